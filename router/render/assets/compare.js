@@ -1,0 +1,110 @@
+// The page of compare_map.py: a layer and a table row for each search.
+(() => {
+  const { CanvasLayer, element, fit, frame, pane, routeLayer, stroke, toLatLng, unpack } = StreetRouter;
+  const { addControls, addPanel, addStreets, notesSection, stopsSection } = StreetRouter;
+
+  // Forward, then backward. Smaller searches lie on top of larger ones, so they have the darker colours.
+  const COLOURS = {
+    dijkstra: ["#f5a63c"],
+    astar: ["#2fae82"],
+    alt: ["#2450d8"],
+    "bidirectional-dijkstra": ["#f2705b", "#e98fc0"],
+    "bidirectional-astar": ["#7fae1b", "#1fb3cc"],
+    "bidirectional-alt": ["#7a22c9", "#d1167a"],
+  };
+  const OTHER_COLOURS = ["#0b6b63", "#8a4b14"];
+  const coloursOf = ({ algorithm, twoSided }) => {
+    const colours = COLOURS[algorithm] ?? OTHER_COLOURS;
+    return twoSided ? [colours[0], colours.at(-1)] : [colours[0]];
+  };
+
+  const SearchLayer = CanvasLayer.extend({
+    paint(context, view) {
+      const width = Math.min(6, Math.max(1.2, 1.5 ** (view.zoom - 12.5)));
+      for (const { lines, colour } of this.options.sides) stroke(context, view.paths(lines), colour, width);
+    },
+  });
+
+  function searchLayer(map, search, index, lines) {
+    const sides = coloursOf(search).map((colour, side) => {
+      const bit = 2 ** (2 * index + side);
+      return { colour, lines: lines.filter(({ tag }) => Math.floor(tag / bit) % 2) };
+    });
+    const options = { pane: pane(map, "sr-searches", 155), className: "sr-search", zIndex: -search.settled };
+    return new SearchLayer({ ...options, sides });
+  }
+
+  function boundsOf(lines) {
+    const bounds = L.latLngBounds([]);
+    for (const line of lines)
+      bounds.extend(toLatLng(line.left, line.top)).extend(toLatLng(line.right, line.bottom));
+    return bounds;
+  }
+
+  function landmarksLayer(landmarks) {
+    const icon = L.divIcon({ className: "sr-landmark", iconSize: [14, 14] });
+    const marker = (at, index) => L.marker(at, { icon, keyboard: false, title: `Landmark ${index + 1}` });
+    return L.featureGroup(landmarks.map(marker));
+  }
+
+  function layerSwitch(map, layer, checked, ...label) {
+    const box = Object.assign(element("input"), { type: "checkbox", checked, autocomplete: "off" });
+    box.addEventListener("change", () => (box.checked ? layer.addTo(map) : layer.remove()));
+    return element("label", "sr-switch", box, ...label);
+  }
+
+  function table(map, searches, layers) {
+    const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
+    const rows = searches.map((search, index) => {
+      const swatch = element("span", "sr-swatch");
+      const colours = coloursOf(search);
+      swatch.style.background = `linear-gradient(90deg, ${colours[0]} 50%, ${colours.at(-1)} 50%)`;
+      const name = layerSwitch(map, layers[index], search.shown, swatch, search.algorithm);
+      return row("td", name, search.cost, search.settled.toLocaleString("en"), search.time);
+    });
+    const head = element("thead", "", row("th", "Algorithm", "Cost", "Settled", "Time"));
+    return element("table", "sr-searches", head, element("tbody", "", ...rows));
+  }
+
+  function legend(map, marks, everything, searches) {
+    const count = marks.getLayers().length;
+    const showAll = element("button", "sr-link", "Show all");
+    showAll.addEventListener("click", () => fit(map, everything));
+    const name = `${count} landmark${count === 1 ? "" : "s"}`;
+    const landmarks = layerSwitch(map, marks, true, element("span", "sr-landmark"), name);
+    const sides = "Two colours: the search from the start, and from the end.";
+    return element(
+      "div",
+      "sr-legend",
+      count > 0 && element("div", "", landmarks, showAll),
+      searches.some(({ twoSided }) => twoSided) && element("p", "", sides),
+    );
+  }
+
+  StreetRouter.showComparison = (map, { route, streets, explored, searches, landmarks }) => {
+    const lines = unpack(explored.lines);
+    const layers = searches.map((search, index) => searchLayer(map, search, index, lines));
+    const line = routeLayer(route, { colour: "#16181d", weight: 2.5 });
+    const marks = landmarksLayer(landmarks);
+    const searched = boundsOf(lines).extend(line.getBounds());
+    const everything = L.latLngBounds(landmarks).extend(searched);
+
+    addControls(map);
+    map.getContainer().classList.add("sr-comparison");
+    const summary = element("p", "", `${route.duration} · ${route.distance} ${route.travel}`);
+    const thinned = explored.thinned ? ["The largest searches are drawn without some minor streets."] : [];
+    addPanel(
+      map,
+      element("header", "sr-totals", element("h1", "", "What each search explored"), summary),
+      table(map, searches, layers),
+      legend(map, marks, everything, searches),
+      stopsSection(map, route),
+      notesSection([...route.notes, ...thinned]),
+    );
+    // The landmarks are in the opening view unless they would shrink the searches to a speck.
+    frame(map, searched.pad(0.5).contains(everything) ? everything : searched);
+    for (const layer of [...layers.filter((_, index) => searches[index].shown), marks, line])
+      layer.addTo(map);
+    addStreets(map, streets, unpack(route.line));
+  };
+})();

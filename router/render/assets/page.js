@@ -1,0 +1,28 @@
+// What every page of our own has, and the page for one route.
+(() => {
+  const { StreetLayer, StreetNameLayer, readStreets, unpack } = StreetRouter;
+  const { addPanel, addRoute, notesSection, stopsSection, totalsSection } = StreetRouter;
+
+  function addControls(map) {
+    map.getContainer().classList.add("sr-page");
+    map.attributionControl.setPrefix("Leaflet");
+    L.control.zoom({ position: "bottomright" }).addTo(map);
+    L.control.scale({ imperial: false }).addTo(map);
+  }
+
+  // Call this once the view is set, or the streets are painted twice.
+  function addStreets(map, streets, avoid = []) {
+    const kinds = readStreets(streets);
+    new StreetLayer(kinds).addTo(map);
+    new StreetNameLayer(kinds, { avoid }).addTo(map);
+  }
+
+  function showRoute(map, { route, streets }) {
+    addControls(map);
+    addPanel(map, totalsSection(route), stopsSection(map, route), notesSection(route.notes));
+    addRoute(map, { route, fit: true });
+    addStreets(map, streets, unpack(route.line));
+  }
+
+  Object.assign(StreetRouter, { addControls, addStreets, showRoute });
+})();

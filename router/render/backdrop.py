@@ -1,0 +1,89 @@
+"""The streets that a page draws behind its results: which of them, and as what."""
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from router.core.arrays import Array
+from router.graph.streets import BRIDGE, TUNNEL, Streets
+from router.render.lines import degrees, pack_edges, pixels, within_budget
+
+BUDGET_BYTES = 2_000_000
+# A window of any shape that shows the whole subject sees at most this many of its sizes from the middle.
+REACH = 2.0
+LEAST_REACH_PX = 6_000  # half of a wide screen, at the closest opening zoom
+NEAR_PX = 1_000  # about a block: within it, nearness to the subject hardly counts
+
+# Each kind has a style in assets/streets.js. Its weight is how much further from the subject it is kept.
+KINDS = {
+    "path": (1, "path footway pedestrian steps corridor bridleway platform elevator"),
+    "cycleway": (1, "cycleway"),
+    "track": (1, "track"),
+    "service": (1, "service busway"),
+    "street": (3, ""),
+    "ferry": (50, "ferry"),
+    "link": (20, "motorway_link trunk_link"),
+    "tertiary": (12, "tertiary tertiary_link"),
+    "secondary": (30, "secondary secondary_link"),
+    "primary": (80, "primary primary_link"),
+    "motorway": (250, "motorway trunk"),
+}
+KIND_OF_CLASS = {name: kind for kind, (_, names) in enumerate(KINDS.values()) for name in names.split()}
+OTHER_KIND = list(KINDS).index("street")
+WEIGHTS = np.array([weight for weight, _ in KINDS.values()])
+LEVELS = 3  # tunnel, ground, bridge
+
+
+def backdrop(
+    streets: Streets, subject: Array, in_view: Array, budget_bytes: int = BUDGET_BYTES
+) -> dict[str, Any]:
+    """Return the data for a StreetLayer around `subject`, a line of two or more (lat, lon) rows.
+
+    They fill a window that shows the subject and the points `in_view`. Where not all fit the budget, minor
+    streets far from the subject are the first to go.
+    """
+    middle_lon = float(subject[0, 1])
+    shown = pixels(np.vstack((subject, in_view)), middle_lon)
+    middle = (shown.min(axis=0) + shown.max(axis=0)) / 2
+    reach = max(REACH * np.ptp(shown, axis=0).max(), LEAST_REACH_PX)
+    (north, west), (south, east) = degrees(np.array([middle - reach, middle + reach]))
+    edges = streets.edges_in(south, west, north, east)
+
+    starts = pixels(streets.coordinates(streets.edges["first_point"][edges]), middle_lon)
+    away_px, _ = KDTree(_evenly_along(shown[: len(subject)])).query(starts, eps=0.2)
+    ranked = edges[np.argsort((away_px + NEAR_PX) / weights(streets, edges), kind="stable")]
+    return within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
+
+
+def weights(streets: Streets, edges: Array) -> Array:
+    """Return how much each edge matters to a map seen from afar."""
+    found: Array = WEIGHTS[_kinds(streets, edges)]
+    return found
+
+
+def _evenly_along(xy: Array) -> Array:
+    """Return points along a line. By its corners alone, the middle of a long straight would seem far off."""
+    along = np.concatenate(([0], np.cumsum(np.hypot(*np.diff(xy, axis=0).T))))
+    marks = np.linspace(0, along[-1], int(along[-1] / NEAR_PX) + 2)
+    return np.column_stack([np.interp(marks, along, axis) for axis in xy.T])
+
+
+def _kinds(streets: Streets, edges: Array) -> Array:
+    classes, inverse = np.unique(streets.ways["road_class"][streets.edges["way"][edges]], return_inverse=True)
+    kinds = [KIND_OF_CLASS.get(streets.texts[text], OTHER_KIND) for text in classes]
+    return np.array(kinds, np.int64)[inverse]
+
+
+def _describe(streets: Streets, edges: Array, middle_lon: float) -> dict[str, Any]:
+    ways = streets.ways[streets.edges["way"][edges]]
+    is_named = streets.texts.first[ways["name"] + 1] > streets.texts.first[ways["name"]]
+    texts, names = np.unique(np.where(is_named, ways["name"], ways["ref"]), return_inverse=True)
+    flags = streets.edges["flags"][edges]
+    levels = np.select([flags & TUNNEL > 0, flags & BRIDGE > 0], [0, 2], 1)
+    tags = (names * LEVELS + levels) * len(KINDS) + _kinds(streets, edges)
+    return {
+        "kinds": list(KINDS),
+        "names": [streets.texts[text].replace(";", " / ") for text in texts],
+        "lines": pack_edges(streets, edges, tags, middle_lon),
+    }

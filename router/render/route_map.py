@@ -1,0 +1,63 @@
+"""A route on a page of its own, or on a map that the user made."""
+
+from string import ascii_uppercase
+from typing import Any
+
+import folium
+import numpy as np
+
+from router.core.errors import InputError
+from router.core.units import format_distance, format_duration
+from router.graph.streets import Streets
+from router.render.backdrop import backdrop
+from router.render.drawable import Leg, Route, route_title
+from router.render.lines import degrees, pack, pixels
+from router.render.page import add_call, blank_map
+from router.render.tiles import tile_layer
+
+ROUTE_ASSETS = ("route.css", "lines.js", "view.js", "stops.js", "route.js")
+PAGE_ASSETS = (*ROUTE_ASSETS, "page.css", "canvas.js", "streets.js", "street_names.js", "panel.js", "page.js")
+TRAVEL = {"car": "by car", "bike": "by bike", "foot": "on foot"}
+
+
+def route_map(
+    route: Route, streets: Streets, onto: folium.Map | None = None, tiles: Any = None
+) -> folium.Map:
+    """Return a self-contained map of the route; or add just its line and stops to `onto`, and return that."""
+    if onto is not None and not isinstance(onto, folium.Map):
+        raise InputError(f"A route can be added to a folium.Map, not to a {type(onto).__name__}.")
+    page = blank_map(route_title(route)) if onto is None else onto
+    if tiles:
+        page.add_child(tile_layer(tiles))
+    if onto is None:
+        around = backdrop(
+            streets, route.coordinates, np.array([(stop.lat, stop.lon) for stop in route.stops])
+        )
+        add_call(page, "showRoute", {"route": route_data(route), "streets": around}, PAGE_ASSETS)
+    else:
+        has_own_view = list(onto.location) != [0, 0]  # folium's stand-in for no location
+        add_call(page, "addRoute", {"route": route_data(route), "fit": not has_own_view}, ROUTE_ASSETS)
+    return page
+
+
+def route_data(route: Route) -> dict[str, Any]:
+    """Return the route as the scripts take it, on the copy of the world in which it starts."""
+    middle_lon = float(route.coordinates[0, 1])
+    stops = []
+    for index, stop in enumerate(route.stops):
+        ends = np.array([(stop.lat, stop.lon), (stop.road_lat, stop.road_lon)])
+        at, road = degrees(pixels(ends, middle_lon)).round(7).tolist()
+        mark = ascii_uppercase[index] if len(route.stops) <= len(ascii_uppercase) else str(index + 1)
+        stops.append({"mark": mark, "label": stop.label, "note": stop.note, "at": at, "road": road})
+    xy = pixels(route.coordinates, middle_lon)
+    return _totals(route) | {
+        "travel": TRAVEL.get(route.profile, route.profile),
+        "line": pack(xy, np.array([len(xy)]), np.array([0])),
+        "stops": stops,
+        "legs": [_totals(leg) for leg in route.legs],
+        "notes": list(route.notes),
+    }
+
+
+def _totals(leg: Leg) -> dict[str, Any]:
+    return {"distance": format_distance(leg.distance_m), "duration": format_duration(leg.duration_s)}
