@@ -1,0 +1,1 @@
+"""What every layer shares: errors, geometry, kernels and the prepared file."""

@@ -1,0 +1,65 @@
+"""Small tools for the flat arrays that everything is stored in."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one element of a structured array; kernels read its fields as attributes
+
+
+def offsets(counts: ArrayLike) -> Array:
+    """Return `first`, such that group i of the given sizes lies at first[i]:first[i + 1]."""
+    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """Return the concatenation of range(start, start + count) for each pair."""
+    counts = counts.astype(np.int64)
+    first = offsets(counts)
+    indices: Array = np.repeat(starts.astype(np.int64) - first[:-1], counts) + np.arange(first[-1])
+    return indices
+
+
+def records(dtype: np.dtype[Any], size: int, **columns: ArrayLike) -> Array:
+    """Return a structured array with the given columns, and zero in the others."""
+    table = np.zeros(size, dtype)
+    for name, column in columns.items():
+        table[name] = column
+    return table
+
+
+class Strings:
+    """A list of strings held as UTF-8 bytes with offsets, so that it can be memory-mapped."""
+
+    def __init__(self, first: Array, utf8: Array) -> None:
+        self.first = first
+        self.utf8 = utf8
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Strings":
+        encoded = [text.encode(errors="replace") for text in texts]
+        return cls(offsets([len(text) for text in encoded]), np.frombuffer(b"".join(encoded), np.uint8))
+
+    def __len__(self) -> int:
+        return len(self.first) - 1
+
+    def __getitem__(self, index: int) -> str:
+        return self.utf8[self.first[index] : self.first[index + 1]].tobytes().decode(errors="replace")
+
+    def tolist(self) -> list[str]:
+        utf8, first = self.utf8.tobytes(), self.first.tolist()
+        return [utf8[first[i] : first[i + 1]].decode(errors="replace") for i in range(len(self))]
+
+
+class Numbering(dict[str, int]):
+    """Gives each new string the next number; 0 is the empty string."""
+
+    def __init__(self) -> None:
+        super().__init__({"": 0})
+
+    def __missing__(self, text: str) -> int:
+        self[text] = len(self)
+        return self[text]

@@ -1,0 +1,49 @@
+"""The errors that users see. Each names the input at fault and what to do next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from router.core.place import Place
+
+
+class RouterError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class InputError(RouterError, ValueError):
+    """An argument makes no sense, or passes a stated limit."""
+
+
+class NoRouteError(RouterError):
+    """No legal route joins two stops."""
+
+
+class OutsideMapError(RouterError):
+    """A stop is too far from every usable street."""
+
+
+class AddressNotFoundError(RouterError):
+    """The map has no such address; `suggestions` holds similar ones that it has."""
+
+    def __init__(self, message: str, suggestions: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.suggestions = list(suggestions)
+
+
+class AmbiguousAddressError(RouterError):
+    """An address fits several places; `candidates` holds them."""
+
+    def __init__(self, message: str, candidates: Sequence[Place] = ()) -> None:
+        super().__init__(message)
+        self.candidates = list(candidates)
+
+
+class MapFileError(RouterError):
+    """A map file is missing, damaged, or of a kind that cannot be routed on."""
+
+
+class DownloadError(RouterError):
+    """An online service failed or refused."""

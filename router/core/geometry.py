@@ -1,0 +1,52 @@
+"""Geometry on a spherical Earth, for scalars and arrays alike. Angles are in degrees."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array
+
+EARTH_RADIUS_M = 6_371_009.0
+METRES_PER_DEGREE = EARTH_RADIUS_M * math.pi / 180
+E7 = 10_000_000  # stored coordinates are whole multiples of 1e-7 degrees, as in OSM
+
+
+def wrapped(degrees: Any) -> Any:
+    """Return the same angle between -180 and 180."""
+    return (degrees + 180) % 360 - 180
+
+
+def great_circle_m(lat_a: Any, lon_a: Any, lat_b: Any, lon_b: Any) -> Any:
+    north, east = np.radians(lat_b - lat_a), np.radians(lon_b - lon_a)
+    narrowing = np.cos(np.radians(lat_a)) * np.cos(np.radians(lat_b))
+    haversine = np.sin(north / 2) ** 2 + narrowing * np.sin(east / 2) ** 2
+    return 2 * EARTH_RADIUS_M * np.arcsin(np.sqrt(np.minimum(haversine, 1)))
+
+
+def bearing_deg(lat_a: Any, lon_a: Any, lat_b: Any, lon_b: Any) -> Any:
+    """Return the direction from a to a nearby b, clockwise from north."""
+    east = wrapped(lon_b - lon_a) * np.cos(np.radians(lat_a))
+    return np.degrees(np.arctan2(east, lat_b - lat_a)) % 360
+
+
+def cartesian_m(lat: Array, lon: Array) -> Array:
+    """Return x, y, z from the Earth's centre. A straight line here never exceeds the great circle."""
+    lat, lon = np.radians(lat), np.radians(lon)
+    unit = np.column_stack((np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)))
+    return EARTH_RADIUS_M * unit
+
+
+def hilbert_order(lat: Array, lon: Array) -> Array:
+    """Return the order of the points along a Hilbert curve, which keeps neighbours close in memory."""
+    side = 1 << 20
+    scale = (side - 1) / max(float(np.ptp(lat)), float(np.ptp(lon)), 1e-9)
+    x, y = (((axis - axis.min()) * scale).astype(np.int32) for axis in (lon, lat))
+    distance = np.zeros(len(x), np.int64)
+    while side := side >> 1:
+        right, up = (x & side) > 0, (y & side) > 0
+        distance = 4 * distance + ((3 * right) ^ up)
+        mirrored = right & ~up
+        x, y = np.where(mirrored, ~x, x), np.where(mirrored, ~y, y)
+        x, y = np.where(up, x, y), np.where(up, y, x)
+    return np.argsort(distance, kind="stable")

@@ -1,0 +1,67 @@
+"""How kernels are compiled and where the machine code is kept.
+
+Kernels allocate nothing: callers pass every buffer. That lets numba leave out reference counting,
+which otherwise costs more than the search itself wherever arrays are passed to a helper.
+"""
+
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding
+import numba
+import xxhash
+from numba.extending import register_jitable
+
+from router.core.files import cache_folder, code_digest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+KERNELS: list[Any] = []
+
+
+def _kernel_folder() -> Path | None:
+    """Return a writable folder for this very code on this very machine, if there is one.
+
+    Numba notices a change to a kernel's own file only, so the name covers every file that it may call.
+    """
+    code = code_digest("core/kernel.py", "core/geometry.py", "search/*.py", "graph/*.py")
+    machine = (platform.machine(), llvmlite.binding.get_host_cpu_features().flatten())
+    settings = (code, __file__, sys.version, numba.__version__, numba.config.BOUNDSCHECK, machine)
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels")
+    folder = root / xxhash.xxh3_64_hexdigest(repr(settings).encode())
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder
+
+
+KERNEL_FOLDER = _kernel_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    users_setting = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(KERNEL_FOLDER)  # numba reads this once, as it decorates
+    try:
+        KERNELS.append(numba.njit(cache=KERNEL_FOLDER is not None, **OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = users_setting
+    return cast(Function, KERNELS[-1])
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, register_jitable(**OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small helper into each of its callers."""
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))

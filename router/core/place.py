@@ -1,0 +1,32 @@
+"""Places that users name, and the stops that they become."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Precision = Literal["house", "interpolated", "street", "place"]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where an address is: the house itself, not the road before it."""
+
+    lat: float
+    lon: float
+    label: str
+    precision: Precision
+    street: str = ""  # the street to stop on, if one of that name is near
+    note: str = ""  # what stands in for the house that was asked for, if anything does
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """A stop of a route: where it was asked for, and how far from there the route meets the road."""
+
+    label: str
+    lat: float
+    lon: float
+    snap_m: float
+    road_lat: float
+    road_lon: float
+    precision: Precision | None = None  # None for a stop given as coordinates
+    note: str = ""
