@@ -1,0 +1,97 @@
+"""A*, in one direction or both, with any bound."""
+
+from router.core.arrays import Array
+from router.core.kernel import helper, inlined
+from router.search import heap
+from router.search.bounds import Bound, cost_to_go
+from router.search.graph import BACKWARD, FORWARD, NONE, Graph, arc_range, vertex_of
+from router.search.workspace import Workspace, reset, touch, trace_path
+
+
+@inlined
+def _potential(
+    bound: Bound, work: Workspace, slot: int, sources: Array, targets: Array, both_ways: bool
+) -> int:
+    """Return what is added to a slot's cost to make its key, working out its bounds on first sight.
+
+    Searching both ways, the sides use the same average of the two bounds with opposite signs. They
+    then see the same non-negative reduced costs, which is what makes the stop rule right.
+    """
+    vertex = vertex_of(slot)
+    ahead, behind = work.labels[2 * vertex + FORWARD], work.labels[2 * vertex + BACKWARD]
+    if ahead.bound == NONE:
+        touch(work, 2 * vertex + FORWARD)
+        touch(work, 2 * vertex + BACKWARD)
+        ahead.bound = cost_to_go(bound, vertex, FORWARD, targets)
+        behind.bound = cost_to_go(bound, vertex, BACKWARD, sources) if both_ways else 0
+    average = (ahead.bound - behind.bound) >> 1 if both_ways else ahead.bound + 0
+    return int(average if slot & 1 == FORWARD else -average)
+
+
+@helper
+def _plant(bound: Bound, work: Workspace, side: int, sources: Array, targets: Array, both_ways: bool) -> int:
+    """Label and queue one side's seeds, and return the size of its queue."""
+    size = 0
+    for seed in sources if side == FORWARD else targets:
+        slot = 2 * seed.vertex + side
+        key = seed.cost + _potential(bound, work, slot, sources, targets, both_ways)
+        if seed.cost < work.labels[slot].cost:
+            work.labels[slot].cost = seed.cost
+            size = heap.push(work.queues[side], size, heap.entry(key, slot))
+    return size
+
+
+@helper
+def astar(
+    graph: Graph, bound: Bound, work: Workspace, sources: Array, targets: Array, both_ways: bool, best: int
+) -> tuple[int, int, int]:
+    """Find the cheapest path from any source seed to any target seed, if it costs less than `best`.
+
+    Returns its cost (else `best`), how many vertices it left in work.path (else 0), and how many the
+    search settled.
+    """
+    reset(work)
+    labels, meeting, settled = work.labels, NONE, 0
+    side = FORWARD
+    size = _plant(bound, work, side, sources, targets, both_ways)
+    other_size = _plant(bound, work, side ^ 1, sources, targets, both_ways)
+    for seed in sources:
+        through = labels[2 * seed.vertex + FORWARD].cost + labels[2 * seed.vertex + BACKWARD].cost
+        if through < best:
+            best, meeting = through, seed.vertex
+
+    while size > 0 and other_size > 0:
+        queue = work.queues[side]
+        key, slot = heap.key_of(queue[0]), heap.item_of(queue[0])
+        # A path not yet found costs at least the two least keys together. First contact proves nothing.
+        other_key = heap.key_of(work.queues[side ^ 1, 0]) if both_ways else 0
+        if key + other_key >= best:
+            break
+        size = heap.pop(queue, size)
+
+        # A neighbour with the same key is as promising and nearer the goal, so it is settled next,
+        # without a trip through the heap.
+        while slot != NONE and not labels[slot].settled and key + other_key < best:
+            labels[slot].settled = 1
+            settled += 1
+            cost_so_far, tied = labels[slot].cost, NONE
+            for index in arc_range(graph, slot):
+                arc = graph.arcs[index]
+                cost, label = cost_so_far + arc.cost, labels[arc.to]
+                if cost >= label.cost:
+                    continue
+                new_key = cost + _potential(bound, work, arc.to, sources, targets, both_ways)
+                if cost + label.bound >= best:
+                    continue
+                label.cost, label.parent = cost, slot
+                if cost + labels[arc.to ^ 1].cost < best:
+                    best, meeting = cost + labels[arc.to ^ 1].cost, vertex_of(arc.to)
+                if new_key == key and tied == NONE:
+                    tied = arc.to
+                else:
+                    size = heap.push(queue, size, heap.entry(new_key, arc.to))
+            slot = tied
+
+        if both_ways and 0 < other_size <= size:  # the smaller frontier is the cheaper one to advance
+            side, size, other_size = side ^ 1, other_size, size
+    return best, 0 if meeting == NONE else trace_path(work, meeting, work.path), settled

@@ -1,0 +1,66 @@
+"""Lower bounds on the cost between two vertices, which steer A*.
+
+Each is consistent: along an arc it falls by no more than the arc's cost. So A* settles a vertex once,
+at its true cost.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.kernel import inlined
+from router.search.graph import FORWARD, UNREACHABLE, Graph
+
+NO_POSITIONS = np.empty((0, 3))
+NO_LANDMARKS = np.empty((0, 2), np.int32)
+
+
+class Bound(NamedTuple):
+    """The tables of one bound. With both empty the bound is zero, and A* is Dijkstra's algorithm."""
+
+    positions: Array = NO_POSITIONS  # x, y, z of each vertex, in units of cost
+    landmark_rows: Array = NO_LANDMARKS  # see Landmarks.rows
+
+
+def great_circle_bound(graph: Graph, positions_m: Array) -> Bound:
+    """Scale positions by the graph's own least cost per metre, so that no arc beats the straight line."""
+    tails, heads, costs = graph.arc_list()
+    straight_m = np.linalg.norm(positions_m[tails] - positions_m[heads], axis=1)
+    moves = straight_m > 0
+    cost_per_m = (costs[moves] / straight_m[moves]).min() if moves.any() else 0.0
+    rounding_margin = 1 - 1e-6
+    return Bound(positions=(positions_m - positions_m[0]) * (cost_per_m * rounding_margin))
+
+
+@inlined
+def _straight_line(positions: Array, start: int, end: int) -> int:
+    squares = 0.0
+    for axis in range(3):
+        squares += (positions[start, axis] - positions[end, axis]) ** 2
+    return int(min(math.sqrt(squares), UNREACHABLE))
+
+
+@inlined
+def landmark_bound(rows: Array, start: int, end: int) -> int:
+    """By the triangle inequality, each column's difference is at most the cost from start to end."""
+    best = np.int32(0)
+    for column in range(rows.shape[1]):
+        best = max(best, np.int32(rows[np.uint32(start), column] - rows[np.uint32(end), column]))
+    return int(best)
+
+
+@inlined
+def cost_to_go(bound: Bound, vertex: int, side: int, goals: Array) -> int:
+    """Bound the cost between a vertex and the seeds that its side is heading for."""
+    if len(bound.landmark_rows) == 0 and len(bound.positions) == 0:
+        return 0
+    least = UNREACHABLE
+    for goal in goals:
+        start, end = (vertex, np.int64(goal.vertex)) if side == FORWARD else (np.int64(goal.vertex), vertex)
+        if len(bound.landmark_rows):
+            least = min(least, landmark_bound(bound.landmark_rows, start, end) + goal.cost)
+        else:
+            least = min(least, _straight_line(bound.positions, start, end) + goal.cost)
+    return least

@@ -1,0 +1,91 @@
+"""A directed graph as two arrays, and the seeds that searches on it start from.
+
+Each vertex has two slots: 2 * vertex holds the arcs that leave it, and 2 * vertex + 1 those that enter
+it. A forward search walks even slots and a backward search odd ones, so one piece of code serves both,
+and `slot ^ 1` is the same vertex seen from the other side.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, offsets, records
+from router.core.kernel import inlined
+from router.core.store import Reader
+
+FORWARD = 0
+BACKWARD = 1
+NONE = -1
+
+# Costs stay below this, so the sum of two fits in 31 bits. A path that would cost more does not exist.
+UNREACHABLE = (1 << 30) - 1
+
+ARC = np.dtype([("to", "<u4"), ("cost", "<i4")])  # `to` is a slot on the same side
+SEED = np.dtype([("vertex", "<u4"), ("cost", "<i4")])
+# What is reported of an arc, kept apart from the cost that is minimised.
+MEASURE = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4")])
+
+
+class Graph(NamedTuple):
+    first: Array  # a slot's arcs are arcs[first[slot] : first[slot + 1]]
+    arcs: Array
+
+    @property
+    def vertex_count(self) -> int:
+        return len(self.first) // 2
+
+    def slots(self) -> Array:
+        """Return the slot that holds each arc."""
+        return np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
+
+    def arc_list(self) -> tuple[Array, Array, Array]:
+        """Return the tail, head and cost of every arc."""
+        slots = self.slots()
+        leaving = slots % 2 == FORWARD
+        arcs = self.arcs[leaving]
+        return slots[leaving] // 2, arcs["to"].astype(np.int64) // 2, arcs["cost"]
+
+    def with_costs(self, costs: Array) -> "Graph":
+        """Return this graph with another cost for each entry of `arcs`."""
+        return Graph(
+            self.first, records(ARC, len(costs), to=self.arcs["to"], cost=costs.clip(0, UNREACHABLE))
+        )
+
+    @classmethod
+    def read(cls, file: Reader, vertex_count: int) -> "Graph":
+        arcs = file.array("arcs", ARC, below={"to": 2 * vertex_count, "cost": UNREACHABLE + 1})
+        first = file.offsets("first", "<u4", 2 * vertex_count, len(arcs))
+        sides = np.repeat(np.tile(np.array([FORWARD, BACKWARD], np.uint8), vertex_count), np.diff(first))
+        file.require((arcs["to"] & 1 == sides).all(), "arcs")
+        return cls(first, arcs)
+
+
+def build_graph(vertex_count: int, tails: Array, heads: Array, costs: Array) -> tuple[Graph, Array]:
+    """Return the graph of these arcs, and which of them each entry of its `arcs` stands for."""
+    slots = np.concatenate((2 * tails + FORWARD, 2 * heads + BACKWARD))
+    order = np.argsort(slots, kind="stable")
+    origin = order % max(len(tails), 1)
+    to = np.concatenate((2 * heads + FORWARD, 2 * tails + BACKWARD))[order]
+    first = offsets(np.bincount(slots, minlength=2 * vertex_count)).astype(np.uint32)
+    return Graph(first, records(ARC, len(order), to=to, cost=costs[origin].clip(0, UNREACHABLE))), origin
+
+
+@inlined
+def vertex_of(slot: int) -> int:
+    """Slots are stored unsigned, and numba would carry that into the arithmetic, where it mixes badly."""
+    return np.int64(slot) >> 1  # type: ignore[return-value]
+
+
+@inlined
+def arc_range(graph: Graph, slot: int) -> range:
+    return range(np.int64(graph.first[np.uint64(slot)]), np.int64(graph.first[np.uint64(slot + 1)]))
+
+
+@inlined
+def cheapest_arc(graph: Graph, slot: int, to: int) -> int:
+    """Return the index of the cheapest arc between two slots, or NONE."""
+    found = NONE
+    for index in arc_range(graph, slot):
+        if graph.arcs[index].to == to and (found == NONE or graph.arcs[index].cost < graph.arcs[found].cost):
+            found = index
+    return found

@@ -1,0 +1,54 @@
+"""Dijkstra's algorithm from some seeds to everything in reach."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, records
+from router.core.kernel import kernel
+from router.search import heap
+from router.search.graph import NONE, SEED, UNREACHABLE, Graph, arc_range, vertex_of
+
+
+class Tree(NamedTuple):
+    costs: Array  # of each vertex; UNREACHABLE beyond the limit
+    parents: Array
+    order: Array  # the vertices reached, cheapest first, so a parent comes before its children
+
+
+def shortest_path_tree(graph: Graph, seeds: Array, side: int, limit: int = UNREACHABLE) -> Tree:
+    """Return the cheapest paths that cost less than `limit`: from the seeds, or (BACKWARD) to them."""
+    count = graph.vertex_count
+    tree = Tree(
+        np.full(count, UNREACHABLE, np.int32), np.full(count, NONE, np.int32), np.empty(count, np.int32)
+    )
+    queue = np.empty(len(graph.arcs) + len(seeds) + heap.SPARE, np.int64)
+    reached = _grow(graph, seeds, side, min(limit, UNREACHABLE), tree, queue)
+    return tree._replace(order=tree.order[:reached])
+
+
+def tree_from(graph: Graph, vertex: int, side: int) -> Tree:
+    return shortest_path_tree(graph, records(SEED, 1, vertex=vertex), side)
+
+
+@kernel
+def _grow(graph: Graph, seeds: Array, side: int, limit: int, tree: Tree, queue: Array) -> int:
+    size = reached = 0
+    for seed in seeds:
+        if seed.cost < min(tree.costs[seed.vertex], limit):
+            tree.costs[seed.vertex] = seed.cost
+            size = heap.push(queue, size, heap.entry(seed.cost, seed.vertex))
+    while size > 0:
+        cost_so_far, vertex = heap.key_of(queue[0]), heap.item_of(queue[0])
+        size = heap.pop(queue, size)
+        if cost_so_far > tree.costs[vertex]:
+            continue
+        tree.order[reached] = vertex
+        reached += 1
+        for index in arc_range(graph, 2 * vertex + side):
+            arc = graph.arcs[index]
+            cost, neighbour = cost_so_far + arc.cost, vertex_of(arc.to)
+            if cost < min(tree.costs[neighbour], limit):
+                tree.costs[neighbour], tree.parents[neighbour] = cost, vertex
+                size = heap.push(queue, size, heap.entry(cost, neighbour))
+    return reached
