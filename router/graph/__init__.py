@@ -1,0 +1,1 @@
+"""Streets, the turn graph made from them, and stops placed on them."""

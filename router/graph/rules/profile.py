@@ -1,0 +1,103 @@
+"""What a profile says. The three built in are in profiles.py; the other modules here apply them."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import xxhash
+
+from router.core.errors import InputError
+
+HEAVY_GOODS_T = 3.5
+
+
+@dataclass(frozen=True)
+class Delays:
+    """Seconds lost, on average in light traffic."""
+
+    signal_s: float = 0  # once for each junction with signals
+    crossing_signal_s: float = 0  # a signalled crossing, crossing=traffic_signals
+    stop_s: float = 0
+    give_way_s: float = 0  # at a sign, a more important road or a roundabout
+    crossroads_s: float = 0  # passing a road of equal rank
+    side_street_s: float = 0  # passing a lesser street
+    right_angle_s: float = 0  # braking for a turn and speeding up; grows with the angle squared
+    oncoming_s: float = 0  # turning across oncoming traffic
+    u_turn_s: float = 0
+    gate_s: float = 0
+    boarding_s: float = 300  # getting on and off a ferry
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A way of travelling. Road classes are `highway` values, and "key=value" stands for a tag."""
+
+    name: str
+    modes: tuple[str, ...]  # the access keys that apply, most specific first; `access` itself follows
+    speeds_kmh: Mapping[str, float]  # the classes open by default, and the speed where no limit is tagged
+    speeds_if_allowed_kmh: Mapping[str, float]  # classes open only where a tag for one of `modes` says so
+    top_speeds_kmh: Mapping[str, float] = field(default_factory=dict)  # the most that a high limit gives
+    share_of_limit: Mapping[str, float] = field(default_factory=dict)  # by class; "*" for the others
+    speed_caps_kmh: Mapping[str, float] = field(default_factory=dict)  # by tag
+    max_speed_kmh: float = math.inf
+    town_limit_kmh: float = math.inf  # assumed in built-up areas where no limit is tagged
+    closed_by: tuple[str, ...] = ()  # tags that close a way, unless a tag for one of `modes` opens it
+    reluctance: Mapping[str, float] = field(default_factory=dict)  # by tag: multiplies cost, never time
+    relieved_by: tuple[str, ...] = ()  # tags that halve a way's reluctance, such as a cycle lane
+    barriers: Mapping[str, bool] = field(default_factory=dict)  # whether each kind lets us pass; "*" too
+    pushed_as: "Profile | None" = None  # whose rules apply to one who gets off and pushes
+    height_m: float = 0
+    width_m: float = 0
+    length_m: float = 0
+    weight_t: float = 0
+    delays: Delays = Delays()
+    u_turn_detour_m: float = 0  # how far it is worth going to avoid turning round in the street
+    keeps_left: bool | None = None  # None: as the map's roundabouts and position say
+
+    def __post_init__(self) -> None:
+        above_zero = {"max_speed_kmh": self.max_speed_kmh, "town_limit_kmh": self.town_limit_kmh}
+        for name, table in vars(self).items():
+            if isinstance(table, Mapping) and name != "barriers":
+                above_zero |= {f"{name}[{key!r}]": value for key, value in table.items()}
+        amounts = {name: getattr(self, name) for name in ("height_m", "width_m", "length_m", "weight_t")}
+        amounts |= {"u_turn_detour_m": self.u_turn_detour_m, **vars(self.delays)}
+        for name, value in (above_zero | amounts).items():
+            if not isinstance(value, int | float) or not (value > 0 or (value == 0 and name in amounts)):
+                least = "0 or more" if name in amounts else "above 0"
+                raise InputError(f"Profile {self.name!r}: {name} must be a number {least}, not {value!r}.")
+
+    @property
+    def is_vehicle(self) -> bool:
+        return "vehicle" in self.modes
+
+    def digest(self) -> str:
+        return xxhash.xxh3_64_hexdigest(repr(self).encode())
+
+    def derive(self, name: str | None = None, **changes: Any) -> "Profile":
+        """Return a copy with some fields changed. Tables and `delays` are updated, not replaced.
+
+        A new speed for a class is also its top speed, and a car above 3.5 t obeys `hgv` tags.
+        """
+        if unknown := changes.keys() - vars(self).keys():
+            raise InputError(f"A profile has no {min(unknown)!r}. It has: {', '.join(vars(self))}.")
+        known_classes = {*self.speeds_kmh, *self.speeds_if_allowed_kmh}
+        if unknown := set(changes.get("speeds_kmh", ())) - known_classes:
+            classes = ", ".join(sorted(known_classes))
+            raise InputError(
+                f"Profile {self.name!r} uses no road class {min(unknown)!r}. It uses: {classes}."
+            )
+        changes["top_speeds_kmh"] = {**changes.get("speeds_kmh", {}), **changes.get("top_speeds_kmh", {})}
+        for key, value in changes.items():
+            if isinstance(value, Mapping):
+                old = getattr(self, key)
+                if key == "delays" and (unknown := value.keys() - vars(old).keys()):
+                    raise InputError(
+                        f"There is no delay {min(unknown)!r}. There are: {', '.join(vars(old))}."
+                    )
+                changes[key] = dataclasses.replace(old, **value) if key == "delays" else {**old, **value}
+        derived = dataclasses.replace(self, name=name or self.name, **changes)
+        if derived.weight_t > HEAVY_GOODS_T and derived.modes[0] == "motorcar":
+            return dataclasses.replace(derived, modes=("hgv", *derived.modes))
+        return derived

@@ -1,0 +1,177 @@
+"""Turn restrictions, read as sequences of directed edges that are banned or compulsory."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.graph.rules.access import may_apply
+from router.graph.rules.profile import Profile
+from router.graph.rules.values import conditional_values
+from router.graph.streets import Streets
+from router.sources.extract import Extract, Relation, Tags
+
+Sequence: TypeAlias = tuple[int, ...]
+
+MAX_VIA_WAYS = 50
+
+
+@dataclass
+class Restrictions:
+    banned: set[Sequence] = field(default_factory=set)
+    compulsory: set[Sequence] = field(default_factory=set)  # who takes the first edge must follow one
+    applied: int = 0
+    dropped: dict[str, list[int]] = field(default_factory=dict)  # relation ids, by reason
+
+
+class _UnusableError(Exception):
+    """A relation cannot be applied; the argument says why."""
+
+
+def read_restrictions(
+    extract: Extract, streets: Streets, way_order: Array, ridden: Array, profile: Profile
+) -> Restrictions:
+    """`way_order` lists the edges in their order along their ways; `ridden` marks usable directed edges."""
+    relations = [r for r in extract.relations if r.tags.get("type", "").startswith("restriction")]
+    ways = _Ways(extract, streets, way_order, ridden, relations)
+    found = Restrictions()
+    ordered: list[tuple[int, list[Sequence]]] = []
+    for relation in relations:
+        try:
+            kinds = _kinds(relation.tags, profile)
+            sequences = ways.sequences(relation, any("u_turn" in kind for kind in kinds)) if kinds else []
+        except _UnusableError as reason:
+            found.dropped.setdefault(str(reason), []).append(relation.id)
+            continue
+        if any(kind.startswith("no_") for kind in kinds):
+            found.banned.update(sequences)
+            found.applied += 1
+        elif kinds:
+            ordered.append((relation.id, sequences))
+    for relation_id, sequences in ordered:
+        if all(_holds_any(sequence, found.banned) for sequence in sequences):
+            found.dropped.setdefault("another restriction bans the only turn it allows", []).append(
+                relation_id
+            )
+        else:
+            found.compulsory.update(sequences)
+            found.applied += 1
+    return found
+
+
+def _holds_any(sequence: Sequence, parts: set[Sequence]) -> bool:
+    return any(sequence[i:j] in parts for j in range(2, len(sequence) + 1) for i in range(j - 1))
+
+
+def _kinds(tags: Tags, profile: Profile) -> list[str]:
+    """Return the values, such as "no_left_turn", that bind this profile at some time."""
+    excepted = {mode.strip() for mode in tags.get("except", "").replace(",", ";").split(";")}
+    typed_for = tags["type"].partition(":")[2]
+    if excepted & set(profile.modes) or (typed_for and typed_for not in profile.modes):
+        return []
+    keys = [f"restriction:{mode}" for mode in profile.modes]
+    keys += ["restriction"] if profile.is_vehicle or typed_for else []
+    kinds = [tags[key] for key in keys if key in tags][:1]
+    for key in keys:
+        conditionals = conditional_values(tags.get(f"{key}:conditional", ""))
+        kinds += [value for value, condition in conditionals if value and may_apply(condition, profile)]
+    kinds = [
+        kind
+        for kind in map(str.lower, kinds)
+        if kind not in ("none", "give_way", "stop") and "_on_red" not in kind
+    ]
+    binding = [kind for kind in kinds if kind.startswith(("no_", "only_"))]
+    if not binding and (kinds or not any(key.startswith("restriction") for key in tags)):
+        raise _UnusableError("its restriction tag is missing or unknown")
+    return binding
+
+
+class _Ways:
+    """The edges of the ways that restrictions name."""
+
+    def __init__(
+        self, extract: Extract, streets: Streets, way_order: Array, ridden: Array, relations: list[Relation]
+    ) -> None:
+        named = np.array([m.id for r in relations for m in r.members if m.kind == "w"], np.int64)
+        self.in_file = set(named[np.isin(named, extract.ways.ids)].tolist())
+        way_ids = streets.ways["id"][streets.edges["way"][way_order]]
+        wanted = np.isin(way_ids, named)
+        self.forwards: dict[int, list[int]] = defaultdict(list)
+        for way_id, edge in zip(way_ids[wanted].tolist(), way_order[wanted].tolist(), strict=True):
+            self.forwards[way_id].append(2 * edge)
+        self.tail_node = streets.node_ids[streets.tail_points()]
+        self.ridden = ridden
+
+    def sequences(self, relation: Relation, is_u_turn: bool) -> list[Sequence]:
+        def members(role: str, kind: str) -> list[int]:
+            return list(dict.fromkeys(m.id for m in relation.members if (m.role, m.kind) == (role, kind)))
+
+        starts, ends = members("from", "w"), members("to", "w")
+        via_nodes, via_ways = members("via", "n"), members("via", "w")
+        if not starts or not ends or not (via_ways or len(via_nodes) == 1) or len(via_ways) > MAX_VIA_WAYS:
+            raise _UnusableError("it lacks a from, via or to member, or has too many")
+        sequences: list[Sequence] = []
+        reasons: Counter[str] = Counter()
+        for start in starts:
+            for end in ends:
+                try:
+                    sequences += self.between(start, via_nodes, via_ways, end, is_u_turn)
+                except _UnusableError as reason:
+                    reasons[str(reason)] += 1
+        if not sequences:
+            raise _UnusableError(reasons.most_common(1)[0][0])
+        return sequences
+
+    def between(
+        self, start: int, via_nodes: list[int], via_ways: list[int], end: int, is_u_turn: bool
+    ) -> list[Sequence]:
+        if not self.in_file.issuperset([start, end, *via_ways]):
+            raise _UnusableError("one of its ways is not in the file")
+        if not all(way in self.forwards for way in (start, end, *via_ways)):
+            raise _UnusableError("one of its ways is closed to this profile")
+        joined = [
+            (arrival, *via, departure)
+            for arrival in self.both_ways(start)
+            for via, node in self.crossings(self.tail_node[arrival ^ 1], via_nodes, via_ways)
+            for departure in self.both_ways(end)
+            if self.tail_node[departure] == node
+        ]
+        if not joined:
+            raise _UnusableError("its members do not join up")
+        usable = [sequence for sequence in joined if self.ridden[list(sequence)].all()]
+        if not usable:
+            raise _UnusableError("it runs against a one-way street")
+        if is_u_turn and start == end and not via_ways:
+            return [sequence for sequence in usable if sequence[1] == sequence[0] ^ 1] or usable
+        if len(usable) > 1:
+            raise _UnusableError("it could mean several turns, as its ways are not split at the via")
+        return usable
+
+    def both_ways(self, way: int) -> list[int]:
+        return [directed ^ backward for directed in self.forwards[way] for backward in (0, 1)]
+
+    def crossings(
+        self, node: int, via_nodes: list[int], via_ways: list[int]
+    ) -> Iterator[tuple[Sequence, int]]:
+        """Yield the directed edges of the whole via, if it begins at this node, and the node at its end."""
+        if not via_ways:
+            if node == via_nodes[0]:
+                yield (), node
+            return
+        passed: list[int] = []
+        waiting = list(via_ways)  # editors do not keep these in order
+        while waiting:
+            runs = ((way, run) for way in waiting for run in self.runs(way) if self.tail_node[run[0]] == node)
+            way, run = next(runs, (0, []))
+            if not run or (self.tail_node[run[1:]] != self.tail_node[[edge ^ 1 for edge in run[:-1]]]).any():
+                return
+            waiting.remove(way)
+            passed += run
+            node = self.tail_node[run[-1] ^ 1]
+        yield tuple(passed), node
+
+    def runs(self, way: int) -> tuple[list[int], list[int]]:
+        return self.forwards[way], [directed ^ 1 for directed in reversed(self.forwards[way])]

@@ -1,0 +1,65 @@
+"""The speed on each edge, where it depends on more than the way's own tags."""
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.geometry import METRES_PER_DEGREE
+from router.graph.rules import values
+from router.graph.streets import FERRY, Streets
+from router.sources.extract import Extract
+
+CELL_M = 200
+BUILT_UP_STREETS_M = 1_500  # of residential street in the 600 m square around an edge
+PLAUSIBLE_FERRY_KMH = (0.1, 160)
+
+
+def edge_speeds_kmh(extract: Extract, streets: Streets, travel: Array) -> Array:
+    """Return the speed on each directed edge, given its TRAVEL record."""
+    speeds = np.where(_built_up(streets).repeat(2), travel["town_speed_kmh"], travel["speed_kmh"])
+    ferries = np.flatnonzero(streets.edges["flags"] & FERRY)
+    way_ids = streets.ways["id"][streets.edges["way"][ferries]].tolist()
+    for edge, kmh in zip(
+        ferries, _ferry_speeds_kmh(extract, way_ids, streets.edges["length_cm"][ferries]), strict=True
+    ):
+        if kmh:
+            speeds[2 * edge : 2 * edge + 2] = kmh
+    return speeds
+
+
+def _built_up(streets: Streets) -> Array:
+    lat, lon = streets.coordinates((streets.edges["first_point"] + streets.edges["last_point"]) // 2).T
+    rows = np.floor(lat * METRES_PER_DEGREE / CELL_M).astype(np.int64)
+    narrowing = np.cos(np.radians(np.round(lat)))
+    cells = (rows << 32) + np.floor(lon * narrowing * METRES_PER_DEGREE / CELL_M).astype(np.int64)
+    is_lived_on = np.array([text in ("residential", "living_street") for text in streets.texts.tolist()])
+    lived_on_m = (
+        is_lived_on[streets.ways["road_class"][streets.edges["way"]]] * streets.edges["length_cm"] / 100
+    )
+    distinct, cell_of_edge = np.unique(cells, return_inverse=True)
+    in_cell_m = np.bincount(cell_of_edge, np.minimum(lived_on_m, 2 * CELL_M))
+    around_m = np.zeros(len(distinct))
+    for step in ((north << 32) + east for north in (-1, 0, 1) for east in (-1, 0, 1)):
+        neighbours = np.searchsorted(distinct, distinct + step).clip(max=len(distinct) - 1)
+        around_m += in_cell_m[neighbours] * (distinct[neighbours] == distinct + step)
+    built_up: Array = around_m[cell_of_edge] >= BUILT_UP_STREETS_M
+    return built_up
+
+
+def _ferry_speeds_kmh(extract: Extract, way_ids: list[int], lengths_cm: Array) -> list[float | None]:
+    """Return the speed that each ferry edge's `duration` implies. A way's own beats its relation's."""
+    km = dict.fromkeys(way_ids, 0.0)
+    for way_id, length_cm in zip(way_ids, lengths_cm.tolist(), strict=True):
+        km[way_id] += length_cm / 100_000
+    crossings = [
+        ({member.id for member in relation.members if member.kind == "w"}, relation.tags)
+        for relation in extract.relations
+        if relation.tags.get("route") == "ferry"
+    ]
+    crossings += [({way_id}, extract.ways.tags[np.searchsorted(extract.ways.ids, way_id)]) for way_id in km]
+    speeds = {}
+    for members, tags in crossings:
+        if (seconds := values.duration_s(tags.get("duration", ""))) and members <= km.keys():
+            kmh = sum(km[way_id] for way_id in members) * 3600 / seconds
+            if PLAUSIBLE_FERRY_KMH[0] <= kmh <= PLAUSIBLE_FERRY_KMH[1]:
+                speeds |= dict.fromkeys(members, kmh)
+    return [speeds.get(way_id) for way_id in way_ids]

@@ -1,0 +1,90 @@
+"""Tag values as mappers write them. Each parser returns None for what it cannot read."""
+
+import math
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+KMH_PER_MPH = 1.609344
+_NUMBER = r"([0-9]{1,6}(?:[.,][0-9]{1,9})?)"
+_SPEED_UNITS = {"": 1, "km/h": 1, "kmh": 1, "kmph": 1, "kph": 1, "mph": KMH_PER_MPH, "knots": 1.852}
+_LENGTH_UNITS = {"": 1, "m": 1, "meters": 1, "metres": 1, "cm": 0.01}
+_WEIGHT_UNITS = {"": 1, "t": 1, "tonnes": 1, "tons": 1, "kg": 0.001, "st": 0.90718, "lbs": 0.00045359}
+
+WALKING_KMH = 7
+_IMPLIED_KMH = {
+    "urban": 50,
+    "rural": 90,
+    "trunk": 100,
+    "expressway": 110,
+    "motorroad": 100,
+    "motorway": 130,
+    "living_street": WALKING_KMH,
+    "walk": WALKING_KMH,
+    "bicycle_road": 30,
+    "cyclestreet": 30,
+    "nsl_restricted": 30 * KMH_PER_MPH,
+    "nsl_single": 60 * KMH_PER_MPH,
+    "nsl_dual": 70 * KMH_PER_MPH,
+    "national": 60 * KMH_PER_MPH,
+    "none": math.inf,
+    "de:rural": 100, "at:rural": 100, "de:motorway": math.inf,
+    **{f"{country}:rural": 80 for country in ("ch", "dk", "fi", "fr", "nl", "no")},
+    **{f"{country}:motorway": 120 for country in ("be", "ch", "es", "fi", "pt")},
+    "ru:urban": 60, "by:urban": 60, "ru:motorway": 110, "ru:living_street": 20, "be-vlg:rural": 70,
+    **{f"{country}:urban": 30 * KMH_PER_MPH for country in ("gb", "uk")},
+    **{f"{country}:motorway": 70 * KMH_PER_MPH for country in ("gb", "uk")},
+}
+
+
+def _quantity(text: str, units: dict[str, float]) -> float | None:
+    match = re.fullmatch(_NUMBER + r"\s*([a-z/]*)", text.strip().lower())
+    if not match or match[2] not in units:
+        return None
+    return float(match[1].replace(",", ".")) * units[match[2]] or None
+
+
+def _one_speed_kmh(text: str) -> float | None:
+    text = text.strip().lower()
+    if zone := re.fullmatch(r"(?:([a-z-]+):)?(?:zone:?)?([0-9]{1,3})", text):
+        return int(zone[2]) * (KMH_PER_MPH if zone[1] in ("gb", "uk") else 1) or None
+    return (
+        _quantity(text, _SPEED_UNITS) or _IMPLIED_KMH.get(text) or _IMPLIED_KMH.get(text.rpartition(":")[2])
+    )
+
+
+@lru_cache(maxsize=1024)
+def speed_kmh(text: str) -> float | None:
+    """Read a `maxspeed`; "none" is infinite. Of several limits, the lowest counts."""
+    speeds = (_one_speed_kmh(part) for part in re.split(r"[;|]", text))
+    return min((speed for speed in speeds if speed and speed >= 3), default=None)
+
+
+def length_m(text: str) -> float | None:
+    feet = rf"{_NUMBER}\s*(?:'|′|’|ft|feet)\s*(?:{_NUMBER}\s*(?:\"|''|″|”|in)?)?"
+    if match := re.fullmatch(feet, text.strip()):
+        whole, inches = (float(part.replace(",", ".")) for part in match.groups("0"))
+        return (12 * whole + inches) * 0.0254 or None
+    return _quantity(text, _LENGTH_UNITS)
+
+
+def weight_t(text: str) -> float | None:
+    return _quantity(re.sub(r",(?=[0-9]{3}\s*(?:kg|lbs))", "", text), _WEIGHT_UNITS)
+
+
+def duration_s(text: str) -> float | None:
+    """Read minutes, h:mm, h:mm:ss, "1 h 30 min" or ISO 8601."""
+    clock = r"()([0-9]{1,3}):([0-9]{1,2})(?::([0-9]{1,2}))?"
+    words = rf"p?(?:{_NUMBER}d)?t?(?:{_NUMBER}h(?:ours?)?)?(?:{_NUMBER}(?:m|mins?|minutes)?)?(?:{_NUMBER}s)?"
+    text = text.lower().replace(" ", "").replace(",", ".")
+    if match := re.fullmatch(clock, text) or re.fullmatch(words, text):
+        parts = zip(match.groups(), (86_400, 3600, 60, 1), strict=True)
+        return sum(float(part) * seconds for part, seconds in parts if part) or None
+    return None
+
+
+def conditional_values(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each (value, condition) of "a @ (x; y); b @ z"."""
+    for part in re.split(r";(?![^(]*\))", text):
+        value, _, condition = part.partition("@")
+        yield value.strip(), condition.strip()

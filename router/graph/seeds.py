@@ -1,0 +1,156 @@
+"""From stops on streets to the seeds that a search starts and ends with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, Record
+from router.core.kernel import helper, inlined
+from router.graph.turns import TurnGraph
+from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, arc_range, vertex_of
+
+# The part of a leg between a stop and a seed. The stop lies `offset_cm` along the directed `edge`.
+STUB = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4"), ("edge", "<i4"), ("offset_cm", "<i4")])
+# A leg runs along edge_count directed edges, from start_cm on the first to end_cm on the last.
+LEG = np.dtype(
+    [
+        (name, "<i8")
+        for name in (
+            "cost",
+            "duration_ms",
+            "length_cm",
+            "settled",
+            "first_edge",
+            "edge_count",
+            "start_cm",
+            "end_cm",
+        )
+    ]
+)
+
+
+class Seeds(NamedTuple):
+    seeds: Array
+    stubs: Array  # one for each seed
+
+
+def new_seeds(capacity: int) -> Seeds:
+    return Seeds(np.empty(capacity, SEED), np.empty(capacity, STUB))
+
+
+@inlined
+def _share(whole: int, offset_cm: int, length_cm: int) -> int:
+    return whole * offset_cm // length_cm
+
+
+@inlined
+def _position_count(turns: TurnGraph, stop: Record) -> int:
+    return 2 if stop.junction == NONE else np.int64(turns.junctions[stop.junction].exit_count)
+
+
+@inlined
+def _position(edges: Array, turns: TurnGraph, stop: Record, side: int, index: int) -> tuple[int, int]:
+    """Return a directed edge by which a trip may leave (or reach) the stop, and the stop's offset on it."""
+    if stop.junction == NONE:
+        return 2 * stop.edge + index, edges[stop.edge].length_cm - stop.along_cm if index else stop.along_cm
+    leaving = turns.exits[turns.junctions[stop.junction].first_exit + index] + 0
+    return (leaving, 0) if side == FORWARD else (leaving ^ 1, edges[leaving >> 1].length_cm + 0)
+
+
+@inlined
+def _add(
+    out: Seeds,
+    count: int,
+    vertex: int,
+    cost: int,
+    duration_ms: int,
+    length_cm: int,
+    edge: int,
+    offset_cm: int,
+) -> int:
+    if cost >= UNREACHABLE or count == len(out.seeds):
+        return count
+    seed, stub = out.seeds[count], out.stubs[count]
+    seed.vertex, seed.cost = vertex, cost
+    stub.duration_ms, stub.length_cm, stub.edge, stub.offset_cm = duration_ms, length_cm, edge, offset_cm
+    return count + 1
+
+
+@helper
+def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> int:
+    """Write the seeds of a trip that starts at the stop, and return their number.
+
+    From mid-street, seed the vertices after the edge with the rest of it. No seed is then negative, and
+    going round the block to a point just behind needs no special case.
+    """
+    count, least_entry_cost = 0, UNREACHABLE
+    for index in range(_position_count(turns, stop)):
+        edge, offset_cm = _position(edges, turns, stop, FORWARD, index)
+        passage, length_cm = turns.passages[edge], edges[edge >> 1].length_cm
+        if passage.vertex_count == 0:
+            continue
+        if stop.junction != NONE:
+            count = _add(out, count, passage.first_vertex, passage.entry_cost, 0, 0, edge, 0)
+            least_entry_cost = min(least_entry_cost, passage.entry_cost)
+            continue
+        for arc in arc_range(turns.graph, 2 * passage.first_vertex + FORWARD):
+            cost = turns.graph.arcs[arc].cost - _share(passage.cost, offset_cm, length_cm)
+            duration_ms = turns.measures[arc].duration_ms - _share(passage.duration_ms, offset_cm, length_cm)
+            if turns.graph.arcs[arc].cost < UNREACHABLE:
+                vertex = vertex_of(turns.graph.arcs[arc].to)
+                count = _add(
+                    out, count, vertex, max(cost, 0), duration_ms, length_cm - offset_cm, edge, offset_cm
+                )
+    if stop.junction != NONE:  # one who starts among private roads is already inside
+        for seed in out.seeds[:count]:
+            seed.cost -= least_entry_cost
+    return count
+
+
+@helper
+def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> int:
+    """Write the seeds of a trip that ends at the stop: every vertex of its edges, with the part before it."""
+    count = 0
+    for index in range(_position_count(turns, stop)):
+        edge, offset_cm = _position(edges, turns, stop, BACKWARD, index)
+        passage, length_cm = turns.passages[edge], edges[edge >> 1].length_cm
+        cost, duration_ms = (
+            _share(passage.cost, offset_cm, length_cm),
+            _share(passage.duration_ms, offset_cm, length_cm),
+        )
+        for vertex in range(passage.first_vertex, passage.first_vertex + passage.vertex_count):
+            count = _add(out, count, vertex, cost, duration_ms, offset_cm, edge, offset_cm)
+    return count
+
+
+@helper
+def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, leg: Record) -> int:
+    """Fill in the best leg that stays on the source's edge, which no search sees, and return that edge.
+
+    Where there is none, the leg's cost is UNREACHABLE.
+    """
+    leg.cost, leg.duration_ms, leg.length_cm, found = UNREACHABLE, 0, 0, NONE
+    if source.junction == target.junction and (
+        source.junction != NONE or (source.edge == target.edge and source.along_cm == target.along_cm)
+    ):
+        leg.cost, leg.start_cm, leg.end_cm = 0, source.along_cm, source.along_cm
+        return int(2 * source.edge)
+    for index in range(_position_count(turns, target) if source.junction == NONE else 0):
+        edge, end_cm = _position(edges, turns, target, BACKWARD, index)
+        if edge >> 1 != source.edge:
+            continue
+        passage, length_cm = turns.passages[edge], edges[edge >> 1].length_cm
+        start_cm = length_cm - source.along_cm if edge & 1 else source.along_cm
+        cost = _share(passage.cost, end_cm, length_cm) - _share(passage.cost, start_cm, length_cm)
+        if passage.vertex_count > 0 and start_cm <= end_cm and cost < leg.cost:
+            leg.cost, leg.start_cm, leg.end_cm, leg.length_cm, found = (
+                cost,
+                start_cm,
+                end_cm,
+                end_cm - start_cm,
+                edge,
+            )
+            leg.duration_ms = _share(passage.duration_ms, end_cm, length_cm) - _share(
+                passage.duration_ms, start_cm, length_cm
+            )
+    return found

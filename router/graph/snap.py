@@ -1,0 +1,156 @@
+"""Placing stops on streets."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, Record, records
+from router.core.geometry import E7, METRES_PER_DEGREE
+from router.core.kernel import helper, inlined, kernel
+from router.graph.streets import FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, Streets
+from router.search import heap
+from router.search.graph import NONE
+
+# The first four fields ask, and `snap` fills in the rest. `edge` is NONE where no street is in reach.
+STOP = np.dtype(
+    [
+        ("lat", "<f8"),
+        ("lon", "<f8"),
+        ("name_key", "<u4"),
+        ("is_address", "<u4"),
+        ("edge", "<i4"),
+        ("junction", "<i4"),  # NONE in mid-street
+        ("along_cm", "<i8"),
+        ("road_lat", "<f8"),
+        ("road_lon", "<f8"),
+        ("snap_m", "<f8"),
+    ]
+)
+# A packed R-tree whose root is the last box. A box with no children is edge number `first_child`.
+BOX = np.dtype(
+    [(side, "<i4") for side in ("south", "west", "north", "east")]
+    + [("first_child", "<u4"), ("children", "<i4")]
+)
+FAN_OUT = 6
+
+AT_JUNCTION_CM = 50
+WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the main network
+OWN_STREET_EXTRA_M = 100  # and to reach the street that an address names
+FULL_CIRCLE_E7 = 360 * E7
+METRES_PER_E7 = METRES_PER_DEGREE / E7
+
+
+class StreetIndex(NamedTuple):
+    boxes: Array
+    edges: Array
+    points: Array
+
+
+def index_streets(streets: Streets) -> StreetIndex:
+    """Edges lie in Hilbert order, so each run of them makes a compact box."""
+    lat, lon = streets.points["lat_e7"], streets.points["lon_e7"]
+    sides = {"south": lat, "west": lon, "north": lat, "east": lon}
+    level = _enclose(sides, streets.edges["first_point"].astype(np.int64))
+    level["first_child"] = np.arange(len(level))
+    levels, first = [level], 0
+    while len(level) > 1:
+        starts = np.arange(0, len(level), FAN_OUT)
+        parents = _enclose({side: level[side] for side in sides}, starts)
+        parents["first_child"], parents["children"] = first + starts, np.diff(starts, append=len(level))
+        first, level = first + len(level), parents
+        levels.append(level)
+    return StreetIndex(np.concatenate(levels), streets.edges, streets.points)
+
+
+def _enclose(sides: dict[str, Array], starts: Array) -> Array:
+    outermost = {"south": np.minimum, "west": np.minimum, "north": np.maximum, "east": np.maximum}
+    return records(
+        BOX, len(starts), **{side: outermost[side].reduceat(sides[side], starts) for side in sides}
+    )
+
+
+def new_queue(index: StreetIndex) -> Array:
+    return np.empty(len(index.boxes) + heap.SPARE, np.int64)
+
+
+@inlined
+def _east_of(lon_e7: float, origin_e7: float) -> float:
+    """Return how far east of the origin a longitude lies, the short way round."""
+    east = lon_e7 - origin_e7
+    return east - math.copysign(FULL_CIRCLE_E7, east) if abs(east) > FULL_CIRCLE_E7 / 2 else east
+
+
+@inlined
+def _box_distance_m(box: Record, lat_e7: float, lon_e7: float, narrowing: float) -> float:
+    north = max(box.south - lat_e7, lat_e7 - box.north, 0.0)
+    east = max(abs(_east_of((box.west + box.east) / 2, lon_e7)) - (box.east - box.west) / 2, 0.0) * narrowing
+    return METRES_PER_E7 * math.sqrt(north * north + east * east)
+
+
+@inlined
+def _project(index: StreetIndex, edge: int, stop: Record, narrowing: float, within_m: float) -> float:
+    """Move the stop onto this edge if that is nearer than `within_m`; return the lesser distance."""
+    lat_e7, lon_e7 = stop.lat * E7, stop.lon * E7
+    least_square = (within_m / METRES_PER_E7) ** 2
+    for point in range(index.edges[edge].first_point, index.edges[edge].last_point):
+        a, b = index.points[point], index.points[point + 1]
+        east_e7 = _east_of(float(b.lon_e7), float(a.lon_e7))
+        x, y = _east_of(float(a.lon_e7), lon_e7) * narrowing, a.lat_e7 - lat_e7
+        dx, dy = east_e7 * narrowing, float(b.lat_e7 - a.lat_e7)
+        share = min(max(-(x * dx + y * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
+        square = (x + share * dx) ** 2 + (y + share * dy) ** 2
+        if square < least_square:
+            least_square = square
+            stop.edge, stop.along_cm = edge, a.along_cm + int(share * (b.along_cm - a.along_cm) + 0.5)
+            stop.road_lat, stop.road_lon = (
+                (a.lat_e7 + share * dy) / E7,
+                _east_of(a.lon_e7 + share * east_e7, 0.0) / E7,
+            )
+            stop.snap_m = within_m = METRES_PER_E7 * math.sqrt(square)
+    return within_m
+
+
+@helper
+def _move_to_nearest(
+    index: StreetIndex, queue: Array, stop: Record, within_m: float, needed: int, name_key: int
+) -> None:
+    """Move the stop to the nearest edge with the needed flags and name (0: any), if one is within reach."""
+    unwanted = FERRY | MOTORWAY | TUNNEL if stop.is_address else FERRY
+    lat_e7, lon_e7, narrowing = stop.lat * E7, stop.lon * E7, math.cos(math.radians(stop.lat))
+    size = heap.push(queue, 0, heap.entry(0, len(index.boxes) - 1))
+    while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:  # keys are whole decimetres
+        box = index.boxes[heap.item_of(queue[0])]
+        size = heap.pop(queue, size)
+        for child in range(box.first_child, box.first_child + box.children):
+            distance_m = _box_distance_m(index.boxes[child], lat_e7, lon_e7, narrowing)
+            if distance_m < within_m:
+                size = heap.push(queue, size, heap.entry(int(10 * distance_m), child))
+        if box.children == 0:
+            edge = index.edges[box.first_child]
+            if edge.flags & (needed | unwanted) == needed and (name_key == 0 or name_key == edge.name_key):
+                within_m = _project(index, box.first_child, stop, narrowing, within_m)
+
+
+@kernel
+def snap(index: StreetIndex, queue: Array, stops: Array, max_snap_m: float) -> None:
+    for stop in stops:
+        stop.edge = stop.junction = NONE
+        _move_to_nearest(index, queue, stop, max_snap_m, 0, 0)
+        if stop.edge == NONE:
+            continue
+        if not index.edges[stop.edge].flags & WELL_CONNECTED:
+            reach_m = min(stop.snap_m + WELL_CONNECTED_EXTRA_M, max_snap_m)
+            _move_to_nearest(index, queue, stop, reach_m, WELL_CONNECTED, 0)
+        edge = index.edges[stop.edge]
+        if stop.name_key != 0 and stop.name_key != edge.name_key:
+            reach_m = min(stop.snap_m + OWN_STREET_EXTRA_M, max_snap_m)
+            _move_to_nearest(
+                index, queue, stop, reach_m, edge.flags & WELL_CONNECTED, np.int64(stop.name_key)
+            )
+            edge = index.edges[stop.edge]
+        if min(stop.along_cm, edge.length_cm - stop.along_cm) <= AT_JUNCTION_CM:
+            at_start = 2 * stop.along_cm <= edge.length_cm
+            point = index.points[edge.first_point if at_start else edge.last_point]
+            stop.junction, stop.along_cm = edge.start if at_start else edge.end, point.along_cm
+            stop.road_lat, stop.road_lon = point.lat_e7 / E7, point.lon_e7 / E7

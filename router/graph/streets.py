@@ -1,0 +1,123 @@
+"""The streets of a map: their shapes and names, with nothing about the cost of travel.
+
+An edge is the piece of one way between two junctions, stored in the way's own direction. A directed
+edge is numbered 2 * edge along that direction and 2 * edge + 1 against it, so `^ 1` turns it round.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from router.core.arrays import Array, Strings, ranges
+from router.core.geometry import E7, bearing_deg, wrapped
+from router.core.store import Reader
+
+# An edge's shape is points[first_point : last_point + 1], both junctions included.
+EDGE = np.dtype(
+    [
+        ("first_point", "<u4"),
+        ("last_point", "<u4"),
+        ("start", "<u4"),
+        ("end", "<u4"),
+        ("way", "<u4"),
+        ("length_cm", "<i4"),
+        ("name_key", "<u4"),
+        ("flags", "<u4"),
+    ]
+)
+POINT = np.dtype([("lat_e7", "<i4"), ("lon_e7", "<i4"), ("along_cm", "<i4")])
+# All but the id are indices into Streets.texts. The class is the `highway` value, or "ferry".
+WAY = np.dtype([("id", "<i8"), ("road_class", "<u4"), ("name", "<u4"), ("ref", "<u4"), ("signposted", "<u4")])
+
+FERRY = 1
+MOTORWAY = 2
+TUNNEL = 4
+BRIDGE = 8
+TOLL = 16
+ROUNDABOUT = 32
+WELL_CONNECTED = 64  # in a large strongly connected component
+
+BEARING_REACH_CM = 1_200  # a street's direction is taken this far from the junction, past kerb-side kinks
+
+
+@dataclass(frozen=True, eq=False)
+class Streets:
+    edges: Array
+    points: Array
+    node_ids: Array  # the OSM id of each point
+    ways: Array
+    texts: Strings
+
+    @property
+    def junction_count(self) -> int:
+        return int(max(self.edges["start"].max(), self.edges["end"].max())) + 1
+
+    def tails(self) -> Array:
+        """Return the junction that each directed edge leaves."""
+        return np.column_stack((self.edges["start"], self.edges["end"])).ravel().astype(np.int64)
+
+    def tail_points(self) -> Array:
+        """Return the point at which each directed edge begins."""
+        return np.column_stack((self.edges["first_point"], self.edges["last_point"])).ravel().astype(np.int64)
+
+    def coordinates(self, points: Array | slice = slice(None)) -> Array:
+        """Return (lat, lon) rows for these points."""
+        chosen = self.points[points]
+        return np.column_stack((chosen["lat_e7"], chosen["lon_e7"])) / E7
+
+    def point_counts(self) -> Array:
+        counts: Array = self.edges["last_point"].astype(np.int64) - self.edges["first_point"] + 1
+        return counts
+
+    def shapes(self, edges: Array) -> tuple[Array, Array]:
+        """Return the (lat, lon) rows of these edges' shapes, end to end, and how many each has."""
+        counts = self.point_counts()[edges]
+        return self.coordinates(ranges(self.edges["first_point"][edges], counts)), counts
+
+    def edges_in(self, south: float, west: float, north: float, east: float) -> Array:
+        """Return the edges whose bounding boxes touch this one, which may reach past 180 degrees."""
+        first = self.edges["first_point"]
+        lat = self.points["lat_e7"] / E7
+        from_middle = wrapped(self.points["lon_e7"] / E7 - (west + east) / 2)
+        touches = (np.maximum.reduceat(lat, first) >= south) & (np.minimum.reduceat(lat, first) <= north)
+        touches &= np.maximum.reduceat(from_middle, first) >= (west - east) / 2
+        touches &= np.minimum.reduceat(from_middle, first) <= (east - west) / 2
+        return np.flatnonzero(touches)
+
+    def text(self, edge: int, field: str) -> str:
+        """Return an edge's `name`, `ref`, `road_class` or `signposted` destination."""
+        return self.texts[self.ways[field][self.edges["way"][edge]]]
+
+    def leaving_bearings(self) -> Array:
+        """Return the direction in which each directed edge leaves its junction."""
+        length_cm = self.edges["length_cm"].astype(np.int64)
+        # Laid end to end with gaps, all shapes form one line to interpolate along.
+        start_cm = np.cumsum(length_cm + 1) - length_cm - 1
+        line_cm = np.repeat(start_cm, self.point_counts()) + self.points["along_cm"]
+        reach_cm = np.minimum(BEARING_REACH_CM, length_cm / 2)
+        ahead_cm = np.column_stack((start_cm + reach_cm, start_cm + length_cm - reach_cm)).ravel()
+        lat, lon = self.coordinates().T
+        lon = np.unwrap(lon, period=360)
+        here = self.tail_points()
+        ahead = np.interp(ahead_cm, line_cm, lat), np.interp(ahead_cm, line_cm, lon)
+        bearings: Array = bearing_deg(lat[here], lon[here], *ahead)
+        return bearings
+
+    def arrays(self) -> dict[str, Array | Strings]:
+        return dict(vars(self))
+
+    @classmethod
+    def read(cls, file: Reader) -> "Streets":
+        texts = file.strings("texts")
+        names = dict.fromkeys(("road_class", "name", "ref", "signposted"), len(texts))
+        ways = file.array("ways", WAY, below=names)
+        points = file.array("points", POINT)
+        limits = {"way": len(ways), "start": len(points), "end": len(points)}
+        edges = file.array("edges", EDGE, below=limits)
+        first, last = edges["first_point"].astype(np.int64), edges["last_point"].astype(np.int64)
+        file.require(len(edges) > 0 and first[0] == 0 and last[-1] == len(points) - 1, "edges")
+        file.require((first < last).all() and (first[1:] == last[:-1] + 1).all(), "edges")
+        along_cm = points["along_cm"]
+        file.require((edges["length_cm"] > 0).all() and (along_cm[last] == edges["length_cm"]).all(), "edges")
+        file.require(not along_cm[first].any() and (np.diff(along_cm) < 0).sum() == len(edges) - 1, "points")
+        return cls(edges, points, file.array("node_ids", "<i8", len(points)), ways, texts)
