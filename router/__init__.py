@@ -1,0 +1,68 @@
+"""Legal, exact road routes on OpenStreetMap data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from router.core.errors import (
+    AddressNotFoundError,
+    AmbiguousAddressError,
+    DownloadError,
+    InputError,
+    MapFileError,
+    NoRouteError,
+    OutsideMapError,
+    RouterError,
+)
+from router.core.place import Place, Stop
+
+if TYPE_CHECKING:
+    from router.api.engine import ALGORITHMS
+    from router.api.front import Router
+    from router.graph.rules.profile import Profile
+    from router.graph.rules.profiles import BIKE, CAR, FOOT
+    from router.results.comparison import Comparison
+    from router.results.route import Route
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `router --help` does not wait for numba.
+_MODULE_OF = {
+    "ALGORITHMS": "api.engine",
+    "Router": "api.front",
+    "Profile": "graph.rules.profile",
+    **dict.fromkeys(("BIKE", "CAR", "FOOT"), "graph.rules.profiles"),
+    "Comparison": "results.comparison",
+    "Route": "results.route",
+}
+
+__all__ = [
+    "ALGORITHMS",
+    "BIKE",
+    "CAR",
+    "FOOT",
+    "AddressNotFoundError",
+    "AmbiguousAddressError",
+    "Comparison",
+    "DownloadError",
+    "InputError",
+    "MapFileError",
+    "NoRouteError",
+    "OutsideMapError",
+    "Place",
+    "Profile",
+    "Route",
+    "Router",
+    "RouterError",
+    "Stop",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'router' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"router.{_MODULE_OF[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

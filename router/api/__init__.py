@@ -1,0 +1,1 @@
+"""`Router`, and the parts that it delegates to."""

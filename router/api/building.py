@@ -1,0 +1,17 @@
+"""Preparing a map from its source. Opening a prepared map imports none of this."""
+
+from pathlib import Path
+
+from router.api.prepared import DEFAULT_LANDMARKS, Prepared
+from router.core.threads import thread_count
+from router.geocode.index import Addresses
+from router.graph.from_osm import build_network
+from router.graph.rules.profile import Profile
+from router.sources.osm_file import read_osm
+
+
+def prepare_file(path: Path, profile: Profile, metric: str) -> Prepared:
+    extract = read_osm(path)
+    network, addresses = build_network(extract, profile, metric), Addresses.of(extract)
+    del extract
+    return Prepared(network, addresses, network.landmarks(DEFAULT_LANDMARKS, "avoid", thread_count(None)))

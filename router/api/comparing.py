@@ -1,0 +1,35 @@
+"""Running every algorithm on one trip."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from router.api.engine import ALGORITHMS, Engine
+from router.api.stops import Located
+from router.results.comparison import Comparison, Exploration
+from router.search.graph import BACKWARD, FORWARD
+from router.search.workspace import settled_slots
+
+TIMED_RUNS = 5
+
+
+def compare(engine: Engine, ends: Sequence[Located], max_snap_m: float) -> Comparison:
+    network, rows = engine.network, []
+    with engine.scratches.borrowed() as scratch:
+        for algorithm in ALGORITHMS:
+            route = engine.route(
+                ends, algorithm, max_snap_m, scratch
+            )  # untimed: it may load a kernel or a table
+            times_s = []
+            for _ in range(TIMED_RUNS):
+                started = time.perf_counter()
+                engine.route(ends, algorithm, max_snap_m, scratch)
+                times_s.append(time.perf_counter() - started)
+            slots = settled_slots(scratch.search)
+            edges = network.turns.vertex_edges[slots // 2] // 2
+            sides = [np.unique(edges[slots % 2 == side]) for side in (FORWARD, BACKWARD)]
+            rows.append(Exploration(algorithm, route.cost, route.settled, 1000 * min(times_s), *sides))
+    return Comparison(
+        route, rows, network.vertex_coordinates(engine.prepared.landmarks.vertices), network.streets
+    )

@@ -1,0 +1,58 @@
+"""Compiling every kernel in one go, so that only the first run ever waits for it."""
+
+import contextlib
+import math
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from router.core.kernel import KERNEL_FOLDER
+from router.core.progress import progress_after
+
+if TYPE_CHECKING:
+    from router.api.front import Router
+
+_ONE_STREET = """<osm version="0.6">
+<node id="1" lat="0" lon="0"/><node id="2" lat="0" lon="0.01"/>
+<way id="1"><nd ref="1"/><nd ref="2"/><tag k="highway" v="residential"/></way>
+</osm>"""
+
+_has_begun = False
+
+
+def compile_once(open_map: Callable[..., "Router"]) -> None:
+    """Unless an earlier run did, put a tiny map through everything that calls a kernel."""
+    global _has_begun
+    if _has_begun:
+        return
+    _has_begun = True
+    if KERNEL_FOLDER is None:
+        _say("Compiling the search kernels, on every run since the cache is not writable (see ROUTER_CACHE).")
+        return
+    done = KERNEL_FOLDER / "complete"
+    if done.exists():
+        return
+
+    from filelock import FileLock
+
+    _say("Compiling the search kernels. This takes about half a minute, on the first run only.")
+    with FileLock(KERNEL_FOLDER / "lock"):  # numba's own index takes no lock
+        if not done.exists():
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, progress_after(math.inf):
+                _exercise(open_map, Path(folder))
+            with contextlib.suppress(OSError):
+                done.touch()
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _exercise(open_map: Callable[..., "Router"], folder: Path) -> None:
+    source = folder / "street.osm"
+    source.write_text(_ONE_STREET, encoding="utf-8")
+    open_map(source, cache_dir=folder)
+    city = open_map(source, cache_dir=folder)  # from the cache this time, through the file's checks
+    city.route((0, 0), (0, 0.01)).as_dict()

@@ -1,0 +1,83 @@
+"""Opening a map file, by way of the cache."""
+
+import contextlib
+import re
+from functools import cache
+from pathlib import Path
+
+import xxhash
+
+from router.api.prepared import Prepared
+from router.core import store
+from router.core.errors import InputError, MapFileError
+from router.core.files import PACKAGE, PathLike, cache_folder, code_digest
+from router.graph.network import METRICS
+from router.graph.rules.profile import Profile
+from router.graph.rules.profiles import find_profile
+
+SAMPLE = PACKAGE / "data" / "helsinki.osm.pbf"
+
+
+def open_map(
+    path: PathLike, profile: str | Profile | None, metric: str | None, cache_dir: PathLike | None
+) -> tuple[Prepared, Path | None]:
+    """Return the prepared map, and the cache entry that holds it if it came from a source file."""
+    if metric not in (None, *METRICS):
+        raise InputError(f"Unknown metric {metric!r}. Choose from: {', '.join(METRICS)}.")
+    source = Path(path).expanduser()
+    try:
+        if store.is_prepared(source):
+            return _open_prepared(source, profile, metric), None
+        rules, metric = find_profile(profile or "car"), metric or "time"
+        entry = cache_folder(cache_dir) / "maps" / _entry_name(source, rules, metric)
+    except OSError as error:
+        raise MapFileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    with contextlib.suppress(OSError, MapFileError):  # an entry that is absent or damaged is made again
+        return Prepared.read(entry), entry
+
+    from router.api.building import prepare_file
+
+    prepared = prepare_file(source, rules, metric)
+    keep_in_cache(prepared, entry)
+    return prepared, entry
+
+
+def keep_in_cache(prepared: Prepared, entry: Path) -> None:
+    with contextlib.suppress(OSError, InputError):  # without a cache, routes are only slower to start
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        prepared.write(entry)
+
+
+def _open_prepared(path: Path, profile: str | Profile | None, metric: str | None) -> Prepared:
+    prepared = Prepared.read(path)
+    name = profile.name if isinstance(profile, Profile) else profile
+    for fact, wanted in (("profile", name), ("metric", metric)):
+        held = prepared.network.facts[fact]
+        if wanted is not None and wanted.lower() != held.lower():
+            raise MapFileError(
+                f"{path} was prepared for the {fact} {held!r}, not {wanted!r}. Prepare another from the OSM file."
+            )
+    if isinstance(profile, Profile) and prepared.network.facts.get("profile_digest") != profile.digest():
+        raise MapFileError(
+            f"{path} was prepared with other rules for {name!r}. Prepare it again from the OSM file."
+        )
+    return prepared
+
+
+@cache
+def _rules_digest() -> str:
+    return code_digest(*(f"{folder}/**/*.py" for folder in ("core", "sources", "search", "graph", "geocode")))
+
+
+def _entry_name(source: Path, profile: Profile, metric: str) -> str:
+    """Name an entry after all that it depends on, so that it can never be stale."""
+    key = xxhash.xxh3_128(
+        repr((source.name, profile.digest(), metric, store.FORMAT_VERSION, _rules_digest())).encode()
+    )
+    with source.open("rb") as file:
+        while block := file.read(1 << 20):
+            key.update(block)
+    readable = re.sub(
+        r"\W+", "-", f"{source.name.partition('.')[0][:40]} {profile.name[:20]} {metric}", flags=re.ASCII
+    )
+    return f"{readable}-{key.hexdigest()}.router"

@@ -1,0 +1,52 @@
+"""A map with everything precomputed for it: what a `.router` file holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import router
+from router.core import store
+from router.core.files import PathLike
+from router.geocode.index import Addresses
+from router.graph.network import Network
+from router.search.landmarks import Landmarks
+
+DEFAULT_LANDMARKS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    network: Network
+    addresses: Addresses
+    landmarks: Landmarks
+
+    def write(self, path: PathLike) -> None:
+        facts = self.network.facts | {
+            "landmark_selection": self.landmarks.selection,
+            "written_by": router.__version__,
+        }
+        tables = {"addresses": self.addresses.arrays(), "landmarks": self.landmarks.arrays()}
+        store.write(path, facts, {**self.network.sections(), **tables})
+
+    @classmethod
+    def read(cls, path: Path) -> "Prepared":
+        file = store.Reader(path)
+        network = Network.read(file)
+        landmarks = Landmarks.read(file.section("landmarks"), network.turns.graph)
+        return cls(network, Addresses.read(file.section("addresses")), landmarks)
+
+    def describe(self) -> dict[str, Any]:
+        streets, graph, facts = self.network.streets, self.network.turns.graph, self.network.facts
+        return {
+            **{name: facts[name] for name in ("source", "profile", "metric", "keeps_left")},
+            "bounds": list(self.network.bounds),
+            "streets_km": round(int(streets.edges["length_cm"].sum()) / 100_000, 1),
+            "junctions": streets.junction_count,
+            "edges": len(streets.edges),
+            "vertices": graph.vertex_count,
+            "arcs": len(graph.arcs) // 2,
+            "addresses": len(self.addresses),
+            "landmarks": len(self.landmarks.vertices),
+            "landmark_selection": self.landmarks.selection,
+            **{name: facts[name] for name in ("restrictions_applied", "restrictions_dropped")},
+        }

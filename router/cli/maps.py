@@ -1,0 +1,60 @@
+"""Commands about a map as a whole."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from router.cli.options import Json, MapOptions, with_map_options
+from router.cli.output import say, say_json, say_saved
+from router.core.progress import progress_after
+
+EXAMPLE_IDS = 3
+
+
+@with_map_options
+def prepare(
+    streets: MapOptions,
+    landmarks: Annotated[int, Option(help="More make ALT faster and the file larger.")] = 16,
+    selection: Annotated[
+        str, Option(metavar="NAME", help="How to choose them: avoid or farthest.")
+    ] = "avoid",
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="By default NAME.router, here.")
+    ] = None,
+) -> None:
+    """Precompute a map, and write it as one .router file."""
+    with progress_after(0):
+        city = streets.open().prepare(landmarks, selection=selection)
+    facts = city.info()
+    variant = "".join(
+        f"-{facts[fact]}" for fact in ("profile", "metric") if facts[fact] not in ("car", "time")
+    )
+    output = output or Path(Path(f"{facts['source'].partition('.')[0]}{variant}.router").name)
+    city.save(output)
+    _say_facts(facts)
+    say_saved(output)
+
+
+@with_map_options
+def info(streets: MapOptions, as_json: Json = False) -> None:
+    """Tell what a map holds, and what was dropped from it."""
+    (say_json if as_json else _say_facts)(streets.open().info())
+
+
+def _say_facts(facts: dict[str, Any]) -> None:
+    dropped = facts["restrictions_dropped"]
+    lines = {
+        "Source": facts["source"],
+        "Profile": f"{facts['profile']}, by {facts['metric']}; traffic keeps {'left' if facts['keeps_left'] else 'right'}",
+        "Area": "lat {0:.4f} to {2:.4f}, lon {1:.4f} to {3:.4f}".format(*facts["bounds"]),
+        "Streets": "{streets_km:,} km, {junctions:,} junctions, {edges:,} edges".format(**facts),
+        "Turn graph": "{vertices:,} vertices, {arcs:,} arcs".format(**facts),
+        "Addresses": f"{facts['addresses']:,}",
+        "Landmarks": "{landmarks} ({landmark_selection})".format(**facts),
+        "Restrictions": f"{facts['restrictions_applied']:,} applied, {sum(map(len, dropped.values())):,} dropped",
+    }
+    say(*(f"{title:<14}{text}" for title, text in lines.items()))
+    for reason, ids in dropped.items():
+        examples = ", ".join(map(str, ids[:EXAMPLE_IDS])) + ", ..." * (len(ids) > EXAMPLE_IDS)
+        say(f"{len(ids):>18,}: {reason} (relation {examples})")

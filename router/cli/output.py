@@ -1,0 +1,33 @@
+"""Printing results."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+
+def printable(text: str) -> str:
+    """Blank out control characters, so that a name cannot drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line).replace("\n", " "))
+
+
+def say_json(result: Any) -> None:
+    print(json.dumps(result))
+
+
+def say_table(rows: Sequence[Sequence[str]]) -> None:
+    """Print rows in columns, the first flush left and the others flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *others in rows:
+        say("  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]))
+
+
+def say_saved(path: Path) -> None:
+    print(f"Saved {path}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Finding addresses in a map's own data."""
