@@ -1,0 +1,74 @@
+"""What every test shares: a private cache, repeatable randomness, the sample, and no network."""
+
+import ipaddress
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Set before router is imported. Maps are prepared afresh, but runs and subprocesses share compiled code.
+_cache = tempfile.TemporaryDirectory(prefix="router-tests-", ignore_cleanup_errors=True)
+os.environ["ROUTER_CACHE"] = _cache.name
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).resolve().parents[1] / "cache" / "kernels"))
+
+settings.register_profile(
+    "quick",
+    max_examples=100,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=3000, derandomize=False)
+settings.load_profile("quick")  # for the other: --hypothesis-profile=thorough
+
+_refused = []
+
+
+def is_local(address):
+    """Tell whether a socket address stays on this machine, without looking any name up."""
+    if not isinstance(address, tuple):  # a Unix socket's path
+        return True
+    host = os.fsdecode(address[0])
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _refuse_the_network(event, arguments):
+    if event in ("socket.connect", "socket.sendto"):
+        address = arguments[1]
+    elif event == "socket.getaddrinfo" and arguments[0]:
+        address = arguments[:2]
+    else:
+        return
+    if not is_local(address):
+        _refused.append(address)
+        raise ConnectionRefusedError(f"Tests may not reach {address}.")
+
+
+sys.addaudithook(_refuse_the_network)
+
+
+def pytest_unconfigure():
+    _cache.cleanup()
+
+
+@pytest.fixture(autouse=True)
+def _stays_offline():
+    """Fail a test that tried the network, even if the code under test swallowed the refusal."""
+    yield
+    tried, _refused[:] = list(_refused), []
+    assert not tried, f"The test tried to reach {tried}."
+
+
+@pytest.fixture(scope="session")
+def sample():
+    """Central Helsinki by car. It is shared, so a test that calls `prepare` opens its own."""
+    from router import Router
+
+    return Router.sample()
