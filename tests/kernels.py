@@ -1,0 +1,76 @@
+"""The search's inner functions, which only compiled code can call, wrapped for tests."""
+
+import numpy as np
+
+from router.core.kernel import kernel
+from router.search import heap
+from router.search.astar import astar
+from router.search.bounds import Bound, cost_to_go, great_circle_bound
+from router.search.graph import SEED, UNREACHABLE, build_graph
+from router.search.landmarks import choose_landmarks, tabulate
+from router.search.workspace import new_workspace
+
+
+@kernel
+def _astar(graph, bound, work, sources, targets, both_ways, best):
+    return astar(graph, bound, work, sources, targets, both_ways, best)
+
+
+@kernel
+def _cost_to_go(bound, vertex, side, goals):
+    return cost_to_go(bound, vertex, side, goals)
+
+
+@kernel
+def _push(queue, size, key, item):
+    return heap.push(queue, size, heap.entry(key, item))
+
+
+@kernel
+def _pop(queue, size):
+    least = queue[0]
+    return heap.pop(queue, size), heap.key_of(least), heap.item_of(least)
+
+
+class Heap:
+    def __init__(self, capacity):
+        self.queue, self.size = np.zeros(capacity + heap.SPARE, np.int64), 0
+
+    def push(self, key, item):
+        self.size = _push(self.queue, self.size, key, item)
+
+    def pop(self):
+        self.size, key, item = _pop(self.queue, self.size)
+        return key, item
+
+
+class Searcher:
+    """A graph of (tail, head, cost) arcs, with one workspace for all searches. Seeds are (vertex, cost)."""
+
+    def __init__(self, positions_m, arcs):
+        self.positions_m = np.array(positions_m, np.float64)
+        self.graph, _ = build_graph(len(positions_m), *np.array(arcs, np.int64).reshape(-1, 3).T)
+        self.work = new_workspace(len(positions_m), len(arcs))
+
+    def landmarks(self, candidates, count, selection, threads=1):
+        chosen = choose_landmarks(self.graph, np.array(sorted(candidates)), count, selection, threads)
+        return tabulate(self.graph, chosen, selection, threads)
+
+    def bound(self, name, candidates=(), count=0):
+        """Return the bound "zero", "great-circle", or that of a landmark selection."""
+        if name == "zero":
+            return Bound()
+        if name == "great-circle":
+            return great_circle_bound(self.graph, self.positions_m)
+        return Bound(landmark_rows=self.landmarks(candidates, count, name).rows)
+
+    def estimates(self, bound, side, goals):
+        """Return each vertex's bound on the cost to the goals, or (BACKWARD) from them."""
+        goals = np.array(goals, SEED)
+        return [_cost_to_go(bound, vertex, side, goals) for vertex in range(self.graph.vertex_count)]
+
+    def search(self, bound, both_ways, sources, targets, best=UNREACHABLE):
+        """Return the cost, the path and how many vertices were settled."""
+        seeds = np.array(sources, SEED), np.array(targets, SEED)
+        cost, length, settled = _astar(self.graph, bound, self.work, *seeds, both_ways, best)
+        return cost, self.work.path[:length].tolist(), settled
