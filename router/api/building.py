@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from router.api.prepared import DEFAULT_LANDMARKS, Prepared
+from router.api.prepared import Prepared
 from router.core.threads import thread_count
 from router.geocode.index import Addresses
 from router.graph.from_osm import build_network
 from router.graph.rules.profile import Profile
+from router.search.bounds import DEFAULT_LANDMARKS
 from router.sources.osm_file import read_osm
 
 

@@ -95,10 +95,11 @@ class Engine:
             advice = f"Swapped, it would fit: the order is (lat, lon), so try ({lon}, {lat})."
         else:
             south, west, north, east = self.network.bounds
-            advice = f"The map covers lat {south:.3f} to {north:.3f}, lon {west:.3f} to {east:.3f}. Move the stop, or use a map that covers it."
+            advice = f"The map covers lat {south:.3f} to {north:.3f}, lon {west:.3f} to {east:.3f}. "
+            advice += "Move the stop, or use a map that covers it."
         return OutsideMapError(
-            f"{stop_name(stop)} is more than {format_distance(max_snap_m)} from any street in {facts['source']} "
-            f"that the profile {facts['profile']!r} may use. {advice}"
+            f"{stop_name(stop)} is more than {format_distance(max_snap_m)} from any street "
+            f"in {facts['source']} that the profile {facts['profile']!r} may use. {advice}"
         )
 
     def no_route(self, ends: Sequence[Located], stops: Array) -> NoRouteError:

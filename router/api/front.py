@@ -7,7 +7,7 @@ from typing import Any
 from router.api import comparing, opening
 from router.api.compiling import compile_once
 from router.api.engine import DEFAULT_MAX_SNAP_M, Engine
-from router.api.prepared import DEFAULT_LANDMARKS, Prepared
+from router.api.prepared import Prepared
 from router.api.stops import StopLike, locate
 from router.core.errors import InputError
 from router.core.files import PathLike
@@ -16,6 +16,7 @@ from router.core.threads import thread_count
 from router.graph.rules.profile import Profile
 from router.results.comparison import Comparison
 from router.results.route import Route
+from router.search.bounds import DEFAULT_LANDMARKS
 from router.search.landmarks import check_landmark_options
 
 

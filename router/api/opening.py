@@ -55,7 +55,8 @@ def _open_prepared(path: Path, profile: str | Profile | None, metric: str | None
         held = prepared.network.facts[fact]
         if wanted is not None and wanted.lower() != held.lower():
             raise MapFileError(
-                f"{path} was prepared for the {fact} {held!r}, not {wanted!r}. Prepare another from the OSM file."
+                f"{path} was prepared for the {fact} {held!r}, not {wanted!r}. "
+                "Prepare another from the OSM file."
             )
     if isinstance(profile, Profile) and prepared.network.facts.get("profile_digest") != profile.digest():
         raise MapFileError(

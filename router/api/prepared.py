@@ -11,8 +11,6 @@ from router.geocode.index import Addresses
 from router.graph.network import Network
 from router.search.landmarks import Landmarks
 
-DEFAULT_LANDMARKS = 16
-
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -25,7 +23,7 @@ class Prepared:
             "landmark_selection": self.landmarks.selection,
             "written_by": router.__version__,
         }
-        tables = {"addresses": self.addresses.arrays(), "landmarks": self.landmarks.arrays()}
+        tables: store.Sections = {"addresses": self.addresses.arrays(), "landmarks": self.landmarks.arrays()}
         store.write(path, facts, {**self.network.sections(), **tables})
 
     @classmethod

@@ -1,5 +1,7 @@
 """The `router` command: text in, text and JSON out."""
 
+import atexit
+import gc
 import re
 import sys
 
@@ -21,6 +23,9 @@ for command in (trips.route, trips.compare, maps.prepare, maps.info):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Importing numba makes a great many objects and next to no garbage; looking for it takes 0.3 s.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     given = sys.argv[1:] if arguments is None else arguments
     try:
         # A space keeps "-33.9,-70.7" from being taken for an option.

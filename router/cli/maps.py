@@ -44,15 +44,17 @@ def info(streets: MapOptions, as_json: Json = False) -> None:
 
 def _say_facts(facts: dict[str, Any]) -> None:
     dropped = facts["restrictions_dropped"]
+    side = "left" if facts["keeps_left"] else "right"
+    dropped_count = sum(map(len, dropped.values()))
     lines = {
         "Source": facts["source"],
-        "Profile": f"{facts['profile']}, by {facts['metric']}; traffic keeps {'left' if facts['keeps_left'] else 'right'}",
+        "Profile": f"{facts['profile']}, by {facts['metric']}; traffic keeps {side}",
         "Area": "lat {0:.4f} to {2:.4f}, lon {1:.4f} to {3:.4f}".format(*facts["bounds"]),
         "Streets": "{streets_km:,} km, {junctions:,} junctions, {edges:,} edges".format(**facts),
         "Turn graph": "{vertices:,} vertices, {arcs:,} arcs".format(**facts),
         "Addresses": f"{facts['addresses']:,}",
         "Landmarks": "{landmarks} ({landmark_selection})".format(**facts),
-        "Restrictions": f"{facts['restrictions_applied']:,} applied, {sum(map(len, dropped.values())):,} dropped",
+        "Restrictions": f"{facts['restrictions_applied']:,} applied, {dropped_count:,} dropped",
     }
     say(*(f"{title:<14}{text}" for title, text in lines.items()))
     for reason, ids in dropped.items():

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of a structured array; kernels read its fields as attributes
 
+CACHE_LINE = 64
+
 
 def offsets(counts: ArrayLike) -> Array:
     """Return `first`, such that group i of the given sizes lies at first[i]:first[i + 1]."""
@@ -29,6 +31,14 @@ def records(dtype: np.dtype[Any], size: int, **columns: ArrayLike) -> Array:
     for name, column in columns.items():
         table[name] = column
     return table
+
+
+def aligned_copy(array: Array) -> Array:
+    """Return a contiguous copy that begins on a cache line, so that short rows straddle no more than needed."""
+    room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+    copy = room[-room.ctypes.data % CACHE_LINE :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 class Strings:

@@ -33,7 +33,7 @@ def bearing_deg(lat_a: Any, lon_a: Any, lat_b: Any, lon_b: Any) -> Any:
 def cartesian_m(lat: Array, lon: Array) -> Array:
     """Return x, y, z from the Earth's centre. A straight line here never exceeds the great circle."""
     lat, lon = np.radians(lat), np.radians(lon)
-    unit = np.column_stack((np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)))
+    unit: Array = np.column_stack((np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)))
     return EARTH_RADIUS_M * unit
 
 

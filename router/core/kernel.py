@@ -14,9 +14,12 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
+import numpy as np
 import xxhash
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.extending import intrinsic, register_jitable
 
+from router.core.arrays import Array
 from router.core.files import cache_folder, code_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,3 +68,27 @@ def helper(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a small helper into each of its callers."""
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+# Numba turns a mix of signed and unsigned integers into floats, so stored unsigned values are made signed
+# before arithmetic. An unsigned index, on the other hand, spares the test for counting from the end.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint64)
+
+
+def _prefetch(_typing: Any, array: Any, row: Any) -> tuple[Any, Any]:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        row_bytes = builder.extract_value(view.strides, 0)
+        offset = builder.mul(context.cast(builder, arguments[1], row, numba.intp), row_bytes)
+        address = builder.gep(builder.bitcast(view.data, ir.IntType(8).as_pointer()), [offset])
+        options = [ir.IntType(32)(value) for value in (0, 3, 1)]  # for reading, into every level, as data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(option.type for option in options)])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, *options])
+        return context.get_dummy_value()
+
+    return numba.none(array, row), emit
+
+
+# prefetch(array, row) starts loading array[row] into the processor's cache. Any row is safe.
+prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))

@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 from numpy.typing import DTypeLike
 
-from router.core.arrays import Array, Strings
+from router.core.arrays import CACHE_LINE, Array, Strings
 from router.core.errors import MapFileError
 from router.core.files import PathLike, replacing
 
@@ -20,7 +20,6 @@ MAGIC = b"\x89ROUTER\n"
 FORMAT_VERSION = 1
 HEADER = struct.Struct("<8sI16sI")  # magic, version, checksum of all that follows it, manifest bytes
 CHECKED_FROM = HEADER.size - 4
-ALIGNMENT = 64  # a cache line
 
 Sections = Mapping[str, Mapping[str, Array | Strings]]
 
@@ -37,11 +36,11 @@ def write(path: PathLike, facts: Mapping[str, Any], sections: Sections) -> None:
     body: list[Any] = []
     for name, array in arrays.items():
         entries[name] = {"type": _described(array.dtype), "shape": array.shape, "offset": size}
-        padding = bytes(-array.nbytes % ALIGNMENT)
+        padding = bytes(-array.nbytes % CACHE_LINE)
         body += [np.ascontiguousarray(array).reshape(-1).view(np.uint8), padding]
         size += array.nbytes + len(padding)
     manifest = json.dumps({"facts": facts, "arrays": entries}).encode()
-    manifest += b" " * (-(HEADER.size + len(manifest)) % ALIGNMENT)
+    manifest += b" " * (-(HEADER.size + len(manifest)) % CACHE_LINE)
     checksum = xxhash.xxh3_128(struct.pack("<I", len(manifest)) + manifest)
     for part in body:
         checksum.update(part)
@@ -61,7 +60,7 @@ def _described(dtype: np.dtype[Any]) -> str | list[list[str]]:
 
 
 class Reader:
-    """A mapped file whose checksum holds. Kernels check no bounds, so arrays are checked as they are taken."""
+    """A mapped file whose checksum holds. Kernels check no bounds, so each array is checked here."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -118,7 +117,7 @@ class Reader:
         try:
             entry = self._entries[self._prefix + name]
             shape, start = tuple(entry["shape"]), self._body + entry["offset"]
-            self.require(entry["type"] == _described(dtype) and start % ALIGNMENT == 0, name)
+            self.require(entry["type"] == _described(dtype) and start % CACHE_LINE == 0, name)
             self.require(len(shape) == dimensions and min(shape) >= 0 and length in (None, shape[0]), name)
             array = np.frombuffer(self._bytes, dtype, math.prod(shape), start).reshape(shape)
         except (KeyError, TypeError, ValueError, OverflowError) as error:

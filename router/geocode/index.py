@@ -41,7 +41,7 @@ class Addresses:
             for tags, point in found
             if (number := tags.get("addr:housenumber"))
         )
-        keys, streets, numbers = (Strings.of(house[column] for house in houses) for column in range(3))
+        keys, streets, numbers = (Strings.of(str(house[column]) for house in houses) for column in range(3))
         return cls(keys, streets, numbers, np.array([house[3] for house in houses]).reshape(-1, 2))
 
     def __len__(self) -> int:
@@ -55,9 +55,15 @@ class Addresses:
                 f"The map has no address {text!r}. Give a street and number, or 'lat, lon'."
             )
         places = [
-            Place(*self.points[r].tolist(), f"{self.streets[r]} {self.numbers[r]}", "house", self.streets[r])
+            Place(
+                float(self.points[r, 0]),
+                float(self.points[r, 1]),
+                f"{self.streets[r]} {self.numbers[r]}",
+                "house",
+                self.streets[r],
+            )
             for r in rows
-        ]  # type: ignore[call-arg, arg-type]
+        ]
         if any(great_circle_m(p.lat, p.lon, places[0].lat, places[0].lon) > SAME_PLACE_M for p in places):
             raise AmbiguousAddressError(f"{text!r} is in several places. Give 'lat, lon' instead.", places)
         return places[0]

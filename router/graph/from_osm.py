@@ -73,7 +73,8 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
 
 def _special_nodes(extract: Extract, profile: Profile) -> tuple[dict[int, Access], list[int]]:
     """Return the nodes that limit access, and those at which one waits. Both become junctions."""
-    obstacles, waits = {}, []
+    obstacles: dict[int, Access] = {}
+    waits = []
     on_ways = np.isin(np.array([node.id for node in extract.nodes], np.int64), extract.ways.node_ids)
     for node in (extract.nodes[index] for index in np.flatnonzero(on_ways)):
         access = node_access(node.tags, profile)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined
+from router.core.kernel import helper, inlined, signed
 from router.graph.turns import TurnGraph
 from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, arc_range, vertex_of
 
@@ -45,7 +45,7 @@ def _share(whole: int, offset_cm: int, length_cm: int) -> int:
 
 @inlined
 def _position_count(turns: TurnGraph, stop: Record) -> int:
-    return 2 if stop.junction == NONE else np.int64(turns.junctions[stop.junction].exit_count)
+    return 2 if stop.junction == NONE else signed(turns.junctions[stop.junction].exit_count)
 
 
 @inlined

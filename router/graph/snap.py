@@ -7,7 +7,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record, records
 from router.core.geometry import E7, METRES_PER_DEGREE
-from router.core.kernel import helper, inlined, kernel
+from router.core.kernel import helper, inlined, kernel, signed
 from router.graph.streets import FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, Streets
 from router.search import heap
 from router.search.graph import NONE
@@ -145,9 +145,7 @@ def snap(index: StreetIndex, queue: Array, stops: Array, max_snap_m: float) -> N
         edge = index.edges[stop.edge]
         if stop.name_key != 0 and stop.name_key != edge.name_key:
             reach_m = min(stop.snap_m + OWN_STREET_EXTRA_M, max_snap_m)
-            _move_to_nearest(
-                index, queue, stop, reach_m, edge.flags & WELL_CONNECTED, np.int64(stop.name_key)
-            )
+            _move_to_nearest(index, queue, stop, reach_m, edge.flags & WELL_CONNECTED, signed(stop.name_key))
             edge = index.edges[stop.edge]
         if min(stop.along_cm, edge.length_cm - stop.along_cm) <= AT_JUNCTION_CM:
             at_start = 2 * stop.along_cm <= edge.length_cm

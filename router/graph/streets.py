@@ -63,7 +63,8 @@ class Streets:
     def coordinates(self, points: Array | slice = slice(None)) -> Array:
         """Return (lat, lon) rows for these points."""
         chosen = self.points[points]
-        return np.column_stack((chosen["lat_e7"], chosen["lon_e7"])) / E7
+        degrees: Array = np.column_stack((chosen["lat_e7"], chosen["lon_e7"])) / E7
+        return degrees
 
     def point_counts(self) -> Array:
         counts: Array = self.edges["last_point"].astype(np.int64) - self.edges["first_point"] + 1

@@ -1,9 +1,9 @@
 """A*, in one direction or both, with any bound."""
 
 from router.core.arrays import Array
-from router.core.kernel import helper, inlined
+from router.core.kernel import helper, inlined, prefetch
 from router.search import heap
-from router.search.bounds import Bound, cost_to_go
+from router.search.bounds import Bound, cost_to_go, prefetch_bound
 from router.search.graph import BACKWARD, FORWARD, NONE, Graph, arc_range, vertex_of
 from router.search.workspace import Workspace, reset, touch, trace_path
 
@@ -67,6 +67,10 @@ def astar(
         other_key = heap.key_of(work.queues[side ^ 1, 0]) if both_ways else 0
         if key + other_key >= best:
             break
+        for index in arc_range(graph, slot):  # these load while the heap is put in order
+            prefetch(labels, graph.arcs[index].to)
+            prefetch(graph.first, graph.arcs[index].to)
+            prefetch_bound(bound, vertex_of(graph.arcs[index].to))
         size = heap.pop(queue, size)
 
         # A neighbour with the same key is as promising and nearer the goal, so it is settled next,
@@ -84,6 +88,7 @@ def astar(
                 if cost + label.bound >= best:
                     continue
                 label.cost, label.parent = cost, slot
+                prefetch(graph.arcs, graph.first[arc.to])
                 if cost + labels[arc.to ^ 1].cost < best:
                     best, meeting = cost + labels[arc.to ^ 1].cost, vertex_of(arc.to)
                 if new_key == key and tied == NONE:

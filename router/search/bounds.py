@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import inlined
+from router.core.kernel import inlined, prefetch, signed, unsigned
 from router.search.graph import FORWARD, UNREACHABLE, Graph
 
+DEFAULT_LANDMARKS = 16
 NO_POSITIONS = np.empty((0, 3))
 NO_LANDMARKS = np.empty((0, 2), np.int32)
 
@@ -43,12 +44,27 @@ def _straight_line(positions: Array, start: int, end: int) -> int:
 
 
 @inlined
+def _greatest_difference(rows: Array, start: int, end: int, width: int) -> int:
+    best = np.int32(0)
+    for column in range(width):
+        best = max(best, np.int32(rows[unsigned(start), column] - rows[unsigned(end), column]))
+    return signed(best)
+
+
+@inlined
 def landmark_bound(rows: Array, start: int, end: int) -> int:
     """By the triangle inequality, each column's difference is at most the cost from start to end."""
-    best = np.int32(0)
-    for column in range(rows.shape[1]):
-        best = max(best, np.int32(rows[np.uint32(start), column] - rows[np.uint32(end), column]))
-    return int(best)
+    if rows.shape[1] == 2 * DEFAULT_LANDMARKS:  # a constant width compiles to a few vector instructions
+        return _greatest_difference(rows, start, end, 2 * DEFAULT_LANDMARKS)
+    return _greatest_difference(rows, start, end, rows.shape[1])
+
+
+@inlined
+def prefetch_bound(bound: Bound, vertex: int) -> None:
+    rows = bound.landmark_rows
+    if len(rows):
+        prefetch(rows, vertex)
+        prefetch(rows[:, rows.shape[1] - 1 :], vertex)
 
 
 @inlined
@@ -58,7 +74,7 @@ def cost_to_go(bound: Bound, vertex: int, side: int, goals: Array) -> int:
         return 0
     least = UNREACHABLE
     for goal in goals:
-        start, end = (vertex, np.int64(goal.vertex)) if side == FORWARD else (np.int64(goal.vertex), vertex)
+        start, end = (vertex, signed(goal.vertex)) if side == FORWARD else (signed(goal.vertex), vertex)
         if len(bound.landmark_rows):
             least = min(least, landmark_bound(bound.landmark_rows, start, end) + goal.cost)
         else:

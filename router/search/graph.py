@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, offsets, records
-from router.core.kernel import inlined
+from router.core.kernel import inlined, signed, unsigned
 from router.core.store import Reader
 
 FORWARD = 0
@@ -72,13 +72,12 @@ def build_graph(vertex_count: int, tails: Array, heads: Array, costs: Array) -> 
 
 @inlined
 def vertex_of(slot: int) -> int:
-    """Slots are stored unsigned, and numba would carry that into the arithmetic, where it mixes badly."""
-    return np.int64(slot) >> 1  # type: ignore[return-value]
+    return signed(slot) >> 1
 
 
 @inlined
 def arc_range(graph: Graph, slot: int) -> range:
-    return range(np.int64(graph.first[np.uint64(slot)]), np.int64(graph.first[np.uint64(slot + 1)]))
+    return range(signed(graph.first[unsigned(slot)]), signed(graph.first[unsigned(slot + 1)]))
 
 
 @inlined

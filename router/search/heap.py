@@ -8,6 +8,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.kernel import inlined
+from router.core.kernel import unsigned as at
 
 EMPTY = np.iinfo(np.int64).max
 SPARE = 8  # entries that an array needs beyond the most that it will hold
@@ -29,22 +30,16 @@ def item_of(packed: int) -> int:
 
 
 @inlined
-def _at(position: int) -> np.uint64:
-    """Tell numba that an index is not negative, which spares a test at each use."""
-    return np.uint64(position)
-
-
-@inlined
 def push(heap: Array, size: int, packed: int) -> int:
     """Add an entry, and return the new size."""
     hole = size
     while hole > 0:
         parent = (hole - 1) >> 2
-        if heap[_at(parent)] <= packed:
+        if heap[at(parent)] <= packed:
             break
-        heap[_at(hole)] = heap[_at(parent)]
+        heap[at(hole)] = heap[at(parent)]
         hole = parent
-    heap[_at(hole)] = packed
+    heap[at(hole)] = packed
     return size + 1
 
 
@@ -52,18 +47,18 @@ def push(heap: Array, size: int, packed: int) -> int:
 def pop(heap: Array, size: int) -> int:
     """Remove heap[0], and return the new size."""
     size -= 1
-    last = heap[_at(size)]
+    last = heap[at(size)]
     # With EMPTY past the end every node has four children, and the least is found without branches.
-    heap[_at(size)] = heap[_at(size + 1)] = heap[_at(size + 2)] = EMPTY
+    heap[at(size)] = heap[at(size + 1)] = heap[at(size + 2)] = EMPTY
     hole, child = 0, 1
     while child < size:
-        a, b, c, d = heap[_at(child)], heap[_at(child + 1)], heap[_at(child + 2)], heap[_at(child + 3)]
+        a, b, c, d = heap[at(child)], heap[at(child + 1)], heap[at(child + 2)], heap[at(child + 3)]
         left, right = min(a, b), min(c, d)
         least = min(left, right)
         if last <= least:
             break
-        heap[_at(hole)] = least
+        heap[at(hole)] = least
         hole = child + (2 + (d < c) if right < left else 0 + (b < a))
         child = 4 * hole + 1
-    heap[_at(hole)] = last
+    heap[at(hole)] = last
     return size

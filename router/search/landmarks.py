@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from router.core.arrays import Array
+from router.core.arrays import Array, aligned_copy
 from router.core.errors import InputError
-from router.core.kernel import kernel
+from router.core.kernel import kernel, signed
 from router.core.progress import Progress
 from router.core.store import Reader
 from router.core.threads import in_threads
@@ -69,7 +69,7 @@ def tabulate(graph: Graph, vertices: Array, selection: str, threads: int) -> Lan
     with Progress("Landmark tables", len(columns)) as progress:
         for _ in in_threads(fill, range(len(columns)), threads):
             progress.advance()
-    return Landmarks(vertices, np.ascontiguousarray(columns.T), selection)
+    return Landmarks(vertices, aligned_copy(columns.T), selection)
 
 
 def _column(graph: Graph, landmark: int, column: int) -> Array:
@@ -139,7 +139,7 @@ def _are_consistent(graph: Graph, rows: Array) -> bool:
     wrong = False
     for vertex in range(len(rows)):
         for column in range(rows.shape[1]):
-            wrong |= abs(np.int64(rows[vertex, column])) > UNREACHABLE
+            wrong |= abs(signed(rows[vertex, column])) > UNREACHABLE
         for index in arc_range(graph, 2 * vertex + FORWARD):
             arc = graph.arcs[index]
             wrong |= landmark_bound(rows, vertex, vertex_of(arc.to)) > arc.cost

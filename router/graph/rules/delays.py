@@ -57,9 +57,9 @@ class JunctionDelays:
         self.ranks = rank_of_text[streets.ways["road_class"][streets.edges["way"]]].repeat(2)
         self.flags = streets.edges["flags"].repeat(2)
         # arms[j, r]: how many roads of rank r or better meet at junction j
-        self.arms = np.zeros((streets.junction_count, LOWEST_RANK + 1), np.int32)
-        np.add.at(self.arms, (self.tails, self.ranks), 1)
-        self.arms = self.arms.cumsum(axis=1)
+        arms = np.zeros((streets.junction_count, LOWEST_RANK + 1), np.int32)
+        np.add.at(arms, (self.tails, self.ranks), 1)
+        self.arms = arms.cumsum(axis=1)
         tags_of = {node.id: node.tags for node in nodes if "highway" in node.tags or "barrier" in node.tags}
         marked = np.flatnonzero(np.isin(streets.node_ids, np.fromiter(tags_of, np.int64)))
         edges = np.searchsorted(streets.edges["first_point"], marked, side="right") - 1

@@ -9,7 +9,7 @@ from router.graph.streets import ROUNDABOUT, Streets
 ENOUGH_TURNING_DEG = 3 * 180  # about three roundabouts' worth: one alone may be drawn the wrong way
 
 # South, west, north, east. Coarse at land borders, where roundabouts settle it.
-KEEPING_LEFT = {
+KEEPING_LEFT: dict[str, list[tuple[float, float, float, float]]] = {
     "Britain and Ireland": [(49.1, -11, 61, -2), (50.4, -2, 61, 1.45), (51.2, 1.45, 53, 1.8)],
     "Malta": [(35.7, 14.1, 36.2, 14.7)],
     "Cyprus": [(34.4, 32.2, 35.8, 34.7)],

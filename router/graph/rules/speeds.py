@@ -56,7 +56,7 @@ def _ferry_speeds_kmh(extract: Extract, way_ids: list[int], lengths_cm: Array) -
         if relation.tags.get("route") == "ferry"
     ]
     crossings += [({way_id}, extract.ways.tags[np.searchsorted(extract.ways.ids, way_id)]) for way_id in km]
-    speeds = {}
+    speeds: dict[int, float] = {}
     for members, tags in crossings:
         if (seconds := values.duration_s(tags.get("duration", ""))) and members <= km.keys():
             kmh = sum(km[way_id] for way_id in members) * 3600 / seconds
