@@ -40,7 +40,14 @@ def random_town(rng):
     return Drawing(picture, ways, turns=random_restrictions(rng, ways), step_m=25)
 
 
-def random_restrictions(rng, ways):
+def random_high_street(rng):
+    """Draw one street with side turnings. Long restrictions overlap there, and no trip can ignore them."""
+    ways = dict.fromkeys(["ab", "bc", "cd", "de", "ef", "bg", "ch", "di", "ej"], "")
+    turns = random_restrictions(rng, ways, least_ways=3)
+    return Drawing("a b  c d   e f\n  g    i\n     h     j", ways, turns=turns)
+
+
+def random_restrictions(rng, ways, least_ways=2):
     """Return restrictions that may overlap but never contradict, as those are settled by other rules."""
     runs = [name for name in ways if ways[name] != "oneway=-1"]
     runs += [name[::-1] for name in ways if ways[name] != "oneway=yes"]
@@ -50,7 +57,7 @@ def random_restrictions(rng, ways):
         walk = (
             rng.choice(walks)[rng.randrange(2) :][:2] if walks and rng.random() < 0.5 else [rng.choice(runs)]
         )
-        for _ in range(rng.randint(2, 5) - len(walk)):
+        for _ in range(rng.randint(least_ways, 5) - len(walk)):
             onward = [run for run in runs if run[0] == walk[-1][-1] and all(run[-1] != w[0] for w in walk)]
             walk += rng.sample(onward, min(1, len(onward)))
         if rng.random() < 0.2 or len(walk) == 1:
@@ -71,10 +78,11 @@ def random_restrictions(rng, ways):
     return turns
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_routes_are_legal_and_shortest(seed, tmp_path):
+@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("draw", [random_town, random_high_street])
+def test_routes_are_legal_and_shortest(draw, seed, tmp_path):
     rng = random.Random(seed)
-    town = random_town(rng)
+    town = draw(rng)
     city, oracle = town.open(tmp_path, profile=TURNS_FREELY, metric="distance"), Oracle(town.write(tmp_path))
     assert city.info()["restrictions_applied"] == len(town.turns)
     segments = [pair for nodes in oracle.ways.values() for pair in pairwise(nodes)]
