@@ -49,8 +49,8 @@ class Engine:
         return self.network.great_circle if algorithm.endswith("astar") else Bound()
 
     def snap(self, located: Sequence[Located], max_snap_m: float) -> Array:
-        if not max_snap_m > 0:
-            raise InputError(f"max_snap_m must be above 0, not {max_snap_m}.")
+        if not (isinstance(max_snap_m, int | float | np.number) and max_snap_m > 0):
+            raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
         stops = np.array([stop_request(stop) for stop in located], STOP)
         queue = self._queues.take()
         snap(self.network.index, queue, stops, float(max_snap_m))
@@ -106,7 +106,9 @@ class Engine:
         start, end = map(stop_name, ends)
         edges = self.network.streets.edges[stops["edge"]]
         start_connected, end_connected = edges["flags"] & WELL_CONNECTED > 0
-        if start_connected != end_connected:
+        if stops["passed_over"].any() and len(set(stops[["road_lat", "road_lon"]].tolist())) == 1:
+            why = "the streets between them are cut off from the main network"
+        elif start_connected != end_connected:
             why = f"the streets at {end if start_connected else start} are cut off from the main network"
         elif len(set(self.network.turns.junctions["island"][edges["start"]])) > 1:
             why = "no street or ferry joins the two"

@@ -67,7 +67,7 @@ def _coordinates_in(text: str) -> tuple[float, ...] | None:
 def stop_request(located: Located) -> tuple[float, ...]:
     """Return the STOP record that asks for this stop to be snapped."""
     lat, lon, place = located
-    return lat, lon, name_key(place.street) if place else 0, place is not None, 0, 0, 0, 0, 0, 0
+    return lat, lon, name_key(place.street) if place else 0, place is not None, 0, 0, 0, 0, 0, 0, 0
 
 
 def stop_name(located: Located) -> str:

@@ -29,7 +29,7 @@ def main(arguments: list[str] | None = None) -> None:
     given = sys.argv[1:] if arguments is None else arguments
     try:
         # A space keeps "-33.9,-70.7" from being taken for an option.
-        app([f" {word}" if re.match(r"-\.?\d", word) else word for word in given], prog_name="router")
+        app([f" {word}" if re.match(r"-[\d.]+°?[,; ]", word) else word for word in given], prog_name="router")
     except RouterError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(1)

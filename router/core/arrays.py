@@ -34,7 +34,7 @@ def records(dtype: np.dtype[Any], size: int, **columns: ArrayLike) -> Array:
 
 
 def aligned_copy(array: Array) -> Array:
-    """Return a contiguous copy that begins on a cache line, so that short rows straddle no more than needed."""
+    """Return a contiguous copy that begins on a cache line, so that rows straddle as few as they can."""
     room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
     copy = room[-room.ctypes.data % CACHE_LINE :][: array.nbytes].view(array.dtype).reshape(array.shape)
     copy[...] = array

@@ -6,7 +6,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.kernel import helper, inlined, kernel
-from router.graph.seeds import Seeds, direct_leg, new_seeds, source_seeds, target_seeds
+from router.graph.seeds import Seeds, direct_leg, may_be_joined, new_seeds, source_seeds, target_seeds
 from router.graph.turns import TurnGraph
 from router.search.astar import astar
 from router.search.bounds import Bound
@@ -54,11 +54,6 @@ def _record_path(turns: TurnGraph, path: Array, first: Record, last: Record, leg
     leg.duration_ms, leg.length_cm, leg.edge_count = duration_ms, length_cm, leg.edge_count + len(path)
 
 
-@inlined
-def _island(edges: Array, turns: TurnGraph, stop: Record) -> int:
-    return int(turns.junctions[edges[stop.edge].start].island)
-
-
 @kernel
 def find_legs(
     edges: Array,
@@ -80,9 +75,7 @@ def find_legs(
             return index, used
         source, target, leg, out = sources[index], targets[index], legs[index], scratch.edges[used:]
         leg.cost, leg.settled, leg.first_edge, leg.edge_count = UNREACHABLE, 0, used, 0
-        if NONE in (source.edge, target.edge) or _island(edges, turns, source) != _island(
-            edges, turns, target
-        ):
+        if not may_be_joined(edges, turns, source, target):
             continue
         direct_edge = direct_leg(edges, turns, source, target, leg)
         source_count = source_seeds(edges, turns, source, scratch.sources)

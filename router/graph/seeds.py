@@ -6,6 +6,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.kernel import helper, inlined, signed
+from router.graph.snap import are_pulled_together
 from router.graph.turns import TurnGraph
 from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, arc_range, vertex_of
 
@@ -123,6 +124,25 @@ def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
     return count
 
 
+@inlined
+def _coincide(a: Record, b: Record) -> bool:
+    return bool(
+        a.junction == b.junction and (a.junction != NONE or (a.edge == b.edge and a.along_cm == b.along_cm))
+    )
+
+
+@inlined
+def may_be_joined(edges: Array, turns: TurnGraph, source: Record, target: Record) -> bool:
+    """Rule out, with no search, stops that are off the map or on different islands, and a false 0 m leg."""
+    if source.edge == NONE or target.edge == NONE:
+        return False
+    if _coincide(source, target):
+        return not are_pulled_together(source, target)
+    return bool(
+        turns.junctions[edges[source.edge].start].island == turns.junctions[edges[target.edge].start].island
+    )
+
+
 @helper
 def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, leg: Record) -> int:
     """Fill in the best leg that stays on the source's edge, which no search sees, and return that edge.
@@ -130,9 +150,7 @@ def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, l
     Where there is none, the leg's cost is UNREACHABLE.
     """
     leg.cost, leg.duration_ms, leg.length_cm, found = UNREACHABLE, 0, 0, NONE
-    if source.junction == target.junction and (
-        source.junction != NONE or (source.edge == target.edge and source.along_cm == target.along_cm)
-    ):
+    if _coincide(source, target):
         leg.cost, leg.start_cm, leg.end_cm = 0, source.along_cm, source.along_cm
         return int(2 * source.edge)
     for index in range(_position_count(turns, target) if source.junction == NONE else 0):

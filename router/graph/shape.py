@@ -54,11 +54,13 @@ def _trace(
                     passed[count] = at
                     count += 1
                     ends_on_point = offset_cm == to_cm and index == leg.edge_count - 1
-        if count == 1 or not (ends_on_point or leg.length_cm == 0):  # even a line of no length has two ends
+        if not ends_on_point and leg.length_cm > 0:
             coordinates[count, 0], coordinates[count, 1] = (
                 stops[leg_index + 1].road_lat,
                 stops[leg_index + 1].road_lon,
             )
             passed[count] = NONE
             count += 1
+    if count == 1:  # even a line of no length has two ends
+        coordinates[1, 0], coordinates[1, 1], passed[1], count = coordinates[0, 0], coordinates[0, 1], NONE, 2
     return count

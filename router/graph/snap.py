@@ -21,7 +21,8 @@ STOP = np.dtype(
         ("is_address", "<u4"),
         ("edge", "<i4"),
         ("junction", "<i4"),  # NONE in mid-street
-        ("along_cm", "<i8"),
+        ("along_cm", "<i4"),
+        ("passed_over", "<i4"),  # 1 if a nearer street was, for being cut off
         ("road_lat", "<f8"),
         ("road_lon", "<f8"),
         ("snap_m", "<f8"),
@@ -37,6 +38,7 @@ FAN_OUT = 6
 AT_JUNCTION_CM = 50
 WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the main network
 OWN_STREET_EXTRA_M = 100  # and to reach the street that an address names
+NEXT_DOOR_M = 50
 FULL_CIRCLE_E7 = 360 * E7
 METRES_PER_E7 = METRES_PER_DEGREE / E7
 
@@ -132,16 +134,25 @@ def _move_to_nearest(
                 within_m = _project(index, box.first_child, stop, narrowing, within_m)
 
 
+@inlined
+def are_pulled_together(a: Record, b: Record) -> bool:
+    """Tell whether two stops that share a point on the road do so only because one left its own street."""
+    east = _east_of(a.lon * E7, b.lon * E7) * math.cos(math.radians(a.lat))
+    apart_m = METRES_PER_E7 * math.sqrt(east * east + ((a.lat - b.lat) * E7) ** 2)
+    return bool(a.passed_over or b.passed_over) and apart_m > NEXT_DOOR_M
+
+
 @kernel
 def snap(index: StreetIndex, queue: Array, stops: Array, max_snap_m: float) -> None:
     for stop in stops:
-        stop.edge = stop.junction = NONE
+        stop.edge, stop.junction, stop.passed_over = NONE, NONE, 0
         _move_to_nearest(index, queue, stop, max_snap_m, 0, 0)
         if stop.edge == NONE:
             continue
         if not index.edges[stop.edge].flags & WELL_CONNECTED:
             reach_m = min(stop.snap_m + WELL_CONNECTED_EXTRA_M, max_snap_m)
             _move_to_nearest(index, queue, stop, reach_m, WELL_CONNECTED, 0)
+            stop.passed_over = index.edges[stop.edge].flags & WELL_CONNECTED != 0
         edge = index.edges[stop.edge]
         if stop.name_key != 0 and stop.name_key != edge.name_key:
             reach_m = min(stop.snap_m + OWN_STREET_EXTRA_M, max_snap_m)

@@ -5,7 +5,7 @@ several edges gets one more vertex for each way of arriving that matters.
 """
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -125,12 +125,12 @@ def _junctions(streets: Streets, access: Array) -> tuple[Array, Array]:
     )
 
 
-def components(count: int, tails: Array, heads: Array, connection: str) -> Array:
+def components(count: int, tails: Array, heads: Array, connection: Literal["weak", "strong"]) -> Array:
     """Label each of `count` nodes with its "weak" or "strong" component."""
     from scipy.sparse import csr_matrix  # slow to import, and not needed to open a prepared map
     from scipy.sparse.csgraph import connected_components
 
-    links = csr_matrix((np.ones(len(tails), np.bool_), (tails, heads)), shape=(count, count))
+    links = csr_matrix((np.ones(len(tails)), (tails, heads)), shape=(count, count))
     labels: Array = connected_components(links, connection=connection)[1]
     return labels
 

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -82,12 +83,18 @@ class Route:
         return ids
 
     @cached_property
+    def _travelled(self) -> Array:
+        """The directed edges, less those that only mark the place of a leg of no length."""
+        moving = self._legs[self._legs["length_cm"] > 0]
+        edges: Array = self._edges[ranges(moving["first_edge"], moving["edge_count"])]
+        return edges
+
+    @cached_property
     def way_ids(self) -> list[int]:
         """The OSM ways followed, in order, each once for each time that the route joins it."""
         streets = self._network.streets
-        ids = streets.ways["id"][streets.edges["way"][self._edges // 2]]
-        joined: list[int] = ids[np.append(True, ids[1:] != ids[:-1])].tolist()
-        return joined
+        ids = streets.ways["id"][streets.edges["way"][self._travelled // 2]]
+        return [way_id for way_id, _ in groupby(ids.tolist())]
 
     @cached_property
     def stops(self) -> list[Stop]:
@@ -118,12 +125,13 @@ class Route:
     def restricted(self) -> list[str]:
         """Which of "destination" and "private" the roads and gates at the route's ends are."""
         turns, edges = self._network.turns, self._network.streets.edges
-        moving = self._legs[self._legs["length_cm"] > 0]
-        used = self._edges[ranges(moving["first_edge"], moving["edge_count"])]
-        left = ranges(moving["first_edge"], moving["edge_count"] - 1)
+        left = ranges(self._legs["first_edge"], self._legs["edge_count"] - 1)
         left = self._edges[left[self._edges[left + 1] != self._edges[left] ^ 1]]  # not those turned round on
         passed = np.where(left % 2, edges["start"][left // 2], edges["end"][left // 2])
-        met = {*turns.passages["access"][used].tolist(), *turns.junctions["access"][passed].tolist()}
+        met = {
+            *turns.passages["access"][self._travelled].tolist(),
+            *turns.junctions["access"][passed].tolist(),
+        }
         return [access.name.lower() for access in (Access.DESTINATION, Access.PRIVATE) if access in met]
 
     @cached_property
@@ -133,10 +141,11 @@ class Route:
             "Uses a road that is for local access only.": "destination" in self.restricted,
             "Uses a private road or gate.": "private" in self.restricted,
             "Takes a ferry. The wait for its departure is not counted.": (
-                self._network.streets.edges["flags"][self._edges // 2] & FERRY
+                self._network.streets.edges["flags"][self._travelled // 2] & FERRY
             ).any(),
-            "The bicycle must be pushed for part of the way.": self.distance_m > 0
-            and self._network.turns.passages["pushed"][self._edges].any(),
+            "The bicycle must be pushed for part of the way.": self._network.turns.passages["pushed"][
+                self._travelled
+            ].any(),
         }
         return [note for note, holds in facts.items() if holds]
 

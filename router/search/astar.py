@@ -97,6 +97,6 @@ def astar(
                     size = heap.push(queue, size, heap.entry(new_key, arc.to))
             slot = tied
 
-        if both_ways and 0 < other_size <= size:  # the smaller frontier is the cheaper one to advance
+        if both_ways:
             side, size, other_size = side ^ 1, other_size, size
     return best, 0 if meeting == NONE else trace_path(work, meeting, work.path), settled

@@ -33,6 +33,7 @@ def read_osm(path: Path) -> Extract:
         ) from None
     except (
         RuntimeError,
+        osmium.InvalidLocationError,
         OSError,
         EOFError,
         ValueError,
