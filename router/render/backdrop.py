@@ -13,14 +13,14 @@ BUDGET_BYTES = 2_000_000
 # A window of any shape that shows the whole subject sees at most this many of its sizes from the middle.
 REACH = 2.0
 LEAST_REACH_PX = 6_000  # half of a wide screen, at the closest opening zoom
-NEAR_PX = 1_000  # about a block: within it, nearness to the subject hardly counts
+SPACING_PX = 500  # of the points from which distance to the subject is measured
 
 # Each kind has a style in assets/streets.js. Its weight is how much further from the subject it is kept.
 KINDS = {
-    "path": (1, "path footway pedestrian steps corridor bridleway platform elevator"),
+    "path": (1, "path footway steps corridor bridleway platform elevator"),
     "cycleway": (1, "cycleway"),
     "track": (1, "track"),
-    "service": (1, "service busway"),
+    "service": (1, "service busway pedestrian"),
     "street": (3, ""),
     "ferry": (50, "ferry"),
     "link": (20, "motorway_link trunk_link"),
@@ -52,7 +52,7 @@ def backdrop(
 
     starts = pixels(streets.coordinates(streets.edges["first_point"][edges]), middle_lon)
     away_px, _ = KDTree(_evenly_along(shown[: len(subject)])).query(starts, eps=0.2)
-    ranked = edges[np.argsort((away_px + NEAR_PX) / weights(streets, edges), kind="stable")]
+    ranked = edges[np.argsort(away_px / weights(streets, edges), kind="stable")]
     return within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
 
 
@@ -65,7 +65,7 @@ def weights(streets: Streets, edges: Array) -> Array:
 def _evenly_along(xy: Array) -> Array:
     """Return points along a line. By its corners alone, the middle of a long straight would seem far off."""
     along = np.concatenate(([0], np.cumsum(np.hypot(*np.diff(xy, axis=0).T))))
-    marks = np.linspace(0, along[-1], int(along[-1] / NEAR_PX) + 2)
+    marks = np.linspace(0, along[-1], int(along[-1] / SPACING_PX) + 2)
     return np.column_stack([np.interp(marks, along, axis) for axis in xy.T])
 
 

@@ -14,8 +14,8 @@ from router.render.lines import degrees, pack_edges, pixels, within_budget
 from router.render.page import add_call, blank_map
 from router.render.route_map import PAGE_ASSETS, route_data
 
-BACKDROP_BYTES = 1_200_000
-EXPLORED_BYTES = 1_200_000
+BUDGET_BYTES = 2_400_000
+EXPLORED_BYTES = 1_400_000  # at most; the streets behind get what is left
 SHOWN_FIRST = ("dijkstra", "alt")
 
 
@@ -26,10 +26,12 @@ def compare_map(route: Route, streets: Streets, explored: Sequence[Explored], la
     shown = {search.algorithm for search in explored}.intersection(SHOWN_FIRST)
     sides = (edges for search in explored for edges in (search.forward_edges, search.backward_edges))
     reached = [streets.coordinates(streets.edges["first_point"][edges]) for edges in sides if len(edges)]
+    lines = _explored_lines(streets, explored, middle_lon)
+    left_bytes = BUDGET_BYTES - len(lines["lines"])
     data = {
         "route": route_data(route),
-        "streets": backdrop(streets, route.coordinates, np.vstack((landmarks, *reached)), BACKDROP_BYTES),
-        "explored": _explored_lines(streets, explored, middle_lon),
+        "streets": backdrop(streets, route.coordinates, np.vstack((landmarks, *reached)), left_bytes),
+        "explored": lines,
         "searches": [_row(search, search.algorithm in shown or not shown) for search in explored],
         "landmarks": degrees(pixels(landmarks, middle_lon)).round(6).tolist(),
     }

@@ -20,18 +20,22 @@
 
   const SearchLayer = CanvasLayer.extend({
     paint(context, view) {
-      const width = Math.min(6, Math.max(1.2, 1.5 ** (view.zoom - 12.5)));
+      const width = this.options.boldness * Math.min(5, Math.max(0.9, 1.45 ** (view.zoom - 12)));
       for (const { lines, colour } of this.options.sides) stroke(context, view.paths(lines), colour, width);
     },
   });
 
-  function searchLayer(map, search, index, lines) {
+  function searchLayer(map, searches, index, lines) {
+    const search = searches[index];
     const sides = coloursOf(search).map((colour, side) => {
       const bit = 2 ** (2 * index + side);
       return { colour, lines: lines.filter(({ tag }) => Math.floor(tag / bit) % 2) };
     });
     const options = { pane: pane(map, "sr-searches", 155), className: "sr-search", zIndex: -search.settled };
-    return new SearchLayer({ ...options, sides });
+    // A search that hardly strays from the route must still show on both sides of its line.
+    const largest = Math.max(...searches.map(({ settled }) => settled));
+    const boldness = Math.min(2.2, ((largest + 1) / (search.settled + 1)) ** 0.3);
+    return new SearchLayer({ ...options, sides, boldness });
   }
 
   function boundsOf(lines) {
@@ -83,8 +87,8 @@
 
   StreetRouter.showComparison = (map, { route, streets, explored, searches, landmarks }) => {
     const lines = unpack(explored.lines);
-    const layers = searches.map((search, index) => searchLayer(map, search, index, lines));
-    const line = routeLayer(route, { colour: "#16181d", weight: 2.5 });
+    const layers = searches.map((_, index) => searchLayer(map, searches, index, lines));
+    const line = routeLayer(route, { colour: "#16181d", weight: 1.5, casing: 0 });
     const marks = landmarksLayer(landmarks);
     const searched = boundsOf(lines).extend(line.getBounds());
     const everything = L.latLngBounds(landmarks).extend(searched);

@@ -5,7 +5,10 @@
   const routeCounts = new WeakMap();
 
   // `shift` is in degrees of longitude; `withNotes` is for a map that has no panel to hold the stops' notes.
-  function routeLayer(route, { colour = COLOURS[0], weight = 6, shift = 0, withNotes = false } = {}) {
+  function routeLayer(
+    route,
+    { colour = COLOURS[0], weight = 6, casing = 3.5, shift = 0, withNotes = false } = {},
+  ) {
     const moved = (point) => L.latLng(L.latLng(point).lat, L.latLng(point).lng + shift);
     const points = toLatLngs(unpack(route.line)[0]).map(moved);
     const stops = route.stops.map((stop) => ({ ...stop, at: moved(stop.at), road: moved(stop.road) }));
@@ -15,10 +18,10 @@
       element("b", "", `${route.duration} · ${route.distance} ${route.travel}`),
       ...route.notes.map((note) => element("div", "", note)),
     );
-    const casing = L.polyline(points, { color: "#fff", weight: weight + 3.5, interactive: false });
+    const outline = L.polyline(points, { color: "#fff", weight: weight + casing, interactive: false });
     const line = L.polyline(points, { color: colour, weight, className: "sr-route" });
     line.bindTooltip(summary, { sticky: true });
-    const parts = [casing, line, stopsLayer(stops, points, { colour, withNotes })];
+    const parts = [outline, line, stopsLayer(stops, points, { colour, withNotes })];
     return L.featureGroup(parts, { attribution: CREDIT });
   }
 

@@ -11,7 +11,7 @@
   const WHITE = { fill: "#ffffff", casing: "#d2cdc3", thin: "#d3cec4" };
   const ORANGE = { fill: "#fbc98a", casing: "#dba15c", thin: "#e8ad66" };
   const STYLES = {
-    path: { thin: "#bfb2a0", dash: [3, 2], widths: [0.3, 0.5, 0.8, 1.2, 2], from: 13.5, named: 17 },
+    path: { thin: "#b8aa96", dash: [4, 2], widths: [0.3, 0.5, 0.8, 1.4, 2.1], from: 13.5, named: 17 },
     cycleway: { thin: "#86b79a", dash: [5, 2], widths: [0.3, 0.6, 1, 1.5, 2.1], from: 12.5, named: 17 },
     track: { thin: "#c4b08d", dash: [6, 3], widths: [0.3, 0.5, 0.9, 1.4, 2.1], from: 12.5, named: 16.5 },
     service: { ...WHITE, thin: "#dcd8cf", widths: [0.3, 0.5, 1.2, 4, 10], from: 13, named: 17 },
