@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import queries, startup
+from benchmarks import agreement, queries, startup
 from benchmarks.harness import Bench, BenchmarkError, Figure, pin_to_one_core, use_cache
 
 SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
@@ -18,6 +18,8 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "load": startup.load,
     "command": startup.warm_command,
     "compile": startup.first_run,
+    "lengths": agreement.lengths,
+    "times": agreement.times,
 }
 
 
