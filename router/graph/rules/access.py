@@ -32,12 +32,8 @@ _ONEWAY_OF = {
 _CYCLEWAY_KEYS = ("cycleway", "cycleway:left", "cycleway:right", "cycleway:both")
 # On these nodes an access tag is about the crossing or the stop, not about the road through it.
 _BESIDE_THE_ROAD = ("highway", "railway", "crossing", "public_transport")
-_SIZES = (
-    ("height", values.length_m),
-    ("width", values.length_m),
-    ("length", values.length_m),
-    ("weight", values.weight_t),
-)
+_SIZES = {**dict.fromkeys(("height", "width", "length"), values.length_m), "weight": values.weight_t}
+_SIZE_KEY = re.compile(rf"max({'|'.join(_SIZES)})(?:rating)?((?::\w+)*)")
 
 
 def tagged_access(tags: Tags, keys: tuple[str, ...], direction: str = "") -> Access | None:
@@ -81,8 +77,8 @@ def allowed_directions(tags: Tags, profile: Profile) -> tuple[bool, bool]:
 
 
 def _has_contraflow(tags: Tags) -> bool:
-    against = "yes" if tags.get("oneway") == "-1" else "-1"
-    return any(
+    direction, against = ("forward", "yes") if tags.get("oneway") == "-1" else ("backward", "-1")
+    return tagged_access(tags, (f"bicycle:{direction}",)) == Access.OPEN or any(
         tags.get(key, "").startswith("opposite")
         or (tags.get(f"{key}:oneway") in ("no", against) and tags.get(key) not in ("no", "separate"))
         for key in _CYCLEWAY_KEYS
@@ -94,18 +90,19 @@ def _size(profile: Profile, dimension: str) -> float:
 
 
 def fits(tags: Tags, profile: Profile, direction: str = "") -> bool:
-    for dimension, parse in _SIZES:
-        for suffix in ("", ":physical", f":{direction}", f":{profile.modes[0]}", "rating"):
-            if (text := tags.get(f"max{dimension}{suffix}")) and _size(profile, dimension) > (
-                parse(text) or 1e9
-            ):
+    """Tell whether the traveller is within every size limit that is tagged for it."""
+    for key, text in tags.items():
+        if limit := key.startswith("max") and _SIZE_KEY.fullmatch(key):
+            size, parse = _size(profile, limit[1]), _SIZES[limit[1]]
+            binds = set(limit[2].split(":")) <= {"", "physical", "legal", direction, *profile.modes}
+            if binds and any(size > (parse(part) or size) for part in text.split(";")):
                 return False
     return True
 
 
 def may_apply(condition: str, profile: Profile) -> bool:
     """Tell whether a condition can hold on some trip: all can, but those about larger vehicles."""
-    for dimension, parse in _SIZES:
+    for dimension, parse in _SIZES.items():
         above = re.search(rf"{dimension}\w*\s*>(=?)\s*([0-9.]+)", condition)
         if above and (limit := parse(above[2])) is not None:
             size = _size(profile, dimension)

@@ -17,6 +17,7 @@ PUSHING_RELUCTANCE = 1.5
 RESTRICTED_RELUCTANCE = 2  # so that a trip to a private road enters it near its stop
 # Built for speed, so a town around them says nothing about their limit.
 _FAST_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")
+_PATHS = ("footway", "pedestrian", "path", "cycleway")
 _LIMIT_KEYS = ("maxspeed", "maxspeed:type", "source:maxspeed", "zone:maxspeed", "zone:traffic")
 _IGNORED_KEYS = (
     "name",
@@ -51,11 +52,11 @@ def travel_table(all_tags: list[Tags], profile: Profile) -> Array:
     """Return a TRAVEL record for each way and direction. Most ways repeat the tags of another."""
     row_of: dict[tuple[tuple[str, str], ...], int] = {(): 0}
     rows = []
+    named = (*profile.closed_by, *profile.relieved_by, *profile.reluctance, *profile.speed_caps_kmh)
+    ignored = tuple(key for key in _IGNORED_KEYS if not any(tag.startswith(key) for tag in named))
     for tags in all_tags:
         is_road = "highway" in tags or "route" in tags
-        relevant = (
-            tuple([tag for tag in tags.items() if not tag[0].startswith(_IGNORED_KEYS)]) if is_road else ()
-        )
+        relevant = tuple([tag for tag in tags.items() if not tag[0].startswith(ignored)]) if is_road else ()
         rows.append(row_of.setdefault(relevant, len(row_of)))
     distinct = [[tuple(travel(dict(tags), profile, side)) for side in (0, 1)] for tags in row_of]
     table: Array = np.array(distinct, TRAVEL)[np.array(rows, np.int64)]
@@ -71,6 +72,8 @@ def travel(tags: Tags, profile: Profile, backward: int) -> Travel:
             return own._replace(reluctance=own.reluctance * (RESTRICTED_RELUCTANCE if own.access else 1))
     if profile.pushed_as is None or is_ferry(tags):
         return Travel()
+    if (tags.get("highway"), tags.get("bicycle")) == ("cycleway", "dismount"):
+        tags = tags | {"highway": "path"}  # the sign invites pushing, though walkers are not expected here
     walked = travel(tags, profile.pushed_as, backward)
     reluctance = PUSHING_RELUCTANCE * max(walked.reluctance, _reluctance(tags, profile))
     return walked._replace(reluctance=reluctance, pushed=True)
@@ -81,6 +84,8 @@ def _by_ferry(tags: Tags, profile: Profile, direction: str) -> Travel:
     smaller = ("foot", "bicycle") if "motor_vehicle" in profile.modes else ("foot",) * profile.is_vehicle
     carries_more = any(tagged_access(tags, (key,)) == Access.OPEN for key in ("motorcar", "motor_vehicle"))
     open_by_default = carries_more or not any(tagged_access(tags, (key,)) == Access.OPEN for key in smaller)
+    if "motor_vehicle" in profile.modes and tags.get("ferry") in _PATHS:
+        open_by_default = False
     access = way_access(tags, profile, direction, open_by_default)
     if tags.get("bicycle") == "dismount" and "bicycle" in profile.modes:
         access = Access.OPEN
@@ -99,7 +104,8 @@ def _by_road(tags: Tags, profile: Profile, direction: str) -> Travel:
         speed_kmh, town_speed_kmh = usual_kmh, min(usual_kmh, share * town_limit_kmh)
     else:
         speed_kmh = town_speed_kmh = min(share * limit_kmh, profile.top_speeds_kmh.get(road_class, usual_kmh))
-    cap_kmh = min(profile.speed_caps_kmh.get(f"{key}={value}", math.inf) for key, value in tags.items())
+    listed = (f"{key}={value.strip()}" for key, text in tags.items() for value in text.split(";"))
+    cap_kmh = min(profile.speed_caps_kmh.get(tag, math.inf) for tag in listed)
     cap_kmh = min(cap_kmh, profile.max_speed_kmh)
     access = way_access(tags, profile, direction, road_class in profile.speeds_kmh)
     return Travel(access, min(speed_kmh, cap_kmh), min(town_speed_kmh, cap_kmh), _reluctance(tags, profile))
@@ -108,10 +114,14 @@ def _by_road(tags: Tags, profile: Profile, direction: str) -> Travel:
 def _limit_kmh(tags: Tags, profile: Profile, direction: str) -> float | None:
     if not profile.is_vehicle:
         return None
-    keys = (f"maxspeed:{profile.modes[0]}", f"maxspeed:{direction}", *_LIMIT_KEYS)
-    legal = next(filter(None, (values.speed_kmh(tags[key]) for key in keys if key in tags)), None)
-    advised = values.speed_kmh(tags.get("maxspeed:advisory", ""))
-    return min(filter(None, (legal, advised)), default=None)
+
+    def first(*keys: str) -> float | None:
+        return next(filter(None, (values.speed_kmh(tags[key]) for key in keys if key in tags)), None)
+
+    limits = [
+        first(f"maxspeed:{kind}:{direction}", f"maxspeed:{kind}") for kind in (*profile.modes, "advisory")
+    ]
+    return min(filter(None, (first(f"maxspeed:{direction}", *_LIMIT_KEYS), *limits)), default=None)
 
 
 def _reluctance(tags: Tags, profile: Profile) -> float:

@@ -67,7 +67,7 @@ def speed_kmh(text: str) -> float | None:
 
 
 def length_m(text: str) -> float | None:
-    feet = rf"{_NUMBER}\s*(?:'|′|’|ft|feet)\s*(?:{_NUMBER}\s*(?:\"|''|″|”|in)?)?"
+    feet = rf"{_NUMBER}\s*(?:'|′|’|ft|feet)[\s-]*(?:{_NUMBER}\s*(?:\"|''|″|”|in)?)?"
     if match := re.fullmatch(feet, text.strip()):
         whole, inches = (float(part.replace(",", ".")) for part in match.groups("0"))
         return (12 * whole + inches) * 0.0254 or None
@@ -81,7 +81,8 @@ def weight_t(text: str) -> float | None:
 def duration_s(text: str) -> float | None:
     """Read minutes, h:mm, h:mm:ss, "1 h 30 min" or ISO 8601."""
     clock = r"()([0-9]{1,3}):([0-9]{1,2})(?::([0-9]{1,2}))?"
-    words = rf"p?(?:{_NUMBER}d)?t?(?:{_NUMBER}h(?:ours?)?)?(?:{_NUMBER}(?:m|mins?|minutes)?)?(?:{_NUMBER}s)?"
+    hours, minutes = rf"{_NUMBER}h(?:ours?|rs?)?", rf"{_NUMBER}(?:m|mins?|minutes?)?"
+    words = rf"p?(?:{_NUMBER}d)?t?(?:{hours})?(?:{minutes})?(?:{_NUMBER}s)?"
     text = text.lower().replace(" ", "").replace(",", ".")
     if match := re.fullmatch(clock, text) or re.fullmatch(words, text):
         parts = zip(match.groups(), (86_400, 3600, 60, 1), strict=True)
