@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class Restrictions:
     dropped: dict[str, list[int]] = field(default_factory=dict)  # relation ids, by reason
 
 
+class _Rule(NamedTuple):
+    is_conditional: bool
+    is_compulsory: bool
+    id: int
+    sequences: list[Sequence]
+
+
 class _UnusableError(Exception):
     """A relation cannot be applied; the argument says why."""
 
@@ -38,52 +45,67 @@ def read_restrictions(
     relations = [r for r in extract.relations if r.tags.get("type", "").startswith("restriction")]
     ways = _Ways(extract, streets, way_order, ridden, relations)
     found = Restrictions()
-    ordered: list[tuple[int, list[Sequence]]] = []
+    rules = []
     for relation in relations:
         try:
-            kinds = _kinds(relation.tags, profile)
-            sequences = ways.sequences(relation, any("u_turn" in kind for kind in kinds)) if kinds else []
+            if kinds := _kinds(relation.tags, profile):
+                kind, is_conditional = kinds[0]
+                sequences = ways.sequences(relation, "u_turn" in kind)
+                rules.append(_Rule(is_conditional, kind.startswith("only_"), relation.id, sequences))
         except _UnusableError as reason:
             found.dropped.setdefault(str(reason), []).append(relation.id)
-            continue
-        if any(kind.startswith("no_") for kind in kinds):
-            found.banned.update(sequences)
-            found.applied += 1
-        elif kinds:
-            ordered.append((relation.id, sequences))
-    for relation_id, sequences in ordered:
-        if all(_holds_any(sequence, found.banned) for sequence in sequences):
-            found.dropped.setdefault("another restriction bans the only turn it allows", []).append(
-                relation_id
-            )
+    # Of two rules that contradict each other, a plain one beats a conditional one, and then a ban wins.
+    always: dict[int, list[Sequence]] = defaultdict(list)  # the plain compulsory turns, by first edge
+    for rule in sorted(rules):
+        if rule.is_compulsory and all(_holds_any(sequence, found.banned) for sequence in rule.sequences):
+            found.dropped.setdefault("another restriction bans the only turn it allows", []).append(rule.id)
+        elif rule.is_conditional and _contradicts(rule, always):
+            found.dropped.setdefault("it contradicts a restriction that always holds", []).append(rule.id)
         else:
-            found.compulsory.update(sequences)
+            (found.compulsory if rule.is_compulsory else found.banned).update(rule.sequences)
             found.applied += 1
+            if rule.is_compulsory and not rule.is_conditional:
+                for sequence in rule.sequences:
+                    always[sequence[0]].append(sequence)
     return found
+
+
+def _contradicts(rule: _Rule, always: dict[int, list[Sequence]]) -> bool:
+    """Tell whether a rule would open a turn that these compulsory ones ban, or ban all that they allow."""
+    for sequence in rule.sequences:
+        if allowed := always.get(sequence[0]):
+            if rule.is_compulsory:
+                if not any(other[: len(sequence)] == sequence[: len(other)] for other in allowed):
+                    return True
+            elif all(other[: len(sequence)] == sequence for other in allowed):
+                return True
+    return False
 
 
 def _holds_any(sequence: Sequence, parts: set[Sequence]) -> bool:
     return any(sequence[i:j] in parts for j in range(2, len(sequence) + 1) for i in range(j - 1))
 
 
-def _kinds(tags: Tags, profile: Profile) -> list[str]:
-    """Return the values, such as "no_left_turn", that bind this profile at some time."""
+def _kinds(tags: Tags, profile: Profile) -> list[tuple[str, bool]]:
+    """Return each value, such as "no_left_turn", that binds this profile, and whether only at times."""
     excepted = {mode.strip() for mode in tags.get("except", "").replace(",", ";").split(";")}
-    typed_for = tags["type"].partition(":")[2]
+    typed_for = tags["type"].removesuffix(":conditional").partition(":")[2]
     if excepted & set(profile.modes) or (typed_for and typed_for not in profile.modes):
         return []
     keys = [f"restriction:{mode}" for mode in profile.modes]
     keys += ["restriction"] if profile.is_vehicle or typed_for else []
-    kinds = [tags[key] for key in keys if key in tags][:1]
+    kinds = [(tags[key], False) for key in keys if key in tags][:1]
     for key in keys:
         conditionals = conditional_values(tags.get(f"{key}:conditional", ""))
-        kinds += [value for value, condition in conditionals if value and may_apply(condition, profile)]
+        kinds += [
+            (value, True) for value, condition in conditionals if value and may_apply(condition, profile)
+        ]
     kinds = [
-        kind
-        for kind in map(str.lower, kinds)
-        if kind not in ("none", "give_way", "stop") and "_on_red" not in kind
+        (kind.lower(), is_conditional)
+        for kind, is_conditional in kinds
+        if kind.lower() not in ("none", "give_way", "stop") and "_on_red" not in kind
     ]
-    binding = [kind for kind in kinds if kind.startswith(("no_", "only_"))]
+    binding = [kind for kind in kinds if kind[0].startswith(("no_", "only_"))]
     if not binding and (kinds or not any(key.startswith("restriction") for key in tags)):
         raise _UnusableError("its restriction tag is missing or unknown")
     return binding
