@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import xxhash
@@ -11,6 +12,10 @@ import xxhash
 from router.core.errors import InputError
 
 HEAVY_GOODS_T = 3.5
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real)
 
 
 @dataclass(frozen=True)
@@ -57,16 +62,23 @@ class Profile:
     keeps_left: bool | None = None  # None: as the map's roundabouts and position say
 
     def __post_init__(self) -> None:
+        for name in ("modes", "closed_by", "relieved_by"):
+            tags = getattr(self, name)
+            is_valid = isinstance(tags, tuple | list) and all(isinstance(tag, str) for tag in tags)
+            self._require(is_valid and (bool(tags) or name != "modes"), name, "a list of strings", tags)
         above_zero = {"max_speed_kmh": self.max_speed_kmh, "town_limit_kmh": self.town_limit_kmh}
         for name, table in vars(self).items():
             if isinstance(table, Mapping) and name != "barriers":
                 above_zero |= {f"{name}[{key!r}]": value for key, value in table.items()}
-        amounts = {name: getattr(self, name) for name in ("height_m", "width_m", "length_m", "weight_t")}
-        amounts |= {"u_turn_detour_m": self.u_turn_detour_m, **vars(self.delays)}
-        for name, value in (above_zero | amounts).items():
-            if not isinstance(value, int | float) or not (value > 0 or (value == 0 and name in amounts)):
-                least = "0 or more" if name in amounts else "above 0"
-                raise InputError(f"Profile {self.name!r}: {name} must be a number {least}, not {value!r}.")
+        for name, value in above_zero.items():
+            self._require(_is_number(value) and value > 0, name, "a number above 0", value)
+        sizes = ("height_m", "width_m", "length_m", "weight_t", "u_turn_detour_m")
+        for name, value in ({name: getattr(self, name) for name in sizes} | vars(self.delays)).items():
+            self._require(_is_number(value) and 0 <= value < math.inf, name, "a number, 0 or more", value)
+
+    def _require(self, holds: bool, name: str, wanted: str, value: object) -> None:
+        if not holds:
+            raise InputError(f"Profile {self.name!r}: {name} must be {wanted}, not {value!r}.")
 
     @property
     def is_vehicle(self) -> bool:
@@ -78,10 +90,15 @@ class Profile:
     def derive(self, name: str | None = None, **changes: Any) -> "Profile":
         """Return a copy with some fields changed. Tables and `delays` are updated, not replaced.
 
-        A new speed for a class is also its top speed, and a car above 3.5 t obeys `hgv` tags.
+        A new speed for a class is also its top speed, but never opens a class that is closed by default.
+        A car above 3.5 t obeys `hgv` tags.
         """
         if unknown := changes.keys() - vars(self).keys():
             raise InputError(f"A profile has no {min(unknown)!r}. It has: {', '.join(vars(self))}.")
+        for key, value in changes.items():
+            is_table = isinstance(getattr(self, key), Mapping | Delays)
+            wanted = "a dict" if is_table else "a plain value"
+            self._require(isinstance(value, Mapping | Delays) == is_table, key, wanted, value)
         known_classes = {*self.speeds_kmh, *self.speeds_if_allowed_kmh}
         if unknown := set(changes.get("speeds_kmh", ())) - known_classes:
             classes = ", ".join(sorted(known_classes))
@@ -89,6 +106,10 @@ class Profile:
                 f"Profile {self.name!r} uses no road class {min(unknown)!r}. It uses: {classes}."
             )
         changes["top_speeds_kmh"] = {**changes.get("speeds_kmh", {}), **changes.get("top_speeds_kmh", {})}
+        speeds = dict(changes.get("speeds_kmh", {}))
+        if_allowed = {key: speeds.pop(key) for key in list(speeds) if key not in self.speeds_kmh}
+        changes["speeds_kmh"] = speeds
+        changes["speeds_if_allowed_kmh"] = {**if_allowed, **changes.get("speeds_if_allowed_kmh", {})}
         for key, value in changes.items():
             if isinstance(value, Mapping):
                 old = getattr(self, key)
@@ -100,4 +121,6 @@ class Profile:
         derived = dataclasses.replace(self, name=name or self.name, **changes)
         if derived.weight_t > HEAVY_GOODS_T and derived.modes[0] == "motorcar":
             return dataclasses.replace(derived, modes=("hgv", *derived.modes))
+        if derived.weight_t <= HEAVY_GOODS_T < self.weight_t and "modes" not in changes:
+            return dataclasses.replace(derived, modes=tuple(mode for mode in self.modes if mode != "hgv"))
         return derived
