@@ -4,10 +4,10 @@ import bz2
 import gzip
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
-from xml.parsers import expat
+from xml.etree import ElementTree
 
 import osmium
 from osmium.osm import mutable
@@ -20,6 +20,8 @@ _COMPRESSIONS: dict[bytes, tuple[str, Callable[..., Any]]] = {
     b"BZ": (".bz2", bz2.open),
 }
 _BLOCK = 1 << 20
+# Signs of XML that osmium would misread or reject.
+_MARKS = (b"<remark", b"<action", b"<center", b"</member>", b'"delete"', b"'delete'", b'visible="false"')
 
 
 def as_pbf(path: Path, scratch: Path) -> Path:
@@ -39,7 +41,7 @@ def as_pbf(path: Path, scratch: Path) -> Path:
         if opening == b"{":
             _copy_overpass_json(path, file, writer)
         elif opening == b"<" or head[:2] in (b"\xff\xfe", b"\xfe\xff"):
-            _copy_xml(path, file, osmium.io.File(str(path.absolute()), f"osm{suffix}"), writer)
+            _copy_xml(path, file, osmium.io.File(str(path.absolute()), f"osm{suffix}"), scratch, writer)
         else:
             raise MapFileError(
                 f"{path} is not a map that router reads. Give it OSM data (.osm.pbf, .osm, .osm.gz, "
@@ -51,7 +53,11 @@ def as_pbf(path: Path, scratch: Path) -> Path:
 def refuse_history(path: Path, source: osmium.io.File) -> None:
     with osmium.io.Reader(source, osmium.osm.NOTHING) as reader:
         if reader.header().has_multiple_object_versions:
-            raise MapFileError(f"{path} is a history or change file, not a map. {HISTORY_ADVICE}")
+            raise _history_error(path)
+
+
+def _history_error(path: Path) -> MapFileError:
+    return MapFileError(f"{path} is a history or change file, not a map. {HISTORY_ADVICE}")
 
 
 def _refuse_remark(path: Path, remark: str) -> None:
@@ -62,44 +68,50 @@ def _refuse_remark(path: Path, remark: str) -> None:
         )
 
 
-def _copy_xml(path: Path, file: IO[bytes], source: osmium.io.File, writer: osmium.SimpleWriter) -> None:
+def _copy_xml(
+    path: Path, file: IO[bytes], source: osmium.io.File, scratch: Path, writer: osmium.SimpleWriter
+) -> None:
     refuse_history(path, source)
-    deleted = _inspect_xml(path, file) if _may_hold_marks(file) else set()
-    if not deleted:
-        with osmium.io.Reader(source) as reader:
-            osmium.apply(reader, writer)
-        return
-    for item in osmium.FileProcessor(source):
-        if (item.type_str(), item.id) not in deleted:
-            writer.add(item)
+    if _may_hold_marks(file):
+        file.seek(0)
+        tidied = scratch / "tidied.osm"
+        with tidied.open("w", encoding="utf-8") as output:
+            output.writelines(_tidied_xml(path, file))
+        source = osmium.io.File(str(tidied))
+    with osmium.io.Reader(source) as reader:
+        osmium.apply(reader, writer)
 
 
 def _may_hold_marks(file: IO[bytes]) -> bool:
-    """Tell, far quicker than parsing could, whether `_inspect_xml` might find anything."""
+    """Tell, far quicker than parsing could, whether `_tidied_xml` has anything to do."""
     tail = b""
     while block := file.read(_BLOCK):
         text = (tail + block).replace(b"\0", b"")  # without NULs, UTF-16 spells these words the same
-        if b"<remark" in text or b'"delete"' in text or b"'delete'" in text:
+        if any(mark in text for mark in _MARKS):
             return True
         tail = block[-32:]
     return False
 
 
-def _inspect_xml(path: Path, file: IO[bytes]) -> set[tuple[str, int]]:
-    """Look for what osmium ignores: refuse Overpass's error remarks, and return JOSM's deletions."""
-    deleted: set[tuple[str, int]] = set()
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-
-    def start(name: str, attributes: dict[str, str]) -> None:
-        if attributes.get("action") == "delete":
-            deleted.add((name[0], int(attributes["id"])))
-        parser.CharacterDataHandler = (lambda text: _refuse_remark(path, text)) if name == "remark" else None
-
-    parser.StartElementHandler = start
-    file.seek(0)
-    parser.ParseFile(file)
-    return deleted
+def _tidied_xml(path: Path, file: IO[bytes]) -> Iterator[str]:
+    """Yield the XML less JOSM's deletions and Overpass's additions. Refuse error remarks and history."""
+    events = ElementTree.iterparse(file, ("start", "end"))
+    _, root = next(events)
+    yield '<osm version="0.6">'
+    for event, element in events:
+        if event == "start" or element.get("action") == "delete":
+            continue
+        if element.tag == "action" or element.get("visible") == "false":
+            raise _history_error(path)
+        if element.tag == "remark":
+            _refuse_remark(path, element.text or "")
+        elif element.tag == "member":
+            del element[:]
+        elif element.tag in ("node", "way", "relation"):
+            element[:] = [child for child in element if child.tag != "center"]
+            yield ElementTree.tostring(element, "unicode")
+            root.clear()
+    yield "</osm>"
 
 
 def _copy_overpass_json(path: Path, file: IO[bytes], writer: osmium.SimpleWriter) -> None:
@@ -110,20 +122,43 @@ def _copy_overpass_json(path: Path, file: IO[bytes], writer: osmium.SimpleWriter
     elements = defaultdict(list)
     for element in reply["elements"]:
         elements[element["type"]].append(element)
+    if any("lat" not in node for node in elements["node"]) or any(
+        "nodes" not in way for way in elements["way"]
+    ):
+        raise MapFileError(
+            f"{path} lacks the nodes of its ways. "
+            "End the Overpass query with `out geom;` or `out; >; out skel;`."
+        )
     for node in elements["node"]:
-        writer.add_node(mutable.Node(location=(node["lon"], node["lat"]), **_identity(node)))
+        writer.add_node(mutable.Node(location=_location(node), **_identity(node)))
     for way in elements["way"]:
         # `out geom` puts the coordinates on the ways, and may leave the nodes out.
         for node_id, point in zip(way["nodes"], way.get("geometry", ()), strict=False):
             if point:
-                writer.add_node(mutable.Node(id=node_id, location=(point["lon"], point["lat"])))
+                writer.add_node(mutable.Node(id=node_id, location=_location(point)))
         writer.add_way(mutable.Way(nodes=way["nodes"], **_identity(way)))
     for relation in elements["relation"]:
         members = [
-            (member["type"][0], member["ref"], member["role"]) for member in relation.get("members", ())
+            (member["type"][0], member["ref"], _text(member["role"]))
+            for member in relation.get("members", ())
         ]
         writer.add_relation(mutable.Relation(members=members, **_identity(relation)))
 
 
 def _identity(element: dict[str, Any]) -> dict[str, Any]:
-    return {"id": element["id"], "tags": element.get("tags", {})}
+    tags = element.get("tags", {})
+    return {"id": element["id"], "tags": {_text(key): _text(tags[key]) for key in tags}}
+
+
+# osmium trusts what it is handed: a NUL or a NaN would crash the whole process.
+def _text(text: object) -> str:
+    if not isinstance(text, str) or "\0" in text:
+        raise ValueError(f"{text!r} is not valid as a tag or role")
+    return text
+
+
+def _location(point: dict[str, Any]) -> tuple[float, float]:
+    lat, lon = float(point["lat"]), float(point["lon"])
+    if not (abs(lat) <= 90 and abs(lon) <= 180):
+        raise ValueError(f"({lat}, {lon}) is not a point")
+    return lon, lat

@@ -45,7 +45,9 @@ def _objects(lines: Iterable[str]) -> Iterable[tuple[int, Tags, str]]:
     seen: dict[str, str] = {}
     for line in lines:
         name, version, state, tags, rest = line.split(" ", 4)
-        if state == "dD" or seen.get(name, version) != version:
+        earlier = seen.get(name, version)
+        # v0 is no version: Overpass may list an object once with its version and once without.
+        if state == "dD" or (earlier != version and "v0" not in (earlier, version)):
             raise ManyVersionsError(name)
         if name not in seen:
             seen[name] = version

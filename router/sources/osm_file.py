@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from xml.parsers.expat import ExpatError
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import osmium
@@ -18,7 +18,8 @@ from router.sources.extract import MISSING, Extract, Relation, Ways
 from router.sources.formats import HISTORY_ADVICE, as_pbf, refuse_history
 
 ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
-NODE_KEYS = ("highway", "barrier", "maxheight", "maxwidth", "addr:housenumber", "name", *ACCESS_KEYS)
+SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical", "maxlength", "maxweight")
+NODE_KEYS = ("highway", "barrier", "addr:housenumber", "name", *SIZE_KEYS, *ACCESS_KEYS)
 WAY_KEYS = ("highway", "route", "addr:housenumber", "addr:interpolation", "name")
 AREA_TYPES = ("multipolygon", "boundary")
 
@@ -39,7 +40,7 @@ def read_osm(path: Path) -> Extract:
         ValueError,
         LookupError,
         TypeError,
-        ExpatError,
+        ParseError,
         zlib.error,
     ) as error:
         raise MapFileError(
@@ -61,7 +62,8 @@ class _Passes:
         progress.advance()
 
     def extract(self) -> Extract:
-        relations = [r for r in opl.parse_relations(self.lines(osmium.osm.RELATION)) if _matters(r)]
+        tagged = self.lines(osmium.osm.RELATION, KeyFilter("type", "route"))
+        relations = [relation for relation in opl.parse_relations(tagged) if _matters(relation)]
         self.progress.advance()
         nodes = opl.parse_nodes(self.lines(osmium.osm.NODE, self.locations, KeyFilter(*NODE_KEYS)))
         self.progress.advance()
@@ -69,11 +71,18 @@ class _Passes:
             m.id for r in relations if r.tags.get("type") in AREA_TYPES for m in r.members if m.kind == "w"
         }
         ways = opl.parse_ways(self.way_lines(outlines, self.locations))
-        if (ways.points_e7[ways.node_ids > 0] == MISSING).all():
-            ways = opl.parse_ways(self.way_lines(outlines))  # the ways may carry their own coordinates
+        unplaced = ways.points_e7[:, 0] == MISSING
+        if unplaced.any() and self.ways_carry_points():
+            ways.points_e7[unplaced] = opl.parse_ways(self.way_lines(outlines)).points_e7[unplaced]
         self.locate_negative_ids(ways)
         self.progress.advance()
         return Extract(self.name, nodes, ways, relations)
+
+    def ways_carry_points(self) -> bool:
+        """Tell whether ways may have coordinates of their own, which looking up their nodes overwrites."""
+        with osmium.io.Reader(self.source, osmium.osm.NOTHING) as reader:
+            features = [reader.header().get(f"pbf_optional_feature_{index}") for index in range(8)]
+        return "LocationsOnWays" in features
 
     def lines(self, kind: osmium.osm.osm_entity_bits, *handlers: Any) -> Iterator[str]:
         output = osmium.io.File(str(self.text), opl.FORMAT)

@@ -1,0 +1,277 @@
+"""OSM files as they really come. Each holds the same town, whose route needs its tags and its relation."""
+
+import copy
+import json
+import math
+from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
+
+import osmium
+import pytest
+
+from drawing import Drawing
+from router import MapFileError, Router
+
+TOWN = Drawing(
+    "  d e\nc b f\n  a",
+    {"ab": "name=Große Straße, 50% = <ok>", "bc": "", "bd": "oneway=yes", "defb": "oneway=yes"},
+    nodes={"e": "highway=traffic_signals"},
+    turns=[("ab", "b", "bc", "restriction=no_left_turn")],
+)
+TIMEOUT = 'runtime error: Query timed out in "recurse" at line 1 after 26 seconds.'
+
+
+def as_xml(osm):
+    return tostring(osm, encoding="utf-8")
+
+
+def as_json(osm):
+    """Return the same reply as Overpass gives it under [out:json]."""
+
+    def point(item):
+        return {key: float(item.get(key)) for key in ("lat", "lon") if key in item.attrib}
+
+    elements = []
+    for item in osm.findall("*[@id]"):
+        parts = {
+            "tags": {tag.get("k"): tag.get("v") for tag in item.findall("tag")},
+            "nodes": [int(nd.get("ref")) for nd in item.findall("nd")],
+            "geometry": [point(nd) for nd in item.findall("nd[@lat]")],
+            "members": [m.attrib | {"ref": int(m.get("ref"))} for m in item.findall("member")],
+        }
+        given = {key: part for key, part in parts.items() if part}
+        elements.append({"type": item.tag, "id": int(item.get("id")), **point(item), **given})
+    remarks = {remark.tag: remark.text for remark in osm.findall("remark")}
+    return json.dumps({"version": 0.6, "elements": elements, **remarks}).encode()
+
+
+def open_bytes(content, folder):
+    path = folder / "export"
+    path.write_bytes(content)
+    return Router.open(path)
+
+
+def summary(city):
+    route = TOWN.route(city, "ac")
+    return route.distance_m, route.duration_s, route.stops[0].label
+
+
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    city = TOWN.open(tmp_path_factory.mktemp("town"))
+    assert TOWN.spell(TOWN.route(city, "ac")) == "abdefbc"
+    return summary(city)
+
+
+def backwards(osm):
+    osm[:] = osm[::-1]
+
+
+def negative_ids(osm, every=1):
+    for item in osm.iter():
+        for key in {"id", "ref"} & item.attrib.keys():
+            if int(item.get(key)) % every == 0:
+                item.set(key, f"-{item.get(key)}")
+                item.attrib.pop("version", None)
+
+
+def some_negative_ids(osm):
+    negative_ids(osm, every=2)
+
+
+def skeletons(osm):
+    return [Element(item.tag, {k: v for k, v in item.items() if k != "version"}) for item in osm]
+
+
+def bare_copies(osm):
+    bare = skeletons(osm)
+    for item, original in zip(bare, osm, strict=True):
+        item.extend(child for child in original if child.tag != "tag")
+    return bare
+
+
+def out_then_skel(osm):
+    osm.extend(bare_copies(osm))
+
+
+def skel_then_out(osm):
+    osm[:0] = bare_copies(osm)
+
+
+def out_meta_then_body(osm):
+    for item in copy.deepcopy(osm):
+        del item.attrib["version"]
+        osm.append(item)
+
+
+def out_geom(osm):
+    """Put the coordinates on ways and members, and keep only the nodes that have tags."""
+    points = {node.get("id"): {key: node.get(key) for key in ("lat", "lon")} for node in osm.iter("node")}
+    for nd in osm.iter("nd"):
+        nd.attrib |= points[nd.get("ref")]
+    for member in osm.findall("*/member[@type='way']"):
+        for nd in osm.findall(f"way[@id='{member.get('ref')}']/nd"):
+            SubElement(member, "nd", points[nd.get("ref")])
+    for item in osm.findall("way") + osm.findall("relation"):
+        item.insert(0, Element("bounds", minlat="49", minlon="10", maxlat="50", maxlon="11"))
+    osm[:] = [item for item in osm if item.tag != "node" or len(item)]
+
+
+def out_center(osm):
+    for way in osm.iter("way"):
+        way.insert(0, Element("center", lat="50", lon="10"))
+
+
+def harmless_remarks(osm):
+    osm[:0] = fromstring("<x><note>ODbL</note><meta osm_base='2024'/><remark>runtime remark: ok</remark></x>")
+
+
+@pytest.mark.parametrize("written", [as_xml, as_json])
+@pytest.mark.parametrize(
+    "change",
+    [
+        backwards,
+        negative_ids,
+        some_negative_ids,
+        out_then_skel,
+        skel_then_out,
+        out_meta_then_body,
+        out_geom,
+        out_center,
+        harmless_remarks,
+    ],
+)
+def test_every_form_gives_the_same_route(change, written, expected, tmp_path):
+    osm = TOWN.element()
+    change(osm)
+    assert summary(open_bytes(written(osm), tmp_path)) == expected
+
+
+@pytest.mark.parametrize("quote", [b'"', b"'"])
+@pytest.mark.parametrize("deleted", ["relation", "node[@id='2']", "way[@id='3']"])
+def test_what_josm_deleted_is_gone(deleted, quote, tmp_path):
+    osm = TOWN.element()
+    osm.find(deleted).set("action", "delete")
+    edited = open_bytes(as_xml(osm).replace(b'"', quote), tmp_path)
+    osm.remove(osm.find(deleted))
+    assert summary(edited) == summary(open_bytes(as_xml(osm), tmp_path))
+    assert "defb" not in TOWN.spell(TOWN.route(edited, "ac"))
+
+
+@pytest.mark.parametrize("written", [as_xml, as_json])
+def test_a_way_is_cut_at_a_missing_node_not_bridged_or_dropped(written, tmp_path):
+    drawing = Drawing("x a b   m   c d y\n    e       f", {"xabmcdy": "", "befc": ""}, missing="xmy")
+    city = open_bytes(written(drawing.element()), tmp_path)
+    assert drawing.spell(drawing.route(city, "ad")) == "abefcd"
+
+
+@pytest.mark.parametrize("written", [as_xml, as_json])
+def test_a_reply_with_an_error_remark_is_refused(written, tmp_path):
+    osm = TOWN.element()
+    SubElement(osm, "remark").text = TIMEOUT
+    with pytest.raises(MapFileError, match=r"incomplete.*timed out"):
+        open_bytes(written(osm), tmp_path)
+
+
+def test_a_reply_of_tags_alone_says_how_to_ask(tmp_path):
+    reply = {"elements": [{"type": "way", "id": 1, "tags": {"highway": "primary"}}]}
+    with pytest.raises(MapFileError, match="out geom"):
+        open_bytes(json.dumps(reply).encode(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"lat": math.nan},
+        {"lon": math.inf},
+        {"lat": 1e10},
+        {"tags": {"name": "a\0b"}},
+        {"tags": {"name": None}},
+    ],
+    ids=repr,
+)
+def test_json_with_an_impossible_value_is_refused(damage, tmp_path):
+    reply = json.loads(as_json(TOWN.element()))
+    reply["elements"][0] |= damage
+    with pytest.raises(MapFileError, match=r"not a point|not valid as a tag"):
+        open_bytes(json.dumps(reply).encode(), tmp_path)
+
+
+def two_versions():
+    osm = TOWN.element()
+    osm.append(copy.deepcopy(osm.find("way")))
+    osm[-1].set("version", "2")
+    return osm
+
+
+def later_deleted():
+    osm = TOWN.element()
+    SubElement(osm, "way", id="1", version="2", visible="false")
+    return osm
+
+
+def change_file():
+    osm = Element("osmChange", version="0.6")
+    SubElement(osm, "modify").extend(TOWN.element())
+    return osm
+
+
+def augmented_diff():
+    osm = Element("osm", version="0.6")
+    for item in TOWN.element():
+        SubElement(osm, "action", type="create").append(item)
+    return osm
+
+
+def as_pbf(osm, folder, options="pbf"):
+    source, target = folder / "source.osm", folder / "copy.pbf"
+    source.write_bytes(as_xml(osm))
+    with (
+        osmium.io.Reader(str(source)) as reader,
+        osmium.SimpleWriter(osmium.io.File(str(target), options)) as writer,
+    ):
+        osmium.apply(reader, writer)
+    return target.read_bytes()
+
+
+@pytest.mark.parametrize("make", [two_versions, later_deleted, change_file, augmented_diff])
+def test_history_and_changes_in_xml_are_refused(make, tmp_path):
+    with pytest.raises(MapFileError, match="history"):
+        open_bytes(as_xml(make()), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("make", "options"), [(two_versions, "pbf"), (later_deleted, "osh.pbf"), (change_file, "osc.pbf")]
+)
+def test_history_and_changes_in_pbf_are_refused(make, options, tmp_path):
+    with pytest.raises(MapFileError, match="history"):
+        open_bytes(as_pbf(make(), tmp_path, options), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "options"), [(backwards, "pbf"), (out_geom, "pbf,locations_on_ways=true")]
+)
+def test_an_unusual_pbf_gives_the_same_route(change, options, expected, tmp_path):
+    osm = TOWN.element()
+    change(osm)
+    for member in osm.iter("member"):
+        del member[:]
+    assert summary(open_bytes(as_pbf(osm, tmp_path, options), tmp_path)) == expected
+
+
+def block_starts(pbf):
+    """Return where the blocks of nodes, ways and relations begin."""
+    name = b"\x0a\x07OSMData"
+    return [index - 4 for index in range(len(pbf)) if pbf.startswith(name, index)]
+
+
+@pytest.mark.parametrize(("block", "extra_bytes"), [(0, 0), (1, 0), (1, 20), (2, 20)])
+def test_a_pbf_cut_short_is_refused(block, extra_bytes, tmp_path):
+    pbf = as_pbf(TOWN.element(), tmp_path)
+    with pytest.raises(MapFileError, match="cut short"):
+        open_bytes(pbf[: block_starts(pbf)[block] + extra_bytes], tmp_path)
+
+
+def test_a_pbf_cut_just_before_its_relations_shows_that_it_has_none(tmp_path):
+    """The format has no end mark, so this is a valid file."""
+    pbf = as_pbf(TOWN.element(), tmp_path)
+    assert open_bytes(pbf[: block_starts(pbf)[2]], tmp_path).info()["restrictions_applied"] == 0
