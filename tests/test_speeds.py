@@ -3,6 +3,7 @@
 import pytest
 
 from atlas import Atlas
+from drawing import Drawing
 from router import BIKE, CAR, FOOT, NoRouteError
 from router.graph.rules.travel import FERRY_KMH
 
@@ -150,3 +151,15 @@ def test_whom_a_ferry_carries(tags, carried, profile, atlas):
 def test_nobody_starts_on_a_ferry(atlas):
     route = atlas.route(("duration", "20"), "1a")
     assert (round(route.distance_m), round(route.stops[0].snap_m), route.notes) == (300, 100, [])
+
+
+def test_a_winding_road_is_slower_than_its_limit(tmp_path):
+    tags = "highway=secondary|maxspeed=80"
+    picture = "a c e g i k\n b d f h j"
+    speeds_kmh = []
+    for way in ("acegik", "abcdefghijk"):
+        road = Drawing(picture, {way: tags}, step_m=20)
+        route = road.route(road.open(tmp_path), "ak")
+        speeds_kmh.append(3.6 * route.distance_m / route.duration_s)
+    # Right angles 28 m apart make curves of 18 m radius, which 3 m/s² allows at 26 km/h.
+    assert speeds_kmh == [pytest.approx(72, rel=0.01), pytest.approx(28, abs=2)]

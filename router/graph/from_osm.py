@@ -49,7 +49,13 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
         cost_per_m = 100 * (
             MS_PER_CM_AT_1_KMH / profile.speeds_kmh.get("residential", 25) if metric == "time" else 1
         )
-        passages = _passages(streets, travel, edge_speeds_kmh(extract, streets, travel), metric, cost_per_m)
+        passages = _passages(
+            streets,
+            travel,
+            edge_speeds_kmh(extract, streets, travel, profile.cornering_m_s2),
+            metric,
+            cost_per_m,
+        )
         junction_access = _junction_access(streets, obstacles)
         turns = _turns(streets, passages, junction_access, delays, profile, metric, cost_per_m)
         progress.advance()

@@ -48,6 +48,7 @@ class Profile:
     speed_caps_kmh: Mapping[str, float] = field(default_factory=dict)  # by tag
     max_speed_kmh: float = math.inf
     town_limit_kmh: float = math.inf  # assumed in built-up areas where no limit is tagged
+    cornering_m_s2: float = math.inf  # the most sideways acceleration in a bend
     closed_by: tuple[str, ...] = ()  # tags that close a way, unless a tag for one of `modes` opens it
     reluctance: Mapping[str, float] = field(default_factory=dict)  # by tag: multiplies cost, never time
     relieved_by: tuple[str, ...] = ()  # tags that halve a way's reluctance, such as a cycle lane
@@ -66,7 +67,9 @@ class Profile:
             tags = getattr(self, name)
             is_valid = isinstance(tags, tuple | list) and all(isinstance(tag, str) for tag in tags)
             self._require(is_valid and (bool(tags) or name != "modes"), name, "a list of strings", tags)
-        above_zero = {"max_speed_kmh": self.max_speed_kmh, "town_limit_kmh": self.town_limit_kmh}
+        above_zero = {
+            name: getattr(self, name) for name in ("max_speed_kmh", "town_limit_kmh", "cornering_m_s2")
+        }
         for name, table in vars(self).items():
             if isinstance(table, Mapping) and name != "barriers":
                 above_zero |= {f"{name}[{key!r}]": value for key, value in table.items()}

@@ -48,6 +48,7 @@ CAR = Profile(
     },
     share_of_limit={"motorway": 0.92, "*": 0.9},
     town_limit_kmh=50,
+    cornering_m_s2=3,
     speed_caps_kmh={
         **_each(60, "compacted fine_gravel", "surface"),
         **_each(40, "paving_stones gravel unpaved pebblestone", "surface"),
@@ -72,6 +73,7 @@ CAR = Profile(
     reluctance={
         "highway=track": 5,
         "highway=service": 1.3,
+        "highway=residential": 1.15,  # so that through traffic keeps to main roads unless it gains much
         **_each(2, "alley driveway parking_aisle drive-through", "service"),
         "oneway=alternating": 2,
     },

@@ -3,19 +3,21 @@
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.geometry import METRES_PER_DEGREE
+from router.core.geometry import METRES_PER_DEGREE, bearing_deg, wrapped
 from router.graph.rules import values
 from router.graph.streets import FERRY, Streets
 from router.sources.extract import Extract
 
+HAIRPIN_KMH = 15
 CELL_M = 200
 BUILT_UP_STREETS_M = 1_500  # of residential street in the 600 m square around an edge
 PLAUSIBLE_FERRY_KMH = (0.1, 160)
 
 
-def edge_speeds_kmh(extract: Extract, streets: Streets, travel: Array) -> Array:
+def edge_speeds_kmh(extract: Extract, streets: Streets, travel: Array, cornering_m_s2: float) -> Array:
     """Return the speed on each directed edge, given its TRAVEL record."""
     speeds = np.where(_built_up(streets).repeat(2), travel["town_speed_kmh"], travel["speed_kmh"])
+    speeds = _slowed_in_bends(streets, speeds, cornering_m_s2)
     ferries = np.flatnonzero(streets.edges["flags"] & FERRY)
     way_ids = streets.ways["id"][streets.edges["way"][ferries]].tolist()
     for edge, kmh in zip(
@@ -24,6 +26,24 @@ def edge_speeds_kmh(extract: Extract, streets: Streets, travel: Array) -> Array:
         if kmh:
             speeds[2 * edge : 2 * edge + 2] = kmh
     return speeds
+
+
+def _slowed_in_bends(streets: Streets, speeds_kmh: Array, cornering_m_s2: float) -> Array:
+    """Return each directed edge's mean speed when no segment is taken faster than its curve allows."""
+    first, last = streets.edges["first_point"].astype(np.int64), streets.edges["last_point"]
+    lat, lon = streets.coordinates().T
+    # Entry i is about the segment from point i to the next; an edge's last point starts none.
+    length_m = np.diff(streets.points["along_cm"], append=0).clip(min=0) / 100
+    bearings = bearing_deg(lat, lon, np.roll(lat, -1), np.roll(lon, -1))
+    bend = np.radians(np.abs(wrapped(bearings - np.roll(bearings, 1))))
+    bend[first] = bend[last] = 0
+    radius_m = length_m / np.maximum((bend + np.roll(bend, -1)) / 2, 1e-9)
+    curve_kmh = np.maximum(3.6 * np.sqrt(radius_m.clip(min=1) * cornering_m_s2), HAIRPIN_KMH)
+    curve_kmh[np.repeat(streets.edges["flags"] & FERRY > 0, streets.point_counts())] = np.inf
+    allowed_kmh = np.repeat(speeds_kmh.reshape(-1, 2), streets.point_counts(), axis=0)
+    time = np.add.reduceat(length_m[:, None] / np.minimum(curve_kmh[:, None], allowed_kmh), first)
+    mean_kmh: Array = (streets.edges["length_cm"][:, None] / 100 / time).ravel()
+    return mean_kmh
 
 
 def _built_up(streets: Streets) -> Array:
