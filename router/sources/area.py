@@ -1,0 +1,64 @@
+"""Parts of the world to download or to cut out. Shapes are shapely's, so x is the longitude."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import shapely
+from shapely import MultiPolygon, Polygon, affinity
+from shapely.geometry.base import BaseGeometry
+
+from router.core.errors import InputError
+from router.core.geometry import METRES_PER_DEGREE
+
+AreaLike: TypeAlias = Sequence[float] | Polygon | MultiPolygon
+
+ORDER = "A box is (south, west, north, east), and a polygon has x = lon, y = lat."
+
+
+def as_area(given: Any) -> BaseGeometry:
+    """Check a user's box or polygon, and return its shape."""
+    if isinstance(given, Polygon | MultiPolygon):
+        west, south, east, north = given.bounds
+        _check_sides(south, west, north, east)
+        return given if given.is_valid else shapely.make_valid(given)
+    try:
+        south, west, north, east = map(float, () if isinstance(given, str | bytes | set) else given)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{given!r:.80} is neither a box nor a shapely polygon. {ORDER}") from None
+    _check_sides(south, west, north, east)
+    return shapely.box(west, south, east, north)
+
+
+def _check_sides(south: float, west: float, north: float, east: float) -> None:
+    if not (-90 <= south < north <= 90 and -180 <= west < east <= 180):
+        raise InputError(
+            f"South {south}, west {west}, north {north}, east {east} is not an area in degrees. {ORDER} "
+            "It may not cross longitude 180."
+        )
+
+
+def _narrowing(shape: BaseGeometry) -> float:
+    _, south, _, north = shape.bounds
+    return max(math.cos(math.radians((south + north) / 2)), 0.01)
+
+
+def size_km2(shape: BaseGeometry) -> float:
+    return shape.area * _narrowing(shape) * (METRES_PER_DEGREE / 1000) ** 2
+
+
+def widened(shape: BaseGeometry, margin_m: float) -> BaseGeometry:
+    """Return a simpler shape that holds this one and about that margin round it."""
+    narrowing, margin = _narrowing(shape), margin_m / METRES_PER_DEGREE
+    grown = affinity.scale(shape, narrowing, 1, origin=(0, 0)).buffer(margin, quad_segs=4)
+    simple = affinity.scale(grown.simplify(margin / 4), 1 / narrowing, 1, origin=(0, 0))
+    return simple.intersection(shapely.box(-180, -90, 180, 90))
+
+
+def outlines(shape: BaseGeometry, margin_m: float, max_points: int = 200) -> MultiPolygon:
+    """Widen a shape and fill its holes. The margin grows until so few points describe it."""
+    while True:
+        parts = [Polygon(p.exterior) for p in shapely.get_parts(widened(shape, margin_m)) if p.area]
+        if sum(len(part.exterior.coords) for part in parts) <= max_points:
+            return MultiPolygon(list(shapely.get_parts(shapely.union_all(parts))))
+        margin_m *= 1.5

@@ -1,0 +1,117 @@
+"""Reading only the part of an OSM file that lies within an area."""
+
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import compress, islice
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+import osmium
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from router.core.arrays import Array
+from router.core.errors import MapFileError
+from router.core.geometry import E7
+from router.core.progress import Progress
+from router.sources import opl
+from router.sources.area import ORDER
+from router.sources.extract import MISSING, Extract, Relation, Ways
+from router.sources.formats import HISTORY_ADVICE
+from router.sources.osm_file import _Passes
+
+BLOCK_LINES = 20_000
+_UNREADABLE = (RuntimeError, OSError, EOFError, ValueError, LookupError, TypeError, ParseError, zlib.error)
+
+
+def read_osm_within(path: Path, area: BaseGeometry) -> Extract:
+    try:
+        with tempfile.TemporaryDirectory() as scratch, Progress(f"Reading {path.name}", 4) as progress:
+            extract = _ClippingPasses(path, Path(scratch), progress, area).extract()
+    except opl.ManyVersionsError as error:
+        raise MapFileError(f"{path} holds several versions of {error}. {HISTORY_ADVICE}") from None
+    except (*_UNREADABLE, osmium.InvalidLocationError) as error:
+        raise MapFileError(
+            f"{path} cannot be read as OSM data ({error}). If it was cut short, download it again."
+        ) from error
+    if not any("highway" in tags for tags in extract.ways.tags):
+        west, south, east, north = area.bounds
+        raise MapFileError(f"{path} has no streets in lat {south} to {north}, lon {west} to {east}. {ORDER}")
+    return extract
+
+
+class _ClippingPasses(_Passes):
+    """Drops what lies outside block by block, so that memory follows the area rather than the file."""
+
+    def __init__(self, path: Path, scratch: Path, progress: Progress, area: BaseGeometry) -> None:
+        super().__init__(path, scratch, progress)
+        # Any node may turn out to belong to a way that enters the area, so all locations go to disk.
+        self.locations = osmium.NodeLocationsForWays(osmium.index.create_map("sparse_file_array"))
+        self.locations.ignore_errors()
+        self.area = area
+        shapely.prepare(area)
+        self.kept: set[int] = set()
+        self.corners: dict[int, Array] = {}  # of each way in an outline
+
+    def extract(self) -> Extract:
+        whole = super().extract()
+        ways, inside = whole.ways, self.inside(whole.ways)
+        # A way is broken at a missing node, so a road that leaves and comes back is not joined up.
+        # Buildings stay whole, or their centres would move.
+        is_road = np.array(["highway" in tags or "route" in tags for tags in ways.tags], bool)
+        ways.points_e7[is_road.repeat(np.diff(ways.first)) & ~inside] = MISSING
+        ways = ways.subset(np.flatnonzero(_any_of_each(ways, inside)))
+        held = {"w": set(ways.ids.tolist()), "n": {node.id for node in whole.nodes}, "r": set()}
+        relations = [
+            relation
+            for relation in whole.relations
+            if any(member.id in held[member.kind] for member in relation.members) or self.encloses(relation)
+        ]
+        return Extract(whole.name, whole.nodes, ways, relations)
+
+    def inside(self, ways: Ways) -> Array:
+        lat, lon = (ways.points_e7 / E7).T
+        return np.asarray(shapely.intersects_xy(self.area, lon, lat))
+
+    def encloses(self, relation: Relation) -> bool:
+        """Tell whether a boundary seems to lie round the area: addresses may end in its name."""
+        corners = [self.corners[m.id] for m in relation.members if m.kind == "w" and m.id in self.corners]
+        if "boundary" not in relation.tags or not corners:
+            return False
+        return bool(shapely.multipoints(np.concatenate(corners)[:, ::-1] / E7).envelope.covers(self.area))
+
+    def lines(self, kind: osmium.osm.osm_entity_bits, *handlers: Any) -> Iterator[str]:
+        lines = super().lines(kind, *handlers)
+        return self.nodes_inside(lines) if kind == osmium.osm.NODE else lines
+
+    def nodes_inside(self, lines: Iterator[str]) -> Iterator[str]:
+        while block := list(islice(lines, BLOCK_LINES)):
+            points = [[float(field[1:] or "nan") for field in line.rsplit(None, 2)[1:]] for line in block]
+            yield from compress(block, np.asarray(shapely.intersects_xy(self.area, points)))
+
+    def way_lines(self, outlines: set[int], *handlers: Any) -> Iterator[str]:
+        if handlers and self.ways_carry_points():
+            # The pass that looks nodes up and the one that does not must yield the same ways.
+            for _ in self.ways_inside(super().way_lines(outlines), outlines):
+                pass
+        return self.ways_inside(super().way_lines(outlines, *handlers), outlines)
+
+    def ways_inside(self, lines: Iterable[str], outlines: set[int]) -> Iterator[str]:
+        while block := list(islice(lines, BLOCK_LINES)):
+            ways = opl.parse_ways(block)
+            # Nodes with negative ids are located later, and may prove to be inside.
+            self.kept.update(ways.ids[_any_of_each(ways, self.inside(ways) | (ways.node_ids < 0))].tolist())
+            for way, way_id in enumerate(ways.ids.tolist()):
+                if way_id in outlines:
+                    points = ways.points_e7[ways.first[way] : ways.first[way + 1]]
+                    if len(points := points[points[:, 0] != MISSING]):
+                        self.corners[way_id] = np.array([points.min(axis=0), points.max(axis=0)])
+            yield from (line for line in block if int(line[1 : line.index(" ")]) in self.kept)
+
+
+def _any_of_each(ways: Ways, flags: Array) -> Array:
+    found: Array = np.diff(np.append(0, np.cumsum(flags))[ways.first]) > 0
+    return found
