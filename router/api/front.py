@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from router.api import comparing, opening
 from router.api.compiling import compile_once
@@ -19,13 +19,21 @@ from router.results.route import Route
 from router.search.bounds import DEFAULT_LANDMARKS
 from router.search.landmarks import check_landmark_options
 
+if TYPE_CHECKING:
+    from router.api.downloading import Download
+    from router.geocode.fallback import Fallback
+    from router.sources.area import AreaLike
+
 
 class Router:
-    """A map that is ready to route on. Make one with `open` or `sample`."""
+    """A map that is ready to route on. Make one with `open`, `sample`, `from_place` or the like."""
 
-    def __init__(self, prepared: Prepared, cache_entry: Path | None = None) -> None:
+    def __init__(
+        self, prepared: Prepared, cache_entry: Path | None = None, fallback: "Fallback | None" = None
+    ) -> None:
         self._engine = Engine(prepared)
         self._cache_entry = cache_entry
+        self._fallback = fallback
 
     @classmethod
     def open(
@@ -34,20 +42,88 @@ class Router:
         profile: str | Profile | None = None,
         metric: str | None = None,
         cache_dir: PathLike | None = None,
+        *,
+        within: "AreaLike | None" = None,
+        geocoder: Any = None,
     ) -> "Router":
         """Open an OSM file, which is prepared once and then cached, or a prepared `.router` file.
 
-        `profile` is "car" and `metric` is "time" by default; a prepared file has its own.
+        `profile` is "car" and `metric` is "time" by default; a prepared file has its own. `within` keeps only
+        a box (south, west, north, east) or a shapely polygon. `geocoder`, one of geopy's or "nominatim", is
+        asked for the addresses that the map lacks.
         """
+        fallback = opening.fallback_to(geocoder, cache_dir)
         compile_once(cls.open)
-        return cls(*opening.open_map(path, profile, metric, cache_dir))
+        return cls(*opening.open_map(path, profile, metric, cache_dir, within), fallback)
 
     @classmethod
     def sample(
-        cls, profile: str | Profile = "car", metric: str = "time", cache_dir: PathLike | None = None
+        cls,
+        profile: str | Profile = "car",
+        metric: str = "time",
+        cache_dir: PathLike | None = None,
+        *,
+        geocoder: Any = None,
     ) -> "Router":
         """Open the bundled centre of Helsinki."""
-        return cls.open(opening.SAMPLE, profile, metric, cache_dir)
+        return cls.open(opening.SAMPLE, profile, metric, cache_dir, geocoder=geocoder)
+
+    @classmethod
+    def from_place(
+        cls,
+        name: str,
+        profile: str | Profile = "car",
+        metric: str = "time",
+        cache_dir: PathLike | None = None,
+        *,
+        refresh: bool = False,
+        geocoder: Any = None,
+    ) -> "Router":
+        """Download a town or district, once. Nominatim finds it, unless `geocoder` is given.
+
+        Nominatim's usage policy applies: https://operations.osmfoundation.org/policies/nominatim/
+        """
+        return cls(*cls._download(profile, metric, cache_dir, refresh, geocoder).place(name))
+
+    @classmethod
+    def from_bbox(
+        cls,
+        *,
+        south: float,
+        west: float,
+        north: float,
+        east: float,
+        profile: str | Profile = "car",
+        metric: str = "time",
+        cache_dir: PathLike | None = None,
+        refresh: bool = False,
+        geocoder: Any = None,
+    ) -> "Router":
+        """Download a box, once. Its sides go by name, since libraries disagree on their order."""
+        return cls(
+            *cls._download(profile, metric, cache_dir, refresh, geocoder).box(south, west, north, east)
+        )
+
+    @classmethod
+    def around(
+        cls,
+        *addresses: StopLike,
+        profile: str | Profile = "car",
+        metric: str = "time",
+        cache_dir: PathLike | None = None,
+        refresh: bool = False,
+        geocoder: Any = None,
+    ) -> "Router":
+        """Download the area around some stops, once. Addresses are found as in `from_place`."""
+        return cls(*cls._download(profile, metric, cache_dir, refresh, geocoder).around(addresses))
+
+    @classmethod
+    def _download(cls, *options: Any) -> "Download":
+        from router.api.downloading import Download
+
+        download = Download(*options)
+        compile_once(cls.open)
+        return download
 
     def prepare(
         self, landmarks: int = DEFAULT_LANDMARKS, *, selection: str = "avoid", threads: int | None = None
@@ -71,8 +147,16 @@ class Router:
         return self._engine.prepared.describe()
 
     def geocode(self, text: str) -> Place:
-        """Find an address in the map's own data."""
-        return self._engine.prepared.addresses.find(text)
+        """Find an address in the map's own data, or else with the online geocoder, if there is one."""
+        prepared = self._engine.prepared
+        if self._fallback is None:
+            return prepared.addresses.find(text)
+        return self._fallback.find(text, prepared.addresses.find, prepared.network.bounds)
+
+    def reverse(self, point: StopLike) -> Place:
+        """Return the map's nearest address to a point."""
+        lat, lon, _ = locate(point, self.geocode)
+        return self._engine.prepared.addresses.reverse(lat, lon)
 
     def route(
         self, *stops: StopLike, algorithm: str = "auto", max_snap_m: float = DEFAULT_MAX_SNAP_M

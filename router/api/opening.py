@@ -4,6 +4,7 @@ import contextlib
 import re
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import xxhash
 
@@ -15,21 +16,37 @@ from router.graph.network import METRICS
 from router.graph.rules.profile import Profile
 from router.graph.rules.profiles import find_profile
 
+if TYPE_CHECKING:
+    from router.geocode.fallback import Fallback
+    from router.sources.area import AreaLike
+
 SAMPLE = PACKAGE / "data" / "helsinki.osm.pbf"
 
 
 def open_map(
-    path: PathLike, profile: str | Profile | None, metric: str | None, cache_dir: PathLike | None
+    path: PathLike,
+    profile: str | Profile | None,
+    metric: str | None,
+    cache_dir: PathLike | None,
+    within: "AreaLike | None" = None,
 ) -> tuple[Prepared, Path | None]:
     """Return the prepared map, and the cache entry that holds it if it came from a source file."""
-    if metric not in (None, *METRICS):
-        raise InputError(f"Unknown metric {metric!r}. Choose from: {', '.join(METRICS)}.")
+    check_metric(metric)
+    area = None
+    if within is not None:
+        from router.sources.area import as_area
+
+        area = as_area(within)
     source = Path(path).expanduser()
     try:
         if store.is_prepared(source):
+            if area is not None:
+                raise InputError(f"{path} is already prepared, and cannot be cut. Cut the OSM file instead.")
             return _open_prepared(source, profile, metric), None
         rules, metric = find_profile(profile or "car"), metric or "time"
-        entry = cache_folder(cache_dir) / "maps" / _entry_name(source, rules, metric)
+        entry = (
+            cache_folder(cache_dir) / "maps" / _entry_name(source, rules, metric, area.wkb if area else b"")
+        )
     except OSError as error:
         raise MapFileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     with contextlib.suppress(OSError, MapFileError):  # an entry that is absent or damaged is made again
@@ -37,9 +54,23 @@ def open_map(
 
     from router.api.building import prepare_file
 
-    prepared = prepare_file(source, rules, metric)
+    prepared = prepare_file(source, rules, metric, area)
     keep_in_cache(prepared, entry)
     return prepared, entry
+
+
+def fallback_to(geocoder: Any, cache_dir: PathLike | None) -> "Fallback | None":
+    if geocoder is None:
+        return None
+    from router.geocode.fallback import Fallback
+    from router.geocode.online import OnlineGeocoder
+
+    return Fallback(OnlineGeocoder(geocoder, cache_dir))
+
+
+def check_metric(metric: str | None) -> None:
+    if metric not in (None, *METRICS):
+        raise InputError(f"Unknown metric {metric!r}. Choose from: {', '.join(METRICS)}.")
 
 
 def keep_in_cache(prepared: Prepared, entry: Path) -> None:
@@ -70,10 +101,10 @@ def _rules_digest() -> str:
     return code_digest(*(f"{folder}/**/*.py" for folder in ("core", "sources", "search", "graph", "geocode")))
 
 
-def _entry_name(source: Path, profile: Profile, metric: str) -> str:
+def _entry_name(source: Path, profile: Profile, metric: str, area: bytes = b"") -> str:
     """Name an entry after all that it depends on, so that it can never be stale."""
     key = xxhash.xxh3_128(
-        repr((source.name, profile.digest(), metric, store.FORMAT_VERSION, _rules_digest())).encode()
+        repr((source.name, profile.digest(), metric, area, store.FORMAT_VERSION, _rules_digest())).encode()
     )
     with source.open("rb") as file:
         while block := file.read(1 << 20):

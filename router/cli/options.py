@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import router
+from router.cli.areas import read_area
 from router.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,6 +30,10 @@ class MapOptions:
     network: Annotated[
         Path | None, _streets_option(metavar="FILE", help="An OSM file or a prepared .router file.")
     ] = None
+    place: Annotated[
+        str | None,
+        _streets_option(metavar="NAME", help="A town or district, found by Nominatim and downloaded once."),
+    ] = None
     sample: Annotated[bool, _streets_option("--sample", help="The bundled centre of Helsinki.")] = False
     profile: Annotated[
         str | None, _streets_option(metavar="NAME", help="car (the default), bike or foot.")
@@ -36,13 +41,52 @@ class MapOptions:
     metric: Annotated[str | None, _streets_option(metavar="NAME", help="time (the default) or distance.")] = (
         None
     )
+    within: Annotated[
+        str | None,
+        _streets_option(
+            metavar="S,W,N,E", help="Use only this box of --network, or a GeoJSON file's polygons."
+        ),
+    ] = None
+    online: Annotated[
+        bool,
+        _streets_option(
+            "--online",
+            help="Send addresses that the map lacks to Nominatim; with no streets, download those around the "
+            "stops. Light use only: https://operations.osmfoundation.org/policies/nominatim/",
+        ),
+    ] = False
+    refresh: Annotated[bool, _streets_option("--refresh", help="Download the streets again.")] = False
 
-    def open(self) -> "Router":
-        if (self.network is not None) + self.sample != 1:
-            raise InputError("Say which streets to use, with one of --network FILE and --sample.")
-        if self.network is None:
-            return router.Router.sample(self.profile or "car", self.metric or "time")
-        return router.Router.open(self.network, self.profile, self.metric)
+    def open(self, *stops: str) -> "Router":
+        """Open the streets that were named, or with --online those around the stops."""
+        sources = (self.network is not None) + (self.place is not None) + self.sample
+        if sources != 1 and not (sources == 0 and self.online and stops):
+            around = " Or download those around the stops, with --online." if stops and not sources else ""
+            raise InputError(
+                f"Say which streets to use, with one of --network FILE, --place NAME and --sample.{around}"
+            )
+        if self.within is not None and self.network is None:
+            raise InputError("--within cuts an area out of a file. Name one with --network FILE.")
+        if self.refresh and (self.network is not None or self.sample):
+            raise InputError(
+                "--refresh downloads the streets again, so it does not go with --network or --sample."
+            )
+        geocoder = "nominatim" if self.online else None
+        if self.network is not None:
+            within = None if self.within is None else read_area(self.within)
+            return router.Router.open(
+                self.network, self.profile, self.metric, within=within, geocoder=geocoder
+            )
+        options: dict[str, Any] = {
+            "profile": self.profile or "car",
+            "metric": self.metric or "time",
+            "geocoder": geocoder,
+        }
+        if self.sample:
+            return router.Router.sample(**options)
+        if self.place is not None:
+            return router.Router.from_place(self.place, refresh=self.refresh, **options)
+        return router.Router.around(*stops, refresh=self.refresh, **options)
 
 
 def with_map_options(command: Callable[..., None]) -> Callable[..., None]:

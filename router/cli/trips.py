@@ -33,7 +33,8 @@ def route(
     as_json: Json = False,
 ) -> None:
     """Find the best route between two stops."""
-    found = streets.open().route(start, *(via or ()), end, algorithm=algorithm)
+    stops = start, *(via or ()), end
+    found = streets.open(*stops).route(*stops, algorithm=algorithm)
     if output:
         found.save(output, tiles=tiles)
     if as_json:
@@ -68,7 +69,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Run every algorithm on one trip, and show what each explored."""
-    comparison = streets.open().compare(start, end)
+    comparison = streets.open(start, end).compare(start, end)
     if output:
         comparison.save(output)
     if as_json:
