@@ -1,14 +1,20 @@
 """Preparing a map from its source. Opening a prepared map imports none of this."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from router.api.prepared import Prepared
+from router.core.errors import InputError
 from router.core.threads import thread_count
 from router.geocode.index import Addresses
-from router.graph.from_osm import build_network
+from router.graph import from_networkx, from_osm
+from router.graph.network import Network
 from router.graph.rules.profile import Profile
 from router.search.bounds import DEFAULT_LANDMARKS
+from router.sources.extract import Extract
+from router.sources.networkx_graph import is_graphml, read_graph, read_graphml
 from router.sources.osm_file import read_osm
 
 if TYPE_CHECKING:
@@ -16,12 +22,30 @@ if TYPE_CHECKING:
 
 
 def prepare_file(path: Path, profile: Profile, metric: str, area: "BaseGeometry | None" = None) -> Prepared:
+    if is_graphml(path):
+        if area is not None:
+            raise InputError(f"{path} is GraphML, which cannot be cut. Truncate the graph with OSMnx first.")
+        weight = "travel_time" if metric == "time" else "length"
+        return prepare_graph(read_graphml(path), weight, profile, path.name, may_estimate=True)
     if area is None:
         extract = read_osm(path)
     else:
         from router.sources.clipping import read_osm_within
 
         extract = read_osm_within(path, area)
-    network, addresses = build_network(extract, profile, metric), Addresses.of(extract)
+    network, addresses = from_osm.build_network(extract, profile, metric), Addresses.of(extract)
     del extract
+    return _with_landmarks(network, addresses)
+
+
+def prepare_graph(
+    graph: Any, weight: str | None, profile: Profile, source: str, may_estimate: bool
+) -> Prepared:
+    edges = read_graph(graph)
+    network = from_networkx.build_network(edges, weight, profile, source, may_estimate)
+    named = edges.ways if edges.has_coordinates else edges.ways.subset(np.empty(0, np.int64))
+    return _with_landmarks(network, Addresses.of(Extract(source, [], named, [])))
+
+
+def _with_landmarks(network: Network, addresses: Addresses) -> Prepared:
     return Prepared(network, addresses, network.landmarks(DEFAULT_LANDMARKS, "avoid", thread_count(None)))

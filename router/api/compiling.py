@@ -8,6 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from router.api import nodes
 from router.core.kernel import KERNEL_FOLDER
 from router.core.progress import progress_after
 
@@ -56,3 +59,5 @@ def _exercise(open_map: Callable[..., "Router"], folder: Path) -> None:
     open_map(source, cache_dir=folder)
     city = open_map(source, cache_dir=folder)  # from the cache this time, through the file's checks
     city.route((0, 0), (0, 0.01)).as_dict()
+    # This kernel serves users' graphs alone, and making one would need NetworkX.
+    nodes.lightest_edges(city._engine, np.ones(2), 1.0, np.zeros(2, np.int64))

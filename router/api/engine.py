@@ -14,6 +14,7 @@ from router.graph.legs import Scratch, find_legs, new_scratch
 from router.graph.seeds import LEG
 from router.graph.snap import STOP, new_queue, snap
 from router.graph.streets import WELL_CONNECTED
+from router.graph.trip import Trip
 from router.results.route import Route
 from router.search.bounds import Bound
 from router.search.graph import NONE, UNREACHABLE
@@ -51,6 +52,7 @@ class Engine:
     def snap(self, located: Sequence[Located], max_snap_m: float) -> Array:
         if not (isinstance(max_snap_m, int | float | np.number) and max_snap_m > 0):
             raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
+        self.network.require_coordinates()
         stops = np.array([stop_request(stop) for stop in located], STOP)
         queue = self._queues.take()
         snap(self.network.index, queue, stops, float(max_snap_m))
@@ -86,7 +88,7 @@ class Engine:
                     raise self.outside_map(stop, max_snap_m)
             leg = costs.index(UNREACHABLE)
             raise self.no_route(located[leg : leg + 2], stops[leg : leg + 2])
-        return Route(self.network, [place for _, _, place in located], stops, legs, edges, algorithm)
+        return Route(Trip(self.network, stops, legs, edges), [place for _, _, place in located], algorithm)
 
     def outside_map(self, stop: Located, max_snap_m: float) -> OutsideMapError:
         lat, lon, place = stop

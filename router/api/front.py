@@ -1,10 +1,11 @@
 """The class that users hold."""
 
 import dataclasses
+from collections.abc import Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from router.api import comparing, opening
+from router.api import comparing, nodes, opening
 from router.api.compiling import compile_once
 from router.api.engine import DEFAULT_MAX_SNAP_M, Engine
 from router.api.prepared import Prepared
@@ -14,6 +15,7 @@ from router.core.files import PathLike
 from router.core.place import Place
 from router.core.threads import thread_count
 from router.graph.rules.profile import Profile
+from router.graph.rules.profiles import find_profile
 from router.results.comparison import Comparison
 from router.results.route import Route
 from router.search.bounds import DEFAULT_LANDMARKS
@@ -46,7 +48,7 @@ class Router:
         within: "AreaLike | None" = None,
         geocoder: Any = None,
     ) -> "Router":
-        """Open an OSM file, which is prepared once and then cached, or a prepared `.router` file.
+        """Open an OSM or GraphML file, which is prepared once and then cached, or a `.router` file.
 
         `profile` is "car" and `metric` is "time" by default; a prepared file has its own. `within` keeps only
         a box (south, west, north, east) or a shapely polygon. `geocoder`, one of geopy's or "nominatim", is
@@ -118,6 +120,22 @@ class Router:
         return cls(*cls._download(profile, metric, cache_dir, refresh, geocoder).around(addresses))
 
     @classmethod
+    def from_networkx(
+        cls, graph: Any, weight: str | None = "travel_time", profile: str | Profile = "car"
+    ) -> "Router":
+        """Route on your own graph by its own weights. `profile` times the edges that lack `travel_time`."""
+        from router.api.building import prepare_graph
+
+        compile_once(cls.open)
+        return cls(prepare_graph(graph, weight, find_profile(profile), "graph", may_estimate=False))
+
+    def to_networkx(self) -> Any:
+        """Return the streets as a MultiDiGraph in OSMnx's conventions. It holds no turn restrictions."""
+        from router.results.exports import street_graph
+
+        return street_graph(self._engine.network)
+
+    @classmethod
     def _download(cls, *options: Any) -> "Download":
         from router.api.downloading import Download
 
@@ -171,6 +189,10 @@ class Router:
             return engine.route(located, engine.choose(algorithm), max_snap_m, scratch)
         finally:
             engine.scratches.give_back(scratch)
+
+    def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
+        """Return the best route between two nodes of your graph, or two OSM nodes."""
+        return nodes.route_nodes(self._engine, start, end, self._engine.choose(algorithm))
 
     def compare(
         self, start: StopLike, end: StopLike, *, max_snap_m: float = DEFAULT_MAX_SNAP_M

@@ -47,3 +47,7 @@ class MapFileError(RouterError):
 
 class DownloadError(RouterError):
     """An online service failed or refused."""
+
+
+class MissingExtraError(RouterError, ImportError):
+    """A feature needs a library that is not installed."""

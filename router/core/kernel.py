@@ -49,15 +49,20 @@ def _kernel_folder() -> Path | None:
 KERNEL_FOLDER = _kernel_folder()
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls."""
     users_setting = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(KERNEL_FOLDER)  # numba reads this once, as it decorates
     try:
-        KERNELS.append(numba.njit(cache=KERNEL_FOLDER is not None, **OPTIONS)(function))
+        KERNELS.append(numba.njit(cache=KERNEL_FOLDER is not None, **OPTIONS | options)(function))
     finally:
         numba.config.CACHE_DIR = users_setting
     return cast(Function, KERNELS[-1])
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a kernel that may make arrays and lists, at the price of reference counting."""
+    return kernel(function, _nrt=True)
 
 
 def helper(function: Function) -> Function:

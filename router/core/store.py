@@ -92,7 +92,7 @@ class Reader:
         return MapFileError(f"{self.path} is damaged: {why}. Copy it again, or rerun `router prepare`.")
 
     def has(self, section: str) -> bool:
-        return any(name.startswith(f"{section}.") for name in self._entries)
+        return any(name.startswith(f"{self._prefix}{section}.") for name in self._entries)
 
     def section(self, name: str) -> "Reader":
         """Return a reader of the arrays saved under this section's name."""

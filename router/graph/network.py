@@ -1,17 +1,21 @@
 """Streets and their turn graph, for one profile and metric."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from router.core.arrays import Array
+from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
 from router.core.store import Reader, Sections
 from router.graph.snap import StreetIndex, index_streets
 from router.graph.streets import WELL_CONNECTED, Streets
 from router.graph.turns import TurnGraph, components
+from router.graph.user_graph import UserGraph
 from router.search.bounds import Bound, great_circle_bound
 from router.search.landmarks import Landmarks, choose_landmarks, tabulate
 
@@ -24,11 +28,14 @@ class Network:
     streets: Streets
     turns: TurnGraph
     facts: dict[str, Any]  # its source, profile and metric, and what the import dropped
+    user_graph: UserGraph | None = None
 
     @classmethod
-    def of(cls, streets: Streets, turns: TurnGraph, facts: dict[str, Any]) -> "Network":
+    def of(
+        cls, streets: Streets, turns: TurnGraph, facts: dict[str, Any], user_graph: UserGraph | None = None
+    ) -> "Network":
         """Make a network of new streets, marking the edges from which one can get far and back."""
-        network = cls(streets, turns, facts)
+        network = cls(streets, turns, facts, user_graph)
         labels, lengths = network._components
         sizes = np.bincount(labels)
         is_large = (sizes >= LARGE_COMPONENT_VERTICES) | ((lengths == lengths.max()) & (sizes > 1))
@@ -51,6 +58,49 @@ class Network:
         return tuple(int(side) / E7 for side in (lat.min(), lon.min(), lat.max(), lon.max()))
 
     @cached_property
+    def lacks(self) -> list[str]:
+        """Which of "coordinates", "distance_m" and "duration_s" a user's graph gives no means to know."""
+        return list(self.facts.get("lacks", ()))
+
+    def require_coordinates(self) -> None:
+        if "coordinates" in self.lacks:
+            raise InputError(
+                "This graph's nodes have no x and y. Route on it with route_nodes, and read node_ids."
+            )
+
+    def node_names(self, points: Array) -> list[Any]:
+        """Return the OSM ids of these points, or those of a user's nodes that are among them."""
+        ids: list[int] = self.streets.node_ids[points].tolist()
+        return [self.user_graph.nodes[index] for index in ids if index >= 0] if self.user_graph else ids
+
+    @cached_property
+    def vertex_weights(self) -> Array:
+        """The user's own weight of each vertex's edge."""
+        return self.user_graph.weights[self.turns.vertex_edges] if self.user_graph else np.empty(0)
+
+    @cached_property
+    def first_points(self) -> Array:
+        """Where each edge's shape begins, in a form that can be searched without a copy."""
+        return self.streets.edges["first_point"].astype(np.int64)
+
+    @cached_property
+    def _points_by_node(self) -> Array:
+        return np.argsort(self.streets.node_ids, kind="stable")
+
+    def point_of(self, node: Any) -> int:
+        """Return a point that is this node."""
+        ids, node_id = self.streets.node_ids, node
+        if self.user_graph and isinstance(node, Hashable):
+            node_id = self.user_graph.index_of.get(node)
+        if isinstance(node_id, Integral) and abs(int(node_id)) < 1 << 63:
+            position = min(int(np.searchsorted(ids, int(node_id), sorter=self._points_by_node)), len(ids) - 1)
+            if ids[point := int(self._points_by_node[position])] == node_id:
+                return point
+        raise OutsideMapError(
+            f"The node {node!r:.60} is on no street of {self.facts['source']}. Check its id and type."
+        )
+
+    @cached_property
     def index(self) -> StreetIndex:
         return index_streets(self.streets)
 
@@ -67,18 +117,20 @@ class Network:
         graph = self.turns.graph
         labels, lengths = self._components
         measure = "length_cm" if self.facts["metric"] == "distance" else "duration_ms"
-        plain = graph.with_costs(self.turns.measures[measure])
+        plain = graph if self.user_graph else graph.with_costs(self.turns.measures[measure])
         vertices = choose_landmarks(
             plain, np.flatnonzero(labels == lengths.argmax()), count, selection, threads
         )
         return tabulate(graph, vertices, selection, threads)
 
     def sections(self) -> Sections:
-        return {"streets": self.streets.arrays(), "turns": self.turns.arrays()}
+        user_graph = self.user_graph.arrays() if self.user_graph else {}
+        return {"streets": self.streets.arrays(), "turns": self.turns.arrays(), "user_graph": user_graph}
 
     @classmethod
     def read(cls, file: Reader) -> "Network":
         streets = Streets.read(file.section("streets"))
         if not all(isinstance(file.facts.get(fact), str) for fact in ("source", "profile", "metric")):
             raise file.damaged("it does not say what it holds")
-        return cls(streets, TurnGraph.read(file.section("turns"), streets), file.facts)
+        user_graph = UserGraph.read(file.section("user_graph"), streets) if file.has("user_graph") else None
+        return cls(streets, TurnGraph.read(file.section("turns"), streets), file.facts, user_graph)

@@ -8,7 +8,7 @@ import numpy as np
 from router.core.arrays import Array, Record, records
 from router.core.geometry import E7, METRES_PER_DEGREE
 from router.core.kernel import helper, inlined, kernel, signed
-from router.graph.streets import FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, Streets
+from router.graph.streets import CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, Streets
 from router.search import heap
 from router.search.graph import NONE
 
@@ -118,7 +118,7 @@ def _move_to_nearest(
     index: StreetIndex, queue: Array, stop: Record, within_m: float, needed: int, name_key: int
 ) -> None:
     """Move the stop to the nearest edge with the needed flags and name (0: any), if one is within reach."""
-    unwanted = FERRY | MOTORWAY | TUNNEL if stop.is_address else FERRY
+    unwanted = CLOSED | FERRY | (MOTORWAY | TUNNEL if stop.is_address else 0)
     lat_e7, lon_e7, narrowing = stop.lat * E7, stop.lon * E7, math.cos(math.radians(stop.lat))
     size = heap.push(queue, 0, heap.entry(0, len(index.boxes) - 1))
     while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:  # keys are whole decimetres

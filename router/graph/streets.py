@@ -36,6 +36,7 @@ BRIDGE = 8
 TOLL = 16
 ROUNDABOUT = 32
 WELL_CONNECTED = 64  # in a large strongly connected component
+CLOSED = 128  # in both directions
 
 BEARING_REACH_CM = 1_200  # a street's direction is taken this far from the junction, past kerb-side kinks
 

@@ -1,6 +1,7 @@
 """A route. Its shape and other details are worked out when first read."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
@@ -8,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from router.core.arrays import Array, ranges
+from router.core.arrays import Array
 from router.core.files import PathLike
 from router.core.place import Place, Stop
 from router.core.units import format_distance, format_duration
-from router.graph.network import Network
 from router.graph.rules.access import Access
 from router.graph.shape import trace
 from router.graph.streets import FERRY
+from router.graph.trip import Trip
 from router.results.saving import html_of, save_as
 from router.search.graph import NONE
 
@@ -32,35 +33,21 @@ class Route:
         settled: How many vertices the search settled.
     """
 
-    def __init__(
-        self,
-        network: Network,
-        places: Sequence[Place | None],
-        stops: Array,
-        legs: Array,
-        edges: Array,
-        algorithm: str,
-    ) -> None:
-        self._network, self._places, self._stops, self._legs, self._edges = (
-            network,
-            places,
-            stops,
-            legs,
-            edges,
+    def __init__(self, trip: Trip, places: Sequence[Place | None], algorithm: str) -> None:
+        self._trip, self._network, self._places, self.algorithm = trip, trip.network, places, algorithm
+        legs = trip.legs.tolist()
+        totals: Sequence[int] = (
+            legs[0] if len(legs) == 1 else [sum(field) for field in zip(*legs, strict=True)]
         )
-        cost = duration_ms = length_cm = settled = 0
-        for leg in legs.tolist():
-            cost, duration_ms, length_cm, settled = (
-                cost + leg[0],
-                duration_ms + leg[1],
-                length_cm + leg[2],
-                settled + leg[3],
-            )
-        self.cost: int = cost
-        self.duration_s: float = duration_ms / 1000
-        self.distance_m: float = length_cm / 100
-        self.settled: int = settled
-        self.algorithm = algorithm
+        self.cost, self.duration_s, self.distance_m, self.settled = (
+            totals[0],
+            totals[1] / 1000,
+            totals[2] / 100,
+            totals[3],
+        )
+        for unknown in trip.network.lacks:
+            if unknown != "coordinates":
+                setattr(self, unknown, math.nan)
 
     @property
     def profile(self) -> str:
@@ -68,38 +55,48 @@ class Route:
 
     @cached_property
     def _shape(self) -> tuple[Array, Array]:
-        return trace(self._network.streets, self._stops, self._legs, self._edges)
+        return trace(self._network.streets, *self._trip[1:])
+
+    @cached_property
+    def _pieces(self) -> Array:
+        return self._trip.pieces()
 
     @property
     def coordinates(self) -> Array:
         """The full shape, as (lat, lon) rows."""
+        self._network.require_coordinates()
         return self._shape[0]
 
     @cached_property
-    def node_ids(self) -> list[int]:
-        """Every OSM node passed, in order."""
-        points = self._shape[1]
-        ids: list[int] = self._network.streets.node_ids[points[points != NONE]].tolist()
-        return ids
+    def weight(self) -> float:
+        """The sum of a user's graph's own weights; on an OSM map, the cost in seconds or metres."""
+        if (graph := self._network.user_graph) is None:
+            return self.cost / (1000 if self._network.facts["metric"] == "time" else 100)
+        edges = self._pieces["edge"]
+        shares = (self._pieces["to_cm"] - self._pieces["from_cm"]) / self._network.streets.edges["length_cm"][
+            edges // 2
+        ]
+        return float(
+            np.cumsum(np.append(0, graph.weights[edges] * shares))[-1]
+        )  # left to right, as NetworkX adds
 
     @cached_property
-    def _travelled(self) -> Array:
-        """The directed edges, less those that only mark the place of a leg of no length."""
-        moving = self._legs[self._legs["length_cm"] > 0]
-        edges: Array = self._edges[ranges(moving["first_edge"], moving["edge_count"])]
-        return edges
+    def node_ids(self) -> list[Any]:
+        """Every OSM node passed, in order; on a user's graph, its nodes."""
+        points = self._shape[1]
+        return self._network.node_names(points[points != NONE])
 
     @cached_property
     def way_ids(self) -> list[int]:
         """The OSM ways followed, in order, each once for each time that the route joins it."""
         streets = self._network.streets
-        ids = streets.ways["id"][streets.edges["way"][self._travelled // 2]]
+        ids = streets.ways["id"][streets.edges["way"][self._pieces["edge"] // 2]]
         return [way_id for way_id, _ in groupby(ids.tolist())]
 
     @cached_property
     def stops(self) -> list[Stop]:
         stops = []
-        for place, stop in zip(self._places, self._stops, strict=True):
+        for place, stop in zip(self._places, self._trip.stops, strict=True):
             where = [float(stop[name]) for name in ("lat", "lon", "snap_m", "road_lat", "road_lon")]
             lat, lon, snap_m, road_lat, road_lon = where
             street = (self._network.streets.text(stop["edge"], field) for field in ("name", "ref"))
@@ -111,43 +108,39 @@ class Route:
     @cached_property
     def legs(self) -> list["Route"]:
         """A route from each stop to the next."""
-        legs = []
-        for index, (first, count) in enumerate(self._legs[["first_edge", "edge_count"]].tolist()):
-            leg, ends = self._legs[index : index + 1].copy(), slice(index, index + 2)
-            leg["first_edge"] = 0
-            edges = self._edges[first : first + count]
-            legs.append(
-                Route(self._network, self._places[ends], self._stops[ends], leg, edges, self.algorithm)
-            )
-        return legs
+        indices = range(len(self._trip.legs))
+        return [
+            Route(self._trip.leg(index), self._places[index : index + 2], self.algorithm) for index in indices
+        ]
 
     @cached_property
     def restricted(self) -> list[str]:
         """Which of "destination" and "private" the roads and gates at the route's ends are."""
-        turns, edges = self._network.turns, self._network.streets.edges
-        left = ranges(self._legs["first_edge"], self._legs["edge_count"] - 1)
-        left = self._edges[left[self._edges[left + 1] != self._edges[left] ^ 1]]  # not those turned round on
+        turns, edges, directed = self._network.turns, self._network.streets.edges, self._pieces["edge"]
+        goes_on = (np.diff(self._pieces["leg"]) == 0) & (directed[1:] != directed[:-1] ^ 1)
+        left = directed[:-1][goes_on]
         passed = np.where(left % 2, edges["start"][left // 2], edges["end"][left // 2])
-        met = {
-            *turns.passages["access"][self._travelled].tolist(),
-            *turns.junctions["access"][passed].tolist(),
-        }
+        met = {*turns.passages["access"][directed].tolist(), *turns.junctions["access"][passed].tolist()}
         return [access.name.lower() for access in (Access.DESTINATION, Access.PRIVATE) if access in met]
 
     @cached_property
     def notes(self) -> list[str]:
         """What a traveller should know before setting off."""
+        flags = self._network.streets.edges["flags"][self._pieces["edge"] // 2]
+        pushed = self._network.turns.passages["pushed"][self._pieces["edge"]]
         facts = {
             "Uses a road that is for local access only.": "destination" in self.restricted,
             "Uses a private road or gate.": "private" in self.restricted,
-            "Takes a ferry. The wait for its departure is not counted.": (
-                self._network.streets.edges["flags"][self._travelled // 2] & FERRY
-            ).any(),
-            "The bicycle must be pushed for part of the way.": self._network.turns.passages["pushed"][
-                self._travelled
-            ].any(),
+            "Takes a ferry. The wait for its departure is not counted.": (flags & FERRY).any(),
+            "The bicycle must be pushed for part of the way.": pushed.any(),
         }
         return [note for note, holds in facts.items() if holds]
+
+    def to_gdf(self) -> Any:
+        """Return a GeoDataFrame with a row for each edge travelled."""
+        from router.results.exports import route_frame
+
+        return route_frame(self._network, self._pieces)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
@@ -185,9 +178,11 @@ class Route:
 
         return route_feature(self)
 
-    def _repr_html_(self) -> str:
-        return str(self.map()._repr_html_())
+    def _repr_html_(self) -> str | None:
+        return None if self._network.lacks else str(self.map()._repr_html_())
 
     def __repr__(self) -> str:
+        if self._network.lacks:
+            return f"<Route {self.node_ids[0]!r} to {self.node_ids[-1]!r}: weight {self.weight:g}>"
         ends = f"{self.stops[0].label} to {self.stops[-1].label}"
         return f"<Route {ends}: {format_distance(self.distance_m)}, {format_duration(self.duration_s)}>"

@@ -1,0 +1,73 @@
+"""Routes from one node to another."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from router.api.engine import Engine
+from router.core.arrays import Array, records
+from router.core.errors import NoRouteError
+from router.graph.network import Network
+from router.graph.seeds import LEG
+from router.graph.snap import STOP
+from router.graph.trip import Trip
+from router.graph.user_graph import UserGraph
+from router.results.route import Route
+from router.search.exact import lightest_path
+from router.search.graph import NONE, SEED, UNREACHABLE
+
+
+def route_nodes(engine: Engine, start: Hashable, end: Hashable, algorithm: str) -> Route:
+    network = engine.network
+    stops = np.array([_stop_at(network, network.point_of(node)) for node in (start, end)], STOP)
+    with engine.scratches.borrowed() as scratch:
+        trip = Trip(network, stops, *engine.legs(stops[:1], stops[1:], algorithm, scratch))
+    if trip.legs["cost"][0] < UNREACHABLE:
+        if network.user_graph and start != end:
+            trip = _on_float_weights(engine, network.user_graph, trip)
+        return Route(trip, [None, None], algorithm)
+    raise NoRouteError(
+        f"No route leads from node {start!r} to node {end!r}. Check that they are connected that way."
+    )
+
+
+def _stop_at(network: Network, point: int) -> tuple[float, ...]:
+    streets = network.streets
+    edge = int(network.first_points.searchsorted(point, side="right")) - 1
+    record = streets.edges[edge]
+    junction = {int(record["first_point"]): record["start"], int(record["last_point"]): record["end"]}.get(
+        point, NONE
+    )
+    ((lat, lon),) = streets.coordinates(slice(point, point + 1))
+    return lat, lon, 0, 0, edge, junction, streets.points["along_cm"][point], 0, lat, lon, 0
+
+
+def _on_float_weights(engine: Engine, graph: UserGraph, trip: Trip) -> Trip:
+    """Return the trip that is lightest by the user's own weights, which rounded costs can miss by a hair."""
+    network = trip.network
+    edges = lightest_edges(engine, network.vertex_weights, 1 / graph.cost_per_weight, trip.stops["junction"])
+    lengths_cm = network.streets.edges["length_cm"][edges // 2]
+    totals = {
+        "duration_ms": network.turns.passages["duration_ms"][edges].sum(),
+        "length_cm": lengths_cm.sum(),
+    }
+    of_search = {name: trip.legs[name] for name in ("cost", "settled")}
+    leg = records(LEG, 1, edge_count=len(edges), end_cm=lengths_cm[-1], **totals, **of_search)
+    return trip._replace(legs=leg, edges=edges)
+
+
+def lightest_edges(engine: Engine, weights: Array, weight_per_cost: float, junctions: Array) -> Array:
+    """Return the directed edges of the lightest path between two junctions."""
+    turns, seeds = engine.network.turns, []
+    for backward, junction in enumerate(turns.junctions[junctions]):
+        passages = turns.passages[turns.exits[junction["first_exit"] :][: junction["exit_count"]] ^ backward]
+        passages = passages[(passages["vertex_count"] > 0) & (passages["cost"] < UNREACHABLE)]
+        seeds.append(
+            records(SEED, len(passages), vertex=passages["first_vertex"], cost=passages["cost"] * backward)
+        )
+    with engine.scratches.borrowed() as scratch:
+        length = lightest_path(
+            turns.graph, weights, engine.bound("alt"), weight_per_cost, scratch.search, *seeds
+        )
+        edges: Array = turns.vertex_edges[scratch.search.path[:length]]
+    return edges

@@ -1,0 +1,136 @@
+"""From a user's own graph to a network. Its weights stand as given, with no rules or turn costs added."""
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import dijkstra
+
+from router.core.arrays import Array, records
+from router.core.errors import InputError
+from router.graph.cutting import assemble
+from router.graph.from_osm import MS_PER_CM_AT_1_KMH
+from router.graph.network import Network
+from router.graph.rules.access import Access
+from router.graph.rules.profile import Profile
+from router.graph.rules.restrictions import Restrictions
+from router.graph.rules.travel import travel_table
+from router.graph.streets import CLOSED, Streets
+from router.graph.turns import PASSAGE, Turns, build_turn_graph, components, possible_turns
+from router.graph.user_graph import UserGraph
+from router.search.graph import UNREACHABLE
+from router.sources.networkx_graph import NO_EDGE, GraphEdges
+
+METRIC_OF = {"travel_time": "time", "length": "distance"}
+MAX_TURNS = 100_000_000
+
+
+def build_network(
+    graph: GraphEdges, weight: str | None, profile: Profile, source: str, may_estimate: bool
+) -> Network:
+    """`profile` supplies speeds for edges with no travel_time; `may_estimate` lets those be the weights."""
+    ways = graph.ways
+    streets = assemble(
+        ways, np.arange(len(ways)), ways.first[:-1], ways.first[1:] - 1, ways.node_ids, ways.points_e7
+    ).streets
+    edge_of = graph.edge_of[streets.edges["way"]].ravel()
+
+    def by_directed_edge(values: Array, otherwise: float) -> Array:
+        return np.where(edge_of == NO_EDGE, otherwise, values[edge_of])
+
+    lengths_m, times_s = graph.numbers("length"), graph.numbers("travel_time")
+    _set_lengths(streets, by_directed_edge(lengths_m, np.nan)[::2])
+    durations_s = by_directed_edge(times_s, 0)
+    durations_s = np.where(np.isnan(durations_s), _estimated_s(graph, streets, profile), durations_s)
+    if may_estimate and weight in METRIC_OF and graph.has_coordinates:
+        known = durations_s if weight == "travel_time" else by_directed_edge(lengths_m, 0)
+        known = np.where(np.isnan(known), streets.edges["length_cm"].repeat(2) / 100, known)
+        weights = np.where(edge_of == NO_EDGE, np.inf, known)
+    else:
+        weights = by_directed_edge(graph.weights(weight), np.inf)
+
+    usable = weights < np.inf
+    streets.edges["flags"][~usable[::2] & ~usable[1::2]] |= CLOSED
+    longest = _longest_path_bound(streets, weights, usable)
+    # A leg is at most a path and a part of an edge at each end. No path uses an edge beyond the bound.
+    cost_per_weight = UNREACHABLE / 3.1 / longest
+    passages = records(
+        PASSAGE,
+        len(weights),
+        cost=np.floor(np.minimum(weights, 1.01 * longest) * cost_per_weight) * usable,
+        duration_ms=np.rint(np.minimum(1000 * durations_s, UNREACHABLE)) * usable,
+        access=np.where(usable, Access.OPEN, Access.CLOSED),
+    )
+    has_lengths = graph.has_coordinates or not np.isnan(lengths_m).any()
+    unknown = {
+        "coordinates": not graph.has_coordinates,
+        "distance_m": not has_lengths,
+        "duration_s": not has_lengths and np.isnan(times_s).any(),
+    }
+    facts = {
+        "source": source,
+        "profile": profile.name,
+        "metric": METRIC_OF.get(weight or "", str(weight or "edge count")),
+        "keeps_left": False,
+        "restrictions_applied": 0,
+        "restrictions_dropped": {},
+        "lacks": [name for name, is_unknown in unknown.items() if is_unknown],
+    }
+    open_junctions = np.zeros(streets.junction_count, np.uint8)
+    turns = build_turn_graph(streets, passages, _free_turns(streets, usable), Restrictions(), open_junctions)
+    return Network.of(streets, turns, facts, UserGraph(graph.nodes, weights, cost_per_weight))
+
+
+def _set_lengths(streets: Streets, lengths_m: Array) -> None:
+    """Stretch each edge to the length that the graph gives it, if it gives one."""
+    drawn_cm = streets.edges["length_cm"]
+    if (lengths_m * 100 >= UNREACHABLE)[np.isfinite(lengths_m)].any():
+        lengths_m = np.full_like(lengths_m, np.nan)  # an edge of 10,000 km: these are weights, not metres
+    length_cm = np.where(np.isfinite(lengths_m), np.rint(100 * lengths_m).clip(min=1), drawn_cm)
+    stretch = np.repeat(length_cm / drawn_cm, streets.point_counts())
+    streets.points["along_cm"] = np.rint(streets.points["along_cm"] * stretch)
+    streets.edges["length_cm"] = length_cm
+
+
+def _estimated_s(graph: GraphEdges, streets: Streets, profile: Profile) -> Array:
+    travel = travel_table(graph.ways.tags, profile)[streets.edges["way"], 0]
+    speed_kmh = np.where(
+        travel["access"] == Access.CLOSED, profile.speeds_kmh.get("road", 20), travel["town_speed_kmh"]
+    )
+    seconds: Array = (streets.edges["length_cm"] / speed_kmh * MS_PER_CM_AT_1_KMH / 1000).repeat(2)
+    return seconds
+
+
+def _longest_path_bound(streets: Streets, weights: Array, usable: Array) -> float:
+    """Bound the weight of every shortest path, tightly, since it decides how finely weights are rounded."""
+    count, directed = streets.junction_count, np.flatnonzero(usable)
+    tails, heads, weights = streets.tails()[directed], streets.tails()[directed ^ 1], weights[directed]
+    labels = components(count, tails, heads, "strong")
+    in_main = labels == np.bincount(labels).argmax()
+    lightest_first = np.argsort(weights)
+    _, chosen = np.unique((tails * count + heads)[lightest_first], return_index=True)
+    kept = lightest_first[chosen]  # a sparse matrix would add parallel edges up
+    links = csr_matrix((weights[kept], (tails[kept], heads[kept])), shape=(count, count))
+    hub = int(in_main.argmax())
+    across_main = sum(dijkstra(matrix, indices=[hub])[0, in_main].max() for matrix in (links, links.T))
+    # Besides, a path leaves the main component once, and each junction outside it once.
+    heaviest_exit = np.zeros(count)
+    outside = ~(in_main[tails] & in_main[heads])
+    np.maximum.at(heaviest_exit, np.where(in_main[tails], hub, tails)[outside], weights[outside])
+    bound = float(across_main + heaviest_exit.sum()) or float(weights.max(initial=0)) or 1.0
+    if not 1e-290 < bound < 1e290:
+        raise InputError(f"The graph's paths weigh about {bound:.0e}. Scale its weights toward 1.")
+    return bound
+
+
+def _free_turns(streets: Streets, usable: Array) -> Turns:
+    tails, directed = streets.tails(), np.flatnonzero(usable)
+    leaving, arriving = (
+        np.bincount(tails[ends], minlength=streets.junction_count) for ends in (directed, directed ^ 1)
+    )
+    if leaving @ arriving > MAX_TURNS:
+        raise InputError(
+            f"The graph has nodes with up to {leaving.max():,} edges, which make over {MAX_TURNS:,} turns. "
+            "Router is built for street networks."
+        )
+    arrivals, departures = possible_turns(streets, usable)
+    nothing = np.zeros(len(arrivals), np.int64)
+    return Turns(arrivals, departures, nothing, nothing)

@@ -1,0 +1,52 @@
+"""A* on float weights, for when rounding them to costs might have picked the wrong one of two paths."""
+
+import heapq
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.kernel import allocating_kernel, signed
+from router.search.bounds import Bound, cost_to_go
+from router.search.graph import FORWARD, NONE, UNREACHABLE, Graph, arc_range, vertex_of
+from router.search.workspace import Workspace, reset, touch, trace_path
+
+
+@allocating_kernel
+def lightest_path(
+    graph: Graph,
+    weights: Array,
+    bound: Bound,
+    weight_per_cost: float,
+    work: Workspace,
+    sources: Array,
+    targets: Array,
+) -> int:
+    """Leave in work.path the path whose vertices' weights add up to the least, and return its length.
+
+    Costs are weights rounded down, so a bound on costs, scaled back, is a bound on weights.
+    """
+    reset(work)
+    before = np.empty(len(weights))  # the weight up to each vertex; only those settled are written or read
+    queue = [(0.0, 0.0, signed(seed.vertex), NONE) for seed in sources]
+    heapq.heapify(queue)
+    best, last = np.inf, NONE
+    while queue and queue[0][0] < best:
+        _, weight, vertex, parent = heapq.heappop(queue)
+        label = work.labels[2 * vertex]
+        if not label.settled:
+            touch(work, 2 * vertex)
+        elif weight >= before[vertex]:
+            continue
+        label.settled, label.parent, before[vertex] = 1, parent, weight
+        weight += weights[vertex]
+        for seed in targets:
+            if seed.vertex == vertex and weight < best:
+                best, last = weight, vertex
+        for index in arc_range(graph, 2 * vertex + FORWARD):
+            ahead = vertex_of(graph.arcs[index].to)
+            if graph.arcs[index].cost < UNREACHABLE and not (
+                work.labels[2 * ahead].settled and weight >= before[ahead]
+            ):
+                key = weight + weight_per_cost * cost_to_go(bound, ahead, FORWARD, targets)
+                heapq.heappush(queue, (key, weight, ahead, 2 * vertex))
+    return 0 if last == NONE else trace_path(work, last, work.path)
