@@ -4,9 +4,51 @@ import re
 import unicodedata
 import zlib
 
+# Letters that Unicode does not take apart into a plain letter and an accent.
+_PLAIN_LETTERS = {
+    "æ": "ae", "ð": "d", "đ": "d", "ħ": "h", "ı": "i", "ł": "l", "ø": "o", "œ": "oe", "þ": "th",
+}  # fmt: skip
+_KEYBOARD_LETTERS = {"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"}
+_APOSTROPHES = "'`´‘’ʻʼ"
+_ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\ufeff]")  # and marks that do not show
+
+_SHORT_WORDS = {
+    "avenida": "av", "avenue": "av", "ave": "av", "boulevard": "bd", "blvd": "bd", "court": "ct",
+    "drive": "dr", "lane": "ln", "place": "pl", "road": "rd", "saint": "st", "sankt": "st", "square": "sq",
+    "street": "st", "north": "n", "south": "s", "east": "e", "west": "w", "улица": "ул",
+}  # fmt: skip
+_WORD = re.compile(r"[^\W_]+")
+_OPTIONAL_LETTERS = re.compile(r"(?<=str)asse|(?<=pl)atz|(?<=[aou])e+|(?<=a)a+")
+
+
+class _Letters(dict[int, str]):
+    """A table for `str.translate` that works out each character when it is first met."""
+
+    def __init__(self, spellings: dict[str, str]) -> None:
+        super().__init__(dict.fromkeys(map(ord, _APOSTROPHES), ""))
+        self.spellings = spellings
+
+    def __missing__(self, code: int) -> str:
+        lower = chr(code).casefold()
+        bare = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", lower)))
+        self[code] = self.spellings.get(lower) or self.spellings.get(bare, bare)
+        return self[code]
+
+
+_PLAIN, _KEYBOARD = _Letters(_PLAIN_LETTERS), _Letters(_PLAIN_LETTERS | _KEYBOARD_LETTERS)
+
+
+def fold(text: str, keyboard: bool = False) -> str:
+    """Return the text without capitals, accents or apostrophes; ü becomes u, or ue as on a plain keyboard."""
+    if text.isascii():
+        return text.lower().replace("'", "").replace("`", "")
+    return unicodedata.normalize("NFKC", text.replace("´", "")).translate(_KEYBOARD if keyboard else _PLAIN)
+
 
 def name_key(name: str) -> int:
-    """Return a number that equal street names share, whatever their case and punctuation; 0 for none."""
-    return zlib.crc32(
-        re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name.casefold())).encode(errors="replace")
-    )
+    """Return a number that the spellings of one street's name share; 0 for no name.
+
+    It is coarser than the geocoder, as it only chooses among the streets next to a stop.
+    """
+    joined = "".join([_SHORT_WORDS.get(word, word) for word in _WORD.findall(fold(name))])
+    return zlib.crc32(_OPTIONAL_LETTERS.sub("", joined).encode(errors="replace"))

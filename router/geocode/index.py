@@ -1,78 +1,105 @@
-"""The houses of a map, by street and number."""
+"""The addresses, streets and named places of a map."""
 
-import bisect
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import islice
 
 from router.core.arrays import Array, Strings
-from router.core.errors import AddressNotFoundError, AmbiguousAddressError
-from router.core.geometry import E7, great_circle_m
+from router.core.errors import AddressNotFoundError, AmbiguousAddressError, InputError
+from router.core.geometry import E7
 from router.core.place import Place
 from router.core.store import Reader
-from router.sources.extract import MISSING, Extract
+from router.geocode.labels import told_apart
+from router.geocode.reverse import nearest_house
+from router.geocode.search import Search
+from router.geocode.suggestions import alternatives, completions
+from router.geocode.tables import Tables
+from router.sources.extract import Extract
 
-SAME_PLACE_M = 250
-
-
-def _key(text: str) -> str:
-    """Return the words in a fixed order, so that the number may come first or last."""
-    return " ".join(sorted(re.findall(r"\w+", text.casefold())))
+REVERSE_WITHIN_M = 1000
+MAX_LISTED = 5  # suggestions, and candidates named in a message
 
 
 @dataclass(frozen=True, eq=False)
 class Addresses:
-    keys: Strings  # sorted
-    streets: Strings
-    numbers: Strings
-    points: Array
+    tables: Tables
 
     @classmethod
     def of(cls, extract: Extract) -> "Addresses":
-        found = [(node.tags, (node.lat, node.lon)) for node in extract.nodes if "addr:street" in node.tags]
-        for way, tags in enumerate(extract.ways.tags):
-            if "addr:street" in tags:
-                outline = extract.ways.points_e7[extract.ways.first[way] : extract.ways.first[way + 1]]
-                if len(outline := outline[outline[:, 0] != MISSING]):
-                    found.append((tags, tuple(outline.mean(axis=0) / E7)))
-        houses = sorted(
-            (_key(f"{tags['addr:street']} {number}"), tags["addr:street"], number, point)
-            for tags, point in found
-            if (number := tags.get("addr:housenumber"))
-        )
-        keys, streets, numbers = (Strings.of(str(house[column]) for house in houses) for column in range(3))
-        return cls(keys, streets, numbers, np.array([house[3] for house in houses]).reshape(-1, 2))
+        from router.geocode.building.assembly import build_tables
+
+        return cls(build_tables(extract))
 
     def __len__(self) -> int:
-        return len(self.keys)
+        """Return the number of houses."""
+        return int(self.tables.house_count[0])
 
     def find(self, text: str) -> Place:
-        key = _key(text)
-        rows = range(bisect.bisect_left(self.keys, key), bisect.bisect_right(self.keys, key))
-        if not rows:
+        """Return the one place that the text means."""
+        search = self._search(text)
+        matches = search.matches()
+        if len(matches) == 1:
+            return matches[0].place()
+        if matches:
+            candidates = [match.place() for match in told_apart(self.tables, matches)]
+            more = f"; and {len(matches) - MAX_LISTED} more" if len(matches) > MAX_LISTED else ""
+            listed = _listed(place.label for place in candidates[:MAX_LISTED])
+            raise AmbiguousAddressError(
+                f"{text!r:.120} fits {len(matches)} places. Give one of: {listed}{more}.", candidates
+            )
+        suggestions = list(dict.fromkeys(alternatives(search)))[:MAX_LISTED]
+        advice = "Give a street and number, a place's name, or 'lat, lon'."
+        raise AddressNotFoundError(
+            f"The map has no address {text!r:.120}. "
+            + (f"Did you mean {_listed(suggestions)}?" if suggestions else advice),
+            suggestions,
+        )
+
+    def reverse(self, lat: float, lon: float) -> Place:
+        """Return the nearest mapped address."""
+        if not (-90 <= lat <= 90 and -180 <= lon <= 180):
+            raise InputError(
+                f"({lat}, {lon}) is not a point: lat lies from -90 to 90, and lon from -180 to 180."
+            )
+        house = nearest_house(self.tables, (round(lat * E7), round(lon * E7)), REVERSE_WITHIN_M)
+        if house is None:
+            advice = (
+                "Check that the order is (lat, lon)." if len(self) else "It holds no house numbers at all."
+            )
             raise AddressNotFoundError(
-                f"The map has no address {text!r}. Give a street and number, or 'lat, lon'."
+                f"The map has no address within {REVERSE_WITHIN_M:,} m of ({lat}, {lon}). {advice}"
             )
-        places = [
-            Place(
-                float(self.points[r, 0]),
-                float(self.points[r, 1]),
-                f"{self.streets[r]} {self.numbers[r]}",
-                "house",
-                self.streets[r],
-            )
-            for r in rows
-        ]
-        if any(great_circle_m(p.lat, p.lon, places[0].lat, places[0].lon) > SAME_PLACE_M for p in places):
-            raise AmbiguousAddressError(f"{text!r} is in several places. Give 'lat, lon' instead.", places)
-        return places[0]
+        namesakes = Search(self.tables, house.label).matches()
+        if len(namesakes) > 1:
+            house = house._replace(qualifier=told_apart(self.tables, [house])[0].qualifier)
+        return house.place()
+
+    def suggest(self, prefix: str, limit: int = 8) -> list[Place]:
+        """Return what a search box would offer for partly typed text."""
+        search, places = self._search(prefix), dict[tuple[float, float, str], Place]()
+        is_whole = "," in prefix and len(search.matches()) == 1  # its town would be lost by completing it
+        texts = list(islice(completions(search), 4 * max(limit, 0)))
+        for text in dict.fromkeys([prefix, *texts] if is_whole else texts or [prefix]):
+            if len(places) >= limit:
+                break
+            matches = Search(self.tables, text).matches()
+            for match in told_apart(self.tables, matches, limit) if len(matches) > 1 else matches:
+                place = match.place()
+                places.setdefault((place.lat, place.lon, match.label), place)
+        return list(places.values())[:limit]
+
+    def _search(self, text: str) -> Search:
+        if not isinstance(text, str):
+            raise InputError(f"{text!r:.80} is not an address. Give it as text.")
+        return Search(self.tables, text)
 
     def arrays(self) -> dict[str, Array | Strings]:
-        return dict(vars(self))
+        return self.tables.arrays()
 
     @classmethod
     def read(cls, file: Reader) -> "Addresses":
-        keys, streets, numbers = (file.strings(name) for name in ("keys", "streets", "numbers"))
-        file.require(len(keys) == len(streets) == len(numbers), "keys")
-        return cls(keys, streets, numbers, file.array("points", "<f8", len(keys), dimensions=2))
+        return cls(Tables.read(file))
+
+
+def _listed(labels: Iterable[str]) -> str:
+    return "; ".join(map(repr, labels))

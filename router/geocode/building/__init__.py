@@ -1,0 +1,1 @@
+"""Making the index from an extract. Opening a prepared map imports none of this."""

@@ -1,0 +1,90 @@
+"""Turning streets and named places into answers: one for each that a person would tell apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.geocode.areas import Locality
+from router.geocode.houses import SAME_HOUSE_M
+from router.geocode.matches import Match
+from router.geocode.tables import Fit, Point, Rank, Tables, metres
+
+# How far beyond its outline a feature speaks for namesakes of its own rank, and of a lower one.
+SAME_RANK_M = {Rank.SETTLEMENT: 1000, Rank.STATION: 400, Rank.SIGHT: 100, Rank.VENUE: 25, Rank.MINOR: 300}
+LOWER_RANK_M = {Rank.SETTLEMENT: 2000, Rank.STATION: 500, Rank.STREET: 300, Rank.SIGHT: 200, Rank.VENUE: 300}
+SAME_JUNCTION_M = 150  # dual carriageways cross at up to four nodes
+
+
+class Feature(NamedTuple):
+    name: int
+    kind: int
+    street: int
+    number: int
+    rank: Rank
+    radius_m: int
+
+
+def feature_of(tables: Tables, feature: int) -> Feature:
+    return Feature(*tables.features[feature].item())
+
+
+def feature_match(tables: Tables, feature: int, locality: Locality, near: Point | None = None) -> Match:
+    """Return the feature's most central spot, of those that are where the text says."""
+    spots = tables.spots_of(feature).tolist()
+    if near:
+        spots.sort(key=lambda spot: metres(near, spot[:2]))
+    elif locality.areas and len(spots) > 1:
+        spots = [max(spots, key=lambda spot: locality.score(spot[:2], spot[2], Fit.WITHIN))]
+    (lat, lon, setting), facts = spots[0], feature_of(tables, feature)
+    name, street = tables.texts[facts.name], tables.texts[facts.street]
+    return Match(
+        (lat, lon), setting, feature, name, "street" if facts.rank == Rank.STREET else "place", street
+    )
+
+
+def distinct(tables: Tables, matches: list[Match]) -> list[Match]:
+    """Drop each match that a namesake nearby speaks for, as a station does for its platforms."""
+    if len(matches) < 2:
+        return matches
+    ranked = sorted(
+        ((feature_of(tables, match.feature), match) for match in matches),
+        key=lambda pair: (pair[0].rank, -pair[0].radius_m),
+    )
+    if ranked[0][0].rank == Rank.SETTLEMENT:  # a road that is also called by its destination is no rival
+        towns = {feature.name for feature, _ in ranked if feature.rank == Rank.SETTLEMENT}
+        ranked = [(f, match) for f, match in ranked if f.name in towns and f.rank != Rank.MINOR]
+    centres = [tables.spots_of(match.feature)[0].item()[:2] for _, match in ranked]
+    kept: list[int] = []
+    for index, (feature, _) in enumerate(ranked):
+        # A row of stops hangs together, but a shop does not speak for a branch through a stop between them.
+        speakers = range(index) if feature.rank == Rank.MINOR else kept
+        if not any(_speaks_for(ranked[s][0], feature, metres(centres[s], centres[index])) for s in speakers):
+            kept.append(index)
+    return [ranked[index][1] for index in kept]
+
+
+def _speaks_for(speaker: Feature, other: Feature, apart_m: float) -> bool:
+    beyond_m = apart_m - speaker.radius_m - other.radius_m
+    if speaker.rank < other.rank:
+        return beyond_m <= LOWER_RANK_M[speaker.rank]
+    if speaker.rank == Rank.STREET:  # those of one spelling were joined when the index was built
+        return speaker.name != other.name and beyond_m <= 50
+    if speaker.number and other.number and speaker.rank == Rank.VENUE:
+        is_one_address = (speaker.street, speaker.number) == (other.street, other.number)
+        return beyond_m <= (SAME_HOUSE_M if is_one_address else 0)
+    return beyond_m <= SAME_RANK_M[speaker.rank]
+
+
+def junctions(tables: Tables, streets: list[int], others: list[int]) -> list[Match]:
+    matches: list[Match] = []
+    for street in streets:
+        crossings = tables.crossings_of(street)
+        for other in others:
+            name, other_name = (tables.texts[feature_of(tables, one).name] for one in (street, other))
+            shared = crossings[np.isin(crossings["junction"], tables.crossings_of(other)["junction"])]
+            for lat, lon, setting, _ in shared.tolist() if other != street else ():
+                if all(metres((lat, lon), match.point) > SAME_JUNCTION_M for match in matches):
+                    matches.append(
+                        Match((lat, lon), setting, street, f"{name} & {other_name}", "street", name)
+                    )
+    return matches

@@ -1,0 +1,101 @@
+"""The features that a run of typed words may name: exactly, loosely, or with a typo."""
+
+from typing import NamedTuple
+
+from router.core.text import name_key
+from router.geocode import words as lists
+from router.geocode.features import feature_of
+from router.geocode.query import Query, Span
+from router.geocode.spelling import loose_key, name_spellings, words_of
+from router.geocode.tables import Rank, Role, Tables
+from router.geocode.typos import corrected_names
+
+MAX_LOOSE_TOKENS = 10
+LOOSE_SPELLINGS = 4
+
+
+class Naming(NamedTuple):
+    span: Span
+    features: list[int]
+    is_guess: bool = False  # the answer should say how the text was read
+    needs_house: bool = False  # the street type was left out, so only a mapped house confirms it
+
+
+def _bearers(tables: Tables, names: list[int]) -> list[int]:
+    return sorted({feature for name in names for feature in tables.bearers_of(name)})
+
+
+def exact_namings(query: Query) -> list[Naming]:
+    return [Naming(span, _bearers(query.tables, names)) for span, names in query.names.items()]
+
+
+def loose_namings(query: Query) -> list[Naming]:
+    """Return names with their words in another order, or with a word for their kind added or left out."""
+    tables = query.tables
+    typed = [
+        (span, spelling, loose_key(spelling))
+        for span in query.spans()
+        if span not in query.names and span[1] - span[0] <= MAX_LOOSE_TOKENS
+        if not any(token.after_comma for token in query.tokens[span[0] + 1 : span[1]])
+        for spelling in query.spellings(span)[:LOOSE_SPELLINGS]
+    ]
+    found = tables.look_up([key for *_, key in typed if key])
+    features: dict[tuple[Span, bool], set[int]] = {}
+    for span, spelling, key in typed:
+        words = set(spelling) & lists.GENERIC_WORDS - lists.PARTICLES
+        for name in {name for role, name in found.get(key, ()) if role == Role.LOOSE_NAME}:
+            own = {word for form in name_spellings(tables.name(name)) for word in form}
+            own &= lists.GENERIC_WORDS - lists.PARTICLES
+            for feature in tables.bearers_of(name):
+                facts = feature_of(tables, feature)
+                kind_words = lists.KIND_WORDS.get(tables.texts[facts.kind], frozenset())
+                if words == own or (words & kind_words and words ^ own <= kind_words):
+                    features.setdefault((span, False), set()).add(feature)
+                elif facts.rank == Rank.STREET and not words and own <= lists.STREET_TYPES:
+                    features.setdefault((span, True), set()).add(feature)
+    return [Naming(span, sorted(some), untyped, untyped) for (span, untyped), some in features.items()]
+
+
+def mistyped_namings(query: Query, spans: list[Span]) -> list[Naming]:
+    """Return each name that the fewest slips turn one of these spans into."""
+    found = {span: corrected_names(query.tables, query.spellings(span)) for span in spans}
+    fewest = min((slips for names in found.values() for slips in names.values()), default=0)
+    return [
+        Naming(span, features, is_guess=True)
+        for span, names in found.items()
+        for features in _by_spelling(query.tables, [name for name, slips in names.items() if slips == fewest])
+    ]
+
+
+def _by_spelling(tables: Tables, names: list[int]) -> list[list[int]]:
+    """Return the bearers of each name, counting as one those that differ in accents or spaces."""
+    alike: dict[int, list[int]] = {}
+    for name in names:
+        alike.setdefault(name_key(tables.name(name)), []).append(name)
+    return [_bearers(tables, some) for some in alike.values()]
+
+
+def townless_namings(query: Query, spans: list[Span]) -> list[Naming]:
+    """Return the places whose name is their town's and then these words, as in "Aachener Dom"."""
+    tables, namings = query.tables, []
+    for span in spans:
+        features = set()
+        for spelling in query.spellings(span)[:LOOSE_SPELLINGS]:
+            ending = f" {' '.join(spelling)} "
+            if f"{ending}\n" not in tables.spelling_text or lists.STREET_TYPES.issuperset(spelling):
+                continue
+            for row, line in enumerate(tables.spelling_lines):
+                if line.endswith(ending) and len(opening := line.removesuffix(ending).split()) == 1:
+                    bearers = tables.bearers_of(tables.spelt_names[row])
+                    features |= {f for f in bearers if _is_named_after_town(tables, f, opening[0])}
+        if features:
+            namings.append(Naming(span, sorted(features), is_guess=True))
+    return namings
+
+
+def _is_named_after_town(tables: Tables, feature: int, word: str) -> bool:
+    if feature_of(tables, feature).rank not in (Rank.STATION, Rank.SIGHT):
+        return False
+    town = "".join(words_of(tables.texts[tables.settings[tables.spots_of(feature)[0]["setting"]]["town"]]))
+    # The ending may be inflected: Helsinki, Helsingin.
+    return bool(town) and word.startswith(town[: max(len(town) - 2, 5)]) and len(word) <= len(town) + 2

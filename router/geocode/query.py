@@ -1,0 +1,205 @@
+"""The ways of reading typed text: a name, a house number beside it, and what else is there."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
+
+from router.geocode import words as lists
+from router.geocode.numbers import MAX_NUMBER_TOKENS, number_key
+from router.geocode.regions import region_keys
+from router.geocode.spelling import MAX_SPELLINGS, Token, is_unspaced, spellings
+from router.geocode.tables import Role, Tables
+from router.geocode.typos import corrected_area
+
+Span: TypeAlias = tuple[int, int]  # the tokens from the first up to the second
+
+MAX_TOKENS = 40
+MAX_POSTCODE_TOKENS = 6
+_POSTCODE = re.compile(
+    r"[0-9]{4,6}|[0-9]{5}-[0-9]{3,4}|[0-9]{4}-[0-9]{3}|[0-9]{3}-[0-9]{4}|[0-9]{2}-[0-9]{3}|[0-9]{3} [0-9]{2}"
+    r"|[0-9]{4} ?[a-z]{2}|[a-z]{1,2}[0-9][0-9a-z]? ?[0-9][a-z]{2}|[a-z][0-9][a-z] ?[0-9][a-z][0-9]"
+    r"|[a-z]{1,2}-[0-9]{4,5}|[a-z]{3} ?[0-9]{4}(?#Malta)"
+)
+
+
+class Area(NamedTuple):
+    """A town, district, postcode or region that the text names."""
+
+    texts: frozenset[int]  # several if one spelling fits several
+    roles: frozenset[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What the text says, given which of its tokens are the name."""
+
+    number: str = ""
+    areas: tuple[Area, ...] = ()
+    postcodes: tuple[str, ...] = ()  # those that the map lacks
+    strangers: tuple[Span, ...] = ()  # words that nothing explains
+    venues: tuple[int, ...] = ()  # the names of a place at the address
+    has_typo: bool = False
+
+
+class Query:
+    def __init__(self, tables: Tables, tokens: list[Token]) -> None:
+        self.tables, self.tokens = tables, tokens
+        self.names: dict[Span, list[int]] = {}
+        self.areas: dict[Span, Area] = {}
+        self._readings: dict[Span, list[Reading]] = {}
+        self._look_up_spans()
+
+    def spans(self) -> Iterator[Span]:
+        """Yield the runs of tokens that might be a name. Only one that opens the text may hold a comma."""
+        for start in range(len(self.tokens)):
+            for end in range(start + 1, len(self.tokens) + 1):
+                if start and end - 1 > start and self.tokens[end - 1].after_comma:
+                    break
+                yield start, end
+
+    def spellings(self, span: Span) -> list[tuple[str, ...]]:
+        return spellings(token.forms for token in self.tokens[span[0] : span[1]])
+
+    def words(self, span: Span) -> str:
+        return " ".join(token.word for token in self.tokens[span[0] : span[1]])
+
+    def _look_up_spans(self) -> None:
+        keys_of: dict[Span, list[str]] = {}
+        for start, end in self.spans():
+            stems = keys_of.get((start, end - 1), [""])
+            keys_of[start, end] = [s + form for s in stems for form in self.tokens[end - 1].forms][
+                :MAX_SPELLINGS
+            ]
+        found = self.tables.look_up([key for keys in keys_of.values() for key in keys])
+        for span, keys in keys_of.items():
+            if meanings := [meaning for key in keys if key in found for meaning in found[key]]:
+                if names := {value for role, value in meanings if role == Role.NAME}:
+                    self.names[span] = sorted(names)
+                areas = [meaning for meaning in meanings if meaning[0] >= Role.TOWN]
+                # A stray digit in some addr:city must not swallow house numbers.
+                if areas and not (len(words := self.words(span)) < 4 and words.isdigit()):
+                    roles, texts = zip(*areas, strict=True)
+                    self.areas[span] = Area(frozenset(texts), frozenset(roles))
+
+    def readings(self, name: Span) -> list[Reading]:
+        """Return the readings of the tokens around a name, the likeliest first."""
+        if name not in self._readings:
+            found = [self._read_around(span, number) for span, number in self._numbers_beside(name)]
+            found.sort(key=lambda r: (sum(end - start for start, end in r.strangers), len(r.postcodes)))
+            self._readings[name] = found
+        return self._readings[name]
+
+    def _numbers_beside(self, name: Span) -> Iterator[tuple[Span, str]]:
+        """Yield each house number beside the name, or none, with the span that the two take up."""
+        tokens, (start, end) = self.tokens, name
+        yield name, ""
+        first = end + (end + 1 < len(tokens) and tokens[end].word in lists.NUMBER_MARKS)
+        if first < len(tokens) and tokens[first].word.isdigit():
+            for last in range(min(first + MAX_NUMBER_TOKENS, len(tokens)), first, -1):
+                if number := number_key(tokens[first:last]):
+                    yield (start, last), number
+        for first in range(max(start - MAX_NUMBER_TOKENS, 0), start):
+            if tokens[first].word.isdigit() and (number := number_key(tokens[first:start])):
+                yield (first - (first > 0 and tokens[first - 1].word in lists.NUMBER_MARKS), end), number
+
+    def _read_around(self, taken: Span, number: str) -> Reading:
+        areas: list[Area] = []
+        postcodes: list[str] = []
+        strangers: list[Span] = []
+        for at, limit in ((0, taken[0]), (taken[1], len(self.tokens))):
+            while at < limit:
+                area_end = next((end for end in range(limit, at, -1) if (at, end) in self.areas), at)
+                code_end, code = self._postcode_at(at, limit)
+                if area_end > at and (area_end >= code_end or self._opens_an_area(area_end, at)):
+                    areas.append(self.areas[at, area_end])
+                    end = area_end
+                    if Role.POSTCODE in areas[-1].roles:
+                        end = max(area_end, code_end)
+                elif (end := self._flat_end(at, limit, bool(number), at == taken[1])) > at:
+                    pass
+                elif code:
+                    postcodes.append(code)
+                    end = code_end
+                else:
+                    end = at + 1
+                    joins = strangers and strangers[-1][1] == at and not self.tokens[at].after_comma
+                    strangers.append((strangers.pop()[0] if joins else at, end))
+                at = end
+        return Reading(number, tuple(areas), tuple(postcodes), tuple(strangers))
+
+    def _opens_an_area(self, end: int, start: int) -> bool:
+        """Tell whether a known area that begins something shaped like a postcode is itself one."""
+        return bool(self.areas[start, end].roles & {Role.POSTCODE, Role.REGION})
+
+    def _postcode_at(self, start: int, limit: int) -> tuple[int, str]:
+        text, found = "", (start, "")
+        for at in range(start, min(start + MAX_POSTCODE_TOKENS, limit)):
+            token = self.tokens[at]
+            text += (token.gap if text else "") + token.word
+            if _POSTCODE.fullmatch(text):
+                found = at + 1, re.sub("^[a-z]+-", "", text)
+        return found
+
+    def _flat_end(self, start: int, limit: int, has_number: bool, follows_address: bool) -> int:
+        """Return the end of the flat or floor that begins here, or `start` if none does."""
+        tokens = self.tokens[start:limit]
+        words = [token.word for token in tokens[:3]] + ["", ""]
+
+        def is_label(word: str) -> bool:
+            return (len(word) == 1 and not is_unspaced(word)) or (word[:1].isdigit() and len(word) < 5)
+
+        def label_end(at: int) -> int:
+            at += 1
+            while at < len(tokens) and tokens[at].gap in ("", "-", "/") and is_label(tokens[at].word):
+                at += 1
+            return start + at
+
+        if words[0] in lists.FLAT_WORDS and is_label(words[1]):
+            return label_end(1)
+        if not has_number:
+            return start
+        if words[1] in lists.FLAT_WORDS and (words[0][0].isdigit() or words[0] in lists.FLOOR_NAMES):
+            return start + 2
+        if words[0] in lists.FLAT_SIDES or ("#" in tokens[0].gap and is_label(words[0])):
+            return label_end(0)
+        if follows_address and not tokens[0].after_comma and self.tokens[0].word.isascii():
+            # A staircase and a flat, as in "Bulevardi 14 A 5". In Cyrillic that would be a building.
+            previous = self.tokens[start - 1].word
+            if len(previous) == 1 and previous.isalpha() and words[0].isdigit() and len(words[0]) < 4:
+                return start + 1
+            if previous.isdigit() and len(words[0]) == 1 and words[0].isalpha() and words[1].isdigit():
+                return start + 2 if len(words[1]) < 4 and not tokens[1].after_comma else start
+        return start
+
+    def explained(self, reading: Reading) -> Reading:
+        """Return the reading without the strangers that are a region, a venue or a mistyped town."""
+        for span in reading.strangers:
+            others = tuple(other for other in reading.strangers if other != span)
+            whole = (0, span[1]) if reading.number and (0, span[1]) in self.names else span
+            if self._is_region(*span):
+                reading = replace(reading, strangers=others)
+            elif whole in self.names and not reading.venues:
+                reading = replace(reading, strangers=others, venues=tuple(self.names[whole]))
+            elif texts := corrected_area(self.tables, "".join(self.spellings(span)[0])):
+                areas = (*reading.areas, Area(texts, frozenset([Role.TOWN])))
+                reading = replace(reading, strangers=others, areas=areas, has_typo=True)
+            else:
+                break
+        return reading
+
+    def _is_region(self, start: int, end: int) -> bool:
+        first = self.tokens[start]
+        if not first.after_comma and start:
+            # In "Mill St" and "Mill Est", the last word is no country.
+            glued = any(name[1] == start and name not in self.areas for name in self.names)
+            if first.word in lists.GENERIC_WORDS or (glued and first.word in lists.ABBREVIATIONS):
+                return False
+        if start == 0 and not is_unspaced(first.word) and not self.tokens[end].after_comma:
+            return False  # "Jersey Mill Road" is not Mill Road
+        known = region_keys(tuple(self.tables.countries.tolist()))
+        reached = {start}
+        for at in range(start + 1, end + 1):
+            if any(self.words((before, at)).replace(" ", "") in known for before in reached):
+                reached.add(at)
+        return end in reached

@@ -1,0 +1,265 @@
+"""Choosing among the readings of a text, and finding what the chosen one means."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from router.core.geometry import E7
+from router.geocode import words as lists
+from router.geocode.areas import Locality
+from router.geocode.features import distinct, feature_match, feature_of, junctions
+from router.geocode.houses import estimated_house, mapped_houses
+from router.geocode.matches import Match, address_label
+from router.geocode.naming import Naming, exact_namings, loose_namings, mistyped_namings, townless_namings
+from router.geocode.numbers import mapped_numbers
+from router.geocode.query import MAX_TOKENS, Query, Reading, Span
+from router.geocode.spelling import tokens_of
+from router.geocode.tables import Fit, Point, Rank, Tables, metres
+
+MAX_CHARACTERS = 500
+MAX_TYPO_SPANS = 12
+AT_ADDRESS_M = 100  # a venue without an address of its own is at any this near
+NEAR_POINT_M = 2000
+_NEAR = re.compile(r"\bnear (-?[0-9]{1,2}\.[0-9]+), ?(-?[0-9]{1,3}\.[0-9]+)\s*$", re.IGNORECASE)
+
+
+def near_qualifier(point: Point) -> str:
+    """Return the words that choose a match which no town or street sets apart."""
+    return f" near {point[0] / E7:.6f}, {point[1] / E7:.6f}"
+
+
+class Search:
+    def __init__(self, tables: Tables, text: str) -> None:
+        self.tables, self.text = tables, " ".join(text[:MAX_CHARACTERS].split())
+        self.near: Point | None = None
+        if len(text) > MAX_CHARACTERS:
+            text = ""
+        elif near := _NEAR.search(text):
+            text, self.near = text[: near.start()], (round(float(near[1]) * E7), round(float(near[2]) * E7))
+        tokens = tokens_of(text)
+        self.query = Query(tables, tokens if len(tokens) <= MAX_TOKENS else [])
+        self.namings = exact_namings(self.query)
+
+    def matches(self) -> list[Match]:
+        """Return the equally good meanings of the text."""
+        matches = next((found for found in self._attempts() if found is not None), [])
+        if (near := self.near) and matches:
+            nearest = min(matches, key=lambda match: metres(near, match.point))
+            qualified = nearest._replace(qualifier=near_qualifier(nearest.point))
+            return [qualified] if metres(near, nearest.point) <= NEAR_POINT_M else []
+        return matches
+
+    def _attempts(self) -> Iterator[list[Match] | None]:
+        """Yield None until a reading explains every word. Its result stands even if it is empty."""
+        found = self._choose(self.namings, thorough=False)
+        if found and found[0].precision == "house":
+            yield found
+        if loose := loose_namings(self.query):
+            self.namings += loose
+            found = self._choose(self.namings, thorough=False)
+        yield found
+        yield self._junction(self.namings)
+        yield self._choose(self.namings, thorough=True)
+        for thorough in (False, True):
+            spans = self._typo_spans(thorough)
+            yield self._choose(townless_namings(self.query, spans), thorough)
+            mistyped = mistyped_namings(self.query, spans)
+            yield self._choose(mistyped, thorough)
+            self.namings += mistyped
+        if self._joints():
+            sides = [span for span in self.query.spans() if self._touches_joint(span)][:MAX_TYPO_SPANS]
+            mistyped = [naming for span in sides for naming in mistyped_namings(self.query, [span])]
+            yield self._junction(self.namings + mistyped)
+
+    def _typo_spans(self, thorough: bool) -> list[Span]:
+        """Return the spans that, were they a name, would leave nothing unexplained, or at most an ending."""
+        query, tokens = self.query, self.query.tokens
+
+        def is_break(at: int) -> bool:
+            if at in (0, len(tokens)) or tokens[at].after_comma or any(at in span for span in query.areas):
+                return True
+            beside = tokens[at - 1].word, tokens[at].word
+            return any(
+                w[0].isdigit() or len(w) == 1 or w in lists.FLAT_WORDS | lists.NUMBER_MARKS for w in beside
+            )
+
+        breaks = {at for at in range(len(tokens) + 1) if is_break(at)}
+        spans = []
+        for span in query.spans():
+            inside = tokens[span[0] + 1 : span[1]]
+            if not breaks.issuperset(span) or span in query.names or any(t.after_comma for t in inside):
+                continue
+            strangers = query.readings(span)[0].strangers
+            if (strangers and strangers[0][0] >= span[1]) if thorough else not strangers:
+                spans.append(span)
+            if len(spans) == MAX_TYPO_SPANS:
+                break
+        return spans
+
+    def streets_among(self, features: list[int]) -> list[int]:
+        ranks = self.tables.features["rank"]
+        return [feature for feature in features if ranks[feature] == Rank.STREET.value]
+
+    def _choose(self, namings: list[Naming], thorough: bool) -> list[Match] | None:
+        options = []
+        for naming in namings:
+            streets = self.streets_among(naming.features)
+            for reading in self.query.readings(naming.span):
+                if reading.number and not streets:
+                    continue
+                if thorough:
+                    reading = self.query.explained(reading)
+                if reading.strangers or (reading.venues and not streets):
+                    continue
+                has_house = bool(reading.number and mapped_houses(self.tables, streets, reading.number))
+                if has_house or not naming.needs_house:
+                    options.append((naming, reading, has_house, bool(streets)))
+        # "100 E Main St" is on East Main Street, whether or not Main Street has a number 100E.
+        street_spans = {
+            naming.span for naming, reading, _, is_street in options if is_street and reading.number
+        }
+        options = [option for option in options if not any(_inside(option[0].span, s) for s in street_spans)]
+        if not options:
+            return None
+        naming, reading, *_ = min(options, key=lambda option: self._preference(*option[:3]))
+        matches = self._resolve(naming.features, reading)
+        # Which name a slip was meant for is not settled by which street has the number.
+        for rival in namings if naming.is_guess else ():
+            if rival.span == naming.span and rival is not naming and not rival.needs_house:
+                others = self._resolve(rival.features, reading)
+                matches += [other for other in others if all(other.feature != m.feature for m in matches)]
+                matches = matches if reading.number else distinct(self.tables, matches)
+        if naming.is_guess or reading.has_typo:
+            return [match.noting(f"Read {self.text!r} as {match.label!r}.") for match in matches]
+        return matches
+
+    def _preference(self, naming: Naming, reading: Reading, has_house: bool) -> tuple[int, ...]:
+        start, end = naming.span
+        # Of two areas, as in "Helsinki, Kamppi", the smaller is meant.
+        area = None if has_house else self.query.areas.get(naming.span)
+        size = sum(int(np.count_nonzero(self.tables.members["area"] == t)) for t in area.texts) if area else 0
+        is_whole = naming.span == (0, len(self.query.tokens))
+        return (
+            not has_house,
+            not is_whole,
+            len(reading.postcodes),
+            not reading.number,
+            size,
+            start - end,
+            start,
+        )
+
+    def _resolve(self, features: list[int], reading: Reading) -> list[Match]:
+        locality = Locality(self.tables, reading)
+        if reading.number or reading.venues:
+            features = self.streets_among(features)
+        if reading.number:
+            matches, rivals = self._addresses(features, reading.number, locality)
+        else:
+            matches, rivals = self._features(features, locality), len(features)
+        if reading.venues:
+            return self._venues(reading, matches, locality)
+        if rivals > 1 and reading.areas:
+            qualifier = "".join(f", {self.tables.texts[min(area.texts)]}" for area in reading.areas)
+            return [match._replace(qualifier=qualifier) for match in matches]
+        return matches
+
+    def _features(self, features: list[int], locality: Locality) -> list[Match]:
+        matches = [feature_match(self.tables, feature, locality, self.near) for feature in features]
+        return matches if self.near else distinct(self.tables, locality.best(matches, Fit.WITHIN))
+
+    def _addresses(self, streets: list[int], number: str, locality: Locality) -> tuple[list[Match], int]:
+        """Return the houses or their stand-ins, and how many there were before the locality chose."""
+        tables = self.tables
+        mapped = mapped_houses(tables, streets, number)
+        houses = locality.best(mapped)
+        is_sure = all(fit >= Fit.WITHIN for h in houses for fit in locality.fits(h.point, h.setting))
+        if houses and is_sure and not self.near:
+            return houses, len(mapped)
+        stretches = self._features(streets, locality)
+        if houses and not is_sure:
+            # The street in the town that was typed beats the number in the town next to it.
+            scores = [locality.score(match.point, match.setting, Fit.WITHIN) for match in stretches]
+            own = [feature_match(tables, house.feature, locality) for house in houses]
+            if all(locality.score(m.point, m.setting, Fit.WITHIN) < max(scores, default=0) for m in own):
+                houses = []
+        if houses and not self.near:
+            return houses, len(mapped)
+        matches = houses
+        for stretch in stretches:
+            if all(house.feature != stretch.feature for house in houses):
+                estimate = estimated_house(tables, stretch.feature, number)
+                if any(house.feature == stretch.feature for house in mapped):
+                    continue  # the street has the number, but in another town
+                if estimate and locality.score(estimate.point, estimate.setting) >= 0:
+                    matches.append(estimate.noting(stretch.note))
+                else:
+                    matches.append(stretch.noting(f"The map has no number {number}; the street stands in."))
+        return matches, len(streets)
+
+    def _venues(self, reading: Reading, addresses: list[Match], locality: Locality) -> list[Match]:
+        """Return the places of the typed name that are at one of these addresses or streets."""
+        tables = self.tables
+        named = sorted({feature for name in reading.venues for feature in tables.bearers_of(name)})
+        addressed, nearby = [], []
+        for feature in named:
+            facts, match = feature_of(tables, feature), feature_match(tables, feature, locality)
+            spelt_out, implied = mapped_numbers(tables.texts[facts.number])
+            has_number = not reading.number or reading.number in spelt_out + implied
+            for address in addresses if facts.rank != Rank.STREET else ():
+                street = feature_of(tables, address.feature)
+                reach_m = facts.radius_m + AT_ADDRESS_M + street.radius_m * (address.precision == "street")
+                apart_m = metres(match.point, address.point)
+                qualified = match._replace(qualifier=f", {address_label(address.street, reading.number)}")
+                if facts.street == street.name and has_number and apart_m <= reach_m + NEAR_POINT_M:
+                    addressed.append(qualified)
+                elif apart_m <= reach_m and self._is_beside(match.point, address, facts.radius_m):
+                    nearby.append(qualified)
+        return distinct(tables, addressed or nearby)
+
+    def _is_beside(self, point: Point, address: Match, radius_m: int) -> bool:
+        if address.precision != "street":
+            return True
+        parts = self.tables.spots_of, self.tables.houses_of, self.tables.crossings_of
+        along = (row[:2] for part in parts for row in part(address.feature).tolist())
+        return any(metres(point, other) <= radius_m + AT_ADDRESS_M for other in along)
+
+    def _joints(self) -> list[Span]:
+        """Return the places at which "&" or a word like it stands."""
+        tokens = self.query.tokens
+        marks = [(at, at) for at in range(1, len(tokens)) if set(tokens[at].gap) & set("&/@+×")]
+        return marks + [
+            (at, at + 1) for at in range(1, len(tokens) - 1) if tokens[at].word in lists.JUNCTION_WORDS
+        ]
+
+    def _touches_joint(self, span: Span) -> bool:
+        touches = any(span[1] == start or span[0] == end for start, end in self._joints())
+        return touches and span not in self.query.names
+
+    def _junction(self, namings: list[Naming]) -> list[Match] | None:
+        joints, query = self._joints(), self.query
+        pairs = [(a, b) for a in namings for b in namings if (a.span[1], b.span[0]) in joints]
+        pairs.sort(key=lambda pair: pair[0].span[0] - pair[1].span[1])
+        for first, second in pairs:
+            start = first.span[0]
+            if all(token.word in lists.JUNCTION_OPENINGS for token in query.tokens[:start]):
+                start = 0
+            streets, others = (self.streets_among(naming.features) for naming in (first, second))
+            readings = [r for r in query.readings((start, second.span[1])) if not r.number]
+            if (
+                not streets
+                or not others
+                or (reading := query.explained(readings[0])).strangers
+                or reading.venues
+            ):
+                continue
+            matches = Locality(self.tables, reading).best(junctions(self.tables, streets, others))
+            if first.is_guess or second.is_guess:
+                return [match.noting(f"Read {self.text!r} as {match.label!r}.") for match in matches]
+            return matches
+        return None
+
+
+def _inside(inner: Span, outer: Span) -> bool:
+    return inner != outer and outer[0] <= inner[0] and inner[1] <= outer[1]
