@@ -53,6 +53,8 @@ def distinct(tables: Tables, matches: list[Match]) -> list[Match]:
     if ranked[0][0].rank == Rank.SETTLEMENT:  # a road that is also called by its destination is no rival
         towns = {feature.name for feature, _ in ranked if feature.rank == Rank.SETTLEMENT}
         ranked = [(f, match) for f, match in ranked if f.name in towns and f.rank != Rank.MINOR]
+        if any(tables.texts[feature.kind] in ("city", "town") for feature, _ in ranked):
+            ranked = [pair for pair in ranked if pair[0].rank == Rank.SETTLEMENT]
     centres = [tables.spots_of(match.feature)[0].item()[:2] for _, match in ranked]
     kept: list[int] = []
     for index, (feature, _) in enumerate(ranked):

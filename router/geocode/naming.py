@@ -26,7 +26,15 @@ def _bearers(tables: Tables, names: list[int]) -> list[int]:
 
 
 def exact_namings(query: Query) -> list[Naming]:
-    return [Naming(span, _bearers(query.tables, names)) for span, names in query.names.items()]
+    spans = [span for span in query.names if not _is_house_number(query, span)]
+    return [Naming(span, _bearers(query.tables, query.names[span])) for span in spans]
+
+
+def _is_house_number(query: Query, span: Span) -> bool:
+    """Tell whether a name such as a gate's "13" is more likely the number of a house."""
+    start, end = span
+    opens_text = start == 0 and (end == len(query.tokens) or query.tokens[end].after_comma)
+    return query.words(span).isdigit() and not opens_text
 
 
 def loose_namings(query: Query) -> list[Naming]:

@@ -186,6 +186,10 @@ class Search:
                 houses = []
         if houses and not self.near:
             return houses, len(mapped)
+        if mapped and not houses:  # only a street that is known to be there outweighs the house elsewhere
+            stretches = [
+                s for s in stretches if max(locality.fits(s.point, s.setting), default=0) >= Fit.NEAR
+            ]
         matches = houses
         for stretch in stretches:
             if all(house.feature != stretch.feature for house in houses):

@@ -1,6 +1,7 @@
 """Correcting small slips, and refusing to turn one real name into another."""
 
 import bisect
+import re
 from collections.abc import Sequence
 
 from router.geocode import words as lists
@@ -12,6 +13,9 @@ LETTERS_FOR_A_SWAP, LETTERS_FOR_ONE_SLIP, LETTERS_FOR_TWO_SLIPS = 3, 5, 10
 LETTERS_FOR_A_WRONG_INITIAL = 9
 SPELLINGS_TRIED = 6
 
+_DOUBLE = re.compile(r"(.)\1")
+_UMLAUT = re.compile("[aou]e")
+
 
 def corrected_names(tables: Tables, spellings: Sequence[tuple[str, ...]]) -> dict[int, int]:
     """Return the names that these words might be a slip for, each with the number of slips."""
@@ -22,13 +26,15 @@ def corrected_names(tables: Tables, spellings: Sequence[tuple[str, ...]]) -> dic
         key = "".join(typed)
         if len(key) < LETTERS_FOR_ONE_SLIP or is_unspaced(key):
             continue
-        most = 2 if _telling_letters(typed) >= LETTERS_FOR_TWO_SLIPS else 1
+        # A swap with an umlaut moves two letters of its keyboard spelling.
+        most = 2 if _telling_letters(typed) >= LETTERS_FOR_TWO_SLIPS or _UMLAUT.search(key) else 1
         first, last = (bisect.bisect_left(keys, len(key) + more, key=len) for more in (-most, most + 1))
         similar = process.extract(
             key, keys[first:last], scorer=distance.OSA.distance, score_cutoff=most, limit=50
         )
         for _, slips, line in similar:
-            if slips and _is_slip(tables, typed, tables.spelling_lines[first + line].split()):
+            meant = tables.spelling_lines[first + line].split()
+            if slips and _is_likely(key, keys[first + line], slips) and _keeps_meaning(tables, typed, meant):
                 name = int(tables.spelt_names[first + line])
                 found[name] = min(int(slips), found.get(name, most))
     return found
@@ -48,7 +54,26 @@ def _labels(words: Sequence[str]) -> list[str]:
     return [word for word in words if word[0] == "#" or len(word) == 1 or word in lists.SHORT_CONTRASTS]
 
 
-def _is_slip(tables: Tables, typed: Sequence[str], meant: Sequence[str]) -> bool:
+def _is_likely(typed: str, meant: str, slips: float) -> bool:
+    """Tell whether fingers or ears make this mistake. Other changes more likely spell another name."""
+    from rapidfuzz.distance import OSA
+
+    if sorted(typed) == sorted(meant):
+        return True
+    if slips > 1:  # one of the two must be a doubled letter
+        typed, meant = _DOUBLE.sub(r"\1", typed), _DOUBLE.sub(r"\1", meant)
+        if len(typed) < LETTERS_FOR_TWO_SLIPS or OSA.distance(typed, meant) > 1:
+            return False
+    changed = [a + b for a, b in zip(typed, meant, strict=False) if a != b]
+    if len(typed) != len(meant) or len(changed) != 1 or not changed[0].isascii():
+        return True
+    pair = changed[0]
+    return any(pair in keys or pair[::-1] in keys for keys in lists.NEIGHBOURING_KEYS) or any(
+        sounds.issuperset(pair) for sounds in lists.LIKE_SOUNDS
+    )
+
+
+def _keeps_meaning(tables: Tables, typed: Sequence[str], meant: Sequence[str]) -> bool:
     typed_key, meant_key = "".join(typed), "".join(meant)
     letters, is_swap = _telling_letters(typed), sorted(typed_key) == sorted(meant_key)
     if letters < (LETTERS_FOR_A_SWAP if is_swap else LETTERS_FOR_ONE_SLIP) or _labels(typed) != _labels(

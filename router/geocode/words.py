@@ -78,6 +78,12 @@ SHORT_CONTRASTS = _set(
     "ost est sud sur sul este leste old new ii iii iv vi vii viii ix xi xii xiii xiv xv xvi"
 )
 
+# A wrong letter is a slip if its key touches the right one's, or if it sounds alike.
+NEIGHBOURING_KEYS = _set("qwertyuiop asdfghjkl zxcvbnm qawsedrftgyhujikolp azsxdcfvgbhnjmk tzu ayx")
+LIKE_SOUNDS = tuple(
+    map(frozenset, ("aeiou", "eiy", "ijy", "ckq", "csz", "dt", "bp", "gk", "fvw", "bv", "gj"))
+)
+
 # Words for kinds of place, by the OSM value that they describe.
 _KINDS = _table("""
     station=station,railway,train,rail,metro,subway,bahnhof,gare,estacion,estacao,stazione,asema,метро,станция,駅
