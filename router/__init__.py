@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from router.graph.rules.profile import Profile
     from router.graph.rules.profiles import BIKE, CAR, FOOT
     from router.results.comparison import Comparison
+    from router.results.matrix import Matrix
     from router.results.route import Route
+    from router.results.routes import Routes
 
 __version__ = "0.1.0"
 
@@ -33,7 +35,9 @@ _MODULE_OF = {
     "Profile": "graph.rules.profile",
     **dict.fromkeys(("BIKE", "CAR", "FOOT"), "graph.rules.profiles"),
     "Comparison": "results.comparison",
+    "Matrix": "results.matrix",
     "Route": "results.route",
+    "Routes": "results.routes",
 }
 
 __all__ = [
@@ -47,6 +51,7 @@ __all__ = [
     "DownloadError",
     "InputError",
     "MapFileError",
+    "Matrix",
     "MissingExtraError",
     "NoRouteError",
     "OutsideMapError",
@@ -55,6 +60,7 @@ __all__ = [
     "Route",
     "Router",
     "RouterError",
+    "Routes",
     "Stop",
 ]
 

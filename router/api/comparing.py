@@ -16,18 +16,20 @@ TIMED_RUNS = 5
 
 def compare(engine: Engine, ends: Sequence[Located], max_snap_m: float) -> Comparison:
     network, rows = engine.network, []
-    with engine.scratches.borrowed() as scratch:
+    hierarchy = engine.hierarchy()
+    with engine.tools.borrowed() as tools:
         for algorithm in ALGORITHMS:
             route = engine.route(
-                ends, algorithm, max_snap_m, scratch
+                ends, algorithm, max_snap_m, tools
             )  # untimed: it may load a kernel or a table
             times_s = []
             for _ in range(TIMED_RUNS):
                 started = time.perf_counter()
-                engine.route(ends, algorithm, max_snap_m, scratch)
+                engine.route(ends, algorithm, max_snap_m, tools)
                 times_s.append(time.perf_counter() - started)
-            slots = settled_slots(scratch.search)
-            edges = network.turns.vertex_edges[slots // 2] // 2
+            slots = settled_slots(tools.kit.work)
+            vertices = hierarchy.vertices[slots // 2] if algorithm == "ch" else slots // 2
+            edges = network.turns.vertex_edges[vertices] // 2
             sides = [np.unique(edges[slots % 2 == side]) for side in (FORWARD, BACKWARD)]
             rows.append(Exploration(algorithm, route.cost, route.settled, 1000 * min(times_s), *sides))
     return Comparison(

@@ -56,8 +56,9 @@ def _say(message: str) -> None:
 def _exercise(open_map: Callable[..., "Router"], folder: Path) -> None:
     source = folder / "street.osm"
     source.write_text(_ONE_STREET, encoding="utf-8")
-    open_map(source, cache_dir=folder)
+    open_map(source, cache_dir=folder).prepare()
     city = open_map(source, cache_dir=folder)  # from the cache this time, through the file's checks
     city.route((0, 0), (0, 0.01)).as_dict()
+    city.matrix([(0, 0), (0, 0.01)])
     # This kernel serves users' graphs alone, and making one would need NetworkX.
     nodes.lightest_edges(city._engine, np.ones(2), 1.0, np.zeros(2, np.int64))

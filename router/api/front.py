@@ -1,13 +1,15 @@
 """The class that users hold."""
 
 import dataclasses
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from router.api import comparing, nodes, opening
 from router.api.compiling import compile_once
 from router.api.engine import DEFAULT_MAX_SNAP_M, Engine
+from router.api.many_routes import find_routes
+from router.api.matrices import find_matrix
 from router.api.prepared import Prepared
 from router.api.stops import StopLike, locate
 from router.core.errors import InputError
@@ -17,7 +19,9 @@ from router.core.threads import thread_count
 from router.graph.rules.profile import Profile
 from router.graph.rules.profiles import find_profile
 from router.results.comparison import Comparison
+from router.results.matrix import Matrix
 from router.results.route import Route
+from router.results.routes import Routes
 from router.search.bounds import DEFAULT_LANDMARKS
 from router.search.landmarks import check_landmark_options
 
@@ -33,8 +37,7 @@ class Router:
     def __init__(
         self, prepared: Prepared, cache_entry: Path | None = None, fallback: "Fallback | None" = None
     ) -> None:
-        self._engine = Engine(prepared)
-        self._cache_entry = cache_entry
+        self._engine = Engine(prepared, opening.hierarchy_keeper(prepared, cache_entry))
         self._fallback = fallback
 
     @classmethod
@@ -144,14 +147,24 @@ class Router:
         return download
 
     def prepare(
-        self, landmarks: int = DEFAULT_LANDMARKS, *, selection: str = "avoid", threads: int | None = None
+        self,
+        landmarks: int = DEFAULT_LANDMARKS,
+        hierarchy: bool = True,
+        *,
+        selection: str = "avoid",
+        threads: int | None = None,
     ) -> "Router":
         """Precompute the tables that speed up searches, and return this router."""
         check_landmark_options(landmarks, selection)
         prepared = self._engine.prepared
         if (len(prepared.landmarks.vertices), prepared.landmarks.selection) != (landmarks, selection):
             tables = prepared.network.landmarks(landmarks, selection, thread_count(threads))
-            self._engine = Engine(dataclasses.replace(prepared, landmarks=tables))
+            prepared = dataclasses.replace(prepared, landmarks=tables)
+        self._engine = Engine(
+            prepared if hierarchy else dataclasses.replace(prepared, hierarchy=None), self._engine.keep
+        )
+        if hierarchy:
+            self._engine.hierarchy()
         return self
 
     def save(self, path: PathLike) -> None:
@@ -184,11 +197,37 @@ class Router:
             raise InputError("A route needs at least two stops: route(a, b), or route(*stops) for a list.")
         engine = self._engine
         located = [locate(stop, self.geocode) for stop in stops]
-        scratch = engine.scratches.take()
+        algorithm = engine.choose(algorithm)
+        spares = engine.tools
+        tools = spares.take()
         try:
-            return engine.route(located, engine.choose(algorithm), max_snap_m, scratch)
+            return engine.route(located, algorithm, max_snap_m, tools)
         finally:
-            engine.scratches.give_back(scratch)
+            spares.give_back(tools)
+
+    def routes(
+        self,
+        pairs: Iterable[Sequence[StopLike]],
+        threads: int | None = None,
+        *,
+        algorithm: str = "auto",
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
+    ) -> Routes:
+        """Return the route of each (start, end) pair, or the reason that it has none."""
+        return find_routes(self._engine, pairs, self.geocode, algorithm, max_snap_m, thread_count(threads))
+
+    def matrix(
+        self,
+        origins: Iterable[StopLike],
+        destinations: Iterable[StopLike] | None = None,
+        threads: int | None = None,
+        *,
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
+    ) -> Matrix:
+        """Return the best routes' durations and distances. The destinations are by default the origins."""
+        return find_matrix(
+            self._engine, origins, destinations, self.geocode, max_snap_m, thread_count(threads)
+        )
 
     def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
         """Return the best route between two nodes of your graph, or two OSM nodes."""

@@ -13,6 +13,7 @@ from router.graph.snap import STOP
 from router.graph.trip import Trip
 from router.graph.user_graph import UserGraph
 from router.results.route import Route
+from router.search.bounds import Bound
 from router.search.exact import lightest_path
 from router.search.graph import NONE, SEED, UNREACHABLE
 
@@ -20,8 +21,8 @@ from router.search.graph import NONE, SEED, UNREACHABLE
 def route_nodes(engine: Engine, start: Hashable, end: Hashable, algorithm: str) -> Route:
     network = engine.network
     stops = np.array([_stop_at(network, network.point_of(node)) for node in (start, end)], STOP)
-    with engine.scratches.borrowed() as scratch:
-        trip = Trip(network, stops, *engine.legs(stops[:1], stops[1:], algorithm, scratch))
+    with engine.tools.borrowed() as tools:
+        trip = Trip(network, stops, *engine.legs(stops[:1], stops[1:], algorithm, tools))
     if trip.legs["cost"][0] < UNREACHABLE:
         if network.user_graph and start != end:
             trip = _on_float_weights(engine, network.user_graph, trip)
@@ -65,9 +66,14 @@ def lightest_edges(engine: Engine, weights: Array, weight_per_cost: float, junct
         seeds.append(
             records(SEED, len(passages), vertex=passages["first_vertex"], cost=passages["cost"] * backward)
         )
-    with engine.scratches.borrowed() as scratch:
+    with engine.tools.borrowed() as tools:
         length = lightest_path(
-            turns.graph, weights, engine.bound("alt"), weight_per_cost, scratch.search, *seeds
+            turns.graph,
+            weights,
+            Bound(landmark_rows=tools.kit.landmark_rows),
+            weight_per_cost,
+            tools.kit.work,
+            *seeds,
         )
-        edges: Array = turns.vertex_edges[scratch.search.path[:length]]
+        edges: Array = turns.vertex_edges[tools.kit.work.path[:length]]
     return edges

@@ -1,7 +1,9 @@
 """Opening a map file, by way of the cache."""
 
 import contextlib
+import dataclasses
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +17,7 @@ from router.core.files import PACKAGE, PathLike, cache_folder, code_digest
 from router.graph.network import METRICS
 from router.graph.rules.profile import Profile
 from router.graph.rules.profiles import find_profile
+from router.search.hierarchy import Hierarchy
 
 if TYPE_CHECKING:
     from router.geocode.fallback import Fallback
@@ -77,6 +80,13 @@ def keep_in_cache(prepared: Prepared, entry: Path) -> None:
     with contextlib.suppress(OSError, InputError):  # without a cache, routes are only slower to start
         entry.parent.mkdir(parents=True, exist_ok=True)
         prepared.write(entry)
+
+
+def hierarchy_keeper(prepared: Prepared, entry: Path | None) -> Callable[[Hierarchy], None] | None:
+    """Return what adds a hierarchy to the map's cache entry, if it has one."""
+    if entry is None:
+        return None
+    return lambda hierarchy: keep_in_cache(dataclasses.replace(prepared, hierarchy=hierarchy), entry)
 
 
 def _open_prepared(path: Path, profile: str | Profile | None, metric: str | None) -> Prepared:

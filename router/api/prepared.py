@@ -9,6 +9,7 @@ from router.core import store
 from router.core.files import PathLike
 from router.geocode.index import Addresses
 from router.graph.network import Network
+from router.search.hierarchy import Hierarchy
 from router.search.landmarks import Landmarks
 
 
@@ -17,6 +18,7 @@ class Prepared:
     network: Network
     addresses: Addresses
     landmarks: Landmarks
+    hierarchy: Hierarchy | None = None
 
     def write(self, path: PathLike) -> None:
         facts = self.network.facts | {
@@ -24,14 +26,17 @@ class Prepared:
             "written_by": router.__version__,
         }
         tables: store.Sections = {"addresses": self.addresses.arrays(), "landmarks": self.landmarks.arrays()}
-        store.write(path, facts, {**self.network.sections(), **tables})
+        hierarchy = self.hierarchy.arrays() if self.hierarchy else {}
+        store.write(path, facts, {**self.network.sections(), **tables, "hierarchy": hierarchy})
 
     @classmethod
     def read(cls, path: Path) -> "Prepared":
         file = store.Reader(path)
         network = Network.read(file)
         landmarks = Landmarks.read(file.section("landmarks"), network.turns.graph)
-        return cls(network, Addresses.read(file.section("addresses")), landmarks)
+        vertex_count = network.turns.graph.vertex_count
+        hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None
+        return cls(network, Addresses.read(file.section("addresses")), landmarks, hierarchy)
 
     def describe(self) -> dict[str, Any]:
         streets, graph, facts = self.network.streets, self.network.turns.graph, self.network.facts
@@ -46,5 +51,6 @@ class Prepared:
             "addresses": len(self.addresses),
             "landmarks": len(self.landmarks.vertices),
             "landmark_selection": self.landmarks.selection,
+            "hierarchy_arcs": len(self.hierarchy.upward.arcs) if self.hierarchy else None,
             **{name: facts[name] for name in ("restrictions_applied", "restrictions_dropped")},
         }

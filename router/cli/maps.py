@@ -19,13 +19,16 @@ def prepare(
     selection: Annotated[
         str, Option(metavar="NAME", help="How to choose them: avoid or farthest.")
     ] = "avoid",
+    hierarchy: Annotated[
+        bool, Option(help="Build the contraction hierarchy, for the fastest queries.")
+    ] = True,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="By default NAME.router, here.")
     ] = None,
 ) -> None:
     """Precompute a map, and write it as one .router file."""
     with progress_after(0):
-        city = streets.open().prepare(landmarks, selection=selection)
+        city = streets.open().prepare(landmarks, hierarchy, selection=selection)
     facts = city.info()
     variant = "".join(
         f"-{facts[fact]}" for fact in ("profile", "metric") if facts[fact] not in ("car", "time")
@@ -54,6 +57,7 @@ def _say_facts(facts: dict[str, Any]) -> None:
         "Turn graph": "{vertices:,} vertices, {arcs:,} arcs".format(**facts),
         "Addresses": f"{facts['addresses']:,}",
         "Landmarks": "{landmarks} ({landmark_selection})".format(**facts),
+        "Hierarchy": "not built" if facts["hierarchy_arcs"] is None else f"{facts['hierarchy_arcs']:,} arcs",
         "Restrictions": f"{facts['restrictions_applied']:,} applied, {dropped_count:,} dropped",
     }
     say(*(f"{title:<14}{text}" for title, text in lines.items()))

@@ -33,7 +33,9 @@ def _kernel_folder() -> Path | None:
 
     Numba notices a change to a kernel's own file only, so the name covers every file that it may call.
     """
-    code = code_digest("core/kernel.py", "core/geometry.py", "search/*.py", "graph/*.py")
+    code = code_digest(
+        "core/kernel.py", "core/bundle.py", "core/lanes.py", "core/geometry.py", "search/*.py", "graph/*.py"
+    )
     machine = (platform.machine(), llvmlite.binding.get_host_cpu_features().flatten())
     settings = (code, __file__, sys.version, numba.__version__, numba.config.BOUNDSCHECK, machine)
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels")
@@ -73,6 +75,11 @@ def helper(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a small helper into each of its callers."""
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def pasted(function: Function) -> Function:
+    """Paste a function into its one caller before compiling, which spares optimising its callees again."""
+    return cast(Function, numba.njit(inline="always", **OPTIONS)(function))
 
 
 # Numba turns a mix of signed and unsigned integers into floats, so stored unsigned values are made signed

@@ -5,29 +5,40 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined, kernel
+from router.core.bundle import Bundle
+from router.core.kernel import allocating_kernel, inlined, pasted
 from router.graph.seeds import Seeds, direct_leg, may_be_joined, new_seeds, source_seeds, target_seeds
 from router.graph.turns import TurnGraph
 from router.search.astar import astar
 from router.search.bounds import Bound
 from router.search.graph import NONE, UNREACHABLE, cheapest_arc
+from router.search.hierarchy import Hierarchy, search_hierarchy
 from router.search.workspace import Workspace, most_seeds, new_workspace
 
+# A method is a sum of these. With neither bound, A* is Dijkstra's algorithm.
+BOTH_WAYS = 1
+GREAT_CIRCLE = 2
+LANDMARKS = 4
+HIERARCHY = 8
 
-class Scratch(NamedTuple):
-    """All that one thread needs to find legs."""
 
-    search: Workspace
+class Kit(NamedTuple):
+    """All that one thread needs to find legs: the map, which threads share, and its own scratch arrays."""
+
+    edges: Array
+    turns: TurnGraph
+    hierarchy: Hierarchy
+    landmark_rows: Array
+    work: Workspace
     sources: Seeds
     targets: Seeds
-    edges: Array  # the directed edges of the legs found by one call, end to end
 
 
-def new_scratch(turns: TurnGraph) -> Scratch:
+def new_kit(edges: Array, turns: TurnGraph, hierarchy: Hierarchy, landmark_rows: Array) -> Kit:
     vertex_count = turns.graph.vertex_count
-    search = new_workspace(vertex_count, len(turns.graph.arcs))
+    work = new_workspace(vertex_count, max(len(turns.graph.arcs), len(hierarchy.upward.arcs)))
     seeds = new_seeds(most_seeds(vertex_count)), new_seeds(most_seeds(vertex_count))
-    return Scratch(search, *seeds, np.empty(2 * len(search.path) + 2, np.uint32))
+    return Kit(edges, turns, hierarchy, landmark_rows, work, *seeds)
 
 
 @inlined
@@ -41,56 +52,75 @@ def _stub_of(ends: Seeds, count: int, vertex: int) -> Record:
     return ends.stubs[best]
 
 
-@helper
-def _record_path(turns: TurnGraph, path: Array, first: Record, last: Record, leg: Record, out: Array) -> None:
-    """Add up the leg along a path, and append its directed edges to those that `out` holds of it."""
-    leg.start_cm, leg.end_cm = first.offset_cm, last.offset_cm
-    duration_ms, length_cm = first.duration_ms + last.duration_ms, first.length_cm + last.length_cm
-    for index in range(len(path) - 1):
-        measure = turns.measures[cheapest_arc(turns.graph, 2 * path[index], 2 * path[index + 1])]
-        duration_ms, length_cm = duration_ms + measure.duration_ms, length_cm + measure.length_cm
-    for index in range(len(path)):
-        out[leg.edge_count + index] = turns.vertex_edges[path[index]]
-    leg.duration_ms, leg.length_cm, leg.edge_count = duration_ms, length_cm, leg.edge_count + len(path)
-
-
-@kernel
-def find_legs(
-    edges: Array,
-    turns: TurnGraph,
-    bound: Bound,
-    both_ways: bool,
-    scratch: Scratch,
-    sources: Array,
-    targets: Array,
-    legs: Array,
-) -> tuple[int, int]:
-    """Fill in legs[i] from sources[i] to targets[i], for as many as are sure to fit in scratch.edges.
-
-    Returns how many legs and edges that made. A leg with no route costs UNREACHABLE.
-    """
-    used = 0
-    for index in range(len(legs)):
-        if used + len(scratch.search.path) + 1 > len(scratch.edges):
-            return index, used
-        source, target, leg, out = sources[index], targets[index], legs[index], scratch.edges[used:]
-        leg.cost, leg.settled, leg.first_edge, leg.edge_count = UNREACHABLE, 0, used, 0
-        if not may_be_joined(edges, turns, source, target):
-            continue
-        direct_edge = direct_leg(edges, turns, source, target, leg)
-        source_count = source_seeds(edges, turns, source, scratch.sources)
-        target_count = target_seeds(edges, turns, target, scratch.targets)
-        starts, ends = scratch.sources.seeds[:source_count], scratch.targets.seeds[:target_count]
-        leg.cost, length, leg.settled = astar(
-            turns.graph, bound, scratch.search, starts, ends, both_ways, leg.cost
+@pasted
+def _search(kit: Kit, positions: Array, method: int, sources: Array, targets: Array, leg: Record) -> int:
+    """Look for a path that beats the leg. If there is one, put its totals in the leg; return its length."""
+    graph, path = kit.turns.graph, kit.work.path
+    length, cost, duration_ms, length_cm = NONE, 0, 0, 0
+    if method & HIERARCHY:
+        cost, length, leg.settled, duration_ms, length_cm = search_hierarchy(
+            kit.hierarchy, kit.work, sources, targets, leg.cost
         )
-        if length > 0:
-            path = scratch.search.path[:length]
-            first = _stub_of(scratch.sources, source_count, path[0])
-            if source.junction == NONE:
-                out[0], leg.edge_count = first.edge, 1
-            _record_path(turns, path, first, _stub_of(scratch.targets, target_count, path[-1]), leg, out)
-        elif direct_edge != NONE:
-            out[0], leg.edge_count = direct_edge, 1
-        used += leg.edge_count
-    return len(legs), used
+    if length == NONE:
+        bound = Bound(positions, kit.landmark_rows[: len(kit.landmark_rows) if method & LANDMARKS else 0])
+        cost, length, leg.settled = astar(
+            graph, bound, kit.work, sources, targets, method & BOTH_WAYS != 0, leg.cost
+        )
+        duration_ms = length_cm = 0
+        for index in range(length - 1):
+            measure = kit.turns.measures[cheapest_arc(graph, 2 * path[index], 2 * path[index + 1])]
+            duration_ms, length_cm = duration_ms + measure.duration_ms, length_cm + measure.length_cm
+    if length > 0:
+        leg.cost, leg.duration_ms, leg.length_cm = cost, duration_ms, length_cm
+    return length
+
+
+@pasted
+def _find_leg(
+    kit: Kit, positions: Array, method: int, source: Record, target: Record, leg: Record
+) -> tuple[int, int]:
+    """Fill in the leg. Return the directed edge that it starts inside, if any, and the path's length."""
+    leg.cost, leg.duration_ms, leg.length_cm, leg.settled = UNREACHABLE, 0, 0, 0
+    if not may_be_joined(kit.edges, kit.turns, source, target):
+        return NONE, 0
+    direct_edge = direct_leg(kit.edges, kit.turns, source, target, leg)
+    source_count = source_seeds(kit.edges, kit.turns, source, kit.sources)
+    target_count = target_seeds(kit.edges, kit.turns, target, kit.targets)
+    length = _search(
+        kit, positions, method, kit.sources.seeds[:source_count], kit.targets.seeds[:target_count], leg
+    )
+    if length == 0:
+        return direct_edge, 0
+    first = _stub_of(kit.sources, source_count, kit.work.path[0])
+    last = _stub_of(kit.targets, target_count, kit.work.path[length - 1])
+    leg.start_cm, leg.end_cm = first.offset_cm, last.offset_cm
+    leg.duration_ms += first.duration_ms + last.duration_ms
+    leg.length_cm += first.length_cm + last.length_cm
+    return first.edge if source.junction == NONE else NONE, length
+
+
+@allocating_kernel
+def find_legs(
+    bundled: Bundle[Kit], positions: Array, method: int, sources: Array, targets: Array, legs: Array
+) -> Array:
+    """Fill in legs[i] from sources[i] to targets[i], and return their directed edges, end to end.
+
+    A leg with no route costs UNREACHABLE. `positions` is empty unless the method is GREAT_CIRCLE.
+    """
+    kit = bundled.contents
+    path, vertex_edges = kit.work.path, kit.turns.vertex_edges
+    edges, used = np.empty(0, np.uint32), 0
+    for index in range(len(legs)):
+        leg = legs[index]
+        start_edge, length = _find_leg(kit, positions, method, sources[index], targets[index], leg)
+        leg.first_edge, leg.edge_count = used, length + (start_edge != NONE)
+        if used + leg.edge_count > len(edges):
+            full, edges = edges, np.empty(2 * used + leg.edge_count, np.uint32)
+            for step in range(used):
+                edges[step] = full[step]
+        if start_edge != NONE:
+            edges[used], used = start_edge, used + 1
+        for step in range(length):
+            edges[used + step] = vertex_edges[path[step]]
+        used += length
+    return edges[:used]

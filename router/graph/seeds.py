@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined, signed
+from router.core.kernel import allocating_kernel, helper, inlined, kernel, signed
 from router.graph.snap import are_pulled_together
 from router.graph.turns import TurnGraph
 from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, arc_range, vertex_of
+from router.search.sweep import MEASURED_SEED
 
 # The part of a leg between a stop and a seed. The stop lies `offset_cm` along the directed `edge`.
 STUB = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4"), ("edge", "<i4"), ("offset_cm", "<i4")])
@@ -172,3 +173,40 @@ def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, l
                 passage.duration_ms, start_cm, length_cm
             )
     return found
+
+
+@allocating_kernel
+def seeds_of_stops(
+    edges: Array, turns: TurnGraph, stops: Array, side: int, scratch: Seeds
+) -> tuple[Array, Array]:
+    """Return where each stop's seeds begin, and all the seeds. A stop that is not placed has none."""
+    first, seeds = np.zeros(len(stops) + 1, np.int64), np.empty(0, MEASURED_SEED)
+    for is_writing in (False, True):  # the first round only counts
+        for index, stop in enumerate(stops):
+            count = 0
+            if stop.edge != NONE and side == FORWARD:
+                count = source_seeds(edges, turns, stop, scratch)
+            elif stop.edge != NONE:
+                count = target_seeds(edges, turns, stop, scratch)
+            first[index + 1] = first[index] + count
+            for offset in range(count * is_writing):
+                seed, stub, out = scratch.seeds[offset], scratch.stubs[offset], seeds[first[index] + offset]
+                out.vertex, out.cost = seed.vertex, seed.cost
+                out.duration_ms, out.length_cm = min(stub.duration_ms, UNREACHABLE), stub.length_cm
+        if not is_writing:
+            seeds = np.empty(first[-1], MEASURED_SEED)
+    return first, seeds
+
+
+@kernel
+def mark_neighbours(
+    edges: Array, sources: Array, targets: Array, durations_s: Array, stride: tuple[int, int]
+) -> None:
+    """Put NaN in the cell of each pair that `direct_leg` or `may_be_joined` might have a say about."""
+    for row, source in enumerate(sources):
+        if source.edge == NONE:
+            continue
+        edge, start, end = source.edge, edges[source.edge].start, edges[source.edge].end
+        for column, target in enumerate(targets):
+            if (target.edge == edge) | (target.junction == start) | (target.junction == end):
+                durations_s[row * stride[0] + column * stride[1]] = np.nan

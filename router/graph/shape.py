@@ -2,65 +2,62 @@
 
 import numpy as np
 
-from router.core.arrays import Array
+from router.core.arrays import Array, Record
 from router.core.geometry import E7
-from router.core.kernel import kernel
-from router.graph.streets import Streets
+from router.core.kernel import allocating_kernel, helper, inlined, prefetch, signed, unsigned
 from router.search.graph import NONE
 
 
-def trace(streets: Streets, stops: Array, legs: Array, directed: Array) -> tuple[Array, Array]:
+@allocating_kernel
+def trace(edges: Array, points: Array, stops: Array, legs: Array, directed: Array) -> tuple[Array, Array]:
     """Return the (lat, lon) rows of a route, and the point that each is (NONE for a stop between points)."""
-    room = _most_points(streets.edges, directed) + len(stops) + 1
-    coordinates, points = np.empty((room, 2)), np.empty(room, np.int64)
-    count = _trace(streets.edges, streets.points, stops, legs, directed, coordinates, points)
-    return coordinates[:count], points[:count]
-
-
-@kernel
-def _most_points(edges: Array, directed: Array) -> int:
-    count = 0
+    room = len(stops) + 1
     for edge in directed:
-        count += edges[edge >> 1].last_point + 1 - edges[edge >> 1].first_point
-    return count
-
-
-@kernel
-def _trace(
-    edges: Array, points: Array, stops: Array, legs: Array, directed: Array, coordinates: Array, passed: Array
-) -> int:
-    coordinates[0, 0], coordinates[0, 1], passed[0] = stops[0].road_lat, stops[0].road_lon, NONE
-    count = 1
-    for leg_index in range(len(legs)):
-        leg, ends_on_point = legs[leg_index], False
-        for index in range(leg.edge_count):
-            edge, backward = (
-                edges[directed[leg.first_edge + index] >> 1],
-                directed[leg.first_edge + index] & 1,
-            )
-            from_cm = leg.start_cm if index == 0 else 0
-            to_cm = leg.end_cm if index == leg.edge_count - 1 else edge.length_cm
-            seen_start = False
-            for step in range(edge.last_point + 1 - edge.first_point):
-                at = edge.last_point - step if backward else edge.first_point + step
-                offset_cm = edge.length_cm - points[at].along_cm if backward else points[at].along_cm + 0
-                if from_cm <= offset_cm <= to_cm:
-                    if offset_cm == from_cm and not seen_start:  # the row written last is this very point
-                        count, seen_start = count - 1, True
-                    coordinates[count, 0], coordinates[count, 1] = (
-                        points[at].lat_e7 / E7,
-                        points[at].lon_e7 / E7,
-                    )
-                    passed[count] = at
-                    count += 1
-                    ends_on_point = offset_cm == to_cm and index == leg.edge_count - 1
+        record = edges[edge >> 1]
+        room += signed(record.last_point) + 1 - record.first_point
+        prefetch(points, record.first_point)
+        prefetch(points, record.last_point)
+    coordinates, passed = np.empty((room, 2)), np.empty(room, np.int64)
+    count = _put_stop(stops[0], coordinates, passed, 0)
+    for index, leg in enumerate(legs):
+        count, ends_on_point = _put_leg(
+            edges, points, leg, directed[leg.first_edge :], coordinates, passed, count
+        )
         if not ends_on_point and leg.length_cm > 0:
-            coordinates[count, 0], coordinates[count, 1] = (
-                stops[leg_index + 1].road_lat,
-                stops[leg_index + 1].road_lon,
-            )
-            passed[count] = NONE
-            count += 1
+            count = _put_stop(stops[index + 1], coordinates, passed, count)
     if count == 1:  # even a line of no length has two ends
-        coordinates[1, 0], coordinates[1, 1], passed[1], count = coordinates[0, 0], coordinates[0, 1], NONE, 2
-    return count
+        count = _put_stop(stops[0], coordinates, passed, count)
+    return coordinates[:count], passed[:count]
+
+
+@inlined
+def _put_stop(stop: Record, coordinates: Array, passed: Array, count: int) -> int:
+    coordinates[count, 0], coordinates[count, 1], passed[count] = stop.road_lat, stop.road_lon, NONE
+    return count + 1
+
+
+@helper
+def _put_leg(
+    edges: Array, points: Array, leg: Record, directed: Array, coordinates: Array, passed: Array, count: int
+) -> tuple[int, bool]:
+    """Append the points that a leg passes. Return the new count, and whether the leg ends on one."""
+    ends_on_point = False
+    for index in range(leg.edge_count):
+        edge, is_backward = edges[directed[index] >> 1], directed[index] & 1 == 1
+        at, step = (signed(edge.last_point), -1) if is_backward else (signed(edge.first_point), 1)
+        left = signed(edge.last_point) - edge.first_point  # how many points follow `at`
+        origin_cm = edge.length_cm * is_backward  # a point lies abs(along_cm - origin_cm) along the way
+        from_cm = leg.start_cm if index == 0 else 0
+        while left > 0 and abs(points[at].along_cm - origin_cm) < from_cm:
+            at, left = at + step, left - 1
+        if abs(points[at].along_cm - origin_cm) == from_cm:
+            count -= 1  # the row written last is this very point
+        if index == leg.edge_count - 1:
+            while left >= 0 and abs(points[at + step * left].along_cm - origin_cm) > leg.end_cm:
+                left -= 1
+            ends_on_point = left >= 0 and abs(points[at + step * left].along_cm - origin_cm) == leg.end_cm
+        for _ in range(left + 1):
+            point, row = points[unsigned(at)], unsigned(count)
+            coordinates[row, 0], coordinates[row, 1], passed[row] = point.lat_e7 / E7, point.lon_e7 / E7, at
+            at, count = at + step, count + 1
+    return count, ends_on_point

@@ -18,6 +18,7 @@ from router.graph.shape import trace
 from router.graph.streets import FERRY
 from router.graph.trip import Trip
 from router.results.saving import html_of, save_as
+from router.results.stops import describe_stop
 from router.search.graph import NONE
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Route:
 
     @cached_property
     def _shape(self) -> tuple[Array, Array]:
-        return trace(self._network.streets, *self._trip[1:])
+        return trace(self._network.streets.edges, self._network.streets.points, *self._trip[1:])
 
     @cached_property
     def _pieces(self) -> Array:
@@ -95,15 +96,8 @@ class Route:
 
     @cached_property
     def stops(self) -> list[Stop]:
-        stops = []
-        for place, stop in zip(self._places, self._trip.stops, strict=True):
-            where = [float(stop[name]) for name in ("lat", "lon", "snap_m", "road_lat", "road_lon")]
-            lat, lon, snap_m, road_lat, road_lon = where
-            street = (self._network.streets.text(stop["edge"], field) for field in ("name", "ref"))
-            label = place.label if place else next(filter(None, street), f"{lat:.5f}, {lon:.5f}")
-            precision, note = (place.precision, place.note) if place else (None, "")
-            stops.append(Stop(label, lat, lon, snap_m, road_lat, road_lon, precision, note))
-        return stops
+        pairs = zip(self._trip.stops, self._places, strict=True)
+        return [describe_stop(self._network.streets, stop, place) for stop, place in pairs]
 
     @cached_property
     def legs(self) -> list["Route"]:

@@ -1,0 +1,47 @@
+"""Saying why a stop cannot be placed, or a leg not found."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from router.api.stops import Located, stop_name, stop_request
+from router.core.arrays import Array
+from router.core.errors import NoRouteError, OutsideMapError
+from router.core.units import format_distance
+from router.graph.network import Network
+from router.graph.snap import STOP, new_queue, snap
+from router.graph.streets import WELL_CONNECTED
+from router.search.graph import NONE
+
+
+def outside_map(network: Network, stop: Located, max_snap_m: float) -> OutsideMapError:
+    lat, lon, place = stop
+    swapped = np.array([stop_request((lon, lat, None))], STOP)
+    snap(network.index, new_queue(network.index), swapped, float(max_snap_m))
+    if place is None and abs(lon) <= 90 and swapped["edge"][0] != NONE:
+        advice = f"Swapped, it would fit: the order is (lat, lon), so try ({lon}, {lat})."
+    else:
+        advice = "The map covers lat {0:.3f} to {2:.3f}, lon {1:.3f} to {3:.3f}. ".format(*network.bounds)
+        advice += "Move the stop, or use a map that covers it."
+    return OutsideMapError(
+        f"{stop_name(stop)} is more than {format_distance(max_snap_m)} from any street "
+        f"in {network.facts['source']} that the profile {network.facts['profile']!r} may use. {advice}"
+    )
+
+
+def no_route(network: Network, ends: Sequence[Located], stops: Array) -> NoRouteError:
+    start, end = map(stop_name, ends)
+    edges = network.streets.edges[stops["edge"]]
+    start_connected, end_connected = edges["flags"] & WELL_CONNECTED > 0
+    if stops["passed_over"].any() and len(set(stops[["road_lat", "road_lon"]].tolist())) == 1:
+        why = "the streets between them are cut off from the main network"
+    elif start_connected != end_connected:
+        why = f"the streets at {end if start_connected else start} are cut off from the main network"
+    elif len(set(network.turns.junctions["island"][edges["start"]])) > 1:
+        why = "no street or ferry joins the two"
+    else:
+        why = "one-way streets, barriers or turn bans are in the way, or it is longer than a route may be"
+    return NoRouteError(
+        f"No route by {network.facts['profile']} from {start} to {end}: {why}. "
+        "Move the stop, or try another profile or a larger map."
+    )

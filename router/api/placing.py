@@ -1,0 +1,89 @@
+"""Placing many stops at once. One that cannot be placed gets a reason, and holds up no other."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from router.api.engine import Engine
+from router.api.failures import outside_map
+from router.api.stops import Located, locate, stop_request
+from router.core.arrays import Array
+from router.core.errors import DownloadError, InputError, RouterError
+from router.core.place import Place
+from router.core.progress import Progress
+from router.core.threads import in_threads
+from router.graph.snap import STOP
+from router.search.graph import NONE
+
+STOPS_PER_CALL = 1024
+
+
+class Placed(NamedTuple):
+    stops: Array  # STOP records; `edge` is NONE for each that has a problem
+    places: list[Place | None]
+    problems: dict[int, RouterError]
+
+    def located(self, index: int) -> Located:
+        return float(self.stops["lat"][index]), float(self.stops["lon"][index]), self.places[index]
+
+
+def as_sequence(items: Any, what: str) -> Any:
+    if hasattr(items, "geometry"):
+        return list(items.geometry)
+    if hasattr(items, "to_numpy"):
+        return items.to_numpy()
+    if isinstance(items, str | bytes | dict | set) or not isinstance(items, Iterable):
+        raise InputError(f"{what} must be a list, not {items!r:.60}.")
+    return items if isinstance(items, list | np.ndarray) else list(items)
+
+
+def place_all(
+    engine: Engine, given: Sequence[Any], geocode: Callable[[str], Place], max_snap_m: float, threads: int
+) -> Placed:
+    placed = Placed(np.zeros(len(given), STOP), [None] * len(given), {})
+    stops, points = placed.stops, _as_points(given)
+    stops["lat"], stops["lon"] = points.T
+    others = np.flatnonzero(~((np.abs(points[:, 0]) <= 90) & (np.abs(points[:, 1]) <= 180))).tolist()
+    geocode = cache(geocode)
+    with Progress("Finding addresses", len(others)) as progress:
+        for index in others:
+            try:
+                located = locate(given[index], geocode)
+                stops[index], placed.places[index] = stop_request(located), located[2]
+            except DownloadError:
+                raise  # it is no fault of this stop, and asking on would only load the service
+            except RouterError as problem:
+                stops[index], placed.problems[index] = (
+                    stop_request((0, 0, None)),
+                    problem.with_traceback(None),
+                )
+            progress.advance()
+
+    def snap_from(start: int) -> None:
+        with engine.tools.borrowed() as tools:
+            engine.snap(stops[start : start + STOPS_PER_CALL], max_snap_m, tools)
+
+    starts = range(0, len(stops), STOPS_PER_CALL)
+    for _ in in_threads(snap_from, starts, min(threads, len(starts))):
+        pass
+    stops["edge"][list(placed.problems)] = stops["junction"][list(placed.problems)] = NONE
+    for index in np.flatnonzero(stops["edge"] == NONE).tolist():
+        if index not in placed.problems:
+            placed.problems[index] = outside_map(engine.network, placed.located(index), max_snap_m)
+    return placed
+
+
+def _as_points(given: Sequence[Any]) -> Array:
+    """Return the stops as (lat, lon) rows if they all plainly are such, else rows of NaN."""
+    try:
+        if isinstance(given, np.ndarray):
+            if given.shape == (len(given), 2):
+                return given.astype(np.float64)
+        elif set(map(type, given)) <= {tuple, list} and set(map(len, given)) == {2}:
+            return np.fromiter(chain.from_iterable(given), np.float64, 2 * len(given)).reshape(-1, 2)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    return np.full((len(given), 2), np.nan)
