@@ -1,12 +1,10 @@
 """Reading only the part of an OSM file that lies within an area."""
 
-import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import compress, islice
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import osmium
@@ -20,30 +18,20 @@ from router.core.progress import Progress
 from router.sources import opl
 from router.sources.area import ORDER
 from router.sources.extract import MISSING, Extract, Relation, Ways
-from router.sources.formats import HISTORY_ADVICE
-from router.sources.osm_file import _Passes
+from router.sources.osm_file import Passes, read_with
 
 BLOCK_LINES = 20_000
-_UNREADABLE = (RuntimeError, OSError, EOFError, ValueError, LookupError, TypeError, ParseError, zlib.error)
 
 
 def read_osm_within(path: Path, area: BaseGeometry) -> Extract:
-    try:
-        with tempfile.TemporaryDirectory() as scratch, Progress(f"Reading {path.name}", 4) as progress:
-            extract = _ClippingPasses(path, Path(scratch), progress, area).extract()
-    except opl.ManyVersionsError as error:
-        raise MapFileError(f"{path} holds several versions of {error}. {HISTORY_ADVICE}") from None
-    except (*_UNREADABLE, osmium.InvalidLocationError) as error:
-        raise MapFileError(
-            f"{path} cannot be read as OSM data ({error}). If it was cut short, download it again."
-        ) from error
+    extract = read_with(partial(_ClippingPasses, area=area), path)
     if not any("highway" in tags for tags in extract.ways.tags):
         west, south, east, north = area.bounds
         raise MapFileError(f"{path} has no streets in lat {south} to {north}, lon {west} to {east}. {ORDER}")
     return extract
 
 
-class _ClippingPasses(_Passes):
+class _ClippingPasses(Passes):
     """Drops what lies outside block by block, so that memory follows the area rather than the file."""
 
     def __init__(self, path: Path, scratch: Path, progress: Progress, area: BaseGeometry) -> None:

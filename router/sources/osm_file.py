@@ -2,7 +2,7 @@
 
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -25,9 +25,14 @@ AREA_TYPES = ("multipolygon", "boundary")
 
 
 def read_osm(path: Path) -> Extract:
+    return read_with(Passes, path)
+
+
+def read_with(passes: Callable[[Path, Path, Progress], "Passes"], path: Path) -> Extract:
+    """Run the passes over a file, and turn whatever is wrong with it into a MapFileError."""
     try:
         with tempfile.TemporaryDirectory() as scratch, Progress(f"Reading {path.name}", 4) as progress:
-            return _Passes(path, Path(scratch), progress).extract()
+            return passes(path, Path(scratch), progress).extract()
     except opl.ManyVersionsError as error:
         raise MapFileError(
             f"{path} holds several versions of {error}, as a history file does. {HISTORY_ADVICE}"
@@ -48,8 +53,11 @@ def read_osm(path: Path) -> Extract:
         ) from error
 
 
-class _Passes:
-    """One pass for each kind of object, so that ways may come before their nodes."""
+class Passes:
+    """One pass for each kind of object, so that ways may come before their nodes.
+
+    A subclass reads less by filtering `lines` and `way_lines`.
+    """
 
     def __init__(self, path: Path, scratch: Path, progress: Progress) -> None:
         self.name, self.progress = path.name, progress
