@@ -11,6 +11,7 @@ from command import run
 from drawing import Drawing
 from router import InputError, MapFileError, NoRouteError, Router
 from router.api.opening import SAMPLE
+from router.cli.areas import read_area
 from router.sources.area import as_area
 from router.sources.clipping import read_osm_within
 from router.sources.osm_file import read_osm
@@ -102,3 +103,16 @@ def test_a_swapped_box_a_broken_file_and_a_prepared_file_are_refused(tmp_path):
     LOOP.open(tmp_path).save(tmp_path / "loop.router")
     with pytest.raises(InputError, match="already prepared"):
         Router.open(tmp_path / "loop.router", within=NORTH)
+
+
+def test_a_polygon_with_a_spike_is_its_inside(tmp_path):
+    ring = [(0, 0), (1, 0), (3, 0), (1, 0), (1, 1), (0, 1), (0, 0)]
+    (tmp_path / "area.json").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    for given in (shapely.Polygon(ring), read_area(str(tmp_path / "area.json"))):
+        assert as_area(given).equals(shapely.box(0, 0, 1, 1))
+
+
+def test_geojson_without_a_polygon_is_refused_as_such(tmp_path):
+    (tmp_path / "area.json").write_text(json.dumps({"type": "Point", "coordinates": [10, 50]}))
+    with pytest.raises(InputError, match="holds no polygon"):
+        as_area(read_area(str(tmp_path / "area.json")))

@@ -18,16 +18,24 @@ ORDER = "A box is (south, west, north, east), and a polygon has x = lon, y = lat
 
 def as_area(given: Any) -> BaseGeometry:
     """Check a user's box or polygon, and return its shape."""
-    if isinstance(given, Polygon | MultiPolygon):
-        west, south, east, north = given.bounds
-        _check_sides(south, west, north, east)
-        return given if given.is_valid else shapely.make_valid(given)
+    if isinstance(given, BaseGeometry):
+        return _polygons_of(given)
     try:
         south, west, north, east = map(float, () if isinstance(given, str | bytes | set) else given)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{given!r:.80} is neither a box nor a shapely polygon. {ORDER}") from None
     _check_sides(south, west, north, east)
     return shapely.box(west, south, east, north)
+
+
+def _polygons_of(shape: BaseGeometry) -> BaseGeometry:
+    """Mending a polygon with a spike gives a collection, whose lines are no part of the area."""
+    if shapely.get_dimensions(shape) == 2 and not shape.is_empty:
+        west, south, east, north = shape.bounds
+        _check_sides(south, west, north, east)
+        if polygons := [part for part in shapely.get_parts(shapely.make_valid(shape)) if part.area]:
+            return shapely.union_all(polygons)
+    raise InputError(f"The area holds no polygon: it is {shape.wkt:.60}. {ORDER}")
 
 
 def _check_sides(south: float, west: float, north: float, east: float) -> None:
