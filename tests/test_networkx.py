@@ -165,3 +165,13 @@ def test_a_frame_has_a_row_for_each_edge_and_adds_up(tmp_path):
     assert shapely.union_all(frame.geometry).hausdorff_distance(line) < 2e-7
     assert frame.crs == "epsg:4326"
     assert town.route(town.open(tmp_path), "11").to_gdf().empty
+
+
+def test_opposite_edges_of_two_roads_keep_their_own_names():
+    graph = nx.MultiDiGraph(crs="epsg:4326")
+    graph.add_nodes_from([(1, {"x": 10.0, "y": 50.0}), (2, {"x": 10.001, "y": 50.0})])
+    graph.add_edge(1, 2, length=70.0, osmid=11, name="Up Street")
+    graph.add_edge(2, 1, length=70.0, osmid=12, name="Down Street")
+    city = Router.from_networkx(graph, weight="length")
+    rows = [city.route_nodes(*ends).to_gdf()[["way_id", "name"]].values.tolist() for ends in ((1, 2), (2, 1))]
+    assert rows == [[[11, "Up Street"]], [[12, "Down Street"]]]

@@ -78,12 +78,12 @@ def read_graph(graph: Any) -> GraphEdges:
     for edge, (tail, head, data) in enumerate(edges):
         start, end = index_of[tail], index_of[head]
         between = _between(data.get("geometry"), positions[start]) if positions else ()
-        length = _rounded(data.get("length"))
-        if mirrors := unmatched.get((end, start, between[::-1], length)):
+        road = _rounded(data.get("length")), _values(data.get("osmid")), _values(data.get("name"))
+        if mirrors := unmatched.get((end, start, between[::-1], road)):
             edge_of[mirrors.pop()][1] = edge
             continue
         if graph.is_directed():
-            unmatched.setdefault((start, end, between, length), []).append(len(runs))
+            unmatched.setdefault((start, end, between, road), []).append(len(runs))
         runs.append((start, end, between))
         edge_of.append([edge, NO_EDGE if graph.is_directed() else edge])
     for lone in (index_of[node] for node, degree in graph.degree if degree == 0):
@@ -108,6 +108,11 @@ def read_graph(graph: Any) -> GraphEdges:
 
 def _rounded(length: Any) -> Any:
     return round(length, 2) if isinstance(length, float) else str(length)
+
+
+def _values(value: Any) -> frozenset[str]:
+    """The two directions of a simplified edge may list the same values in different orders."""
+    return frozenset(map(str, value if isinstance(value, list | tuple | set) else [value]))
 
 
 def _positions(graph: Any) -> list[tuple[float, float]]:
