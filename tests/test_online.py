@@ -10,6 +10,7 @@ from command import python, run
 from drawing import Drawing
 from router import AddressNotFoundError, AmbiguousAddressError, DownloadError, InputError
 from router.geocode import online
+from router.geocode.replies import Reply
 from servers import house, match, reply, services_fixture, stalled  # noqa: F401
 
 TOWN = Drawing(
@@ -166,3 +167,19 @@ def test_an_offline_route_loads_no_http_library(sample, tmp_path):
     status, _, err = python("-X", "importtime", "-m", "router", *trip, cwd=tmp_path)
     assert status == 0, err
     assert not re.search(r"\| +(geopy|requests)$", err, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Flat 2, 7 Quay Lane",
+        "7 Quay Lane Apt. 2",
+        "Quay Lane 7 apt 2",
+        "7 Quay Lane #2",
+        "Quay Lane 7, 2. Stock",
+        "#7 Quay Lane",
+    ],
+)
+def test_a_flats_number_does_not_confirm_a_house(text):
+    replies = [Reply(*HERE, "Quay Lane", {"address": {"road": "Quay Lane", "house_number": n}}) for n in "72"]
+    assert [found.place(text).precision for found in replies] == ["house", "place"]

@@ -5,11 +5,14 @@ import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from router.core.place import Place
+from router.geocode.words import FLAT_WORDS
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
 _NUMBER = re.compile(r"(?<!\w)(\d{1,5})(?: ?([^\W\d]))?(?!\w)")
+_FLAT_WORD = "|".join(sorted(FLAT_WORDS))
+_FLAT = re.compile(rf"\b(?:{_FLAT_WORD})\b\.? ?#?\d+[^\W\d]?\b|#\d+|\b\d+\.? (?:{_FLAT_WORD})\b(?!\.? ?#?\d)")
 
 
 class Reply(NamedTuple):
@@ -41,7 +44,8 @@ class Reply(NamedTuple):
         # "Route 66" and "Terminal 2" name no house, though a building may be named after its address.
         for known in (street, self.field("postcode", "postalcode", "postalCode"), "" if number else name):
             rest = rest.replace(known.casefold(), ",", 1) if known else rest
-        wanted = set(_NUMBER.findall(rest))
+        # A flat's number is not the house's, unless it is the only one, as in "#7 Griffin Street".
+        wanted = set(_NUMBER.findall(_FLAT.sub(",", rest)) or _NUMBER.findall(rest))
         if wanted & set(_NUMBER.findall(number.casefold())):
             # Nominatim reports a point along an interpolation line as a house that is a way.
             if [self.raw.get(key) for key in ("osm_type", "type")] == ["way", "house"] and (
