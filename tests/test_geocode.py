@@ -306,3 +306,19 @@ def test_any_text_gives_a_place_or_a_router_error(towns, text):
         outcome = error
     assert isinstance(outcome, Place | AddressNotFoundError | AmbiguousAddressError)
     assert all(isinstance(place, Place) for place in towns.suggest(text, 3))
+
+
+def test_a_boundary_that_the_file_cuts_off_is_passed_over_with_a_note(tmp_path):
+    drawing = Drawing(
+        "a  b                    c\n h\n                        d",
+        {"ab": "name=Long Lane", "cd": "highway="},
+        {"h": house("Long Lane", "5", city="Ashby")},
+    )
+    border = {"type": "boundary", "boundary": "administrative", "admin_level": "6", "name": "Brook"}
+    place = index(tmp_path, drawing, [(border, [("cd", "outer")])]).find("5 Long Lane, Brook")
+    assert is_at(place, drawing, "h")
+    assert place.note == "The map has this under Ashby, not Brook."
+
+
+def test_a_range_of_floors_is_passed_over(towns):
+    assert towns.find("7 Griffin Street, Floors 1-3") == towns.find("7 Griffin Street")

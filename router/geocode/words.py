@@ -101,8 +101,8 @@ GENERIC_WORDS = STREET_TYPES | PARTICLES | ANY_KIND_WORD
 NUMBER_MARKS = _set("no nr num number numero n nro д дом")
 NUMBER_PARTS = {"корпус": "к", "корп": "к", "строение": "с", "стр": "с"}
 FLAT_WORDS = _set("""
-    flat apartment apt unit suite ste room rm floor fl level wohnung whg etage stock og app appt appartement
-    apto piso puerta andar int interno piano as asunto krs lgh кв квартира офис оф этаж подъезд
+    flat apartment apt unit suite ste room rm floor floors fl level wohnung whg etage stock og app appt
+    appartement apto piso puerta andar int interno piano as asunto krs lgh кв квартира офис оф этаж подъезд
 """)
 FLOOR_NAMES = _set("ground top first second third")
 FLAT_SIDES = _set("links rechts eg dg esq dto izq dcha")  # these need no number
