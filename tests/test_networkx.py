@@ -175,3 +175,15 @@ def test_opposite_edges_of_two_roads_keep_their_own_names():
     city = Router.from_networkx(graph, weight="length")
     rows = [city.route_nodes(*ends).to_gdf()[["way_id", "name"]].values.tolist() for ends in ((1, 2), (2, 1))]
     assert rows == [[[11, "Up Street"]], [[12, "Down Street"]]]
+
+
+def test_a_stop_on_a_two_way_graphml_edge_can_leave_either_way(tmp_path):
+    graph = nx.MultiDiGraph(crs="epsg:4326")
+    graph.add_nodes_from([(1, {"x": 10.0, "y": 50.0}), (2, {"x": 10.001, "y": 50.0})])
+    graph.add_edge(1, 2, length=70.00000000000001, osmid=11)
+    graph.add_edge(2, 1, length=70.0, osmid=11)
+    ox.save_graphml(graph, tmp_path / "road.graphml")
+    city = Router.open(tmp_path / "road.graphml", metric="distance")
+    west, east = (50, 10.0004), (50, 10.0006)
+    assert city.route(west, east).distance_m == pytest.approx(14, abs=0.1)
+    assert city.route(east, west).distance_m == pytest.approx(14, abs=0.1)

@@ -107,7 +107,11 @@ def read_graph(graph: Any) -> GraphEdges:
 
 
 def _rounded(length: Any) -> Any:
-    return round(length, 2) if isinstance(length, float) else str(length)
+    """The two directions sum their segments in different orders, and GraphML holds the sums as text."""
+    try:
+        return f"{float(length):.2f}"
+    except (TypeError, ValueError, OverflowError):
+        return str(length)
 
 
 def _values(value: Any) -> frozenset[str]:
