@@ -11,6 +11,7 @@
     "bidirectional-dijkstra": ["#f2705b", "#e98fc0"],
     "bidirectional-astar": ["#7fae1b", "#1fb3cc"],
     "bidirectional-alt": ["#7a22c9", "#d1167a"],
+    ch: ["#064e47", "#7a3505"],
   };
   const OTHER_COLOURS = ["#0b6b63", "#8a4b14"];
   const coloursOf = ({ algorithm, twoSided }) => {
