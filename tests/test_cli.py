@@ -89,6 +89,12 @@ def test_prepare_names_its_file_after_the_source(options, name, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == [f"{name}.router"]
 
 
+@pytest.mark.parametrize(("option", "is_built"), [("--hierarchy", True), ("--no-hierarchy", False)])
+def test_prepare_builds_the_hierarchy_unless_told_not_to(option, is_built):
+    assert ("not built" not in run("prepare", "--sample", option, "-o", "x.router").out) == is_built
+    assert bool(Router.open("x.router").info()["hierarchy_arcs"]) == is_built
+
+
 def test_info_tells_what_a_map_holds_and_what_was_dropped(tmp_path):
     turns = [("ab", "b", to, "restriction=no_right_turn") for to in ("bd", "absent")]
     source = Drawing("a b c\n  d", {"ab": "", "bc": "", "bd": ""}, turns=turns).write(tmp_path)
@@ -98,7 +104,7 @@ def test_info_tells_what_a_map_holds_and_what_was_dropped(tmp_path):
     assert "1 applied, 1 dropped" in run("info", "--network", source).out
 
 
-@pytest.mark.parametrize("command", ["route", "compare", "prepare", "info"])
+@pytest.mark.parametrize("command", ["route", "compare", "geocode", "prepare", "info"])
 def test_help_describes_each_command(command):
     assert command in run("--help").out
     status, out, _ = run(command, "--help")

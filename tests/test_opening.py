@@ -47,7 +47,7 @@ def test_a_saved_map_routes_as_the_original(landmarks, selection, sample, tmp_pa
 
 def test_preparing_twice_writes_the_same_bytes(tmp_path):
     for name in "ab":
-        Router.sample(cache_dir=tmp_path / name).save(tmp_path / f"{name}.router")
+        Router.sample(cache_dir=tmp_path / name).prepare().save(tmp_path / f"{name}.router")
     assert (tmp_path / "a.router").read_bytes() == (tmp_path / "b.router").read_bytes()
 
 
@@ -99,7 +99,7 @@ def test_the_cache_keeps_profiles_rules_and_metrics_apart(tmp_path):
 
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_damaged_cache_entry_is_made_again(kept, tmp_path):
-    STREET.open(tmp_path, cache_dir=tmp_path)
+    STREET.open(tmp_path, cache_dir=tmp_path).prepare()  # the routes below add a hierarchy too
     (entry,) = entries(tmp_path)
     whole = entry.read_bytes()
     entry.write_bytes(whole[: int(kept * len(whole))])

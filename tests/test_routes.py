@@ -196,4 +196,6 @@ def test_a_comparison_has_a_row_for_each_algorithm(sample):
         assert (row.cost, row.settled) == (route.cost, route.settled)
         assert len(row.forward_edges) > 0
     assert len(rows["dijkstra"].backward_edges) == 0 < len(rows["bidirectional-dijkstra"].backward_edges)
+    assert len(rows["ch"].backward_edges) > 0
+    assert rows["ch"].settled < rows["bidirectional-dijkstra"].settled
     assert rows["alt"].settled < rows["astar"].settled < rows["dijkstra"].settled

@@ -40,6 +40,10 @@ for name in "route.html", "route.geojson", "route.gpx":
     run("route", *trip, "--sample", "-o", name)
 city = router.Router.sample("bike")
 city.route(*trip * 200, max_snap_m=500).legs[1].as_dict()
+for sides in [trip], [trip * 40], [trip * 40, trip], [trip, trip * 40], [[], trip]:
+    city.matrix(*sides)
+city.routes([trip, (trip[0], (0, 0))] * 200)[0].as_dict()
+city.routes([trip], algorithm="astar")
 with contextlib.suppress(router.OutsideMapError):
     city.route((25, 60), (60, 25))
 print(json.dumps({kernel.__name__: len(kernel.stats.cache_misses) for kernel in KERNELS}))
