@@ -7,6 +7,7 @@ from router.search import heap
 from router.search.astar import astar
 from router.search.bounds import Bound, cost_to_go, great_circle_bound
 from router.search.graph import SEED, UNREACHABLE, build_graph
+from router.search.hierarchy import search_hierarchy
 from router.search.landmarks import choose_landmarks, tabulate
 from router.search.workspace import new_workspace
 
@@ -14,6 +15,11 @@ from router.search.workspace import new_workspace
 @kernel
 def _astar(graph, bound, work, sources, targets, both_ways, best):
     return astar(graph, bound, work, sources, targets, both_ways, best)
+
+
+@kernel
+def _search_hierarchy(hierarchy, work, sources, targets, best):
+    return search_hierarchy(hierarchy, work, sources, targets, best)
 
 
 @kernel
@@ -30,6 +36,14 @@ def _push(queue, size, key, item):
 def _pop(queue, size):
     least = queue[0]
     return heap.pop(queue, size), heap.key_of(least), heap.item_of(least)
+
+
+def climb(hierarchy, sources, targets, best=UNREACHABLE):
+    """Return the cost, the path (None if it is left to A*), its duration and its length."""
+    work = new_workspace(len(hierarchy.ranks), len(hierarchy.upward.arcs))
+    seeds = np.array(sources, SEED), np.array(targets, SEED)
+    cost, length, _, *measures = _search_hierarchy(hierarchy, work, *seeds, best)
+    return cost, None if length < 0 else work.path[:length].tolist(), *measures
 
 
 class Heap:

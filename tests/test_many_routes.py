@@ -1,0 +1,81 @@
+"""`routes` gives what `route` would, pair by pair."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from router import ALGORITHMS, AddressNotFoundError, InputError, NoRouteError, OutsideMapError, RouterError
+from trips import TOWN, cells, scattered, totals
+
+START, END = "Bulevardi 14", "Unioninkatu 45"
+
+
+def assert_are_single_routes(routes, city, pairs, **options):
+    for index, (found, pair) in enumerate(zip(routes, pairs, strict=True)):
+        try:
+            expected = city.route(*pair, **options)
+        except RouterError as error:
+            expected = error
+        if isinstance(expected, RouterError):
+            assert (type(found), str(found)) == (type(expected), str(expected))
+            assert routes.problems[index] is found
+        else:
+            assert found.as_dict() == expected.as_dict()
+            assert_array_equal(found.coordinates, expected.coordinates)
+            assert index not in routes.problems
+    assert_array_equal(cells(routes), [totals(city, *pair, **options) for pair in pairs])
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_each_algorithm_gives_its_single_routes(algorithm, sample):
+    pairs = scattered(sample, 600 if algorithm == "ch" else 80).reshape(-1, 2, 2)
+    assert_are_single_routes(sample.routes(pairs, 2, algorithm=algorithm), sample, pairs, algorithm=algorithm)
+
+
+def test_all_kinds_of_stop(tmp_path):
+    town, pairs = TOWN.open(tmp_path).prepare(), list(product(TOWN.points.values(), repeat=2))
+    assert_are_single_routes(town.routes(pairs), town, pairs, algorithm="ch")
+
+
+def test_failed_pairs_stay_in_place(tmp_path):
+    town, (a, f, x) = TOWN.open(tmp_path), map(TOWN.points.get, "afx")
+    pairs = [(a, x), (a, f), ((0, 0), f), (f, a), (a, None)]
+    routes = town.routes(pairs)
+    kinds = {index: type(error) for index, error in routes.problems.items()}
+    assert kinds == {0: NoRouteError, 2: OutsideMapError, 4: InputError}
+    assert_are_single_routes(routes, town, pairs, algorithm="auto")
+
+
+def test_addresses_and_indexing(sample):
+    pairs = [(START, END), (START, "Qqqqq 1"), (END, (60.17, 24.945))]
+    routes = sample.routes(iter(pairs))
+    assert_are_single_routes(routes, sample, pairs, algorithm="auto")
+    assert isinstance(routes[-2], AddressNotFoundError)
+    assert [route.cost for route in routes[::-2]] == [routes[2].cost, routes[0].cost]
+    with pytest.raises(IndexError):
+        routes[3]
+
+
+@pytest.mark.parametrize("form", [np.asfortranarray, pd.DataFrame])
+def test_pairs_come_as_four_columns(form, sample):
+    rows = scattered(sample, 10).reshape(-1, 4)
+    assert_array_equal(cells(sample.routes(form(rows))), [totals(sample, row[:2], row[2:]) for row in rows])
+
+
+def test_pairs_come_as_two_columns_of_addresses(sample):
+    routes = sample.routes(pd.DataFrame({"from": [START, END], "to": [END, START]}))
+    assert_array_equal(cells(routes), [totals(sample, START, END), totals(sample, END, START)])
+
+
+def test_no_pairs_give_no_routes(sample):
+    routes = sample.routes([])
+    assert (list(routes), routes.problems, routes.duration_s.shape) == ([], {}, (0,))
+
+
+@pytest.mark.parametrize("wrong", [(START,), (START, END, START), "ab", None])
+def test_what_is_not_a_pair_is_named(wrong, sample):
+    with pytest.raises(InputError, match=r"pairs\[1\]"):
+        sample.routes([(START, END), wrong])
