@@ -12,12 +12,14 @@ from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
 from router.core.store import Reader, Sections
+from router.graph.rules.access import Access
 from router.graph.snap import StreetIndex, index_streets
 from router.graph.streets import WELL_CONNECTED, Streets
 from router.graph.turns import TurnGraph, components
 from router.graph.user_graph import UserGraph
 from router.search.bounds import Bound, great_circle_bound
-from router.search.landmarks import Landmarks, choose_landmarks, tabulate
+from router.search.graph import UNREACHABLE
+from router.search.landmarks import Landmarks, build_landmarks
 
 METRICS = ("time", "distance")
 LARGE_COMPONENT_VERTICES = 1000
@@ -36,18 +38,18 @@ class Network:
     ) -> "Network":
         """Make a network of new streets, marking the edges from which one can get far and back."""
         network = cls(streets, turns, facts, user_graph)
-        labels, lengths = network._components
+        labels, lengths = network._components(np.ones(turns.graph.vertex_count, np.bool_))
         sizes = np.bincount(labels)
         is_large = (sizes >= LARGE_COMPONENT_VERTICES) | ((lengths == lengths.max()) & (sizes > 1))
         streets.edges["flags"] &= ~np.uint32(WELL_CONNECTED)
         streets.edges["flags"][turns.vertex_edges[is_large[labels]] // 2] |= WELL_CONNECTED
         return network
 
-    @cached_property
-    def _components(self) -> tuple[Array, Array]:
+    def _components(self, usable: Array) -> tuple[Array, Array]:
         """Return each vertex's strongly connected component, and each component's length (0 if lone)."""
-        tails, heads, _ = self.turns.graph.arc_list()
-        labels = components(self.turns.graph.vertex_count, tails, heads, "strong")
+        tails, heads, costs = self.turns.graph.arc_list()
+        kept = usable[tails] & usable[heads] & (costs < UNREACHABLE)
+        labels = components(self.turns.graph.vertex_count, tails[kept], heads[kept], "strong")
         lengths = np.bincount(labels, self.streets.edges["length_cm"][self.turns.vertex_edges // 2])
         return labels, lengths * (np.bincount(labels) > 1)
 
@@ -113,15 +115,15 @@ class Network:
         return self.streets.coordinates(self.streets.tail_points()[self.turns.vertex_edges[vertices]])
 
     def landmarks(self, count: int, selection: str, threads: int) -> Landmarks:
-        """Choose landmarks without penalties, or they would hide behind gates; tabulate the real costs."""
-        graph = self.turns.graph
-        labels, lengths = self._components
-        measure = "length_cm" if self.facts["metric"] == "distance" else "duration_ms"
-        plain = graph if self.user_graph else graph.with_costs(self.turns.measures[measure])
-        vertices = choose_landmarks(
-            plain, np.flatnonzero(labels == lengths.argmax()), count, selection, threads
+        """Choose among the largest network of public roads, or landmarks would hide behind gates."""
+        turns, heads = self.turns, self.streets.tails()[self.turns.vertex_edges ^ 1]
+        is_public = (turns.passages["access"][turns.vertex_edges] == Access.OPEN) & (
+            turns.junctions["access"][heads] == Access.OPEN
         )
-        return tabulate(graph, vertices, selection, threads)
+        labels, lengths = self._components(is_public if is_public.any() else ~is_public)
+        return build_landmarks(
+            turns.graph, np.flatnonzero(labels == lengths.argmax()), count, selection, threads
+        )
 
     def sections(self) -> Sections:
         user_graph = self.user_graph.arrays() if self.user_graph else {}

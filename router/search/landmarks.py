@@ -1,7 +1,7 @@
 """Choosing landmarks and tabulating costs to and from them, for the ALT bound."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -46,72 +46,43 @@ def check_landmark_options(count: int, selection: str) -> None:
         raise InputError(f"Unknown landmark selection {selection!r}. Choose from: {', '.join(SELECTIONS)}.")
 
 
-def choose_landmarks(graph: Graph, candidates: Array, count: int, selection: str, threads: int) -> Array:
-    """Pick up to `count` of the candidates, which should be strongly connected."""
-    count = min(count, len(candidates))
-    picks = (
-        _avoid(graph, candidates, count, threads) if selection == "avoid" else _farthest(graph, candidates)
-    )
+def build_landmarks(graph: Graph, candidates: Array, count: int, selection: str, threads: int) -> Landmarks:
+    """Pick up to `count` of the candidates, which should be strongly connected, and tabulate them."""
+    roots = np.random.default_rng(RANDOM_SEED).choice(candidates, min(count, len(candidates))).tolist()
+    columns = np.empty((2 * len(roots), graph.vertex_count), np.int32)
+    is_free = np.zeros(graph.vertex_count, np.bool_)
+    is_free[candidates] = True
     chosen: list[int] = []
-    with Progress("Choosing landmarks", count) as progress:
-        while len(chosen) < count:
-            chosen.append(next(picks))
+    # Each pick needs the columns before it, but the trees from the roots can be grown ahead.
+    needed_roots = roots if selection == "avoid" else roots[:1]
+    trees = in_threads(lambda root: tree_from(graph, root, FORWARD), needed_roots, threads)
+    with Progress("Landmarks", len(roots)) as progress:
+        for index, root in enumerate(roots):
+            known = columns[: 2 * index]
+            if selection == "avoid":
+                landmark = _avoid(next(trees), root, known, is_free, chosen)
+            else:
+                nearest = -known[1::2].max(axis=0) if index else next(trees).costs
+                landmark = int(np.where(is_free, nearest, NONE).argmax())
+            chosen.append(landmark)
+            is_free[landmark] = False
+            to, away = in_threads(partial(tree_from, graph, landmark), (BACKWARD, FORWARD), min(threads, 2))
+            columns[2 * index], columns[2 * index + 1] = to.costs, -away.costs
             progress.advance()
-    return np.array(chosen, np.uint32)
+    return Landmarks(np.array(chosen, np.uint32), aligned_copy(columns.T), selection)
 
 
-def tabulate(graph: Graph, vertices: Array, selection: str, threads: int) -> Landmarks:
-    columns = np.empty((2 * len(vertices), graph.vertex_count), np.int32)
-
-    def fill(column: int) -> None:
-        columns[column] = _column(graph, int(vertices[column // 2]), column)
-
-    with Progress("Landmark tables", len(columns)) as progress:
-        for _ in in_threads(fill, range(len(columns)), threads):
-            progress.advance()
-    return Landmarks(vertices, aligned_copy(columns.T), selection)
-
-
-def _column(graph: Graph, landmark: int, column: int) -> Array:
-    return (
-        -tree_from(graph, landmark, FORWARD).costs
-        if column % 2
-        else tree_from(graph, landmark, BACKWARD).costs
-    )
-
-
-def _farthest(graph: Graph, candidates: Array) -> Iterator[int]:
-    """Yield, each time, the candidate that is farthest from those before it."""
-    root = int(np.random.default_rng(RANDOM_SEED).choice(candidates))
-    pick = int(tree_from(graph, root, FORWARD).costs[candidates].argmax())
-    nearest = np.full(len(candidates), UNREACHABLE)
-    while True:
-        yield int(candidates[pick])
-        nearest = np.minimum(nearest, tree_from(graph, int(candidates[pick]), FORWARD).costs[candidates])
-        nearest[pick] = NONE
-        pick = int(nearest.argmax())
-
-
-def _avoid(graph: Graph, candidates: Array, count: int, threads: int) -> Iterator[int]:
-    """Yield, each time, a leaf behind the region that the landmarks so far bound worst."""
-    roots = np.random.default_rng(RANDOM_SEED).choice(candidates, count).tolist()
-    is_candidate, is_landmark = np.zeros((2, graph.vertex_count), np.bool_)
-    is_candidate[candidates] = True
-    columns: list[Array] = []
-    trees = in_threads(lambda root: tree_from(graph, root, FORWARD), roots, min(threads, 2))
-    for root, tree in zip(roots, trees, strict=True):
-        known = np.zeros(graph.vertex_count, np.int32)
-        for column in columns:
-            np.maximum(known, column[root] - column, out=known)
-        shortfall = (tree.costs - known).astype(np.int64) + 1  # the 1 keeps well-bounded leaves eligible
-        tree = tree._replace(order=tree.order[is_candidate[tree.order]])
-        heaviest_child = np.full(graph.vertex_count, NONE, np.int32)
-        landmark = _heaviest_free_leaf(tree, shortfall, is_landmark.copy(), heaviest_child)
-        if landmark == NONE:
-            landmark = int(np.flatnonzero(is_candidate & ~is_landmark)[0])
-        is_landmark[landmark] = True
-        yield landmark
-        columns += in_threads(lambda column, at=landmark: _column(graph, at, column), (0, 1), min(threads, 2))  # type: ignore[misc]
+def _avoid(tree: Tree, root: int, columns: Array, is_free: Array, chosen: list[int]) -> int:
+    """Return a leaf behind the part of the tree that the landmarks so far bound worst."""
+    bounded = np.zeros(len(is_free), np.int32)
+    for column in columns:
+        np.maximum(bounded, column[root] - column, out=bounded)
+    shortfall = (tree.costs - bounded).astype(np.int64) + 1  # the 1 keeps well-bounded leaves eligible
+    is_landmark = np.zeros_like(is_free)
+    is_landmark[chosen] = True
+    tree = tree._replace(order=tree.order[(is_free | is_landmark)[tree.order]])
+    leaf = _heaviest_free_leaf(tree, shortfall, is_landmark, np.full(len(is_free), NONE, np.int32))
+    return int(is_free.argmax()) if leaf == NONE else leaf
 
 
 @kernel

@@ -10,15 +10,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from router.core.arrays import Array, Record, aligned_copy
-from router.core.kernel import allocating_kernel, helper, inlined, prefetch, signed, unsigned
+from router.core.kernel import allocating_kernel, helper, inlined, signed, unsigned
 from router.core.lanes import LANES, Lanes, add, filled, load, store, where_less
-from router.search import heap
 from router.search.graph import NONE, UNREACHABLE, arc_range, vertex_of
 from router.search.hierarchy import Hierarchy
 
 COST, DURATION, LENGTH = range(3)
 ROW = (3, LANES)
-LOOK_AHEAD = 8  # arcs; about as long as a row takes to arrive from the last cache level
 
 Paths: TypeAlias = tuple[Lanes, Lanes, Lanes]  # a row, while it is in registers
 
@@ -30,7 +28,7 @@ class Space(NamedTuple):
 
     positions: Array  # of each rank in `order`; NONE between uses
     order: Array
-    queue: Array
+    stack: Array
 
 
 class Descent(NamedTuple):
@@ -42,8 +40,7 @@ class Descent(NamedTuple):
 
 
 def new_space(vertex_count: int) -> Space:
-    queue = np.empty(vertex_count + heap.SPARE, np.int64)
-    return Space(np.full(vertex_count, NONE, np.int32), np.empty(vertex_count, np.uint32), queue)
+    return Space(np.full(vertex_count, NONE, np.int32), *np.empty((2, vertex_count), np.uint32))
 
 
 def new_rows(descent: Descent) -> Array:
@@ -53,30 +50,40 @@ def new_rows(descent: Descent) -> Array:
 
 @helper
 def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: Space) -> int:
-    """List, lowest first, the ranks that a side can climb to from the seeds; return their number."""
-    size = count = 0
+    """List the ranks that a side can climb to from the seeds, each after all above it; return their number.
+
+    Depth first, so that a row is mostly read soon after it was written, while it is still in the cache.
+    """
+    upward, stack, count = hierarchy.upward, space.stack, 0
     for seed in seeds:
-        rank = signed(hierarchy.ranks[seed.vertex])
-        if space.positions[rank] == NONE:
-            space.positions[rank], size = 0, heap.push(space.queue, size, rank)
-    while size > 0:
-        rank = heap.item_of(space.queue[0])
-        size = heap.pop(space.queue, size)
-        space.positions[rank], space.order[count], count = count, rank, count + 1
-        for arc in arc_range(hierarchy.upward, 2 * rank + side):
-            higher = vertex_of(hierarchy.upward.arcs[arc].to)
-            if space.positions[higher] == NONE:
-                space.positions[higher], size = 0, heap.push(space.queue, size, higher)
+        stack[0], depth = hierarchy.ranks[seed.vertex], 1
+        while depth > 0 and space.positions[stack[0]] == NONE:
+            rank, unlisted = signed(stack[depth - 1]), NONE
+            for arc in arc_range(upward, 2 * rank + side):
+                if space.positions[vertex_of(upward.arcs[arc].to)] == NONE:
+                    unlisted = vertex_of(upward.arcs[arc].to)
+                    break
+            if unlisted == NONE:
+                space.positions[rank], space.order[count], count, depth = count, rank, count + 1, depth - 1
+            else:
+                stack[depth], depth = unlisted, depth + 1
     return count
 
 
-@allocating_kernel
 def descent_to(hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int, space: Space) -> Descent:
     """Select the descent to the stops that have these seeds on this side."""
-    count, upward = _list_above(hierarchy, seeds, side, space), hierarchy.upward
+    neighbours_together = seeds.take(np.argsort(seeds["vertex"]))
+    return _select(hierarchy, first_seed, seeds, neighbours_together, side, space)
+
+
+@allocating_kernel
+def _select(
+    hierarchy: Hierarchy, first_seed: Array, seeds: Array, in_order: Array, side: int, space: Space
+) -> Descent:
+    count, upward = _list_above(hierarchy, in_order, side, space), hierarchy.upward
     ranks, first = np.empty(count, np.uint32), np.zeros(count + len(first_seed), np.int64)
     for number in range(count):
-        ranks[number] = space.order[count - 1 - number]
+        ranks[number] = space.order[number]
         first[number + 1] = first[number] + len(arc_range(upward, 2 * ranks[number] + side))
     for stop in range(len(first_seed)):
         first[count + stop] = first[count] + first_seed[stop]
@@ -84,7 +91,7 @@ def descent_to(hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int,
     for rank in ranks:
         for index in arc_range(upward, 2 * signed(rank) + side):
             arc, measure, used = arcs[used], hierarchy.measures[index], used + 1
-            arc.vertex = count - 1 - space.positions[vertex_of(upward.arcs[index].to)]
+            arc.vertex = space.positions[vertex_of(upward.arcs[index].to)]
             arc.cost, arc.duration_ms, arc.length_cm = (
                 upward.arcs[index].cost,
                 measure.duration_ms,
@@ -92,7 +99,7 @@ def descent_to(hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int,
             )
     for index, seed in enumerate(seeds):
         arcs[used + index] = seed
-        arcs[used + index].vertex = count - 1 - space.positions[hierarchy.ranks[seed.vertex]]
+        arcs[used + index].vertex = space.positions[hierarchy.ranks[seed.vertex]]
     for rank in ranks:
         space.positions[rank] = NONE
     return Descent(ranks, first, arcs)
@@ -145,7 +152,7 @@ def _climb(
             if seed.cost < rows[row, COST, lane]:
                 rows[row, COST, lane] = seed.cost
                 rows[row, DURATION, lane], rows[row, LENGTH, lane] = seed.duration_ms, seed.length_cm
-    for row in range(len(rows)):
+    for row in range(len(rows) - 1, -1, -1):
         before = _read(rows, row)
         for index in arc_range(hierarchy.upward, 2 * space.order[row] + side):
             arc = hierarchy.upward.arcs[index]
@@ -157,9 +164,6 @@ def _climb(
 def _gather(descent: Descent, number: int, rows: Array, best: Paths) -> Paths:
     """Improve on `best` by each arc into a vertex or stop."""
     for index in range(descent.first[number], descent.first[number + 1]):
-        soon = descent.arcs[unsigned(min(index + LOOK_AHEAD, len(descent.arcs) - 1))].vertex
-        for part in range(3):
-            prefetch(rows[:, part], soon)
         arc = descent.arcs[unsigned(index)]
         best = _better(best, _read(rows, signed(arc.vertex)), arc.cost, arc)
     return best

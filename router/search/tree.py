@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, records
-from router.core.kernel import kernel
+from router.core.kernel import kernel, prefetch
 from router.search import heap
 from router.search.graph import NONE, SEED, UNREACHABLE, Graph, arc_range, vertex_of
 
@@ -50,5 +50,6 @@ def _grow(graph: Graph, seeds: Array, side: int, limit: int, tree: Tree, queue: 
             cost, neighbour = cost_so_far + arc.cost, vertex_of(arc.to)
             if cost < min(tree.costs[neighbour], limit):
                 tree.costs[neighbour], tree.parents[neighbour] = cost, vertex
+                prefetch(graph.arcs, graph.first[arc.to])
                 size = heap.push(queue, size, heap.entry(cost, neighbour))
     return reached
