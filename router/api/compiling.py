@@ -56,7 +56,9 @@ def _say(message: str) -> None:
 def _exercise(open_map: Callable[..., "Router"], folder: Path) -> None:
     source = folder / "street.osm"
     source.write_text(_ONE_STREET, encoding="utf-8")
-    open_map(source, cache_dir=folder).prepare()
+    city = open_map(source, cache_dir=folder)
+    city.matrix([(0, 0)], [(0, 0.01)] * 100)  # by trees, for want of a hierarchy
+    city.prepare()
     city = open_map(source, cache_dir=folder)  # from the cache this time, through the file's checks
     city.route((0, 0), (0, 0.01)).as_dict()
     city.matrix([(0, 0), (0, 0.01)])

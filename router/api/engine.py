@@ -15,7 +15,7 @@ from router.core.bundle import Bundle, bundle
 from router.core.errors import InputError
 from router.core.threads import Spares
 from router.graph.legs import BOTH_WAYS, GREAT_CIRCLE, HIERARCHY, LANDMARKS, Kit, find_legs, new_kit
-from router.graph.seeds import LEG
+from router.graph.seeds import LEG, seeds_of_stops
 from router.graph.snap import STOP, new_queue, snap
 from router.graph.trip import Trip
 from router.results.route import Route
@@ -35,6 +35,7 @@ METHODS = {
 }
 ALGORITHMS = tuple(METHODS)
 DEFAULT_MAX_SNAP_M = 1000.0
+_NUMBERS = (float, int, np.number)
 
 
 class Tools(NamedTuple):
@@ -87,10 +88,15 @@ class Engine:
         return algorithm
 
     def snap(self, stops: Array, max_snap_m: float, tools: Tools) -> None:
-        if not (isinstance(max_snap_m, float | int | np.number) and max_snap_m > 0):
+        if not (isinstance(max_snap_m, _NUMBERS) and max_snap_m > 0):
             raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
         self.network.require_coordinates()
         snap(self.network.index, tools.snap_queue, stops, float(max_snap_m))
+
+    def seeds(self, stops: Array, side: int) -> tuple[Array, Array]:
+        """Return where each snapped stop's MEASURED_SEEDs begin, and all of them."""
+        with self.tools.borrowed() as tools:
+            return seeds_of_stops(tools.kit.edges, tools.kit.turns, stops, side, tools.kit.sources)
 
     def legs(self, sources: Array, targets: Array, algorithm: str, tools: Tools) -> tuple[Array, Array]:
         """Return a LEG for each source and its target, and their directed edges."""

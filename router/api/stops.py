@@ -29,7 +29,7 @@ def locate(stop: Any, geocode: Callable[[str], Place]) -> Located:
     if isinstance(stop, str):
         stop = _coordinates_in(stop) or geocode(stop)
     place = None
-    if isinstance(stop, tuple | list):
+    if isinstance(stop, (tuple, list)):
         pair = stop
     elif isinstance(stop, Place):
         pair, place = (stop.lat, stop.lon), stop

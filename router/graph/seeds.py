@@ -8,8 +8,16 @@ from router.core.arrays import Array, Record
 from router.core.kernel import allocating_kernel, helper, inlined, kernel, signed
 from router.graph.snap import are_pulled_together
 from router.graph.turns import TurnGraph
-from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, arc_range, vertex_of
-from router.search.sweep import MEASURED_SEED
+from router.search.graph import (
+    BACKWARD,
+    FORWARD,
+    MEASURED_SEED,
+    NONE,
+    SEED,
+    UNREACHABLE,
+    arc_range,
+    vertex_of,
+)
 
 # The part of a leg between a stop and a seed. The stop lies `offset_cm` along the directed `edge`.
 STUB = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4"), ("edge", "<i4"), ("offset_cm", "<i4")])

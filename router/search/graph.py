@@ -24,6 +24,7 @@ ARC = np.dtype([("to", "<u4"), ("cost", "<i4")])  # `to` is a slot on the same s
 SEED = np.dtype([("vertex", "<u4"), ("cost", "<i4")])
 # What is reported of an arc, kept apart from the cost that is minimised.
 MEASURE = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4")])
+MEASURED_SEED = np.dtype([("vertex", "<u4"), ("cost", "<i4"), ("duration_ms", "<i4"), ("length_cm", "<i4")])
 
 
 class Graph(NamedTuple):

@@ -12,15 +12,13 @@ import numpy as np
 from router.core.arrays import Array, Record, aligned_copy
 from router.core.kernel import allocating_kernel, helper, inlined, signed, unsigned
 from router.core.lanes import LANES, Lanes, add, filled, load, store, where_less
-from router.search.graph import NONE, UNREACHABLE, arc_range, vertex_of
+from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, vertex_of
 from router.search.hierarchy import Hierarchy
 
 COST, DURATION, LENGTH = range(3)
 ROW = (3, LANES)
 
 Paths: TypeAlias = tuple[Lanes, Lanes, Lanes]  # a row, while it is in registers
-
-MEASURED_SEED = np.dtype([("vertex", "<u4"), ("cost", "<i4"), ("duration_ms", "<i4"), ("length_cm", "<i4")])
 
 
 class Space(NamedTuple):

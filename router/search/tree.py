@@ -7,7 +7,7 @@ import numpy as np
 from router.core.arrays import Array, records
 from router.core.kernel import kernel, prefetch
 from router.search import heap
-from router.search.graph import NONE, SEED, UNREACHABLE, Graph, arc_range, vertex_of
+from router.search.graph import NONE, SEED, UNREACHABLE, Graph, arc_range, cheapest_arc, vertex_of
 
 
 class Tree(NamedTuple):
@@ -29,6 +29,38 @@ def shortest_path_tree(graph: Graph, seeds: Array, side: int, limit: int = UNREA
 
 def tree_from(graph: Graph, vertex: int, side: int) -> Tree:
     return shortest_path_tree(graph, records(SEED, 1, vertex=vertex), side)
+
+
+class Reach(NamedTuple):
+    """For each vertex, the best path's cost, and its duration and length where it has a cost."""
+
+    costs: Array
+    durations_ms: Array
+    lengths_cm: Array
+
+
+def reach(graph: Graph, measures: Array, seeds: Array, side: int, limit: int = UNREACHABLE) -> Reach:
+    """Do as `shortest_path_tree` does from MEASURED_SEEDs, and measure each path."""
+    tree = shortest_path_tree(
+        graph, records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"]), side, limit
+    )
+    found = Reach(tree.costs, *np.zeros((2, graph.vertex_count), np.int64))
+    _measure(graph, measures, seeds, side, tree, found)
+    return found
+
+
+@kernel
+def _measure(graph: Graph, measures: Array, seeds: Array, side: int, tree: Tree, found: Reach) -> None:
+    for index in range(len(seeds) - 1, -1, -1):  # of equal seeds, the first counts
+        seed = seeds[index]
+        if seed.cost == tree.costs[seed.vertex]:
+            found.durations_ms[seed.vertex], found.lengths_cm[seed.vertex] = seed.duration_ms, seed.length_cm
+    for vertex in tree.order:
+        parent = tree.parents[vertex]
+        if parent != NONE:
+            measure = measures[cheapest_arc(graph, 2 * parent + side, 2 * vertex + side)]
+            found.durations_ms[vertex] = found.durations_ms[parent] + measure.duration_ms
+            found.lengths_cm[vertex] = found.lengths_cm[parent] + measure.length_cm
 
 
 @kernel
