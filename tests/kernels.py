@@ -8,7 +8,7 @@ from router.search.astar import astar
 from router.search.bounds import Bound, cost_to_go, great_circle_bound
 from router.search.graph import SEED, UNREACHABLE, build_graph
 from router.search.hierarchy import search_hierarchy
-from router.search.landmarks import choose_landmarks, tabulate
+from router.search.landmarks import build_landmarks
 from router.search.workspace import new_workspace
 
 
@@ -67,8 +67,7 @@ class Searcher:
         self.work = new_workspace(len(positions_m), len(arcs))
 
     def landmarks(self, candidates, count, selection, threads=1):
-        chosen = choose_landmarks(self.graph, np.array(sorted(candidates)), count, selection, threads)
-        return tabulate(self.graph, chosen, selection, threads)
+        return build_landmarks(self.graph, np.array(sorted(candidates)), count, selection, threads)
 
     def bound(self, name, candidates=(), count=0):
         """Return the bound "zero", "great-circle", or that of a landmark selection."""

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from kernels import climb
 from router import Router
 from router.core.arrays import offsets, records
+from router.core.lanes import LANES
 from router.search import contraction
 from router.search.contraction import contract
 from router.search.graph import BACKWARD, FORWARD, MEASURE, UNREACHABLE
-from router.search.sweep import MEASURED_SEED, descent_to, new_rows, new_space, sweep
+from router.search.sweep import MEASURED_SEED, descent_to, new_space, sweep
 from test_search import COSTS, Case, cases
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
@@ -69,7 +70,7 @@ def test_a_dense_graph_makes_the_arrays_grow(costs, monkeypatch):
     assert len(sizes) > 1
 
 
-@given(case=cases, side=st.sampled_from([FORWARD, BACKWARD]), count=st.sampled_from([1, 3, 18]))
+@given(case=cases, side=st.sampled_from([FORWARD, BACKWARD]), count=st.sampled_from([1, 3, LANES + 2]))
 def test_a_sweep_finds_every_cost(case, side, count):
     def packed(stops):
         seeds = [(vertex, cost, cost, 0) for stop in stops for vertex, cost in stop]
@@ -80,7 +81,7 @@ def test_a_sweep_finds_every_cost(case, side, count):
     durations_s, distances_m = np.empty((2, count, len(others)))
 
     descent = descent_to(hierarchy, *packed(others), side ^ 1, space)
-    sweep(hierarchy, *packed(batched), side, descent, space, new_rows(descent), durations_s, distances_m)
+    sweep(hierarchy, *packed(batched), side, descent, space, durations_s, distances_m)
 
     reaches = [case.true_costs(seeds, side ^ 1) for seeds in others if seeds]
     reaches.insert(1, [UNREACHABLE] * case.size)
@@ -98,7 +99,7 @@ def forbid_building(monkeypatch):
     [
         Router.prepare,
         lambda city: city.route(START, END, algorithm="ch"),
-        lambda city: city.matrix([START, END] * 25),
+        lambda city: city.matrix([START, END] * 100),
     ],
     ids=["prepare", "route", "matrix"],
 )

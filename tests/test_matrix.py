@@ -148,3 +148,12 @@ def test_stops_come_in_many_forms(form, sample):
 def test_a_senseless_call_is_refused(arguments, message, sample):
     with pytest.raises(InputError, match=message):
         sample.matrix(**arguments)
+
+
+def test_a_frames_coordinates_are_found_by_name(sample):
+    points = [(60.1699, 24.9384), (60.17, 24.945)]
+    frame = pd.DataFrame([("x", lon, lat) for lat, lon in points], columns=["shop", "Lon", "Lat"])
+    assert_array_equal(sample.matrix(frame).duration_s, sample.matrix(points).duration_s)
+    assert sample.matrix(pd.DataFrame({"address": ["Bulevardi 14"]})).duration_s.tolist() == [[0]]
+    with pytest.raises(InputError, match="one point"):
+        sample.matrix(points[0])

@@ -52,10 +52,13 @@ def tabulate(engine: Engine, sources: Array, targets: Array, threads: int) -> tu
     rows, columns = (sources, targets) if side == FORWARD else (targets, sources)
     durations_s, distances_m = np.empty((len(rows), len(columns))), np.empty((len(rows), len(columns)))
     tabulator = Tabulator(engine, len(rows), columns, side)
+    neighbours_together = np.argsort(rows["edge"])  # stops that are near share most of their climb
 
     def fill(start: int) -> None:
-        block = slice(start, start + tabulator.rows_per_call)
-        tabulator.fill(rows[block], durations_s[block], distances_m[block])
+        block = neighbours_together[start : start + tabulator.rows_per_call]
+        tables = np.empty((2, len(block), len(columns)))
+        tabulator.fill(rows.take(block), *tables)
+        durations_s[block], distances_m[block] = tables
 
     starts = range(0, len(rows) if len(columns) else 0, tabulator.rows_per_call)
     with Progress("Matrix", len(starts)) as progress:

@@ -5,10 +5,9 @@ import numpy as np
 from router.api.engine import Engine
 from router.core.arrays import Array
 from router.core.lanes import LANES
-from router.core.threads import Spares
 from router.graph.seeds import mark_neighbours
 from router.search.graph import FORWARD, NONE, UNREACHABLE
-from router.search.sweep import descent_to, new_rows, sweep
+from router.search.sweep import descent_to, sweep
 from router.search.tree import reach
 
 # Without a hierarchy. Measured on Porto; each of these times grows with the map much as the others do.
@@ -32,8 +31,7 @@ class Tabulator:
             return
         self.fill_most, self.hierarchy = self._by_sweep, engine.hierarchy()
         with engine.sweep_spaces.borrowed() as space:
-            descent = descent_to(self.hierarchy, self.first_seed, self.seeds, side ^ 1, space)
-        self.descent, self.spare_rows = descent, Spares(lambda: new_rows(descent))
+            self.descent = descent_to(self.hierarchy, self.first_seed, self.seeds, side ^ 1, space)
         # Enough that Python's share is small, and few enough that threads finish together.
         batches = min(row_count // (16 * LANES), CELLS_PER_CALL // (LANES * len(columns) + 1))
         self.rows_per_call = LANES * max(batches, 1)
@@ -68,8 +66,8 @@ class Tabulator:
 
     def _by_sweep(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
         seeds = self.engine.seeds(stops, self.side)
-        with self.engine.sweep_spaces.borrowed() as space, self.spare_rows.borrowed() as rows:
-            sweep(self.hierarchy, *seeds, self.side, self.descent, space, rows, durations_s, distances_m)
+        with self.engine.sweep_spaces.borrowed() as space:
+            sweep(self.hierarchy, *seeds, self.side, self.descent, space, durations_s, distances_m)
 
     def _by_tree(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
         turns, ends = self.engine.network.turns, self.seeds

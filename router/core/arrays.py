@@ -1,5 +1,6 @@
 """Small tools for the flat arrays that everything is stored in."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -33,12 +34,11 @@ def records(dtype: np.dtype[Any], size: int, **columns: ArrayLike) -> Array:
     return table
 
 
-def aligned_copy(array: Array) -> Array:
-    """Return a contiguous copy that begins on a cache line, so that rows straddle as few as they can."""
-    room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
-    copy = room[-room.ctypes.data % CACHE_LINE :][: array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
+def aligned_int32(shape: tuple[int, ...]) -> Array:
+    """Return an empty array that begins on a cache line, so that its rows straddle as few as they can."""
+    size = 4 * math.prod(shape)
+    room = np.empty(size + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][:size].view(np.int32).reshape(shape)
 
 
 class Strings:

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Generic, TypeVar
+from numbers import Integral
+from typing import Any, Generic, TypeVar
 
 from router.core.errors import InputError
 
@@ -13,13 +14,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def thread_count(threads: int | None) -> int:
+def thread_count(threads: Any) -> int:
     """Return the number asked for, or else the number of cores that this process may use."""
     if threads is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if threads < 1:
-        raise InputError(f"threads must be at least 1, not {threads}.")
-    return threads
+    if not isinstance(threads, Integral) or threads < 1:
+        raise InputError(f"threads must be a whole number, at least 1, not {threads!r}.")
+    return int(threads)
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from router.core.arrays import Array, aligned_copy
+from router.core.arrays import Array, aligned_int32
 from router.core.errors import InputError
 from router.core.kernel import kernel, signed
 from router.core.progress import Progress
@@ -69,7 +69,9 @@ def build_landmarks(graph: Graph, candidates: Array, count: int, selection: str,
             to, away = in_threads(partial(tree_from, graph, landmark), (BACKWARD, FORWARD), min(threads, 2))
             columns[2 * index], columns[2 * index + 1] = to.costs, -away.costs
             progress.advance()
-    return Landmarks(np.array(chosen, np.uint32), aligned_copy(columns.T), selection)
+    rows = aligned_int32(columns.T.shape)
+    rows[:] = columns.T
+    return Landmarks(np.array(chosen, np.uint32), rows, selection)
 
 
 def _avoid(tree: Tree, root: int, columns: Array, is_free: Array, chosen: list[int]) -> int:

@@ -9,24 +9,24 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from router.core.arrays import Array, Record, aligned_copy
+from router.core.arrays import Array, Record, aligned_int32
 from router.core.kernel import allocating_kernel, helper, inlined, signed, unsigned
 from router.core.lanes import LANES, Lanes, add, filled, load, store, where_less
 from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, vertex_of
 from router.search.hierarchy import Hierarchy
 
 COST, DURATION, LENGTH = range(3)
-ROW = (3, LANES)
 
 Paths: TypeAlias = tuple[Lanes, Lanes, Lanes]  # a row, while it is in registers
 
 
 class Space(NamedTuple):
-    """Scratch for listing the ranks that lie above some seeds."""
+    """Scratch for one thread. Only as much of it is ever touched as the stops need."""
 
     positions: Array  # of each rank in `order`; NONE between uses
     order: Array
     stack: Array
+    rows: Array  # one for each vertex of a descent, and one for whichever stop is at hand
 
 
 class Descent(NamedTuple):
@@ -38,12 +38,10 @@ class Descent(NamedTuple):
 
 
 def new_space(vertex_count: int) -> Space:
-    return Space(np.full(vertex_count, NONE, np.int32), *np.empty((2, vertex_count), np.uint32))
-
-
-def new_rows(descent: Descent) -> Array:
-    """Return a row for each of the descent's vertices, and one for whichever stop is at hand."""
-    return aligned_copy(np.broadcast_to(np.int32(0), (len(descent.ranks) + 1, *ROW)))
+    order, stack = np.empty((2, vertex_count), np.uint32)
+    return Space(
+        np.full(vertex_count, NONE, np.int32), order, stack, aligned_int32((vertex_count + 1, 3, LANES))
+    )
 
 
 @helper
@@ -168,10 +166,8 @@ def _gather(descent: Descent, number: int, rows: Array, best: Paths) -> Paths:
 
 
 @helper
-def _descend(
-    descent: Descent, space: Space, climbed: Array, rows: Array, durations_s: Array, distances_m: Array
-) -> None:
-    spare = len(descent.ranks)
+def _descend(descent: Descent, space: Space, climbed: Array, durations_s: Array, distances_m: Array) -> None:
+    rows, spare = space.rows, len(descent.ranks)
     for number in range(spare):
         position = signed(space.positions[descent.ranks[number]])
         from_below = _no_paths() if position == NONE else _read(climbed, position)
@@ -197,7 +193,6 @@ def sweep(
     side: int,
     descent: Descent,
     space: Space,
-    rows: Array,
     durations_s: Array,
     distances_m: Array,
 ) -> None:
@@ -210,6 +205,6 @@ def sweep(
         count = _list_above(hierarchy, seeds[first_seed[start] : first_seed[end]], side, space)
         climbed = np.empty((count, 3, LANES), np.int32)
         _climb(hierarchy, first_seed[start : end + 1], seeds, side, space, climbed)
-        _descend(descent, space, climbed, rows, durations_s[start:end], distances_m[start:end])
+        _descend(descent, space, climbed, durations_s[start:end], distances_m[start:end])
         for rank in space.order[:count]:
             space.positions[rank] = NONE
