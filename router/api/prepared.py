@@ -1,5 +1,6 @@
 """A map with everything precomputed for it: what a `.router` file holds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,10 +39,21 @@ class Prepared:
         hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None
         return cls(network, Addresses.read(file.section("addresses")), landmarks, hierarchy)
 
+    def changed(self, avoid: Any, closed: Any, speeds: Mapping[int, float], threads: int) -> "Prepared":
+        """Return a scenario. Landmarks bound costs that have only risen; a hierarchy serves no others."""
+        from router.graph.scenario import change
+
+        network, landmarks = change(self.network, avoid, closed, speeds), self.landmarks
+        rises = network.turns.graph.arcs["cost"] - self.network.turns.graph.arcs["cost"]
+        if rises.min(initial=0) < 0:
+            landmarks = network.landmarks(len(landmarks.vertices), landmarks.selection, threads)
+        return Prepared(network, self.addresses, landmarks)
+
     def describe(self) -> dict[str, Any]:
         streets, graph, facts = self.network.streets, self.network.turns.graph, self.network.facts
         return {
             **{name: facts[name] for name in ("source", "profile", "metric", "keeps_left")},
+            "scenario": facts.get("scenario", []),
             "bounds": list(self.network.bounds),
             "streets_km": round(int(streets.edges["length_cm"].sum()) / 100_000, 1),
             "junctions": streets.junction_count,

@@ -1,5 +1,7 @@
 """Distances and times as people read them."""
 
+MS_PER_CM_AT_1_KMH = 36
+
 
 def format_distance(metres: float) -> str:
     if round(metres) < 1000:

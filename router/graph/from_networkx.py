@@ -6,8 +6,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from router.core.arrays import Array, records
 from router.core.errors import InputError
+from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.cutting import assemble
-from router.graph.from_osm import MS_PER_CM_AT_1_KMH
 from router.graph.network import Network
 from router.graph.rules.access import Access
 from router.graph.rules.profile import Profile

@@ -5,6 +5,7 @@ import numpy as np
 from router.core.arrays import Array, records
 from router.core.errors import MapFileError
 from router.core.progress import Progress
+from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.cutting import cut_ways
 from router.graph.network import Network
 from router.graph.rules import driving_side
@@ -22,7 +23,6 @@ from router.sources.extract import Extract
 # Entering a restricted road costs as much as this much residential street, by Access. It must outweigh a
 # detour of 5 km even on roads that are three times as slow or as disliked.
 ENTRY_DETOUR_M = np.array([0, 18_000, 36_000, 0])
-MS_PER_CM_AT_1_KMH = 36
 
 
 def build_network(extract: Extract, profile: Profile, metric: str) -> Network:

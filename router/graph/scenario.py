@@ -1,0 +1,176 @@
+"""Changing a network: closing streets and setting speeds. Its vertices and arcs stay; only their costs change."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array, records
+from router.core.errors import InputError
+from router.core.text import name_key
+from router.core.units import MS_PER_CM_AT_1_KMH
+from router.graph.network import Network
+from router.graph.streets import CLOSED, FERRY, MOTORWAY, TOLL, Streets
+from router.graph.turns import TurnGraph
+from router.search.graph import FORWARD, MEASURE, UNREACHABLE
+
+AVOIDABLE = {"toll": TOLL, "ferry": FERRY, "motorway": MOTORWAY}
+_PLURALS = {"tolls": "toll", "ferries": "ferry", "motorways": "motorway"}
+SPEEDS_KMH = (0.1, 500)
+
+
+def change(network: Network, avoid: Any, closed: Any, speeds: Mapping[int, float]) -> Network:
+    streets, avoid, closed = network.streets, _listed(avoid), _listed(closed)
+    is_closed = streets.edges["flags"] & (CLOSED | _avoided_flags(avoid)) > 0
+    is_closed[_edges_of_ways(network, [item for item in closed if _is_way_id(item)])[0]] = True
+    for item in closed:
+        if not _is_way_id(item):
+            is_closed[_edges_named(network, item) if isinstance(item, str) else _edges_in(streets, item)] = (
+                True
+            )
+
+    old = network.turns.passages
+    passages, user_graph = old.copy(), network.user_graph
+    directed, durations_ms = _new_durations(network, speeds)
+    passages["duration_ms"][directed] = durations_ms
+    if network.facts["metric"] == "time":  # in proportion, which keeps the profile's likes and dislikes
+        slowing = durations_ms / old["duration_ms"][directed].clip(min=1)
+        costs = np.ceil(old["cost"][directed] * slowing)
+        if user_graph:
+            user_graph = dataclasses.replace(user_graph, weights=user_graph.weights.copy())
+            user_graph.weights[directed] = durations_ms / 1000
+            costs = np.floor(durations_ms / 1000 * user_graph.cost_per_weight)
+        passages["cost"][directed] = costs.clip(max=UNREACHABLE)
+    passages["cost"][is_closed.repeat(2)] = passages["entry_cost"][is_closed.repeat(2)] = UNREACHABLE
+
+    edges = streets.edges.copy()
+    edges["flags"][is_closed] |= CLOSED
+    said = [f"avoiding {name}" for name in avoid] + [f"{_name(item)} closed" for item in closed]
+    said += [f"other speeds on {len(speeds):,} ways"] * bool(len(speeds))
+    facts = network.facts | {"scenario": [*network.facts.get("scenario", ()), *said]}
+    return Network.of(
+        dataclasses.replace(streets, edges=edges), _with_passages(network, passages), facts, user_graph
+    )
+
+
+def _with_passages(network: Network, passages: Array) -> TurnGraph:
+    """Return the turn graph with each arc changed by as much as the edge that it runs along."""
+    turns, slots = network.turns, network.turns.graph.slots()
+    here, there = turns.vertex_edges[slots // 2], turns.vertex_edges[turns.graph.arcs["to"] // 2]
+    along = np.where(slots % 2 == FORWARD, here, there)
+    rise = {name: passages[name].astype(np.int64) - turns.passages[name] for name in ("cost", "duration_ms")}
+    is_closed = passages["cost"] == UNREACHABLE
+    stays_shut = is_closed[here] | is_closed[there] | (turns.graph.arcs["cost"] == UNREACHABLE)
+    costs = np.where(stays_shut, UNREACHABLE, turns.graph.arcs["cost"] + rise["cost"][along])
+    durations_ms = turns.measures["duration_ms"] + rise["duration_ms"][along]
+    measures = records(MEASURE, len(slots), duration_ms=durations_ms, length_cm=turns.measures["length_cm"])
+    return turns._replace(graph=turns.graph.with_costs(costs), measures=measures, passages=passages)
+
+
+def _listed(given: Any) -> list[Any]:
+    return (
+        list(given)
+        if isinstance(given, Iterable) and not isinstance(given, str)
+        else []
+        if given is None
+        else [given]
+    )
+
+
+def _is_way_id(item: Any) -> bool:
+    return isinstance(item, Integral) and not isinstance(item, bool)
+
+
+def _name(item: Any) -> str:
+    return item if isinstance(item, str) else f"way {item}" if _is_way_id(item) else "an area"
+
+
+def _avoided_flags(avoid: list[Any]) -> int:
+    flags = 0
+    for given in avoid:
+        name = str(given).strip().lower()
+        if (flag := AVOIDABLE.get(_PLURALS.get(name, name))) is None:
+            raise InputError(f"Cannot avoid {given!r}. Choose from: {', '.join(AVOIDABLE)}.")
+        flags |= flag
+    return flags
+
+
+def _unknown(network: Network, what: str, advice: str) -> InputError:
+    return InputError(
+        f"{network.facts['source']} has no {what} that the profile {network.facts['profile']!r} uses. {advice}"
+    )
+
+
+def _edges_of_ways(network: Network, way_ids: list[int]) -> tuple[Array, Array]:
+    """Return the edges of these ways, and the id of each one's way."""
+    of_edge = network.streets.ways["id"][network.streets.edges["way"]]
+    edges = np.flatnonzero(np.isin(of_edge, [way_id for way_id in way_ids if abs(way_id) < 1 << 63]))
+    if unknown := sorted(set(way_ids) - set(of_edge[edges].tolist())):
+        others = f" (nor {len(unknown) - 1:,} more of those given)" * (len(unknown) > 1)
+        raise _unknown(network, f"way {unknown[0]}{others}", "Take its id from a route's way_ids.")
+    return edges, of_edge[edges]
+
+
+def _edges_named(network: Network, name: str) -> Array:
+    """Return the edges of every street with this name or road number."""
+    streets, key = network.streets, name_key(name)
+    refs = streets.ways["ref"]
+    numbered = [
+        ref for ref in np.unique(refs).tolist() if key in map(name_key, streets.texts[ref].split(";"))
+    ]
+    edges = np.flatnonzero((streets.edges["name_key"] == key) | np.isin(refs, numbered)[streets.edges["way"]])
+    if len(edges) and key != name_key(""):
+        return edges
+    from rapidfuzz import process, utils
+
+    names = [streets.texts[text] for text in np.unique(streets.ways["name"]).tolist()]
+    similar = process.extract(name, names, processor=utils.default_process, limit=3, score_cutoff=80)
+    advice = (
+        f"Did you mean {' or '.join(repr(found[0]) for found in similar)}?" if similar else "Check its name."
+    )
+    raise _unknown(network, f"street {name!r}", advice)
+
+
+def _edges_in(streets: Streets, area: Any) -> Array:
+    """Return the edges that touch a polygon whose x is longitude."""
+    import shapely
+
+    if not isinstance(area, shapely.Polygon | shapely.MultiPolygon) or area.is_empty:
+        raise InputError(f"Cannot close {area!r:.60}. Give a street's name, a way's id or a shapely polygon.")
+    west, south, east, north = area.bounds
+    near = streets.edges_in(south, west, north, east)
+    points, counts = streets.shapes(near)
+    lines = (
+        shapely.linestrings(points[:, ::-1], indices=np.repeat(np.arange(len(near)), counts))
+        if len(near)
+        else []
+    )
+    edges: Array = near[shapely.intersects(shapely.make_valid(area), np.asarray(lines, object))]
+    if not len(edges):
+        raise InputError(
+            f"The area to close, at lat {south:.4f}, lon {west:.4f}, touches no street. A polygon's x is longitude."
+        )
+    return edges
+
+
+def _new_durations(network: Network, speeds: Mapping[int, float]) -> tuple[Array, Array]:
+    """Return the usable directed edges whose speed is set, and their durations."""
+    for way_id, kmh in speeds.items():
+        if not (
+            _is_way_id(way_id) and isinstance(kmh, Real) and SPEEDS_KMH[0] <= float(kmh) <= SPEEDS_KMH[1]
+        ):
+            raise InputError(
+                f"Cannot set way {way_id!r} to {kmh!r} km/h. Give a way's id and a speed from "
+                f"{SPEEDS_KMH[0]} to {SPEEDS_KMH[1]}; to stop all traffic, close the way."
+            )
+    edges, way_ids = _edges_of_ways(network, list(speeds.keys()))
+    by_way = dict(speeds.items())
+    kmh = np.array([by_way[way_id] for way_id in way_ids.tolist()], np.float64)
+    durations_ms = np.ceil(network.streets.edges["length_cm"][edges] / kmh * MS_PER_CM_AT_1_KMH).clip(
+        max=UNREACHABLE
+    )
+    directed, passages = (2 * edges[:, None] + (0, 1)).ravel(), network.turns.passages
+    usable = (passages["vertex_count"][directed] > 0) & (passages["cost"][directed] < UNREACHABLE)
+    return directed[usable], durations_ms.repeat(2)[usable]
