@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import agreement, queries, startup
-from benchmarks.harness import Bench, BenchmarkError, Figure, pin_to_one_core, use_cache
+from benchmarks import agreement, matrices, preparation, queries, routes, scale, searches, startup, threads
+from benchmarks.bare_graphs import coordinates_file
+from benchmarks.harness import Bench, BenchmarkError, Figure, package_folder, pin_to_one_core, use_cache
 
 SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "route": queries.whole_route,
@@ -18,9 +19,18 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "load": startup.load,
     "command": startup.warm_command,
     "compile": startup.first_run,
+    "prepare": preparation.from_osm,  # before the others that need OSRM, which use what it leaves
+    "open": preparation.reopen,
+    "ch": routes.whole_route,
+    "matrix": matrices.matrix,
+    "search": searches.search_alone,
+    "threads": threads.two_threads,
+    "scale": scale.tenfold,
     "lengths": agreement.lengths,
     "times": agreement.times,
 }
+PORTO_ONLY = ("route", "settled", "load", "command", "compile", "times")
+CHARTED = ("prepare", "ch", "matrix", "search")
 
 
 def positive(text: str) -> int:
@@ -35,21 +45,53 @@ def parse_arguments() -> argparse.Namespace:
         epilog="sections:\n" + "\n".join(f"  {name:9} {run.__doc__}" for name, run in SECTIONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("extract", type=Path, help="an .osm.pbf file; the targets are set for Porto")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, metavar="SECTION", help="default: all")
+    parser.add_argument("extract", type=Path, help="an .osm.pbf file")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=SECTIONS,
+        metavar="SECTION",
+        help=f"default: all, but {', '.join(PORTO_ONLY)} on Porto alone",
+    )
     parser.add_argument("--trips", type=positive, default=200, help="random trips (default: 200)")
-    parser.add_argument("--repeats", type=positive, default=3, help="runs of each timed process (default: 3)")
+    parser.add_argument("--repeats", type=positive, default=3, help="runs of each timing (default: 3)")
     parser.add_argument("--seed", type=int, default=1, help="seed for the trips (default: 1)")
     parser.add_argument("--core", type=int, help="the core to run on (default: the last)")
+    parser.add_argument(
+        "--dimacs", type=Path, metavar="FILE.gr.gz", help="also search this graph, with FILE.co.gz beside it"
+    )
+    parser.add_argument(
+        "--chart", type=Path, metavar="FILE.png", help=f"draw the times of: {', '.join(CHARTED)}"
+    )
     arguments = parser.parse_args()
-    if not arguments.extract.is_file():
-        parser.error(f"{arguments.extract} is not a file")
+    graph = [arguments.dimacs, coordinates_file(arguments.dimacs)] if arguments.dimacs else []
+    for path in (arguments.extract, *graph):
+        if not path.is_file():
+            parser.error(f"{path} is not a file")
+    if arguments.chart:
+        if not set(CHARTED) <= set(arguments.only or SECTIONS):
+            parser.error(f"--chart needs the sections {', '.join(CHARTED)}")
+        if not arguments.chart.parent.is_dir():
+            parser.error(f"{arguments.chart.parent} is not a folder")
+        try:
+            package_folder("matplotlib")
+        except BenchmarkError as error:
+            parser.error(f"--chart: {error}")
     return arguments
+
+
+def chosen_sections(only: list[str] | None, extract: Path) -> list[str]:
+    if only:
+        return [name for name in SECTIONS if name in only]
+    if agreement.main_street_points(extract):
+        return list(SECTIONS)
+    print(f"Left out, since their targets are set for Porto: {', '.join(PORTO_ONLY)}\n")
+    return [name for name in SECTIONS if name not in PORTO_ONLY]
 
 
 def versions() -> Iterator[str]:
     yield f"Python {platform.python_version()}"
-    for name in ("numba", "osmnx", "networkx"):
+    for name in ("numba", "osmnx", "networkx", "osrm-bindings", "pyvalhalla", "routingkit-cch"):
         for distribution in metadata.distributions(name=name):
             yield f"{name} {distribution.version}"
 
@@ -68,6 +110,7 @@ def main() -> int:
     print(f"{processor()}, {cores}; {', '.join(versions())}\n", flush=True)
 
     all_held = True
+    failed = set()
     with tempfile.TemporaryDirectory(prefix="router-benchmark-") as folder:
         scratch = Path(folder)
         bench = Bench(
@@ -77,13 +120,21 @@ def main() -> int:
             seed=arguments.seed,
             scratch=scratch,
             kept=use_cache(scratch),
+            dimacs=arguments.dimacs,
         )
-        for name in arguments.only or SECTIONS:
+        for name in chosen_sections(arguments.only, bench.extract):
             try:
                 for figure in SECTIONS[name](bench):
                     print(figure, flush=True)
                     all_held &= figure.held
             except BenchmarkError as error:
                 print(f"Section {name!r} failed: {error}", file=sys.stderr)
-                all_held = False
-    return 0 if all_held else 1
+                failed.add(name)
+    if arguments.chart and failed.intersection(CHARTED):
+        print("No chart is drawn, since a section that it shows failed.", file=sys.stderr)
+    elif arguments.chart:
+        from benchmarks.chart import draw
+
+        place = arguments.extract.name.partition(".")[0].replace("-", " ").title()
+        draw(bench.bars, f"{place}, by car, called from Python on {cores} of {processor()}", arguments.chart)
+    return 0 if all_held and not failed else 1

@@ -2,20 +2,24 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from benchmarks.trips import Trip, random_trips
 
 SCRIPTS = Path(__file__).resolve().parents[1]
 T = TypeVar("T")
+ALL_CORES = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None  # before any pinning
 
 
 class BenchmarkError(Exception):
@@ -36,6 +40,18 @@ class Figure:
         return f"{line}\n    {self.detail}" if self.detail else line
 
 
+class Bar(NamedTuple):
+    """A time for the chart."""
+
+    work: Literal["route", "matrix", "prepare"]
+    name: str
+    seconds: float
+    caveat: str = ""  # how this falls short of the whole work
+
+    def __str__(self) -> str:
+        return f"{self.name} {duration(self.seconds)}" + (f" ({self.caveat})" if self.caveat else "")
+
+
 @dataclass
 class Bench:
     extract: Path
@@ -44,12 +60,18 @@ class Bench:
     seed: int
     scratch: Path  # removed after the run
     kept: Path  # for what is slow to make and not being measured
+    dimacs: Path | None = None
+    bars: list[Bar] = field(default_factory=list)
 
     @cached_property
     def trips(self) -> list[Trip]:
         if trips := random_trips(self.extract, self.trip_count, self.seed):
             return trips
         raise BenchmarkError(f"{self.extract.name} has no connected residential streets to draw trips from")
+
+    def many_trips(self, count: int) -> list[Trip]:
+        """Return a fixed number of trips, which begin with `trips`."""
+        return random_trips(self.extract, count, self.seed) if self.trips else []
 
     def empty_folder(self) -> str:
         return tempfile.mkdtemp(dir=self.scratch)
@@ -76,6 +98,50 @@ def pin_to_one_core(core: int | None) -> bool:
         return False
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0)) if core is None else core})
     return True
+
+
+@contextmanager
+def on_all_cores() -> Iterator[int]:
+    """Undo the pinning for this thread and those that it starts, and yield the number of cores."""
+    if ALL_CORES is None:
+        yield os.cpu_count() or 1
+        return
+    pinned = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, ALL_CORES)
+    try:
+        yield len(ALL_CORES)
+    finally:
+        os.sched_setaffinity(0, pinned)
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise BenchmarkError(problem)
+
+
+def package_folder(module: str) -> Path:
+    """Return where a peer is installed, or say how to install it."""
+    if (spec := find_spec(module)) is None or spec.origin is None:
+        raise BenchmarkError(f'it needs {module}: on Python 3.12 or later, run pip install -e ".[bench]"')
+    return Path(spec.origin).parent
+
+
+def kept_path(kept: Path, kind: str, extract: Path) -> Path:
+    return kept / f"{kind}-{extract.name.partition('.')[0]}-{extract.stat().st_size}"
+
+
+def folder_mb(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def run_program(*command: str | Path) -> float:
+    """Run a peer's program, and return its CPU seconds."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    child = subprocess.run(command, capture_output=True, text=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    said = (child.stdout + child.stderr)[-2000:]
+    require(not child.returncode, f"{' '.join(map(str, command))} exited with {child.returncode}:\n{said}")
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def use_cache(scratch: Path) -> Path:

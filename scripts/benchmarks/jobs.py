@@ -29,6 +29,17 @@ def first_route(extract: str, trip: str) -> Report:
     return {"seconds": time.perf_counter() - start, "peak_mb": peak_mb(), "points": points}
 
 
+def prepare(extract: str, trip: str, output: str) -> Report:
+    from router import Router
+
+    city = Router.open(extract).prepare(threads=1)
+    points = len(city.route(*map(tuple, json.loads(trip))).coordinates)  # with whatever waits for first use
+    report = {"cpu_seconds": time.process_time(), "peak_mb": peak_mb(), "points": points}
+    city.save(output)
+    counts = {name: city.info()[name] for name in ("vertices", "addresses", "landmarks", "hierarchy_arcs")}
+    return report | counts | {"file_mb": Path(output).stat().st_size / 1e6}
+
+
 def osmnx_load(extract: str) -> Report:
     start = time.perf_counter()
     import osmnx  # noqa: F401
@@ -38,7 +49,13 @@ def osmnx_load(extract: str) -> Report:
     imported = time.perf_counter()
     graph = load(Path(extract))
     seconds = time.perf_counter() - start
-    return {"seconds": seconds, "import_seconds": imported - start, "peak_mb": peak_mb(), "nodes": len(graph)}
+    return {
+        "seconds": seconds,
+        "import_seconds": imported - start,
+        "peak_mb": peak_mb(),
+        "nodes": len(graph),
+        "cpu_seconds": time.process_time(),
+    }
 
 
 def every_search(extract: str, trip: str) -> Report:
@@ -57,6 +74,7 @@ def every_search(extract: str, trip: str) -> Report:
 
 JOBS: dict[str, Callable[..., Report]] = {
     "first-route": first_route,
+    "prepare": prepare,
     "osmnx-load": osmnx_load,
     "every-search": every_search,
 }

@@ -52,3 +52,13 @@ class NetworkxPeer:
 
     def search(self, origin: int, destination: int) -> object:
         return nx.bidirectional_dijkstra(self.graph, origin, destination, weight="travel_time")
+
+    def distance_m(self, origin: int, destination: int) -> float:
+        _, path = nx.bidirectional_dijkstra(self.graph, origin, destination, weight="travel_time")
+        return float(nx.path_weight(self.graph, path, "length"))
+
+    def durations(self, origins: list[int], destinations: list[int]) -> list[list[float]]:
+        trees = (
+            nx.single_source_dijkstra_path_length(self.graph, node, weight="travel_time") for node in origins
+        )
+        return [[tree[node] for node in destinations] for tree in trees]

@@ -1,32 +1,24 @@
 """OSRM with its car profile and contraction hierarchies, called in this process."""
 
-import resource
-import subprocess
 import sys
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import BenchmarkError
+from benchmarks.harness import kept_path, package_folder, run_program
 from benchmarks.trips import Point
 
 
 def run_tool(*arguments: str | Path) -> float:
     """Run one of OSRM's programs on one thread, and return its CPU seconds."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "osrm", *map(str, arguments), "--threads", "1"]
-    subprocess.run(command, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return run_program(sys.executable, "-m", "osrm", *arguments, "--threads", "1")
 
 
 def prepare(extract: Path, folder: Path) -> tuple[float, float]:
     """Return the CPU seconds of osrm-extract and of osrm-contract."""
-    if (spec := find_spec("osrm")) is None or spec.origin is None:
-        raise BenchmarkError('it needs OSRM: on Python 3.12 or later, run pip install -e ".[bench]"')
+    profile = next(package_folder("osrm").rglob("car.lua"))
     folder.mkdir(parents=True, exist_ok=True)
-    profile = next(Path(spec.origin).parent.rglob("car.lua"))
+    (folder / "complete").unlink(missing_ok=True)
     base = folder / "map.osrm"
     seconds = run_tool("extract", "-p", profile, "-o", base, extract), run_tool("contract", base)
     (folder / "complete").touch()
@@ -34,7 +26,7 @@ def prepare(extract: Path, folder: Path) -> tuple[float, float]:
 
 
 def kept_folder(extract: Path, kept: Path) -> Path:
-    return kept / f"osrm-{extract.name.partition('.')[0]}-{extract.stat().st_size}"
+    return kept_path(kept, "osrm", extract)
 
 
 class OsrmPeer:
@@ -54,17 +46,21 @@ class OsrmPeer:
         """Return the duration, distance and full shape. The default encoding is OSRM's quickest."""
         ends = [origin[::-1], destination[::-1]]
         reply = self.engine.Route(
-            self.osrm.RouteParameters(coordinates=ends, overview="full", geometries=geometries)
+            self.osrm.RouteParameters(
+                coordinates=ends, overview="full", geometries=geometries, generate_hints=False
+            )
         )
         found = reply["routes"][0]
         return found["duration"], found["distance"], found["geometry"]
 
     def table(self, origins: Sequence[Point], destinations: Sequence[Point]) -> Any:
+        """Return OSRM's own object, since turning it into Python lists is no part of the search."""
         points = [point[::-1] for point in (*origins, *destinations)]
         parameters = self.osrm.TableParameters(
             coordinates=points,
             sources=list(range(len(origins))),
             destinations=list(range(len(origins), len(points))),
             annotations=["duration", "distance"],
+            generate_hints=False,
         )
         return self.engine.Table(parameters)

@@ -1,7 +1,7 @@
 """Sections on single queries, timed in this process."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,14 +9,13 @@ from statistics import median
 from typing import TYPE_CHECKING
 
 from benchmarks.harness import Bench, BenchmarkError, Figure, duration, time_each
+from benchmarks.timing import BLOCK
 from benchmarks.trips import Point, Trip
 
 if TYPE_CHECKING:
     from router import Router
 
 ALGORITHM = "bidirectional-alt"
-# Contenders take turns, so that a noisy spell hits both, in blocks, so that each runs with warm CPU caches.
-BLOCK = 50
 
 
 @cache
@@ -24,6 +23,20 @@ def open_city(extract: Path) -> "Router":
     from router import Router  # not before the cache folders and thread limits are set
 
     return Router.open(extract)
+
+
+@cache
+def prepared_city(extract: Path, scratch: Path) -> "Router":
+    """Return the map with its hierarchy, leaving `open_city` and its cache entry without one."""
+    from router import Router
+
+    return Router.open(extract, cache_dir=scratch / "prepared").prepare()
+
+
+def read_route(city: "Router", origin: Point, destination: Point) -> tuple[float, float, Sized]:
+    """Read the results, so that work put off until first use is timed too."""
+    found = city.route(origin, destination)
+    return found.duration_s, found.distance_m, found.coordinates
 
 
 def routable_trips(bench: Bench) -> list[Trip]:

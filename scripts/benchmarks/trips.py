@@ -1,8 +1,10 @@
 """Seeded random trips, drawn from the raw file so that no router's own graph picks them."""
 
 import random
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import networkx as nx
 import osmium
@@ -34,8 +36,13 @@ def open_directions(tags: osmium.osm.TagList) -> tuple[bool, bool]:
     return oneway != "-1", oneway in ("no", "-1")
 
 
-def doorsteps(extract: Path) -> list[Point]:
-    """Return a point beside the middle of each residential street of the largest connected network."""
+class Survey(NamedTuple):
+    connected: set[int]  # the nodes of the largest network in which every node can reach every other
+    doorsteps: list[Point]  # a point beside the middle of each of its residential streets
+
+
+@cache
+def survey(extract: Path) -> Survey:
     roads: nx.DiGraph[int] = nx.DiGraph()
     unusable: set[int] = set()
     middles: list[tuple[int, int, Point]] = []
@@ -59,10 +66,10 @@ def doorsteps(extract: Path) -> list[Point]:
             middles.append((a.ref, b.ref, point))
     roads.remove_nodes_from(unusable)
     connected: set[int] = max(nx.strongly_connected_components(roads), key=len, default=set())
-    return [point for a, b, point in middles if a in connected and b in connected]
+    return Survey(connected, [point for a, b, point in middles if a in connected and b in connected])
 
 
 def random_trips(extract: Path, count: int, seed: int) -> list[Trip]:
-    candidates = doorsteps(extract)
+    candidates = survey(extract).doorsteps
     points = random.Random(seed).choices(candidates, k=2 * count) if candidates else []
     return list(zip(points[::2], points[1::2], strict=True))

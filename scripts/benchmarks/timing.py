@@ -1,0 +1,51 @@
+"""Timing contenders side by side."""
+
+import gc
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from statistics import median
+from typing import Any
+
+from benchmarks.harness import time_each
+
+# Contenders take turns, so that a noisy spell hits both, in blocks, so that each runs with warm CPU caches.
+BLOCK = 50
+
+Contender = tuple[Callable[[Any, Any], object], Sequence[tuple[Any, Any]]]  # a query, and its pairs
+
+
+@contextmanager
+def frozen_heap() -> Iterator[None]:
+    """Spare every side the collector's walks over a peer's graph."""
+    gc.collect()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+def median_queries(contenders: Mapping[str, Contender], rounds: int) -> dict[str, float]:
+    """Return each one's median seconds for a query. Callers have warmed them up by checking answers."""
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    starts = range(0, max(len(pairs) for _, pairs in contenders.values()), BLOCK)
+    with frozen_heap():
+        for start in [*starts] * rounds:
+            for name, (query, pairs) in contenders.items():
+                seconds[name] += time_each(query, pairs[start : start + BLOCK])
+    return {name: median(times) for name, times in seconds.items()}
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    """Return the seconds and the result, which is thus freed off the clock."""
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def median_calls(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """Return the median seconds of each long call, made in turns."""
+    with frozen_heap():
+        turns = [{name: timed(call)[0] for name, call in calls.items()} for _ in range(rounds)]
+    return {name: median(turn[name] for turn in turns) for name in calls}

@@ -1,0 +1,68 @@
+"""Valhalla with its car costing, called in this process."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import osmium
+
+from benchmarks.harness import kept_path, package_folder, run_program
+from benchmarks.trips import Point
+
+MOST_STOPS = 50  # by default, it refuses a matrix of over 2,500 cells
+
+
+def kept_folder(extract: Path, kept: Path) -> Path:
+    return kept_path(kept, "valhalla", extract)
+
+
+def prepare(extract: Path, folder: Path) -> float:
+    """Return the CPU seconds of valhalla_build_tiles. It needs a sorted file, which is made off the clock."""
+    program = package_folder("valhalla") / "bin" / "valhalla_build_tiles"
+    import valhalla
+
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "tiles").mkdir(parents=True)
+    config = valhalla.get_config(tile_extract="", tile_dir=folder / "tiles")
+    config["mjolnir"]["concurrency"] = 1
+    (folder / "config.json").write_text(json.dumps(config))
+    source, reader = folder / "sorted.osm.pbf", osmium.MergeInputReader()
+    reader.add_file(str(extract))
+    with osmium.SimpleWriter(str(source)) as writer:
+        reader.apply(writer)
+    seconds = run_program(program, "-c", folder / "config.json", source)
+    source.unlink()
+    (folder / "complete").touch()
+    return seconds
+
+
+def locations(points: Sequence[Point]) -> list[dict[str, float]]:
+    return [{"lat": lat, "lon": lon} for lat, lon in points]
+
+
+class ValhallaPeer:
+    def __init__(self, extract: Path, kept: Path) -> None:
+        package_folder("valhalla")
+        import valhalla
+
+        folder = kept_folder(extract, kept)
+        if not (folder / "complete").exists():
+            prepare(extract, folder)
+        self.actor = valhalla.Actor(folder / "config.json")
+
+    def route(self, origin: Point, destination: Point) -> str:
+        """Return the totals and the full shape, without directions, as JSON that is not yet parsed."""
+        request = {
+            "locations": locations([origin, destination]),
+            "costing": "auto",
+            "directions_type": "none",
+        }
+        return str(self.actor.route(json.dumps(request)))
+
+    def distance_m(self, origin: Point, destination: Point) -> float:
+        return float(1000 * json.loads(self.route(origin, destination))["trip"]["summary"]["length"])
+
+    def matrix(self, origins: Sequence[Point], destinations: Sequence[Point]) -> str:
+        stops = {"sources": locations(origins), "targets": locations(destinations)}
+        return str(self.actor.matrix(json.dumps(stops | {"costing": "auto", "verbose": False})))
