@@ -1,0 +1,79 @@
+"""A user's table, whichever kind of file it came from."""
+
+import datetime
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from router.core.errors import InputError
+
+MAX_ROWS = 1_000_000
+MAX_CELLS = 20_000_000
+HEADER_WITHIN = 50  # rows that are not empty
+HeaderTest: TypeAlias = Callable[[Sequence[str]], bool]
+
+
+class Row(NamedTuple):
+    number: int  # as a spreadsheet shows it
+    cells: list[Any]
+    problem: str = ""
+
+
+@dataclass
+class Table:
+    """Rows of one width. Cells are text from a CSV file, and keep their types from a workbook."""
+
+    path: Path
+    header: list[str]
+    rows: list[Row] = field(default_factory=list)
+    separator: str = ","
+    decimal: str = "."
+    bom: bool = False
+
+
+def text_of(cell: Any, decimal: str = ".") -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    if isinstance(cell, datetime.datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return "" if cell is None else str(cell)
+
+
+def number_in(cell: Any) -> float | None:
+    """Read a number with either decimal mark."""
+    text = text_of(cell).strip().lstrip("'").replace("−", "-").replace(",", ".")
+    return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text) else None
+
+
+def filled(cells: Iterable[Any]) -> int:
+    return sum(cell is not None and (not isinstance(cell, str) or bool(cell.strip())) for cell in cells)
+
+
+def find_header(rows: Sequence[Row], is_header: HeaderTest) -> int | None:
+    """Return the first row that names the columns. A lone cell may be a title, such as "Address"."""
+    fitting = [index for index, row in enumerate(rows) if is_header([text_of(cell) for cell in row.cells])]
+    return min(fitting, key=lambda index: filled(rows[index].cells) == 1, default=None)
+
+
+def check_size(path: Path, rows: int, cells: int) -> None:
+    if rows > MAX_ROWS or cells > MAX_CELLS:
+        raise InputError(f"{path} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split it.")
+
+
+def fill_table(table: Table, rows: Iterable[Row]) -> Table:
+    """Add the rows, and pad them and the header to one width."""
+    width = len(table.header)
+    for row in rows:
+        width = max(width, len(row.cells))
+        table.rows.append(row)
+        check_size(table.path, len(table.rows), len(table.rows) * width)
+    table.header += [""] * (width - len(table.header))
+    for row in table.rows:
+        row.cells.extend([None] * (width - len(row.cells)))
+    return table
