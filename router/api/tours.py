@@ -1,0 +1,78 @@
+"""Finding the route through many stops in their best order."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from router.api.engine import Engine
+from router.api.failures import no_route
+from router.api.matrices import tabulate
+from router.api.ordering import best_order, require_solver
+from router.api.placing import Placed, as_sequence, place_all
+from router.core.arrays import Array
+from router.core.errors import InputError, RouterError
+from router.core.place import Place
+from router.core.threads import thread_count
+from router.graph.trip import Trip
+from router.results.tour import Tour
+
+MAX_STOPS = 1000
+
+
+def find_tour(
+    engine: Engine,
+    stops: Any,
+    geocode: Callable[[str], Place],
+    round_trip: bool,
+    keep_last: bool,
+    max_snap_m: float,
+) -> Tour:
+    given = as_sequence(stops, "stops")
+    if not 2 <= len(given) <= MAX_STOPS:
+        advice = "Add a stop." if len(given) < 2 else "Split them into several tours."
+        raise InputError(f"A tour takes from 2 to {MAX_STOPS:,} stops, not {len(given):,}. {advice}")
+    require_solver(len(given))
+    placed = place_all(engine, given, geocode, max_snap_m, thread_count(None))
+    last = len(given) - 1 if keep_last and not round_trip else None
+    return tour_through(engine, placed, round_trip, 0, last)
+
+
+def tour_through(
+    engine: Engine, placed: Placed, round_trip: bool, first: int | None, last: int | None
+) -> Tour:
+    """Return the tour of stops that are already placed. An end that is None is free."""
+    if placed.problems:
+        position, *others = sorted(placed.problems)
+        raise _blamed(placed.problems[position], position, len(placed.stops), len(others))
+    durations_s, distances_m = tabulate(engine, placed.stops, placed.stops, thread_count(None))
+    costs = distances_m if engine.network.facts["metric"] == "distance" else durations_s
+    order = best_order(costs, round_trip, first, last)
+    visits = order + order[:1] if round_trip else order
+    _check_legs(engine, placed, costs, visits)
+
+    stops, algorithm = placed.stops.take(visits), engine.choose("auto")
+    with engine.tools.borrowed() as tools:
+        legs, edges = engine.legs(stops[:-1], stops[1:], algorithm, tools)
+    places = [placed.places[visit] for visit in visits]
+    return Tour(Trip(engine.network, stops, legs, edges), places, algorithm, order)
+
+
+def _check_legs(engine: Engine, placed: Placed, costs: Array, visits: list[int]) -> None:
+    """Where even the best order lacks a leg, blame the end that is cut off from more stops."""
+    is_missing = ~np.isfinite(costs)
+    if broken := [leg for leg in pairwise(visits) if is_missing[leg]]:
+        gaps = is_missing.sum(axis=0) + is_missing.sum(axis=1)
+        start, end = max(broken, key=lambda leg: max(gaps[leg[0]], gaps[leg[1]]))
+        located = [placed.located(start), placed.located(end)]
+        error = no_route(engine.network, located, placed.stops.take([start, end]))
+        raise _blamed(error, start if gaps[start] > gaps[end] else end, len(costs))
+
+
+def _blamed(error: RouterError, position: int, count: int, others: int = 0) -> RouterError:
+    """Name the stop, keeping the error's type and suggestions. `position` lets a caller name its row."""
+    more = f" Of the later stops, {others:,} cannot be placed either." if others else ""
+    error.args = (f"Stop {position + 1} of {count}: {error}{more}",)
+    vars(error)["position"] = position
+    return error
