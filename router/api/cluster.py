@@ -1,0 +1,95 @@
+"""Handing a matrix's blocks to a Dask cluster, and storing what comes back."""
+
+import sys
+import tempfile
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from router.api.blocks import Block
+from router.api.cluster_worker import MapPlugin, encode_on_worker
+from router.api.engine import Engine
+from router.api.matrix_folder import store
+from router.core.arrays import Array
+from router.core.errors import InputError, RouterError
+from router.core.extras import require
+
+distributed = require("distributed", "dask")
+
+BLOCKS_PER_THREAD = 2  # one under way and one waiting; more would pile up results if the disk is slow
+SENDING_ATTEMPTS = 3
+
+
+@contextmanager
+def connected(client: Any) -> Iterator[Any]:
+    """Yield the user's client, which stays open, or one of our own for an address."""
+    if isinstance(client, distributed.Client):
+        yield client
+        return
+    if not isinstance(client, str) or not client.strip():
+        raise InputError(f"client must be a Dask Client or a scheduler's address, not {client!r:.60}.")
+    try:
+        own = distributed.Client(client, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {client}: {error}. Check the address, and that it is running."
+        ) from error
+    with own:
+        yield own
+
+
+def write_blocks(
+    client: Any, job: str, engine: Engine, folder: Path, blocks: list[Block], sources: Array, targets: Array
+) -> Generator[None, None, None]:
+    """Yield after each block is stored. Only this process writes, so workers need no shared disk."""
+    plugin, waiting = f"router-map-{job}", iter(blocks)
+    pending: dict[Any, Block] = {}
+    finished = distributed.as_completed(loop=client.loop)
+
+    def top_up() -> None:
+        room = BLOCKS_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(pending)
+        for block in islice(waiting, max(room, 0)):
+            stops = sources[block.rows], targets[block.columns]
+            future = client.submit(
+                encode_on_worker, plugin, block.rows.start, block.columns.start, *stops, pure=False
+            )
+            pending[future] = block
+            finished.add(future)
+
+    try:
+        _send_map(client, plugin, engine)
+        if not client.nthreads():
+            print("Waiting for a worker to join the Dask cluster.", file=sys.stderr, flush=True)
+        top_up()
+        for future in finished:
+            # While the future is held, Dask redoes a block whose worker was lost.
+            store(folder, pending[future], future.result())
+            del pending[future]
+            future.release()
+            top_up()
+            yield
+    except (distributed.KilledWorker, CancelledError, OSError) as error:
+        raise RouterError(
+            f"The Dask cluster failed: {error} The blocks in {folder} are kept; run again to go on."
+        ) from error
+    finally:
+        if client.status == "running":
+            with suppress(OSError, ValueError):  # the cluster may be gone, or never have had the map
+                client.cancel(list(pending))
+                client.unregister_worker_plugin(plugin)
+
+
+def _send_map(client: Any, name: str, engine: Engine) -> None:
+    """The scheduler keeps a plugin, and gives it to each worker that is there or joins later."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "map.router"
+        engine.prepared.write(path)
+        plugin = MapPlugin(path.read_bytes())
+    for _ in range(SENDING_ATTEMPTS - 1):
+        with suppress(OSError):  # a worker was lost on the way
+            client.register_plugin(plugin, name=name)
+            return
+    client.register_plugin(plugin, name=name)

@@ -1,0 +1,114 @@
+"""Writing a matrix of any size to a folder, block by block."""
+
+import json
+import platform
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from router.api.blocks import Block, Layout, encode
+from router.api.engine import Engine
+from router.api.matrix_folder import claimed, store
+from router.api.placing import as_sequence, place_all
+from router.core.arrays import Array, Strings
+from router.core.extras import require
+from router.core.files import PathLike
+from router.core.place import Place
+from router.core.progress import Progress
+from router.core.threads import in_threads
+from router.graph.network import Network
+from router.results.matrix import Problem
+from router.results.stored_matrix import StoredMatrix
+
+FORMAT_VERSION = 1
+BLOCKS_AT_ONCE = 4  # further threads share these blocks, so that memory does not grow with the cores
+# Not the point on the road, whose last digit may vary between machines.
+STOP_FIELDS = ("lat", "lon", "edge", "junction", "along_cm", "passed_over")
+
+
+def stream_matrix(
+    engine: Engine,
+    folder: PathLike,
+    origins: Any,
+    destinations: Any,
+    geocode: Callable[[str], Place],
+    max_snap_m: float,
+    threads: int,
+    client: Any,
+) -> StoredMatrix:
+    """`client` is None for this machine, else a Dask client or its scheduler's address."""
+    require("pyarrow.parquet", "parquet")
+    path = Path(folder).expanduser()
+    with ExitStack() as held:
+        if client is not None:
+            from router.api import cluster
+
+            client = held.enter_context(cluster.connected(client))
+        rows = columns = place_all(engine, as_sequence(origins, "origins"), geocode, max_snap_m, threads)
+        if destinations is not None and destinations is not origins:
+            given = as_sequence(destinations, "destinations")
+            columns = place_all(engine, given, geocode, max_snap_m, threads)
+        layout = Layout.of(len(rows.stops), len(columns.stops))
+        blocks = list(layout.blocks())
+        manifest = _manifest(engine.network, rows.stops, columns.stops, layout)
+        missing = held.enter_context(claimed(path, manifest, blocks))
+        if missing:
+            engine.hierarchy()  # once, here, rather than on every worker
+            if client is None:
+                written = _write_here(engine, path, missing, rows.stops, columns.stops, threads)
+            else:
+                # A resumed job takes the name of the killed one, and so replaces the map that it left.
+                job = xxhash.xxh3_64_hexdigest(json.dumps([platform.node(), str(path.resolve())]).encode())
+                written = cluster.write_blocks(client, job, engine, path, missing, rows.stops, columns.stops)
+            with closing(written), Progress("Matrix", len(missing)) as progress:
+                for _ in written:
+                    progress.advance()
+    problems = [Problem("origin", *problem) for problem in sorted(rows.problems.items())]
+    problems += [Problem("destination", *problem) for problem in sorted(columns.problems.items())]
+    return StoredMatrix(path, problems, len(blocks), len(blocks) - len(missing))
+
+
+def _write_here(
+    engine: Engine, folder: Path, blocks: list[Block], sources: Array, targets: Array, threads: int
+) -> Generator[None, None, None]:
+    at_once = min(threads, BLOCKS_AT_ONCE, len(blocks))
+
+    def write(block: Block) -> None:
+        stops = sources[block.rows], targets[block.columns]
+        store(folder, block, encode(engine, block, *stops, threads // at_once))
+
+    yield from in_threads(write, blocks, at_once)
+
+
+def _manifest(network: Network, sources: Array, targets: Array, layout: Layout) -> dict[str, Any]:
+    """The map counts by its content: its file's name, landmarks and hierarchy change no cost."""
+    return {
+        "format": FORMAT_VERSION,
+        "map": _digest(_arrays_of(network)),
+        "origins": _digest(sources[field] for field in STOP_FIELDS),
+        "destinations": _digest(targets[field] for field in STOP_FIELDS),
+        "layout": layout._asdict(),
+    }
+
+
+def _arrays_of(network: Network) -> Iterator[Array]:
+    for section in network.sections().values():
+        for member in section.values():
+            if isinstance(member, Strings):
+                yield from (member.first, member.utf8)
+            elif member.dtype.names:  # field by field, since the padding in a record may hold anything
+                yield from (member[field] for field in member.dtype.names)
+            else:
+                yield member
+
+
+def _digest(arrays: Iterable[Array]) -> str:
+    digest = xxhash.xxh3_128()
+    for array in arrays:
+        digest.update(str(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()

@@ -1,0 +1,22 @@
+"""A matrix that lies on disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from router.results.matrix import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class StoredMatrix:
+    """A folder of Parquet files with a row for each cell: origin, destination, duration_s and distance_m.
+
+    The first two are positions among the given stops. The others are inf and NaN as in a `Matrix`.
+    """
+
+    folder: Path
+    problems: list[Problem]
+    blocks: int
+    blocks_kept: int  # those that an earlier run had written
+
+    def __repr__(self) -> str:
+        return f"<StoredMatrix in {self.folder}: {self.blocks:,} blocks, {len(self.problems):,} problems>"

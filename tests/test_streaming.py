@@ -1,0 +1,166 @@
+"""Matrices streamed to Parquet: here, after a kill, and on a cluster of worker processes."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from filelock import FileLock
+
+import router
+from router import InputError, Router
+from router.api import blocks, cluster
+
+STOPS = np.vstack([np.random.default_rng(0).uniform((60.165, 24.937), (60.172, 24.95), (59, 2)), (0, 0)])
+BLOCKS = 18
+
+# It hangs in the middle of its fourth block's write, to be killed there.
+HANGING_JOB = """
+import pathlib, sys, time
+import numpy as np
+from router import Router
+from router.api import blocks
+
+blocks.CELLS_PER_BLOCK, blocks.LONGEST_SIDE = 200, 25
+write, written = pathlib.Path.write_bytes, []
+
+def write_or_hang(path, contents):
+    if path.name.startswith(".part-"):
+        written.append(path)
+    if len(written) == 4:
+        write(path, b"PAR1")
+        print("hanging", flush=True)
+        time.sleep(60)
+    return write(path, contents)
+
+pathlib.Path.write_bytes = write_or_hang
+Router.sample().matrix_to_parquet(sys.argv[1], np.load(sys.argv[2]), threads=1)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _small_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "CELLS_PER_BLOCK", 200)
+    monkeypatch.setattr(blocks, "LONGEST_SIDE", 25)
+
+
+@pytest.fixture(scope="module")
+def city(tmp_path_factory):
+    return Router.sample(cache_dir=tmp_path_factory.mktemp("cache")).prepare()
+
+
+def assert_holds(folder, matrix):
+    frame = pd.read_parquet(folder).sort_values(["origin", "destination"])
+    assert list(frame) == ["origin", "destination", "duration_s", "distance_m"]
+    for name, positions in zip(("origin", "destination"), np.indices(matrix.duration_s.shape), strict=True):
+        np.testing.assert_array_equal(frame[name], positions.ravel())
+    for name in ("duration_s", "distance_m"):
+        np.testing.assert_allclose(frame[name], getattr(matrix, name).ravel())
+    assert (folder / "_SUCCESS").exists()
+
+
+def stamps(folder, pattern="*.parquet"):
+    return {path.name: path.stat().st_mtime_ns for path in folder.glob(pattern)}
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(60, 60), (60, 1), (1, 60), (0, 5), (5, 0)])
+def test_the_folder_holds_the_matrix(city, tmp_path, rows, columns):
+    stored = city.matrix_to_parquet(tmp_path / "out", STOPS[:rows], STOPS[:columns])
+    matrix = city.matrix(STOPS[:rows], STOPS[:columns])
+    assert_holds(stored.folder, matrix)
+    assert list(map(str, stored.problems)) == list(map(str, matrix.problems))
+    assert (stored.blocks, stored.blocks_kept) == (len(stamps(stored.folder)), 0)
+
+
+def test_a_killed_job_resumes_without_redoing_a_block(city, tmp_path):
+    folder = tmp_path / "out"
+    np.save(tmp_path / "stops.npy", STOPS)
+    command = [sys.executable, "-c", HANGING_JOB, folder, tmp_path / "stops.npy"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(router.__file__).parents[1]) as job:
+        try:
+            assert job.stdout.readline().strip() == b"hanging"
+        finally:
+            job.kill()
+    before = stamps(folder)
+    assert len(before) == 3 and stamps(folder, ".*.part") and not (folder / "_SUCCESS").exists()
+
+    stored = city.matrix_to_parquet(folder, STOPS, threads=2)
+    assert (stored.blocks, stored.blocks_kept) == (BLOCKS, 3)
+    assert before.items() <= stamps(folder).items() and not stamps(folder, ".*.part")
+    assert_holds(folder, city.matrix(STOPS))
+
+
+def test_a_block_cut_short_is_redone_even_from_a_copy_of_the_map(city, tmp_path):
+    folder = city.matrix_to_parquet(tmp_path / "out", STOPS).folder
+    os.truncate(next(folder.glob("*.parquet")), 100)
+    city.save(tmp_path / "copy.router")
+    assert Router.open(tmp_path / "copy.router").matrix_to_parquet(folder, STOPS).blocks_kept == BLOCKS - 1
+    assert_holds(folder, city.matrix(STOPS))
+
+
+def test_another_job_is_refused(city, tmp_path, monkeypatch):
+    city.matrix_to_parquet(tmp_path, STOPS)
+    before = stamps(tmp_path, "*")
+    with pytest.raises(InputError, match="differs in its origins"):
+        city.matrix_to_parquet(tmp_path, STOPS[::-1], STOPS)
+    with pytest.raises(InputError, match="differs in its map"):
+        city.scenario(closed="Bulevardi").matrix_to_parquet(tmp_path, STOPS)
+    monkeypatch.setattr(blocks, "CELLS_PER_BLOCK", 400)
+    with pytest.raises(InputError, match="differs in its layout"):
+        city.matrix_to_parquet(tmp_path, STOPS)
+    assert stamps(tmp_path, "*") == before
+
+
+def test_a_place_in_other_use_is_refused(city, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match=r"notes\.txt"):
+        city.matrix_to_parquet(tmp_path, STOPS)
+    with pytest.raises(InputError, match="as a folder"):
+        city.matrix_to_parquet(tmp_path / "notes.txt", STOPS)
+    assert list(stamps(tmp_path, "*")) == ["notes.txt"]
+    (folder := tmp_path / "busy").mkdir()
+    with FileLock(folder / "_lock"), pytest.raises(InputError, match="Another run"):
+        city.matrix_to_parquet(folder, STOPS)
+    with pytest.raises(InputError, match="client must be"):
+        city.matrix_to_parquet(folder, STOPS, client=8786)
+
+
+def test_a_cluster_outlives_a_killed_worker(city, tmp_path, monkeypatch):
+    closed, folder = city.scenario(closed="Bulevardi"), tmp_path / "out"
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "workers")}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers, Client(workers) as client:
+        originals, store, maps = set(client.nthreads()), cluster.store, {}
+
+        def maps_held(dask_worker):
+            return len(list(Path(dask_worker.local_directory).glob("router-*/map.router")))
+
+        def store_and_kill(*arguments):
+            store(*arguments)
+            if len(stamps(folder)) == 2:
+                next(iter(workers.workers.values())).process.process.kill()
+                deadline = time.monotonic() + 120
+                while not set(client.nthreads()) - originals:  # its nanny starts another
+                    assert time.monotonic() < deadline
+                    time.sleep(0.05)
+            if len(stamps(folder)) == BLOCKS:
+                maps.update(client.run(maps_held))
+
+        monkeypatch.setattr(cluster, "store", store_and_kill)
+        closed.matrix_to_parquet(folder, STOPS, client=client)
+        assert_holds(folder, closed.matrix(STOPS))
+        assert list(maps.values()) == [1, 1] and len(set(maps) - originals) == 1
+        assert set(client.run(maps_held).values()) == {0}
+
+        # By address, and on the replacement alone.
+        monkeypatch.setattr(cluster, "store", store)
+        client.retire_workers(list(set(maps) & originals), close_workers=True)
+        next(folder.glob("*.parquet")).unlink()
+        stored = closed.matrix_to_parquet(folder, STOPS, client=workers.scheduler_address)
+        assert stored.blocks_kept == BLOCKS - 1
+        assert_holds(folder, closed.matrix(STOPS))
