@@ -14,7 +14,7 @@ from router.core.arrays import Array
 from router.core.bundle import Bundle, bundle
 from router.core.errors import InputError
 from router.core.threads import Spares
-from router.graph.legs import BOTH_WAYS, GREAT_CIRCLE, HIERARCHY, LANDMARKS, Kit, find_legs, new_kit
+from router.graph.legs import BOTH_WAYS, GREAT_CIRCLE, GUIDED, HIERARCHY, LANDMARKS, Kit, find_legs, new_kit
 from router.graph.seeds import LEG, seeds_of_stops
 from router.graph.snap import STOP, new_queue, snap
 from router.graph.trip import Trip
@@ -58,7 +58,8 @@ class Engine:
     def _new_tools(prepared: Prepared) -> Spares[Tools]:
         def make() -> Tools:
             network, hierarchy = prepared.network, prepared.hierarchy or NO_HIERARCHY
-            kit = new_kit(network.streets.edges, network.turns, hierarchy, prepared.landmarks.rows)
+            guide = prepared.guide or NO_HIERARCHY
+            kit = new_kit(network.streets.edges, network.turns, hierarchy, guide, prepared.landmarks.rows)
             return Tools(kit, bundle(kit), new_queue(network.index))
 
         return Spares(make)
@@ -79,11 +80,12 @@ class Engine:
 
     def choose(self, algorithm: str) -> str:
         """Return the algorithm to use, ready to run. Borrow tools only after this."""
+        lacks_hierarchy = self.prepared.hierarchy is None and self.prepared.guide is None
         if algorithm == "auto":
-            return "bidirectional-alt" if self.prepared.hierarchy is None else "ch"
+            return "bidirectional-alt" if lacks_hierarchy else "ch"
         if algorithm not in ALGORITHMS:
             raise InputError(f"Unknown algorithm {algorithm!r}. Choose from: auto, {', '.join(ALGORITHMS)}.")
-        if algorithm == "ch" and self.prepared.hierarchy is None:
+        if algorithm == "ch" and lacks_hierarchy:
             self.hierarchy()
         return algorithm
 
@@ -101,6 +103,8 @@ class Engine:
     def legs(self, sources: Array, targets: Array, algorithm: str, tools: Tools) -> tuple[Array, Array]:
         """Return a LEG for each source and its target, and their directed edges."""
         legs, method = np.empty(len(sources), LEG), METHODS[algorithm]
+        if method & HIERARCHY and tools.kit.hierarchy is NO_HIERARCHY:
+            method = GUIDED
         positions = self.network.great_circle.positions if method & GREAT_CIRCLE else NO_POSITIONS
         return legs, find_legs(tools.bundled, positions, method, sources, targets, legs)
 

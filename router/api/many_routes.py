@@ -30,13 +30,19 @@ def find_routes(
     threads: int,
 ) -> Routes:
     ends = _ends(as_sequence(pairs, "pairs"))
-    algorithm = engine.choose(
-        "ch" if algorithm == "auto" and len(ends) >= 2 * HIERARCHY_PAYS_FROM else algorithm
-    )
+    if algorithm == "auto" and len(ends) >= 2 * HIERARCHY_PAYS_FROM:
+        engine.hierarchy()
+    algorithm = engine.choose(algorithm)
     placed = place_all(engine, ends, geocode, max_snap_m, threads)
     legs = np.empty(len(ends) // 2, LEG)
     # Each call stays under a second even on a large map, so that Ctrl-C acts soon.
-    per_call = 256 if algorithm == "ch" else 32 if algorithm.endswith("alt") else 2
+    per_call = (
+        256
+        if algorithm == "ch" and engine.prepared.hierarchy
+        else 32
+        if algorithm.endswith(("alt", "ch"))
+        else 2
+    )
 
     def find_from(start: int) -> Array:
         stops = placed.stops[2 * start : 2 * (start + per_call)]

@@ -20,6 +20,7 @@ class Prepared:
     addresses: Addresses
     landmarks: Landmarks
     hierarchy: Hierarchy | None = None
+    guide: Hierarchy | None = None  # in a scenario, that of the map before its costs rose; never saved
 
     def write(self, path: PathLike) -> None:
         facts = self.network.facts | {
@@ -40,14 +41,16 @@ class Prepared:
         return cls(network, Addresses.read(file.section("addresses")), landmarks, hierarchy)
 
     def changed(self, avoid: Any, closed: Any, speeds: Mapping[int, float], threads: int) -> "Prepared":
-        """Return a scenario. Landmarks bound costs that have only risen; a hierarchy serves no others."""
+        """Return a scenario. The tables of this map still bound its costs, if those have only risen."""
         from router.graph.scenario import change
 
         network, landmarks = change(self.network, avoid, closed, speeds), self.landmarks
         rises = network.turns.graph.arcs["cost"] - self.network.turns.graph.arcs["cost"]
-        if rises.min(initial=0) < 0:
-            landmarks = network.landmarks(len(landmarks.vertices), landmarks.selection, threads)
-        return Prepared(network, self.addresses, landmarks)
+        if rises.min(initial=0) >= 0:
+            return Prepared(network, self.addresses, landmarks, guide=self.hierarchy or self.guide)
+        return Prepared(
+            network, self.addresses, network.landmarks(len(landmarks.vertices), landmarks.selection, threads)
+        )
 
     def describe(self) -> dict[str, Any]:
         streets, graph, facts = self.network.streets, self.network.turns.graph, self.network.facts

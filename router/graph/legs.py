@@ -12,14 +12,16 @@ from router.graph.turns import TurnGraph
 from router.search.astar import astar
 from router.search.bounds import Bound
 from router.search.graph import NONE, UNREACHABLE, cheapest_arc
+from router.search.guide import Guide, aim, new_guide
 from router.search.hierarchy import Hierarchy, search_hierarchy
 from router.search.workspace import Workspace, most_seeds, new_workspace
 
-# A method is a sum of these. With neither bound, A* is Dijkstra's algorithm.
+# A method is a sum of these. With no bound, A* is Dijkstra's algorithm.
 BOTH_WAYS = 1
 GREAT_CIRCLE = 2
 LANDMARKS = 4
 HIERARCHY = 8
+GUIDED = 16
 
 
 class Kit(NamedTuple):
@@ -28,17 +30,20 @@ class Kit(NamedTuple):
     edges: Array
     turns: TurnGraph
     hierarchy: Hierarchy
+    guide: Guide
     landmark_rows: Array
     work: Workspace
     sources: Seeds
     targets: Seeds
 
 
-def new_kit(edges: Array, turns: TurnGraph, hierarchy: Hierarchy, landmark_rows: Array) -> Kit:
+def new_kit(
+    edges: Array, turns: TurnGraph, hierarchy: Hierarchy, guide: Hierarchy, landmark_rows: Array
+) -> Kit:
     vertex_count = turns.graph.vertex_count
     work = new_workspace(vertex_count, max(len(turns.graph.arcs), len(hierarchy.upward.arcs)))
     seeds = new_seeds(most_seeds(vertex_count)), new_seeds(most_seeds(vertex_count))
-    return Kit(edges, turns, hierarchy, landmark_rows, work, *seeds)
+    return Kit(edges, turns, hierarchy, new_guide(guide), landmark_rows, work, *seeds)
 
 
 @inlined
@@ -62,7 +67,11 @@ def _search(kit: Kit, positions: Array, method: int, sources: Array, targets: Ar
             kit.hierarchy, kit.work, sources, targets, leg.cost
         )
     if length == NONE:
-        bound = Bound(positions, kit.landmark_rows[: len(kit.landmark_rows) if method & LANDMARKS else 0])
+        rows, guide = kit.landmark_rows[: len(kit.landmark_rows) if method & LANDMARKS else 0], kit.guide
+        ranks = guide.ranks[: len(guide.ranks) if method & GUIDED else 0]
+        bound = Bound(positions, rows, Guide(guide.upward, ranks, guide.to_go, guide.touched, guide.pending))
+        if method & GUIDED:
+            aim(guide, targets)
         cost, length, leg.settled = astar(
             graph, bound, kit.work, sources, targets, method & BOTH_WAYS != 0, leg.cost
         )

@@ -1,4 +1,4 @@
-"""Changing a network: closing streets and setting speeds. Its vertices and arcs stay; only their costs change."""
+"""Closing streets and setting speeds. A network's vertices and arcs stay; only their costs change."""
 
 import dataclasses
 from collections.abc import Iterable, Mapping
@@ -98,9 +98,8 @@ def _avoided_flags(avoid: list[Any]) -> int:
 
 
 def _unknown(network: Network, what: str, advice: str) -> InputError:
-    return InputError(
-        f"{network.facts['source']} has no {what} that the profile {network.facts['profile']!r} uses. {advice}"
-    )
+    source, profile = network.facts["source"], network.facts["profile"]
+    return InputError(f"{source} has no {what} that the profile {profile!r} uses. {advice}")
 
 
 def _edges_of_ways(network: Network, way_ids: list[int]) -> tuple[Array, Array]:
@@ -142,7 +141,7 @@ def _edges_in(streets: Streets, area: Any) -> Array:
     west, south, east, north = area.bounds
     near = streets.edges_in(south, west, north, east)
     points, counts = streets.shapes(near)
-    lines = (
+    lines: Any = (
         shapely.linestrings(points[:, ::-1], indices=np.repeat(np.arange(len(near)), counts))
         if len(near)
         else []
@@ -150,7 +149,8 @@ def _edges_in(streets: Streets, area: Any) -> Array:
     edges: Array = near[shapely.intersects(shapely.make_valid(area), np.asarray(lines, object))]
     if not len(edges):
         raise InputError(
-            f"The area to close, at lat {south:.4f}, lon {west:.4f}, touches no street. A polygon's x is longitude."
+            f"The area to close, at lat {south:.4f}, lon {west:.4f}, touches no street. "
+            "A polygon's x is longitude."
         )
     return edges
 
@@ -167,8 +167,8 @@ def _new_durations(network: Network, speeds: Mapping[int, float]) -> tuple[Array
             )
     edges, way_ids = _edges_of_ways(network, list(speeds.keys()))
     by_way = dict(speeds.items())
-    kmh = np.array([by_way[way_id] for way_id in way_ids.tolist()], np.float64)
-    durations_ms = np.ceil(network.streets.edges["length_cm"][edges] / kmh * MS_PER_CM_AT_1_KMH).clip(
+    speeds_kmh = np.array([by_way[way_id] for way_id in way_ids.tolist()], np.float64)
+    durations_ms = np.ceil(network.streets.edges["length_cm"][edges] / speeds_kmh * MS_PER_CM_AT_1_KMH).clip(
         max=UNREACHABLE
     )
     directed, passages = (2 * edges[:, None] + (0, 1)).ravel(), network.turns.passages
