@@ -1,11 +1,18 @@
 """Durations and distances from many stops to many others."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from router.core.arrays import Array
-from router.core.errors import RouterError
+from router.core.errors import InputError, RouterError
+from router.core.files import PathLike
+from router.render.collection import MAX_MAP_CELLS
+from router.results.saving import html_of, save_as
 from router.results.stops import Stops
+
+if TYPE_CHECKING:
+    import folium
 
 
 class Problem(NamedTuple):
@@ -31,6 +38,41 @@ class Matrix:
     problems: list[Problem]
     origins: Stops
     destinations: Stops
+
+    def map(
+        self,
+        *,
+        tiles: Any = None,
+        names: tuple[Sequence[str], Sequence[str]] | None = None,
+        reasons: tuple[Mapping[int, str], Mapping[int, str]] = ({}, {}),
+    ) -> "folium.Map":
+        """Return a map that colours the destinations by their time from the origin that is clicked.
+
+        `names` and `reasons` are your words for stops and failures: the origins', then the destinations'.
+        """
+        from router.render.many_map import matrix_map
+
+        if self.duration_s.size > MAX_MAP_CELLS:
+            raise InputError(
+                f"A map holds {MAX_MAP_CELLS:,} cells, not {self.duration_s.size:,}. Use fewer stops."
+            )
+        sides = {"origin": list(self.origins), "destination": list(self.destinations)}
+        labels = names or [
+            [stop.label if stop else f"Stop {index}" for index, stop in enumerate(side)]
+            for side in sides.values()
+        ]
+        if tuple(len(side) for side in labels) != self.duration_s.shape:
+            raise InputError("Give two lists of names: one for each origin, and one for each destination.")
+        why = [
+            {each.position: str(each.error) for each in self.problems if each.role == role} | dict(given)
+            for role, given in zip(sides, reasons, strict=True)
+        ]
+        tables = self.duration_s, self.distance_m
+        return matrix_map(list(sides.values()), labels, why, tables, self.origins._streets, tiles)
+
+    def save(self, path: PathLike, **options: Any) -> None:
+        """Write a .html map, with the options of `map`."""
+        save_as(path, {".html": lambda: html_of(self.map(**options))})
 
     def __repr__(self) -> str:
         return f"<Matrix {len(self.origins):,} × {len(self.destinations):,}, {len(self.problems):,} problems>"

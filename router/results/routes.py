@@ -1,16 +1,23 @@
 """Many routes. Each `Route` is made when it is asked for, so that totals alone cost nothing."""
 
-from collections.abc import Sequence
-from typing import overload
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.errors import NoRouteError, RouterError
+from router.core.errors import InputError, NoRouteError, RouterError
+from router.core.files import PathLike
 from router.core.place import Place
 from router.graph.network import Network
 from router.graph.trip import Trip
+from router.render.collection import MAX_MAP_ROUTES, feature_collection
 from router.results.route import Route
+from router.results.saving import html_of, save_as
+from router.results.stops import Stops
+
+if TYPE_CHECKING:
+    import folium
 
 
 class Routes(Sequence[Route | RouterError]):
@@ -58,6 +65,58 @@ class Routes(Sequence[Route | RouterError]):
         ends, edges = slice(2 * pair, 2 * pair + 2), self._edge_blocks[pair // self._legs_per_block]
         trip = Trip(self._network, self._stops[ends], self._legs[pair : pair + 1], edges).leg(0)
         return Route(trip, self._places[ends], self._algorithm)
+
+    @property
+    def origins(self) -> Stops:
+        """Where each pair's start met the road, or None."""
+        return Stops(self._network.streets, self._stops[::2], self._places[::2])
+
+    @property
+    def destinations(self) -> Stops:
+        """Where each pair's end met the road, or None."""
+        return Stops(self._network.streets, self._stops[1::2], self._places[1::2])
+
+    def map(
+        self,
+        *,
+        tiles: Any = None,
+        names: Sequence[str] | None = None,
+        reasons: Mapping[int, str] | None = None,
+    ) -> "folium.Map":
+        """Return a map that needs no network. `names` and `reasons` are your words for trips and failures."""
+        from router.render.many_map import routes_map
+
+        if len(self) > MAX_MAP_ROUTES:
+            raise InputError(
+                f"A map holds {MAX_MAP_ROUTES:,} routes, not {len(self):,}. Save them as .geojson."
+            )
+        if names is None:
+            names = [f"Trip {pair}" for pair in range(len(self))]
+        if len(names) != len(self):
+            raise InputError(f"Give a name for each of the {len(self):,} trips, not {len(names):,}.")
+        found = {pair: route for pair, route in enumerate(self) if isinstance(route, Route)}
+        why = {pair: str(problem) for pair, problem in self.problems.items()} | dict(reasons or {})
+        return routes_map(found, names, why, self._network.streets, tiles)
+
+    def save(self, path: PathLike, **options: Any) -> None:
+        """Write .geojson, or a .html map with the options of `map`."""
+        writers = {
+            ".html": lambda: html_of(self.map(**options)),
+            ".geojson": lambda: "".join(feature_collection(self._feature(pair) for pair in range(len(self)))),
+        }
+        save_as(path, writers)
+
+    def _feature(self, pair: int) -> tuple[Array | None, dict[str, Any]]:
+        route = self[pair]
+        if isinstance(route, RouterError):
+            return None, {"pair": pair, "problem": str(route)}
+        return route.coordinates, {
+            "pair": pair,
+            "distance_m": route.distance_m,
+            "duration_s": route.duration_s,
+            "stops": [stop.label for stop in route.stops],
+            "notes": [*(stop.note for stop in route.stops if stop.note), *route.notes],
+        }
 
     def __repr__(self) -> str:
         return f"<Routes: {len(self) - len(self.problems):,} found, {len(self.problems):,} failed>"

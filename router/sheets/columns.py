@@ -17,7 +17,7 @@ NAMES = {
     "lat": "lat latitude breitengrad latitud y",
     "lon": "lon lng long longitude längengrad longitud x",
     "address": "address fulladdress addr adresse anschrift adres osoite morada endereço dirección indirizzo",
-    "street": "street streetaddress streetname addrstreet address1 addressline1 road strasse rue rua calle katu",
+    "street": "street streetaddress streetname address1 addressline1 road strasse rue rua calle",
     "number": "housenumber houseno addrhousenumber streetnumber hausnummer hausnr number no nr número",
     "postcode": "postcode postalcode zip zipcode addrpostcode plz postleitzahl códigopostal postinumero",
     "town": "city town addrcity municipality ort stadt ville cidade ciudad kaupunki",

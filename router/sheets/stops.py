@@ -41,14 +41,18 @@ def read_stops(
     columns = find_stop_columns(table.header, named)
     assert columns is not None
     stops, problems = stops_in(table, columns)
+    return StopSheet(table, stops, row_names(table, columns), [row.number for row in table.rows], problems)
+
+
+def row_names(table: Table, columns: StopColumns | None = None) -> list[str]:
+    """Return each row's id or name, else its address, else its number."""
     label = find_column(table.header, ID_NAMES)
-    names = [
+    return [
         ("" if label is None else text_of(row.cells[label]).strip())
-        or columns.address_in(row.cells)
+        or (columns and columns.address_in(row.cells))
         or f"row {row.number}"
         for row in table.rows
     ]
-    return StopSheet(table, stops, names, [row.number for row in table.rows], problems)
 
 
 def stops_in(table: Table, columns: StopColumns) -> tuple[list[SheetStop], dict[int, str]]:

@@ -1,0 +1,120 @@
+"""Commands that read and write spreadsheets."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from router.cli.options import Json, MapOptions, with_map_options
+from router.cli.output import say, say_json, say_saved
+
+if TYPE_CHECKING:
+    from router.sheets import Summary
+
+SHOWN = 5
+FORMATS = ".csv, .xlsx, .parquet, .geojson or a .html map"
+Encoding = Annotated[str, Option(metavar="NAME", help="That of a CSV file, such as cp1252.")]
+Threads = Annotated[int | None, Option(metavar="N", help="All cores by default.")]
+
+
+def _column(name: str, holds: str) -> Any:
+    return Option(name, metavar="COLUMN", help=f"The column of {holds}.", rich_help_panel="Columns")
+
+
+@with_map_options
+def batch(
+    streets: MapOptions,
+    trips: Annotated[Path, Argument(metavar="TRIPS", help="A CSV or xlsx file with a trip in each row.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help=f"Save as {FORMATS}.")],
+    from_address: Annotated[
+        str | None, _column("--from", "start addresses, or several: street,no,town")
+    ] = None,
+    from_lat: Annotated[str | None, _column("--from-lat", "start latitudes")] = None,
+    from_lon: Annotated[str | None, _column("--from-lon", "start longitudes")] = None,
+    to_address: Annotated[str | None, _column("--to", "end addresses, or several")] = None,
+    to_lat: Annotated[str | None, _column("--to-lat", "end latitudes")] = None,
+    to_lon: Annotated[str | None, _column("--to-lon", "end longitudes")] = None,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """Route each row of a spreadsheet, and add its distance and time."""
+    from router import sheets
+    from router.sheets.writing import refuse_overwriting
+
+    refuse_overwriting(output, [streets.speeds])
+    summary = sheets.batch(
+        streets.open,
+        trips,
+        output,
+        from_address=from_address,
+        from_lat=from_lat,
+        from_lon=from_lon,
+        to_address=to_address,
+        to_lat=to_lat,
+        to_lon=to_lon,
+        encoding=encoding,
+        threads=threads,
+    )
+    _say_summary(summary, "Trips", as_json)
+
+
+@with_map_options
+def matrix(
+    streets: MapOptions,
+    stops: Annotated[Path, Argument(metavar="STOPS", help="A CSV or xlsx file with a stop in each row.")],
+    # Text, since a Path would drop the slash that asks for a folder.
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help=f"Save as {FORMATS}, or in blocks to a FOLDER/.")
+    ],
+    destinations: Annotated[
+        Path | None, Argument(metavar="[DESTINATIONS]", help="Another such file; by default, STOPS.")
+    ] = None,
+    address: Annotated[str | None, _column("--address", "addresses, or several: street,no,town")] = None,
+    lat: Annotated[str | None, _column("--lat", "latitudes")] = None,
+    lon: Annotated[str | None, _column("--lon", "longitudes")] = None,
+    blocks: Annotated[bool, Option("--blocks", help="Write a folder of Parquet files, of any size.")] = False,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Work out the blocks on Dask.")] = None,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """Find the distance and time from every stop of a spreadsheet to every other."""
+    from router import sheets
+    from router.sheets.writing import refuse_overwriting
+
+    refuse_overwriting(Path(output), [streets.speeds])
+    summary = sheets.matrix(
+        streets.open,
+        stops,
+        output,
+        destinations=destinations,
+        address=address,
+        lat=lat,
+        lon=lon,
+        encoding=encoding,
+        threads=threads,
+        blocks=blocks,
+        client=scheduler,
+    )
+    _say_summary(summary, "Pairs", as_json)
+
+
+def _say_summary(summary: "Summary", noun: str, as_json: bool) -> None:
+    if as_json:
+        say_json(vars(summary) | {"output": str(summary.output)})
+    else:
+        if summary.failed is None:
+            say(f"{noun}: {summary.trips:,}. Blocks: {summary.blocks:,} ({summary.blocks_kept:,} kept).")
+        else:
+            say(f"{noun}: {summary.trips - summary.failed:,} routed, {summary.failed:,} failed.")
+        for title, remarks in (("a problem", summary.problems), ("a stand-in for a house", summary.notes)):
+            if remarks:
+                say(f"Rows with {title}: {len(remarks):,}", *(f"  {each}" for each in remarks[:SHOWN]))
+            if len(remarks) > SHOWN:
+                say(f"  and {len(remarks) - SHOWN:,} more, in the output")
+    say_saved(summary.output)
+
+
+COMMANDS: list[Callable[..., None]] = [batch, matrix]

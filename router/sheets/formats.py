@@ -1,0 +1,87 @@
+"""Writing a report in each format."""
+
+import csv
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from router.core.extras import require
+from router.render.collection import feature_collection
+from router.sheets.report import Report, distinct
+from router.sheets.table import text_of
+
+ROWS_PER_GROUP = 50_000
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+# Signed numbers, points and telephone numbers: with no name in them, they can call nothing.
+_HARMLESS = re.compile(r" *(?:-[\d .,°%]*(?:[eE][-+]?\d+|[,;] ?-[\d.,]+)?|\+[\d .,()-]*)")
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def defused(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+
+
+def write_csv(report: Report, path: Path) -> None:
+    like = report.like
+    with path.open("w", encoding="utf-8-sig" if like.bom else "utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=like.separator)
+        for row in chain([[column.name for column in report.columns]], report.rows):
+            writer.writerow(
+                [defused(cell) if isinstance(cell, str) else text_of(cell, like.decimal) for cell in row]
+            )
+
+
+def write_xlsx(report: Report, path: Path) -> None:
+    openpyxl = require("openpyxl", "excel")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Results")
+    sheet.freeze_panes = "A2"
+    for index, column in enumerate(report.columns, 1):
+        sheet.column_dimensions[openpyxl.utils.get_column_letter(index)].width = max(20, len(column.name))
+
+    def cell_of(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        cell = openpyxl.cell.WriteOnlyCell(sheet, _NOT_IN_XML.sub(" ", value))
+        cell.data_type = "s"  # or text that starts with = becomes a formula
+        if _FORMULA.match(value):
+            cell.quotePrefix = True  # so that it stays text when it is edited
+        return cell
+
+    for row in chain([[column.name for column in report.columns]], report.rows):
+        sheet.append([cell_of(value) for value in row])
+    book.save(path)
+
+
+def write_parquet(report: Report, path: Path) -> None:
+    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    types = {str: "string", int: "int64", float: "float64", bool: "bool", datetime.datetime: "timestamp[us]"}
+    schema = arrow.schema([(name, types[kind]) for name, kind in distinct(report.columns)])
+    rows = iter(report.rows)
+    with parquet.ParquetWriter(path, schema) as writer:
+        while group := list(islice(rows, ROWS_PER_GROUP)):
+            arrays = [
+                [None if cell is None else text_of(cell) for cell in cells]
+                if column.kind is str
+                else list(cells)
+                for column, cells in zip(report.columns, zip(*group, strict=True), strict=True)
+            ]
+            writer.write_table(arrow.table(arrays, schema=schema))
+
+
+def write_geojson(report: Report, path: Path) -> None:
+    names = [column.name for column in distinct(report.columns)]
+    features = (
+        (line, dict(zip(names, _plain(row), strict=True)))
+        for row, line in zip(report.rows, report.lines, strict=True)
+    )
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(feature_collection(features))
+
+
+def _plain(row: Sequence[Any]) -> Iterator[Any]:
+    return (cell if isinstance(cell, int | float | None) else text_of(cell) for cell in row)

@@ -1,0 +1,93 @@
+"""A sheet with a trip in each row."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from router.core.errors import InputError, RouterError
+from router.core.files import PathLike
+from router.render.collection import MAX_MAP_ROUTES
+from router.sheets.columns import FROM, TO, Named, StopColumns, find_stop_columns
+from router.sheets.reading import read_table
+from router.sheets.report import (
+    REMARKS,
+    TOTALS,
+    Column,
+    Report,
+    Summary,
+    distinct,
+    finite,
+    in_row,
+    joined,
+    note_of,
+    own_columns,
+)
+from router.sheets.stops import row_names, stops_in
+from router.sheets.writing import checked_output, is_map, max_rows, write_report
+
+if TYPE_CHECKING:
+    from router.api.front import Router
+
+ADDED = [*TOTALS, Column("from_found"), Column("to_found"), *REMARKS]
+
+
+def batch(
+    city: "Router | Callable[[], Router]",
+    trips: PathLike,
+    output: PathLike,
+    *,
+    from_address: str | None = None,
+    from_lat: str | None = None,
+    from_lon: str | None = None,
+    to_address: str | None = None,
+    to_lat: str | None = None,
+    to_lon: str | None = None,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+) -> Summary:
+    """Route each row of a CSV or xlsx file, and write the rows with their results.
+
+    Columns that are not named here are found by their usual names. `city` may be a function that opens
+    the map, which is called only once the files have passed their checks.
+    """
+    target = checked_output(output, trips)
+    named = Named(from_address, from_lat, from_lon).check(), Named(to_address, to_lat, to_lon).check()
+
+    def ends_in(header: Sequence[str]) -> list[StopColumns]:
+        return list(
+            filter(None, (find_stop_columns(header, *end) for end in zip(named, (FROM, TO), strict=True)))
+        )
+
+    wanted = (
+        f"both ends of a trip: {named[0].wanted('from (or from_lat and from_lon)')}, and "
+        f"{named[1].wanted('to (or to_lat and to_lon)')}. Name your columns with --from and --to, "
+        "or --from-lat, --from-lon, --to-lat and --to-lon."
+    )
+    table = read_table(trips, lambda header: len(ends_in(header)) == 2, wanted, encoding)
+    count = len(table.rows)
+    if count > (limit := max_rows(target, MAX_MAP_ROUTES)):
+        raise InputError(f"{count:,} trips are over the limit of {limit:,} for {target.suffix}. Write .csv.")
+    (starts, bad_starts), (ends, bad_ends) = (stops_in(table, end) for end in ends_in(table.header))
+    routes = (city() if callable(city) else city).routes(list(zip(starts, ends, strict=True)), threads)
+
+    problems = {index: str(problem) for index, problem in routes.problems.items()}
+    for role, bad in (("To", bad_ends), ("From", bad_starts)):
+        problems |= {index: table.rows[index].problem or f"{role}: {why}" for index, why in bad.items()}
+    found = [
+        (start and start.label, end and end.label, joined(note_of(start, "From"), note_of(end, "To")))
+        for start, end in zip(routes.origins, routes.destinations, strict=True)
+    ]
+
+    def rows() -> Iterator[list[Any]]:
+        totals = zip(routes.distance_m.tolist(), routes.duration_s.tolist(), strict=True)
+        for index, (row, pair) in enumerate(zip(table.rows, totals, strict=True)):
+            yield [*row.cells, *map(finite, pair), *found[index], problems.get(index)]
+
+    if is_map(target):
+        routes.save(target, names=row_names(table), reasons=problems)
+    else:
+        own = own_columns(table)
+        lines = (None if isinstance(route, RouterError) else route.coordinates for route in routes)
+        write_report(Report([*own, *distinct(ADDED, own)], rows(), count, table, lines), target)
+    reasons = [in_row(table, *problem) for problem in sorted(problems.items())]
+    notes = [in_row(table, index, note) for index, (_, _, note) in enumerate(found) if note]
+    return Summary(target, count, len(problems), reasons, notes)

@@ -1,0 +1,70 @@
+"""Choosing the output's format, refusing early what cannot be written, and writing it whole or not at all."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from router.core.errors import InputError
+from router.core.extras import require
+from router.core.files import PathLike, replacing
+from router.core.progress import Progress
+from router.sheets import formats
+from router.sheets.report import Report
+
+
+class Format(NamedTuple):
+    write: Callable[[Report, Path], None]
+    max_rows: int
+    needs: tuple[str, str] | None = None  # a module and its extra
+
+
+FORMATS = {
+    ".csv": Format(formats.write_csv, 25_000_000),
+    ".xlsx": Format(formats.write_xlsx, 1_048_575, ("openpyxl", "excel")),
+    ".parquet": Format(formats.write_parquet, 25_000_000, ("pyarrow", "parquet")),
+    ".geojson": Format(formats.write_geojson, 1_000_000),
+}
+MAP = ".html"
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[PathLike | None]) -> None:
+    for given in filter(None, inputs):
+        source = Path(given).expanduser()
+        if output.exists() and source.exists() and output.samefile(source):
+            raise InputError(f"Writing {output} would overwrite the input {given}. Choose another name.")
+
+
+def checked_output(output: PathLike, *inputs: PathLike | None) -> Path:
+    path = Path(output).expanduser()
+    suffix = path.suffix.lower()
+    if suffix != MAP and suffix not in FORMATS:
+        raise InputError(
+            f"Cannot tell what to write to {output}: end its name in {', '.join(FORMATS)} or {MAP}."
+        )
+    refuse_overwriting(path, inputs)
+    if path.is_dir() or not path.parent.is_dir():
+        why = "it is a folder" if path.is_dir() else "its folder does not exist"
+        raise InputError(f"Cannot write {output}: {why}. Choose another place.")
+    if suffix != MAP and (needs := FORMATS[suffix].needs):
+        require(*needs)
+    return path
+
+
+def max_rows(output: Path, on_a_map: int) -> int:
+    return on_a_map if is_map(output) else FORMATS[output.suffix.lower()].max_rows
+
+
+def is_map(output: Path) -> bool:
+    return output.suffix.lower() == MAP
+
+
+def write_report(report: Report, output: Path) -> None:
+    with Progress("Writing", report.count) as progress, replacing(output) as draft:
+
+        def rows() -> Iterator[Sequence[Any]]:
+            for row in report.rows:
+                yield row
+                progress.advance()
+
+        FORMATS[output.suffix.lower()].write(dataclasses.replace(report, rows=rows()), draft)
