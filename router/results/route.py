@@ -18,6 +18,7 @@ from router.graph.shape import trace
 from router.graph.streets import FERRY
 from router.graph.trip import Trip
 from router.results.saving import html_of, save_as
+from router.results.steps import Step, trip_steps
 from router.results.stops import describe_stop
 from router.search.graph import NONE
 
@@ -108,6 +109,11 @@ class Route:
         ]
 
     @cached_property
+    def steps(self) -> list[Step]:
+        """Turn-by-turn directions. Their distances and times add up to each leg's."""
+        return trip_steps(self._trip, self._pieces, self.stops)
+
+    @cached_property
     def restricted(self) -> list[str]:
         """Which of "destination" and "private" the roads and gates at the route's ends are."""
         turns, edges, directed = self._network.turns, self._network.streets.edges, self._pieces["edge"]
@@ -145,6 +151,7 @@ class Route:
             "stops": [dataclasses.asdict(stop) for stop in self.stops],
             "legs": [{name: getattr(leg, name) for name in totals} for leg in self.legs],
             **{name: getattr(self, name) for name in details},
+            "steps": [step.as_dict() for step in self.steps],
             "coordinates": self.coordinates.tolist(),
         }
 

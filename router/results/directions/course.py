@@ -1,0 +1,115 @@
+"""What a traveller meets along a trip: each stretch of road, and the side roads where it begins."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, offsets, ranges
+from router.core.geometry import bearing_deg, wrapped
+from router.graph.network import Network
+from router.graph.rules.access import Access
+from router.graph.streets import Streets
+from router.results.directions.roads import Road, road_of
+from router.search.graph import UNREACHABLE
+
+SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
+MODES = {"bike": "cycling", "foot": "walking"}
+DRIVING, WALKING, PUSHING, ON_FERRY = "driving", "walking", "pushing bike", "ferry"
+
+
+class SideRoad(NamedTuple):
+    road: Road
+    angle: float  # from straight on; right is positive
+    is_open: bool  # the public may turn into it from the stretch before
+
+
+class Stretch(NamedTuple):
+    """A piece of a trip. The side roads and `bearing_before` of a leg's first mean nothing."""
+
+    road: Road
+    mode: str
+    start_m: float
+    end_m: float
+    bearing_before: float
+    bearing_after: float
+    turns_back: bool
+    side_roads: list[SideRoad]
+
+    @property
+    def angle(self) -> float:
+        return float(wrapped(self.bearing_after - self.bearing_before))
+
+
+def travel_mode(network: Network) -> str:
+    return MODES.get(network.facts["profile"], DRIVING)
+
+
+def course(network: Network, pieces: Array) -> list[Stretch]:
+    """Return a stretch for each of a trip's pieces."""
+    if not len(pieces):
+        return []
+    streets, taken = network.streets, pieces["edge"]
+    arrivals = np.append(taken[0], taken[:-1])
+    owners, sides, is_open = _side_roads(network, arrivals, taken)
+    directed = np.concatenate((taken, arrivals ^ 1, sides))
+    after, back, aside = np.split(_leaving_bearings(streets, directed), [len(taken), 2 * len(taken)])
+    before = (back + 180) % 360
+
+    read = cache(lambda way, flags: road_of(streets, way, flags))
+    edges = streets.edges[np.append(taken, sides) // 2]
+    roads = list(map(read, edges["way"].tolist(), edges["flags"].tolist()))
+    angles = wrapped(aside - before[owners]).tolist()
+    side_roads = list(map(SideRoad, roads[len(taken) :], angles, is_open.tolist()))
+    first = np.searchsorted(owners, np.arange(len(taken) + 1)).tolist()
+
+    usual, pushed = travel_mode(network), network.turns.passages["pushed"][taken].tolist()
+    along_m = (offsets(pieces["to_cm"] - pieces["from_cm"]) / 100).tolist()
+    turns = zip(before.tolist(), after.tolist(), (taken == arrivals ^ 1).tolist(), strict=True)
+    return [
+        Stretch(
+            roads[index],
+            ON_FERRY if roads[index].is_ferry else PUSHING if pushed[index] else usual,
+            along_m[index],
+            along_m[index + 1],
+            *turn,
+            side_roads[first[index] : first[index + 1]],
+        )
+        for index, turn in enumerate(turns)
+    ]
+
+
+def _side_roads(network: Network, arrivals: Array, taken: Array) -> tuple[Array, Array, Array]:
+    """Return the other exits of each junction: whose they are, their directed edges, and which are open."""
+    turns, edges, indices = network.turns, network.streets.edges[taken // 2], np.arange(len(taken))
+    junctions = turns.junctions[np.where(taken % 2, edges["end"], edges["start"])]
+    owners = np.repeat(indices, junctions["exit_count"])
+    exits = turns.exits[ranges(junctions["first_exit"], junctions["exit_count"])].astype(np.int64)
+    is_other = (exits != taken[owners]) & (exits != arrivals[owners] ^ 1)
+    owners, exits = owners[is_other], exits[is_other]
+
+    slots = 2 * turns.passages["first_vertex"][arrivals].astype(np.int64)
+    counts = turns.graph.first[slots + 1] - turns.graph.first[slots]
+    arcs = turns.graph.arcs[ranges(turns.graph.first[slots], counts)]
+    width = len(turns.passages)
+    legal = np.repeat(indices, counts) * width + turns.vertex_edges[arcs["to"] // 2]
+    is_legal = np.isin(owners * width + exits, legal[arcs["cost"] < UNREACHABLE], kind="sort")
+    passages = turns.passages[exits]
+    return owners, exits, is_legal & (passages["access"] < Access.PRIVATE) & (passages["pushed"] == 0)
+
+
+def _leaving_bearings(streets: Streets, directed: Array) -> Array:
+    edges, backward = streets.edges[directed // 2], directed % 2 == 1
+    counts = edges["last_point"].astype(np.int64) - edges["first_point"] + 1
+    points, length_cm = ranges(edges["first_point"], counts), edges["length_cm"].astype(np.int64)
+    # Laid end to end with gaps, the shapes form one line to interpolate along.
+    start_cm = offsets(length_cm + 1)[:-1]
+    line_cm = np.repeat(start_cm, counts) + streets.points["along_cm"][points]
+    here_cm = start_cm + length_cm * backward
+    ahead_cm = here_cm + np.minimum(SIGHT_CM, length_cm) * np.where(backward, -1, 1)
+    lat, lon = streets.coordinates(points).T
+    axes = lat, np.unwrap(lon, period=360)
+    bearings: Array = bearing_deg(
+        *(np.interp(cm, line_cm, axis) for cm in (here_cm, ahead_cm) for axis in axes)
+    )
+    return bearings

@@ -1,0 +1,59 @@
+"""A road as a traveller sees it: what it is called, and how much it matters."""
+
+from typing import NamedTuple
+
+from router.core.text import fold
+from router.graph.streets import FERRY, ROUNDABOUT, Streets
+
+RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}
+RANKS |= dict.fromkeys(("unclassified", "residential", "living_street", "road", "ferry"), 4)
+MINOR_RANK = 6  # service roads, tracks and paths
+
+
+class Road(NamedTuple):
+    name: str
+    ref: str
+    signposted: str
+    road_class: str
+    rank: int  # 0 for the greatest
+    is_link: bool
+    is_ring: bool
+    is_ferry: bool
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self.name or self.ref)
+
+    @property
+    def is_fast(self) -> bool:
+        return self.rank == 0 and not self.is_link
+
+    def is_same(self, other: "Road") -> bool:
+        """Tell whether the two go by one name; numbers decide where a name is missing, and on fast roads."""
+        if self.name and self.name.casefold() == other.name.casefold():
+            return True
+        by_number = not (self.name and other.name) or (self.is_fast and other.is_fast)
+        return by_number and not set(_numbers(self.ref)).isdisjoint(_numbers(other.ref))
+
+    def is_respelling(self, other: "Road") -> bool:
+        """Tell whether the names differ only in accents, or in one word of several that is left out."""
+        fewer, more = sorted((set(fold(road.name).split()) for road in (self, other)), key=len)
+        return bool(fewer) and (fewer == more or (len(fewer) > 1 and fewer < more and len(more - fewer) == 1))
+
+
+def listed(value: str) -> list[str]:
+    """Split one of OSM's lists."""
+    return [part for part in map(str.strip, value.split(";")) if part]
+
+
+def _numbers(ref: str) -> list[str]:
+    return listed(ref.replace(" ", "").replace("/", ";"))
+
+
+def road_of(streets: Streets, way: int, flags: int) -> Road:
+    road_class, name, ref, signposted = (streets.texts[text] for text in streets.ways[way].item()[1:])
+    rank = RANKS.get(road_class.removesuffix("_link"), MINOR_RANK)
+    is_link = road_class.endswith("_link")
+    return Road(
+        name, ref, signposted, road_class, rank, is_link, bool(flags & ROUNDABOUT), bool(flags & FERRY)
+    )

@@ -1,0 +1,157 @@
+"""Turn-by-turn directions, on drawn maps and on the sample."""
+
+import json
+import random
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from drawing import Drawing
+from router import InputError, Router, RouterError
+
+ONE_WAY = "|oneway=yes"
+RING = "junction=roundabout"
+
+
+@pytest.fixture
+def steps(tmp_path):
+    def find(picture, ways, marks, step_m=100, profile="car", **options):
+        drawing = Drawing(picture, ways, step_m=step_m, **options)
+        route = drawing.open(tmp_path, profile=profile).route(*map(drawing.points.get, marks))
+        assert_adds_up(route)
+        return route.steps
+
+    return find
+
+
+def said(steps):
+    return [step.instruction for step in steps[1:-1]]
+
+
+def assert_adds_up(route):
+    for index, leg in enumerate(route.legs):
+        own = [step for step in route.steps if step.leg == index]
+        assert (own[0].type, own[-1].type) == ("depart", "arrive")
+        assert all(step.modifier for step in own[1:-1])
+        assert sum(round(100 * step.distance_m) for step in own) == round(100 * leg.distance_m)
+        assert sum(round(1000 * step.duration_s) for step in own) == round(1000 * leg.duration_s)
+        ends = [step.coordinates[-1] for step in own[:-1]]
+        np.testing.assert_allclose(ends, [step.location for step in own[1:]], rtol=0, atol=1e-7)
+
+
+def test_a_turn_has_its_road_and_bearings(steps):
+    ways = {"abc": "name=High Street", "bd": "name=Mill Lane|ref=B 7;E 4"}
+    depart, turn, arrive = steps("a b c\n\n  d", ways, "ad")
+    assert depart.instruction == "Head east on High Street"
+    assert turn.instruction == "Turn right onto Mill Lane (B 7 / E 4)"
+    assert (turn.type, turn.modifier, turn.name, turn.mode) == ("turn", "right", "Mill Lane", "driving")
+    assert (turn.bearing_before, turn.bearing_after, arrive.distance_m) == (90, 180, 0)
+    assert [step.type for step in steps("a b c\n\n  d", ways, "dc")] == ["depart", "end of road", "arrive"]
+
+
+def test_bends_splits_and_flickers_are_silent(steps):
+    ways = {"ab": "name=A", "bc": "name=Bridge", "cd": "name=A", "de": "name=A", "ef": "name=B"}
+    assert said(steps("a    bc    d\n\n\n\n\n           e     f", ways, "af", 10)) == ["Continue onto B"]
+
+
+@pytest.mark.parametrize(("south", "number"), [("", 2), ("oneway=-1", 1), ("access=private", 1)])
+def test_a_roundabout_counts_only_exits_that_one_may_take(steps, south, number):
+    picture = "    e\na b   d f\n    c\n\n    g"
+    ways = {"ab": "", "bcdeb": RING, "cg": south, "df": "name=East Road"}
+    _, circle, _ = steps(picture, ways, "af", 20)
+    assert (circle.type, circle.exit, circle.name) == ("roundabout", number, "East Road")
+
+
+def test_a_leg_may_start_or_end_on_a_roundabout(steps):
+    found = steps("    e\na b   d f\n    c", {"ab": "", "bcdeb": RING, "df": ""}, "acf", 20)
+    assert [step.type for step in found[1::3]] == ["roundabout", "exit roundabout"]
+    assert found[1].exit is None
+
+
+@pytest.mark.parametrize(("row", "side"), [(1, "right"), (-1, "left")])
+def test_ramps_give_their_side_and_sign(steps, row, side):
+    picture = "\n".join(["a   b        c", "        d", "e           f    g"][::row])
+    ways = {
+        "abc": "highway=motorway|ref=A 1",
+        "bdf": "highway=motorway_link|destination=Bonn;Köln" + ONE_WAY,
+        "efg": "highway=motorway|ref=A 2",
+    }
+    assert said(steps(picture, ways, "ag")) == [
+        f"Take the exit on the {side} toward Bonn, Köln",
+        f"Merge {side} onto A 2",
+    ]
+
+
+def test_a_respelled_name_or_number_is_the_same_road(steps):
+    ways = {"ab": "ref=IP1", "bc": "ref=IP 1", "cd": "name=Triq Diċembru", "de": "name=Triq Dicembru"}
+    assert said(steps("a b c d e", ways, "ae")) == ["Continue onto Triq Diċembru"]
+
+
+def test_a_fork_says_which_side_to_keep(steps):
+    ways = {"ab": "name=A", "bc": "name=B", "bd": "name=C"}
+    assert said(steps("        c\na   b\n        d", ways, "ac")) == ["Keep left onto B"]
+
+
+def test_a_dual_carriageway_is_crossed_in_one_step(steps):
+    picture = "     g\n\n\n\nf    e    d\n\na    b    c"
+    dual = "highway=primary|name=Ring" + ONE_WAY
+    ways = {"abc": dual, "def": dual, "cd": dual, "fa": dual, "be": "", "eg": "name=North Road"}
+    assert said(steps(picture, ways, "ag", 10)) == ["Turn left onto North Road"]
+    assert said(steps(picture, ways, "af", 10)) == ["Make a U-turn onto Ring"]
+
+
+def test_a_ferry_is_boarded_and_left(steps):
+    ways = {"ab": "name=Quay", "bc": "highway=|route=ferry|motor_vehicle=yes|name=Gozo", "cd": "name=Pier"}
+    found = steps("a b   c d", ways, "ad")
+    assert said(found) == ["Take the ferry Gozo", "Leave the ferry and continue onto Pier"]
+    assert [step.mode for step in found] == ["driving", "ferry", "driving", "driving"]
+
+
+def test_pushing_a_bicycle_is_announced(steps):
+    found = steps("a b c d", {"ab": "", "bc": "highway=footway", "cd": ""}, "ad", profile="bike")
+    assert [step.mode for step in found] == ["cycling", "pushing bike", "cycling", "cycling"]
+    assert "push your bicycle" in found[1].instruction
+
+
+@pytest.mark.parametrize(
+    ("street", "hint"), [("name=Park Road", " toward Park Road"), ("", ", heading south")]
+)
+def test_unnamed_paths_say_where_they_lead(steps, street, hint):
+    ways = {"abc": "highway=footway", "bd": "highway=steps", "de": street}
+    found = steps("a b c\n\n  d e", ways, "ae", profile="foot")
+    assert found[1].instruction == f"Turn right onto the steps{hint}"
+
+
+@pytest.mark.parametrize("profile", ["car", "bike", "foot"])
+def test_steps_add_up_on_the_sample(profile):
+    city, rng, checked = Router.sample(profile), random.Random(1), 0
+    south, west, north, east = city.info()["bounds"]
+    for _ in range(30):
+        a, b, c = ((rng.uniform(south, north), rng.uniform(west, east)) for _ in range(3))
+        try:
+            route = city.route(a, b, b, c)
+        except RouterError:
+            continue
+        assert_adds_up(route)
+        checked += 1
+    assert checked > 15
+
+
+def test_a_route_of_no_length_departs_and_arrives(sample):
+    route = sample.route("Bulevardi 14", "Bulevardi 14")
+    assert_adds_up(route)
+    assert [step["type"] for step in json.loads(json.dumps(route.as_dict()))["steps"]] == ["depart", "arrive"]
+
+
+def test_a_networkx_graph_has_steps_if_it_has_coordinates():
+    graph = nx.MultiDiGraph(crs="epsg:4326")
+    graph.add_edge(1, 2, name="A", length=700, travel_time=50)
+    graph.add_edge(2, 3, name="B", length=1100, travel_time=70.5)
+    with pytest.raises(InputError, match="no x and y"):
+        _ = Router.from_networkx(graph).route_nodes(1, 3).steps
+    for node, (x, y) in {1: (10, 50), 2: (10.01, 50), 3: (10.01, 50.01)}.items():
+        graph.add_node(node, x=x, y=y)
+    route = Router.from_networkx(graph).route_nodes(1, 3)
+    assert_adds_up(route)
+    assert [(step.name, step.distance_m) for step in route.steps] == [("A", 700), ("B", 1100), ("B", 0)]
