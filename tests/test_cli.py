@@ -18,7 +18,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_route_prints_the_stops_and_totals(sample):
+def test_route_prints_the_stops_totals_and_steps(sample):
     route = sample.route(START, END)
     status, out, _ = run("route", START, END, "--sample")
     assert status == 0
@@ -26,6 +26,12 @@ def test_route_prints_the_stops_and_totals(sample):
         f"From {START}",
         f"To   {END}",
         f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)} by car",
+        "",
+        *(
+            f"{number:>{len(str(len(route.steps)))}}. {step.instruction}"
+            + ("" if step.type == "arrive" else f" ({format_distance(step.distance_m)})")
+            for number, step in enumerate(route.steps, 1)
+        ),
     ]
 
 

@@ -120,6 +120,22 @@ def test_legs_and_stand_ins_are_in_the_panel(sample, show):
         assert page.locator(".sr-badges").all_text_contents() == ["AC", "B"]
 
 
+@pytest.mark.parametrize("size", [DESKTOP, PHONE])
+def test_steps_fold_and_a_click_shows_the_place(sample, show, size):
+    route = sample.route(START, END)
+    with show(route.map(), size) as page:
+        assert page.locator(".sr-step").first.is_visible() == (size == DESKTOP)
+        if size == PHONE:
+            page.locator(".sr-steps summary").click()
+        assert page.locator(".sr-instruction").all_inner_texts() == [step.instruction for step in route.steps]
+        page.locator(".sr-step").nth(-2).click()
+        page.wait_for_function(f"{THE_MAP}.getZoom() === 17 && !{THE_MAP}._animatingZoom")
+        assert_in_view(page, ".sr-step-mark")
+        page.locator(".sr-steps summary").click()
+        page.locator(".sr-step-mark").wait_for(state="detached")
+        assert not page.locator(".sr-step").first.is_visible()
+
+
 def test_a_routes_notes_are_in_the_panel(tmp_path, show):
     drawing = Drawing("a b c 1 d", ways={"abc": "", "cd": "access=private"})
     route = drawing.route(drawing.open(tmp_path), "a1")
@@ -141,6 +157,7 @@ def test_hostile_names_stay_text(tmp_path, show):
     with show(route.map()) as page:
         assert page.title() == f"{HOSTILE} to {HOSTILE}"
         assert page.locator(".sr-name, .sr-stop-note, .sr-label").all_text_contents() == [HOSTILE] * 5
+        assert HOSTILE in page.locator(".sr-instruction").first.text_content()
         assert page.locator("img").count() == 0
     with show(route.map(route.map())) as page:
         assert page.locator(".sr-label small").all_text_contents() == [HOSTILE]

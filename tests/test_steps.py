@@ -94,7 +94,8 @@ def test_a_fork_says_which_side_to_keep(steps):
 
 
 def test_a_dual_carriageway_is_crossed_in_one_step(steps):
-    picture = "     g\n\n\n\nf    e    d\n\na    b    c"
+    far = " " * 60  # or going round the end would be quicker than turning
+    picture = f"     g\n\n\n\nf    e{far}d\n\na    b{far}c"
     dual = "highway=primary|name=Ring" + ONE_WAY
     ways = {"abc": dual, "def": dual, "cd": dual, "fa": dual, "be": "", "eg": "name=North Road"}
     assert said(steps(picture, ways, "ag", 10)) == ["Turn left onto North Road"]

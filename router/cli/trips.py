@@ -40,18 +40,24 @@ def route(
     if as_json:
         say_json(found.as_dict())
     else:
-        say_route(found)
+        say_route(found, steps=True)
     if output:
         say_saved(output)
 
 
-def say_route(found: "Route") -> None:
+def say_route(found: "Route", steps: bool = False) -> None:
     roles = ["From", *["Via"] * (len(found.stops) - 2), "To"]
     for index, (role, stop) in enumerate(zip(roles, found.stops, strict=True)):
         far = f"{format_distance(stop.snap_m)} from the road" if stop.snap_m >= FAR_FROM_ROAD_M else ""
         leg = _totals(found.legs[index - 1]) if index and len(roles) > 2 else ""
         say(f"{role:<5}{stop.label}" + "".join(f" ({remark})" for remark in (stop.note, far, leg) if remark))
     say(f"{_totals(found)} by {found.profile}", *found.notes)
+    if steps:
+        say("")
+        width = len(str(len(found.steps)))
+        for number, step in enumerate(found.steps, 1):
+            onward = "" if step.type == "arrive" else f" ({format_distance(step.distance_m)})"
+            say(f"{number:>{width}}. {step.instruction}{onward}")
 
 
 def _totals(found: "Route") -> str:

@@ -16,7 +16,17 @@ from router.render.page import add_call, blank_map
 from router.render.tiles import tile_layer
 
 ROUTE_ASSETS = ("route.css", "lines.js", "view.js", "stops.js", "route.js")
-PAGE_ASSETS = (*ROUTE_ASSETS, "page.css", "canvas.js", "streets.js", "street_names.js", "panel.js", "page.js")
+STEP_ASSETS = ("steps.css", "steps.js")
+PAGE_ASSETS = (
+    *ROUTE_ASSETS,
+    "page.css",
+    "canvas.js",
+    "streets.js",
+    "street_names.js",
+    "panel.js",
+    *STEP_ASSETS,
+    "page.js",
+)
 TRAVEL = {"car": "by car", "bike": "by bike", "foot": "on foot"}
 
 
@@ -33,7 +43,8 @@ def route_map(
         around = backdrop(
             streets, route.coordinates, np.array([(stop.lat, stop.lon) for stop in route.stops])
         )
-        add_call(page, "showRoute", {"route": route_data(route), "streets": around}, PAGE_ASSETS)
+        described = route_data(route) | {"steps": step_data(route)}
+        add_call(page, "showRoute", {"route": described, "streets": around}, PAGE_ASSETS)
     else:
         has_own_view = list(onto.location) != [0, 0]  # folium's stand-in for no location
         add_call(page, "addRoute", {"route": route_data(route), "fit": not has_own_view}, ROUTE_ASSETS)
@@ -57,6 +68,17 @@ def route_data(route: Route) -> dict[str, Any]:
         "legs": [_totals(leg) for leg in route.legs],
         "notes": list(route.notes),
     }
+
+
+def step_data(route: Route) -> list[dict[str, Any]]:
+    """Return the `steps` that the scripts' stepsSection takes."""
+    locations = np.array([step.location for step in route.steps])
+    places = degrees(pixels(locations, float(route.coordinates[0, 1]))).round(7).tolist()
+    return [
+        {name: getattr(step, name) for name in ("instruction", "type", "modifier", "exit")}
+        | {"distance": "" if step.type == "arrive" else format_distance(step.distance_m), "at": at}
+        for step, at in zip(route.steps, places, strict=True)
+    ]
 
 
 def _totals(leg: Leg) -> dict[str, Any]:

@@ -19,7 +19,8 @@
 
   function showRoute(map, { route, streets }) {
     addControls(map);
-    addPanel(map, totalsSection(route), stopsSection(map, route), notesSection(route.notes));
+    const steps = StreetRouter.stepsSection(map, route);
+    addPanel(map, totalsSection(route), stopsSection(map, route), notesSection(route.notes), steps);
     addRoute(map, { route, fit: true });
     addStreets(map, streets, unpack(route.line));
   }

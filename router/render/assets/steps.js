@@ -1,0 +1,54 @@
+// The panel's list of directions, from step_data in route_map.py.
+(() => {
+  const { element } = StreetRouter;
+  const PHONE_PX = 600;
+  const ARROW_DEG = { straight: 0, slight: 45, plain: 90, sharp: 135, uturn: 180 };
+  const SIGNS = { depart: "●", arrive: "◉", roundabout: "○" };
+
+  function sign({ type, modifier, exit }) {
+    const node = element("span", "sr-sign", exit ? String(exit) : (SIGNS[type] ?? "↑"));
+    node.setAttribute("aria-hidden", "true");
+    if (exit) node.classList.add("sr-exit");
+    if (type in SIGNS) return node;
+    const degrees = ARROW_DEG[modifier.split(" ")[0]] ?? ARROW_DEG.plain;
+    node.style.rotate = `${modifier.endsWith("left") ? -degrees : degrees}deg`;
+    return node;
+  }
+
+  // Centres a point in the part of the map that the panel leaves free.
+  function show(map, at, panel) {
+    const zoom = Math.max(map.getZoom(), 17);
+    const isAbove = panel && panel.offsetWidth > map.getSize().x / 2;
+    const covered = isAbove ? [0, panel.offsetHeight] : [panel?.offsetWidth ?? 0, 0];
+    map.setView(map.unproject(map.project(at, zoom).subtract(L.point(covered).divideBy(2)), zoom), zoom);
+  }
+
+  // A page that replaces the section calls its clear() first, to take the mark off the map.
+  function stepsSection(map, { steps }) {
+    if (!steps?.length) return false;
+    const style = { className: "sr-step-mark", radius: 11, weight: 3, color: "#16181d", interactive: false };
+    const mark = L.circleMarker([0, 0], { ...style, fillColor: "#ffd43b", fillOpacity: 0.6 });
+    const clear = () => {
+      mark.remove();
+      section.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    };
+    const rows = steps.map((step) => {
+      const text = element("span", "sr-instruction", step.instruction);
+      const button = element("button", "sr-step", sign(step), text, element("small", "", step.distance));
+      button.addEventListener("click", () => {
+        clear();
+        button.setAttribute("aria-current", "step");
+        mark.setLatLng(step.at).addTo(map);
+        show(map, step.at, section.closest(".sr-panel"));
+      });
+      return element("li", "", button);
+    });
+    const title = element("summary", "", "Directions ", element("small", "", `${steps.length} steps`));
+    const section = element("details", "sr-steps", title, element("ol", "", ...rows));
+    section.open = innerWidth > PHONE_PX; // on a phone the list would hide the route
+    section.addEventListener("toggle", () => section.open || clear());
+    return Object.assign(section, { clear });
+  }
+
+  Object.assign(StreetRouter, { stepsSection });
+})();
