@@ -1,0 +1,57 @@
+"""The areas within some travel times of a place."""
+
+import math
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import shapely
+
+from router.api.engine import Engine
+from router.api.failures import outside_map
+from router.api.reached_land import ReachedLand
+from router.api.stops import Located, stop_request
+from router.api.street_times import StreetTimes
+from router.core.errors import InputError
+from router.graph.snap import STOP
+from router.results.isochrones import Isochrone, Isochrones
+from router.results.stops import describe_stop
+from router.search.graph import BACKWARD, FORWARD, NONE
+
+CLEARANCE_DEG = 1e-6  # between one outline and the next, so that rounding cannot make them cross
+
+
+def find_isochrones(
+    engine: Engine, located: Located, minutes: float | Iterable[float], toward: bool, max_snap_m: float
+) -> Isochrones:
+    network, limits = engine.network, _read_minutes(minutes)
+    stops = np.array([stop_request(located)], STOP)
+    with engine.tools.borrowed() as tools:
+        engine.snap(stops, max_snap_m, tools)
+    if "duration_s" in network.lacks:
+        raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
+    if stops["edge"][0] == NONE:
+        raise outside_map(network, located, max_snap_m)
+
+    land = ReachedLand(network.streets, StreetTimes(engine, stops, BACKWARD if toward else FORWARD), stops[0])
+    areas: list[Isochrone] = []
+    for limit in limits:
+        polygon = land.within(60 * limit)
+        if areas:  # each has a grid of its own, as fine as its size allows, so they do not nest unaided
+            polygon = shapely.union(polygon, areas[-1].polygon.buffer(CLEARANCE_DEG, join_style="bevel"))
+        areas.append(Isochrone(limit, polygon))
+    return Isochrones(areas, describe_stop(network.streets, stops[0], located[2]), bool(toward), network)
+
+
+def _read_minutes(minutes: Any) -> list[float]:
+    given = (
+        list(minutes) if isinstance(minutes, Iterable) and not isinstance(minutes, str | bytes) else [minutes]
+    )
+    if not given or not all(
+        isinstance(each, Real) and not isinstance(each, bool) and 0 < float(each) < math.inf for each in given
+    ):
+        raise InputError(
+            f"minutes must be one or more numbers above 0, such as 5 and 10, not {minutes!r:.60}."
+        )
+    return [int(each) if each.is_integer() else each for each in sorted(set(map(float, given)))]

@@ -1,0 +1,39 @@
+// The page for isochrones, from the data of isochrone_map.py.
+(() => {
+  const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
+  const { stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;
+
+  // From dark blue to light green, so that the order shows without telling hues apart.
+  function colourOf(index, count) {
+    const far = index / Math.max(count - 1, 1);
+    return `hsl(${245 - 135 * far} 70% ${38 + 10 * far}%)`;
+  }
+
+  function showIsochrones(map, { heading, travel, stop, areas, streets }) {
+    addControls(map);
+    const rings = areas.map((area) => unpack(area.rings).map(toLatLngs));
+    const bands = [];
+    const rows = areas.map(({ time, size }, index) => {
+      const color = colourOf(index, areas.length);
+      // The area before is cut out as a hole, so that colours do not mix.
+      const style = { color, weight: 1, fillOpacity: 0.33, className: "sr-band", attribution: CREDIT };
+      const band = L.polygon([...rings[index], ...(rings[index - 1] ?? [])], { ...style, smoothFactor: 0.3 });
+      bands.unshift(band.bindTooltip(element("b", "", `Within ${time}`), { sticky: true }));
+      const swatch = element("i");
+      Object.assign(swatch.style, { background: color, opacity: 0.6 });
+      return element("li", "sr-legend-row", swatch, element("b", "", time), element("span", "", size));
+    });
+    addPanel(
+      map,
+      element("header", "sr-totals", element("h1", "", heading), element("p", "", travel)),
+      stopsSection(map, { stops: [stop], legs: [] }),
+      element("ol", "sr-legend", ...rows),
+    );
+    frame(map, L.latLngBounds(rings.at(-1).flat()).extend(stop.at));
+    L.featureGroup(bands).addTo(map);
+    stopsLayer([stop], [], { colour: colourOf(0, 1), withNotes: false }).addTo(map);
+    addStreets(map, streets);
+  }
+
+  Object.assign(StreetRouter, { showIsochrones });
+})();
