@@ -1,7 +1,7 @@
 """The class that users hold."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,8 +26,14 @@ from router.search.bounds import DEFAULT_LANDMARKS
 from router.search.landmarks import check_landmark_options
 
 if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
+
     from router.api.downloading import Download
     from router.geocode.fallback import Fallback
+    from router.results.alternatives import Alternatives
+    from router.results.isochrones import Isochrones
+    from router.results.stored_matrix import StoredMatrix
+    from router.results.tour import Tour
     from router.sources.area import AreaLike
 
 
@@ -228,6 +234,84 @@ class Router:
         return find_matrix(
             self._engine, origins, destinations, self.geocode, max_snap_m, thread_count(threads)
         )
+
+    def matrix_to_parquet(
+        self,
+        folder: PathLike,
+        origins: Iterable[StopLike],
+        destinations: Iterable[StopLike] | None = None,
+        threads: int | None = None,
+        *,
+        client: Any = None,
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
+    ) -> "StoredMatrix":
+        """Write a matrix of any size in blocks, going on where an earlier run stopped. `client` is Dask's."""
+        from router.api.streaming import stream_matrix
+
+        return stream_matrix(
+            self._engine,
+            folder,
+            origins,
+            destinations,
+            self.geocode,
+            max_snap_m,
+            thread_count(threads),
+            client,
+        )
+
+    def isochrones(
+        self,
+        origin: StopLike,
+        minutes: float | Iterable[float] = (5, 10),
+        *,
+        toward: bool = False,
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
+    ) -> "Isochrones":
+        """Return the areas reached from a place within these times, or with `toward`, those that reach it."""
+        from router.api.isochrones import find_isochrones
+
+        return find_isochrones(self._engine, locate(origin, self.geocode), minutes, toward, max_snap_m)
+
+    def alternatives(
+        self, start: StopLike, end: StopLike, count: int = 3, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
+    ) -> "Alternatives":
+        """Return the best route and then others that really differ, at most `count` in all."""
+        from router.api.alternatives import find_alternatives
+
+        ends = [locate(stop, self.geocode) for stop in (start, end)]
+        return find_alternatives(self._engine, ends, count, max_snap_m)
+
+    def tour(
+        self,
+        stops: Iterable[StopLike],
+        *,
+        round_trip: bool = True,
+        keep_last: bool = True,
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
+    ) -> "Tour":
+        """Return the route through the stops in their best order, from the first.
+
+        It ends back there or, without `round_trip`, at the last stop; without `keep_last` too, anywhere.
+        """
+        from router.api.tours import find_tour
+
+        return find_tour(self._engine, stops, self.geocode, round_trip, keep_last, max_snap_m)
+
+    def scenario(
+        self,
+        avoid: str | Iterable[str] = (),
+        closed: "str | int | BaseGeometry | Iterable[str | int | BaseGeometry]" = (),
+        speeds: Mapping[int, float] | None = None,
+    ) -> "Router":
+        """Return a router with some changes, leaving this one as it is.
+
+        `avoid` takes "toll", "ferry" and "motorway"; `closed` takes street names, way ids and shapely
+        polygons; `speeds` gives km/h by way id.
+        """
+        prepared = self._engine.prepared.changed(
+            avoid, closed, {} if speeds is None else speeds, thread_count(None)
+        )
+        return type(self)(prepared, None, self._fallback)
 
     def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
         """Return the best route between two nodes of your graph, or two OSM nodes."""

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from router.cli import addresses, maps, trips
+from router.cli import addresses, maps, reach, sheets, tours, trips
 from router.cli.output import printable
 from router.core.errors import RouterError
 
@@ -18,7 +18,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (trips.route, trips.compare, addresses.geocode, maps.prepare, maps.info):
+for command in (
+    trips.route,
+    trips.compare,
+    addresses.geocode,
+    maps.prepare,
+    maps.info,
+    *sheets.COMMANDS,
+    *reach.COMMANDS,
+    *tours.COMMANDS,
+):
     app.command()(command)
 
 

@@ -33,6 +33,7 @@ def prepare(
     variant = "".join(
         f"-{facts[fact]}" for fact in ("profile", "metric") if facts[fact] not in ("car", "time")
     )
+    variant += "-scenario" * bool(facts["scenario"])
     output = output or Path(Path(f"{facts['source'].partition('.')[0]}{variant}.router").name)
     city.save(output)
     _say_facts(facts)
@@ -60,6 +61,8 @@ def _say_facts(facts: dict[str, Any]) -> None:
         "Hierarchy": "not built" if facts["hierarchy_arcs"] is None else f"{facts['hierarchy_arcs']:,} arcs",
         "Restrictions": f"{facts['restrictions_applied']:,} applied, {dropped_count:,} dropped",
     }
+    if facts["scenario"]:
+        lines["Scenario"] = "; ".join(facts["scenario"])
     say(*(f"{title:<14}{text}" for title, text in lines.items()))
     for reason, ids in dropped.items():
         examples = ", ".join(map(str, ids[:EXAMPLE_IDS])) + ", ..." * (len(ids) > EXAMPLE_IDS)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import router
-from router.cli.areas import read_area
+from router.cli.areas import read_area, read_closure
 from router.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,6 +23,10 @@ Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 
 def _streets_option(*names: str, **settings: Any) -> Any:
     return Option(*names, rich_help_panel="Streets", **settings)
+
+
+def _change_option(**settings: Any) -> Any:
+    return Option(rich_help_panel="Scenario", **settings)
 
 
 @dataclass
@@ -57,8 +61,31 @@ class MapOptions:
     ] = False
     refresh: Annotated[bool, _streets_option("--refresh", help="Download the streets again.")] = False
 
+    avoid: Annotated[
+        list[str] | None, _change_option(metavar="KIND", help="toll, ferry or motorway; may be repeated.")
+    ] = None
+    close: Annotated[
+        list[str] | None,
+        _change_option(
+            metavar="WHAT",
+            help="A street's name, a way's id, a box S,W,N,E or a GeoJSON file; may be repeated.",
+        ),
+    ] = None
+    speeds: Annotated[Path | None, _change_option(metavar="FILE", help="A sheet of way ids and km/h.")] = None
+
     def open(self, *stops: str) -> "Router":
-        """Open the streets that were named, or with --online those around the stops."""
+        """Open the streets that were named, or with --online those around the stops, and change them."""
+        city = self._unchanged(*stops)
+        if not (self.avoid or self.close or self.speeds):
+            return city
+        avoid = [kind for given in self.avoid or () for kind in given.split(",")]
+        if self.speeds is None:
+            return city.scenario(avoid, map(read_closure, self.close or ()))
+        from router.sheets.speeds import read_speeds
+
+        return city.scenario(avoid, map(read_closure, self.close or ()), read_speeds(self.speeds))
+
+    def _unchanged(self, *stops: str) -> "Router":
         sources = (self.network is not None) + (self.place is not None) + self.sample
         if sources != 1 and not (sources == 0 and self.online and stops):
             around = " Or download those around the stops, with --online." if stops and not sources else ""

@@ -9,7 +9,18 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks import agreement, matrices, preparation, queries, routes, scale, searches, startup, threads
+from benchmarks import (
+    agreement,
+    matrices,
+    preparation,
+    queries,
+    routes,
+    scale,
+    scenarios,
+    searches,
+    startup,
+    threads,
+)
 from benchmarks.bare_graphs import coordinates_file
 from benchmarks.harness import Bench, BenchmarkError, Figure, package_folder, pin_to_one_core, use_cache
 
@@ -25,11 +36,12 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "matrix": matrices.matrix,
     "search": searches.search_alone,
     "threads": threads.two_threads,
+    "scenario": scenarios.closure,
     "scale": scale.tenfold,
     "lengths": agreement.lengths,
     "times": agreement.times,
 }
-PORTO_ONLY = ("route", "settled", "load", "command", "compile", "times")
+PORTO_ONLY = ("route", "settled", "load", "command", "compile", "scenario", "times")
 CHARTED = ("prepare", "ch", "matrix", "search")
 
 

@@ -1,0 +1,138 @@
+"""Closures, things to avoid and other speeds."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+import shapely
+
+import router
+from command import run
+from drawing import Drawing
+from router import InputError, NoRouteError, Router
+
+PICTURE = """
+      g
+a b 1 m   c d
+      h
+
+  e       f
+"""
+
+
+def town(tags=""):
+    ways = {
+        "ab": "",
+        "cd": "",
+        "bmc": f"name=High Street|ref=B 12;L 3|{tags}",
+        "befc": "",
+        "gmh": "name=Cross Lane",
+    }
+    return Drawing(PICTURE, ways)
+
+
+@pytest.mark.parametrize(
+    ("tags", "avoid"),
+    [
+        ("toll=yes", "toll"),
+        ("highway=motorway|oneway=no", ["Motorways"]),
+        ("highway=|route=ferry|duration=1", ["ferry", "toll"]),
+    ],
+)
+def test_avoiding(tags, avoid, tmp_path):
+    drawn = town(tags)
+    city = drawn.open(tmp_path, metric="distance")
+    assert drawn.spell(drawn.route(city.scenario(avoid=avoid), "ad")) == "abefcd"
+    assert drawn.spell(drawn.route(city, "ad")) == "abmcd"
+
+
+@pytest.mark.parametrize("closed", ["High Street", "high street", "L3", 3, np.int64(3)])
+def test_a_closed_street_leaves_its_crossings_open(closed, tmp_path):
+    drawn = town()
+    city = drawn.open(tmp_path).scenario(closed=[closed])
+    assert drawn.spell(drawn.route(city, "ad")) == "abefcd"
+    assert drawn.spell(drawn.route(city, "gh")) == "gmh"
+    assert 3 not in drawn.route(city, "1d").way_ids
+    with pytest.raises(NoRouteError):
+        drawn.route(city, "ah")
+
+
+def test_closing_an_area(tmp_path):
+    drawn = town()
+    area = shapely.Point(drawn.points["1"][::-1]).buffer(1e-4)
+    city = drawn.open(tmp_path).scenario(closed=area)
+    assert drawn.spell(drawn.route(city, "ag")) == "abefcmg"
+
+
+def test_speeds_may_rise_and_fall_and_scenarios_add_up(tmp_path):
+    drawn = town()
+    city = drawn.open(tmp_path)
+    fast = city.scenario(speeds={drawn.way_id["befc"]: 140})
+    assert drawn.spell(drawn.route(fast, "ad")) == "abefcd"
+    assert drawn.route(fast, "ef").duration_s == pytest.approx(800 / 140 * 3.6, abs=0.01)
+    assert drawn.spell(drawn.route(city.scenario(speeds={drawn.way_id["bmc"]: 5}), "ad")) == "abefcd"
+    both = fast.scenario(closed=drawn.way_id["befc"])
+    assert drawn.spell(drawn.route(both, "ad")) == "abmcd"
+    both.save(tmp_path / "both.router")
+    assert len(Router.open(tmp_path / "both.router").info()["scenario"]) == 2
+
+
+@pytest.mark.parametrize("speeds_kmh", [(2, 5), (5, 150)], ids=["rising costs", "falling costs"])
+def test_routes_and_matrices_stay_exact(speeds_kmh):
+    sample = Router.sample().prepare()
+    chance = random.Random(1)
+    points = [(chance.uniform(60.166, 60.177), chance.uniform(24.938, 24.951)) for _ in range(60)]
+    pairs = list(zip(points[:30], points[30:], strict=True))
+    ways = sorted({way for route in sample.routes(pairs) for way in getattr(route, "way_ids", ())})
+    closed, changed = chance.sample(ways, 6), chance.sample(ways, 60)
+    city = sample.scenario(closed=closed, speeds={way: chance.uniform(*speeds_kmh) for way in changed})
+    by_trees = city.matrix(points[:30], points)
+    assert city.info()["hierarchy_arcs"] is None
+    wanted = city.routes(pairs, algorithm="dijkstra")
+    assert len(wanted.problems) < 15 and (wanted.duration_s != sample.routes(pairs).duration_s).sum() > 15
+    assert not {way for route in wanted for way in getattr(route, "way_ids", ())} & set(closed)
+    for algorithm in router.ALGORITHMS:
+        costs = (
+            [getattr(route, "cost", None) for route in found]
+            for found in (city.routes(pairs, algorithm=algorithm), wanted)
+        )
+        assert next(costs) == next(costs)
+    assert (city.info()["hierarchy_arcs"] is None) == (speeds_kmh[1] == 5)
+    for matrix in (by_trees, city.prepare().matrix(points[:30], points)):
+        np.testing.assert_array_equal(matrix.duration_s[:, 30:].diagonal(), wanted.duration_s)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"avoid": ["hills"]}, "hills"),
+        ({"closed": ["Bulevard"]}, "Did you mean 'Bulevardi'"),
+        ({"closed": [""]}, "no street"),
+        ({"closed": [5]}, "way 5"),
+        ({"closed": [1.5]}, "1.5"),
+        ({"closed": [shapely.box(60.1, 24.9, 60.2, 25)]}, "x is longitude"),
+        ({"speeds": {5: 30}}, "way 5"),
+        ({"speeds": {5: 0}}, "close the way"),
+        ({"speeds": {5: float("nan")}}, "nan"),
+    ],
+)
+def test_what_is_unknown_is_an_error(sample, change, said):
+    with pytest.raises(InputError, match=said):
+        sample.scenario(**change)
+
+
+def test_the_command_takes_changes(tmp_path):
+    drawn = town("toll=yes")
+    (tmp_path / "speeds.csv").write_text("way_id,km/h\n3,2\n")
+    lat, lon = drawn.points["1"]
+    ends = [f"{lat}, {lon}" for lat, lon in map(drawn.points.get, "ad")]
+    for change in (
+        ["--avoid", "ferry,toll"],
+        ["--close", "High Street"],
+        ["--close", "way/3"],
+        ["--close", f"{lat - 1e-4},{lon - 1e-4},{lat + 1e-4},{lon + 1e-4}"],
+        ["--speeds", str(tmp_path / "speeds.csv")],
+    ):
+        outcome = run("route", *ends, "--network", drawn.write(tmp_path), "--json", *change)
+        assert json.loads(outcome.out)["way_ids"] == [1, 4, 2]
