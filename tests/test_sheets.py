@@ -63,6 +63,7 @@ def test_a_european_file_keeps_its_style(sample):
     ("text", "options", "stop"),
     [
         ("Street,No,ZIP,Town\nBulevardi,14,00120,Helsinki\n", {}, "Bulevardi 14, 00120 Helsinki"),
+        ("lat,lon\n６０．１,24\n", {}, (60.1, 24)),
         ("a,b\nBulevardi,14\n", {"address": "a,b"}, A),
         ("Address\nid\taddress\n1\tBulevardi 14\n", {}, A),
         ("address\nBulevardi 14, Helsinki\n", {}, "Bulevardi 14, Helsinki"),

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,7 +48,9 @@ def text_of(cell: Any, decimal: str = ".") -> str:
 
 def number_in(cell: Any) -> float | None:
     """Read a number with either decimal mark."""
-    text = text_of(cell).strip().lstrip("'").replace("−", "-").replace(",", ".")
+    text = (
+        unicodedata.normalize("NFKC", text_of(cell)).strip().lstrip("'").replace("−", "-").replace(",", ".")
+    )
     return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text) else None
 
 

@@ -58,7 +58,7 @@
       L.circleMarker(line.getLatLngs()[0], { ...DOT, fillColor: GREEN, interactive: false }),
       L.circleMarker(line.getLatLngs().at(-1), { ...DOT, fillColor: RED, interactive: false }),
     ]);
-    const summary = `${trips.length - found.length} failed. Each runs from green to red.`;
+    const summary = `${trips.length - found.length} failed. Routes run from green to red.`;
     show(map, data, [...found, ...ends], heading(counted(trips.length, "trip"), summary), list(items));
   }
 
