@@ -1,0 +1,82 @@
+"""Commands about what lies within reach, and the different ways to get there."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from router.cli.options import From, Json, MapOptions, To, with_map_options
+from router.cli.output import say, say_json, say_saved, say_table
+from router.core.errors import InputError
+from router.core.units import format_distance, format_duration
+
+if TYPE_CHECKING:
+    from router.core.place import Stop
+
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save as .html or .geojson.")]
+Tiles = Annotated[str | None, Option(metavar="NAME", help="Online tiles for the map, such as OpenStreetMap.")]
+
+
+@with_map_options
+def isochrone(
+    streets: MapOptions,
+    origin: From,
+    minutes: Annotated[str, Option(metavar="LIST", help="Travel times, with commas between.")] = "5,10",
+    toward: Annotated[bool, Option("--toward", help="Time trips to the place, not from it.")] = False,
+    output: Output = None,
+    tiles: Tiles = None,
+    as_json: Json = False,
+) -> None:
+    """Find the areas within some travel times of a place."""
+    try:
+        limits = [float(word) for word in minutes.split(",")]
+    except ValueError:
+        raise InputError(f"Cannot read --minutes {minutes!r:.60}. Give numbers, such as 5,10.") from None
+    found = streets.open(origin).isochrones(origin, limits, toward=toward)
+    if output:
+        found.save(output, tiles=tiles)
+    if as_json:
+        say_json(found.as_dict())
+    else:
+        _say_stop("To" if toward else "From", found.origin)
+        rows = [(f"{area.minutes:g} min", f"{area.area_km2:,.2f} km²") for area in found]
+        say_table([(f"By {found.profile}", "Area"), *rows])
+    if output:
+        say_saved(output)
+
+
+@with_map_options
+def alternatives(
+    streets: MapOptions,
+    start: From,
+    end: To,
+    count: Annotated[int, Option(metavar="N", help="The most routes to give, with the best.")] = 3,
+    output: Output = None,
+    tiles: Tiles = None,
+    as_json: Json = False,
+) -> None:
+    """Find the best route between two stops, and others that really differ."""
+    found = streets.open(start, end).alternatives(start, end, count)
+    if output:
+        found.save(output, tiles=tiles)
+    if as_json:
+        say_json(found.as_dict())
+    else:
+        for role, stop in zip(("From", "To"), found[0].stops, strict=True):
+            _say_stop(role, stop)
+        for rank, (route, via) in enumerate(zip(found, found.via, strict=True), 1):
+            totals = f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)}"
+            say(f"{rank}. {totals} by {route.profile}" + f", via {via}" * bool(via))
+            say(*(f"   {note}" for note in route.notes))
+        if len(found) == 1 < count:
+            say("No other route is both different enough and nearly as good.")
+    if output:
+        say_saved(output)
+
+
+def _say_stop(role: str, stop: "Stop") -> None:
+    say(f"{role:<5}{stop.label}" + f" ({stop.note})" * bool(stop.note))
+
+
+COMMANDS: list[Callable[..., None]] = [isochrone, alternatives]
