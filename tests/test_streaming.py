@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster
 from filelock import FileLock
 
 import router
+from command import run
 from router import InputError, Router
 from router.api import blocks, cluster
 
@@ -101,6 +102,14 @@ def test_a_block_cut_short_is_redone_even_from_a_copy_of_the_map(city, tmp_path)
     city.save(tmp_path / "copy.router")
     assert Router.open(tmp_path / "copy.router").matrix_to_parquet(folder, STOPS).blocks_kept == BLOCKS - 1
     assert_holds(folder, city.matrix(STOPS))
+
+
+def test_the_command_resumes_its_own_folder(tmp_path):
+    (tmp_path / "stops.csv").write_text("lat,lon\n60.17,24.945\n60.166,24.95\n")
+    arguments = "matrix", tmp_path / "stops.csv", "--sample", "--blocks", "-o", tmp_path / "out"
+    assert run(*arguments).status == 0
+    before = stamps(tmp_path / "out")
+    assert run(*arguments).status == 0 and stamps(tmp_path / "out") == before
 
 
 def test_another_job_is_refused(city, tmp_path, monkeypatch):

@@ -16,7 +16,10 @@ from router.core.files import replacing
 
 # Parquet readers pass over names that begin with "_" or ".".
 MANIFEST, LOCK, SUCCESS = "_manifest.json", "_lock", "_SUCCESS"
-_DRAFT = re.compile(r"\.(part-\d+-\d+\.parquet|_manifest\.json)\.[0-9a-f]+\.part")
+STOP_LISTS = ("_origins.csv", "_destinations.csv")  # what the command adds to say which stop is which
+_DRAFT = re.compile(
+    r"\.(part-\d+-\d+\.parquet|_manifest\.json|_(origins|destinations)\.csv)\.[0-9a-f]+\.part"
+)
 _HARMLESS = {LOCK, ".DS_Store"}
 
 
@@ -66,7 +69,7 @@ def _check(folder: Path, manifest: dict[str, Any], blocks: list[Block]) -> None:
                 f"{folder} holds another matrix, which differs in its {', '.join(differing)}. "
                 "Choose a new folder, or delete this one."
             )
-        names -= {MANIFEST, SUCCESS, *(block.name for block in blocks)}
+        names -= {MANIFEST, SUCCESS, *STOP_LISTS, *(block.name for block in blocks)}
     if names:
         raise InputError(
             f"{folder} holds files that are no part of this matrix, such as {min(names)!r}. "
