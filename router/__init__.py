@@ -21,10 +21,15 @@ if TYPE_CHECKING:
     from router.api.front import Router
     from router.graph.rules.profile import Profile
     from router.graph.rules.profiles import BIKE, CAR, FOOT
+    from router.results.alternatives import Alternatives
     from router.results.comparison import Comparison
+    from router.results.isochrones import Isochrone, Isochrones
     from router.results.matrix import Matrix
     from router.results.route import Route
     from router.results.routes import Routes
+    from router.results.steps import Step
+    from router.results.stored_matrix import StoredMatrix
+    from router.results.tour import Tour
 
 __version__ = "0.1.0"
 
@@ -34,10 +39,15 @@ _MODULE_OF = {
     "Router": "api.front",
     "Profile": "graph.rules.profile",
     **dict.fromkeys(("BIKE", "CAR", "FOOT"), "graph.rules.profiles"),
+    "Alternatives": "results.alternatives",
     "Comparison": "results.comparison",
+    **dict.fromkeys(("Isochrone", "Isochrones"), "results.isochrones"),
     "Matrix": "results.matrix",
     "Route": "results.route",
     "Routes": "results.routes",
+    "Step": "results.steps",
+    "StoredMatrix": "results.stored_matrix",
+    "Tour": "results.tour",
 }
 
 __all__ = [
@@ -46,10 +56,13 @@ __all__ = [
     "CAR",
     "FOOT",
     "AddressNotFoundError",
+    "Alternatives",
     "AmbiguousAddressError",
     "Comparison",
     "DownloadError",
     "InputError",
+    "Isochrone",
+    "Isochrones",
     "MapFileError",
     "Matrix",
     "MissingExtraError",
@@ -61,7 +74,10 @@ __all__ = [
     "Router",
     "RouterError",
     "Routes",
+    "Step",
     "Stop",
+    "StoredMatrix",
+    "Tour",
 ]
 
 if not TYPE_CHECKING:

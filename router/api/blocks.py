@@ -1,7 +1,5 @@
 """Cutting a matrix into blocks, and turning one block into Parquet."""
 
-import gc
-import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -17,9 +15,6 @@ from router.core.progress import progress_after
 CELLS_PER_BLOCK = 2_000_000
 LONGEST_SIDE = 25_000  # a block's stops travel with its task, and their seeds take memory too
 COLUMNS = ("origin", "destination", "duration_s", "distance_m")
-BLOCKS_PER_COLLECTION = 10
-
-_encoded = itertools.count(1)
 
 
 class Block(NamedTuple):
@@ -63,8 +58,6 @@ def encode(engine: Engine, block: Block, sources: Array, targets: Array, threads
     arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
     with progress_after(math.inf):
         tables = tabulate(engine, sources, targets, threads) if block.cells else (np.empty(0), np.empty(0))
-    if next(_encoded) % BLOCKS_PER_COLLECTION == 0:
-        gc.collect()  # each block's Tabulator is a cycle of few objects but many megabytes
     origins, destinations = (np.arange(side.start, side.stop, dtype=np.int32) for side in block)
     positions = np.repeat(origins, len(destinations)), np.tile(destinations, len(origins))
     sink = arrow.BufferOutputStream()

@@ -13,12 +13,12 @@ from router.api.blocks import Block
 from router.core.errors import InputError
 from router.core.extras import require
 from router.core.files import replacing
+from router.results.stored_matrix import STOP_LISTS
 
 # Parquet readers pass over names that begin with "_" or ".".
 MANIFEST, LOCK, SUCCESS = "_manifest.json", "_lock", "_SUCCESS"
-STOP_LISTS = ("_origins.csv", "_destinations.csv")  # what the command adds to say which stop is which
 _DRAFT = re.compile(
-    r"\.(part-\d+-\d+\.parquet|_manifest\.json|_(origins|destinations)\.csv)\.[0-9a-f]+\.part"
+    r"\.(part-\d+-\d+\.parquet|_manifest\.json|_(origins|destinations)\.csv)\.[0-9a-f]+\.part(-lock)?"
 )
 _HARMLESS = {LOCK, ".DS_Store"}
 

@@ -26,10 +26,10 @@ class Tabulator:
         self.first_seed, self.seeds = engine.seeds(columns, side ^ 1)
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
-        if engine.prepared.hierarchy is None and trees < TREES_PER_HIERARCHY:
-            self.fill_most = self._by_tree if len(columns) > LEGS_PER_TREE else self._leave_unknown
+        self.sweeps = engine.prepared.hierarchy is not None or trees >= TREES_PER_HIERARCHY
+        if not self.sweeps:
             return
-        self.fill_most, self.hierarchy = self._by_sweep, engine.hierarchy()
+        self.hierarchy = engine.hierarchy()
         with engine.sweep_spaces.borrowed() as space:
             self.descent = descent_to(self.hierarchy, self.first_seed, self.seeds, side ^ 1, space)
         # Enough that Python's share is small, and few enough that threads finish together.
@@ -38,7 +38,12 @@ class Tabulator:
 
     def fill(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
         """Fill in a row of each contiguous table for each stop."""
-        self.fill_most(stops, durations_s, distances_m)
+        if self.sweeps:
+            self._by_sweep(stops, durations_s, distances_m)
+        elif len(self.columns) > LEGS_PER_TREE:
+            self._by_tree(stops, durations_s, distances_m)
+        else:
+            durations_s[:] = np.nan
         width, is_forward = len(self.columns), self.side == FORWARD
         sources, targets = (stops, self.columns) if is_forward else (self.columns, stops)
         stride = (width, 1) if is_forward else (1, width)
@@ -60,9 +65,6 @@ class Tabulator:
         )
         for table in (durations_s, distances_m):
             table[unplaced_rows] = table[:, unplaced_columns] = np.nan
-
-    def _leave_unknown(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
-        durations_s[:] = np.nan
 
     def _by_sweep(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
         seeds = self.engine.seeds(stops, self.side)

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from router.results.matrix import Problem
 
+# What the command adds to say which stop is which. Parquet readers pass over names that begin with "_".
+STOP_LISTS = ("_origins.csv", "_destinations.csv")
+
 
 @dataclass(frozen=True, eq=False)
 class StoredMatrix:

@@ -11,6 +11,7 @@ from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.place import Stop
 from router.render.collection import MAX_MAP_CELLS
+from router.results.stored_matrix import STOP_LISTS
 from router.sheets.report import (
     REMARKS,
     TOTALS,
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from router.results.matrix import Matrix, Problem
 
 ROLES = ("origin", "destination")
-LISTS = ("_origins.csv", "_destinations.csv")  # readers of a Parquet folder skip names that start with _
 NO_ROUTE = "No route joins these stops."
 
 
@@ -71,7 +71,7 @@ def matrix(
         not target.exists() and target.suffix.lower() in (".csv", ".xlsx", ".geojson", ".html")
     ):
         raise InputError(f"A matrix in blocks is a folder of Parquet files, not {output}. Give -o FOLDER/.")
-    for name in LISTS:
+    for name in STOP_LISTS:
         refuse_overwriting(target / name, (origins, destinations))
     rows = read_stops(origins, address, lat, lon, encoding=encoding)
     columns = rows if destinations is None else read_stops(destinations, address, lat, lon, encoding=encoding)
@@ -103,7 +103,7 @@ def _in_blocks(
     starts = city.matrix(rows.stops, [], threads).origins
     ends = starts if others is None else city.matrix(others, [], threads).origins
     sides = _sides((rows, columns), (starts, ends), stored.problems)
-    for side, role, name in zip(sides, ROLES, LISTS, strict=True):
+    for side, role, name in zip(sides, ROLES, STOP_LISTS, strict=True):
         write_report(_listing(side, role), folder / name)
     count = len(rows.stops) * len(columns.stops)
     return Summary(folder, count, None, *_remarks(sides), stored.blocks, stored.blocks_kept)
