@@ -13,11 +13,12 @@ from shapely.geometry.base import BaseGeometry
 
 from router.api import opening
 from router.api.prepared import Prepared
-from router.api.stops import MAX_TEXT_LENGTH, StopLike, locate
+from router.api.stops import StopLike, locate
 from router.core.errors import AddressNotFoundError, DownloadError, InputError, MapFileError
 from router.core.files import PathLike, cache_folder, replacing
 from router.core.geometry import great_circle_m
 from router.core.place import Place
+from router.core.text import MAX_TEXT_LENGTH
 from router.geocode.fallback import Fallback, find_online
 from router.geocode.online import NOMINATIM, OnlineGeocoder
 from router.graph.rules.profile import Profile

@@ -3,7 +3,7 @@
 import dataclasses
 import threading
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,6 +53,10 @@ class Engine:
         self.tools = self._new_tools(prepared)
         self.sweep_spaces = Spares(lambda: new_space(prepared.network.turns.graph.vertex_count))
         self._building = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the map alone: locks and scratch arrays belong to one process."""
+        return Engine, (self.prepared,)
 
     @staticmethod
     def _new_tools(prepared: Prepared) -> Spares[Tools]:

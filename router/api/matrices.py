@@ -33,7 +33,7 @@ def find_matrix(
     if len(origins) * len(destinations) > MAX_CELLS:
         raise InputError(
             f"A matrix of {len(origins):,} × {len(destinations):,} is over the limit of {MAX_CELLS:,} cells "
-            "in memory. Ask for fewer origins at a time."
+            "in memory. Write it in blocks with matrix_to_parquet."
         )
     rows = place_all(engine, origins, geocode, max_snap_m, threads)
     columns = (

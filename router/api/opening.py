@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,9 +47,8 @@ def open_map(
                 raise InputError(f"{path} is already prepared, and cannot be cut. Cut the OSM file instead.")
             return _open_prepared(source, profile, metric), None
         rules, metric = find_profile(profile or "car"), metric or "time"
-        entry = (
-            cache_folder(cache_dir) / "maps" / _entry_name(source, rules, metric, area.wkb if area else b"")
-        )
+        entry_name = partial(_entry_name, source, rules, metric, area.wkb if area else b"")
+        entry = cache_folder(cache_dir) / "maps" / entry_name()
     except OSError as error:
         raise MapFileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     with contextlib.suppress(OSError, MapFileError):  # an entry that is absent or damaged is made again
@@ -58,6 +57,8 @@ def open_map(
     from router.api.building import prepare_file
 
     prepared = prepare_file(source, rules, metric, area)
+    if source.exists() and entry_name() != entry.name:
+        raise MapFileError(f"{path} changed while it was being read. Open it again once it is complete.")
     keep_in_cache(prepared, entry)
     return prepared, entry
 

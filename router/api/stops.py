@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.place import Place, Stop
-from router.core.text import name_key
+from router.core.text import MAX_TEXT_LENGTH, name_key
 
 if TYPE_CHECKING:
     from shapely import Point
@@ -22,7 +22,7 @@ _COORDINATES = (
     re.compile(rf"[(\[]?\s*({_NUMBER})°?\s*[,;]\s*({_NUMBER})°?\s*[)\]]?", re.IGNORECASE),
     re.compile(rf"({_DECIMAL})°?[,;]?\s*(?<![0-9])({_DECIMAL})°?"),
 )
-MAX_TEXT_LENGTH = 500
+MAX_STOPS = 10_000
 
 
 def locate(stop: Any, geocode: Callable[[str], Place]) -> Located:

@@ -2,12 +2,13 @@
 
 import atexit
 import gc
+import io
 import re
 import sys
 
 import typer
 
-from router.cli import addresses, maps, reach, sheets, tours, trips
+from router.cli import addresses, cache, maps, reach, sheets, tours, trips
 from router.cli.output import printable
 from router.core.errors import RouterError
 
@@ -24,6 +25,7 @@ for command in (
     addresses.geocode,
     maps.prepare,
     maps.info,
+    cache.cache,
     *sheets.COMMANDS,
     *reach.COMMANDS,
     *tours.COMMANDS,
@@ -35,10 +37,19 @@ def main(arguments: list[str] | None = None) -> None:
     # Importing numba makes a great many objects and next to no garbage; looking for it takes 0.3 s.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Line by line, a closed pipe shows inside the command, where typer ends it quietly.
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)
     given = sys.argv[1:] if arguments is None else arguments
     try:
         # A space keeps "-33.9,-70.7" from being taken for an option.
         app([f" {word}" if re.match(r"-[\d.]+°?[,; ]", word) else word for word in given], prog_name="router")
-    except RouterError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(1)
+    except (RouterError, OSError) as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("This needs more memory than there is. Use a smaller map (--within) or fewer stops.")
+
+
+def _fail(message: str) -> None:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(1)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of a structured array; kernels read its fields as attributes
@@ -34,15 +34,15 @@ def records(dtype: np.dtype[Any], size: int, **columns: ArrayLike) -> Array:
     return table
 
 
-def aligned_int32(shape: tuple[int, ...]) -> Array:
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return an empty array that begins on a cache line, so that its rows straddle as few as they can."""
-    size = 4 * math.prod(shape)
+    size = np.dtype(dtype).itemsize * math.prod(shape)
     room = np.empty(size + CACHE_LINE, np.uint8)
-    return room[-room.ctypes.data % CACHE_LINE :][:size].view(np.int32).reshape(shape)
+    return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 class Strings:
-    """A list of strings held as UTF-8 bytes with offsets, so that it can be memory-mapped."""
+    """A list of strings held as UTF-8 bytes with offsets, as a prepared file holds them."""
 
     def __init__(self, first: Array, utf8: Array) -> None:
         self.first = first

@@ -9,6 +9,7 @@ import platform
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,6 +18,7 @@ import numba
 import numpy as np
 import xxhash
 from llvmlite import ir
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 from router.core.arrays import Array
@@ -51,15 +53,36 @@ def _kernel_folder() -> Path | None:
 KERNEL_FOLDER = _kernel_folder()
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, in our folder. A damaged entry or a full disk costs a compilation, not an error."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        users_setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(KERNEL_FOLDER)
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = users_setting
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls."""
-    users_setting = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(KERNEL_FOLDER)  # numba reads this once, as it decorates
-    try:
-        KERNELS.append(numba.njit(cache=KERNEL_FOLDER is not None, **OPTIONS | options)(function))
-    finally:
-        numba.config.CACHE_DIR = users_setting
-    return cast(Function, KERNELS[-1])
+    compiled = numba.njit(**OPTIONS | options)(function)
+    if KERNEL_FOLDER is not None:
+        compiled._cache = _Cache(function)  # what cache=True does, with the class above
+    KERNELS.append(compiled)
+    return cast(Function, compiled)
 
 
 def allocating_kernel(function: Function) -> Function:

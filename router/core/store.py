@@ -2,7 +2,7 @@
 
 import json
 import math
-import mmap
+import os
 import struct
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 from numpy.typing import DTypeLike
 
-from router.core.arrays import CACHE_LINE, Array, Strings
+from router.core.arrays import CACHE_LINE, Array, Strings, aligned
 from router.core.errors import MapFileError
 from router.core.files import PathLike, replacing
 
@@ -60,24 +60,28 @@ def _described(dtype: np.dtype[Any]) -> str | list[list[str]]:
 
 
 class Reader:
-    """A mapped file whose checksum holds. Kernels check no bounds, so each array is checked here."""
+    """A file whose checksum holds. Kernels check no bounds, so each array is checked here.
+
+    It is read, not memory-mapped: a mapped file that someone copies over would change under the kernels.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._prefix = ""
-        if path.stat().st_size < HEADER.size:
-            raise self.damaged("it is cut short")
         with path.open("rb") as file:
-            # Copy-on-write pages count as writable, so kernels compile once for built and mapped arrays.
-            self._bytes = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        magic, version, checksum, manifest_size = HEADER.unpack_from(self._bytes)
-        if magic != MAGIC or version == 0:
-            raise self.damaged("it does not begin as a prepared map does")
-        if version > FORMAT_VERSION:
-            raise MapFileError(
-                f"{path} is in format {version}, and this release reads formats up to {FORMAT_VERSION}. "
-                "Upgrade street-router, or prepare the map again."
-            )
+            if len(header := file.read(HEADER.size)) < HEADER.size:
+                raise self.damaged("it is cut short")
+            magic, version, checksum, manifest_size = HEADER.unpack(header)
+            if magic != MAGIC or version == 0:
+                raise self.damaged("it does not begin as a prepared map does")
+            if version > FORMAT_VERSION:
+                raise MapFileError(
+                    f"{path} is in format {version}, and this release reads formats up to {FORMAT_VERSION}. "
+                    "Upgrade street-router, or prepare the map again."
+                )
+            room = aligned((os.fstat(file.fileno()).st_size,), np.uint8).data
+            file.seek(0)
+            self._bytes = room[: file.readinto(room)]
         if xxhash.xxh3_128_digest(self._bytes[CHECKED_FROM:]) != checksum:
             raise self.damaged("its checksum is wrong, so it was cut short or changed")
         self._body = HEADER.size + manifest_size
@@ -93,6 +97,11 @@ class Reader:
 
     def has(self, section: str) -> bool:
         return any(name.startswith(f"{self._prefix}{section}.") for name in self._entries)
+
+    def fact(self, name: str, kind: Any) -> Any:
+        if not isinstance(value := self.facts.get(name), kind):
+            raise self.damaged(f"it does not state its {name}")
+        return value
 
     def section(self, name: str) -> "Reader":
         """Return a reader of the arrays saved under this section's name."""

@@ -4,6 +4,8 @@ import re
 import unicodedata
 import zlib
 
+MAX_TEXT_LENGTH = 500  # of an address or a place's name
+
 # Letters that Unicode does not take apart into a plain letter and an accent.
 _PLAIN_LETTERS = {
     "æ": "ae", "ð": "d", "đ": "d", "ħ": "h", "ı": "i", "ł": "l", "ø": "o", "œ": "oe", "þ": "th",

@@ -9,6 +9,7 @@ from router.core.errors import AddressNotFoundError, AmbiguousAddressError, Inpu
 from router.core.geometry import E7
 from router.core.place import Place
 from router.core.store import Reader
+from router.core.text import MAX_TEXT_LENGTH
 from router.geocode.labels import told_apart
 from router.geocode.reverse import nearest_house
 from router.geocode.search import Search
@@ -91,6 +92,8 @@ class Addresses:
     def _search(self, text: str) -> Search:
         if not isinstance(text, str):
             raise InputError(f"{text!r:.80} is not an address. Give it as text.")
+        if len(text) > MAX_TEXT_LENGTH:
+            raise InputError(f"The address {text[:40]!r}... is longer than {MAX_TEXT_LENGTH} characters.")
         return Search(self.tables, text)
 
     def arrays(self) -> dict[str, Array | Strings]:

@@ -17,7 +17,6 @@ from router.geocode.query import MAX_TOKENS, Query, Reading, Span
 from router.geocode.spelling import tokens_of
 from router.geocode.tables import Fit, Point, Rank, Tables, metres
 
-MAX_CHARACTERS = 500
 MAX_TYPO_SPANS = 12
 AT_ADDRESS_M = 100  # a venue without an address of its own is at any this near
 NEAR_POINT_M = 2000
@@ -31,11 +30,9 @@ def near_qualifier(point: Point) -> str:
 
 class Search:
     def __init__(self, tables: Tables, text: str) -> None:
-        self.tables, self.text = tables, " ".join(text[:MAX_CHARACTERS].split())
+        self.tables, self.text = tables, " ".join(text.split())
         self.near: Point | None = None
-        if len(text) > MAX_CHARACTERS:
-            text = ""
-        elif near := _NEAR.search(text):
+        if near := _NEAR.search(text):
             text, self.near = text[: near.start()], (round(float(near[1]) * E7), round(float(near[2]) * E7))
         tokens = tokens_of(text)
         self.query = Query(tables, tokens if len(tokens) <= MAX_TOKENS else [])

@@ -23,6 +23,14 @@ from router.search.landmarks import Landmarks, build_landmarks
 
 METRICS = ("time", "distance")
 LARGE_COMPONENT_VERTICES = 1000
+LACKABLE = ("coordinates", "distance_m", "duration_s")
+FACTS = {
+    **dict.fromkeys(("source", "profile", "metric"), str),
+    **dict.fromkeys(("lacks", "scenario"), list | None),
+    "keeps_left": bool,
+    "restrictions_applied": int,
+    "restrictions_dropped": dict,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +69,8 @@ class Network:
 
     @cached_property
     def lacks(self) -> list[str]:
-        """Which of "coordinates", "distance_m" and "duration_s" a user's graph gives no means to know."""
-        return list(self.facts.get("lacks", ()))
+        """Which of LACKABLE a user's graph gives no means to know."""
+        return list(self.facts.get("lacks") or ())
 
     def require_coordinates(self) -> None:
         if "coordinates" in self.lacks:
@@ -132,7 +140,12 @@ class Network:
     @classmethod
     def read(cls, file: Reader) -> "Network":
         streets = Streets.read(file.section("streets"))
-        if not all(isinstance(file.facts.get(fact), str) for fact in ("source", "profile", "metric")):
-            raise file.damaged("it does not say what it holds")
+        for name, kind in FACTS.items():
+            file.fact(name, kind)
+        dropped, lacks = file.facts["restrictions_dropped"], file.facts.get("lacks") or ()
+        if not all(isinstance(ids, list) for ids in dropped.values()) or any(
+            name not in LACKABLE for name in lacks
+        ):
+            raise file.damaged("what it states of itself is impossible")
         user_graph = UserGraph.read(file.section("user_graph"), streets) if file.has("user_graph") else None
         return cls(streets, TurnGraph.read(file.section("turns"), streets), file.facts, user_graph)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from router.core.arrays import Array, aligned_int32
+from router.core.arrays import Array, aligned
 from router.core.errors import InputError
 from router.core.kernel import kernel, signed
 from router.core.progress import Progress
@@ -36,7 +36,7 @@ class Landmarks:
         vertices = file.array("vertices", "<u4", below=graph.vertex_count)
         rows = file.array("rows", "<i4", graph.vertex_count, dimensions=2)
         file.require(rows.shape[1] == 2 * len(vertices) > 0 and _are_consistent(graph, rows), "rows")
-        return cls(vertices, rows, str(file.facts.get("landmark_selection")))
+        return cls(vertices, rows, file.fact("landmark_selection", str))
 
 
 def check_landmark_options(count: int, selection: str) -> None:
@@ -69,7 +69,7 @@ def build_landmarks(graph: Graph, candidates: Array, count: int, selection: str,
             to, away = in_threads(partial(tree_from, graph, landmark), (BACKWARD, FORWARD), min(threads, 2))
             columns[2 * index], columns[2 * index + 1] = to.costs, -away.costs
             progress.advance()
-    rows = aligned_int32(columns.T.shape)
+    rows = aligned(columns.T.shape, np.int32)
     rows[:] = columns.T
     return Landmarks(np.array(chosen, np.uint32), rows, selection)
 

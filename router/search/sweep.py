@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from router.core.arrays import Array, Record, aligned_int32
+from router.core.arrays import Array, Record, aligned
 from router.core.kernel import allocating_kernel, helper, inlined, signed, unsigned
 from router.core.lanes import LANES, Lanes, add, filled, load, store, where_less
 from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, vertex_of
@@ -40,7 +40,7 @@ class Descent(NamedTuple):
 def new_space(vertex_count: int) -> Space:
     order, stack = np.empty((2, vertex_count), np.uint32)
     return Space(
-        np.full(vertex_count, NONE, np.int32), order, stack, aligned_int32((vertex_count + 1, 3, LANES))
+        np.full(vertex_count, NONE, np.int32), order, stack, aligned((vertex_count + 1, 3, LANES), np.int32)
     )
 
 

@@ -20,6 +20,8 @@ _COMPRESSIONS: dict[bytes, tuple[str, Callable[..., Any]]] = {
     b"BZ": (".bz2", bz2.open),
 }
 _BLOCK = 1 << 20
+MAX_EXPANSION = 100  # OSM XML packs about tenfold
+ALWAYS_UNPACKED = 32 << 20
 # Signs of XML that osmium would misread or reject.
 _MARKS = (b"<remark", b"<action", b"<center", b"</member>", b'"delete"', b"'delete'", b'visible="false"')
 
@@ -34,6 +36,9 @@ def as_pbf(path: Path, scratch: Path) -> Path:
         raise MapFileError(f"{path} is empty. Download or export it again.")
     if head[4:15] == b"\x0a\x09OSMHeader" and not suffix:
         return path
+    if suffix:
+        with opener(path, "rb") as file:
+            _refuse_expansion(path, file)
     copy = scratch / "copy.osm.pbf"
     output = osmium.io.File(str(copy), "pbf,pbf_compression=none,add_metadata=version,locations_on_ways=true")
     opening = head.removeprefix(b"\xef\xbb\xbf").lstrip()[:1]
@@ -48,6 +53,16 @@ def as_pbf(path: Path, scratch: Path) -> Path:
                 ".osm.bz2 or Overpass JSON) or a prepared .router file."
             )
     return copy
+
+
+def _refuse_expansion(path: Path, file: IO[bytes]) -> None:
+    """Stop as soon as a compressed file has unpacked to far more than map data ever does."""
+    limit, unpacked = max(MAX_EXPANSION * path.stat().st_size, ALWAYS_UNPACKED), 0
+    while block := file.read(_BLOCK):
+        if (unpacked := unpacked + len(block)) > limit:
+            raise MapFileError(
+                f"{path} unpacks to over {MAX_EXPANSION} times its size. If it is a map, unpack it first."
+            )
 
 
 def refuse_history(path: Path, source: osmium.io.File) -> None:

@@ -1,0 +1,45 @@
+"""Listing and clearing the cache."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from router.core.errors import InputError
+
+# Only names that we write are touched, since the folder may be one that holds other things too.
+ENTRY_NAMES = {
+    "maps": r"[\w-]+-[0-9a-f]{32}\.router",
+    "downloads": r"[0-9a-f]{32}",
+    "geocoder": r"[0-9a-f]{32}\.json",
+    "kernels": r"[0-9a-f]{16}",
+}
+
+
+class Entry(NamedTuple):
+    kind: str
+    path: Path
+    size_bytes: int
+
+    def remove(self) -> None:
+        try:
+            if self.path.is_dir() and not self.path.is_symlink():
+                shutil.rmtree(self.path)
+            else:
+                self.path.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot remove {self.path}: {error.strerror}.") from error
+
+
+def entries(folder: Path, kinds: list[str]) -> Iterator[Entry]:
+    if unknown := set(kinds) - ENTRY_NAMES.keys():
+        raise InputError(f"The cache has no {min(unknown)!r}. Choose from: {', '.join(ENTRY_NAMES)}.")
+    for kind in kinds or ENTRY_NAMES:
+        for path in sorted((folder / kind).glob("*")):
+            if re.fullmatch(ENTRY_NAMES[kind], path.name):
+                yield Entry(
+                    kind,
+                    path,
+                    sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file()),
+                )

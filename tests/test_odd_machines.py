@@ -1,0 +1,115 @@
+"""Workers, odd paths and consoles, and a cache that cannot be trusted or written."""
+
+import json
+import multiprocessing
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import router
+from command import python
+from drawing import Drawing
+from router import AddressNotFoundError, Router
+
+TRIP = "Bulevardi 14", "Unioninkatu 45"
+PACKAGE = Path(router.__file__).parent
+
+
+def test_a_pickled_router_gives_the_same_answers():
+    city = Router.sample().prepare().scenario(closed="Kaisaniemenkatu")
+    route = city.route(*TRIP)
+    with pytest.raises(AddressNotFoundError) as caught:
+        city.geocode("Bulevardy Street 14")
+    city, same_route, error = pickle.loads(pickle.dumps((city, route, caught.value)))
+    assert city.route(*TRIP).as_dict() == same_route.as_dict() == route.as_dict()
+    assert city.matrix(TRIP).duration_s[0, 1] == route.duration_s
+    assert error.suggestions == caught.value.suggestions
+
+
+def duration_s(city):
+    return city.matrix(TRIP * 20, threads=2).duration_s[0, 1]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
+def test_worker_processes(method):
+    city = Router.sample().prepare()
+    wanted = duration_s(city)
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+        assert pool.submit(duration_s, city).result(timeout=300) == wanted
+
+
+def test_several_processes_prepare_one_city_at_once(sample, tmp_path):
+    def route(_):
+        return python(
+            "-m",
+            "router",
+            "route",
+            *TRIP,
+            "--sample",
+            "--algorithm",
+            "ch",
+            "--json",
+            cwd=tmp_path,
+            ROUTER_CACHE=str(tmp_path),
+        )
+
+    with ThreadPoolExecutor(3) as pool:
+        assert [json.loads(done.out)["cost"] for done in pool.map(route, range(3))] == [
+            sample.route(*TRIP).cost
+        ] * 3
+    (entry,) = (tmp_path / "maps").iterdir()
+    assert Router.open(entry).info()["hierarchy_arcs"]
+
+
+def test_odd_paths_an_ascii_console_and_a_cache_that_cannot_be_written(tmp_path):
+    (folder := tmp_path / "Mes cartes é 東京").mkdir()
+    (blocked := tmp_path / "a file").touch()
+    town = Drawing("a b", {"ab": "name=Töölö 通り"})
+    ends = [f"{lat}, {lon}" for lat, lon in town.points.values()]
+    arguments = ["route", *ends, "--network", str(town.write(folder)), "-o", str(folder / "ma route.gpx")]
+    done = python(
+        "-m", "router", *arguments, cwd=folder, PYTHONIOENCODING="ascii", ROUTER_CACHE=str(blocked / "cache")
+    )
+    assert (done.status, done.out.splitlines()[0]) == (0, "From T??l? ??")
+    assert "Töölö 通り" in (folder / "ma route.gpx").read_text(encoding="utf-8")
+
+
+def test_a_closed_pipe_is_no_error_to_report(sample):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "router", "route", *TRIP, "--sample"]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, cwd=PACKAGE.parent)
+    os.close(writing)
+    assert done.stderr == b""
+
+
+ONE_KERNEL = """
+import numpy as np
+from router.search.graph import build_graph
+from router.search.tree import tree_from
+print(tree_from(build_graph(2, *np.array([[0], [1], [5]]))[0], 0, 0).costs[1])
+"""
+
+
+def test_kernels_follow_their_callees_and_outlive_a_damaged_or_missing_cache(tmp_path):
+    shutil.copytree(
+        PACKAGE, tmp_path / "router", ignore=shutil.ignore_patterns("__pycache__", "render", "data")
+    )
+
+    def answer(kernels="kernels"):
+        return python("-c", ONE_KERNEL, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path / kernels)).out.strip()
+
+    assert answer() == "5"
+    (index,) = (tmp_path / "kernels").rglob("*.nbi")
+    index.write_bytes(b"")
+    assert answer() == "5"
+    callee = tmp_path / "router" / "search" / "heap.py"
+    callee.write_text(callee.read_text().replace("return packed >> 32", "return (packed >> 32) - 1"))
+    assert answer() == answer("router/py.typed/unwritable") == "4"

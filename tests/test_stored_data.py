@@ -1,0 +1,215 @@
+"""Prepared files and the cache, damaged in every way: the right answer or a clear error."""
+
+import contextlib
+import errno
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xxhash
+
+import router
+from command import run
+from drawing import Drawing
+from router import InputError, MapFileError, Router, RouterError
+from router.core import store
+
+FORMAT_1 = Path(__file__).parent / "data" / "format-1.router"
+TOWN = Drawing(
+    "a b c\n x\nd e f\n   y\ng h i",
+    {
+        "abc": "name=North Street",
+        "def": "name=Mill Lane",
+        "ghi": "",
+        "adg": "",
+        "beh": "oneway=yes",
+        "cfi": "access=private",
+    },
+    nodes={
+        "x": "addr:street=North Street|addr:housenumber=1",
+        "y": "addr:street=Mill Lane|addr:housenumber=7",
+    },
+    turns=[("abc", "b", "beh", "restriction=no_right_turn")],
+)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("town")
+    TOWN.open(folder).prepare(2).save(folder / "town.router")
+    return (folder / "town.router").read_bytes()
+
+
+def use(city):
+    points = list(map(TOWN.points.get, "ahix"))
+    city.info()
+    city.matrix(points)
+    for algorithm in router.ALGORITHMS:
+        with contextlib.suppress(RouterError):
+            route = city.route(*points, algorithm=algorithm)
+            assert route.cost >= 0 and len(route.coordinates) >= 2
+    with contextlib.suppress(RouterError):
+        city.geocode("7 Mill Lane")
+
+
+def resealed(content):
+    """Return the bytes with the checksum that they now need."""
+    return (
+        content[:12] + xxhash.xxh3_128_digest(content[store.CHECKED_FROM :]) + content[store.CHECKED_FROM :]
+    )
+
+
+def test_a_file_of_format_1_opens_whole():
+    city = Router.open(FORMAT_1)
+    facts = city.info()
+    assert (facts["junctions"], facts["addresses"], facts["landmarks"]) == (9, 2, 2) and facts[
+        "hierarchy_arcs"
+    ]
+    for algorithm in router.ALGORITHMS:
+        route = city.route("North Street 1", "7 Mill Lane", algorithm=algorithm)
+        found = TOWN.spell(route), route.cost, route.distance_m, route.duration_s
+        assert found == ("be", 73242, 400.01, 64.601)
+            "be",
+            73242,
+            400.01,
+            64.601,
+        )
+
+
+def test_a_file_cut_or_changed_anywhere_is_refused(whole, tmp_path):
+    chance, path = random.Random(1), tmp_path / "town.router"
+    for position in [*range(64), *chance.sample(range(len(whole)), 200), len(whole) - 1]:
+        changed = (
+            whole[:position] + bytes([whole[position] ^ 1 << chance.randrange(8)]) + whole[position + 1 :]
+        )
+        for content in (whole[:position], changed):
+            path.write_bytes(content)
+            with pytest.raises(MapFileError, match=r"town\.router"):
+                Router.open(path)
+
+
+def test_a_newer_format_is_refused_by_name(whole, tmp_path):
+    (tmp_path / "town.router").write_bytes(whole[:8] + (7).to_bytes(4, "little") + whole[12:])
+    with pytest.raises(MapFileError, match="format 7"):
+        Router.open(tmp_path / "town.router")
+
+
+def test_impossible_contents_behind_a_right_checksum_never_reach_a_kernel(whole, tmp_path):
+    """With numba's bounds checks on, as in one of CI's runs, a stray index raises IndexError here."""
+    body = store.HEADER.size + store.HEADER.unpack_from(whole)[3]
+    starts = sorted(
+        {entry["offset"] for entry in json.loads(whole[store.HEADER.size : body])["arrays"].values()}
+    )
+    chance, path, refused = random.Random(1), tmp_path / "town.router", 0
+    for start, end in zip(starts, [*starts[1:], len(whole) - body], strict=True):
+        for _ in range(24 if end > start else 0):
+            at = body + start + 4 * chance.randrange(min(end - start, chance.choice([32, 10_000])) // 4)
+            value = chance.choice([0, 1, 2, 7, 23, 1000, 2**30, 2**31 - 1, 2**31, 2**32 - 2, 2**32 - 1])
+            path.write_bytes(resealed(whole[:at] + value.to_bytes(4, "little") + whole[at + 4 :]))
+            try:
+                city = Router.open(path)
+            except MapFileError:
+                refused += 1
+            else:
+                with np.errstate(all="ignore"):
+                    use(city)
+    assert refused > 300
+
+
+def test_an_impossible_manifest_is_refused(whole, tmp_path):
+    body = store.HEADER.size + store.HEADER.unpack_from(whole)[3]
+    text, path = whole[store.HEADER.size : body], tmp_path / "town.router"
+    changes = [
+        ("facts", name, [[]]) for name in ("source", "metric", "keeps_left", "restrictions_dropped", "lacks")
+    ]
+    for name, entry in json.loads(text)["arrays"].items():
+        wrong = ({"offset": 1 << 40}, {"offset": -(1 << 40)}, {"shape": [1 << 40]}, {"type": "|O"})
+        changes += [("arrays", name, entry | change) for change in wrong]
+    for part, name, value in changes:
+        manifest = json.loads(text)
+        manifest[part][name] = value
+        path.write_bytes(
+            resealed(
+                whole[: store.HEADER.size]
+                + json.dumps(manifest, separators=(",", ":")).encode().ljust(len(text))
+                + whole[body:]
+            )
+        )
+        with pytest.raises(MapFileError, match="damaged"):
+            Router.open(path)
+
+
+def test_an_open_map_does_not_mind_its_file_being_written_over(whole, tmp_path):
+    (path := tmp_path / "town.router").write_bytes(whole)
+    city = Router.open(path)
+    path.write_bytes(b"")
+    assert city.route("North Street 1", "7 Mill Lane").distance_m > 0
+
+
+def test_a_full_disk_leaves_the_old_file_and_nothing_else(sample, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    (path := tmp_path / "city.router").write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match="No space"):
+        sample.save(path)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
+
+
+def test_killed_writers_leave_no_growing_litter_and_live_ones_are_left_alone(tmp_path):
+    code = """import sys
+from router.core.files import replacing
+with replacing(sys.argv[1]) as draft:
+    draft.write_text("new")
+    print(flush=True)
+    input()"""
+    (path := tmp_path / "city.router").write_text("old")
+
+    def writer():
+        child = subprocess.Popen(
+            [sys.executable, "-c", code, path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=Path(router.__file__).parents[1],
+        )
+        child.stdout.readline()
+        return child
+
+    for _ in range(3):
+        with writer() as child:
+            child.kill()
+        assert (path.read_text(), len(list(tmp_path.iterdir()))) == ("old", 3)
+    for child in [writer(), writer()]:
+        child.communicate(b"\n")
+        assert child.returncode == 0
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "new")
+
+
+def test_a_source_that_changes_while_it_is_read_is_not_cached(tmp_path, monkeypatch):
+    from router.api import building
+
+    def read_after_a_change(path, read=building.read_osm):
+        Drawing("a b", {"ab": ""}).write(tmp_path)
+        return read(path)
+
+    monkeypatch.setattr(building, "read_osm", read_after_a_change)
+    with pytest.raises(MapFileError, match="changed"):
+        TOWN.open(tmp_path, cache_dir=tmp_path)
+    assert not list(tmp_path.rglob("*.router"))
+
+
+def test_the_cache_command_lists_and_clears_only_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROUTER_CACHE", str(tmp_path))
+    TOWN.open(tmp_path)
+    (mine := tmp_path / "maps" / "my-city.router").write_text("mine")
+    assert [entry["kind"] for entry in json.loads(run("cache", "--json").out)] == ["maps"]
+    assert "drawing-car-time" in run("cache").out and "0 entries" in run("cache", "downloads", "--clear").out
+    assert "1 entry" in run("cache", "--clear").out
+    assert list((tmp_path / "maps").iterdir()) == [mine]
+    assert run("cache", "everything").status == 1
