@@ -74,11 +74,6 @@ def test_a_file_of_format_1_opens_whole():
         route = city.route("North Street 1", "7 Mill Lane", algorithm=algorithm)
         found = TOWN.spell(route), route.cost, route.distance_m, route.duration_s
         assert found == ("be", 73242, 400.01, 64.601)
-            "be",
-            73242,
-            400.01,
-            64.601,
-        )
 
 
 def test_a_file_cut_or_changed_anywhere_is_refused(whole, tmp_path):
