@@ -36,11 +36,12 @@ def find_alternatives(engine: Engine, ends: Sequence[Located], count: int, max_s
     algorithm = engine.choose("auto")
     with engine.tools.borrowed() as tools:
         route = engine.route(ends, algorithm, max_snap_m, tools)
-    others = _others(engine, _Candidate(route._trip), count - 1) if count > 1 and route.cost else []
-    places = [place for _, _, place in ends]
-    return Alternatives(
-        [route, *(Route(trip, places, "plateaus") for trip in others)], engine.network.streets
-    )
+    return Alternatives([route, *other_routes(engine, route, count - 1)], engine.network.streets)
+
+
+def other_routes(engine: Engine, best: Route, count: int) -> list[Route]:
+    trips = _others(engine, _Candidate(best._trip), count) if count and best.cost else []
+    return [Route(trip, best._places, "plateaus") for trip in trips]
 
 
 def _others(engine: Engine, best: "_Candidate", count: int) -> list[Trip]:

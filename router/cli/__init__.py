@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from router.cli import addresses, cache, maps, reach, sheets, tours, trips
+from router.cli import addresses, cache, maps, reach, serve, sheets, tours, trips
 from router.cli.output import printable
 from router.core.errors import RouterError
 
@@ -25,10 +25,11 @@ for command in (
     addresses.geocode,
     maps.prepare,
     maps.info,
-    cache.cache,
     *sheets.COMMANDS,
     *reach.COMMANDS,
     *tours.COMMANDS,
+    serve.serve,
+    cache.cache,
 ):
     app.command()(command)
 

@@ -34,6 +34,17 @@ def records(dtype: np.dtype[Any], size: int, **columns: ArrayLike) -> Array:
     return table
 
 
+def five_bit_digits(numbers: Array) -> Array:
+    """Return signed numbers as polylines write them: five bits a byte, and a sixth for "more follow"."""
+    unsigned = (numbers << 1) ^ (numbers >> 63)
+    rest = unsigned[:, None] >> np.arange(0, int(unsigned.max(initial=1)).bit_length(), 5)
+    needed = rest > 0
+    needed[:, 0] = True
+    rest = rest[needed]
+    digits: Array = np.minimum(rest, rest & 31 | 32).astype(np.uint8)
+    return digits
+
+
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return an empty array that begins on a cache line, so that its rows straddle as few as they can."""
     size = np.dtype(dtype).itemsize * math.prod(shape)

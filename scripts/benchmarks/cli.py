@@ -18,6 +18,7 @@ from benchmarks import (
     scale,
     scenarios,
     searches,
+    serving,
     startup,
     threads,
 )
@@ -37,11 +38,13 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "search": searches.search_alone,
     "threads": threads.two_threads,
     "scenario": scenarios.closure,
+    "serve": serving.beside_osrm,
+    "soak": serving.soak,
     "scale": scale.tenfold,
     "lengths": agreement.lengths,
     "times": agreement.times,
 }
-PORTO_ONLY = ("route", "settled", "load", "command", "compile", "scenario", "times")
+PORTO_ONLY = ("route", "settled", "load", "command", "compile", "scenario", "serve", "soak", "times")
 CHARTED = ("prepare", "ch", "matrix", "search")
 
 

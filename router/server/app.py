@@ -1,0 +1,61 @@
+"""The ASGI application."""
+
+from collections.abc import Iterable, Sequence
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+
+from router.api.front import Router
+from router.core.errors import RouterError
+from router.server import openapi, osrm, places, planner
+from router.server.guard import Guard
+from router.server.replies import Refusal, error_reply
+from router.server.site import Site
+
+LOCAL_HOSTS = ("127.0.0.1", "localhost", "[::1]")
+
+
+def create_app(
+    cities: Router | Iterable[Router],
+    *,
+    hosts: Sequence[str] = LOCAL_HOSTS,
+    origins: Sequence[str] = (),
+    tiles: str | None = None,
+) -> Starlette:
+    """Return an application that serves one map for each profile.
+
+    It answers only to these names in the Host header, and lets pages from these other origins read it.
+    In either, "*" stands for any.
+    """
+    site = Site([cities] if isinstance(cities, Router) else cities, tiles)
+    middleware = [Middleware(Guard), Middleware(TrustedHostMiddleware, hosts, www_redirect=False)]
+    if origins:
+        middleware.append(Middleware(CORSMiddleware, origins, allow_headers=["*"]))
+    app = Starlette(
+        routes=[route for part in (places, planner, openapi, osrm) for route in part.routes(site)],
+        middleware=middleware,
+        exception_handlers={RouterError: _refuse, HTTPException: _refuse_path},
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    assert isinstance(error, RouterError)
+    return error_reply(error)
+
+
+async def _refuse_path(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    if error.status_code == 405:
+        reply = error_reply(Refusal("NotImplemented", "Only GET is supported."), 405)
+        reply.headers.update(error.headers or {})
+        return reply
+    advice = "A route is /route/v1/driving/lon,lat;lon,lat, and /docs lists the rest."
+    is_osrm = request.scope["path"].lstrip("/").partition("/")[0] in osrm.SERVICES
+    return error_reply(Refusal("InvalidUrl", f"There is no such path. {advice}"), 400 if is_osrm else 404)

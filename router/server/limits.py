@@ -1,0 +1,15 @@
+"""How much one request may ask for."""
+
+from router.server.replies import Refusal
+
+REQUEST_BYTES = 64_000  # the URL and headers together; the HTTP parser reads no URL past 65,535
+COORDINATES = {"route": 500, "table": 2000, "nearest": 1, "trip": 100}
+TABLE_CELLS = 1_000_000
+NEAREST = 100
+ALTERNATIVES = 3
+ISOCHRONES = 6
+
+
+def at_most(limit: int, count: int, what: str) -> None:
+    if count > limit:
+        raise Refusal("TooBig", f"A request may have {limit:,} {what}, and this has {count:,}.")

@@ -1,0 +1,105 @@
+"""What the services share: the profile, the coordinates, the common options and the waypoints."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from starlette.requests import Request
+
+from router.api.engine import DEFAULT_MAX_SNAP_M, Engine
+from router.core.arrays import Array
+from router.graph.scenario import AVOIDABLE
+from router.graph.snap import STOP
+from router.search.graph import NONE
+from router.server import limits
+from router.server.options import OPTIONS
+from router.server.osrm.coordinates import location, read_coordinates
+from router.server.query import Query
+from router.server.replies import Refusal
+from router.server.site import Site
+
+UNLIMITED_M = 3e7  # further than any two places are apart
+LEAST_RADIUS_M = 0.1  # coordinates with six decimals are no more exact
+
+
+class Call:
+    """Making one only reads the request. The work begins when `engine` is first used."""
+
+    def __init__(self, site: Site, service: str, request: Request) -> None:
+        self.site, self._city = site, site.city(request.path_params["profile"])
+        self.points = read_coordinates(request.path_params["coordinates"])
+        self.query = query = Query(request, OPTIONS[service])
+        if service == "nearest" and len(self.points) > 1:
+            raise Refusal("InvalidOptions", "The service nearest takes one coordinate.")
+        if service != "nearest" and len(self.points) < 2:
+            raise Refusal("InvalidOptions", f"The service {service} takes at least two coordinates.")
+        limits.at_most(limits.COORDINATES[service], len(self.points), "coordinates")
+
+        if any(self._for_each("bearings")):
+            raise unsupported("bearings")
+        if set(self._for_each("approaches")) - {"", "unrestricted"}:
+            raise unsupported("approaches")
+        if query.choice("snapping", "default", "any") == "any":
+            raise unsupported("snapping=any")
+        self.radiuses_m = list(map(self._radius_m, self._for_each("radiuses")))
+        self.excluded = query.choices("exclude", AVOIDABLE)
+        self._hint = {"hint": ""} if query.flag("generate_hints", True) else {}
+        self._skips_waypoints = query.flag("skip_waypoints")
+
+    def _for_each(self, name: str) -> list[str]:
+        values = text.split(";") if (text := self.query.get(name)) else [""] * len(self.points)
+        if len(values) != len(self.points):
+            raise Refusal(
+                "InvalidOptions",
+                f"The option {name} has {len(values):,} values for {len(self.points):,} coordinates.",
+            )
+        return values
+
+    def _radius_m(self, text: str) -> float:
+        if text in ("", "unlimited"):
+            return UNLIMITED_M if text else DEFAULT_MAX_SNAP_M
+        if (radius_m := self.query.as_number("radiuses", text)) < 0:
+            raise Refusal("InvalidOptions", "The option radiuses takes no number below 0.")
+        return min(max(radius_m, LEAST_RADIUS_M), UNLIMITED_M)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return self.site.avoiding(self._city, self.excluded)._engine
+
+    def snapped(self) -> Array:
+        """Return a STOP on a street for each coordinate."""
+        stops = np.zeros(len(self.points), STOP)
+        stops["lat"], stops["lon"] = self.points.T
+        with self.engine.tools.borrowed() as tools:
+            if len(set(self.radiuses_m)) == 1:
+                self.engine.snap(stops, self.radiuses_m[0], tools)
+            else:
+                for index, radius_m in enumerate(self.radiuses_m):
+                    self.engine.snap(stops[index : index + 1], radius_m, tools)
+        if NONE in (edges := stops["edge"].tolist()):
+            raise self.no_segment(edges.index(NONE))
+        return stops
+
+    def no_segment(self, index: int) -> Refusal:
+        south, west, north, east = self.engine.network.bounds
+        return Refusal(
+            "NoSegment",
+            f"Coordinate {index} has no usable street within {self.radiuses_m[index]:,g} m (see radiuses). "
+            f"The order is lon,lat, and the map covers {west:.3f},{south:.3f} to {east:.3f},{north:.3f}.",
+        )
+
+    def waypoints(self, stops: Array) -> list[dict[str, Any]]:
+        streets = self.engine.network.streets
+        fields = (stops[name].tolist() for name in ("edge", "road_lat", "road_lon", "snap_m"))
+        return [
+            {"name": streets.text(edge, "name"), "location": location(lat, lon), "distance": round(snap_m, 2)}
+            | self._hint
+            for edge, lat, lon, snap_m in zip(*fields, strict=True)
+        ]
+
+    def answer(self, results: dict[str, Any], **waypoints: list[dict[str, Any]]) -> dict[str, Any]:
+        return {"code": "Ok", **results, **({} if self._skips_waypoints else waypoints)}
+
+
+def unsupported(option: str) -> Refusal:
+    return Refusal("NotImplemented", f"The option {option} is not supported. Leave it out.")

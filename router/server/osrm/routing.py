@@ -1,0 +1,76 @@
+"""The services route and trip."""
+
+from typing import Any
+
+from starlette.responses import Response
+
+from router.api.alternatives import other_routes
+from router.api.placing import Placed
+from router.api.tours import tour_through
+from router.core.errors import NoRouteError
+from router.graph.trip import Trip
+from router.results.route import Route
+from router.search.graph import UNREACHABLE
+from router.server import limits
+from router.server.osrm.call import Call, unsupported
+from router.server.osrm.route_objects import Output, route_object
+from router.server.replies import Refusal, json_reply
+
+FEW_STOPS = 10
+
+
+async def route(call: Call) -> Response:
+    query, count, output = call.query, len(call.points), Output.of(call.query)
+    if query.choice("continue_straight", "default", "true", "false") == "true" and count > 2:
+        raise unsupported("continue_straight=true")
+    if "waypoints" in query and query.text("waypoints") != ";".join(map(str, range(count))):
+        raise unsupported("waypoints")
+    wanted = query.text("alternatives", "false")
+    others = query.as_count("alternatives", {"false": "0", "true": "1"}.get(wanted, wanted))
+    limits.at_most(limits.ALTERNATIVES, others, "alternatives")
+
+    def work() -> dict[str, Any]:
+        found = [best := _best_route(call)]
+        if others and count == 2:  # as in OSRM, a route with stops on the way has none
+            found += other_routes(call.engine, best, others)
+        routes = [route_object(each, output) for each in found]
+        return call.answer({"routes": routes}, waypoints=call.waypoints(best._trip.stops))
+
+    if others or call.excluded or count > FEW_STOPS:
+        return await call.site.heavy(work)
+    if output.has_steps or output.annotations:
+        return await call.site.light(work)
+    return json_reply(work())  # handing it to a thread would take as long as doing it
+
+
+def _best_route(call: Call) -> Route:
+    engine, stops = call.engine, call.snapped()
+    algorithm = engine.choose("auto")
+    with engine.tools.borrowed() as tools:
+        legs, edges = engine.legs(stops[:-1], stops[1:], algorithm, tools)
+    if UNREACHABLE in (costs := legs["cost"].tolist()):
+        leg = costs.index(UNREACHABLE)
+        raise Refusal("NoRoute", f"No legal route leads from coordinate {leg} to coordinate {leg + 1}.")
+    return Route(Trip(engine.network, stops, legs, edges), [None] * len(stops), algorithm)
+
+
+async def trip(call: Call) -> Response:
+    query, count, output = call.query, len(call.points), Output.of(call.query)
+    is_round = query.flag("roundtrip", True)
+    first = 0 if query.choice("source", "any", "first") == "first" else None
+    last = count - 1 if query.choice("destination", "any", "last") == "last" else None
+
+    def work() -> dict[str, Any]:
+        stops = call.snapped()
+        try:
+            tour = tour_through(call.engine, Placed(stops, [None] * count, {}), is_round, first, last)
+        except NoRouteError as error:
+            raise Refusal(
+                "NoTrips", f"No legal trip visits coordinate {vars(error)['position']} and all the others."
+            ) from None
+        waypoints = call.waypoints(stops)
+        for place, index in enumerate(tour.order):
+            waypoints[index] |= {"trips_index": 0, "waypoint_index": place}
+        return call.answer({"trips": [route_object(tour, output)]}, waypoints=waypoints)
+
+    return await call.site.heavy(work)

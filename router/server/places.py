@@ -1,0 +1,43 @@
+"""The services that OSRM lacks: /geocode, /isochrone and /health."""
+
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+import router
+from router.api.front import Router
+from router.api.stops import locate
+from router.server import limits
+from router.server.options import OPTIONS
+from router.server.query import Query
+from router.server.replies import json_reply
+from router.server.site import Site
+
+
+def routes(site: Site) -> list[BaseRoute]:
+    async def geocode(request: Request) -> Response:
+        query = Query(request, OPTIONS["geocode"])
+        city, text = site.city(query.get("profile")), query.text("q")
+        if query.flag("suggest"):
+            return await site.light(lambda: {"places": city._engine.prepared.addresses.suggest(text)})
+        return await site.light(lambda: _found(city, text))
+
+    async def isochrone(request: Request) -> Response:
+        query = Query(request, OPTIONS["isochrone"])
+        city, origin = site.city(query.get("profile")), query.text("origin")
+        minutes, toward = query.numbers("minutes", (5, 10)), query.flag("toward")
+        limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
+        return await site.heavy(lambda: city.isochrones(origin, minutes, toward=toward).__geo_interface__)
+
+    async def health(request: Request) -> Response:
+        maps = {profile: {"bounds": city._engine.network.bounds} for profile, city in site.cities.items()}
+        return json_reply({"status": "ok", "version": router.__version__, "profiles": maps})
+
+    return [Route(f"/{endpoint.__name__}", endpoint) for endpoint in (geocode, isochrone, health)]
+
+
+def _found(city: Router, text: str) -> dict[str, Any]:
+    lat, lon, place = locate(text, city.geocode)
+    return {"places": [place or city.reverse((lat, lon))]}

@@ -1,0 +1,46 @@
+"""JSON replies, and refusals in OSRM's shape."""
+
+from typing import Any
+
+import orjson
+from starlette.responses import Response
+
+from router.core.errors import (
+    AddressNotFoundError,
+    AmbiguousAddressError,
+    MissingExtraError,
+    NoRouteError,
+    OutsideMapError,
+    RouterError,
+)
+
+CODES = {
+    AddressNotFoundError: "AddressNotFound",
+    AmbiguousAddressError: "AmbiguousAddress",
+    MissingExtraError: "NotImplemented",
+    NoRouteError: "NoRoute",
+    OutsideMapError: "NoSegment",
+}
+
+
+class Refusal(RouterError):
+    """A request that cannot be answered, with one of OSRM's codes."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def to_json(content: Any) -> bytes:
+    """Infinity and NaN become null."""
+    return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def json_reply(content: Any, status: int = 200) -> Response:
+    return Response(to_json(content), status, media_type="application/json")
+
+
+def error_reply(error: RouterError, status: int = 400) -> Response:
+    code = error.code if isinstance(error, Refusal) else CODES.get(type(error), "InvalidValue")
+    details = {name: getattr(error, name) for name in ("suggestions", "candidates") if hasattr(error, name)}
+    return json_reply({"code": code, "message": str(error), **details}, status)

@@ -1,0 +1,99 @@
+"""Running the application on uvicorn."""
+
+import ipaddress
+import socket
+import sys
+from collections.abc import Iterable
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from router.core.errors import InputError
+from router.server.app import LOCAL_HOSTS
+from router.server.limits import REQUEST_BYTES
+from router.server.replies import to_json
+
+SWITCH_S = 0.0005  # how long a thread in Python code keeps a small route waiting; the default is ten times it
+FINISH_S = 5  # how long requests under way may take once the server is told to stop
+
+
+class BoundedProtocol(HttpToolsProtocol):
+    """Uvicorn's fast parser would gather a request's head without limit."""
+
+    _unfinished_bytes = 0
+
+    def data_received(self, data: bytes) -> None:
+        # Fed in pieces, the parser never holds much more than the limit, even behind a finished request.
+        for start in range(0, len(data), 1000):
+            if self.transport.is_closing():
+                return
+            piece = data[start : start + 1000]
+            self._unfinished_bytes += len(piece)
+            if self._unfinished_bytes > REQUEST_BYTES:
+                advice = "Send fewer coordinates, or send them as polyline(…)."
+                self._refuse("TooBig", f"A request may have {REQUEST_BYTES:,} bytes. {advice}")
+            else:
+                super().data_received(piece)
+
+    def on_message_complete(self) -> None:
+        self._unfinished_bytes = 0
+        super().on_message_complete()
+
+    def send_400_response(self, msg: str) -> None:
+        self._refuse("InvalidUrl", "This is not valid HTTP. Percent-encode spaces and accents in a URL.")
+
+    def _refuse(self, code: str, message: str) -> None:
+        body = to_json({"code": code, "message": message})
+        head = b"HTTP/1.1 400 Bad Request\r\ncontent-type: application/json\r\nconnection: close\r\n"
+        self.transport.write(head + b"content-length: %d\r\n\r\n" % len(body) + body)
+        self.transport.close()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {getattr(error, 'strerror', None) or error}. "
+            "Choose another --port or --host."
+        ) from error
+
+
+def address_of(listener: socket.socket) -> str:
+    """Return the address as a URL has it."""
+    address = ipaddress.ip_address(listener.getsockname()[0])
+    if address.is_unspecified:
+        address = ipaddress.ip_address("127.0.0.1" if address.version == 4 else "::1")
+    return str(address) if address.version == 4 else f"[{address}]"
+
+
+def is_local(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def hosts_for(listener: socket.socket, named: Iterable[str]) -> list[str]:
+    """On loopback, a foreign Host means a web page that has pointed its own name at this machine."""
+    names = list(named)
+    return [*LOCAL_HOSTS, address_of(listener), *names] if names or is_local(listener) else ["*"]
+
+
+def new_server(app: ASGIApp, log_requests: bool = False) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        http=BoundedProtocol,
+        ws="none",
+        lifespan="off",
+        log_level="info" if log_requests else "error",
+        access_log=log_requests,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=FINISH_S,
+    )
+    return uvicorn.Server(config)
+
+
+def run(app: ASGIApp, listener: socket.socket, log_requests: bool) -> None:
+    sys.setswitchinterval(SWITCH_S)
+    new_server(app, log_requests).run([listener])

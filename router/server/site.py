@@ -1,0 +1,69 @@
+"""The maps that are served, and the threads that work on them."""
+
+import asyncio
+import math
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from starlette.responses import Response
+
+from router.api.front import Router
+from router.core.errors import InputError
+from router.core.progress import progress_after
+from router.core.threads import thread_count
+from router.server.replies import Refusal, json_reply
+
+ALIASES = {"driving": "car", "cycling": "bike", "bicycle": "bike", "walking": "foot"}
+
+
+class Site:
+    def __init__(self, cities: Iterable[Router], tiles: str | None = None) -> None:
+        self.cities: dict[str, Router] = {}
+        for city in cities:
+            engine = city._engine
+            engine.network.require_coordinates()
+            if (profile := engine.network.facts["profile"]) in self.cities:
+                raise InputError(f"Two maps have the profile {profile!r}. Serve one map for each profile.")
+            engine.hierarchy()
+            self.cities[profile] = Router(engine.prepared)  # without its online geocoder
+        if not self.cities:
+            raise InputError("There is no map to serve. Give at least one.")
+        self.tiles = tiles
+        self._avoiding: dict[tuple[Router, frozenset[str]], Router] = {}
+        self._changing = threading.Lock()
+        # Slow work queues apart from quick work, so it cannot hold that up.
+        self._light, self._heavy = (ThreadPoolExecutor(thread_count(None)) for _ in range(2))
+
+    def city(self, profile: str | None) -> Router:
+        """Return the map of a profile, or by default the first."""
+        if profile is None:
+            return next(iter(self.cities.values()))
+        if city := self.cities.get(profile) or self.cities.get(ALIASES.get(profile, "")):
+            return city
+        raise Refusal(
+            "InvalidOptions",
+            f"The profile {profile!r:.40} is not served. Choose from: {', '.join(self.cities)}.",
+        )
+
+    def avoiding(self, city: Router, kinds: frozenset[str]) -> Router:
+        """Return a map without these kinds of road. There are few such sets, so each is kept."""
+        if not kinds:
+            return city
+        with self._changing:
+            if (city, kinds) not in self._avoiding:
+                self._avoiding[city, kinds] = city.scenario(sorted(kinds))
+            return self._avoiding[city, kinds]
+
+    async def light(self, work: Callable[[], Any]) -> Response:
+        """Reply with the result of work that takes a few milliseconds."""
+        return await asyncio.wrap_future(self._light.submit(_quietly, work))
+
+    async def heavy(self, work: Callable[[], Any]) -> Response:
+        return await asyncio.wrap_future(self._heavy.submit(_quietly, work))
+
+
+def _quietly(work: Callable[[], Any]) -> Response:
+    with progress_after(math.inf):
+        return json_reply(work())

@@ -1,0 +1,118 @@
+"""The sections on `router serve`. Each server has one core, the same, and the clients have the others."""
+
+import json
+import random
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from statistics import median
+
+from benchmarks.checks import require_alike
+from benchmarks.harness import Bench, Figure, package_folder, require
+from benchmarks.http_load import Server, get, requests_per_second, started
+from benchmarks.osrm_peer import OsrmPeer
+from benchmarks.queries import prepared_city
+from benchmarks.trips import Point
+
+TRIPS = 5000
+TABLE_SIDE = 100
+TURN_S = 3
+SOAK_CONNECTIONS, SOAK_TURNS, SOAK_TURN_S = 64, 6, 10
+MAX_GROWTH_MB = 5
+
+
+def path_of(service: str, points: Iterable[Point], options: str = "") -> str:
+    return f"/{service}/v1/driving/" + ";".join(f"{lon:.6f},{lat:.6f}" for lat, lon in points) + options
+
+
+def table_paths(bench: Bench) -> list[str]:
+    points = [start for start, _ in bench.many_trips(TRIPS)]
+    sides = (points[first : first + TABLE_SIDE] for first in range(0, TRIPS, TABLE_SIDE))
+    return [path_of("table", side, "?annotations=duration,distance") for side in sides]
+
+
+def our_server(bench: Bench) -> AbstractContextManager[Server]:
+    prepared_city(bench.extract, bench.scratch).save(path := bench.scratch / "served.router")
+    return started(sys.executable, "-m", "router", "serve", "--network", path)
+
+
+def beside_osrm(bench: Bench) -> Iterator[Figure]:
+    """Requests a second over HTTP, beside osrm-routed."""
+    trips, base = bench.many_trips(TRIPS), OsrmPeer(bench.extract, bench.kept).base
+    routed = next(path for path in package_folder("osrm").rglob("osrm-routed") if path.is_file())
+    works = {
+        "route": ([path_of("route", trip) for trip in trips], 0.5),
+        "route with steps": ([path_of("route", trip, "?steps=true&overview=false") for trip in trips], 0.5),
+        f"{TABLE_SIDE} × {TABLE_SIDE} table": (table_paths(bench), 1),
+    }
+
+    def check(path: str, status: int, body: bytes) -> None:
+        require(status == 200 or b"NoRoute" in body, f"{path:.80} gave {status}: {body!r:.200}")
+
+    quietly = ("--ip", "127.0.0.1", "--threads", "1", "--verbosity", "ERROR")
+    with our_server(bench) as ours, started(routed, base, *quietly) as theirs:
+        replies = (
+            [json.loads(get(side.port, path)[1]) for path in works["route"][0][:100]]
+            for side in (ours, theirs)
+        )
+        lengths = (
+            [each["routes"][0]["distance"] if "routes" in each else 0 for each in side] for side in replies
+        )
+        require_alike("osrm-routed's lengths", *lengths)
+        for name, (paths, least) in works.items():
+            turns = [
+                [requests_per_second(side.port, paths, 8, TURN_S, check) for side in (ours, theirs)]
+                for _ in range(bench.repeats)
+            ]
+            our_rate, their_rate = map(median, zip(*turns, strict=True))
+            yield Figure(
+                f"HTTP {name}, against osrm-routed",
+                f"{our_rate / their_rate:.2f}×",
+                f"≥ {least}×",
+                our_rate >= least * their_rate,
+                f"requests a second, on 8 connections: router {our_rate:,.0f}; osrm-routed {their_rate:,.0f}",
+            )
+
+
+def soak(bench: Bench) -> Iterator[Figure]:
+    """A minute of 64 connections, with malformed requests mixed in."""
+    import psutil
+
+    chance, trips = random.Random(bench.seed), bench.many_trips(TRIPS)[:2000]
+    options = ["", "?overview=full&geometries=geojson"] * 10 + ["?steps=true&annotations=true"]
+    routes = [path_of("route", trip, chance.choice(options)) for trip in trips]
+    paths = [*routes, *table_paths(bench)[:10], *(path_of("nearest", trip[:1]) for trip in trips[:50])]
+    for path in chance.sample(paths, 500):
+        at = chance.randrange(1, len(path))
+        paths.append(
+            path[:at] + chance.choice(["%00", ";", "nan", "&x=", "%ff", " ", "e99", "/../"]) + path[at:]
+        )
+    chance.shuffle(paths)
+
+    tally = Counter[str]()
+    with our_server(bench) as server:
+        alone = {path: get(server.port, path) for path in paths}
+        city = prepared_city(bench.extract, bench.scratch)
+        direct = city.routes([[(round(lat, 6), round(lon, 6)) for lat, lon in trip] for trip in trips])
+        for path, duration_s in zip(routes, direct.duration_s.tolist(), strict=True):
+            served = json.loads(alone[path][1]).get("routes", [{"duration": float("inf")}])[0]["duration"]
+            tally["wrong"] += served != round(duration_s, 1)
+
+        def check(path: str, status: int, body: bytes) -> None:
+            tally.update({f"{status // 100}xx": 1, "wrong": int((status, body) != alone[path])})
+
+        memory_mb = []
+        for _ in range(SOAK_TURNS):
+            requests_per_second(server.port, paths, SOAK_CONNECTIONS, SOAK_TURN_S, check)
+            memory_mb.append(psutil.Process(server.pid).memory_info().rss / 1e6)
+    faults, growth_mb = tally["wrong"] + tally["5xx"], memory_mb[-1] - memory_mb[0]
+    counts = "{2xx:,} answered, {4xx:,} refused, {5xx:,} failed, {wrong:,} wrong".format_map(tally)
+    yield Figure("Under load, failed or wrong replies", f"{faults:,}", "0", not faults, counts)
+    yield Figure(
+        "Under load, growth of memory",
+        f"{growth_mb:.1f} MB",
+        f"≤ {MAX_GROWTH_MB} MB",
+        growth_mb <= MAX_GROWTH_MB,
+        f"every {SOAK_TURN_S} s: {', '.join(f'{each:.0f}' for each in memory_mb)} MB",
+    )

@@ -1,0 +1,181 @@
+"""The server's own services, its guards, and the command."""
+
+import re
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from urllib.parse import quote
+
+import pytest
+import shapely
+
+from browser import chromium
+from command import run
+from router import InputError, Router
+from router.server import create_app, running
+from router.server.options import OPTIONS
+from serving import fetch, get, serving
+
+TRIP = "24.9385,60.1652;24.9505,60.1745"
+
+
+@pytest.fixture(scope="module")
+def city():
+    return Router.sample()
+
+
+@pytest.fixture(scope="module")
+def url(city):
+    with serving(city) as base:
+        yield base
+
+
+def test_geocode(city, url):
+    place = city.geocode("Bulevardi 14")
+    for text in ("14 bulevardi", f"{place.lat}, {place.lon}"):
+        (found,) = get(f"{url}/geocode?q={quote(text)}")["places"]
+        assert (found["label"], found["lat"], found["precision"]) == (place.label, place.lat, "house")
+    assert get(f"{url}/geocode?q=Bulev&suggest=true")["places"][0]["label"] == "Bulevardi"
+    refusal = get(f"{url}/geocode?q=Bulevardi+14,+Paris")
+    assert (refusal["code"], refusal["suggestions"]) == ("AddressNotFound", ["Bulevardi 14"])
+    assert get(f"{url}/geocode")["message"] == "The option q is missing."
+
+
+def test_isochrone(city, url):
+    features = get(f"{url}/isochrone?origin=Bulevardi+14&minutes=2,1&toward=true")["features"]
+    for feature, area in zip(features, city.isochrones("Bulevardi 14", [1, 2], toward=True), strict=True):
+        assert shapely.geometry.shape(feature["geometry"]).equals(area.polygon)
+    assert get(f"{url}/isochrone?origin=Bulevardi+14&minutes=1,2,3,4,5,6,7")["code"] == "TooBig"
+
+
+def test_every_example_in_the_description_works(url):
+    assert list(get(f"{url}/health")["profiles"]) == ["car"]
+    paths = get(f"{url}/openapi.json")["paths"]
+    assert {path.split("/")[1] for path in paths} == set(OPTIONS)
+    for path, item in paths.items():
+        if "{" in path:
+            example = item["get"]["parameters"][1]["schema"]["example"]
+            reply = get(url + path.format(profile="car", coordinates=example))
+            schema = item["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+            assert reply["code"] == "Ok" and set(reply) <= set(schema["properties"])
+
+
+def test_the_api_page_works_offline(url):
+    with chromium() as browser:
+        page, elsewhere = browser.new_page(), []
+        page.route(
+            lambda asked: not asked.startswith(url), lambda route: (elsewhere.append(route), route.abort())
+        )
+        page.goto(f"{url}/docs")
+        page.get_by_text("The nearest streets").click()
+        with page.expect_response(re.compile("/nearest/")) as reply:
+            page.get_by_role("button", name="Execute").click()
+        assert reply.value.json()["code"] == "Ok" and not elsewhere
+
+
+def test_foreign_hosts_and_origins_are_shut_out_unless_named(city, url):
+    assert [
+        fetch(f"{url}/health", Host=host).status for host in ("localhost:1", "[::1]", "evil.example")
+    ] == [200, 200, 400]
+    assert "access-control-allow-origin" not in fetch(f"{url}/health", Origin="https://a.example").headers
+    with serving(city, origins=["https://a.example"]) as shared:
+        for origin, allowed in (("https://a.example",) * 2, ("https://b.example", None)):
+            for path in ("health", "geocode"):  # a refusal must be readable too
+                assert (
+                    fetch(f"{shared}/{path}", Origin=origin).headers["access-control-allow-origin"] == allowed
+                )
+
+
+def test_the_host_is_checked_on_any_loopback_address():
+    with running.listen("127.0.0.1", 0) as listener:
+        assert set(running.hosts_for(listener, ["maps.example"])) == {
+            "127.0.0.1",
+            "localhost",
+            "[::1]",
+            "maps.example",
+        }
+        assert "*" not in running.hosts_for(listener, [])
+
+
+def test_no_request_names_a_file_or_reaches_the_geocoder(url):
+    assert {
+        fetch(f"{url}/{path}").status for path in ("docs/index.j2", "static/..%2Fapp.py", "static/../app.py")
+    } <= {400, 404}
+    assert fetch(f"{url}/route/v1/car/{TRIP}", "POST").status == 405
+    with serving(Router.sample(geocoder="nominatim")) as base:  # asking it would give a DownloadError
+        assert get(f"{base}/geocode?q=Nowhere+Road+1")["code"] == "AddressNotFound"
+
+
+def test_a_head_without_end_is_cut_off(url):
+    with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=30) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nX: " + b"x" * 64_000)
+        assert b"TooBig" in connection.recv(1000)
+
+
+def test_large_tables_do_not_hold_up_routes(url, monkeypatch):
+    module, begun, released = sys.modules["router.server.osrm.table"], threading.Event(), threading.Event()
+    tabulate = module.tabulate
+
+    def slowly(*arguments, **options):
+        begun.set()
+        assert released.wait(30)
+        return tabulate(*arguments, **options)
+
+    monkeypatch.setattr(module, "tabulate", slowly)
+    with ThreadPoolExecutor() as pool:
+        tables = [pool.submit(get, f"{url}/table/v1/car/" + ";".join([TRIP] * 100)) for _ in range(4)]
+        assert begun.wait(30)
+        codes = [get(f"{url}/route/v1/car/{TRIP}?steps={steps}")["code"] for steps in ("true", "false")]
+        assert codes == ["Ok", "Ok"] and not any(table.done() for table in tables)
+        released.set()
+        durations = tables[0].result()["durations"]
+    assert durations == [durations[0][:2] * 100, durations[1][:2] * 100] * 100
+
+
+def test_a_failure_is_logged_without_the_request(city, monkeypatch, capfd):
+    monkeypatch.setattr(Router, "geocode", lambda self, text: int(text))
+    with serving(city) as base:
+        assert fetch(f"{base}/geocode?q=Secret+Lane").status == 500
+    logged = capfd.readouterr().err
+    assert "ValueError" in logged and "Secret" not in logged
+
+
+def test_one_map_for_each_profile(city):
+    with pytest.raises(InputError, match="Two maps have the profile 'car'"):
+        create_app([city, city])
+
+
+@contextmanager
+def command(*options):
+    arguments = [sys.executable, "-m", "router", "serve", "--sample", "--port", "0", *options]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as child:
+        try:
+            yield child, next(line.split()[1] for line in child.stdout if line.startswith("Serving"))
+        finally:
+            child.kill()
+
+
+@pytest.mark.parametrize(
+    ("options", "ending", "profiles"),
+    [
+        ((), signal.SIGINT, ["car", "bike", "foot"]),
+        (("--log-requests", "--profile", "foot"), signal.SIGTERM, ["foot"]),
+    ],
+)
+def test_the_command_logs_only_if_asked_and_stops_cleanly(options, ending, profiles):
+    with command(*options) as (child, base):
+        assert base.startswith("http://127.0.0.1:") and list(get(f"{base}health")["profiles"]) == profiles
+        assert get(f"{base}geocode?q=Bulevardi+14")["places"]
+        child.send_signal(ending)
+        logged = child.stdout.read()
+        assert child.wait() == 0 and "Traceback" not in logged
+        assert "Bulevardi" in logged if options else not logged
+
+
+def test_the_command_says_why_it_cannot_start(url):
+    assert "Choose another --port" in run("serve", "--sample", "--port", url.rpartition(":")[2]).err
+    assert "Leave out --online" in run("serve", "--sample", "--online").err
