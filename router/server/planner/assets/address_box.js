@@ -1,0 +1,119 @@
+// A text box with suggestions: the ARIA combobox with a list, in which focus stays in the box.
+import { withAttributes } from "./controls.js";
+import { newest } from "./server.js";
+
+const { element } = StreetRouter;
+const TYPING_PAUSE_MS = 120;
+const LEAST_TYPED = 2;
+const COORDINATES = /^[-+\d\s.,;]*\d\.\d[-+\d\s.,;]*$/;
+
+// `suggest(text, signal)` gives places. `onEnter(text)` is for Enter or a chosen place, `onLeave` for the rest.
+export function addressBox(id, title, { suggest, onEnter, onLeave }) {
+  const input = withAttributes(element("input"), {
+    id,
+    role: "combobox",
+    placeholder: title,
+    autocomplete: "off",
+    spellcheck: "false",
+    enterkeyhint: "go",
+    "aria-label": title,
+    "aria-autocomplete": "list",
+    "aria-controls": `${id}-options`,
+    "aria-describedby": `${id}-note`,
+  });
+  const list = withAttributes(element("ul", "sr-options"), {
+    id: `${id}-options`,
+    role: "listbox",
+    tabindex: -1,
+    "aria-label": `Suggestions for ${title.toLowerCase()}`,
+  });
+  const note = withAttributes(element("p", "sr-stop-note"), { id: `${id}-note` });
+  const nextSignal = newest();
+  let [places, active, shownText, timer] = [[], -1, "", undefined];
+
+  function offer(offered) {
+    places = offered;
+    const options = places.map(({ label, note }, index) => {
+      const option = element("li", "", label, note && element("small", "", note));
+      option.addEventListener("click", () => enter(label));
+      return withAttributes(option, { id: `${id}-option-${index}`, role: "option" });
+    });
+    list.replaceChildren(...options);
+    list.hidden = !places.length;
+    input.setAttribute("aria-expanded", !list.hidden);
+    activate(-1);
+  }
+
+  function activate(index) {
+    active = index;
+    [...list.children].forEach((option, each) => option.setAttribute("aria-selected", each === index));
+    const option = list.children[index];
+    option?.scrollIntoView({ block: "nearest" });
+    if (option) input.setAttribute("aria-activedescendant", option.id);
+    else input.removeAttribute("aria-activedescendant");
+  }
+
+  function cancel() {
+    clearTimeout(timer);
+    return nextSignal();
+  }
+
+  function close() {
+    cancel();
+    offer([]);
+  }
+
+  async function open() {
+    const [text, signal] = [input.value.trim(), cancel()];
+    const isWorthAsking = text.length >= LEAST_TYPED && !COORDINATES.test(text);
+    // Typing goes on without suggestions; Enter reports whatever is wrong.
+    const found = isWorthAsking ? await suggest(text, signal).catch(() => []) : [];
+    if (!signal.aborted) offer(found);
+  }
+
+  function enter(text) {
+    close();
+    onEnter(text);
+  }
+
+  input.addEventListener("input", () => {
+    cancel();
+    activate(-1);
+    timer = setTimeout(open, TYPING_PAUSE_MS);
+  });
+  input.addEventListener("keydown", (event) => {
+    if (event.isComposing) return;
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    // The typed text is one more place in the cycle, at -1.
+    if (step && places.length) activate(((active + step + places.length + 2) % (places.length + 1)) - 1);
+    else if (step) open();
+    else if (event.key === "Enter") enter(places[active]?.label ?? input.value.trim());
+    else if (event.key === "Escape") close();
+    else return;
+    event.preventDefault();
+  });
+  input.addEventListener("blur", () => {
+    const text = places[active]?.label ?? input.value.trim();
+    close();
+    // Looking at another window does not end the typing.
+    if (text !== shownText && document.activeElement !== input) onLeave(text);
+  });
+  list.addEventListener("mousedown", (event) => event.preventDefault()); // keeps the focus in the box
+  offer([]);
+
+  return {
+    node: element("div", "sr-address", element("div", "", input, list), note),
+    input,
+
+    show(text) {
+      if (text !== shownText) this.remark({});
+      input.value = shownText = text;
+      close();
+    },
+
+    remark({ note: text = "", error }) {
+      note.textContent = text;
+      input.setAttribute("aria-invalid", Boolean(error && !error.mayPass));
+    },
+  };
+}

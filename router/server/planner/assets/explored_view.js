@@ -1,0 +1,71 @@
+// The streets that one algorithm settled, beside every algorithm's count.
+import { radio } from "./controls.js";
+import { ask } from "./server.js";
+import { onMap } from "./world.js";
+
+const { CanvasLayer, element, notesSection, pane, routeLayer, stroke, toLatLng, unpack } = StreetRouter;
+const SIDES = [
+  { name: "From the start", colour: "#2fae82" },
+  { name: "From the destination", colour: "#f2705b" },
+];
+const FEW_LINES = 2000; // a search that hardly strays from the route is drawn bolder, to show beside it
+
+const SearchLayer = CanvasLayer.extend({
+  paint(context, view) {
+    const width = this.options.boldness * Math.min(4, Math.max(0.9, 1.45 ** (view.zoom - 12)));
+    for (const { lines, colour } of this.options.sides) stroke(context, view.paths(lines), colour, width);
+  },
+});
+
+function table(searches, chosen, change) {
+  const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
+  const rows = searches.map(({ algorithm, settled, time_ms }) => {
+    const choice = radio("algorithm", algorithm, algorithm === chosen, change);
+    const name = element("label", "sr-switch", choice, algorithm);
+    return row("td", name, settled.toLocaleString("en"), `${time_ms.toFixed(2)} ms`);
+  });
+  const head = element("thead", "", row("th", "Algorithm", "Settled", "Time"));
+  return element("table", "sr-searches", head, element("tbody", "", ...rows));
+}
+
+function key({ name, colour }) {
+  const swatch = element("span", "sr-swatch");
+  swatch.style.background = colour;
+  return element("li", "", swatch, name);
+}
+
+export async function exploredView(map, { from, to, profile, algorithm }, signal, { change }) {
+  const reply = await ask("planner/explored", { from, to, profile, algorithm }, signal);
+  const { route, searches } = reply;
+  const lines = unpack(reply.lines);
+  const sides = SIDES.map((side, index) => ({ ...side, lines: lines.filter(({ tag }) => tag === index) }));
+  const settled = new SearchLayer({
+    pane: pane(map, "sr-searches", 250), // over any tiles
+    className: "sr-search",
+    boldness: lines.length < FEW_LINES ? 1.6 : 1,
+    sides,
+  });
+  const start = route.stops[0].road;
+  const shift = onMap(map, start).lng - start[1];
+  const line = routeLayer(route, { colour: "#16181d", weight: 2, casing: 0, shift });
+  const bounds = line.getBounds();
+  for (const { left, top, right, bottom } of lines) {
+    bounds.extend(toLatLng(left, top)).extend(toLatLng(right, bottom));
+  }
+  const count = searches.find((search) => search.algorithm === algorithm).settled.toLocaleString("en");
+  const totals = element("p", "", `${route.duration} · ${route.distance} ${route.travel}`);
+  const thinned = reply.thinned ? ["This search is drawn without some minor streets."] : [];
+  return {
+    kind: "explored",
+    sections: [
+      element("header", "sr-totals sr-heading", element("h1", "", "What the search explored"), totals),
+      table(searches, algorithm, change),
+      element("ul", "sr-key", ...sides.filter((side) => side.lines.length).map(key)),
+      notesSection([...route.notes, ...thinned]),
+    ],
+    summary: `${algorithm} settled ${count} vertices.`,
+    layer: L.layerGroup([settled, line]),
+    bounds,
+    avoid: unpack(route.line),
+  };
+}

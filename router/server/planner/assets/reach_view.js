@@ -1,0 +1,37 @@
+// The isochrones around the start, in three bands.
+import { ask } from "./server.js";
+import { onMap } from "./world.js";
+
+const { element } = StreetRouter;
+// From dark blue to light green, so that the order shows without telling hues apart.
+const COLOURS = ["hsl(245 70% 38%)", "hsl(178 70% 43%)", "hsl(110 70% 48%)"];
+
+export async function reachView(map, trip, signal, { travel }) {
+  const { from: origin, toward, profile } = trip;
+  const minutes = COLOURS.map((_, index) => (trip.minutes * (index + 1)) / COLOURS.length);
+  const { features } = await ask("isochrone", { origin, minutes, toward, profile }, signal);
+  const rings = features.map(({ geometry }) =>
+    geometry.coordinates.flat().map((ring) => ring.map(([lon, lat]) => onMap(map, [lat, lon]))),
+  );
+  const bands = [];
+  const rows = features.map(({ properties }, index) => {
+    const [color, time] = [COLOURS[index], `${properties.minutes} min`];
+    // The area before is cut out as a hole, so that colours do not mix.
+    const style = { color, weight: 1, fillOpacity: 0.33, smoothFactor: 0.3, className: "sr-band" };
+    bands.unshift(L.polygon([...rings[index], ...(rings[index - 1] ?? [])], { ...style, interactive: false }));
+    const swatch = element("i");
+    Object.assign(swatch.style, { background: color, opacity: 0.6 });
+    const size = `${properties.area_km2.toLocaleString("en", { maximumSignificantDigits: 3 })} km²`;
+    return element("li", "sr-legend-row", swatch, element("b", "", time), element("span", "", size));
+  });
+  const heading = toward === "true" ? "Time to get here" : "Time from here";
+  return {
+    sections: [
+      element("header", "sr-totals sr-heading", element("h1", "", heading), element("p", "", travel)),
+      element("ol", "sr-legend sr-areas", ...rows),
+    ],
+    summary: `${heading} ${travel}, up to ${trip.minutes} minutes.`,
+    layer: L.layerGroup(bands),
+    bounds: L.latLngBounds(rings.at(-1).flat()),
+  };
+}

@@ -1,0 +1,14 @@
+// Positions on the map. Near the antimeridian, the streets lie on one copy of the world and a reply may not.
+
+export function onMap(map, point) {
+  const { lat, lng } = L.latLng(point);
+  return L.latLng(lat, lng + 360 * Math.round((map.options.middleLon - lng) / 360));
+}
+
+export const stopsOnMap = (map, stops) =>
+  stops.map((stop) => ({ ...stop, at: onMap(map, stop.at), road: onMap(map, stop.road) }));
+
+export function asStopText(point) {
+  const { lat, lng } = point.wrap();
+  return `${lat.toFixed(5)}, ${lng.toFixed(5)}`;
+}

@@ -1,0 +1,55 @@
+"""Stops, routes and searches, as the page's scripts take them."""
+
+from typing import Any
+
+import numpy as np
+
+from router.api.front import Router
+from router.api.stops import locate
+from router.graph.streets import Streets
+from router.render.backdrop import weights
+from router.render.lines import pack, pixels
+from router.render.route_map import route_data, step_data
+from router.results.comparison import Exploration
+from router.server.planner.flat_lines import Lines
+
+MAX_EXPLORED_EDGES = 60_000
+MAX_EXPLORED_POINTS = 200_000
+EDGES_PER_CELL_PX = 400  # a larger search is seen from further away, so it needs less detail
+
+
+def stop(city: Router, text: str) -> dict[str, Any]:
+    lat, lon, place = locate(text, city.geocode)
+    return {"at": [lat, lon], "note": place.note if place else ""}
+
+
+def alternatives(city: Router, start: str, end: str) -> dict[str, Any]:
+    found = city.alternatives(start, end)
+    pairs = zip(found, found.via, strict=True)
+    return {"routes": [route_data(route) | {"via": via, "steps": step_data(route)} for route, via in pairs]}
+
+
+def explored(city: Router, start: str, end: str, algorithm: str, middle_lon: float) -> dict[str, Any]:
+    """Return how much every algorithm settled, and the streets that one of them did."""
+    comparison = city.compare(start, end)
+    [chosen] = (row for row in comparison.rows if row.algorithm == algorithm)
+    return {
+        "searches": comparison.as_dict()["rows"],
+        "route": route_data(comparison.route),
+        **_settled_lines(city._engine.network.streets, chosen, middle_lon),
+    }
+
+
+def _settled_lines(streets: Streets, search: Exploration, middle_lon: float) -> dict[str, Any]:
+    """Pack the settled edges, each tagged with the side of the search: 0 from the start, 1 from the end."""
+    edges = np.concatenate((search.forward_edges, search.backward_edges)).astype(np.int64)
+    if not len(edges):
+        return {"lines": "", "thinned": False}
+    sides = (np.arange(len(edges)) >= len(search.forward_edges)).astype(np.int64)
+    # A large search keeps its outline without its minor and short streets.
+    importance = weights(streets, edges) * streets.edges["length_cm"][edges]
+    ranked = np.argsort(-importance, kind="stable")[:MAX_EXPLORED_EDGES]
+    coordinates, counts = streets.shapes(edges[ranked])
+    lines = Lines(pixels(coordinates, middle_lon), counts).coarsened(len(edges) // EDGES_PER_CELL_PX + 1)
+    kept = np.argsort(ranked[: lines.count_within(MAX_EXPLORED_POINTS)])  # neighbours pack best
+    return {"lines": pack(*lines.take(kept), sides[ranked[kept]]), "thinned": len(kept) < len(edges)}

@@ -1,0 +1,328 @@
+"""The planner page, served on loopback and driven in Chromium."""
+
+import re
+from contextlib import contextmanager
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from browser import DESKTOP, PHONE, chromium, painted_share
+from drawing import Drawing
+from router import AmbiguousAddressError, Router
+from router.core.units import format_distance
+from router.render.lines import WORLD_PX
+from router.render.page import LEAFLET
+from router.server.planner import atlas, trips
+from serving import fetch, get, serving
+
+START, END, OTHER = "Bulevardi 14", "Unioninkatu 45", "Fabianinkatu 12"
+HOSTILE = "Evil </script><img src=x onerror=alert(1)> `${a}` &amp; \"'<!--"
+WORLD = f"0,0,{WORLD_PX},{WORLD_PX}"
+LADDER = """
+a1--b----c--2d
+    |    |
+    e----f
+
+g3--h
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def cities():
+    return {profile: Router.sample(profile) for profile in ("car", "foot")}
+
+
+@pytest.fixture(scope="module")
+def url(cities):
+    with serving(*cities.values()) as base:
+        yield base
+
+
+@pytest.fixture
+def planner(browser, url):
+    @contextmanager
+    def visit(start="", end="", base=url, size=DESKTOP, tiles=False, **trip):
+        """Yield the page once it is drawn. Fail on a script's error, or a request to any other server."""
+        problems = []
+
+        def stop(route):
+            problems.append(f"requested {route.request.url}")
+            route.abort()
+
+        def note(message):
+            # Chromium logs each refusal, and the page's own scripts never log.
+            if message.type == "error" and not re.search("status of 400|ERR_FAILED", message.text):
+                problems.append(message.text)
+
+        with browser.new_context(viewport={"width": size[0], "height": size[1]}) as context:
+            context.route(re.compile(f"^(?!{re.escape(base)}/)"), stop)
+            if tiles:
+                context.route("**/tiles/**", lambda route: route.fulfill(path=LEAFLET / "images/layers.png"))
+            page = context.new_page()
+            page.set_default_timeout(10_000)
+            page.on("console", note)
+            page.on("pageerror", lambda error: problems.append(str(error)))
+            stated = {name: value for name, value in {"from": start, "to": end, **trip}.items() if value}
+            page.goto(f"{base}/#{urlencode(stated)}")
+            page.wait_for_selector("[data-streets=shown] .sr-results[aria-busy=false]")
+            yield page
+            assert not problems, problems
+
+    return visit
+
+
+def trip_in(page):
+    return dict(parse_qsl(urlsplit(page.evaluate("location.href")).fragment))
+
+
+def expect_route(page, route):
+    expect(page.locator(".sr-totals p")).to_contain_text(format_distance(route.distance_m))
+    expect(page.locator(".sr-instruction")).to_have_text([step.instruction for step in route.steps])
+
+
+def middle_of(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_a_trip_is_planned_by_keyboard_alone(planner, cities):
+    with planner() as page:
+        assert painted_share(page, ".sr-streets") > 0.05
+        start, options = page.get_by_role("combobox", name="Start"), page.get_by_role("option")
+        expect(start).to_be_focused()
+        page.keyboard.type("bulev 14")
+        expect(options.first).to_have_text(START)
+        page.keyboard.press("Escape")
+        expect(start).to_have_attribute("aria-expanded", "false")
+        page.keyboard.press("ArrowDown")
+        expect(start).to_have_attribute("aria-expanded", "true")
+        page.keyboard.press("ArrowDown")
+        expect(start).to_have_attribute("aria-activedescendant", options.first.get_attribute("id"))
+        page.keyboard.press("Enter")
+        expect(start).to_have_value(START)
+        page.keyboard.type(END)
+        page.keyboard.press("Enter")
+        expect_route(page, cities["car"].route(START, END))
+        expect(page.get_by_role("status")).to_contain_text("by car")
+
+        for key in ("Tab", "Tab", "ArrowRight"):  # past the swap button, to the profiles
+            page.keyboard.press(key)
+        expect_route(page, cities["foot"].route(START, END))
+        assert trip_in(page) == {"from": START, "to": END, "profile": "foot"}
+
+        page.locator(".sr-pin").last.press("ArrowLeft")
+        expect(page.locator("#to")).to_have_value(re.compile(r"60\.\d+, 24\.\d+"))
+        expect_route(page, cities["foot"].route(START, trip_in(page)["to"]))
+
+
+def test_clicks_and_drags_place_the_stops_and_history_undoes_them(planner, cities):
+    with planner() as page:
+        pins = page.locator(".sr-pin")
+        for count, at in enumerate([(750, 550), (900, 300)], 1):
+            page.mouse.click(*at)
+            expect(pins).to_have_count(count)
+        clicked = trip_in(page)
+        expect_route(page, cities["car"].route(*clicked.values()))
+        assert middle_of(pins.last) == pytest.approx((900, 300), abs=2)
+
+        page.mouse.down()
+        page.mouse.move(760, 380, steps=3)
+        page.mouse.up()
+        expect(page.locator("#to")).not_to_have_value(clicked["to"])
+        dragged = trip_in(page)
+        assert dragged["from"] == clicked["from"]
+        expect_route(page, cities["car"].route(*dragged.values()))
+
+        for move, trip in ((page.go_back, clicked), (page.go_forward, dragged), (page.reload, dragged)):
+            move()
+            expect(page.locator("#to")).to_have_value(trip["to"])
+            expect_route(page, cities["car"].route(*trip.values()))
+
+
+def test_an_alternative_has_its_own_directions_and_link(planner, cities):
+    routes = cities["foot"].alternatives(START, END)
+    with planner(START, END, profile="foot") as page:
+        rows = page.locator(".sr-routes button")
+        expect(rows).to_have_count(len(routes))
+        expect(page.locator(".sr-alternative")).to_have_count(len(routes) - 1)
+        page.locator(".sr-step").nth(1).click()
+        expect(page.locator(".sr-step-mark")).to_have_count(1)
+        rows.nth(1).click()
+        expect_route(page, routes[1])
+        expect(page.locator(".sr-step-mark")).to_have_count(0)
+        page.reload()
+        expect_route(page, routes[1])
+        page.get_by_role("button", name="Swap").click()
+        expect_route(page, cities["foot"].route(END, START))
+
+
+def test_reach_and_what_the_search_explored(planner, cities):
+    city = cities["car"]
+    with planner(START, END, view="reach", minutes="3") as page:
+        expect(page.locator(".sr-band")).to_have_count(3)
+        page.get_by_label("To here").check()
+        expect(page.locator("h1")).to_have_text("Time to get here")
+        shown_km2 = [float(text.split()[0]) for text in page.locator(".sr-areas span").all_text_contents()]
+        areas = city.isochrones(START, (1, 2, 3), toward=True)
+        assert shown_km2 == pytest.approx([area.area_km2 for area in areas], rel=0.01)
+
+        page.get_by_label("Explored").check()
+        expect(page.get_by_role("status")).to_contain_text("dijkstra settled")
+        expect(page.locator(".sr-band")).to_have_count(0)
+        assert painted_share(page, ".sr-search") > 0.01
+        page.get_by_label("ch", exact=True).check()
+        settled = city.route(START, END, algorithm="ch").settled
+        expect(page.get_by_role("status")).to_have_text(f"ch settled {settled} vertices.")
+        expect(page.get_by_label("ch", exact=True)).to_be_focused()
+        expect(page.locator(".sr-key li")).to_have_count(2)
+
+
+def test_errors_are_in_words_with_a_way_out(planner, cities):
+    city = cities["car"]
+    with pytest.raises(AmbiguousAddressError) as ambiguous:
+        city.geocode("R-kioski")
+    chosen = ambiguous.value.candidates[1].label
+    with planner("Bulevardi 14 xyzzy qwv", "R-kioski", profile="no such", view="no such") as page:
+        expect(page.get_by_role("alert")).to_contain_text(["Did you mean", "Choose one"])
+        expect(page.locator("[aria-invalid=true]")).to_have_count(2)
+        page.get_by_role("button", name=START, exact=True).click()
+        expect(page.locator("[aria-invalid=true]")).to_have_count(1)
+        page.get_by_role("button", name=chosen, exact=True).click()
+        expect_route(page, city.route(START, chosen))
+
+        page.fill("#to", "Unioninkatu 999")
+        page.press("#to", "Tab")
+        assert city.geocode("Unioninkatu 999").note
+        expect(page.locator("#to-note")).to_have_text(city.geocode("Unioninkatu 999").note)
+
+        page.fill("#to", "10.5, 20.5")
+        page.press("#to", "Enter")
+        expect(page.get_by_role("alert")).to_contain_text("from any street")
+        expect(page.locator(".sr-route")).to_have_count(0)
+
+        page.route("**/planner/stop?*", lambda route: route.abort())
+        page.fill("#to", END)
+        page.press("#to", "Enter")
+        expect(page.get_by_role("alert")).to_have_text("The server does not answer.")
+        page.unroute("**/planner/stop?*")
+        page.get_by_role("button", name="Try again").click()
+        expect_route(page, city.route(START, END))
+
+
+def test_a_late_reply_never_replaces_a_newer_one(planner, cities):
+    with planner(START) as page:
+        # The held requests ignore their signal, as does one whose reply is already on its way.
+        page.evaluate("""() => {
+            const send = fetch, held = [];
+            window.fetch = async (url, options) => {
+                if (!/(routes|geocode).*Union/.test(url)) return send(url, options);
+                const body = await (await send(url)).json();
+                document.body.dataset.held = held.length + 1;
+                return new Promise((go) => held.push(() => go({ ok: true, json: async () => body })));
+            };
+            window.release = () => new Promise((done) => {
+                held.forEach((go) => go());
+                setTimeout(done);
+            });
+        }""")
+        page.fill("#to", END)
+        page.wait_for_selector("[data-held='1']")
+        page.press("#to", "Enter")
+        page.wait_for_selector("[data-held='2']")
+        page.fill("#to", OTHER)
+        page.press("#to", "Enter")
+        expect_route(page, cities["car"].route(START, OTHER))
+        page.evaluate("release()")
+        expect_route(page, cities["car"].route(START, OTHER))
+        expect(page.get_by_role("option")).to_have_count(0)
+
+
+def test_a_phone_shows_the_route_clear_of_the_panel(planner):
+    with planner(START, END, size=PHONE) as page:
+        panel, line = (page.locator(name).bounding_box() for name in (".sr-panel", ".sr-route"))
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE[0]
+        assert panel["y"] + panel["height"] < line["y"] < line["y"] + line["height"] < PHONE[1]
+        assert 0 < line["x"] < line["x"] + line["width"] < PHONE[0]
+        page.fill("#to", "Fabianink")
+        page.get_by_role("option", name="Fabianinkatu", exact=True).click()
+        assert trip_in(page) == {"from": START, "to": "Fabianinkatu"}
+
+
+def test_hostile_names_stay_text_across_the_antimeridian(planner, tmp_path):
+    ways = {"abcd": {"name": HOSTILE, "access": "destination"}, "befc": "", "gh": ""}
+    drawing = Drawing(LADDER, ways, origin=(-16.8, 179.995))
+    start, end = ("{}, {}".format(*drawing.points[mark]) for mark in "21")
+    with serving(drawing.open(tmp_path)) as base, planner(start, end, base) as page:
+        expect(page.locator(".sr-label")).to_have_text([HOSTILE] * 2)
+        expect(page.locator(".sr-instruction").first).to_contain_text(HOSTILE)
+        expect(page.locator(".sr-notes")).to_contain_text("local access")
+        expect(page.get_by_role("radiogroup", name="Travel by")).to_have_count(0)
+        assert painted_share(page, ".sr-streets", (0.3, 0, 1, 1)) > 0.005
+        for pin in page.locator(".sr-pin").all():
+            expect(pin).to_be_in_viewport()
+        page.fill("#from", "Evil")
+        expect(page.get_by_role("option")).to_have_text([HOSTILE])
+        page.fill("#from", "<img src=y onerror=alert(2)>")
+        page.press("#from", "Enter")
+        expect(page.get_by_role("alert")).to_contain_text("<img src=y onerror=alert(2)>")
+        assert page.locator("img").count() == 0
+
+
+def test_tiles_are_drawn_when_given(planner, cities):
+    with (
+        serving(cities["car"], tiles="tiles/{z}/{x}/{y}.png") as base,
+        planner(base=base, tiles=True) as page,
+    ):
+        expect(page.locator(".leaflet-tile-loaded").first).to_be_visible()
+        expect(page.locator(".leaflet-control-attribution")).to_contain_text("Tiles")
+
+
+def test_streets_are_cut_to_the_view_and_bounded(url, monkeypatch):
+    def streets(box, zoom):
+        return get(f"{url}/planner/streets?box={box}&zoom={zoom}")
+
+    near, far = streets(WORLD, 19), streets(WORLD, 12)
+    assert "Bulevardi" in near["names"]
+    assert 0 < len(far["lines"]) < len(near["lines"]) / 2
+    assert streets("0,0,1000,1000", 19)["lines"] == ""
+    monkeypatch.setattr(atlas, "MAX_POINTS", 300)
+    thinned = streets(WORLD, 19)
+    assert len(thinned["lines"]) < 300 * 8
+    assert "Mannerheimintie" in thinned["names"]
+
+
+def test_a_large_search_is_thinned_and_says_so(url, monkeypatch):
+    address = f"{url}/planner/explored?{urlencode({'from': START, 'to': END})}"
+    whole = get(address)
+    monkeypatch.setattr(trips, "MAX_EXPLORED_POINTS", 100)
+    thinned = get(address)
+    assert (whole["thinned"], thinned["thinned"]) == (False, True)
+    assert 0 < len(thinned["lines"]) < len(whole["lines"]) / 2
+    assert (
+        get(f"{url}/planner/explored?{urlencode({'from': START, 'to': START})}")["route"]["distance"] == "0 m"
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("planner/streets?box=1,2,3&zoom=12", 400),
+        ("planner/streets?box=1,2,3,4&zoom=1e9", 400),
+        ("planner/streets?box=1,2,3,4&zoom=12&profile=boat", 400),
+        ("planner/stop?q=", 400),
+        ("planner/routes?from=Bulevardi", 400),
+        ("planner/explored?from=Bulevardi&to=Bulevardi&algorithm=guess", 400),
+        ("static/planner/index.html", 404),
+        ("static/../files.py", 404),
+    ],
+)
+def test_bad_requests_are_refused(url, path, status):
+    with fetch(f"{url}/{path}") as reply:
+        assert reply.status == status
