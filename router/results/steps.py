@@ -62,23 +62,27 @@ def trip_steps(trip: Trip, pieces: Array, stops: Sequence[Stop]) -> list[Step]:
         if start == end:
             steps += _standing(stops[index + 1], index, travel_mode(network), duration_ms)
             continue
-        shapes = [line[first_row[piece] : first_row[piece + 1]] for piece in range(start, end)]
+        firsts = first_row[start : end + 1] - first_row[start]
+        # A piece begins with the point that the one before it ends with.
+        shape = np.delete(line[first_row[start] : first_row[end]], firsts[1:-1], axis=0)
+        rows = (firsts - np.maximum(np.arange(len(firsts)), 1)).clip(0).tolist()
         keeps_left = bool(network.facts.get("keeps_left"))
-        steps += _moving(stretches[start:end], pieces[start:end], shapes, duration_ms, keeps_left)
+        steps += _moving(stretches[start:end], pieces[start:end], shape, rows, duration_ms, keeps_left)
         steps.append(_arriving(stops[index + 1], stretches[end - 1], steps[-1]))
     unknown: dict[str, Any] = dict.fromkeys(network.lacks, math.nan)
     return [replace(step, **unknown) for step in steps] if unknown else steps
 
 
 def _moving(
-    leg: list[Stretch], pieces: Array, shapes: list[Array], duration_ms: int, keeps_left: bool
+    leg: list[Stretch], pieces: Array, shape: Array, rows: list[int], duration_ms: int, keeps_left: bool
 ) -> Iterator[Step]:
+    """Each piece runs from its own of `rows` in the shape to the next."""
     maneuvers = tidy(leg, find_maneuvers(leg, keeps_left))
     along_cm = offsets(pieces["to_cm"] - pieces["from_cm"]).tolist()
     along_ms = [*offsets(pieces["duration_ms"])[:-1].tolist(), duration_ms]
     for maneuver, end in zip(maneuvers, [*(each.at for each in maneuvers[1:]), len(leg)], strict=True):
         at = maneuver.at
-        line = np.concatenate([shapes[at], *(shape[1:] for shape in shapes[at + 1 : end])])
+        line = shape[rows[at] : rows[end] + 1]
         # After a roundabout the traveller still faces into the ring, as in OSRM.
         facing = leg[at if maneuver.type == "roundabout" else maneuver.onto]
         heading = facing.bearing_after if at else float(bearing_deg(*line[0], *line[1]))

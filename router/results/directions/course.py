@@ -1,6 +1,5 @@
 """What a traveller meets along a trip: each stretch of road, and the side roads where it begins."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from router.core.geometry import bearing_deg, wrapped
 from router.graph.network import Network
 from router.graph.rules.access import Access
 from router.graph.streets import Streets
-from router.results.directions.roads import Road, road_of
+from router.results.directions.roads import Road, roads_of
 from router.search.graph import UNREACHABLE
 
 SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
@@ -56,9 +55,7 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
     after, back, aside = np.split(_leaving_bearings(streets, directed), [len(taken), 2 * len(taken)])
     before = (back + 180) % 360
 
-    read = cache(lambda way, flags: road_of(streets, way, flags))
-    edges = streets.edges[np.append(taken, sides) // 2]
-    roads = list(map(read, edges["way"].tolist(), edges["flags"].tolist()))
+    roads = roads_of(streets, np.append(taken, sides) // 2)
     angles = wrapped(aside - before[owners]).tolist()
     side_roads = list(map(SideRoad, roads[len(taken) :], angles, is_open.tolist()))
     first = np.searchsorted(owners, np.arange(len(taken) + 1)).tolist()

@@ -82,6 +82,8 @@ def _choose(leg: Sequence[Stretch], index: int, keeps_left: bool) -> tuple[str, 
         return "exit roundabout", modifier
 
     options = [side for side in here.side_roads if side.is_open]
+    if old == new and abs(angle) < STRAIGHT_DEG and all(abs(side.angle) >= SLIGHT_DEG for side in options):
+        return None  # most junctions are like this
     if here.mode == DRIVING and (ramp := _ramp(leg, index, options, keeps_left)):
         return ramp
     stays = new.is_same(old)

@@ -1,7 +1,9 @@
 """A road as a traveller sees it: what it is called, and how much it matters."""
 
+from functools import cache
 from typing import NamedTuple
 
+from router.core.arrays import Array
 from router.core.text import fold
 from router.graph.streets import FERRY, ROUNDABOUT, Streets
 
@@ -33,7 +35,7 @@ class Road(NamedTuple):
         if self.name and self.name.casefold() == other.name.casefold():
             return True
         by_number = not (self.name and other.name) or (self.is_fast and other.is_fast)
-        return by_number and not set(_numbers(self.ref)).isdisjoint(_numbers(other.ref))
+        return by_number and bool(self.ref) and not set(_numbers(self.ref)).isdisjoint(_numbers(other.ref))
 
     def is_respelling(self, other: "Road") -> bool:
         """Tell whether the names differ only in accents, or in one word of several that is left out."""
@@ -50,8 +52,17 @@ def _numbers(ref: str) -> list[str]:
     return listed(ref.replace(" ", "").replace("/", ";"))
 
 
-def road_of(streets: Streets, way: int, flags: int) -> Road:
-    road_class, name, ref, signposted = (streets.texts[text] for text in streets.ways[way].item()[1:])
+def roads_of(streets: Streets, edges: Array) -> list[Road]:
+    records = streets.edges[edges]
+    ways = streets.ways[records["way"]]
+    columns = (ways[field].tolist() for field in ("road_class", "name", "ref", "signposted"))
+    keys = list(zip((records["flags"] & (ROUNDABOUT | FERRY)).tolist(), *columns, strict=True))
+    text = cache(streets.texts.__getitem__)
+    roads = {key: _road(key[0], *map(text, key[1:])) for key in set(keys)}
+    return [roads[key] for key in keys]
+
+
+def _road(flags: int, road_class: str, name: str, ref: str, signposted: str) -> Road:
     rank = RANKS.get(road_class.removesuffix("_link"), MINOR_RANK)
     is_link = road_class.endswith("_link")
     return Road(
