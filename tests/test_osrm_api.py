@@ -220,7 +220,7 @@ def test_coordinates_as_a_polyline(url):
         (f"route/v1/car/{TWO}?steps=yes", "InvalidQuery", "steps"),
         (f"route/v1/car/{TWO}?steps=true&steps=false", "InvalidQuery", "twice"),
         (f"route/v1/car/{TWO}?radiuses=5", "InvalidOptions", "radiuses"),
-        (f"route/v1/car/{TWO}?exclude=hills", "InvalidQuery", "exclude"),
+        (f"route/v1/car/{TWO}?exclude=hills", "InvalidValue", "exclude"),
         (f"route/v1/car/{TWO}?bearings=90,10;", "NotImplemented", "bearings"),
         (f"route/v1/car/{TWO}?approaches=curb;curb", "NotImplemented", "approaches"),
         (f"route/v1/car/{TWO}?snapping=any", "NotImplemented", "snapping"),

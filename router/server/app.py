@@ -37,7 +37,7 @@ def create_app(
     if origins:
         middleware.append(Middleware(CORSMiddleware, origins, allow_headers=["*"]))
     app = Starlette(
-        routes=[route for part in (places, planner, openapi, osrm) for route in part.routes(site)],
+        routes=[route for part in (osrm, places, planner, openapi) for route in part.routes(site)],
         middleware=middleware,
         exception_handlers={RouterError: _refuse, HTTPException: _refuse_path},
     )

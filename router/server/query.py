@@ -41,11 +41,13 @@ class Query:
             raise self.misread(name, f"one of {', '.join(values)}")
         return value
 
-    def choices(self, name: str, values: Collection[str], default: str = "") -> frozenset[str]:
+    def choices(
+        self, name: str, values: Collection[str], default: str = "", code: str = "InvalidQuery"
+    ) -> frozenset[str]:
         """Return some of the values, which are joined by commas."""
         chosen = frozenset(filter(None, self.text(name, default).split(",")))
         if not chosen <= set(values):
-            raise self.misread(name, f"some of {', '.join(values)}, joined by commas")
+            raise self.misread(name, f"some of {', '.join(values)}, joined by commas", code)
         return chosen
 
     def flag(self, name: str, default: bool = False) -> bool:
@@ -71,5 +73,5 @@ class Query:
             raise self.misread(name, "whole numbers")
         return int(text)
 
-    def misread(self, name: str, wanted: str) -> Refusal:
-        return Refusal("InvalidQuery", f"The option {name} takes {wanted}, not {self.get(name)!r:.60}.")
+    def misread(self, name: str, wanted: str, code: str = "InvalidQuery") -> Refusal:
+        return Refusal(code, f"The option {name} takes {wanted}, not {self.get(name)!r:.60}.")

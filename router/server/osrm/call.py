@@ -42,7 +42,7 @@ class Call:
         if query.choice("snapping", "default", "any") == "any":
             raise unsupported("snapping=any")
         self.radiuses_m = list(map(self._radius_m, self._for_each("radiuses")))
-        self.excluded = query.choices("exclude", AVOIDABLE)
+        self.excluded = query.choices("exclude", AVOIDABLE, code="InvalidValue")
         self._hint = {"hint": ""} if query.flag("generate_hints", True) else {}
         self._skips_waypoints = query.flag("skip_waypoints")
 

@@ -63,7 +63,8 @@ def _share_of_weight(leg: Route, distance_m: Any, duration_s: Any) -> Any:
 
 
 def _leg_object(leg: Route, output: Output) -> dict[str, Any]:
-    found = _totals(leg.distance_m, leg.duration_s, leg.weight) | {"summary": "", "steps": []}
+    found = _totals(leg.distance_m, leg.duration_s, leg.weight)
+    found |= {"summary": "", "steps": []}
     if output.overview == "by_legs":
         found["geometry"] = geometry(leg.coordinates, output.geometries)
     if output.annotations:
