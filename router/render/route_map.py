@@ -34,20 +34,27 @@ def route_map(
     route: Route, streets: Streets, onto: folium.Map | None = None, tiles: Any = None
 ) -> folium.Map:
     """Return a self-contained map of the route; or add just its line and stops to `onto`, and return that."""
+    return draw_route(route, route_data(route), route_title(route), streets, onto, tiles)
+
+
+def draw_route(
+    route: Route, described: dict[str, Any], title: str, streets: Streets, onto: folium.Map | None, tiles: Any
+) -> folium.Map:
+    """As `route_map`, for a caller that has changed the `route_data`."""
     if onto is not None and not isinstance(onto, folium.Map):
         raise InputError(f"A route can be added to a folium.Map, not to a {type(onto).__name__}.")
-    page = blank_map(route_title(route)) if onto is None else onto
+    page = blank_map(title) if onto is None else onto
     if tiles:
         page.add_child(tile_layer(tiles))
     if onto is None:
         around = backdrop(
             streets, route.coordinates, np.array([(stop.lat, stop.lon) for stop in route.stops])
         )
-        described = route_data(route) | {"steps": step_data(route)}
-        add_call(page, "showRoute", {"route": described, "streets": around}, PAGE_ASSETS)
+        with_steps = described | {"steps": step_data(route)}
+        add_call(page, "showRoute", {"route": with_steps, "streets": around}, PAGE_ASSETS)
     else:
         has_own_view = list(onto.location) != [0, 0]  # folium's stand-in for no location
-        add_call(page, "addRoute", {"route": route_data(route), "fit": not has_own_view}, ROUTE_ASSETS)
+        add_call(page, "addRoute", {"route": described, "fit": not has_own_view}, ROUTE_ASSETS)
     return page
 
 

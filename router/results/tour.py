@@ -1,11 +1,18 @@
 """A route through stops in their best order."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from router.core.place import Place
+from router.core.errors import InputError
+from router.core.files import PathLike
+from router.core.place import Place, Stop
 from router.graph.trip import Trip
 from router.results.route import Route
+from router.results.saving import html_of, save_as
+
+if TYPE_CHECKING:
+    import folium
 
 
 class Tour(Route):
@@ -23,6 +30,51 @@ class Tour(Route):
 
     def as_dict(self) -> dict[str, Any]:
         return {"order": self.order, **super().as_dict()}
+
+    def named_stops(self, names: Sequence[str] | None) -> list[Stop]:
+        """Return `stops` with your names before their labels. `names` is in the order that you gave them."""
+        return [
+            stop if stop.label.startswith(name) else replace(stop, label=f"{name}: {stop.label}")
+            for name, stop in zip(self._visited(names), self.stops, strict=True)
+        ]
+
+    def map(
+        self, onto: "folium.Map | None" = None, *, tiles: Any = None, names: Sequence[str] | None = None
+    ) -> "folium.Map":
+        """Return a map with the stops numbered as they are visited, or add the tour to a map of your own."""
+        from router.render.tour_map import tour_map
+
+        pairs = zip(self._visited(names), self.stops, strict=True)
+        named = self._with([replace(stop, label=name) for name, stop in pairs])
+        addresses = [stop.label for stop in self.stops]
+        return tour_map(named, addresses, len(self.order), self._network.streets, onto, tiles)
+
+    def save(self, path: PathLike, *, tiles: Any = None, names: Sequence[str] | None = None) -> None:
+        """Write a .html map, .geojson or .gpx, with your `names` for the stops."""
+        from router.render.geojson import route_geojson
+        from router.render.gpx import route_gpx
+
+        named = self._with(self.named_stops(names))
+        writers = {
+            ".html": lambda: html_of(self.map(tiles=tiles, names=names)),
+            ".geojson": lambda: route_geojson(named),
+            ".gpx": lambda: route_gpx(named),
+        }
+        save_as(path, writers)
+
+    def _visited(self, names: Sequence[str] | None) -> list[str]:
+        """Return a name for each of `stops`: the user's, else its label."""
+        if names is None:
+            return [stop.label for stop in self.stops]
+        given, count = list(names), len(self.order)  # a pandas column would be indexed by its labels
+        if isinstance(names, str) or len(given) != count:
+            raise InputError(f"Give a list with a name for each of the {count:,} stops.")
+        return [str(given[self.order[index % count]]) or stop.label for index, stop in enumerate(self.stops)]
+
+    def _with(self, stops: list[Stop]) -> Route:
+        route = Route(self._trip, self._places, self.algorithm)
+        route.stops = stops
+        return route
 
     def __repr__(self) -> str:
         return super().__repr__().replace("<Route", f"<Tour of {len(self.order)} stops,", 1)

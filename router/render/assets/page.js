@@ -2,6 +2,7 @@
 (() => {
   const { StreetLayer, StreetNameLayer, readStreets, unpack } = StreetRouter;
   const { addPanel, addRoute, notesSection, stopsSection, totalsSection } = StreetRouter;
+  const FEW_STOPS = 5;
 
   function addControls(map) {
     map.getContainer().classList.add("sr-page");
@@ -20,7 +21,13 @@
   function showRoute(map, { route, streets }) {
     addControls(map);
     const steps = StreetRouter.stepsSection(map, route);
-    addPanel(map, totalsSection(route), stopsSection(map, route), notesSection(route.notes), steps);
+    const sections = [stopsSection(map, route), notesSection(route.notes)];
+    if (route.stops.length > FEW_STOPS) {
+      // Below a long list, nobody would come upon the notes or the directions.
+      sections.reverse();
+      if (steps) steps.open = false;
+    }
+    addPanel(map, totalsSection(route), ...sections, steps);
     addRoute(map, { route, fit: true });
     addStreets(map, streets, unpack(route.line));
   }

@@ -21,11 +21,15 @@
   function stopsSection(map, { stops, legs }) {
     const rows = stops.map((stop, index) => {
       const name = element("button", "sr-name", stop.label);
-      name.addEventListener("click", () => map.setView(stop.at, Math.max(map.getZoom(), 17)));
+      name.addEventListener("click", () => {
+        map.fire("sr-stop-chosen", { latlng: L.latLng(stop.at) });
+        map.setView(stop.at, Math.max(map.getZoom(), 17));
+      });
+      const address = stop.address && element("p", "sr-address", stop.address);
       const note = stop.note && element("p", "sr-stop-note", stop.note);
       const leg = legs.length > 1 && legs[index];
       const onward = leg && element("p", "sr-leg", `${leg.duration} · ${leg.distance}`);
-      return element("li", "", badge(stops, index), element("div", "", name, note, onward));
+      return element("li", "", badge(stops, index), element("div", "", name, address, note, onward));
     });
     return element("ol", "sr-stops", ...rows);
   }

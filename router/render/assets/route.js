@@ -7,7 +7,7 @@
   // `shift` is in degrees of longitude; `withNotes` is for a map that has no panel to hold the stops' notes.
   function routeLayer(
     route,
-    { colour = COLOURS[0], weight = 6, casing = 3.5, shift = 0, withNotes = false } = {},
+    { colour = COLOURS[0], weight = route.weight ?? 6, casing = 3.5, shift = 0, withNotes = false } = {},
   ) {
     const moved = (point) => L.latLng(L.latLng(point).lat, L.latLng(point).lng + shift);
     const points = toLatLngs(unpack(route.line)[0]).map(moved);

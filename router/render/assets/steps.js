@@ -15,6 +15,13 @@
     return node;
   }
 
+  // A road's number, such as "(B 1)", stays on one line.
+  function instruction(text) {
+    const parts = text.split(/(\([^()]{1,12}\))/);
+    const nodes = parts.map((part, index) => (index % 2 ? element("span", "sr-ref", part) : part));
+    return element("span", "sr-instruction", ...nodes);
+  }
+
   // Centres a point in the part of the map that the panel leaves free.
   function show(map, at, panel) {
     const zoom = Math.max(map.getZoom(), 17);
@@ -24,7 +31,7 @@
   }
 
   // A page that replaces the section calls its clear() first, to take the mark off the map.
-  function stepsSection(map, { steps }) {
+  function stepsSection(map, { steps, stops = [] }) {
     if (!steps?.length) return false;
     const style = { className: "sr-step-mark", radius: 11, weight: 3, color: "#16181d", interactive: false };
     const mark = L.circleMarker([0, 0], { ...style, fillColor: "#ffd43b", fillOpacity: 0.6 });
@@ -32,9 +39,12 @@
       mark.remove();
       section.querySelector("[aria-current]")?.removeAttribute("aria-current");
     };
+    let reached = 0;
     const rows = steps.map((step) => {
-      const text = element("span", "sr-instruction", step.instruction);
-      const button = element("button", "sr-step", sign(step), text, element("small", "", step.distance));
+      const isAtStop = step.type === "arrive" && stops.length > 2;
+      const icon = isAtStop ? StreetRouter.badge(stops, ++reached) : sign(step);
+      const text = instruction(step.instruction);
+      const button = element("button", "sr-step", icon, text, element("small", "", step.distance));
       button.addEventListener("click", () => {
         clear();
         button.setAttribute("aria-current", "step");
@@ -46,6 +56,10 @@
     const title = element("summary", "", "Directions ", element("small", "", `${steps.length} steps`));
     const section = element("details", "sr-steps", title, element("ol", "", ...rows));
     section.open = innerWidth > PHONE_PX; // on a phone the list would hide the route
+    title.addEventListener("click", () => {
+      // The list opens after this event, and may be far below a title that was stuck to the panel's foot.
+      requestAnimationFrame(() => section.open && rows[0].scrollIntoView({ block: "center" }));
+    });
     section.addEventListener("toggle", () => section.open || clear());
     return Object.assign(section, { clear });
   }
