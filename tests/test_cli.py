@@ -8,6 +8,8 @@ import pytest
 from command import run
 from drawing import Drawing
 from router import ALGORITHMS, Router
+from router.cli import app
+from router.cli.options import PlainHelp
 from router.core.units import format_distance, format_duration
 
 START, VIA, END = "Bulevardi 14", "60.170, 24.945", "Unioninkatu 45"
@@ -75,6 +77,19 @@ def test_compare_lists_every_algorithm_at_one_cost(sample):
     assert [line.split()[:2] for line in table] == [[name, f"{cost:,}"] for name in ALGORITHMS]
     rows = json.loads(run("compare", START, END, "--sample", "--json").out)["rows"]
     assert [(row["algorithm"], row["cost"]) for row in rows] == [(name, cost) for name in ALGORITHMS]
+
+
+@pytest.mark.parametrize(("metric", "unit"), [("time", "ms"), ("distance", "cm")])
+def test_compare_gives_the_unit_of_its_costs(metric, unit):
+    assert f"Cost ({unit})" in run("compare", START, END, "--sample", "--metric", metric, "-o", "x.html").out
+    assert f"Cost ({unit})" in Path("x.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", [[], ["tour"], ["prepare"], ["cache"]])
+def test_plain_help_shows_no_python_types(command, monkeypatch):
+    monkeypatch.setattr(app.info, "cls", PlainHelp)
+    out = run(*command, "--help").out
+    assert "Show this message" in out and "<bool>" not in out and "<list" not in out
 
 
 def test_prepare_writes_a_file_that_info_and_route_read(sample):

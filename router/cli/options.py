@@ -2,12 +2,13 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperArgument, TyperGroup
 
 import router
 from router.cli.areas import read_area, read_closure
@@ -19,6 +20,41 @@ if TYPE_CHECKING:
 From = Annotated[str, Argument(metavar="FROM", help='An address, or "lat, lon".')]
 To = Annotated[str, Argument(metavar="TO", help='An address, or "lat, lon".')]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
+Tiles = Annotated[str | None, Option(metavar="NAME", help="Online tiles for the map, such as OpenStreetMap.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="That of a CSV file, such as cp1252.")]
+
+
+def output_option(formats: str) -> Any:
+    return Option("--output", "-o", metavar="FILE", help=f"Save as {formats}.")
+
+
+def column_option(name: str, holds: str) -> Any:
+    return Option(name, metavar="COLUMN", help=f"The column of {holds}.", rich_help_panel="Columns")
+
+
+AddressColumn = Annotated[str | None, column_option("--address", "addresses, or several: street,no,town")]
+LatColumn = Annotated[str | None, column_option("--lat", "latitudes")]
+LonColumn = Annotated[str | None, column_option("--lon", "longitudes")]
+
+
+class PlainHelp(TyperGroup):
+    """Commands whose help shows no Python types: Typer's `<bool>` makes a flag seem to take a value."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _hide_types(self.get_params(ctx))
+        super().format_help(ctx, formatter)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            _hide_types(command.get_params(ctx))
+        return name, command, rest
+
+
+def _hide_types(parameters: Iterable[Any]) -> None:
+    for parameter in parameters:
+        if isinstance(parameter, TyperArgument) or parameter.is_flag:
+            parameter.display_type_rich = lambda ctx: None
 
 
 def _streets_option(*names: str, **settings: Any) -> Any:

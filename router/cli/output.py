@@ -5,7 +5,15 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from router.core.units import format_distance, format_duration
+
+if TYPE_CHECKING:
+    from router.core.place import Stop
+    from router.results.route import Route
+
+FAR_FROM_ROAD_M = 100
 
 
 def printable(text: str) -> str:
@@ -27,6 +35,17 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for first, *others in rows:
         say("  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]))
+
+
+def totals(route: "Route") -> str:
+    return f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)}"
+
+
+def say_stop(lead: str, stop: "Stop", leg: "Route | None" = None) -> None:
+    """Print a stop with what the traveller should know of it, and the leg that ends there."""
+    far = f"{format_distance(stop.snap_m)} from the road" if stop.snap_m >= FAR_FROM_ROAD_M else ""
+    remarks = stop.note, far, totals(leg) if leg else ""
+    say(f"{lead:<5}{stop.label}" + "".join(f" ({remark})" for remark in remarks if remark))
 
 
 def say_saved(path: Path) -> None:

@@ -2,20 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
-from router.cli.options import From, Json, MapOptions, To, with_map_options
-from router.cli.output import say, say_json, say_saved, say_table
+from router.cli.options import From, Json, MapOptions, Tiles, To, output_option, with_map_options
+from router.cli.output import say, say_json, say_saved, say_stop, say_table, totals
 from router.core.errors import InputError
-from router.core.units import format_distance, format_duration
-
-if TYPE_CHECKING:
-    from router.core.place import Stop
-
-Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save as .html or .geojson.")]
-Tiles = Annotated[str | None, Option(metavar="NAME", help="Online tiles for the map, such as OpenStreetMap.")]
 
 
 @with_map_options
@@ -24,7 +17,7 @@ def isochrone(
     origin: From,
     minutes: Annotated[str, Option(metavar="LIST", help="Travel times, with commas between.")] = "5,10",
     toward: Annotated[bool, Option("--toward", help="Time trips to the place, not from it.")] = False,
-    output: Output = None,
+    output: Annotated[Path | None, output_option(".html or .geojson")] = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:
@@ -39,7 +32,7 @@ def isochrone(
     if as_json:
         say_json(found.as_dict())
     else:
-        _say_stop("To" if toward else "From", found.origin)
+        say_stop("To" if toward else "From", found.origin)
         rows = [(f"{area.minutes:g} min", f"{area.area_km2:,.2f} km²") for area in found]
         say_table([(f"By {found.profile}", "Area"), *rows])
     if output:
@@ -52,7 +45,7 @@ def alternatives(
     start: From,
     end: To,
     count: Annotated[int, Option(metavar="N", help="The most routes to give, with the best.")] = 3,
-    output: Output = None,
+    output: Annotated[Path | None, output_option(".html or .geojson")] = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:
@@ -64,19 +57,14 @@ def alternatives(
         say_json(found.as_dict())
     else:
         for role, stop in zip(("From", "To"), found[0].stops, strict=True):
-            _say_stop(role, stop)
+            say_stop(role, stop)
         for rank, (route, via) in enumerate(zip(found, found.via, strict=True), 1):
-            totals = f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)}"
-            say(f"{rank}. {totals} by {route.profile}" + f", via {via}" * bool(via))
+            say(f"{rank}. {totals(route)} by {route.profile}" + f", via {via}" * bool(via))
             say(*(f"   {note}" for note in route.notes))
         if len(found) == 1 < count:
             say("No other route is both different enough and nearly as good.")
     if output:
         say_saved(output)
-
-
-def _say_stop(role: str, stop: "Stop") -> None:
-    say(f"{role:<5}{stop.label}" + f" ({stop.note})" * bool(stop.note))
 
 
 COMMANDS: list[Callable[..., None]] = [isochrone, alternatives]

@@ -2,11 +2,21 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from router.cli.options import Json, MapOptions, with_map_options
+from router.cli.options import (
+    AddressColumn,
+    Encoding,
+    Json,
+    LatColumn,
+    LonColumn,
+    MapOptions,
+    column_option,
+    output_option,
+    with_map_options,
+)
 from router.cli.output import say, say_json, say_saved
 
 if TYPE_CHECKING:
@@ -14,27 +24,22 @@ if TYPE_CHECKING:
 
 SHOWN = 5
 FORMATS = ".csv, .xlsx, .parquet, .geojson or a .html map"
-Encoding = Annotated[str, Option(metavar="NAME", help="That of a CSV file, such as cp1252.")]
 Threads = Annotated[int | None, Option(metavar="N", help="All cores by default.")]
-
-
-def _column(name: str, holds: str) -> Any:
-    return Option(name, metavar="COLUMN", help=f"The column of {holds}.", rich_help_panel="Columns")
 
 
 @with_map_options
 def batch(
     streets: MapOptions,
     trips: Annotated[Path, Argument(metavar="TRIPS", help="A CSV or xlsx file with a trip in each row.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help=f"Save as {FORMATS}.")],
+    output: Annotated[Path, output_option(FORMATS)],
     from_address: Annotated[
-        str | None, _column("--from", "start addresses, or several: street,no,town")
+        str | None, column_option("--from", "start addresses, or several: street,no,town")
     ] = None,
-    from_lat: Annotated[str | None, _column("--from-lat", "start latitudes")] = None,
-    from_lon: Annotated[str | None, _column("--from-lon", "start longitudes")] = None,
-    to_address: Annotated[str | None, _column("--to", "end addresses, or several")] = None,
-    to_lat: Annotated[str | None, _column("--to-lat", "end latitudes")] = None,
-    to_lon: Annotated[str | None, _column("--to-lon", "end longitudes")] = None,
+    from_lat: Annotated[str | None, column_option("--from-lat", "start latitudes")] = None,
+    from_lon: Annotated[str | None, column_option("--from-lon", "start longitudes")] = None,
+    to_address: Annotated[str | None, column_option("--to", "end addresses, or several")] = None,
+    to_lat: Annotated[str | None, column_option("--to-lat", "end latitudes")] = None,
+    to_lon: Annotated[str | None, column_option("--to-lon", "end longitudes")] = None,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
     as_json: Json = False,
@@ -65,15 +70,13 @@ def matrix(
     streets: MapOptions,
     stops: Annotated[Path, Argument(metavar="STOPS", help="A CSV or xlsx file with a stop in each row.")],
     # Text, since a Path would drop the slash that asks for a folder.
-    output: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help=f"Save as {FORMATS}, or in blocks to a FOLDER/.")
-    ],
+    output: Annotated[str, output_option(f"{FORMATS}, or in blocks to a FOLDER/")],
     destinations: Annotated[
         Path | None, Argument(metavar="[DESTINATIONS]", help="Another such file; by default, STOPS.")
     ] = None,
-    address: Annotated[str | None, _column("--address", "addresses, or several: street,no,town")] = None,
-    lat: Annotated[str | None, _column("--lat", "latitudes")] = None,
-    lon: Annotated[str | None, _column("--lon", "longitudes")] = None,
+    address: AddressColumn = None,
+    lat: LatColumn = None,
+    lon: LonColumn = None,
     blocks: Annotated[bool, Option("--blocks", help="Write a folder of Parquet files, of any size.")] = False,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Work out the blocks on Dask.")] = None,
     encoding: Encoding = "utf-8",

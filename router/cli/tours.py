@@ -8,14 +8,21 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
-from router.cli.options import Json, MapOptions, with_map_options
-from router.cli.output import say, say_json, say_saved
-from router.cli.trips import FAR_FROM_ROAD_M
+from router.cli.options import (
+    AddressColumn,
+    Encoding,
+    Json,
+    LatColumn,
+    LonColumn,
+    MapOptions,
+    Tiles,
+    output_option,
+    with_map_options,
+)
+from router.cli.output import say, say_json, say_saved, say_stop, totals
 from router.core.errors import InputError, RouterError
-from router.core.units import format_distance, format_duration
 
 if TYPE_CHECKING:
-    from router.results.route import Route
     from router.results.tour import Tour
 
 OUTPUTS = (".html", ".geojson", ".gpx")
@@ -31,12 +38,8 @@ class Given(NamedTuple):
     """The stops, and if they come from a file, each one's name and row."""
 
     stops: list[Any]
-    names: list[str]
+    names: list[str] | None
     row_numbers: list[int]
-
-
-def _column(holding: str) -> Any:
-    return Option(metavar="COLUMN", help=f"The file's column of {holding}, if its name is unusual.")
 
 
 @with_map_options
@@ -49,16 +52,12 @@ def tour(
     end: Annotated[
         End, Option(case_sensitive=False, help="End back at the first stop, at the last one, or at any.")
     ] = End.FIRST,
-    address: Annotated[str | None, _column("addresses")] = None,
-    lat: Annotated[str | None, _column("latitudes")] = None,
-    lon: Annotated[str | None, _column("longitudes")] = None,
-    encoding: Annotated[str, Option(metavar="NAME", help="The CSV file's encoding.")] = "utf-8",
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Save as .html, .geojson or .gpx.")
-    ] = None,
-    tiles: Annotated[
-        str | None, Option(metavar="NAME", help="Online tiles for the map, such as OpenStreetMap.")
-    ] = None,
+    address: AddressColumn = None,
+    lat: LatColumn = None,
+    lon: LonColumn = None,
+    encoding: Encoding = "utf-8",
+    output: Annotated[Path | None, output_option(".html, .geojson or .gpx")] = None,
+    tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:
     """Visit stops in the best order, starting from the first."""
@@ -71,7 +70,7 @@ def tour(
             "--address, --lat and --lon name a file's columns. Give one file, or leave them out."
         )
     else:
-        given = Given(stops, [], [])
+        given = Given(stops, None, [])
     city = streets.open(*given.stops)
     try:
         found = city.tour(given.stops, round_trip=end is End.FIRST, keep_last=end is End.LAST)
@@ -80,7 +79,7 @@ def tour(
             error.args = (f"{stops[0]}, row {given.row_numbers[position]}: {error}",)
         raise
     if output:
-        found.save(output, tiles=tiles)
+        found.save(output, tiles=tiles, names=given.names)
     if as_json:
         from_file = {"names": given.names, "row_numbers": given.row_numbers} if given.names else {}
         say_json(found.as_dict() | from_file)
@@ -106,19 +105,10 @@ def _read(
     return Given(sheet.stops, sheet.names, sheet.row_numbers)
 
 
-def _say_tour(found: "Tour", names: list[str]) -> None:
-    for index, stop in enumerate(found.stops):
-        visit = index % len(found.order)
-        name = names[found.order[visit]] if names else stop.label
-        label = stop.label if stop.label.startswith(name) else f"{name}: {stop.label}"
-        far = f"{format_distance(stop.snap_m)} from the road" if stop.snap_m >= FAR_FROM_ROAD_M else ""
-        remarks = stop.note, far, _totals(found.legs[index - 1]) if index else ""
-        say(f"{visit + 1:>4}  {label}" + "".join(f" ({remark})" for remark in remarks if remark))
-    say(f"{len(found.order)} stops: {_totals(found)} by {found.profile}", *found.notes)
-
-
-def _totals(found: "Route") -> str:
-    return f"{format_distance(found.distance_m)}, {format_duration(found.duration_s)}"
+def _say_tour(found: "Tour", names: list[str] | None) -> None:
+    for index, stop in enumerate(found.named_stops(names)):
+        say_stop(f"{index % len(found.order) + 1:>4}  ", stop, found.legs[index - 1] if index else None)
+    say(f"{len(found.order)} stops: {totals(found)} by {found.profile}", *found.notes)
 
 
 COMMANDS: list[Callable[..., None]] = [tour]

@@ -5,14 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from router.cli.options import From, Json, MapOptions, To, with_map_options
-from router.cli.output import say, say_json, say_saved, say_table
-from router.core.units import format_distance, format_duration
+from router.cli.options import From, Json, MapOptions, Tiles, To, output_option, with_map_options
+from router.cli.output import say, say_json, say_saved, say_stop, say_table, totals
+from router.core.units import format_distance
 
 if TYPE_CHECKING:
     from router import Route
-
-FAR_FROM_ROAD_M = 100
 
 
 @with_map_options
@@ -24,12 +22,8 @@ def route(
         list[str] | None, Option(metavar="STOP", help="A stop on the way; may be repeated.")
     ] = None,
     algorithm: Annotated[str, Option(metavar="NAME", help="One of those that `compare` lists.")] = "auto",
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Save as .html, .geojson or .gpx.")
-    ] = None,
-    tiles: Annotated[
-        str | None, Option(metavar="NAME", help="Online tiles for the map, such as OpenStreetMap.")
-    ] = None,
+    output: Annotated[Path | None, output_option(".html, .geojson or .gpx")] = None,
+    tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:
     """Find the best route between two stops."""
@@ -48,10 +42,8 @@ def route(
 def say_route(found: "Route", steps: bool = False) -> None:
     roles = ["From", *["Via"] * (len(found.stops) - 2), "To"]
     for index, (role, stop) in enumerate(zip(roles, found.stops, strict=True)):
-        far = f"{format_distance(stop.snap_m)} from the road" if stop.snap_m >= FAR_FROM_ROAD_M else ""
-        leg = _totals(found.legs[index - 1]) if index and len(roles) > 2 else ""
-        say(f"{role:<5}{stop.label}" + "".join(f" ({remark})" for remark in (stop.note, far, leg) if remark))
-    say(f"{_totals(found)} by {found.profile}", *found.notes)
+        say_stop(role, stop, found.legs[index - 1] if index and len(roles) > 2 else None)
+    say(f"{totals(found)} by {found.profile}", *found.notes)
     if steps:
         say("")
         width = len(str(len(found.steps)))
@@ -60,18 +52,12 @@ def say_route(found: "Route", steps: bool = False) -> None:
             say(f"{number:>{width}}. {step.instruction}{onward}")
 
 
-def _totals(found: "Route") -> str:
-    return f"{format_distance(found.distance_m)}, {format_duration(found.duration_s)}"
-
-
 @with_map_options
 def compare(
     streets: MapOptions,
     start: From,
     end: To,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Save a .html map of the searches.")
-    ] = None,
+    output: Annotated[Path | None, output_option("a .html map of the searches")] = None,
     as_json: Json = False,
 ) -> None:
     """Run every algorithm on one trip, and show what each explored."""
@@ -87,6 +73,6 @@ def compare(
             (row.algorithm, f"{row.cost:,}", f"{row.settled:,}", f"{row.time_ms:.3f}")
             for row in comparison.rows
         ]
-        say_table([("Algorithm", "Cost", "Settled", "Time (ms)"), *rows])
+        say_table([("Algorithm", comparison.cost_heading, "Settled", "Search (ms)"), *rows])
     if output:
         say_saved(output)

@@ -19,7 +19,9 @@ EXPLORED_BYTES = 1_400_000  # at most; the streets behind get what is left
 SHOWN_FIRST = ("dijkstra", "alt")
 
 
-def compare_map(route: Route, streets: Streets, explored: Sequence[Explored], landmarks: Array) -> folium.Map:
+def compare_map(
+    route: Route, streets: Streets, explored: Sequence[Explored], landmarks: Array, cost_heading: str = "Cost"
+) -> folium.Map:
     """Return a self-contained map with a layer for each search; `landmarks` holds (lat, lon) rows."""
     middle_lon = float(route.coordinates[0, 1])
     landmarks = np.reshape(landmarks, (-1, 2))
@@ -33,6 +35,7 @@ def compare_map(route: Route, streets: Streets, explored: Sequence[Explored], la
         "streets": backdrop(streets, route.coordinates, np.vstack((landmarks, *reached)), left_bytes),
         "explored": lines,
         "searches": [_row(search, search.algorithm in shown or not shown) for search in explored],
+        "costHeading": cost_heading,
         "landmarks": degrees(pixels(landmarks, middle_lon)).round(6).tolist(),
     }
     page = blank_map(f"Searches compared: {route_title(route)}")

@@ -12,6 +12,8 @@ from router.results.saving import html_of, save_as
 if TYPE_CHECKING:
     import folium
 
+COST_UNITS = {"time": "ms", "distance": "cm"}
+
 
 @dataclass(frozen=True, eq=False)
 class Exploration:
@@ -30,6 +32,13 @@ class Comparison:
     landmarks: Array = field(repr=False)  # (lat, lon) rows
     _streets: Streets = field(repr=False)
 
+    @property
+    def cost_heading(self) -> str:
+        """The title of a column of costs, with their unit. A user's own weights have none that we know."""
+        network = self.route._network
+        unit = COST_UNITS.get(network.facts["metric"]) if network.user_graph is None else None
+        return f"Cost ({unit})" if unit else "Cost"
+
     def as_dict(self) -> dict[str, Any]:
         names = ("algorithm", "cost", "settled", "time_ms")
         rows = [{name: getattr(row, name) for name in names} for row in self.rows]
@@ -38,7 +47,7 @@ class Comparison:
     def map(self) -> "folium.Map":
         from router.render.compare_map import compare_map
 
-        return compare_map(self.route, self._streets, self.rows, self.landmarks)
+        return compare_map(self.route, self._streets, self.rows, self.landmarks, self.cost_heading)
 
     def save(self, path: PathLike) -> None:
         save_as(path, {".html": lambda: html_of(self.map())})

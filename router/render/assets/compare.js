@@ -58,7 +58,7 @@
     return element("label", "sr-switch", box, ...label);
   }
 
-  function table(map, searches, layers) {
+  function table(map, searches, layers, costHeading) {
     const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
     const rows = searches.map((search, index) => {
       const swatch = element("span", "sr-swatch");
@@ -67,7 +67,7 @@
       const name = layerSwitch(map, layers[index], search.shown, swatch, search.algorithm);
       return row("td", name, search.cost, search.settled.toLocaleString("en"), search.time);
     });
-    const head = element("thead", "", row("th", "Algorithm", "Cost", "Settled", "Time"));
+    const head = element("thead", "", row("th", "Algorithm", costHeading, "Settled", "Search"));
     return element("table", "sr-searches", head, element("tbody", "", ...rows));
   }
 
@@ -86,7 +86,7 @@
     );
   }
 
-  StreetRouter.showComparison = (map, { route, streets, explored, searches, landmarks }) => {
+  StreetRouter.showComparison = (map, { route, streets, explored, searches, landmarks, costHeading }) => {
     const lines = unpack(explored.lines);
     const layers = searches.map((_, index) => searchLayer(map, searches, index, lines));
     const line = routeLayer(route, { colour: "#16181d", weight: 1.5, casing: 0 });
@@ -101,7 +101,7 @@
     addPanel(
       map,
       element("header", "sr-totals", element("h1", "", "What each search explored"), summary),
-      table(map, searches, layers),
+      table(map, searches, layers, costHeading),
       legend(map, marks, everything, searches),
       stopsSection(map, route),
       notesSection([...route.notes, ...thinned]),
