@@ -118,9 +118,12 @@ def test_the_command_prints_and_saves(tmp_path):
 
 
 def test_a_click_brings_a_route_to_the_front(sample, tmp_path):
-    sample.alternatives(*TRIP, 2).save(tmp_path / "routes.html")
+    routes = sample.alternatives(*TRIP, 2)
+    routes.save(tmp_path / "routes.html")
     with chromium() as browser, opened(browser, tmp_path / "routes.html") as page:
         lines = page.locator("path.sr-route")
         behind = lines.first.get_attribute("stroke")
         page.locator(".sr-legend-row").last.click()
         assert (lines.count(), lines.last.get_attribute("stroke")) == (2, behind)
+        directions = page.locator(".sr-instruction").all_text_contents()
+        assert directions == [step.instruction for step in routes[1].steps]

@@ -10,7 +10,7 @@ from router.graph.streets import Streets
 from router.render.backdrop import backdrop
 from router.render.drawable import Route, route_title
 from router.render.page import add_call, blank_map
-from router.render.route_map import PAGE_ASSETS, route_data
+from router.render.route_map import PAGE_ASSETS, route_data, step_data
 from router.render.tiles import tile_layer
 
 
@@ -21,7 +21,10 @@ def alternatives_map(routes: Sequence[Route], via: Sequence[str], streets: Stree
     # There and back in turn, the routes make one line with no jump.
     line = np.vstack([route.coordinates[:: -1 if index % 2 else 1] for index, route in enumerate(routes)])
     data = {
-        "routes": [route_data(route) | {"via": name} for route, name in zip(routes, via, strict=True)],
+        "routes": [
+            route_data(route) | {"via": name, "steps": step_data(route)}
+            for route, name in zip(routes, via, strict=True)
+        ],
         "streets": backdrop(streets, line, np.array([(stop.lat, stop.lon) for stop in routes[0].stops])),
     }
     add_call(page, "showAlternatives", data, (*PAGE_ASSETS, "legend.css", "alternatives.js"))

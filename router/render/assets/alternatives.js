@@ -1,7 +1,7 @@
 // The page for alternative routes, from the data of alternatives_map.py.
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
-  const { stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;
+  const { stepsSection, stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;
   const COLOURS = ["#1f66e5", "#9333c9", "#0b8f80", "#e0590b", "#c2185b", "#55606e"];
 
   function showAlternatives(map, { routes, streets }) {
@@ -29,8 +29,15 @@
       return { casing, line, row };
     });
 
+    let directions = stepsSection(map, routes[0]);
+    directions.open = false; // the page is for choosing first
+
     // Routes share streets, so only the one on top can be seen whole.
     function choose(chosen) {
+      const next = Object.assign(stepsSection(map, routes[chosen]), { open: directions.open });
+      directions.clear();
+      directions.replaceWith(next);
+      directions = next;
       choices.forEach(({ casing, line, row }, index) => {
         const weight = index === chosen ? 7 : 4;
         casing.setStyle({ weight: weight + 3 });
@@ -48,12 +55,15 @@
     addPanel(
       map,
       element("header", "sr-totals", element("h1", "", heading), element("p", "", travel)),
-      stopsSection(map, { stops, legs: [] }),
       element("div", "sr-legend", ...choices.map(({ row }) => row)),
+      stopsSection(map, { stops, legs: [] }),
+      directions,
     );
     frame(map, L.latLngBounds([...points.flat(), ...stops.map(({ at }) => at)]));
     L.featureGroup(choices.flatMap(({ casing, line }) => [casing, line])).addTo(map);
-    stopsLayer(stops, points[0], { colour: COLOURS[0], withNotes: false }).addTo(map);
+    // There and back in turn, the routes make one line for the names to keep clear of.
+    const allRoutes = points.flatMap((each, index) => (index % 2 ? [...each].reverse() : each));
+    stopsLayer(stops, allRoutes, { colour: COLOURS[0], withNotes: false }).addTo(map);
     choose(0);
     addStreets(map, streets, lines);
   }

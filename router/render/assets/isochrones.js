@@ -31,7 +31,8 @@
     );
     frame(map, L.latLngBounds(rings.at(-1).flat()).extend(stop.at));
     L.featureGroup(bands).addTo(map);
-    stopsLayer([stop], [], { colour: colourOf(0, 1), withNotes: false }).addTo(map);
+    // The panel names the place; on the map, its name would cover the innermost area.
+    stopsLayer([stop], [], { colour: colourOf(0, 1), withNotes: false, withNames: false }).addTo(map);
     addStreets(map, streets);
   }
 

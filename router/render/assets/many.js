@@ -1,11 +1,16 @@
 // Pages for many routes and for a matrix, from the data of many_map.py.
 (() => {
-  const { CREDIT, addControls, addPanel, addStreets, element, frame, toLatLngs, unpack } = StreetRouter;
+  const { CREDIT, addControls, addPanel, addStreets, element, fit, frame, toLatLngs, unpack } = StreetRouter;
   const [BLUE, ORANGE, GREEN, RED, GREY] = ["#1f66e5", "#e0590b", "#13834b", "#d52f2f", "#9aa1ab"];
+  const MOST_AVOIDED = 200; // keeping street names off more routes than this would slow each pan
   const DOT = { color: "#fff", weight: 1.5, fillOpacity: 1, radius: 5 };
 
   const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-  const time = (seconds) => (seconds < 60 ? `${seconds} s` : `${(seconds / 60).toFixed(1)} min`);
+  const time = (seconds) => {
+    const minutes = Math.round(seconds / 60);
+    if (minutes >= 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+    return seconds < 60 ? `${seconds} s` : `${(seconds / 60).toFixed(1)} min`;
+  };
   const small = (text, kind = "") => text && element("small", kind, text);
   const heading = (title, text) =>
     element("header", "sr-totals", element("h1", "", title), element("p", "", text));
@@ -28,24 +33,34 @@
     items[chosen].scrollIntoView({ block: "nearest" });
   }
 
-  function show(map, { streets, centre }, layers, ...sections) {
+  function show(map, { streets, centre, avoid }, layers, ...sections) {
     addControls(map);
     addPanel(map, ...sections);
     const group = L.featureGroup(layers, { attribution: CREDIT });
     frame(map, layers.length ? group.getBounds() : L.latLngBounds([centre]));
     group.addTo(map);
-    addStreets(map, streets);
+    addStreets(map, streets, avoid);
   }
 
   function showRoutes(map, data) {
     const { trips } = data;
     const usual = { color: BLUE, weight: 4, opacity: 0.6, className: "sr-route" };
-    const lines = trips.map(({ line }) => line && L.polyline(toLatLngs(unpack(line)[0]), usual));
+    const shapes = trips.map(({ line }) => line && unpack(line)[0]);
+    const lines = shapes.map((shape) => shape && L.polyline(toLatLngs(shape), usual));
     const found = lines.filter(Boolean);
-    const items = trips.map((trip, index) => item(trip, () => choose(index)));
+    // An end is the larger, so that it shows around another trip's start.
+    const dot = (at, style) => L.circleMarker(at, { ...DOT, ...style, interactive: false });
+    const ends = lines.map((line) => line && dot(line.getLatLngs().at(-1), { fillColor: RED, radius: 6.5 }));
+    const starts = lines.map((line) => line && dot(line.getLatLngs()[0], { fillColor: GREEN, radius: 4.5 }));
+    const reveal = (index) => {
+      choose(index);
+      fit(map, lines[index].getBounds());
+    };
+    const items = trips.map((trip, index) => item(trip, () => reveal(index)));
     function choose(index) {
       for (const line of found) line.setStyle(usual);
-      lines[index].setStyle({ color: ORANGE, weight: 6, opacity: 1 }).bringToFront();
+      lines[index].setStyle({ color: ORANGE, weight: 6, opacity: 1 });
+      for (const layers of [lines, ends, starts]) layers[index].bringToFront();
       mark(items, index);
     }
     lines.forEach((line, index) => {
@@ -54,18 +69,25 @@
       line.bindTooltip(() => element("div", "sr-summary", `${name}: ${totals}`), { sticky: true });
       line.on("click", () => choose(index));
     });
-    const ends = found.flatMap((line) => [
-      L.circleMarker(line.getLatLngs()[0], { ...DOT, fillColor: GREEN, interactive: false }),
-      L.circleMarker(line.getLatLngs().at(-1), { ...DOT, fillColor: RED, interactive: false }),
-    ]);
-    const summary = `${trips.length - found.length} failed. Routes run from green to red.`;
-    show(map, data, [...found, ...ends], heading(counted(trips.length, "trip"), summary), list(items));
+    const failed = items.filter((_, index) => !lines[index]);
+    const failures = failed.length ? `${failed.length.toLocaleString("en")} failed. ` : "";
+    show(
+      map,
+      { ...data, avoid: found.length > MOST_AVOIDED ? [] : shapes.filter(Boolean) },
+      [...found, ...ends, ...starts].filter(Boolean),
+      heading(counted(trips.length, "trip"), `${failures}Routes run from green to red.`),
+      list([...failed, ...items.filter((_, index) => lines[index])]),
+    );
   }
 
   function showMatrix(map, data) {
     const { origins, destinations, seconds, metres } = data;
     let chosen = origins.findIndex(({ at }) => at);
     const items = origins.map((origin, index) => item(origin, () => choose(index)));
+    // An origin that is also a destination shows the time to it, and needs no ring beside its dot.
+    const columnOf = new Map(destinations.map(({ at, name }, index) => [`${at} ${name}`, index]));
+    const columns = origins.map(({ at, name }) => at && columnOf.get(`${at} ${name}`));
+    const times = items.map((each) => each.insertBefore(element("span", "sr-time"), each.firstChild));
     const listed = new Set(origins.map(({ name, problem }) => name + problem));
     const failed = destinations.filter(({ name, problem }) => problem && !listed.has(name + problem));
     const longest = element("span", "");
@@ -93,7 +115,11 @@
         const colour = `hsl(${55 - (110 * s) / most} 85% ${60 - (30 * s) / most}%)`;
         dots[column]?.setStyle({ fillColor: s < 0 ? GREY : colour });
       });
-      rings.forEach((each, row) => each?.setStyle({ weight: row === index ? 6 : 1 }));
+      columns.forEach((column, row) => {
+        const s = seconds[index][column];
+        times[row].textContent = s === undefined || row === index ? "" : s < 0 ? "no route" : time(s);
+        rings[row]?.setStyle({ weight: row === index ? 6 : 2, stroke: row === index || s === undefined });
+      });
       longest.textContent = time(most);
       mark(items, index);
     }
