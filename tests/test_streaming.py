@@ -1,11 +1,15 @@
 """Matrices streamed to Parquet: here, after a kill, and on a cluster of worker processes."""
 
+import json
 import os
+import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -173,3 +177,69 @@ def test_a_cluster_outlives_a_killed_worker(city, tmp_path, monkeypatch):
         stored = closed.matrix_to_parquet(folder, STOPS, client=workers.scheduler_address)
         assert stored.blocks_kept == BLOCKS - 1
         assert_holds(folder, closed.matrix(STOPS))
+
+
+def matrix_command(folder, address):
+    np.savetxt(folder / "stops.csv", STOPS[:-1], delimiter=",", header="lat,lon", comments="")
+    return "matrix", folder / "stops.csv", "--sample", "-o", folder / "out", "--scheduler", address
+
+
+@contextmanager
+def started(*arguments, **options):
+    """Run a module in a process of its own, where everything that Dask logs can be seen."""
+    command = [sys.executable, "-m", *arguments]
+    root = Path(router.__file__).parents[1]
+    with subprocess.Popen(command, cwd=root, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def scheduler_without_workers(folder):
+    file = folder / "scheduler.json"
+    options = "--host", "127.0.0.1", "--port", "0", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    with started("distributed.cli.dask_scheduler", *options, "--scheduler-file", file) as scheduler:
+        deadline = time.monotonic() + 60
+        while not (file.exists() and file.read_text().endswith("}")):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        yield scheduler, json.loads(file.read_text())["address"]
+
+
+def test_the_command_runs_on_a_scheduler(city, tmp_path):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "workers")}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as workers, Client(workers) as client:
+        status, out, _ = run(*matrix_command(tmp_path, workers.scheduler_address))
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert status == 0 and f"Blocks: {sum(executed.values())} (0 kept)" in out
+    assert_holds(tmp_path / "out", city.matrix(STOPS[:-1]))
+
+
+def test_a_closed_address_is_one_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "SILENT_WAIT_S", 0)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # and never listens, so that nothing else can take the port
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with dask.config.set({"distributed.comm.timeouts.connect": "0.5s"}):
+            status, _, err = run(*matrix_command(tmp_path, address))
+    assert status == 1
+    assert f"Waiting for a Dask scheduler at {address}" in err
+    assert err.splitlines()[-1].startswith(f"Error: Cannot reach a Dask scheduler at {address}")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("stop", ["kill", "terminate"])
+def test_a_scheduler_that_goes_away_is_one_error(tmp_path, stop):
+    with (
+        scheduler_without_workers(tmp_path) as (scheduler, address),
+        started("router", *matrix_command(tmp_path, address), stderr=subprocess.PIPE) as job,
+    ):
+        assert any("Waiting for a worker" in line for line in job.stderr)
+        getattr(scheduler, stop)()
+        err = job.communicate(timeout=20)[1]  # sooner than Dask gives up reconnecting
+    assert job.returncode == 1 and "Traceback" not in err
+    assert err.splitlines()[-1].startswith("Error: The connection to the Dask scheduler was lost")
+    assert not (tmp_path / "out" / "_SUCCESS").exists()
