@@ -8,8 +8,6 @@ import pytest
 from command import run
 from drawing import Drawing
 from router import ALGORITHMS, Router
-from router.cli import app
-from router.cli.options import PlainHelp
 from router.core.units import format_distance, format_duration
 
 START, VIA, END = "Bulevardi 14", "60.170, 24.945", "Unioninkatu 45"
@@ -86,8 +84,7 @@ def test_compare_gives_the_unit_of_its_costs(metric, unit):
 
 
 @pytest.mark.parametrize("command", [[], ["tour"], ["prepare"], ["cache"]])
-def test_plain_help_shows_no_python_types(command, monkeypatch):
-    monkeypatch.setattr(app.info, "cls", PlainHelp)
+def test_plain_help_shows_no_python_types(command):
     out = run(*command, "--help").out
     assert "Show this message" in out and "<bool>" not in out and "<list" not in out
 

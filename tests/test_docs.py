@@ -85,9 +85,7 @@ def test_a_pages_commands_run(page, monkeypatch):
     monkeypatch.setattr(running, "run", lambda *_: None)  # all but the endless part
     for words in commands(page):
         if "--scheduler" in words:
-            with LocalCluster(
-                n_workers=1, processes=False, host="127.0.0.1", dashboard_address=None
-            ) as cluster:
+            with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
                 words[words.index("--scheduler") + 1] = cluster.scheduler_address
                 outcome = run(*words)
         else:

@@ -9,10 +9,12 @@ import sys
 import typer
 
 from router.cli import addresses, cache, maps, reach, serve, sheets, tours, trips
+from router.cli.options import PlainHelp
 from router.cli.output import printable
 from router.core.errors import RouterError
 
 app = typer.Typer(
+    cls=PlainHelp,
     help="Legal, exact road routes on OpenStreetMap data.",
     no_args_is_help=True,
     add_completion=False,
