@@ -7,7 +7,8 @@ const TYPING_PAUSE_MS = 120;
 const LEAST_TYPED = 2;
 const COORDINATES = /^[-+\d\s.,;]*\d\.\d[-+\d\s.,;]*$/;
 
-// `suggest(text, signal)` gives places. `onEnter(text)` is for Enter or a chosen place, `onLeave` for the rest.
+// `suggest(text, signal)` gives places. `onEnter(text)` is called on Enter or a chosen place, and
+// `onLeave(text, focused)` when the focus moves on from changed text.
 export function addressBox(id, title, { suggest, onEnter, onLeave }) {
   const input = withAttributes(element("input"), {
     id,
@@ -92,17 +93,17 @@ export function addressBox(id, title, { suggest, onEnter, onLeave }) {
     else return;
     event.preventDefault();
   });
-  input.addEventListener("blur", () => {
+  input.addEventListener("blur", ({ relatedTarget }) => {
     const text = places[active]?.label ?? input.value.trim();
     close();
     // Looking at another window does not end the typing.
-    if (text !== shownText && document.activeElement !== input) onLeave(text);
+    if (text !== shownText && document.activeElement !== input) onLeave(text, relatedTarget);
   });
   list.addEventListener("mousedown", (event) => event.preventDefault()); // keeps the focus in the box
   offer([]);
 
   return {
-    node: element("div", "sr-address", element("div", "", input, list), note),
+    node: element("div", "sr-field", element("div", "", input, list), note),
     input,
 
     show(text) {

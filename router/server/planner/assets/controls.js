@@ -13,7 +13,13 @@ export function button(className, onClick, ...children) {
 }
 
 export function radio(name, value, checked, onChoose) {
-  const node = Object.assign(element("input"), { type: "radio", id: `${name}-${value}`, name, value, checked });
+  const node = Object.assign(element("input"), {
+    type: "radio",
+    id: `${name}-${value}`,
+    name,
+    value,
+    checked,
+  });
   node.addEventListener("change", () => onChoose({ [name]: value }));
   return node;
 }

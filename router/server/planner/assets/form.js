@@ -18,7 +18,8 @@ export function tripForm({ profiles }, change) {
   const boxes = ENDS.map((end, index) =>
     addressBox(end, index ? "Destination" : "Start", {
       suggest,
-      onLeave: (text) => change({ [end]: text }),
+      // The focus may have left for a click on the map, which must land where it was aimed.
+      onLeave: (text, focused) => change({ [end]: text }, { keepView: focused?.matches("#map, .sr-pin") }),
       onEnter(text) {
         change({ [end]: text });
         if (text && !trip.to && trip.view !== "reach") boxes[1].input.focus();

@@ -3,7 +3,7 @@ import { addBackdrop } from "./backdrop.js";
 import { exploredView } from "./explored_view.js";
 import { tripForm } from "./form.js";
 import { addPin, onSingleClick } from "./pins.js";
-import { problemSection } from "./problems.js";
+import { candidateDots, problemSection } from "./problems.js";
 import { reachView } from "./reach_view.js";
 import { resultsArea } from "./results.js";
 import { routeView } from "./route_view.js";
@@ -13,13 +13,20 @@ import { onMap } from "./world.js";
 
 const { LINE_ZOOM, addControls, addPanel, element, fit } = StreetRouter;
 const VIEWS = { route: routeView, reach: reachView, explored: exploredView };
+const SLOW_MS = 400;
 
 const settings = await ask("planner/settings", {}).catch((error) => {
   document.body.replaceChildren(element("p", "sr-problem", `${error.message} Reload to try again.`));
   throw error;
 });
 const { middleLon, tiles } = settings;
-export const map = L.map("map", { zoomControl: false, zoomSnap: 0.25, minZoom: 3, maxZoom: LINE_ZOOM, middleLon });
+const map = L.map("map", {
+  zoomControl: false,
+  zoomSnap: 0.25,
+  minZoom: 3,
+  maxZoom: LINE_ZOOM,
+  middleLon,
+});
 const store = tripStore(settings);
 const nextSignal = newest();
 const form = tripForm(settings, change);
@@ -69,8 +76,11 @@ async function findStop(q, profile, signal) {
 async function resultOf(trip, stops, signal) {
   const failures = stops.flatMap(({ error }, index) => (error ? [[error, ENDS[index]]] : []));
   if (failures.length) {
-    const distinct = failures[0][0].mayPass ? failures.slice(0, 1) : failures;
-    return { sections: distinct.map(([error, end]) => problemSection(error, trip, change, end)) };
+    const [[firstError, firstEnd]] = failures;
+    const distinct = firstError.mayPass ? failures.slice(0, 1) : failures;
+    const layer = L.featureGroup(candidateDots(map, firstError, change, firstEnd));
+    const sections = distinct.map(([error, end]) => problemSection(error, trip, change, end));
+    return { sections, layer, bounds: layer.getBounds() };
   }
   if (!stops.every(({ at }) => at)) return { sections: [hint(trip)] };
   return VIEWS[trip.view](map, trip, signal, {
@@ -94,7 +104,10 @@ async function draw({ keepView = false } = {}) {
   pins.forEach((pin, index) => pin.show(stops[index]?.at));
   stops.forEach((stop, index) => form.boxes[index].remark(stop));
 
+  // The streets wait for a quick result, which may move the view, but not for a slow one.
+  const timer = setTimeout(() => signal.aborted || backdrop.show(trip.profile), SLOW_MS);
   const result = await resultOf(trip, stops, signal);
+  clearTimeout(timer);
   if (signal.aborted) return;
   results.show(result);
   const placed = stops.filter(({ at }) => at).map(({ at }) => onMap(map, at));

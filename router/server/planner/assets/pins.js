@@ -30,12 +30,15 @@ export function addPin(map, index, { onLift, onDrop }) {
     onDrop(asStopText(pin.getLatLng()));
   };
   pin.on("dragstart", lift).on("dragend keyup", drop);
+  pin.on("add", () => pin.getElement().addEventListener("blur", drop));
   pin.on("click", () => {}); // with no listener, Leaflet would pass the click on to the map
   pin.on("keydown", ({ originalEvent: event }) => {
     if (!ARROWS[event.key] || event.altKey || event.metaKey) return;
     event.preventDefault();
     lift();
-    pin.setLatLng(map.unproject(map.project(pin.getLatLng()).add(L.point(ARROWS[event.key]).multiplyBy(KEY_STEP_PX))));
+    pin.setLatLng(
+      map.unproject(map.project(pin.getLatLng()).add(L.point(ARROWS[event.key]).multiplyBy(KEY_STEP_PX))),
+    );
     map.panInside(pin.getLatLng(), { padding: [40, 40] });
   });
   return {

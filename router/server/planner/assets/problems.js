@@ -1,8 +1,10 @@
 // An error in words, with a button for each way out of it.
 import { button, withAttributes } from "./controls.js";
+import { onMap } from "./world.js";
 
 const { element } = StreetRouter;
 const MAX_CHOICES = 12;
+const MAX_DOTS = 100;
 
 // The server's own messages list the choices, which here are buttons.
 function wording({ message, candidates, suggestions }, text) {
@@ -23,5 +25,15 @@ export function problemSection(error, trip, change, end) {
     "sr-problem",
     withAttributes(element("p", "", end ? wording(error, trip[end]) : error.message), { role: "alert" }),
     choices.length > 0 && element("ul", "", ...choices.map((choice) => element("li", "", choice))),
+  );
+}
+
+// Namesakes are easier to tell apart on the map than by their labels.
+export function candidateDots(map, { candidates = [] }, change, end) {
+  const style = { radius: 8, color: "#fff", fillColor: "#1f66e5", fillOpacity: 1, className: "sr-candidate" };
+  return candidates.slice(0, MAX_DOTS).map(({ lat, lon, label }) =>
+    L.circleMarker(onMap(map, [lat, lon]), { ...style, bubblingMouseEvents: false })
+      .bindTooltip(element("b", "", label))
+      .on("click", () => change({ [end]: label })),
   );
 }

@@ -18,7 +18,9 @@ export async function reachView(map, trip, signal, { travel }) {
     const [color, time] = [COLOURS[index], `${properties.minutes} min`];
     // The area before is cut out as a hole, so that colours do not mix.
     const style = { color, weight: 1, fillOpacity: 0.33, smoothFactor: 0.3, className: "sr-band" };
-    bands.unshift(L.polygon([...rings[index], ...(rings[index - 1] ?? [])], { ...style, interactive: false }));
+    bands.unshift(
+      L.polygon([...rings[index], ...(rings[index - 1] ?? [])], { ...style, interactive: false }),
+    );
     const swatch = element("i");
     Object.assign(swatch.style, { background: color, opacity: 0.6 });
     const size = `${properties.area_km2.toLocaleString("en", { maximumSignificantDigits: 3 })} km²`;
