@@ -1,5 +1,8 @@
 """Preparing a map from its source. Opening a prepared map imports none of this."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +24,19 @@ if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading a map makes a great many objects and no cycles, so looking for those only costs time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def prepare_file(path: Path, profile: Profile, metric: str, area: "BaseGeometry | None" = None) -> Prepared:
     if is_graphml(path):
         if area is not None:

@@ -26,15 +26,16 @@ class Space(NamedTuple):
     positions: Array  # of each rank in `order`; NONE between uses
     order: Array
     stack: Array
-    rows: Array  # one for each vertex of a descent, and one for whichever stop is at hand
+    rows: Array  # those that a descent's vertices share, and one for whichever stop is at hand
 
 
 class Descent(NamedTuple):
     """The part of a hierarchy that leads down to some stops, numbered from the top. The stops come last."""
 
     ranks: Array
+    rows: Array  # the row that each vertex writes to
     first: Array  # where the arcs into each vertex, and then into each stop, begin
-    arcs: Array  # as MEASURED_SEED, whose `vertex` is the number that the arc comes from
+    arcs: Array  # as MEASURED_SEED, whose `vertex` is the row of the vertex that the arc comes from
 
 
 def new_space(vertex_count: int) -> Space:
@@ -69,13 +70,14 @@ def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: Space) -> 
 def descent_to(hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int, space: Space) -> Descent:
     """Select the descent to the stops that have these seeds on this side."""
     neighbours_together = seeds.take(np.argsort(seeds["vertex"]))
-    return _select(hierarchy, first_seed, seeds, neighbours_together, side, space)
+    ranks, first, arcs = _select(hierarchy, first_seed, seeds, neighbours_together, side, space)
+    return Descent(ranks, _share_rows(len(ranks), first, arcs), first, arcs)
 
 
 @allocating_kernel
 def _select(
     hierarchy: Hierarchy, first_seed: Array, seeds: Array, in_order: Array, side: int, space: Space
-) -> Descent:
+) -> tuple[Array, Array, Array]:
     count, upward = _list_above(hierarchy, in_order, side, space), hierarchy.upward
     ranks, first = np.empty(count, np.uint32), np.zeros(count + len(first_seed), np.int64)
     for number in range(count):
@@ -98,7 +100,30 @@ def _select(
         arcs[used + index].vertex = space.positions[hierarchy.ranks[seed.vertex]]
     for rank in ranks:
         space.positions[rank] = NONE
-    return Descent(ranks, first, arcs)
+    return ranks, first, arcs
+
+
+@allocating_kernel
+def _share_rows(count: int, first: Array, arcs: Array) -> Array:
+    """Give each vertex a row, and point the arcs at rows instead of vertices.
+
+    A row is used again once its last reader has been, so that those in use fit in a core's own cache.
+    """
+    readers, rows, free = np.zeros(count, np.int64), np.empty(count, np.uint32), np.empty(count, np.uint32)
+    for arc in arcs:
+        readers[arc.vertex] += 1
+    used = free_count = 0
+    for number in range(len(first) - 1):
+        for index in range(first[number], first[number + 1]):
+            above = signed(arcs[index].vertex)
+            arcs[index].vertex, readers[above] = rows[above], readers[above] - 1
+            free[free_count] = rows[above]
+            free_count += readers[above] == 0
+        if number < count and free_count:
+            rows[number], free_count = free[free_count - 1], free_count - 1
+        elif number < count:
+            rows[number], used = used, used + 1
+    return rows
 
 
 @inlined
@@ -171,7 +196,7 @@ def _descend(descent: Descent, space: Space, climbed: Array, durations_s: Array,
     for number in range(spare):
         position = signed(space.positions[descent.ranks[number]])
         from_below = _no_paths() if position == NONE else _read(climbed, position)
-        _write(rows, number, _gather(descent, number, rows, from_below))
+        _write(rows, signed(descent.rows[number]), _gather(descent, number, rows, from_below))
     for stop in range(durations_s.shape[1]):
         _write(rows, spare, _gather(descent, spare + stop, rows, _no_paths()))
         for lane in range(len(durations_s)):
