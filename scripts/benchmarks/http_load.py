@@ -59,7 +59,7 @@ class _Connection:
         head = (await self.reader.readuntil(b"\r\n\r\n")).lower()
         body = await self.reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
         # osrm-routed counts down the requests that a connection has left.
-        if then == "close" or b"connection: close" in head or b"max=0\r" in head:
+        if then == "close" or b"connection: close" in head or b"max=1\r" in head:
             self.close()
         return int(head.split()[1]), body
 
