@@ -51,7 +51,7 @@ is_reusable() {
 install_project() {
     level=$1
     shift
-    target='.[server]'
+    target='.[excel,server]'
     [ "$level" = base ] || target=".[$level]"
     cd "$root"
     echo "Installing router and its dependencies in $venv. Later runs skip this."

@@ -1,5 +1,6 @@
 """Libraries that are installed only on request."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -12,5 +13,5 @@ def require(module: str, extra: str) -> Any:
     except ImportError as error:
         raise MissingExtraError(
             f"This needs {module.partition('.')[0]}, which the extra {extra!r} of street-router brings. "
-            f'In the clone, run: pip install ".[{extra}]"'
+            f'Run: {sys.executable} -m pip install "street-router[{extra}]"'
         ) from error
