@@ -128,3 +128,10 @@ def test_help_describes_each_command(command):
     status, out, _ = run(command, "--help")
     assert status == 0
     assert "Helsinki" in out
+
+
+def test_commands_about_a_whole_map_take_its_file_without_an_option(sample):
+    sample.save("city.router")
+    assert run("prepare", "city.router", "--no-hierarchy", "--landmarks", 1, "-o", "small.router").status == 0
+    assert run("info", "small.router") == run("info", "--network", "small.router")
+    assert "Give one" in run("info", "city.router", "--network", "small.router").err

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.parse import quote
@@ -50,6 +51,7 @@ def test_isochrone(city, url):
     for feature, area in zip(features, city.isochrones("Bulevardi 14", [1, 2], toward=True), strict=True):
         assert shapely.geometry.shape(feature["geometry"]).equals(area.polygon)
     assert get(f"{url}/isochrone?origin=Bulevardi+14&minutes=1,2,3,4,5,6,7")["code"] == "TooBig"
+    assert get(f"{url}/isochrone?origin=Bulevardi+14&minutes=1e99")["code"] == "TooBig"
 
 
 def test_every_example_in_the_description_works(url):
@@ -88,6 +90,23 @@ def test_foreign_hosts_and_origins_are_shut_out_unless_named(city, url):
                 assert (
                     fetch(f"{shared}/{path}", Origin=origin).headers["access-control-allow-origin"] == allowed
                 )
+
+
+def test_hosts_and_origins_may_be_named_as_they_are_copied(city):
+    hosts = ["https://Maps.example:8443/", "*.b.example", "127.0.0.1:5000"]
+    with serving(city, hosts=hosts, origins=["HTTPS://A.example:443/page.html"]) as base:
+        asked = ("maps.example", "a.b.example:80", "ab.example", "maps.example.evil.example")
+        assert [fetch(f"{base}/health", Host=host).status for host in asked] == [200, 200, 400, 400]
+        assert b"--allow-host" in fetch(f"{base}/health", Host="c.example").read()
+        assert fetch(f"{base}/health", Origin="https://a.example").headers["access-control-allow-origin"]
+    for wrong in (
+        {"hosts": ["a*"]},
+        {"hosts": ["a,b"]},
+        {"origins": ["a.example"]},
+        {"origins": ["http://a:b"]},
+    ):
+        with pytest.raises(InputError, match="Give one like"):
+            create_app(city, **wrong)
 
 
 def test_the_host_is_checked_on_any_loopback_address():
@@ -129,11 +148,38 @@ def test_large_tables_do_not_hold_up_routes(url, monkeypatch):
     with ThreadPoolExecutor() as pool:
         tables = [pool.submit(get, f"{url}/table/v1/car/" + ";".join([TRIP] * 100)) for _ in range(4)]
         assert begun.wait(30)
-        codes = [get(f"{url}/route/v1/car/{TRIP}?steps={steps}")["code"] for steps in ("true", "false")]
-        assert codes == ["Ok", "Ok"] and not any(table.done() for table in tables)
+        for option in ("", "steps=true", "alternatives=true", "exclude=toll"):
+            assert get(f"{url}/route/v1/car/{TRIP}?{option}")["code"] == "Ok"
+        assert get(f"{url}/planner/routes?from=Bulevardi+14&to=Unioninkatu+45")["routes"]
+        assert not any(table.done() for table in tables)
         released.set()
         durations = tables[0].result()["durations"]
     assert durations == [durations[0][:2] * 100, durations[1][:2] * 100] * 100
+
+
+def test_work_is_dropped_if_its_client_leaves(city, monkeypatch):
+    begun, released = [], threading.Event()
+    monkeypatch.setattr("router.server.queues.thread_count", lambda _: 1)
+
+    def slowly(self, origin, *_, **__):
+        begun.append(origin)
+        assert released.wait(30)
+        raise InputError("Enough.")
+
+    monkeypatch.setattr(Router, "isochrones", slowly)
+    with serving(city) as base:
+        for origin in (b"first", b"second"):
+            with socket.create_connection(("127.0.0.1", int(base.rpartition(":")[2]))) as connection:
+                connection.sendall(b"GET /isochrone?origin=%b HTTP/1.1\r\nHost: localhost\r\n\r\n" % origin)
+                while not begun:
+                    time.sleep(0.01)
+                connection.shutdown(socket.SHUT_WR)
+                assert connection.recv(1) == b""
+            for _ in range(10):  # dropping the work takes the server's loop a few more turns
+                get(f"{base}/health")
+        released.set()
+        assert get(f"{base}/isochrone?origin=third")["message"] == "Enough."
+    assert begun == ["first", "third"]
 
 
 def test_a_failure_is_logged_without_the_request(city, monkeypatch, capfd):
@@ -150,8 +196,8 @@ def test_one_map_for_each_profile(city):
 
 
 @contextmanager
-def command(*options):
-    arguments = [sys.executable, "-m", "router", "serve", "--sample", "--port", "0", *options]
+def command(*options, program=("-m", "router")):
+    arguments = [sys.executable, *program, "serve", "--sample", "--port", "0", *options]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as child:
         try:
             yield child, next(line.split()[1] for line in child.stdout if line.startswith("Serving"))
@@ -174,6 +220,42 @@ def test_the_command_logs_only_if_asked_and_stops_cleanly(options, ending, profi
         logged = child.stdout.read()
         assert child.wait() == 0 and "Traceback" not in logged
         assert "Bulevardi" in logged if options else not logged
+
+
+ENDLESS_WORK = """
+import time, router.cli, router.server.running
+router.server.running.FINISH_S = 0.1
+router.Router.isochrones = lambda *_, **__: (print("begun", flush=True), time.sleep(600))
+router.cli.main()
+"""
+
+
+def test_ctrl_c_does_not_wait_for_slow_work():
+    with (
+        command("--profile", "car", program=("-c", ENDLESS_WORK)) as (child, base),
+        ThreadPoolExecutor() as pool,
+    ):
+        reply = pool.submit(fetch, f"{base}isochrone?origin=here")
+        assert child.stdout.readline() == "begun\n"
+        child.send_signal(signal.SIGINT)
+        assert reply.result().status == 503
+        assert child.wait(20) == 0 and "Traceback" not in child.stdout.read()
+
+
+def test_a_scenario_fits_each_profile(city, tmp_path):
+    ends, walker = [(60.1652, 24.9385), (60.1745, 24.9505)], Router.sample("foot")
+    driven = set(city._engine.network.streets.ways["id"].tolist())
+    footpath = next(way for way in walker.route(*ends).way_ids if way not in driven)
+    speeds = dict.fromkeys(city.route(*ends).way_ids, 100)
+    rows = "".join(f"{way},{kmh},Töölö\n" for way, kmh in speeds.items())
+    (tmp_path / "speeds.csv").write_text(f"way_id,speed_kmh,district\n{rows}", "cp1252")
+    expected = {"car": city.scenario(speeds=speeds), "foot": walker.scenario(closed=[footpath])}
+    options = ("--profile", "car,foot,", "--close", str(footpath), "--speeds", tmp_path / "speeds.csv")
+    with command(*options) as (_, base):
+        for profile, changed in expected.items():
+            (route,) = get(f"{base}route/v1/{profile}/{TRIP}")["routes"]
+            assert route["duration"] == round(changed.route(*ends).duration_s, 1)
+    assert "no street 'Nowhere'" in run("serve", "--sample", "--port", 0, "--close", "Nowhere").err
 
 
 def test_the_command_says_why_it_cannot_start(url):

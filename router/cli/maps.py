@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from router.cli.options import Json, MapOptions, with_map_options
+from router.cli.options import Json, MapFile, MapOptions, with_map_options
 from router.cli.output import say, say_json, say_saved
 from router.core.progress import progress_after
 
@@ -15,6 +15,7 @@ EXAMPLE_IDS = 3
 @with_map_options
 def prepare(
     streets: MapOptions,
+    file: MapFile = None,
     landmarks: Annotated[int, Option(help="More make ALT faster and the file larger.")] = 16,
     selection: Annotated[
         str, Option(metavar="NAME", help="How to choose them: avoid or farthest.")
@@ -28,7 +29,7 @@ def prepare(
 ) -> None:
     """Precompute a map, and write it as one .router file."""
     with progress_after(0):
-        city = streets.open().prepare(landmarks, hierarchy, selection=selection)
+        city = streets.of_file(file).open().prepare(landmarks, hierarchy, selection=selection)
     facts = city.info()
     variant = "".join(
         f"-{facts[fact]}" for fact in ("profile", "metric") if facts[fact] not in ("car", "time")
@@ -41,9 +42,9 @@ def prepare(
 
 
 @with_map_options
-def info(streets: MapOptions, as_json: Json = False) -> None:
+def info(streets: MapOptions, file: MapFile = None, as_json: Json = False) -> None:
     """Tell what a map holds, and what was dropped from it."""
-    (say_json if as_json else _say_facts)(streets.open().info())
+    (say_json if as_json else _say_facts)(streets.of_file(file).open().info())
 
 
 def _say_facts(facts: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 From = Annotated[str, Argument(metavar="FROM", help='An address, or "lat, lon".')]
 To = Annotated[str, Argument(metavar="TO", help='An address, or "lat, lon".')]
+MapFile = Annotated[Path | None, Argument(metavar="[FILE]", help="The same as --network FILE.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Tiles = Annotated[str | None, Option(metavar="NAME", help="Online tiles for the map, such as OpenStreetMap.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="That of a CSV file, such as cp1252.")]
@@ -111,7 +112,15 @@ class MapOptions:
 
     def open(self, *stops: str) -> "Router":
         """Open the streets that were named, or with --online those around the stops, and change them."""
-        city = self._unchanged(*stops)
+        return self.changed(self.unchanged(*stops))
+
+    def of_file(self, file: Path | None) -> "MapOptions":
+        """Take a map that was named without --network."""
+        if file is not None and self.network is not None:
+            raise InputError(f"Both {file} and --network name a map. Give one.")
+        return replace(self, network=file or self.network)
+
+    def changed(self, city: "Router") -> "Router":
         if not (self.avoid or self.close or self.speeds):
             return city
         avoid = [kind for given in self.avoid or () for kind in given.split(",")]
@@ -121,7 +130,7 @@ class MapOptions:
 
         return city.scenario(avoid, map(read_closure, self.close or ()), read_speeds(self.speeds))
 
-    def _unchanged(self, *stops: str) -> "Router":
+    def unchanged(self, *stops: str) -> "Router":
         sources = (self.network is not None) + (self.place is not None) + self.sample
         if sources != 1 and not (sources == 0 and self.online and stops):
             around = " Or download those around the stops, with --online." if stops and not sources else ""

@@ -2,16 +2,20 @@
 
 import dataclasses
 import gc
+import os
 import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from router.cli.options import MapOptions, with_map_options
+from router.cli.options import MapFile, MapOptions, with_map_options
 from router.core.errors import InputError
+
+if TYPE_CHECKING:
+    from router import Router
 
 SAMPLE_PROFILES = "car,bike,foot"
 
@@ -23,6 +27,7 @@ def _access_option(*names: str, **settings: Any) -> Any:
 @with_map_options
 def serve(
     streets: MapOptions,
+    file: MapFile = None,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")] = 5000,
     also: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Another profile's .router file; may be repeated.")
@@ -46,22 +51,18 @@ def serve(
     """Serve a route planner and OSRM's HTTP API. --profile takes several: car,bike,foot."""
     if streets.online:
         raise InputError("A server sends no one's addresses to Nominatim. Leave out --online.")
-    from router.server import create_app, running
+    from router.server import access, create_app, running
+
+    hosts, origins = (
+        list(map(access.host_name, allow_host or ())),
+        list(map(access.origin, allow_origin or ())),
+    )
 
     with running.listen(host, port) as listener:  # first, since a map may take long to prepare
-        profiles = streets.profile or (SAMPLE_PROFILES if streets.sample and not also else "")
-        choices = [
-            dataclasses.replace(streets, profile=name.strip() or None, refresh=streets.refresh and not index)
-            for index, name in enumerate(profiles.split(","))
-        ]
-        choices += [
-            MapOptions(path, avoid=streets.avoid, close=streets.close, speeds=streets.speeds)
-            for path in also or ()
-        ]
         app = create_app(
-            [choice.open() for choice in choices],
-            hosts=running.hosts_for(listener, allow_host or ()),
-            origins=[origin.rstrip("/") for origin in allow_origin or ()],
+            _cities(streets.of_file(file), also or []),
+            hosts=running.hosts_for(listener, hosts),
+            origins=origins,
             tiles=tiles,
         )
         url = f"http://{running.address_of(listener)}:{listener.getsockname()[1]}"
@@ -72,3 +73,35 @@ def serve(
         with suppress(KeyboardInterrupt):
             print(f"Serving {url}/ (API: {url}/docs).{reach} Ctrl-C stops it.", file=sys.stderr, flush=True)
             running.run(app, listener, log_requests)
+    # Python would wait for the threads, and one in the middle of a long job cannot be interrupted.
+    sys.stdout.flush()
+    os._exit(0)
+
+
+def _cities(streets: MapOptions, also: list[Path]) -> list["Router"]:
+    profiles = streets.profile or (SAMPLE_PROFILES if streets.sample and not also else "")
+    names = list(dict.fromkeys(filter(None, map(str.strip, profiles.split(",")))))
+    choices = [
+        dataclasses.replace(streets, profile=name or None, refresh=streets.refresh and not index)
+        for index, name in enumerate(names or [""])
+    ]
+    cities = [choice.unchanged() for choice in (*choices, *map(MapOptions, also))]
+    closed = streets.close or []
+    # Cars know no footpath, and walkers no motorway. What no profile knows is left in, to be refused.
+    knowing = {text: [city for city in cities if len(cities) > 1 and _knows(city, text)] for text in closed}
+    return [
+        dataclasses.replace(
+            streets,
+            close=[text for text in closed if city in (knowing[text] or cities)],
+            speeds=None if index else streets.speeds,  # a driver's speeds are not a walker's
+        ).changed(city)
+        for index, city in enumerate(cities)
+    ]
+
+
+def _knows(city: "Router", closure: str) -> bool:
+    try:
+        MapOptions(close=[closure]).changed(city)
+    except InputError:
+        return False
+    return True

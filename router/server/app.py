@@ -6,13 +6,12 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
 from router.api.front import Router
 from router.core.errors import RouterError
-from router.server import openapi, osrm, places, planner
+from router.server import access, openapi, osrm, places, planner
 from router.server.guard import Guard
 from router.server.replies import Refusal, error_reply
 from router.server.site import Site
@@ -32,8 +31,9 @@ def create_app(
     It answers only to these names in the Host header, and lets pages from these other origins read it.
     In either, "*" stands for any.
     """
+    hosts, origins = list(map(access.host_name, hosts)), list(map(access.origin, origins))
     site = Site([cities] if isinstance(cities, Router) else cities, tiles)
-    middleware = [Middleware(Guard), Middleware(TrustedHostMiddleware, hosts, www_redirect=False)]
+    middleware = [Middleware(Guard), Middleware(access.HostCheck, hosts)]
     if origins:
         middleware.append(Middleware(CORSMiddleware, origins, allow_headers=["*"]))
     app = Starlette(

@@ -8,8 +8,9 @@ TABLE_CELLS = 1_000_000
 NEAREST = 100
 ALTERNATIVES = 3
 ISOCHRONES = 6
+MINUTES = 10_000
 
 
-def at_most(limit: int, count: int, what: str) -> None:
+def at_most(limit: int, count: float, what: str) -> None:
     if count > limit:
-        raise Refusal("TooBig", f"A request may have {limit:,} {what}, and this has {count:,}.")
+        raise Refusal("TooBig", f"A request may have {limit:,} {what}, and this has {count:,.10g}.")

@@ -29,7 +29,10 @@ def routes(site: Site) -> list[BaseRoute]:
         city, origin = site.city(query.get("profile")), query.text("origin")
         minutes, toward = query.numbers("minutes", (5, 10)), query.flag("toward")
         limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
-        return await site.heavy(lambda: city.isochrones(origin, minutes, toward=toward).__geo_interface__)
+        limits.at_most(limits.MINUTES, max(minutes), "minutes")
+        return await site.heavy(
+            request, lambda: city.isochrones(origin, minutes, toward=toward).__geo_interface__
+        )
 
     async def health(request: Request) -> Response:
         maps = {profile: {"bounds": city._engine.network.bounds} for profile, city in site.cities.items()}

@@ -1,18 +1,21 @@
 """Running the application on uvicorn."""
 
+import asyncio
 import ipaddress
 import socket
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from router.core.errors import InputError
 from router.server.app import LOCAL_HOSTS
 from router.server.limits import REQUEST_BYTES
-from router.server.replies import to_json
+from router.server.replies import Refusal, error_reply, to_json
 
 SWITCH_S = 0.0005  # how long a thread in Python code keeps a small route waiting; the default is ten times it
 FINISH_S = 5  # how long requests under way may take once the server is told to stop
@@ -79,9 +82,19 @@ def hosts_for(listener: socket.socket, named: Iterable[str]) -> list[str]:
     return [*LOCAL_HOSTS, address_of(listener), *names] if names or is_local(listener) else ["*"]
 
 
+async def _until_stopped(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """Uvicorn cancels the requests that outlast FINISH_S, and would log each as a crash."""
+    try:
+        await app(scope, receive, send)
+    except asyncio.CancelledError:
+        with suppress(RuntimeError):  # the reply had begun
+            await error_reply(Refusal("Stopping", "The server is stopping."), 503)(scope, receive, send)
+
+
 def new_server(app: ASGIApp, log_requests: bool = False) -> uvicorn.Server:
     config = uvicorn.Config(
-        app,
+        partial(_until_stopped, app),
+        interface="asgi3",
         http=BoundedProtocol,
         ws="none",
         lifespan="off",

@@ -1,19 +1,16 @@
 """The maps that are served, and the threads that work on them."""
 
-import asyncio
-import math
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from starlette.requests import Request
 from starlette.responses import Response
 
 from router.api.front import Router
 from router.core.errors import InputError
-from router.core.progress import progress_after
-from router.core.threads import thread_count
-from router.server.replies import Refusal, json_reply
+from router.server.queues import Queue
+from router.server.replies import Refusal
 
 ALIASES = {"driving": "car", "cycling": "bike", "bicycle": "bike", "walking": "foot"}
 
@@ -34,7 +31,7 @@ class Site:
         self._avoiding: dict[tuple[Router, frozenset[str]], Router] = {}
         self._changing = threading.Lock()
         # Slow work queues apart from quick work, so it cannot hold that up.
-        self._light, self._heavy = (ThreadPoolExecutor(thread_count(None)) for _ in range(2))
+        self._light, self._medium, self._heavy = Queue(), Queue(), Queue()
 
     def city(self, profile: str | None) -> Router:
         """Return the map of a profile, or by default the first."""
@@ -58,12 +55,12 @@ class Site:
 
     async def light(self, work: Callable[[], Any]) -> Response:
         """Reply with the result of work that takes a few milliseconds."""
-        return await asyncio.wrap_future(self._light.submit(_quietly, work))
+        return await self._light.reply(work)
 
-    async def heavy(self, work: Callable[[], Any]) -> Response:
-        return await asyncio.wrap_future(self._heavy.submit(_quietly, work))
+    async def medium(self, request: Request, work: Callable[[], Any]) -> Response:
+        """The same for tens of milliseconds, with someone waiting at a screen."""
+        return await self._medium.reply_if_awaited(request, work)
 
-
-def _quietly(work: Callable[[], Any]) -> Response:
-    with progress_after(math.inf):
-        return json_reply(work())
+    async def heavy(self, request: Request, work: Callable[[], Any]) -> Response:
+        """The same for work that may take seconds."""
+        return await self._heavy.reply_if_awaited(request, work)

@@ -22,10 +22,10 @@ from router.sheets.table import (
 SEPARATORS = ",;\t|"
 
 
-def read_csv(path: Path, is_header: HeaderTest, encoding: str) -> Table | None:
+def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> Table | None:
     """Return the table under the separator that reveals a header, if any does."""
     try:
-        text = path.read_bytes().decode(encoding)
+        text = path.read_bytes().decode(encoding, errors)
     except UnicodeError:
         raise InputError(
             f'{path} is not {encoding} text. Save it as "CSV UTF-8" or .xlsx, or name its encoding, '

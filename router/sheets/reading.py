@@ -11,7 +11,9 @@ from router.sheets.xlsx_input import read_xlsx
 MAX_BYTES = 300_000_000
 
 
-def read_table(path: PathLike, is_header: HeaderTest, wanted: str, encoding: str = "utf-8") -> Table:
+def read_table(
+    path: PathLike, is_header: HeaderTest, wanted: str, encoding: str = "utf-8", errors: str = "strict"
+) -> Table:
     """Read the rows below the header. `wanted` tells the user which columns it must have."""
     file = Path(path).expanduser()
     suffix = file.suffix.lower()
@@ -21,7 +23,7 @@ def read_table(path: PathLike, is_header: HeaderTest, wanted: str, encoding: str
         if file.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
         is_workbook = suffix in (".xlsx", ".xlsm")
-        table = read_xlsx(file, is_header) if is_workbook else read_csv(file, is_header, encoding)
+        table = read_xlsx(file, is_header) if is_workbook else read_csv(file, is_header, encoding, errors)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     if table is None:

@@ -13,9 +13,12 @@ WAY_NAMES = ("way_id", "osm_way_id", "way", "osm_way", "osm_id", "id")
 SPEED_NAMES = ("speed_kmh", "speed_kph", "kmh", "kph", "speed", "maxspeed")
 
 
-def read_speeds(path: PathLike, *, encoding: str = "utf-8") -> dict[int, float]:
+def read_speeds(path: PathLike) -> dict[int, float]:
     """Return km/h by way id. A bad row is an error: skipping it would change the routes unnoticed."""
-    table = read_table(path, lambda header: len(_columns(header)) == 2, "way_id and speed_kmh.", encoding)
+    # Ids and numbers are ASCII, so the encoding of any other column does not matter.
+    table = read_table(
+        path, lambda header: len(_columns(header)) == 2, "way_id and speed_kmh.", errors="replace"
+    )
     columns = _columns(table.header)
     refuse_twins(path, table.header, columns)
     if "mph" in table.header[columns[1]].lower():

@@ -27,6 +27,7 @@ class Call:
 
     def __init__(self, site: Site, service: str, request: Request) -> None:
         self.site, self._city = site, site.city(request.path_params["profile"])
+        self.request = request
         self.points = read_coordinates(request.path_params["coordinates"])
         self.query = query = Query(request, OPTIONS[service])
         if service == "nearest" and len(self.points) > 1:

@@ -26,4 +26,4 @@ async def nearest(call: Call) -> Response:
             waypoint["nodes"] = network.node_names(points_around(network.streets, stop))
         return call.answer({}, waypoints=waypoints)
 
-    return await (call.site.heavy if call.excluded else call.site.light)(work)
+    return await (call.site.medium(call.request, work) if call.excluded else call.site.light(work))

@@ -17,6 +17,7 @@ from router.server.osrm.route_objects import Output, route_object
 from router.server.replies import Refusal, json_reply
 
 FEW_STOPS = 10
+MANY_STOPS = 25
 
 
 async def route(call: Call) -> Response:
@@ -36,8 +37,10 @@ async def route(call: Call) -> Response:
         routes = [route_object(each, output) for each in found]
         return call.answer({"routes": routes}, waypoints=call.waypoints(best._trip.stops))
 
+    if count > MANY_STOPS:
+        return await call.site.heavy(call.request, work)
     if others or call.excluded or count > FEW_STOPS:
-        return await call.site.heavy(work)
+        return await call.site.medium(call.request, work)
     if output.has_steps or output.annotations:
         return await call.site.light(work)
     return json_reply(work())  # handing it to a thread would take as long as doing it
@@ -73,4 +76,4 @@ async def trip(call: Call) -> Response:
             waypoints[index] |= {"trips_index": 0, "waypoint_index": place}
         return call.answer({"trips": [route_object(tour, output)]}, waypoints=waypoints)
 
-    return await call.site.heavy(work)
+    return await call.site.heavy(call.request, work)

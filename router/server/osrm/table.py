@@ -49,7 +49,7 @@ async def table(call: Call) -> Response:
         )
 
     is_light = len(rows) * len(columns) <= LIGHT_CELLS and not call.excluded
-    return await (call.site.light if is_light else call.site.heavy)(work)
+    return await (call.site.light(work) if is_light else call.site.heavy(call.request, work))
 
 
 def _indices(call: Call, name: str) -> list[int]:

@@ -29,7 +29,7 @@ def routes(site: Site) -> list[BaseRoute]:
         box, zoom = query.numbers("box"), query.number("zoom")
         if len(box) != 4 or not 0 <= zoom <= MAX_ZOOM:
             raise InputError(f"Give box=left,top,right,bottom in pixels, and a zoom from 0 to {MAX_ZOOM}.")
-        return await site.heavy(lambda: atlases.of(city._engine.network.streets).view(box, zoom))
+        return await site.medium(request, lambda: atlases.of(city._engine.network.streets).view(box, zoom))
 
     async def get_stop(request: Request) -> Response:
         query, city = _read(site, request, "q")
@@ -39,12 +39,12 @@ def routes(site: Site) -> list[BaseRoute]:
     async def get_routes(request: Request) -> Response:
         query, city = _read(site, request, "from", "to")
         start, end = query.text("from"), query.text("to")
-        return await site.heavy(lambda: trips.alternatives(city, start, end))
+        return await site.medium(request, lambda: trips.alternatives(city, start, end))
 
     async def get_explored(request: Request) -> Response:
         query, city = _read(site, request, "from", "to", "algorithm")
         start, end, algorithm = query.text("from"), query.text("to"), query.choice("algorithm", *ALGORITHMS)
-        return await site.heavy(lambda: trips.explored(city, start, end, algorithm, middle_lon))
+        return await site.heavy(request, lambda: trips.explored(city, start, end, algorithm, middle_lon))
 
     return [
         *file_routes(),

@@ -1,0 +1,61 @@
+"""Who may ask: the names that the server answers to, and the sites whose pages may read it."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import SplitResult, urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from router.core.errors import InputError
+from router.server.replies import Refusal, error_reply
+
+ANY = "*"
+DEFAULT_PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(r"(\*\.)?[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
+
+
+def host_name(given: str) -> str:
+    """Return the name in a host, with or without a port, or in a URL."""
+    if given == ANY:
+        return ANY
+    if (found := _split(given)) is None:
+        raise InputError(f"{given!r:.60} is not a host's name. Give one like maps.example.org, or *.")
+    return found[0]
+
+
+def origin(given: str) -> str:
+    """Return a page's address as a browser names its site, since nothing else would ever match."""
+    if given in (ANY, "null"):  # the origin of a page that is opened from a file
+        return given
+    found = _split(given)
+    if found is None or not found[1].scheme or ANY in found[0]:
+        raise InputError(f"{given!r:.60} is not a site's address. Give one like https://example.org, or *.")
+    name, url = found
+    return f"{url.scheme}://{name}" + f":{url.port}" * (url.port not in (None, DEFAULT_PORTS.get(url.scheme)))
+
+
+def _split(given: str) -> tuple[str, SplitResult] | None:
+    try:
+        url = urlsplit(given if "://" in given else f"//{given}")
+        name, _port = url.hostname or "", url.port  # reading the port checks it
+        name = f"[{name}]" if ":" in name else name.encode("idna").decode()
+    except ValueError:
+        return None
+    return (name, url) if _HOST.fullmatch(name) else None
+
+
+class HostCheck:
+    """Refuses other names in the Host header, and says how to allow one."""
+
+    def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
+        self.app, self._names = app, frozenset(names)
+        self._endings = tuple(name.removeprefix(ANY) for name in self._names if name.startswith(ANY))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            name = re.sub(r":[0-9]*$", "", Headers(scope=scope).get("host", "").lower())
+            if name not in self._names and not name.endswith(self._endings):
+                message = f"The server does not answer to the name {name!r:.60}. Add it with --allow-host."
+                return await error_reply(Refusal("InvalidHost", message))(scope, receive, send)
+        await self.app(scope, receive, send)
