@@ -93,6 +93,13 @@ def middle_of(locator):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
+def test_a_scenario_is_named(planner, cities):
+    with serving(cities["car"].scenario("toll"), cities["foot"]) as base, planner(START, END, base) as page:
+        expect(page.get_by_text("Scenario: avoiding toll")).to_be_visible()
+        page.get_by_role("radio", name="Foot").check()
+        expect(page.get_by_text("Scenario")).to_be_hidden()
+
+
 def test_a_trip_is_planned_by_keyboard_alone(planner, cities):
     with planner() as page:
         assert painted_share(page, ".sr-streets") > 0.02

@@ -20,7 +20,14 @@ def page_settings(site: Site) -> dict[str, Any]:
     middle_lon = float(sampled[0, 1])
     corners = np.quantile(pixels(sampled, middle_lon), [OUTLYING_SHARE, 1 - OUTLYING_SHARE], axis=0)
     return {
-        "profiles": [{"name": name, "travel": TRAVEL.get(name, name)} for name in site.cities],
+        "profiles": [
+            {
+                "name": name,
+                "travel": TRAVEL.get(name, name),
+                "scenario": city._engine.network.facts.get("scenario", []),
+            }
+            for name, city in site.cities.items()
+        ],
         "algorithms": ALGORITHMS,
         "middleLon": middle_lon,
         "bounds": degrees(corners).tolist(),

@@ -32,8 +32,10 @@ const nextSignal = newest();
 const form = tripForm(settings, change);
 const results = resultsArea(map);
 const streetsProblem = Object.assign(element("p", "sr-problem"), { role: "alert", hidden: true });
+const scenario = element("p", "sr-hint sr-scenario");
 
 addControls(map);
+form.node.append(scenario);
 const panel = addPanel(map, form.node, results.node, streetsProblem, results.spoken);
 // Leaflet takes a click for the map's own if its target has left the panel by the time that it bubbles up.
 panel.addEventListener("click", (event) => event.stopPropagation());
@@ -62,6 +64,10 @@ function change(changes, options) {
   draw(options);
 }
 
+function profileOf(trip) {
+  return settings.profiles.find(({ name }) => name === trip.profile);
+}
+
 function hint({ from, to, view }) {
   const wanted = view === "reach" ? "a place" : from ? "a destination" : "a start";
   const text = `Type ${wanted}, or click the map.${from || to ? " Drag a marker to move it." : ""}`;
@@ -87,7 +93,7 @@ async function resultOf(trip, stops, signal) {
     change,
     remember: (changes) => store.write(changes, { replace: true }),
     keepClearOf: backdrop.keepClearOf,
-    travel: settings.profiles.find(({ name }) => name === trip.profile).travel,
+    travel: profileOf(trip).travel,
   }).catch((error) => ({ sections: [problemSection(error, trip, change)], isRefused: true }));
 }
 
@@ -97,6 +103,8 @@ async function draw({ keepView = false } = {}) {
   const texts = trip.view === "reach" ? [trip.from] : [trip.from, trip.to];
   document.title = [texts.every(Boolean) && texts.join(" to "), "Route planner"].filter(Boolean).join(" · ");
   form.show(trip);
+  const changes = profileOf(trip).scenario.join("; ");
+  Object.assign(scenario, { hidden: !changes, textContent: `Scenario: ${changes}` });
   results.wait();
 
   const stops = await Promise.all(texts.map((text) => findStop(text, trip.profile, signal)));
