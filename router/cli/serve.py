@@ -2,7 +2,6 @@
 
 import dataclasses
 import gc
-import os
 import signal
 import sys
 from contextlib import suppress
@@ -73,9 +72,6 @@ def serve(
         with suppress(KeyboardInterrupt):
             print(f"Serving {url}/ (API: {url}/docs).{reach} Ctrl-C stops it.", file=sys.stderr, flush=True)
             running.run(app, listener, log_requests)
-    # Python would wait for the threads, and one in the middle of a long job cannot be interrupted.
-    sys.stdout.flush()
-    os._exit(0)
 
 
 def _cities(streets: MapOptions, also: list[Path]) -> list["Router"]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import os
 import socket
 import sys
 from collections.abc import Iterable
@@ -108,5 +109,11 @@ def new_server(app: ASGIApp, log_requests: bool = False) -> uvicorn.Server:
 
 
 def run(app: ASGIApp, listener: socket.socket, log_requests: bool) -> None:
+    """Serve until a signal comes, and then end the process."""
     sys.setswitchinterval(SWITCH_S)
-    new_server(app, log_requests).run([listener])
+    try:
+        new_server(app, log_requests).run([listener])
+    except KeyboardInterrupt:
+        # Python would wait for the threads, and one in the middle of a long job cannot be interrupted.
+        sys.stdout.flush()
+        os._exit(0)
