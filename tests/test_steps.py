@@ -1,14 +1,16 @@
 """Turn-by-turn directions, on drawn maps and on the sample."""
 
+import dataclasses
 import json
 import random
+import tracemalloc
 
 import networkx as nx
 import numpy as np
 import pytest
 
 from drawing import Drawing
-from router import InputError, Router, RouterError
+from router import InputError, Route, Router, RouterError
 
 ONE_WAY = "|oneway=yes"
 RING = "junction=roundabout"
@@ -156,3 +158,17 @@ def test_a_networkx_graph_has_steps_if_it_has_coordinates():
     route = Router.from_networkx(graph).route_nodes(1, 3)
     assert_adds_up(route)
     assert [(step.name, step.distance_m) for step in route.steps] == [("A", 700), ("B", 1100), ("B", 0)]
+
+
+def test_steps_take_no_memory_in_proportion_to_the_map(sample):
+    ends = (60.17, 24.94), (60.1702, 24.9402)
+    streets = sample._engine.network.streets
+    trip = sample.route(*ends)._trip
+    padded = dataclasses.replace(streets, edges=np.resize(streets.edges, 500_000))
+    trip = trip._replace(network=dataclasses.replace(trip.network, streets=padded))
+    tracemalloc.start()
+    try:
+        assert Route(trip, [None, None], "ch").steps
+        assert tracemalloc.get_traced_memory()[1] < 2 * len(padded.edges)
+    finally:
+        tracemalloc.stop()

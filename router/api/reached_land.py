@@ -12,7 +12,7 @@ from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from router.api.street_times import StreetTimes
-from router.core.arrays import Array, Record, offsets, ranges
+from router.core.arrays import Array, Record, ranges
 from router.core.geometry import METRES_PER_DEGREE, wrapped
 from router.core.outlines import outline
 from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, Streets
@@ -73,11 +73,8 @@ class ReachedLand:
         owner = np.repeat(np.arange(len(edges)), counts)
         shares = (ranges(np.zeros_like(counts), counts) + 0.5) / counts[owner]
 
-        # Laid end to end with gaps, the shapes form one line to interpolate along.
-        start_cm, point_counts = offsets(lengths_cm + 1)[:-1], streets.point_counts()[edges]
-        points = ranges(streets.edges["first_point"][edges], point_counts)
-        line_cm = np.repeat(start_cm, point_counts) + streets.points["along_cm"][points]
-        line_m = wrapped(streets.coordinates(points)[:, ::-1] - self._origin) * self._m_per_degree
+        start_cm, line_cm, coordinates = streets.as_one_line(edges)
+        line_m = wrapped(coordinates[:, ::-1] - self._origin) * self._m_per_degree
         wanted_cm = start_cm[owner] + shares * lengths_cm[owner]
         xy_m = np.column_stack([np.interp(wanted_cm, line_cm, axis) for axis in line_m.T])
         return _Samples(xy_m, self._times.at(edges[owner], shares), streets.edges["flags"][edges][owner])

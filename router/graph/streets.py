@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from router.core.arrays import Array, Strings, ranges
+from router.core.arrays import Array, Strings, offsets, ranges
 from router.core.geometry import E7, bearing_deg, wrapped
 from router.core.store import Reader
 
@@ -38,8 +38,6 @@ ROUNDABOUT = 32
 WELL_CONNECTED = 64  # in a large strongly connected component
 CLOSED = 128  # in both directions
 
-BEARING_REACH_CM = 1_200  # a street's direction is taken this far from the junction, past kerb-side kinks
-
 
 @dataclass(frozen=True, eq=False)
 class Streets:
@@ -67,14 +65,29 @@ class Streets:
         degrees: Array = np.column_stack((chosen["lat_e7"], chosen["lon_e7"])) / E7
         return degrees
 
-    def point_counts(self) -> Array:
-        counts: Array = self.edges["last_point"].astype(np.int64) - self.edges["first_point"] + 1
+    def point_counts(self, edges: Array | slice = slice(None)) -> Array:
+        counts: Array = (
+            self.edges["last_point"][edges].astype(np.int64) - self.edges["first_point"][edges] + 1
+        )
         return counts
 
     def shapes(self, edges: Array) -> tuple[Array, Array]:
         """Return the (lat, lon) rows of these edges' shapes, end to end, and how many each has."""
-        counts = self.point_counts()[edges]
+        counts = self.point_counts(edges)
         return self.coordinates(ranges(self.edges["first_point"][edges], counts)), counts
+
+    def as_one_line(self, edges: Array) -> tuple[Array, Array, Array]:
+        """Lay these edges end to end with gaps, so that one interpolation finds points along them all.
+
+        Return where on that line each edge begins and each point lies, and the points' (lat, lon) rows.
+        """
+        counts, start_cm = self.point_counts(edges), offsets(self.edges["length_cm"][edges] + 1)[:-1]
+        points = ranges(self.edges["first_point"][edges], counts)
+        return (
+            start_cm,
+            np.repeat(start_cm, counts) + self.points["along_cm"][points],
+            self.coordinates(points),
+        )
 
     def edges_in(self, south: float, west: float, north: float, east: float) -> Array:
         """Return the edges whose bounding boxes touch this one, which may reach past 180 degrees."""
@@ -90,17 +103,15 @@ class Streets:
         """Return an edge's `name`, `ref`, `road_class` or `signposted` destination."""
         return self.texts[self.ways[field][self.edges["way"][edge]]]
 
-    def leaving_bearings(self) -> Array:
-        """Return the direction in which each directed edge leaves its junction."""
-        length_cm = self.edges["length_cm"].astype(np.int64)
-        # Laid end to end with gaps, all shapes form one line to interpolate along.
-        start_cm = np.cumsum(length_cm + 1) - length_cm - 1
-        line_cm = np.repeat(start_cm, self.point_counts()) + self.points["along_cm"]
-        reach_cm = np.minimum(BEARING_REACH_CM, length_cm / 2)
-        ahead_cm = np.column_stack((start_cm + reach_cm, start_cm + length_cm - reach_cm)).ravel()
-        lat, lon = self.coordinates().T
-        lon = np.unwrap(lon, period=360)
-        here = self.tail_points()
+    def leaving_bearings(self, edges: Array, reach_cm: Array) -> Array:
+        """Return a row for each edge: the bearings from its start and its end to a point so far along."""
+        start_cm, line_cm, coordinates = self.as_one_line(edges)
+        lat, lon = coordinates[:, 0], np.unwrap(coordinates[:, 1], period=360)
+        first = offsets(self.point_counts(edges))
+        here = np.column_stack((first[:-1], first[1:] - 1))
+        ahead_cm = np.column_stack(
+            (start_cm + reach_cm, start_cm + self.edges["length_cm"][edges] - reach_cm)
+        )
         ahead = np.interp(ahead_cm, line_cm, lat), np.interp(ahead_cm, line_cm, lon)
         bearings: Array = bearing_deg(lat[here], lon[here], *ahead)
         return bearings

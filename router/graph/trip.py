@@ -56,7 +56,7 @@ def piece_shapes(network: Network, pieces: Array) -> tuple[Array, Array]:
     streets, edges, backward = network.streets, pieces["edge"] // 2, pieces["edge"] % 2 == 1
     if not len(pieces):
         return np.empty((0, 2)), offsets([]).astype(np.int64)
-    counts = streets.point_counts()[edges]
+    counts = streets.point_counts(edges)
     piece, steps = np.repeat(np.arange(len(pieces)), counts), ranges(np.zeros_like(counts), counts)
     edge = streets.edges[edges][piece]
     points = np.where(backward[piece], edge["last_point"] - steps, edge["first_point"] + steps)

@@ -19,6 +19,7 @@ FREE_FLOW_RANK = 1  # on these roads and their ramps, traffic merges without wai
 
 SIGNAL_SPAN_CM = 4_500  # signals this close by road belong to one junction
 ACROSS_TRAFFIC_DEG = 45
+BEARING_REACH_CM = 1_200  # a street's direction is taken this far from the junction, past kerb-side kinks
 GATES = ("gate", "lift_gate", "swing_gate", "sliding_gate", "toll_booth", "border_control", "checkpoint")
 
 
@@ -69,7 +70,8 @@ class JunctionDelays:
     def seconds(self, arrivals: Array, departures: Array) -> Array:
         """Return the time lost in each turn from one directed edge into another."""
         delays, junctions = self.delays, self.heads[arrivals]
-        bearings = self.streets.leaving_bearings()
+        reach_cm = np.minimum(BEARING_REACH_CM, self.streets.edges["length_cm"] / 2)
+        bearings = self.streets.leaving_bearings(np.arange(len(reach_cm)), reach_cm).ravel()
         rightward_deg = wrapped(bearings[departures] - bearings[arrivals ^ 1] - 180)
         is_junction = self.arms[junctions, LOWEST_RANK] > 2
         circling = self.flags[arrivals] & ROUNDABOUT > 0

@@ -39,7 +39,7 @@ KEEPING_LEFT: dict[str, list[tuple[float, float, float, float]]] = {
 def keeps_left(streets: Streets, ridden: Array) -> bool:
     """Traffic keeps left where roundabouts run clockwise; with too few of them, the position decides."""
     edges = np.flatnonzero((streets.edges["flags"] & ROUNDABOUT > 0) & ridden[::2] & ~ridden[1::2])
-    bends = ranges(streets.edges["first_point"][edges] + 1, streets.point_counts()[edges] - 2)
+    bends = ranges(streets.edges["first_point"][edges] + 1, streets.point_counts(edges) - 2)
     before, at, after = (streets.coordinates(bends + step).T for step in (-1, 0, 1))
     clockwise_deg = wrapped(bearing_deg(*at, *after) - bearing_deg(*before, *at)).sum()
     if abs(clockwise_deg) >= ENOUGH_TURNING_DEG:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, offsets, ranges
-from router.core.geometry import bearing_deg, wrapped
+from router.core.geometry import wrapped
 from router.graph.network import Network
 from router.graph.rules.access import Access
-from router.graph.streets import Streets
 from router.results.directions.roads import Road, roads_of
 from router.search.graph import UNREACHABLE
 
@@ -52,7 +51,9 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
     arrivals = np.append(taken[0], taken[:-1])
     owners, sides, is_open = _side_roads(network, arrivals, taken)
     directed = np.concatenate((taken, arrivals ^ 1, sides))
-    after, back, aside = np.split(_leaving_bearings(streets, directed), [len(taken), 2 * len(taken)])
+    edges = directed // 2
+    bearings = streets.leaving_bearings(edges, np.minimum(SIGHT_CM, streets.edges["length_cm"][edges]))
+    after, back, aside = np.split(bearings[np.arange(len(edges)), directed % 2], [len(taken), 2 * len(taken)])
     before = (back + 180) % 360
 
     roads = roads_of(streets, np.append(taken, sides) // 2)
@@ -93,20 +94,3 @@ def _side_roads(network: Network, arrivals: Array, taken: Array) -> tuple[Array,
     is_legal = np.isin(owners * width + exits, legal[arcs["cost"] < UNREACHABLE], kind="sort")
     passages = turns.passages[exits]
     return owners, exits, is_legal & (passages["access"] < Access.PRIVATE) & (passages["pushed"] == 0)
-
-
-def _leaving_bearings(streets: Streets, directed: Array) -> Array:
-    edges, backward = streets.edges[directed // 2], directed % 2 == 1
-    counts = edges["last_point"].astype(np.int64) - edges["first_point"] + 1
-    points, length_cm = ranges(edges["first_point"], counts), edges["length_cm"].astype(np.int64)
-    # Laid end to end with gaps, the shapes form one line to interpolate along.
-    start_cm = offsets(length_cm + 1)[:-1]
-    line_cm = np.repeat(start_cm, counts) + streets.points["along_cm"][points]
-    here_cm = start_cm + length_cm * backward
-    ahead_cm = here_cm + np.minimum(SIGHT_CM, length_cm) * np.where(backward, -1, 1)
-    lat, lon = streets.coordinates(points).T
-    axes = lat, np.unwrap(lon, period=360)
-    bearings: Array = bearing_deg(
-        *(np.interp(cm, line_cm, axis) for cm in (here_cm, ahead_cm) for axis in axes)
-    )
-    return bearings
