@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from router.api.engine import Engine
-from router.core.arrays import Array, ranges, records
+from router.core.arrays import Array, records
 from router.graph.seeds import LEG
 from router.graph.trip import Trip
-from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE
 from router.search.tree import shortest_path_tree
 
 
@@ -21,12 +21,7 @@ class Plateaus:
         self._network, self._stops, self._max_cost = engine.network, stops, min(max_cost, UNREACHABLE - 1)
         self._seeds = [engine.seeds(stops[side : side + 1], side)[1] for side in (FORWARD, BACKWARD)]
         self._trees = [
-            shortest_path_tree(
-                engine.network.turns.graph,
-                records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"]),
-                side,
-                max_cost + 1,
-            )
+            shortest_path_tree(engine.network.turns.graph, seeds, side, max_cost + 1)
             for side, seeds in enumerate(self._seeds)
         ]
 
@@ -83,8 +78,7 @@ class Plateaus:
         return edge if may_go_along and len(self._arcs(passage["first_vertex"], onto)) else edge + 1
 
     def _arcs(self, tails: Array, heads: Array) -> Array:
-        graph, slots = self._network.turns.graph, 2 * tails.astype(np.int64)
-        counts = graph.first[slots + 1] - graph.first[slots]
-        arcs = ranges(graph.first[slots], counts)
-        taken: Array = arcs[graph.arcs["to"][arcs] // 2 == np.repeat(heads, counts)]
+        graph = self._network.turns.graph
+        arcs, owners = graph.leaving(tails)
+        taken: Array = arcs[graph.arcs["to"][arcs] // 2 == heads[owners]]
         return taken

@@ -36,9 +36,8 @@ class Trip(NamedTuple):
         whole_ms = turns.passages["duration_ms"][edges].astype(np.int64)
         up_to_end_ms = whole_ms * to_cm // length_cm
         turning = np.setdiff1d(np.arange(len(edges)), lasts, assume_unique=True)
-        slots = 2 * turns.passages["first_vertex"][edges[turning]].astype(np.int64)
-        counts = turns.graph.first[slots + 1] - turns.graph.first[slots]
-        arcs, piece = ranges(turns.graph.first[slots], counts), np.repeat(turning, counts)
+        arcs, owners = turns.graph.leaving(turns.passages["first_vertex"][edges[turning]])
+        piece = turning[owners]
         taken = turns.vertex_edges[turns.graph.arcs["to"][arcs] // 2] == edges[piece + 1]
         up_to_end_ms[piece[taken]] = turns.measures["duration_ms"][arcs[taken]]
 

@@ -32,6 +32,7 @@ PAIRS_PER_CALL = 20_000  # keeps each kernel call well under a second, so that C
 PRIORITY_UNIT = 1000
 LEVEL_WEIGHT = 0.4  # more gives a shallower hierarchy with more shortcuts
 SLACK = 100  # a vertex this close to the least priority is not worth working out again
+TOO_DENSE = "This graph is too densely connected for a hierarchy. Use the ALT algorithms."
 
 
 class _State(NamedTuple):
@@ -61,7 +62,8 @@ def _initial_state(graph: Graph, measures: Array) -> _State:
     kept = useful[np.unique(tails[useful] * count + heads[useful], return_index=True)[1]]  # one arc a pair
     simple, arc_numbers = build_graph(count, tails[kept], heads[kept], costs[kept])
     degrees = np.diff(simple.first).astype(np.int64)
-    _check_degree(int(degrees.max()))
+    if degrees.max() > MAX_DEGREE:
+        raise InputError(TOO_DENSE)
     first = offsets(degrees + 2)
     links = np.empty(3 * first[-1], LINK)
     columns: dict[str, ArrayLike] = {
@@ -89,11 +91,6 @@ def _initial_state(graph: Graph, measures: Array) -> _State:
     return _State(Remaining(lists, links), witnesses, parts, np.zeros(count, np.int32), queue, counts)
 
 
-def _check_degree(degree: int) -> None:
-    if degree > MAX_DEGREE:
-        raise InputError("This graph is too densely connected for a hierarchy. Use the ALT algorithms.")
-
-
 def _with_room(state: _State) -> _State:
     """Enlarge whichever arrays the next vertex would overflow."""
 
@@ -105,7 +102,8 @@ def _with_room(state: _State) -> _State:
         return larger
 
     _, links, parts, pairs_wanted, links_wanted = state.counts[0].tolist()
-    _check_degree(MAX_DEGREE + 1 if links_wanted == NONE or links + links_wanted >= 1 << 31 else 0)
+    if links_wanted == NONE or links + links_wanted >= 1 << 31:
+        raise InputError(TOO_DENSE)
     return state._replace(
         graph=state.graph._replace(links=grown(state.graph.links, links, links_wanted)),
         witnesses=state.witnesses._replace(needed=grown(state.witnesses.needed, 0, pairs_wanted)),

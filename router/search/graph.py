@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, offsets, records
+from router.core.arrays import Array, offsets, ranges, records
 from router.core.kernel import inlined, signed, unsigned
 from router.core.store import Reader
 
@@ -45,6 +45,12 @@ class Graph(NamedTuple):
         leaving = slots % 2 == FORWARD
         arcs = self.arcs[leaving]
         return slots[leaving] // 2, arcs["to"].astype(np.int64) // 2, arcs["cost"]
+
+    def leaving(self, vertices: Array) -> tuple[Array, Array]:
+        """Return the index of each arc that leaves these vertices, and which of them it leaves."""
+        slots = 2 * vertices.astype(np.int64) + FORWARD
+        counts = self.first[slots + 1] - self.first[slots]
+        return ranges(self.first[slots], counts), np.repeat(np.arange(len(vertices)), counts)
 
     def with_costs(self, costs: Array) -> "Graph":
         """Return this graph with another cost for each entry of `arcs`."""

@@ -19,6 +19,7 @@ class Tree(NamedTuple):
 def shortest_path_tree(graph: Graph, seeds: Array, side: int, limit: int = UNREACHABLE) -> Tree:
     """Return the cheapest paths that cost less than `limit`: from the seeds, or (BACKWARD) to them."""
     count = graph.vertex_count
+    seeds = records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"])  # they may be measured ones
     tree = Tree(
         np.full(count, UNREACHABLE, np.int32), np.full(count, NONE, np.int32), np.empty(count, np.int32)
     )
@@ -39,11 +40,9 @@ class Reach(NamedTuple):
     lengths_cm: Array
 
 
-def reach(graph: Graph, measures: Array, seeds: Array, side: int, limit: int = UNREACHABLE) -> Reach:
+def reach(graph: Graph, measures: Array, seeds: Array, side: int) -> Reach:
     """Do as `shortest_path_tree` does from MEASURED_SEEDs, and measure each path."""
-    tree = shortest_path_tree(
-        graph, records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"]), side, limit
-    )
+    tree = shortest_path_tree(graph, seeds, side)
     found = Reach(tree.costs, *np.zeros((2, graph.vertex_count), np.int64))
     _measure(graph, measures, seeds, side, tree, found)
     return found

@@ -79,18 +79,16 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
 
 def _side_roads(network: Network, arrivals: Array, taken: Array) -> tuple[Array, Array, Array]:
     """Return the other exits of each junction: whose they are, their directed edges, and which are open."""
-    turns, edges, indices = network.turns, network.streets.edges[taken // 2], np.arange(len(taken))
+    turns, edges = network.turns, network.streets.edges[taken // 2]
     junctions = turns.junctions[np.where(taken % 2, edges["end"], edges["start"])]
-    owners = np.repeat(indices, junctions["exit_count"])
+    owners = np.repeat(np.arange(len(taken)), junctions["exit_count"])
     exits = turns.exits[ranges(junctions["first_exit"], junctions["exit_count"])].astype(np.int64)
     is_other = (exits != taken[owners]) & (exits != arrivals[owners] ^ 1)
     owners, exits = owners[is_other], exits[is_other]
 
-    slots = 2 * turns.passages["first_vertex"][arrivals].astype(np.int64)
-    counts = turns.graph.first[slots + 1] - turns.graph.first[slots]
-    arcs = turns.graph.arcs[ranges(turns.graph.first[slots], counts)]
-    width = len(turns.passages)
-    legal = np.repeat(indices, counts) * width + turns.vertex_edges[arcs["to"] // 2]
+    arc_indices, arc_owners = turns.graph.leaving(turns.passages["first_vertex"][arrivals])
+    arcs, width = turns.graph.arcs[arc_indices], len(turns.passages)
+    legal = arc_owners * width + turns.vertex_edges[arcs["to"] // 2]
     is_legal = np.isin(owners * width + exits, legal[arcs["cost"] < UNREACHABLE], kind="sort")
     passages = turns.passages[exits]
     return owners, exits, is_legal & (passages["access"] < Access.PRIVATE) & (passages["pushed"] == 0)
