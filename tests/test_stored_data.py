@@ -116,6 +116,14 @@ def test_impossible_contents_behind_a_right_checksum_never_reach_a_kernel(whole,
     assert refused > 300
 
 
+def test_distances_that_rise_only_by_overflowing_are_refused(tmp_path):
+    city = Drawing("a b c d", {"abcd": ""}).open(tmp_path)
+    city._engine.network.streets.points["along_cm"][1:3] = 2**31 - 1, -2
+    city.save(tmp_path / "street.router")
+    with pytest.raises(MapFileError, match="points"):
+        Router.open(tmp_path / "street.router")
+
+
 def test_an_impossible_manifest_is_refused(whole, tmp_path):
     body = store.HEADER.size + store.HEADER.unpack_from(whole)[3]
     text, path = whole[store.HEADER.size : body], tmp_path / "town.router"

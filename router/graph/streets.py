@@ -11,6 +11,7 @@ import numpy as np
 from router.core.arrays import Array, Strings, offsets, ranges
 from router.core.geometry import E7, bearing_deg, wrapped
 from router.core.store import Reader
+from router.search.graph import UNREACHABLE
 
 # An edge's shape is points[first_point : last_point + 1], both junctions included.
 EDGE = np.dtype(
@@ -124,7 +125,7 @@ class Streets:
         texts = file.strings("texts")
         names = dict.fromkeys(("road_class", "name", "ref", "signposted"), len(texts))
         ways = file.array("ways", WAY, below=names)
-        points = file.array("points", POINT)
+        points = file.array("points", POINT, below={"along_cm": UNREACHABLE})
         limits = {"way": len(ways), "start": len(points), "end": len(points)}
         edges = file.array("edges", EDGE, below=limits)
         first, last = edges["first_point"].astype(np.int64), edges["last_point"].astype(np.int64)
