@@ -2,7 +2,9 @@
 
 import json
 import random
+from itertools import pairwise
 
+import networkx as nx
 import numpy as np
 import pytest
 import shapely
@@ -136,3 +138,29 @@ def test_the_command_takes_changes(tmp_path):
     ):
         outcome = run("route", *ends, "--network", drawn.write(tmp_path), "--json", *change)
         assert json.loads(outcome.out)["way_ids"] == [1, 4, 2]
+
+
+@pytest.mark.parametrize("bypass_s", [4, 100, 1e7])
+def test_a_users_graph_keeps_routes_far_longer_than_any_before(bypass_s):
+    graph = nx.MultiDiGraph()
+    graph.add_nodes_from((node, {"x": 10 + node / 1000, "y": 50 + node % 2 / 1000}) for node in range(7))
+    for node in range(1, 7):
+        for ends in ((0, node), (node, 0)):
+            graph.add_edge(*ends, osmid=node, length=100, travel_time=1)
+    graph.add_edges_from(pairwise(range(1, 7)), osmid=9, length=100, travel_time=bypass_s)
+    city = Router.from_networkx(graph).prepare()
+    closed, slowed = city.scenario(closed=range(1, 7)), city.scenario(speeds={1: 1})
+    for algorithm in router.ALGORITHMS:
+        assert closed.route_nodes(1, 6, algorithm=algorithm).weight == 5 * bypass_s
+        assert slowed.route_nodes(0, 1, algorithm=algorithm).weight == 360
+
+
+def test_speeds_must_be_given_by_way(sample):
+    with pytest.raises(InputError, match="way ids"):
+        sample.scenario(speeds=[30])
+
+
+def test_a_map_with_every_street_closed_has_no_street_at_any_distance(tmp_path):
+    street = Drawing("a b", {"ab": ""})
+    with pytest.raises(router.OutsideMapError):
+        street.open(tmp_path).scenario(closed=1).route(*street.points.values(), max_snap_m=np.inf)

@@ -23,8 +23,9 @@ def outside_map(network: Network, stop: Located, max_snap_m: float) -> OutsideMa
     else:
         advice = "The map covers lat {0:.3f} to {2:.3f}, lon {1:.3f} to {3:.3f}. ".format(*network.bounds)
         advice += "Move the stop, or use a map that covers it."
+    how_far = f"more than {format_distance(max_snap_m)} from any" if max_snap_m < np.inf else "near no"
     return OutsideMapError(
-        f"{stop_name(stop)} is more than {format_distance(max_snap_m)} from any street "
+        f"{stop_name(stop)} is {how_far} street "
         f"in {network.facts['source']} that the profile {network.facts['profile']!r} may use. {advice}"
     )
 

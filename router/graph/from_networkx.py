@@ -1,8 +1,6 @@
 """From a user's own graph to a network. Its weights stand as given, with no rules or turn costs added."""
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
 
 from router.core.arrays import Array, records
 from router.core.errors import InputError
@@ -13,8 +11,9 @@ from router.graph.rules.access import Access
 from router.graph.rules.profile import Profile
 from router.graph.rules.restrictions import Restrictions
 from router.graph.rules.travel import travel_table
+from router.graph.scaling import scaled_costs
 from router.graph.streets import CLOSED, Streets
-from router.graph.turns import PASSAGE, Turns, build_turn_graph, components, possible_turns
+from router.graph.turns import PASSAGE, Turns, build_turn_graph, possible_turns
 from router.graph.user_graph import UserGraph
 from router.search.graph import UNREACHABLE
 from router.sources.networkx_graph import NO_EDGE, GraphEdges
@@ -49,13 +48,11 @@ def build_network(
 
     usable = weights < np.inf
     streets.edges["flags"][~usable[::2] & ~usable[1::2]] |= CLOSED
-    longest = _longest_path_bound(streets, weights, usable)
-    # A leg is at most a path and a part of an edge at each end. No path uses an edge beyond the bound.
-    cost_per_weight = UNREACHABLE / 3.1 / longest
+    costs, cost_per_weight = scaled_costs(streets, weights)
     passages = records(
         PASSAGE,
         len(weights),
-        cost=np.floor(np.minimum(weights, 1.01 * longest) * cost_per_weight) * usable,
+        cost=costs,
         duration_ms=np.rint(np.minimum(1000 * durations_s, UNREACHABLE)) * usable,
         access=np.where(usable, Access.OPEN, Access.CLOSED),
     )
@@ -97,28 +94,6 @@ def _estimated_s(graph: GraphEdges, streets: Streets, profile: Profile) -> Array
     )
     seconds: Array = (streets.edges["length_cm"] / speed_kmh * MS_PER_CM_AT_1_KMH / 1000).repeat(2)
     return seconds
-
-
-def _longest_path_bound(streets: Streets, weights: Array, usable: Array) -> float:
-    """Bound the weight of every shortest path, tightly, since it decides how finely weights are rounded."""
-    count, directed = streets.junction_count, np.flatnonzero(usable)
-    tails, heads, weights = streets.tails()[directed], streets.tails()[directed ^ 1], weights[directed]
-    labels = components(count, tails, heads, "strong")
-    in_main = labels == np.bincount(labels).argmax()
-    lightest_first = np.argsort(weights)
-    _, chosen = np.unique((tails * count + heads)[lightest_first], return_index=True)
-    kept = lightest_first[chosen]  # a sparse matrix would add parallel edges up
-    links = csr_matrix((weights[kept], (tails[kept], heads[kept])), shape=(count, count))
-    hub = int(in_main.argmax())
-    across_main = sum(dijkstra(matrix, indices=[hub])[0, in_main].max() for matrix in (links, links.T))
-    # Besides, a path leaves the main component once, and each junction outside it once.
-    heaviest_exit = np.zeros(count)
-    outside = ~(in_main[tails] & in_main[heads])
-    np.maximum.at(heaviest_exit, np.where(in_main[tails], hub, tails)[outside], weights[outside])
-    bound = float(across_main + heaviest_exit.sum()) or float(weights.max(initial=0)) or 1.0
-    if not 1e-290 < bound < 1e290:
-        raise InputError(f"The graph's paths weigh about {bound:.0e}. Scale its weights toward 1.")
-    return bound
 
 
 def _free_turns(streets: Streets, usable: Array) -> Turns:

@@ -26,24 +26,30 @@ def change(network: Network, avoid: Any, closed: Any, speeds: Mapping[int, float
     is_closed = streets.edges["flags"] & (CLOSED | _avoided_flags(avoid)) > 0
     is_closed[_edges_of_ways(network, [item for item in closed if _is_way_id(item)])[0]] = True
     for item in closed:
-        if not _is_way_id(item):
-            is_closed[_edges_named(network, item) if isinstance(item, str) else _edges_in(streets, item)] = (
-                True
-            )
+        if isinstance(item, str):
+            is_closed[_edges_named(network, item)] = True
+        elif not _is_way_id(item):
+            is_closed[_edges_in(streets, item)] = True
 
-    old = network.turns.passages
+    old, is_shut = network.turns.passages, is_closed.repeat(2)
     passages, user_graph = old.copy(), network.user_graph
     directed, durations_ms = _new_durations(network, speeds)
     passages["duration_ms"][directed] = durations_ms
-    if network.facts["metric"] == "time":  # in proportion, which keeps the profile's likes and dislikes
+    if user_graph:
+        from router.graph.scaling import scaled_costs  # SciPy is slow to import
+
+        weights = user_graph.weights.copy()
+        if network.facts["metric"] == "time":
+            weights[directed] = durations_ms / 1000
+        # The scale was chosen for the old routes, and a detour may be far longer than any of them.
+        passages["cost"], scale = scaled_costs(
+            streets, np.where(is_shut, np.inf, weights), user_graph.cost_per_weight
+        )
+        user_graph = dataclasses.replace(user_graph, weights=weights, cost_per_weight=scale)
+    elif network.facts["metric"] == "time":  # in proportion, which keeps the profile's likes and dislikes
         slowing = durations_ms / old["duration_ms"][directed].clip(min=1)
-        costs = np.ceil(old["cost"][directed] * slowing)
-        if user_graph:
-            user_graph = dataclasses.replace(user_graph, weights=user_graph.weights.copy())
-            user_graph.weights[directed] = durations_ms / 1000
-            costs = np.floor(durations_ms / 1000 * user_graph.cost_per_weight)
-        passages["cost"][directed] = costs.clip(max=UNREACHABLE)
-    passages["cost"][is_closed.repeat(2)] = passages["entry_cost"][is_closed.repeat(2)] = UNREACHABLE
+        passages["cost"][directed] = np.ceil(old["cost"][directed] * slowing).clip(max=UNREACHABLE)
+    passages["cost"][is_shut] = passages["entry_cost"][is_shut] = UNREACHABLE
 
     edges = streets.edges.copy()
     edges["flags"][is_closed] |= CLOSED
@@ -70,13 +76,9 @@ def _with_passages(network: Network, passages: Array) -> TurnGraph:
 
 
 def _listed(given: Any) -> list[Any]:
-    return (
-        list(given)
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else []
-        if given is None
-        else [given]
-    )
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def _is_way_id(item: Any) -> bool:
@@ -157,7 +159,10 @@ def _edges_in(streets: Streets, area: Any) -> Array:
 
 def _new_durations(network: Network, speeds: Mapping[int, float]) -> tuple[Array, Array]:
     """Return the usable directed edges whose speed is set, and their durations."""
-    for way_id, kmh in speeds.items():
+    if not hasattr(speeds, "items"):
+        raise InputError(f"speeds must be a dict of km/h by way ids, not {speeds!r:.60}.")
+    by_way = dict(speeds.items())
+    for way_id, kmh in by_way.items():
         if not (
             _is_way_id(way_id) and isinstance(kmh, Real) and SPEEDS_KMH[0] <= float(kmh) <= SPEEDS_KMH[1]
         ):
@@ -165,8 +170,7 @@ def _new_durations(network: Network, speeds: Mapping[int, float]) -> tuple[Array
                 f"Cannot set way {way_id!r} to {kmh!r} km/h. Give a way's id and a speed from "
                 f"{SPEEDS_KMH[0]} to {SPEEDS_KMH[1]}; to stop all traffic, close the way."
             )
-    edges, way_ids = _edges_of_ways(network, list(speeds.keys()))
-    by_way = dict(speeds.items())
+    edges, way_ids = _edges_of_ways(network, list(by_way))
     speeds_kmh = np.array([by_way[way_id] for way_id in way_ids.tolist()], np.float64)
     durations_ms = np.ceil(network.streets.edges["length_cm"][edges] / speeds_kmh * MS_PER_CM_AT_1_KMH).clip(
         max=UNREACHABLE
