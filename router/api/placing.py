@@ -61,19 +61,22 @@ def place_all(
     stops, points = placed.stops, _as_points(given)
     stops["lat"], stops["lon"] = points.T
     others = np.flatnonzero(~((np.abs(points[:, 0]) <= 90) & (np.abs(points[:, 1]) <= 180))).tolist()
-    geocode = cache(geocode)
+
+    def attempt(stop: Any) -> Located | RouterError:
+        try:
+            return locate(stop, geocode)
+        except DownloadError:
+            raise  # it is no fault of this stop, and asking on would only load the service
+        except RouterError as problem:
+            return problem.with_traceback(None)
+
+    attempt_once = cache(attempt)
     with Progress("Finding addresses", len(others)) as progress:
         for index in others:
-            try:
-                located = locate(given[index], geocode)
-                stops[index], placed.places[index] = stop_request(located), located[2]
-            except DownloadError:
-                raise  # it is no fault of this stop, and asking on would only load the service
-            except RouterError as problem:
-                stops[index], placed.problems[index] = (
-                    stop_request((0, 0, None)),
-                    problem.with_traceback(None),
-                )
+            outcome = attempt_once(given[index]) if isinstance(given[index], str) else attempt(given[index])
+            if isinstance(outcome, RouterError):
+                placed.problems[index], outcome = outcome, (0, 0, None)
+            stops[index], placed.places[index] = stop_request(outcome), outcome[2]
             progress.advance()
 
     def snap_from(start: int) -> None:
