@@ -1,7 +1,6 @@
 """Handing a matrix's blocks to a Dask cluster, and storing what comes back."""
 
 import logging
-import sys
 import tempfile
 import threading
 import time
@@ -19,6 +18,7 @@ from router.api.matrix_folder import store
 from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.extras import require
+from router.core.progress import announce
 
 distributed = require("distributed", "dask")
 
@@ -37,7 +37,7 @@ def connected(client: Any) -> Iterator[Any]:
     if not isinstance(client, str) or not client.strip():
         raise InputError(f"client must be a Dask Client or a scheduler's address, not {client!r:.60}.")
     # Dask keeps trying for half a minute, in case the scheduler is still starting.
-    notice = threading.Timer(SILENT_WAIT_S, _tell, [f"Waiting for a Dask scheduler at {client}."])
+    notice = threading.Timer(SILENT_WAIT_S, announce, [f"Waiting for a Dask scheduler at {client}."])
     notice.start()
     try:
         own = distributed.Client(client, set_as_default=False)
@@ -49,10 +49,6 @@ def connected(client: Any) -> Iterator[Any]:
         notice.cancel()
     with _quiet_about_loss(own), own:
         yield own
-
-
-def _tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -100,7 +96,7 @@ def write_blocks(
         _send_map(client, plugin, engine)
         top_up()
         if not client.nthreads():
-            _tell("Waiting for a worker to join the Dask cluster.")
+            announce("Waiting for a worker to join the Dask cluster.")
         for future in finished:
             # While the future is held, Dask redoes a block whose worker was lost.
             store(folder, pending[future], future.result())

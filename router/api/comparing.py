@@ -19,9 +19,8 @@ def compare(engine: Engine, ends: Sequence[Located], max_snap_m: float) -> Compa
     hierarchy = engine.hierarchy()
     with engine.tools.borrowed() as tools:
         for algorithm in ALGORITHMS:
-            route = engine.route(
-                ends, algorithm, max_snap_m, tools
-            )  # untimed: it may load a kernel or a table
+            # The first run is not timed, as it may load a kernel or a table.
+            route = engine.route(ends, algorithm, max_snap_m, tools)
             times_s = []
             for _ in range(TIMED_RUNS):
                 started = time.perf_counter()

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 
 from router.api import nodes
 from router.core.kernel import KERNEL_FOLDER
-from router.core.progress import progress_after
+from router.core.progress import announce, progress_after
 
 if TYPE_CHECKING:
     from router.api.front import Router
@@ -32,7 +31,9 @@ def compile_once(open_map: Callable[..., "Router"]) -> None:
         return
     _has_begun = True
     if KERNEL_FOLDER is None:
-        _say("Compiling the search kernels, on every run since the cache is not writable (see ROUTER_CACHE).")
+        announce(
+            "Compiling the search kernels, on every run since the cache is not writable (see ROUTER_CACHE)."
+        )
         return
     done = KERNEL_FOLDER / "complete"
     if done.exists():
@@ -40,17 +41,13 @@ def compile_once(open_map: Callable[..., "Router"]) -> None:
 
     from filelock import FileLock
 
-    _say("Compiling the search kernels. This takes about half a minute, on the first run only.")
+    announce("Compiling the search kernels. This takes about half a minute, on the first run only.")
     with FileLock(KERNEL_FOLDER / "lock"):  # numba's own index takes no lock
         if not done.exists():
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, progress_after(math.inf):
                 _exercise(open_map, Path(folder))
             with contextlib.suppress(OSError):
                 done.touch()
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 def _exercise(open_map: Callable[..., "Router"], folder: Path) -> None:

@@ -18,6 +18,7 @@ from router.core.errors import AddressNotFoundError, DownloadError, InputError, 
 from router.core.files import PathLike, cache_folder, replacing
 from router.core.geometry import great_circle_m
 from router.core.place import Place
+from router.core.progress import announce
 from router.core.text import MAX_TEXT_LENGTH
 from router.geocode.fallback import Fallback, find_online
 from router.geocode.online import NOMINATIM, OnlineGeocoder
@@ -25,7 +26,6 @@ from router.graph.rules.profile import Profile
 from router.graph.rules.profiles import find_profile
 from router.sources.area import as_area, outlines, size_km2, widened
 from router.sources.overpass_query import query_for
-from router.sources.service import announce
 
 MAX_AREA_KM2 = 2500
 PLACE_MARGIN_M = 500  # streets along a town's edge dip in and out of it

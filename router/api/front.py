@@ -11,7 +11,7 @@ from router.api.engine import DEFAULT_MAX_SNAP_M, Engine
 from router.api.many_routes import find_routes
 from router.api.matrices import find_matrix
 from router.api.prepared import Prepared
-from router.api.stops import MAX_STOPS, StopLike, locate
+from router.api.stops import MAX_ROUTE_STOPS, StopLike, locate
 from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.place import Place
@@ -201,13 +201,15 @@ class Router:
         """Return the best route through the stops: addresses, (lat, lon) pairs, places or shapely points."""
         if len(stops) < 2:
             raise InputError("A route needs at least two stops: route(a, b), or route(*stops) for a list.")
-        if len(stops) > MAX_STOPS:
+        if len(stops) > MAX_ROUTE_STOPS:
             raise InputError(
-                f"A route may have {MAX_STOPS:,} stops, not {len(stops):,}. For separate trips, use routes."
+                f"A route may have {MAX_ROUTE_STOPS:,} stops, not {len(stops):,}. "
+                "For separate trips, use routes."
             )
         engine = self._engine
         located = [locate(stop, self.geocode) for stop in stops]
         algorithm = engine.choose(algorithm)
+        # By hand, as the generator behind `borrowed` would add about a microsecond to every route.
         spares = engine.tools
         tools = spares.take()
         try:

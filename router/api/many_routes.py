@@ -36,13 +36,10 @@ def find_routes(
     placed = place_all(engine, ends, geocode, max_snap_m, threads)
     legs = np.empty(len(ends) // 2, LEG)
     # Each call stays under a second even on a large map, so that Ctrl-C acts soon.
-    per_call = (
-        256
-        if algorithm == "ch" and engine.prepared.hierarchy
-        else 32
-        if algorithm.endswith(("alt", "ch"))
-        else 2
-    )
+    if algorithm == "ch" and engine.prepared.hierarchy:
+        per_call = 256
+    else:
+        per_call = 32 if algorithm.endswith(("alt", "ch")) else 2
 
     def find_from(start: int) -> Array:
         stops = placed.stops[2 * start : 2 * (start + per_call)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from router.api.engine import Engine
-from router.api.placing import as_sequence, place_all
+from router.api.placing import Placed, as_sequence, place_all
 from router.api.tabulating import Tabulator
 from router.core.arrays import Array
 from router.core.errors import InputError
@@ -17,7 +17,7 @@ from router.results.matrix import Matrix, Problem
 from router.results.stops import Stops
 from router.search.graph import BACKWARD, FORWARD
 
-MAX_CELLS = 250_000_000  # 4 GB
+MAX_MATRIX_CELLS = 250_000_000  # 4 GB
 
 
 def find_matrix(
@@ -30,19 +30,17 @@ def find_matrix(
 ) -> Matrix:
     origins = as_sequence(origins, "origins")
     destinations = origins if destinations is None else as_sequence(destinations, "destinations")
-    if len(origins) * len(destinations) > MAX_CELLS:
+    if len(origins) * len(destinations) > MAX_MATRIX_CELLS:
         raise InputError(
-            f"A matrix of {len(origins):,} × {len(destinations):,} is over the limit of {MAX_CELLS:,} cells "
-            "in memory. Write it in blocks with matrix_to_parquet."
+            f"A matrix of {len(origins):,} × {len(destinations):,} is over the limit of "
+            f"{MAX_MATRIX_CELLS:,} cells in memory. Write it in blocks with matrix_to_parquet."
         )
     rows = place_all(engine, origins, geocode, max_snap_m, threads)
     columns = (
         rows if destinations is origins else place_all(engine, destinations, geocode, max_snap_m, threads)
     )
-    problems = [Problem("origin", *problem) for problem in sorted(rows.problems.items())]
-    problems += [Problem("destination", *problem) for problem in sorted(columns.problems.items())]
     stops = (Stops(engine.network.streets, placed.stops, placed.places) for placed in (rows, columns))
-    return Matrix(*tabulate(engine, rows.stops, columns.stops, threads), problems, *stops)
+    return Matrix(*tabulate(engine, rows.stops, columns.stops, threads), problems_of(rows, columns), *stops)
 
 
 def tabulate(engine: Engine, sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:
@@ -65,3 +63,8 @@ def tabulate(engine: Engine, sources: Array, targets: Array, threads: int) -> tu
         for _ in in_threads(fill, starts, min(threads, len(starts))):
             progress.advance()
     return (durations_s, distances_m) if side == FORWARD else (durations_s.T, distances_m.T)
+
+
+def problems_of(rows: Placed, columns: Placed) -> list[Problem]:
+    origins = [Problem("origin", *problem) for problem in sorted(rows.problems.items())]
+    return origins + [Problem("destination", *problem) for problem in sorted(columns.problems.items())]

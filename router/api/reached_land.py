@@ -21,7 +21,7 @@ MARGIN_M = 50  # how far from a street its land goes; the map knows no water, so
 CORRIDOR_M = 12  # likewise for a motorway or a bridge, which nobody can step off
 COURTYARD_M2 = 40_000  # land beyond the margin still counts if streets enclose no more of it than this
 SCOUTING_M = 50
-MAX_CELLS = 600_000
+MAX_GRID_CELLS = 600_000
 LEAST_CELL_M = 5
 
 
@@ -45,7 +45,9 @@ class ReachedLand:
         """Return the area reached in this time, with x as longitude."""
         scouts = self._sample(np.flatnonzero(self._has_land & (self._soonest_s <= seconds)), SCOUTING_M)
         reached = np.vstack((scouts.xy_m[scouts.seconds <= seconds], (0, 0)))
-        cell_m = max(math.sqrt(np.prod(np.ptp(reached, axis=0) + 4 * MARGIN_M) / MAX_CELLS), LEAST_CELL_M)
+        cell_m = max(
+            math.sqrt(np.prod(np.ptp(reached, axis=0) + 4 * MARGIN_M) / MAX_GRID_CELLS), LEAST_CELL_M
+        )
         border_m = SCOUTING_M + 4 * max(MARGIN_M, cell_m)
         low = np.floor((reached.min(axis=0) - border_m) / cell_m).astype(np.int64)
         high = np.ceil((reached.max(axis=0) + border_m) / cell_m).astype(np.int64)

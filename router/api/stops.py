@@ -1,4 +1,4 @@
-"""Reading the stops that users give, and saying why one cannot be used."""
+"""Reading the stops that users give."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ _COORDINATES = (
     re.compile(rf"[(\[]?\s*({_NUMBER})°?\s*[,;]\s*({_NUMBER})°?\s*[)\]]?", re.IGNORECASE),
     re.compile(rf"({_DECIMAL})°?[,;]?\s*(?<![0-9])({_DECIMAL})°?"),
 )
-MAX_STOPS = 10_000
+MAX_ROUTE_STOPS = 10_000
 
 
 def locate(stop: Any, geocode: Callable[[str], Place]) -> Located:

@@ -12,16 +12,17 @@ import xxhash
 
 from router.api.blocks import Block, Layout, encode
 from router.api.engine import Engine
+from router.api.matrices import problems_of
 from router.api.matrix_folder import claimed, store
 from router.api.placing import as_sequence, place_all
-from router.core.arrays import Array, Strings
+from router.core.arrays import Array
 from router.core.extras import require
 from router.core.files import PathLike
 from router.core.place import Place
 from router.core.progress import Progress
+from router.core.store import named_arrays
 from router.core.threads import in_threads
 from router.graph.network import Network
-from router.results.matrix import Problem
 from router.results.stored_matrix import StoredMatrix
 
 FORMAT_VERSION = 1
@@ -67,9 +68,7 @@ def stream_matrix(
             with closing(written), Progress("Matrix", len(missing)) as progress:
                 for _ in written:
                     progress.advance()
-    problems = [Problem("origin", *problem) for problem in sorted(rows.problems.items())]
-    problems += [Problem("destination", *problem) for problem in sorted(columns.problems.items())]
-    return StoredMatrix(path, problems, len(blocks), len(blocks) - len(missing))
+    return StoredMatrix(path, problems_of(rows, columns), len(blocks), len(blocks) - len(missing))
 
 
 def _write_here(
@@ -96,14 +95,11 @@ def _manifest(network: Network, sources: Array, targets: Array, layout: Layout) 
 
 
 def _arrays_of(network: Network) -> Iterator[Array]:
-    for section in network.sections().values():
-        for member in section.values():
-            if isinstance(member, Strings):
-                yield from (member.first, member.utf8)
-            elif member.dtype.names:  # field by field, since the padding in a record may hold anything
-                yield from (member[field] for field in member.dtype.names)
-            else:
-                yield member
+    for array in named_arrays(network.sections()).values():
+        if array.dtype.names:  # field by field, since the padding in a record may hold anything
+            yield from (array[field] for field in array.dtype.names)
+        else:
+            yield array
 
 
 def _digest(arrays: Iterable[Array]) -> str:

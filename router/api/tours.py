@@ -18,7 +18,7 @@ from router.core.threads import thread_count
 from router.graph.trip import Trip
 from router.results.tour import Tour
 
-MAX_STOPS = 1000
+MAX_TOUR_STOPS = 1000
 
 
 def find_tour(
@@ -30,9 +30,9 @@ def find_tour(
     max_snap_m: float,
 ) -> Tour:
     given = as_sequence(stops, "stops")
-    if not 2 <= len(given) <= MAX_STOPS:
+    if not 2 <= len(given) <= MAX_TOUR_STOPS:
         advice = "Add a stop." if len(given) < 2 else "Split them into several tours."
-        raise InputError(f"A tour takes from 2 to {MAX_STOPS:,} stops, not {len(given):,}. {advice}")
+        raise InputError(f"A tour takes from 2 to {MAX_TOUR_STOPS:,} stops, not {len(given):,}. {advice}")
     require_solver(len(given))
     placed = place_all(engine, given, geocode, max_snap_m, thread_count(None))
     last = len(given) - 1 if keep_last and not round_trip else None

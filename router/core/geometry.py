@@ -10,6 +10,7 @@ from router.core.arrays import Array
 EARTH_RADIUS_M = 6_371_009.0
 METRES_PER_DEGREE = EARTH_RADIUS_M * math.pi / 180
 E7 = 10_000_000  # stored coordinates are whole multiples of 1e-7 degrees, as in OSM
+METRES_PER_E7 = METRES_PER_DEGREE / E7
 
 
 def wrapped(degrees: Any) -> Any:

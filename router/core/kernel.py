@@ -1,6 +1,6 @@
 """How kernels are compiled and where the machine code is kept.
 
-Kernels allocate nothing: callers pass every buffer. That lets numba leave out reference counting,
+Most kernels allocate nothing: callers pass every buffer. That lets numba leave out reference counting,
 which otherwise costs more than the search itself wherever arrays are passed to a helper.
 """
 

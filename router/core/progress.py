@@ -1,5 +1,6 @@
-"""Progress bars on stderr, for work that turns out to be long."""
+"""Notices on stderr, and progress bars for work that turns out to be long."""
 
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -8,6 +9,12 @@ from contextvars import ContextVar
 from typing import Any
 
 _delay_s: ContextVar[float] = ContextVar("delay_s", default=1.0)
+
+
+def announce(message: str) -> None:
+    """Tell the user on stderr, without letting a service's text drive the terminal."""
+    if sys.stderr is not None:
+        print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", message), file=sys.stderr, flush=True)
 
 
 @contextmanager

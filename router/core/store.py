@@ -24,7 +24,8 @@ CHECKED_FROM = HEADER.size - 4
 Sections = Mapping[str, Mapping[str, Array | Strings]]
 
 
-def write(path: PathLike, facts: Mapping[str, Any], sections: Sections) -> None:
+def named_arrays(sections: Sections) -> dict[str, Array]:
+    """Return the arrays of these sections, by the names that they have in a file."""
     arrays: dict[str, Array] = {}
     for section, members in sections.items():
         for name, member in members.items():
@@ -32,9 +33,13 @@ def write(path: PathLike, facts: Mapping[str, Any], sections: Sections) -> None:
                 arrays |= {f"{section}.{name}.first": member.first, f"{section}.{name}.utf8": member.utf8}
             else:
                 arrays[f"{section}.{name}"] = member
+    return arrays
+
+
+def write(path: PathLike, facts: Mapping[str, Any], sections: Sections) -> None:
     entries, size = {}, 0
     body: list[Any] = []
-    for name, array in arrays.items():
+    for name, array in named_arrays(sections).items():
         entries[name] = {"type": _described(array.dtype), "shape": array.shape, "offset": size}
         padding = bytes(-array.nbytes % CACHE_LINE)
         body += [np.ascontiguousarray(array).reshape(-1).view(np.uint8), padding]

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from router.core.geometry import E7
+from router.core.geometry import E7, METRES_PER_E7
 from router.geocode.matches import Match
 from router.geocode.query import Area, Reading
 from router.geocode.spelling import words_of
-from router.geocode.tables import METRES_PER_E7, Fit, Point, Role, Tables
+from router.geocode.tables import Fit, Point, Role, Tables
 
 NEAR_M = 500  # people disagree by about this much on where a town or district ends
 

@@ -58,10 +58,6 @@ class Addresses:
 
     def reverse(self, lat: float, lon: float) -> Place:
         """Return the nearest mapped address."""
-        if not (-90 <= lat <= 90 and -180 <= lon <= 180):
-            raise InputError(
-                f"({lat}, {lon}) is not a point: lat lies from -90 to 90, and lon from -180 to 180."
-            )
         house = nearest_house(self.tables, (round(lat * E7), round(lon * E7)), REVERSE_WITHIN_M)
         if house is None:
             advice = (

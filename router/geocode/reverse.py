@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from router.core.geometry import E7, great_circle_m
+from router.core.geometry import E7, METRES_PER_E7, great_circle_m
 from router.geocode.houses import house_match
 from router.geocode.matches import Match
-from router.geocode.tables import METRES_PER_E7, Point, Source, Tables
+from router.geocode.tables import Point, Source, Tables
 
 
 def nearest_house(tables: Tables, point: Point, within_m: float) -> Match | None:

@@ -15,12 +15,11 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from router.core.arrays import Array, Strings
-from router.core.geometry import E7, METRES_PER_DEGREE
+from router.core.geometry import E7, METRES_PER_E7
 from router.core.store import Reader
 from router.geocode.spelling import name_spellings
 
 Point: TypeAlias = tuple[int, int]  # lat, lon in 1e-7 degrees
-METRES_PER_E7 = METRES_PER_DEGREE / E7
 
 
 class Role(IntEnum):

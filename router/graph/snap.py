@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record, records
-from router.core.geometry import E7, METRES_PER_DEGREE
+from router.core.geometry import E7, METRES_PER_E7
 from router.core.kernel import helper, inlined, kernel, signed
 from router.graph.streets import CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, Streets
 from router.search import heap
@@ -40,7 +40,6 @@ WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the 
 OWN_STREET_EXTRA_M = 100  # and to reach the street that an address names
 NEXT_DOOR_M = 50
 FULL_CIRCLE_E7 = 360 * E7
-METRES_PER_E7 = METRES_PER_DEGREE / E7
 
 
 class StreetIndex(NamedTuple):

@@ -10,9 +10,9 @@ import requests
 from urllib3.exceptions import InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry
 
-from router.core.progress import Progress, progress_after
+from router.core.progress import Progress, announce, progress_after
 from router.sources.overpass_query import TIMEOUT_S
-from router.sources.service import USER_AGENT, Service, TryAgainError, announce, endpoint, host_of
+from router.sources.service import USER_AGENT, Service, TryAgainError, endpoint, host_of
 
 PUBLIC_URL = "https://overpass-api.de/api/interpreter"
 CONNECT_TIMEOUT_S = 15

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -16,6 +15,7 @@ from urllib.parse import urlsplit
 
 from router.core.errors import DownloadError, InputError
 from router.core.files import cache_folder
+from router.core.progress import announce
 
 # Looked up by name, because the package's top sits above every layer.
 USER_AGENT = f"street-router/{import_module('router').__version__}"
@@ -50,12 +50,6 @@ def endpoint(variable: str, default: str) -> str:
 def host_of(url: str) -> str:
     """Return the host and port alone: the rest of a URL may hold a key."""
     return urlsplit(url).netloc.rpartition("@")[2]
-
-
-def announce(message: str) -> None:
-    """Tell the user on stderr, without letting a service's text drive the terminal."""
-    if sys.stderr is not None:
-        print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", message), file=sys.stderr, flush=True)
 
 
 @dataclass(frozen=True)

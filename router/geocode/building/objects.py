@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, offsets
-from router.core.geometry import E7
+from router.core.geometry import E7, METRES_PER_E7
 from router.geocode.building.tags import is_street, kind_of, names_in, street_of
 from router.geocode.numbers import mapped_numbers, numbers_between
-from router.geocode.tables import METRES_PER_E7, Rank, Source
+from router.geocode.tables import Rank, Source
 from router.sources.extract import MISSING, Extract, Relation, Tags, Ways
 
 

@@ -5,8 +5,7 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from router.core.arrays import Array
-from router.core.geometry import E7
-from router.geocode.tables import METRES_PER_E7
+from router.core.geometry import E7, METRES_PER_E7
 from router.sources.extract import Ways
 
 # Pieces in the same or adjoining cells of a grid are one street. Within a village the cells are wider.
