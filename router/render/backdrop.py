@@ -32,7 +32,7 @@ KINDS = {
 KIND_OF_CLASS = {name: kind for kind, (_, names) in enumerate(KINDS.values()) for name in names.split()}
 OTHER_KIND = list(KINDS).index("street")
 WEIGHTS = np.array([weight for weight, _ in KINDS.values()])
-LEVELS = 3  # tunnel, ground, bridge
+STYLES = 3 * len(KINDS)  # each kind in a tunnel, on the ground and on a bridge
 
 
 def backdrop(
@@ -75,15 +75,24 @@ def _kinds(streets: Streets, edges: Array) -> Array:
     return np.array(kinds, np.int64)[inverse]
 
 
-def _describe(streets: Streets, edges: Array, middle_lon: float) -> dict[str, Any]:
+def edge_tags(streets: Streets, edges: Array) -> Array:
+    """Return text * STYLES + style for each edge, where the text is its name or else its number."""
     ways = streets.ways[streets.edges["way"][edges]]
     is_named = streets.texts.first[ways["name"] + 1] > streets.texts.first[ways["name"]]
-    texts, names = np.unique(np.where(is_named, ways["name"], ways["ref"]), return_inverse=True)
+    texts = np.where(is_named, ways["name"], ways["ref"]).astype(np.int64)
     flags = streets.edges["flags"][edges]
     levels = np.select([flags & TUNNEL > 0, flags & BRIDGE > 0], [0, 2], 1)
-    tags = (names * LEVELS + levels) * len(KINDS) + _kinds(streets, edges)
-    return {
-        "kinds": list(KINDS),
-        "names": [streets.texts[text].replace(";", " / ") for text in texts],
-        "lines": pack_edges(streets, edges, tags, middle_lon),
-    }
+    tags: Array = texts * STYLES + levels * len(KINDS) + _kinds(streets, edges)
+    return tags
+
+
+def legend(streets: Streets, texts: Array, styles: Array) -> tuple[dict[str, Any], Array]:
+    """Return a StreetLayer's kinds and names, and tags that refer to those. A text of -1 is no name."""
+    texts, names = np.unique(texts, return_inverse=True)
+    labels = [streets.texts[text].replace(";", " / ") if text >= 0 else "" for text in texts.tolist()]
+    return {"kinds": list(KINDS), "names": labels}, names * STYLES + styles
+
+
+def _describe(streets: Streets, edges: Array, middle_lon: float) -> dict[str, Any]:
+    layer, tags = legend(streets, *np.divmod(edge_tags(streets, edges), STYLES))
+    return layer | {"lines": pack_edges(streets, edges, tags, middle_lon)}

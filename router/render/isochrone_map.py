@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from router.core.place import Stop
 from router.graph.streets import Streets
 from router.render.backdrop import backdrop
-from router.render.lines import degrees, pack, pixels
+from router.render.lines import marker_points, pack, pixels
 from router.render.page import add_call, blank_map
 from router.render.route_map import PAGE_ASSETS, TRAVEL
 from router.render.tiles import tile_layer
@@ -34,7 +34,7 @@ def isochrone_map(
     if tiles:
         page.add_child(tile_layer(tiles))
     ends = np.array([(origin.lat, origin.lon), (origin.road_lat, origin.road_lon)])
-    at, road = degrees(pixels(ends, origin.road_lon)).round(7).tolist()
+    at, road = marker_points(ends, origin.road_lon)
     # Spokes to the rim, so that the streets which are kept first cover the whole area.
     rim = shapely.get_coordinates(areas[-1].polygon.convex_hull)[:, ::-1]
     spokes = np.insert(rim, np.arange(len(rim)), ends[1], axis=0)

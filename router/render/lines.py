@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from router.core.arrays import Array, offsets
+from router.core.arrays import Array, five_bit_digits, offsets
 from router.core.geometry import wrapped
 from router.graph.streets import Streets
 
@@ -19,6 +19,7 @@ WORLD_PX = 256 << 19
 MAX_LATITUDE = 85.0511287798  # where Web Mercator's square ends
 # None of these needs escaping in JSON, HTML or Jinja.
 ALPHABET = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", np.uint8)
+TOLERANCE_PX = 1
 LEAST_BYTES_PER_EDGE = 8  # bounds the first attempt to fit a budget, so that a country is never packed whole
 
 
@@ -37,24 +38,26 @@ def degrees(xy: Array) -> Array:
     return np.column_stack((np.degrees(np.arctan(np.sinh(-2 * np.pi * y))), 360 * x))
 
 
+def marker_points(coordinates: Array, middle_lon: float) -> list[list[float]]:
+    """Return [lat, lon] for each row, on the same pixel and copy of the world as a packed line through it."""
+    points: list[list[float]] = degrees(pixels(coordinates, middle_lon)).round(7).tolist()
+    return points
+
+
 def pack(xy: Array, counts: Array, tags: Array) -> str:
     """Pack lines that lie end to end in `xy`, each with a whole number for the page to read."""
     steps = np.diff(xy.astype(np.int64), axis=0, prepend=0).ravel()
     heads = np.column_stack((np.diff(tags, prepend=0), counts)).ravel()
     numbers: Array = np.insert(steps, np.repeat(2 * offsets(counts)[:-1], 2), heads)
-    unsigned = (numbers << 1) ^ (numbers >> 63)
-    rest = unsigned[:, None] >> np.arange(0, int(unsigned.max(initial=1)).bit_length() + 1, 5)
-    needed = rest > 0
-    needed[:, 0] = True
-    return bytes(ALPHABET[((rest & 31) + 32 * (rest > 31))[needed]]).decode()
+    return bytes(ALPHABET[five_bit_digits(numbers)]).decode()
 
 
-def pack_edges(
-    streets: Streets, edges: Array, tags: Array, middle_lon: float, tolerance_px: float = 1
-) -> str:
-    """Pack edges, joining those with one tag: long lines are smaller, and have room for a name."""
-    if not len(edges):
-        return ""
+def pack_line(coordinates: Array, middle_lon: float) -> str:
+    return pack(pixels(coordinates, middle_lon), np.array([len(coordinates)]), np.array([0]))
+
+
+def joined_edges(streets: Streets, edges: Array, tags: Array, middle_lon: float) -> tuple[Array, Array]:
+    """Return shapely lines in pixels, and their tags. Joined, edges pack smaller and have room for a name."""
     order = np.argsort(tags, kind="stable")
     distinct_tags, groups = np.unique(tags[order], return_inverse=True)
     coordinates, counts = streets.shapes(edges[order])
@@ -62,8 +65,15 @@ def pack_edges(
     pieces = np.asarray(shapely.linestrings(pixels(coordinates, middle_lon), indices=owners))
     joined = shapely.line_merge(shapely.multilinestrings(pieces, indices=groups))
     lines, groups = shapely.get_parts(joined, return_index=True)
-    lines = shapely.simplify(lines, tolerance_px, preserve_topology=False)
-    return pack(shapely.get_coordinates(lines), shapely.get_num_coordinates(lines), distinct_tags[groups])
+    return lines, distinct_tags[groups]
+
+
+def pack_edges(streets: Streets, edges: Array, tags: Array, middle_lon: float) -> str:
+    if not len(edges):
+        return ""
+    lines, line_tags = joined_edges(streets, edges, tags, middle_lon)
+    lines = shapely.simplify(lines, TOLERANCE_PX, preserve_topology=False)
+    return pack(shapely.get_coordinates(lines), shapely.get_num_coordinates(lines), line_tags)
 
 
 def within_budget(

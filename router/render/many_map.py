@@ -12,7 +12,7 @@ from router.core.units import format_distance, format_duration
 from router.graph.streets import Streets
 from router.render.backdrop import backdrop
 from router.render.drawable import Route, route_title
-from router.render.lines import degrees, pack, pixels
+from router.render.lines import marker_points, pack_line
 from router.render.page import add_call, blank_map
 from router.render.route_map import PAGE_ASSETS
 from router.render.tiles import tile_layer
@@ -31,12 +31,11 @@ def routes_map(
     points = _points([stop for route in routes.values() for stop in route.stops], streets)
     trips = [{"name": name, "problem": reasons.get(index)} for index, name in enumerate(names)]
     for index, route in routes.items():
-        xy = pixels(route.coordinates, points[0, 1])
         trips[index] |= {
             "title": route_title(route),
             "totals": f"{format_duration(route.duration_s)} · {format_distance(route.distance_m)}",
             "note": " ".join([*(stop.note for stop in route.stops if stop.note), *route.notes]),
-            "line": pack(xy, np.array([len(xy)]), np.array([0])),
+            "line": pack_line(route.coordinates, points[0, 1]),
         }
     return _page("Trips", "showRoutes", {"trips": trips}, points, streets, tiles)
 
@@ -55,7 +54,7 @@ def matrix_map(
     def described(stop: Stop | None) -> dict[str, Any]:
         if stop is None:
             return {}
-        at = degrees(pixels(np.array([(stop.lat, stop.lon)]), points[0, 1]))[0].round(7).tolist()
+        (at,) = marker_points(np.array([(stop.lat, stop.lon)]), points[0, 1])
         return {"at": at, "note": stop.note}
 
     data: dict[str, Any] = {

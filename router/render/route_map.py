@@ -11,7 +11,7 @@ from router.core.units import format_distance, format_duration
 from router.graph.streets import Streets
 from router.render.backdrop import backdrop
 from router.render.drawable import Leg, Route, route_title
-from router.render.lines import degrees, pack, pixels
+from router.render.lines import marker_points, pack_line
 from router.render.page import add_call, blank_map
 from router.render.tiles import tile_layer
 
@@ -64,13 +64,12 @@ def route_data(route: Route) -> dict[str, Any]:
     stops = []
     for index, stop in enumerate(route.stops):
         ends = np.array([(stop.lat, stop.lon), (stop.road_lat, stop.road_lon)])
-        at, road = degrees(pixels(ends, middle_lon)).round(7).tolist()
+        at, road = marker_points(ends, middle_lon)
         mark = ascii_uppercase[index] if len(route.stops) <= len(ascii_uppercase) else str(index + 1)
         stops.append({"mark": mark, "label": stop.label, "note": stop.note, "at": at, "road": road})
-    xy = pixels(route.coordinates, middle_lon)
     return _totals(route) | {
         "travel": TRAVEL.get(route.profile, route.profile),
-        "line": pack(xy, np.array([len(xy)]), np.array([0])),
+        "line": pack_line(route.coordinates, middle_lon),
         "stops": stops,
         "legs": [_totals(leg) for leg in route.legs],
         "notes": list(route.notes),
@@ -80,7 +79,7 @@ def route_data(route: Route) -> dict[str, Any]:
 def step_data(route: Route) -> list[dict[str, Any]]:
     """Return the `steps` that the scripts' stepsSection takes."""
     locations = np.array([step.location for step in route.steps])
-    places = degrees(pixels(locations, float(route.coordinates[0, 1]))).round(7).tolist()
+    places = marker_points(locations, float(route.coordinates[0, 1]))
     return [
         {name: getattr(step, name) for name in ("instruction", "type", "modifier", "exit")}
         | {"distance": "" if step.type == "arrive" else format_distance(step.distance_m), "at": at}

@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 
 from router.core.arrays import Array
-from router.graph.streets import BRIDGE, TUNNEL, Streets
-from router.render.backdrop import KIND_OF_CLASS, KINDS, LEVELS, OTHER_KIND, WEIGHTS
-from router.render.lines import WORLD_PX, pack, pixels
+from router.graph.streets import Streets
+from router.render.backdrop import KINDS, STYLES, WEIGHTS, edge_tags, legend
+from router.render.lines import WORLD_PX, joined_edges, pack
 from router.server.planner.flat_lines import Lines
 
 MAX_LINES = 50_000
@@ -21,17 +21,16 @@ MINOR_FROM_ZOOM = 13  # further out, the page paints no paths, tracks or service
 DETAIL_PX = 2
 LEAST_SPAN_PX = 1
 LEAST_NAMED_SPAN_PX = 30
-STYLES = LEVELS * len(KINDS)
 
 
 class Atlas:
-    """Lines in order of importance. Each has the tag that render/backdrop.py would give it."""
+    """Lines in order of importance."""
 
     def __init__(self, streets: Streets, middle_lon: float) -> None:
-        self._texts = streets.texts
-        edges, edge_tags = np.arange(len(streets.edges)), _tags(streets)
+        self._streets = streets
+        edges = np.arange(len(streets.edges))
         runs = np.split(edges, edges[EDGES_AT_ONCE::EDGES_AT_ONCE])
-        joined = (_joined(streets, run, edge_tags[run], middle_lon) for run in runs)
+        joined = (_joined(streets, run, middle_lon) for run in runs)
         xy, counts, boxes, tags = map(np.concatenate, zip(*joined, strict=True))
         spans, weights = np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T), WEIGHTS[tags % len(KINDS)]
         order = np.lexsort((-spans, -weights))
@@ -52,14 +51,9 @@ class Atlas:
 
         texts, styles = np.divmod(self._tags[shown], STYLES)
         has_room = self._spans[shown] >= LEAST_NAMED_SPAN_PX * screen_px
-        texts, names = np.unique(np.where(has_room, texts, -1), return_inverse=True)
-        tags = names * STYLES + styles
+        layer, tags = legend(self._streets, np.where(has_room, texts, -1), styles)
         order = np.argsort(tags, kind="stable")  # small steps between tags pack best
-        return {
-            "kinds": list(KINDS),
-            "names": [self._texts[text].replace(";", " / ") if text >= 0 else "" for text in texts.tolist()],
-            "lines": pack(*lines.take(order), tags[order]) if len(order) else "",
-        }
+        return layer | {"lines": pack(*lines.take(order), tags[order]) if len(order) else ""}
 
 
 class Atlases:
@@ -76,25 +70,8 @@ class Atlases:
             return self._made[streets]
 
 
-def _tags(streets: Streets) -> Array:
-    ways, flags = streets.ways, streets.edges["flags"]
-    classes, way_classes = np.unique(ways["road_class"], return_inverse=True)
-    kinds = np.array([KIND_OF_CLASS.get(streets.texts[text], OTHER_KIND) for text in classes])[way_classes]
-    is_named = streets.texts.first[ways["name"] + 1] > streets.texts.first[ways["name"]]
-    texts = np.where(is_named, ways["name"], ways["ref"]).astype(np.int64)
-    levels = np.select([flags & TUNNEL > 0, flags & BRIDGE > 0], [0, 2], 1)
-    tags: Array = (texts * STYLES + kinds)[streets.edges["way"]] + levels * len(KINDS)
-    return tags
-
-
-def _joined(streets: Streets, edges: Array, tags: Array, middle_lon: float) -> tuple[Array, ...]:
-    """Join the edges that share a tag; return the lines' points, counts of points, boxes and tags."""
-    order = np.argsort(tags, kind="stable")
-    distinct_tags, groups = np.unique(tags[order], return_inverse=True)
-    coordinates, counts = streets.shapes(edges[order])
-    owners = np.repeat(np.arange(len(edges)), counts)
-    pieces = np.asarray(shapely.linestrings(pixels(coordinates, middle_lon), indices=owners))
-    joined = shapely.line_merge(shapely.multilinestrings(pieces, indices=groups))
-    lines, groups = shapely.get_parts(joined, return_index=True)
+def _joined(streets: Streets, edges: Array, middle_lon: float) -> tuple[Array, ...]:
+    """Return the joined edges' points, counts of points, boxes and tags."""
+    lines, tags = joined_edges(streets, edges, edge_tags(streets, edges), middle_lon)
     xy = shapely.get_coordinates(lines).astype(np.int32)
-    return xy, shapely.get_num_coordinates(lines), shapely.bounds(lines), distinct_tags[groups]
+    return xy, shapely.get_num_coordinates(lines), shapely.bounds(lines), tags
