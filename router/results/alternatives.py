@@ -1,35 +1,23 @@
 """Different routes between the same two stops."""
 
-import json
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
-from router.core.files import PathLike
 from router.core.units import format_duration
 from router.graph.streets import Streets
-from router.render.drawable import OSM_COPYRIGHT_URL, OSM_CREDIT, route_title
+from router.render.drawable import route_title
+from router.results.mapped_list import MappedList
 from router.results.route import Route
-from router.results.saving import html_of, save_as
 
 if TYPE_CHECKING:
     import folium
 
 
-class Alternatives(Sequence[Route]):
+class Alternatives(MappedList[Route]):
     """The best route, then the others by rising cost. Where no other is worth taking, the best is alone."""
 
     def __init__(self, routes: list[Route], streets: Streets) -> None:
-        self._routes, self._streets = routes, streets
-
-    def __len__(self) -> int:
-        return len(self._routes)
-
-    @overload
-    def __getitem__(self, index: int) -> Route: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Route]: ...
-    def __getitem__(self, index: int | slice) -> Route | list[Route]:
-        return self._routes[index]
+        super().__init__(routes)
+        self._streets = streets
 
     @property
     def via(self) -> list[str]:
@@ -62,24 +50,11 @@ class Alternatives(Sequence[Route]):
 
         return alternatives_map(self, self.via, self._streets, tiles)
 
-    def save(self, path: PathLike, *, tiles: Any = None) -> None:
-        """Write a .html map or .geojson."""
-        writers = {
-            ".html": lambda: html_of(self.map(tiles=tiles)),
-            ".geojson": lambda: json.dumps(self.__geo_interface__, allow_nan=False) + "\n",
-        }
-        save_as(path, writers)
-
-    @property
-    def __geo_interface__(self) -> dict[str, Any]:
+    def _features(self) -> list[dict[str, Any]]:
         features = [route.__geo_interface__ for route in self]
         for rank, (feature, via) in enumerate(zip(features, self.via, strict=True), 1):
             feature["properties"] |= {"rank": rank, "via": via}
-        credit = f"{OSM_CREDIT}, {OSM_COPYRIGHT_URL}"
-        return {"type": "FeatureCollection", "attribution": credit, "features": features}
-
-    def _repr_html_(self) -> str:
-        return str(self.map()._repr_html_())
+        return features
 
     def __repr__(self) -> str:
         times = ", ".join(format_duration(route.duration_s) for route in self)

@@ -1,21 +1,18 @@
 """The areas within some travel times of a place."""
 
 import dataclasses
-import json
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 from shapely.geometry.polygon import orient
 
-from router.core.files import PathLike
 from router.core.geometry import METRES_PER_DEGREE
 from router.core.place import Stop
 from router.graph.network import Network
-from router.render.drawable import OSM_COPYRIGHT_URL, OSM_CREDIT
-from router.results.saving import html_of, save_as
+from router.render import geojson
+from router.results.mapped_list import MappedList
 
 if TYPE_CHECKING:
     import folium
@@ -40,14 +37,11 @@ class Isochrone:
         rings = [
             [shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts
         ]
-        return {
-            "type": "Feature",
-            "geometry": {"type": "MultiPolygon", "coordinates": rings},
-            "properties": {"minutes": self.minutes, "area_km2": self.area_km2},
-        }
+        geometry = {"type": "MultiPolygon", "coordinates": rings}
+        return geojson.feature(geometry, {"minutes": self.minutes, "area_km2": self.area_km2})
 
 
-class Isochrones(Sequence[Isochrone]):
+class Isochrones(MappedList[Isochrone]):
     """An `Isochrone` for each time, shortest first. Each contains those before it.
 
     Attributes:
@@ -55,18 +49,9 @@ class Isochrones(Sequence[Isochrone]):
     """
 
     def __init__(self, areas: list[Isochrone], origin: Stop, toward: bool, network: Network) -> None:
-        self._areas, self.origin, self.toward, self._streets = areas, origin, toward, network.streets
+        super().__init__(areas)
+        self.origin, self.toward, self._streets = origin, toward, network.streets
         self.profile = str(network.facts["profile"])
-
-    def __len__(self) -> int:
-        return len(self._areas)
-
-    @overload
-    def __getitem__(self, index: int) -> Isochrone: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Isochrone]: ...
-    def __getitem__(self, index: int | slice) -> Isochrone | list[Isochrone]:
-        return self._areas[index]
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
@@ -84,16 +69,7 @@ class Isochrones(Sequence[Isochrone]):
 
         return isochrone_map(self, self.origin, self.toward, self.profile, self._streets, tiles)
 
-    def save(self, path: PathLike, *, tiles: Any = None) -> None:
-        """Write a .html map or .geojson."""
-        writers = {
-            ".html": lambda: html_of(self.map(tiles=tiles)),
-            ".geojson": lambda: json.dumps(self.__geo_interface__, allow_nan=False) + "\n",
-        }
-        save_as(path, writers)
-
-    @property
-    def __geo_interface__(self) -> dict[str, Any]:
+    def _features(self) -> list[dict[str, Any]]:
         features = [area.__geo_interface__ for area in self]
         for feature in features:
             feature["properties"] |= {
@@ -101,11 +77,7 @@ class Isochrones(Sequence[Isochrone]):
                 "toward": self.toward,
                 "profile": self.profile,
             }
-        credit = f"{OSM_CREDIT}, {OSM_COPYRIGHT_URL}"
-        return {"type": "FeatureCollection", "attribution": credit, "features": features}
-
-    def _repr_html_(self) -> str:
-        return str(self.map()._repr_html_())
+        return features
 
     def __repr__(self) -> str:
         times = ", ".join(f"{area.minutes:g}" for area in self)

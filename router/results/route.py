@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -41,12 +41,8 @@ class Route:
         totals: Sequence[int] = (
             legs[0] if len(legs) == 1 else [sum(field) for field in zip(*legs, strict=True)]
         )
-        self.cost, self.duration_s, self.distance_m, self.settled = (
-            totals[0],
-            totals[1] / 1000,
-            totals[2] / 100,
-            totals[3],
-        )
+        self.cost, self.settled = totals[0], totals[3]
+        self.duration_s, self.distance_m = totals[1] / 1000, totals[2] / 100
         for unknown in trip.network.lacks:
             if unknown != "coordinates":
                 setattr(self, unknown, math.nan)
@@ -74,13 +70,10 @@ class Route:
         """The sum of a user's graph's own weights; on an OSM map, the cost in seconds or metres."""
         if (graph := self._network.user_graph) is None:
             return self.cost / (1000 if self._network.facts["metric"] == "time" else 100)
-        edges = self._pieces["edge"]
-        shares = (self._pieces["to_cm"] - self._pieces["from_cm"]) / self._network.streets.edges["length_cm"][
-            edges // 2
-        ]
-        return float(
-            np.cumsum(np.append(0, graph.weights[edges] * shares))[-1]
-        )  # left to right, as NetworkX adds
+        edges, covered_cm = self._pieces["edge"], self._pieces["to_cm"] - self._pieces["from_cm"]
+        shares = covered_cm / self._network.streets.edges["length_cm"][edges // 2]
+        # Left to right, as NetworkX adds; `sum` adds in pairs, and may differ in the last digit.
+        return float(np.cumsum(np.append(0, graph.weights[edges] * shares))[-1])
 
     @cached_property
     def node_ids(self) -> list[Any]:
@@ -163,11 +156,14 @@ class Route:
 
     def save(self, path: PathLike, *, tiles: Any = None) -> None:
         """Write a .html map, .geojson or .gpx."""
+        self._save(path, lambda: self.map(tiles=tiles))
+
+    def _save(self, path: PathLike, draw: Callable[[], "folium.Map"]) -> None:
         from router.render.geojson import route_geojson
         from router.render.gpx import route_gpx
 
         writers = {
-            ".html": lambda: html_of(self.map(tiles=tiles)),
+            ".html": lambda: html_of(draw()),
             ".geojson": lambda: route_geojson(self),
             ".gpx": lambda: route_gpx(self),
         }

@@ -10,8 +10,8 @@ from router.search.graph import NONE
 
 
 def describe_stop(streets: Streets, stop: Record, place: Place | None) -> Stop:
-    lat, lon, *on_road = (float(stop[name]) for name in ("lat", "lon", "snap_m", "road_lat", "road_lon"))
-    snap_m, road_lat, road_lon = on_road
+    fields = ("lat", "lon", "snap_m", "road_lat", "road_lon")
+    lat, lon, snap_m, road_lat, road_lon = (float(stop[field]) for field in fields)
     if place:
         return Stop(place.label, lat, lon, snap_m, road_lat, road_lon, place.precision, place.note)
     names = (streets.text(stop["edge"], field) for field in ("name", "ref"))

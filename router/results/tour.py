@@ -9,7 +9,6 @@ from router.core.files import PathLike
 from router.core.place import Place, Stop
 from router.graph.trip import Trip
 from router.results.route import Route
-from router.results.saving import html_of, save_as
 
 if TYPE_CHECKING:
     import folium
@@ -51,16 +50,7 @@ class Tour(Route):
 
     def save(self, path: PathLike, *, tiles: Any = None, names: Sequence[str] | None = None) -> None:
         """Write a .html map, .geojson or .gpx, with your `names` for the stops."""
-        from router.render.geojson import route_geojson
-        from router.render.gpx import route_gpx
-
-        named = self._with(self.named_stops(names))
-        writers = {
-            ".html": lambda: html_of(self.map(tiles=tiles, names=names)),
-            ".geojson": lambda: route_geojson(named),
-            ".gpx": lambda: route_gpx(named),
-        }
-        save_as(path, writers)
+        self._with(self.named_stops(names))._save(path, lambda: self.map(tiles=tiles, names=names))
 
     def _visited(self, names: Sequence[str] | None) -> list[str]:
         """Return a name for each of `stops`: the user's, else its label."""
