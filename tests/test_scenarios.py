@@ -164,3 +164,14 @@ def test_a_map_with_every_street_closed_has_no_street_at_any_distance(tmp_path):
     street = Drawing("a b", {"ab": ""})
     with pytest.raises(router.OutsideMapError):
         street.open(tmp_path).scenario(closed=1).route(*street.points.values(), max_snap_m=np.inf)
+
+
+def test_each_of_several_areas_closes_its_streets_and_must_touch_one(tmp_path):
+    street = Drawing("a 1 b 2 c 3 d", {"ab": "", "bc": "", "cd": ""})
+    city = street.open(tmp_path)
+    first, last = (shapely.Point(street.points[mark][::-1]).buffer(1e-4) for mark in "13")
+    route = city.scenario(closed=[first, last]).route(street.points["a"], street.points["d"])
+    assert street.spell(route) == "bc"
+    for areas in ([shapely.box(1, 2, 3, 4)], [first, shapely.box(1, 2, 3, 4), last]):
+        with pytest.raises(InputError, match=r"lat 2\.0000, lon 1\.0000, touches no street"):
+            city.scenario(closed=areas)

@@ -25,11 +25,10 @@ def change(network: Network, avoid: Any, closed: Any, speeds: Mapping[int, float
     streets, avoid, closed = network.streets, _listed(avoid), _listed(closed)
     is_closed = streets.edges["flags"] & (CLOSED | _avoided_flags(avoid)) > 0
     is_closed[_edges_of_ways(network, [item for item in closed if _is_way_id(item)])[0]] = True
-    for item in closed:
-        if isinstance(item, str):
-            is_closed[_edges_named(network, item)] = True
-        elif not _is_way_id(item):
-            is_closed[_edges_in(streets, item)] = True
+    for name in (item for item in closed if isinstance(item, str)):
+        is_closed[_edges_named(network, name)] = True
+    if areas := [item for item in closed if not (isinstance(item, str) or _is_way_id(item))]:
+        is_closed[_edges_touching(streets, areas)] = True
 
     old, is_shut = network.turns.passages, is_closed.repeat(2)
     passages, user_graph = old.copy(), network.user_graph
@@ -134,26 +133,27 @@ def _edges_named(network: Network, name: str) -> Array:
     raise _unknown(network, f"street {name!r}", advice)
 
 
-def _edges_in(streets: Streets, area: Any) -> Array:
-    """Return the edges that touch a polygon whose x is longitude."""
+def _edges_touching(streets: Streets, areas: list[Any]) -> Array:
+    """Return the edges that touch any of these polygons, whose x is longitude."""
     import shapely
 
-    if not isinstance(area, shapely.Polygon | shapely.MultiPolygon) or area.is_empty:
-        raise InputError(f"Cannot close {area!r:.60}. Give a street's name, a way's id or a shapely polygon.")
-    west, south, east, north = area.bounds
+    for area in areas:
+        if not isinstance(area, shapely.Polygon | shapely.MultiPolygon) or area.is_empty:
+            raise InputError(
+                f"Cannot close {area!r:.60}. Give a street's name, a way's id or a shapely polygon."
+            )
+    west, south, east, north = shapely.total_bounds(areas)
     near = streets.edges_in(south, west, north, east)
     points, counts = streets.shapes(near)
-    lines: Any = (
-        shapely.linestrings(points[:, ::-1], indices=np.repeat(np.arange(len(near)), counts))
-        if len(near)
-        else []
-    )
-    edges: Array = near[shapely.intersects(shapely.make_valid(area), np.asarray(lines, object))]
-    if not len(edges):
+    lines: Any = shapely.linestrings(points[:, ::-1], indices=np.repeat(np.arange(len(near)), counts))
+    touching, touched = shapely.STRtree(lines).query(shapely.make_valid(areas), "intersects")
+    if idle := set(range(len(areas))) - set(touching.tolist()):
+        west, south, *_ = areas[min(idle)].bounds
         raise InputError(
             f"The area to close, at lat {south:.4f}, lon {west:.4f}, touches no street. "
             "A polygon's x is longitude."
         )
+    edges: Array = near[touched]
     return edges
 
 
