@@ -87,3 +87,10 @@ def test_an_unknown_address_is_looked_up_once_however_many_trips_have_it(sample,
     routes = sample.routes([("Nowhere Lane 5", END)] * 3)
     assert [type(problem) for problem in routes] == [AddressNotFoundError] * 3
     assert asked == ["Nowhere Lane 5", END]
+
+
+def test_a_column_of_numbers_can_name_what_a_map_shows(sample, tmp_path):
+    ids, path = np.array([4711]), tmp_path / "map.html"
+    for result, names in ((sample.routes([(START, END)]), ids), (sample.matrix([START]), (ids, ids))):
+        result.save(path, names=names)
+        assert '"name":"4711"' in path.read_text(encoding="utf-8")

@@ -187,3 +187,9 @@ def test_a_stop_on_a_two_way_graphml_edge_can_leave_either_way(tmp_path):
     west, east = (50, 10.0004), (50, 10.0006)
     assert city.route(west, east).distance_m == pytest.approx(14, abs=0.1)
     assert city.route(east, west).distance_m == pytest.approx(14, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["route.html", "route.geojson", "route.gpx"])
+def test_a_route_without_coordinates_cannot_be_saved(name, tmp_path):
+    with pytest.raises(InputError, match="no x and y"):
+        Router.from_networkx(nx.path_graph(3), None).route_nodes(0, 2).save(tmp_path / name)

@@ -29,7 +29,7 @@ def routes_map(
 ) -> folium.Map:
     """Return a map of the routes that were found, whose panel also lists the trips that failed."""
     points = _points([stop for route in routes.values() for stop in route.stops], streets)
-    trips = [{"name": name, "problem": reasons.get(index)} for index, name in enumerate(names)]
+    trips = [{"name": str(name), "problem": reasons.get(index)} for index, name in enumerate(names)]
     for index, route in routes.items():
         trips[index] |= {
             "title": route_title(route),
@@ -59,7 +59,7 @@ def matrix_map(
 
     data: dict[str, Any] = {
         role: [
-            {"name": name, "problem": why.get(index)} | described(stop)
+            {"name": str(name), "problem": why.get(index)} | described(stop)
             for index, (name, stop) in enumerate(zip(labels, side, strict=True))
         ]
         for role, side, labels, why in zip(("origins", "destinations"), sides, names, reasons, strict=True)

@@ -162,6 +162,7 @@ class Route:
         from router.render.geojson import route_geojson
         from router.render.gpx import route_gpx
 
+        self._network.require_coordinates()
         writers = {
             ".html": lambda: html_of(draw()),
             ".geojson": lambda: route_geojson(self),
