@@ -216,3 +216,19 @@ def test_the_cache_command_lists_and_clears_only_its_own(tmp_path, monkeypatch):
     assert "1 entry" in run("cache", "--clear").out
     assert list((tmp_path / "maps").iterdir()) == [mine]
     assert run("cache", "everything").status == 1
+
+
+def test_the_same_source_gives_the_same_file_in_every_process(tmp_path):
+    countries = dict(zip("wxyz", ("DE", "NL", "BE", "LU"), strict=True))
+    nodes = {mark: f"addr:street=Rim|addr:housenumber=1|addr:country={countries[mark]}" for mark in countries}
+    source = Drawing("a  b\nwxyz", {"ab": "name=Rim"}, nodes).write(tmp_path)
+    code = "import sys, router; router.Router.open(sys.argv[1], cache_dir=sys.argv[2])"
+    for seed in "12":
+        subprocess.run(
+            [sys.executable, "-c", code, source, tmp_path / seed],
+            check=True,
+            cwd=Path(router.__file__).parents[1],
+            env=os.environ | {"PYTHONHASHSEED": seed},
+        )
+    first, second = (path.read_bytes() for path in tmp_path.rglob("*.router"))
+    assert first == second

@@ -37,7 +37,7 @@ class Settings:
         self._texts = texts
         self.areas: set[tuple[str, Role, int]] = set()  # a name, its role, and the text of its main name
         self.countries = {tags["addr:country"] for tags in objects.tags if "addr:country" in tags}
-        for country in self.countries:
+        for country in sorted(self.countries):  # in order, so that every run makes the same file
             self._area(country, Role.REGION)
         points = objects.points
         boundaries = sorted(self._boundaries(extract, objects), key=lambda boundary: boundary.level)
