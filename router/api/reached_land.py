@@ -12,7 +12,7 @@ from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from router.api.street_times import StreetTimes
-from router.core.arrays import Array, Record, offsets, ranges
+from router.core.arrays import Array, Record, ranges
 from router.core.geometry import METRES_PER_DEGREE, wrapped
 from router.core.outlines import outline
 from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, Streets
@@ -21,7 +21,7 @@ MARGIN_M = 50  # how far from a street its land goes; the map knows no water, so
 CORRIDOR_M = 12  # likewise for a motorway or a bridge, which nobody can step off
 COURTYARD_M2 = 40_000  # land beyond the margin still counts if streets enclose no more of it than this
 SCOUTING_M = 50
-MAX_CELLS = 600_000
+MAX_GRID_CELLS = 600_000
 LEAST_CELL_M = 5
 
 
@@ -45,7 +45,9 @@ class ReachedLand:
         """Return the area reached in this time, with x as longitude."""
         scouts = self._sample(np.flatnonzero(self._has_land & (self._soonest_s <= seconds)), SCOUTING_M)
         reached = np.vstack((scouts.xy_m[scouts.seconds <= seconds], (0, 0)))
-        cell_m = max(math.sqrt(np.prod(np.ptp(reached, axis=0) + 4 * MARGIN_M) / MAX_CELLS), LEAST_CELL_M)
+        cell_m = max(
+            math.sqrt(np.prod(np.ptp(reached, axis=0) + 4 * MARGIN_M) / MAX_GRID_CELLS), LEAST_CELL_M
+        )
         border_m = SCOUTING_M + 4 * max(MARGIN_M, cell_m)
         low = np.floor((reached.min(axis=0) - border_m) / cell_m).astype(np.int64)
         high = np.ceil((reached.max(axis=0) + border_m) / cell_m).astype(np.int64)
@@ -73,11 +75,8 @@ class ReachedLand:
         owner = np.repeat(np.arange(len(edges)), counts)
         shares = (ranges(np.zeros_like(counts), counts) + 0.5) / counts[owner]
 
-        # Laid end to end with gaps, the shapes form one line to interpolate along.
-        start_cm, point_counts = offsets(lengths_cm + 1)[:-1], streets.point_counts()[edges]
-        points = ranges(streets.edges["first_point"][edges], point_counts)
-        line_cm = np.repeat(start_cm, point_counts) + streets.points["along_cm"][points]
-        line_m = wrapped(streets.coordinates(points)[:, ::-1] - self._origin) * self._m_per_degree
+        start_cm, line_cm, coordinates = streets.as_one_line(edges)
+        line_m = wrapped(coordinates[:, ::-1] - self._origin) * self._m_per_degree
         wanted_cm = start_cm[owner] + shares * lengths_cm[owner]
         xy_m = np.column_stack([np.interp(wanted_cm, line_cm, axis) for axis in line_m.T])
         return _Samples(xy_m, self._times.at(edges[owner], shares), streets.edges["flags"][edges][owner])
