@@ -175,3 +175,9 @@ def test_each_of_several_areas_closes_its_streets_and_must_touch_one(tmp_path):
     for areas in ([shapely.box(1, 2, 3, 4)], [first, shapely.box(1, 2, 3, 4), last]):
         with pytest.raises(InputError, match=r"lat 2\.0000, lon 1\.0000, touches no street"):
             city.scenario(closed=areas)
+
+
+def test_no_route_names_the_scenario(tmp_path):
+    road = Drawing("a b c d", {"ab": "", "bc": "toll=yes", "cd": ""}, step_m=500)
+    with pytest.raises(NoRouteError, match=r"scenario may be the cause \(.*toll"):
+        road.route(road.open(tmp_path).scenario(avoid="toll"), "ad")

@@ -10,13 +10,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import osmium
 import pytest
 import xxhash
 
 import router
-from command import run
+from command import python, run
 from drawing import Drawing
 from router import InputError, MapFileError, Router, RouterError
+from router.api.opening import SAMPLE
 from router.core import store
 
 FORMAT_1 = Path(__file__).parent / "data" / "format-1.router"
@@ -232,3 +234,13 @@ def test_the_same_source_gives_the_same_file_in_every_process(tmp_path):
         )
     first, second = (path.read_bytes() for path in tmp_path.rglob("*.router"))
     assert first == second
+
+
+@pytest.mark.parametrize("name", ["city.osm.pbf", "city.osm"])
+def test_no_room_for_temporary_files_is_one_error(name, sample, tmp_path):
+    with osmium.SimpleWriter(tmp_path / name) as writer:
+        osmium.apply(SAMPLE, writer)
+    limited = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))"
+    command = f"{limited}; from router.cli import main; main(['info', {name!r}])"
+    status, _, err = python("-c", command, cwd=tmp_path, ROUTER_CACHE=str(tmp_path))
+    assert status == 1 and "TMPDIR" in err and "Traceback" not in err

@@ -166,6 +166,9 @@ def test_grids():
     assert grid_path(["..."] * 3, (0, 0), (2, 2), True).cost == pytest.approx(2 * math.sqrt(2))
     assert grid_path(["..."] * 3, (0, 0), (2, 2), True, diagonal_cost=1).cost == 2
     assert grid_path(["..."], (0, 0), (0, 2), costs=np.full((1, 3), 200, np.uint8)).cost == 400
+    for rows in ([[0, 1, 0]], "..#"):
+        with pytest.raises(ValueError, match="rows of text"):
+            grid_path(rows, (0, 0), (0, 2))
     for cell in ((0, 1), (-1, 0), (0, 2)):
         with pytest.raises(ValueError, match="wall or outside"):
             grid_path([".#"], (0, 0), cell)

@@ -42,7 +42,10 @@ def no_route(network: Network, ends: Sequence[Located], stops: Array) -> NoRoute
         why = "no street or ferry joins the two"
     else:
         why = "one-way streets, barriers or turn bans are in the way, or it is longer than a route may be"
-    return NoRouteError(
-        f"No route by {network.facts['profile']} from {start} to {end}: {why}. "
-        "Move the stop, or try another profile or a larger map."
+    changes = "; ".join(network.facts.get("scenario") or ())
+    advice = (
+        f"The scenario may be the cause ({changes:.200})."
+        if changes
+        else "Move the stop, or try another profile or a larger map."
     )
+    return NoRouteError(f"No route by {network.facts['profile']} from {start} to {end}: {why}. {advice}")

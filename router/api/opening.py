@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 import re
 from collections.abc import Callable
 from functools import cache, partial
@@ -35,6 +36,8 @@ def open_map(
 ) -> tuple[Prepared, Path | None]:
     """Return the prepared map, and the cache entry that holds it if it came from a source file."""
     check_metric(metric)
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{path!r:.60} is not a file's path. For a NetworkX graph, use from_networkx.")
     area = None
     if within is not None:
         from router.sources.area import as_area

@@ -28,6 +28,9 @@ def prepare(
     ] = None,
 ) -> None:
     """Precompute a map, and write it as one .router file."""
+    from router.search.landmarks import check_landmark_options
+
+    check_landmark_options(landmarks, selection)  # before the long part
     with progress_after(0):
         city = streets.of_file(file).open().prepare(landmarks, hierarchy, selection=selection)
     facts = city.info()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from router.core.errors import InputError
 
 MAX_ROWS = 1_000_000
-MAX_CELLS = 20_000_000
+MAX_SHEET_CELLS = 20_000_000
 HEADER_WITHIN = 50  # rows that are not empty
 HeaderTest: TypeAlias = Callable[[Sequence[str]], bool]
 
@@ -65,8 +65,10 @@ def find_header(rows: Sequence[Row], is_header: HeaderTest) -> int | None:
 
 
 def check_size(path: Path, rows: int, cells: int) -> None:
-    if rows > MAX_ROWS or cells > MAX_CELLS:
-        raise InputError(f"{path} is over the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells. Split it.")
+    if rows > MAX_ROWS or cells > MAX_SHEET_CELLS:
+        raise InputError(
+            f"{path} is over the limit of {MAX_ROWS:,} rows or {MAX_SHEET_CELLS:,} cells. Split it."
+        )
 
 
 def fill_table(table: Table, rows: Iterable[Row]) -> Table:

@@ -13,6 +13,7 @@ import osmium
 from osmium.osm import mutable
 
 from router.core.errors import MapFileError
+from router.sources.scratch import writing
 
 HISTORY_ADVICE = "Use a plain extract, or make one with `osmium time-filter`."
 _COMPRESSIONS: dict[bytes, tuple[str, Callable[..., Any]]] = {
@@ -42,7 +43,7 @@ def as_pbf(path: Path, scratch: Path) -> Path:
     copy = scratch / "copy.osm.pbf"
     output = osmium.io.File(str(copy), "pbf,pbf_compression=none,add_metadata=version,locations_on_ways=true")
     opening = head.removeprefix(b"\xef\xbb\xbf").lstrip()[:1]
-    with opener(path, "rb") as file, osmium.SimpleWriter(output) as writer:
+    with opener(path, "rb") as file, writing(output) as writer:
         if opening == b"{":
             _copy_overpass_json(path, file, writer)
         elif opening == b"<" or head[:2] in (b"\xff\xfe", b"\xfe\xff"):

@@ -16,6 +16,7 @@ from router.core.progress import Progress
 from router.sources import opl
 from router.sources.extract import MISSING, Extract, Relation, Ways
 from router.sources.formats import HISTORY_ADVICE, as_pbf, refuse_history
+from router.sources.scratch import writing
 
 ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
 SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical", "maxlength", "maxweight")
@@ -94,10 +95,7 @@ class Passes:
 
     def lines(self, kind: osmium.osm.osm_entity_bits, *handlers: Any) -> Iterator[str]:
         output = osmium.io.File(str(self.text), opl.FORMAT)
-        with (
-            osmium.io.Reader(self.source, kind) as reader,
-            osmium.SimpleWriter(output, overwrite=True) as writer,
-        ):
+        with osmium.io.Reader(self.source, kind) as reader, writing(output) as writer:
             osmium.apply(reader, *handlers, writer)
         with self.text.open(encoding="utf-8", newline="\n") as file:
             yield from file

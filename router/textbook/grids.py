@@ -40,6 +40,12 @@ def grid_neighbors(
     rows: Rows, diagonal: bool = False, *, costs: Costs | None = None, diagonal_cost: float = SQRT_2
 ) -> Neighbors:
     """Return a grid's moves. One costs its length times the cost of the cell that it enters."""
+    if isinstance(rows, str) or not all(
+        isinstance(row, str) or all(isinstance(cell, str) for cell in row) for row in rows
+    ):
+        raise ValueError(
+            'rows must be a list of rows of text, such as ["..#", "..."]. Give numbers as costs.'
+        )
 
     def neighbors(cell: Cell) -> Iterator[tuple[Cell, float]]:
         for down, right in STRAIGHT + DIAGONAL if diagonal else STRAIGHT:
@@ -70,8 +76,6 @@ def grid_path(
     diagonal_cost: float = SQRT_2,
 ) -> Result | None:
     """Find the cheapest path by A*, with the strongest heuristic that fits the moves."""
-    if isinstance(rows, str):
-        raise ValueError("rows must be a list of rows. Split a picture with splitlines().")
     if diagonal_cost != 1 and not math.isclose(diagonal_cost, SQRT_2):
         raise ValueError(f"diagonal_cost must be √2 or 1, not {diagonal_cost!r}.")
     least_cost: float = 1
@@ -82,10 +86,10 @@ def grid_path(
         if not all(cost >= 0 for row in costs for cost in row):
             raise ValueError("Each of costs must be 0 or more.")
         least_cost = min((cost for row in costs for cost in row), default=1)
+    neighbors = grid_neighbors(rows, diagonal, costs=costs, diagonal_cost=diagonal_cost)
     start, goal = (start[0], start[1]), (goal[0], goal[1])
     for name, cell in (("start", start), ("goal", goal)):
         if not _is_open(rows, costs, cell):
             raise ValueError(f"The {name} {cell} is a wall or outside the grid. A cell is (row, column).")
     distance = manhattan if not diagonal else chebyshev if diagonal_cost == 1 else octile
-    neighbors = grid_neighbors(rows, diagonal, costs=costs, diagonal_cost=diagonal_cost)
     return astar(start, goal, neighbors, lambda cell: least_cost * distance(cell, goal))
