@@ -112,15 +112,19 @@ class Engine:
         positions = self.network.great_circle.positions if method & GREAT_CIRCLE else NO_POSITIONS
         return legs, find_legs(tools.bundled, positions, method, sources, targets, legs)
 
+    def trip(self, stops: Array, algorithm: str, tools: Tools) -> Trip:
+        """Join stops that are already snapped. A leg with no route costs UNREACHABLE."""
+        return Trip(self.network, stops, *self.legs(stops[:-1], stops[1:], algorithm, tools))
+
     def route(self, located: Sequence[Located], algorithm: str, max_snap_m: float, tools: Tools) -> Route:
         stops = np.array([stop_request(stop) for stop in located], STOP)
         self.snap(stops, max_snap_m, tools)
-        legs, edges = self.legs(stops[:-1], stops[1:], algorithm, tools)
-        costs = legs["cost"].tolist()
+        trip = self.trip(stops, algorithm, tools)
+        costs = trip.legs["cost"].tolist()
         if UNREACHABLE in costs:
             for stop, edge in zip(located, stops["edge"], strict=True):
                 if edge == NONE:
                     raise outside_map(self.network, stop, max_snap_m)
             leg = costs.index(UNREACHABLE)
             raise no_route(self.network, located[leg : leg + 2], stops[leg : leg + 2])
-        return Route(Trip(self.network, stops, legs, edges), [place for _, _, place in located], algorithm)
+        return Route(trip, [place for _, _, place in located], algorithm)

@@ -22,7 +22,7 @@ def route_nodes(engine: Engine, start: Hashable, end: Hashable, algorithm: str) 
     network = engine.network
     stops = np.array([_stop_at(network, network.point_of(node)) for node in (start, end)], STOP)
     with engine.tools.borrowed() as tools:
-        trip = Trip(network, stops, *engine.legs(stops[:1], stops[1:], algorithm, tools))
+        trip = engine.trip(stops, algorithm, tools)
     if trip.legs["cost"][0] < UNREACHABLE:
         if network.user_graph and start != end:
             trip = _on_float_weights(engine, network.user_graph, trip)

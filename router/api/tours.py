@@ -15,7 +15,6 @@ from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.place import Place
 from router.core.threads import thread_count
-from router.graph.trip import Trip
 from router.results.tour import Tour
 
 MAX_TOUR_STOPS = 1000
@@ -54,9 +53,9 @@ def tour_through(
 
     stops, algorithm = placed.stops.take(visits), engine.choose("auto")
     with engine.tools.borrowed() as tools:
-        legs, edges = engine.legs(stops[:-1], stops[1:], algorithm, tools)
+        trip = engine.trip(stops, algorithm, tools)
     places = [placed.places[visit] for visit in visits]
-    return Tour(Trip(engine.network, stops, legs, edges), places, algorithm, order)
+    return Tour(trip, places, algorithm, order)
 
 
 def _check_legs(engine: Engine, placed: Placed, costs: Array, visits: list[int]) -> None:

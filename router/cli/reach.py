@@ -1,6 +1,5 @@
 """Commands about what lies within reach, and the different ways to get there."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -65,6 +64,3 @@ def alternatives(
             say("No other route is both different enough and nearly as good.")
     if output:
         say_saved(output)
-
-
-COMMANDS: list[Callable[..., None]] = [isochrone, alternatives]

@@ -1,6 +1,5 @@
 """Commands that read and write spreadsheets."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -118,6 +117,3 @@ def _say_summary(summary: "Summary", noun: str, as_json: bool) -> None:
             if len(remarks) > SHOWN:
                 say(f"  and {len(remarks) - SHOWN:,} more, in the output")
     say_saved(summary.output)
-
-
-COMMANDS: list[Callable[..., None]] = [batch, matrix]

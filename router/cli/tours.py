@@ -1,7 +1,6 @@
 """The command that orders stops."""
 
 import os
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -93,11 +92,12 @@ def _read(
     path: Path, output: Path | None, address: str | None, lat: str | None, lon: str | None, encoding: str
 ) -> Given:
     from router.sheets.stops import read_stops
+    from router.sheets.writing import refuse_overwriting
 
     if not os.path.exists(path):  # unlike Path.exists, it takes a long address calmly
         raise InputError(f"There is no file {path}. Give a file of stops, or at least two stops.")
-    if output and output.exists() and output.samefile(path):
-        raise InputError(f"The output would replace the input, {path}. Choose another name.")
+    if output:
+        refuse_overwriting(output, [path])
     sheet = read_stops(path, address, lat, lon, encoding=encoding)
     if sheet.problems:
         position, problem = min(sheet.problems.items())
@@ -109,6 +109,3 @@ def _say_tour(found: "Tour", names: list[str] | None) -> None:
     for index, stop in enumerate(found.named_stops(names)):
         say_stop(f"{index % len(found.order) + 1:>4}  ", stop, found.legs[index - 1] if index else None)
     say(f"{len(found.order)} stops: {totals(found)} by {found.profile}", *found.notes)
-
-
-COMMANDS: list[Callable[..., None]] = [tour]

@@ -8,7 +8,6 @@ from router.api.alternatives import other_routes
 from router.api.placing import Placed
 from router.api.tours import tour_through
 from router.core.errors import NoRouteError
-from router.graph.trip import Trip
 from router.results.route import Route
 from router.search.graph import UNREACHABLE
 from router.server import limits
@@ -50,11 +49,11 @@ def _best_route(call: Call) -> Route:
     engine, stops = call.engine, call.snapped()
     algorithm = engine.choose("auto")
     with engine.tools.borrowed() as tools:
-        legs, edges = engine.legs(stops[:-1], stops[1:], algorithm, tools)
-    if UNREACHABLE in (costs := legs["cost"].tolist()):
+        found = engine.trip(stops, algorithm, tools)
+    if UNREACHABLE in (costs := found.legs["cost"].tolist()):
         leg = costs.index(UNREACHABLE)
         raise Refusal("NoRoute", f"No legal route leads from coordinate {leg} to coordinate {leg + 1}.")
-    return Route(Trip(engine.network, stops, legs, edges), [None] * len(stops), algorithm)
+    return Route(found, [None] * len(stops), algorithm)
 
 
 async def trip(call: Call) -> Response:

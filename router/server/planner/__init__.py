@@ -13,6 +13,7 @@ from router.server.planner.atlas import Atlases
 from router.server.planner.files import file_routes
 from router.server.planner.settings import page_settings
 from router.server.query import Query
+from router.server.replies import json_reply
 from router.server.site import Site
 
 
@@ -22,7 +23,7 @@ def routes(site: Site) -> list[BaseRoute]:
     atlases = Atlases(middle_lon)
 
     async def get_settings(request: Request) -> Response:
-        return await site.light(lambda: settings)
+        return json_reply(settings)
 
     async def get_streets(request: Request) -> Response:
         query, city = _read(site, request, "box", "zoom")
