@@ -13,9 +13,11 @@ from router.core.errors import InputError
 from router.core.threads import thread_count
 from router.geocode.index import Addresses
 from router.graph import from_networkx, from_osm
+from router.graph.coverage import box_rings
 from router.graph.network import Network
 from router.graph.rules.profile import Profile
 from router.search.bounds import DEFAULT_LANDMARKS
+from router.sources import extent
 from router.sources.extract import Extract
 from router.sources.networkx_graph import is_graphml, read_graph, read_graphml
 from router.sources.osm_file import read_osm
@@ -37,7 +39,14 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def prepare_file(path: Path, profile: Profile, metric: str, area: "BaseGeometry | None" = None) -> Prepared:
+def prepare_file(
+    path: Path,
+    profile: Profile,
+    metric: str,
+    area: "BaseGeometry | None" = None,
+    downloaded: "BaseGeometry | None" = None,
+) -> Prepared:
+    """Prepare the part of a file within `area`. `downloaded` is the area that the file was asked to hold."""
     if is_graphml(path):
         if area is not None:
             raise InputError(f"{path} is GraphML, which cannot be cut. Truncate the graph with OSMnx first.")
@@ -50,8 +59,22 @@ def prepare_file(path: Path, profile: Profile, metric: str, area: "BaseGeometry 
 
         extract = read_osm_within(path, area)
     network, addresses = from_osm.build_network(extract, profile, metric), Addresses.of(extract)
+    network.facts.update(_edge_facts(path, extract, area, downloaded))
     del extract
     return _with_landmarks(network, addresses)
+
+
+def _edge_facts(
+    path: Path, extract: Extract, area: "BaseGeometry | None", downloaded: "BaseGeometry | None"
+) -> dict[str, Any]:
+    """Return what a map records of where it ends."""
+    roads = extent.roads_of(extract.ways)
+    box = extent.file_box(path, roads) or extent.data_box(extract)
+    if (asked := area or downloaded) is None:
+        return {"coverage": box and box_rings(box)}
+    from router.sources.area import rings_of
+
+    return {"coverage": rings_of(asked, None if downloaded else box)}
 
 
 def prepare_graph(

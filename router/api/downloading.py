@@ -97,14 +97,14 @@ class Download:
         folder = cache_folder(self.cache_dir) / "downloads" / xxhash.xxh3_128_hexdigest(query.encode())
         source = next(folder.glob("*.osm.gz"), None)
         if source and not self.refresh:
-            opened = opening.open_map(source, self.profile, self.metric, self.cache_dir)
+            opened = opening.open_map(source, self.profile, self.metric, self.cache_dir, downloaded=area)
         else:
             announce(f"Downloading {name} ({size_km2(area):,.1f} km²).")
             stem = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40] or "place"
-            opened = self._fetch(query, source or folder / f"{stem}.osm.gz")
+            opened = self._fetch(query, area, source or folder / f"{stem}.osm.gz")
         return *opened, Fallback(self.online, known) if self.online or known else None
 
-    def _fetch(self, query: str, source: Path) -> tuple[Prepared, Path | None]:
+    def _fetch(self, query: str, area: BaseGeometry, source: Path) -> tuple[Prepared, Path | None]:
         """Keep a reply only once a map has been made of it, so that a bad one never replaces a good one."""
         from router.sources.overpass import fetch
 
@@ -115,7 +115,9 @@ class Download:
                 reply = Path(scratch) / source.name
                 fetch(query, reply)
                 try:
-                    opened = opening.open_map(reply, self.profile, self.metric, self.cache_dir)
+                    opened = opening.open_map(
+                        reply, self.profile, self.metric, self.cache_dir, downloaded=area
+                    )
                 except MapFileError as error:
                     raise _unusable(error, reply) from error
                 source.parent.mkdir(exist_ok=True)

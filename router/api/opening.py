@@ -21,6 +21,8 @@ from router.graph.rules.profiles import find_profile
 from router.search.hierarchy import Hierarchy
 
 if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
+
     from router.geocode.fallback import Fallback
     from router.sources.area import AreaLike
 
@@ -33,6 +35,7 @@ def open_map(
     metric: str | None,
     cache_dir: PathLike | None,
     within: "AreaLike | None" = None,
+    downloaded: "BaseGeometry | None" = None,
 ) -> tuple[Prepared, Path | None]:
     """Return the prepared map, and the cache entry that holds it if it came from a source file."""
     check_metric(metric)
@@ -50,7 +53,8 @@ def open_map(
                 raise InputError(f"{path} is already prepared, and cannot be cut. Cut the OSM file instead.")
             return _open_prepared(source, profile, metric), None
         rules, metric = find_profile(profile or "car"), metric or "time"
-        entry_name = partial(_entry_name, source, rules, metric, area.wkb if area else b"")
+        shapes = b"/".join(shape.wkb if shape else b"" for shape in (area, downloaded))
+        entry_name = partial(_entry_name, source, rules, metric, shapes)
         entry = cache_folder(cache_dir) / "maps" / entry_name()
     except OSError as error:
         raise MapFileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
@@ -59,7 +63,7 @@ def open_map(
 
     from router.api.building import prepare_file
 
-    prepared = prepare_file(source, rules, metric, area)
+    prepared = prepare_file(source, rules, metric, area, downloaded)
     if source.exists() and entry_name() != entry.name:
         raise MapFileError(f"{path} changed while it was being read. Open it again once it is complete.")
     keep_in_cache(prepared, entry)

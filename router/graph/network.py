@@ -12,6 +12,7 @@ from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
 from router.core.store import Reader, Sections
+from router.graph.coverage import Coverage, box_rings
 from router.graph.rules.access import Access
 from router.graph.snap import StreetIndex, index_streets
 from router.graph.streets import WELL_CONNECTED, Streets
@@ -26,7 +27,7 @@ LARGE_COMPONENT_VERTICES = 1000
 LACKABLE = ("coordinates", "distance_m", "duration_s")
 FACTS = {
     **dict.fromkeys(("source", "profile", "metric"), str),
-    **dict.fromkeys(("lacks", "scenario"), list | None),
+    **dict.fromkeys(("lacks", "scenario", "coverage", "cut_ends"), list | None),
     "keeps_left": bool,
     "restrictions_applied": int,
     "restrictions_dropped": dict,
@@ -66,6 +67,17 @@ class Network:
         """South, west, north and east."""
         lat, lon = self.streets.points["lat_e7"], self.streets.points["lon_e7"]
         return tuple(int(side) / E7 for side in (lat.min(), lon.min(), lat.max(), lon.max()))
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """The area that the map was made of or, if it records none, its streets' box."""
+        return Coverage.of(self.facts.get("coverage") or box_rings(self.bounds))
+
+    @property
+    def notes(self) -> list[str]:
+        """What every result on this network must say."""
+        changes = "; ".join(map(str, self.facts.get("scenario") or ()))
+        return [f"In this scenario: {changes}."] if changes else []
 
     @cached_property
     def lacks(self) -> list[str]:
@@ -147,5 +159,10 @@ class Network:
             name not in LACKABLE for name in lacks
         ):
             raise file.damaged("what it states of itself is impossible")
+        try:
+            Coverage.of(file.facts.get("coverage") or box_rings((0, 0, 0, 0)))
+            np.array(file.facts.get("cut_ends") or (), np.float64).reshape(-1, 2)
+        except (ValueError, TypeError, OverflowError) as error:
+            raise file.damaged("the area that it states is impossible") from error
         user_graph = UserGraph.read(file.section("user_graph"), streets) if file.has("user_graph") else None
         return cls(streets, TurnGraph.read(file.section("turns"), streets), file.facts, user_graph)

@@ -13,6 +13,7 @@ from router.core.geometry import METRES_PER_DEGREE
 
 AreaLike: TypeAlias = Sequence[float] | Polygon | MultiPolygon
 
+OUTLINE_TOLERANCE_M = 10
 ORDER = "A box is (south, west, north, east), and a polygon has x = lon, y = lat."
 
 
@@ -61,6 +62,16 @@ def widened(shape: BaseGeometry, margin_m: float) -> BaseGeometry:
     grown = affinity.scale(shape, narrowing, 1, origin=(0, 0)).buffer(margin, quad_segs=4)
     simple = affinity.scale(grown.simplify(margin / 4), 1 / narrowing, 1, origin=(0, 0))
     return simple.intersection(shapely.box(-180, -90, 180, 90))
+
+
+def rings_of(shape: BaseGeometry, box: Sequence[float] | None) -> list[list[list[float]]]:
+    """Return the outline of a shape's part in a box, as rings of (lat, lon) with no needless detail."""
+    if box:
+        south, west, north, east = box
+        if (part := shape.intersection(shapely.box(west, south, east, north))).area:
+            shape = part
+    rings = shapely.get_rings(shapely.get_parts(shape.simplify(OUTLINE_TOLERANCE_M / METRES_PER_DEGREE)))
+    return [shapely.get_coordinates(ring)[:, ::-1].round(7).tolist() for ring in rings]
 
 
 def outlines(shape: BaseGeometry, margin_m: float, max_points: int = 200) -> MultiPolygon:
