@@ -144,7 +144,8 @@ def test_what_cannot_be_reached(town):
 
 def test_each_coordinate_has_its_own_radius(url):
     far = text_of([POINTS[0], (60.3, 24.95)])
-    assert "Coordinate 1 " in get(f"{url}/table/v1/driving/{far}")["message"]
+    assert "Coordinate 1 " in get(f"{url}/route/v1/driving/{far}")["message"]
+    assert "Coordinate 1 " in get(f"{url}/table/v1/driving/{far}?radiuses=;1000")["message"]
     assert get(f"{url}/table/v1/driving/{far}?radiuses=;unlimited")["sources"][1]["distance"] > 10_000
     assert "Coordinate 0 " in get(f"{url}/table/v1/driving/{far}?radiuses=0;35000")["message"]
 
@@ -225,7 +226,11 @@ def test_coordinates_as_a_polyline(url):
         (f"route/v1/car/{TWO}?approaches=curb;curb", "NotImplemented", "approaches"),
         (f"route/v1/car/{TWO}?snapping=any", "NotImplemented", "snapping"),
         (f"route/v1/car/{THREE}?continue_straight=true", "NotImplemented", "continue_straight"),
-        (f"route/v1/car/{THREE}?waypoints=0;2", "NotImplemented", "waypoints"),
+        (f"route/v1/car/{THREE}?waypoints=0;1", "InvalidValue", "end with 2"),
+        (f"route/v1/car/{THREE}?waypoints=0;2;1;2", "InvalidValue", "rising"),
+        (f"route/v1/car/{THREE}?waypoints=0;3", "InvalidOptions", "waypoints"),
+        ("table/v1/car/60.17,24.94;60.17,24.95", "NoSegment", "lon,lat"),
+        ("route/v1/car/polyline(o_?steps=true", "InvalidQuery", "polyline"),
         (f"route/v1/car/{TWO}?alternatives=4", "TooBig", "alternatives"),
         (f"table/v1/car/{TWO}?sources=2", "InvalidOptions", "sources"),
         (f"table/v1/car/{TWO}?scale_factor=0", "InvalidOptions", "scale_factor"),

@@ -1,5 +1,6 @@
 """The server's own services, its guards, and the command."""
 
+import gc
 import re
 import signal
 import socket
@@ -7,8 +8,10 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import combinations
 from urllib.parse import quote
 
 import pytest
@@ -17,8 +20,9 @@ import shapely
 from browser import chromium
 from command import run
 from router import InputError, Router
-from router.server import create_app, running
+from router.server import create_app, limits, running
 from router.server.options import OPTIONS
+from router.server.site import Site
 from serving import fetch, get, serving
 
 TRIP = "24.9385,60.1652;24.9505,60.1745"
@@ -133,6 +137,54 @@ def test_a_head_without_end_is_cut_off(url):
     with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=30) as connection:
         connection.sendall(b"GET /health HTTP/1.1\r\nX: " + b"x" * 64_000)
         assert b"TooBig" in connection.recv(1000)
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /health HTTP/1.1\r\nHost: loc"])
+def test_a_client_that_never_asks_is_dropped(url, monkeypatch, sent):
+    monkeypatch.setattr(limits, "STALLED_S", 0.2)
+    with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=30) as connection:
+        connection.sendall(sent)
+        assert connection.recv(1) == b""
+
+
+def test_a_client_that_never_reads_is_dropped(url, monkeypatch):
+    monkeypatch.setattr(limits, "STALLED_S", 0.5)
+    dropped, lost = threading.Event(), running.BoundedProtocol.connection_lost
+    path = f"/table/v1/car/{';'.join([TRIP] * 500)}?annotations=duration,distance"  # over 10 MB of reply
+    with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=60) as connection:
+
+        def note_loss(protocol, error):
+            lost(protocol, error)
+            if protocol.client == address:
+                dropped.set()
+
+        address = connection.getsockname()
+        monkeypatch.setattr(running.BoundedProtocol, "connection_lost", note_loss)
+        connection.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        assert dropped.wait(60)
+        reply = connection.makefile("rb").read()
+    assert reply.startswith(b"HTTP/1.1 200") and not reply.endswith(b"]}")
+
+
+def test_a_client_may_wait_for_slow_work(url, monkeypatch):
+    def slowly(*_):
+        time.sleep(1)
+        raise InputError("Worth the wait.")
+
+    monkeypatch.setattr(limits, "STALLED_S", 0.3)
+    monkeypatch.setattr(Router, "geocode", slowly)
+    assert get(f"{url}/geocode?q=here")["message"] == "Worth the wait."
+
+
+def test_few_maps_with_excluded_roads_are_kept(city):
+    site = Site([city])
+    choices = [
+        frozenset(kinds) for size in (1, 2) for kinds in combinations(("toll", "ferry", "motorway"), size)
+    ]
+    maps = [weakref.ref(site.avoiding(site.city("car"), kinds)) for kinds in choices]
+    gc.collect()
+    assert sum(kept() is not None for kept in maps) == limits.KEPT_SCENARIOS < len(choices)
+    assert site.avoiding(site.city("car"), choices[-1]) is maps[-1]()
 
 
 def test_large_tables_do_not_hold_up_routes(url, monkeypatch):

@@ -1,5 +1,6 @@
 """The straight pieces between the points of a leg's shape."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +26,14 @@ def points_around(streets: Streets, stop: Record) -> Array:
     return around
 
 
-def segments_of(leg: Route) -> Segments:
-    """Return the segments of a route with one leg. They add up to it."""
+def segments_of(legs: Sequence[Route]) -> Segments:
+    """Return the segments of consecutive legs, end to end. They add up to the legs."""
+    node_ids, distances_m, durations_s = zip(*map(_segments_of_leg, legs), strict=True)
+    later_ids = [node_id for ids in node_ids[1:] for node_id in ids[1:]]
+    return Segments(node_ids[0] + later_ids, np.concatenate(distances_m), np.concatenate(durations_s))
+
+
+def _segments_of_leg(leg: Route) -> Segments:
     (line, points), pieces, streets = leg._shape, leg._pieces, leg._network.streets
     points = points.copy()
     for end in (0, -1):

@@ -55,7 +55,13 @@ class HostCheck:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             name = re.sub(r":[0-9]*$", "", Headers(scope=scope).get("host", "").lower())
-            if name not in self._names and not name.endswith(self._endings):
+            if not self._answers_to(name):
                 message = f"The server does not answer to the name {name!r:.60}. Add it with --allow-host."
                 return await error_reply(Refusal("InvalidHost", message))(scope, receive, send)
         await self.app(scope, receive, send)
+
+    def _answers_to(self, name: str) -> bool:
+        # VROOM calls this machine 0.0.0.0. That is an address, so no other site can make it its own.
+        if name == "0.0.0.0" and "127.0.0.1" in self._names:
+            return True
+        return name in self._names or name.endswith(self._endings)

@@ -1,4 +1,4 @@
-"""How much one request may ask for."""
+"""How much one request may ask for, and how much the server holds on to."""
 
 from router.server.replies import Refusal
 
@@ -9,6 +9,8 @@ NEAREST = 100
 ALTERNATIVES = 3
 ISOCHRONES = 6
 MINUTES = 10_000
+KEPT_SCENARIOS = 3  # maps without some kinds of road, for the option exclude
+STALLED_S = 10  # how long a client may take over a request, or leave a reply unread
 
 
 def at_most(limit: int, count: float, what: str) -> None:

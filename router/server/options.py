@@ -22,7 +22,7 @@ OPTIONS = {
         "alternatives": "`true`, or how many other routes to look for between two coordinates.",
         **_OUTPUT,
         "continue_straight": "`true` is refused on a route with a stop on the way, where it may turn round.",
-        "waypoints": "Refused, unless it lists every coordinate.",
+        "waypoints": "Indices of the coordinates that end legs, like `0;2`. The rest are silent.",
         **_COMMON,
     },
     "table": {

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from router.core.errors import InputError
+from router.server import limits
 from router.server.app import LOCAL_HOSTS
 from router.server.limits import REQUEST_BYTES
 from router.server.replies import Refusal, error_reply, to_json
@@ -23,9 +24,32 @@ FINISH_S = 5  # how long requests under way may take once the server is told to 
 
 
 class BoundedProtocol(HttpToolsProtocol):
-    """Uvicorn's fast parser would gather a request's head without limit."""
+    """Uvicorn would gather a request's head without limit, and wait for ever on a client that stalls."""
 
     _unfinished_bytes = 0
+    _reply_count = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._watch = self.loop.call_later(limits.STALLED_S, self._drop_if_stalled, (0, 0))
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._watch.cancel()
+        super().connection_lost(exc)
+
+    def on_response_complete(self) -> None:
+        self._reply_count += 1
+        super().on_response_complete()
+
+    def _drop_if_stalled(self, progress_before: tuple[int, int]) -> None:
+        """Only replies count as progress, so a request that trickles in does not keep its connection."""
+        unsent_bytes = self.transport.get_write_buffer_size()
+        progress = self._reply_count, unsent_bytes
+        is_working = self.cycle is not None and not self.cycle.response_complete and not unsent_bytes
+        if is_working or progress != progress_before:
+            self._watch = self.loop.call_later(limits.STALLED_S, self._drop_if_stalled, progress)
+        else:
+            self.transport.abort()  # closing would wait until the client had read everything
 
     def data_received(self, data: bytes) -> None:
         # Fed in pieces, the parser never holds much more than the limit, even behind a finished request.

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from starlette.requests import Request
@@ -9,10 +10,11 @@ from starlette.responses import Response
 
 from router.api.front import Router
 from router.core.errors import InputError
+from router.server import limits
 from router.server.queues import Queue
 from router.server.replies import Refusal
 
-ALIASES = {"driving": "car", "cycling": "bike", "bicycle": "bike", "walking": "foot"}
+ALIASES = {"driving": "car", "cycling": "bike", "bicycle": "bike", "walking": "foot", "walk": "foot"}
 
 
 class Site:
@@ -28,7 +30,7 @@ class Site:
         if not self.cities:
             raise InputError("There is no map to serve. Give at least one.")
         self.tiles = tiles
-        self._avoiding: dict[tuple[Router, frozenset[str]], Router] = {}
+        self._avoiding = lru_cache(limits.KEPT_SCENARIOS)(Router.scenario)
         self._changing = threading.Lock()
         # Slow work queues apart from quick work, so it cannot hold that up.
         self._light, self._medium, self._heavy = Queue(), Queue(), Queue()
@@ -45,13 +47,11 @@ class Site:
         )
 
     def avoiding(self, city: Router, kinds: frozenset[str]) -> Router:
-        """Return a map without these kinds of road. There are few such sets, so each is kept."""
+        """Return a map without these kinds of road. Each is a copy of the graph, so few are kept."""
         if not kinds:
             return city
         with self._changing:
-            if (city, kinds) not in self._avoiding:
-                self._avoiding[city, kinds] = city.scenario(sorted(kinds))
-            return self._avoiding[city, kinds]
+            return self._avoiding(city, tuple(sorted(kinds)))
 
     async def light(self, work: Callable[[], Any]) -> Response:
         """Reply with the result of work that takes a few milliseconds."""

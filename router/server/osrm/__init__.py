@@ -1,5 +1,8 @@
 """OSRM's HTTP API, version 1. Here, and nowhere else in the package, a point is written lon, lat."""
 
+import re
+from urllib.parse import unquote
+
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
@@ -12,6 +15,7 @@ from router.server.replies import Refusal
 from router.server.site import Site
 
 SERVICES = {service.__name__: service for service in (route, table, nearest, trip)}
+_REST_OF_POLYLINE = re.compile(rb"(.*?(?:\)|%29)(?:\.json)?)(?:\?(.*))?")
 
 
 def routes(site: Site) -> list[BaseRoute]:
@@ -22,6 +26,18 @@ def routes(site: Site) -> list[BaseRoute]:
             raise Refusal(code, f"There is no service {service!r:.40}. There are: {', '.join(SERVICES)}.")
         if version != "v1":
             raise Refusal("InvalidVersion", f"There is no version {version!r:.40}, only v1.")
-        return await SERVICES[service](Call(site, service, request))
+        return await SERVICES[service](Call(site, service, _with_whole_polyline(request)))
 
     return [Route("/{service}/{version}/{profile}/{coordinates:path}", answer)]
+
+
+def _with_whole_polyline(request: Request) -> Request:
+    """Clients leave a polyline's "?" unescaped, which puts the rest of it into the query string."""
+    start = request.path_params["coordinates"]
+    if not start.startswith("polyline") or ")" in start:
+        return request
+    if not (rest := _REST_OF_POLYLINE.fullmatch(request.scope["query_string"])):
+        return request
+    path_params = {**request.path_params, "coordinates": f"{start}?{unquote(rest[1])}"}
+    scope = {**request.scope, "path_params": path_params, "query_string": rest[2] or b""}
+    return Request(scope, request.receive)

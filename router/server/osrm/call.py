@@ -42,7 +42,8 @@ class Call:
             raise unsupported("approaches")
         if query.choice("snapping", "default", "any") == "any":
             raise unsupported("snapping=any")
-        self.radiuses_m = list(map(self._radius_m, self._for_each("radiuses")))
+        self._radiuses = self._for_each("radiuses")
+        self.radiuses_m = list(map(self._radius_m, self._radiuses))
         self.excluded = query.choices("exclude", AVOIDABLE, code="InvalidValue")
         self._hint = {"hint": ""} if query.flag("generate_hints", True) else {}
         self._skips_waypoints = query.flag("skip_waypoints")
@@ -55,6 +56,17 @@ class Call:
                 f"The option {name} has {len(values):,} values for {len(self.points):,} coordinates.",
             )
         return values
+
+    def indices(self, name: str) -> list[int]:
+        """Return the coordinates that an option lists; by default all."""
+        if (text := self.query.text(name, "all")) == "all":
+            return list(range(len(self.points)))
+        indices = [self.query.as_count(name, part) for part in text.split(";")]
+        if max(indices) >= len(self.points):
+            raise Refusal(
+                "InvalidOptions", f"The option {name} takes indices from 0 to {len(self.points) - 1}."
+            )
+        return indices
 
     def _radius_m(self, text: str) -> float:
         if text in ("", "unlimited"):
@@ -69,6 +81,28 @@ class Call:
 
     def snapped(self) -> Array:
         """Return a STOP on a street for each coordinate."""
+        stops = self._snap()
+        if NONE in (edges := stops["edge"].tolist()):
+            raise self.no_segment(edges.index(NONE))
+        return stops
+
+    def snapped_or_far(self) -> tuple[Array, Array]:
+        """Also return which coordinates are far from any street. Their STOPs say where the nearest one is.
+
+        A radius that the request sets must be met, as in OSRM, and so must one coordinate's at least.
+        """
+        stops = self._snap()
+        is_far = stops["edge"] == NONE
+        for index in np.flatnonzero(is_far).tolist():
+            if self._radiuses[index] or is_far.all():
+                raise self.no_segment(index)
+        far = stops[is_far]
+        with self.engine.tools.borrowed() as tools:
+            self.engine.snap(far, UNLIMITED_M, tools)
+        stops[is_far] = far
+        return stops, is_far
+
+    def _snap(self) -> Array:
         stops = np.zeros(len(self.points), STOP)
         stops["lat"], stops["lon"] = self.points.T
         with self.engine.tools.borrowed() as tools:
@@ -77,8 +111,6 @@ class Call:
             else:
                 for index, radius_m in enumerate(self.radiuses_m):
                     self.engine.snap(stops[index : index + 1], radius_m, tools)
-        if NONE in (edges := stops["edge"].tolist()):
-            raise self.no_segment(edges.index(NONE))
         return stops
 
     def no_segment(self, index: int) -> Refusal:

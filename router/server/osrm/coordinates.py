@@ -52,20 +52,27 @@ def _decode(text: str) -> Array:
 
 
 def geometry(line: Array, kind: str) -> Any:
+    line = np.rint(line * 1e6) / 1e6  # as `location` rounds, since clients look for each waypoint in the line
     if kind == "geojson":
-        return {"type": "LineString", "coordinates": np.ascontiguousarray(line[:, ::-1].round(6))}
+        return {"type": "LineString", "coordinates": np.ascontiguousarray(line[:, ::-1])}
     whole = np.rint(line * (1e6 if kind == "polyline6" else 1e5)).astype(np.int64)
     whole[1:] -= whole[:-1].copy()
     return (five_bit_digits(whole.ravel()) + FIRST_CHARACTER).tobytes().decode()
 
 
-def simplified(line: Array) -> Array:
-    shape = shapely.linestrings(line)
-    south, west, north, east = shapely.bounds(shape).tolist()
+def joined(lines: list[Array]) -> Array:
+    """Return one line, of lines that each begin where the one before ends."""
+    return np.concatenate([lines[0], *(line[1:] for line in lines[1:])])
+
+
+def simplified(lines: list[Array]) -> list[Array]:
+    """Return the lines with as much detail as shows on a map of them all. Each keeps its ends."""
+    shapes = [shapely.linestrings(line) for line in lines]
+    south, west, north, east = shapely.total_bounds(shapes).tolist()
     tolerance = max(north - south, east - west) / OVERVIEW_PX
-    kept = shapely.get_coordinates(shapely.simplify(shape, tolerance, preserve_topology=False))
-    return kept if len(kept) > 1 else line[[0, -1]]
+    kept = map(shapely.get_coordinates, shapely.simplify(shapes, tolerance, preserve_topology=False))
+    return [few if len(few) > 1 else line[[0, -1]] for few, line in zip(kept, lines, strict=True)]
 
 
 def location(lat: float, lon: float) -> tuple[float, float]:
-    return round(lon, 6), round(lat, 6)
+    return round(lon * 1e6) / 1e6, round(lat * 1e6) / 1e6

@@ -23,8 +23,7 @@ async def route(call: Call) -> Response:
     query, count, output = call.query, len(call.points), Output.of(call.query)
     if query.choice("continue_straight", "default", "true", "false") == "true" and count > 2:
         raise unsupported("continue_straight=true")
-    if "waypoints" in query and query.text("waypoints") != ";".join(map(str, range(count))):
-        raise unsupported("waypoints")
+    waypoints = _waypoints(call)
     wanted = query.text("alternatives", "false")
     others = query.as_count("alternatives", {"false": "0", "true": "1"}.get(wanted, wanted))
     limits.at_most(limits.ALTERNATIVES, others, "alternatives")
@@ -33,7 +32,7 @@ async def route(call: Call) -> Response:
         found = [best := _best_route(call)]
         if others and count == 2:  # as in OSRM, a route with stops on the way has none
             found += other_routes(call.engine, best, others)
-        routes = [route_object(each, output) for each in found]
+        routes = [route_object(each, output, waypoints) for each in found]
         return call.answer({"routes": routes}, waypoints=call.waypoints(best._trip.stops))
 
     if count > MANY_STOPS:
@@ -43,6 +42,17 @@ async def route(call: Call) -> Response:
     if output.has_steps or output.annotations:
         return await call.site.light(work)
     return json_reply(work())  # handing it to a thread would take as long as doing it
+
+
+def _waypoints(call: Call) -> list[int]:
+    """Return the indices of the coordinates that are not silent."""
+    indices = call.indices("waypoints")
+    if indices[0] != 0 or indices[-1] != len(call.points) - 1 or indices != sorted(set(indices)):
+        raise Refusal(
+            "InvalidValue",
+            f"The option waypoints takes rising indices from 0 that end with {len(call.points) - 1}.",
+        )
+    return indices
 
 
 def _best_route(call: Call) -> Route:
@@ -72,7 +82,8 @@ async def trip(call: Call) -> Response:
             ) from None
         waypoints = call.waypoints(stops)
         for place, index in enumerate(tour.order):
-            waypoints[index] |= {"trips_index": 0, "waypoint_index": place}
+            # R's client takes these two fields by their position.
+            waypoints[index] = {"waypoint_index": place, "trips_index": 0, **waypoints[index]}
         return call.answer({"trips": [route_object(tour, output)]}, waypoints=waypoints)
 
     return await call.site.heavy(call.request, work)

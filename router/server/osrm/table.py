@@ -18,7 +18,7 @@ KINDS = ("duration", "distance")
 
 
 async def table(call: Call) -> Response:
-    query, rows, columns = call.query, _indices(call, "sources"), _indices(call, "destinations")
+    query, rows, columns = call.query, call.indices("sources"), call.indices("destinations")
     limits.at_most(limits.TABLE_CELLS, len(rows) * len(columns), "cells")
     if not (wanted := query.choices("annotations", KINDS, "duration")):
         raise query.misread("annotations", "duration, distance or both")
@@ -26,12 +26,14 @@ async def table(call: Call) -> Response:
     prefix = "road_" if query.choice("fallback_coordinate", "input", "snapped") == "snapped" else ""
 
     def work() -> dict[str, Any]:
-        stops = call.snapped()
+        stops, is_far = call.snapped_or_far()
         sources, targets = stops.take(rows), stops.take(columns)
         durations_s, distances_m = tabulate(call.engine, sources, targets, threads=1)
+        for values in (durations_s, distances_m):
+            values[is_far[rows]] = values[:, is_far[columns]] = np.inf
         results: dict[str, Any] = {}
         if "fallback_speed" in query:
-            cells = np.nonzero(np.isinf(durations_s))
+            cells = np.nonzero(~np.isfinite(durations_s))
             ends = zip((sources, targets), cells, strict=True)
             distances_m[cells] = great_circle_m(
                 *(end[prefix + axis][at] for end, at in ends for axis in ("lat", "lon"))
@@ -50,15 +52,6 @@ async def table(call: Call) -> Response:
 
     is_light = len(rows) * len(columns) <= LIGHT_CELLS and not call.excluded
     return await (call.site.light(work) if is_light else call.site.heavy(call.request, work))
-
-
-def _indices(call: Call, name: str) -> list[int]:
-    if (text := call.query.text(name, "all")) == "all":
-        return list(range(len(call.points)))
-    indices = [call.query.as_count(name, part) for part in text.split(";")]
-    if max(indices) >= len(call.points):
-        raise Refusal("InvalidOptions", f"The option {name} takes indices from 0 to {len(call.points) - 1}.")
-    return indices
 
 
 def _positive(call: Call, name: str) -> float:

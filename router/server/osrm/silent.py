@@ -1,0 +1,49 @@
+"""Directions past silent coordinates, which shape a route but at which it does not arrive."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.graph.trip import Trip
+from router.results.route import Route
+from router.results.steps import Step
+
+
+def steps_through(legs: list[Route]) -> list[Step]:
+    """Return the steps of consecutive legs, with one departure and one arrival.
+
+    The legs are joined first, so that a turn or a roundabout at a silent coordinate is told like any other.
+    """
+    runs: list[list[Route]] = []
+    for leg in [leg for leg in legs if len(leg._pieces)] or legs[-1:]:
+        if runs and not _turns_round(runs[-1][-1]._pieces, leg._pieces):
+            runs[-1].append(leg)
+        else:
+            runs.append([leg])
+    steps = list(_as_one_leg(runs[0]).steps)
+    for run in runs[1:]:
+        arrival, (departure, *later) = steps.pop(), _as_one_leg(run).steps
+        turn = replace(departure, type="continue", modifier="uturn", bearing_before=arrival.bearing_before)
+        steps += [turn, *later]
+    return steps
+
+
+def _turns_round(before: Array, after: Array) -> bool:
+    return bool(after["edge"][0] == before["edge"][-1] ^ 1)
+
+
+def _as_one_leg(legs: list[Route]) -> Route:
+    if len(legs) == 1:
+        return legs[0]
+    first, last = legs[0]._trip, legs[-1]._trip
+    pieces = np.concatenate([leg._pieces for leg in legs])
+    # A piece that begins in mid-street carries on along the edge of the piece before it.
+    edges = pieces["edge"][np.append(True, pieces["from_cm"][1:] == 0)].astype(first.edges.dtype)
+    whole = first.legs.copy()
+    for total in ("cost", "duration_ms", "length_cm"):
+        whole[total] = sum(int(leg._trip.legs[total][0]) for leg in legs)
+    whole["first_edge"], whole["edge_count"] = 0, len(edges)
+    whole["start_cm"], whole["end_cm"] = pieces["from_cm"][0], pieces["to_cm"][-1]
+    ends = np.concatenate((first.stops[:1], last.stops[1:]))
+    return Route(Trip(first.network, ends, whole, edges), [None, None], legs[0].algorithm)

@@ -1,0 +1,161 @@
+"""What OSRM's clients really send, and what they rely on in the reply."""
+
+import json
+from urllib.parse import quote
+
+import numpy as np
+import pytest
+from routingpy.utils import decode_polyline5, decode_polyline6
+
+from drawing import Drawing
+from router import Router
+from router.core.geometry import great_circle_m
+from router.server.osrm.coordinates import geometry
+from serving import fetch, get, serving
+
+POINTS = [(60.1652, 24.9385), (60.1652, 24.9505), (60.1745, 24.9505), (60.1699, 24.9505)]
+FAR = (60.3, 24.95)
+# A main road with a block beside it, and a roundabout at its end.
+TOWN = Drawing(
+    """
+                    n
+                    p
+    a 1 b 2 3 c    q r s
+          4         5
+                    t
+        d     e     u
+    """,
+    {
+        "abcq": "name=Main Road",
+        "bdec": "name=Back Lane",
+        "qtrpq": "junction=roundabout",
+        "pn": "name=North Road",
+        "rs": "name=East Road",
+        "tu": "name=South Road",
+    },
+    step_m=20,
+)
+
+
+def text_of(points):
+    return ";".join(f"{lon:.7f},{lat:.7f}" for lat, lon in points)
+
+
+def random_trips(count, stop_count):
+    return np.random.default_rng(1).uniform((60.165, 24.937), (60.175, 24.952), (count, stop_count, 2))
+
+
+def maneuvers(leg):
+    return [(step["maneuver"]["type"], step["maneuver"].get("modifier")) for step in leg["steps"][1:-1]]
+
+
+@pytest.fixture(scope="module")
+def url():
+    with serving(Router.sample(), Router.sample("foot")) as base:
+        yield base
+
+
+@pytest.fixture(scope="module")
+def town(tmp_path_factory):
+    """Return a function that asks a service about marks on the drawing."""
+    with serving(TOWN.open(tmp_path_factory.mktemp("town"))) as base:
+        yield lambda service, marks, options="": get(
+            f"{base}/{service}/v1/car/{text_of(map(TOWN.points.get, marks))}?{options}"
+        )
+
+
+@pytest.mark.parametrize("kind", ["polyline", "polyline6"])
+@pytest.mark.parametrize("ending", ["", "?", ".json", "?sources=0;1&annotations=distance", ".json?sources=1"])
+@pytest.mark.parametrize("safe", ["?()", "?", "?()@[\\]^`{|}"])
+def test_a_polylines_question_marks_need_no_escaping(url, kind, ending, safe):
+    for points in (POINTS, [*POINTS[:1], *POINTS]):
+        encoded = f"{kind}({geometry(np.array(points), kind)})"
+        assert encoded.endswith("?)")
+        reply = get(f"{url}/table/v1/car/{quote(encoded, safe)}{ending}")
+        assert reply["code"] == "Ok" and reply == get(f"{url}/table/v1/car/{text_of(points)}{ending}")
+
+
+@pytest.mark.parametrize("service", ["route", "trip"])
+@pytest.mark.parametrize("overview", ["simplified", "full"])
+def test_each_waypoint_is_a_point_of_the_overview(url, service, overview):
+    for points in random_trips(20, 4):
+        path = f"{url}/{service}/v1/foot/{text_of([*points, points[-1]])}?overview={overview}&steps=true"
+        reply = get(f"{path}&geometries=geojson")
+        (route,) = reply[f"{service}s"]
+        visited = sorted(reply["waypoints"], key=lambda waypoint: waypoint.get("waypoint_index", 0))
+        places = [waypoint["location"] for waypoint in visited]
+        line = iter(route["geometry"]["coordinates"])
+        assert all(place in line for place in places)  # in order, since each search goes on from the last
+        for leg, start, end in zip(route["legs"], places, places[1:], strict=False):
+            assert [leg["steps"][at]["maneuver"]["location"] for at in (0, -1)] == [start, end]
+        for kind, decode, scale in (
+            ("polyline", decode_polyline5, 1e5),
+            ("polyline6", decode_polyline6, 1e6),
+        ):
+            decoded = decode(get(f"{path}&geometries={kind}")[f"{service}s"][0]["geometry"])
+            line = iter(np.rint(np.array(decoded) * scale).tolist())
+            assert all(place in line for place in np.rint(np.array(places) * scale).tolist())
+
+
+def test_a_far_point_gets_nulls_in_a_table(url):
+    path = f"{url}/table/v1/car/{text_of([POINTS[0], FAR, POINTS[2]])}?annotations=duration,distance"
+    table = get(path)
+    without = get(f"{url}/table/v1/car/{text_of([POINTS[0], POINTS[2]])}?annotations=duration,distance")
+    for kind in ("durations", "distances"):
+        (a, b), (c, d) = without[kind]
+        assert table[kind] == [[a, None, b], [None] * 3, [c, None, d]]
+    far = table["destinations"][1]
+    assert far["distance"] == pytest.approx(great_circle_m(*FAR, *far["location"][::-1]), rel=0.01)
+    assert get(f"{path}&sources=2&destinations=1;0")["durations"] == [[None, without["durations"][1][0]]]
+    by_air = get(f"{path}&sources=0&fallback_speed=10")
+    assert by_air["fallback_speed_cells"] == [[0, 1]]
+    assert by_air["durations"][0][1] == pytest.approx(great_circle_m(*POINTS[0], *FAR) / 10, abs=0.1)
+
+
+def test_rs_client_says_walk_and_takes_a_trips_fields_by_position(url):
+    reply = get(f"{url}/trip/v1/walk/{text_of(POINTS)}?generate_hints=false")
+    assert reply == get(f"{url}/trip/v1/foot/{text_of(POINTS)}?generate_hints=false")
+    fields = ["waypoint_index", "trips_index", "name", "location", "distance"]
+    assert [list(waypoint) for waypoint in reply["waypoints"]] == [fields] * len(POINTS)
+
+
+def test_vrooms_host_is_this_machine(url):
+    path = f"/table/v1/car/{text_of(POINTS[:2])}?annotations=duration,distance&radiuses=35000;35000"
+    assert json.load(fetch(url + path, Host="0.0.0.0")) == get(url + path)
+    assert fetch(url + path, Host="0.0.0.0.example").status == 400
+
+
+@pytest.mark.parametrize("marks", ["123", "1b3", "1bd", "12ce", "1223", "11d", "1dd", "3tn", "3rn", "111"])
+def test_silent_coordinates_on_the_way_change_no_step(town, marks):
+    options = "steps=true&overview=false"
+    (silent,) = town("route", marks, f"{options}&waypoints=0;{len(marks) - 1}")["routes"][0]["legs"]
+    if marks == "12ce":
+        assert maneuvers(silent) == [("turn", "right")]
+    else:
+        (direct,) = town("route", marks[0] + marks[-1], options)["routes"][0]["legs"]
+        assert [step["maneuver"] for step in silent["steps"]] == [
+            step["maneuver"] for step in direct["steps"]
+        ]
+        assert silent["distance"] == direct["distance"]
+
+
+def test_silent_coordinates_join_legs(url):
+    for points in random_trips(10, 5):
+        path = f"{url}/route/v1/foot/{text_of(points)}?steps=true&annotations=true&overview=full"
+        (spoken,), (silent,) = get(path)["routes"], get(f"{path}&waypoints=0;3;4")["routes"]
+        first, second = silent.pop("legs")
+        assert second == spoken.pop("legs")[-1] and silent == spoken
+        types = [step["maneuver"]["type"] for step in first["steps"]]
+        assert types[0] == "depart" and types[-1] == "arrive" and not {"depart", "arrive"} & set(types[1:-1])
+        for total in ("distance", "duration", "weight"):
+            assert first[total] + second[total] == pytest.approx(silent[total], abs=0.2)
+            assert sum(step[total] for step in first["steps"]) == pytest.approx(first[total], abs=1)
+            assert sum(first["annotation"][total]) == pytest.approx(first[total], abs=1)
+        counts = [len(leg["annotation"]["nodes"]) for leg in (first, second)]
+        assert sum(counts) - 1 == len(decode_polyline5(silent["geometry"]))
+
+
+def test_turning_round_at_a_silent_coordinate_is_a_step(town):
+    (leg,) = town("route", "121", "steps=true&waypoints=0;2&continue_straight=false")["routes"][0]["legs"]
+    assert maneuvers(leg) == [("continue", "uturn")]
+    assert [step["distance"] for step in leg["steps"]] == pytest.approx([80, 80, 0], abs=0.2)
