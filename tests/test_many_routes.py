@@ -75,7 +75,7 @@ def test_no_pairs_give_no_routes(sample):
     assert (list(routes), routes.problems, routes.duration_s.shape) == ([], {}, (0,))
 
 
-@pytest.mark.parametrize("wrong", [(START,), (START, END, START), "ab", None])
+@pytest.mark.parametrize("wrong", [(START,), (60.1, 24.9, 60.2, 24.9), "ab", None])
 def test_what_is_not_a_pair_is_named(wrong, sample):
     with pytest.raises(InputError, match=r"pairs\[1\]"):
         sample.routes([(START, END), wrong])

@@ -12,8 +12,9 @@ import pytest
 from browser import chromium, opened
 from command import run
 from router import InputError, sheets
-from router.sheets import table, writing, xlsx_input
+from router.sheets import writing
 from router.sheets.formats import defused
+from router.tables import table, xlsx_input
 
 A, B = "Bulevardi 14", "Unioninkatu 45"
 TRIPS = f"id,from,to\n007,{A},{B}\n008,,{B}\n009,Nowhere at all 1,{B}\n010,Bulevardi 999,{B}\n"

@@ -1,7 +1,9 @@
 """Many trips at once."""
 
 from collections.abc import Callable
+from functools import cache
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,18 @@ import numpy as np
 from router.api.engine import Engine
 from router.api.failures import no_route
 from router.api.placing import as_sequence, place_all
+from router.api.stops import MAX_ROUTE_STOPS, locate
 from router.core.arrays import Array
-from router.core.errors import InputError
+from router.core.errors import DownloadError, InputError, RouterError
 from router.core.place import Place
 from router.core.progress import Progress
 from router.core.threads import in_threads
 from router.graph.seeds import LEG
+from router.results.route import Route
 from router.results.routes import Routes
 from router.search.graph import UNREACHABLE
+from router.tables.arguments import trips_of
+from router.tables.reading import is_table
 
 HIERARCHY_PAYS_FROM = 15_000  # trips; fewer take less time by ALT than a hierarchy takes to build
 
@@ -29,7 +35,7 @@ def find_routes(
     max_snap_m: float,
     threads: int,
 ) -> Routes:
-    ends = _ends(as_sequence(pairs, "pairs"))
+    ends, with_vias = _ends(trips_of(pairs) if is_table(pairs) else as_sequence(pairs, "pairs"))
     if algorithm == "auto" and len(ends) >= 2 * HIERARCHY_PAYS_FROM:
         engine.hierarchy()
     algorithm = engine.choose(algorithm)
@@ -63,17 +69,48 @@ def find_routes(
                 engine.network, [placed.located(start), placed.located(end)], placed.stops[start : end + 1]
             )
         )
+
+    # A trip with stops on the way is found as `route` finds it, and takes the place of its ends' leg.
+    via_routes: dict[int, Route] = {}
+    geocode_once = cache(geocode)
+    with (
+        Progress("Routes with stops on the way", len(with_vias)) as progress,
+        engine.tools.borrowed() as tools,
+    ):
+        for pair, trip in with_vias.items():
+            try:
+                if not {2 * pair, 2 * pair + 1} & placed.problems.keys():
+                    vias = [locate(stop, geocode_once) for stop in trip[1:-1]]
+                    located = [placed.located(2 * pair), *vias, placed.located(2 * pair + 1)]
+                    via_routes[pair] = engine.route(located, algorithm, max_snap_m, tools)
+                    problems.pop(pair, None)
+            except DownloadError:
+                raise
+            except RouterError as problem:
+                problems[pair] = problem.with_traceback(None)
+            progress.advance()
     return Routes(
-        engine.network, placed.stops, placed.places, legs, edge_blocks, per_call, algorithm, problems
+        engine.network,
+        placed.stops,
+        placed.places,
+        legs,
+        edge_blocks,
+        per_call,
+        algorithm,
+        problems,
+        via_routes,
     )
 
 
-def _ends(pairs: Any) -> Any:
-    """Return each pair's start and end in turn."""
+def _ends(pairs: Any) -> tuple[Any, dict[int, Any]]:
+    """Return each trip's start and end in turn, and by index the trips that have stops between them."""
     if isinstance(pairs, np.ndarray) and pairs.shape[1:] in ((2, 2), (4,)):
-        return pairs.reshape(-1, 2)
-    if not (set(map(type, pairs)) <= {tuple, list} and set(map(len, pairs)) <= {2}):
-        for index, pair in enumerate(pairs):
-            if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
-                raise InputError(f"pairs[{index}] is {pair!r:.60}, not a (start, end) pair.")
-    return list(chain.from_iterable(pairs))
+        return pairs.reshape(-1, 2), {}
+    if set(map(type, pairs)) <= {tuple, list} and set(map(len, pairs)) <= {2}:
+        return list(chain.from_iterable(pairs)), {}
+    for index, trip in enumerate(pairs):
+        is_trip = isinstance(trip, tuple | list | np.ndarray) and 2 <= len(trip) <= MAX_ROUTE_STOPS
+        if not is_trip or (len(trip) > 2 and all(isinstance(stop, Real) for stop in trip)):
+            raise InputError(f"pairs[{index}] is {trip!r:.60}, not (start, end) or (start, via, end).")
+    with_vias = {index: trip for index, trip in enumerate(pairs) if len(trip) > 2}
+    return [stop for trip in pairs for stop in (trip[0], trip[-1])], with_vias

@@ -18,9 +18,9 @@ from router.core.progress import Progress
 from router.core.threads import in_threads
 from router.graph.snap import STOP
 from router.search.graph import NONE
+from router.tables.arguments import stops_of
+from router.tables.reading import is_table
 
-LAT_NAMES = ("lat", "latitude", "y")
-LON_NAMES = ("lon", "lng", "long", "longitude", "x")
 STOPS_PER_CALL = 512
 
 
@@ -34,24 +34,15 @@ class Placed(NamedTuple):
 
 
 def as_sequence(items: Any, what: str) -> Any:
-    if hasattr(items, "geometry"):
-        return list(items.geometry if getattr(items, "crs", None) is None else items.geometry.to_crs(4326))
-    if hasattr(items, "columns"):
-        return _rows_of(items)
+    """Return a list or an array of stops. In those of a table, a row that holds none is its error."""
+    if is_table(items) or hasattr(items, "geometry"):
+        return stops_of(items)
     if isinstance(items, str | bytes | dict | set) or not isinstance(items, Iterable):
         raise InputError(f"{what} must be a list, not {items!r:.60}.")
     listed = items if isinstance(items, list | np.ndarray) else list(items)
     if len(listed) == 2 and all(isinstance(item, Real) for item in listed):
         raise InputError(f"{what} must be a list, not one point. Put it in a list: [{tuple(listed)}].")
     return listed
-
-
-def _rows_of(frame: Any) -> Array:
-    """Return a DataFrame's stops: its lat and lon columns if it names them, else its columns in order."""
-    columns = {str(column).strip().lower(): column for column in frame.columns}
-    named = [[columns[name] for name in names if name in columns] for names in (LAT_NAMES, LON_NAMES)]
-    rows: Array = (frame[[named[0][0], named[1][0]]] if all(named) else frame).to_numpy()
-    return rows[:, 0] if rows.shape[1] == 1 else rows
 
 
 def place_all(
@@ -63,6 +54,8 @@ def place_all(
     others = np.flatnonzero(~((np.abs(points[:, 0]) <= 90) & (np.abs(points[:, 1]) <= 180))).tolist()
 
     def attempt(stop: Any) -> Located | RouterError:
+        if isinstance(stop, RouterError):
+            return stop
         try:
             return locate(stop, geocode)
         except DownloadError:

@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,6 +24,16 @@ MapFile = Annotated[Path | None, Argument(metavar="[FILE]", help="The same as --
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Tiles = Annotated[str | None, Option(metavar="NAME", help="Online tiles for the map, such as OpenStreetMap.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="That of a CSV file, such as cp1252.")]
+
+
+class StreetSide(StrEnum):
+    ANY = "any"
+    KERB = "kerb"
+
+
+Side = Annotated[
+    StreetSide, Option(case_sensitive=False, help="kerb arrives with each stop on the vehicle's own side.")
+]
 
 
 def output_option(formats: str) -> Any:
@@ -126,7 +137,7 @@ class MapOptions:
         avoid = [kind for given in self.avoid or () for kind in given.split(",")]
         if self.speeds is None:
             return city.scenario(avoid, map(read_closure, self.close or ()))
-        from router.sheets.speeds import read_speeds
+        from router.tables.speeds import read_speeds
 
         return city.scenario(avoid, map(read_closure, self.close or ()), read_speeds(self.speeds))
 

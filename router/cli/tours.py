@@ -91,8 +91,8 @@ def tour(
 def _read(
     path: Path, output: Path | None, address: str | None, lat: str | None, lon: str | None, encoding: str
 ) -> Given:
-    from router.sheets.stops import read_stops
     from router.sheets.writing import refuse_overwriting
+    from router.tables.stops import read_stops
 
     if not os.path.exists(path):  # unlike Path.exists, it takes a long address calmly
         raise InputError(f"There is no file {path}. Give a file of stops, or at least two stops.")

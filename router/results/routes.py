@@ -26,6 +26,7 @@ class Routes(Sequence[Route | RouterError]):
     Attributes:
         duration_s, distance_m: Arrays, with inf for no route and NaN for a stop that could not be placed.
         problems: The errors, by the index of their pair.
+        via_routes: The routes that have stops on the way, likewise.
     """
 
     def __init__(
@@ -38,12 +39,15 @@ class Routes(Sequence[Route | RouterError]):
         legs_per_block: int,
         algorithm: str,
         problems: dict[int, RouterError],
+        via_routes: dict[int, Route],
     ) -> None:
         self._network, self._stops, self._places, self._legs = network, stops, places, legs
         self._edge_blocks, self._legs_per_block, self._algorithm = edge_blocks, legs_per_block, algorithm
-        self.problems = problems
+        self.problems, self.via_routes = problems, via_routes
         self.duration_s: Array = legs["duration_ms"] / 1000
         self.distance_m: Array = legs["length_cm"] / 100
+        for pair, route in via_routes.items():
+            self.duration_s[pair], self.distance_m[pair] = route.duration_s, route.distance_m
         for pair, problem in problems.items():
             self.duration_s[pair] = self.distance_m[pair] = (
                 np.inf if isinstance(problem, NoRouteError) else np.nan
@@ -62,6 +66,8 @@ class Routes(Sequence[Route | RouterError]):
         pair = range(len(self))[index]
         if pair in self.problems:
             return self.problems[pair]
+        if pair in self.via_routes:
+            return self.via_routes[pair]
         ends, edges = slice(2 * pair, 2 * pair + 2), self._edge_blocks[pair // self._legs_per_block]
         trip = Trip(self._network, self._stops[ends], self._legs[pair : pair + 1], edges).leg(0)
         return Route(trip, self._places[ends], self._algorithm)

@@ -2,8 +2,8 @@
 
 from router.sheets.matrices import matrix
 from router.sheets.report import Summary
-from router.sheets.speeds import read_speeds
-from router.sheets.stops import StopSheet, read_stops
 from router.sheets.trips import batch
+from router.tables.speeds import read_speeds
+from router.tables.stops import StopSheet, read_stops
 
 __all__ = ["StopSheet", "Summary", "batch", "matrix", "read_speeds", "read_stops"]

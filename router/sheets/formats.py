@@ -11,7 +11,7 @@ from typing import Any
 from router.core.extras import require
 from router.render.collection import feature_collection
 from router.sheets.report import Report, distinct
-from router.sheets.table import text_of
+from router.tables.table import text_of
 
 ROWS_PER_GROUP = 50_000
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")

@@ -25,8 +25,8 @@ from router.sheets.report import (
     note_of,
     own_columns,
 )
-from router.sheets.stops import StopSheet, read_stops
 from router.sheets.writing import checked_output, is_map, max_rows, refuse_overwriting, write_report
+from router.tables.stops import StopSheet, read_stops
 
 if TYPE_CHECKING:
     from router.api.front import Router

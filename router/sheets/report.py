@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from router.core.place import Stop
-from router.sheets.table import Table
+from router.tables.table import Table
 
 
 class Column(NamedTuple):
@@ -92,4 +92,4 @@ def joined(*remarks: str) -> str | None:
 
 
 def in_row(table: Table, position: int, remark: str) -> str:
-    return f"{table.path.name}, row {table.rows[position].number}: {remark}"
+    return f"{Path(table.source).name}, row {table.rows[position].number}: {remark}"

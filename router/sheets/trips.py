@@ -1,13 +1,11 @@
 """A sheet with a trip in each row."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from router.core.errors import InputError, RouterError
 from router.core.files import PathLike
 from router.render.collection import MAX_MAP_ROUTES
-from router.sheets.columns import FROM, TO, Named, StopColumns, find_stop_columns
-from router.sheets.reading import read_table
 from router.sheets.report import (
     REMARKS,
     TOTALS,
@@ -21,8 +19,10 @@ from router.sheets.report import (
     note_of,
     own_columns,
 )
-from router.sheets.stops import row_names, stops_in
 from router.sheets.writing import checked_output, is_map, max_rows, write_report
+from router.tables.columns import Named
+from router.tables.stops import row_names
+from router.tables.trips import read_trips
 
 if TYPE_CHECKING:
     from router.api.front import Router
@@ -50,28 +50,14 @@ def batch(
     the map, which is called only once the files have passed their checks.
     """
     target = checked_output(output, trips)
-    named = Named(from_address, from_lat, from_lon).check(), Named(to_address, to_lat, to_lon).check()
-
-    def ends_in(header: Sequence[str]) -> list[StopColumns]:
-        return list(
-            filter(None, (find_stop_columns(header, *end) for end in zip(named, (FROM, TO), strict=True)))
-        )
-
-    wanted = (
-        f"both ends of a trip: {named[0].wanted('from (or from_lat and from_lon)')}, and "
-        f"{named[1].wanted('to (or to_lat and to_lon)')}. Name your columns with --from and --to, "
-        "or --from-lat, --from-lon, --to-lat and --to-lon."
-    )
-    table = read_table(trips, lambda header: len(ends_in(header)) == 2, wanted, encoding)
+    named = Named(from_address, from_lat, from_lon), Named(to_address, to_lat, to_lon)
+    table, stops, bad_rows = read_trips(trips, *named, encoding)
     count = len(table.rows)
     if count > (limit := max_rows(target, MAX_MAP_ROUTES)):
         raise InputError(f"{count:,} trips are over the limit of {limit:,} for {target.suffix}. Write .csv.")
-    (starts, bad_starts), (ends, bad_ends) = (stops_in(table, end) for end in ends_in(table.header))
-    routes = (city() if callable(city) else city).routes(list(zip(starts, ends, strict=True)), threads)
+    routes = (city() if callable(city) else city).routes(stops, threads)
 
-    problems = {index: str(problem) for index, problem in routes.problems.items()}
-    for role, bad in (("To", bad_ends), ("From", bad_starts)):
-        problems |= {index: table.rows[index].problem or f"{role}: {why}" for index, why in bad.items()}
+    problems = {index: str(problem) for index, problem in routes.problems.items()} | bad_rows
     found = [
         (start and start.label, end and end.label, joined(note_of(start, "From"), note_of(end, "To")))
         for start, end in zip(routes.origins, routes.destinations, strict=True)

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from router.core.errors import InputError
-from router.sheets.table import (
+from router.tables.table import (
     HEADER_WITHIN,
     HeaderTest,
     Row,
@@ -47,7 +47,9 @@ def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> T
         return None
     header, separator, index = max(found, key=lambda each: len(each[0]))
     rows = (_fitted(row, len(header), separator) for row in islice(_rows(lines, separator), index + 1, None))
-    table = fill_table(Table(path, list(header), separator=separator, bom=text.startswith("\ufeff")), rows)
+    table = fill_table(
+        Table(str(path), list(header), separator=separator, bom=text.startswith("\ufeff")), rows
+    )
     table.decimal = _decimal_mark(table)
     return table
 

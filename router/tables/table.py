@@ -1,4 +1,4 @@
-"""A user's table, whichever kind of file it came from."""
+"""A user's table, whatever it came as."""
 
 import datetime
 import re
@@ -24,21 +24,22 @@ class Row(NamedTuple):
 
 @dataclass
 class Table:
-    """Rows of one width. Cells are text from a CSV file, and keep their types from a workbook."""
+    """Rows of one width. Cells are text from a CSV file, and keep their types from anything else."""
 
-    path: Path
+    source: str  # what messages call it
     header: list[str]
     rows: list[Row] = field(default_factory=list)
     separator: str = ","
     decimal: str = "."
     bom: bool = False
+    notes: list[str] = field(default_factory=list)
 
 
 def text_of(cell: Any, decimal: str = ".") -> str:
     if isinstance(cell, str):
         return cell
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
+        return repr(float(cell)).removesuffix(".0").replace(".", decimal)
     if isinstance(cell, datetime.datetime):
         return str(cell).removesuffix(" 00:00:00")
     if isinstance(cell, bool):
@@ -64,7 +65,7 @@ def find_header(rows: Sequence[Row], is_header: HeaderTest) -> int | None:
     return min(fitting, key=lambda index: filled(rows[index].cells) == 1, default=None)
 
 
-def check_size(path: Path, rows: int, cells: int) -> None:
+def check_size(path: Path | str, rows: int, cells: int) -> None:
     if rows > MAX_ROWS or cells > MAX_SHEET_CELLS:
         raise InputError(
             f"{path} is over the limit of {MAX_ROWS:,} rows or {MAX_SHEET_CELLS:,} cells. Split it."
@@ -77,7 +78,7 @@ def fill_table(table: Table, rows: Iterable[Row]) -> Table:
     for row in rows:
         width = max(width, len(row.cells))
         table.rows.append(row)
-        check_size(table.path, len(table.rows), len(table.rows) * width)
+        check_size(table.source, len(table.rows), len(table.rows) * width)
     table.header += [""] * (width - len(table.header))
     for row in table.rows:
         row.cells.extend([None] * (width - len(row.cells)))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from router.core.errors import InputError
 from router.core.files import PathLike
-from router.sheets.columns import find_column, refuse_twins
-from router.sheets.reading import read_table
-from router.sheets.table import number_in, text_of
+from router.tables.columns import find_column, refuse_twins
+from router.tables.reading import read_table
+from router.tables.table import number_in, text_of
 
 WAY_NAMES = ("way_id", "osm_way_id", "way", "osm_way", "osm_id", "id")
 SPEED_NAMES = ("speed_kmh", "speed_kph", "kmh", "kph", "speed", "maxspeed")
@@ -20,7 +20,7 @@ def read_speeds(path: PathLike) -> dict[int, float]:
         path, lambda header: len(_columns(header)) == 2, "way_id and speed_kmh.", errors="replace"
     )
     columns = _columns(table.header)
-    refuse_twins(path, table.header, columns)
+    refuse_twins(table, columns)
     if "mph" in table.header[columns[1]].lower():
         raise InputError(f"The speeds in {path} are in mph. Give them in km/h.")
     speeds: dict[int, float] = {}

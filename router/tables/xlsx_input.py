@@ -11,7 +11,7 @@ from typing import Any
 
 from router.core.errors import InputError, RouterError
 from router.core.extras import require
-from router.sheets.table import (
+from router.tables.table import (
     HEADER_WITHIN,
     HeaderTest,
     Row,
@@ -45,7 +45,7 @@ def read_xlsx(path: Path, is_header: HeaderTest) -> Table | None:
                     rows = _rows(path, sheet, worked_out[sheet.title])
                     top = list(islice(rows, HEADER_WITHIN)) if sheet.sheet_state == "visible" else []
                     if (index := find_header(top, is_header)) is not None:
-                        table = Table(path, [text_of(cell) for cell in top[index].cells])
+                        table = Table(str(path), [text_of(cell) for cell in top[index].cells])
                         return fill_table(table, chain(top[index + 1 :], rows))
         except RouterError:
             raise

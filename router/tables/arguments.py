@@ -1,0 +1,83 @@
+"""A table as the stops or trips of a call. A frame of plain numbers is never read cell by cell."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.errors import InputError
+from router.tables import words
+from router.tables.columns import Parts, folded, words_in
+from router.tables.records import geometry_of, header_of
+from router.tables.stop_columns import holds_stop
+from router.tables.stops import read_stops, stop_parts
+from router.tables.trips import UNNAMED, end_parts, read_trips, via_marks
+
+
+def stops_of(table: Any) -> Any:
+    """Return a stop for each row: an N × 2 array, or a list in which a bad row is its error."""
+    if (shapes := geometry_of(table)) is not None:
+        if hasattr(shapes, "geom_type") and ((shapes.geom_type == "Point") & ~shapes.is_empty).all():
+            return np.column_stack((shapes.y, shapes.x))
+        if not hasattr(table, "columns"):
+            return list(shapes)
+    elif hasattr(table, "columns"):
+        header = header_of(table)
+        if holds_stop(parts := stop_parts(header, UNNAMED)):
+            if (points := _points(table, [parts])) is not None:
+                return points
+        elif len(header) == 1:
+            return np.asarray(table.to_numpy())[:, 0]
+        elif len(header) == 2 and not parts and _may_be_in_order(header):
+            return table.to_numpy()
+    sheet = read_stops(table)
+    return [
+        InputError(sheet.problems[index]) if index in sheet.problems else stop
+        for index, stop in enumerate(sheet.stops)
+    ]
+
+
+def trips_of(table: Any) -> Any:
+    """Return the stops of each row's trip: an array, or a list in which a bad row starts with its error."""
+    if hasattr(table, "columns") and not via_marks(header := header_of(table)):
+        if ends := end_parts(header):
+            if (points := _points(table, ends)) is not None:
+                return points
+        elif len(header) in (2, 4) and _may_be_in_order(header) and not stop_parts(header, UNNAMED):
+            return table.to_numpy()
+    sheet = read_trips(table)
+    return [
+        (InputError(sheet.problems[index]), trip[-1]) if index in sheet.problems else trip
+        for index, trip in enumerate(sheet.trips)
+    ]
+
+
+def _points(frame: Any, stops: Sequence[Parts]) -> Array | None:
+    """Return the stops' lat and lon columns side by side, if numbers alone say where every stop is."""
+    if not all(len(parts.get(axis, ())) for parts in stops for axis in ("lat", "lon")):
+        return None
+    chosen = [parts[axis][0] for parts in stops for axis in ("lat", "lon")]
+    names = [folded(name) for name in header_of(frame)]
+    if any(names.count(names[index]) > 1 for index in chosen):
+        return None
+    columns = [np.asarray(frame[frame.columns[index]].to_numpy()) for index in chosen]
+    if any(column.dtype.kind not in "fiu" for column in columns):
+        return None
+    points = np.column_stack(columns)
+    has_address = any(parts.keys() - {"lat", "lon"} for parts in stops)
+    return None if has_address and np.isnan(points).any() else points
+
+
+def _may_be_in_order(header: Sequence[str]) -> bool:
+    """Tell whether no name speaks against taking the columns as lat before lon, and start before end."""
+    for index, name in enumerate(header):
+        other_axis = ("lat",) if index % 2 else ("lon", "lng")
+        other_end = words.TO if index < len(header) / 2 else words.FROM
+        said = set(words_in(name))
+        if any(axis in folded(name) for axis in other_axis) or said & {
+            *other_end,
+            "x" if index % 2 == 0 else "y",
+        }:
+            return False
+    return True

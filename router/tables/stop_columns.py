@@ -1,0 +1,154 @@
+"""Putting a stop together from a row's cells. A column that could hold a part is used, or else refused."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import chain, pairwise
+from numbers import Number
+from typing import Any
+
+from router.core.errors import InputError
+from router.tables import words
+from router.tables.columns import Parts, folded, refuse_twins, words_in
+from router.tables.table import Table, filled, number_in, text_of
+
+LINES = ("named", "address", "street", "line2", "line3", "line4", "place")
+AREAS = ("suburb", "postcode", "town", "county", "state", "country")
+ADVICE = "Rename or remove it, or name the columns to use, as with --address, or --from and --to."
+
+# A number at either end of a street's name, but not that of "5th Avenue".
+_HOUSE = re.compile(
+    r"(?:^|,)\s*\d+[a-z]?(?:[-/]\w+)?\s+[^\W\d]|\s\d+ ?[a-z]?(?:[-/ ]\d+\w?)?\s*(?:,|$)", re.I
+)
+_UNIT = re.compile(rf"(?:(?:{'|'.join(words.UNITS.split())})\b\.? ?#?|# ?)(?:\w?\d+\w?|\w)", re.I)
+
+
+def holds_stop(parts: Parts) -> bool:
+    return {"lat", "lon"} <= parts.keys() or any(
+        part in parts for part in ("coordinates", "named", "address", "street", "place")
+    )
+
+
+class StopColumns:
+    """The columns of one stop. A row's coordinates are used where it has them, and else its address."""
+
+    def __init__(self, table: Table, parts: Parts) -> None:
+        self.known = set(chain(*parts.values()))
+        self.point = [parts["lat"][0], parts["lon"][0]] if {"lat", "lon"} <= parts.keys() else []
+        self.parts = parts = {part: list(columns) for part, columns in parts.items()}
+        if "address" in parts or "street" in parts:
+            parts.pop("place", None)  # beside an address, it is the place's name
+        for part in ("lat", "lon", "coordinates", "place"):
+            del parts.get(part, [])[1:]
+        refuse_twins(table, chain(*parts.values()))
+
+        # Only the rows without coordinates depend on how the address is put together.
+        self.by_address = [row.cells for row in table.rows if not self._has_point(row.cells)]
+        for part in ("address", "street", "house", "postcode"):
+            if len(columns := parts.get(part, [])) > 1 and any(
+                len({folded(text_of(cells[index])) for index in columns} - {""}) > 1
+                for cells in self.by_address
+            ):
+                names = " and ".join(repr(table.header[index]) for index in columns)
+                raise InputError(f"{table.source} has both {names}. Which is the stop's? Remove the other.")
+        numbers = parts.pop("number", [])
+        if "house" not in parts:
+            parts["house"] = [index for index in numbers if self._numbers_houses(table, index)][:1]
+
+    def _has_point(self, cells: Sequence[Any]) -> bool:
+        return filled(cells[index] for index in self.point) == 2 or bool(self._texts(cells, "coordinates"))
+
+    def _texts(self, cells: Sequence[Any], *parts: str) -> list[str]:
+        texts = (text_of(cells[index]) for part in parts for index in self.parts.get(part, ()))
+        return list(dict.fromkeys(" ".join(text.split()) for text in texts if text.strip()))
+
+    def _numbers_houses(self, table: Table, column: int) -> bool:
+        """Tell whether a column such as "No" holds house numbers, by its place and its cells."""
+        rows = [(text_of(cells[column]).strip(), self._texts(cells, *LINES)) for cells in self.by_address]
+        has_own = [any(map(_HOUSE.search, lines)) for number, lines in rows if number and lines]
+        lines = [index for part in LINES for index in self.parts.get(part, ())]
+        follows, leads = column - 1 in lines, column + 1 in lines
+        counts = _counts_rows([text_of(row.cells[column]).strip() for row in table.rows])
+        if all(has_own) or (counts and not follows and (any(has_own) or not leads)):
+            return False
+        if (follows and not (counts and len(rows) > 2)) or (leads and not counts and not any(has_own)):
+            return True
+        raise InputError(
+            f"{table.source}: the column {table.header[column]!r} may hold house numbers, or may number the "
+            "rows. Rename it to house_number or to id."
+        )
+
+    def address_in(self, cells: Sequence[Any]) -> str:
+        """Return a row's address. A town with no street is none: it would stand for the town's centre."""
+        if "named" in self.parts:
+            return " ".join(self._texts(cells, "named"))
+        lines: list[str] = []
+        for line in self._texts(cells, *LINES):
+            if not _UNIT.fullmatch(line) and not _says(lines, line):
+                lines.append(line)
+        if not lines:
+            return ""
+        if house := "".join(self._texts(cells, "house")[:1] + self._texts(cells, "suffix")):
+            streets = [line for line in self._texts(cells, "street") if line in lines]
+            at = lines.index(streets[0]) if streets else 0
+            street, comma, rest = lines[at].partition(",")
+            if not any(_HOUSE.search(line) and _says([line], house) for line in lines):
+                lines[at] = f"{street} {house}{comma}{rest}"
+        later = ",".join(lines).split(",")[1:]
+        areas = (
+            " ".join(text for text in self._texts(cells, *group) if not _says(later, text))
+            for group in (("suburb",), ("postcode", "town"), ("county",), ("state",), ("country",))
+        )
+        return ", ".join(dict.fromkeys(filter(None, [*lines, *areas])))
+
+    def stop_in(self, cells: Sequence[Any]) -> Any:
+        """Return a row's (lat, lon) or address, or None. A cell that is itself a stop is handed on."""
+        texts = [text_of(cells[index]).strip() for index in self.point]
+        if not texts or not all(texts):
+            for index in (index for part in ("coordinates", *LINES) for index in self.parts.get(part, ())):
+                if not isinstance(cells[index], str | Number | None):
+                    return cells[index]
+            if text := "".join(self._texts(cells, "coordinates")) or self.address_in(cells):
+                return text
+            if not any(texts):
+                return None
+        return _degrees(texts[0], "lat", "NS"), _degrees(texts[1], "lon", "EW")
+
+
+def refuse_unused(table: Table, stops: Collection[StopColumns]) -> None:
+    """Refuse a column that no stop uses, but whose name and cells say that it may be part of one."""
+    known = set().union(*(stop.known for stop in stops))
+    by_address = [stop for stop in stops if stop.by_address and "named" not in stop.parts]
+    for index, name in enumerate(table.header):
+        said = [word for word in words_in(name) if not word.isdigit() and word != "line"]
+        if index in known or not said or set(said) & set(words.NOT_A_PLACE.split()):
+            continue
+        endings = {"".join(said[start:]) for start in range(len(said))}
+        for part in ("address", "street", "house", "postcode", "town"):
+            if endings & set(map(folded, words.PARTS[part].split())) and any(
+                (part in LINES or not stop.parts.get(part) or len(said) == 1)
+                and filled(cells[index] for cells in stop.by_address)
+                for stop in by_address
+            ):
+                raise InputError(f"{table.source}: the column {name!r} may hold part of a stop. {ADVICE}")
+
+
+def _says(texts: Sequence[str], part: str) -> bool:
+    return any(re.search(rf"(?<!\w){re.escape(part.casefold())}(?!\w)", text.casefold()) for text in texts)
+
+
+def _counts_rows(texts: Sequence[str]) -> bool:
+    """Tell whether numbers rise as a row counter does, even one with rows taken out."""
+    if not all(re.fullmatch(r"\d{1,18}\.?", text) for text in texts):
+        return False
+    numbers = [int(text.rstrip(".")) for text in texts]
+    steps = {after - before for before, after in pairwise(numbers)}
+    return min(steps, default=1) > 0 and (min(numbers, default=0) <= 1 or steps == {1} or len(numbers) >= 5)
+
+
+def _degrees(text: str, name: str, sides: str) -> float:
+    number = number_in(text.upper().rstrip(sides + "° "))
+    if number is None:
+        raise InputError(
+            f"The {name} {text!r:.60} is not in decimal degrees." if text else f"The {name} is empty."
+        )
+    return -abs(number) if text.upper().endswith(sides[1]) else number

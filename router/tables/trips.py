@@ -1,0 +1,91 @@
+"""A table with a trip in each row."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from router.core.errors import InputError
+from router.tables import words
+from router.tables.columns import Named, Parts, find_parts, named_parts, words_in
+from router.tables.reading import TableLike, read_table
+from router.tables.stop_columns import AREAS, StopColumns, holds_stop, refuse_unused
+from router.tables.stops import NO_STOP, NOWHERE, stop_of
+from router.tables.table import Table, filled
+
+UNNAMED = Named()
+
+
+class TripSheet(NamedTuple):
+    """Each trip is its stops in order. A bad row has NaN coordinates, and its reason in `problems`."""
+
+    table: Table
+    trips: list[tuple[Any, ...]]
+    problems: dict[int, str]
+
+
+def read_trips(
+    source: TableLike, start: Named = UNNAMED, end: Named = UNNAMED, encoding: str = "utf-8"
+) -> TripSheet:
+    """Read a table of trips. Columns that are not named here are found by their usual names."""
+    wanted = (
+        f"both ends of a trip: {start.check().wanted('from (or from_lat and from_lon)')}, and "
+        f"{end.check().wanted('to (or to_lat and to_lon)')}. Name your columns with --from and --to, "
+        "or --from-lat, --from-lon, --to-lat and --to-lon."
+    )
+    table = read_table(source, lambda header: bool(end_parts(header, start, end)), wanted, encoding)
+    first, last = end_parts(table.header, start, end)
+    own = [first, *_via_parts(table, set(chain(*first.values(), *last.values()))), last]
+    # A town that is marked as no stop's is that of every stop without its own.
+    shared = {part: found for part, found in find_parts(table.header, ("",)).items() if part in AREAS}
+    columns = [StopColumns(table, shared | parts) for parts in own]
+    refuse_unused(table, columns)
+
+    roles = ["From", *["Via"] * (len(columns) - 2), "To"]
+    sheet = TripSheet(table, [], {})
+    for index, row in enumerate(table.rows):
+        stops = []
+        for role, each in zip(roles, columns, strict=True):
+            stop = stop_of(row, each)
+            if isinstance(stop, InputError) or (stop is None and role != "Via"):
+                sheet.problems.setdefault(index, row.problem or f"{role}: {stop or NO_STOP}")
+                stops.append(NOWHERE)
+            elif stop is not None:
+                stops.append(stop)
+        sheet.trips.append(tuple(stops))
+    return sheet
+
+
+def end_parts(header: Sequence[str], start: Named = UNNAMED, end: Named = UNNAMED) -> list[Parts]:
+    """Return the columns of a trip's start and of its end, or nothing unless both are there."""
+    ends = []
+    for named, marks in ((start, (words.FROM, words.SHORT_FROM)), (end, (words.TO, words.SHORT_TO))):
+        choices = [named_parts(header, named)] if any(named) else [find_parts(header, each) for each in marks]
+        ends += list(filter(holds_stop, choices))[:1]
+    return ends if len(ends) == 2 else []
+
+
+def via_marks(header: Sequence[str]) -> dict[int, str]:
+    """Return the mark, such as "via2", of each column that tells of a stop on the way."""
+    marks = {}
+    for index, name in enumerate(header):
+        said = words_in(name)
+        via = next((word for word in said if word in words.VIA), None)
+        if via and not set(said) & set(words.NOT_A_PLACE.split()):
+            mark = via + "".join(filter(str.isdigit, said[said.index(via) :][:2]))
+            if mark != "stop":  # only a numbered stop is surely one on the way
+                marks[index] = mark
+    return marks
+
+
+def _via_parts(table: Table, taken: set[int]) -> list[Parts]:
+    marks = {index: mark for index, mark in via_marks(table.header).items() if index not in taken}
+    in_order = sorted(dict.fromkeys(marks.values()), key=lambda mark: int(re.sub(r"\D", "", mark) or 0))
+    vias = list(filter(holds_stop, (find_parts(table.header, (mark,)) for mark in in_order)))
+    for index in sorted(marks.keys() - {index for parts in vias for index in chain(*parts.values())}):
+        if not table.rows or filled(row.cells[index] for row in table.rows):
+            raise InputError(
+                f"{table.source}: the column {table.header[index]!r} may hold a stop on the way. "
+                "Name it via, via_2 or via_lat and via_lon, or else remove it."
+            )
+    return vias
