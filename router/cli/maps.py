@@ -5,11 +5,15 @@ from typing import Annotated, Any
 
 from typer import Option
 
+import router
 from router.cli.options import Json, MapFile, MapOptions, with_map_options
 from router.cli.output import say, say_json, say_saved
+from router.core.errors import InputError, RouterError
+from router.core.overwriting import refuse_overwriting
 from router.core.progress import progress_after
 
 EXAMPLE_IDS = 3
+SPEED_UPS = {"landmarks", "landmark_selection", "hierarchy_arcs"}  # facts that change no route
 
 
 @with_map_options
@@ -31,17 +35,39 @@ def prepare(
     from router.search.landmarks import check_landmark_options
 
     check_landmark_options(landmarks, selection)  # before the long part
+    streets = streets.of_file(file)
     with progress_after(0):
-        city = streets.of_file(file).open().prepare(landmarks, hierarchy, selection=selection)
-    facts = city.info()
+        city = streets.open()
+        output = output or _own_name(streets, city.info())
+        city.prepare(landmarks, hierarchy, selection=selection)
+    city.save(output)
+    _say_facts(city.info())
+    say_saved(output)
+
+
+def _own_name(streets: MapOptions, facts: dict[str, Any]) -> Path:
+    """Return a file name made from the map's source. It is free, or holds this very map."""
     variant = "".join(
         f"-{facts[fact]}" for fact in ("profile", "metric") if facts[fact] not in ("car", "time")
     )
     variant += "-scenario" * bool(facts["scenario"])
-    output = output or Path(Path(f"{facts['source'].partition('.')[0]}{variant}.router").name)
-    city.save(output)
-    _say_facts(facts)
-    say_saved(output)
+    path = Path(Path(f"{facts['source'].partition('.')[0]}{variant}.router").name)
+    refuse_overwriting(path, vars(streets).values())
+    if path.exists() and not _holds(path, facts):
+        raise InputError(
+            f"{path} exists, and may hold another map. "
+            f"Name the new one with -o FILE, or replace that one with -o {path}."
+        )
+    return path
+
+
+def _holds(path: Path, facts: dict[str, Any]) -> bool:
+    """Tell whether a file holds this map. Two scenarios can differ though their descriptions agree."""
+    try:
+        held = router.Router.open(path).info()
+    except RouterError:
+        return False
+    return not facts["scenario"] and all(held.get(name) == facts[name] for name in facts.keys() - SPEED_UPS)
 
 
 @with_map_options

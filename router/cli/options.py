@@ -14,6 +14,7 @@ from typer.core import TyperArgument, TyperGroup
 import router
 from router.cli.areas import read_area, read_closure
 from router.core.errors import InputError
+from router.core.overwriting import refuse_overwriting
 
 if TYPE_CHECKING:
     from router import Router
@@ -119,7 +120,9 @@ class MapOptions:
             help="A street's name, a way's id, a box S,W,N,E or a GeoJSON file; may be repeated.",
         ),
     ] = None
-    speeds: Annotated[Path | None, _change_option(metavar="FILE", help="A sheet of way ids and km/h.")] = None
+    speeds: Annotated[Path | None, _change_option(metavar="FILE", help="A sheet of way ids and speeds.")] = (
+        None
+    )
 
     def open(self, *stops: str) -> "Router":
         """Open the streets that were named, or with --online those around the stops, and change them."""
@@ -173,12 +176,17 @@ class MapOptions:
 
 
 def with_map_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Offer the fields of MapOptions as options, and hand them to the command as its first argument."""
+    """Offer the fields of MapOptions as options, and hand them to the command as its first argument.
+
+    No command may write its `output` over a file that any of its other arguments names.
+    """
     shared = inspect.signature(MapOptions).parameters
     own = list(inspect.signature(command).parameters.values())[1:]
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
+        if output := given.get("output"):
+            refuse_overwriting(output, (value for name, value in given.items() if name != "output"))
         command(MapOptions(**{name: given.pop(name) for name in shared}), **given)
 
     parameters = [*own, *shared.values()]

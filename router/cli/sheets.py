@@ -45,9 +45,7 @@ def batch(
 ) -> None:
     """Route each row of a spreadsheet, and add its distance and time."""
     from router import sheets
-    from router.sheets.writing import refuse_overwriting
 
-    refuse_overwriting(output, [streets.speeds])
     summary = sheets.batch(
         streets.open,
         trips,
@@ -67,7 +65,9 @@ def batch(
 @with_map_options
 def matrix(
     streets: MapOptions,
-    stops: Annotated[Path, Argument(metavar="STOPS", help="A CSV or xlsx file with a stop in each row.")],
+    stops: Annotated[
+        Path, Argument(metavar="STOPS", help="A CSV, xlsx or GeoJSON file with a stop in each row.")
+    ],
     # Text, since a Path would drop the slash that asks for a folder.
     output: Annotated[str, output_option(f"{FORMATS}, or in blocks to a FOLDER/")],
     destinations: Annotated[
@@ -84,9 +84,7 @@ def matrix(
 ) -> None:
     """Find the distance and time from every stop of a spreadsheet to every other."""
     from router import sheets
-    from router.sheets.writing import refuse_overwriting
 
-    refuse_overwriting(Path(output), [streets.speeds])
     summary = sheets.matrix(
         streets.open,
         stops,
@@ -111,7 +109,10 @@ def _say_summary(summary: "Summary", noun: str, as_json: bool) -> None:
             say(f"{noun}: {summary.trips:,}. Blocks: {summary.blocks:,} ({summary.blocks_kept:,} kept).")
         else:
             say(f"{noun}: {summary.trips - summary.failed:,} routed, {summary.failed:,} failed.")
-        for title, remarks in (("a problem", summary.problems), ("a stand-in for a house", summary.notes)):
+        if summary.scenario:
+            say(f"Scenario: {'; '.join(summary.scenario)}")
+        say(*summary.input_notes)
+        for title, remarks in (("a problem", summary.problems), ("a note on a stop", summary.notes)):
             if remarks:
                 say(f"Rows with {title}: {len(remarks):,}", *(f"  {each}" for each in remarks[:SHOWN]))
             if len(remarks) > SHOWN:

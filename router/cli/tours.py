@@ -1,6 +1,7 @@
 """The command that orders stops."""
 
 import os
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -18,7 +19,7 @@ from router.cli.options import (
     output_option,
     with_map_options,
 )
-from router.cli.output import say, say_json, say_saved, say_stop, totals
+from router.cli.output import printable, say, say_json, say_saved, say_stop, totals
 from router.core.errors import InputError, RouterError
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def tour(
     streets: MapOptions,
     stops: Annotated[
         list[str],
-        Argument(metavar="STOPS...", help='A CSV or xlsx file, or several addresses or "lat, lon".'),
+        Argument(metavar="STOPS...", help='A CSV, xlsx or GeoJSON file, or several addresses or "lat, lon".'),
     ],
     end: Annotated[
         End, Option(case_sensitive=False, help="End back at the first stop, at the last one, or at any.")
@@ -63,7 +64,7 @@ def tour(
     if output and output.suffix.lower() not in OUTPUTS:
         raise InputError(f"Cannot save a tour as {output}: its name must end in {', '.join(OUTPUTS)}.")
     if len(stops) == 1:
-        given = _read(Path(stops[0]), output, address, lat, lon, encoding)
+        given = _read(Path(stops[0]), address, lat, lon, encoding)
     elif address or lat or lon:
         raise InputError(
             "--address, --lat and --lon name a file's columns. Give one file, or leave them out."
@@ -88,20 +89,17 @@ def tour(
         say_saved(output)
 
 
-def _read(
-    path: Path, output: Path | None, address: str | None, lat: str | None, lon: str | None, encoding: str
-) -> Given:
-    from router.sheets.writing import refuse_overwriting
+def _read(path: Path, address: str | None, lat: str | None, lon: str | None, encoding: str) -> Given:
     from router.tables.stops import read_stops
 
     if not os.path.exists(path):  # unlike Path.exists, it takes a long address calmly
         raise InputError(f"There is no file {path}. Give a file of stops, or at least two stops.")
-    if output:
-        refuse_overwriting(output, [path])
     sheet = read_stops(path, address, lat, lon, encoding=encoding)
     if sheet.problems:
         position, problem = min(sheet.problems.items())
         raise InputError(f"{path}, row {sheet.row_numbers[position]}: {problem}")
+    for note in sheet.table.notes:
+        print(printable(note), file=sys.stderr)
     return Given(sheet.stops, sheet.names, sheet.row_numbers)
 
 

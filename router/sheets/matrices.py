@@ -1,5 +1,6 @@
 """A matrix between the stops of one sheet, or of two."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from router.core.errors import InputError
 from router.core.files import PathLike
+from router.core.overwriting import refuse_overwriting
 from router.core.place import Stop
 from router.render.collection import MAX_MAP_CELLS
 from router.results.stored_matrix import STOP_LISTS
@@ -25,7 +27,8 @@ from router.sheets.report import (
     note_of,
     own_columns,
 )
-from router.sheets.writing import checked_output, is_map, max_rows, refuse_overwriting, write_report
+from router.sheets.writing import checked_output, is_map, max_rows, write_report
+from router.tables.reading import TableLike
 from router.tables.stops import StopSheet, read_stops
 
 if TYPE_CHECKING:
@@ -46,10 +49,10 @@ class Side(NamedTuple):
 
 def matrix(
     city: "Router | Callable[[], Router]",
-    origins: PathLike,
+    origins: TableLike,
     output: PathLike,
     *,
-    destinations: PathLike | None = None,
+    destinations: TableLike | None = None,
     address: str | None = None,
     lat: str | None = None,
     lon: str | None = None,
@@ -85,13 +88,14 @@ def matrix(
     if blocks:
         return _in_blocks(opened, rows, columns, target, threads, client)
 
+    scenario = opened.info()["scenario"]
     found = opened.matrix(rows.stops, None if columns is rows else columns.stops, threads)
     sides = _sides((rows, columns), (found.origins, found.destinations), found.problems)
     if is_map(target):
         found.save(target, names=(rows.names, columns.names), reasons=(sides[0].problems, sides[1].problems))
     else:
-        write_report(_pairs(found, *sides), target)
-    return Summary(target, count, count - int(np.isfinite(found.duration_s).sum()), *_remarks(sides))
+        write_report(_pairs(found, *sides), target, scenario)
+    return _summary(target, count - int(np.isfinite(found.duration_s).sum()), sides, scenario)
 
 
 def _in_blocks(
@@ -99,14 +103,15 @@ def _in_blocks(
 ) -> Summary:
     others = None if columns is rows else columns.stops
     stored = city.matrix_to_parquet(folder, rows.stops, others, threads, client=client)
-    # A matrix with no cells only places the stops, which tells what stood in for a house.
+    # A matrix with no cells only places the stops, which gives their notes.
     starts = city.matrix(rows.stops, [], threads).origins
     ends = starts if others is None else city.matrix(others, [], threads).origins
     sides = _sides((rows, columns), (starts, ends), stored.problems)
+    scenario = city.info()["scenario"]
     for side, role, name in zip(sides, ROLES, STOP_LISTS, strict=True):
-        write_report(_listing(side, role), folder / name)
-    count = len(rows.stops) * len(columns.stops)
-    return Summary(folder, count, None, *_remarks(sides), stored.blocks, stored.blocks_kept)
+        write_report(_listing(side, role), folder / name, scenario)
+    summary = _summary(folder, None, sides, scenario)
+    return dataclasses.replace(summary, blocks=stored.blocks, blocks_kept=stored.blocks_kept)
 
 
 def _sides(
@@ -122,14 +127,16 @@ def _sides(
     ]
 
 
-def _remarks(sides: Sequence[Side]) -> tuple[list[str], list[str]]:
-    """Return the problems and the notes, once for each row of the input."""
-    problems, notes = [], []
+def _summary(output: Path, failed: int | None, sides: Sequence[Side], scenario: list[str]) -> Summary:
+    """Tell each problem and note once for its row of the input, and not for each pair."""
+    problems, notes, input_notes = [], [], []
     for side in sides[:1] if sides[0].sheet is sides[1].sheet else sides:
         table = side.sheet.table
         problems += [in_row(table, *problem) for problem in sorted(side.problems.items())]
         notes += [in_row(table, index, note) for index, note in enumerate(map(note_of, side.stops)) if note]
-    return problems, notes
+        input_notes += table.notes
+    count = len(sides[0].stops) * len(sides[1].stops)
+    return Summary(output, count, failed, problems, notes, scenario=scenario, input_notes=input_notes)
 
 
 def _listing(side: Side, role: str) -> Report:

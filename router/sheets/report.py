@@ -3,7 +3,7 @@
 import datetime
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,8 +34,10 @@ class Summary:
     Attributes:
         trips: The rows of a batch, or the cells of a matrix.
         failed: How many of them have no result; None for a matrix in blocks, which is not read back.
-        problems, notes: Each names a row of the input. A note says what stood in for a house.
+        problems, notes: Each names a row of the input. A note tells where a stop is not quite as given.
         blocks, blocks_kept: For a matrix in blocks, how many it has, and how many an earlier run left.
+        scenario: The changes to the map that every result rests on.
+        input_notes: What was read, where a file offered a choice.
     """
 
     output: Path
@@ -45,6 +47,8 @@ class Summary:
     notes: list[str]
     blocks: int = 0
     blocks_kept: int = 0
+    scenario: list[str] = field(default_factory=list)
+    input_notes: list[str] = field(default_factory=list)
 
 
 TOTALS = [Column("distance_m", float), Column("duration_s", float)]

@@ -21,18 +21,17 @@ from router.sheets.report import (
 )
 from router.sheets.writing import checked_output, is_map, max_rows, write_report
 from router.tables.columns import Named
+from router.tables.reading import TableLike
 from router.tables.stops import row_names
 from router.tables.trips import read_trips
 
 if TYPE_CHECKING:
     from router.api.front import Router
 
-ADDED = [*TOTALS, Column("from_found"), Column("to_found"), *REMARKS]
-
 
 def batch(
     city: "Router | Callable[[], Router]",
-    trips: PathLike,
+    trips: TableLike,
     output: PathLike,
     *,
     from_address: str | None = None,
@@ -44,7 +43,7 @@ def batch(
     encoding: str = "utf-8",
     threads: int | None = None,
 ) -> Summary:
-    """Route each row of a CSV or xlsx file, and write the rows with their results.
+    """Route each row of a table, and write the rows with their results.
 
     Columns that are not named here are found by their usual names. `city` may be a function that opens
     the map, which is called only once the files have passed their checks.
@@ -55,13 +54,17 @@ def batch(
     count = len(table.rows)
     if count > (limit := max_rows(target, MAX_MAP_ROUTES)):
         raise InputError(f"{count:,} trips are over the limit of {limit:,} for {target.suffix}. Write .csv.")
-    routes = (city() if callable(city) else city).routes(stops, threads)
+    opened = city() if callable(city) else city
+    routes, scenario = opened.routes(stops, threads), opened.info()["scenario"]
 
     problems = {index: str(problem) for index, problem in routes.problems.items()} | bad_rows
-    found = [
-        (start and start.label, end and end.label, joined(note_of(start, "From"), note_of(end, "To")))
-        for start, end in zip(routes.origins, routes.destinations, strict=True)
-    ]
+    has_vias = any(len(trip) > 2 for trip in stops)
+    found = []
+    for index, (start, end) in enumerate(zip(routes.origins, routes.destinations, strict=True)):
+        vias = routes.via_routes[index].stops[1:-1] if index in routes.via_routes else []
+        via_found = [joined(*(via.label for via in vias))] if has_vias else []
+        note = joined(note_of(start, "From"), *(note_of(via, "Via") for via in vias), note_of(end, "To"))
+        found.append((start and start.label, *via_found, end and end.label, note))
 
     def rows() -> Iterator[list[Any]]:
         totals = zip(routes.distance_m.tolist(), routes.duration_s.tolist(), strict=True)
@@ -73,7 +76,14 @@ def batch(
     else:
         own = own_columns(table)
         lines = (None if isinstance(route, RouterError) else route.coordinates for route in routes)
-        write_report(Report([*own, *distinct(ADDED, own)], rows(), count, table, lines), target)
+        added = [
+            *TOTALS,
+            Column("from_found"),
+            *[Column("via_found")] * has_vias,
+            Column("to_found"),
+            *REMARKS,
+        ]
+        write_report(Report([*own, *distinct(added, own)], rows(), count, table, lines), target, scenario)
     reasons = [in_row(table, *problem) for problem in sorted(problems.items())]
-    notes = [in_row(table, index, note) for index, (_, _, note) in enumerate(found) if note]
-    return Summary(target, count, len(problems), reasons, notes)
+    notes = [in_row(table, index, note) for index, (*_, note) in enumerate(found) if note]
+    return Summary(target, count, len(problems), reasons, notes, scenario=scenario, input_notes=table.notes)

@@ -1,16 +1,17 @@
 """Choosing the output's format, refusing early what cannot be written, and writing it whole or not at all."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from router.core.errors import InputError
 from router.core.extras import require
 from router.core.files import PathLike, replacing
+from router.core.overwriting import refuse_overwriting
 from router.core.progress import Progress
 from router.sheets import formats
-from router.sheets.report import Report
+from router.sheets.report import Column, Report, distinct
 
 
 class Format(NamedTuple):
@@ -28,14 +29,7 @@ FORMATS = {
 MAP = ".html"
 
 
-def refuse_overwriting(output: Path, inputs: Iterable[PathLike | None]) -> None:
-    for given in filter(None, inputs):
-        source = Path(given).expanduser()
-        if output.exists() and source.exists() and output.samefile(source):
-            raise InputError(f"Writing {output} would overwrite the input {given}. Choose another name.")
-
-
-def checked_output(output: PathLike, *inputs: PathLike | None) -> Path:
+def checked_output(output: PathLike, *inputs: object) -> Path:
     path = Path(output).expanduser()
     suffix = path.suffix.lower()
     if suffix != MAP and suffix not in FORMATS:
@@ -59,12 +53,15 @@ def is_map(output: Path) -> bool:
     return output.suffix.lower() == MAP
 
 
-def write_report(report: Report, output: Path) -> None:
+def write_report(report: Report, output: Path, scenario: Sequence[str]) -> None:
+    """Write the rows. Those of a scenario each name its changes, so that no copy of a row loses them."""
+    changes = ["; ".join(scenario)] if scenario else []
+    columns = [*report.columns, *distinct([Column("scenario")] * len(changes), report.columns)]
     with Progress("Writing", report.count) as progress, replacing(output) as draft:
 
         def rows() -> Iterator[Sequence[Any]]:
             for row in report.rows:
-                yield row
+                yield [*row, *changes] if changes else row
                 progress.advance()
 
-        FORMATS[output.suffix.lower()].write(dataclasses.replace(report, rows=rows()), draft)
+        FORMATS[output.suffix.lower()].write(dataclasses.replace(report, columns=columns, rows=rows()), draft)

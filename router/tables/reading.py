@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from router.core.errors import InputError
 from router.core.files import PathLike
@@ -12,10 +12,15 @@ from router.tables.records import from_dicts, from_frame, read_geojson
 from router.tables.table import HEADER_WITHIN, HeaderTest, Table
 from router.tables.xlsx_input import read_xlsx
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
-TableLike: TypeAlias = "PathLike | DataFrame | Sequence[Mapping[Any, Any]]"
+class Frame(Protocol):
+    """A DataFrame or a GeoDataFrame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+TableLike: TypeAlias = PathLike | Frame | Sequence[Mapping[Any, Any]]
 MAX_BYTES = 300_000_000
 WORKBOOKS, GEOJSON = (".xlsx", ".xlsm"), (".geojson", ".json")
 UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".gpkg", ".shp", ".kml", ".kmz", ".gpx", ".zip")

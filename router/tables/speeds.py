@@ -1,47 +1,87 @@
-"""A sheet of speeds by way."""
+"""A table of speeds by way."""
 
 import re
 from collections.abc import Sequence
 
 from router.core.errors import InputError
-from router.core.files import PathLike
-from router.tables.columns import find_column, refuse_twins
-from router.tables.reading import read_table
-from router.tables.table import number_in, text_of
+from router.tables import words
+from router.tables.columns import find_column, folded, refuse_twins, words_in
+from router.tables.reading import TableLike, read_table
+from router.tables.table import Table, number_in, text_of
 
-WAY_NAMES = ("way_id", "osm_way_id", "way", "osm_way", "osm_id", "id")
-SPEED_NAMES = ("speed_kmh", "speed_kph", "kmh", "kph", "speed", "maxspeed")
+_SPEEDS, _NEW, _OLD = (set(each.split()) for each in (words.SPEEDS, words.NEW_SPEED, words.OLD_SPEED))
+_NO_UNIT = _SPEEDS | _NEW | _OLD | set(words.SPEED_FILLERS.split())
+_SPEED = re.compile(r"(.*?)\s*([a-z][a-z/ ]*)?", re.IGNORECASE | re.DOTALL)
 
 
-def read_speeds(path: PathLike) -> dict[int, float]:
+def read_speeds(path: TableLike) -> dict[int, float]:
     """Return km/h by way id. A bad row is an error: skipping it would change the routes unnoticed."""
+
+    def is_header(header: Sequence[str]) -> bool:
+        return find_column(header, words.WAYS) is not None and any(map(_tells_of_speed, header))
+
     # Ids and numbers are ASCII, so the encoding of any other column does not matter.
-    table = read_table(
-        path, lambda header: len(_columns(header)) == 2, "way_id and speed_kmh.", errors="replace"
-    )
-    columns = _columns(table.header)
-    refuse_twins(table, columns)
-    if "mph" in table.header[columns[1]].lower():
-        raise InputError(f"The speeds in {path} are in mph. Give them in km/h.")
+    table = read_table(path, is_header, "way_id and speed_kmh.", errors="replace")
+    way_column, speed_column = find_column(table.header, words.WAYS), _speed_column(table)
+    assert way_column is not None
+    refuse_twins(table, (way_column, speed_column))
+    unit_column = find_column(table.header, words.SPEED_UNIT_COLUMNS)
+    usual_unit = _unit_in(table.header[speed_column]) or "kmh"
     speeds: dict[int, float] = {}
     for row in table.rows:
-        way, speed = (text_of(row.cells[index]).strip() for index in columns)
+        way, speed = (text_of(row.cells[index]).strip() for index in (way_column, speed_column))
         way_id = re.fullmatch(r"(?:way/|w)?(-?\d{1,18})(?:[.,]0+)?", way)
-        kmh = number_in(re.sub(r"(?i)km/?h$", "", speed))
+        number, unit = _number_and_unit(speed)
+        unit = unit or ("" if unit_column is None else folded(text_of(row.cells[unit_column]))) or usual_unit
         if row.problem:
             problem = row.problem
         elif way_id is None:
             problem = f"{way!r:.40} is not a way id."
-        elif kmh is None or kmh <= 0:
-            problem = f"{speed!r:.40} is not a speed in km/h above 0."
-        elif speeds.setdefault(int(way_id[1]), kmh) != kmh:
+        elif number is None or number <= 0:
+            problem = f"{speed!r:.40} is not a speed above 0."
+        elif unit not in words.KMH_IN:
+            problem = f"the unit {unit!r:.40} is none of km/h, mph and m/s."
+        elif speeds.setdefault(int(way_id[1]), kmh := number * words.KMH_IN[unit]) != kmh:
             problem = f"way {way} has another speed further up."
         else:
             continue
-        raise InputError(f"{path}, row {row.number}: {problem}")
+        raise InputError(f"{table.source}, row {row.number}: {problem}")
     return speeds
 
 
-def _columns(header: Sequence[str]) -> list[int]:
-    found = (find_column(header, names) for names in (WAY_NAMES, SPEED_NAMES))
-    return [index for index in found if index is not None]
+def _number_and_unit(text: str) -> tuple[float | None, str]:
+    match = _SPEED.fullmatch(text[:100])
+    assert match is not None
+    return number_in(match[1]), folded(match[2] or "")
+
+
+def _unit_in(name: str) -> str:
+    """Return what a name says besides "speed", "new" and the like: nothing, a unit, or something unknown."""
+    return "".join(word for word in words_in(name.replace("%", " percent")) if word not in _NO_UNIT)
+
+
+def _tells_of_speed(name: str) -> bool:
+    return "speed" in folded(name) or bool(_SPEEDS & set(words_in(name))) or _unit_in(name) in words.KMH_IN
+
+
+def _speed_column(table: Table) -> int:
+    """Return the one column of speeds: that of the new ones, or else the one that is not of the old ones."""
+    named = {index: name for index, name in enumerate(table.header) if _tells_of_speed(name)}
+    numeric = [
+        index
+        for index in named
+        if any(_number_and_unit(text_of(row.cells[index]).strip())[0] is not None for row in table.rows)
+    ]
+    # A column of new speeds that is still empty is an error, and no reason to take the old ones.
+    new = [index for index, name in named.items() if _NEW & set(words_in(name))]
+    not_old = [index for index in numeric if not _OLD & set(words_in(named[index]))]
+    choice = new or not_old or numeric or list(named)
+    names = " and ".join(repr(named[index]) for index in choice)
+    if len(choice) > 1:
+        raise InputError(f"{table.source} has speeds in {names}. Keep one, or name it new_speed.")
+    if _unit_in(named[choice[0]]) not in ("", *words.KMH_IN):
+        raise InputError(
+            f"{table.source}: cannot tell what the column {names} measures. "
+            "Name it speed_kmh, speed_mph or speed (m/s)."
+        )
+    return choice[0]

@@ -16,10 +16,8 @@ AREAS = ("suburb", "postcode", "town", "county", "state", "country")
 ADVICE = "Rename or remove it, or name the columns to use, as with --address, or --from and --to."
 
 # A number at either end of a street's name, but not that of "5th Avenue".
-_HOUSE = re.compile(
-    r"(?:^|,)\s*\d+[a-z]?(?:[-/]\w+)?\s+[^\W\d]|\s\d+ ?[a-z]?(?:[-/ ]\d+\w?)?\s*(?:,|$)", re.I
-)
-_UNIT = re.compile(rf"(?:(?:{'|'.join(words.UNITS.split())})\b\.? ?#?|# ?)(?:\w?\d+\w?|\w)", re.I)
+_HOUSE = re.compile(r"^\d+[a-z]?(?:[-/]\w+)?\s+[^\W\d]|(?:^|\s)\d+ ?[a-z]?(?:[-/ ]\d+\w?)?$", re.I)
+_UNIT = re.compile(rf"(?:(?:{'|'.join(words.UNITS.split())})(?![a-z])\.? ?#?|# ?)(?:\w?\d+\w?|\w)", re.I)
 
 
 def holds_stop(parts: Parts) -> bool:
@@ -37,22 +35,32 @@ class StopColumns:
         self.parts = parts = {part: list(columns) for part, columns in parts.items()}
         if "address" in parts or "street" in parts:
             parts.pop("place", None)  # beside an address, it is the place's name
-        for part in ("lat", "lon", "coordinates", "place"):
+        for part in ("lat", "lon", "coordinates"):
             del parts.get(part, [])[1:]
         refuse_twins(table, chain(*parts.values()))
 
         # Only the rows without coordinates depend on how the address is put together.
         self.by_address = [row.cells for row in table.rows if not self._has_point(row.cells)]
-        for part in ("address", "street", "house", "postcode"):
-            if len(columns := parts.get(part, [])) > 1 and any(
-                len({folded(text_of(cells[index])) for index in columns} - {""}) > 1
-                for cells in self.by_address
-            ):
-                names = " and ".join(repr(table.header[index]) for index in columns)
-                raise InputError(f"{table.source} has both {names}. Which is the stop's? Remove the other.")
-        numbers = parts.pop("number", [])
-        if "house" not in parts:
-            parts["house"] = [index for index in numbers if self._numbers_houses(table, index)][:1]
+        if places := parts.get("place"):  # beside "from", a column "start" may hold times
+            places[1:] = [
+                index
+                for index in places[1:]
+                if any(_has_house(cells[index]) for cells in self.by_address if isinstance(cells[index], str))
+            ]
+        for part in ("address", "street", "place", "house", "postcode"):
+            self._refuse_rivals(table, parts.get(part, []))
+        # A number that follows the street is the likeliest to be the house's.
+        lines = [index for part in LINES for index in parts.get(part, ())]
+        for index in sorted(parts.pop("number", []), key=lambda index: index - 1 not in lines):
+            if "house" not in parts and self._numbers_houses(table, index, lines):
+                parts["house"] = [index]
+
+    def _refuse_rivals(self, table: Table, columns: list[int]) -> None:
+        if len(columns) > 1 and any(
+            len({folded(text_of(cells[index])) for index in columns} - {""}) > 1 for cells in self.by_address
+        ):
+            names = " and ".join(repr(table.header[index]) for index in columns)
+            raise InputError(f"{table.source} has both {names}. Which is the stop's? Remove the other.")
 
     def _has_point(self, cells: Sequence[Any]) -> bool:
         return filled(cells[index] for index in self.point) == 2 or bool(self._texts(cells, "coordinates"))
@@ -61,16 +69,23 @@ class StopColumns:
         texts = (text_of(cells[index]) for part in parts for index in self.parts.get(part, ()))
         return list(dict.fromkeys(" ".join(text.split()) for text in texts if text.strip()))
 
-    def _numbers_houses(self, table: Table, column: int) -> bool:
+    def _numbers_houses(self, table: Table, column: int, line_columns: list[int]) -> bool:
         """Tell whether a column such as "No" holds house numbers, by its place and its cells."""
         rows = [(text_of(cells[column]).strip(), self._texts(cells, *LINES)) for cells in self.by_address]
-        has_own = [any(map(_HOUSE.search, lines)) for number, lines in rows if number and lines]
-        lines = [index for part in LINES for index in self.parts.get(part, ())]
-        follows, leads = column - 1 in lines, column + 1 in lines
+        has_own = [
+            any(map(_has_house, lines))
+            for number, lines in rows
+            if number and lines and not _says(lines, number)
+        ]
+        follows, leads = column - 1 in line_columns, column + 1 in line_columns
         counts = _counts_rows([text_of(row.cells[column]).strip() for row in table.rows])
-        if all(has_own) or (counts and not follows and (any(has_own) or not leads)):
+        if all(has_own):
+            # Right after a street, it may still be the house: the street may be called Route 66.
+            if counts or not has_own or column - 1 not in self.parts.get("street", ()):
+                return False
+        elif counts and not follows and (any(has_own) or not leads):
             return False
-        if (follows and not (counts and len(rows) > 2)) or (leads and not counts and not any(has_own)):
+        elif (follows and not (counts and len(rows) > 2)) or (leads and not counts and not any(has_own)):
             return True
         raise InputError(
             f"{table.source}: the column {table.header[column]!r} may hold house numbers, or may number the "
@@ -91,7 +106,7 @@ class StopColumns:
             streets = [line for line in self._texts(cells, "street") if line in lines]
             at = lines.index(streets[0]) if streets else 0
             street, comma, rest = lines[at].partition(",")
-            if not any(_HOUSE.search(line) and _says([line], house) for line in lines):
+            if not any(_has_house(line) and _says([line], house) for line in lines):
                 lines[at] = f"{street} {house}{comma}{rest}"
         later = ",".join(lines).split(",")[1:]
         areas = (
@@ -130,6 +145,12 @@ def refuse_unused(table: Table, stops: Collection[StopColumns]) -> None:
                 for stop in by_address
             ):
                 raise InputError(f"{table.source}: the column {name!r} may hold part of a stop. {ADVICE}")
+
+
+def _has_house(line: str) -> bool:
+    """Tell whether a line has a house number. After a comma, four digits or more are a postcode."""
+    first, *later = map(str.strip, line.split(","))
+    return any(map(_HOUSE.search, [first, *(text for text in later if not re.search(r"\d{4}", text))]))
 
 
 def _says(texts: Sequence[str], part: str) -> bool:

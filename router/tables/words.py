@@ -44,3 +44,15 @@ NOT_A_PLACE = (
 UNITS = "flat apt apartment suite ste unit floor room whg wohnung etage"
 
 LABELS = ("id", "name", "label", "stop id", "stop name", "code", "customer", "store", "site", "title")
+
+WAYS = ("way_id", "osm_way_id", "way", "osm_way", "osm_id", "id")
+SPEEDS = "speed speeds maxspeed limit velocity tempo geschwindigkeit vitesse nopeus"
+SPEED_FILLERS = "max avg average mean travel in value"
+NEW_SPEED = "new proposed planned scenario target after neu"
+OLD_SPEED = "old current existing original osm before alt maxspeed"
+SPEED_UNIT_COLUMNS = ("speed unit", "speed units", "unit", "units")
+KMH_IN = {
+    **dict.fromkeys(("kmh", "kph", "kmph", "kmhr", "kmperh", "kmperhour"), 1.0),
+    **dict.fromkeys(("mph", "mih", "milesperhour"), 1.609344),
+    **dict.fromkeys(("ms", "mps", "msec", "mpers", "metrespersecond", "meterspersecond"), 3.6),
+}

@@ -28,7 +28,7 @@ EXCEL_ROWS = 1_048_576
 
 
 def read_xlsx(path: Path, is_header: HeaderTest) -> Table | None:
-    """Return the table of the first visible sheet that has a header, if any has."""
+    """Return the table of the sheet that the workbook opens on, or else of the only one that has a header."""
     openpyxl = require("openpyxl", "excel")
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which do not matter here
@@ -41,17 +41,31 @@ def read_xlsx(path: Path, is_header: HeaderTest) -> Table | None:
                 closing(openpyxl.load_workbook(file, read_only=True)) as typed,
                 closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as worked_out,
             ):
+                tables = {}
                 for sheet in typed.worksheets:
                     rows = _rows(path, sheet, worked_out[sheet.title])
                     top = list(islice(rows, HEADER_WITHIN)) if sheet.sheet_state == "visible" else []
                     if (index := find_header(top, is_header)) is not None:
-                        table = Table(str(path), [text_of(cell) for cell in top[index].cells])
-                        return fill_table(table, chain(top[index + 1 :], rows))
+                        tables[sheet.title] = top[index], chain(top[index + 1 :], rows)
+                if tables:
+                    title, notes = _choose(path, list(tables), getattr(typed.active, "title", ""))
+                    header, below = tables[title]
+                    return fill_table(Table(str(path), list(map(text_of, header.cells)), notes=notes), below)
         except RouterError:
             raise
         except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
             raise InputError(f"{path} is not a readable workbook. Save it again as .xlsx or CSV.") from error
     return None
+
+
+def _choose(path: Path, titles: list[str], active: str) -> tuple[str, list[str]]:
+    """Return the sheet to read, and a note that names any others with such columns."""
+    others = ", ".join(repr(title) for title in titles if title != active)
+    if len(titles) == 1:
+        return titles[0], []
+    if active not in titles:
+        raise InputError(f"{path} has such columns in the sheets {others}. Save it with one of them showing.")
+    return active, [f"Read the sheet {active!r}, on which {path.name} opens, and not {others}."]
 
 
 def _rows(path: Path, sheet: Any, worked_out: Any) -> Iterator[Row]:
