@@ -54,6 +54,7 @@ def table(request):
         ('Address,Number\n"Bulevardi, Helsinki",14', [f"{A}, Helsinki"]),
         (f"Address,Number\n{A},\nUnioninkatu,45", [A, B]),
         ('Address,Number\n"Bulevardi, 00120 Helsinki",14', [f"{A}, 00120 Helsinki"]),
+        ("Street,HNr\nBulevardi,14.0\nUnioninkatu,", [A, "Unioninkatu"]),
         (f"Address,HNr\n{A},14", [A]),
         ("Street,No\n5th Avenue,350", ["5th Avenue 350"]),
         ("Straße,Hausnr,Hausnummer Zusatz\nBulevardi,14,a", [f"{A}a"]),
@@ -83,6 +84,7 @@ def test_every_part_of_a_stop_is_used(table, text, stops):
     [
         ("No,Street\n1,Bulevardi\n2,Unioninkatu", "No"),
         ("Street,Customer,Number\nBulevardi,x,14", "Number"),
+        ("No,Street\n1,Bulevardi\n2,Unioninkatu\nTotal,", "No"),
         ("Street,No\nRoute 66,12", "No"),
         (f"Location,Stop\n{A},{B}", "Stop"),
         (f"Address,Client City\n{A},Espoo", "Client City"),

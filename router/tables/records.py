@@ -33,6 +33,8 @@ def geometry_of(frame: Any) -> Any:
 
 
 def from_frame(frame: Any) -> Table:
+    if not hasattr(frame, "iloc"):
+        raise InputError("This frame is not one of pandas. Convert it, as with to_pandas() or to_dicts().")
     header, columns = header_of(frame), []
     for index in range(len(header)):
         column = frame.iloc[:, index]
@@ -57,10 +59,13 @@ def read_geojson(path: Path) -> Table:
         ]
         check_size(path, len(records), len(records) * len(set().union(*records)))
         table = _with_points(from_dicts(records, str(path)), [each["geometry"] for each in features])
+    except InputError:
+        raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        if isinstance(error, InputError):
-            raise
-        raise InputError(f"{path} is not a GeoJSON file of features. Save it again, or as CSV.") from error
+        where = f" (line {error.lineno}: {error.msg})" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(
+            f"{path} is not a GeoJSON file of features{where}. Save it again, or as CSV."
+        ) from error
     if not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system):
         raise InputError(f"{path} is in the system {system!r:.60}. Save it in WGS 84 (EPSG:4326).")
     return table

@@ -66,19 +66,19 @@ class StopColumns:
         return filled(cells[index] for index in self.point) == 2 or bool(self._texts(cells, "coordinates"))
 
     def _texts(self, cells: Sequence[Any], *parts: str) -> list[str]:
-        texts = (text_of(cells[index]) for part in parts for index in self.parts.get(part, ()))
-        return list(dict.fromkeys(" ".join(text.split()) for text in texts if text.strip()))
+        texts = (_tidy(cells[index]) for part in parts for index in self.parts.get(part, ()))
+        return list(dict.fromkeys(filter(None, texts)))
 
     def _numbers_houses(self, table: Table, column: int, line_columns: list[int]) -> bool:
         """Tell whether a column such as "No" holds house numbers, by its place and its cells."""
-        rows = [(text_of(cells[column]).strip(), self._texts(cells, *LINES)) for cells in self.by_address]
+        rows = [(_tidy(cells[column]), self._texts(cells, *LINES)) for cells in self.by_address]
         has_own = [
             any(map(_has_house, lines))
             for number, lines in rows
             if number and lines and not _says(lines, number)
         ]
         follows, leads = column - 1 in line_columns, column + 1 in line_columns
-        counts = _counts_rows([text_of(row.cells[column]).strip() for row in table.rows])
+        counts = _counts_rows([_tidy(row.cells[column]) for row in table.rows])
         if all(has_own):
             # Right after a street, it may still be the house: the street may be called Route 66.
             if counts or not has_own or column - 1 not in self.parts.get("street", ()):
@@ -147,6 +147,11 @@ def refuse_unused(table: Table, stops: Collection[StopColumns]) -> None:
                 raise InputError(f"{table.source}: the column {name!r} may hold part of a stop. {ADVICE}")
 
 
+def _tidy(cell: Any) -> str:
+    """Return a cell's text. Programs write house 14 as 14.0 in a column that has gaps."""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", " ".join(text_of(cell).split()))
+
+
 def _has_house(line: str) -> bool:
     """Tell whether a line has a house number. After a comma, four digits or more are a postcode."""
     first, *later = map(str.strip, line.split(","))
@@ -159,6 +164,7 @@ def _says(texts: Sequence[str], part: str) -> bool:
 
 def _counts_rows(texts: Sequence[str]) -> bool:
     """Tell whether numbers rise as a row counter does, even one with rows taken out."""
+    texts = [text for text in texts if re.search(r"\d", text)]  # not gaps, or a last row's "Total"
     if not all(re.fullmatch(r"\d{1,18}\.?", text) for text in texts):
         return False
     numbers = [int(text.rstrip(".")) for text in texts]
