@@ -50,7 +50,7 @@ def candidates(addresses, text):
     return sorted(candidate.label for candidate in caught.value.candidates)
 
 
-ASHBY = {"city": "Ashby", "postcode": "NP20 1GL", "country": "GB"}
+ASHBY = {"city": "Ashby", "postcode": "NP20 1GL", "state": "Wales", "country": "GB"}
 TOWNS = Drawing(
     """
     A B C D E F    P                         Q  R
@@ -186,7 +186,14 @@ def test_a_slip_that_fits_two_names_is_ambiguous(towns):
     assert candidates(towns, "2 Hilnton Close") == ["2 Hilton Close", "Hinton Close"]
 
 
-@pytest.mark.parametrize("ending", ["Manchester", "France", "M1 1AA"])
+@pytest.mark.parametrize("text", ["9 Grifin Street, Ashby", "100 Grifin Street", "Hiltn Close"])
+def test_a_slip_is_only_suggested_unless_the_house_confirms_it(towns, text):
+    with pytest.raises(AddressNotFoundError) as caught:
+        towns.find(text)
+    assert {"Griffin Street", "Hilton Close"} & set(caught.value.suggestions)
+
+
+@pytest.mark.parametrize("ending", ["Manchester", "France", "M1 1AA", "Scotland", "Ashby, England, UK"])
 def test_an_unknown_ending_is_refused_with_the_bare_address(towns, ending):
     with pytest.raises(AddressNotFoundError) as caught:
         towns.find(f"7 Griffin Street, {ending}")
@@ -308,17 +315,81 @@ def test_any_text_gives_a_place_or_a_router_error(towns, text):
     assert all(isinstance(place, Place) for place in towns.suggest(text, 3))
 
 
-def test_a_boundary_that_the_file_cuts_off_is_passed_over_with_a_note(tmp_path):
+def test_a_boundary_that_the_file_cuts_off_needs_another_part_to_confirm_the_place(tmp_path):
     drawing = Drawing(
         "a  b                    c\n h\n                        d",
         {"ab": "name=Long Lane", "cd": "highway="},
         {"h": house("Long Lane", "5", city="Ashby")},
     )
     border = {"type": "boundary", "boundary": "administrative", "admin_level": "6", "name": "Brook"}
-    place = index(tmp_path, drawing, [(border, [("cd", "outer")])]).find("5 Long Lane, Brook")
+    addresses = index(tmp_path, drawing, [(border, [("cd", "outer")])])
+    place = addresses.find("5 Long Lane, Ashby, Brook")
     assert is_at(place, drawing, "h")
-    assert place.note == "The map has this under Ashby, not Brook."
+    assert place.note == "The map does not say whether this is in Brook."
+    for ending in ("Brook", "Brook CF10 2BU", "Brook, UK"):
+        with pytest.raises(AddressNotFoundError, match="does not confirm"):
+            addresses.find(f"5 Long Lane, {ending}")
 
 
 def test_a_range_of_floors_is_passed_over(towns):
     assert towns.find("7 Griffin Street, Floors 1-3") == towns.find("7 Griffin Street")
+
+
+BORDER = Drawing(
+    """
+    A B   C  P       D   Q                             E
+    a      b        c  d                              e  f
+    """,
+    {"ab": "name=Marktweg", "cd": "name=Feldweg", "ef": "name=Kerkstraat"},
+    {
+        "A": house("Marktweg", "1", city="Altdorf", postcode="52062", state="NRW", country="DE"),
+        "B": house("Marktweg", "3", city="Altdorf", postcode="52064", suburb="Oberviertel"),
+        "C": house("Marktweg", "5", city="Altdorf"),
+        "D": house("Feldweg", "2", city="Neudorf", postcode="52134", country="DE"),
+        "E": house("Kerkstraat", "4", city="Veld", postcode="6291 AB", country="NL"),
+        "P": "name=Altdorf|place=town",
+        "Q": "name=Neudorf|place=village",
+    },
+    step_m=25,
+)
+
+
+@pytest.fixture(scope="module")
+def border(tmp_path_factory):
+    return index(tmp_path_factory.mktemp("border"), BORDER)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Marktweg 1, Berlin", "Berlin, Marktweg 1", "Marktweg 1, 52062 Berlin", "Marktweg 5, Altdorf, Bayern",
+        "Marktweg 5, Altdorf, Netherlands", "Marktweg 5, Limburg", "Kerkstraat 4, Veld, Germany",
+        "Marktweg 1, 52064", "Marktweg 1, 52999 Altdorf", "Marktweg 5, 52999", "Marktweg 5, D-10115 Altdorf",
+        "Marktweg, 10115", "Marktweg 10115", "Marktweg, Altdorf 10115", "Feldweg 2, Altdorf",
+        "Marktweg 5, Neudorf", "Feldweg 2, 52134 Altdorf", "Marktweg, Bayern near 50.0, 10.0",
+    ],
+)  # fmt: skip
+def test_a_part_that_the_map_contradicts_or_nothing_confirms_is_refused(border, text):
+    with pytest.raises(AddressNotFoundError) as caught:
+        border.find(text)
+    assert any(suggestion.split()[0] in text for suggestion in caught.value.suggestions)
+
+
+@pytest.mark.parametrize(
+    ("text", "mark"),
+    [
+        ("Marktweg 1, D-52062 Altdorf, Nordrhein-Westfalen, Deutschland", "A"),
+        ("Marktweg 3, Oberviertel", "B"),
+        ("Marktweg 5, 52064", "C"),
+        ("Marktweg 5, Germany", "C"),
+        ("Marktweg 5, 52999 Altdorf", "C"),
+        ("Kerkstraat 4, 6291AB Veld, Limburg, Netherlands", "E"),
+    ],
+)
+def test_parts_that_the_map_confirms_are_accepted(border, text, mark):
+    assert is_at(border.find(text), BORDER, mark)
+
+
+def test_a_postcode_after_a_street_is_no_house_number(border):
+    place = border.find("Marktweg, 52062")
+    assert (place.precision, place.note) == ("street", "")

@@ -12,7 +12,8 @@ import shapely
 import router
 from command import run
 from drawing import Drawing
-from router import InputError, NoRouteError, Router
+from router import AmbiguousAddressError, InputError, NoRouteError, Router
+from router.graph.streets import CLOSED
 
 PICTURE = """
       g
@@ -58,6 +59,46 @@ def test_a_closed_street_leaves_its_crossings_open(closed, tmp_path):
     assert 3 not in drawn.route(city, "1d").way_ids
     with pytest.raises(NoRouteError):
         drawn.route(city, "ah")
+
+
+NAMESAKES = Drawing(
+    """
+    a  b              e        i                      m
+     P                 Q
+    c  d              f                               n
+    """,
+    {"ab": "name=Via Roma|ref=SP 1", "ef": "name=Via Roma|ref=SP 1", "mn": "name=Via Roma"}
+    | dict.fromkeys(("ac", "cd", "db", "be", "df", "ei", "im", "fn"), ""),
+    {"P": "name=Bresso|place=village", "Q": "name=Cusano|place=village"},
+    step_m=100,
+)
+
+
+def closed_ways(city, drawn, text):
+    streets = city.scenario(closed=[text])._engine.network.streets
+    ids = streets.ways["id"][streets.edges["way"][streets.edges["flags"] & CLOSED > 0]]
+    return [way for way, number in drawn.way_id.items() if number in ids]
+
+
+def test_a_name_of_separate_streets_is_ambiguous_and_each_candidate_closes_one(tmp_path):
+    city = NAMESAKES.open(tmp_path)
+    with pytest.raises(AmbiguousAddressError, match="3 separate streets") as caught:
+        city.scenario(closed=["Via Roma"])
+    closed = [closed_ways(city, NAMESAKES, place.label) for place in caught.value.candidates]
+    assert sorted(closed) == [["ab"], ["ef"], ["mn"]]
+    assert closed_ways(city, NAMESAKES, "Via Roma, Bresso") == ["ab"]
+    assert closed_ways(city, NAMESAKES, "via roma cusano") == ["ef"]
+    assert closed_ways(city, NAMESAKES, "SP1") == ["ab", "ef"]
+    for text in ("Via Roma, Torino", "Via Roma, Sicilia", "Via Roma 5", "Via Roma near 10.0, 10.0"):
+        with pytest.raises(InputError, match="Did you mean 'Via Roma"):
+            city.scenario(closed=[text])
+
+
+def test_carriageways_and_pieces_in_line_close_as_one_street(tmp_path):
+    row = "a" + " " * 19 + "b" + " " * 69 + "c" + " " * 19 + "d"
+    ways = {"ab": "name=Long Lane|oneway=yes", "fe": "name=Long Lane|oneway=yes", "cd": "name=Long Lane"}
+    drawn = Drawing(f"{row}\ne{' ' * 19}f", ways | {"ea": "", "bf": "", "bc": ""}, step_m=20)
+    assert closed_ways(drawn.open(tmp_path), drawn, "Long Lane") == ["ab", "fe", "cd"]
 
 
 def test_closing_an_area(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,9 +43,11 @@ class Prepared:
 
     def changed(self, avoid: Any, closed: Any, speeds: Mapping[int, float], threads: int) -> "Prepared":
         """Return a scenario. The tables of this map still bound its costs, if those have only risen."""
+        from router.geocode.closures import edges_named
         from router.graph.scenario import change
 
-        network, landmarks = change(self.network, avoid, closed, speeds), self.landmarks
+        named = partial(edges_named, self.network, self.addresses.tables)
+        network, landmarks = change(self.network, avoid, closed, speeds, named), self.landmarks
         rises = network.turns.graph.arcs["cost"] - self.network.turns.graph.arcs["cost"]
         if rises.min(initial=0) >= 0:
             return Prepared(network, self.addresses, landmarks, guide=self.hierarchy or self.guide)

@@ -33,7 +33,7 @@ def feature_match(tables: Tables, feature: int, locality: Locality, near: Point 
     spots = tables.spots_of(feature).tolist()
     if near:
         spots.sort(key=lambda spot: metres(near, spot[:2]))
-    elif locality.areas and len(spots) > 1:
+    elif locality.is_given and len(spots) > 1:
         spots = [max(spots, key=lambda spot: locality.score(spot[:2], spot[2], Fit.WITHIN))]
     (lat, lon, setting), facts = spots[0], feature_of(tables, feature)
     name, street = tables.texts[facts.name], tables.texts[facts.street]

@@ -42,16 +42,12 @@ class Addresses:
         if len(matches) == 1:
             return matches[0].place()
         if matches:
-            candidates = [match.place() for match in told_apart(self.tables, matches)]
-            more = f"; and {len(matches) - MAX_LISTED} more" if len(matches) > MAX_LISTED else ""
-            listed = _listed(place.label for place in candidates[:MAX_LISTED])
-            raise AmbiguousAddressError(
-                f"{text!r:.120} fits {len(matches)} places. Give one of: {listed}{more}.", candidates
-            )
+            raise ambiguity(text, [match.place() for match in told_apart(self.tables, matches)], "places")
         suggestions = list(dict.fromkeys(alternatives(search)))[:MAX_LISTED]
         advice = "Give a street and number, a place's name, or 'lat, lon'."
         raise AddressNotFoundError(
             f"The map has no address {text!r:.120}. "
+            + "It does not confirm that town, state, country or postcode. " * search.is_misplaced
             + (f"Did you mean {_listed(suggestions)}?" if suggestions else advice),
             suggestions,
         )
@@ -98,6 +94,14 @@ class Addresses:
     @classmethod
     def read(cls, file: Reader) -> "Addresses":
         return cls(Tables.read(file))
+
+
+def ambiguity(text: str, candidates: list[Place], what: str) -> AmbiguousAddressError:
+    more = f"; and {len(candidates) - MAX_LISTED} more" if len(candidates) > MAX_LISTED else ""
+    listed = _listed(place.label for place in candidates[:MAX_LISTED])
+    return AmbiguousAddressError(
+        f"{text!r:.120} fits {len(candidates)} {what}. Give one of: {listed}{more}.", candidates
+    )
 
 
 def _listed(labels: Iterable[str]) -> str:

@@ -19,6 +19,7 @@ class Naming(NamedTuple):
     features: list[int]
     is_guess: bool = False  # the answer should say how the text was read
     needs_house: bool = False  # the street type was left out, so only a mapped house confirms it
+    is_typo: bool = False  # it may be the right name of a street that the map lacks
 
 
 def _bearers(tables: Tables, names: list[int]) -> list[int]:
@@ -69,7 +70,7 @@ def mistyped_namings(query: Query, spans: list[Span]) -> list[Naming]:
     found = {span: corrected_names(query.tables, query.spellings(span)) for span in spans}
     fewest = min((slips for names in found.values() for slips in names.values()), default=0)
     return [
-        Naming(span, features, is_guess=True)
+        Naming(span, features, is_guess=True, is_typo=True)
         for span, names in found.items()
         for features in _by_spelling(query.tables, [name for name, slips in names.items() if slips == fewest])
     ]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from router.geocode import words as lists
 from router.geocode.numbers import MAX_NUMBER_TOKENS, number_key
-from router.geocode.regions import region_keys
+from router.geocode.regions import region_codes
 from router.geocode.spelling import MAX_SPELLINGS, Token, is_unspaced, spellings
 from router.geocode.tables import Role, Tables
 from router.geocode.typos import corrected_area
@@ -37,6 +37,7 @@ class Reading:
     number: str = ""
     areas: tuple[Area, ...] = ()
     postcodes: tuple[str, ...] = ()  # those that the map lacks
+    regions: tuple[str, ...] = ()  # countries and states that only ISO 3166 names
     strangers: tuple[Span, ...] = ()  # words that nothing explains
     venues: tuple[int, ...] = ()  # the names of a place at the address
     has_typo: bool = False
@@ -126,7 +127,7 @@ class Query:
                     joins = strangers and strangers[-1][1] == at and not self.tokens[at].after_comma
                     strangers.append((strangers.pop()[0] if joins else at, end))
                 at = end
-        return Reading(number, tuple(areas), tuple(postcodes), tuple(strangers))
+        return Reading(number, tuple(areas), tuple(postcodes), strangers=tuple(strangers))
 
     def _opens_an_area(self, end: int, start: int) -> bool:
         """Tell whether a known area that begins something shaped like a postcode is itself one."""
@@ -177,8 +178,8 @@ class Query:
         for span in reading.strangers:
             others = tuple(other for other in reading.strangers if other != span)
             whole = (0, span[1]) if reading.number and (0, span[1]) in self.names else span
-            if self._is_region(*span):
-                reading = replace(reading, strangers=others)
+            if regions := self._regions(*span, reading):
+                reading = replace(reading, strangers=others, regions=reading.regions + regions)
             elif whole in self.names and not reading.venues:
                 reading = replace(reading, strangers=others, venues=tuple(self.names[whole]))
             elif texts := corrected_area(self.tables, "".join(self.spellings(span)[0])):
@@ -188,18 +189,36 @@ class Query:
                 break
         return reading
 
-    def _is_region(self, start: int, end: int) -> bool:
+    def _regions(self, start: int, end: int, reading: Reading) -> tuple[str, ...]:
+        """Return the countries and states that these tokens consist of, if they do."""
         first = self.tokens[start]
         if not first.after_comma and start:
             # In "Mill St" and "Mill Est", the last word is no country.
             glued = any(name[1] == start and name not in self.areas for name in self.names)
             if first.word in lists.GENERIC_WORDS or (glued and first.word in lists.ABBREVIATIONS):
-                return False
+                return ()
         if start == 0 and not is_unspaced(first.word) and not self.tokens[end].after_comma:
-            return False  # "Jersey Mill Road" is not Mill Road
-        known = region_keys(tuple(self.tables.countries.tolist()))
-        reached = {start}
+            return ()  # "Jersey Mill Road" is not Mill Road
+        known = region_codes(tuple(self.tables.countries.tolist()))
+        reached: dict[int, tuple[str, ...]] = {start: ()}
         for at in range(start + 1, end + 1):
-            if any(self.words((before, at)).replace(" ", "") in known for before in reached):
-                reached.add(at)
-        return end in reached
+            for before in list(reached):
+                if (name := self.words((before, at))).replace(" ", "") in known:
+                    reached.setdefault(at, (*reached[before], name))
+        regions = reached.get(end, ())
+        # In "69117 Berlin" the name stands where the town belongs, so it is not read as a state.
+        follows_code = start and not first.after_comma and _POSTCODE.fullmatch(self.tokens[start - 1].word)
+        if regions and follows_code and not any(Role.TOWN in area.roles for area in reading.areas):
+            return () if all("-" in code for code in known[regions[0].replace(" ", "")]) else regions
+        return regions
+
+    def is_postcode(self, name: Span, reading: Reading) -> bool:
+        """Tell whether a house number that the map lacks is more likely a postcode: "Bulevardi, 33100"."""
+        for start in range(len(self.tokens)):
+            end, code = self._postcode_at(start, len(self.tokens))
+            if code and number_key(self.tokens[start:end]) == reading.number:
+                is_local = len(code) == self.tables.postcode_digits
+                if start < name[0]:  # long house numbers lead the street's name, but have no comma after them
+                    return code[0] == "0" or (is_local and self.tokens[name[0]].after_comma)
+                return is_local or len(code) > 4
+        return False

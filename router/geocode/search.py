@@ -28,12 +28,18 @@ def near_qualifier(point: Point) -> str:
     return f" near {point[0] / E7:.6f}, {point[1] / E7:.6f}"
 
 
+def split_near(text: str) -> tuple[str, Point | None]:
+    """Return the text without its `near_qualifier`, and the point that this gives."""
+    if near := _NEAR.search(text):
+        return text[: near.start()], (round(float(near[1]) * E7), round(float(near[2]) * E7))
+    return text, None
+
+
 class Search:
     def __init__(self, tables: Tables, text: str) -> None:
         self.tables, self.text = tables, " ".join(text.split())
-        self.near: Point | None = None
-        if near := _NEAR.search(text):
-            text, self.near = text[: near.start()], (round(float(near[1]) * E7), round(float(near[2]) * E7))
+        self.is_misplaced = False  # the name is known, but not where the text puts it
+        text, self.near = split_near(text)
         tokens = tokens_of(text)
         self.query = Query(tables, tokens if len(tokens) <= MAX_TOKENS else [])
         self.namings = exact_namings(self.query)
@@ -110,7 +116,9 @@ class Search:
                 if reading.strangers or (reading.venues and not streets):
                     continue
                 has_house = bool(reading.number and mapped_houses(self.tables, streets, reading.number))
-                if has_house or not naming.needs_house:
+                if reading.number and not has_house and self.query.is_postcode(naming.span, reading):
+                    continue
+                if has_house or not (naming.needs_house or naming.is_typo):
                     options.append((naming, reading, has_house, bool(streets)))
         # "100 E Main St" is on East Main Street, whether or not Main Street has a number 100E.
         street_spans = {
@@ -121,6 +129,12 @@ class Search:
             return None
         naming, reading, *_ = min(options, key=lambda option: self._preference(*option[:3]))
         matches = self._resolve(naming.features, reading)
+        if (naming.needs_house or naming.is_typo) and not reading.venues:
+            houses = mapped_houses(self.tables, self.streets_among(naming.features), reading.number)
+            matches = [match for match in matches if any(match.point == house.point for house in houses)]
+        if not matches:
+            self.is_misplaced = bool(reading.areas or reading.postcodes or reading.regions)
+            return []
         # Which name a slip was meant for is not settled by which street has the number.
         for rival in namings if naming.is_guess else ():
             if rival.span == naming.span and rival is not naming and not rival.needs_house:
@@ -164,7 +178,9 @@ class Search:
 
     def _features(self, features: list[int], locality: Locality) -> list[Match]:
         matches = [feature_match(self.tables, feature, locality, self.near) for feature in features]
-        return matches if self.near else distinct(self.tables, locality.best(matches, Fit.WITHIN))
+        if self.near:
+            return [match for match in matches if locality.score(match.point, match.setting) >= 0]
+        return distinct(self.tables, locality.best(matches, Fit.WITHIN))
 
     def _addresses(self, streets: list[int], number: str, locality: Locality) -> tuple[list[Match], int]:
         """Return the houses or their stand-ins, and how many there were before the locality chose."""

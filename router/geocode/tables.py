@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property
+from statistics import mode
 from typing import TypeAlias
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from router.core.arrays import Array, Strings
+from router.core.arrays import Array, Strings, ranges
 from router.core.geometry import E7, METRES_PER_E7
 from router.core.store import Reader
 from router.geocode.spelling import name_spellings
@@ -73,6 +74,8 @@ HOUSE = _record("lat", "lon", "setting", "leading", "key", "number", "street", "
 CROSSING = _record("lat", "lon", "setting", "junction")
 SETTING = _record("town", "village", "district", "postcode", "south", "west", "north", "east")
 MEMBER = _record("setting", "area", "fit")
+# A setting is NEAR this area if its town is only that of the nearest place node, so that it may be another.
+ANY_TOWN = 0
 
 
 def hashed(keys: Sequence[str]) -> Array:
@@ -127,6 +130,27 @@ class Tables:
 
     def crossings_of(self, feature: int) -> Array:
         return self.crossings[self.first_crossing[feature] : self.first_crossing[feature + 1]]
+
+    def fits_of(self, setting: int) -> dict[int, int]:
+        """Return how well a setting fits each area around it."""
+        members = self.members[self.first_member[setting] : self.first_member[setting + 1]]
+        return {area: fit for _, area, fit in members.tolist()}
+
+    def areas_of(self, settings: Sequence[int] | Array) -> frozenset[int]:
+        """Return the areas that any of these settings lies in."""
+        first = self.first_member[settings]
+        members = self.members[ranges(first, self.first_member[1:][settings] - first)]
+        return frozenset(members["area"][members["fit"] >= Fit.WITHIN].tolist())
+
+    @cached_property
+    def region_texts(self) -> frozenset[int]:
+        return frozenset(self.keys["value"][self.keys["role"] == Role.REGION].tolist())
+
+    @cached_property
+    def postcode_digits(self) -> int:
+        """The usual length of the map's postcodes, if they are digits alone, and otherwise 0."""
+        codes = (self.texts[code] for code in np.unique(self.settings["postcode"]).tolist() if code)
+        return mode([len(code) * code.isdigit() for code in codes] or [0])
 
     def name(self, name: int) -> str:
         return self.texts[self.names[name]]

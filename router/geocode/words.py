@@ -110,9 +110,10 @@ JUNCTION_WORDS = _set("and at x und ecke et y e con ja och и")
 JUNCTION_OPENINGS = _set("corner junction intersection of the ecke kreuzung angle esquina угол")
 
 # Names in common use that ISO 3166 lacks.
-COUNTRY_NAMES = {
+COMMON_NAMES = {
     "GB": ("UK", "Great Britain", "Britain"), "US": ("America",), "NL": ("Holland", "The Netherlands"),
-    "RU": ("Russia", "Россия", "РФ"), "DE": ("NRW", "BRD"), "TR": ("Turkey",), "AE": ("UAE",),
+    "RU": ("Russia", "Россия", "РФ"), "DE": ("BRD",), "DE-NW": ("NRW",),
+    "TR": ("Turkey",), "AE": ("UAE",),
 }  # fmt: skip
 COUNTRY_LANGUAGES = (
     "de",

@@ -1,7 +1,7 @@
 """Closing streets and setting speeds. A network's vertices and arcs stay; only their costs change."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from router.core.arrays import Array, records
 from router.core.errors import InputError
-from router.core.text import name_key
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.network import Network
 from router.graph.streets import CLOSED, FERRY, MOTORWAY, TOLL, Streets
@@ -21,12 +20,19 @@ _PLURALS = {"tolls": "toll", "ferries": "ferry", "motorways": "motorway"}
 SPEEDS_KMH = (0.1, 500)
 
 
-def change(network: Network, avoid: Any, closed: Any, speeds: Mapping[int, float]) -> Network:
+def change(
+    network: Network,
+    avoid: Any,
+    closed: Any,
+    speeds: Mapping[int, float],
+    edges_named: Callable[[str], Array],
+) -> Network:
+    """Return the changed network. `edges_named` finds the street that a text in `closed` means."""
     streets, avoid, closed = network.streets, _listed(avoid), _listed(closed)
     is_closed = streets.edges["flags"] & (CLOSED | _avoided_flags(avoid)) > 0
     is_closed[_edges_of_ways(network, [item for item in closed if _is_way_id(item)])[0]] = True
     for name in (item for item in closed if isinstance(item, str)):
-        is_closed[_edges_named(network, name)] = True
+        is_closed[edges_named(name)] = True
     if areas := [item for item in closed if not (isinstance(item, str) or _is_way_id(item))]:
         is_closed[_edges_touching(streets, areas)] = True
 
@@ -98,7 +104,7 @@ def _avoided_flags(avoid: list[Any]) -> int:
     return flags
 
 
-def _unknown(network: Network, what: str, advice: str) -> InputError:
+def unknown_to(network: Network, what: str, advice: str) -> InputError:
     source, profile = network.facts["source"], network.facts["profile"]
     return InputError(f"{source} has no {what} that the profile {profile!r} uses. {advice}")
 
@@ -109,28 +115,8 @@ def _edges_of_ways(network: Network, way_ids: list[int]) -> tuple[Array, Array]:
     edges = np.flatnonzero(np.isin(of_edge, [way_id for way_id in way_ids if abs(way_id) < 1 << 63]))
     if unknown := sorted(set(way_ids) - set(of_edge[edges].tolist())):
         others = f" (nor {len(unknown) - 1:,} more of those given)" * (len(unknown) > 1)
-        raise _unknown(network, f"way {unknown[0]}{others}", "Take its id from a route's way_ids.")
+        raise unknown_to(network, f"way {unknown[0]}{others}", "Take its id from a route's way_ids.")
     return edges, of_edge[edges]
-
-
-def _edges_named(network: Network, name: str) -> Array:
-    """Return the edges of every street with this name or road number."""
-    streets, key = network.streets, name_key(name)
-    refs = streets.ways["ref"]
-    numbered = [
-        ref for ref in np.unique(refs).tolist() if key in map(name_key, streets.texts[ref].split(";"))
-    ]
-    edges = np.flatnonzero((streets.edges["name_key"] == key) | np.isin(refs, numbered)[streets.edges["way"]])
-    if len(edges) and key != name_key(""):
-        return edges
-    from rapidfuzz import process, utils
-
-    names = [streets.texts[text] for text in np.unique(streets.ways["name"]).tolist()]
-    similar = process.extract(name, names, processor=utils.default_process, limit=3, score_cutoff=80)
-    advice = (
-        f"Did you mean {' or '.join(repr(found[0]) for found in similar)}?" if similar else "Check its name."
-    )
-    raise _unknown(network, f"street {name!r}", advice)
 
 
 def _edges_touching(streets: Streets, areas: list[Any]) -> Array:

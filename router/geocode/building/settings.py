@@ -11,7 +11,7 @@ from router.core.arrays import Array, Numbering
 from router.core.geometry import E7, cartesian_m
 from router.geocode.building.objects import Objects, outlines
 from router.geocode.building.tags import names_in
-from router.geocode.tables import MEMBER, SETTING, Fit, Rank, Role
+from router.geocode.tables import ANY_TOWN, MEMBER, SETTING, Fit, Rank, Role
 from router.sources.extract import Extract, Tags
 
 # How far a place node's name reaches, in metres. An object takes the nearest node of each layer.
@@ -22,6 +22,7 @@ PLACE_LAYERS = (
     {"quarter": 1_000, "neighbourhood": 700},
 )
 LAST_REGION_LEVEL, LAST_TOWN_LEVEL = 5, 8  # of admin_level
+ADDRESS_KEYS = ("addr:city", "addr:suburb", "addr:postcode", "addr:state", "addr:country")
 FEW_PLACES = 256  # up to here, trying each is quicker than importing a k-d tree
 _POSTCODE_START = re.compile(r"(\w{2,5})[ -]\w+")
 
@@ -45,10 +46,9 @@ class Settings:
         layers = [self._nearest_places(objects, reach_m) for reach_m in PLACE_LAYERS]
         self.village = layers[0]
 
-        addressed = (
-            (t.get("addr:city"), t.get("addr:suburb"), t.get("addr:postcode"), t.get("addr:state"))
-            for t in objects.tags
-        )
+        self._bounded = {texts[b.name] for b in boundaries if b.level <= LAST_TOWN_LEVEL}
+
+        addressed = (tuple(map(tags.get, ADDRESS_KEYS)) for tags in objects.tags)
         numbers: dict[tuple[object, ...], int] = {}
         rows: list[tuple[int, ...]] = []
         members = []
@@ -58,7 +58,7 @@ class Settings:
                 setting = numbers[key] = len(rows)
                 row, fits = self._describe(key[0], enclosures[key[1]], key[2:])
                 rows.append((*row, 90 * E7, 180 * E7, -90 * E7, -180 * E7))
-                members += [(setting, area, fit) for area, fit in fits.items() if area]
+                members += [(setting, area, fit) for area, fit in fits.items()]
             of_item.append(setting)
         self.of_item = np.array(of_item, np.int64)
         self.table, self.members = np.array(rows, SETTING), np.array(members, MEMBER)
@@ -77,7 +77,7 @@ class Settings:
         self, address: tuple[str | None, ...], boundaries: tuple[Boundary, ...], places: tuple[int, ...]
     ) -> tuple[tuple[int, ...], dict[int, Fit]]:
         """Return a setting's town, village, district and postcode, and how it fits each area around it."""
-        city, suburb, postcode, state = address
+        city, suburb, postcode, state, country = address
         village, big_town, *districts = places
         enclosing = [self._texts[boundary.name] for boundary in boundaries]
         towns = [self._texts[b.name] for b in boundaries if LAST_REGION_LEVEL < b.level <= LAST_TOWN_LEVEL]
@@ -86,14 +86,20 @@ class Settings:
         # A node's name is only a guess at the town, which an address or a boundary overrules.
         fits = {big_town: Fit.NEAR if city or towns or village != big_town else Fit.OWN}
         fits[village] = Fit.WITHIN if (city or towns) else Fit.OWN
+        if city or towns:
+            fits = {area: fit for area, fit in fits.items() if area not in self._bounded}
         fits |= dict.fromkeys(enclosing, Fit.WITHIN if city else Fit.OWN)
         if city and "-" in city:  # a town and its village
             fits |= {self._area(part, Role.DISTRICT): Fit.WITHIN for part in city.split("-") if len(part) > 4}
-        own = [town, district, *districts, self._area(state, Role.REGION)]
+        own = [town, district, *districts, self._area(state, Role.REGION), self._area(country, Role.REGION)]
         if start := _POSTCODE_START.fullmatch(postcode or ""):
             own.append(self._area(start[1], Role.POSTCODE))
         code = self._area(postcode, Role.POSTCODE)
-        return (town, village, district, code), fits | dict.fromkeys([*own, code], Fit.OWN)
+        fits |= dict.fromkeys([*own, code], Fit.OWN)
+        fits = {area: fit for area, fit in fits.items() if area}
+        if not (city or towns):
+            fits[ANY_TOWN] = Fit.NEAR
+        return (town, village, district, code), fits
 
     def _boundaries(self, extract: Extract, objects: Objects) -> Iterator[Boundary]:
         """Yield the boundaries that the file holds whole. The names of the others are known all the same."""
