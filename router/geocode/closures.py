@@ -86,8 +86,8 @@ def _separate(streets: Streets, tables: Tables, edges: Array) -> list[Street]:
 
     features = _features(streets, tables, edges)
     if not features:
-        piece, alike = np.repeat(np.arange(len(edges)), streets.point_counts(edges)), np.zeros_like(edges)
-        street = join_pieces(piece, _points(streets, edges), alike, alike)
+        edge, alike = np.repeat(np.arange(len(edges)), streets.point_counts(edges)), np.zeros_like(edges)
+        street = join_pieces(edge, _points(streets, edges), alike, alike)
         return [Street(edges[street == one], []) for one in np.unique(street)]
     if len(features) == 1:
         return [Street(edges, features)]
