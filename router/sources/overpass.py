@@ -11,7 +11,7 @@ from urllib3.exceptions import InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry
 
 from router.core.progress import Progress, announce, progress_after
-from router.sources.overpass_query import TIMEOUT_S
+from router.sources.overpass_query import TIMEOUT_S, without_areas
 from router.sources.service import USER_AGENT, Service, TryAgainError, endpoint, host_of
 
 PUBLIC_URL = "https://overpass-api.de/api/interpreter"
@@ -19,6 +19,8 @@ CONNECT_TIMEOUT_S = 15
 READ_TIMEOUT_S = TIMEOUT_S + 30  # the server may queue a query, then be silent while it runs
 DEADLINE_S = 1800
 AFTER_429_S = 30  # what the operators ask for
+HEAD_BYTES = 8192  # an error that comes in place of the data is told within these
+_NO_AREAS = re.compile(r"runtime error: open64: [^<]*area")
 _ADVICE = "Try later, set ROUTER_OVERPASS_URL to another server, or open an OSM extract instead."
 
 
@@ -28,6 +30,22 @@ def fetch(query: str, target: Path) -> None:
     service = Service("Overpass", host_of(url), 1, _ADVICE)
     announce(f"Asking Overpass at {service.host}. Data © OpenStreetMap contributors, ODbL.")
     service.ask(lambda: _attempt(service, url, query, target))
+    if _NO_AREAS.search(_head(target)):
+        announce(f"Overpass at {service.host} cannot look up the boundaries round the area. Asking without.")
+        service.ask(lambda: _attempt(service, url, without_areas(query), target))
+    if reason := _reason(_head(target)):
+        raise service.error(f"answered with an error{reason}")
+
+
+def _head(reply: Path) -> str:
+    with gzip.open(reply) as file:
+        return file.read(HEAD_BYTES).decode(errors="replace")
+
+
+def _reason(page: str) -> str:
+    """Return what one of Overpass's error pages says, as the end of a sentence. Other text gives ""."""
+    detail = re.search(r"Error</strong>:\s*([^<]{1,300})", page)
+    return f": {' '.join(html.unescape(detail[1]).split())!r}" if detail else ""
 
 
 def _attempt(service: Service, url: str, query: str, target: Path) -> None:
@@ -60,10 +78,8 @@ def _check_status(service: Service, reply: requests.Response) -> None:
     if status in (403, 406):
         raise service.error(f"refuses this client (HTTP {status} for the User-Agent {USER_AGENT})")
     if status != 200:
-        page = next(reply.iter_content(4096), b"").decode(errors="replace")
-        detail = re.search(r"Error</strong>: ([^<\n]{1,200})", page)
-        said = f": {html.unescape(detail[1]).strip()!r}" if detail else ""
-        raise service.error(f"answered HTTP {status}{said}")
+        page = next(reply.iter_content(HEAD_BYTES), b"").decode(errors="replace")
+        raise service.error(f"answered HTTP {status}{_reason(page)}")
 
 
 def _retry_after_s(reply: requests.Response) -> float:
