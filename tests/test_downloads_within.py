@@ -1,13 +1,14 @@
 """Cutting an area out of a larger file."""
 
 import json
+import sys
 from xml.etree.ElementTree import SubElement, tostring
 
 import osmium
 import pytest
 import shapely
 
-from command import run
+from command import python, run
 from drawing import Drawing
 from router import InputError, MapFileError, NoRouteError, Router
 from router.api.opening import SAMPLE
@@ -116,3 +117,35 @@ def test_geojson_without_a_polygon_is_refused_as_such(tmp_path):
     (tmp_path / "area.json").write_text(json.dumps({"type": "Point", "coordinates": [10, 50]}))
     with pytest.raises(InputError, match="holds no polygon"):
         as_area(read_area(str(tmp_path / "area.json")))
+
+
+CUT_THE_SAMPLE = """
+import os, resource, sys
+from router.api.opening import SAMPLE
+from router.sources.area import as_area
+from router.sources.clipping import read_osm_within
+
+if sys.argv[1:]:
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
+read_osm_within(SAMPLE, as_area((60, 24, 61, 25)))
+for entry in os.scandir("/proc/self/fd"):
+    if "(deleted)" in (target := os.readlink(entry)):
+        print(entry.stat().st_size, target)
+"""
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+
+
+@on_linux
+@pytest.mark.parametrize("name", ["scratch", "one, two"])
+def test_locations_go_to_tmpdir_and_their_space_is_given_back(name, tmp_path):
+    (folder := tmp_path / name).mkdir()
+    done = python("-c", CUT_THE_SAMPLE, cwd=tmp_path, TMPDIR=str(folder))
+    assert done.status == 0, done.err
+    assert done.out.startswith(f"0 {folder}/")
+    assert list(tmp_path.rglob("*")) == [folder]
+
+
+@on_linux
+def test_a_full_disk_is_not_blamed_on_the_map(tmp_path):
+    done = python("-c", CUT_THE_SAMPLE, "4000000", cwd=tmp_path, TMPDIR=str(tmp_path))
+    assert f"{tmp_path} has no room" in done.err.splitlines()[-1]

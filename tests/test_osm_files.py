@@ -1,6 +1,8 @@
 """OSM files as they really come. Each holds the same town, whose route needs its tags and its relation."""
 
+import bz2
 import copy
+import gzip
 import json
 import math
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
@@ -10,6 +12,11 @@ import pytest
 
 from drawing import Drawing
 from router import MapFileError, Router
+from router.api.opening import SAMPLE
+from router.sources.area import as_area
+from router.sources.clipping import read_osm_within
+from router.sources.extract import MISSING
+from router.sources.osm_file import read_osm
 
 TOWN = Drawing(
     "  d e\nc b f\n  a",
@@ -264,7 +271,7 @@ def block_starts(pbf):
     return [index - 4 for index in range(len(pbf)) if pbf.startswith(name, index)]
 
 
-@pytest.mark.parametrize(("block", "extra_bytes"), [(0, 0), (1, 0), (1, 20), (2, 20)])
+@pytest.mark.parametrize(("block", "extra_bytes"), [(0, 0), (1, 0), (1, 20), (2, 1), (2, 3), (2, 4), (2, 20)])
 def test_a_pbf_cut_short_is_refused(block, extra_bytes, tmp_path):
     pbf = as_pbf(TOWN.element(), tmp_path)
     with pytest.raises(MapFileError, match="cut short"):
@@ -275,3 +282,72 @@ def test_a_pbf_cut_just_before_its_relations_shows_that_it_has_none(tmp_path):
     """The format has no end mark, so this is a valid file."""
     pbf = as_pbf(TOWN.element(), tmp_path)
     assert open_bytes(pbf[: block_starts(pbf)[2]], tmp_path).info()["restrictions_applied"] == 0
+
+
+FORMATS = {
+    "pbf": lambda folder: as_pbf(TOWN.element(), folder),
+    "xml": lambda _: as_xml(TOWN.element()),
+    "gz": lambda _: gzip.compress(as_xml(TOWN.element()), mtime=0),
+    "bz2": lambda _: bz2.compress(as_xml(TOWN.element())),
+    "json": lambda _: as_json(TOWN.element()),
+}
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_file_that_is_blank_from_any_byte_on_is_refused(form, tmp_path):
+    whole, path = FORMATS[form](tmp_path), tmp_path / "blank"
+    for start in range(0, len(whole.rstrip(b"\0")), 1 if form == "pbf" else 23):
+        path.write_bytes(whole[:start].ljust(len(whole), b"\0"))
+        with pytest.raises(MapFileError):
+            read_osm(path)
+
+
+@pytest.mark.parametrize("within", [None, (60, 24, 61, 25)])
+def test_the_sample_is_refused_when_blank_from_any_block_on(within, tmp_path):
+    whole, path = SAMPLE.read_bytes(), tmp_path / "blank.osm.pbf"
+    for start in block_starts(whole):
+        path.write_bytes(whole[:start].ljust(len(whole), b"\0"))
+        with pytest.raises(MapFileError, match=f"blank after byte {start:,} "):
+            Router.open(path, within=within)
+
+
+def test_a_pbf_that_stops_between_two_blocks_of_ways_is_refused(tmp_path):
+    osm = TOWN.element()
+    for number in range(100, 8100):
+        osm.insert(len(osm) - 1, way := copy.deepcopy(osm.find("way")))
+        way.set("id", str(number))
+    pbf = as_pbf(osm, tmp_path)
+    assert len(read_osm(tmp_path / "copy.pbf").ways) == 8004
+    with pytest.raises(MapFileError, match="full block of ways"):
+        open_bytes(pbf[: block_starts(pbf)[2]], tmp_path)
+
+
+def sample_with(keeps_node, folder, drops_empty_ways=False):
+    path, kept = folder / "part.osm.pbf", set()
+    with osmium.SimpleWriter(path) as writer:
+        for item in osmium.FileProcessor(SAMPLE):
+            if item.is_node() and keeps_node(item):
+                kept.add(item.id)
+                writer.add(item)
+            elif item.is_way() and (not drops_empty_ways or any(node.ref in kept for node in item.nodes)):
+                writer.add(item)
+    return path
+
+
+@pytest.mark.parametrize(
+    "keeps_node",
+    [lambda node: node.id % 5 < 2, lambda node: node.id < 1e9, lambda node: node.lat < 60.172],
+    ids=["scattered", "the oldest", "the south"],
+)
+def test_a_file_that_has_lost_its_streets_nodes_is_refused(keeps_node, tmp_path):
+    path = sample_with(keeps_node, tmp_path)
+    with pytest.raises(MapFileError, match="of its streets' nodes"):
+        read_osm(path)
+    with pytest.raises(MapFileError, match="of its streets' nodes"):
+        read_osm_within(path, as_area((60.16, 24.93, 60.17, 24.95)))
+
+
+def test_a_narrow_clipped_extract_opens_though_most_of_its_streets_lie_outside(tmp_path):
+    path = sample_with(lambda node: 60.17 < node.lat < 60.1702, tmp_path, drops_empty_ways=True)
+    ways = read_osm(path).ways
+    assert (ways.points_e7[:, 0] == MISSING).mean() > 0.5

@@ -17,8 +17,10 @@ from router.core.geometry import E7
 from router.core.progress import Progress
 from router.sources import opl
 from router.sources.area import ORDER
+from router.sources.damage import Census
 from router.sources.extract import MISSING, Extract, Relation, Ways
 from router.sources.osm_file import Passes, read_with
+from router.sources.scratch import locations_on_disk
 
 BLOCK_LINES = 20_000
 
@@ -36,22 +38,23 @@ class _ClippingPasses(Passes):
 
     def __init__(self, path: Path, scratch: Path, progress: Progress, area: BaseGeometry) -> None:
         super().__init__(path, scratch, progress)
-        # Any node may turn out to belong to a way that enters the area, so all locations go to disk.
-        self.locations = osmium.NodeLocationsForWays(osmium.index.create_map("sparse_file_array"))
-        self.locations.ignore_errors()
+        self.scratch = scratch
+        self.censuses: list[Census] = []  # of the whole file, one for each pass over its ways
         self.area = area
         shapely.prepare(area)
         self.kept: set[int] = set()
         self.corners: dict[int, Array] = {}  # of each way in an outline
 
     def extract(self) -> Extract:
-        whole = super().extract()
+        # Any node may turn out to belong to a way that enters the area, so all locations go to disk.
+        with locations_on_disk(self.scratch) as self.locations:
+            whole = super().extract()
         ways, inside = whole.ways, self.inside(whole.ways)
         # A way is broken at a missing node, so a road that leaves and comes back is not joined up.
         # Buildings stay whole, or their centres would move.
         is_road = np.array(["highway" in tags or "route" in tags for tags in ways.tags], bool)
         ways.points_e7[is_road.repeat(np.diff(ways.first)) & ~inside] = MISSING
-        ways = ways.subset(np.flatnonzero(_any_of_each(ways, inside)))
+        ways = ways.subset(np.flatnonzero(ways.count_in_each(inside)))
         held = {"w": set(ways.ids.tolist()), "n": {node.id for node in whole.nodes}, "r": set()}
         relations = [
             relation
@@ -59,6 +62,10 @@ class _ClippingPasses(Passes):
             if any(member.id in held[member.kind] for member in relation.members) or self.encloses(relation)
         ]
         return Extract(whole.name, whole.nodes, ways, relations)
+
+    def census(self, ways: Ways) -> Census:
+        """Judge the whole file, since a street with no nodes may have lain inside the area."""
+        return min(self.censuses, key=lambda census: census.missing_nodes)
 
     def inside(self, ways: Ways) -> Array:
         lat, lon = (ways.points_e7 / E7).T
@@ -88,18 +95,17 @@ class _ClippingPasses(Passes):
         return self.ways_inside(super().way_lines(outlines, *handlers), outlines)
 
     def ways_inside(self, lines: Iterable[str], outlines: set[int]) -> Iterator[str]:
+        census = Census()
         while block := list(islice(lines, BLOCK_LINES)):
             ways = opl.parse_ways(block)
             # Nodes with negative ids are located later, and may prove to be inside.
-            self.kept.update(ways.ids[_any_of_each(ways, self.inside(ways) | (ways.node_ids < 0))].tolist())
+            is_new = ways.node_ids < 0
+            census = census.counting(ways, (ways.points_e7[:, 0] != MISSING) | is_new)
+            self.kept.update(ways.ids[ways.count_in_each(self.inside(ways) | is_new) > 0].tolist())
             for way, way_id in enumerate(ways.ids.tolist()):
                 if way_id in outlines:
                     points = ways.points_e7[ways.first[way] : ways.first[way + 1]]
                     if len(points := points[points[:, 0] != MISSING]):
                         self.corners[way_id] = np.array([points.min(axis=0), points.max(axis=0)])
             yield from (line for line in block if int(line[1 : line.index(" ")]) in self.kept)
-
-
-def _any_of_each(ways: Ways, flags: Array) -> Array:
-    found: Array = np.diff(np.append(0, np.cumsum(flags))[ways.first]) > 0
-    return found
+        self.censuses.append(census)

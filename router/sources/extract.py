@@ -44,6 +44,10 @@ class Ways:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def count_in_each(self, flags: Array) -> Array:
+        """Return how many flags each way has set, given one for each entry of node_ids."""
+        return np.diff(np.append(0, np.cumsum(flags))[self.first])
+
     def subset(self, chosen: Array) -> "Ways":
         counts = np.diff(self.first)[chosen]
         entries = ranges(self.first[chosen], counts)

@@ -13,6 +13,7 @@ import osmium
 from osmium.osm import mutable
 
 from router.core.errors import MapFileError
+from router.sources.damage import refuse_broken_pbf
 from router.sources.scratch import writing
 
 HISTORY_ADVICE = "Use a plain extract, or make one with `osmium time-filter`."
@@ -36,6 +37,7 @@ def as_pbf(path: Path, scratch: Path) -> Path:
     if not head:
         raise MapFileError(f"{path} is empty. Download or export it again.")
     if head[4:15] == b"\x0a\x09OSMHeader" and not suffix:
+        refuse_broken_pbf(path)
         return path
     if suffix:
         with opener(path, "rb") as file:

@@ -14,9 +14,10 @@ from osmium.filter import KeyFilter
 from router.core.errors import MapFileError
 from router.core.progress import Progress
 from router.sources import opl
+from router.sources.damage import Census
 from router.sources.extract import MISSING, Extract, Relation, Ways
 from router.sources.formats import HISTORY_ADVICE, as_pbf, refuse_history
-from router.sources.scratch import writing
+from router.sources.scratch import is_out_of_room, no_room_error, writing
 
 ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
 SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical", "maxlength", "maxweight")
@@ -32,7 +33,10 @@ def read_osm(path: Path) -> Extract:
 def read_with(passes: Callable[[Path, Path, Progress], "Passes"], path: Path) -> Extract:
     """Run the passes over a file, and turn whatever is wrong with it into a MapFileError."""
     try:
-        with tempfile.TemporaryDirectory() as scratch, Progress(f"Reading {path.name}", 4) as progress:
+        with (
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+            Progress(f"Reading {path.name}", 4) as progress,
+        ):
             return passes(path, Path(scratch), progress).extract()
     except opl.ManyVersionsError as error:
         raise MapFileError(
@@ -49,6 +53,8 @@ def read_with(passes: Callable[[Path, Path, Progress], "Passes"], path: Path) ->
         ParseError,
         zlib.error,
     ) as error:
+        if is_out_of_room(error):
+            raise no_room_error() from error
         raise MapFileError(
             f"{path} cannot be read as OSM data ({error}). If it was cut short, download it again."
         ) from error
@@ -61,7 +67,7 @@ class Passes:
     """
 
     def __init__(self, path: Path, scratch: Path, progress: Progress) -> None:
-        self.name, self.progress = path.name, progress
+        self.path, self.progress = path, progress
         # An absolute path is never taken for a URL, which osmium would download.
         self.source = osmium.io.File(str(as_pbf(path, scratch).absolute()), "pbf")
         refuse_history(path, self.source)
@@ -84,8 +90,12 @@ class Passes:
         if unplaced.any() and self.ways_carry_points():
             ways.points_e7[unplaced] = opl.parse_ways(self.way_lines(outlines)).points_e7[unplaced]
         self.locate_negative_ids(ways)
+        self.census(ways).refuse_fragment(self.path)
         self.progress.advance()
-        return Extract(self.name, nodes, ways, relations)
+        return Extract(self.path.name, nodes, ways, relations)
+
+    def census(self, ways: Ways) -> Census:
+        return Census().counting(ways, ways.points_e7[:, 0] != MISSING)
 
     def ways_carry_points(self) -> bool:
         """Tell whether ways may have coordinates of their own, which looking up their nodes overwrites."""
