@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import router
-from command import python
+from command import python, run
 from drawing import Drawing
 from router import AddressNotFoundError, Router
 
@@ -113,3 +113,32 @@ def test_kernels_follow_their_callees_and_outlive_a_damaged_or_missing_cache(tmp
     callee = tmp_path / "router" / "search" / "heap.py"
     callee.write_text(callee.read_text().replace("return packed >> 32", "return (packed >> 32) - 1"))
     assert answer() == answer("router/py.typed/unwritable") == "4"
+
+
+# File modes do not bind root, so the process refuses its own writes.
+READ_ONLY = """
+import os, sys
+
+def refuse_writes(event, arguments):
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if writes and str(arguments[0]).startswith(os.environ["NUMBA_CACHE_DIR"]):
+        raise PermissionError(13, "Permission denied")
+
+sys.addaudithook(refuse_writes)
+from router import Router
+from router.core.kernel import KERNELS
+
+Router.sample().route("Bulevardi 14", "Unioninkatu 45")
+print(any(k.stats.cache_hits for k in KERNELS), any(k.stats.cache_misses for k in KERNELS))
+"""
+
+
+def test_a_read_only_kernel_cache_is_used(sample, tmp_path):
+    done = python("-c", READ_ONLY, cwd=tmp_path)
+    assert done.out.split() == ["True", "False"], done.err
+    assert "Compiling" not in done.err
+
+
+def test_a_missing_argument_is_named_whichever_typer_and_click_are_installed():
+    done = run("batch", "--sample")
+    assert (done.status, "Missing argument" in done.err) == (2, True)

@@ -30,14 +30,14 @@ def compile_once(open_map: Callable[..., "Router"]) -> None:
     if _has_begun:
         return
     _has_begun = True
-    if KERNEL_FOLDER is None:
+    if KERNEL_FOLDER is not None and (KERNEL_FOLDER / "complete").exists():
+        return
+    if KERNEL_FOLDER is None or not _is_writable(KERNEL_FOLDER):
         announce(
             "Compiling the search kernels, on every run since the cache is not writable (see ROUTER_CACHE)."
         )
         return
     done = KERNEL_FOLDER / "complete"
-    if done.exists():
-        return
 
     from filelock import FileLock
 
@@ -48,6 +48,14 @@ def compile_once(open_map: Callable[..., "Router"]) -> None:
                 _exercise(open_map, Path(folder))
             with contextlib.suppress(OSError):
                 done.touch()
+
+
+def _is_writable(folder: Path) -> bool:
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
 
 
 def _exercise(open_map: Callable[..., "Router"], folder: Path) -> None:

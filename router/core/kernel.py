@@ -7,7 +7,6 @@ which otherwise costs more than the search itself wherever arrays are passed to 
 import os
 import platform
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +17,7 @@ import numba
 import numpy as np
 import xxhash
 from llvmlite import ir
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
 from numba.extending import intrinsic, register_jitable
 
 from router.core.arrays import Array
@@ -31,7 +30,7 @@ KERNELS: list[Any] = []
 
 
 def _kernel_folder() -> Path | None:
-    """Return a writable folder for this very code on this very machine, if there is one.
+    """Return the folder for this very code on this very machine, if there is one. It may be read-only.
 
     Numba notices a change to a kernel's own file only, so the name covers every file that it may call.
     """
@@ -44,7 +43,6 @@ def _kernel_folder() -> Path | None:
     folder = root / xxhash.xxh3_64_hexdigest(repr(settings).encode())
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return None
     return folder
@@ -53,15 +51,24 @@ def _kernel_folder() -> Path | None:
 KERNEL_FOLDER = _kernel_folder()
 
 
+class _Locator(UserProvidedCacheLocator):  # type: ignore[misc]
+    """Numba's own locators pass over a folder that they cannot write to, whatever it holds."""
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+        locator = cls(function, file)
+        locator._cache_path = os.path.join(str(KERNEL_FOLDER), cls.get_suitable_cache_subpath(file))
+        return locator
+
+
+class _Storage(CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """Numba's cache, in our folder. A damaged entry or a full disk costs a compilation, not an error."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        users_setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(KERNEL_FOLDER)
-        try:
-            super().__init__(function)
-        finally:
-            numba.config.CACHE_DIR = users_setting
+    _impl_class = _Storage
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
