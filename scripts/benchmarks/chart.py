@@ -10,8 +10,8 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from benchmarks.harness import Bar, duration
 
 TITLES = {
-    "route": "One whole route: snapping, search and geometry (median)",
-    "matrix": "1,000 × 1,000 matrix of durations and distances",
+    "route": "One route in process: snapping, search and geometry (median)",
+    "matrix": "1,000 × 1,000 matrix of durations and distances, in process",
     "prepare": "From the OSM file to ready (CPU time)",
 }
 OURS, THEIRS, INK = "#1a66d2", "#7d8794", "#22272e"

@@ -151,5 +151,7 @@ def main() -> int:
         from benchmarks.chart import draw
 
         place = arguments.extract.name.partition(".")[0].replace("-", " ").title()
-        draw(bench.bars, f"{place}, by car, called from Python on {cores} of {processor()}", arguments.chart)
+        draw(
+            bench.bars, f"{place}, by car, in process (no HTTP) on {cores} of {processor()}", arguments.chart
+        )
     return 0 if all_held and not failed else 1

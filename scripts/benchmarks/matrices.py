@@ -65,4 +65,6 @@ def matrix(bench: Bench) -> Iterator[Figure]:
     bench.bars += bars
     speedup = seconds["OSRM"] / seconds["router"]
     detail = f"{'; '.join(map(str, bars))}; {np.isfinite(ours.duration_s).mean():.1%} of cells have a route"
-    yield Figure("1,000 × 1,000 matrix, speed-up over OSRM", f"{speedup:.1f}×", "≥ 3×", speedup >= 3, detail)
+    yield Figure(
+        "1,000 × 1,000 in process, speed-up over OSRM", f"{speedup:.1f}×", "≥ 3×", speedup >= 3, detail
+    )

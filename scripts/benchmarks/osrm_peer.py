@@ -1,26 +1,37 @@
-"""OSRM with its car profile and contraction hierarchies, called in this process."""
+"""OSRM with its car profile, called in this process."""
 
-import sys
+import shutil
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import kept_path, package_folder, run_program
 from benchmarks.trips import Point
 
+Segment = tuple[int, int]  # the ids of two nodes
 
-def run_tool(*arguments: str | Path) -> float:
+
+def program(name: str) -> Path:
+    """Return the binary itself, so that starting Python is not counted against it."""
+    return next(path for path in package_folder("osrm").rglob(f"osrm-{name}") if path.is_file())
+
+
+def run_tool(name: str, *arguments: str | Path) -> float:
     """Run one of OSRM's programs on one thread, and return its CPU seconds."""
-    return run_program(sys.executable, "-m", "osrm", *arguments, "--threads", "1")
+    return run_program(program(name), *arguments, "--threads", "1")
+
+
+def car_profile() -> Path:
+    return next(package_folder("osrm").rglob("car.lua"))
 
 
 def prepare(extract: Path, folder: Path) -> tuple[float, float]:
     """Return the CPU seconds of osrm-extract and of osrm-contract."""
-    profile = next(package_folder("osrm").rglob("car.lua"))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "complete").unlink(missing_ok=True)
     base = folder / "map.osrm"
-    seconds = run_tool("extract", "-p", profile, "-o", base, extract), run_tool("contract", base)
+    seconds = run_tool("extract", "-p", car_profile(), "-o", base, extract), run_tool("contract", base)
     (folder / "complete").touch()
     return seconds
 
@@ -30,15 +41,20 @@ def kept_folder(extract: Path, kept: Path) -> Path:
 
 
 class OsrmPeer:
+    """OSRM with contraction hierarchies, its quickest for a map that does not change."""
+
     def __init__(self, extract: Path, kept: Path) -> None:
         folder = kept_folder(extract, kept)
         self.base = folder / "map.osrm"
         if not (folder / "complete").exists():
             prepare(extract, folder)
+        self.load("CH")
+
+    def load(self, algorithm: str) -> None:
         import osrm
 
         self.osrm = osrm
-        self.engine = osrm.OSRM(storage_config=str(self.base), algorithm="CH", use_shared_memory=False)
+        self.engine = osrm.OSRM(storage_config=str(self.base), algorithm=algorithm, use_shared_memory=False)
 
     def route(
         self, origin: Point, destination: Point, geometries: str = "polyline"
@@ -64,3 +80,33 @@ class OsrmPeer:
             generate_hints=False,
         )
         return self.engine.Table(parameters)
+
+
+class CustomisableOsrm(OsrmPeer):
+    """OSRM with multi-level Dijkstra, which takes new speeds without being prepared again."""
+
+    def __init__(self, extract: Path, kept: Path, scratch: Path) -> None:
+        self.original, self.base = kept_path(kept, "osrm-mld", extract), scratch / "mld" / "map.osrm"
+        if not (self.original / "complete").exists():
+            self.original.mkdir(parents=True, exist_ok=True)
+            base = self.original / self.base.name
+            run_tool("extract", "-p", car_profile(), "-o", base, extract)
+            run_tool("partition", base)
+            run_tool("customize", base)
+            (self.original / "complete").touch()
+
+    def reset(self) -> None:
+        """Start from a new copy, since osrm-customize writes a closure into the map's files."""
+        self.engine = None
+        shutil.copytree(self.original, self.base.parent, dirs_exist_ok=True)
+
+    def close(self, segments: set[Segment]) -> None:
+        speeds = self.base.with_name("closed.csv")
+        speeds.write_text("".join(f"{tail},{head},0\n" for tail, head in segments))
+        run_tool("customize", self.base, "--segment-speed-file", speeds)
+        self.load("MLD")
+
+    def segments(self, origin: Point, destination: Point) -> set[Segment]:
+        ends = [origin[::-1], destination[::-1]]
+        reply = self.engine.Route(self.osrm.RouteParameters(coordinates=ends, annotations=["nodes"]))
+        return set(pairwise(map(int, reply["routes"][0]["legs"][0]["annotation"]["nodes"])))

@@ -13,7 +13,7 @@ from benchmarks.valhalla_peer import ValhallaPeer
 
 
 def whole_route(bench: Bench) -> Iterator[Figure]:
-    """A whole route by the hierarchy, against OSRM, Valhalla and NetworkX."""
+    """A whole route by the hierarchy, in process, against OSRM, Valhalla and NetworkX."""
     require_osmnx()
     route = partial(read_route, prepared_city(bench.extract, bench.scratch))
     osrm, valhalla = OsrmPeer(bench.extract, bench.kept), ValhallaPeer(bench.extract, bench.kept)
@@ -46,4 +46,4 @@ def whole_route(bench: Bench) -> Iterator[Figure]:
     bench.bars += bars
     speedup = seconds["OSRM"] / seconds["router"]
     detail = f"{'; '.join(map(str, bars))}; {len(trips)} of {len(bench.trips)} trips"
-    yield Figure("Whole route, speed-up over OSRM", f"{speedup:.1f}×", "≥ 4×", speedup >= 4, detail)
+    yield Figure("Route in process, speed-up over OSRM", f"{speedup:.1f}×", "≥ 4×", speedup >= 4, detail)

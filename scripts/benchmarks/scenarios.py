@@ -1,48 +1,74 @@
-"""The section on closing a street."""
+"""The section on closing a street, beside OSRM's way to do it: multi-level Dijkstra and osrm-customize."""
 
 import random
 from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
 from statistics import median
 
+import osmium
+
+from benchmarks.checks import require_alike
 from benchmarks.harness import Bench, Figure, duration, require
-from benchmarks.osrm_peer import OsrmPeer, run_tool
-from benchmarks.queries import prepared_city, routable_trips
-from benchmarks.timing import median_queries, timed
+from benchmarks.osrm_peer import CustomisableOsrm, Segment
+from benchmarks.queries import prepared_city, read_route, routable_trips
+from benchmarks.timing import timed
+
+SIDE = 500
+
+
+def segments_of(way_id: int, extract: Path) -> set[Segment]:
+    """Return a way's pairs of nodes, in both directions."""
+    ways = osmium.FileProcessor(extract, osmium.osm.WAY).with_filter(osmium.filter.IdFilter([way_id]))
+    (nodes,) = ([node.ref for node in way.nodes] for way in ways)
+    return {*pairwise(nodes), *pairwise(reversed(nodes))}
 
 
 def closure(bench: Bench) -> Iterator[Figure]:
-    """Closing a way and answering the first route, against OSRM's contracting again."""
+    """Closing a way, then a route or a matrix, against OSRM's MLD with osrm-customize."""
     from router import NoRouteError
 
     city, trips = prepared_city(bench.extract, bench.scratch), routable_trips(bench)
-    seconds = []
+    origins, destinations = zip(*bench.many_trips(SIDE), strict=True)
+    osrm = CustomisableOsrm(bench.extract, bench.kept, bench.scratch)
+    ours, theirs = [], []  # for each closure, the seconds of closing, of a route and of a matrix
     for trip in random.Random(bench.seed).sample(trips, 3 * bench.repeats):
         usual = city.route(*trip)
         way = usual.way_ids[len(usual.way_ids) // 2]
+        segments = segments_of(way, bench.extract)
+        # The route and the matrix each get a new scenario, so that each pays for what waits for first use.
+        closing_s, closed = timed(partial(city.scenario, closed=[way]))
         try:
-            taken, detour = timed(lambda way=way, trip=trip: city.scenario(closed=[way]).route(*trip))
+            route_s, _ = timed(partial(read_route, closed, *trip))
         except NoRouteError:
             continue
-        require(way not in detour.way_ids, f"the route of {trip} uses the closed way {way}")
-        seconds.append(taken)
-    require(bool(seconds), "every closure cut its trip off")
-    closed = city.scenario(closed=[way])
-    found = closed.routes(trips)
-    open_trips = [trip for index, trip in enumerate(trips) if index not in found.problems]
-    later = median_queries(
-        {
-            name: (lambda a, b, name=name: closed.route(a, b, algorithm=name), open_trips)
-            for name in ("ch", "bidirectional-alt")
-        },
-        bench.repeats,
-    )
-    contraction_s = run_tool("contract", OsrmPeer(bench.extract, bench.kept).base)
-    ratio = contraction_s / median(seconds)
-    detail = (
-        f"router {duration(median(seconds))}; osrm-contract {duration(contraction_s)}; later routes "
-        f"{duration(later['ch'])} with the hierarchy as the bound, "
-        f"{duration(later['bidirectional-alt'])} by ALT"
-    )
-    yield Figure(
-        "Closure and first route, share of OSRM's", f"1/{ratio:.0f}", "≤ 1/100", ratio >= 100, detail
-    )
+        require(way not in closed.route(*trip).way_ids, f"the route of {trip} uses the closed way {way}")
+        matrix_s, matrix = timed(partial(city.scenario(closed=[way]).matrix, origins, destinations, 1))
+
+        osrm.reset()
+        customising_s, _ = timed(partial(osrm.close, segments))
+        try:
+            their_route_s, _ = timed(partial(osrm.route, *trip))
+        except RuntimeError:  # OSRM has no route
+            continue
+        require(not segments & osrm.segments(*trip), f"OSRM's route of {trip} uses the closed way {way}")
+        table_s, table = timed(partial(osrm.table, origins, destinations))
+        row = table["distances"][0]
+        require_alike("OSRM's distances", matrix.distance_m[0], [row[column] for column in range(SIDE)])
+        ours.append((closing_s, route_s, matrix_s))
+        theirs.append((customising_s, their_route_s, table_s))
+    require(bool(ours), "every closure cut its trip off")
+
+    for name, part in (("first route", 1), (f"{SIDE} × {SIDE} matrix", 2)):
+        our_s, their_s = (median(times[0] + times[part] for times in side) for side in (ours, theirs))
+        our_part, their_part = (median(times[part] for times in side) for side in (ours, theirs))
+        yield Figure(
+            f"Closure and {name}, speed-up over MLD",
+            f"{their_s / our_s:.2f}×",
+            "≥ 1×",
+            our_s <= their_s,
+            f"router {duration(our_s)}, of which the query {duration(our_part)}; OSRM {duration(their_s)} "
+            f"with osrm-customize and reloading, of which the query {duration(their_part)}; "
+            f"{len(ours)} closures",
+        )

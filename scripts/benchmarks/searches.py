@@ -1,4 +1,4 @@
-"""The section on search alone: our hierarchy and RoutingKit's, on the same arrays."""
+"""The section on search alone: our hierarchy and RoutingKit's customisable one (CCH), on the same arrays."""
 
 import random
 from collections.abc import Iterator
@@ -58,8 +58,8 @@ def race(
     seconds = median_queries(contenders, 3 * bench.repeats)
     bars = [
         Bar("route", "router", seconds["ours"], "search alone"),
-        Bar("route", "RoutingKit", seconds["theirs"], "search alone"),
-        Bar("prepare", "RoutingKit", their_build, "from our graph, not from OSM"),
+        Bar("route", "RoutingKit CCH", seconds["theirs"], "search alone"),
+        Bar("prepare", "RoutingKit CCH", their_build, "from our graph, not from OSM"),
     ]
     detail = (
         f"path as a list: router {duration(seconds['ours'])}, RoutingKit {duration(seconds['theirs'])} "
@@ -72,9 +72,9 @@ def race(
         row = [ours.path(sources[0], target)[0] for target in targets]
         require(theirs.costs(sources[:1], targets) == [row], "RoutingKit's matrix has other costs")
         time = median_calls({"matrix": lambda: theirs.costs(sources, targets)}, bench.repeats)["matrix"]
-        bars.append(Bar("matrix", "RoutingKit", time, "search alone, costs only"))
+        bars.append(Bar("matrix", "RoutingKit CCH", time, "search alone, costs only"))
         detail += f"; its {SIDE:,} × {SIDE:,} costs take {duration(time)}"
     ratio = seconds["ours"] / seconds["theirs"]
     return Figure(
-        f"Search on {name}, share of RoutingKit's", f"{ratio:.2f}×", f"≤ {limit}×", ratio <= limit, detail
+        f"Search on {name}, share of RoutingKit CCH", f"{ratio:.2f}×", f"≤ {limit}×", ratio <= limit, detail
     ), bars

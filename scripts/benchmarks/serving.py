@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager
 from statistics import median
 
 from benchmarks.checks import require_alike
-from benchmarks.harness import Bench, Figure, package_folder, require
+from benchmarks.harness import Bench, Figure, require
 from benchmarks.http_load import Server, get, requests_per_second, started
-from benchmarks.osrm_peer import OsrmPeer
+from benchmarks.osrm_peer import OsrmPeer, program
 from benchmarks.queries import prepared_city
 from benchmarks.trips import Point
 
@@ -23,13 +23,15 @@ MAX_GROWTH_MB = 5
 
 
 def path_of(service: str, points: Iterable[Point], options: str = "") -> str:
-    return f"/{service}/v1/driving/" + ";".join(f"{lon:.6f},{lat:.6f}" for lat, lon in points) + options
+    """Ask for no hints, which OSRM would spend time on and router does not make."""
+    coordinates = ";".join(f"{lon:.6f},{lat:.6f}" for lat, lon in points)
+    return f"/{service}/v1/driving/{coordinates}?generate_hints=false{options}"
 
 
 def table_paths(bench: Bench) -> list[str]:
     points = [start for start, _ in bench.many_trips(TRIPS)]
     sides = (points[first : first + TABLE_SIDE] for first in range(0, TRIPS, TABLE_SIDE))
-    return [path_of("table", side, "?annotations=duration,distance") for side in sides]
+    return [path_of("table", side, "&annotations=duration,distance") for side in sides]
 
 
 def our_server(bench: Bench) -> AbstractContextManager[Server]:
@@ -40,10 +42,9 @@ def our_server(bench: Bench) -> AbstractContextManager[Server]:
 def beside_osrm(bench: Bench) -> Iterator[Figure]:
     """Requests a second over HTTP, beside osrm-routed."""
     trips, base = bench.many_trips(TRIPS), OsrmPeer(bench.extract, bench.kept).base
-    routed = next(path for path in package_folder("osrm").rglob("osrm-routed") if path.is_file())
     works = {
         "route": ([path_of("route", trip) for trip in trips], 0.5),
-        "route with steps": ([path_of("route", trip, "?steps=true&overview=false") for trip in trips], 0.5),
+        "route with steps": ([path_of("route", trip, "&steps=true&overview=false") for trip in trips], 0.5),
         f"{TABLE_SIDE} × {TABLE_SIDE} table": (table_paths(bench), 1),
     }
 
@@ -51,7 +52,7 @@ def beside_osrm(bench: Bench) -> Iterator[Figure]:
         require(status == 200 or b"NoRoute" in body, f"{path:.80} gave {status}: {body!r:.200}")
 
     quietly = ("--ip", "127.0.0.1", "--threads", "1", "--verbosity", "ERROR")
-    with our_server(bench) as ours, started(routed, base, *quietly) as theirs:
+    with our_server(bench) as ours, started(program("routed"), base, *quietly) as theirs:
         replies = (
             [json.loads(get(side.port, path)[1]) for path in works["route"][0][:100]]
             for side in (ours, theirs)
@@ -80,7 +81,7 @@ def soak(bench: Bench) -> Iterator[Figure]:
     import psutil
 
     chance, trips = random.Random(bench.seed), bench.many_trips(TRIPS)[:2000]
-    options = ["", "?overview=full&geometries=geojson"] * 10 + ["?steps=true&annotations=true"]
+    options = ["", "&overview=full&geometries=geojson"] * 10 + ["&steps=true&annotations=true"]
     routes = [path_of("route", trip, chance.choice(options)) for trip in trips]
     paths = [*routes, *table_paths(bench)[:10], *(path_of("nearest", trip[:1]) for trip in trips[:50])]
     for path in chance.sample(paths, 500):
