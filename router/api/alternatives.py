@@ -86,7 +86,7 @@ class _Candidate:
         shares = self.lengths_cm / network.streets.edges["length_cm"][self.edges]
         travel = shares @ self.passages["cost"]
         if network.facts["metric"] == "time" and not network.user_graph:
-            travel += self.trip.legs["duration_ms"][0] - shares @ self.passages["duration_ms"]
+            travel += self.pieces["duration_ms"].sum() - shares @ self.passages["duration_ms"]
         return max(self.cost - round(float(travel)), 0)
 
     @cached_property

@@ -1,25 +1,30 @@
 """Running the kernels on a prepared map, from any thread."""
 
 import dataclasses
-import threading
+import math
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
 from router.api.failures import no_route, outside_map
 from router.api.prepared import Prepared
 from router.api.stops import Located, stop_request
-from router.core.arrays import Array
+from router.core.arrays import Array, records
 from router.core.bundle import Bundle, bundle
 from router.core.errors import InputError
-from router.core.threads import Spares
+from router.core.threads import Lock, Spares
+from router.graph import doors, facing
+from router.graph.driving_on import Turning, join
 from router.graph.legs import BOTH_WAYS, GREAT_CIRCLE, GUIDED, HIERARCHY, LANDMARKS, Kit, find_legs, new_kit
 from router.graph.seeds import LEG, seeds_of_stops
-from router.graph.snap import STOP, new_queue, snap
+from router.graph.snap import STOP, nearest_edges, new_queue, snap
 from router.graph.trip import Trip
 from router.results.route import Route
 from router.search.bounds import NO_POSITIONS
+from router.search.contraction import contract
 from router.search.graph import NONE, UNREACHABLE
 from router.search.hierarchy import NO_HIERARCHY, Hierarchy
 from router.search.sweep import new_space
@@ -37,6 +42,13 @@ ALGORITHMS = tuple(METHODS)
 DEFAULT_MAX_SNAP_M = 1000.0
 _NUMBERS = (float, int, np.number)
 
+if hasattr(os, "register_at_fork"):  # a child could never load a kernel if another thread was loading one
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
 
 class Tools(NamedTuple):
     """What a thread borrows for one query."""
@@ -52,7 +64,8 @@ class Engine:
         self.prepared, self.network, self.keep = prepared, prepared.network, keep
         self.tools = self._new_tools(prepared)
         self.sweep_spaces = Spares(lambda: new_space(prepared.network.turns.graph.vertex_count))
-        self._building = threading.Lock()
+        self._door_rules = doors.free_m(self.network), 1000 * doors.walking_s(self.network, 1)
+        self._building = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the map alone: locks and scratch arrays belong to one process."""
@@ -72,8 +85,6 @@ class Engine:
         """Return the hierarchy, building it first if there is none."""
         with self._building:
             if (hierarchy := self.prepared.hierarchy) is None:
-                from router.search.contraction import contract
-
                 hierarchy = contract(self.network.turns.graph, self.network.turns.measures)
                 prepared = dataclasses.replace(self.prepared, hierarchy=hierarchy)
                 self.tools = self._new_tools(prepared)  # first, so that whoever sees the hierarchy gets these
@@ -93,11 +104,38 @@ class Engine:
             self.hierarchy()
         return algorithm
 
-    def snap(self, stops: Array, max_snap_m: float, tools: Tools) -> None:
+    def snap(self, stops: Array, max_snap_m: float, tools: Tools, from_doors: bool = False) -> None:
+        """Place the stops on streets. Trips between them run from street to street, unless `from_doors`.
+
+        From doors, a stop that lies well outside the map is not placed: its own street is not in it.
+        """
         if not (isinstance(max_snap_m, _NUMBERS) and max_snap_m > 0):
             raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
         self.network.require_coordinates()
-        snap(self.network.index, tools.snap_queue, stops, float(max_snap_m))
+        free_m, ms_per_m = self._door_rules if from_doors else (math.inf, 0.0)
+        furthest_m = snap(self.network.index, tools.snap_queue, stops, float(max_snap_m), free_m, ms_per_m)
+        if from_doors and furthest_m > doors.FAR_M:
+            far = np.flatnonzero(stops["snap_m"] > doors.FAR_M)
+            outside = far[self.network.coverage.is_well_outside(stops["lat"][far], stops["lon"][far])]
+            stops["edge"][outside] = stops["junction"][outside] = NONE
+
+    def nearest(self, lat: float, lon: float, count: int, within_m: float) -> Array:
+        """Return a STOP on each of the nearest edges, nearest first, whatever they are joined to."""
+        stops = records(STOP, count + 1, lat=lat, lon=lon)
+        with self.tools.borrowed() as tools:
+            return stops[: nearest_edges(self.network.index, tools.snap_queue, stops, float(within_m))]
+
+    def snap_facing(self, stop: Array, bearing_deg: float, range_deg: float, within_m: float) -> None:
+        """Place one stop, in an array of its own, on the nearest street that runs at about this bearing."""
+        stop["edge"] = stop["junction"] = NONE
+        for count in (8, 64, 512):
+            near = self.nearest(stop["lat"][0], stop["lon"][0], count, within_m)
+            if len(near) and len(fitting := facing.facing(self.network, near, bearing_deg, range_deg)):
+                stop[0] = fitting[0]
+                return
+
+    def keep_to_kerb(self, stops: Array, opposite: bool = False) -> None:
+        facing.keep_to_kerb(self.network, stops, opposite)
 
     def seeds(self, stops: Array, side: int) -> tuple[Array, Array]:
         """Return where each snapped stop's MEASURED_SEEDs begin, and all of them."""
@@ -112,13 +150,29 @@ class Engine:
         positions = self.network.great_circle.positions if method & GREAT_CIRCLE else NO_POSITIONS
         return legs, find_legs(tools.bundled, positions, method, sources, targets, legs)
 
-    def trip(self, stops: Array, algorithm: str, tools: Tools) -> Trip:
-        """Join stops that are already snapped. A leg with no route costs UNREACHABLE."""
-        return Trip(self.network, stops, *self.legs(stops[:-1], stops[1:], algorithm, tools))
+    def trip(self, stops: Array, algorithm: str, tools: Tools, turning: Turning = "paid") -> Trip:
+        """Join stops that are already snapped. Where there is no route, a leg costs UNREACHABLE."""
+        return join(self.network, stops, lambda *ends: self.legs(*ends, algorithm, tools), turning)
 
-    def route(self, located: Sequence[Located], algorithm: str, max_snap_m: float, tools: Tools) -> Route:
+    def route(
+        self, located: Sequence[Located], algorithm: str, max_snap_m: float, tools: Tools, kerb: bool = False
+    ) -> Route:
         stops = np.array([stop_request(stop) for stop in located], STOP)
-        self.snap(stops, max_snap_m, tools)
+        self.snap(stops, max_snap_m, tools, from_doors=True)
+        if kerb:
+            self.keep_to_kerb(stops[1:])
+        return Route(
+            self.whole_trip(stops, located, algorithm, max_snap_m, tools),
+            [place for _, _, place in located],
+            algorithm,
+        )
+
+    def whole_trip(
+        self, stops: Array, located: Sequence[Located], algorithm: str, max_snap_m: float, tools: Tools
+    ) -> Trip:
+        """Do as `trip` does, but raise the reason where there is no route."""
+        if len(stops) > 2 and len(set(stops[["lat", "lon"]].tolist())) > 1:
+            stops["stand_in"] = 0  # the way between two houses on one street is a small part of the whole
         trip = self.trip(stops, algorithm, tools)
         costs = trip.legs["cost"].tolist()
         if UNREACHABLE in costs:
@@ -127,4 +181,4 @@ class Engine:
                     raise outside_map(self.network, stop, max_snap_m)
             leg = costs.index(UNREACHABLE)
             raise no_route(self.network, located[leg : leg + 2], stops[leg : leg + 2])
-        return Route(trip, [place for _, _, place in located], algorithm)
+        return trip

@@ -16,22 +16,30 @@ from router.search.graph import NONE
 
 def outside_map(network: Network, stop: Located, max_snap_m: float) -> OutsideMapError:
     lat, lon, place = stop
-    swapped = np.array([stop_request((lon, lat, None))], STOP)
-    snap(network.index, new_queue(network.index), swapped, float(max_snap_m))
+    swapped, coverage = np.array([stop_request((lon, lat, None))], STOP), network.coverage
+    snap(network.index, new_queue(network.index), swapped, float(max_snap_m), np.inf, 0.0)
     if place is None and abs(lon) <= 90 and swapped["edge"][0] != NONE:
         advice = f"Swapped, it would fit: the order is (lat, lon), so try ({lon}, {lat})."
     else:
-        advice = "The map covers lat {0:.3f} to {2:.3f}, lon {1:.3f} to {3:.3f}. ".format(*network.bounds)
-        advice += "Move the stop, or use a map that covers it."
+        advice = f"{coverage.describe()} Move the stop, or use a map that covers it."
+    source, profile = network.facts["source"], network.facts["profile"]
+    if coverage.is_well_outside(lat, lon)[0]:
+        outside = format_distance(-coverage.depth_m(lat, lon)[0])
+        return OutsideMapError(f"{stop_name(stop)} lies {outside} outside {source}. {advice}")
     how_far = f"more than {format_distance(max_snap_m)} from any" if max_snap_m < np.inf else "near no"
     return OutsideMapError(
-        f"{stop_name(stop)} is {how_far} street "
-        f"in {network.facts['source']} that the profile {network.facts['profile']!r} may use. {advice}"
+        f"{stop_name(stop)} is {how_far} street in {source} that the profile {profile!r} may use. {advice}"
     )
 
 
 def no_route(network: Network, ends: Sequence[Located], stops: Array) -> NoRouteError:
     start, end = map(stop_name, ends)
+    if len(set(stops["stand_in"].tolist())) > len(set(stops[["lat", "lon"]].tolist())):
+        notes = " ".join(place.note for _, _, place in ends if place and place.note)
+        return NoRouteError(
+            f"Cannot tell the way between two stops that both fall back to {start}. {notes} "
+            "Give their coordinates."
+        )
     edges = network.streets.edges[stops["edge"]]
     start_connected, end_connected = edges["flags"] & WELL_CONNECTED > 0
     if stops["passed_over"].any() and len(set(stops[["road_lat", "road_lon"]].tolist())) == 1:

@@ -16,6 +16,7 @@ from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.place import Place
 from router.core.threads import thread_count
+from router.graph.facing import wants_kerb
 from router.graph.rules.profile import Profile
 from router.graph.rules.profiles import find_profile
 from router.results.comparison import Comparison
@@ -196,7 +197,11 @@ class Router:
         return self._engine.prepared.addresses.reverse(lat, lon)
 
     def route(
-        self, *stops: StopLike, algorithm: str = "auto", max_snap_m: float = DEFAULT_MAX_SNAP_M
+        self,
+        *stops: StopLike,
+        side: str = "any",
+        algorithm: str = "auto",
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> Route:
         """Return the best route through the stops: addresses, (lat, lon) pairs, places or shapely points."""
         if len(stops) < 2:
@@ -213,7 +218,7 @@ class Router:
         spares = engine.tools
         tools = spares.take()
         try:
-            return engine.route(located, algorithm, max_snap_m, tools)
+            return engine.route(located, algorithm, max_snap_m, tools, wants_kerb(side))
         finally:
             spares.give_back(tools)
 
@@ -222,11 +227,14 @@ class Router:
         pairs: Iterable[Sequence[StopLike]],
         threads: int | None = None,
         *,
+        side: str = "any",
         algorithm: str = "auto",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> Routes:
         """Return the route of each (start, end) pair, or the reason that it has none."""
-        return find_routes(self._engine, pairs, self.geocode, algorithm, max_snap_m, thread_count(threads))
+        return find_routes(
+            self._engine, pairs, self.geocode, algorithm, max_snap_m, thread_count(threads), wants_kerb(side)
+        )
 
     def matrix(
         self,
@@ -234,11 +242,18 @@ class Router:
         destinations: Iterable[StopLike] | None = None,
         threads: int | None = None,
         *,
+        side: str = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> Matrix:
         """Return the best routes' durations and distances. The destinations are by default the origins."""
         return find_matrix(
-            self._engine, origins, destinations, self.geocode, max_snap_m, thread_count(threads)
+            self._engine,
+            origins,
+            destinations,
+            self.geocode,
+            max_snap_m,
+            thread_count(threads),
+            wants_kerb(side),
         )
 
     def matrix_to_parquet(
@@ -248,6 +263,7 @@ class Router:
         destinations: Iterable[StopLike] | None = None,
         threads: int | None = None,
         *,
+        side: str = "any",
         client: Any = None,
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> "StoredMatrix":
@@ -263,6 +279,7 @@ class Router:
             max_snap_m,
             thread_count(threads),
             client,
+            wants_kerb(side),
         )
 
     def isochrones(
@@ -293,6 +310,7 @@ class Router:
         *,
         round_trip: bool = True,
         keep_last: bool = True,
+        side: str = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> "Tour":
         """Return the route through the stops in their best order, from the first.
@@ -301,7 +319,9 @@ class Router:
         """
         from router.api.tours import find_tour
 
-        return find_tour(self._engine, stops, self.geocode, round_trip, keep_last, max_snap_m)
+        return find_tour(
+            self._engine, stops, self.geocode, round_trip, keep_last, max_snap_m, wants_kerb(side)
+        )
 
     def scenario(
         self,

@@ -34,12 +34,15 @@ def find_routes(
     algorithm: str,
     max_snap_m: float,
     threads: int,
+    kerb: bool,
 ) -> Routes:
     ends, with_vias = _ends(trips_of(pairs) if is_table(pairs) else as_sequence(pairs, "pairs"))
     if algorithm == "auto" and len(ends) >= 2 * HIERARCHY_PAYS_FROM:
         engine.hierarchy()
     algorithm = engine.choose(algorithm)
     placed = place_all(engine, ends, geocode, max_snap_m, threads)
+    if kerb:
+        engine.keep_to_kerb(placed.stops[1::2])
     legs = np.empty(len(ends) // 2, LEG)
     # Each call stays under a second even on a large map, so that Ctrl-C acts soon.
     if algorithm == "ch" and engine.prepared.hierarchy:
@@ -82,7 +85,7 @@ def find_routes(
                 if not {2 * pair, 2 * pair + 1} & placed.problems.keys():
                     vias = [locate(stop, geocode_once) for stop in trip[1:-1]]
                     located = [placed.located(2 * pair), *vias, placed.located(2 * pair + 1)]
-                    via_routes[pair] = engine.route(located, algorithm, max_snap_m, tools)
+                    via_routes[pair] = engine.route(located, algorithm, max_snap_m, tools, kerb)
                     problems.pop(pair, None)
             except DownloadError:
                 raise

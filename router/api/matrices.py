@@ -27,6 +27,7 @@ def find_matrix(
     geocode: Callable[[str], Place],
     max_snap_m: float,
     threads: int,
+    kerb: bool,
 ) -> Matrix:
     origins = as_sequence(origins, "origins")
     destinations = origins if destinations is None else as_sequence(destinations, "destinations")
@@ -40,7 +41,15 @@ def find_matrix(
         rows if destinations is origins else place_all(engine, destinations, geocode, max_snap_m, threads)
     )
     stops = (Stops(engine.network.streets, placed.stops, placed.places) for placed in (rows, columns))
-    return Matrix(*tabulate(engine, rows.stops, columns.stops, threads), problems_of(rows, columns), *stops)
+    tables = tabulate(engine, rows.stops, at_kerb(engine, columns.stops) if kerb else columns.stops, threads)
+    return Matrix(*tables, problems_of(rows, columns), *stops, engine.network.notes)
+
+
+def at_kerb(engine: Engine, stops: Array) -> Array:
+    """Return a copy of the stops, each to be passed with its door on the vehicle's own side."""
+    directed = stops.copy()
+    engine.keep_to_kerb(directed)
+    return directed
 
 
 def tabulate(engine: Engine, sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:

@@ -31,7 +31,7 @@ def _nearest_within(index: StreetIndex, lat: float, lon: float, count: int, reac
             break
         alone = index._replace(boxes=index.boxes[edge : edge + 1])  # an edge's box is a tree by itself
         stop = np.array([stop_request((lat, lon, None))], STOP)
-        snap(alone, new_queue(alone), stop, float(reach_m))
+        snap(alone, new_queue(alone), stop, float(reach_m), math.inf, 0.0)
         if stop["edge"][0] != NONE:
             found = sorted([*found, stop], key=lambda stop: stop["snap_m"][0])[:count]
     return np.concatenate([np.empty(0, STOP), *found])

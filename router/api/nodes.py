@@ -20,7 +20,7 @@ from router.search.graph import NONE, SEED, UNREACHABLE
 
 def route_nodes(engine: Engine, start: Hashable, end: Hashable, algorithm: str) -> Route:
     network = engine.network
-    stops = np.array([_stop_at(network, network.point_of(node)) for node in (start, end)], STOP)
+    stops = np.concatenate([_stop_at(network, network.point_of(node)) for node in (start, end)])
     with engine.tools.borrowed() as tools:
         trip = engine.trip(stops, algorithm, tools)
     if trip.legs["cost"][0] < UNREACHABLE:
@@ -32,7 +32,7 @@ def route_nodes(engine: Engine, start: Hashable, end: Hashable, algorithm: str) 
     )
 
 
-def _stop_at(network: Network, point: int) -> tuple[float, ...]:
+def _stop_at(network: Network, point: int) -> Array:
     streets = network.streets
     edge = int(network.first_points.searchsorted(point, side="right")) - 1
     record = streets.edges[edge]
@@ -40,7 +40,8 @@ def _stop_at(network: Network, point: int) -> tuple[float, ...]:
         point, NONE
     )
     ((lat, lon),) = streets.coordinates(slice(point, point + 1))
-    return lat, lon, 0, 0, edge, junction, streets.points["along_cm"][point], 0, lat, lon, 0
+    on_street = {"edge": edge, "junction": junction, "along_cm": streets.points["along_cm"][point]}
+    return records(STOP, 1, lat=lat, lon=lon, road_lat=lat, road_lon=lon, **on_street)
 
 
 def _on_float_weights(engine: Engine, graph: UserGraph, trip: Trip) -> Trip:

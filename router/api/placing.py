@@ -74,7 +74,7 @@ def place_all(
 
     def snap_from(start: int) -> None:
         with engine.tools.borrowed() as tools:
-            engine.snap(stops[start : start + STOPS_PER_CALL], max_snap_m, tools)
+            engine.snap(stops[start : start + STOPS_PER_CALL], max_snap_m, tools, from_doors=True)
 
     starts = range(0, len(stops), STOPS_PER_CALL)
     for _ in in_threads(snap_from, starts, min(threads, len(starts))):

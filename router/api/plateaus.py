@@ -59,12 +59,17 @@ class Plateaus:
             name: int(measures[name].sum()) + int(first[name]) + int(last[name])
             for name in ("duration_ms", "length_cm")
         }
-        edges, start_cm = turns.vertex_edges[path], 0
+        totals |= {name: int(self._stops[name].sum()) for name in ("off_road_cm", "off_road_ms")}
+        edges, start_cm, off_road_cm = turns.vertex_edges[path], 0, self._stops["off_road_cm"]
         if self._stops["junction"][0] == NONE:  # from mid-street, the search begins after the first edge
-            start_cm = lengths_cm[self._stops["edge"][0]] - first["length_cm"]
+            start_cm = lengths_cm[self._stops["edge"][0]] - (first["length_cm"] - off_road_cm[0])
             edges = np.insert(edges, 0, self._first_edge(path[:1], start_cm))
         settled = sum(len(tree.order) for tree in self._trees)
-        extent = {"edge_count": len(edges), "start_cm": start_cm, "end_cm": last["length_cm"]}
+        extent = {
+            "edge_count": len(edges),
+            "start_cm": start_cm,
+            "end_cm": last["length_cm"] - off_road_cm[1],
+        }
         return Trip(
             self._network, self._stops, records(LEG, 1, cost=cost, settled=settled, **extent, **totals), edges
         )

@@ -1,6 +1,7 @@
 """Reading the stops that users give."""
 
 import re
+import zlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -23,6 +24,7 @@ _COORDINATES = (
     re.compile(rf"({_DECIMAL})°?[,;]?\s*(?<![0-9])({_DECIMAL})°?"),
 )
 MAX_ROUTE_STOPS = 10_000
+_UNANSWERED = (0,) * 11
 
 
 def locate(stop: Any, geocode: Callable[[str], Place]) -> Located:
@@ -67,7 +69,11 @@ def _coordinates_in(text: str) -> tuple[float, ...] | None:
 def stop_request(located: Located) -> tuple[float, ...]:
     """Return the STOP record that asks for this stop to be snapped."""
     lat, lon, place = located
-    return lat, lon, name_key(place.street) if place else 0, place is not None, 0, 0, 0, 0, 0, 0, 0
+    if place is None:
+        return lat, lon, 0, 0, 0, *_UNANSWERED
+    lacks_house = place.note and place.precision in ("street", "place")
+    stand_in = zlib.crc32(place.note.encode(errors="replace")) if lacks_house else 0
+    return lat, lon, name_key(place.street), 1, stand_in, *_UNANSWERED
 
 
 def stop_name(located: Located) -> str:

@@ -12,7 +12,7 @@ import xxhash
 
 from router.api.blocks import Block, Layout, encode
 from router.api.engine import Engine
-from router.api.matrices import problems_of
+from router.api.matrices import at_kerb, problems_of
 from router.api.matrix_folder import claimed, store
 from router.api.placing import as_sequence, place_all
 from router.core.arrays import Array
@@ -28,7 +28,17 @@ from router.results.stored_matrix import StoredMatrix
 FORMAT_VERSION = 1
 BLOCKS_AT_ONCE = 4  # further threads share these blocks, so that memory does not grow with the cores
 # Not the point on the road, whose last digit may vary between machines.
-STOP_FIELDS = ("lat", "lon", "edge", "junction", "along_cm", "passed_over")
+STOP_FIELDS = (
+    "lat",
+    "lon",
+    "edge",
+    "junction",
+    "along_cm",
+    "passed_over",
+    "stand_in",
+    "direction",
+    "off_road_cm",
+)
 
 
 def stream_matrix(
@@ -40,6 +50,7 @@ def stream_matrix(
     max_snap_m: float,
     threads: int,
     client: Any,
+    kerb: bool,
 ) -> StoredMatrix:
     """`client` is None for this machine, else a Dask client or its scheduler's address."""
     require("pyarrow.parquet", "parquet")
@@ -53,6 +64,8 @@ def stream_matrix(
         if destinations is not None and destinations is not origins:
             given = as_sequence(destinations, "destinations")
             columns = place_all(engine, given, geocode, max_snap_m, threads)
+        if kerb:
+            columns = columns._replace(stops=at_kerb(engine, columns.stops))
         layout = Layout.of(len(rows.stops), len(columns.stops))
         blocks = list(layout.blocks())
         manifest = _manifest(engine.network, rows.stops, columns.stops, layout)
@@ -68,7 +81,9 @@ def stream_matrix(
             with closing(written), Progress("Matrix", len(missing)) as progress:
                 for _ in written:
                     progress.advance()
-    return StoredMatrix(path, problems_of(rows, columns), len(blocks), len(blocks) - len(missing))
+    return StoredMatrix(
+        path, problems_of(rows, columns), len(blocks), len(blocks) - len(missing), engine.network.notes
+    )
 
 
 def _write_here(

@@ -1,5 +1,6 @@
 """Finding the route through many stops in their best order."""
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
@@ -15,6 +16,7 @@ from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.place import Place
 from router.core.threads import thread_count
+from router.graph.snap import EITHER
 from router.results.tour import Tour
 
 MAX_TOUR_STOPS = 1000
@@ -27,6 +29,7 @@ def find_tour(
     round_trip: bool,
     keep_last: bool,
     max_snap_m: float,
+    kerb: bool,
 ) -> Tour:
     given = as_sequence(stops, "stops")
     if not 2 <= len(given) <= MAX_TOUR_STOPS:
@@ -35,11 +38,20 @@ def find_tour(
     require_solver(len(given))
     placed = place_all(engine, given, geocode, max_snap_m, thread_count(None))
     last = len(given) - 1 if keep_last and not round_trip else None
-    return tour_through(engine, placed, round_trip, 0, last)
+    if len(set(placed.stops[["lat", "lon"]].tolist())) > 1:
+        placed.stops["stand_in"] = 0  # as in a route, houses that share a stand-in are next to each other
+    if kerb:
+        engine.keep_to_kerb(placed.stops)
+    return tour_through(engine, placed, round_trip, 0, last, leaves_either_way=kerb)
 
 
 def tour_through(
-    engine: Engine, placed: Placed, round_trip: bool, first: int | None, last: int | None
+    engine: Engine,
+    placed: Placed,
+    round_trip: bool,
+    first: int | None,
+    last: int | None,
+    leaves_either_way: bool = False,
 ) -> Tour:
     """Return the tour of stops that are already placed. An end that is None is free."""
     if placed.problems:
@@ -52,10 +64,13 @@ def tour_through(
     _check_legs(engine, placed, costs, visits)
 
     stops, algorithm = placed.stops.take(visits), engine.choose("auto")
+    if leaves_either_way:
+        stops["direction"][0] = EITHER
     with engine.tools.borrowed() as tools:
-        trip = engine.trip(stops, algorithm, tools)
-    places = [placed.places[visit] for visit in visits]
-    return Tour(trip, places, algorithm, order)
+        trip = engine.whole_trip(
+            stops, [placed.located(visit) for visit in visits], algorithm, math.inf, tools
+        )
+    return Tour(trip, [placed.places[visit] for visit in visits], algorithm, order)
 
 
 def _check_legs(engine: Engine, placed: Placed, costs: Array, visits: list[int]) -> None:

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from router.core.place import Stop
     from router.results.route import Route
 
-FAR_FROM_ROAD_M = 100
-
 
 def printable(text: str) -> str:
     """Blank out control characters, so that a name cannot drive the terminal."""
@@ -42,10 +40,8 @@ def totals(route: "Route") -> str:
 
 
 def say_stop(lead: str, stop: "Stop", leg: "Route | None" = None) -> None:
-    """Print a stop with what the traveller should know of it, and the leg that ends there."""
-    far = f"{format_distance(stop.snap_m)} from the road" if stop.snap_m >= FAR_FROM_ROAD_M else ""
-    remarks = stop.note, far, totals(leg) if leg else ""
-    say(f"{lead:<5}{stop.label}" + "".join(f" ({remark})" for remark in remarks if remark))
+    """Print a stop with the leg that ends there. Its own note is among the result's."""
+    say(f"{lead:<5}{stop.label}" + (f" ({totals(leg)})" if leg else ""))
 
 
 def say_saved(path: Path) -> None:

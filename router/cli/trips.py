@@ -7,7 +7,6 @@ from typer import Option
 
 from router.cli.options import From, Json, MapOptions, Tiles, To, output_option, with_map_options
 from router.cli.output import say, say_json, say_saved, say_stop, say_table, totals
-from router.core.units import format_distance
 
 if TYPE_CHECKING:
     from router import Route
@@ -48,7 +47,7 @@ def say_route(found: "Route", steps: bool = False) -> None:
         say("")
         width = len(str(len(found.steps)))
         for number, step in enumerate(found.steps, 1):
-            onward = "" if step.type == "arrive" else f" ({format_distance(step.distance_m)})"
+            onward = f" ({step.distance_label})" if step.distance_label else ""
             say(f"{number:>{width}}. {step.instruction}{onward}")
 
 

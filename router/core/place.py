@@ -29,4 +29,4 @@ class Stop:
     road_lat: float
     road_lon: float
     precision: Precision | None = None  # None for a stop given as coordinates
-    note: str = ""
+    note: str = ""  # what stands in for the house, and whether the stop is far from its street

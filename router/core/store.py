@@ -44,7 +44,7 @@ def write(path: PathLike, facts: Mapping[str, Any], sections: Sections) -> None:
         padding = bytes(-array.nbytes % CACHE_LINE)
         body += [np.ascontiguousarray(array).reshape(-1).view(np.uint8), padding]
         size += array.nbytes + len(padding)
-    manifest = json.dumps({"facts": facts, "arrays": entries}).encode()
+    manifest = json.dumps({"facts": facts, "arrays": entries}, default=float).encode()
     manifest += b" " * (-(HEADER.size + len(manifest)) % CACHE_LINE)
     checksum = xxhash.xxh3_128(struct.pack("<I", len(manifest)) + manifest)
     for part in body:

@@ -65,6 +65,7 @@ def build_network(
     facts = {
         "source": source,
         "profile": profile.name,
+        "rules": profile.as_dict(),
         "metric": METRIC_OF.get(weight or "", str(weight or "edge count")),
         "keeps_left": False,
         "restrictions_applied": 0,

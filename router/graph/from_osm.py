@@ -46,9 +46,7 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
             driving_side.keeps_left(streets, ridden) if profile.keeps_left is None else profile.keeps_left
         )
         delays = JunctionDelays(streets, extract.nodes, ridden, profile.delays, keeps_left)
-        cost_per_m = 100 * (
-            MS_PER_CM_AT_1_KMH / profile.speeds_kmh.get("residential", 25) if metric == "time" else 1
-        )
+        cost_per_m = profile.cost_per_m(metric)
         passages = _passages(
             streets,
             travel,
@@ -65,6 +63,7 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
             "source": extract.name,
             "profile": profile.name,
             "profile_digest": profile.digest(),
+            "rules": profile.as_dict(),
             "metric": metric,
             "keeps_left": keeps_left,
             "restrictions_applied": restrictions.applied,

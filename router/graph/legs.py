@@ -7,7 +7,15 @@ import numpy as np
 from router.core.arrays import Array, Record
 from router.core.bundle import Bundle
 from router.core.kernel import allocating_kernel, inlined, pasted
-from router.graph.seeds import Seeds, direct_leg, may_be_joined, new_seeds, source_seeds, target_seeds
+from router.graph.seeds import (
+    Seeds,
+    direct_leg,
+    may_be_joined,
+    new_seeds,
+    share_door,
+    source_seeds,
+    target_seeds,
+)
 from router.graph.turns import TurnGraph
 from router.search.astar import astar
 from router.search.bounds import Bound
@@ -90,6 +98,7 @@ def _find_leg(
 ) -> tuple[int, int]:
     """Fill in the leg. Return the directed edge that it starts inside, if any, and the path's length."""
     leg.cost, leg.duration_ms, leg.length_cm, leg.settled = UNREACHABLE, 0, 0, 0
+    leg.off_road_cm = leg.off_road_ms = leg.turns_round = 0
     if not may_be_joined(kit.edges, kit.turns, source, target):
         return NONE, 0
     direct_edge = direct_leg(kit.edges, kit.turns, source, target, leg)
@@ -108,6 +117,16 @@ def _find_leg(
     return first.edge if source.junction == NONE else NONE, length
 
 
+@inlined
+def _add_doors(source: Record, target: Record, leg: Record) -> None:
+    """Count the ways between the doors and the street. From a stop to itself there is no way to go."""
+    if leg.length_cm > 0 or not share_door(source, target):
+        leg.off_road_cm = source.off_road_cm + target.off_road_cm
+        leg.off_road_ms = source.off_road_ms + target.off_road_ms
+        leg.length_cm += leg.off_road_cm
+        leg.duration_ms += leg.off_road_ms
+
+
 @allocating_kernel
 def find_legs(
     bundled: Bundle[Kit], positions: Array, method: int, sources: Array, targets: Array, legs: Array
@@ -122,6 +141,7 @@ def find_legs(
     for index in range(len(legs)):
         leg = legs[index]
         start_edge, length = _find_leg(kit, positions, method, sources[index], targets[index], leg)
+        _add_doors(sources[index], targets[index], leg)
         leg.first_edge, leg.edge_count = used, length + (start_edge != NONE)
         if used + leg.edge_count > len(edges):
             full, edges = edges, np.empty(2 * used + leg.edge_count, np.uint32)

@@ -12,8 +12,11 @@ from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
 from router.core.store import Reader, Sections
+from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.coverage import Coverage, box_rings
 from router.graph.rules.access import Access
+from router.graph.rules.profile import Profile
+from router.graph.rules.profiles import PROFILES
 from router.graph.snap import StreetIndex, index_streets
 from router.graph.streets import WELL_CONNECTED, Streets
 from router.graph.turns import TurnGraph, components
@@ -78,6 +81,16 @@ class Network:
         """What every result on this network must say."""
         changes = "; ".join(map(str, self.facts.get("scenario") or ()))
         return [f"In this scenario: {changes}."] if changes else []
+
+    @cached_property
+    def profile(self) -> Profile:
+        """The rules that the map was prepared by."""
+        if "rules" in self.facts:
+            return Profile.from_dict(self.facts["rules"])
+        # The first release saved only a name. One that is not built in is a walker's if it is slow.
+        durations_ms = self.turns.passages["duration_ms"].reshape(-1, 2).max(axis=1).clip(1)
+        kmh = np.median(MS_PER_CM_AT_1_KMH * self.streets.edges["length_cm"].astype(float) / durations_ms)
+        return PROFILES.get(self.facts["profile"]) or PROFILES["foot" if kmh < 7 else "car"]
 
     @cached_property
     def lacks(self) -> list[str]:

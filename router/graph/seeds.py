@@ -6,7 +6,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.kernel import allocating_kernel, helper, inlined, kernel, signed
-from router.graph.snap import are_pulled_together
+from router.graph.snap import ALONG, EITHER, are_pulled_together
 from router.graph.turns import TurnGraph
 from router.search.graph import (
     BACKWARD,
@@ -21,7 +21,8 @@ from router.search.graph import (
 
 # The part of a leg between a stop and a seed. The stop lies `offset_cm` along the directed `edge`.
 STUB = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4"), ("edge", "<i4"), ("offset_cm", "<i4")])
-# A leg runs along edge_count directed edges, from start_cm on the first to end_cm on the last.
+# A leg runs along edge_count directed edges, from start_cm on the first to end_cm on the last. Its duration
+# and length include the parts off the road. `turns_round` is 1 if it begins with a U-turn at its stop.
 LEG = np.dtype(
     [
         (name, "<i8")
@@ -30,6 +31,9 @@ LEG = np.dtype(
             "duration_ms",
             "length_cm",
             "settled",
+            "off_road_cm",
+            "off_road_ms",
+            "turns_round",
             "first_edge",
             "edge_count",
             "start_cm",
@@ -68,6 +72,23 @@ def _position(edges: Array, turns: TurnGraph, stop: Record, side: int, index: in
 
 
 @inlined
+def _may_pass(stop: Record, edge: int) -> bool:
+    """Tell whether the stop may be passed on this directed edge."""
+    return bool(stop.direction == EITHER or stop.direction == ALONG + (edge & 1))
+
+
+@inlined
+def _leaving_vertex(stop: Record, passage: Record) -> int:
+    """Return the vertex that a trip from the stop is on: the plain one, unless it came on a copy."""
+    return signed(passage.first_vertex) + max(stop.copy - 1, 0)
+
+
+@inlined
+def _may_arrive(stop: Record, passage: Record, vertex: int) -> bool:
+    return bool(stop.copy == 0 or vertex == signed(passage.first_vertex) + stop.copy - 1)
+
+
+@inlined
 def _add(
     out: Seeds,
     count: int,
@@ -97,13 +118,13 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
     for index in range(_position_count(turns, stop)):
         edge, offset_cm = _position(edges, turns, stop, FORWARD, index)
         passage, length_cm = turns.passages[edge], edges[edge >> 1].length_cm
-        if passage.vertex_count == 0:
+        if passage.vertex_count == 0 or not _may_pass(stop, edge):
             continue
         if stop.junction != NONE:
             count = _add(out, count, passage.first_vertex, passage.entry_cost, 0, 0, edge, 0)
             least_entry_cost = min(least_entry_cost, passage.entry_cost)
             continue
-        for arc in arc_range(turns.graph, 2 * passage.first_vertex + FORWARD):
+        for arc in arc_range(turns.graph, 2 * _leaving_vertex(stop, passage) + FORWARD):
             cost = turns.graph.arcs[arc].cost - _share(passage.cost, offset_cm, length_cm)
             duration_ms = turns.measures[arc].duration_ms - _share(passage.duration_ms, offset_cm, length_cm)
             if turns.graph.arcs[arc].cost < UNREACHABLE:
@@ -129,7 +150,8 @@ def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
             _share(passage.duration_ms, offset_cm, length_cm),
         )
         for vertex in range(passage.first_vertex, passage.first_vertex + passage.vertex_count):
-            count = _add(out, count, vertex, cost, duration_ms, offset_cm, edge, offset_cm)
+            if _may_pass(stop, edge) and _may_arrive(stop, passage, vertex):
+                count = _add(out, count, vertex, cost, duration_ms, offset_cm, edge, offset_cm)
     return count
 
 
@@ -141,9 +163,16 @@ def _coincide(a: Record, b: Record) -> bool:
 
 
 @inlined
+def share_door(a: Record, b: Record) -> bool:
+    return bool(a.lat == b.lat and a.lon == b.lon)
+
+
+@inlined
 def may_be_joined(edges: Array, turns: TurnGraph, source: Record, target: Record) -> bool:
     """Rule out, with no search, stops that are off the map or on different islands, and a false 0 m leg."""
     if source.edge == NONE or target.edge == NONE:
+        return False
+    if source.stand_in != target.stand_in and share_door(source, target):
         return False
     if _coincide(source, target):
         return not are_pulled_together(source, target)
@@ -159,14 +188,16 @@ def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, l
     Where there is none, the leg's cost is UNREACHABLE.
     """
     leg.cost, leg.duration_ms, leg.length_cm, found = UNREACHABLE, 0, 0, NONE
-    if _coincide(source, target):
+    if _coincide(source, target) and source.direction == EITHER and target.copy == 0:
         leg.cost, leg.start_cm, leg.end_cm = 0, source.along_cm, source.along_cm
         return int(2 * source.edge)
     for index in range(_position_count(turns, target) if source.junction == NONE else 0):
         edge, end_cm = _position(edges, turns, target, BACKWARD, index)
-        if edge >> 1 != source.edge:
+        if edge >> 1 != source.edge or not (_may_pass(source, edge) and _may_pass(target, edge)):
             continue
         passage, length_cm = turns.passages[edge], edges[edge >> 1].length_cm
+        if not _may_arrive(target, passage, _leaving_vertex(source, passage)):
+            continue
         start_cm = length_cm - source.along_cm if edge & 1 else source.along_cm
         cost = _share(passage.cost, end_cm, length_cm) - _share(passage.cost, start_cm, length_cm)
         if passage.vertex_count > 0 and start_cm <= end_cm and cost < leg.cost:
@@ -187,7 +218,10 @@ def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, l
 def seeds_of_stops(
     edges: Array, turns: TurnGraph, stops: Array, side: int, scratch: Seeds
 ) -> tuple[Array, Array]:
-    """Return where each stop's seeds begin, and all the seeds. A stop that is not placed has none."""
+    """Return where each stop's seeds begin, and all the seeds, measured from the doors.
+
+    A stop that is not placed has none.
+    """
     first, seeds = np.zeros(len(stops) + 1, np.int64), np.empty(0, MEASURED_SEED)
     for is_writing in (False, True):  # the first round only counts
         for index, stop in enumerate(stops):
@@ -200,7 +234,8 @@ def seeds_of_stops(
             for offset in range(count * is_writing):
                 seed, stub, out = scratch.seeds[offset], scratch.stubs[offset], seeds[first[index] + offset]
                 out.vertex, out.cost = seed.vertex, seed.cost
-                out.duration_ms, out.length_cm = min(stub.duration_ms, UNREACHABLE), stub.length_cm
+                out.duration_ms = min(stub.duration_ms + stop.off_road_ms, UNREACHABLE)
+                out.length_cm = min(stub.length_cm + stop.off_road_cm, UNREACHABLE)
         if not is_writing:
             seeds = np.empty(first[-1], MEASURED_SEED)
     return first, seeds
@@ -216,5 +251,6 @@ def mark_neighbours(
             continue
         edge, start, end = source.edge, edges[source.edge].start, edges[source.edge].end
         for column, target in enumerate(targets):
-            if (target.edge == edge) | (target.junction == start) | (target.junction == end):
+            is_near = (target.edge == edge) | (target.junction == start) | (target.junction == end)
+            if is_near | ((target.lat == source.lat) & (target.lon == source.lon)):
                 durations_s[row * stride[0] + column * stride[1]] = np.nan

@@ -23,7 +23,7 @@ def trace(edges: Array, points: Array, stops: Array, legs: Array, directed: Arra
         count, ends_on_point = _put_leg(
             edges, points, leg, directed[leg.first_edge :], coordinates, passed, count
         )
-        if not ends_on_point and leg.length_cm > 0:
+        if not ends_on_point and leg.length_cm > leg.off_road_cm:
             count = _put_stop(stops[index + 1], coordinates, passed, count)
     if count == 1:  # even a line of no length has two ends
         count = _put_stop(stops[0], coordinates, passed, count)

@@ -10,24 +10,30 @@ from router.core.geometry import E7, METRES_PER_E7
 from router.core.kernel import helper, inlined, kernel, signed
 from router.graph.streets import CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, Streets
 from router.search import heap
-from router.search.graph import NONE
+from router.search.graph import NONE, UNREACHABLE
 
-# The first four fields ask, and `snap` fills in the rest. `edge` is NONE where no street is in reach.
+# The first five fields ask, and `snap` fills in the rest. `edge` is NONE where no street is in reach.
 STOP = np.dtype(
     [
         ("lat", "<f8"),
         ("lon", "<f8"),
         ("name_key", "<u4"),
         ("is_address", "<u4"),
+        ("stand_in", "<u4"),  # where only a house's street is known, a key of the house; else 0
         ("edge", "<i4"),
         ("junction", "<i4"),  # NONE in mid-street
         ("along_cm", "<i4"),
         ("passed_over", "<i4"),  # 1 if a nearer street was, for being cut off
+        ("direction", "<i4"),  # in which a vehicle must pass it; a stop that has one has no `junction`
+        ("copy", "<i4"),  # if above 0, it must pass on this vertex of its directed edge, counting from 1
+        ("off_road_cm", "<i4"),  # the part of the way between door and street that a trip counts
+        ("off_road_ms", "<i8"),
         ("road_lat", "<f8"),
         ("road_lon", "<f8"),
         ("snap_m", "<f8"),
     ]
 )
+EITHER, ALONG, AGAINST = range(3)  # a stop's direction, seen from its edge's own
 # A packed R-tree whose root is the last box. A box with no children is edge number `first_child`.
 BOX = np.dtype(
     [(side, "<i4") for side in ("south", "west", "north", "east")]
@@ -112,25 +118,43 @@ def _project(index: StreetIndex, edge: int, stop: Record, narrowing: float, with
     return within_m
 
 
+@inlined
+def _begin_walk(index: StreetIndex, queue: Array) -> int:
+    return heap.push(queue, 0, heap.entry(0, len(index.boxes) - 1))
+
+
+@inlined
+def _next_edge(
+    index: StreetIndex, queue: Array, size: int, stop: Record, narrowing: float, within_m: float
+) -> tuple[int, int]:
+    """Return the edge whose box is next nearest (NONE if none is within reach), and the queue's size."""
+    lat_e7, lon_e7 = stop.lat * E7, stop.lon * E7
+    while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:  # keys are whole decimetres
+        box = index.boxes[heap.item_of(queue[0])]
+        size = heap.pop(queue, size)
+        if box.children == 0:
+            return signed(box.first_child), size
+        for child in range(box.first_child, box.first_child + box.children):
+            distance_m = _box_distance_m(index.boxes[child], lat_e7, lon_e7, narrowing)
+            if distance_m < within_m:
+                size = heap.push(queue, size, heap.entry(int(10 * distance_m), child))
+    return NONE, size
+
+
 @helper
 def _move_to_nearest(
     index: StreetIndex, queue: Array, stop: Record, within_m: float, needed: int, name_key: int
 ) -> None:
     """Move the stop to the nearest edge with the needed flags and name (0: any), if one is within reach."""
     unwanted = CLOSED | FERRY | (MOTORWAY | TUNNEL if stop.is_address else 0)
-    lat_e7, lon_e7, narrowing = stop.lat * E7, stop.lon * E7, math.cos(math.radians(stop.lat))
-    size = heap.push(queue, 0, heap.entry(0, len(index.boxes) - 1))
-    while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:  # keys are whole decimetres
-        box = index.boxes[heap.item_of(queue[0])]
-        size = heap.pop(queue, size)
-        for child in range(box.first_child, box.first_child + box.children):
-            distance_m = _box_distance_m(index.boxes[child], lat_e7, lon_e7, narrowing)
-            if distance_m < within_m:
-                size = heap.push(queue, size, heap.entry(int(10 * distance_m), child))
-        if box.children == 0:
-            edge = index.edges[box.first_child]
-            if edge.flags & (needed | unwanted) == needed and (name_key == 0 or name_key == edge.name_key):
-                within_m = _project(index, box.first_child, stop, narrowing, within_m)
+    narrowing, size = math.cos(math.radians(stop.lat)), _begin_walk(index, queue)
+    while True:
+        number, size = _next_edge(index, queue, size, stop, narrowing, within_m)
+        if number == NONE:
+            return
+        edge = index.edges[number]
+        if edge.flags & (needed | unwanted) == needed and (name_key == 0 or name_key == edge.name_key):
+            within_m = _project(index, number, stop, narrowing, within_m)
 
 
 @inlined
@@ -141,8 +165,26 @@ def are_pulled_together(a: Record, b: Record) -> bool:
     return bool(a.passed_over or b.passed_over) and apart_m > NEXT_DOOR_M
 
 
+@inlined
+def _move_to_junction(index: StreetIndex, stop: Record) -> None:
+    """Put a stop that is all but at an end of its edge on the junction there."""
+    edge = index.edges[stop.edge]
+    if min(stop.along_cm, edge.length_cm - stop.along_cm) <= AT_JUNCTION_CM:
+        at_start = 2 * stop.along_cm <= edge.length_cm
+        point = index.points[edge.first_point if at_start else edge.last_point]
+        stop.junction, stop.along_cm = edge.start if at_start else edge.end, point.along_cm
+        stop.road_lat, stop.road_lon = point.lat_e7 / E7, point.lon_e7 / E7
+
+
 @kernel
-def snap(index: StreetIndex, queue: Array, stops: Array, max_snap_m: float) -> None:
+def snap(
+    index: StreetIndex, queue: Array, stops: Array, max_snap_m: float, free_m: float, ms_per_m: float
+) -> float:
+    """Place each stop, and return the longest way from one to its street.
+
+    That way counts beyond its first `free_m`, at this pace.
+    """
+    furthest_m = 0.0
     for stop in stops:
         stop.edge, stop.junction, stop.passed_over = NONE, NONE, 0
         _move_to_nearest(index, queue, stop, max_snap_m, 0, 0)
@@ -156,9 +198,37 @@ def snap(index: StreetIndex, queue: Array, stops: Array, max_snap_m: float) -> N
         if stop.name_key != 0 and stop.name_key != edge.name_key:
             reach_m = min(stop.snap_m + OWN_STREET_EXTRA_M, max_snap_m)
             _move_to_nearest(index, queue, stop, reach_m, edge.flags & WELL_CONNECTED, signed(stop.name_key))
-            edge = index.edges[stop.edge]
-        if min(stop.along_cm, edge.length_cm - stop.along_cm) <= AT_JUNCTION_CM:
-            at_start = 2 * stop.along_cm <= edge.length_cm
-            point = index.points[edge.first_point if at_start else edge.last_point]
-            stop.junction, stop.along_cm = edge.start if at_start else edge.end, point.along_cm
-            stop.road_lat, stop.road_lon = point.lat_e7 / E7, point.lon_e7 / E7
+        _move_to_junction(index, stop)
+        stop.off_road_cm = int(min(100 * max(stop.snap_m - free_m, 0.0) + 0.5, UNREACHABLE))
+        stop.off_road_ms = int(stop.off_road_cm * ms_per_m / 100 + 0.5)
+        furthest_m = max(furthest_m, stop.snap_m)
+    return furthest_m
+
+
+@kernel
+def nearest_edges(index: StreetIndex, queue: Array, stops: Array, within_m: float) -> int:
+    """Place copies of one stop on each of its nearest edges, nearest first, and return how many.
+
+    The last of `stops` is scratch.
+    """
+    trial, count, most = stops[len(stops) - 1], 0, len(stops) - 1
+    narrowing, size = math.cos(math.radians(trial.lat)), _begin_walk(index, queue)
+    while True:
+        edge, size = _next_edge(index, queue, size, trial, narrowing, within_m)
+        if edge == NONE:
+            return count
+        if index.edges[edge].flags & (CLOSED | FERRY):
+            continue
+        trial.edge, trial.junction = NONE, NONE
+        _project(index, edge, trial, narrowing, within_m)
+        if trial.edge == NONE:
+            continue
+        _move_to_junction(index, trial)
+        count = min(count + 1, most)
+        place = count - 1
+        while place > 0 and stops[place - 1].snap_m > trial.snap_m:
+            stops[place] = stops[place - 1]
+            place -= 1
+        stops[place] = trial
+        if count == most:
+            within_m = stops[most - 1].snap_m

@@ -117,6 +117,13 @@ class Streets:
         bearings: Array = bearing_deg(lat[here], lon[here], *ahead)
         return bearings
 
+    def bearings_at(self, edges: Array, along_cm: Array) -> Array:
+        """Return the direction in which each edge runs, so far from its start."""
+        start_cm, line_cm, coordinates = self.as_one_line(edges)
+        ahead = np.searchsorted(line_cm, start_cm + along_cm.clip(1))
+        bearings: Array = bearing_deg(*coordinates[ahead - 1].T, *coordinates[ahead].T)
+        return bearings
+
     def arrays(self) -> dict[str, Array | Strings]:
         return dict(vars(self))
 

@@ -25,7 +25,7 @@ class Trip(NamedTuple):
         return Trip(self.network, self.stops[index : index + 2], leg, self.edges[first : first + count])
 
     def pieces(self) -> Array:
-        """Return a PIECE for each edge travelled. They add up to the legs exactly."""
+        """Return a PIECE for each edge travelled. They add up to the legs' parts on the streets exactly."""
         turns, edges = self.network.turns, self.edges.astype(np.int64)
         length_cm = self.network.streets.edges["length_cm"][edges // 2].astype(np.int64)
         firsts = self.legs["first_edge"]
@@ -47,6 +47,10 @@ class Trip(NamedTuple):
             PIECE, len(edges), edge=edges, leg=leg, from_cm=from_cm, to_cm=to_cm, duration_ms=duration_ms
         )
         travelled: Array = pieces[to_cm > from_cm]
+        # A turn that is made at a stop belongs to no piece, so the first after it takes its time.
+        moving, starts = np.unique(travelled["leg"], return_index=True)
+        on_streets_ms = (self.legs["duration_ms"] - self.legs["off_road_ms"])[moving]
+        travelled["duration_ms"][starts] += on_streets_ms - np.add.reduceat(travelled["duration_ms"], starts)
         return travelled
 
 

@@ -36,6 +36,7 @@ def route_feature(route: Route) -> dict[str, Any]:
     properties = {
         "distance_m": float(route.distance_m),
         "duration_s": float(route.duration_s),
+        "off_road_m": float(route.off_road_m),
         "profile": route.profile,
         "stops": [stop.label for stop in route.stops],
         "notes": list(route.notes),

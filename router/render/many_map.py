@@ -34,7 +34,7 @@ def routes_map(
         trips[index] |= {
             "title": route_title(route),
             "totals": f"{format_duration(route.duration_s)} · {format_distance(route.distance_m)}",
-            "note": " ".join([*(stop.note for stop in route.stops if stop.note), *route.notes]),
+            "note": " ".join(route.notes),
             "line": pack_line(route.coordinates, points[0, 1]),
         }
     return _page("Trips", "showRoutes", {"trips": trips}, points, streets, tiles)
@@ -45,6 +45,7 @@ def matrix_map(
     names: Sequence[Sequence[str]],
     reasons: Sequence[Mapping[int, str]],
     tables: Sequence[Array],
+    notes: Sequence[str],
     streets: Streets,
     tiles: Any,
 ) -> folium.Map:
@@ -66,7 +67,7 @@ def matrix_map(
     }
     for unit, table in zip(("seconds", "metres"), tables, strict=True):
         data[unit] = np.where(np.isfinite(table), table, -1).round().astype(np.int64).tolist()
-    return _page("Travel times", "showMatrix", data, points, streets, tiles)
+    return _page("Travel times", "showMatrix", data | {"notes": list(notes)}, points, streets, tiles)
 
 
 def _points(stops: Sequence[Stop], streets: Streets) -> Array:

@@ -72,7 +72,12 @@ def route_data(route: Route) -> dict[str, Any]:
         "line": pack_line(route.coordinates, middle_lon),
         "stops": stops,
         "legs": [_totals(leg) for leg in route.legs],
-        "notes": list(route.notes),
+        # The stops' own notes stand beside them.
+        "notes": [
+            note
+            for note in route.notes
+            if not any(stop.note and note.endswith(stop.note) for stop in route.stops)
+        ],
     }
 
 
@@ -82,7 +87,7 @@ def step_data(route: Route) -> list[dict[str, Any]]:
     places = marker_points(locations, float(route.coordinates[0, 1]))
     return [
         {name: getattr(step, name) for name in ("instruction", "type", "modifier", "exit")}
-        | {"distance": "" if step.type == "arrive" else format_distance(step.distance_m), "at": at}
+        | {"distance": step.distance_label, "at": at}
         for step, at in zip(route.steps, places, strict=True)
     ]
 

@@ -20,6 +20,11 @@ class Alternatives(MappedList[Route]):
         self._streets = streets
 
     @property
+    def notes(self) -> list[str]:
+        """The notes that hold for every route."""
+        return [note for note in self[0].notes if all(note in route.notes for route in self)]
+
+    @property
     def via(self) -> list[str]:
         """For each route, the road that best tells it from the others; empty if none has a name."""
         roads = [self._lengths_by_road(route) for route in self]

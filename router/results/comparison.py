@@ -33,6 +33,10 @@ class Comparison:
     _streets: Streets = field(repr=False)
 
     @property
+    def notes(self) -> list[str]:
+        return self.route.notes
+
+    @property
     def cost_heading(self) -> str:
         """The title of a column of costs, with their unit. A user's own weights have none that we know."""
         network = self.route._network
@@ -42,7 +46,7 @@ class Comparison:
     def as_dict(self) -> dict[str, Any]:
         names = ("algorithm", "cost", "settled", "time_ms")
         rows = [{name: getattr(row, name) for name in names} for row in self.rows]
-        return {"rows": rows, "landmarks": self.landmarks.tolist()}
+        return {"rows": rows, "landmarks": self.landmarks.tolist(), "notes": self.notes}
 
     def map(self) -> "folium.Map":
         from router.render.compare_map import compare_map

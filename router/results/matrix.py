@@ -38,6 +38,7 @@ class Matrix:
     problems: list[Problem]
     origins: Stops
     destinations: Stops
+    notes: list[str]  # the changes of a scenario
 
     def map(
         self,
@@ -68,7 +69,7 @@ class Matrix:
             for role, given in zip(sides, reasons, strict=True)
         ]
         tables = self.duration_s, self.distance_m
-        return matrix_map(list(sides.values()), labels, why, tables, self.origins._streets, tiles)
+        return matrix_map(list(sides.values()), labels, why, tables, self.notes, self.origins._streets, tiles)
 
     def save(self, path: PathLike, **options: Any) -> None:
         """Write a .html map, with the options of `map`."""

@@ -30,7 +30,9 @@ class Route:
     """The best route through some stops.
 
     Attributes:
-        distance_m, duration_s: Its length and expected time. Penalties that steer it show in neither.
+        distance_m, duration_s: Its length and expected time, from door to door. Penalties that steer it
+            show in neither.
+        off_road_m: The part of `distance_m` that lies between the doors and their streets.
         cost: The integer that was minimised, equal for all algorithms.
         settled: How many vertices the search settled.
     """
@@ -43,6 +45,7 @@ class Route:
         )
         self.cost, self.settled = totals[0], totals[3]
         self.duration_s, self.distance_m = totals[1] / 1000, totals[2] / 100
+        self.off_road_m = totals[4] / 100
         for unknown in trip.network.lacks:
             if unknown != "coordinates":
                 setattr(self, unknown, math.nan)
@@ -118,7 +121,12 @@ class Route:
 
     @cached_property
     def notes(self) -> list[str]:
-        """What a traveller should know before setting off."""
+        """What a traveller should know before setting off: of the scenario, the stops and the roads."""
+        of_stops = (f"{stop.label}: {stop.note}" for stop in self.stops if stop.note)
+        return [*self._network.notes, *dict.fromkeys(of_stops), *self._road_notes]
+
+    @property
+    def _road_notes(self) -> list[str]:
         flags = self._network.streets.edges["flags"][self._pieces["edge"] // 2]
         pushed = self._network.turns.passages["pushed"][self._pieces["edge"]]
         facts = {
@@ -137,7 +145,7 @@ class Route:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
-        totals = ("distance_m", "duration_s", "cost", "settled")
+        totals = ("distance_m", "duration_s", "off_road_m", "cost", "settled")
         details = ("profile", "algorithm", "restricted", "notes", "node_ids", "way_ids")
         return {
             **{name: getattr(self, name) for name in totals},

@@ -27,6 +27,7 @@ class Routes(Sequence[Route | RouterError]):
         duration_s, distance_m: Arrays, with inf for no route and NaN for a stop that could not be placed.
         problems: The errors, by the index of their pair.
         via_routes: The routes that have stops on the way, likewise.
+        notes: The changes of a scenario. Each route has notes of its own too.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Routes(Sequence[Route | RouterError]):
         self._network, self._stops, self._places, self._legs = network, stops, places, legs
         self._edge_blocks, self._legs_per_block, self._algorithm = edge_blocks, legs_per_block, algorithm
         self.problems, self.via_routes = problems, via_routes
+        self.notes = network.notes
         self.duration_s: Array = legs["duration_ms"] / 1000
         self.distance_m: Array = legs["length_cm"] / 100
         for pair, route in via_routes.items():
@@ -120,8 +122,9 @@ class Routes(Sequence[Route | RouterError]):
             "pair": pair,
             "distance_m": route.distance_m,
             "duration_s": route.duration_s,
+            "off_road_m": route.off_road_m,
             "stops": [stop.label for stop in route.stops],
-            "notes": [*(stop.note for stop in route.stops if stop.note), *route.notes],
+            "notes": route.notes,
         }
 
     def __repr__(self) -> str:

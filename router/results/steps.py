@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from router.core.arrays import Array, offsets
+from router.core.arrays import Array, Record, offsets
 from router.core.geometry import bearing_deg, wrapped
 from router.core.place import Stop
+from router.core.units import format_distance
+from router.graph.doors import FAR_M
+from router.graph.rules.profile import WALKING
 from router.graph.trip import Trip, piece_shapes
-from router.results.directions.course import Stretch, course, travel_mode
+from router.results.directions.course import Stretch, course
 from router.results.directions.maneuvers import find_maneuvers
 from router.results.directions.tidying import tidy
-from router.results.directions.wording import arrival, instruction
+from router.results.directions.wording import arrival, instruction, turning_round, walk
 
 BESIDE_M = 4  # a stop that is nearer to the road's middle is on neither side
 
@@ -45,6 +48,12 @@ class Step:
     bearing_after: int = 0
     coordinates: Array = field(repr=False, compare=False)
 
+    @property
+    def distance_label(self) -> str:
+        """The distance to print beside the instruction; empty where there is none, or the words give it."""
+        is_silent = self.type == "arrive" or self.instruction.startswith("Walk ")
+        return "" if is_silent else format_distance(self.distance_m)
+
     def as_dict(self) -> dict[str, Any]:
         return vars(self) | {"location": list(self.location), "coordinates": self.coordinates.tolist()}
 
@@ -57,18 +66,25 @@ def trip_steps(trip: Trip, pieces: Array, stops: Sequence[Stop]) -> list[Step]:
     line, first_row = piece_shapes(network, pieces)
     bounds = np.searchsorted(pieces["leg"], np.arange(len(trip.legs) + 1)).tolist()
     steps: list[Step] = []
-    for index, (_, duration_ms, *_) in enumerate(trip.legs.tolist()):
+    for index, leg in enumerate(trip.legs):
         start, end = bounds[index : index + 2]
+        duration_ms = int(leg["duration_ms"] - leg["off_road_ms"])
         if start == end:
-            steps += _standing(stops[index + 1], index, travel_mode(network), duration_ms)
-            continue
-        firsts = first_row[start : end + 1] - first_row[start]
-        # A piece begins with the point that the one before it ends with.
-        shape = np.delete(line[first_row[start] : first_row[end]], firsts[1:-1], axis=0)
-        rows = (firsts - np.maximum(np.arange(len(firsts)), 1)).clip(0).tolist()
-        keeps_left = bool(network.facts.get("keeps_left"))
-        steps += _moving(stretches[start:end], pieces[start:end], shape, rows, duration_ms, keeps_left)
-        steps.append(_arriving(stops[index + 1], stretches[end - 1], steps[-1]))
+            own = _standing(stops[index + 1], index, network.profile.mode, duration_ms)
+        else:
+            firsts = first_row[start : end + 1] - first_row[start]
+            # A piece begins with the point that the one before it ends with.
+            shape = np.delete(line[first_row[start] : first_row[end]], firsts[1:-1], axis=0)
+            rows = (firsts - np.maximum(np.arange(len(firsts)), 1)).clip(0).tolist()
+            keeps_left = bool(network.facts.get("keeps_left"))
+            own = list(_moving(stretches[start:end], pieces[start:end], shape, rows, duration_ms, keeps_left))
+            own.append(_arriving(stops[index + 1], stretches[end - 1], own[-1]))
+        if leg["turns_round"]:
+            own[0] = replace(own[0], instruction=turning_round(own[0].instruction), modifier="uturn")
+        if leg["off_road_cm"]:
+            own = _to_door(own, stops[index + 1], trip.stops[index + 1])
+            own = _from_door(own, stops[index], trip.stops[index])
+        steps += own
     unknown: dict[str, Any] = dict.fromkeys(network.lacks, math.nan)
     return [replace(step, **unknown) for step in steps] if unknown else steps
 
@@ -121,6 +137,58 @@ def _arriving(stop: Stop, stretch: Stretch, last: Step) -> Step:
         location=(end[0], end[1]),
         bearing_before=round(heading) % 360,
         coordinates=np.array([end, end]),
+    )
+
+
+def _from_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:
+    """Add the way from a leg's first door: as a step if it is far, else to the first step."""
+    first, *rest = steps
+    if stop.snap_m <= FAR_M:
+        return [_lengthened(first, snapped), *rest]
+    line = np.array([(stop.lat, stop.lon), first.location])
+    walking = _walk(walk(stop.snap_m, first.name or first.ref), "depart", first.leg, line)
+    onward = [replace(first, type="notification")] if first.distance_m or first.duration_s else []
+    return [_lengthened(walking, snapped), *onward, *rest]
+
+
+def _to_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:
+    """Add the way to a leg's last door: as a step if it is far, else to the step before the arrival."""
+    *earlier, last, arriving = steps
+    if stop.snap_m <= FAR_M:
+        return [*earlier, _lengthened(last, snapped), arriving]
+    door = stop.lat, stop.lon
+    walking = _walk(
+        walk(stop.snap_m, stop.label), "notification", last.leg, np.array([arriving.location, door])
+    )
+    at_door = replace(
+        arriving,
+        instruction=arrival(stop.label, None),
+        modifier=None,
+        mode=WALKING,
+        location=door,
+        bearing_before=walking.bearing_after,
+        coordinates=np.array([door, door]),
+    )
+    return [*earlier, last, _lengthened(walking, snapped), at_door]
+
+
+def _walk(words: str, kind: str, leg: int, line: Array) -> Step:
+    return Step(
+        instruction=words,
+        type=kind,
+        mode=WALKING,
+        leg=leg,
+        location=(float(line[0, 0]), float(line[0, 1])),
+        bearing_after=round(bearing_deg(*line[0], *line[1])) % 360,
+        coordinates=line,
+    )
+
+
+def _lengthened(step: Step, snapped: Record) -> Step:
+    return replace(
+        step,
+        distance_m=step.distance_m + int(snapped["off_road_cm"]) / 100,
+        duration_s=step.duration_s + int(snapped["off_road_ms"]) / 1000,
     )
 
 

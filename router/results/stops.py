@@ -5,6 +5,8 @@ from typing import overload
 
 from router.core.arrays import Array, Record
 from router.core.place import Place, Stop
+from router.core.units import format_distance
+from router.graph.doors import FAR_M
 from router.graph.streets import Streets
 from router.search.graph import NONE
 
@@ -12,10 +14,14 @@ from router.search.graph import NONE
 def describe_stop(streets: Streets, stop: Record, place: Place | None) -> Stop:
     fields = ("lat", "lon", "snap_m", "road_lat", "road_lon")
     lat, lon, snap_m, road_lat, road_lon = (float(stop[field]) for field in fields)
+    far = f"It is {format_distance(snap_m)} from the street." if snap_m > FAR_M else ""
     if place:
-        return Stop(place.label, lat, lon, snap_m, road_lat, road_lon, place.precision, place.note)
-    names = (streets.text(stop["edge"], field) for field in ("name", "ref"))
-    return Stop(next(filter(None, names), f"{lat:.5f}, {lon:.5f}"), lat, lon, snap_m, road_lat, road_lon)
+        note = f"{place.note} {far}".strip()
+        return Stop(place.label, lat, lon, snap_m, road_lat, road_lon, place.precision, note)
+    # A point that is far from its street is not on it, and does not take its name.
+    names = (streets.text(stop["edge"], field) for field in ("name", "ref") if not far)
+    label = next(filter(None, names), f"{lat:.5f}, {lon:.5f}")
+    return Stop(label, lat, lon, snap_m, road_lat, road_lon, None, far)
 
 
 class Stops(Sequence[Stop | None]):

@@ -20,6 +20,7 @@ class StoredMatrix:
     problems: list[Problem]
     blocks: int
     blocks_kept: int  # those that an earlier run had written
+    notes: list[str]  # the changes of a scenario
 
     def __repr__(self) -> str:
         return f"<StoredMatrix in {self.folder}: {self.blocks:,} blocks, {len(self.problems):,} problems>"

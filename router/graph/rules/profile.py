@@ -10,8 +10,11 @@ from typing import Any
 import xxhash
 
 from router.core.errors import InputError
+from router.core.units import MS_PER_CM_AT_1_KMH
 
 HEAVY_GOODS_T = 3.5
+WALKING_KMH = 4.8
+DRIVING, CYCLING, WALKING = "driving", "cycling", "walking"
 
 
 def _is_number(value: object) -> bool:
@@ -86,6 +89,40 @@ class Profile:
     @property
     def is_vehicle(self) -> bool:
         return "vehicle" in self.modes
+
+    @property
+    def mode(self) -> str:
+        """How one travels, in OSRM's words."""
+        return WALKING if "foot" in self.modes else CYCLING if "bicycle" in self.modes else DRIVING
+
+    @property
+    def walking_kmh(self) -> float:
+        """The pace between a door and its street."""
+        if self.mode != WALKING:
+            return WALKING_KMH
+        return min(self.speeds_kmh.get("footway", WALKING_KMH), self.max_speed_kmh)
+
+    def cost_per_m(self, metric: str) -> float:
+        """Return the cost of a metre of residential street, in which penalties are stated."""
+        return 100 * (MS_PER_CM_AT_1_KMH / self.speeds_kmh.get("residential", 25) if metric == "time" else 1)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the fields as data that JSON can hold."""
+        fields = {
+            name: dict(value) if isinstance(value, Mapping) else value for name, value in vars(self).items()
+        }
+        fields |= {"delays": vars(self.delays), "pushed_as": self.pushed_as and self.pushed_as.as_dict()}
+        return {name: value for name, value in fields.items() if value != math.inf}
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Profile":
+        """Return the profile whose `as_dict` this is."""
+        given: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()
+        }
+        given["delays"] = Delays(**given["delays"])
+        given["pushed_as"] = given["pushed_as"] and cls.from_dict(given["pushed_as"])
+        return cls(**given)
 
     def digest(self) -> str:
         return xxhash.xxh3_64_hexdigest(repr(self).encode())

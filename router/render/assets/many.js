@@ -126,6 +126,7 @@
     const size = `${counted(origins.length, "origin")}, ${counted(destinations.length, "destination")}`;
     const sections = [
       heading("Travel times", `${size}. Choose an origin.`),
+      StreetRouter.notesSection(data.notes),
       element("div", "sr-scale", element("span", "", "0"), longest),
       list([...items, ...failed.map((each) => item(each))]),
     ];

@@ -12,8 +12,7 @@ from router.results.directions.roads import Road, roads_of
 from router.search.graph import UNREACHABLE
 
 SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
-MODES = {"bike": "cycling", "foot": "walking"}
-DRIVING, WALKING, PUSHING, ON_FERRY = "driving", "walking", "pushing bike", "ferry"
+PUSHING, ON_FERRY = "pushing bike", "ferry"  # beside the profiles' own modes
 
 
 class SideRoad(NamedTuple):
@@ -39,10 +38,6 @@ class Stretch(NamedTuple):
         return float(wrapped(self.bearing_after - self.bearing_before))
 
 
-def travel_mode(network: Network) -> str:
-    return MODES.get(network.facts["profile"], DRIVING)
-
-
 def course(network: Network, pieces: Array) -> list[Stretch]:
     """Return a stretch for each of a trip's pieces."""
     if not len(pieces):
@@ -61,7 +56,7 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
     side_roads = list(map(SideRoad, roads[len(taken) :], angles, is_open.tolist()))
     first = np.searchsorted(owners, np.arange(len(taken) + 1)).tolist()
 
-    usual, pushed = travel_mode(network), network.turns.passages["pushed"][taken].tolist()
+    usual, pushed = network.profile.mode, network.turns.passages["pushed"][taken].tolist()
     along_m = (offsets(pieces["to_cm"] - pieces["from_cm"]) / 100).tolist()
     turns = zip(before.tolist(), after.tolist(), (taken == arrivals ^ 1).tolist(), strict=True)
     return [

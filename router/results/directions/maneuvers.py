@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from router.core.geometry import wrapped
-from router.results.directions.course import DRIVING, ON_FERRY, PUSHING, WALKING, SideRoad, Stretch
+from router.graph.rules.profile import DRIVING, WALKING
+from router.results.directions.course import ON_FERRY, PUSHING, SideRoad, Stretch
 from router.results.directions.roads import Road
 
 STRAIGHT_DEG, SLIGHT_DEG, SHARP_DEG = 25, 50, 140

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from router.results.directions.course import DRIVING, Stretch
+from router.graph.rules.profile import DRIVING
+from router.results.directions.course import Stretch
 from router.results.directions.maneuvers import SHARP_DEG, SLIGHT_DEG, Maneuver, angle_between, modifier_of
 
 FLICKER_M = 40  # a name that lasts no longer is a bridge's, a square's or a crossing street's

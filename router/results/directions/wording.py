@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from router.results.directions.course import DRIVING, ON_FERRY, PUSHING, Stretch
+from router.core.units import format_distance
+from router.graph.rules.profile import DRIVING
+from router.results.directions.course import ON_FERRY, PUSHING, Stretch
 from router.results.directions.maneuvers import Maneuver
 from router.results.directions.roads import Road, listed
 
@@ -65,6 +67,14 @@ def instruction(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: f
             return f"{_turn(modifier)} to stay on {what}"
         case _:
             return _turn(modifier) + onto
+
+
+def turning_round(departure: str) -> str:
+    return f"Make a U-turn and {departure[0].lower()}{departure[1:]}"
+
+
+def walk(metres: float, goal: str) -> str:
+    return f"Walk {format_distance(metres)} to {goal or 'the street'}"
 
 
 def arrival(label: str, side: str | None) -> str:
