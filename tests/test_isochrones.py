@@ -68,6 +68,24 @@ def test_a_one_way_street_is_cut_part_way(tmp_path, origin):
         assert "".join(mark for mark in "1234" if holds(area, unwrapped[mark])) == expected
 
 
+@pytest.mark.parametrize("toward", [False, True])
+@pytest.mark.parametrize(("profile", "minutes"), [("foot", 3), ("car", 0.8)])
+def test_an_area_runs_from_door_to_door(tmp_path, profile, minutes, toward):
+    street = Drawing("          1\n\na        c d        b", {"ac": "", "cd": "", "db": ""}, step_m=45)
+    city, door = street.open(tmp_path, profile=profile), street.points["1"]
+    areas = city.isochrones(door, [0.1, minutes], toward=toward)
+    (lat, west), (_, east) = street.points["a"], street.points["b"]
+    points = np.random.default_rng(0).uniform((lat - 0.0004, west), (lat + 0.0004, east), (2000, 2))
+    seconds = (city.matrix(points, [door]) if toward else city.matrix([door], points)).duration_s.ravel()
+    is_clear, is_reached = abs(seconds - 60 * minutes) > 4, seconds <= 60 * minutes
+    assert 0.1 < is_reached.mean() < 0.9
+    assert (shapely.contains_xy(areas[1].polygon, *points.T[::-1]) == is_reached)[is_clear].all()
+    assert holds(areas[0], door)
+    assert not shapely.contains_xy(areas[0].polygon, *points.T[::-1]).any()
+    assert areas.notes == [areas.origin.note]
+    assert "90 m" in areas.origin.note
+
+
 def test_a_private_road_is_reached_by_its_time_not_its_penalty(tmp_path):
     city, at = TOWN.open(tmp_path), TOWN.points
     (area,) = city.isochrones(at["a"], city.route(at["a"], at["p"]).duration_s / 60)
@@ -93,7 +111,7 @@ def test_an_outline_holds_just_its_cells(cells):
 def test_times_are_sorted_and_the_shortest_still_has_an_area(sample):
     areas = sample.isochrones(HOME, np.array([2, 0.0001, 2]))
     assert [area.minutes for area in areas] == [0.0001, 2]
-    assert holds(areas[0], (areas.origin.road_lat, areas.origin.road_lon))
+    assert holds(areas[0], (areas.origin.lat, areas.origin.lon))
 
 
 @pytest.mark.parametrize("minutes", [0, -1, [], "5", [5, None], float("nan"), float("inf"), True])

@@ -177,7 +177,7 @@ def test_reach_and_what_the_search_explored(planner, cities):
         expect(page.locator(".sr-band")).to_have_count(3)
         page.get_by_label("To here").check()
         expect(page.locator("h1")).to_have_text("Time to get here")
-        shown_km2 = [float(text.split()[0]) for text in page.locator(".sr-areas span").all_text_contents()]
+        shown_km2 = [float(text.split()[-2]) for text in page.locator(".sr-areas span").all_text_contents()]
         areas = city.isochrones(START, (1, 2, 3), toward=True)
         assert shown_km2 == pytest.approx([area.area_km2 for area in areas], rel=0.01)
 

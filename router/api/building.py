@@ -17,7 +17,7 @@ from router.graph.coverage import box_rings
 from router.graph.network import Network
 from router.graph.rules.profile import Profile
 from router.search.bounds import DEFAULT_LANDMARKS
-from router.sources import extent
+from router.sources.extent import Extent
 from router.sources.extract import Extract
 from router.sources.networkx_graph import is_graphml, read_graph, read_graphml
 from router.sources.osm_file import read_osm
@@ -68,13 +68,17 @@ def _edge_facts(
     path: Path, extract: Extract, area: "BaseGeometry | None", downloaded: "BaseGeometry | None"
 ) -> dict[str, Any]:
     """Return what a map records of where it ends."""
-    roads = extent.roads_of(extract.ways)
-    box = extent.file_box(path, roads) or extent.data_box(extract)
+    extent = Extent(path, extract)
     if (asked := area or downloaded) is None:
-        return {"coverage": box and box_rings(box)}
+        return {"coverage": box_rings(extent.box()), "cut_ends": extent.cut_ends()}
+    import shapely
+
     from router.sources.area import rings_of
 
-    return {"coverage": rings_of(asked, None if downloaded else box)}
+    if area is not None:
+        return {"coverage": rings_of(area, extent.box()), "cut_ends": extent.cut_ends()}
+    ends = extent.cut_ends(lambda points: np.asarray(shapely.intersects_xy(asked, points[:, ::-1])))
+    return {"coverage": rings_of(asked, None), "cut_ends": ends}
 
 
 def prepare_graph(

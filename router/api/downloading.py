@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import shapely
 import xxhash
 from shapely.geometry.base import BaseGeometry
 
 from router.api import opening
+from router.api.engine import Engine
 from router.api.prepared import Prepared
-from router.api.stops import StopLike, locate
+from router.api.short_cuts import may_gain_outside
+from router.api.stops import StopLike, locate, stop_request
 from router.core.errors import AddressNotFoundError, DownloadError, InputError, MapFileError
 from router.core.files import PathLike, cache_folder, replacing
 from router.core.geometry import great_circle_m
@@ -24,6 +27,7 @@ from router.geocode.fallback import Fallback, find_online
 from router.geocode.online import NOMINATIM, OnlineGeocoder
 from router.graph.rules.profile import Profile
 from router.graph.rules.profiles import find_profile
+from router.graph.snap import STOP
 from router.sources.area import as_area, outlines, size_km2, widened
 from router.sources.overpass_query import query_for
 
@@ -31,6 +35,7 @@ MAX_AREA_KM2 = 2500
 PLACE_MARGIN_M = 500  # streets along a town's edge dip in and out of it
 STOP_MARGIN_M = 2000
 DETOUR_SHARE = 0.25  # of the distance between the stops
+WIDENING = 2  # of the margin, each time that a better route may lie beyond it
 EXTRACT_ADVICE = (
     "Download an extract, for example from https://download.geofabrik.de, and cut your area out of it with "
     "Router.open(file, within=...) or --network FILE --within S,W,N,E."
@@ -85,10 +90,22 @@ class Download:
             return known.setdefault(text, place)
 
         with self.finder.refreshing(self.refresh):
-            points = shapely.MultiPoint([locate(stop, find)[1::-1] for stop in stops])
+            located = [locate(stop, find) for stop in stops]
+            points = shapely.MultiPoint([stop[1::-1] for stop in located])
             west, south, east, north = points.bounds
             margin_m = max(STOP_MARGIN_M, DETOUR_SHARE * great_circle_m(south, west, north, east))
-            return self._open(widened(points, margin_m).envelope, "the area around the stops", known)
+            area, name = widened(points, margin_m).envelope, "the area around the stops"
+            while True:
+                opened = self._open(area, name, known)
+                if not may_gain_outside(Engine(opened[0]), np.array(list(map(stop_request, located)), STOP)):
+                    return opened
+                margin_m *= WIDENING
+                if size_km2(area := widened(points, margin_m).envelope) > MAX_AREA_KM2:
+                    announce(
+                        f"A better route may lie outside the area, which cannot be widened. {EXTRACT_ADVICE}"
+                    )
+                    return opened
+                name = "a wider area around the stops"
 
     def _open(self, area: BaseGeometry, name: str, known: dict[str, Place]) -> Opened:
         _check_size(area, name)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from router.api.engine import Engine
 from router.api.failures import outside_map
@@ -14,6 +15,7 @@ from router.api.reached_land import ReachedLand
 from router.api.stops import Located, stop_request
 from router.api.street_times import StreetTimes
 from router.core.errors import InputError
+from router.graph.exits import edges_and_shares, exit_points
 from router.graph.snap import STOP
 from router.results.isochrones import Isochrone, Isochrones
 from router.results.stops import describe_stop
@@ -28,20 +30,34 @@ def find_isochrones(
     network, limits = engine.network, _read_minutes(minutes)
     stops = np.array([stop_request(located)], STOP)
     with engine.tools.borrowed() as tools:
-        engine.snap(stops, max_snap_m, tools)
+        engine.snap(stops, max_snap_m, tools, from_doors=True)
     if "duration_s" in network.lacks:
         raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
     if stops["edge"][0] == NONE:
         raise outside_map(network, located, max_snap_m)
 
-    land = ReachedLand(network.streets, StreetTimes(engine, stops, BACKWARD if toward else FORWARD), stops[0])
+    times = StreetTimes(engine, stops, BACKWARD if toward else FORWARD)
+    land = ReachedLand(network, times, stops[0])
+    leaving_s = times.at(*edges_and_shares(network.streets, exit_points(network))).min(initial=math.inf)
+    if network.coverage.is_well_outside(stops["road_lat"], stops["road_lon"])[0]:
+        leaving_s = 0  # beside a road that has left the area, the side streets are missing
     areas: list[Isochrone] = []
+    traced = None
     for limit in limits:
-        polygon = land.within(60 * limit)
-        if areas:  # each has a grid of its own, as fine as its size allows, so they do not nest unaided
-            polygon = shapely.union(polygon, areas[-1].polygon.buffer(CLEARANCE_DEG, join_style="bevel"))
-        areas.append(Isochrone(limit, polygon))
+        before, traced = traced, land.within(60 * limit)
+        if areas:
+            polygon = areas[-1].polygon if traced == before else _holding(traced, areas[-1].polygon)
+        else:
+            polygon = traced
+        cut_off = bool(land.start_s + leaving_s <= 60 * limit)
+        areas.append(Isochrone(limit, polygon, cut_off))
     return Isochrones(areas, describe_stop(network.streets, stops[0], located[2]), bool(toward), network)
+
+
+def _holding(outer: BaseGeometry, inner: BaseGeometry) -> BaseGeometry:
+    """Each area has a grid of its own, as fine as its size allows, so they do not nest unaided."""
+    # A mitre keeps one point for each corner, where any other join would double them with every area.
+    return shapely.union(outer, inner.buffer(CLEARANCE_DEG, join_style="mitre"))
 
 
 def _read_minutes(minutes: Any) -> list[float]:

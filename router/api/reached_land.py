@@ -1,9 +1,11 @@
 """From times along streets to the land that they serve.
 
-Each cell of a grid belongs to its nearest street, reached or not, much as a stop there would be snapped.
+Each cell of a grid belongs to its nearest street, reached or not, much as a stop there would be snapped. Its
+time is that street's, and the walk from there to its middle.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,9 @@ from router.api.street_times import StreetTimes
 from router.core.arrays import Array, Record, ranges
 from router.core.geometry import METRES_PER_DEGREE, wrapped
 from router.core.outlines import outline
-from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, Streets
+from router.graph import doors
+from router.graph.network import Network
+from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
 
 MARGIN_M = 50  # how far from a street its land goes; the map knows no water, so this is what keeps off it
 CORRIDOR_M = 12  # likewise for a motorway or a bridge, which nobody can step off
@@ -32,19 +36,27 @@ class _Samples(NamedTuple):
 
 
 class ReachedLand:
-    def __init__(self, streets: Streets, times: StreetTimes, stop: Record) -> None:
-        self._streets, self._times, self._soonest_s = streets, times, times.soonest_s()
+    def __init__(self, network: Network, times: StreetTimes, stop: Record) -> None:
+        self._network, self._streets = network, (streets := network.streets)
+        self._times, self._soonest_s = times, times.soonest_s()
+        self.start_s = float(self._walk_s(stop["snap_m"]))  # between the stop and its street
         self._origin = np.array([stop["road_lon"], stop["road_lat"]])
         self._m_per_degree = METRES_PER_DEGREE * np.array([math.cos(math.radians(stop["road_lat"])), 1])
+        self._door_m = wrapped(np.array([stop["lon"], stop["lat"]]) - self._origin) * self._m_per_degree
         flags = streets.edges["flags"]
         # Stops pass over streets that are closed or cut off, so those claim no land.
         is_used = (flags & WELL_CONNECTED > 0) | np.isfinite(self._soonest_s)
         self._has_land = is_used & (flags & (CLOSED | FERRY | TUNNEL) == 0)
 
+    def _walk_s(self, from_street_m: Array) -> Array:
+        seconds: Array = doors.walking_s(self._network, doors.off_road_m(self._network, from_street_m))
+        return seconds
+
     def within(self, seconds: float) -> BaseGeometry:
         """Return the area reached in this time, with x as longitude."""
+        seconds -= self.start_s
         scouts = self._sample(np.flatnonzero(self._has_land & (self._soonest_s <= seconds)), SCOUTING_M)
-        reached = np.vstack((scouts.xy_m[scouts.seconds <= seconds], (0, 0)))
+        reached = np.vstack((scouts.xy_m[scouts.seconds <= seconds], (0, 0), self._door_m))
         cell_m = max(
             math.sqrt(np.prod(np.ptp(reached, axis=0) + 4 * MARGIN_M) / MAX_GRID_CELLS), LEAST_CELL_M
         )
@@ -61,8 +73,11 @@ class ReachedLand:
         samples = self._sample(near[self._has_land[near]], 0.8 * cell_m)
         columns, rows = high - low + 1
         at = (samples.xy_m / cell_m - low)[:, ::-1]
-        cells = _paint((rows, columns), at, samples.seconds <= seconds, samples.flags, cell_m)
-        cells[-low[1], -low[0]] = True  # the stop itself, however short the time
+        cells = _paint((rows, columns), at, seconds - samples.seconds, samples.flags, cell_m, self._walk_s)
+        cells[-low[1], -low[0]] |= seconds >= 0
+        # The stop itself is reached, however short the time.
+        column, row = np.floor(self._door_m / cell_m).astype(np.int64) - low
+        cells[row : row + 2, column : column + 2] = True
         return shapely.transform(outline(cells), lambda xy: degrees(xy + low))
 
     def _sample(self, edges: Array, spacing_m: float) -> _Samples:
@@ -82,8 +97,15 @@ class ReachedLand:
         return _Samples(xy_m, self._times.at(edges[owner], shares), streets.edges["flags"][edges][owner])
 
 
-def _paint(shape: tuple[int, int], at: Array, is_reached: Array, flags: Array, cell_m: float) -> Array:
-    """Return which cells are reached, given points of streets at fractional (row, column)."""
+def _paint(
+    shape: tuple[int, int],
+    at: Array,
+    left_s: Array,
+    flags: Array,
+    cell_m: float,
+    walk_s: Callable[[Array], Array],
+) -> Array:
+    """Return which cells are reached, given street points at fractional (row, column) and their time left."""
     rows, columns = np.rint(at).astype(np.int64).T
     on_grid = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
     cell, is_corridor = rows * shape[1] + columns, flags & (MOTORWAY | BRIDGE) > 0
@@ -98,7 +120,9 @@ def _paint(shape: tuple[int, int], at: Array, is_reached: Array, flags: Array, c
     least = np.full(shape[0] * shape[1], np.inf)
     np.minimum.at(least, cell[ground], off_middle[ground])
     has_street = marked(ground)
-    painted = marked(ground & is_reached & (off_middle <= least.take(cell, mode="clip")))
+    deciding = np.flatnonzero(ground & (off_middle <= least.take(cell, mode="clip")))
+    decider, painted = np.zeros(shape, np.int64), np.zeros(shape, np.bool_)
+    decider.flat[cell[deciding]] = deciding
     if has_street.any():
         away, nearest = ndimage.distance_transform_edt(~has_street, return_indices=True)
         is_remote = away > max(MARGIN_M / cell_m, 1)
@@ -106,9 +130,11 @@ def _paint(shape: tuple[int, int], at: Array, is_reached: Array, flags: Array, c
         is_land = np.bincount(patches.ravel()) * cell_m**2 <= COURTYARD_M2
         is_land[patches[marked(is_corridor)]] = False  # what a bridge spans is likely to be water
         is_land[patches[[0, -1]]] = is_land[patches[:, [0, -1]]] = False
-        painted = painted[tuple(nearest)] & (is_land[patches] | ~is_remote)
+        land = np.nonzero(is_land[patches] | ~is_remote)
+        points = decider[nearest[0][land], nearest[1][land]]
+        painted[land] = walk_s(cell_m * np.hypot(*(at[points].T - land))) <= left_s[points]
 
-    corridors = marked(is_corridor & is_reached)
+    corridors = marked(is_corridor & (left_s >= 0))
     if widening := int(CORRIDOR_M / cell_m):
         corridors = ndimage.binary_dilation(corridors, iterations=widening)
     cells: Array = painted | (corridors & ~has_street)

@@ -1,4 +1,4 @@
-"""The travel time between one stop and any point of any street, as a matrix would give it."""
+"""The travel time between one stop and any point of any street, from street to street."""
 
 import numpy as np
 
@@ -12,6 +12,8 @@ class StreetTimes:
     """Times from a snapped stop (FORWARD) or to it: the duration of the route that costs least."""
 
     def __init__(self, engine: Engine, stops: Array, side: int) -> None:
+        stops = stops.copy()
+        stops["off_road_ms"] = 0  # or the seeds would bring it in
         self._stop, self._side = stops[0], side
         self._turns = turns = engine.network.turns
         self._lengths_cm = engine.network.streets.edges["length_cm"]
@@ -60,6 +62,14 @@ class StreetTimes:
 
     def at(self, edges: Array, shares: Array) -> Array:
         """Return the seconds at these shares of the way along these edges; inf for no route."""
+        seconds: Array = self._best(edges, shares)[1] / 1000
+        return seconds
+
+    def costs_at(self, edges: Array, shares: Array) -> Array:
+        return self._best(edges, shares)[0]
+
+    def _best(self, edges: Array, shares: Array) -> tuple[Array, Array]:
+        """Return the cost and the milliseconds, in whichever direction costs less."""
         passages, sign = self._turns.passages, 1 if self._side == FORWARD else -1
         stop_share = self._stop["along_cm"] / self._lengths_cm[self._stop["edge"]]
         options = []
@@ -75,5 +85,4 @@ class StreetTimes:
             )
             options.append((costs, durations_ms))
         (costs, durations_ms), (costs_back, durations_back_ms) = options
-        seconds: Array = np.where(costs <= costs_back, durations_ms, durations_back_ms) / 1000
-        return seconds
+        return np.minimum(costs, costs_back), np.where(costs <= costs_back, durations_ms, durations_back_ms)

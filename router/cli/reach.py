@@ -32,8 +32,9 @@ def isochrone(
         say_json(found.as_dict())
     else:
         say_stop("To" if toward else "From", found.origin)
-        rows = [(f"{area.minutes:g} min", f"{area.area_km2:,.2f} km²") for area in found]
+        rows = [(f"{area.minutes:g} min", area.size) for area in found]
         say_table([(f"By {found.profile}", "Area"), *rows])
+        say(*(note for note in found.notes if note != found.origin.note))
     if output:
         say_saved(output)
 

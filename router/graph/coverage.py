@@ -59,7 +59,8 @@ class Coverage:
         distance_m = METRES_PER_DEGREE * np.hypot(x + share * dx, y + share * dy).min(axis=1)
         # A line due east from a point inside crosses an odd number of sides.
         crosses = ((y > 0) != (self.sides[:, 1, 0] > lat)) & ((x * dy - y * dx) * dy > 0)
-        return np.where(crosses.sum(axis=1) % 2, distance_m, -distance_m)
+        depth_m: Array = np.where(crosses.sum(axis=1) % 2, distance_m, -distance_m)
+        return depth_m
 
     def describe(self) -> str:
         is_box = len(self.sides) == 4 and (self.sides[:, 0] == self.sides[:, 1]).any(axis=1).all()

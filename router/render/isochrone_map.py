@@ -23,11 +23,17 @@ class Area(Protocol):
     @property
     def polygon(self) -> BaseGeometry: ...
     @property
-    def area_km2(self) -> float: ...
+    def size(self) -> str: ...
 
 
 def isochrone_map(
-    areas: Sequence[Area], origin: Stop, toward: bool, profile: str, streets: Streets, tiles: Any
+    areas: Sequence[Area],
+    origin: Stop,
+    toward: bool,
+    profile: str,
+    notes: list[str],
+    streets: Streets,
+    tiles: Any,
 ) -> folium.Map:
     heading = "Time to get here" if toward else "Time from here"
     page = blank_map(f"Travel time {'to' if toward else 'from'} {origin.label}")
@@ -42,6 +48,7 @@ def isochrone_map(
         "heading": heading,
         "travel": TRAVEL.get(profile, profile),
         "stop": {"mark": "A", "label": origin.label, "note": origin.note, "at": at, "road": road},
+        "notes": [note for note in notes if note != origin.note],  # that one is shown under the stop
         "areas": [_area_data(area, origin.road_lon) for area in areas],
         "streets": backdrop(streets, spokes, ends),
     }
@@ -54,6 +61,6 @@ def _area_data(area: Area, middle_lon: float) -> dict[str, str]:
     xy = pixels(shapely.get_coordinates(rings)[:, ::-1], middle_lon)
     return {
         "time": f"{area.minutes:g} min",
-        "size": f"{area.area_km2:,.2f} km²",
+        "size": area.size,
         "rings": pack(xy, shapely.get_num_coordinates(rings), np.zeros(len(rings), np.int64)),
     }

@@ -1,7 +1,7 @@
 // The page for isochrones, from the data of isochrone_map.py.
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
-  const { stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;
+  const { notesSection, stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;
 
   // From dark blue to light green, so that the order shows without telling hues apart.
   function colourOf(index, count) {
@@ -9,7 +9,7 @@
     return `hsl(${245 - 135 * far} 70% ${38 + 10 * far}%)`;
   }
 
-  function showIsochrones(map, { heading, travel, stop, areas, streets }) {
+  function showIsochrones(map, { heading, travel, stop, notes, areas, streets }) {
     addControls(map);
     const rings = areas.map((area) => unpack(area.rings).map(toLatLngs));
     const bands = [];
@@ -28,6 +28,7 @@
       element("header", "sr-totals", element("h1", "", heading), element("p", "", travel)),
       stopsSection(map, { stops: [stop], legs: [] }),
       element("ol", "sr-legend", ...rows),
+      notesSection(notes),
     );
     frame(map, L.latLngBounds(rings.at(-1).flat()).extend(stop.at));
     L.featureGroup(bands).addTo(map);

@@ -2,7 +2,7 @@
 import { ask } from "./server.js";
 import { onMap } from "./world.js";
 
-const { element } = StreetRouter;
+const { element, notesSection } = StreetRouter;
 // From dark blue to light green, so that the order shows without telling hues apart.
 const COLOURS = ["hsl(245 70% 38%)", "hsl(178 70% 43%)", "hsl(110 70% 48%)"];
 
@@ -23,7 +23,8 @@ export async function reachView(map, trip, signal, { travel }) {
     );
     const swatch = element("i");
     Object.assign(swatch.style, { background: color, opacity: 0.6 });
-    const size = `${properties.area_km2.toLocaleString("en", { maximumSignificantDigits: 3 })} km²`;
+    const km2 = properties.area_km2.toLocaleString("en", { maximumSignificantDigits: 3 });
+    const size = `${properties.cut_off ? "at least " : ""}${km2} km²`;
     return element("li", "sr-legend-row", swatch, element("b", "", time), element("span", "", size));
   });
   const heading = toward === "true" ? "Time to get here" : "Time from here";
@@ -31,7 +32,8 @@ export async function reachView(map, trip, signal, { travel }) {
     sections: [
       element("header", "sr-totals sr-heading", element("h1", "", heading), element("p", "", travel)),
       element("ol", "sr-legend sr-areas", ...rows),
-    ],
+      notesSection(features[0].properties.notes),
+    ].filter(Boolean),
     summary: `${heading} ${travel}, up to ${trip.minutes} minutes.`,
     layer: L.layerGroup(bands),
     bounds: L.latLngBounds(rings.at(-1).flat()),
