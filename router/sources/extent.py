@@ -87,7 +87,8 @@ class Extent:
         """Tell which entries have a flagged neighbour along their way, or two."""
         is_joined = np.diff(self._way_of) == 0
         before, after = np.append(False, is_joined & flags[:-1]), np.append(is_joined & flags[1:], False)
-        return before & after if both else before | after
+        beside: Array = before & after if both else before | after
+        return beside
 
     def _leaving(self, inside: Array) -> Array:
         """Side streets may be missing from a road's first node outside, and from a ferry's far end."""
