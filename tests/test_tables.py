@@ -13,6 +13,7 @@ import pytest
 import shapely
 
 from command import run
+from drawing import Drawing
 from router import InputError, sheets
 from router.tables import arguments
 from router.tables.speeds import read_speeds
@@ -55,6 +56,7 @@ def table(request):
         (f"Address,Number\n{A},\nUnioninkatu,45", [A, B]),
         ('Address,Number\n"Bulevardi, 00120 Helsinki",14', [f"{A}, 00120 Helsinki"]),
         ("Street,HNr\nBulevardi,14.0\nUnioninkatu,", [A, "Unioninkatu"]),
+        (f"Address,Postcode\n{A},00120", [f"{A}, 00120"]),
         (f"Address,HNr\n{A},14", [A]),
         ("Street,No\n5th Avenue,350", ["5th Avenue 350"]),
         ("Straße,Hausnr,Hausnummer Zusatz\nBulevardi,14,a", [f"{A}a"]),
@@ -221,3 +223,21 @@ def test_a_batch_tells_of_its_vias_and_its_scenario(sample):
         outcome = run("matrix", saved(f"address\n{A}\n{B}"), "-o", output, "--json", *close)
         assert json.loads(outcome.out)["scenario"] == closed.info()["scenario"]
         assert set(pd.read_csv(listing).scenario) == {changes}
+
+
+@pytest.mark.parametrize(("side", "metres"), [("any", 40), ("kerb", 160)])
+def test_commands_pass_on_the_side(tmp_path, side, metres):
+    drawing = Drawing("      2\na 1         b", {"ab": ""}, step_m=10)
+    start, end = ("{},{}".format(*drawing.points[name]) for name in "12")
+    options = ["--network", drawing.write(tmp_path), "--side", side]
+    run("batch", saved(f"from_lat,from_lon,to_lat,to_lon\n{start},{end}"), "-o", "trips.csv", *options)
+    stops = saved(f"lat,lon\n{start}\n{end}")
+    for output in ("pairs.csv", "blocks/"):
+        run("matrix", stops, "-o", output, *options)
+    found = [
+        pd.read_csv("trips.csv").distance_m[0],
+        pd.read_csv("pairs.csv").distance_m[1],
+        pd.read_parquet("blocks").distance_m[1],
+        json.loads(run("tour", stops, "--end", "last", "--json", *options).out)["distance_m"],
+    ]
+    assert found == pytest.approx([metres] * 4, abs=0.1)

@@ -15,6 +15,8 @@ from router.cli.options import (
     LatColumn,
     LonColumn,
     MapOptions,
+    Side,
+    StreetSide,
     Tiles,
     output_option,
     with_map_options,
@@ -52,6 +54,7 @@ def tour(
     end: Annotated[
         End, Option(case_sensitive=False, help="End back at the first stop, at the last one, or at any.")
     ] = End.FIRST,
+    side: Side = StreetSide.ANY,
     address: AddressColumn = None,
     lat: LatColumn = None,
     lon: LonColumn = None,
@@ -73,7 +76,7 @@ def tour(
         given = Given(stops, None, [])
     city = streets.open(*given.stops)
     try:
-        found = city.tour(given.stops, round_trip=end is End.FIRST, keep_last=end is End.LAST)
+        found = city.tour(given.stops, round_trip=end is End.FIRST, keep_last=end is End.LAST, side=side)
     except RouterError as error:
         if given.row_numbers and (position := getattr(error, "position", None)) is not None:
             error.args = (f"{stops[0]}, row {given.row_numbers[position]}: {error}",)

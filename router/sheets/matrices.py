@@ -56,6 +56,7 @@ def matrix(
     address: str | None = None,
     lat: str | None = None,
     lon: str | None = None,
+    side: str = "any",
     encoding: str = "utf-8",
     threads: int | None = None,
     blocks: bool = False,
@@ -86,10 +87,10 @@ def matrix(
         )
     opened = city() if callable(city) else city
     if blocks:
-        return _in_blocks(opened, rows, columns, target, threads, client)
+        return _in_blocks(opened, rows, columns, target, side, threads, client)
 
     scenario = opened.info()["scenario"]
-    found = opened.matrix(rows.stops, None if columns is rows else columns.stops, threads)
+    found = opened.matrix(rows.stops, None if columns is rows else columns.stops, threads, side=side)
     sides = _sides((rows, columns), (found.origins, found.destinations), found.problems)
     if is_map(target):
         found.save(target, names=(rows.names, columns.names), reasons=(sides[0].problems, sides[1].problems))
@@ -99,17 +100,23 @@ def matrix(
 
 
 def _in_blocks(
-    city: "Router", rows: StopSheet, columns: StopSheet, folder: Path, threads: int | None, client: Any
+    city: "Router",
+    rows: StopSheet,
+    columns: StopSheet,
+    folder: Path,
+    side: str,
+    threads: int | None,
+    client: Any,
 ) -> Summary:
     others = None if columns is rows else columns.stops
-    stored = city.matrix_to_parquet(folder, rows.stops, others, threads, client=client)
+    stored = city.matrix_to_parquet(folder, rows.stops, others, threads, side=side, client=client)
     # A matrix with no cells only places the stops, which gives their notes.
     starts = city.matrix(rows.stops, [], threads).origins
     ends = starts if others is None else city.matrix(others, [], threads).origins
     sides = _sides((rows, columns), (starts, ends), stored.problems)
     scenario = city.info()["scenario"]
-    for side, role, name in zip(sides, ROLES, STOP_LISTS, strict=True):
-        write_report(_listing(side, role), folder / name, scenario)
+    for each, role, name in zip(sides, ROLES, STOP_LISTS, strict=True):
+        write_report(_listing(each, role), folder / name, scenario)
     summary = _summary(folder, None, sides, scenario)
     return dataclasses.replace(summary, blocks=stored.blocks, blocks_kept=stored.blocks_kept)
 

@@ -40,6 +40,7 @@ def batch(
     to_address: str | None = None,
     to_lat: str | None = None,
     to_lon: str | None = None,
+    side: str = "any",
     encoding: str = "utf-8",
     threads: int | None = None,
 ) -> Summary:
@@ -55,7 +56,7 @@ def batch(
     if count > (limit := max_rows(target, MAX_MAP_ROUTES)):
         raise InputError(f"{count:,} trips are over the limit of {limit:,} for {target.suffix}. Write .csv.")
     opened = city() if callable(city) else city
-    routes, scenario = opened.routes(stops, threads), opened.info()["scenario"]
+    routes, scenario = opened.routes(stops, threads, side=side), opened.info()["scenario"]
 
     problems = {index: str(problem) for index, problem in routes.problems.items()} | bad_rows
     has_vias = any(len(trip) > 2 for trip in stops)

@@ -1,7 +1,7 @@
 """Putting a stop together from a row's cells. A column that could hold a part is used, or else refused."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, pairwise
 from numbers import Number
 from typing import Any
@@ -110,10 +110,16 @@ class StopColumns:
                 lines[at] = f"{street} {house}{comma}{rest}"
         later = ",".join(lines).split(",")[1:]
         areas = (
-            " ".join(text for text in self._texts(cells, *group) if not _says(later, text))
+            " ".join(text for text in self._areas(cells, group) if not _says(later, text))
             for group in (("suburb",), ("postcode", "town"), ("county",), ("state",), ("country",))
         )
         return ", ".join(dict.fromkeys(filter(None, [*lines, *areas])))
+
+    def _areas(self, cells: Sequence[Any], parts: Sequence[str]) -> Iterator[str]:
+        """Postcode 120 gets back the zeros that spreadsheets drop, or it would be read as a house number."""
+        for part in parts:
+            for text in self._texts(cells, part):
+                yield text.zfill(5) if part == "postcode" and re.fullmatch("[0-9]{1,3}", text) else text
 
     def stop_in(self, cells: Sequence[Any]) -> Any:
         """Return a row's (lat, lon) or address, or None. A cell that is itself a stop is handed on."""
