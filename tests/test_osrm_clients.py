@@ -159,3 +159,85 @@ def test_turning_round_at_a_silent_coordinate_is_a_step(town):
     (leg,) = town("route", "121", "steps=true&waypoints=0;2&continue_straight=false")["routes"][0]["legs"]
     assert maneuvers(leg) == [("continue", "uturn")]
     assert [step["distance"] for step in leg["steps"]] == pytest.approx([80, 80, 0], abs=0.2)
+
+
+def test_continue_straight(town):
+    def route(option):
+        return town("route", "121", f"steps=true&continue_straight={option}")["routes"][0]
+
+    free, paid, never = map(route, ("false", "default", "true"))
+    assert free["distance"] == pytest.approx(160, abs=0.2)
+    cells = town("table", "12")["durations"]
+    assert [leg["duration"] for leg in free["legs"]] == [cells[0][1], cells[1][0]]
+    assert free["duration"] < paid["duration"] and free["weight"] < paid["weight"] <= never["weight"]
+    arrival, departure = never["legs"][0]["steps"][-1], never["legs"][1]["steps"][0]
+    assert arrival["maneuver"]["bearing_before"] == departure["maneuver"]["bearing_after"] == 90
+
+
+@pytest.mark.parametrize("service", ["route", "trip"])
+@pytest.mark.parametrize(("leaving", "arriving"), [(90, 90), (90, 270), (270, 90), (270, 270)])
+def test_bearings_direct_the_ends(town, service, leaving, arriving):
+    bearings = f"bearings={leaving + 10},20;{arriving - 10},20"
+    one_way = "&roundtrip=false&source=first" * (service == "trip")
+    (route,) = town(service, "23", f"{bearings}&steps=true{one_way}")[f"{service}s"]
+    first, *_, last = (step["maneuver"] for step in route["legs"][0]["steps"])
+    assert (first["bearing_after"], last["bearing_before"]) == (leaving, arriving)
+    assert town("table", "23", bearings)["durations"][0][1] == route["duration"]
+
+
+def test_a_bearing_chooses_the_street(town):
+    assert town("route", "23", "bearings=355,10;")["waypoints"][0]["name"] == "Back Lane"
+    assert town("route", "23", "bearings=0,180;") == town("route", "23")
+    for service in ("route", "table"):
+        refusal = town(service, "23", "bearings=;0,10&radiuses=;10")
+        assert (
+            refusal["code"] == "NoSegment" and "1 has no usable street at its bearing" in refusal["message"]
+        )
+    for bearing, marks in ((0, "db"), (180, "bd")):
+        (nearest,) = town("nearest", "2", f"bearings={bearing},10")["waypoints"]
+        assert nearest["nodes"] == [TOWN.node_id[mark] for mark in marks]
+
+
+@pytest.mark.parametrize("start", "13")
+@pytest.mark.parametrize(("approach", "side"), [("curb", "right"), ("opposite", "left")])
+def test_approaches_choose_the_side(town, start, approach, side):
+    (route,) = town("route", f"{start}4", f"approaches=;{approach}&steps=true")["routes"]
+    assert route["legs"][0]["steps"][-1]["maneuver"]["modifier"] == side
+    assert town("table", f"{start}4", f"approaches=;{approach}")["durations"][0][1] == route["duration"]
+
+
+def test_alternatives_keep_to_the_bearings(url):
+    counts = []
+    for points in random_trips(10, 2):
+        path = f"{url}/route/v1/foot/{text_of(points)}?bearings=90,45;180,45&alternatives=2&steps=true"
+        routes = get(path)["routes"]
+        counts.append(len(routes))
+        for route in routes:
+            assert route["weight"] >= routes[0]["weight"]
+            first, *_, last = (step["maneuver"] for step in route["legs"][0]["steps"])
+            best_first, *_, best_last = (step["maneuver"] for step in routes[0]["legs"][0]["steps"])
+            assert first["bearing_after"] == best_first["bearing_after"]
+            assert last["bearing_before"] == best_last["bearing_before"]
+    assert max(counts) > 1
+
+
+@pytest.mark.parametrize("profile", ["car", "foot"])
+def test_trips_run_from_street_to_street(url, profile):
+    doors = [(60.1635, 24.945), POINTS[2], (60.1800, 24.945)]
+    waypoints = get(f"{url}/route/v1/{profile}/{text_of(doors)}")["waypoints"]
+    assert waypoints[0]["distance"] > 50 and waypoints[2]["distance"] > 50
+    streets = [waypoint["location"][::-1] for waypoint in waypoints]
+    far, near = (get(f"{url}/table/v1/{profile}/{text_of(ends)}")["durations"] for ends in (doors, streets))
+    assert far == pytest.approx(np.array(near), abs=0.3)
+    for service in ("route", "trip"):
+        far, near = (
+            get(f"{url}/{service}/v1/{profile}/{text_of(ends)}?steps=true&annotations=true")[f"{service}s"][0]
+            for ends in (doors, streets)
+        )
+        for leg, plain in zip(far["legs"], near["legs"], strict=True):
+            assert maneuvers(leg) == maneuvers(plain)
+            for total in ("distance", "duration"):
+                assert leg[total] == pytest.approx(plain[total], abs=0.3)
+                assert sum(step[total] for step in leg["steps"]) == pytest.approx(leg[total], abs=1)
+                assert sum(leg["annotation"][total]) == pytest.approx(leg[total], abs=1)
+    assert Router.sample(profile).route(*doors).off_road_m > 0

@@ -305,8 +305,10 @@ def test_a_scenario_fits_each_profile(city, tmp_path):
     options = ("--profile", "car,foot,", "--close", str(footpath), "--speeds", tmp_path / "speeds.csv")
     with command(*options) as (_, base):
         for profile, changed in expected.items():
-            (route,) = get(f"{base}route/v1/{profile}/{TRIP}")["routes"]
-            assert route["duration"] == round(changed.route(*ends).duration_s, 1)
+            reply = get(f"{base}route/v1/{profile}/{TRIP}")
+            on_streets = [(stop.road_lat, stop.road_lon) for stop in changed.route(*ends).stops]
+            assert reply["routes"][0]["duration"] == round(changed.route(*on_streets).duration_s, 1)
+            assert reply["scenario"] == changed.info()["scenario"]
     assert "no street 'Nowhere'" in run("serve", "--sample", "--port", 0, "--close", "Nowhere").err
 
 

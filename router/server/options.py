@@ -7,8 +7,8 @@ _COMMON = {
     "skip_waypoints": "`true` leaves the snapped coordinates out of the reply.",
     "generate_hints": "`false` leaves out each waypoint's `hint`, which is always empty.",
     "hints": "Has no effect.",
-    "bearings": "Refused, unless each is empty.",
-    "approaches": "Refused, unless each is empty or `unrestricted`.",
+    "bearings": "For each coordinate, the direction of travel and its range in degrees, like `90,20;`.",
+    "approaches": "For each coordinate `unrestricted`, `curb` (on the vehicle's own side) or `opposite`.",
     "snapping": "Refused, unless it is `default`.",
 }
 _OUTPUT = {
@@ -21,7 +21,7 @@ OPTIONS = {
     "route": {
         "alternatives": "`true`, or how many other routes to look for between two coordinates.",
         **_OUTPUT,
-        "continue_straight": "`true` is refused on a route with a stop on the way, where it may turn round.",
+        "continue_straight": "Turning round at a stop is barred (`true`), free (`false`) or paid for.",
         "waypoints": "Indices of the coordinates that end legs, like `0;2`. The rest are silent.",
         **_COMMON,
     },

@@ -36,12 +36,13 @@ class Call:
             raise Refusal("InvalidOptions", f"The service {service} takes at least two coordinates.")
         limits.at_most(limits.COORDINATES[service], len(self.points), "coordinates")
 
-        if any(self._for_each("bearings")):
-            raise unsupported("bearings")
-        if set(self._for_each("approaches")) - {"", "unrestricted"}:
-            raise unsupported("approaches")
+        bearings = enumerate(self._for_each("bearings"))
+        self.bearings = {index: self._bearing(text) for index, text in bearings if text}
+        self._approaches = self._for_each("approaches")
+        if set(self._approaches) - {"", "unrestricted", "curb", "opposite"}:
+            raise query.misread("approaches", "unrestricted, curb or opposite for each coordinate")
         if query.choice("snapping", "default", "any") == "any":
-            raise unsupported("snapping=any")
+            raise Refusal("NotImplemented", "The option snapping=any is not supported. Leave it out.")
         self._radiuses = self._for_each("radiuses")
         self.radiuses_m = list(map(self._radius_m, self._radiuses))
         self.excluded = query.choices("exclude", AVOIDABLE, code="InvalidValue")
@@ -68,6 +69,15 @@ class Call:
             )
         return indices
 
+    def _bearing(self, text: str) -> tuple[float, float]:
+        """Return degrees clockwise from north, and by how many a street may differ."""
+        if text.count(",") != 1:
+            raise self.query.misread("bearings", "a bearing and its range, like 90,20, for each coordinate")
+        bearing_deg, range_deg = (self.query.as_number("bearings", part) for part in text.split(","))
+        if not (0 <= bearing_deg <= 360 and 0 <= range_deg <= 180):
+            raise Refusal("InvalidOptions", "The option bearings takes 0 to 360, and a range of 0 to 180.")
+        return bearing_deg, range_deg
+
     def _radius_m(self, text: str) -> float:
         if text in ("", "unlimited"):
             return UNLIMITED_M if text else DEFAULT_MAX_SNAP_M
@@ -89,12 +99,12 @@ class Call:
     def snapped_or_far(self) -> tuple[Array, Array]:
         """Also return which coordinates are far from any street. Their STOPs say where the nearest one is.
 
-        A radius that the request sets must be met, as in OSRM, and so must one coordinate's at least.
+        As in OSRM, a radius or bearing that the request sets must be met. One coordinate must be near.
         """
         stops = self._snap()
         is_far = stops["edge"] == NONE
         for index in np.flatnonzero(is_far).tolist():
-            if self._radiuses[index] or is_far.all():
+            if self._radiuses[index] or index in self.bearings or is_far.all():
                 raise self.no_segment(index)
         far = stops[is_far]
         with self.engine.tools.borrowed() as tools:
@@ -111,13 +121,25 @@ class Call:
             else:
                 for index, radius_m in enumerate(self.radiuses_m):
                     self.engine.snap(stops[index : index + 1], radius_m, tools)
+        for approach in {"curb", "opposite"}.intersection(self._approaches):
+            is_chosen = np.array(self._approaches) == approach
+            chosen = stops[is_chosen]
+            self.engine.keep_to_kerb(chosen, opposite=approach == "opposite")
+            stops[is_chosen] = chosen
+        # A bearing overrules a side of the street, since it tells which way a vehicle is really moving.
+        for index, (bearing_deg, range_deg) in self.bearings.items():
+            if range_deg < 180:
+                self.engine.snap_facing(
+                    stops[index : index + 1], bearing_deg, range_deg, self.radiuses_m[index]
+                )
         return stops
 
     def no_segment(self, index: int) -> Refusal:
         south, west, north, east = self.engine.network.bounds
+        street = "usable street at its bearing" if index in self.bearings else "usable street"
         return Refusal(
             "NoSegment",
-            f"Coordinate {index} has no usable street within {self.radiuses_m[index]:,g} m (see radiuses). "
+            f"Coordinate {index} has no {street} within {self.radiuses_m[index]:,g} m (see radiuses). "
             f"The order is lon,lat, and the map covers {west:.3f},{south:.3f} to {east:.3f},{north:.3f}.",
         )
 
@@ -131,8 +153,7 @@ class Call:
         ]
 
     def answer(self, results: dict[str, Any], **waypoints: list[dict[str, Any]]) -> dict[str, Any]:
-        return {"code": "Ok", **results, **({} if self._skips_waypoints else waypoints)}
-
-
-def unsupported(option: str) -> Refusal:
-    return Refusal("NotImplemented", f"The option {option} is not supported. Leave it out.")
+        answer = {"code": "Ok", **results, **({} if self._skips_waypoints else waypoints)}
+        if changes := self._city._engine.network.facts.get("scenario"):
+            answer["scenario"] = changes
+        return answer

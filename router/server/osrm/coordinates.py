@@ -67,7 +67,7 @@ def joined(lines: list[Array]) -> Array:
 
 def simplified(lines: list[Array]) -> list[Array]:
     """Return the lines with as much detail as shows on a map of them all. Each keeps its ends."""
-    shapes = [shapely.linestrings(line) for line in lines]
+    shapes = [shapely.LineString(line) for line in lines]
     south, west, north, east = shapely.total_bounds(shapes).tolist()
     tolerance = max(north - south, east - west) / OVERVIEW_PX
     kept = map(shapely.get_coordinates, shapely.simplify(shapes, tolerance, preserve_topology=False))

@@ -4,11 +4,14 @@ from typing import Any
 
 from starlette.responses import Response
 
-from router.api.nearest import nearest_streets
+from router.graph.facing import facing
+from router.graph.snap import AGAINST
 from router.results.segments import points_around
 from router.server import limits
 from router.server.osrm.call import Call
 from router.server.replies import Refusal
+
+CANDIDATES = 512  # the nearest streets among which a bearing chooses, as it does for a route
 
 
 async def nearest(call: Call) -> Response:
@@ -18,12 +21,15 @@ async def nearest(call: Call) -> Response:
 
     def work() -> dict[str, Any]:
         network, (lat, lon) = call.engine.network, call.points[0]
-        stops = nearest_streets(network, lat, lon, count, call.radiuses_m[0])
+        stops = call.engine.nearest(lat, lon, CANDIDATES if call.bearings else count, call.radiuses_m[0])
+        if call.bearings and len(stops):
+            stops = facing(network, stops, *call.bearings[0])[:count]
         if not len(stops):
             raise call.no_segment(0)
         waypoints = call.waypoints(stops)
         for waypoint, stop in zip(waypoints, stops, strict=True):
-            waypoint["nodes"] = network.node_names(points_around(network.streets, stop))
+            nodes = network.node_names(points_around(network.streets, stop))
+            waypoint["nodes"] = nodes[::-1] if stop["direction"] == AGAINST else nodes
         return call.answer({}, waypoints=waypoints)
 
     return await (call.site.medium(call.request, work) if call.excluded else call.site.light(work))

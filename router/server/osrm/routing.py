@@ -8,28 +8,29 @@ from router.api.alternatives import other_routes
 from router.api.placing import Placed
 from router.api.tours import tour_through
 from router.core.errors import NoRouteError
+from router.graph.driving_on import Turning
 from router.results.route import Route
 from router.search.graph import UNREACHABLE
 from router.server import limits
-from router.server.osrm.call import Call, unsupported
+from router.server.osrm.call import Call
 from router.server.osrm.route_objects import Output, route_object
 from router.server.replies import Refusal, json_reply
 
 FEW_STOPS = 10
 MANY_STOPS = 25
+TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "free"}  # by continue_straight
 
 
 async def route(call: Call) -> Response:
     query, count, output = call.query, len(call.points), Output.of(call.query)
-    if query.choice("continue_straight", "default", "true", "false") == "true" and count > 2:
-        raise unsupported("continue_straight=true")
+    turning = TURNING[query.choice("continue_straight", *TURNING)]
     waypoints = _waypoints(call)
     wanted = query.text("alternatives", "false")
     others = query.as_count("alternatives", {"false": "0", "true": "1"}.get(wanted, wanted))
     limits.at_most(limits.ALTERNATIVES, others, "alternatives")
 
     def work() -> dict[str, Any]:
-        found = [best := _best_route(call)]
+        found = [best := _best_route(call, turning)]
         if others and count == 2:  # as in OSRM, a route with stops on the way has none
             found += other_routes(call.engine, best, others)
         routes = [route_object(each, output, waypoints) for each in found]
@@ -39,7 +40,7 @@ async def route(call: Call) -> Response:
         return await call.site.heavy(call.request, work)
     if others or call.excluded or count > FEW_STOPS:
         return await call.site.medium(call.request, work)
-    if output.has_steps or output.annotations:
+    if output.has_steps or output.annotations or call.bearings:
         return await call.site.light(work)
     return json_reply(work())  # handing it to a thread would take as long as doing it
 
@@ -55,11 +56,11 @@ def _waypoints(call: Call) -> list[int]:
     return indices
 
 
-def _best_route(call: Call) -> Route:
+def _best_route(call: Call, turning: Turning) -> Route:
     engine, stops = call.engine, call.snapped()
     algorithm = engine.choose("auto")
     with engine.tools.borrowed() as tools:
-        found = engine.trip(stops, algorithm, tools)
+        found = engine.trip(stops, algorithm, tools, turning)
     if UNREACHABLE in (costs := found.legs["cost"].tolist()):
         leg = costs.index(UNREACHABLE)
         raise Refusal("NoRoute", f"No legal route leads from coordinate {leg} to coordinate {leg + 1}.")
@@ -77,8 +78,9 @@ async def trip(call: Call) -> Response:
         try:
             tour = tour_through(call.engine, Placed(stops, [None] * count, {}), is_round, first, last)
         except NoRouteError as error:
+            position = vars(error).get("position", 0)
             raise Refusal(
-                "NoTrips", f"No legal trip visits coordinate {vars(error)['position']} and all the others."
+                "NoTrips", f"No legal trip visits coordinate {position} and all the others."
             ) from None
         waypoints = call.waypoints(stops)
         for place, index in enumerate(tour.order):

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from router.core.arrays import Array
 from router.graph.trip import Trip
 from router.results.route import Route
 from router.results.steps import Step
+from router.search.graph import NONE
 
 
 def steps_through(legs: list[Route]) -> list[Step]:
@@ -15,12 +15,14 @@ def steps_through(legs: list[Route]) -> list[Step]:
 
     The legs are joined first, so that a turn or a roundabout at a silent coordinate is told like any other.
     """
-    runs: list[list[Route]] = []
-    for leg in [leg for leg in legs if len(leg._pieces)] or legs[-1:]:
-        if runs and not _turns_round(runs[-1][-1]._pieces, leg._pieces):
-            runs[-1].append(leg)
-        else:
-            runs.append([leg])
+    runs: list[list[Route]] = [[]]  # one leg cannot turn round in mid-street, so a new run begins there
+    last_edge = NONE
+    for leg in legs:
+        if edges := leg._pieces["edge"].tolist():
+            if edges[0] ^ 1 == last_edge:
+                runs.append([])
+            last_edge = edges[-1]
+        runs[-1].append(leg)
     steps = list(_as_one_leg(runs[0]).steps)
     for run in runs[1:]:
         arrival, (departure, *later) = steps.pop(), _as_one_leg(run).steps
@@ -29,15 +31,10 @@ def steps_through(legs: list[Route]) -> list[Step]:
     return steps
 
 
-def _turns_round(before: Array, after: Array) -> bool:
-    return bool(after["edge"][0] == before["edge"][-1] ^ 1)
-
-
 def _as_one_leg(legs: list[Route]) -> Route:
-    if len(legs) == 1:
-        return legs[0]
+    if len(legs) == 1 or not len(pieces := np.concatenate([leg._pieces for leg in legs])):
+        return legs[-1]
     first, last = legs[0]._trip, legs[-1]._trip
-    pieces = np.concatenate([leg._pieces for leg in legs])
     # A piece that begins in mid-street carries on along the edge of the piece before it.
     edges = pieces["edge"][np.append(True, pieces["from_cm"][1:] == 0)].astype(first.edges.dtype)
     whole = first.legs.copy()
