@@ -100,6 +100,16 @@ def test_a_scenario_is_named(planner, cities):
         expect(page.get_by_text("Scenario")).to_be_hidden()
 
 
+def test_the_way_from_a_far_door_is_told(planner, tmp_path):
+    drawing = Drawing("1\n\na   b   c\n\n\n      2", {"abc": "name=High Street"})
+    city = drawing.open(tmp_path)
+    start, end = ("{:.6f},{:.6f}".format(*drawing.points[mark]) for mark in "12")
+    with serving(city) as base, planner(start, end, base) as page:
+        expect_route(page, city.route(start, end))
+        expect(page.locator(".sr-instruction").first).to_have_text("Walk 200 m to High Street")
+        expect(page.locator(".sr-stop-note")).to_contain_text(["200 m from", "300 m from"])
+
+
 def test_a_trip_is_planned_by_keyboard_alone(planner, cities):
     with planner() as page:
         assert painted_share(page, ".sr-streets") > 0.02

@@ -6,11 +6,13 @@ import numpy as np
 
 from router.api.front import Router
 from router.api.stops import locate
+from router.core.errors import OutsideMapError
 from router.graph.streets import Streets
 from router.render.backdrop import weights
 from router.render.lines import pack, pixels
 from router.render.route_map import route_data, step_data
 from router.results.comparison import Exploration
+from router.results.route import Route
 from router.server.planner.flat_lines import Lines
 
 MAX_EXPLORED_EDGES = 60_000
@@ -19,14 +21,27 @@ EDGES_PER_CELL_PX = 400  # a larger search is seen from further away, so it need
 
 
 def stop(city: Router, text: str) -> dict[str, Any]:
+    """Return where a stop is, and the note for its box. One outside the map still gets its marker."""
     lat, lon, place = locate(text, city.geocode)
-    return {"at": [lat, lon], "note": place.note if place else ""}
+    try:
+        note = city.route(place or (lat, lon), place or (lat, lon)).stops[0].note
+    except OutsideMapError:
+        note = place.note if place else ""
+    return {"at": [lat, lon], "note": note}
+
+
+def _route_data(city: Router, route: Route) -> dict[str, Any]:
+    """The form names the scenario, so the route's notes do not."""
+    data, of_scenario = route_data(route), city._engine.network.notes
+    return data | {"notes": [note for note in data["notes"] if note not in of_scenario]}
 
 
 def alternatives(city: Router, start: str, end: str) -> dict[str, Any]:
     found = city.alternatives(start, end)
     pairs = zip(found, found.via, strict=True)
-    return {"routes": [route_data(route) | {"via": via, "steps": step_data(route)} for route, via in pairs]}
+    return {
+        "routes": [_route_data(city, route) | {"via": via, "steps": step_data(route)} for route, via in pairs]
+    }
 
 
 def explored(city: Router, start: str, end: str, algorithm: str, middle_lon: float) -> dict[str, Any]:
@@ -35,7 +50,7 @@ def explored(city: Router, start: str, end: str, algorithm: str, middle_lon: flo
     [chosen] = (row for row in comparison.rows if row.algorithm == algorithm)
     return {
         "searches": comparison.as_dict()["rows"],
-        "route": route_data(comparison.route),
+        "route": _route_data(city, comparison.route),
         **_settled_lines(city._engine.network.streets, chosen, middle_lon),
     }
 
