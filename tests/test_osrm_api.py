@@ -183,7 +183,9 @@ def test_a_trip_takes_the_best_order(city, url, is_round, source, destination):
     ]
     order = tuple(np.argsort([each["waypoint_index"] for each in reply["waypoints"]]))
     assert order in allowed and duration_s(order) == pytest.approx(min(map(duration_s, allowed)))
-    assert reply["trips"][0]["duration"] == pytest.approx(duration_s(order), abs=0.1)
+    # Unlike a table's cells, the trip drives on from each stop or pays for turning round.
+    visits = [POINTS[index] for index in ([*order, order[0]] if is_round else order)]
+    assert reply["trips"] == get(f"{url}/route/v1/driving/{text_of(visits)}")["routes"]
 
 
 def test_waypoints_and_hints_can_be_left_out(url):

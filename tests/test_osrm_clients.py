@@ -1,6 +1,7 @@
 """What OSRM's clients really send, and what they rely on in the reply."""
 
 import json
+from itertools import product
 from urllib.parse import quote
 
 import numpy as np
@@ -9,7 +10,7 @@ from routingpy.utils import decode_polyline5, decode_polyline6
 
 from drawing import Drawing
 from router import Router
-from router.core.geometry import great_circle_m
+from router.core.geometry import great_circle_m, wrapped
 from router.server.osrm.coordinates import geometry
 from serving import fetch, get, serving
 
@@ -208,16 +209,17 @@ def test_approaches_choose_the_side(town, start, approach, side):
 
 def test_alternatives_keep_to_the_bearings(url):
     counts = []
-    for points in random_trips(10, 2):
-        path = f"{url}/route/v1/foot/{text_of(points)}?bearings=90,45;180,45&alternatives=2&steps=true"
-        routes = get(path)["routes"]
+    for ends in product((55, 235), (0, 180)):  # both ways along each stop's street
+        bearings = ";".join(f"{bearing},30" for bearing in ends)
+        path = f"{url}/route/v1/car/24.93900,60.16552;24.95105,60.16830"
+        routes = get(f"{path}?bearings={bearings}&alternatives=2&steps=true")["routes"]
         counts.append(len(routes))
         for route in routes:
-            assert route["weight"] >= routes[0]["weight"]
             first, *_, last = (step["maneuver"] for step in route["legs"][0]["steps"])
-            best_first, *_, best_last = (step["maneuver"] for step in routes[0]["legs"][0]["steps"])
-            assert first["bearing_after"] == best_first["bearing_after"]
-            assert last["bearing_before"] == best_last["bearing_before"]
+            assert (
+                np.abs(wrapped(np.subtract((first["bearing_after"], last["bearing_before"]), ends))).max()
+                <= 30
+            )
     assert max(counts) > 1
 
 

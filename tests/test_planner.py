@@ -101,7 +101,10 @@ def test_a_scenario_is_named(planner, cities):
 
 
 def test_the_way_from_a_far_door_is_told(planner, tmp_path):
-    drawing = Drawing("1\n\na   b   c\n\n\n      2", {"abc": "name=High Street"})
+    drawing = Drawing(
+        "d\n\n\n    1\n\na     b     c\n\n\n      2\n\n\n            e",
+        {"abc": "name=High Street", "da": "", "ce": ""},
+    )
     city = drawing.open(tmp_path)
     start, end = ("{:.6f},{:.6f}".format(*drawing.points[mark]) for mark in "12")
     with serving(city) as base, planner(start, end, base) as page:
@@ -223,7 +226,7 @@ def test_errors_are_in_words_with_a_way_out(planner, cities):
 
         page.fill("#to", "10.5, 20.5")
         page.press("#to", "Enter")
-        expect(page.get_by_role("alert")).to_contain_text("from any street")
+        expect(page.get_by_role("alert")).to_contain_text("km outside helsinki.osm.pbf")
         expect(page.locator(".sr-route")).to_have_count(0)
 
         page.route("**/planner/stop?*", lambda route: route.abort())
