@@ -15,6 +15,7 @@ from router.core.errors import (
     RouterError,
 )
 from router.core.place import Place, Stop
+from router.core.version import VERSION
 
 if TYPE_CHECKING:
     from router.api.engine import ALGORITHMS
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from router.results.stored_matrix import StoredMatrix
     from router.results.tour import Tour
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 # Loaded on first use, so that `router --help` does not wait for numba.
 _MODULE_OF = {

@@ -1,5 +1,7 @@
 """What every test shares: a private cache, repeatable randomness, the sample, and no network."""
 
+import contextlib
+import io
 import ipaddress
 import os
 import sys
@@ -56,6 +58,14 @@ def _refuse_the_network(event, arguments):
 
 
 sys.addaudithook(_refuse_the_network)
+
+
+def pytest_sessionstart():
+    """Whichever test first needs a kernel would get this notice in its output."""
+    from router.core.kernel_cache import announce_compiling
+
+    with contextlib.redirect_stderr(io.StringIO()):
+        announce_compiling()
 
 
 def pytest_unconfigure():

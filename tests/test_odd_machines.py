@@ -104,15 +104,42 @@ def test_kernels_follow_their_callees_and_outlive_a_damaged_or_missing_cache(tmp
     )
 
     def answer(kernels="kernels"):
-        return python("-c", ONE_KERNEL, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path / kernels)).out.strip()
+        done = python("-c", ONE_KERNEL, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path / kernels))
+        return done.out.strip(), "Compiling" in done.err
 
-    assert answer() == "5"
-    (index,) = (tmp_path / "kernels").rglob("*.nbi")
-    index.write_bytes(b"")
-    assert answer() == "5"
-    callee = tmp_path / "router" / "search" / "heap.py"
-    callee.write_text(callee.read_text().replace("return packed >> 32", "return (packed >> 32) - 1"))
-    assert answer() == answer("router/py.typed/unwritable") == "4"
+    assert answer() == ("5", True)
+    edit(
+        callee := tmp_path / "router" / "search" / "heap.py",
+        "@inlined\ndef key_of",
+        "# Said.\n@inlined\ndef key_of",
+    )
+    assert answer() == ("5", False)
+    (compiled,) = (tmp_path / "kernels").rglob("*.nbc")
+    compiled.write_bytes(b"")
+    assert answer() == ("5", True)
+    edit(callee, "return packed >> 32", "return (packed >> 32) - 1")
+    assert answer() == answer("router/py.typed/unwritable") == ("4", True)
+
+
+def edit(path, old, new):
+    assert old in path.read_text(encoding="utf-8")
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1), encoding="utf-8")
+
+
+def test_a_maps_key_follows_the_code_that_shapes_it_and_not_its_comments(tmp_path):
+    shutil.copytree(PACKAGE, copy := tmp_path / "router", ignore=shutil.ignore_patterns("__pycache__"))
+
+    def key():
+        return python(
+            "-c", "from router.api.opening import _builder_digest as d; print(d())", cwd=tmp_path
+        ).out
+
+    (rules,), before = copy.rglob("travel.py"), key()
+    edit(rules, '"""', '# A comment.\n"""More words. ')
+    edit(copy / "render" / "page.py", "MAX_ZOOM = ", "MAX_ZOOM = 1 + ")
+    assert key() == before != ""
+    edit(rules, '"ferry"', '"raft"')
+    assert key() not in (before, "")
 
 
 # File modes do not bind root, so the process refuses its own writes.
@@ -134,6 +161,7 @@ print(any(k.stats.cache_hits for k in KERNELS), any(k.stats.cache_misses for k i
 
 
 def test_a_read_only_kernel_cache_is_used(sample, tmp_path):
+    sample.route(*TRIP)
     done = python("-c", READ_ONLY, cwd=tmp_path)
     assert done.out.split() == ["True", "False"], done.err
     assert "Compiling" not in done.err

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from router.api.blocks import Block, encode
-from router.api.compiling import compile_once
 from router.api.engine import Engine
-from router.api.front import Router
 from router.api.prepared import Prepared
 from router.core.arrays import Array
 from router.core.extras import require
@@ -39,7 +37,6 @@ class MapPlugin(distributed.WorkerPlugin):  # type: ignore[misc, name-defined]
         """Open the map in the first task, since compiling in `setup` would stop the worker's heartbeat."""
         with _opening:
             if self._engine is None:
-                compile_once(Router.open)
                 self._engine = Engine(Prepared.read(self._path))
             return self._engine
 

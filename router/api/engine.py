@@ -2,12 +2,10 @@
 
 import dataclasses
 import math
-import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core.compiler_lock import global_compiler_lock
 
 from router.api.failures import no_route, outside_map
 from router.api.prepared import Prepared
@@ -41,13 +39,6 @@ METHODS = {
 ALGORITHMS = tuple(METHODS)
 DEFAULT_MAX_SNAP_M = 1000.0
 _NUMBERS = (float, int, np.number)
-
-if hasattr(os, "register_at_fork"):  # a child could never load a kernel if another thread was loading one
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
 
 
 class Tools(NamedTuple):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from router.api import comparing, nodes, opening
-from router.api.compiling import compile_once
 from router.api.engine import DEFAULT_MAX_SNAP_M, Engine
 from router.api.many_routes import find_routes
 from router.api.matrices import find_matrix
@@ -65,7 +64,6 @@ class Router:
         asked for the addresses that the map lacks.
         """
         fallback = opening.fallback_to(geocoder, cache_dir)
-        compile_once(cls.open)
         return cls(*opening.open_map(path, profile, metric, cache_dir, within), fallback)
 
     @classmethod
@@ -136,7 +134,6 @@ class Router:
         """Route on your own graph by its own weights. `profile` times the edges that lack `travel_time`."""
         from router.api.building import prepare_graph
 
-        compile_once(cls.open)
         return cls(prepare_graph(graph, weight, find_profile(profile), "graph", may_estimate=False))
 
     def to_networkx(self) -> Any:
@@ -150,7 +147,6 @@ class Router:
         from router.api.downloading import Download
 
         download = Download(*options)
-        compile_once(cls.open)
         return download
 
     def prepare(
@@ -350,10 +346,6 @@ class Router:
         return comparing.compare(
             self._engine, [locate(stop, self.geocode) for stop in (start, end)], max_snap_m
         )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        compile_once(self.open)  # a worker on another machine may not have compiled yet
-        vars(self).update(state)
 
     def __repr__(self) -> str:
         facts = self._engine.network.facts

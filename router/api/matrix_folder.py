@@ -18,7 +18,7 @@ from router.results.stored_matrix import STOP_LISTS
 # Parquet readers pass over names that begin with "_" or ".".
 MANIFEST, LOCK, SUCCESS = "_manifest.json", "_lock", "_SUCCESS"
 _DRAFT = re.compile(
-    r"\.(part-\d+-\d+\.parquet|_manifest\.json|_(origins|destinations)\.csv)\.[0-9a-f]+\.part(-lock)?"
+    r"\.(part-\d+-\d+\.parquet|_manifest\.json|_(origins|destinations)\.csv)\.[0-9a-f]+\.part"
 )
 _HARMLESS = {LOCK, ".DS_Store"}
 

@@ -14,7 +14,9 @@ import xxhash
 from router.api.prepared import Prepared
 from router.core import store
 from router.core.errors import InputError, MapFileError
-from router.core.files import PACKAGE, PathLike, cache_folder, code_digest
+from router.core.files import PACKAGE, PathLike, cache_folder
+from router.core.fingerprints import module_digest
+from router.core.kernel_cache import KERNEL_FOLDER
 from router.graph.network import METRICS
 from router.graph.rules.profile import Profile
 from router.graph.rules.profiles import find_profile
@@ -115,14 +117,14 @@ def _open_prepared(path: Path, profile: str | Profile | None, metric: str | None
 
 
 @cache
-def _rules_digest() -> str:
-    return code_digest(*(f"{folder}/**/*.py" for folder in ("core", "sources", "search", "graph", "geocode")))
+def _builder_digest() -> str:
+    return module_digest("router.api.building", KERNEL_FOLDER)
 
 
 def _entry_name(source: Path, profile: Profile, metric: str, area: bytes = b"") -> str:
     """Name an entry after all that it depends on, so that it can never be stale."""
     key = xxhash.xxh3_128(
-        repr((source.name, profile.digest(), metric, area, store.FORMAT_VERSION, _rules_digest())).encode()
+        repr((source.name, profile.digest(), metric, area, store.FORMAT_VERSION, _builder_digest())).encode()
     )
     with source.open("rb") as file:
         while block := file.read(1 << 20):

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import router
 from router.core import store
 from router.core.files import PathLike
+from router.core.version import VERSION
 from router.geocode.index import Addresses
 from router.graph.network import Network
 from router.search.hierarchy import Hierarchy
@@ -26,7 +26,7 @@ class Prepared:
     def write(self, path: PathLike) -> None:
         facts = self.network.facts | {
             "landmark_selection": self.landmarks.selection,
-            "written_by": router.__version__,
+            "written_by": VERSION,
         }
         tables: store.Sections = {"addresses": self.addresses.arrays(), "landmarks": self.landmarks.arrays()}
         hierarchy = self.hierarchy.arrays() if self.hierarchy else {}

@@ -8,7 +8,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -16,9 +15,9 @@ from urllib.parse import urlsplit
 from router.core.errors import DownloadError, InputError
 from router.core.files import cache_folder
 from router.core.progress import announce
+from router.core.version import VERSION
 
-# Looked up by name, because the package's top sits above every layer.
-USER_AGENT = f"street-router/{import_module('router').__version__}"
+USER_AGENT = f"street-router/{VERSION}"
 ATTEMPTS = 4
 FIRST_BACKOFF_S = 5
 MAX_WAIT_S = 300
