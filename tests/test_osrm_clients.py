@@ -243,3 +243,8 @@ def test_trips_run_from_street_to_street(url, profile):
                 assert sum(step[total] for step in leg["steps"]) == pytest.approx(leg[total], abs=1)
                 assert sum(leg["annotation"][total]) == pytest.approx(leg[total], abs=1)
     assert Router.sample(profile).route(*doors).off_road_m > 0
+
+
+def test_a_bearing_passes_over_paths_that_are_cut_off(url):
+    for points in random_trips(40, 2):
+        assert get(f"{url}/route/v1/foot/{text_of(points)}?bearings=90,45;180,45")["code"] == "Ok"

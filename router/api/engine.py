@@ -18,7 +18,8 @@ from router.graph import doors, facing
 from router.graph.driving_on import Turning, join
 from router.graph.legs import BOTH_WAYS, GREAT_CIRCLE, GUIDED, HIERARCHY, LANDMARKS, Kit, find_legs, new_kit
 from router.graph.seeds import LEG, seeds_of_stops
-from router.graph.snap import STOP, nearest_edges, new_queue, snap
+from router.graph.snap import STOP, WELL_CONNECTED_EXTRA_M, nearest_edges, new_queue, snap
+from router.graph.streets import WELL_CONNECTED
 from router.graph.trip import Trip
 from router.results.route import Route
 from router.search.bounds import NO_POSITIONS
@@ -122,8 +123,13 @@ class Engine:
         for count in (8, 64, 512):
             near = self.nearest(stop["lat"][0], stop["lon"][0], count, within_m)
             if len(near) and len(fitting := facing.facing(self.network, near, bearing_deg, range_deg)):
-                stop[0] = fitting[0]
-                return
+                # As in `snap`, it is worth going a little further to reach the main network.
+                reach_m = fitting["snap_m"][0] + WELL_CONNECTED_EXTRA_M
+                is_connected = self.network.streets.edges["flags"][fitting["edge"]] & WELL_CONNECTED > 0
+                is_better = is_connected & (fitting["snap_m"] <= reach_m)
+                stop[0] = fitting[is_better.argmax()]
+                if is_better.any() or near["snap_m"][-1] > reach_m:
+                    return
 
     def keep_to_kerb(self, stops: Array, opposite: bool = False) -> None:
         facing.keep_to_kerb(self.network, stops, opposite)

@@ -9,7 +9,7 @@
     const node = element("span", "sr-sign", exit ? String(exit) : (SIGNS[type] ?? "↑"));
     node.setAttribute("aria-hidden", "true");
     if (exit) node.classList.add("sr-exit");
-    if (type in SIGNS) return node;
+    if (type in SIGNS || !modifier) return node;
     const degrees = ARROW_DEG[modifier.split(" ")[0]] ?? ARROW_DEG.plain;
     node.style.rotate = `${modifier.endsWith("left") ? -degrees : degrees}deg`;
     return node;

@@ -35,11 +35,7 @@ export async function routeView(map, trip, signal, { remember, keepClearOf }) {
     const route = routes[chosen];
     const wasOpen = steps?.open;
     steps?.clear();
-    const placed = route.steps.map((step) => ({
-      ...step,
-      modifier: step.modifier ?? "straight", // the walk to or from a door has none
-      at: onMap(map, step.at),
-    }));
+    const placed = route.steps.map((step) => ({ ...step, at: onMap(map, step.at) }));
     steps = stepsSection(map, { steps: placed }) || undefined;
     if (steps) steps.open = wasOpen ?? steps.open;
     totals.replaceChildren(totalsSection(route));
