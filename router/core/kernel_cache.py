@@ -68,9 +68,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def _path(self, signature: Any) -> Path:
         key = function_digest(self._function), self._options, [*map(_layout, signature)]
-        return (
-            KERNEL_FOLDER / f"{self._function.__name__}-{xxhash.xxh3_128_hexdigest(repr(key).encode())}.nbc"
-        )
+        digest = xxhash.xxh3_128_hexdigest(repr(key).encode())
+        return KERNEL_FOLDER / f"{self._function.__name__}-{digest}.nbc"
 
 
 def _layout(kind: Any) -> Any:
@@ -85,6 +84,4 @@ def _layout(kind: Any) -> Any:
 @cache
 def announce_compiling() -> None:
     """Say why nothing seems to happen, once in a process."""
-    announce(
-        "Compiling search kernels on their first use. This takes up to half a minute, and they are kept."
-    )
+    announce("Compiling kernels that have not been used before. This happens once, and takes some seconds.")
