@@ -18,37 +18,36 @@ from router.core.place import Place, Stop
 from router.core.version import VERSION
 
 if TYPE_CHECKING:
-    from router.api.engine import ALGORITHMS
-    from router.api.front import Router
-    from router.graph.rules.profile import Profile
-    from router.graph.rules.profiles import BIKE, CAR, FOOT
-    from router.results.alternatives import Alternatives
-    from router.results.comparison import Comparison
-    from router.results.isochrones import Isochrone, Isochrones
-    from router.results.matrix import Matrix
-    from router.results.route import Route
-    from router.results.routes import Routes
-    from router.results.steps import Step
-    from router.results.stored_matrix import StoredMatrix
-    from router.results.tour import Tour
+    from router.alternatives.result import Alternatives
+    from router.batch.result import Routes
+    from router.compare.result import Comparison
+    from router.engine.engine import ALGORITHMS
+    from router.graph.profile import Profile
+    from router.isochrones.result import Isochrone, Isochrones
+    from router.matrix.result import Matrix, StoredMatrix
+    from router.profiles.built_in import BIKE, CAR, FOOT
+    from router.route.directions.steps import Step
+    from router.route.result import Route
+    from router.router import Router
+    from router.tours.result import Tour
 
 __version__ = VERSION
 
 # Loaded on first use, so that `router --help` does not wait for numba.
 _MODULE_OF = {
-    "ALGORITHMS": "api.engine",
-    "Router": "api.front",
-    "Profile": "graph.rules.profile",
-    **dict.fromkeys(("BIKE", "CAR", "FOOT"), "graph.rules.profiles"),
-    "Alternatives": "results.alternatives",
-    "Comparison": "results.comparison",
-    **dict.fromkeys(("Isochrone", "Isochrones"), "results.isochrones"),
-    "Matrix": "results.matrix",
-    "Route": "results.route",
-    "Routes": "results.routes",
-    "Step": "results.steps",
-    "StoredMatrix": "results.stored_matrix",
-    "Tour": "results.tour",
+    "ALGORITHMS": "engine.engine",
+    "Router": "router",
+    "Profile": "graph.profile",
+    **dict.fromkeys(("BIKE", "CAR", "FOOT"), "profiles.built_in"),
+    "Alternatives": "alternatives.result",
+    "Comparison": "compare.result",
+    **dict.fromkeys(("Isochrone", "Isochrones"), "isochrones.result"),
+    "Matrix": "matrix.result",
+    "Route": "route.result",
+    "Routes": "batch.result",
+    "Step": "route.directions.steps",
+    "StoredMatrix": "matrix.result",
+    "Tour": "tours.result",
 }
 
 __all__ = [

@@ -6,8 +6,8 @@ from router.core.kernel import kernel
 from router.search import heap
 from router.search.astar import astar
 from router.search.bounds import Bound, cost_to_go, great_circle_bound
+from router.search.ch.query import search_hierarchy
 from router.search.graph import SEED, UNREACHABLE, build_graph
-from router.search.hierarchy import search_hierarchy
 from router.search.landmarks import build_landmarks
 from router.search.workspace import new_workspace
 

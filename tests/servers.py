@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from router.sources import service
+from router.core import service
 
 
 class Request(NamedTuple):

@@ -49,7 +49,7 @@ def test_up_and_back_down_a_divided_road_is_no_alternative(tmp_path, monkeypatch
     assert town.spell(best) == "abef"
     assert city.route(at["a"], at["c"], at["f"]).cost < 1.4 * best.cost
     assert len(city.alternatives(at["a"], at["f"])) == 1
-    monkeypatch.setattr("router.api.alternatives.MAX_DOUBLED_M", 10_000)
+    monkeypatch.setattr("router.alternatives.choosing.MAX_DOUBLED_M", 10_000)
     assert len(city.alternatives(at["a"], at["f"])) == 2
 
 

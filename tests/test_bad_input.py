@@ -10,7 +10,7 @@ from shapely import Point
 from command import run
 from drawing import Drawing
 from router import AddressNotFoundError, InputError, MapFileError, NoRouteError, OutsideMapError, Router
-from router.api.opening import SAMPLE
+from router.maps.opening import SAMPLE
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
 STREET = Drawing("a b", {"ab": ""})

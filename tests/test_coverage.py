@@ -9,8 +9,8 @@ import shapely
 
 from drawing import Drawing
 from router import Router
+from router.core.area import rings_of
 from router.graph.coverage import Coverage
-from router.sources.area import rings_of
 
 # The main road runs far out of the box from 1 to 2.
 TOWN = Drawing(

@@ -13,7 +13,7 @@ from distributed import LocalCluster
 
 from command import run
 from router import Router
-from router.api.opening import SAMPLE
+from router.maps.opening import SAMPLE
 from router.server import running
 from servers import house, match, reply, services_fixture  # noqa: F401
 from serving import get, serving

@@ -11,7 +11,8 @@ import router
 from command import python, run
 from drawing import Drawing
 from router import AddressNotFoundError, DownloadError, InputError, Router
-from router.sources import overpass, service
+from router.core import service
+from router.maps import overpass
 from servers import cut, house, match, reply, services_fixture, stalled  # noqa: F401
 
 TOWN = Drawing(

@@ -11,11 +11,11 @@ import shapely
 from command import python, run
 from drawing import Drawing
 from router import InputError, MapFileError, NoRouteError, Router
-from router.api.opening import SAMPLE
+from router.build.osm.clipping import read_osm_within
+from router.build.osm.reading import read_osm
 from router.cli.areas import read_area
-from router.sources.area import as_area
-from router.sources.clipping import read_osm_within
-from router.sources.osm_file import read_osm
+from router.core.area import as_area
+from router.maps.opening import SAMPLE
 
 # One road leaves the box to the south, and comes back.
 LOOP = Drawing(

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from drawing import Drawing
 from router import AddressNotFoundError, AmbiguousAddressError, MapFileError, RouterError
+from router.build.osm.reading import read_osm
 from router.core import store
 from router.core.geometry import great_circle_m
 from router.core.place import Place
 from router.core.text import name_key
 from router.geocode.index import Addresses
-from router.sources.osm_file import read_osm
 
 
 def house(street, number, **more):

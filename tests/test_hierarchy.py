@@ -11,10 +11,10 @@ from kernels import climb
 from router import Router
 from router.core.arrays import offsets, records
 from router.core.lanes import LANES
-from router.search import contraction
-from router.search.contraction import contract
+from router.search.ch import contraction
+from router.search.ch.contraction import contract
+from router.search.ch.rphast import MEASURED_SEED, descent_to, new_space, sweep
 from router.search.graph import BACKWARD, FORWARD, MEASURE, UNREACHABLE
-from router.search.sweep import MEASURED_SEED, descent_to, new_space, sweep
 from test_search import COSTS, Case, cases
 
 START, END = "Bulevardi 14", "Unioninkatu 45"

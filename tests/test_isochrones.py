@@ -13,7 +13,7 @@ from browser import chromium, opened
 from command import run
 from drawing import Drawing
 from router import OutsideMapError, Router, RouterError
-from router.core.outlines import outline
+from router.isochrones.outline import outline
 from trips import TOWN, scattered
 
 HOME = "Bulevardi 14"

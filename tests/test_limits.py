@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from drawing import Drawing
 from router import BIKE, CAR, FOOT, InputError, MapFileError, NoRouteError, Router
-from router.api.stops import locate
-from router.graph.rules import values
-from router.graph.rules.access import may_apply, node_access
-from router.graph.rules.travel import travel
+from router.geocode.locating import locate
+from router.profiles import values
+from router.profiles.access import may_apply, node_access
+from router.profiles.travel import travel
 
 POINT = (60.17, 24.94)
 PIECES = [

@@ -11,7 +11,7 @@ from browser import chromium, opened
 from command import run
 from drawing import Drawing
 from router import Router
-from router.api import downloading
+from router.maps import downloading
 from servers import reply, services_fixture  # noqa: F401
 from test_coverage import TOWN, with_bounds
 

@@ -12,11 +12,11 @@ import pytest
 
 from drawing import Drawing
 from router import MapFileError, Router
-from router.api.opening import SAMPLE
-from router.sources.area import as_area
-from router.sources.clipping import read_osm_within
-from router.sources.extract import MISSING
-from router.sources.osm_file import read_osm
+from router.build.osm.clipping import read_osm_within
+from router.build.osm.reading import read_osm
+from router.core.area import as_area
+from router.graph.extract import MISSING
+from router.maps.opening import SAMPLE
 
 TOWN = Drawing(
     "  d e\nc b f\n  a",

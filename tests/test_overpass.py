@@ -8,8 +8,8 @@ import shapely
 
 from drawing import Drawing
 from router import DownloadError, Router
-from router.sources.area import size_km2
-from router.sources.overpass_query import query_for
+from router.core.area import size_km2
+from router.maps.overpass_query import query_for
 from servers import reply, services_fixture  # noqa: F401
 
 BOX = {"south": 49.998, "west": 10.001, "north": 49.9995, "east": 10.007}

@@ -8,7 +8,7 @@ import shapely
 
 from command import run
 from drawing import Drawing
-from router.api.opening import SAMPLE
+from router.maps.opening import SAMPLE
 
 A, B = "Bulevardi 14", "Unioninkatu 45"
 COMMANDS = [

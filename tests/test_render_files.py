@@ -12,10 +12,10 @@ import shapely
 
 from router.core.arrays import Array
 from router.core.place import Stop
-from router.render.geojson import route_feature, route_geojson
-from router.render.gpx import NAMESPACE, route_gpx
 from router.render.lines import within_budget
 from router.render.page import script_json
+from router.route.geojson import route_feature, route_geojson
+from router.route.gpx import NAMESPACE, route_gpx
 
 GPX = {"": NAMESPACE}
 

@@ -11,11 +11,11 @@ import pytest
 from browser import DESKTOP, PHONE, THE_MAP, chromium, opened, painted_share
 from drawing import Drawing
 from router import ALGORITHMS, Router
+from router.compare.page import compare_map
 from router.core.errors import InputError
 from router.core.place import Place
 from router.core.units import format_distance, format_duration
 from router.render.backdrop import backdrop
-from router.render.compare_map import compare_map
 from router.render.page import LEAFLET, page_html
 
 START, END = "Bulevardi 14", "Unioninkatu 45"

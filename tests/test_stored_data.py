@@ -18,8 +18,8 @@ import router
 from command import python, run
 from drawing import Drawing
 from router import InputError, MapFileError, Router, RouterError
-from router.api.opening import SAMPLE
 from router.core import store
+from router.maps.opening import SAMPLE
 
 FORMAT_1 = Path(__file__).parent / "data" / "format-1.router"
 TOWN = Drawing(
@@ -197,7 +197,7 @@ with replacing(sys.argv[1]) as draft:
 
 
 def test_a_source_that_changes_while_it_is_read_is_not_cached(tmp_path, monkeypatch):
-    from router.api import building
+    from router.build import preparing as building
 
     def read_after_a_change(path, read=building.read_osm):
         Drawing("a b", {"ab": ""}).write(tmp_path)

@@ -19,7 +19,8 @@ from filelock import FileLock
 import router
 from command import run
 from router import InputError, Router
-from router.api import blocks, cluster
+from router.matrix import blocks
+from router.matrix import dask_client as cluster
 
 STOPS = np.vstack([np.random.default_rng(0).uniform((60.165, 24.937), (60.172, 24.95), (59, 2)), (0, 0)])
 BLOCKS = 18

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from command import python
 from router import Router
-from router.search import contraction
+from router.search.ch import contraction
 from trips import cells, scattered, table
 
 DEADLINE_S = 60

@@ -9,7 +9,7 @@ import pytest
 from browser import DESKTOP, PHONE, THE_MAP, chromium, opened
 from command import run
 from router import InputError
-from router.api import ordering
+from router.tours import tsp as ordering
 
 STOPS = [(60.1699, 24.9384), (60.166, 24.95), (60.17, 24.945), (60.165, 24.94)]
 NAMES = ["Depot", "<img src=x> {{7*7}}", "Café", "School"]

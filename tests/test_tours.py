@@ -10,8 +10,8 @@ import pytest
 from command import run
 from drawing import Drawing
 from router import AddressNotFoundError, InputError, MissingExtraError, NoRouteError, OutsideMapError, Router
-from router.api import ordering
-from router.api.ordering import best_order
+from router.tours import tsp as ordering
+from router.tours.tsp import best_order
 
 ADDRESSES = ["Bulevardi 14", "Unioninkatu 45", "60.1699, 24.9384", "60.17, 24.945", "60.166, 24.95"]
 

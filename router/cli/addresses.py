@@ -16,7 +16,7 @@ def geocode(
     as_json: Json = False,
 ) -> None:
     """Find an address, or the address nearest to a point."""
-    from router.api.stops import locate
+    from router.geocode.locating import locate
 
     city = streets.open()
     lat, lon, place = locate(text, city.geocode)

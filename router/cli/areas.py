@@ -30,7 +30,7 @@ def read_closure(text: str) -> Any:
     if way := re.fullmatch(r"\s*(?:way[ /]?|w)?(-?[0-9]{1,18})\s*", text, re.IGNORECASE):
         return int(way[1])
     if text.lower().endswith((".geojson", ".json")) or re.fullmatch(r"[-0-9.\s]+(,[-0-9.\s]+){3}", text):
-        from router.sources.area import as_area
+        from router.core.area import as_area
 
         return as_area(read_area(text))
     return text

@@ -6,8 +6,8 @@ from typer import Argument, Option
 
 from router.cli.options import Json
 from router.cli.output import say, say_json, say_table
-from router.core.cache import entries
 from router.core.files import cache_folder
+from router.maps.cache import entries
 
 
 def cache(

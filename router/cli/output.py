@@ -11,7 +11,7 @@ from router.core.units import format_distance, format_duration
 
 if TYPE_CHECKING:
     from router.core.place import Stop
-    from router.results.route import Route
+    from router.route.result import Route
 
 
 def printable(text: str) -> str:

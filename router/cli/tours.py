@@ -25,7 +25,7 @@ from router.cli.output import printable, say, say_json, say_saved, say_stop, tot
 from router.core.errors import InputError, RouterError
 
 if TYPE_CHECKING:
-    from router.results.tour import Tour
+    from router.tours.result import Tour
 
 OUTPUTS = (".html", ".geojson", ".gpx")
 

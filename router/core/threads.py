@@ -69,7 +69,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_free_locks)
 
 
-class Spares(Generic[Item]):
+class Pool(Generic[Item]):
     """Costly scratch objects, lent to one thread at a time and kept for the next."""
 
     def __init__(self, make: Callable[[], Item]) -> None:

@@ -15,7 +15,7 @@ from router.geocode.reverse import nearest_house
 from router.geocode.search import Search
 from router.geocode.suggestions import alternatives, completions
 from router.geocode.tables import Tables
-from router.sources.extract import Extract
+from router.graph.extract import Extract
 
 REVERSE_WITHIN_M = 1000
 MAX_LISTED = 5  # suggestions, and candidates named in a message
@@ -27,7 +27,7 @@ class Addresses:
 
     @classmethod
     def of(cls, extract: Extract) -> "Addresses":
-        from router.geocode.building.assembly import build_tables
+        from router.build.addresses.assembly import build_tables
 
         return cls(build_tables(extract))
 

@@ -15,8 +15,8 @@ import xxhash
 from router.core.errors import InputError
 from router.core.files import PathLike, cache_folder, replacing
 from router.core.progress import announce
+from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of
 from router.geocode.replies import Reply
-from router.sources.service import USER_AGENT, Service, TryAgainError, endpoint, host_of
 
 NOMINATIM = "nominatim"
 PUBLIC_URL = "https://nominatim.openstreetmap.org"

@@ -71,3 +71,15 @@ class Coverage:
 def box_rings(box: Sequence[float]) -> list[list[list[float]]]:
     south, west, north, east = box
     return [[[south, west], [south, east], [north, east], [north, west], [south, west]]]
+
+
+RIM_M = 100  # a road that was clipped to a box has its last node about this near to the side
+MAIN_ROADS = ("motorway", "trunk", "primary")
+THROUGH_ROADS = (*MAIN_ROADS, "secondary", "tertiary")
+
+
+def is_inside(box: Sequence[float], points: Array, by_m: float = 0) -> Array:
+    """Tell which (lat, lon) rows lie at least so far inside a box."""
+    inset = by_m / METRES_PER_DEGREE / np.array([1, np.cos(np.radians((box[0] + box[2]) / 2))])
+    inside: Array = np.all((points >= box[:2] + inset) & (points <= box[2:] - inset), axis=1)
+    return inside

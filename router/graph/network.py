@@ -13,14 +13,14 @@ from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
 from router.core.store import Reader, Sections
 from router.core.units import MS_PER_CM_AT_1_KMH
+from router.graph.access import Access
 from router.graph.coverage import Coverage, box_rings
-from router.graph.rules.access import Access
-from router.graph.rules.profile import Profile
-from router.graph.rules.profiles import PROFILES
-from router.graph.snap import StreetIndex, index_streets
+from router.graph.profile import Profile
+from router.graph.street_index import StreetIndex, index_streets
 from router.graph.streets import WELL_CONNECTED, Streets
 from router.graph.turns import TurnGraph, components
 from router.graph.user_graph import UserGraph
+from router.profiles.built_in import PROFILES
 from router.search.bounds import Bound, great_circle_bound
 from router.search.graph import UNREACHABLE
 from router.search.landmarks import Landmarks, build_landmarks
@@ -88,7 +88,7 @@ class Network:
         if "rules" in self.facts:
             return Profile.from_dict(self.facts["rules"])
         # The first release saved only a name. One that is not built in is a walker's if it is slow.
-        durations_ms = self.turns.passages["duration_ms"].reshape(-1, 2).max(axis=1).clip(1)
+        durations_ms = self.turns.directed_edges["duration_ms"].reshape(-1, 2).max(axis=1).clip(1)
         kmh = np.median(MS_PER_CM_AT_1_KMH * self.streets.edges["length_cm"].astype(float) / durations_ms)
         return PROFILES.get(self.facts["profile"]) or PROFILES["foot" if kmh < 7 else "car"]
 
@@ -150,7 +150,7 @@ class Network:
     def landmarks(self, count: int, selection: str, threads: int) -> Landmarks:
         """Choose among the largest network of public roads, or landmarks would hide behind gates."""
         turns, heads = self.turns, self.streets.tails()[self.turns.vertex_edges ^ 1]
-        is_public = (turns.passages["access"][turns.vertex_edges] == Access.OPEN) & (
+        is_public = (turns.directed_edges["access"][turns.vertex_edges] == Access.OPEN) & (
             turns.junctions["access"][heads] == Access.OPEN
         )
         labels, lengths = self._components(is_public if is_public.any() else ~is_public)

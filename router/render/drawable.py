@@ -6,10 +6,6 @@ from typing import Protocol
 from router.core.arrays import Array
 from router.core.place import Stop
 
-OSM_CREDIT = "© OpenStreetMap contributors"
-OSM_COPYRIGHT_URL = "https://www.openstreetmap.org/copyright"
-ODBL_URL = "https://opendatacommons.org/licenses/odbl/1-0/"
-
 
 class Leg(Protocol):
     @property

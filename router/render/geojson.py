@@ -1,14 +1,13 @@
 """Results as GeoJSON (RFC 7946), in which a position is (lon, lat)."""
 
 import json
-from itertools import starmap
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from router.core.place import Stop
-from router.render.drawable import OSM_COPYRIGHT_URL, OSM_CREDIT, Route
+from router.render.credit import OSM_COPYRIGHT_URL, OSM_CREDIT
 
 CREDIT = f"{OSM_CREDIT}, {OSM_COPYRIGHT_URL}"
 
@@ -32,30 +31,10 @@ def line_string(coordinates: ArrayLike) -> dict[str, Any]:
     return {"type": "LineString", "coordinates": positions.tolist()}
 
 
-def route_feature(route: Route) -> dict[str, Any]:
-    properties = {
-        "distance_m": float(route.distance_m),
-        "duration_s": float(route.duration_s),
-        "off_road_m": float(route.off_road_m),
-        "profile": route.profile,
-        "stops": [stop.label for stop in route.stops],
-        "notes": list(route.notes),
-    }
-    return feature(line_string(route.coordinates), properties)
-
-
-def route_geojson(route: Route) -> str:
-    """Return a FeatureCollection of the line, then each stop."""
-    return as_text(collection([route_feature(route), *starmap(_stop_feature, enumerate(route.stops))]))
-
-
-def _stop_feature(index: int, stop: Stop) -> dict[str, Any]:
-    properties = {
-        "stop": index,
-        "label": stop.label,
-        "snap_m": float(stop.snap_m),
-        "precision": stop.precision,
-        "note": stop.note,
-    }
-    position = [round(float(stop.lon), 7), round(float(stop.lat), 7)]
-    return feature({"type": "Point", "coordinates": position}, properties)
+def feature_collection(features: Iterable[tuple[Any, dict[str, Any]]]) -> Iterator[str]:
+    """Yield the text in pieces, from each line's (lat, lon) points, or None, and its properties."""
+    yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(CREDIT)}, "features": ['
+    for index, (line, properties) in enumerate(features):
+        geometry = None if line is None else line_string(line)
+        yield (",\n" if index else "\n") + json.dumps(feature(geometry, properties), allow_nan=False)
+    yield "\n]}\n"

@@ -20,6 +20,20 @@ ASSETS = Path(__file__).parent / "assets"
 LEAFLET = Path(__file__).parent / "vendor" / "leaflet"
 MAX_ZOOM = 19
 
+ROUTE_ASSETS = ("route.css", "lines.js", "view.js", "stops.js", "route.js")
+STEP_ASSETS = ("steps.css", "steps.js")
+PAGE_ASSETS = (
+    *ROUTE_ASSETS,
+    "page.css",
+    "canvas.js",
+    "streets.js",
+    "street_names.js",
+    "panel.js",
+    *STEP_ASSETS,
+    "page.js",
+)
+TRAVEL = {"car": "by car", "bike": "by bike", "foot": "on foot"}
+
 
 class _Verbatim(Element):
     def __init__(self, text: str) -> None:

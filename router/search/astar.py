@@ -29,7 +29,9 @@ def _potential(
 
 
 @helper
-def _plant(bound: Bound, work: Workspace, side: int, sources: Array, targets: Array, both_ways: bool) -> int:
+def _push_seeds(
+    bound: Bound, work: Workspace, side: int, sources: Array, targets: Array, both_ways: bool
+) -> int:
     """Label and queue one side's seeds, and return the size of its queue."""
     size = 0
     for seed in sources if side == FORWARD else targets:
@@ -53,8 +55,8 @@ def astar(
     reset(work)
     labels, meeting, settled = work.labels, NONE, 0
     side = FORWARD
-    size = _plant(bound, work, side, sources, targets, both_ways)
-    other_size = _plant(bound, work, side ^ 1, sources, targets, both_ways)
+    size = _push_seeds(bound, work, side, sources, targets, both_ways)
+    other_size = _push_seeds(bound, work, side ^ 1, sources, targets, both_ways)
     for seed in sources:
         through = labels[2 * seed.vertex + FORWARD].cost + labels[2 * seed.vertex + BACKWARD].cost
         if through < best:

@@ -11,8 +11,8 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.kernel import inlined, prefetch, signed, unsigned
+from router.search.ch.potentials import NO_POTENTIAL, CHPotential, potential_of
 from router.search.graph import FORWARD, UNREACHABLE, Graph
-from router.search.guide import NO_GUIDE, Guide, guided_cost
 
 DEFAULT_LANDMARKS = 16
 NO_POSITIONS = np.empty((0, 3))
@@ -24,7 +24,7 @@ class Bound(NamedTuple):
 
     positions: Array = NO_POSITIONS  # x, y, z of each vertex, in units of cost
     landmark_rows: Array = NO_LANDMARKS  # see Landmarks.rows
-    guide: Guide = NO_GUIDE  # aimed at the targets; it serves a forward search only
+    guide: CHPotential = NO_POTENTIAL  # aimed at the targets; it serves a forward search only
 
 
 def great_circle_bound(graph: Graph, positions_m: Array) -> Bound:
@@ -73,7 +73,7 @@ def prefetch_bound(bound: Bound, vertex: int) -> None:
 def cost_to_go(bound: Bound, vertex: int, side: int, goals: Array) -> int:
     """Bound the cost between a vertex and the seeds that its side is heading for."""
     if len(bound.guide.ranks):
-        return guided_cost(bound.guide, vertex)
+        return potential_of(bound.guide, vertex)
     if len(bound.landmark_rows) == 0 and len(bound.positions) == 0:
         return 0
     least = UNREACHABLE

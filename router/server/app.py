@@ -9,8 +9,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-from router.api.front import Router
 from router.core.errors import RouterError
+from router.router import Router
 from router.server import access, openapi, osrm, places, planner
 from router.server.guard import Guard
 from router.server.replies import Refusal, error_reply

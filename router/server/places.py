@@ -7,8 +7,8 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 import router
-from router.api.front import Router
-from router.api.stops import locate
+from router.geocode.locating import locate
+from router.router import Router
 from router.server import limits
 from router.server.options import OPTIONS
 from router.server.query import Query

@@ -8,8 +8,8 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from router.api.front import Router
 from router.core.errors import InputError
+from router.router import Router
 from router.server import limits
 from router.server.queues import Queue
 from router.server.replies import Refusal

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from router.core.extras import require
-from router.render.collection import feature_collection
+from router.render.geojson import feature_collection
 from router.sheets.report import Report, distinct
 from router.tables.table import text_of
 

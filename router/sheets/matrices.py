@@ -12,8 +12,7 @@ from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.overwriting import refuse_overwriting
 from router.core.place import Stop
-from router.render.collection import MAX_MAP_CELLS
-from router.results.stored_matrix import STOP_LISTS
+from router.matrix.result import MAX_MAP_CELLS, STOP_LISTS
 from router.sheets.report import (
     REMARKS,
     TOTALS,
@@ -32,8 +31,8 @@ from router.tables.reading import TableLike
 from router.tables.stops import StopSheet, read_stops
 
 if TYPE_CHECKING:
-    from router.api.front import Router
-    from router.results.matrix import Matrix, Problem
+    from router.matrix.result import Matrix, Problem
+    from router.router import Router
 
 ROLES = ("origin", "destination")
 NO_ROUTE = "No route joins these stops."

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from router.batch.result import MAX_MAP_ROUTES
 from router.core.errors import InputError, RouterError
 from router.core.files import PathLike
-from router.render.collection import MAX_MAP_ROUTES
 from router.sheets.report import (
     REMARKS,
     TOTALS,
@@ -26,7 +26,7 @@ from router.tables.stops import row_names
 from router.tables.trips import read_trips
 
 if TYPE_CHECKING:
-    from router.api.front import Router
+    from router.router import Router
 
 
 def batch(

@@ -9,9 +9,9 @@ from benchmarks.bare_graphs import BareGraph
 from router.core.arrays import Array
 from router.core.bundle import Bundle
 from router.core.kernel import OPTIONS
-from router.search.contraction import contract
+from router.search.ch.contraction import contract
+from router.search.ch.query import Hierarchy, search_hierarchy
 from router.search.graph import MEASURE, SEED, UNREACHABLE, build_graph
-from router.search.hierarchy import Hierarchy, search_hierarchy
 from router.search.workspace import Workspace, new_workspace
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from starlette.requests import Request
 
-from router.api.engine import DEFAULT_MAX_SNAP_M, Engine
 from router.core.arrays import Array
-from router.graph.scenario import AVOIDABLE
-from router.graph.snap import STOP
+from router.engine.engine import DEFAULT_MAX_SNAP_M, Engine
+from router.engine.scenario import AVOIDABLE
+from router.engine.snapping import STOP
 from router.search.graph import NONE
 from router.server import limits
 from router.server.options import OPTIONS

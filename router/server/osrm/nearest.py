@@ -4,9 +4,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from router.graph.facing import facing
-from router.graph.snap import AGAINST
-from router.results.segments import points_around
+from router.engine.facing import facing
+from router.engine.snapping import AGAINST
+from router.route.segments import points_around
 from router.server import limits
 from router.server.osrm.call import Call
 from router.server.replies import Refusal

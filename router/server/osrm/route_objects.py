@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from router.core.arrays import Array
-from router.results.route import Route
-from router.results.segments import segments_of
-from router.results.steps import Step
+from router.route.directions.steps import Step
+from router.route.result import Route
+from router.route.segments import segments_of
 from router.server.osrm.coordinates import geometry, joined, location, simplified
 from router.server.osrm.silent import steps_through
 from router.server.query import Query

@@ -4,17 +4,17 @@ from typing import Any
 
 from starlette.responses import Response
 
-from router.api.alternatives import other_routes
-from router.api.placing import Placed
-from router.api.tours import tour_through
+from router.alternatives.choosing import other_routes
 from router.core.errors import NoRouteError
-from router.graph.driving_on import Turning
-from router.results.route import Route
+from router.engine.driving_on import Turning
+from router.engine.placing import Placed
+from router.route.result import Route
 from router.search.graph import UNREACHABLE
 from router.server import limits
 from router.server.osrm.call import Call
 from router.server.osrm.route_objects import Output, route_object
 from router.server.replies import Refusal, json_reply
+from router.tours.planning import tour_through
 
 FEW_STOPS = 10
 MANY_STOPS = 25

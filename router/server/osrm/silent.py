@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from router.graph.trip import Trip
-from router.results.route import Route
-from router.results.steps import Step
+from router.engine.trip import Trip
+from router.route.directions.steps import Step
+from router.route.result import Route
 from router.search.graph import NONE
 
 

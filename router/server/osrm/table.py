@@ -6,9 +6,9 @@ import numpy as np
 import orjson
 from starlette.responses import Response
 
-from router.api.matrices import tabulate
 from router.core.arrays import Array
 from router.core.geometry import great_circle_m
+from router.matrix.in_memory import tabulate
 from router.server import limits
 from router.server.osrm.call import Call
 from router.server.replies import Refusal, to_json

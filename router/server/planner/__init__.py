@@ -4,10 +4,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from router.api.engine import ALGORITHMS
-from router.api.front import Router
 from router.core.errors import InputError
+from router.engine.engine import ALGORITHMS
 from router.render.page import MAX_ZOOM
+from router.router import Router
 from router.server.planner import trips
 from router.server.planner.atlas import Atlases
 from router.server.planner.files import file_routes

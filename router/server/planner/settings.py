@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from router.api.engine import ALGORITHMS
+from router.engine.engine import ALGORITHMS
 from router.render.lines import degrees, pixels
-from router.render.route_map import TRAVEL
+from router.render.page import TRAVEL
 from router.render.tiles import tile_layer
 from router.server.site import Site
 

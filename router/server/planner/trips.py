@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from router.api.front import Router
-from router.api.stops import locate
+from router.compare.result import Exploration
 from router.core.errors import OutsideMapError
+from router.geocode.locating import locate
 from router.graph.streets import Streets
 from router.render.backdrop import weights
 from router.render.lines import pack, pixels
-from router.render.route_map import route_data, step_data
-from router.results.comparison import Exploration
-from router.results.route import Route
+from router.route.page import route_data, step_data
+from router.route.result import Route
+from router.router import Router
 from router.server.planner.flat_lines import Lines
 
 MAX_EXPLORED_EDGES = 60_000

@@ -1,0 +1,1 @@
+"""Routes between two stops that really differ."""

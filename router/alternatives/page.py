@@ -1,0 +1,31 @@
+"""Several routes between the same stops, on one page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import folium
+import numpy as np
+
+from router.graph.streets import Streets
+from router.render.backdrop import backdrop
+from router.render.drawable import Route, route_title
+from router.render.page import PAGE_ASSETS, add_call, blank_map
+from router.render.tiles import tile_layer
+from router.route.page import route_data, step_data
+
+
+def alternatives_map(routes: Sequence[Route], via: Sequence[str], streets: Streets, tiles: Any) -> folium.Map:
+    page = blank_map(f"Routes from {route_title(routes[0])}")
+    if tiles:
+        page.add_child(tile_layer(tiles))
+    # There and back in turn, the routes make one line with no jump.
+    line = np.vstack([route.coordinates[:: -1 if index % 2 else 1] for index, route in enumerate(routes)])
+    data = {
+        "routes": [
+            route_data(route) | {"via": name, "steps": step_data(route)}
+            for route, name in zip(routes, via, strict=True)
+        ],
+        "streets": backdrop(streets, line, np.array([(stop.lat, stop.lon) for stop in routes[0].stops])),
+    }
+    add_call(page, "showAlternatives", data, (*PAGE_ASSETS, "legend.css", "alternatives.js"))
+    return page

@@ -1,0 +1,66 @@
+"""Different routes between the same two stops."""
+
+from typing import TYPE_CHECKING, Any
+
+from router.core.units import format_duration
+from router.graph.streets import Streets
+from router.render.drawable import route_title
+from router.render.mapped_list import MappedList
+from router.route.result import Route
+
+if TYPE_CHECKING:
+    import folium
+
+
+class Alternatives(MappedList[Route]):
+    """The best route, then the others by rising cost. Where no other is worth taking, the best is alone."""
+
+    def __init__(self, routes: list[Route], streets: Streets) -> None:
+        super().__init__(routes)
+        self._streets = streets
+
+    @property
+    def notes(self) -> list[str]:
+        """The notes that hold for every route."""
+        return [note for note in self[0].notes if all(note in route.notes for route in self)]
+
+    @property
+    def via(self) -> list[str]:
+        """For each route, the road that best tells it from the others; empty if none has a name."""
+        roads = [self._lengths_by_road(route) for route in self]
+        names = []
+        for own in roads:
+            others = [other for other in roads if other is not own]
+            lead = {
+                name: length - max((other.get(name, 0) for other in others), default=0)
+                for name, length in own.items()
+            }
+            names.append(max(lead, key=lead.__getitem__, default=""))
+        return names
+
+    def _lengths_by_road(self, route: Route) -> dict[str, int]:
+        lengths_cm: dict[str, int] = {}
+        for edge, from_cm, to_cm in route._pieces[["edge", "from_cm", "to_cm"]].tolist():
+            if name := self._streets.text(edge // 2, "name") or self._streets.text(edge // 2, "ref"):
+                lengths_cm[name] = lengths_cm.get(name, 0) + to_cm - from_cm
+        return lengths_cm
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the routes as plain data, as `--json` prints them."""
+        return {"routes": [route.as_dict() for route in self], "via": self.via}
+
+    def map(self, *, tiles: Any = None) -> "folium.Map":
+        """Return one map of them all, which needs no network."""
+        from router.alternatives.page import alternatives_map
+
+        return alternatives_map(self, self.via, self._streets, tiles)
+
+    def _features(self) -> list[dict[str, Any]]:
+        features = [route.__geo_interface__ for route in self]
+        for rank, (feature, via) in enumerate(zip(features, self.via, strict=True), 1):
+            feature["properties"] |= {"rank": rank, "via": via}
+        return features
+
+    def __repr__(self) -> str:
+        times = ", ".join(format_duration(route.duration_s) for route in self)
+        return f"<Alternatives {route_title(self[0])}: {times}>"

@@ -1,1 +1,0 @@
-"""`Router`, and the parts that it delegates to."""

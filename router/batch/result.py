@@ -1,0 +1,134 @@
+"""Many routes. Each `Route` is made when it is asked for, so that totals alone cost nothing."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.errors import InputError, NoRouteError, RouterError
+from router.core.files import PathLike
+from router.core.place import Place
+from router.engine.stops import Stops
+from router.engine.trip import Trip
+from router.graph.network import Network
+from router.render.drawable import Route
+from router.render.geojson import feature_collection
+from router.render.saving import html_of, save_as
+from router.route.result import Route
+
+if TYPE_CHECKING:
+    import folium
+
+MAX_MAP_ROUTES = 5_000
+
+
+class Routes(Sequence[Route | RouterError]):
+    """For each pair in order, its `Route`, or the error that `route` would have raised.
+
+    Attributes:
+        duration_s, distance_m: Arrays, with inf for no route and NaN for a stop that could not be placed.
+        problems: The errors, by the index of their pair.
+        via_routes: The routes that have stops on the way, likewise.
+        notes: The changes of a scenario. Each route has notes of its own too.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        stops: Array,
+        places: list[Place | None],
+        legs: Array,
+        edge_blocks: list[Array],
+        legs_per_block: int,
+        algorithm: str,
+        problems: dict[int, RouterError],
+        via_routes: dict[int, Route],
+    ) -> None:
+        self._network, self._stops, self._places, self._legs = network, stops, places, legs
+        self._edge_blocks, self._legs_per_block, self._algorithm = edge_blocks, legs_per_block, algorithm
+        self.problems, self.via_routes = problems, via_routes
+        self.notes = network.notes
+        self.duration_s: Array = legs["duration_ms"] / 1000
+        self.distance_m: Array = legs["length_cm"] / 100
+        for pair, route in via_routes.items():
+            self.duration_s[pair], self.distance_m[pair] = route.duration_s, route.distance_m
+        for pair, problem in problems.items():
+            self.duration_s[pair] = self.distance_m[pair] = (
+                np.inf if isinstance(problem, NoRouteError) else np.nan
+            )
+
+    def __len__(self) -> int:
+        return len(self._legs)
+
+    @overload
+    def __getitem__(self, index: int) -> Route | RouterError: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Route | RouterError]: ...
+    def __getitem__(self, index: int | slice) -> Route | RouterError | list[Route | RouterError]:
+        if isinstance(index, slice):
+            return [self[pair] for pair in range(len(self))[index]]
+        pair = range(len(self))[index]
+        if pair in self.problems:
+            return self.problems[pair]
+        if pair in self.via_routes:
+            return self.via_routes[pair]
+        ends, edges = slice(2 * pair, 2 * pair + 2), self._edge_blocks[pair // self._legs_per_block]
+        trip = Trip(self._network, self._stops[ends], self._legs[pair : pair + 1], edges).leg(0)
+        return Route(trip, self._places[ends], self._algorithm)
+
+    @property
+    def origins(self) -> Stops:
+        """Where each pair's start met the road, or None."""
+        return Stops(self._network.streets, self._stops[::2], self._places[::2])
+
+    @property
+    def destinations(self) -> Stops:
+        """Where each pair's end met the road, or None."""
+        return Stops(self._network.streets, self._stops[1::2], self._places[1::2])
+
+    def map(
+        self,
+        *,
+        tiles: Any = None,
+        names: Sequence[str] | None = None,
+        reasons: Mapping[int, str] | None = None,
+    ) -> "folium.Map":
+        """Return a map that needs no network. `names` and `reasons` are your words for trips and failures."""
+        from router.batch.page import routes_map
+
+        if len(self) > MAX_MAP_ROUTES:
+            raise InputError(
+                f"A map holds {MAX_MAP_ROUTES:,} routes, not {len(self):,}. Save them as .geojson."
+            )
+        if names is None:
+            names = [f"Trip {pair}" for pair in range(len(self))]
+        if len(names) != len(self):
+            raise InputError(f"Give a name for each of the {len(self):,} trips, not {len(names):,}.")
+        found = {pair: route for pair, route in enumerate(self) if isinstance(route, Route)}
+        why = {pair: str(problem) for pair, problem in self.problems.items()} | dict(reasons or {})
+        return routes_map(found, names, why, self._network.streets, tiles)
+
+    def save(self, path: PathLike, **options: Any) -> None:
+        """Write .geojson, or a .html map with the options of `map`."""
+        writers = {
+            ".html": lambda: html_of(self.map(**options)),
+            ".geojson": lambda: "".join(feature_collection(self._feature(pair) for pair in range(len(self)))),
+        }
+        save_as(path, writers)
+
+    def _feature(self, pair: int) -> tuple[Array | None, dict[str, Any]]:
+        route = self[pair]
+        if isinstance(route, RouterError):
+            return None, {"pair": pair, "problem": str(route)}
+        return route.coordinates, {
+            "pair": pair,
+            "distance_m": route.distance_m,
+            "duration_s": route.duration_s,
+            "off_road_m": route.off_road_m,
+            "stops": [stop.label for stop in route.stops],
+            "notes": route.notes,
+        }
+
+    def __repr__(self) -> str:
+        return f"<Routes: {len(self) - len(self.problems):,} found, {len(self.problems):,} failed>"

@@ -1,0 +1,1 @@
+"""From OSM data or a NetworkX graph to a prepared map."""

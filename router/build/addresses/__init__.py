@@ -1,0 +1,1 @@
+"""Building the address index from OSM objects."""

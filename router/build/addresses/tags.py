@@ -1,0 +1,76 @@
+"""What OSM's tags say about names and kinds of place."""
+
+import re
+from functools import lru_cache
+
+from router.geocode.tables import Rank
+from router.graph.extract import Tags
+
+_NAME_KEY = re.compile(r"(?:(?:alt|short|official|loc|int)_)?name(?::[a-z]{2,3}(?:[-_]\w+)?)?|brand")
+_NAME_SEPARATOR = re.compile(r";| / ")
+
+SETTLEMENTS = {"city", "town", "village", "hamlet", "borough", "suburb", "quarter", "neighbourhood"}
+NOT_STREETS = {"bus_stop", "platform", "elevator", "services", "rest_area", "proposed", "corridor"}
+KIND_KEYS = ("amenity", "tourism", "shop", "leisure", "historic", "office", "place", "aeroway", "building")
+SIGHTS = {
+    "aerodrome", "attraction", "castle", "department_store", "hospital", "mall", "museum", "park",
+    "place_of_worship", "square", "stadium", "theatre", "townhall", "university", "zoo",
+}  # fmt: skip
+MINOR_KINDS = {
+    "artwork", "atm", "bicycle_parking", "bicycle_rental", "car_sharing", "charging_station", "information",
+    "parking", "parking_entrance", "post_box", "shelter", "taxi", "toilets", "vending_machine",
+}  # fmt: skip
+# These carry a name for miles, so they are no place to go to.
+LINE_KEYS = ("railway", "waterway", "power", "route", "boundary")
+
+
+@lru_cache(maxsize=4096)
+def _is_name_key(key: str) -> bool:
+    return bool(_NAME_KEY.fullmatch(key))
+
+
+def names_in(tags: Tags) -> list[str]:
+    """Return every name that the object goes by. A bilingual name counts whole and in its halves."""
+    names = [value for key, value in tags.items() if _is_name_key(key)]
+    return names + [
+        part for name in names if ";" in name or " / " in name for part in _NAME_SEPARATOR.split(name)
+    ]
+
+
+def is_street(tags: Tags) -> bool:
+    return "highway" in tags and "name" in tags and tags["highway"] not in NOT_STREETS
+
+
+def street_of(tags: Tags) -> str:
+    """Return what a house is numbered along: a street, a hamlet, or a Japanese neighbourhood."""
+    return (
+        tags.get("addr:street")
+        or tags.get("addr:place")
+        or tags.get("addr:quarter", "") + tags.get("addr:neighbourhood", "")
+        or tags.get("addr:hamlet", "")
+    )
+
+
+def kind_of(tags: Tags, is_node: bool) -> tuple[str, Rank] | None:
+    """Return the kind and rank of a named object, or None if it is no place."""
+    if tags.get("place") in SETTLEMENTS:
+        return tags["place"], Rank.SETTLEMENT
+    if tags.get("amenity") in ("bus_station", "ferry_terminal"):
+        return tags["amenity"], Rank.SIGHT
+    if (
+        tags.get("railway") in ("station", "halt")
+        or tags.get("public_transport") == "station"
+        or tags.get("building") == "train_station"
+    ):
+        return "station", Rank.STATION
+    if "public_transport" in tags or tags.get("highway") == "bus_stop" or tags.get("railway") == "platform":
+        return "stop", Rank.MINOR
+    if "railway" in tags and is_node:
+        return "stop" if tags["railway"] == "tram_stop" else "station", Rank.MINOR
+    for key in KIND_KEYS:
+        if key in tags:
+            kind = key if tags[key] == "yes" else tags[key]
+            return kind, Rank.SIGHT if kind in SIGHTS else Rank.MINOR if kind in MINOR_KINDS else Rank.VENUE
+    if not is_node and any(key in tags for key in LINE_KEYS):
+        return None
+    return "", Rank.MINOR if "highway" in tags or "entrance" in tags or "barrier" in tags else Rank.VENUE

@@ -1,0 +1,116 @@
+"""Cutting ways into edges at their junctions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, Numbering, Strings, offsets, ranges, records
+from router.core.errors import MapFileError
+from router.core.geometry import E7, great_circle_m, hilbert_order
+from router.core.text import name_key
+from router.graph import streets as flags
+from router.graph.extract import MISSING, Tags, Ways
+from router.graph.streets import EDGE, POINT, WAY, Streets
+from router.profiles.travel import is_ferry
+from router.search.graph import UNREACHABLE
+
+
+class Cut(NamedTuple):
+    streets: Streets
+    way_order: Array  # the edges, way by way and in their order along each
+
+
+def cut_ways(ways: Ways, also_at: Array) -> Cut | None:
+    """Cut where ways meet or end, at the nodes `also_at`, and where the file lacks a node.
+
+    Returns None if no two nodes are left to join.
+    """
+    way_of = np.repeat(np.arange(len(ways)), np.diff(ways.first))
+    is_repeat = np.append(False, (np.diff(way_of) == 0) & (np.diff(ways.node_ids) == 0))[: len(way_of)]
+    way_of, node_ids, points_e7 = way_of[~is_repeat], ways.node_ids[~is_repeat], ways.points_e7[~is_repeat]
+    present = points_e7[:, 0] != MISSING
+    # goes_on[i]: a segment joins entries i and i + 1. A missing node ends one run and starts another.
+    goes_on = np.append((np.diff(way_of) == 0) & present[:-1] & present[1:], False)
+    if not goes_on.any():
+        return None
+    continues = np.append(False, goes_on[:-1])
+    _, node_of, uses = np.unique(node_ids, return_inverse=True, return_counts=True)
+    is_junction = (uses[node_of] > 1) | ~goes_on | ~continues | np.isin(node_ids, also_at)
+    starts, ends = np.flatnonzero(is_junction & goes_on), np.flatnonzero(is_junction & continues)
+    return assemble(ways, way_of[starts], starts, ends, node_ids, points_e7)
+
+
+def assemble(
+    ways: Ways, way_of_edge: Array, starts: Array, ends: Array, node_ids: Array, points_e7: Array
+) -> Cut:
+    """Make streets of the edges that run from each entry in `starts` to the one in `ends`."""
+    order = hilbert_order(*(points_e7[(starts + ends) // 2] / E7).T)
+    starts, ends, way_of_edge = starts[order], ends[order], way_of_edge[order]
+    counts = ends - starts + 1
+    entries, first = ranges(starts, counts), offsets(counts)
+    lat_e7, lon_e7 = points_e7[entries].T
+    along_cm = _along_cm(lat_e7 / E7, lon_e7 / E7, first)
+    length_cm = along_cm[first[1:] - 1]
+    if length_cm.max() >= UNREACHABLE:
+        way_id = ways.ids[way_of_edge[length_cm.argmax()]]
+        raise MapFileError(f"Way {way_id} runs over 10,000 km without a junction. Check its nodes.")
+
+    # Junctions are numbered as the edges first meet them, which keeps neighbours close in memory too.
+    end_nodes = np.column_stack((node_ids[starts], node_ids[ends])).ravel()
+    _, first_met, node_of_end = np.unique(end_nodes, return_index=True, return_inverse=True)
+    junctions = np.argsort(np.argsort(first_met))[node_of_end].reshape(-1, 2)
+
+    way_table, texts = _describe(ways)
+    name_keys = np.array([name_key(text) for text in texts], np.uint32)
+    way_flags = np.array([_flags(tags) for tags in ways.tags], np.uint32)
+    edges = records(
+        EDGE,
+        len(order),
+        first_point=first[:-1],
+        last_point=first[1:] - 1,
+        start=junctions[:, 0],
+        end=junctions[:, 1],
+        way=way_of_edge,
+        length_cm=length_cm,
+        name_key=name_keys[way_table["name"][way_of_edge]],
+        flags=way_flags[way_of_edge],
+    )
+    points = records(POINT, len(entries), lat_e7=lat_e7, lon_e7=lon_e7, along_cm=along_cm)
+    return Cut(Streets(edges, points, node_ids[entries], way_table, Strings.of(texts)), np.argsort(order))
+
+
+def _along_cm(lat: Array, lon: Array, first: Array) -> Array:
+    """Return each point's distance from the start of its edge. No edge is shorter than 1 cm."""
+    step_m = np.append(0, great_circle_m(lat[:-1], lon[:-1], lat[1:], lon[1:]))
+    step_m[first[:-1]] = 0
+    total_m = np.cumsum(step_m)
+    along_cm: Array = np.rint(100 * (total_m - np.repeat(total_m[first[:-1]], np.diff(first)))).astype(
+        np.int64
+    )
+    along_cm[first[1:] - 1] = np.maximum(along_cm[first[1:] - 1], 1)
+    return along_cm
+
+
+def _describe(ways: Ways) -> tuple[Array, Numbering]:
+    texts = Numbering()
+    columns = {
+        field: [texts[tags.get(key, default)] for tags in ways.tags]
+        for field, key, default in (
+            ("road_class", "highway", "ferry"),
+            ("name", "name", ""),
+            ("ref", "ref", ""),
+            ("signposted", "destination", ""),
+        )
+    }
+    return records(WAY, len(ways), id=ways.ids, **columns), texts
+
+
+def _flags(tags: Tags) -> int:
+    return (
+        flags.FERRY * is_ferry(tags)
+        | flags.MOTORWAY * (tags.get("highway") in ("motorway", "motorway_link"))
+        | flags.TUNNEL * (tags.get("tunnel", "no") not in ("no", "building_passage"))
+        | flags.BRIDGE * (tags.get("bridge", "no") != "no")
+        | flags.TOLL * (tags.get("toll:motorcar", tags.get("toll", "no")) != "no")
+        | flags.ROUNDABOUT * (tags.get("junction") in ("roundabout", "circular"))
+    )

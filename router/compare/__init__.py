@@ -1,0 +1,1 @@
+"""What each algorithm explores on one trip."""

@@ -1,0 +1,71 @@
+"""A map of what each algorithm explored on its way to the same route."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import folium
+import numpy as np
+
+from router.core.arrays import Array
+from router.graph.streets import Streets
+from router.render.backdrop import backdrop, weights
+from router.render.drawable import Explored, Route, route_title
+from router.render.lines import degrees, pack_edges, pixels, within_budget
+from router.render.page import PAGE_ASSETS, add_call, blank_map
+from router.route.page import route_data
+
+BUDGET_BYTES = 2_400_000
+EXPLORED_BYTES = 1_400_000  # at most; the streets behind get what is left
+SHOWN_FIRST = ("dijkstra", "alt")
+
+
+def compare_map(
+    route: Route, streets: Streets, explored: Sequence[Explored], landmarks: Array, cost_heading: str = "Cost"
+) -> folium.Map:
+    """Return a self-contained map with a layer for each search; `landmarks` holds (lat, lon) rows."""
+    middle_lon = float(route.coordinates[0, 1])
+    landmarks = np.reshape(landmarks, (-1, 2))
+    shown = {search.algorithm for search in explored}.intersection(SHOWN_FIRST)
+    sides = (edges for search in explored for edges in (search.forward_edges, search.backward_edges))
+    reached = [streets.coordinates(streets.edges["first_point"][edges]) for edges in sides if len(edges)]
+    lines = _explored_lines(streets, explored, middle_lon)
+    left_bytes = BUDGET_BYTES - len(lines["lines"])
+    data = {
+        "route": route_data(route),
+        "streets": backdrop(streets, route.coordinates, np.vstack((landmarks, *reached)), left_bytes),
+        "explored": lines,
+        "searches": [_row(search, search.algorithm in shown or not shown) for search in explored],
+        "costHeading": cost_heading,
+        "landmarks": degrees(pixels(landmarks, middle_lon)).round(6).tolist(),
+    }
+    page = blank_map(f"Searches compared: {route_title(route)}")
+    add_call(page, "showComparison", data, (*PAGE_ASSETS, "compare.css", "compare.js"))
+    return page
+
+
+def _row(search: Explored, shown: bool) -> dict[str, Any]:
+    return {
+        "algorithm": search.algorithm,
+        "cost": f"{search.cost:,}",
+        "settled": int(search.settled),
+        "time": f"{search.time_ms:,.2f} ms",
+        "twoSided": len(search.backward_edges) > 0,
+        "shown": shown,
+    }
+
+
+def _explored_lines(streets: Streets, explored: Sequence[Explored], middle_lon: float) -> dict[str, Any]:
+    """Pack each edge once. Bit 2i of its tag says that search i settled it forward; bit 2i + 1, backward."""
+    tags = np.zeros(len(streets.edges), np.int64)
+    smallest_search = np.full(len(streets.edges), np.inf)
+    for index, search in enumerate(explored):
+        for side, settled in enumerate((search.forward_edges, search.backward_edges)):
+            edges = np.asarray(settled, np.int64)
+            tags[edges] |= 1 << (2 * index + side)
+            smallest_search[edges] = np.minimum(smallest_search[edges], search.settled)
+    edges = np.flatnonzero(tags)
+    # A large search keeps its shape without its minor streets; a small one needs them all.
+    ranked = edges[np.argsort(smallest_search[edges] / weights(streets, edges), kind="stable")]
+    return within_budget(
+        ranked, EXPLORED_BYTES, lambda kept: {"lines": pack_edges(streets, kept, tags[kept], middle_lon)}
+    )

@@ -1,0 +1,60 @@
+"""What each algorithm explored on one trip."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from router.core.arrays import Array
+from router.core.files import PathLike
+from router.graph.streets import Streets
+from router.render.saving import html_of, save_as
+from router.route.result import Route
+
+if TYPE_CHECKING:
+    import folium
+
+COST_UNITS = {"time": "ms", "distance": "cm"}
+
+
+@dataclass(frozen=True, eq=False)
+class Exploration:
+    algorithm: str
+    cost: int
+    settled: int
+    time_ms: float  # the best of a few runs, with snapping
+    forward_edges: Array = field(repr=False)
+    backward_edges: Array = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    route: Route
+    rows: list[Exploration]
+    landmarks: Array = field(repr=False)  # (lat, lon) rows
+    _streets: Streets = field(repr=False)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.route.notes
+
+    @property
+    def cost_heading(self) -> str:
+        """The title of a column of costs, with their unit. A user's own weights have none that we know."""
+        network = self.route._network
+        unit = COST_UNITS.get(network.facts["metric"]) if network.user_graph is None else None
+        return f"Cost ({unit})" if unit else "Cost"
+
+    def as_dict(self) -> dict[str, Any]:
+        names = ("algorithm", "cost", "settled", "time_ms")
+        rows = [{name: getattr(row, name) for name in names} for row in self.rows]
+        return {"rows": rows, "landmarks": self.landmarks.tolist(), "notes": self.notes}
+
+    def map(self) -> "folium.Map":
+        from router.compare.page import compare_map
+
+        return compare_map(self.route, self._streets, self.rows, self.landmarks, self.cost_heading)
+
+    def save(self, path: PathLike) -> None:
+        save_as(path, {".html": lambda: html_of(self.map())})
+
+    def _repr_html_(self) -> str:
+        return str(self.map()._repr_html_())

@@ -1,0 +1,1 @@
+"""Placing stops on a prepared map and searching between them, from any thread."""

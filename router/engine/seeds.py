@@ -1,0 +1,256 @@
+"""From stops on streets to the seeds that a search starts and ends with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, Record
+from router.core.kernel import allocating_kernel, helper, inlined, kernel, signed
+from router.engine.snapping import ALONG, EITHER, are_pulled_together
+from router.graph.turns import TurnGraph
+from router.search.graph import (
+    BACKWARD,
+    FORWARD,
+    MEASURED_SEED,
+    NONE,
+    SEED,
+    UNREACHABLE,
+    arc_range,
+    vertex_of,
+)
+
+# The part of a leg between a stop and a seed. The stop lies `offset_cm` along the directed `edge`.
+STUB = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4"), ("edge", "<i4"), ("offset_cm", "<i4")])
+# A leg runs along edge_count directed edges, from start_cm on the first to end_cm on the last. Its duration
+# and length include the parts off the road. `turns_round` is 1 if it begins with a U-turn at its stop.
+LEG = np.dtype(
+    [
+        (name, "<i8")
+        for name in (
+            "cost",
+            "duration_ms",
+            "length_cm",
+            "settled",
+            "off_road_cm",
+            "off_road_ms",
+            "turns_round",
+            "first_edge",
+            "edge_count",
+            "start_cm",
+            "end_cm",
+        )
+    ]
+)
+
+
+class Seeds(NamedTuple):
+    seeds: Array
+    stubs: Array  # one for each seed
+
+
+def new_seeds(capacity: int) -> Seeds:
+    return Seeds(np.empty(capacity, SEED), np.empty(capacity, STUB))
+
+
+@inlined
+def _share(whole: int, offset_cm: int, length_cm: int) -> int:
+    return whole * offset_cm // length_cm
+
+
+@inlined
+def _position_count(turns: TurnGraph, stop: Record) -> int:
+    return 2 if stop.junction == NONE else signed(turns.junctions[stop.junction].exit_count)
+
+
+@inlined
+def _position(edges: Array, turns: TurnGraph, stop: Record, side: int, index: int) -> tuple[int, int]:
+    """Return a directed edge by which a trip may leave (or reach) the stop, and the stop's offset on it."""
+    if stop.junction == NONE:
+        return 2 * stop.edge + index, edges[stop.edge].length_cm - stop.along_cm if index else stop.along_cm
+    leaving = turns.exits[turns.junctions[stop.junction].first_exit + index] + 0
+    return (leaving, 0) if side == FORWARD else (leaving ^ 1, edges[leaving >> 1].length_cm + 0)
+
+
+@inlined
+def _may_pass(stop: Record, edge: int) -> bool:
+    """Tell whether the stop may be passed on this directed edge."""
+    return bool(stop.direction == EITHER or stop.direction == ALONG + (edge & 1))
+
+
+@inlined
+def _leaving_vertex(stop: Record, passage: Record) -> int:
+    """Return the vertex that a trip from the stop is on: the plain one, unless it came on a copy."""
+    return signed(passage.first_vertex) + max(stop.copy - 1, 0)
+
+
+@inlined
+def _may_arrive(stop: Record, passage: Record, vertex: int) -> bool:
+    return bool(stop.copy == 0 or vertex == signed(passage.first_vertex) + stop.copy - 1)
+
+
+@inlined
+def _add(
+    out: Seeds,
+    count: int,
+    vertex: int,
+    cost: int,
+    duration_ms: int,
+    length_cm: int,
+    edge: int,
+    offset_cm: int,
+) -> int:
+    if cost >= UNREACHABLE or count == len(out.seeds):
+        return count
+    seed, stub = out.seeds[count], out.stubs[count]
+    seed.vertex, seed.cost = vertex, cost
+    stub.duration_ms, stub.length_cm, stub.edge, stub.offset_cm = duration_ms, length_cm, edge, offset_cm
+    return count + 1
+
+
+@helper
+def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> int:
+    """Write the seeds of a trip that starts at the stop, and return their number.
+
+    From mid-street, seed the vertices after the edge with the rest of it. No seed is then negative, and
+    going round the block to a point just behind needs no special case.
+    """
+    count, least_entry_cost = 0, UNREACHABLE
+    for index in range(_position_count(turns, stop)):
+        edge, offset_cm = _position(edges, turns, stop, FORWARD, index)
+        passage, length_cm = turns.directed_edges[edge], edges[edge >> 1].length_cm
+        if passage.vertex_count == 0 or not _may_pass(stop, edge):
+            continue
+        if stop.junction != NONE:
+            count = _add(out, count, passage.first_vertex, passage.entry_cost, 0, 0, edge, 0)
+            least_entry_cost = min(least_entry_cost, passage.entry_cost)
+            continue
+        for arc in arc_range(turns.graph, 2 * _leaving_vertex(stop, passage) + FORWARD):
+            cost = turns.graph.arcs[arc].cost - _share(passage.cost, offset_cm, length_cm)
+            duration_ms = turns.measures[arc].duration_ms - _share(passage.duration_ms, offset_cm, length_cm)
+            if turns.graph.arcs[arc].cost < UNREACHABLE:
+                vertex = vertex_of(turns.graph.arcs[arc].to)
+                count = _add(
+                    out, count, vertex, max(cost, 0), duration_ms, length_cm - offset_cm, edge, offset_cm
+                )
+    if stop.junction != NONE:  # one who starts among private roads is already inside
+        for seed in out.seeds[:count]:
+            seed.cost -= least_entry_cost
+    return count
+
+
+@helper
+def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> int:
+    """Write the seeds of a trip that ends at the stop: every vertex of its edges, with the part before it."""
+    count = 0
+    for index in range(_position_count(turns, stop)):
+        edge, offset_cm = _position(edges, turns, stop, BACKWARD, index)
+        passage, length_cm = turns.directed_edges[edge], edges[edge >> 1].length_cm
+        cost, duration_ms = (
+            _share(passage.cost, offset_cm, length_cm),
+            _share(passage.duration_ms, offset_cm, length_cm),
+        )
+        for vertex in range(passage.first_vertex, passage.first_vertex + passage.vertex_count):
+            if _may_pass(stop, edge) and _may_arrive(stop, passage, vertex):
+                count = _add(out, count, vertex, cost, duration_ms, offset_cm, edge, offset_cm)
+    return count
+
+
+@inlined
+def _coincide(a: Record, b: Record) -> bool:
+    return bool(
+        a.junction == b.junction and (a.junction != NONE or (a.edge == b.edge and a.along_cm == b.along_cm))
+    )
+
+
+@inlined
+def share_door(a: Record, b: Record) -> bool:
+    return bool(a.lat == b.lat and a.lon == b.lon)
+
+
+@inlined
+def may_be_joined(edges: Array, turns: TurnGraph, source: Record, target: Record) -> bool:
+    """Rule out, with no search, stops that are off the map or on different islands, and a false 0 m leg."""
+    if source.edge == NONE or target.edge == NONE:
+        return False
+    if source.stand_in != target.stand_in and share_door(source, target):
+        return False
+    if _coincide(source, target):
+        return not are_pulled_together(source, target)
+    return bool(
+        turns.junctions[edges[source.edge].start].island == turns.junctions[edges[target.edge].start].island
+    )
+
+
+@helper
+def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, leg: Record) -> int:
+    """Fill in the best leg that stays on the source's edge, which no search sees, and return that edge.
+
+    Where there is none, the leg's cost is UNREACHABLE.
+    """
+    leg.cost, leg.duration_ms, leg.length_cm, found = UNREACHABLE, 0, 0, NONE
+    if _coincide(source, target) and source.direction == EITHER and target.copy == 0:
+        leg.cost, leg.start_cm, leg.end_cm = 0, source.along_cm, source.along_cm
+        return int(2 * source.edge)
+    for index in range(_position_count(turns, target) if source.junction == NONE else 0):
+        edge, end_cm = _position(edges, turns, target, BACKWARD, index)
+        if edge >> 1 != source.edge or not (_may_pass(source, edge) and _may_pass(target, edge)):
+            continue
+        passage, length_cm = turns.directed_edges[edge], edges[edge >> 1].length_cm
+        if not _may_arrive(target, passage, _leaving_vertex(source, passage)):
+            continue
+        start_cm = length_cm - source.along_cm if edge & 1 else source.along_cm
+        cost = _share(passage.cost, end_cm, length_cm) - _share(passage.cost, start_cm, length_cm)
+        if passage.vertex_count > 0 and start_cm <= end_cm and cost < leg.cost:
+            leg.cost, leg.start_cm, leg.end_cm, leg.length_cm, found = (
+                cost,
+                start_cm,
+                end_cm,
+                end_cm - start_cm,
+                edge,
+            )
+            leg.duration_ms = _share(passage.duration_ms, end_cm, length_cm) - _share(
+                passage.duration_ms, start_cm, length_cm
+            )
+    return found
+
+
+@allocating_kernel
+def seeds_of_stops(
+    edges: Array, turns: TurnGraph, stops: Array, side: int, scratch: Seeds
+) -> tuple[Array, Array]:
+    """Return where each stop's seeds begin, and all the seeds, measured from the doors.
+
+    A stop that is not placed has none.
+    """
+    first, seeds = np.zeros(len(stops) + 1, np.int64), np.empty(0, MEASURED_SEED)
+    for is_writing in (False, True):  # the first round only counts
+        for index, stop in enumerate(stops):
+            count = 0
+            if stop.edge != NONE and side == FORWARD:
+                count = source_seeds(edges, turns, stop, scratch)
+            elif stop.edge != NONE:
+                count = target_seeds(edges, turns, stop, scratch)
+            first[index + 1] = first[index] + count
+            for offset in range(count * is_writing):
+                seed, stub, out = scratch.seeds[offset], scratch.stubs[offset], seeds[first[index] + offset]
+                out.vertex, out.cost = seed.vertex, seed.cost
+                out.duration_ms = min(stub.duration_ms + stop.off_road_ms, UNREACHABLE)
+                out.length_cm = min(stub.length_cm + stop.off_road_cm, UNREACHABLE)
+        if not is_writing:
+            seeds = np.empty(first[-1], MEASURED_SEED)
+    return first, seeds
+
+
+@kernel
+def mark_neighbours(
+    edges: Array, sources: Array, targets: Array, durations_s: Array, stride: tuple[int, int]
+) -> None:
+    """Put NaN in the cell of each pair that `direct_leg` or `may_be_joined` might have a say about."""
+    for row, source in enumerate(sources):
+        if source.edge == NONE:
+            continue
+        edge, start, end = source.edge, edges[source.edge].start, edges[source.edge].end
+        for column, target in enumerate(targets):
+            is_near = (target.edge == edge) | (target.junction == start) | (target.junction == end)
+            if is_near | ((target.lat == source.lat) & (target.lon == source.lon)):
+                durations_s[row * stride[0] + column * stride[1]] = np.nan

@@ -1,0 +1,51 @@
+"""Whether a trip might do better on streets beyond the map's edge."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from router.core.arrays import Array
+from router.core.geometry import cartesian_m
+from router.engine.engine import DEFAULT_MAX_SNAP_M, Engine
+from router.engine.exits import edges_and_shares, exit_points
+from router.engine.street_times import StreetTimes
+from router.graph.network import Network
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE
+
+LEAST_TIMED_CM = 2000  # on a shorter edge, rounding distorts the speed
+
+
+def may_gain_outside(engine: Engine, stops: Array) -> bool:
+    """Tell whether any trip between these STOPs would be better by leaving the map and coming back.
+
+    Outside, it is taken to run in a straight line on a road as good as the map's best.
+    """
+    network, streets = engine.network, engine.network.streets
+    with engine.tools.borrowed() as tools:
+        engine.snap(stops, DEFAULT_MAX_SNAP_M, tools)
+    stops, exits = stops[stops["edge"] != NONE], exit_points(network)
+    if len(stops) < 2 or not len(exits):
+        return False
+    at_exits = edges_and_shares(streets, exits)
+    at_stops = stops["edge"], stops["along_cm"] / streets.edges["length_cm"][stops["edge"]]
+    positions = cartesian_m(*streets.coordinates(exits).T)
+    across = cdist(positions, positions) * _least_cost_per_m(network)
+    across[across == 0] = np.inf  # turning round at an exit gains nothing
+
+    each = np.split(stops, len(stops))
+    onward = np.array([StreetTimes(engine, stop, BACKWARD).costs_at(*at_exits) for stop in each])
+    for stop in each:
+        times = StreetTimes(engine, stop, FORWARD)
+        coming_back = (times.costs_at(*at_exits)[:, None] + across).min(axis=0)
+        if ((coming_back + onward).min(axis=1) < times.costs_at(*at_stops)).any():
+            return True
+    return False
+
+
+def _least_cost_per_m(network: Network) -> float:
+    directed_edges, lengths_cm = network.turns.directed_edges, network.streets.edges["length_cm"].repeat(2)
+    counts = (
+        (directed_edges["vertex_count"] > 0)
+        & (directed_edges["cost"] < UNREACHABLE)
+        & (lengths_cm >= LEAST_TIMED_CM)
+    )
+    return float((100.0 * directed_edges["cost"] / lengths_cm)[counts].min()) if counts.any() else 0

@@ -1,0 +1,199 @@
+"""Placing stops on streets."""
+
+import math
+
+import numpy as np
+
+from router.core.arrays import Array, Record
+from router.core.geometry import E7, METRES_PER_E7
+from router.core.kernel import helper, inlined, kernel, signed
+from router.graph.street_index import StreetIndex
+from router.graph.streets import CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
+from router.search import heap
+from router.search.graph import NONE, UNREACHABLE
+
+# The first five fields ask, and `snap` fills in the rest. `edge` is NONE where no street is in reach.
+STOP = np.dtype(
+    [
+        ("lat", "<f8"),
+        ("lon", "<f8"),
+        ("name_key", "<u4"),
+        ("is_address", "<u4"),
+        ("stand_in", "<u4"),  # where only a house's street is known, a key of the house; else 0
+        ("edge", "<i4"),
+        ("junction", "<i4"),  # NONE in mid-street
+        ("along_cm", "<i4"),
+        ("passed_over", "<i4"),  # 1 if a nearer street was, for being cut off
+        ("direction", "<i4"),  # in which a vehicle must pass it; a stop that has one has no `junction`
+        ("copy", "<i4"),  # if above 0, it must pass on this vertex of its directed edge, counting from 1
+        ("off_road_cm", "<i4"),  # the part of the way between door and street that a trip counts
+        ("off_road_ms", "<i8"),
+        ("road_lat", "<f8"),
+        ("road_lon", "<f8"),
+        ("snap_m", "<f8"),
+    ]
+)
+EITHER, ALONG, AGAINST = range(3)  # a stop's direction, seen from its edge's own
+
+AT_JUNCTION_CM = 50
+WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the main network
+OWN_STREET_EXTRA_M = 100  # and to reach the street that an address names
+NEXT_DOOR_M = 50
+FULL_CIRCLE_E7 = 360 * E7
+
+
+def new_queue(index: StreetIndex) -> Array:
+    return np.empty(len(index.boxes) + heap.SPARE, np.int64)
+
+
+@inlined
+def _east_of(lon_e7: float, origin_e7: float) -> float:
+    """Return how far east of the origin a longitude lies, the short way round."""
+    east = lon_e7 - origin_e7
+    return east - math.copysign(FULL_CIRCLE_E7, east) if abs(east) > FULL_CIRCLE_E7 / 2 else east
+
+
+@inlined
+def _box_distance_m(box: Record, lat_e7: float, lon_e7: float, narrowing: float) -> float:
+    north = max(box.south - lat_e7, lat_e7 - box.north, 0.0)
+    east = max(abs(_east_of((box.west + box.east) / 2, lon_e7)) - (box.east - box.west) / 2, 0.0) * narrowing
+    return METRES_PER_E7 * math.sqrt(north * north + east * east)
+
+
+@inlined
+def _project(index: StreetIndex, edge: int, stop: Record, narrowing: float, within_m: float) -> float:
+    """Move the stop onto this edge if that is nearer than `within_m`; return the lesser distance."""
+    lat_e7, lon_e7 = stop.lat * E7, stop.lon * E7
+    least_square = (within_m / METRES_PER_E7) ** 2
+    for point in range(index.edges[edge].first_point, index.edges[edge].last_point):
+        a, b = index.points[point], index.points[point + 1]
+        east_e7 = _east_of(float(b.lon_e7), float(a.lon_e7))
+        x, y = _east_of(float(a.lon_e7), lon_e7) * narrowing, a.lat_e7 - lat_e7
+        dx, dy = east_e7 * narrowing, float(b.lat_e7 - a.lat_e7)
+        share = min(max(-(x * dx + y * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
+        square = (x + share * dx) ** 2 + (y + share * dy) ** 2
+        if square < least_square:
+            least_square = square
+            stop.edge, stop.along_cm = edge, a.along_cm + int(share * (b.along_cm - a.along_cm) + 0.5)
+            stop.road_lat, stop.road_lon = (
+                (a.lat_e7 + share * dy) / E7,
+                _east_of(a.lon_e7 + share * east_e7, 0.0) / E7,
+            )
+            stop.snap_m = within_m = METRES_PER_E7 * math.sqrt(square)
+    return within_m
+
+
+@inlined
+def _begin_walk(index: StreetIndex, queue: Array) -> int:
+    return heap.push(queue, 0, heap.entry(0, len(index.boxes) - 1))
+
+
+@inlined
+def _next_edge(
+    index: StreetIndex, queue: Array, size: int, stop: Record, narrowing: float, within_m: float
+) -> tuple[int, int]:
+    """Return the edge whose box is next nearest (NONE if none is within reach), and the queue's size."""
+    lat_e7, lon_e7 = stop.lat * E7, stop.lon * E7
+    while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:  # keys are whole decimetres
+        box = index.boxes[heap.item_of(queue[0])]
+        size = heap.pop(queue, size)
+        if box.children == 0:
+            return signed(box.first_child), size
+        for child in range(box.first_child, box.first_child + box.children):
+            distance_m = _box_distance_m(index.boxes[child], lat_e7, lon_e7, narrowing)
+            if distance_m < within_m:
+                size = heap.push(queue, size, heap.entry(int(10 * distance_m), child))
+    return NONE, size
+
+
+@helper
+def _move_to_nearest(
+    index: StreetIndex, queue: Array, stop: Record, within_m: float, needed: int, name_key: int
+) -> None:
+    """Move the stop to the nearest edge with the needed flags and name (0: any), if one is within reach."""
+    unwanted = CLOSED | FERRY | (MOTORWAY | TUNNEL if stop.is_address else 0)
+    narrowing, size = math.cos(math.radians(stop.lat)), _begin_walk(index, queue)
+    while True:
+        number, size = _next_edge(index, queue, size, stop, narrowing, within_m)
+        if number == NONE:
+            return
+        edge = index.edges[number]
+        if edge.flags & (needed | unwanted) == needed and (name_key == 0 or name_key == edge.name_key):
+            within_m = _project(index, number, stop, narrowing, within_m)
+
+
+@inlined
+def are_pulled_together(a: Record, b: Record) -> bool:
+    """Tell whether two stops that share a point on the road do so only because one left its own street."""
+    east = _east_of(a.lon * E7, b.lon * E7) * math.cos(math.radians(a.lat))
+    apart_m = METRES_PER_E7 * math.sqrt(east * east + ((a.lat - b.lat) * E7) ** 2)
+    return bool(a.passed_over or b.passed_over) and apart_m > NEXT_DOOR_M
+
+
+@inlined
+def _move_to_junction(index: StreetIndex, stop: Record) -> None:
+    """Put a stop that is all but at an end of its edge on the junction there."""
+    edge = index.edges[stop.edge]
+    if min(stop.along_cm, edge.length_cm - stop.along_cm) <= AT_JUNCTION_CM:
+        at_start = 2 * stop.along_cm <= edge.length_cm
+        point = index.points[edge.first_point if at_start else edge.last_point]
+        stop.junction, stop.along_cm = edge.start if at_start else edge.end, point.along_cm
+        stop.road_lat, stop.road_lon = point.lat_e7 / E7, point.lon_e7 / E7
+
+
+@kernel
+def snap(
+    index: StreetIndex, queue: Array, stops: Array, max_snap_m: float, free_m: float, ms_per_m: float
+) -> float:
+    """Place each stop, and return the longest way from one to its street.
+
+    That way counts beyond its first `free_m`, at this pace.
+    """
+    furthest_m = 0.0
+    for stop in stops:
+        stop.edge, stop.junction, stop.passed_over = NONE, NONE, 0
+        _move_to_nearest(index, queue, stop, max_snap_m, 0, 0)
+        if stop.edge == NONE:
+            continue
+        if not index.edges[stop.edge].flags & WELL_CONNECTED:
+            reach_m = min(stop.snap_m + WELL_CONNECTED_EXTRA_M, max_snap_m)
+            _move_to_nearest(index, queue, stop, reach_m, WELL_CONNECTED, 0)
+            stop.passed_over = index.edges[stop.edge].flags & WELL_CONNECTED != 0
+        edge = index.edges[stop.edge]
+        if stop.name_key != 0 and stop.name_key != edge.name_key:
+            reach_m = min(stop.snap_m + OWN_STREET_EXTRA_M, max_snap_m)
+            _move_to_nearest(index, queue, stop, reach_m, edge.flags & WELL_CONNECTED, signed(stop.name_key))
+        _move_to_junction(index, stop)
+        stop.off_road_cm = int(min(100 * max(stop.snap_m - free_m, 0.0) + 0.5, UNREACHABLE))
+        stop.off_road_ms = int(stop.off_road_cm * ms_per_m / 100 + 0.5)
+        furthest_m = max(furthest_m, stop.snap_m)
+    return furthest_m
+
+
+@kernel
+def nearest_edges(index: StreetIndex, queue: Array, stops: Array, within_m: float) -> int:
+    """Place copies of one stop on each of its nearest edges, nearest first, and return how many.
+
+    The last of `stops` is scratch.
+    """
+    trial, count, most = stops[len(stops) - 1], 0, len(stops) - 1
+    narrowing, size = math.cos(math.radians(trial.lat)), _begin_walk(index, queue)
+    while True:
+        edge, size = _next_edge(index, queue, size, trial, narrowing, within_m)
+        if edge == NONE:
+            return count
+        if index.edges[edge].flags & (CLOSED | FERRY):
+            continue
+        trial.edge, trial.junction = NONE, NONE
+        _project(index, edge, trial, narrowing, within_m)
+        if trial.edge == NONE:
+            continue
+        _move_to_junction(index, trial)
+        count = min(count + 1, most)
+        place = count - 1
+        while place > 0 and stops[place - 1].snap_m > trial.snap_m:
+            stops[place] = stops[place - 1]
+            place -= 1
+        stops[place] = trial
+        if count == most:
+            within_m = stops[most - 1].snap_m

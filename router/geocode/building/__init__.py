@@ -1,1 +1,0 @@
-"""Making the index from an extract. Opening a prepared map imports none of this."""

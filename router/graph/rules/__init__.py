@@ -1,1 +1,0 @@
-"""How OSM tags are read: who may go where, and how long it takes."""

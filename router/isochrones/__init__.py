@@ -1,0 +1,1 @@
+"""The areas within some travel times of a place."""

@@ -1,0 +1,73 @@
+"""The areas within some travel times of a place."""
+
+import math
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from router.core.errors import InputError
+from router.engine.engine import Engine
+from router.engine.exits import edges_and_shares, exit_points
+from router.engine.failures import outside_map
+from router.engine.snapping import STOP
+from router.engine.stops import describe_stop
+from router.engine.street_times import StreetTimes
+from router.geocode.locating import Located, stop_request
+from router.isochrones.land import ReachedLand
+from router.isochrones.result import Isochrone, Isochrones
+from router.search.graph import BACKWARD, FORWARD, NONE
+
+CLEARANCE_DEG = 1e-6  # between one outline and the next, so that rounding cannot make them cross
+
+
+def find_isochrones(
+    engine: Engine, located: Located, minutes: float | Iterable[float], toward: bool, max_snap_m: float
+) -> Isochrones:
+    network, limits = engine.network, _read_minutes(minutes)
+    stops = np.array([stop_request(located)], STOP)
+    with engine.tools.borrowed() as tools:
+        engine.snap(stops, max_snap_m, tools, from_doors=True)
+    if "duration_s" in network.lacks:
+        raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
+    if stops["edge"][0] == NONE:
+        raise outside_map(network, located, max_snap_m)
+
+    times = StreetTimes(engine, stops, BACKWARD if toward else FORWARD)
+    land = ReachedLand(network, times, stops[0])
+    leaving_s = times.at(*edges_and_shares(network.streets, exit_points(network))).min(initial=math.inf)
+    if network.coverage.is_well_outside(stops["road_lat"], stops["road_lon"])[0]:
+        leaving_s = 0  # beside a road that has left the area, the side streets are missing
+    areas: list[Isochrone] = []
+    traced = None
+    for limit in limits:
+        before, traced = traced, land.within(60 * limit)
+        if areas:
+            polygon = areas[-1].polygon if traced == before else _holding(traced, areas[-1].polygon)
+        else:
+            polygon = traced
+        cut_off = bool(land.start_s + leaving_s <= 60 * limit)
+        areas.append(Isochrone(limit, polygon, cut_off))
+    return Isochrones(areas, describe_stop(network.streets, stops[0], located[2]), bool(toward), network)
+
+
+def _holding(outer: BaseGeometry, inner: BaseGeometry) -> BaseGeometry:
+    """Each area has a grid of its own, as fine as its size allows, so they do not nest unaided."""
+    # A mitre keeps one point for each corner, where any other join would double them with every area.
+    return shapely.union(outer, inner.buffer(CLEARANCE_DEG, join_style="mitre"))
+
+
+def _read_minutes(minutes: Any) -> list[float]:
+    given = (
+        list(minutes) if isinstance(minutes, Iterable) and not isinstance(minutes, str | bytes) else [minutes]
+    )
+    if not given or not all(
+        isinstance(each, Real) and not isinstance(each, bool) and 0 < float(each) < math.inf for each in given
+    ):
+        raise InputError(
+            f"minutes must be one or more numbers above 0, such as 5 and 10, not {minutes!r:.60}."
+        )
+    return [int(each) if each.is_integer() else each for each in sorted(set(map(float, given)))]

@@ -1,0 +1,104 @@
+"""The areas within some travel times of a place."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+from shapely.geometry.polygon import orient
+
+from router.core.geometry import METRES_PER_DEGREE
+from router.core.place import Stop
+from router.graph.network import Network
+from router.render import geojson
+from router.render.mapped_list import MappedList
+
+if TYPE_CHECKING:
+    import folium
+
+
+@dataclasses.dataclass(frozen=True)
+class Isochrone:
+    """All that lies within `minutes`. Its polygon, which may have several parts, has longitude as x.
+
+    It is `cut_off` if the map's edge is reached in that time: the true area is then at least this one.
+    """
+
+    minutes: float
+    polygon: BaseGeometry = dataclasses.field(repr=False)
+    cut_off: bool = False
+
+    @property
+    def area_km2(self) -> float:
+        narrowing = np.cos(np.radians(self.polygon.centroid.y))
+        return float(self.polygon.area * narrowing * (METRES_PER_DEGREE / 1000) ** 2)
+
+    @property
+    def size(self) -> str:
+        """The area in words, such as "at least 1.48 km²"."""
+        return "at least " * self.cut_off + f"{self.area_km2:,.2f} km²"
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        # RFC 7946 wants outer rings anticlockwise. One type for all suits a GIS layer.
+        parts = [orient(part) for part in shapely.get_parts(self.polygon)]
+        rings = [
+            [shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts
+        ]
+        geometry = {"type": "MultiPolygon", "coordinates": rings}
+        names = ("minutes", "area_km2", "cut_off", "size")
+        return geojson.feature(geometry, {name: getattr(self, name) for name in names})
+
+
+class Isochrones(MappedList[Isochrone]):
+    """An `Isochrone` for each time, shortest first. Each contains those before it.
+
+    Attributes:
+        origin: The stop that times are counted from or, if `toward` is set, to.
+        notes: What the reader should know: a scenario's changes, the origin's note, and areas cut off.
+    """
+
+    def __init__(self, areas: list[Isochrone], origin: Stop, toward: bool, network: Network) -> None:
+        super().__init__(areas)
+        self.origin, self.toward, self._streets = origin, toward, network.streets
+        self.profile = str(network.facts["profile"])
+        self.notes = [*network.notes, *filter(None, [origin.note])]
+        if cut := [area.minutes for area in areas if area.cut_off]:
+            self.notes.append(
+                f"The map's edge is reached within {cut[0]:g} min, so from there on areas are cut off: "
+                "each is at least the size given. Use a larger map for the whole."
+            )
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the attributes as plain data, as `--json` prints them."""
+        features = (area.__geo_interface__ for area in self)
+        return {
+            "origin": dataclasses.asdict(self.origin),
+            "toward": self.toward,
+            "profile": self.profile,
+            "notes": list(self.notes),
+            "isochrones": [feature["properties"] | {"polygon": feature["geometry"]} for feature in features],
+        }
+
+    def map(self, *, tiles: Any = None) -> "folium.Map":
+        """Return a map that needs no network."""
+        from router.isochrones.page import isochrone_map
+
+        return isochrone_map(self, self.origin, self.toward, self.profile, self.notes, self._streets, tiles)
+
+    def _features(self) -> list[dict[str, Any]]:
+        features = [area.__geo_interface__ for area in self]
+        for feature in features:
+            feature["properties"] |= {
+                "origin": self.origin.label,
+                "toward": self.toward,
+                "profile": self.profile,
+                "notes": list(self.notes),
+            }
+        return features
+
+    def __repr__(self) -> str:
+        times = ", ".join(f"{area.minutes:g}" for area in self)
+        cut = ", cut off" * self[-1].cut_off
+        return f"<Isochrones {'to' if self.toward else 'from'} {self.origin.label}: {times} min{cut}>"

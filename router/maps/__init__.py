@@ -1,0 +1,1 @@
+"""A prepared map: opening, caching and downloading it."""

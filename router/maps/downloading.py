@@ -1,0 +1,168 @@
+"""Maps that are downloaded once, then opened from the cache."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+import xxhash
+from shapely.geometry.base import BaseGeometry
+
+from router.core.area import as_area, outlines, size_km2, widened
+from router.core.errors import AddressNotFoundError, DownloadError, InputError, MapFileError
+from router.core.files import PathLike, cache_folder, replacing
+from router.core.geometry import great_circle_m
+from router.core.place import Place
+from router.core.progress import announce
+from router.core.text import MAX_TEXT_LENGTH
+from router.engine.engine import Engine
+from router.engine.short_cuts import may_gain_outside
+from router.engine.snapping import STOP
+from router.geocode.fallback import Fallback, find_online
+from router.geocode.locating import StopLike, locate, stop_request
+from router.geocode.online import NOMINATIM, OnlineGeocoder
+from router.graph.profile import Profile
+from router.maps import opening
+from router.maps.overpass_query import query_for
+from router.maps.prepared import Prepared
+from router.profiles.built_in import find_profile
+
+MAX_AREA_KM2 = 2500
+PLACE_MARGIN_M = 500  # streets along a town's edge dip in and out of it
+STOP_MARGIN_M = 2000
+DETOUR_SHARE = 0.25  # of the distance between the stops
+WIDENING = 2  # of the margin, each time that a better route may lie beyond it
+EXTRACT_ADVICE = (
+    "Download an extract, for example from https://download.geofabrik.de, and cut your area out of it with "
+    "Router.open(file, within=...) or --network FILE --within S,W,N,E."
+)
+
+Opened = tuple[Prepared, Path | None, Fallback | None]
+
+
+class Download:
+    """What the ways of naming an area share. Options are checked before anything is sent."""
+
+    def __init__(
+        self, profile: str | Profile, metric: str, cache_dir: PathLike | None, refresh: bool, geocoder: Any
+    ) -> None:
+        opening.check_metric(metric)
+        self.profile, self.metric = find_profile(profile), metric
+        self.cache_dir, self.refresh = cache_dir, refresh
+        self.finder = OnlineGeocoder(NOMINATIM if geocoder is None else geocoder, cache_dir)
+        # Asking for a download is no leave to send later addresses too.
+        self.online = None if geocoder is None else self.finder
+
+    def place(self, name: str) -> Opened:
+        if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_TEXT_LENGTH:
+            raise InputError(
+                f"{name!r:.80} is not the name of a place. Give one like 'Piedmont, California'."
+            )
+        with self.finder.refreshing(self.refresh):
+            replies = self.finder.search(name, outlines=True)
+            if not replies:
+                raise _not_found(name)
+            best = replies[0]
+            centre = shapely.Point(best.lon, best.lat)
+            # A town's centre point often ranks above its boundary.
+            best = next((r for r in replies if (o := r.outline()) and (r is best or o.covers(centre))), best)
+            announce(f"Matched {name!r} to {best.label}.")
+            shape = best.outline() or best.box() or widened(centre, STOP_MARGIN_M)
+            _check_size(shape, repr(best.label))
+            return self._open(outlines(shape, PLACE_MARGIN_M), name, {})
+
+    def box(self, *sides: float) -> Opened:
+        return self._open(as_area(sides), "the box", {})
+
+    def around(self, stops: Sequence[StopLike]) -> Opened:
+        if not stops:
+            raise InputError("Give at least one address or (lat, lon) to download the streets around.")
+        known: dict[str, Place] = {}
+
+        def find(text: str) -> Place:
+            if (place := find_online(self.finder, text)) is None:
+                raise _not_found(text)
+            announce(f"Matched {text!r} to {place.label}.")
+            return known.setdefault(text, place)
+
+        with self.finder.refreshing(self.refresh):
+            located = [locate(stop, find) for stop in stops]
+            points = shapely.MultiPoint([stop[1::-1] for stop in located])
+            west, south, east, north = points.bounds
+            margin_m = max(STOP_MARGIN_M, DETOUR_SHARE * great_circle_m(south, west, north, east))
+            area, name = widened(points, margin_m).envelope, "the area around the stops"
+            while True:
+                opened = self._open(area, name, known)
+                if not may_gain_outside(Engine(opened[0]), np.array(list(map(stop_request, located)), STOP)):
+                    return opened
+                margin_m *= WIDENING
+                if size_km2(area := widened(points, margin_m).envelope) > MAX_AREA_KM2:
+                    announce(
+                        f"A better route may lie outside the area, which cannot be widened. {EXTRACT_ADVICE}"
+                    )
+                    return opened
+                name = "a wider area around the stops"
+
+    def _open(self, area: BaseGeometry, name: str, known: dict[str, Place]) -> Opened:
+        _check_size(area, name)
+        query = query_for(area)
+        # The server is no part of the key: all of them hold the same map.
+        folder = cache_folder(self.cache_dir) / "downloads" / xxhash.xxh3_128_hexdigest(query.encode())
+        source = next(folder.glob("*.osm.gz"), None)
+        if source and not self.refresh:
+            opened = opening.open_map(source, self.profile, self.metric, self.cache_dir, downloaded=area)
+        else:
+            announce(f"Downloading {name} ({size_km2(area):,.1f} km²).")
+            stem = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40] or "place"
+            opened = self._fetch(query, area, source or folder / f"{stem}.osm.gz")
+        return *opened, Fallback(self.online, known) if self.online or known else None
+
+    def _fetch(self, query: str, area: BaseGeometry, source: Path) -> tuple[Prepared, Path | None]:
+        """Keep a reply only once a map has been made of it, so that a bad one never replaces a good one."""
+        from router.maps.overpass import fetch
+
+        downloads = source.parents[1]
+        try:
+            downloads.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".", dir=downloads) as scratch:
+                reply = Path(scratch) / source.name
+                fetch(query, reply)
+                try:
+                    opened = opening.open_map(
+                        reply, self.profile, self.metric, self.cache_dir, downloaded=area
+                    )
+                except MapFileError as error:
+                    raise _unusable(error, reply) from error
+                source.parent.mkdir(exist_ok=True)
+                with replacing(source) as draft:
+                    shutil.move(reply, draft)
+        except OSError as error:
+            raise DownloadError(
+                f"Cannot keep a download in {downloads}: {error.strerror}. Choose another cache folder."
+            ) from error
+        return opened
+
+
+def _unusable(error: MapFileError, reply: Path) -> DownloadError:
+    # The loader's first sentence says what is wrong; the rest is advice for owners of files.
+    fault = re.sub(r"\. [A-Z][^.]*\.$", "", str(error))
+    fault = fault.replace(str(reply), "The reply").replace(reply.name, "The reply")
+    return DownloadError(f"{fault}. Nothing was cached. Check the area, or try later. Or: {EXTRACT_ADVICE}")
+
+
+def _check_size(area: BaseGeometry, name: str) -> None:
+    if (size := size_km2(area)) > MAX_AREA_KM2:
+        raise DownloadError(
+            f"Cannot download {name}: {size:,.0f} km² is too much for Overpass "
+            f"(the limit is {MAX_AREA_KM2:,} km²). {EXTRACT_ADVICE}"
+        )
+
+
+def _not_found(text: str) -> AddressNotFoundError:
+    return AddressNotFoundError(
+        f"The online geocoder does not know {text!r}. Check the spelling, or add the town and country."
+    )

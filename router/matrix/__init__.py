@@ -1,0 +1,1 @@
+"""Durations and distances from many stops to many others."""

@@ -1,0 +1,134 @@
+"""Handing a matrix's blocks to a Dask cluster, and storing what comes back."""
+
+import logging
+import tempfile
+import threading
+import time
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from router.core.arrays import Array
+from router.core.errors import InputError, RouterError
+from router.core.extras import require
+from router.core.progress import announce
+from router.engine.engine import Engine
+from router.matrix.blocks import Block
+from router.matrix.dask_worker import MapPlugin, encode_on_worker
+from router.matrix.folder import store
+
+distributed = require("distributed", "dask")
+
+BLOCKS_PER_THREAD = 2  # one under way and one waiting; more would pile up results if the disk is slow
+SENDING_ATTEMPTS = 3
+SILENT_WAIT_S = 1
+NOTICING_S = 0.2  # a call may fail just before the client sees that its scheduler is gone
+
+
+@contextmanager
+def connected(client: Any) -> Iterator[Any]:
+    """Yield the user's client, which stays open, or one of our own for an address."""
+    if isinstance(client, distributed.Client):
+        yield client
+        return
+    if not isinstance(client, str) or not client.strip():
+        raise InputError(f"client must be a Dask Client or a scheduler's address, not {client!r:.60}.")
+    # Dask keeps trying for half a minute, in case the scheduler is still starting.
+    notice = threading.Timer(SILENT_WAIT_S, announce, [f"Waiting for a Dask scheduler at {client}."])
+    notice.start()
+    try:
+        own = distributed.Client(client, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {client}: {error}. Check the address, and that it is running."
+        ) from error
+    finally:
+        notice.cancel()
+    with _quiet_about_loss(own), own:
+        yield own
+
+
+@contextmanager
+def _quiet_about_loss(client: Any) -> Iterator[None]:
+    """Dask logs a lost connection with tracebacks, which say no more than the error that we raise."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return client.status == "running" and not (
+            record.exc_info and isinstance(record.exc_info[1], OSError)
+        )
+
+    with ExitStack() as filters:
+        for logger in map(logging.getLogger, ("distributed.client", "distributed.batched")):
+            logger.addFilter(is_news)
+            filters.callback(logger.removeFilter, is_news)
+        yield
+
+
+def _require_connection(client: Any) -> None:
+    """Fail now, as a call would first wait for Dask to give up reconnecting."""
+    if client.status != "running":
+        raise ConnectionError(f"The client is {client.status}.")
+
+
+def write_blocks(
+    client: Any, job: str, engine: Engine, folder: Path, blocks: list[Block], sources: Array, targets: Array
+) -> Generator[None, None, None]:
+    """Yield after each block is stored. Only this process writes, so workers need no shared disk."""
+    plugin, waiting = f"router-map-{job}", iter(blocks)
+    pending: dict[Any, Block] = {}
+    finished = distributed.as_completed(loop=client.loop)
+
+    def top_up() -> None:
+        _require_connection(client)
+        room = BLOCKS_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(pending)
+        for block in islice(waiting, max(room, 0)):
+            stops = sources[block.rows], targets[block.columns]
+            future = client.submit(
+                encode_on_worker, plugin, block.rows.start, block.columns.start, *stops, pure=False
+            )
+            pending[future] = block
+            finished.add(future)
+
+    try:
+        _send_map(client, plugin, engine)
+        top_up()
+        if not client.nthreads():
+            announce("Waiting for a worker to join the Dask cluster.")
+        for future in finished:
+            # While the future is held, Dask redoes a block whose worker was lost.
+            store(folder, pending[future], future.result())
+            del pending[future]
+            future.release()
+            top_up()
+            yield
+    except Exception as error:
+        if isinstance(error, OSError):
+            time.sleep(NOTICING_S)
+        advice = f"The blocks in {folder} are kept; run again to go on."
+        if client.status != "running":  # such a client fails in many ways, by the call that it was in
+            raise RouterError(f"The connection to the Dask scheduler was lost. {advice}") from error
+        if isinstance(error, distributed.KilledWorker | CancelledError | OSError):
+            raise RouterError(f"The Dask cluster failed: {error} {advice}") from error
+        raise
+    finally:
+        if client.status == "running":
+            with suppress(OSError, ValueError):  # the cluster may be gone, or never have had the map
+                client.cancel(list(pending))
+                client.unregister_worker_plugin(plugin)
+
+
+def _send_map(client: Any, name: str, engine: Engine) -> None:
+    """The scheduler keeps a plugin, and gives it to each worker that is there or joins later."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "map.router"
+        engine.prepared.write(path)
+        plugin = MapPlugin(path.read_bytes())
+    for _ in range(SENDING_ATTEMPTS - 1):
+        _require_connection(client)
+        with suppress(OSError):  # a worker was lost on the way
+            client.register_plugin(plugin, name=name)
+            return
+    client.register_plugin(plugin, name=name)

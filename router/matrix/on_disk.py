@@ -1,0 +1,125 @@
+"""Writing a matrix of any size to a folder, block by block."""
+
+import json
+import platform
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from router.core.arrays import Array
+from router.core.extras import require
+from router.core.files import PathLike
+from router.core.place import Place
+from router.core.progress import Progress
+from router.core.store import named_arrays
+from router.core.threads import in_threads
+from router.engine.engine import Engine
+from router.engine.placing import as_sequence, place_all
+from router.graph.network import Network
+from router.matrix.blocks import Block, Layout, encode
+from router.matrix.folder import claimed, store
+from router.matrix.in_memory import at_kerb, problems_of
+from router.matrix.result import StoredMatrix
+
+FORMAT_VERSION = 1
+BLOCKS_AT_ONCE = 4  # further threads share these blocks, so that memory does not grow with the cores
+# Not the point on the road, whose last digit may vary between machines.
+STOP_FIELDS = (
+    "lat",
+    "lon",
+    "edge",
+    "junction",
+    "along_cm",
+    "passed_over",
+    "stand_in",
+    "direction",
+    "off_road_cm",
+)
+
+
+def stream_matrix(
+    engine: Engine,
+    folder: PathLike,
+    origins: Any,
+    destinations: Any,
+    geocode: Callable[[str], Place],
+    max_snap_m: float,
+    threads: int,
+    client: Any,
+    kerb: bool,
+) -> StoredMatrix:
+    """`client` is None for this machine, else a Dask client or its scheduler's address."""
+    require("pyarrow.parquet", "parquet")
+    path = Path(folder).expanduser()
+    with ExitStack() as held:
+        if client is not None:
+            from router.matrix import dask_client as cluster
+
+            client = held.enter_context(cluster.connected(client))
+        rows = columns = place_all(engine, as_sequence(origins, "origins"), geocode, max_snap_m, threads)
+        if destinations is not None and destinations is not origins:
+            given = as_sequence(destinations, "destinations")
+            columns = place_all(engine, given, geocode, max_snap_m, threads)
+        if kerb:
+            columns = columns._replace(stops=at_kerb(engine, columns.stops))
+        layout = Layout.of(len(rows.stops), len(columns.stops))
+        blocks = list(layout.blocks())
+        manifest = _manifest(engine.network, rows.stops, columns.stops, layout)
+        missing = held.enter_context(claimed(path, manifest, blocks))
+        if missing:
+            engine.hierarchy()  # once, here, rather than on every worker
+            if client is None:
+                written = _write_here(engine, path, missing, rows.stops, columns.stops, threads)
+            else:
+                # A resumed job takes the name of the killed one, and so replaces the map that it left.
+                job = xxhash.xxh3_64_hexdigest(json.dumps([platform.node(), str(path.resolve())]).encode())
+                written = cluster.write_blocks(client, job, engine, path, missing, rows.stops, columns.stops)
+            with closing(written), Progress("Matrix", len(missing)) as progress:
+                for _ in written:
+                    progress.advance()
+    return StoredMatrix(
+        path, problems_of(rows, columns), len(blocks), len(blocks) - len(missing), engine.network.notes
+    )
+
+
+def _write_here(
+    engine: Engine, folder: Path, blocks: list[Block], sources: Array, targets: Array, threads: int
+) -> Generator[None, None, None]:
+    at_once = min(threads, BLOCKS_AT_ONCE, len(blocks))
+
+    def write(block: Block) -> None:
+        stops = sources[block.rows], targets[block.columns]
+        store(folder, block, encode(engine, block, *stops, threads // at_once))
+
+    yield from in_threads(write, blocks, at_once)
+
+
+def _manifest(network: Network, sources: Array, targets: Array, layout: Layout) -> dict[str, Any]:
+    """The map counts by its content: its file's name, landmarks and hierarchy change no cost."""
+    return {
+        "format": FORMAT_VERSION,
+        "map": _digest(_arrays_of(network)),
+        "origins": _digest(sources[field] for field in STOP_FIELDS),
+        "destinations": _digest(targets[field] for field in STOP_FIELDS),
+        "layout": layout._asdict(),
+    }
+
+
+def _arrays_of(network: Network) -> Iterator[Array]:
+    for array in named_arrays(network.sections()).values():
+        if array.dtype.names:  # field by field, since the padding in a record may hold anything
+            yield from (array[field] for field in array.dtype.names)
+        else:
+            yield array
+
+
+def _digest(arrays: Iterable[Array]) -> str:
+    digest = xxhash.xxh3_128()
+    for array in arrays:
+        digest.update(str(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()

@@ -1,0 +1,102 @@
+"""Durations and distances from many stops to many others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from router.core.arrays import Array
+from router.core.errors import InputError, RouterError
+from router.core.files import PathLike
+from router.engine.stops import Stops
+from router.render.saving import html_of, save_as
+
+if TYPE_CHECKING:
+    import folium
+
+MAX_MAP_CELLS = 250_000
+
+
+class Problem(NamedTuple):
+    """A stop that could not be placed."""
+
+    role: Literal["origin", "destination"]
+    position: int  # among the origins or the destinations
+    error: RouterError
+
+    def __str__(self) -> str:
+        return f"{self.role} {self.position}: {self.error}"
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """A row for each origin and a column for each destination, of the routes that `route` would give.
+
+    A cell is inf where there is no route, and NaN where one of its stops is among the `problems`.
+    """
+
+    duration_s: Array
+    distance_m: Array
+    problems: list[Problem]
+    origins: Stops
+    destinations: Stops
+    notes: list[str]  # the changes of a scenario
+
+    def map(
+        self,
+        *,
+        tiles: Any = None,
+        names: tuple[Sequence[str], Sequence[str]] | None = None,
+        reasons: tuple[Mapping[int, str], Mapping[int, str]] = ({}, {}),
+    ) -> "folium.Map":
+        """Return a map that colours the destinations by their time from the origin that is clicked.
+
+        `names` and `reasons` are your words for stops and failures: the origins', then the destinations'.
+        """
+        from router.matrix.page import matrix_map
+
+        if self.duration_s.size > MAX_MAP_CELLS:
+            raise InputError(
+                f"A map holds {MAX_MAP_CELLS:,} cells, not {self.duration_s.size:,}. Use fewer stops."
+            )
+        sides = {"origin": list(self.origins), "destination": list(self.destinations)}
+        labels = names or [
+            [stop.label if stop else f"Stop {index}" for index, stop in enumerate(side)]
+            for side in sides.values()
+        ]
+        if tuple(len(side) for side in labels) != self.duration_s.shape:
+            raise InputError("Give two lists of names: one for each origin, and one for each destination.")
+        why = [
+            {each.position: str(each.error) for each in self.problems if each.role == role} | dict(given)
+            for role, given in zip(sides, reasons, strict=True)
+        ]
+        tables = self.duration_s, self.distance_m
+        return matrix_map(list(sides.values()), labels, why, tables, self.notes, self.origins._streets, tiles)
+
+    def save(self, path: PathLike, **options: Any) -> None:
+        """Write a .html map, with the options of `map`."""
+        save_as(path, {".html": lambda: html_of(self.map(**options))})
+
+    def __repr__(self) -> str:
+        return f"<Matrix {len(self.origins):,} × {len(self.destinations):,}, {len(self.problems):,} problems>"
+
+
+# What the command adds to say which stop is which. Parquet readers pass over names that begin with "_".
+STOP_LISTS = ("_origins.csv", "_destinations.csv")
+
+
+@dataclass(frozen=True, eq=False)
+class StoredMatrix:
+    """A folder of Parquet files with a row for each cell: origin, destination, duration_s and distance_m.
+
+    The first two are positions among the given stops. The others are inf and NaN as in a `Matrix`.
+    """
+
+    folder: Path
+    problems: list[Problem]
+    blocks: int
+    blocks_kept: int  # those that an earlier run had written
+    notes: list[str]  # the changes of a scenario
+
+    def __repr__(self) -> str:
+        return f"<StoredMatrix in {self.folder}: {self.blocks:,} blocks, {len(self.problems):,} problems>"

@@ -1,0 +1,1 @@
+"""What OSM's tags mean to each kind of traveller."""

@@ -1,0 +1,208 @@
+"""The built-in profiles, as data to hold against the OSM wiki's Key:access, Key:highway and Barriers."""
+
+from router.core.errors import InputError
+from router.graph.profile import Delays, Profile
+
+
+def _each(value: float, names: str, key: str = "") -> dict[str, float]:
+    return {f"{key}={name}" if key else name: value for name in names.split()}
+
+
+_MAIN_ROADS = "trunk trunk_link primary primary_link secondary secondary_link tertiary tertiary_link"
+_STREETS = "unclassified residential road"
+_NEVER_PASSED = dict.fromkeys(("wall", "fence", "hedge", "retaining_wall", "city_wall", "ditch"), False)
+
+CAR = Profile(
+    name="car",
+    modes=("motorcar", "motor_vehicle", "vehicle"),
+    speeds_kmh={
+        "motorway": 100,
+        "motorway_link": 50,
+        "trunk": 80,
+        "trunk_link": 45,
+        "primary": 70,
+        "primary_link": 35,
+        "secondary": 60,
+        "secondary_link": 30,
+        "tertiary": 45,
+        "tertiary_link": 25,
+        "unclassified": 30,
+        "residential": 25,
+        "road": 20,
+        "service": 15,
+        "track": 12,
+        "living_street": 10,
+    },
+    speeds_if_allowed_kmh={"busway": 25, **_each(8, "pedestrian footway cycleway path bridleway")},
+    top_speeds_kmh={
+        **_each(130, "motorway"),
+        **_each(115, "trunk"),
+        **_each(95, "primary"),
+        **_each(80, "secondary"),
+        **_each(70, "tertiary motorway_link"),
+        **_each(60, "trunk_link"),
+        **_each(50, "unclassified primary_link secondary_link tertiary_link road"),
+        **_each(32, "residential"),
+        **_each(20, "service track"),
+        **_each(15, "living_street"),
+    },
+    share_of_limit={"motorway": 0.92, "*": 0.9},
+    town_limit_kmh=50,
+    cornering_m_s2=3,
+    speed_caps_kmh={
+        **_each(60, "compacted fine_gravel", "surface"),
+        **_each(40, "paving_stones gravel unpaved pebblestone", "surface"),
+        **_each(30, "sett cobblestone dirt ground", "surface"),
+        **_each(20, "unhewn_cobblestone earth grass sand", "surface"),
+        **_each(10, "mud", "surface"),
+        "smoothness=bad": 40,
+        "smoothness=very_bad": 20,
+        "smoothness=horrible": 10,
+        "smoothness=very_horrible": 5,
+        "tracktype=grade4": 8,
+        "tracktype=grade5": 5,
+        "junction=roundabout": 30,
+    },
+    closed_by=(
+        "service=emergency_access",
+        "area=yes",
+        "smoothness=impassable",
+        "impassable=yes",
+        "hov=designated",
+    ),
+    reluctance={
+        "highway=track": 5,
+        "highway=service": 1.3,
+        "highway=residential": 1.15,  # so that through traffic keeps to main roads unless it gains much
+        **_each(2, "alley driveway parking_aisle drive-through", "service"),
+        "oneway=alternating": 2,
+    },
+    barriers={
+        **dict.fromkeys(("gate", "lift_gate", "swing_gate", "sliding_gate", "toll_booth"), True),
+        **dict.fromkeys(("border_control", "cattle_grid", "entrance", "sally_port", "arch"), True),
+        **dict.fromkeys(("height_restrictor", "bump_gate", "checkpoint", "no"), True),
+        "*": False,
+    },
+    height_m=1.8,
+    width_m=1.9,
+    length_m=4.8,
+    weight_t=1.8,
+    delays=Delays(
+        signal_s=8,
+        stop_s=5,
+        give_way_s=3,
+        crossroads_s=1,
+        side_street_s=0.3,
+        right_angle_s=2.5,
+        oncoming_s=2,
+        u_turn_s=20,
+        gate_s=20,
+    ),
+    u_turn_detour_m=1000,
+)
+
+FOOT = Profile(
+    name="foot",
+    modes=("foot",),
+    speeds_kmh={
+        **_each(4.8, f"{_MAIN_ROADS} {_STREETS} living_street service track"),
+        **_each(4.8, "footway pedestrian path platform corridor"),
+        "steps": 2.5,
+        "elevator": 2.5,
+    },
+    speeds_if_allowed_kmh=_each(4.8, "cycleway bridleway busway motorway motorway_link"),
+    speed_caps_kmh={
+        **_each(3, "mud sand", "surface"),
+        **_each(3.5, "mountain_hiking", "sac_scale"),
+        **_each(2, "demanding_mountain_hiking", "sac_scale"),
+    },
+    closed_by=(
+        "motorroad=yes",
+        *_each(0, "alpine_hiking demanding_alpine_hiking difficult_alpine_hiking", "sac_scale"),
+    ),
+    reluctance={
+        **_each(2, "trunk trunk_link", "highway"),
+        **_each(1.2, "primary primary_link secondary secondary_link", "highway"),
+    },
+    relieved_by=tuple(_each(0, "both left right yes", "sidewalk")),
+    barriers={**_NEVER_PASSED, "*": True},
+    delays=Delays(signal_s=15, crossing_signal_s=15),
+)
+
+BIKE = Profile(
+    name="bike",
+    modes=("bicycle", "vehicle"),
+    speeds_kmh={
+        **_each(16, f"{_MAIN_ROADS} {_STREETS} cycleway"),
+        **_each(14, "service path"),
+        **_each(12, "living_street track"),
+    },
+    speeds_if_allowed_kmh={
+        **_each(16, "busway motorway motorway_link"),
+        **_each(13, "footway"),
+        **_each(10, "pedestrian bridleway platform"),
+    },
+    speed_caps_kmh={
+        **_each(14, "compacted fine_gravel", "surface"),
+        **_each(11, "sett gravel unpaved dirt ground earth", "surface"),
+        **_each(8, "cobblestone unhewn_cobblestone pebblestone grass", "surface"),
+        **_each(4, "sand mud", "surface"),
+        "smoothness=very_bad": 8,
+        "smoothness=horrible": 5,
+        "smoothness=very_horrible": 4,
+        "tracktype=grade4": 8,
+        "tracktype=grade5": 6,
+    },
+    closed_by=(
+        "motorroad=yes",
+        "smoothness=impassable",
+        *_each(0, "mountain_hiking demanding_mountain_hiking", "sac_scale"),
+        *FOOT.closed_by[1:],
+    ),
+    reluctance={
+        **_each(3, "trunk trunk_link motorway motorway_link", "highway"),
+        **_each(1.8, "primary primary_link", "highway"),
+        **_each(1.5, "secondary secondary_link", "highway"),
+        **_each(1.3, "tertiary tertiary_link service", "highway"),
+        **_each(1.15, _STREETS, "highway"),
+        "highway=steps": 3,
+    },
+    relieved_by=(
+        "bicycle_road=yes",
+        "cyclestreet=yes",
+        *(
+            f"cycleway{side}={kind}"
+            for side in ("", ":both", ":left", ":right")
+            for kind in ("lane", "track")
+        ),
+    ),
+    barriers={
+        **_NEVER_PASSED,
+        **dict.fromkeys(("stile", "turnstile", "full-height_turnstile", "kissing_gate"), False),
+        "*": True,
+    },
+    pushed_as=FOOT,
+    width_m=0.6,
+    delays=Delays(
+        signal_s=12,
+        crossing_signal_s=6,
+        stop_s=4,
+        give_way_s=2,
+        crossroads_s=0.5,
+        right_angle_s=2,
+        oncoming_s=3,
+        u_turn_s=6,
+        gate_s=10,
+    ),
+    u_turn_detour_m=30,
+)
+
+PROFILES = {profile.name: profile for profile in (CAR, BIKE, FOOT)}
+
+
+def find_profile(profile: str | Profile) -> Profile:
+    if isinstance(profile, Profile):
+        return profile
+    if str(profile).lower() not in PROFILES:
+        raise InputError(f"Unknown profile {profile!r}. Choose from: {', '.join(PROFILES)}.")
+    return PROFILES[profile.lower()]

@@ -1,0 +1,199 @@
+"""Turn restrictions, read as sequences of directed edges that are banned or compulsory."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.graph.extract import Extract, Relation, Tags
+from router.graph.profile import Profile
+from router.graph.streets import Streets
+from router.profiles.access import may_apply
+from router.profiles.values import conditional_values
+
+Sequence: TypeAlias = tuple[int, ...]
+
+MAX_VIA_WAYS = 50
+
+
+@dataclass
+class Restrictions:
+    banned: set[Sequence] = field(default_factory=set)
+    compulsory: set[Sequence] = field(default_factory=set)  # who takes the first edge must follow one
+    applied: int = 0
+    dropped: dict[str, list[int]] = field(default_factory=dict)  # relation ids, by reason
+
+
+class _Rule(NamedTuple):
+    is_conditional: bool
+    is_compulsory: bool
+    id: int
+    sequences: list[Sequence]
+
+
+class _UnusableError(Exception):
+    """A relation cannot be applied; the argument says why."""
+
+
+def read_restrictions(
+    extract: Extract, streets: Streets, way_order: Array, ridden: Array, profile: Profile
+) -> Restrictions:
+    """`way_order` lists the edges in their order along their ways; `ridden` marks usable directed edges."""
+    relations = [r for r in extract.relations if r.tags.get("type", "").startswith("restriction")]
+    ways = _Ways(extract, streets, way_order, ridden, relations)
+    found = Restrictions()
+    rules = []
+    for relation in relations:
+        try:
+            if kinds := _kinds(relation.tags, profile):
+                kind, is_conditional = kinds[0]
+                sequences = ways.sequences(relation, "u_turn" in kind)
+                rules.append(_Rule(is_conditional, kind.startswith("only_"), relation.id, sequences))
+        except _UnusableError as reason:
+            found.dropped.setdefault(str(reason), []).append(relation.id)
+    # Of two rules that contradict each other, a plain one beats a conditional one, and then a ban wins.
+    always: dict[int, list[Sequence]] = defaultdict(list)  # the plain compulsory turns, by first edge
+    for rule in sorted(rules):
+        if rule.is_compulsory and all(_holds_any(sequence, found.banned) for sequence in rule.sequences):
+            found.dropped.setdefault("another restriction bans the only turn it allows", []).append(rule.id)
+        elif rule.is_conditional and _contradicts(rule, always):
+            found.dropped.setdefault("it contradicts a restriction that always holds", []).append(rule.id)
+        else:
+            (found.compulsory if rule.is_compulsory else found.banned).update(rule.sequences)
+            found.applied += 1
+            if rule.is_compulsory and not rule.is_conditional:
+                for sequence in rule.sequences:
+                    always[sequence[0]].append(sequence)
+    return found
+
+
+def _contradicts(rule: _Rule, always: dict[int, list[Sequence]]) -> bool:
+    """Tell whether a rule would open a turn that these compulsory ones ban, or ban all that they allow."""
+    for sequence in rule.sequences:
+        if allowed := always.get(sequence[0]):
+            if rule.is_compulsory:
+                if not any(other[: len(sequence)] == sequence[: len(other)] for other in allowed):
+                    return True
+            elif all(other[: len(sequence)] == sequence for other in allowed):
+                return True
+    return False
+
+
+def _holds_any(sequence: Sequence, parts: set[Sequence]) -> bool:
+    return any(sequence[i:j] in parts for j in range(2, len(sequence) + 1) for i in range(j - 1))
+
+
+def _kinds(tags: Tags, profile: Profile) -> list[tuple[str, bool]]:
+    """Return each value, such as "no_left_turn", that binds this profile, and whether only at times."""
+    excepted = {mode.strip() for mode in tags.get("except", "").replace(",", ";").split(";")}
+    typed_for = tags["type"].removesuffix(":conditional").partition(":")[2]
+    if excepted & set(profile.modes) or (typed_for and typed_for not in profile.modes):
+        return []
+    keys = [f"restriction:{mode}" for mode in profile.modes]
+    keys += ["restriction"] if profile.is_vehicle or typed_for else []
+    kinds = [(tags[key], False) for key in keys if key in tags][:1]
+    for key in keys:
+        conditionals = conditional_values(tags.get(f"{key}:conditional", ""))
+        kinds += [
+            (value, True) for value, condition in conditionals if value and may_apply(condition, profile)
+        ]
+    kinds = [
+        (kind.lower(), is_conditional)
+        for kind, is_conditional in kinds
+        if kind.lower() not in ("none", "give_way", "stop") and "_on_red" not in kind
+    ]
+    binding = [kind for kind in kinds if kind[0].startswith(("no_", "only_"))]
+    if not binding and (kinds or not any(key.startswith("restriction") for key in tags)):
+        raise _UnusableError("its restriction tag is missing or unknown")
+    return binding
+
+
+class _Ways:
+    """The edges of the ways that restrictions name."""
+
+    def __init__(
+        self, extract: Extract, streets: Streets, way_order: Array, ridden: Array, relations: list[Relation]
+    ) -> None:
+        named = np.array([m.id for r in relations for m in r.members if m.kind == "w"], np.int64)
+        self.in_file = set(named[np.isin(named, extract.ways.ids)].tolist())
+        way_ids = streets.ways["id"][streets.edges["way"][way_order]]
+        wanted = np.isin(way_ids, named)
+        self.forwards: dict[int, list[int]] = defaultdict(list)
+        for way_id, edge in zip(way_ids[wanted].tolist(), way_order[wanted].tolist(), strict=True):
+            self.forwards[way_id].append(2 * edge)
+        self.tail_node = streets.node_ids[streets.tail_points()]
+        self.ridden = ridden
+
+    def sequences(self, relation: Relation, is_u_turn: bool) -> list[Sequence]:
+        def members(role: str, kind: str) -> list[int]:
+            return list(dict.fromkeys(m.id for m in relation.members if (m.role, m.kind) == (role, kind)))
+
+        starts, ends = members("from", "w"), members("to", "w")
+        via_nodes, via_ways = members("via", "n"), members("via", "w")
+        if not starts or not ends or not (via_ways or len(via_nodes) == 1) or len(via_ways) > MAX_VIA_WAYS:
+            raise _UnusableError("it lacks a from, via or to member, or has too many")
+        sequences: list[Sequence] = []
+        reasons: Counter[str] = Counter()
+        for start in starts:
+            for end in ends:
+                try:
+                    sequences += self.between(start, via_nodes, via_ways, end, is_u_turn)
+                except _UnusableError as reason:
+                    reasons[str(reason)] += 1
+        if not sequences:
+            raise _UnusableError(reasons.most_common(1)[0][0])
+        return sequences
+
+    def between(
+        self, start: int, via_nodes: list[int], via_ways: list[int], end: int, is_u_turn: bool
+    ) -> list[Sequence]:
+        if not self.in_file.issuperset([start, end, *via_ways]):
+            raise _UnusableError("one of its ways is not in the file")
+        if not all(way in self.forwards for way in (start, end, *via_ways)):
+            raise _UnusableError("one of its ways is closed to this profile")
+        joined = [
+            (arrival, *via, departure)
+            for arrival in self.both_ways(start)
+            for via, node in self.crossings(self.tail_node[arrival ^ 1], via_nodes, via_ways)
+            for departure in self.both_ways(end)
+            if self.tail_node[departure] == node
+        ]
+        if not joined:
+            raise _UnusableError("its members do not join up")
+        usable = [sequence for sequence in joined if self.ridden[list(sequence)].all()]
+        if not usable:
+            raise _UnusableError("it runs against a one-way street")
+        if is_u_turn and start == end and not via_ways:
+            return [sequence for sequence in usable if sequence[1] == sequence[0] ^ 1] or usable
+        if len(usable) > 1:
+            raise _UnusableError("it could mean several turns, as its ways are not split at the via")
+        return usable
+
+    def both_ways(self, way: int) -> list[int]:
+        return [directed ^ backward for directed in self.forwards[way] for backward in (0, 1)]
+
+    def crossings(
+        self, node: int, via_nodes: list[int], via_ways: list[int]
+    ) -> Iterator[tuple[Sequence, int]]:
+        """Yield the directed edges of the whole via, if it begins at this node, and the node at its end."""
+        if not via_ways:
+            if node == via_nodes[0]:
+                yield (), node
+            return
+        passed: list[int] = []
+        waiting = list(via_ways)  # editors do not keep these in order
+        while waiting:
+            runs = ((way, run) for way in waiting for run in self.runs(way) if self.tail_node[run[0]] == node)
+            way, run = next(runs, (0, []))
+            if not run or (self.tail_node[run[1:]] != self.tail_node[[edge ^ 1 for edge in run[:-1]]]).any():
+                return
+            waiting.remove(way)
+            passed += run
+            node = self.tail_node[run[-1] ^ 1]
+        yield tuple(passed), node
+
+    def runs(self, way: int) -> tuple[list[int], list[int]]:
+        return self.forwards[way], [directed ^ 1 for directed in reversed(self.forwards[way])]

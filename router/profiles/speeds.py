@@ -1,0 +1,85 @@
+"""The speed on each edge, where it depends on more than the way's own tags."""
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.geometry import METRES_PER_DEGREE, bearing_deg, wrapped
+from router.graph.extract import Extract
+from router.graph.streets import FERRY, Streets
+from router.profiles import values
+
+HAIRPIN_KMH = 15
+CELL_M = 200
+BUILT_UP_STREETS_M = 1_500  # of residential street in the 600 m square around an edge
+PLAUSIBLE_FERRY_KMH = (0.1, 160)
+
+
+def edge_speeds_kmh(extract: Extract, streets: Streets, travel: Array, cornering_m_s2: float) -> Array:
+    """Return the speed on each directed edge, given its TRAVEL record."""
+    speeds = np.where(_built_up(streets).repeat(2), travel["town_speed_kmh"], travel["speed_kmh"])
+    speeds = _slowed_in_bends(streets, speeds, cornering_m_s2)
+    ferries = np.flatnonzero(streets.edges["flags"] & FERRY)
+    way_ids = streets.ways["id"][streets.edges["way"][ferries]].tolist()
+    for edge, kmh in zip(
+        ferries, _ferry_speeds_kmh(extract, way_ids, streets.edges["length_cm"][ferries]), strict=True
+    ):
+        if kmh:
+            speeds[2 * edge : 2 * edge + 2] = kmh
+    return speeds
+
+
+def _slowed_in_bends(streets: Streets, speeds_kmh: Array, cornering_m_s2: float) -> Array:
+    """Return each directed edge's mean speed when no segment is taken faster than its curve allows."""
+    first, last = streets.edges["first_point"].astype(np.int64), streets.edges["last_point"]
+    lat, lon = streets.coordinates().T
+    # Entry i is about the segment from point i to the next; an edge's last point starts none.
+    length_m = np.diff(streets.points["along_cm"], append=0).clip(min=0) / 100
+    bearings = bearing_deg(lat, lon, np.roll(lat, -1), np.roll(lon, -1))
+    bend = np.radians(np.abs(wrapped(bearings - np.roll(bearings, 1))))
+    bend[first] = bend[last] = 0
+    radius_m = length_m / np.maximum((bend + np.roll(bend, -1)) / 2, 1e-9)
+    curve_kmh = np.maximum(3.6 * np.sqrt(radius_m.clip(min=1) * cornering_m_s2), HAIRPIN_KMH)
+    curve_kmh[np.repeat(streets.edges["flags"] & FERRY > 0, streets.point_counts())] = np.inf
+    allowed_kmh = np.repeat(speeds_kmh.reshape(-1, 2), streets.point_counts(), axis=0)
+    time = np.add.reduceat(length_m[:, None] / np.minimum(curve_kmh[:, None], allowed_kmh), first)
+    mean_kmh: Array = (streets.edges["length_cm"][:, None] / 100 / time).ravel()
+    return mean_kmh
+
+
+def _built_up(streets: Streets) -> Array:
+    lat, lon = streets.coordinates((streets.edges["first_point"] + streets.edges["last_point"]) // 2).T
+    rows = np.floor(lat * METRES_PER_DEGREE / CELL_M).astype(np.int64)
+    narrowing = np.cos(np.radians(np.round(lat)))
+    cells = (rows << 32) + np.floor(lon * narrowing * METRES_PER_DEGREE / CELL_M).astype(np.int64)
+    is_lived_on = np.array([text in ("residential", "living_street") for text in streets.texts.tolist()])
+    lived_on_m = (
+        is_lived_on[streets.ways["road_class"][streets.edges["way"]]] * streets.edges["length_cm"] / 100
+    )
+    distinct, cell_of_edge = np.unique(cells, return_inverse=True)
+    in_cell_m = np.bincount(cell_of_edge, np.minimum(lived_on_m, 2 * CELL_M))
+    around_m = np.zeros(len(distinct))
+    for step in ((north << 32) + east for north in (-1, 0, 1) for east in (-1, 0, 1)):
+        neighbours = np.searchsorted(distinct, distinct + step).clip(max=len(distinct) - 1)
+        around_m += in_cell_m[neighbours] * (distinct[neighbours] == distinct + step)
+    built_up: Array = around_m[cell_of_edge] >= BUILT_UP_STREETS_M
+    return built_up
+
+
+def _ferry_speeds_kmh(extract: Extract, way_ids: list[int], lengths_cm: Array) -> list[float | None]:
+    """Return the speed that each ferry edge's `duration` implies. A way's own beats its relation's."""
+    km = dict.fromkeys(way_ids, 0.0)
+    for way_id, length_cm in zip(way_ids, lengths_cm.tolist(), strict=True):
+        km[way_id] += length_cm / 100_000
+    crossings = [
+        ({member.id for member in relation.members if member.kind == "w"}, relation.tags)
+        for relation in extract.relations
+        if relation.tags.get("route") == "ferry"
+    ]
+    crossings += [({way_id}, extract.ways.tags[np.searchsorted(extract.ways.ids, way_id)]) for way_id in km]
+    speeds: dict[int, float] = {}
+    for members, tags in crossings:
+        if (seconds := values.duration_s(tags.get("duration", ""))) and members <= km.keys():
+            kmh = sum(km[way_id] for way_id in members) * 3600 / seconds
+            if PLAUSIBLE_FERRY_KMH[0] <= kmh <= PLAUSIBLE_FERRY_KMH[1]:
+                speeds |= dict.fromkeys(members, kmh)
+    return [speeds.get(way_id) for way_id in way_ids]

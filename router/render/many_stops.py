@@ -1,0 +1,36 @@
+"""Pages for many routes, and for a matrix."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import folium
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.place import Stop
+from router.graph.streets import Streets
+from router.render.backdrop import backdrop
+from router.render.page import PAGE_ASSETS, add_call, blank_map
+from router.render.tiles import tile_layer
+
+ASSETS = (*PAGE_ASSETS, "many.css", "many.js")
+
+
+def _points(stops: Sequence[Stop], streets: Streets) -> Array:
+    """Return where the stops are; without any, a point of the map, so that the reasons still have a page."""
+    if stops:
+        return np.array([(stop.lat, stop.lon) for stop in stops])
+    return streets.coordinates(streets.edges["first_point"][:1])
+
+
+def _page(
+    title: str, function: str, data: dict[str, Any], points: Array, streets: Streets, tiles: Any
+) -> folium.Map:
+    page = blank_map(title)
+    if tiles:
+        page.add_child(tile_layer(tiles))
+    # Streets are kept by their distance from a line; a hundred of the stops are enough to lay it.
+    line = np.vstack((points[:1], points[:: len(points) // 100 + 1]))
+    around = {"streets": backdrop(streets, line, points), "centre": points[0].tolist()}
+    add_call(page, function, data | around, ASSETS)
+    return page

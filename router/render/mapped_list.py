@@ -1,0 +1,52 @@
+"""What the results that are a short list, drawn on one map, have in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from router.core.files import PathLike
+from router.render import geojson
+from router.render.saving import html_of, save_as
+
+if TYPE_CHECKING:
+    import folium
+
+Item = TypeVar("Item")
+
+
+class MappedList(Sequence[Item]):
+    def __init__(self, items: list[Item]) -> None:
+        self._items = items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Item]: ...
+
+    def __getitem__(self, index: int | slice) -> Item | list[Item]:
+        return self._items[index]
+
+    @abstractmethod
+    def map(self, *, tiles: Any = None) -> "folium.Map": ...
+
+    @abstractmethod
+    def _features(self) -> list[dict[str, Any]]: ...
+
+    def save(self, path: PathLike, *, tiles: Any = None) -> None:
+        """Write a .html map or .geojson."""
+        writers = {
+            ".html": lambda: html_of(self.map(tiles=tiles)),
+            ".geojson": lambda: geojson.as_text(self.__geo_interface__),
+        }
+        save_as(path, writers)
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        return geojson.collection(self._features())
+
+    def _repr_html_(self) -> str:
+        return str(self.map()._repr_html_())

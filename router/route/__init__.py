@@ -1,0 +1,1 @@
+"""A route as users get it: its shape, directions, page and files."""

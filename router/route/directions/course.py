@@ -1,0 +1,93 @@
+"""What a traveller meets along a trip: each stretch of road, and the side roads where it begins."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, offsets, ranges
+from router.core.geometry import wrapped
+from router.graph.access import Access
+from router.graph.network import Network
+from router.route.directions.roads import Road, roads_of
+from router.search.graph import UNREACHABLE
+
+SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
+PUSHING, ON_FERRY = "pushing bike", "ferry"  # beside the profiles' own modes
+
+
+class SideRoad(NamedTuple):
+    road: Road
+    angle: float  # from straight on; right is positive
+    is_open: bool  # the public may turn into it from the stretch before
+
+
+class Stretch(NamedTuple):
+    """A piece of a trip. The side roads and `bearing_before` of a leg's first mean nothing."""
+
+    road: Road
+    mode: str
+    start_m: float
+    end_m: float
+    bearing_before: float
+    bearing_after: float
+    turns_back: bool
+    side_roads: list[SideRoad]
+
+    @property
+    def angle(self) -> float:
+        return float(wrapped(self.bearing_after - self.bearing_before))
+
+
+def course(network: Network, pieces: Array) -> list[Stretch]:
+    """Return a stretch for each of a trip's pieces."""
+    if not len(pieces):
+        return []
+    streets, taken = network.streets, pieces["edge"]
+    arrivals = np.append(taken[0], taken[:-1])
+    owners, sides, is_open = _side_roads(network, arrivals, taken)
+    directed = np.concatenate((taken, arrivals ^ 1, sides))
+    edges = directed // 2
+    bearings = streets.leaving_bearings(edges, np.minimum(SIGHT_CM, streets.edges["length_cm"][edges]))
+    after, back, aside = np.split(bearings[np.arange(len(edges)), directed % 2], [len(taken), 2 * len(taken)])
+    before = (back + 180) % 360
+
+    roads = roads_of(streets, np.append(taken, sides) // 2)
+    angles = wrapped(aside - before[owners]).tolist()
+    side_roads = list(map(SideRoad, roads[len(taken) :], angles, is_open.tolist()))
+    first = np.searchsorted(owners, np.arange(len(taken) + 1)).tolist()
+
+    usual, pushed = network.profile.mode, network.turns.directed_edges["pushed"][taken].tolist()
+    along_m = (offsets(pieces["to_cm"] - pieces["from_cm"]) / 100).tolist()
+    turns = zip(before.tolist(), after.tolist(), (taken == arrivals ^ 1).tolist(), strict=True)
+    return [
+        Stretch(
+            roads[index],
+            ON_FERRY if roads[index].is_ferry else PUSHING if pushed[index] else usual,
+            along_m[index],
+            along_m[index + 1],
+            *turn,
+            side_roads[first[index] : first[index + 1]],
+        )
+        for index, turn in enumerate(turns)
+    ]
+
+
+def _side_roads(network: Network, arrivals: Array, taken: Array) -> tuple[Array, Array, Array]:
+    """Return the other exits of each junction: whose they are, their directed edges, and which are open."""
+    turns, edges = network.turns, network.streets.edges[taken // 2]
+    junctions = turns.junctions[np.where(taken % 2, edges["end"], edges["start"])]
+    owners = np.repeat(np.arange(len(taken)), junctions["exit_count"])
+    exits = turns.exits[ranges(junctions["first_exit"], junctions["exit_count"])].astype(np.int64)
+    is_other = (exits != taken[owners]) & (exits != arrivals[owners] ^ 1)
+    owners, exits = owners[is_other], exits[is_other]
+
+    arc_indices, arc_owners = turns.graph.leaving(turns.directed_edges["first_vertex"][arrivals])
+    arcs, width = turns.graph.arcs[arc_indices], len(turns.directed_edges)
+    legal = arc_owners * width + turns.vertex_edges[arcs["to"] // 2]
+    is_legal = np.isin(owners * width + exits, legal[arcs["cost"] < UNREACHABLE], kind="sort")
+    directed_edges = turns.directed_edges[exits]
+    return (
+        owners,
+        exits,
+        is_legal & (directed_edges["access"] < Access.PRIVATE) & (directed_edges["pushed"] == 0),
+    )

@@ -1,0 +1,94 @@
+"""Routes and streets for GeoPandas, NetworkX and OSMnx."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from router.core.arrays import Array, records
+from router.core.extras import require
+from router.engine.trip import PIECE, piece_shapes
+from router.graph.access import Access
+from router.graph.network import Network
+from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL
+
+CRS = "epsg:4326"
+
+
+def _lines(network: Network, pieces: Array) -> Array:
+    network.require_coordinates()
+    points, first = piece_shapes(network, pieces)
+    lines = shapely.linestrings(points[:, ::-1], indices=np.repeat(np.arange(len(pieces)), np.diff(first)))
+    return np.asarray(lines)
+
+
+def _way_columns(network: Network, directed: Array) -> dict[str, list[Any]]:
+    streets = network.streets
+    ways = streets.ways[streets.edges["way"][directed // 2]]
+    texts = {
+        field: [streets.texts[text] or None for text in ways[field].tolist()]
+        for field in ("name", "ref", "road_class")
+    }
+    return {"way_id": ways["id"].tolist(), **texts}
+
+
+def route_frame(network: Network, pieces: Array) -> Any:
+    columns = {
+        **_way_columns(network, pieces["edge"]),
+        "leg": pieces["leg"],
+        "distance_m": (pieces["to_cm"] - pieces["from_cm"]) / 100,
+        "duration_s": pieces["duration_ms"] / 1000,
+    }
+    return require("geopandas", "osmnx").GeoDataFrame(columns, geometry=_lines(network, pieces), crs=CRS)
+
+
+def street_graph(network: Network) -> Any:
+    """Return the streets as a simplified MultiDiGraph in OSMnx's conventions."""
+    streets, directed_edges = network.streets, network.turns.directed_edges
+    graph = require("networkx", "osmnx").MultiDiGraph(crs=CRS, simplified=True, created_with="street-router")
+    tails, tail_points = streets.tails(), streets.tail_points()
+    points = np.empty(streets.junction_count, np.int64)
+    points[tails] = tail_points
+    nodes = network.node_names(points)
+    junctions = zip(
+        nodes, streets.coordinates(points).tolist(), network.turns.junctions.tolist(), strict=True
+    )
+    for node, (lat, lon), (_, street_count, _, access) in junctions:
+        graph.add_node(node, x=lon, y=lat, street_count=street_count, **_access_tag(access))
+
+    is_open = directed_edges["access"] != Access.CLOSED
+    directed = np.flatnonzero(is_open)
+    edges = streets.edges[directed // 2]
+    length_m, time_s = edges["length_cm"] / 100, directed_edges["duration_ms"][directed] / 1000
+    ways = _way_columns(network, directed)
+    columns = {
+        "osmid": ways["way_id"],
+        "highway": ways["road_class"],
+        "name": ways["name"],
+        "ref": ways["ref"],
+        "oneway": (~is_open[directed ^ 1]).tolist(),
+        "reversed": (directed % 2 == 1).tolist(),
+        "length": length_m.tolist(),
+        "travel_time": time_s.tolist(),
+        "speed_kph": (3.6 * length_m / time_s.clip(min=0.001)).tolist(),
+        "geometry": _lines(network, records(PIECE, len(directed), edge=directed, to_cm=edges["length_cm"])),
+        "access": [
+            _access_tag(access).get("access") for access in directed_edges["access"][directed].tolist()
+        ],
+    }
+    for key, value, flag in (
+        ("bridge", "yes", BRIDGE),
+        ("tunnel", "yes", TUNNEL),
+        ("junction", "roundabout", ROUNDABOUT),
+    ):
+        columns[key] = [value if flags & flag else None for flags in edges["flags"].tolist()]
+    for tail, head, *values in zip(
+        tails[directed].tolist(), tails[directed ^ 1].tolist(), *columns.values(), strict=True
+    ):
+        data = {key: value for key, value in zip(columns, values, strict=True) if value is not None}
+        graph.add_edge(nodes[tail], nodes[head], **data)
+    return graph
+
+
+def _access_tag(access: int) -> dict[str, str]:
+    return {"access": ("destination", "private", "no")[access - 1]} if access else {}

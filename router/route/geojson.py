@@ -1,0 +1,37 @@
+"""A route as GeoJSON."""
+
+from itertools import starmap
+from typing import Any
+
+from router.core.place import Stop
+from router.render.drawable import Route
+from router.render.geojson import as_text, collection, feature, line_string
+
+
+def route_feature(route: Route) -> dict[str, Any]:
+    properties = {
+        "distance_m": float(route.distance_m),
+        "duration_s": float(route.duration_s),
+        "off_road_m": float(route.off_road_m),
+        "profile": route.profile,
+        "stops": [stop.label for stop in route.stops],
+        "notes": list(route.notes),
+    }
+    return feature(line_string(route.coordinates), properties)
+
+
+def route_geojson(route: Route) -> str:
+    """Return a FeatureCollection of the line, then each stop."""
+    return as_text(collection([route_feature(route), *starmap(_stop_feature, enumerate(route.stops))]))
+
+
+def _stop_feature(index: int, stop: Stop) -> dict[str, Any]:
+    properties = {
+        "stop": index,
+        "label": stop.label,
+        "snap_m": float(stop.snap_m),
+        "precision": stop.precision,
+        "note": stop.note,
+    }
+    position = [round(float(stop.lon), 7), round(float(stop.lat), 7)]
+    return feature({"type": "Point", "coordinates": position}, properties)

@@ -1,0 +1,44 @@
+"""A route as GPX 1.1: a waypoint for each stop, and a track with a segment for each leg."""
+
+import re
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from router.core.geometry import wrapped
+from router.core.units import format_distance, format_duration
+from router.render.credit import ODBL_URL, OSM_COPYRIGHT_URL, OSM_CREDIT
+from router.render.drawable import Route, route_title
+
+NAMESPACE = "http://www.topografix.com/GPX/1/1"
+NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # illegal even if escaped
+
+
+def route_gpx(route: Route) -> str:
+    # The schema fixes the order of each element's children.
+    gpx = Element("gpx", version="1.1", creator="street-router", xmlns=NAMESPACE)
+    metadata = SubElement(gpx, "metadata")
+    _add_texts(metadata, name=route_title(route))
+    _add_texts(SubElement(metadata, "copyright", author="OpenStreetMap contributors"), license=ODBL_URL)
+    _add_texts(SubElement(metadata, "link", href=OSM_COPYRIGHT_URL), text=OSM_CREDIT)
+    for stop in route.stops:
+        _add_texts(_add_point(gpx, "wpt", stop.lat, stop.lon), name=stop.label, desc=stop.note)
+
+    track = SubElement(gpx, "trk")
+    summary = f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)}."
+    _add_texts(track, name=route_title(route), desc=" ".join([summary, *route.notes]), type=route.profile)
+    for leg in route.legs:
+        segment = SubElement(track, "trkseg")
+        for lat, lon in leg.coordinates.tolist():
+            _add_point(segment, "trkpt", lat, lon)
+    indent(gpx)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(gpx, encoding="unicode")}\n'
+
+
+def _add_point(parent: Element, tag: str, lat: float, lon: float) -> Element:
+    # The schema allows -180 but not 180, which rounding alone could produce.
+    return SubElement(parent, tag, lat=f"{lat:.7f}", lon=f"{wrapped(round(lon, 7)):.7f}")
+
+
+def _add_texts(parent: Element, **texts: str) -> None:
+    for tag, text in texts.items():
+        if text:
+            SubElement(parent, tag).text = NOT_XML.sub(" ", text)

@@ -1,0 +1,197 @@
+"""A route. Its shape and other details are worked out when first read."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.files import PathLike
+from router.core.place import Place, Stop
+from router.core.units import format_distance, format_duration
+from router.engine.shape import trace
+from router.engine.stops import describe_stop
+from router.engine.trip import Trip
+from router.graph.access import Access
+from router.graph.streets import FERRY
+from router.render.saving import html_of, save_as
+from router.route.directions.steps import Step, trip_steps
+from router.search.graph import NONE
+
+if TYPE_CHECKING:
+    import folium
+
+
+class Route:
+    """The best route through some stops.
+
+    Attributes:
+        distance_m, duration_s: Its length and expected time, from door to door. Penalties that steer it
+            show in neither.
+        off_road_m: The part of `distance_m` that lies between the doors and their streets.
+        cost: The integer that was minimised, equal for all algorithms.
+        settled: How many vertices the search settled.
+    """
+
+    def __init__(self, trip: Trip, places: Sequence[Place | None], algorithm: str) -> None:
+        self._trip, self._network, self._places, self.algorithm = trip, trip.network, places, algorithm
+        legs = trip.legs.tolist()
+        totals: Sequence[int] = (
+            legs[0] if len(legs) == 1 else [sum(field) for field in zip(*legs, strict=True)]
+        )
+        self.cost, self.settled = totals[0], totals[3]
+        self.duration_s, self.distance_m = totals[1] / 1000, totals[2] / 100
+        self.off_road_m = totals[4] / 100
+        for unknown in trip.network.lacks:
+            if unknown != "coordinates":
+                setattr(self, unknown, math.nan)
+
+    @property
+    def profile(self) -> str:
+        return str(self._network.facts["profile"])
+
+    @cached_property
+    def _shape(self) -> tuple[Array, Array]:
+        return trace(self._network.streets.edges, self._network.streets.points, *self._trip[1:])
+
+    @cached_property
+    def _pieces(self) -> Array:
+        return self._trip.pieces()
+
+    @property
+    def coordinates(self) -> Array:
+        """The full shape, as (lat, lon) rows."""
+        self._network.require_coordinates()
+        return self._shape[0]
+
+    @cached_property
+    def weight(self) -> float:
+        """The sum of a user's graph's own weights; on an OSM map, the cost in seconds or metres."""
+        if (graph := self._network.user_graph) is None:
+            return self.cost / (1000 if self._network.facts["metric"] == "time" else 100)
+        edges, covered_cm = self._pieces["edge"], self._pieces["to_cm"] - self._pieces["from_cm"]
+        shares = covered_cm / self._network.streets.edges["length_cm"][edges // 2]
+        # Left to right, as NetworkX adds; `sum` adds in pairs, and may differ in the last digit.
+        return float(np.cumsum(np.append(0, graph.weights[edges] * shares))[-1])
+
+    @cached_property
+    def node_ids(self) -> list[Any]:
+        """Every OSM node passed, in order; on a user's graph, its nodes."""
+        points = self._shape[1]
+        return self._network.node_names(points[points != NONE])
+
+    @cached_property
+    def way_ids(self) -> list[int]:
+        """The OSM ways followed, in order, each once for each time that the route joins it."""
+        streets = self._network.streets
+        ids = streets.ways["id"][streets.edges["way"][self._pieces["edge"] // 2]]
+        return [way_id for way_id, _ in groupby(ids.tolist())]
+
+    @cached_property
+    def stops(self) -> list[Stop]:
+        pairs = zip(self._trip.stops, self._places, strict=True)
+        return [describe_stop(self._network.streets, stop, place) for stop, place in pairs]
+
+    @cached_property
+    def legs(self) -> list["Route"]:
+        """A route from each stop to the next."""
+        indices = range(len(self._trip.legs))
+        return [
+            Route(self._trip.leg(index), self._places[index : index + 2], self.algorithm) for index in indices
+        ]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Turn-by-turn directions. Their distances and times add up to each leg's."""
+        return trip_steps(self._trip, self._pieces, self.stops)
+
+    @cached_property
+    def restricted(self) -> list[str]:
+        """Which of "destination" and "private" the roads and gates at the route's ends are."""
+        turns, edges, directed = self._network.turns, self._network.streets.edges, self._pieces["edge"]
+        goes_on = (np.diff(self._pieces["leg"]) == 0) & (directed[1:] != directed[:-1] ^ 1)
+        left = directed[:-1][goes_on]
+        passed = np.where(left % 2, edges["start"][left // 2], edges["end"][left // 2])
+        met = {
+            *turns.directed_edges["access"][directed].tolist(),
+            *turns.junctions["access"][passed].tolist(),
+        }
+        return [access.name.lower() for access in (Access.DESTINATION, Access.PRIVATE) if access in met]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a traveller should know before setting off: of the scenario, the stops and the roads."""
+        of_stops = (f"{stop.label}: {stop.note}" for stop in self.stops if stop.note)
+        return [*self._network.notes, *dict.fromkeys(of_stops), *self._road_notes]
+
+    @property
+    def _road_notes(self) -> list[str]:
+        flags = self._network.streets.edges["flags"][self._pieces["edge"] // 2]
+        pushed = self._network.turns.directed_edges["pushed"][self._pieces["edge"]]
+        facts = {
+            "Uses a road that is for local access only.": "destination" in self.restricted,
+            "Uses a private road or gate.": "private" in self.restricted,
+            "Takes a ferry. The wait for its departure is not counted.": (flags & FERRY).any(),
+            "The bicycle must be pushed for part of the way.": pushed.any(),
+        }
+        return [note for note, holds in facts.items() if holds]
+
+    def to_gdf(self) -> Any:
+        """Return a GeoDataFrame with a row for each edge travelled."""
+        from router.route.exports import route_frame
+
+        return route_frame(self._network, self._pieces)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the attributes as plain data, as `--json` prints them."""
+        totals = ("distance_m", "duration_s", "off_road_m", "cost", "settled")
+        details = ("profile", "algorithm", "restricted", "notes", "node_ids", "way_ids")
+        return {
+            **{name: getattr(self, name) for name in totals},
+            "stops": [dataclasses.asdict(stop) for stop in self.stops],
+            "legs": [{name: getattr(leg, name) for name in totals} for leg in self.legs],
+            **{name: getattr(self, name) for name in details},
+            "steps": [step.as_dict() for step in self.steps],
+            "coordinates": self.coordinates.tolist(),
+        }
+
+    def map(self, onto: "folium.Map | None" = None, *, tiles: Any = None) -> "folium.Map":
+        """Return a map that needs no network, or add the route to a map of your own."""
+        from router.route.page import route_map
+
+        return route_map(self, self._network.streets, onto, tiles)
+
+    def save(self, path: PathLike, *, tiles: Any = None) -> None:
+        """Write a .html map, .geojson or .gpx."""
+        self._save(path, lambda: self.map(tiles=tiles))
+
+    def _save(self, path: PathLike, draw: Callable[[], "folium.Map"]) -> None:
+        from router.route.geojson import route_geojson
+        from router.route.gpx import route_gpx
+
+        self._network.require_coordinates()
+        writers = {
+            ".html": lambda: html_of(draw()),
+            ".geojson": lambda: route_geojson(self),
+            ".gpx": lambda: route_gpx(self),
+        }
+        save_as(path, writers)
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        from router.route.geojson import route_feature
+
+        return route_feature(self)
+
+    def _repr_html_(self) -> str | None:
+        return None if self._network.lacks else str(self.map()._repr_html_())
+
+    def __repr__(self) -> str:
+        if self._network.lacks:
+            return f"<Route {self.node_ids[0]!r} to {self.node_ids[-1]!r}: weight {self.weight:g}>"
+        ends = f"{self.stops[0].label} to {self.stops[-1].label}"
+        return f"<Route {ends}: {format_distance(self.distance_m)}, {format_duration(self.duration_s)}>"

@@ -1,0 +1,1 @@
+"""Contraction hierarchies: building one, and the searches on it."""

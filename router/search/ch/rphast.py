@@ -1,0 +1,235 @@
+"""Best paths between many stops and many others, by sweeping a hierarchy in rank order (RPHAST).
+
+One side's stops are taken LANES at a time and carried up the hierarchy together, then down the part of it
+that leads to the other side's. There is no heap, and each step is the same for every lane, so it
+takes a few vector instructions.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from router.core.arrays import Array, Record, aligned
+from router.core.kernel import allocating_kernel, helper, inlined, signed, unsigned
+from router.core.lanes import LANES, Lanes, add, filled, load, store, where_less
+from router.search.ch.query import Hierarchy
+from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, vertex_of
+
+COST, DURATION, LENGTH = range(3)
+
+Paths: TypeAlias = tuple[Lanes, Lanes, Lanes]  # a row, while it is in registers
+
+
+class Space(NamedTuple):
+    """Scratch for one thread. Only as much of it is ever touched as the stops need."""
+
+    positions: Array  # of each rank in `order`; NONE between uses
+    order: Array
+    stack: Array
+    rows: Array  # those that a descent's vertices share, and one for whichever stop is at hand
+
+
+class Descent(NamedTuple):
+    """The part of a hierarchy that leads down to some stops, numbered from the top. The stops come last."""
+
+    ranks: Array
+    rows: Array  # the row that each vertex writes to
+    first: Array  # where the arcs into each vertex, and then into each stop, begin
+    arcs: Array  # as MEASURED_SEED, whose `vertex` is the row of the vertex that the arc comes from
+
+
+def new_space(vertex_count: int) -> Space:
+    order, stack = np.empty((2, vertex_count), np.uint32)
+    return Space(
+        np.full(vertex_count, NONE, np.int32), order, stack, aligned((vertex_count + 1, 3, LANES), np.int32)
+    )
+
+
+@helper
+def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: Space) -> int:
+    """List the ranks that a side can climb to from the seeds, each after all above it; return their number.
+
+    Depth first, so that a row is mostly read soon after it was written, while it is still in the cache.
+    """
+    upward, stack, count = hierarchy.upward, space.stack, 0
+    for seed in seeds:
+        stack[0], depth = hierarchy.ranks[seed.vertex], 1
+        while depth > 0 and space.positions[stack[0]] == NONE:
+            rank, unlisted = signed(stack[depth - 1]), NONE
+            for arc in arc_range(upward, 2 * rank + side):
+                if space.positions[vertex_of(upward.arcs[arc].to)] == NONE:
+                    unlisted = vertex_of(upward.arcs[arc].to)
+                    break
+            if unlisted == NONE:
+                space.positions[rank], space.order[count], count, depth = count, rank, count + 1, depth - 1
+            else:
+                stack[depth], depth = unlisted, depth + 1
+    return count
+
+
+def descent_to(hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int, space: Space) -> Descent:
+    """Select the descent to the stops that have these seeds on this side."""
+    neighbours_together = seeds.take(np.argsort(seeds["vertex"]))
+    ranks, first, arcs = _select(hierarchy, first_seed, seeds, neighbours_together, side, space)
+    return Descent(ranks, _share_rows(len(ranks), first, arcs), first, arcs)
+
+
+@allocating_kernel
+def _select(
+    hierarchy: Hierarchy, first_seed: Array, seeds: Array, in_order: Array, side: int, space: Space
+) -> tuple[Array, Array, Array]:
+    count, upward = _list_above(hierarchy, in_order, side, space), hierarchy.upward
+    ranks, first = np.empty(count, np.uint32), np.zeros(count + len(first_seed), np.int64)
+    for number in range(count):
+        ranks[number] = space.order[number]
+        first[number + 1] = first[number] + len(arc_range(upward, 2 * ranks[number] + side))
+    for stop in range(len(first_seed)):
+        first[count + stop] = first[count] + first_seed[stop]
+    arcs, used = np.empty(first[-1], MEASURED_SEED), 0
+    for rank in ranks:
+        for index in arc_range(upward, 2 * signed(rank) + side):
+            arc, measure, used = arcs[used], hierarchy.measures[index], used + 1
+            arc.vertex = space.positions[vertex_of(upward.arcs[index].to)]
+            arc.cost, arc.duration_ms, arc.length_cm = (
+                upward.arcs[index].cost,
+                measure.duration_ms,
+                measure.length_cm,
+            )
+    for index, seed in enumerate(seeds):
+        arcs[used + index] = seed
+        arcs[used + index].vertex = space.positions[hierarchy.ranks[seed.vertex]]
+    for rank in ranks:
+        space.positions[rank] = NONE
+    return ranks, first, arcs
+
+
+@allocating_kernel
+def _share_rows(count: int, first: Array, arcs: Array) -> Array:
+    """Give each vertex a row, and point the arcs at rows instead of vertices.
+
+    A row is used again once its last reader has been, so that those in use fit in a core's own cache.
+    """
+    readers, rows, free = np.zeros(count, np.int64), np.empty(count, np.uint32), np.empty(count, np.uint32)
+    for arc in arcs:
+        readers[arc.vertex] += 1
+    used = free_count = 0
+    for number in range(len(first) - 1):
+        for index in range(first[number], first[number + 1]):
+            above = signed(arcs[index].vertex)
+            arcs[index].vertex, readers[above] = rows[above], readers[above] - 1
+            free[free_count] = rows[above]
+            free_count += readers[above] == 0
+        if number < count and free_count:
+            rows[number], free_count = free[free_count - 1], free_count - 1
+        elif number < count:
+            rows[number], used = used, used + 1
+    return rows
+
+
+@inlined
+def _no_paths() -> Paths:
+    return filled(UNREACHABLE), filled(0), filled(0)
+
+
+@inlined
+def _read(rows: Array, row: int) -> Paths:
+    return load(rows, 3 * row + COST), load(rows, 3 * row + DURATION), load(rows, 3 * row + LENGTH)
+
+
+@inlined
+def _write(rows: Array, row: int, paths: Paths) -> None:
+    """Durations and lengths stop at UNREACHABLE, so that the next sum cannot overflow."""
+    (cost, duration, length), limit = paths, filled(UNREACHABLE)
+    store(rows, 3 * row + COST, cost)
+    store(rows, 3 * row + DURATION, where_less(duration, limit, duration, limit))
+    store(rows, 3 * row + LENGTH, where_less(length, limit, length, limit))
+
+
+@inlined
+def _better(best: Paths, before: Paths, arc_cost: int, measure: Record) -> Paths:
+    """In each lane, return the cheaper of `best`, and `before` followed by an arc."""
+    cost = add(before[COST], filled(arc_cost))
+    duration, length = (
+        add(before[DURATION], filled(measure.duration_ms)),
+        add(before[LENGTH], filled(measure.length_cm)),
+    )
+    return (
+        where_less(cost, best[COST], cost, best[COST]),
+        where_less(cost, best[COST], duration, best[DURATION]),
+        where_less(cost, best[COST], length, best[LENGTH]),
+    )
+
+
+@helper
+def _climb(
+    hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int, space: Space, rows: Array
+) -> None:
+    """Fill in a row for each rank that `space` lists, with a lane for each stop."""
+    for row in range(len(rows)):
+        _write(rows, row, _no_paths())
+    for lane in range(len(first_seed) - 1):
+        for seed in seeds[first_seed[lane] : first_seed[lane + 1]]:
+            row = space.positions[hierarchy.ranks[seed.vertex]]
+            if seed.cost < rows[row, COST, lane]:
+                rows[row, COST, lane] = seed.cost
+                rows[row, DURATION, lane], rows[row, LENGTH, lane] = seed.duration_ms, seed.length_cm
+    for row in range(len(rows) - 1, -1, -1):
+        before = _read(rows, row)
+        for index in arc_range(hierarchy.upward, 2 * space.order[row] + side):
+            arc = hierarchy.upward.arcs[index]
+            above = signed(space.positions[vertex_of(arc.to)])
+            _write(rows, above, _better(_read(rows, above), before, arc.cost, hierarchy.measures[index]))
+
+
+@inlined
+def _gather(descent: Descent, number: int, rows: Array, best: Paths) -> Paths:
+    """Improve on `best` by each arc into a vertex or stop."""
+    for index in range(descent.first[number], descent.first[number + 1]):
+        arc = descent.arcs[unsigned(index)]
+        best = _better(best, _read(rows, signed(arc.vertex)), arc.cost, arc)
+    return best
+
+
+@helper
+def _descend(descent: Descent, space: Space, climbed: Array, durations_s: Array, distances_m: Array) -> None:
+    rows, spare = space.rows, len(descent.ranks)
+    for number in range(spare):
+        position = signed(space.positions[descent.ranks[number]])
+        from_below = _no_paths() if position == NONE else _read(climbed, position)
+        _write(rows, signed(descent.rows[number]), _gather(descent, number, rows, from_below))
+    for stop in range(durations_s.shape[1]):
+        _write(rows, spare, _gather(descent, spare + stop, rows, _no_paths()))
+        for lane in range(len(durations_s)):
+            duration_ms, length_cm = rows[spare, DURATION, lane], rows[spare, LENGTH, lane]
+            if rows[spare, COST, lane] == UNREACHABLE:
+                durations_s[lane, stop] = distances_m[lane, stop] = np.inf
+            else:
+                durations_s[lane, stop] = (
+                    duration_ms / 1000 if max(duration_ms, length_cm) < UNREACHABLE else np.nan
+                )
+                distances_m[lane, stop] = length_cm / 100
+
+
+@allocating_kernel
+def sweep(
+    hierarchy: Hierarchy,
+    first_seed: Array,
+    seeds: Array,
+    side: int,
+    descent: Descent,
+    space: Space,
+    durations_s: Array,
+    distances_m: Array,
+) -> None:
+    """Fill in a row of both tables for each stop with these seeds, and a column for each of the descent's.
+
+    A duration is NaN where the path's duration or length is too great to add up here.
+    """
+    for start in range(0, len(durations_s), LANES):
+        end = min(start + LANES, len(durations_s))
+        count = _list_above(hierarchy, seeds[first_seed[start] : first_seed[end]], side, space)
+        climbed = np.empty((count, 3, LANES), np.int32)
+        _climb(hierarchy, first_seed[start : end + 1], seeds, side, space, climbed)
+        _descend(descent, space, climbed, durations_s[start:end], distances_m[start:end])
+        for rank in space.order[:count]:
+            space.positions[rank] = NONE

@@ -1,1 +1,0 @@
-"""Where streets come from."""

@@ -1,0 +1,1 @@
+"""Visiting stops in their best order."""

@@ -1,0 +1,26 @@
+"""A tour, with its stops numbered as the command prints them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import folium
+
+from router.graph.streets import Streets
+from router.render.drawable import Route
+from router.route.page import draw_route, route_data
+
+LINE_PX = 4  # a tour winds and crosses itself, so a route's broad line would clot
+
+
+def tour_map(
+    tour: Route, addresses: Sequence[str], count: int, streets: Streets, onto: folium.Map | None, tiles: Any
+) -> folium.Map:
+    """`count` leaves out a round trip's return. A stop's address shows below its label, if they differ."""
+    described = route_data(tour)
+    described["weight"] = LINE_PX
+    described["travel"] += f", {count:,} stops"
+    for index, (stop, address) in enumerate(zip(described["stops"], addresses, strict=True)):
+        stop["mark"] = str(index % count + 1)
+        stop["address"] = "" if address == stop["label"] else address
+    title = f"Tour of {count:,} stops from {tour.stops[0].label}"
+    return draw_route(tour, described, title, streets, onto, tiles)

@@ -1,0 +1,92 @@
+"""Finding the route through many stops in their best order."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.errors import InputError, RouterError
+from router.core.place import Place
+from router.core.threads import thread_count
+from router.engine.engine import Engine
+from router.engine.failures import no_route
+from router.engine.placing import Placed, as_sequence, place_all
+from router.engine.snapping import EITHER
+from router.matrix.in_memory import tabulate
+from router.tours.result import Tour
+from router.tours.tsp import best_order, require_solver
+
+MAX_TOUR_STOPS = 1000
+
+
+def find_tour(
+    engine: Engine,
+    stops: Any,
+    geocode: Callable[[str], Place],
+    round_trip: bool,
+    keep_last: bool,
+    max_snap_m: float,
+    kerb: bool,
+) -> Tour:
+    given = as_sequence(stops, "stops")
+    if not 2 <= len(given) <= MAX_TOUR_STOPS:
+        advice = "Add a stop." if len(given) < 2 else "Split them into several tours."
+        raise InputError(f"A tour takes from 2 to {MAX_TOUR_STOPS:,} stops, not {len(given):,}. {advice}")
+    require_solver(len(given))
+    placed = place_all(engine, given, geocode, max_snap_m, thread_count(None))
+    last = len(given) - 1 if keep_last and not round_trip else None
+    if len(set(placed.stops[["lat", "lon"]].tolist())) > 1:
+        placed.stops["stand_in"] = 0  # as in a route, houses that share a stand-in are next to each other
+    if kerb:
+        engine.keep_to_kerb(placed.stops)
+    return tour_through(engine, placed, round_trip, 0, last, leaves_either_way=kerb)
+
+
+def tour_through(
+    engine: Engine,
+    placed: Placed,
+    round_trip: bool,
+    first: int | None,
+    last: int | None,
+    leaves_either_way: bool = False,
+) -> Tour:
+    """Return the tour of stops that are already placed. An end that is None is free."""
+    if placed.problems:
+        position, *others = sorted(placed.problems)
+        raise _blamed(placed.problems[position], position, len(placed.stops), len(others))
+    durations_s, distances_m = tabulate(engine, placed.stops, placed.stops, thread_count(None))
+    costs = distances_m if engine.network.facts["metric"] == "distance" else durations_s
+    order = best_order(costs, round_trip, first, last)
+    visits = order + order[:1] if round_trip else order
+    _check_legs(engine, placed, costs, visits)
+
+    stops, algorithm = placed.stops.take(visits), engine.choose("auto")
+    if leaves_either_way:
+        stops["direction"][0] = EITHER
+    with engine.tools.borrowed() as tools:
+        trip = engine.whole_trip(
+            stops, [placed.located(visit) for visit in visits], algorithm, math.inf, tools
+        )
+    return Tour(trip, [placed.places[visit] for visit in visits], algorithm, order)
+
+
+def _check_legs(engine: Engine, placed: Placed, costs: Array, visits: list[int]) -> None:
+    """Where even the best order lacks a leg, blame the end that is cut off from more stops."""
+    is_missing = ~np.isfinite(costs)
+    if broken := [leg for leg in pairwise(visits) if is_missing[leg]]:
+        gaps = is_missing.sum(axis=0) + is_missing.sum(axis=1)
+        start, end = max(broken, key=lambda leg: max(gaps[leg[0]], gaps[leg[1]]))
+        located = [placed.located(start), placed.located(end)]
+        error = no_route(engine.network, located, placed.stops.take([start, end]))
+        raise _blamed(error, start if gaps[start] > gaps[end] else end, len(costs))
+
+
+def _blamed(error: RouterError, position: int, count: int, others: int = 0) -> RouterError:
+    """Name the stop, keeping the error's type and suggestions. `position` lets a caller name its row."""
+    more = f" Of the later stops, {others:,} cannot be placed either." if others else ""
+    error.args = (f"Stop {position + 1} of {count}: {error}{more}",)
+    vars(error)["position"] = position
+    return error

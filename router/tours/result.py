@@ -1,0 +1,70 @@
+"""A route through stops in their best order."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from router.core.errors import InputError
+from router.core.files import PathLike
+from router.core.place import Place, Stop
+from router.engine.trip import Trip
+from router.route.result import Route
+
+if TYPE_CHECKING:
+    import folium
+
+
+class Tour(Route):
+    """A route whose `stops` are in the order of the visit. A round trip lists its first stop twice.
+
+    Attributes:
+        order: The positions of the given stops, each once, in the order of the visit.
+    """
+
+    def __init__(
+        self, trip: Trip, places: Sequence[Place | None], algorithm: str, order: Sequence[int]
+    ) -> None:
+        super().__init__(trip, places, algorithm)
+        self.order = list(order)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"order": self.order, **super().as_dict()}
+
+    def named_stops(self, names: Sequence[str] | None) -> list[Stop]:
+        """Return `stops` with your names before their labels. `names` is in the order that you gave them."""
+        return [
+            stop if stop.label.startswith(name) else replace(stop, label=f"{name}: {stop.label}")
+            for name, stop in zip(self._visited(names), self.stops, strict=True)
+        ]
+
+    def map(
+        self, onto: "folium.Map | None" = None, *, tiles: Any = None, names: Sequence[str] | None = None
+    ) -> "folium.Map":
+        """Return a map with the stops numbered as they are visited, or add the tour to a map of your own."""
+        from router.tours.page import tour_map
+
+        pairs = zip(self._visited(names), self.stops, strict=True)
+        named = self._with([replace(stop, label=name) for name, stop in pairs])
+        addresses = [stop.label for stop in self.stops]
+        return tour_map(named, addresses, len(self.order), self._network.streets, onto, tiles)
+
+    def save(self, path: PathLike, *, tiles: Any = None, names: Sequence[str] | None = None) -> None:
+        """Write a .html map, .geojson or .gpx, with your `names` for the stops."""
+        self._with(self.named_stops(names))._save(path, lambda: self.map(tiles=tiles, names=names))
+
+    def _visited(self, names: Sequence[str] | None) -> list[str]:
+        """Return a name for each of `stops`: the user's, else its label."""
+        if names is None:
+            return [stop.label for stop in self.stops]
+        given, count = list(names), len(self.order)  # a pandas column would be indexed by its labels
+        if isinstance(names, str) or len(given) != count:
+            raise InputError(f"Give a list with a name for each of the {count:,} stops.")
+        return [str(given[self.order[index % count]]) or stop.label for index, stop in enumerate(self.stops)]
+
+    def _with(self, stops: list[Stop]) -> Route:
+        route = Route(self._trip, self._places, self.algorithm)
+        route.stops = stops
+        return route
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("<Route", f"<Tour of {len(self.order)} stops,", 1)
