@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 from router.batch.result import Routes
 from router.batch.routing import find_routes
-from router.compare import searches as comparing
 from router.compare.result import Comparison
+from router.compare.searches import compare
 from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.place import Place
 from router.core.threads import thread_count
-from router.engine import nodes
-from router.engine.engine import DEFAULT_MAX_SNAP_M, Engine
-from router.engine.facing import wants_kerb
-from router.geocode.locating import MAX_ROUTE_STOPS, StopLike, locate
+from router.engine.driving_on import MAX_ROUTE_STOPS
+from router.engine.engine import Engine
+from router.engine.facing import keep_to_kerb, wants_kerb
+from router.engine.nodes import trip_between_nodes
+from router.engine.placing import DEFAULT_MAX_SNAP_M
+from router.geocode.locating import StopLike, locate
 from router.graph.profile import Profile
 from router.maps import opening
 from router.maps.prepared import Prepared
@@ -45,8 +47,7 @@ class Router:
     def __init__(
         self, prepared: Prepared, cache_entry: Path | None = None, fallback: "Fallback | None" = None
     ) -> None:
-        self._engine = Engine(prepared, opening.hierarchy_keeper(prepared, cache_entry))
-        self._fallback = fallback
+        self.engine = Engine(prepared, fallback, opening.hierarchy_keeper(prepared, cache_entry))
 
     @classmethod
     def open(
@@ -127,7 +128,11 @@ class Router:
         geocoder: Any = None,
     ) -> "Router":
         """Download the area around some stops, once. Addresses are found as in `from_place`."""
-        return cls(*cls._download(profile, metric, cache_dir, refresh, geocoder).around(addresses))
+        from router.engine.short_cuts import may_gain_outside
+
+        return cls(
+            *cls._download(profile, metric, cache_dir, refresh, geocoder).around(addresses, may_gain_outside)
+        )
 
     @classmethod
     def from_networkx(
@@ -136,13 +141,15 @@ class Router:
         """Route on your own graph by its own weights. `profile` times the edges that lack `travel_time`."""
         from router.build.preparing import prepare_graph
 
-        return cls(prepare_graph(graph, weight, find_profile(profile), "graph", may_estimate=False))
+        return cls(
+            Prepared(*prepare_graph(graph, weight, find_profile(profile), "graph", may_estimate=False))
+        )
 
     def to_networkx(self) -> Any:
         """Return the streets as a MultiDiGraph in OSMnx's conventions. It holds no turn restrictions."""
         from router.route.exports import street_graph
 
-        return street_graph(self._engine.network)
+        return street_graph(self.engine.network)
 
     @classmethod
     def _download(cls, *options: Any) -> "Download":
@@ -161,38 +168,37 @@ class Router:
     ) -> "Router":
         """Precompute the tables that speed up searches, and return this router."""
         check_landmark_options(landmarks, selection)
-        prepared = self._engine.prepared
+        prepared = self.engine.prepared
         if (len(prepared.landmarks.vertices), prepared.landmarks.selection) != (landmarks, selection):
             tables = prepared.network.landmarks(landmarks, selection, thread_count(threads))
             prepared = dataclasses.replace(prepared, landmarks=tables)
-        self._engine = Engine(
-            prepared if hierarchy else dataclasses.replace(prepared, hierarchy=None), self._engine.keep
+        self.engine = Engine(
+            prepared if hierarchy else dataclasses.replace(prepared, hierarchy=None),
+            self.engine.fallback,
+            self.engine.keep,
         )
         if hierarchy:
-            self._engine.hierarchy()
+            self.engine.hierarchy()
         return self
 
     def save(self, path: PathLike) -> None:
         """Write one `.router` file that `open` reads anywhere."""
         if Path(path).suffix.lower() != ".router":
             raise InputError(f"Cannot save a prepared map as {path}: its name must end in .router.")
-        self._engine.prepared.write(path)
+        self.engine.prepared.write(path)
 
     def info(self) -> dict[str, Any]:
         """Return what this map holds, and which turn restrictions were dropped and why."""
-        return self._engine.prepared.describe()
+        return self.engine.prepared.describe()
 
     def geocode(self, text: str) -> Place:
         """Find an address in the map's own data, or else with the online geocoder, if there is one."""
-        prepared = self._engine.prepared
-        if self._fallback is None:
-            return prepared.addresses.find(text)
-        return self._fallback.find(text, prepared.addresses.find, prepared.network.bounds)
+        return self.engine.geocode(text)
 
     def reverse(self, point: StopLike) -> Place:
         """Return the map's nearest address to a point."""
         lat, lon, _ = locate(point, self.geocode)
-        return self._engine.prepared.addresses.reverse(lat, lon)
+        return self.engine.prepared.addresses.reverse(lat, lon)
 
     def route(
         self,
@@ -209,16 +215,10 @@ class Router:
                 f"A route may have {MAX_ROUTE_STOPS:,} stops, not {len(stops):,}. "
                 "For separate trips, use routes."
             )
-        engine = self._engine
-        located = [locate(stop, self.geocode) for stop in stops]
-        algorithm = engine.choose(algorithm)
-        # By hand, as the generator behind `borrowed` would add about a microsecond to every route.
-        spares = engine.tools
-        tools = spares.take()
-        try:
-            return engine.route(located, algorithm, max_snap_m, tools, wants_kerb(side))
-        finally:
-            spares.give_back(tools)
+        placed = self.engine.snap(stops, max_snap_m)
+        if wants_kerb(side):
+            keep_to_kerb(self.engine.network, placed.records[1:])
+        return Route(self.engine.route(placed, algorithm))
 
     def routes(
         self,
@@ -230,9 +230,7 @@ class Router:
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> Routes:
         """Return the route of each (start, end) pair, or the reason that it has none."""
-        return find_routes(
-            self._engine, pairs, self.geocode, algorithm, max_snap_m, thread_count(threads), wants_kerb(side)
-        )
+        return find_routes(self.engine, pairs, algorithm, max_snap_m, thread_count(threads), wants_kerb(side))
 
     def matrix(
         self,
@@ -245,10 +243,9 @@ class Router:
     ) -> Matrix:
         """Return the best routes' durations and distances. The destinations are by default the origins."""
         return find_matrix(
-            self._engine,
+            self.engine,
             origins,
             destinations,
-            self.geocode,
             max_snap_m,
             thread_count(threads),
             wants_kerb(side),
@@ -269,11 +266,10 @@ class Router:
         from router.matrix.on_disk import stream_matrix
 
         return stream_matrix(
-            self._engine,
+            self.engine,
             folder,
             origins,
             destinations,
-            self.geocode,
             max_snap_m,
             thread_count(threads),
             client,
@@ -291,7 +287,7 @@ class Router:
         """Return the areas reached from a place within these times, or with `toward`, those that reach it."""
         from router.isochrones.areas import find_isochrones
 
-        return find_isochrones(self._engine, locate(origin, self.geocode), minutes, toward, max_snap_m)
+        return find_isochrones(self.engine, origin, minutes, toward, max_snap_m)
 
     def alternatives(
         self, start: StopLike, end: StopLike, count: int = 3, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
@@ -299,8 +295,7 @@ class Router:
         """Return the best route and then others that really differ, at most `count` in all."""
         from router.alternatives.choosing import find_alternatives
 
-        ends = [locate(stop, self.geocode) for stop in (start, end)]
-        return find_alternatives(self._engine, ends, count, max_snap_m)
+        return find_alternatives(self.engine, (start, end), count, max_snap_m)
 
     def tour(
         self,
@@ -317,9 +312,7 @@ class Router:
         """
         from router.tours.planning import find_tour
 
-        return find_tour(
-            self._engine, stops, self.geocode, round_trip, keep_last, max_snap_m, wants_kerb(side)
-        )
+        return find_tour(self.engine, stops, round_trip, keep_last, max_snap_m, wants_kerb(side))
 
     def scenario(
         self,
@@ -332,23 +325,22 @@ class Router:
         `avoid` takes "toll", "ferry" and "motorway"; `closed` takes street names, way ids and shapely
         polygons; `speeds` gives km/h by way id.
         """
-        prepared = self._engine.prepared.changed(
-            avoid, closed, {} if speeds is None else speeds, thread_count(None)
-        )
-        return type(self)(prepared, None, self._fallback)
+        from router.engine.scenario import changed
+
+        speeds = {} if speeds is None else speeds
+        prepared = changed(self.engine.prepared, avoid, closed, speeds, thread_count(None))
+        return type(self)(prepared, None, self.engine.fallback)
 
     def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
         """Return the best route between two nodes of your graph, or two OSM nodes."""
-        return nodes.route_nodes(self._engine, start, end, self._engine.choose(algorithm))
+        return Route(trip_between_nodes(self.engine, start, end, algorithm))
 
     def compare(
         self, start: StopLike, end: StopLike, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
     ) -> Comparison:
         """Run every algorithm on one trip, and return what each explored."""
-        return comparing.compare(
-            self._engine, [locate(stop, self.geocode) for stop in (start, end)], max_snap_m
-        )
+        return compare(self.engine, (start, end), max_snap_m)
 
     def __repr__(self) -> str:
-        facts = self._engine.network.facts
-        return f"<Router {facts['source']}: {facts['profile']}, by {facts['metric']}>"
+        info = self.engine.network.info
+        return f"<Router {info.source}: {info.profile.name}, by {info.metric}>"

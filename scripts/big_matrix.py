@@ -25,7 +25,7 @@ def main():
     options = parser.parse_args()
 
     city = Router.open(options.network).prepare()
-    streets, random = city._engine.network.streets, np.random.default_rng(0)
+    streets, random = city.engine.network.streets, np.random.default_rng(0)
     stops = streets.coordinates(random.choice(len(streets.points), options.stops))
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         began, began_cpu = time.perf_counter(), time.process_time()

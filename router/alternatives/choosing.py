@@ -15,7 +15,7 @@ from router.core.errors import InputError
 from router.core.geometry import cartesian_m
 from router.engine.engine import Engine
 from router.engine.trip import Trip, piece_shapes
-from router.geocode.locating import Located
+from router.geocode.locating import StopLike
 from router.graph.access import Access
 from router.route.result import Route
 
@@ -30,18 +30,18 @@ ALONGSIDE_M = 40
 MAX_DOUBLED_M = 120  # a slip road or a hairpin bend does this much
 
 
-def find_alternatives(engine: Engine, ends: Sequence[Located], count: int, max_snap_m: float) -> Alternatives:
+def find_alternatives(
+    engine: Engine, ends: Sequence[StopLike], count: int, max_snap_m: float
+) -> Alternatives:
     if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
         raise InputError(f"count must be a whole number of routes, 1 or more, not {count!r:.60}.")
-    algorithm = engine.choose("auto")
-    with engine.tools.borrowed() as tools:
-        route = engine.route(ends, algorithm, max_snap_m, tools)
+    route = Route(engine.route(engine.snap(ends, max_snap_m)))
     return Alternatives([route, *other_routes(engine, route, count - 1)], engine.network.streets)
 
 
 def other_routes(engine: Engine, best: Route, count: int) -> list[Route]:
-    trips = _others(engine, _Candidate(best._trip), count) if count and best.cost else []
-    return [Route(trip, best._places, "plateaus") for trip in trips]
+    trips = _others(engine, _Candidate(best.trip), count) if count and best.cost else []
+    return [Route(trip) for trip in trips]
 
 
 def _others(engine: Engine, best: "_Candidate", count: int) -> list[Trip]:
@@ -60,7 +60,7 @@ def _others(engine: Engine, best: "_Candidate", count: int) -> list[Trip]:
 
 class _Candidate:
     def __init__(self, trip: Trip) -> None:
-        self.trip, self.pieces, self.cost = trip, trip.pieces(), int(trip.legs["cost"][0])
+        self.trip, self.pieces, self.cost = trip, trip.pieces, int(trip.legs["cost"][0])
         self.edges, self.lengths_cm = self.pieces["edge"] // 2, self.pieces["to_cm"] - self.pieces["from_cm"]
         self.directed_edges = trip.network.turns.directed_edges[self.pieces["edge"]]
 
@@ -85,7 +85,7 @@ class _Candidate:
         network = self.trip.network
         shares = self.lengths_cm / network.streets.edges["length_cm"][self.edges]
         travel = shares @ self.directed_edges["cost"]
-        if network.facts["metric"] == "time" and not network.user_graph:
+        if network.info.metric == "time" and not network.user_graph:
             travel += self.pieces["duration_ms"].sum() - shares @ self.directed_edges["duration_ms"]
         return max(self.cost - round(float(travel)), 0)
 
@@ -98,7 +98,7 @@ class _Candidate:
         """The junctions and edges that it passes more than once."""
         edges, backward = self.trip.network.streets.edges[self.edges], self.pieces["edge"] % 2 == 1
         left = np.where(backward, edges["end"], edges["start"])[self.pieces["from_cm"] == 0]
-        junctions = [*left.tolist(), int(self.trip.stops["junction"][1])]
+        junctions = [*left.tolist(), int(self.trip.stops.records["junction"][1])]
         visits = Counter([*(("junction", j) for j in junctions), *(("edge", e) for e in self.edges.tolist())])
         return {place for place, times in visits.items() if times > 1}
 

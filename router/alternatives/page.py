@@ -8,14 +8,14 @@ import numpy as np
 
 from router.graph.streets import Streets
 from router.render.backdrop import backdrop
-from router.render.drawable import Route, route_title
 from router.render.page import PAGE_ASSETS, add_call, blank_map
 from router.render.tiles import tile_layer
 from router.route.page import route_data, step_data
+from router.route.result import Route
 
 
 def alternatives_map(routes: Sequence[Route], via: Sequence[str], streets: Streets, tiles: Any) -> folium.Map:
-    page = blank_map(f"Routes from {route_title(routes[0])}")
+    page = blank_map(f"Routes from {routes[0].title}")
     if tiles:
         page.add_child(tile_layer(tiles))
     # There and back in turn, the routes make one line with no jump.

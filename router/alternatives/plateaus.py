@@ -8,22 +8,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from router.core.arrays import Array, records
+from router.core.arrays import Array
 from router.engine.engine import Engine
-from router.engine.seeds import LEG
+from router.engine.stops import Stops
 from router.engine.trip import Trip
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE
-from router.search.tree import shortest_path_tree
 
 
 class Plateaus:
-    def __init__(self, engine: Engine, stops: Array, max_cost: int) -> None:
-        self._network, self._stops, self._max_cost = engine.network, stops, min(max_cost, UNREACHABLE - 1)
-        self._seeds = [engine.seeds(stops[side : side + 1], side)[1] for side in (FORWARD, BACKWARD)]
-        self._trees = [
-            shortest_path_tree(engine.network.turns.graph, seeds, side, max_cost + 1)
-            for side, seeds in enumerate(self._seeds)
+    def __init__(self, engine: Engine, ends: Stops, max_cost: int) -> None:
+        self._network, self._ends, self._max_cost = engine.network, ends, min(max_cost, UNREACHABLE - 1)
+        grown = [
+            engine.tree(ends.records[side : side + 1], side, max_cost + 1) for side in (FORWARD, BACKWARD)
         ]
+        self._trees, self._seeds = zip(*grown, strict=True)
 
     def trips(self, least_plateau_cost: float) -> Iterator[Trip]:
         """Yield a trip over each plateau that is long enough, the cheap and mostly plateau first."""
@@ -56,29 +54,18 @@ class Plateaus:
         turns, lengths_cm = self._network.turns, self._network.streets.edges["length_cm"]
         used = (seeds[seeds["vertex"] == end] for seeds, end in zip(self._seeds, path[[0, -1]], strict=True))
         first, last = (seeds[seeds["cost"].argmin()] for seeds in used)
-        measures = turns.measures[self._arcs(path[:-1], path[1:])]
-        totals = {
-            name: int(measures[name].sum()) + int(first[name]) + int(last[name])
-            for name in ("duration_ms", "length_cm")
-        }
-        totals |= {name: int(self._stops[name].sum()) for name in ("off_road_cm", "off_road_ms")}
-        edges, start_cm, off_road_cm = turns.vertex_edges[path], 0, self._stops["off_road_cm"]
-        if self._stops["junction"][0] == NONE:  # from mid-street, the search begins after the first edge
-            start_cm = lengths_cm[self._stops["edge"][0]] - (first["length_cm"] - off_road_cm[0])
+        start, end = self._ends.records
+        edges, start_cm = turns.vertex_edges[path], 0
+        if start["junction"] == NONE:  # from mid-street, the search begins after the first edge
+            start_cm = lengths_cm[start["edge"]] - (first["length_cm"] - start["off_road_cm"])
             edges = np.insert(edges, 0, self._first_edge(path[:1], start_cm))
+        leg = {"cost": cost, "start_cm": start_cm, "end_cm": last["length_cm"] - end["off_road_cm"]}
         settled = sum(len(tree.order) for tree in self._trees)
-        extent = {
-            "edge_count": len(edges),
-            "start_cm": start_cm,
-            "end_cm": last["length_cm"] - off_road_cm[1],
-        }
-        return Trip(
-            self._network, self._stops, records(LEG, 1, cost=cost, settled=settled, **extent, **totals), edges
-        )
+        return Trip.along(self._network, self._ends, edges, "plateaus", settled=settled, **leg)
 
     def _first_edge(self, onto: Array, start_cm: int) -> int:
         """Return the directed edge on which the start lies `start_cm` along, and that leads to a vertex."""
-        stop = self._stops[0]
+        stop = self._ends.records[0]
         edge = 2 * int(stop["edge"])
         passage = self._network.turns.directed_edges[edge : edge + 1]
         may_go_along = start_cm == stop["along_cm"] and passage["vertex_count"][0] > 0

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from router.core.units import format_duration
 from router.graph.streets import Streets
-from router.render.drawable import route_title
 from router.render.mapped_list import MappedList
 from router.route.result import Route
 
@@ -40,7 +39,7 @@ class Alternatives(MappedList[Route]):
 
     def _lengths_by_road(self, route: Route) -> dict[str, int]:
         lengths_cm: dict[str, int] = {}
-        for edge, from_cm, to_cm in route._pieces[["edge", "from_cm", "to_cm"]].tolist():
+        for edge, from_cm, to_cm in route.trip.pieces[["edge", "from_cm", "to_cm"]].tolist():
             if name := self._streets.text(edge // 2, "name") or self._streets.text(edge // 2, "ref"):
                 lengths_cm[name] = lengths_cm.get(name, 0) + to_cm - from_cm
         return lengths_cm
@@ -63,4 +62,4 @@ class Alternatives(MappedList[Route]):
 
     def __repr__(self) -> str:
         times = ", ".join(format_duration(route.duration_s) for route in self)
-        return f"<Alternatives {route_title(self[0])}: {times}>"
+        return f"<Alternatives {self[0].title}: {times}>"

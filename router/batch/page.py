@@ -7,9 +7,9 @@ import folium
 
 from router.core.units import format_distance, format_duration
 from router.graph.streets import Streets
-from router.render.drawable import Route, route_title
 from router.render.lines import pack_line
-from router.render.many_stops import _page, _points
+from router.render.many_stops import page_of_stops, stop_points
+from router.route.result import Route
 
 
 def routes_map(
@@ -20,13 +20,13 @@ def routes_map(
     tiles: Any,
 ) -> folium.Map:
     """Return a map of the routes that were found, whose panel also lists the trips that failed."""
-    points = _points([stop for route in routes.values() for stop in route.stops], streets)
+    points = stop_points([stop for route in routes.values() for stop in route.stops], streets)
     trips = [{"name": str(name), "problem": reasons.get(index)} for index, name in enumerate(names)]
     for index, route in routes.items():
         trips[index] |= {
-            "title": route_title(route),
+            "title": route.title,
             "totals": f"{format_duration(route.duration_s)} · {format_distance(route.distance_m)}",
             "note": " ".join(route.notes),
             "line": pack_line(route.coordinates, points[0, 1]),
         }
-    return _page("Trips", "showRoutes", {"trips": trips}, points, streets, tiles)
+    return page_of_stops("Trips", "showRoutes", {"trips": trips}, points, streets, tiles)

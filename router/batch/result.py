@@ -8,11 +8,9 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError, NoRouteError, RouterError
 from router.core.files import PathLike
-from router.core.place import Place
 from router.engine.stops import Stops
 from router.engine.trip import Trip
 from router.graph.network import Network
-from router.render.drawable import Route
 from router.render.geojson import feature_collection
 from router.render.saving import html_of, save_as
 from router.route.result import Route
@@ -36,8 +34,7 @@ class Routes(Sequence[Route | RouterError]):
     def __init__(
         self,
         network: Network,
-        stops: Array,
-        places: list[Place | None],
+        stops: Stops,
         legs: Array,
         edge_blocks: list[Array],
         legs_per_block: int,
@@ -45,7 +42,7 @@ class Routes(Sequence[Route | RouterError]):
         problems: dict[int, RouterError],
         via_routes: dict[int, Route],
     ) -> None:
-        self._network, self._stops, self._places, self._legs = network, stops, places, legs
+        self._network, self._stops, self._legs = network, stops, legs
         self._edge_blocks, self._legs_per_block, self._algorithm = edge_blocks, legs_per_block, algorithm
         self.problems, self.via_routes = problems, via_routes
         self.notes = network.notes
@@ -74,18 +71,18 @@ class Routes(Sequence[Route | RouterError]):
         if pair in self.via_routes:
             return self.via_routes[pair]
         ends, edges = slice(2 * pair, 2 * pair + 2), self._edge_blocks[pair // self._legs_per_block]
-        trip = Trip(self._network, self._stops[ends], self._legs[pair : pair + 1], edges).leg(0)
-        return Route(trip, self._places[ends], self._algorithm)
+        trip = Trip(self._network, self._stops[ends], self._legs[pair : pair + 1], edges, self._algorithm)
+        return Route(trip.leg(0))
 
     @property
     def origins(self) -> Stops:
         """Where each pair's start met the road, or None."""
-        return Stops(self._network.streets, self._stops[::2], self._places[::2])
+        return self._stops[::2]
 
     @property
     def destinations(self) -> Stops:
         """Where each pair's end met the road, or None."""
-        return Stops(self._network.streets, self._stops[1::2], self._places[1::2])
+        return self._stops[1::2]
 
     def map(
         self,

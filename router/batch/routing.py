@@ -1,7 +1,5 @@
 """Many trips at once."""
 
-from collections.abc import Callable
-from functools import cache
 from itertools import chain
 from numbers import Real
 from typing import Any
@@ -9,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from router.batch.result import Routes
-from router.core.arrays import Array
-from router.core.errors import DownloadError, InputError, RouterError
-from router.core.place import Place
+from router.core.arrays import Array, offsets
+from router.core.errors import InputError, NoRouteError, RouterError
 from router.core.progress import Progress
 from router.core.threads import in_threads
+from router.engine.driving_on import MAX_ROUTE_STOPS
 from router.engine.engine import Engine
+from router.engine.facing import keep_to_kerb
 from router.engine.failures import no_route
-from router.engine.placing import as_sequence, place_all
 from router.engine.seeds import LEG
-from router.geocode.locating import MAX_ROUTE_STOPS, locate
+from router.engine.stops import Stops
 from router.route.result import Route
 from router.search.graph import UNREACHABLE
-from router.tables.arguments import trips_of
+from router.tables.arguments import as_sequence, trips_of
 from router.tables.reading import is_table
 
 HIERARCHY_PAYS_FROM = 15_000  # trips; fewer take less time by ALT than a hierarchy takes to build
@@ -30,7 +28,6 @@ HIERARCHY_PAYS_FROM = 15_000  # trips; fewer take less time by ALT than a hierar
 def find_routes(
     engine: Engine,
     pairs: Any,
-    geocode: Callable[[str], Place],
     algorithm: str,
     max_snap_m: float,
     threads: int,
@@ -40,9 +37,9 @@ def find_routes(
     if algorithm == "auto" and len(ends) >= 2 * HIERARCHY_PAYS_FROM:
         engine.hierarchy()
     algorithm = engine.choose(algorithm)
-    placed = place_all(engine, ends, geocode, max_snap_m, threads)
+    placed = engine.placer.each(ends, max_snap_m, threads)
     if kerb:
-        engine.keep_to_kerb(placed.stops[1::2])
+        keep_to_kerb(engine.network, placed.records[1::2])
     legs = np.empty(len(ends) // 2, LEG)
     # Each call stays under a second even on a large map, so that Ctrl-C acts soon.
     if algorithm == "ch" and engine.prepared.hierarchy:
@@ -51,10 +48,9 @@ def find_routes(
         per_call = 32 if algorithm.endswith(("alt", "ch")) else 2
 
     def find_from(start: int) -> Array:
-        stops = placed.stops[2 * start : 2 * (start + per_call)]
-        with engine.tools.borrowed() as tools:
-            sources, targets = (stops.take(np.arange(end, len(stops), 2)) for end in (0, 1))
-            legs[start : start + per_call], edges = engine.legs(sources, targets, algorithm, tools)
+        stops = placed.records[2 * start : 2 * (start + per_call)]
+        sources, targets = (stops.take(np.arange(end, len(stops), 2)) for end in (0, 1))
+        legs[start : start + per_call], edges = engine.legs(sources, targets, algorithm)
         return edges
 
     edge_blocks, starts = [], range(0, len(legs), per_call)
@@ -68,41 +64,37 @@ def find_routes(
         problems[pair] = (
             placed.problems.get(start)
             or placed.problems.get(end)
-            or no_route(
-                engine.network, [placed.located(start), placed.located(end)], placed.stops[start : end + 1]
-            )
+            or no_route(engine.network, placed[start : end + 1], 0)
         )
 
     # A trip with stops on the way is found as `route` finds it, and takes the place of its ends' leg.
     via_routes: dict[int, Route] = {}
-    geocode_once = cache(geocode)
-    with (
-        Progress("Routes with stops on the way", len(with_vias)) as progress,
-        engine.tools.borrowed() as tools,
-    ):
-        for pair, trip in with_vias.items():
-            try:
-                if not {2 * pair, 2 * pair + 1} & placed.problems.keys():
-                    vias = [locate(stop, geocode_once) for stop in trip[1:-1]]
-                    located = [placed.located(2 * pair), *vias, placed.located(2 * pair + 1)]
-                    via_routes[pair] = engine.route(located, algorithm, max_snap_m, tools, kerb)
-                    problems.pop(pair, None)
-            except DownloadError:
-                raise
-            except RouterError as problem:
-                problems[pair] = problem.with_traceback(None)
-            progress.advance()
-    return Routes(
-        engine.network,
-        placed.stops,
-        placed.places,
-        legs,
-        edge_blocks,
-        per_call,
-        algorithm,
-        problems,
-        via_routes,
+    on_the_way = engine.placer.each(
+        [stop for trip in with_vias.values() for stop in trip], max_snap_m, threads
     )
+    first = offsets([len(trip) for trip in with_vias.values()]).tolist()
+    with Progress("Routes with stops on the way", len(with_vias)) as progress:
+        for pair, own in zip(with_vias, map(range, first, first[1:]), strict=True):
+            outcome = _via_route(engine, on_the_way, own, algorithm, kerb)
+            problems.pop(pair, None)
+            if isinstance(outcome, Route):
+                via_routes[pair] = outcome
+            else:
+                problems[pair] = outcome
+            progress.advance()
+    return Routes(engine.network, placed, legs, edge_blocks, per_call, algorithm, problems, via_routes)
+
+
+def _via_route(engine: Engine, placed: Stops, own: range, algorithm: str, kerb: bool) -> Route | RouterError:
+    if problem := next(filter(None, map(placed.problems.get, own)), None):
+        return problem
+    stops = placed.take(own)
+    if kerb:
+        keep_to_kerb(engine.network, stops.records[1:])
+    try:
+        return Route(engine.route(stops, algorithm))
+    except NoRouteError as error:
+        return error.with_traceback(None)
 
 
 def _ends(pairs: Any) -> tuple[Any, dict[int, Any]]:

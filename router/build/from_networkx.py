@@ -9,6 +9,7 @@ from router.core.arrays import Array, records
 from router.core.errors import InputError
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.access import Access
+from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
 from router.graph.scaling import scaled_costs
@@ -63,21 +64,15 @@ def build_network(
         "distance_m": not has_lengths,
         "duration_s": not has_lengths and np.isnan(times_s).any(),
     }
-    facts = {
-        "source": source,
-        "profile": profile.name,
-        "rules": profile.as_dict(),
-        "metric": METRIC_OF.get(weight or "", str(weight or "edge count")),
-        "keeps_left": False,
-        "restrictions_applied": 0,
-        "restrictions_dropped": {},
-        "lacks": [name for name, is_unknown in unknown.items() if is_unknown],
-    }
+    metric = METRIC_OF.get(weight or "", str(weight or "edge count"))
+    info = MapInfo(
+        source, profile, metric, lacks=[name for name, is_unknown in unknown.items() if is_unknown]
+    )
     open_junctions = np.zeros(streets.junction_count, np.uint8)
     turns = build_turn_graph(
         streets, directed_edges, _free_turns(streets, usable), Restrictions(), open_junctions
     )
-    return Network.of(streets, turns, facts, UserGraph(graph.nodes, weights, cost_per_weight))
+    return Network.of(streets, turns, info, UserGraph(graph.nodes, weights, cost_per_weight))
 
 
 def _set_lengths(streets: Streets, lengths_m: Array) -> None:

@@ -10,6 +10,7 @@ from router.core.progress import Progress
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.access import Access
 from router.graph.extract import Extract
+from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
 from router.graph.streets import Streets
@@ -61,18 +62,16 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
         progress.advance()
 
         restrictions = read_restrictions(extract, streets, cut.way_order, ridden, profile)
-        facts = {
-            "source": extract.name,
-            "profile": profile.name,
-            "profile_digest": profile.digest(),
-            "rules": profile.as_dict(),
-            "metric": metric,
-            "keeps_left": keeps_left,
-            "restrictions_applied": restrictions.applied,
-            "restrictions_dropped": restrictions.dropped,
-        }
+        info = MapInfo(
+            source=extract.name,
+            profile=profile,
+            metric=metric,
+            keeps_left=keeps_left,
+            restrictions_applied=restrictions.applied,
+            restrictions_dropped=restrictions.dropped,
+        )
         network = Network.of(
-            streets, build_turn_graph(streets, directed_edges, turns, restrictions, junction_access), facts
+            streets, build_turn_graph(streets, directed_edges, turns, restrictions, junction_access), info
         )
         progress.advance()
     return network

@@ -3,12 +3,14 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from router.build import from_networkx, from_osm
+from router.build.addresses.assembly import build_tables
 from router.build.networkx_graph import is_graphml, read_graph, read_graphml
 from router.build.osm.extent import Extent
 from router.build.osm.reading import read_osm
@@ -19,11 +21,13 @@ from router.graph.coverage import box_rings
 from router.graph.extract import Extract
 from router.graph.network import Network
 from router.graph.profile import Profile
-from router.maps.prepared import Prepared
 from router.search.bounds import DEFAULT_LANDMARKS
+from router.search.landmarks import Landmarks
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
+
+Built: TypeAlias = tuple[Network, Addresses, Landmarks]
 
 
 @contextmanager
@@ -45,7 +49,7 @@ def prepare_file(
     metric: str,
     area: "BaseGeometry | None" = None,
     downloaded: "BaseGeometry | None" = None,
-) -> Prepared:
+) -> Built:
     """Prepare the part of a file within `area`. `downloaded` is the area that the file was asked to hold."""
     if is_graphml(path):
         if area is not None:
@@ -58,13 +62,13 @@ def prepare_file(
         from router.build.osm.clipping import read_osm_within
 
         extract = read_osm_within(path, area)
-    network, addresses = from_osm.build_network(extract, profile, metric), Addresses.of(extract)
-    network.facts.update(_edge_facts(path, extract, area, downloaded))
+    network, addresses = from_osm.build_network(extract, profile, metric), Addresses(build_tables(extract))
+    network = replace(network, info=replace(network.info, **_where_it_ends(path, extract, area, downloaded)))
     del extract
     return _with_landmarks(network, addresses)
 
 
-def _edge_facts(
+def _where_it_ends(
     path: Path, extract: Extract, area: "BaseGeometry | None", downloaded: "BaseGeometry | None"
 ) -> dict[str, Any]:
     """Return what a map records of where it ends."""
@@ -81,14 +85,12 @@ def _edge_facts(
     return {"coverage": rings_of(asked, None), "cut_ends": ends}
 
 
-def prepare_graph(
-    graph: Any, weight: str | None, profile: Profile, source: str, may_estimate: bool
-) -> Prepared:
+def prepare_graph(graph: Any, weight: str | None, profile: Profile, source: str, may_estimate: bool) -> Built:
     edges = read_graph(graph)
     network = from_networkx.build_network(edges, weight, profile, source, may_estimate)
     named = edges.ways if edges.has_coordinates else edges.ways.subset(np.empty(0, np.int64))
-    return _with_landmarks(network, Addresses.of(Extract(source, [], named, [])))
+    return _with_landmarks(network, Addresses(build_tables(Extract(source, [], named, []))))
 
 
-def _with_landmarks(network: Network, addresses: Addresses) -> Prepared:
-    return Prepared(network, addresses, network.landmarks(DEFAULT_LANDMARKS, "avoid", thread_count(None)))
+def _with_landmarks(network: Network, addresses: Addresses) -> Built:
+    return network, addresses, network.landmarks(DEFAULT_LANDMARKS, "avoid", thread_count(None))

@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from router.cli.options import From, Json, MapOptions, Side, Tiles, To, output_option, with_map_options
+from router.cli.options import (
+    From,
+    Json,
+    MapOptions,
+    Side,
+    StreetSide,
+    Tiles,
+    To,
+    output_option,
+    with_map_options,
+)
 from router.cli.output import say, say_json, say_saved, say_stop, say_table, totals
 
 if TYPE_CHECKING:
@@ -20,7 +30,7 @@ def route(
     via: Annotated[
         list[str] | None, Option(metavar="STOP", help="A stop on the way; may be repeated.")
     ] = None,
-    side: Side = "any",
+    side: Side = StreetSide.ANY,
     algorithm: Annotated[str, Option(metavar="NAME", help="One of those that `compare` lists.")] = "auto",
     output: Annotated[Path | None, output_option(".html, .geojson or .gpx")] = None,
     tiles: Tiles = None,

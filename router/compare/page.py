@@ -6,13 +6,14 @@ from typing import Any
 import folium
 import numpy as np
 
+from router.compare.result import Exploration
 from router.core.arrays import Array
 from router.graph.streets import Streets
 from router.render.backdrop import backdrop, weights
-from router.render.drawable import Explored, Route, route_title
 from router.render.lines import degrees, pack_edges, pixels, within_budget
 from router.render.page import PAGE_ASSETS, add_call, blank_map
 from router.route.page import route_data
+from router.route.result import Route
 
 BUDGET_BYTES = 2_400_000
 EXPLORED_BYTES = 1_400_000  # at most; the streets behind get what is left
@@ -20,7 +21,11 @@ SHOWN_FIRST = ("dijkstra", "alt")
 
 
 def compare_map(
-    route: Route, streets: Streets, explored: Sequence[Explored], landmarks: Array, cost_heading: str = "Cost"
+    route: Route,
+    streets: Streets,
+    explored: Sequence[Exploration],
+    landmarks: Array,
+    cost_heading: str = "Cost",
 ) -> folium.Map:
     """Return a self-contained map with a layer for each search; `landmarks` holds (lat, lon) rows."""
     middle_lon = float(route.coordinates[0, 1])
@@ -38,12 +43,12 @@ def compare_map(
         "costHeading": cost_heading,
         "landmarks": degrees(pixels(landmarks, middle_lon)).round(6).tolist(),
     }
-    page = blank_map(f"Searches compared: {route_title(route)}")
+    page = blank_map(f"Searches compared: {route.title}")
     add_call(page, "showComparison", data, (*PAGE_ASSETS, "compare.css", "compare.js"))
     return page
 
 
-def _row(search: Explored, shown: bool) -> dict[str, Any]:
+def _row(search: Exploration, shown: bool) -> dict[str, Any]:
     return {
         "algorithm": search.algorithm,
         "cost": f"{search.cost:,}",
@@ -54,7 +59,7 @@ def _row(search: Explored, shown: bool) -> dict[str, Any]:
     }
 
 
-def _explored_lines(streets: Streets, explored: Sequence[Explored], middle_lon: float) -> dict[str, Any]:
+def _explored_lines(streets: Streets, explored: Sequence[Exploration], middle_lon: float) -> dict[str, Any]:
     """Pack each edge once. Bit 2i of its tag says that search i settled it forward; bit 2i + 1, backward."""
     tags = np.zeros(len(streets.edges), np.int64)
     smallest_search = np.full(len(streets.edges), np.inf)

@@ -39,8 +39,8 @@ class Comparison:
     @property
     def cost_heading(self) -> str:
         """The title of a column of costs, with their unit. A user's own weights have none that we know."""
-        network = self.route._network
-        unit = COST_UNITS.get(network.facts["metric"]) if network.user_graph is None else None
+        network = self.route.trip.network
+        unit = COST_UNITS.get(network.info.metric) if network.user_graph is None else None
         return f"Cost ({unit})" if unit else "Cost"
 
     def as_dict(self) -> dict[str, Any]:

@@ -20,6 +20,8 @@ class InputError(RouterError, ValueError):
 class NoRouteError(RouterError):
     """No legal route joins two stops."""
 
+    leg = 0  # which of a route's legs has none
+
 
 class OutsideMapError(RouterError):
     """A stop is too far from every usable street."""

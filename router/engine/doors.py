@@ -12,7 +12,7 @@ FAR_M = 50  # a stop that is further from its street than this is told of
 
 def free_m(network: Network) -> float:
     """Return how much of the way is not counted: a vehicle is taken to get this near to the door."""
-    return 0.0 if network.profile.mode == WALKING else float(FAR_M)
+    return 0.0 if network.info.profile.mode == WALKING else float(FAR_M)
 
 
 def off_road_m(network: Network, snap_m: Any) -> Any:
@@ -21,4 +21,4 @@ def off_road_m(network: Network, snap_m: Any) -> Any:
 
 
 def walking_s(network: Network, metres: Any) -> Any:
-    return metres * 3.6 / network.profile.walking_kmh
+    return metres * 3.6 / network.info.profile.walking_kmh

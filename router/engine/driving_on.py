@@ -14,22 +14,24 @@ import numpy as np
 from router.core.arrays import Array, offsets, ranges
 from router.engine.seeds import LEG
 from router.engine.snapping import ALONG, EITHER
-from router.engine.trip import Trip
 from router.graph.network import Network
 from router.graph.profile import WALKING
 from router.search.graph import NONE, UNREACHABLE
+
+MAX_ROUTE_STOPS = 10_000
 
 Turning: TypeAlias = Literal["paid", "free", "never"]  # whether a vehicle may turn round at a stop
 FindLegs: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 
 
-def join(network: Network, stops: Array, find_legs: FindLegs, turning: Turning) -> Trip:
-    """Return the best trip through snapped stops. Where there is none, a leg costs UNREACHABLE."""
+def join(network: Network, stops: Array, find_legs: FindLegs, turning: Turning) -> tuple[Array, Array]:
+    """Return the LEGs and directed edges of the best trip through STOPs. Else a leg is UNREACHABLE."""
+    stops = as_one_trip(stops)
     turns_freely = turning == "free" or (
-        turning == "paid" and (network.profile.mode == WALKING or network.user_graph is not None)
+        turning == "paid" and (network.info.profile.mode == WALKING or network.user_graph is not None)
     )
-    if len(stops) == 2 or turns_freely or NONE in stops["edge"]:
-        return Trip(network, stops, *find_legs(stops[:-1], stops[1:]))
+    if turns_freely:
+        return find_legs(stops[:-1], stops[1:])
 
     approaches, first = _approaches(network, stops)
     counts = np.diff(first)
@@ -51,19 +53,31 @@ def join(network: Network, stops: Array, find_legs: FindLegs, turning: Turning) 
     if (gap := chain.first_gap()) < len(stops) - 1:
         legs = np.zeros(len(stops) - 1, LEG)
         legs["cost"][gap] = UNREACHABLE
-        return Trip(network, stops, legs, np.empty(0, np.uint32))
+        return legs, np.empty(0, np.uint32)
     arrivals, departures = chain.best()
     legs, edges = find_legs(approaches.take(departures), approaches.take(arrivals[1:]))
     turned = departures != arrivals[:-1]
     legs["cost"] += turn_cost * turned
     legs["duration_ms"] += turn_ms * turned
     legs["turns_round"] = turned | _turns_at_junction(network, legs, edges)
-    return Trip(network, stops, legs, edges)
+    return legs, edges
+
+
+def as_one_trip(stops: Array) -> Array:
+    """Return STOPs in which houses that share a stand-in are next to each other, unless that is all of them.
+
+    The way between two such houses is unknown, but a small part of a longer trip.
+    """
+    if not stops["stand_in"].any() or len(set(stops[["lat", "lon"]].tolist())) == 1:
+        return stops
+    joined = stops.copy()
+    joined["stand_in"] = 0
+    return joined
 
 
 def _price_of_turning(network: Network) -> tuple[int, int]:
     """Return the cost and duration of a U-turn, as the turn graph has them where the road goes on."""
-    profile, metric = network.profile, network.facts["metric"]
+    profile, metric = network.info.profile, network.info.metric
     duration_ms = round(1000 * profile.delays.u_turn_s)
     penalty = math.ceil(profile.u_turn_detour_m * profile.cost_per_m(metric))
     return penalty + (duration_ms if metric == "time" else 0), duration_ms

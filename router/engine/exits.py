@@ -10,7 +10,7 @@ from router.graph.streets import Streets
 
 def exit_points(network: Network) -> Array:
     """Return the points beyond which a traveller of this profile may find streets that the map lacks."""
-    streets, ends = network.streets, network.facts.get("cut_ends")
+    streets, ends = network.streets, network.info.cut_ends
     if ends is None:
         return _likely_exits(streets, network.bounds)
     way_ids, node_ids = np.reshape(ends, (-1, 2)).T

@@ -28,14 +28,19 @@ def keep_to_kerb(network: Network, stops: Array, opposite: bool = False) -> None
     """
     chosen = np.flatnonzero((stops["edge"] != NONE) & (stops["junction"] == NONE))
     chosen = chosen[(stops["snap_m"][chosen] >= ON_THE_LINE_M) & _ridden(network, stops[chosen]).all(axis=1)]
-    if network.profile.mode == WALKING or not len(chosen):
+    if network.info.profile.mode == WALKING or not len(chosen):
         return
     beside = stops[chosen]
     to_door = bearing_deg(beside["road_lat"], beside["road_lon"], beside["lat"], beside["lon"])
     is_left = wrapped(to_door - network.streets.bearings_at(beside["edge"], beside["along_cm"])) < 0
-    stops["direction"][chosen] = np.where(
-        is_left == (network.facts["keeps_left"] != opposite), ALONG, AGAINST
-    )
+    stops["direction"][chosen] = np.where(is_left == (network.info.keeps_left != opposite), ALONG, AGAINST)
+
+
+def at_kerb(network: Network, stops: Array) -> Array:
+    """Return a copy of the STOPs, each to be passed with its door on the vehicle's own side."""
+    directed = stops.copy()
+    keep_to_kerb(network, directed)
+    return directed
 
 
 def facing(network: Network, stops: Array, bearing: float, range_deg: float) -> Array:
@@ -46,7 +51,7 @@ def facing(network: Network, stops: Array, bearing: float, range_deg: float) -> 
     found: Array = stops.copy()
     found["direction"] = np.select([fits.all(axis=1), fits[:, 0]], [EITHER, ALONG], AGAINST)
     found["junction"][found["direction"] != EITHER] = NONE
-    return found[fits.any(axis=1)]
+    return found.compress(fits.any(axis=1))
 
 
 def _ridden(network: Network, stops: Array) -> Array:

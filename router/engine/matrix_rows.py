@@ -1,14 +1,20 @@
 """Filling in the rows of a matrix, in whichever way is quickest for its size."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from router.core.arrays import Array
 from router.core.lanes import LANES
-from router.engine.engine import Engine
+from router.core.progress import Progress
+from router.core.threads import in_threads
 from router.engine.seeds import mark_neighbours
 from router.search.ch.rphast import descent_to, sweep
-from router.search.graph import FORWARD, NONE, UNREACHABLE
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE
 from router.search.tree import reach
+
+if TYPE_CHECKING:
+    from router.engine.engine import Engine
 
 # Without a hierarchy. Measured on Porto; each of these times grows with the map much as the others do.
 LEGS_PER_TREE = 50  # how many routes by ALT take as long as one tree over the whole map
@@ -18,10 +24,32 @@ LEGS_PER_CALL = 64
 CELLS_PER_CALL = 64_000
 
 
+def fill(engine: "Engine", sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:
+    """Return the durations and distances between stops that are already snapped."""
+    # Each row takes time, and a longer row little more, so a tall matrix is filled in on its side.
+    side = BACKWARD if len(sources) > 4 * len(targets) else FORWARD
+    rows, columns = (sources, targets) if side == FORWARD else (targets, sources)
+    durations_s, distances_m = np.empty((len(rows), len(columns))), np.empty((len(rows), len(columns)))
+    filler = RowFiller(engine, len(rows), columns, side)
+    neighbours_together = np.argsort(rows["edge"])  # stops that are near share most of their climb
+
+    def fill_from(start: int) -> None:
+        block = neighbours_together[start : start + filler.rows_per_call]
+        tables = np.empty((2, len(block), len(columns)))
+        filler.fill(rows.take(block), *tables)
+        durations_s[block], distances_m[block] = tables
+
+    starts = range(0, len(rows) if len(columns) else 0, filler.rows_per_call)
+    with Progress("Matrix", len(starts)) as progress:
+        for _ in in_threads(fill_from, starts, min(threads, len(starts))):
+            progress.advance()
+    return (durations_s, distances_m) if side == FORWARD else (durations_s.T, distances_m.T)
+
+
 class RowFiller:
     """Fills in rows against fixed columns. The rows' stops are the sources if `side` is FORWARD."""
 
-    def __init__(self, engine: Engine, row_count: int, columns: Array, side: int) -> None:
+    def __init__(self, engine: "Engine", row_count: int, columns: Array, side: int) -> None:
         self.engine, self.columns, self.side = engine, columns, side
         self.first_seed, self.seeds = engine.seeds(columns, side ^ 1)
         self.rows_per_call = 1
@@ -54,8 +82,7 @@ class RowFiller:
         for first in range(0, len(unknown), LEGS_PER_CALL):
             cells = np.divmod(unknown[first : first + LEGS_PER_CALL], width)
             ends = sources.take(cells[self.side]), targets.take(cells[self.side ^ 1])
-            with self.engine.tools.borrowed() as tools:
-                legs, _ = self.engine.legs(*ends, algorithm, tools)
+            legs, _ = self.engine.legs(*ends, algorithm)
             is_found = legs["cost"] < UNREACHABLE
             durations_s[cells] = np.where(is_found, legs["duration_ms"] / 1000, np.inf)
             distances_m[cells] = np.where(is_found, legs["length_cm"] / 100, np.inf)
@@ -76,9 +103,8 @@ class RowFiller:
         column_of_end = np.repeat(np.arange(len(self.columns)), np.diff(self.first_seed))
         durations_s[:] = distances_m[:] = np.inf
         for row in range(len(stops)):
-            found = reach(
-                turns.graph, turns.measures, self.engine.seeds(stops[row : row + 1], self.side)[1], self.side
-            )
+            tree, seeds = self.engine.tree(stops[row : row + 1], self.side)
+            found = reach(turns.graph, turns.measures, seeds, self.side, tree)
             costs = found.costs[ends["vertex"]].astype(np.int64) + ends["cost"]
             by_cost = np.lexsort((costs, column_of_end))
             best = by_cost[np.diff(column_of_end[by_cost], prepend=NONE) > 0]

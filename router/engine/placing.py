@@ -1,89 +1,169 @@
-"""Placing many stops at once. One that cannot be placed gets a reason, and holds up no other."""
+"""From the stops that users give to points on a map's streets."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+import zlib
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from router.core.arrays import Array
-from router.core.errors import DownloadError, InputError, RouterError
+from router.core.arrays import Array, records
+from router.core.errors import DownloadError, InputError, OutsideMapError, RouterError
 from router.core.place import Place
 from router.core.progress import Progress
-from router.core.threads import in_threads
-from router.engine.engine import Engine
-from router.engine.failures import outside_map
-from router.engine.snapping import STOP
-from router.geocode.locating import Located, locate, stop_request
+from router.core.text import name_key
+from router.core.threads import Pool, in_threads
+from router.core.units import format_distance
+from router.engine import doors
+from router.engine.facing import facing
+from router.engine.snapping import STOP, WELL_CONNECTED_EXTRA_M, nearest_edges, new_queue, snap
+from router.engine.stops import Stops
+from router.geocode.locating import StopLike, locate
+from router.graph.network import Network
+from router.graph.streets import WELL_CONNECTED
 from router.search.graph import NONE
-from router.tables.arguments import stops_of
-from router.tables.reading import is_table
 
+DEFAULT_MAX_SNAP_M = 1000.0
 STOPS_PER_CALL = 512
+_NUMBERS = (float, int, np.number)
 
 
-class Placed(NamedTuple):
-    stops: Array  # STOP records; `edge` is NONE for each that has a problem
-    places: list[Place | None]
-    problems: dict[int, RouterError]
+class Placer:
+    """Places stops on one map, from any thread. `geocode` finds those that are addresses."""
 
-    def located(self, index: int) -> Located:
-        return float(self.stops["lat"][index]), float(self.stops["lon"][index]), self.places[index]
+    def __init__(self, network: Network, geocode: Callable[[str], Place]) -> None:
+        self._network, self.geocode = network, geocode
+        self._queues = Pool(lambda: new_queue(network.index))
+        self._free_m, self._ms_per_m = doors.free_m(network), 1000 * doors.walking_s(network, 1)
+
+    def all(self, given: Sequence[StopLike], max_snap_m: float) -> Stops:
+        """Place a few stops, or raise the reason why the first cannot be."""
+        snapped, places = np.zeros(len(given), STOP), []
+        lats, lons = snapped["lat"], snapped["lon"]
+        for index, stop in enumerate(given):
+            lats[index], lons[index], place = locate(stop, self.geocode)
+            places.append(place)
+            if place:
+                _note_address(snapped[index], place)
+        self._snap_doors(snapped, max_snap_m)
+        stops = Stops(self._network.streets, snapped, places)
+        if NONE in (edges := snapped["edge"].tolist()):
+            raise self._outside_map(stops, edges.index(NONE), max_snap_m)
+        return stops
+
+    def each(self, given: Sequence[Any], max_snap_m: float, threads: int) -> Stops:
+        """Place many stops. One that cannot be placed gets a reason, and holds up no other."""
+        stops = self._locate_each(given)
+        snapped, starts = stops.records, range(0, len(stops), STOPS_PER_CALL)
+        blocks = (snapped[start : start + STOPS_PER_CALL] for start in starts)
+        for _ in in_threads(
+            lambda block: self._snap_doors(block, max_snap_m), blocks, min(threads, len(starts))
+        ):
+            pass
+        snapped["edge"][list(stops.problems)] = snapped["junction"][list(stops.problems)] = NONE
+        for index in np.flatnonzero(snapped["edge"] == NONE).tolist():
+            if index not in stops.problems:
+                stops.problems[index] = self._outside_map(stops, index, max_snap_m)
+        return stops
+
+    def on_streets(self, points: Array, max_snap_m: float) -> Array:
+        """Return a STOP for each (lat, lon) row, for trips that run from street to street."""
+        snapped = records(STOP, len(points), lat=points[:, 0], lon=points[:, 1])
+        self._snap(snapped, max_snap_m, math.inf)
+        return snapped
+
+    def nearest(self, lat: float, lon: float, count: int, within_m: float) -> Array:
+        """Return a STOP on each of the nearest edges, nearest first, whatever they are joined to."""
+        snapped = records(STOP, count + 1, lat=lat, lon=lon)
+        with self._queues.borrowed() as queue:
+            return snapped[: nearest_edges(self._network.index, queue, snapped, float(within_m))]
+
+    def facing(self, lat: float, lon: float, bearing_deg: float, range_deg: float, within_m: float) -> Array:
+        """Return one STOP, on the nearest street that runs at about this bearing."""
+        found = records(STOP, 1, lat=lat, lon=lon, edge=NONE, junction=NONE)
+        for count in (8, 64, 512):
+            near = self.nearest(lat, lon, count, within_m)
+            if len(near) and len(fitting := facing(self._network, near, bearing_deg, range_deg)):
+                # As in `snap`, it is worth going a little further to reach the main network.
+                reach_m = fitting["snap_m"][0] + WELL_CONNECTED_EXTRA_M
+                is_connected = self._network.streets.edges["flags"][fitting["edge"]] & WELL_CONNECTED > 0
+                is_better = is_connected & (fitting["snap_m"] <= reach_m)
+                found[0] = fitting[is_better.argmax()]
+                if is_better.any() or near["snap_m"][-1] > reach_m:
+                    break
+        return found
+
+    def _locate_each(self, given: Sequence[Any]) -> Stops:
+        """Return stops that only ask to be snapped. Plain points are taken all at once."""
+        points = _as_points(given)
+        snapped = records(STOP, len(given), lat=points[:, 0], lon=points[:, 1])
+        places: list[Place | None] = [None] * len(given)
+        problems: dict[int, RouterError] = {}
+        others = np.flatnonzero(~((np.abs(points[:, 0]) <= 90) & (np.abs(points[:, 1]) <= 180))).tolist()
+
+        def attempt(stop: Any) -> tuple[float, float, Place | None] | RouterError:
+            if isinstance(stop, RouterError):  # a table's row that holds no stop
+                return stop
+            try:
+                return locate(stop, self.geocode)
+            except DownloadError:
+                raise  # it is no fault of this stop, and asking on would only load the service
+            except RouterError as problem:
+                return problem.with_traceback(None)
+
+        attempt_once = cache(attempt)
+        with Progress("Finding addresses", len(others)) as progress:
+            for index in others:
+                stop, record = given[index], snapped[index]
+                outcome = attempt_once(stop) if isinstance(stop, str) else attempt(stop)
+                if isinstance(outcome, RouterError):
+                    problems[index], outcome = outcome, (0, 0, None)
+                record["lat"], record["lon"], places[index] = outcome
+                if place := places[index]:
+                    _note_address(record, place)
+                progress.advance()
+        return Stops(self._network.streets, snapped, places, problems)
+
+    def _snap_doors(self, snapped: Array, max_snap_m: float) -> None:
+        """A stop that lies well outside the map is not placed, since its own street is missing."""
+        if self._snap(snapped, max_snap_m, self._free_m) > doors.FAR_M:
+            far = np.flatnonzero(snapped["snap_m"] > doors.FAR_M)
+            outside = far[self._network.coverage.is_well_outside(snapped["lat"][far], snapped["lon"][far])]
+            snapped["edge"][outside] = snapped["junction"][outside] = NONE
+
+    def _snap(self, snapped: Array, max_snap_m: float, free_m: float) -> float:
+        if not (isinstance(max_snap_m, _NUMBERS) and max_snap_m > 0):
+            raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
+        self._network.require_coordinates()
+        queue = self._queues.take()
+        furthest_m = snap(self._network.index, queue, snapped, float(max_snap_m), free_m, self._ms_per_m)
+        self._queues.give_back(queue)
+        return furthest_m
+
+    def _outside_map(self, stops: Stops, index: int, max_snap_m: float) -> OutsideMapError:
+        lat, lon = stops.records[["lat", "lon"]][index].tolist()
+        info, coverage = self._network.info, self._network.coverage
+        may_be_swapped = stops.places[index] is None and abs(lon) <= 90
+        if may_be_swapped and self.on_streets(np.array([(lon, lat)]), max_snap_m)["edge"][0] != NONE:
+            advice = f"Swapped, it would fit: the order is (lat, lon), so try ({lon}, {lat})."
+        else:
+            advice = f"{coverage.describe()} Move the stop, or use a map that covers it."
+        if coverage.is_well_outside(lat, lon)[0]:
+            outside = format_distance(-coverage.depth_m(lat, lon)[0])
+            return OutsideMapError(f"{stops.name(index)} lies {outside} outside {info.source}. {advice}")
+        how_far = f"more than {format_distance(max_snap_m)} from any" if max_snap_m < np.inf else "near no"
+        return OutsideMapError(
+            f"{stops.name(index)} is {how_far} street in {info.source} that the profile "
+            f"{info.profile.name!r} may use. {advice}"
+        )
 
 
-def as_sequence(items: Any, what: str) -> Any:
-    """Return a list or an array of stops. In those of a table, a row that holds none is its error."""
-    if is_table(items) or hasattr(items, "geometry"):
-        return stops_of(items)
-    if isinstance(items, str | bytes | dict | set) or not isinstance(items, Iterable):
-        raise InputError(f"{what} must be a list, not {items!r:.60}.")
-    listed = items if isinstance(items, list | np.ndarray) else list(items)
-    if len(listed) == 2 and all(isinstance(item, Real) for item in listed):
-        raise InputError(f"{what} must be a list, not one point. Put it in a list: [{tuple(listed)}].")
-    return listed
-
-
-def place_all(
-    engine: Engine, given: Sequence[Any], geocode: Callable[[str], Place], max_snap_m: float, threads: int
-) -> Placed:
-    placed = Placed(np.zeros(len(given), STOP), [None] * len(given), {})
-    stops, points = placed.stops, _as_points(given)
-    stops["lat"], stops["lon"] = points.T
-    others = np.flatnonzero(~((np.abs(points[:, 0]) <= 90) & (np.abs(points[:, 1]) <= 180))).tolist()
-
-    def attempt(stop: Any) -> Located | RouterError:
-        if isinstance(stop, RouterError):
-            return stop
-        try:
-            return locate(stop, geocode)
-        except DownloadError:
-            raise  # it is no fault of this stop, and asking on would only load the service
-        except RouterError as problem:
-            return problem.with_traceback(None)
-
-    attempt_once = cache(attempt)
-    with Progress("Finding addresses", len(others)) as progress:
-        for index in others:
-            outcome = attempt_once(given[index]) if isinstance(given[index], str) else attempt(given[index])
-            if isinstance(outcome, RouterError):
-                placed.problems[index], outcome = outcome, (0, 0, None)
-            stops[index], placed.places[index] = stop_request(outcome), outcome[2]
-            progress.advance()
-
-    def snap_from(start: int) -> None:
-        with engine.tools.borrowed() as tools:
-            engine.snap(stops[start : start + STOPS_PER_CALL], max_snap_m, tools, from_doors=True)
-
-    starts = range(0, len(stops), STOPS_PER_CALL)
-    for _ in in_threads(snap_from, starts, min(threads, len(starts))):
-        pass
-    stops["edge"][list(placed.problems)] = stops["junction"][list(placed.problems)] = NONE
-    for index in np.flatnonzero(stops["edge"] == NONE).tolist():
-        if index not in placed.problems:
-            placed.problems[index] = outside_map(engine.network, placed.located(index), max_snap_m)
-    return placed
+def _note_address(record: Any, place: Place) -> None:
+    record["is_address"], record["name_key"] = 1, name_key(place.street)
+    if place.note and place.precision in ("street", "place"):
+        record["stand_in"] = zlib.crc32(place.note.encode(errors="replace"))
 
 
 def _as_points(given: Sequence[Any]) -> Array:

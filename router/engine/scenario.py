@@ -1,7 +1,7 @@
 """Closing streets and setting speeds. A network's vertices and arcs stay; only their costs change."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,10 +10,12 @@ import numpy as np
 from router.core.arrays import Array, records
 from router.core.errors import InputError
 from router.core.units import MS_PER_CM_AT_1_KMH
+from router.engine.closures import edges_named
 from router.engine.failures import unknown_to
 from router.graph.network import Network
 from router.graph.streets import CLOSED, FERRY, MOTORWAY, TOLL, Streets
 from router.graph.turns import TurnGraph
+from router.maps.prepared import Prepared
 from router.search.graph import FORWARD, MEASURE, UNREACHABLE
 
 AVOIDABLE = {"toll": TOLL, "ferry": FERRY, "motorway": MOTORWAY}
@@ -21,19 +23,25 @@ _PLURALS = {"tolls": "toll", "ferries": "ferry", "motorways": "motorway"}
 SPEEDS_KMH = (0.1, 500)
 
 
-def change(
-    network: Network,
-    avoid: Any,
-    closed: Any,
-    speeds: Mapping[int, float],
-    edges_named: Callable[[str], Array],
-) -> Network:
-    """Return the changed network. `edges_named` finds the street that a text in `closed` means."""
+def changed(
+    prepared: Prepared, avoid: Any, closed: Any, speeds: Mapping[int, float], threads: int
+) -> Prepared:
+    """Return a scenario. The map's own tables still bound its costs, if those have only risen."""
+    network, landmarks = _changed_network(prepared, avoid, closed, speeds), prepared.landmarks
+    rises = network.turns.graph.arcs["cost"] - prepared.network.turns.graph.arcs["cost"]
+    if rises.min(initial=0) >= 0:
+        return Prepared(network, prepared.addresses, landmarks, guide=prepared.hierarchy or prepared.guide)
+    landmarks = network.landmarks(len(landmarks.vertices), landmarks.selection, threads)
+    return Prepared(network, prepared.addresses, landmarks)
+
+
+def _changed_network(prepared: Prepared, avoid: Any, closed: Any, speeds: Mapping[int, float]) -> Network:
+    network = prepared.network
     streets, avoid, closed = network.streets, _listed(avoid), _listed(closed)
     is_closed = streets.edges["flags"] & (CLOSED | _avoided_flags(avoid)) > 0
     is_closed[_edges_of_ways(network, [item for item in closed if _is_way_id(item)])[0]] = True
     for name in (item for item in closed if isinstance(item, str)):
-        is_closed[edges_named(name)] = True
+        is_closed[edges_named(network, prepared.addresses.tables, name)] = True
     if areas := [item for item in closed if not (isinstance(item, str) or _is_way_id(item))]:
         is_closed[_edges_touching(streets, areas)] = True
 
@@ -45,14 +53,14 @@ def change(
         from router.graph.scaling import scaled_costs  # SciPy is slow to import
 
         weights = user_graph.weights.copy()
-        if network.facts["metric"] == "time":
+        if network.info.metric == "time":
             weights[directed] = durations_ms / 1000
         # The scale was chosen for the old routes, and a detour may be far longer than any of them.
         directed_edges["cost"], scale = scaled_costs(
             streets, np.where(is_shut, np.inf, weights), user_graph.cost_per_weight
         )
         user_graph = dataclasses.replace(user_graph, weights=weights, cost_per_weight=scale)
-    elif network.facts["metric"] == "time":  # in proportion, which keeps the profile's likes and dislikes
+    elif network.info.metric == "time":  # in proportion, which keeps the profile's likes and dislikes
         slowing = durations_ms / old["duration_ms"][directed].clip(min=1)
         directed_edges["cost"][directed] = np.ceil(old["cost"][directed] * slowing).clip(max=UNREACHABLE)
     directed_edges["cost"][is_shut] = directed_edges["entry_cost"][is_shut] = UNREACHABLE
@@ -61,13 +69,13 @@ def change(
     edges["flags"][is_closed] |= CLOSED
     said = [f"avoiding {name}" for name in avoid] + [f"{_name(item)} closed" for item in closed]
     said += [f"other speeds on {len(speeds):,} ways"] * bool(len(speeds))
-    facts = network.facts | {"scenario": [*network.facts.get("scenario", ()), *said]}
+    info = dataclasses.replace(network.info, scenario=[*network.info.scenario, *said])
     return Network.of(
-        dataclasses.replace(streets, edges=edges), _with_passages(network, directed_edges), facts, user_graph
+        dataclasses.replace(streets, edges=edges), _with_edge_costs(network, directed_edges), info, user_graph
     )
 
 
-def _with_passages(network: Network, directed_edges: Array) -> TurnGraph:
+def _with_edge_costs(network: Network, directed_edges: Array) -> TurnGraph:
     """Return the turn graph with each arc changed by as much as the edge that it runs along."""
     turns, slots = network.turns, network.turns.graph.slots()
     here, there = turns.vertex_edges[slots // 2], turns.vertex_edges[turns.graph.arcs["to"] // 2]

@@ -5,23 +5,24 @@ from scipy.spatial.distance import cdist
 
 from router.core.arrays import Array
 from router.core.geometry import cartesian_m
-from router.engine.engine import DEFAULT_MAX_SNAP_M, Engine
+from router.engine.engine import Engine
 from router.engine.exits import edges_and_shares, exit_points
+from router.engine.placing import DEFAULT_MAX_SNAP_M
 from router.engine.street_times import StreetTimes
 from router.graph.network import Network
+from router.maps.prepared import Prepared
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE
 
 LEAST_TIMED_CM = 2000  # on a shorter edge, rounding distorts the speed
 
 
-def may_gain_outside(engine: Engine, stops: Array) -> bool:
-    """Tell whether any trip between these STOPs would be better by leaving the map and coming back.
+def may_gain_outside(prepared: Prepared, points: Array) -> bool:
+    """Tell whether any trip between these (lat, lon) rows would be better by leaving the map and coming back.
 
     Outside, it is taken to run in a straight line on a road as good as the map's best.
     """
-    network, streets = engine.network, engine.network.streets
-    with engine.tools.borrowed() as tools:
-        engine.snap(stops, DEFAULT_MAX_SNAP_M, tools)
+    engine, network, streets = Engine(prepared), prepared.network, prepared.network.streets
+    stops = engine.placer.on_streets(points, DEFAULT_MAX_SNAP_M)
     stops, exits = stops[stops["edge"] != NONE], exit_points(network)
     if len(stops) < 2 or not len(exits):
         return False

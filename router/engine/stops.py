@@ -1,9 +1,13 @@
-"""Stops as users see them."""
+"""Stops that have been placed on a map.
+
+Kernels see each as a STOP record, and users as a `Stop`. `Stops` holds the one and hands out the other.
+"""
 
 from collections.abc import Sequence
 from typing import overload
 
-from router.core.arrays import Array, Record
+from router.core.arrays import Array
+from router.core.errors import RouterError
 from router.core.place import Place, Stop
 from router.core.units import format_distance
 from router.engine.doors import FAR_M
@@ -11,27 +15,28 @@ from router.graph.streets import Streets
 from router.search.graph import NONE
 
 
-def describe_stop(streets: Streets, stop: Record, place: Place | None) -> Stop:
-    fields = ("lat", "lon", "snap_m", "road_lat", "road_lon")
-    lat, lon, snap_m, road_lat, road_lon = (float(stop[field]) for field in fields)
-    far = f"It is {format_distance(snap_m)} from the street." if snap_m > FAR_M else ""
-    if place:
-        note = f"{place.note} {far}".strip()
-        return Stop(place.label, lat, lon, snap_m, road_lat, road_lon, place.precision, note)
-    # A point that is far from its street is not on it, and does not take its name.
-    names = (streets.text(stop["edge"], field) for field in ("name", "ref") if not far)
-    label = next(filter(None, names), f"{lat:.5f}, {lon:.5f}")
-    return Stop(label, lat, lon, snap_m, road_lat, road_lon, None, far)
-
-
 class Stops(Sequence[Stop | None]):
-    """Many stops, each described when it is asked for. One that could not be placed is None."""
+    """Many stops, each described when it is asked for. One that could not be placed is None.
 
-    def __init__(self, streets: Streets, stops: Array, places: Sequence[Place | None]) -> None:
-        self._streets, self._stops, self._places = streets, stops, places
+    Attributes:
+        records: A STOP for each.
+        places: For each, what its address was found as; None for one that was given as a point.
+        problems: Why stops could not be placed, by their positions.
+    """
+
+    def __init__(
+        self,
+        streets: Streets,
+        records: Array,
+        places: Sequence[Place | None] | None = None,
+        problems: dict[int, RouterError] | None = None,
+    ) -> None:
+        self.streets, self.records = streets, records
+        self.places = [None] * len(records) if places is None else places
+        self.problems = problems or {}
 
     def __len__(self) -> int:
-        return len(self._stops)
+        return len(self.records)
 
     @overload
     def __getitem__(self, index: int) -> Stop | None: ...
@@ -39,6 +44,27 @@ class Stops(Sequence[Stop | None]):
     def __getitem__(self, index: slice) -> "Stops": ...
     def __getitem__(self, index: int | slice) -> "Stop | Stops | None":
         if isinstance(index, slice):
-            return Stops(self._streets, self._stops[index], self._places[index])
-        stop = self._stops[index]
-        return None if stop["edge"] == NONE else describe_stop(self._streets, stop, self._places[index])
+            return Stops(self.streets, self.records[index], self.places[index])
+        return None if self.records["edge"][index] == NONE else self.described(index)
+
+    def take(self, positions: Sequence[int]) -> "Stops":
+        """Return copies of these stops, in this order."""
+        return Stops(self.streets, self.records.take(positions), [self.places[each] for each in positions])
+
+    def name(self, index: int) -> str:
+        """Return how a message names a stop, placed or not."""
+        if place := self.places[index]:
+            return repr(place.label)
+        return "({}, {})".format(*(round(float(self.records[axis][index]), 7) for axis in ("lat", "lon")))
+
+    def described(self, index: int) -> Stop:
+        """Return a stop that has been placed."""
+        record, place = self.records[index], self.places[index]
+        where = {name: float(record[name]) for name in ("lat", "lon", "snap_m", "road_lat", "road_lon")}
+        far = f"It is {format_distance(where['snap_m'])} from the street." if where["snap_m"] > FAR_M else ""
+        if place:
+            return Stop(place.label, **where, precision=place.precision, note=f"{place.note} {far}".strip())
+        # A point that is far from its street is not on it, and does not take its name.
+        names = (self.streets.text(record["edge"], field) for field in ("name", "ref") if not far)
+        label = next(filter(None, names), f"{where['lat']:.5f}, {where['lon']:.5f}")
+        return Stop(label, **where, precision=None, note=far)

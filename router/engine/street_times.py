@@ -18,7 +18,8 @@ class StreetTimes:
         self._turns = turns = engine.network.turns
         self._lengths_cm = engine.network.streets.edges["length_cm"]
         # No limit on cost would be safe: a gate's penalty is large, and takes no time.
-        found = reach(turns.graph, turns.measures, engine.seeds(stops, side)[1], side)
+        tree, seeds = engine.tree(stops, side)
+        found = reach(turns.graph, turns.measures, seeds, side, tree)
 
         directed_edges = turns.directed_edges
         usable = np.flatnonzero((directed_edges["vertex_count"] > 0) & (directed_edges["cost"] < UNREACHABLE))

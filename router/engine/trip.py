@@ -1,31 +1,67 @@
 """The legs that a search found, and what lies along them."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from router.core.arrays import Array, offsets, ranges, records
 from router.core.geometry import wrapped
+from router.engine.seeds import LEG
+from router.engine.shape import trace
+from router.engine.stops import Stops
 from router.graph.network import Network
 
 # The part of a directed edge that a trip covers. Its duration includes the turn at its end.
 PIECE = np.dtype([(name, "<i8") for name in ("edge", "leg", "from_cm", "to_cm", "duration_ms")])
 
 
-class Trip(NamedTuple):
+@dataclass(eq=False)
+class Trip:
     network: Network
-    stops: Array  # STOP records
+    stops: Stops
     legs: Array  # a LEG from each stop to the next
     edges: Array  # the legs' directed edges, end to end
+    algorithm: str
+
+    @classmethod
+    def along(cls, network: Network, ends: Stops, edges: Array, algorithm: str, **leg: int) -> "Trip":
+        """Return the trip of one leg over these directed edges, with its duration and length measured.
+
+        `leg` gives its other fields: at least `cost`, `start_cm` and `end_cm`.
+        """
+        off_road = {name: ends.records[name].sum() for name in ("off_road_cm", "off_road_ms")}
+        trip = cls(network, ends, records(LEG, 1, edge_count=len(edges), **off_road, **leg), edges, algorithm)
+        pieces = trip._measured_edges()
+        trip.legs["duration_ms"] = pieces["duration_ms"].sum() + off_road["off_road_ms"]
+        trip.legs["length_cm"] = (pieces["to_cm"] - pieces["from_cm"]).sum() + off_road["off_road_cm"]
+        return trip
 
     def leg(self, index: int) -> "Trip":
         leg = self.legs[index : index + 1].copy()
         first, count = leg["first_edge"][0], leg["edge_count"][0]
         leg["first_edge"] = 0
-        return Trip(self.network, self.stops[index : index + 2], leg, self.edges[first : first + count])
+        stops, edges = self.stops[index : index + 2], self.edges[first : first + count]
+        return Trip(self.network, stops, leg, edges, self.algorithm)
 
+    def shape(self) -> tuple[Array, Array]:
+        """Return its (lat, lon) rows, and the point that each is (NONE for a stop between points)."""
+        streets = self.network.streets
+        return trace(streets.edges, streets.points, self.stops.records, self.legs, self.edges)
+
+    @cached_property
     def pieces(self) -> Array:
-        """Return a PIECE for each edge travelled. They add up to the legs' parts on the streets exactly."""
+        """A PIECE for each edge travelled. They add up to the legs' parts on the streets exactly."""
+        pieces = self._measured_edges()
+        travelled: Array = pieces[pieces["to_cm"] > pieces["from_cm"]]
+        # A turn that is made at a stop belongs to no piece, so the first after it takes its time.
+        moving, starts = np.unique(travelled["leg"], return_index=True)
+        on_streets_ms = (self.legs["duration_ms"] - self.legs["off_road_ms"])[moving]
+        travelled["duration_ms"][starts] += on_streets_ms - np.add.reduceat(travelled["duration_ms"], starts)
+        return travelled
+
+    def _measured_edges(self) -> Array:
+        """Return a PIECE for each of `edges`, even one of which nothing is travelled."""
         turns, edges = self.network.turns, self.edges.astype(np.int64)
         length_cm = self.network.streets.edges["length_cm"][edges // 2].astype(np.int64)
         firsts = self.legs["first_edge"]
@@ -43,15 +79,9 @@ class Trip(NamedTuple):
 
         leg = np.repeat(np.arange(len(self.legs)), self.legs["edge_count"])
         duration_ms = up_to_end_ms - whole_ms * from_cm // length_cm
-        pieces = records(
+        return records(
             PIECE, len(edges), edge=edges, leg=leg, from_cm=from_cm, to_cm=to_cm, duration_ms=duration_ms
         )
-        travelled: Array = pieces[to_cm > from_cm]
-        # A turn that is made at a stop belongs to no piece, so the first after it takes its time.
-        moving, starts = np.unique(travelled["leg"], return_index=True)
-        on_streets_ms = (self.legs["duration_ms"] - self.legs["off_road_ms"])[moving]
-        travelled["duration_ms"][starts] += on_streets_ms - np.add.reduceat(travelled["duration_ms"], starts)
-        return travelled
 
 
 def piece_shapes(network: Network, pieces: Array) -> tuple[Array, Array]:

@@ -15,7 +15,6 @@ from router.geocode.reverse import nearest_house
 from router.geocode.search import Search
 from router.geocode.suggestions import alternatives, completions
 from router.geocode.tables import Tables
-from router.graph.extract import Extract
 
 REVERSE_WITHIN_M = 1000
 MAX_LISTED = 5  # suggestions, and candidates named in a message
@@ -24,12 +23,6 @@ MAX_LISTED = 5  # suggestions, and candidates named in a message
 @dataclass(frozen=True, eq=False)
 class Addresses:
     tables: Tables
-
-    @classmethod
-    def of(cls, extract: Extract) -> "Addresses":
-        from router.build.addresses.assembly import build_tables
-
-        return cls(build_tables(extract))
 
     def __len__(self) -> int:
         """Return the number of houses."""

@@ -1,21 +1,18 @@
 """Reading the stops that users give."""
 
 import re
-import zlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.place import Place, Stop
-from router.core.text import MAX_TEXT_LENGTH, name_key
+from router.core.text import MAX_TEXT_LENGTH
 
 if TYPE_CHECKING:
     from shapely import Point
 
 StopLike: TypeAlias = "str | Sequence[float] | Array | Place | Stop | Point"
-# Lat, lon, and the place if the stop was named rather than given as coordinates.
-Located: TypeAlias = tuple[float, float, Place | None]
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e-?[0-9]+)?|nan|-?inf"
 _DECIMAL = r"[-+]?[0-9]+[.,][0-9]{3,}"
@@ -23,11 +20,10 @@ _COORDINATES = (
     re.compile(rf"[(\[]?\s*({_NUMBER})°?\s*[,;]\s*({_NUMBER})°?\s*[)\]]?", re.IGNORECASE),
     re.compile(rf"({_DECIMAL})°?[,;]?\s*(?<![0-9])({_DECIMAL})°?"),
 )
-MAX_ROUTE_STOPS = 10_000
-_UNANSWERED = (0,) * 11
 
 
-def locate(stop: Any, geocode: Callable[[str], Place]) -> Located:
+def locate(stop: Any, geocode: Callable[[str], Place]) -> tuple[float, float, Place | None]:
+    """Return a stop's lat and lon, and its place if it was named and not given as a point."""
     if isinstance(stop, str):
         stop = _coordinates_in(stop) or geocode(stop)
     place = None
@@ -64,18 +60,3 @@ def _coordinates_in(text: str) -> tuple[float, ...] | None:
         if match := pattern.fullmatch(text):
             return tuple(float(number.replace(",", ".")) for number in match.groups())
     return None
-
-
-def stop_request(located: Located) -> tuple[float, ...]:
-    """Return the STOP record that asks for this stop to be snapped."""
-    lat, lon, place = located
-    if place is None:
-        return lat, lon, 0, 0, 0, *_UNANSWERED
-    lacks_house = place.note and place.precision in ("street", "place")
-    stand_in = zlib.crc32(place.note.encode(errors="replace")) if lacks_house else 0
-    return lat, lon, name_key(place.street), 1, stand_in, *_UNANSWERED
-
-
-def stop_name(located: Located) -> str:
-    lat, lon, place = located
-    return repr(place.label) if place else f"({round(lat, 7)}, {round(lon, 7)})"

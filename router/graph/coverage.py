@@ -1,4 +1,4 @@
-"""The part of the world that a map covers, as its facts record it."""
+"""The part of the world that a map covers, and the roads that are cut at its rim."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,9 @@ from router.core.geometry import METRES_PER_DEGREE, wrapped
 # to be missing from the map.
 MARGIN_M = 200
 MAX_PAIRS = 1 << 18  # of a point and a side, measured at once
+RIM_M = 100  # a road that was clipped to a box has its last node about this near to the side
+MAIN_ROADS = ("motorway", "trunk", "primary")
+THROUGH_ROADS = (*MAIN_ROADS, "secondary", "tertiary")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +74,6 @@ class Coverage:
 def box_rings(box: Sequence[float]) -> list[list[list[float]]]:
     south, west, north, east = box
     return [[[south, west], [south, east], [north, east], [north, west], [south, west]]]
-
-
-RIM_M = 100  # a road that was clipped to a box has its last node about this near to the side
-MAIN_ROADS = ("motorway", "trunk", "primary")
-THROUGH_ROADS = (*MAIN_ROADS, "secondary", "tertiary")
 
 
 def is_inside(box: Sequence[float], points: Array, by_m: float = 0) -> Array:

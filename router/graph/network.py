@@ -11,45 +11,34 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
-from router.core.store import Reader, Sections
-from router.core.units import MS_PER_CM_AT_1_KMH
+from router.core.store import Sections
 from router.graph.access import Access
 from router.graph.coverage import Coverage, box_rings
-from router.graph.profile import Profile
+from router.graph.info import MapInfo
 from router.graph.street_index import StreetIndex, index_streets
 from router.graph.streets import WELL_CONNECTED, Streets
 from router.graph.turns import TurnGraph, components
 from router.graph.user_graph import UserGraph
-from router.profiles.built_in import PROFILES
 from router.search.bounds import Bound, great_circle_bound
 from router.search.graph import UNREACHABLE
 from router.search.landmarks import Landmarks, build_landmarks
 
-METRICS = ("time", "distance")
 LARGE_COMPONENT_VERTICES = 1000
-LACKABLE = ("coordinates", "distance_m", "duration_s")
-FACTS = {
-    **dict.fromkeys(("source", "profile", "metric"), str),
-    **dict.fromkeys(("lacks", "scenario", "coverage", "cut_ends"), list | None),
-    "keeps_left": bool,
-    "restrictions_applied": int,
-    "restrictions_dropped": dict,
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
     streets: Streets
     turns: TurnGraph
-    facts: dict[str, Any]  # its source, profile and metric, and what the import dropped
+    info: MapInfo
     user_graph: UserGraph | None = None
 
     @classmethod
     def of(
-        cls, streets: Streets, turns: TurnGraph, facts: dict[str, Any], user_graph: UserGraph | None = None
+        cls, streets: Streets, turns: TurnGraph, info: MapInfo, user_graph: UserGraph | None = None
     ) -> "Network":
         """Make a network of new streets, marking the edges from which one can get far and back."""
-        network = cls(streets, turns, facts, user_graph)
+        network = cls(streets, turns, info, user_graph)
         labels, lengths = network._components(np.ones(turns.graph.vertex_count, np.bool_))
         sizes = np.bincount(labels)
         is_large = (sizes >= LARGE_COMPONENT_VERTICES) | ((lengths == lengths.max()) & (sizes > 1))
@@ -74,31 +63,16 @@ class Network:
     @cached_property
     def coverage(self) -> Coverage:
         """The area that the map was made of or, if it records none, its streets' box."""
-        return Coverage.of(self.facts.get("coverage") or box_rings(self.bounds))
+        return Coverage.of(self.info.coverage or box_rings(self.bounds))
 
     @property
     def notes(self) -> list[str]:
         """What every result on this network must say."""
-        changes = "; ".join(map(str, self.facts.get("scenario") or ()))
+        changes = "; ".join(self.info.scenario)
         return [f"In this scenario: {changes}."] if changes else []
 
-    @cached_property
-    def profile(self) -> Profile:
-        """The rules that the map was prepared by."""
-        if "rules" in self.facts:
-            return Profile.from_dict(self.facts["rules"])
-        # The first release saved only a name. One that is not built in is a walker's if it is slow.
-        durations_ms = self.turns.directed_edges["duration_ms"].reshape(-1, 2).max(axis=1).clip(1)
-        kmh = np.median(MS_PER_CM_AT_1_KMH * self.streets.edges["length_cm"].astype(float) / durations_ms)
-        return PROFILES.get(self.facts["profile"]) or PROFILES["foot" if kmh < 7 else "car"]
-
-    @cached_property
-    def lacks(self) -> list[str]:
-        """Which of LACKABLE a user's graph gives no means to know."""
-        return list(self.facts.get("lacks") or ())
-
     def require_coordinates(self) -> None:
-        if "coordinates" in self.lacks:
+        if "coordinates" in self.info.lacks:
             raise InputError(
                 "This graph's nodes have no x and y. Route on it with route_nodes, and read node_ids."
             )
@@ -132,7 +106,7 @@ class Network:
             if ids[point := int(self._points_by_node[position])] == node_id:
                 return point
         raise OutsideMapError(
-            f"The node {node!r:.60} is on no street of {self.facts['source']}. Check its id and type."
+            f"The node {node!r:.60} is on no street of {self.info.source}. Check its id and type."
         )
 
     @cached_property
@@ -161,21 +135,3 @@ class Network:
     def sections(self) -> Sections:
         user_graph = self.user_graph.arrays() if self.user_graph else {}
         return {"streets": self.streets.arrays(), "turns": self.turns.arrays(), "user_graph": user_graph}
-
-    @classmethod
-    def read(cls, file: Reader) -> "Network":
-        streets = Streets.read(file.section("streets"))
-        for name, kind in FACTS.items():
-            file.fact(name, kind)
-        dropped, lacks = file.facts["restrictions_dropped"], file.facts.get("lacks") or ()
-        if not all(isinstance(ids, list) for ids in dropped.values()) or any(
-            name not in LACKABLE for name in lacks
-        ):
-            raise file.damaged("what it states of itself is impossible")
-        try:
-            Coverage.of(file.facts.get("coverage") or box_rings((0, 0, 0, 0)))
-            np.array(file.facts.get("cut_ends") or (), np.float64).reshape(-1, 2)
-        except (ValueError, TypeError, OverflowError) as error:
-            raise file.damaged("the area that it states is impossible") from error
-        user_graph = UserGraph.read(file.section("user_graph"), streets) if file.has("user_graph") else None
-        return cls(streets, TurnGraph.read(file.section("turns"), streets), file.facts, user_graph)

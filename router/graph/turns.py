@@ -40,6 +40,7 @@ class TurnGraph(NamedTuple):
 
     def arrays(self) -> dict[str, Array]:
         arrays = self._asdict()
+        arrays["passages"] = arrays.pop("directed_edges")
         return arrays.pop("graph")._asdict() | arrays  # type: ignore[no-any-return]
 
     @classmethod

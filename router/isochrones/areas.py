@@ -5,36 +5,29 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
-import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
 from router.core.errors import InputError
 from router.engine.engine import Engine
 from router.engine.exits import edges_and_shares, exit_points
-from router.engine.failures import outside_map
-from router.engine.snapping import STOP
-from router.engine.stops import describe_stop
 from router.engine.street_times import StreetTimes
-from router.geocode.locating import Located, stop_request
+from router.geocode.locating import StopLike
 from router.isochrones.land import ReachedLand
 from router.isochrones.result import Isochrone, Isochrones
-from router.search.graph import BACKWARD, FORWARD, NONE
+from router.search.graph import BACKWARD, FORWARD
 
 CLEARANCE_DEG = 1e-6  # between one outline and the next, so that rounding cannot make them cross
 
 
 def find_isochrones(
-    engine: Engine, located: Located, minutes: float | Iterable[float], toward: bool, max_snap_m: float
+    engine: Engine, origin: StopLike, minutes: float | Iterable[float], toward: bool, max_snap_m: float
 ) -> Isochrones:
     network, limits = engine.network, _read_minutes(minutes)
-    stops = np.array([stop_request(located)], STOP)
-    with engine.tools.borrowed() as tools:
-        engine.snap(stops, max_snap_m, tools, from_doors=True)
-    if "duration_s" in network.lacks:
+    placed = engine.snap([origin], max_snap_m)
+    stops = placed.records
+    if "duration_s" in network.info.lacks:
         raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
-    if stops["edge"][0] == NONE:
-        raise outside_map(network, located, max_snap_m)
 
     times = StreetTimes(engine, stops, BACKWARD if toward else FORWARD)
     land = ReachedLand(network, times, stops[0])
@@ -51,7 +44,7 @@ def find_isochrones(
             polygon = traced
         cut_off = bool(land.start_s + leaving_s <= 60 * limit)
         areas.append(Isochrone(limit, polygon, cut_off))
-    return Isochrones(areas, describe_stop(network.streets, stops[0], located[2]), bool(toward), network)
+    return Isochrones(areas, placed.described(0), bool(toward), network)
 
 
 def _holding(outer: BaseGeometry, inner: BaseGeometry) -> BaseGeometry:

@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,15 @@ import xxhash
 from shapely.geometry.base import BaseGeometry
 
 from router.core.area import as_area, outlines, size_km2, widened
+from router.core.arrays import Array
 from router.core.errors import AddressNotFoundError, DownloadError, InputError, MapFileError
 from router.core.files import PathLike, cache_folder, replacing
 from router.core.geometry import great_circle_m
 from router.core.place import Place
 from router.core.progress import announce
 from router.core.text import MAX_TEXT_LENGTH
-from router.engine.engine import Engine
-from router.engine.short_cuts import may_gain_outside
-from router.engine.snapping import STOP
 from router.geocode.fallback import Fallback, find_online
-from router.geocode.locating import StopLike, locate, stop_request
+from router.geocode.locating import StopLike, locate
 from router.geocode.online import NOMINATIM, OnlineGeocoder
 from router.graph.profile import Profile
 from router.maps import opening
@@ -78,7 +76,8 @@ class Download:
     def box(self, *sides: float) -> Opened:
         return self._open(as_area(sides), "the box", {})
 
-    def around(self, stops: Sequence[StopLike]) -> Opened:
+    def around(self, stops: Sequence[StopLike], is_too_small: Callable[[Prepared, Array], bool]) -> Opened:
+        """Download ever wider areas, while one `is_too_small` for trips between the (lat, lon) rows."""
         if not stops:
             raise InputError("Give at least one address or (lat, lon) to download the streets around.")
         known: dict[str, Place] = {}
@@ -90,14 +89,14 @@ class Download:
             return known.setdefault(text, place)
 
         with self.finder.refreshing(self.refresh):
-            located = [locate(stop, find) for stop in stops]
-            points = shapely.MultiPoint([stop[1::-1] for stop in located])
+            located = np.array([locate(stop, find)[:2] for stop in stops])
+            points = shapely.MultiPoint(located[:, ::-1])
             west, south, east, north = points.bounds
             margin_m = max(STOP_MARGIN_M, DETOUR_SHARE * great_circle_m(south, west, north, east))
             area, name = widened(points, margin_m).envelope, "the area around the stops"
             while True:
                 opened = self._open(area, name, known)
-                if not may_gain_outside(Engine(opened[0]), np.array(list(map(stop_request, located)), STOP)):
+                if not is_too_small(opened[0], located):
                     return opened
                 margin_m *= WIDENING
                 if size_km2(area := widened(points, margin_m).envelope) > MAX_AREA_KM2:

@@ -16,7 +16,7 @@ from router.core.errors import InputError, MapFileError
 from router.core.files import PACKAGE, PathLike, cache_folder
 from router.core.fingerprints import module_digest
 from router.core.kernel_cache import KERNEL_FOLDER
-from router.graph.network import METRICS
+from router.graph.info import METRICS
 from router.graph.profile import Profile
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
@@ -65,7 +65,7 @@ def open_map(
 
     from router.build.preparing import prepare_file
 
-    prepared = prepare_file(source, rules, metric, area, downloaded)
+    prepared = Prepared(*prepare_file(source, rules, metric, area, downloaded))
     if source.exists() and entry_name() != entry.name:
         raise MapFileError(f"{path} changed while it was being read. Open it again once it is complete.")
     keep_in_cache(prepared, entry)
@@ -102,14 +102,14 @@ def hierarchy_keeper(prepared: Prepared, entry: Path | None) -> Callable[[Hierar
 def _open_prepared(path: Path, profile: str | Profile | None, metric: str | None) -> Prepared:
     prepared = Prepared.read(path)
     name = profile.name if isinstance(profile, Profile) else profile
-    for fact, wanted in (("profile", name), ("metric", metric)):
-        held = prepared.network.facts[fact]
+    info = prepared.network.info
+    for fact, held, wanted in (("profile", info.profile.name, name), ("metric", info.metric, metric)):
         if wanted is not None and wanted.lower() != held.lower():
             raise MapFileError(
                 f"{path} was prepared for the {fact} {held!r}, not {wanted!r}. "
                 "Prepare another from the OSM file."
             )
-    if isinstance(profile, Profile) and prepared.network.facts.get("profile_digest") != profile.digest():
+    if isinstance(profile, Profile) and profile.as_dict() != info.profile.as_dict():
         raise MapFileError(
             f"{path} was prepared with other rules for {name!r}. Prepare it again from the OSM file."
         )

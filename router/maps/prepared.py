@@ -1,8 +1,6 @@
 """A map with everything precomputed for it: what a `.router` file holds."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +8,12 @@ from router.core import store
 from router.core.files import PathLike
 from router.core.version import VERSION
 from router.geocode.index import Addresses
+from router.graph.info import MapInfo
 from router.graph.network import Network
+from router.graph.streets import Streets
+from router.graph.turns import TurnGraph
+from router.graph.user_graph import UserGraph
+from router.maps import format_1
 from router.search.ch.query import Hierarchy
 from router.search.landmarks import Landmarks
 
@@ -24,7 +27,10 @@ class Prepared:
     guide: Hierarchy | None = None  # in a scenario, that of the map before its costs rose; never saved
 
     def write(self, path: PathLike) -> None:
-        facts = self.network.facts | {
+        info = self.network.info.as_dict()
+        facts = info | {
+            "profile": self.network.info.profile.name,
+            "rules": info["profile"],
             "landmark_selection": self.landmarks.selection,
             "written_by": VERSION,
         }
@@ -35,31 +41,27 @@ class Prepared:
     @classmethod
     def read(cls, path: Path) -> "Prepared":
         file = store.Reader(path)
-        network = Network.read(file)
+        streets = Streets.read(file.section("streets"))
+        turns = TurnGraph.read(file.section("turns"), streets)
+        try:
+            info = MapInfo.from_dict(format_1.info_fields(file.facts, streets, turns))
+        except ValueError as error:
+            raise file.damaged("what it states of itself is impossible") from error
+        user_graph = UserGraph.read(file.section("user_graph"), streets) if file.has("user_graph") else None
+        network = Network(streets, turns, info, user_graph)
         landmarks = Landmarks.read(file.section("landmarks"), network.turns.graph)
         vertex_count = network.turns.graph.vertex_count
         hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None
         return cls(network, Addresses.read(file.section("addresses")), landmarks, hierarchy)
 
-    def changed(self, avoid: Any, closed: Any, speeds: Mapping[int, float], threads: int) -> "Prepared":
-        """Return a scenario. The tables of this map still bound its costs, if those have only risen."""
-        from router.engine.closures import edges_named
-        from router.engine.scenario import change
-
-        named = partial(edges_named, self.network, self.addresses.tables)
-        network, landmarks = change(self.network, avoid, closed, speeds, named), self.landmarks
-        rises = network.turns.graph.arcs["cost"] - self.network.turns.graph.arcs["cost"]
-        if rises.min(initial=0) >= 0:
-            return Prepared(network, self.addresses, landmarks, guide=self.hierarchy or self.guide)
-        return Prepared(
-            network, self.addresses, network.landmarks(len(landmarks.vertices), landmarks.selection, threads)
-        )
-
     def describe(self) -> dict[str, Any]:
-        streets, graph, facts = self.network.streets, self.network.turns.graph, self.network.facts
+        streets, graph, info = self.network.streets, self.network.turns.graph, self.network.info
         return {
-            **{name: facts[name] for name in ("source", "profile", "metric", "keeps_left")},
-            "scenario": facts.get("scenario", []),
+            "source": info.source,
+            "profile": info.profile.name,
+            "metric": info.metric,
+            "keeps_left": info.keeps_left,
+            "scenario": info.scenario,
             "bounds": list(self.network.bounds),
             "streets_km": round(int(streets.edges["length_cm"].sum()) / 100_000, 1),
             "junctions": streets.junction_count,
@@ -70,5 +72,6 @@ class Prepared:
             "landmarks": len(self.landmarks.vertices),
             "landmark_selection": self.landmarks.selection,
             "hierarchy_arcs": len(self.hierarchy.upward.arcs) if self.hierarchy else None,
-            **{name: facts[name] for name in ("restrictions_applied", "restrictions_dropped")},
+            "restrictions_applied": info.restrictions_applied,
+            "restrictions_dropped": info.restrictions_dropped,
         }

@@ -10,7 +10,6 @@ from router.core.arrays import Array
 from router.core.extras import require
 from router.core.progress import progress_after
 from router.engine.engine import Engine
-from router.matrix.in_memory import tabulate
 
 CELLS_PER_BLOCK = 2_000_000
 LONGEST_SIDE = 25_000  # a block's stops travel with its task, and their seeds take memory too
@@ -57,7 +56,7 @@ def encode(engine: Engine, block: Block, sources: Array, targets: Array, threads
     """Return a buffer with the Parquet file of a block, given the block's own stops."""
     arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
     with progress_after(math.inf):
-        tables = tabulate(engine, sources, targets, threads) if block.cells else (np.empty(0), np.empty(0))
+        tables = engine.table(sources, targets, threads) if block.cells else (np.empty(0), np.empty(0))
     origins, destinations = (np.arange(side.start, side.stop, dtype=np.int32) for side in block)
     positions = np.repeat(origins, len(destinations)), np.tile(destinations, len(origins))
     sink = arrow.BufferOutputStream()

@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,16 @@ import xxhash
 from router.core.arrays import Array
 from router.core.extras import require
 from router.core.files import PathLike
-from router.core.place import Place
 from router.core.progress import Progress
 from router.core.store import named_arrays
 from router.core.threads import in_threads
 from router.engine.engine import Engine
-from router.engine.placing import as_sequence, place_all
+from router.engine.facing import at_kerb
 from router.graph.network import Network
 from router.matrix.blocks import Block, Layout, encode
 from router.matrix.folder import claimed, store
-from router.matrix.in_memory import at_kerb, problems_of
-from router.matrix.result import StoredMatrix
+from router.matrix.result import StoredMatrix, problems_of
+from router.tables.arguments import as_sequence
 
 FORMAT_VERSION = 1
 BLOCKS_AT_ONCE = 4  # further threads share these blocks, so that memory does not grow with the cores
@@ -46,7 +45,6 @@ def stream_matrix(
     folder: PathLike,
     origins: Any,
     destinations: Any,
-    geocode: Callable[[str], Place],
     max_snap_m: float,
     threads: int,
     client: Any,
@@ -57,27 +55,26 @@ def stream_matrix(
     path = Path(folder).expanduser()
     with ExitStack() as held:
         if client is not None:
-            from router.matrix import dask_client as cluster
+            from router.matrix import dask_client
 
-            client = held.enter_context(cluster.connected(client))
-        rows = columns = place_all(engine, as_sequence(origins, "origins"), geocode, max_snap_m, threads)
+            client = held.enter_context(dask_client.connected(client))
+        rows = columns = engine.placer.each(as_sequence(origins, "origins"), max_snap_m, threads)
         if destinations is not None and destinations is not origins:
             given = as_sequence(destinations, "destinations")
-            columns = place_all(engine, given, geocode, max_snap_m, threads)
-        if kerb:
-            columns = columns._replace(stops=at_kerb(engine, columns.stops))
-        layout = Layout.of(len(rows.stops), len(columns.stops))
+            columns = engine.placer.each(given, max_snap_m, threads)
+        sources, targets = rows.records, at_kerb(engine.network, columns.records) if kerb else columns.records
+        layout = Layout.of(len(sources), len(targets))
         blocks = list(layout.blocks())
-        manifest = _manifest(engine.network, rows.stops, columns.stops, layout)
+        manifest = _manifest(engine.network, sources, targets, layout)
         missing = held.enter_context(claimed(path, manifest, blocks))
         if missing:
             engine.hierarchy()  # once, here, rather than on every worker
             if client is None:
-                written = _write_here(engine, path, missing, rows.stops, columns.stops, threads)
+                written = _write_here(engine, path, missing, sources, targets, threads)
             else:
                 # A resumed job takes the name of the killed one, and so replaces the map that it left.
                 job = xxhash.xxh3_64_hexdigest(json.dumps([platform.node(), str(path.resolve())]).encode())
-                written = cluster.write_blocks(client, job, engine, path, missing, rows.stops, columns.stops)
+                written = dask_client.write_blocks(client, job, engine, path, missing, sources, targets)
             with closing(written), Progress("Matrix", len(missing)) as progress:
                 for _ in written:
                     progress.advance()

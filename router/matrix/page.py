@@ -10,7 +10,7 @@ from router.core.arrays import Array
 from router.core.place import Stop
 from router.graph.streets import Streets
 from router.render.lines import marker_points
-from router.render.many_stops import _page, _points
+from router.render.many_stops import page_of_stops, stop_points
 
 
 def matrix_map(
@@ -23,7 +23,7 @@ def matrix_map(
     tiles: Any,
 ) -> folium.Map:
     """Return a map of the destinations, coloured by time from an origin. `tables` is seconds, metres."""
-    points = _points([stop for side in sides for stop in side if stop], streets)
+    points = stop_points([stop for side in sides for stop in side if stop], streets)
 
     def described(stop: Stop | None) -> dict[str, Any]:
         if stop is None:
@@ -40,4 +40,4 @@ def matrix_map(
     }
     for unit, table in zip(("seconds", "metres"), tables, strict=True):
         data[unit] = np.where(np.isfinite(table), table, -1).round().astype(np.int64).tolist()
-    return _page("Travel times", "showMatrix", data | {"notes": list(notes)}, points, streets, tiles)
+    return page_of_stops("Travel times", "showMatrix", data | {"notes": list(notes)}, points, streets, tiles)

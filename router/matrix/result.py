@@ -28,6 +28,11 @@ class Problem(NamedTuple):
         return f"{self.role} {self.position}: {self.error}"
 
 
+def problems_of(origins: Stops, destinations: Stops) -> list[Problem]:
+    problems = [Problem("origin", *problem) for problem in sorted(origins.problems.items())]
+    return problems + [Problem("destination", *problem) for problem in sorted(destinations.problems.items())]
+
+
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """A row for each origin and a column for each destination, of the routes that `route` would give.
@@ -71,7 +76,7 @@ class Matrix:
             for role, given in zip(sides, reasons, strict=True)
         ]
         tables = self.duration_s, self.distance_m
-        return matrix_map(list(sides.values()), labels, why, tables, self.notes, self.origins._streets, tiles)
+        return matrix_map(list(sides.values()), labels, why, tables, self.notes, self.origins.streets, tiles)
 
     def save(self, path: PathLike, **options: Any) -> None:
         """Write a .html map, with the options of `map`."""

@@ -16,14 +16,14 @@ from router.render.tiles import tile_layer
 ASSETS = (*PAGE_ASSETS, "many.css", "many.js")
 
 
-def _points(stops: Sequence[Stop], streets: Streets) -> Array:
+def stop_points(stops: Sequence[Stop], streets: Streets) -> Array:
     """Return where the stops are; without any, a point of the map, so that the reasons still have a page."""
     if stops:
         return np.array([(stop.lat, stop.lon) for stop in stops])
     return streets.coordinates(streets.edges["first_point"][:1])
 
 
-def _page(
+def page_of_stops(
     title: str, function: str, data: dict[str, Any], points: Array, streets: Streets, tiles: Any
 ) -> folium.Map:
     page = blank_map(title)

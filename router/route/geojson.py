@@ -4,8 +4,8 @@ from itertools import starmap
 from typing import Any
 
 from router.core.place import Stop
-from router.render.drawable import Route
 from router.render.geojson import as_text, collection, feature, line_string
+from router.route.result import Route
 
 
 def route_feature(route: Route) -> dict[str, Any]:

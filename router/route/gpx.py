@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from router.core.geometry import wrapped
 from router.core.units import format_distance, format_duration
 from router.render.credit import ODBL_URL, OSM_COPYRIGHT_URL, OSM_CREDIT
-from router.render.drawable import Route, route_title
+from router.route.result import Route
 
 NAMESPACE = "http://www.topografix.com/GPX/1/1"
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # illegal even if escaped
@@ -16,7 +16,7 @@ def route_gpx(route: Route) -> str:
     # The schema fixes the order of each element's children.
     gpx = Element("gpx", version="1.1", creator="street-router", xmlns=NAMESPACE)
     metadata = SubElement(gpx, "metadata")
-    _add_texts(metadata, name=route_title(route))
+    _add_texts(metadata, name=route.title)
     _add_texts(SubElement(metadata, "copyright", author="OpenStreetMap contributors"), license=ODBL_URL)
     _add_texts(SubElement(metadata, "link", href=OSM_COPYRIGHT_URL), text=OSM_CREDIT)
     for stop in route.stops:
@@ -24,7 +24,7 @@ def route_gpx(route: Route) -> str:
 
     track = SubElement(gpx, "trk")
     summary = f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)}."
-    _add_texts(track, name=route_title(route), desc=" ".join([summary, *route.notes]), type=route.profile)
+    _add_texts(track, name=route.title, desc=" ".join([summary, *route.notes]), type=route.profile)
     for leg in route.legs:
         segment = SubElement(track, "trkseg")
         for lat, lon in leg.coordinates.tolist():

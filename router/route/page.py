@@ -10,17 +10,17 @@ from router.core.errors import InputError
 from router.core.units import format_distance, format_duration
 from router.graph.streets import Streets
 from router.render.backdrop import backdrop
-from router.render.drawable import Leg, Route, route_title
 from router.render.lines import marker_points, pack_line
 from router.render.page import PAGE_ASSETS, ROUTE_ASSETS, TRAVEL, add_call, blank_map
 from router.render.tiles import tile_layer
+from router.route.result import Route
 
 
 def route_map(
     route: Route, streets: Streets, onto: folium.Map | None = None, tiles: Any = None
 ) -> folium.Map:
     """Return a self-contained map of the route; or add just its line and stops to `onto`, and return that."""
-    return draw_route(route, route_data(route), route_title(route), streets, onto, tiles)
+    return draw_route(route, route_data(route), route.title, streets, onto, tiles)
 
 
 def draw_route(
@@ -78,5 +78,5 @@ def step_data(route: Route) -> list[dict[str, Any]]:
     ]
 
 
-def _totals(leg: Leg) -> dict[str, Any]:
+def _totals(leg: Route) -> dict[str, Any]:
     return {"distance": format_distance(leg.distance_m), "duration": format_duration(leg.duration_s)}

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,8 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.files import PathLike
-from router.core.place import Place, Stop
+from router.core.place import Stop
 from router.core.units import format_distance, format_duration
-from router.engine.shape import trace
-from router.engine.stops import describe_stop
 from router.engine.trip import Trip
 from router.graph.access import Access
 from router.graph.streets import FERRY
@@ -37,44 +35,42 @@ class Route:
         settled: How many vertices the search settled.
     """
 
-    def __init__(self, trip: Trip, places: Sequence[Place | None], algorithm: str) -> None:
-        self._trip, self._network, self._places, self.algorithm = trip, trip.network, places, algorithm
-        legs = trip.legs.tolist()
-        totals: Sequence[int] = (
-            legs[0] if len(legs) == 1 else [sum(field) for field in zip(*legs, strict=True)]
-        )
-        self.cost, self.settled = totals[0], totals[3]
-        self.duration_s, self.distance_m = totals[1] / 1000, totals[2] / 100
-        self.off_road_m = totals[4] / 100
-        for unknown in trip.network.lacks:
+    def __init__(self, trip: Trip) -> None:
+        self.trip, self.algorithm, legs = trip, trip.algorithm, trip.legs
+        totals = legs[0] if len(legs) == 1 else {name: legs[name].sum() for name in legs.dtype.names or ()}
+        self.cost, self.settled = int(totals["cost"]), int(totals["settled"])
+        self.duration_s = int(totals["duration_ms"]) / 1000
+        self.distance_m = int(totals["length_cm"]) / 100
+        self.off_road_m = int(totals["off_road_cm"]) / 100
+        for unknown in trip.network.info.lacks:
             if unknown != "coordinates":
                 setattr(self, unknown, math.nan)
 
     @property
     def profile(self) -> str:
-        return str(self._network.facts["profile"])
+        return str(self.trip.network.info.profile.name)
+
+    @property
+    def title(self) -> str:
+        return f"{self.stops[0].label} to {self.stops[-1].label}"
 
     @cached_property
     def _shape(self) -> tuple[Array, Array]:
-        return trace(self._network.streets.edges, self._network.streets.points, *self._trip[1:])
-
-    @cached_property
-    def _pieces(self) -> Array:
-        return self._trip.pieces()
+        return self.trip.shape()
 
     @property
     def coordinates(self) -> Array:
         """The full shape, as (lat, lon) rows."""
-        self._network.require_coordinates()
+        self.trip.network.require_coordinates()
         return self._shape[0]
 
     @cached_property
     def weight(self) -> float:
         """The sum of a user's graph's own weights; on an OSM map, the cost in seconds or metres."""
-        if (graph := self._network.user_graph) is None:
-            return self.cost / (1000 if self._network.facts["metric"] == "time" else 100)
-        edges, covered_cm = self._pieces["edge"], self._pieces["to_cm"] - self._pieces["from_cm"]
-        shares = covered_cm / self._network.streets.edges["length_cm"][edges // 2]
+        if (graph := self.trip.network.user_graph) is None:
+            return self.cost / (1000 if self.trip.network.info.metric == "time" else 100)
+        edges, covered_cm = self.trip.pieces["edge"], self.trip.pieces["to_cm"] - self.trip.pieces["from_cm"]
+        shares = covered_cm / self.trip.network.streets.edges["length_cm"][edges // 2]
         # Left to right, as NetworkX adds; `sum` adds in pairs, and may differ in the last digit.
         return float(np.cumsum(np.append(0, graph.weights[edges] * shares))[-1])
 
@@ -82,38 +78,38 @@ class Route:
     def node_ids(self) -> list[Any]:
         """Every OSM node passed, in order; on a user's graph, its nodes."""
         points = self._shape[1]
-        return self._network.node_names(points[points != NONE])
+        return self.trip.network.node_names(points[points != NONE])
 
     @cached_property
     def way_ids(self) -> list[int]:
         """The OSM ways followed, in order, each once for each time that the route joins it."""
-        streets = self._network.streets
-        ids = streets.ways["id"][streets.edges["way"][self._pieces["edge"] // 2]]
+        streets = self.trip.network.streets
+        ids = streets.ways["id"][streets.edges["way"][self.trip.pieces["edge"] // 2]]
         return [way_id for way_id, _ in groupby(ids.tolist())]
 
     @cached_property
     def stops(self) -> list[Stop]:
-        pairs = zip(self._trip.stops, self._places, strict=True)
-        return [describe_stop(self._network.streets, stop, place) for stop, place in pairs]
+        return [self.trip.stops.described(index) for index in range(len(self.trip.stops))]
 
     @cached_property
     def legs(self) -> list["Route"]:
         """A route from each stop to the next."""
-        indices = range(len(self._trip.legs))
-        return [
-            Route(self._trip.leg(index), self._places[index : index + 2], self.algorithm) for index in indices
-        ]
+        return [Route(self.trip.leg(index)) for index in range(len(self.trip.legs))]
 
     @cached_property
     def steps(self) -> list[Step]:
         """Turn-by-turn directions. Their distances and times add up to each leg's."""
-        return trip_steps(self._trip, self._pieces, self.stops)
+        return trip_steps(self.trip, self.stops)
 
     @cached_property
     def restricted(self) -> list[str]:
         """Which of "destination" and "private" the roads and gates at the route's ends are."""
-        turns, edges, directed = self._network.turns, self._network.streets.edges, self._pieces["edge"]
-        goes_on = (np.diff(self._pieces["leg"]) == 0) & (directed[1:] != directed[:-1] ^ 1)
+        turns, edges, directed = (
+            self.trip.network.turns,
+            self.trip.network.streets.edges,
+            self.trip.pieces["edge"],
+        )
+        goes_on = (np.diff(self.trip.pieces["leg"]) == 0) & (directed[1:] != directed[:-1] ^ 1)
         left = directed[:-1][goes_on]
         passed = np.where(left % 2, edges["start"][left // 2], edges["end"][left // 2])
         met = {
@@ -126,12 +122,12 @@ class Route:
     def notes(self) -> list[str]:
         """What a traveller should know before setting off: of the scenario, the stops and the roads."""
         of_stops = (f"{stop.label}: {stop.note}" for stop in self.stops if stop.note)
-        return [*self._network.notes, *dict.fromkeys(of_stops), *self._road_notes]
+        return [*self.trip.network.notes, *dict.fromkeys(of_stops), *self._road_notes]
 
     @property
     def _road_notes(self) -> list[str]:
-        flags = self._network.streets.edges["flags"][self._pieces["edge"] // 2]
-        pushed = self._network.turns.directed_edges["pushed"][self._pieces["edge"]]
+        flags = self.trip.network.streets.edges["flags"][self.trip.pieces["edge"] // 2]
+        pushed = self.trip.network.turns.directed_edges["pushed"][self.trip.pieces["edge"]]
         facts = {
             "Uses a road that is for local access only.": "destination" in self.restricted,
             "Uses a private road or gate.": "private" in self.restricted,
@@ -144,7 +140,7 @@ class Route:
         """Return a GeoDataFrame with a row for each edge travelled."""
         from router.route.exports import route_frame
 
-        return route_frame(self._network, self._pieces)
+        return route_frame(self.trip.network, self.trip.pieces)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
@@ -163,7 +159,7 @@ class Route:
         """Return a map that needs no network, or add the route to a map of your own."""
         from router.route.page import route_map
 
-        return route_map(self, self._network.streets, onto, tiles)
+        return route_map(self, self.trip.network.streets, onto, tiles)
 
     def save(self, path: PathLike, *, tiles: Any = None) -> None:
         """Write a .html map, .geojson or .gpx."""
@@ -173,7 +169,7 @@ class Route:
         from router.route.geojson import route_geojson
         from router.route.gpx import route_gpx
 
-        self._network.require_coordinates()
+        self.trip.network.require_coordinates()
         writers = {
             ".html": lambda: html_of(draw()),
             ".geojson": lambda: route_geojson(self),
@@ -188,10 +184,9 @@ class Route:
         return route_feature(self)
 
     def _repr_html_(self) -> str | None:
-        return None if self._network.lacks else str(self.map()._repr_html_())
+        return None if self.trip.network.info.lacks else str(self.map()._repr_html_())
 
     def __repr__(self) -> str:
-        if self._network.lacks:
+        if self.trip.network.info.lacks:
             return f"<Route {self.node_ids[0]!r} to {self.node_ids[-1]!r}: weight {self.weight:g}>"
-        ends = f"{self.stops[0].label} to {self.stops[-1].label}"
-        return f"<Route {ends}: {format_distance(self.distance_m)}, {format_duration(self.duration_s)}>"
+        return f"<Route {self.title}: {format_distance(self.distance_m)}, {format_duration(self.duration_s)}>"

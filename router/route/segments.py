@@ -34,12 +34,14 @@ def segments_of(legs: Sequence[Route]) -> Segments:
 
 
 def _segments_of_leg(leg: Route) -> Segments:
-    (line, points), pieces, streets = leg._shape, leg._pieces, leg._network.streets
+    (line, points), pieces, streets = leg.trip.shape(), leg.trip.pieces, leg.trip.network.streets
     points = points.copy()
     for end in (0, -1):
         if points[end] == NONE:
             is_backward = len(pieces) > 0 and pieces["edge"][end] % 2 == 1
-            points[end] = points_around(streets, leg._trip.stops[end])[-1 - end if is_backward else end]
+            points[end] = points_around(streets, leg.trip.stops.records[end])[
+                -1 - end if is_backward else end
+            ]
 
     along_m = np.append(0, great_circle_m(*line[:-1].T, *line[1:].T).cumsum())
     along_m *= leg.distance_m / (along_m[-1] or 1)
@@ -49,4 +51,4 @@ def _segments_of_leg(leg: Route) -> Segments:
     )
     along_s = np.interp(along_m, piece_ends_m, piece_ends_s)
     along_s[-1] = leg.duration_s
-    return Segments(leg._network.node_names(points), np.diff(along_m), np.diff(along_s))
+    return Segments(leg.trip.network.node_names(points), np.diff(along_m), np.diff(along_s))

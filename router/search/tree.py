@@ -40,9 +40,8 @@ class Reach(NamedTuple):
     lengths_cm: Array
 
 
-def reach(graph: Graph, measures: Array, seeds: Array, side: int) -> Reach:
-    """Do as `shortest_path_tree` does from MEASURED_SEEDs, and measure each path."""
-    tree = shortest_path_tree(graph, seeds, side)
+def reach(graph: Graph, measures: Array, seeds: Array, side: int, tree: Tree) -> Reach:
+    """Measure each path of a tree that was grown from these MEASURED_SEEDs."""
     found = Reach(tree.costs, *np.zeros((2, graph.vertex_count), np.int64))
     _measure(graph, measures, seeds, side, tree, found)
     return found

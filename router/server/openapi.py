@@ -54,7 +54,7 @@ def description(site: Site) -> dict[str, Any]:
         parameters = [_parameter(name, "query", text) for name, text in OPTIONS[service].items()]
         if most := limits.COORDINATES.get(service):
             path += "/v1/{profile}/{coordinates}"
-            example = _example_coordinates(site.city(None)._engine.network.streets, min(most, 2))
+            example = _example_coordinates(site.city(None).engine.network.streets, min(most, 2))
             text = f"`lon,lat;lon,lat`, `polyline(…)` or `polyline6(…)`; at most {most:,}."
             parameters[:0] = [
                 _parameter("profile", "path", "How to travel.", enum=list(site.cities)),

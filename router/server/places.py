@@ -21,7 +21,7 @@ def routes(site: Site) -> list[BaseRoute]:
         query = Query(request, OPTIONS["geocode"])
         city, text = site.city(query.get("profile")), query.text("q")
         if query.flag("suggest"):
-            return await site.light(lambda: {"places": city._engine.prepared.addresses.suggest(text)})
+            return await site.light(lambda: {"places": city.engine.prepared.addresses.suggest(text)})
         return await site.light(lambda: _found(city, text))
 
     async def isochrone(request: Request) -> Response:
@@ -35,7 +35,7 @@ def routes(site: Site) -> list[BaseRoute]:
         )
 
     async def health(request: Request) -> Response:
-        maps = {profile: {"bounds": city._engine.network.bounds} for profile, city in site.cities.items()}
+        maps = {profile: {"bounds": city.engine.network.bounds} for profile, city in site.cities.items()}
         return json_reply({"status": "ok", "version": router.__version__, "profiles": maps})
 
     return [Route(f"/{endpoint.__name__}", endpoint) for endpoint in (geocode, isochrone, health)]

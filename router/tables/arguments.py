@@ -1,6 +1,7 @@
 """A table as the stops or trips of a call. A frame of plain numbers is never read cell by cell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from router.core.arrays import Array
 from router.core.errors import InputError
 from router.tables import words
 from router.tables.columns import Parts, folded, words_in
+from router.tables.reading import is_table
 from router.tables.records import geometry_of, header_of
 from router.tables.stop_columns import holds_stop
 from router.tables.stops import read_stops, stop_parts
@@ -81,3 +83,15 @@ def _may_be_in_order(header: Sequence[str]) -> bool:
         }:
             return False
     return True
+
+
+def as_sequence(items: Any, what: str) -> Any:
+    """Return a list or an array of stops. In those of a table, a row that holds none is its error."""
+    if is_table(items) or hasattr(items, "geometry"):
+        return stops_of(items)
+    if isinstance(items, str | bytes | dict | set) or not isinstance(items, Iterable):
+        raise InputError(f"{what} must be a list, not {items!r:.60}.")
+    listed = items if isinstance(items, list | np.ndarray) else list(items)
+    if len(listed) == 2 and all(isinstance(item, Real) for item in listed):
+        raise InputError(f"{what} must be a list, not one point. Put it in a list: [{tuple(listed)}].")
+    return listed

@@ -6,8 +6,8 @@ from typing import Any
 import folium
 
 from router.graph.streets import Streets
-from router.render.drawable import Route
 from router.route.page import draw_route, route_data
+from router.route.result import Route
 
 LINE_PX = 4  # a tour winds and crosses itself, so a route's broad line would clot
 

@@ -1,7 +1,5 @@
 """Finding the route through many stops in their best order."""
 
-import math
-from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -9,13 +7,14 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
-from router.core.place import Place
 from router.core.threads import thread_count
+from router.engine.driving_on import as_one_trip
 from router.engine.engine import Engine
+from router.engine.facing import keep_to_kerb
 from router.engine.failures import no_route
-from router.engine.placing import Placed, as_sequence, place_all
 from router.engine.snapping import EITHER
-from router.matrix.in_memory import tabulate
+from router.engine.stops import Stops
+from router.tables.arguments import as_sequence
 from router.tours.result import Tour
 from router.tours.tsp import best_order, require_solver
 
@@ -25,7 +24,6 @@ MAX_TOUR_STOPS = 1000
 def find_tour(
     engine: Engine,
     stops: Any,
-    geocode: Callable[[str], Place],
     round_trip: bool,
     keep_last: bool,
     max_snap_m: float,
@@ -36,51 +34,45 @@ def find_tour(
         advice = "Add a stop." if len(given) < 2 else "Split them into several tours."
         raise InputError(f"A tour takes from 2 to {MAX_TOUR_STOPS:,} stops, not {len(given):,}. {advice}")
     require_solver(len(given))
-    placed = place_all(engine, given, geocode, max_snap_m, thread_count(None))
+    placed = engine.placer.each(given, max_snap_m, thread_count(None))
     last = len(given) - 1 if keep_last and not round_trip else None
-    if len(set(placed.stops[["lat", "lon"]].tolist())) > 1:
-        placed.stops["stand_in"] = 0  # as in a route, houses that share a stand-in are next to each other
+    if placed.problems:
+        position, *others = sorted(placed.problems)
+        raise _blamed(placed.problems[position], position, len(placed), len(others))
     if kerb:
-        engine.keep_to_kerb(placed.stops)
+        keep_to_kerb(engine.network, placed.records)
     return tour_through(engine, placed, round_trip, 0, last, leaves_either_way=kerb)
 
 
 def tour_through(
     engine: Engine,
-    placed: Placed,
+    placed: Stops,
     round_trip: bool,
     first: int | None,
     last: int | None,
     leaves_either_way: bool = False,
 ) -> Tour:
-    """Return the tour of stops that are already placed. An end that is None is free."""
-    if placed.problems:
-        position, *others = sorted(placed.problems)
-        raise _blamed(placed.problems[position], position, len(placed.stops), len(others))
-    durations_s, distances_m = tabulate(engine, placed.stops, placed.stops, thread_count(None))
-    costs = distances_m if engine.network.facts["metric"] == "distance" else durations_s
+    """Return the tour of stops that are all placed. An end that is None is free."""
+    records = as_one_trip(placed.records)
+    durations_s, distances_m = engine.table(records, records, thread_count(None))
+    costs = distances_m if engine.network.info.metric == "distance" else durations_s
     order = best_order(costs, round_trip, first, last)
     visits = order + order[:1] if round_trip else order
     _check_legs(engine, placed, costs, visits)
 
-    stops, algorithm = placed.stops.take(visits), engine.choose("auto")
+    stops = placed.take(visits)
     if leaves_either_way:
-        stops["direction"][0] = EITHER
-    with engine.tools.borrowed() as tools:
-        trip = engine.whole_trip(
-            stops, [placed.located(visit) for visit in visits], algorithm, math.inf, tools
-        )
-    return Tour(trip, [placed.places[visit] for visit in visits], algorithm, order)
+        stops.records["direction"][0] = EITHER
+    return Tour(engine.route(stops), order)
 
 
-def _check_legs(engine: Engine, placed: Placed, costs: Array, visits: list[int]) -> None:
+def _check_legs(engine: Engine, placed: Stops, costs: Array, visits: list[int]) -> None:
     """Where even the best order lacks a leg, blame the end that is cut off from more stops."""
     is_missing = ~np.isfinite(costs)
     if broken := [leg for leg in pairwise(visits) if is_missing[leg]]:
         gaps = is_missing.sum(axis=0) + is_missing.sum(axis=1)
         start, end = max(broken, key=lambda leg: max(gaps[leg[0]], gaps[leg[1]]))
-        located = [placed.located(start), placed.located(end)]
-        error = no_route(engine.network, located, placed.stops.take([start, end]))
+        error = no_route(engine.network, placed.take([start, end]), 0)
         raise _blamed(error, start if gaps[start] > gaps[end] else end, len(costs))
 
 

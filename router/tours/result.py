@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from router.core.errors import InputError
 from router.core.files import PathLike
-from router.core.place import Place, Stop
+from router.core.place import Stop
 from router.engine.trip import Trip
 from router.route.result import Route
 
@@ -21,10 +21,8 @@ class Tour(Route):
         order: The positions of the given stops, each once, in the order of the visit.
     """
 
-    def __init__(
-        self, trip: Trip, places: Sequence[Place | None], algorithm: str, order: Sequence[int]
-    ) -> None:
-        super().__init__(trip, places, algorithm)
+    def __init__(self, trip: Trip, order: Sequence[int]) -> None:
+        super().__init__(trip)
         self.order = list(order)
 
     def as_dict(self) -> dict[str, Any]:
@@ -46,7 +44,7 @@ class Tour(Route):
         pairs = zip(self._visited(names), self.stops, strict=True)
         named = self._with([replace(stop, label=name) for name, stop in pairs])
         addresses = [stop.label for stop in self.stops]
-        return tour_map(named, addresses, len(self.order), self._network.streets, onto, tiles)
+        return tour_map(named, addresses, len(self.order), self.trip.network.streets, onto, tiles)
 
     def save(self, path: PathLike, *, tiles: Any = None, names: Sequence[str] | None = None) -> None:
         """Write a .html map, .geojson or .gpx, with your `names` for the stops."""
@@ -62,7 +60,7 @@ class Tour(Route):
         return [str(given[self.order[index % count]]) or stop.label for index, stop in enumerate(self.stops)]
 
     def _with(self, stops: list[Stop]) -> Route:
-        route = Route(self._trip, self._places, self.algorithm)
+        route = Route(self.trip)
         route.stops = stops
         return route
 

@@ -56,7 +56,7 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
     side_roads = list(map(SideRoad, roads[len(taken) :], angles, is_open.tolist()))
     first = np.searchsorted(owners, np.arange(len(taken) + 1)).tolist()
 
-    usual, pushed = network.profile.mode, network.turns.directed_edges["pushed"][taken].tolist()
+    usual, pushed = network.info.profile.mode, network.turns.directed_edges["pushed"][taken].tolist()
     along_m = (offsets(pieces["to_cm"] - pieces["from_cm"]) / 100).tolist()
     turns = zip(before.tolist(), after.tolist(), (taken == arrivals ^ 1).tolist(), strict=True)
     return [

@@ -58,9 +58,9 @@ class Step:
         return vars(self) | {"location": list(self.location), "coordinates": self.coordinates.tolist()}
 
 
-def trip_steps(trip: Trip, pieces: Array, stops: Sequence[Stop]) -> list[Step]:
+def trip_steps(trip: Trip, stops: Sequence[Stop]) -> list[Step]:
     """Return the steps of all legs, each from a departure to an arrival."""
-    network = trip.network
+    network, pieces = trip.network, trip.pieces
     network.require_coordinates()
     stretches = course(network, pieces)
     line, first_row = piece_shapes(network, pieces)
@@ -70,22 +70,22 @@ def trip_steps(trip: Trip, pieces: Array, stops: Sequence[Stop]) -> list[Step]:
         start, end = bounds[index : index + 2]
         duration_ms = int(leg["duration_ms"] - leg["off_road_ms"])
         if start == end:
-            own = _standing(stops[index + 1], index, network.profile.mode, duration_ms)
+            own = _standing(stops[index + 1], index, network.info.profile.mode, duration_ms)
         else:
             firsts = first_row[start : end + 1] - first_row[start]
             # A piece begins with the point that the one before it ends with.
             shape = np.delete(line[first_row[start] : first_row[end]], firsts[1:-1], axis=0)
             rows = (firsts - np.maximum(np.arange(len(firsts)), 1)).clip(0).tolist()
-            keeps_left = bool(network.facts.get("keeps_left"))
+            keeps_left = network.info.keeps_left
             own = list(_moving(stretches[start:end], pieces[start:end], shape, rows, duration_ms, keeps_left))
             own.append(_arriving(stops[index + 1], stretches[end - 1], own[-1]))
         if leg["turns_round"]:
             own[0] = replace(own[0], instruction=turning_round(own[0].instruction), modifier="uturn")
         if leg["off_road_cm"]:
-            own = _to_door(own, stops[index + 1], trip.stops[index + 1])
-            own = _from_door(own, stops[index], trip.stops[index])
+            own = _to_door(own, stops[index + 1], trip.stops.records[index + 1])
+            own = _from_door(own, stops[index], trip.stops.records[index])
         steps += own
-    unknown: dict[str, Any] = dict.fromkeys(network.lacks, math.nan)
+    unknown: dict[str, Any] = dict.fromkeys(network.info.lacks, math.nan)
     return [replace(step, **unknown) for step in steps] if unknown else steps
 
 

@@ -7,9 +7,11 @@ import numpy as np
 from starlette.requests import Request
 
 from router.core.arrays import Array
-from router.engine.engine import DEFAULT_MAX_SNAP_M, Engine
+from router.engine.engine import Engine
+from router.engine.facing import keep_to_kerb
+from router.engine.placing import DEFAULT_MAX_SNAP_M
 from router.engine.scenario import AVOIDABLE
-from router.engine.snapping import STOP
+from router.engine.stops import Stops
 from router.search.graph import NONE
 from router.server import limits
 from router.server.options import OPTIONS
@@ -87,14 +89,14 @@ class Call:
 
     @cached_property
     def engine(self) -> Engine:
-        return self.site.avoiding(self._city, self.excluded)._engine
+        return self.site.avoiding(self._city, self.excluded).engine
 
-    def snapped(self) -> Array:
-        """Return a STOP on a street for each coordinate."""
+    def snapped(self) -> Stops:
+        """Return a stop on a street for each coordinate."""
         stops = self._snap()
         if NONE in (edges := stops["edge"].tolist()):
             raise self.no_segment(edges.index(NONE))
-        return stops
+        return Stops(self.engine.network.streets, stops)
 
     def snapped_or_far(self) -> tuple[Array, Array]:
         """Also return which coordinates are far from any street. Their STOPs say where the nearest one is.
@@ -106,32 +108,25 @@ class Call:
         for index in np.flatnonzero(is_far).tolist():
             if self._radiuses[index] or index in self.bearings or is_far.all():
                 raise self.no_segment(index)
-        far = stops[is_far]
-        with self.engine.tools.borrowed() as tools:
-            self.engine.snap(far, UNLIMITED_M, tools)
-        stops[is_far] = far
+        stops[is_far] = self.engine.placer.on_streets(self.points[is_far], UNLIMITED_M)
         return stops, is_far
 
     def _snap(self) -> Array:
-        stops = np.zeros(len(self.points), STOP)
-        stops["lat"], stops["lon"] = self.points.T
-        with self.engine.tools.borrowed() as tools:
-            if len(set(self.radiuses_m)) == 1:
-                self.engine.snap(stops, self.radiuses_m[0], tools)
-            else:
-                for index, radius_m in enumerate(self.radiuses_m):
-                    self.engine.snap(stops[index : index + 1], radius_m, tools)
+        placer = self.engine.placer
+        if len(set(self.radiuses_m)) == 1:
+            stops = placer.on_streets(self.points, self.radiuses_m[0])
+        else:
+            stops = np.concatenate(list(map(placer.on_streets, self.points[:, None], self.radiuses_m)))
         for approach in {"curb", "opposite"}.intersection(self._approaches):
             is_chosen = np.array(self._approaches) == approach
             chosen = stops[is_chosen]
-            self.engine.keep_to_kerb(chosen, opposite=approach == "opposite")
+            keep_to_kerb(self.engine.network, chosen, opposite=approach == "opposite")
             stops[is_chosen] = chosen
         # A bearing overrules a side of the street, since it tells which way a vehicle is really moving.
         for index, (bearing_deg, range_deg) in self.bearings.items():
             if range_deg < 180:
-                self.engine.snap_facing(
-                    stops[index : index + 1], bearing_deg, range_deg, self.radiuses_m[index]
-                )
+                lat, lon = self.points[index]
+                stops[index] = placer.facing(lat, lon, bearing_deg, range_deg, self.radiuses_m[index])[0]
         return stops
 
     def no_segment(self, index: int) -> Refusal:
@@ -154,6 +149,6 @@ class Call:
 
     def answer(self, results: dict[str, Any], **waypoints: list[dict[str, Any]]) -> dict[str, Any]:
         answer = {"code": "Ok", **results, **({} if self._skips_waypoints else waypoints)}
-        if changes := self._city._engine.network.facts.get("scenario"):
+        if changes := self._city.engine.network.info.scenario:
             answer["scenario"] = changes
         return answer

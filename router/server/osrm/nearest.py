@@ -21,7 +21,9 @@ async def nearest(call: Call) -> Response:
 
     def work() -> dict[str, Any]:
         network, (lat, lon) = call.engine.network, call.points[0]
-        stops = call.engine.nearest(lat, lon, CANDIDATES if call.bearings else count, call.radiuses_m[0])
+        stops = call.engine.placer.nearest(
+            lat, lon, CANDIDATES if call.bearings else count, call.radiuses_m[0]
+        )
         if call.bearings and len(stops):
             stops = facing(network, stops, *call.bearings[0])[:count]
         if not len(stops):

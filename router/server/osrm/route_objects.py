@@ -40,7 +40,7 @@ class Leg:
     """The travel from one waypoint to the next, in parts that end at silent coordinates."""
 
     def __init__(self, parts: list[Route]) -> None:
-        self.parts, self.facts = parts, parts[0]._network.facts
+        self.parts, self.info = parts, parts[0].trip.network.info
         self.distance_m = sum(part.distance_m for part in parts)
         self.duration_s = sum(part.duration_s for part in parts)
         self.weight = sum(part.weight for part in parts)
@@ -50,22 +50,22 @@ class Leg:
         """Each part's shape, whose ends are its stops to the last digit."""
         lines = [part.coordinates.copy() for part in self.parts]
         for line, part in zip(lines, self.parts, strict=True):
-            line[0], line[-1] = part._trip.stops[["road_lat", "road_lon"]].tolist()
+            line[0], line[-1] = part.trip.stops.records[["road_lat", "road_lon"]].tolist()
         return lines
 
     def share_of_weight(self, distance_m: Any, duration_s: Any) -> Any:
         """A leg's penalties belong to no one stretch of it, so each stretch takes its share."""
-        if self.facts["metric"] == "distance":
+        if self.info.metric == "distance":
             return self.weight * distance_m / (self.distance_m or 1)
         return self.weight * duration_s / (self.duration_s or 1)
 
 
 def route_object(route: Route, output: Output, waypoints: Sequence[int] | None = None) -> dict[str, Any]:
     """`waypoints` are the indices of the stops at which legs begin and end; by default all of them."""
-    parts = [route] if len(route._trip.legs) == 1 else route.legs
+    parts = [route] if len(route.trip.legs) == 1 else route.legs
     legs = [Leg(parts[start:end]) for start, end in pairwise(waypoints or range(len(parts) + 1))]
     found = _totals(route.distance_m, route.duration_s, route.weight)
-    found["weight_name"] = "distance" if route._network.facts["metric"] == "distance" else "routability"
+    found["weight_name"] = "distance" if route.trip.network.info.metric == "distance" else "routability"
     found["legs"] = [_leg_object(leg, output) for leg in legs]
     if output.overview in ("simplified", "full"):
         lines = [line for leg in legs for line in leg.lines]
@@ -95,7 +95,7 @@ def _leg_object(leg: Leg, output: Output) -> dict[str, Any]:
         }
         found["annotation"] = {name: known[name] for name in ANNOTATIONS if name in output.annotations}
         if "datasources" in output.annotations:
-            found["annotation"]["metadata"] = {"datasource_names": [f"{leg.facts['profile']} profile"]}
+            found["annotation"]["metadata"] = {"datasource_names": [f"{leg.info.profile.name} profile"]}
     return found
 
 
@@ -130,7 +130,7 @@ def _step_object(leg: Leg, step: Step, line: Array, output: Output) -> dict[str,
         "name": step.name,
         **_given(ref=step.ref),
         "mode": step.mode,
-        "driving_side": "left" if leg.facts["keeps_left"] else "right",
+        "driving_side": "left" if leg.info.keeps_left else "right",
         "maneuver": maneuver,
         "intersections": [{"location": where, **_roads_used(step)}],
     }

@@ -7,9 +7,7 @@ from starlette.responses import Response
 from router.alternatives.choosing import other_routes
 from router.core.errors import NoRouteError
 from router.engine.driving_on import Turning
-from router.engine.placing import Placed
 from router.route.result import Route
-from router.search.graph import UNREACHABLE
 from router.server import limits
 from router.server.osrm.call import Call
 from router.server.osrm.route_objects import Output, route_object
@@ -34,7 +32,7 @@ async def route(call: Call) -> Response:
         if others and count == 2:  # as in OSRM, a route with stops on the way has none
             found += other_routes(call.engine, best, others)
         routes = [route_object(each, output, waypoints) for each in found]
-        return call.answer({"routes": routes}, waypoints=call.waypoints(best._trip.stops))
+        return call.answer({"routes": routes}, waypoints=call.waypoints(best.trip.stops.records))
 
     if count > MANY_STOPS:
         return await call.site.heavy(call.request, work)
@@ -57,14 +55,11 @@ def _waypoints(call: Call) -> list[int]:
 
 
 def _best_route(call: Call, turning: Turning) -> Route:
-    engine, stops = call.engine, call.snapped()
-    algorithm = engine.choose("auto")
-    with engine.tools.borrowed() as tools:
-        found = engine.trip(stops, algorithm, tools, turning)
-    if UNREACHABLE in (costs := found.legs["cost"].tolist()):
-        leg = costs.index(UNREACHABLE)
-        raise Refusal("NoRoute", f"No legal route leads from coordinate {leg} to coordinate {leg + 1}.")
-    return Route(found, [None] * len(stops), algorithm)
+    try:
+        return Route(call.engine.route(call.snapped(), turning=turning))
+    except NoRouteError as error:
+        legs = f"from coordinate {error.leg} to coordinate {error.leg + 1}"
+        raise Refusal("NoRoute", f"No legal route leads {legs}.") from None
 
 
 async def trip(call: Call) -> Response:
@@ -76,13 +71,13 @@ async def trip(call: Call) -> Response:
     def work() -> dict[str, Any]:
         stops = call.snapped()
         try:
-            tour = tour_through(call.engine, Placed(stops, [None] * count, {}), is_round, first, last)
+            tour = tour_through(call.engine, stops, is_round, first, last)
         except NoRouteError as error:
             position = vars(error).get("position", 0)
             raise Refusal(
                 "NoTrips", f"No legal trip visits coordinate {position} and all the others."
             ) from None
-        waypoints = call.waypoints(stops)
+        waypoints = call.waypoints(stops.records)
         for place, index in enumerate(tour.order):
             # R's client takes these two fields by their position.
             waypoints[index] = {"waypoint_index": place, "trips_index": 0, **waypoints[index]}

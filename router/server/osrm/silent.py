@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from router.engine.stops import Stops
 from router.engine.trip import Trip
 from router.route.directions.steps import Step
 from router.route.result import Route
@@ -18,7 +19,7 @@ def steps_through(legs: list[Route]) -> list[Step]:
     runs: list[list[Route]] = [[]]  # one leg cannot turn round in mid-street, so a new run begins there
     last_edge = NONE
     for leg in legs:
-        if edges := leg._pieces["edge"].tolist():
+        if edges := leg.trip.pieces["edge"].tolist():
             if edges[0] ^ 1 == last_edge:
                 runs.append([])
             last_edge = edges[-1]
@@ -32,15 +33,17 @@ def steps_through(legs: list[Route]) -> list[Step]:
 
 
 def _as_one_leg(legs: list[Route]) -> Route:
-    if len(legs) == 1 or not len(pieces := np.concatenate([leg._pieces for leg in legs])):
+    if len(legs) == 1 or not len(pieces := np.concatenate([leg.trip.pieces for leg in legs])):
         return legs[-1]
-    first, last = legs[0]._trip, legs[-1]._trip
+    first, last = legs[0].trip, legs[-1].trip
     # A piece that begins in mid-street carries on along the edge of the piece before it.
     edges = pieces["edge"][np.append(True, pieces["from_cm"][1:] == 0)].astype(first.edges.dtype)
-    whole = first.legs.copy()
-    for total in ("cost", "duration_ms", "length_cm"):
-        whole[total] = sum(int(leg._trip.legs[total][0]) for leg in legs)
-    whole["first_edge"], whole["edge_count"] = 0, len(edges)
-    whole["start_cm"], whole["end_cm"] = pieces["from_cm"][0], pieces["to_cm"][-1]
-    ends = np.concatenate((first.stops[:1], last.stops[1:]))
-    return Route(Trip(first.network, ends, whole, edges), [None, None], legs[0].algorithm)
+    ends = Stops(first.network.streets, np.concatenate((first.stops.records[:1], last.stops.records[1:])))
+    whole = {
+        "cost": sum(leg.cost for leg in legs),
+        "start_cm": pieces["from_cm"][0],
+        "end_cm": pieces["to_cm"][-1],
+    }
+    trip = Trip.along(first.network, ends, edges, first.algorithm, **whole)
+    trip.legs["duration_ms"] = pieces["duration_ms"].sum()  # with the time of a turn at the first stop
+    return Route(trip)

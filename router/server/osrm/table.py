@@ -8,7 +8,6 @@ from starlette.responses import Response
 
 from router.core.arrays import Array
 from router.core.geometry import great_circle_m
-from router.matrix.in_memory import tabulate
 from router.server import limits
 from router.server.osrm.call import Call
 from router.server.replies import Refusal, to_json
@@ -28,7 +27,7 @@ async def table(call: Call) -> Response:
     def work() -> dict[str, Any]:
         stops, is_far = call.snapped_or_far()
         sources, targets = stops.take(rows), stops.take(columns)
-        durations_s, distances_m = tabulate(call.engine, sources, targets, threads=1)
+        durations_s, distances_m = call.engine.table(sources, targets, threads=1)
         for values in (durations_s, distances_m):
             values[is_far[rows]] = values[:, is_far[columns]] = np.inf
         results: dict[str, Any] = {}

@@ -15,7 +15,7 @@ OUTLYING_SHARE = 0.02  # a ferry may run far beyond the town, and must not set t
 
 
 def page_settings(site: Site) -> dict[str, Any]:
-    streets = site.city(None)._engine.network.streets
+    streets = site.city(None).engine.network.streets
     sampled = streets.coordinates(slice(None, None, len(streets.points) // SAMPLED_POINTS + 1))
     middle_lon = float(sampled[0, 1])
     corners = np.quantile(pixels(sampled, middle_lon), [OUTLYING_SHARE, 1 - OUTLYING_SHARE], axis=0)
@@ -24,7 +24,7 @@ def page_settings(site: Site) -> dict[str, Any]:
             {
                 "name": name,
                 "travel": TRAVEL.get(name, name),
-                "scenario": city._engine.network.facts.get("scenario", []),
+                "scenario": city.engine.network.info.scenario,
             }
             for name, city in site.cities.items()
         ],

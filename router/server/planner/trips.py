@@ -32,7 +32,7 @@ def stop(city: Router, text: str) -> dict[str, Any]:
 
 def _route_data(city: Router, route: Route) -> dict[str, Any]:
     """The form names the scenario, so the route's notes do not."""
-    data, of_scenario = route_data(route), city._engine.network.notes
+    data, of_scenario = route_data(route), city.engine.network.notes
     return data | {"notes": [note for note in data["notes"] if note not in of_scenario]}
 
 
@@ -51,7 +51,7 @@ def explored(city: Router, start: str, end: str, algorithm: str, middle_lon: flo
     return {
         "searches": comparison.as_dict()["rows"],
         "route": _route_data(city, comparison.route),
-        **_settled_lines(city._engine.network.streets, chosen, middle_lon),
+        **_settled_lines(city.engine.network.streets, chosen, middle_lon),
     }
 
 

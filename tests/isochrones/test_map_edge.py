@@ -6,6 +6,7 @@ from xml.etree.ElementTree import tostring
 
 import pytest
 import shapely
+from test_coverage import TOWN, with_bounds
 
 from browser import chromium, opened
 from command import run
@@ -13,7 +14,6 @@ from drawing import Drawing
 from router import Router
 from router.maps import downloading
 from servers import reply, services_fixture  # noqa: F401
-from test_coverage import TOWN, with_bounds
 
 HOME = "Bulevardi 14"
 BOX = (*TOWN.points["1"], *TOWN.points["2"])
@@ -49,7 +49,7 @@ def test_only_a_way_that_the_profile_may_use_is_a_cut(tmp_path, profile, expecte
 def test_a_map_that_records_no_cuts_is_judged_by_its_dead_ends(tmp_path):
     sample, island = Router.sample(), TOWN.open(tmp_path)
     for city in (sample, island):
-        del city._engine.network.facts["cut_ends"], city._engine.network.facts["coverage"]
+        del city.engine.network.info.cut_ends, city.engine.network.info.coverage
     assert [area.cut_off for area in sample.isochrones("Aleksanterinkatu 15", [0.1, 30])] == [False, True]
     assert cut_off(island) == [False, False]
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from test_search import COSTS, Case, cases
 
 from kernels import climb
 from router import Router
@@ -15,7 +16,6 @@ from router.search.ch import contraction
 from router.search.ch.contraction import contract
 from router.search.ch.rphast import MEASURED_SEED, descent_to, new_space, sweep
 from router.search.graph import BACKWARD, FORWARD, MEASURE, UNREACHABLE
-from test_search import COSTS, Case, cases
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
 

@@ -21,7 +21,7 @@ from router import InputError, MapFileError, Router, RouterError
 from router.core import store
 from router.maps.opening import SAMPLE
 
-FORMAT_1 = Path(__file__).parent / "data" / "format-1.router"
+FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1.router"
 TOWN = Drawing(
     "a b c\n x\nd e f\n   y\ng h i",
     {
@@ -120,7 +120,7 @@ def test_impossible_contents_behind_a_right_checksum_never_reach_a_kernel(whole,
 
 def test_distances_that_rise_only_by_overflowing_are_refused(tmp_path):
     city = Drawing("a b c d", {"abcd": ""}).open(tmp_path)
-    city._engine.network.streets.points["along_cm"][1:3] = 2**31 - 1, -2
+    city.engine.network.streets.points["along_cm"][1:3] = 2**31 - 1, -2
     city.save(tmp_path / "street.router")
     with pytest.raises(MapFileError, match="points"):
         Router.open(tmp_path / "street.router")

@@ -162,8 +162,8 @@ def test_a_networkx_graph_has_steps_if_it_has_coordinates():
 
 def test_steps_take_no_memory_in_proportion_to_the_map(sample):
     ends = (60.17, 24.94), (60.1702, 24.9402)
-    streets = sample._engine.network.streets
-    trip = sample.route(*ends)._trip
+    streets = sample.engine.network.streets
+    trip = sample.route(*ends).trip
     padded = dataclasses.replace(streets, edges=np.resize(streets.edges, 500_000))
     trip = trip._replace(network=dataclasses.replace(trip.network, streets=padded))
     tracemalloc.start()

@@ -296,7 +296,7 @@ def test_ctrl_c_does_not_wait_for_slow_work():
 
 def test_a_scenario_fits_each_profile(city, tmp_path):
     ends, walker = [(60.1652, 24.9385), (60.1745, 24.9505)], Router.sample("foot")
-    driven = set(city._engine.network.streets.ways["id"].tolist())
+    driven = set(city.engine.network.streets.ways["id"].tolist())
     footpath = next(way for way in walker.route(*ends).way_ids if way not in driven)
     speeds = dict.fromkeys(city.route(*ends).way_ids, 100)
     rows = "".join(f"{way},{kmh},Töölö\n" for way, kmh in speeds.items())

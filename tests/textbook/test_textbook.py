@@ -31,7 +31,7 @@ from router.textbook import (
     weighted_astar,
 )
 
-SCRIPTS = Path(__file__).parents[1] / "scripts"
+SCRIPTS = Path(__file__).parents[2] / "scripts"
 INFORMED = [astar, greedy, weighted_astar, ida_star, sma_star, beam]
 
 
@@ -211,8 +211,8 @@ def test_check_heuristic_names_every_fault():
 
 
 def test_astar_on_a_street_graph_agrees_with_the_kernels(sample):
-    network = sample._engine.network
-    graph, rows = network.turns.graph, sample._engine.prepared.landmarks.rows.astype(np.int64)
+    network = sample.engine.network
+    graph, rows = network.turns.graph, sample.engine.prepared.landmarks.rows.astype(np.int64)
 
     def neighbors(vertex):
         arcs = graph.arcs[graph.first[2 * vertex] : graph.first[2 * vertex + 1]]

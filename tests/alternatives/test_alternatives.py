@@ -67,8 +67,8 @@ def length_m(shared):
 )
 def test_alternatives_keep_their_promises(profile, metric, closed):
     city, offered = Router.sample(profile, metric).scenario(closed=closed), 0
-    arcs = city._engine.network.turns.graph.arc_list()
-    edge_of = city._engine.network.turns.vertex_edges
+    arcs = city.engine.network.turns.graph.arc_list()
+    edge_of = city.engine.network.turns.vertex_edges
     turns = {(edge_of[a], edge_of[b]) for a, b, cost in zip(*arcs, strict=True) if cost < UNREACHABLE}
     pairs = scattered(city, 60).reshape(-1, 2, 2)
     for pair, best in zip(pairs, city.routes(pairs), strict=True):
@@ -82,10 +82,10 @@ def test_alternatives_keep_their_promises(profile, metric, closed):
             assert length_m(segments(a) & segments(b)) <= 0.701 * min(a.distance_m, b.distance_m)
         for route in routes[1:]:
             offered += 1
-            assert set(pairwise(route._trip.edges)) <= turns
+            assert set(pairwise(route.trip.edges)) <= turns
             assert route.coordinates[[0, -1]] == pytest.approx(best.coordinates[[0, -1]], abs=1e-6)
-            assert route._pieces["duration_ms"].sum() / 1000 == route.duration_s
-            assert (route._pieces["to_cm"] - route._pieces["from_cm"]).sum() / 100 == route.distance_m
+            assert route.trip.pieces["duration_ms"].sum() / 1000 == route.duration_s
+            assert (route.trip.pieces["to_cm"] - route.trip.pieces["from_cm"]).sum() / 100 == route.distance_m
     assert offered >= 5
 
 
