@@ -38,6 +38,7 @@ TOLL = 16
 ROUNDABOUT = 32
 WELL_CONNECTED = 64  # in a large strongly connected component
 CLOSED = 128  # in both directions
+KEEPS_LEFT = 256  # traffic here does
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ it. A forward search walks even slots and a backward search odd ones, so one pie
 and `slot ^ 1` is the same vertex seen from the other side.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,8 +78,24 @@ def build_graph(vertex_count: int, tails: Array, heads: Array, costs: Array) -> 
 
 
 @inlined
-def vertex_of(slot: int) -> int:
+def vertex_of(slot: Any) -> Any:
     return signed(slot) >> 1
+
+
+@inlined
+def slot_of(vertex: Any, side: Any) -> Any:
+    return 2 * vertex + side
+
+
+@inlined
+def side_of(slot: Any) -> Any:
+    return slot & 1
+
+
+@inlined
+def opposite(side_or_slot: Any) -> Any:
+    """Return the other side, or the same vertex's slot on the other side."""
+    return side_or_slot ^ 1
 
 
 @inlined
