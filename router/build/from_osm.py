@@ -82,7 +82,7 @@ def _special_nodes(extract: Extract, profile: Profile) -> tuple[dict[int, Access
     obstacles: dict[int, Access] = {}
     waits = []
     on_ways = np.isin(np.array([node.id for node in extract.nodes], np.int64), extract.ways.node_ids)
-    for node in (extract.nodes[index] for index in np.flatnonzero(on_ways)):
+    for node in extract.nodes.subset(on_ways):
         access = node_access(node.tags, profile)
         if access == Access.CLOSED and profile.pushed_as and node.tags.get("bicycle") == "dismount":
             access = node_access(node.tags, profile.pushed_as)

@@ -89,7 +89,7 @@ def prepare_graph(graph: Any, weight: str | None, profile: Profile, source: str,
     edges = read_graph(graph)
     network = from_networkx.build_network(edges, weight, profile, source, may_estimate)
     named = edges.ways if edges.has_coordinates else edges.ways.subset(np.empty(0, np.int64))
-    return _with_landmarks(network, Addresses(build_tables(Extract(source, [], named, []))))
+    return _with_landmarks(network, Addresses(build_tables(Extract.of_ways(source, named))))
 
 
 def _with_landmarks(network: Network, addresses: Addresses) -> Built:

@@ -66,7 +66,7 @@ def test_a_boundary_round_the_area_is_kept(tmp_path):
 
 def test_an_area_that_covers_the_file_changes_nothing():
     whole, cut = read_osm(SAMPLE), read_osm_within(SAMPLE, as_area((50, 10, 70, 40)))
-    assert cut.nodes == whole.nodes
+    assert list(cut.nodes) == list(whole.nodes)
     assert (cut.ways.points_e7 == whole.ways.points_e7).all()
 
 

@@ -3,6 +3,8 @@
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -15,9 +17,11 @@ from router.build.osm import opl
 from router.build.osm.damage import Census
 from router.build.osm.formats import HISTORY_ADVICE, as_pbf, refuse_history
 from router.build.osm.scratch import is_out_of_room, no_room_error, writing
+from router.core.arrays import offsets
 from router.core.errors import MapFileError
 from router.core.progress import Progress
-from router.graph.extract import MISSING, Extract, Relation, Ways
+from router.graph.extract import KINDS, MEMBER, MISSING, Extract, Nodes, Relation, Relations, Ways
+from router.graph.tags import TagTable
 
 ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
 SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical", "maxlength", "maxweight")
@@ -37,7 +41,7 @@ def read_with(passes: Callable[[Path, Path, Progress], "Passes"], path: Path) ->
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
             Progress(f"Reading {path.name}", 4) as progress,
         ):
-            return passes(path, Path(scratch), progress).extract()
+            return _in_columns(passes(path, Path(scratch), progress).extract())
     except opl.ManyVersionsError as error:
         raise MapFileError(
             f"{path} holds several versions of {error}, as a history file does. {HISTORY_ADVICE}"
@@ -136,3 +140,21 @@ def _matters(relation: Relation) -> bool:
     if kind in AREA_TYPES:
         return "name" in tags or "addr:housenumber" in tags
     return kind.startswith("restriction") or kind == "associatedStreet" or tags.get("route") == "ferry"
+
+
+def _in_columns(read: Any) -> Extract:
+    nodes, ways, relations = sorted(read.nodes), read.ways, sorted(read.relations)
+    roles = [{"": member.role} for relation in relations for member in relation.members]
+    table = TagTable.of([*(n.tags for n in nodes), *ways.tags, *(r.tags for r in relations), *roles])
+    ends = offsets([len(nodes), len(ways), len(relations), len(roles)])
+    node_tags, way_tags, relation_tags, role_tags = (table.subset(slice(*pair)) for pair in pairwise(ends))
+    members = np.array([(m.id, 0, KINDS.index(m.kind)) for r in relations for m in r.members], MEMBER)
+    members["role"] = role_tags.column("")
+    points = np.rint(np.reshape([(n.lat, n.lon) for n in nodes], (-1, 2)) * 1e7).astype(np.int32)
+    first = offsets([len(r.members) for r in relations])
+    return Extract(
+        read.name,
+        Nodes(np.array([n.id for n in nodes], np.int64), node_tags, points),
+        replace(ways, tags=way_tags),
+        Relations(np.array([r.id for r in relations], np.int64), relation_tags, first, members),
+    )
