@@ -70,7 +70,12 @@ def build_network(
     )
     open_junctions = np.zeros(streets.junction_count, np.uint8)
     turns = build_turn_graph(
-        streets, directed_edges, _free_turns(streets, usable), Restrictions(), open_junctions
+        streets,
+        directed_edges,
+        _free_turns(streets, usable),
+        Restrictions(),
+        open_junctions,
+        np.zeros(len(Access)),
     )
     return Network.of(streets, turns, info, UserGraph(graph.nodes, weights, cost_per_weight))
 

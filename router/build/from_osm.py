@@ -13,7 +13,7 @@ from router.graph.extract import Extract
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
-from router.graph.streets import Streets
+from router.graph.streets import KEEPS_LEFT, Streets
 from router.graph.turns import DIRECTED_EDGE
 from router.profiles import driving_side
 from router.profiles.access import node_access
@@ -48,6 +48,7 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
         keeps_left = (
             driving_side.keeps_left(streets, ridden) if profile.keeps_left is None else profile.keeps_left
         )
+        streets.edges["flags"] |= KEEPS_LEFT * keeps_left
         delays = JunctionDelays(streets, extract.nodes, ridden, profile.delays, keeps_left)
         cost_per_m = profile.cost_per_m(metric)
         directed_edges = _passages(
@@ -55,7 +56,6 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
             travel,
             edge_speeds_kmh(extract, streets, travel, profile.cornering_m_s2),
             metric,
-            cost_per_m,
         )
         junction_access = _junction_access(streets, obstacles)
         turns = _turns(streets, directed_edges, junction_access, delays, profile, metric, cost_per_m)
@@ -71,7 +71,11 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
             restrictions_dropped=restrictions.dropped,
         )
         network = Network.of(
-            streets, build_turn_graph(streets, directed_edges, turns, restrictions, junction_access), info
+            streets,
+            build_turn_graph(
+                streets, directed_edges, turns, restrictions, junction_access, ENTRY_DETOUR_M * cost_per_m
+            ),
+            info,
         )
         progress.advance()
     return network
@@ -101,7 +105,7 @@ def _junction_access(streets: Streets, obstacles: dict[int, Access]) -> Array:
     return access
 
 
-def _passages(streets: Streets, travel: Array, speeds_kmh: Array, metric: str, cost_per_m: float) -> Array:
+def _passages(streets: Streets, travel: Array, speeds_kmh: Array, metric: str) -> Array:
     length_cm = streets.edges["length_cm"].repeat(2).astype(np.float64)
     duration_ms = np.ceil(length_cm * MS_PER_CM_AT_1_KMH / speeds_kmh) * (travel["access"] != Access.CLOSED)
     cost = np.ceil(duration_ms * travel["reluctance"]) if metric == "time" else length_cm
@@ -110,8 +114,7 @@ def _passages(streets: Streets, travel: Array, speeds_kmh: Array, metric: str, c
         raise MapFileError(
             f"Way {way_id} would take over 298 hours between two junctions. Check its nodes and speed."
         )
-    entry_cost = np.minimum(ENTRY_DETOUR_M[travel["access"]] * cost_per_m, UNREACHABLE)
-    columns = {"access": travel["access"], "pushed": travel["pushed"], "entry_cost": entry_cost}
+    columns = {"access": travel["access"], "pushed": travel["pushed"]}
     return records(DIRECTED_EDGE, len(travel), cost=cost, duration_ms=duration_ms, **columns)
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from router.core.arrays import Array, offsets, ranges, records
 from router.graph.access import Access
+from router.graph.connectivity import components
 from router.graph.streets import Streets
-from router.graph.turns import JUNCTION, TurnGraph, components
+from router.graph.turns import JUNCTION, TurnGraph, tabulated_delays
 from router.profiles.restrictions import Restrictions, Sequence
-from router.search.graph import MEASURE, UNREACHABLE, build_graph
+from router.search.graph import UNREACHABLE, build_graph
 
 
 class Turns(NamedTuple):
@@ -32,7 +33,12 @@ def possible_turns(streets: Streets, usable: Array) -> tuple[Array, Array]:
 
 
 def build_turn_graph(
-    streets: Streets, directed_edges: Array, turns: Turns, restrictions: Restrictions, junction_access: Array
+    streets: Streets,
+    directed_edges: Array,
+    turns: Turns,
+    restrictions: Restrictions,
+    junction_access: Array,
+    entry_costs: Array,
 ) -> TurnGraph:
     """Make the graph of these turns, less those that the restrictions forbid."""
     states = _States(turns, restrictions, len(directed_edges))
@@ -50,12 +56,18 @@ def build_turn_graph(
     arrivals = turns.arrivals[turn_of_arc]
     costs = directed_edges["cost"][arrivals].astype(np.int64) + turns.costs[turn_of_arc]
     graph, origin = build_graph(len(by_edge), vertex_of_state[from_states], vertex_of_state[to_states], costs)
-    durations_ms = directed_edges["duration_ms"][arrivals] + turns.durations_ms[turn_of_arc].clip(
-        max=UNREACHABLE
+    delays = tabulated_delays(turns.durations_ms.clip(max=UNREACHABLE))
+    delays["delays"] = delays["delays"][turn_of_arc][origin]
+    junctions, exits = _junctions(streets, junction_access)
+    return TurnGraph(
+        graph=graph,
+        vertex_edges=vertex_edges,
+        directed_edges=directed_edges,
+        entry_costs=np.minimum(entry_costs, UNREACHABLE).astype(np.int32),
+        junctions=junctions,
+        exits=exits,
+        **delays,
     )
-    lengths_cm = streets.edges["length_cm"][arrivals // 2]
-    measures = records(MEASURE, len(origin), duration_ms=durations_ms[origin], length_cm=lengths_cm[origin])
-    return TurnGraph(graph, measures, vertex_edges, directed_edges, *_junctions(streets, junction_access))
 
 
 def _junctions(streets: Streets, access: Array) -> tuple[Array, Array]:

@@ -4,9 +4,10 @@ import json
 import math
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import xxhash
@@ -14,14 +15,22 @@ from numpy.typing import DTypeLike
 
 from router.core.arrays import CACHE_LINE, Array, Strings, aligned
 from router.core.errors import MapFileError
-from router.core.files import PathLike, replacing
+from router.core.files import PathLike, cache_folder, replacing
+from router.core.mapping import MappedFile
+from router.core.packed import BLOCK, PackedNumbers
+from router.core.progress import Progress
+from router.core.stamps import Note, stamp_of
+from router.core.version import VERSION
 
 MAGIC = b"\x89ROUTER\n"
-FORMAT_VERSION = 1
-HEADER = struct.Struct("<8sI16sI")  # magic, version, checksum of all that follows it, manifest bytes
-CHECKED_FROM = HEADER.size - 4
+FORMAT_VERSION = 2
+HEADER = struct.Struct("<8sI16s")  # magic, version, and the checksum of all that follows
+SIZE = struct.Struct("<I")  # of the manifest
+# A smaller file is read and checked on every opening, which takes a few milliseconds.
+MAPPED_FROM_BYTES = 16_000_000
+BYTES_AT_ONCE = 1 << 25
 
-Sections = Mapping[str, Mapping[str, Array | Strings]]
+Sections = Mapping[str, Mapping[str, Array | Strings | PackedNumbers]]
 
 
 def named_arrays(sections: Sections) -> dict[str, Array]:
@@ -31,28 +40,11 @@ def named_arrays(sections: Sections) -> dict[str, Array]:
         for name, member in members.items():
             if isinstance(member, Strings):
                 arrays |= {f"{section}.{name}.first": member.first, f"{section}.{name}.utf8": member.utf8}
+            elif isinstance(member, PackedNumbers):
+                arrays |= {f"{section}.{name}.first": member.first, f"{section}.{name}.packed": member.data}
             else:
                 arrays[f"{section}.{name}"] = member
     return arrays
-
-
-def write(path: PathLike, facts: Mapping[str, Any], sections: Sections) -> None:
-    entries, size = {}, 0
-    body: list[Any] = []
-    for name, array in named_arrays(sections).items():
-        entries[name] = {"type": _described(array.dtype), "shape": array.shape, "offset": size}
-        padding = bytes(-array.nbytes % CACHE_LINE)
-        body += [np.ascontiguousarray(array).reshape(-1).view(np.uint8), padding]
-        size += array.nbytes + len(padding)
-    manifest = json.dumps({"facts": facts, "arrays": entries}, default=float).encode()
-    manifest += b" " * (-(HEADER.size + len(manifest)) % CACHE_LINE)
-    checksum = xxhash.xxh3_128(struct.pack("<I", len(manifest)) + manifest)
-    for part in body:
-        checksum.update(part)
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.writelines(
-            [HEADER.pack(MAGIC, FORMAT_VERSION, checksum.digest(), len(manifest)), manifest, *body]
-        )
 
 
 def is_prepared(path: Path) -> bool:
@@ -64,41 +56,157 @@ def _described(dtype: np.dtype[Any]) -> str | list[list[str]]:
     return [[name, dtype[name].str] for name in dtype.names] if dtype.names else dtype.str
 
 
-class Reader:
-    """A file whose checksum holds. Kernels check no bounds, so each array is checked here.
+def _parts(content: Array, title: str) -> Iterator[Array]:
+    with Progress(title, len(content)) as progress:
+        for start in range(0, len(content), BYTES_AT_ONCE):
+            yield (part := content[start : start + BYTES_AT_ONCE])
+            progress.advance(len(part))
 
-    It is read, not memory-mapped: a mapped file that someone copies over would change under the kernels.
+
+class Writer:
+    """Adds sections to a file one after another. The manifest comes last, so none waits for another."""
+
+    def __init__(self, file: BinaryIO, path: Path, facts: Mapping[str, Any]) -> None:
+        self._file, self._path, self._checksum = file, path, xxhash.xxh3_128()
+        self._manifest: dict[str, Any] = {"facts": facts, "arrays": {}}
+        file.write(bytes(HEADER.size))
+
+    def add(self, sections: Sections) -> None:
+        arrays = named_arrays(sections)
+        with Progress("Writing", sum(array.nbytes for array in arrays.values())) as progress:
+            for name, array in arrays.items():
+                self._write(bytes(-self._file.tell() % CACHE_LINE))
+                entry = {"type": _described(array.dtype), "shape": array.shape, "offset": self._file.tell()}
+                self._manifest["arrays"][name] = entry
+                self._write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+                progress.advance(array.nbytes)
+
+    def so_far(self) -> "Reader | None":
+        """Return a reader of what has been added, if that is large enough to be worth mapping."""
+        self._file.flush()
+        if self._file.tell() < MAPPED_FROM_BYTES:
+            return None
+        content = MappedFile(self._file.fileno(), self._path).content
+        return Reader(self._path, content, FORMAT_VERSION, json.loads(self._manifest_text()), is_new=False)
+
+    def finish(self) -> None:
+        manifest = self._manifest_text()
+        self._write(manifest + SIZE.pack(len(manifest)))
+        self._file.seek(0)
+        self._file.write(HEADER.pack(MAGIC, FORMAT_VERSION, self._checksum.digest()))
+
+    def _manifest_text(self) -> bytes:
+        return json.dumps(self._manifest, default=float).encode()
+
+    def _write(self, content: Any) -> None:
+        self._checksum.update(content)
+        self._file.write(content)
+
+
+@contextmanager
+def writing(path: PathLike, facts: Mapping[str, Any], cache_dir: PathLike | None = None) -> Iterator[Writer]:
+    """Yield a writer whose file takes the place of `path` once the block has succeeded."""
+    target = Path(path).expanduser()
+    with replacing(path) as draft, draft.open("wb+") as file:
+        writer = Writer(file, target, facts)
+        yield writer
+        writer.finish()
+        written = os.fstat(file.fileno())
+    # What this process has just made needs no check, unless another has already put its own in its place.
+    if written.st_size >= MAPPED_FROM_BYTES and os.path.samestat(written, status := target.stat()):
+        _check_note(target, cache_dir).write(_passed(status))
+
+
+def _check_note(path: Path, cache_dir: PathLike | None) -> Note:
+    return Note(cache_folder(cache_dir), ("checked", str(path.resolve())))
+
+
+def _passed(status: os.stat_result) -> dict[str, Any]:
+    return {"stamp": stamp_of(status), "release": VERSION}
+
+
+@contextmanager
+def reading(path: Path, cache_dir: PathLike | None = None) -> Iterator["Reader"]:
+    """Yield a reader of a file. If the block succeeds, a large one counts as checked until it changes."""
+    with path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        mapped = MappedFile(file.fileno(), path) if status.st_size >= MAPPED_FROM_BYTES else None
+        if mapped:
+            content = mapped.content
+        else:
+            content = aligned((status.st_size,), np.uint8)
+            content = content[: file.readinto(content.data)]
+    version, checksum = _header(path, content)
+    is_new = not mapped or _check_note(path, cache_dir).read() != _passed(status)
+    if is_new:
+        found = xxhash.xxh3_128()
+        for part in _parts(content[HEADER.size :], "Checking the map"):
+            found.update(part.data)
+        if found.digest() != checksum:
+            raise _damaged(path, "its checksum is wrong, so it was cut short or changed")
+    try:
+        manifest, arrays = _manifest(content, version)
+        reader = Reader(path, arrays, version, manifest, is_new, mapped)
+    except (ValueError, KeyError, TypeError, RecursionError, struct.error) as error:
+        raise _damaged(path, "its table of contents is unreadable") from error
+    yield reader
+    if mapped and is_new:
+        mapped.require_unchanged()
+        _check_note(path, cache_dir).write(_passed(status))
+
+
+def _header(path: Path, content: Array) -> tuple[int, bytes]:
+    """Return the format's version and the checksum."""
+    if len(content) < HEADER.size + SIZE.size:
+        raise _damaged(path, "it is cut short")
+    magic, version, checksum = HEADER.unpack_from(content.data)
+    if magic != MAGIC or version == 0:
+        raise _damaged(path, "it does not begin as a prepared map does")
+    if version > FORMAT_VERSION:
+        raise MapFileError(
+            f"{path} is in format {version}, and this release reads formats up to {FORMAT_VERSION}. "
+            "Upgrade street-router, or prepare the map again."
+        )
+    return version, checksum
+
+
+def _manifest(content: Array, version: int) -> tuple[Any, Array]:
+    """Return the manifest, and the bytes from which its offsets count."""
+    if version == 1:
+        start = HEADER.size + SIZE.size
+        end = start + SIZE.unpack_from(content.data, HEADER.size)[0]
+        return json.loads(content[start:end].tobytes()), content[end:]
+    end = len(content) - SIZE.size
+    return json.loads(content[end - SIZE.unpack_from(content.data, end)[0] : end].tobytes()), content
+
+
+def _damaged(path: Path, why: str) -> MapFileError:
+    return MapFileError(f"{path} is damaged: {why}. Copy it again, or rerun `router prepare`.")
+
+
+class Reader:
+    """Hands out a file's arrays. Kernels check no bounds, so every array is checked before one sees it.
+
+    Attributes:
+        is_new: Whether the values must be checked. They need not be if this very file has passed before.
+        mapped: The file, if the arrays are views of it and not copies.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._prefix = ""
-        with path.open("rb") as file:
-            if len(header := file.read(HEADER.size)) < HEADER.size:
-                raise self.damaged("it is cut short")
-            magic, version, checksum, manifest_size = HEADER.unpack(header)
-            if magic != MAGIC or version == 0:
-                raise self.damaged("it does not begin as a prepared map does")
-            if version > FORMAT_VERSION:
-                raise MapFileError(
-                    f"{path} is in format {version}, and this release reads formats up to {FORMAT_VERSION}. "
-                    "Upgrade street-router, or prepare the map again."
-                )
-            room = aligned((os.fstat(file.fileno()).st_size,), np.uint8).data
-            file.seek(0)
-            self._bytes = room[: file.readinto(room)]
-        if xxhash.xxh3_128_digest(self._bytes[CHECKED_FROM:]) != checksum:
-            raise self.damaged("its checksum is wrong, so it was cut short or changed")
-        self._body = HEADER.size + manifest_size
-        try:
-            manifest = json.loads(bytes(self._bytes[HEADER.size : self._body]))
-            self.facts: dict[str, Any] = dict(manifest["facts"])
-            self._entries: dict[str, Any] = dict(manifest["arrays"])
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise self.damaged("its table of contents is unreadable") from error
+    def __init__(
+        self,
+        path: Path,
+        content: Array,
+        version: int,
+        manifest: Mapping[str, Any],
+        is_new: bool,
+        mapped: MappedFile | None = None,
+    ) -> None:
+        self.path, self.version, self.is_new, self.mapped = path, version, is_new, mapped
+        self.facts: dict[str, Any] = dict(manifest["facts"])
+        self._content, self._entries, self._prefix = content, dict(manifest["arrays"]), ""
 
     def damaged(self, why: str) -> MapFileError:
-        return MapFileError(f"{self.path} is damaged: {why}. Copy it again, or rerun `router prepare`.")
+        return _damaged(self.path, why)
 
     def has(self, section: str) -> bool:
         return any(name.startswith(f"{self._prefix}{section}.") for name in self._entries)
@@ -130,13 +238,14 @@ class Reader:
         dtype = np.dtype(dtype)
         try:
             entry = self._entries[self._prefix + name]
-            shape, start = tuple(entry["shape"]), self._body + entry["offset"]
-            self.require(entry["type"] == _described(dtype) and start % CACHE_LINE == 0, name)
+            shape, start = tuple(entry["shape"]), entry["offset"]
+            self.require(entry["type"] == _described(dtype), name)
             self.require(len(shape) == dimensions and min(shape) >= 0 and length in (None, shape[0]), name)
-            array = np.frombuffer(self._bytes, dtype, math.prod(shape), start).reshape(shape)
+            array = np.frombuffer(self._content, dtype, math.prod(shape), start).reshape(shape)
+            self.require((self._content.ctypes.data + start) % CACHE_LINE == 0, name)
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise self.damaged(f"its array {self._prefix}{name} is missing") from error
-        if below is not None and array.size:
+        if self.is_new and below is not None and array.size:
             limits = [(array, below)] if isinstance(below, int) else [(array[f], n) for f, n in below.items()]
             for values, limit in limits:
                 self.require(values.max() < limit and (values.dtype.kind == "u" or values.min() >= 0), name)
@@ -146,8 +255,15 @@ class Reader:
         """Return an array that divides `total` items into consecutive groups."""
         first = self.array(name, dtype, None if groups is None else groups + 1)
         self.require(len(first) and first[0] == 0 and first[-1] == total, name)
-        self.require((first[:-1] <= first[1:]).all(), name)
+        self.require(not self.is_new or (first[:-1] <= first[1:]).all(), name)
         return first
+
+    def packed(self, name: str, count: int) -> PackedNumbers:
+        data = self.array(f"{name}.packed", np.uint8)
+        first = self.offsets(f"{name}.first", "<i8", math.ceil(count / BLOCK), len(data))
+        numbers = PackedNumbers(first, data, count)
+        self.require(not self.is_new or numbers.is_whole(), name)
+        return numbers
 
     def strings(self, name: str) -> Strings:
         utf8 = self.array(f"{name}.utf8", np.uint8)

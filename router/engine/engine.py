@@ -162,8 +162,11 @@ class Engine:
     def hierarchy(self) -> Hierarchy:
         """Return the hierarchy, building it first if there is none."""
         with self._building:
+            self.network.require_unchanged()
             if (hierarchy := self.prepared.hierarchy) is None:
-                hierarchy = contract(self.network.turns.graph, self.network.turns.measures)
+                hierarchy = contract(
+                    self.network.turns.graph, self.network.turns.measures(self.network.streets.edges)
+                )
                 prepared = dataclasses.replace(self.prepared, hierarchy=hierarchy)
                 self._loans = _new_loans(prepared)  # first, so that whoever sees the hierarchy gets these
                 self.prepared = prepared
@@ -180,9 +183,13 @@ class Engine:
 
 
 def _geocoder(prepared: Prepared, fallback: "Fallback | None") -> Callable[[str], Place]:
-    if fallback is None:
-        return prepared.addresses.find
-    return lambda text: fallback.find(text, prepared.addresses.find, prepared.network.bounds)
+    def geocode(text: str) -> Place:
+        prepared.network.require_unchanged()
+        if fallback is None:
+            return prepared.addresses.find(text)
+        return fallback.find(text, prepared.addresses.find, prepared.network.bounds)
+
+    return geocode
 
 
 def _new_loans(prepared: Prepared) -> Pool[_Loan]:

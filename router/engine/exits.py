@@ -14,7 +14,9 @@ def exit_points(network: Network) -> Array:
     if ends is None:
         return _likely_exits(streets, network.bounds)
     way_ids, node_ids = np.reshape(ends, (-1, 2)).T
-    return np.flatnonzero(np.isin(streets.node_ids, node_ids[np.isin(way_ids, streets.ways["id"])]))
+    return np.flatnonzero(
+        np.isin(np.asarray(streets.node_ids), node_ids[np.isin(way_ids, streets.ways["id"])])
+    )
 
 
 def edges_and_shares(streets: Streets, points: Array) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ from router.core.geometry import bearing_deg, wrapped
 from router.engine.snapping import AGAINST, ALONG, EITHER
 from router.graph.network import Network
 from router.graph.profile import WALKING
+from router.graph.streets import KEEPS_LEFT
 from router.search.graph import NONE
 
 SIDES = ("any", "kerb")
@@ -33,7 +34,8 @@ def keep_to_kerb(network: Network, stops: Array, opposite: bool = False) -> None
     beside = stops[chosen]
     to_door = bearing_deg(beside["road_lat"], beside["road_lon"], beside["lat"], beside["lon"])
     is_left = wrapped(to_door - network.streets.bearings_at(beside["edge"], beside["along_cm"])) < 0
-    stops["direction"][chosen] = np.where(is_left == (network.info.keeps_left != opposite), ALONG, AGAINST)
+    keeps_left = network.streets.edges["flags"][beside["edge"]] & KEEPS_LEFT > 0
+    stops["direction"][chosen] = np.where(is_left == (keeps_left != opposite), ALONG, AGAINST)
 
 
 def at_kerb(network: Network, stops: Array) -> Array:

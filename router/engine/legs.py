@@ -16,12 +16,12 @@ from router.engine.seeds import (
     source_seeds,
     target_seeds,
 )
-from router.graph.turns import TurnGraph
+from router.graph.turns import TurnGraph, measure_turn
 from router.search.astar import astar
 from router.search.bounds import Bound
 from router.search.ch.potentials import CHPotential, new_potential, set_targets
 from router.search.ch.query import Hierarchy, search_hierarchy
-from router.search.graph import NONE, UNREACHABLE, cheapest_arc
+from router.search.graph import FORWARD, NONE, UNREACHABLE, cheapest_arc, slot_of
 from router.search.workspace import Workspace, most_seeds, new_workspace
 
 # A method is a sum of these. With no bound, A* is Dijkstra's algorithm.
@@ -89,8 +89,10 @@ def _search(
         )
         duration_ms = length_cm = 0
         for index in range(length - 1):
-            measure = kit.turns.measures[cheapest_arc(graph, 2 * path[index], 2 * path[index + 1])]
-            duration_ms, length_cm = duration_ms + measure.duration_ms, length_cm + measure.length_cm
+            arc = cheapest_arc(graph, slot_of(path[index], FORWARD), slot_of(path[index + 1], FORWARD))
+            arc_ms, arc_cm = measure_turn(kit.edges, kit.turns, path[index], arc)
+            duration_ms += arc_ms
+            length_cm += arc_cm
     if length > 0:
         leg.cost, leg.duration_ms, leg.length_cm = cost, duration_ms, length_cm
     return length

@@ -104,7 +104,9 @@ class RowFiller:
         durations_s[:] = distances_m[:] = np.inf
         for row in range(len(stops)):
             tree, seeds = self.engine.tree(stops[row : row + 1], self.side)
-            found = reach(turns.graph, turns.measures, seeds, self.side, tree)
+            found = reach(
+                turns.graph, turns.measures(self.engine.network.streets.edges), seeds, self.side, tree
+            )
             costs = found.costs[ends["vertex"]].astype(np.int64) + ends["cost"]
             by_cost = np.lexsort((costs, column_of_end))
             best = by_cost[np.diff(column_of_end[by_cost], prepend=NONE) > 0]

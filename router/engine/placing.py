@@ -77,6 +77,7 @@ class Placer:
     def nearest(self, lat: float, lon: float, count: int, within_m: float) -> Array:
         """Return a STOP on each of the nearest edges, nearest first, whatever they are joined to."""
         snapped = records(STOP, count + 1, lat=lat, lon=lon)
+        self._network.require_unchanged()
         with self._queues.borrowed() as queue:
             return snapped[: nearest_edges(self._network.index, queue, snapped, float(within_m))]
 
@@ -137,6 +138,7 @@ class Placer:
         if not (isinstance(max_snap_m, _NUMBERS) and max_snap_m > 0):
             raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
         self._network.require_coordinates()
+        self._network.require_unchanged()
         queue = self._queues.take()
         furthest_m = snap(self._network.index, queue, snapped, float(max_snap_m), free_m, self._ms_per_m)
         self._queues.give_back(queue)

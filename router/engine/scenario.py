@@ -1,97 +1,140 @@
 """Closing streets and setting speeds. A network's vertices and arcs stay; only their costs change."""
 
 import dataclasses
+import math
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from router.core.arrays import Array, records
+from router.core.arrays import Array, ranges
 from router.core.errors import InputError
+from router.core.geometry import METRES_PER_DEGREE
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.engine.closures import edges_named
 from router.engine.failures import unknown_to
+from router.graph.connectivity import mark_main_networks, unmark_cut_off
+from router.graph.directed import directed_edge
 from router.graph.network import Network
-from router.graph.streets import CLOSED, FERRY, MOTORWAY, TOLL, Streets
+from router.graph.streets import CLOSED, FERRY, MOTORWAY, TOLL
 from router.graph.turns import TurnGraph
+from router.graph.user_graph import UserGraph
 from router.maps.prepared import Prepared
-from router.search.graph import FORWARD, MEASURE, UNREACHABLE
+from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 
 AVOIDABLE = {"toll": TOLL, "ferry": FERRY, "motorway": MOTORWAY}
 _PLURALS = {"tolls": "toll", "ferries": "ferry", "motorways": "motorway"}
 SPEEDS_KMH = (0.1, 500)
+CUT_OFF_WITHIN_M = 5000  # streets that run on this far beyond a closure count as a main network of their own
+NO_EDGES = np.empty(0, np.int64)
 
 
 def changed(
     prepared: Prepared, avoid: Any, closed: Any, speeds: Mapping[int, float], threads: int
 ) -> Prepared:
     """Return a scenario. The map's own tables still bound its costs, if those have only risen."""
-    network, landmarks = _changed_network(prepared, avoid, closed, speeds), prepared.landmarks
-    rises = network.turns.graph.arcs["cost"] - prepared.network.turns.graph.arcs["cost"]
-    if rises.min(initial=0) >= 0:
-        return Prepared(network, prepared.addresses, landmarks, guide=prepared.hierarchy or prepared.guide)
-    landmarks = network.landmarks(len(landmarks.vertices), landmarks.selection, threads)
-    return Prepared(network, prepared.addresses, landmarks)
+    old, avoid, closed = prepared.network, _listed(avoid), _listed(closed)
+    old.require_unchanged()
+    shut = _edges_to_close(prepared, avoid, closed)
+    streets = dataclasses.replace(old.streets, edges=old.copy_of(old.streets.edges))
+    streets.edges["flags"][shut] |= CLOSED
 
-
-def _changed_network(prepared: Prepared, avoid: Any, closed: Any, speeds: Mapping[int, float]) -> Network:
-    network = prepared.network
-    streets, avoid, closed = network.streets, _listed(avoid), _listed(closed)
-    is_closed = streets.edges["flags"] & (CLOSED | _avoided_flags(avoid)) > 0
-    is_closed[_edges_of_ways(network, [item for item in closed if _is_way_id(item)])[0]] = True
-    for name in (item for item in closed if isinstance(item, str)):
-        is_closed[edges_named(network, prepared.addresses.tables, name)] = True
-    if areas := [item for item in closed if not (isinstance(item, str) or _is_way_id(item))]:
-        is_closed[_edges_touching(streets, areas)] = True
-
-    old, is_shut = network.turns.directed_edges, is_closed.repeat(2)
-    directed_edges, user_graph = old.copy(), network.user_graph
-    directed, durations_ms = _new_durations(network, speeds)
-    directed_edges["duration_ms"][directed] = durations_ms
+    records = old.copy_of(old.turns.directed_edges)
+    timed, durations_ms = _new_durations(old, speeds)
+    records["duration_ms"][timed] = durations_ms
+    touched, user_graph = np.union1d(timed, _both_ways(shut)), old.user_graph
     if user_graph:
-        from router.graph.scaling import scaled_costs  # SciPy is slow to import
+        user_graph, touched = _reweigh(old, user_graph, streets.edges["flags"] & CLOSED > 0, records, timed)
+    elif old.info.metric == "time":  # in proportion, which keeps the profile's likes and dislikes
+        before = old.turns.directed_edges[timed]
+        slowing = durations_ms / before["duration_ms"].clip(min=1)
+        records["cost"][timed] = np.ceil(before["cost"] * slowing).clip(max=UNREACHABLE)
+    records["cost"][_both_ways(shut)] = UNREACHABLE
 
-        weights = user_graph.weights.copy()
-        if network.info.metric == "time":
-            weights[directed] = durations_ms / 1000
-        # The scale was chosen for the old routes, and a detour may be far longer than any of them.
-        directed_edges["cost"], scale = scaled_costs(
-            streets, np.where(is_shut, np.inf, weights), user_graph.cost_per_weight
-        )
-        user_graph = dataclasses.replace(user_graph, weights=weights, cost_per_weight=scale)
-    elif network.info.metric == "time":  # in proportion, which keeps the profile's likes and dislikes
-        slowing = durations_ms / old["duration_ms"][directed].clip(min=1)
-        directed_edges["cost"][directed] = np.ceil(old["cost"][directed] * slowing).clip(max=UNREACHABLE)
-    directed_edges["cost"][is_shut] = directed_edges["entry_cost"][is_shut] = UNREACHABLE
-
-    edges = streets.edges.copy()
-    edges["flags"][is_closed] |= CLOSED
     said = [f"avoiding {name}" for name in avoid] + [f"{_name(item)} closed" for item in closed]
     said += [f"other speeds on {len(speeds):,} ways"] * bool(len(speeds))
-    info = dataclasses.replace(network.info, scenario=[*network.info.scenario, *said])
-    return Network.of(
-        dataclasses.replace(streets, edges=edges), _with_edge_costs(network, directed_edges), info, user_graph
-    )
+    info = dataclasses.replace(old.info, scenario=[*old.info.scenario, *said])
+    turns, has_fallen = _with_edge_costs(old, records, touched)
+    network = dataclasses.replace(old, streets=streets, turns=turns, info=info, user_graph=user_graph)
+    _find_cut_off(network, shut)
+    if has_fallen:
+        count, selection = len(prepared.landmarks.vertices), prepared.landmarks.selection
+        return Prepared(network, prepared.addresses, network.landmarks(count, selection, threads))
+    guide = prepared.hierarchy or prepared.guide
+    return Prepared(network, prepared.addresses, prepared.landmarks, guide=guide)
 
 
-def _with_edge_costs(network: Network, directed_edges: Array) -> TurnGraph:
-    """Return the turn graph with each arc changed by as much as the edge that it runs along."""
-    turns, slots = network.turns, network.turns.graph.slots()
-    here, there = turns.vertex_edges[slots // 2], turns.vertex_edges[turns.graph.arcs["to"] // 2]
-    along = np.where(slots % 2 == FORWARD, here, there)
-    rise = {
-        name: directed_edges[name].astype(np.int64) - turns.directed_edges[name]
-        for name in ("cost", "duration_ms")
-    }
-    is_closed = directed_edges["cost"] == UNREACHABLE
-    stays_shut = is_closed[here] | is_closed[there] | (turns.graph.arcs["cost"] == UNREACHABLE)
-    costs = np.where(stays_shut, UNREACHABLE, turns.graph.arcs["cost"] + rise["cost"][along])
-    durations_ms = turns.measures["duration_ms"] + rise["duration_ms"][along]
-    measures = records(MEASURE, len(slots), duration_ms=durations_ms, length_cm=turns.measures["length_cm"])
-    return turns._replace(
-        graph=turns.graph.with_costs(costs), measures=measures, directed_edges=directed_edges
+def _edges_to_close(prepared: Prepared, avoid: list[Any], closed: list[Any]) -> Array:
+    network, found = prepared.network, [NO_EDGES]
+    if flags := _avoided_flags(avoid):
+        found.append(np.flatnonzero(network.streets.edges["flags"] & flags))
+    found.append(_edges_of_ways(network, [item for item in closed if _is_way_id(item)])[0])
+    found += [
+        edges_named(network, prepared.addresses.tables, item) for item in closed if isinstance(item, str)
+    ]
+    if areas := [item for item in closed if not (isinstance(item, str) or _is_way_id(item))]:
+        found.append(_edges_touching(network, areas))
+    return np.unique(np.concatenate(found))
+
+
+def _both_ways(edges: Array) -> Array:
+    directed: Array = directed_edge(edges[:, None], np.arange(2)).ravel()
+    return directed
+
+
+def _reweigh(
+    old: Network, graph: UserGraph, is_closed: Array, records: Array, timed: Array
+) -> tuple[UserGraph, Array]:
+    """Set the cost of every edge of a user's graph. Return the graph, and the directed edges that changed."""
+    from router.graph.scaling import scaled_costs  # SciPy is slow to import
+
+    weights, is_shut = graph.weights.copy(), is_closed.repeat(2)
+    if old.info.metric == "time":
+        weights[timed] = records["duration_ms"][timed] / 1000
+    # The scale was chosen for the old routes, and a detour may be far longer than any of them.
+    costs, scale = scaled_costs(old.streets, np.where(is_shut, np.inf, weights), graph.cost_per_weight)
+    records["cost"] = np.where(is_shut, UNREACHABLE, costs)
+    touched = np.flatnonzero(records["cost"] != old.turns.directed_edges["cost"])
+    return dataclasses.replace(graph, weights=weights, cost_per_weight=scale), touched
+
+
+def _with_edge_costs(network: Network, records: Array, touched: Array) -> tuple[TurnGraph, bool]:
+    """Return the turn graph with each arc changed by as much as its edge, and whether any arc's cost fell.
+
+    Only arcs that leave or enter the `touched` directed edges can change. Each is listed at both its ends.
+    """
+    turns, graph = network.turns, network.turns.graph
+    vertices = ranges(records["first_vertex"][touched], records["vertex_count"][touched])
+    own = slot_of(vertices[:, None], np.arange(2)).ravel()
+    slots = np.union1d(own, opposite(graph.arcs["to"][graph.arcs_of(own)[0]]))
+    entries, owners = graph.arcs_of(slots)
+    before = graph.arcs[entries]
+    here, there = turns.vertex_edges[vertex_of(slots[owners])], turns.vertex_edges[vertex_of(before["to"])]
+    along = np.where(side_of(slots[owners]) == FORWARD, here, there)
+    rise = records["cost"][along].astype(np.int64) - turns.directed_edges["cost"][along]
+    is_shut = (
+        np.maximum.reduce([records["cost"][here], records["cost"][there], before["cost"]]) == UNREACHABLE
     )
+    arcs = network.copy_of(graph.arcs)
+    arcs["cost"][entries] = np.where(is_shut, UNREACHABLE, before["cost"] + rise).clip(0, UNREACHABLE)
+    has_fallen = bool((arcs["cost"][entries] < before["cost"]).any())
+    return turns._replace(graph=graph._replace(arcs=arcs), directed_edges=records), has_fallen
+
+
+def _find_cut_off(network: Network, shut: Array) -> None:
+    """Tell the streets that the closed edges cut off from the main network, which stops then pass over."""
+    if not len(shut):
+        return
+    points = network.streets.shapes(shut)[0]
+    narrowing = max(math.cos(math.radians(np.abs(points[:, 0]).max())), 0.01)
+    margin = CUT_OFF_WITHIN_M / METRES_PER_DEGREE / np.array([1, narrowing])
+    south, west, north, east = *(points.min(axis=0) - margin), *(points.max(axis=0) + margin)
+    near = network.edges_in(south, west, north, east)
+    if 2 * len(near) > len(network.streets.edges):
+        mark_main_networks(network.streets, network.turns)
+    else:
+        unmark_cut_off(network.streets, network.turns, near)
 
 
 def _listed(given: Any) -> list[Any]:
@@ -120,15 +163,19 @@ def _avoided_flags(avoid: list[Any]) -> int:
 
 def _edges_of_ways(network: Network, way_ids: list[int]) -> tuple[Array, Array]:
     """Return the edges of these ways, and the id of each one's way."""
-    of_edge = network.streets.ways["id"][network.streets.edges["way"]]
-    edges = np.flatnonzero(np.isin(of_edge, [way_id for way_id in way_ids if abs(way_id) < 1 << 63]))
-    if unknown := sorted(set(way_ids) - set(of_edge[edges].tolist())):
+    streets = network.streets
+    if not way_ids:
+        return NO_EDGES, NO_EDGES
+    is_wanted = np.isin(streets.ways["id"], [way_id for way_id in way_ids if abs(way_id) < 1 << 63])
+    edges = np.flatnonzero(is_wanted.take(streets.edges["way"]))
+    ids = streets.ways["id"][streets.edges["way"][edges]]
+    if unknown := sorted(set(way_ids) - set(ids.tolist())):
         others = f" (nor {len(unknown) - 1:,} more of those given)" * (len(unknown) > 1)
         raise unknown_to(network, f"way {unknown[0]}{others}", "Take its id from a route's way_ids.")
-    return edges, of_edge[edges]
+    return edges, ids
 
 
-def _edges_touching(streets: Streets, areas: list[Any]) -> Array:
+def _edges_touching(network: Network, areas: list[Any]) -> Array:
     """Return the edges that touch any of these polygons, whose x is longitude."""
     import shapely
 
@@ -138,8 +185,8 @@ def _edges_touching(streets: Streets, areas: list[Any]) -> Array:
                 f"Cannot close {area!r:.60}. Give a street's name, a way's id or a shapely polygon."
             )
     west, south, east, north = shapely.total_bounds(areas)
-    near = streets.edges_in(south, west, north, east)
-    points, counts = streets.shapes(near)
+    near = network.edges_in(south, west, north, east)
+    points, counts = network.streets.shapes(near)
     lines: Any = shapely.linestrings(points[:, ::-1], indices=np.repeat(np.arange(len(near)), counts))
     touching, touched = shapely.STRtree(lines).query(shapely.make_valid(areas), "intersects")
     if idle := set(range(len(areas))) - set(touching.tolist()):
@@ -170,6 +217,6 @@ def _new_durations(network: Network, speeds: Mapping[int, float]) -> tuple[Array
     durations_ms = np.ceil(network.streets.edges["length_cm"][edges] / speeds_kmh * MS_PER_CM_AT_1_KMH).clip(
         max=UNREACHABLE
     )
-    directed, directed_edges = (2 * edges[:, None] + (0, 1)).ravel(), network.turns.directed_edges
+    directed, directed_edges = _both_ways(edges), network.turns.directed_edges
     usable = (directed_edges["vertex_count"][directed] > 0) & (directed_edges["cost"][directed] < UNREACHABLE)
     return directed[usable], durations_ms.repeat(2)[usable]

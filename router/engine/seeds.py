@@ -121,12 +121,14 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
         if passage.vertex_count == 0 or not _may_pass(stop, edge):
             continue
         if stop.junction != NONE:
-            count = _add(out, count, passage.first_vertex, passage.entry_cost, 0, 0, edge, 0)
-            least_entry_cost = min(least_entry_cost, passage.entry_cost)
+            entry_cost = turns.entry_costs[passage.access] if passage.cost < UNREACHABLE else UNREACHABLE
+            count = _add(out, count, passage.first_vertex, entry_cost, 0, 0, edge, 0)
+            least_entry_cost = min(least_entry_cost, entry_cost)
             continue
         for arc in arc_range(turns.graph, 2 * _leaving_vertex(stop, passage) + FORWARD):
             cost = turns.graph.arcs[arc].cost - _share(passage.cost, offset_cm, length_cm)
-            duration_ms = turns.measures[arc].duration_ms - _share(passage.duration_ms, offset_cm, length_cm)
+            duration_ms = passage.duration_ms + turns.delays_ms[turns.delays[arc]]
+            duration_ms -= _share(passage.duration_ms, offset_cm, length_cm)
             if turns.graph.arcs[arc].cost < UNREACHABLE:
                 vertex = vertex_of(turns.graph.arcs[arc].to)
                 count = _add(

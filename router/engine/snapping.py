@@ -89,21 +89,26 @@ def _begin_walk(index: StreetIndex, queue: Array) -> int:
 
 
 @inlined
-def _next_edge(
+def _next_leaf(
     index: StreetIndex, queue: Array, size: int, stop: Record, narrowing: float, within_m: float
 ) -> tuple[int, int]:
-    """Return the edge whose box is next nearest (NONE if none is within reach), and the queue's size."""
+    """Return the leaf that is next nearest (NONE if none is within reach), and the queue's size."""
     lat_e7, lon_e7 = stop.lat * E7, stop.lon * E7
     while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:  # keys are whole decimetres
-        box = index.boxes[heap.item_of(queue[0])]
+        number = heap.item_of(queue[0])
         size = heap.pop(queue, size)
-        if box.children == 0:
-            return signed(box.first_child), size
-        for child in range(box.first_child, box.first_child + box.children):
+        if index.boxes[number].is_leaf:
+            return number, size
+        for child in _contents(index.boxes[number]):
             distance_m = _box_distance_m(index.boxes[child], lat_e7, lon_e7, narrowing)
             if distance_m < within_m:
                 size = heap.push(queue, size, heap.entry(int(10 * distance_m), child))
     return NONE, size
+
+
+@inlined
+def _contents(box: Record) -> range:
+    return range(signed(box.first), signed(box.first) + box.count)
 
 
 @helper
@@ -114,12 +119,13 @@ def _move_to_nearest(
     unwanted = CLOSED | FERRY | (MOTORWAY | TUNNEL if stop.is_address else 0)
     narrowing, size = math.cos(math.radians(stop.lat)), _begin_walk(index, queue)
     while True:
-        number, size = _next_edge(index, queue, size, stop, narrowing, within_m)
-        if number == NONE:
+        leaf, size = _next_leaf(index, queue, size, stop, narrowing, within_m)
+        if leaf == NONE:
             return
-        edge = index.edges[number]
-        if edge.flags & (needed | unwanted) == needed and (name_key == 0 or name_key == edge.name_key):
-            within_m = _project(index, number, stop, narrowing, within_m)
+        for number in _contents(index.boxes[leaf]):
+            edge = index.edges[number]
+            if edge.flags & (needed | unwanted) == needed and (name_key == 0 or name_key == edge.name_key):
+                within_m = _project(index, number, stop, narrowing, within_m)
 
 
 @inlined
@@ -179,21 +185,25 @@ def nearest_edges(index: StreetIndex, queue: Array, stops: Array, within_m: floa
     trial, count, most = stops[len(stops) - 1], 0, len(stops) - 1
     narrowing, size = math.cos(math.radians(trial.lat)), _begin_walk(index, queue)
     while True:
-        edge, size = _next_edge(index, queue, size, trial, narrowing, within_m)
-        if edge == NONE:
+        leaf, size = _next_leaf(index, queue, size, trial, narrowing, within_m)
+        if leaf == NONE:
             return count
-        if index.edges[edge].flags & (CLOSED | FERRY):
-            continue
-        trial.edge, trial.junction = NONE, NONE
-        _project(index, edge, trial, narrowing, within_m)
-        if trial.edge == NONE:
-            continue
-        _move_to_junction(index, trial)
-        count = min(count + 1, most)
-        place = count - 1
-        while place > 0 and stops[place - 1].snap_m > trial.snap_m:
-            stops[place] = stops[place - 1]
-            place -= 1
-        stops[place] = trial
-        if count == most:
-            within_m = stops[most - 1].snap_m
+        for edge in _contents(index.boxes[leaf]):
+            trial.edge, trial.junction = NONE, NONE
+            if not index.edges[edge].flags & (CLOSED | FERRY):
+                _project(index, edge, trial, narrowing, within_m)
+            if trial.edge != NONE:
+                _move_to_junction(index, trial)
+                count = min(count + 1, most)
+                _insert(stops, count - 1, trial)
+                within_m = stops[most - 1].snap_m if count == most else within_m
+
+
+@inlined
+def _insert(stops: Array, last: int, stop: Record) -> None:
+    """Put a stop in its place among the first stops, which are in order, over the one at `last`."""
+    place = last
+    while place > 0 and stops[place - 1].snap_m > stop.snap_m:
+        stops[place] = stops[place - 1]
+        place -= 1
+    stops[place] = stop

@@ -19,7 +19,7 @@ class StreetTimes:
         self._lengths_cm = engine.network.streets.edges["length_cm"]
         # No limit on cost would be safe: a gate's penalty is large, and takes no time.
         tree, seeds = engine.tree(stops, side)
-        found = reach(turns.graph, turns.measures, seeds, side, tree)
+        found = reach(turns.graph, turns.measures(engine.network.streets.edges), seeds, side, tree)
 
         directed_edges = turns.directed_edges
         usable = np.flatnonzero((directed_edges["vertex_count"] > 0) & (directed_edges["cost"] < UNREACHABLE))
@@ -51,7 +51,9 @@ class StreetTimes:
             if (cost := cost + int(found.costs[to // 2])) < min(self._costs[edge], UNREACHABLE):
                 self._costs[edge] = cost
                 self._durations_ms[edge] = (
-                    self._turns.measures["duration_ms"][arc] + found.durations_ms[to // 2]
+                    self._turns.directed_edges["duration_ms"][edge]
+                    + self._turns.turn_ms(arc)
+                    + found.durations_ms[to // 2]
                 )
 
     def soonest_s(self) -> Array:

@@ -46,6 +46,7 @@ class Trip:
 
     def shape(self) -> tuple[Array, Array]:
         """Return its (lat, lon) rows, and the point that each is (NONE for a stop between points)."""
+        self.network.require_unchanged()
         streets = self.network.streets
         return trace(streets.edges, streets.points, self.stops.records, self.legs, self.edges)
 
@@ -62,6 +63,7 @@ class Trip:
 
     def _measured_edges(self) -> Array:
         """Return a PIECE for each of `edges`, even one of which nothing is travelled."""
+        self.network.require_unchanged()
         turns, edges = self.network.turns, self.edges.astype(np.int64)
         length_cm = self.network.streets.edges["length_cm"][edges // 2].astype(np.int64)
         firsts = self.legs["first_edge"]
@@ -75,7 +77,7 @@ class Trip:
         arcs, owners = turns.graph.leaving(turns.directed_edges["first_vertex"][edges[turning]])
         piece = turning[owners]
         taken = turns.vertex_edges[turns.graph.arcs["to"][arcs] // 2] == edges[piece + 1]
-        up_to_end_ms[piece[taken]] = turns.measures["duration_ms"][arcs[taken]]
+        up_to_end_ms[piece[taken]] += turns.turn_ms(arcs[taken])
 
         leg = np.repeat(np.arange(len(self.legs)), self.legs["edge_count"])
         duration_ms = up_to_end_ms - whole_ms * from_cm // length_cm

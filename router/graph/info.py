@@ -1,10 +1,13 @@
 """What a map says of itself."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from router.core.arrays import offsets
+from router.core.store import Reader, Sections
 from router.graph.coverage import Coverage
 from router.graph.profile import Profile
 
@@ -19,35 +22,62 @@ class MapInfo:
     metric: str  # one of METRICS, or the name of a user's own weight
     keeps_left: bool = False
     restrictions_applied: int = 0
-    restrictions_dropped: dict[str, list[int]] = field(default_factory=dict)  # relations' ids, by reason
+    restrictions_dropped: Mapping[str, Any] = field(default_factory=dict)  # relations' ids, by reason
     scenario: list[str] = field(default_factory=list)  # its changes, in words
     lacks: list[str] = field(default_factory=list)  # which of LACKABLE a user's graph gives no means to know
     coverage: list[list[list[float]]] | None = None  # the area that it was made of, as rings of (lat, lon)
-    cut_ends: list[Any] | None = None  # the way and node ids at which roads run off it
+    cut_ends: Any = None  # where it is known: rows of a way's and a node's id, at which roads run off the map
 
     def as_dict(self) -> dict[str, Any]:
-        """Return the fields as data that JSON can hold."""
-        return vars(self) | {"profile": self.profile.as_dict()}
+        """Return the fields as data that JSON can hold, except the long lists, which are its `sections`."""
+        facts = vars(self) | {"profile": self.profile.as_dict()}
+        facts["restrictions_dropped"] = list(self.restrictions_dropped)
+        del facts["cut_ends"]
+        return facts
+
+    def sections(self) -> Sections:
+        dropped = [np.asarray(ids, np.int64) for ids in self.restrictions_dropped.values()]
+        ids, first = (
+            np.concatenate([np.empty(0, np.int64), *dropped]),
+            offsets([len(each) for each in dropped]),
+        )
+        cuts = {} if self.cut_ends is None else {"ends": np.asarray(self.cut_ends, np.int64).reshape(-1, 2)}
+        return {"dropped": {"ids": ids, "first": first}, "cuts": cuts}
 
     @classmethod
-    def from_dict(cls, given: dict[str, Any]) -> "MapInfo":
-        """Return the record whose `as_dict` this is. For anything else, raise ValueError."""
+    def read(cls, file: Reader) -> "MapInfo":
+        reasons, ids = file.fact("restrictions_dropped", list), file.array("dropped.ids", "<i8")
+        first = file.offsets("dropped.first", "<i8", len(reasons), len(ids))
+        cut_ends = file.array("cuts.ends", "<i8", dimensions=2) if file.has("cuts") else None
+        file.require(cut_ends is None or cut_ends.shape[1] == 2, "cuts.ends")
         try:
-            known = {each.name: given[each.name] for each in fields(cls) if each.name in given}
-            known["profile"] = Profile.from_dict(given["profile"])
-            info = cls(**known)
-            if info.coverage is not None:
+            profile = Profile.from_dict(file.fact("profile", dict))
+            dropped = dict(zip(reasons, np.split(ids, first[1:-1]), strict=False))
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            raise file.damaged("its profile is impossible") from error
+        return cls.of_facts(file, profile, dropped, cut_ends)
+
+    @classmethod
+    def of_facts(cls, file: Reader, profile: Profile, dropped: Mapping[str, Any], cut_ends: Any) -> "MapInfo":
+        """Return the record, with those fields read from the file that all formats state alike."""
+        info = cls(
+            source=file.fact("source", str),
+            profile=profile,
+            metric=file.fact("metric", str),
+            keeps_left=file.fact("keeps_left", bool),
+            restrictions_applied=file.fact("restrictions_applied", int),
+            restrictions_dropped=dropped,
+            scenario=file.fact("scenario", list | None) or [],
+            lacks=file.fact("lacks", list | None) or [],
+            coverage=file.fact("coverage", list | None),
+            cut_ends=cut_ends,
+        )
+        are_texts = all(isinstance(text, str) for text in (profile.name, *info.scenario))
+        if not are_texts or any(name not in LACKABLE for name in info.lacks):
+            raise file.damaged("what it states of itself is impossible")
+        try:
+            if info.coverage and file.is_new:
                 Coverage.of(info.coverage)
-            np.array(info.cut_ends or (), np.int64).reshape(-1, 2)
-            lists = info.scenario, info.lacks, *info.restrictions_dropped.values()
-            is_sound = (
-                all(isinstance(text, str) for text in (info.source, info.metric, info.profile.name))
-                and all(isinstance(number, int) for number in (info.keeps_left, info.restrictions_applied))
-                and all(isinstance(each, list) for each in lists)
-                and all(name in LACKABLE for name in info.lacks)
-            )
-        except (LookupError, TypeError, AttributeError, OverflowError) as error:
-            raise ValueError(error) from error
-        if not is_sound:
-            raise ValueError("a field has the wrong type")
+        except (ValueError, TypeError, OverflowError) as error:
+            raise file.damaged("the area that it states is impossible") from error
         return info

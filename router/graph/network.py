@@ -11,19 +11,19 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
+from router.core.mapping import MappedFile
 from router.core.store import Sections
 from router.graph.access import Access
+from router.graph.connectivity import mark_main_networks, strong_components
 from router.graph.coverage import Coverage, box_rings
+from router.graph.directed import edge_of, is_against
 from router.graph.info import MapInfo
-from router.graph.street_index import StreetIndex, index_streets
-from router.graph.streets import WELL_CONNECTED, Streets
-from router.graph.turns import TurnGraph, components
+from router.graph.street_index import StreetIndex, build_boxes, edges_in
+from router.graph.streets import MINOR_RANK, RUNS_OFF, Streets
+from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.search.bounds import Bound, great_circle_bound
-from router.search.graph import UNREACHABLE
 from router.search.landmarks import Landmarks, build_landmarks
-
-LARGE_COMPONENT_VERTICES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,34 +31,44 @@ class Network:
     streets: Streets
     turns: TurnGraph
     info: MapInfo
+    boxes: Array  # the R-tree of the edges
     user_graph: UserGraph | None = None
+    file: MappedFile | None = None  # if the arrays are views of one
 
     @classmethod
     def of(
         cls, streets: Streets, turns: TurnGraph, info: MapInfo, user_graph: UserGraph | None = None
     ) -> "Network":
         """Make a network of new streets, marking the edges from which one can get far and back."""
-        network = cls(streets, turns, info, user_graph)
-        labels, lengths = network._components(np.ones(turns.graph.vertex_count, np.bool_))
-        sizes = np.bincount(labels)
-        is_large = (sizes >= LARGE_COMPONENT_VERTICES) | ((lengths == lengths.max()) & (sizes > 1))
-        streets.edges["flags"] &= ~np.uint32(WELL_CONNECTED)
-        streets.edges["flags"][turns.vertex_edges[is_large[labels]] // 2] |= WELL_CONNECTED
-        return network
+        mark_main_networks(streets, turns)
+        return cls(streets, turns, info, build_boxes(streets), user_graph)
 
-    def _components(self, usable: Array) -> tuple[Array, Array]:
-        """Return each vertex's strongly connected component, and each component's length (0 if lone)."""
-        tails, heads, costs = self.turns.graph.arc_list()
-        kept = usable[tails] & usable[heads] & (costs < UNREACHABLE)
-        labels = components(self.turns.graph.vertex_count, tails[kept], heads[kept], "strong")
-        lengths = np.bincount(labels, self.streets.edges["length_cm"][self.turns.vertex_edges // 2])
-        return labels, lengths * (np.bincount(labels) > 1)
+    def mark_cut_ways(self) -> None:
+        """Flag the edges of each way that `info` says runs off the map."""
+        if self.info.cut_ends is not None:
+            is_cut = np.isin(self.streets.ways["id"], np.reshape(self.info.cut_ends, (-1, 2))[:, 0])
+            self.streets.edges["flags"][is_cut[self.streets.edges["way"]]] |= RUNS_OFF
+
+    def require_unchanged(self) -> None:
+        """Call this before a query hands arrays to a kernel."""
+        if self.file is not None:
+            self.file.require_unchanged()
+
+    def copy_of(self, array: Array) -> Array:
+        """Return a copy of one of this network's arrays, as cheaply as can be."""
+        return array.copy() if self.file is None else self.file.copy_of(array)
 
     @cached_property
     def bounds(self) -> tuple[float, ...]:
         """South, west, north and east."""
-        lat, lon = self.streets.points["lat_e7"], self.streets.points["lon_e7"]
-        return tuple(int(side) / E7 for side in (lat.min(), lon.min(), lat.max(), lon.max()))
+        return tuple(int(self.boxes[side][-1]) / E7 for side in ("south", "west", "north", "east"))
+
+    def edges_in(
+        self, south: float, west: float, north: float, east: float, least_rank: int = MINOR_RANK
+    ) -> Array:
+        """Return, in order, the edges whose boxes touch this one, and whose `road_rank` is at most this."""
+        self.require_unchanged()
+        return edges_in(self.boxes, self.streets, (south, west, north, east), least_rank)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -93,17 +103,19 @@ class Network:
         return self.streets.edges["first_point"].astype(np.int64)
 
     @cached_property
-    def _points_by_node(self) -> Array:
-        return np.argsort(self.streets.node_ids, kind="stable")
+    def _sorted_nodes(self) -> tuple[Array, Array]:
+        """The id of every point, and the order that sorts them."""
+        ids = np.asarray(self.streets.node_ids)
+        return ids, np.argsort(ids, kind="stable")
 
     def point_of(self, node: Any) -> int:
         """Return a point that is this node."""
-        ids, node_id = self.streets.node_ids, node
+        (ids, order), node_id = self._sorted_nodes, node
         if self.user_graph and isinstance(node, Hashable):
             node_id = self.user_graph.index_of.get(node)
         if isinstance(node_id, Integral) and abs(int(node_id)) < 1 << 63:
-            position = min(int(np.searchsorted(ids, int(node_id), sorter=self._points_by_node)), len(ids) - 1)
-            if ids[point := int(self._points_by_node[position])] == node_id:
+            position = min(int(np.searchsorted(ids, int(node_id), sorter=order)), len(ids) - 1)
+            if ids[point := int(order[position])] == node_id:
                 return point
         raise OutsideMapError(
             f"The node {node!r:.60} is on no street of {self.info.source}. Check its id and type."
@@ -111,7 +123,7 @@ class Network:
 
     @cached_property
     def index(self) -> StreetIndex:
-        return index_streets(self.streets)
+        return StreetIndex(self.boxes, self.streets.edges, self.streets.points)
 
     @cached_property
     def great_circle(self) -> Bound:
@@ -119,19 +131,31 @@ class Network:
         return great_circle_bound(self.turns.graph, positions)
 
     def vertex_coordinates(self, vertices: Array) -> Array:
-        return self.streets.coordinates(self.streets.tail_points()[self.turns.vertex_edges[vertices]])
+        """Return the (lat, lon) at which each vertex's edge begins."""
+        directed = self.turns.vertex_edges[vertices]
+        edges = self.streets.edges[edge_of(directed)]
+        return self.streets.coordinates(
+            np.where(is_against(directed), edges["last_point"], edges["first_point"])
+        )
 
     def landmarks(self, count: int, selection: str, threads: int) -> Landmarks:
         """Choose among the largest network of public roads, or landmarks would hide behind gates."""
-        turns, heads = self.turns, self.streets.tails()[self.turns.vertex_edges ^ 1]
-        is_public = (turns.directed_edges["access"][turns.vertex_edges] == Access.OPEN) & (
-            turns.junctions["access"][heads] == Access.OPEN
-        )
-        labels, lengths = self._components(is_public if is_public.any() else ~is_public)
+        turns, edges = self.turns, self.streets.edges
+        heads = np.column_stack((edges["end"], edges["start"])).ravel()
+        is_open = (turns.directed_edges["access"] == Access.OPEN) & (
+            turns.junctions["access"] == Access.OPEN
+        )[heads]
+        is_public = is_open[turns.vertex_edges]
+        labels, lengths = strong_components(self.streets, turns, is_public if is_public.any() else None)
         return build_landmarks(
             turns.graph, np.flatnonzero(labels == lengths.argmax()), count, selection, threads
         )
 
     def sections(self) -> Sections:
-        user_graph = self.user_graph.arrays() if self.user_graph else {}
-        return {"streets": self.streets.arrays(), "turns": self.turns.arrays(), "user_graph": user_graph}
+        return {
+            "streets": self.streets.arrays(),
+            "turns": self.turns.arrays(),
+            "index": {"boxes": self.boxes},
+            "user_graph": self.user_graph.arrays() if self.user_graph else {},
+            **self.info.sections(),
+        }

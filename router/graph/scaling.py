@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from router.core.arrays import Array
 from router.core.errors import InputError
+from router.graph.connectivity import components
 from router.graph.streets import Streets
-from router.graph.turns import components
 from router.search.graph import UNREACHABLE
 
 

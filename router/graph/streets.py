@@ -1,15 +1,16 @@
 """The streets of a map: their shapes and names, with nothing about the cost of travel.
 
-An edge is the piece of one way between two junctions, stored in the way's own direction. A directed
-edge is numbered 2 * edge along that direction and 2 * edge + 1 against it, so `^ 1` turns it round.
+An edge is the piece of one way between two junctions, stored in the way's own direction.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from router.core.arrays import Array, Strings, offsets, ranges
-from router.core.geometry import E7, bearing_deg, wrapped
+from router.core.geometry import E7, bearing_deg
+from router.core.packed import PackedNumbers
 from router.core.store import Reader
 from router.search.graph import UNREACHABLE
 
@@ -39,13 +40,23 @@ ROUNDABOUT = 32
 WELL_CONNECTED = 64  # in a large strongly connected component
 CLOSED = 128  # in both directions
 KEEPS_LEFT = 256  # traffic here does
+RUNS_OFF = 512  # its way is cut by the map's edge
+
+MINOR_RANK = 6  # service roads, tracks and paths
+_RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}
+_RANKS |= dict.fromkeys(("unclassified", "residential", "living_street", "road", "ferry"), 4)
+
+
+def road_rank(road_class: str) -> int:
+    """Return how much a class of road matters, from 0 for the greatest. A link ranks with its road."""
+    return _RANKS.get(road_class.removesuffix("_link"), MINOR_RANK)
 
 
 @dataclass(frozen=True, eq=False)
 class Streets:
     edges: Array
     points: Array
-    node_ids: Array  # the OSM id of each point
+    node_ids: Any  # the OSM id of each point: an array, or in a file PackedNumbers
     ways: Array
     texts: Strings
 
@@ -92,14 +103,14 @@ class Streets:
         )
 
     def edges_in(self, south: float, west: float, north: float, east: float) -> Array:
-        """Return the edges whose bounding boxes touch this one, which may reach past 180 degrees."""
-        first = self.edges["first_point"]
-        lat = self.points["lat_e7"] / E7
-        from_middle = wrapped(self.points["lon_e7"] / E7 - (west + east) / 2)
-        touches = (np.maximum.reduceat(lat, first) >= south) & (np.minimum.reduceat(lat, first) <= north)
-        touches &= np.maximum.reduceat(from_middle, first) >= (west - east) / 2
-        touches &= np.minimum.reduceat(from_middle, first) <= (east - west) / 2
-        return np.flatnonzero(touches)
+        from router.graph.street_index import build_boxes, edges_in
+
+        return edges_in(build_boxes(self), self, (south, west, north, east))
+
+    def ranks(self, edges: Array | slice) -> Array:
+        """Return the `road_rank` of each of these edges."""
+        classes, which = np.unique(self.ways["road_class"][self.edges["way"][edges]], return_inverse=True)
+        return np.array([road_rank(self.texts[text]) for text in classes.tolist()], np.uint8)[which]
 
     def text(self, edge: int, field: str) -> str:
         """Return an edge's `name`, `ref`, `road_class` or `signposted` destination."""
@@ -125,8 +136,8 @@ class Streets:
         bearings: Array = bearing_deg(*coordinates[ahead - 1].T, *coordinates[ahead].T)
         return bearings
 
-    def arrays(self) -> dict[str, Array | Strings]:
-        return dict(vars(self))
+    def arrays(self) -> dict[str, Array | Strings | PackedNumbers]:
+        return vars(self) | {"node_ids": PackedNumbers.of(self.node_ids)}
 
     @classmethod
     def read(cls, file: Reader) -> "Streets":
@@ -134,12 +145,18 @@ class Streets:
         names = dict.fromkeys(("road_class", "name", "ref", "signposted"), len(texts))
         ways = file.array("ways", WAY, below=names)
         points = file.array("points", POINT, below={"along_cm": UNREACHABLE})
-        limits = {"way": len(ways), "start": len(points), "end": len(points)}
-        edges = file.array("edges", EDGE, below=limits)
-        first, last = edges["first_point"].astype(np.int64), edges["last_point"].astype(np.int64)
-        file.require(len(edges) > 0 and first[0] == 0 and last[-1] == len(points) - 1, "edges")
-        file.require((first < last).all() and (first[1:] == last[:-1] + 1).all(), "edges")
-        along_cm = points["along_cm"]
-        file.require((edges["length_cm"] > 0).all() and (along_cm[last] == edges["length_cm"]).all(), "edges")
-        file.require(not along_cm[first].any() and (np.diff(along_cm) < 0).sum() == len(edges) - 1, "points")
-        return cls(edges, points, file.array("node_ids", "<i8", len(points)), ways, texts)
+        edges = file.array("edges", EDGE, below={"way": len(ways), "start": len(points), "end": len(points)})
+        if file.is_new:
+            _check_shapes(file, edges, points["along_cm"])
+        if file.version == 1:
+            return cls(edges, points, file.array("node_ids", "<i8", len(points)), ways, texts)
+        return cls(edges, points, file.packed("node_ids", len(points)), ways, texts)
+
+
+def _check_shapes(file: Reader, edges: Array, along_cm: Array) -> None:
+    """The edges' shapes must lie end to end, and the distance along each must rise from 0 to its length."""
+    first, last = edges["first_point"].astype(np.int64), edges["last_point"].astype(np.int64)
+    file.require(len(edges) > 0 and first[0] == 0 and last[-1] == len(along_cm) - 1, "edges")
+    file.require((first < last).all() and (first[1:] == last[:-1] + 1).all(), "edges")
+    file.require((edges["length_cm"] > 0).all() and (along_cm[last] == edges["length_cm"]).all(), "edges")
+    file.require(not along_cm[first].any() and (np.diff(along_cm) < 0).sum() == len(edges) - 1, "points")

@@ -4,22 +4,23 @@ So the arc from e to f costs the whole of e plus the turn. An edge that lies ins
 several edges gets one more vertex for each way of arriving that matters.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, offsets
+from router.core.arrays import Array, offsets, records
+from router.core.kernel import inlined, kernel, signed
 from router.core.store import Reader
 from router.graph.access import Access
+from router.graph.directed import edge_of
 from router.graph.streets import Streets
-from router.search.graph import MEASURE, UNREACHABLE, Graph
+from router.search.graph import FORWARD, MEASURE, UNREACHABLE, Graph, arc_range, side_of, vertex_of
 
 # One for each directed edge. Its vertices are consecutive, the plain one first; a closed edge has none.
 DIRECTED_EDGE = np.dtype(
     [
         ("cost", "<i4"),
         ("duration_ms", "<i4"),
-        ("entry_cost", "<i4"),  # the penalty for coming onto it from a public road
         ("first_vertex", "<u4"),
         ("vertex_count", "<i2"),
         ("access", "u1"),
@@ -32,50 +33,109 @@ JUNCTION = np.dtype([("first_exit", "<u4"), ("exit_count", "<u4"), ("island", "<
 
 class TurnGraph(NamedTuple):
     graph: Graph
-    measures: Array  # the duration and length of each entry of graph.arcs
+    delays: Array  # for each entry of graph.arcs, where the time that its turn takes stands in `delays_ms`
+    delays_ms: Array  # few of these differ, so each is stored once
     vertex_edges: Array  # the directed edge of each vertex
     directed_edges: Array
+    entry_costs: Array  # by Access: the penalty for coming onto such a road from a public one
     junctions: Array
     exits: Array  # the directed edges that leave each junction, closed ones too
 
+    def turn_ms(self, arcs: Any) -> Any:
+        """Return how long the turns of these entries of graph.arcs take."""
+        return self.delays_ms[self.delays[arcs]]
+
+    def measures(self, edges: Array) -> Array:
+        """Return the MEASURE of every entry of graph.arcs."""
+        measures = np.empty(len(self.graph.arcs), MEASURE)
+        _fill_measures(edges, self, measures)
+        return measures
+
     def arrays(self) -> dict[str, Array]:
         arrays = self._asdict()
-        arrays["passages"] = arrays.pop("directed_edges")
         return arrays.pop("graph")._asdict() | arrays  # type: ignore[no-any-return]
 
     @classmethod
     def read(cls, file: Reader, streets: Streets) -> "TurnGraph":
-        directed_count = 2 * len(streets.edges)
-        limits = dict.fromkeys(("cost", "duration_ms", "entry_cost"), UNREACHABLE + 1)
-        directed_edges = file.array(
-            "passages",
-            DIRECTED_EDGE,
-            directed_count,
-            below=limits | {"access": len(Access), "vertex_count": 1 << 15},
-        )
-        counts = directed_edges["vertex_count"]
-        file.require(np.array_equal(directed_edges["first_vertex"], offsets(counts)[:-1]), "passages")
-        vertex_edges = file.array("vertex_edges", "<u4", int(counts.sum()))
-        file.require(
-            np.array_equal(vertex_edges, np.repeat(np.arange(directed_count), counts)), "vertex_edges"
-        )
+        limits = {"cost": UNREACHABLE + 1, "duration_ms": UNREACHABLE + 1}
+        limits |= {"access": len(Access), "vertex_count": 1 << 15}
+        count = 2 * len(streets.edges)
+        vertex_edges = file.array("vertex_edges", "<u4", below=count)
         graph = Graph.read(file, len(vertex_edges))
-        measures = file.array(
-            "measures", MEASURE, len(graph.arcs), below=dict.fromkeys(MEASURE.names or (), 1 << 31)
+        if file.version == 1:
+            costs = _costs_of_format_1(file, graph, vertex_edges, count, limits)
+        else:
+            delays_ms = file.array("delays_ms", "<i4", below=UNREACHABLE + 1)
+            costs = {
+                "delays_ms": delays_ms,
+                "delays": file.array("delays", _index_type(delays_ms), len(graph.arcs), below=len(delays_ms)),
+                "directed_edges": file.array("directed_edges", DIRECTED_EDGE, count, below=limits),
+                "entry_costs": file.array("entry_costs", "<i4", len(Access), below=UNREACHABLE + 1),
+            }
+        junctions = file.array("junctions", JUNCTION, below={"access": len(Access)})
+        exits = file.array("exits", "<u4", count, below=count)
+        turns = cls(graph=graph, vertex_edges=vertex_edges, junctions=junctions, exits=exits, **costs)
+        if file.is_new:
+            turns._check(file, streets)
+        return turns
+
+    def _check(self, file: Reader, streets: Streets) -> None:
+        counts, exit_counts = self.directed_edges["vertex_count"], self.junctions["exit_count"]
+        file.require(
+            np.array_equal(self.directed_edges["first_vertex"], offsets(counts)[:-1]), "directed_edges"
         )
-        junctions = file.array("junctions", JUNCTION, streets.junction_count, below={"access": len(Access)})
-        exit_counts = junctions["exit_count"]
-        file.require(np.array_equal(junctions["first_exit"], offsets(exit_counts)[:-1]), "junctions")
-        exits = file.array("exits", "<u4", directed_count, below=directed_count)
-        file.require(exit_counts.sum() == directed_count and np.bincount(exits).max() == 1, "exits")
-        return cls(graph, measures, vertex_edges, directed_edges, junctions, exits)
+        each_vertex = np.repeat(np.arange(len(counts), dtype=np.uint32), counts)
+        file.require(np.array_equal(self.vertex_edges, each_vertex), "vertex_edges")
+        file.require(len(self.junctions) == streets.junction_count, "junctions")
+        file.require(np.array_equal(self.junctions["first_exit"], offsets(exit_counts)[:-1]), "junctions")
+        file.require(exit_counts.sum() == len(self.exits) and np.bincount(self.exits).max() == 1, "exits")
 
 
-def components(count: int, tails: Array, heads: Array, connection: Literal["weak", "strong"]) -> Array:
-    """Label each of `count` nodes with its "weak" or "strong" component."""
-    from scipy.sparse import csr_matrix  # slow to import, and not needed to open a prepared map
-    from scipy.sparse.csgraph import connected_components
+def tabulated_delays(turns_ms: Array) -> dict[str, Array]:
+    """Return a TurnGraph's `delays` and `delays_ms`, given how long each arc's turn takes."""
+    distinct = np.unique(turns_ms)
+    return {
+        "delays": distinct.searchsorted(turns_ms).astype(_index_type(distinct)),
+        "delays_ms": distinct.astype("<i4"),
+    }
 
-    links = csr_matrix((np.ones(len(tails)), (tails, heads)), shape=(count, count))
-    labels: Array = connected_components(links, connection=connection)[1]
-    return labels
+
+def _index_type(table: Array) -> str:
+    return "<u2" if len(table) <= 1 << 16 else "<u4"
+
+
+def _costs_of_format_1(
+    file: Reader, graph: Graph, vertex_edges: Array, count: int, limits: dict[str, int]
+) -> dict[str, Array]:
+    """Format 1 repeats a penalty on each directed edge, and an edge's duration and length on each arc."""
+    fields = DIRECTED_EDGE.descr
+    wide = np.dtype([*fields[:2], ("entry_cost", "<i4"), *fields[2:]])
+    old = file.array("passages", wide, count, below=limits | {"entry_cost": UNREACHABLE + 1})
+    directed_edges = records(DIRECTED_EDGE, count, **{field[0]: old[field[0]] for field in fields})
+    entry_costs = [old["entry_cost"][old["access"] == access].min(initial=UNREACHABLE) for access in Access]
+
+    slots = graph.slots()
+    tails = np.where(side_of(slots) == FORWARD, vertex_of(slots), vertex_of(graph.arcs["to"]))
+    whole_ms = file.array("measures", MEASURE, len(slots))["duration_ms"].astype(np.int64)
+    turns_ms = (whole_ms - old["duration_ms"][vertex_edges[tails]]).clip(0, UNREACHABLE)
+    return {
+        "directed_edges": directed_edges,
+        "entry_costs": np.array(entry_costs, "<i4"),
+        **tabulated_delays(turns_ms),
+    }
+
+
+@inlined
+def measure_turn(edges: Array, turns: TurnGraph, tail: int, arc: int) -> tuple[int, int]:
+    """Return the duration and length of an arc that leaves `tail`: all of its edge, and then the turn."""
+    directed = signed(turns.vertex_edges[tail])
+    duration_ms = turns.directed_edges[directed].duration_ms + turns.delays_ms[turns.delays[arc]]
+    return signed(duration_ms), signed(edges[edge_of(directed)].length_cm)
+
+
+@kernel
+def _fill_measures(edges: Array, turns: TurnGraph, measures: Array) -> None:
+    for slot in range(len(turns.graph.first) - 1):
+        for arc in arc_range(turns.graph, slot):
+            tail = vertex_of(slot) if side_of(slot) == FORWARD else vertex_of(turns.graph.arcs[arc].to)
+            measures[arc].duration_ms, measures[arc].length_cm = measure_turn(edges, turns, tail, arc)

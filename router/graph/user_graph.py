@@ -41,6 +41,7 @@ class UserGraph:
     def read(cls, file: Reader, streets: Streets) -> "UserGraph":
         nodes = (file.strings("names") if file.has("names") else file.array("nodes", "<i8")).tolist()
         weights, scale = file.array("weights", "<f8", 2 * len(streets.edges)), file.array("scale", "<f8", 1)
-        file.require(streets.node_ids.max() < len(nodes), "nodes")
-        file.require((weights >= 0).all() and 0 < scale[0] < np.inf, "weights")
+        if file.is_new:
+            file.require(np.asarray(streets.node_ids).max() < len(nodes), "nodes")
+            file.require((weights >= 0).all() and 0 < scale[0] < np.inf, "weights")
         return cls(nodes, weights, float(scale[0]))

@@ -1,27 +1,37 @@
-"""Reading what is particular to files of format 1."""
+"""Working out what files of format 1 leave unsaid: the profile, the side of the road and the street index."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from router.core.store import Reader
 from router.core.units import MS_PER_CM_AT_1_KMH
-from router.graph.streets import Streets
+from router.graph.info import MapInfo
+from router.graph.network import Network
+from router.graph.profile import Profile
+from router.graph.street_index import build_boxes
+from router.graph.streets import KEEPS_LEFT, Streets
 from router.graph.turns import TurnGraph
+from router.graph.user_graph import UserGraph
 from router.profiles.built_in import CAR, FOOT, PROFILES
 
 FASTEST_WALKER_KMH = 7
 
 
-def info_fields(facts: dict[str, Any], streets: Streets, turns: TurnGraph) -> dict[str, Any]:
-    """Return a file's facts as the fields of a MapInfo.
+def network(file: Reader, streets: Streets, turns: TurnGraph, user_graph: UserGraph | None) -> Network:
+    dropped = file.fact("restrictions_dropped", dict)
+    if not all(
+        isinstance(ids, list) and all(isinstance(each, int) for each in ids) for ids in dropped.values()
+    ):
+        raise file.damaged("what it states of itself is impossible")
+    info = MapInfo.of_facts(file, _profile(file.fact("profile", str), streets, turns), dropped, None)
+    if info.keeps_left:
+        streets.edges["flags"] |= KEEPS_LEFT
+    return Network(streets, turns, info, build_boxes(streets), user_graph)
 
-    The first release saved only its profile's name. One that is not built in is a walker's if it is slow.
-    """
-    if "rules" in facts:
-        return facts | {"profile": facts["rules"]}
+
+def _profile(name: str, streets: Streets, turns: TurnGraph) -> Profile:
+    """Only a name was saved. One that is not built in is taken for a walker's if the map is that slow."""
     durations_ms = turns.directed_edges["duration_ms"].reshape(-1, 2).max(axis=1).clip(1)
     kmh = np.median(MS_PER_CM_AT_1_KMH * streets.edges["length_cm"].astype(float) / durations_ms)
-    name: Any = facts.get("profile")
-    profile = PROFILES.get(str(name)) or replace(FOOT if kmh < FASTEST_WALKER_KMH else CAR, name=name)
-    return facts | {"profile": profile.as_dict()}
+    return PROFILES.get(name) or replace(FOOT if kmh < FASTEST_WALKER_KMH else CAR, name=name)

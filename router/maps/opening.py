@@ -66,6 +66,7 @@ def open_map(
     from router.build.preparing import prepare_file
 
     prepared = Prepared(*prepare_file(source, rules, metric, area, downloaded))
+    prepared.network.mark_cut_ways()
     if source.exists() and entry_name() != entry.name:
         raise MapFileError(f"{path} changed while it was being read. Open it again once it is complete.")
     keep_in_cache(prepared, entry)

@@ -1,5 +1,8 @@
 """A map with everything precomputed for it: what a `.router` file holds."""
 
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +13,7 @@ from router.core.version import VERSION
 from router.geocode.index import Addresses
 from router.graph.info import MapInfo
 from router.graph.network import Network
+from router.graph.street_index import read_boxes
 from router.graph.streets import Streets
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
@@ -26,52 +30,64 @@ class Prepared:
     hierarchy: Hierarchy | None = None
     guide: Hierarchy | None = None  # in a scenario, that of the map before its costs rose; never saved
 
-    def write(self, path: PathLike) -> None:
-        info = self.network.info.as_dict()
-        facts = info | {
-            "profile": self.network.info.profile.name,
-            "rules": info["profile"],
-            "landmark_selection": self.landmarks.selection,
-            "written_by": VERSION,
-        }
-        tables: store.Sections = {"addresses": self.addresses.arrays(), "landmarks": self.landmarks.arrays()}
-        hierarchy = self.hierarchy.arrays() if self.hierarchy else {}
-        store.write(path, facts, {**self.network.sections(), **tables, "hierarchy": hierarchy})
+    def write(self, path: PathLike, cache_dir: PathLike | None = None) -> None:
+        with self.writing(path, cache_dir):
+            pass
+
+    @contextmanager
+    def writing(self, path: PathLike, cache_dir: PathLike | None = None) -> Iterator[store.Writer]:
+        """Write this map, and yield the writer, so that further sections can follow."""
+        self.network.require_unchanged()
+        facts = self.network.info.as_dict()
+        facts |= {"landmark_selection": self.landmarks.selection, "written_by": VERSION}
+        tables = {"addresses": self.addresses, "landmarks": self.landmarks, "hierarchy": self.hierarchy}
+        with store.writing(path, facts, cache_dir) as writer:
+            writer.add(self.network.sections())
+            writer.add({name: table.arrays() for name, table in tables.items() if table is not None})
+            yield writer
 
     @classmethod
-    def read(cls, path: Path) -> "Prepared":
-        file = store.Reader(path)
+    def read(cls, path: Path, cache_dir: PathLike | None = None) -> "Prepared":
+        with store.reading(path, cache_dir) as file:
+            return cls.of_file(file)
+
+    @classmethod
+    def of_file(cls, file: store.Reader) -> "Prepared":
         streets = Streets.read(file.section("streets"))
         turns = TurnGraph.read(file.section("turns"), streets)
-        try:
-            info = MapInfo.from_dict(format_1.info_fields(file.facts, streets, turns))
-        except ValueError as error:
-            raise file.damaged("what it states of itself is impossible") from error
         user_graph = UserGraph.read(file.section("user_graph"), streets) if file.has("user_graph") else None
-        network = Network(streets, turns, info, user_graph)
-        landmarks = Landmarks.read(file.section("landmarks"), network.turns.graph)
-        vertex_count = network.turns.graph.vertex_count
+        if file.version == 1:
+            network = format_1.network(file, streets, turns, user_graph)
+        else:
+            boxes = read_boxes(file.section("index"), streets)
+            network = Network(streets, turns, MapInfo.read(file), boxes, user_graph)
+        landmarks = Landmarks.read(file.section("landmarks"), turns.graph)
+        vertex_count = turns.graph.vertex_count
         hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None
+        network = dataclasses.replace(network, file=file.mapped)
         return cls(network, Addresses.read(file.section("addresses")), landmarks, hierarchy)
 
     def describe(self) -> dict[str, Any]:
-        streets, graph, info = self.network.streets, self.network.turns.graph, self.network.info
+        streets, turns, info = self.network.streets, self.network.turns, self.network.info
+        self.network.require_unchanged()
         return {
             "source": info.source,
             "profile": info.profile.name,
             "metric": info.metric,
             "keeps_left": info.keeps_left,
-            "scenario": info.scenario,
+            "scenario": list(info.scenario),
             "bounds": list(self.network.bounds),
             "streets_km": round(int(streets.edges["length_cm"].sum()) / 100_000, 1),
-            "junctions": streets.junction_count,
+            "junctions": len(turns.junctions),
             "edges": len(streets.edges),
-            "vertices": graph.vertex_count,
-            "arcs": len(graph.arcs) // 2,
+            "vertices": turns.graph.vertex_count,
+            "arcs": len(turns.graph.arcs) // 2,  # each is listed at both its ends
             "addresses": len(self.addresses),
             "landmarks": len(self.landmarks.vertices),
             "landmark_selection": self.landmarks.selection,
             "hierarchy_arcs": len(self.hierarchy.upward.arcs) if self.hierarchy else None,
             "restrictions_applied": info.restrictions_applied,
-            "restrictions_dropped": info.restrictions_dropped,
+            "restrictions_dropped": {
+                why: list(map(int, ids)) for why, ids in info.restrictions_dropped.items()
+            },
         }

@@ -48,9 +48,12 @@ class Graph(NamedTuple):
 
     def leaving(self, vertices: Array) -> tuple[Array, Array]:
         """Return the index of each arc that leaves these vertices, and which of them it leaves."""
-        slots = 2 * vertices.astype(np.int64) + FORWARD
+        return self.arcs_of(slot_of(vertices.astype(np.int64), FORWARD))
+
+    def arcs_of(self, slots: Array) -> tuple[Array, Array]:
+        """Return the index of each arc in these slots, and which of them holds it."""
         counts = self.first[slots + 1] - self.first[slots]
-        return ranges(self.first[slots], counts), np.repeat(np.arange(len(vertices)), counts)
+        return ranges(self.first[slots], counts), np.repeat(np.arange(len(slots)), counts)
 
     def with_costs(self, costs: Array) -> "Graph":
         """Return this graph with another cost for each entry of `arcs`."""
@@ -62,8 +65,9 @@ class Graph(NamedTuple):
     def read(cls, file: Reader, vertex_count: int) -> "Graph":
         arcs = file.array("arcs", ARC, below={"to": 2 * vertex_count, "cost": UNREACHABLE + 1})
         first = file.offsets("first", "<u4", 2 * vertex_count, len(arcs))
-        sides = np.repeat(np.tile(np.array([FORWARD, BACKWARD], np.uint8), vertex_count), np.diff(first))
-        file.require((arcs["to"] & 1 == sides).all(), "arcs")
+        if file.is_new:
+            sides = np.repeat(np.tile(np.array([FORWARD, BACKWARD], np.uint8), vertex_count), np.diff(first))
+            file.require((arcs["to"] & 1 == sides).all(), "arcs")
         return cls(first, arcs)
 
 

@@ -115,7 +115,9 @@ for threads in 1, 2:
 
 @pytest.mark.skipif(sys.platform == "win32", reason="os.kill cannot send Ctrl-C there")
 def test_ctrl_c_ends_long_work_and_leaves_the_router_right(sample, tmp_path):
-    status, out, err = python("-c", INTERRUPTED, str(Path(__file__).parents[1]), str(DEADLINE_S), cwd=tmp_path)
+    status, out, err = python(
+        "-c", INTERRUPTED, str(Path(__file__).parents[1]), str(DEADLINE_S), cwd=tmp_path
+    )
     assert status == 0, err
     titles = ["Building the hierarchy", *["Matrix", "Routes"] * 2]
     assert out.splitlines() == [f"{title} ended early" for title in titles]

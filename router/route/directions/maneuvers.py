@@ -33,7 +33,7 @@ def angle_between(leg: Sequence[Stretch], at: int, onto: int) -> float:
     return float(wrapped(leg[onto].bearing_after - leg[at].bearing_before))
 
 
-def find_maneuvers(leg: Sequence[Stretch], keeps_left: bool) -> list[Maneuver]:
+def find_maneuvers(leg: Sequence[Stretch]) -> list[Maneuver]:
     """Return the departure and each later maneuver, judging one junction at a time."""
     found = [Maneuver(0, 0, "depart", None, leg[0].road)]
     index = 1
@@ -43,7 +43,7 @@ def find_maneuvers(leg: Sequence[Stretch], keeps_left: bool) -> list[Maneuver]:
             found.append(_roundabout(leg, index))
             # A change of mode at the exit still needs a step of its own.
             index = found[-1].onto - (leg[found[-1].onto].mode != here.mode)
-        elif not _circles(here) and (choice := _choose(leg, index, keeps_left)):
+        elif not _circles(here) and (choice := _choose(leg, index)):
             found.append(Maneuver(index, index, *choice, here.road))
         index += 1
     return found
@@ -68,7 +68,7 @@ def _is_exit(road: Road, ring: Stretch) -> bool:
     return not road.is_ring and (ring.mode == DRIVING or road.road_class not in ("footway", "steps"))
 
 
-def _choose(leg: Sequence[Stretch], index: int, keeps_left: bool) -> tuple[str, str] | None:
+def _choose(leg: Sequence[Stretch], index: int) -> tuple[str, str] | None:
     """Return the type and modifier of the maneuver into this stretch, if it needs one."""
     before, here = leg[index - 1], leg[index]
     old, new, angle = before.road, here.road, here.angle
@@ -85,7 +85,7 @@ def _choose(leg: Sequence[Stretch], index: int, keeps_left: bool) -> tuple[str, 
     options = [side for side in here.side_roads if side.is_open]
     if old == new and abs(angle) < STRAIGHT_DEG and all(abs(side.angle) >= SLIGHT_DEG for side in options):
         return None  # most junctions are like this
-    if here.mode == DRIVING and (ramp := _ramp(leg, index, options, keeps_left)):
+    if here.mode == DRIVING and (ramp := _ramp(leg, index, options)):
         return ramp
     stays = new.is_same(old)
     # A driveway is no rival to a main road, but a walker may take any path for the way on.
@@ -115,15 +115,13 @@ def _choose(leg: Sequence[Stretch], index: int, keeps_left: bool) -> tuple[str, 
     return "end of road" if ends else "turn", modifier
 
 
-def _ramp(
-    leg: Sequence[Stretch], index: int, options: list[SideRoad], keeps_left: bool
-) -> tuple[str, str] | None:
+def _ramp(leg: Sequence[Stretch], index: int, options: list[SideRoad]) -> tuple[str, str] | None:
     old, new, angle = leg[index - 1].road, leg[index].road, leg[index].angle
     if old.is_link and new.is_fast and abs(angle) < SLIGHT_DEG and not options and leg[index].side_roads:
         # Traffic comes from behind on the side toward which one merges.
         behind = max(leg[index].side_roads, key=lambda side: abs(side.angle))
         offset = wrapped(behind.angle - 180)
-        return "merge", "slight right" if (offset < 0 if offset else keeps_left) else "slight left"
+        return "merge", "slight right" if (offset < 0 if offset else new.keeps_left) else "slight left"
     if old.is_link or not new.is_link:
         return None
     ahead = min(options, key=lambda side: abs(side.angle), default=None)

@@ -5,11 +5,7 @@ from typing import NamedTuple
 
 from router.core.arrays import Array
 from router.core.text import fold
-from router.graph.streets import FERRY, ROUNDABOUT, Streets
-
-RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}
-RANKS |= dict.fromkeys(("unclassified", "residential", "living_street", "road", "ferry"), 4)
-MINOR_RANK = 6  # service roads, tracks and paths
+from router.graph.streets import FERRY, KEEPS_LEFT, ROUNDABOUT, Streets, road_rank
 
 
 class Road(NamedTuple):
@@ -21,6 +17,7 @@ class Road(NamedTuple):
     is_link: bool
     is_ring: bool
     is_ferry: bool
+    keeps_left: bool
 
     @property
     def is_named(self) -> bool:
@@ -56,15 +53,21 @@ def roads_of(streets: Streets, edges: Array) -> list[Road]:
     records = streets.edges[edges]
     ways = streets.ways[records["way"]]
     columns = (ways[field].tolist() for field in ("road_class", "name", "ref", "signposted"))
-    keys = list(zip((records["flags"] & (ROUNDABOUT | FERRY)).tolist(), *columns, strict=True))
+    keys = list(zip((records["flags"] & (ROUNDABOUT | FERRY | KEEPS_LEFT)).tolist(), *columns, strict=True))
     text = cache(streets.texts.__getitem__)
     roads = {key: _road(key[0], *map(text, key[1:])) for key in set(keys)}
     return [roads[key] for key in keys]
 
 
 def _road(flags: int, road_class: str, name: str, ref: str, signposted: str) -> Road:
-    rank = RANKS.get(road_class.removesuffix("_link"), MINOR_RANK)
-    is_link = road_class.endswith("_link")
     return Road(
-        name, ref, signposted, road_class, rank, is_link, bool(flags & ROUNDABOUT), bool(flags & FERRY)
+        name=name,
+        ref=ref,
+        signposted=signposted,
+        road_class=road_class,
+        rank=road_rank(road_class),
+        is_link=road_class.endswith("_link"),
+        is_ring=bool(flags & ROUNDABOUT),
+        is_ferry=bool(flags & FERRY),
+        keeps_left=bool(flags & KEEPS_LEFT),
     )

@@ -24,7 +24,7 @@ BESIDE_M = 4  # a stop that is nearer to the road's middle is on neither side
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """One instruction. `type`, `modifier`, `exit`, the bearings and `mode` mean what they do in OSRM.
+    """One instruction. The attributes that are not listed here mean what they do in OSRM.
 
     Attributes:
         name, ref: Of the road that it leads onto; empty where the map has none.
@@ -40,6 +40,7 @@ class Step:
     name: str = ""
     ref: str = ""
     mode: str
+    driving_side: str = "right"
     distance_m: float = 0.0
     duration_s: float = 0.0
     leg: int
@@ -76,8 +77,7 @@ def trip_steps(trip: Trip, stops: Sequence[Stop]) -> list[Step]:
             # A piece begins with the point that the one before it ends with.
             shape = np.delete(line[first_row[start] : first_row[end]], firsts[1:-1], axis=0)
             rows = (firsts - np.maximum(np.arange(len(firsts)), 1)).clip(0).tolist()
-            keeps_left = network.info.keeps_left
-            own = list(_moving(stretches[start:end], pieces[start:end], shape, rows, duration_ms, keeps_left))
+            own = list(_moving(stretches[start:end], pieces[start:end], shape, rows, duration_ms))
             own.append(_arriving(stops[index + 1], stretches[end - 1], own[-1]))
         if leg["turns_round"]:
             own[0] = replace(own[0], instruction=turning_round(own[0].instruction), modifier="uturn")
@@ -90,10 +90,10 @@ def trip_steps(trip: Trip, stops: Sequence[Stop]) -> list[Step]:
 
 
 def _moving(
-    leg: list[Stretch], pieces: Array, shape: Array, rows: list[int], duration_ms: int, keeps_left: bool
+    leg: list[Stretch], pieces: Array, shape: Array, rows: list[int], duration_ms: int
 ) -> Iterator[Step]:
     """Each piece runs from its own of `rows` in the shape to the next."""
-    maneuvers = tidy(leg, find_maneuvers(leg, keeps_left))
+    maneuvers = tidy(leg, find_maneuvers(leg))
     along_cm = offsets(pieces["to_cm"] - pieces["from_cm"]).tolist()
     along_ms = [*offsets(pieces["duration_ms"])[:-1].tolist(), duration_ms]
     for maneuver, end in zip(maneuvers, [*(each.at for each in maneuvers[1:]), len(leg)], strict=True):
@@ -110,6 +110,7 @@ def _moving(
             name=maneuver.road.name,
             ref=maneuver.road.ref,
             mode=leg[at].mode,
+            driving_side="left" if leg[at].road.keeps_left else "right",
             distance_m=(along_cm[end] - along_cm[at]) / 100,
             duration_s=(along_ms[end] - along_ms[at]) / 1000,
             leg=int(pieces["leg"][0]),
@@ -133,6 +134,7 @@ def _arriving(stop: Stop, stretch: Stretch, last: Step) -> Step:
         name=stretch.road.name,
         ref=stretch.road.ref,
         mode=stretch.mode,
+        driving_side=last.driving_side,
         leg=last.leg,
         location=(end[0], end[1]),
         bearing_before=round(heading) % 360,
