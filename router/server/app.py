@@ -26,10 +26,16 @@ def create_app(
     origins: Sequence[str] = (),
     tiles: str | None = None,
 ) -> Starlette:
-    """Return an application that serves one map for each profile.
+    """Return an ASGI application that serves OSRM's API, the geocoder, isochrones and the planner.
 
-    It answers only to these names in the Host header, and lets pages from these other origins read it.
-    In either, "*" stands for any.
+    Args:
+        cities: One map for each profile. The first is the default. Any that lacks a hierarchy gets one.
+        hosts: The names in the Host header that it answers to; "*" stands for any.
+        origins: The other sites whose pages may read its replies; "*" stands for any.
+        tiles: A provider's name or a URL, for tiles behind the planner's streets.
+
+    Raises:
+        InputError: There is no map, two have one profile, or a host or origin cannot be read.
     """
     hosts, origins = list(map(access.host_name, hosts)), list(map(access.origin, origins))
     site = Site([cities] if isinstance(cities, Router) else cities, tiles)

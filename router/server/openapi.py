@@ -9,25 +9,17 @@ from swagger_ui_bundle import swagger_ui_path
 import router
 from router.graph.streets import WELL_CONNECTED, Streets
 from router.server import limits
-from router.server.options import OPTIONS
+from router.server.options import SERVICES
+from router.server.query import Option
 from router.server.replies import json_reply
 from router.server.site import Site
 
-# What each service does, and the keys of its reply.
-SERVICES = {
-    "route": ("The best route through the coordinates", "code routes[] waypoints[]"),
-    "table": (
-        "Durations and distances of the best routes",
-        "code durations[] distances[] sources[] destinations[]",
-    ),
-    "nearest": ("The nearest streets", "code waypoints[]"),
-    "trip": ("The route through the coordinates in their best order", "code trips[] waypoints[]"),
-    "geocode": ("Find an address in the map's own data", "places[]"),
-    "isochrone": ("What lies within some minutes, as GeoJSON", "type attribution features[]"),
-    "health": ("The version, and each profile's south, west, north and east", "status version profiles{}"),
+REFUSAL = {"code": str, "message": str, "suggestions": list, "candidates": list}
+SCHEMAS: dict[type, dict[str, Any]] = {
+    str: {"type": "string"},
+    list: {"type": "array", "items": {}},
+    dict: {"type": "object"},
 }
-ERROR = "code message suggestions[] candidates[]"
-REQUIRED = ("q", "origin")
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>router API</title><link rel="icon" href="data:,"><link rel="stylesheet" href="docs/swagger-ui.css">
@@ -49,37 +41,46 @@ def routes(site: Site) -> list[BaseRoute]:
 
 def description(site: Site) -> dict[str, Any]:
     paths = {}
-    for service, (summary, keys) in SERVICES.items():
-        path = f"/{service}"
-        parameters = [_parameter(name, "query", text) for name, text in OPTIONS[service].items()]
-        if most := limits.COORDINATES.get(service):
+    for name, service in SERVICES.items():
+        path = f"/{name}"
+        parameters = [_query_parameter(option) for option in service.options]
+        if most := limits.COORDINATES.get(name):
             path += "/v1/{profile}/{coordinates}"
             example = _example_coordinates(site.city(None).engine.network.streets, min(most, 2))
             text = f"`lon,lat;lon,lat`, `polyline(…)` or `polyline6(…)`; at most {most:,}."
             parameters[:0] = [
-                _parameter("profile", "path", "How to travel.", enum=list(site.cities)),
-                _parameter("coordinates", "path", text, example=example),
+                _path_parameter("profile", "How to travel.", enum=list(site.cities)),
+                _path_parameter("coordinates", text, example=example),
             ]
-        responses = {"200": _response("The answer.", keys), "400": _response("Why there is none.", ERROR)}
-        paths[path] = {"get": {"summary": summary, "parameters": parameters, "responses": responses}}
+        responses = {
+            "200": _response("The answer.", service.reply),
+            "400": _response("Why there is none.", REFUSAL),
+        }
+        paths[path] = {"get": {"summary": service.summary, "parameters": parameters, "responses": responses}}
     about = "Routes, tables, nearest and trips follow OSRM's HTTP API v1. Units are metres and seconds."
     info = {"title": "router", "version": router.__version__, "description": about}
     return {"openapi": "3.0.3", "info": info, "servers": [{"url": "."}], "paths": paths}
 
 
-def _parameter(name: str, place: str, text: str, **schema: Any) -> dict[str, Any]:
+def _path_parameter(name: str, about: str, **details: Any) -> dict[str, Any]:
+    schema = {"type": "string", **details}
+    return {"name": name, "in": "path", "description": about, "required": True, "schema": schema}
+
+
+def _query_parameter(option: Option[Any]) -> dict[str, Any]:
+    default = {"default": option.shown_default()} if option.default else {}
     return {
-        "name": name,
-        "in": place,
-        "description": text,
-        "required": place == "path" or name in REQUIRED,
-        "schema": {"type": "string", **schema},
+        "name": option.name,
+        "in": "query",
+        "description": option.about,
+        "required": option.required,
+        "explode": False,  # a list is joined by commas
+        "schema": option.schema() | default,
     }
 
 
-def _response(text: str, keys: str) -> dict[str, Any]:
-    kinds = {"[]": {"type": "array", "items": {}}, "{}": {"type": "object"}}
-    properties = {key.rstrip("[]{}"): kinds.get(key[-2:], {"type": "string"}) for key in keys.split()}
+def _response(text: str, keys: dict[str, type]) -> dict[str, Any]:
+    properties = {key: SCHEMAS[kind] for key, kind in keys.items()}
     schema = {"type": "object", "properties": properties}
     return {"description": text, "content": {"application/json": {"schema": schema}}}
 

@@ -1,57 +1,132 @@
-"""Each service's options. Requests are checked against this table, and the OpenAPI page shows it."""
+"""Each service and its options, declared once. Requests are read by these, and OpenAPI shows them."""
 
-_PROFILE = {"profile": "Which of the profiles served; by default the first."}
-_COMMON = {
-    "radiuses": "How many metres away each coordinate's street may be, or `unlimited`; by default 1000.",
-    "exclude": "Some of `toll`, `motorway` and `ferry`, joined by commas.",
-    "skip_waypoints": "`true` leaves the snapped coordinates out of the reply.",
-    "generate_hints": "`false` leaves out each waypoint's `hint`, which is always empty.",
-    "hints": "Has no effect.",
-    "bearings": "For each coordinate, the direction of travel and its range in degrees, like `90,20;`.",
-    "approaches": "For each coordinate `unrestricted`, `curb` (on the vehicle's own side) or `opposite`.",
-    "snapping": "Refused, unless it is `default`.",
-}
-_OUTPUT = {
-    "steps": "`true` adds turn-by-turn directions.",
-    "geometries": "`polyline` (the default), `polyline6` or `geojson`.",
-    "overview": "`simplified` (the default), `full`, `false` or `by_legs`.",
-    "annotations": "`true`, or some of `nodes`, `distance`, `duration`, `speed`, `weight` and `datasources`.",
-}
-OPTIONS = {
-    "route": {
-        "alternatives": "`true`, or how many other routes to look for between two coordinates.",
-        **_OUTPUT,
-        "continue_straight": "Turning round at a stop is barred (`true`), free (`false`) or paid for.",
-        "waypoints": "Indices of the coordinates that end legs, like `0;2`. The rest are silent.",
-        **_COMMON,
-    },
-    "table": {
-        "sources": "Indices of coordinates, joined by semicolons, or `all` (the default).",
-        "destinations": "As `sources`.",
-        "annotations": "`duration` (the default), `distance` or `duration,distance`.",
-        "fallback_speed": "Where there is no route, go as the crow flies at this many metres a second.",
-        "fallback_coordinate": "From where the crow flies: `input` (the default) or `snapped`.",
-        "scale_factor": "Multiplies the durations.",
-        **_COMMON,
-    },
-    "nearest": {"number": "How many streets to list; by default 1.", **_COMMON},
-    "trip": {
-        "roundtrip": "`false` does not return to the start.",
-        "source": "`any` (the default) or `first`.",
-        "destination": "`any` (the default) or `last`.",
-        **_OUTPUT,
-        **_COMMON,
-    },
-    "geocode": {
-        "q": "An address or a name; or `lat, lon`, for the nearest address.",
-        "suggest": "`true` lists what unfinished text may mean.",
-        **_PROFILE,
-    },
-    "isochrone": {
-        "origin": "An address, or `lat, lon`.",
-        "minutes": "Travel times, joined by commas; by default `5,10`.",
-        "toward": "`true` counts the time to the origin, not from it.",
-        **_PROFILE,
-    },
-    "health": {},
+from typing import Any, NamedTuple
+
+from router.engine.scenario import AVOIDABLE
+from router.server.query import (
+    Choice,
+    Choices,
+    Count,
+    Flag,
+    ForEach,
+    Indices,
+    Numbers,
+    Option,
+    Positive,
+    Text,
+)
+
+# All of OSRM's services take these.
+RADIUSES = ForEach(
+    "radiuses", "How many metres away each coordinate's street may be, or `unlimited`; by default 1000.", ""
+)
+EXCLUDE = Choices("exclude", "Kinds of road to avoid.", "", values=tuple(AVOIDABLE), code="InvalidValue")
+SKIP_WAYPOINTS = Flag("skip_waypoints", "Leaves the snapped coordinates out of the reply.", "false")
+GENERATE_HINTS = Flag("generate_hints", "Gives each waypoint a `hint`, which is always empty.", "true")
+HINTS = Text("hints", "Has no effect.")
+BEARINGS = ForEach(
+    "bearings", "For each coordinate, the direction of travel and its range in degrees, like `90,20;`.", ""
+)
+APPROACHES = ForEach(
+    "approaches", "For each coordinate `unrestricted`, `curb` (on the vehicle's own side) or `opposite`.", ""
+)
+SNAPPING = Choice("snapping", "`any` is refused.", "default", values=("default", "any"))
+_COMMON = (RADIUSES, EXCLUDE, SKIP_WAYPOINTS, GENERATE_HINTS, HINTS, BEARINGS, APPROACHES, SNAPPING)
+
+# These shape the routes in a reply.
+SEGMENT_FACTS = ("nodes", "distance", "duration", "speed", "weight", "datasources")
+STEPS = Flag("steps", "Adds turn-by-turn directions.", "false")
+GEOMETRIES = Choice(
+    "geometries", "How lines are written.", "polyline", values=("polyline", "polyline6", "geojson")
+)
+OVERVIEW = Choice(
+    "overview", "The line of a whole route.", "simplified", values=("simplified", "full", "false", "by_legs")
+)
+ANNOTATIONS = Choices(
+    "annotations",
+    "What to tell of each segment; `true` is all.",
+    "",
+    values=("true", "false", *SEGMENT_FACTS),
+)
+_OUTPUT = (STEPS, GEOMETRIES, OVERVIEW, ANNOTATIONS)
+
+ALTERNATIVES = Count(
+    "alternatives",
+    "`true`, or how many other routes to look for between two coordinates.",
+    "false",
+    words={"false": 0, "true": 1},
+)
+CONTINUE_STRAIGHT = Choice(
+    "continue_straight",
+    "Turning round at a stop is paid for, barred (`true`) or free (`false`).",
+    "default",
+    values=("default", "true", "false"),
+)
+WAYPOINTS = Indices(
+    "waypoints", "Indices of the coordinates that end legs, like `0;2`. The rest are silent.", "all"
+)
+
+SOURCES = Indices("sources", "Indices of coordinates, joined by semicolons, or `all`.", "all")
+DESTINATIONS = Indices("destinations", "As `sources`.", "all")
+TABLES = Choices("annotations", "Which tables to give.", "duration", values=("duration", "distance"))
+FALLBACK_SPEED = Positive(
+    "fallback_speed", "Where there is no route, go as the crow flies at this many metres a second."
+)
+FALLBACK_COORDINATE = Choice(
+    "fallback_coordinate", "From where the crow flies.", "input", values=("input", "snapped")
+)
+SCALE_FACTOR = Positive("scale_factor", "Multiplies the durations.", "1")
+
+NUMBER = Count("number", "How many streets to list.", "1")
+
+ROUNDTRIP = Flag("roundtrip", "Returns to the start.", "true")
+SOURCE = Choice("source", "The coordinate at which to start.", "any", values=("any", "first"))
+DESTINATION = Choice("destination", "The coordinate at which to end.", "any", values=("any", "last"))
+
+PROFILE = Text("profile", "Which of the profiles served; by default the first.")
+Q = Text("q", "An address or a name; or `lat, lon`, for the nearest address.", required=True)
+SUGGEST = Flag("suggest", "Lists what unfinished text may mean.", "false")
+ORIGIN = Text("origin", "An address, or `lat, lon`.", required=True)
+MINUTES = Numbers("minutes", "Travel times, joined by commas.", "5,10")
+TOWARD = Flag("toward", "Counts the time to the origin, not from it.", "false")
+
+
+class Service(NamedTuple):
+    summary: str
+    options: tuple[Option[Any], ...]
+    reply: dict[str, type]  # the keys of its JSON, and their types
+
+
+SERVICES = {
+    "route": Service(
+        summary="The best route through the coordinates",
+        options=(ALTERNATIVES, *_OUTPUT, CONTINUE_STRAIGHT, WAYPOINTS, *_COMMON),
+        reply={"code": str, "routes": list, "waypoints": list},
+    ),
+    "table": Service(
+        summary="Durations and distances of the best routes",
+        options=(SOURCES, DESTINATIONS, TABLES, FALLBACK_SPEED, FALLBACK_COORDINATE, SCALE_FACTOR, *_COMMON),
+        reply={"code": str, "durations": list, "distances": list, "sources": list, "destinations": list},
+    ),
+    "nearest": Service(
+        summary="The nearest streets", options=(NUMBER, *_COMMON), reply={"code": str, "waypoints": list}
+    ),
+    "trip": Service(
+        summary="The route through the coordinates in their best order",
+        options=(ROUNDTRIP, SOURCE, DESTINATION, *_OUTPUT, *_COMMON),
+        reply={"code": str, "trips": list, "waypoints": list},
+    ),
+    "geocode": Service(
+        summary="Find an address in the map's own data", options=(Q, SUGGEST, PROFILE), reply={"places": list}
+    ),
+    "isochrone": Service(
+        summary="What lies within some minutes, as GeoJSON",
+        options=(ORIGIN, MINUTES, TOWARD, PROFILE),
+        reply={"type": str, "attribution": str, "features": list},
+    ),
+    "health": Service(
+        summary="The version, and each profile's south, west, north and east",
+        options=(),
+        reply={"status": str, "version": str, "profiles": dict},
+    ),
 }

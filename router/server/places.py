@@ -9,8 +9,7 @@ from starlette.routing import BaseRoute, Route
 import router
 from router.geocode.locating import locate
 from router.router import Router
-from router.server import limits
-from router.server.options import OPTIONS
+from router.server import limits, options
 from router.server.query import Query
 from router.server.replies import json_reply
 from router.server.site import Site
@@ -18,16 +17,16 @@ from router.server.site import Site
 
 def routes(site: Site) -> list[BaseRoute]:
     async def geocode(request: Request) -> Response:
-        query = Query(request, OPTIONS["geocode"])
-        city, text = site.city(query.get("profile")), query.text("q")
-        if query.flag("suggest"):
+        query = Query(request, options.SERVICES["geocode"].options)
+        city, text = site.city(query.get(options.PROFILE)), query[options.Q]
+        if query[options.SUGGEST]:
             return await site.light(lambda: {"places": city.engine.prepared.addresses.suggest(text)})
         return await site.light(lambda: _found(city, text))
 
     async def isochrone(request: Request) -> Response:
-        query = Query(request, OPTIONS["isochrone"])
-        city, origin = site.city(query.get("profile")), query.text("origin")
-        minutes, toward = query.numbers("minutes", (5, 10)), query.flag("toward")
+        query = Query(request, options.SERVICES["isochrone"].options)
+        city, origin = site.city(query.get(options.PROFILE)), query[options.ORIGIN]
+        minutes, toward = query[options.MINUTES], query[options.TOWARD]
         limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
         limits.at_most(limits.MINUTES, max(minutes), "minutes")
         return await site.heavy(

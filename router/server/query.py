@@ -1,7 +1,10 @@
-"""Reading a query string. Nothing in it is passed over in silence."""
+"""Reading a query string by its options' types. Nothing in it is passed over in silence."""
 
 import re
-from collections.abc import Collection
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl
 
 from starlette.requests import Request
@@ -12,66 +15,165 @@ from router.server.replies import Refusal
 NUMBER = r"-?(?:[0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
 _NUMBER = re.compile(NUMBER)
 
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Option(ABC, Generic[T]):
+    """One option of a request. Each subclass is a type: it reads the text, and describes it for OpenAPI."""
+
+    name: str
+    about: str = ""
+    default: str | None = None  # as a request would write it
+    required: bool = False
+
+    @abstractmethod
+    def read(self, text: str) -> T:
+        """Return the value that the text stands for, or raise a Refusal."""
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string"}
+
+    def shown_default(self) -> Any:
+        """Return the default as a value of the schema's type."""
+        return self.default
+
+    def misread(self, text: str, wanted: str, code: str = "InvalidQuery") -> Refusal:
+        return Refusal(code, f"The option {self.name} takes {wanted}, not {text!r:.60}.")
+
+    def number(self, text: str) -> float:
+        if not _NUMBER.fullmatch(text):
+            raise self.misread(text, "numbers")
+        return float(text)
+
+    def count(self, text: str) -> int:
+        if not re.fullmatch("[0-9]{1,9}", text):
+            raise self.misread(text, "whole numbers")
+        return int(text)
+
+
+class Text(Option[str]):
+    def read(self, text: str) -> str:
+        return text
+
+
+class Flag(Option[bool]):
+    def read(self, text: str) -> bool:
+        if text not in ("true", "false"):
+            raise self.misread(text, "one of true, false")
+        return text == "true"
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "boolean"}
+
+    def shown_default(self) -> bool:
+        return self.default == "true"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Option[str]):
+    values: Sequence[str]
+
+    def read(self, text: str) -> str:
+        if text not in self.values:
+            raise self.misread(text, f"one of {', '.join(self.values)}")
+        return text
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string", "enum": list(self.values)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices(Option[frozenset[str]]):
+    """Some of the values, joined by commas."""
+
+    values: Sequence[str]
+    code: str = "InvalidQuery"  # of the refusal of any other value
+
+    def read(self, text: str) -> frozenset[str]:
+        chosen = frozenset(filter(None, text.split(",")))
+        if not chosen.issubset(self.values):
+            raise self.misread(text, f"some of {', '.join(self.values)}, joined by commas", self.code)
+        return chosen
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": {"type": "string", "enum": list(self.values)}}
+
+    def shown_default(self) -> list[str]:
+        return sorted(self.read(self.default or ""))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Count(Option[int]):
+    words: Mapping[str, int] = field(default_factory=dict)  # that may stand for a count
+
+    def read(self, text: str) -> int:
+        return self.words[text] if text in self.words else self.count(text)
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string" if self.words else "integer"}
+
+    def shown_default(self) -> Any:
+        return self.default if self.words else int(self.default or 0)
+
+
+class Number(Option[float]):
+    def read(self, text: str) -> float:
+        return self.number(text)
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "number"}
+
+    def shown_default(self) -> float:
+        return float(self.default or 0)
+
+
+class Positive(Number):
+    def read(self, text: str) -> float:
+        if (number := self.number(text)) <= 0:
+            raise Refusal("InvalidOptions", f"The option {self.name} must be above 0.")
+        return number
+
+
+class Numbers(Option[list[float]]):
+    """Numbers joined by commas."""
+
+    def read(self, text: str) -> list[float]:
+        return [self.number(part.strip()) for part in text.split(",")]
+
+
+class Indices(Option[list[int] | None]):
+    """Positions among the coordinates, joined by semicolons. `all` is read as None."""
+
+    def read(self, text: str) -> list[int] | None:
+        return None if text == "all" else [self.count(part) for part in text.split(";")]
+
+
+class ForEach(Option[list[str]]):
+    """A text for each coordinate, joined by semicolons. Any of them may be empty."""
+
+    def read(self, text: str) -> list[str]:
+        return text.split(";") if text else []
+
 
 class Query:
-    def __init__(self, request: Request, names: Collection[str]) -> None:
-        self._values: dict[str, str] = {}
-        for name, value in parse_qsl(request.scope["query_string"].decode(errors="replace"), True):
+    """A request's options. `query[option]` is the value of one, or its default."""
+
+    def __init__(self, request: Request, options: Iterable[Option[Any]]) -> None:
+        self._texts: dict[str, str] = {}
+        names = [option.name for option in options]
+        for name, text in parse_qsl(request.scope["query_string"].decode(errors="replace"), True):
             if name not in names:
                 known = ", ".join(names) or "none"
                 raise Refusal("InvalidQuery", f"There is no option {name!r:.40} here. There are: {known}.")
-            if self._values.setdefault(name, value) != value:
+            if self._texts.setdefault(name, text) != text:
                 raise Refusal("InvalidQuery", f"The option {name} is given twice, with different values.")
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._values
+    def __getitem__(self, option: Option[T]) -> T:
+        if (text := self._texts.get(option.name, option.default)) is None:
+            raise Refusal("InvalidQuery", f"The option {option.name} is missing.")
+        return option.read(text)
 
-    def get(self, name: str) -> str | None:
-        return self._values.get(name)
-
-    def text(self, name: str, default: str | None = None) -> str:
-        """Return an option's value. One with no default must be given."""
-        if (value := self._values.get(name, default)) is None:
-            raise Refusal("InvalidQuery", f"The option {name} is missing.")
-        return value
-
-    def choice(self, name: str, *values: str) -> str:
-        """Return one of the values, by default the first."""
-        if (value := self.text(name, values[0])) not in values:
-            raise self.misread(name, f"one of {', '.join(values)}")
-        return value
-
-    def choices(
-        self, name: str, values: Collection[str], default: str = "", code: str = "InvalidQuery"
-    ) -> frozenset[str]:
-        """Return some of the values, which are joined by commas."""
-        chosen = frozenset(filter(None, self.text(name, default).split(",")))
-        if not chosen <= set(values):
-            raise self.misread(name, f"some of {', '.join(values)}, joined by commas", code)
-        return chosen
-
-    def flag(self, name: str, default: bool = False) -> bool:
-        return self.choice(name, "true", "false") == "true" if name in self else default
-
-    def number(self, name: str, default: float | None = None) -> float:
-        if name not in self and default is not None:
-            return default
-        return self.as_number(name, self.text(name))
-
-    def numbers(self, name: str, default: Collection[float] | None = None) -> list[float]:
-        if name not in self and default is not None:
-            return list(default)
-        return [self.as_number(name, part.strip()) for part in self.text(name).split(",")]
-
-    def as_number(self, name: str, text: str) -> float:
-        if not _NUMBER.fullmatch(text):
-            raise self.misread(name, "numbers")
-        return float(text)
-
-    def as_count(self, name: str, text: str) -> int:
-        if not re.fullmatch("[0-9]{1,9}", text):
-            raise self.misread(name, "whole numbers")
-        return int(text)
-
-    def misread(self, name: str, wanted: str, code: str = "InvalidQuery") -> Refusal:
-        return Refusal(code, f"The option {name} takes {wanted}, not {self.get(name)!r:.60}.")
+    def get(self, option: Option[T]) -> T | None:
+        """Return the value of an option that the request may leave out, or None."""
+        return self[option] if option.name in self._texts else None

@@ -30,7 +30,7 @@ HANGING_JOB = """
 import pathlib, sys, time
 import numpy as np
 from router import Router
-from router.api import blocks
+from router.matrix import blocks
 
 blocks.CELLS_PER_BLOCK, blocks.LONGEST_SIDE = 200, 25
 write, written = pathlib.Path.write_bytes, []

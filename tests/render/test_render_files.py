@@ -26,7 +26,9 @@ class Trip:
     stops: list[Stop]
     distance_m: float = 1234.5
     duration_s: float = 180.0
+    off_road_m: float = 0.0
     profile: str = "car"
+    title: str = "A trip"
     notes: list[str] = field(default_factory=lambda: ["It uses a private road."])
 
     @property
@@ -45,6 +47,7 @@ def test_a_feature_is_in_lon_lat_order():
     assert feature["properties"] == {
         "distance_m": 1234.5,
         "duration_s": 180.0,
+        "off_road_m": 0.0,
         "profile": "car",
         "stops": ["Töölö", "End"],
         "notes": ["It uses a private road."],
@@ -94,7 +97,7 @@ def test_gpx_longitudes_stay_below_180():
 
 
 def test_geojson_and_gpx_do_not_load_folium():
-    code = "import sys, router.render.geojson, router.render.gpx; print('folium' in sys.modules)"
+    code = "import sys, router.route.geojson, router.route.gpx; print('folium' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

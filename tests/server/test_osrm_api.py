@@ -13,7 +13,7 @@ from routingpy.utils import decode_polyline5, decode_polyline6
 from drawing import Drawing
 from router import Router
 from router.core.geometry import great_circle_m
-from router.server.options import OPTIONS
+from router.server.options import SERVICES
 from router.server.osrm.coordinates import geometry, read_coordinates
 from serving import get, serving
 
@@ -269,10 +269,11 @@ scraps = st.lists(st.sampled_from(PIECES), max_size=3).map("".join)
 
 @given(st.data())
 def test_any_url_gets_an_answer_or_a_refusal(url, data):
-    service = data.draw(st.sampled_from(sorted(OPTIONS)))
-    options = data.draw(st.dictionaries(st.sampled_from([*OPTIONS[service], "x"]), scraps, max_size=2))
+    service = data.draw(st.sampled_from(sorted(SERVICES)))
+    names = [option.name for option in SERVICES[service].options]
+    options = data.draw(st.dictionaries(st.sampled_from([*names, "x"]), scraps, max_size=2))
     path = f"/{service}"
-    if "hints" in OPTIONS[service]:
+    if "hints" in names:
         points = text_of(POINTS[: 1 if service == "nearest" else 2])
         path += "/v1/car/" + quote(
             data.draw(st.just(points) | scraps.map(points.__add__) | st.text(max_size=8))

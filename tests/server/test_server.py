@@ -12,7 +12,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import combinations
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pytest
 import shapely
@@ -20,8 +20,9 @@ import shapely
 from browser import chromium
 from command import run
 from router import InputError, Router
+from router.engine.engine import Engine
 from router.server import create_app, limits, running
-from router.server.options import OPTIONS
+from router.server.options import SERVICES
 from router.server.site import Site
 from serving import fetch, get, serving
 
@@ -61,13 +62,27 @@ def test_isochrone(city, url):
 def test_every_example_in_the_description_works(url):
     assert list(get(f"{url}/health")["profiles"]) == ["car"]
     paths = get(f"{url}/openapi.json")["paths"]
-    assert {path.split("/")[1] for path in paths} == set(OPTIONS)
+    assert {path.split("/")[1] for path in paths} == set(SERVICES)
     for path, item in paths.items():
         if "{" in path:
             example = item["get"]["parameters"][1]["schema"]["example"]
             reply = get(url + path.format(profile="car", coordinates=example))
             schema = item["get"]["responses"]["200"]["content"]["application/json"]["schema"]
             assert reply["code"] == "Ok" and set(reply) <= set(schema["properties"])
+
+
+def test_every_default_in_the_description_changes_nothing(url):
+    for path, item in get(f"{url}/openapi.json")["paths"].items():
+        if "{" in path:
+            _, coordinates, *options = item["get"]["parameters"]
+            plain = url + path.format(profile="car", coordinates=coordinates["schema"]["example"])
+            defaults = {
+                each["name"]: each["schema"]["default"] for each in options if "default" in each["schema"]
+            }
+            texts = {
+                name: ",".join(v) if isinstance(v, list) else str(v).lower() for name, v in defaults.items()
+            }
+            assert texts and get(f"{plain}?{urlencode(texts)}") == get(plain)
 
 
 def test_the_api_page_works_offline(url):
@@ -188,15 +203,15 @@ def test_few_maps_with_excluded_roads_are_kept(city):
 
 
 def test_large_tables_do_not_hold_up_routes(url, monkeypatch):
-    module, begun, released = sys.modules["router.server.osrm.table"], threading.Event(), threading.Event()
-    tabulate = module.tabulate
+    begun, released = threading.Event(), threading.Event()
+    tabulate = Engine.table
 
     def slowly(*arguments, **options):
         begun.set()
         assert released.wait(30)
         return tabulate(*arguments, **options)
 
-    monkeypatch.setattr(module, "tabulate", slowly)
+    monkeypatch.setattr(Engine, "table", slowly)
     with ThreadPoolExecutor() as pool:
         tables = [pool.submit(get, f"{url}/table/v1/car/" + ";".join([TRIP] * 100)) for _ in range(4)]
         assert begun.wait(30)
@@ -218,8 +233,8 @@ def test_work_is_dropped_if_its_client_leaves(city, monkeypatch):
         assert released.wait(30)
         raise InputError("Enough.")
 
-    monkeypatch.setattr(Router, "isochrones", slowly)
     with serving(city) as base:
+        monkeypatch.setattr(Router, "isochrones", slowly)  # not before, since starting up draws one
         for origin in (b"first", b"second"):
             with socket.create_connection(("127.0.0.1", int(base.rpartition(":")[2]))) as connection:
                 connection.sendall(b"GET /isochrone?origin=%b HTTP/1.1\r\nHost: localhost\r\n\r\n" % origin)
@@ -275,7 +290,8 @@ def test_the_command_logs_only_if_asked_and_stops_cleanly(options, ending, profi
 
 
 ENDLESS_WORK = """
-import time, router.cli, router.server.running
+import time, router.cli, router.server.running, router.server.site
+router.server.site._compile = lambda city: None  # which would draw an isochrone
 router.server.running.FINISH_S = 0.1
 router.Router.isochrones = lambda *_, **__: (print("begun", flush=True), time.sleep(600))
 router.cli.main()

@@ -72,8 +72,10 @@ def test_a_tour_minimises_the_maps_metric(metric, measure, round_trip, keep_last
     tour = city.tour(stops, round_trip=round_trip, keep_last=keep_last)
     costs = getattr(city.matrix(stops), measure)
     last = 6 if keep_last and not round_trip else None
-    assert getattr(tour, measure) == pytest.approx(least(costs, round_trip, 0, last), rel=1e-3)
-    assert tour.cost == city.route(*stops[tour.order + [0] * round_trip]).cost
+    visits = tour.order + [0] * round_trip
+    assert costs[visits[:-1], visits[1:]].sum() == pytest.approx(least(costs, round_trip, 0, last), rel=1e-3)
+    route = city.route(*stops[visits])  # which also pays for driving on from each stop
+    assert (tour.cost, getattr(tour, measure)) == (route.cost, getattr(route, measure))
     assert tour.as_dict()["order"] == tour.order
 
 

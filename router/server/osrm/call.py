@@ -10,13 +10,11 @@ from router.core.arrays import Array
 from router.engine.engine import Engine
 from router.engine.facing import keep_to_kerb
 from router.engine.placing import DEFAULT_MAX_SNAP_M
-from router.engine.scenario import AVOIDABLE
 from router.engine.stops import Stops
 from router.search.graph import NONE
-from router.server import limits
-from router.server.options import OPTIONS
+from router.server import limits, options
 from router.server.osrm.coordinates import location, read_coordinates
-from router.server.query import Query
+from router.server.query import ForEach, Indices, Query
 from router.server.replies import Refusal
 from router.server.site import Site
 
@@ -31,51 +29,52 @@ class Call:
         self.site, self._city = site, site.city(request.path_params["profile"])
         self.request = request
         self.points = read_coordinates(request.path_params["coordinates"])
-        self.query = query = Query(request, OPTIONS[service])
+        self.query = query = Query(request, options.SERVICES[service].options)
         if service == "nearest" and len(self.points) > 1:
             raise Refusal("InvalidOptions", "The service nearest takes one coordinate.")
         if service != "nearest" and len(self.points) < 2:
             raise Refusal("InvalidOptions", f"The service {service} takes at least two coordinates.")
         limits.at_most(limits.COORDINATES[service], len(self.points), "coordinates")
 
-        bearings = enumerate(self._for_each("bearings"))
+        bearings = enumerate(self._for_each(options.BEARINGS))
         self.bearings = {index: self._bearing(text) for index, text in bearings if text}
-        self._approaches = self._for_each("approaches")
-        if set(self._approaches) - {"", "unrestricted", "curb", "opposite"}:
-            raise query.misread("approaches", "unrestricted, curb or opposite for each coordinate")
-        if query.choice("snapping", "default", "any") == "any":
+        self._approaches = self._for_each(options.APPROACHES)
+        if unknown := set(self._approaches) - {"", "unrestricted", "curb", "opposite"}:
+            raise options.APPROACHES.misread(
+                min(unknown), "unrestricted, curb or opposite for each coordinate"
+            )
+        if query[options.SNAPPING] == "any":
             raise Refusal("NotImplemented", "The option snapping=any is not supported. Leave it out.")
-        self._radiuses = self._for_each("radiuses")
+        self._radiuses = self._for_each(options.RADIUSES)
         self.radiuses_m = list(map(self._radius_m, self._radiuses))
-        self.excluded = query.choices("exclude", AVOIDABLE, code="InvalidValue")
-        self._hint = {"hint": ""} if query.flag("generate_hints", True) else {}
-        self._skips_waypoints = query.flag("skip_waypoints")
+        self.excluded = query[options.EXCLUDE]
+        self._hint = {"hint": ""} if query[options.GENERATE_HINTS] else {}
+        self._skips_waypoints = query[options.SKIP_WAYPOINTS]
 
-    def _for_each(self, name: str) -> list[str]:
-        values = text.split(";") if (text := self.query.get(name)) else [""] * len(self.points)
+    def _for_each(self, option: ForEach) -> list[str]:
+        values = self.query[option] or [""] * len(self.points)
         if len(values) != len(self.points):
             raise Refusal(
                 "InvalidOptions",
-                f"The option {name} has {len(values):,} values for {len(self.points):,} coordinates.",
+                f"The option {option.name} has {len(values):,} values for {len(self.points):,} coordinates.",
             )
         return values
 
-    def indices(self, name: str) -> list[int]:
+    def indices(self, option: Indices) -> list[int]:
         """Return the coordinates that an option lists; by default all."""
-        if (text := self.query.text(name, "all")) == "all":
+        if (indices := self.query[option]) is None:
             return list(range(len(self.points)))
-        indices = [self.query.as_count(name, part) for part in text.split(";")]
         if max(indices) >= len(self.points):
             raise Refusal(
-                "InvalidOptions", f"The option {name} takes indices from 0 to {len(self.points) - 1}."
+                "InvalidOptions", f"The option {option.name} takes indices from 0 to {len(self.points) - 1}."
             )
         return indices
 
     def _bearing(self, text: str) -> tuple[float, float]:
         """Return degrees clockwise from north, and by how many a street may differ."""
         if text.count(",") != 1:
-            raise self.query.misread("bearings", "a bearing and its range, like 90,20, for each coordinate")
-        bearing_deg, range_deg = (self.query.as_number("bearings", part) for part in text.split(","))
+            raise options.BEARINGS.misread(text, "a bearing and its range, like 90,20, for each coordinate")
+        bearing_deg, range_deg = map(options.BEARINGS.number, text.split(","))
         if not (0 <= bearing_deg <= 360 and 0 <= range_deg <= 180):
             raise Refusal("InvalidOptions", "The option bearings takes 0 to 360, and a range of 0 to 180.")
         return bearing_deg, range_deg
@@ -83,7 +82,7 @@ class Call:
     def _radius_m(self, text: str) -> float:
         if text in ("", "unlimited"):
             return UNLIMITED_M if text else DEFAULT_MAX_SNAP_M
-        if (radius_m := self.query.as_number("radiuses", text)) < 0:
+        if (radius_m := options.RADIUSES.number(text)) < 0:
             raise Refusal("InvalidOptions", "The option radiuses takes no number below 0.")
         return min(max(radius_m, LEAST_RADIUS_M), UNLIMITED_M)
 

@@ -29,9 +29,10 @@ def read_coordinates(text: str) -> Array:
             "InvalidQuery", f"Cannot read {text!r:.60}. Write lon,lat;lon,lat, polyline(…) or polyline6(…)."
         )
     if (is_off := np.abs(points) > (90, 180)).any():
+        index = is_off.any(axis=1).argmax()
         raise Refusal(
             "InvalidValue",
-            f"Coordinate {is_off.argmax() // 2} is not on Earth: lon comes first and lies from -180 to 180, "
+            f"Coordinate {index} is not on Earth: lon comes first and lies from -180 to 180, "
             "and lat from -90 to 90.",
         )
     return points
@@ -47,6 +48,7 @@ def _decode(text: str) -> Array:
         ],
         np.int64,
     )
+    # The lowest bit of each number is its sign.
     steps: Array = (numbers >> 1) ^ -(numbers & 1)
     return steps.reshape(-1, 2).cumsum(axis=0)
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from router.engine.facing import facing
 from router.engine.snapping import AGAINST
 from router.route.segments import points_around
-from router.server import limits
+from router.server import limits, options
 from router.server.osrm.call import Call
 from router.server.replies import Refusal
 
@@ -15,7 +15,7 @@ CANDIDATES = 512  # the nearest streets among which a bearing chooses, as it doe
 
 
 async def nearest(call: Call) -> Response:
-    if (count := call.query.as_count("number", call.query.text("number", "1"))) < 1:
+    if (count := call.query[options.NUMBER]) < 1:
         raise Refusal("InvalidOptions", "The option number must be at least 1.")
     limits.at_most(limits.NEAREST, count, "results")
 

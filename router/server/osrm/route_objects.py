@@ -12,11 +12,10 @@ from router.core.arrays import Array
 from router.route.directions.steps import Step
 from router.route.result import Route
 from router.route.segments import segments_of
+from router.server import options
 from router.server.osrm.coordinates import geometry, joined, location, simplified
 from router.server.osrm.silent import steps_through
 from router.server.query import Query
-
-ANNOTATIONS = ("nodes", "distance", "duration", "speed", "weight", "datasources")
 
 
 class Output(NamedTuple):
@@ -27,12 +26,14 @@ class Output(NamedTuple):
 
     @classmethod
     def of(cls, query: Query) -> "Output":
-        annotations = query.choices("annotations", ("true", "false", *ANNOTATIONS))
+        annotations = query[options.ANNOTATIONS]
         return cls(
-            query.choice("geometries", "polyline", "polyline6", "geojson"),
-            query.choice("overview", "simplified", "full", "false", "by_legs"),
-            query.flag("steps"),
-            frozenset(ANNOTATIONS) if "true" in annotations else annotations - {"false"},
+            geometries=query[options.GEOMETRIES],
+            overview=query[options.OVERVIEW],
+            has_steps=query[options.STEPS],
+            annotations=frozenset(options.SEGMENT_FACTS)
+            if "true" in annotations
+            else annotations - {"false"},
         )
 
 
@@ -93,7 +94,9 @@ def _leg_object(leg: Leg, output: Output) -> dict[str, Any]:
             "weight": leg.share_of_weight(distances_m, durations_s).round(2),
             "datasources": [0] * len(distances_m),
         }
-        found["annotation"] = {name: known[name] for name in ANNOTATIONS if name in output.annotations}
+        found["annotation"] = {
+            name: known[name] for name in options.SEGMENT_FACTS if name in output.annotations
+        }
         if "datasources" in output.annotations:
             found["annotation"]["metadata"] = {"datasource_names": [f"{leg.info.profile.name} profile"]}
     return found

@@ -8,7 +8,7 @@ from router.alternatives.choosing import other_routes
 from router.core.errors import NoRouteError
 from router.engine.driving_on import Turning
 from router.route.result import Route
-from router.server import limits
+from router.server import limits, options
 from router.server.osrm.call import Call
 from router.server.osrm.route_objects import Output, route_object
 from router.server.replies import Refusal, json_reply
@@ -21,10 +21,9 @@ TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "fre
 
 async def route(call: Call) -> Response:
     query, count, output = call.query, len(call.points), Output.of(call.query)
-    turning = TURNING[query.choice("continue_straight", *TURNING)]
+    turning = TURNING[query[options.CONTINUE_STRAIGHT]]
     waypoints = _waypoints(call)
-    wanted = query.text("alternatives", "false")
-    others = query.as_count("alternatives", {"false": "0", "true": "1"}.get(wanted, wanted))
+    others = query[options.ALTERNATIVES]
     limits.at_most(limits.ALTERNATIVES, others, "alternatives")
 
     def work() -> dict[str, Any]:
@@ -45,7 +44,7 @@ async def route(call: Call) -> Response:
 
 def _waypoints(call: Call) -> list[int]:
     """Return the indices of the coordinates that are not silent."""
-    indices = call.indices("waypoints")
+    indices = call.indices(options.WAYPOINTS)
     if indices[0] != 0 or indices[-1] != len(call.points) - 1 or indices != sorted(set(indices)):
         raise Refusal(
             "InvalidValue",
@@ -64,9 +63,9 @@ def _best_route(call: Call, turning: Turning) -> Route:
 
 async def trip(call: Call) -> Response:
     query, count, output = call.query, len(call.points), Output.of(call.query)
-    is_round = query.flag("roundtrip", True)
-    first = 0 if query.choice("source", "any", "first") == "first" else None
-    last = count - 1 if query.choice("destination", "any", "last") == "last" else None
+    is_round = query[options.ROUNDTRIP]
+    first = 0 if query[options.SOURCE] == "first" else None
+    last = count - 1 if query[options.DESTINATION] == "last" else None
 
     def work() -> dict[str, Any]:
         stops = call.snapped()

@@ -6,6 +6,7 @@ import numpy as np
 
 from router.engine.stops import Stops
 from router.engine.trip import Trip
+from router.graph.directed import reverse
 from router.route.directions.steps import Step
 from router.route.result import Route
 from router.search.graph import NONE
@@ -20,7 +21,7 @@ def steps_through(legs: list[Route]) -> list[Step]:
     last_edge = NONE
     for leg in legs:
         if edges := leg.trip.pieces["edge"].tolist():
-            if edges[0] ^ 1 == last_edge:
+            if reverse(edges[0]) == last_edge:
                 runs.append([])
             last_edge = edges[-1]
         runs[-1].append(leg)

@@ -8,21 +8,20 @@ from starlette.responses import Response
 
 from router.core.arrays import Array
 from router.core.geometry import great_circle_m
-from router.server import limits
+from router.server import limits, options
 from router.server.osrm.call import Call
-from router.server.replies import Refusal, to_json
+from router.server.replies import to_json
 
 LIGHT_CELLS = 10_000
-KINDS = ("duration", "distance")
 
 
 async def table(call: Call) -> Response:
-    query, rows, columns = call.query, call.indices("sources"), call.indices("destinations")
+    query, rows, columns = call.query, call.indices(options.SOURCES), call.indices(options.DESTINATIONS)
     limits.at_most(limits.TABLE_CELLS, len(rows) * len(columns), "cells")
-    if not (wanted := query.choices("annotations", KINDS, "duration")):
-        raise query.misread("annotations", "duration, distance or both")
-    speed_m_s, scale = _positive(call, "fallback_speed"), _positive(call, "scale_factor")
-    prefix = "road_" if query.choice("fallback_coordinate", "input", "snapped") == "snapped" else ""
+    if not (wanted := query[options.TABLES]):
+        raise options.TABLES.misread("", "duration, distance or both")
+    speed_m_s, scale = query.get(options.FALLBACK_SPEED), query[options.SCALE_FACTOR]
+    prefix = "road_" if query[options.FALLBACK_COORDINATE] == "snapped" else ""
 
     def work() -> dict[str, Any]:
         stops, is_far = call.snapped_or_far()
@@ -31,7 +30,7 @@ async def table(call: Call) -> Response:
         for values in (durations_s, distances_m):
             values[is_far[rows]] = values[:, is_far[columns]] = np.inf
         results: dict[str, Any] = {}
-        if "fallback_speed" in query:
+        if speed_m_s:
             cells = np.nonzero(~np.isfinite(durations_s))
             ends = zip((sources, targets), cells, strict=True)
             distances_m[cells] = great_circle_m(
@@ -39,7 +38,7 @@ async def table(call: Call) -> Response:
             )
             durations_s[cells] = distances_m[cells] / speed_m_s
             results["fallback_speed_cells"] = _rows_json(np.column_stack(cells))
-        for kind, values in zip(KINDS, (durations_s * scale, distances_m), strict=True):
+        for kind, values in (("duration", durations_s * scale), ("distance", distances_m)):
             if kind in wanted:
                 results[f"{kind}s"] = _rows_json(values.round(1))
         waypoints = call.waypoints(stops)
@@ -51,12 +50,6 @@ async def table(call: Call) -> Response:
 
     is_light = len(rows) * len(columns) <= LIGHT_CELLS and not (call.excluded or call.bearings)
     return await (call.site.light(work) if is_light else call.site.heavy(call.request, work))
-
-
-def _positive(call: Call, name: str) -> float:
-    if (number := call.query.number(name, 1)) <= 0:
-        raise Refusal("InvalidOptions", f"The option {name} must be above 0.")
-    return number
 
 
 def _rows_json(values: Array) -> orjson.Fragment:
