@@ -48,6 +48,18 @@ is_reusable() {
         { [ ! -e "$venv/.installed-base" ] || [ "$(head -n 1 "$venv/.installed-base")" = "$root" ]; }
 }
 
+# Turn pip's output into one line for each stage, with a dot for each package.
+show_progress() {
+    printf 'Fetching packages '
+    while IFS= read -r line; do
+        case $line in
+            Collecting*) printf . ;;
+            'Installing collected'*) printf '\nUnpacking them, which may take a minute.' ;;
+        esac
+    done
+    echo
+}
+
 install_project() {
     level=$1
     shift
@@ -65,7 +77,14 @@ install_project() {
     fi
 
     fingerprint >"$venv/.installing"
-    if ! "$venv/bin/python" -m pip install --disable-pip-version-check "$@" --editable "$target"; then
+    log=$venv/install.log
+    rm -f "$venv/.pip-succeeded" # a pipeline's status is that of its last command, so pip leaves a mark
+    {
+        "$venv/bin/python" -u -m pip install --disable-pip-version-check "$@" --editable "$target" 2>&1 &&
+            : >"$venv/.pip-succeeded"
+    } | tee "$log" | show_progress
+    if [ ! -e "$venv/.pip-succeeded" ]; then
+        cat "$log"
         echo "The install failed; pip's reason is above. The next run starts it again."
         exit 1
     fi

@@ -1,5 +1,6 @@
 """Commands that read and write spreadsheets."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,7 @@ from router.cli.options import (
     with_map_options,
 )
 from router.cli.output import say, say_json, say_saved
+from router.core.extras import require
 
 if TYPE_CHECKING:
     from router.sheets import Summary
@@ -90,6 +92,11 @@ def matrix(
     """Find the distance and time from every stop of a spreadsheet to every other."""
     from router import sheets
 
+    if scheduler:
+        # Dask logs a lost connection with tracebacks, which say no more than the error that follows.
+        require("distributed", "dask")  # first, since importing it sets these levels
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
     summary = sheets.matrix(
         streets.open,
         stops,

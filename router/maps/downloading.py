@@ -147,10 +147,8 @@ class Download:
 
 
 def _unusable(error: MapFileError, reply: Path) -> DownloadError:
-    # The loader's first sentence says what is wrong; the rest is advice for owners of files.
-    fault = re.sub(r"\. [A-Z][^.]*\.$", "", str(error))
-    fault = fault.replace(str(reply), "The reply").replace(reply.name, "The reply")
-    return DownloadError(f"{fault}. Nothing was cached. Check the area, or try later. Or: {EXTRACT_ADVICE}")
+    fault = str(error).replace(str(reply), "The reply")  # the file is gone by the time that this is read
+    return DownloadError(f"{fault} Nothing was cached. Check the area, or try later. Or: {EXTRACT_ADVICE}")
 
 
 def _check_size(area: BaseGeometry, name: str) -> None:

@@ -1,12 +1,10 @@
 """Handing a matrix's blocks to a Dask cluster, and storing what comes back."""
 
-import logging
 import tempfile
 import threading
-import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -25,7 +23,6 @@ distributed = require("distributed", "dask")
 BLOCKS_PER_THREAD = 2  # one under way and one waiting; more would pile up results if the disk is slow
 SENDING_ATTEMPTS = 3
 SILENT_WAIT_S = 1
-NOTICING_S = 0.2  # a call may fail just before the client sees that its scheduler is gone
 
 
 @contextmanager
@@ -47,24 +44,8 @@ def connected(client: Any) -> Iterator[Any]:
         ) from error
     finally:
         notice.cancel()
-    with _quiet_about_loss(own), own:
+    with own:
         yield own
-
-
-@contextmanager
-def _quiet_about_loss(client: Any) -> Iterator[None]:
-    """Dask logs a lost connection with tracebacks, which say no more than the error that we raise."""
-
-    def is_news(record: logging.LogRecord) -> bool:
-        return client.status == "running" and not (
-            record.exc_info and isinstance(record.exc_info[1], OSError)
-        )
-
-    with ExitStack() as filters:
-        for logger in map(logging.getLogger, ("distributed.client", "distributed.batched")):
-            logger.addFilter(is_news)
-            filters.callback(logger.removeFilter, is_news)
-        yield
 
 
 def _require_connection(client: Any) -> None:
@@ -92,6 +73,7 @@ def write_blocks(
             pending[future] = block
             finished.add(future)
 
+    is_lost = False
     try:
         _send_map(client, plugin, engine)
         top_up()
@@ -105,16 +87,16 @@ def write_blocks(
             top_up()
             yield
     except Exception as error:
-        if isinstance(error, OSError):
-            time.sleep(NOTICING_S)
         advice = f"The blocks in {folder} are kept; run again to go on."
-        if client.status != "running":  # such a client fails in many ways, by the call that it was in
+        # A client that has lost its scheduler fails in many ways, some of them before its status changes.
+        is_lost = client.status != "running" or isinstance(error, distributed.comm.CommClosedError)
+        if is_lost:
             raise RouterError(f"The connection to the Dask scheduler was lost. {advice}") from error
         if isinstance(error, distributed.KilledWorker | CancelledError | OSError):
             raise RouterError(f"The Dask cluster failed: {error} {advice}") from error
         raise
     finally:
-        if client.status == "running":
+        if client.status == "running" and not is_lost:
             with suppress(OSError, ValueError):  # the cluster may be gone, or never have had the map
                 client.cancel(list(pending))
                 client.unregister_worker_plugin(plugin)
