@@ -29,4 +29,4 @@ def routes_map(
             "note": " ".join(route.notes),
             "line": pack_line(route.coordinates, points[0, 1]),
         }
-    return page_of_stops("Trips", "showRoutes", {"trips": trips}, points, streets, tiles)
+    return page_of_stops("Trips", "routes.js", "showRoutes", {"trips": trips}, points, streets, tiles)

@@ -91,7 +91,16 @@ class Routes(Sequence[Route | RouterError]):
         names: Sequence[str] | None = None,
         reasons: Mapping[int, str] | None = None,
     ) -> "folium.Map":
-        """Return a map that needs no network. `names` and `reasons` are your words for trips and failures."""
+        """Return a folium map of the routes, whose panel also lists the trips that failed.
+
+        Args:
+            tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
+            names: Your name for each trip.
+            reasons: Your words for why a trip failed, by its index.
+
+        Raises:
+            InputError: There are over 5,000 trips, or not one name for each.
+        """
         from router.batch.page import routes_map
 
         if len(self) > MAX_MAP_ROUTES:
@@ -107,7 +116,11 @@ class Routes(Sequence[Route | RouterError]):
         return routes_map(found, names, why, self._network.streets, tiles)
 
     def save(self, path: PathLike, **options: Any) -> None:
-        """Write .geojson, or a .html map with the options of `map`."""
+        """Write .geojson, or a .html map with the options of `map`.
+
+        Raises:
+            InputError: The path has another ending, or `map` refuses.
+        """
         writers = {
             ".html": lambda: html_of(self.map(**options)),
             ".geojson": lambda: "".join(feature_collection(self._feature(pair) for pair in range(len(self)))),

@@ -82,7 +82,16 @@ def find_routes(
             else:
                 problems[pair] = outcome
             progress.advance()
-    return Routes(engine.network, placed, legs, edge_blocks, per_call, algorithm, problems, via_routes)
+    return Routes(
+        network=engine.network,
+        stops=placed,
+        legs=legs,
+        edge_blocks=edge_blocks,
+        legs_per_block=per_call,
+        algorithm=algorithm,
+        problems=problems,
+        via_routes=via_routes,
+    )
 
 
 def _via_route(engine: Engine, placed: Stops, own: range, algorithm: str, kerb: bool) -> Route | RouterError:

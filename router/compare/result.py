@@ -17,19 +17,37 @@ COST_UNITS = {"time": "ms", "distance": "cm"}
 
 @dataclass(frozen=True, eq=False)
 class Exploration:
+    """One algorithm's search.
+
+    Attributes:
+        algorithm: Its name.
+        cost: That of the route it found.
+        settled: How many vertices it settled.
+        time_ms: The best of a few runs, with snapping.
+        forward_edges, backward_edges: The edges that it settled from the start, and from the end.
+    """
+
     algorithm: str
     cost: int
     settled: int
-    time_ms: float  # the best of a few runs, with snapping
+    time_ms: float
     forward_edges: Array = field(repr=False)
     backward_edges: Array = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """Every algorithm's search for one trip.
+
+    Attributes:
+        route: The route, whose cost is the same by all of them.
+        rows: An `Exploration` for each algorithm.
+        landmarks: The map's landmarks, as (lat, lon) rows.
+    """
+
     route: Route
     rows: list[Exploration]
-    landmarks: Array = field(repr=False)  # (lat, lon) rows
+    landmarks: Array = field(repr=False)
     _streets: Streets = field(repr=False)
 
     @property
@@ -44,16 +62,19 @@ class Comparison:
         return f"Cost ({unit})" if unit else "Cost"
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the rows, landmarks and notes as data that JSON can hold."""
         names = ("algorithm", "cost", "settled", "time_ms")
         rows = [{name: getattr(row, name) for name in names} for row in self.rows]
         return {"rows": rows, "landmarks": self.landmarks.tolist(), "notes": self.notes}
 
     def map(self) -> "folium.Map":
+        """Return a folium map with a layer for each search. It needs no network."""
         from router.compare.page import compare_map
 
         return compare_map(self.route, self._streets, self.rows, self.landmarks, self.cost_heading)
 
     def save(self, path: PathLike) -> None:
+        """Write the map to a .html file. Any other ending raises InputError."""
         save_as(path, {".html": lambda: html_of(self.map())})
 
     def _repr_html_(self) -> str:

@@ -26,8 +26,17 @@ def compare(engine: Engine, ends: Sequence[StopLike], max_snap_m: float) -> Comp
             started = time.perf_counter()
             engine.route(engine.snap(points, max_snap_m), algorithm)
             times_s.append(time.perf_counter() - started)
-        sides = engine.settled_edges(stops, algorithm)
-        rows.append(Exploration(algorithm, route.cost, route.settled, 1000 * min(times_s), *sides))
+        forward_edges, backward_edges = engine.settled_edges(stops, algorithm)
+        rows.append(
+            Exploration(
+                algorithm=algorithm,
+                cost=route.cost,
+                settled=route.settled,
+                time_ms=1000 * min(times_s),
+                forward_edges=forward_edges,
+                backward_edges=backward_edges,
+            )
+        )
     return Comparison(
         route, rows, network.vertex_coordinates(engine.prepared.landmarks.vertices), network.streets
     )

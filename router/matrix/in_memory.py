@@ -29,5 +29,12 @@ def find_matrix(
     rows = engine.placer.each(origins, max_snap_m, threads)
     columns = rows if destinations is origins else engine.placer.each(destinations, max_snap_m, threads)
     targets = at_kerb(engine.network, columns.records) if kerb else columns.records
-    tables = engine.table(rows.records, targets, threads)
-    return Matrix(*tables, problems_of(rows, columns), rows, columns, engine.network.notes)
+    duration_s, distance_m = engine.table(rows.records, targets, threads)
+    return Matrix(
+        duration_s=duration_s,
+        distance_m=distance_m,
+        problems=problems_of(rows, columns),
+        origins=rows,
+        destinations=columns,
+        notes=engine.network.notes,
+    )

@@ -79,7 +79,11 @@ def stream_matrix(
                 for _ in written:
                     progress.advance()
     return StoredMatrix(
-        path, problems_of(rows, columns), len(blocks), len(blocks) - len(missing), engine.network.notes
+        folder=path,
+        problems=problems_of(rows, columns),
+        blocks=len(blocks),
+        blocks_kept=len(blocks) - len(missing),
+        notes=engine.network.notes,
     )
 
 

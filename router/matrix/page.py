@@ -40,4 +40,5 @@ def matrix_map(
     }
     for unit, table in zip(("seconds", "metres"), tables, strict=True):
         data[unit] = np.where(np.isfinite(table), table, -1).round().astype(np.int64).tolist()
-    return page_of_stops("Travel times", "showMatrix", data | {"notes": list(notes)}, points, streets, tiles)
+    data["notes"] = list(notes)
+    return page_of_stops("Travel times", "matrix.js", "showMatrix", data, points, streets, tiles)

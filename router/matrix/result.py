@@ -38,6 +38,12 @@ class Matrix:
     """A row for each origin and a column for each destination, of the routes that `route` would give.
 
     A cell is inf where there is no route, and NaN where one of its stops is among the `problems`.
+
+    Attributes:
+        duration_s, distance_m: The two tables, from door to door.
+        problems: The stops that could not be placed, with the reasons.
+        origins, destinations: Where each stop met the road, or None.
+        notes: The changes of a scenario.
     """
 
     duration_s: Array
@@ -45,7 +51,7 @@ class Matrix:
     problems: list[Problem]
     origins: Stops
     destinations: Stops
-    notes: list[str]  # the changes of a scenario
+    notes: list[str]
 
     def map(
         self,
@@ -56,7 +62,13 @@ class Matrix:
     ) -> "folium.Map":
         """Return a map that colours the destinations by their time from the origin that is clicked.
 
-        `names` and `reasons` are your words for stops and failures: the origins', then the destinations'.
+        Args:
+            tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
+            names: Your names for the origins, and for the destinations.
+            reasons: Your words for why a stop failed, by position: the origins', and the destinations'.
+
+        Raises:
+            InputError: There are over 250,000 cells, or not one name for each stop.
         """
         from router.matrix.page import matrix_map
 
@@ -79,7 +91,11 @@ class Matrix:
         return matrix_map(list(sides.values()), labels, why, tables, self.notes, self.origins.streets, tiles)
 
     def save(self, path: PathLike, **options: Any) -> None:
-        """Write a .html map, with the options of `map`."""
+        """Write a .html map, with the options of `map`.
+
+        Raises:
+            InputError: The path has another ending, or `map` refuses.
+        """
         save_as(path, {".html": lambda: html_of(self.map(**options))})
 
     def __repr__(self) -> str:
@@ -95,13 +111,20 @@ class StoredMatrix:
     """A folder of Parquet files with a row for each cell: origin, destination, duration_s and distance_m.
 
     The first two are positions among the given stops. The others are inf and NaN as in a `Matrix`.
+
+    Attributes:
+        folder: Where the files are. `pandas.read_parquet` reads it whole.
+        problems: The stops that could not be placed, with the reasons.
+        blocks: How many files it has.
+        blocks_kept: How many of those an earlier run had written.
+        notes: The changes of a scenario.
     """
 
     folder: Path
     problems: list[Problem]
     blocks: int
-    blocks_kept: int  # those that an earlier run had written
-    notes: list[str]  # the changes of a scenario
+    blocks_kept: int
+    notes: list[str]
 
     def __repr__(self) -> str:
         return f"<StoredMatrix in {self.folder}: {self.blocks:,} blocks, {len(self.problems):,} problems>"

@@ -1,4 +1,4 @@
-"""Pages for many routes, and for a matrix."""
+"""What the pages with a long list of stops or trips share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -24,13 +24,14 @@ def stop_points(stops: Sequence[Stop], streets: Streets) -> Array:
 
 
 def page_of_stops(
-    title: str, function: str, data: dict[str, Any], points: Array, streets: Streets, tiles: Any
+    title: str, script: str, function: str, data: dict[str, Any], points: Array, streets: Streets, tiles: Any
 ) -> folium.Map:
+    """Return a page on which a feature's `script` draws its `data`, with the streets around the points."""
     page = blank_map(title)
     if tiles:
         page.add_child(tile_layer(tiles))
     # Streets are kept by their distance from a line; a hundred of the stops are enough to lay it.
     line = np.vstack((points[:1], points[:: len(points) // 100 + 1]))
     around = {"streets": backdrop(streets, line, points), "centre": points[0].tolist()}
-    add_call(page, function, data | around, ASSETS)
+    add_call(page, function, data | around, (*ASSETS, script))
     return page

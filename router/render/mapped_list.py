@@ -37,7 +37,7 @@ class MappedList(Sequence[Item]):
     def _features(self) -> list[dict[str, Any]]: ...
 
     def save(self, path: PathLike, *, tiles: Any = None) -> None:
-        """Write a .html map or .geojson."""
+        """Write a .html map, with `tiles` as for `map`, or .geojson. Any other ending raises InputError."""
         writers = {
             ".html": lambda: html_of(self.map(tiles=tiles)),
             ".geojson": lambda: geojson.as_text(self.__geo_interface__),

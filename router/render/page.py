@@ -16,7 +16,8 @@ from typing import Any
 import folium
 from branca.element import Element, Figure, MacroElement
 
-ASSETS = Path(__file__).parent / "assets"
+# A feature keeps its scripts and styles in its own assets/. Pages ask for them by name, so no two share one.
+ASSETS = {path.name: path for path in Path(__file__).parents[1].glob("*/assets/*")}
 LEAFLET = Path(__file__).parent / "vendor" / "leaflet"
 MAX_ZOOM = 19
 
@@ -78,7 +79,7 @@ def blank_map(title: str) -> folium.Map:
 
 
 def add_call(page: folium.Map, function: str, data: dict[str, Any], assets: Sequence[str]) -> None:
-    """Make the page load these files from assets/, then call StreetRouter.function(map, data)."""
+    """Make the page load these of the ASSETS, then call StreetRouter.function(map, data)."""
     head = {name: _asset(name) for name in ("base.js", *assets)}
     page.add_child(_Addition(head, f"StreetRouter.{function}({page.get_name()}, {script_json(data)});"))
 
@@ -97,7 +98,7 @@ def page_html(page: folium.Map) -> str:
 @cache
 def _asset(name: str) -> str:
     tag = "style" if name.endswith(".css") else "script"
-    return f"<{tag}>\n{(ASSETS / name).read_text(encoding='utf-8')}</{tag}>"
+    return f"<{tag}>\n{ASSETS[name].read_text(encoding='utf-8')}</{tag}>"
 
 
 @cache

@@ -63,8 +63,20 @@ def matrix(
 ) -> Summary:
     """Write a row for each origin and destination, which are by default the origins.
 
-    With `blocks`, a Dask `client` or an `output` that is a folder or ends in a slash, it goes in blocks of
-    Parquet. `city` is as in `batch`.
+    Args:
+        city, side, encoding, threads: As for `batch`.
+        origins, destinations: Tables with a stop in each row.
+        output: The file to write, in the format that its ending names. A folder, or a path that ends in a
+            slash, implies `blocks`.
+        address, lat, lon: Columns that lack the usual names.
+        blocks: Write a folder of Parquet files, which may be of any size.
+        client: A Dask client or its scheduler's address. It implies `blocks`.
+
+    Returns:
+        A `Summary`. A stop that cannot be placed is among its `problems`, and holds up no other.
+
+    Raises:
+        InputError: A table or its columns cannot be read, or the output cannot be written.
     """
     target = Path(output).expanduser()
     blocks = blocks or client is not None or os.fspath(output).endswith(("/", os.sep)) or target.is_dir()

@@ -46,8 +46,20 @@ def batch(
 ) -> Summary:
     """Route each row of a table, and write the rows with their results.
 
-    Columns that are not named here are found by their usual names. `city` may be a function that opens
-    the map, which is called only once the files have passed their checks.
+    Args:
+        city: The map, or a function that opens it, which is called once the files have passed their checks.
+        trips: A table with a trip in each row.
+        output: The file to write, in the format that its ending names.
+        from_address, from_lat, from_lon, to_address, to_lat, to_lon: Columns that lack the usual names.
+        side: As for `Router.route`.
+        encoding: That of a CSV file.
+        threads: How many to use; by default all cores.
+
+    Returns:
+        A `Summary`. A row that cannot be routed is among its `problems`, and holds up no other.
+
+    Raises:
+        InputError: The table or its columns cannot be read, or the output cannot be written.
     """
     target = checked_output(output, trips)
     named = Named(from_address, from_lat, from_lon), Named(to_address, to_lat, to_lon)

@@ -26,6 +26,7 @@ class Tour(Route):
         self.order = list(order)
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the route as data that JSON can hold, with its `order`."""
         return {"order": self.order, **super().as_dict()}
 
     def named_stops(self, names: Sequence[str] | None) -> list[Stop]:
@@ -38,7 +39,16 @@ class Tour(Route):
     def map(
         self, onto: "folium.Map | None" = None, *, tiles: Any = None, names: Sequence[str] | None = None
     ) -> "folium.Map":
-        """Return a map with the stops numbered as they are visited, or add the tour to a map of your own."""
+        """Return a map with the stops numbered as they are visited, or add the tour to a map of your own.
+
+        Args:
+            onto: A folium map to draw on, and to return.
+            tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
+            names: Your name for each stop, in the order that you gave them.
+
+        Raises:
+            InputError: There is not one name for each stop.
+        """
         from router.tours.page import tour_map
 
         pairs = zip(self._visited(names), self.stops, strict=True)
@@ -47,7 +57,11 @@ class Tour(Route):
         return tour_map(named, addresses, len(self.order), self.trip.network.streets, onto, tiles)
 
     def save(self, path: PathLike, *, tiles: Any = None, names: Sequence[str] | None = None) -> None:
-        """Write a .html map, .geojson or .gpx, with your `names` for the stops."""
+        """Write a .html map, .geojson or .gpx, with `tiles` and `names` as for `map`.
+
+        Raises:
+            InputError: The path has another ending, or there is not one name for each stop.
+        """
         self._with(self.named_stops(names))._save(path, lambda: self.map(tiles=tiles, names=names))
 
     def _visited(self, names: Sequence[str] | None) -> list[str]:

@@ -1,4 +1,9 @@
-"""The cheapest order in which to visit stops, given the cost from each to each."""
+"""The travelling salesman problem: the cheapest order of some stops, given the cost from each to each.
+
+Few stops are solved exactly by dynamic programming. The cheapest path that visits a set of stops and ends at
+one of them is the cheapest such path through the rest of the set, plus one leg. (Held and Karp, "A Dynamic
+Programming Approach to Sequencing Problems", 1962.) More stops go to PyVRP's local search.
+"""
 
 from typing import Any
 
@@ -11,6 +16,7 @@ from router.core.progress import Progress
 MAX_EXACT_STOPS = 16  # each further stop doubles the time and the memory
 ITERATIONS = 5000  # a count rather than a time, so that a slower machine finds the same order
 DEAREST_LEG = 10**8  # PyVRP takes integers; this leaves room for the penalty of a missing leg
+NO_PATH = 1 << 60  # dearer than any loop, yet safe to add a leg to
 
 
 def best_order(
@@ -62,22 +68,30 @@ def _with_penalties(loop: Array) -> Array:
 def _held_karp(loop: Array) -> list[int]:
     """Return the exact best order of the stops after stop 0, counted from 0."""
     costs = _with_penalties(loop)
-    between, count = costs[1:, 1:], len(costs) - 1
-    subsets, stops = np.arange(1 << count), np.arange(count)
+    between = costs[1:, 1:]
+    count = len(between)
+    # A set of stops is a number in which each has one bit.
+    bits = 1 << np.arange(count)
+    subsets = np.arange(1 << count)
     sizes = np.bitwise_count(subsets)
-    best = np.full((1 << count, count), 1 << 60)  # by the stops visited, and the latest of them
-    best[1 << stops, stops] = costs[0, 1:]
+    # best[subset, stop] is the least cost of a path from stop 0 through the subset that ends at the stop.
+    best = np.full((len(subsets), count), NO_PATH)
+    best[bits, np.arange(count)] = costs[0, 1:]
     for size in range(2, count + 1):
         layer = subsets[sizes == size]
-        for stop in range(count):
-            holding = layer[layer >> stop & 1 == 1]
-            best[holding, stop] = (best[holding ^ 1 << stop] + between[:, stop]).min(axis=1)
+        for stop, bit in enumerate(bits):
+            with_stop = layer[layer & bit > 0]
+            best[with_stop, stop] = (best[with_stop - bit] + between[:, stop]).min(axis=1)
 
-    backwards, left, onward = [], (1 << count) - 1, costs[1:, 0]
-    while left:
-        stop = int((best[left] + onward).argmin())
+    # Read the order from its end: each stop is the one from which the rest of the loop is cheapest.
+    backwards = []
+    remaining = subsets[-1]
+    cost_to_next = costs[1:, 0]
+    while remaining:
+        stop = int((best[remaining] + cost_to_next).argmin())
         backwards.append(stop)
-        left, onward = left ^ 1 << stop, between[:, stop]
+        remaining -= bits[stop]
+        cost_to_next = between[:, stop]
     return backwards[::-1]
 
 

@@ -4,16 +4,18 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import shapely
 
+import router
 from router.core.arrays import Array
 from router.core.place import Stop
 from router.render.lines import within_budget
-from router.render.page import script_json
+from router.render.page import ASSETS, script_json
 from router.route.geojson import route_feature, route_geojson
 from router.route.gpx import NAMESPACE, route_gpx
 
@@ -99,6 +101,10 @@ def test_gpx_longitudes_stay_below_180():
 def test_geojson_and_gpx_do_not_load_folium():
     code = "import sys, router.route.geojson, router.route.gpx; print('folium' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_no_two_features_give_an_asset_the_same_name():
+    assert sorted(ASSETS.values()) == sorted(Path(router.__file__).parent.glob("*/assets/*"))
 
 
 def test_json_for_a_script_holds_no_markup_and_reads_back():

@@ -1,4 +1,4 @@
-// A route's line and stops, from the data of route_map.py.
+// A route's line and stops, from the data of route/page.py.
 (() => {
   const { CREDIT, element, frame, stopsLayer, toLatLngs, unpack } = StreetRouter;
   const COLOURS = ["#1f66e5", "#9333c9", "#0b8f80", "#e0590b", "#c2185b", "#55606e"];

@@ -1,4 +1,4 @@
-// The panel's list of directions, from step_data in route_map.py.
+// The panel's list of directions, from step_data in route/page.py.
 (() => {
   const { element } = StreetRouter;
   const PHONE_PX = 600;

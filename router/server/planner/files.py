@@ -6,29 +6,20 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from router.render.page import ASSETS, LEAFLET
+from router.render.page import ASSETS, LEAFLET, PAGE_ASSETS
 
 OWN = Path(__file__).parent / "assets"
-FOLDERS = {
-    "leaflet": (LEAFLET, "leaflet.css leaflet.js"),
-    "maps": (
-        ASSETS,
-        "page.css route.css steps.css compare.css legend.css base.js lines.js canvas.js streets.js "
-        "street_names.js view.js stops.js route.js panel.js steps.js page.js",
-    ),
-    "planner": (
-        OWN,
-        "planner.css main.js server.js trip.js world.js backdrop.js pins.js form.js address_box.js "
-        "controls.js results.js problems.js route_view.js reach_view.js explored_view.js",
-    ),
-}
+SHARED = (*PAGE_ASSETS, "base.js", "compare.css", "legend.css")  # with the saved maps
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
 def file_routes() -> list[Route]:
     files = {"/": OWN / "index.html"}
-    for prefix, (folder, names) in FOLDERS.items():
-        files |= {f"/static/{prefix}/{name}": folder / name for name in names.split()}
+    files |= {f"/static/leaflet/{name}": LEAFLET / name for name in ("leaflet.css", "leaflet.js")}
+    files |= {f"/static/maps/{name}": ASSETS[name] for name in SHARED}
+    files |= {
+        f"/static/planner/{file.name}": file for file in OWN.iterdir() if file.suffix in (".css", ".js")
+    }
     return [_file_route(path, file) for path, file in files.items()]
 
 

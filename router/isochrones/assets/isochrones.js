@@ -1,4 +1,4 @@
-// The page for isochrones, from the data of isochrone_map.py.
+// The page for isochrones, from the data of page.py.
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
   const { notesSection, stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;

@@ -1,4 +1,4 @@
-// The page for alternative routes, from the data of alternatives_map.py.
+// The page for alternative routes, from the data of page.py.
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
   const { stepsSection, stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;

@@ -1,4 +1,4 @@
-// The page of compare_map.py: a layer and a table row for each search.
+// The page of page.py: a layer and a table row for each search.
 (() => {
   const { CanvasLayer, element, fit, frame, pane, routeLayer, stroke, toLatLng, unpack } = StreetRouter;
   const { addControls, addPanel, addStreets, notesSection, stopsSection } = StreetRouter;
