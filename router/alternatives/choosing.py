@@ -17,6 +17,7 @@ from router.engine.engine import Engine
 from router.engine.trip import Trip, piece_shapes
 from router.geocode.locating import StopLike
 from router.graph.access import Access
+from router.graph.directed import edge_of, is_against
 from router.route.result import Route
 
 MAX_STRETCH = 1.4
@@ -24,7 +25,8 @@ MAX_SHARED = 0.7
 LEAST_PLATEAU = 0.1  # of the best route's cost
 TRIES_PER_ROUTE = 30
 ROUNDING = 8  # of costs, where a trip covers part of an edge
-# Going up one side of a divided road and back down the other passes no junction twice; its shape tells.
+# Going up one side of a divided road and back down the other passes no junction twice, so it is
+# told by its shape: points STEP_M apart that lie within ALONGSIDE_M of each other and head opposite ways.
 STEP_M = 20
 ALONGSIDE_M = 40
 MAX_DOUBLED_M = 120  # a slip road or a hairpin bend does this much
@@ -33,6 +35,12 @@ MAX_DOUBLED_M = 120  # a slip road or a hairpin bend does this much
 def find_alternatives(
     engine: Engine, ends: Sequence[StopLike], count: int, max_snap_m: float
 ) -> Alternatives:
+    """Return the best route between two stops and others that differ from it, at most `count` in all.
+
+    Raises:
+        InputError: `count` is not a whole number above 0.
+        RouterError: A stop cannot be placed, or there is no route, as for `Router.route`.
+    """
     if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
         raise InputError(f"count must be a whole number of routes, 1 or more, not {count!r:.60}.")
     route = Route(engine.route(engine.snap(ends, max_snap_m)))
@@ -40,6 +48,7 @@ def find_alternatives(
 
 
 def other_routes(engine: Engine, best: Route, count: int) -> list[Route]:
+    """Return up to `count` alternatives to a best route of one leg, cheapest first."""
     trips = _others(engine, _Candidate(best.trip), count) if count and best.cost else []
     return [Route(trip) for trip in trips]
 
@@ -59,9 +68,14 @@ def _others(engine: Engine, best: "_Candidate", count: int) -> list[Trip]:
 
 
 class _Candidate:
+    """A trip, with the measures by which it is judged."""
+
     def __init__(self, trip: Trip) -> None:
-        self.trip, self.pieces, self.cost = trip, trip.pieces, int(trip.legs["cost"][0])
-        self.edges, self.lengths_cm = self.pieces["edge"] // 2, self.pieces["to_cm"] - self.pieces["from_cm"]
+        self.trip = trip
+        self.pieces = trip.pieces
+        self.cost = int(trip.legs["cost"][0])
+        self.edges = edge_of(self.pieces["edge"])
+        self.lengths_cm = self.pieces["to_cm"] - self.pieces["from_cm"]
         self.directed_edges = trip.network.turns.directed_edges[self.pieces["edge"]]
 
     def differs_from(self, other: "_Candidate") -> bool:
@@ -96,8 +110,9 @@ class _Candidate:
     @cached_property
     def revisited(self) -> set[tuple[str, int]]:
         """The junctions and edges that it passes more than once."""
-        edges, backward = self.trip.network.streets.edges[self.edges], self.pieces["edge"] % 2 == 1
-        left = np.where(backward, edges["end"], edges["start"])[self.pieces["from_cm"] == 0]
+        edges = self.trip.network.streets.edges[self.edges]
+        tails = np.where(is_against(self.pieces["edge"]), edges["end"], edges["start"])
+        left = tails[self.pieces["from_cm"] == 0]
         junctions = [*left.tolist(), int(self.trip.stops.records["junction"][1])]
         visits = Counter([*(("junction", j) for j in junctions), *(("edge", e) for e in self.edges.tolist())])
         return {place for place, times in visits.items() if times > 1}

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from router.core.units import format_duration
+from router.graph.directed import edge_of
 from router.graph.streets import Streets
 from router.render.mapped_list import MappedList
 from router.route.result import Route
@@ -12,7 +13,10 @@ if TYPE_CHECKING:
 
 
 class Alternatives(MappedList[Route]):
-    """The best route, then the others by rising cost. Where no other is worth taking, the best is alone."""
+    """The best route, then the others by rising cost. Where no other is worth taking, the best is alone.
+
+    It is a sequence of `Route`s. `save(path)` writes them all as one page or as GeoJSON.
+    """
 
     def __init__(self, routes: list[Route], streets: Streets) -> None:
         super().__init__(routes)
@@ -39,8 +43,9 @@ class Alternatives(MappedList[Route]):
 
     def _lengths_by_road(self, route: Route) -> dict[str, int]:
         lengths_cm: dict[str, int] = {}
-        for edge, from_cm, to_cm in route.trip.pieces[["edge", "from_cm", "to_cm"]].tolist():
-            if name := self._streets.text(edge // 2, "name") or self._streets.text(edge // 2, "ref"):
+        for directed, from_cm, to_cm in route.trip.pieces[["edge", "from_cm", "to_cm"]].tolist():
+            edge = edge_of(directed)
+            if name := self._streets.text(edge, "name") or self._streets.text(edge, "ref"):
                 lengths_cm[name] = lengths_cm.get(name, 0) + to_cm - from_cm
         return lengths_cm
 
@@ -49,7 +54,11 @@ class Alternatives(MappedList[Route]):
         return {"routes": [route.as_dict() for route in self], "via": self.via}
 
     def map(self, *, tiles: Any = None) -> "folium.Map":
-        """Return one map of them all, which needs no network."""
+        """Return one Folium map of them all.
+
+        Args:
+            tiles: A background, as for `Route.map`. Without one, the page needs no network.
+        """
         from router.alternatives.page import alternatives_map
 
         return alternatives_map(self, self.via, self._streets, tiles)

@@ -1,4 +1,4 @@
-"""The areas within some travel times of a place."""
+"""Finding isochrones: the streets are timed, their land is painted on a grid, and that is outlined."""
 
 import math
 from collections.abc import Iterable
@@ -23,6 +23,12 @@ CLEARANCE_DEG = 1e-6  # between one outline and the next, so that rounding canno
 def find_isochrones(
     engine: Engine, origin: StopLike, minutes: float | Iterable[float], toward: bool, max_snap_m: float
 ) -> Isochrones:
+    """Return the areas within these times from the origin or, if `toward` is set, to it.
+
+    Raises:
+        InputError: A time is not a number above 0, or the map has no travel times.
+        RouterError: The origin cannot be placed, as for `Router.route`.
+    """
     network, limits = engine.network, _read_minutes(minutes)
     placed = engine.snap([origin], max_snap_m)
     stops = placed.records
@@ -48,7 +54,7 @@ def find_isochrones(
 
 
 def _holding(outer: BaseGeometry, inner: BaseGeometry) -> BaseGeometry:
-    """Each area has a grid of its own, as fine as its size allows, so they do not nest unaided."""
+    """Return `outer`, grown to contain `inner`. Each is traced on a grid of its own, so they may cross."""
     # A mitre keeps one point for each corner, where any other join would double them with every area.
     return shapely.union(outer, inner.buffer(CLEARANCE_DEG, join_style="mitre"))
 

@@ -1,4 +1,4 @@
-"""The areas within some travel times of a place."""
+"""Isochrones as users get them."""
 
 import dataclasses
 from typing import TYPE_CHECKING, Any
@@ -20,9 +20,12 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class Isochrone:
-    """All that lies within `minutes`. Its polygon, which may have several parts, has longitude as x.
+    """The area within one travel time.
 
-    It is `cut_off` if the map's edge is reached in that time: the true area is then at least this one.
+    Attributes:
+        minutes: The travel time.
+        polygon: A shapely Polygon or MultiPolygon, with longitude as x.
+        cut_off: Whether the map's edge is reached in that time. The true area is then at least this one.
     """
 
     minutes: float
@@ -31,6 +34,7 @@ class Isochrone:
 
     @property
     def area_km2(self) -> float:
+        """The polygon's size in square kilometres."""
         narrowing = np.cos(np.radians(self.polygon.centroid.y))
         return float(self.polygon.area * narrowing * (METRES_PER_DEGREE / 1000) ** 2)
 
@@ -56,6 +60,8 @@ class Isochrones(MappedList[Isochrone]):
 
     Attributes:
         origin: The stop that times are counted from or, if `toward` is set, to.
+        toward: Whether trips end at the origin.
+        profile: The name of the profile that was timed.
         notes: What the reader should know: a scenario's changes, the origin's note, and areas cut off.
     """
 
@@ -82,7 +88,11 @@ class Isochrones(MappedList[Isochrone]):
         }
 
     def map(self, *, tiles: Any = None) -> "folium.Map":
-        """Return a map that needs no network."""
+        """Return a Folium map with a band of colour for each time.
+
+        Args:
+            tiles: A background, as for `Route.map`. Without one, the page needs no network.
+        """
         from router.isochrones.page import isochrone_map
 
         return isochrone_map(self, self.origin, self.toward, self.profile, self.notes, self._streets, tiles)

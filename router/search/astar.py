@@ -1,10 +1,26 @@
-"""A*, in one direction or both, with any bound."""
+"""A*, in one direction or both, with any consistent bound.
+
+It is Dijkstra's algorithm with each key raised by a potential: a lower bound on the cost still to come (Hart,
+Nilsson and Raphael, "A Formal Basis for the Heuristic Determination of Minimum Cost Paths", 1968). The search
+from both ends is the consistent approach in Goldberg and Harrelson, "Computing the Shortest Path: A* Search
+Meets Graph Theory", 2005.
+"""
 
 from router.core.arrays import Array
-from router.core.kernel import helper, inlined, prefetch
+from router.core.kernel import helper, inlined, prefetch, signed
 from router.search import heap
 from router.search.bounds import Bound, cost_to_go, prefetch_bound
-from router.search.graph import BACKWARD, FORWARD, NONE, Graph, arc_range, vertex_of
+from router.search.graph import (
+    BACKWARD,
+    FORWARD,
+    NONE,
+    Graph,
+    arc_range,
+    opposite,
+    side_of,
+    slot_of,
+    vertex_of,
+)
 from router.search.workspace import Workspace, reset, touch, trace_path
 
 
@@ -18,14 +34,15 @@ def _potential(
     then see the same non-negative reduced costs, which is what makes the stop rule right.
     """
     vertex = vertex_of(slot)
-    ahead, behind = work.labels[2 * vertex + FORWARD], work.labels[2 * vertex + BACKWARD]
+    ahead = work.labels[slot_of(vertex, FORWARD)]
+    behind = work.labels[slot_of(vertex, BACKWARD)]
     if ahead.bound == NONE:
-        touch(work, 2 * vertex + FORWARD)
-        touch(work, 2 * vertex + BACKWARD)
+        touch(work, slot_of(vertex, FORWARD))
+        touch(work, slot_of(vertex, BACKWARD))
         ahead.bound = cost_to_go(bound, vertex, FORWARD, targets)
         behind.bound = cost_to_go(bound, vertex, BACKWARD, sources) if both_ways else 0
-    average = (ahead.bound - behind.bound) >> 1 if both_ways else ahead.bound + 0
-    return int(average if slot & 1 == FORWARD else -average)
+    average = (ahead.bound - behind.bound) // 2 if both_ways else signed(ahead.bound)
+    return int(average if side_of(slot) == FORWARD else -average)
 
 
 @helper
@@ -35,7 +52,7 @@ def _push_seeds(
     """Label and queue one side's seeds, and return the size of its queue."""
     size = 0
     for seed in sources if side == FORWARD else targets:
-        slot = 2 * seed.vertex + side
+        slot = slot_of(seed.vertex, side)
         key = seed.cost + _potential(bound, work, slot, sources, targets, both_ways)
         if seed.cost < work.labels[slot].cost:
             work.labels[slot].cost = seed.cost
@@ -53,20 +70,23 @@ def astar(
     search settled.
     """
     reset(work)
-    labels, meeting, settled = work.labels, NONE, 0
+    labels = work.labels
+    meeting = NONE
+    settled = 0
     side = FORWARD
     size = _push_seeds(bound, work, side, sources, targets, both_ways)
-    other_size = _push_seeds(bound, work, side ^ 1, sources, targets, both_ways)
+    other_size = _push_seeds(bound, work, opposite(side), sources, targets, both_ways)
     for seed in sources:
-        through = labels[2 * seed.vertex + FORWARD].cost + labels[2 * seed.vertex + BACKWARD].cost
+        through = labels[slot_of(seed.vertex, FORWARD)].cost + labels[slot_of(seed.vertex, BACKWARD)].cost
         if through < best:
             best, meeting = through, seed.vertex
 
     while size > 0 and other_size > 0:
         queue = work.queues[side]
         key, slot = heap.key_of(queue[0]), heap.item_of(queue[0])
-        # A path not yet found costs at least the two least keys together. First contact proves nothing.
-        other_key = heap.key_of(work.queues[side ^ 1, 0]) if both_ways else 0
+        # The first path on which the sides meet need not be the best. One that is not yet found costs at
+        # least the two least keys together.
+        other_key = heap.key_of(work.queues[opposite(side), 0]) if both_ways else 0
         if key + other_key >= best:
             break
         for index in arc_range(graph, slot):  # these load while the heap is put in order
@@ -80,10 +100,12 @@ def astar(
         while slot != NONE and not labels[slot].settled and key + other_key < best:
             labels[slot].settled = 1
             settled += 1
-            cost_so_far, tied = labels[slot].cost, NONE
+            cost_so_far = labels[slot].cost
+            tied = NONE
             for index in arc_range(graph, slot):
                 arc = graph.arcs[index]
-                cost, label = cost_so_far + arc.cost, labels[arc.to]
+                cost = cost_so_far + arc.cost
+                label = labels[arc.to]
                 if cost >= label.cost:
                     continue
                 new_key = cost + _potential(bound, work, arc.to, sources, targets, both_ways)
@@ -91,8 +113,9 @@ def astar(
                     continue
                 label.cost, label.parent = cost, slot
                 prefetch(graph.arcs, graph.first[arc.to])
-                if cost + labels[arc.to ^ 1].cost < best:
-                    best, meeting = cost + labels[arc.to ^ 1].cost, vertex_of(arc.to)
+                through = cost + labels[opposite(arc.to)].cost
+                if through < best:
+                    best, meeting = through, vertex_of(arc.to)
                 if new_key == key and tied == NONE:
                     tied = arc.to
                 else:
@@ -100,5 +123,6 @@ def astar(
             slot = tied
 
         if both_ways:
-            side, size, other_size = side ^ 1, other_size, size
+            side = opposite(side)
+            size, other_size = other_size, size
     return best, 0 if meeting == NONE else trace_path(work, meeting, work.path), settled

@@ -7,7 +7,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.kernel import allocating_kernel, signed
 from router.search.bounds import Bound, cost_to_go
-from router.search.graph import FORWARD, NONE, UNREACHABLE, Graph, arc_range, vertex_of
+from router.search.graph import FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
 from router.search.workspace import Workspace, reset, touch, trace_path
 
 
@@ -32,21 +32,23 @@ def lightest_path(
     best, last = np.inf, NONE
     while queue and queue[0][0] < best:
         _, weight, vertex, parent = heapq.heappop(queue)
-        label = work.labels[2 * vertex]
+        slot = slot_of(vertex, FORWARD)
+        label = work.labels[slot]
         if not label.settled:
-            touch(work, 2 * vertex)
+            touch(work, slot)
         elif weight >= before[vertex]:
             continue
-        label.settled, label.parent, before[vertex] = 1, parent, weight
+        label.settled = 1
+        label.parent = parent
+        before[vertex] = weight
         weight += weights[vertex]
         for seed in targets:
             if seed.vertex == vertex and weight < best:
                 best, last = weight, vertex
-        for index in arc_range(graph, 2 * vertex + FORWARD):
+        for index in arc_range(graph, slot):
             ahead = vertex_of(graph.arcs[index].to)
-            if graph.arcs[index].cost < UNREACHABLE and not (
-                work.labels[2 * ahead].settled and weight >= before[ahead]
-            ):
+            is_beaten = work.labels[slot_of(ahead, FORWARD)].settled and weight >= before[ahead]
+            if graph.arcs[index].cost < UNREACHABLE and not is_beaten:
                 key = weight + weight_per_cost * cost_to_go(bound, ahead, FORWARD, targets)
-                heapq.heappush(queue, (key, weight, ahead, 2 * vertex))
+                heapq.heappush(queue, (key, weight, ahead, slot))
     return 0 if last == NONE else trace_path(work, last, work.path)

@@ -1,8 +1,8 @@
 """A directed graph as two arrays, and the seeds that searches on it start from.
 
 Each vertex has two slots: 2 * vertex holds the arcs that leave it, and 2 * vertex + 1 those that enter
-it. A forward search walks even slots and a backward search odd ones, so one piece of code serves both,
-and `slot ^ 1` is the same vertex seen from the other side.
+it. A forward search walks even slots and a backward search odd ones, so one piece of code serves both.
+The functions that convert between slots and vertices take numbers or arrays, in Python or in kernels.
 """
 
 from typing import Any, NamedTuple
@@ -28,6 +28,8 @@ MEASURED_SEED = np.dtype([("vertex", "<u4"), ("cost", "<i4"), ("duration_ms", "<
 
 
 class Graph(NamedTuple):
+    """An adjacency array that holds every arc twice: in its tail's FORWARD slot and its head's BACKWARD."""
+
     first: Array  # a slot's arcs are arcs[first[slot] : first[slot + 1]]
     arcs: Array
 
@@ -42,9 +44,9 @@ class Graph(NamedTuple):
     def arc_list(self) -> tuple[Array, Array, Array]:
         """Return the tail, head and cost of every arc."""
         slots = self.slots()
-        leaving = slots % 2 == FORWARD
+        leaving = side_of(slots) == FORWARD
         arcs = self.arcs[leaving]
-        return slots[leaving] // 2, arcs["to"].astype(np.int64) // 2, arcs["cost"]
+        return vertex_of(slots[leaving]), vertex_of(arcs["to"]), arcs["cost"]
 
     def leaving(self, vertices: Array) -> tuple[Array, Array]:
         """Return the index of each arc that leaves these vertices, and which of them it leaves."""
@@ -67,16 +69,16 @@ class Graph(NamedTuple):
         first = file.offsets("first", "<u4", 2 * vertex_count, len(arcs))
         if file.is_new:
             sides = np.repeat(np.tile(np.array([FORWARD, BACKWARD], np.uint8), vertex_count), np.diff(first))
-            file.require((arcs["to"] & 1 == sides).all(), "arcs")
+            file.require((side_of(arcs["to"]) == sides).all(), "arcs")
         return cls(first, arcs)
 
 
 def build_graph(vertex_count: int, tails: Array, heads: Array, costs: Array) -> tuple[Graph, Array]:
     """Return the graph of these arcs, and which of them each entry of its `arcs` stands for."""
-    slots = np.concatenate((2 * tails + FORWARD, 2 * heads + BACKWARD))
+    slots = np.concatenate((slot_of(tails, FORWARD), slot_of(heads, BACKWARD)))
     order = np.argsort(slots, kind="stable")
     origin = order % max(len(tails), 1)
-    to = np.concatenate((2 * heads + FORWARD, 2 * tails + BACKWARD))[order]
+    to = np.concatenate((slot_of(heads, FORWARD), slot_of(tails, BACKWARD)))[order]
     first = offsets(np.bincount(slots, minlength=2 * vertex_count)).astype(np.uint32)
     return Graph(first, records(ARC, len(order), to=to, cost=costs[origin].clip(0, UNREACHABLE))), origin
 

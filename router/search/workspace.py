@@ -7,7 +7,7 @@ import numpy as np
 from router.core.arrays import Array, records
 from router.core.kernel import helper, inlined
 from router.search import heap
-from router.search.graph import NONE, UNREACHABLE
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, slot_of, vertex_of
 
 # `bound` is a lower bound on the cost still to come, or NONE while no search has looked at the slot.
 LABEL = np.dtype([("cost", "<i4"), ("parent", "<i4"), ("bound", "<i4"), ("settled", "<i4")])
@@ -21,6 +21,7 @@ class Workspace(NamedTuple):
 
 
 def most_seeds(vertex_count: int) -> int:
+    """Return how many seeds one side of a search may be given."""
     return 2 * vertex_count
 
 
@@ -29,7 +30,8 @@ def new_workspace(vertex_count: int, arc_count: int) -> Workspace:
     # A slot is settled once, so a side pushes at most once for each arc and seed.
     queues = np.empty((2, arc_count + most_seeds(vertex_count) + heap.SPARE), np.int64)
     touched = np.zeros(2 * vertex_count + 1, np.uint32)
-    return Workspace(labels, touched, queues, np.empty(2 * vertex_count + 2, np.uint32))
+    path = np.empty(2 * vertex_count + 2, np.uint32)
+    return Workspace(labels=labels, touched=touched, queues=queues, path=path)
 
 
 @inlined
@@ -49,16 +51,19 @@ def reset(work: Workspace) -> None:
 @helper
 def trace_path(work: Workspace, meeting: int, path: Array) -> int:
     """Write the vertices from a source through `meeting` to a target, and return how many there are."""
-    length, slot = 0, 2 * meeting
+    length = 0
+    slot = slot_of(meeting, FORWARD)
     while slot != NONE:
-        path[length] = slot >> 1
-        length, slot = length + 1, work.labels[slot].parent
+        path[length] = vertex_of(slot)
+        length += 1
+        slot = work.labels[slot].parent
     for index in range(length // 2):
         path[index], path[length - 1 - index] = path[length - 1 - index], path[index]
-    slot = work.labels[2 * meeting + 1].parent
+    slot = work.labels[slot_of(meeting, BACKWARD)].parent
     while slot != NONE:
-        path[length] = slot >> 1
-        length, slot = length + 1, work.labels[slot].parent
+        path[length] = vertex_of(slot)
+        length += 1
+        slot = work.labels[slot].parent
     return length
 
 

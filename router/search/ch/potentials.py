@@ -1,7 +1,8 @@
 """A hierarchy as A*'s bound (CH-Potentials), for a graph whose costs have risen since it was built.
 
 The bound is the exact cost before the rise, so it is consistent. It is worked out only for the vertices
-that A* asks about, and those above them.
+that A* asks about, and those above them. See Strasser and Zeitz, "A Fast and Tight Heuristic for A* in Road
+Networks", 2021.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from router.core.arrays import Array, records
 from router.core.kernel import helper, inlined, signed
 from router.search import heap
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
-from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, vertex_of
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
 
 # For each rank: the cost to the targets going only down, and by any path (NONE until it is worked out).
 TO_GO = np.dtype([("downward", "<i4"), ("best", "<i4")])
@@ -23,71 +24,82 @@ class CHPotential(NamedTuple):
     ranks: Array
     to_go: Array
     touched: Array  # touched[0] counts the ranks listed after it
-    pending: Array  # a heap while aiming, and a stack afterwards
+    pending: Array  # a heap in `set_targets`, and a stack in `potential_of`
 
 
 def new_potential(hierarchy: Hierarchy) -> CHPotential:
     count = len(hierarchy.ranks)
     to_go = records(TO_GO, count, downward=UNREACHABLE, best=NONE)
     pending = np.empty(len(hierarchy.upward.arcs) + 2 * count + heap.SPARE, np.int64)
-    return CHPotential(hierarchy.upward, hierarchy.ranks, to_go, np.zeros(count + 1, np.uint32), pending)
+    touched = np.zeros(count + 1, np.uint32)
+    return CHPotential(
+        upward=hierarchy.upward, ranks=hierarchy.ranks, to_go=to_go, touched=touched, pending=pending
+    )
 
 
 NO_POTENTIAL = new_potential(NO_HIERARCHY)
 
 
 @inlined
-def _touch(guide: CHPotential, rank: int) -> None:
-    if guide.to_go[rank].downward == UNREACHABLE and guide.to_go[rank].best == NONE:
-        guide.touched[0] += 1
-        guide.touched[guide.touched[0]] = rank
+def _touch(potential: CHPotential, rank: int) -> None:
+    if potential.to_go[rank].downward == UNREACHABLE and potential.to_go[rank].best == NONE:
+        potential.touched[0] += 1
+        potential.touched[potential.touched[0]] = rank
 
 
 @inlined
-def _lower(guide: CHPotential, size: int, rank: int, cost: int) -> int:
-    if cost >= guide.to_go[rank].downward:
+def _relax(potential: CHPotential, size: int, rank: int, cost: int) -> int:
+    if cost >= potential.to_go[rank].downward:
         return size
-    _touch(guide, rank)
-    guide.to_go[rank].downward = cost
-    return heap.push(guide.pending, size, heap.entry(cost, rank))
+    _touch(potential, rank)
+    potential.to_go[rank].downward = cost
+    return heap.push(potential.pending, size, heap.entry(cost, rank))
 
 
 @helper
-def set_targets(guide: CHPotential, targets: Array) -> None:
+def set_targets(potential: CHPotential, targets: Array) -> None:
     """Forget the last targets, and search up from these."""
-    for index in range(guide.touched[0]):
-        to_go = guide.to_go[guide.touched[index + 1]]
+    for index in range(potential.touched[0]):
+        to_go = potential.to_go[potential.touched[index + 1]]
         to_go.downward, to_go.best = UNREACHABLE, NONE
-    guide.touched[0] = size = 0
+    potential.touched[0] = size = 0
     for seed in targets:
-        size = _lower(guide, size, signed(guide.ranks[seed.vertex]), signed(seed.cost))
+        size = _relax(potential, size, signed(potential.ranks[seed.vertex]), signed(seed.cost))
     while size > 0:
-        cost, rank = heap.key_of(guide.pending[0]), heap.item_of(guide.pending[0])
-        size = heap.pop(guide.pending, size)
-        if cost == guide.to_go[rank].downward:
-            for index in arc_range(guide.upward, 2 * rank + BACKWARD):
-                arc = guide.upward.arcs[index]
-                size = _lower(guide, size, vertex_of(arc.to), cost + arc.cost)
+        cost, rank = heap.key_of(potential.pending[0]), heap.item_of(potential.pending[0])
+        size = heap.pop(potential.pending, size)
+        if cost == potential.to_go[rank].downward:
+            for index in arc_range(potential.upward, slot_of(rank, BACKWARD)):
+                arc = potential.upward.arcs[index]
+                size = _relax(potential, size, vertex_of(arc.to), cost + arc.cost)
 
 
 @helper
-def potential_of(guide: CHPotential, vertex: int) -> int:
-    """A best path goes straight down, or else first up an arc and on by the best path from there."""
-    stack, depth = guide.pending, 1
-    stack[0] = guide.ranks[vertex]
+def potential_of(potential: CHPotential, vertex: int) -> int:
+    """Return the cost from a vertex to the targets.
+
+    A best path goes straight down, or else first up an arc and on by the best path from there. So a rank
+    stays on the stack until all its upward neighbours are worked out.
+    """
+    stack = potential.pending
+    stack[0] = potential.ranks[vertex]
+    depth = 1
     while depth > 0:
-        rank, waiting = stack[depth - 1], depth
-        if guide.to_go[rank].best != NONE:
+        rank = stack[depth - 1]
+        depth_before = depth
+        if potential.to_go[rank].best != NONE:
             depth -= 1
             continue
-        best = signed(guide.to_go[rank].downward)
-        for index in arc_range(guide.upward, 2 * rank + FORWARD):
-            arc = guide.upward.arcs[index]
-            if guide.to_go[vertex_of(arc.to)].best == NONE:
-                stack[depth], depth = vertex_of(arc.to), depth + 1
+        best = signed(potential.to_go[rank].downward)
+        for index in arc_range(potential.upward, slot_of(rank, FORWARD)):
+            arc = potential.upward.arcs[index]
+            if potential.to_go[vertex_of(arc.to)].best == NONE:
+                stack[depth] = vertex_of(arc.to)
+                depth += 1
             else:
-                best = min(best, guide.to_go[vertex_of(arc.to)].best + arc.cost)
-        if depth == waiting:
-            _touch(guide, rank)
-            guide.to_go[rank].best, depth = best, depth - 1
-    return signed(guide.to_go[stack[0]].best)
+                best = min(best, potential.to_go[vertex_of(arc.to)].best + arc.cost)
+        if depth == depth_before:
+            _touch(potential, rank)
+            potential.to_go[rank].best = best
+            depth -= 1
+    return signed(potential.to_go[stack[0]].best)

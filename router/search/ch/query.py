@@ -1,7 +1,8 @@
 """A contraction hierarchy, and the search on it.
 
 Every best path has an equally cheap one in the hierarchy that only climbs and then only descends. So both
-sides of a search need only go up, and each sees a few hundred vertices at most.
+sides of a search need only go up, and each sees few vertices. See Geisberger, Sanders, Schultes and Delling,
+"Contraction Hierarchies: Faster and Simpler Hierarchical Routing in Road Networks", 2008.
 """
 
 from typing import NamedTuple
@@ -22,6 +23,8 @@ from router.search.graph import (
     Graph,
     arc_range,
     cheapest_arc,
+    opposite,
+    slot_of,
     vertex_of,
 )
 from router.search.workspace import Workspace, reset, touch, trace_path
@@ -61,8 +64,18 @@ class Hierarchy(NamedTuple):
         return hierarchy
 
 
+class Found(NamedTuple):
+    """What a search of the hierarchy found. The path itself is left in the workspace."""
+
+    cost: int  # the cost to beat, if no path beats it
+    vertex_count: int  # 0 for no path; NONE for one that is too long to hold or to measure here
+    settled: int
+    duration_ms: int
+    length_cm: int
+
+
 @inlined
-def _label(work: Workspace, side: int, size: int, slot: int, cost: int, parent: int) -> int:
+def _relax(work: Workspace, side: int, size: int, slot: int, cost: int, parent: int) -> int:
     """Queue the slot if this cost is its best yet, and return the queue's size."""
     label = work.labels[slot]
     if cost >= label.cost:
@@ -75,13 +88,20 @@ def _label(work: Workspace, side: int, size: int, slot: int, cost: int, parent: 
 
 @inlined
 def _is_stalled(upward: Graph, work: Workspace, slot: int, cost: int) -> bool:
-    """Tell whether coming down from a higher vertex is cheaper, in which case no best path climbs here."""
+    """Stall on demand: if coming down from a higher vertex is cheaper, no best path climbs through here."""
     cheapest = cost
-    for index in arc_range(upward, slot ^ 1):
-        cheapest = min(
-            cheapest, work.labels[signed(upward.arcs[index].to) ^ 1].cost + upward.arcs[index].cost
-        )
+    for index in arc_range(upward, opposite(slot)):
+        arc = upward.arcs[index]
+        cheapest = min(cheapest, work.labels[opposite(signed(arc.to))].cost + arc.cost)
     return cheapest < cost
+
+
+@inlined
+def _push_seeds(hierarchy: Hierarchy, work: Workspace, side: int, seeds: Array) -> int:
+    size = 0
+    for seed in seeds:
+        size = _relax(work, side, size, slot_of(hierarchy.ranks[seed.vertex], side), signed(seed.cost), NONE)
+    return size
 
 
 @pasted
@@ -90,19 +110,16 @@ def _meet(
 ) -> tuple[int, int, int]:
     """Return the least cost below `best`, the rank at the top of its path, and the number settled."""
     reset(work)
-    upward, labels, meeting, settled = hierarchy.upward, work.labels, NONE, 0
-    side, size, other_size = FORWARD, 0, 0
-    for seed in sources:
-        size = _label(
-            work, FORWARD, size, 2 * hierarchy.ranks[seed.vertex] + FORWARD, signed(seed.cost), NONE
-        )
-    for seed in targets:
-        other_size = _label(
-            work, BACKWARD, other_size, 2 * hierarchy.ranks[seed.vertex] + BACKWARD, signed(seed.cost), NONE
-        )
+    upward, labels = hierarchy.upward, work.labels
+    meeting = NONE
+    settled = 0
+    side = FORWARD
+    size = _push_seeds(hierarchy, work, side, sources)
+    other_size = _push_seeds(hierarchy, work, opposite(side), targets)
     while size > 0 or other_size > 0:
-        if other_size > 0 and (size == 0 or work.queues[side ^ 1, 0] < work.queues[side, 0]):
-            side, size, other_size = side ^ 1, other_size, size
+        if other_size > 0 and (size == 0 or work.queues[opposite(side), 0] < work.queues[side, 0]):
+            side = opposite(side)
+            size, other_size = other_size, size
         cost, slot = heap.key_of(work.queues[side, 0]), heap.item_of(work.queues[side, 0])
         if cost >= best:  # the sides may meet anywhere, so each must go as far as the whole path costs
             break
@@ -111,15 +128,23 @@ def _meet(
             continue
         labels[slot].settled = 1
         settled += 1
-        if cost + labels[slot ^ 1].cost < best:
-            best, meeting = cost + labels[slot ^ 1].cost, slot >> 1
+        through = cost + labels[opposite(slot)].cost
+        if through < best:
+            best, meeting = through, vertex_of(slot)
         if not _is_stalled(upward, work, slot, cost):
             for index in arc_range(upward, slot):
                 arc = upward.arcs[index]
                 prefetch(upward.arcs, upward.first[arc.to])
                 if cost + arc.cost < best:
-                    size = _label(work, side, size, signed(arc.to), cost + arc.cost, slot)
+                    size = _relax(work, side, size, signed(arc.to), cost + arc.cost, slot)
     return best, meeting, settled
+
+
+@inlined
+def _arc_between(upward: Graph, tail: int, head: int) -> int:
+    """Return the arc from one rank to another, which the lower of them holds, or NONE."""
+    side = FORWARD if tail < head else BACKWARD
+    return cheapest_arc(upward, slot_of(min(tail, head), side), slot_of(max(tail, head), side))
 
 
 @inlined
@@ -149,36 +174,27 @@ def _unpack(hierarchy: Hierarchy, arc: int, path: Array, length: int, end: int) 
 @helper
 def search_hierarchy(
     hierarchy: Hierarchy, work: Workspace, sources: Array, targets: Array, best: int
-) -> tuple[int, int, int, int, int]:
-    """Do as `astar` does, and also return the path's duration and length.
-
-    The count of vertices is NONE if the path is too long to hold or to measure here.
-    """
+) -> Found:
+    """Find the cheapest path from any source seed to any target seed, if it costs less than `best`."""
     best, meeting, settled = _meet(hierarchy, work, sources, targets, best)
-    if meeting == NONE:
-        return best, 0, settled, 0, 0
-    steps = work.queues[FORWARD]  # free again: first the path's ranks, then the arcs between them
-    step_count = trace_path(work, meeting, steps) - 1
-    work.path[0] = hierarchy.vertices[steps[0]]
-    length, duration_ms, length_cm = 1, 0, 0
-    for step in range(step_count):
-        tail, head = steps[step], steps[step + 1]
-        side = FORWARD if tail < head else BACKWARD
-        arc = steps[step] = cheapest_arc(
-            hierarchy.upward, 2 * min(tail, head) + side, 2 * max(tail, head) + side
-        )
-        duration_ms += hierarchy.measures[arc].duration_ms
-        length_cm += hierarchy.measures[arc].length_cm
-        prefetch(hierarchy.halves, arc)
-    for step in range(step_count):
-        if length != NONE:
-            length = _unpack(hierarchy, steps[step], work.path, length, len(work.path))
-    return (
-        best,
-        length if max(duration_ms, length_cm) < UNREACHABLE else NONE,
-        settled,
-        duration_ms,
-        length_cm,
+    length = duration_ms = length_cm = 0
+    if meeting != NONE:
+        steps = work.queues[FORWARD]  # free again: first the path's ranks, then the arcs between them
+        step_count = trace_path(work, meeting, steps) - 1
+        work.path[0] = hierarchy.vertices[steps[0]]
+        length = 1
+        for step in range(step_count):
+            arc = steps[step] = _arc_between(hierarchy.upward, steps[step], steps[step + 1])
+            duration_ms += hierarchy.measures[arc].duration_ms
+            length_cm += hierarchy.measures[arc].length_cm
+            prefetch(hierarchy.halves, arc)
+        for step in range(step_count):
+            if length != NONE:
+                length = _unpack(hierarchy, steps[step], work.path, length, len(work.path))
+        if max(duration_ms, length_cm) >= UNREACHABLE:
+            length = NONE
+    return Found(
+        cost=best, vertex_count=length, settled=settled, duration_ms=duration_ms, length_cm=length_cm
     )
 
 
@@ -189,7 +205,7 @@ def _is_sound(hierarchy: Hierarchy) -> bool:
     for slot in range(len(hierarchy.upward.first) - 1):
         for arc in arc_range(hierarchy.upward, slot):
             first, second = hierarchy.halves[arc].first, hierarchy.halves[arc].second
-            wrong |= vertex_of(hierarchy.upward.arcs[arc].to) <= slot >> 1
+            wrong |= vertex_of(hierarchy.upward.arcs[arc].to) <= vertex_of(slot)
             wrong |= (max(first, second) >= arc) | (~first >= len(hierarchy.ranks))
             wrong |= (second != NO_HALF) & (~second >= len(hierarchy.ranks))
     return not wrong

@@ -2,7 +2,8 @@
 
 One side's stops are taken LANES at a time and carried up the hierarchy together, then down the part of it
 that leads to the other side's. There is no heap, and each step is the same for every lane, so it
-takes a few vector instructions.
+takes a few vector instructions. See Delling, Goldberg and Werneck, "Faster Batched Shortest Paths in Road
+Networks", 2011.
 """
 
 from typing import NamedTuple, TypeAlias
@@ -13,7 +14,7 @@ from router.core.arrays import Array, Record, aligned
 from router.core.kernel import allocating_kernel, helper, inlined, signed, unsigned
 from router.core.lanes import LANES, Lanes, add, filled, load, store, where_less
 from router.search.ch.query import Hierarchy
-from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, vertex_of
+from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, slot_of, vertex_of
 
 COST, DURATION, LENGTH = range(3)
 
@@ -40,9 +41,8 @@ class Descent(NamedTuple):
 
 def new_space(vertex_count: int) -> Space:
     order, stack = np.empty((2, vertex_count), np.uint32)
-    return Space(
-        np.full(vertex_count, NONE, np.int32), order, stack, aligned((vertex_count + 1, 3, LANES), np.int32)
-    )
+    rows = aligned((vertex_count + 1, 3, LANES), np.int32)
+    return Space(positions=np.full(vertex_count, NONE, np.int32), order=order, stack=stack, rows=rows)
 
 
 @helper
@@ -51,19 +51,26 @@ def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: Space) -> 
 
     Depth first, so that a row is mostly read soon after it was written, while it is still in the cache.
     """
-    upward, stack, count = hierarchy.upward, space.stack, 0
+    upward, stack = hierarchy.upward, space.stack
+    count = 0
     for seed in seeds:
-        stack[0], depth = hierarchy.ranks[seed.vertex], 1
+        stack[0] = hierarchy.ranks[seed.vertex]
+        depth = 1
         while depth > 0 and space.positions[stack[0]] == NONE:
-            rank, unlisted = signed(stack[depth - 1]), NONE
-            for arc in arc_range(upward, 2 * rank + side):
+            rank = signed(stack[depth - 1])
+            unlisted = NONE
+            for arc in arc_range(upward, slot_of(rank, side)):
                 if space.positions[vertex_of(upward.arcs[arc].to)] == NONE:
                     unlisted = vertex_of(upward.arcs[arc].to)
                     break
             if unlisted == NONE:
-                space.positions[rank], space.order[count], count, depth = count, rank, count + 1, depth - 1
+                space.positions[rank] = count
+                space.order[count] = rank
+                count += 1
+                depth -= 1
             else:
-                stack[depth], depth = unlisted, depth + 1
+                stack[depth] = unlisted
+                depth += 1
     return count
 
 
@@ -71,30 +78,33 @@ def descent_to(hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int,
     """Select the descent to the stops that have these seeds on this side."""
     neighbours_together = seeds.take(np.argsort(seeds["vertex"]))
     ranks, first, arcs = _select(hierarchy, first_seed, seeds, neighbours_together, side, space)
-    return Descent(ranks, _share_rows(len(ranks), first, arcs), first, arcs)
+    return Descent(ranks=ranks, rows=_share_rows(len(ranks), first, arcs), first=first, arcs=arcs)
 
 
 @allocating_kernel
 def _select(
     hierarchy: Hierarchy, first_seed: Array, seeds: Array, in_order: Array, side: int, space: Space
 ) -> tuple[Array, Array, Array]:
-    count, upward = _list_above(hierarchy, in_order, side, space), hierarchy.upward
-    ranks, first = np.empty(count, np.uint32), np.zeros(count + len(first_seed), np.int64)
+    """Return a Descent's `ranks`, `first` and `arcs`, the arcs still naming positions in `ranks`."""
+    upward = hierarchy.upward
+    count = _list_above(hierarchy, in_order, side, space)
+    ranks = np.empty(count, np.uint32)
+    first = np.zeros(count + len(first_seed), np.int64)
     for number in range(count):
         ranks[number] = space.order[number]
-        first[number + 1] = first[number] + len(arc_range(upward, 2 * ranks[number] + side))
+        first[number + 1] = first[number] + len(arc_range(upward, slot_of(ranks[number], side)))
     for stop in range(len(first_seed)):
         first[count + stop] = first[count] + first_seed[stop]
-    arcs, used = np.empty(first[-1], MEASURED_SEED), 0
+    arcs = np.empty(first[-1], MEASURED_SEED)
+    used = 0
     for rank in ranks:
-        for index in arc_range(upward, 2 * signed(rank) + side):
-            arc, measure, used = arcs[used], hierarchy.measures[index], used + 1
+        for index in arc_range(upward, slot_of(signed(rank), side)):
+            arc = arcs[used]
+            used += 1
             arc.vertex = space.positions[vertex_of(upward.arcs[index].to)]
-            arc.cost, arc.duration_ms, arc.length_cm = (
-                upward.arcs[index].cost,
-                measure.duration_ms,
-                measure.length_cm,
-            )
+            arc.cost = upward.arcs[index].cost
+            arc.duration_ms = hierarchy.measures[index].duration_ms
+            arc.length_cm = hierarchy.measures[index].length_cm
     for index, seed in enumerate(seeds):
         arcs[used + index] = seed
         arcs[used + index].vertex = space.positions[hierarchy.ranks[seed.vertex]]
@@ -107,22 +117,27 @@ def _select(
 def _share_rows(count: int, first: Array, arcs: Array) -> Array:
     """Give each vertex a row, and point the arcs at rows instead of vertices.
 
-    A row is used again once its last reader has been, so that those in use fit in a core's own cache.
+    A row is used again once the last arc that reads it is done, so that those in use fit in a core's cache.
     """
-    readers, rows, free = np.zeros(count, np.int64), np.empty(count, np.uint32), np.empty(count, np.uint32)
+    readers = np.zeros(count, np.int64)
+    rows = np.empty(count, np.uint32)
+    free = np.empty(count, np.uint32)
     for arc in arcs:
         readers[arc.vertex] += 1
     used = free_count = 0
     for number in range(len(first) - 1):
         for index in range(first[number], first[number + 1]):
             above = signed(arcs[index].vertex)
-            arcs[index].vertex, readers[above] = rows[above], readers[above] - 1
+            arcs[index].vertex = rows[above]
+            readers[above] -= 1
             free[free_count] = rows[above]
             free_count += readers[above] == 0
         if number < count and free_count:
-            rows[number], free_count = free[free_count - 1], free_count - 1
+            free_count -= 1
+            rows[number] = free[free_count]
         elif number < count:
-            rows[number], used = used, used + 1
+            rows[number] = used
+            used += 1
     return rows
 
 
@@ -139,7 +154,8 @@ def _read(rows: Array, row: int) -> Paths:
 @inlined
 def _write(rows: Array, row: int, paths: Paths) -> None:
     """Durations and lengths stop at UNREACHABLE, so that the next sum cannot overflow."""
-    (cost, duration, length), limit = paths, filled(UNREACHABLE)
+    cost, duration, length = paths
+    limit = filled(UNREACHABLE)
     store(rows, 3 * row + COST, cost)
     store(rows, 3 * row + DURATION, where_less(duration, limit, duration, limit))
     store(rows, 3 * row + LENGTH, where_less(length, limit, length, limit))
@@ -149,10 +165,8 @@ def _write(rows: Array, row: int, paths: Paths) -> None:
 def _better(best: Paths, before: Paths, arc_cost: int, measure: Record) -> Paths:
     """In each lane, return the cheaper of `best`, and `before` followed by an arc."""
     cost = add(before[COST], filled(arc_cost))
-    duration, length = (
-        add(before[DURATION], filled(measure.duration_ms)),
-        add(before[LENGTH], filled(measure.length_cm)),
-    )
+    duration = add(before[DURATION], filled(measure.duration_ms))
+    length = add(before[LENGTH], filled(measure.length_cm))
     return (
         where_less(cost, best[COST], cost, best[COST]),
         where_less(cost, best[COST], duration, best[DURATION]),
@@ -175,7 +189,7 @@ def _climb(
                 rows[row, DURATION, lane], rows[row, LENGTH, lane] = seed.duration_ms, seed.length_cm
     for row in range(len(rows) - 1, -1, -1):
         before = _read(rows, row)
-        for index in arc_range(hierarchy.upward, 2 * space.order[row] + side):
+        for index in arc_range(hierarchy.upward, slot_of(space.order[row], side)):
             arc = hierarchy.upward.arcs[index]
             above = signed(space.positions[vertex_of(arc.to)])
             _write(rows, above, _better(_read(rows, above), before, arc.cost, hierarchy.measures[index]))
@@ -192,7 +206,9 @@ def _gather(descent: Descent, number: int, rows: Array, best: Paths) -> Paths:
 
 @helper
 def _descend(descent: Descent, space: Space, climbed: Array, durations_s: Array, distances_m: Array) -> None:
-    rows, spare = space.rows, len(descent.ranks)
+    """Carry the climbed rows down to the descent's stops, and fill in a row of both tables for each lane."""
+    rows = space.rows
+    spare = len(descent.ranks)  # no vertex has this row, so each stop uses it in turn
     for number in range(spare):
         position = signed(space.positions[descent.ranks[number]])
         from_below = _no_paths() if position == NONE else _read(climbed, position)
