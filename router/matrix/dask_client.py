@@ -2,25 +2,27 @@
 
 import tempfile
 import threading
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from itertools import islice
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.extras import require
-from router.core.progress import announce
+from router.core.progress import Progress, announce
 from router.engine.engine import Engine
 from router.matrix.blocks import Block
-from router.matrix.dask_worker import MapPlugin, encode_on_worker
+from router.matrix.dask_worker import LacksMap, MapPlugin, encode_on_worker, has_map, receive
 from router.matrix.folder import store
 
 distributed = require("distributed", "dask")
 
 BLOCKS_PER_THREAD = 2  # one under way and one waiting; more would pile up results if the disk is slow
+PIECE_BYTES = 16_000_000
 SENDING_ATTEMPTS = 3
 SILENT_WAIT_S = 1
 
@@ -58,14 +60,15 @@ def write_blocks(
     client: Any, job: str, engine: Engine, folder: Path, blocks: list[Block], sources: Array, targets: Array
 ) -> Generator[None, None, None]:
     """Yield after each block is stored. Only this process writes, so workers need no shared disk."""
-    plugin, waiting = f"router-map-{job}", iter(blocks)
+    plugin, waiting = f"router-map-{job}", deque(blocks)
     pending: dict[Any, Block] = {}
     finished = distributed.as_completed(loop=client.loop)
 
     def top_up() -> None:
         _require_connection(client)
-        room = BLOCKS_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(pending)
-        for block in islice(waiting, max(room, 0)):
+        room = BLOCKS_PER_THREAD * max(sum(client.nthreads().values()), 1)
+        while waiting and len(pending) < room:
+            block = waiting.popleft()
             stops = sources[block.rows], targets[block.columns]
             future = client.submit(
                 encode_on_worker, plugin, block.rows.start, block.columns.start, *stops, pure=False
@@ -75,17 +78,28 @@ def write_blocks(
 
     is_lost = False
     try:
-        _send_map(client, plugin, engine)
-        top_up()
-        if not client.nthreads():
-            announce("Waiting for a worker to join the Dask cluster.")
-        for future in finished:
-            # While the future is held, Dask redoes a block whose worker was lost.
-            store(folder, pending[future], future.result())
-            del pending[future]
-            future.release()
+        with tempfile.TemporaryDirectory(prefix="router-") as scratch:
+            map_file = Path(scratch) / "map.router"
+            engine.prepared.write(map_file)
+            # The scheduler keeps a plugin, and gives it to each worker that is there or joins later.
+            _persist(client, partial(client.register_plugin, MapPlugin(), name=plugin))
+            for worker in client.nthreads():
+                _persist(client, partial(_send_map, client, plugin, map_file, worker))
             top_up()
-            yield
+            if not client.nthreads():
+                announce("Waiting for a worker to join the Dask cluster.")
+            for future in finished:
+                # While the future is held, Dask redoes a block whose worker was lost.
+                result = future.result()
+                block = pending.pop(future)
+                future.release()
+                if isinstance(result, LacksMap):
+                    _persist(client, partial(_send_map, client, plugin, map_file, result.worker))
+                    waiting.appendleft(block)
+                else:
+                    store(folder, block, result)
+                    yield
+                top_up()
     except Exception as error:
         advice = f"The blocks in {folder} are kept; run again to go on."
         # A client that has lost its scheduler fails in many ways, some of them before its status changes.
@@ -102,15 +116,23 @@ def write_blocks(
                 client.unregister_worker_plugin(plugin)
 
 
-def _send_map(client: Any, name: str, engine: Engine) -> None:
-    """The scheduler keeps a plugin, and gives it to each worker that is there or joins later."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "map.router"
-        engine.prepared.write(path)
-        plugin = MapPlugin(path.read_bytes())
+def _send_map(client: Any, plugin: str, map_file: Path, worker: str) -> None:
+    """Send the map to a worker whose machine lacks it, in pieces, so that no process holds it whole."""
+    if worker not in client.nthreads() or client.run(has_map, plugin, workers=[worker])[worker]:
+        return
+    total_bytes = map_file.stat().st_size
+    starts = range(0, total_bytes, PIECE_BYTES)
+    with map_file.open("rb") as file, Progress("Sending the map", len(starts)) as progress:
+        for start in starts:
+            client.run(receive, plugin, start, file.read(PIECE_BYTES), total_bytes, workers=[worker])
+            progress.advance()
+
+
+def _persist(client: Any, call: Callable[[], object]) -> None:
+    """Repeat a call that fails because a worker is lost on the way, which must not end the job."""
     for _ in range(SENDING_ATTEMPTS - 1):
         _require_connection(client)
-        with suppress(OSError):  # a worker was lost on the way
-            client.register_plugin(plugin, name=name)
+        with suppress(OSError):
+            call()
             return
-    client.register_plugin(plugin, name=name)
+    call()

@@ -26,6 +26,7 @@ from router.tables.arguments import as_sequence
 
 FORMAT_VERSION = 1
 BLOCKS_AT_ONCE = 4  # further threads share these blocks, so that memory does not grow with the cores
+DIGESTED_ROWS = 1 << 18  # at a time, so that no array of a large map is copied whole
 # Not the point on the road, whose last digit may vary between machines.
 STOP_FIELDS = (
     "lat",
@@ -122,5 +123,7 @@ def _digest(arrays: Iterable[Array]) -> str:
     digest = xxhash.xxh3_128()
     for array in arrays:
         digest.update(str(array.shape).encode())
-        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+        for start in range(0, len(array), DIGESTED_ROWS):
+            rows = np.ascontiguousarray(array[start : start + DIGESTED_ROWS])
+            digest.update(rows.reshape(-1).view(np.uint8).data)
     return digest.hexdigest()

@@ -152,7 +152,9 @@ def test_a_cluster_outlives_a_killed_worker(city, tmp_path, monkeypatch):
         originals, store, maps = set(client.nthreads()), cluster.store, {}
 
         def maps_held(dask_worker):
-            return len(list(Path(dask_worker.local_directory).glob("router-*/map.router")))
+            return tuple(
+                p.stat().st_ino for p in Path(dask_worker.local_directory).glob("router-*/map.router")
+            )
 
         def store_and_kill(*arguments):
             store(*arguments)
@@ -168,8 +170,9 @@ def test_a_cluster_outlives_a_killed_worker(city, tmp_path, monkeypatch):
         monkeypatch.setattr(cluster, "store", store_and_kill)
         closed.matrix_to_parquet(folder, STOPS, client=client)
         assert_holds(folder, closed.matrix(STOPS))
-        assert list(maps.values()) == [1, 1] and len(set(maps) - originals) == 1
-        assert set(client.run(maps_held).values()) == {0}
+        (first,), (second,) = maps.values()
+        assert first == second and len(set(maps) - originals) == 1  # both workers hold the same one file
+        assert set(client.run(maps_held).values()) == {()}
 
         # By address, and on the replacement alone.
         monkeypatch.setattr(cluster, "store", store)
@@ -178,6 +181,16 @@ def test_a_cluster_outlives_a_killed_worker(city, tmp_path, monkeypatch):
         stored = closed.matrix_to_parquet(folder, STOPS, client=workers.scheduler_address)
         assert stored.blocks_kept == BLOCKS - 1
         assert_holds(folder, closed.matrix(STOPS))
+
+
+def test_a_machine_that_joins_later_is_sent_the_map_in_pieces(city, tmp_path, monkeypatch):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "workers")}
+    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, **options) as workers, Client(workers) as client:
+        monkeypatch.setattr(cluster, "PIECE_BYTES", 100_000)
+        monkeypatch.setattr(cluster, "announce", lambda _waiting: workers.scale(1))
+        city.matrix_to_parquet(tmp_path / "out", STOPS, client=client)
+    assert_holds(tmp_path / "out", city.matrix(STOPS))
 
 
 def matrix_command(folder, address):
