@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import (
     agreement,
+    country,
     matrices,
     preparation,
     queries,
@@ -41,6 +42,8 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "serve": serving.beside_osrm,
     "soak": serving.soak,
     "scale": scale.tenfold,
+    "memory": country.memory,
+    "across": country.across,
     "lengths": agreement.lengths,
     "times": agreement.times,
 }
@@ -60,13 +63,15 @@ def parse_arguments() -> argparse.Namespace:
         epilog="sections:\n" + "\n".join(f"  {name:9} {run.__doc__}" for name, run in SECTIONS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("extract", type=Path, help="an .osm.pbf file")
+    parser.add_argument(
+        "extract", type=Path, help="an .osm.pbf file, or for the section across a .router file"
+    )
     parser.add_argument(
         "--only",
         nargs="+",
         choices=SECTIONS,
         metavar="SECTION",
-        help=f"default: all, but {', '.join(PORTO_ONLY)} on Porto alone",
+        help=f"default: all that suit the file, but {', '.join(PORTO_ONLY)} on Porto alone",
     )
     parser.add_argument("--trips", type=positive, default=200, help="random trips (default: 200)")
     parser.add_argument("--repeats", type=positive, default=3, help="runs of each timing (default: 3)")
@@ -98,10 +103,13 @@ def parse_arguments() -> argparse.Namespace:
 def chosen_sections(only: list[str] | None, extract: Path) -> list[str]:
     if only:
         return [name for name in SECTIONS if name in only]
+    if extract.suffix == ".router":
+        return ["across"]
+    sections = [name for name in SECTIONS if name != "across"]
     if agreement.main_street_points(extract):
-        return list(SECTIONS)
+        return sections
     print(f"Left out, since their targets are set for Porto: {', '.join(PORTO_ONLY)}\n")
-    return [name for name in SECTIONS if name not in PORTO_ONLY]
+    return [name for name in sections if name not in PORTO_ONLY]
 
 
 def versions() -> Iterator[str]:

@@ -30,13 +30,15 @@ class BenchmarkError(Exception):
 class Figure:
     name: str
     measured: str
-    target: str
-    held: bool
+    target: str = ""  # none for a figure that is only reported
+    held: bool = True
     detail: str = ""
 
     def __str__(self) -> str:
         verdict = "held" if self.held else "MISSED"
-        line = f"{self.name:<48} {self.measured:>9}   target {self.target:<10} {verdict}"
+        line = f"{self.name:<48} {self.measured:>9}"
+        if self.target:
+            line += f"   target {self.target:<10} {verdict}"
         return f"{line}\n    {self.detail}" if self.detail else line
 
 
@@ -134,14 +136,18 @@ def folder_mb(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run_program(*command: str | Path) -> float:
     """Run a peer's program, and return its CPU seconds."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = children_cpu_seconds()
     child = subprocess.run(command, capture_output=True, text=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
     said = (child.stdout + child.stderr)[-2000:]
     require(not child.returncode, f"{' '.join(map(str, command))} exited with {child.returncode}:\n{said}")
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return children_cpu_seconds() - before
 
 
 def use_cache(scratch: Path) -> Path:

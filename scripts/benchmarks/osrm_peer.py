@@ -36,6 +36,15 @@ def prepare(extract: Path, folder: Path) -> tuple[float, float]:
     return seconds
 
 
+def mld_commands(extract: Path, base: Path) -> list[tuple[str | Path, ...]]:
+    """Return the commands that prepare a map for multi-level Dijkstra, on one thread."""
+    return [
+        (program("extract"), "-p", car_profile(), "-o", base, extract, "--threads", "1"),
+        (program("partition"), base, "--threads", "1"),
+        (program("customize"), base, "--threads", "1"),
+    ]
+
+
 def kept_folder(extract: Path, kept: Path) -> Path:
     return kept_path(kept, "osrm", extract)
 
@@ -89,10 +98,8 @@ class CustomisableOsrm(OsrmPeer):
         self.original, self.base = kept_path(kept, "osrm-mld", extract), scratch / "mld" / "map.osrm"
         if not (self.original / "complete").exists():
             self.original.mkdir(parents=True, exist_ok=True)
-            base = self.original / self.base.name
-            run_tool("extract", "-p", car_profile(), "-o", base, extract)
-            run_tool("partition", base)
-            run_tool("customize", base)
+            for command in mld_commands(extract, self.original / self.base.name):
+                run_program(*command)
             (self.original / "complete").touch()
 
     def reset(self) -> None:

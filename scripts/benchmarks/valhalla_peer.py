@@ -10,6 +10,7 @@ import osmium
 from benchmarks.harness import kept_path, package_folder, run_program
 from benchmarks.trips import Point
 
+SORTED = "sorted.osm.pbf"
 MOST_STOPS = 50  # by default, it refuses a matrix of over 2,500 cells
 
 
@@ -17,8 +18,8 @@ def kept_folder(extract: Path, kept: Path) -> Path:
     return kept_path(kept, "valhalla", extract)
 
 
-def prepare(extract: Path, folder: Path) -> float:
-    """Return the CPU seconds of valhalla_build_tiles. It needs a sorted file, which is made off the clock."""
+def tiling_command(extract: Path, folder: Path) -> tuple[str | Path, ...]:
+    """Return the command that builds tiles in the folder. It needs a sorted file, which is made here."""
     program = package_folder("valhalla") / "bin" / "valhalla_build_tiles"
     import valhalla
 
@@ -27,12 +28,17 @@ def prepare(extract: Path, folder: Path) -> float:
     config = valhalla.get_config(tile_extract="", tile_dir=folder / "tiles")
     config["mjolnir"]["concurrency"] = 1
     (folder / "config.json").write_text(json.dumps(config))
-    source, reader = folder / "sorted.osm.pbf", osmium.MergeInputReader()
+    source, reader = folder / SORTED, osmium.MergeInputReader()
     reader.add_file(str(extract))
     with osmium.SimpleWriter(str(source)) as writer:
         reader.apply(writer)
-    seconds = run_program(program, "-c", folder / "config.json", source)
-    source.unlink()
+    return program, "-c", folder / "config.json", source
+
+
+def prepare(extract: Path, folder: Path) -> float:
+    """Return the CPU seconds of valhalla_build_tiles."""
+    seconds = run_program(*tiling_command(extract, folder))
+    (folder / SORTED).unlink()
     (folder / "complete").touch()
     return seconds
 
