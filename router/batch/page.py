@@ -6,7 +6,7 @@ from typing import Any
 import folium
 
 from router.core.units import format_distance, format_duration
-from router.graph.streets import Streets
+from router.graph.network import Network
 from router.render.lines import pack_line
 from router.render.many_stops import page_of_stops, stop_points
 from router.route.result import Route
@@ -16,11 +16,11 @@ def routes_map(
     routes: Mapping[int, Route],
     names: Sequence[str],
     reasons: Mapping[int, str],
-    streets: Streets,
+    network: Network,
     tiles: Any,
 ) -> folium.Map:
     """Return a map of the routes that were found, whose panel also lists the trips that failed."""
-    points = stop_points([stop for route in routes.values() for stop in route.stops], streets)
+    points = stop_points([stop for route in routes.values() for stop in route.stops], network.streets)
     trips = [{"name": str(name), "problem": reasons.get(index)} for index, name in enumerate(names)]
     for index, route in routes.items():
         trips[index] |= {
@@ -29,4 +29,4 @@ def routes_map(
             "note": " ".join(route.notes),
             "line": pack_line(route.coordinates, points[0, 1]),
         }
-    return page_of_stops("Trips", "routes.js", "showRoutes", {"trips": trips}, points, streets, tiles)
+    return page_of_stops("Trips", "routes.js", "showRoutes", {"trips": trips}, points, network, tiles)

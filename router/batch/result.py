@@ -113,7 +113,7 @@ class Routes(Sequence[Route | RouterError]):
             raise InputError(f"Give a name for each of the {len(self):,} trips, not {len(names):,}.")
         found = {pair: route for pair, route in enumerate(self) if isinstance(route, Route)}
         why = {pair: str(problem) for pair, problem in self.problems.items()} | dict(reasons or {})
-        return routes_map(found, names, why, self._network.streets, tiles)
+        return routes_map(found, names, why, self._network, tiles)
 
     def save(self, path: PathLike, **options: Any) -> None:
         """Write .geojson, or a .html map with the options of `map`.

@@ -22,12 +22,13 @@ SHOWN_FIRST = ("dijkstra", "alt")
 
 def compare_map(
     route: Route,
-    streets: Streets,
     explored: Sequence[Exploration],
     landmarks: Array,
     cost_heading: str = "Cost",
 ) -> folium.Map:
     """Return a self-contained map with a layer for each search; `landmarks` holds (lat, lon) rows."""
+    network = route.trip.network
+    streets = network.streets
     middle_lon = float(route.coordinates[0, 1])
     landmarks = np.reshape(landmarks, (-1, 2))
     shown = {search.algorithm for search in explored}.intersection(SHOWN_FIRST)
@@ -37,7 +38,7 @@ def compare_map(
     left_bytes = BUDGET_BYTES - len(lines["lines"])
     data = {
         "route": route_data(route),
-        "streets": backdrop(streets, route.coordinates, np.vstack((landmarks, *reached)), left_bytes),
+        "streets": backdrop(network, route.coordinates, np.vstack((landmarks, *reached)), left_bytes),
         "explored": lines,
         "searches": [_row(search, search.algorithm in shown or not shown) for search in explored],
         "costHeading": cost_heading,

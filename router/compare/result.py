@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from router.core.arrays import Array
 from router.core.files import PathLike
-from router.graph.streets import Streets
 from router.render.saving import html_of, save_as
 from router.route.result import Route
 
@@ -48,7 +47,6 @@ class Comparison:
     route: Route
     rows: list[Exploration]
     landmarks: Array = field(repr=False)
-    _streets: Streets = field(repr=False)
 
     @property
     def notes(self) -> list[str]:
@@ -71,7 +69,7 @@ class Comparison:
         """Return a folium map with a layer for each search. It needs no network."""
         from router.compare.page import compare_map
 
-        return compare_map(self.route, self._streets, self.rows, self.landmarks, self.cost_heading)
+        return compare_map(self.route, self.rows, self.landmarks, self.cost_heading)
 
     def save(self, path: PathLike) -> None:
         """Write the map to a .html file. Any other ending raises InputError."""

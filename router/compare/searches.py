@@ -37,6 +37,4 @@ def compare(engine: Engine, ends: Sequence[StopLike], max_snap_m: float) -> Comp
                 backward_edges=backward_edges,
             )
         )
-    return Comparison(
-        route, rows, network.vertex_coordinates(engine.prepared.landmarks.vertices), network.streets
-    )
+    return Comparison(route, rows, network.vertex_coordinates(engine.prepared.landmarks.vertices))

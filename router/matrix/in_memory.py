@@ -37,4 +37,5 @@ def find_matrix(
         origins=rows,
         destinations=columns,
         notes=engine.network.notes,
+        _network=engine.network,
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.place import Stop
-from router.graph.streets import Streets
+from router.graph.network import Network
 from router.render.lines import marker_points
 from router.render.many_stops import page_of_stops, stop_points
 
@@ -19,11 +19,11 @@ def matrix_map(
     reasons: Sequence[Mapping[int, str]],
     tables: Sequence[Array],
     notes: Sequence[str],
-    streets: Streets,
+    network: Network,
     tiles: Any,
 ) -> folium.Map:
     """Return a map of the destinations, coloured by time from an origin. `tables` is seconds, metres."""
-    points = stop_points([stop for side in sides for stop in side if stop], streets)
+    points = stop_points([stop for side in sides for stop in side if stop], network.streets)
 
     def described(stop: Stop | None) -> dict[str, Any]:
         if stop is None:
@@ -41,4 +41,4 @@ def matrix_map(
     for unit, table in zip(("seconds", "metres"), tables, strict=True):
         data[unit] = np.where(np.isfinite(table), table, -1).round().astype(np.int64).tolist()
     data["notes"] = list(notes)
-    return page_of_stops("Travel times", "matrix.js", "showMatrix", data, points, streets, tiles)
+    return page_of_stops("Travel times", "matrix.js", "showMatrix", data, points, network, tiles)

@@ -9,6 +9,7 @@ from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.files import PathLike
 from router.engine.stops import Stops
+from router.graph.network import Network
 from router.render.saving import html_of, save_as
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Matrix:
     origins: Stops
     destinations: Stops
     notes: list[str]
+    _network: Network
 
     def map(
         self,
@@ -88,7 +90,7 @@ class Matrix:
             for role, given in zip(sides, reasons, strict=True)
         ]
         tables = self.duration_s, self.distance_m
-        return matrix_map(list(sides.values()), labels, why, tables, self.notes, self.origins.streets, tiles)
+        return matrix_map(list(sides.values()), labels, why, tables, self.notes, self._network, tiles)
 
     def save(self, path: PathLike, **options: Any) -> None:
         """Write a .html map, with the options of `map`.

@@ -6,14 +6,17 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from router.core.arrays import Array
-from router.graph.streets import BRIDGE, TUNNEL, Streets
-from router.render.lines import degrees, pack_edges, pixels, within_budget
+from router.graph.network import Network
+from router.graph.streets import BRIDGE, TUNNEL, Streets, road_rank
+from router.render.lines import LEAST_BYTES_PER_EDGE, degrees, pack_edges, pixels, within_budget
 
 BUDGET_BYTES = 2_000_000
 # A window of any shape that shows the whole subject sees at most this many of its sizes from the middle.
 REACH = 2.0
 LEAST_REACH_PX = 6_000  # half of a wide screen, at the closest opening zoom
 SPACING_PX = 500  # of the points from which distance to the subject is measured
+FIRST_CORRIDOR_PX = 16_000  # how far from the subject the least roads are looked for at first
+MOST_BOXES = 200  # that make up one corridor
 
 # Each kind has a style in assets/streets.js. Its weight is how much further from the subject it is kept.
 KINDS = {
@@ -33,10 +36,15 @@ KIND_OF_CLASS = {name: kind for kind, (_, names) in enumerate(KINDS.values()) fo
 OTHER_KIND = list(KINDS).index("street")
 WEIGHTS = np.array([weight for weight, _ in KINDS.values()])
 STYLES = 3 * len(KINDS)  # each kind in a tunnel, on the ground and on a bridge
+# The weight of each rank of road by which the street index can choose.
+RANK_WEIGHTS = {
+    road_rank(name): WEIGHTS[KIND_OF_CLASS.get(name, OTHER_KIND)]
+    for name in ("motorway", "primary", "secondary", "tertiary", "residential", "path")
+}
 
 
 def backdrop(
-    streets: Streets, subject: Array, in_view: Array, budget_bytes: int = BUDGET_BYTES
+    network: Network | Streets, subject: Array, in_view: Array, budget_bytes: int = BUDGET_BYTES
 ) -> dict[str, Any]:
     """Return the data for a StreetLayer around `subject`, a line of two or more (lat, lon) rows.
 
@@ -47,13 +55,48 @@ def backdrop(
     shown = pixels(np.vstack((subject, in_view)), middle_lon)
     middle = (shown.min(axis=0) + shown.max(axis=0)) / 2
     reach = max(REACH * np.ptp(shown, axis=0).max(), LEAST_REACH_PX)
-    (north, west), (south, east) = degrees(np.array([middle - reach, middle + reach]))
-    edges = streets.edges_in(south, west, north, east)
+    window = np.array([middle - reach, middle + reach])
+    line = shown[: len(subject)]
+    if isinstance(network, Streets):  # bare streets have no index, so all of them are read
+        streets = network
+        (north, west), (south, east) = degrees(window)
+        edges = streets.edges_in(south, west, north, east)
+    else:
+        streets = network.streets
+        edges = _edges_around(network, line, window, budget_bytes // LEAST_BYTES_PER_EDGE)
 
     starts = pixels(streets.coordinates(streets.edges["first_point"][edges]), middle_lon)
-    away_px, _ = KDTree(_evenly_along(shown[: len(subject)])).query(starts, eps=0.2)
+    away_px, _ = KDTree(_evenly_along(line, SPACING_PX)).query(starts, eps=0.2)
     ranked = edges[np.argsort(away_px / weights(streets, edges), kind="stable")]
     return within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
+
+
+def edges_between(network: Network, corners: Array, least_rank: int) -> Array:
+    """Return the edges of at least a rank between a top left and a bottom right corner, in pixels."""
+    (north, west), (south, east) = degrees(corners)
+    return network.edges_in(south, west, north, east, least_rank)
+
+
+def _edges_around(network: Network, line: Array, window: Array, enough: int) -> Array:
+    """Return all the edges in the window, or more than `enough` of those that matter most to the line.
+
+    Each rank of road is read in a corridor along the line, whose width follows the rank's weight. The
+    corridors widen until they hold enough, so a route across a country does not read its every lane.
+    """
+    least_px = max(FIRST_CORRIDOR_PX, _along_px(line)[-1] / MOST_BOXES)
+    while True:
+        found = []
+        for rank, weight in sorted(RANK_WEIGHTS.items(), reverse=True):
+            if least_px * weight >= np.ptp(window, axis=0).max() / 2:
+                found.append(edges_between(network, window, rank))  # with all the greater roads
+                break
+            for middle in _evenly_along(line, least_px * weight):
+                corners = np.array([middle - least_px * weight, middle + least_px * weight])
+                found.append(edges_between(network, corners.clip(*window), rank))
+        edges = np.unique(np.concatenate(found))
+        if len(found) == 1 or len(edges) > enough:
+            return edges
+        least_px *= 2
 
 
 def weights(streets: Streets, edges: Array) -> Array:
@@ -62,10 +105,14 @@ def weights(streets: Streets, edges: Array) -> Array:
     return found
 
 
-def _evenly_along(xy: Array) -> Array:
+def _along_px(xy: Array) -> Array:
+    return np.concatenate(([0], np.cumsum(np.hypot(*np.diff(xy, axis=0).T))))
+
+
+def _evenly_along(xy: Array, spacing_px: float) -> Array:
     """Return points along a line. By its corners alone, the middle of a long straight would seem far off."""
-    along = np.concatenate(([0], np.cumsum(np.hypot(*np.diff(xy, axis=0).T))))
-    marks = np.linspace(0, along[-1], int(along[-1] / SPACING_PX) + 2)
+    along = _along_px(xy)
+    marks = np.linspace(0, along[-1], int(along[-1] / spacing_px) + 2)
     return np.column_stack([np.interp(marks, along, axis) for axis in xy.T])
 
 

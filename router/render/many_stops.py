@@ -8,6 +8,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.place import Stop
+from router.graph.network import Network
 from router.graph.streets import Streets
 from router.render.backdrop import backdrop
 from router.render.page import PAGE_ASSETS, add_call, blank_map
@@ -24,7 +25,7 @@ def stop_points(stops: Sequence[Stop], streets: Streets) -> Array:
 
 
 def page_of_stops(
-    title: str, script: str, function: str, data: dict[str, Any], points: Array, streets: Streets, tiles: Any
+    title: str, script: str, function: str, data: dict[str, Any], points: Array, network: Network, tiles: Any
 ) -> folium.Map:
     """Return a page on which a feature's `script` draws its `data`, with the streets around the points."""
     page = blank_map(title)
@@ -32,6 +33,6 @@ def page_of_stops(
         page.add_child(tile_layer(tiles))
     # Streets are kept by their distance from a line; a hundred of the stops are enough to lay it.
     line = np.vstack((points[:1], points[:: len(points) // 100 + 1]))
-    around = {"streets": backdrop(streets, line, points), "centre": points[0].tolist()}
+    around = {"streets": backdrop(network, line, points), "centre": points[0].tolist()}
     add_call(page, function, data | around, (*ASSETS, script))
     return page

@@ -20,6 +20,7 @@ SCHEMAS: dict[type, dict[str, Any]] = {
     list: {"type": "array", "items": {}},
     dict: {"type": "object"},
 }
+SAMPLED_EDGES = 200  # among which the examples are chosen
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>router API</title><link rel="icon" href="data:,"><link rel="stylesheet" href="docs/swagger-ui.css">
@@ -86,6 +87,8 @@ def _response(text: str, keys: dict[str, type]) -> dict[str, Any]:
 
 
 def _example_coordinates(streets: Streets, count: int) -> str:
-    connected = streets.edges[streets.edges["flags"] & WELL_CONNECTED > 0]
+    sampled = streets.edges[:: len(streets.edges) // SAMPLED_EDGES + 1]
+    is_connected = sampled["flags"] & WELL_CONNECTED > 0
+    connected = sampled[is_connected] if is_connected.any() else sampled
     points = connected["first_point"][[len(connected) * (index + 1) // 3 for index in range(count)]]
     return ";".join(f"{lon:.5f},{lat:.5f}" for lat, lon in streets.coordinates(points))

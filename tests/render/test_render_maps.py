@@ -255,13 +255,30 @@ def test_foliums_own_save_writes_the_same_page_with_leaflets_licence(sample):
 
 
 def test_minor_streets_far_from_the_route_are_dropped_first(tmp_path):
-    streets = grid(tmp_path, 41).compare((10.0, 19.96), (10.0, 20.04))._streets
+    network = grid(tmp_path, 41).engine.network
     middle_row = np.array([(10.0, 19.96), (10.0, 20.04)])
-    assert not backdrop(streets, middle_row, middle_row)["thinned"]
-    thinned = backdrop(streets, middle_row, middle_row, budget_bytes=8_000)
+    assert not backdrop(network, middle_row, middle_row)["thinned"]
+    thinned = backdrop(network, middle_row, middle_row, budget_bytes=8_000)
     assert thinned["thinned"]
     assert {"Street 0", "Street 19", "Street 21", "Street 40"} <= set(thinned["names"])
     assert not {"Street 1", "Street 39"} & set(thinned["names"])
+
+
+def test_a_backdrop_reads_far_streets_only_while_it_has_room(tmp_path, monkeypatch):
+    network, middle_row = grid(tmp_path, 41).engine.network, np.array([(10.0, 19.96), (10.0, 20.04)])
+    whole, read, edges_in = backdrop(network, middle_row, middle_row), set(), type(network).edges_in
+
+    def noting(*arguments):
+        edges = edges_in(*arguments)
+        read.update(edges.tolist())
+        return edges
+
+    monkeypatch.setattr("router.render.backdrop.FIRST_CORRIDOR_PX", 500)
+    monkeypatch.setattr(type(network), "edges_in", noting)
+    thinned = backdrop(network, middle_row, middle_row, budget_bytes=4_000)
+    assert thinned["thinned"] and {"Street 0", "Street 19", "Street 40"} <= set(thinned["names"])
+    assert len(read) < len(network.streets.edges) / 3
+    assert backdrop(network, middle_row, middle_row) == whole
 
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE])

@@ -4,6 +4,7 @@ import re
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -11,7 +12,7 @@ from browser import PHONE, chromium, painted_share
 from drawing import Drawing
 from router import AmbiguousAddressError, Router
 from router.core.units import format_distance
-from router.render.lines import WORLD_PX
+from router.render.lines import WORLD_PX, pixels
 from router.render.page import LEAFLET
 from router.server.planner import atlas, trips
 from serving import fetch, get, serving
@@ -318,6 +319,24 @@ def test_streets_are_cut_to_the_view_and_bounded(url, monkeypatch):
     thinned = streets(WORLD, 19)
     assert len(thinned["lines"]) < 300 * 8
     assert "Mannerheimintie" in thinned["names"]
+
+
+def test_a_large_map_shows_its_main_roads_from_afar_and_all_from_near(monkeypatch):
+    city = Router.sample()
+    network, place = city.engine.network, city.geocode(START)
+    (middle,) = pixels(np.array([(place.lat, place.lon)]), place.lon)
+    near, world = [*middle - 500, *middle + 500], [0, 0, WORLD_PX, WORLD_PX]
+
+    def names(box):
+        return set(atlas.Atlases(place.lon).view(network, box, 19)["names"])
+
+    of_town = names(world)
+    monkeypatch.setattr(atlas, "MAX_TOWN_EDGES", 0)
+    assert names(world) == of_town
+    monkeypatch.setattr(atlas, "ENOUGH_EDGES", 60)
+    assert "Mannerheimintie" in names(world) and "Annankatu" not in names(world)
+    assert {"Bulevardi", "Annankatu"} <= names(near)
+    assert names([0, 0, 1000, 1000]) == names([1e99] * 4) == set()
 
 
 def test_a_large_search_is_thinned_and_says_so(url, monkeypatch):

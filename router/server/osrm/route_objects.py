@@ -133,7 +133,7 @@ def _step_object(leg: Leg, step: Step, line: Array, output: Output) -> dict[str,
         "name": step.name,
         **_given(ref=step.ref),
         "mode": step.mode,
-        "driving_side": "left" if leg.info.keeps_left else "right",
+        "driving_side": step.driving_side,
         "maneuver": maneuver,
         "intersections": [{"location": where, **_roads_used(step)}],
     }

@@ -39,7 +39,7 @@ def routes(site: Site) -> list[BaseRoute]:
         box, zoom = query[BOX], query[ZOOM]
         if len(box) != 4 or not 0 <= zoom <= MAX_ZOOM:
             raise InputError(f"Give box=left,top,right,bottom in pixels, and a zoom from 0 to {MAX_ZOOM}.")
-        return await site.medium(request, lambda: atlases.of(city.engine.network.streets).view(box, zoom))
+        return await site.medium(request, lambda: atlases.view(city.engine.network, box, zoom))
 
     async def get_stop(request: Request) -> Response:
         query, city = _read(site, request, Q)

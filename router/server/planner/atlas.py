@@ -1,18 +1,23 @@
-"""A map's streets, joined into long lines once, so that any view of them is quick to cut out."""
+"""The streets of the planner's views, joined into long lines."""
 
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import shapely
 
 from router.core.arrays import Array
+from router.graph.network import Network
 from router.graph.streets import Streets
-from router.render.backdrop import KINDS, STYLES, WEIGHTS, edge_tags, legend
+from router.render.backdrop import KINDS, RANK_WEIGHTS, STYLES, WEIGHTS, edge_tags, edges_between, legend
 from router.render.lines import WORLD_PX, joined_edges, pack
 from router.server.planner.flat_lines import Lines
 
+MAX_TOWN_EDGES = 120_000
+ENOUGH_EDGES = 30_000  # in one view of a larger map
+KEPT_VIEWS = 8
 MAX_LINES = 50_000
 MAX_POINTS = 150_000
 EDGES_AT_ONCE = 20_000  # bounds shapely's memory. Edges lie in Hilbert order, so a run of them is compact.
@@ -24,12 +29,11 @@ LEAST_NAMED_SPAN_PX = 30
 
 
 class Atlas:
-    """Lines in order of importance."""
+    """Some edges as lines in order of importance, so that any view of them is quick to cut out."""
 
-    def __init__(self, streets: Streets, middle_lon: float) -> None:
+    def __init__(self, streets: Streets, edges: Array, middle_lon: float) -> None:
         self._streets = streets
-        edges = np.arange(len(streets.edges))
-        runs = np.split(edges, edges[EDGES_AT_ONCE::EDGES_AT_ONCE])
+        runs = np.split(edges, range(EDGES_AT_ONCE, len(edges), EDGES_AT_ONCE))
         joined = (_joined(streets, run, middle_lon) for run in runs)
         xy, counts, boxes, tags = map(np.concatenate, zip(*joined, strict=True))
         spans, weights = np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T), WEIGHTS[tags % len(KINDS)]
@@ -57,17 +61,37 @@ class Atlas:
 
 
 class Atlases:
-    """Makes each map's atlas when it is first looked at, so a server that only answers the API has none."""
+    """Makes atlases when they are first looked at, so a server that only answers the API has none.
+
+    A town has one atlas. A larger map has one for each view, of the greatest roads in it.
+    """
 
     def __init__(self, middle_lon: float) -> None:
-        self._middle_lon, self._lock = middle_lon, threading.Lock()
-        self._made: dict[Streets, Atlas] = {}
+        self._middle_lon = middle_lon
+        self._lock = threading.Lock()
+        self._whole: dict[Network, Atlas] = {}
+        self._part = lru_cache(KEPT_VIEWS)(self._new_part)
 
-    def of(self, streets: Streets) -> Atlas:
+    def view(self, network: Network, box: Sequence[float], zoom: float) -> dict[str, Any]:
+        """Return the data for a StreetLayer in (left, top, right, bottom), for zooms up to this one."""
+        streets = network.streets
+        if len(streets.edges) > MAX_TOWN_EDGES:
+            atlas = self._part(network, tuple(box))
+            return atlas.view(box, zoom) if atlas else {"kinds": list(KINDS), "names": [], "lines": ""}
         with self._lock:
-            if streets not in self._made:
-                self._made[streets] = Atlas(streets, self._middle_lon)
-            return self._made[streets]
+            if network not in self._whole:
+                self._whole[network] = Atlas(streets, np.arange(len(streets.edges)), self._middle_lon)
+        return self._whole[network].view(box, zoom)
+
+    def _new_part(self, network: Network, box: tuple[float, ...]) -> Atlas | None:
+        """Take ever lesser roads until there are enough to fill a screen. An empty box has no atlas."""
+        # Near the antimeridian, x runs on into the next copy of the world.
+        corners = np.reshape(box, (2, 2)).clip((-WORLD_PX, 0), (2 * WORLD_PX, WORLD_PX))
+        for rank in sorted(RANK_WEIGHTS):
+            edges = edges_between(network, corners, rank)
+            if len(edges) >= ENOUGH_EDGES:
+                break
+        return Atlas(network.streets, edges, self._middle_lon) if len(edges) else None
 
 
 def _joined(streets: Streets, edges: Array, middle_lon: float) -> tuple[Array, ...]:

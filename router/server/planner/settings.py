@@ -10,7 +10,7 @@ from router.render.page import TRAVEL
 from router.render.tiles import tile_layer
 from router.server.site import Site
 
-SAMPLED_POINTS = 10_000
+SAMPLED_POINTS = 1000  # each may be read from the disk, if the map is large
 OUTLYING_SHARE = 0.02  # a ferry may run far beyond the town, and must not set the opening view
 
 
