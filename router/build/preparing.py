@@ -1,20 +1,24 @@
 """Preparing a map from its source. Opening a prepared map imports none of this."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
 
 from router.build import from_networkx, from_osm
 from router.build.addresses.assembly import build_tables
 from router.build.networkx_graph import is_graphml, read_graph, read_graphml
 from router.build.osm.extent import Extent
-from router.build.osm.reading import read_osm
+from router.build.osm.inventory import Inventory
+from router.build.osm.reading import read_extract
+from router.build.room import refuse_if_too_large
+from router.core.area import rings_of
 from router.core.errors import InputError
+from router.core.geometry import E7
 from router.core.threads import thread_count
 from router.geocode.index import Addresses
 from router.graph.coverage import box_rings
@@ -24,65 +28,66 @@ from router.graph.profile import Profile
 from router.search.bounds import DEFAULT_LANDMARKS
 from router.search.landmarks import Landmarks
 
-if TYPE_CHECKING:
-    from shapely.geometry.base import BaseGeometry
-
 Built: TypeAlias = tuple[Network, Addresses, Landmarks]
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading a map makes a great many objects and no cycles, so looking for those only costs time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
-
-
-@_collector_paused()
 def prepare_file(
-    path: Path,
+    paths: Path | Sequence[Path],
     profile: Profile,
     metric: str,
-    area: "BaseGeometry | None" = None,
-    downloaded: "BaseGeometry | None" = None,
+    area: BaseGeometry | None = None,
+    downloaded: BaseGeometry | None = None,
 ) -> Built:
-    """Prepare the part of a file within `area`. `downloaded` is the area that the file was asked to hold."""
-    if is_graphml(path):
-        if area is not None:
-            raise InputError(f"{path} is GraphML, which cannot be cut. Truncate the graph with OSMnx first.")
-        weight = "travel_time" if metric == "time" else "length"
-        return prepare_graph(read_graphml(path), weight, profile, path.name, may_estimate=True)
-    if area is None:
-        extract = read_osm(path)
-    else:
-        from router.build.osm.clipping import read_osm_within
+    """Prepare one file, or several OSM files as one map.
 
-        extract = read_osm_within(path, area)
-    network, addresses = from_osm.build_network(extract, profile, metric), Addresses(build_tables(extract))
-    network = replace(network, info=replace(network.info, **_where_it_ends(path, extract, area, downloaded)))
+    Only the part within `area` is kept. `downloaded` is the area that the file was asked to hold.
+    Raises MapFileError if a file cannot be used or the machine is too small for it, and InputError if
+    GraphML is to be cut or joined.
+    """
+    paths = [paths] if isinstance(paths, Path) else list({path.resolve(): path for path in paths}.values())
+    if not paths:
+        raise InputError("The list of map files is empty. Give at least one.")
+    if graphml := next(filter(is_graphml, paths), None):
+        if area is not None:
+            raise InputError(
+                f"{graphml} is GraphML, which cannot be cut. Truncate the graph with OSMnx first."
+            )
+        if len(paths) > 1:
+            raise InputError(f"{graphml} is GraphML, which cannot be joined. Compose the graphs in NetworkX.")
+        weight = "travel_time" if metric == "time" else "length"
+        return prepare_graph(read_graphml(graphml), weight, profile, graphml.name, may_estimate=True)
+
+    refuse_if_too_large(paths, is_cut=area is not None)
+    inventory = Inventory(paths)
+    extract = read_extract(inventory, " + ".join(path.name for path in paths), area)
+    coverage, cut_ends = _where_it_ends(Extent(extract, inventory), area, downloaded)
+    del inventory  # its temporary files are the largest
+    network = from_osm.build_network(extract, profile, metric)
+    network = replace(network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends))
+    addresses = Addresses(build_tables(extract))
     del extract
     return _with_landmarks(network, addresses)
 
 
 def _where_it_ends(
-    path: Path, extract: Extract, area: "BaseGeometry | None", downloaded: "BaseGeometry | None"
-) -> dict[str, Any]:
-    """Return what a map records of where it ends."""
-    extent = Extent(path, extract)
-    if (asked := area or downloaded) is None:
-        return {"coverage": box_rings(extent.box()), "cut_ends": extent.cut_ends()}
-    import shapely
-
-    from router.core.area import rings_of
-
+    extent: Extent, area: BaseGeometry | None, downloaded: BaseGeometry | None
+) -> tuple[list[list[list[float]]], list[list[int]]]:
+    """Return the rings of a map's coverage, and its cut ends."""
+    if area is None and downloaded is not None:
+        ends = extent.cut_ends(lambda points: np.asarray(shapely.intersects_xy(downloaded, points[:, ::-1])))
+        return rings_of(downloaded, None), ends
+    boxes = extent.boxes()
+    if area is None and len(boxes) == 1:
+        return box_rings(boxes[0]), extent.cut_ends()
+    # The box of one straight street has no width, and would vanish from a union.
+    shapes = (
+        shapely.box(west, south, max(east, west + 1 / E7), max(north, south + 1 / E7))
+        for south, west, north, east in boxes
+    )
+    covered = shapely.union_all(list(shapes))
     if area is not None:
-        return {"coverage": rings_of(area, extent.box()), "cut_ends": extent.cut_ends()}
-    ends = extent.cut_ends(lambda points: np.asarray(shapely.intersects_xy(asked, points[:, ::-1])))
-    return {"coverage": rings_of(asked, None), "cut_ends": ends}
+        covered = area & covered if (area & covered).area else area
+    return rings_of(covered, None), extent.cut_ends()
 
 
 def prepare_graph(graph: Any, weight: str | None, profile: Profile, source: str, may_estimate: bool) -> Built:

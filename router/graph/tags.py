@@ -32,9 +32,9 @@ class TagTable:
     texts: Strings  # the values. Number 0 is the empty text.
 
     @classmethod
-    def of(cls, all_tags: Collection[Tags]) -> "TagTable":
-        """Return the table of these dicts."""
-        keys, texts = Numbering(), Numbering()
+    def of(cls, all_tags: Collection[Tags], texts: Numbering | None = None) -> "TagTable":
+        """Return the table of these dicts. `texts` may hold further texts, which keep their numbers."""
+        keys, texts = Numbering(), texts or Numbering()
         pairs = [(keys[key], texts[value]) for tags in all_tags for key, value in tags.items()]
         counts = np.array([len(tags) for tags in all_tags], np.int32)
         return cls(offsets(counts)[:-1], counts, np.array(pairs, TAG), list(keys), Strings.of(texts))

@@ -5,14 +5,15 @@ import copy
 import gzip
 import json
 import math
+import random
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
+import numpy as np
 import osmium
 import pytest
 
 from drawing import Drawing
 from router import MapFileError, Router
-from router.build.osm.clipping import read_osm_within
 from router.build.osm.reading import read_osm
 from router.core.area import as_area
 from router.graph.extract import MISSING
@@ -255,7 +256,14 @@ def test_history_and_changes_in_pbf_are_refused(make, options, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "options"), [(backwards, "pbf"), (out_geom, "pbf,locations_on_ways=true")]
+    ("change", "options"),
+    [
+        (backwards, "pbf"),
+        (out_geom, "pbf,locations_on_ways=true"),
+        (negative_ids, "pbf,pbf_dense_nodes=false"),
+        (some_negative_ids, "pbf,pbf_compression=none"),
+        (out_then_skel, "pbf,pbf_compression=lz4,add_metadata=false"),
+    ],
 )
 def test_an_unusual_pbf_gives_the_same_route(change, options, expected, tmp_path):
     osm = TOWN.element()
@@ -344,10 +352,44 @@ def test_a_file_that_has_lost_its_streets_nodes_is_refused(keeps_node, tmp_path)
     with pytest.raises(MapFileError, match="of its streets' nodes"):
         read_osm(path)
     with pytest.raises(MapFileError, match="of its streets' nodes"):
-        read_osm_within(path, as_area((60.16, 24.93, 60.17, 24.95)))
+        read_osm(path, as_area((60.16, 24.93, 60.17, 24.95)))
 
 
 def test_a_narrow_clipped_extract_opens_though_most_of_its_streets_lie_outside(tmp_path):
     path = sample_with(lambda node: 60.17 < node.lat < 60.1702, tmp_path, drops_empty_ways=True)
     ways = read_osm(path).ways
     assert (ways.points_e7[:, 0] == MISSING).mean() > 0.5
+
+
+def test_the_reader_agrees_with_osmium():
+    extract = read_osm(SAMPLE)
+    theirs = {}
+    for item in osmium.FileProcessor(SAMPLE).with_locations():
+        if item.is_node():
+            parts = item.location.y / 1e7, item.location.x / 1e7
+        elif item.is_way():
+            parts = [[node.ref, node.y, node.x] for node in item.nodes]
+        else:
+            parts = [(member.type, member.ref, member.role) for member in item.members]
+        theirs[item.type_str(), item.id] = {tag.k: tag.v.strip() for tag in item.tags}, parts
+    ours = {("n", node.id): (node.tags, (node.lat, node.lon)) for node in extract.nodes}
+    ours |= {("r", relation.id): (relation.tags, relation.members) for relation in extract.relations}
+    ways = extract.ways
+    shapes = np.split(np.column_stack((ways.node_ids, ways.points_e7)), ways.first[1:-1])
+    for way_id, tags, shape in zip(ways.ids.tolist(), ways.tags, shapes, strict=True):
+        ours["w", way_id] = tags, shape.tolist()
+    assert ours.items() <= theirs.items()
+    assert all(name in ours for name, (tags, _) in theirs.items() if "highway" in tags and name[0] != "r")
+
+
+def test_a_pbf_without_checksums_is_read_or_refused_whatever_its_bytes(tmp_path):
+    whole, path = as_pbf(TOWN.element(), tmp_path, "pbf,pbf_compression=none"), tmp_path / "damaged"
+    chance, refusals = random.Random(1), 0
+    for place in range(len(whole)):
+        path.write_bytes(whole[:place] + chance.randbytes(1) + whole[place + 1 :])
+        try:
+            ways = read_osm(path).ways
+            assert len(list(ways.tags)) == len(ways) and ways.first[-1] == len(ways.points_e7)
+        except MapFileError:
+            refusals += 1
+    assert refusals > len(whole) / 4

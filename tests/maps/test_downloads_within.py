@@ -11,7 +11,6 @@ import shapely
 from command import python, run
 from drawing import Drawing
 from router import InputError, MapFileError, NoRouteError, Router
-from router.build.osm.clipping import read_osm_within
 from router.build.osm.reading import read_osm
 from router.cli.areas import read_area
 from router.core.area import as_area
@@ -46,7 +45,7 @@ def test_nothing_outside_is_kept(form, tmp_path):
             for item in osmium.FileProcessor(source).with_locations():
                 if item.tags:
                     writer.add(item)
-    extract = read_osm_within(path, as_area(NORTH))
+    extract = read_osm(path, as_area(NORTH))
     assert abs(extract.ways.ids).tolist() == [1]
     assert [abs(node.id) for node in extract.nodes] == [LOOP.node_id["h"]]
     assert not extract.relations
@@ -60,12 +59,12 @@ def test_a_boundary_round_the_area_is_kept(tmp_path):
     for key, value in {"type": "boundary", "boundary": "administrative", "name": "Exton"}.items():
         SubElement(boundary, "tag", k=key, v=value)
     (tmp_path / "town.osm").write_bytes(tostring(osm))
-    extract = read_osm_within(tmp_path / "town.osm", as_area((49.998, 10.001, 49.9995, 10.007)))
+    extract = read_osm(tmp_path / "town.osm", as_area((49.998, 10.001, 49.9995, 10.007)))
     assert [relation.tags["name"] for relation in extract.relations] == ["Exton"]
 
 
 def test_an_area_that_covers_the_file_changes_nothing():
-    whole, cut = read_osm(SAMPLE), read_osm_within(SAMPLE, as_area((50, 10, 70, 40)))
+    whole, cut = read_osm(SAMPLE), read_osm(SAMPLE, as_area((50, 10, 70, 40)))
     assert list(cut.nodes) == list(whole.nodes)
     assert (cut.ways.points_e7 == whole.ways.points_e7).all()
 
@@ -120,32 +119,40 @@ def test_geojson_without_a_polygon_is_refused_as_such(tmp_path):
 
 
 CUT_THE_SAMPLE = """
-import os, resource, sys
-from router.api.opening import SAMPLE
-from router.sources.area import as_area
-from router.sources.clipping import read_osm_within
+import os, resource, signal, sys
+from router.build.osm.reading import Inventory, read_extract
+from router.core import spill
+from router.core.area import as_area
+from router.maps.opening import SAMPLE
 
-if sys.argv[1:]:
-    resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)
-read_osm_within(SAMPLE, as_area((60, 24, 61, 25)))
-for entry in os.scandir("/proc/self/fd"):
-    if "(deleted)" in (target := os.readlink(entry)):
-        print(entry.stat().st_size, target)
+def list_temporary_files():
+    targets = [os.readlink(entry) for entry in os.scandir("/proc/self/fd")]
+    print(*{os.path.dirname(target) for target in targets if "(deleted)" in target}, flush=True)
+
+Inventory([SAMPLE])  # compiles
+spill.SMALL_BYTES = 1000
+if sys.argv[1] == "full":
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+extract = read_extract(Inventory([SAMPLE]), "sample", as_area((60, 24, 61, 25)))
+list_temporary_files()
+if sys.argv[1] == "killed":
+    os.kill(os.getpid(), signal.SIGTERM)
+del extract
+list_temporary_files()
 """
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 
 
 @on_linux
-@pytest.mark.parametrize("name", ["scratch", "one, two"])
-def test_locations_go_to_tmpdir_and_their_space_is_given_back(name, tmp_path):
-    (folder := tmp_path / name).mkdir()
-    done = python("-c", CUT_THE_SAMPLE, cwd=tmp_path, TMPDIR=str(folder))
-    assert done.status == 0, done.err
-    assert done.out.startswith(f"0 {folder}/")
+@pytest.mark.parametrize(("ending", "status", "after"), [("plain", 0, [""]), ("killed", -15, [])])
+def test_columns_go_to_tmpdir_and_their_space_is_given_back(ending, status, after, tmp_path):
+    (folder := tmp_path / "one, two").mkdir()
+    done = python("-c", CUT_THE_SAMPLE, ending, cwd=tmp_path, TMPDIR=str(folder))
+    assert (done.status, done.out.splitlines()) == (status, [str(folder), *after]), done.err
     assert list(tmp_path.rglob("*")) == [folder]
 
 
 @on_linux
 def test_a_full_disk_is_not_blamed_on_the_map(tmp_path):
-    done = python("-c", CUT_THE_SAMPLE, "4000000", cwd=tmp_path, TMPDIR=str(tmp_path))
+    done = python("-c", CUT_THE_SAMPLE, "full", cwd=tmp_path, TMPDIR=str(tmp_path))
     assert f"{tmp_path} has no room" in done.err.splitlines()[-1]

@@ -194,11 +194,11 @@ with replacing(sys.argv[1]) as draft:
 def test_a_source_that_changes_while_it_is_read_is_not_cached(tmp_path, monkeypatch):
     from router.build import preparing as building
 
-    def read_after_a_change(path, read=building.read_osm):
+    def read_after_a_change(paths, read=building.Inventory):
         Drawing("a b", {"ab": ""}).write(tmp_path)
-        return read(path)
+        return read(paths)
 
-    monkeypatch.setattr(building, "read_osm", read_after_a_change)
+    monkeypatch.setattr(building, "Inventory", read_after_a_change)
     with pytest.raises(MapFileError, match="changed"):
         TOWN.open(tmp_path, cache_dir=tmp_path)
     assert not list(tmp_path.rglob("*.router"))

@@ -1,111 +1,73 @@
-"""Reading only the part of an OSM file that lies within an area."""
-
-from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import compress, islice
-from pathlib import Path
-from typing import Any
+"""Keeping only what lies within an area, batch by batch, so that memory follows the area and not the file."""
 
 import numpy as np
-import osmium
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from router.build.osm import opl
-from router.build.osm.damage import Census
-from router.build.osm.reading import Passes, read_with
-from router.build.osm.scratch import locations_on_disk
-from router.core.area import ORDER
-from router.core.arrays import Array
-from router.core.errors import MapFileError
+from router.core.arrays import Array, offsets
 from router.core.geometry import E7
-from router.core.progress import Progress
-from router.graph.extract import MISSING, Extract, Relation, Ways
-
-BLOCK_LINES = 20_000
-
-
-def read_osm_within(path: Path, area: BaseGeometry) -> Extract:
-    extract = read_with(partial(_ClippingPasses, area=area), path)
-    if not any("highway" in tags for tags in extract.ways.tags):
-        west, south, east, north = area.bounds
-        raise MapFileError(f"{path} has no streets in lat {south} to {north}, lon {west} to {east}. {ORDER}")
-    return extract
+from router.core.spill import Column, blocks
+from router.graph.extract import KINDS, MISSING, Nodes, Relations, Ways, positions_in
+from router.graph.tags import BLOCK_OBJECTS
 
 
-class _ClippingPasses(Passes):
-    """Drops what lies outside block by block, so that memory follows the area rather than the file."""
+class Clipper:
+    """Give it all the nodes and ways, and then the relations."""
 
-    def __init__(self, path: Path, scratch: Path, progress: Progress, area: BaseGeometry) -> None:
-        super().__init__(path, scratch, progress)
-        self.scratch = scratch
-        self.censuses: list[Census] = []  # of the whole file, one for each pass over its ways
-        self.area = area
+    def __init__(self, area: BaseGeometry) -> None:
+        self._area = area
         shapely.prepare(area)
-        self.kept: set[int] = set()
-        self.corners: dict[int, Array] = {}  # of each way in an outline
+        self._outline_ids = Column(np.int64)
+        self._outline_boxes_e7 = Column(np.int32, 4)  # south, west, north, east
 
-    def extract(self) -> Extract:
-        # Any node may turn out to belong to a way that enters the area, so all locations go to disk.
-        with locations_on_disk(self.scratch) as self.locations:
-            whole = super().extract()
-        ways, inside = whole.ways, self.inside(whole.ways)
+    def holds(self, points_e7: Array) -> Array:
+        """Tell which (lat, lon) rows lie in the area."""
+        lat, lon = (points_e7 / E7).T
+        west, south, east, north = self._area.bounds
+        is_inside: Array = (south <= lat) & (lat <= north) & (west <= lon) & (lon <= east)
+        is_inside[is_inside] = shapely.intersects_xy(self._area, lon[is_inside], lat[is_inside])
+        return is_inside
+
+    def clip_ways(self, ways: Ways, outline_ids: Array) -> Ways:
+        """Return the ways that enter the area, and note how far those with the given ids reach."""
+        self._note_boxes(ways.subset(positions_in(outline_ids, ways.ids) >= 0))
+        is_inside = self.holds(ways.points_e7)
         # A way is broken at a missing node, so a road that leaves and comes back is not joined up.
         # Buildings stay whole, or their centres would move.
-        is_road = np.array(["highway" in tags or "route" in tags for tags in ways.tags], bool)
-        ways.points_e7[is_road.repeat(np.diff(ways.first)) & ~inside] = MISSING
-        ways = ways.subset(np.flatnonzero(ways.count_in_each(inside)))
-        held = {"w": set(ways.ids.tolist()), "n": {node.id for node in whole.nodes}, "r": set()}
-        relations = [
-            relation
-            for relation in whole.relations
-            if any(member.id in held[member.kind] for member in relation.members) or self.encloses(relation)
-        ]
-        return Extract(whole.name, whole.nodes, ways, relations)
+        is_road = ways.tags.has("highway", "route").repeat(np.diff(ways.first))
+        ways.points_e7[is_road & ~is_inside] = MISSING
+        return ways.subset(ways.count_in_each(is_inside) > 0)
 
-    def census(self, ways: Ways) -> Census:
-        """Judge the whole file, since a street with no nodes may have lain inside the area."""
-        return min(self.censuses, key=lambda census: census.missing_nodes)
+    def relations_kept(self, relations: Relations, nodes: Nodes, ways: Ways) -> Array:
+        """Return the positions of those with a member that was kept, and of boundaries round the area.
 
-    def inside(self, ways: Ways) -> Array:
-        lat, lon = (ways.points_e7 / E7).T
-        return np.asarray(shapely.intersects_xy(self.area, lon, lat))
+        Addresses may end in the name of such a boundary.
+        """
+        outline_ids, boxes_e7 = self._outline_ids.finish(), self._outline_boxes_e7.finish()
+        by_id = outline_ids.argsort()
+        outline_ids = outline_ids[by_id]
+        west, south, east, north = np.array(self._area.bounds) * E7
+        is_kept = np.zeros(len(relations), np.bool_)
+        for block in blocks(len(relations), BLOCK_OBJECTS):
+            some = relations.subset(np.arange(block.start, block.stop))
+            ids, kinds = some.members["id"], some.members["kind"]
+            is_way = kinds == KINDS.index("w")
+            is_held = is_way & (positions_in(ways.ids, ids) >= 0)
+            is_held |= (kinds == KINDS.index("n")) & (positions_in(nodes.ids, ids) >= 0)
+            rows = positions_in(outline_ids, ids)
+            is_outline = is_way & (rows >= 0)
+            reach = boxes_e7[by_id[rows[is_outline]]].T
+            owners = np.repeat(np.arange(len(some)), np.diff(some.first))
+            encloses = some.tags.has("boundary")
+            for is_beyond in (reach[0] <= south, reach[1] <= west, reach[2] >= north, reach[3] >= east):
+                encloses &= np.bincount(owners[is_outline][is_beyond], minlength=len(some)) > 0
+            is_kept[block] = encloses | (np.bincount(owners[is_held], minlength=len(some)) > 0)
+        return np.flatnonzero(is_kept)
 
-    def encloses(self, relation: Relation) -> bool:
-        """Tell whether a boundary seems to lie round the area: addresses may end in its name."""
-        corners = [self.corners[m.id] for m in relation.members if m.kind == "w" and m.id in self.corners]
-        if "boundary" not in relation.tags or not corners:
-            return False
-        return bool(shapely.multipoints(np.concatenate(corners)[:, ::-1] / E7).envelope.covers(self.area))
-
-    def lines(self, kind: osmium.osm.osm_entity_bits, *handlers: Any) -> Iterator[str]:
-        lines = super().lines(kind, *handlers)
-        return self.nodes_inside(lines) if kind == osmium.osm.NODE else lines
-
-    def nodes_inside(self, lines: Iterator[str]) -> Iterator[str]:
-        while block := list(islice(lines, BLOCK_LINES)):
-            points = [[float(field[1:] or "nan") for field in line.rsplit(None, 2)[1:]] for line in block]
-            yield from compress(block, np.asarray(shapely.intersects_xy(self.area, points)))
-
-    def way_lines(self, outlines: set[int], *handlers: Any) -> Iterator[str]:
-        if handlers and self.ways_carry_points():
-            # The pass that looks nodes up and the one that does not must yield the same ways.
-            for _ in self.ways_inside(super().way_lines(outlines), outlines):
-                pass
-        return self.ways_inside(super().way_lines(outlines, *handlers), outlines)
-
-    def ways_inside(self, lines: Iterable[str], outlines: set[int]) -> Iterator[str]:
-        census = Census()
-        while block := list(islice(lines, BLOCK_LINES)):
-            ways = opl.parse_ways(block)
-            # Nodes with negative ids are located later, and may prove to be inside.
-            is_new = ways.node_ids < 0
-            census = census.counting(ways, (ways.points_e7[:, 0] != MISSING) | is_new)
-            self.kept.update(ways.ids[ways.count_in_each(self.inside(ways) | is_new) > 0].tolist())
-            for way, way_id in enumerate(ways.ids.tolist()):
-                if way_id in outlines:
-                    points = ways.points_e7[ways.first[way] : ways.first[way + 1]]
-                    if len(points := points[points[:, 0] != MISSING]):
-                        self.corners[way_id] = np.array([points.min(axis=0), points.max(axis=0)])
-            yield from (line for line in block if int(line[1 : line.index(" ")]) in self.kept)
-        self.censuses.append(census)
+    def _note_boxes(self, ways: Ways) -> None:
+        is_placed = ways.points_e7[:, 0] != MISSING
+        counts = ways.count_in_each(is_placed)
+        starts = offsets(counts)[:-1][counts > 0]
+        corners = [side.reduceat(ways.points_e7[is_placed], starts) for side in (np.minimum, np.maximum)]
+        self._outline_ids.append(ways.ids[counts > 0])
+        self._outline_boxes_e7.append(np.hstack(corners))

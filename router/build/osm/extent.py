@@ -1,16 +1,15 @@
-"""How far an OSM file's data reaches, and where its roads were cut."""
+"""How far OSM files' data reaches, and where their roads were cut."""
 
-import contextlib
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-import osmium
 
+from router.build.osm.inventory import Inventory, OsmFile
 from router.core.arrays import Array
 from router.core.geometry import E7
+from router.core.spill import Column
 from router.graph.coverage import MAIN_ROADS, RIM_M, THROUGH_ROADS, is_inside
-from router.graph.extract import MISSING, Extract, Tags
+from router.graph.extract import MISSING, Extract, Nodes, Ways, positions_in
 
 # An extract holds the ways that touch its box, and a few more that complete its relations.
 LEAST_SHARE_TOUCHING = 0.95
@@ -19,114 +18,166 @@ LEAST_SEVERED = 5  # so many main roads that stop dead are no accident of mappin
 
 
 class Extent:
-    """The roads and ferries of an extract. Its arrays have an entry for each node of each way."""
+    """Where a map ends. A box is a south, west, north and east."""
 
-    def __init__(self, path: Path, extract: Extract) -> None:
-        self._extract = extract
-        chosen = np.flatnonzero(
-            ["highway" in tags or tags.get("route") == "ferry" for tags in extract.ways.tags]
-        )
-        self._ways = ways = extract.ways.subset(chosen)
-        self._way_of = np.repeat(np.arange(len(ways)), np.diff(ways.first))
-        self._points, self._is_placed = ways.points_e7 / E7, ways.points_e7[:, 0] != MISSING
-        self._is_road = self._is_placed & self._on(lambda tags: "highway" in tags)
-        self._is_end = ~self._beside(np.ones(len(self._way_of), np.bool_), both=True)
-        _, node_of, uses = np.unique(ways.node_ids, return_inverse=True, return_counts=True)
-        self._is_loose = self._is_end & self._is_road & (uses[node_of] == 1)
-        self._is_severed = self._is_loose & self._on(_never_ends)
-        self._stated = box if (box := _stated_box(path)) and self._bears_out(box) else None
+    def __init__(self, extract: Extract, inventory: Inventory) -> None:
+        self._ways = ways = extract.ways
+        self._is_route = ways.tags.has("highway") | ways.tags.is_in("route", ["ferry"])
+        self._loose_ends = _loose_ends(ways, self._is_route)
+        is_alone = len(inventory.files) == 1
+        parts = (_Part(extract, file, self._is_route, self._loose_ends, is_alone) for file in inventory.files)
+        self._parts = [part for part in parts if part.box]
 
-    def box(self) -> list[float]:
-        """Return the south, west, north and east that the file states, or else those of its roads and houses.
-
-        Ferries and rivers are left out, as they run on far beyond an extract.
-        """
-        if self._stated:
-            return self._stated
-        ways, nodes = self._extract.ways, self._extract.nodes
-        buildings = ways.subset(np.flatnonzero(["addr:housenumber" in tags for tags in ways.tags])).points_e7
-        roads = self._is_road if self._is_road.any() else self._is_placed
-        points = np.vstack(
-            (
-                self._least_box() if self._has_whole_ways_cut_out() else self._points[roads],
-                buildings[buildings[:, 0] != MISSING] / E7,
-                np.reshape(
-                    [(node.lat, node.lon) for node in nodes if "addr:housenumber" in node.tags], (-1, 2)
-                ),
-            )
-        )
-        return [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()]
+    def boxes(self) -> list[list[float]]:
+        """Return the box of each file that has roads or houses."""
+        return [part.box for part in self._parts]
 
     def cut_ends(self, holds: Callable[[Array], Array] | None = None) -> list[list[int]]:
         """Return the ids of the way and the node at each place from which roads may be missing.
 
         `holds` tells which (lat, lon) rows lie in the area, where it is known to have been asked for.
         """
-        if holds:
-            is_cut = self._leaving(holds(self._points))
-        else:
-            is_cut = self._is_severed.copy()
-            if self._stated:
-                is_cut |= self._leaving(is_inside(self._stated, self._points))
-                is_cut |= self._is_loose & ~is_inside(self._stated, self._points, RIM_M)
-            elif self._has_whole_ways_cut_out():
-                is_cut |= self._leaving(is_inside(self.box(), self._points))
-                is_cut |= self._is_loose & self._on(lambda tags: tags.get("highway") in THROUGH_ROADS)
-        is_cut = self._is_placed & (is_cut | self._beside(~self._is_placed))
-        ids = np.column_stack((self._ways.ids[self._way_of], self._ways.node_ids))
-        pairs: list[list[int]] = ids[is_cut].tolist()
+        pairs = []
+        for ways in self._ways.in_blocks(self._is_route):
+            roads = _Roads(ways, self._loose_ends)
+            is_cut = roads.leaving(holds(roads.points)) if holds else self._at_rims(roads)
+            is_cut = roads.is_placed & (is_cut | roads.beside(~roads.is_placed))
+            pairs += np.column_stack((ways.ids[roads.way_of], ways.node_ids))[is_cut].tolist()
         return pairs
 
-    def _on(self, chooses: Callable[[Tags], bool]) -> Array:
-        chosen: Array = np.array([chooses(tags) for tags in self._ways.tags], np.bool_)[self._way_of]
-        return chosen
+    def _at_rims(self, roads: "_Roads") -> Array:
+        """A road is cut where it is at the rim of one file, unless it is whole there in another."""
+        is_cut, is_whole = np.zeros((2, len(roads.points)), np.bool_)
+        for part in self._parts:
+            is_held, is_at_rim = part.holds(roads.ways), part.is_at_rim(roads)
+            is_cut |= is_held & is_at_rim
+            is_whole |= is_held & ~is_at_rim & is_inside(part.box, roads.points)
+        remains: Array = is_cut & ~is_whole
+        return remains
 
-    def _beside(self, flags: Array, both: bool = False) -> Array:
-        """Tell which entries have a flagged neighbour along their way, or two."""
-        is_joined = np.diff(self._way_of) == 0
-        before, after = np.append(False, is_joined & flags[:-1]), np.append(is_joined & flags[1:], False)
-        beside: Array = before & after if both else before | after
+
+def _loose_ends(ways: Ways, is_route: Array) -> Array:
+    """Return the sorted ids of the nodes at which one road or ferry ends, and which no other passes."""
+    passed = Column(np.int64)
+    for some in ways.in_blocks(is_route):
+        passed.append(some.node_ids)
+    node_ids = passed.finish()
+    node_ids.sort()
+    ends = np.sort(ways.node_ids[np.append(ways.first[:-1][is_route], ways.first[1:][is_route] - 1)])
+    loose: Array = ends[node_ids.searchsorted(ends, "right") - node_ids.searchsorted(ends) == 1]
+    return loose
+
+
+class _Roads:
+    """A block of roads and ferries. Its arrays have an entry for each node of each way."""
+
+    def __init__(self, ways: Ways, loose_ends: Array) -> None:
+        self.ways = ways
+        self.way_of = np.repeat(np.arange(len(ways)), np.diff(ways.first))
+        self.points = ways.points_e7 / E7
+        self.is_placed = ways.points_e7[:, 0] != MISSING
+        self.is_road = self.is_placed & ways.tags.has("highway")[self.way_of]
+        self.is_end = np.zeros(len(self.way_of), np.bool_)
+        self.is_end[ways.first[:-1]] = True
+        self.is_end[ways.first[1:] - 1] = True
+        self.is_loose = self.is_end & self.is_road
+        self.is_loose[self.is_loose] = positions_in(loose_ends, ways.node_ids[self.is_loose]) >= 0
+        is_through = ways.tags.is_in("highway", THROUGH_ROADS)
+        self.is_through = is_through[self.way_of]
+        # These roads come to a dead end only where a map is cut.
+        never_ends = ways.tags.is_in("highway", MAIN_ROADS) | (
+            is_through & ways.tags.is_in("oneway", ["yes"])
+        )
+        self.is_severed = self.is_loose & never_ends[self.way_of]
+
+    def beside(self, flags: Array) -> Array:
+        """Tell which entries have a flagged neighbour along their way."""
+        is_joined = np.diff(self.way_of) == 0
+        beside = np.zeros_like(flags)
+        beside[1:] = is_joined & flags[:-1]
+        beside[:-1] |= is_joined & flags[1:]
         return beside
 
-    def _leaving(self, inside: Array) -> Array:
+    def leaving(self, inside: Array) -> Array:
         """Side streets may be missing from a road's first node outside, and from a ferry's far end."""
-        leaving: Array = ~inside & (self._is_end | (self._is_road & self._beside(inside)))
+        leaving: Array = ~inside & (self.is_end | (self.is_road & self.beside(inside)))
         return leaving
 
-    def _bears_out(self, box: Sequence[float]) -> bool:
-        roads = self._way_of[self._is_road]
-        touching = roads[is_inside(box, self._points[self._is_road])]
-        is_touched = len(np.unique(touching)) >= LEAST_SHARE_TOUCHING * len(np.unique(roads))
-        return is_touched and box[3] - box[1] < MAX_BOX_DEG
 
-    def _has_whole_ways_cut_out(self) -> bool:
-        """Tell whether this is a town's worth of the ways that touch some area, each kept whole."""
-        return bool(self._is_severed.sum() >= LEAST_SEVERED and self._is_placed.all())
+class _Part:
+    """One file's part of a map. Its box is the one that it states, or else that of its roads and houses.
 
-    def _least_box(self) -> Array:
-        """Return two corners of the least box that no road lies wholly beyond."""
-        points = self._points[self._is_road]
-        first = np.flatnonzero(np.diff(self._way_of[self._is_road], prepend=-1))
-        low, high = (
-            np.maximum.reduceat(points, first).min(axis=0),
-            np.minimum.reduceat(points, first).max(axis=0),
-        )
-        return np.array([low, high])
+    Ferries and rivers are left out, as they run on far beyond an extract.
+    """
+
+    def __init__(
+        self, extract: Extract, file: OsmFile, is_route: Array, loose_ends: Array, is_alone: bool
+    ) -> None:
+        self._file, self._is_alone = file, is_alone
+        stated = file.box if file.box and _is_plausible(file.box) else None
+        road_count = touching_count = severed_count = 0
+        is_complete = True
+        corners, ferry_corners, lowest_tops, highest_bottoms = [], [], [], []
+        for ways in extract.ways.in_blocks(is_route & file.holds(Ways, extract.ways.ids)):
+            roads, is_held = _Roads(ways, loose_ends), self.holds(ways)
+            is_road = roads.is_road & is_held
+            is_complete &= bool((roads.is_placed & is_held).all())
+            severed_count += int(roads.is_severed.sum())
+            ferry_corners += _corners(roads.points[roads.is_placed & is_held & ~is_road])
+            if is_road.any():
+                points = roads.points[is_road]
+                starts = np.flatnonzero(np.diff(roads.way_of[is_road], prepend=-1))
+                road_count += len(starts)
+                if stated:
+                    touching_count += int(np.logical_or.reduceat(is_inside(stated, points), starts).sum())
+                corners += _corners(points)
+                lowest_tops.append(np.maximum.reduceat(points, starts).min(axis=0))
+                highest_bottoms.append(np.minimum.reduceat(points, starts).max(axis=0))
+
+        self._is_stated = bool(stated) and touching_count >= LEAST_SHARE_TOUCHING * road_count
+        # Such a file is a town's worth of the ways that touch some area, each kept whole.
+        self._has_whole_ways = severed_count >= LEAST_SEVERED and is_complete
+        self.box: list[float]
+        if stated and self._is_stated:
+            self.box = stated
+            return
+        if self._has_whole_ways:  # the area is the least box that no road lies wholly beyond
+            corners = [np.min(lowest_tops, axis=0), np.max(highest_bottoms, axis=0)]
+        corners = [*(corners or ferry_corners), *self._house_corners(extract)]
+        self.box = np.ravel(_corners(np.array(corners))).tolist()
+
+    def holds(self, ways: Ways) -> Array:
+        """Tell, for each node of each way, whether this file gives it."""
+        if self._is_alone:
+            return np.ones(len(ways.node_ids), np.bool_)
+        is_held = self._file.holds(Ways, ways.ids).repeat(np.diff(ways.first))
+        if not self._file.has_points_on_ways:
+            is_held &= self._file.holds(Nodes, ways.node_ids)
+        return is_held
+
+    def is_at_rim(self, roads: _Roads) -> Array:
+        is_at_rim: Array = roads.is_severed.copy()
+        if self._is_stated:
+            is_at_rim |= roads.is_loose & ~is_inside(self.box, roads.points, RIM_M)
+        elif self._has_whole_ways:
+            is_at_rim |= roads.is_loose & roads.is_through
+        if self._is_stated or self._has_whole_ways:
+            is_at_rim |= roads.leaving(is_inside(self.box, roads.points))
+        return is_at_rim
+
+    def _house_corners(self, extract: Extract) -> Iterator[Array]:
+        ways, nodes = extract.ways, extract.nodes
+        for some in ways.in_blocks(ways.tags.has("addr:housenumber")):
+            yield from _corners(some.points_e7[(some.points_e7[:, 0] != MISSING) & self.holds(some)] / E7)
+        is_house = nodes.tags.has("addr:housenumber") & self._file.holds(Nodes, nodes.ids)
+        yield from _corners(nodes.points_e7[is_house] / E7)
 
 
-def _never_ends(tags: Tags) -> bool:
-    """Tell whether this is a road that comes to a dead end only where a map is cut."""
-    road_class = tags.get("highway")
-    return road_class in MAIN_ROADS or (road_class in THROUGH_ROADS and tags.get("oneway") == "yes")
+def _corners(points: Array) -> list[Array]:
+    """Return the south-west and north-east corners of the points, if there are any."""
+    return [points.min(axis=0), points.max(axis=0)] if len(points) else []
 
 
-def _stated_box(path: Path) -> list[float] | None:
-    for kind in ("pbf", "osm", "osm.gz", "osm.bz2"):  # the content decides, as names often lie
-        with (
-            contextlib.suppress(RuntimeError, ValueError, osmium.InvalidLocationError),
-            osmium.io.Reader(osmium.io.File(str(path.absolute()), kind), osmium.osm.NOTHING) as reader,
-        ):
-            box = reader.header().box()
-            low, high = box.bottom_left, box.top_right
-            return [low.lat, low.lon, high.lat, high.lon] if box.valid() else None
-    return None
+def _is_plausible(box: Sequence[float]) -> bool:
+    south, west, north, east = box
+    return -90 <= south <= north <= 90 and -180 <= west <= east <= 180 and east - west < MAX_BOX_DEG

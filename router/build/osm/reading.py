@@ -1,160 +1,120 @@
-"""Reading an OSM file into an Extract, whatever the order of its objects."""
+"""Reading OSM files into an Extract, whatever the order of their objects.
 
-import tempfile
-import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import pairwise
+There are two passes, and each holds one block in memory at a time. The first (inventory.py) lists what the
+files hold. The second keeps the objects that matter: relations, then nodes, then ways with their points.
+"""
+
 from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import numpy as np
-import osmium
-from osmium.filter import KeyFilter
+from shapely.geometry.base import BaseGeometry
 
-from router.build.osm import opl
-from router.build.osm.damage import Census
-from router.build.osm.formats import HISTORY_ADVICE, as_pbf, refuse_history
-from router.build.osm.scratch import is_out_of_room, no_room_error, writing
-from router.core.arrays import offsets
+from router.build.osm.census import Census
+from router.build.osm.clipping import Clipper
+from router.build.osm.columns import Gatherer, Vocabulary, gathered
+from router.build.osm.inventory import Inventory, OsmFile
+from router.build.osm.overlap import reconciled
+from router.core.area import ORDER
+from router.core.arrays import Array
 from router.core.errors import MapFileError
 from router.core.progress import Progress
-from router.graph.extract import KINDS, MEMBER, MISSING, Extract, Nodes, Relation, Relations, Ways
-from router.graph.tags import TagTable
+from router.graph.extract import Extract, Nodes, Relations, Ways, positions_in
+from router.graph.tags import Tags
 
+# An object with any of these keys is kept, with all its tags.
 ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
 SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical", "maxlength", "maxweight")
 NODE_KEYS = ("highway", "barrier", "addr:housenumber", "name", *SIZE_KEYS, *ACCESS_KEYS)
 WAY_KEYS = ("highway", "route", "addr:housenumber", "addr:interpolation", "name")
-AREA_TYPES = ("multipolygon", "boundary")
+AREA_TYPES = ("multipolygon", "boundary")  # the ways of such relations are kept whatever their tags
 
 
-def read_osm(path: Path) -> Extract:
-    return read_with(Passes, path)
+def read_osm(path: Path, area: BaseGeometry | None = None) -> Extract:
+    """Return what one file holds within an area. See `read_extract`."""
+    return read_extract(Inventory([path]), path.name, area)
 
 
-def read_with(passes: Callable[[Path, Path, Progress], "Passes"], path: Path) -> Extract:
-    """Run the passes over a file, and turn whatever is wrong with it into a MapFileError."""
-    try:
-        with (
-            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-            Progress(f"Reading {path.name}", 4) as progress,
-        ):
-            return _in_columns(passes(path, Path(scratch), progress).extract())
-    except opl.ManyVersionsError as error:
-        raise MapFileError(
-            f"{path} holds several versions of {error}, as a history file does. {HISTORY_ADVICE}"
-        ) from None
-    except (
-        RuntimeError,
-        osmium.InvalidLocationError,
-        OSError,
-        EOFError,
-        ValueError,
-        LookupError,
-        TypeError,
-        ParseError,
-        zlib.error,
-    ) as error:
-        if is_out_of_room(error):
-            raise no_room_error() from error
-        raise MapFileError(
-            f"{path} cannot be read as OSM data ({error}). If it was cut short, download it again."
-        ) from error
+def read_extract(inventory: Inventory, name: str, area: BaseGeometry | None) -> Extract:
+    """Return what the files hold within an area, or everywhere, with their overlap merged.
 
-
-class Passes:
-    """One pass for each kind of object, so that ways may come before their nodes.
-
-    A subclass reads less by filtering `lines` and `way_lines`.
+    Raises MapFileError if a file is damaged, if the area has no streets, or if the disk is full.
     """
+    block_count = sum(len(blocks) for file in inventory.files for blocks in file.blocks.values())
+    with Progress(f"Reading {name}", block_count) as progress:
+        extract = _SecondPass(inventory, area, progress).extract(name)
+    if area is not None and not extract.ways.tags.has("highway").any():
+        west, south, east, north = area.bounds
+        raise MapFileError(f"{name} has no streets in lat {south} to {north}, lon {west} to {east}. {ORDER}")
+    return extract
 
-    def __init__(self, path: Path, scratch: Path, progress: Progress) -> None:
-        self.path, self.progress = path, progress
-        # An absolute path is never taken for a URL, which osmium would download.
-        self.source = osmium.io.File(str(as_pbf(path, scratch).absolute()), "pbf")
-        refuse_history(path, self.source)
-        self.text = scratch / "objects.opl"
-        self.locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
-        self.locations.ignore_errors()
-        progress.advance()
 
-    def extract(self) -> Extract:
-        tagged = self.lines(osmium.osm.RELATION, KeyFilter("type", "route"))
-        relations = [relation for relation in opl.parse_relations(tagged) if _matters(relation)]
-        self.progress.advance()
-        nodes = opl.parse_nodes(self.lines(osmium.osm.NODE, self.locations, KeyFilter(*NODE_KEYS)))
-        self.progress.advance()
-        outlines = {
-            m.id for r in relations if r.tags.get("type") in AREA_TYPES for m in r.members if m.kind == "w"
-        }
-        ways = opl.parse_ways(self.way_lines(outlines, self.locations))
-        unplaced = ways.points_e7[:, 0] == MISSING
-        if unplaced.any() and self.ways_carry_points():
-            ways.points_e7[unplaced] = opl.parse_ways(self.way_lines(outlines)).points_e7[unplaced]
-        self.locate_negative_ids(ways)
-        self.census(ways).refuse_fragment(self.path)
-        self.progress.advance()
-        return Extract(self.path.name, nodes, ways, relations)
+class _SecondPass:
+    def __init__(self, inventory: Inventory, area: BaseGeometry | None, progress: Progress) -> None:
+        self.inventory, self.progress = inventory, progress
+        self.clipper = None if area is None else Clipper(area)
+        self.vocabulary = Vocabulary()
+        self.nodes, self.ways, self.relations = Gatherer(Nodes), Gatherer(Ways), Gatherer(Relations)
+        # Each file's copies of the roads of which another file's copy counts.
+        self.spare_roads = {file: Gatherer(Ways) for file in inventory.files}
 
-    def census(self, ways: Ways) -> Census:
-        return Census().counting(ways, ways.points_e7[:, 0] != MISSING)
+    def extract(self, name: str) -> Extract:
+        files = self.inventory.files
+        outline_ids = np.unique(np.concatenate([self.read_relations(file) for file in files]))
+        for file in files:
+            self.read_nodes(file)
+            self.read_ways(file, outline_ids)
+        names = self.vocabulary.names()
+        del self.vocabulary
+        nodes, ways = self.nodes.finish(*names), self.ways.finish(*names)
+        relations = self.relations.finish(*names)
+        if self.clipper:
+            relations = gathered(relations, self.clipper.relations_kept(relations, nodes, ways))
+        extract = Extract(name, nodes, ways, relations)
+        if len(files) == 1:
+            return extract
+        spares = {file: roads.finish(*names) for file, roads in self.spare_roads.items()}
+        return reconciled(extract, self.inventory, spares)
 
-    def ways_carry_points(self) -> bool:
-        """Tell whether ways may have coordinates of their own, which looking up their nodes overwrites."""
-        with osmium.io.Reader(self.source, osmium.osm.NOTHING) as reader:
-            features = [reader.header().get(f"pbf_optional_feature_{index}") for index in range(8)]
-        return "LocationsOnWays" in features
-
-    def lines(self, kind: osmium.osm.osm_entity_bits, *handlers: Any) -> Iterator[str]:
-        output = osmium.io.File(str(self.text), opl.FORMAT)
-        with osmium.io.Reader(self.source, kind) as reader, writing(output) as writer:
-            osmium.apply(reader, *handlers, writer)
-        with self.text.open(encoding="utf-8", newline="\n") as file:
-            yield from file
-
-    def way_lines(self, outlines: set[int], *handlers: Any) -> Iterator[str]:
-        yield from self.lines(osmium.osm.WAY, KeyFilter(*WAY_KEYS), *handlers)
-        # IdFilter takes a bit for every id up to the largest: bearable for ways, unlike for nodes.
-        if wanted := [way_id for way_id in outlines if 0 < way_id < 1 << 32]:
-            yield from self.lines(osmium.osm.WAY, osmium.filter.IdFilter(wanted), *handlers)
-
-    def locate_negative_ids(self, ways: Ways) -> None:
-        """Fill in the nodes that an editor has not uploaded yet, which osmium's index leaves out."""
-        unplaced = np.flatnonzero((ways.node_ids < 0) & (ways.points_e7[:, 0] == MISSING))
-        if len(unplaced):
-            points = {
-                node.id: (node.location.y, node.location.x)
-                for node in osmium.FileProcessor(self.source, osmium.osm.NODE)
-                if isinstance(node, osmium.osm.Node) and node.id < 0 and node.location.valid()
-            }
-            ways.points_e7[unplaced] = [
-                points.get(n, (MISSING, MISSING)) for n in ways.node_ids[unplaced].tolist()
+    def read_relations(self, file: OsmFile) -> Array:
+        """Gather the relations that matter, and return the ids of the ways that outline areas."""
+        outline_ids = [np.empty(0, np.int64)]
+        for batch in file.objects(Relations, self.progress):
+            sets, set_of = batch.tags.distinct(("type", "route"))
+            is_area = np.array([tags.get("type", "").strip() in AREA_TYPES for tags in sets], np.bool_)[
+                set_of
             ]
+            is_wanted = np.array([_bears_on_roads(tags) for tags in sets], np.bool_)[set_of]
+            is_wanted = np.where(is_area, batch.tags.has("name", "addr:housenumber"), is_wanted)
+            is_wanted &= self.inventory.counts(file, batch)
+            outline_ids.append(batch.subset(is_wanted & is_area).way_ids())
+            self.relations.add(self.vocabulary.renumbered(batch.subset(is_wanted)))
+        return np.concatenate(outline_ids)
+
+    def read_nodes(self, file: OsmFile) -> None:
+        for batch in file.objects(Nodes, self.progress):
+            nodes = batch.subset(batch.tags.has(*NODE_KEYS))
+            is_wanted = self.inventory.counts(file, nodes)
+            if self.clipper:
+                is_wanted &= self.clipper.holds(nodes.points_e7)
+            self.nodes.add(self.vocabulary.renumbered(nodes.subset(is_wanted)))
+
+    def read_ways(self, file: OsmFile, outline_ids: Array) -> None:
+        census = Census()  # of the whole file, since a street with no nodes may have lain inside the area
+        for batch in file.objects(Ways, self.progress):
+            ways = batch.subset(batch.tags.has(*WAY_KEYS) | (positions_in(outline_ids, batch.ids) >= 0))
+            self.inventory.locate(ways)
+            census = census.counting(ways)
+            if self.clipper:
+                ways = self.clipper.clip_ways(ways, outline_ids)
+            if not (counts := self.inventory.counts(file, ways)).all():
+                spares = ways.subset(~counts & ways.tags.has("highway", "route"))
+                self.spare_roads[file].add(self.vocabulary.renumbered(spares))
+                ways = ways.subset(counts)
+            self.ways.add(self.vocabulary.renumbered(ways))
+        census.refuse_fragment(file.path)
 
 
-def _matters(relation: Relation) -> bool:
-    tags = relation.tags
-    kind = tags.get("type", "")
-    if kind in AREA_TYPES:
-        return "name" in tags or "addr:housenumber" in tags
-    return kind.startswith("restriction") or kind == "associatedStreet" or tags.get("route") == "ferry"
-
-
-def _in_columns(read: Any) -> Extract:
-    nodes, ways, relations = sorted(read.nodes), read.ways, sorted(read.relations)
-    roles = [{"": member.role} for relation in relations for member in relation.members]
-    table = TagTable.of([*(n.tags for n in nodes), *ways.tags, *(r.tags for r in relations), *roles])
-    ends = offsets([len(nodes), len(ways), len(relations), len(roles)])
-    node_tags, way_tags, relation_tags, role_tags = (table.subset(slice(*pair)) for pair in pairwise(ends))
-    members = np.array([(m.id, 0, KINDS.index(m.kind)) for r in relations for m in r.members], MEMBER)
-    members["role"] = role_tags.column("")
-    points = np.rint(np.reshape([(n.lat, n.lon) for n in nodes], (-1, 2)) * 1e7).astype(np.int32)
-    first = offsets([len(r.members) for r in relations])
-    return Extract(
-        read.name,
-        Nodes(np.array([n.id for n in nodes], np.int64), node_tags, points),
-        replace(ways, tags=way_tags),
-        Relations(np.array([r.id for r in relations], np.int64), relation_tags, first, members),
-    )
+def _bears_on_roads(tags: Tags) -> bool:
+    """Tell whether a relation is a turn restriction, a street with its houses, or a ferry."""
+    kind, route = tags.get("type", "").strip(), tags.get("route", "").strip()
+    return kind.startswith("restriction") or kind == "associatedStreet" or route == "ferry"
