@@ -10,20 +10,24 @@ from router.core.geometry import E7, cartesian_m
 from router.core.place import Place
 from router.core.text import MAX_TEXT_LENGTH, name_key
 from router.engine.failures import unknown_to
+from router.geocode import namesakes
 from router.geocode.areas import Locality
-from router.geocode.features import feature_match, feature_of
+from router.geocode.features import feature_match
 from router.geocode.index import MAX_LISTED, ambiguity
 from router.geocode.labels import MAX_TRIED
 from router.geocode.query import MAX_TOKENS, Query, Reading
-from router.geocode.search import NEAR_POINT_M, near_qualifier, split_near
+from router.geocode.records import ANY_TOWN, Fit, Point, margins
+from router.geocode.search import MAX_CANDIDATES, NEAR_POINT_M, near_qualifier, split_near
 from router.geocode.spelling import name_spellings, tokens_of
-from router.geocode.tables import ANY_TOWN, Fit, Point, Rank, Role, Tables
+from router.geocode.tables import Tables
 from router.graph.network import Network
 from router.graph.streets import Streets
 
 # Pieces of one name in one town are a single street if they lie in line, as on either side of a park.
 IN_LINE_GAP_M = 2000
 IN_LINE_WIDTH = 0.05  # as a share of the length that they span
+MARGIN_M = 100  # around a street of the address index, in which its edges are sought
+SHORT_REF = 4  # a road number without digits has at most so many letters, or is no street's name
 
 
 class Street(NamedTuple):
@@ -31,29 +35,95 @@ class Street(NamedTuple):
     features: list[int]  # none on a map without an address index, such as a user's graph
 
 
+class _Named(NamedTuple):
+    """The edges of one name, or those of them that may be where a text says."""
+
+    edges: Array
+    features: list[int]
+    reading: Reading
+    is_cut_short: bool = False
+
+
 def edges_named(network: Network, tables: Tables, text: str) -> Array:
-    """Return the edges of a road number, or of a street's name with perhaps a town or a point after it."""
+    """Return the edges of a road number, or of a street's name with perhaps a town or a point after it.
+
+    Raises AmbiguousAddressError if several streets fit, and InputError if none does.
+    """
     streets = network.streets
-    if len(numbered := _edges_numbered(streets, text)):
-        return np.union1d(numbered, _edges_called(streets, text))
     words, near = split_near(text[:MAX_TEXT_LENGTH])
-    for end in reversed([gap.start() for gap in re.finditer(r"[\s,;(]+|$", words)]):
-        edges = _edges_called(streets, words[:end])
-        if len(edges) and (reading := _reading(tables, words[:end], words[end:])):
-            break
-    else:
+    named = _named_in_index(network, tables, words, near)
+    # Road numbers are in no index, so the whole map is read only for a text that may be one.
+    may_be_number = "," not in text and (len(text) <= SHORT_REF or any(map(str.isdigit, text)))
+    if (may_be_number or not named) and len(numbered := _edges_numbered(streets, text)):
+        return np.union1d(numbered, _edges_called(streets, text))
+    if not (named := named or _named_anywhere(streets, tables, words)):
         raise unknown_to(network, f"street {text!r:.120}", _advice(streets, words))
-    name, namesakes = streets.text(edges[0], "name"), _separate(streets, tables, edges)
-    chosen = _within(tables, namesakes, reading)
+    name, rivals = (
+        streets.text(named.edges[0], "name"),
+        _separate(streets, tables, named.edges, named.features),
+    )
+    chosen = _within(tables, rivals, named.reading)
     if near and chosen:
         apart_m = [_nearest(_points(streets, street.edges), np.array([near]))[0][0] for street in chosen]
         chosen = [chosen[np.argmin(apart_m)]] if min(apart_m) <= NEAR_POINT_M else []
-    if len(chosen) == 1:
+    if len(chosen) == 1 and not named.is_cut_short:
         return chosen[0].edges
-    candidates = [_candidate(streets, tables, name, street, namesakes) for street in chosen or namesakes]
+    candidates = [_candidate(streets, tables, name, street, rivals) for street in chosen or rivals]
     if chosen:
-        raise ambiguity(text, candidates, "separate streets")
+        raise ambiguity(text, candidates, "separate streets", named.is_cut_short)
     raise unknown_to(network, f"street {text!r:.120}", _did_you_mean([place.label for place in candidates]))
+
+
+def _splits(words: str) -> list[tuple[str, str]]:
+    """Return the ways to part a text into a name and an ending, the longest name first."""
+    ends = [gap.start() for gap in re.finditer(r"[\s,;(]+|$", words)]
+    return [(words[:end], words[end:]) for end in reversed(ends)]
+
+
+def _named_in_index(network: Network, tables: Tables, words: str, near: Point | None) -> _Named | None:
+    """Look for the edges only where the address index has a street of that name."""
+    for name, ending in _splits(words):
+        if not (features := _streets_called(tables, [name])) or not (
+            reading := _reading(tables, name, ending)
+        ):
+            continue
+        locality = Locality(tables, reading)
+        is_cut_short = len(features) > MAX_CANDIDATES and not (locality.is_given or near)
+        features = features[:MAX_CANDIDATES] if is_cut_short else _shortlist(tables, features, locality, near)
+        nearby = np.unique(np.concatenate([_edges_around(network, tables, feature) for feature in features]))
+        if len(edges := nearby[network.streets.edges["name_key"][nearby] == name_key(name)]):
+            return _Named(
+                edges, _features(network.streets, tables, edges, among=features), reading, is_cut_short
+            )
+    return None
+
+
+def _shortlist(tables: Tables, features: list[int], locality: Locality, near: Point | None) -> list[int]:
+    """Return the streets that may be where the text says, those that may continue them, and a few others."""
+    if len(features) <= namesakes.FEW:
+        return features
+    kept = namesakes.within(tables, features, locality)
+    if near:
+        kept = namesakes.around(tables, kept, [near], NEAR_POINT_M)
+    if 0 < len(kept) < len(features):
+        longest_m = max(tables.feature(feature).radius_m for feature in kept)
+        centres = [tables.spots_of(feature)[0].point for feature in kept]
+        kept = namesakes.around(tables, features, centres, longest_m + 2 * IN_LINE_GAP_M)
+    return namesakes.with_witnesses(tables, kept, features, number="")
+
+
+def _edges_around(network: Network, tables: Tables, feature: int) -> Array:
+    lat, lon = centre = tables.spots_of(feature)[0].point
+    tall, wide = margins(centre, tables.feature(feature).radius_m + MARGIN_M)
+    return network.edges_in((lat - tall) / E7, (lon - wide) / E7, (lat + tall) / E7, (lon + wide) / E7)
+
+
+def _named_anywhere(streets: Streets, tables: Tables, words: str) -> _Named | None:
+    """Read every edge, for a ferry or a spelling that the address index does not have."""
+    for name, ending in _splits(words):
+        if len(edges := _edges_called(streets, name)) and (reading := _reading(tables, name, ending)):
+            return _Named(edges, _features(streets, tables, edges), reading)
+    return None
 
 
 def _edges_called(streets: Streets, name: str) -> Array:
@@ -77,14 +147,13 @@ def _reading(tables: Tables, name: str, ending: str) -> Reading | None:
     return None if reading.strangers or reading.venues else reading
 
 
-def _separate(streets: Streets, tables: Tables, edges: Array) -> list[Street]:
+def _separate(streets: Streets, tables: Tables, edges: Array, features: list[int]) -> list[Street]:
     """Group the edges of one name as the address index does, which also knows footways and houses."""
     from scipy.sparse import coo_matrix
     from scipy.sparse.csgraph import connected_components
 
     from router.build.addresses.streets import join_pieces
 
-    features = _features(streets, tables, edges)
     if not features:
         edge, alike = np.repeat(np.arange(len(edges)), streets.point_counts(edges)), np.zeros_like(edges)
         street = join_pieces(edge, _points(streets, edges), alike, alike)
@@ -96,8 +165,7 @@ def _separate(streets: Streets, tables: Tables, edges: Array) -> list[Street]:
     graph = coo_matrix((np.ones(len(edges), bool), (starts, ends)), (len(junctions), len(junctions)))
     piece = connected_components(graph, directed=False)[1][starts]
     # The index keeps no shapes, so a connected piece goes to the street with the nearest known point.
-    parts = (tables.spots_of, tables.crossings_of, tables.houses_of)
-    known = np.array([(*row[:2], f) for f in features for part in parts for row in part(f).tolist()])
+    known = np.array([(*point, feature) for feature in features for point in tables.points_of(feature)])
     apart_m, nearest = _nearest(known[:, :2], _points(streets, edges))
     piece_of_point = np.repeat(piece, streets.point_counts(edges))
     order = np.lexsort((apart_m, piece_of_point))
@@ -128,7 +196,7 @@ def _continues(streets: Streets, tables: Tables, one: Street, other: Street) -> 
 def _towns(tables: Tables, street: Street) -> set[int]:
     """Return the towns that a street passes and, where those are only a guess, the nearest city."""
     towns = set()
-    for setting in {row[2] for feature in street.features for row in tables.spots_of(feature).tolist()}:
+    for setting in {spot.setting for feature in street.features for spot in tables.spots_of(feature)}:
         fits = tables.fits_of(setting)
         towns.add(int(tables.settings[setting]["town"]))
         if ANY_TOWN in fits:
@@ -136,38 +204,40 @@ def _towns(tables: Tables, street: Street) -> set[int]:
     return towns
 
 
-def _features(streets: Streets, tables: Tables, edges: Array) -> list[int]:
-    """Return the streets of the index whose main name is that of these edges."""
+def _streets_called(tables: Tables, names: list[str]) -> list[int]:
+    """Return the streets of the index that go by any of these names."""
+    keys = ["".join(spelling) for name in names for spelling in name_spellings(name)]
+    known = {spelling.name for found in tables.index.look_up(keys).values() for spelling in found}
+    return tables.streets_among(sorted({feature for name in known for feature in tables.bearers_of(name)}))
+
+
+def _features(streets: Streets, tables: Tables, edges: Array, among: list[int] | None = None) -> list[int]:
+    """Return the streets of the index, or of these, whose main name is that of the edges."""
     texts = np.unique(streets.ways["name"][streets.edges["way"][edges]]).tolist()
-    keys = ["".join(spelling) for text in texts for spelling in name_spellings(streets.texts[text])]
-    names = {name for found in tables.look_up(keys).values() for role, name in found if role == Role.NAME}
-    facts = {feature: feature_of(tables, feature) for name in names for feature in tables.bearers_of(name)}
+    bearers = among or _streets_called(tables, [streets.texts[text] for text in texts])
     key = streets.edges["name_key"][edges[0]]
-    bearers = sorted(feature for feature, fact in facts.items() if fact.rank == Rank.STREET)
-    return [f for f in bearers if name_key(tables.texts[facts[f].name]) == key] or bearers
+    return [f for f in bearers if name_key(tables.texts[tables.feature(f).name]) == key] or bearers
 
 
-def _within(tables: Tables, namesakes: list[Street], reading: Reading) -> list[Street]:
+def _within(tables: Tables, rivals: list[Street], reading: Reading) -> list[Street]:
     locality = Locality(tables, reading)
     if not locality.is_given:
-        return namesakes
-    matches = [
-        feature_match(tables, feature, locality) for street in namesakes for feature in street.features
-    ]
+        return rivals
+    matches = [feature_match(tables, feature, locality) for street in rivals for feature in street.features]
     best = {match.feature for match in locality.best(matches, Fit.WITHIN)}
-    return [street for street in namesakes if best.intersection(street.features)]
+    return [street for street in rivals if best.intersection(street.features)]
 
 
-def _candidate(streets: Streets, tables: Tables, name: str, street: Street, namesakes: list[Street]) -> Place:
-    """Return a point on the street, with a label that closes this one of the namesakes."""
+def _candidate(streets: Streets, tables: Tables, name: str, street: Street, rivals: list[Street]) -> Place:
+    """Return a point on the street, with a label that closes this one of the rivals."""
     points = _points(streets, street.edges)
     middle: Point = tuple(points[_nearest(points, points.mean(axis=0, keepdims=True))[1][0]].tolist())
     qualifier = near_qualifier(middle)
-    if street.features and len(namesakes) <= MAX_TRIED:
-        areas = tables.settings[tables.spots_of(street.features[0])[0]["setting"]].item()[:4]
+    if street.features and len(rivals) <= MAX_TRIED:
+        areas = tables.own_areas(tables.spots_of(street.features[0])[0].setting)
         for ending in (f", {tables.texts[area]}" for area in areas if area):
             reading = _reading(tables, name, ending)
-            if reading and [s.features for s in _within(tables, namesakes, reading)] == [street.features]:
+            if reading and [s.features for s in _within(tables, rivals, reading)] == [street.features]:
                 qualifier = ending
                 break
     return Place(middle[0] / E7, middle[1] / E7, name + qualifier, "street", name)

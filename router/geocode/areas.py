@@ -1,17 +1,15 @@
 """Holding matches against the towns and postcodes that were typed with them."""
 
-import math
-
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.geometry import E7, METRES_PER_E7
 from router.geocode.houses import SAME_DOOR_M
 from router.geocode.matches import Match
 from router.geocode.query import Area, Reading
+from router.geocode.records import ANY_TOWN, Fit, Point, Role, margins
 from router.geocode.regions import codes_of, region_fit
 from router.geocode.spelling import words_of
-from router.geocode.tables import ANY_TOWN, Fit, Point, Role, Tables
+from router.geocode.tables import Tables
 
 NEAR_M = 500  # people disagree by about this much on where a town or district ends
 POSTAL_REGION = 2  # the postcodes of one town share so many of their first characters
@@ -51,6 +49,15 @@ class Locality:
         scores = [self.score(match.point, match.setting, at_most) for match in matches]
         top = max([0, *scores])
         return [self._noted(match) for match, score in zip(matches, scores, strict=True) if score == top]
+
+    def boxes(self) -> Array:
+        """Return the south, west, north and east of each setting in the typed towns, districts and postcodes.
+
+        Where there are any, only a point in or beside them can be confirmed.
+        """
+        extents = [self._extent(area) for area in self.areas if area.roles != {Role.REGION}]
+        sides = [[extent[side] for side in ("south", "west", "north", "east")] for extent in extents]
+        return np.hstack([np.empty((4, 0), np.int64), *sides]).T
 
     def _is_confirmed(self, fits: list[Fit], setting: int) -> bool:
         town = set(words_of(self._own(setting, "town")))
@@ -92,7 +99,8 @@ class Locality:
         if area and _reach(self._extent(area), point, NEAR_M).any():
             return Fit.NEAR
         settings = self.tables.settings
-        in_town = settings[(settings["town"] == settings[setting]["town"]) & (settings["postcode"] > 0)]
+        in_town = settings[self.tables.settings_in_town(settings[setting]["town"])]
+        in_town = in_town[in_town["postcode"] > 0]
         around = in_town[_reach(in_town, point, NEAR_M)]
         if (area and len(around)) or settings["postcode"][self._houses_by(point)["setting"]].any():
             return Fit.ELSEWHERE
@@ -111,7 +119,8 @@ class Locality:
         return bool(area.texts & self.tables.areas_of(houses["setting"]))
 
     def _houses_by(self, point: Point) -> Array:
-        houses, (tall, wide) = self.tables.houses, _margins(point, SAME_DOOR_M)
+        houses, _ = self.tables.houses_around(point, SAME_DOOR_M)
+        tall, wide = margins(point, SAME_DOOR_M)
         band = houses[(houses["lat"] >= point[0] - tall) & (houses["lat"] <= point[0] + tall)]
         beside: Array = band[(band["lon"] >= point[1] - wide) & (band["lon"] <= point[1] + wide)]
         return beside
@@ -138,21 +147,15 @@ class Locality:
     def _extent(self, area: Area) -> Array:
         """Return the settings that are known to lie in an area."""
         if area not in self._extents:
-            members = self.tables.members
-            rows = np.concatenate([(members["area"] == text).nonzero()[0] for text in area.texts])
-            settings = members["setting"][rows[members["fit"][rows] >= Fit.WITHIN]]
-            self._extents[area] = self.tables.settings[settings]
+            members = self.tables.members_of(area.texts)
+            settings = members["setting"][members["fit"] >= Fit.WITHIN.value]
+            self._extents[area] = self.tables.settings.take(settings)
         return self._extents[area]
-
-
-def _margins(point: Point, reach_m: float) -> tuple[float, float]:
-    tall = reach_m / METRES_PER_E7
-    return tall, tall / math.cos(math.radians(point[0] / E7))
 
 
 def _reach(settings: Array, point: Point, reach_m: float) -> Array:
     """Tell for each setting whether its box comes this near to the point."""
-    (lat, lon), (tall, wide) = point, _margins(point, reach_m)
+    (lat, lon), (tall, wide) = point, margins(point, reach_m)
     reaches: Array = (settings["south"] <= lat + tall) & (settings["north"] >= lat - tall)
     reaches &= (settings["west"] <= lon + wide) & (settings["east"] >= lon - wide)
     return reaches

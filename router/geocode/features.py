@@ -1,13 +1,10 @@
 """Turning streets and named places into answers: one for each that a person would tell apart."""
 
-from typing import NamedTuple
-
-import numpy as np
-
 from router.geocode.areas import Locality
 from router.geocode.houses import SAME_HOUSE_M
 from router.geocode.matches import Match
-from router.geocode.tables import Fit, Point, Rank, Tables, metres
+from router.geocode.records import Feature, Fit, Point, Rank, metres
+from router.geocode.tables import Tables
 
 # How far beyond its outline a feature speaks for namesakes of its own rank, and of a lower one.
 SAME_RANK_M = {Rank.SETTLEMENT: 1000, Rank.STATION: 400, Rank.SIGHT: 100, Rank.VENUE: 25, Rank.MINOR: 300}
@@ -15,30 +12,21 @@ LOWER_RANK_M = {Rank.SETTLEMENT: 2000, Rank.STATION: 500, Rank.STREET: 300, Rank
 SAME_JUNCTION_M = 150  # dual carriageways cross at up to four nodes
 
 
-class Feature(NamedTuple):
-    name: int
-    kind: int
-    street: int
-    number: int
-    rank: Rank
-    radius_m: int
-
-
-def feature_of(tables: Tables, feature: int) -> Feature:
-    return Feature(*tables.features[feature].item())
-
-
 def feature_match(tables: Tables, feature: int, locality: Locality, near: Point | None = None) -> Match:
     """Return the feature's most central spot, of those that are where the text says."""
-    spots = tables.spots_of(feature).tolist()
+    spots = tables.spots_of(feature)
     if near:
-        spots.sort(key=lambda spot: metres(near, spot[:2]))
+        spots.sort(key=lambda spot: metres(near, spot.point))
     elif locality.is_given and len(spots) > 1:
-        spots = [max(spots, key=lambda spot: locality.score(spot[:2], spot[2], Fit.WITHIN))]
-    (lat, lon, setting), facts = spots[0], feature_of(tables, feature)
-    name, street = tables.texts[facts.name], tables.texts[facts.street]
+        spots = [max(spots, key=lambda spot: locality.score(spot.point, spot.setting, Fit.WITHIN))]
+    spot, facts = spots[0], tables.feature(feature)
     return Match(
-        (lat, lon), setting, feature, name, "street" if facts.rank == Rank.STREET else "place", street
+        point=spot.point,
+        setting=spot.setting,
+        feature=feature,
+        label=tables.texts[facts.name],
+        precision="street" if facts.rank == Rank.STREET else "place",
+        street=tables.texts[facts.street],
     )
 
 
@@ -47,7 +35,7 @@ def distinct(tables: Tables, matches: list[Match]) -> list[Match]:
     if len(matches) < 2:
         return matches
     ranked = sorted(
-        ((feature_of(tables, match.feature), match) for match in matches),
+        ((tables.feature(match.feature), match) for match in matches),
         key=lambda pair: (pair[0].rank, -pair[0].radius_m),
     )
     if ranked[0][0].rank == Rank.SETTLEMENT:  # a road that is also called by its destination is no rival
@@ -55,7 +43,7 @@ def distinct(tables: Tables, matches: list[Match]) -> list[Match]:
         ranked = [(f, match) for f, match in ranked if f.name in towns and f.rank != Rank.MINOR]
         if any(tables.texts[feature.kind] in ("city", "town") for feature, _ in ranked):
             ranked = [pair for pair in ranked if pair[0].rank == Rank.SETTLEMENT]
-    centres = [tables.spots_of(match.feature)[0].item()[:2] for _, match in ranked]
+    centres = [tables.spots_of(match.feature)[0].point for _, match in ranked]
     kept: list[int] = []
     for index, (feature, _) in enumerate(ranked):
         # A row of stops hangs together, but a shop does not speak for a branch through a stop between them.
@@ -78,15 +66,21 @@ def _speaks_for(speaker: Feature, other: Feature, apart_m: float) -> bool:
 
 
 def junctions(tables: Tables, streets: list[int], others: list[int]) -> list[Match]:
+    """Return each place at which one of the streets meets one of the others."""
+    others_at: dict[int, list[int]] = {}
+    for other in others:
+        for junction in tables.crossings_of(other)["junction"].tolist():
+            others_at.setdefault(junction, []).append(other)
     matches: list[Match] = []
     for street in streets:
-        crossings = tables.crossings_of(street)
-        for other in others:
-            name, other_name = (tables.texts[feature_of(tables, one).name] for one in (street, other))
-            shared = crossings[np.isin(crossings["junction"], tables.crossings_of(other)["junction"])]
-            for lat, lon, setting, _ in shared.tolist() if other != street else ():
-                if all(metres((lat, lon), match.point) > SAME_JUNCTION_M for match in matches):
-                    matches.append(
-                        Match((lat, lon), setting, street, f"{name} & {other_name}", "street", name)
-                    )
+        meetings = [
+            (other, (lat, lon), setting)
+            for lat, lon, setting, junction in tables.crossings_of(street).tolist()
+            for other in others_at.get(junction, ())
+            if other != street
+        ]
+        for other, point, setting in sorted(meetings, key=lambda meeting: meeting[0]):
+            if all(metres(point, match.point) > SAME_JUNCTION_M for match in matches):
+                name, other_name = (tables.texts[tables.feature(one).name] for one in (street, other))
+                matches.append(Match(point, setting, street, f"{name} & {other_name}", "street", name))
     return matches

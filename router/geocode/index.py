@@ -1,7 +1,7 @@
 """The addresses, streets and named places of a map."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from router.core.arrays import Array, Strings
@@ -10,9 +10,10 @@ from router.core.geometry import E7
 from router.core.place import Place
 from router.core.store import Reader
 from router.core.text import MAX_TEXT_LENGTH
+from router.geocode.format_1 import PlainTables
 from router.geocode.labels import told_apart
 from router.geocode.reverse import nearest_house
-from router.geocode.search import Search
+from router.geocode.search import MAX_CANDIDATES, Search
 from router.geocode.suggestions import alternatives, completions
 from router.geocode.tables import Tables
 
@@ -20,22 +21,33 @@ REVERSE_WITHIN_M = 1000
 MAX_LISTED = 5  # suggestions, and candidates named in a message
 
 
-@dataclass(frozen=True, eq=False)
 class Addresses:
-    tables: Tables
+    """A map's address index. It may be asked from any thread."""
+
+    def __init__(self, tables: Tables | PlainTables) -> None:
+        self._stored = tables
+
+    @cached_property
+    def tables(self) -> Tables:
+        return self._stored.packed() if isinstance(self._stored, PlainTables) else self._stored
 
     def __len__(self) -> int:
         """Return the number of houses."""
-        return int(self.tables.house_count[0])
+        return self._stored.house_count
 
     def find(self, text: str) -> Place:
-        """Return the one place that the text means."""
+        """Return the one place that the text means.
+
+        Raises AmbiguousAddressError if several fit equally well, AddressNotFoundError if none does, and
+        InputError if `text` is too long or no text.
+        """
         search = self._search(text)
         matches = search.matches()
         if len(matches) == 1:
             return matches[0].place()
         if matches:
-            raise ambiguity(text, [match.place() for match in told_apart(self.tables, matches)], "places")
+            candidates = [match.place() for match in told_apart(self.tables, matches)]
+            raise ambiguity(text, candidates, "places", search.is_cut_short)
         suggestions = list(dict.fromkeys(alternatives(search)))[:MAX_LISTED]
         advice = "Give a street and number, a place's name, or 'lat, lon'."
         raise AddressNotFoundError(
@@ -46,7 +58,7 @@ class Addresses:
         )
 
     def reverse(self, lat: float, lon: float) -> Place:
-        """Return the nearest mapped address."""
+        """Return the mapped address nearest to a point. Raises AddressNotFoundError if none is near."""
         house = nearest_house(self.tables, (round(lat * E7), round(lon * E7)), REVERSE_WITHIN_M)
         if house is None:
             advice = (
@@ -55,45 +67,50 @@ class Addresses:
             raise AddressNotFoundError(
                 f"The map has no address within {REVERSE_WITHIN_M:,} m of ({lat}, {lon}). {advice}"
             )
-        namesakes = Search(self.tables, house.label).matches()
+        namesakes = Search(self.tables, house.label, enough=1).matches()
         if len(namesakes) > 1:
             house = house._replace(qualifier=told_apart(self.tables, [house])[0].qualifier)
         return house.place()
 
     def suggest(self, prefix: str, limit: int = 8) -> list[Place]:
-        """Return what a search box would offer for partly typed text."""
-        search, places = self._search(prefix), dict[tuple[float, float, str], Place]()
+        """Return up to `limit` places for partly typed text. Raises InputError as `find` does."""
+        search, places = self._search(prefix, enough=1), dict[tuple[float, float, str], Place]()
         is_whole = "," in prefix and len(search.matches()) == 1  # its town would be lost by completing it
         texts = list(islice(completions(search), 4 * max(limit, 0)))
         for text in dict.fromkeys([prefix, *texts] if is_whole else texts or [prefix]):
             if len(places) >= limit:
                 break
-            matches = Search(self.tables, text).matches()
+            matches = Search(self.tables, text, enough=limit - len(places)).matches()
             for match in told_apart(self.tables, matches, limit) if len(matches) > 1 else matches:
                 place = match.place()
                 places.setdefault((place.lat, place.lon, match.label), place)
         return list(places.values())[:limit]
 
-    def _search(self, text: str) -> Search:
+    def _search(self, text: str, enough: int = MAX_CANDIDATES) -> Search:
         if not isinstance(text, str):
             raise InputError(f"{text!r:.80} is not an address. Give it as text.")
         if len(text) > MAX_TEXT_LENGTH:
             raise InputError(f"The address {text[:40]!r}... is longer than {MAX_TEXT_LENGTH} characters.")
-        return Search(self.tables, text)
+        return Search(self.tables, text, enough)
 
     def arrays(self) -> dict[str, Array | Strings]:
         return self.tables.arrays()
 
     @classmethod
     def read(cls, file: Reader) -> "Addresses":
-        return cls(Tables.read(file))
+        return cls(PlainTables.read(file) if file.version == 1 else Tables.read(file))
 
 
-def ambiguity(text: str, candidates: list[Place], what: str) -> AmbiguousAddressError:
+def ambiguity(
+    text: str, candidates: list[Place], what: str, is_cut_short: bool = False
+) -> AmbiguousAddressError:
+    """Return the error for a text that fits these candidates, or more if the search was cut short."""
+    count = f"{'at least ' * is_cut_short}{len(candidates)}"
     more = f"; and {len(candidates) - MAX_LISTED} more" if len(candidates) > MAX_LISTED else ""
     listed = _listed(place.label for place in candidates[:MAX_LISTED])
+    advice = "Add the town, or give" if is_cut_short else "Give"
     return AmbiguousAddressError(
-        f"{text!r:.120} fits {len(candidates)} {what}. Give one of: {listed}{more}.", candidates
+        f"{text!r:.120} fits {count} {what}. {advice} one of: {listed}{more}.", candidates
     )
 
 

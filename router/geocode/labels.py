@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from router.geocode.features import feature_of
 from router.geocode.matches import Match, address_label
 from router.geocode.reverse import nearest_house
 from router.geocode.search import Search, near_qualifier
@@ -13,6 +12,7 @@ MAX_TRIED = 30  # beyond so many candidates, the rest are told apart by their co
 
 
 def told_apart(tables: Tables, matches: list[Match], limit: int = MAX_TRIED) -> list[Match]:
+    """Return the matches, each with a qualifier that finds it alone. Past `limit`, that is its point."""
     choices = [_qualifiers(tables, match) for match in matches[:MAX_TRIED]]
     uses = Counter(match.label + one for match, some in zip(matches, choices, strict=False) for one in some)
     labelled = []
@@ -25,7 +25,7 @@ def told_apart(tables: Tables, matches: list[Match], limit: int = MAX_TRIED) -> 
 
 def _labelled(tables: Tables, match: Match, qualifiers: list[str]) -> Match:
     for qualifier in qualifiers:
-        found = Search(tables, match.label + qualifier).matches()
+        found = Search(tables, match.label + qualifier, enough=1).matches()
         if len(found) == 1 and found[0].is_same(match):
             return match._replace(point=found[0].point, qualifier=qualifier)
     return match._replace(qualifier=near_qualifier(match.point))
@@ -33,9 +33,9 @@ def _labelled(tables: Tables, match: Match, qualifiers: list[str]) -> Match:
 
 def _qualifiers(tables: Tables, match: Match) -> list[str]:
     texts = tables.texts
-    names = [texts[area] for area in tables.settings[match.setting].item()[:4]]
+    names = [texts[area] for area in tables.own_areas(match.setting)]
     if match.precision == "place":
-        facts = feature_of(tables, match.feature)
+        facts = tables.feature(match.feature)
         if facts.street:
             names.insert(0, address_label(texts[facts.street], texts[facts.number].split(",")[0]))
         elif house := nearest_house(tables, match.point, NEXT_DOOR_M):

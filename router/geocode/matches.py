@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from router.core.geometry import E7
 from router.core.place import Place, Precision
+from router.geocode.records import Point
 from router.geocode.spelling import words_of
-from router.geocode.tables import Point
 from router.geocode.words import TYPES_AFTER_NAME, TYPES_BEFORE_NAME
 
 

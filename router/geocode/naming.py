@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from router.core.text import name_key
 from router.geocode import words as lists
-from router.geocode.features import feature_of
+from router.geocode.names import any_order_key, ending_key
 from router.geocode.query import Query, Span
+from router.geocode.records import Rank
 from router.geocode.spelling import loose_key, name_spellings, words_of
-from router.geocode.tables import Rank, Role, Tables
+from router.geocode.tables import Tables
 from router.geocode.typos import corrected_names
 
 MAX_LOOSE_TOKENS = 10
@@ -48,20 +49,24 @@ def loose_namings(query: Query) -> list[Naming]:
         if not any(token.after_comma for token in query.tokens[span[0] + 1 : span[1]])
         for spelling in query.spellings(span)[:LOOSE_SPELLINGS]
     ]
-    found = tables.look_up([key for *_, key in typed if key])
+    found = tables.index.look_up([key for *_, key in typed if key], any_order_key)
     features: dict[tuple[Span, bool], set[int]] = {}
     for span, spelling, key in typed:
         words = set(spelling) & lists.GENERIC_WORDS - lists.PARTICLES
-        for name in {name for role, name in found.get(key, ()) if role == Role.LOOSE_NAME}:
+        for name in {known.name for known in found.get(key, ())}:
             own = {word for form in name_spellings(tables.name(name)) for word in form}
             own &= lists.GENERIC_WORDS - lists.PARTICLES
-            for feature in tables.bearers_of(name):
-                facts = feature_of(tables, feature)
-                kind_words = lists.KIND_WORDS.get(tables.texts[facts.kind], frozenset())
-                if words == own or (words & kind_words and words ^ own <= kind_words):
+            bearers = tables.bearers_of(name)
+            if words == own:
+                features.setdefault((span, False), set()).update(bearers)
+                continue
+            streets = tables.streets_among(bearers)
+            if streets and not words and own <= lists.STREET_TYPES:
+                features.setdefault((span, True), set()).update(streets)
+            for feature in set(bearers).difference(streets) if words else ():
+                kind_words = lists.KIND_WORDS.get(tables.texts[tables.feature(feature).kind], frozenset())
+                if words & kind_words and words ^ own <= kind_words:
                     features.setdefault((span, False), set()).add(feature)
-                elif facts.rank == Rank.STREET and not words and own <= lists.STREET_TYPES:
-                    features.setdefault((span, True), set()).add(feature)
     return [Naming(span, sorted(some), untyped, untyped) for (span, untyped), some in features.items()]
 
 
@@ -90,21 +95,18 @@ def townless_namings(query: Query, spans: list[Span]) -> list[Naming]:
     for span in spans:
         features = set()
         for spelling in query.spellings(span)[:LOOSE_SPELLINGS]:
-            ending = f" {' '.join(spelling)} "
-            if f"{ending}\n" not in tables.spelling_text or lists.STREET_TYPES.issuperset(spelling):
+            if lists.STREET_TYPES.issuperset(spelling):
                 continue
-            for row, line in enumerate(tables.spelling_lines):
-                if line.endswith(ending) and len(opening := line.removesuffix(ending).split()) == 1:
-                    bearers = tables.bearers_of(tables.spelt_names[row])
-                    features |= {f for f in bearers if _is_named_after_town(tables, f, opening[0])}
+            ending = " ".join(spelling)
+            for known in tables.index.look_up([ending], ending_key).get(ending, ()):
+                bearers = tables.of_rank(tables.bearers_of(known.name), Rank.STATION, Rank.SIGHT)
+                features |= {f for f in bearers if _is_named_after_town(tables, f, known.words[0])}
         if features:
             namings.append(Naming(span, sorted(features), is_guess=True))
     return namings
 
 
 def _is_named_after_town(tables: Tables, feature: int, word: str) -> bool:
-    if feature_of(tables, feature).rank not in (Rank.STATION, Rank.SIGHT):
-        return False
-    town = "".join(words_of(tables.texts[tables.settings[tables.spots_of(feature)[0]["setting"]]["town"]]))
+    town = "".join(words_of(tables.texts[tables.settings[tables.spots_of(feature)[0].setting]["town"]]))
     # The ending may be inflected: Helsinki, Helsingin.
     return bool(town) and word.startswith(town[: max(len(town) - 2, 5)]) and len(word) <= len(town) + 2

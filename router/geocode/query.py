@@ -7,9 +7,10 @@ from typing import NamedTuple, TypeAlias
 
 from router.geocode import words as lists
 from router.geocode.numbers import MAX_NUMBER_TOKENS, number_key
+from router.geocode.records import Role
 from router.geocode.regions import region_codes
 from router.geocode.spelling import MAX_SPELLINGS, Token, is_unspaced, spellings
-from router.geocode.tables import Role, Tables
+from router.geocode.tables import Tables
 from router.geocode.typos import corrected_area
 
 Span: TypeAlias = tuple[int, int]  # the tokens from the first up to the second
@@ -72,16 +73,16 @@ class Query:
             keys_of[start, end] = [s + form for s in stems for form in self.tokens[end - 1].forms][
                 :MAX_SPELLINGS
             ]
-        found = self.tables.look_up([key for keys in keys_of.values() for key in keys])
+        every_key = [key for keys in keys_of.values() for key in keys]
+        spelt, called = self.tables.index.look_up(every_key), self.tables.areas_called(every_key)
         for span, keys in keys_of.items():
-            if meanings := [meaning for key in keys if key in found for meaning in found[key]]:
-                if names := {value for role, value in meanings if role == Role.NAME}:
-                    self.names[span] = sorted(names)
-                areas = [meaning for meaning in meanings if meaning[0] >= Role.TOWN]
-                # A stray digit in some addr:city must not swallow house numbers.
-                if areas and not (len(words := self.words(span)) < 4 and words.isdigit()):
-                    roles, texts = zip(*areas, strict=True)
-                    self.areas[span] = Area(frozenset(texts), frozenset(roles))
+            if names := {spelling.name for key in keys for spelling in spelt.get(key, ())}:
+                self.names[span] = sorted(names)
+            areas = [area for key in keys for area in called.get(key, ())]
+            # A stray digit in some addr:city must not swallow house numbers.
+            if areas and not (len(words := self.words(span)) < 4 and words.isdigit()):
+                roles, texts = zip(*areas, strict=True)
+                self.areas[span] = Area(frozenset(texts), frozenset(roles))
 
     def readings(self, name: Span) -> list[Reading]:
         """Return the readings of the tokens around a name, the likeliest first."""
@@ -188,6 +189,17 @@ class Query:
             else:
                 break
         return reading
+
+    def may_be_district(self, span: Span, name: Span) -> bool:
+        """Tell whether these words stand where a district does: alone between a street and its town."""
+        start, end = span
+        if not (start and end < len(self.tokens) and self.tokens[start].after_comma):
+            return False
+        words = [token.word for token in self.tokens[start:end]]
+        if not self.tokens[end].after_comma or any(w[0].isdigit() or w in lists.STREET_TYPES for w in words):
+            return False
+        towns = [town for town, area in self.areas.items() if Role.TOWN in area.roles]
+        return any(name[0] < start < town[0] or town[0] < start < name[0] for town in towns)
 
     def _regions(self, start: int, end: int, reading: Reading) -> tuple[str, ...]:
         """Return the countries and states that these tokens consist of, if they do."""

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-import numpy as np
-
+from router.geocode.records import Fit
 from router.geocode.spelling import words_of
-from router.geocode.tables import Fit, Tables
+from router.geocode.tables import Tables
 from router.geocode.words import COMMON_NAMES, COUNTRY_LANGUAGES, STATE_ENDINGS, STATE_LANGUAGES
 
 
@@ -76,10 +75,9 @@ def _likely_countries(tables: Tables, setting: int) -> set[str]:
     countries = _countries_in(codes_of(tables, tables.countries.tolist()))
     if len(countries) < 2:
         return countries
-    towns = tables.settings["town"]
-    if not (town := towns[setting]):
+    if not (town := tables.settings[setting]["town"]):
         return set()
-    regions = _regions_in(tables, tables.areas_of(np.flatnonzero(towns == town)))
+    regions = _regions_in(tables, tables.areas_of(tables.settings_in_town(town)))
     # In a small country, the town may itself be a state.
     return _countries_in(codes_of(tables, regions) or codes_of(tables, [tables.texts[town]]))
 

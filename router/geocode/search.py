@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Iterator
-
-import numpy as np
+from dataclasses import replace
+from typing import NamedTuple
 
 from router.core.geometry import E7
+from router.geocode import namesakes
 from router.geocode import words as lists
 from router.geocode.areas import Locality
-from router.geocode.features import distinct, feature_match, feature_of, junctions
+from router.geocode.features import distinct, feature_match, junctions
 from router.geocode.houses import estimated_house, mapped_houses
 from router.geocode.matches import Match, address_label
 from router.geocode.naming import Naming, exact_namings, loose_namings, mistyped_namings, townless_namings
 from router.geocode.numbers import mapped_numbers
 from router.geocode.query import MAX_TOKENS, Query, Reading, Span
+from router.geocode.records import Fit, Point, Rank, metres
 from router.geocode.spelling import tokens_of
-from router.geocode.tables import Fit, Point, Rank, Tables, metres
+from router.geocode.tables import Tables
 
 MAX_TYPO_SPANS = 12
+MAX_CANDIDATES = 50
 AT_ADDRESS_M = 100  # a venue without an address of its own is at any this near
 NEAR_POINT_M = 2000
 _NEAR = re.compile(r"\bnear (-?[0-9]{1,2}\.[0-9]+), ?(-?[0-9]{1,3}\.[0-9]+)\s*$", re.IGNORECASE)
@@ -35,8 +38,20 @@ def split_near(text: str) -> tuple[str, Point | None]:
     return text, None
 
 
+class _Option(NamedTuple):
+    naming: Naming
+    reading: Reading
+    has_house: bool
+    is_street: bool
+
+
 class Search:
-    def __init__(self, tables: Tables, text: str) -> None:
+    """The meanings of one text. It may stop looking once it has found more than `enough` of them."""
+
+    def __init__(self, tables: Tables, text: str, enough: int = MAX_CANDIDATES) -> None:
+        self.enough = enough
+        self.is_cut_short = False  # the map may have more meanings than were found
+        self._shortlists: dict[tuple[tuple[int, ...], Reading], list[int]] = {}
         self.tables, self.text = tables, " ".join(text.split())
         self.is_misplaced = False  # the name is known, but not where the text puts it
         text, self.near = split_near(text)
@@ -47,6 +62,7 @@ class Search:
     def matches(self) -> list[Match]:
         """Return the equally good meanings of the text."""
         matches = next((found for found in self._attempts() if found is not None), [])
+        matches = matches or self._without_district()
         if (near := self.near) and matches:
             nearest = min(matches, key=lambda match: metres(near, match.point))
             qualified = nearest._replace(qualifier=near_qualifier(nearest.point))
@@ -100,14 +116,45 @@ class Search:
                 break
         return spans
 
-    def streets_among(self, features: list[int]) -> list[int]:
-        ranks = self.tables.features["rank"]
-        return [feature for feature in features if ranks[feature] == Rank.STREET.value]
+    def _without_district(self) -> list[Match]:
+        """Pass over a district that the map does not know, if it confirms the town beside it."""
+        query = self.query
+        for naming in sorted(self.namings, key=lambda naming: naming.span[0] - naming.span[1]):
+            reading = query.readings(naming.span)[0]
+            if naming.is_guess or len(reading.strangers) != 1:
+                continue
+            if not query.may_be_district(district := reading.strangers[0], naming.span):
+                continue
+            explained = query.explained(reading)
+            if explained.regions or explained.has_typo:  # the map has judged it
+                continue
+            reading = replace(reading, strangers=())
+            note = f"The map does not say whether this is in {query.words(district).title()}."
+            matches = self._resolve(self.tables.streets_among(naming.features), reading)
+            if matches:
+                return [match.noting(note) for match in matches]
+        return []
+
+    def _shortlist(self, features: list[int], reading: Reading) -> list[int]:
+        """Return the features that may be where the text says, with a few of those that cannot."""
+        if len(features) <= namesakes.FEW:
+            return features
+        key = tuple(features), reading
+        if key not in self._shortlists:
+            kept = namesakes.within(self.tables, features, Locality(self.tables, reading))
+            if self.near:
+                kept = namesakes.around(self.tables, kept, [self.near], NEAR_POINT_M)
+            self._shortlists[key] = namesakes.with_witnesses(self.tables, kept, features, reading.number)
+        return self._shortlists[key]
+
+    def _has_house(self, streets: list[int], reading: Reading) -> bool:
+        having = namesakes.with_number(self.tables, self._shortlist(streets, reading), reading.number)
+        return next(having, None) is not None
 
     def _choose(self, namings: list[Naming], thorough: bool) -> list[Match] | None:
         options = []
         for naming in namings:
-            streets = self.streets_among(naming.features)
+            streets = self.tables.streets_among(naming.features)
             for reading in self.query.readings(naming.span):
                 if reading.number and not streets:
                     continue
@@ -115,22 +162,25 @@ class Search:
                     reading = self.query.explained(reading)
                 if reading.strangers or (reading.venues and not streets):
                     continue
-                has_house = bool(reading.number and mapped_houses(self.tables, streets, reading.number))
+                has_house = bool(reading.number) and self._has_house(streets, reading)
                 if reading.number and not has_house and self.query.is_postcode(naming.span, reading):
                     continue
                 if has_house or not (naming.needs_house or naming.is_typo):
-                    options.append((naming, reading, has_house, bool(streets)))
+                    options.append(_Option(naming, reading, has_house, is_street=bool(streets)))
         # "100 E Main St" is on East Main Street, whether or not Main Street has a number 100E.
         street_spans = {
-            naming.span for naming, reading, _, is_street in options if is_street and reading.number
+            option.naming.span for option in options if option.is_street and option.reading.number
         }
-        options = [option for option in options if not any(_inside(option[0].span, s) for s in street_spans)]
+        options = [
+            option for option in options if not any(_inside(option.naming.span, s) for s in street_spans)
+        ]
         if not options:
             return None
-        naming, reading, *_ = min(options, key=lambda option: self._preference(*option[:3]))
+        best = min(options, key=self._preference)
+        naming, reading = best.naming, best.reading
         matches = self._resolve(naming.features, reading)
         if (naming.needs_house or naming.is_typo) and not reading.venues:
-            houses = mapped_houses(self.tables, self.streets_among(naming.features), reading.number)
+            houses = mapped_houses(self.tables, sorted({match.feature for match in matches}), reading.number)
             matches = [match for match in matches if any(match.point == house.point for house in houses)]
         if not matches:
             self.is_misplaced = bool(reading.areas or reading.postcodes or reading.regions)
@@ -145,11 +195,12 @@ class Search:
             return [match.noting(f"Read {self.text!r} as {match.label!r}.") for match in matches]
         return matches
 
-    def _preference(self, naming: Naming, reading: Reading, has_house: bool) -> tuple[int, ...]:
+    def _preference(self, option: _Option) -> tuple[int, ...]:
+        naming, reading, has_house = option.naming, option.reading, option.has_house
         start, end = naming.span
         # Of two areas, as in "Helsinki, Kamppi", the smaller is meant.
         area = None if has_house else self.query.areas.get(naming.span)
-        size = sum(int(np.count_nonzero(self.tables.members["area"] == t)) for t in area.texts) if area else 0
+        size = len(self.tables.members_of(area.texts)) if area else 0
         is_whole = naming.span == (0, len(self.query.tokens))
         return (
             not has_house,
@@ -164,7 +215,23 @@ class Search:
     def _resolve(self, features: list[int], reading: Reading) -> list[Match]:
         locality = Locality(self.tables, reading)
         if reading.number or reading.venues:
-            features = self.streets_among(features)
+            features = self.tables.streets_among(features)
+        features = self._shortlist(features, reading)
+        if len(features) > self.enough + namesakes.FEW and not (
+            locality.is_given or self.near or reading.venues
+        ):
+            # Some of the first may turn out to be one place, so more are tried than are needed.
+            count = self.enough + 2
+            first = namesakes.foremost(self.tables, features, reading.number, count)
+            matches = self._matches_among(first, reading, locality)
+            if len(first) < count:  # no other street has the number
+                return matches
+            if len(matches) > 1:
+                self.is_cut_short = True
+                return matches
+        return self._matches_among(features, reading, locality)
+
+    def _matches_among(self, features: list[int], reading: Reading, locality: Locality) -> list[Match]:
         if reading.number:
             matches, rivals = self._addresses(features, reading.number, locality)
         else:
@@ -219,13 +286,18 @@ class Search:
         """Return the places of the typed name that are at one of these addresses or streets."""
         tables = self.tables
         named = sorted({feature for name in reading.venues for feature in tables.bearers_of(name)})
+        if not addresses:
+            return []
+        longest_m = max(tables.feature(address.feature).radius_m for address in addresses)
+        points = [address.point for address in addresses]
+        named = namesakes.around(tables, named, points, longest_m + AT_ADDRESS_M + NEAR_POINT_M)
         addressed, nearby = [], []
         for feature in named:
-            facts, match = feature_of(tables, feature), feature_match(tables, feature, locality)
+            facts, match = tables.feature(feature), feature_match(tables, feature, locality)
             spelt_out, implied = mapped_numbers(tables.texts[facts.number])
             has_number = not reading.number or reading.number in spelt_out + implied
             for address in addresses if facts.rank != Rank.STREET else ():
-                street = feature_of(tables, address.feature)
+                street = tables.feature(address.feature)
                 reach_m = facts.radius_m + AT_ADDRESS_M + street.radius_m * (address.precision == "street")
                 apart_m = metres(match.point, address.point)
                 qualified = match._replace(qualifier=f", {address_label(address.street, reading.number)}")
@@ -238,8 +310,7 @@ class Search:
     def _is_beside(self, point: Point, address: Match, radius_m: int) -> bool:
         if address.precision != "street":
             return True
-        parts = self.tables.spots_of, self.tables.houses_of, self.tables.crossings_of
-        along = (row[:2] for part in parts for row in part(address.feature).tolist())
+        along = self.tables.points_of(address.feature)
         return any(metres(point, other) <= radius_m + AT_ADDRESS_M for other in along)
 
     def _joints(self) -> list[Span]:
@@ -262,7 +333,7 @@ class Search:
             start = first.span[0]
             if all(token.word in lists.JUNCTION_OPENINGS for token in query.tokens[:start]):
                 start = 0
-            streets, others = (self.streets_among(naming.features) for naming in (first, second))
+            streets, others = (self.tables.streets_among(naming.features) for naming in (first, second))
             readings = [r for r in query.readings((start, second.span[1])) if not r.number]
             if (
                 not streets
@@ -271,6 +342,7 @@ class Search:
                 or reading.venues
             ):
                 continue
+            streets, others = self._shortlist(streets, reading), self._shortlist(others, reading)
             matches = Locality(self.tables, reading).best(junctions(self.tables, streets, others))
             if first.is_guess or second.is_guess:
                 return [match.noting(f"Read {self.text!r} as {match.label!r}.") for match in matches]

@@ -1,17 +1,24 @@
 """Texts that the map can answer, for one that is unfinished or unknown."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
-from router.geocode.features import feature_of
 from router.geocode.houses import mapped_houses
-from router.geocode.matches import address_label
+from router.geocode.matches import Match, address_label
+from router.geocode.names import Spelling
+from router.geocode.namesakes import FEW, with_number
+from router.geocode.records import House, Rank, Source
 from router.geocode.search import Search
 from router.geocode.spelling import Token, is_unspaced
-from router.geocode.tables import Rank, Source, Tables
+from router.geocode.tables import Tables
+from router.geocode.typos import one_slip_from
 
 MAX_NAMES = 200  # of those that fit, only so many of the shortest are ranked
+MAX_USES = 4000  # of a word's beginning; a few more letters narrow down one that has more
+MAX_WORDS = 5
+NEIGHBOURS = 60  # words on either side of an unknown one, in the order of the alphabet
 LEAST_SIMILARITY = 70  # per cent
 
 
@@ -21,7 +28,7 @@ def completions(search: Search) -> Iterator[str]:
     words, number = _without_number(tokens)
     if number:
         for name in _names_with(tables, words):
-            for street in search.streets_among(tables.bearers_of(name)):
+            for street in tables.streets_among(tables.bearers_of(name)):
                 yield from _addresses_starting(tables, street, number)
     yield from map(tables.name, _names_with(tables, tokens))
     yield from bare_addresses(search)
@@ -36,10 +43,14 @@ def bare_addresses(search: Search) -> Iterator[str]:
     """Yield the houses that the text names, if the words that could not be placed are left out."""
     tables, query = search.tables, search.query
     for naming in sorted(search.namings, key=lambda naming: (naming.span[0], -naming.span[1])):
-        streets = search.streets_among(naming.features)
+        streets = tables.streets_among(naming.features)
         for reading in query.readings(naming.span):
             if reading.number:
-                yield from (house.label for house in mapped_houses(tables, streets, reading.number))
+                yield from (house.label for house in _first_houses(tables, streets, reading.number))
+
+
+def _first_houses(tables: Tables, streets: list[int], number: str) -> list[Match]:
+    return mapped_houses(tables, list(islice(with_number(tables, streets, number), FEW)), number)
 
 
 def _similar(search: Search) -> Iterator[str]:
@@ -49,15 +60,24 @@ def _similar(search: Search) -> Iterator[str]:
     end = next((at for at, t in enumerate(query.tokens) if t.after_comma and at > 1), len(query.tokens))
     words, number = _without_number(query.tokens[:end])
     key = "".join(token.forms[0] for token in words)
-    similar = process.extract(
-        key, tables.spelling_keys, scorer=fuzz.ratio, score_cutoff=LEAST_SIMILARITY, limit=8
-    )
-    names = _names_with(tables, words)[:5] + [int(tables.spelt_names[line]) for *_, line in similar if key]
+    nearby = _spelt_nearly(tables, words) if key else []
+    keys = [spelling.key for spelling in nearby]
+    similar = process.extract(key, keys, scorer=fuzz.ratio, score_cutoff=LEAST_SIMILARITY, limit=8)
+    names = _names_with(tables, words)[:5] + [nearby[row].name for *_, row in similar]
     parts = [span for span in query.names if span not in query.areas and len(query.words(span)) > 3]
     names += [name for span in parts for name in query.names[span]]
     for name in names:
-        houses = mapped_houses(tables, tables.bearers_of(name), number) if number else []
+        houses = _first_houses(tables, tables.bearers_of(name), number) if number else []
         yield houses[0].label if houses else tables.name(name)
+
+
+def _spelt_nearly(tables: Tables, tokens: list[Token]) -> list[Spelling]:
+    """Return the spellings that are one slip from the tokens, or have a word that begins as one of theirs."""
+    index, words = tables.index, [token.forms[0] for token in tokens]
+    key = "".join(words)
+    starts = [index.words_starting(word).start for word in {key, *words[:MAX_WORDS]}]
+    runs = [range(max(start - NEIGHBOURS, 0), min(start + NEIGHBOURS, len(index.words))) for start in starts]
+    return index.proposed(one_slip_from(key)) + [index.spelling(row) for row in index.using(runs)]
 
 
 def _without_number(tokens: list[Token]) -> tuple[list[Token], str]:
@@ -72,28 +92,40 @@ def _names_with(tables: Tables, tokens: list[Token]) -> list[int]:
     """Return the names in which each token begins a word: first those that begin so, and the weightier."""
     if not tokens:
         return []
-    lines = tables.spelling_lines
-    rows: range | list[int] = range(len(lines))
-    for token in sorted(tokens, key=lambda token: -len(token.word)):
-        starts = [f" {form}" for form in token.forms]
-        rows = sorted({row for start in starts for row in rows if start in lines[row]})
+    index = tables.index
     typed = "".join(token.forms[-1] for token in tokens)
-    keys = tables.spelling_keys
-    if is_unspaced(typed):
-        rows = [row for row in rows if typed in keys[row]]
-    elif len(tokens) > 1:  # the name may be one word
-        rows = [*rows, *(row for row, key in enumerate(keys) if key.startswith(typed))]
-    rows = sorted(rows, key=lambda row: not keys[row].startswith(typed))[:MAX_NAMES]
+    uses = [[index.words_starting(form) for form in token.forms] for token in tokens]
+    uses.sort(key=lambda runs: sum(map(len, runs)))
+    rows = index.using(run[:MAX_USES] for run in uses[0])
+    for runs in uses[1:]:
+        if rows and all(len(run) <= MAX_USES for run in runs):
+            rows = sorted(set(rows).intersection(index.using(runs)))
 
-    def weight(row: int) -> tuple[bool, bool, int]:
-        rank = min(feature_of(tables, f).rank for f in tables.bearers_of(tables.spelt_names[row])[:3] or [0])
-        return keys[row] != typed, not keys[row].startswith(typed), max(rank, Rank.STREET)
+    def fits(spelling: Spelling) -> bool:
+        if is_unspaced(typed) and typed not in spelling.key:
+            return False
+        return all(any(word.startswith(token.forms) for word in spelling.words) for token in tokens)
 
-    return list(dict.fromkeys(int(tables.spelt_names[row]) for row in sorted(rows, key=weight)))
+    fitting = filter(fits, map(index.spelling, rows))
+    # The name may be one word, and is offered first if it is typed whole.
+    joined = map(index.spelling, index.using([index.words_starting(typed)[:MAX_NAMES]]))
+    whole = index.look_up([typed]).get(typed, [])
+    found = [*whole, *islice(fitting, MAX_NAMES), *(one for one in joined if one.key.startswith(typed))]
+
+    def weight(spelling: Spelling) -> tuple[bool, bool, int, int]:
+        key = spelling.key
+        return (
+            key != typed,
+            not key.startswith(typed),
+            max(tables.first_rank(spelling.name), Rank.STREET),
+            len(key),
+        )
+
+    return list(dict.fromkeys(spelling.name for spelling in sorted(found, key=weight)))
 
 
 def _addresses_starting(tables: Tables, street: int, digits: str) -> Iterator[str]:
     houses = tables.houses_of(street)
-    for *_, leading, key, _, name, source in houses[np.argsort(houses["leading"], kind="stable")].tolist():
-        if source != Source.INTERPOLATED and str(leading).startswith(digits):
-            yield address_label(tables.texts[name], tables.texts[key])
+    for house in map(House._make, houses[np.argsort(houses["leading"], kind="stable")].tolist()):
+        if house.source != Source.INTERPOLATED and str(house.leading).startswith(digits):
+            yield address_label(tables.texts[house.street], tables.texts[house.key])

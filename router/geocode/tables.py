@@ -1,140 +1,142 @@
-"""The geocoder's arrays, as the prepared file holds them.
+"""The address index's tables, as the prepared file holds them. records.py explains their rows.
 
-A *feature* is a street or a named place. It has *spots*, the most central first, and a street also has
-houses and crossings. Every spot and house has a *setting*: the towns, districts and postcodes around it.
+No call here reads more of a table than its question concerns, so that a lookup costs the same on any map.
 """
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from enum import IntEnum
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from statistics import mode
-from typing import TypeAlias
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from router.core.arrays import Array, Strings, ranges
-from router.core.geometry import E7, METRES_PER_E7
 from router.core.store import Reader
-from router.geocode.spelling import name_spellings
+from router.geocode.grid import WHEREABOUTS, cell_runs
+from router.geocode.names import Names
+from router.geocode.packed import PackedTable, PackedTexts
+from router.geocode.records import (
+    AREA_KEY,
+    CROSSING,
+    FEATURE,
+    HOUSE,
+    INTEGER,
+    MEMBER,
+    NAME,
+    OWN_AREAS,
+    PARTS,
+    SETTING,
+    SPOT,
+    Feature,
+    Fit,
+    Point,
+    Rank,
+    Role,
+    Source,
+    Spot,
+)
 
-Point: TypeAlias = tuple[int, int]  # lat, lon in 1e-7 degrees
-
-
-class Role(IntEnum):
-    """What a key stands for. The value of the first two is a name, and of the others a text."""
-
-    NAME = 0
-    LOOSE_NAME = 1
-    TOWN = 2
-    DISTRICT = 3
-    POSTCODE = 4
-    REGION = 5  # a state or country, which the map need not hold whole
-
-
-class Rank(IntEnum):
-    """Of neighbours with one name, the first in this order speaks for the rest."""
-
-    SETTLEMENT = 0
-    STATION = 1
-    STREET = 2
-    SIGHT = 3
-    VENUE = 4
-    MINOR = 5  # named after something else: stops, entrances, car parks, signs
-
-
-class Source(IntEnum):
-    """How the map gives a house number."""
-
-    SPELT_OUT = 0
-    IN_RANGE = 1
-    INTERPOLATED = 2
+FACTS = np.dtype([("house_count", "<i8"), ("postcode_digits", "<i8")])
 
 
-class Fit(IntEnum):
-    """How well a point agrees with a town, district or postcode."""
-
-    ELSEWHERE = 0
-    UNKNOWN = 1
-    NEAR = 2
-    WITHIN = 3  # though its address names another town
-    OWN = 4
-
-
-def _record(*names: str) -> np.dtype[np.void]:
-    return np.dtype([(name, "<i4") for name in names])
-
-
-KEY = _record("role", "value")
-FEATURE = _record("name", "kind", "street", "number", "rank", "radius_m")
-SPOT = _record("lat", "lon", "setting")
-HOUSE = _record("lat", "lon", "setting", "leading", "key", "number", "street", "source")
-CROSSING = _record("lat", "lon", "setting", "junction")
-SETTING = _record("town", "village", "district", "postcode", "south", "west", "north", "east")
-MEMBER = _record("setting", "area", "fit")
-# A setting is NEAR this area if its town is only that of the nearest place node, so that it may be another.
-ANY_TOWN = 0
-
-
-def hashed(keys: Sequence[str]) -> Array:
+def area_hashes(keys: Sequence[str]) -> Array:
     return np.array([xxh3_64_intdigest(key.encode(errors="replace")) for key in keys], "<u8")
-
-
-def metres(a: Point, b: Point) -> float:
-    east = ((a[1] - b[1] + 180 * E7) % (360 * E7) - 180 * E7) * math.cos(math.radians(a[0] / E7))
-    return METRES_PER_E7 * math.hypot(a[0] - b[0], east)
 
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    texts: Strings
-    hashes: Array  # sorted, one for each key
-    keys: Array
-    names: Array  # the text of each name
-    first_bearer: Array
-    bearers: Array  # the features that bear each name
-    spellings: Array  # UTF-8, one name's words a line, in order of their letter count
-    spelt_names: Array  # the name on each line
-    features: Array
-    first_spot: Array
-    spots: Array
-    first_house: Array
-    houses: Array
-    first_crossing: Array
-    crossings: Array
+    texts: PackedTexts
+    index: Names
+    names: PackedTable  # with one more row, at which the last name's bearers end
+    bearers: PackedTable  # the features that bear each name
+    features: PackedTable
+    whereabouts: Array  # of each feature
+    parts: PackedTable  # of each feature, with one more row at which the last one's end
+    spots: PackedTable
+    houses: PackedTable
+    crossings: PackedTable
+    cells: Array  # sorted: a cell of the fine grid, once for each street that has houses in it
+    cell_streets: Array
+    area_hashes: Array  # sorted, one for each area key
+    area_keys: Array
     settings: Array
     first_member: Array
-    members: Array
+    members: Array  # in order of their setting
+    member_areas: Array  # the members' areas, sorted
+    area_members: Array  # the member of each of those
+    regions: Array  # the areas that are states or countries
     countries: Strings  # as the map's tags give them
-    house_count: Array
+    facts: Array
 
-    def look_up(self, keys: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
-        """Return the (role, value) pairs of each key that has any."""
-        hashes = hashed(keys)
-        starts, ends = self.hashes.searchsorted(hashes), self.hashes.searchsorted(hashes, "right")
-        return {
-            keys[i]: self.keys[starts[i] : ends[i]].tolist() for i in (starts < ends).nonzero()[0].tolist()
-        }
+    def areas_called(self, keys: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
+        """Return the (role, area) pairs of each key that has any."""
+        hashes = area_hashes(keys)
+        starts, ends = self.area_hashes.searchsorted(hashes), self.area_hashes.searchsorted(hashes, "right")
+        found = np.flatnonzero(starts < ends).tolist()
+        return {keys[i]: self.area_keys[starts[i] : ends[i]].tolist() for i in found}
+
+    def name(self, name: int) -> str:
+        text, _ = self.names[name]
+        return self.texts[text]
 
     def bearers_of(self, name: int) -> list[int]:
-        features: list[int] = self.bearers[self.first_bearer[name] : self.first_bearer[name + 1]].tolist()
+        start, end = self.names.rows(name, name + 2)["first_bearer"].tolist()
+        features: list[int] = self.bearers.rows(start, end).tolist()
         return features
 
-    def spots_of(self, feature: int) -> Array:
-        return self.spots[self.first_spot[feature] : self.first_spot[feature + 1]]
+    def first_rank(self, name: int) -> int:
+        """Return the rank of a name's first bearer, which is a street if any street bears it."""
+        _, first_bearer = self.names[name]
+        return int(self.whereabouts["rank"][self.bearers[first_bearer]])
+
+    def feature(self, feature: int) -> Feature:
+        return Feature(*self.features[feature])
+
+    def of_rank(self, features: list[int], *ranks: Rank) -> list[int]:
+        own = self.whereabouts["rank"][features].tolist()
+        return [feature for feature, rank in zip(features, own, strict=True) if rank in ranks]
+
+    def streets_among(self, features: list[int]) -> list[int]:
+        return self.of_rank(features, Rank.STREET)
+
+    def _span(self, feature: int, first: str) -> list[int]:
+        span: list[int] = self.parts.rows(feature, feature + 2)[first].tolist()
+        return span
+
+    def spots_of(self, feature: int) -> list[Spot]:
+        return [Spot(*row) for row in self.spots.rows(*self._span(feature, "first_spot")).tolist()]
 
     def houses_of(self, feature: int) -> Array:
-        return self.houses[self.first_house[feature] : self.first_house[feature + 1]]
+        return self.houses.rows(*self._span(feature, "first_house"))
 
     def crossings_of(self, feature: int) -> Array:
-        return self.crossings[self.first_crossing[feature] : self.first_crossing[feature + 1]]
+        return self.crossings.rows(*self._span(feature, "first_crossing"))
+
+    def points_of(self, feature: int) -> list[Point]:
+        """Return all that the index knows of a feature's shape: its spots, crossings and houses."""
+        points = [spot.point for spot in self.spots_of(feature)]
+        for rows in (self.crossings_of(feature), self.houses_of(feature)):
+            points += zip(rows["lat"].tolist(), rows["lon"].tolist(), strict=True)
+        return points
+
+    def houses_around(self, point: Point, reach_m: float) -> tuple[Array, Array]:
+        """Return the houses of every street that may have one this near, and the street of each."""
+        first, last = cell_runs(point, reach_m)
+        starts, ends = self.cells.searchsorted(first), self.cells.searchsorted(last, "right")
+        streets = sorted(set(self.cell_streets[ranges(starts, ends - starts)].tolist()))
+        parts = [self.houses_of(street) for street in streets]
+        houses = np.frombuffer(b"".join([part.tobytes() for part in parts]), HOUSE)
+        return houses, np.repeat(np.array(streets, np.intp), [len(part) for part in parts])
+
+    def own_areas(self, setting: int) -> list[int]:
+        """Return a setting's town, village, district and postcode, with 0 for any that it lacks."""
+        row = self.settings[setting]
+        return [int(row[part]) for part in OWN_AREAS]
 
     def fits_of(self, setting: int) -> dict[int, int]:
         """Return how well a setting fits each area around it."""
         members = self.members[self.first_member[setting] : self.first_member[setting + 1]]
-        return {area: fit for _, area, fit in members.tolist()}
+        return dict(zip(members["area"].tolist(), members["fit"].tolist(), strict=True))
 
     def areas_of(self, settings: Sequence[int] | Array) -> frozenset[int]:
         """Return the areas that any of these settings lies in."""
@@ -142,88 +144,86 @@ class Tables:
         members = self.members[ranges(first, self.first_member[1:][settings] - first)]
         return frozenset(members["area"][members["fit"] >= Fit.WITHIN].tolist())
 
+    def members_of(self, areas: Iterable[int]) -> Array:
+        wanted = np.fromiter(areas, "<i4")
+        starts, ends = self.member_areas.searchsorted(wanted), self.member_areas.searchsorted(wanted, "right")
+        members: Array = self.members.take(self.area_members[ranges(starts, ends - starts)])
+        return members
+
+    def settings_in_town(self, town: int) -> Array:
+        """Return the settings whose own town this is."""
+        settings = self.members_of([town])["setting"]
+        own: Array = settings[self.settings["town"][settings] == town]
+        return own
+
     @cached_property
     def region_texts(self) -> frozenset[int]:
-        return frozenset(self.keys["value"][self.keys["role"] == Role.REGION].tolist())
+        return frozenset(self.regions.tolist())
 
-    @cached_property
+    @property
+    def house_count(self) -> int:
+        return int(self.facts["house_count"][0])
+
+    @property
     def postcode_digits(self) -> int:
         """The usual length of the map's postcodes, if they are digits alone, and otherwise 0."""
-        codes = (self.texts[code] for code in np.unique(self.settings["postcode"]).tolist() if code)
-        return mode([len(code) * code.isdigit() for code in codes] or [0])
-
-    def name(self, name: int) -> str:
-        return self.texts[self.names[name]]
-
-    @cached_property
-    def spelling_text(self) -> str:
-        """The spellings, with a space on either side of every word."""
-        return self.spellings.tobytes().decode(errors="replace")
-
-    @cached_property
-    def spelling_lines(self) -> list[str]:
-        return self.spelling_text.split("\n")[:-1]
-
-    @cached_property
-    def spelling_keys(self) -> list[str]:
-        return self.spelling_text.replace(" ", "").split("\n")[:-1]
-
-    @cached_property
-    def area_keys(self) -> list[tuple[str, int]]:
-        """The spellings of the towns and districts, each with its text."""
-        role = self.keys["role"]
-        areas = set(self.keys["value"][(role == Role.TOWN) | (role == Role.DISTRICT)].tolist())
-        return [("".join(words), area) for area in areas for words in name_spellings(self.texts[area])]
+        return int(self.facts["postcode_digits"][0])
 
     def arrays(self) -> dict[str, Array | Strings]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays: dict[str, Array | Strings] = {}
+        for name, part in (vars(self) | vars(self.index)).items():
+            if isinstance(part, PackedTable | PackedTexts):
+                arrays |= part.arrays(name)
+            elif isinstance(part, np.ndarray | Strings):
+                arrays[name] = part
+        return arrays
 
     @classmethod
     def read(cls, file: Reader) -> "Tables":
-        texts = file.strings("texts")
+        texts = PackedTexts.read(file, "texts")
 
         def text_fields(*names: str) -> dict[str, int]:
             return dict.fromkeys(names, len(texts))
 
-        names = file.array("names", "<i4", below=len(texts))
-        hashes = file.array("hashes", "<u8")
-        keys = file.array("keys", KEY, len(hashes), {"role": len(Role), "value": len(texts)})
-        file.require((keys["value"][keys["role"] <= Role.LOOSE_NAME] < len(names)).all(), "keys")
         limits = text_fields("name", "kind", "street", "number") | {"rank": len(Rank)}
-        features = file.array("features", FEATURE, below=limits)
-        bearers = file.array("bearers", "<i4", below=len(features))
-        spellings = file.array("spellings", np.uint8)
-        lines = int(np.count_nonzero(spellings == ord("\n")))
-        settings = file.array(
-            "settings", SETTING, below=text_fields("town", "village", "district", "postcode")
-        )
+        features = PackedTable.read(file, "features", FEATURE, limits)
+        bearers = PackedTable.read(file, "bearers", INTEGER, len(features))
+        names = PackedTable.read(file, "names", NAME, {"text": len(texts), "first_bearer": len(bearers) + 1})
+        settings = file.array("settings", SETTING, below=text_fields(*OWN_AREAS))
         placed = {"setting": len(settings)}
         members = file.array("members", MEMBER, below=placed | text_fields("area") | {"fit": len(Fit)})
-        spots = file.array("spots", SPOT, below=placed)
-        first_spot = file.offsets("first_spot", "<i8", len(features), len(spots))
-        file.require(np.diff(first_spot).all(), "first_spot")
+        spots = PackedTable.read(file, "spots", SPOT, placed)
         limits = placed | text_fields("key", "number", "street") | {"source": len(Source)}
-        houses = file.array("houses", HOUSE, below=limits)
-        crossings = file.array("crossings", CROSSING, below=placed)
+        houses = PackedTable.read(file, "houses", HOUSE, limits)
+        crossings = PackedTable.read(file, "crossings", CROSSING, placed)
+        ends = {"first_spot": len(spots), "first_house": len(houses), "first_crossing": len(crossings)}
+        parts = PackedTable.read(file, "parts", PARTS, {first: end + 1 for first, end in ends.items()})
+        file.require(len(parts) == len(features) + 1, "parts")
+        if file.is_new:  # every feature has a spot
+            file.require((np.diff(parts.rows(0, len(parts))["first_spot"]) > 0).all(), "parts")
+        cells, hashes = file.array("cells", "<u4"), file.array("area_hashes", "<u8")
+        key_limits = {"role": max(Role) + 1, "value": len(texts)}
         return cls(
             texts=texts,
-            hashes=hashes,
-            keys=keys,
+            index=Names.read(file, len(names) - 1),
             names=names,
-            first_bearer=file.offsets("first_bearer", "<i8", len(names), len(bearers)),
             bearers=bearers,
-            spellings=spellings,
-            spelt_names=file.array("spelt_names", "<i4", lines, len(names)),
             features=features,
-            first_spot=first_spot,
+            whereabouts=file.array("whereabouts", WHEREABOUTS, len(features)),
+            parts=parts,
             spots=spots,
-            first_house=file.offsets("first_house", "<i8", len(features), len(houses)),
             houses=houses,
-            first_crossing=file.offsets("first_crossing", "<i8", len(features), len(crossings)),
             crossings=crossings,
+            cells=cells,
+            cell_streets=file.array("cell_streets", "<u4", len(cells), len(features)),
+            area_hashes=hashes,
+            area_keys=file.array("area_keys", AREA_KEY, len(hashes), key_limits),
             settings=settings,
-            first_member=file.offsets("first_member", "<i8", len(settings), len(members)),
+            first_member=file.offsets("first_member", "<u4", len(settings), len(members)),
             members=members,
+            member_areas=file.array("member_areas", "<i4", len(members)),
+            area_members=file.array("area_members", "<u4", len(members), len(members)),
+            regions=file.array("regions", "<i4", below=len(texts)),
             countries=file.strings("countries"),
-            house_count=file.array("house_count", "<i8", 1, len(houses) + 1),
+            facts=file.array("facts", FACTS, 1, {"house_count": len(houses) + 1}),
         )

@@ -1,10 +1,16 @@
-"""Correcting small slips, and refusing to turn one real name into another."""
+"""Correcting small slips, and refusing to turn one real name into another.
 
-import bisect
+Every text that is a slip away from the typed one is looked up, which costs the same on any map. The
+distance between two texts is Damerau's (1964): letters added, left out, replaced, or swapped with the next.
+"""
+
 import re
-from collections.abc import Sequence
+import string
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 from router.geocode import words as lists
+from router.geocode.records import Role
 from router.geocode.spelling import is_unspaced
 from router.geocode.tables import Tables
 
@@ -12,6 +18,7 @@ from router.geocode.tables import Tables
 LETTERS_FOR_A_SWAP, LETTERS_FOR_ONE_SLIP, LETTERS_FOR_TWO_SLIPS = 3, 5, 10
 LETTERS_FOR_A_WRONG_INITIAL = 9
 SPELLINGS_TRIED = 6
+MAX_LETTERS = 60
 
 _DOUBLE = re.compile(r"(.)\1")
 _UMLAUT = re.compile("[aou]e")
@@ -19,25 +26,63 @@ _UMLAUT = re.compile("[aou]e")
 
 def corrected_names(tables: Tables, spellings: Sequence[tuple[str, ...]]) -> dict[int, int]:
     """Return the names that these words might be a slip for, each with the number of slips."""
-    from rapidfuzz import distance, process
+    from rapidfuzz.distance import OSA
 
-    keys, found = tables.spelling_keys, dict[int, int]()
-    for typed in spellings[:SPELLINGS_TRIED]:
-        key = "".join(typed)
-        if len(key) < LETTERS_FOR_ONE_SLIP or is_unspaced(key):
-            continue
-        # A swap with an umlaut moves two letters of its keyboard spelling.
-        most = 2 if _telling_letters(typed) >= LETTERS_FOR_TWO_SLIPS or _UMLAUT.search(key) else 1
-        first, last = (bisect.bisect_left(keys, len(key) + more, key=len) for more in (-most, most + 1))
-        similar = process.extract(
-            key, keys[first:last], scorer=distance.OSA.distance, score_cutoff=most, limit=50
-        )
-        for _, slips, line in similar:
-            meant = tables.spelling_lines[first + line].split()
-            if slips and _is_likely(key, keys[first + line], slips) and _keeps_meaning(tables, typed, meant):
-                name = int(tables.spelt_names[first + line])
-                found[name] = min(int(slips), found.get(name, most))
+    found: dict[int, int] = {}
+    for most in (1, 2):  # two slips are tried only where one explains nothing
+        for typed in () if found else spellings[:SPELLINGS_TRIED]:
+            key = "".join(typed)
+            if len(key) < LETTERS_FOR_ONE_SLIP or is_unspaced(key):
+                continue
+            # A swap with an umlaut moves two letters of its keyboard spelling.
+            if most == 2 and _telling_letters(typed) < LETTERS_FOR_TWO_SLIPS and not _UMLAUT.search(key):
+                continue
+            for meant in tables.index.proposed(one_slip_from(key) if most == 1 else _two_slips_from(key)):
+                slips = OSA.distance(key, meant.key)
+                is_slip = 0 < slips <= most and _is_likely(key, meant.key, slips)
+                if is_slip and _keeps_meaning(tables, typed, meant.words):
+                    found[meant.name] = min(slips, found.get(meant.name, most))
     return found
+
+
+def _alphabet(key: str) -> list[str]:
+    """Return the small letters of the key's scripts, each of which Unicode keeps in a run of 128."""
+    runs = {ord(letter) // 128 for letter in key} - {0}
+    signs = [chr(code) for run in sorted(runs) for code in range(run * 128, (run + 1) * 128)]
+    return [*string.ascii_lowercase, *(s for s in signs if s == s.casefold() and not s.isspace())]
+
+
+def _swaps(key: str, start: int = 0) -> Iterator[tuple[int, str]]:
+    for at in range(start, len(key) - 1):
+        yield at, key[:at] + key[at + 1] + key[at] + key[at + 2 :]
+
+
+def one_slip_from(key: str) -> list[str]:
+    """Return the texts that are one slip from the key, or none if it is too long to be a name."""
+    if len(key) > MAX_LETTERS:
+        return []
+    letters = _alphabet(key)
+    texts = [swapped for _, swapped in _swaps(key)]
+    for at in range(len(key) + 1):
+        head, tail, rest = key[:at], key[at:], key[at + 1 :]
+        texts.append(head + rest)
+        texts += [f"{head}{letter}{ending}" for ending in (tail, rest) for letter in letters]
+    return texts
+
+
+def _two_slips_from(key: str) -> list[str]:
+    """Return the likely ones: the same letters in another order, or a slip beside a doubled letter.
+
+    The index files doubled letters as single ones, so those need not be tried.
+    """
+    if len(key) > MAX_LETTERS:
+        return []
+    texts = one_slip_from(_DOUBLE.sub(r"\1", key))
+    texts += [twice for at, once in _swaps(key) for _, twice in _swaps(once, at + 2)]
+    for i, j in combinations(range(len(key)), 2):
+        head, a, between, b, tail = key[:i], key[i], key[i + 1 : j], key[j], key[j + 1 :]
+        texts += head + b + between + a + tail, head + between + b + a + tail, head + b + a + between + tail
+    return texts
 
 
 def _telling_letters(words: Sequence[str]) -> int:
@@ -87,7 +132,7 @@ def _keeps_meaning(tables: Tables, typed: Sequence[str], meant: Sequence[str]) -
         if word in meant or (word in meant_key and len(typed) > len(meant)):
             continue
         # A word that the map uses elsewhere was not mistyped.
-        if word in lists.STREET_TYPES or f" {word} " in tables.spelling_text:
+        if word in lists.STREET_TYPES or tables.index.has_word(word):
             return False
         if not is_swap:
             if _compound_type(word) not in meant_key:
@@ -103,7 +148,5 @@ def corrected_area(tables: Tables, key: str) -> frozenset[int]:
     """Return the towns and districts whose name is one slip from this key."""
     if len(key) < LETTERS_FOR_ONE_SLIP or not key.isalpha() or is_unspaced(key):
         return frozenset()
-    from rapidfuzz.distance import OSA
-
-    similar = (pair for pair in tables.area_keys if pair[0][0] == key[0])
-    return frozenset(area for known, area in similar if OSA.distance(key, known, score_cutoff=1) <= 1)
+    found = tables.areas_called([text for text in one_slip_from(key) if text[0] == key[0]])
+    return frozenset(a for areas in found.values() for role, a in areas if role in (Role.TOWN, Role.DISTRICT))

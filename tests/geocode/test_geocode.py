@@ -9,12 +9,15 @@ from hypothesis import strategies as st
 
 from drawing import Drawing
 from router import AddressNotFoundError, AmbiguousAddressError, MapFileError, RouterError
+from router.build.addresses.assembly import build_tables
 from router.build.osm.reading import read_osm
 from router.core import store
 from router.core.geometry import great_circle_m
 from router.core.place import Place
 from router.core.text import name_key
 from router.geocode.index import Addresses
+from router.geocode.packed import PackedTable
+from router.geocode.records import SPOT
 
 
 def house(street, number, **more):
@@ -33,7 +36,7 @@ def index(folder, drawing, relations=()):
         for key, value in tags.items():
             SubElement(relation, "tag", k=key, v=value)
     (folder / "map.osm").write_bytes(tostring(osm, encoding="utf-8"))
-    return Addresses.of(read_osm(folder / "map.osm"))
+    return Addresses(build_tables(read_osm(folder / "map.osm")))
 
 
 def is_at(place, drawing, mark):
@@ -104,12 +107,18 @@ TOWNS = Drawing(
 )
 
 
+def read_back(folder, arrays):
+    with store.writing(folder / "x.router", {}) as writer:
+        writer.add({"addresses": arrays})
+    with store.reading(folder / "x.router") as file:
+        return Addresses.read(file.section("addresses"))
+
+
 @pytest.fixture(scope="module")
 def towns(tmp_path_factory):
     """The index as it is read back from a file."""
     folder = tmp_path_factory.mktemp("towns")
-    store.write(folder / "x.router", {}, {"addresses": index(folder, TOWNS).arrays()})
-    return Addresses.read(store.Reader(folder / "x.router").section("addresses"))
+    return read_back(folder, index(folder, TOWNS).arrays())
 
 
 HOUSES = {
@@ -275,8 +284,7 @@ def test_streets_meet_at_a_roundabout(tmp_path):
 
 
 def test_a_map_without_names(tmp_path):
-    store.write(tmp_path / "x.router", {}, {"a": index(tmp_path, Drawing("", {})).arrays()})
-    addresses = Addresses.read(store.Reader(tmp_path / "x.router").section("a"))
+    addresses = read_back(tmp_path, index(tmp_path, Drawing("", {})).arrays())
     assert (len(addresses), addresses.suggest("Main", 5)) == (0, [])
     with pytest.raises(AddressNotFoundError):
         addresses.find("7 Griffin Street")
@@ -284,12 +292,30 @@ def test_a_map_without_names(tmp_path):
         addresses.reverse(50, 10)
 
 
-@pytest.mark.parametrize("name", ["names", "bearers", "spelt_names", "first_house"])
+@pytest.mark.parametrize("name", ["names", "bearers", "spelt_names", "parts", "houses", "word_spellings"])
+def test_an_impossible_table_is_refused(towns, tmp_path, name):
+    table = (vars(towns.tables) | vars(towns.tables.index))[name]
+    impossible = PackedTable.of(np.full_like(table.rows(0, len(table)), 10**6))
+    with pytest.raises(MapFileError, match=name):
+        read_back(tmp_path, towns.arrays() | impossible.arrays(name))
+
+
+@pytest.mark.parametrize("name", ["texts.zlib", "houses.zlib", "hashed_spellings", "cell_streets"])
 def test_an_impossible_array_is_refused(towns, tmp_path, name):
     arrays = towns.arrays()
-    store.write(tmp_path / "x.router", {}, {"a": arrays | {name: np.full_like(arrays[name], 10**6)}})
-    with pytest.raises(MapFileError, match=name):
-        Addresses.read(store.Reader(tmp_path / "x.router").section("a"))
+    with pytest.raises(MapFileError, match=name.removesuffix(".zlib")):
+        read_back(tmp_path, arrays | {name: np.full_like(arrays[name], 200)})
+
+
+@seed(1)
+@given(
+    st.lists(st.integers(-(2**31), 2**31 - 1), min_size=1, max_size=9),
+    st.integers(0, 400),
+    st.integers(0, 400),
+)
+def test_packed_rows_come_back_as_they_were(values, start, count):
+    table = np.resize(np.array(values, "<i4"), 3 * (start + count)).view(SPOT)
+    assert PackedTable.of(table).rows(start, start + count).tolist() == table[start:].tolist()
 
 
 def test_the_spellings_of_a_street_share_a_key():
@@ -393,3 +419,33 @@ def test_parts_that_the_map_confirms_are_accepted(border, text, mark):
 def test_a_postcode_after_a_street_is_no_house_number(border):
     place = border.find("Marktweg, 52062")
     assert (place.precision, place.note) == ("street", "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Marktweg 1, Unterviertel, Altdorf",
+        "Altdorf, Unterviertel, Marktweg 1",
+        "1 Marktweg, Unterviertel, 52062 Altdorf",
+    ],
+)
+def test_an_unknown_district_is_passed_over_if_the_town_confirms_the_place(border, text):
+    place = border.find(text)
+    assert is_at(place, BORDER, "A")
+    assert place.note == "The map does not say whether this is in Unterviertel."
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "Unterviertel",
+        "Unterviertel, Veld",
+        "Altdorf, Unterviertel",
+        "Bayern, Altdorf",
+        "Neudorf, Altdorf",
+        "Mill Road, Altdorf",
+    ],
+)
+def test_only_a_district_in_its_place_is_passed_over(border, ending):
+    with pytest.raises(AddressNotFoundError):
+        border.find(f"Marktweg 1, {ending}")

@@ -1,18 +1,21 @@
 """Working out which towns, districts and postcodes each object lies in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from router.build.addresses.objects import Objects, outlines
-from router.build.addresses.tags import names_in
+from router.build.addresses.objects import Address, Objects
+from router.build.addresses.outlines import outline, outlines
+from router.build.addresses.tags import ADDRESS_KEYS, names_in
 from router.core.arrays import Array, Numbering
 from router.core.geometry import E7, cartesian_m
-from router.geocode.tables import ANY_TOWN, MEMBER, SETTING, Fit, Rank, Role
-from router.graph.extract import Extract, Tags
+from router.core.spill import Column, blocks
+from router.geocode.records import ANY_TOWN, MEMBER, SETTING, Fit, Role
+from router.graph.extract import Extract
+from router.graph.tags import Tags
 
 # How far a place node's name reaches, in metres. An object takes the nearest node of each layer.
 PLACE_LAYERS = (
@@ -22,7 +25,7 @@ PLACE_LAYERS = (
     {"quarter": 1_000, "neighbourhood": 700},
 )
 LAST_REGION_LEVEL, LAST_TOWN_LEVEL = 5, 8  # of admin_level
-ADDRESS_KEYS = ("addr:city", "addr:suburb", "addr:postcode", "addr:state", "addr:country")
+BOUNDARY_KINDS = ("administrative", "census", "ceremonial")
 FEW_PLACES = 256  # up to here, trying each is quicker than importing a k-d tree
 _POSTCODE_START = re.compile(r"(\w{2,5})[ -]\w+")
 
@@ -34,47 +37,60 @@ class Boundary(NamedTuple):
 
 
 class Settings:
+    """The distinct surroundings of the items. `of_item` and `village` have a value for each item."""
+
     def __init__(self, extract: Extract, objects: Objects, texts: Numbering) -> None:
         self._texts = texts
         self.areas: set[tuple[str, Role, int]] = set()  # a name, its role, and the text of its main name
-        self.countries = {tags["addr:country"] for tags in objects.tags if "addr:country" in tags}
+        self.countries = {
+            c for address in objects.addresses if (c := address[ADDRESS_KEYS.index("addr:country")])
+        }
         for country in sorted(self.countries):  # in order, so that every run makes the same file
             self._area(country, Role.REGION)
-        points = objects.points
-        boundaries = sorted(self._boundaries(extract, objects), key=lambda boundary: boundary.level)
-        enclosure, enclosures = _enclosures(points, boundaries)
-        layers = [self._nearest_places(objects, reach_m) for reach_m in PLACE_LAYERS]
-        self.village = layers[0]
-
+        boundaries = sorted(self._boundaries(extract), key=lambda boundary: boundary.level)
+        enclosure, enclosures = _enclosures(objects.points_e7, boundaries)
+        layers = [self._place_finder(objects, reach_m) for reach_m in PLACE_LAYERS]
         self._bounded = {texts[b.name] for b in boundaries if b.level <= LAST_TOWN_LEVEL}
 
-        addressed = (tuple(map(tags.get, ADDRESS_KEYS)) for tags in objects.tags)
-        numbers: dict[tuple[object, ...], int] = {}
-        rows: list[tuple[int, ...]] = []
-        members = []
-        of_item = []
-        for key in zip(addressed, enclosure.tolist(), *(layer.tolist() for layer in layers), strict=True):
-            if (setting := numbers.get(key)) is None:
-                setting = numbers[key] = len(rows)
-                row, fits = self._describe(key[0], enclosures[key[1]], key[2:])
-                rows.append((*row, 90 * E7, 180 * E7, -90 * E7, -180 * E7))
-                members += [(setting, area, fit) for area, fit in fits.items()]
-            of_item.append(setting)
-        self.of_item = np.array(of_item, np.int64)
-        self.table, self.members = np.array(rows, SETTING), np.array(members, MEMBER)
-        for low, high, axis in zip(("south", "west"), ("north", "east"), points.T.astype("<i4"), strict=True):
+        numbers: dict[tuple[int, ...], int] = {}
+        table, members, of_item, village = Column(SETTING), Column(MEMBER), Column("<i4"), Column("<i4")
+
+        def setting_of(address: int, enclosure: int, *places: int) -> int:
+            if (key := (address, enclosure, *places)) not in numbers:
+                setting = numbers[key] = len(numbers)
+                areas, fits = self._describe(objects.addresses[address], enclosures[enclosure], places)
+                new_rows.append((*areas, 90 * E7, 180 * E7, -90 * E7, -180 * E7))
+                new_members.extend((setting, area, fit) for area, fit in fits.items())
+            return numbers[key]
+
+        for block in blocks(len(enclosure)):
+            new_rows: list[tuple[int, ...]] = []
+            new_members: list[tuple[int, int, int]] = []
+            points_m = cartesian_m(*objects.points_e7[block].T / E7)
+            places = [nearest(points_m) for nearest in layers]
+            keys = np.column_stack((objects.address_of[block], enclosure[block], *places))
+            # Neighbours in the file mostly share their surroundings, so only each change is looked up.
+            changes = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1))
+            settings = [setting_of(*key) for key in keys[changes].tolist()]
+            of_item.append(np.repeat(settings, np.diff(changes, append=len(keys))))
+            village.append(places[0])
+            table.append(np.array(new_rows, SETTING))
+            members.append(np.array(new_members, MEMBER))
+        self.table, self.members = table.finish(), members.finish()
+        self.of_item, self.village = of_item.finish(), village.finish()
+        for low, high, axis in zip(("south", "west"), ("north", "east"), objects.points_e7.T, strict=True):
             np.minimum.at(self.table[low], self.of_item, axis)
             np.maximum.at(self.table[high], self.of_item, axis)
 
-    def _area(self, name: str | None, role: Role, tags: Tags | None = None) -> int:
+    def _area(self, name: str | None, role: Role, other_names: Iterable[str] = ()) -> int:
         if not name:
             return 0
         area = self._texts[name]
-        self.areas.update((other, role, area) for other in (name, *names_in(tags or {})))
+        self.areas.update((other, role, area) for other in (name, *other_names))
         return area
 
     def _describe(
-        self, address: tuple[str | None, ...], boundaries: tuple[Boundary, ...], places: tuple[int, ...]
+        self, address: Address, boundaries: tuple[Boundary, ...], places: tuple[int, ...]
     ) -> tuple[tuple[int, ...], dict[int, Fit]]:
         """Return a setting's town, village, district and postcode, and how it fits each area around it."""
         city, suburb, postcode, state, country = address
@@ -101,20 +117,13 @@ class Settings:
             fits[ANY_TOWN] = Fit.NEAR
         return (town, village, district, code), fits
 
-    def _boundaries(self, extract: Extract, objects: Objects) -> Iterator[Boundary]:
+    def _boundaries(self, extract: Extract) -> Iterator[Boundary]:
         """Yield the boundaries that the file holds whole. The names of the others are known all the same."""
-        ways = objects.ways
-        found = [(r.tags, outlines(ways, r)) for r in extract.relations if _is_boundary(r.tags)]
-        for way, tags in enumerate(ways.tags):
-            if "boundary" in tags and _is_boundary(tags):
-                ring = ways.points_e7[ways.first[way] : ways.first[way + 1]]
-                if (ring[0] == ring[-1]).all():
-                    found.append((tags, [ring]))
-        for tags, lines in found:
+        for tags, lines in _borders(extract):
             text = tags.get("admin_level", "")
             level = int(text) if text.isdecimal() and len(text) < 3 else LAST_TOWN_LEVEL
             role = Role.TOWN if level <= LAST_TOWN_LEVEL else Role.DISTRICT
-            self._area(tags["name"], Role.REGION if level <= LAST_REGION_LEVEL else role, tags)
+            self._area(tags["name"], Role.REGION if level <= LAST_REGION_LEVEL else role, names_in(tags))
             self.countries.update(tags[key][:2] for key in ("ISO3166-1", "ISO3166-2") if key in tags)
             ends = [tuple(line[end].tolist()) for line in lines for end in (0, -1)]
             ends.sort()
@@ -124,45 +133,64 @@ class Settings:
                 if not shape.is_empty:
                     yield Boundary(level, tags["name"], shape)
 
-    def _nearest_places(self, objects: Objects, reach_m: dict[str, int]) -> Array:
-        """Return for each item the name of the nearest place of these kinds, if that reaches it."""
-        places = [v for v in objects.venues if v.rank == Rank.SETTLEMENT and v.kind in reach_m]
+    def _place_finder(self, objects: Objects, reach_m: dict[str, int]) -> Callable[[Array], Array]:
+        """Return a function that names each point's nearest place of these kinds, if that reaches it."""
+        places = [place for place in objects.settlements if place.kind in reach_m]
         if not places:
-            return np.zeros(len(objects.points), np.int64)
+            return lambda points_m: np.zeros(len(points_m), np.int64)
         roles = [Role.TOWN if place.kind in PLACE_LAYERS[0] else Role.DISTRICT for place in places]
-        names = [self._area(p.names[0], r, objects.tags[p.item]) for p, r in zip(places, roles, strict=True)]
-        points = cartesian_m(*objects.points.T / E7)
-        centres = points[[place.item for place in places]]
-        nearest = _nearest(points, centres)
-        reach = np.array([reach_m[place.kind] for place in places])[nearest]
-        return np.where(
-            np.linalg.norm(points - centres[nearest], axis=1) <= reach, np.array(names)[nearest], 0
-        )
+        names = np.array([self._area(p.names[0], r, p.names) for p, r in zip(places, roles, strict=True)])
+        centres_m = cartesian_m(*objects.points_e7[[place.item for place in places]].T / E7)
+        reaches_m = np.array([reach_m[place.kind] for place in places])
+        find_nearest = _nearest_finder(centres_m)
+
+        def named(points_m: Array) -> Array:
+            nearest = find_nearest(points_m)
+            apart_m = np.linalg.norm(points_m - centres_m[nearest], axis=1)
+            return np.where(apart_m <= reaches_m[nearest], names[nearest], 0)
+
+        return named
 
 
-def _is_boundary(tags: Tags) -> bool:
-    return bool(tags.get("name")) and tags.get("boundary") in ("administrative", "census", "ceremonial")
+def _borders(extract: Extract) -> Iterator[tuple[Tags, list[Array]]]:
+    """Yield the tags and the lines of each named boundary, be it a relation or one closed way."""
+    ways, relations = extract.ways, extract.relations
+    for relation in relations.subset(relations.tags.is_in("boundary", BOUNDARY_KINDS)):
+        if relation.tags.get("name"):
+            yield relation.tags, outlines(ways, relation)
+    for way in np.flatnonzero(ways.tags.is_in("boundary", BOUNDARY_KINDS)).tolist():
+        ring = outline(ways, way)
+        if len(ring) and (ring[0] == ring[-1]).all() and (tags := ways.tags[way]).get("name"):
+            yield tags, [ring]
 
 
-def _nearest(points: Array, centres: Array) -> Array:
+def _nearest_finder(centres: Array) -> Callable[[Array], Array]:
     if len(centres) > FEW_PLACES:
         from scipy.spatial import KDTree
 
-        return np.asarray(KDTree(centres).query(points)[1])
-    # On a sphere, the nearest has the greatest dot product.
-    parts = np.array_split(points, len(points) // 2048 + 1)
-    return np.concatenate([np.einsum("ik,kj->ij", part, centres.T.copy()).argmax(axis=1) for part in parts])
+        tree = KDTree(centres)
+        return lambda points: np.asarray(tree.query(points)[1])
+    columns = centres.T.copy()
+
+    def nearest(points: Array) -> Array:
+        # On a sphere, the nearest has the greatest dot product.
+        parts = blocks(len(points), 2048)
+        return np.concatenate(
+            [np.einsum("ik,kj->ij", points[part], columns).argmax(axis=1) for part in parts]
+        )
+
+    return nearest
 
 
 def _enclosures(points: Array, boundaries: list[Boundary]) -> tuple[Array, list[tuple[Boundary, ...]]]:
     """Return a number for each point, and for each number the boundaries that enclose such points."""
-    enclosure = np.zeros(len(points), np.int64)
+    enclosure = np.zeros(len(points), np.int32)
     enclosures: list[tuple[Boundary, ...]] = [()]
     by_lat = points[:, 0].argsort()
     lats = points[by_lat, 0]
     for boundary in boundaries:
         south, west, north, east = shapely.bounds(boundary.shape)
-        band = by_lat[lats.searchsorted(int(south)) : lats.searchsorted(int(north))]
+        band = by_lat[lats.searchsorted(np.int32(south)) : lats.searchsorted(np.int32(north))]
         band = band[(west <= points[band, 1]) & (points[band, 1] <= east)]
         shapely.prepare(boundary.shape)
         inside = band[shapely.contains_xy(boundary.shape, points[band, 0], points[band, 1])]

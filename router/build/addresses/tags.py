@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from router.geocode.tables import Rank
-from router.graph.extract import Tags
+from router.geocode.records import Rank
+from router.graph.tags import Tags
 
 _NAME_KEY = re.compile(r"(?:(?:alt|short|official|loc|int)_)?name(?::[a-z]{2,3}(?:[-_]\w+)?)?|brand")
 _NAME_SEPARATOR = re.compile(r";| / ")
@@ -22,23 +22,27 @@ MINOR_KINDS = {
 }  # fmt: skip
 # These carry a name for miles, so they are no place to go to.
 LINE_KEYS = ("railway", "waterway", "power", "route", "boundary")
+_KIND_OF_READS = {*KIND_KEYS, *LINE_KEYS, "public_transport", "highway", "entrance", "barrier"}
+ADDRESS_KEYS = ("addr:city", "addr:suburb", "addr:postcode", "addr:state", "addr:country")
+STREET_KEYS = ("addr:street", "addr:place", "addr:quarter", "addr:neighbourhood", "addr:hamlet")
 
 
 @lru_cache(maxsize=4096)
-def _is_name_key(key: str) -> bool:
+def is_name_key(key: str) -> bool:
     return bool(_NAME_KEY.fullmatch(key))
 
 
 def names_in(tags: Tags) -> list[str]:
     """Return every name that the object goes by. A bilingual name counts whole and in its halves."""
-    names = [value for key, value in tags.items() if _is_name_key(key)]
+    names = [value for key, value in tags.items() if is_name_key(key)]
     return names + [
         part for name in names if ";" in name or " / " in name for part in _NAME_SEPARATOR.split(name)
     ]
 
 
-def is_street(tags: Tags) -> bool:
-    return "highway" in tags and "name" in tags and tags["highway"] not in NOT_STREETS
+def is_venue_key(key: str) -> bool:
+    """Tell whether a key may bear on a venue's names, address or kind."""
+    return key in _KIND_OF_READS or key.startswith("addr:") or is_name_key(key)
 
 
 def street_of(tags: Tags) -> str:

@@ -1,0 +1,151 @@
+"""The names of streets and places, found by their whole spelling or by the beginning of a word.
+
+A name has several *spellings*, which are numbered from the shortest. Each is filed under short hashes of
+its keys. A hash only proposes a spelling, whose words then confirm it.
+"""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh32_intdigest
+
+from router.core.arrays import Array, Numbering, ranges
+from router.core.store import Reader
+from router.geocode.packed import PackedTable, PackedTexts
+from router.geocode.records import INTEGER
+from router.geocode.spelling import loose_key
+
+BATCH = 4096  # spellings hashed at once
+
+
+class Spelling(NamedTuple):
+    words: list[str]
+    name: int
+
+    @property
+    def key(self) -> str:
+        return "".join(self.words)
+
+
+def exact_key(words: Sequence[str]) -> str:
+    return "".join(words)
+
+
+def any_order_key(words: Sequence[str]) -> str:
+    return loose_key(words) or exact_key(words)
+
+
+def ending_key(words: Sequence[str]) -> str:
+    """Return the key of all but the first word, which in "Aachener Dom" is the town's."""
+    return " ".join(words[1:])
+
+
+def _hashed(keys: Sequence[str]) -> Array:
+    """Doubled letters count as one, so that a search for slips need not try doubling each."""
+    letters = np.frombuffer(".\n".join(["", *keys]).encode("utf-32-le", "replace"), "<u4")
+    single = letters[1:][letters[1:] != letters[:-1]].tobytes().decode("utf-32-le")
+    lines = f"{single}.".encode().split(b"\n")[1:]
+    return np.fromiter(map(xxh32_intdigest, lines), "<u4", len(keys))
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    spellings: PackedTexts  # words with spaces between them
+    spelt_names: PackedTable  # the name of each spelling
+    hashes: Array  # sorted
+    hashed_spellings: Array  # the spelling of each hash
+    words: PackedTexts  # every word of every spelling, sorted
+    word_spellings: PackedTable  # the spelling of each word
+
+    @classmethod
+    def of(cls, spellings: list[str], names: Array, is_landmark: Array) -> "Names":
+        """Index the spellings of these names. Those of a station or sight are filed by their ending too."""
+        by_text = np.array(spellings, object).argsort(kind="stable")
+        lengths = np.fromiter((len(text) - text.count(" ") for text in spellings), np.int32, len(spellings))
+        order = by_text[lengths[by_text].argsort(kind="stable")]
+        texts = PackedTexts.of(spellings[row] for row in order)
+        names = names[order].astype(INTEGER)
+        ordered = (spellings[row].split() for row in order)
+        vocabulary, filed, used = Numbering(), array("Q"), array("Q")
+        for start in range(0, len(order), BATCH):
+            keys, rows = list[str](), list[int]()
+            for row, words in enumerate(islice(ordered, BATCH), start):
+                own = {exact_key(words), any_order_key(words)}
+                if len(words) > 1 and is_landmark[names[row]]:
+                    own.add(ending_key(words))
+                keys += own
+                rows += [row] * len(own)
+                used.extend([vocabulary[word] << 32 | row for word in dict.fromkeys(words)])
+            filed.frombytes((_hashed(keys).astype("u8") << 32 | np.array(rows, "u8")).tobytes())
+        words = sorted(vocabulary)
+        position = np.empty(len(words), "u8")
+        position[np.fromiter(map(vocabulary.__getitem__, words), np.int64)] = np.arange(len(words))
+        del vocabulary
+        uses, pairs = np.frombuffer(used, "u8"), np.frombuffer(filed, "u8")
+        uses[:] = position[uses >> 32] << 32 | uses & 0xFFFFFFFF
+        uses.sort()
+        pairs.sort()
+        return cls(
+            spellings=texts,
+            spelt_names=PackedTable.of(names),
+            hashes=(pairs >> 32).astype("<u4"),
+            hashed_spellings=pairs.astype("<u4"),
+            words=PackedTexts.of(map(words.__getitem__, uses >> 32)),
+            word_spellings=PackedTable.of(uses.astype(INTEGER)),
+        )
+
+    def spelling(self, row: int) -> Spelling:
+        return Spelling(self.spellings[row].split(), self.spelt_names[row])
+
+    def proposed(self, keys: Sequence[str]) -> list[Spelling]:
+        """Return the spellings filed under any of these keys, and perhaps a few others."""
+        hashes = np.sort(_hashed(keys))
+        starts, ends = self.hashes.searchsorted(hashes), self.hashes.searchsorted(hashes, "right")
+        rows = self.hashed_spellings[ranges(starts, ends - starts)]
+        return [self.spelling(row) for row in sorted(set(rows.tolist()))]
+
+    def look_up(
+        self, keys: Sequence[str], key_of: Callable[[Sequence[str]], str] = exact_key
+    ) -> dict[str, list[Spelling]]:
+        """Return the spellings of each key that has any."""
+        found: dict[str, list[Spelling]] = {}
+        for spelling in self.proposed(keys):
+            if (key := key_of(spelling.words)) in keys:
+                found.setdefault(key, []).append(spelling)
+        return found
+
+    def has_word(self, word: str) -> bool:
+        position = bisect_left(self.words, word)
+        return position < len(self.words) and self.words[position] == word
+
+    def words_starting(self, start: str) -> range:
+        """Return the positions in `words` of those that begin so."""
+        first = bisect_left(self.words, start)
+        return range(first, bisect_left(self.words, start + "\U0010ffff", first))
+
+    def using(self, positions: Iterable[range]) -> list[int]:
+        """Return the spellings that have the words at these positions, the shortest first."""
+        runs = (self.word_spellings.rows(run.start, run.stop).tolist() for run in positions)
+        return sorted({row for run in runs for row in run})
+
+    @classmethod
+    def read(cls, file: Reader, name_count: int) -> "Names":
+        spellings, words = PackedTexts.read(file, "spellings"), PackedTexts.read(file, "words")
+        spelt_names = PackedTable.read(file, "spelt_names", INTEGER, name_count)
+        word_spellings = PackedTable.read(file, "word_spellings", INTEGER, len(spellings))
+        file.require(len(spelt_names) == len(spellings), "spelt_names")
+        file.require(len(word_spellings) == len(words), "word_spellings")
+        hashes = file.array("hashes", "<u4")
+        return cls(
+            spellings=spellings,
+            spelt_names=spelt_names,
+            hashes=hashes,
+            hashed_spellings=file.array("hashed_spellings", "<u4", len(hashes), len(spellings)),
+            words=words,
+            word_spellings=word_spellings,
+        )
