@@ -31,16 +31,18 @@ from router.engine.legs import (
 from router.engine.placing import DEFAULT_MAX_SNAP_M, Placer
 from router.engine.seeds import LEG, seeds_of_stops
 from router.engine.stops import Stops
+from router.engine.trees import best_paths, candidates
 from router.engine.trip import Trip
 from router.geocode.locating import StopLike
+from router.graph.directed import edge_of
 from router.maps.prepared import Prepared
 from router.search.bounds import NO_POSITIONS, Bound
 from router.search.ch.contraction import contract
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.ch.rphast import new_space
 from router.search.float_astar import lightest_path
-from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
-from router.search.tree import Tree, shortest_path_tree
+from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, side_of, vertex_of
+from router.search.local_trees import Corridor, corridor
 from router.search.workspace import settled_slots
 
 if TYPE_CHECKING:
@@ -112,10 +114,26 @@ class Engine:
         """Return the durations in seconds and distances in metres from some STOPs to others."""
         return matrix_rows.fill(self, sources, targets, threads)
 
-    def tree(self, stop: Array, side: int, limit: int = UNREACHABLE) -> tuple[Tree, Array]:
-        """Return the paths below a cost from one STOP, or (BACKWARD) to it, and the seeds at their roots."""
-        seeds = self.seeds(stop, side)[1]
-        return shortest_path_tree(self.network.turns.graph, seeds, side, limit), seeds
+    def tree(self, seeds: Array, side: int, goals: Array, ceilings: Array) -> Array:
+        """Return the best PATH from any MEASURED_SEED to each goal vertex, or (BACKWARD) from each goal.
+
+        A goal that costs more than its ceiling may be given none.
+        """
+        self.network.require_unchanged()
+        with self._loans.borrowed() as (state, _):
+            return best_paths(state.edges, state.turns, state.work, seeds, side, goals, ceilings)
+
+    def near(self, seeds: Array, side: int, limit_ms: float) -> Array:
+        """Return as SEEDs the vertices that may lie within a time of the seeds, with ceilings for `tree`."""
+        self.network.require_unchanged()
+        with self._loans.borrowed() as (state, _):
+            return candidates(state.edges, state.turns, state.work, seeds, side, limit_ms)
+
+    def corridor(self, sources: Array, targets: Array, max_cost: int) -> Corridor:
+        """Return the trees from both ends of all paths between seeds that cost at most this much."""
+        self.network.require_unchanged()
+        with self._loans.borrowed() as (state, _):
+            return corridor(state.turns.graph, state.work, sources, targets, max_cost)
 
     def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
         """Return a LEG from each STOP to its target, and their directed edges, by a chosen algorithm."""
@@ -135,11 +153,11 @@ class Engine:
         algorithm = self.choose(algorithm)
         with self._loans.borrowed() as loan:
             self._legs(ends.records[:1], ends.records[1:], algorithm, loan)
-            vertices, sides = np.divmod(settled_slots(loan.state.work), 2)
-            if algorithm == "ch" and self.prepared.hierarchy:
-                vertices = self.prepared.hierarchy.vertices[vertices]
-        edges = self.network.turns.vertex_edges[vertices] // 2
-        return [np.unique(edges[sides == side]) for side in (FORWARD, BACKWARD)]
+            slots = settled_slots(loan.state.work)
+        by_side = [vertex_of(slots[side_of(slots) == side]) for side in (FORWARD, BACKWARD)]
+        if algorithm == "ch" and (hierarchy := self.prepared.hierarchy):  # those are ranks
+            by_side = [np.flatnonzero(np.isin(hierarchy.ranks, ranks)) for ranks in by_side]
+        return [np.unique(edge_of(self.network.turns.vertex_edges[vertices])) for vertices in by_side]
 
     def lightest_path(self, weights: Array, weight_per_cost: float, sources: Array, targets: Array) -> Array:
         """Return the vertices of the lightest path between SEEDs, by a float weight for each vertex."""

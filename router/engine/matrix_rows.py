@@ -9,9 +9,10 @@ from router.core.lanes import LANES
 from router.core.progress import Progress
 from router.core.threads import in_threads
 from router.engine.seeds import mark_neighbours
+from router.engine.trees import cheapest_of_each
 from router.search.ch.rphast import descent_to, sweep
-from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE
-from router.search.tree import reach
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite
+from router.search.local_trees import NO_CEILING
 
 if TYPE_CHECKING:
     from router.engine.engine import Engine
@@ -51,7 +52,7 @@ class RowFiller:
 
     def __init__(self, engine: "Engine", row_count: int, columns: Array, side: int) -> None:
         self.engine, self.columns, self.side = engine, columns, side
-        self.first_seed, self.seeds = engine.seeds(columns, side ^ 1)
+        self.first_seed, self.seeds = engine.seeds(columns, opposite(side))
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
         self.sweeps = engine.prepared.hierarchy is not None or trees >= TREES_PER_HIERARCHY
@@ -59,7 +60,7 @@ class RowFiller:
             return
         self.hierarchy = engine.hierarchy()
         with engine.sweep_spaces.borrowed() as space:
-            self.descent = descent_to(self.hierarchy, self.first_seed, self.seeds, side ^ 1, space)
+            self.descent = descent_to(self.hierarchy, self.first_seed, self.seeds, opposite(side), space)
         # Enough that Python's share is small, and few enough that threads finish together.
         batches = min(row_count // (16 * LANES), CELLS_PER_CALL // (LANES * len(columns) + 1))
         self.rows_per_call = LANES * max(batches, 1)
@@ -81,7 +82,7 @@ class RowFiller:
         unknown, algorithm = np.flatnonzero(np.isnan(durations_s)), self.engine.choose("auto")
         for first in range(0, len(unknown), LEGS_PER_CALL):
             cells = np.divmod(unknown[first : first + LEGS_PER_CALL], width)
-            ends = sources.take(cells[self.side]), targets.take(cells[self.side ^ 1])
+            ends = sources.take(cells[self.side]), targets.take(cells[opposite(self.side)])
             legs, _ = self.engine.legs(*ends, algorithm)
             is_found = legs["cost"] < UNREACHABLE
             durations_s[cells] = np.where(is_found, legs["duration_ms"] / 1000, np.inf)
@@ -99,18 +100,14 @@ class RowFiller:
             sweep(self.hierarchy, *seeds, self.side, self.descent, space, durations_s, distances_m)
 
     def _by_tree(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
-        turns, ends = self.engine.network.turns, self.seeds
+        ends = self.seeds
         column_of_end = np.repeat(np.arange(len(self.columns)), np.diff(self.first_seed))
+        ceilings = np.full(len(ends), NO_CEILING)
         durations_s[:] = distances_m[:] = np.inf
         for row in range(len(stops)):
-            tree, seeds = self.engine.tree(stops[row : row + 1], self.side)
-            found = reach(
-                turns.graph, turns.measures(self.engine.network.streets.edges), seeds, self.side, tree
-            )
-            costs = found.costs[ends["vertex"]].astype(np.int64) + ends["cost"]
-            by_cost = np.lexsort((costs, column_of_end))
-            best = by_cost[np.diff(column_of_end[by_cost], prepend=NONE) > 0]
-            best = best[costs[best] < UNREACHABLE]
-            columns, vertices = column_of_end[best], ends["vertex"][best]
-            durations_s[row, columns] = (found.durations_ms[vertices] + ends["duration_ms"][best]) / 1000
-            distances_m[row, columns] = (found.lengths_cm[vertices] + ends["length_cm"][best]) / 100
+            _, seeds = self.engine.seeds(stops[row : row + 1], self.side)
+            paths = self.engine.tree(seeds, self.side, ends["vertex"], ceilings)
+            best = cheapest_of_each(column_of_end, paths["cost"] + ends["cost"])
+            columns = column_of_end[best]
+            durations_s[row, columns] = (paths["duration_ms"] + ends["duration_ms"])[best] / 1000
+            distances_m[row, columns] = (paths["length_cm"] + ends["length_cm"])[best] / 100

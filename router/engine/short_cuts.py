@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from router.core.arrays import Array
 from router.core.geometry import cartesian_m
 from router.engine.engine import Engine
-from router.engine.exits import edges_and_shares, exit_points
+from router.engine.exits import exits_on
 from router.engine.placing import DEFAULT_MAX_SNAP_M
 from router.engine.street_times import StreetTimes
 from router.graph.network import Network
@@ -23,19 +23,20 @@ def may_gain_outside(prepared: Prepared, points: Array) -> bool:
     """
     engine, network, streets = Engine(prepared), prepared.network, prepared.network.streets
     stops = engine.placer.on_streets(points, DEFAULT_MAX_SNAP_M)
-    stops, exits = stops[stops["edge"] != NONE], exit_points(network)
-    if len(stops) < 2 or not len(exits):
+    stops = stops[stops["edge"] != NONE]
+    exits = exits_on(network, np.arange(len(streets.edges)))
+    if len(stops) < 2 or not len(exits.points):
         return False
-    at_exits = edges_and_shares(streets, exits)
+    at_exits = exits.edges, exits.shares
     at_stops = stops["edge"], stops["along_cm"] / streets.edges["length_cm"][stops["edge"]]
-    positions = cartesian_m(*streets.coordinates(exits).T)
+    positions = cartesian_m(*streets.coordinates(exits.points).T)
     across = cdist(positions, positions) * _least_cost_per_m(network)
     across[across == 0] = np.inf  # turning round at an exit gains nothing
 
     each = np.split(stops, len(stops))
-    onward = np.array([StreetTimes(engine, stop, BACKWARD).costs_at(*at_exits) for stop in each])
+    onward = np.array([StreetTimes(engine, stop, BACKWARD, exits.edges).costs_at(*at_exits) for stop in each])
     for stop in each:
-        times = StreetTimes(engine, stop, FORWARD)
+        times = StreetTimes(engine, stop, FORWARD, np.append(exits.edges, stops["edge"]))
         coming_back = (times.costs_at(*at_exits)[:, None] + across).min(axis=0)
         if ((coming_back + onward).min(axis=1) < times.costs_at(*at_stops)).any():
             return True

@@ -1,67 +1,105 @@
-"""The travel time between one stop and any point of any street, from street to street."""
+"""The travel time between one stop and any point of some streets, from street to street."""
+
+import math
 
 import numpy as np
 
-from router.core.arrays import Array
+from router.core.arrays import Array, ranges
 from router.engine.engine import Engine
-from router.search.graph import FORWARD, NONE, UNREACHABLE
-from router.search.tree import Reach, reach
+from router.engine.trees import cheapest_of_each
+from router.graph.directed import directed_edge, edge_of
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, vertex_of
+from router.search.local_trees import NO_CEILING
+
+BOTH_DIRECTIONS = np.array([False, True])
 
 
 class StreetTimes:
-    """Times from a snapped stop (FORWARD) or to it: the duration of the route that costs least."""
+    """Times from a STOP (FORWARD) or to it: the duration of the route that costs least.
 
-    def __init__(self, engine: Engine, stops: Array, side: int) -> None:
-        stops = stops.copy()
-        stops["off_road_ms"] = 0  # or the seeds would bring it in
-        self._stop, self._side = stops[0], side
+    Attributes:
+        edges: Those that are timed, in rising order. Points on others count as not reached.
+    """
+
+    def __init__(
+        self, engine: Engine, stop: Array, side: int, edges: Array, ceilings: Array | int = NO_CEILING
+    ) -> None:
+        """Time the stop's own edge, and these.
+
+        Args:
+            stop: An array of one STOP.
+            edges: They may repeat.
+            ceilings: For each, a cost that some route has to its start in either direction (BACKWARD, from
+                there). Dearer routes need not then be looked for.
+        """
+        self._stop, self._side = stop[0], side
         self._turns = turns = engine.network.turns
-        self._lengths_cm = engine.network.streets.edges["length_cm"]
-        # No limit on cost would be safe: a gate's penalty is large, and takes no time.
-        tree, seeds = engine.tree(stops, side)
-        found = reach(turns.graph, turns.measures(engine.network.streets.edges), seeds, side, tree)
+        self._stop_share = (
+            self._stop["along_cm"] / engine.network.streets.edges["length_cm"][self._stop["edge"]]
+        )
+        self.edges = np.union1d(edges, stop["edge"]).astype(np.int64)
+        own_row = np.searchsorted(self.edges, self._stop["edge"])
 
-        directed_edges = turns.directed_edges
-        usable = np.flatnonzero((directed_edges["vertex_count"] > 0) & (directed_edges["cost"] < UNREACHABLE))
-        vertices, counts = directed_edges["first_vertex"][usable], directed_edges["vertex_count"][usable]
-        if side == FORWARD:  # a trip starts on an edge's plain vertex, but may end on any of its copies
-            for index in np.flatnonzero(counts > 1):
-                vertices[index] += found.costs[vertices[index] :][: counts[index]].argmin()
-        # Both are taken at the start of each directed edge.
-        self._costs, self._durations_ms = np.full((2, len(directed_edges)), np.inf)
-        is_reached = found.costs[vertices] < UNREACHABLE
-        self._costs[usable[is_reached]] = found.costs[vertices[is_reached]]
-        self._durations_ms[usable[is_reached]] = found.durations_ms[vertices[is_reached]]
+        # These tables have a row for each edge, and a column for each direction.
+        self._directed = turns.directed_edges[directed_edge(self.edges[:, None], BOTH_DIRECTIONS)]
+        is_usable = (self._directed["vertex_count"] > 0) & (self._directed["cost"] < UNREACHABLE)
+        self._is_own = np.zeros_like(is_usable)  # whether a trip may run straight to or from the stop
+        self._is_own[own_row] = is_usable[own_row] & (self._stop["junction"] == NONE)
 
-        is_mid_street = self._stop["junction"] == NONE
-        self._own = [
-            edge for edge in 2 * self._stop["edge"] + np.arange(2) if is_mid_street and edge in usable
+        # A direction whose start costs a whole edge more than the ceiling is the cheaper at no point.
+        row_ceilings = np.full(len(self.edges), NO_CEILING)
+        np.minimum.at(row_ceilings, np.searchsorted(self.edges, edges), ceilings)
+        row_ceilings += (self._directed["cost"] * is_usable).max(axis=1)
+        row_ceilings[own_row] = NO_CEILING
+        self._costs, self._durations_ms = self._time_starts(engine, stop, is_usable, row_ceilings)
+
+    @classmethod
+    def within(cls, engine: Engine, stop: Array, side: int, limit_s: float) -> "StreetTimes":
+        """Time every point that lies within a limit. Any other has a time above it, not always its own."""
+        turns = engine.network.turns
+        near = engine.near(_street_seeds(engine, stop, side), side, 1000 * limit_s + 1)
+        directed = turns.vertex_edges[near["vertex"]]
+        if side == BACKWARD:  # no trip starts on a copy
+            is_plain = turns.directed_edges["first_vertex"][directed] == near["vertex"]
+            near, directed = near[is_plain], directed[is_plain]
+        return cls(engine, stop, side, edge_of(directed), near["cost"])
+
+    def _time_starts(
+        self, engine: Engine, stop: Array, is_usable: Array, row_ceilings: Array
+    ) -> tuple[Array, Array]:
+        """Return tables of the cost and the duration at the start of each directed edge; inf for no route."""
+        turns, directed = self._turns, self._directed.ravel()
+        # A trip starts on an edge's plain vertex, but may end on any of its copies.
+        counts = is_usable * (self._directed["vertex_count"] if self._side == FORWARD else 1)
+        # Those who are already past the stop on its own edge must first leave that edge by some turn.
+        goes_round = self._is_own & (self._side == BACKWARD)
+        counts[goes_round] = 0
+        arcs, owners = turns.graph.leaving(self._directed["first_vertex"][goes_round])
+        round_cells = np.flatnonzero(goes_round)[owners]
+
+        cells = np.append(np.repeat(np.arange(counts.size), counts.ravel()), round_cells)
+        goals = np.append(
+            ranges(directed["first_vertex"], counts.ravel()), vertex_of(turns.graph.arcs["to"][arcs])
+        )
+        ceilings = row_ceilings.repeat(len(BOTH_DIRECTIONS))[cells]
+        paths = engine.tree(_street_seeds(engine, stop, self._side), self._side, goals, ceilings)
+        going_round = paths[len(paths) - len(arcs) :]
+        going_round["cost"] += turns.graph.arcs["cost"][arcs]
+        going_round["duration_ms"] += directed["duration_ms"][round_cells] + turns.turn_ms(arcs)
+
+        best = cheapest_of_each(cells, paths["cost"])
+        costs, durations_ms = np.full((2, *is_usable.shape), math.inf)
+        costs.flat[cells[best]] = paths["cost"][best]
+        durations_ms.flat[cells[best]] = paths["duration_ms"][best]
+        return costs, durations_ms
+
+    def edges_within(self, seconds: float) -> Array:
+        """Return the edges on which some point may lie within this time."""
+        least_ms = self._durations_ms - (self._side == BACKWARD) * self._directed["duration_ms"]
+        edges: Array = self.edges[
+            (least_ms.min(axis=1) <= 1000 * seconds) | (self.edges == self._stop["edge"])
         ]
-        if side != FORWARD:
-            for edge in self._own:
-                self._go_round(edge, found)
-
-    def _go_round(self, edge: int, found: Reach) -> None:
-        """Time the stop's own edge for those who are already past the stop, and must leave it first."""
-        graph = self._turns.graph
-        slot = 2 * int(self._turns.directed_edges["first_vertex"][edge])
-        self._costs[edge] = self._durations_ms[edge] = np.inf
-        for arc in range(graph.first[slot], graph.first[slot + 1]):
-            to, cost = graph.arcs[arc].tolist()
-            if (cost := cost + int(found.costs[to // 2])) < min(self._costs[edge], UNREACHABLE):
-                self._costs[edge] = cost
-                self._durations_ms[edge] = (
-                    self._turns.directed_edges["duration_ms"][edge]
-                    + self._turns.turn_ms(arc)
-                    + found.durations_ms[to // 2]
-                )
-
-    def soonest_s(self) -> Array:
-        """Return, for each edge, a time that none of its points beats."""
-        least_ms = self._durations_ms - (self._side != FORWARD) * self._turns.directed_edges["duration_ms"]
-        seconds: Array = np.minimum(least_ms[::2], least_ms[1::2]) / 1000
-        seconds[self._stop["edge"]] = 0
-        return seconds
+        return edges
 
     def at(self, edges: Array, shares: Array) -> Array:
         """Return the seconds at these shares of the way along these edges; inf for no route."""
@@ -69,23 +107,41 @@ class StreetTimes:
         return seconds
 
     def costs_at(self, edges: Array, shares: Array) -> Array:
+        """Return the costs at these shares of the way along these edges; inf for no route."""
         return self._best(edges, shares)[0]
 
     def _best(self, edges: Array, shares: Array) -> tuple[Array, Array]:
         """Return the cost and the milliseconds, in whichever direction costs less."""
-        directed_edges, sign = self._turns.directed_edges, 1 if self._side == FORWARD else -1
-        stop_share = self._stop["along_cm"] / self._lengths_cm[self._stop["edge"]]
-        options = []
-        for backward, (along, stop_along) in enumerate(((shares, stop_share), (1 - shares, 1 - stop_share))):
-            directed = 2 * edges + backward
-            whole_cost, whole_ms = directed_edges["cost"][directed], directed_edges["duration_ms"][directed]
-            costs = self._costs[directed] + sign * along * whole_cost
-            durations_ms = self._durations_ms[directed] + sign * along * whole_ms
-            ahead = sign * (along - stop_along)
-            direct = np.flatnonzero(np.isin(directed, self._own) & (ahead >= 0))
-            costs[direct], durations_ms[direct] = (
-                ahead[direct] * whole[direct] for whole in (whole_cost, whole_ms)
-            )
-            options.append((costs, durations_ms))
-        (costs, durations_ms), (costs_back, durations_back_ms) = options
-        return np.minimum(costs, costs_back), np.where(costs <= costs_back, durations_ms, durations_back_ms)
+        rows = np.searchsorted(self.edges, edges).clip(max=len(self.edges) - 1)
+        timed = np.flatnonzero(self.edges[rows] == edges)
+        rows, shares = rows[timed], shares[timed]
+        costs, durations_ms = self._in_direction(rows, 0, shares, self._stop_share)
+        costs_against, durations_against_ms = self._in_direction(rows, 1, 1 - shares, 1 - self._stop_share)
+        best_costs, best_ms = np.full((2, len(edges)), math.inf)
+        best_costs[timed] = np.minimum(costs, costs_against)
+        best_ms[timed] = np.where(costs <= costs_against, durations_ms, durations_against_ms)
+        return best_costs, best_ms
+
+    def _in_direction(
+        self, rows: Array, column: int, shares: Array, stop_share: float
+    ) -> tuple[Array, Array]:
+        """Return the cost and the milliseconds at these shares of the way along some directed edges."""
+        sign = 1 if self._side == FORWARD else -1
+        whole_cost, whole_ms = (
+            self._directed["cost"][rows, column],
+            self._directed["duration_ms"][rows, column],
+        )
+        costs = self._costs[rows, column] + sign * shares * whole_cost
+        durations_ms = self._durations_ms[rows, column] + sign * shares * whole_ms
+        ahead = sign * (shares - stop_share)
+        direct = np.flatnonzero(self._is_own[rows, column] & (ahead >= 0))
+        costs[direct] = ahead[direct] * whole_cost[direct]
+        durations_ms[direct] = ahead[direct] * whole_ms[direct]
+        return costs, durations_ms
+
+
+def _street_seeds(engine: Engine, stop: Array, side: int) -> Array:
+    """Return a stop's seeds without the walk between its door and its street."""
+    on_street = stop.copy()
+    on_street["off_road_ms"] = 0
+    return engine.seeds(on_street, side)[1]

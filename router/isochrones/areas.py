@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from router.core.errors import InputError
 from router.engine.engine import Engine
-from router.engine.exits import edges_and_shares, exit_points
+from router.engine.exits import exits_on
 from router.engine.street_times import StreetTimes
 from router.geocode.locating import StopLike
 from router.isochrones.land import ReachedLand
@@ -35,9 +35,10 @@ def find_isochrones(
     if "duration_s" in network.info.lacks:
         raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
 
-    times = StreetTimes(engine, stops, BACKWARD if toward else FORWARD)
+    times = StreetTimes.within(engine, stops, BACKWARD if toward else FORWARD, 60 * limits[-1])
     land = ReachedLand(network, times, stops[0])
-    leaving_s = times.at(*edges_and_shares(network.streets, exit_points(network))).min(initial=math.inf)
+    exits = exits_on(network, times.edges)
+    leaving_s = times.at(exits.edges, exits.shares).min(initial=math.inf)
     if network.coverage.is_well_outside(stops["road_lat"], stops["road_lon"])[0]:
         leaving_s = 0  # beside a road that has left the area, the side streets are missing
     areas: list[Isochrone] = []

@@ -36,17 +36,21 @@ class _Samples(NamedTuple):
 
 
 class ReachedLand:
+    """The land that is served by the streets round one stop."""
+
     def __init__(self, network: Network, times: StreetTimes, stop: Record) -> None:
-        self._network, self._streets = network, (streets := network.streets)
-        self._times, self._soonest_s = times, times.soonest_s()
+        self._network, self._streets, self._times = network, network.streets, times
         self.start_s = float(self._walk_s(stop["snap_m"]))  # between the stop and its street
         self._origin = np.array([stop["road_lon"], stop["road_lat"]])
         self._m_per_degree = METRES_PER_DEGREE * np.array([math.cos(math.radians(stop["road_lat"])), 1])
         self._door_m = wrapped(np.array([stop["lon"], stop["lat"]]) - self._origin) * self._m_per_degree
-        flags = streets.edges["flags"]
-        # Stops pass over streets that are closed or cut off, so those claim no land.
-        is_used = (flags & WELL_CONNECTED > 0) | np.isfinite(self._soonest_s)
-        self._has_land = is_used & (flags & (CLOSED | FERRY | TUNNEL) == 0)
+
+    def _with_land(self, edges: Array, reached: Array) -> Array:
+        """Return the edges that claim land. As stops do, it passes over those that are closed or cut off."""
+        flags = self._streets.edges["flags"][edges]
+        is_used = (flags & WELL_CONNECTED > 0) | np.isin(edges, reached)
+        claiming: Array = edges[is_used & (flags & (CLOSED | FERRY | TUNNEL) == 0)]
+        return claiming
 
     def _walk_s(self, from_street_m: Array) -> Array:
         seconds: Array = doors.walking_s(self._network, doors.off_road_m(self._network, from_street_m))
@@ -55,7 +59,8 @@ class ReachedLand:
     def within(self, seconds: float) -> BaseGeometry:
         """Return the area reached in this time, with x as longitude."""
         seconds -= self.start_s
-        scouts = self._sample(np.flatnonzero(self._has_land & (self._soonest_s <= seconds)), SCOUTING_M)
+        reached_edges = self._times.edges_within(seconds)
+        scouts = self._sample(self._with_land(reached_edges, reached_edges), SCOUTING_M)
         reached = np.vstack((scouts.xy_m[scouts.seconds <= seconds], (0, 0), self._door_m))
         cell_m = max(
             math.sqrt(np.prod(np.ptp(reached, axis=0) + 4 * MARGIN_M) / MAX_GRID_CELLS), LEAST_CELL_M
@@ -69,8 +74,8 @@ class ReachedLand:
             return lon_lat
 
         (west, south), (east, north) = degrees(np.array([low, high]))
-        near = self._streets.edges_in(south, west, north, east)
-        samples = self._sample(near[self._has_land[near]], 0.8 * cell_m)
+        near = self._network.edges_in(south, west, north, east)
+        samples = self._sample(self._with_land(near, reached_edges), 0.8 * cell_m)
         columns, rows = high - low + 1
         at = (samples.xy_m / cell_m - low)[:, ::-1]
         cells = _paint((rows, columns), at, seconds - samples.seconds, samples.flags, cell_m, self._walk_s)

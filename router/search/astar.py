@@ -21,7 +21,17 @@ from router.search.graph import (
     slot_of,
     vertex_of,
 )
-from router.search.workspace import Workspace, reset, touch, trace_path
+from router.search.workspace import (
+    BOUNDED,
+    SETTLED,
+    UNSEEN,
+    Workspace,
+    cost_of,
+    reset,
+    set_path,
+    touch,
+    trace_path,
+)
 
 
 @inlined
@@ -36,12 +46,13 @@ def _potential(
     vertex = vertex_of(slot)
     ahead = work.labels[slot_of(vertex, FORWARD)]
     behind = work.labels[slot_of(vertex, BACKWARD)]
-    if ahead.bound == NONE:
+    if ahead.state == UNSEEN:
+        ahead.state = behind.state = BOUNDED
         touch(work, slot_of(vertex, FORWARD))
         touch(work, slot_of(vertex, BACKWARD))
-        ahead.bound = cost_to_go(bound, vertex, FORWARD, targets)
-        behind.bound = cost_to_go(bound, vertex, BACKWARD, sources) if both_ways else 0
-    average = (ahead.bound - behind.bound) // 2 if both_ways else signed(ahead.bound)
+        ahead.note = cost_to_go(bound, vertex, FORWARD, targets)
+        behind.note = cost_to_go(bound, vertex, BACKWARD, sources) if both_ways else 0
+    average = (ahead.note - behind.note) // 2 if both_ways else signed(ahead.note)
     return int(average if side_of(slot) == FORWARD else -average)
 
 
@@ -54,8 +65,8 @@ def _push_seeds(
     for seed in sources if side == FORWARD else targets:
         slot = slot_of(seed.vertex, side)
         key = seed.cost + _potential(bound, work, slot, sources, targets, both_ways)
-        if seed.cost < work.labels[slot].cost:
-            work.labels[slot].cost = seed.cost
+        if seed.cost < cost_of(work.labels[slot]):
+            set_path(work.labels[slot], seed.cost, NONE)
             size = heap.push(work.queues[side], size, heap.entry(key, slot))
     return size
 
@@ -69,7 +80,7 @@ def astar(
     Returns its cost (else `best`), how many vertices it left in work.path (else 0), and how many the
     search settled.
     """
-    reset(work)
+    reset(work, 0)
     labels = work.labels
     meeting = NONE
     settled = 0
@@ -77,7 +88,8 @@ def astar(
     size = _push_seeds(bound, work, side, sources, targets, both_ways)
     other_size = _push_seeds(bound, work, opposite(side), sources, targets, both_ways)
     for seed in sources:
-        through = labels[slot_of(seed.vertex, FORWARD)].cost + labels[slot_of(seed.vertex, BACKWARD)].cost
+        slot = slot_of(seed.vertex, FORWARD)
+        through = cost_of(labels[slot]) + cost_of(labels[opposite(slot)])
         if through < best:
             best, meeting = through, seed.vertex
 
@@ -97,23 +109,23 @@ def astar(
 
         # A neighbour with the same key is as promising and nearer the goal, so it is settled next,
         # without a trip through the heap.
-        while slot != NONE and not labels[slot].settled and key + other_key < best:
-            labels[slot].settled = 1
+        while slot != NONE and labels[slot].state != SETTLED and key + other_key < best:
+            labels[slot].state = SETTLED
             settled += 1
-            cost_so_far = labels[slot].cost
+            cost_so_far = cost_of(labels[slot])
             tied = NONE
             for index in arc_range(graph, slot):
                 arc = graph.arcs[index]
                 cost = cost_so_far + arc.cost
                 label = labels[arc.to]
-                if cost >= label.cost:
+                if cost >= cost_of(label):
                     continue
                 new_key = cost + _potential(bound, work, arc.to, sources, targets, both_ways)
-                if cost + label.bound >= best:
+                if cost + label.note >= best:
                     continue
-                label.cost, label.parent = cost, slot
+                set_path(label, cost, slot)
                 prefetch(graph.arcs, graph.first[arc.to])
-                through = cost + labels[opposite(arc.to)].cost
+                through = cost + cost_of(labels[opposite(arc.to)])
                 if through < best:
                     best, meeting = through, vertex_of(arc.to)
                 if new_key == key and tied == NONE:

@@ -7,8 +7,8 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.kernel import allocating_kernel, signed
 from router.search.bounds import Bound, cost_to_go
-from router.search.graph import FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
-from router.search.workspace import Workspace, reset, touch, trace_path
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
+from router.search.workspace import SETTLED, Workspace, reset, touch, trace_path
 
 
 @allocating_kernel
@@ -25,7 +25,7 @@ def lightest_path(
 
     Costs are weights rounded down, so a bound on costs, scaled back, is a bound on weights.
     """
-    reset(work)
+    reset(work, 0)
     before = np.empty(len(weights))  # the weight up to each vertex; only those settled are written or read
     queue = [(0.0, 0.0, signed(seed.vertex), NONE) for seed in sources]
     heapq.heapify(queue)
@@ -34,11 +34,11 @@ def lightest_path(
         _, weight, vertex, parent = heapq.heappop(queue)
         slot = slot_of(vertex, FORWARD)
         label = work.labels[slot]
-        if not label.settled:
+        if label.state != SETTLED:
             touch(work, slot)
         elif weight >= before[vertex]:
             continue
-        label.settled = 1
+        label.state = SETTLED
         label.parent = parent
         before[vertex] = weight
         weight += weights[vertex]
@@ -47,8 +47,12 @@ def lightest_path(
                 best, last = weight, vertex
         for index in arc_range(graph, slot):
             ahead = vertex_of(graph.arcs[index].to)
-            is_beaten = work.labels[slot_of(ahead, FORWARD)].settled and weight >= before[ahead]
+            is_beaten = work.labels[slot_of(ahead, FORWARD)].state == SETTLED and weight >= before[ahead]
             if graph.arcs[index].cost < UNREACHABLE and not is_beaten:
                 key = weight + weight_per_cost * cost_to_go(bound, ahead, FORWARD, targets)
                 heapq.heappush(queue, (key, weight, ahead, slot))
-    return 0 if last == NONE else trace_path(work, last, work.path)
+    if last == NONE:
+        return 0
+    touch(work, slot_of(last, BACKWARD))
+    work.labels[slot_of(last, BACKWARD)].parent = NONE
+    return trace_path(work, last, work.path)

@@ -1,4 +1,7 @@
-"""Dijkstra's algorithm from some seeds to everything in reach."""
+"""Dijkstra's algorithm from some seeds to everything in reach, in arrays as long as the graph.
+
+Queries use local_trees.py, whose work does not grow with the graph.
+"""
 
 from typing import NamedTuple
 
@@ -7,7 +10,7 @@ import numpy as np
 from router.core.arrays import Array, records
 from router.core.kernel import kernel, prefetch
 from router.search import heap
-from router.search.graph import NONE, SEED, UNREACHABLE, Graph, arc_range, cheapest_arc, vertex_of
+from router.search.graph import NONE, SEED, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
 
 
 class Tree(NamedTuple):
@@ -19,9 +22,10 @@ class Tree(NamedTuple):
 def shortest_path_tree(graph: Graph, seeds: Array, side: int, limit: int = UNREACHABLE) -> Tree:
     """Return the cheapest paths that cost less than `limit`: from the seeds, or (BACKWARD) to them."""
     count = graph.vertex_count
-    seeds = records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"])  # they may be measured ones
     tree = Tree(
-        np.full(count, UNREACHABLE, np.int32), np.full(count, NONE, np.int32), np.empty(count, np.int32)
+        costs=np.full(count, UNREACHABLE, np.int32),
+        parents=np.full(count, NONE, np.int32),
+        order=np.empty(count, np.int32),
     )
     queue = np.empty(len(graph.arcs) + len(seeds) + heap.SPARE, np.int64)
     reached = _grow(graph, seeds, side, min(limit, UNREACHABLE), tree, queue)
@@ -29,36 +33,8 @@ def shortest_path_tree(graph: Graph, seeds: Array, side: int, limit: int = UNREA
 
 
 def tree_from(graph: Graph, vertex: int, side: int) -> Tree:
+    """Return the cheapest paths from one vertex, or (BACKWARD) to it."""
     return shortest_path_tree(graph, records(SEED, 1, vertex=vertex), side)
-
-
-class Reach(NamedTuple):
-    """For each vertex, the best path's cost, and its duration and length where it has a cost."""
-
-    costs: Array
-    durations_ms: Array
-    lengths_cm: Array
-
-
-def reach(graph: Graph, measures: Array, seeds: Array, side: int, tree: Tree) -> Reach:
-    """Measure each path of a tree that was grown from these MEASURED_SEEDs."""
-    found = Reach(tree.costs, *np.zeros((2, graph.vertex_count), np.int64))
-    _measure(graph, measures, seeds, side, tree, found)
-    return found
-
-
-@kernel
-def _measure(graph: Graph, measures: Array, seeds: Array, side: int, tree: Tree, found: Reach) -> None:
-    for index in range(len(seeds) - 1, -1, -1):  # of equal seeds, the first counts
-        seed = seeds[index]
-        if seed.cost == tree.costs[seed.vertex]:
-            found.durations_ms[seed.vertex], found.lengths_cm[seed.vertex] = seed.duration_ms, seed.length_cm
-    for vertex in tree.order:
-        parent = tree.parents[vertex]
-        if parent != NONE:
-            measure = measures[cheapest_arc(graph, 2 * parent + side, 2 * vertex + side)]
-            found.durations_ms[vertex] = found.durations_ms[parent] + measure.duration_ms
-            found.lengths_cm[vertex] = found.lengths_cm[parent] + measure.length_cm
 
 
 @kernel
@@ -75,7 +51,7 @@ def _grow(graph: Graph, seeds: Array, side: int, limit: int, tree: Tree, queue: 
             continue
         tree.order[reached] = vertex
         reached += 1
-        for index in arc_range(graph, 2 * vertex + side):
+        for index in arc_range(graph, slot_of(vertex, side)):
             arc = graph.arcs[index]
             cost, neighbour = cost_so_far + arc.cost, vertex_of(arc.to)
             if cost < min(tree.costs[neighbour], limit):

@@ -1,16 +1,23 @@
-"""The scratch arrays of one search at a time, and the path that it leaves in them."""
+"""The scratch arrays of one search at a time, and the path that it leaves in them.
+
+A label of all zeros is one that no search has reached. So a new workspace needs no filling, and takes memory
+only where searches have been.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, records
-from router.core.kernel import helper, inlined
+from router.core.arrays import Array, Record
+from router.core.kernel import helper, inlined, signed, unsigned
+from router.core.pages import untouched
 from router.search import heap
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, slot_of, vertex_of
 
-# `bound` is a lower bound on the cost still to come, or NONE while no search has looked at the slot.
-LABEL = np.dtype([("cost", "<i4"), ("parent", "<i4"), ("bound", "<i4"), ("settled", "<i4")])
+# `saving` is how far the cost lies below UNREACHABLE: see `cost_of`. `parent` is a slot, or NONE at a seed.
+# `note` is the search's own: A* keeps there its lower bound on the cost still to come.
+LABEL = np.dtype([("saving", "<i4"), ("parent", "<i4"), ("note", "<i4"), ("state", "<i4")])
+UNSEEN, BOUNDED, SETTLED = range(3)  # only A* has the middle state, for a slot whose bound it knows
 
 
 class Workspace(NamedTuple):
@@ -26,12 +33,26 @@ def most_seeds(vertex_count: int) -> int:
 
 
 def new_workspace(vertex_count: int, arc_count: int) -> Workspace:
-    labels = records(LABEL, 2 * vertex_count, cost=UNREACHABLE, parent=NONE, bound=NONE)
-    # A slot is settled once, so a side pushes at most once for each arc and seed.
-    queues = np.empty((2, arc_count + most_seeds(vertex_count) + heap.SPARE), np.int64)
-    touched = np.zeros(2 * vertex_count + 1, np.uint32)
-    path = np.empty(2 * vertex_count + 2, np.uint32)
-    return Workspace(labels=labels, touched=touched, queues=queues, path=path)
+    slot_count = 2 * vertex_count
+    return Workspace(
+        labels=untouched((slot_count,), LABEL),
+        touched=untouched((slot_count + 1,), np.uint32),
+        # A slot is settled once, so a side pushes at most once for each arc and seed.
+        queues=untouched((2, arc_count + most_seeds(vertex_count) + heap.SPARE), np.int64),
+        path=untouched((slot_count + 2,), np.uint32),
+    )
+
+
+@inlined
+def cost_of(label: Record) -> int:
+    """Return the cost of the best path found so far, or UNREACHABLE."""
+    return UNREACHABLE - signed(label.saving)
+
+
+@inlined
+def set_path(label: Record, cost: int, parent: int) -> None:
+    label.saving = UNREACHABLE - cost
+    label.parent = parent
 
 
 @inlined
@@ -40,12 +61,25 @@ def touch(work: Workspace, slot: int) -> None:
     work.touched[work.touched[0]] = slot
 
 
+@inlined
+def relax(work: Workspace, side: int, size: int, slot: int, cost: int, parent: int) -> int:
+    """Label and queue the slot if this cost is its best yet, and return the queue's size."""
+    label = work.labels[unsigned(slot)]
+    if cost >= cost_of(label):
+        return size
+    if label.saving == 0:
+        touch(work, slot)
+    set_path(label, cost, parent)
+    return heap.push(work.queues[side], size, heap.entry(cost, slot))
+
+
 @helper
-def reset(work: Workspace) -> None:
-    for index in range(work.touched[0]):
+def reset(work: Workspace, kept: int) -> None:
+    """Forget all slots but the first `kept` that were touched."""
+    for index in range(kept, signed(work.touched[0])):
         label = work.labels[work.touched[index + 1]]
-        label.cost, label.parent, label.bound, label.settled = UNREACHABLE, NONE, NONE, 0
-    work.touched[0] = 0
+        label.saving = label.parent = label.note = label.state = 0
+    work.touched[0] = kept
 
 
 @helper
@@ -70,5 +104,5 @@ def trace_path(work: Workspace, meeting: int, path: Array) -> int:
 def settled_slots(work: Workspace) -> Array:
     """Return the slots that the last search settled."""
     touched = work.touched[1 : 1 + work.touched[0]]
-    settled: Array = touched[work.labels["settled"][touched] > 0]
+    settled: Array = touched[work.labels["state"][touched] == SETTLED]
     return settled

@@ -84,8 +84,13 @@ def test_alternatives_keep_their_promises(profile, metric, closed):
             offered += 1
             assert set(pairwise(route.trip.edges)) <= turns
             assert route.coordinates[[0, -1]] == pytest.approx(best.coordinates[[0, -1]], abs=1e-6)
-            assert route.trip.pieces["duration_ms"].sum() / 1000 == route.duration_s
-            assert (route.trip.pieces["to_cm"] - route.trip.pieces["from_cm"]).sum() / 100 == route.distance_m
+            pieces, (leg,) = route.trip.pieces, route.trip.legs
+            assert route.off_road_m == best.off_road_m
+            assert leg["off_road_ms"] == best.trip.legs["off_road_ms"][0]
+            assert (pieces["duration_ms"].sum() + leg["off_road_ms"]) / 1000 == route.duration_s
+            assert (
+                (pieces["to_cm"] - pieces["from_cm"]).sum() + leg["off_road_cm"]
+            ) / 100 == route.distance_m
     assert offered >= 5
 
 

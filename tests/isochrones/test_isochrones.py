@@ -108,6 +108,11 @@ def test_an_outline_holds_just_its_cells(cells):
     assert np.array_equal(shapely.contains_xy(area, columns, rows), cells)
 
 
+def test_a_diagonal_road_stays_in_one_piece():
+    for cells in np.eye(9, dtype=np.bool_), np.eye(9, dtype=np.bool_)[::-1]:
+        assert outline(cells).geom_type == "Polygon"
+
+
 def test_times_are_sorted_and_the_shortest_still_has_an_area(sample):
     areas = sample.isochrones(HOME, np.array([2, 0.0001, 2]))
     assert [area.minutes for area in areas] == [0.0001, 2]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from xml.etree.ElementTree import tostring
 
 import pytest
@@ -46,10 +47,14 @@ def test_only_a_way_that_the_profile_may_use_is_a_cut(tmp_path, profile, expecte
     assert town.open(tmp_path, profile=profile).isochrones(town.points["a"], 30)[0].cut_off == expected
 
 
+def without_cuts(city):
+    prepared = city.engine.prepared
+    info = replace(prepared.network.info, cut_ends=None, coverage=None)
+    return Router(replace(prepared, network=replace(prepared.network, info=info)))
+
+
 def test_a_map_that_records_no_cuts_is_judged_by_its_dead_ends(tmp_path):
-    sample, island = Router.sample(), TOWN.open(tmp_path)
-    for city in (sample, island):
-        del city.engine.network.info.cut_ends, city.engine.network.info.coverage
+    sample, island = map(without_cuts, (Router.sample(), TOWN.open(tmp_path)))
     assert [area.cut_off for area in sample.isochrones("Aleksanterinkatu 15", [0.1, 30])] == [False, True]
     assert cut_off(island) == [False, False]
 

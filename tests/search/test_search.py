@@ -4,6 +4,7 @@ import heapq
 import math
 import random
 from itertools import pairwise, product
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -12,9 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kernels import Heap, Searcher
-from router.search.graph import BACKWARD, FORWARD, SEED, UNREACHABLE
+from router.search import local_trees
+from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, slot_of
 from router.search.landmarks import SELECTIONS
+from router.search.local_trees import corridor, grow_to
 from router.search.tree import shortest_path_tree
+from router.search.workspace import SETTLED
 
 BOUNDS = ("zero", "great-circle", *SELECTIONS)
 COSTS = {
@@ -123,6 +127,57 @@ def test_tree_holds_every_cost_below_the_limit(case, side, limit):
 
     assert tree.costs.tolist() == expected
     assert tree.costs[tree.order].tolist() == sorted(cost for cost in expected if cost < limit)
+
+
+@given(case=cases, side=st.sampled_from([FORWARD, BACKWARD]), seed=st.integers(0, 99))
+def test_a_local_tree_settles_the_goals_within_their_ceilings(case, side, seed):
+    seeds, rng, work = case.seeds(), np.random.default_rng(seed), case.searcher.work
+    expected = np.minimum(case.true_costs(seeds, side), UNREACHABLE)
+    goals = rng.integers(case.size, size=3)
+    ceilings = expected[goals] + rng.choice([-1, 0, 0, 1, 500, UNREACHABLE], 3)
+
+    with patch.multiple(local_trees, FIRST_ROUND=1, LOOKING_BACK=1 / 8):
+        grow_to(case.searcher.graph, work, np.array(seeds, SEED), side, goals, ceilings)
+
+    labels = work.labels[slot_of(np.arange(case.size), side)]
+    is_settled = labels["state"] == SETTLED
+    assert is_settled[goals[(expected[goals] <= ceilings) & (expected[goals] < UNREACHABLE)]].all()
+    assert (UNREACHABLE - labels["saving"] == expected)[is_settled].all()
+
+
+@given(case=cases, slack=st.sampled_from([-1, 0, 2, 900, UNREACHABLE]))
+def test_a_corridor_holds_just_the_paths_within_the_limit(case, slack):
+    ends = case.seeds(), case.seeds()
+    costs = np.array([case.true_costs(ends[side], side) for side in (FORWARD, BACKWARD)])
+    limit = min(int(costs.sum(axis=0).min()) + slack, UNREACHABLE - 1)
+
+    with patch.object(local_trees, "FIRST_ROUND", 2):
+        found = corridor(case.searcher.graph, case.searcher.work, *(np.array(e, SEED) for e in ends), limit)
+
+    assert found.vertices.tolist() == np.flatnonzero(costs.sum(axis=0) <= limit).tolist()
+    assert found.costs.tolist() == costs[:, found.vertices].tolist()
+    for side in (FORWARD, BACKWARD):
+        for vertex, cost, parent in zip(found.vertices, found.costs[side], found.parents[side], strict=True):
+            if parent == NONE:
+                assert (vertex, cost) in ends[side]
+            else:
+                link = (found.vertices[parent], vertex)[:: 1 if side == FORWARD else -1]
+                assert (*link, cost - found.costs[side, parent]) in case.arcs
+
+
+def test_a_gate_does_not_make_a_search_settle_all_that_is_cheaper():
+    """A long street, with a gate near its start and a house behind that."""
+    house, penalty = 20_000, 1_000_000
+    street = [arc for v in range(house - 1) for arc in ((v, v + 1, 1), (v + 1, v, 1))]
+    searcher, start = Searcher(np.zeros((house + 1, 3)), [*street, (5, house, penalty)]), np.zeros(1, SEED)
+
+    grow_to(searcher.graph, searcher.work, start, FORWARD, np.array([house]), np.array([penalty + 5]))
+    assert searcher.work.labels["state"][slot_of(house, FORWARD)] == SETTLED
+    assert searcher.work.touched[0] < 1000
+
+    found = corridor(searcher.graph, searcher.work, start, np.array([(house, 0)], SEED), penalty + 9)
+    assert found.vertices.tolist() == [*range(8), house]
+    assert found.settled < 1000
 
 
 @given(st.lists(st.none() | st.integers(-UNREACHABLE, 2 * UNREACHABLE) | st.integers(-2, 2), min_size=30))

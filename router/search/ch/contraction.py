@@ -226,4 +226,4 @@ def _assemble(state: _State) -> Hierarchy:
         halves[name][shortcuts] = half_of[parts[name][shortcuts]]
     measures = records(MEASURE, len(links), duration_ms=parts["duration_ms"], length_cm=parts["length_cm"])
     upward = Graph(offsets(lists["count"]).astype(np.uint32), arcs)
-    return Hierarchy(upward, measures, halves, ranks, vertices.astype(np.uint32))
+    return Hierarchy.of(upward, measures, halves, ranks)

@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, records
+from router.core.arrays import Array
 from router.core.kernel import helper, inlined, signed
+from router.core.pages import untouched
 from router.search import heap
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
 
-# For each rank: the cost to the targets going only down, and by any path (NONE until it is worked out).
-TO_GO = np.dtype([("downward", "<i4"), ("best", "<i4")])
+# For each rank, how far below UNREACHABLE its cost to the targets lies going only down, and one more than its
+# cost by any path. So both are zero until they are worked out.
+TO_GO = np.dtype([("downward_saving", "<i4"), ("best_plus_one", "<i4")])
 
 
 class CHPotential(NamedTuple):
@@ -29,11 +31,12 @@ class CHPotential(NamedTuple):
 
 def new_potential(hierarchy: Hierarchy) -> CHPotential:
     count = len(hierarchy.ranks)
-    to_go = records(TO_GO, count, downward=UNREACHABLE, best=NONE)
-    pending = np.empty(len(hierarchy.upward.arcs) + 2 * count + heap.SPARE, np.int64)
-    touched = np.zeros(count + 1, np.uint32)
     return CHPotential(
-        upward=hierarchy.upward, ranks=hierarchy.ranks, to_go=to_go, touched=touched, pending=pending
+        upward=hierarchy.upward,
+        ranks=hierarchy.ranks,
+        to_go=untouched((count,), TO_GO),
+        touched=untouched((count + 1,), np.uint32),
+        pending=untouched((len(hierarchy.upward.arcs) + 2 * count + heap.SPARE,), np.int64),
     )
 
 
@@ -41,18 +44,29 @@ NO_POTENTIAL = new_potential(NO_HIERARCHY)
 
 
 @inlined
+def _downward_cost(potential: CHPotential, rank: int) -> int:
+    return UNREACHABLE - signed(potential.to_go[rank].downward_saving)
+
+
+@inlined
+def _best_cost(potential: CHPotential, rank: int) -> int:
+    """Return a rank's cost to the targets, or NONE if it is not yet worked out."""
+    return signed(potential.to_go[rank].best_plus_one) - 1
+
+
+@inlined
 def _touch(potential: CHPotential, rank: int) -> None:
-    if potential.to_go[rank].downward == UNREACHABLE and potential.to_go[rank].best == NONE:
+    if _downward_cost(potential, rank) == UNREACHABLE and _best_cost(potential, rank) == NONE:
         potential.touched[0] += 1
         potential.touched[potential.touched[0]] = rank
 
 
 @inlined
 def _relax(potential: CHPotential, size: int, rank: int, cost: int) -> int:
-    if cost >= potential.to_go[rank].downward:
+    if cost >= _downward_cost(potential, rank):
         return size
     _touch(potential, rank)
-    potential.to_go[rank].downward = cost
+    potential.to_go[rank].downward_saving = UNREACHABLE - cost
     return heap.push(potential.pending, size, heap.entry(cost, rank))
 
 
@@ -61,14 +75,14 @@ def set_targets(potential: CHPotential, targets: Array) -> None:
     """Forget the last targets, and search up from these."""
     for index in range(potential.touched[0]):
         to_go = potential.to_go[potential.touched[index + 1]]
-        to_go.downward, to_go.best = UNREACHABLE, NONE
+        to_go.downward_saving = to_go.best_plus_one = 0
     potential.touched[0] = size = 0
     for seed in targets:
         size = _relax(potential, size, signed(potential.ranks[seed.vertex]), signed(seed.cost))
     while size > 0:
         cost, rank = heap.key_of(potential.pending[0]), heap.item_of(potential.pending[0])
         size = heap.pop(potential.pending, size)
-        if cost == potential.to_go[rank].downward:
+        if cost == _downward_cost(potential, rank):
             for index in arc_range(potential.upward, slot_of(rank, BACKWARD)):
                 arc = potential.upward.arcs[index]
                 size = _relax(potential, size, vertex_of(arc.to), cost + arc.cost)
@@ -87,19 +101,19 @@ def potential_of(potential: CHPotential, vertex: int) -> int:
     while depth > 0:
         rank = stack[depth - 1]
         depth_before = depth
-        if potential.to_go[rank].best != NONE:
+        if _best_cost(potential, rank) != NONE:
             depth -= 1
             continue
-        best = signed(potential.to_go[rank].downward)
+        best = _downward_cost(potential, rank)
         for index in arc_range(potential.upward, slot_of(rank, FORWARD)):
             arc = potential.upward.arcs[index]
-            if potential.to_go[vertex_of(arc.to)].best == NONE:
+            if _best_cost(potential, vertex_of(arc.to)) == NONE:
                 stack[depth] = vertex_of(arc.to)
                 depth += 1
             else:
-                best = min(best, potential.to_go[vertex_of(arc.to)].best + arc.cost)
+                best = min(best, _best_cost(potential, vertex_of(arc.to)) + arc.cost)
         if depth == depth_before:
             _touch(potential, rank)
-            potential.to_go[rank].best = best
+            potential.to_go[rank].best_plus_one = best + 1
             depth -= 1
-    return signed(potential.to_go[stack[0]].best)
+    return _best_cost(potential, stack[0])

@@ -24,44 +24,70 @@ from router.search.graph import (
     arc_range,
     cheapest_arc,
     opposite,
+    side_of,
     slot_of,
     vertex_of,
 )
-from router.search.workspace import Workspace, reset, touch, trace_path
+from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset, trace_path
 
-# A half is a shortcut, by its index, or else an original arc, as ~head. An original arc is its own first.
+# The wide form of an arc's halves, which contraction makes and format 1 holds. A half is a shortcut, by its
+# index, or else an original arc, as ~head. An original arc is its own first half, and has no second.
 HALVES = np.dtype([("first", "<i4"), ("second", "<i4")])
 NO_HALF = np.iinfo(np.int32).min
 
 
 class Hierarchy(NamedTuple):
+    """A graph's vertices in order of importance, and its arcs and shortcuts between those ranks.
+
+    `halves` has one number for each arc. An original arc's is ~head, the head being a vertex. A shortcut's
+    halves are both held by the rank that it skips, the first a small gap after the second. So its number is
+    the second's index, shifted left by `gap_bits`, plus the gap. A gap too wide for those bits sets them all,
+    and the first half is then looked for from there on.
+    """
+
     upward: Graph  # between ranks; each slot holds only its arcs to or from a higher rank
     measures: Array  # for each arc; UNREACHABLE stands for that much or more
-    halves: Array  # for each arc
+    halves: Array
     ranks: Array  # of each vertex
-    vertices: Array  # of each rank
+    gap_bits: int
+
+    @classmethod
+    def of(cls, upward: Graph, measures: Array, halves: Array, ranks: Array) -> "Hierarchy":
+        """Make a hierarchy of arcs that have wide HALVES."""
+        packed = np.empty(len(halves), np.int32)
+        hierarchy = cls(
+            upward=upward, measures=measures, halves=packed, ranks=ranks, gap_bits=_gap_bits(upward)
+        )
+        _pack_halves(hierarchy, halves)
+        return hierarchy
 
     def arrays(self) -> dict[str, Array]:
-        return {
-            **self.upward._asdict(),
-            "measures": self.measures,
-            "halves": self.halves,
-            "ranks": self.ranks,
-        }
+        return self.upward._asdict() | {"measures": self.measures, "halves": self.halves, "ranks": self.ranks}
 
     @classmethod
     def read(cls, file: Reader, vertex_count: int) -> "Hierarchy":
         upward = Graph.read(file, vertex_count)
         limits = dict.fromkeys(("duration_ms", "length_cm"), UNREACHABLE + 1)
         measures = file.array("measures", MEASURE, len(upward.arcs), below=limits)
-        halves = file.array("halves", HALVES, len(upward.arcs))
         ranks = file.array("ranks", "<u4", vertex_count, below=vertex_count)
-        vertices = np.zeros(vertex_count, np.uint32)
-        vertices[ranks] = np.arange(vertex_count)
-        file.require(np.array_equal(ranks[vertices], np.arange(vertex_count)), "ranks")
-        hierarchy = cls(upward, measures, halves, ranks, vertices)
-        file.require(_is_sound(hierarchy), "halves")
+        if file.version == 1:
+            hierarchy = cls.of(upward, measures, file.array("halves", HALVES, len(upward.arcs)), ranks)
+        else:
+            halves = file.array("halves", "<i4", len(upward.arcs))
+            hierarchy = cls(
+                upward=upward, measures=measures, halves=halves, ranks=ranks, gap_bits=_gap_bits(upward)
+            )
+        if file.is_new:
+            is_taken = np.zeros(vertex_count, np.bool_)
+            is_taken[ranks] = True
+            file.require(is_taken.all(), "ranks")
+            file.require(_is_sound(hierarchy), "halves")
         return hierarchy
+
+
+def _gap_bits(upward: Graph) -> int:
+    """Return how many bits of a positive 32-bit number an arc's index leaves free."""
+    return 31 - len(upward.arcs).bit_length()
 
 
 class Found(NamedTuple):
@@ -75,24 +101,12 @@ class Found(NamedTuple):
 
 
 @inlined
-def _relax(work: Workspace, side: int, size: int, slot: int, cost: int, parent: int) -> int:
-    """Queue the slot if this cost is its best yet, and return the queue's size."""
-    label = work.labels[slot]
-    if cost >= label.cost:
-        return size
-    if label.cost == UNREACHABLE:
-        touch(work, slot)
-    label.cost, label.parent = cost, parent
-    return heap.push(work.queues[side], size, heap.entry(cost, slot))
-
-
-@inlined
 def _is_stalled(upward: Graph, work: Workspace, slot: int, cost: int) -> bool:
     """Stall on demand: if coming down from a higher vertex is cheaper, no best path climbs through here."""
     cheapest = cost
     for index in arc_range(upward, opposite(slot)):
         arc = upward.arcs[index]
-        cheapest = min(cheapest, work.labels[opposite(signed(arc.to))].cost + arc.cost)
+        cheapest = min(cheapest, cost_of(work.labels[opposite(arc.to)]) + arc.cost)
     return cheapest < cost
 
 
@@ -100,7 +114,7 @@ def _is_stalled(upward: Graph, work: Workspace, slot: int, cost: int) -> bool:
 def _push_seeds(hierarchy: Hierarchy, work: Workspace, side: int, seeds: Array) -> int:
     size = 0
     for seed in seeds:
-        size = _relax(work, side, size, slot_of(hierarchy.ranks[seed.vertex], side), signed(seed.cost), NONE)
+        size = relax(work, side, size, slot_of(hierarchy.ranks[seed.vertex], side), signed(seed.cost), NONE)
     return size
 
 
@@ -109,7 +123,7 @@ def _meet(
     hierarchy: Hierarchy, work: Workspace, sources: Array, targets: Array, best: int
 ) -> tuple[int, int, int]:
     """Return the least cost below `best`, the rank at the top of its path, and the number settled."""
-    reset(work)
+    reset(work, 0)
     upward, labels = hierarchy.upward, work.labels
     meeting = NONE
     settled = 0
@@ -124,11 +138,11 @@ def _meet(
         if cost >= best:  # the sides may meet anywhere, so each must go as far as the whole path costs
             break
         size = heap.pop(work.queues[side], size)
-        if cost > labels[slot].cost:
+        if cost > cost_of(labels[slot]):
             continue
-        labels[slot].settled = 1
+        labels[slot].state = SETTLED
         settled += 1
-        through = cost + labels[opposite(slot)].cost
+        through = cost + cost_of(labels[opposite(slot)])
         if through < best:
             best, meeting = through, vertex_of(slot)
         if not _is_stalled(upward, work, slot, cost):
@@ -136,7 +150,7 @@ def _meet(
                 arc = upward.arcs[index]
                 prefetch(upward.arcs, upward.first[arc.to])
                 if cost + arc.cost < best:
-                    size = _relax(work, side, size, signed(arc.to), cost + arc.cost, slot)
+                    size = relax(work, side, size, signed(arc.to), cost + arc.cost, slot)
     return best, meeting, settled
 
 
@@ -148,26 +162,38 @@ def _arc_between(upward: Graph, tail: int, head: int) -> int:
 
 
 @inlined
-def _unpack(hierarchy: Hierarchy, arc: int, path: Array, length: int, end: int) -> int:
+def _widest_gap(hierarchy: Hierarchy) -> int:
+    return (1 << hierarchy.gap_bits) - 1
+
+
+@inlined
+def _unpack(hierarchy: Hierarchy, arc: int, path: Array, length: int) -> int:
     """Append the heads of the original arcs in this one, and return the path's length, or NONE if full.
 
-    The halves still to do wait on a stack that grows down from path[end].
+    The second halves still to do wait on a stack that grows down from the end of `path`.
     """
-    half, top = arc, end
+    top = len(path)
+    widest_gap = _widest_gap(hierarchy)
     while length + 1 < top:
-        if half >= 0:
-            halves = hierarchy.halves[unsigned(half)]
-            half = signed(halves.first)
-            if halves.second != NO_HALF:
-                top -= 1
-                path[unsigned(top)] = halves.second
-                prefetch(hierarchy.halves, max(halves.second, 0))
+        halves = signed(hierarchy.halves[unsigned(arc)])
+        if halves >= 0:
+            second = halves >> hierarchy.gap_bits
+            first = second + (halves & widest_gap)
+            if halves & widest_gap == widest_gap:  # it is the next arc that comes from the path's end
+                tail = slot_of(hierarchy.ranks[path[length - 1]], BACKWARD)
+                while first + 1 < arc and hierarchy.upward.arcs[first].to != tail:
+                    first += 1
+            top -= 1
+            path[unsigned(top)] = second
+            prefetch(hierarchy.halves, max(hierarchy.halves[unsigned(second)], 0) >> hierarchy.gap_bits)
+            arc = first
         else:
-            path[unsigned(length)] = ~half
+            path[unsigned(length)] = ~halves
             length += 1
-            if top == end:
+            if top == len(path):
                 return length
-            half, top = signed(np.int32(path[unsigned(top)])), top + 1
+            arc = signed(path[unsigned(top)])
+            top += 1
     return NONE
 
 
@@ -181,7 +207,9 @@ def search_hierarchy(
     if meeting != NONE:
         steps = work.queues[FORWARD]  # free again: first the path's ranks, then the arcs between them
         step_count = trace_path(work, meeting, steps) - 1
-        work.path[0] = hierarchy.vertices[steps[0]]
+        for seed in sources:
+            if hierarchy.ranks[seed.vertex] == steps[0]:
+                work.path[0] = seed.vertex
         length = 1
         for step in range(step_count):
             arc = steps[step] = _arc_between(hierarchy.upward, steps[step], steps[step + 1])
@@ -190,12 +218,53 @@ def search_hierarchy(
             prefetch(hierarchy.halves, arc)
         for step in range(step_count):
             if length != NONE:
-                length = _unpack(hierarchy, steps[step], work.path, length, len(work.path))
+                length = _unpack(hierarchy, steps[step], work.path, length)
         if max(duration_ms, length_cm) >= UNREACHABLE:
             length = NONE
     return Found(
         cost=best, vertex_count=length, settled=settled, duration_ms=duration_ms, length_cm=length_cm
     )
+
+
+@inlined
+def _ends(slot: int, to: int) -> tuple[int, int]:
+    """Return the tail and the head of an arc that a slot holds."""
+    if side_of(slot) == FORWARD:
+        return vertex_of(slot), vertex_of(to)
+    return vertex_of(to), vertex_of(slot)
+
+
+@inlined
+def _slot_holding(upward: Graph, arc: int) -> int:
+    low, high = 0, len(upward.first) - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        if upward.first[middle] <= arc:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def _pack_halves(hierarchy: Hierarchy, wide: Array) -> None:
+    """Fill in `halves`. An arc whose wide halves are impossible gets NO_HALF, which is not sound."""
+    upward, ranks = hierarchy.upward, hierarchy.ranks
+    for slot in range(len(upward.first) - 1):
+        for arc in arc_range(upward, slot):
+            half = signed(wide[arc].first)
+            hierarchy.halves[arc] = NO_HALF
+            if max(half, wide[arc].second) >= arc or ~half >= len(ranks):
+                continue
+            if wide[arc].second == NO_HALF:
+                hierarchy.halves[arc] = half if half < 0 else NO_HALF
+                continue
+            skipped = signed(ranks[~half]) if half < 0 else vertex_of(_slot_holding(upward, half))
+            tail, head = _ends(slot, upward.arcs[arc].to)
+            first, second = _arc_between(upward, tail, skipped), _arc_between(upward, skipped, head)
+            if NONE < second < first and ~wide[arc].second < len(ranks):
+                gap = min(first - second, _widest_gap(hierarchy))
+                hierarchy.halves[arc] = (second << hierarchy.gap_bits) + gap
 
 
 @kernel
@@ -204,18 +273,19 @@ def _is_sound(hierarchy: Hierarchy) -> bool:
     wrong = False
     for slot in range(len(hierarchy.upward.first) - 1):
         for arc in arc_range(hierarchy.upward, slot):
-            first, second = hierarchy.halves[arc].first, hierarchy.halves[arc].second
+            halves = signed(hierarchy.halves[arc])
             wrong |= vertex_of(hierarchy.upward.arcs[arc].to) <= vertex_of(slot)
-            wrong |= (max(first, second) >= arc) | (~first >= len(hierarchy.ranks))
-            wrong |= (second != NO_HALF) & (~second >= len(hierarchy.ranks))
+            if halves < 0:
+                wrong |= ~halves >= len(hierarchy.ranks)
+            else:
+                wrong |= (halves >> hierarchy.gap_bits) + (halves & _widest_gap(hierarchy)) >= arc
     return not wrong
 
 
-_NO_VERTICES = np.empty(0, np.uint32)
 NO_HIERARCHY = Hierarchy(
-    Graph(np.zeros(1, np.uint32), np.empty(0, ARC)),
-    np.empty(0, MEASURE),
-    np.empty(0, HALVES),
-    _NO_VERTICES,
-    _NO_VERTICES,
+    upward=Graph(first=np.zeros(1, np.uint32), arcs=np.empty(0, ARC)),
+    measures=np.empty(0, MEASURE),
+    halves=np.empty(0, np.int32),
+    ranks=np.empty(0, np.uint32),
+    gap_bits=0,
 )

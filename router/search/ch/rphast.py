@@ -10,9 +10,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from router.core.arrays import Array, Record, aligned
+from router.core.arrays import Array, Record
 from router.core.kernel import allocating_kernel, helper, inlined, signed, unsigned
 from router.core.lanes import LANES, Lanes, add, filled, load, store, where_less
+from router.core.pages import untouched
 from router.search.ch.query import Hierarchy
 from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, slot_of, vertex_of
 
@@ -24,7 +25,7 @@ Paths: TypeAlias = tuple[Lanes, Lanes, Lanes]  # a row, while it is in registers
 class Space(NamedTuple):
     """Scratch for one thread. Only as much of it is ever touched as the stops need."""
 
-    positions: Array  # of each rank in `order`; NONE between uses
+    places: Array  # of each rank in `order`, counting from 1; all zero between uses
     order: Array
     stack: Array
     rows: Array  # those that a descent's vertices share, and one for whichever stop is at hand
@@ -40,9 +41,18 @@ class Descent(NamedTuple):
 
 
 def new_space(vertex_count: int) -> Space:
-    order, stack = np.empty((2, vertex_count), np.uint32)
-    rows = aligned((vertex_count + 1, 3, LANES), np.int32)
-    return Space(positions=np.full(vertex_count, NONE, np.int32), order=order, stack=stack, rows=rows)
+    return Space(
+        places=untouched((vertex_count,), np.int32),
+        order=untouched((vertex_count,), np.uint32),
+        stack=untouched((vertex_count,), np.uint32),
+        rows=untouched((vertex_count + 1, 3, LANES), np.int32),
+    )
+
+
+@inlined
+def _position(space: Space, rank: int) -> int:
+    """Return where a rank stands in `order`, or NONE."""
+    return signed(space.places[unsigned(rank)]) - 1
 
 
 @helper
@@ -56,15 +66,15 @@ def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: Space) -> 
     for seed in seeds:
         stack[0] = hierarchy.ranks[seed.vertex]
         depth = 1
-        while depth > 0 and space.positions[stack[0]] == NONE:
+        while depth > 0 and _position(space, stack[0]) == NONE:
             rank = signed(stack[depth - 1])
             unlisted = NONE
             for arc in arc_range(upward, slot_of(rank, side)):
-                if space.positions[vertex_of(upward.arcs[arc].to)] == NONE:
+                if _position(space, vertex_of(upward.arcs[arc].to)) == NONE:
                     unlisted = vertex_of(upward.arcs[arc].to)
                     break
             if unlisted == NONE:
-                space.positions[rank] = count
+                space.places[rank] = count + 1
                 space.order[count] = rank
                 count += 1
                 depth -= 1
@@ -101,15 +111,15 @@ def _select(
         for index in arc_range(upward, slot_of(signed(rank), side)):
             arc = arcs[used]
             used += 1
-            arc.vertex = space.positions[vertex_of(upward.arcs[index].to)]
+            arc.vertex = _position(space, vertex_of(upward.arcs[index].to))
             arc.cost = upward.arcs[index].cost
             arc.duration_ms = hierarchy.measures[index].duration_ms
             arc.length_cm = hierarchy.measures[index].length_cm
     for index, seed in enumerate(seeds):
         arcs[used + index] = seed
-        arcs[used + index].vertex = space.positions[hierarchy.ranks[seed.vertex]]
+        arcs[used + index].vertex = _position(space, hierarchy.ranks[seed.vertex])
     for rank in ranks:
-        space.positions[rank] = NONE
+        space.places[rank] = 0
     return ranks, first, arcs
 
 
@@ -183,7 +193,7 @@ def _climb(
         _write(rows, row, _no_paths())
     for lane in range(len(first_seed) - 1):
         for seed in seeds[first_seed[lane] : first_seed[lane + 1]]:
-            row = space.positions[hierarchy.ranks[seed.vertex]]
+            row = _position(space, hierarchy.ranks[seed.vertex])
             if seed.cost < rows[row, COST, lane]:
                 rows[row, COST, lane] = seed.cost
                 rows[row, DURATION, lane], rows[row, LENGTH, lane] = seed.duration_ms, seed.length_cm
@@ -191,7 +201,7 @@ def _climb(
         before = _read(rows, row)
         for index in arc_range(hierarchy.upward, slot_of(space.order[row], side)):
             arc = hierarchy.upward.arcs[index]
-            above = signed(space.positions[vertex_of(arc.to)])
+            above = _position(space, vertex_of(arc.to))
             _write(rows, above, _better(_read(rows, above), before, arc.cost, hierarchy.measures[index]))
 
 
@@ -210,7 +220,7 @@ def _descend(descent: Descent, space: Space, climbed: Array, durations_s: Array,
     rows = space.rows
     spare = len(descent.ranks)  # no vertex has this row, so each stop uses it in turn
     for number in range(spare):
-        position = signed(space.positions[descent.ranks[number]])
+        position = _position(space, descent.ranks[number])
         from_below = _no_paths() if position == NONE else _read(climbed, position)
         _write(rows, signed(descent.rows[number]), _gather(descent, number, rows, from_below))
     for stop in range(durations_s.shape[1]):
@@ -248,4 +258,4 @@ def sweep(
         _climb(hierarchy, first_seed[start : end + 1], seeds, side, space, climbed)
         _descend(descent, space, climbed, durations_s[start:end], distances_m[start:end])
         for rank in space.order[:count]:
-            space.positions[rank] = NONE
+            space.places[rank] = 0
