@@ -21,13 +21,12 @@ from router.engine.placing import DEFAULT_MAX_SNAP_M
 from router.geocode.locating import StopLike, locate
 from router.graph.profile import Profile
 from router.maps import opening
+from router.maps.cached_maps import CachedMap
 from router.maps.prepared import Prepared
 from router.matrix.in_memory import find_matrix
 from router.matrix.result import Matrix
 from router.profiles.built_in import find_profile
 from router.route.result import Route
-from router.search.bounds import DEFAULT_LANDMARKS
-from router.search.landmarks import check_landmark_options
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
@@ -42,32 +41,50 @@ if TYPE_CHECKING:
 
 
 class Router:
-    """A map that is ready to route on. Make one with `open`, `sample`, `from_place` or the like."""
+    """A map that is ready to route on. Make one with `open`, `sample`, `from_place` or the like.
+
+    A *stop* is an address, a (lat, lon) pair, the text "lat, lon", a `Place` or a shapely Point. Many stops
+    are a list of those, an N × 2 array or a table: a DataFrame, a GeoDataFrame, a list of dicts or a file.
+
+    Every error is a `RouterError`. Any call raises InputError for an argument that makes no sense. A stop
+    that cannot be placed gives AddressNotFoundError, AmbiguousAddressError or OutsideMapError.
+
+    Threads may share a router, and it can be pickled.
+    """
 
     def __init__(
-        self, prepared: Prepared, cache_entry: Path | None = None, fallback: "Fallback | None" = None
+        self, prepared: Prepared, entry: CachedMap | None = None, fallback: "Fallback | None" = None
     ) -> None:
-        self.engine = Engine(prepared, fallback, opening.hierarchy_keeper(prepared, cache_entry))
+        self.engine = Engine(prepared, fallback, entry)
 
     @classmethod
     def open(
         cls,
-        path: PathLike,
+        path: opening.Paths,
         profile: str | Profile | None = None,
         metric: str | None = None,
         cache_dir: PathLike | None = None,
         *,
         within: "AreaLike | None" = None,
         geocoder: Any = None,
+        keep: bool = True,
     ) -> "Router":
-        """Open an OSM or GraphML file, which is prepared once and then cached, or a `.router` file.
+        """Open a map from files. An OSM or GraphML file is prepared once, and then comes from the cache.
 
-        `profile` is "car" and `metric` is "time" by default; a prepared file has its own. `within` keeps only
-        a box (south, west, north, east) or a shapely polygon. `geocoder`, one of geopy's or "nominatim", is
-        asked for the addresses that the map lacks.
+        Args:
+            path: An OSM, GraphML or `.router` file, or a list of OSM files to join into one map.
+            profile: "car" (the default), "bike", "foot" or a `Profile`. A `.router` file has its own.
+            metric: What routes minimise: "time" (the default) or "distance". A `.router` file has its own.
+            cache_dir: The cache's folder; by default ROUTER_CACHE, or else the user's cache folder.
+            within: Keep only this box (south, west, north, east) or shapely polygon.
+            geocoder: One of geopy's, or "nominatim", to ask for the addresses that the map lacks.
+            keep: Whether to add the map to the cache.
+
+        Raises:
+            MapFileError: A file is missing, damaged or of the wrong kind, or has another profile or metric.
         """
         fallback = opening.fallback_to(geocoder, cache_dir)
-        return cls(*opening.open_map(path, profile, metric, cache_dir, within), fallback)
+        return cls(*opening.open_map(path, profile, metric, cache_dir, within, keep=keep), fallback)
 
     @classmethod
     def sample(
@@ -78,7 +95,7 @@ class Router:
         *,
         geocoder: Any = None,
     ) -> "Router":
-        """Open the bundled centre of Helsinki."""
+        """Open the bundled centre of Helsinki. The arguments are those of `open`."""
         return cls.open(opening.SAMPLE, profile, metric, cache_dir, geocoder=geocoder)
 
     @classmethod
@@ -92,9 +109,18 @@ class Router:
         refresh: bool = False,
         geocoder: Any = None,
     ) -> "Router":
-        """Download a town or district, once. Nominatim finds it, unless `geocoder` is given.
+        """Download a town or district from Overpass, once, and open it.
 
         Nominatim's usage policy applies: https://operations.osmfoundation.org/policies/nominatim/
+
+        Args:
+            name: Such as "Piedmont, California". Nominatim finds it, unless `geocoder` is given.
+            profile, metric, cache_dir, geocoder: As in `open`.
+            refresh: Download it again, though it is in the cache.
+
+        Raises:
+            AddressNotFoundError: The geocoder does not know the name.
+            DownloadError: A service failed or refused, or the place is too large.
         """
         return cls(*cls._download(profile, metric, cache_dir, refresh, geocoder).place(name))
 
@@ -112,10 +138,17 @@ class Router:
         refresh: bool = False,
         geocoder: Any = None,
     ) -> "Router":
-        """Download a box, once. Its sides go by name, since libraries disagree on their order."""
-        return cls(
-            *cls._download(profile, metric, cache_dir, refresh, geocoder).box(south, west, north, east)
-        )
+        """Download a box from Overpass, once, and open it.
+
+        Args:
+            south, west, north, east: In degrees. They go by name, since libraries disagree on their order.
+            profile, metric, cache_dir, refresh, geocoder: As in `from_place`.
+
+        Raises:
+            DownloadError: The service failed or refused, or the box is too large.
+        """
+        download = cls._download(profile, metric, cache_dir, refresh, geocoder)
+        return cls(*download.box(south, west, north, east))
 
     @classmethod
     def around(
@@ -127,26 +160,39 @@ class Router:
         refresh: bool = False,
         geocoder: Any = None,
     ) -> "Router":
-        """Download the area around some stops, once. Addresses are found as in `from_place`."""
+        """Download an area that holds the best routes between some stops, once, and open it.
+
+        Args:
+            addresses: The stops. Those that are text are found online, as in `from_place`.
+            profile, metric, cache_dir, refresh, geocoder: As in `from_place`, whose errors it raises too.
+        """
         from router.engine.short_cuts import may_gain_outside
 
-        return cls(
-            *cls._download(profile, metric, cache_dir, refresh, geocoder).around(addresses, may_gain_outside)
-        )
+        download = cls._download(profile, metric, cache_dir, refresh, geocoder)
+        return cls(*download.around(addresses, may_gain_outside))
 
     @classmethod
     def from_networkx(
         cls, graph: Any, weight: str | None = "travel_time", profile: str | Profile = "car"
     ) -> "Router":
-        """Route on your own graph by its own weights. `profile` times the edges that lack `travel_time`."""
+        """Return a router on your own graph, by its own weights, with no rules or turn costs added.
+
+        Args:
+            graph: Any NetworkX graph. Stops other than nodes need the nodes' `x` and `y`, as in OSMnx.
+            weight: The edge attribute to minimise; None counts edges.
+            profile: Times the edges that lack a `travel_time`.
+        """
         from router.build.preparing import prepare_graph
 
-        return cls(
-            Prepared(*prepare_graph(graph, weight, find_profile(profile), "graph", may_estimate=False))
-        )
+        built = prepare_graph(graph, weight, find_profile(profile), "graph", may_estimate=False)
+        return cls(Prepared(*built))
 
     def to_networkx(self) -> Any:
-        """Return the streets as a MultiDiGraph in OSMnx's conventions. It holds no turn restrictions."""
+        """Return the streets as a MultiDiGraph in OSMnx's conventions. It holds no turn restrictions.
+
+        Raises:
+            MissingExtraError: NetworkX is not installed.
+        """
         from router.route.exports import street_graph
 
         return street_graph(self.engine.network)
@@ -155,49 +201,77 @@ class Router:
     def _download(cls, *options: Any) -> "Download":
         from router.maps.downloading import Download
 
-        download = Download(*options)
-        return download
+        return Download(*options)
 
     def prepare(
         self,
-        landmarks: int = DEFAULT_LANDMARKS,
+        landmarks: int | None = None,
         hierarchy: bool = True,
         *,
         selection: str = "avoid",
         threads: int | None = None,
+        save_as: PathLike | None = None,
     ) -> "Router":
-        """Precompute the tables that speed up searches, and return this router."""
-        check_landmark_options(landmarks, selection)
-        prepared = self.engine.prepared
-        if (len(prepared.landmarks.vertices), prepared.landmarks.selection) != (landmarks, selection):
-            tables = prepared.network.landmarks(landmarks, selection, thread_count(threads))
-            prepared = dataclasses.replace(prepared, landmarks=tables)
-        self.engine = Engine(
-            prepared if hierarchy else dataclasses.replace(prepared, hierarchy=None),
-            self.engine.fallback,
-            self.engine.keep,
-        )
-        if hierarchy:
-            self.engine.hierarchy()
+        """Precompute the tables that speed up searches, and return this router.
+
+        Args:
+            landmarks: How many, from 1 to 64. By default 16, or 8 on a map of over 500,000 vertices.
+            hierarchy: Whether to have a contraction hierarchy, which gives the fastest queries.
+            selection: How landmarks are chosen: "avoid" or "farthest".
+            threads: How many to use; by default all cores. The result does not depend on it.
+            save_as: A `.router` file to write as well. Each part leaves memory once it is written, so on a
+                large map this takes less than calling `save` afterwards.
+        """
+        if save_as is not None:
+            _check_name(save_as)
+        cores, fallback, entry = thread_count(threads), self.engine.fallback, self.engine.entry
+        prepared = self.engine.prepared.with_landmarks(landmarks, selection, cores)
+        if not hierarchy:
+            prepared = dataclasses.replace(prepared, hierarchy=None)
+        self.engine = Engine(prepared, fallback, entry)
+        lacks_hierarchy = hierarchy and prepared.hierarchy is None
+        del prepared  # so that the engine alone holds the arrays
+        if save_as is None:
+            if lacks_hierarchy:
+                self.engine.hierarchy(cores)
+            return self
+        with self.engine.prepared.writing(save_as) as writer:
+            if lacks_hierarchy:
+                if written := writer.so_far():
+                    self.engine = Engine(Prepared.of_file(written), fallback)
+                writer.add({"hierarchy": self.engine.hierarchy(cores).arrays()})
         return self
 
     def save(self, path: PathLike) -> None:
-        """Write one `.router` file that `open` reads anywhere."""
-        if Path(path).suffix.lower() != ".router":
-            raise InputError(f"Cannot save a prepared map as {path}: its name must end in .router.")
+        """Write the map, with its profile and all that is prepared, as one file that `open` reads anywhere.
+
+        Args:
+            path: Its name must end in `.router`. A file of that name is replaced once the new one is whole.
+        """
+        _check_name(path)
         self.engine.prepared.write(path)
 
     def info(self) -> dict[str, Any]:
-        """Return what this map holds, and which turn restrictions were dropped and why."""
+        """Return what this map holds, as plain data: its source, sizes, and the restrictions it dropped."""
         return self.engine.prepared.describe()
 
     def geocode(self, text: str) -> Place:
-        """Find an address in the map's own data, or else with the online geocoder, if there is one."""
+        """Return the place that an address means, from the map or else the online geocoder, if there is one.
+
+        Raises:
+            AddressNotFoundError: There is no such address; see its `suggestions`.
+            AmbiguousAddressError: Several places fit; see its `candidates`.
+        """
         return self.engine.geocode(text)
 
     def reverse(self, point: StopLike) -> Place:
-        """Return the map's nearest address to a point."""
+        """Return the map's nearest address to a stop.
+
+        Raises:
+            AddressNotFoundError: There is none within 1 km.
+        """
         lat, lon, _ = locate(point, self.geocode)
+        self.engine.network.require_unchanged()
         return self.engine.prepared.addresses.reverse(lat, lon)
 
     def route(
@@ -207,7 +281,22 @@ class Router:
         algorithm: str = "auto",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> Route:
-        """Return the best route through the stops: addresses, (lat, lon) pairs, places or shapely points."""
+        """Return the best legal route through some stops, from door to door.
+
+        Args:
+            stops: From 2 to 10,000, in order. Each is an address, a (lat, lon), a `Place` or a shapely Point.
+            side: "kerb" ends each leg with its stop on the vehicle's own side of the street.
+            algorithm: One of `router.ALGORITHMS`, which are all exact. "auto" is the fastest one prepared.
+            max_snap_m: How far a stop may lie from the nearest usable street.
+
+        Returns:
+            A `Route`, with `distance_m`, `duration_s`, `coordinates`, `steps`, `notes`, `map()` and `save()`.
+
+        Raises:
+            AddressNotFoundError, AmbiguousAddressError: An address is unknown, or fits several places.
+            OutsideMapError: A stop is far from every street, or outside the map.
+            NoRouteError: No legal route joins two of the stops.
+        """
         if len(stops) < 2:
             raise InputError("A route needs at least two stops: route(a, b), or route(*stops) for a list.")
         if len(stops) > MAX_ROUTE_STOPS:
@@ -215,10 +304,11 @@ class Router:
                 f"A route may have {MAX_ROUTE_STOPS:,} stops, not {len(stops):,}. "
                 "For separate trips, use routes."
             )
-        placed = self.engine.snap(stops, max_snap_m)
+        engine = self.engine
+        placed = engine.snap(stops, max_snap_m)
         if wants_kerb(side):
-            keep_to_kerb(self.engine.network, placed.records[1:])
-        return Route(self.engine.route(placed, algorithm))
+            keep_to_kerb(engine.network, placed.records[1:])
+        return Route(engine.route(placed, algorithm))
 
     def routes(
         self,
@@ -229,7 +319,16 @@ class Router:
         algorithm: str = "auto",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> Routes:
-        """Return the route of each (start, end) pair, or the reason that it has none."""
+        """Find the routes of many separate trips. One that fails holds up no other.
+
+        Args:
+            pairs: Each trip's (start, end) or (start, via, ..., end), or a table with a trip in each row.
+            threads: How many to use; by default all cores.
+            side, algorithm, max_snap_m: As in `route`.
+
+        Returns:
+            For each trip its `Route` or the error that `route` would raise, and arrays of their totals.
+        """
         return find_routes(self.engine, pairs, algorithm, max_snap_m, thread_count(threads), wants_kerb(side))
 
     def matrix(
@@ -241,15 +340,18 @@ class Router:
         side: str = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> Matrix:
-        """Return the best routes' durations and distances. The destinations are by default the origins."""
-        return find_matrix(
-            self.engine,
-            origins,
-            destinations,
-            max_snap_m,
-            thread_count(threads),
-            wants_kerb(side),
-        )
+        """Find the duration and distance of the best route from every origin to every destination.
+
+        Args:
+            origins, destinations: Many stops. The destinations are by default the origins.
+            threads: How many to use; by default all cores.
+            side, max_snap_m: As in `route`.
+
+        Returns:
+            A `Matrix`. A cell is inf where there is no route, and NaN where a stop is among its `problems`.
+        """
+        cores = thread_count(threads)
+        return find_matrix(self.engine, origins, destinations, max_snap_m, cores, wants_kerb(side))
 
     def matrix_to_parquet(
         self,
@@ -262,19 +364,23 @@ class Router:
         client: Any = None,
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> "StoredMatrix":
-        """Write a matrix of any size in blocks, going on where an earlier run stopped. `client` is Dask's."""
+        """Write a matrix of any size as Parquet files, going on where an earlier run stopped.
+
+        Args:
+            folder: A new folder, or one that holds a part of this very matrix.
+            origins, destinations, threads, side, max_snap_m: As in `matrix`.
+            client: A Dask client or a scheduler's address, to do the work there.
+
+        Returns:
+            A `StoredMatrix`, with the stops' `problems`.
+
+        Raises:
+            MissingExtraError: PyArrow, or Dask, is not installed.
+        """
         from router.matrix.on_disk import stream_matrix
 
-        return stream_matrix(
-            self.engine,
-            folder,
-            origins,
-            destinations,
-            max_snap_m,
-            thread_count(threads),
-            client,
-            wants_kerb(side),
-        )
+        cores, kerb = thread_count(threads), wants_kerb(side)
+        return stream_matrix(self.engine, folder, origins, destinations, max_snap_m, cores, client, kerb)
 
     def isochrones(
         self,
@@ -284,7 +390,17 @@ class Router:
         toward: bool = False,
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> "Isochrones":
-        """Return the areas reached from a place within these times, or with `toward`, those that reach it."""
+        """Find the areas that are reached from a stop within some times.
+
+        Args:
+            origin: A stop.
+            minutes: One time or several.
+            toward: Time the trips to the stop, and not from it.
+            max_snap_m: As in `route`.
+
+        Returns:
+            An `Isochrone` for each time, shortest first. One that reaches the map's edge is `cut_off`.
+        """
         from router.isochrones.areas import find_isochrones
 
         return find_isochrones(self.engine, origin, minutes, toward, max_snap_m)
@@ -292,7 +408,15 @@ class Router:
     def alternatives(
         self, start: StopLike, end: StopLike, count: int = 3, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
     ) -> "Alternatives":
-        """Return the best route and then others that really differ, at most `count` in all."""
+        """Find the best route between two stops, and others that really differ and are nearly as good.
+
+        Args:
+            start, end, max_snap_m: As in `route`, whose errors it raises too.
+            count: The most routes to give, with the best.
+
+        Returns:
+            The routes by rising cost. Where no other is worth taking, the best is alone.
+        """
         from router.alternatives.choosing import find_alternatives
 
         return find_alternatives(self.engine, (start, end), count, max_snap_m)
@@ -306,9 +430,20 @@ class Router:
         side: str = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> "Tour":
-        """Return the route through the stops in their best order, from the first.
+        """Find the best order in which to visit some stops, starting from the first.
 
-        It ends back there or, without `round_trip`, at the last stop; without `keep_last` too, anywhere.
+        Args:
+            stops: From 2 to 1,000.
+            round_trip: End back at the first stop.
+            keep_last: If it is no round trip, end at the last stop, and not wherever is best.
+            side, max_snap_m: As in `route`.
+
+        Returns:
+            A `Route` that also has the `order` of the given stops.
+
+        Raises:
+            RouterError: That which `route` would, beginning with the number of the stop at fault.
+            MissingExtraError: There are over 16 stops, and PyVRP is not installed.
         """
         from router.tours.planning import find_tour
 
@@ -320,10 +455,16 @@ class Router:
         closed: "str | int | BaseGeometry | Iterable[str | int | BaseGeometry]" = (),
         speeds: Mapping[int, float] | None = None,
     ) -> "Router":
-        """Return a router with some changes, leaving this one as it is.
+        """Return a router with some changes, leaving this one as it is. Its results name the changes.
 
-        `avoid` takes "toll", "ferry" and "motorway"; `closed` takes street names, way ids and shapely
-        polygons; `speeds` gives km/h by way id.
+        Args:
+            avoid: Any of "toll", "ferry" and "motorway".
+            closed: Streets ("Via Roma" or "Via Roma, Bresso"), OSM way ids and shapely polygons.
+            speeds: km/h by way id.
+
+        Raises:
+            InputError: The map has no such street or way, or no street in a polygon.
+            AmbiguousAddressError: Several separate streets have a name; see its `candidates`.
         """
         from router.engine.scenario import changed
 
@@ -332,15 +473,36 @@ class Router:
         return type(self)(prepared, None, self.engine.fallback)
 
     def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
-        """Return the best route between two nodes of your graph, or two OSM nodes."""
+        """Return the best route between two nodes of your graph, or two OSM nodes.
+
+        Args:
+            start, end: The nodes, or their OSM ids.
+            algorithm: As in `route`.
+
+        Raises:
+            OutsideMapError: A node is on no street of the map.
+            NoRouteError: No route joins the two.
+        """
         return Route(trip_between_nodes(self.engine, start, end, algorithm))
 
     def compare(
         self, start: StopLike, end: StopLike, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
     ) -> Comparison:
-        """Run every algorithm on one trip, and return what each explored."""
+        """Run every algorithm on one trip.
+
+        Args:
+            start, end, max_snap_m: As in `route`, whose errors it raises too.
+
+        Returns:
+            A `Comparison`, whose `rows` tell what each algorithm settled and how long it took.
+        """
         return compare(self.engine, (start, end), max_snap_m)
 
     def __repr__(self) -> str:
         info = self.engine.network.info
         return f"<Router {info.source}: {info.profile.name}, by {info.metric}>"
+
+
+def _check_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() != ".router":
+        raise InputError(f"Cannot save a prepared map as {path}: its name must end in .router.")

@@ -4,7 +4,9 @@ import atexit
 import gc
 import io
 import re
+import signal
 import sys
+import threading
 
 import typer
 
@@ -45,6 +47,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Line by line, a closed pipe shows inside the command, where typer ends it quietly.
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
+    if threading.current_thread() is threading.main_thread():
+        # Told to stop, unwind as on Ctrl-C, so that unfinished and temporary files are removed.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     given = sys.argv[1:] if arguments is None else arguments
     try:
         # A space keeps "-33.9,-70.7" from being taken for an option.

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from router.cli.options import Json
 from router.cli.output import say, say_json, say_table
 from router.core.files import cache_folder
-from router.maps.cache import entries
+from router.maps.cache import entries, forget_files
 
 
 def cache(
@@ -23,6 +23,8 @@ def cache(
     found = list(entries(folder, kinds or []))
     for entry in found if clear else ():
         entry.remove()
+    if clear and "maps" in (kinds or ["maps"]):
+        forget_files(folder)
     if as_json:
         say_json([entry._asdict() | {"path": str(entry.path)} for entry in found])
         return

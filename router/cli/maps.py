@@ -20,7 +20,10 @@ SPEED_UPS = {"landmarks", "landmark_selection", "hierarchy_arcs"}  # facts that 
 def prepare(
     streets: MapOptions,
     file: MapFile = None,
-    landmarks: Annotated[int, Option(help="More make ALT faster and the file larger.")] = 16,
+    landmarks: Annotated[
+        int | None,
+        Option(metavar="N", help="More make ALT faster and the file larger. 16, or 8 on a large map."),
+    ] = None,
     selection: Annotated[
         str, Option(metavar="NAME", help="How to choose them: avoid or farthest.")
     ] = "avoid",
@@ -34,13 +37,14 @@ def prepare(
     """Precompute a map, and write it as one .router file."""
     from router.search.landmarks import check_landmark_options
 
-    check_landmark_options(landmarks, selection)  # before the long part
+    check_landmark_options(1 if landmarks is None else landmarks, selection)  # before the long part
+    if output and output.suffix.lower() != ".router":
+        raise InputError(f"Cannot save a prepared map as {output}: its name must end in .router.")
     streets = streets.of_file(file)
     with progress_after(0):
-        city = streets.open()
+        city = streets.open(keep=False)  # the one file that is written is the user's
         output = output or _own_name(streets, city.info())
-        city.prepare(landmarks, hierarchy, selection=selection)
-    city.save(output)
+        city.prepare(landmarks, hierarchy, selection=selection, save_as=output)
     _say_facts(city.info())
     say_saved(output)
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 From = Annotated[str, Argument(metavar="FROM", help='An address, or "lat, lon".')]
 To = Annotated[str, Argument(metavar="TO", help='An address, or "lat, lon".')]
-MapFile = Annotated[Path | None, Argument(metavar="[FILE]", help="The same as --network FILE.")]
+MapFile = Annotated[list[Path] | None, Argument(metavar="[FILE]...", help="The same as --network FILE.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Tiles = Annotated[str | None, Option(metavar="NAME", help="Online tiles for the map, such as OpenStreetMap.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="That of a CSV file, such as cp1252.")]
@@ -81,7 +81,10 @@ def _change_option(**settings: Any) -> Any:
 @dataclass
 class MapOptions:
     network: Annotated[
-        Path | None, _streets_option(metavar="FILE", help="An OSM file or a prepared .router file.")
+        list[Path] | None,
+        _streets_option(
+            metavar="FILE", help="An OSM file or a prepared .router file. Several OSM files make one map."
+        ),
     ] = None
     place: Annotated[
         str | None,
@@ -124,15 +127,15 @@ class MapOptions:
         None
     )
 
-    def open(self, *stops: str) -> "Router":
+    def open(self, *stops: str, keep: bool = True) -> "Router":
         """Open the streets that were named, or with --online those around the stops, and change them."""
-        return self.changed(self.unchanged(*stops))
+        return self.changed(self.unchanged(*stops, keep=keep))
 
-    def of_file(self, file: Path | None) -> "MapOptions":
+    def of_file(self, file: list[Path] | None) -> "MapOptions":
         """Take a map that was named without --network."""
-        if file is not None and self.network is not None:
-            raise InputError(f"Both {file} and --network name a map. Give one.")
-        return replace(self, network=file or self.network)
+        if file and self.network:
+            raise InputError(f"Both {file[0]} and --network name a map. Give one.")
+        return replace(self, network=file or self.network or None)
 
     def changed(self, city: "Router") -> "Router":
         if not (self.avoid or self.close or self.speeds):
@@ -144,24 +147,24 @@ class MapOptions:
 
         return city.scenario(avoid, map(read_closure, self.close or ()), read_speeds(self.speeds))
 
-    def unchanged(self, *stops: str) -> "Router":
-        sources = (self.network is not None) + (self.place is not None) + self.sample
+    def unchanged(self, *stops: str, keep: bool = True) -> "Router":
+        sources = bool(self.network) + (self.place is not None) + self.sample
         if sources != 1 and not (sources == 0 and self.online and stops):
             around = " Or download those around the stops, with --online." if stops and not sources else ""
             raise InputError(
                 f"Say which streets to use, with one of --network FILE, --place NAME and --sample.{around}"
             )
-        if self.within is not None and self.network is None:
+        if self.within is not None and not self.network:
             raise InputError("--within cuts an area out of a file. Name one with --network FILE.")
-        if self.refresh and (self.network is not None or self.sample):
+        if self.refresh and (self.network or self.sample):
             raise InputError(
                 "--refresh downloads the streets again, so it does not go with --network or --sample."
             )
         geocoder = "nominatim" if self.online else None
-        if self.network is not None:
+        if self.network:
             within = None if self.within is None else read_area(self.within)
             return router.Router.open(
-                self.network, self.profile, self.metric, within=within, geocoder=geocoder
+                self.network, self.profile, self.metric, within=within, geocoder=geocoder, keep=keep
             )
         options: dict[str, Any] = {
             "profile": self.profile or "car",

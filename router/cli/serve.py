@@ -81,7 +81,7 @@ def _cities(streets: MapOptions, also: list[Path]) -> list["Router"]:
         dataclasses.replace(streets, profile=name or None, refresh=streets.refresh and not index)
         for index, name in enumerate(names or [""])
     ]
-    cities = [choice.unchanged() for choice in (*choices, *map(MapOptions, also))]
+    cities = [choice.unchanged() for choice in (*choices, *(MapOptions([path]) for path in also))]
     closed = streets.close or []
     # Cars know no footpath, and walkers no motorway. What no profile knows is left in, to be refused.
     knowing = {text: [city for city in cities if len(cities) > 1 and _knows(city, text)] for text in closed}

@@ -13,7 +13,8 @@ import numpy as np
 
 from router.core.arrays import Array, offsets, ranges
 from router.engine.seeds import LEG
-from router.engine.snapping import ALONG, EITHER
+from router.engine.snapping import AGAINST, ALONG, EITHER
+from router.graph.directed import directed_edge, edge_of, is_against, reverse
 from router.graph.network import Network
 from router.graph.profile import WALKING
 from router.search.graph import NONE, UNREACHABLE
@@ -96,25 +97,27 @@ def _approaches(network: Network, stops: Array) -> tuple[Array, Array]:
 
     counts = np.select([at_junction, is_split], [junctions["exit_count"].astype(np.int64), 2], 1)
     owner, nth = np.repeat(np.arange(len(stops)), counts), ranges(np.zeros_like(counts), counts)
-    entering = turns.exits.take(junctions["first_exit"][owner] + nth, mode="clip").astype(np.int64) ^ 1
-    directed = np.where(at_junction[owner], entering, 2 * stops["edge"][owner] + nth)
+    entering = reverse(turns.exits.take(junctions["first_exit"][owner] + nth, mode="clip").astype(np.int64))
+    directed = np.where(at_junction[owner], entering, directed_edge(stops["edge"][owner], nth))
 
     copies = np.where(is_split[owner], turns.directed_edges["vertex_count"][directed], 1)
     owner, directed = owner.repeat(copies), directed.repeat(copies)
     approaches, split, moved = stops.take(owner), is_split[owner], at_junction[owner]
-    approaches["direction"][split] = ALONG + directed[split] % 2
+    approaches["direction"][split] = np.where(is_against(directed[split]), AGAINST, ALONG)
     approaches["copy"][split] = 1 + ranges(np.zeros_like(copies), copies)[split]
     # A stop on a junction becomes one at the very end of each edge into it, before the turn.
-    approaches["junction"][moved], approaches["edge"][moved] = NONE, directed[moved] // 2
-    approaches["along_cm"][moved] = np.where(directed[moved] % 2, 0, lengths_cm[directed[moved] // 2])
+    approaches["junction"][moved], approaches["edge"][moved] = NONE, edge_of(directed[moved])
+    approaches["along_cm"][moved] = np.where(
+        is_against(directed[moved]), 0, lengths_cm[edge_of(directed[moved])]
+    )
     return approaches, offsets(np.bincount(owner, minlength=len(stops)))
 
 
 def _turns_at_junction(network: Network, legs: Array, edges: Array) -> Array:
     """Tell for each leg whether it begins at the end of an edge, and goes straight back along it."""
     first, second = (edges.take(legs["first_edge"] + step, mode="clip") for step in (0, 1))
-    at_end = legs["start_cm"] == network.streets.edges["length_cm"][first // 2]
-    turns: Array = (legs["edge_count"] > 1) & at_end & (second == first ^ 1)
+    at_end = legs["start_cm"] == network.streets.edges["length_cm"][edge_of(first)]
+    turns: Array = (legs["edge_count"] > 1) & at_end & (second == reverse(first))
     return turns
 
 

@@ -35,6 +35,7 @@ from router.engine.trees import best_paths, candidates
 from router.engine.trip import Trip
 from router.geocode.locating import StopLike
 from router.graph.directed import edge_of
+from router.maps.cached_maps import CachedMap
 from router.maps.prepared import Prepared
 from router.search.bounds import NO_POSITIONS, Bound
 from router.search.ch.contraction import contract
@@ -73,16 +74,16 @@ class Engine:
     Attributes:
         placer: Places stops in other ways than `snap` does: many at once, by bearing, or without doors.
         fallback: Is asked for the addresses that the map lacks.
-        keep: Is told of a hierarchy that is built later, so that it can be cached.
+        entry: The map's entry in the cache, if it has one. A hierarchy that is built later is added to it.
     """
 
     def __init__(
         self,
         prepared: Prepared,
         fallback: "Fallback | None" = None,
-        keep: Callable[[Hierarchy], None] | None = None,
+        entry: CachedMap | None = None,
     ) -> None:
-        self.prepared, self.network, self.fallback, self.keep = prepared, prepared.network, fallback, keep
+        self.prepared, self.network, self.fallback, self.entry = prepared, prepared.network, fallback, entry
         self.placer = Placer(self.network, _geocoder(prepared, fallback))
         self.sweep_spaces = Pool(lambda: new_space(prepared.network.turns.graph.vertex_count))
         self._loans = _new_loans(prepared)
@@ -177,7 +178,7 @@ class Engine:
             self.hierarchy()
         return algorithm
 
-    def hierarchy(self) -> Hierarchy:
+    def hierarchy(self, threads: int | None = None) -> Hierarchy:
         """Return the hierarchy, building it first if there is none."""
         with self._building:
             self.network.require_unchanged()
@@ -188,8 +189,8 @@ class Engine:
                 prepared = dataclasses.replace(self.prepared, hierarchy=hierarchy)
                 self._loans = _new_loans(prepared)  # first, so that whoever sees the hierarchy gets these
                 self.prepared = prepared
-                if self.keep:
-                    self.keep(hierarchy)
+                if self.entry:
+                    self.entry.add_hierarchy(hierarchy)
             return hierarchy
 
     def _legs(self, sources: Array, targets: Array, algorithm: str, loan: _Loan) -> tuple[Array, Array]:

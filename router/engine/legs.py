@@ -67,17 +67,20 @@ def _stub_of(ends: Seeds, count: int, vertex: int) -> Record:
 
 @pasted
 def _search(
-    kit: QueryState, positions: Array, method: int, sources: Array, targets: Array, leg: Record
+    state: QueryState, positions: Array, method: int, sources: Array, targets: Array, leg: Record
 ) -> int:
     """Look for a path that beats the leg. If there is one, put its totals in the leg; return its length."""
-    graph, path = kit.turns.graph, kit.work.path
+    graph, path = state.turns.graph, state.work.path
     length, cost, duration_ms, length_cm = NONE, 0, 0, 0
     if method & HIERARCHY:
         cost, length, leg.settled, duration_ms, length_cm = search_hierarchy(
-            kit.hierarchy, kit.work, sources, targets, leg.cost
+            state.hierarchy, state.work, sources, targets, leg.cost
         )
     if length == NONE:
-        rows, guide = kit.landmark_rows[: len(kit.landmark_rows) if method & LANDMARKS else 0], kit.guide
+        rows, guide = (
+            state.landmark_rows[: len(state.landmark_rows) if method & LANDMARKS else 0],
+            state.guide,
+        )
         ranks = guide.ranks[: len(guide.ranks) if method & CH_POTENTIAL else 0]
         bound = Bound(
             positions, rows, CHPotential(guide.upward, ranks, guide.to_go, guide.touched, guide.pending)
@@ -85,12 +88,12 @@ def _search(
         if method & CH_POTENTIAL:
             set_targets(guide, targets)
         cost, length, leg.settled = astar(
-            graph, bound, kit.work, sources, targets, method & BOTH_WAYS != 0, leg.cost
+            graph, bound, state.work, sources, targets, method & BOTH_WAYS != 0, leg.cost
         )
         duration_ms = length_cm = 0
         for index in range(length - 1):
             arc = cheapest_arc(graph, slot_of(path[index], FORWARD), slot_of(path[index + 1], FORWARD))
-            arc_ms, arc_cm = measure_turn(kit.edges, kit.turns, path[index], arc)
+            arc_ms, arc_cm = measure_turn(state.edges, state.turns, path[index], arc)
             duration_ms += arc_ms
             length_cm += arc_cm
     if length > 0:
@@ -100,23 +103,23 @@ def _search(
 
 @pasted
 def _find_leg(
-    kit: QueryState, positions: Array, method: int, source: Record, target: Record, leg: Record
+    state: QueryState, positions: Array, method: int, source: Record, target: Record, leg: Record
 ) -> tuple[int, int]:
     """Fill in the leg. Return the directed edge that it starts inside, if any, and the path's length."""
     leg.cost, leg.duration_ms, leg.length_cm, leg.settled = UNREACHABLE, 0, 0, 0
     leg.off_road_cm = leg.off_road_ms = leg.turns_round = 0
-    if not may_be_joined(kit.edges, kit.turns, source, target):
+    if not may_be_joined(state.edges, state.turns, source, target):
         return NONE, 0
-    direct_edge = direct_leg(kit.edges, kit.turns, source, target, leg)
-    source_count = source_seeds(kit.edges, kit.turns, source, kit.sources)
-    target_count = target_seeds(kit.edges, kit.turns, target, kit.targets)
+    direct_edge = direct_leg(state.edges, state.turns, source, target, leg)
+    source_count = source_seeds(state.edges, state.turns, source, state.sources)
+    target_count = target_seeds(state.edges, state.turns, target, state.targets)
     length = _search(
-        kit, positions, method, kit.sources.seeds[:source_count], kit.targets.seeds[:target_count], leg
+        state, positions, method, state.sources.seeds[:source_count], state.targets.seeds[:target_count], leg
     )
     if length == 0:
         return direct_edge, 0
-    first = _stub_of(kit.sources, source_count, kit.work.path[0])
-    last = _stub_of(kit.targets, target_count, kit.work.path[length - 1])
+    first = _stub_of(state.sources, source_count, state.work.path[0])
+    last = _stub_of(state.targets, target_count, state.work.path[length - 1])
     leg.start_cm, leg.end_cm = first.offset_cm, last.offset_cm
     leg.duration_ms += first.duration_ms + last.duration_ms
     leg.length_cm += first.length_cm + last.length_cm
@@ -141,12 +144,12 @@ def find_legs(
 
     A leg with no route costs UNREACHABLE. `positions` is empty unless the method is GREAT_CIRCLE.
     """
-    kit = bundled.contents
-    path, vertex_edges = kit.work.path, kit.turns.vertex_edges
+    state = bundled.contents
+    path, vertex_edges = state.work.path, state.turns.vertex_edges
     edges, used = np.empty(0, np.uint32), 0
     for index in range(len(legs)):
         leg = legs[index]
-        start_edge, length = _find_leg(kit, positions, method, sources[index], targets[index], leg)
+        start_edge, length = _find_leg(state, positions, method, sources[index], targets[index], leg)
         _add_doors(sources[index], targets[index], leg)
         leg.first_edge, leg.edge_count = used, length + (start_edge != NONE)
         if used + leg.edge_count > len(edges):

@@ -10,6 +10,7 @@ from router.engine.engine import Engine
 from router.engine.snapping import STOP
 from router.engine.stops import Stops
 from router.engine.trip import Trip
+from router.graph.directed import edge_of, reverse
 from router.graph.network import Network
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
@@ -18,9 +19,10 @@ from router.search.graph import NONE, SEED, UNREACHABLE
 
 def trip_between_nodes(engine: Engine, start: Hashable, end: Hashable, algorithm: str) -> Trip:
     network = engine.network
+    network.require_unchanged()
     snapped = np.concatenate([_stop_at(network, network.point_of(node)) for node in (start, end)])
     try:
-        trip = engine.route(Stops(network.streets, snapped), algorithm)
+        trip = engine.route(Stops(network, snapped), algorithm)
     except NoRouteError:
         raise NoRouteError(
             f"No route leads from node {start!r} to node {end!r}. Check that they are connected that way."
@@ -47,12 +49,12 @@ def _on_float_weights(engine: Engine, graph: UserGraph, trip: Trip) -> Trip:
     network, turns = trip.network, trip.network.turns
     start, end = turns.junctions[trip.stops.records["junction"]]
     leaving = _open(turns, _exits(turns, start))
-    arriving = _open(turns, _exits(turns, end) ^ 1)
+    arriving = _open(turns, reverse(_exits(turns, end)))
     sources = records(SEED, len(leaving), vertex=leaving["first_vertex"])
     targets = records(SEED, len(arriving), vertex=arriving["first_vertex"], cost=arriving["cost"])
     path = engine.lightest_path(network.vertex_weights, 1 / graph.cost_per_weight, sources, targets)
     edges = turns.vertex_edges[path]
-    end_cm = network.streets.edges["length_cm"][edges[-1] // 2]
+    end_cm = network.streets.edges["length_cm"][edge_of(edges[-1])]
     cost, settled = trip.legs[["cost", "settled"]][0].tolist()
     return Trip.along(network, trip.stops, edges, trip.algorithm, cost=cost, settled=settled, end_cm=end_cm)
 

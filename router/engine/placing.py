@@ -48,7 +48,7 @@ class Placer:
             if place:
                 _note_address(snapped[index], place)
         self._snap_doors(snapped, max_snap_m)
-        stops = Stops(self._network.streets, snapped, places)
+        stops = Stops(self._network, snapped, places)
         if NONE in (edges := snapped["edge"].tolist()):
             raise self._outside_map(stops, edges.index(NONE), max_snap_m)
         return stops
@@ -125,11 +125,12 @@ class Placer:
                 if place := places[index]:
                     _note_address(record, place)
                 progress.advance()
-        return Stops(self._network.streets, snapped, places, problems)
+        return Stops(self._network, snapped, places, problems)
 
     def _snap_doors(self, snapped: Array, max_snap_m: float) -> None:
-        """A stop that lies well outside the map is not placed, since its own street is missing."""
-        if self._snap(snapped, max_snap_m, self._free_m) > doors.FAR_M:
+        """A stop well outside the map has lost its own street, so only a raised `max_snap_m` places it."""
+        furthest_m = self._snap(snapped, max_snap_m, self._free_m)
+        if furthest_m > doors.FAR_M and max_snap_m <= DEFAULT_MAX_SNAP_M:
             far = np.flatnonzero(snapped["snap_m"] > doors.FAR_M)
             outside = far[self._network.coverage.is_well_outside(snapped["lat"][far], snapped["lon"][far])]
             snapped["edge"][outside] = snapped["junction"][outside] = NONE

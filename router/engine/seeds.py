@@ -1,4 +1,8 @@
-"""From stops on streets to the seeds that a search starts and ends with."""
+"""From stops on streets to the seeds that a search starts and ends with.
+
+A stop seldom lies on a vertex. So a search is given the vertices next to it, each with the cost of the part
+of a street in between, and the graph needs no vertex for the stop itself.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +10,8 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.kernel import allocating_kernel, helper, inlined, kernel, signed
-from router.engine.snapping import ALONG, EITHER, are_pulled_together
+from router.engine.snapping import AGAINST, ALONG, EITHER, are_pulled_together
+from router.graph.directed import directed_edge, edge_of, is_against, reverse
 from router.graph.turns import TurnGraph
 from router.search.graph import (
     BACKWARD,
@@ -16,6 +21,7 @@ from router.search.graph import (
     SEED,
     UNREACHABLE,
     arc_range,
+    slot_of,
     vertex_of,
 )
 
@@ -54,7 +60,14 @@ def new_seeds(capacity: int) -> Seeds:
 
 @inlined
 def _share(whole: int, offset_cm: int, length_cm: int) -> int:
+    """Return the part of an edge's cost or duration that lies before an offset."""
     return whole * offset_cm // length_cm
+
+
+@inlined
+def _offset_cm(edges: Array, stop: Record, directed: int) -> int:
+    """Return how far along one of its own edge's two directions a stop lies."""
+    return signed(edges[stop.edge].length_cm - stop.along_cm if is_against(directed) else stop.along_cm)
 
 
 @inlined
@@ -66,26 +79,29 @@ def _position_count(turns: TurnGraph, stop: Record) -> int:
 def _position(edges: Array, turns: TurnGraph, stop: Record, side: int, index: int) -> tuple[int, int]:
     """Return a directed edge by which a trip may leave (or reach) the stop, and the stop's offset on it."""
     if stop.junction == NONE:
-        return 2 * stop.edge + index, edges[stop.edge].length_cm - stop.along_cm if index else stop.along_cm
-    leaving = turns.exits[turns.junctions[stop.junction].first_exit + index] + 0
-    return (leaving, 0) if side == FORWARD else (leaving ^ 1, edges[leaving >> 1].length_cm + 0)
+        directed = directed_edge(stop.edge, index)
+        return directed, _offset_cm(edges, stop, directed)
+    leaving = signed(turns.exits[turns.junctions[stop.junction].first_exit + index])
+    if side == FORWARD:
+        return leaving, 0
+    return reverse(leaving), signed(edges[edge_of(leaving)].length_cm)
 
 
 @inlined
 def _may_pass(stop: Record, edge: int) -> bool:
     """Tell whether the stop may be passed on this directed edge."""
-    return bool(stop.direction == EITHER or stop.direction == ALONG + (edge & 1))
+    return bool(stop.direction == EITHER or stop.direction == (AGAINST if is_against(edge) else ALONG))
 
 
 @inlined
-def _leaving_vertex(stop: Record, passage: Record) -> int:
+def _leaving_vertex(stop: Record, record: Record) -> int:
     """Return the vertex that a trip from the stop is on: the plain one, unless it came on a copy."""
-    return signed(passage.first_vertex) + max(stop.copy - 1, 0)
+    return signed(record.first_vertex) + max(stop.copy - 1, 0)
 
 
 @inlined
-def _may_arrive(stop: Record, passage: Record, vertex: int) -> bool:
-    return bool(stop.copy == 0 or vertex == signed(passage.first_vertex) + stop.copy - 1)
+def _may_arrive(stop: Record, record: Record, vertex: int) -> bool:
+    return bool(stop.copy == 0 or vertex == signed(record.first_vertex) + stop.copy - 1)
 
 
 @inlined
@@ -117,18 +133,18 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
     count, least_entry_cost = 0, UNREACHABLE
     for index in range(_position_count(turns, stop)):
         edge, offset_cm = _position(edges, turns, stop, FORWARD, index)
-        passage, length_cm = turns.directed_edges[edge], edges[edge >> 1].length_cm
-        if passage.vertex_count == 0 or not _may_pass(stop, edge):
+        record, length_cm = turns.directed_edges[edge], edges[edge_of(edge)].length_cm
+        if record.vertex_count == 0 or not _may_pass(stop, edge):
             continue
         if stop.junction != NONE:
-            entry_cost = turns.entry_costs[passage.access] if passage.cost < UNREACHABLE else UNREACHABLE
-            count = _add(out, count, passage.first_vertex, entry_cost, 0, 0, edge, 0)
+            entry_cost = turns.entry_costs[record.access] if record.cost < UNREACHABLE else UNREACHABLE
+            count = _add(out, count, record.first_vertex, entry_cost, 0, 0, edge, 0)
             least_entry_cost = min(least_entry_cost, entry_cost)
             continue
-        for arc in arc_range(turns.graph, 2 * _leaving_vertex(stop, passage) + FORWARD):
-            cost = turns.graph.arcs[arc].cost - _share(passage.cost, offset_cm, length_cm)
-            duration_ms = passage.duration_ms + turns.delays_ms[turns.delays[arc]]
-            duration_ms -= _share(passage.duration_ms, offset_cm, length_cm)
+        for arc in arc_range(turns.graph, slot_of(_leaving_vertex(stop, record), FORWARD)):
+            cost = turns.graph.arcs[arc].cost - _share(record.cost, offset_cm, length_cm)
+            duration_ms = record.duration_ms + turns.delays_ms[turns.delays[arc]]
+            duration_ms -= _share(record.duration_ms, offset_cm, length_cm)
             if turns.graph.arcs[arc].cost < UNREACHABLE:
                 vertex = vertex_of(turns.graph.arcs[arc].to)
                 count = _add(
@@ -146,13 +162,13 @@ def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
     count = 0
     for index in range(_position_count(turns, stop)):
         edge, offset_cm = _position(edges, turns, stop, BACKWARD, index)
-        passage, length_cm = turns.directed_edges[edge], edges[edge >> 1].length_cm
+        record, length_cm = turns.directed_edges[edge], edges[edge_of(edge)].length_cm
         cost, duration_ms = (
-            _share(passage.cost, offset_cm, length_cm),
-            _share(passage.duration_ms, offset_cm, length_cm),
+            _share(record.cost, offset_cm, length_cm),
+            _share(record.duration_ms, offset_cm, length_cm),
         )
-        for vertex in range(passage.first_vertex, passage.first_vertex + passage.vertex_count):
-            if _may_pass(stop, edge) and _may_arrive(stop, passage, vertex):
+        for vertex in range(record.first_vertex, record.first_vertex + record.vertex_count):
+            if _may_pass(stop, edge) and _may_arrive(stop, record, vertex):
                 count = _add(out, count, vertex, cost, duration_ms, offset_cm, edge, offset_cm)
     return count
 
@@ -192,27 +208,22 @@ def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, l
     leg.cost, leg.duration_ms, leg.length_cm, found = UNREACHABLE, 0, 0, NONE
     if _coincide(source, target) and source.direction == EITHER and target.copy == 0:
         leg.cost, leg.start_cm, leg.end_cm = 0, source.along_cm, source.along_cm
-        return int(2 * source.edge)
+        return int(directed_edge(source.edge, 0))
     for index in range(_position_count(turns, target) if source.junction == NONE else 0):
         edge, end_cm = _position(edges, turns, target, BACKWARD, index)
-        if edge >> 1 != source.edge or not (_may_pass(source, edge) and _may_pass(target, edge)):
+        if edge_of(edge) != source.edge or not (_may_pass(source, edge) and _may_pass(target, edge)):
             continue
-        passage, length_cm = turns.directed_edges[edge], edges[edge >> 1].length_cm
-        if not _may_arrive(target, passage, _leaving_vertex(source, passage)):
+        record, length_cm = turns.directed_edges[edge], edges[edge_of(edge)].length_cm
+        if not _may_arrive(target, record, _leaving_vertex(source, record)):
             continue
-        start_cm = length_cm - source.along_cm if edge & 1 else source.along_cm
-        cost = _share(passage.cost, end_cm, length_cm) - _share(passage.cost, start_cm, length_cm)
-        if passage.vertex_count > 0 and start_cm <= end_cm and cost < leg.cost:
-            leg.cost, leg.start_cm, leg.end_cm, leg.length_cm, found = (
-                cost,
-                start_cm,
-                end_cm,
-                end_cm - start_cm,
-                edge,
-            )
-            leg.duration_ms = _share(passage.duration_ms, end_cm, length_cm) - _share(
-                passage.duration_ms, start_cm, length_cm
-            )
+        start_cm = _offset_cm(edges, source, edge)
+        cost = _share(record.cost, end_cm, length_cm) - _share(record.cost, start_cm, length_cm)
+        if record.vertex_count > 0 and start_cm <= end_cm and cost < leg.cost:
+            found, leg.cost = edge, cost
+            leg.start_cm, leg.end_cm = start_cm, end_cm
+            leg.length_cm = end_cm - start_cm
+            leg.duration_ms = _share(record.duration_ms, end_cm, length_cm)
+            leg.duration_ms -= _share(record.duration_ms, start_cm, length_cm)
     return found
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from router.core.arrays import Array, Record
 from router.core.geometry import E7
 from router.core.kernel import allocating_kernel, helper, inlined, prefetch, signed, unsigned
+from router.graph.directed import edge_of, is_against
 from router.search.graph import NONE
 
 
@@ -13,7 +14,7 @@ def trace(edges: Array, points: Array, stops: Array, legs: Array, directed: Arra
     """Return the (lat, lon) rows of a route, and the point that each is (NONE for a stop between points)."""
     room = len(stops) + 1
     for edge in directed:
-        record = edges[edge >> 1]
+        record = edges[edge_of(edge)]
         room += signed(record.last_point) + 1 - record.first_point
         prefetch(points, record.first_point)
         prefetch(points, record.last_point)
@@ -43,7 +44,7 @@ def _put_leg(
     """Append the points that a leg passes. Return the new count, and whether the leg ends on one."""
     ends_on_point = False
     for index in range(leg.edge_count):
-        edge, is_backward = edges[directed[index] >> 1], directed[index] & 1 == 1
+        edge, is_backward = edges[edge_of(directed[index])], is_against(directed[index])
         at, step = (signed(edge.last_point), -1) if is_backward else (signed(edge.first_point), 1)
         left = signed(edge.last_point) - edge.first_point  # how many points follow `at`
         origin_cm = edge.length_cm * is_backward  # a point lies abs(along_cm - origin_cm) along the way

@@ -1,4 +1,4 @@
-"""Placing stops on streets."""
+"""Finding the streets nearest to stops, by a best-first walk of the R-tree (Hjaltason and Samet, 1999)."""
 
 import math
 
@@ -39,6 +39,7 @@ AT_JUNCTION_CM = 50
 WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the main network
 OWN_STREET_EXTRA_M = 100  # and to reach the street that an address names
 NEXT_DOOR_M = 50
+IN_TUNNEL_M = 15  # a point that is further from a tunnel's line is not in it
 FULL_CIRCLE_E7 = 360 * E7
 
 
@@ -113,10 +114,9 @@ def _contents(box: Record) -> range:
 
 @helper
 def _move_to_nearest(
-    index: StreetIndex, queue: Array, stop: Record, within_m: float, needed: int, name_key: int
+    index: StreetIndex, queue: Array, stop: Record, within_m: float, needed: int, unwanted: int, name_key: int
 ) -> None:
-    """Move the stop to the nearest edge with the needed flags and name (0: any), if one is within reach."""
-    unwanted = CLOSED | FERRY | (MOTORWAY | TUNNEL if stop.is_address else 0)
+    """Move the stop to the nearest edge with the needed flags, no unwanted one and this name (0: any)."""
     narrowing, size = math.cos(math.radians(stop.lat)), _begin_walk(index, queue)
     while True:
         leaf, size = _next_leaf(index, queue, size, stop, narrowing, within_m)
@@ -158,17 +158,22 @@ def snap(
     furthest_m = 0.0
     for stop in stops:
         stop.edge, stop.junction, stop.passed_over = NONE, NONE, 0
-        _move_to_nearest(index, queue, stop, max_snap_m, 0, 0)
+        unwanted = CLOSED | FERRY | (MOTORWAY | TUNNEL if stop.is_address else 0)
+        _move_to_nearest(index, queue, stop, max_snap_m, 0, unwanted, 0)
         if stop.edge == NONE:
             continue
+        if index.edges[stop.edge].flags & TUNNEL and stop.snap_m > IN_TUNNEL_M:
+            unwanted |= TUNNEL  # nobody walks to a tunnel from the ground above it
+            _move_to_nearest(index, queue, stop, max_snap_m, 0, unwanted, 0)
         if not index.edges[stop.edge].flags & WELL_CONNECTED:
             reach_m = min(stop.snap_m + WELL_CONNECTED_EXTRA_M, max_snap_m)
-            _move_to_nearest(index, queue, stop, reach_m, WELL_CONNECTED, 0)
+            _move_to_nearest(index, queue, stop, reach_m, WELL_CONNECTED, unwanted, 0)
             stop.passed_over = index.edges[stop.edge].flags & WELL_CONNECTED != 0
         edge = index.edges[stop.edge]
         if stop.name_key != 0 and stop.name_key != edge.name_key:
             reach_m = min(stop.snap_m + OWN_STREET_EXTRA_M, max_snap_m)
-            _move_to_nearest(index, queue, stop, reach_m, edge.flags & WELL_CONNECTED, signed(stop.name_key))
+            needed = edge.flags & WELL_CONNECTED
+            _move_to_nearest(index, queue, stop, reach_m, needed, unwanted, signed(stop.name_key))
         _move_to_junction(index, stop)
         stop.off_road_cm = int(min(100 * max(stop.snap_m - free_m, 0.0) + 0.5, UNREACHABLE))
         stop.off_road_ms = int(stop.off_road_cm * ms_per_m / 100 + 0.5)

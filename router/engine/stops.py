@@ -11,7 +11,7 @@ from router.core.errors import RouterError
 from router.core.place import Place, Stop
 from router.core.units import format_distance
 from router.engine.doors import FAR_M
-from router.graph.streets import Streets
+from router.graph.network import Network
 from router.search.graph import NONE
 
 
@@ -26,12 +26,12 @@ class Stops(Sequence[Stop | None]):
 
     def __init__(
         self,
-        streets: Streets,
+        network: Network,
         records: Array,
         places: Sequence[Place | None] | None = None,
         problems: dict[int, RouterError] | None = None,
     ) -> None:
-        self.streets, self.records = streets, records
+        self.network, self.records = network, records
         self.places = [None] * len(records) if places is None else places
         self.problems = problems or {}
 
@@ -44,12 +44,12 @@ class Stops(Sequence[Stop | None]):
     def __getitem__(self, index: slice) -> "Stops": ...
     def __getitem__(self, index: int | slice) -> "Stop | Stops | None":
         if isinstance(index, slice):
-            return Stops(self.streets, self.records[index], self.places[index])
+            return Stops(self.network, self.records[index], self.places[index])
         return None if self.records["edge"][index] == NONE else self.described(index)
 
     def take(self, positions: Sequence[int]) -> "Stops":
         """Return copies of these stops, in this order."""
-        return Stops(self.streets, self.records.take(positions), [self.places[each] for each in positions])
+        return Stops(self.network, self.records.take(positions), [self.places[each] for each in positions])
 
     def name(self, index: int) -> str:
         """Return how a message names a stop, placed or not."""
@@ -59,12 +59,13 @@ class Stops(Sequence[Stop | None]):
 
     def described(self, index: int) -> Stop:
         """Return a stop that has been placed."""
+        self.network.require_unchanged()
         record, place = self.records[index], self.places[index]
         where = {name: float(record[name]) for name in ("lat", "lon", "snap_m", "road_lat", "road_lon")}
         far = f"It is {format_distance(where['snap_m'])} from the street." if where["snap_m"] > FAR_M else ""
         if place:
             return Stop(place.label, **where, precision=place.precision, note=f"{place.note} {far}".strip())
         # A point that is far from its street is not on it, and does not take its name.
-        names = (self.streets.text(record["edge"], field) for field in ("name", "ref") if not far)
+        names = (self.network.streets.text(record["edge"], field) for field in ("name", "ref") if not far)
         label = next(filter(None, names), f"{where['lat']:.5f}, {where['lon']:.5f}")
         return Stop(label, **where, precision=None, note=far)

@@ -10,7 +10,9 @@ from router.core.geometry import wrapped
 from router.engine.seeds import LEG
 from router.engine.shape import trace
 from router.engine.stops import Stops
+from router.graph.directed import edge_of, is_against
 from router.graph.network import Network
+from router.search.graph import vertex_of
 
 # The part of a directed edge that a trip covers. Its duration includes the turn at its end.
 PIECE = np.dtype([(name, "<i8") for name in ("edge", "leg", "from_cm", "to_cm", "duration_ms")])
@@ -65,7 +67,7 @@ class Trip:
         """Return a PIECE for each of `edges`, even one of which nothing is travelled."""
         self.network.require_unchanged()
         turns, edges = self.network.turns, self.edges.astype(np.int64)
-        length_cm = self.network.streets.edges["length_cm"][edges // 2].astype(np.int64)
+        length_cm = self.network.streets.edges["length_cm"][edge_of(edges)].astype(np.int64)
         firsts = self.legs["first_edge"]
         lasts = firsts + self.legs["edge_count"] - 1
         from_cm, to_cm = np.zeros_like(length_cm), length_cm.copy()
@@ -76,7 +78,7 @@ class Trip:
         turning = np.setdiff1d(np.arange(len(edges)), lasts, assume_unique=True)
         arcs, owners = turns.graph.leaving(turns.directed_edges["first_vertex"][edges[turning]])
         piece = turning[owners]
-        taken = turns.vertex_edges[turns.graph.arcs["to"][arcs] // 2] == edges[piece + 1]
+        taken = turns.vertex_edges[vertex_of(turns.graph.arcs["to"][arcs])] == edges[piece + 1]
         up_to_end_ms[piece[taken]] += turns.turn_ms(arcs[taken])
 
         leg = np.repeat(np.arange(len(self.legs)), self.legs["edge_count"])
@@ -88,7 +90,7 @@ class Trip:
 
 def piece_shapes(network: Network, pieces: Array) -> tuple[Array, Array]:
     """Return the (lat, lon) rows of these pieces, end to end as travelled, and where each begins."""
-    streets, edges, backward = network.streets, pieces["edge"] // 2, pieces["edge"] % 2 == 1
+    streets, edges, backward = network.streets, edge_of(pieces["edge"]), is_against(pieces["edge"])
     if not len(pieces):
         return np.empty((0, 2)), offsets([]).astype(np.int64)
     counts = streets.point_counts(edges)

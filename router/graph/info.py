@@ -27,6 +27,12 @@ class MapInfo:
     lacks: list[str] = field(default_factory=list)  # which of LACKABLE a user's graph gives no means to know
     coverage: list[list[list[float]]] | None = None  # the area that it was made of, as rings of (lat, lon)
     cut_ends: Any = None  # where it is known: rows of a way's and a node's id, at which roads run off the map
+    profile_digest: str | None = None  # all that a file of format 1 tells of its profile's rules
+
+    def was_prepared_by(self, profile: Profile) -> bool:
+        if self.profile_digest is not None:
+            return profile.digest() == self.profile_digest
+        return profile.as_dict() == self.profile.as_dict()
 
     def as_dict(self) -> dict[str, Any]:
         """Return the fields as data that JSON can hold, except the long lists, which are its `sections`."""
@@ -71,6 +77,7 @@ class MapInfo:
             lacks=file.fact("lacks", list | None) or [],
             coverage=file.fact("coverage", list | None),
             cut_ends=cut_ends,
+            profile_digest=file.fact("profile_digest", str | None),
         )
         are_texts = all(isinstance(text, str) for text in (profile.name, *info.scenario))
         if not are_texts or any(name not in LACKABLE for name in info.lacks):

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.graph.connectivity import components
+from router.graph.directed import reverse
 from router.graph.streets import Streets
 from router.search.graph import UNREACHABLE
 
@@ -30,7 +31,7 @@ def scaled_costs(streets: Streets, weights: Array, cost_per_weight: float = math
 def _longest_path_bound(streets: Streets, weights: Array, usable: Array) -> float:
     """Bound the weight of every shortest path, tightly, since it decides how finely weights are rounded."""
     count, directed = streets.junction_count, np.flatnonzero(usable)
-    tails, heads, weights = streets.tails()[directed], streets.tails()[directed ^ 1], weights[directed]
+    tails, heads, weights = streets.tails()[directed], streets.tails()[reverse(directed)], weights[directed]
     labels = components(count, tails, heads, "strong")
     in_main = labels == np.bincount(labels).argmax()
     lightest_first = np.argsort(weights)

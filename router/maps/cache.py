@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from router.core.errors import InputError
+from router.core.stamps import STAMPS
 
 # Only names that we write are touched, since the folder may be one that holds other things too.
 ENTRY_NAMES = {
@@ -43,3 +44,10 @@ def entries(folder: Path, kinds: list[str]) -> Iterator[Entry]:
                     path,
                     sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file()),
                 )
+
+
+def forget_files(folder: Path) -> None:
+    """Remove the notes on which files have been read and checked."""
+    for path in (folder / STAMPS).glob("*.json"):
+        if re.fullmatch("[0-9a-f]{32}", path.stem):
+            Entry(STAMPS, path, 0).remove()

@@ -25,6 +25,7 @@ from router.geocode.locating import StopLike, locate
 from router.geocode.online import NOMINATIM, OnlineGeocoder
 from router.graph.profile import Profile
 from router.maps import opening
+from router.maps.cached_maps import CachedMap
 from router.maps.overpass_query import query_for
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
@@ -39,7 +40,7 @@ EXTRACT_ADVICE = (
     "Router.open(file, within=...) or --network FILE --within S,W,N,E."
 )
 
-Opened = tuple[Prepared, Path | None, Fallback | None]
+Opened = tuple[Prepared, CachedMap | None, Fallback | None]
 
 
 class Download:
@@ -120,7 +121,7 @@ class Download:
             opened = self._fetch(query, area, source or folder / f"{stem}.osm.gz")
         return *opened, Fallback(self.online, known) if self.online or known else None
 
-    def _fetch(self, query: str, area: BaseGeometry, source: Path) -> tuple[Prepared, Path | None]:
+    def _fetch(self, query: str, area: BaseGeometry, source: Path) -> tuple[Prepared, CachedMap | None]:
         """Keep a reply only once a map has been made of it, so that a bad one never replaces a good one."""
         from router.maps.overpass import fetch
 

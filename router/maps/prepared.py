@@ -18,8 +18,9 @@ from router.graph.streets import Streets
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.maps import format_1
+from router.search.bounds import DEFAULT_LANDMARKS
 from router.search.ch.query import Hierarchy
-from router.search.landmarks import Landmarks
+from router.search.landmarks import Landmarks, check_landmark_options
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,14 @@ class Prepared:
         hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None
         network = dataclasses.replace(network, file=file.mapped)
         return cls(network, Addresses.read(file.section("addresses")), landmarks, hierarchy)
+
+    def with_landmarks(self, count: int | None, selection: str, threads: int) -> "Prepared":
+        """Return this map with so many landmarks, which are chosen anew only if it has others."""
+        count = DEFAULT_LANDMARKS if count is None else count
+        check_landmark_options(count, selection)
+        if (len(self.landmarks.vertices), self.landmarks.selection) == (count, selection):
+            return self
+        return dataclasses.replace(self, landmarks=self.network.landmarks(count, selection, threads))
 
     def describe(self) -> dict[str, Any]:
         streets, turns, info = self.network.streets, self.network.turns, self.network.info

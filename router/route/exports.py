@@ -9,6 +9,7 @@ from router.core.arrays import Array, records
 from router.core.extras import require
 from router.engine.trip import PIECE, piece_shapes
 from router.graph.access import Access
+from router.graph.directed import edge_of, is_against, reverse
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL
 
@@ -24,7 +25,7 @@ def _lines(network: Network, pieces: Array) -> Array:
 
 def _way_columns(network: Network, directed: Array) -> dict[str, list[Any]]:
     streets = network.streets
-    ways = streets.ways[streets.edges["way"][directed // 2]]
+    ways = streets.ways[streets.edges["way"][edge_of(directed)]]
     texts = {
         field: [streets.texts[text] or None for text in ways[field].tolist()]
         for field in ("name", "ref", "road_class")
@@ -44,6 +45,7 @@ def route_frame(network: Network, pieces: Array) -> Any:
 
 def street_graph(network: Network) -> Any:
     """Return the streets as a simplified MultiDiGraph in OSMnx's conventions."""
+    network.require_unchanged()
     streets, directed_edges = network.streets, network.turns.directed_edges
     graph = require("networkx", "osmnx").MultiDiGraph(crs=CRS, simplified=True, created_with="street-router")
     tails, tail_points = streets.tails(), streets.tail_points()
@@ -58,7 +60,7 @@ def street_graph(network: Network) -> Any:
 
     is_open = directed_edges["access"] != Access.CLOSED
     directed = np.flatnonzero(is_open)
-    edges = streets.edges[directed // 2]
+    edges = streets.edges[edge_of(directed)]
     length_m, time_s = edges["length_cm"] / 100, directed_edges["duration_ms"][directed] / 1000
     ways = _way_columns(network, directed)
     columns = {
@@ -66,8 +68,8 @@ def street_graph(network: Network) -> Any:
         "highway": ways["road_class"],
         "name": ways["name"],
         "ref": ways["ref"],
-        "oneway": (~is_open[directed ^ 1]).tolist(),
-        "reversed": (directed % 2 == 1).tolist(),
+        "oneway": (~is_open[reverse(directed)]).tolist(),
+        "reversed": (is_against(directed)).tolist(),
         "length": length_m.tolist(),
         "travel_time": time_s.tolist(),
         "speed_kph": (3.6 * length_m / time_s.clip(min=0.001)).tolist(),
@@ -83,7 +85,7 @@ def street_graph(network: Network) -> Any:
     ):
         columns[key] = [value if flags & flag else None for flags in edges["flags"].tolist()]
     for tail, head, *values in zip(
-        tails[directed].tolist(), tails[directed ^ 1].tolist(), *columns.values(), strict=True
+        tails[directed].tolist(), tails[reverse(directed)].tolist(), *columns.values(), strict=True
     ):
         data = {key: value for key, value in zip(columns, values, strict=True) if value is not None}
         graph.add_edge(nodes[tail], nodes[head], **data)

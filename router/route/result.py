@@ -15,6 +15,7 @@ from router.core.place import Stop
 from router.core.units import format_distance, format_duration
 from router.engine.trip import Trip
 from router.graph.access import Access
+from router.graph.directed import edge_of, is_against, reverse
 from router.graph.streets import FERRY
 from router.render.saving import html_of, save_as
 from router.route.directions.steps import Step, trip_steps
@@ -70,7 +71,7 @@ class Route:
         if (graph := self.trip.network.user_graph) is None:
             return self.cost / (1000 if self.trip.network.info.metric == "time" else 100)
         edges, covered_cm = self.trip.pieces["edge"], self.trip.pieces["to_cm"] - self.trip.pieces["from_cm"]
-        shares = covered_cm / self.trip.network.streets.edges["length_cm"][edges // 2]
+        shares = covered_cm / self.trip.network.streets.edges["length_cm"][edge_of(edges)]
         # Left to right, as NetworkX adds; `sum` adds in pairs, and may differ in the last digit.
         return float(np.cumsum(np.append(0, graph.weights[edges] * shares))[-1])
 
@@ -84,7 +85,7 @@ class Route:
     def way_ids(self) -> list[int]:
         """The OSM ways followed, in order, each once for each time that the route joins it."""
         streets = self.trip.network.streets
-        ids = streets.ways["id"][streets.edges["way"][self.trip.pieces["edge"] // 2]]
+        ids = streets.ways["id"][streets.edges["way"][edge_of(self.trip.pieces["edge"])]]
         return [way_id for way_id, _ in groupby(ids.tolist())]
 
     @cached_property
@@ -109,9 +110,9 @@ class Route:
             self.trip.network.streets.edges,
             self.trip.pieces["edge"],
         )
-        goes_on = (np.diff(self.trip.pieces["leg"]) == 0) & (directed[1:] != directed[:-1] ^ 1)
+        goes_on = (np.diff(self.trip.pieces["leg"]) == 0) & (directed[1:] != reverse(directed[:-1]))
         left = directed[:-1][goes_on]
-        passed = np.where(left % 2, edges["start"][left // 2], edges["end"][left // 2])
+        passed = np.where(is_against(left), edges["start"][edge_of(left)], edges["end"][edge_of(left)])
         met = {
             *turns.directed_edges["access"][directed].tolist(),
             *turns.junctions["access"][passed].tolist(),
@@ -126,7 +127,7 @@ class Route:
 
     @property
     def _road_notes(self) -> list[str]:
-        flags = self.trip.network.streets.edges["flags"][self.trip.pieces["edge"] // 2]
+        flags = self.trip.network.streets.edges["flags"][edge_of(self.trip.pieces["edge"])]
         pushed = self.trip.network.turns.directed_edges["pushed"][self.trip.pieces["edge"]]
         facts = {
             "Uses a road that is for local access only.": "destination" in self.restricted,

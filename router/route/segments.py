@@ -7,6 +7,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record, offsets
 from router.core.geometry import great_circle_m
+from router.graph.directed import is_against
 from router.graph.streets import Streets
 from router.route.result import Route
 from router.search.graph import NONE
@@ -38,7 +39,7 @@ def _segments_of_leg(leg: Route) -> Segments:
     points = points.copy()
     for end in (0, -1):
         if points[end] == NONE:
-            is_backward = len(pieces) > 0 and pieces["edge"][end] % 2 == 1
+            is_backward = len(pieces) > 0 and is_against(pieces["edge"][end])
             points[end] = points_around(streets, leg.trip.stops.records[end])[
                 -1 - end if is_backward else end
             ]

@@ -131,7 +131,7 @@ def test_a_maps_key_follows_the_code_that_shapes_it_and_not_its_comments(tmp_pat
 
     def key():
         return python(
-            "-c", "from router.api.opening import _builder_digest as d; print(d())", cwd=tmp_path
+            "-c", "from router.maps.cached_maps import builder_digest as d; print(d())", cwd=tmp_path
         ).out
 
     (rules,), before = copy.rglob("travel.py"), key()

@@ -99,6 +99,11 @@ def test_an_address_never_lands_on_a_motorway_or_in_a_tunnel(tags, tmp_path):
     assert [round(stop.snap_m) for stop in route.stops] == [10, 20]
 
 
+def test_a_point_above_a_tunnel_goes_to_a_street_on_the_ground(tmp_path):
+    drawing = Drawing("a       b\n    1\n\n\nc       d", {"ab": "tunnel=yes", "acdb": ""}, step_m=20)
+    assert round(drawing.route(drawing.open(tmp_path), "1c").stops[0].snap_m) == 60
+
+
 @pytest.mark.parametrize(("profile", "snap_m"), [("car", 20), ("foot", 10)])
 def test_a_stop_lands_on_a_way_that_its_profile_may_use(profile, snap_m, tmp_path):
     drawing = Drawing("a     b\n   1\n\nc     d", {"ab": "highway=footway", "acdb": ""}, step_m=10)

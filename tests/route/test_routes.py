@@ -67,14 +67,15 @@ def random_points(city, count):
 def test_a_route_lists_what_it_passes(town, stops, nodes, shape, ways, distance_m):
     route = TOWN.route(town, stops)
     assert TOWN.spell(route) == nodes
-    assert route.distance_m == pytest.approx(distance_m, abs=0.1)
+    assert route.distance_m - route.off_road_m == pytest.approx(distance_m, abs=0.1)
+    assert route.off_road_m == pytest.approx(50 * stops.count("5"), abs=0.1)
     assert route.way_ids == [TOWN.way_id[way] for way in ways.split()]
     np.testing.assert_allclose(route.coordinates, [TOWN.points[mark] for mark in shape], rtol=0, atol=2e-7)
 
 
 def test_stops_tell_where_they_meet_the_road(town):
     start, via, end = TOWN.route(town, "534").stops
-    assert (start.label, via.label, end.label) == ("High Street", "East Street", "B 7")
+    assert (start.label, via.label, end.label) == ("49.99910, 10.00839", "East Street", "B 7")
     assert (start.lat, start.lon) == TOWN.points["5"]
     assert (start.road_lat, start.road_lon) == pytest.approx(TOWN.points["1"], abs=2e-7)
     assert (start.snap_m, end.snap_m) == pytest.approx((100, 0), abs=0.05)
@@ -152,22 +153,24 @@ def test_all_algorithms_agree_on_the_sample(profile, metric):
         for algorithm in ALGORITHMS:
             route = city.route(*trip, algorithm=algorithm)
             assert route.cost == reference.cost, (trip, algorithm)
-            assert line_m(route.coordinates) == pytest.approx(route.distance_m, abs=0.5), (trip, algorithm)
+            on_streets_m = route.distance_m - route.off_road_m
+            assert line_m(route.coordinates) == pytest.approx(on_streets_m, abs=0.5), (trip, algorithm)
             on_road = [(stop.road_lat, stop.road_lon) for stop in route.stops]
             np.testing.assert_allclose(route.coordinates[[0, -1]], on_road, rtol=0, atol=2e-7)
     assert found >= 36
 
 
 @pytest.mark.parametrize("count", [3, 400])
-def test_legs_are_the_single_routes_and_add_up(sample, count):
-    """So many legs do not fit in the search's buffer at once."""
+def test_a_walkers_legs_are_the_single_routes_and_add_up(count):
+    """A walker turns freely at a stop. So many legs do not fit in the search's buffer at once."""
+    sample = Router.sample("foot")
     stops = ([START, END, (60.170, 24.945)] * count)[:count]
     route = sample.route(*stops)
     singles = [sample.route(*trip).as_dict() for trip in pairwise(stops)]
     assert [leg.as_dict() for leg in route.legs] == singles
     for total in ("cost", "settled", "distance_m", "duration_s"):
         assert getattr(route, total) == pytest.approx(sum(single[total] for single in singles))
-    assert line_m(route.coordinates) == pytest.approx(route.distance_m, rel=1e-4)
+    assert line_m(route.coordinates) == pytest.approx(route.distance_m - route.off_road_m, rel=1e-4)
 
 
 def test_a_route_is_unchanged_by_later_ones(sample):

@@ -165,10 +165,10 @@ def test_steps_take_no_memory_in_proportion_to_the_map(sample):
     streets = sample.engine.network.streets
     trip = sample.route(*ends).trip
     padded = dataclasses.replace(streets, edges=np.resize(streets.edges, 500_000))
-    trip = trip._replace(network=dataclasses.replace(trip.network, streets=padded))
+    trip = dataclasses.replace(trip, network=dataclasses.replace(trip.network, streets=padded))
     tracemalloc.start()
     try:
-        assert Route(trip, [None, None], "ch").steps
+        assert Route(trip).steps
         assert tracemalloc.get_traced_memory()[1] < 2 * len(padded.edges)
     finally:
         tracemalloc.stop()

@@ -7,9 +7,10 @@ import numpy as np
 from router.core.arrays import Array, offsets, ranges
 from router.core.geometry import wrapped
 from router.graph.access import Access
+from router.graph.directed import edge_of, is_against, reverse
 from router.graph.network import Network
 from router.route.directions.roads import Road, roads_of
-from router.search.graph import UNREACHABLE
+from router.search.graph import UNREACHABLE, vertex_of
 
 SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
 PUSHING, ON_FERRY = "pushing bike", "ferry"  # beside the profiles' own modes
@@ -45,20 +46,22 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
     streets, taken = network.streets, pieces["edge"]
     arrivals = np.append(taken[0], taken[:-1])
     owners, sides, is_open = _side_roads(network, arrivals, taken)
-    directed = np.concatenate((taken, arrivals ^ 1, sides))
-    edges = directed // 2
+    directed = np.concatenate((taken, reverse(arrivals), sides))
+    edges = edge_of(directed)
     bearings = streets.leaving_bearings(edges, np.minimum(SIGHT_CM, streets.edges["length_cm"][edges]))
-    after, back, aside = np.split(bearings[np.arange(len(edges)), directed % 2], [len(taken), 2 * len(taken)])
+    after, back, aside = np.split(
+        bearings[np.arange(len(edges)), is_against(directed).astype(np.int64)], [len(taken), 2 * len(taken)]
+    )
     before = (back + 180) % 360
 
-    roads = roads_of(streets, np.append(taken, sides) // 2)
+    roads = roads_of(streets, edge_of(np.append(taken, sides)))
     angles = wrapped(aside - before[owners]).tolist()
     side_roads = list(map(SideRoad, roads[len(taken) :], angles, is_open.tolist()))
     first = np.searchsorted(owners, np.arange(len(taken) + 1)).tolist()
 
     usual, pushed = network.info.profile.mode, network.turns.directed_edges["pushed"][taken].tolist()
     along_m = (offsets(pieces["to_cm"] - pieces["from_cm"]) / 100).tolist()
-    turns = zip(before.tolist(), after.tolist(), (taken == arrivals ^ 1).tolist(), strict=True)
+    turns = zip(before.tolist(), after.tolist(), (taken == reverse(arrivals)).tolist(), strict=True)
     return [
         Stretch(
             roads[index],
@@ -74,16 +77,16 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
 
 def _side_roads(network: Network, arrivals: Array, taken: Array) -> tuple[Array, Array, Array]:
     """Return the other exits of each junction: whose they are, their directed edges, and which are open."""
-    turns, edges = network.turns, network.streets.edges[taken // 2]
-    junctions = turns.junctions[np.where(taken % 2, edges["end"], edges["start"])]
+    turns, edges = network.turns, network.streets.edges[edge_of(taken)]
+    junctions = turns.junctions[np.where(is_against(taken), edges["end"], edges["start"])]
     owners = np.repeat(np.arange(len(taken)), junctions["exit_count"])
     exits = turns.exits[ranges(junctions["first_exit"], junctions["exit_count"])].astype(np.int64)
-    is_other = (exits != taken[owners]) & (exits != arrivals[owners] ^ 1)
+    is_other = (exits != taken[owners]) & (exits != reverse(arrivals[owners]))
     owners, exits = owners[is_other], exits[is_other]
 
     arc_indices, arc_owners = turns.graph.leaving(turns.directed_edges["first_vertex"][arrivals])
     arcs, width = turns.graph.arcs[arc_indices], len(turns.directed_edges)
-    legal = arc_owners * width + turns.vertex_edges[arcs["to"] // 2]
+    legal = arc_owners * width + turns.vertex_edges[vertex_of(arcs["to"])]
     is_legal = np.isin(owners * width + exits, legal[arcs["cost"] < UNREACHABLE], kind="sort")
     directed_edges = turns.directed_edges[exits]
     return (

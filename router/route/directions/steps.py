@@ -149,7 +149,11 @@ def _from_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:
         return [_lengthened(first, snapped), *rest]
     line = np.array([(stop.lat, stop.lon), first.location])
     walking = _walk(walk(stop.snap_m, first.name or first.ref), "depart", first.leg, line)
-    onward = [replace(first, type="notification")] if first.distance_m or first.duration_s else []
+    onward = (
+        [replace(first, type="notification", modifier=first.modifier or "straight")]
+        if first.distance_m or first.duration_s
+        else []
+    )
     return [_lengthened(walking, snapped), *onward, *rest]
 
 
@@ -178,6 +182,7 @@ def _walk(words: str, kind: str, leg: int, line: Array) -> Step:
     return Step(
         instruction=words,
         type=kind,
+        modifier=None if kind == "depart" else "straight",
         mode=WALKING,
         leg=leg,
         location=(float(line[0, 0]), float(line[0, 1])),

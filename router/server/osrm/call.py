@@ -95,7 +95,7 @@ class Call:
         stops = self._snap()
         if NONE in (edges := stops["edge"].tolist()):
             raise self.no_segment(edges.index(NONE))
-        return Stops(self.engine.network.streets, stops)
+        return Stops(self.engine.network, stops)
 
     def snapped_or_far(self) -> tuple[Array, Array]:
         """Also return which coordinates are far from any street. Their STOPs say where the nearest one is.

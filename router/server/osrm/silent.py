@@ -39,7 +39,7 @@ def _as_one_leg(legs: list[Route]) -> Route:
     first, last = legs[0].trip, legs[-1].trip
     # A piece that begins in mid-street carries on along the edge of the piece before it.
     edges = pieces["edge"][np.append(True, pieces["from_cm"][1:] == 0)].astype(first.edges.dtype)
-    ends = Stops(first.network.streets, np.concatenate((first.stops.records[:1], last.stops.records[1:])))
+    ends = Stops(first.network, np.concatenate((first.stops.records[:1], last.stops.records[1:])))
     whole = {
         "cost": sum(leg.cost for leg in legs),
         "start_cm": pieces["from_cm"][0],

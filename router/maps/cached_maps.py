@@ -1,0 +1,117 @@
+"""The cache's entry for a map that is prepared from source files."""
+
+import contextlib
+import dataclasses
+import re
+import time
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from router.core import store
+from router.core.errors import InputError, MapFileError
+from router.core.fingerprints import module_digest
+from router.core.kernel_cache import KERNEL_FOLDER
+from router.core.progress import Progress
+from router.core.stamps import Note, stamp_of
+from router.graph.profile import Profile
+from router.maps.cache import ENTRY_NAMES
+from router.maps.prepared import Prepared
+from router.search.ch.query import Hierarchy
+
+# A file's times have a coarse tick, so one that was written just now may change again and keep its stamp.
+SETTLED_AFTER_NS = 2_000_000_000
+
+
+class CachedMap:
+    """An entry is named after all that it depends on, so it is never stale.
+
+    A note remembers which entry was last made for the same files and options, so that the next replaces it.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        sources: Sequence[Path],
+        profile: Profile,
+        metric: str,
+        area: bytes,
+        is_download: bool,
+    ) -> None:
+        self._folder, self._sources = folder, sources
+        self._options = [source.name for source in sources], profile.digest(), metric, area
+        # A download is read from a scratch folder first, so only its name and area tell which it is.
+        places = [] if is_download else [str(source.resolve()) for source in sources]
+        self._note = Note(folder, ("source", places, self._options))
+        words = f"{sources[0].name.partition('.')[0][:40]} {profile.name[:20]} {metric}"
+        self._title = re.sub(r"\W+", "-", words, flags=re.ASCII)
+        self._contents = self._digest_contents()
+        key = self._options, self._contents["digest"], store.FORMAT_VERSION, builder_digest()
+        self.path = folder / "maps" / f"{self._title}-{xxhash.xxh3_128_hexdigest(ascii(key).encode())}.router"
+
+    def read(self) -> Prepared | None:
+        """Return the map, unless the entry is absent or damaged."""
+        try:
+            prepared = Prepared.read(self.path, self._folder)
+        except (OSError, MapFileError):
+            return None
+        self._take_over()
+        return prepared
+
+    def require_same_sources(self) -> None:
+        if (
+            all(map(Path.exists, self._sources))
+            and self._digest_contents()["digest"] != self._contents["digest"]
+        ):
+            names = " or ".join(map(str, self._sources))
+            raise MapFileError(f"{names} changed while it was being read. Open it again once it is complete.")
+
+    def keep(self, prepared: Prepared) -> Prepared:
+        """Write the entry. Return the same map, which if it is large lies in the file and not in memory."""
+        with contextlib.suppress(
+            OSError, InputError, MapFileError
+        ):  # without a cache, routes only start later
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            prepared.write(self.path, self._folder)
+            self._take_over()
+            if self.path.stat().st_size >= store.MAPPED_FROM_BYTES:
+                return Prepared.read(self.path, self._folder)
+        return prepared
+
+    def add_hierarchy(self, hierarchy: Hierarchy) -> None:
+        if prepared := self.read():
+            self.keep(dataclasses.replace(prepared, hierarchy=hierarchy))
+
+    def _take_over(self) -> None:
+        """Note this entry as the one for these files, and remove the one that it replaces."""
+        noted, record = self._note.read(), self._contents | {"entry": self.path.name}
+        if noted != record:
+            self._note.write(record)
+        old = str(noted.get("entry"))
+        if old != self.path.name and re.fullmatch(ENTRY_NAMES["maps"], old):
+            with contextlib.suppress(OSError):
+                self.path.with_name(old).unlink()
+
+    def _digest_contents(self) -> dict[str, Any]:
+        """Return a digest of the files, and the stamps that it holds for. A noted one spares reading them."""
+        now_ns, states = time.time_ns(), [source.stat() for source in self._sources]
+        stamps, noted = list(map(stamp_of, states)), self._note.read()
+        if noted.get("stamps") == stamps and "digest" in noted:
+            return {"stamps": stamps, "digest": noted["digest"]}
+        digest = xxhash.xxh3_128(ascii([state.st_size for state in states]).encode())
+        with Progress("Comparing with the cache", sum(state.st_size for state in states)) as progress:
+            for source in self._sources:
+                with source.open("rb") as file:
+                    while block := file.read(1 << 20):
+                        digest.update(block)
+                        progress.advance(len(block))
+        is_settled = all(now_ns - state.st_ctime_ns > SETTLED_AFTER_NS for state in states)
+        return {"stamps": stamps if is_settled else None, "digest": digest.hexdigest()}
+
+
+@cache
+def builder_digest() -> str:
+    return module_digest("router.build.preparing", KERNEL_FOLDER)
