@@ -99,6 +99,12 @@ class PackedTexts(_Blocks[list[bytes]]):
         number, place = divmod(int(row), BLOCK_ROWS)
         return self._block(number)[place].decode(errors="replace")
 
+    def around(self, row: int, blocks: int) -> set[str]:
+        """Return the distinct texts in a row's block and in so many on either side."""
+        middle, count = row // BLOCK_ROWS, len(self._first) - 1
+        numbers = range(max(middle - blocks, 0), min(middle + blocks + 1, count))
+        return {text.decode(errors="replace") for text in set().union(*map(self._block, numbers))}
+
     @classmethod
     def read(cls, file: Reader, name: str) -> Self:
         texts = cls(*_stored(file, name))

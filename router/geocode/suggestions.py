@@ -18,7 +18,8 @@ from router.geocode.typos import one_slip_from
 MAX_NAMES = 200  # of those that fit, only so many of the shortest are ranked
 MAX_USES = 4000  # of a word's beginning; a few more letters narrow down one that has more
 MAX_WORDS = 5
-NEIGHBOURS = 60  # words on either side of an unknown one, in the order of the alphabet
+NEIGHBOURING_BLOCKS = 16  # of words on either side of an unknown one, in the order of the alphabet
+USES_TRIED = 40  # of each similar word
 LEAST_SIMILARITY = 70  # per cent
 
 
@@ -72,11 +73,15 @@ def _similar(search: Search) -> Iterator[str]:
 
 
 def _spelt_nearly(tables: Tables, tokens: list[Token]) -> list[Spelling]:
-    """Return the spellings that are one slip from the tokens, or have a word that begins as one of theirs."""
+    """Return the spellings that are one slip from the tokens, or have a word that is like one of theirs."""
+    from rapidfuzz import fuzz, process
+
     index, words = tables.index, [token.forms[0] for token in tokens]
-    key = "".join(words)
-    starts = [index.words_starting(word).start for word in {key, *words[:MAX_WORDS]}]
-    runs = [range(max(start - NEIGHBOURS, 0), min(start + NEIGHBOURS, len(index.words))) for start in starts]
+    key, runs = "".join(words), []
+    for word in dict.fromkeys([key, *words[:MAX_WORDS]]):
+        known = sorted(index.words.around(index.words_starting(word).start, NEIGHBOURING_BLOCKS))
+        for alike, *_ in process.extract(word, known, scorer=fuzz.ratio, score_cutoff=LEAST_SIMILARITY):
+            runs.append(index.words_starting(alike)[:USES_TRIED])
     return index.proposed(one_slip_from(key)) + [index.spelling(row) for row in index.using(runs)]
 
 
@@ -112,13 +117,14 @@ def _names_with(tables: Tables, tokens: list[Token]) -> list[int]:
     whole = index.look_up([typed]).get(typed, [])
     found = [*whole, *islice(fitting, MAX_NAMES), *(one for one in joined if one.key.startswith(typed))]
 
-    def weight(spelling: Spelling) -> tuple[bool, bool, int, int]:
+    def weight(spelling: Spelling) -> tuple[int, ...]:
         key = spelling.key
         return (
             key != typed,
             not key.startswith(typed),
             max(tables.first_rank(spelling.name), Rank.STREET),
             len(key),
+            spelling.name,
         )
 
     return list(dict.fromkeys(spelling.name for spelling in sorted(found, key=weight)))

@@ -85,9 +85,11 @@ class Tables:
         return features
 
     def first_rank(self, name: int) -> int:
-        """Return the rank of a name's first bearer, which is a street if any street bears it."""
-        _, first_bearer = self.names[name]
-        return int(self.whereabouts["rank"][self.bearers[first_bearer]])
+        """Return the best rank among a name's first few bearers."""
+        start, end = self.names.rows(name, name + 2)["first_bearer"].tolist()
+        return min(
+            self.whereabouts["rank"][self.bearers.rows(start, min(end, start + 3))].tolist(), default=0
+        )
 
     def feature(self, feature: int) -> Feature:
         return Feature(*self.features[feature])

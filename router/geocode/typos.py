@@ -11,7 +11,7 @@ from itertools import combinations
 
 from router.geocode import words as lists
 from router.geocode.records import Role
-from router.geocode.spelling import is_unspaced
+from router.geocode.spelling import is_unspaced, name_spellings
 from router.geocode.tables import Tables
 
 # The letters that a name needs, apart from its street type, before so many slips are forgiven.
@@ -149,4 +149,11 @@ def corrected_area(tables: Tables, key: str) -> frozenset[int]:
     if len(key) < LETTERS_FOR_ONE_SLIP or not key.isalpha() or is_unspaced(key):
         return frozenset()
     found = tables.areas_called([text for text in one_slip_from(key) if text[0] == key[0]])
-    return frozenset(a for areas in found.values() for role, a in areas if role in (Role.TOWN, Role.DISTRICT))
+    return frozenset(
+        area
+        for known, areas in found.items()
+        for role, area in areas
+        if role in (Role.TOWN, Role.DISTRICT)
+        # An area's names in other languages are too many to be guessed at.
+        and known in map("".join, name_spellings(tables.texts[area]))
+    )
