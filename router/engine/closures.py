@@ -17,7 +17,7 @@ from router.geocode.index import MAX_LISTED, ambiguity
 from router.geocode.labels import MAX_TRIED
 from router.geocode.query import MAX_TOKENS, Query, Reading
 from router.geocode.records import ANY_TOWN, Fit, Point, margins
-from router.geocode.search import MAX_CANDIDATES, NEAR_POINT_M, near_qualifier, split_near
+from router.geocode.search import MAX_CANDIDATES, NEAR_POINT_M, SAMPLE, near_qualifier, split_near
 from router.geocode.spelling import name_spellings, tokens_of
 from router.geocode.tables import Tables
 from router.graph.network import Network
@@ -89,7 +89,7 @@ def _named_in_index(network: Network, tables: Tables, words: str, near: Point | 
             continue
         locality = Locality(tables, reading)
         is_cut_short = len(features) > MAX_CANDIDATES and not (locality.is_given or near)
-        features = features[:MAX_CANDIDATES] if is_cut_short else _shortlist(tables, features, locality, near)
+        features = features[:SAMPLE] if is_cut_short else _shortlist(tables, features, locality, near)
         nearby = np.unique(np.concatenate([_edges_around(network, tables, feature) for feature in features]))
         if len(edges := nearby[network.streets.edges["name_key"][nearby] == name_key(name)]):
             return _Named(
@@ -99,7 +99,7 @@ def _named_in_index(network: Network, tables: Tables, words: str, near: Point | 
 
 
 def _shortlist(tables: Tables, features: list[int], locality: Locality, near: Point | None) -> list[int]:
-    """Return the streets that may be where the text says, those that may continue them, and a few others."""
+    """Return the streets that may be where the text says, those that may continue them, and one other."""
     if len(features) <= namesakes.FEW:
         return features
     kept = namesakes.within(tables, features, locality)
@@ -109,7 +109,7 @@ def _shortlist(tables: Tables, features: list[int], locality: Locality, near: Po
         longest_m = max(tables.feature(feature).radius_m for feature in kept)
         centres = [tables.spots_of(feature)[0].point for feature in kept]
         kept = namesakes.around(tables, features, centres, longest_m + 2 * IN_LINE_GAP_M)
-    return namesakes.with_witnesses(tables, kept, features, number="")
+    return namesakes.with_witness(tables, kept, features, number="")
 
 
 def _edges_around(network: Network, tables: Tables, feature: int) -> Array:

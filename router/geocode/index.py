@@ -13,7 +13,7 @@ from router.core.text import MAX_TEXT_LENGTH
 from router.geocode.format_1 import PlainTables
 from router.geocode.labels import told_apart
 from router.geocode.reverse import nearest_house
-from router.geocode.search import MAX_CANDIDATES, Search
+from router.geocode.search import Search
 from router.geocode.suggestions import alternatives, completions
 from router.geocode.tables import Tables
 
@@ -41,7 +41,7 @@ class Addresses:
         Raises AmbiguousAddressError if several fit equally well, AddressNotFoundError if none does, and
         InputError if `text` is too long or no text.
         """
-        search = self._search(text)
+        search = Search(self.tables, _checked(text))
         matches = search.matches()
         if len(matches) == 1:
             return matches[0].place()
@@ -74,24 +74,20 @@ class Addresses:
 
     def suggest(self, prefix: str, limit: int = 8) -> list[Place]:
         """Return up to `limit` places for partly typed text. Raises InputError as `find` does."""
-        search, places = self._search(prefix, enough=1), dict[tuple[float, float, str], Place]()
+        search, places = (
+            Search(self.tables, _checked(prefix), enough=1, is_hasty=True),
+            dict[tuple[float, float, str], Place](),
+        )
         is_whole = "," in prefix and len(search.matches()) == 1  # its town would be lost by completing it
         texts = list(islice(completions(search), 4 * max(limit, 0)))
         for text in dict.fromkeys([prefix, *texts] if is_whole else texts or [prefix]):
             if len(places) >= limit:
                 break
-            matches = Search(self.tables, text, enough=limit - len(places)).matches()
+            matches = Search(self.tables, text, enough=limit - len(places), is_hasty=True).matches()
             for match in told_apart(self.tables, matches, limit) if len(matches) > 1 else matches:
                 place = match.place()
                 places.setdefault((place.lat, place.lon, match.label), place)
         return list(places.values())[:limit]
-
-    def _search(self, text: str, enough: int = MAX_CANDIDATES) -> Search:
-        if not isinstance(text, str):
-            raise InputError(f"{text!r:.80} is not an address. Give it as text.")
-        if len(text) > MAX_TEXT_LENGTH:
-            raise InputError(f"The address {text[:40]!r}... is longer than {MAX_TEXT_LENGTH} characters.")
-        return Search(self.tables, text, enough)
 
     def arrays(self) -> dict[str, Array | Strings]:
         return self.tables.arrays()
@@ -99,6 +95,14 @@ class Addresses:
     @classmethod
     def read(cls, file: Reader) -> "Addresses":
         return cls(PlainTables.read(file) if file.version == 1 else Tables.read(file))
+
+
+def _checked(text: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"{text!r:.80} is not an address. Give it as text.")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise InputError(f"The address {text[:40]!r}... is longer than {MAX_TEXT_LENGTH} characters.")
+    return text
 
 
 def ambiguity(

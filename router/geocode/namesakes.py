@@ -13,7 +13,6 @@ from router.geocode.records import Point
 from router.geocode.tables import Tables
 
 FEW = 8  # so many are simply all examined
-WITNESSES = 2
 
 
 def around(tables: Tables, features: list[int], points: list[Point], reach_m: float) -> list[int]:
@@ -38,14 +37,14 @@ def with_number(tables: Tables, streets: list[int], number: str) -> Iterator[int
     return (street for street in streets if numbered(tables, street, number))
 
 
-def with_witnesses(tables: Tables, kept: list[int], features: list[int], number: str) -> list[int]:
-    """Return the kept features and a few others, which show that the name or address is elsewhere too."""
+def with_witness(tables: Tables, kept: list[int], features: list[int], number: str) -> list[int]:
+    """Return the kept features and one other, which shows that the name or address is elsewhere too."""
     if len(kept) == len(features):
         return kept
     taken = set(kept)
     others = list(islice((feature for feature in features if feature not in taken), 2 * FEW))
-    witnesses = list(islice(with_number(tables, others, number), WITNESSES)) if number else []
-    return sorted(kept + (witnesses or others[:WITNESSES]))
+    witness = list(islice(with_number(tables, others, number), 1)) if number else []
+    return sorted(kept + (witness or others[:1]))
 
 
 def foremost(tables: Tables, features: list[int], number: str, count: int) -> list[int]:

@@ -24,7 +24,9 @@ class Naming(NamedTuple):
 
 
 def _bearers(tables: Tables, names: list[int]) -> list[int]:
-    return sorted({feature for name in names for feature in tables.bearers_of(name)})
+    if len(names) == 1:
+        return sorted(tables.bearers_of(names[0]))
+    return sorted(set().union(*map(tables.bearers_of, names)))
 
 
 def exact_namings(query: Query) -> list[Naming]:

@@ -20,7 +20,8 @@ from router.geocode.spelling import tokens_of
 from router.geocode.tables import Tables
 
 MAX_TYPO_SPANS = 12
-MAX_CANDIDATES = 50
+MAX_CANDIDATES = 50  # of a name with many more bearers, only a sample is offered
+SAMPLE = 10
 AT_ADDRESS_M = 100  # a venue without an address of its own is at any this near
 NEAR_POINT_M = 2000
 _NEAR = re.compile(r"\bnear (-?[0-9]{1,2}\.[0-9]+), ?(-?[0-9]{1,3}\.[0-9]+)\s*$", re.IGNORECASE)
@@ -46,10 +47,15 @@ class _Option(NamedTuple):
 
 
 class Search:
-    """The meanings of one text. It may stop looking once it has found more than `enough` of them."""
+    """The meanings of one text. Of a name with far more than `enough` bearers, it may give a sample.
 
-    def __init__(self, tables: Tables, text: str, enough: int = MAX_CANDIDATES) -> None:
-        self.enough = enough
+    A hasty search finds nothing where it would have to hold very many namesakes against a state or country.
+    """
+
+    def __init__(
+        self, tables: Tables, text: str, enough: int = MAX_CANDIDATES, is_hasty: bool = False
+    ) -> None:
+        self.enough, self.is_hasty = enough, is_hasty
         self.is_cut_short = False  # the map may have more meanings than were found
         self._shortlists: dict[tuple[tuple[int, ...], Reading], list[int]] = {}
         self.tables, self.text = tables, " ".join(text.split())
@@ -136,7 +142,7 @@ class Search:
         return []
 
     def _shortlist(self, features: list[int], reading: Reading) -> list[int]:
-        """Return the features that may be where the text says, with a few of those that cannot."""
+        """Return the features that may be where the text says, with one of those that cannot."""
         if len(features) <= namesakes.FEW:
             return features
         key = tuple(features), reading
@@ -144,7 +150,7 @@ class Search:
             kept = namesakes.within(self.tables, features, Locality(self.tables, reading))
             if self.near:
                 kept = namesakes.around(self.tables, kept, [self.near], NEAR_POINT_M)
-            self._shortlists[key] = namesakes.with_witnesses(self.tables, kept, features, reading.number)
+            self._shortlists[key] = namesakes.with_witness(self.tables, kept, features, reading.number)
         return self._shortlists[key]
 
     def _has_house(self, streets: list[int], reading: Reading) -> bool:
@@ -217,11 +223,18 @@ class Search:
         if reading.number or reading.venues:
             features = self.tables.streets_among(features)
         features = self._shortlist(features, reading)
+        if (
+            self.is_hasty
+            and len(features) > MAX_CANDIDATES
+            and locality.is_given
+            and not len(locality.boxes())
+        ):
+            return []
         if len(features) > self.enough + namesakes.FEW and not (
             locality.is_given or self.near or reading.venues
         ):
             # Some of the first may turn out to be one place, so more are tried than are needed.
-            count = self.enough + 2
+            count = min(self.enough + 2, SAMPLE)
             first = namesakes.foremost(self.tables, features, reading.number, count)
             matches = self._matches_among(first, reading, locality)
             if len(first) < count:  # no other street has the number

@@ -95,8 +95,10 @@ class Tables:
         return Feature(*self.features[feature])
 
     def of_rank(self, features: list[int], *ranks: Rank) -> list[int]:
-        own = self.whereabouts["rank"][features].tolist()
-        return [feature for feature, rank in zip(features, own, strict=True) if rank in ranks]
+        numbers, is_wanted = np.fromiter(features, np.intp, len(features)), np.zeros(len(Rank), bool)
+        is_wanted[list(ranks)] = True
+        chosen: list[int] = numbers[is_wanted[self.whereabouts["rank"][numbers]]].tolist()
+        return chosen
 
     def streets_among(self, features: list[int]) -> list[int]:
         return self.of_rank(features, Rank.STREET)
@@ -211,7 +213,7 @@ class Tables:
             names=names,
             bearers=bearers,
             features=features,
-            whereabouts=file.array("whereabouts", WHEREABOUTS, len(features)),
+            whereabouts=file.array("whereabouts", WHEREABOUTS, len(features), {"rank": len(Rank)}),
             parts=parts,
             spots=spots,
             houses=houses,

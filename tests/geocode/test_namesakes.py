@@ -74,8 +74,8 @@ def test_a_number_that_one_namesake_has_is_found_and_not_lent_to_another_town(ci
 def test_a_list_of_candidates_that_is_cut_short_says_so(city, text):
     with pytest.raises(AmbiguousAddressError, match=r"fits at least .* Add the town") as caught:
         city.geocode(text)
-    assert 50 <= len(caught.value.candidates) < len(TOWNS)
-    for candidate in caught.value.candidates[::10]:
+    assert len(caught.value.candidates) == 10
+    for candidate in caught.value.candidates:
         place = city.geocode(candidate.label)
         assert (place.lat, place.lon) == (candidate.lat, candidate.lon)
 
@@ -85,5 +85,5 @@ def test_closing_a_namesake_closes_it_alone(city, atlas):
     for name, is_open in ((LAST, False), (TOWNS[-2], True)):
         page = atlas.pages[name]
         assert (page.way_id["ab"] in page.route(closed, "ab").way_ids) == is_open
-    with pytest.raises(AmbiguousAddressError, match="at least 50 separate streets"):
+    with pytest.raises(AmbiguousAddressError, match="at least 10 separate streets"):
         city.scenario(closed=["Station Road"])
