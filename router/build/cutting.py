@@ -7,12 +7,24 @@ import numpy as np
 from router.core.arrays import Array, Numbering, Strings, offsets, ranges, records
 from router.core.errors import MapFileError
 from router.core.geometry import E7, great_circle_m, hilbert_order
+from router.core.spill import Column, blocks, spilled
 from router.core.text import name_key
 from router.graph import streets as flags
-from router.graph.extract import MISSING, Tags, Ways
+from router.graph.extract import MISSING, Ways, positions_in
 from router.graph.streets import EDGE, POINT, WAY, Streets
+from router.graph.tags import Tags
 from router.profiles.travel import is_ferry
 from router.search.graph import UNREACHABLE
+
+_FLAG_KEYS = (
+    "highway",
+    "route",
+    "tunnel",
+    "bridge",
+    "toll",
+    "toll:motorcar",
+    "junction",
+)  # all that _flags reads
 
 
 class Cut(NamedTuple):
@@ -25,19 +37,28 @@ def cut_ways(ways: Ways, also_at: Array) -> Cut | None:
 
     Returns None if no two nodes are left to join.
     """
-    way_of = np.repeat(np.arange(len(ways)), np.diff(ways.first))
-    is_repeat = np.append(False, (np.diff(way_of) == 0) & (np.diff(ways.node_ids) == 0))[: len(way_of)]
-    way_of, node_ids, points_e7 = way_of[~is_repeat], ways.node_ids[~is_repeat], ways.points_e7[~is_repeat]
+    way_of = np.repeat(np.arange(len(ways), dtype=np.int32), np.diff(ways.first))
+    node_ids, points_e7 = ways.node_ids, ways.points_e7
+    is_repeat = np.append(False, (way_of[1:] == way_of[:-1]) & (node_ids[1:] == node_ids[:-1]))
+    if is_repeat.any():
+        way_of = way_of[~is_repeat]
+        node_ids, points_e7 = spilled(node_ids[~is_repeat]), spilled(points_e7[~is_repeat])
     present = points_e7[:, 0] != MISSING
-    # goes_on[i]: a segment joins entries i and i + 1. A missing node ends one run and starts another.
-    goes_on = np.append((np.diff(way_of) == 0) & present[:-1] & present[1:], False)
+    # goes_on[i] says that a segment joins entries i and i + 1. None leads to or from a missing node.
+    goes_on = np.append((way_of[1:] == way_of[:-1]) & present[:-1] & present[1:], False)
     if not goes_on.any():
         return None
     continues = np.append(False, goes_on[:-1])
-    _, node_of, uses = np.unique(node_ids, return_inverse=True, return_counts=True)
-    is_junction = (uses[node_of] > 1) | ~goes_on | ~continues | np.isin(node_ids, also_at)
+    is_junction = _is_shared(node_ids, also_at) | ~goes_on | ~continues
     starts, ends = np.flatnonzero(is_junction & goes_on), np.flatnonzero(is_junction & continues)
     return assemble(ways, way_of[starts], starts, ends, node_ids, points_e7)
+
+
+def _is_shared(node_ids: Array, others: Array) -> Array:
+    """Tell which of these ids occur twice, or are among the others."""
+    in_order = np.sort(node_ids)
+    shared = np.union1d(in_order[1:][in_order[1:] == in_order[:-1]], others)
+    return np.concatenate([positions_in(shared, node_ids[block]) >= 0 for block in blocks(len(node_ids))])
 
 
 def assemble(
@@ -46,11 +67,17 @@ def assemble(
     """Make streets of the edges that run from each entry in `starts` to the one in `ends`."""
     order = hilbert_order(*(points_e7[(starts + ends) // 2] / E7).T)
     starts, ends, way_of_edge = starts[order], ends[order], way_of_edge[order]
-    counts = ends - starts + 1
-    entries, first = ranges(starts, counts), offsets(counts)
-    lat_e7, lon_e7 = points_e7[entries].T
-    along_cm = _along_cm(lat_e7 / E7, lon_e7 / E7, first)
-    length_cm = along_cm[first[1:] - 1]
+    first = offsets(ends - starts + 1)
+    points, point_node_ids = Column(POINT), Column(np.int64)
+    length_cm = np.empty(len(order), np.int64)
+    for block in blocks(len(order)):
+        counts = ends[block] - starts[block] + 1
+        entries = ranges(starts[block], counts)
+        lat_e7, lon_e7 = points_e7.take(entries, axis=0).T
+        along_cm = _along_cm(lat_e7 / E7, lon_e7 / E7, offsets(counts))
+        length_cm[block] = along_cm[counts.cumsum() - 1]
+        points.append(records(POINT, len(entries), lat_e7=lat_e7, lon_e7=lon_e7, along_cm=along_cm))
+        point_node_ids.append(node_ids[entries])
     if length_cm.max() >= UNREACHABLE:
         way_id = ways.ids[way_of_edge[length_cm.argmax()]]
         raise MapFileError(f"Way {way_id} runs over 10,000 km without a junction. Check its nodes.")
@@ -62,7 +89,8 @@ def assemble(
 
     way_table, texts = _describe(ways)
     name_keys = np.array([name_key(text) for text in texts], np.uint32)
-    way_flags = np.array([_flags(tags) for tags in ways.tags], np.uint32)
+    sets, set_of = ways.tags.distinct(_FLAG_KEYS)
+    way_flags = np.array([_flags(tags) for tags in sets], np.uint32)[set_of]
     edges = records(
         EDGE,
         len(order),
@@ -75,8 +103,14 @@ def assemble(
         name_key=name_keys[way_table["name"][way_of_edge]],
         flags=way_flags[way_of_edge],
     )
-    points = records(POINT, len(entries), lat_e7=lat_e7, lon_e7=lon_e7, along_cm=along_cm)
-    return Cut(Streets(edges, points, node_ids[entries], way_table, Strings.of(texts)), np.argsort(order))
+    streets = Streets(
+        edges=spilled(edges),
+        points=points.finish(),
+        node_ids=point_node_ids.finish(),
+        ways=spilled(way_table),
+        texts=Strings.of(texts),
+    )
+    return Cut(streets=streets, way_order=np.argsort(order))
 
 
 def _along_cm(lat: Array, lon: Array, first: Array) -> Array:
@@ -92,17 +126,22 @@ def _along_cm(lat: Array, lon: Array, first: Array) -> Array:
 
 
 def _describe(ways: Ways) -> tuple[Array, Numbering]:
+    """Return a WAY record for each way, and the texts that those refer to."""
     texts = Numbering()
-    columns = {
-        field: [texts[tags.get(key, default)] for tags in ways.tags]
-        for field, key, default in (
-            ("road_class", "highway", "ferry"),
-            ("name", "name", ""),
-            ("ref", "ref", ""),
-            ("signposted", "destination", ""),
-        )
-    }
-    return records(WAY, len(ways), id=ways.ids, **columns), texts
+    table = records(WAY, len(ways), id=ways.ids)
+    for field, key in {
+        "road_class": "highway",
+        "name": "name",
+        "ref": "ref",
+        "signposted": "destination",
+    }.items():
+        values, first_use, value_of = np.unique(ways.tags.column(key), return_index=True, return_inverse=True)
+        absent = "ferry" if key == "highway" else ""
+        numbers = np.zeros(len(values), np.uint32)
+        for index in first_use.argsort().tolist():
+            numbers[index] = texts[ways.tags.texts[values[index]] or absent]
+        table[field] = numbers[value_of]
+    return table, texts
 
 
 def _flags(tags: Tags) -> int:

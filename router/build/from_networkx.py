@@ -4,11 +4,12 @@ import numpy as np
 
 from router.build.cutting import assemble
 from router.build.networkx_graph import NO_EDGE, GraphEdges
-from router.build.turn_graph import Turns, build_turn_graph, possible_turns
+from router.build.turn_graph import TURN, build_turn_graph, possible_turns
 from router.core.arrays import Array, records
 from router.core.errors import InputError
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.access import Access
+from router.graph.directed import reverse
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
@@ -16,6 +17,7 @@ from router.graph.scaling import scaled_costs
 from router.graph.streets import CLOSED, Streets
 from router.graph.turns import DIRECTED_EDGE
 from router.graph.user_graph import UserGraph
+from router.profiles.driving_side import mark_driving_side
 from router.profiles.restrictions import Restrictions
 from router.profiles.travel import travel_table
 from router.search.graph import UNREACHABLE
@@ -27,7 +29,11 @@ MAX_TURNS = 100_000_000
 def build_network(
     graph: GraphEdges, weight: str | None, profile: Profile, source: str, may_estimate: bool
 ) -> Network:
-    """`profile` supplies speeds for edges with no travel_time; `may_estimate` lets those be the weights."""
+    """Return the network of a graph's edges, weighted by the attribute `weight`.
+
+    `profile` gives speeds to edges with no travel_time, and `may_estimate` lets those times be the weights.
+    Raises InputError if the weights cannot be used, or if the graph has too many turns.
+    """
     ways = graph.ways
     streets = assemble(
         ways, np.arange(len(ways)), ways.first[:-1], ways.first[1:] - 1, ways.node_ids, ways.points_e7
@@ -38,7 +44,7 @@ def build_network(
         return np.where(edge_of == NO_EDGE, otherwise, values[edge_of])
 
     lengths_m, times_s = graph.numbers("length"), graph.numbers("travel_time")
-    _set_lengths(streets, by_directed_edge(lengths_m, np.nan)[::2])
+    _set_lengths(streets, by_directed_edge(lengths_m, np.nan).reshape(-1, 2)[:, 0])
     durations_s = by_directed_edge(times_s, 0)
     durations_s = np.where(np.isnan(durations_s), _estimated_s(graph, streets, profile), durations_s)
     if may_estimate and weight in METRIC_OF and graph.has_coordinates:
@@ -49,7 +55,7 @@ def build_network(
         weights = by_directed_edge(graph.weights(weight), np.inf)
 
     usable = weights < np.inf
-    streets.edges["flags"][~usable[::2] & ~usable[1::2]] |= CLOSED
+    streets.edges["flags"][~usable.reshape(-1, 2).any(axis=1)] |= CLOSED
     costs, cost_per_weight = scaled_costs(streets, weights)
     directed_edges = records(
         DIRECTED_EDGE,
@@ -66,7 +72,11 @@ def build_network(
     }
     metric = METRIC_OF.get(weight or "", str(weight or "edge count"))
     info = MapInfo(
-        source, profile, metric, lacks=[name for name, is_unknown in unknown.items() if is_unknown]
+        source=source,
+        profile=profile,
+        metric=metric,
+        keeps_left=mark_driving_side(streets, usable, profile),
+        lacks=[name for name, is_unknown in unknown.items() if is_unknown],
     )
     open_junctions = np.zeros(streets.junction_count, np.uint8)
     turns = build_turn_graph(
@@ -100,16 +110,15 @@ def _estimated_s(graph: GraphEdges, streets: Streets, profile: Profile) -> Array
     return seconds
 
 
-def _free_turns(streets: Streets, usable: Array) -> Turns:
+def _free_turns(streets: Streets, usable: Array) -> Array:
     tails, directed = streets.tails(), np.flatnonzero(usable)
     leaving, arriving = (
-        np.bincount(tails[ends], minlength=streets.junction_count) for ends in (directed, directed ^ 1)
+        np.bincount(tails[ends], minlength=streets.junction_count) for ends in (directed, reverse(directed))
     )
     if leaving @ arriving > MAX_TURNS:
         raise InputError(
             f"The graph has nodes with up to {leaving.max():,} edges, which make over {MAX_TURNS:,} turns. "
             "Router is built for street networks."
         )
-    arrivals, departures = possible_turns(streets, usable)
-    nothing = np.zeros(len(arrivals), np.int64)
-    return Turns(arrivals, departures, nothing, nothing)
+    pairs = possible_turns(streets, usable)
+    return np.concatenate([records(TURN, len(a), arrival=a, departure=d) for a, d in pairs])

@@ -3,21 +3,24 @@
 import numpy as np
 
 from router.build.cutting import cut_ways
-from router.build.turn_graph import Turns, build_turn_graph, possible_turns
+from router.build.osm.columns import gathered
+from router.build.turn_graph import TURN, build_turn_graph, possible_turns
 from router.core.arrays import Array, records
 from router.core.errors import MapFileError
 from router.core.progress import Progress
+from router.core.spill import Column, blocks
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.access import Access
-from router.graph.extract import Extract
+from router.graph.directed import edge_of, reverse
+from router.graph.extract import Extract, Nodes, Ways, positions_in
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
-from router.graph.streets import KEEPS_LEFT, Streets
+from router.graph.streets import Streets
 from router.graph.turns import DIRECTED_EDGE
-from router.profiles import driving_side
 from router.profiles.access import node_access
 from router.profiles.delays import JunctionDelays, gate_wait_s, signal_wait_s
+from router.profiles.driving_side import mark_driving_side
 from router.profiles.restrictions import read_restrictions
 from router.profiles.speeds import edge_speeds_kmh
 from router.profiles.travel import travel_table
@@ -29,39 +32,49 @@ ENTRY_DETOUR_M = np.array([0, 18_000, 36_000, 0])
 
 
 def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
-    with Progress("Building the graph", 4) as progress:
-        by_way = travel_table(extract.ways.tags, profile)
-        roads = np.flatnonzero((by_way["access"] != Access.CLOSED).any(axis=1))
-        obstacles, waits = _special_nodes(extract, profile)
-        progress.advance()
-        cut = cut_ways(extract.ways.subset(roads), np.array([*obstacles, *waits], np.int64))
+    """Return the network that a profile travels, with costs by this metric.
+
+    Raises MapFileError if the extract has no streets for the profile, or one that is impossibly long.
+    """
+    roads = np.flatnonzero(extract.ways.tags.has("highway", "route"))
+    by_way = travel_table(extract.ways.tags.subset(roads), profile)
+    is_usable = (by_way["access"] != Access.CLOSED).any(axis=1)
+    with Progress("Building the graph", 6) as progress:
+        ways = gathered(extract.ways, roads[is_usable])
+        nodes = _nodes_on(ways, extract.nodes)
+        node_accesses, has_wait = _node_rules(nodes, profile)
+        cut = cut_ways(ways, nodes.ids[(node_accesses != Access.OPEN) | has_wait])
         if cut is None:
             raise MapFileError(
                 f"{extract.name} holds no streets for the profile {profile.name!r}. If it was cut short, "
                 "download it again; if it was filtered, keep highway ways and their nodes."
             )
         streets = cut.streets
-        travel = by_way[roads][streets.edges["way"]].ravel()
+        travel = by_way[is_usable][streets.edges["way"]].ravel()
+        ridden = (travel["access"] != Access.CLOSED) & ~travel["pushed"]
+        del ways, by_way
         progress.advance()
 
-        ridden = (travel["access"] != Access.CLOSED) & ~travel["pushed"]
-        keeps_left = (
-            driving_side.keeps_left(streets, ridden) if profile.keeps_left is None else profile.keeps_left
-        )
-        streets.edges["flags"] |= KEEPS_LEFT * keeps_left
-        delays = JunctionDelays(streets, extract.nodes, ridden, profile.delays, keeps_left)
-        cost_per_m = profile.cost_per_m(metric)
-        directed_edges = _passages(
-            streets,
-            travel,
-            edge_speeds_kmh(extract, streets, travel, profile.cornering_m_s2),
-            metric,
-        )
-        junction_access = _junction_access(streets, obstacles)
-        turns = _turns(streets, directed_edges, junction_access, delays, profile, metric, cost_per_m)
+        keeps_left = mark_driving_side(streets, ridden, profile)
+        speeds_kmh = edge_speeds_kmh(extract, streets, travel, profile.cornering_m_s2)
+        directed_edges = _directed_edges(streets, travel, speeds_kmh, metric)
+        del travel, speeds_kmh
+        progress.advance()
+
+        junction_access = _junction_access(streets, nodes, node_accesses)
+        delays = JunctionDelays(streets, nodes, ridden, profile.delays)
+        turns = _turns(streets, directed_edges["access"], junction_access, delays, profile, metric)
+        del delays
         progress.advance()
 
         restrictions = read_restrictions(extract, streets, cut.way_order, ridden, profile)
+        progress.advance()
+
+        entry_costs = ENTRY_DETOUR_M * profile.cost_per_m(metric)
+        graph = build_turn_graph(streets, directed_edges, turns, restrictions, junction_access, entry_costs)
+        del directed_edges, turns, cut
+        progress.advance()
+
         info = MapInfo(
             source=extract.name,
             profile=profile,
@@ -70,47 +83,44 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
             restrictions_applied=restrictions.applied,
             restrictions_dropped=restrictions.dropped,
         )
-        network = Network.of(
-            streets,
-            build_turn_graph(
-                streets, directed_edges, turns, restrictions, junction_access, ENTRY_DETOUR_M * cost_per_m
-            ),
-            info,
-        )
+        network = Network.of(streets, graph, info)
         progress.advance()
     return network
 
 
-def _special_nodes(extract: Extract, profile: Profile) -> tuple[dict[int, Access], list[int]]:
-    """Return the nodes that limit access, and those at which one waits. Both become junctions."""
-    obstacles: dict[int, Access] = {}
-    waits = []
-    on_ways = np.isin(np.array([node.id for node in extract.nodes], np.int64), extract.ways.node_ids)
-    for node in extract.nodes.subset(on_ways):
-        access = node_access(node.tags, profile)
-        if access == Access.CLOSED and profile.pushed_as and node.tags.get("bicycle") == "dismount":
-            access = node_access(node.tags, profile.pushed_as)
-        if access != Access.OPEN:
-            obstacles[node.id] = access
-        if signal_wait_s(node.tags, profile.delays) or gate_wait_s(node.tags, profile.delays):
-            waits.append(node.id)
-    return obstacles, waits
+def _nodes_on(ways: Ways, nodes: Nodes) -> Nodes:
+    is_passed = np.zeros(len(nodes), np.bool_)
+    for block in blocks(len(ways.node_ids)):
+        rows = positions_in(nodes.ids, ways.node_ids[block])
+        is_passed[rows[rows >= 0]] = True
+    return nodes.subset(is_passed)
 
 
-def _junction_access(streets: Streets, obstacles: dict[int, Access]) -> Array:
+def _node_rules(nodes: Nodes, profile: Profile) -> tuple[Array, Array]:
+    """Return the access through each node, and whether one waits there. Either can make it a junction."""
+    sets, set_of = nodes.tags.grouped(lambda _: True)
+    accesses, has_wait = np.zeros(len(sets), np.uint8), np.zeros(len(sets), np.bool_)
+    for row, tags in enumerate(sets):
+        accesses[row] = node_access(tags, profile)
+        if accesses[row] == Access.CLOSED and profile.pushed_as and tags.get("bicycle") == "dismount":
+            accesses[row] = node_access(tags, profile.pushed_as)
+        has_wait[row] = signal_wait_s(tags, profile.delays) or gate_wait_s(tags, profile.delays)
+    return accesses[set_of], has_wait[set_of]
+
+
+def _junction_access(streets: Streets, nodes: Nodes, node_accesses: Array) -> Array:
     access = np.zeros(streets.junction_count, np.uint8)
-    node_ids = streets.node_ids[streets.tail_points()]
-    at_obstacle = np.isin(node_ids, list(obstacles))
-    access[streets.tails()[at_obstacle]] = [obstacles[node] for node in node_ids[at_obstacle].tolist()]
+    rows = positions_in(nodes.ids, streets.node_ids[streets.tail_points()])
+    access[streets.tails()[rows >= 0]] = node_accesses[rows[rows >= 0]]
     return access
 
 
-def _passages(streets: Streets, travel: Array, speeds_kmh: Array, metric: str) -> Array:
+def _directed_edges(streets: Streets, travel: Array, speeds_kmh: Array, metric: str) -> Array:
     length_cm = streets.edges["length_cm"].repeat(2).astype(np.float64)
     duration_ms = np.ceil(length_cm * MS_PER_CM_AT_1_KMH / speeds_kmh) * (travel["access"] != Access.CLOSED)
     cost = np.ceil(duration_ms * travel["reluctance"]) if metric == "time" else length_cm
     if (longest := np.maximum(cost, duration_ms)).max() >= UNREACHABLE:
-        way_id = streets.ways["id"][streets.edges["way"][longest.argmax() // 2]]
+        way_id = streets.ways["id"][streets.edges["way"][edge_of(int(longest.argmax()))]]
         raise MapFileError(
             f"Way {way_id} would take over 298 hours between two junctions. Check its nodes and speed."
         )
@@ -120,29 +130,32 @@ def _passages(streets: Streets, travel: Array, speeds_kmh: Array, metric: str) -
 
 def _turns(
     streets: Streets,
-    directed_edges: Array,
+    access: Array,
     junction_access: Array,
     delays: JunctionDelays,
     profile: Profile,
     metric: str,
-    cost_per_m: float,
-) -> Turns:
-    access = directed_edges["access"]
-    arrivals, departures = possible_turns(streets, access != Access.CLOSED)
-    turns_round = departures == arrivals ^ 1
-    through = np.where(turns_round, Access.OPEN, junction_access[streets.tails()[departures]])
-    passable = through != Access.CLOSED
-    arrivals, departures, turns_round, through = (
-        a[passable] for a in (arrivals, departures, turns_round, through)
-    )
-
-    ahead = np.maximum(through, access[departures])
-    enters_restricted = ahead > access[arrivals]
-    # Where every way on is closed or restricted the street is a dead end, and turning round is normal.
-    has_way_on = np.bincount(arrivals[~turns_round & ~enters_restricted], minlength=len(access)) > 0
-    penalty_m = ENTRY_DETOUR_M[ahead] * enters_restricted + profile.u_turn_detour_m * (
-        turns_round & has_way_on[arrivals]
-    )
-    durations_ms = np.rint(1000 * delays.seconds(arrivals, departures)).astype(np.int64)
-    costs = np.ceil(penalty_m * cost_per_m).astype(np.int64) + (durations_ms if metric == "time" else 0)
-    return Turns(arrivals, departures, costs, durations_ms)
+) -> Array:
+    """Return a TURN record for each turn that no barrier blocks. `access` is that of each directed edge."""
+    turns = Column(TURN)
+    for arrivals, departures in possible_turns(streets, access != Access.CLOSED):
+        turns_round = departures == reverse(arrivals)
+        through = np.where(turns_round, Access.OPEN, junction_access[delays.tails[departures]])
+        ahead = np.maximum(through, access[departures])
+        enters_restricted = ahead > access[arrivals]
+        # Where every way on is closed or restricted the street is a dead end, and turning round is normal.
+        has_way_on = np.isin(arrivals, arrivals[~turns_round & ~enters_restricted])
+        penalty_m = ENTRY_DETOUR_M[ahead] * enters_restricted
+        penalty_m = penalty_m + profile.u_turn_detour_m * (turns_round & has_way_on)
+        durations_ms = np.rint(1000 * delays.seconds(arrivals, departures))
+        costs = np.ceil(penalty_m * profile.cost_per_m(metric)) + (durations_ms if metric == "time" else 0)
+        block = records(
+            TURN,
+            len(arrivals),
+            arrival=arrivals,
+            departure=departures,
+            cost=costs.clip(max=UNREACHABLE),
+            duration_ms=durations_ms.clip(max=UNREACHABLE),
+        )
+        turns.append(block.compress(through != Access.CLOSED))
+    return turns.finish()

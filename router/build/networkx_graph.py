@@ -16,7 +16,8 @@ from router.core.arrays import Array, offsets
 from router.core.errors import InputError, MapFileError
 from router.core.extras import require
 from router.core.geometry import E7
-from router.graph.extract import Tags, Ways
+from router.graph.extract import Ways
+from router.graph.tags import Tags, TagTable
 
 TAGS = ("highway", "name", "ref", "maxspeed", "junction", "tunnel", "bridge", "toll")
 NO_EDGE = -1
@@ -102,7 +103,13 @@ def read_graph(graph: Any) -> GraphEdges:
     attributes: list[dict[str, Any]] = [edges[along][2] if along != NO_EDGE else {} for along, _ in edge_of]
     ids = np.array([_way_id(data) for data in attributes], np.int64)
     located = np.zeros((first[-1], 2), np.int32) if points_e7 is None else points_e7
-    ways = Ways(ids, [_tags(data) for data in attributes], first, node_ids, located)
+    ways = Ways(
+        ids=ids,
+        tags=TagTable.of([_tags(data) for data in attributes]),
+        first=first,
+        node_ids=node_ids,
+        points_e7=located,
+    )
     return GraphEdges(nodes, edges, ways, np.array(edge_of), points_e7 is not None)
 
 

@@ -76,7 +76,8 @@ def _where_it_ends(
     if area is None and downloaded is not None:
         ends = extent.cut_ends(lambda points: np.asarray(shapely.intersects_xy(downloaded, points[:, ::-1])))
         return rings_of(downloaded, None), ends
-    boxes = extent.boxes()
+    if not (boxes := extent.boxes()):  # there are no streets, which building the network reports
+        return [], []
     if area is None and len(boxes) == 1:
         return box_rings(boxes[0]), extent.cut_ends()
     # The box of one straight street has no width, and would vanish from a union.

@@ -14,9 +14,9 @@ from router.build.osm.pbf import is_pbf
 from router.core.errors import MapFileError
 
 # Bytes that are needed for each byte of PBF.
-LEAST_MEMORY = 1.0
-LEAST_DISK = 3.0
-LEAST_DISK_FOR_AREA = 1.5  # every node's position is kept, wherever it lies
+LEAST_MEMORY = 0.5
+LEAST_DISK = 2.0
+LEAST_DISK_FOR_AREA = 1.0  # every node's position is kept, wherever it lies
 # At most so many bytes of other formats hold what one byte of PBF does.
 PACKED_TEXT_BYTES = 3
 TEXT_BYTES = 30

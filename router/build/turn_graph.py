@@ -1,83 +1,93 @@
-"""Making the turn graph from the turns that are possible and the restrictions on them."""
+"""Making the turn graph from the turns that are possible and the restrictions on them.
+
+A restriction bans a sequence of directed edges. As in matching many words at once (Aho and Corasick,
+"Efficient string matching", 1975), a state is kept for each beginning of a banned sequence, and a step
+that would complete one has no arc. Each state is a vertex.
+"""
 
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from router.core.arrays import Array, offsets, ranges, records
+from router.core.spill import Column, blocks, spilled
 from router.graph.access import Access
 from router.graph.connectivity import components
+from router.graph.directed import reverse
 from router.graph.streets import Streets
 from router.graph.turns import JUNCTION, TurnGraph, tabulated_delays
 from router.profiles.restrictions import Restrictions, Sequence
-from router.search.graph import UNREACHABLE, build_graph
+from router.search.graph import UNREACHABLE, Graph, build_graph
+
+# A turn from one directed edge into another, with what it adds.
+TURN = np.dtype([("arrival", "i4"), ("departure", "i4"), ("cost", "i4"), ("duration_ms", "i4")])
 
 
-class Turns(NamedTuple):
-    """Turns from one directed edge into another, sorted by arrival, with what each adds."""
+def possible_turns(streets: Streets, usable: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield every pair of usable directed edges of which the second leaves where the first arrives.
 
-    arrivals: Array
-    departures: Array
-    costs: Array
-    durations_ms: Array
-
-
-def possible_turns(streets: Streets, usable: Array) -> tuple[Array, Array]:
-    """Return every pair of usable directed edges of which the second leaves where the first arrives."""
+    They come in blocks, in order of arrival. All the turns from one directed edge are in the same block.
+    """
     tails, directed = streets.tails(), np.flatnonzero(usable)
     by_tail = directed[np.argsort(tails[directed], kind="stable")]
     leaving = np.bincount(tails[directed], minlength=streets.junction_count)
-    heads = tails[directed ^ 1]
-    return np.repeat(directed, leaving[heads]), by_tail[ranges(offsets(leaving)[heads], leaving[heads])]
+    first = offsets(leaving)
+    for block in blocks(len(directed)):
+        heads = tails[reverse(directed[block])]
+        yield np.repeat(directed[block], leaving[heads]), by_tail[ranges(first[heads], leaving[heads])]
 
 
 def build_turn_graph(
     streets: Streets,
     directed_edges: Array,
-    turns: Turns,
+    turns: Array,
     restrictions: Restrictions,
     junction_access: Array,
     entry_costs: Array,
 ) -> TurnGraph:
-    """Make the graph of these turns, less those that the restrictions forbid."""
+    """Make the graph of these TURN records, which are in order of arrival, less those that are forbidden."""
     states = _States(turns, restrictions, len(directed_edges))
-    from_states, to_states, turn_of_arc = states.arcs()
-
     exists = np.append(directed_edges["access"] != Access.CLOSED, np.ones(len(states.copies), np.bool_))
     by_edge = np.flatnonzero(exists)[np.argsort(states.edges[exists], kind="stable")]
-    vertex_of_state = np.zeros(len(exists), np.int64)
+    vertex_of_state = np.zeros(len(exists), np.int32)
     vertex_of_state[by_edge] = np.arange(len(by_edge))
-    vertex_edges = states.edges[by_edge].astype(np.uint32)
-    directed_edges = directed_edges.copy()
+    vertex_edges = spilled(states.edges[by_edge].astype(np.uint32))
+    directed_edges = spilled(directed_edges)
     directed_edges["vertex_count"] = np.bincount(vertex_edges, minlength=len(directed_edges))
     directed_edges["first_vertex"] = offsets(directed_edges["vertex_count"])[:-1]
 
-    arrivals = turns.arrivals[turn_of_arc]
-    costs = directed_edges["cost"][arrivals].astype(np.int64) + turns.costs[turn_of_arc]
-    graph, origin = build_graph(len(by_edge), vertex_of_state[from_states], vertex_of_state[to_states], costs)
-    delays = tabulated_delays(turns.durations_ms.clip(max=UNREACHABLE))
-    delays["delays"] = delays["delays"][turn_of_arc][origin]
+    tails, heads, costs, durations_ms = (Column(np.int32) for _ in range(4))
+    for from_states, to_states, taken in states.arcs():
+        tails.append(vertex_of_state[from_states])
+        heads.append(vertex_of_state[to_states])
+        costs.append(directed_edges["cost"][taken["arrival"]] + taken["cost"])
+        durations_ms.append(taken["duration_ms"])
+    del states, by_edge, vertex_of_state
+    delays = tabulated_delays(durations_ms.finish())
+    graph, origin = build_graph(len(vertex_edges), tails.finish(), heads.finish(), costs.finish())
+    graph = Graph(first=spilled(graph.first), arcs=spilled(graph.arcs))
+    delays["delays"] = spilled(delays["delays"][origin])
+    del origin
     junctions, exits = _junctions(streets, junction_access)
     return TurnGraph(
         graph=graph,
         vertex_edges=vertex_edges,
         directed_edges=directed_edges,
         entry_costs=np.minimum(entry_costs, UNREACHABLE).astype(np.int32),
-        junctions=junctions,
-        exits=exits,
+        junctions=spilled(junctions),
+        exits=spilled(exits),
         **delays,
     )
 
 
 def _junctions(streets: Streets, access: Array) -> tuple[Array, Array]:
     tails, count = streets.tails(), streets.junction_count
-    islands = components(count, tails[::2], tails[1::2], "weak")
+    islands = components(count, streets.edges["start"], streets.edges["end"], "weak")
     exit_counts = np.bincount(tails, minlength=count)
     columns = {"first_exit": offsets(exit_counts)[:-1], "exit_count": exit_counts, "island": islands}
-    return records(JUNCTION, count, access=access, **columns), np.argsort(tails, kind="stable").astype(
-        np.uint32
-    )
+    exits = np.argsort(tails, kind="stable").astype(np.uint32)
+    return records(JUNCTION, count, access=access, **columns), exits
 
 
 class _States:
@@ -86,9 +96,9 @@ class _States:
     State e, for each directed edge e, remembers that edge alone. The copies are numbered after those.
     """
 
-    def __init__(self, turns: Turns, restrictions: Restrictions, directed_count: int) -> None:
+    def __init__(self, turns: Array, restrictions: Restrictions, directed_count: int) -> None:
         self.turns = turns
-        self.first_turn = np.searchsorted(turns.arrivals, np.arange(directed_count + 1))
+        self.first_turn = offsets(np.bincount(turns["arrival"], minlength=directed_count))
         self.banned = restrictions.banned | self.deviations(restrictions.compulsory)
         beginnings = sorted({banned[:length] for banned in self.banned for length in range(2, len(banned))})
         self.copies = {beginning: directed_count + index for index, beginning in enumerate(beginnings)}
@@ -97,7 +107,7 @@ class _States:
     def turns_after(self, edge: int) -> dict[int, int]:
         """Return the index of the turn into each directed edge that can follow this one."""
         indices = range(self.first_turn[edge], self.first_turn[edge + 1])
-        return {int(self.turns.departures[index]): index for index in indices}
+        return dict(zip(self.turns["departure"][indices.start : indices.stop].tolist(), indices, strict=True))
 
     def deviations(self, compulsory: set[Sequence]) -> set[Sequence]:
         """Rewrite "only this way" as a ban on each step that leaves it."""
@@ -118,18 +128,19 @@ class _States:
             return None
         return next((self.copies[ending] for ending in endings if ending in self.copies), trip[-1])
 
-    def arcs(self) -> tuple[Array, Array, Array]:
-        """Return each arc's two states and the index of its turn."""
+    def arcs(self) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield, in blocks, each arc's two states and its TURN record."""
         watched = {(banned[0],): banned[0] for banned in self.banned} | self.copies
+        is_watched = np.zeros(len(self.edges), np.bool_)
+        is_watched[list(watched.values())] = True
+        for block in blocks(len(self.turns)):
+            plain = self.turns[block].compress(~is_watched[self.turns["arrival"][block]])
+            yield plain["arrival"], plain["departure"], plain
         special = [
             (state, next_state, turn)
             for remembered, state in sorted(watched.items())
             for edge, turn in self.turns_after(remembered[-1]).items()
             if (next_state := self.after((*remembered, edge))) is not None
         ]
-        plain = np.flatnonzero(~np.isin(self.turns.arrivals, list(watched.values())))
-        ordinary = np.column_stack((self.turns.arrivals[plain], self.turns.departures[plain], plain))
-        from_states, to_states, turns = np.concatenate(
-            (ordinary, np.array(special, np.int64).reshape(-1, 3))
-        ).T
-        return from_states, to_states, turns
+        from_states, to_states, indices = np.array(special, np.int64).reshape(-1, 3).T
+        yield from_states, to_states, self.turns[indices]

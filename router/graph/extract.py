@@ -137,6 +137,11 @@ class Relations:
         members = self.members[ranges(starts, counts)]
         return Relations(self.ids[chosen], self.tags.subset(chosen), offsets(counts), members)
 
+    def are_restrictions(self) -> Array:
+        """Tell which are turn restrictions, for any kind of traveller."""
+        sets, set_of = self.tags.distinct(["type"])
+        return np.array([tags.get("type", "").startswith("restriction") for tags in sets], np.bool_)[set_of]
+
     def way_ids(self) -> Array:
         """Return the ids of all the ways that are members, sorted."""
         return np.unique(self.members["id"][self.members["kind"] == KINDS.index("w")])

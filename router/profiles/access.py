@@ -3,8 +3,8 @@
 import re
 
 from router.graph.access import Access
-from router.graph.extract import Tags
 from router.graph.profile import Profile
+from router.graph.tags import Tags
 from router.profiles import values
 
 _ACCESS_VALUES = {

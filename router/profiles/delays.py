@@ -1,14 +1,20 @@
 """Time lost at junctions, by its causes. docs/profiles.md has the model in one table."""
 
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 
 from router.core.arrays import Array
 from router.core.geometry import wrapped
-from router.graph.extract import Node, Tags
+from router.core.spill import blocks
+from router.graph.directed import directed_edge, edge_of, is_against, reverse
+from router.graph.extract import Nodes, positions_in
 from router.graph.profile import Delays
-from router.graph.streets import FERRY, ROUNDABOUT, Streets
+from router.graph.streets import FERRY, KEEPS_LEFT, ROUNDABOUT, Streets
+from router.graph.tags import Tags
 
 RANKS = {"motorway": 0, "trunk": 1, "primary": 2, "secondary": 3, "tertiary": 4}
 RANKS |= {f"{road_class}_link": rank for road_class, rank in RANKS.items()}
@@ -21,19 +27,22 @@ SIGNAL_SPAN_CM = 4_500  # signals this close by road belong to one junction
 ACROSS_TRAFFIC_DEG = 45
 BEARING_REACH_CM = 1_200  # a street's direction is taken this far from the junction, past kerb-side kinks
 GATES = ("gate", "lift_gate", "swing_gate", "sliding_gate", "toll_booth", "border_control", "checkpoint")
+# All the keys that the functions below read from a node.
+MARK_KEYS = (
+    "highway",
+    "barrier",
+    "crossing",
+    "stop",
+    "direction",
+    "traffic_signals",
+    "traffic_signals:direction",
+)
+RARELY_RED = ("blinker", "emergency", "continuous_green", "ramp_meter", "tram_priority", "bus_priority")
 
 
 def signal_wait_s(tags: Tags, delays: Delays) -> float:
     if tags.get("highway") == "traffic_signals":
-        rarely_red = (
-            "blinker",
-            "emergency",
-            "continuous_green",
-            "ramp_meter",
-            "tram_priority",
-            "bus_priority",
-        )
-        return 0 if tags.get("traffic_signals") in rarely_red else delays.signal_s
+        return 0 if tags.get("traffic_signals") in RARELY_RED else delays.signal_s
     return delays.crossing_signal_s if tags.get("crossing") == "traffic_signals" else 0
 
 
@@ -41,52 +50,88 @@ def gate_wait_s(tags: Tags, delays: Delays) -> float:
     return delays.gate_s if tags.get("barrier") in GATES else 0
 
 
-def _facing(tags: Tags) -> int | None:
-    """Return 0 if a sign or signal is for traffic along its way, 1 if against, and None if not said."""
+def _facing(tags: Tags) -> bool | None:
+    """Tell whether a sign or signal is for traffic against its way, or return None if it does not say."""
     direction = tags.get("traffic_signals:direction") or tags.get("direction", "")
-    return {"forward": 0, "backward": 1}.get(direction)
+    return {"forward": False, "backward": True}.get(direction)
+
+
+def _faces_away(tags: Tags, arrival: int) -> bool:
+    return _facing(tags) not in (None, is_against(arrival))
+
+
+def _bearings(streets: Streets, block: slice) -> Array:
+    """Return the bearing at which each of these edges' two directed edges leaves its junction."""
+    reach_cm = np.minimum(BEARING_REACH_CM, streets.edges["length_cm"][block] / 2)
+    return streets.leaving_bearings(np.arange(block.start, block.stop), reach_cm).ravel()
+
+
+def _sign_wait_s(tags: Tags, delays: Delays) -> float:
+    return {"stop": delays.stop_s, "give_way": delays.give_way_s}.get(tags.get("highway", ""), 0)
+
+
+class _Mark(NamedTuple):
+    """A node at which one may have to wait, as a point of one edge."""
+
+    point: int
+    edge: int
+    tags: Tags
+    wait_s: float
 
 
 class JunctionDelays:
-    def __init__(
-        self, streets: Streets, nodes: list[Node], ridden: Array, delays: Delays, keeps_left: bool
-    ) -> None:
-        self.streets, self.ridden, self.delays, self.keeps_left = streets, ridden, delays, keeps_left
-        self.tails = streets.tails()
-        self.heads = self.tails[np.arange(len(self.tails)) ^ 1]
-        rank_of_text = np.array([RANKS.get(text, LOWEST_RANK) for text in streets.texts.tolist()])
+    """Works out once what each directed edge and junction contributes, and then times turns in blocks."""
+
+    def __init__(self, streets: Streets, nodes: Nodes, ridden: Array, delays: Delays) -> None:
+        self.streets, self.ridden, self.delays = streets, ridden, delays
+        self.tails = streets.tails().astype(np.int32)
+        self.heads = self.tails[reverse(np.arange(len(self.tails)))]
+        rank_of_text = np.array([RANKS.get(text, LOWEST_RANK) for text in streets.texts.tolist()], np.int8)
         self.ranks = rank_of_text[streets.ways["road_class"][streets.edges["way"]]].repeat(2)
         self.flags = streets.edges["flags"].repeat(2)
-        # arms[j, r]: how many roads of rank r or better meet at junction j
-        arms = np.zeros((streets.junction_count, LOWEST_RANK + 1), np.int32)
-        np.add.at(arms, (self.tails, self.ranks), 1)
-        self.arms = arms.cumsum(axis=1)
-        tags_of = {node.id: node.tags for node in nodes if "highway" in node.tags or "barrier" in node.tags}
-        marked = np.flatnonzero(np.isin(streets.node_ids, np.fromiter(tags_of, np.int64)))
-        edges = np.searchsorted(streets.edges["first_point"], marked, side="right") - 1
-        columns = (marked.tolist(), edges.tolist(), streets.node_ids[marked].tolist())
-        self.marks = [(point, edge, tags_of[node]) for point, edge, node in zip(*columns, strict=True)]
+        # arms[j, r] is the number of roads of rank r or better that meet at junction j.
+        self.arms = np.zeros((streets.junction_count, LOWEST_RANK + 1), np.int32)
+        np.add.at(self.arms, (self.tails, self.ranks), 1)
+        self.arms.cumsum(axis=1, out=self.arms)
+        self.bearings = np.concatenate([_bearings(streets, block) for block in blocks(len(streets.edges))])
+
+        self.nodes = nodes.subset(nodes.tags.has("highway", "barrier"))
+        self.signal_s, self.has_signals = self.signals()
+        self.sign_s = self.signs_s()
+        self.gate_s = self.gates_s()
+
+    def marks(self, wait_s_of: Callable[[Tags, Delays], float]) -> Iterator[_Mark]:
+        """Yield the points of the streets at whose nodes this function gives a wait."""
+        sets, set_of = self.nodes.tags.distinct(MARK_KEYS)
+        waits_s = [wait_s_of(tags, self.delays) for tags in sets]
+        has_wait = np.array(waits_s)[set_of] > 0
+        ids, set_of = self.nodes.ids[has_wait], set_of[has_wait]
+        first_points = self.streets.edges["first_point"].astype(np.int64)
+        for block in blocks(len(self.streets.points)):
+            rows = positions_in(ids, self.streets.node_ids[block])
+            points = block.start + np.flatnonzero(rows >= 0)
+            edges = first_points.searchsorted(points, side="right") - 1
+            for point, edge, row in zip(
+                points.tolist(), edges.tolist(), set_of[rows[rows >= 0]], strict=True
+            ):
+                yield _Mark(point=point, edge=edge, tags=sets[row], wait_s=waits_s[row])
 
     def seconds(self, arrivals: Array, departures: Array) -> Array:
         """Return the time lost in each turn from one directed edge into another."""
-        delays, junctions = self.delays, self.heads[arrivals]
-        reach_cm = np.minimum(BEARING_REACH_CM, self.streets.edges["length_cm"] / 2)
-        bearings = self.streets.leaving_bearings(np.arange(len(reach_cm)), reach_cm).ravel()
-        rightward_deg = wrapped(bearings[departures] - bearings[arrivals ^ 1] - 180)
+        delays, junctions, back = self.delays, self.heads[arrivals], reverse(arrivals)
+        rightward_deg = wrapped(self.bearings[departures] - self.bearings[back] - 180)
         is_junction = self.arms[junctions, LOWEST_RANK] > 2
         circling = self.flags[arrivals] & ROUNDABOUT > 0
 
-        signal_s, has_signals = self.signals()
-        yielding_s = np.maximum(self.priority_s(arrivals, departures) * ~circling, self.signs_s()[arrivals])
-        waiting_s = np.where(has_signals[junctions], signal_s[arrivals], yielding_s)
+        yielding_s = np.maximum(self.priority_s(arrivals, departures) * ~circling, self.sign_s[arrivals])
+        waiting_s = np.where(self.has_signals[junctions], self.signal_s[arrivals], yielding_s)
         turning_s = delays.right_angle_s * np.minimum((rightward_deg / 90) ** 2, 2) * is_junction
-        across = (rightward_deg if self.keeps_left else -rightward_deg) > ACROSS_TRAFFIC_DEG
-        turning_s += delays.oncoming_s * (across & is_junction & self.ridden[arrivals ^ 1])
+        keeps_left = self.flags[arrivals] & KEEPS_LEFT > 0
+        across = np.where(keeps_left, rightward_deg, -rightward_deg) > ACROSS_TRAFFIC_DEG
+        turning_s += delays.oncoming_s * (across & is_junction & self.ridden[back])
         boards = (self.flags[departures] & ~self.flags[arrivals]) & FERRY > 0
-        passing_s = waiting_s + turning_s + self.gates_s()[arrivals]
-        lost_s: Array = (
-            np.where(departures == arrivals ^ 1, delays.u_turn_s, passing_s) + delays.boarding_s * boards
-        )
+        passing_s = waiting_s + turning_s + self.gate_s[arrivals]
+        lost_s: Array = np.where(departures == back, delays.u_turn_s, passing_s) + delays.boarding_s * boards
         return lost_s
 
     def priority_s(self, arrivals: Array, departures: Array) -> Array:
@@ -106,48 +151,49 @@ class JunctionDelays:
         )
         return np.select([case for case, _ in cases], [float(seconds) for _, seconds in cases])
 
-    def arriving_at(self, point: int, edge: int) -> int | None:
-        """Return the directed edge that ends at this point, if it is a junction."""
-        record = self.streets.edges[edge]
-        return {int(record["last_point"]): 2 * edge, int(record["first_point"]): 2 * edge + 1}.get(point)
+    def arriving_at(self, mark: _Mark) -> int | None:
+        """Return the directed edge that ends at this mark, if it is on a junction."""
+        edge = self.streets.edges[mark.edge]
+        if mark.point not in (edge["first_point"], edge["last_point"]):
+            return None
+        return int(directed_edge(mark.edge, mark.point == edge["first_point"]))
 
     def gates_s(self) -> Array:
-        waits = np.zeros(len(self.tails))
-        for point, edge, tags in self.marks:
-            if (wait_s := gate_wait_s(tags, self.delays)) and (
-                arrival := self.arriving_at(point, edge)
-            ) is not None:
-                waits[arrival] = wait_s
-        return waits
+        """Return the wait at the end of each directed edge for a gate there."""
+        waits_s = np.zeros(len(self.tails))
+        for mark in self.marks(gate_wait_s):
+            if (arrival := self.arriving_at(mark)) is not None:
+                waits_s[arrival] = mark.wait_s
+        return waits_s
 
     def signs_s(self) -> Array:
         """Return the wait at the end of each directed edge for a stop or give-way sign on it."""
-        waits = np.zeros(len(self.tails))
-        for point, edge, tags in self.marks:
-            wait_s = {"stop": self.delays.stop_s, "give_way": self.delays.give_way_s}.get(
-                tags.get("highway", "")
-            )
-            if not wait_s:
+        waits_s = np.zeros(len(self.tails))
+        for mark in self.marks(_sign_wait_s):
+            if (arrival := self.arriving_at(mark)) is None:
+                arrival = self.faced_by(mark)
+            elif _faces_away(mark.tags, arrival) or self.is_spared(mark, arrival):
                 continue
-            facing, arrival = _facing(tags), self.arriving_at(point, edge)
-            if arrival is None:
-                if facing is None:  # it is for the only traffic there is, or else for the nearer junction
-                    nearer_start = (
-                        2 * self.streets.points[point]["along_cm"] < self.streets.edges[edge]["length_cm"]
-                    )
-                    facing = int(self.ridden[2 * edge + 1] and (nearer_start or not self.ridden[2 * edge]))
-                arrival = 2 * edge + facing
-            else:  # on the junction itself it spares the through road, if there is a lesser one
-                arms = self.arms[self.heads[arrival]]
-                is_through_road = (
-                    arms[self.ranks[arrival]] <= 2 < arms[LOWEST_RANK] and tags.get("stop") != "all"
-                )
-                if facing not in (None, arrival & 1) or (
-                    is_through_road and self.ranks[arrival] == (arms == 0).sum()
-                ):
-                    continue
-            waits[arrival] = max(waits[arrival], wait_s)
-        return waits
+            waits_s[arrival] = max(waits_s[arrival], mark.wait_s)
+        return waits_s
+
+    def faced_by(self, sign: _Mark) -> int:
+        """Return the directed edge that a sign between two junctions is for.
+
+        Unless it says, it is for the only traffic that there is, or else for the nearer junction.
+        """
+        if (against := _facing(sign.tags)) is None:
+            along_cm = self.streets.points[sign.point]["along_cm"]
+            is_nearer_start = along_cm < self.streets.edges[sign.edge]["length_cm"] / 2
+            goes_along, goes_against = self.ridden.reshape(-1, 2)[sign.edge]
+            against = goes_against and (is_nearer_start or not goes_along)
+        return int(directed_edge(sign.edge, against))
+
+    def is_spared(self, sign: _Mark, arrival: int) -> bool:
+        """A sign on the junction itself spares the through road, if a lesser one meets it."""
+        arms, rank = self.arms[self.heads[arrival]], self.ranks[arrival]
+        is_best_road = not arms[:rank].any()
+        return bool(is_best_road and arms[rank] <= 2 < arms[LOWEST_RANK] and sign.tags.get("stop") != "all")
 
     def signals(self) -> tuple[Array, Array]:
         """Return the wait at the end of each directed edge, and which junctions signals control.
@@ -156,12 +202,10 @@ class JunctionDelays:
         """
         own_wait_s = np.zeros(len(self.arms))
         faces_away = np.zeros(len(self.tails), np.bool_)
-        for point, edge, tags in self.marks:
-            if (wait_s := signal_wait_s(tags, self.delays)) and (
-                arrival := self.arriving_at(point, edge)
-            ) is not None:
-                own_wait_s[self.heads[arrival]] = wait_s
-                faces_away[arrival] = _facing(tags) not in (None, arrival & 1)
+        for mark in self.marks(signal_wait_s):
+            if (arrival := self.arriving_at(mark)) is not None:
+                own_wait_s[self.heads[arrival]] = mark.wait_s
+                faces_away[arrival] = _faces_away(mark.tags, arrival)
         is_short = self.streets.edges["length_cm"].repeat(2) <= SIGNAL_SPAN_CM
         group_wait_s = self.grouped(own_wait_s, np.flatnonzero(is_short))
         in_group = group_wait_s > 0
@@ -176,11 +220,8 @@ class JunctionDelays:
         group_wait_s = np.zeros_like(own_wait_s)
         if not own_wait_s.any():
             return group_wait_s
-        tails, heads, length_cm = (
-            self.tails[short],
-            self.heads[short],
-            self.streets.edges["length_cm"][short // 2],
-        )
+        tails, heads = self.tails[short], self.heads[short]
+        length_cm = self.streets.edges["length_cm"][edge_of(short)]
         links = csr_matrix((length_cm, (tails, heads)), shape=(len(own_wait_s),) * 2)
         from_signal_cm, parents, signal = dijkstra(
             links,
@@ -192,6 +233,7 @@ class JunctionDelays:
         joins = (signal[tails] != signal[heads]) & (
             from_signal_cm[tails] + length_cm + from_signal_cm[heads] <= SIGNAL_SPAN_CM
         )
+        # Each such path is followed back from where the two searches meet to the signal at either end.
         walkers = tails[joins]
         wait_s = np.maximum(own_wait_s[signal[walkers]], own_wait_s[signal[heads[joins]]])
         while len(walkers):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 from router.core.arrays import Array
-from router.graph.extract import Extract, Relation, Tags
+from router.graph.directed import directed_edge, reverse
+from router.graph.extract import Extract, Relation, Relations, positions_in
 from router.graph.profile import Profile
 from router.graph.streets import Streets
+from router.graph.tags import Tags
 from router.profiles.access import may_apply
 from router.profiles.values import conditional_values
 
@@ -41,8 +41,11 @@ class _UnusableError(Exception):
 def read_restrictions(
     extract: Extract, streets: Streets, way_order: Array, ridden: Array, profile: Profile
 ) -> Restrictions:
-    """`way_order` lists the edges in their order along their ways; `ridden` marks usable directed edges."""
-    relations = [r for r in extract.relations if r.tags.get("type", "").startswith("restriction")]
+    """Return the restrictions that bind this profile, and the reason for each that cannot be applied.
+
+    `way_order` lists the edges in their order along their ways, and `ridden` marks usable directed edges.
+    """
+    relations = extract.relations.subset(extract.relations.are_restrictions())
     ways = _Ways(extract, streets, way_order, ridden, relations)
     found = Restrictions()
     rules = []
@@ -51,7 +54,14 @@ def read_restrictions(
             if kinds := _kinds(relation.tags, profile):
                 kind, is_conditional = kinds[0]
                 sequences = ways.sequences(relation, "u_turn" in kind)
-                rules.append(_Rule(is_conditional, kind.startswith("only_"), relation.id, sequences))
+                rules.append(
+                    _Rule(
+                        is_conditional=is_conditional,
+                        is_compulsory=kind.startswith("only_"),
+                        id=relation.id,
+                        sequences=sequences,
+                    )
+                )
         except _UnusableError as reason:
             found.dropped.setdefault(str(reason), []).append(relation.id)
     # Of two rules that contradict each other, a plain one beats a conditional one, and then a ban wins.
@@ -115,15 +125,15 @@ class _Ways:
     """The edges of the ways that restrictions name."""
 
     def __init__(
-        self, extract: Extract, streets: Streets, way_order: Array, ridden: Array, relations: list[Relation]
+        self, extract: Extract, streets: Streets, way_order: Array, ridden: Array, relations: Relations
     ) -> None:
-        named = np.array([m.id for r in relations for m in r.members if m.kind == "w"], np.int64)
-        self.in_file = set(named[np.isin(named, extract.ways.ids)].tolist())
+        named = relations.way_ids()
+        self.in_file = set(named[positions_in(extract.ways.ids, named) >= 0].tolist())
         way_ids = streets.ways["id"][streets.edges["way"][way_order]]
-        wanted = np.isin(way_ids, named)
+        wanted = positions_in(named, way_ids) >= 0
         self.forwards: dict[int, list[int]] = defaultdict(list)
         for way_id, edge in zip(way_ids[wanted].tolist(), way_order[wanted].tolist(), strict=True):
-            self.forwards[way_id].append(2 * edge)
+            self.forwards[way_id].append(directed_edge(edge, False))
         self.tail_node = streets.node_ids[streets.tail_points()]
         self.ridden = ridden
 
@@ -157,7 +167,7 @@ class _Ways:
         joined = [
             (arrival, *via, departure)
             for arrival in self.both_ways(start)
-            for via, node in self.crossings(self.tail_node[arrival ^ 1], via_nodes, via_ways)
+            for via, node in self.crossings(self.tail_node[reverse(arrival)], via_nodes, via_ways)
             for departure in self.both_ways(end)
             if self.tail_node[departure] == node
         ]
@@ -167,13 +177,13 @@ class _Ways:
         if not usable:
             raise _UnusableError("it runs against a one-way street")
         if is_u_turn and start == end and not via_ways:
-            return [sequence for sequence in usable if sequence[1] == sequence[0] ^ 1] or usable
+            return [sequence for sequence in usable if sequence[1] == reverse(sequence[0])] or usable
         if len(usable) > 1:
             raise _UnusableError("it could mean several turns, as its ways are not split at the via")
         return usable
 
     def both_ways(self, way: int) -> list[int]:
-        return [directed ^ backward for directed in self.forwards[way] for backward in (0, 1)]
+        return [directed for along in self.forwards[way] for directed in (along, reverse(along))]
 
     def crossings(
         self, node: int, via_nodes: list[int], via_ways: list[int]
@@ -188,12 +198,15 @@ class _Ways:
         while waiting:
             runs = ((way, run) for way in waiting for run in self.runs(way) if self.tail_node[run[0]] == node)
             way, run = next(runs, (0, []))
-            if not run or (self.tail_node[run[1:]] != self.tail_node[[edge ^ 1 for edge in run[:-1]]]).any():
+            if (
+                not run
+                or (self.tail_node[run[1:]] != self.tail_node[[reverse(edge) for edge in run[:-1]]]).any()
+            ):
                 return
             waiting.remove(way)
             passed += run
-            node = self.tail_node[run[-1] ^ 1]
+            node = self.tail_node[reverse(run[-1])]
         yield tuple(passed), node
 
     def runs(self, way: int) -> tuple[list[int], list[int]]:
-        return self.forwards[way], [directed ^ 1 for directed in reversed(self.forwards[way])]
+        return self.forwards[way], [reverse(directed) for directed in reversed(self.forwards[way])]

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from router.core.arrays import Array
+from router.core.arrays import Array, offsets
 from router.core.geometry import METRES_PER_DEGREE, bearing_deg, wrapped
+from router.core.spill import blocks
 from router.graph.extract import Extract
 from router.graph.streets import FERRY, Streets
 from router.profiles import values
@@ -17,36 +18,42 @@ PLAUSIBLE_FERRY_KMH = (0.1, 160)
 def edge_speeds_kmh(extract: Extract, streets: Streets, travel: Array, cornering_m_s2: float) -> Array:
     """Return the speed on each directed edge, given its TRAVEL record."""
     speeds = np.where(_built_up(streets).repeat(2), travel["town_speed_kmh"], travel["speed_kmh"])
-    speeds = _slowed_in_bends(streets, speeds, cornering_m_s2)
+    speeds = speeds.reshape(-1, 2)
+    for block in blocks(len(speeds)):
+        speeds[block] = _slowed_in_bends(streets, block, speeds[block], cornering_m_s2)
     ferries = np.flatnonzero(streets.edges["flags"] & FERRY)
     way_ids = streets.ways["id"][streets.edges["way"][ferries]].tolist()
     for edge, kmh in zip(
         ferries, _ferry_speeds_kmh(extract, way_ids, streets.edges["length_cm"][ferries]), strict=True
     ):
         if kmh:
-            speeds[2 * edge : 2 * edge + 2] = kmh
-    return speeds
+            speeds[edge] = kmh
+    return speeds.ravel()
 
 
-def _slowed_in_bends(streets: Streets, speeds_kmh: Array, cornering_m_s2: float) -> Array:
-    """Return each directed edge's mean speed when no segment is taken faster than its curve allows."""
-    first, last = streets.edges["first_point"].astype(np.int64), streets.edges["last_point"]
-    lat, lon = streets.coordinates().T
+def _slowed_in_bends(streets: Streets, block: slice, speeds_kmh: Array, cornering_m_s2: float) -> Array:
+    """Return these edges' mean speeds, each way, when no segment is taken faster than its curve allows."""
+    edges, counts = streets.edges[block], streets.point_counts(block)
+    points = slice(int(edges["first_point"][0]), int(edges["last_point"][-1]) + 1)
+    first = offsets(counts)[:-1]
+    last = first + counts - 1
+    lat, lon = streets.coordinates(points).T
     # Entry i is about the segment from point i to the next; an edge's last point starts none.
-    length_m = np.diff(streets.points["along_cm"], append=0).clip(min=0) / 100
+    length_m = np.diff(streets.points["along_cm"][points], append=0).clip(min=0) / 100
     bearings = bearing_deg(lat, lon, np.roll(lat, -1), np.roll(lon, -1))
     bend = np.radians(np.abs(wrapped(bearings - np.roll(bearings, 1))))
     bend[first] = bend[last] = 0
     radius_m = length_m / np.maximum((bend + np.roll(bend, -1)) / 2, 1e-9)
     curve_kmh = np.maximum(3.6 * np.sqrt(radius_m.clip(min=1) * cornering_m_s2), HAIRPIN_KMH)
-    curve_kmh[np.repeat(streets.edges["flags"] & FERRY > 0, streets.point_counts())] = np.inf
-    allowed_kmh = np.repeat(speeds_kmh.reshape(-1, 2), streets.point_counts(), axis=0)
+    curve_kmh[np.repeat(edges["flags"] & FERRY > 0, counts)] = np.inf
+    allowed_kmh = np.repeat(speeds_kmh, counts, axis=0)
     time = np.add.reduceat(length_m[:, None] / np.minimum(curve_kmh[:, None], allowed_kmh), first)
-    mean_kmh: Array = (streets.edges["length_cm"][:, None] / 100 / time).ravel()
+    mean_kmh: Array = edges["length_cm"][:, None] / 100 / time
     return mean_kmh
 
 
 def _built_up(streets: Streets) -> Array:
+    """Tell which edges lie among enough residential streets, counted in a grid's cell and those around it."""
     lat, lon = streets.coordinates((streets.edges["first_point"] + streets.edges["last_point"]) // 2).T
     rows = np.floor(lat * METRES_PER_DEGREE / CELL_M).astype(np.int64)
     narrowing = np.cos(np.radians(np.round(lat)))
@@ -72,10 +79,9 @@ def _ferry_speeds_kmh(extract: Extract, way_ids: list[int], lengths_cm: Array) -
         km[way_id] += length_cm / 100_000
     crossings = [
         ({member.id for member in relation.members if member.kind == "w"}, relation.tags)
-        for relation in extract.relations
-        if relation.tags.get("route") == "ferry"
+        for relation in extract.relations.subset(extract.relations.tags.is_in("route", ["ferry"]))
     ]
-    crossings += [({way_id}, extract.ways.tags[np.searchsorted(extract.ways.ids, way_id)]) for way_id in km]
+    crossings += [({way_id}, extract.ways.tags[int(extract.ways.ids.searchsorted(way_id))]) for way_id in km]
     speeds: dict[int, float] = {}
     for members, tags in crossings:
         if (seconds := values.duration_s(tags.get("duration", ""))) and members <= km.keys():

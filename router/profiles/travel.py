@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array
+from router.core.progress import Progress
 from router.graph.access import Access
-from router.graph.extract import Tags
 from router.graph.profile import Profile
+from router.graph.tags import Tags, TagTable
 from router.profiles import values
 from router.profiles.access import allowed_directions, has_any, tagged_access, way_access
 
@@ -49,19 +50,17 @@ def is_ferry(tags: Tags) -> bool:
     return tags.get("route") in ("ferry", "shuttle_train") and "highway" not in tags
 
 
-def travel_table(all_tags: list[Tags], profile: Profile) -> Array:
-    """Return a TRAVEL record for each way and direction. Most ways repeat the tags of another."""
-    row_of: dict[tuple[tuple[str, str], ...], int] = {(): 0}
-    rows = []
+def travel_table(all_tags: TagTable, profile: Profile) -> Array:
+    """Return a TRAVEL record for each way and direction. Each distinct set of tags is decided once."""
     named = (*profile.closed_by, *profile.relieved_by, *profile.reluctance, *profile.speed_caps_kmh)
     ignored = tuple(key for key in _IGNORED_KEYS if not any(tag.startswith(key) for tag in named))
-    for tags in all_tags:
-        is_road = "highway" in tags or "route" in tags
-        relevant = tuple([tag for tag in tags.items() if not tag[0].startswith(ignored)]) if is_road else ()
-        rows.append(row_of.setdefault(relevant, len(row_of)))
-    distinct = [[tuple(travel(dict(tags), profile, side)) for side in (0, 1)] for tags in row_of]
-    table: Array = np.array(distinct, TRAVEL)[np.array(rows, np.int64)]
-    return table
+    sets, set_of = all_tags.grouped(lambda key: not key.startswith(ignored))
+    table = np.empty((len(sets), len(DIRECTIONS)), TRAVEL)
+    with Progress("Reading the rules", len(sets)) as progress:
+        for row, tags in enumerate(sets):
+            table[row] = [travel(tags, profile, backward) for backward in (False, True)]
+            progress.advance()
+    return table.take(set_of, axis=0)
 
 
 def travel(tags: Tags, profile: Profile, backward: int) -> Travel:

@@ -1,12 +1,15 @@
 """Time lost at junctions. Each cause is measured alone, by a profile that has no other delay."""
 
 import dataclasses
+from xml.etree.ElementTree import tostring
 
+import numpy as np
 import pytest
 
 from atlas import Atlas
 from drawing import Drawing
-from router import CAR
+from router import CAR, Router
+from router.profiles.countries import countries_at
 
 # Not quite 0, since a signal that costs nothing is no signal, and the usual priorities hold there.
 NO_DELAYS = dict.fromkeys(dataclasses.asdict(CAR.delays), 0.001)
@@ -121,3 +124,29 @@ def test_roundabouts_overrule_the_position(origin, clockwise, tmp_path):
     ways = {ring if clockwise else ring[::-1]: "junction=roundabout" for ring in rings}
     drawing = Drawing("ab ef ij\ndc hg lk", ways, step_m=20, origin=origin)
     assert drawing.open(tmp_path).info()["keeps_left"] is clockwise
+
+
+def test_each_side_of_a_border_keeps_its_own_side_of_the_road(tmp_path):
+    dover, calais = (Drawing(**cross(), origin=origin) for origin in ((51.13, 1.3), (50.95, 1.85)))
+    osm = calais.element()
+    for item in osm.iter():
+        item.attrib |= {key: f"10{item.get(key)}" for key in {"id", "ref"} & item.attrib.keys()}
+    osm.extend(dover.element())
+    (tmp_path / "strait.osm").write_bytes(tostring(osm))
+    city = Router.open(tmp_path / "strait.osm", profile=with_only("oncoming_s"))
+    for town, right_less_left_s in ((dover, 10), (calais, -10)):
+        left, right = (town.route(city, trip).duration_s for trip in ("wn", "ws"))
+        assert right - left == pytest.approx(right_less_left_s, abs=0.1)
+
+
+def test_countries_are_told_apart_near_their_borders():
+    towns = {
+        "VN": (21.03, 105.85),  # Hanoi, which keeps Bangkok's time
+        "TH": (17.87, 102.74),
+        "LA": (17.97, 102.6),
+        "HK": (22.5, 114.13),
+        "CN": (22.55, 114.11),
+        "GI": (36.14, -5.35),
+        "": (30, -40),
+    }
+    assert countries_at(np.array(list(towns.values()))).tolist() == list(towns)

@@ -7,6 +7,7 @@ import numpy as np
 from router.build.osm.inventory import Inventory, OsmFile
 from router.core.arrays import Array
 from router.core.geometry import E7
+from router.core.progress import Progress
 from router.core.spill import Column
 from router.graph.coverage import MAIN_ROADS, RIM_M, THROUGH_ROADS, is_inside
 from router.graph.extract import MISSING, Extract, Nodes, Ways, positions_in
@@ -22,11 +23,16 @@ class Extent:
 
     def __init__(self, extract: Extract, inventory: Inventory) -> None:
         self._ways = ways = extract.ways
-        self._is_route = ways.tags.has("highway") | ways.tags.is_in("route", ["ferry"])
-        self._loose_ends = _loose_ends(ways, self._is_route)
+        self._parts = []
         is_alone = len(inventory.files) == 1
-        parts = (_Part(extract, file, self._is_route, self._loose_ends, is_alone) for file in inventory.files)
-        self._parts = [part for part in parts if part.box]
+        with Progress("Measuring the map", 1 + len(inventory.files)) as progress:
+            self._is_route = ways.tags.has("highway") | ways.tags.is_in("route", ["ferry"])
+            self._loose_ends = _loose_ends(ways, self._is_route)
+            progress.advance()
+            for file in inventory.files:
+                if (part := _Part(extract, file, self._is_route, self._loose_ends, is_alone)).box:
+                    self._parts.append(part)
+                progress.advance()
 
     def boxes(self) -> list[list[float]]:
         """Return the box of each file that has roads or houses."""
@@ -38,11 +44,13 @@ class Extent:
         `holds` tells which (lat, lon) rows lie in the area, where it is known to have been asked for.
         """
         pairs = []
-        for ways in self._ways.in_blocks(self._is_route):
-            roads = _Roads(ways, self._loose_ends)
-            is_cut = roads.leaving(holds(roads.points)) if holds else self._at_rims(roads)
-            is_cut = roads.is_placed & (is_cut | roads.beside(~roads.is_placed))
-            pairs += np.column_stack((ways.ids[roads.way_of], ways.node_ids))[is_cut].tolist()
+        with Progress("Finding cut roads", int(self._is_route.sum())) as progress:
+            for ways in self._ways.in_blocks(self._is_route):
+                roads = _Roads(ways, self._loose_ends)
+                is_cut = roads.leaving(holds(roads.points)) if holds else self._at_rims(roads)
+                is_cut = roads.is_placed & (is_cut | roads.beside(~roads.is_placed))
+                pairs += np.column_stack((ways.ids[roads.way_of], ways.node_ids))[is_cut].tolist()
+                progress.advance(len(ways))
         return pairs
 
     def _at_rims(self, roads: "_Roads") -> Array:

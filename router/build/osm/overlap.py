@@ -108,10 +108,7 @@ def _uses(ways: Ways, chosen: Array, node_ids: Array) -> Array:
 
 def _are_deleted_restrictions(relations: Relations, newer: OsmFile, older: OsmFile) -> Array:
     """An extract holds the restrictions on its ways, unless it was filtered and holds none at all."""
-    sets, set_of = relations.tags.distinct(["type"])
-    is_restriction = np.array([tags.get("type", "").startswith("restriction") for tags in sets], np.bool_)[
-        set_of
-    ]
+    is_restriction = relations.are_restrictions()
     is_current = newer.holds(Relations, relations.ids)
     members = relations.members
     is_unknown_way = (members["kind"] == KINDS.index("w")) & ~newer.holds(Ways, members["id"])
