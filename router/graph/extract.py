@@ -14,8 +14,7 @@ import numpy as np
 from router.core.arrays import Array, offsets, ranges
 from router.core.geometry import E7
 from router.core.spill import blocks
-from router.graph.tags import BLOCK_OBJECTS, TagTable
-from router.graph.tags import Tags as Tags
+from router.graph.tags import BLOCK_OBJECTS, Tags, TagTable
 
 MISSING = np.iinfo(np.int32).max  # the coordinate of a node that the file does not hold
 KINDS = "nwr"  # node, way and relation, in the order in which PBF numbers them
@@ -79,10 +78,6 @@ class Ways:
     first: Array
     node_ids: Array
     points_e7: Array  # (lat, lon) for each entry of node_ids, or MISSING
-
-    def __post_init__(self) -> None:
-        if isinstance(self.tags, list):
-            object.__setattr__(self, "tags", TagTable.of(self.tags))
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -154,6 +154,13 @@ def test_every_form_gives_the_same_route(change, written, expected, tmp_path):
     assert summary(open_bytes(written(osm), tmp_path)) == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "iso-8859-1", "windows-1252"])
+def test_xml_in_any_encoding_gives_the_same_route(encoding, expected, tmp_path):
+    text = f"<?xml version='1.0' encoding='{encoding.removesuffix('-sig')}'?>\r\n"
+    text += tostring(TOWN.element(), encoding="unicode")
+    assert summary(open_bytes(text.encode(encoding), tmp_path)) == expected
+
+
 @pytest.mark.parametrize("quote", [b'"', b"'"])
 @pytest.mark.parametrize("deleted", ["relation", "node[@id='2']", "way[@id='3']"])
 def test_what_josm_deleted_is_gone(deleted, quote, tmp_path):

@@ -113,12 +113,20 @@ def test_the_latest_version_counts_even_if_it_has_lost_its_tags(tmp_path):
     ("old", "new", "expected"),
     [
         ({"abcd": 1}, {"cdef": 1}, {1: "abcdef"}),
+        ({"abcdef": 1}, {"abef": 1}, {1: "abcdef"}),
         ({"abcde": 1, "ef": 2}, {"abc": -1}, {1: "abcde", 2: "ef"}),
         ({"abcde": 1, "ef": 2}, {"abc": -1, "cde": 3}, {1: "abc", 2: "ef", 3: "cde"}),
         ({"abcde": 1}, {"abc": -1}, {1: "abc"}),
         ({"abc": 1, "cde": 2, "ef": 3}, {"abcde": -1}, {1: "abcde", 3: "ef"}),
     ],
-    ids=["trimmed in both", "split beyond the rim", "split inside", "shortened", "joined"],
+    ids=[
+        "trimmed in both",
+        "trimmed in the middle",
+        "split beyond the rim",
+        "split inside",
+        "shortened",
+        "joined",
+    ],
 )
 def test_a_road_is_neither_broken_nor_doubled(old, new, expected, tmp_path):
     """A minus marks a way that the newer file has edited."""

@@ -150,7 +150,8 @@ def test_whom_a_ferry_carries(tags, carried, profile, atlas):
 
 def test_nobody_starts_on_a_ferry(atlas):
     route = atlas.route(("duration", "20"), "1a")
-    assert (round(route.distance_m), round(route.stops[0].snap_m), route.notes) == (300, 100, [])
+    assert (round(route.distance_m - route.off_road_m), round(route.stops[0].snap_m)) == (300, 100)
+    assert len(route.notes) == 1 and route.notes[0].endswith("the street.") and "ferry" not in route.notes[0]
 
 
 def test_a_winding_road_is_slower_than_its_limit(tmp_path):

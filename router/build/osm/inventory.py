@@ -42,7 +42,9 @@ class OsmFile:
         self.box, self.timestamp_s = source.box, source.timestamp_s
         self.has_points_on_ways = False
         self.blocks: dict[type, list[Block]] = defaultdict(list)  # those with objects of each kind
-        columns = {kind: (Column(np.int64), Column(np.int32), Column(np.int32, 2)) for kind in ALL_KINDS}
+        columns: dict[type, tuple[Column, Column, Column]] = {
+            kind: (Column(np.int64), Column(np.int32), Column(np.int32, 2)) for kind in ALL_KINDS
+        }
         with Progress(f"Scanning {path.name}", len(source.blocks)) as progress:
             for block in source.blocks:
                 with blaming(path):

@@ -118,48 +118,55 @@ def _are_deleted_restrictions(relations: Relations, newer: OsmFile, older: OsmFi
 
 
 def _lengthened(ways: Ways, copies: Ways, file: OsmFile, inventory: Inventory) -> Ways:
-    """Return the ways, each carried on as far as this file's copy of it runs beyond its ends."""
-    positions = positions_in(ways.ids, copies.ids)
-    pairs = np.column_stack((positions, np.arange(len(copies))))[positions >= 0]
-    pairs = pairs[(_ends(ways, pairs[:, 0]) != _ends(copies, pairs[:, 1])).any(axis=1)]
-    if not len(pairs):
+    """Return the ways, each with the parts that only this file's copy of it has."""
+    is_kept = positions_in(ways.ids, copies.ids) >= 0
+    own, spare = ways.ids.searchsorted(copies.ids[is_kept]), np.flatnonzero(is_kept)
+    differs = (_ends(ways, own) != _ends(copies, spare)).any(axis=1)
+    differs |= np.diff(ways.first)[own] != np.diff(copies.first)[spare]
+    if not differs.any():
         return ways
-    far_ends = _ends(copies, pairs[:, 1]).ravel()
+    own, spare = own[differs], spare[differs]
+    far_ends = _ends(copies, spare).ravel()
     junctions = set(far_ends[_uses(ways, ways.tags.has("highway", "route"), far_ends) > 0].tolist())
     result = Gatherer(Ways)
-    for pair in pairs:
-        way, copy = ways.subset(pair[:1]), copies.subset(pair[1:])
+    for index in range(len(own)):
+        way, copy = ways.subset(own[[index]]), copies.subset(spare[[index]])
         owner = inventory.files[inventory.best(Ways, way.ids)[0][0]]
-        is_same_version = (owner.versions(Ways, way.ids) == file.versions(Ways, way.ids)).all()
-        # Of an earlier version, a part counts if it leads out of the newer file to another road.
-        before, after = (
-            part
-            if is_same_version
-            or (
-                junctions.intersection(copy.node_ids[part].tolist())
-                and not owner.holds(Nodes, copy.node_ids[part]).any()
-            )
-            else part[:0]
-            for part in _overhangs(way.node_ids, copy.node_ids)
-        )
+        parts = _overhangs(way.node_ids, copy.node_ids)
+        if owner.versions(Ways, way.ids) != file.versions(Ways, way.ids):
+            parts = [
+                part if _leads_out(copy.node_ids[part], owner, junctions) else part[:0] for part in parts
+            ]
+        elif set(way.node_ids.tolist()) < set(copy.node_ids.tolist()):
+            result.add(replace(copy, tags=way.tags))
+            continue
+        before, after = parts
         node_ids = np.concatenate((copy.node_ids[before], way.node_ids, copy.node_ids[after]))
         points_e7 = np.concatenate((copy.points_e7[before], way.points_e7, copy.points_e7[after]))
         result.add(replace(way, first=offsets([len(node_ids)]), node_ids=node_ids, points_e7=points_e7))
-    for some in ways.in_blocks(np.delete(np.arange(len(ways)), pairs[:, 0])):
+    for some in ways.in_blocks(np.delete(np.arange(len(ways)), own)):
         result.add(some)
     return result.finish(ways.tags.keys, ways.tags.texts)
+
+
+def _leads_out(node_ids: Array, newer: OsmFile, junctions: set[int]) -> bool:
+    """Tell whether a piece of an earlier version runs to another road, over ground that the newer file lacks.
+
+    Such a piece was split off as a way of its own, and was not demolished.
+    """
+    return not junctions.isdisjoint(node_ids.tolist()) and not newer.holds(Nodes, node_ids).any()
 
 
 def _ends(ways: Ways, chosen: Array) -> Array:
     return np.column_stack((ways.node_ids[ways.first[chosen]], ways.node_ids[ways.first[chosen + 1] - 1]))
 
 
-def _overhangs(node_ids: Array, copy_ids: Array) -> tuple[Array, Array]:
+def _overhangs(node_ids: Array, copy_ids: Array) -> list[Array]:
     """Return the entries of a copy that lead up to a way's first node, and those that go on from its last."""
     entries = np.arange(len(copy_ids))
     shared = entries[np.isin(copy_ids, node_ids)]
     if not len(shared):
-        return entries[:0], entries[:0]
+        return [entries[:0], entries[:0]]
     before = entries[: shared[0]] if copy_ids[shared[0]] == node_ids[0] else entries[:0]
     after = entries[shared[-1] + 1 :] if copy_ids[shared[-1]] == node_ids[-1] else entries[:0]
-    return before, after
+    return [before, after]

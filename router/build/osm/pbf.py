@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ import lz4.block
 import numpy as np
 
 from router.build.osm.protobuf import Messages, zigzag
-from router.build.osm.source import Batch, Block, Source, history_error
+from router.build.osm.source import Batch, Block, Objects, Source, history_error
 from router.core.arrays import Array, Strings, offsets, ranges, records
 from router.core.errors import MapFileError
 from router.core.geometry import E7
@@ -125,7 +125,11 @@ class _Block:
         groups = self.block.children(BLOCK.groups)
         dense = groups.spans(GROUP.dense)
         batches = [self.dense_nodes(Messages(groups.data, span)) for span in dense.reshape(-1, 1)]
-        readers = {GROUP.nodes: self.nodes, GROUP.ways: self.ways, GROUP.relations: self.relations}
+        readers: dict[int, Callable[[Messages], Objects]] = {
+            GROUP.nodes: self.nodes,
+            GROUP.ways: self.ways,
+            GROUP.relations: self.relations,
+        }
         for number, read in readers.items():
             if objects := groups.children(number):
                 batches.append(Batch(read(objects), self.versions(objects, OBJECT.info, len(objects))))
