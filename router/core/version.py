@@ -1,3 +1,3 @@
 """The release, for the layers that cannot import the package's top."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
