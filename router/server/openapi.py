@@ -14,7 +14,7 @@ from router.server.query import Option
 from router.server.replies import json_reply
 from router.server.site import Site
 
-REFUSAL = {"code": str, "message": str, "suggestions": list, "candidates": list}
+REFUSAL: dict[str, type] = {"code": str, "message": str, "suggestions": list, "candidates": list}
 SCHEMAS: dict[type, dict[str, Any]] = {
     str: {"type": "string"},
     list: {"type": "array", "items": {}},
