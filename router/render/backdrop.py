@@ -93,8 +93,9 @@ def _edges_around(network: Network, line: Array, window: Array, enough: int) -> 
             for middle in _evenly_along(line, least_px * weight):
                 corners = np.array([middle - least_px * weight, middle + least_px * weight])
                 found.append(edges_between(network, corners.clip(*window), rank))
-        edges = np.unique(np.concatenate(found))
-        if len(found) == 1 or len(edges) > enough:
+        if len(found) == 1:  # the narrowest corridor covers the window
+            return found[0]
+        if len(edges := np.unique(np.concatenate(found))) > enough:
             return edges
         least_px *= 2
 

@@ -21,6 +21,7 @@ from browser import chromium
 from command import run
 from router import InputError, Router
 from router.engine.engine import Engine
+from router.profiles.built_in import CAR
 from router.server import create_app, limits, running
 from router.server.options import SERVICES
 from router.server.site import Site
@@ -255,6 +256,13 @@ def test_a_failure_is_logged_without_the_request(city, monkeypatch, capfd):
         assert fetch(f"{base}/geocode?q=Secret+Lane").status == 500
     logged = capfd.readouterr().err
     assert "ValueError" in logged and "Secret" not in logged
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_each_step_names_the_side_of_the_road(side):
+    with serving(Router.sample(CAR.derive(keeps_left=side == "left"))) as base:
+        (leg,) = get(f"{base}/route/v1/car/{TRIP}?steps=true")["routes"][0]["legs"]
+    assert {step["driving_side"] for step in leg["steps"]} == {side}
 
 
 def test_one_map_for_each_profile(city):
