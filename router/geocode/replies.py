@@ -56,9 +56,9 @@ class Reply(NamedTuple):
                 )
             return Place(*where, "house", street)
         if is_street:
-            note = "the online geocoder found only the street, which stands in for the house"
+            note = "The online geocoder found only the street, which stands in for the house."
             return Place(*where, "street", street, note if wanted else "")
-        note = "the online geocoder did not confirm the house number; its best match stands in"
+        note = "The online geocoder did not confirm the house number; its best match stands in."
         return Place(*where, "place", street, note if wanted else "")
 
     def outline(self) -> "BaseGeometry | None":

@@ -56,7 +56,8 @@ def test_a_lookup_is_bounded_cached_and_paced(city, services, tmp_path):
 def test_the_pace_can_be_slowed_but_not_hurried(city, services, monkeypatch):
     services.nominatim.will(reply([STREET]))
     monkeypatch.setenv("ROUTER_GEOCODER_INTERVAL_S", "15")
-    city.route("Quay Lane", "Quay Lane 2")
+    city.geocode("Quay Lane")
+    city.geocode("Quay Lane 2")
     assert services.clock.waits == [15]
     monkeypatch.setenv("ROUTER_GEOCODER_INTERVAL_S", "0")
     with pytest.raises(InputError, match="ROUTER_GEOCODER_INTERVAL_S"):
