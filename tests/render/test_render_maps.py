@@ -308,6 +308,6 @@ def test_each_algorithm_has_a_layer_to_switch(sample, show):
 
 def test_a_comparison_with_nothing_explored_and_no_landmarks_has_a_map(sample, show):
     same = sample.compare(START, START)
-    with show(compare_map(same.route, same._streets, same.rows, np.empty((0, 2)))) as page:
+    with show(compare_map(same.route, same.rows, np.empty((0, 2)))) as page:
         assert page.locator("tbody tr").count() == len(ALGORITHMS)
         assert page.locator(".sr-landmark").count() == 0
