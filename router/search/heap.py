@@ -7,8 +7,7 @@ a better one is pushed as well, and the caller skips the stale entry when it com
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import inlined
-from router.core.kernel import unsigned as at
+from router.core.kernel import inlined, unsigned
 
 EMPTY = np.iinfo(np.int64).max
 SPARE = 8  # entries that an array needs beyond the most that it will hold
@@ -35,11 +34,11 @@ def push(heap: Array, size: int, packed: int) -> int:
     hole = size
     while hole > 0:
         parent = (hole - 1) >> 2
-        if heap[at(parent)] <= packed:
+        if heap[unsigned(parent)] <= packed:
             break
-        heap[at(hole)] = heap[at(parent)]
+        heap[unsigned(hole)] = heap[unsigned(parent)]
         hole = parent
-    heap[at(hole)] = packed
+    heap[unsigned(hole)] = packed
     return size + 1
 
 
@@ -47,18 +46,19 @@ def push(heap: Array, size: int, packed: int) -> int:
 def pop(heap: Array, size: int) -> int:
     """Remove heap[0], and return the new size."""
     size -= 1
-    last = heap[at(size)]
+    last = heap[unsigned(size)]
     # With EMPTY past the end every node has four children, and the least is found without branches.
-    heap[at(size)] = heap[at(size + 1)] = heap[at(size + 2)] = EMPTY
+    heap[unsigned(size)] = heap[unsigned(size + 1)] = heap[unsigned(size + 2)] = EMPTY
     hole, child = 0, 1
     while child < size:
-        a, b, c, d = heap[at(child)], heap[at(child + 1)], heap[at(child + 2)], heap[at(child + 3)]
+        a, b = heap[unsigned(child)], heap[unsigned(child + 1)]
+        c, d = heap[unsigned(child + 2)], heap[unsigned(child + 3)]
         left, right = min(a, b), min(c, d)
         least = min(left, right)
         if last <= least:
             break
-        heap[at(hole)] = least
+        heap[unsigned(hole)] = least
         hole = child + (2 + (d < c) if right < left else 0 + (b < a))
         child = 4 * hole + 1
-    heap[at(hole)] = last
+    heap[unsigned(hole)] = last
     return size

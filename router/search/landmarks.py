@@ -1,4 +1,11 @@
-"""Choosing landmarks and tabulating costs to and from them, for the ALT bound."""
+"""Choosing landmarks and tabulating costs to and from them, for ALT: A*, landmarks, triangle inequality.
+
+For any landmark L, both d(v, L) - d(t, L) and d(L, t) - d(L, v) are at most d(v, t). The bound is tight
+when L lies behind v or beyond t, so good landmarks lie round the rim of the map.
+
+Goldberg and Harrelson, "Computing the Shortest Path: A* Search Meets Graph Theory" (2005). The selection
+"avoid" is from Goldberg and Werneck, "Computing Point-to-Point Shortest Paths from External Memory" (2005).
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +19,7 @@ from router.core.progress import Progress
 from router.core.store import Reader
 from router.core.threads import in_threads
 from router.search.bounds import landmark_bound
-from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, vertex_of
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
 from router.search.tree import Tree, tree_from
 
 SELECTIONS = ("avoid", "farthest")
@@ -113,7 +120,7 @@ def _are_consistent(graph: Graph, rows: Array) -> bool:
     for vertex in range(len(rows)):
         for column in range(rows.shape[1]):
             wrong |= abs(signed(rows[vertex, column])) > UNREACHABLE
-        for index in arc_range(graph, 2 * vertex + FORWARD):
+        for index in arc_range(graph, slot_of(vertex, FORWARD)):
             arc = graph.arcs[index]
             wrong |= landmark_bound(rows, vertex, vertex_of(arc.to)) > arc.cost
     return not wrong
