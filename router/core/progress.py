@@ -28,7 +28,10 @@ def progress_after(delay_s: float) -> Iterator[None]:
 
 
 class Progress:
-    """A bar that appears only after a delay, so that quick work prints nothing and costs nothing."""
+    """A bar that appears only after a delay, so that quick work prints nothing and costs nothing.
+
+    With a total, it shows the time left at the average pace so far, so equal amounts should take equal time.
+    """
 
     def __init__(self, title: str, total: float | None, unit: str = "") -> None:
         self._title, self._total, self._unit = title, total, unit
@@ -45,19 +48,22 @@ class Progress:
             self._bar.close()
 
     def advance(self, amount: float = 1) -> None:
+        if self._total:
+            amount = min(amount, self._total - self._done)
         self._done += amount
         if self._bar is not None:
             self._bar.update(amount)
         elif time.monotonic() >= self._due and sys.stderr is not None:
             from tqdm import tqdm
 
-            known = "{desc:<22}{percentage:3.0f}% |{bar:30}| {elapsed}"
+            known = "{desc:<22}{percentage:3.0f}% |{bar:24}| {elapsed}, {remaining} left"
             self._bar = tqdm(
                 desc=self._title,
                 total=self._total,
                 initial=self._done,
                 unit=self._unit,
                 unit_scale=True,
+                smoothing=0,
                 bar_format=known if self._total else "{desc:<22}{n_fmt}{unit} {elapsed}",
                 mininterval=0.1 if sys.stderr.isatty() else 5,
             )
