@@ -1,6 +1,7 @@
 """Contraction hierarchies: against NetworkX on plain graphs, and as a router keeps them."""
 
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,20 +12,21 @@ from test_search import COSTS, Case, cases
 from kernels import climb
 from router import Router
 from router.core.arrays import offsets, records
+from router.core.errors import InputError
 from router.core.lanes import LANES
-from router.search.ch import contraction
+from router.search.ch import contraction, contractor
 from router.search.ch.contraction import contract
 from router.search.ch.rphast import MEASURED_SEED, descent_to, new_space, sweep
-from router.search.graph import BACKWARD, FORWARD, MEASURE, UNREACHABLE
+from router.search.graph import BACKWARD, FORWARD, MEASURE, UNREACHABLE, build_graph
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
 
 
-def hierarchy_of(case):
+def hierarchy_of(case, threads=1):
     """An arc's duration is its cost, and its length a third of that, so that both can be checked."""
     costs = case.searcher.graph.arcs["cost"]
     return contract(
-        case.searcher.graph, records(MEASURE, len(costs), duration_ms=costs, length_cm=costs // 3)
+        case.searcher.graph, records(MEASURE, len(costs), duration_ms=costs, length_cm=costs // 3), threads
     )
 
 
@@ -55,16 +57,58 @@ def test_the_search_finds_the_cheapest_path(case):
     assert_finds_cheapest_paths(case, hierarchy_of(case))
 
 
+@given(case=cases, cell_size=st.integers(2, 12))
+def test_small_cells_keep_every_cheapest_path(case, cell_size):
+    with patch.multiple(contraction, CELL_SIZE=cell_size, MAX_BORDER_SHARE=0.9, VERTICES_AT_ONCE=7):
+        assert_finds_cheapest_paths(case, hierarchy_of(case, threads=2))
+
+
+def street_hierarchy(sample, threads):
+    graph = sample.engine.network.turns.graph
+    return contract(graph, records(MEASURE, len(graph.arcs), duration_ms=graph.arcs["cost"]), threads)
+
+
+def test_the_hierarchy_is_the_same_on_any_number_of_threads(sample, monkeypatch):
+    monkeypatch.setattr(contraction, "CELL_SIZE", sample.engine.network.turns.graph.vertex_count // 8)
+    first, *others = (street_hierarchy(sample, threads).arrays() for threads in (1, 2, 5))
+    for other in others:
+        assert {name: array.tobytes() for name, array in other.items()} == {
+            name: array.tobytes() for name, array in first.items()
+        }
+
+
+def test_cells_add_few_shortcuts(sample, monkeypatch):
+    count, arcs = sample.engine.network.turns.graph.vertex_count, []
+    for cell_size in (count, count // 4):
+        monkeypatch.setattr(contraction, "CELL_SIZE", cell_size)
+        arcs.append(len(street_hierarchy(sample, 2).upward.arcs))
+    assert arcs[1] < 1.05 * arcs[0]
+
+
+def test_progress_adds_up_to_the_whole(sample, monkeypatch):
+    shares = []
+    monkeypatch.setattr(contraction.Progress, "advance", lambda _, share: shares.append(share))
+    street_hierarchy(sample, 1)
+    assert min(shares) >= 0 and sum(shares) == pytest.approx(1)
+
+
+def test_a_hub_with_too_many_arcs_is_refused():
+    spokes = np.arange(1, 20_000)
+    graph, _ = build_graph(20_000, np.zeros_like(spokes), spokes, spokes)
+    with pytest.raises(InputError, match="too densely connected"):
+        contract(graph, np.zeros(len(graph.arcs), MEASURE))
+
+
 @pytest.mark.parametrize("costs", COSTS)
 def test_a_dense_graph_makes_the_arrays_grow(costs, monkeypatch):
-    sizes, with_room = set(), contraction._with_room
+    sizes, with_room = set(), contractor._with_room
 
     def watched(before):
         after = with_room(before)
         sizes.update((len(state.graph.links), len(state.witnesses.needed)) for state in (before, after))
         return after
 
-    monkeypatch.setattr(contraction, "_with_room", watched)
+    monkeypatch.setattr(contractor, "_with_room", watched)
     case = Case(1, 70, 50, costs, 0)
     assert_finds_cheapest_paths(case, hierarchy_of(case))
     assert len(sizes) > 1
@@ -91,7 +135,9 @@ def test_a_sweep_finds_every_cost(case, side, count):
 
 
 def forbid_building(monkeypatch):
-    monkeypatch.setattr(contraction, "contract", lambda *_: pytest.fail("The hierarchy was built again."))
+    monkeypatch.setattr(
+        contraction, "_contract_in_rounds", lambda *_: pytest.fail("The hierarchy was built again.")
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,229 +1,145 @@
-"""Building a contraction hierarchy: removing vertices, least important first, and adding shortcuts."""
+"""Building a contraction hierarchy: removing vertices, least important first, and adding shortcuts.
 
+A shortcut stands for a path through a removed vertex, so the costs between the remaining ones never change.
+Geisberger, Sanders, Schultes and Delling, "Contraction Hierarchies: Faster and Simpler Hierarchical Routing
+in Road Networks" (2008).
+
+The work goes in rounds. Each divides what remains into cells, and contracts the vertices inside them whose
+priority is below a limit. A cell sees only its own arcs and keeps its border, so threads share nothing, and
+their number cannot change the result. The limit rises slowly and the borders move, which keeps the order
+close to that of one queue for the whole graph.
+"""
+
+import math
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from router.core.arrays import Array, Record, offsets, ranges, records
-from router.core.errors import InputError
-from router.core.kernel import helper, inlined, kernel, signed
+from router.core.arrays import Array, records
 from router.core.progress import Progress
-from router.search import heap
-from router.search.ch.query import HALVES, NO_HALF, Hierarchy
-from router.search.ch.witness import (
-    LINK,
-    LIST,
-    MAX_DEGREE,
-    Remaining,
-    Witnesses,
-    find_link,
-    find_shortcuts,
-    link_range,
-    remove_link,
-)
-from router.search.graph import ARC, BACKWARD, FORWARD, MEASURE, NONE, UNREACHABLE, Graph, build_graph
+from router.core.threads import in_threads, thread_count
+from router.search.ch.assembly import measures_and_halves, upward_graph
+from router.search.ch.cells import Cells, divide
+from router.search.ch.contractor import CONTRACTED, UNKNOWN, VERTEX, contract_below
+from router.search.ch.query import Hierarchy
+from router.search.ch.remaining import LOOSE_LINK, Remaining, both_slots, renumbered
+from router.search.graph import FORWARD, NONE, UNREACHABLE, Graph, slot_of, vertex_of
 
-# A shortcut names the two arcs that it joins. An original arc has NONE, and then its head.
-PART = np.dtype([(name, "<i4") for name in ("first", "second", "duration_ms", "length_cm")])
-COUNTS = np.dtype([(name, "<i8") for name in ("queued", "links", "parts", "pairs_wanted", "links_wanted")])
-
-PAIRS_PER_CALL = 20_000  # keeps each kernel call well under a second, so that Ctrl-C acts soon
-PRIORITY_UNIT = 1000
-LEVEL_WEIGHT = 0.4  # more gives a shallower hierarchy with more shortcuts
-SLACK = 100  # a vertex this close to the least priority is not worth working out again
-TOO_DENSE = "This graph is too densely connected for a hierarchy. Use the ALT algorithms."
+CELL_SIZE = 16_384  # Smaller cells occupy more threads, but hide more witnesses behind their borders.
+MAX_BORDER_SHARE = 0.25
+LIMIT_STEP = 600  # how far a round's limit lies above the last one, and above the median priority
+SPARE_LINKS = 2
+VERTICES_AT_ONCE = 1 << 14
+RANDOM_SEED = 1
+ESTIMATING_SHARE = 0.25  # of the time, which goes on giving every vertex its first priority
 
 
-class _State(NamedTuple):
-    graph: Remaining
-    witnesses: Witnesses
-    parts: Array  # one for each arc number
-    levels: Array  # one more than the highest neighbour contracted so far
-    queue: Array
-    counts: Array  # one record: what is in use, and what the next vertex needs
+class _Outcome(NamedTuple):
+    """What a round leaves of one cell. Both batches are of LOOSE_LINKs."""
+
+    finished: Array  # the links of the vertices that it contracted, by the whole graph's numbers
+    remaining: Array  # the forward links of the others, by this round's numbers
+    estimated: int  # how many vertices got their first priority
+    contracted: int
 
 
-def contract(graph: Graph, measures: Array) -> Hierarchy:
-    state = _initial_state(graph, measures)
-    counts = state.counts[0]
-    with Progress("Building the hierarchy", graph.vertex_count) as progress:
-        while (before := int(counts["queued"])) > 0:
-            _contract_some(state)
-            state = _with_room(state)
-            progress.advance(before - int(counts["queued"]))
-    return _assemble(state)
+def contract(graph: Graph, measures: Array, threads: int | None = None) -> Hierarchy:
+    """Return the graph's hierarchy, which is the same for any number of threads (by default, all cores).
 
-
-def _initial_state(graph: Graph, measures: Array) -> _State:
-    count, (tails, heads, costs) = graph.vertex_count, graph.arc_list()
-    useful = np.flatnonzero((tails != heads) & (costs < UNREACHABLE))
-    useful = useful[np.argsort(costs[useful], kind="stable")]
-    kept = useful[np.unique(tails[useful] * count + heads[useful], return_index=True)[1]]  # one arc a pair
-    simple, arc_numbers = build_graph(count, tails[kept], heads[kept], costs[kept])
-    degrees = np.diff(simple.first).astype(np.int64)
-    if degrees.max() > MAX_DEGREE:
-        raise InputError(TOO_DENSE)
-    first = offsets(degrees + 2)
-    links = np.empty(3 * first[-1], LINK)
-    columns: dict[str, ArrayLike] = {
-        "to": simple.arcs["to"],
-        "cost": simple.arcs["cost"],
-        "arc": arc_numbers,
-        "hops": 1,
-    }
-    links[ranges(first[:-1], degrees)] = records(LINK, len(arc_numbers), **columns)
-    lists = records(LIST, 2 * count, first=first[:-1], count=degrees, capacity=degrees + 2)
-
-    measured = measures[graph.slots() % 2 == FORWARD][kept]
-    parts = np.empty(4 * len(kept) + 1, PART)
-    capped = {name: measured[name].clip(max=UNREACHABLE) for name in ("duration_ms", "length_cm")}
-    parts[: len(kept)] = records(PART, len(kept), first=NONE, second=heads[kept], **capped)
-    witnesses = Witnesses(
-        costs=np.full(count, UNREACHABLE, np.int32),
-        touched=np.empty(count + 1, np.uint32),
-        queue=np.empty(1 << 16, np.int64),
-        last_arc_costs=np.empty(MAX_DEGREE, np.int64),
-        needed=np.empty((1024, 2), np.int64),
-    )
-    queue = np.arange(count + heap.SPARE)  # every priority starts at 0, so each is worked out in its turn
-    counts = records(COUNTS, 1, queued=count, links=first[-1], parts=len(kept))
-    return _State(Remaining(lists, links), witnesses, parts, np.zeros(count, np.int32), queue, counts)
-
-
-def _with_room(state: _State) -> _State:
-    """Enlarge whichever arrays the next vertex would overflow."""
-
-    def grown(array: Array, used: int, wanted: int) -> Array:
-        if used + wanted <= len(array):
-            return array
-        larger = np.empty((used + wanted + len(array) // 2, *array.shape[1:]), array.dtype)
-        larger[:used] = array[:used]
-        return larger
-
-    _, links, parts, pairs_wanted, links_wanted = state.counts[0].tolist()
-    if links_wanted == NONE or links + links_wanted >= 1 << 31:
-        raise InputError(TOO_DENSE)
-    return state._replace(
-        graph=state.graph._replace(links=grown(state.graph.links, links, links_wanted)),
-        witnesses=state.witnesses._replace(needed=grown(state.witnesses.needed, 0, pairs_wanted)),
-        parts=grown(state.parts, parts, pairs_wanted),
-    )
-
-
-@inlined
-def _has_room(state: _State, vertex: int) -> bool:
-    graph, counts = state.graph, state.counts[0]
-    counts.pairs_wanted, counts.links_wanted = (
-        graph.lists[2 * vertex].count * graph.lists[2 * vertex + 1].count,
-        0,
-    )
-    for slot in (2 * vertex + FORWARD, 2 * vertex + BACKWARD):
-        for index in link_range(graph, slot):
-            longest = graph.lists[graph.links[index].to ^ 1].count + graph.lists[slot ^ 1].count
-            if longest > MAX_DEGREE:
-                counts.links_wanted = NONE
-                return False
-            counts.links_wanted += 4 * longest + 8  # a list that doubles leaves as much again behind
-    room_for_pairs = min(len(state.witnesses.needed), len(state.parts) - counts.parts)
-    return bool(
-        counts.pairs_wanted <= room_for_pairs and counts.links + counts.links_wanted <= len(graph.links)
-    )
-
-
-@inlined
-def _priority(state: _State, vertex: int, shortcuts: int) -> int:
-    """Low for a vertex whose removal thins the graph, and which keeps the hierarchy shallow."""
-    links, needed = state.graph.links, state.witnesses.needed
-    arcs_removed, hops_removed, hops_added = 1, 1, 0
-    for slot in (2 * vertex + FORWARD, 2 * vertex + BACKWARD):
-        for index in link_range(state.graph, slot):
-            arcs_removed, hops_removed = arcs_removed + 1, hops_removed + links[index].hops
-    for pair in range(shortcuts):
-        hops_added += links[needed[pair, 0]].hops + links[needed[pair, 1]].hops
-    growth = 2 * shortcuts / arcs_removed + hops_added / hops_removed
-    return 1 + int(PRIORITY_UNIT * min(LEVEL_WEIGHT * state.levels[vertex] + growth, 1e6))
-
-
-@helper
-def _set_link(state: _State, slot: int, to: int, cost: int, hops: int) -> None:
-    """Make the newest arc the slot's link to `to`, moving a full list to the end of the pool."""
-    graph, counts = state.graph, state.counts[0]
-    held, index = graph.lists[slot], find_link(graph, slot, to)
-    if index == NONE:
-        if held.count == held.capacity:
-            for offset in range(held.count):
-                graph.links[counts.links + offset] = graph.links[held.first + offset]
-            held.first, held.capacity = counts.links, 2 * held.count
-            counts.links += held.capacity
-        index = held.first + held.count
-        held.count += 1
-    link = graph.links[index]
-    link.to, link.cost, link.arc, link.hops = to, cost, counts.parts, hops
-
-
-@inlined
-def _add_shortcut(state: _State, into: Record, out: Record) -> None:
-    part, first, second = state.parts[state.counts[0].parts], state.parts[into.arc], state.parts[out.arc]
-    part.first, part.second = into.arc, out.arc
-    part.duration_ms = min(first.duration_ms + second.duration_ms, UNREACHABLE)
-    part.length_cm = min(first.length_cm + second.length_cm, UNREACHABLE)
-    tail, head = signed(into.to) ^ 1, signed(out.to)
-    existing, cost, hops = (
-        find_link(state.graph, tail, head),
-        into.cost + out.cost,
-        min(into.hops + out.hops, 1 << 20),
-    )
-    if existing == NONE or cost < state.graph.links[existing].cost:
-        _set_link(state, tail, head, cost, hops)
-        _set_link(state, head ^ 1, tail ^ 1, cost, hops)
-        state.counts[0].parts += 1
-
-
-@kernel
-def _contract_some(state: _State) -> None:
-    """Contract vertices until none is left, an array is full, or it is time to report back.
-
-    Priorities are updated lazily: the least is worked out afresh, and goes back if it is no longer least.
+    `measures` has a MEASURE for each entry of graph.arcs. Raises InputError if the graph is too dense.
     """
-    graph, queue, counts, pairs = state.graph, state.queue, state.counts[0], 0
-    while counts.queued > 0 and pairs < PAIRS_PER_CALL and _has_room(state, heap.item_of(queue[0])):
-        vertex = heap.item_of(queue[0])
-        counts.queued = heap.pop(queue, counts.queued)
-        pairs += counts.pairs_wanted + 1
-        shortcuts = find_shortcuts(graph, state.witnesses, vertex)
-        priority = _priority(state, vertex, shortcuts)
-        if counts.queued > 0 and priority > heap.key_of(queue[0]) + SLACK:
-            counts.queued = heap.push(queue, counts.queued, heap.entry(priority, vertex))
-            continue
-        for slot in (2 * vertex + FORWARD, 2 * vertex + BACKWARD):
-            for index in link_range(graph, slot):
-                other_end = signed(graph.links[index].to) ^ 1
-                remove_link(graph, other_end, find_link(graph, other_end, slot ^ 1))
-                state.levels[other_end >> 1] = max(state.levels[other_end >> 1], state.levels[vertex] + 1)
-        for pair in range(shortcuts):
-            into, out = state.witnesses.needed[pair, 0], state.witnesses.needed[pair, 1]
-            _add_shortcut(state, graph.links[into], graph.links[out])
-
-
-def _assemble(state: _State) -> Hierarchy:
-    """Number the vertices by level, and gather the links that each had when it was contracted."""
-    vertices = np.argsort(state.levels, kind="stable")
-    ranks = np.empty(len(vertices), np.uint32)
-    ranks[vertices] = np.arange(len(vertices))
-    lists = state.graph.lists.reshape(-1, 2)[vertices].ravel()
-    links = state.graph.links.take(ranges(lists["first"], lists["count"]))
-    arcs = records(ARC, len(links), to=2 * ranks[links["to"] >> 1] + (links["to"] & 1), cost=links["cost"])
-
-    # What a half says of each arc: a shortcut's place in `arcs`, or an original's head, inverted.
-    all_parts = state.parts[: state.counts["parts"][0]]
-    half_of = ~all_parts["second"]
-    parts = all_parts.take(links["arc"])
-    shortcuts = np.flatnonzero(parts["first"] != NONE)
-    half_of[links["arc"][shortcuts]] = shortcuts
-    halves = records(HALVES, len(links), first=~parts["second"], second=NO_HALF)
-    for name in ("first", "second"):
-        halves[name][shortcuts] = half_of[parts[name][shortcuts]]
-    measures = records(MEASURE, len(links), duration_ms=parts["duration_ms"], length_cm=parts["length_cm"])
-    upward = Graph(offsets(lists["count"]).astype(np.uint32), arcs)
+    with Progress("Building the hierarchy", 1) as progress:
+        finished, levels = _contract_in_rounds(graph, thread_count(threads), progress)
+    vertices = np.argsort(levels, kind="stable").astype(np.uint32)
+    ranks = np.empty_like(vertices)
+    ranks[vertices] = np.arange(len(vertices), dtype=np.uint32)
+    upward, middles = upward_graph(finished, ranks)
+    measures, halves = measures_and_halves(graph, measures, upward, middles, ranks, vertices)
+    del middles, vertices
     return Hierarchy.of(upward, measures, halves, ranks)
+
+
+def _original_links(graph: Graph) -> Iterator[Array]:
+    """Yield batches of forward links: the cheapest usable arc between each two different vertices."""
+    for start in range(0, graph.vertex_count, VERTICES_AT_ONCE):
+        indices, tails = graph.leaving(np.arange(start, min(start + VERTICES_AT_ONCE, graph.vertex_count)))
+        arcs, slots = graph.arcs.take(indices), slot_of(start + tails, FORWARD)
+        useful = np.flatnonzero((arcs["to"] != slots) & (arcs["cost"] < UNREACHABLE))
+        useful = useful[np.argsort(arcs["cost"][useful], kind="stable")]
+        pairs = slots[useful] * len(graph.first) + arcs["to"][useful]
+        kept = useful[np.unique(pairs, return_index=True)[1]]
+        to, costs = arcs["to"][kept], arcs["cost"][kept]
+        yield records(LOOSE_LINK, len(kept), slot=slots[kept], to=to, cost=costs, middle=NONE, hops=1)
+
+
+def _contract_in_rounds(graph: Graph, threads: int, progress: Progress) -> tuple[list[Array], Array]:
+    """Return batches of the links that vertices had when they were contracted, and each vertex's level."""
+    count = left = graph.vertex_count
+    vertices = records(VERTEX, count, number=np.arange(count))
+    links = list(_original_links(graph))
+    levels = np.empty(count, np.int32)
+    finished = []
+    random = np.random.default_rng(RANDOM_SEED)
+    limit = 0
+    while len(vertices):
+        limit = max(limit, int(np.median(vertices["priority"]))) + LIMIT_STEP
+        outcomes = _round(Remaining.of(len(vertices), links), vertices, limit, random, threads)
+        links = []
+        with closing(outcomes):
+            for outcome in outcomes:
+                finished.append(outcome.finished)
+                links.append(outcome.remaining)
+                progress.advance(_share_of_time(outcome, left, count))
+                left -= outcome.contracted
+        levels[vertices["number"]] = vertices["level"]
+        stays = vertices["priority"] != CONTRACTED
+        numbers = np.cumsum(stays, dtype=np.int32) - 1
+        links = [renumbered(batch, numbers) for batch in links]
+        vertices = vertices[stays]
+    return finished, levels
+
+
+def _share_of_time(outcome: _Outcome, left: int, count: int) -> float:
+    """Return how much of the whole an outcome took, when `left` of `count` vertices remained before it.
+
+    The last vertices are the slowest: on road maps, the time to go is as the square root of their number.
+    """
+    contracting = math.sqrt(left / count) - math.sqrt((left - outcome.contracted) / count)
+    return ESTIMATING_SHARE * outcome.estimated / count + (1 - ESTIMATING_SHARE) * contracting
+
+
+def _round(
+    graph: Remaining, vertices: Array, limit: int, random: np.random.Generator, threads: int
+) -> Generator[_Outcome, None, None]:
+    """Yield each cell's outcome in order, and update the VERTEX records in place."""
+    cell_size = CELL_SIZE
+    while (cells := divide(graph, cell_size, random)).on_border.mean() > MAX_BORDER_SHARE:
+        cell_size *= 2
+
+    def work(members: Array) -> _Outcome:
+        return _contract_cell(graph, vertices, cells, members, limit)
+
+    yield from in_threads(work, cells.members, min(threads, len(cells.members)))
+
+
+def _contract_cell(graph: Remaining, vertices: Array, cells: Cells, members: Array, limit: int) -> _Outcome:
+    links = graph.loose_links(slot_of(members, FORWARD))
+    is_inside = cells.cell_of[vertex_of(links["to"])] == cells.cell_of[members[0]]
+    cell = Remaining.of(len(members), [renumbered(links.compress(is_inside), cells.places)], SPARE_LINKS)
+    crossing = links.compress(~is_inside)
+    own = vertices.take(members)
+    was_unknown = own["priority"] == UNKNOWN
+    cell = contract_below(cell, own, np.flatnonzero(~cells.on_border[members]), limit)
+    vertices[members] = own
+    gone = np.flatnonzero(own["priority"] == CONTRACTED)
+    kept = np.flatnonzero(own["priority"] != CONTRACTED)
+    finished = cell.loose_links(np.concatenate(both_slots(gone)))
+    remaining = renumbered(cell.loose_links(slot_of(kept, FORWARD)), members)
+    return _Outcome(
+        finished=renumbered(finished, own["number"].copy()),
+        remaining=np.concatenate((remaining, crossing)),
+        estimated=int((own["priority"][was_unknown] != UNKNOWN).sum()),
+        contracted=len(gone),
+    )

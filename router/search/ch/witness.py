@@ -6,28 +6,11 @@ One small Dijkstra search from each u looks for the witnesses to every w.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined, pasted, signed, unsigned
+from router.core.kernel import helper, inlined, pasted, signed
 from router.search import heap
-from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite, slot_of, vertex_of
-
-# An arc is a link in a slot at each of its ends. `arc` is its number, and `hops` the original arcs in it.
-LINK = np.dtype([("to", "<u4"), ("cost", "<i4"), ("arc", "<i4"), ("hops", "<i4")])
-LIST = np.dtype([("first", "<u4"), ("count", "<i2"), ("capacity", "<i2")])
-MAX_DEGREE = (1 << 14) - 1
-
-# Giving up on a witness only adds a shortcut that is not needed. A lower limit prepares sooner, and a
-# higher one makes a smaller, quicker hierarchy.
-MAX_SETTLED = 150
-
-
-class Remaining(NamedTuple):
-    """The graph as it stands during contraction."""
-
-    lists: Array  # where each slot's links lie; those of a contracted vertex are left as they were
-    links: Array
+from router.search.ch.remaining import Remaining, find_link, link_range, remove_link
+from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, opposite, slot_of, vertex_of
 
 
 class Witnesses(NamedTuple):
@@ -38,28 +21,6 @@ class Witnesses(NamedTuple):
     queue: Array
     last_arc_costs: Array  # for each link that leaves the vertex, the cheapest other way into its head
     needed: Array  # rows of two links, one into the vertex and one out, that need a shortcut
-
-
-@inlined
-def link_range(graph: Remaining, slot: int) -> range:
-    held = graph.lists[unsigned(slot)]
-    count = held.count & MAX_DEGREE  # The mask tells the compiler that no index is negative.
-    return range(signed(held.first), signed(held.first) + count)
-
-
-@inlined
-def find_link(graph: Remaining, slot: int, to: int) -> int:
-    for index in link_range(graph, slot):
-        if graph.links[index].to == to:
-            return index
-    return NONE
-
-
-@inlined
-def remove_link(graph: Remaining, slot: int, index: int) -> None:
-    held = graph.lists[slot]
-    held.count -= 1
-    graph.links[index] = graph.links[held.first + held.count]
 
 
 @inlined
@@ -79,10 +40,10 @@ def _search_radius(graph: Remaining, work: Witnesses, slot: int, into: Record) -
 
 
 @pasted
-def _search(graph: Remaining, work: Witnesses, slot: int, into: Record) -> int:
+def _search(graph: Remaining, work: Witnesses, slot: int, into: Record, max_settled: int) -> int:
     """Label vertices by paths from the link's tail that avoid this slot; return how many were touched.
 
-    The search stops when the queue is empty, when MAX_SETTLED vertices are settled, or past its radius.
+    The search stops when the queue is empty, when `max_settled` vertices are settled, or past its radius.
     """
     costs = work.costs
     start = vertex_of(into.to)
@@ -93,7 +54,7 @@ def _search(graph: Remaining, work: Witnesses, slot: int, into: Record) -> int:
     size = heap.push(work.queue, 0, heap.entry(0, start))
     radius = _search_radius(graph, work, slot, into)
     settled = 0
-    while size > 0 and settled < MAX_SETTLED:
+    while size > 0 and settled < max_settled:
         cost_so_far, vertex = heap.key_of(work.queue[0]), heap.item_of(work.queue[0])
         if settled & 3 == 1:  # The radius shrinks as witnesses are found, but is costly to work out.
             radius = _search_radius(graph, work, slot, into)
@@ -129,7 +90,7 @@ def _drop_beaten_arcs(graph: Remaining, costs: Array, tail: int) -> None:
 
 
 @helper
-def find_shortcuts(graph: Remaining, work: Witnesses, vertex: int) -> int:
+def find_shortcuts(graph: Remaining, work: Witnesses, vertex: int, max_settled: int) -> int:
     """Fill work.needed with the paths through the vertex that nothing else matches; return their number."""
     leaving = slot_of(vertex, FORWARD)
     count = 0
@@ -141,7 +102,7 @@ def find_shortcuts(graph: Remaining, work: Witnesses, vertex: int) -> int:
         work.last_arc_costs[index - graph.lists[leaving].first] = cheapest
     for entering in link_range(graph, slot_of(vertex, BACKWARD)):
         into = graph.links[entering]
-        touched = _search(graph, work, leaving, into)
+        touched = _search(graph, work, leaving, into, max_settled)
         for index in link_range(graph, leaving):
             if into.cost + graph.links[index].cost < work.costs[vertex_of(graph.links[index].to)]:
                 work.needed[count, 0], work.needed[count, 1] = entering, index

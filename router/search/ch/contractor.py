@@ -1,0 +1,199 @@
+"""Contracting the vertices of one small graph, least priority first, up to a limit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, Record, records
+from router.core.errors import InputError
+from router.core.kernel import helper, inlined, kernel, signed
+from router.search import heap
+from router.search.ch.remaining import (
+    MAX_DEGREE,
+    MAX_LINKS,
+    TOO_DENSE,
+    Remaining,
+    both_slots,
+    find_link,
+    link_range,
+    remove_link,
+)
+from router.search.ch.witness import Witnesses, find_shortcuts
+from router.search.graph import NONE, UNREACHABLE, opposite, vertex_of
+
+# `number` is the vertex's in the whole graph. `level` is one more than that of its highest contracted
+# neighbour, and `priority` is the last that was worked out, or else UNKNOWN or CONTRACTED.
+VERTEX = np.dtype([("number", "<i4"), ("level", "<i4"), ("priority", "<i4")])
+UNKNOWN = 0
+CONTRACTED = -1
+COUNTS = np.dtype(
+    [(name, "<i8") for name in ("queued", "links", "pairs_tried", "pairs_wanted", "links_wanted")]
+)
+
+MAX_PAIRS = 400_000  # of links into and out of a vertex, tried in one call, so that Ctrl-C acts soon
+PRIORITY_UNIT = 1000
+LEVEL_WEIGHT = 0.4  # more gives a shallower hierarchy with more shortcuts
+SLACK = 100  # a vertex this close to the least priority is not worth working out again
+MAX_HOPS = 1 << 20
+# Giving up on a witness only adds a shortcut that is not needed. A lower limit prepares sooner, and a higher
+# one makes a smaller, quicker hierarchy. A vertex's first priority is only an estimate, so it gets less.
+MAX_SETTLED = 400
+MAX_SETTLED_AT_FIRST = 80
+
+
+class _State(NamedTuple):
+    graph: Remaining
+    vertices: Array
+    witnesses: Witnesses
+    queue: Array
+    counts: Array  # one record: what is in use, and what the next vertex needs
+
+
+def contract_below(graph: Remaining, vertices: Array, free: Array, limit: int) -> Remaining:
+    """Contract those of the `free` vertices whose priority is below the limit, within MAX_PAIRS.
+
+    Updates the VERTEX records in place, and returns the graph, whose links may have moved.
+    """
+    keys = vertices["priority"][free].astype(np.int64)
+    entries = np.sort(heap.entry(keys, free)[keys < limit])  # A sorted array is a heap.
+    witnesses = Witnesses(
+        costs=np.full(len(vertices), UNREACHABLE, np.int32),
+        touched=np.empty(len(vertices) + 1, np.uint32),
+        queue=np.empty(1 << 16, np.int64),
+        last_arc_costs=np.empty(MAX_DEGREE, np.int64),
+        needed=np.empty((1024, 2), np.int64),
+    )
+    state = _State(
+        graph=graph,
+        vertices=vertices,
+        witnesses=witnesses,
+        queue=np.pad(entries, (0, heap.SPARE)),
+        counts=records(COUNTS, 1, queued=len(entries), links=len(graph.links)),
+    )
+    while not _contract_some(state, limit):
+        state = _with_room(state)
+    return state.graph
+
+
+def _with_room(state: _State) -> _State:
+    """Enlarge whichever arrays the next vertex would overflow."""
+
+    def grown(array: Array, used: int, wanted: int) -> Array:
+        if used + wanted <= len(array):
+            return array
+        larger = np.empty((used + wanted + len(array) // 2, *array.shape[1:]), array.dtype)
+        larger[:used] = array[:used]
+        return larger
+
+    counts = state.counts[0]
+    if counts["links_wanted"] == NONE or counts["links"] + counts["links_wanted"] > MAX_LINKS:
+        raise InputError(TOO_DENSE)
+    return state._replace(
+        graph=state.graph._replace(links=grown(state.graph.links, counts["links"], counts["links_wanted"])),
+        witnesses=state.witnesses._replace(needed=grown(state.witnesses.needed, 0, counts["pairs_wanted"])),
+    )
+
+
+@inlined
+def _has_room(state: _State, vertex: int) -> bool:
+    """Note in state.counts the most that contracting the vertex could need, and tell whether it fits."""
+    graph, counts = state.graph, state.counts[0]
+    leaving, entering = both_slots(vertex)
+    counts.pairs_wanted = graph.lists[leaving].count * graph.lists[entering].count
+    counts.links_wanted = 0
+    for slot in (leaving, entering):
+        for index in link_range(graph, slot):
+            longest = graph.lists[opposite(graph.links[index].to)].count + graph.lists[opposite(slot)].count
+            if longest > MAX_DEGREE:
+                counts.links_wanted = NONE
+                return False
+            counts.links_wanted += 4 * longest + 8  # A list that doubles leaves as much again behind.
+    pairs_fit = counts.pairs_wanted <= len(state.witnesses.needed)
+    return bool(pairs_fit and counts.links + counts.links_wanted <= len(graph.links))
+
+
+@inlined
+def _priority(state: _State, vertex: int, shortcuts: int) -> int:
+    """Return a low number for a vertex whose removal thins the graph and keeps the hierarchy shallow."""
+    links, needed = state.graph.links, state.witnesses.needed
+    arcs_removed = hops_removed = 1
+    for slot in both_slots(vertex):
+        for index in link_range(state.graph, slot):
+            arcs_removed += 1
+            hops_removed += links[index].hops
+    hops_added = 0
+    for pair in range(shortcuts):
+        hops_added += links[needed[pair, 0]].hops + links[needed[pair, 1]].hops
+    growth = 2 * shortcuts / arcs_removed + hops_added / hops_removed
+    return 1 + int(PRIORITY_UNIT * min(LEVEL_WEIGHT * state.vertices[vertex].level + growth, 1e6))
+
+
+@helper
+def _set_link(state: _State, slot: int, to: int, cost: int, middle: int, hops: int) -> None:
+    """Add or replace the slot's link to `to`, moving a full list to the end of the links."""
+    graph, counts = state.graph, state.counts[0]
+    held = graph.lists[slot]
+    index = find_link(graph, slot, to)
+    if index == NONE:
+        if held.count == held.capacity:
+            for offset in range(held.count):
+                graph.links[counts.links + offset] = graph.links[held.first + offset]
+            held.first = counts.links
+            held.capacity = 2 * held.count
+            counts.links += held.capacity
+        index = held.first + held.count
+        held.count += 1
+    link = graph.links[index]
+    link.to, link.cost, link.middle, link.hops = to, cost, middle, hops
+
+
+@inlined
+def _add_shortcut(state: _State, into: Record, middle: int, out: Record) -> None:
+    tail, head = opposite(signed(into.to)), signed(out.to)
+    cost = into.cost + out.cost
+    existing = find_link(state.graph, tail, head)
+    if existing == NONE or cost < state.graph.links[existing].cost:
+        hops = min(into.hops + out.hops, MAX_HOPS)
+        _set_link(state, tail, head, cost, middle, hops)
+        _set_link(state, opposite(head), opposite(tail), cost, middle, hops)
+
+
+@inlined
+def _contract_vertex(state: _State, vertex: int, shortcuts: int) -> None:
+    """Take the vertex out of its neighbours' lists, and add the shortcuts just found for it."""
+    graph, needed, removed = state.graph, state.witnesses.needed, state.vertices[vertex]
+    removed.priority = CONTRACTED
+    for slot in both_slots(vertex):
+        for index in link_range(graph, slot):
+            other_end = opposite(signed(graph.links[index].to))
+            remove_link(graph, other_end, find_link(graph, other_end, opposite(slot)))
+            neighbour = state.vertices[vertex_of(other_end)]
+            neighbour.level = max(neighbour.level, removed.level + 1)
+    for pair in range(shortcuts):
+        _add_shortcut(state, graph.links[needed[pair, 0]], removed.number, graph.links[needed[pair, 1]])
+
+
+@kernel
+def _contract_some(state: _State, limit: int) -> bool:
+    """Contract the queued vertices. Return False if an array must grow before that can go on.
+
+    Priorities are updated lazily: the least is worked out afresh, and goes back if another is then less.
+    """
+    queue, counts = state.queue, state.counts[0]
+    while counts.queued > 0 and counts.pairs_tried < MAX_PAIRS:
+        vertex = heap.item_of(queue[0])
+        if not _has_room(state, vertex):
+            return False
+        counts.queued = heap.pop(queue, counts.queued)
+        counts.pairs_tried += counts.pairs_wanted + 1
+        is_first = state.vertices[vertex].priority == UNKNOWN
+        max_settled = MAX_SETTLED_AT_FIRST if is_first else MAX_SETTLED
+        shortcuts = find_shortcuts(state.graph, state.witnesses, vertex, max_settled)
+        priority = _priority(state, vertex, shortcuts)
+        if not is_first and priority <= (heap.key_of(queue[0]) if counts.queued > 0 else limit) + SLACK:
+            _contract_vertex(state, vertex, shortcuts)
+            continue
+        state.vertices[vertex].priority = priority
+        if priority < limit:
+            counts.queued = heap.push(queue, counts.queued, heap.entry(priority, vertex))
+    return True
