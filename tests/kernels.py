@@ -75,7 +75,7 @@ class Searcher:
             return Bound()
         if name == "great-circle":
             return great_circle_bound(self.graph, self.positions_m)
-        return Bound(landmark_rows=self.landmarks(candidates, count, name).rows)
+        return Bound(landmarks=self.landmarks(candidates, count, name).table)
 
     def estimates(self, bound, side, goals):
         """Return each vertex's bound on the cost to the goals, or (BACKWARD) from them."""

@@ -163,7 +163,7 @@ class Engine:
     def lightest_path(self, weights: Array, weight_per_cost: float, sources: Array, targets: Array) -> Array:
         """Return the vertices of the lightest path between SEEDs, by a float weight for each vertex."""
         with self._loans.borrowed() as (state, _):
-            bound, graph = Bound(landmark_rows=state.landmark_rows), state.turns.graph
+            bound, graph = Bound(landmarks=state.landmarks), state.turns.graph
             length = lightest_path(graph, weights, bound, weight_per_cost, state.work, sources, targets)
             return state.work.path[:length].copy()
 
@@ -213,9 +213,9 @@ def _geocoder(prepared: Prepared, fallback: "Fallback | None") -> Callable[[str]
 
 def _new_loans(prepared: Prepared) -> Pool[_Loan]:
     def make() -> _Loan:
-        network, rows = prepared.network, prepared.landmarks.rows
+        network, landmarks = prepared.network, prepared.landmarks.table
         hierarchy, guide = prepared.hierarchy or NO_HIERARCHY, prepared.guide or NO_HIERARCHY
-        state = new_query_state(network.streets.edges, network.turns, hierarchy, guide, rows)
+        state = new_query_state(network.streets.edges, network.turns, hierarchy, guide, landmarks)
         return _Loan(state, bundle(state))
 
     return Pool(make)

@@ -18,7 +18,7 @@ from router.engine.seeds import (
 )
 from router.graph.turns import TurnGraph, measure_turn
 from router.search.astar import astar
-from router.search.bounds import Bound
+from router.search.bounds import Bound, LandmarkTable
 from router.search.ch.potentials import CHPotential, new_potential, set_targets
 from router.search.ch.query import Hierarchy, search_hierarchy
 from router.search.graph import FORWARD, NONE, UNREACHABLE, cheapest_arc, slot_of
@@ -39,19 +39,19 @@ class QueryState(NamedTuple):
     turns: TurnGraph
     hierarchy: Hierarchy
     guide: CHPotential
-    landmark_rows: Array
+    landmarks: LandmarkTable
     work: Workspace
     sources: Seeds
     targets: Seeds
 
 
 def new_query_state(
-    edges: Array, turns: TurnGraph, hierarchy: Hierarchy, guide: Hierarchy, landmark_rows: Array
+    edges: Array, turns: TurnGraph, hierarchy: Hierarchy, guide: Hierarchy, landmarks: LandmarkTable
 ) -> QueryState:
     vertex_count = turns.graph.vertex_count
     work = new_workspace(vertex_count, max(len(turns.graph.arcs), len(hierarchy.upward.arcs)))
     seeds = new_seeds(most_seeds(vertex_count)), new_seeds(most_seeds(vertex_count))
-    return QueryState(edges, turns, hierarchy, new_potential(guide), landmark_rows, work, *seeds)
+    return QueryState(edges, turns, hierarchy, new_potential(guide), landmarks, work, *seeds)
 
 
 @inlined
@@ -77,13 +77,11 @@ def _search(
             state.hierarchy, state.work, sources, targets, leg.cost
         )
     if length == NONE:
-        rows, guide = (
-            state.landmark_rows[: len(state.landmark_rows) if method & LANDMARKS else 0],
-            state.guide,
-        )
+        rows, guide = state.landmarks.rows, state.guide
+        landmarks = LandmarkTable(rows[: len(rows) if method & LANDMARKS else 0], state.landmarks.quantum)
         ranks = guide.ranks[: len(guide.ranks) if method & CH_POTENTIAL else 0]
         bound = Bound(
-            positions, rows, CHPotential(guide.upward, ranks, guide.to_go, guide.touched, guide.pending)
+            positions, landmarks, CHPotential(guide.upward, ranks, guide.to_go, guide.touched, guide.pending)
         )
         if method & CH_POTENTIAL:
             set_targets(guide, targets)

@@ -14,16 +14,26 @@ from router.core.kernel import inlined, prefetch, signed, unsigned
 from router.search.ch.potentials import NO_POTENTIAL, CHPotential, potential_of
 from router.search.graph import FORWARD, UNREACHABLE, Graph
 
-DEFAULT_LANDMARKS = 16
+DEFAULT_LANDMARKS = 16  # Their 16-bit row fills one cache line.
+LARGE_MAP_LANDMARKS = 8
 NO_POSITIONS = np.empty((0, 3))
-NO_LANDMARKS = np.empty((0, 2), np.int32)
+
+
+class LandmarkTable(NamedTuple):
+    """A row for each vertex, in whose columns a fall times the quantum is a lower bound on the cost."""
+
+    rows: Array  # uint16 or int32; router.search.landmarks describes them
+    quantum: int
+
+
+NO_LANDMARKS = LandmarkTable(rows=np.empty((0, 2), np.uint16), quantum=1)
 
 
 class Bound(NamedTuple):
     """The tables of one bound. With all empty the bound is zero, and A* is Dijkstra's algorithm."""
 
     positions: Array = NO_POSITIONS  # x, y, z of each vertex, in units of cost
-    landmark_rows: Array = NO_LANDMARKS  # see Landmarks.rows
+    landmarks: LandmarkTable = NO_LANDMARKS
     guide: CHPotential = NO_POTENTIAL  # aimed at the targets; it serves a forward search only
 
 
@@ -49,21 +59,26 @@ def _straight_line(positions: Array, start: int, end: int) -> int:
 def _greatest_difference(rows: Array, start: int, end: int, width: int) -> int:
     best = np.int32(0)
     for column in range(width):
-        best = max(best, np.int32(rows[unsigned(start), column] - rows[unsigned(end), column]))
+        best = max(
+            best, np.int32(signed(rows[unsigned(start), column]) - signed(rows[unsigned(end), column]))
+        )
     return signed(best)
 
 
 @inlined
-def landmark_bound(rows: Array, start: int, end: int) -> int:
+def landmark_bound(table: LandmarkTable, start: int, end: int) -> int:
     """By the triangle inequality, each column's difference is at most the cost from start to end."""
-    if rows.shape[1] == 2 * DEFAULT_LANDMARKS:  # a constant width compiles to a few vector instructions
-        return _greatest_difference(rows, start, end, 2 * DEFAULT_LANDMARKS)
-    return _greatest_difference(rows, start, end, rows.shape[1])
+    rows = table.rows
+    if rows.shape[1] == 2 * DEFAULT_LANDMARKS:  # A constant width compiles to a few vector instructions.
+        return table.quantum * _greatest_difference(rows, start, end, 2 * DEFAULT_LANDMARKS)
+    if rows.shape[1] == 2 * LARGE_MAP_LANDMARKS:
+        return table.quantum * _greatest_difference(rows, start, end, 2 * LARGE_MAP_LANDMARKS)
+    return table.quantum * _greatest_difference(rows, start, end, rows.shape[1])
 
 
 @inlined
 def prefetch_bound(bound: Bound, vertex: int) -> None:
-    rows = bound.landmark_rows
+    rows = bound.landmarks.rows
     if len(rows):
         prefetch(rows, vertex)
         prefetch(rows[:, rows.shape[1] - 1 :], vertex)
@@ -74,13 +89,13 @@ def cost_to_go(bound: Bound, vertex: int, side: int, goals: Array) -> int:
     """Bound the cost between a vertex and the seeds that its side is heading for."""
     if len(bound.guide.ranks):
         return potential_of(bound.guide, vertex)
-    if len(bound.landmark_rows) == 0 and len(bound.positions) == 0:
+    if len(bound.landmarks.rows) == 0 and len(bound.positions) == 0:
         return 0
     least = UNREACHABLE
     for goal in goals:
         start, end = (vertex, signed(goal.vertex)) if side == FORWARD else (signed(goal.vertex), vertex)
-        if len(bound.landmark_rows):
-            least = min(least, landmark_bound(bound.landmark_rows, start, end) + goal.cost)
+        if len(bound.landmarks.rows):
+            least = min(least, landmark_bound(bound.landmarks, start, end) + goal.cost)
         else:
             least = min(least, _straight_line(bound.positions, start, end) + goal.cost)
     return least

@@ -3,47 +3,68 @@
 For any landmark L, both d(v, L) - d(t, L) and d(L, t) - d(L, v) are at most d(v, t). The bound is tight
 when L lies behind v or beyond t, so good landmarks lie round the rim of the map.
 
+A vertex's row holds d(v, L) and cap - d(L, v) for each landmark, in quanta, where the cap is the most that
+an entry may be. The arcs' costs are rounded down before the trees are grown, so the bound is exactly
+consistent. Greater costs and "no path" are stored as the cap: capped costs obey the triangle inequality too.
+
 Goldberg and Harrelson, "Computing the Shortest Path: A* Search Meets Graph Theory" (2005). The selection
 "avoid" is from Goldberg and Werneck, "Computing Point-to-Point Shortest Paths from External Memory" (2005).
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from router.core.arrays import Array, aligned
+from router.core.arrays import Array, aligned, records
 from router.core.errors import InputError
 from router.core.kernel import kernel, signed
 from router.core.progress import Progress
 from router.core.store import Reader
 from router.core.threads import in_threads
-from router.search.bounds import landmark_bound
+from router.search.bounds import DEFAULT_LANDMARKS, LARGE_MAP_LANDMARKS, LandmarkTable, landmark_bound
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
 from router.search.tree import Tree, tree_from
 
 SELECTIONS = ("avoid", "farthest")
 MAX_LANDMARKS = 64
 RANDOM_SEED = 1
+PICKS_PER_ROOT = 2  # "avoid" finds more than one good landmark in a tree, and trees are most of the work
+LARGE_MAP_VERTICES = 500_000
+ROW_TYPES = {16: np.dtype("<u2"), 32: np.dtype("<i4")}
+CAPS = {16: (1 << 16) - 1, 32: UNREACHABLE}
+SCALE = np.dtype([("quantum", "<i4"), ("bits", "<i4")])
+# Rounding takes half a quantum from each arc. Rows have 32 bits if a quarter of the arcs would be fewer
+# quanta than this. On a large map a hierarchy does the work, and the table's size matters more.
+MIN_QUANTA_PER_ARC = 16
+LARGE_MAP_MIN_QUANTA_PER_ARC = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
     vertices: Array
-    # Row v holds d(v, L) and -d(L, v) for each landmark L. "No path" is stored as UNREACHABLE, which only
-    # caps the true cost: capped costs obey the triangle inequality too, so no entry is a special case.
-    rows: Array
+    table: LandmarkTable
     selection: str
 
     def arrays(self) -> dict[str, Array]:
-        return {"vertices": self.vertices, "rows": self.rows}
+        scale = records(SCALE, 1, quantum=self.table.quantum, bits=8 * self.table.rows.itemsize)
+        return {"vertices": self.vertices, "rows": self.table.rows, "scale": scale}
 
     @classmethod
     def read(cls, file: Reader, graph: Graph) -> "Landmarks":
         vertices = file.array("vertices", "<u4", below=graph.vertex_count)
-        rows = file.array("rows", "<i4", graph.vertex_count, dimensions=2)
-        file.require(rows.shape[1] == 2 * len(vertices) > 0 and _are_consistent(graph, rows), "rows")
-        return cls(vertices, rows, file.fact("landmark_selection", str))
+        quantum, bits = (1, 32) if file.version == 1 else file.array("scale", SCALE, 1)[0].tolist()
+        file.require(bits in CAPS and 1 <= quantum <= UNREACHABLE // CAPS[bits], "scale")
+        rows = file.array("rows", ROW_TYPES[bits], graph.vertex_count, dimensions=2)
+        file.require(rows.shape[1] == 2 * len(vertices) > 0, "rows")
+        table = LandmarkTable(rows=rows, quantum=quantum)
+        if file.is_new:
+            file.require(_is_consistent(graph, table), "rows")
+        return cls(vertices=vertices, table=table, selection=file.fact("landmark_selection", str))
+
+
+def default_landmark_count(vertex_count: int) -> int:
+    """Return fewer for a large map, where a hierarchy does the work and the table is most of the file."""
+    return LARGE_MAP_LANDMARKS if vertex_count > LARGE_MAP_VERTICES else DEFAULT_LANDMARKS
 
 
 def check_landmark_options(count: int, selection: str) -> None:
@@ -56,42 +77,78 @@ def check_landmark_options(count: int, selection: str) -> None:
 def build_landmarks(graph: Graph, candidates: Array, count: int, selection: str, threads: int) -> Landmarks:
     """Pick up to `count` of the candidates, which should be strongly connected, and tabulate them."""
     roots = np.random.default_rng(RANDOM_SEED).choice(candidates, min(count, len(candidates))).tolist()
-    columns = np.empty((2 * len(roots), graph.vertex_count), np.int32)
     is_free = np.zeros(graph.vertex_count, np.bool_)
     is_free[candidates] = True
     chosen: list[int] = []
-    # Each pick needs the columns before it, but the trees from the roots can be grown ahead.
-    needed_roots = roots if selection == "avoid" else roots[:1]
-    trees = in_threads(lambda root: tree_from(graph, root, FORWARD), needed_roots, threads)
     with Progress("Landmarks", len(roots)) as progress:
-        for index, root in enumerate(roots):
-            known = columns[: 2 * index]
+        quantum, bits = _scale(graph, candidates, roots[0])
+        rounded, cap = _in_quanta(graph, quantum), CAPS[bits]
+        rows = aligned((graph.vertex_count, 2 * len(roots)), ROW_TYPES[bits])
+        rows[:] = 0  # A column that is not filled in yet bounds nothing.
+        root_tree = tree_from(rounded, roots[0], FORWARD)
+        for index in range(len(roots)):
             if selection == "avoid":
-                landmark = _avoid(next(trees), root, known, is_free, chosen)
+                landmark = _avoid(root_tree, rows, is_free, chosen)
             else:
-                nearest = -known[1::2].max(axis=0) if index else next(trees).costs
+                nearest = cap - rows[:, 1::2].max(axis=1).astype(np.int32) if index else root_tree.costs
                 landmark = int(np.where(is_free, nearest, NONE).argmax())
             chosen.append(landmark)
             is_free[landmark] = False
-            to, away = in_threads(partial(tree_from, graph, landmark), (BACKWARD, FORWARD), min(threads, 2))
-            columns[2 * index], columns[2 * index + 1] = to.costs, -away.costs
+            starts = [(landmark, BACKWARD), (landmark, FORWARD)]
+            # The next pick needs this landmark's columns, but the tree from its root can grow beside them.
+            if selection == "avoid" and (index + 1) % PICKS_PER_ROOT == 0 and index + 1 < len(roots):
+                starts.append((roots[index + 1], FORWARD))
+            trees = in_threads(lambda start: tree_from(rounded, *start), starts, min(threads, len(starts)))
+            rows[:, 2 * index] = next(trees).costs.clip(max=cap)
+            rows[:, 2 * index + 1] = cap - next(trees).costs.clip(max=cap)
+            for tree in trees:
+                root_tree = tree
             progress.advance()
-    rows = aligned(columns.T.shape, np.int32)
-    rows[:] = columns.T
-    return Landmarks(np.array(chosen, np.uint32), rows, selection)
+    table = LandmarkTable(rows=rows, quantum=quantum)
+    return Landmarks(vertices=np.array(chosen, np.uint32), table=table, selection=selection)
 
 
-def _avoid(tree: Tree, root: int, columns: Array, is_free: Array, chosen: list[int]) -> int:
+def _scale(graph: Graph, candidates: Array, root: int) -> tuple[int, int]:
+    """Return the quantum and the bits of an entry, such that costs between the candidates fit."""
+    # The costliest trip is about that between the root and its farthest candidate, and on to a far one.
+    # Penalties must fit as well: a bound that cannot see one lets A* search the whole map before paying it.
+    farthest = far = 0
+    for side in (FORWARD, BACKWARD):
+        costs = tree_from(graph, root, side).costs[candidates]
+        farthest = max(farthest, int(costs.max()))
+        far = max(far, int(np.quantile(costs, 0.9)))
+    quantum = min((farthest + far) // CAPS[16] + 1, UNREACHABLE // CAPS[16])
+    costs = graph.arcs["cost"]
+    costs = costs[(costs > 0) & (costs < UNREACHABLE)]
+    wanted = LARGE_MAP_MIN_QUANTA_PER_ARC if graph.vertex_count > LARGE_MAP_VERTICES else MIN_QUANTA_PER_ARC
+    if quantum == 1 or np.quantile(costs, 0.25, overwrite_input=True) >= wanted * quantum:
+        return quantum, 16
+    return 1, 32
+
+
+def _in_quanta(graph: Graph, quantum: int) -> Graph:
+    """Return the graph with its costs rounded down to whole quanta. A closed arc stays closed."""
+    arcs = graph.arcs.copy()
+    np.floor_divide(arcs["cost"], quantum, out=arcs["cost"], where=arcs["cost"] < UNREACHABLE)
+    return graph._replace(arcs=arcs)
+
+
+def _avoid(tree: Tree, rows: Array, is_free: Array, chosen: list[int]) -> int:
     """Return a leaf behind the part of the tree that the landmarks so far bound worst."""
-    bounded = np.zeros(len(is_free), np.int32)
-    for column in columns:
-        np.maximum(bounded, column[root] - column, out=bounded)
-    shortfall = (tree.costs - bounded).astype(np.int64) + 1  # the 1 keeps well-bounded leaves eligible
+    shortfalls = np.empty(len(rows), np.int64)
+    _find_shortfalls(LandmarkTable(rows=rows, quantum=1), int(tree.order[0]), tree.costs, shortfalls)
     is_landmark = np.zeros_like(is_free)
     is_landmark[chosen] = True
     tree = tree._replace(order=tree.order[(is_free | is_landmark)[tree.order]])
-    leaf = _heaviest_free_leaf(tree, shortfall, is_landmark, np.full(len(is_free), NONE, np.int32))
+    leaf = _heaviest_free_leaf(tree, shortfalls, is_landmark, np.full(len(is_free), NONE, np.int32))
     return int(is_free.argmax()) if leaf == NONE else leaf
+
+
+@kernel
+def _find_shortfalls(table: LandmarkTable, root: int, costs: Array, shortfalls: Array) -> None:
+    for vertex in range(len(costs)):
+        # The 1 keeps leaves eligible even where the bound is perfect.
+        shortfalls[vertex] = costs[vertex] - landmark_bound(table, root, vertex) + 1
 
 
 @kernel
@@ -114,13 +171,14 @@ def _heaviest_free_leaf(tree: Tree, weights: Array, covered: Array, heaviest_chi
 
 
 @kernel
-def _are_consistent(graph: Graph, rows: Array) -> bool:
+def _is_consistent(graph: Graph, table: LandmarkTable) -> bool:
     """Tell whether no column falls along an arc by more than its cost, as exact searches need."""
+    rows = table.rows
     wrong = False
     for vertex in range(len(rows)):
         for column in range(rows.shape[1]):
             wrong |= abs(signed(rows[vertex, column])) > UNREACHABLE
         for index in arc_range(graph, slot_of(vertex, FORWARD)):
             arc = graph.arcs[index]
-            wrong |= landmark_bound(rows, vertex, vertex_of(arc.to)) > arc.cost
+            wrong |= landmark_bound(table, vertex, vertex_of(arc.to)) > arc.cost
     return not wrong

@@ -223,7 +223,7 @@ def test_landmarks_are_the_same_each_time_on_any_number_of_threads(selection):
     first, *others = (grid(12).landmarks(range(144), 8, selection, threads) for threads in (1, 1, 3))
     for other in others:
         assert other.vertices.tolist() == first.vertices.tolist()
-        assert np.array_equal(other.rows, first.rows)
+        assert np.array_equal(other.table.rows, first.table.rows)
 
 
 @pytest.mark.parametrize("selection", SELECTIONS)

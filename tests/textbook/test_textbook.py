@@ -212,7 +212,8 @@ def test_check_heuristic_names_every_fault():
 
 def test_astar_on_a_street_graph_agrees_with_the_kernels(sample):
     network = sample.engine.network
-    graph, rows = network.turns.graph, sample.engine.prepared.landmarks.rows.astype(np.int64)
+    graph, table = network.turns.graph, sample.engine.prepared.landmarks.table
+    rows = table.rows.astype(np.int64) * table.quantum
 
     def neighbors(vertex):
         arcs = graph.arcs[graph.first[2 * vertex] : graph.first[2 * vertex + 1]]
