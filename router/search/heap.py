@@ -13,6 +13,11 @@ EMPTY = np.iinfo(np.int64).max
 SPARE = 8  # entries that an array needs beyond the most that it will hold
 
 
+def of(keys: Array, items: Array) -> Array:
+    """Return a heap that is full of these entries. A sorted array is one."""
+    return np.pad(np.sort(keys.astype(np.int64) << 32 | items), (0, SPARE))
+
+
 @inlined
 def entry(key: int, item: int) -> int:
     return key << 32 | item

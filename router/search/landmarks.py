@@ -30,7 +30,7 @@ MAX_LANDMARKS = 64
 RANDOM_SEED = 1
 PICKS_PER_ROOT = 2  # "avoid" finds more than one good landmark in a tree, and trees are most of the work
 LARGE_MAP_VERTICES = 500_000
-ROW_TYPES = {16: np.dtype("<u2"), 32: np.dtype("<i4")}
+ROW_TYPES = {16: "<u2", 32: "<i4"}
 CAPS = {16: (1 << 16) - 1, 32: UNREACHABLE}
 SCALE = np.dtype([("quantum", "<i4"), ("bits", "<i4")])
 # Rounding takes half a quantum from each arc. Rows have 32 bits if a quarter of the arcs would be fewer

@@ -54,8 +54,7 @@ def contract_below(graph: Remaining, vertices: Array, free: Array, limit: int) -
 
     Updates the VERTEX records in place, and returns the graph, whose links may have moved.
     """
-    keys = vertices["priority"][free].astype(np.int64)
-    entries = np.sort(heap.entry(keys, free)[keys < limit])  # A sorted array is a heap.
+    due = free[vertices["priority"][free] < limit]
     witnesses = Witnesses(
         costs=np.full(len(vertices), UNREACHABLE, np.int32),
         touched=np.empty(len(vertices) + 1, np.uint32),
@@ -67,8 +66,8 @@ def contract_below(graph: Remaining, vertices: Array, free: Array, limit: int) -
         graph=graph,
         vertices=vertices,
         witnesses=witnesses,
-        queue=np.pad(entries, (0, heap.SPARE)),
-        counts=records(COUNTS, 1, queued=len(entries), links=len(graph.links)),
+        queue=heap.of(vertices["priority"][due], due),
+        counts=records(COUNTS, 1, queued=len(due), links=len(graph.links)),
     )
     while not _contract_some(state, limit):
         state = _with_room(state)

@@ -1,6 +1,6 @@
 """The graph as it stands during contraction: a list for each slot, which can shrink and grow."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def _append_links(graph: Remaining, batch: Array) -> None:
 
 
 @inlined
-def both_slots(vertex: int) -> tuple[int, int]:
+def both_slots(vertex: Any) -> tuple[Any, Any]:
     return slot_of(vertex, FORWARD), slot_of(vertex, BACKWARD)
 
 
