@@ -44,7 +44,7 @@ def find_alternatives(
     if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
         raise InputError(f"count must be a whole number of routes, 1 or more, not {count!r:.60}.")
     route = Route(engine.route(engine.snap(ends, max_snap_m)))
-    return Alternatives([route, *other_routes(engine, route, count - 1)], engine.network.streets)
+    return Alternatives([route, *other_routes(engine, route, count - 1)])
 
 
 def other_routes(engine: Engine, best: Route, count: int) -> list[Route]:

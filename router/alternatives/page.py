@@ -6,7 +6,6 @@ from typing import Any
 import folium
 import numpy as np
 
-from router.graph.streets import Streets
 from router.render.backdrop import backdrop
 from router.render.page import PAGE_ASSETS, add_call, blank_map
 from router.render.tiles import tile_layer
@@ -14,7 +13,7 @@ from router.route.page import route_data, step_data
 from router.route.result import Route
 
 
-def alternatives_map(routes: Sequence[Route], via: Sequence[str], streets: Streets, tiles: Any) -> folium.Map:
+def alternatives_map(routes: Sequence[Route], via: Sequence[str], tiles: Any) -> folium.Map:
     page = blank_map(f"Routes from {routes[0].title}")
     if tiles:
         page.add_child(tile_layer(tiles))
@@ -25,7 +24,9 @@ def alternatives_map(routes: Sequence[Route], via: Sequence[str], streets: Stree
             route_data(route) | {"via": name, "steps": step_data(route)}
             for route, name in zip(routes, via, strict=True)
         ],
-        "streets": backdrop(streets, line, np.array([(stop.lat, stop.lon) for stop in routes[0].stops])),
+        "streets": backdrop(
+            routes[0].trip.network, line, np.array([(stop.lat, stop.lon) for stop in routes[0].stops])
+        ),
     }
     add_call(page, "showAlternatives", data, (*PAGE_ASSETS, "legend.css", "alternatives.js"))
     return page

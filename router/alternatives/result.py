@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from router.core.units import format_duration
 from router.graph.directed import edge_of
-from router.graph.streets import Streets
 from router.render.mapped_list import MappedList
 from router.route.result import Route
 
@@ -17,10 +16,6 @@ class Alternatives(MappedList[Route]):
 
     It is a sequence of `Route`s. `save(path)` writes them all as one page or as GeoJSON.
     """
-
-    def __init__(self, routes: list[Route], streets: Streets) -> None:
-        super().__init__(routes)
-        self._streets = streets
 
     @property
     def notes(self) -> list[str]:
@@ -45,7 +40,9 @@ class Alternatives(MappedList[Route]):
         lengths_cm: dict[str, int] = {}
         for directed, from_cm, to_cm in route.trip.pieces[["edge", "from_cm", "to_cm"]].tolist():
             edge = edge_of(directed)
-            if name := self._streets.text(edge, "name") or self._streets.text(edge, "ref"):
+            if name := route.trip.network.streets.text(edge, "name") or route.trip.network.streets.text(
+                edge, "ref"
+            ):
                 lengths_cm[name] = lengths_cm.get(name, 0) + to_cm - from_cm
         return lengths_cm
 
@@ -61,7 +58,7 @@ class Alternatives(MappedList[Route]):
         """
         from router.alternatives.page import alternatives_map
 
-        return alternatives_map(self, self.via, self._streets, tiles)
+        return alternatives_map(self, self.via, tiles)
 
     def _features(self) -> list[dict[str, Any]]:
         features = [route.__geo_interface__ for route in self]

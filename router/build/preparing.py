@@ -60,10 +60,14 @@ def prepare_file(
     refuse_if_too_large(paths, is_cut=area is not None)
     inventory = Inventory(paths)
     extract = read_extract(inventory, " + ".join(path.name for path in paths), area)
-    coverage, cut_ends = _where_it_ends(Extent(extract, inventory), area, downloaded)
-    del inventory  # its temporary files are the largest
+    extent = Extent(extract, inventory)
+    coverage, cut_ends = _where_it_ends(extent, area, downloaded)
+    is_whole = not (area or downloaded or cut_ends or extent.is_stated())
+    del extent, inventory  # their temporary files are the largest
     network = from_osm.build_network(extract, profile, metric)
-    network = replace(network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends))
+    network = replace(
+        network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends, is_whole=is_whole)
+    )
     addresses = Addresses(build_tables(extract))
     del extract
     return _with_landmarks(network, addresses)

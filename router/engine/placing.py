@@ -130,7 +130,7 @@ class Placer:
     def _snap_doors(self, snapped: Array, max_snap_m: float) -> None:
         """A stop well outside the map has lost its own street, so only a raised `max_snap_m` places it."""
         furthest_m = self._snap(snapped, max_snap_m, self._free_m)
-        if furthest_m > doors.FAR_M and max_snap_m <= DEFAULT_MAX_SNAP_M:
+        if furthest_m > doors.FAR_M and max_snap_m <= DEFAULT_MAX_SNAP_M and not self._network.info.is_whole:
             far = np.flatnonzero(snapped["snap_m"] > doors.FAR_M)
             outside = far[self._network.coverage.is_well_outside(snapped["lat"][far], snapped["lon"][far])]
             snapped["edge"][outside] = snapped["junction"][outside] = NONE

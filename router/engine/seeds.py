@@ -10,6 +10,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.kernel import allocating_kernel, helper, inlined, kernel, signed
+from router.core.pages import untouched
 from router.engine.snapping import AGAINST, ALONG, EITHER, are_pulled_together
 from router.graph.directed import directed_edge, edge_of, is_against, reverse
 from router.graph.turns import TurnGraph
@@ -55,7 +56,7 @@ class Seeds(NamedTuple):
 
 
 def new_seeds(capacity: int) -> Seeds:
-    return Seeds(np.empty(capacity, SEED), np.empty(capacity, STUB))
+    return Seeds(untouched((capacity,), SEED), untouched((capacity,), STUB))
 
 
 @inlined

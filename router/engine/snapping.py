@@ -7,6 +7,7 @@ import numpy as np
 from router.core.arrays import Array, Record
 from router.core.geometry import E7, METRES_PER_E7
 from router.core.kernel import helper, inlined, kernel, signed
+from router.core.pages import untouched
 from router.graph.street_index import StreetIndex
 from router.graph.streets import CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
 from router.search import heap
@@ -44,7 +45,7 @@ FULL_CIRCLE_E7 = 360 * E7
 
 
 def new_queue(index: StreetIndex) -> Array:
-    return np.empty(len(index.boxes) + heap.SPARE, np.int64)
+    return untouched((len(index.boxes) + heap.SPARE,), np.int64)
 
 
 @inlined

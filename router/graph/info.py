@@ -27,6 +27,7 @@ class MapInfo:
     lacks: list[str] = field(default_factory=list)  # which of LACKABLE a user's graph gives no means to know
     coverage: list[list[list[float]]] | None = None  # the area that it was made of, as rings of (lat, lon)
     cut_ends: Any = None  # where it is known: rows of a way's and a node's id, at which roads run off the map
+    is_whole: bool = False  # its file states no area and cuts no road, so no street is known to be missing
     profile_digest: str | None = None  # all that a file of format 1 tells of its profile's rules
 
     def was_prepared_by(self, profile: Profile) -> bool:
@@ -77,6 +78,7 @@ class MapInfo:
             lacks=file.fact("lacks", list | None) or [],
             coverage=file.fact("coverage", list | None),
             cut_ends=cut_ends,
+            is_whole=bool(file.fact("is_whole", bool | None)),
             profile_digest=file.fact("profile_digest", str | None),
         )
         are_texts = all(isinstance(text, str) for text in (profile.name, *info.scenario))

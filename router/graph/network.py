@@ -19,7 +19,7 @@ from router.graph.coverage import Coverage, box_rings
 from router.graph.directed import edge_of, is_against
 from router.graph.info import MapInfo
 from router.graph.street_index import StreetIndex, build_boxes, edges_in
-from router.graph.streets import MINOR_RANK, RUNS_OFF, Streets
+from router.graph.streets import MINOR_RANK, Streets
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.search.bounds import Bound, great_circle_bound
@@ -42,12 +42,6 @@ class Network:
         """Make a network of new streets, marking the edges from which one can get far and back."""
         mark_main_networks(streets, turns)
         return cls(streets, turns, info, build_boxes(streets), user_graph)
-
-    def mark_cut_ways(self) -> None:
-        """Flag the edges of each way that `info` says runs off the map."""
-        if self.info.cut_ends is not None:
-            is_cut = np.isin(self.streets.ways["id"], np.reshape(self.info.cut_ends, (-1, 2))[:, 0])
-            self.streets.edges["flags"][is_cut[self.streets.edges["way"]]] |= RUNS_OFF
 
     def require_unchanged(self) -> None:
         """Call this before a query hands arrays to a kernel."""

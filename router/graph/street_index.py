@@ -39,6 +39,8 @@ def build_boxes(streets: Streets) -> Array:
     level["is_leaf"] = 1
     for side, outermost in _OUTERMOST.items():
         level[side] = outermost.reduceat(sides[side], first_points)
+    crosses = level["east"].astype(np.int64) - level["west"] > 180 * E7  # the antimeridian lies within it
+    level["west"][crosses], level["east"][crosses] = -180 * E7, 180 * E7
     levels, first = [level], 0
     while len(level) > 1:
         parents = _group(level["rank"], FAN_OUT, first)

@@ -40,7 +40,6 @@ ROUNDABOUT = 32
 WELL_CONNECTED = 64  # in a large strongly connected component
 CLOSED = 128  # in both directions
 KEEPS_LEFT = 256  # traffic here does
-RUNS_OFF = 512  # its way is cut by the map's edge
 
 MINOR_RANK = 6  # service roads, tracks and paths
 _RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}
@@ -101,11 +100,6 @@ class Streets:
             np.repeat(start_cm, counts) + self.points["along_cm"][points],
             self.coordinates(points),
         )
-
-    def edges_in(self, south: float, west: float, north: float, east: float) -> Array:
-        from router.graph.street_index import build_boxes, edges_in
-
-        return edges_in(build_boxes(self), self, (south, west, north, east))
 
     def ranks(self, edges: Array | slice) -> Array:
         """Return the `road_rank` of each of these edges."""

@@ -9,7 +9,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from router.core.place import Stop
-from router.graph.streets import Streets
+from router.graph.network import Network
 from router.render.backdrop import backdrop
 from router.render.lines import marker_points, pack, pixels
 from router.render.page import PAGE_ASSETS, TRAVEL, add_call, blank_map
@@ -31,7 +31,7 @@ def isochrone_map(
     toward: bool,
     profile: str,
     notes: list[str],
-    streets: Streets,
+    network: Network,
     tiles: Any,
 ) -> folium.Map:
     heading = "Time to get here" if toward else "Time from here"
@@ -49,7 +49,7 @@ def isochrone_map(
         "stop": {"mark": "A", "label": origin.label, "note": origin.note, "at": at, "road": road},
         "notes": [note for note in notes if note != origin.note],  # that one is shown under the stop
         "areas": [_area_data(area, origin.road_lon) for area in areas],
-        "streets": backdrop(streets, spokes, ends),
+        "streets": backdrop(network, spokes, ends),
     }
     add_call(page, "showIsochrones", data, (*PAGE_ASSETS, "legend.css", "isochrones.js"))
     return page

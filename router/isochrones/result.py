@@ -67,7 +67,7 @@ class Isochrones(MappedList[Isochrone]):
 
     def __init__(self, areas: list[Isochrone], origin: Stop, toward: bool, network: Network) -> None:
         super().__init__(areas)
-        self.origin, self.toward, self._streets = origin, toward, network.streets
+        self.origin, self.toward, self._network = origin, toward, network
         self.profile = str(network.info.profile.name)
         self.notes = [*network.notes, *filter(None, [origin.note])]
         if cut := [area.minutes for area in areas if area.cut_off]:
@@ -95,7 +95,7 @@ class Isochrones(MappedList[Isochrone]):
         """
         from router.isochrones.page import isochrone_map
 
-        return isochrone_map(self, self.origin, self.toward, self.profile, self.notes, self._streets, tiles)
+        return isochrone_map(self, self.origin, self.toward, self.profile, self.notes, self._network, tiles)
 
     def _features(self) -> list[dict[str, Any]]:
         features = [area.__geo_interface__ for area in self]

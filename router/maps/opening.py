@@ -62,7 +62,6 @@ def open_map(
     from router.build.preparing import prepare_file
 
     prepared = Prepared(*prepare_file(sources, rules, metric, area, downloaded))
-    prepared.network.mark_cut_ways()
     entry.require_same_sources()
     return (entry.keep(prepared), entry) if keep else (prepared, None)
 

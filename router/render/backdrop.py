@@ -44,7 +44,7 @@ RANK_WEIGHTS = {
 
 
 def backdrop(
-    network: Network | Streets, subject: Array, in_view: Array, budget_bytes: int = BUDGET_BYTES
+    network: Network, subject: Array, in_view: Array, budget_bytes: int = BUDGET_BYTES
 ) -> dict[str, Any]:
     """Return the data for a StreetLayer around `subject`, a line of two or more (lat, lon) rows.
 
@@ -57,13 +57,8 @@ def backdrop(
     reach = max(REACH * np.ptp(shown, axis=0).max(), LEAST_REACH_PX)
     window = np.array([middle - reach, middle + reach])
     line = shown[: len(subject)]
-    if isinstance(network, Streets):  # bare streets have no index, so all of them are read
-        streets = network
-        (north, west), (south, east) = degrees(window)
-        edges = streets.edges_in(south, west, north, east)
-    else:
-        streets = network.streets
-        edges = _edges_around(network, line, window, budget_bytes // LEAST_BYTES_PER_EDGE)
+    streets = network.streets
+    edges = _edges_around(network, line, window, budget_bytes // LEAST_BYTES_PER_EDGE)
 
     starts = pixels(streets.coordinates(streets.edges["first_point"][edges]), middle_lon)
     away_px, _ = KDTree(_evenly_along(line, SPACING_PX)).query(starts, eps=0.2)

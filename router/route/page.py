@@ -8,7 +8,6 @@ import numpy as np
 
 from router.core.errors import InputError
 from router.core.units import format_distance, format_duration
-from router.graph.streets import Streets
 from router.render.backdrop import backdrop
 from router.render.lines import marker_points, pack_line
 from router.render.page import PAGE_ASSETS, ROUTE_ASSETS, TRAVEL, add_call, blank_map
@@ -16,15 +15,13 @@ from router.render.tiles import tile_layer
 from router.route.result import Route
 
 
-def route_map(
-    route: Route, streets: Streets, onto: folium.Map | None = None, tiles: Any = None
-) -> folium.Map:
+def route_map(route: Route, onto: folium.Map | None = None, tiles: Any = None) -> folium.Map:
     """Return a self-contained map of the route; or add just its line and stops to `onto`, and return that."""
-    return draw_route(route, route_data(route), route.title, streets, onto, tiles)
+    return draw_route(route, route_data(route), route.title, onto, tiles)
 
 
 def draw_route(
-    route: Route, described: dict[str, Any], title: str, streets: Streets, onto: folium.Map | None, tiles: Any
+    route: Route, described: dict[str, Any], title: str, onto: folium.Map | None, tiles: Any
 ) -> folium.Map:
     """As `route_map`, for a caller that has changed the `route_data`."""
     if onto is not None and not isinstance(onto, folium.Map):
@@ -34,7 +31,7 @@ def draw_route(
         page.add_child(tile_layer(tiles))
     if onto is None:
         around = backdrop(
-            streets, route.coordinates, np.array([(stop.lat, stop.lon) for stop in route.stops])
+            route.trip.network, route.coordinates, np.array([(stop.lat, stop.lon) for stop in route.stops])
         )
         with_steps = described | {"steps": step_data(route)}
         add_call(page, "showRoute", {"route": with_steps, "streets": around}, PAGE_ASSETS)

@@ -160,7 +160,7 @@ class Route:
         """Return a map that needs no network, or add the route to a map of your own."""
         from router.route.page import route_map
 
-        return route_map(self, self.trip.network.streets, onto, tiles)
+        return route_map(self, onto, tiles)
 
     def save(self, path: PathLike, *, tiles: Any = None) -> None:
         """Write a .html map, .geojson or .gpx."""

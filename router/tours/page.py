@@ -5,7 +5,6 @@ from typing import Any
 
 import folium
 
-from router.graph.streets import Streets
 from router.route.page import draw_route, route_data
 from router.route.result import Route
 
@@ -13,7 +12,7 @@ LINE_PX = 4  # a tour winds and crosses itself, so a route's broad line would cl
 
 
 def tour_map(
-    tour: Route, addresses: Sequence[str], count: int, streets: Streets, onto: folium.Map | None, tiles: Any
+    tour: Route, addresses: Sequence[str], count: int, onto: folium.Map | None, tiles: Any
 ) -> folium.Map:
     """`count` leaves out a round trip's return. A stop's address shows below its label, if they differ."""
     described = route_data(tour)
@@ -23,4 +22,4 @@ def tour_map(
         stop["mark"] = str(index % count + 1)
         stop["address"] = "" if address == stop["label"] else address
     title = f"Tour of {count:,} stops from {tour.stops[0].label}"
-    return draw_route(tour, described, title, streets, onto, tiles)
+    return draw_route(tour, described, title, onto, tiles)

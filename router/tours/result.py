@@ -54,7 +54,7 @@ class Tour(Route):
         pairs = zip(self._visited(names), self.stops, strict=True)
         named = self._with([replace(stop, label=name) for name, stop in pairs])
         addresses = [stop.label for stop in self.stops]
-        return tour_map(named, addresses, len(self.order), self.trip.network.streets, onto, tiles)
+        return tour_map(named, addresses, len(self.order), onto, tiles)
 
     def save(self, path: PathLike, *, tiles: Any = None, names: Sequence[str] | None = None) -> None:
         """Write a .html map, .geojson or .gpx, with `tiles` and `names` as for `map`.

@@ -57,7 +57,7 @@ def test_only_the_first_run_compiles(tmp_path):
     [
         (["-c", "import router"], HEAVY | {"numba"}),
         (["-m", "router", "--help"], HEAVY | {"numba"}),
-        (["-m", "router", "route", "Bulevardi 14", "Unioninkatu 45", "--sample"], HEAVY | {"osmium"}),
+        (["-m", "router", "route", "Bulevardi 14", "Unioninkatu 45", "--sample"], HEAVY | {"tzfpy"}),
     ],
     ids=["import", "help", "route"],
 )

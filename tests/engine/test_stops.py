@@ -98,6 +98,11 @@ def test_a_stop_well_outside_the_map_is_refused(sample):
     assert np.isnan(sample.matrix([(60.158, 24.945)], ["Bulevardi 14"]).duration_s).all()
 
 
+def test_a_map_with_no_edge_to_it_takes_a_stop_beyond_its_last_street(tmp_path):
+    drawing = Drawing("a b  1", {"ab": ""})
+    assert drawing.route(drawing.open(tmp_path), "a1").off_road_m == pytest.approx(250, abs=0.1)
+
+
 @pytest.mark.parametrize("side", ["any", "kerb"])
 @pytest.mark.parametrize("profile", ["car", "foot"])
 def test_every_query_agrees_with_route(profile, side):

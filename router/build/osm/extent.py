@@ -38,6 +38,9 @@ class Extent:
         """Return the box of each file that has roads or houses."""
         return [part.box for part in self._parts]
 
+    def is_stated(self) -> bool:
+        return any(part.states_box for part in self._parts)
+
     def cut_ends(self, holds: Callable[[Array], Array] | None = None) -> list[list[int]]:
         """Return the ids of the way and the node at each place from which roads may be missing.
 
@@ -123,6 +126,7 @@ class _Part:
     ) -> None:
         self._file, self._is_alone = file, is_alone
         stated = file.box if file.box and _is_plausible(file.box) else None
+        self.states_box = stated is not None
         road_count = touching_count = severed_count = 0
         is_complete = True
         corners, ferry_corners, lowest_tops, highest_bottoms = [], [], [], []
