@@ -25,8 +25,7 @@ from router.graph.coverage import box_rings
 from router.graph.extract import Extract
 from router.graph.network import Network
 from router.graph.profile import Profile
-from router.search.bounds import DEFAULT_LANDMARKS
-from router.search.landmarks import Landmarks
+from router.search.landmarks import Landmarks, default_landmark_count
 
 Built: TypeAlias = tuple[Network, Addresses, Landmarks]
 
@@ -103,4 +102,5 @@ def prepare_graph(graph: Any, weight: str | None, profile: Profile, source: str,
 
 
 def _with_landmarks(network: Network, addresses: Addresses) -> Built:
-    return network, addresses, network.landmarks(DEFAULT_LANDMARKS, "avoid", thread_count(None))
+    count = default_landmark_count(network.turns.graph.vertex_count)
+    return network, addresses, network.landmarks(count, "avoid", thread_count(None))

@@ -14,7 +14,7 @@ from router.core.arrays import Array
 from router.core.bundle import Bundle, bundle
 from router.core.errors import InputError
 from router.core.place import Place
-from router.core.threads import Lock, Pool
+from router.core.threads import Lock, Pool, thread_count
 from router.engine import matrix_rows
 from router.engine.driving_on import Turning, join
 from router.engine.failures import no_route
@@ -183,9 +183,8 @@ class Engine:
         with self._building:
             self.network.require_unchanged()
             if (hierarchy := self.prepared.hierarchy) is None:
-                hierarchy = contract(
-                    self.network.turns.graph, self.network.turns.measures(self.network.streets.edges)
-                )
+                turns, edges = self.network.turns, self.network.streets.edges
+                hierarchy = contract(turns.graph, turns.measures(edges), thread_count(threads))
                 prepared = dataclasses.replace(self.prepared, hierarchy=hierarchy)
                 self._loans = _new_loans(prepared)  # first, so that whoever sees the hierarchy gets these
                 self.prepared = prepared

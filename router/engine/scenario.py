@@ -129,7 +129,8 @@ def _find_cut_off(network: Network, shut: Array) -> None:
     points = network.streets.shapes(shut)[0]
     narrowing = max(math.cos(math.radians(np.abs(points[:, 0]).max())), 0.01)
     margin = CUT_OFF_WITHIN_M / METRES_PER_DEGREE / np.array([1, narrowing])
-    south, west, north, east = *(points.min(axis=0) - margin), *(points.max(axis=0) + margin)
+    south, west = (points.min(axis=0) - margin).tolist()
+    north, east = (points.max(axis=0) + margin).tolist()
     near = network.edges_in(south, west, north, east)
     if 2 * len(near) > len(network.streets.edges):
         mark_main_networks(network.streets, network.turns)

@@ -21,7 +21,7 @@ def components(count: int, tails: Array, heads: Array, connection: Literal["weak
     from scipy.sparse import csr_matrix  # slow to import, and not needed to open a prepared map
     from scipy.sparse.csgraph import connected_components
 
-    links = csr_matrix((np.ones(len(tails), np.bool_), (tails, heads)), shape=(count, count))
+    links = csr_matrix((np.ones(len(tails)), (tails, heads)), shape=(count, count))
     labels: Array = connected_components(links, connection=connection)[1]
     return labels
 

@@ -18,9 +18,8 @@ from router.graph.streets import Streets
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.maps import format_1
-from router.search.bounds import DEFAULT_LANDMARKS
 from router.search.ch.query import Hierarchy
-from router.search.landmarks import Landmarks, check_landmark_options
+from router.search.landmarks import Landmarks, check_landmark_options, default_landmark_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,11 @@ class Prepared:
         self.network.require_unchanged()
         facts = self.network.info.as_dict()
         facts |= {"landmark_selection": self.landmarks.selection, "written_by": VERSION}
-        tables = {"addresses": self.addresses, "landmarks": self.landmarks, "hierarchy": self.hierarchy}
+        tables: dict[str, Any] = {
+            "addresses": self.addresses,
+            "landmarks": self.landmarks,
+            "hierarchy": self.hierarchy,
+        }
         with store.writing(path, facts, cache_dir) as writer:
             writer.add(self.network.sections())
             writer.add({name: table.arrays() for name, table in tables.items() if table is not None})
@@ -70,7 +73,8 @@ class Prepared:
 
     def with_landmarks(self, count: int | None, selection: str, threads: int) -> "Prepared":
         """Return this map with so many landmarks, which are chosen anew only if it has others."""
-        count = DEFAULT_LANDMARKS if count is None else count
+        if count is None:
+            count = default_landmark_count(self.network.turns.graph.vertex_count)
         check_landmark_options(count, selection)
         if (len(self.landmarks.vertices), self.landmarks.selection) == (count, selection):
             return self

@@ -39,7 +39,7 @@ class Extent:
         return [part.box for part in self._parts]
 
     def is_stated(self) -> bool:
-        return any(part.states_box for part in self._parts)
+        return any(part.is_stated for part in self._parts)
 
     def cut_ends(self, holds: Callable[[Array], Array] | None = None) -> list[list[int]]:
         """Return the ids of the way and the node at each place from which roads may be missing.
@@ -126,7 +126,6 @@ class _Part:
     ) -> None:
         self._file, self._is_alone = file, is_alone
         stated = file.box if file.box and _is_plausible(file.box) else None
-        self.states_box = stated is not None
         road_count = touching_count = severed_count = 0
         is_complete = True
         corners, ferry_corners, lowest_tops, highest_bottoms = [], [], [], []
@@ -146,11 +145,11 @@ class _Part:
                 lowest_tops.append(np.maximum.reduceat(points, starts).min(axis=0))
                 highest_bottoms.append(np.minimum.reduceat(points, starts).max(axis=0))
 
-        self._is_stated = bool(stated) and touching_count >= LEAST_SHARE_TOUCHING * road_count
+        self.is_stated = bool(stated) and touching_count >= LEAST_SHARE_TOUCHING * road_count
         # Such a file is a town's worth of the ways that touch some area, each kept whole.
         self._has_whole_ways = severed_count >= LEAST_SEVERED and is_complete
         self.box: list[float]
-        if stated and self._is_stated:
+        if stated and self.is_stated:
             self.box = stated
             return
         if self._has_whole_ways:  # the area is the least box that no road lies wholly beyond
@@ -169,11 +168,11 @@ class _Part:
 
     def is_at_rim(self, roads: _Roads) -> Array:
         is_at_rim: Array = roads.is_severed.copy()
-        if self._is_stated:
+        if self.is_stated:
             is_at_rim |= roads.is_loose & ~is_inside(self.box, roads.points, RIM_M)
         elif self._has_whole_ways:
             is_at_rim |= roads.is_loose & roads.is_through
-        if self._is_stated or self._has_whole_ways:
+        if self.is_stated or self._has_whole_ways:
             is_at_rim |= roads.leaving(is_inside(self.box, roads.points))
         return is_at_rim
 
