@@ -13,6 +13,7 @@ from router.graph import streets as flags
 from router.graph.extract import MISSING, Ways, positions_in
 from router.graph.streets import EDGE, POINT, WAY, Streets
 from router.graph.tags import Tags
+from router.profiles.kinds import KIND_KEYS, kind_flags
 from router.profiles.travel import is_ferry
 from router.search.graph import UNREACHABLE
 
@@ -24,6 +25,7 @@ _FLAG_KEYS = (
     "toll",
     "toll:motorcar",
     "junction",
+    *KIND_KEYS,
 )  # all that _flags reads
 
 
@@ -152,4 +154,5 @@ def _flags(tags: Tags) -> int:
         | flags.BRIDGE * (tags.get("bridge", "no") != "no")
         | flags.TOLL * (tags.get("toll:motorcar", tags.get("toll", "no")) != "no")
         | flags.ROUNDABOUT * (tags.get("junction") in ("roundabout", "circular"))
+        | kind_flags(tags)
     )

@@ -40,6 +40,11 @@ ROUNDABOUT = 32
 WELL_CONNECTED = 64  # in a large strongly connected component
 CLOSED = 128  # in both directions
 KEEPS_LEFT = 256  # traffic here does
+STEPS = 1024
+UNPAVED = 2048
+FORD = 4096  # the way is one, or the edge has a node that is
+TIMED = 8192  # a timed rule is about this edge, or about a turn that follows it
+LIFT = 16384  # the way is one, or the edge has a node that is
 
 MINOR_RANK = 6  # service roads, tracks and paths
 _RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}
