@@ -11,8 +11,8 @@ from router.core.files import PathLike
 from router.engine.stops import Stops
 from router.engine.trip import Trip
 from router.graph.network import Network
-from router.render.geojson import feature_collection
-from router.render.saving import html_of, save_as
+from router.render.geojson import feature, feature_collection, line_string
+from router.render.saving import features_frame, html_of, save_as
 from router.route.result import Route
 
 if TYPE_CHECKING:
@@ -115,8 +115,18 @@ class Routes(Sequence[Route | RouterError]):
         why = {pair: str(problem) for pair, problem in self.problems.items()} | dict(reasons or {})
         return routes_map(found, names, why, self._network, tiles)
 
+    def to_gdf(self) -> Any:
+        """Return a GeoDataFrame with a row for each pair. One that failed has a `problem`, and no line."""
+        self._network.require_coordinates()
+        blank = dict.fromkeys(("pair", "distance_m", "duration_s", "off_road_m", "stops", "notes", "problem"))
+        features = [
+            feature(None if line is None else line_string(line), blank | properties)
+            for line, properties in map(self._feature, range(len(self)))
+        ]
+        return features_frame(features).assign(distance_m=self.distance_m, duration_s=self.duration_s)
+
     def save(self, path: PathLike, **options: Any) -> None:
-        """Write .geojson, or a .html map with the options of `map`.
+        """Write .geojson, .gpkg, .parquet, or a .html map with the options of `map`.
 
         Raises:
             InputError: The path has another ending, or `map` refuses.
@@ -125,7 +135,7 @@ class Routes(Sequence[Route | RouterError]):
             ".html": lambda: html_of(self.map(**options)),
             ".geojson": lambda: "".join(feature_collection(self._feature(pair) for pair in range(len(self)))),
         }
-        save_as(path, writers)
+        save_as(path, writers, self.to_gdf)
 
     def _feature(self, pair: int) -> tuple[Array | None, dict[str, Any]]:
         route = self[pair]

@@ -16,7 +16,7 @@ def isochrone(
     origin: From,
     minutes: Annotated[str, Option(metavar="LIST", help="Travel times, with commas between.")] = "5,10",
     toward: Annotated[bool, Option("--toward", help="Time trips to the place, not from it.")] = False,
-    output: Annotated[Path | None, output_option(".html or .geojson")] = None,
+    output: Annotated[Path | None, output_option(".html, .geojson, .gpkg or .parquet")] = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:
@@ -45,7 +45,7 @@ def alternatives(
     start: From,
     end: To,
     count: Annotated[int, Option(metavar="N", help="The most routes to give, with the best.")] = 3,
-    output: Annotated[Path | None, output_option(".html or .geojson")] = None,
+    output: Annotated[Path | None, output_option(".html, .geojson, .gpkg or .parquet")] = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:

@@ -27,7 +27,7 @@ from router.core.errors import InputError, RouterError
 if TYPE_CHECKING:
     from router.tours.result import Tour
 
-OUTPUTS = (".html", ".geojson", ".gpx")
+OUTPUTS = (".html", ".geojson", ".gpx", ".gpkg", ".parquet", ".geoparquet")
 
 
 class End(StrEnum):
@@ -59,7 +59,7 @@ def tour(
     lat: LatColumn = None,
     lon: LonColumn = None,
     encoding: Encoding = "utf-8",
-    output: Annotated[Path | None, output_option(".html, .geojson or .gpx")] = None,
+    output: Annotated[Path | None, output_option(".html, .geojson, .gpx, .gpkg or .parquet")] = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:

@@ -32,7 +32,7 @@ def route(
     ] = None,
     side: Side = StreetSide.ANY,
     algorithm: Annotated[str, Option(metavar="NAME", help="One of those that `compare` lists.")] = "auto",
-    output: Annotated[Path | None, output_option(".html, .geojson or .gpx")] = None,
+    output: Annotated[Path | None, output_option(".html, .geojson, .gpx, .gpkg or .parquet")] = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:

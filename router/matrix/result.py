@@ -92,13 +92,20 @@ class Matrix:
         tables = self.duration_s, self.distance_m
         return matrix_map(list(sides.values()), labels, why, tables, self.notes, self._network, tiles)
 
+    def to_gdf(self) -> Any:
+        """Return a GeoDataFrame with a row and a straight line for each pair, up to 4 million of them."""
+        from router.matrix.frame import pairs_frame
+
+        self._network.require_coordinates()
+        return pairs_frame(self.origins, self.destinations, self.duration_s, self.distance_m, self.notes)
+
     def save(self, path: PathLike, **options: Any) -> None:
-        """Write a .html map, with the options of `map`.
+        """Write a .html map with the options of `map`, or `to_gdf()` as .gpkg or .parquet.
 
         Raises:
             InputError: The path has another ending, or `map` refuses.
         """
-        save_as(path, {".html": lambda: html_of(self.map(**options))})
+        save_as(path, {".html": lambda: html_of(self.map(**options))}, self.to_gdf)
 
     def __repr__(self) -> str:
         return f"<Matrix {len(self.origins):,} × {len(self.destinations):,}, {len(self.problems):,} problems>"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from router.core.files import PathLike
 from router.render import geojson
-from router.render.saving import html_of, save_as
+from router.render.saving import features_frame, html_of, save_as
 
 if TYPE_CHECKING:
     import folium
@@ -36,13 +36,17 @@ class MappedList(Sequence[Item]):
     @abstractmethod
     def _features(self) -> list[dict[str, Any]]: ...
 
+    def to_gdf(self) -> Any:
+        """Return a GeoDataFrame with a row for each item."""
+        return features_frame(self._features())
+
     def save(self, path: PathLike, *, tiles: Any = None) -> None:
-        """Write a .html map, with `tiles` as for `map`, or .geojson. Any other ending raises InputError."""
+        """Write a .html map, with `tiles` as for `map`, or .geojson, .gpkg or .parquet."""
         writers = {
             ".html": lambda: html_of(self.map(tiles=tiles)),
             ".geojson": lambda: geojson.as_text(self.__geo_interface__),
         }
-        save_as(path, writers)
+        save_as(path, writers, self.to_gdf)
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from router.graph.access import Access
 from router.graph.directed import edge_of, is_against, reverse
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL
+from router.render.saving import geo_frame
 
 CRS = "epsg:4326"
 
@@ -40,7 +41,7 @@ def route_frame(network: Network, pieces: Array) -> Any:
         "distance_m": (pieces["to_cm"] - pieces["from_cm"]) / 100,
         "duration_s": pieces["duration_ms"] / 1000,
     }
-    return require("geopandas", "osmnx").GeoDataFrame(columns, geometry=_lines(network, pieces), crs=CRS)
+    return geo_frame(columns, _lines(network, pieces))
 
 
 def street_graph(network: Network) -> Any:

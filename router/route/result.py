@@ -163,7 +163,7 @@ class Route:
         return route_map(self, onto, tiles)
 
     def save(self, path: PathLike, *, tiles: Any = None) -> None:
-        """Write a .html map, .geojson or .gpx."""
+        """Write a .html map, .geojson or .gpx, or `to_gdf()` as .gpkg or .parquet."""
         self._save(path, lambda: self.map(tiles=tiles))
 
     def _save(self, path: PathLike, draw: Callable[[], "folium.Map"]) -> None:
@@ -176,7 +176,7 @@ class Route:
             ".geojson": lambda: route_geojson(self),
             ".gpx": lambda: route_gpx(self),
         }
-        save_as(path, writers)
+        save_as(path, writers, self.to_gdf)
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
