@@ -28,7 +28,6 @@ from router.search.tree import Tree, tree_from
 SELECTIONS = ("avoid", "farthest")
 MAX_LANDMARKS = 64
 RANDOM_SEED = 1
-PICKS_PER_ROOT = 2  # "avoid" finds more than one good landmark in a tree, and trees are most of the work
 LARGE_MAP_VERTICES = 500_000
 ROW_TYPES = {16: "<u2", 32: "<i4"}
 CAPS = {16: (1 << 16) - 1, 32: UNREACHABLE}
@@ -85,24 +84,23 @@ def build_landmarks(graph: Graph, candidates: Array, count: int, selection: str,
         rounded, cap = _in_quanta(graph, quantum), CAPS[bits]
         rows = aligned((graph.vertex_count, 2 * len(roots)), ROW_TYPES[bits])
         rows[:] = 0  # A column that is not filled in yet bounds nothing.
-        root_tree = tree_from(rounded, roots[0], FORWARD)
+        root_trees = [tree_from(rounded, roots[0], FORWARD)]
         for index in range(len(roots)):
             if selection == "avoid":
-                landmark = _avoid(root_tree, rows, is_free, chosen)
+                landmark = _avoid(root_trees.pop(), rows, is_free, chosen)
             else:
-                nearest = cap - rows[:, 1::2].max(axis=1).astype(np.int32) if index else root_tree.costs
-                landmark = int(np.where(is_free, nearest, NONE).argmax())
+                nearest = cap - rows[:, 1::2].max(axis=1) if index else root_trees.pop().costs
+                landmark = int(np.where(is_free, nearest.astype(np.int32), NONE).argmax())
             chosen.append(landmark)
             is_free[landmark] = False
             starts = [(landmark, BACKWARD), (landmark, FORWARD)]
             # The next pick needs this landmark's columns, but the tree from its root can grow beside them.
-            if selection == "avoid" and (index + 1) % PICKS_PER_ROOT == 0 and index + 1 < len(roots):
+            if selection == "avoid" and index + 1 < len(roots):
                 starts.append((roots[index + 1], FORWARD))
             trees = in_threads(lambda start: tree_from(rounded, *start), starts, min(threads, len(starts)))
             rows[:, 2 * index] = next(trees).costs.clip(max=cap)
             rows[:, 2 * index + 1] = cap - next(trees).costs.clip(max=cap)
-            for tree in trees:
-                root_tree = tree
+            root_trees = list(trees)
             progress.advance()
     table = LandmarkTable(rows=rows, quantum=quantum)
     return Landmarks(vertices=np.array(chosen, np.uint32), table=table, selection=selection)
