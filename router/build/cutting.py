@@ -4,29 +4,34 @@ from typing import NamedTuple
 
 import numpy as np
 
+from router.build.sights import mark_junctions, signposts
 from router.core.arrays import Array, Numbering, Strings, offsets, ranges, records
 from router.core.errors import MapFileError
 from router.core.geometry import E7, great_circle_m, hilbert_order
 from router.core.spill import Column, blocks, spilled
 from router.core.text import name_key
 from router.graph import streets as flags
-from router.graph.extract import MISSING, Ways, positions_in
+from router.graph.extract import MISSING, Nodes, Ways, positions_in
 from router.graph.streets import EDGE, POINT, WAY, Streets
 from router.graph.tags import Tags
+from router.profiles.ferries import LINE_KEYS, is_train
 from router.profiles.kinds import KIND_KEYS, kind_flags
+from router.profiles.signs import SQUARE_KEYS, is_square
 from router.profiles.travel import is_ferry
 from router.search.graph import UNREACHABLE
 
 _FLAG_KEYS = (
     "highway",
-    "route",
     "tunnel",
     "bridge",
     "toll",
     "toll:motorcar",
     "junction",
     *KIND_KEYS,
+    *LINE_KEYS,
+    *SQUARE_KEYS,
 )  # all that _flags reads
+SEAM_E7 = 10  # some editors stop a hair short of the 180th meridian
 
 
 class Cut(NamedTuple):
@@ -34,13 +39,13 @@ class Cut(NamedTuple):
     way_order: Array  # the edges, way by way and in their order along each
 
 
-def cut_ways(ways: Ways, also_at: Array) -> Cut | None:
-    """Cut where ways meet or end, at the nodes `also_at`, and where the file lacks a node.
+def cut_ways(ways: Ways, nodes: Nodes, also_at: Array, closed_exits: Array) -> Cut | None:
+    """Cut where ways meet or end, at the nodes `also_at`, at lifts and exits, and where a node is missing.
 
     Returns None if no two nodes are left to join.
     """
     way_of = np.repeat(np.arange(len(ways), dtype=np.int32), np.diff(ways.first))
-    node_ids, points_e7 = ways.node_ids, ways.points_e7
+    node_ids, points_e7 = _joined_at_180(ways), ways.points_e7
     is_repeat = np.append(False, (way_of[1:] == way_of[:-1]) & (node_ids[1:] == node_ids[:-1]))
     if is_repeat.any():
         way_of = way_of[~is_repeat]
@@ -51,9 +56,27 @@ def cut_ways(ways: Ways, also_at: Array) -> Cut | None:
     if not goes_on.any():
         return None
     continues = np.append(False, goes_on[:-1])
-    is_junction = _is_shared(node_ids, also_at) | ~goes_on | ~continues
+    lifts = nodes.ids[nodes.tags.is_in("highway", ["elevator"])]
+    is_junction = _is_shared(node_ids, np.concatenate((also_at, lifts, closed_exits))) | ~goes_on | ~continues
     starts, ends = np.flatnonzero(is_junction & goes_on), np.flatnonzero(is_junction & continues)
-    return assemble(ways, way_of[starts], starts, ends, node_ids, points_e7)
+    cut = assemble(ways, way_of[starts], starts, ends, node_ids, points_e7, nodes)
+    mark_junctions(cut.streets, lifts, closed_exits)
+    return cut
+
+
+def _joined_at_180(ways: Ways) -> Array:
+    """Return the ways' node ids, where a node at -180 takes the id of its twin at +180."""
+    lat_e7, lon_e7 = ways.points_e7.T
+    west = np.flatnonzero(lon_e7 <= SEAM_E7 - 180 * E7)
+    east = np.flatnonzero((lon_e7 >= 180 * E7 - SEAM_E7) & (lon_e7 != MISSING))
+    if not (len(west) and len(east)):
+        return ways.node_ids
+    node_ids = spilled(ways.node_ids)
+    for entry in west.tolist():
+        gaps_e7 = np.abs(lat_e7[east] - lat_e7[entry])
+        if gaps_e7.min() <= SEAM_E7:
+            node_ids[entry] = node_ids[east[gaps_e7.argmin()]]
+    return node_ids
 
 
 def _is_shared(node_ids: Array, others: Array) -> Array:
@@ -64,7 +87,7 @@ def _is_shared(node_ids: Array, others: Array) -> Array:
 
 
 def assemble(
-    ways: Ways, way_of_edge: Array, starts: Array, ends: Array, node_ids: Array, points_e7: Array
+    ways: Ways, way_of_edge: Array, starts: Array, ends: Array, node_ids: Array, points_e7: Array, nodes: Nodes | None = None
 ) -> Cut:
     """Make streets of the edges that run from each entry in `starts` to the one in `ends`."""
     order = hilbert_order(*(points_e7[(starts + ends) // 2] / E7).T)
@@ -90,6 +113,7 @@ def assemble(
     junctions = np.argsort(np.argsort(first_met))[node_of_end].reshape(-1, 2)
 
     way_table, texts = _describe(ways)
+    way_table["signposted"] = signposts(ways, nodes, texts)
     name_keys = np.array([name_key(text) for text in texts], np.uint32)
     sets, set_of = ways.tags.distinct(_FLAG_KEYS)
     way_flags = np.array([_flags(tags) for tags in sets], np.uint32)[set_of]
@@ -131,12 +155,7 @@ def _describe(ways: Ways) -> tuple[Array, Numbering]:
     """Return a WAY record for each way, and the texts that those refer to."""
     texts = Numbering()
     table = records(WAY, len(ways), id=ways.ids)
-    for field, key in {
-        "road_class": "highway",
-        "name": "name",
-        "ref": "ref",
-        "signposted": "destination",
-    }.items():
+    for field, key in {"road_class": "highway", "name": "name", "ref": "ref"}.items():
         values, first_use, value_of = np.unique(ways.tags.column(key), return_index=True, return_inverse=True)
         absent = "ferry" if key == "highway" else ""
         numbers = np.zeros(len(values), np.uint32)
@@ -154,5 +173,7 @@ def _flags(tags: Tags) -> int:
         | flags.BRIDGE * (tags.get("bridge", "no") != "no")
         | flags.TOLL * (tags.get("toll:motorcar", tags.get("toll", "no")) != "no")
         | flags.ROUNDABOUT * (tags.get("junction") in ("roundabout", "circular"))
+        | flags.TRAIN * (is_ferry(tags) and is_train(tags))
+        | flags.SQUARE * is_square(tags)
         | kind_flags(tags)
     )

@@ -28,7 +28,8 @@ EDGE = np.dtype(
     ]
 )
 POINT = np.dtype([("lat_e7", "<i4"), ("lon_e7", "<i4"), ("along_cm", "<i4")])
-# All but the id are indices into Streets.texts. The class is the `highway` value, or "ferry".
+# All but the id are indices into Streets.texts. The class is the `highway` value, or "ferry". `signposted` has up
+# to three lines: the sign along the way, the sign against it, and the number of the exit at its start.
 WAY = np.dtype([("id", "<i8"), ("road_class", "<u4"), ("name", "<u4"), ("ref", "<u4"), ("signposted", "<u4")])
 
 FERRY = 1
@@ -45,6 +46,11 @@ UNPAVED = 2048
 FORD = 4096  # the way is one, or the edge has a node that is
 TIMED = 8192  # a timed rule is about this edge, or about a turn that follows it
 LIFT = 16384  # the way is one, or the edge has a node that is
+LIFT_AT_START = 32768
+LIFT_AT_END = 65536
+TRAIN = 131072  # this ferry runs on rails
+SQUARE = 262144  # the edge crosses open ground, or runs along its rim
+CLOSED_EXIT = 524288  # at this edge's start, a road that is not on the map leaves its roundabout
 
 MINOR_RANK = 6  # service roads, tracks and paths
 _RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}
@@ -112,7 +118,7 @@ class Streets:
         return np.array([road_rank(self.texts[text]) for text in classes.tolist()], np.uint8)[which]
 
     def text(self, edge: int, field: str) -> str:
-        """Return an edge's `name`, `ref`, `road_class` or `signposted` destination."""
+        """Return an edge's `name`, `ref`, `road_class` or `signposted`."""
         return self.texts[self.ways[field][self.edges["way"][edge]]]
 
     def leaving_bearings(self, edges: Array, reach_cm: Array) -> Array:

@@ -16,7 +16,7 @@ from router.core.units import format_distance, format_duration
 from router.engine.trip import Trip
 from router.graph.access import Access
 from router.graph.directed import edge_of, is_against, reverse
-from router.graph.streets import FERRY
+from router.graph.streets import FERRY, FORD, LIFT_AT_END, LIFT_AT_START, TOLL, TRAIN
 from router.render.saving import html_of, save_as
 from router.route.directions.steps import Step, trip_steps
 from router.search.graph import NONE
@@ -127,12 +127,22 @@ class Route:
 
     @property
     def _road_notes(self) -> list[str]:
-        flags = self.trip.network.streets.edges["flags"][edge_of(self.trip.pieces["edge"])]
+        streets, pieces = self.trip.network.streets, self.trip.pieces
+        edges = streets.edges[edge_of(pieces["edge"])]
+        flags = edges["flags"]
+        # Files of format 1 have no flag for steps or lifts, but they have the class.
+        classes = {streets.texts[text] for text in set(streets.ways["road_class"][edges["way"]].tolist())}
+        after_lift = flags & np.where(is_against(pieces["edge"]), LIFT_AT_END, LIFT_AT_START) > 0
         pushed = self.trip.network.turns.directed_edges["pushed"][self.trip.pieces["edge"]]
         facts = {
             "Uses a road that is for local access only.": "destination" in self.restricted,
             "Uses a private road or gate.": "private" in self.restricted,
-            "Takes a ferry. The wait for its departure is not counted.": (flags & FERRY).any(),
+            "Takes a ferry. The wait for its departure is not counted.": (flags & (FERRY | TRAIN) == FERRY).any(),
+            "Takes a car train. The wait for its departure is not counted.": (flags & TRAIN).any(),
+            "Uses a toll road.": (flags & (TOLL | FERRY) == TOLL).any(),
+            "Crosses a ford.": (flags & FORD).any(),
+            "Uses steps.": "steps" in classes,
+            "Uses a lift.": "elevator" in classes or (after_lift[1:] & (np.diff(pieces["leg"]) == 0)).any(),
             "The bicycle must be pushed for part of the way.": pushed.any(),
         }
         return [note for note, holds in facts.items() if holds]

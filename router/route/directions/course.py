@@ -9,17 +9,20 @@ from router.core.geometry import wrapped
 from router.graph.access import Access
 from router.graph.directed import edge_of, is_against, reverse
 from router.graph.network import Network
+from router.graph.streets import CLOSED_EXIT, FORD, LIFT_AT_END, LIFT_AT_START, SQUARE, TOLL
 from router.route.directions.roads import Road, roads_of
 from router.search.graph import UNREACHABLE, vertex_of
 
 SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
-PUSHING, ON_FERRY = "pushing bike", "ferry"  # beside the profiles' own modes
+PUSHING, ON_FERRY, ON_TRAIN = "pushing bike", "ferry", "train"  # beside the profiles' own modes
+# What a stretch brings that its road does not tell of. The last two lie at its beginning.
+HAS_TOLL, HAS_FORD, AFTER_LIFT, AFTER_CLOSED_EXIT = TOLL, FORD, LIFT_AT_START, CLOSED_EXIT
 
 
 class SideRoad(NamedTuple):
     road: Road
     angle: float  # from straight on; right is positive
-    is_open: bool  # the public may turn into it from the stretch before
+    is_open: bool  # the public may turn into it from the stretch before, and it is no line over a square
 
 
 class Stretch(NamedTuple):
@@ -32,6 +35,7 @@ class Stretch(NamedTuple):
     bearing_before: float
     bearing_after: float
     turns_back: bool
+    marks: int
     side_roads: list[SideRoad]
 
     @property
@@ -54,18 +58,23 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
     )
     before = (back + 180) % 360
 
-    roads = roads_of(streets, edge_of(np.append(taken, sides)))
+    roads = roads_of(streets, np.append(taken, sides))
+    flags = streets.edges["flags"][edges]
+    is_open &= flags[2 * len(taken) :] & SQUARE == 0
+    flags = flags[: len(taken)]
+    after_lift = flags & np.where(is_against(taken), LIFT_AT_END, LIFT_AT_START) > 0
+    marks = flags & (HAS_TOLL | HAS_FORD | AFTER_CLOSED_EXIT) | AFTER_LIFT * after_lift
     angles = wrapped(aside - before[owners]).tolist()
     side_roads = list(map(SideRoad, roads[len(taken) :], angles, is_open.tolist()))
     first = np.searchsorted(owners, np.arange(len(taken) + 1)).tolist()
 
     usual, pushed = network.info.profile.mode, network.turns.directed_edges["pushed"][taken].tolist()
     along_m = (offsets(pieces["to_cm"] - pieces["from_cm"]) / 100).tolist()
-    turns = zip(before.tolist(), after.tolist(), (taken == reverse(arrivals)).tolist(), strict=True)
+    turns = zip(before.tolist(), after.tolist(), (taken == reverse(arrivals)).tolist(), marks.tolist(), strict=True)
     return [
         Stretch(
             roads[index],
-            ON_FERRY if roads[index].is_ferry else PUSHING if pushed[index] else usual,
+            (ON_TRAIN if roads[index].is_train else ON_FERRY) if roads[index].is_ferry else PUSHING if pushed[index] else usual,
             along_m[index],
             along_m[index + 1],
             *turn,

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from router.core.geometry import wrapped
 from router.graph.profile import DRIVING, WALKING
-from router.route.directions.course import ON_FERRY, PUSHING, SideRoad, Stretch
+from router.graph.streets import MINOR_RANK
+from router.route.directions.course import AFTER_CLOSED_EXIT, PUSHING, SideRoad, Stretch
 from router.route.directions.roads import Road
 
 STRAIGHT_DEG, SLIGHT_DEG, SHARP_DEG = 25, 50, 140
@@ -55,17 +56,23 @@ def _circles(stretch: Stretch) -> bool:
 
 
 def _roundabout(leg: Sequence[Stretch], entry: int) -> Maneuver:
-    passed = 0
-    for index in range(entry + 1, len(leg)):
-        if not _circles(leg[index]):
-            modifier = modifier_of(angle_between(leg, entry, index))
-            return Maneuver(entry, index, "roundabout", modifier, leg[index].road, passed + 1)
-        passed += sum(side.is_open and _is_exit(side.road, leg[index]) for side in leg[index].side_roads)
-    return Maneuver(entry, len(leg) - 1, "roundabout", modifier_of(leg[entry].angle), leg[entry].road)
+    out = next((index for index in range(entry + 1, len(leg)) if not _circles(leg[index])), None)
+    if out is None:
+        return Maneuver(entry, len(leg) - 1, "roundabout", modifier_of(leg[entry].angle), leg[entry].road)
+    rings = leg[entry + 1 : out]
+    clockwise = sum(ring.angle for ring in rings) > 0
+    passed = sum(
+        bool(ring.marks & AFTER_CLOSED_EXIT) + sum(_is_exit(side, ring, clockwise) for side in ring.side_roads)
+        for ring in rings
+    )
+    modifier = modifier_of(angle_between(leg, entry, out))
+    return Maneuver(entry, out, "roundabout", modifier, leg[out].road, passed + 1)
 
 
-def _is_exit(road: Road, ring: Stretch) -> bool:
-    return not road.is_ring and (ring.mode == DRIVING or road.road_class not in ("footway", "steps"))
+def _is_exit(side: SideRoad, ring: Stretch, clockwise: bool) -> bool:
+    leads_inward = (side.angle > ring.angle) == clockwise
+    is_for_walkers = ring.mode != DRIVING and side.road.road_class in ("footway", "steps")
+    return side.is_open and not (side.road.is_ring or leads_inward or is_for_walkers)
 
 
 def _choose(leg: Sequence[Stretch], index: int) -> tuple[str, str] | None:
@@ -73,14 +80,16 @@ def _choose(leg: Sequence[Stretch], index: int) -> tuple[str, str] | None:
     before, here = leg[index - 1], leg[index]
     old, new, angle = before.road, here.road, here.angle
     modifier = modifier_of(angle)
-    if here.mode != before.mode or (here.mode == ON_FERRY and new.is_named and not new.is_same(old)):
+    if here.mode != before.mode or (new.is_ferry and new.is_named and not new.is_same(old)):
         return "notification", modifier
     if here.turns_back:
         return "continue", "uturn"
-    if here.mode == ON_FERRY:
+    if new.is_ferry:
         return None
     if _circles(before):
         return "exit roundabout", modifier
+    if (old.is_square or new.is_square) and here.mode != DRIVING:
+        return _on_square(old, here)
 
     options = [side for side in here.side_roads if side.is_open]
     if old == new and abs(angle) < STRAIGHT_DEG and all(abs(side.angle) >= SLIGHT_DEG for side in options):
@@ -103,6 +112,7 @@ def _choose(leg: Sequence[Stretch], index: int) -> tuple[str, str] | None:
         if not stays:  # with no name to follow, any road ahead looks like the way on
             rivals = here.side_roads
         is_turn = any(abs(side.angle) < abs(angle) + CLEAR_DEG or side.road.is_same(old) for side in rivals)
+        is_turn = is_turn or any(_goes_on(side, angle) for side in here.side_roads)
     else:
         is_turn = bool(here.side_roads)
 
@@ -113,6 +123,20 @@ def _choose(leg: Sequence[Stretch], index: int) -> tuple[str, str] | None:
     across = [side.angle for side in here.side_roads]
     ends = all(abs(other) > SLIGHT_DEG for other in (angle, *across)) and any(a * angle < 0 for a in across)
     return "end of road" if ends else "turn", modifier
+
+
+def _goes_on(side: SideRoad, corner: float) -> bool:
+    """Tell whether a street, however small, leads straight on where the road turns a corner."""
+    return side.road.rank < MINOR_RANK and abs(side.angle) < min(SLIGHT_DEG, abs(corner) - 2 * CLEAR_DEG)
+
+
+def _on_square(old: Road, here: Stretch) -> tuple[str, str] | None:
+    """Open ground has no forks and no ends, so only the direction matters."""
+    new, angle = here.road, here.angle
+    stays = new.is_same(old) or (old.is_square and new.is_square and not new.is_named)
+    if abs(angle) >= (SLIGHT_DEG if stays else STRAIGHT_DEG):
+        return "continue" if stays else "turn", modifier_of(angle)
+    return ("new name", "straight") if new.is_named and not stays else None
 
 
 def _ramp(leg: Sequence[Stretch], index: int, options: list[SideRoad]) -> tuple[str, str] | None:
@@ -140,7 +164,7 @@ def _other_prong(old: Road, here: Stretch, rivals: list[SideRoad]) -> SideRoad |
     for side in sorted(rivals, key=lambda side: abs(side.angle - here.angle)):
         if abs(side.angle) >= SLIGHT_DEG or abs(side.angle - here.angle) > SLIGHT_DEG + CLEAR_DEG:
             continue
-        if old.is_link and new.is_link:
+        if (old.is_link and new.is_link) or (old.is_fast and new.is_fast and side.road.is_fast):
             return side
         is_lesser = (side.road.is_link and not new.is_link) or (side.road.rank > new.rank <= old.rank)
         keeps_name = new.is_same(old) and not side.road.is_same(old) and not new.is_link

@@ -14,6 +14,7 @@ from router.core.units import format_distance
 from router.engine.doors import FAR_M
 from router.engine.trip import Trip, piece_shapes
 from router.graph.profile import WALKING
+from router.route.directions.climbs import climbs_of, with_climbs
 from router.route.directions.course import Stretch, course
 from router.route.directions.maneuvers import find_maneuvers
 from router.route.directions.tidying import tidy
@@ -93,7 +94,8 @@ def _moving(
     leg: list[Stretch], pieces: Array, shape: Array, rows: list[int], duration_ms: int
 ) -> Iterator[Step]:
     """Each piece runs from its own of `rows` in the shape to the next."""
-    maneuvers = tidy(leg, find_maneuvers(leg))
+    climbs = climbs_of(leg)
+    maneuvers = with_climbs(leg, tidy(leg, find_maneuvers(leg)), climbs)
     along_cm = offsets(pieces["to_cm"] - pieces["from_cm"]).tolist()
     along_ms = [*offsets(pieces["duration_ms"])[:-1].tolist(), duration_ms]
     for maneuver, end in zip(maneuvers, [*(each.at for each in maneuvers[1:]), len(leg)], strict=True):
@@ -103,7 +105,7 @@ def _moving(
         facing = leg[at if maneuver.type == "roundabout" else maneuver.onto]
         heading = facing.bearing_after if at else float(bearing_deg(*line[0], *line[1]))
         yield Step(
-            instruction=instruction(leg, maneuver, end, heading),
+            instruction=instruction(leg, maneuver, end, heading, climbs),
             type=maneuver.type,
             modifier=maneuver.modifier,
             exit=maneuver.exit,

@@ -15,15 +15,18 @@ TURNS = ("turn", "end of road", "continue", "fork")
 
 
 def tidy(leg: Sequence[Stretch], found: list[Maneuver]) -> list[Maneuver]:
-    kept = found[:1]
+    kept, spellings = found[:1], [found[0].road]
     ends_m = [leg[maneuver.at].start_m for maneuver in found[2:]] + [leg[-1].end_m]
     for index, (maneuver, end_m) in enumerate(zip(found[1:], ends_m, strict=False), 1):
         last, start_m = kept[-1], leg[maneuver.at].start_m
         gap_m = start_m - leg[last.onto].start_m
         if maneuver.type == "new name":
             following = found[index + 1] if index + 1 < len(found) else None
-            is_known = maneuver.road.is_same(last.road) or maneuver.road.is_respelling(last.road)
-            if is_known or (following and end_m - start_m < FLICKER_M):
+            spellings = spellings if spellings[0] is last.road else [last.road]
+            if any(maneuver.road.is_same(road) or maneuver.road.is_respelling(road) for road in spellings):
+                spellings.append(maneuver.road)
+                continue
+            if following and end_m - start_m < FLICKER_M:
                 continue
             cuts_corner = last.type == "roundabout" and last.road.is_link and gap_m < SLIP_M
             if (gap_m < FLICKER_M or cuts_corner) and last.type != "depart" and not _is_signed(last):

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from router.core.units import format_distance
 from router.graph.profile import DRIVING
-from router.route.directions.course import ON_FERRY, PUSHING, Stretch
+from router.route.directions.climbs import LIFT
+from router.route.directions.course import HAS_FORD, HAS_TOLL, ON_FERRY, ON_TRAIN, PUSHING, Stretch
 from router.route.directions.maneuvers import Maneuver
 from router.route.directions.roads import Road, listed
 
@@ -15,6 +16,8 @@ UNNAMED = {
     "cycleway": "the cycle path",
     "bridleway": "the bridleway",
     "steps": "the steps",
+    "elevator": "the lift",
+    "pier": "the pier",
     "track": "the track",
     "pedestrian": "the pedestrian street",
     "service": "the service road",
@@ -23,11 +26,33 @@ UNNAMED = {
     "motorway": "the motorway",
 }
 PATHS = ("footway", "path", "cycleway", "bridleway", "steps", "corridor", "platform")
+VESSELS = {ON_FERRY: "the ferry", ON_TRAIN: "the car train"}
 MOST_DESTINATIONS = 3
 
 
-def instruction(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: float) -> str:
-    """Word a maneuver whose step lasts until the stretch `end`."""
+def instruction(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: float, climbs: dict[int, str]) -> str:
+    """Word a maneuver whose step lasts until the stretch `end`, and tell of what lies on the way."""
+    at, road = maneuver.at, maneuver.road
+    words = _maneuver(leg, maneuver, end, heading)
+    if at and (climb := climbs.get(at)) and leg[at].mode == leg[at - 1].mode:
+        if climb == LIFT:
+            is_onward = road.road_class != "elevator"
+            words = "Take the lift" + (f", then {words[0].lower()}{words[1:]}" if is_onward else "")
+        elif maneuver.type in ("notification", "new name"):
+            words = f"Take the steps{f' ({road.name})' if road.name else ''}"
+    met = dict.fromkeys(climb for index, climb in climbs.items() if at <= index < end)
+    words += "".join(f", by the {climb}" for climb in met if f"the {climb}" not in words)
+    marks = 0
+    for stretch in leg[at:end]:
+        marks |= stretch.marks
+    if marks & HAS_FORD:
+        words += ", through a ford"
+    if marks & HAS_TOLL and not (at and leg[at - 1].marks & HAS_TOLL) and not road.is_ferry:
+        words += " (toll)"
+    return words
+
+
+def _maneuver(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: float) -> str:
     here, road, modifier = leg[maneuver.at], maneuver.road, maneuver.modifier or ""
     what, toward = _called(road), _toward(leg, maneuver, end)
     compass = COMPASS[round(heading / 45) % 8]
@@ -35,13 +60,13 @@ def instruction(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: f
         toward = f", heading {compass}"  # among unnamed paths, nothing else tells one from another
     onto = f" onto {what}{toward}" if what else toward
     side = modifier.rpartition(" ")[2]
-    if here.mode == ON_FERRY:
-        return f"Take the ferry {_label(road)}".strip()
+    if here.mode in VESSELS:
+        return f"Take {VESSELS[here.mode]} {_label(road)}".strip()
     match maneuver.type:
         case "depart":
             start = "Push your bicycle" if here.mode == PUSHING else "Head"
             return f"{start} {compass}{f' on {what}' if what else ''}{toward}"
-        case "notification":
+        case "notification" if leg[maneuver.at - 1].mode != here.mode:
             return _change_of_mode(leg[maneuver.at - 1].mode, here.mode, _turn(modifier) + onto)
         case "roundabout" if maneuver.exit:
             return f"At the roundabout, take the {_ordinal(maneuver.exit)} exit{onto}"
@@ -51,6 +76,8 @@ def instruction(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: f
             return f"Leave the roundabout{onto}"
         case "on ramp" | "off ramp":
             ramp = "Take the ramp" if maneuver.type == "on ramp" else "Take the exit"
+            if maneuver.type == "off ramp" and here.road.exit_number:
+                ramp = f"Take exit {' / '.join(listed(here.road.exit_number))}"
             where = " ahead" if side == "straight" else f" on the {side}"
             return ramp + where + (onto if road.is_named else toward)
         case "merge":
@@ -63,7 +90,7 @@ def instruction(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: f
         case "end of road":
             ending = "path" if leg[maneuver.at - 1].road.road_class in PATHS else "road"
             return f"At the end of the {ending}, {_turn(modifier).lower()}{onto}"
-        case "continue" if modifier != "uturn":
+        case "continue" if modifier != "uturn" and what:
             return f"{_turn(modifier)} to stay on {what}"
         case _:
             return _turn(modifier) + onto
@@ -89,8 +116,8 @@ def _turn(modifier: str) -> str:
 
 def _change_of_mode(old: str, new: str, turn: str) -> str:
     turn = turn[0].lower() + turn[1:]
-    if old == ON_FERRY:
-        return f"Leave the ferry and {turn}" + (", pushing your bicycle" if new == PUSHING else "")
+    if old in VESSELS:
+        return f"Leave {VESSELS[old]} and {turn}" + (", pushing your bicycle" if new == PUSHING else "")
     return f"Get off and push your bicycle: {turn}" if new == PUSHING else f"Ride again: {turn}"
 
 
@@ -103,6 +130,8 @@ def _label(road: Road) -> str:
 
 def _called(road: Road) -> str:
     kind = "the roundabout" if road.is_ring else "the slip road" if road.is_link else ""
+    if road.is_square and road.road_class in ("pedestrian", "footway"):
+        kind = "the square"
     return _label(road) or kind or UNNAMED.get(road.road_class, "")
 
 
@@ -117,7 +146,7 @@ def _toward(leg: Sequence[Stretch], maneuver: Maneuver, end: int) -> str:
     if road.is_named:
         return ""
     if end < len(leg) and leg[end].road.is_ferry:
-        return " toward the ferry"
+        return f" toward {VESSELS[leg[end].mode]}"
     if road.is_link:
         met = [next((leg[at].road for at in range(start, len(leg)) if not leg[at].road.is_link), road)]
     else:
