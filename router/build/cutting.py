@@ -87,7 +87,13 @@ def _is_shared(node_ids: Array, others: Array) -> Array:
 
 
 def assemble(
-    ways: Ways, way_of_edge: Array, starts: Array, ends: Array, node_ids: Array, points_e7: Array, nodes: Nodes | None = None
+    ways: Ways,
+    way_of_edge: Array,
+    starts: Array,
+    ends: Array,
+    node_ids: Array,
+    points_e7: Array,
+    nodes: Nodes | None = None,
 ) -> Cut:
     """Make streets of the edges that run from each entry in `starts` to the one in `ends`."""
     order = hilbert_order(*(points_e7[(starts + ends) // 2] / E7).T)

@@ -3,7 +3,9 @@
 import numpy as np
 
 from router.build.cutting import cut_ways
+from router.build.implied_ways import with_implied_ways
 from router.build.osm.columns import gathered
+from router.build.sights import closed_exits
 from router.build.turn_graph import TURN, build_turn_graph, possible_turns
 from router.core.arrays import Array, records
 from router.core.errors import MapFileError
@@ -21,6 +23,7 @@ from router.graph.turns import DIRECTED_EDGE
 from router.profiles.access import node_access
 from router.profiles.delays import JunctionDelays, gate_wait_s, signal_wait_s
 from router.profiles.driving_side import mark_driving_side
+from router.profiles.ferries import Changes
 from router.profiles.restrictions import read_restrictions
 from router.profiles.speeds import edge_speeds_kmh
 from router.profiles.travel import travel_table
@@ -36,6 +39,7 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
 
     Raises MapFileError if the extract has no streets for the profile, or one that is impossibly long.
     """
+    extract = with_implied_ways(extract, profile)
     roads = np.flatnonzero(extract.ways.tags.has("highway", "route"))
     by_way = travel_table(extract.ways.tags.subset(roads), profile)
     is_usable = (by_way["access"] != Access.CLOSED).any(axis=1)
@@ -43,7 +47,8 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
         ways = gathered(extract.ways, roads[is_usable])
         nodes = _nodes_on(ways, extract.nodes)
         node_accesses, has_wait = _node_rules(nodes, profile)
-        cut = cut_ways(ways, nodes.ids[(node_accesses != Access.OPEN) | has_wait])
+        also_at = nodes.ids[(node_accesses != Access.OPEN) | has_wait]
+        cut = cut_ways(ways, nodes, also_at, closed_exits(extract.ways, ways))
         if cut is None:
             raise MapFileError(
                 f"{extract.name} holds no streets for the profile {profile.name!r}. If it was cut short, "
@@ -63,7 +68,7 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
 
         junction_access = _junction_access(streets, nodes, node_accesses)
         delays = JunctionDelays(streets, nodes, ridden, profile.delays)
-        turns = _turns(streets, directed_edges["access"], junction_access, delays, profile, metric)
+        turns = _turns(streets, nodes, directed_edges["access"], junction_access, delays, profile, metric)
         del delays
         progress.advance()
 
@@ -130,6 +135,7 @@ def _directed_edges(streets: Streets, travel: Array, speeds_kmh: Array, metric: 
 
 def _turns(
     streets: Streets,
+    nodes: Nodes,
     access: Array,
     junction_access: Array,
     delays: JunctionDelays,
@@ -137,7 +143,7 @@ def _turns(
     metric: str,
 ) -> Array:
     """Return a TURN record for each turn that no barrier blocks. `access` is that of each directed edge."""
-    turns = Column(TURN)
+    turns, changes = Column(TURN), Changes(streets, nodes)
     for arrivals, departures in possible_turns(streets, access != Access.CLOSED):
         turns_round = departures == reverse(arrivals)
         through = np.where(turns_round, Access.OPEN, junction_access[delays.tails[departures]])
@@ -147,7 +153,9 @@ def _turns(
         has_way_on = np.isin(arrivals, arrivals[~turns_round & ~enters_restricted])
         penalty_m = ENTRY_DETOUR_M[ahead] * enters_restricted
         penalty_m = penalty_m + profile.u_turn_detour_m * (turns_round & has_way_on)
-        durations_ms = np.rint(1000 * delays.seconds(arrivals, departures))
+        is_possible, changes_boat = changes.judge(arrivals, departures)
+        boarding_s = profile.delays.boarding_s * changes_boat
+        durations_ms = np.rint(1000 * (delays.seconds(arrivals, departures) + boarding_s))
         costs = np.ceil(penalty_m * profile.cost_per_m(metric)) + (durations_ms if metric == "time" else 0)
         block = records(
             TURN,
@@ -157,5 +165,5 @@ def _turns(
             cost=costs.clip(max=UNREACHABLE),
             duration_ms=durations_ms.clip(max=UNREACHABLE),
         )
-        turns.append(block.compress(through != Access.CLOSED))
+        turns.append(block.compress(is_possible & (through != Access.CLOSED)))
     return turns.finish()

@@ -1,4 +1,4 @@
-"""Ways that a map implies but does not draw: the lines across its squares, and ferries tagged on relations."""
+"""Ways that a map implies but does not draw: lines across squares, and ferries tagged on relations."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,10 +11,10 @@ from router.build.osm.columns import Gatherer
 from router.build.squares import crossings
 from router.core.arrays import Array, offsets
 from router.core.progress import Progress
-from router.graph.extract import MISSING, Extract, Relations, Ways, positions_in
+from router.graph.extract import MISSING, Extract, Ways, positions_in
 from router.graph.profile import DRIVING, Profile
 from router.graph.tags import TAG, Tags, TagTable
-from router.profiles.ferries import LINE_KEYS, LINE_ROLES, is_line, tags_on_lines
+from router.profiles.ferries import lines_among, tags_on_lines, way_ids_of
 from router.profiles.signs import AREA_KEYS, SQUARE_KEYS, is_square
 
 
@@ -54,14 +54,9 @@ def _pairs(tags: TagTable, index: int) -> Array:
     return tags.pairs[tags.starts[index] : tags.starts[index] + tags.counts[index]]
 
 
-def _lines_among(relations: Relations) -> Relations:
-    sets, set_of = relations.tags.distinct(LINE_KEYS)
-    return relations.subset(np.array([is_line(tags) for tags in sets], np.bool_)[set_of])
-
-
 def _ferry_ways(extract: Extract) -> Iterator[_Way]:
     """Yield the ways to whose tags their lines' relations have something to add."""
-    ways, lines = extract.ways, _lines_among(extract.relations)
+    ways, lines = extract.ways, lines_among(extract.relations)
     lines_of: dict[int, list[Tags]] = defaultdict(list)
     numbers: dict[tuple[str, str], tuple[int, int]] = {}
 
@@ -71,8 +66,7 @@ def _ferry_ways(extract: Extract) -> Iterator[_Way]:
 
     for index, line in enumerate(lines):
         note_numbers(lines.tags, index)
-        ids = [member.id for member in line.members if member.kind == "w" and member.role in LINE_ROLES]
-        for row in positions_in(ways.ids, np.array(ids, np.int64)).tolist():
+        for row in positions_in(ways.ids, np.array(list(way_ids_of(line)), np.int64)).tolist():
             lines_of[row].append(line.tags)
     lines_of.pop(-1, None)
     for row, of_lines in lines_of.items():

@@ -18,7 +18,9 @@ def signposts(ways: Ways, nodes: Nodes | None, texts: Numbering) -> Array:
         exit_numbers = {row: exits.tags.texts[refs[at[row]]] for row in np.flatnonzero(at >= 0).tolist()}
     rows = np.union1d(np.flatnonzero(ways.tags.has(*SIGN_KEYS)), np.array(list(exit_numbers), np.int64))
     numbers = np.zeros(len(ways), np.uint32)
-    for row, tags in zip(rows.tolist(), ways.tags.subset(rows).dicts((*SIGN_KEYS, "oneway", "ref")), strict=True):
+    for row, tags in zip(
+        rows.tolist(), ways.tags.subset(rows).dicts((*SIGN_KEYS, "oneway", "ref")), strict=True
+    ):
         exit_number = " ".join((tags.get("junction:ref") or exit_numbers.get(row, "")).split())
         lines = signpost(tags, "forward"), signpost(tags, "backward"), exit_number
         numbers[row] = texts["\n".join(lines).rstrip("\n")]

@@ -14,14 +14,15 @@ MAX_MEMBERS = 50  # beyond this a relation is a forest or a sea, of which only t
 
 # Road nodes all come with their tags, which brings barriers, signals and limits.
 _SELECTIONS = {
-    "roads": ('way["highway"]', 'way["route"="ferry"]'),
+    "roads": ('way["highway"]', 'way["route"="ferry"]', 'way["route"="shuttle_train"]'),
     "features": ('way["addr:housenumber"]', 'way["addr:interpolation"]', 'way["name"]'),
     "points": ('node["addr:housenumber"]', 'node["name"]', 'node["place"]'),
     "shapes": (
         'rel["type"~"^(multipolygon|boundary)$"]["name"]',
         'rel["type"~"^(multipolygon|boundary)$"]["addr:housenumber"]',
+        'rel["type"="multipolygon"]["highway"]',
     ),
-    "ferries": ('rel["route"="ferry"]',),
+    "ferries": ('rel["route"="ferry"]', 'rel["route"="shuttle_train"]', 'rel["service"="car_shuttle"]'),
 }
 
 

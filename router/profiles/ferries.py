@@ -5,7 +5,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.geometry import wrapped
 from router.graph.directed import edge_of, is_against, reverse
-from router.graph.extract import Nodes, positions_in
+from router.graph.extract import Nodes, Relation, Relations, positions_in
 from router.graph.streets import FERRY, TRAIN, Streets
 from router.graph.tags import Tags
 from router.profiles import values
@@ -14,7 +14,7 @@ FERRY_KMH, TRAIN_KMH = 15, 60  # where no duration is tagged
 TRAIN_SHARE_OF_LIMIT = 0.7
 BRANCHING_DEG = 60  # a line that joins or leaves another's way turns less than this
 LINE_KEYS = ("route", "service")  # all that `is_line` reads
-LINE_ROLES = ("", "forward", "backward", "route", "main")  # other members are its stops and piers
+_ASHORE = ("platform", "stop", "terminal")  # how the roles of a line's piers begin
 _OF_WHOLE_LINE = ("type", "duration", "oneway")
 
 
@@ -26,6 +26,17 @@ def is_train(tags: Tags) -> bool:
 def is_line(tags: Tags) -> bool:
     """Tell whether a way or a relation is the route of a ferry or a car train."""
     return tags.get("route") == "ferry" or is_train(tags)
+
+
+def lines_among(relations: Relations) -> Relations:
+    sets, set_of = relations.tags.distinct(LINE_KEYS)
+    return relations.subset(np.array([is_line(tags) for tags in sets], np.bool_)[set_of])
+
+
+def way_ids_of(line: Relation) -> set[int]:
+    return {
+        member.id for member in line.members if member.kind == "w" and not member.role.startswith(_ASHORE)
+    }
 
 
 def untimed_kmh(tags: Tags) -> float:

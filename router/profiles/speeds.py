@@ -8,6 +8,7 @@ from router.core.spill import blocks
 from router.graph.extract import Extract
 from router.graph.streets import FERRY, Streets
 from router.profiles import values
+from router.profiles.ferries import lines_among, way_ids_of
 
 HAIRPIN_KMH = 15
 CELL_M = 200
@@ -77,10 +78,7 @@ def _ferry_speeds_kmh(extract: Extract, way_ids: list[int], lengths_cm: Array) -
     km = dict.fromkeys(way_ids, 0.0)
     for way_id, length_cm in zip(way_ids, lengths_cm.tolist(), strict=True):
         km[way_id] += length_cm / 100_000
-    crossings = [
-        ({member.id for member in relation.members if member.kind == "w"}, relation.tags)
-        for relation in extract.relations.subset(extract.relations.tags.is_in("route", ["ferry"]))
-    ]
+    crossings = [(way_ids_of(line), line.tags) for line in lines_among(extract.relations)]
     crossings += [({way_id}, extract.ways.tags[int(extract.ways.ids.searchsorted(way_id))]) for way_id in km]
     speeds: dict[int, float] = {}
     for members, tags in crossings:

@@ -12,9 +12,9 @@ from router.graph.profile import Profile
 from router.graph.tags import Tags, TagTable
 from router.profiles import values
 from router.profiles.access import allowed_directions, has_any, tagged_access, way_access
+from router.profiles.ferries import is_line, untimed_kmh
 
 DIRECTIONS = ("forward", "backward")
-FERRY_KMH = 15  # where no duration is tagged
 PUSHING_RELUCTANCE = 1.5
 RESTRICTED_RELUCTANCE = 2  # so that a trip to a private road enters it near its stop
 # Built for speed, so a town around them says nothing about their limit.
@@ -47,7 +47,7 @@ TRAVEL = np.dtype(list(zip(Travel._fields, ("u1", "f8", "f8", "f8", "?"), strict
 
 
 def is_ferry(tags: Tags) -> bool:
-    return tags.get("route") in ("ferry", "shuttle_train") and "highway" not in tags
+    return is_line(tags) and "highway" not in tags
 
 
 def travel_table(all_tags: TagTable, profile: Profile) -> Array:
@@ -89,7 +89,7 @@ def _by_ferry(tags: Tags, profile: Profile, direction: str) -> Travel:
     access = way_access(tags, profile, direction, open_by_default)
     if tags.get("bicycle") == "dismount" and "bicycle" in profile.modes:
         access = Access.OPEN
-    return Travel(access, FERRY_KMH, FERRY_KMH)
+    return Travel(access, untimed_kmh(tags), untimed_kmh(tags))
 
 
 def _by_road(tags: Tags, profile: Profile, direction: str) -> Travel:

@@ -137,7 +137,9 @@ class Route:
         facts = {
             "Uses a road that is for local access only.": "destination" in self.restricted,
             "Uses a private road or gate.": "private" in self.restricted,
-            "Takes a ferry. The wait for its departure is not counted.": (flags & (FERRY | TRAIN) == FERRY).any(),
+            "Takes a ferry. The wait for its departure is not counted.": (
+                flags & (FERRY | TRAIN) == FERRY
+            ).any(),
             "Takes a car train. The wait for its departure is not counted.": (flags & TRAIN).any(),
             "Uses a toll road.": (flags & (TOLL | FERRY) == TOLL).any(),
             "Crosses a ford.": (flags & FORD).any(),

@@ -5,7 +5,7 @@ import pytest
 from atlas import Atlas
 from drawing import Drawing
 from router import BIKE, CAR, FOOT, NoRouteError
-from router.profiles.travel import FERRY_KMH
+from router.profiles.ferries import FERRY_KMH
 
 MPH = 1.609344
 

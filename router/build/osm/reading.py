@@ -20,6 +20,8 @@ from router.core.errors import MapFileError
 from router.core.progress import Progress
 from router.graph.extract import Extract, Nodes, Relations, Ways, positions_in
 from router.graph.tags import Tags
+from router.profiles.ferries import LINE_KEYS, is_line, lines_among
+from router.profiles.signs import AREA_KEYS
 
 # An object with any of these keys is kept, with all its tags.
 ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
@@ -76,17 +78,18 @@ class _SecondPass:
         return reconciled(extract, self.inventory, spares)
 
     def read_relations(self, file: OsmFile) -> Array:
-        """Gather the relations that matter, and return the ids of the ways that outline areas."""
+        """Gather the relations that matter, and return the ids of the ways of areas and ferries."""
         outline_ids = [np.empty(0, np.int64)]
         for batch in file.objects(Relations, self.progress):
-            sets, set_of = batch.tags.distinct(("type", "route"))
+            sets, set_of = batch.tags.distinct(("type", *LINE_KEYS))
             is_area = np.array([tags.get("type", "").strip() in AREA_TYPES for tags in sets], np.bool_)[
                 set_of
             ]
             is_wanted = np.array([_bears_on_roads(tags) for tags in sets], np.bool_)[set_of]
-            is_wanted = np.where(is_area, batch.tags.has("name", "addr:housenumber"), is_wanted)
+            is_wanted = np.where(is_area, batch.tags.has("name", "addr:housenumber", *AREA_KEYS), is_wanted)
             is_wanted &= self.inventory.counts(file, batch)
             outline_ids.append(batch.subset(is_wanted & is_area).way_ids())
+            outline_ids.append(lines_among(batch.subset(is_wanted)).way_ids())
             self.relations.add(self.vocabulary.renumbered(batch.subset(is_wanted)))
         return np.concatenate(outline_ids)
 
@@ -116,5 +119,6 @@ class _SecondPass:
 
 def _bears_on_roads(tags: Tags) -> bool:
     """Tell whether a relation is a turn restriction, a street with its houses, or a ferry."""
-    kind, route = tags.get("type", "").strip(), tags.get("route", "").strip()
-    return kind.startswith("restriction") or kind == "associatedStreet" or route == "ferry"
+    tags = {key: value.strip() for key, value in tags.items()}
+    kind = tags.get("type", "")
+    return kind.startswith("restriction") or kind == "associatedStreet" or is_line(tags)

@@ -70,11 +70,17 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
 
     usual, pushed = network.info.profile.mode, network.turns.directed_edges["pushed"][taken].tolist()
     along_m = (offsets(pieces["to_cm"] - pieces["from_cm"]) / 100).tolist()
-    turns = zip(before.tolist(), after.tolist(), (taken == reverse(arrivals)).tolist(), marks.tolist(), strict=True)
+    turns = zip(
+        before.tolist(), after.tolist(), (taken == reverse(arrivals)).tolist(), marks.tolist(), strict=True
+    )
     return [
         Stretch(
             roads[index],
-            (ON_TRAIN if roads[index].is_train else ON_FERRY) if roads[index].is_ferry else PUSHING if pushed[index] else usual,
+            (ON_TRAIN if roads[index].is_train else ON_FERRY)
+            if roads[index].is_ferry
+            else PUSHING
+            if pushed[index]
+            else usual,
             along_m[index],
             along_m[index + 1],
             *turn,

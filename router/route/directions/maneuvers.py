@@ -62,7 +62,8 @@ def _roundabout(leg: Sequence[Stretch], entry: int) -> Maneuver:
     rings = leg[entry + 1 : out]
     clockwise = sum(ring.angle for ring in rings) > 0
     passed = sum(
-        bool(ring.marks & AFTER_CLOSED_EXIT) + sum(_is_exit(side, ring, clockwise) for side in ring.side_roads)
+        bool(ring.marks & AFTER_CLOSED_EXIT)
+        + sum(_is_exit(side, ring, clockwise) for side in ring.side_roads)
         for ring in rings
     )
     modifier = modifier_of(angle_between(leg, entry, out))

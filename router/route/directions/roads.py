@@ -47,7 +47,9 @@ class Road(NamedTuple):
 
     def is_respelling(self, other: "Road") -> bool:
         """Tell whether the two have a name in common, however it is spelt."""
-        return any(_are_alike(a, b) for a in self.name.split(" / ") for b in other.name.split(" / ") if a and b)
+        return any(
+            _are_alike(a, b) for a in self.name.split(" / ") for b in other.name.split(" / ") if a and b
+        )
 
 
 @lru_cache(1 << 12)
@@ -79,7 +81,11 @@ def _is_same_word(one: str, other: str) -> bool:
         return is_within and (f"{short}." in (one, other) or not long.startswith(short) or len(short) == 2)
     if len(short) < SHORTEST_MISSPELT:
         return False
-    return is_within if len(long) == len(short) + 1 else len(long) == len(short) and sum(map(ne, short, long)) == 1
+    return (
+        is_within
+        if len(long) == len(short) + 1
+        else len(long) == len(short) and sum(map(ne, short, long)) == 1
+    )
 
 
 def listed(value: str) -> list[str]:

@@ -30,7 +30,9 @@ VESSELS = {ON_FERRY: "the ferry", ON_TRAIN: "the car train"}
 MOST_DESTINATIONS = 3
 
 
-def instruction(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: float, climbs: dict[int, str]) -> str:
+def instruction(
+    leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: float, climbs: dict[int, str]
+) -> str:
     """Word a maneuver whose step lasts until the stretch `end`, and tell of what lies on the way."""
     at, road = maneuver.at, maneuver.road
     words = _maneuver(leg, maneuver, end, heading)
