@@ -158,7 +158,8 @@ def test_who_takes_the_short_cut(profile, where, tags, expected, atlas):
 @pytest.mark.parametrize("tags", PUSHED)
 def test_a_bicycle_is_pushed_at_walking_pace(tags, atlas):
     pushed = atlas.route(("way", tags), "bc", "bike", "distance")
-    assert (round(pushed.distance_m), pushed.notes) == (200, [PUSHING_NOTE])
+    notes = ["Uses steps."] * ("highway=steps" in tags) + [PUSHING_NOTE]
+    assert (round(pushed.distance_m), pushed.notes) == (200, notes)
     assert pushed.duration_s >= atlas.route(("way", ""), "bc", "foot").duration_s - 1
 
 
