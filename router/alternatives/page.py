@@ -6,6 +6,7 @@ from typing import Any
 import folium
 import numpy as np
 
+from router.core.units import format_duration
 from router.render.backdrop import backdrop
 from router.render.page import PAGE_ASSETS, add_call, blank_map
 from router.render.tiles import tile_layer
@@ -13,8 +14,20 @@ from router.route.page import route_data, step_data
 from router.route.result import Route
 
 
+def why_first(routes: Sequence[Route]) -> str:
+    """Say why the best route is not the quickest, if the times that are shown would make one wonder."""
+    best, quickest_s = routes[0], min(route.duration_s for route in routes)
+    if format_duration(best.duration_s) == format_duration(quickest_s):
+        return ""
+    info = best.trip.network.info
+    if info.metric != "time":
+        return f"The first route is not the quickest, because routes are chosen by {info.metric}."
+    likes = "main roads and simple turns" if info.profile.mode == "driving" else "quieter streets and easier ways"
+    return f"The first route is not the quickest, because it prefers {likes}."
+
+
 def alternatives_map(routes: Sequence[Route], via: Sequence[str], tiles: Any) -> folium.Map:
-    page = blank_map(f"Routes from {routes[0].title}")
+    page = blank_map(f"Routes from {routes[0].title}", routes[0].units)
     if tiles:
         page.add_child(tile_layer(tiles))
     # There and back in turn, the routes make one line with no jump.
@@ -24,6 +37,7 @@ def alternatives_map(routes: Sequence[Route], via: Sequence[str], tiles: Any) ->
             route_data(route) | {"via": name, "steps": step_data(route)}
             for route, name in zip(routes, via, strict=True)
         ],
+        "note": why_first(routes),
         "streets": backdrop(
             routes[0].trip.network, line, np.array([(stop.lat, stop.lon) for stop in routes[0].stops])
         ),

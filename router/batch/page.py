@@ -7,6 +7,7 @@ import folium
 
 from router.core.units import format_distance, format_duration
 from router.graph.network import Network
+from router.profiles.units import units_at
 from router.render.lines import pack_line
 from router.render.many_stops import page_of_stops, stop_points
 from router.route.result import Route
@@ -21,12 +22,14 @@ def routes_map(
 ) -> folium.Map:
     """Return a map of the routes that were found, whose panel also lists the trips that failed."""
     points = stop_points([stop for route in routes.values() for stop in route.stops], network.streets)
+    units = units_at(*points[0])
     trips = [{"name": str(name), "problem": reasons.get(index)} for index, name in enumerate(names)]
     for index, route in routes.items():
         trips[index] |= {
             "title": route.title,
-            "totals": f"{format_duration(route.duration_s)} · {format_distance(route.distance_m)}",
-            "note": " ".join(route.notes),
+            "totals": f"{format_duration(route.duration_s)} · {format_distance(route.distance_m, units)}",
+            "note": " ".join(note for note in route.notes if note not in network.notes),
             "line": pack_line(route.coordinates, points[0, 1]),
         }
-    return page_of_stops("Trips", "routes.js", "showRoutes", {"trips": trips}, points, network, tiles)
+    data = {"trips": trips, "notes": network.notes}
+    return page_of_stops("Trips", "routes.js", "showRoutes", data, points, network, tiles, units)

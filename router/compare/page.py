@@ -18,6 +18,16 @@ from router.route.result import Route
 BUDGET_BYTES = 2_400_000
 EXPLORED_BYTES = 1_400_000  # at most; the streets behind get what is left
 SHOWN_FIRST = ("dijkstra", "alt")
+PLAIN_NAMES = {
+    "dijkstra": "Dijkstra",
+    "astar": "A*",
+    "alt": "A* with landmarks",
+    "bidirectional-dijkstra": "Two-way Dijkstra",
+    "bidirectional-astar": "Two-way A*",
+    "bidirectional-alt": "Two-way A* with landmarks",
+    "ch": "Contraction hierarchy",
+}
+SETTLED = "Settled: the pieces of street to which a search worked out the best way. Fewer means less work."
 
 
 def compare_map(
@@ -41,10 +51,11 @@ def compare_map(
         "streets": backdrop(network, route.coordinates, np.vstack((landmarks, *reached)), left_bytes),
         "explored": lines,
         "searches": [_row(search, search.algorithm in shown or not shown) for search in explored],
+        "note": SETTLED,
         "costHeading": cost_heading,
         "landmarks": degrees(pixels(landmarks, middle_lon)).round(6).tolist(),
     }
-    page = blank_map(f"Searches compared: {route.title}")
+    page = blank_map(f"Searches compared: {route.title}", route.units)
     add_call(page, "showComparison", data, (*PAGE_ASSETS, "compare.css", "compare.js"))
     return page
 
@@ -52,6 +63,8 @@ def compare_map(
 def _row(search: Exploration, shown: bool) -> dict[str, Any]:
     return {
         "algorithm": search.algorithm,
+        "name": PLAIN_NAMES.get(search.algorithm, search.algorithm),
+        "totals": f"{search.settled:,} settled",
         "cost": f"{search.cost:,}",
         "settled": int(search.settled),
         "time": f"{search.time_ms:,.2f} ms",

@@ -1,9 +1,48 @@
 """Distances and times as people read them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from router.core.errors import InputError
+
 MS_PER_CM_AT_1_KMH = 36
+METRES_PER_FOOT = 0.3048
+METRES_PER_MILE = 1609.344
+METRIC, IMPERIAL = "metric", "imperial"
+_NAMES = {METRIC: METRIC, "km": METRIC, IMPERIAL: IMPERIAL, "mi": IMPERIAL, "miles": IMPERIAL}
+
+_asked: ContextVar[str | None] = ContextVar("units", default=None)
 
 
-def format_distance(metres: float) -> str:
+@contextmanager
+def in_units(units: str | None) -> Iterator[None]:
+    """Word all distances in these units, whatever the country. None changes nothing."""
+    if units is not None and str(units).lower() not in _NAMES:
+        raise InputError(f"There are no units {units!r:.40}. Choose metric (or km), or imperial (or miles).")
+    token = _asked.set(_asked.get() if units is None else _NAMES[units.lower()])
+    try:
+        yield
+    finally:
+        _asked.reset(token)
+
+
+def asked_units() -> str | None:
+    return _asked.get()
+
+
+def format_area(km2: float, units: str | None = None) -> str:
+    if (units or asked_units()) == IMPERIAL:
+        return f"{km2 / (METRES_PER_MILE / 1000) ** 2:,.2f} sq mi"
+    return f"{km2:,.2f} km²"
+
+
+def format_distance(metres: float, units: str | None = None) -> str:
+    """`units` are usually those of `profiles.units.units_at`."""
+    if (units or asked_units()) == IMPERIAL:
+        feet = metres / METRES_PER_FOOT
+        rounded = round(feet, -1 if feet > 100 else 0)  # no map is true to a foot
+        return f"{rounded:.0f} ft" if rounded < 1000 else f"{metres / METRES_PER_MILE:,.1f} mi"
     if round(metres) < 1000:
         return f"{metres:.0f} m"
     return f"{metres / 1000:,.1f} km"

@@ -10,6 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from router.core.place import Stop
 from router.graph.network import Network
+from router.profiles.units import units_at
 from router.render.backdrop import backdrop
 from router.render.lines import marker_points, pack, pixels
 from router.render.page import PAGE_ASSETS, TRAVEL, add_call, blank_map
@@ -35,7 +36,7 @@ def isochrone_map(
     tiles: Any,
 ) -> folium.Map:
     heading = "Time to get here" if toward else "Time from here"
-    page = blank_map(f"Travel time {'to' if toward else 'from'} {origin.label}")
+    page = blank_map(f"Travel time {'to' if toward else 'from'} {origin.label}", units_at(origin.lat, origin.lon))
     if tiles:
         page.add_child(tile_layer(tiles))
     ends = np.array([(origin.lat, origin.lon), (origin.road_lat, origin.road_lon)])

@@ -8,9 +8,13 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.place import Stop
+from router.core.units import format_distance, format_duration
 from router.graph.network import Network
+from router.profiles.units import units_at
 from router.render.lines import marker_points
 from router.render.many_stops import page_of_stops, stop_points
+
+MOST_PLAIN_CELLS = 2500
 
 
 def matrix_map(
@@ -41,4 +45,22 @@ def matrix_map(
     for unit, table in zip(("seconds", "metres"), tables, strict=True):
         data[unit] = np.where(np.isfinite(table), table, -1).round().astype(np.int64).tolist()
     data["notes"] = list(notes)
-    return page_of_stops("Travel times", "matrix.js", "showMatrix", data, points, network, tiles)
+    units = units_at(*points[0])
+    plain = _plain(data, units)
+    return page_of_stops("Travel times", "matrix.js", "showMatrix", data, points, network, tiles, units, plain)
+
+
+def _plain(data: dict[str, Any], units: str) -> dict[str, Any]:
+    """Return the times in words, from as many origins as a page without scripts has room for."""
+    count = max(1, MOST_PLAIN_CELLS // max(1, len(data["destinations"])))
+
+    def cell(destination: dict[str, Any], seconds: int, metres: int) -> dict[str, Any]:
+        totals = f"{format_duration(seconds)} · {format_distance(metres, units)}"
+        return destination | {"totals": totals if seconds >= 0 else "no route"}
+
+    origins = [
+        origin | {"to": [] if origin["problem"] else list(map(cell, data["destinations"], seconds, metres))}
+        for origin, seconds, metres in zip(data["origins"][:count], data["seconds"], data["metres"], strict=False)
+    ]
+    left_out = [f"Only the first {count:,} origins have their times here."] * (count < len(data["origins"]))
+    return {"notes": data["notes"] + left_out, "origins": origins + data["origins"][count:]}

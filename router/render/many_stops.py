@@ -11,7 +11,7 @@ from router.core.place import Stop
 from router.graph.network import Network
 from router.graph.streets import Streets
 from router.render.backdrop import backdrop
-from router.render.page import PAGE_ASSETS, add_call, blank_map
+from router.render.page import PAGE_ASSETS, TRAVEL, add_call, blank_map
 from router.render.tiles import tile_layer
 
 ASSETS = (*PAGE_ASSETS, "many.css", "many.js")
@@ -25,14 +25,16 @@ def stop_points(stops: Sequence[Stop], streets: Streets) -> Array:
 
 
 def page_of_stops(
-    title: str, script: str, function: str, data: dict[str, Any], points: Array, network: Network, tiles: Any
+    title: str, script: str, function: str, data: dict[str, Any], points: Array, network: Network, tiles: Any, units: str | None = None, plain: dict[str, Any] | None = None
 ) -> folium.Map:
     """Return a page on which a feature's `script` draws its `data`, with the streets around the points."""
-    page = blank_map(title)
+    page = blank_map(title, units)
     if tiles:
         page.add_child(tile_layer(tiles))
     # Streets are kept by their distance from a line; a hundred of the stops are enough to lay it.
     line = np.vstack((points[:1], points[:: len(points) // 100 + 1]))
     around = {"streets": backdrop(network, line, points), "centre": points[0].tolist()}
-    add_call(page, function, data | around, (*ASSETS, script))
+    profile = network.info.profile.name
+    travel = {"travel": TRAVEL.get(profile, profile)}
+    add_call(page, function, travel | data | around, (*ASSETS, script), plain and travel | plain)
     return page

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from router.core.files import PathLike
+from router.core.units import in_units
 from router.render import geojson
 from router.render.saving import features_frame, html_of, save_as
 
@@ -31,7 +32,7 @@ class MappedList(Sequence[Item]):
         return self._items[index]
 
     @abstractmethod
-    def map(self, *, tiles: Any = None) -> "folium.Map": ...
+    def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map": ...
 
     @abstractmethod
     def _features(self) -> list[dict[str, Any]]: ...
@@ -40,7 +41,7 @@ class MappedList(Sequence[Item]):
         """Return a GeoDataFrame with a row for each item."""
         return features_frame(self._features())
 
-    def save(self, path: PathLike, *, tiles: Any = None) -> None:
+    def save(self, path: PathLike, *, tiles: Any = None, units: str | None = None) -> None:
         """Write a .html map, with `tiles` as for `map`, or .geojson, .gpkg or .parquet."""
         writers = {
             ".html": lambda: html_of(self.map(tiles=tiles)),

@@ -16,6 +16,9 @@ from typing import Any
 import folium
 from branca.element import Element, Figure, MacroElement
 
+from router.core.units import METRIC, asked_units
+from router.render.plain import plain_body, plain_heading
+
 # A feature keeps its scripts and styles in its own assets/. Pages ask for them by name, so no two share one.
 ASSETS = {path.name: path for path in Path(__file__).parents[1].glob("*/assets/*")}
 LEAFLET = Path(__file__).parent / "vendor" / "leaflet"
@@ -31,9 +34,12 @@ PAGE_ASSETS = (
     "street_names.js",
     "panel.js",
     *STEP_ASSETS,
+    "closures.js",
+    "print.css",
+    "print.js",
     "page.js",
 )
-TRAVEL = {"car": "by car", "bike": "by bike", "foot": "on foot"}
+TRAVEL = {"car": "by car", "bike": "by bike", "foot": "on foot", "lorry": "by lorry", "wheelchair": "by wheelchair"}
 
 
 class _Verbatim(Element):
@@ -48,24 +54,30 @@ class _Verbatim(Element):
 class _Addition(MacroElement):
     """Adds to the page that its map ends up in. A page takes each name in `head` only once."""
 
-    def __init__(self, head: dict[str, str], script: str = "") -> None:
+    def __init__(self, head: dict[str, str], script: str = "", body: str = "") -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.head = head
         self.script = script
+        self.body = body
 
     def render(self, **kwargs: Any) -> None:  # type: ignore[override]
         figure = self.get_root()
         assert isinstance(figure, Figure)
         for name, text in self.head.items():
             figure.header.add_child(_Verbatim(text), name=f"street_router_{name}")
+        figure.html.add_child(_Verbatim(self.body), name=self.get_name())
         figure.script.add_child(_Verbatim(self.script), name=self.get_name())
 
 
-def blank_map(title: str) -> folium.Map:
-    """Return a map with Leaflet inlined, and none of the files that folium would fetch."""
+def blank_map(title: str, units: str | None = None) -> folium.Map:
+    """Return a map with Leaflet inlined, and none of the files that folium would fetch.
+
+    The `units` are those of its scale bar.
+    """
     # It has no location: the scripts fit the view, as only they know the size of the window.
     page = folium.Map(tiles=None, zoom_control=False, font_size="14px", zoom_snap=0.25)
     page.options["max_zoom"] = MAX_ZOOM
+    page.options["units"] = units or asked_units() or METRIC
     page.default_js, page.default_css, page.glyphicons_css = [], [], ""
     printable = re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", title)
     head = {
@@ -74,14 +86,19 @@ def blank_map(title: str) -> folium.Map:
         "leaflet": _leaflet(),
         "stand_ins": _asset("stand_ins.js"),
     }
-    page.add_child(_Addition(head))
+    page.add_child(_Addition(head, body=plain_heading(title)))
     return page
 
 
-def add_call(page: folium.Map, function: str, data: dict[str, Any], assets: Sequence[str]) -> None:
-    """Make the page load these of the ASSETS, then call StreetRouter.function(map, data)."""
+def add_call(page: folium.Map, function: str, data: dict[str, Any], assets: Sequence[str], plain: dict[str, Any] | None = None) -> None:
+    """Make the page load these of the ASSETS, then call StreetRouter.function(map, data).
+
+    Without scripts, a page of our own shows the words in `data`, or in `plain` if that is given.
+    """
     head = {name: _asset(name) for name in ("base.js", *assets)}
-    page.add_child(_Addition(head, f"StreetRouter.{function}({page.get_name()}, {script_json(data)});"))
+    script = f"StreetRouter.{function}({page.get_name()}, {script_json(data)});"
+    is_our_own = "units" in page.options
+    page.add_child(_Addition(head, script, plain_body(plain or data) if is_our_own else ""))
 
 
 def script_json(data: Any) -> str:

@@ -26,7 +26,7 @@ def draw_route(
     """As `route_map`, for a caller that has changed the `route_data`."""
     if onto is not None and not isinstance(onto, folium.Map):
         raise InputError(f"A route can be added to a folium.Map, not to a {type(onto).__name__}.")
-    page = blank_map(title) if onto is None else onto
+    page = blank_map(title, route.units) if onto is None else onto
     if tiles:
         page.add_child(tile_layer(tiles))
     if onto is None:
@@ -50,11 +50,11 @@ def route_data(route: Route) -> dict[str, Any]:
         at, road = marker_points(ends, middle_lon)
         mark = ascii_uppercase[index] if len(route.stops) <= len(ascii_uppercase) else str(index + 1)
         stops.append({"mark": mark, "label": stop.label, "note": stop.note, "at": at, "road": road})
-    return _totals(route) | {
+    return _totals(route, route.units) | {
         "travel": TRAVEL.get(route.profile, route.profile),
         "line": pack_line(route.coordinates, middle_lon),
         "stops": stops,
-        "legs": [_totals(leg) for leg in route.legs],
+        "legs": [_totals(leg, route.units) for leg in route.legs],
         # The stops' own notes stand beside them.
         "notes": [
             note
@@ -75,5 +75,5 @@ def step_data(route: Route) -> list[dict[str, Any]]:
     ]
 
 
-def _totals(leg: Route) -> dict[str, Any]:
-    return {"distance": format_distance(leg.distance_m), "duration": format_duration(leg.duration_s)}
+def _totals(leg: Route, units: str) -> dict[str, Any]:
+    return {"distance": format_distance(leg.distance_m, units), "duration": format_duration(leg.duration_s)}

@@ -2,20 +2,24 @@
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
   const { stepsSection, stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;
-  const COLOURS = ["#1f66e5", "#9333c9", "#0b8f80", "#e0590b", "#c2185b", "#55606e"];
+  const { arrowsLayer, notesSection, nthColour, showWhole } = StreetRouter;
 
-  function showAlternatives(map, { routes, streets }) {
+  function showAlternatives(map, { routes, note, streets }) {
     addControls(map);
     const lines = routes.map((route) => unpack(route.line)[0]);
     const points = lines.map(toLatLngs);
+    const sharedNotes = routes[0].notes.filter((each) => routes.every(({ notes }) => notes.includes(each)));
     const choices = routes.map((route, index) => {
-      const color = COLOURS[index % COLOURS.length];
+      const color = nthColour(index);
       const casing = L.polyline(points[index], { color: "#fff", interactive: false });
       const line = L.polyline(points[index], { color, className: "sr-route", attribution: CREDIT });
-      line.bindTooltip(element("b", "", `${route.duration} · ${route.distance}`), { sticky: true });
-      const swatch = element("i");
+      const tip = element("b", "", `Route ${index + 1}: ${route.duration} · ${route.distance}`);
+      line.bindTooltip(tip, { sticky: true });
+      const swatch = element("i", "", String(index + 1));
       swatch.style.background = color;
-      const remarks = [route.via && `via ${route.via}`, ...route.notes].filter(Boolean);
+      const remarks = [route.via && `via ${route.via}`, ...route.notes].filter(
+        (remark) => remark && !sharedNotes.includes(remark),
+      );
       const row = element(
         "button",
         "sr-legend-row",
@@ -24,9 +28,12 @@
         element("span", "", route.distance),
         ...remarks.map((remark) => element("small", "", remark)),
       );
-      row.addEventListener("click", () => choose(index));
+      row.addEventListener("click", () => {
+        choose(index);
+        showWhole(map);
+      });
       line.on("click", () => choose(index));
-      return { casing, line, row };
+      return { casing, line, row, arrows: arrowsLayer(points[index], color) };
     });
 
     let directions = stepsSection(map, routes[0]);
@@ -38,7 +45,9 @@
       directions.clear();
       directions.replaceWith(next);
       directions = next;
-      choices.forEach(({ casing, line, row }, index) => {
+      choices.forEach(({ casing, line, row, arrows }, index) => {
+        if (index === chosen) arrows.addTo(map);
+        else arrows.remove();
         const weight = index === chosen ? 7 : 4;
         casing.setStyle({ weight: weight + 3 });
         line.setStyle({ weight });
@@ -56,6 +65,8 @@
       map,
       element("header", "sr-totals", element("h1", "", heading), element("p", "", travel)),
       element("div", "sr-legend", ...choices.map(({ row }) => row)),
+      note && element("p", "sr-reason", note),
+      notesSection(sharedNotes),
       stopsSection(map, { stops, legs: [] }),
       directions,
     );
@@ -63,7 +74,7 @@
     L.featureGroup(choices.flatMap(({ casing, line }) => [casing, line])).addTo(map);
     // There and back in turn, the routes make one line for the names to keep clear of.
     const allRoutes = points.flatMap((each, index) => (index % 2 ? [...each].reverse() : each));
-    stopsLayer(stops, allRoutes, { colour: COLOURS[0], withNotes: false }).addTo(map);
+    stopsLayer(stops, allRoutes, { colour: nthColour(0), withNotes: false }).addTo(map);
     choose(0);
     addStreets(map, streets, lines);
   }

@@ -1,6 +1,6 @@
 // The page of many routes, from the data of page.py.
 (() => {
-  const { element, fit, toLatLngs, unpack } = StreetRouter;
+  const { arrowsLayer, element, fit, notesSection, toLatLngs, unpack } = StreetRouter;
   const { BLUE, DOT, counted, heading, item, list, mark, show } = StreetRouter.many;
   const [ORANGE, GREEN, RED] = ["#e0590b", "#13834b", "#d52f2f"];
   const MOST_AVOIDED = 200; // keeping street names off more routes than this would slow each pan
@@ -20,10 +20,13 @@
       fit(map, lines[index].getBounds());
     };
     const items = trips.map((trip, index) => item(trip, () => reveal(index)));
+    let arrows;
     function choose(index) {
       for (const line of found) line.setStyle(usual);
       lines[index].setStyle({ color: ORANGE, weight: 6, opacity: 1 });
       for (const layers of [lines, ends, starts]) layers[index].bringToFront();
+      arrows?.remove();
+      arrows = arrowsLayer(lines[index].getLatLngs(), ORANGE).addTo(map);
       mark(items, index);
     }
     lines.forEach((line, index) => {
@@ -38,7 +41,8 @@
       map,
       { ...data, avoid: found.length > MOST_AVOIDED ? [] : shapes.filter(Boolean) },
       [...found, ...ends, ...starts].filter(Boolean),
-      heading(counted(trips.length, "trip"), `${failures}Routes run from green to red.`),
+      heading(counted(trips.length, "trip"), `${failures}Routes ${data.travel} run from green to red.`),
+      notesSection(data.notes),
       list([...failed, ...items.filter((_, index) => lines[index])]),
     );
   }

@@ -64,7 +64,7 @@
       const swatch = element("span", "sr-swatch");
       const colours = coloursOf(search);
       swatch.style.background = `linear-gradient(90deg, ${colours[0]} 50%, ${colours.at(-1)} 50%)`;
-      const name = layerSwitch(map, layers[index], search.shown, swatch, search.algorithm);
+      const name = layerSwitch(map, layers[index], search.shown, swatch, search.name);
       return row("td", name, search.cost, search.settled.toLocaleString("en"), search.time);
     });
     const head = element("thead", "", row("th", "Algorithm", costHeading, "Settled", "Search"));
@@ -86,7 +86,8 @@
     );
   }
 
-  StreetRouter.showComparison = (map, { route, streets, explored, searches, landmarks, costHeading }) => {
+  StreetRouter.showComparison = (map, data) => {
+    const { route, streets, explored, searches, landmarks, costHeading, note } = data;
     const lines = unpack(explored.lines);
     const layers = searches.map((_, index) => searchLayer(map, searches, index, lines));
     const line = routeLayer(route, { colour: "#16181d", weight: 1.5, casing: 0 });
@@ -102,6 +103,7 @@
       map,
       element("header", "sr-totals", element("h1", "", "What each search explored"), summary),
       table(map, searches, layers, costHeading),
+      element("p", "sr-meaning", note),
       legend(map, marks, everything, searches),
       stopsSection(map, route),
       notesSection([...route.notes, ...thinned]),

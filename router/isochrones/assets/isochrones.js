@@ -2,10 +2,13 @@
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
   const { notesSection, stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;
+  const FEW_BANDS = 4;
 
   // From dark blue to light green, so that the order shows without telling hues apart.
+  // Many bands run on to red, and are dark and light by turns.
   function colourOf(index, count) {
     const far = index / Math.max(count - 1, 1);
+    if (count > FEW_BANDS) return `hsl(${270 - 270 * far} 80% ${index % 2 ? 55 : 32}%)`;
     return `hsl(${245 - 135 * far} 70% ${38 + 10 * far}%)`;
   }
 
@@ -32,6 +35,15 @@
     );
     frame(map, L.latLngBounds(rings.at(-1).flat()).extend(stop.at));
     L.featureGroup(bands).addTo(map);
+    // Each rim is named at a bearing of its own, so that the names of close rims keep apart.
+    rings.forEach((area, index) => {
+      const [north, east] = [Math.cos(index * 0.7), Math.sin(index * 0.7)];
+      const reach = ({ lat, lng }) => lat * north + lng * east;
+      const rim = area.flat();
+      if (!rim.length) return;
+      const furthest = rim.reduce((a, b) => (reach(b) > reach(a) ? b : a));
+      StreetRouter.tag(furthest, areas[index].time).addTo(map);
+    });
     // The panel names the place; on the map, its name would cover the innermost area.
     stopsLayer([stop], [], { colour: colourOf(0, 1), withNotes: false, withNames: false }).addTo(map);
     addStreets(map, streets);

@@ -3,6 +3,8 @@
   const { element } = StreetRouter;
   const { BLUE, DOT, counted, heading, item, list, mark, show } = StreetRouter.many;
   const GREY = "#9aa1ab";
+  const MOST_NAMED = 60;
+  const METRES_PER_MILE = 1609.344;
 
   const time = (seconds) => {
     const minutes = Math.round(seconds / 60);
@@ -10,57 +12,101 @@
     return seconds < 60 ? `${seconds} s` : `${(seconds / 60).toFixed(1)} min`;
   };
 
+  const distance = (metres, units) =>
+    units === "imperial" ? `${(metres / METRES_PER_MILE).toFixed(1)} mi` : `${(metres / 1000).toFixed(1)} km`;
+  const keyOf = ({ at, name, problem }) => `${at} ${name} ${problem}`;
+  const subheading = (text) => element("li", "", element("h2", "", text));
+
+  // Writes each name beside its dot, unless it would cover an earlier one.
+  function addNames(map, stops) {
+    const tags = stops.map(({ at, name }) => StreetRouter.tag(at, name, "sr-place").addTo(map));
+    const thin = () => {
+      const taken = [];
+      for (const node of tags.map((tag) => tag.getElement().firstChild)) {
+        const { left, top, right, bottom } = node.getBoundingClientRect();
+        const box = L.bounds([left, top], [right, bottom]);
+        const fits = !taken.some((other) => other.overlaps(box));
+        node.style.visibility = fits ? "" : "hidden";
+        if (fits) taken.push(box);
+      }
+    };
+    map.on("moveend", thin);
+    thin();
+  }
+
   function showMatrix(map, data) {
     const { origins, destinations, seconds, metres } = data;
     let chosen = origins.findIndex(({ at }) => at);
-    const items = origins.map((origin, index) => item(origin, () => choose(index)));
-    // An origin that is also a destination shows the time to it, and needs no ring beside its dot.
-    const columnOf = new Map(destinations.map(({ at, name }, index) => [`${at} ${name}`, index]));
-    const columns = origins.map(({ at, name }) => at && columnOf.get(`${at} ${name}`));
-    const times = items.map((each) => each.insertBefore(element("span", "sr-time"), each.firstChild));
-    const listed = new Set(origins.map(({ name, problem }) => name + problem));
-    const failed = destinations.filter(({ name, problem }) => problem && !listed.has(name + problem));
+    const totals = (column) => {
+      const [s, m] = [seconds, metres].map((table) => table[chosen]?.[column] ?? -1);
+      return s < 0 ? "no route" : `${time(s)} · ${distance(m, map.options.units)}`;
+    };
+
+    // An origin that is also a destination has one row, which shows the time to it, and one dot.
+    const columnOf = new Map(destinations.map((stop, column) => [keyOf(stop), column]));
+    const columns = origins.map((stop) => columnOf.get(keyOf(stop)));
+    const originKeys = new Set(origins.map(keyOf));
+    const others = [...destinations.keys()].filter((column) => !originKeys.has(keyOf(destinations[column])));
+    const items = origins.map((origin, row) => item(origin, () => choose(row)));
+    const otherItems = others.map((column) => item(destinations[column], () => reveal(column)));
+    const timeIn = (node) => node.insertBefore(element("span", "sr-time"), node.firstChild);
+    const [times, otherTimes] = [items.map(timeIn), otherItems.map(timeIn)];
     const longest = element("span", "");
+
     const ring = { color: BLUE, weight: 2, radius: 12, fillOpacity: 0, className: "sr-origin" };
-    const rings = origins.map(({ at, name }, index) => {
-      const circle = at && L.circleMarker(at, ring).bindTooltip(element("div", "sr-summary", name));
-      return circle?.on("click", () => choose(index));
+    const rings = origins.map(({ at, name }, row) => {
+      // A tap on a destination asks for its time, so its ring must not make it the origin.
+      const circle = at && L.circleMarker(at, { ...ring, interactive: columns[row] === undefined });
+      return circle?.bindTooltip(element("div", "sr-summary", name)).on("click", () => choose(row));
     });
-    const originAt = new Map(origins.map(({ at }, index) => [String(at), index]));
-    const dots = destinations.map(({ at, name, note }, index) => {
+    const dots = destinations.map(({ at, name, note }, column) => {
       if (!at) return null;
       const tip = () => {
-        const [s, m] = [seconds, metres].map((table) => table[chosen]?.[index] ?? -1);
-        const totals = s < 0 ? "no route" : `${time(s)} · ${(m / 1000).toFixed(1)} km`;
-        return element("div", "sr-summary", `${name}: ${totals}`, note && element("div", "", note));
+        const text = `${name}: ${columns[chosen] === column ? "the origin" : totals(column)}`;
+        return element("div", "sr-summary", text, note && element("div", "", note));
       };
       const dot = L.circleMarker(at, { ...DOT, radius: 8, fillColor: GREY, className: "sr-destination" });
-      if (originAt.has(String(at))) dot.on("click", () => choose(originAt.get(String(at))));
       return dot.bindTooltip(tip);
     });
+
+    function reveal(column) {
+      for (const dot of dots) dot?.closeTooltip();
+      StreetRouter.showWhole(map);
+      dots[column].openTooltip();
+    }
+
     function choose(index) {
       chosen = index;
       const most = seconds[index].reduce((a, b) => Math.max(a, b), 1);
       seconds[index].forEach((s, column) => {
         const colour = `hsl(${55 - (110 * s) / most} 85% ${60 - (30 * s) / most}%)`;
-        dots[column]?.setStyle({ fillColor: s < 0 ? GREY : colour });
+        dots[column]?.setStyle({ fillColor: s < 0 ? GREY : colour }).closeTooltip();
       });
       columns.forEach((column, row) => {
-        const s = seconds[index][column];
-        times[row].textContent = s === undefined || row === index ? "" : s < 0 ? "no route" : time(s);
-        rings[row]?.setStyle({ weight: row === index ? 6 : 2, stroke: row === index || s === undefined });
+        times[row].textContent = dots[column] && row !== index ? totals(column) : "";
+        rings[row]?.setStyle({ weight: row === index ? 6 : 2, stroke: row === index || !dots[column] });
       });
+      others.forEach((column, row) => (otherTimes[row].textContent = dots[column] ? totals(column) : ""));
       longest.textContent = time(most);
       mark(items, index);
     }
+
+    const stops = [...origins, ...others.map((column) => destinations[column])];
+    const failed = stops.filter(({ problem }) => problem).length;
     const size = `${counted(origins.length, "origin")}, ${counted(destinations.length, "destination")}`;
+    const failures = failed ? ` ${counted(failed, "stop")} failed.` : "";
+    const rows = others.length
+      ? [subheading("Origins"), ...items, subheading("Destinations"), ...otherItems]
+      : items;
     const sections = [
-      heading("Travel times", `${size}. Choose an origin.`),
+      heading("Travel times", `${size}, ${data.travel}.${failures} Choose an origin in the list.`),
       StreetRouter.notesSection(data.notes),
       element("div", "sr-scale", element("span", "", "0"), longest),
-      list([...items, ...failed.map((each) => item(each))]),
+      list(rows),
     ];
     show(map, data, [...rings, ...dots].filter(Boolean), ...sections);
+    const placed = stops.filter(({ at }) => at);
+    if (placed.length <= MOST_NAMED) addNames(map, placed);
     if (chosen >= 0) choose(chosen);
   }
 

@@ -11,9 +11,10 @@
 
   function item({ name, title, totals, note, problem }, choose) {
     const label = element(problem ? "b" : "button", "sr-name", name);
-    if (!problem) label.addEventListener("click", choose);
     const remarks = [small(note, "sr-warning"), small(problem, "sr-failure")];
-    return element("li", "", label, small(title), small(totals), ...remarks);
+    const row = element("li", problem ? "" : "sr-choice", label, small(title), small(totals), ...remarks);
+    if (!problem) row.addEventListener("click", choose); // the button is for the keyboard
+    return row;
   }
 
   function list(items) {

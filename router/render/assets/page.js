@@ -4,15 +4,27 @@
   const { addPanel, addRoute, notesSection, stopsSection, totalsSection } = StreetRouter;
   const FEW_STOPS = 5;
 
+  function wholeButton(map) {
+    const button = StreetRouter.element("button", "leaflet-bar sr-whole");
+    button.title = button.ariaLabel = "Show the whole route or area";
+    button.addEventListener("click", () => StreetRouter.showWhole(map));
+    L.DomEvent.disableClickPropagation(button);
+    return button;
+  }
+
   function addControls(map) {
     map.getContainer().classList.add("sr-page");
     map.attributionControl.setPrefix("Leaflet");
     L.control.zoom({ position: "bottomright" }).addTo(map);
-    L.control.scale({ imperial: false }).addTo(map);
+    Object.assign(L.control({ position: "bottomright" }), { onAdd: wholeButton }).addTo(map);
+    const imperial = map.options.units === "imperial";
+    L.control.scale({ imperial, metric: !imperial }).addTo(map);
+    StreetRouter.addPrinting(map);
   }
 
   // Call this once the view is set, or the streets are painted twice.
   function addStreets(map, streets, avoid = []) {
+    if (streets.closures) StreetRouter.closuresLayer(map, streets.closures).addTo(map);
     const kinds = readStreets(streets);
     new StreetLayer(kinds).addTo(map);
     new StreetNameLayer(kinds, { avoid }).addTo(map);

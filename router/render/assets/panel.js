@@ -27,9 +27,10 @@
       });
       const address = stop.address && element("p", "sr-address", stop.address);
       const note = stop.note && element("p", "sr-stop-note", stop.note);
-      const leg = legs.length > 1 && legs[index];
-      const onward = leg && element("p", "sr-leg", `${leg.duration} · ${leg.distance}`);
-      return element("li", "", badge(stops, index), element("div", "", name, address, note, onward));
+      const leg = legs.length > 1 && legs[index - 1];
+      const arriving = leg && element("p", "sr-leg", `${leg.duration} · ${leg.distance}`);
+      if (leg) arriving.dataset.from = stops[index - 1].mark;
+      return element("li", "", badge(stops, index), element("div", "", name, address, note, arriving));
     });
     return element("ol", "sr-stops", ...rows);
   }

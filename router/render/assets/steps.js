@@ -46,7 +46,9 @@
       const text = instruction(step.instruction);
       const button = element("button", "sr-step", icon, text, element("small", "", step.distance));
       button.addEventListener("click", () => {
+        const isSecondClick = button.hasAttribute("aria-current");
         clear();
+        if (isSecondClick) return StreetRouter.showWhole(map);
         button.setAttribute("aria-current", "step");
         mark.setLatLng(step.at).addTo(map);
         show(map, step.at, section.closest(".sr-panel"));

@@ -30,21 +30,36 @@
 
   const framed = new WeakMap();
 
-  // Shows these bounds with all that were framed before. A notebook or a hidden tab sizes the map late, so
-  // the view follows the window until the user takes over.
-  function frame(map, bounds) {
-    if (!framed.has(map)) {
-      framed.set(map, L.latLngBounds([]));
-      const refit = () => fit(map, framed.get(map));
-      map.on("resize", refit);
-      for (const event of ["pointerdown", "wheel", "keydown"]) {
-        map
-          .getContainer()
-          .addEventListener(event, () => map.off("resize", refit), { capture: true, once: true });
-      }
+  // A notebook or a hidden tab sizes the map late, so the view follows the window until the user takes over.
+  // Turning a phone always fits it again.
+  function framing(map) {
+    if (framed.has(map)) return framed.get(map);
+    const state = { bounds: L.latLngBounds([]), isTakenOver: false };
+    map.on("resize", ({ oldSize: old, newSize: size }) => {
+      const isTurned = old.x !== size.x && old.x > old.y !== size.x > size.y;
+      if (isTurned || !state.isTakenOver) showWhole(map);
+    });
+    for (const event of ["pointerdown", "wheel", "keydown"]) {
+      map.getContainer().addEventListener(event, () => (state.isTakenOver = true), { capture: true });
     }
-    fit(map, framed.get(map).extend(bounds));
+    return framed.set(map, state).get(map);
   }
 
-  Object.assign(StreetRouter, { fit, frame });
+  // Shows these bounds with all that were framed before.
+  function frame(map, bounds) {
+    framing(map).bounds.extend(bounds);
+    showWhole(map);
+  }
+
+  // For a page whose result changes: forgets what was framed before, and leaves the view as it is.
+  function setWhole(map, bounds) {
+    framing(map).bounds = bounds;
+  }
+
+  function showWhole(map) {
+    const { bounds } = framing(map);
+    if (bounds.isValid()) fit(map, bounds);
+  }
+
+  Object.assign(StreetRouter, { fit, frame, setWhole, showWhole });
 })();
