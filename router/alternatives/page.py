@@ -7,6 +7,7 @@ import folium
 import numpy as np
 
 from router.core.units import format_duration
+from router.graph.profile import DRIVING
 from router.render.backdrop import backdrop
 from router.render.page import PAGE_ASSETS, add_call, blank_map
 from router.render.tiles import tile_layer
@@ -22,7 +23,9 @@ def why_first(routes: Sequence[Route]) -> str:
     info = best.trip.network.info
     if info.metric != "time":
         return f"The first route is not the quickest, because routes are chosen by {info.metric}."
-    likes = "main roads and simple turns" if info.profile.mode == "driving" else "quieter streets and easier ways"
+    likes = (
+        "main roads and simple turns" if info.profile.mode == DRIVING else "quieter streets and easier ways"
+    )
     return f"The first route is not the quickest, because it prefers {likes}."
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from router.core.units import format_duration
+from router.core.units import format_duration, in_units
 from router.graph.directed import edge_of
 from router.render.mapped_list import MappedList
 from router.route.result import Route
@@ -24,16 +24,21 @@ class Alternatives(MappedList[Route]):
 
     @property
     def via(self) -> list[str]:
-        """For each route, the road that best tells it from the others; empty if none has a name."""
+        """For each route, the road that best tells it from the others; empty if none has a name.
+
+        Where an earlier route has the same one, a second road is added.
+        """
         roads = [self._lengths_by_road(route) for route in self]
-        names = []
+        names: list[str] = []
         for own in roads:
             others = [other for other in roads if other is not own]
             lead = {
                 name: length - max((other.get(name, 0) for other in others), default=0)
                 for name, length in own.items()
             }
-            names.append(max(lead, key=lead.__getitem__, default=""))
+            first, *further = sorted(lead, key=lead.__getitem__, reverse=True) or [""]
+            wordings = (first, *(f"{first} and {name}" for name in further))
+            names.append(next((each for each in wordings if each not in names), first))
         return names
 
     def _lengths_by_road(self, route: Route) -> dict[str, int]:
@@ -50,15 +55,17 @@ class Alternatives(MappedList[Route]):
         """Return the routes as plain data, as `--json` prints them."""
         return {"routes": [route.as_dict() for route in self], "via": self.via}
 
-    def map(self, *, tiles: Any = None) -> "folium.Map":
+    def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
         """Return one Folium map of them all.
 
         Args:
             tiles: A background, as for `Route.map`. Without one, the page needs no network.
+            units: "metric" or "imperial"; by default, those of the country.
         """
         from router.alternatives.page import alternatives_map
 
-        return alternatives_map(self, self.via, tiles)
+        with in_units(units):
+            return alternatives_map([route.reworded() for route in self], self.via, tiles)
 
     def _features(self) -> list[dict[str, Any]]:
         features = [route.__geo_interface__ for route in self]

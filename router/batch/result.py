@@ -8,6 +8,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError, NoRouteError, RouterError
 from router.core.files import PathLike
+from router.core.units import in_units
 from router.engine.stops import Stops
 from router.engine.trip import Trip
 from router.graph.network import Network
@@ -90,6 +91,7 @@ class Routes(Sequence[Route | RouterError]):
         tiles: Any = None,
         names: Sequence[str] | None = None,
         reasons: Mapping[int, str] | None = None,
+        units: str | None = None,
     ) -> "folium.Map":
         """Return a folium map of the routes, whose panel also lists the trips that failed.
 
@@ -97,6 +99,7 @@ class Routes(Sequence[Route | RouterError]):
             tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
             names: Your name for each trip.
             reasons: Your words for why a trip failed, by its index.
+            units: "metric" or "imperial"; by default, those of the country.
 
         Raises:
             InputError: There are over 5,000 trips, or not one name for each.
@@ -113,7 +116,10 @@ class Routes(Sequence[Route | RouterError]):
             raise InputError(f"Give a name for each of the {len(self):,} trips, not {len(names):,}.")
         found = {pair: route for pair, route in enumerate(self) if isinstance(route, Route)}
         why = {pair: str(problem) for pair, problem in self.problems.items()} | dict(reasons or {})
-        return routes_map(found, names, why, self._network, tiles)
+        with in_units(units):
+            return routes_map(
+                {pair: route.reworded() for pair, route in found.items()}, names, why, self._network, tiles
+            )
 
     def to_gdf(self) -> Any:
         """Return a GeoDataFrame with a row for each pair. One that failed has a `problem`, and no line."""

@@ -15,6 +15,7 @@ import router
 from router.cli.areas import read_area, read_closure
 from router.core.errors import InputError
 from router.core.overwriting import refuse_overwriting
+from router.core.units import in_units
 
 if TYPE_CHECKING:
     from router import Router
@@ -113,6 +114,11 @@ class MapOptions:
     ] = False
     refresh: Annotated[bool, _streets_option("--refresh", help="Download the streets again.")] = False
 
+    units: Annotated[
+        str | None,
+        Option(metavar="NAME", help="metric or imperial, in text and maps. By default, the country's."),
+    ] = None
+
     avoid: Annotated[
         list[str] | None, _change_option(metavar="KIND", help="toll, ferry or motorway; may be repeated.")
     ] = None
@@ -190,7 +196,8 @@ def with_map_options(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         if output := given.get("output"):
             refuse_overwriting(output, (value for name, value in given.items() if name != "output"))
-        command(MapOptions(**{name: given.pop(name) for name in shared}), **given)
+        with in_units(given["units"]):
+            command(MapOptions(**{name: given.pop(name) for name in shared}), **given)
 
     parameters = [*own, *shared.values()]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

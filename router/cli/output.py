@@ -36,7 +36,7 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def totals(route: "Route") -> str:
-    return f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)}"
+    return f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}"
 
 
 def say_stop(lead: str, stop: "Stop", leg: "Route | None" = None) -> None:

@@ -42,6 +42,7 @@ class Given(NamedTuple):
     stops: list[Any]
     names: list[str] | None
     row_numbers: list[int]
+    titles: list[str] | None = None  # the names as people read them
 
 
 @with_map_options
@@ -82,18 +83,19 @@ def tour(
             error.args = (f"{stops[0]}, row {given.row_numbers[position]}: {error}",)
         raise
     if output:
-        found.save(output, tiles=tiles, names=given.names)
+        found.save(output, tiles=tiles, names=given.titles)
     if as_json:
         from_file = {"names": given.names, "row_numbers": given.row_numbers} if given.names else {}
         say_json(found.as_dict() | from_file)
     else:
-        _say_tour(found, given.names)
+        _say_tour(found, given.titles)
     if output:
         say_saved(output)
 
 
 def _read(path: Path, address: str | None, lat: str | None, lon: str | None, encoding: str) -> Given:
     from router.tables.stops import read_stops
+    from router.tables.titles import row_titles
 
     if not os.path.exists(path):  # unlike Path.exists, it takes a long address calmly
         raise InputError(f"There is no file {path}. Give a file of stops, or at least two stops.")
@@ -103,7 +105,7 @@ def _read(path: Path, address: str | None, lat: str | None, lon: str | None, enc
         raise InputError(f"{path}, row {sheet.row_numbers[position]}: {problem}")
     for note in sheet.table.notes:
         print(printable(note), file=sys.stderr)
-    return Given(sheet.stops, sheet.names, sheet.row_numbers)
+    return Given(sheet.stops, sheet.names, sheet.row_numbers, row_titles(sheet.table, sheet.names))
 
 
 def _say_tour(found: "Tour", names: list[str] | None) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from router.core.arrays import Array
 from router.core.files import PathLike
+from router.core.units import in_units
 from router.render.saving import html_of, save_as
 from router.route.result import Route
 
@@ -65,15 +66,16 @@ class Comparison:
         rows = [{name: getattr(row, name) for name in names} for row in self.rows]
         return {"rows": rows, "landmarks": self.landmarks.tolist(), "notes": self.notes}
 
-    def map(self) -> "folium.Map":
-        """Return a folium map with a layer for each search. It needs no network."""
+    def map(self, *, units: str | None = None) -> "folium.Map":
+        """Return a folium map with a layer for each search. It needs no network. `units` as for a route."""
         from router.compare.page import compare_map
 
-        return compare_map(self.route, self.rows, self.landmarks, self.cost_heading)
+        with in_units(units):
+            return compare_map(self.route.reworded(), self.rows, self.landmarks, self.cost_heading)
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, units: str | None = None) -> None:
         """Write the map to a .html file. Any other ending raises InputError."""
-        save_as(path, {".html": lambda: html_of(self.map())})
+        save_as(path, {".html": lambda: html_of(self.map(units=units))})
 
     def _repr_html_(self) -> str:
         return str(self.map()._repr_html_())

@@ -12,6 +12,7 @@ from router.core.place import Place, Stop
 from router.core.units import format_distance
 from router.engine.doors import FAR_M
 from router.graph.network import Network
+from router.profiles.units import units_at
 from router.search.graph import NONE
 
 
@@ -62,7 +63,10 @@ class Stops(Sequence[Stop | None]):
         self.network.require_unchanged()
         record, place = self.records[index], self.places[index]
         where = {name: float(record[name]) for name in ("lat", "lon", "snap_m", "road_lat", "road_lon")}
-        far = f"It is {format_distance(where['snap_m'])} from the street." if where["snap_m"] > FAR_M else ""
+        far = ""
+        if where["snap_m"] > FAR_M:
+            distance = format_distance(where["snap_m"], units_at(where["lat"], where["lon"]))
+            far = f"It is {distance} from the street."
         if place:
             return Stop(place.label, **where, precision=place.precision, note=f"{place.note} {far}".strip())
         # A point that is far from its street is not on it, and does not take its name.

@@ -36,7 +36,9 @@ def isochrone_map(
     tiles: Any,
 ) -> folium.Map:
     heading = "Time to get here" if toward else "Time from here"
-    page = blank_map(f"Travel time {'to' if toward else 'from'} {origin.label}", units_at(origin.lat, origin.lon))
+    page = blank_map(
+        f"Travel time {'to' if toward else 'from'} {origin.label}", units_at(origin.lat, origin.lon)
+    )
     if tiles:
         page.add_child(tile_layer(tiles))
     ends = np.array([(origin.lat, origin.lon), (origin.road_lat, origin.road_lon)])

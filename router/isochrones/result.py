@@ -10,7 +10,9 @@ from shapely.geometry.polygon import orient
 
 from router.core.geometry import METRES_PER_DEGREE
 from router.core.place import Stop
+from router.core.units import format_area, in_units
 from router.graph.network import Network
+from router.profiles.units import units_at
 from router.render import geojson
 from router.render.mapped_list import MappedList
 
@@ -41,7 +43,8 @@ class Isochrone:
     @property
     def size(self) -> str:
         """The area in words, such as "at least 1.48 km²"."""
-        return "at least " * self.cut_off + f"{self.area_km2:,.2f} km²"
+        lon, lat = self.polygon.centroid.coords[0]
+        return "at least " * self.cut_off + format_area(self.area_km2, units_at(lat, lon))
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
@@ -87,15 +90,19 @@ class Isochrones(MappedList[Isochrone]):
             "isochrones": [feature["properties"] | {"polygon": feature["geometry"]} for feature in features],
         }
 
-    def map(self, *, tiles: Any = None) -> "folium.Map":
+    def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
         """Return a Folium map with a band of colour for each time.
 
         Args:
             tiles: A background, as for `Route.map`. Without one, the page needs no network.
+            units: "metric" or "imperial"; by default, those of the country.
         """
         from router.isochrones.page import isochrone_map
 
-        return isochrone_map(self, self.origin, self.toward, self.profile, self.notes, self._network, tiles)
+        with in_units(units):
+            return isochrone_map(
+                self, self.origin, self.toward, self.profile, self.notes, self._network, tiles
+            )
 
     def _features(self) -> list[dict[str, Any]]:
         features = [area.__geo_interface__ for area in self]

@@ -47,7 +47,9 @@ def matrix_map(
     data["notes"] = list(notes)
     units = units_at(*points[0])
     plain = _plain(data, units)
-    return page_of_stops("Travel times", "matrix.js", "showMatrix", data, points, network, tiles, units, plain)
+    return page_of_stops(
+        "Travel times", "matrix.js", "showMatrix", data, points, network, tiles, units, plain
+    )
 
 
 def _plain(data: dict[str, Any], units: str) -> dict[str, Any]:
@@ -60,7 +62,9 @@ def _plain(data: dict[str, Any], units: str) -> dict[str, Any]:
 
     origins = [
         origin | {"to": [] if origin["problem"] else list(map(cell, data["destinations"], seconds, metres))}
-        for origin, seconds, metres in zip(data["origins"][:count], data["seconds"], data["metres"], strict=False)
+        for origin, seconds, metres in zip(
+            data["origins"][:count], data["seconds"], data["metres"], strict=False
+        )
     ]
     left_out = [f"Only the first {count:,} origins have their times here."] * (count < len(data["origins"]))
     return {"notes": data["notes"] + left_out, "origins": origins + data["origins"][count:]}

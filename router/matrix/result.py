@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.files import PathLike
+from router.core.units import in_units
 from router.engine.stops import Stops
 from router.graph.network import Network
 from router.render.saving import html_of, save_as
@@ -61,6 +62,7 @@ class Matrix:
         tiles: Any = None,
         names: tuple[Sequence[str], Sequence[str]] | None = None,
         reasons: tuple[Mapping[int, str], Mapping[int, str]] = ({}, {}),
+        units: str | None = None,
     ) -> "folium.Map":
         """Return a map that colours the destinations by their time from the origin that is clicked.
 
@@ -68,6 +70,7 @@ class Matrix:
             tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
             names: Your names for the origins, and for the destinations.
             reasons: Your words for why a stop failed, by position: the origins', and the destinations'.
+            units: "metric" or "imperial"; by default, those of the country.
 
         Raises:
             InputError: There are over 250,000 cells, or not one name for each stop.
@@ -90,7 +93,9 @@ class Matrix:
             for role, given in zip(sides, reasons, strict=True)
         ]
         tables = self.duration_s, self.distance_m
-        return matrix_map(list(sides.values()), labels, why, tables, self.notes, self._network, tiles)
+        with in_units(units):
+            stops = [list(self.origins), list(self.destinations)]  # their notes are worded in those units
+            return matrix_map(stops, labels, why, tables, self.notes, self._network, tiles)
 
     def to_gdf(self) -> Any:
         """Return a GeoDataFrame with a row and a straight line for each pair, up to 4 million of them."""

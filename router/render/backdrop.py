@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from router.core.arrays import Array
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, TUNNEL, Streets, road_rank
+from router.render.closures import closures
 from router.render.lines import LEAST_BYTES_PER_EDGE, degrees, pack_edges, pixels, within_budget
 
 BUDGET_BYTES = 2_000_000
@@ -63,7 +64,8 @@ def backdrop(
     starts = pixels(streets.coordinates(streets.edges["first_point"][edges]), middle_lon)
     away_px, _ = KDTree(_evenly_along(line, SPACING_PX)).query(starts, eps=0.2)
     ranked = edges[np.argsort(away_px / weights(streets, edges), kind="stable")]
-    return within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
+    described = within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
+    return described | {"closures": closures(network, ranked, middle_lon)}
 
 
 def edges_between(network: Network, corners: Array, least_rank: int) -> Array:

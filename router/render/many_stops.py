@@ -25,7 +25,15 @@ def stop_points(stops: Sequence[Stop], streets: Streets) -> Array:
 
 
 def page_of_stops(
-    title: str, script: str, function: str, data: dict[str, Any], points: Array, network: Network, tiles: Any, units: str | None = None, plain: dict[str, Any] | None = None
+    title: str,
+    script: str,
+    function: str,
+    data: dict[str, Any],
+    points: Array,
+    network: Network,
+    tiles: Any,
+    units: str | None = None,
+    plain: dict[str, Any] | None = None,
 ) -> folium.Map:
     """Return a page on which a feature's `script` draws its `data`, with the streets around the points."""
     page = blank_map(title, units)

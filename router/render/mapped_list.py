@@ -42,12 +42,13 @@ class MappedList(Sequence[Item]):
         return features_frame(self._features())
 
     def save(self, path: PathLike, *, tiles: Any = None, units: str | None = None) -> None:
-        """Write a .html map, with `tiles` as for `map`, or .geojson, .gpkg or .parquet."""
+        """Write a .html map, with the options of `map`, or .geojson, .gpkg or .parquet."""
         writers = {
             ".html": lambda: html_of(self.map(tiles=tiles)),
             ".geojson": lambda: geojson.as_text(self.__geo_interface__),
         }
-        save_as(path, writers, self.to_gdf)
+        with in_units(units):
+            save_as(path, writers, self.to_gdf)
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:

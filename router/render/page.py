@@ -39,7 +39,13 @@ PAGE_ASSETS = (
     "print.js",
     "page.js",
 )
-TRAVEL = {"car": "by car", "bike": "by bike", "foot": "on foot", "lorry": "by lorry", "wheelchair": "by wheelchair"}
+TRAVEL = {
+    "car": "by car",
+    "bike": "by bike",
+    "foot": "on foot",
+    "lorry": "by lorry",
+    "wheelchair": "by wheelchair",
+}
 
 
 class _Verbatim(Element):
@@ -90,7 +96,13 @@ def blank_map(title: str, units: str | None = None) -> folium.Map:
     return page
 
 
-def add_call(page: folium.Map, function: str, data: dict[str, Any], assets: Sequence[str], plain: dict[str, Any] | None = None) -> None:
+def add_call(
+    page: folium.Map,
+    function: str,
+    data: dict[str, Any],
+    assets: Sequence[str],
+    plain: dict[str, Any] | None = None,
+) -> None:
     """Make the page load these of the ASSETS, then call StreetRouter.function(map, data).
 
     Without scripts, a page of our own shows the words in `data`, or in `plain` if that is given.

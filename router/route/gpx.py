@@ -23,7 +23,7 @@ def route_gpx(route: Route) -> str:
         _add_texts(_add_point(gpx, "wpt", stop.lat, stop.lon), name=stop.label, desc=stop.note)
 
     track = SubElement(gpx, "trk")
-    summary = f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)}."
+    summary = f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}."
     _add_texts(track, name=route.title, desc=" ".join([summary, *route.notes]), type=route.profile)
     for leg in route.legs:
         segment = SubElement(track, "trkseg")

@@ -1,22 +1,24 @@
 """A route. Its shape and other details are worked out when first read."""
 
+import copy
 import dataclasses
 import math
 from collections.abc import Callable
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from router.core.arrays import Array
 from router.core.files import PathLike
 from router.core.place import Stop
-from router.core.units import format_distance, format_duration
+from router.core.units import asked_units, format_distance, format_duration, in_units
 from router.engine.trip import Trip
 from router.graph.access import Access
 from router.graph.directed import edge_of, is_against, reverse
 from router.graph.streets import FERRY, FORD, LIFT_AT_END, LIFT_AT_START, TOLL, TRAIN
+from router.profiles.units import units_at
 from router.render.saving import html_of, save_as
 from router.route.directions.steps import Step, trip_steps
 from router.search.graph import NONE
@@ -54,6 +56,19 @@ class Route:
     @property
     def title(self) -> str:
         return f"{self.stops[0].label} to {self.stops[-1].label}"
+
+    @property
+    def units(self) -> str:
+        """How its distances are worded, "metric" or "imperial": by default, as in its start's country."""
+        return units_at(*self.trip.stops.records[["lat", "lon"]][0].tolist())
+
+    def reworded(self) -> Self:
+        """Return a copy that words its stops, steps and notes again, in the units then asked for."""
+        fresh = copy.copy(self)
+        if asked_units():
+            for name in ("stops", "legs", "steps", "notes"):
+                vars(fresh).pop(name, None)
+        return fresh
 
     @cached_property
     def _shape(self) -> tuple[Array, Array]:
@@ -168,15 +183,22 @@ class Route:
             "coordinates": self.coordinates.tolist(),
         }
 
-    def map(self, onto: "folium.Map | None" = None, *, tiles: Any = None) -> "folium.Map":
-        """Return a map that needs no network, or add the route to a map of your own."""
+    def map(
+        self, onto: "folium.Map | None" = None, *, tiles: Any = None, units: str | None = None
+    ) -> "folium.Map":
+        """Return a map that needs no network, or add the route to a map of your own.
+
+        `units` is "metric" or "imperial"; by default, those of the country.
+        """
         from router.route.page import route_map
 
-        return route_map(self, onto, tiles)
+        with in_units(units):
+            return route_map(self.reworded(), onto, tiles)
 
-    def save(self, path: PathLike, *, tiles: Any = None) -> None:
+    def save(self, path: PathLike, *, tiles: Any = None, units: str | None = None) -> None:
         """Write a .html map, .geojson or .gpx, or `to_gdf()` as .gpkg or .parquet."""
-        self._save(path, lambda: self.map(tiles=tiles))
+        with in_units(units):
+            self.reworded()._save(path, lambda: self.map(tiles=tiles))
 
     def _save(self, path: PathLike, draw: Callable[[], "folium.Map"]) -> None:
         from router.route.geojson import route_geojson
@@ -202,4 +224,5 @@ class Route:
     def __repr__(self) -> str:
         if self.trip.network.info.lacks:
             return f"<Route {self.node_ids[0]!r} to {self.node_ids[-1]!r}: weight {self.weight:g}>"
-        return f"<Route {self.title}: {format_distance(self.distance_m)}, {format_duration(self.duration_s)}>"
+        distance = format_distance(self.distance_m, self.units)
+        return f"<Route {self.title}: {distance}, {format_duration(self.duration_s)}>"

@@ -23,6 +23,7 @@ from router.sheets.writing import checked_output, is_map, max_rows, write_report
 from router.tables.columns import Named
 from router.tables.reading import TableLike
 from router.tables.stops import row_names
+from router.tables.titles import row_titles
 from router.tables.trips import read_trips
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def batch(
             yield [*row.cells, *map(finite, pair), *found[index], problems.get(index)]
 
     if is_map(target):
-        routes.save(target, names=row_names(table), reasons=problems)
+        routes.save(target, names=row_titles(table, row_names(table)), reasons=problems)
     else:
         own = own_columns(table)
         lines = (None if isinstance(route, RouterError) else route.coordinates for route in routes)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.place import Stop
+from router.core.units import in_units
 from router.engine.trip import Trip
 from router.route.result import Route
 
@@ -37,7 +38,12 @@ class Tour(Route):
         ]
 
     def map(
-        self, onto: "folium.Map | None" = None, *, tiles: Any = None, names: Sequence[str] | None = None
+        self,
+        onto: "folium.Map | None" = None,
+        *,
+        tiles: Any = None,
+        names: Sequence[str] | None = None,
+        units: str | None = None,
     ) -> "folium.Map":
         """Return a map with the stops numbered as they are visited, or add the tour to a map of your own.
 
@@ -45,24 +51,36 @@ class Tour(Route):
             onto: A folium map to draw on, and to return.
             tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
             names: Your name for each stop, in the order that you gave them.
+            units: "metric" or "imperial"; by default, those of the country.
 
         Raises:
             InputError: There is not one name for each stop.
         """
         from router.tours.page import tour_map
 
-        pairs = zip(self._visited(names), self.stops, strict=True)
-        named = self._with([replace(stop, label=name) for name, stop in pairs])
-        addresses = [stop.label for stop in self.stops]
-        return tour_map(named, addresses, len(self.order), onto, tiles)
+        with in_units(units):
+            pairs = zip(self._visited(names), self.reworded().stops, strict=True)
+            named = self._with([replace(stop, label=name) for name, stop in pairs])
+            addresses = [stop.label for stop in self.stops]
+            return tour_map(named, addresses, len(self.order), onto, tiles)
 
-    def save(self, path: PathLike, *, tiles: Any = None, names: Sequence[str] | None = None) -> None:
-        """Write a .html map, .geojson or .gpx, with `tiles` and `names` as for `map`.
+    def save(
+        self,
+        path: PathLike,
+        *,
+        tiles: Any = None,
+        names: Sequence[str] | None = None,
+        units: str | None = None,
+    ) -> None:
+        """Write a .html map, .geojson or .gpx, with the options of `map`.
 
         Raises:
             InputError: The path has another ending, or there is not one name for each stop.
         """
-        self._with(self.named_stops(names))._save(path, lambda: self.map(tiles=tiles, names=names))
+        with in_units(units):
+            self._with(self.reworded().named_stops(names))._save(
+                path, lambda: self.map(tiles=tiles, names=names)
+            )
 
     def _visited(self, names: Sequence[str] | None) -> list[str]:
         """Return a name for each of `stops`: the user's, else its label."""

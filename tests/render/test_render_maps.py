@@ -11,7 +11,7 @@ import pytest
 from browser import DESKTOP, PHONE, THE_MAP, chromium, opened, painted_share
 from drawing import Drawing
 from router import ALGORITHMS, Router
-from router.compare.page import compare_map
+from router.compare.page import PLAIN_NAMES, compare_map
 from router.core.errors import InputError
 from router.core.place import Place
 from router.core.units import format_distance, format_duration
@@ -286,8 +286,13 @@ def test_a_comparison_opens_on_dijkstra_and_alt(sample, show, size):
     comparison = sample.compare(START, END)
     with show(comparison.map(), size) as page:
         rows = [row.locator("td").all_inner_texts()[:3] for row in page.locator("tbody tr").all()]
-        assert rows == [[row.algorithm, f"{row.cost:,}", f"{row.settled:,}"] for row in comparison.rows]
-        assert page.locator("tbody label:has(:checked)").all_inner_texts() == ["dijkstra", "alt"]
+        assert rows == [
+            [PLAIN_NAMES[row.algorithm], f"{row.cost:,}", f"{row.settled:,}"] for row in comparison.rows
+        ]
+        assert page.locator("tbody label:has(:checked)").all_inner_texts() == [
+            "Dijkstra",
+            "A* with landmarks",
+        ]
         ball, cone = (painted_share(page, f".sr-search >> nth={index}") for index in (0, 1))
         assert ball > 2 * cone > 0
         assert page.locator(".leaflet-marker-icon.sr-landmark").count() == len(comparison.landmarks)
@@ -297,9 +302,9 @@ def test_a_comparison_opens_on_dijkstra_and_alt(sample, show, size):
 
 def test_each_algorithm_has_a_layer_to_switch(sample, show):
     with show(sample.compare(START, END).map()) as page:
-        for name in ("dijkstra", "alt"):
+        for name in ("Dijkstra", "A* with landmarks"):
             page.get_by_label(name, exact=True).uncheck()
-        for name in ALGORITHMS:
+        for name in map(PLAIN_NAMES.get, ALGORITHMS):
             page.get_by_label(name, exact=True).check()
             assert painted_share(page, ".sr-search") > 0
             page.get_by_label(name, exact=True).uncheck()

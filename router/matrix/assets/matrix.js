@@ -37,6 +37,7 @@
   function showMatrix(map, data) {
     const { origins, destinations, seconds, metres } = data;
     let chosen = origins.findIndex(({ at }) => at);
+    const timeTo = (column) => (seconds[chosen][column] < 0 ? "no route" : time(seconds[chosen][column]));
     const totals = (column) => {
       const [s, m] = [seconds, metres].map((table) => table[chosen]?.[column] ?? -1);
       return s < 0 ? "no route" : `${time(s)} · ${distance(m, map.options.units)}`;
@@ -83,10 +84,10 @@
         dots[column]?.setStyle({ fillColor: s < 0 ? GREY : colour }).closeTooltip();
       });
       columns.forEach((column, row) => {
-        times[row].textContent = dots[column] && row !== index ? totals(column) : "";
+        times[row].textContent = dots[column] && row !== index ? timeTo(column) : "";
         rings[row]?.setStyle({ weight: row === index ? 6 : 2, stroke: row === index || !dots[column] });
       });
-      others.forEach((column, row) => (otherTimes[row].textContent = dots[column] ? totals(column) : ""));
+      others.forEach((column, row) => (otherTimes[row].textContent = dots[column] ? timeTo(column) : ""));
       longest.textContent = time(most);
       mark(items, index);
     }

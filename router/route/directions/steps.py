@@ -14,6 +14,7 @@ from router.core.units import format_distance
 from router.engine.doors import FAR_M
 from router.engine.trip import Trip, piece_shapes
 from router.graph.profile import WALKING
+from router.profiles.units import units_at
 from router.route.directions.climbs import climbs_of, with_climbs
 from router.route.directions.course import Stretch, course
 from router.route.directions.maneuvers import find_maneuvers
@@ -54,7 +55,7 @@ class Step:
     def distance_label(self) -> str:
         """The distance to print beside the instruction; empty where there is none, or the words give it."""
         is_silent = self.type == "arrive" or self.instruction.startswith("Walk ")
-        return "" if is_silent else format_distance(self.distance_m)
+        return "" if is_silent else format_distance(self.distance_m, units_at(*self.location))
 
     def as_dict(self) -> dict[str, Any]:
         return vars(self) | {"location": list(self.location), "coordinates": self.coordinates.tolist()}
@@ -150,7 +151,7 @@ def _from_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:
     if stop.snap_m <= FAR_M:
         return [_lengthened(first, snapped), *rest]
     line = np.array([(stop.lat, stop.lon), first.location])
-    walking = _walk(walk(stop.snap_m, first.name or first.ref), "depart", first.leg, line)
+    walking = _walk(walk(stop, first.name or first.ref), "depart", first.leg, line)
     onward = (
         [replace(first, type="notification", modifier=first.modifier or "straight")]
         if first.distance_m or first.duration_s
@@ -165,9 +166,7 @@ def _to_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:
     if stop.snap_m <= FAR_M:
         return [*earlier, _lengthened(last, snapped), arriving]
     door = stop.lat, stop.lon
-    walking = _walk(
-        walk(stop.snap_m, stop.label), "notification", last.leg, np.array([arriving.location, door])
-    )
+    walking = _walk(walk(stop, stop.label), "notification", last.leg, np.array([arriving.location, door]))
     at_door = replace(
         arriving,
         instruction=arrival(stop.label, None),

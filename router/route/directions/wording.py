@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from router.core.place import Stop
 from router.core.units import format_distance
 from router.graph.profile import DRIVING
+from router.profiles.units import units_at
 from router.route.directions.climbs import LIFT
 from router.route.directions.course import HAS_FORD, HAS_TOLL, ON_FERRY, ON_TRAIN, PUSHING, Stretch
 from router.route.directions.maneuvers import Maneuver
@@ -102,8 +104,8 @@ def turning_round(departure: str) -> str:
     return f"Make a U-turn and {departure[0].lower()}{departure[1:]}"
 
 
-def walk(metres: float, goal: str) -> str:
-    return f"Walk {format_distance(metres)} to {goal or 'the street'}"
+def walk(stop: Stop, goal: str) -> str:
+    return f"Walk {format_distance(stop.snap_m, units_at(stop.lat, stop.lon))} to {goal or 'the street'}"
 
 
 def arrival(label: str, side: str | None) -> str:
