@@ -72,4 +72,5 @@ class Stops(Sequence[Stop | None]):
         # A point that is far from its street is not on it, and does not take its name.
         names = (self.network.streets.text(record["edge"], field) for field in ("name", "ref") if not far)
         label = next(filter(None, names), f"{where['lat']:.5f}, {where['lon']:.5f}")
+        label = " / ".join(map(str.strip, label.split(";")))
         return Stop(label, **where, precision=None, note=far)

@@ -4,9 +4,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
 from shapely.geometry.base import BaseGeometry
-from shapely.geometry.polygon import orient
 
 from router.core.geometry import METRES_PER_DEGREE
 from router.core.place import Stop
@@ -48,12 +46,7 @@ class Isochrone:
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
-        # RFC 7946 wants outer rings anticlockwise. One type for all suits a GIS layer.
-        parts = [orient(part) for part in shapely.get_parts(self.polygon)]
-        rings = [
-            [shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts
-        ]
-        geometry = {"type": "MultiPolygon", "coordinates": rings}
+        geometry = geojson.multi_polygon(self.polygon)  # one type for all suits a GIS layer
         names = ("minutes", "area_km2", "cut_off", "size")
         return geojson.feature(geometry, {name: getattr(self, name) for name in names})
 

@@ -1,5 +1,6 @@
 """What a traveller meets along a trip: each stretch of road, and the side roads where it begins."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,19 @@ from router.core.arrays import Array, offsets, ranges
 from router.core.geometry import wrapped
 from router.graph.access import Access
 from router.graph.directed import edge_of, is_against, reverse
+from router.graph.extract import positions_in
 from router.graph.network import Network
-from router.graph.streets import CLOSED_EXIT, FORD, LIFT_AT_END, LIFT_AT_START, SQUARE, TOLL
+from router.graph.streets import (
+    CLOSED_EXIT,
+    FERRY,
+    FORD,
+    LIFT_AT_END,
+    LIFT_AT_START,
+    ROUNDABOUT,
+    SQUARE,
+    TOLL,
+    TRAIN,
+)
 from router.route.directions.roads import Road, roads_of
 from router.search.graph import UNREACHABLE, vertex_of
 
@@ -34,13 +46,10 @@ class Stretch(NamedTuple):
     end_m: float
     bearing_before: float
     bearing_after: float
+    angle: float  # from the one to the other; right is positive
     turns_back: bool
     marks: int
     side_roads: list[SideRoad]
-
-    @property
-    def angle(self) -> float:
-        return float(wrapped(self.bearing_after - self.bearing_before))
 
 
 def course(network: Network, pieces: Array) -> list[Stretch]:
@@ -50,44 +59,36 @@ def course(network: Network, pieces: Array) -> list[Stretch]:
     streets, taken = network.streets, pieces["edge"]
     arrivals = np.append(taken[0], taken[:-1])
     owners, sides, is_open = _side_roads(network, arrivals, taken)
-    directed = np.concatenate((taken, reverse(arrivals), sides))
-    edges = edge_of(directed)
+    directed, count = np.append(taken, sides), len(taken)
+    edges, against = edge_of(directed), is_against(directed).astype(np.int64)
     bearings = streets.leaving_bearings(edges, np.minimum(SIGHT_CM, streets.edges["length_cm"][edges]))
-    after, back, aside = np.split(
-        bearings[np.arange(len(edges)), is_against(directed).astype(np.int64)], [len(taken), 2 * len(taken)]
-    )
-    before = (back + 180) % 360
+    leaving = bearings[np.arange(len(edges)), against]
+    previous = np.append(0, np.arange(count - 1))
+    before, after = (bearings[previous, 1 - against[previous]] + 180) % 360, leaving[:count]
 
-    roads = roads_of(streets, np.append(taken, sides))
-    flags = streets.edges["flags"][edges]
-    is_open &= flags[2 * len(taken) :] & SQUARE == 0
-    flags = flags[: len(taken)]
-    after_lift = flags & np.where(is_against(taken), LIFT_AT_END, LIFT_AT_START) > 0
+    roads, flags = roads_of(streets, directed), streets.edges["flags"][edges]
+    is_open &= flags[count:] & SQUARE == 0
+    angles = wrapped(leaving[count:] - before[owners]).tolist()
+    side_roads = list(map(SideRoad, roads[count:], angles, is_open.tolist()))
+    first = np.searchsorted(owners, np.arange(count + 1)).tolist()
+
+    flags = flags[:count]
+    after_lift = flags & np.where(against[:count], LIFT_AT_END, LIFT_AT_START) > 0
     marks = flags & (HAS_TOLL | HAS_FORD | AFTER_CLOSED_EXIT) | AFTER_LIFT * after_lift
-    angles = wrapped(aside - before[owners]).tolist()
-    side_roads = list(map(SideRoad, roads[len(taken) :], angles, is_open.tolist()))
-    first = np.searchsorted(owners, np.arange(len(taken) + 1)).tolist()
-
-    usual, pushed = network.info.profile.mode, network.turns.directed_edges["pushed"][taken].tolist()
-    along_m = (offsets(pieces["to_cm"] - pieces["from_cm"]) / 100).tolist()
-    turns = zip(
-        before.tolist(), after.tolist(), (taken == reverse(arrivals)).tolist(), marks.tolist(), strict=True
+    modes = (network.info.profile.mode, PUSHING, ON_FERRY, ON_TRAIN)
+    pushed = network.turns.directed_edges["pushed"][taken]
+    mode_numbers = np.where(flags & FERRY, 2 + (flags & TRAIN > 0), pushed)
+    along_m = offsets(pieces["to_cm"] - pieces["from_cm"]) / 100
+    turns_back = taken == reverse(arrivals)
+    columns = along_m[:-1], along_m[1:], before, after, wrapped(after - before), turns_back, marks
+    rows = zip(
+        roads[:count],
+        [modes[number] for number in mode_numbers.tolist()],
+        *(column.tolist() for column in columns),
+        [side_roads[start:end] for start, end in pairwise(first)],
+        strict=True,
     )
-    return [
-        Stretch(
-            roads[index],
-            (ON_TRAIN if roads[index].is_train else ON_FERRY)
-            if roads[index].is_ferry
-            else PUSHING
-            if pushed[index]
-            else usual,
-            along_m[index],
-            along_m[index + 1],
-            *turn,
-            side_roads[first[index] : first[index + 1]],
-        )
-        for index, turn in enumerate(turns)
-    ]
+    return list(map(Stretch._make, rows))
 
 
 def _side_roads(network: Network, arrivals: Array, taken: Array) -> tuple[Array, Array, Array]:
@@ -102,7 +103,9 @@ def _side_roads(network: Network, arrivals: Array, taken: Array) -> tuple[Array,
     arc_indices, arc_owners = turns.graph.leaving(turns.directed_edges["first_vertex"][arrivals])
     arcs, width = turns.graph.arcs[arc_indices], len(turns.directed_edges)
     legal = arc_owners * width + turns.vertex_edges[vertex_of(arcs["to"])]
-    is_legal = np.isin(owners * width + exits, legal[arcs["cost"] < UNREACHABLE], kind="sort")
+    # An exit from a roundabout is there to be counted even while a scenario closes it.
+    legal = legal[(arcs["cost"] < UNREACHABLE) | (edges["flags"][arc_owners] & ROUNDABOUT > 0)]
+    is_legal = positions_in(np.sort(legal), owners * width + exits) >= 0
     directed_edges = turns.directed_edges[exits]
     return (
         owners,

@@ -40,6 +40,9 @@ def find_maneuvers(leg: Sequence[Stretch]) -> list[Maneuver]:
     index = 1
     while index < len(leg):
         before, here = leg[index - 1], leg[index]
+        if here.road == before.road and here.mode == before.mode and _is_plain(here):
+            index += 1
+            continue
         if _circles(here) and not _circles(before):
             found.append(_roundabout(leg, index))
             # A change of mode at the exit still needs a step of its own.
@@ -48,6 +51,13 @@ def find_maneuvers(leg: Sequence[Stretch]) -> list[Maneuver]:
             found.append(Maneuver(index, index, *choice, here.road))
         index += 1
     return found
+
+
+def _is_plain(stretch: Stretch) -> bool:
+    """Tell whether the road goes straight on, and all others turn well off it. Most junctions are so."""
+    if stretch.turns_back or abs(stretch.angle) >= STRAIGHT_DEG:
+        return False
+    return not [side for side in stretch.side_roads if side.is_open and abs(side.angle) < SLIGHT_DEG]
 
 
 def _circles(stretch: Stretch) -> bool:
@@ -93,8 +103,6 @@ def _choose(leg: Sequence[Stretch], index: int) -> tuple[str, str] | None:
         return _on_square(old, here)
 
     options = [side for side in here.side_roads if side.is_open]
-    if old == new and abs(angle) < STRAIGHT_DEG and all(abs(side.angle) >= SLIGHT_DEG for side in options):
-        return None  # most junctions are like this
     if here.mode == DRIVING and (ramp := _ramp(leg, index, options)):
         return ramp
     stays = new.is_same(old)

@@ -43,7 +43,7 @@ def instruction(
             is_onward = road.road_class != "elevator"
             words = "Take the lift" + (f", then {words[0].lower()}{words[1:]}" if is_onward else "")
         elif maneuver.type in ("notification", "new name"):
-            words = f"Take the steps{f' ({road.name})' if road.name else ''}"
+            words = f"Take {_called(leg[at].road)}"
     met = dict.fromkeys(climb for index, climb in climbs.items() if at <= index < end)
     words += "".join(f", by the {climb}" for climb in met if f"the {climb}" not in words)
     marks = 0
@@ -62,14 +62,16 @@ def _maneuver(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: flo
     compass = COMPASS[round(heading / 45) % 8]
     if not (toward or road.is_named or here.mode == DRIVING or maneuver.type == "depart"):
         toward = f", heading {compass}"  # among unnamed paths, nothing else tells one from another
-    onto = f" onto {what}{toward}" if what else toward
+    is_across = road.is_square and here.mode != DRIVING
+    onto = f" {'across' if is_across else 'onto'} {what}{toward}" if what else toward
     side = modifier.rpartition(" ")[2]
     if here.mode in VESSELS:
         return f"Take {VESSELS[here.mode]} {_label(road)}".strip()
     match maneuver.type:
         case "depart":
             start = "Push your bicycle" if here.mode == PUSHING else "Head"
-            return f"{start} {compass}{f' on {what}' if what else ''}{toward}"
+            on = "across" if is_across else "on"
+            return f"{start} {compass}{f' {on} {what}' if what else ''}{toward}"
         case "notification" if leg[maneuver.at - 1].mode != here.mode:
             return _change_of_mode(leg[maneuver.at - 1].mode, here.mode, _turn(modifier) + onto)
         case "roundabout" if maneuver.exit:
@@ -94,7 +96,7 @@ def _maneuver(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: flo
         case "end of road":
             ending = "path" if leg[maneuver.at - 1].road.road_class in PATHS else "road"
             return f"At the end of the {ending}, {_turn(modifier).lower()}{onto}"
-        case "continue" if modifier != "uturn" and what:
+        case "continue" if modifier != "uturn" and what and not is_across:
             return f"{_turn(modifier)} to stay on {what}"
         case _:
             return _turn(modifier) + onto
@@ -136,6 +138,8 @@ def _called(road: Road) -> str:
     kind = "the roundabout" if road.is_ring else "the slip road" if road.is_link else ""
     if road.is_square and road.road_class in ("pedestrian", "footway"):
         kind = "the square"
+    if road.road_class == "steps" and road.name:
+        return f"the steps ({road.name})"
     return _label(road) or kind or UNNAMED.get(road.road_class, "")
 
 
