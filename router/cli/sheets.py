@@ -26,14 +26,14 @@ if TYPE_CHECKING:
     from router.sheets import Summary
 
 SHOWN = 5
-FORMATS = ".csv, .xlsx, .parquet, .geojson or a .html map"
+FORMATS = ".csv, .xlsx, .parquet, .geojson, .gpkg, .geoparquet or a .html map"
 Threads = Annotated[int | None, Option(metavar="N", help="All cores by default.")]
 
 
 @with_map_options
 def batch(
     streets: MapOptions,
-    trips: Annotated[Path, Argument(metavar="TRIPS", help="A CSV or xlsx file with a trip in each row.")],
+    trips: Annotated[Path, Argument(metavar="TRIPS", help="A spreadsheet with a trip in each row.")],
     output: Annotated[Path, output_option(FORMATS)],
     from_address: Annotated[
         str | None, column_option("--from", "start addresses, or several: street,no,town")
@@ -65,14 +65,14 @@ def batch(
         encoding=encoding,
         threads=threads,
     )
-    _say_summary(summary, "Trips", as_json)
+    say_summary(summary, "Trips", as_json)
 
 
 @with_map_options
 def matrix(
     streets: MapOptions,
     stops: Annotated[
-        Path, Argument(metavar="STOPS", help="A CSV, xlsx or GeoJSON file with a stop in each row.")
+        Path, Argument(metavar="STOPS", help="A spreadsheet or GIS file with a stop in each row.")
     ],
     # Text, since a Path would drop the slash that asks for a folder.
     output: Annotated[str, output_option(f"{FORMATS}, or in blocks to a FOLDER/")],
@@ -111,23 +111,29 @@ def matrix(
         blocks=blocks,
         client=scheduler,
     )
-    _say_summary(summary, "Pairs", as_json)
+    say_summary(summary, "Pairs", as_json, lists_all=True)
 
 
-def _say_summary(summary: "Summary", noun: str, as_json: bool) -> None:
+def say_summary(
+    summary: "Summary", noun: str, as_json: bool, done: str = "routed", lists_all: bool = False
+) -> None:
+    """`lists_all` is for an output in which the bad rows of the input are hard to find."""
     if as_json:
         say_json(vars(summary) | {"output": str(summary.output)})
     else:
         if summary.failed is None:
             say(f"{noun}: {summary.trips:,}. Blocks: {summary.blocks:,} ({summary.blocks_kept:,} kept).")
         else:
-            say(f"{noun}: {summary.trips - summary.failed:,} routed, {summary.failed:,} failed.")
+            say(f"{noun}: {summary.trips - summary.failed:,} {done}, {summary.failed:,} failed.")
         if summary.scenario:
             say(f"Scenario: {'; '.join(summary.scenario)}")
         say(*summary.input_notes)
-        for title, remarks in (("a problem", summary.problems), ("a note on a stop", summary.notes)):
+        for title, remarks, shown in (
+            ("a problem", summary.problems, len(summary.problems) if lists_all else SHOWN),
+            ("a note on a stop", summary.notes, SHOWN),
+        ):
             if remarks:
-                say(f"Rows with {title}: {len(remarks):,}", *(f"  {each}" for each in remarks[:SHOWN]))
-            if len(remarks) > SHOWN:
-                say(f"  and {len(remarks) - SHOWN:,} more, in the output")
+                say(f"Rows with {title}: {len(remarks):,}", *(f"  {each}" for each in remarks[:shown]))
+            if len(remarks) > shown:
+                say(f"  and {len(remarks) - shown:,} more, in the output")
     say_saved(summary.output)

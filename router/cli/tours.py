@@ -37,7 +37,7 @@ class End(StrEnum):
 
 
 class Given(NamedTuple):
-    """The stops, and if they come from a file, each one's name and row."""
+    """The stops, and if they come from a file, each one's name and row. A bad row is its error."""
 
     stops: list[Any]
     names: list[str] | None
@@ -50,7 +50,7 @@ def tour(
     streets: MapOptions,
     stops: Annotated[
         list[str],
-        Argument(metavar="STOPS...", help='A CSV, xlsx or GeoJSON file, or several addresses or "lat, lon".'),
+        Argument(metavar="STOPS...", help='A spreadsheet or GIS file, or several addresses or "lat, lon".'),
     ],
     end: Annotated[
         End, Option(case_sensitive=False, help="End back at the first stop, at the last one, or at any.")
@@ -75,12 +75,13 @@ def tour(
         )
     else:
         given = Given(stops, None, [])
-    city = streets.open(*given.stops)
+    city = streets.open(*(stop for stop in given.stops if not isinstance(stop, InputError)))
     try:
         found = city.tour(given.stops, round_trip=end is End.FIRST, keep_last=end is End.LAST, side=side)
     except RouterError as error:
-        if given.row_numbers and (position := getattr(error, "position", None)) is not None:
-            error.args = (f"{stops[0]}, row {given.row_numbers[position]}: {error}",)
+        if given.row_numbers and (problems := getattr(error, "problems", None)):
+            lines = [f"{stops[0]}, row {given.row_numbers[at]}: {why}" for at, why in problems.items()]
+            error.args = ("\n".join(lines),)
         raise
     if output:
         found.save(output, tiles=tiles, names=given.titles)
@@ -100,12 +101,9 @@ def _read(path: Path, address: str | None, lat: str | None, lon: str | None, enc
     if not os.path.exists(path):  # unlike Path.exists, it takes a long address calmly
         raise InputError(f"There is no file {path}. Give a file of stops, or at least two stops.")
     sheet = read_stops(path, address, lat, lon, encoding=encoding)
-    if sheet.problems:
-        position, problem = min(sheet.problems.items())
-        raise InputError(f"{path}, row {sheet.row_numbers[position]}: {problem}")
     for note in sheet.table.notes:
         print(printable(note), file=sys.stderr)
-    return Given(sheet.stops, sheet.names, sheet.row_numbers, row_titles(sheet.table, sheet.names))
+    return Given(sheet.stops_or_errors(), sheet.names, sheet.row_numbers, row_titles(sheet.table, sheet.names))
 
 
 def _say_tour(found: "Tour", names: list[str] | None) -> None:

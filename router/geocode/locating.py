@@ -1,12 +1,12 @@
 """Reading the stops that users give."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.place import Place, Stop
+from router.core.points import read_point
 from router.core.text import MAX_TEXT_LENGTH
 
 if TYPE_CHECKING:
@@ -14,18 +14,15 @@ if TYPE_CHECKING:
 
 StopLike: TypeAlias = "str | Sequence[float] | Array | Place | Stop | Point"
 
-_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e-?[0-9]+)?|nan|-?inf"
-_DECIMAL = r"[-+]?[0-9]+[.,][0-9]{3,}"
-_COORDINATES = (
-    re.compile(rf"[(\[]?\s*({_NUMBER})°?\s*[,;]\s*({_NUMBER})°?\s*[)\]]?", re.IGNORECASE),
-    re.compile(rf"({_DECIMAL})°?[,;]?\s*(?<![0-9])({_DECIMAL})°?"),
-)
-
 
 def locate(stop: Any, geocode: Callable[[str], Place]) -> tuple[float, float, Place | None]:
     """Return a stop's lat and lon, and its place if it was named and not given as a point."""
     if isinstance(stop, str):
-        stop = _coordinates_in(stop) or geocode(stop)
+        stop = read_point(stop)
+    if isinstance(stop, str):
+        if len(stop) > MAX_TEXT_LENGTH:
+            raise InputError(f"The stop {stop[:40]!r}... is longer than {MAX_TEXT_LENGTH} characters.")
+        stop = geocode(stop)
     place = None
     if isinstance(stop, (tuple, list)):
         pair = stop
@@ -50,13 +47,3 @@ def locate(stop: Any, geocode: Callable[[str], Place]) -> tuple[float, float, Pl
             f"({lat}, {lon}) is not a point: lat lies from -90 to 90, and lon from -180 to 180.{swapped}"
         )
     return lat, lon, place
-
-
-def _coordinates_in(text: str) -> tuple[float, ...] | None:
-    if len(text) > MAX_TEXT_LENGTH:
-        raise InputError(f"The stop {text[:40]!r}... is longer than {MAX_TEXT_LENGTH} characters.")
-    text = text.strip().replace("−", "-")
-    for pattern in _COORDINATES:
-        if match := pattern.fullmatch(text):
-            return tuple(float(number.replace(",", ".")) for number in match.groups())
-    return None

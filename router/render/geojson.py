@@ -69,10 +69,16 @@ def multi_polygon(shape: "BaseGeometry") -> dict[str, Any]:
     return {"type": "MultiPolygon", "coordinates": rings}
 
 
+def shape_of(coordinates: ArrayLike) -> dict[str, Any]:
+    """Return a Point for a single (lat, lon) row, and a LineString for more."""
+    line = line_string(coordinates)
+    return line if len(line["coordinates"]) > 1 else {"type": "Point", "coordinates": line["coordinates"][0]}
+
+
 def feature_collection(features: Iterable[tuple[Any, dict[str, Any]]]) -> Iterator[str]:
     """Yield the text in pieces, from each line's (lat, lon) points, or None, and its properties."""
     yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(CREDIT)}, "features": ['
     for index, (line, properties) in enumerate(features):
-        geometry = None if line is None else line_string(line)
+        geometry = None if line is None else shape_of(line)
         yield (",\n" if index else "\n") + json.dumps(feature(geometry, properties), allow_nan=False)
     yield "\n]}\n"

@@ -5,15 +5,20 @@ import datetime
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
+import shapely
+
 from router.core.extras import require
-from router.render.geojson import feature_collection
-from router.sheets.report import Report, distinct
+from router.render.geojson import feature_collection, shape_of
+from router.render.saving import geo_frame, write_geopackage
+from router.sheets.report import Column, Report, distinct
 from router.tables.table import text_of
 
 ROWS_PER_GROUP = 50_000
+_XLSX_TYPES = (Number, datetime.date, datetime.time, datetime.timedelta, type(None))
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 # Signed numbers, points and telephone numbers: with no name in them, they can call nothing.
 _HARMLESS = re.compile(r" *(?:-[\d .,°%]*(?:[eE][-+]?\d+|[,;] ?-[\d.,]+)?|\+[\d .,()-]*)")
@@ -44,8 +49,9 @@ def write_xlsx(report: Report, path: Path) -> None:
         sheet.column_dimensions[openpyxl.utils.get_column_letter(index)].width = max(20, len(column.name))
 
     def cell_of(value: Any) -> Any:
-        if not isinstance(value, str):
+        if isinstance(value, _XLSX_TYPES) and not getattr(value, "tzinfo", None):
             return value
+        value = text_of(value)
         cell = openpyxl.cell.WriteOnlyCell(sheet, _NOT_IN_XML.sub(" ", value))
         cell.data_type = "s"  # or text that starts with = becomes a formula
         if _FORMULA.match(value):
@@ -71,6 +77,28 @@ def write_parquet(report: Report, path: Path) -> None:
                 for column, cells in zip(report.columns, zip(*group, strict=True), strict=True)
             ]
             writer.write_table(arrow.table(arrays, schema=schema))
+
+
+def write_geoparquet(report: Report, path: Path) -> None:
+    _frame(report).to_parquet(path)
+
+
+def write_gpkg(report: Report, path: Path) -> None:
+    assert report.target is not None
+    write_geopackage(_frame(report), report.target, path)
+
+
+def _frame(report: Report) -> Any:
+    pandas = require("pandas", "gis")
+    types = {str: "string", int: "Int64", float: "float64", bool: "boolean", datetime.datetime: object}
+    rows, columns = list(report.rows), {}
+    for index, (name, kind) in enumerate(distinct(report.columns, [Column("geometry")])):
+        cells = [
+            text_of(row[index]) if kind is str and row[index] is not None else row[index] for row in rows
+        ]
+        columns[name] = pandas.Series(cells, dtype=types[kind]).infer_objects()
+    shapes = [None if line is None else shapely.geometry.shape(shape_of(line)) for line in report.lines]
+    return geo_frame(columns, shapes or [None] * len(rows))
 
 
 def write_geojson(report: Report, path: Path) -> None:

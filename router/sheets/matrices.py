@@ -84,7 +84,7 @@ def matrix(
     if not blocks:
         checked_output(output, origins, destinations)
     elif target.is_file() or (
-        not target.exists() and target.suffix.lower() in (".csv", ".xlsx", ".geojson", ".html")
+        not target.exists() and target.suffix.lower() in (".csv", ".xlsx", ".geojson", ".gpkg", ".html")
     ):
         raise InputError(f"A matrix in blocks is a folder of Parquet files, not {output}. Give -o FOLDER/.")
     for name in STOP_LISTS:

@@ -25,6 +25,8 @@ class Report:
     count: int
     like: Table  # whose separator and decimal mark to keep
     lines: Iterable[Any] = ()  # for each row, its (lat, lon) points or None
+    of_points: bool = False  # whether each of those is a single point
+    target: Path | None = None  # the name that the file will have; `write_report` sets it
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Summary:
     """How a job went.
 
     Attributes:
-        trips: The rows of a batch, or the cells of a matrix.
+        trips: The rows of a batch or of a list of addresses, or the cells of a matrix.
         failed: How many of them have no result; None for a matrix in blocks, which is not read back.
         problems, notes: Each names a row of the input. A note tells where a stop is not quite as given.
         blocks, blocks_kept: For a matrix in blocks, how many it has, and how many an earlier run left.

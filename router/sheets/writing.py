@@ -25,17 +25,18 @@ FORMATS = {
     ".xlsx": Format(formats.write_xlsx, 1_048_575, ("openpyxl", "excel")),
     ".parquet": Format(formats.write_parquet, 25_000_000, ("pyarrow", "parquet")),
     ".geojson": Format(formats.write_geojson, 1_000_000),
+    ".gpkg": Format(formats.write_gpkg, 1_000_000, ("geopandas", "gis")),
+    ".geoparquet": Format(formats.write_geoparquet, 1_000_000, ("geopandas", "gis")),
 }
 MAP = ".html"
 
 
-def checked_output(output: PathLike, *inputs: object) -> Path:
+def checked_output(output: PathLike, *inputs: object, has_map: bool = True) -> Path:
     path = Path(output).expanduser()
     suffix = path.suffix.lower()
-    if suffix != MAP and suffix not in FORMATS:
-        raise InputError(
-            f"Cannot tell what to write to {output}: end its name in {', '.join(FORMATS)} or {MAP}."
-        )
+    known = [*FORMATS, *[MAP] * has_map]
+    if suffix not in known:
+        raise InputError(f"Cannot tell what to write to {output}: end its name in one of {', '.join(known)}.")
     refuse_overwriting(path, inputs)
     if path.is_dir() or not path.parent.is_dir():
         why = "it is a folder" if path.is_dir() else "its folder does not exist"
@@ -49,12 +50,22 @@ def max_rows(output: Path, on_a_map: int) -> int:
     return on_a_map if is_map(output) else FORMATS[output.suffix.lower()].max_rows
 
 
+def check_rows(output: Path, count: int) -> None:
+    if count > (limit := FORMATS[output.suffix.lower()].max_rows):
+        raise InputError(f"{count:,} rows are over the limit of {limit:,} for {output.suffix}. Write .csv.")
+
+
 def is_map(output: Path) -> bool:
     return output.suffix.lower() == MAP
 
 
-def write_report(report: Report, output: Path, scenario: Sequence[str]) -> None:
+def write_report(report: Report, output: Path, scenario: Sequence[str] = ()) -> None:
     """Write the rows. Those of a scenario each name its changes, so that no copy of a row loses them."""
+    suffix = output.suffix.lower()
+    if suffix == ".parquet" and report.of_points:
+        suffix = (
+            ".geoparquet"  # points are small; lines would multiply the file's size, so they are asked for
+        )
     changes = ["; ".join(scenario)] if scenario else []
     columns = [*report.columns, *distinct([Column("scenario")] * len(changes), report.columns)]
     with Progress("Writing", report.count) as progress, replacing(output) as draft:
@@ -64,4 +75,4 @@ def write_report(report: Report, output: Path, scenario: Sequence[str]) -> None:
                 yield [*row, *changes] if changes else row
                 progress.advance()
 
-        FORMATS[output.suffix.lower()].write(dataclasses.replace(report, columns=columns, rows=rows()), draft)
+        FORMATS[suffix].write(dataclasses.replace(report, columns=columns, rows=rows(), target=output), draft)

@@ -14,6 +14,7 @@ from router.tables.reading import is_table
 from router.tables.records import geometry_of, header_of
 from router.tables.stop_columns import holds_stop
 from router.tables.stops import read_stops, stop_parts
+from router.tables.totals import is_label_of_totals
 from router.tables.trips import UNNAMED, end_parts, read_trips, via_marks
 
 
@@ -21,7 +22,9 @@ def stops_of(table: Any) -> Any:
     """Return a stop for each row: an N × 2 array, or a list in which a bad row is its error."""
     if (shapes := geometry_of(table)) is not None:
         if hasattr(shapes, "geom_type") and ((shapes.geom_type == "Point") & ~shapes.is_empty).all():
-            return np.column_stack((shapes.y, shapes.x))
+            points = np.column_stack((shapes.y, shapes.x))
+            if points.any(axis=1).all() or not hasattr(table, "columns"):  # a row at 0,0 may have an address
+                return points
         if not hasattr(table, "columns"):
             return list(shapes)
     elif hasattr(table, "columns"):
@@ -33,11 +36,7 @@ def stops_of(table: Any) -> Any:
             return np.asarray(table.to_numpy())[:, 0]
         elif len(header) == 2 and not parts and _may_be_in_order(header):
             return table.to_numpy()
-    sheet = read_stops(table)
-    return [
-        InputError(sheet.problems[index]) if index in sheet.problems else stop
-        for index, stop in enumerate(sheet.stops)
-    ]
+    return read_stops(table).stops_or_errors()
 
 
 def trips_of(table: Any) -> Any:
@@ -67,8 +66,10 @@ def _points(frame: Any, stops: Sequence[Parts]) -> Array | None:
     if any(column.dtype.kind not in "fiu" for column in columns):
         return None
     points = np.column_stack(columns)
+    if len(frame) and is_label_of_totals(next(iter(np.asarray(frame.tail(1).to_numpy())[0]))):
+        return None
     has_address = any(parts.keys() - {"lat", "lon"} for parts in stops)
-    return None if has_address and np.isnan(points).any() else points
+    return None if has_address and (np.isnan(points) | (points == 0)).any() else points
 
 
 def _may_be_in_order(header: Sequence[str]) -> bool:

@@ -31,7 +31,7 @@ class Named(NamedTuple):
 
 
 def folded(name: str) -> str:
-    spelled_out = re.sub("#|[nN]°", " no ", unicodedata.normalize("NFKD", name))
+    spelled_out = re.sub("#|[nN]\\.?°", " no ", unicodedata.normalize("NFKD", name))
     return "".join(filter(str.isalnum, spelled_out.casefold()))
 
 
@@ -70,7 +70,8 @@ def find_parts(header: Sequence[str], marks: tuple[str, ...]) -> Parts:
 @lru_cache(maxsize=32)
 def _vocabulary(marks: tuple[str, ...]) -> dict[str, tuple[int, str]]:
     """Return the rank and the part of each name. A mark alone, such as "from", names a place."""
-    names = [(mark, "place") for mark in marks if len(mark) > 1 and "" not in marks]
+    short = words.SHORT_FROM + words.SHORT_TO
+    names = [(mark, "place") for mark in marks if mark not in short and "" not in marks]
     for part, listed in words.PARTS.items():
         for word in map(folded, listed.split()):
             names += [(name, part) for mark in marks for name in (mark + word, word + mark)]

@@ -1,8 +1,11 @@
 """Reading CSV files as people save them."""
 
 import csv
+import gzip
 import io
+import json
 import re
+import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -10,6 +13,7 @@ from pathlib import Path
 from router.core.errors import InputError
 from router.tables.table import (
     HEADER_WITHIN,
+    MAX_BYTES,
     HeaderTest,
     Row,
     Table,
@@ -24,8 +28,11 @@ SEPARATORS = ",;\t|"
 
 def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> Table | None:
     """Return the table under the separator that reveals a header, if any does."""
+    data = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
+    if encoding == "utf-8":
+        encoding = json.detect_encoding(data)  # whichever form of Unicode it is; never a legacy code page
     try:
-        text = path.read_bytes().decode(encoding, errors)
+        text = data.decode(encoding, errors)
     except UnicodeError:
         raise InputError(
             f'{path} is not {encoding} text. Save it as "CSV UTF-8" or .xlsx, or name its encoding, '
@@ -47,11 +54,21 @@ def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> T
         return None
     header, separator, index = max(found, key=lambda each: len(each[0]))
     rows = (_fitted(row, len(header), separator) for row in islice(_rows(lines, separator), index + 1, None))
-    table = fill_table(
-        Table(str(path), list(header), separator=separator, bom=text.startswith("\ufeff")), rows
-    )
+    bom = encoding in ("utf-8-sig", "utf-16") or text.startswith("\ufeff")
+    table = fill_table(Table(str(path), list(header), separator=separator, bom=bom), rows)
     table.decimal = _decimal_mark(table)
     return table
+
+
+def _unpacked(path: Path) -> bytes:
+    try:
+        with gzip.open(path) as file:
+            data = file.read(MAX_BYTES + 1)
+    except (EOFError, zlib.error) as error:
+        raise InputError(f"{path} is damaged or cut short. Pack it again.") from error
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} unpacks to over the limit of {MAX_BYTES // 10**6} MB. Split it.")
+    return data
 
 
 def _rows(lines: list[str], separator: str) -> Iterator[Row]:

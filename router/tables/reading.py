@@ -8,8 +8,11 @@ from typing import Any, Protocol, TypeAlias
 from router.core.errors import InputError
 from router.core.files import PathLike
 from router.tables.csv_input import read_csv
+from router.tables.gis_input import read_layers, read_parquet
 from router.tables.records import from_dicts, from_frame, read_geojson
-from router.tables.table import HEADER_WITHIN, HeaderTest, Table
+from router.tables.table import HEADER_WITHIN, MAX_BYTES, HeaderTest, Table
+from router.tables.totals import totals_in
+from router.tables.xls_input import read_xls
 from router.tables.xlsx_input import read_xlsx
 
 
@@ -21,10 +24,10 @@ class Frame(Protocol):
 
 
 TableLike: TypeAlias = PathLike | Frame | Sequence[Mapping[Any, Any]]
-MAX_BYTES = 300_000_000
-WORKBOOKS, GEOJSON = (".xlsx", ".xlsm"), (".geojson", ".json")
-UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".gpkg", ".shp", ".kml", ".kmz", ".gpx", ".zip")
-SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS, *GEOJSON, *UNREAD)
+XLSX, XLS, GEOJSON = (".xlsx", ".xlsm"), (".xls", ".xlsb", ".ods"), (".geojson", ".json")
+PARQUET, LAYERS = (".parquet", ".geoparquet"), (".gpkg", ".shp", ".zip")
+UNREAD = (".numbers", ".kml", ".kmz", ".gpx")
+SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *XLSX, *XLS, *GEOJSON, *PARQUET, *LAYERS, *UNREAD)
 
 
 def is_table(given: Any) -> bool:
@@ -46,8 +49,14 @@ def read_table(
             raise InputError(f"{source} has no header in its first {HEADER_WITHIN} rows with {wanted}")
         if not table.rows:
             raise InputError(f"{source} has no rows below its header.")
+        for position in reversed(totals_in(table)):
+            table.notes.insert(
+                0, f"Left out row {table.rows.pop(position).number}, which sums up the others."
+            )
     elif is_table(source):
         table = from_dicts(source) if isinstance(source, list | tuple) else from_frame(source)
+        for position in totals_in(table):  # it stays, so that results line up with the caller's rows
+            table.rows[position] = table.rows[position]._replace(problem="The row sums up the others.")
     else:
         raise InputError(f"{source!r:.60} is not a table. Give a file, a DataFrame or a list of dicts.")
     if not is_header(table.header):
@@ -65,7 +74,13 @@ def _read_file(path: PathLike, is_header: HeaderTest, encoding: str, errors: str
             raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
         if suffix in GEOJSON:
             return read_geojson(file)
-        if suffix in WORKBOOKS:
+        if suffix in PARQUET:
+            return read_parquet(file)
+        if suffix in LAYERS:
+            return read_layers(file, is_header, encoding)
+        if suffix in XLS:
+            return read_xls(file, is_header)
+        if suffix in XLSX:
             return read_xlsx(file, is_header)
         return read_csv(file, is_header, encoding, errors)
     except OSError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from router.core.errors import InputError
+from router.core.extras import require
 from router.tables.table import Row, Table, check_size
 
 SOURCE = "The table"
@@ -32,7 +33,7 @@ def geometry_of(frame: Any) -> Any:
     return shapes if getattr(shapes, "crs", None) is None else shapes.to_crs(4326)  # type: ignore[union-attr]
 
 
-def from_frame(frame: Any) -> Table:
+def from_frame(frame: Any, source: str = SOURCE) -> Table:
     if not hasattr(frame, "iloc"):
         raise InputError("This frame is not one of pandas. Convert it, as with to_pandas() or to_dicts().")
     header, columns = header_of(frame), []
@@ -42,7 +43,7 @@ def from_frame(frame: Any) -> Table:
             column = column.array.to_crs(4326)
         columns.append([None if gap else cell for cell, gap in zip(column, column.isna(), strict=True)])
     rows = [Row(number, list(cells)) for number, cells in enumerate(zip(*columns, strict=True), 1)]
-    table, shapes = Table(SOURCE, header, rows), geometry_of(frame)
+    table, shapes = Table(source, header, rows), geometry_of(frame)
     if shapes is None:
         return table
     return _with_points(table, [getattr(shape, "__geo_interface__", None) for shape in shapes])
@@ -66,9 +67,24 @@ def read_geojson(path: Path) -> Table:
         raise InputError(
             f"{path} is not a GeoJSON file of features{where}. Save it again, or as CSV."
         ) from error
-    if not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system):
-        raise InputError(f"{path} is in the system {system!r:.60}. Save it in WGS 84 (EPSG:4326).")
+    has_points = any(each["geometry"] and "Point" in each["geometry"]["type"] for each in features)
+    if has_points and not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system):
+        _to_degrees(table, system)
     return table
+
+
+def _to_degrees(table: Table, system: str) -> None:
+    """Convert the points that `_with_points` has put in the last two columns."""
+    pyproj = require("pyproj", "gis")
+    try:
+        transformer = pyproj.Transformer.from_crs(system, 4326, always_xy=True)
+        for _, cells, _ in table.rows:
+            if cells[-1] is not None:
+                cells[-1], cells[-2] = transformer.transform(cells[-1], cells[-2])
+    except (pyproj.exceptions.ProjError, TypeError) as error:
+        raise InputError(
+            f"Cannot convert {table.source} from the system {system!r:.60}. Save it in WGS 84 (EPSG:4326)."
+        ) from error
 
 
 def _flat(properties: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Putting a stop together from a row's cells. A column that could hold a part is used, or else refused."""
 
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, pairwise
@@ -7,6 +8,7 @@ from numbers import Number
 from typing import Any
 
 from router.core.errors import InputError
+from router.core.points import is_link, read_angle, read_point
 from router.tables import words
 from router.tables.columns import Parts, folded, refuse_twins, words_in
 from router.tables.table import Table, filled, number_in, text_of
@@ -15,6 +17,8 @@ LINES = ("named", "address", "street", "line2", "line3", "line4", "place")
 AREAS = ("suburb", "postcode", "town", "county", "state", "country")
 ADVICE = "Rename or remove it, or name the columns to use, as with --address, or --from and --to."
 
+_WHOLE_NUMBERS = re.compile(r"[\d\s,;]+")  # in a line of an address, "14, 2" is a house and its floor
+_DIGIT = re.compile(r"\d")
 # A number at either end of a street's name, but not that of "5th Avenue".
 _HOUSE = re.compile(r"^\d+[a-z]?(?:[-/]\w+)?\s+[^\W\d]|(?:^|\s)\d+ ?[a-z]?(?:[-/ ]\d+\w?)?$", re.I)
 _UNIT = re.compile(rf"(?:(?:{'|'.join(words.UNITS.split())})(?![a-z])\.? ?#?|# ?)(?:\w?\d+\w?|\w)", re.I)
@@ -63,11 +67,32 @@ class StopColumns:
             raise InputError(f"{table.source} has both {names}. Which is the stop's? Remove the other.")
 
     def _has_point(self, cells: Sequence[Any]) -> bool:
-        return filled(cells[index] for index in self.point) == 2 or bool(self._texts(cells, "coordinates"))
+        try:
+            return self._point_in(cells) is not None
+        except InputError:
+            return True
+
+    def _point_in(self, cells: Sequence[Any]) -> Any:
+        """Return a row's (lat, lon), or a cell that gives one. Programs write NA or 0,0 for "unknown"."""
+        texts = [text_of(cells[index]).strip() for index in self.point]
+        if texts and all(map(_DIGIT.search, texts)) and (point := _point_of(texts)) != (0, 0):
+            return point
+        for part in ("coordinates", *LINES):
+            for cell in (cells[index] for index in self.parts.get(part, ())):
+                if not isinstance(cell, str | Number | None):
+                    is_shape = hasattr(cell, "geom_type")
+                    if not is_shape or (
+                        cell.geom_type == "Point" and not cell.is_empty and (cell.x or cell.y)
+                    ):
+                        return cell
+                elif isinstance(cell, str) and _gives_point(cell):
+                    if part == "coordinates" or not _WHOLE_NUMBERS.fullmatch(cell):
+                        return cell.strip()
+        return None
 
     def _texts(self, cells: Sequence[Any], *parts: str) -> list[str]:
         texts = (_tidy(cells[index]) for part in parts for index in self.parts.get(part, ()))
-        return list(dict.fromkeys(filter(None, texts)))
+        return list(dict.fromkeys(text for text in texts if text not in words.NOTHING))
 
     def _numbers_houses(self, table: Table, column: int, line_columns: list[int]) -> bool:
         """Tell whether a column such as "No" holds house numbers, by its place and its cells."""
@@ -116,23 +141,23 @@ class StopColumns:
         return ", ".join(dict.fromkeys(filter(None, [*lines, *areas])))
 
     def _areas(self, cells: Sequence[Any], parts: Sequence[str]) -> Iterator[str]:
-        """Postcode 120 gets back the zeros that spreadsheets drop, or it would be read as a house number."""
+        """Postcode 120 gets back the zeros that spreadsheets drop, or it would be read as a house number.
+
+        A map whose postcodes have three digits takes them off again.
+        """
         for part in parts:
             for text in self._texts(cells, part):
                 yield text.zfill(5) if part == "postcode" and re.fullmatch("[0-9]{1,3}", text) else text
 
     def stop_in(self, cells: Sequence[Any]) -> Any:
         """Return a row's (lat, lon) or address, or None. A cell that is itself a stop is handed on."""
+        if (point := self._point_in(cells)) is not None:
+            return point
+        links = filter(is_link, self._texts(cells, *LINES)[:1])  # no town may be added to one
+        if text := next(links, "") or self.address_in(cells) or "".join(self._texts(cells, "coordinates")):
+            return text
         texts = [text_of(cells[index]).strip() for index in self.point]
-        if not texts or not all(texts):
-            for index in (index for part in ("coordinates", *LINES) for index in self.parts.get(part, ())):
-                if not isinstance(cells[index], str | Number | None):
-                    return cells[index]
-            if text := "".join(self._texts(cells, "coordinates")) or self.address_in(cells):
-                return text
-            if not any(texts):
-                return None
-        return _degrees(texts[0], "lat", "NS"), _degrees(texts[1], "lon", "EW")
+        return None if words.NOTHING.issuperset(texts) else _point_of(texts)
 
 
 def refuse_unused(table: Table, stops: Collection[StopColumns]) -> None:
@@ -178,10 +203,21 @@ def _counts_rows(texts: Sequence[str]) -> bool:
     return min(steps, default=1) > 0 and (min(numbers, default=0) <= 1 or steps == {1} or len(numbers) >= 5)
 
 
+def _gives_point(text: str) -> bool:
+    """A link that holds no point, like a point that is mistyped, gives way to the row's address."""
+    try:
+        point = read_point(text)
+    except InputError:
+        return False
+    return not isinstance(point, str) and point != (0, 0) and not math.isnan(sum(point))
+
+
+def _point_of(texts: Sequence[str]) -> tuple[float, float]:
+    return _degrees(texts[0], "lat", "NS"), _degrees(texts[1], "lon", "EW")
+
+
 def _degrees(text: str, name: str, sides: str) -> float:
-    number = number_in(text.upper().rstrip(sides + "° "))
-    if number is None:
-        raise InputError(
-            f"The {name} {text!r:.60} is not in decimal degrees." if text else f"The {name} is empty."
-        )
-    return -abs(number) if text.upper().endswith(sides[1]) else number
+    number = number_in(text)
+    if number is None and (number := read_angle(text.lstrip("'"), sides)) is None:
+        raise InputError(f"The {name} {text!r:.60} is not in degrees." if text else f"The {name} is empty.")
+    return number

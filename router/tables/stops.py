@@ -26,6 +26,13 @@ class StopSheet:
     row_numbers: list[int]
     problems: dict[int, str]
 
+    def stops_or_errors(self) -> list[Any]:
+        """Return the stops, with its error in place of each bad row."""
+        return [
+            InputError(self.problems[index]) if index in self.problems else stop
+            for index, stop in enumerate(self.stops)
+        ]
+
 
 def read_stops(
     path: TableLike,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from router.core.errors import InputError
 
+MAX_BYTES = 300_000_000
 MAX_ROWS = 1_000_000
 MAX_SHEET_CELLS = 20_000_000
 HEADER_WITHIN = 50  # rows that are not empty

@@ -59,7 +59,10 @@ def read_trips(
 def end_parts(header: Sequence[str], start: Named = UNNAMED, end: Named = UNNAMED) -> list[Parts]:
     """Return the columns of a trip's start and of its end, or nothing unless both are there."""
     ends = []
-    for named, marks in ((start, (words.FROM, words.SHORT_FROM)), (end, (words.TO, words.SHORT_TO))):
+    for named, marks in (
+        (start, (words.FROM, words.OTHER_FROM, words.SHORT_FROM)),
+        (end, (words.TO, words.OTHER_TO, words.SHORT_TO)),
+    ):
         choices = [named_parts(header, named)] if any(named) else [find_parts(header, each) for each in marks]
         ends += list(filter(holds_stop, choices))[:1]
     return ends if len(ends) == 2 else []

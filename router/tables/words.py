@@ -4,46 +4,71 @@
 PARTS = {
     "lat": "lat latitude breitengrad latitud latitudine y",
     "lon": "lon lng long longitude längengrad longitud longitudine x",
-    "coordinates": "coordinates coords latlon latlng latlong",
-    "address": "address fulladdress addr adresse anschrift adres osoite morada endereço dirección indirizzo",
+    "coordinates": "coordinates coords latlon latlng latlong latitudelongitude gps gpscoordinates "
+    "koordinaten coordonnées coordonnéesgps coordenadas coordinate wkt geometry geom maplink mapslink googlemaps "
+    "googlemapslink",
+    "address": "address fulladdress addr adresse anschrift adres osoite morada endereço dirección indirizzo "
+    "domicilio adressecomplète adressepostale direccióncompleta indirizzocompleto endereçocompleto",
     "street": "street streetaddress streetname address1 addressline1 addr1 street1 streetaddress1 line1 "
-    "adresse1 road strasse str straat katu katuosoite gata ulica rue rua calle via",
+    "adresse1 road strasse str straat katu katuosoite gata ulica rue rua calle via voie logradouro "
+    "streetandnumber strassenr strassehausnummer strassehausnr strasseundhausnummer strasseundnr rueetnuméro "
+    "nomderue nomdevoie calleynúmero viaenumerocivico ruaenúmero street_nam street_add",
     "line2": "address2 addressline2 addr2 street2 streetaddress2 line2 adresse2",
     "line3": "address3 addressline3 addr3 street3 line3 adresse3",
     "line4": "address4 addressline4 addr4 line4",
     "place": "location place stop",
     "house": "housenumber houseno housenr housenum hnr hno hsnr hausnummer hausnr streetnumber streetno "
     "streetnr streetnum stno strnr addressnumber addressno buildingnumber buildingno doornumber doorno "
-    "civicnumber civico numerocivico huisnummer huisnr husnummer husnr talonumero nrdomu house",
+    "civicnumber civico numerocivico huisnummer huisnr husnummer husnr talonumero nrdomu ncivico nocivico "
+    "numéroderue numérodevoie noderue númerodeporta nodeporta nodaporta house_numb housenumbe house",
     "number": "number no nr num nummer número nro",  # of a house, or of the row
     "suffix": "housenumbersuffix housesuffix numbersuffix houseletter hausnummerzusatz hnrzusatz toevoeging",
-    "suburb": "suburb village locality borough ortsteil stadtteil",
+    "suburb": "suburb village locality borough ortsteil stadtteil quartier barrio frazione bairro",
     "postcode": "postcode postalcode zip zipcode zippostalcode zippostcode postal plz postleitzahl "
-    "códigopostal codepostal postinumero postnummer postnr cep",
+    "códigopostal codepostal postinumero postnummer postnr cep cp cap codicepostale codpostal postal_cod",
     "town": "city town towncity citytown cityname townname posttown municipality plzort ort stadt gemeinde "
     "wohnort ville commune cidade localidade ciudad città comune plaats woonplaats kaupunki kunta "
-    "postitoimipaikka",
+    "postitoimipaikka localité localidad località población municipio",
     "county": "county",
-    "state": "state province stateprovince statecode bundesland provincia",
+    "state": "state province stateprovince statecode bundesland provincia prov uf",
     "country": "country countrycode countryname",
 }
 
 # Marks stand before or after a part's word, as in from_lat, and say whose part it is.
 STOP = ("", "addr", "delivery", "shipping", "shipto", "customer", "stop", "site", "store", "home")
+STOP += ("recipient", "ship", "deliverto", "liefer", "kunden", "empfanger", "livraison", "delivraison")
+STOP += ("entrega", "deentrega", "deenvio", "consegna", "diconsegna", "dispedizione")
 FROM = ("from", "origin", "start", "source", "pickup", "orig", "src", "von")
 TO = ("to", "destination", "end", "target", "dropoff", "dest", "dst", "delivery", "nach", "ziel")
+# These count only where the others name no stop, since beside "from" a column "depart" holds times.
+OTHER_FROM = ("depart", "dedepart", "origine", "origen", "deorigen", "origem", "deorigem", "partida")
+OTHER_FROM += ("departida", "partenza", "dipartenza", "abhol", "desde", "de", "da")
+OTHER_TO = ("arrivee", "darrivee", "destino", "dedestino", "destinazione", "didestinazione", "arrivo")
+OTHER_TO += ("diarrivo", "liefer", "hasta", "vers", "para", "a")
 SHORT_FROM, SHORT_TO = ("o", "1"), ("d", "2")
 VIA = ("via", "waypoint", "waypoints", "stopover", "through", "uber", "zwischenstopp", "zwischenziel", "stop")
 
 # A column with one of these words holds no part of a stop, as in "Email address" and "Street type".
 NOT_A_PLACE = (
     "email mail ip mac web url billing bill invoice birth phone id type class count time date min minutes "
-    "km m s found note notes"
+    "km m s found note notes facturation facturacion fatturazione cobranca"
 )
 # An address line that is only one of these and a number tells nothing of where the house is.
 UNITS = "flat apt apartment suite ste unit floor room whg wohnung etage"
 
+# What programs write in a cell that has no value.
+NOTHING = frozenset(
+    ("", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NULL", "null", "None", "-", "\\N")
+)
+# What a row of totals begins with.
+SUMS = (
+    "(?:grand |sub-?|sous-)?totals?|total g[eé]n[eé]ral|total geral|totale|totaal|sum|somme|somma|suma|soma|"
+    "(?:gesamt|zwischen)?summe|(?:ins)?gesamt|gesamtergebnis|yhteensä"
+)
+MEANS = "average|mean|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio"
+
 LABELS = ("id", "name", "label", "stop id", "stop name", "code", "customer", "store", "site", "title")
+LABELS += ("nom", "nombre", "nome", "kunde", "firma", "client", "cliente")
 
 WAYS = ("way_id", "osm_way_id", "way", "osm_way", "osm_id", "id")
 SPEEDS = "speed speeds maxspeed limit velocity tempo geschwindigkeit vitesse nopeus"

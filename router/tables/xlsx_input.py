@@ -2,70 +2,50 @@
 
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from router.core.errors import InputError, RouterError
 from router.core.extras import require
-from router.tables.table import (
-    HEADER_WITHIN,
-    HeaderTest,
-    Row,
-    Table,
-    check_size,
-    fill_table,
-    filled,
-    find_header,
-    text_of,
-)
+from router.tables.table import HeaderTest, Row, Table, check_size, filled
+from router.tables.workbooks import Merge, Sheet, check_unpacked_size, table_in
 
-MAX_UNPACKED_BYTES = 300_000_000
 EXCEL_ROWS = 1_048_576
 
 
 def read_xlsx(path: Path, is_header: HeaderTest) -> Table | None:
-    """Return the table of the sheet that the workbook opens on, or else of the only one that has a header."""
     openpyxl = require("openpyxl", "excel")
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which do not matter here
         try:
-            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(
-                    f"{path} unpacks to over the limit of {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV."
-                )
+            check_unpacked_size(path)
             with (
                 closing(openpyxl.load_workbook(file, read_only=True)) as typed,
                 closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as worked_out,
             ):
-                tables = {}
-                for sheet in typed.worksheets:
-                    rows = _rows(path, sheet, worked_out[sheet.title])
-                    top = list(islice(rows, HEADER_WITHIN)) if sheet.sheet_state == "visible" else []
-                    if (index := find_header(top, is_header)) is not None:
-                        tables[sheet.title] = top[index], chain(top[index + 1 :], rows)
-                if tables:
-                    title, notes = _choose(path, list(tables), getattr(typed.active, "title", ""))
-                    header, below = tables[title]
-                    return fill_table(Table(str(path), list(map(text_of, header.cells)), notes=notes), below)
+                sheets = (
+                    Sheet(sheet.title, _rows(path, sheet, worked_out[sheet.title]), _merges(sheet))
+                    for sheet in typed.worksheets
+                    if sheet.sheet_state == "visible"
+                )
+                return table_in(path, sheets, getattr(typed.active, "title", ""), is_header)
         except RouterError:
             raise
         except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise
             raise InputError(f"{path} is not a readable workbook. Save it again as .xlsx or CSV.") from error
-    return None
 
 
-def _choose(path: Path, titles: list[str], active: str) -> tuple[str, list[str]]:
-    """Return the sheet to read, and a note that names any others with such columns."""
-    others = ", ".join(repr(title) for title in titles if title != active)
-    if len(titles) == 1:
-        return titles[0], []
-    if active not in titles:
-        raise InputError(f"{path} has such columns in the sheets {others}. Save it with one of them showing.")
-    return active, [f"Read the sheet {active!r}, on which {path.name} opens, and not {others}."]
+def _merges(sheet: Any) -> list[Merge]:
+    """openpyxl tells of merged cells only if it loads every cell, so they are taken from the sheet's XML."""
+    from openpyxl.utils import coordinate_to_tuple
+
+    with sheet._get_source() as source:
+        ranges = re.findall(rb"""mergeCell ref=["'](\w+):(\w+)""", source.read())
+    corners = ([coordinate_to_tuple(corner.decode()) for corner in pair] for pair in ranges)
+    return [Merge(top, left - 1, bottom, right - 1) for (top, left), (bottom, right) in corners]
 
 
 def _rows(path: Path, sheet: Any, worked_out: Any) -> Iterator[Row]:

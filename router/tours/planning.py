@@ -1,5 +1,6 @@
 """Finding the route through many stops in their best order."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -37,8 +38,7 @@ def find_tour(
     placed = engine.placer.each(given, max_snap_m, thread_count(None))
     last = len(given) - 1 if keep_last and not round_trip else None
     if placed.problems:
-        position, *others = sorted(placed.problems)
-        raise _blamed(placed.problems[position], position, len(placed), len(others))
+        raise _blamed(placed.problems, len(placed))
     if kerb:
         keep_to_kerb(engine.network, placed.records)
     return tour_through(engine, placed, round_trip, 0, last, leaves_either_way=kerb)
@@ -67,18 +67,25 @@ def tour_through(
 
 
 def _check_legs(engine: Engine, placed: Stops, costs: Array, visits: list[int]) -> None:
-    """Where even the best order lacks a leg, blame the end that is cut off from more stops."""
+    """Where even the best order lacks a leg, blame its worse joined end, and every other stop cut off."""
     is_missing = ~np.isfinite(costs)
     if broken := [leg for leg in pairwise(visits) if is_missing[leg]]:
         gaps = is_missing.sum(axis=0) + is_missing.sum(axis=1)
+        hub = int(gaps.argmin())
+        # A round trip needs a way to each stop and a way back; an open one may do with either.
+        lacks = np.logical_or if visits[0] == visits[-1] else np.logical_and
+        cut_off = np.flatnonzero(lacks(is_missing[hub], is_missing[:, hub])).tolist()
+        legs = {stop: (hub, stop) if is_missing[hub, stop] else (stop, hub) for stop in cut_off}
         start, end = max(broken, key=lambda leg: max(gaps[leg[0]], gaps[leg[1]]))
-        error = no_route(engine.network, placed.take([start, end]), 0)
-        raise _blamed(error, start if gaps[start] > gaps[end] else end, len(costs))
+        legs[start if gaps[start] > gaps[end] else end] = start, end
+        problems = {stop: no_route(engine.network, placed.take(list(leg)), 0) for stop, leg in legs.items()}
+        raise _blamed(problems, len(costs))
 
 
-def _blamed(error: RouterError, position: int, count: int, others: int = 0) -> RouterError:
-    """Name the stop, keeping the error's type and suggestions. `position` lets a caller name its row."""
-    more = f" Of the later stops, {others:,} cannot be placed either." if others else ""
-    error.args = (f"Stop {position + 1} of {count}: {error}{more}",)
-    vars(error)["position"] = position
+def _blamed(problems: Mapping[int, RouterError], count: int) -> RouterError:
+    """Name every bad stop, in an error of the first one's type. `problems` lets a caller name their rows."""
+    reasons = {position: str(problems[position]) for position in sorted(problems)}
+    error = problems[min(problems)]
+    error.args = ("\n".join(f"Stop {at + 1} of {count}: {why}" for at, why in reasons.items()),)
+    vars(error).update(position=min(problems), problems=reasons)
     return error

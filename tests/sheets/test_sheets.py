@@ -14,7 +14,7 @@ from command import run
 from router import InputError, sheets
 from router.sheets import writing
 from router.sheets.formats import defused
-from router.tables import table, xlsx_input
+from router.tables import table, workbooks
 
 A, B = "Bulevardi 14", "Unioninkatu 45"
 TRIPS = f"id,from,to\n007,{A},{B}\n008,,{B}\n009,Nowhere at all 1,{B}\n010,Bulevardi 999,{B}\n"
@@ -142,7 +142,7 @@ def test_limits(sample, monkeypatch):
     with pytest.raises(InputError, match="1,000 rows"):
         sheets.read_stops("in.csv")
     openpyxl.Workbook().save("in.xlsx")
-    monkeypatch.setattr(xlsx_input, "MAX_UNPACKED_BYTES", 100)
+    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 100)
     with pytest.raises(InputError, match="unpacks"):
         sheets.read_stops("in.xlsx")
 

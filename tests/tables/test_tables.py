@@ -167,8 +167,9 @@ def test_points_of_geojson_and_frames_are_stops(sample):
         assert (sheet.names, list(sheet.problems)) == (list("abcd"), [2, 3])
     sheets.matrix(sample, "in.geojson", "out.csv")
     assert pd.read_csv("out.csv").distance_m[1] == sample.route(P, Q).distance_m
-    with pytest.raises(InputError, match="3067"):
-        read_stops(saved(frame.to_crs(3067).to_json(), "in.geojson"))
+    np.testing.assert_allclose(
+        read_stops(saved(frame.to_crs(3067).to_json(), "in.geojson")).stops[:2], [P, Q]
+    )
     with pytest.raises(InputError, match="not a GeoJSON"):
         read_stops(saved("[1]", "in.json"))
 
