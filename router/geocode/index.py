@@ -1,6 +1,7 @@
 """The addresses, streets and named places of a map."""
 
 from collections.abc import Iterable
+import re
 from functools import cached_property
 from itertools import islice
 
@@ -41,6 +42,8 @@ class Addresses:
         Raises AmbiguousAddressError if several fit equally well, AddressNotFoundError if none does, and
         InputError if `text` is too long or no text.
         """
+        if self.tables.postcode_digits == 3:  # a table's reader pads them, as if they had lost their zeros
+            text = re.sub(r"(?<=, )00(?=[0-9]{3}\b)", "", _checked(text))
         search = Search(self.tables, _checked(text))
         matches = search.matches()
         if len(matches) == 1:

@@ -85,9 +85,8 @@ class StopColumns:
                         cell.geom_type == "Point" and not cell.is_empty and (cell.x or cell.y)
                     ):
                         return cell
-                elif isinstance(cell, str) and _gives_point(cell):
-                    if part == "coordinates" or not _WHOLE_NUMBERS.fullmatch(cell):
-                        return cell.strip()
+                elif isinstance(cell, str) and _gives_point(cell, is_address=part in LINES):
+                    return cell.strip()
         return None
 
     def _texts(self, cells: Sequence[Any], *parts: str) -> list[str]:
@@ -203,8 +202,10 @@ def _counts_rows(texts: Sequence[str]) -> bool:
     return min(steps, default=1) > 0 and (min(numbers, default=0) <= 1 or steps == {1} or len(numbers) >= 5)
 
 
-def _gives_point(text: str) -> bool:
+def _gives_point(text: str, is_address: bool) -> bool:
     """A link that holds no point, like a point that is mistyped, gives way to the row's address."""
+    if is_address and _WHOLE_NUMBERS.fullmatch(text):
+        return False
     try:
         point = read_point(text)
     except InputError:

@@ -5,8 +5,8 @@ PARTS = {
     "lat": "lat latitude breitengrad latitud latitudine y",
     "lon": "lon lng long longitude längengrad longitud longitudine x",
     "coordinates": "coordinates coords latlon latlng latlong latitudelongitude gps gpscoordinates "
-    "koordinaten coordonnées coordonnéesgps coordenadas coordinate wkt geometry geom maplink mapslink googlemaps "
-    "googlemapslink",
+    "koordinaten coordonnées coordonnéesgps coordenadas coordinate wkt geometry geom maplink mapslink "
+    "googlemaps googlemapslink",
     "address": "address fulladdress addr adresse anschrift adres osoite morada endereço dirección indirizzo "
     "domicilio adressecomplète adressepostale direccióncompleta indirizzocompleto endereçocompleto",
     "street": "street streetaddress streetname address1 addressline1 addr1 street1 streetaddress1 line1 "
@@ -31,7 +31,7 @@ PARTS = {
     "postitoimipaikka localité localidad località población municipio",
     "county": "county",
     "state": "state province stateprovince statecode bundesland provincia prov uf",
-    "country": "country countrycode countryname",
+    "country": "country countrycode countryname land pays país paese nazione",
 }
 
 # Marks stand before or after a part's word, as in from_lat, and say whose part it is.

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from command import run
+from drawing import Drawing
 from router import InputError, sheets
 from router.tables import arguments
 from router.tables.stops import read_stops
@@ -136,6 +137,15 @@ def test_cells_take_pasted_points():
 
 def test_whole_numbers_in_a_line_of_an_address_are_no_point():
     assert read_stops(saved("Address 1;Address 2\nBulevardi;14, 2")).stops == ["Bulevardi, 14, 2"]
+
+
+def test_a_postcode_may_really_have_three_digits(tmp_path):
+    house = {"addr:street": "Laugavegur", "addr:housenumber": "1"}
+    nodes = {"1": house | {"addr:postcode": "101"}, "2": house | {"addr:postcode": "220"}}
+    city = Drawing("1       2\na-------b", {"ab": "name=Laugavegur"}, nodes, step_m=500).open(tmp_path)
+    stops = read_stops(saved("address,postcode\nLaugavegur 1,101\nLaugavegur 1,220")).stops
+    west, east = map(city.geocode, stops)
+    assert west.lon < east.lon
 
 
 def test_a_row_of_totals_is_no_stop_but_a_firm_called_total_is():
