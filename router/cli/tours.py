@@ -103,7 +103,9 @@ def _read(path: Path, address: str | None, lat: str | None, lon: str | None, enc
     sheet = read_stops(path, address, lat, lon, encoding=encoding)
     for note in sheet.table.notes:
         print(printable(note), file=sys.stderr)
-    return Given(sheet.stops_or_errors(), sheet.names, sheet.row_numbers, row_titles(sheet.table, sheet.names))
+    return Given(
+        sheet.stops_or_errors(), sheet.names, sheet.row_numbers, row_titles(sheet.table, sheet.names)
+    )
 
 
 def _say_tour(found: "Tour", names: list[str] | None) -> None:

@@ -1,7 +1,7 @@
 """The addresses, streets and named places of a map."""
 
-from collections.abc import Iterable
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 

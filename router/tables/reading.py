@@ -11,7 +11,7 @@ from router.tables.csv_input import read_csv
 from router.tables.gis_input import read_layers, read_parquet
 from router.tables.records import from_dicts, from_frame, read_geojson
 from router.tables.table import HEADER_WITHIN, MAX_BYTES, HeaderTest, Table
-from router.tables.totals import totals_in
+from router.tables.totals import totals_in, without_fillers
 from router.tables.xls_input import read_xls
 from router.tables.xlsx_input import read_xlsx
 
@@ -47,6 +47,7 @@ def read_table(
         table = _read_file(source, is_header, encoding, errors)
         if table is None:
             raise InputError(f"{source} has no header in its first {HEADER_WITHIN} rows with {wanted}")
+        table.rows = without_fillers(table.rows)
         if not table.rows:
             raise InputError(f"{source} has no rows below its header.")
         for position in reversed(totals_in(table)):

@@ -18,7 +18,6 @@ AREAS = ("suburb", "postcode", "town", "county", "state", "country")
 ADVICE = "Rename or remove it, or name the columns to use, as with --address, or --from and --to."
 
 _WHOLE_NUMBERS = re.compile(r"[\d\s,;]+")  # in a line of an address, "14, 2" is a house and its floor
-_DIGIT = re.compile(r"\d")
 # A number at either end of a street's name, but not that of "5th Avenue".
 _HOUSE = re.compile(r"^\d+[a-z]?(?:[-/]\w+)?\s+[^\W\d]|(?:^|\s)\d+ ?[a-z]?(?:[-/ ]\d+\w?)?$", re.I)
 _UNIT = re.compile(rf"(?:(?:{'|'.join(words.UNITS.split())})(?![a-z])\.? ?#?|# ?)(?:\w?\d+\w?|\w)", re.I)
@@ -75,7 +74,7 @@ class StopColumns:
     def _point_in(self, cells: Sequence[Any]) -> Any:
         """Return a row's (lat, lon), or a cell that gives one. Programs write NA or 0,0 for "unknown"."""
         texts = [text_of(cells[index]).strip() for index in self.point]
-        if texts and all(map(_DIGIT.search, texts)) and (point := _point_of(texts)) != (0, 0):
+        if texts and all(map(_has_number, texts)) and (point := _point_of(texts)) != (0, 0):
             return point
         for part in ("coordinates", *LINES):
             for cell in (cells[index] for index in self.parts.get(part, ())):
@@ -178,8 +177,11 @@ def refuse_unused(table: Table, stops: Collection[StopColumns]) -> None:
 
 
 def _tidy(cell: Any) -> str:
-    """Return a cell's text. Programs write house 14 as 14.0 in a column that has gaps."""
-    return re.sub(r"^(\d+)[.,]0$", r"\1", " ".join(text_of(cell).split()))
+    """Return a cell's text. Programs write house 14 as 14.0 in a column that has gaps, or as 1.4E+01."""
+    text = " ".join(text_of(cell).replace("\0", "").split())
+    if re.fullmatch(r"\d(\.\d+)?[eE]\+\d\d?", text):
+        return text_of(float(text))
+    return re.sub(r"^(\d+)[.,]0$", r"\1", text)
 
 
 def _has_house(line: str) -> bool:
@@ -200,6 +202,10 @@ def _counts_rows(texts: Sequence[str]) -> bool:
     numbers = [int(text.rstrip(".")) for text in texts]
     steps = {after - before for before, after in pairwise(numbers)}
     return min(steps, default=1) > 0 and (min(numbers, default=0) <= 1 or steps == {1} or len(numbers) >= 5)
+
+
+def _has_number(text: str) -> bool:
+    return text not in words.NOTHING and any(map(str.isdigit, text))
 
 
 def _gives_point(text: str, is_address: bool) -> bool:

@@ -1,4 +1,4 @@
-"""Telling a row of totals from the rows that it sums up."""
+"""Telling rows of totals, units and dashes from the rows of data."""
 
 import math
 import re
@@ -6,7 +6,18 @@ import re
 from router.tables import words
 from router.tables.table import Row, Table, filled, number_in, text_of
 
+_WORD = re.compile(r"[^\W_]")
+_UNIT = re.compile(rf"\W*(?:(?:{words.UNIT_CELLS})\W*)?", re.IGNORECASE)
 _LABEL = re.compile(rf"\W*(?:(?P<sum>{words.SUMS})|{words.MEANS})\b[\W\d]*(?:rows|stops)?\W*", re.IGNORECASE)
+
+
+def without_fillers(rows: list[Row]) -> list[Row]:
+    """Leave out the rows that have no letter or digit, and a first row that only gives the units."""
+    rows = [row for row in rows if any(_WORD.search(text_of(cell)) for cell in row.cells)]
+    has_units = (
+        rows and filled(rows[0].cells) > 1 and all(_UNIT.fullmatch(text_of(cell)) for cell in rows[0].cells)
+    )
+    return rows[1:] if has_units else rows
 
 
 def is_label_of_totals(cell: object) -> bool:

@@ -60,6 +60,9 @@ UNITS = "flat apt apartment suite ste unit floor room whg wohnung etage"
 NOTHING = frozenset(
     ("", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NULL", "null", "None", "-", "\\N")
 )
+NOTHING |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#WERT!"}
+# What a row of units, below the header, may say.
+UNIT_CELLS = "deg|degrees?|dd|wgs ?84|m|km|s|min|h|kg|t"
 # What a row of totals begins with.
 SUMS = (
     "(?:grand |sub-?|sous-)?totals?|total g[eé]n[eé]ral|total geral|totale|totaal|sum|somme|somma|suma|soma|"

@@ -123,7 +123,7 @@ def test_trips_in_other_languages(header):
     assert read_trips(saved(f"{header}\n{B};{A}")).trips == [(A, B)]
 
 
-@pytest.mark.parametrize("point", ["0,0", "0.0,0.0", "NA,NA", "#N/A,", "NULL,NULL", "-,-"])
+@pytest.mark.parametrize("point", ["0,0", "0.0,0.0", "NA,NA", "#N/A,", "#DIV/0!,24", "NULL,NULL", "-,-"])
 def test_an_address_outranks_a_point_that_stands_for_none(point):
     path = saved(f"address,city,lat,lon\n{A},NA,{point}")
     assert read_stops(path).stops == [A] == arguments.stops_of(pd.read_csv(path))
@@ -141,11 +141,15 @@ def test_whole_numbers_in_a_line_of_an_address_are_no_point():
 
 def test_a_postcode_may_really_have_three_digits(tmp_path):
     house = {"addr:street": "Laugavegur", "addr:housenumber": "1"}
-    nodes = {"1": house | {"addr:postcode": "101"}, "2": house | {"addr:postcode": "220"}}
-    city = Drawing("1       2\na-------b", {"ab": "name=Laugavegur"}, nodes, step_m=500).open(tmp_path)
+    nodes = {"X": house | {"addr:postcode": "101"}, "Y": house | {"addr:postcode": "220"}}
+    city = Drawing("X       Y\na-------b", {"ab": "name=Laugavegur"}, nodes, step_m=500).open(tmp_path)
     stops = read_stops(saved("address,postcode\nLaugavegur 1,101\nLaugavegur 1,220")).stops
     west, east = map(city.geocode, stops)
     assert west.lon < east.lon
+
+
+def test_a_row_of_units_or_dashes_is_no_stop():
+    assert read_stops(saved("name,lat,lon\n,[deg],°\na,60,24\n---,---,---\n```")).stops == [(60, 24)]
 
 
 def test_a_row_of_totals_is_no_stop_but_a_firm_called_total_is():
