@@ -1,6 +1,5 @@
 """The addresses, streets and named places of a map."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
@@ -42,8 +41,6 @@ class Addresses:
         Raises AmbiguousAddressError if several fit equally well, AddressNotFoundError if none does, and
         InputError if `text` is too long or no text.
         """
-        if self.tables.postcode_digits == 3:  # a table's reader pads them, as if they had lost their zeros
-            text = re.sub(r"(?<=, )00(?=[0-9]{3}\b)", "", _checked(text))
         search = Search(self.tables, _checked(text))
         matches = search.matches()
         if len(matches) == 1:

@@ -73,6 +73,10 @@ class Query:
             keys_of[start, end] = [s + form for s in stems for form in self.tokens[end - 1].forms][
                 :MAX_SPELLINGS
             ]
+        if self.tables.postcode_digits == 3:  # a table's reader pads them, as if they had lost their zeros
+            for at, token in enumerate(self.tokens):
+                if re.fullmatch("00[0-9]{3}", token.word):
+                    keys_of[at, at + 1] = [token.word[2:]]
         every_key = [key for keys in keys_of.values() for key in keys]
         spelt, called = self.tables.index.look_up(every_key), self.tables.areas_called(every_key)
         for span, keys in keys_of.items():

@@ -141,7 +141,7 @@ class StopColumns:
     def _areas(self, cells: Sequence[Any], parts: Sequence[str]) -> Iterator[str]:
         """Postcode 120 gets back the zeros that spreadsheets drop, or it would be read as a house number.
 
-        A map whose postcodes have three digits takes them off again.
+        A map whose postcodes have three digits reads past the zeros.
         """
         for part in parts:
             for text in self._texts(cells, part):
