@@ -11,7 +11,8 @@ from drawing import Drawing
 from router import BIKE, CAR, FOOT, InputError, MapFileError, NoRouteError, Router
 from router.geocode.locating import locate
 from router.profiles import values
-from router.profiles.access import may_apply, node_access
+from router.profiles.access import node_access
+from router.profiles.conditions import by_day, read_condition
 from router.profiles.travel import travel
 
 POINT = (60.17, 24.94)
@@ -51,9 +52,9 @@ def test_any_tag_value_is_a_positive_amount_or_unknown(texts):
     for text in texts:
         for parse in (values.speed_kmh, values.length_m, values.weight_t, values.duration_s):
             assert parse(text) is None or parse(text) > 0
-        assert all(
-            may_apply(condition, CAR) in (True, False) for _, condition in values.conditional_values(text)
-        )
+        for condition in (text, *(condition for _, condition in values.conditional_values(text))):
+            found, _ = read_condition(condition, CAR)
+            assert found is None or set(by_day((found,))) in ({0}, {1}, {0, 1})
 
 
 @given(st.dictionaries(st.sampled_from(KEYS), tag_values), st.sampled_from([CAR, BIKE, FOOT]))

@@ -15,7 +15,7 @@ from router.graph.extract import MISSING, Nodes, Ways, positions_in
 from router.graph.streets import EDGE, POINT, WAY, Streets
 from router.graph.tags import Tags
 from router.profiles.ferries import LINE_KEYS, is_train
-from router.profiles.kinds import KIND_KEYS, kind_flags
+from router.profiles.kinds import KIND_KEYS, are_walkways, kind_flags, road_class_of
 from router.profiles.signs import SQUARE_KEYS, is_square
 from router.profiles.travel import is_ferry
 from router.search.graph import UNREACHABLE
@@ -168,6 +168,9 @@ def _describe(ways: Ways) -> tuple[Array, Numbering]:
         for index in first_use.argsort().tolist():
             numbers[index] = texts[ways.tags.texts[values[index]] or absent]
         table[field] = numbers[value_of]
+    bare = np.flatnonzero(are_walkways(ways.tags) & ~ways.tags.has("highway"))
+    for row, tags in zip(bare.tolist(), ways.tags.subset(bare), strict=True):
+        table["road_class"][row] = texts["ferry" if is_ferry(tags) else road_class_of(tags)]
     return table, texts
 
 

@@ -102,7 +102,7 @@ def _set_lengths(streets: Streets, lengths_m: Array) -> None:
 
 
 def _estimated_s(graph: GraphEdges, streets: Streets, profile: Profile) -> Array:
-    travel = travel_table(graph.ways.tags, profile)[streets.edges["way"], 0]
+    travel = travel_table(graph.ways.tags, profile)[0][streets.edges["way"], 0]
     speed_kmh = np.where(
         travel["access"] == Access.CLOSED, profile.speeds_kmh.get("road", 20), travel["town_speed_kmh"]
     )

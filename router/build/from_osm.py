@@ -1,11 +1,15 @@
 """From an extract to streets and their turn graph, by a profile's rules."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from router.build.cutting import cut_ways
 from router.build.implied_ways import with_implied_ways
+from router.build.node_rules import NodeRules
 from router.build.osm.columns import gathered
 from router.build.sights import closed_exits
+from router.build.timing import Timetable
 from router.build.turn_graph import TURN, build_turn_graph, possible_turns
 from router.core.arrays import Array, records
 from router.core.errors import MapFileError
@@ -18,20 +22,23 @@ from router.graph.extract import Extract, Nodes, Ways, positions_in
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
-from router.graph.streets import Streets
+from router.graph.streets import FORD, LIFT, Streets
 from router.graph.turns import DIRECTED_EDGE
-from router.profiles.access import node_access
-from router.profiles.delays import JunctionDelays, gate_wait_s, signal_wait_s
+from router.profiles.countries import way_regions
+from router.profiles.delays import LOWEST_RANK, JunctionDelays
 from router.profiles.driving_side import mark_driving_side
 from router.profiles.ferries import Changes
+from router.profiles.kinds import are_walkways, mark_tolls
 from router.profiles.restrictions import read_restrictions
 from router.profiles.speeds import edge_speeds_kmh
-from router.profiles.travel import travel_table
+from router.profiles.travel import cost_factor, travel_table
 from router.search.graph import UNREACHABLE
 
 # Entering a restricted road costs as much as this much residential street, by Access. It must outweigh a
 # detour of 5 km even on roads that are three times as slow or as disliked.
 ENTRY_DETOUR_M = np.array([0, 18_000, 36_000, 0])
+FORD_DETOUR_M = 400
+SHARP_TURN_DEG = 120
 
 
 def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
@@ -40,14 +47,16 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
     Raises MapFileError if the extract has no streets for the profile, or one that is impossibly long.
     """
     extract = with_implied_ways(extract, profile)
-    roads = np.flatnonzero(extract.ways.tags.has("highway", "route"))
-    by_way = travel_table(extract.ways.tags.subset(roads), profile)
+    roads = np.flatnonzero(extract.ways.tags.has("highway", "route") | are_walkways(extract.ways.tags))
+    by_way, schedules = travel_table(
+        extract.ways.tags.subset(roads), profile, way_regions(extract.ways, roads)
+    )
     is_usable = (by_way["access"] != Access.CLOSED).any(axis=1)
     with Progress("Building the graph", 6) as progress:
         ways = gathered(extract.ways, roads[is_usable])
         nodes = _nodes_on(ways, extract.nodes)
-        node_accesses, has_wait = _node_rules(nodes, profile)
-        also_at = nodes.ids[(node_accesses != Access.OPEN) | has_wait]
+        node_rules = NodeRules(nodes, profile)
+        also_at = node_rules.junction_ids()
         cut = cut_ways(ways, nodes, also_at, closed_exits(extract.ways, ways))
         if cut is None:
             raise MapFileError(
@@ -57,26 +66,33 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
         streets = cut.streets
         travel = by_way[is_usable][streets.edges["way"]].ravel()
         ridden = (travel["access"] != Access.CLOSED) & ~travel["pushed"]
+        mark_tolls(streets, ways.tags, profile)
+        node_rules.mark_fords(streets)
         del ways, by_way
         progress.advance()
 
         keeps_left = mark_driving_side(streets, ridden, profile)
         speeds_kmh = edge_speeds_kmh(extract, streets, travel, profile.cornering_m_s2)
-        directed_edges = _directed_edges(streets, travel, speeds_kmh, metric)
+        directed_edges = _directed_edges(streets, travel, speeds_kmh, profile, metric)
+        entry_costs = _entry_costs(profile, metric)
+        timetable = Timetable(streets, metric, int(entry_costs[Access.DESTINATION]))
+        timetable.add_edges(travel, schedules, directed_edges)
         del travel, speeds_kmh
         progress.advance()
 
-        junction_access = _junction_access(streets, nodes, node_accesses)
+        junction_rules = node_rules.at_junctions(streets)
+        timetable.add_gates(node_rules.timed(junction_rules))
         delays = JunctionDelays(streets, nodes, ridden, profile.delays)
-        turns = _turns(streets, nodes, directed_edges["access"], junction_access, delays, profile, metric)
+        turns = _turns(streets, nodes, directed_edges["access"], junction_rules, delays, profile, metric)
         del delays
         progress.advance()
 
         restrictions = read_restrictions(extract, streets, cut.way_order, ridden, profile)
         progress.advance()
 
-        entry_costs = ENTRY_DETOUR_M * profile.cost_per_m(metric)
-        graph = build_turn_graph(streets, directed_edges, turns, restrictions, junction_access, entry_costs)
+        graph = build_turn_graph(
+            streets, directed_edges, turns, restrictions, junction_rules["access"], entry_costs, timetable
+        )
         del directed_edges, turns, cut
         progress.advance()
 
@@ -88,7 +104,7 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
             restrictions_applied=restrictions.applied,
             restrictions_dropped=restrictions.dropped,
         )
-        network = Network.of(streets, graph, info)
+        network = replace(Network.of(streets, graph, info), timed=timetable.finish())
         progress.advance()
     return network
 
@@ -101,29 +117,22 @@ def _nodes_on(ways: Ways, nodes: Nodes) -> Nodes:
     return nodes.subset(is_passed)
 
 
-def _node_rules(nodes: Nodes, profile: Profile) -> tuple[Array, Array]:
-    """Return the access through each node, and whether one waits there. Either can make it a junction."""
-    sets, set_of = nodes.tags.grouped(lambda _: True)
-    accesses, has_wait = np.zeros(len(sets), np.uint8), np.zeros(len(sets), np.bool_)
-    for row, tags in enumerate(sets):
-        accesses[row] = node_access(tags, profile)
-        if accesses[row] == Access.CLOSED and profile.pushed_as and tags.get("bicycle") == "dismount":
-            accesses[row] = node_access(tags, profile.pushed_as)
-        has_wait[row] = signal_wait_s(tags, profile.delays) or gate_wait_s(tags, profile.delays)
-    return accesses[set_of], has_wait[set_of]
+def _entry_costs(profile: Profile, metric: str) -> Array:
+    costs: Array = np.ceil(ENTRY_DETOUR_M * profile.cost_per_m(metric)).clip(max=UNREACHABLE)
+    return costs
 
 
-def _junction_access(streets: Streets, nodes: Nodes, node_accesses: Array) -> Array:
-    access = np.zeros(streets.junction_count, np.uint8)
-    rows = positions_in(nodes.ids, streets.node_ids[streets.tail_points()])
-    access[streets.tails()[rows >= 0]] = node_accesses[rows[rows >= 0]]
-    return access
-
-
-def _directed_edges(streets: Streets, travel: Array, speeds_kmh: Array, metric: str) -> Array:
+def _directed_edges(
+    streets: Streets, travel: Array, speeds_kmh: Array, profile: Profile, metric: str
+) -> Array:
     length_cm = streets.edges["length_cm"].repeat(2).astype(np.float64)
-    duration_ms = np.ceil(length_cm * MS_PER_CM_AT_1_KMH / speeds_kmh) * (travel["access"] != Access.CLOSED)
-    cost = np.ceil(duration_ms * travel["reluctance"]) if metric == "time" else length_cm
+    is_ford, is_lift = (streets.edges["flags"].repeat(2) & flag > 0 for flag in (FORD, LIFT))
+    wait_ms = 1000 * (profile.delays.ford_s * is_ford + profile.delays.lift_s * is_lift)
+    duration_ms = np.ceil(length_cm * MS_PER_CM_AT_1_KMH / speeds_kmh + wait_ms)
+    duration_ms *= travel["access"] != Access.CLOSED
+    cost = np.ceil((duration_ms if metric == "time" else length_cm) * cost_factor(travel, metric))
+    if metric == "time":
+        cost[is_ford] += round(FORD_DETOUR_M * profile.cost_per_m(metric))
     if (longest := np.maximum(cost, duration_ms)).max() >= UNREACHABLE:
         way_id = streets.ways["id"][streets.edges["way"][edge_of(int(longest.argmax()))]]
         raise MapFileError(
@@ -137,7 +146,7 @@ def _turns(
     streets: Streets,
     nodes: Nodes,
     access: Array,
-    junction_access: Array,
+    junction_rules: Array,
     delays: JunctionDelays,
     profile: Profile,
     metric: str,
@@ -146,17 +155,23 @@ def _turns(
     turns, changes = Column(TURN), Changes(streets, nodes)
     for arrivals, departures in possible_turns(streets, access != Access.CLOSED):
         turns_round = departures == reverse(arrivals)
-        through = np.where(turns_round, Access.OPEN, junction_access[delays.tails[departures]])
+        junctions = junction_rules[delays.tails[departures]]
+        is_on_path = np.maximum(delays.ranks[arrivals], delays.ranks[departures]) == LOWEST_RANK
+        through = np.where(junctions["is_hard_crossing"] & is_on_path, Access.CLOSED, junctions["access"])
+        through[turns_round] = Access.OPEN
         ahead = np.maximum(through, access[departures])
         enters_restricted = ahead > access[arrivals]
         # Where every way on is closed or restricted the street is a dead end, and turning round is normal.
         has_way_on = np.isin(arrivals, arrivals[~turns_round & ~enters_restricted])
-        penalty_m = ENTRY_DETOUR_M[ahead] * enters_restricted
-        penalty_m = penalty_m + profile.u_turn_detour_m * (turns_round & has_way_on)
+        penalty_m = profile.u_turn_detour_m * (turns_round & has_way_on)
+        if profile.sharp_turn_detour_m:
+            is_sharp = np.abs(delays.rightward_deg(arrivals, departures)) > SHARP_TURN_DEG
+            penalty_m = penalty_m + profile.sharp_turn_detour_m * (is_sharp & ~turns_round)
         is_possible, changes_boat = changes.judge(arrivals, departures)
         boarding_s = profile.delays.boarding_s * changes_boat
         durations_ms = np.rint(1000 * (delays.seconds(arrivals, departures) + boarding_s))
         costs = np.ceil(penalty_m * profile.cost_per_m(metric)) + (durations_ms if metric == "time" else 0)
+        costs += _entry_costs(profile, metric)[ahead] * enters_restricted
         block = records(
             TURN,
             len(arrivals),

@@ -2,7 +2,8 @@
 
 A restriction bans a sequence of directed edges. As in matching many words at once (Aho and Corasick,
 "Efficient string matching", 1975), a state is kept for each beginning of a banned sequence, and a step
-that would complete one has no arc. Each state is a vertex.
+that would complete one has no arc. Each state is a vertex. A step that completes a sequence which is banned
+only at times keeps its arc.
 """
 
 from collections import defaultdict
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from router.build.timing import Timetable
 from router.core.arrays import Array, offsets, ranges, records
 from router.core.spill import Column, blocks, spilled
 from router.graph.access import Access
@@ -18,6 +20,7 @@ from router.graph.directed import reverse
 from router.graph.streets import Streets
 from router.graph.turns import JUNCTION, TurnGraph, tabulated_delays
 from router.profiles.restrictions import Restrictions, Sequence
+from router.profiles.schedules import Schedule
 from router.search.graph import UNREACHABLE, Graph, build_graph
 
 # A turn from one directed edge into another, with what it adds.
@@ -45,8 +48,12 @@ def build_turn_graph(
     restrictions: Restrictions,
     junction_access: Array,
     entry_costs: Array,
+    timetable: Timetable | None = None,
 ) -> TurnGraph:
-    """Make the graph of these TURN records, which are in order of arrival, less those that are forbidden."""
+    """Make the graph of these TURN records, which are in order of arrival, less those that are forbidden.
+
+    Those that are forbidden only at times are entered in the timetable.
+    """
     states = _States(turns, restrictions, len(directed_edges))
     exists = np.append(directed_edges["access"] != Access.CLOSED, np.ones(len(states.copies), np.bool_))
     by_edge = np.flatnonzero(exists)[np.argsort(states.edges[exists], kind="stable")]
@@ -58,11 +65,14 @@ def build_turn_graph(
     directed_edges["first_vertex"] = offsets(directed_edges["vertex_count"])[:-1]
 
     tails, heads, costs, durations_ms = (Column(np.int32) for _ in range(4))
-    for from_states, to_states, taken in states.arcs():
+    for from_states, to_states, taken in states.arcs(timetable.penalty if timetable else 0):
         tails.append(vertex_of_state[from_states])
         heads.append(vertex_of_state[to_states])
         costs.append(directed_edges["cost"][taken["arrival"]] + taken["cost"])
         durations_ms.append(taken["duration_ms"])
+    if timetable:
+        timed = [(*vertex_of_state[[tail, head]].tolist(), when) for tail, head, when in states.timed_arcs]
+        timetable.add_turns(timed, vertex_edges)
     del states, by_edge, vertex_of_state
     delays = tabulated_delays(durations_ms.finish())
     graph, origin = build_graph(len(vertex_edges), tails.finish(), heads.finish(), costs.finish())
@@ -100,7 +110,13 @@ class _States:
         self.turns = turns
         self.first_turn = offsets(np.bincount(turns["arrival"], minlength=directed_count))
         self.banned = restrictions.banned | self.deviations(restrictions.compulsory)
-        beginnings = sorted({banned[:length] for banned in self.banned for length in range(2, len(banned))})
+        self.timed: dict[Sequence, list[Schedule[bool]]] = defaultdict(list)
+        for sequences, is_compulsory, schedule in restrictions.timed:
+            for banned in self.deviations(set(sequences)) if is_compulsory else sequences:
+                self.timed[banned].append(schedule)
+        self.timed_arcs: list[tuple[int, int, Schedule[bool]]] = []  # filled by `arcs`
+        self.watched = self.banned | self.timed.keys()
+        beginnings = sorted({banned[:length] for banned in self.watched for length in range(2, len(banned))})
         self.copies = {beginning: directed_count + index for index, beginning in enumerate(beginnings)}
         self.edges = np.append(np.arange(directed_count), np.array([b[-1] for b in beginnings], np.int64))
 
@@ -128,19 +144,24 @@ class _States:
             return None
         return next((self.copies[ending] for ending in endings if ending in self.copies), trip[-1])
 
-    def arcs(self) -> Iterator[tuple[Array, Array, Array]]:
-        """Yield, in blocks, each arc's two states and its TURN record."""
-        watched = {(banned[0],): banned[0] for banned in self.banned} | self.copies
+    def arcs(self, penalty: int) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield, in blocks, each arc's two states and its TURN record, penalised for each ban by day."""
+        watched = {(banned[0],): banned[0] for banned in self.watched} | self.copies
         is_watched = np.zeros(len(self.edges), np.bool_)
         is_watched[list(watched.values())] = True
         for block in blocks(len(self.turns)):
             plain = self.turns[block].compress(~is_watched[self.turns["arrival"][block]])
             yield plain["arrival"], plain["departure"], plain
-        special = [
-            (state, next_state, turn)
-            for remembered, state in sorted(watched.items())
-            for edge, turn in self.turns_after(remembered[-1]).items()
-            if (next_state := self.after((*remembered, edge))) is not None
-        ]
-        from_states, to_states, indices = np.array(special, np.int64).reshape(-1, 3).T
-        yield from_states, to_states, self.turns[indices]
+        special = []
+        for remembered, state in sorted(watched.items()):
+            for edge, turn in self.turns_after(remembered[-1]).items():
+                if (next_state := self.after(trip := (*remembered, edge))) is not None:
+                    bans = [
+                        ban for start in range(len(remembered)) for ban in self.timed.get(trip[start:], ())
+                    ]
+                    self.timed_arcs += [(state, next_state, ban) for ban in bans]
+                    special.append((state, next_state, turn, sum(ban.untimed for ban in bans)))
+        from_states, to_states, indices, ban_counts = np.array(special, np.int64).reshape(-1, 4).T
+        taken = self.turns[indices]
+        taken["cost"] = np.minimum(taken["cost"] + penalty * ban_counts, UNREACHABLE)
+        yield from_states, to_states, taken

@@ -94,6 +94,7 @@ def _say_facts(facts: dict[str, Any]) -> None:
         "Landmarks": "{landmarks} ({landmark_selection})".format(**facts),
         "Hierarchy": "not built" if facts["hierarchy_arcs"] is None else f"{facts['hierarchy_arcs']:,} arcs",
         "Restrictions": f"{facts['restrictions_applied']:,} applied, {dropped_count:,} dropped",
+        "Timed rules": "{timed_rules:,}, of which {timed_rules_unreadable:,} cannot be read".format(**facts),
     }
     if facts["scenario"]:
         lines["Scenario"] = "; ".join(facts["scenario"])

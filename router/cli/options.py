@@ -13,6 +13,7 @@ from typer.core import TyperArgument, TyperGroup
 
 import router
 from router.cli.areas import read_area, read_closure
+from router.cli.vehicles import sized_profile
 from router.core.errors import InputError
 from router.core.overwriting import refuse_overwriting
 from router.core.units import in_units
@@ -79,6 +80,12 @@ def _change_option(**settings: Any) -> Any:
     return Option(rich_help_panel="Scenario", **settings)
 
 
+def _size_option(name: str, unit: str) -> Any:
+    return Option(
+        f"--{name}", metavar=unit, help=f"The vehicle's {name.replace('-', ' ')}.", rich_help_panel="Vehicle"
+    )
+
+
 @dataclass
 class MapOptions:
     network: Annotated[
@@ -93,7 +100,8 @@ class MapOptions:
     ] = None
     sample: Annotated[bool, _streets_option("--sample", help="The bundled centre of Helsinki.")] = False
     profile: Annotated[
-        str | None, _streets_option(metavar="NAME", help="car (the default), bike or foot.")
+        str | None,
+        _streets_option(metavar="NAME", help="car (the default), lorry, bike, foot or wheelchair."),
     ] = None
     metric: Annotated[str | None, _streets_option(metavar="NAME", help="time (the default) or distance.")] = (
         None
@@ -119,8 +127,17 @@ class MapOptions:
         Option(metavar="NAME", help="metric or imperial, in text and maps. By default, the country's."),
     ] = None
 
+    height_m: Annotated[str | None, _size_option("height", "METRES")] = None
+    width_m: Annotated[str | None, _size_option("width", "METRES")] = None
+    length_m: Annotated[str | None, _size_option("length", "METRES")] = None
+    weight_t: Annotated[str | None, _size_option("weight", "TONNES")] = None
+    axle_load_t: Annotated[str | None, _size_option("axle-load", "TONNES")] = None
+
     avoid: Annotated[
-        list[str] | None, _change_option(metavar="KIND", help="toll, ferry or motorway; may be repeated.")
+        list[str] | None,
+        _change_option(
+            metavar="KIND", help="toll, ferry, motorway, steps, unpaved or tunnel; may be repeated."
+        ),
     ] = None
     close: Annotated[
         list[str] | None,
@@ -166,14 +183,15 @@ class MapOptions:
             raise InputError(
                 "--refresh downloads the streets again, so it does not go with --network or --sample."
             )
+        profile = sized_profile(self.profile, vars(self))
         geocoder = "nominatim" if self.online else None
         if self.network:
             within = None if self.within is None else read_area(self.within)
             return router.Router.open(
-                self.network, self.profile, self.metric, within=within, geocoder=geocoder, keep=keep
+                self.network, profile, self.metric, within=within, geocoder=geocoder, keep=keep
             )
         options: dict[str, Any] = {
-            "profile": self.profile or "car",
+            "profile": profile or "car",
             "metric": self.metric or "time",
             "geocoder": geocoder,
         }

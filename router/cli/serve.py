@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from router.cli.options import MapFile, MapOptions, with_map_options
+from router.cli.vehicles import SIZES
 from router.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,6 +81,12 @@ def _cities(streets: MapOptions, also: list[Path]) -> list["Router"]:
     choices = [
         dataclasses.replace(streets, profile=name or None, refresh=streets.refresh and not index)
         for index, name in enumerate(names or [""])
+    ]
+    no_sizes: dict[str, Any] = dict.fromkeys(field for field, _ in SIZES.values())
+    sized = names.index("lorry") if "lorry" in names else 0  # a lorry's size is not a walker's
+    choices = [
+        each if index == sized else dataclasses.replace(each, **no_sizes)
+        for index, each in enumerate(choices)
     ]
     cities = [choice.unchanged() for choice in (*choices, *(MapOptions([path]) for path in also))]
     closed = streets.close or []

@@ -17,14 +17,27 @@ from router.engine.failures import unknown_to
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.directed import directed_edge
 from router.graph.network import Network
-from router.graph.streets import CLOSED, FERRY, MOTORWAY, TOLL
+from router.graph.streets import CLOSED, FERRY, MOTORWAY, STEPS, TOLL, TUNNEL, UNPAVED
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.maps.prepared import Prepared
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 
-AVOIDABLE = {"toll": TOLL, "ferry": FERRY, "motorway": MOTORWAY}
-_PLURALS = {"tolls": "toll", "ferries": "ferry", "motorways": "motorway"}
+AVOIDABLE = {
+    "toll": TOLL,
+    "ferry": FERRY,
+    "motorway": MOTORWAY,
+    "steps": STEPS,
+    "unpaved": UNPAVED,
+    "tunnel": TUNNEL,
+}
+_PLURALS = {
+    "tolls": "toll",
+    "ferries": "ferry",
+    "motorways": "motorway",
+    "tunnels": "tunnel",
+    "stairs": "steps",
+}
 SPEEDS_KMH = (0.1, 500)
 CUT_OFF_WITHIN_M = 5000  # streets that run on this far beyond a closure count as a main network of their own
 NO_EDGES = np.empty(0, np.int64)
@@ -68,6 +81,11 @@ def changed(
 def _edges_to_close(prepared: Prepared, avoid: list[Any], closed: list[Any]) -> Array:
     network, found = prepared.network, [NO_EDGES]
     if flags := _avoided_flags(avoid):
+        if flags & UNPAVED and network.info.profile_digest is not None:
+            raise InputError(
+                "This map was saved by a release that kept no surfaces, so it cannot avoid unpaved roads. "
+                "Prepare it again from the OSM file."
+            )
         found.append(np.flatnonzero(network.streets.edges["flags"] & flags))
     found.append(_edges_of_ways(network, [item for item in closed if _is_way_id(item)])[0])
     found += [

@@ -9,6 +9,7 @@ import numpy as np
 from router.core.arrays import offsets
 from router.core.store import Reader, Sections
 from router.graph.coverage import Coverage
+from router.graph.format_1_digest import format_1_digest
 from router.graph.profile import Profile
 
 METRICS = ("time", "distance")
@@ -32,7 +33,7 @@ class MapInfo:
 
     def was_prepared_by(self, profile: Profile) -> bool:
         if self.profile_digest is not None:
-            return profile.digest() == self.profile_digest
+            return format_1_digest(profile) == self.profile_digest
         return profile.as_dict() == self.profile.as_dict()
 
     def as_dict(self) -> dict[str, Any]:

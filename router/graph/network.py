@@ -20,6 +20,7 @@ from router.graph.directed import edge_of, is_against
 from router.graph.info import MapInfo
 from router.graph.street_index import StreetIndex, build_boxes, edges_in
 from router.graph.streets import MINOR_RANK, Streets
+from router.graph.timed import TimedRules
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.search.bounds import Bound, great_circle_bound
@@ -34,6 +35,7 @@ class Network:
     boxes: Array  # the R-tree of the edges
     user_graph: UserGraph | None = None
     file: MappedFile | None = None  # if the arrays are views of one
+    timed: TimedRules | None = None
 
     @classmethod
     def of(
@@ -152,5 +154,6 @@ class Network:
             "turns": self.turns.arrays(),
             "index": {"boxes": self.boxes},
             "user_graph": self.user_graph.arrays() if self.user_graph else {},
+            "timed": self.timed.arrays() if self.timed else {},
             **self.info.sections(),
         }

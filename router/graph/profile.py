@@ -1,4 +1,4 @@
-"""What a profile says. The three built in are in profiles.py; the other modules here apply them."""
+"""What a profile says. Those built in are in profiles/built_in.py, and the modules beside it apply them."""
 
 import dataclasses
 import math
@@ -36,6 +36,8 @@ class Delays:
     u_turn_s: float = 0
     gate_s: float = 0
     boarding_s: float = 300  # getting on and off a ferry
+    lift_s: float = 45  # waiting for a lift and riding it
+    ford_s: float = 15
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Profile:
     max_speed_kmh: float = math.inf
     town_limit_kmh: float = math.inf  # assumed in built-up areas where no limit is tagged
     cornering_m_s2: float = math.inf  # the most sideways acceleration in a bend
-    closed_by: tuple[str, ...] = ()  # tags that close a way, unless a tag for one of `modes` opens it
+    closed_by: tuple[str, ...] = ()  # tags that close a way or a node, whatever its access tags say
     reluctance: Mapping[str, float] = field(default_factory=dict)  # by tag: multiplies cost, never time
     relieved_by: tuple[str, ...] = ()  # tags that halve a way's reluctance, such as a cycle lane
     barriers: Mapping[str, bool] = field(default_factory=dict)  # whether each kind lets us pass; "*" too
@@ -64,22 +66,38 @@ class Profile:
     delays: Delays = Delays()
     u_turn_detour_m: float = 0  # how far it is worth going to avoid turning round in the street
     keeps_left: bool | None = None  # None: as the map's roundabouts and position say
+    axle_load_t: float = 0  # 0: worked out from the weight
+    sharp_turn_detour_m: float = 0  # how far it is worth going to avoid a turn that doubles back
+    max_grades: Mapping[str, float] = field(default_factory=dict)  # by key, such as "mtb:scale"
+    max_slope_percent: float = math.inf
+    max_kerb_m: float = math.inf
+    wading_m: float = 0.5  # the deepest ford
+    vouched_by: tuple[str, ...] = ()  # tags that say that a way or a node can be managed, whatever it is
 
     def __post_init__(self) -> None:
-        for name in ("modes", "closed_by", "relieved_by"):
+        for name in ("modes", "closed_by", "relieved_by", "vouched_by"):
             tags = getattr(self, name)
             is_valid = isinstance(tags, tuple | list) and all(isinstance(tag, str) for tag in tags)
             self._require(is_valid and (bool(tags) or name != "modes"), name, "a list of strings", tags)
         above_zero = {
-            name: getattr(self, name) for name in ("max_speed_kmh", "town_limit_kmh", "cornering_m_s2")
+            name: getattr(self, name)
+            for name in (
+                "max_speed_kmh",
+                "town_limit_kmh",
+                "cornering_m_s2",
+                "max_slope_percent",
+                "max_kerb_m",
+            )
         }
         for name, table in vars(self).items():
-            if isinstance(table, Mapping) and name != "barriers":
+            if isinstance(table, Mapping) and name not in ("barriers", "max_grades"):
                 above_zero |= {f"{name}[{key!r}]": value for key, value in table.items()}
         for name, value in above_zero.items():
             self._require(_is_number(value) and value > 0, name, "a number above 0", value)
-        sizes = ("height_m", "width_m", "length_m", "weight_t", "u_turn_detour_m")
-        for name, value in ({name: getattr(self, name) for name in sizes} | vars(self.delays)).items():
+        sizes = ("height_m", "width_m", "length_m", "weight_t", "axle_load_t", "wading_m")
+        amounts = {name: getattr(self, name) for name in (*sizes, "u_turn_detour_m", "sharp_turn_detour_m")}
+        amounts |= {f"max_grades[{key!r}]": grade for key, grade in self.max_grades.items()}
+        for name, value in (amounts | vars(self.delays)).items():
             self._require(_is_number(value) and 0 <= value < math.inf, name, "a number, 0 or more", value)
 
     def _require(self, holds: bool, name: str, wanted: str, value: object) -> None:

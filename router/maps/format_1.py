@@ -10,7 +10,7 @@ from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
 from router.graph.street_index import build_boxes
-from router.graph.streets import KEEPS_LEFT, Streets
+from router.graph.streets import KEEPS_LEFT, STEPS, Streets
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.profiles.built_in import CAR, FOOT, PROFILES
@@ -27,6 +27,8 @@ def network(file: Reader, streets: Streets, turns: TurnGraph, user_graph: UserGr
     info = MapInfo.of_facts(file, _profile(file.fact("profile", str), streets, turns), dropped, None)
     if info.keeps_left:
         streets.edges["flags"] |= KEEPS_LEFT
+    is_steps = np.array([text == "steps" for text in streets.texts.tolist()])
+    streets.edges["flags"][is_steps[streets.ways["road_class"][streets.edges["way"]]]] |= STEPS
     return Network(streets, turns, info, build_boxes(streets), user_graph)
 
 

@@ -15,6 +15,7 @@ from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.street_index import read_boxes
 from router.graph.streets import Streets
+from router.graph.timed import NO_TIMED_RULES, TimedRules
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.maps import format_1
@@ -68,7 +69,8 @@ class Prepared:
         landmarks = Landmarks.read(file.section("landmarks"), turns.graph)
         vertex_count = turns.graph.vertex_count
         hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None
-        network = dataclasses.replace(network, file=file.mapped)
+        timed = TimedRules.read(file.section("timed"), turns) if file.has("timed") else None
+        network = dataclasses.replace(network, file=file.mapped, timed=timed)
         return cls(network, Addresses.read(file.section("addresses")), landmarks, hierarchy)
 
     def with_landmarks(self, count: int | None, selection: str, threads: int) -> "Prepared":
@@ -103,4 +105,5 @@ class Prepared:
             "restrictions_dropped": {
                 why: list(map(int, ids)) for why, ids in info.restrictions_dropped.items()
             },
+            **(self.network.timed.describe() if self.network.timed else NO_TIMED_RULES),
         }

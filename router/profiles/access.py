@@ -1,11 +1,14 @@
-"""Who may pass: access tags, one-ways, size limits and barriers."""
+"""Who may pass: access tags, one-ways and barriers."""
 
 import re
+from collections.abc import Collection
 
 from router.graph.access import Access
 from router.graph.profile import Profile
 from router.graph.tags import Tags
 from router.profiles import values
+from router.profiles.difficulty import IMPLIED_BANS, is_obstacle, is_too_hard
+from router.profiles.sizes import SIZE_KEY, size_access
 
 _ACCESS_VALUES = {
     Access.OPEN: "yes designated permissive official public discouraged optional_sidepath",
@@ -24,8 +27,7 @@ _ONEWAY_OF = {
 _CYCLEWAY_KEYS = ("cycleway", "cycleway:left", "cycleway:right", "cycleway:both")
 # On these nodes an access tag is about the crossing or the stop, not about the road through it.
 _BESIDE_THE_ROAD = ("highway", "railway", "crossing", "public_transport")
-_SIZES = {**dict.fromkeys(("height", "width", "length"), values.length_m), "weight": values.weight_t}
-_SIZE_KEY = re.compile(rf"max({'|'.join(_SIZES)})(?:rating)?((?::\w+)*)")
+_MOTOR_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")
 
 
 def tagged_access(tags: Tags, keys: tuple[str, ...], direction: str = "") -> Access | None:
@@ -39,19 +41,42 @@ def tagged_access(tags: Tags, keys: tuple[str, ...], direction: str = "") -> Acc
     return None
 
 
-def has_any(tags: Tags, wanted: tuple[str, ...]) -> bool:
+def has_any(tags: Tags, wanted: Collection[str]) -> bool:
     return any(f"{key}={value}" in wanted for key, value in tags.items())
 
 
+def can_read(key: str, value: str, profile: Profile) -> bool:
+    """Tell whether a tag is a rule of travel with a known value, which may then stand in for another."""
+    kind = key.partition(":")[0]
+    if kind in ("access", *profile.modes, *(profile.pushed_as.modes if profile.pushed_as else ())):
+        return tagged_access({key: value}, (key,)) is not None
+    if kind == "oneway":
+        return value.lower() in _ONEWAY_OF
+    if kind == "maxspeed":
+        return values.speed_kmh(value) is not None
+    return kind in ("hov", "locked") or bool(SIZE_KEY.fullmatch(key))
+
+
 def way_access(tags: Tags, profile: Profile, direction: str, open_by_default: bool) -> Access:
-    """Return the access to a way, one-ways apart. A bare `access` tag can close a way but not open it."""
-    if not fits(tags, profile, direction):
+    """Return the access to a way, one-ways apart."""
+    if is_too_hard(tags, profile):
         return Access.CLOSED
-    if (for_this_mode := tagged_access(tags, profile.modes, direction)) is not None:
+    return max(
+        size_access(tags, profile, direction), _legal_access(tags, profile, direction, open_by_default)
+    )
+
+
+def _legal_access(tags: Tags, profile: Profile, direction: str, open_by_default: bool) -> Access:
+    """A bare `access` tag can close a way but not open it, and nor can `vehicle` open a motor road."""
+    lanes = tags.get(f"hov:lanes:{direction}") or tags.get("hov:lanes", "")
+    if set(lanes.split("|")) == {"designated"}:
+        tags = {"hov": "designated"} | tags
+    is_banned = not open_by_default or has_any(tags, IMPLIED_BANS.intersection(profile.closed_by))
+    is_motor_road = tags.get("highway") in _MOTOR_ROADS or tags.get("motorroad") == "yes"
+    keys = tuple(key for key in profile.modes if not (key == "vehicle" and is_banned and is_motor_road))
+    if (for_this_mode := tagged_access(tags, keys, direction)) is not None:
         return for_this_mode
-    if not open_by_default or has_any(tags, profile.closed_by):
-        return Access.CLOSED
-    return tagged_access(tags, ("access",), direction) or Access.OPEN
+    return Access.CLOSED if is_banned else tagged_access(tags, ("access",), direction) or Access.OPEN
 
 
 def allowed_directions(tags: Tags, profile: Profile) -> tuple[bool, bool]:
@@ -77,38 +102,17 @@ def _has_contraflow(tags: Tags) -> bool:
     )
 
 
-def _size(profile: Profile, dimension: str) -> float:
-    return float(getattr(profile, "weight_t" if dimension == "weight" else f"{dimension}_m"))
-
-
-def fits(tags: Tags, profile: Profile, direction: str = "") -> bool:
-    """Tell whether the traveller is within every size limit that is tagged for it."""
-    for key, text in tags.items():
-        if limit := key.startswith("max") and _SIZE_KEY.fullmatch(key):
-            size, parse = _size(profile, limit[1]), _SIZES[limit[1]]
-            binds = set(limit[2].split(":")) <= {"", "physical", "legal", direction, *profile.modes}
-            if binds and any(size > (parse(part) or size) for part in text.split(";")):
-                return False
-    return True
-
-
-def may_apply(condition: str, profile: Profile) -> bool:
-    """Tell whether a condition can hold on some trip: all can, but those about larger vehicles."""
-    for dimension, parse in _SIZES.items():
-        above = re.search(rf"{dimension}\w*\s*>(=?)\s*([0-9.]+)", condition)
-        if above and (limit := parse(above[2])) is not None:
-            size = _size(profile, dimension)
-            if size < limit or (size == limit and not above[1]):
-                return False
-    return True
-
-
 def node_access(tags: Tags, profile: Profile) -> Access:
-    """Return the access through a node. An access tag on a barrier beats the barrier's kind."""
-    barrier = tags.get("barrier")
-    if not fits(tags, profile):
+    """Return the access through a node."""
+    if is_obstacle(tags, profile):
         return Access.CLOSED
-    if barrier is None and any(key in tags for key in _BESIDE_THE_ROAD):
+    return max(size_access(tags, profile), _barrier_access(tags, profile))
+
+
+def _barrier_access(tags: Tags, profile: Profile) -> Access:
+    """An access tag on a barrier beats the barrier's kind."""
+    barrier = tags.get("barrier")
+    if barrier is None and tags.get("highway") != "elevator" and any(key in tags for key in _BESIDE_THE_ROAD):
         return Access.OPEN
     for_this_mode = tagged_access(tags, profile.modes)
     tagged = tagged_access(tags, ("access",)) if for_this_mode is None else for_this_mode

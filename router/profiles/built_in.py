@@ -11,6 +11,7 @@ def _each(value: float, names: str, key: str = "") -> dict[str, float]:
 _MAIN_ROADS = "trunk trunk_link primary primary_link secondary secondary_link tertiary tertiary_link"
 _STREETS = "unclassified residential road"
 _NEVER_PASSED = dict.fromkeys(("wall", "fence", "hedge", "retaining_wall", "city_wall", "ditch"), False)
+_WINTER_ONLY = ("ice_road=yes", "winter_road=yes", "seasonal=winter")
 
 CAR = Profile(
     name="car",
@@ -62,6 +63,7 @@ CAR = Profile(
         "tracktype=grade4": 8,
         "tracktype=grade5": 5,
         "junction=roundabout": 30,
+        **_each(25, "ice snow", "surface"),
     },
     closed_by=(
         "service=emergency_access",
@@ -69,6 +71,8 @@ CAR = Profile(
         "smoothness=impassable",
         "impassable=yes",
         "hov=designated",
+        "4wd_only=yes",
+        *_WINTER_ONLY,
     ),
     reluctance={
         "highway=track": 5,
@@ -76,6 +80,7 @@ CAR = Profile(
         "highway=residential": 1.15,  # so that through traffic keeps to main roads unless it gains much
         **_each(2, "alley driveway parking_aisle drive-through", "service"),
         "oneway=alternating": 2,
+        "4wd_only=recommended": 5,
     },
     barriers={
         **dict.fromkeys(("gate", "lift_gate", "swing_gate", "sliding_gate", "toll_booth"), True),
@@ -119,14 +124,18 @@ FOOT = Profile(
     closed_by=(
         "motorroad=yes",
         *_each(0, "alpine_hiking demanding_alpine_hiking difficult_alpine_hiking", "sac_scale"),
+        *_WINTER_ONLY,
     ),
     reluctance={
         **_each(2, "trunk trunk_link", "highway"),
         **_each(1.2, "primary primary_link secondary secondary_link", "highway"),
+        **{f"sidewalk{side}=separate": 1.5 for side in ("", ":both", ":left", ":right")},
     },
     relieved_by=tuple(_each(0, "both left right yes", "sidewalk")),
     barriers={**_NEVER_PASSED, "*": True},
     delays=Delays(signal_s=15, crossing_signal_s=15),
+    max_grades={"via_ferrata_scale": 0},
+    wading_m=0.7,
 )
 
 BIKE = Profile(
@@ -152,6 +161,8 @@ BIKE = Profile(
         "smoothness=very_horrible": 4,
         "tracktype=grade4": 8,
         "tracktype=grade5": 6,
+        **_each(6, "ice snow", "surface"),
+        **_each(8, "1 1+ 1-", "mtb:scale"),
     },
     closed_by=(
         "motorroad=yes",
@@ -195,9 +206,96 @@ BIKE = Profile(
         gate_s=10,
     ),
     u_turn_detour_m=30,
+    max_grades={"mtb:scale": 1, "mtb:scale:imba": 1, **FOOT.max_grades},
+    wading_m=0.2,
 )
 
-PROFILES = {profile.name: profile for profile in (CAR, BIKE, FOOT)}
+LORRY = CAR.derive(
+    "lorry",
+    height_m=3.8,
+    width_m=2.5,
+    length_m=10,
+    weight_t=18,
+    max_speed_kmh=85,
+    speeds_kmh={
+        "motorway": 85,
+        "trunk": 70,
+        "primary": 60,
+        "secondary": 52,
+        "tertiary": 40,
+        "unclassified": 25,
+        "residential": 20,
+        "service": 12,
+        "track": 8,
+    },
+    top_speeds_kmh={
+        "trunk": 80,
+        "primary": 70,
+        "secondary": 62,
+        "tertiary": 55,
+        "unclassified": 40,
+        "residential": 27,
+    },
+    share_of_limit={"motorway": 1},
+    cornering_m_s2=1.5,
+    closed_by=(*CAR.closed_by, *_each(0, "horrible very_horrible", "smoothness")),
+    reluctance={
+        **_each(1.15, "tertiary tertiary_link", "highway"),
+        **_each(1.5, "unclassified road", "highway"),
+        **_each(2, "residential service", "highway"),
+        **_each(3, "living_street", "highway"),
+        **_each(4, "alley driveway parking_aisle drive-through", "service"),
+        **_each(3, "discouraged unsuitable", "hgv"),
+    },
+    relieved_by=("hgv=designated",),
+    delays={
+        "signal_s": 11,
+        "stop_s": 8,
+        "give_way_s": 5,
+        "right_angle_s": 7,
+        "oncoming_s": 4,
+        "u_turn_s": 90,
+    },
+    u_turn_detour_m=5000,
+    sharp_turn_detour_m=600,
+    wading_m=0.7,
+)
+
+WHEELCHAIR = FOOT.derive(
+    "wheelchair",
+    speeds_kmh=dict.fromkeys(("footway", "residential"), 4),  # doors and penalties go by these two
+    max_speed_kmh=4,
+    speed_caps_kmh={
+        **_each(3, "sett compacted fine_gravel", "surface"),
+        **_each(2, "cobblestone", "surface"),
+        "smoothness=bad": 2.5,
+    },
+    closed_by=(
+        *FOOT.closed_by,
+        "highway=steps",
+        "wheelchair=no",
+        *_each(0, "yes stepping_stones", "ford"),
+        *_each(0, "sand mud grass gravel pebblestone unhewn_cobblestone rock stepping_stones", "surface"),
+        *_each(0, "ground dirt earth woodchips snow ice", "surface"),
+        *_each(0, "very_bad horrible very_horrible impassable", "smoothness"),
+        *_each(0, "grade3 grade4 grade5", "tracktype"),
+        *_each(0, "mountain_hiking demanding_mountain_hiking", "sac_scale"),
+        *_each(0, "stile turnstile full-height_turnstile kissing_gate step log horse_stile", "barrier"),
+    ),
+    vouched_by=("wheelchair=yes", "wheelchair=designated", "ramp:wheelchair=yes"),
+    reluctance={
+        **_each(2, "cobblestone unpaved", "surface"),
+        **_each(1.5, "path track", "highway"),
+        "sac_scale=hiking": 3,
+        "wheelchair=limited": 2,
+    },
+    width_m=0.8,
+    max_grades={"mtb:scale": 0},
+    max_slope_percent=8.5,  # a ramp's steepest is 1 in 12
+    max_kerb_m=0.03,
+)
+
+PROFILES = {profile.name: profile for profile in (CAR, LORRY, BIKE, FOOT, WHEELCHAIR)}
 
 
 def find_profile(profile: str | Profile) -> Profile:

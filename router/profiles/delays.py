@@ -47,6 +47,8 @@ def signal_wait_s(tags: Tags, delays: Delays) -> float:
 
 
 def gate_wait_s(tags: Tags, delays: Delays) -> float:
+    if tags.get("highway") == "elevator":
+        return delays.lift_s
     return delays.gate_s if tags.get("barrier") in GATES else 0
 
 
@@ -119,7 +121,7 @@ class JunctionDelays:
     def seconds(self, arrivals: Array, departures: Array) -> Array:
         """Return the time lost in each turn from one directed edge into another."""
         delays, junctions, back = self.delays, self.heads[arrivals], reverse(arrivals)
-        rightward_deg = wrapped(self.bearings[departures] - self.bearings[back] - 180)
+        rightward_deg = self.rightward_deg(arrivals, departures)
         is_junction = self.arms[junctions, LOWEST_RANK] > 2
         circling = self.flags[arrivals] & ROUNDABOUT > 0
 
@@ -133,6 +135,10 @@ class JunctionDelays:
         passing_s = waiting_s + turning_s + self.gate_s[arrivals]
         lost_s: Array = np.where(departures == back, delays.u_turn_s, passing_s) + delays.boarding_s * boards
         return lost_s
+
+    def rightward_deg(self, arrivals: Array, departures: Array) -> Array:
+        angles: Array = wrapped(self.bearings[departures] - self.bearings[reverse(arrivals)] - 180)
+        return angles
 
     def priority_s(self, arrivals: Array, departures: Array) -> Array:
         """Return the time lost to other roads, judged by their rank against that of the road arrived on."""
@@ -159,7 +165,7 @@ class JunctionDelays:
         return int(directed_edge(mark.edge, mark.point == edge["first_point"]))
 
     def gates_s(self) -> Array:
-        """Return the wait at the end of each directed edge for a gate there."""
+        """Return the wait at the end of each directed edge for a gate or a lift there."""
         waits_s = np.zeros(len(self.tails))
         for mark in self.marks(gate_wait_s):
             if (arrival := self.arriving_at(mark)) is not None:

@@ -1,36 +1,69 @@
-"""The kinds of way that a traveller is told of, or may ask to avoid."""
+"""Kinds of way: those without a `highway` tag, and those that a traveller is told of or may avoid."""
 
-from router.graph.streets import FORD, LIFT, STEPS, UNPAVED
-from router.graph.tags import Tags
+import numpy as np
+
+from router.core.arrays import Array
+from router.graph.profile import Profile
+from router.graph.streets import FORD, LIFT, STEPS, TOLL, UNPAVED, Streets
+from router.graph.tags import Tags, TagTable
 
 KIND_KEYS = ("highway", "surface", "tracktype", "ford")  # all that kind_flags reads
-UNPAVED_SURFACES = frozenset(
-    [
-        "unpaved",
-        "compacted",
-        "fine_gravel",
-        "gravel",
-        "shells",
-        "rock",
-        "pebblestone",
-        "ground",
-        "dirt",
-        "earth",
-        "soil",
-        "clay",
-        "grass",
-        "mud",
-        "sand",
-        "woodchips",
-        "snow",
-        "ice",
-        "salt",
-    ]
-)
+UNPAVED_SURFACES = {
+    "unpaved",
+    "compacted",
+    "fine_gravel",
+    "gravel",
+    "shells",
+    "rock",
+    "pebblestone",
+    "ground",
+}
+UNPAVED_SURFACES |= {
+    "dirt",
+    "earth",
+    "soil",
+    "clay",
+    "grass",
+    "mud",
+    "sand",
+    "woodchips",
+    "snow",
+    "ice",
+    "salt",
+}
+# Ways that are walked though they have no `highway` tag, with the road class that each counts as.
+WALKWAYS = {
+    ("man_made", "pier"): "footway",
+    ("public_transport", "platform"): "platform",
+    ("railway", "platform"): "platform",
+}
+
+
+def road_class_of(tags: Tags) -> str:
+    if "highway" in tags:
+        return tags["highway"]
+    return next((kind for (key, value), kind in WALKWAYS.items() if tags.get(key) == value), "")
+
+
+def are_walkways(tags: TagTable) -> Array:
+    found: Array = np.logical_or.reduce([tags.is_in(key, [value]) for key, value in WALKWAYS])
+    return found
+
+
+def mark_tolls(streets: Streets, way_tags: TagTable, profile: Profile) -> None:
+    """Set TOLL on just the edges on which this traveller pays."""
+    modes = profile.modes
+    if "hgv" in modes:  # N2 and N3 are the EU's classes of lorry, up to 12 t and above
+        modes = ("N3" if profile.weight_t > 12 else "N2", *(mode for mode in modes if mode != "motorcar"))
+    keys = (*(f"toll:{mode}" for mode in modes), "toll", *(f"toll:{mode}" for mode in profile.modes))
+    sets, set_of = way_tags.distinct(keys)
+    pays = np.array([next((tags[key] for key in keys if key in tags), "no") != "no" for tags in sets])
+    streets.edges["flags"] &= ~np.uint32(TOLL)
+    streets.edges["flags"][pays[set_of][streets.edges["way"]]] |= TOLL
 
 
 def kind_flags(tags: Tags) -> int:
-    """Return the edge flags that a way's or a node's tags call for."""
+    """Return the edge flags that a way's tags call for."""
     return (
         STEPS * (tags.get("highway") == "steps")
         | UNPAVED * is_unpaved(tags)

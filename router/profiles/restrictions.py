@@ -11,18 +11,25 @@ from router.graph.extract import Extract, Relation, Relations, positions_in
 from router.graph.profile import Profile
 from router.graph.streets import Streets
 from router.graph.tags import Tags
-from router.profiles.access import may_apply
-from router.profiles.values import conditional_values
+from router.profiles.conditions import by_day
+from router.profiles.schedules import Clause, Schedule, read_clauses, tabulate
 
 Sequence: TypeAlias = tuple[int, ...]
 
 MAX_VIA_WAYS = 50
 
 
+class TimedRestriction(NamedTuple):
+    sequences: list[Sequence]
+    is_compulsory: bool
+    schedule: Schedule[bool]  # whether it is in force
+
+
 @dataclass
 class Restrictions:
     banned: set[Sequence] = field(default_factory=set)
     compulsory: set[Sequence] = field(default_factory=set)  # who takes the first edge must follow one
+    timed: list[TimedRestriction] = field(default_factory=list)
     applied: int = 0
     dropped: dict[str, list[int]] = field(default_factory=dict)  # relation ids, by reason
 
@@ -32,6 +39,7 @@ class _Rule(NamedTuple):
     is_compulsory: bool
     id: int
     sequences: list[Sequence]
+    schedule: Schedule[bool]
 
 
 class _UnusableError(Exception):
@@ -51,15 +59,16 @@ def read_restrictions(
     rules = []
     for relation in relations:
         try:
-            if kinds := _kinds(relation.tags, profile):
-                kind, is_conditional = kinds[0]
+            if binding := _binding(relation.tags, profile):
+                kind, schedule = binding
                 sequences = ways.sequences(relation, "u_turn" in kind)
                 rules.append(
                     _Rule(
-                        is_conditional=is_conditional,
+                        is_conditional=bool(schedule.conditions),
                         is_compulsory=kind.startswith("only_"),
                         id=relation.id,
                         sequences=sequences,
+                        schedule=schedule,
                     )
                 )
         except _UnusableError as reason:
@@ -71,10 +80,13 @@ def read_restrictions(
             found.dropped.setdefault("another restriction bans the only turn it allows", []).append(rule.id)
         elif rule.is_conditional and _contradicts(rule, always):
             found.dropped.setdefault("it contradicts a restriction that always holds", []).append(rule.id)
+        elif rule.is_conditional:
+            found.timed.append(TimedRestriction(rule.sequences, rule.is_compulsory, rule.schedule))
+            found.applied += 1
         else:
             (found.compulsory if rule.is_compulsory else found.banned).update(rule.sequences)
             found.applied += 1
-            if rule.is_compulsory and not rule.is_conditional:
+            if rule.is_compulsory:
                 for sequence in rule.sequences:
                     always[sequence[0]].append(sequence)
     return found
@@ -96,29 +108,41 @@ def _holds_any(sequence: Sequence, parts: set[Sequence]) -> bool:
     return any(sequence[i:j] in parts for j in range(2, len(sequence) + 1) for i in range(j - 1))
 
 
-def _kinds(tags: Tags, profile: Profile) -> list[tuple[str, bool]]:
-    """Return each value, such as "no_left_turn", that binds this profile, and whether only at times."""
+def _binding(tags: Tags, profile: Profile) -> tuple[str, Schedule[bool]] | None:
+    """Return the value, such as "no_left_turn", that binds this profile, and when it does."""
     excepted = {mode.strip() for mode in tags.get("except", "").replace(",", ";").split(";")}
     typed_for = tags["type"].removesuffix(":conditional").partition(":")[2]
     if excepted & set(profile.modes) or (typed_for and typed_for not in profile.modes):
-        return []
+        return None
     keys = [f"restriction:{mode}" for mode in profile.modes]
     keys += ["restriction"] if profile.is_vehicle or typed_for else []
-    kinds = [(tags[key], False) for key in keys if key in tags][:1]
-    for key in keys:
-        conditionals = conditional_values(tags.get(f"{key}:conditional", ""))
-        kinds += [
-            (value, True) for value, condition in conditionals if value and may_apply(condition, profile)
-        ]
-    kinds = [
-        (kind.lower(), is_conditional)
-        for kind, is_conditional in kinds
-        if kind.lower() not in ("none", "give_way", "stop") and "_on_red" not in kind
-    ]
-    binding = [kind for kind in kinds if kind[0].startswith(("no_", "only_"))]
-    if not binding and (kinds or not any(key.startswith("restriction") for key in tags)):
-        raise _UnusableError("its restriction tag is missing or unknown")
-    return binding
+    clauses = read_clauses(tags, profile, lambda key, value: key in keys and bool(value))
+    said = [tags[key] for key in keys if key in tags][:1] + [clause.value for clause in clauses]
+    kinds = [kind.lower() for kind in said if not _is_no_rule(kind)]
+    if not (kind := next((kind for kind in kinds if kind.startswith(("no_", "only_"))), None)):
+        if kinds or not any(key.startswith("restriction") for key in tags):
+            raise _UnusableError("its restriction tag is missing or unknown")
+        return None
+
+    def is_in_force(holding: list[Clause]) -> bool:
+        # Only a clause that says "none" lifts it: a relation has the members for one turn alone.
+        now = tags | {
+            clause.key: clause.value
+            for clause in holding
+            if clause.value.lower() == kind or (_is_no_rule(clause.value) and not clause.is_for_ends)
+        }
+        return next((now[key].lower() for key in keys if key in now), None) == kind
+
+    conditions, states = tabulate(clauses, is_in_force)
+    return (
+        (kind, Schedule(conditions, states, any(states[n] for n in by_day(conditions))))
+        if any(states)
+        else None
+    )
+
+
+def _is_no_rule(value: str) -> bool:
+    return value.lower() in ("none", "give_way", "stop") or "_on_red" in value
 
 
 class _Ways:

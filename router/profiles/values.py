@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-KMH_PER_MPH = 1.609344
+from router.profiles.national import KMH_PER_MPH, LIMITS
+
 _NUMBER = r"([0-9]{1,6}(?:[.,][0-9]{1,9})?)"
 _SPEED_UNITS = {"": 1, "km/h": 1, "kmh": 1, "kmph": 1, "kph": 1, "mph": KMH_PER_MPH, "knots": 1.852}
 _LENGTH_UNITS = {"": 1, "m": 1, "meters": 1, "metres": 1, "cm": 0.01}
@@ -28,18 +29,12 @@ _IMPLIED_KMH = {
     "nsl_dual": 70 * KMH_PER_MPH,
     "national": 60 * KMH_PER_MPH,
     "none": math.inf,
-    "de:rural": 100,
-    "at:rural": 100,
-    "de:motorway": math.inf,
-    **{f"{country}:rural": 80 for country in ("ch", "dk", "fi", "fr", "nl", "no")},
-    **{f"{country}:motorway": 120 for country in ("be", "ch", "es", "fi", "pt")},
-    "ru:urban": 60,
-    "by:urban": 60,
-    "ru:motorway": 110,
     "ru:living_street": 20,
-    "be-vlg:rural": 70,
-    **{f"{country}:urban": 30 * KMH_PER_MPH for country in ("gb", "uk")},
-    **{f"{country}:motorway": 70 * KMH_PER_MPH for country in ("gb", "uk")},
+    **{
+        f"{region.lower()}:{kind}": kmh for region in LIMITS for kind, kmh in LIMITS[region]._asdict().items()
+    },
+    **{f"uk:{kind}": kmh for kind, kmh in LIMITS["GB"]._asdict().items()},
+    "gb-wls:nsl_restricted": LIMITS["GB-WLS"].urban,
 }
 
 

@@ -14,6 +14,7 @@ from router.core.arrays import Array
 from router.core.files import PathLike
 from router.core.place import Stop
 from router.core.units import asked_units, format_distance, format_duration, in_units
+from router.engine.timed_rules import only_timed
 from router.engine.trip import Trip
 from router.graph.access import Access
 from router.graph.directed import edge_of, is_against, reverse
@@ -21,6 +22,7 @@ from router.graph.streets import FERRY, FORD, LIFT_AT_END, LIFT_AT_START, TOLL, 
 from router.profiles.units import units_at
 from router.render.saving import html_of, save_as
 from router.route.directions.steps import Step, trip_steps
+from router.route.timed_notes import timed_notes
 from router.search.graph import NONE
 
 if TYPE_CHECKING:
@@ -128,6 +130,9 @@ class Route:
         goes_on = (np.diff(self.trip.pieces["leg"]) == 0) & (directed[1:] != reverse(directed[:-1]))
         left = directed[:-1][goes_on]
         passed = np.where(is_against(left), edges["start"][edge_of(left)], edges["end"][edge_of(left)])
+        if self.trip.network.timed:
+            directed = np.setdiff1d(directed, only_timed(self.trip, "road"))
+            passed = np.setdiff1d(passed, only_timed(self.trip, "gate"))
         met = {
             *turns.directed_edges["access"][directed].tolist(),
             *turns.junctions["access"][passed].tolist(),
@@ -138,7 +143,12 @@ class Route:
     def notes(self) -> list[str]:
         """What a traveller should know before setting off: of the scenario, the stops and the roads."""
         of_stops = (f"{stop.label}: {stop.note}" for stop in self.stops if stop.note)
-        return [*self.trip.network.notes, *dict.fromkeys(of_stops), *self._road_notes]
+        return [
+            *self.trip.network.notes,
+            *dict.fromkeys(of_stops),
+            *self._road_notes,
+            *timed_notes(self.trip),
+        ]
 
     @property
     def _road_notes(self) -> list[str]:

@@ -1,0 +1,65 @@
+"""Telling which of a route's roads, gates and turns are timed, and when."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from router.engine.timed_rules import Met, rules_met
+from router.engine.trip import Trip
+from router.graph.access import Access
+from router.graph.directed import edge_of
+from router.graph.timed import TimedRules
+
+MOST_NAMES = 3
+_BECOMES: dict[int, str] = {
+    Access.OPEN: "open",
+    Access.DESTINATION: "for local access only",
+    Access.PRIVATE: "private",
+    Access.CLOSED: "closed",
+}
+
+
+def timed_notes(trip: Trip) -> list[str]:
+    """Return a note for each timed rule that the trip meets. Streets under the same rule share one."""
+    places: dict[str, dict[str, None]] = {}
+    if (timed := trip.network.timed) is not None:
+        for met in rules_met(trip):
+            places.setdefault("; ".join(_effects(timed, met)), {})[_place(trip, met)] = None
+    return [f"{_listing(list(names))}: {effects}." for effects, names in places.items()]
+
+
+def _listing(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
+    return f"Timed rule on {', '.join(names[:MOST_NAMES])}{more}"
+
+
+def _place(trip: Trip, met: Met) -> str:
+    def name(piece: int) -> str:
+        streets, edge = trip.network.streets, edge_of(int(trip.pieces["edge"][piece]))
+        return streets.text(edge, "name") or streets.text(edge, "ref") or "an unnamed road"
+
+    if met.kind == "turn":
+        return f"the turn from {name(met.piece)} into {name(met.piece + 1)}"
+    return f"a gate on {name(met.piece)}" if met.kind == "gate" else name(met.piece)
+
+
+def _effects(timed: TimedRules, met: Met) -> Iterator[str]:
+    """Yield what each condition does, in the first combination in which it does anything."""
+    conditions = timed.conditions(met.rule)
+    states = timed.timed_states(met.rule)
+    for bit, condition in enumerate(conditions):
+        pairs = ((states[n], states[n | 1 << bit]) for n in range(len(states)))
+        without, held = next((pair for pair in pairs if pair[0] != pair[1]), (states[0], states[0]))
+        only = " only" * bool(len(conditions) == 1 and without["access"] == Access.CLOSED)
+        effect = _effect(without, held)
+        yield f"{effect}{only * (not effect.endswith('only'))} ({timed.texts[condition]})"
+
+
+def _effect(without: Any, held: Any) -> str:
+    if held["access"] != without["access"]:
+        is_opened_for_ends = (without["access"], held["access"]) == (Access.CLOSED, Access.DESTINATION)
+        return "open to local traffic" if is_opened_for_ends else _BECOMES[held["access"]]
+    if held["pushed"] != without["pushed"]:
+        return "no cycling" if held["pushed"] else "cycling allowed"
+    if held["duration_ms"] != without["duration_ms"]:
+        return f"a {'lower' if held['duration_ms'] > without['duration_ms'] else 'higher'} speed limit"
+    return "other rules"
