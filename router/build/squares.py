@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 import shapely
 from scipy.sparse.csgraph import shortest_path
+from shapely.geometry.base import BaseGeometry
 
 from router.core.arrays import Array
 from router.core.geometry import E7, METRES_PER_E7
@@ -45,7 +46,7 @@ def _cross(a: Array, b: Array) -> Array:
     return product
 
 
-def _corners(ground: shapely.Geometry, xy: Array) -> tuple[Array, Array, Array]:
+def _corners(ground: BaseGeometry, xy: Array) -> tuple[Array, Array, Array]:
     """Return the steps from each point to its two neighbours, and whether it juts into the square."""
     position = {point: index for index, point in enumerate(map(tuple, xy.tolist()))}
     before, after = np.zeros_like(xy), np.zeros_like(xy)
@@ -58,7 +59,7 @@ def _corners(ground: shapely.Geometry, xy: Array) -> tuple[Array, Array, Array]:
     return before, after, _cross(after, before) > 0
 
 
-def _sight_lines(ground: shapely.Geometry, xy: Array, before: Array, after: Array, entrances: int) -> Array:
+def _sight_lines(ground: BaseGeometry, xy: Array, before: Array, after: Array, entrances: int) -> Array:
     """Return the length of each line that stays on the ground and could be part of a shortest way, else 0."""
     steps = xy - xy[:, None]
     # A shortest way only touches a corner, with both of the corner's sides on one hand.
