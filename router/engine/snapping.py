@@ -63,7 +63,7 @@ def _box_distance_m(box: Record, lat_e7: float, lon_e7: float, narrowing: float)
 
 
 @inlined
-def _project(index: StreetIndex, edge: int, stop: Record, narrowing: float, within_m: float) -> float:
+def project(index: StreetIndex, edge: int, stop: Record, narrowing: float, within_m: float) -> float:
     """Move the stop onto this edge if that is nearer than `within_m`; return the lesser distance."""
     lat_e7, lon_e7 = stop.lat * E7, stop.lon * E7
     least_square = (within_m / METRES_PER_E7) ** 2
@@ -126,7 +126,7 @@ def _move_to_nearest(
         for number in _contents(index.boxes[leaf]):
             edge = index.edges[number]
             if edge.flags & (needed | unwanted) == needed and (name_key == 0 or name_key == edge.name_key):
-                within_m = _project(index, number, stop, narrowing, within_m)
+                within_m = project(index, number, stop, narrowing, within_m)
 
 
 @inlined
@@ -197,7 +197,7 @@ def nearest_edges(index: StreetIndex, queue: Array, stops: Array, within_m: floa
         for edge in _contents(index.boxes[leaf]):
             trial.edge, trial.junction = NONE, NONE
             if not index.edges[edge].flags & (CLOSED | FERRY):
-                _project(index, edge, trial, narrowing, within_m)
+                project(index, edge, trial, narrowing, within_m)
             if trial.edge != NONE:
                 _move_to_junction(index, trial)
                 count = min(count + 1, most)

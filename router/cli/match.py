@@ -1,0 +1,65 @@
+"""The command that puts GPS traces onto streets."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from router.cli.options import Json, MapOptions, Tiles, output_option, with_map_options
+from router.cli.output import say, say_json, say_saved
+from router.core.errors import RouterError
+from router.core.units import format_distance
+
+if TYPE_CHECKING:
+    from router.matching.result import Match
+
+MOST_LISTED = 10
+
+
+@with_map_options
+def match(
+    streets: MapOptions,
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="GPX, FIT, or a table with lat, lon and perhaps time and trip.")
+    ],
+    accuracy: Annotated[float, Option(metavar="METRES", help="How far a fix typically is off.")] = 10,
+    output: Annotated[Path | None, output_option(".html, .gpx, .geojson, .gpkg, .parquet or .csv")] = None,
+    tiles: Tiles = None,
+    as_json: Json = False,
+) -> None:
+    """Find the streets that GPS traces followed."""
+    from router.matching.traces import read_traces
+
+    traces = read_traces(file)  # first, since preparing a map takes longer than finding a fault here
+    city = streets.open()
+    if len(traces) == 1:
+        one = city.match(*traces.values(), accuracy_m=accuracy)
+        if not one.routes:
+            raise RouterError(" ".join(one.notes))
+        if output:
+            one.save(output, tiles=tiles)
+        if as_json:
+            say_json(_as_dict(one))
+        else:
+            say(f"Matched {len(one.points) - len(one.left_out):,} of {len(one.points):,} fixes")
+            for route in one.routes[:MOST_LISTED]:
+                say(f"{route.title}: {format_distance(route.distance_m)}, confidence {route.confidence:.2f}")
+            say(*one.notes)
+    else:
+        many = city.matches(traces, accuracy_m=accuracy)
+        if not many.found:
+            raise RouterError(f"No trip could be matched. {next(iter(many.problems.values()))}")
+        if output:
+            many.save(output, tiles=tiles)
+        if as_json:
+            say_json({"trips": [{"trip": str(trip), **_as_dict(each)} for trip, each in many.items()]})
+        else:
+            distance = format_distance(sum(each.distance_m for each in many.found.values()))
+            say(f"Matched {len(many.found):,} of {len(many):,} trips, {distance} in all", *many.notes)
+            say(*[f"Trip {trip}: {problem}" for trip, problem in many.problems.items()][:MOST_LISTED])
+    if output:
+        say_saved(output)
+
+
+def _as_dict(outcome: "Match | RouterError") -> dict[str, Any]:
+    return {"problem": str(outcome)} if isinstance(outcome, RouterError) else outcome.as_dict()

@@ -1,0 +1,126 @@
+"""Matches as a row for each edge travelled, and as GPX tracks. A lone match has None for its trip."""
+
+import csv
+import datetime
+import io
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+
+from router.core.arrays import Array, offsets
+from router.core.files import PathLike
+from router.core.geometry import great_circle_m
+from router.engine.trip import piece_shapes
+from router.graph.network import Network
+from router.matching.result import Match
+from router.matching.stretches import OBSERVATION, speeds_kmh, with_observations
+from router.matching.traces import EPOCH, Clock
+from router.render.formulas import defused
+from router.render.geojson import feature_collection
+from router.render.saving import geo_frame, html_of, save_as
+from router.route.exports import piece_lines, way_columns
+from router.route.gpx import add_point, add_track, gpx_text, new_gpx
+from router.tables.table import text_of
+
+if TYPE_CHECKING:
+    import folium
+
+
+def edge_frame(network: Network, matches: Mapping[Hashable, Match]) -> Any:
+    seen, columns = _columns(network, matches)
+    lines = piece_lines(network, seen) if len(seen) else shapely.empty(0)
+    return with_observations(geo_frame(columns, lines), seen, _clock(matches))
+
+
+def save_matches(
+    path: PathLike, network: Network, matches: Mapping[Hashable, Match], draw: Callable[[], "folium.Map"]
+) -> None:
+    writers = {
+        ".html": lambda: html_of(draw()),
+        ".gpx": lambda: _gpx(matches),
+        ".geojson": lambda: _geojson(network, matches),
+        ".csv": lambda: _csv(network, matches),
+    }
+    save_as(path, writers, lambda: edge_frame(network, matches))
+
+
+def _clock(matches: Mapping[Hashable, Match]) -> Clock:
+    return next((match.trace.clock for match in matches.values() if match.trace.times_s is not None), "own")
+
+
+def _columns(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array, dict[str, list[Any]]]:
+    """Return all OBSERVATIONs, and the columns that do not depend on times."""
+    seen = np.concatenate([np.empty(0, OBSERVATION), *(match.observations for match in matches.values())])
+    trips = [trip for trip, match in matches.items() for _ in range(len(match.observations))]
+    confidences = (match.stretches["confidence"][match.observations["stretch"]] for match in matches.values())
+    return seen, {
+        **({} if list(matches) == [None] else {"trip": trips}),
+        "stretch": seen["stretch"].tolist(),
+        "confidence": np.concatenate([[], *confidences]).round(3).tolist(),
+        **way_columns(network, seen["edge"]),
+        "distance_m": ((seen["to_cm"] - seen["from_cm"]) / 100).tolist(),
+        "duration_s": (seen["duration_ms"] / 1000).tolist(),
+    }
+
+
+def _plain_columns(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array, dict[str, list[Any]]]:
+    """Return the same with the times, in cells that JSON can hold."""
+    (seen, columns), clock = _columns(network, matches), _clock(matches)
+    if "trip" in columns:
+        columns["trip"] = [trip if isinstance(trip, int) else text_of(trip) for trip in columns["trip"]]
+    timed = {"time": seen["enter_s"], "observed_s": seen["observed_s"], "speed_kmh": speeds_kmh(seen)}
+    for name, values in timed.items():
+        columns[name] = [None if math.isnan(value) else round(value, 3) for value in values.tolist()]
+    if clock != "own":
+        columns["time"] = [time_s and _iso(time_s, clock) for time_s in columns["time"]]
+    return seen, columns
+
+
+def _iso(time_s: float, clock: Clock) -> str:
+    moment = EPOCH + datetime.timedelta(seconds=round(time_s, 3))
+    return moment.isoformat(timespec="milliseconds") + "Z" * (clock == "utc")
+
+
+def _geojson(network: Network, matches: Mapping[Hashable, Match]) -> str:
+    seen, columns = _plain_columns(network, matches)
+    points, first = piece_shapes(network, seen)
+    rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+    return "".join(feature_collection(zip(np.split(points, first[1:-1]), rows, strict=False)))
+
+
+def _csv(network: Network, matches: Mapping[Hashable, Match]) -> str:
+    columns, text = _plain_columns(network, matches)[1], io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    for cells in zip(*columns.values(), strict=True):
+        writer.writerow([defused(cell) if isinstance(cell, str) else text_of(cell) for cell in cells])
+    return text.getvalue()
+
+
+def _gpx(matches: Mapping[Hashable, Match]) -> str:
+    """Return a track for each match, with a segment for each stretch."""
+    gpx = new_gpx("Match")
+    for trip, match in matches.items():
+        name = "Match" if trip is None else text_of(trip)
+        segments = add_track(gpx, name, " ".join(match.notes), match.network.info.profile.name, len(match.routes))
+        for segment, points in zip(segments, _timed_points(match), strict=True):
+            for lat, lon, time in points:
+                add_point(segment, "trkpt", lat, lon, time=time)
+    return gpx_text(gpx)
+
+
+def _timed_points(match: Match) -> Iterator[list[tuple[float, float, str]]]:
+    """Yield the points of each stretch. They have times only if those are known in UTC, as GPX wants."""
+    for route in match.routes:
+        line, seen = route.coordinates, route.observations
+        times = [""] * len(line)
+        if match.trace.clock == "utc" and len(seen) and not math.isnan(route.observed_s):
+            along = np.append(0, great_circle_m(*line[:-1].T, *line[1:].T).cumsum())
+            ends_cm = offsets(seen["to_cm"] - seen["from_cm"])
+            ends_s = np.append(seen["enter_s"], seen["enter_s"][0] + route.observed_s)
+            times_s = np.interp(along / (along[-1] or 1) * ends_cm[-1], ends_cm, ends_s)
+            times = [_iso(time_s, "utc") for time_s in times_s.tolist()]
+        yield [(lat, lon, time) for (lat, lon), time in zip(line.tolist(), times, strict=True)]

@@ -1,0 +1,89 @@
+"""The hidden Markov model's costs, after Newson and Krumm, "Hidden Markov Map Matching", 2009.
+
+A cost is minus the logarithm of a likelihood. A fix costs more the further it lies from its street. The way
+between two fixes costs what it weighs beyond the straight line, over a scale that the paper calls beta.
+Its weight, in metres, blends length and time, since people prefer quick roads.
+"""
+
+from typing import NamedTuple
+
+from router.core.arrays import Record
+from router.core.kernel import inlined
+from router.graph.profile import CYCLING, DRIVING, WALKING, Profile
+from router.matching.fixes import SPIKE
+
+LEAVING_OUT = 10.0
+LEAVING_OUT_SPIKE = 1.0
+BREAKING = 25.0
+TURNING_ROUND = 4.0
+ENTERING_RESTRICTED = 2.0  # in place of the penalty that keeps routes off private roads
+NORMAL_SIGMAS = 2.5  # beyond this, errors are far more common than a normal distribution has them
+
+TOP_SPEEDS_M_S = {DRIVING: 70.0, CYCLING: 28.0, WALKING: 10.0}
+TIMES_EXPECTED_SPEED = 4  # nobody goes faster on a road than this,
+ANY_ROAD_M_S = 15.0  # unless it is slower than this
+
+
+class Model(NamedTuple):
+    per_cm: float  # the weight of length
+    per_ms: float  # and of time
+    least_per_m: float  # what a metre of fast road weighs
+    usual_m_s: float
+    top_m_s: float
+    beta_sigmas: float
+    beta_share: float  # of the way that is likely to lie between two fixes
+    beam: float  # candidates that cost this much more than the best are dropped
+
+    @classmethod
+    def of(cls, profile: Profile) -> "Model":
+        time_share = 0.6
+        street_kmh = min(profile.speeds_kmh.get("residential", 25), profile.max_speed_kmh)
+        fastest_kmh = min(max(street_kmh, *profile.speeds_kmh.values()), profile.max_speed_kmh)
+        return cls(
+            per_cm=(1 - time_share) / 100,
+            per_ms=time_share * street_kmh / 3600,
+            least_per_m=1 - time_share + time_share * street_kmh / fastest_kmh,
+            usual_m_s=street_kmh / 3.6,
+            top_m_s=TOP_SPEEDS_M_S[profile.mode],
+            beta_sigmas=1.0,
+            beta_share=0.05,
+            beam=8.0,
+        )
+
+
+@inlined
+def emission(fix: Record, off_m: float) -> float:
+    """Return the cost of a fix that lies so far from where its traveller was."""
+    sigmas = off_m / fix.accuracy_m
+    return float(sigmas**2 / 2 if sigmas < NORMAL_SIGMAS else NORMAL_SIGMAS * (sigmas - NORMAL_SIGMAS / 2))
+
+
+@inlined
+def leaving_out(fix: Record) -> float:
+    return LEAVING_OUT_SPIKE if fix.role == SPIKE else LEAVING_OUT
+
+
+@inlined
+def beta_m(model: Model, fix: Record, straight_m: float, interval_s: float) -> float:
+    """Return the detour that costs 1. The further apart fixes are, the more a way may wind between them."""
+    likely_m = max(straight_m, model.usual_m_s * min(interval_s, 120.0)) if interval_s > 0 else straight_m
+    return float(model.beta_sigmas * max(fix.accuracy_m, 5.0) + model.beta_share * likely_m)
+
+
+@inlined
+def weight_m(model: Model, length_cm: float, duration_ms: float) -> float:
+    return model.per_cm * length_cm + model.per_ms * duration_ms
+
+
+@inlined
+def least_s(model: Model, length_cm: float, duration_ms: float) -> float:
+    """Return the least time in which anyone covers a road of this length and expected duration."""
+    on_this_road_s = min(duration_ms / 1000 / TIMES_EXPECTED_SPEED, length_cm / 100 / ANY_ROAD_M_S)
+    return max(on_this_road_s, length_cm / 100 / model.top_m_s)
+
+
+@inlined
+def allowed_s(model: Model, earlier: Record, later: Record) -> float:
+    """Return the time between two fixes, with room for their errors."""
+    slack_s = 1 + 2 * (earlier.accuracy_m + later.accuracy_m) / min(ANY_ROAD_M_S, model.top_m_s)
+    return float(later.time_s - earlier.time_s + slack_s if later.time_s >= earlier.time_s else 1e9)
