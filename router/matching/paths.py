@@ -153,7 +153,8 @@ def _place_between(work: Workspace, fix: Record, before: Record, after: Record, 
         offset_cm = max(offset_cm, before.offset_cm if number == before.piece else part.from_cm)
         offset_cm = min(offset_cm, after.offset_cm if number == after.piece else part.to_cm)
         lat, lon = _point_at(work.index, part.edge, offset_cm)
-        if (off_m := apart_m(lat, lon, fix.lat, fix.lon, narrowing)) < least_m:
+        off_m = apart_m(lat, lon, fix.lat, fix.lon, narrowing)
+        if off_m < least_m:
             least_m, fix.stretch, fix.piece, fix.offset_cm = off_m, part.stretch, number, offset_cm
 
 

@@ -13,6 +13,7 @@ from router.engine.stops import Stops
 from router.engine.trip import PIECE, Trip, piece_shapes
 from router.graph.directed import edge_of, is_against
 from router.graph.network import Network
+from router.matching.trips import plain_trip, trip_through
 from router.matching.traces import Clock
 from router.route.result import Route
 from router.search.graph import NONE
@@ -69,7 +70,11 @@ class MatchedRoute(Route):
     def __init__(self, network: Network, stretch: Record, parts: Array, fixes: Array, clock: Clock) -> None:
         self._parts = parts[stretch["first_part"] : stretch["last_part"]]
         self._fixes, self._clock = fixes[stretch["first_fix"] : stretch["last_fix"] + 1], clock
-        super().__init__(_trip(network, stretch, self._parts, self._fixes))
+        self._first_part = int(stretch["first_part"])
+        if stretch["turns_round"]:
+            super().__init__(trip_through(network, self._parts, self._first_part, self._fixes[[0, -1]])[0])
+        else:
+            super().__init__(plain_trip(network, stretch, self._parts, self._fixes))
         self.confidence = float(stretch["confidence"])
         self.observed_s = float(self._fixes["time_s"][-1] - self._fixes["time_s"][0])
 
@@ -78,36 +83,14 @@ class MatchedRoute(Route):
         """An OBSERVATION for each edge travelled."""
         return observe(self._parts, self._fixes[self._fixes["stretch"] != NONE])
 
+    def by_fixes(self) -> tuple[Route, list[int]]:
+        """Return the same way with a stop at each of its fixes, and the indices of those among the stops."""
+        fixes = self._fixes[self._fixes["stretch"] != NONE]
+        trip, indices = trip_through(self.trip.network, self._parts, self._first_part, fixes)
+        return Route(trip), indices
+
     def to_gdf(self) -> Any:
         """Return a row for each edge travelled, with the `time` of entry, `observed_s` and `speed_kmh`."""
         return with_observations(super().to_gdf(), self.observations, self._clock)
 
 
-def _trip(network: Network, stretch: Record, parts: Array, fixes: Array) -> Trip:
-    turns = parts["turns_round"].nonzero()[0].tolist() if stretch["turns_round"] else []
-    legs, stops = np.zeros(len(turns) + 1, LEG), np.zeros(len(turns) + 2, STOP)
-    for number, (first, last) in enumerate(pairwise([0, *turns, len(parts)])):
-        leg, own = legs[number], parts[first:last]
-        start, end = own[0], own[-1]
-        leg["first_edge"], leg["edge_count"], leg["turns_round"] = first, last - first, number > 0
-        leg["start_cm"], leg["end_cm"] = start["from_cm"], end["to_cm"]
-        leg["length_cm"] = end["along_cm"] + end["to_cm"] - end["from_cm"] - start["along_cm"]
-        for total in ("cost", "duration_ms"):
-            leg[total] = own[total].sum() if turns else stretch[total]
-        if number:
-            rest = records(PIECE, 1, edge=start["edge"], from_cm=start["from_cm"], to_cm=start["from_cm"])
-            _put(network, stops[number], start["edge"], start["from_cm"], *piece_shapes(network, rest)[0][0])
-    for end in (0, -1):
-        fix = fixes[end]
-        _put(network, stops[end], parts[end]["edge"], fix["offset_cm"], fix["road_lat"], fix["road_lon"])
-    return Trip(network, Stops(network, stops), legs, parts["edge"].astype(np.uint32), "matching")
-
-
-def _put(network: Network, stop: Record, directed: int, offset_cm: int, lat: float, lon: float) -> None:
-    """Make a STOP of a point on a directed edge. It has no door, so nothing of the trip is off the road."""
-    edge = edge_of(int(directed))
-    if is_against(int(directed)):
-        offset_cm = network.streets.edges[edge]["length_cm"] - offset_cm
-    stop["edge"], stop["junction"], stop["along_cm"] = edge, NONE, offset_cm
-    stop["lat"] = stop["road_lat"] = lat
-    stop["lon"] = stop["road_lon"] = lon
