@@ -43,7 +43,8 @@ def match(
         else:
             say(f"Matched {len(one.points) - len(one.left_out):,} of {len(one.points):,} fixes")
             for route in one.routes[:MOST_LISTED]:
-                say(f"{route.title}: {format_distance(route.distance_m)}, confidence {route.confidence:.2f}")
+                distance = format_distance(route.distance_m, route.units)
+                say(f"{route.title}: {distance}, confidence {route.confidence:.2f}")
             say(*one.notes)
     else:
         many = city.matches(traces, accuracy_m=accuracy)
@@ -54,7 +55,8 @@ def match(
         if as_json:
             say_json({"trips": [{"trip": str(trip), **_as_dict(each)} for trip, each in many.items()]})
         else:
-            distance = format_distance(sum(each.distance_m for each in many.found.values()))
+            found = list(many.found.values())
+            distance = format_distance(sum(each.distance_m for each in found), found[0].units)
             say(f"Matched {len(many.found):,} of {len(many):,} trips, {distance} in all", *many.notes)
             say(*[f"Trip {trip}: {problem}" for trip, problem in many.problems.items()][:MOST_LISTED])
     if output:

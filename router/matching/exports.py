@@ -105,7 +105,9 @@ def _gpx(matches: Mapping[Hashable, Match]) -> str:
     gpx = new_gpx("Match")
     for trip, match in matches.items():
         name = "Match" if trip is None else text_of(trip)
-        segments = add_track(gpx, name, " ".join(match.notes), match.network.info.profile.name, len(match.routes))
+        segments = add_track(
+            gpx, name, " ".join(match.notes), match.network.info.profile.name, len(match.routes)
+        )
         for segment, points in zip(segments, _timed_points(match), strict=True):
             for lat, lon, time in points:
                 add_point(segment, "trkpt", lat, lon, time=time)

@@ -1,7 +1,6 @@
 """The tracks of GPX and FIT files."""
 
 import datetime
-
 from pathlib import Path
 from typing import TypeAlias
 from xml.etree import ElementTree

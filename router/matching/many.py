@@ -9,6 +9,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import RouterError
 from router.core.files import PathLike
+from router.core.units import in_units
 from router.graph.network import Network
 from router.matching.result import Match
 from router.matching.stretches import OBSERVATION
@@ -63,17 +64,18 @@ class Matches(Mapping[Any, Match | RouterError]):
 
         return edge_frame(self._network, self.found)
 
-    def map(self, *, tiles: Any = None) -> "folium.Map":
+    def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
         """Return a map of the matches and their fixes, whose panel also lists the trips that failed."""
         from router.matching.page import match_map
 
-        return match_map(self._network, self.found, self.problems, tiles)
+        with in_units(units):
+            return match_map(self._network, self.found, self.problems, tiles)
 
-    def save(self, path: PathLike, *, tiles: Any = None) -> None:
+    def save(self, path: PathLike, *, tiles: Any = None, units: str | None = None) -> None:
         """Write a .html map, .gpx tracks, or a row for each edge as .geojson, .gpkg or .csv."""
         from router.matching.exports import save_matches
 
-        save_matches(path, self._network, self.found, lambda: self.map(tiles=tiles))
+        save_matches(path, self._network, self.found, lambda: self.map(tiles=tiles, units=units))
 
     def __repr__(self) -> str:
         return f"<Matches: {len(self.found):,} found, {len(self.problems):,} failed>"

@@ -122,7 +122,7 @@ def _in_order(trace: Trace, accuracy_m: Array) -> tuple[Array, Array]:
 
 
 def _sorted_by_time(points: Array, rows: Array, times_s: Array) -> tuple[Array, Array | None]:
-    """A fix with no time gets one from its neighbours. Different fixes with one time share the next interval."""
+    """A fix with no time gets one from its neighbours. Those with one time share the next interval."""
     known = np.flatnonzero(np.isfinite(times_s))
     if len(known) < 2 or np.ptp(times_s[known]) == 0:
         return rows, None

@@ -46,8 +46,8 @@ class Model(NamedTuple):
             usual_m_s=street_kmh / 3.6,
             top_m_s=TOP_SPEEDS_M_S[profile.mode],
             beta_sigmas=1.0,
-            beta_share=0.05,
-            beam=8.0,
+            beta_share=0.1,
+            beam=6.0,
         )
 
 

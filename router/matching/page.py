@@ -8,11 +8,12 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
-from router.core.units import format_distance, format_duration
+from router.core.units import IMPERIAL, asked_units, format_distance, format_duration
 from router.engine.trip import piece_shapes
 from router.graph.network import Network
 from router.matching.result import Match
-from router.matching.stretches import speeds_kmh
+from router.matching.stretches import MatchedRoute, speeds_kmh
+from router.profiles.units import units_at
 from router.render.lines import pack, pack_line, pixels
 from router.render.many_stops import page_of_stops, stop_points
 from router.search.graph import NONE
@@ -38,45 +39,58 @@ def match_map(
         every = np.column_stack((fixes["lat"], fixes["lon"]))
         kept, left_out = every[fixes["stretch"] != NONE], every[fixes["stretch"] == NONE]
         points = _some(kept if len(kept) else left_out)
-    middle_lon = float(points[0, 1])
+    middle_lon, units = float(points[0, 1]), asked_units() or units_at(*points[0])
+    speed_unit, per_kmh = ("mph", 1 / 1.609344) if units == IMPERIAL else ("km/h", 1)
     speeds = np.concatenate([[], *(speeds_kmh(match.observations) for match in found)])
     speeds = speeds[np.isfinite(speeds)]
-    top_kmh = 5 * int(np.percentile(speeds, 95) // 5 + 1) if len(speeds) else 0
+    top_speed = 5 * int(per_kmh * np.percentile(speeds, 95) // 5 + 1) if len(speeds) else 0
 
     def item(name: str, seen: Array, totals: str, note: str = "") -> dict[str, Any]:
         line, first = piece_shapes(network, seen)
-        bands = np.nan_to_num((BANDS * speeds_kmh(seen) // (top_kmh or 1)).clip(max=BANDS - 1), nan=NONE)
+        bands = np.nan_to_num(
+            (BANDS * per_kmh * speeds_kmh(seen) // (top_speed or 1)).clip(max=BANDS - 1), nan=NONE
+        )
         packed = pack(pixels(line, middle_lon), np.diff(first), bands.astype(np.int64)) if len(seen) else ""
         return {"name": name, "totals": totals, "note": note, "lines": packed}
 
     if is_lone := list(matches) == [None]:
         items = [
-            item(f"Stretch {number}", route.observations, _totals(route.distance_m, route.observed_s, route.confidence))
+            item(
+                f"Stretch {number}",
+                route.observations,
+                _totals(route, units),
+            )
             for number, route in enumerate(found[0].routes, 1)
         ]
     else:
         items = [{"name": f"Trip {trip}", "problem": str(problem)} for trip, problem in problems.items()]
         items += [
-            item(f"Trip {trip}", match.observations, format_distance(match.distance_m), " ".join(match.notes))
+            item(
+                f"Trip {trip}",
+                match.observations,
+                format_distance(match.distance_m, units),
+                " ".join(match.notes),
+            )
             for trip, match in matches.items()
         ]
     data = {
-        "title": format_distance(sum(match.distance_m for match in found)),
+        "title": format_distance(sum(match.distance_m for match in found), units),
         "summary": f"{len(kept):,} of {len(kept) + len(left_out):,} fixes matched",
         "notes": found[0].notes if is_lone else network.notes,
         "items": items,
         "bands": BANDS,
-        "topKmh": top_kmh,
+        "topSpeed": top_speed,
+        "speedUnit": speed_unit,
         "kept": pack_line(_some(kept), middle_lon),
         "leftOut": pack_line(_some(left_out), middle_lon),
     }
-    return page_of_stops("Match", "match.js", "showMatch", data, points, network, tiles)
+    return page_of_stops("Match", "match.js", "showMatch", data, points, network, tiles, units)
 
 
 def _some(points: Array) -> Array:
     return points[:: len(points) // MOST_DOTS + 1]
 
 
-def _totals(distance_m: float, observed_s: float, confidence: float) -> str:
-    time = [] if np.isnan(observed_s) else [format_duration(observed_s)]
-    return " · ".join([format_distance(distance_m), *time, f"confidence {confidence:.2f}"])
+def _totals(route: MatchedRoute, units: str) -> str:
+    time = [] if np.isnan(route.observed_s) else [format_duration(route.observed_s)]
+    return " · ".join([format_distance(route.distance_m, units), *time, f"confidence {route.confidence:.2f}"])

@@ -7,10 +7,11 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.files import PathLike
-from router.core.units import format_distance
+from router.core.units import format_distance, in_units
 from router.graph.network import Network
 from router.matching.stretches import OBSERVATION, MatchedRoute, observe
 from router.matching.traces import Trace
+from router.profiles.units import units_at
 from router.search.graph import NONE
 
 if TYPE_CHECKING:
@@ -35,6 +36,11 @@ class Match:
         self.network, self.trace, self.fixes, self.rows = network, trace, fixes, rows
         self.stretches, self.parts = stretches, parts
         self.distance_m = sum(stretches["length_cm"].tolist()) / 100
+
+    @property
+    def units(self) -> str:
+        """Those in which distances are worded where the trace is."""
+        return units_at(*self.fixes[["lat", "lon"]][len(self.fixes) // 2].tolist())
 
     @cached_property
     def routes(self) -> list[MatchedRoute]:
@@ -75,7 +81,9 @@ class Match:
         if not len(self.stretches):
             notes.append("No two fixes fit a way that the profile may take. Check it, and accuracy_m.")
         if len(self.stretches) > 1:
-            notes.append(f"The match has {len(self.stretches):,} stretches. The way between them is not known.")
+            notes.append(
+                f"The match has {len(self.stretches):,} stretches. The way between them is not known."
+            )
         causes = {
             "no position": "with no position",
             "off the map": "far from any street of this map",
@@ -103,17 +111,18 @@ class Match:
         points = [None if row in self.left_out else point for row, point in enumerate(self.points.tolist())]
         return {"distance_m": self.distance_m, "notes": self.notes, "routes": routes, "points": points}
 
-    def map(self, *, tiles: Any = None) -> "folium.Map":
+    def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
         """Return a map that needs no network, with the fixes beside the match, which is coloured by speed."""
         from router.matching.page import match_map
 
-        return match_map(self.network, {None: self}, {}, tiles)
+        with in_units(units):
+            return match_map(self.network, {None: self}, {}, tiles)
 
-    def save(self, path: PathLike, *, tiles: Any = None) -> None:
+    def save(self, path: PathLike, *, tiles: Any = None, units: str | None = None) -> None:
         """Write a .html map, a .gpx track, or a row for each edge as .geojson, .gpkg or .csv."""
         from router.matching.exports import save_matches
 
-        save_matches(path, self.network, {None: self}, lambda: self.map(tiles=tiles))
+        save_matches(path, self.network, {None: self}, lambda: self.map(tiles=tiles, units=units))
 
     def _repr_html_(self) -> str:
         return str(self.map()._repr_html_())
@@ -121,7 +130,8 @@ class Match:
     def __repr__(self) -> str:
         count, matched = len(self.stretches), len(self.points) - len(self.left_out)
         stretches = f"{count:,} stretch{'es' * (count != 1)}"
-        return f"<Match: {format_distance(self.distance_m)} in {stretches}, {matched:,} of {len(self.points):,} fixes>"
+        distance = format_distance(self.distance_m, self.units)
+        return f"<Match: {distance} in {stretches}, {matched:,} of {len(self.points):,} fixes>"
 
 
 def _runs(rows: list[int]) -> str:

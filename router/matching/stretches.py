@@ -1,20 +1,14 @@
 """An unbroken stretch of a match, as a route with the times that were observed."""
 
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from router.core.arrays import Array, Record, records
-from router.engine.seeds import LEG
-from router.engine.snapping import STOP
-from router.engine.stops import Stops
-from router.engine.trip import PIECE, Trip, piece_shapes
-from router.graph.directed import edge_of, is_against
 from router.graph.network import Network
-from router.matching.trips import plain_trip, trip_through
 from router.matching.traces import Clock
+from router.matching.trips import plain_trip, trip_through
 from router.route.result import Route
 from router.search.graph import NONE
 
@@ -92,5 +86,3 @@ class MatchedRoute(Route):
     def to_gdf(self) -> Any:
         """Return a row for each edge travelled, with the `time` of entry, `observed_s` and `speed_kmh`."""
         return with_observations(super().to_gdf(), self.observations, self._clock)
-
-

@@ -122,12 +122,18 @@ def _columns(source: Any) -> list[Any]:
     if hasattr(source, "iloc") and hasattr(source, "columns") and geometry_of(source) is None:
         header = header_of(source)
         found = _find_columns(header)
-        if None not in found[:2] and len(set(header)) == len(header) and find_column(header, ["date"]) is None:
+        if (
+            None not in found[:2]
+            and len(set(header)) == len(header)
+            and find_column(header, ["date"]) is None
+        ):
             lat, lon, time, trip = (None if index is None else source.iloc[:, index] for index in found)
             if trip is not None:
                 trip = trip.astype(object).where(trip.notna(), None).tolist()
             return [lat, lon, time, trip]
-    table = read_table(source, lambda header: None not in _find_columns(header)[:2], "the columns lat and lon.")
+    table = read_table(
+        source, lambda header: None not in _find_columns(header)[:2], "the columns lat and lon."
+    )
     found = _find_columns(table.header)
     refuse_twins(table, [index for index in found if index is not None])
     columns = [None if index is None else [row.cells[index] for row in table.rows] for index in found]
@@ -158,7 +164,10 @@ def seconds_of(times: Any) -> tuple[Array | None, Clock]:
         raise InputError("times must be a list of seconds or datetimes, with one for each fix.")
     clock: Clock = "own"
     if cells.dtype.kind == "M":
-        seconds, clock = (cells - np.datetime64(0, "s")) / np.timedelta64(1, "s"), "utc" if has_zone else "wall"
+        seconds, clock = (
+            (cells - np.datetime64(0, "s")) / np.timedelta64(1, "s"),
+            "utc" if has_zone else "wall",
+        )
     elif cells.dtype.kind == "m":
         seconds = cells / np.timedelta64(1, "s")
     elif cells.dtype.kind in "fiu":
@@ -167,7 +176,9 @@ def seconds_of(times: Any) -> tuple[Array | None, Clock]:
         read = [_moment(cell) for cell in cells.tolist()]
         clocks = {clock for second, clock in read if second == second}
         if len(clocks) > 1:
-            raise InputError("The times are of several kinds. Give all as seconds, or all with a zone, or none.")
+            raise InputError(
+                "The times are of several kinds. Give all as seconds, or all with a zone, or none."
+            )
         seconds, clock = np.array([second for second, _ in read]), clocks.pop() if clocks else "own"
     is_known = np.isfinite(seconds)
     if not is_known.any():

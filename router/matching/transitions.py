@@ -138,7 +138,14 @@ def _offset_cm(work: Workspace, stop: Record, directed: int) -> int:
 
 @inlined
 def _offer(
-    work: Workspace, place: int, score: float, vertex: int, offset_cm: int, parent: int, label: int, turns: bool
+    work: Workspace,
+    place: int,
+    score: float,
+    vertex: int,
+    offset_cm: int,
+    parent: int,
+    label: int,
+    turns: bool,
 ) -> bool:
     """Keep this way to a candidate if it is the best so far, and tell whether it is."""
     search, arrival = work.search[0], work.arrivals[place]
@@ -177,7 +184,7 @@ def _follow(
     label: int,
     turns_round: bool,
 ) -> None:
-    """Go on from a point of a vertex's edge: to the candidate on it, if any, and into each turn at its end."""
+    """Go on from a point of a vertex's edge: to any candidate on it, and into each turn at its end."""
     turns, model, search = work.turns, work.model, work.search[0]
     directed = signed(turns.vertex_edges[vertex])
     edge, record = work.index.edges[edge_of(directed)], turns.directed_edges[directed]
@@ -191,7 +198,10 @@ def _follow(
         off_m = stop.snap_m if ahead_cm >= 0 else math.sqrt(stop.snap_m**2 + (ahead_cm / 100) ** 2)
         ahead_cm = max(ahead_cm, 0)
         if ahead_cm * s_per_cm <= spare_s and off_m <= reach_m(fix):
-            total, way = score + ahead_cm * cost_per_cm + emission(fix, off_m), 2 * place + is_against(directed)
+            total, way = (
+                score + ahead_cm * cost_per_cm + emission(fix, off_m),
+                2 * place + is_against(directed),
+            )
             _offer(work, way, total, vertex, from_cm + ahead_cm, state, label, turns_round)
 
     score += (edge.length_cm - from_cm) * cost_per_cm
@@ -212,9 +222,9 @@ def _follow(
         if cost >= UNREACHABLE or reached + to_go >= search.limit or search.label_count == MOST_LABELS:
             continue
         known = work.label_of[head]
-        if known < search.label_count and work.labels[known].vertex == head:
-            if work.labels[known].score <= reached:
-                continue
+        is_known = known < search.label_count and work.labels[known].vertex == head
+        if is_known and work.labels[known].score <= reached:
+            continue
         new = work.labels[search.label_count]
         new.score, new.spare_s, new.vertex, new.previous = reached, spare_s, head, label
         new.state, new.link, new.turns_round = state, NONE, turns_round
@@ -247,7 +257,9 @@ def finish_search(work: Workspace, fix: Record) -> None:
         label = work.labels[number]
         if work.label_of[label.vertex] == number:
             vertex, spare_s = signed(label.vertex), np.float64(label.spare_s)
-            _follow(work, fix, vertex, 0, label.score, spare_s, signed(label.state), number, label.turns_round)
+            _follow(
+                work, fix, vertex, 0, label.score, spare_s, signed(label.state), number, label.turns_round
+            )
     for place in range(search.edge_count):
         work.near_of[work.near[place].edge] = 0
 

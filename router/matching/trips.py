@@ -1,4 +1,4 @@
-"""The `Trip` along a stretch. Its stops lie on the street and have no doors, so none of it is off the road."""
+"""The `Trip` along a stretch. Its stops lie on the street and have no doors, so none is off the road."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ ALGORITHM = "matching"
 
 
 def plain_trip(network: Network, stretch: Record, parts: Array, fixes: Array) -> Trip:
-    """Return the one leg of a stretch that never turns round in mid-street. Most are such, and it is quick."""
+    """Return the one leg of a stretch that never turns round in mid-street. This is the quick way."""
     legs, stops = np.zeros(1, LEG), np.zeros(2, STOP)
     leg = legs[0]
     leg["edge_count"], leg["start_cm"], leg["end_cm"] = len(parts), parts[0]["from_cm"], parts[-1]["to_cm"]
@@ -32,7 +32,7 @@ def plain_trip(network: Network, stretch: Record, parts: Array, fixes: Array) ->
 
 
 def trip_through(network: Network, parts: Array, first_part: int, fixes: Array) -> tuple[Trip, list[int]]:
-    """Return the trip with a stop at each of these fixes and at each turning round, and which are the fixes."""
+    """Return the trip with a stop at each of these fixes and each turning round, and the fixes' stops."""
     turns, at = parts["turns_round"].nonzero()[0], fixes["piece"] - first_part
     order = np.argsort(np.append(2 * at + 1, 2 * turns), kind="stable")
     # Where one turns round, one arrives on a part and leaves on the next.
@@ -57,7 +57,9 @@ def trip_through(network: Network, parts: Array, first_part: int, fixes: Array) 
     on = directed[arriving]
     spots = records(PIECE, len(on), edge=on, from_cm=arriving_cm, to_cm=arriving_cm)
     lat, lon = piece_shapes(network, spots)[0].T
-    stops = records(STOP, len(on), lat=lat, lon=lon, road_lat=lat, road_lon=lon, edge=edge_of(on), junction=NONE)
+    stops = records(
+        STOP, len(on), lat=lat, lon=lon, road_lat=lat, road_lon=lon, edge=edge_of(on), junction=NONE
+    )
     stops["along_cm"] = np.where(is_against(on), length_cm[arriving] - arriving_cm, arriving_cm)
     edges = directed[ranges(leaving[:-1], counts)].astype(np.uint32)
     trip = Trip(network, Stops(network, stops), legs, edges, ALGORITHM)

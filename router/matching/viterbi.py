@@ -1,4 +1,4 @@
-"""The forward pass of Viterbi's algorithm. It may also leave a fix out, or break the match, each at a cost."""
+"""The forward pass of Viterbi's algorithm. It may leave a fix out, or break the match, each at a cost."""
 
 from typing import NamedTuple
 
@@ -58,7 +58,10 @@ class Trellis(NamedTuple):
     def new(cls) -> "Trellis":
         size = MOST_LABELS
         return cls(
-            untouched((size,), LAYER), untouched((size,), STATE), untouched((2 * size,), LINK), records(TALLY, 1)
+            untouched((size,), LAYER),
+            untouched((size,), STATE),
+            untouched((2 * size,), LINK),
+            records(TALLY, 1),
         )
 
     def with_room(self) -> "Trellis":

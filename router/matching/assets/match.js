@@ -11,13 +11,13 @@
   }
 
   // One layer for each band of speed, over a dark one that keeps the light colours in sight.
-  function layersOf(lines, { bands, topKmh }) {
+  function layersOf(lines, { bands, topSpeed, speedUnit }) {
     const layers = [L.polyline(lines.map(toLatLngs), { color: GREY, weight: 8, interactive: false })];
     for (const band of new Set(lines.map(({ tag }) => tag))) {
       const style = { color: colourOf(band, bands), weight: 6, className: "sr-route" };
       const layer = L.polyline(lines.filter(({ tag }) => tag === band).map(toLatLngs), style);
-      const [from, to] = [band, band + 1].map((each) => Math.round((each * topKmh) / bands));
-      const speed = band === bands - 1 ? `Over ${from} km/h` : `${from} to ${to} km/h`;
+      const [from, to] = [band, band + 1].map((each) => Math.round((each * topSpeed) / bands));
+      const speed = band === bands - 1 ? `Over ${from} ${speedUnit}` : `${from} to ${to} ${speedUnit}`;
       layers.push(band < 0 ? layer : layer.bindTooltip(element("b", "", speed), { sticky: true }));
     }
     return layers;
@@ -41,13 +41,13 @@
       );
     const kept = dots(data.kept, { fillColor: BLUE, radius: 3, weight: 1 });
     const leftOut = dots(data.leftOut, { color: RED, fillColor: "#fff", radius: 4, weight: 2 });
-    const ends = ["0", `${data.topKmh} km/h`].map((text) => element("span", "", text));
+    const ends = ["0", `${data.topSpeed} ${data.speedUnit}`].map((text) => element("span", "", text));
     show(
       map,
       { ...data, avoid: [] },
       [...drawn.flat(), ...(kept.length ? kept : leftOut)],
       heading(data.title, `${data.summary}.${leftOut.length ? " Red rings are left out." : ""}`),
-      data.topKmh ? element("p", "sr-scale", ...ends) : "",
+      data.topSpeed ? element("p", "sr-scale", ...ends) : "",
       notesSection(data.notes),
       list(items),
     );

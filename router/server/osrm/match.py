@@ -40,7 +40,9 @@ async def match(call: Call) -> Response:
             if end - start < 2:
                 continue
             try:
-                found = Matcher.of(call.engine).match(trace.take(np.arange(start, end)), accuracies_m[start:end])
+                found = Matcher.of(call.engine).match(
+                    trace.take(np.arange(start, end)), accuracies_m[start:end]
+                )
             except OutsideMapError:
                 continue
             for number, stretch in enumerate(found.routes):
