@@ -1,0 +1,139 @@
+"""Traces in and matches out: files, the command, the page and OSRM's service."""
+
+import csv
+import json
+import struct
+
+import fitdecode.utils
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+
+from browser import chromium, opened
+from command import run
+from router import InputError
+from serving import get, serving
+
+START = pd.Timestamp("2027-01-11T08:00:00Z")
+
+
+@pytest.fixture(scope="module")
+def fixes(sample):
+    return sample.route((60.1652, 24.9385), (60.1745, 24.9505)).coordinates[::4].round(7)
+
+
+@pytest.fixture(scope="module")
+def frame(fixes):
+    times = START + pd.to_timedelta(10 * np.arange(len(fixes)), "s")
+    return pd.DataFrame({"time": times, "lat": fixes[:, 0], "lon": fixes[:, 1]})
+
+
+def gpx_of(frame, encoding="utf-8"):
+    points = "".join(
+        f'<trkpt lat="{lat}" lon="{lon}"><time>{time:%Y-%m-%dT%H:%M:%S}Z</time></trkpt>'
+        for time, lat, lon in frame.itertuples(index=False)
+    )
+    return (
+        f'<?xml version="1.0" encoding="{encoding}"?><gpx version="1.1" '
+        f'xmlns="http://www.topografix.com/GPX/1/1"><trk><name>Töölö</name><trkseg>{points}</trkseg></trk></gpx>'
+    ).encode(encoding)
+
+
+def fit_of(frame):
+    """A definition of the message "record" with a time and a position, then one such for each fix."""
+    body = struct.pack("<BBBHB9B", 0x40, 0, 0, 20, 3, 253, 4, 0x86, 0, 4, 0x85, 1, 4, 0x85)
+    for time, lat, lon in frame.itertuples(index=False):
+        semicircles = (round(degrees * 2**31 / 180) for degrees in (lat, lon))
+        body += struct.pack("<BIii", 0, int(time.timestamp()) - 631_065_600, *semicircles)
+    whole = struct.pack("<BBHI4s", 12, 16, 100, len(body), b".FIT") + body
+    return whole + struct.pack("<H", fitdecode.utils.compute_crc(whole))
+
+
+FILES = {
+    "plain.gpx": gpx_of,
+    "latin.GPX": lambda frame: gpx_of(frame, "iso-8859-1"),
+    "wide.gpx": lambda frame: gpx_of(frame, "utf-16"),
+    "ride.fit": fit_of,
+    "plain.csv": lambda frame: frame.to_csv(index=False).encode(),
+    "german.csv": lambda frame: frame.to_csv(index=False, sep=";", decimal=",").encode(),
+    "unix.csv": lambda frame: frame.assign(time=[1000 * t.timestamp() for t in frame.time]).to_csv().encode(),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_kind_of_file_gives_the_same_match(sample, frame, tmp_path, name):
+    (tmp_path / name).write_bytes(FILES[name](frame))
+    found, expected = sample.match(tmp_path / name), sample.match(frame)
+    assert found.routes[0].way_ids == expected.routes[0].way_ids
+    assert found.routes[0].observed_s == 10 * (len(frame) - 1)
+    assert found.to_gdf()["time"][0] == START
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("a.gpx", lambda _: b'<gpx><wpt lat="1" lon="2"/></gpx>', "no track, only waypoints"),
+        ("a.gpx", lambda frame: gpx_of(frame)[:-40], "damaged"),
+        ("a.fit", lambda frame: fit_of(frame[:0]), "no track"),
+        ("a.fit", lambda frame: fit_of(frame)[:-40], "damaged"),
+        ("a.csv", lambda _: b"a,b\n1,2\n", "lat and lon"),
+        ("a.csv", lambda frame: frame.assign(trip=frame.index % 2).to_csv().encode(), "2 trips. Use matches"),
+    ],
+)
+def test_a_file_without_one_track_is_refused(sample, frame, tmp_path, name, content, words):
+    (tmp_path / name).write_bytes(content(frame))
+    with pytest.raises(InputError, match=words):
+        sample.match(tmp_path / name)
+
+
+def test_the_command_writes_each_format(sample, frame, tmp_path):
+    pd.concat([frame.assign(trip="=1+1"), frame[:1].assign(trip="short")]).to_csv(tmp_path / "in.csv")
+    expected = sample.match(frame)
+    for suffix in ("csv", "gpx", "geojson", "gpkg"):
+        outcome = run("match", tmp_path / "in.csv", "--sample", "-o", tmp_path / f"out.{suffix}")
+        assert outcome.status == 0
+        assert "Matched 1 of 2 trips" in outcome.out and "Trip short: A trace needs" in outcome.out
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()))
+    assert (rows[0]["trip"], rows[0]["time"]) == ("'=1+1", "2027-01-11T08:00:00.000Z")
+    for suffix in ("geojson", "gpkg"):
+        edges = geopandas.read_file(tmp_path / f"out.{suffix}")
+        assert len(edges) == len(rows)
+        assert edges["distance_m"].sum() == pytest.approx(expected.distance_m)
+    again = json.loads(run("match", tmp_path / "out.gpx", "--sample", "--json").out)["routes"][0]
+    assert again["distance_m"] == pytest.approx(expected.distance_m, abs=1)
+    assert again["observed_s"] == pytest.approx(expected.routes[0].observed_s)
+
+
+def test_the_page_shows_speeds_and_what_is_left_out(sample, frame, tmp_path):
+    sample.match(frame.assign(lat=frame["lat"].mask(frame.index == 5, 61))).save(tmp_path / "match.html")
+    with chromium() as browser, opened(browser, tmp_path / "match.html") as page:
+        assert "Left out 1 of" in page.inner_text(".sr-panel")
+        assert "km/h" in page.inner_text(".sr-scale")
+        assert len({line.get_attribute("stroke") for line in page.locator("path.sr-route").all()}) > 2
+        page.click("text=Stretch 1")
+
+
+def test_osrm_s_match_service(sample, fixes):
+    points = [*fixes[:4], (61, 25), *fixes[4:9]]
+    path = ";".join(f"{lon},{lat}" for lat, lon in points)
+    times = ";".join(str(10 * index + 500 * (index > 6)) for index in range(10))
+    with serving(sample) as base:
+        url = f"{base}/match/v1/driving/{path}"
+        reply = get(f"{url}?steps=true&annotations=true&overview=full&geometries=geojson")
+        (matching,) = reply["matchings"]
+        places = [point and point["waypoint_index"] for point in reply["tracepoints"]]
+        assert places == [0, 1, 2, 3, None, 4, 5, 6, 7, 8]
+        assert len(matching["legs"]) == 8
+        assert matching["distance"] == pytest.approx(sample.match(points, accuracy_m=5).distance_m, abs=0.1)
+        assert sum(leg["duration"] for leg in matching["legs"]) == pytest.approx(
+            matching["duration"], abs=0.5
+        )
+        assert matching["geometry"]["coordinates"][0] == reply["tracepoints"][0]["location"]
+
+        assert len(get(f"{url}?waypoints=0;9")["matchings"][0]["legs"]) == 1
+        assert len(get(f"{url}?timestamps={times}")["matchings"]) == 2
+        assert len(get(f"{url}?timestamps={times}&gaps=ignore")["matchings"]) == 1
+        assert get(f"{url}?waypoints=0;4;9")["code"] == "NoMatch"
+        assert get(f"{url}?timestamps=1;2")["code"] == "InvalidOptions"
+        assert get(f"{base}/match/v1/driving/1,1;1.001,1")["code"] == "NoMatch"
