@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from router.engine.engine import ALGORITHMS
     from router.graph.profile import Profile
     from router.isochrones.result import Isochrone, Isochrones
+    from router.matching.many import Matches
+    from router.matching.result import Match
     from router.matrix.result import Matrix, StoredMatrix
     from router.profiles.built_in import BIKE, CAR, FOOT
     from router.route.directions.steps import Step
@@ -42,6 +44,8 @@ _MODULE_OF = {
     "Alternatives": "alternatives.result",
     "Comparison": "compare.result",
     **dict.fromkeys(("Isochrone", "Isochrones"), "isochrones.result"),
+    "Match": "matching.result",
+    "Matches": "matching.many",
     "Matrix": "matrix.result",
     "Route": "route.result",
     "Routes": "batch.result",
@@ -64,6 +68,8 @@ __all__ = [
     "Isochrone",
     "Isochrones",
     "MapFileError",
+    "Match",
+    "Matches",
     "Matrix",
     "MissingExtraError",
     "NoRouteError",

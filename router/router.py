@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from router.geocode.fallback import Fallback
     from router.isochrones.result import Isochrones
     from router.maps.downloading import Download
+    from router.matching.many import Matches
+    from router.matching.result import Match
     from router.matrix.result import StoredMatrix
     from router.tours.result import Tour
 
@@ -448,6 +450,42 @@ class Router:
         from router.tours.planning import find_tour
 
         return find_tour(self.engine, stops, round_trip, keep_last, max_snap_m, wants_kerb(side))
+
+    def match(self, fixes: Any, times: Any = None, accuracy_m: Any = 10) -> "Match":
+        """Find the streets that a GPS trace followed.
+
+        Args:
+            fixes: Up to 1,000,000 (lat, lon) rows, a table with `lat`, `lon` and perhaps `time`, or a GPX or
+                FIT file.
+            times: Seconds or datetimes, one for each fix. They set the order, and rule out impossible speeds.
+            accuracy_m: How far a fix typically is off, as a standard deviation. One number, or one for each.
+
+        Returns:
+            A `Match`: `routes` for its unbroken stretches, `points`, `notes`, `map()` and `save()`.
+
+        Raises:
+            OutsideMapError: No fix is near a street.
+        """
+        from router.matching.matcher import Matcher
+        from router.matching.traces import read_trace
+
+        return Matcher.of(self.engine).match(read_trace(fixes, times), accuracy_m)
+
+    def matches(self, table: Any, threads: int | None = None, *, accuracy_m: float = 10) -> "Matches":
+        """Match many GPS traces. One that fails holds up no other.
+
+        Args:
+            table: A row for each fix, with `trip`, `time`, `lat` and `lon`; or a GPX file of several tracks.
+            threads: How many to use; by default all cores.
+            accuracy_m: As in `match`.
+
+        Returns:
+            A mapping from each trip to its `Match`, or to the error that says why it has none.
+        """
+        from router.matching.matcher import Matcher
+        from router.matching.traces import read_traces
+
+        return Matcher.of(self.engine).matches(read_traces(table), accuracy_m, thread_count(threads))
 
     def scenario(
         self,

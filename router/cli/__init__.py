@@ -10,7 +10,7 @@ import threading
 
 import typer
 
-from router.cli import addresses, cache, maps, reach, serve, sheets, tours, trips
+from router.cli import addresses, cache, maps, match, reach, serve, sheets, tours, trips
 from router.cli.options import PlainHelp
 from router.cli.output import printable
 from router.core.errors import RouterError
@@ -34,6 +34,7 @@ for command in (
     reach.isochrone,
     reach.alternatives,
     tours.tour,
+    match.match,
     serve.serve,
     cache.cache,
 ):

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from router.core.bundle import bundle
 from router.core.errors import InputError, NoRouteError, OutsideMapError, RouterError
 from router.core.progress import Progress
 from router.core.threads import Pool, in_threads
+from router.engine.engine import Engine
 from router.graph.network import Network
 from router.matching.fixes import FIX, assign_roles
 from router.matching.many import Matches
@@ -32,8 +34,10 @@ class Matcher:
         self.network, model = network, Model.of(network.info.profile)
         self._loans = Pool(lambda: (bundle(new_workspace(network, model)), Trellis.new()))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Matcher, (self.network,)
+    @classmethod
+    def of(cls, engine: Engine) -> "Matcher":
+        """Return the engine's matcher, which keeps its scratch arrays for as long as the engine lives."""
+        return _matchers.get(engine) or _matchers.setdefault(engine, cls(engine.network))
 
     def match(self, trace: Trace, accuracy_m: Any) -> Match:
         with Progress("Matching", len(trace.points)) as progress:
@@ -89,6 +93,9 @@ class Matcher:
             f"The trace, which starts at ({lat:.5f}, {lon:.5f}), is near no street in {info.source} "
             f"that the profile {info.profile.name!r} may use. {advice}"
         )
+
+
+_matchers: WeakKeyDictionary[Engine, Matcher] = WeakKeyDictionary()
 
 
 def _accuracies(given: Any, count: int | None) -> Array:

@@ -17,14 +17,14 @@ from router.render.saving import geo_frame
 CRS = "epsg:4326"
 
 
-def _lines(network: Network, pieces: Array) -> Array:
+def piece_lines(network: Network, pieces: Array) -> Array:
     network.require_coordinates()
     points, first = piece_shapes(network, pieces)
     lines = shapely.linestrings(points[:, ::-1], indices=np.repeat(np.arange(len(pieces)), np.diff(first)))
     return np.asarray(lines)
 
 
-def _way_columns(network: Network, directed: Array) -> dict[str, list[Any]]:
+def way_columns(network: Network, directed: Array) -> dict[str, list[Any]]:
     streets = network.streets
     ways = streets.ways[streets.edges["way"][edge_of(directed)]]
     texts = {
@@ -36,12 +36,12 @@ def _way_columns(network: Network, directed: Array) -> dict[str, list[Any]]:
 
 def route_frame(network: Network, pieces: Array) -> Any:
     columns = {
-        **_way_columns(network, pieces["edge"]),
+        **way_columns(network, pieces["edge"]),
         "leg": pieces["leg"],
         "distance_m": (pieces["to_cm"] - pieces["from_cm"]) / 100,
         "duration_s": pieces["duration_ms"] / 1000,
     }
-    return geo_frame(columns, _lines(network, pieces))
+    return geo_frame(columns, piece_lines(network, pieces))
 
 
 def street_graph(network: Network) -> Any:
@@ -63,7 +63,7 @@ def street_graph(network: Network) -> Any:
     directed = np.flatnonzero(is_open)
     edges = streets.edges[edge_of(directed)]
     length_m, time_s = edges["length_cm"] / 100, directed_edges["duration_ms"][directed] / 1000
-    ways = _way_columns(network, directed)
+    ways = way_columns(network, directed)
     columns = {
         "osmid": ways["way_id"],
         "highway": ways["road_class"],
@@ -74,7 +74,9 @@ def street_graph(network: Network) -> Any:
         "length": length_m.tolist(),
         "travel_time": time_s.tolist(),
         "speed_kph": (3.6 * length_m / time_s.clip(min=0.001)).tolist(),
-        "geometry": _lines(network, records(PIECE, len(directed), edge=directed, to_cm=edges["length_cm"])),
+        "geometry": piece_lines(
+            network, records(PIECE, len(directed), edge=directed, to_cm=edges["length_cm"])
+        ),
         "access": [
             _access_tag(access).get("access") for access in directed_edges["access"][directed].tolist()
         ],

@@ -13,29 +13,42 @@ NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  
 
 
 def route_gpx(route: Route) -> str:
+    gpx = new_gpx(route.title)
+    for stop in route.stops:
+        add_point(gpx, "wpt", stop.lat, stop.lon, name=stop.label, desc=stop.note)
+    summary = f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}."
+    segments = add_track(gpx, route.title, " ".join([summary, *route.notes]), route.profile, len(route.legs))
+    for segment, leg in zip(segments, route.legs, strict=True):
+        for lat, lon in leg.coordinates.tolist():
+            add_point(segment, "trkpt", lat, lon)
+    return gpx_text(gpx)
+
+
+def new_gpx(title: str) -> Element:
     # The schema fixes the order of each element's children.
     gpx = Element("gpx", version="1.1", creator="street-router", xmlns=NAMESPACE)
     metadata = SubElement(gpx, "metadata")
-    _add_texts(metadata, name=route.title)
+    _add_texts(metadata, name=title)
     _add_texts(SubElement(metadata, "copyright", author="OpenStreetMap contributors"), license=ODBL_URL)
     _add_texts(SubElement(metadata, "link", href=OSM_COPYRIGHT_URL), text=OSM_CREDIT)
-    for stop in route.stops:
-        _add_texts(_add_point(gpx, "wpt", stop.lat, stop.lon), name=stop.label, desc=stop.note)
+    return gpx
 
+
+def add_track(gpx: Element, name: str, description: str, profile: str, segment_count: int) -> list[Element]:
+    """Add a track, and return its empty segments."""
     track = SubElement(gpx, "trk")
-    summary = f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}."
-    _add_texts(track, name=route.title, desc=" ".join([summary, *route.notes]), type=route.profile)
-    for leg in route.legs:
-        segment = SubElement(track, "trkseg")
-        for lat, lon in leg.coordinates.tolist():
-            _add_point(segment, "trkpt", lat, lon)
+    _add_texts(track, name=name, desc=description, type=profile)
+    return [SubElement(track, "trkseg") for _ in range(segment_count)]
+
+
+def add_point(parent: Element, tag: str, lat: float, lon: float, **texts: str) -> None:
+    # The schema allows -180 but not 180, which rounding alone could produce.
+    _add_texts(SubElement(parent, tag, lat=f"{lat:.7f}", lon=f"{wrapped(round(lon, 7)):.7f}"), **texts)
+
+
+def gpx_text(gpx: Element) -> str:
     indent(gpx)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(gpx, encoding="unicode")}\n'
-
-
-def _add_point(parent: Element, tag: str, lat: float, lon: float) -> Element:
-    # The schema allows -180 but not 180, which rounding alone could produce.
-    return SubElement(parent, tag, lat=f"{lat:.7f}", lon=f"{wrapped(round(lon, 7)):.7f}")
 
 
 def _add_texts(parent: Element, **texts: str) -> None:

@@ -58,7 +58,7 @@ def description(site: Site) -> dict[str, Any]:
             "400": _response("Why there is none.", REFUSAL),
         }
         paths[path] = {"get": {"summary": service.summary, "parameters": parameters, "responses": responses}}
-    about = "Routes, tables, nearest and trips follow OSRM's HTTP API v1. Units are metres and seconds."
+    about = "The services under /v1/ follow OSRM's HTTP API. Units are metres and seconds."
     info = {"title": "router", "version": router.__version__, "description": about}
     return {"openapi": "3.0.3", "info": info, "servers": [{"url": "."}], "paths": paths}
 

@@ -83,6 +83,10 @@ ROUNDTRIP = Flag("roundtrip", "Returns to the start.", "true")
 SOURCE = Choice("source", "The coordinate at which to start.", "any", values=("any", "first"))
 DESTINATION = Choice("destination", "The coordinate at which to end.", "any", values=("any", "last"))
 
+TIMESTAMPS = ForEach("timestamps", "For each coordinate, its time in seconds.", "")
+GAPS = Choice("gaps", "Whether a long silence ends a matching.", "split", values=("split", "ignore"))
+TIDY = Flag("tidy", "Has no effect, since crowded coordinates do no harm.", "false")
+
 PROFILE = Text("profile", "Which of the profiles served; by default the first.")
 Q = Text("q", "An address or a name; or `lat, lon`, for the nearest address.", required=True)
 SUGGEST = Flag("suggest", "Lists what unfinished text may mean.", "false")
@@ -115,6 +119,11 @@ SERVICES = {
         summary="The route through the coordinates in their best order",
         options=(ROUNDTRIP, SOURCE, DESTINATION, *_OUTPUT, *_COMMON),
         reply={"code": str, "trips": list, "waypoints": list},
+    ),
+    "match": Service(
+        summary="The streets that a GPS trace followed. `radiuses` are its accuracies, by default 5 m",
+        options=(TIMESTAMPS, GAPS, TIDY, *_OUTPUT, WAYPOINTS, *_COMMON),
+        reply={"code": str, "matchings": list, "tracepoints": list},
     ),
     "geocode": Service(
         summary="Find an address in the map's own data", options=(Q, SUGGEST, PROFILE), reply={"places": list}

@@ -12,6 +12,7 @@ from typing import Any
 import shapely
 
 from router.core.extras import require
+from router.render.formulas import FORMULA, defused
 from router.render.geojson import feature_collection, shape_of
 from router.render.saving import geo_frame, write_geopackage
 from router.sheets.report import Column, Report, distinct
@@ -19,15 +20,7 @@ from router.tables.table import text_of
 
 ROWS_PER_GROUP = 50_000
 _XLSX_TYPES = (Number, datetime.date, datetime.time, datetime.timedelta, type(None))
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-# Signed numbers, points and telephone numbers: with no name in them, they can call nothing.
-_HARMLESS = re.compile(r" *(?:-[\d .,°%]*(?:[eE][-+]?\d+|[,;] ?-[\d.,]+)?|\+[\d .,()-]*)")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-
-
-def defused(text: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run."""
-    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
 def write_csv(report: Report, path: Path) -> None:
@@ -54,7 +47,7 @@ def write_xlsx(report: Report, path: Path) -> None:
         value = text_of(value)
         cell = openpyxl.cell.WriteOnlyCell(sheet, _NOT_IN_XML.sub(" ", value))
         cell.data_type = "s"  # or text that starts with = becomes a formula
-        if _FORMULA.match(value):
+        if FORMULA.match(value):
             cell.quotePrefix = True  # so that it stays text when it is edited
         return cell
 

@@ -83,7 +83,7 @@ def test_a_stretch_has_the_totals_of_the_same_route(town):
     [
         ("1bcihb2", "bcihb", 1000),  # a loop
         ("1bc3cb1", "bccb", 800),  # a U-turn in mid-street
-        ("1agpqhb2", "agpqhb", 1400),  # a private road that no route would take
+        ("1agpqhb2", "agpqhb", 1200),  # a private road that no route would take
         ("4pqrqhb2", "pqrqhb", 1200),  # a dead end
     ],
 )

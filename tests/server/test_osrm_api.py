@@ -211,7 +211,7 @@ def test_coordinates_as_a_polyline(url):
     [
         ("route/v1", "InvalidUrl", "lon,lat"),
         (f"fly/v1/car/{TWO}", "InvalidService", "fly"),
-        (f"match/v1/car/{TWO}", "NotImplemented", "match"),
+        (f"tile/v1/car/{TWO}", "NotImplemented", "tile"),
         (f"route/v2/car/{TWO}", "InvalidVersion", "v2"),
         ("route/v1/car/nan,1;2,3", "InvalidQuery", "nan"),
         ("route/v1/car/polyline(_)", "InvalidQuery", "polyline"),

@@ -8,13 +8,14 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from router.server.osrm.call import Call
+from router.server.osrm.match import match
 from router.server.osrm.nearest import nearest
 from router.server.osrm.routing import route, trip
 from router.server.osrm.table import table
 from router.server.replies import Refusal
 from router.server.site import Site
 
-SERVICES = {service.__name__: service for service in (route, table, nearest, trip)}
+SERVICES = {service.__name__: service for service in (route, table, nearest, trip, match)}
 _REST_OF_POLYLINE = re.compile(rb"(.*?(?:\)|%29)(?:\.json)?)(?:\?(.*))?")
 
 
@@ -22,7 +23,7 @@ def routes(site: Site) -> list[BaseRoute]:
     async def answer(request: Request) -> Response:
         service, version = request.path_params["service"], request.path_params["version"]
         if service not in SERVICES:
-            code = "NotImplemented" if service in ("match", "tile") else "InvalidService"
+            code = "NotImplemented" if service == "tile" else "InvalidService"
             raise Refusal(code, f"There is no service {service!r:.40}. There are: {', '.join(SERVICES)}.")
         if version != "v1":
             raise Refusal("InvalidVersion", f"There is no version {version!r:.40}, only v1.")

@@ -36,22 +36,22 @@ class Call:
             raise Refusal("InvalidOptions", f"The service {service} takes at least two coordinates.")
         limits.at_most(limits.COORDINATES[service], len(self.points), "coordinates")
 
-        bearings = enumerate(self._for_each(options.BEARINGS))
+        bearings = enumerate(self.for_each(options.BEARINGS))
         self.bearings = {index: self._bearing(text) for index, text in bearings if text}
-        self._approaches = self._for_each(options.APPROACHES)
+        self._approaches = self.for_each(options.APPROACHES)
         if unknown := set(self._approaches) - {"", "unrestricted", "curb", "opposite"}:
             raise options.APPROACHES.misread(
                 min(unknown), "unrestricted, curb or opposite for each coordinate"
             )
         if query[options.SNAPPING] == "any":
             raise Refusal("NotImplemented", "The option snapping=any is not supported. Leave it out.")
-        self._radiuses = self._for_each(options.RADIUSES)
+        self._radiuses = self.for_each(options.RADIUSES)
         self.radiuses_m = list(map(self._radius_m, self._radiuses))
         self.excluded = query[options.EXCLUDE]
         self._hint = {"hint": ""} if query[options.GENERATE_HINTS] else {}
         self._skips_waypoints = query[options.SKIP_WAYPOINTS]
 
-    def _for_each(self, option: ForEach) -> list[str]:
+    def for_each(self, option: ForEach) -> list[str]:
         values = self.query[option] or [""] * len(self.points)
         if len(values) != len(self.points):
             raise Refusal(

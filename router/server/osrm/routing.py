@@ -22,7 +22,7 @@ TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "fre
 async def route(call: Call) -> Response:
     query, count, output = call.query, len(call.points), Output.of(call.query)
     turning = TURNING[query[options.CONTINUE_STRAIGHT]]
-    waypoints = _waypoints(call)
+    waypoints = waypoint_indices(call)
     others = query[options.ALTERNATIVES]
     limits.at_most(limits.ALTERNATIVES, others, "alternatives")
 
@@ -42,7 +42,7 @@ async def route(call: Call) -> Response:
     return json_reply(work())  # handing it to a thread would take as long as doing it
 
 
-def _waypoints(call: Call) -> list[int]:
+def waypoint_indices(call: Call) -> list[int]:
     """Return the indices of the coordinates that are not silent."""
     indices = call.indices(options.WAYPOINTS)
     if indices[0] != 0 or indices[-1] != len(call.points) - 1 or indices != sorted(set(indices)):
