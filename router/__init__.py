@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from router.matching.many import Matches
     from router.matching.result import Match
     from router.matrix.result import Matrix, StoredMatrix
-    from router.profiles.built_in import BIKE, CAR, FOOT
+    from router.profiles.built_in import BIKE, CAR, FOOT, LORRY, WHEELCHAIR
     from router.route.directions.steps import Step
     from router.route.result import Route
     from router.router import Router
@@ -40,7 +40,7 @@ _MODULE_OF = {
     "ALGORITHMS": "engine.engine",
     "Router": "router",
     "Profile": "graph.profile",
-    **dict.fromkeys(("BIKE", "CAR", "FOOT"), "profiles.built_in"),
+    **dict.fromkeys(("BIKE", "CAR", "FOOT", "LORRY", "WHEELCHAIR"), "profiles.built_in"),
     "Alternatives": "alternatives.result",
     "Comparison": "compare.result",
     **dict.fromkeys(("Isochrone", "Isochrones"), "isochrones.result"),
@@ -59,6 +59,8 @@ __all__ = [
     "BIKE",
     "CAR",
     "FOOT",
+    "LORRY",
+    "WHEELCHAIR",
     "AddressNotFoundError",
     "Alternatives",
     "AmbiguousAddressError",

@@ -75,7 +75,8 @@ class Router:
 
         Args:
             path: An OSM, GraphML or `.router` file, or a list of OSM files to join into one map.
-            profile: "car" (the default), "bike", "foot" or a `Profile`. A `.router` file has its own.
+            profile: "car" (the default), "lorry", "bike", "foot", "wheelchair" or a `Profile`. A `.router`
+                file has its own.
             metric: What routes minimise: "time" (the default) or "distance". A `.router` file has its own.
             cache_dir: The cache's folder; by default ROUTER_CACHE, or else the user's cache folder.
             within: Keep only this box (south, west, north, east) or shapely polygon.
@@ -496,7 +497,7 @@ class Router:
         """Return a router with some changes, leaving this one as it is. Its results name the changes.
 
         Args:
-            avoid: Any of "toll", "ferry" and "motorway".
+            avoid: Any of "toll", "ferry", "motorway", "steps", "unpaved" and "tunnel".
             closed: Streets ("Via Roma" or "Via Roma, Bresso"), OSM way ids and shapely polygons.
             speeds: km/h by way id.
 
