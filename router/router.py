@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from router.batch.result import Routes
 from router.batch.routing import find_routes
+from router.build.elevation.source import Elevation, ElevationLike
 from router.compare.result import Comparison
 from router.compare.searches import compare
 from router.core.errors import InputError
@@ -69,6 +70,7 @@ class Router:
         *,
         within: "AreaLike | None" = None,
         geocoder: Any = None,
+        elevation: ElevationLike = None,
         keep: bool = True,
     ) -> "Router":
         """Open a map from files. An OSM or GraphML file is prepared once, and then comes from the cache.
@@ -81,13 +83,18 @@ class Router:
             cache_dir: The cache's folder; by default ROUTER_CACHE, or else the user's cache folder.
             within: Keep only this box (south, west, north, east) or shapely polygon.
             geocoder: One of geopy's, or "nominatim", to ask for the addresses that the map lacks.
+            elevation: A GeoTIFF or SRTM file, a folder or list of them, or True to download public tiles.
+                Routes then have heights, and those who walk or cycle mind the hills.
             keep: Whether to add the map to the cache.
 
         Raises:
             MapFileError: A file is missing, damaged or of the wrong kind, or has another profile or metric.
         """
         fallback = opening.fallback_to(geocoder, cache_dir)
-        return cls(*opening.open_map(path, profile, metric, cache_dir, within, keep=keep), fallback)
+        return cls(
+            *opening.open_map(path, profile, metric, cache_dir, within, keep=keep, elevation=elevation),
+            fallback,
+        )
 
     @classmethod
     def sample(
@@ -97,9 +104,10 @@ class Router:
         cache_dir: PathLike | None = None,
         *,
         geocoder: Any = None,
+        elevation: ElevationLike = None,
     ) -> "Router":
         """Open the bundled centre of Helsinki. The arguments are those of `open`."""
-        return cls.open(opening.SAMPLE, profile, metric, cache_dir, geocoder=geocoder)
+        return cls.open(opening.SAMPLE, profile, metric, cache_dir, geocoder=geocoder, elevation=elevation)
 
     @classmethod
     def from_place(
@@ -111,6 +119,7 @@ class Router:
         *,
         refresh: bool = False,
         geocoder: Any = None,
+        elevation: ElevationLike = None,
     ) -> "Router":
         """Download a town or district from Overpass, once, and open it.
 
@@ -118,14 +127,14 @@ class Router:
 
         Args:
             name: Such as "Piedmont, California". Nominatim finds it, unless `geocoder` is given.
-            profile, metric, cache_dir, geocoder: As in `open`.
+            profile, metric, cache_dir, geocoder, elevation: As in `open`.
             refresh: Download it again, though it is in the cache.
 
         Raises:
             AddressNotFoundError: The geocoder does not know the name.
             DownloadError: A service failed or refused, or the place is too large.
         """
-        return cls(*cls._download(profile, metric, cache_dir, refresh, geocoder).place(name))
+        return cls(*cls._download(profile, metric, cache_dir, refresh, geocoder, elevation).place(name))
 
     @classmethod
     def from_bbox(
@@ -140,17 +149,18 @@ class Router:
         cache_dir: PathLike | None = None,
         refresh: bool = False,
         geocoder: Any = None,
+        elevation: ElevationLike = None,
     ) -> "Router":
         """Download a box from Overpass, once, and open it.
 
         Args:
             south, west, north, east: In degrees. They go by name, since libraries disagree on their order.
-            profile, metric, cache_dir, refresh, geocoder: As in `from_place`.
+            profile, metric, cache_dir, refresh, geocoder, elevation: As in `from_place`.
 
         Raises:
             DownloadError: The service failed or refused, or the box is too large.
         """
-        download = cls._download(profile, metric, cache_dir, refresh, geocoder)
+        download = cls._download(profile, metric, cache_dir, refresh, geocoder, elevation)
         return cls(*download.box(south, west, north, east))
 
     @classmethod
@@ -162,21 +172,27 @@ class Router:
         cache_dir: PathLike | None = None,
         refresh: bool = False,
         geocoder: Any = None,
+        elevation: ElevationLike = None,
     ) -> "Router":
         """Download an area that holds the best routes between some stops, once, and open it.
 
         Args:
             addresses: The stops. Those that are text are found online, as in `from_place`.
-            profile, metric, cache_dir, refresh, geocoder: As in `from_place`, whose errors it raises too.
+            profile, metric, cache_dir, refresh, geocoder, elevation: As in `from_place`, with its errors.
         """
         from router.engine.short_cuts import may_gain_outside
 
-        download = cls._download(profile, metric, cache_dir, refresh, geocoder)
+        download = cls._download(profile, metric, cache_dir, refresh, geocoder, elevation)
         return cls(*download.around(addresses, may_gain_outside))
 
     @classmethod
     def from_networkx(
-        cls, graph: Any, weight: str | None = "travel_time", profile: str | Profile = "car"
+        cls,
+        graph: Any,
+        weight: str | None = "travel_time",
+        profile: str | Profile = "car",
+        *,
+        elevation: ElevationLike = None,
     ) -> "Router":
         """Return a router on your own graph, by its own weights, with no rules or turn costs added.
 
@@ -184,10 +200,14 @@ class Router:
             graph: Any NetworkX graph. Stops other than nodes need the nodes' `x` and `y`, as in OSMnx.
             weight: The edge attribute to minimise; None counts edges.
             profile: Times the edges that lack a `travel_time`.
+            elevation: As in `open`. It gives routes their heights, and changes none of your weights.
         """
         from router.build.preparing import prepare_graph
 
-        built = prepare_graph(graph, weight, find_profile(profile), "graph", may_estimate=False)
+        ground = Elevation.of(elevation, None)
+        built = prepare_graph(
+            graph, weight, find_profile(profile), "graph", may_estimate=False, elevation=ground
+        )
         return cls(Prepared(*built))
 
     def to_networkx(self) -> Any:

@@ -16,6 +16,7 @@ _cache = tempfile.TemporaryDirectory(prefix="router-tests-", ignore_cleanup_erro
 os.environ["ROUTER_CACHE"] = _cache.name
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).resolve().parents[1] / "cache" / "kernels"))
 # The guard below does not reach subprocesses, so the services are a closed port unless a test starts its own.
+os.environ["ROUTER_ELEVATION_URL"] = "http://127.0.0.1:9"
 os.environ["ROUTER_OVERPASS_URL"] = "http://127.0.0.1:9/api/interpreter"
 os.environ["ROUTER_NOMINATIM_URL"] = "http://127.0.0.1:9"
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "*"

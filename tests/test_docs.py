@@ -17,6 +17,7 @@ from router.maps.opening import SAMPLE
 from router.server import running
 from servers import house, match, reply, services_fixture  # noqa: F401
 from serving import get, serving
+from terrain import ramp, write_raster
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,6 +60,7 @@ def _readers_folder(tmp_path, monkeypatch, services, sample_xml):
     for name, text in FILES.items():
         Path(name).write_text(text, encoding="utf-8")
     shutil.copy(SAMPLE, "finland.osm.pbf")
+    write_raster("heights.tif", ramp, origin=(60.17, 24.92))
     known = {
         "Helsinki": match(60.17, 24.94, "Helsinki", ("boundary", "administrative"), geojson=BOX),
         "Bulevardi 14, Helsinki": house(60.1652, 24.9385, "Bulevardi", "14"),

@@ -1,8 +1,12 @@
 """From a user's own graph to a network. Its weights stand as given, with no rules or turn costs added."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from router.build.cutting import assemble
+from router.build.elevation.measuring import measure_heights
+from router.build.elevation.source import Elevation
 from router.build.networkx_graph import NO_EDGE, GraphEdges
 from router.build.turn_graph import TURN, build_turn_graph, possible_turns
 from router.core.arrays import Array, records
@@ -10,6 +14,7 @@ from router.core.errors import InputError
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.access import Access
 from router.graph.directed import reverse
+from router.graph.heights import Heights
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
@@ -19,6 +24,7 @@ from router.graph.turns import DIRECTED_EDGE
 from router.graph.user_graph import UserGraph
 from router.profiles.driving_side import mark_driving_side
 from router.profiles.restrictions import Restrictions
+from router.profiles.slopes import follow_slopes
 from router.profiles.travel import travel_table
 from router.search.graph import UNREACHABLE
 
@@ -27,7 +33,12 @@ MAX_TURNS = 100_000_000
 
 
 def build_network(
-    graph: GraphEdges, weight: str | None, profile: Profile, source: str, may_estimate: bool
+    graph: GraphEdges,
+    weight: str | None,
+    profile: Profile,
+    source: str,
+    may_estimate: bool,
+    elevation: Elevation | None = None,
 ) -> Network:
     """Return the network of a graph's edges, weighted by the attribute `weight`.
 
@@ -43,10 +54,13 @@ def build_network(
     def by_directed_edge(values: Array, otherwise: float) -> Array:
         return np.where(edge_of == NO_EDGE, otherwise, values[edge_of])
 
+    if elevation and not graph.has_coordinates:
+        raise InputError("This graph's nodes have no x and y, so no heights can be found for them.")
     lengths_m, times_s = graph.numbers("length"), graph.numbers("travel_time")
     _set_lengths(streets, by_directed_edge(lengths_m, np.nan).reshape(-1, 2)[:, 0])
+    heights = measure_heights(streets, elevation) if elevation else None
     durations_s = by_directed_edge(times_s, 0)
-    durations_s = np.where(np.isnan(durations_s), _estimated_s(graph, streets, profile), durations_s)
+    durations_s = np.where(np.isnan(durations_s), _estimated_s(graph, streets, profile, heights), durations_s)
     if may_estimate and weight in METRIC_OF and graph.has_coordinates:
         known = durations_s if weight == "travel_time" else by_directed_edge(lengths_m, 0)
         known = np.where(np.isnan(known), streets.edges["length_cm"].repeat(2) / 100, known)
@@ -87,7 +101,8 @@ def build_network(
         open_junctions,
         np.zeros(len(Access)),
     )
-    return Network.of(streets, turns, info, UserGraph(graph.nodes, weights, cost_per_weight))
+    network = Network.of(streets, turns, info, UserGraph(graph.nodes, weights, cost_per_weight))
+    return replace(network, heights=heights)
 
 
 def _set_lengths(streets: Streets, lengths_m: Array) -> None:
@@ -101,12 +116,14 @@ def _set_lengths(streets: Streets, lengths_m: Array) -> None:
     streets.edges["length_cm"] = length_cm
 
 
-def _estimated_s(graph: GraphEdges, streets: Streets, profile: Profile) -> Array:
+def _estimated_s(graph: GraphEdges, streets: Streets, profile: Profile, heights: Heights | None) -> Array:
     travel = travel_table(graph.ways.tags, profile)[0][streets.edges["way"], 0]
     speed_kmh = np.where(
         travel["access"] == Access.CLOSED, profile.speeds_kmh.get("road", 20), travel["town_speed_kmh"]
     )
-    seconds: Array = (streets.edges["length_cm"] / speed_kmh * MS_PER_CM_AT_1_KMH / 1000).repeat(2)
+    speed_kmh = speed_kmh.repeat(2)
+    follow_slopes(streets, graph.ways.tags, heights, profile, travel.repeat(2), speed_kmh)
+    seconds: Array = streets.edges["length_cm"].repeat(2) / speed_kmh * MS_PER_CM_AT_1_KMH / 1000
     return seconds
 
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from router.build.cutting import cut_ways
+from router.build.elevation.measuring import measure_heights, stage_nodes
+from router.build.elevation.source import Elevation
 from router.build.implied_ways import with_implied_ways
 from router.build.node_rules import NodeRules
 from router.build.osm.columns import gathered
@@ -21,7 +23,7 @@ from router.graph.directed import edge_of, reverse
 from router.graph.extract import Extract, Nodes, Ways, positions_in
 from router.graph.info import MapInfo
 from router.graph.network import Network
-from router.graph.profile import Profile
+from router.graph.profile import DRIVING, Profile
 from router.graph.streets import FORD, LIFT, Streets
 from router.graph.turns import DIRECTED_EDGE
 from router.profiles.countries import way_regions
@@ -30,7 +32,9 @@ from router.profiles.driving_side import mark_driving_side
 from router.profiles.ferries import Changes
 from router.profiles.kinds import are_walkways, mark_tolls
 from router.profiles.restrictions import read_restrictions
+from router.profiles.slopes import follow_slopes
 from router.profiles.speeds import edge_speeds_kmh
+from router.profiles.steepness import shun_steep_edges
 from router.profiles.travel import cost_factor, travel_table
 from router.search.graph import UNREACHABLE
 
@@ -41,7 +45,9 @@ FORD_DETOUR_M = 400
 SHARP_TURN_DEG = 120
 
 
-def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
+def build_network(
+    extract: Extract, profile: Profile, metric: str, elevation: Elevation | None = None
+) -> Network:
     """Return the network that a profile travels, with costs by this metric.
 
     Raises MapFileError if the extract has no streets for the profile, or one that is impossibly long.
@@ -57,6 +63,8 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
         nodes = _nodes_on(ways, extract.nodes)
         node_rules = NodeRules(nodes, profile)
         also_at = node_rules.junction_ids()
+        if elevation and profile.mode != DRIVING:
+            also_at = np.append(also_at, stage_nodes(ways))
         cut = cut_ways(ways, nodes, also_at, closed_exits(extract.ways, ways))
         if cut is None:
             raise MapFileError(
@@ -68,16 +76,20 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
         ridden = (travel["access"] != Access.CLOSED) & ~travel["pushed"]
         mark_tolls(streets, ways.tags, profile)
         node_rules.mark_fords(streets)
+        way_tags = ways.tags
         del ways, by_way
         progress.advance()
 
         keeps_left = mark_driving_side(streets, ridden, profile)
         speeds_kmh = edge_speeds_kmh(extract, streets, travel, profile.cornering_m_s2)
+        heights = measure_heights(streets, elevation) if elevation else None
+        follow_slopes(streets, way_tags, heights, profile, travel, speeds_kmh)
+        shun_steep_edges(streets, way_tags, heights, profile, travel)
         directed_edges = _directed_edges(streets, travel, speeds_kmh, profile, metric)
         entry_costs = _entry_costs(profile, metric)
         timetable = Timetable(streets, metric, int(entry_costs[Access.DESTINATION]))
         timetable.add_edges(travel, schedules, directed_edges)
-        del travel, speeds_kmh
+        del travel, speeds_kmh, way_tags
         progress.advance()
 
         junction_rules = node_rules.at_junctions(streets)
@@ -104,7 +116,7 @@ def build_network(extract: Extract, profile: Profile, metric: str) -> Network:
             restrictions_applied=restrictions.applied,
             restrictions_dropped=restrictions.dropped,
         )
-        network = replace(Network.of(streets, graph, info), timed=timetable.finish())
+        network = replace(Network.of(streets, graph, info), timed=timetable.finish(), heights=heights)
         progress.advance()
     return network
 

@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 
 from router.build import from_networkx, from_osm
 from router.build.addresses.assembly import build_tables
+from router.build.elevation.source import Elevation
 from router.build.networkx_graph import is_graphml, read_graph, read_graphml
 from router.build.osm.extent import Extent
 from router.build.osm.inventory import Inventory
@@ -36,6 +37,7 @@ def prepare_file(
     metric: str,
     area: BaseGeometry | None = None,
     downloaded: BaseGeometry | None = None,
+    elevation: Elevation | None = None,
 ) -> Built:
     """Prepare one file, or several OSM files as one map.
 
@@ -54,7 +56,9 @@ def prepare_file(
         if len(paths) > 1:
             raise InputError(f"{graphml} is GraphML, which cannot be joined. Compose the graphs in NetworkX.")
         weight = "travel_time" if metric == "time" else "length"
-        return prepare_graph(read_graphml(graphml), weight, profile, graphml.name, may_estimate=True)
+        return prepare_graph(
+            read_graphml(graphml), weight, profile, graphml.name, may_estimate=True, elevation=elevation
+        )
 
     refuse_if_too_large(paths, is_cut=area is not None)
     inventory = Inventory(paths)
@@ -63,7 +67,7 @@ def prepare_file(
     coverage, cut_ends = _where_it_ends(extent, area, downloaded)
     is_whole = not (area or downloaded or cut_ends or extent.is_stated())
     del extent, inventory  # their temporary files are the largest
-    network = from_osm.build_network(extract, profile, metric)
+    network = from_osm.build_network(extract, profile, metric, elevation)
     network = replace(
         network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends, is_whole=is_whole)
     )
@@ -94,9 +98,16 @@ def _where_it_ends(
     return rings_of(covered, None), extent.cut_ends()
 
 
-def prepare_graph(graph: Any, weight: str | None, profile: Profile, source: str, may_estimate: bool) -> Built:
+def prepare_graph(
+    graph: Any,
+    weight: str | None,
+    profile: Profile,
+    source: str,
+    may_estimate: bool,
+    elevation: Elevation | None = None,
+) -> Built:
     edges = read_graph(graph)
-    network = from_networkx.build_network(edges, weight, profile, source, may_estimate)
+    network = from_networkx.build_network(edges, weight, profile, source, may_estimate, elevation)
     named = edges.ways if edges.has_coordinates else edges.ways.subset(np.empty(0, np.int64))
     return _with_landmarks(network, Addresses(build_tables(Extract.of_ways(source, named))))
 

@@ -13,7 +13,7 @@ from router.maps.cache import entries, forget_files
 def cache(
     kinds: Annotated[
         list[str] | None,
-        Argument(metavar="KIND", help="maps, downloads, geocoder or kernels; by default all."),
+        Argument(metavar="KIND", help="maps, downloads, elevation, geocoder or kernels; by default all."),
     ] = None,
     clear: Annotated[bool, Option("--clear", help="Remove them. They are made again when needed.")] = False,
     as_json: Json = False,

@@ -96,6 +96,8 @@ def _say_facts(facts: dict[str, Any]) -> None:
         "Restrictions": f"{facts['restrictions_applied']:,} applied, {dropped_count:,} dropped",
         "Timed rules": "{timed_rules:,}, of which {timed_rules_unreadable:,} cannot be read".format(**facts),
     }
+    if facts["elevation"]:
+        lines["Elevation"] = facts["elevation"]
     if facts["scenario"]:
         lines["Scenario"] = "; ".join(facts["scenario"])
     say(*(f"{title:<14}{text}" for title, text in lines.items()))

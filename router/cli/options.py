@@ -112,6 +112,13 @@ class MapOptions:
             metavar="S,W,N,E", help="Use only this box of --network, or a GeoJSON file's polygons."
         ),
     ] = None
+    elevation: Annotated[
+        str | None,
+        _streets_option(
+            metavar="FILE",
+            help="Heights: a GeoTIFF or SRTM file, a folder of them, or `download` for public tiles.",
+        ),
+    ] = None
     online: Annotated[
         bool,
         _streets_option(
@@ -185,15 +192,23 @@ class MapOptions:
             )
         profile = sized_profile(self.profile, vars(self))
         geocoder = "nominatim" if self.online else None
+        elevation = True if self.elevation == "download" else self.elevation
         if self.network:
             within = None if self.within is None else read_area(self.within)
             return router.Router.open(
-                self.network, profile, self.metric, within=within, geocoder=geocoder, keep=keep
+                self.network,
+                profile,
+                self.metric,
+                within=within,
+                geocoder=geocoder,
+                elevation=elevation,
+                keep=keep,
             )
         options: dict[str, Any] = {
             "profile": profile or "car",
             "metric": self.metric or "time",
             "geocoder": geocoder,
+            "elevation": elevation,
         }
         if self.sample:
             return router.Router.sample(**options)

@@ -25,7 +25,8 @@ def isochrone(
         limits = [float(word) for word in minutes.split(",")]
     except ValueError:
         raise InputError(f"Cannot read --minutes {minutes!r:.60}. Give numbers, such as 5,10.") from None
-    found = streets.open(origin).isochrones(origin, limits, toward=toward)
+    city = streets.open(origin)
+    found = city.isochrones(origin, limits, toward=toward)
     if output:
         found.save(output, tiles=tiles)
     if as_json:
@@ -33,7 +34,7 @@ def isochrone(
     else:
         say_stop("To" if toward else "From", found.origin)
         rows = [(f"{area.minutes:g} min", area.size) for area in found]
-        say_table([(f"By {found.profile}", "Area"), *rows])
+        say_table([(f"By {found.profile}{city.engine.network.ground}", "Area"), *rows])
         say(*(note for note in found.notes if note != found.origin.note))
     if output:
         say_saved(output)
@@ -59,7 +60,7 @@ def alternatives(
         for role, stop in zip(("From", "To"), found[0].stops, strict=True):
             say_stop(role, stop)
         for rank, (route, via) in enumerate(zip(found, found.via, strict=True), 1):
-            say(f"{rank}. {totals(route)} by {route.profile}" + f", via {via}" * bool(via))
+            say(f"{rank}. {totals(route)} by {route.profile}{route.hills}" + f", via {via}" * bool(via))
             say(*(f"   {note}" for note in route.notes))
         if len(found) == 1 < count:
             say("No other route is both different enough and nearly as good.")

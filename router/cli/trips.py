@@ -53,7 +53,7 @@ def say_route(found: "Route", steps: bool = False) -> None:
     roles = ["From", *["Via"] * (len(found.stops) - 2), "To"]
     for index, (role, stop) in enumerate(zip(roles, found.stops, strict=True)):
         say_stop(role, stop, found.legs[index - 1] if index and len(roles) > 2 else None)
-    say(f"{totals(found)} by {found.profile}", *found.notes)
+    say(f"{totals(found)} by {found.profile}{found.hills}", *found.notes)
     if steps:
         say("")
         width = len(str(len(found.steps)))

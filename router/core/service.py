@@ -6,7 +6,7 @@ import re
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -49,6 +49,16 @@ def endpoint(variable: str, default: str) -> str:
 def host_of(url: str) -> str:
     """Return the host and port alone: the rest of a URL may hold a key."""
     return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def retry_after_s(headers: Mapping[str, str]) -> float:
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    try:
+        return Retry().parse_retry_after(headers.get("Retry-After", "0"))
+    except (InvalidHeader, ValueError, OverflowError):
+        return 0
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,9 @@ from router.graph.access import Access
 from router.graph.connectivity import mark_main_networks, strong_components
 from router.graph.coverage import Coverage, box_rings
 from router.graph.directed import edge_of, is_against
+from router.graph.heights import Heights
 from router.graph.info import MapInfo
+from router.graph.profile import DRIVING
 from router.graph.street_index import StreetIndex, build_boxes, edges_in
 from router.graph.streets import MINOR_RANK, Streets
 from router.graph.timed import TimedRules
@@ -36,6 +38,7 @@ class Network:
     user_graph: UserGraph | None = None
     file: MappedFile | None = None  # if the arrays are views of one
     timed: TimedRules | None = None
+    heights: Heights | None = None
 
     @classmethod
     def of(
@@ -75,7 +78,14 @@ class Network:
     def notes(self) -> list[str]:
         """What every result on this network must say."""
         changes = "; ".join(self.info.scenario)
-        return [f"In this scenario: {changes}."] if changes else []
+        of_heights = self.heights.notes if self.heights and self.info.profile.mode != DRIVING else []
+        return [f"In this scenario: {changes}."] * bool(changes) + of_heights
+
+    @property
+    def ground(self) -> str:
+        """What follows a time that hills would change, if they were known."""
+        is_level = self.heights is None and self.user_graph is None and self.info.profile.mode != DRIVING
+        return " on level ground" * is_level
 
     def require_coordinates(self) -> None:
         if "coordinates" in self.info.lacks:
@@ -155,5 +165,6 @@ class Network:
             "index": {"boxes": self.boxes},
             "user_graph": self.user_graph.arrays() if self.user_graph else {},
             "timed": self.timed.arrays() if self.timed else {},
+            "heights": self.heights.arrays() if self.heights else {},
             **self.info.sections(),
         }

@@ -13,6 +13,7 @@ from router.core.stamps import STAMPS
 ENTRY_NAMES = {
     "maps": r"[\w-]+-[0-9a-f]{32}\.router",
     "downloads": r"[0-9a-f]{32}",
+    "elevation": r"[NS][0-9]{2}[EW][0-9]{3}\.hgt\.gz",
     "geocoder": r"[0-9a-f]{32}\.json",
     "kernels": r"[0-9a-f]{16}",
 }

@@ -11,6 +11,7 @@ from typing import Any
 
 import xxhash
 
+from router.build.elevation.source import Elevation
 from router.core import store
 from router.core.errors import InputError, MapFileError
 from router.core.fingerprints import module_digest
@@ -40,11 +41,20 @@ class CachedMap:
         metric: str,
         area: bytes,
         is_download: bool,
+        elevation: Elevation | None = None,
     ) -> None:
-        self._folder, self._sources = folder, sources
-        self._options = [source.name for source in sources], profile.digest(), metric, area
+        rasters = elevation.files if elevation else ()
+        self._folder, self._sources = folder, [*sources, *rasters]
+        self._options = (
+            [source.name for source in sources],
+            profile.digest(),
+            metric,
+            area,
+            elevation and elevation.name,
+        )
         # A download is read from a scratch folder first, so only its name and area tell which it is.
         places = [] if is_download else [str(source.resolve()) for source in sources]
+        places += map(str, rasters[:1])
         self._note = Note(folder, ("source", places, self._options))
         words = f"{sources[0].name.partition('.')[0][:40]} {profile.name[:20]} {metric}"
         self._title = re.sub(r"\W+", "-", words, flags=re.ASCII)

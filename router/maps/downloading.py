@@ -12,9 +12,11 @@ import shapely
 import xxhash
 from shapely.geometry.base import BaseGeometry
 
+from router.build.elevation.source import Elevation, ElevationError, ElevationLike
 from router.core.area import as_area, outlines, size_km2, widened
 from router.core.arrays import Array
 from router.core.errors import AddressNotFoundError, DownloadError, InputError, MapFileError
+from router.core.extras import require
 from router.core.files import PathLike, cache_folder, replacing
 from router.core.geometry import great_circle_m
 from router.core.place import Place
@@ -47,11 +49,20 @@ class Download:
     """What the ways of naming an area share. Options are checked before anything is sent."""
 
     def __init__(
-        self, profile: str | Profile, metric: str, cache_dir: PathLike | None, refresh: bool, geocoder: Any
+        self,
+        profile: str | Profile,
+        metric: str,
+        cache_dir: PathLike | None,
+        refresh: bool,
+        geocoder: Any,
+        elevation: ElevationLike,
     ) -> None:
         opening.check_metric(metric)
         self.profile, self.metric = find_profile(profile), metric
         self.cache_dir, self.refresh = cache_dir, refresh
+        self.elevation = Elevation.of(elevation, cache_dir)
+        if self.elevation:
+            require("rasterio", "elevation")
         self.finder = OnlineGeocoder(NOMINATIM if geocoder is None else geocoder, cache_dir)
         # Asking for a download is no leave to send later addresses too.
         self.online = None if geocoder is None else self.finder
@@ -114,7 +125,9 @@ class Download:
         folder = cache_folder(self.cache_dir) / "downloads" / xxhash.xxh3_128_hexdigest(query.encode())
         source = next(folder.glob("*.osm.gz"), None)
         if source and not self.refresh:
-            opened = opening.open_map(source, self.profile, self.metric, self.cache_dir, downloaded=area)
+            opened = opening.open_map(
+                source, self.profile, self.metric, self.cache_dir, downloaded=area, elevation=self.elevation
+            )
         else:
             announce(f"Downloading {name} ({size_km2(area):,.1f} km²).")
             stem = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40] or "place"
@@ -133,18 +146,33 @@ class Download:
                 fetch(query, reply)
                 try:
                     opened = opening.open_map(
-                        reply, self.profile, self.metric, self.cache_dir, downloaded=area
+                        reply,
+                        self.profile,
+                        self.metric,
+                        self.cache_dir,
+                        downloaded=area,
+                        elevation=self.elevation,
                     )
+                except (
+                    ElevationError,
+                    DownloadError,
+                ):  # the streets are sound, and need not be fetched again
+                    _keep(reply, source)
+                    raise
                 except MapFileError as error:
                     raise _unusable(error, reply) from error
-                source.parent.mkdir(exist_ok=True)
-                with replacing(source) as draft:
-                    shutil.move(reply, draft)
+                _keep(reply, source)
         except OSError as error:
             raise DownloadError(
                 f"Cannot keep a download in {downloads}: {error.strerror}. Choose another cache folder."
             ) from error
         return opened
+
+
+def _keep(reply: Path, source: Path) -> None:
+    source.parent.mkdir(exist_ok=True)
+    with replacing(source) as draft:
+        shutil.move(reply, draft)
 
 
 def _unusable(error: MapFileError, reply: Path) -> DownloadError:

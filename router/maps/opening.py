@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from router.build.elevation.source import Elevation, ElevationLike
 from router.core import store
 from router.core.errors import InputError, MapFileError
 from router.core.files import PACKAGE, PathLike, cache_folder
@@ -33,10 +34,12 @@ def open_map(
     within: "AreaLike | None" = None,
     downloaded: "BaseGeometry | None" = None,
     keep: bool = True,
+    elevation: ElevationLike | Elevation = None,
 ) -> tuple[Prepared, CachedMap | None]:
     """Return the prepared map and, if it came from source files and is to be kept, its entry in the cache."""
     check_metric(metric)
     sources, area = _sources(path), None
+    ground = Elevation.of(elevation, cache_dir)
     if within is not None:
         from router.core.area import as_area
 
@@ -48,10 +51,12 @@ def open_map(
                 raise InputError(
                     f"{ready} is already prepared, and cannot be {verb}. Use its OSM file instead."
                 )
-            return _open_prepared(ready, profile, metric, cache_dir), None
+            return _open_prepared(ready, profile, metric, cache_dir, ground), None
         rules, metric = find_profile(profile or "car"), metric or "time"
         shapes = b"/".join(shape.wkb if shape else b"" for shape in (area, downloaded))
-        entry = CachedMap(cache_folder(cache_dir), sources, rules, metric, shapes, downloaded is not None)
+        entry = CachedMap(
+            cache_folder(cache_dir), sources, rules, metric, shapes, downloaded is not None, ground
+        )
     except OSError as error:
         raise MapFileError(
             f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
@@ -61,7 +66,7 @@ def open_map(
 
     from router.build.preparing import prepare_file
 
-    prepared = Prepared(*prepare_file(sources, rules, metric, area, downloaded))
+    prepared = Prepared(*prepare_file(sources, rules, metric, area, downloaded, ground))
     entry.require_same_sources()
     return (entry.keep(prepared), entry) if keep else (prepared, None)
 
@@ -89,7 +94,11 @@ def _sources(path: Any) -> list[Path]:
 
 
 def _open_prepared(
-    path: Path, profile: str | Profile | None, metric: str | None, cache_dir: PathLike | None
+    path: Path,
+    profile: str | Profile | None,
+    metric: str | None,
+    cache_dir: PathLike | None,
+    ground: Elevation | None,
 ) -> Prepared:
     prepared = Prepared.read(path, cache_dir)
     name, info = profile.name if isinstance(profile, Profile) else profile, prepared.network.info
@@ -99,6 +108,10 @@ def _open_prepared(
                 f"{path} was prepared for the {what} {held!r}, not {wanted!r}. "
                 "Prepare another from the OSM file."
             )
+    heights = prepared.network.heights
+    if ground and not (heights and heights.source[0] == ground.name):
+        held = f"with heights from {heights.source[0]}" if heights else "without elevation"
+        raise MapFileError(f"{path} was prepared {held}. Prepare another from the OSM file.")
     if isinstance(profile, Profile) and not info.was_prepared_by(profile):
         raise MapFileError(
             f"{path} was prepared with other rules for {name!r}. Prepare it again from the OSM file."

@@ -7,11 +7,10 @@ import time
 from pathlib import Path
 
 import requests
-from urllib3.exceptions import InvalidHeader, ReadTimeoutError
-from urllib3.util import Retry
+from urllib3.exceptions import ReadTimeoutError
 
 from router.core.progress import Progress, announce, progress_after
-from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of
+from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of, retry_after_s
 from router.maps.overpass_query import TIMEOUT_S, without_areas
 
 PUBLIC_URL = "https://overpass-api.de/api/interpreter"
@@ -72,21 +71,14 @@ def _attempt(service: Service, url: str, query: str, target: Path) -> None:
 def _check_status(service: Service, reply: requests.Response) -> None:
     status = reply.status_code
     if status == 429:
-        raise TryAgainError("is limiting requests (HTTP 429)", max(AFTER_429_S, _retry_after_s(reply)))
+        raise TryAgainError("is limiting requests (HTTP 429)", max(AFTER_429_S, retry_after_s(reply.headers)))
     if status in (502, 503, 504):
-        raise TryAgainError(f"is busy (HTTP {status})", _retry_after_s(reply))
+        raise TryAgainError(f"is busy (HTTP {status})", retry_after_s(reply.headers))
     if status in (403, 406):
         raise service.error(f"refuses this client (HTTP {status} for the User-Agent {USER_AGENT})")
     if status != 200:
         page = next(reply.iter_content(HEAD_BYTES), b"").decode(errors="replace")
         raise service.error(f"answered HTTP {status}{_reason(page)}")
-
-
-def _retry_after_s(reply: requests.Response) -> float:
-    try:
-        return Retry().parse_retry_after(reply.headers.get("Retry-After", "0"))
-    except (InvalidHeader, ValueError, OverflowError):
-        return 0
 
 
 def _save(service: Service, reply: requests.Response, target: Path) -> None:

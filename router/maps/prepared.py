@@ -11,6 +11,7 @@ from router.core import store
 from router.core.files import PathLike
 from router.core.version import VERSION
 from router.geocode.index import Addresses
+from router.graph.heights import Heights
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.street_index import read_boxes
@@ -69,8 +70,9 @@ class Prepared:
         landmarks = Landmarks.read(file.section("landmarks"), turns.graph)
         vertex_count = turns.graph.vertex_count
         hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None
+        heights = Heights.read(file.section("heights"), streets) if file.has("heights") else None
         timed = TimedRules.read(file.section("timed"), turns) if file.has("timed") else None
-        network = dataclasses.replace(network, file=file.mapped, timed=timed)
+        network = dataclasses.replace(network, file=file.mapped, timed=timed, heights=heights)
         return cls(network, Addresses.read(file.section("addresses")), landmarks, hierarchy)
 
     def with_landmarks(self, count: int | None, selection: str, threads: int) -> "Prepared":
@@ -91,6 +93,7 @@ class Prepared:
             "metric": info.metric,
             "keeps_left": info.keeps_left,
             "scenario": list(info.scenario),
+            "elevation": self.network.heights.source[0] if self.network.heights else None,
             "bounds": list(self.network.bounds),
             "streets_km": round(int(streets.edges["length_cm"].sum()) / 100_000, 1),
             "junctions": len(turns.junctions),

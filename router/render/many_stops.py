@@ -43,6 +43,6 @@ def page_of_stops(
     line = np.vstack((points[:1], points[:: len(points) // 100 + 1]))
     around = {"streets": backdrop(network, line, points), "centre": points[0].tolist()}
     profile = network.info.profile.name
-    travel = {"travel": TRAVEL.get(profile, profile)}
+    travel = {"travel": TRAVEL.get(profile, profile) + network.ground}
     add_call(page, function, travel | data | around, (*ASSETS, script), plain and travel | plain)
     return page

@@ -34,6 +34,8 @@ PAGE_ASSETS = (
     "street_names.js",
     "panel.js",
     *STEP_ASSETS,
+    "heights.css",
+    "heights.js",
     "closures.js",
     "print.css",
     "print.js",

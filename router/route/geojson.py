@@ -9,7 +9,7 @@ from router.route.result import Route
 
 
 def route_feature(route: Route) -> dict[str, Any]:
-    properties = {
+    properties: dict[str, Any] = {
         "distance_m": float(route.distance_m),
         "duration_s": float(route.duration_s),
         "off_road_m": float(route.off_road_m),
@@ -17,6 +17,8 @@ def route_feature(route: Route) -> dict[str, Any]:
         "stops": [stop.label for stop in route.stops],
         "notes": list(route.notes),
     }
+    if route.height_profile:
+        properties |= {"ascent_m": route.ascent_m, "descent_m": route.descent_m}
     return feature(line_string(route.coordinates), properties)
 
 

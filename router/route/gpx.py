@@ -16,11 +16,13 @@ def route_gpx(route: Route) -> str:
     gpx = new_gpx(route.title)
     for stop in route.stops:
         add_point(gpx, "wpt", stop.lat, stop.lon, name=stop.label, desc=stop.note)
-    summary = f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}."
+    totals = f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}"
+    summary = f"{totals}{route.hills}."
     segments = add_track(gpx, route.title, " ".join([summary, *route.notes]), route.profile, len(route.legs))
     for segment, leg in zip(segments, route.legs, strict=True):
-        for lat, lon in leg.coordinates.tolist():
-            add_point(segment, "trkpt", lat, lon)
+        for index, (lat, lon) in enumerate(leg.coordinates.tolist()):
+            height = "" if leg.heights_m is None else f"{leg.heights_m[index]:.2f}"
+            add_point(segment, "trkpt", lat, lon, ele=height)
     return gpx_text(gpx)
 
 

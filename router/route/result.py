@@ -22,6 +22,7 @@ from router.graph.streets import FERRY, FORD, LIFT_AT_END, LIFT_AT_START, TOLL, 
 from router.profiles.units import units_at
 from router.render.saving import html_of, save_as
 from router.route.directions.steps import Step, trip_steps
+from router.route.heights import HeightProfile
 from router.route.timed_notes import timed_notes
 from router.search.graph import NONE
 
@@ -81,6 +82,32 @@ class Route:
         """The full shape, as (lat, lon) rows."""
         self.trip.network.require_coordinates()
         return self._shape[0]
+
+    @cached_property
+    def height_profile(self) -> HeightProfile | None:
+        heights = self.trip.network.heights
+        return HeightProfile(self.trip, heights) if heights else None
+
+    @cached_property
+    def heights_m(self) -> Array | None:
+        """The height above sea level at each of `coordinates`; None on a map without elevation."""
+        return self.height_profile.at(self.coordinates) if self.height_profile else None
+
+    @property
+    def ascent_m(self) -> float | None:
+        """All its climbs, added up; None on a map without elevation."""
+        return self.height_profile.climbs_m[0] if self.height_profile else None
+
+    @property
+    def descent_m(self) -> float | None:
+        return self.height_profile.climbs_m[1] if self.height_profile else None
+
+    @property
+    def hills(self) -> str:
+        """What follows its time in a line of text: its climbs, or that they are not known."""
+        if self.height_profile is None:
+            return self.trip.network.ground
+        return self.height_profile.summary(self.units)
 
     @cached_property
     def weight(self) -> float:
@@ -143,9 +170,11 @@ class Route:
     def notes(self) -> list[str]:
         """What a traveller should know before setting off: of the scenario, the stops and the roads."""
         of_stops = (f"{stop.label}: {stop.note}" for stop in self.stops if stop.note)
+        of_heights = self.height_profile.notes(self.units) if self.height_profile else []
         return [
             *self.trip.network.notes,
             *dict.fromkeys(of_stops),
+            *of_heights,
             *self._road_notes,
             *timed_notes(self.trip),
         ]
@@ -182,7 +211,7 @@ class Route:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
-        totals = ("distance_m", "duration_s", "off_road_m", "cost", "settled")
+        totals = ("distance_m", "duration_s", "off_road_m", "ascent_m", "descent_m", "cost", "settled")
         details = ("profile", "algorithm", "restricted", "notes", "node_ids", "way_ids")
         return {
             **{name: getattr(self, name) for name in totals},
@@ -191,6 +220,7 @@ class Route:
             **{name: getattr(self, name) for name in details},
             "steps": [step.as_dict() for step in self.steps],
             "coordinates": self.coordinates.tolist(),
+            "heights_m": None if self.heights_m is None else self.heights_m.tolist(),
         }
 
     def map(

@@ -39,7 +39,7 @@
       sections.reverse();
       if (steps) steps.open = false;
     }
-    addPanel(map, totalsSection(route), ...sections, steps);
+    addPanel(map, totalsSection(route), StreetRouter.heightsSection(map, route), ...sections, steps);
     addRoute(map, { route, fit: true });
     addStreets(map, streets, unpack(route.line));
   }

@@ -23,7 +23,7 @@ def page_settings(site: Site) -> dict[str, Any]:
         "profiles": [
             {
                 "name": name,
-                "travel": TRAVEL.get(name, name),
+                "travel": TRAVEL.get(name, name) + city.engine.network.ground,
                 "scenario": city.engine.network.info.scenario,
             }
             for name, city in site.cities.items()

@@ -39,7 +39,8 @@ export async function routeView(map, trip, signal, { remember, keepClearOf }) {
     steps = stepsSection(map, { steps: placed }) || undefined;
     if (steps) steps.open = wasOpen ?? steps.open;
     totals.replaceChildren(totalsSection(route));
-    details.replaceChildren(...[notesSection(route.notes), steps].filter(Boolean));
+    const heights = StreetRouter.heightsSection(map, route, points[chosen]);
+    details.replaceChildren(...[heights, notesSection(route.notes), steps].filter(Boolean));
     rows.forEach((row, index) => row.setAttribute("aria-pressed", index === chosen));
     // Routes share streets, so the chosen one goes on top.
     const others = routes.flatMap((_, index) => (index === chosen ? [] : drawn(index, false)));

@@ -1,0 +1,110 @@
+"""The ups and downs of a trip."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array, offsets, ranges
+from router.core.geometry import great_circle_m
+from router.core.units import IMPERIAL, METRES_PER_FOOT, format_distance
+from router.engine.trip import Trip, piece_shapes
+from router.graph.directed import edge_of, is_against
+from router.graph.heights import STEEP, Heights
+
+LEAST_CLIMB_M = 4  # a smaller rise between two falls, or fall between two rises, may well be noise
+CHART_POINTS = 300
+
+
+class HeightProfile:
+    """The height all along a trip's streets.
+
+    Attributes:
+        along_m, heights_m: Samples that lie close enough to miss no hill between the points of the shape.
+    """
+
+    def __init__(self, trip: Trip, heights: Heights) -> None:
+        self._trip, pieces = trip, trip.pieces
+        self._piece_starts_m = offsets(pieces["to_cm"] - pieces["from_cm"]) / 100
+        is_guessed = heights.is_guessed[edge_of(pieces["edge"])]
+        self._guessed_m = float(np.diff(self._piece_starts_m) @ is_guessed)
+        is_steep = trip.network.streets.edges["flags"][edge_of(pieces["edge"])] & STEEP > 0
+        self._steep_m = float(np.diff(self._piece_starts_m) @ is_steep)
+        if len(pieces):
+            edges, from_cm, to_cm = pieces["edge"], pieces["from_cm"], pieces["to_cm"]
+        else:  # the trip stays where it is
+            stop = trip.stops.records[:1]
+            edges, from_cm, to_cm = 2 * stop["edge"].astype(np.int64), stop["along_cm"], stop["along_cm"]
+
+        samples_m, counts = heights.samples(edge_of(edges))
+        piece, steps = np.arange(len(edges)).repeat(counts), ranges(np.zeros_like(counts), counts)
+        step_cm = (trip.network.streets.edges["length_cm"][edge_of(edges)] / (counts - 1))[piece]
+        # Samples beyond a piece slide to its ends.
+        at_cm = (steps * step_cm).clip(from_cm[piece], to_cm[piece])
+        in_edge = np.where(is_against(edges)[piece], (counts - 1)[piece] - at_cm / step_cm, at_cm / step_cm)
+        self.heights_m = np.interp(offsets(counts)[piece] + in_edge, np.arange(len(samples_m)), samples_m)
+        self.along_m = self._piece_starts_m[piece] + (at_cm - from_cm[piece]) / 100
+        self._legs = pieces["leg"][piece] if len(pieces) else piece
+
+    @cached_property
+    def climbs_m(self) -> tuple[float, float]:
+        """The ascent and the descent. Each is the sum of the legs' own."""
+        legs = np.split(self.heights_m, np.flatnonzero(np.diff(self._legs)) + 1)
+        changes_m = np.concatenate([np.diff(_turning_points(leg.tolist())) for leg in legs])
+        return round(float(changes_m.clip(0).sum()), 2), round(float((-changes_m).clip(0).sum()), 2)
+
+    def at(self, coordinates: Array) -> Array:
+        """Return the height at each point of the trip's own shape."""
+        # A user's graph may state lengths that its shapes do not have, so each piece is stretched to fit.
+        points, first = piece_shapes(self._trip.network, self._trip.pieces)
+        drawn_m = _distances_m(points)[np.append(0, first[1:] - 1)]
+        along_m = np.interp(_distances_m(coordinates), drawn_m, self._piece_starts_m)
+        heights_m: Array = np.interp(along_m, self.along_m, self.heights_m).round(2)
+        return heights_m
+
+    def summary(self, units: str) -> str:
+        unit, metres = ("ft", METRES_PER_FOOT) if units == IMPERIAL else ("m", 1)
+        return ", {:,.0f} {unit} up and {:,.0f} {unit} down".format(
+            *np.divide(self.climbs_m, metres), unit=unit
+        )
+
+    def notes(self, units: str) -> list[str]:
+        guessed, steep = (format_distance(metres, units) for metres in (self._guessed_m, self._steep_m))
+        limit = self._trip.network.info.profile.max_slope_percent
+        facts = {
+            f"The elevation data misses {guessed} of this route, where heights are guessed.": self._guessed_m,
+            f"Slopes of over {limit:g}% are measured along {steep} of this route.": self._steep_m,
+        }
+        return [note for note, metres in facts.items() if metres]
+
+    def chart(self, units: str) -> dict[str, Any]:
+        """Return the `heights` that the scripts' heightsSection takes."""
+        along_m = np.linspace(0, self.along_m[-1], CHART_POINTS)
+        ascent_m, descent_m = self.climbs_m
+        return {
+            "imperial": units == IMPERIAL,
+            "ascent_m": ascent_m,
+            "descent_m": descent_m,
+            "low_m": round(float(self.heights_m.min()), 1),
+            "high_m": round(float(self.heights_m.max()), 1),
+            "length_m": round(self.along_m[-1]),
+            "heights_m": np.interp(along_m, self.along_m, self.heights_m).round(1).tolist(),
+        }
+
+
+def _distances_m(points: Array) -> Array:
+    return np.append(0, great_circle_m(*points[:-1].T, *points[1:].T).cumsum())
+
+
+def _turning_points(heights_m: list[float]) -> list[float]:
+    """Return the two ends, and between them each top and bottom that stands out by LEAST_CLIMB_M."""
+    kept = heights_m[:1]
+    extreme, direction = heights_m[0], 0
+    for height in heights_m:
+        if (height - extreme) * direction > 0:
+            extreme = height
+        elif abs(height - extreme) >= LEAST_CLIMB_M:
+            kept.append(extreme)
+            extreme, direction = height, 1 if height > extreme else -1
+    # A last turn that is too small to count ends the climb or fall before it.
+    return [*kept, heights_m[-1]]
