@@ -23,6 +23,7 @@ _ANGLE = re.compile(
     \ ?(?P<after>[NSEWO]?)""",
     re.I | re.X,
 )
+_WORDED = re.compile(r"(?!lat|lon|lng|poi|sri|nan|inf)[^\W\d]{3}", re.I)  # a quick way out for most addresses
 _MAY_BE_ANGLES = re.compile(r"""[-+0-9NSEWOdm°'".,;:/ ]{5,80}""", re.I)
 _LABELLED = re.compile(r"""\b(lat|lon|lng)[a-z]*["']?\s*[:=]?\s*(""" + _NUMBER + ")°?", re.I)
 _WKT = re.compile(r"(?:SRID=(\d+); ?)?POINT ?Z?M? ?\( ?(\S+) (\S+?)(?: [-+.\d]+){0,2} ?\)", re.I)
@@ -56,7 +57,7 @@ def _plain(text: str) -> str:
 
 
 def _written_out(text: str) -> Point | None:
-    if len(text) > 120:
+    if len(text) > 120 or _WORDED.match(text):
         return None
     text = _plain(text)
     if wkt := _WKT.fullmatch(text):

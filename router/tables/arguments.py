@@ -22,9 +22,9 @@ def stops_of(table: Any) -> Any:
     """Return a stop for each row: an N × 2 array, or a list in which a bad row is its error."""
     if (shapes := geometry_of(table)) is not None:
         if hasattr(shapes, "geom_type") and ((shapes.geom_type == "Point") & ~shapes.is_empty).all():
-            points = np.column_stack((shapes.y, shapes.x))
-            if points.any(axis=1).all() or not hasattr(table, "columns"):  # a row at 0,0 may have an address
-                return points
+            own = np.column_stack((shapes.y, shapes.x))
+            if own.any(axis=1).all() or not hasattr(table, "columns"):  # a row at 0,0 may have an address
+                return own
         if not hasattr(table, "columns"):
             return list(shapes)
     elif hasattr(table, "columns"):

@@ -35,16 +35,22 @@ PARTS = {
 }
 
 # Marks stand before or after a part's word, as in from_lat, and say whose part it is.
-STOP = ("", "addr", "delivery", "shipping", "shipto", "customer", "stop", "site", "store", "home")
-STOP += ("recipient", "ship", "deliverto", "liefer", "kunden", "empfanger", "livraison", "delivraison")
-STOP += ("entrega", "deentrega", "deenvio", "consegna", "diconsegna", "dispedizione")
+STOP = (
+    "", "addr", "delivery", "shipping", "shipto", "customer", "stop", "site", "store", "home", "recipient",
+    "ship", "deliverto", "liefer", "kunden", "empfanger", "livraison", "delivraison", "entrega", "deentrega",
+    "deenvio", "consegna", "diconsegna", "dispedizione",
+)  # fmt: skip
 FROM = ("from", "origin", "start", "source", "pickup", "orig", "src", "von")
 TO = ("to", "destination", "end", "target", "dropoff", "dest", "dst", "delivery", "nach", "ziel")
 # These count only where the others name no stop, since beside "from" a column "depart" holds times.
-OTHER_FROM = ("depart", "dedepart", "origine", "origen", "deorigen", "origem", "deorigem", "partida")
-OTHER_FROM += ("departida", "partenza", "dipartenza", "abhol", "desde", "de", "da")
-OTHER_TO = ("arrivee", "darrivee", "destino", "dedestino", "destinazione", "didestinazione", "arrivo")
-OTHER_TO += ("diarrivo", "liefer", "hasta", "vers", "para", "a")
+OTHER_FROM = (
+    "depart", "dedepart", "origine", "origen", "deorigen", "origem", "deorigem", "partida", "departida",
+    "partenza", "dipartenza", "abhol", "desde", "de", "da",
+)  # fmt: skip
+OTHER_TO = (
+    "arrivee", "darrivee", "destino", "dedestino", "destinazione", "didestinazione", "arrivo", "diarrivo",
+    "liefer", "hasta", "vers", "para", "a",
+)  # fmt: skip
 SHORT_FROM, SHORT_TO = ("o", "1"), ("d", "2")
 VIA = ("via", "waypoint", "waypoints", "stopover", "through", "uber", "zwischenstopp", "zwischenziel", "stop")
 
@@ -70,8 +76,10 @@ SUMS = (
 )
 MEANS = "average|mean|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio"
 
-LABELS = ("id", "name", "label", "stop id", "stop name", "code", "customer", "store", "site", "title")
-LABELS += ("nom", "nombre", "nome", "kunde", "firma", "client", "cliente")
+LABELS = (
+    "id", "name", "label", "stop id", "stop name", "code", "customer", "store", "site", "title", "nom",
+    "nombre", "nome", "kunde", "firma", "client", "cliente",
+)  # fmt: skip
 
 WAYS = ("way_id", "osm_way_id", "way", "osm_way", "osm_id", "id")
 SPEEDS = "speed speeds maxspeed limit velocity tempo geschwindigkeit vitesse nopeus"

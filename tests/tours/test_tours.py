@@ -120,3 +120,10 @@ def test_the_command_takes_a_file_and_names_its_rows(tmp_path):
         outcome = run("tour", path, "--sample")
         assert outcome.status == 1 and "row 4" in outcome.err
     assert "at least two stops" in run("tour", "Bulevardi 14", "--sample").err
+
+
+def test_every_stop_that_is_cut_off_is_named(tmp_path):
+    drawing = Drawing("a1-2-3b\n\n\n\n\n\n\n\nc4---d\n\n\n\n\n\n\n\ne5---f", {"ab": "", "cd": "", "ef": ""})
+    with pytest.raises(NoRouteError) as caught:
+        drawing.open(tmp_path).tour([drawing.points[mark] for mark in "14253"], max_snap_m=50)
+    assert [line[:12] for line in str(caught.value).splitlines()] == ["Stop 2 of 5:", "Stop 4 of 5:"]
