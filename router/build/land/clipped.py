@@ -1,0 +1,174 @@
+"""Areas whose outlines an extract holds only in part: the sea, and clipped multipolygons.
+
+Outlines and the map's frame divide the map into faces. Where it is not plain that a face is inside, it stays
+bare, since missing water misleads less than a flooded town. `dry` holds (x, y) rows on ordinary streets.
+"""
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+from shapely import LineString, Point, Polygon
+from shapely.geometry.base import BaseGeometry
+
+from router.core.arrays import Array
+
+# A pixel is 30 cm at the equator, and half that at 60 degrees.
+RIM_PX = 1_500  # an outline that was clipped to the frame has its last node about this near to it
+HEADING_PX = 10_000  # a coast's heading is taken over this much of its end
+OFFSHORE_PX = 80_000  # an extract that ends at a border tells nothing of the sea further out
+QUAY_PX = 250  # a street no further than this into the water is only drawn loosely
+ISLET_PX = 600  # the land that is left round a street further out
+MOST_WET_SHARE = 0.05  # of all the dry points, in one piece of water
+SEGMENTS_PER_VOTE = 8
+LEAST_MAJORITY = 4
+
+
+def sea(coast: Array, frame: BaseGeometry, dry: Array) -> tuple[Array, BaseGeometry]:
+    """Return the sea's polygons, and the part of the frame in which land can be told from sea."""
+    chains = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(coast), directed=True))
+    closings, is_guessed = _coast_closings(chains, frame)
+    faces = _faces([*chains, *closings], frame)
+    seaward, landward = (_votes(faces, chains, side) for side in (1, -1))
+    waters = [_sparing(face, dry) for face in faces[seaward > LEAST_MAJORITY * landward]]
+    if is_guessed:
+        frame = frame & shapely.multilinestrings(chains).convex_hull.buffer(OFFSHORE_PX)
+        waters = [water & frame for water in waters]
+    return polygons_in(waters), frame
+
+
+def clipped_area(outer: Array, inner: Array, frame: BaseGeometry, dry: Array) -> BaseGeometry:
+    """Return the area, as far as it can be known, of outlines that lack some nodes or members."""
+    outer, inner = (
+        shapely.get_parts(shapely.line_merge(shapely.multilinestrings(s))) for s in (outer, inner)
+    )
+    chains = np.append(outer, inner)
+    is_open = ~shapely.is_closed(chains) & shapely.intersects(frame, chains)
+    ends = np.append(*(shapely.get_point(chains[is_open], end) for end in (0, -1)))
+    ends = ends[shapely.intersects(frame, ends)]
+    if is_open.any() and shapely.dwithin(frame.boundary, ends, RIM_PX).all():
+        lines = [*chains, *(_to_rim(end, frame) for end in ends)]
+        return _side_without_streets(lines, frame, dry)
+    if is_open[len(outer) :].any():  # an island's shore is missing
+        return Polygon()
+    rings = outer[shapely.is_closed(outer)]
+    return (enclosed(rings) - enclosed(inner[shapely.is_closed(inner)])) & frame
+
+
+def enclosed(lines: Array) -> BaseGeometry:
+    """Return what lies within an odd number of the rings that the lines make."""
+    area = shapely.build_area(shapely.union_all(lines))
+    return Polygon() if area.is_empty else area
+
+
+def polygons_in(shapes: Array | list[BaseGeometry]) -> Array:
+    parts = shapely.get_parts(shapely.get_parts(np.array(shapes, object)))
+    polygons: Array = parts[shapely.area(parts) > 0]
+    return polygons
+
+
+def _faces(lines: list[BaseGeometry], frame: BaseGeometry) -> Array:
+    faces = shapely.get_parts(shapely.polygonize([shapely.union_all([*lines, frame.boundary])]))
+    within: Array = faces[shapely.contains(frame, shapely.point_on_surface(faces))]
+    return within
+
+
+def _to_rim(end: Point, frame: BaseGeometry) -> LineString:
+    """Return the shortest line out of the frame. It runs on a little, so that it is sure to cross."""
+    start, rim = shapely.get_coordinates(shapely.shortest_line(end, frame.boundary))
+    return LineString([start, rim + (rim - start) / max(np.hypot(*(rim - start)), 1e-9)])
+
+
+def _coast_closings(chains: Array, frame: BaseGeometry) -> tuple[list[BaseGeometry], bool]:
+    """Return lines that leave no coast ending within the frame, and whether any of them is a guess."""
+    loose = chains[~shapely.is_closed(chains)]
+    ends = np.append(shapely.get_point(loose, -1), shapely.get_point(loose, 0))
+    is_left = shapely.contains(frame, ends)
+    rim_px, coast = shapely.distance(ends, frame.boundary), shapely.STRtree(chains)
+    closings: list[BaseGeometry] = []
+    is_guessed = False
+
+    # A gap, from one chain's end to the nearest start, is bridged if the frame is further off.
+    xy = shapely.get_coordinates(ends)
+    gaps_px, starts = KDTree(xy[len(loose) :]).query(xy[: len(loose)])
+    for end in np.argsort(gaps_px):
+        pair = [end, len(loose) + starts[end]]
+        bridge = LineString(xy[pair])
+        is_short = gaps_px[end] < min(rim_px[pair].sum(), loose[end].length + loose[starts[end]].length) / 2
+        if is_left[pair].all() and is_short and not len(coast.query(bridge, "crosses")):
+            closings.append(bridge)
+            is_left[pair] = False
+
+    for end in np.flatnonzero(is_left):
+        closing = _to_rim(ends[end], frame)
+        if rim_px[end] > RIM_PX:
+            is_guessed = True
+            closing = _out_to_sea(loose[end % len(loose)], end >= len(loose), frame.length)
+        closings.append(closing)
+    return closings, is_guessed
+
+
+def _out_to_sea(chain: LineString, is_start: bool, length_px: float) -> LineString:
+    """Continue a coast, bearing seaward, so that the unknown shore beyond its end is left dry."""
+    line = chain.reverse() if is_start else chain
+    end, before = (complex(*point.coords[0]) for point in line.interpolate([line.length, -HEADING_PX]))
+    far = end + length_px * np.exp(1j * (np.angle(end - before) + (-1 if is_start else 1) * np.pi / 4))
+    return LineString([(end.real, end.imag), (far.real, far.imag)])
+
+
+def _votes(faces: Array, chains: Array, side: int) -> Array:
+    """Count the points just beside the coast in each face. OSM draws it with the sea on side 1."""
+    xy, owners = shapely.get_coordinates(chains, return_index=True)
+    steps = np.diff(xy, axis=0)
+    segments = np.flatnonzero((np.diff(owners) == 0) & steps.any(axis=1))
+    along = segments - owners.searchsorted(owners[segments])
+    is_long = np.hypot(*steps[segments].T) > QUAY_PX
+    segments = segments[is_long | (along % SEGMENTS_PER_VOTE == 0)]
+    # Votes are taken within the faces, however far beyond them a segment runs.
+    lines = shapely.linestrings(np.stack((xy[segments], xy[segments + 1]), axis=1))
+    lines = np.asarray(shapely.clip_by_rect(lines, *shapely.total_bounds(faces)))
+    is_inside = ~shapely.is_empty(lines)
+    middles, steps = shapely.get_coordinates(shapely.centroid(lines[is_inside])), steps[segments[is_inside]]
+    beside = middles + 0.01 * side * steps[:, ::-1] * (-1, 1) / np.hypot(*steps.T)[:, None]
+    voters = shapely.STRtree(np.asarray(shapely.points(beside)))
+    return np.bincount(voters.query(faces, "contains")[0], minlength=len(faces))
+
+
+def _wet(area: BaseGeometry, dry: Array) -> Array:
+    """Return the dry points that lie well within an area."""
+    shore = area.boundary
+    shapely.prepare([area, shore])
+    points = np.asarray(shapely.points(dry[shapely.intersects_xy(area, dry)]))
+    wet: Array = points[~shapely.dwithin(shore, points, QUAY_PX)]
+    return wet
+
+
+def _sparing(water: BaseGeometry, dry: Array) -> BaseGeometry:
+    """Return the water without its streets, or nothing if they are too many for it to be water."""
+    wet = _wet(water, dry)
+    if len(wet) > MOST_WET_SHARE * len(dry):
+        return Polygon()
+    return water - shapely.union_all(shapely.buffer(wet, ISLET_PX, quad_segs=3)) if len(wet) else water
+
+
+def _side_without_streets(lines: list[BaseGeometry], frame: BaseGeometry, dry: Array) -> BaseGeometry:
+    """A multipolygon's ways have no direction, so only the streets can tell its inside from its outside."""
+    faces = _faces(lines, frame)
+    if len(faces) < 2:
+        return Polygon()
+    # Crossing an outline leads from one side to the other.
+    sides = np.full(len(faces), -1)
+    sides[0], reached, tree = 0, [0], shapely.STRtree(faces)
+    for face in reached:
+        for other in tree.query(faces[face]):
+            if other == face or not (faces[face] & faces[other]).length:
+                continue
+            if sides[other] == sides[face]:
+                return Polygon()
+            if sides[other] < 0:
+                sides[other] = 1 - sides[face]
+                reached.append(other)
+    halves = [shapely.MultiPolygon(list(faces[sides == side])) for side in (0, 1)]
+    counts = [len(_wet(half, dry)) for half in halves]
+    if min(counts) >= MOST_WET_SHARE * max(counts):
+        return Polygon()
+    return _sparing(halves[int(np.argmin(counts))], dry)
