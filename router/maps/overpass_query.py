@@ -4,6 +4,7 @@ import shapely
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
+from router.build.land.tags import SHAPES
 from router.core.area import size_km2
 
 TIMEOUT_S = 180
@@ -12,15 +13,19 @@ TIMEOUT_S = 180
 LEAST_BYTES, BYTES_PER_KM2, MOST_BYTES = 512 << 20, 2_000_000, 2_000_000_000
 MAX_MEMBERS = 50  # beyond this a relation is a forest or a sea, of which only the nearby ways are wanted
 
+_LAND = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in SHAPES.items()]
+
 # Road nodes all come with their tags, which brings barriers, signals and limits.
 _SELECTIONS = {
     "roads": ('way["highway"]', 'way["route"="ferry"]', 'way["route"="shuttle_train"]'),
     "features": ('way["addr:housenumber"]', 'way["addr:interpolation"]', 'way["name"]'),
+    "land": tuple(f"way{tags}" for tags in _LAND),
     "points": ('node["addr:housenumber"]', 'node["name"]', 'node["place"]'),
     "shapes": (
         'rel["type"~"^(multipolygon|boundary)$"]["name"]',
         'rel["type"~"^(multipolygon|boundary)$"]["addr:housenumber"]',
         'rel["type"="multipolygon"]["highway"]',
+        *(f'rel["type"="multipolygon"]{tags}' for tags in _LAND if "railway" not in tags),
     ),
     "ferries": ('rel["route"="ferry"]', 'rel["route"="shuttle_train"]', 'rel["service"="car_shuttle"]'),
 }
@@ -46,7 +51,7 @@ def query_for(area: BaseGeometry) -> str:
             '(rel(bw.roads)["type"="associatedStreet"]; rel(bw.features)["type"="associatedStreet"];'
             ' rel(bn.points)["type"="associatedStreet"];)->.streets;',
             f'(rel.shapes["type"="multipolygon"]{small}; rel.ferries{small};)->.small;',
-            f"(.roads; .features; way(r.small); {within('way(r.shapes)')})->.lines;",
+            f"(.roads; .features; .land; way(r.small); {within('way(r.shapes)')})->.lines;",
             "(.points; node(w.lines); .lines; .shapes; .ferries; .turns; .streets; .enclosing;);",
             "out body;",
             # The outlines of towns and districts come without tags, or a road along one would join the map.

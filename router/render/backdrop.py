@@ -1,4 +1,4 @@
-"""The streets that a page draws behind its results: which of them, and as what."""
+"""The streets and land that a page draws behind its results: which of them, and as what."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from router.core.arrays import Array
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, TUNNEL, Streets, road_rank
 from router.render.closures import closures
+from router.render.land import land_around
 from router.render.lines import LEAST_BYTES_PER_EDGE, degrees, pack_edges, pixels, within_budget
 
 BUDGET_BYTES = 2_000_000
@@ -18,6 +19,9 @@ LEAST_REACH_PX = 6_000  # half of a wide screen, at the closest opening zoom
 SPACING_PX = 500  # of the points from which distance to the subject is measured
 FIRST_CORRIDOR_PX = 16_000  # how far from the subject the least roads are looked for at first
 MOST_BOXES = 200  # that make up one corridor
+LAND_SHARE = 0.25  # of the budget, at most
+LAND_REACH = 8  # in windows, since land is still worth seeing from further off than streets are
+LAND_CORRIDOR_PX = 4_000
 
 # Each kind has a style in assets/streets.js. Its weight is how much further from the subject it is kept.
 KINDS = {
@@ -47,7 +51,7 @@ RANK_WEIGHTS = {
 def backdrop(
     network: Network, subject: Array, in_view: Array, budget_bytes: int = BUDGET_BYTES
 ) -> dict[str, Any]:
-    """Return the data for a StreetLayer around `subject`, a line of two or more (lat, lon) rows.
+    """Return the streets and land around `subject`, a line of two or more (lat, lon) rows.
 
     They fill a window that shows the subject and the points `in_view`. Where not all fit the budget, minor
     streets far from the subject are the first to go.
@@ -58,6 +62,8 @@ def backdrop(
     reach = max(REACH * np.ptp(shown, axis=0).max(), LEAST_REACH_PX)
     window = np.array([middle - reach, middle + reach])
     line = shown[: len(subject)]
+    land = land_around(network, _land_extents(line, middle, reach), int(LAND_SHARE * budget_bytes))
+    budget_bytes -= len(ascii(land))
     streets = network.streets
     edges = _edges_around(network, line, window, budget_bytes // LEAST_BYTES_PER_EDGE)
 
@@ -65,7 +71,18 @@ def backdrop(
     away_px, _ = KDTree(_evenly_along(line, SPACING_PX)).query(starts, eps=0.2)
     ranked = edges[np.argsort(away_px / weights(streets, edges), kind="stable")]
     described = within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
-    return described | {"closures": closures(network, ranked, middle_lon)}
+    return described | {"closures": closures(network, ranked, middle_lon), "land": land}
+
+
+def _land_extents(line: Array, middle: Array, reach: float) -> list[Array]:
+    """Return boxes for far around the window, for the window, and for a corridor along the line."""
+    width_px = max(LAND_CORRIDOR_PX, _along_px(line)[-1] / MOST_BOXES)
+    parts = (
+        (middle[None], LAND_REACH * reach),
+        (middle[None], reach),
+        (_evenly_along(line, width_px), width_px),
+    )
+    return [np.hstack((middles - half_px, middles + half_px)) for middles, half_px in parts]
 
 
 def edges_between(network: Network, corners: Array, least_rank: int) -> Array:

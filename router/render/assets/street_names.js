@@ -1,5 +1,5 @@
-// Street names, set along straight stretches. A name is drawn whole rather than letter by letter round a
-// bend, which would break scripts whose letters join.
+// The names of places, and of streets along straight stretches. A name is drawn whole rather than letter by
+// letter round a bend, which would break scripts whose letters join.
 (() => {
   const { CanvasLayer, pane } = StreetRouter;
   const CELL_PX = 6;
@@ -7,6 +7,17 @@
   const REPEAT_PX = 320; // between two labels of one name
   const MAX_BEND_PX = 3.5;
   const BESIDE_PX = 17; // a name moves this far aside where the route covers its street
+  const PLACE_MARGIN_PX = 12;
+  const PLACE_SHIFTS_PX = [0, -18, 18, -34, 34]; // up or down, to keep clear of the route
+
+  // Each kind of place, in the order in which they choose their room, and the zooms that show it.
+  const PLACES = {
+    city: { font: "600 16px", colour: "#333", from: 0, to: 15 },
+    town: { font: "600 13px", colour: "#444", from: 8.5, to: 16 },
+    suburb: { font: "500 13px", colour: "#6b6b6b", from: 11.5, to: 17 },
+    village: { font: "500 12px", colour: "#555", from: 11, to: 17 },
+    neighbourhood: { font: "italic 12px", colour: "#777", from: 14.5, to: 18 },
+  };
 
   // The parts of the canvas that are taken.
   class Space {
@@ -32,8 +43,8 @@
       if (inside) for (const cell of this.cells(...inside, radius)) this.taken.add(cell);
     }
 
-    isFree(a, b) {
-      for (const cell of this.cells(a, b, 1)) if (this.taken.has(cell)) return false;
+    isFree(a, b, radius = 1) {
+      for (const cell of this.cells(a, b, radius)) if (this.taken.has(cell)) return false;
       return true;
     }
   }
@@ -71,8 +82,9 @@
   }
 
   // `avoid` holds unpacked lines that no name may touch. Names also keep clear of the stops.
+  // `land` holds the sheets whose places are named.
   StreetRouter.StreetNameLayer = CanvasLayer.extend({
-    options: { className: "sr-street-names", avoid: [] },
+    options: { className: "sr-street-names", avoid: [], land: [] },
 
     initialize(kinds, options) {
       CanvasLayer.prototype.initialize.call(this, options);
@@ -85,10 +97,8 @@
 
     paint(context, view) {
       Object.assign(context, {
-        font: `${view.zoom < 16.5 ? 11 : 12.5}px ${getComputedStyle(context.canvas).fontFamily}`,
         textAlign: "center",
         textBaseline: "middle",
-        fillStyle: "#5c574e",
         strokeStyle: "rgba(255, 255, 255, 0.9)",
         lineWidth: 3,
         lineJoin: "round",
@@ -103,6 +113,9 @@
         const left = L.point(x - corner.x, y - corner.y + height / 2);
         labels.take(left, left.add([width, 0]), 2);
       }
+      const family = getComputedStyle(context.canvas).fontFamily;
+      this.namePlaces(context, view, family, avoided, labels);
+      Object.assign(context, { font: `${view.zoom < 16.5 ? 11 : 12.5}px ${family}`, fillStyle: "#5c574e" });
       const written = new Map();
       for (const line of this.candidates(view)) {
         const others = written.get(line.name) ?? [];
@@ -115,6 +128,28 @@
           write(context, line.name, ...place);
           labels.take(...place, 1);
           others.push(place[0]);
+        }
+      }
+    },
+
+    namePlaces(context, view, family, avoided, labels) {
+      for (const [kind, { font, colour, from, to }] of Object.entries(PLACES)) {
+        if (view.zoom < from || view.zoom > to) continue;
+        Object.assign(context, { font: `${font} ${family}`, fillStyle: colour });
+        const written = new Set(); // several sheets may hold one place
+        for (const { lines } of [...this.options.land].reverse()) {
+          const earlier = new Set(written);
+          for (const place of view.visible(lines[kind]).filter(({ name }) => !earlier.has(name))) {
+            const [middle] = view.points(place);
+            const half = context.measureText(place.name).width / 2 + PLACE_MARGIN_PX;
+            const ends = PLACE_SHIFTS_PX.map((y) => [middle.add([-half, y]), middle.add([half, y])]).find(
+              (tried) => avoided.isFree(...tried, 2),
+            );
+            written.add(place.name);
+            if (!ends || !labels.isFree(...ends, 2)) continue;
+            write(context, place.name, ...ends);
+            labels.take(...ends, 2);
+          }
         }
       }
     },

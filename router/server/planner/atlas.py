@@ -12,6 +12,7 @@ from router.core.arrays import Array
 from router.graph.network import Network
 from router.graph.streets import Streets
 from router.render.backdrop import KINDS, RANK_WEIGHTS, STYLES, WEIGHTS, edge_tags, edges_between, legend
+from router.render.land import land_in_view
 from router.render.lines import WORLD_PX, joined_edges, pack
 from router.server.planner.flat_lines import Lines
 
@@ -73,7 +74,10 @@ class Atlases:
         self._part = lru_cache(KEPT_VIEWS)(self._new_part)
 
     def view(self, network: Network, box: Sequence[float], zoom: float) -> dict[str, Any]:
-        """Return the data for a StreetLayer in (left, top, right, bottom), for zooms up to this one."""
+        """Return the streets and land in (left, top, right, bottom), for zooms up to this one."""
+        return self._streets(network, box, zoom) | {"land": land_in_view(network, box, zoom)}
+
+    def _streets(self, network: Network, box: Sequence[float], zoom: float) -> dict[str, Any]:
         streets = network.streets
         if len(streets.edges) > MAX_TOWN_EDGES:
             atlas = self._part(network, tuple(box))

@@ -1,12 +1,13 @@
-// The streets behind everything, fetched for the part of the map that is in view.
+// The streets and land behind everything, fetched for the part of the map that is in view.
 import { ask, newest } from "./server.js";
 
-const { LINE_ZOOM, StreetLayer, StreetNameLayer, readStreets } = StreetRouter;
+const { LINE_ZOOM, LandLayer, StreetLayer, StreetNameLayer, readLand, readStreets } = StreetRouter;
 const PAINTED_MARGIN = 0.2;
 const FETCHED_MARGIN = 0.4; // wider, so that a small pan needs no request
 
 // `report` is given a failure, or nothing once the streets are back.
 export function addBackdrop(map, report) {
+  const land = new LandLayer([]).addTo(map);
   const streets = new StreetLayer([]).addTo(map);
   const names = new StreetNameLayer([]).addTo(map);
   const nextSignal = newest();
@@ -31,6 +32,8 @@ export function addBackdrop(map, report) {
     try {
       const data = await ask("planner/streets", { profile, zoom, box: [min.x, min.y, max.x, max.y] }, signal);
       streets.kinds = names.kinds = readStreets(data);
+      land.sheets = names.options.land = readLand(data.land);
+      land._update();
       streets._update();
       names._update();
       map.getContainer().dataset.streets = "shown";
