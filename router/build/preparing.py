@@ -12,6 +12,7 @@ from shapely.geometry.base import BaseGeometry
 from router.build import from_networkx, from_osm
 from router.build.addresses.assembly import build_tables
 from router.build.elevation.source import Elevation
+from router.build.land.assembly import build_land
 from router.build.networkx_graph import is_graphml, read_graph, read_graphml
 from router.build.osm.extent import Extent
 from router.build.osm.inventory import Inventory
@@ -71,6 +72,7 @@ def prepare_file(
     network = replace(
         network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends, is_whole=is_whole)
     )
+    network = replace(network, land=build_land(extract, network.info))
     addresses = Addresses(build_tables(extract))
     del extract
     return _with_landmarks(network, addresses)

@@ -19,6 +19,7 @@ from router.graph.coverage import Coverage, box_rings
 from router.graph.directed import edge_of, is_against
 from router.graph.heights import Heights
 from router.graph.info import MapInfo
+from router.graph.land import Land
 from router.graph.profile import DRIVING
 from router.graph.street_index import StreetIndex, build_boxes, edges_in
 from router.graph.streets import MINOR_RANK, Streets
@@ -37,6 +38,7 @@ class Network:
     boxes: Array  # the R-tree of the edges
     user_graph: UserGraph | None = None
     file: MappedFile | None = None  # if the arrays are views of one
+    land: Land | None = None
     timed: TimedRules | None = None
     heights: Heights | None = None
 
@@ -166,5 +168,6 @@ class Network:
             "user_graph": self.user_graph.arrays() if self.user_graph else {},
             "timed": self.timed.arrays() if self.timed else {},
             "heights": self.heights.arrays() if self.heights else {},
+            "land": self.land.arrays() if self.land else {},
             **self.info.sections(),
         }

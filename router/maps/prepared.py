@@ -13,6 +13,7 @@ from router.core.version import VERSION
 from router.geocode.index import Addresses
 from router.graph.heights import Heights
 from router.graph.info import MapInfo
+from router.graph.land import Land
 from router.graph.network import Network
 from router.graph.street_index import read_boxes
 from router.graph.streets import Streets
@@ -67,6 +68,8 @@ class Prepared:
         else:
             boxes = read_boxes(file.section("index"), streets)
             network = Network(streets, turns, MapInfo.read(file), boxes, user_graph)
+        if file.has("land"):
+            network = dataclasses.replace(network, land=Land.read(file.section("land")))
         landmarks = Landmarks.read(file.section("landmarks"), turns.graph)
         vertex_count = turns.graph.vertex_count
         hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None

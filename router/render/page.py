@@ -30,6 +30,7 @@ PAGE_ASSETS = (
     *ROUTE_ASSETS,
     "page.css",
     "canvas.js",
+    "land.js",
     "streets.js",
     "street_names.js",
     "panel.js",

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from shapely.geometry.base import BaseGeometry
 
+from router.build.land.tags import is_land
 from router.build.osm.census import Census
 from router.build.osm.clipping import Clipper
 from router.build.osm.columns import Gatherer, Vocabulary, gathered
@@ -87,6 +88,7 @@ class _SecondPass:
             ]
             is_wanted = np.array([_bears_on_roads(tags) for tags in sets], np.bool_)[set_of]
             is_wanted = np.where(is_area, batch.tags.has("name", "addr:housenumber", *AREA_KEYS), is_wanted)
+            is_wanted |= is_area & is_land(batch.tags)
             is_wanted &= self.inventory.counts(file, batch)
             outline_ids.append(batch.subset(is_wanted & is_area).way_ids())
             outline_ids.append(lines_among(batch.subset(is_wanted)).way_ids())
@@ -104,7 +106,8 @@ class _SecondPass:
     def read_ways(self, file: OsmFile, outline_ids: Array) -> None:
         census = Census()  # of the whole file, since a street with no nodes may have lain inside the area
         for batch in file.objects(Ways, self.progress):
-            ways = batch.subset(batch.tags.has(*WAY_KEYS) | (positions_in(outline_ids, batch.ids) >= 0))
+            is_wanted = batch.tags.has(*WAY_KEYS) | is_land(batch.tags)
+            ways = batch.subset(is_wanted | (positions_in(outline_ids, batch.ids) >= 0))
             self.inventory.locate(ways)
             census = census.counting(ways)
             if self.clipper:

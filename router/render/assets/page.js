@@ -26,8 +26,10 @@
   function addStreets(map, streets, avoid = []) {
     if (streets.closures) StreetRouter.closuresLayer(map, streets.closures).addTo(map);
     const kinds = readStreets(streets);
+    const land = StreetRouter.readLand(streets.land);
+    new StreetRouter.LandLayer(land).addTo(map);
     new StreetLayer(kinds).addTo(map);
-    new StreetNameLayer(kinds, { avoid }).addTo(map);
+    new StreetNameLayer(kinds, { avoid, land }).addTo(map);
   }
 
   function showRoute(map, { route, streets }) {
