@@ -106,10 +106,8 @@ class _Builder:
         for relation in relations:
             members = [positions_in(ways.ids, _member_ids(relation, is_inner)) for is_inner in (False, True)]
             outer, inner = (_lines(ways.subset(some[some >= 0]))[0] for some in members)
-            lines = np.append(outer, inner)
-            rings = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(lines)))
-            if all((some >= 0).all() for some in members) and len(outer) and _all_meet(rings):
-                shapes.append(enclosed(rings))
+            if all((some >= 0).all() for some in members) and _all_meet(np.append(outer, inner)):
+                shapes.append(enclosed(outer) - enclosed(inner))
             else:
                 shapes.append(self._clipped(outer, inner))
         self._add_areas(shapes, kinds)
@@ -151,9 +149,9 @@ def _lines(ways: Ways) -> tuple[Array, Array]:
     return np.asarray(lines), way_of[is_kept][starts]
 
 
-def _all_meet(chains: Array) -> bool:
-    """Tell whether no line has a loose end. Rings that touch each other are merged only as far as that."""
-    return bool(shapely.multilinestrings(chains).boundary.is_empty) if len(chains) else False
+def _all_meet(lines: Array) -> bool:
+    """Tell whether there are lines, and none has a loose end."""
+    return len(lines) > 0 and bool(shapely.MultiLineString(list(lines)).boundary.is_empty)
 
 
 def _member_ids(relation: Relation, is_inner: bool) -> Array:

@@ -14,6 +14,7 @@ from router.core.arrays import Array
 
 # A pixel is 30 cm at the equator, and half that at 60 degrees.
 RIM_PX = 1_500  # an outline that was clipped to the frame has its last node about this near to it
+COAST_RIM_PX = 600  # from further in, the shortest way out might cut off the next headland
 HEADING_PX = 10_000  # a coast's heading is taken over this much of its end
 OFFSHORE_PX = 80_000  # an extract that ends at a border tells nothing of the sea further out
 QUAY_PX = 250  # a street no further than this into the water is only drawn loosely
@@ -29,11 +30,12 @@ def sea(coast: Array, frame: BaseGeometry, dry: Array) -> tuple[Array, BaseGeome
     closings, is_guessed = _coast_closings(chains, frame)
     faces = _faces([*chains, *closings], frame)
     seaward, landward = (_votes(faces, chains, side) for side in (1, -1))
-    waters = [_sparing(face, dry) for face in faces[seaward > LEAST_MAJORITY * landward]]
+    waters = [face for face in faces[seaward > LEAST_MAJORITY * landward] if _may_be_water(face, dry)]
+    water = _sparing(shapely.union_all(waters), dry) if waters else Polygon()
     if is_guessed:
         frame = frame & shapely.multilinestrings(chains).convex_hull.buffer(OFFSHORE_PX)
-        waters = [water & frame for water in waters]
-    return polygons_in(waters), frame
+        water &= frame
+    return polygons_in([water]), frame
 
 
 def clipped_area(outer: Array, inner: Array, frame: BaseGeometry, dry: Array) -> BaseGeometry:
@@ -100,7 +102,7 @@ def _coast_closings(chains: Array, frame: BaseGeometry) -> tuple[list[BaseGeomet
 
     for end in np.flatnonzero(is_left):
         closing = _to_rim(ends[end], frame)
-        if rim_px[end] > RIM_PX:
+        if rim_px[end] > COAST_RIM_PX:
             is_guessed = True
             closing = _out_to_sea(loose[end % len(loose)], end >= len(loose), frame.length)
         closings.append(closing)
@@ -142,11 +144,13 @@ def _wet(area: BaseGeometry, dry: Array) -> Array:
     return wet
 
 
+def _may_be_water(area: BaseGeometry, dry: Array) -> bool:
+    return len(_wet(area, dry)) <= MOST_WET_SHARE * len(dry)
+
+
 def _sparing(water: BaseGeometry, dry: Array) -> BaseGeometry:
-    """Return the water without its streets, or nothing if they are too many for it to be water."""
+    """Return the water without the streets in it, such as those of an island that lacks its coast."""
     wet = _wet(water, dry)
-    if len(wet) > MOST_WET_SHARE * len(dry):
-        return Polygon()
     return water - shapely.union_all(shapely.buffer(wet, ISLET_PX, quad_segs=3)) if len(wet) else water
 
 
@@ -167,8 +171,8 @@ def _side_without_streets(lines: list[BaseGeometry], frame: BaseGeometry, dry: A
             if sides[other] < 0:
                 sides[other] = 1 - sides[face]
                 reached.append(other)
-    halves = [shapely.MultiPolygon(list(faces[sides == side])) for side in (0, 1)]
-    counts = [len(_wet(half, dry)) for half in halves]
-    if min(counts) >= MOST_WET_SHARE * max(counts):
-        return Polygon()
-    return _sparing(halves[int(np.argmin(counts))], dry)
+    halves = [shapely.union_all(faces[sides == side]) for side in (0, 1)]
+    counts = [shapely.intersects_xy(half, dry).sum() for half in halves]
+    emptier = halves[int(np.argmin(counts))]
+    is_plain = max(counts) > LEAST_MAJORITY * min(counts) and not emptier.is_empty
+    return _sparing(emptier, dry) if is_plain and _may_be_water(emptier, dry) else Polygon()

@@ -12,7 +12,7 @@ from router.core.arrays import Array, offsets
 from router.graph.land import BLOCK, CELL_BITS, KINDS, UNITS_PX, Land, row_key
 from router.render.lines import pack
 
-TOLERANCE_UNITS = 1.5
+TOLERANCE_UNITS = 1
 LEAST_AREA_UNITS = 40  # smaller areas are specks
 MOST_POINTS = 2_000  # a larger area is cut up, so that a view reads only its own part
 # The last level that has each kind. The others are in all.
