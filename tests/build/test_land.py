@@ -175,7 +175,7 @@ def test_pages_take_coarser_land_where_finer_is_too_much_or_unseen(sample):
     assert units == [4, 4, 32, 256, 2048]
     assert [sheet["unit"] for sheet in land_around(network, [WORLD[None]], 100_000)["sheets"]] == [4]
     assert [sheet["unit"] for sheet in land_around(network, [WORLD[None]], 2_000)["sheets"]] == [32]
-    (next_world,) = land_in_view(network, WORLD + (WORLD_PX, 0, WORLD_PX, 0), 15)["sheets"]
+    (next_world,) = land_in_view(network, (WORLD_PX, 0, 2 * WORLD_PX, WORLD_PX), 15)["sheets"]
     assert any(shift == WORLD_PX and "Helsinki" in text for shift, text in next_world["blocks"])
 
 
