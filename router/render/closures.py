@@ -6,10 +6,11 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.graph.network import Network
-from router.graph.streets import CLOSED
-from router.render.lines import pack_edges
+from router.graph.streets import CLOSED, MINOR_RANK, road_rank
+from router.render.lines import WORLD_PX, degrees, pack_edges
 
 MOST_EDGES = 5000
+LEAST_ZOOM_OF_ALL = 11  # from further off only main roads are read, or a view of a country would read it all
 
 
 def has_closures(network: Network) -> bool:
@@ -30,3 +31,10 @@ def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any
         "names": [streets.texts[text] for text in texts.tolist()],
         "lines": pack_edges(streets, closed, tags, middle_lon),
     }
+
+
+def closures_in(network: Network, box: list[float], zoom: float, middle_lon: float) -> dict[str, Any] | None:
+    """Return the `closures` in a view: left, top, right and bottom, in pixels."""
+    (north, west), (south, east) = degrees(np.clip(box, -WORLD_PX, 2 * WORLD_PX).reshape(2, 2))
+    least_rank = MINOR_RANK if zoom >= LEAST_ZOOM_OF_ALL else road_rank("primary")
+    return closures(network, network.edges_in(south, west, north, east, least_rank), middle_lon)

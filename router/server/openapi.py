@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 from swagger_ui_bundle import swagger_ui_path
 
@@ -26,13 +26,17 @@ PAGE = """<!doctype html>
 <title>router API</title><link rel="icon" href="data:,"><link rel="stylesheet" href="docs/swagger-ui.css">
 <div id="api"></div><script src="docs/swagger-ui-bundle.js"></script><script src="docs/start.js"></script>
 """
-START = 'SwaggerUIBundle({url: "openapi.json", dom_id: "#api", validatorUrl: null, tryItOutEnabled: true});'
+# Colouring a long reply, such as an isochrone, would freeze the page.
+START = """SwaggerUIBundle({
+  url: "openapi.json", dom_id: "#api", validatorUrl: null, tryItOutEnabled: true, syntaxHighlight: false,
+});"""
 
 
 def routes(site: Site) -> list[BaseRoute]:
     replies = {
         "/openapi.json": json_reply(description(site)),
         "/docs": HTMLResponse(PAGE),
+        "/docs/": RedirectResponse("../docs"),
         "/docs/start.js": Response(START, media_type="text/javascript"),
     }
     for name in ("swagger-ui.css", "swagger-ui-bundle.js"):

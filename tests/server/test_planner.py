@@ -191,18 +191,19 @@ def test_reach_and_what_the_search_explored(planner, cities):
         expect(page.locator(".sr-band")).to_have_count(3)
         page.get_by_label("To here").check()
         expect(page.locator("h1")).to_have_text("Time to get here")
-        shown_km2 = [float(text.split()[-2]) for text in page.locator(".sr-areas span").all_text_contents()]
         areas = city.isochrones(START, (1, 2, 3), toward=True)
-        assert shown_km2 == pytest.approx([area.area_km2 for area in areas], rel=0.01)
+        expect(page.locator(".sr-areas span")).to_have_text([area.size for area in areas])
 
         page.get_by_label("Explored").check()
-        expect(page.get_by_role("status")).to_contain_text("dijkstra settled")
+        expect(page.get_by_role("status")).to_contain_text("Dijkstra settled")
         expect(page.locator(".sr-band")).to_have_count(0)
         assert painted_share(page, ".sr-search") > 0.01
-        page.get_by_label("ch", exact=True).check()
+        page.get_by_label("Contraction hierarchy").check()
         settled = city.route(START, END, algorithm="ch").settled
-        expect(page.get_by_role("status")).to_have_text(f"ch settled {settled} vertices.")
-        expect(page.get_by_label("ch", exact=True)).to_be_focused()
+        expect(page.get_by_role("status")).to_have_text(
+            f"Contraction hierarchy settled {settled} pieces of street."
+        )
+        expect(page.get_by_label("Contraction hierarchy")).to_be_focused()
         expect(page.locator(".sr-key li")).to_have_count(2)
 
 
@@ -227,7 +228,9 @@ def test_errors_are_in_words_with_a_way_out(planner, cities):
 
         page.fill("#to", "10.5, 20.5")
         page.press("#to", "Enter")
-        expect(page.get_by_role("alert")).to_contain_text("km outside helsinki.osm.pbf")
+        expect(page.get_by_role("alert")).to_contain_text(
+            re.compile("Destination lies .* km outside the map")
+        )
         expect(page.locator(".sr-route")).to_have_count(0)
 
         page.route("**/planner/stop?*", lambda route: route.abort())

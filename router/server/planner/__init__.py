@@ -8,21 +8,28 @@ from starlette.routing import BaseRoute, Route
 
 from router.core.errors import InputError
 from router.engine.engine import ALGORITHMS
+from router.engine.scenario import AVOIDABLE
+from router.render.closures import closures_in
 from router.render.page import MAX_ZOOM
 from router.router import Router
-from router.server.options import PROFILE, Q
-from router.server.planner import trips
+from router.server import limits
+from router.server.options import MINUTES, ORIGIN, PROFILE, TOWARD, Q
+from router.server.planner import stops, trips
 from router.server.planner.atlas import Atlases
 from router.server.planner.files import file_routes
-from router.server.planner.settings import page_settings
-from router.server.query import Choice, Number, Numbers, Option, Query, Text
+from router.server.planner.settings import MOST_VIA, page_settings
+from router.server.query import Choice, Choices, Count, Number, Numbers, Option, Query, Text
 from router.server.replies import json_reply
 from router.server.site import Site
 
 BOX = Numbers("box")
 ZOOM = Number("zoom")
 FROM = Text("from")
+VIA = Text("via", default="")  # a stop on each line
 TO = Text("to")
+AVOID = Choices("avoid", default="", values=tuple(AVOIDABLE))
+RANK = Count("route", default="1")
+FORMAT = Choice("format", values=("html", "gpx"))
 ALGORITHM = Choice("algorithm", default=ALGORITHMS[0], values=ALGORITHMS)
 
 
@@ -36,20 +43,38 @@ def routes(site: Site) -> list[BaseRoute]:
 
     async def get_streets(request: Request) -> Response:
         query, city = _read(site, request, BOX, ZOOM)
-        box, zoom = query[BOX], query[ZOOM]
-        if len(box) != 4 or not 0 <= zoom <= MAX_ZOOM:
-            raise InputError(f"Give box=left,top,right,bottom in pixels, and a zoom from 0 to {MAX_ZOOM}.")
+        box, zoom = _view(query)
         return await site.medium(request, lambda: atlases.view(city.engine.network, box, zoom))
+
+    async def get_closures(request: Request) -> Response:
+        query, city = _read(site, request, BOX, ZOOM)
+        box, zoom = _view(query)
+        return await site.medium(request, lambda: closures_in(city.engine.network, box, zoom, middle_lon))
 
     async def get_stop(request: Request) -> Response:
         query, city = _read(site, request, Q)
         text = query[Q]
-        return await site.light(lambda: trips.stop(city, text))
+        return await site.light(lambda: stops.stop(city, text))
 
     async def get_routes(request: Request) -> Response:
-        query, city = _read(site, request, FROM, TO)
-        start, end = query[FROM], query[TO]
-        return await site.medium(request, lambda: trips.alternatives(city, start, end))
+        query, city = _read(site, request, FROM, VIA, TO, AVOID)
+        through, kinds = _stops(query), query[AVOID]
+        return await site.medium(request, lambda: trips.routes(site.avoiding(city, kinds), through))
+
+    async def get_file(request: Request) -> Response:
+        query, city = _read(site, request, FROM, VIA, TO, AVOID, RANK, FORMAT)
+        through, kinds, rank, kind = _stops(query), query[AVOID], query[RANK], query[FORMAT]
+        return await site.heavy(request, lambda: trips.file(site.avoiding(city, kinds), through, rank, kind))
+
+    async def get_reach(request: Request) -> Response:
+        query, city = _read(site, request, ORIGIN, MINUTES, TOWARD, AVOID)
+        origin, minutes, toward, kinds = query[ORIGIN], query[MINUTES], query[TOWARD], query[AVOID]
+        limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
+        limits.at_most(limits.MINUTES, max(minutes), "minutes")
+        return await site.heavy(
+            request,
+            lambda: site.avoiding(city, kinds).isochrones(origin, minutes, toward=toward).__geo_interface__,
+        )
 
     async def get_explored(request: Request) -> Response:
         query, city = _read(site, request, FROM, TO, ALGORITHM)
@@ -62,6 +87,9 @@ def routes(site: Site) -> list[BaseRoute]:
         Route("/planner/streets", get_streets),
         Route("/planner/stop", get_stop),
         Route("/planner/routes", get_routes),
+        Route("/planner/file", get_file),
+        Route("/planner/reach", get_reach),
+        Route("/planner/closures", get_closures),
         Route("/planner/explored", get_explored),
     ]
 
@@ -69,3 +97,16 @@ def routes(site: Site) -> list[BaseRoute]:
 def _read(site: Site, request: Request, *options: Option[Any]) -> tuple[Query, Router]:
     query = Query(request, (*options, PROFILE))
     return query, site.city(query.get(PROFILE))
+
+
+def _view(query: Query) -> tuple[list[float], float]:
+    box, zoom = query[BOX], query[ZOOM]
+    if len(box) != 4 or not 0 <= zoom <= MAX_ZOOM:
+        raise InputError(f"Give box=left,top,right,bottom in pixels, and a zoom from 0 to {MAX_ZOOM}.")
+    return box, zoom
+
+
+def _stops(query: Query) -> list[str]:
+    via = query[VIA].split("\n") if query[VIA] else []
+    limits.at_most(MOST_VIA, len(via), "stops on the way")
+    return [query[FROM], *via, query[TO]]

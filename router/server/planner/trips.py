@@ -1,15 +1,18 @@
-"""Stops, routes and searches, as the page's scripts take them."""
+"""Routes and searches, as the page's scripts take them."""
 
 from typing import Any
 
 import numpy as np
 
+from router.alternatives.page import why_first
+from router.compare.page import PLAIN_NAMES, SETTLED
 from router.compare.result import Exploration
-from router.core.errors import OutsideMapError
-from router.geocode.locating import locate
+from router.core.errors import InputError, NoRouteError
 from router.graph.streets import Streets
 from router.render.backdrop import weights
-from router.render.lines import pack, pixels
+from router.render.lines import degrees, pack, pixels
+from router.render.saving import html_of
+from router.route.gpx import route_gpx
 from router.route.page import route_data, step_data
 from router.route.result import Route
 from router.router import Router
@@ -20,38 +23,59 @@ MAX_EXPLORED_POINTS = 200_000
 EDGES_PER_CELL_PX = 400  # a larger search is seen from further away, so it needs less detail
 
 
-def stop(city: Router, text: str) -> dict[str, Any]:
-    """Return where a stop is, and the note for its box. One outside the map still gets its marker."""
-    lat, lon, place = locate(text, city.geocode)
-    try:
-        note = city.route(place or (lat, lon), place or (lat, lon)).stops[0].note
-    except OutsideMapError:
-        note = place.note if place else ""
-    return {"at": [lat, lon], "note": note}
-
-
 def _route_data(city: Router, route: Route) -> dict[str, Any]:
     """The form names the scenario, so the route's notes do not."""
     data, of_scenario = route_data(route), city.engine.network.notes
     return data | {"notes": [note for note in data["notes"] if note not in of_scenario]}
 
 
-def alternatives(city: Router, start: str, end: str) -> dict[str, Any]:
-    found = city.alternatives(start, end)
-    pairs = zip(found, found.via, strict=True)
+def _found(city: Router, stops: list[str]) -> tuple[list[Route], list[str]]:
+    """Return the routes and the road that tells each from the others. Only two stops have alternatives."""
+    if len(stops) > 2:
+        return [city.route(*stops)], [""]
+    found = city.alternatives(stops[0], stops[1])
+    return list(found), found.via
+
+
+def routes(city: Router, stops: list[str]) -> dict[str, Any]:
+    """Return the routes through the stops; where there is none, which leg lacks one."""
+    try:
+        found, roads = _found(city, stops)
+    except NoRouteError as error:
+        return {"routes": [], "noRouteLeg": error.leg}
+    pairs = zip(found, roads, strict=True)
     return {
-        "routes": [_route_data(city, route) | {"via": via, "steps": step_data(route)} for route, via in pairs]
+        "routes": [
+            _route_data(city, route) | {"via": via, "steps": step_data(route)} for route, via in pairs
+        ],
+        "note": why_first(found),
     }
+
+
+def file(city: Router, stops: list[str], rank: int, kind: str) -> dict[str, str]:
+    """Return the text that `save` would write for one of the `routes`, counted from 1."""
+    found, _ = _found(city, stops)
+    if not 1 <= rank <= len(found):
+        raise InputError(f"This trip has no route {rank}.")
+    route = found[rank - 1]
+    return {"text": route_gpx(route) if kind == "gpx" else html_of(route.map())}
 
 
 def explored(city: Router, start: str, end: str, algorithm: str, middle_lon: float) -> dict[str, Any]:
     """Return how much every algorithm settled, and the streets that one of them did."""
     comparison = city.compare(start, end)
     [chosen] = (row for row in comparison.rows if row.algorithm == algorithm)
+    streets = city.engine.network.streets
+    sides = [edges for row in comparison.rows for edges in (row.forward_edges, row.backward_edges)]
+    reached = streets.coordinates(streets.edges["first_point"][np.concatenate(sides).astype(np.int64)])
+    xy = pixels(np.vstack((comparison.route.coordinates, reached)), middle_lon)
+    rows = comparison.as_dict()["rows"]
     return {
-        "searches": comparison.as_dict()["rows"],
+        "searches": [row | {"name": PLAIN_NAMES.get(row["algorithm"], row["algorithm"])} for row in rows],
+        "note": SETTLED,
+        "bounds": degrees(np.array([xy.min(axis=0), xy.max(axis=0)])).tolist(),
         "route": _route_data(city, comparison.route),
-        **_settled_lines(city.engine.network.streets, chosen, middle_lon),
+        **_settled_lines(streets, chosen, middle_lon),
     }
 
 

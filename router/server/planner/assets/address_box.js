@@ -73,6 +73,7 @@ export function addressBox(id, title, { suggest, onEnter, onLeave }) {
   }
 
   function enter(text) {
+    input.value = shownText = text; // or leaving the box would report what was typed
     close();
     onEnter(text);
   }

@@ -3,7 +3,7 @@ import { radio } from "./controls.js";
 import { ask } from "./server.js";
 import { onMap } from "./world.js";
 
-const { CanvasLayer, element, notesSection, pane, routeLayer, stroke, toLatLng, unpack } = StreetRouter;
+const { CanvasLayer, element, notesSection, pane, routeLayer, stroke, unpack } = StreetRouter;
 const SIDES = [
   { name: "From the start", colour: "#2fae82" },
   { name: "From the destination", colour: "#f2705b" },
@@ -19,10 +19,10 @@ const SearchLayer = CanvasLayer.extend({
 
 function table(searches, chosen, change) {
   const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
-  const rows = searches.map(({ algorithm, settled, time_ms }) => {
-    const choice = radio("algorithm", algorithm, algorithm === chosen, change);
-    const name = element("label", "sr-switch", choice, algorithm);
-    return row("td", name, settled.toLocaleString("en"), `${time_ms.toFixed(2)} ms`);
+  const rows = searches.map(({ algorithm, name, settled, time_ms }) => {
+    const choice = radio("algorithm", algorithm, algorithm === chosen, (changes) => change(changes, { keepView: true }));
+    const label = element("label", "sr-switch", choice, name);
+    return row("td", label, settled.toLocaleString("en"), `${time_ms.toFixed(2)} ms`);
   });
   const head = element("thead", "", row("th", "Algorithm", "Settled", "Time"));
   return element("table", "sr-searches", head, element("tbody", "", ...rows));
@@ -48,11 +48,9 @@ export async function exploredView(map, { from, to, profile, algorithm }, signal
   const start = route.stops[0].road;
   const shift = onMap(map, start).lng - start[1];
   const line = routeLayer(route, { colour: "#16181d", weight: 2, casing: 0, shift });
-  const bounds = line.getBounds();
-  for (const { left, top, right, bottom } of lines) {
-    bounds.extend(toLatLng(left, top)).extend(toLatLng(right, bottom));
-  }
-  const count = searches.find((search) => search.algorithm === algorithm).settled.toLocaleString("en");
+  // One view holds every algorithm's search, so that their sizes can be compared.
+  const bounds = line.getBounds().extend(reply.bounds);
+  const chosen = searches.find((search) => search.algorithm === algorithm);
   const totals = element("p", "", `${route.duration} · ${route.distance} ${route.travel}`);
   const thinned = reply.thinned ? ["This search is drawn without some minor streets."] : [];
   return {
@@ -60,10 +58,11 @@ export async function exploredView(map, { from, to, profile, algorithm }, signal
     sections: [
       element("header", "sr-totals sr-heading", element("h1", "", "What the search explored"), totals),
       table(searches, algorithm, change),
+      element("p", "sr-meaning", reply.note),
       element("ul", "sr-key", ...sides.filter((side) => side.lines.length).map(key)),
       notesSection([...route.notes, ...thinned]),
     ],
-    summary: `${algorithm} settled ${count} vertices.`,
+    summary: `${chosen.name} settled ${chosen.settled.toLocaleString("en")} pieces of street.`,
     layer: L.layerGroup([settled, line]),
     bounds,
     avoid: unpack(route.line),

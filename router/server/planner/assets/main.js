@@ -1,42 +1,49 @@
 // The planner. Every action changes the trip in the URL, and the page is then drawn from that alone.
 import { addBackdrop } from "./backdrop.js";
+import { addClosures } from "./closed.js";
 import { exploredView } from "./explored_view.js";
 import { tripForm } from "./form.js";
-import { addPin, onSingleClick } from "./pins.js";
+import { addPins } from "./pins.js";
+import { onSingleClick, pointerAtRest } from "./pointer.js";
 import { candidateDots, problemSection } from "./problems.js";
 import { reachView } from "./reach_view.js";
 import { resultsArea } from "./results.js";
 import { routeView } from "./route_view.js";
 import { ask, newest } from "./server.js";
-import { ENDS, tripStore } from "./trip.js";
+import { stopsOf, tripStore } from "./trip.js";
 import { onMap } from "./world.js";
 
-const { LINE_ZOOM, addControls, addPanel, element, fit } = StreetRouter;
+const { LINE_ZOOM, addControls, addPanel, element, fit, setWhole, showWhole } = StreetRouter;
 const VIEWS = { route: routeView, reach: reachView, explored: exploredView };
 const SLOW_MS = 400;
+const HUNG_MS = 5000;
+const STILL_WAITING = { message: "The server is taking a long time. Still waiting…", mayPass: true };
 
 const settings = await ask("planner/settings", {}).catch((error) => {
   document.body.replaceChildren(element("p", "sr-problem", `${error.message} Reload to try again.`));
   throw error;
 });
-const { middleLon, tiles } = settings;
+document.querySelector(".sr-loading").remove();
+const { middleLon, tiles, units } = settings;
 const map = L.map("map", {
   zoomControl: false,
   zoomSnap: 0.25,
   minZoom: 3,
   maxZoom: LINE_ZOOM,
   middleLon,
+  units,
 });
 const store = tripStore(settings);
 const nextSignal = newest();
-const form = tripForm(settings, change);
+const actions = { current: store.read, change, setStop };
+const form = tripForm(settings, actions);
 const results = resultsArea(map);
 const streetsProblem = Object.assign(element("p", "sr-problem"), { role: "alert", hidden: true });
 const scenario = element("p", "sr-hint sr-scenario");
 
 addControls(map);
 form.node.append(scenario);
-const panel = addPanel(map, form.node, results.node, streetsProblem, results.spoken);
+const panel = addPanel(map, form.node, results.node, streetsProblem, results.fold, results.spoken);
 // Leaflet takes a click for the map's own if its target has left the panel by the time that it bubbles up.
 panel.addEventListener("click", (event) => event.stopPropagation());
 map.getContainer().prepend(map.getContainer().querySelector(".leaflet-control-container")); // for Tab's order
@@ -48,20 +55,27 @@ const backdrop = addBackdrop(map, (error) => {
   streetsProblem.hidden = !error;
   streetsProblem.textContent = error ? `The streets could not be drawn. ${error.message}` : "";
 });
-const pins = ENDS.map((end, index) =>
-  addPin(map, index, {
-    onLift() {
-      nextSignal(); // a reply on its way would put the pin back
-      results.wait();
-    },
-    onDrop: (text) => change({ [end]: text }, { keepView: true }),
-  }),
-);
+const closures = addClosures(map);
+const pins = addPins(map, {
+  onLift() {
+    nextSignal(); // a reply on its way would put the pin back
+    results.wait();
+  },
+  onDrop: (id, text) => (text ? setStop(id, text, { keepView: true }) : draw()),
+});
+let lookedUp = Promise.resolve([]); // the stops of the newest trip
 
+// Resolves once the form shows the change.
 function change(changes, options) {
-  const isOtherTrip = ["from", "to", "profile"].some((name) => name in changes);
+  const isOtherTrip = ["from", "via", "to", "profile", "avoid"].some((name) => name in changes);
   store.write(isOtherTrip ? { ...changes, route: "1" } : changes);
   draw(options);
+  return pointerAtRest();
+}
+
+function setStop(id, text, options) {
+  const stop = stopsOf(store.read()).find((each) => each.id === id);
+  if (stop) change(stop.changed(text), options);
 }
 
 function profileOf(trip) {
@@ -74,61 +88,92 @@ function hint({ from, to, view }) {
   return element("p", "sr-hint", text);
 }
 
-// Each stop is looked up by itself, so that an error belongs to one box and the other still gets its pin.
-async function findStop(q, profile, signal) {
-  return q ? ask("planner/stop", { q, profile }, signal).catch((error) => ({ error })) : {};
+// Each stop is looked up by itself, so that an error belongs to one box and the others still get their pins.
+async function lookUp(stop, profile, signal) {
+  if (!stop.text) return stop;
+  const found = await ask("planner/stop", { q: stop.text, profile }, signal).catch((error) => ({ error }));
+  return { ...stop, error: found.far, ...found };
 }
 
 async function resultOf(trip, stops, signal) {
-  const failures = stops.flatMap(({ error }, index) => (error ? [[error, ENDS[index]]] : []));
-  if (failures.length) {
-    const [[firstError, firstEnd]] = failures;
-    const distinct = firstError.mayPass ? failures.slice(0, 1) : failures;
-    const layer = L.featureGroup(candidateDots(map, firstError, change, firstEnd));
-    const sections = distinct.map(([error, end]) => problemSection(error, trip, change, end));
-    return { sections, layer, bounds: layer.getBounds() };
+  const failed = stops.filter(({ error }) => error);
+  if (failed.length) {
+    const distinct = failed[0].error.mayPass ? failed.slice(0, 1) : failed;
+    const layer = L.featureGroup(candidateDots(map, failed[0], setStop));
+    const sections = distinct.map((stop) => problemSection(stop.error, actions, stop));
+    return { sections, layer, bounds: layer.getBounds(), isProblem: true };
   }
-  if (!stops.every(({ at }) => at)) return { sections: [hint(trip)] };
+  if (!stops[0].at || !stops.at(-1).at) return { sections: [hint(trip)] };
+  const used = stops.filter(({ at }) => at); // a stop on the way may still be empty
   return VIEWS[trip.view](map, trip, signal, {
     change,
-    remember: (changes) => store.write(changes, { replace: true }),
+    stops: used,
+    remember: store.write,
     keepClearOf: backdrop.keepClearOf,
     travel: profileOf(trip).travel,
-  }).catch((error) => ({ sections: [problemSection(error, trip, change)], isRefused: true }));
+  }).catch((error) => {
+    if (error.code === "NoRoute") error.message = noRoute(trip, used.slice(error.leg ?? 0));
+    return { sections: [problemSection(error, actions)], isProblem: true };
+  });
+}
+
+function noRoute(trip, [from, to]) {
+  const advice = trip.avoid ? "Avoid less, or move one of them." : "Move one of them to another street.";
+  return `There is no route ${profileOf(trip).travel} from ${from.title} to ${to.title}. ${advice}`;
+}
+
+// Returns the result's own bounds, else those of the stops that are on the map, else the whole map's.
+function boundsOf(result, stops) {
+  if (result.bounds?.isValid()) return result.bounds;
+  const placed = stops.filter(({ at, error }) => at && !error).map(({ at }) => onMap(map, at));
+  return placed.length ? L.latLngBounds(placed).pad(1) : L.latLngBounds(settings.bounds);
 }
 
 // `keepView` is for changes made on the map, which must not move under the pointer.
 async function draw({ keepView = false } = {}) {
   const [trip, signal] = [store.read(), nextSignal()];
-  const texts = trip.view === "reach" ? [trip.from] : [trip.from, trip.to];
-  document.title = [texts.every(Boolean) && texts.join(" to "), "Route planner"].filter(Boolean).join(" · ");
+  const later = (action, ms) => setTimeout(() => signal.aborted || action(), ms);
+  const timers = [
+    // The streets wait for a quick result, which may move the view, but not for a slow one.
+    later(() => backdrop.show(trip.profile), SLOW_MS),
+    later(() => results.show({ sections: [problemSection(STILL_WAITING, actions)], isProblem: true }), HUNG_MS),
+  ];
+  const isCurrent = () => pointerAtRest().then(() => !signal.aborted);
+  const lookups = Promise.all(stopsOf(trip).map((stop) => lookUp(stop, trip.profile, signal)));
+  lookedUp = lookups;
+  results.wait();
+
+  if (!(await isCurrent())) return;
+  const texts = stopsOf(trip).map(({ text }) => text);
+  const title = texts[0] && texts.at(-1) && texts.filter(Boolean).join(" to ");
+  document.title = [title, "Route planner"].filter(Boolean).join(" · ");
   form.show(trip);
   const changes = profileOf(trip).scenario.join("; ");
   Object.assign(scenario, { hidden: !changes, textContent: `Scenario: ${changes}` });
-  results.wait();
 
-  const stops = await Promise.all(texts.map((text) => findStop(text, trip.profile, signal)));
-  if (signal.aborted) return;
-  pins.forEach((pin, index) => pin.show(stops[index]?.at));
-  stops.forEach((stop, index) => form.boxes[index].remark(stop));
+  const stops = await lookups;
+  if (!(await isCurrent())) return;
+  pins.show(stops);
+  for (const stop of stops) form.box(stop.id).remark(stop);
 
-  // The streets wait for a quick result, which may move the view, but not for a slow one.
-  const timer = setTimeout(() => signal.aborted || backdrop.show(trip.profile), SLOW_MS);
   const result = await resultOf(trip, stops, signal);
-  clearTimeout(timer);
-  if (signal.aborted) return;
+  timers.forEach(clearTimeout);
+  if (!(await isCurrent())) return;
   results.show(result);
-  const placed = stops.filter(({ at }) => at).map(({ at }) => onMap(map, at));
-  if (!keepView && result.bounds?.isValid()) fit(map, result.bounds);
-  else if (!keepView && !result.isRefused && placed.length) fit(map, L.latLngBounds(placed).pad(1));
+  setWhole(map, boundsOf(result, stops));
+  if (!keepView) showWhole(map);
   result.layer?.addTo(map);
   backdrop.show(trip.profile, result.avoid);
+  closures.show(profileOf(trip));
 }
 
-onSingleClick(map, (text) => {
-  const { from, view } = store.read();
-  change({ [from && view !== "reach" ? "to" : "from"]: text }, { keepView: true });
+// A click sets the first stop that failed, else the first that is empty, else the last.
+onSingleClick(map, async (text) => {
+  const stops = await lookedUp;
+  const failed = stops.find(({ error }) => error && !error.mayPass && error.name !== "AbortError");
+  setStop((failed ?? stops.find((stop) => !stop.text) ?? stops.at(-1)).id, text, { keepView: true });
 });
 addEventListener("popstate", () => draw());
+form.show(store.read());
 draw();
-if (!location.hash && matchMedia("(pointer: fine)").matches) form.boxes[0].input.focus();
+if (!location.hash && matchMedia("(pointer: fine)").matches) form.box("from").input.focus();

@@ -1,20 +1,32 @@
-// The two markers that a pointer or the arrow keys move, and clicks on the map.
+// The stops' markers, which a pointer or the arrow keys move.
+import { isOverControl } from "./pointer.js";
 import { asStopText, onMap } from "./world.js";
 
 const { badge, element } = StreetRouter;
-const MARKS = [{ mark: "A" }, { mark: "B" }];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const KEY_STEP_PX = 16;
-const DOUBLE_CLICK_MS = 250;
 
-export const endBadge = (index) => badge(MARKS, index);
+// `onLift` is called as a pin starts to move. `onDrop` gets its stop's id and its new place as text, or no
+// place if it was dropped where it could not be seen.
+export function addPins(map, handlers) {
+  const pins = new Map(); // by the stop's id; a pin that stays keeps the keyboard's focus
+  return {
+    show(stops) {
+      for (const [id, pin] of pins) if (!stops.some((stop) => stop.id === id && stop.at)) pin.remove();
+      stops.forEach(({ id, title, at }, index) => {
+        if (!at) return;
+        if (!pins.has(id)) pins.set(id, newPin(map, id, title, handlers));
+        const pin = pins.get(id).setLatLng(onMap(map, at)).addTo(map);
+        pin.getElement().firstChild.replaceChildren(badge(stops, index));
+      });
+    },
+  };
+}
 
-// `onLift` is called as the pin starts to move, and `onDrop` with its new place as text.
-export function addPin(map, index, { onLift, onDrop }) {
-  const html = element("div", "sr-badges", endBadge(index));
+function newPin(map, id, title, { onLift, onDrop }) {
   const pin = L.marker([0, 0], {
-    icon: L.divIcon({ className: "sr-pin", iconSize: [40, 40], html }),
-    title: `${index ? "Destination" : "Start"}: drag it, or use the arrow keys`,
+    icon: L.divIcon({ className: "sr-pin", iconSize: [40, 40], html: element("div", "sr-badges") }),
+    title: `${title}: drag it, or use the arrow keys`,
     draggable: true,
     autoPan: true,
     zIndexOffset: 2000,
@@ -27,11 +39,11 @@ export function addPin(map, index, { onLift, onDrop }) {
   const drop = () => {
     if (!isLifted) return;
     isLifted = false;
-    onDrop(asStopText(pin.getLatLng()));
+    const { x: clientX, y: clientY } = map.latLngToContainerPoint(pin.getLatLng());
+    onDrop(id, isOverControl({ clientX, clientY }) ? undefined : asStopText(pin.getLatLng()));
   };
   pin.on("dragstart", lift).on("dragend keyup", drop);
   pin.on("add", () => pin.getElement().addEventListener("blur", drop));
-  pin.on("click", () => {}); // with no listener, Leaflet would pass the click on to the map
   pin.on("keydown", ({ originalEvent: event }) => {
     if (!ARROWS[event.key] || event.altKey || event.metaKey) return;
     event.preventDefault();
@@ -41,19 +53,5 @@ export function addPin(map, index, { onLift, onDrop }) {
     );
     map.panInside(pin.getLatLng(), { padding: [40, 40] });
   });
-  return {
-    show(at) {
-      if (at) pin.setLatLng(onMap(map, at)).addTo(map);
-      else pin.remove();
-    },
-  };
-}
-
-// A double click zooms, and must not also place two stops.
-export function onSingleClick(map, onClick) {
-  let timer;
-  map.on("click dblclick", ({ type, latlng }) => {
-    clearTimeout(timer);
-    if (type === "click") timer = setTimeout(() => onClick(asStopText(latlng)), DOUBLE_CLICK_MS);
-  });
+  return pin;
 }

@@ -7,9 +7,9 @@ const { element, notesSection } = StreetRouter;
 const COLOURS = ["hsl(245 70% 38%)", "hsl(178 70% 43%)", "hsl(110 70% 48%)"];
 
 export async function reachView(map, trip, signal, { travel }) {
-  const { from: origin, toward, profile } = trip;
+  const { from: origin, toward, profile, avoid } = trip;
   const minutes = COLOURS.map((_, index) => (trip.minutes * (index + 1)) / COLOURS.length);
-  const { features } = await ask("isochrone", { origin, minutes, toward, profile }, signal);
+  const { features } = await ask("planner/reach", { origin, minutes, toward, profile, avoid }, signal);
   const rings = features.map(({ geometry }) =>
     geometry.coordinates.flat().map((ring) => ring.map(([lon, lat]) => onMap(map, [lat, lon]))),
   );
@@ -21,10 +21,9 @@ export async function reachView(map, trip, signal, { travel }) {
     bands.unshift(
       L.polygon([...rings[index], ...(rings[index - 1] ?? [])], { ...style, interactive: false }),
     );
+    const { size } = properties;
     const swatch = element("i");
     Object.assign(swatch.style, { background: color, opacity: 0.6 });
-    const km2 = properties.area_km2.toLocaleString("en", { maximumSignificantDigits: 3 });
-    const size = `${properties.cut_off ? "at least " : ""}${km2} km²`;
     return element("li", "sr-legend-row", swatch, element("b", "", time), element("span", "", size));
   });
   const heading = toward === "true" ? "Time to get here" : "Time from here";

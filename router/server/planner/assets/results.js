@@ -1,16 +1,31 @@
 // The bottom of the panel, and the layer that goes with it.
-import { withAttributes } from "./controls.js";
+import { button, withAttributes } from "./controls.js";
 
-const { element } = StreetRouter;
+const { element, showWhole } = StreetRouter;
 
 export function resultsArea(map) {
   const node = withAttributes(element("section", "sr-results"), { "aria-label": "Result", tabindex: -1 });
   const spoken = withAttributes(element("p", "sr-spoken"), { role: "status" });
   let shown = {};
+  let isFolded = false;
+  const fold = button("sr-fold sr-screen-only", () => {
+    setFolded(!isFolded);
+    showWhole(map);
+  });
+
+  // A folded panel is only its button, which then gives the result in a line.
+  function setFolded(folded) {
+    isFolded = folded;
+    map.getContainer().classList.toggle("sr-folded", folded);
+    fold.textContent = folded ? `Show the panel${shown.summary ? ` · ${shown.summary}` : ""}` : "Hide the panel";
+    fold.setAttribute("aria-expanded", !folded);
+  }
+  setFolded(false);
 
   return {
     node,
     spoken,
+    fold,
 
     // What is shown fades until the next `show`.
     wait() {
@@ -29,6 +44,7 @@ export function resultsArea(map) {
       map.getContainer().classList.remove("sr-waiting");
       map.getContainer().classList.toggle("sr-comparison", result.kind === "explored");
       spoken.textContent = result.summary ?? "";
+      setFolded(isFolded && !result.isProblem);
       // The control that asked for this result has been replaced; the keyboard keeps its place.
       if (focused) (document.getElementById(focused.id) ?? node).focus();
     },

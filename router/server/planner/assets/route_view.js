@@ -1,19 +1,23 @@
 // The best route and its alternatives, with directions for the chosen one.
 import { button } from "./controls.js";
+import { savingSection } from "./saving.js";
 import { ask } from "./server.js";
 import { onMap, stopsOnMap } from "./world.js";
 
 const { element, notesSection, stepsSection, stopsLayer, toLatLngs, totalsSection, unpack } = StreetRouter;
+const { arrowsLayer, showWhole } = StreetRouter;
 const [CHOSEN_COLOUR, OTHER_COLOUR] = ["#1f66e5", "#8aa6d6"];
 
-export async function routeView(map, trip, signal, { remember, keepClearOf }) {
-  const { from, to, profile } = trip;
-  const { routes } = await ask("planner/routes", { from, to, profile }, signal);
+export async function routeView(map, trip, signal, { stops: given, remember, keepClearOf }) {
+  const { from, to, profile, avoid } = trip;
+  const request = { from, via: trip.via.filter(Boolean).join("\n"), to, profile, avoid };
+  const { routes, note, noRouteLeg } = await ask("planner/routes", request, signal);
+  if (!routes.length) throw Object.assign(new Error(), { code: "NoRoute", leg: noRouteLeg });
   const lines = routes.map((route) => unpack(route.line)[0]);
   const points = lines.map((line) => toLatLngs(line).map((point) => onMap(map, point)));
-  const stops = stopsOnMap(map, routes[0].stops);
+  const stops = stopsOnMap(map, routes[0].stops).map((stop, index) => ({ ...stop, mark: given[index].mark }));
   const [totals, details, layer] = [element("div"), element("div"), L.layerGroup()];
-  let steps;
+  let steps, shownIndex;
 
   const rows = routes.map(({ duration, distance, via }, index) => {
     const cells = [element("i"), element("b", "", duration), element("small", "", via && `via ${via}`)];
@@ -28,15 +32,16 @@ export async function routeView(map, trip, signal, { remember, keepClearOf }) {
     const line = L.polyline(points[index], style).on("click", () => pick(index));
     const { duration, distance } = routes[index];
     if (!isChosen) line.bindTooltip(element("b", "", `${duration} · ${distance}`), { sticky: true });
-    return [casing, line];
+    return isChosen ? [casing, line, arrowsLayer(points[index], color)] : [casing, line];
   }
 
   function choose(chosen) {
     const route = routes[chosen];
+    shownIndex = chosen;
     const wasOpen = steps?.open;
     steps?.clear();
     const placed = route.steps.map((step) => ({ ...step, at: onMap(map, step.at) }));
-    steps = stepsSection(map, { steps: placed }) || undefined;
+    steps = stepsSection(map, { steps: placed, stops }) || undefined;
     if (steps) steps.open = wasOpen ?? steps.open;
     totals.replaceChildren(totalsSection(route));
     const heights = StreetRouter.heightsSection(map, route, points[chosen]);
@@ -51,6 +56,7 @@ export async function routeView(map, trip, signal, { remember, keepClearOf }) {
 
   function pick(index) {
     choose(index);
+    if (!map.getBounds().contains(L.latLngBounds(points[index]))) showWhole(map);
     remember({ route: String(index + 1) });
     keepClearOf(lines);
   }
@@ -59,7 +65,13 @@ export async function routeView(map, trip, signal, { remember, keepClearOf }) {
   choose(first);
   const { duration, distance, travel } = routes[first];
   return {
-    sections: [totals, routes.length > 1 && element("div", "sr-legend sr-routes", ...rows), details],
+    sections: [
+      totals,
+      routes.length > 1 && element("div", "sr-legend sr-routes", ...rows),
+      note && element("p", "sr-reason", note),
+      savingSection(() => ({ ...request, route: shownIndex + 1 })),
+      details,
+    ],
     summary: `${duration}, ${distance} ${travel}.${routes.length > 1 ? ` ${routes.length} routes.` : ""}`,
     layer: layer.on("remove", () => steps?.clear()),
     bounds: L.latLngBounds([...points.flat(), ...stops.map(({ at }) => at)]),

@@ -1,9 +1,26 @@
 // The trip, which lives in the URL's fragment. A browser sends that to no server.
 
-export const ENDS = ["from", "to"];
 export const MINUTES = ["3", "6", "15", "30", "60"];
 
-export function tripStore({ profiles, algorithms }) {
+// The stops that a trip's view uses, in order. Each has the `id` of its box, and `changed(text)` gives the
+// changes to the trip that set it.
+export function stopsOf(trip) {
+  const end = (id, title) => ({ id, title, text: trip[id], changed: (text) => ({ [id]: text }) });
+  const via = trip.via.map((text, index) => ({
+    id: `via-${index}`,
+    title: `Stop ${markOf(index + 1)}`,
+    text,
+    changed: (other) => ({ via: trip.via.with(index, other) }),
+    removed: { via: trip.via.toSpliced(index, 1) },
+  }));
+  const [start, destination] = [end("from", "Start"), end("to", "Destination")];
+  const stops = { route: [start, ...via, destination], reach: [start], explored: [start, destination] };
+  return stops[trip.view].map((stop, index) => ({ ...stop, mark: markOf(index) }));
+}
+
+const markOf = (index) => String.fromCharCode("A".charCodeAt(0) + index);
+
+export function tripStore({ profiles, algorithms, mostVia }) {
   // The first of each is the default, and stands in for any value that is not listed.
   const choices = {
     profile: profiles.map(({ name }) => name),
@@ -13,25 +30,32 @@ export function tripStore({ profiles, algorithms }) {
     toward: ["false", "true"],
     algorithm: algorithms,
   };
+  const tidy = (text) => (text ?? "").replace(/[\r\n]/g, " ").trim();
 
   function read() {
     const given = new URLSearchParams(location.hash.slice(1));
-    const trip = Object.fromEntries(ENDS.map((end) => [end, given.get(end)?.trim() ?? ""]));
+    const via = given.getAll("via").slice(0, mostVia).map(tidy);
+    const trip = { from: tidy(given.get("from")), via, to: tidy(given.get("to")) };
     for (const [name, values] of Object.entries(choices)) {
       trip[name] = values.includes(given.get(name)) ? given.get(name) : values[0];
     }
+    const { avoidable } = profiles.find(({ name }) => name === trip.profile);
+    trip.avoid = avoidable.filter((kind) => given.get("avoid")?.split(",").includes(kind)).join();
     return trip;
   }
 
   function fragmentOf(trip) {
-    const stated = Object.entries(trip).filter(([name, value]) => value && value !== choices[name]?.[0]);
+    const stated = Object.entries(trip).flatMap(([name, value]) => {
+      if (name === "via") return value.map((text) => [name, text]);
+      return value && value !== choices[name]?.[0] ? [[name, value]] : [];
+    });
     return `#${new URLSearchParams(stated)}`.replaceAll("%2C", ",");
   }
 
-  // Unless told to `replace`, each change is a step that Back undoes.
-  function write(changes, { replace = false } = {}) {
+  // Each change is a step that Back undoes.
+  function write(changes) {
     const fragment = fragmentOf({ ...read(), ...changes });
-    if (fragment !== fragmentOf(read())) history[replace ? "replaceState" : "pushState"](null, "", fragment);
+    if (fragment !== fragmentOf(read())) history.pushState(null, "", fragment);
   }
 
   return { read, write };
