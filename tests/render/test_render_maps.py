@@ -157,7 +157,7 @@ def test_hostile_names_stay_text(tmp_path, show):
     with show(route.map()) as page:
         assert page.title() == f"{HOSTILE} to {HOSTILE}"
         assert page.locator(".sr-name, .sr-stop-note, .sr-label").all_text_contents() == [HOSTILE] * 5
-        assert HOSTILE in page.locator(".sr-instruction").first.text_content()
+        assert HOSTILE.replace("; ", " / ") in page.locator(".sr-instruction").first.text_content()
         assert page.locator("img").count() == 0
     with show(route.map(route.map())) as page:
         assert page.locator(".sr-label small").all_text_contents() == [HOSTILE]

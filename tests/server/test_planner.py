@@ -95,10 +95,13 @@ def middle_of(locator):
 
 
 def test_a_scenario_is_named(planner, cities):
-    with serving(cities["car"].scenario("toll"), cities["foot"]) as base, planner(START, END, base) as page:
+    changed = cities["car"].scenario("toll", "Fabianinkatu")
+    with serving(changed, cities["foot"]) as base, planner(START, END, base) as page:
         expect(page.get_by_text("Scenario: avoiding toll")).to_be_visible()
+        expect(page.locator(".sr-closure").first).to_be_attached()
         page.get_by_role("radio", name="Foot").check()
         expect(page.get_by_text("Scenario")).to_be_hidden()
+        expect(page.locator(".sr-closure")).to_have_count(0)
 
 
 def test_the_way_from_a_far_door_is_told(planner, tmp_path):
@@ -179,6 +182,9 @@ def test_an_alternative_has_its_own_directions_and_link(planner, cities):
         rows.nth(1).click()
         expect_route(page, routes[1])
         expect(page.locator(".sr-step-mark")).to_have_count(0)
+        page.go_back()
+        expect_route(page, routes[0])
+        page.go_forward()
         page.reload()
         expect_route(page, routes[1])
         page.get_by_role("button", name="Swap").click()
@@ -198,6 +204,7 @@ def test_reach_and_what_the_search_explored(planner, cities):
         expect(page.get_by_role("status")).to_contain_text("Dijkstra settled")
         expect(page.locator(".sr-band")).to_have_count(0)
         assert painted_share(page, ".sr-search") > 0.01
+        view = page.locator(".sr-pin").last.bounding_box()
         page.get_by_label("Contraction hierarchy").check()
         settled = city.route(START, END, algorithm="ch").settled
         expect(page.get_by_role("status")).to_have_text(
@@ -205,6 +212,9 @@ def test_reach_and_what_the_search_explored(planner, cities):
         )
         expect(page.get_by_label("Contraction hierarchy")).to_be_focused()
         expect(page.locator(".sr-key li")).to_have_count(2)
+        expect(page.locator(".sr-meaning")).to_contain_text("Settled:")
+        page.locator(".sr-whole").click()
+        assert page.locator(".sr-pin").last.bounding_box() == view
 
 
 def test_errors_are_in_words_with_a_way_out(planner, cities):
@@ -240,6 +250,105 @@ def test_errors_are_in_words_with_a_way_out(planner, cities):
         page.unroute("**/planner/stop?*")
         page.get_by_role("button", name="Try again").click()
         expect_route(page, city.route(START, END))
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=2)
+    page.mouse.up()
+
+
+def test_a_failed_stop_is_named_and_the_next_click_mends_it(planner, cities):
+    with planner("24.945, 60.17") as page:
+        expect(page.get_by_role("alert")).to_have_text(re.compile(r"^Start lies [\d,.]+ km outside the map"))
+        assert painted_share(page, ".sr-streets") > 0.02
+        # Leaving the box must not redraw the button under a slow click.
+        page.fill("#to", END)
+        page.press("#to", "Escape")
+        page.get_by_role("button", name="60.17, 24.945").click(delay=150)
+        expect_route(page, cities["car"].route((60.17, 24.945), END))
+        page.fill("#from", "Bulevardi 999")
+        page.press("#from", "Escape")
+        page.get_by_role("radio", name="Foot").click(delay=150)
+        expect_route(page, cities["foot"].route("Bulevardi 999", END))
+
+        page.fill("#from", "xyzzy qwv")
+        page.mouse.click(640, 300)
+        expect(page.locator("#from")).to_have_value(re.compile(r"60\.\d+, 24\.\d+"))
+        expect_route(page, cities["foot"].route(trip_in(page)["from"], END))
+
+
+def test_only_a_single_click_on_the_map_itself_moves_a_stop(planner):
+    with planner(START, END) as page:
+        drag(page, middle_of(page.locator("#from")), (500, 100))
+        drag(page, middle_of(page.locator(".sr-pin").first), middle_of(page.locator(".sr-totals")))
+        page.wait_for_selector(".sr-results[aria-busy=false]")
+        page.locator(".leaflet-control-scale").click()
+        page.mouse.move(820, 150)
+        for count, pause_ms in ((1, 300), (2, 600)):
+            page.mouse.down(click_count=count)
+            page.mouse.up(click_count=count)
+            page.wait_for_timeout(pause_ms)
+        assert trip_in(page) == {"from": START, "to": END}
+
+
+def test_stops_on_the_way_avoiding_and_saving(planner, cities):
+    with planner(START, END) as page:
+        page.get_by_role("button", name="Add a stop").click()
+        expect(page.get_by_role("combobox", name="Stop B")).to_be_focused()
+        page.keyboard.insert_text(OTHER)
+        page.keyboard.press("Enter")
+        route = cities["car"].route(START, OTHER, END)
+        expect_route(page, route)
+        expect(page.locator(".sr-pin")).to_have_count(3)
+        for name, ending in (("GPX", "</gpx>"), ("HTML", "</html>")):
+            with page.expect_download() as saved:
+                page.get_by_role("button", name=f"Save as {name}").click()
+            text = saved.value.path().read_text("utf-8")
+            assert OTHER in text and text.strip().endswith(ending)
+        page.get_by_role("button", name="Remove Stop B").click()
+        expect_route(page, cities["car"].route(START, END))
+
+
+def test_avoiding_changes_the_route_or_says_which_leg_has_none(planner, tmp_path):
+    drawing = Drawing(LADDER, {"ab": "", "bc": "toll=yes", "cd": "", "befc": "", "gh": ""})
+    city = drawing.open(tmp_path)
+    start, end, island = ("{}, {}".format(*drawing.points[mark]) for mark in "123")
+    with serving(city) as base, planner(start, end, base) as page:
+        page.get_by_text("Avoid", exact=True).click()
+        page.get_by_label("Tolls").check()
+        assert city.scenario("toll").route(start, end).distance_m > city.route(start, end).distance_m
+        expect_route(page, city.scenario("toll").route(start, end))
+        assert trip_in(page)["avoid"] == "toll"
+        page.goto(f"{base}/#{urlencode({'from': start, 'via': end, 'to': island})}")
+        expect(page.get_by_role("alert")).to_contain_text("no route by car from Stop B to Destination")
+
+
+def test_a_turned_phone_refits_and_folds_and_a_hung_request_is_told(planner):
+    with planner(START, END, size=(320, 568)) as page:
+        page.locator(".sr-totals").click()
+        page.set_viewport_size({"width": 568, "height": 320})
+        expect(page.locator(".sr-route")).to_be_in_viewport(ratio=1)
+        expect(page.locator(".sr-totals")).to_be_in_viewport(ratio=1)
+        panel = page.locator(".sr-panel").bounding_box()
+        assert page.locator(".sr-route").bounding_box()["x"] > panel["x"] + panel["width"]
+        page.get_by_role("button", name="Hide the panel").click()
+        assert page.locator(".sr-panel").bounding_box()["height"] < 70
+        page.get_by_role("button", name="Show the panel").click()
+
+        page.clock.install()
+        page.evaluate("() => { window.fetch = () => new Promise(() => {}) }")
+        page.get_by_role("button", name="Swap").click()
+        expect(page.locator("#from")).to_have_value(END)
+        page.clock.fast_forward(6000)
+        expect(page.locator(".sr-results [role=alert]")).to_contain_text("taking a long time")
+
+
+def test_the_api_page_does_not_colour_replies_and_takes_a_slash(url):
+    with fetch(f"{url}/docs/") as page, fetch(f"{url}/docs/start.js") as script:
+        assert (page.status, page.url) == (200, f"{url}/docs")
+        assert b"syntaxHighlight: false" in script.read()
 
 
 def test_a_late_reply_never_replaces_a_newer_one(planner, cities):
@@ -287,7 +396,7 @@ def test_hostile_names_stay_text_across_the_antimeridian(planner, tmp_path):
     start, end = ("{}, {}".format(*drawing.points[mark]) for mark in "21")
     with serving(drawing.open(tmp_path)) as base, planner(start, end, base) as page:
         expect(page.locator(".sr-label")).to_have_text([HOSTILE] * 2)
-        expect(page.locator(".sr-instruction").first).to_contain_text(HOSTILE)
+        expect(page.locator(".sr-instruction").first).to_contain_text(HOSTILE.replace("; ", " / "))
         expect(page.locator(".sr-notes")).to_contain_text("local access")
         expect(page.get_by_role("radiogroup", name="Travel by")).to_have_count(0)
         assert painted_share(page, ".sr-streets", (0.3, 0, 1, 1)) > 0.005
@@ -363,6 +472,10 @@ def test_a_large_search_is_thinned_and_says_so(url, monkeypatch):
         ("planner/stop?q=", 400),
         ("planner/routes?from=Bulevardi", 400),
         ("planner/explored?from=Bulevardi&to=Bulevardi&algorithm=guess", 400),
+        ("planner/routes?from=Bulevardi&to=Bulevardi&avoid=hedges", 400),
+        ("planner/routes?from=Bulevardi&to=Bulevardi&via=" + "%0A".join(["Bulevardi"] * 25), 400),
+        ("planner/file?from=Bulevardi&to=Bulevardi&format=gpx&route=0", 400),
+        ("planner/closures?box=1,2,3&zoom=12", 400),
         ("static/planner/index.html", 404),
         ("static/../files.py", 404),
     ],

@@ -21,8 +21,10 @@
   function addNames(map, stops) {
     const tags = stops.map(({ at, name }) => StreetRouter.tag(at, name, "sr-place").addTo(map));
     const thin = () => {
-      const taken = [];
+      const [taken, edge] = [[], map.getContainer().getBoundingClientRect().right];
       for (const node of tags.map((tag) => tag.getElement().firstChild)) {
+        node.classList.remove("sr-left");
+        node.classList.toggle("sr-left", node.getBoundingClientRect().right > edge);
         const { left, top, right, bottom } = node.getBoundingClientRect();
         const box = L.bounds([left, top], [right, bottom]);
         const fits = !taken.some((other) => other.overlaps(box));

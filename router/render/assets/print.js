@@ -3,6 +3,15 @@
 (() => {
   const { element, showWhole } = StreetRouter;
 
+  // Chromium prints a freshly painted canvas by replaying its strokes, on white that hides the layers below.
+  // Once it has been read, changed and read again, it is printed as a picture.
+  function flatten(canvas) {
+    const context = canvas.getContext("2d");
+    context?.getImageData(0, 0, 1, 1);
+    context?.clearRect(0, 0, 1, 1); // a corner outside the view
+    context?.getImageData(0, 0, 1, 1);
+  }
+
   // Returns the function that puts everything back.
   function layOutForPaper(map) {
     const container = map.stop().getContainer();
@@ -20,6 +29,7 @@
     document.documentElement.classList.add("sr-paper");
     map.invalidateSize({ animate: false });
     showWhole(map);
+    container.querySelectorAll("canvas").forEach(flatten);
 
     return () => {
       document.documentElement.classList.remove("sr-paper");
@@ -35,14 +45,15 @@
 
   StreetRouter.addPrinting = (map) => {
     let putBack;
-    const begin = () => (putBack ??= layOutForPaper(map));
-    const end = () => {
+    let isPrinting = false;
+    function setPaper(isPaper) {
+      if (isPaper) return (putBack ??= layOutForPaper(map));
       putBack?.();
       putBack = undefined;
-    };
-    addEventListener("beforeprint", begin);
-    addEventListener("afterprint", end);
-    // Some browsers tell of printing only in this way.
-    matchMedia("print").addEventListener("change", ({ matches }) => (matches ? begin() : end()));
+    }
+    addEventListener("beforeprint", () => setPaper((isPrinting = true)));
+    addEventListener("afterprint", () => setPaper((isPrinting = false)));
+    // Some browsers tell of printing only in this way. Chromium's answer flickers while it counts the pages.
+    matchMedia("print").addEventListener("change", ({ matches }) => setPaper(matches || isPrinting));
   };
 })();

@@ -4,7 +4,7 @@
   const COLOURS = ["#1f66e5", "#9333c9", "#0b8f80", "#e0590b", "#c2185b", "#55606e"];
   const routeCounts = new WeakMap();
   const ARROW_GAP_PX = 110;
-  const ARROW_PX = 3;
+  const ARROW_PX = 3.6;
 
   // The nth of any number of colours, no two alike. Past the chosen ones, hues are a golden angle apart.
   const nthColour = (n) => COLOURS[n] ?? `hsl(${(n * 137.5 - 60) % 360} 75% ${n % 2 ? 42 : 30}%)`;
@@ -35,8 +35,8 @@
   // Arrows along a line of this colour, in the direction of travel.
   const arrowsLayer = (points, color) =>
     L.featureGroup([
-      new Arrows(points, { color, weight: 4.5 }),
-      new Arrows(points, { color: "#fff", weight: 1.7, className: "sr-arrows" }),
+      new Arrows(points, { color, weight: 5 }),
+      new Arrows(points, { color: "#fff", weight: 2, className: "sr-arrows" }),
     ]);
 
   // `shift` is in degrees of longitude; `withNotes` is for a map that has no panel to hold the stops' notes.

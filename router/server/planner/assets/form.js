@@ -64,10 +64,11 @@ export function tripForm({ profiles, mostVia }, { current, change, setStop }) {
   const swap = button("sr-swap", reverse, "⇅");
   withAttributes(swap, { title: "Swap", "aria-label": "Swap start and destination" });
 
-  async function addStop() {
+  function addStop() {
     const { via } = current();
-    await change({ via: [...via, ""] }, { keepView: true });
-    rows.get(`via-${via.length}`)?.box.input.focus();
+    change({ via: [...via, ""] }, { keepView: true });
+    show(current());
+    rows.get(`via-${via.length}`).box.input.focus();
   }
   const add = button("sr-link sr-screen-only", addStop, "Add a stop");
 
@@ -89,26 +90,26 @@ export function tripForm({ profiles, mostVia }, { current, change, setStop }) {
     element("div", "sr-modes sr-screen-only", ...Object.values(groups)),
     element("div", "sr-extras", avoid, add),
   );
-  return {
-    node: withAttributes(node, { role: "search", "aria-label": "Trip" }),
-    box: (id) => rows.get(id).box,
 
-    show(trip) {
-      const stops = stopsOf(trip);
-      for (const [id, row] of rows) row.node.hidden = !stops.some((stop) => stop.id === id);
-      stops.forEach((stop, index) => {
-        if (!rows.has(stop.id)) {
-          rows.set(stop.id, newRow(stop));
-          list.insertBefore(rows.get(stop.id).node, rows.get("to")?.node.parentNode && rows.get("to").node);
-        }
-        const row = rows.get(stop.id);
-        row.node.firstChild.replaceWith(withAttributes(badge(stops, index), { "aria-hidden": true }));
-        row.box.show(stop.text);
-      });
-      for (const group of [...Object.values(groups), avoid]) group.show(trip);
-      swap.hidden = trip.view === "reach";
-      groups.minutes.hidden = groups.toward.hidden = trip.view !== "reach";
-      add.hidden = trip.view !== "route" || trip.via.length >= mostVia;
-    },
-  };
+  function show(trip) {
+    const stops = stopsOf(trip);
+    for (const [id, row] of rows) row.node.hidden = !stops.some((stop) => stop.id === id);
+    stops.forEach((stop, index) => {
+      if (!rows.has(stop.id)) {
+        const made = newRow(stop);
+        list.insertBefore(made.node, rows.get("to")?.node ?? null);
+        rows.set(stop.id, made);
+      }
+      const row = rows.get(stop.id);
+      row.node.firstChild.replaceWith(withAttributes(badge(stops, index), { "aria-hidden": true }));
+      row.box.show(stop.text);
+    });
+    for (const group of [...Object.values(groups), avoid]) group.show(trip);
+    swap.hidden = trip.view === "reach";
+    groups.minutes.hidden = groups.toward.hidden = trip.view !== "reach";
+    add.hidden = trip.view !== "route" || trip.via.length >= mostVia;
+  }
+
+  withAttributes(node, { role: "search", "aria-label": "Trip" });
+  return { node, show, box: (id) => rows.get(id).box };
 }

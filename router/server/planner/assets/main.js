@@ -65,12 +65,10 @@ const pins = addPins(map, {
 });
 let lookedUp = Promise.resolve([]); // the stops of the newest trip
 
-// Resolves once the form shows the change.
 function change(changes, options) {
   const isOtherTrip = ["from", "via", "to", "profile", "avoid"].some((name) => name in changes);
   store.write(isOtherTrip ? { ...changes, route: "1" } : changes);
   draw(options);
-  return pointerAtRest();
 }
 
 function setStop(id, text, options) {
