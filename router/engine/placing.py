@@ -23,6 +23,7 @@ from router.engine.stops import Stops
 from router.geocode.locating import StopLike, locate
 from router.graph.network import Network
 from router.graph.streets import WELL_CONNECTED
+from router.profiles.units import units_at
 from router.search.graph import NONE
 
 DEFAULT_MAX_SNAP_M = 1000.0
@@ -153,10 +154,13 @@ class Placer:
             advice = f"Swapped, it would fit: the order is (lat, lon), so try ({lon}, {lat})."
         else:
             advice = f"{coverage.describe()} Move the stop, or use a map that covers it."
+        units = units_at(*self._network.streets.coordinates(slice(1))[0])
         if coverage.is_well_outside(lat, lon)[0]:
-            outside = format_distance(-coverage.depth_m(lat, lon)[0])
+            outside = format_distance(-coverage.depth_m(lat, lon)[0], units)
             return OutsideMapError(f"{stops.name(index)} lies {outside} outside {info.source}. {advice}")
-        how_far = f"more than {format_distance(max_snap_m)} from any" if max_snap_m < np.inf else "near no"
+        how_far = (
+            f"more than {format_distance(max_snap_m, units)} from any" if max_snap_m < np.inf else "near no"
+        )
         return OutsideMapError(
             f"{stops.name(index)} is {how_far} street in {info.source} that the profile "
             f"{info.profile.name!r} may use. {advice}"

@@ -1,6 +1,7 @@
 """Threads that work on requests, away from the loop that reads them."""
 
 import asyncio
+import contextvars
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -21,8 +22,8 @@ class Queue:
         self._threads = ThreadPoolExecutor(thread_count(None))
 
     def reply(self, work: Callable[[], Any]) -> "asyncio.Future[Response]":
-        """Reply with the result of the work, as JSON."""
-        return asyncio.wrap_future(self._threads.submit(_quietly, work))
+        """Reply with the result of the work, as JSON. It runs with the server's settings, such as units."""
+        return asyncio.wrap_future(self._threads.submit(contextvars.copy_context().run, _quietly, work))
 
     async def reply_if_awaited(self, request: Request, work: Callable[[], Any]) -> Response:
         """As `reply`, but drop the work if the client leaves before its turn.

@@ -56,7 +56,9 @@ def assert_prints_whole(page):
     before = page.evaluate(view)
     page.evaluate(f"addEventListener('beforeprint', () => (window.faults = ({PAPER_FAULTS})()))")
     page.evaluate("addEventListener('beforeprint', () => (window.paperPx = document.body.offsetHeight))")
-    sheets = len(re.findall(rb"/Type /Page\b", page.pdf(format="A4")))
+    pdf = page.pdf(format="A4")
+    sheets = len(re.findall(rb"/Type /Page\b", pdf))
+    assert pdf.count(b"/Subtype /Image") >= page.locator("canvas").count()  # none is replayed over the others
     assert sheets >= page.evaluate("paperPx") / A4_HEIGHT_PX
     assert page.evaluate("faults") == []
     assert page.evaluate(view) == before

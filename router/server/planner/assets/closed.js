@@ -15,7 +15,8 @@ export function addClosures(map) {
       .flatMap(({ x, y }) => [x, y]);
     const parameters = { profile: profile?.name, zoom: map.getZoom(), box };
     // The streets' own request reports a server that is down.
-    const found = profile?.hasClosures && (await ask("planner/closures", parameters, signal).catch(() => null));
+    const found =
+      profile?.hasClosures && (await ask("planner/closures", parameters, signal).catch(() => null));
     if (signal.aborted) return;
     layer?.remove();
     layer = found ? closuresLayer(map, found).addTo(map) : undefined;

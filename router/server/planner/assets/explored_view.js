@@ -20,7 +20,9 @@ const SearchLayer = CanvasLayer.extend({
 function table(searches, chosen, change) {
   const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
   const rows = searches.map(({ algorithm, name, settled, time_ms }) => {
-    const choice = radio("algorithm", algorithm, algorithm === chosen, (changes) => change(changes, { keepView: true }));
+    const choice = radio("algorithm", algorithm, algorithm === chosen, (changes) =>
+      change(changes, { keepView: true }),
+    );
     const label = element("label", "sr-switch", choice, name);
     return row("td", label, settled.toLocaleString("en"), `${time_ms.toFixed(2)} ms`);
   });

@@ -53,7 +53,8 @@ export function tripForm({ profiles, mostVia }, { current, change, setStop }) {
       },
     });
     const remove = () => change(stopsOf(current()).find((stop) => stop.id === id).removed);
-    const cross = removed && withAttributes(button("sr-remove", remove, "×"), { "aria-label": `Remove ${title}` });
+    const cross =
+      removed && withAttributes(button("sr-remove", remove, "×"), { "aria-label": `Remove ${title}` });
     return { box, node: element("div", "sr-end-row", element("span"), box.node, cross) };
   }
 

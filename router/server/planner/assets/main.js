@@ -134,7 +134,10 @@ async function draw({ keepView = false } = {}) {
   const timers = [
     // The streets wait for a quick result, which may move the view, but not for a slow one.
     later(() => backdrop.show(trip.profile), SLOW_MS),
-    later(() => results.show({ sections: [problemSection(STILL_WAITING, actions)], isProblem: true }), HUNG_MS),
+    later(
+      () => results.show({ sections: [problemSection(STILL_WAITING, actions)], isProblem: true }),
+      HUNG_MS,
+    ),
   ];
   const isCurrent = () => pointerAtRest().then(() => !signal.aborted);
   const lookups = Promise.all(stopsOf(trip).map((stop) => lookUp(stop, trip.profile, signal)));

@@ -8,8 +8,10 @@ const MAX_DOTS = 100;
 
 // The server's own messages name its file and list the choices, which here are buttons.
 function wording({ code, message, candidates, suggestions, how, swapped }, { title, text }) {
-  if (how) return `${title} ${how}. ${swapped ? "Latitude comes first. Did you mean:" : "Type another, or click the map."}`;
-  if (candidates?.length > MAX_CHOICES) return `${title}: “${text}” fits many places. Add a street or town, or choose:`;
+  if (how)
+    return `${title} ${how}. ${swapped ? "Latitude comes first. Did you mean:" : "Type another, or click the map."}`;
+  if (candidates?.length > MAX_CHOICES)
+    return `${title}: “${text}” fits many places. Add a street or town, or choose:`;
   if (candidates?.length) return `${title}: “${text}” fits ${candidates.length} places. Choose one:`;
   if (code !== "AddressNotFound") return `${title}: ${message}`;
   const advice = suggestions?.length ? "Did you mean:" : "Type another, or click the map.";

@@ -17,7 +17,9 @@ export function resultsArea(map) {
   function setFolded(folded) {
     isFolded = folded;
     map.getContainer().classList.toggle("sr-folded", folded);
-    fold.textContent = folded ? `Show the panel${shown.summary ? ` · ${shown.summary}` : ""}` : "Hide the panel";
+    fold.textContent = folded
+      ? `Show the panel${shown.summary ? ` · ${shown.summary}` : ""}`
+      : "Hide the panel";
     fold.setAttribute("aria-expanded", !folded);
   }
   setFolded(false);
