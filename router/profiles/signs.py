@@ -3,6 +3,7 @@
 from router.graph.access import Access
 from router.graph.tags import Tags
 from router.profiles.access import tagged_access
+from router.profiles.kinds import WALKWAYS, road_class_of
 
 SIGN_KEYS = (
     *(
@@ -12,7 +13,7 @@ SIGN_KEYS = (
     ),
     "junction:ref",
 )
-AREA_KEYS = ("highway", "man_made", "public_transport")  # a multipolygon with one of them may be walked on
+AREA_KEYS = ("highway", *(key for key, _ in WALKWAYS))  # a multipolygon with one of them may be walked on
 SQUARE_KEYS = (*AREA_KEYS, "area", "type")  # all that `is_square` reads
 _CROSSED = "pedestrian footway path platform corridor cycleway living_street residential unclassified service"
 _NOT_EXITS = "footway path steps cycleway bridleway pedestrian track service construction proposed platform"
@@ -20,11 +21,8 @@ _NOT_EXITS = "footway path steps cycleway bridleway pedestrian track service con
 
 def is_square(tags: Tags) -> bool:
     """Tell whether a way or a relation outlines open ground, which can be crossed in any direction."""
-    return (tags.get("area") == "yes" or tags.get("type") == "multipolygon") and (
-        tags.get("highway", "") in _CROSSED.split()
-        or tags.get("man_made") == "pier"
-        or tags.get("public_transport") == "platform"
-    )
+    is_area = tags.get("area") == "yes" or tags.get("type") == "multipolygon"
+    return is_area and road_class_of(tags) in _CROSSED.split()
 
 
 def signpost(tags: Tags, direction: str) -> str:

@@ -31,7 +31,9 @@ def with_climbs(leg: Sequence[Stretch], maneuvers: list[Maneuver], climbs: dict[
             here, is_free = leg[index], index > maneuver.onto
             if index in climbs:
                 # Flights with short landings between them are one.
-                if is_free and (last is None or climbs[last] != climbs[index]):
+                is_announced = last is None and told[-1].road == here.road and climbs[index] == STEPS
+                is_announced &= here.start_m - leg[told[-1].at].start_m < FLICKER_M
+                if is_free and not is_announced and (last is None or climbs[last] != climbs[index]):
                     told.append(Maneuver(index, index, "notification", modifier_of(here.angle), here.road))
                 last = index
             elif last is not None:

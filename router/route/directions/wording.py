@@ -19,7 +19,6 @@ UNNAMED = {
     "bridleway": "the bridleway",
     "steps": "the steps",
     "elevator": "the lift",
-    "pier": "the pier",
     "track": "the track",
     "pedestrian": "the pedestrian street",
     "service": "the service road",
