@@ -1,5 +1,7 @@
 """Turning streets and named places into answers: one for each that a person would tell apart."""
 
+from collections.abc import Container
+
 from router.geocode.areas import Locality
 from router.geocode.houses import SAME_HOUSE_M
 from router.geocode.matches import Match
@@ -30,8 +32,11 @@ def feature_match(tables: Tables, feature: int, locality: Locality, near: Point 
     )
 
 
-def distinct(tables: Tables, matches: list[Match]) -> list[Match]:
-    """Drop each match that a namesake nearby speaks for, as a station does for its platforms."""
+def distinct(tables: Tables, matches: list[Match], inexact: Container[int] = ()) -> list[Match]:
+    """Drop each match that a namesake nearby speaks for, as a station does for its platforms.
+
+    Two `inexact` features are namesakes only if they share a name, or one lies in the other's grounds.
+    """
     if len(matches) < 2:
         return matches
     ranked = sorted(
@@ -47,10 +52,20 @@ def distinct(tables: Tables, matches: list[Match]) -> list[Match]:
     kept: list[int] = []
     for index, (feature, _) in enumerate(ranked):
         # A row of stops hangs together, but a shop does not speak for a branch through a stop between them.
-        speakers = range(index) if feature.rank == Rank.MINOR else kept
-        if not any(_speaks_for(ranked[s][0], feature, metres(centres[s], centres[index])) for s in speakers):
+        speakers = list(range(index)) if feature.rank == Rank.MINOR else kept
+        apart_m = {s: metres(centres[s], centres[index]) for s in speakers}
+        if ranked[index][1].feature in inexact:
+            others = {
+                s for s in speakers if ranked[s][1].feature in inexact and ranked[s][0].name != feature.name
+            }
+            speakers = [s for s in speakers if s not in others or _holds(ranked[s][0], apart_m[s])]
+        if not any(_speaks_for(ranked[s][0], feature, apart_m[s]) for s in speakers):
             kept.append(index)
     return [ranked[index][1] for index in kept]
+
+
+def _holds(site: Feature, apart_m: float) -> bool:
+    return site.rank != Rank.STREET and apart_m <= site.radius_m
 
 
 def _speaks_for(speaker: Feature, other: Feature, apart_m: float) -> bool:

@@ -40,7 +40,14 @@ def _with_leading(tables: Tables, street: int, number: str) -> list[House]:
 
 def numbered(tables: Tables, street: int, number: str) -> list[House]:
     """Return the street's houses that have exactly this number."""
-    return [house for house in _with_leading(tables, street, number) if tables.texts[house.key] == number]
+    houses, texts = _with_leading(tables, street, number), tables.texts
+    found = [house for house in houses if texts[house.key] == number]
+    if not found and "/" in number:  # a double number, with the street's own first
+        own, _, conscription = number.partition("/")
+        return [
+            h for h in houses if (texts[h.key], texts[h.number].lower()) == (own, f"{conscription}/{own}")
+        ]
+    return [house for house in found if house.source != Source.CONSCRIPTION] or found
 
 
 def mapped_houses(tables: Tables, streets: list[int], number: str) -> list[Match]:
@@ -84,7 +91,7 @@ def estimated_house(tables: Tables, street: int, number: str) -> Match | None:
         return None
     name = tables.texts[tables.feature(street).name]
     label = address_label(name, number)
-    if siblings := _with_leading(tables, street, number):
+    if siblings := [h for h in _with_leading(tables, street, number) if h.source != Source.CONSCRIPTION]:
         plainest = min(siblings, key=lambda house: len(tables.texts[house.key]))
         if any(metres(plainest.point, house.point) > SAME_HOUSE_M for house in siblings):
             return None
@@ -94,6 +101,7 @@ def estimated_house(tables: Tables, street: int, number: str) -> Match | None:
     houses, wanted = tables.houses_of(street), leading(number)
     gaps = houses["leading"] - wanted
     same_side = (gaps % 2 == 0) & (np.abs(gaps) <= NEIGHBOURS_NUMBERS)
+    same_side &= houses["source"] != Source.CONSCRIPTION.value
     below, above = houses[same_side & (gaps < 0)], houses[same_side & (gaps > 0)]
     if not len(below) or not len(above):
         return None

@@ -11,7 +11,7 @@ from router.core.place import Place
 from router.core.store import Reader
 from router.core.text import MAX_TEXT_LENGTH
 from router.geocode.format_1 import PlainTables
-from router.geocode.labels import told_apart
+from router.geocode.labels import told_apart, with_town
 from router.geocode.reverse import nearest_house
 from router.geocode.search import Search
 from router.geocode.suggestions import alternatives, completions
@@ -44,7 +44,7 @@ class Addresses:
         search = Search(self.tables, _checked(text))
         matches = search.matches()
         if len(matches) == 1:
-            return matches[0].place()
+            return with_town(self.tables, matches[0]).place()
         if matches:
             candidates = [match.place() for match in told_apart(self.tables, matches)]
             raise ambiguity(text, candidates, "places", search.is_cut_short)
@@ -70,7 +70,7 @@ class Addresses:
         namesakes = Search(self.tables, house.label, enough=1).matches()
         if len(namesakes) > 1:
             house = house._replace(qualifier=told_apart(self.tables, [house])[0].qualifier)
-        return house.place()
+        return with_town(self.tables, house).place()
 
     def suggest(self, prefix: str, limit: int = 8) -> list[Place]:
         """Return up to `limit` places for partly typed text. Raises InputError as `find` does."""
@@ -85,7 +85,7 @@ class Addresses:
                 break
             matches = Search(self.tables, text, enough=limit - len(places), is_hasty=True).matches()
             for match in told_apart(self.tables, matches, limit) if len(matches) > 1 else matches:
-                place = match.place()
+                place = with_town(self.tables, match).place()
                 places.setdefault((place.lat, place.lon, match.label), place)
         return list(places.values())[:limit]
 

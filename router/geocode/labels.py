@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from router.geocode.matches import Match, address_label
+from router.geocode.matches import NO_FEATURE, Match, address_label
+from router.geocode.records import Rank
 from router.geocode.reverse import nearest_house
-from router.geocode.search import Search, near_qualifier
+from router.geocode.search import Search, near_qualifier, split_near
 from router.geocode.tables import Tables
 
 NEXT_DOOR_M = 60
@@ -23,18 +24,30 @@ def told_apart(tables: Tables, matches: list[Match], limit: int = MAX_TRIED) -> 
     return labelled
 
 
+def with_town(tables: Tables, match: Match) -> Match:
+    """Return the match with its town in its label, if the map has several."""
+    town = tables.texts[tables.settings[match.setting]["town"]] if tables.hints.has_several_towns else ""
+    qualifier, near = split_near(match.qualifier)
+    is_named = any(part and part in town for part in qualifier.strip().split(", "))
+    is_settlement = match.feature != NO_FEATURE and tables.feature(match.feature).rank == Rank.SETTLEMENT
+    if not town[:1].isalpha() or town == match.label or is_named or is_settlement:
+        return match
+    return match._replace(qualifier=f"{qualifier.rstrip()}, {town}{near_qualifier(near) if near else ''}")
+
+
 def _labelled(tables: Tables, match: Match, qualifiers: list[str]) -> Match:
     for qualifier in qualifiers:
+        qualifier = with_town(tables, match._replace(qualifier=qualifier)).qualifier
         found = Search(tables, match.label + qualifier, enough=1).matches()
         if len(found) == 1 and found[0].is_same(match):
             return match._replace(point=found[0].point, qualifier=qualifier)
-    return match._replace(qualifier=near_qualifier(match.point))
+    return with_town(tables, match._replace(qualifier=near_qualifier(match.point)))
 
 
 def _qualifiers(tables: Tables, match: Match) -> list[str]:
     texts = tables.texts
     names = [texts[area] for area in tables.own_areas(match.setting)]
-    if match.precision == "place":
+    if match.precision == "place" and match.feature != NO_FEATURE:
         facts = tables.feature(match.feature)
         if facts.street:
             names.insert(0, address_label(texts[facts.street], texts[facts.number].split(",")[0]))

@@ -8,6 +8,8 @@ from router.geocode.records import Point
 from router.geocode.spelling import words_of
 from router.geocode.words import TYPES_AFTER_NAME, TYPES_BEFORE_NAME
 
+NO_FEATURE = -1  # of a postcode
+
 
 class Match(NamedTuple):
     point: Point

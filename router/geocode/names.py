@@ -5,7 +5,7 @@ its keys. A hash only proposes a spelling, whose words then confirm it.
 """
 
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -120,8 +120,14 @@ class Names:
         return found
 
     def has_word(self, word: str) -> bool:
-        position = bisect_left(self.words, word)
-        return position < len(self.words) and self.words[position] == word
+        return bool(self.word_uses(word))
+
+    def word_uses(self, word: str) -> range:
+        """Return the positions in `words` of this word."""
+        first = bisect_left(self.words, word)
+        if first == len(self.words) or self.words[first] != word:
+            return range(0)
+        return range(first, bisect_right(self.words, word, first))
 
     def words_starting(self, start: str) -> range:
         """Return the positions in `words` of those that begin so."""

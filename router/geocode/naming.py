@@ -21,6 +21,7 @@ class Naming(NamedTuple):
     is_guess: bool = False  # the answer should say how the text was read
     needs_house: bool = False  # the street type was left out, so only a mapped house confirms it
     is_typo: bool = False  # it may be the right name of a street that the map lacks
+    inexact: frozenset[int] = frozenset()  # the features of whose names only a part was typed
 
 
 def _bearers(tables: Tables, names: list[int]) -> list[int]:
@@ -32,6 +33,21 @@ def _bearers(tables: Tables, names: list[int]) -> list[int]:
 def exact_namings(query: Query) -> list[Naming]:
     spans = [span for span in query.names if not _is_house_number(query, span)]
     return [Naming(span, _bearers(query.tables, query.names[span])) for span in spans]
+
+
+def merged(namings: list[Naming], inexact: list[Naming]) -> list[Naming]:
+    """Return both lists, with one naming for all that a span may name as surely."""
+    by_span = {(naming.span, naming.needs_house): naming for naming in inexact}
+    kept = []
+    for naming in namings:
+        if more := by_span.pop((naming.span, naming.needs_house), None):
+            features, added = (
+                sorted({*naming.features, *more.features}),
+                more.inexact.difference(naming.features),
+            )
+            naming = naming._replace(features=features, inexact=naming.inexact | added)
+        kept.append(naming)
+    return [*kept, *by_span.values()]
 
 
 def _is_house_number(query: Query, span: Span) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from router.core.arrays import Array, Strings, offsets, records
 from router.geocode.grid import cells_of, whereabouts_of
+from router.geocode.hints import Hints
 from router.geocode.names import Names
 from router.geocode.packed import PackedTable, PackedTexts
 from router.geocode.records import INTEGER, MEMBER, NAME, PARTS, Rank, Role
@@ -66,6 +67,8 @@ def pack_tables(
     members: Array,
     countries: Iterable[str],
     house_count: int,
+    notable: Iterable[int] = (),
+    located_in: Iterable[str] = (),
 ) -> Tables:
     """Return the tables, with all that can be derived from these parts. `names` holds each one's text."""
     centres = spots.rows.rows(0, len(spots.rows))[spots.first[:-1]]
@@ -103,4 +106,5 @@ def pack_tables(
         regions=np.unique(area_keys["value"][area_keys["role"] == Role.REGION]),
         countries=Strings.of(countries),
         facts=records(FACTS, 1, house_count=house_count, postcode_digits=postcode_digits),
+        hints=Hints.of(settings["town"][centres["setting"]], notable, located_in),
     )

@@ -1,11 +1,13 @@
 """The ways of reading typed text: a name, a house number beside it, and what else is there."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 from router.geocode import words as lists
+from router.geocode.floors import door_length, flat_length, may_open_door
+from router.geocode.names import Spelling
 from router.geocode.numbers import MAX_NUMBER_TOKENS, number_key
 from router.geocode.records import Role
 from router.geocode.regions import region_codes
@@ -17,6 +19,9 @@ Span: TypeAlias = tuple[int, int]  # the tokens from the first up to the second
 
 MAX_TOKENS = 40
 MAX_POSTCODE_TOKENS = 6
+MAX_STRANGERS = 4
+MAX_USES = 4000  # of a word, for its names to be narrowed down by another
+MAX_SPELLINGS_READ = 400  # words that more names share do not tell which is meant
 _POSTCODE = re.compile(
     r"[0-9]{4,6}|[0-9]{5}-[0-9]{3,4}|[0-9]{4}-[0-9]{3}|[0-9]{3}-[0-9]{4}|[0-9]{2}-[0-9]{3}|[0-9]{3} [0-9]{2}"
     r"|[0-9]{4} ?[a-z]{2}|[a-z]{1,2}[0-9][0-9a-z]? ?[0-9][a-z]{2}|[a-z][0-9][a-z] ?[0-9][a-z][0-9]"
@@ -42,6 +47,8 @@ class Reading:
     strangers: tuple[Span, ...] = ()  # words that nothing explains
     venues: tuple[int, ...] = ()  # the names of a place at the address
     has_typo: bool = False
+    passed_over: tuple[str, ...] = ()  # a recipient or a remark
+    unjudged: tuple[str, ...] = ()  # a county or district that the map does not know
 
 
 class Query:
@@ -50,6 +57,8 @@ class Query:
         self.names: dict[Span, list[int]] = {}
         self.areas: dict[Span, Area] = {}
         self._readings: dict[Span, list[Reading]] = {}
+        self._corrected: dict[Span, frozenset[int]] = {}
+        self._uses: dict[str, range] = {}
         self._look_up_spans()
 
     def spans(self) -> Iterator[Span]:
@@ -65,6 +74,35 @@ class Query:
 
     def words(self, span: Span) -> str:
         return " ".join(token.word for token in self.tokens[span[0] : span[1]])
+
+    def spellings_with(self, words: Sequence[Sequence[str]]) -> list[Spelling]:
+        """Return at least those spellings of the map that have each word, in any of its forms."""
+        index = self.tables.index
+        for form in {form for forms in words for form in forms}.difference(self._uses):
+            self._uses[form] = index.word_uses(form)
+        uses = sorted(([self._uses[form] for form in forms] for forms in words), key=_total)
+        if not uses or not 0 < _total(uses[0]) <= (MAX_USES if len(uses) > 1 else MAX_SPELLINGS_READ):
+            return []
+        rows = set(index.using(uses[0]))
+        for runs in uses[1:]:
+            if len(rows) > 4 and _total(runs) <= MAX_USES:
+                rows.intersection_update(index.using(runs))
+        return [index.spelling(row) for row in sorted(rows)] if len(rows) <= MAX_SPELLINGS_READ else []
+
+    def spellings_starting(self, stem: str) -> list[Spelling]:
+        """Return the spellings of the map that have a word which begins so."""
+        index = self.tables.index
+        run = index.words_starting(stem)
+        return [index.spelling(row) for row in index.using([run])] if len(run) <= MAX_SPELLINGS_READ else []
+
+    def is_bracketed(self, at: int) -> bool:
+        gaps = "".join(token.gap for token in self.tokens[: at + 1])
+        return gaps.rfind("(") > gaps.rfind(")")
+
+    def is_whole_postcode(self, span: Span) -> bool:
+        """Tell whether a span is more than a part of something shaped like a postcode."""
+        ends = [self._postcode_at(start, len(self.tokens))[0] for start in range(span[0] + 1)]
+        return ends[-1] == span[1] or (max(ends) <= span[0] and not self.words(span).isdigit())
 
     def _look_up_spans(self) -> None:
         keys_of: dict[Span, list[str]] = {}
@@ -117,9 +155,12 @@ class Query:
             while at < limit:
                 area_end = next((end for end in range(limit, at, -1) if (at, end) in self.areas), at)
                 code_end, code = self._postcode_at(at, limit)
-                if area_end > at and (area_end >= code_end or self._opens_an_area(area_end, at)):
+                if strangers and strangers[-1][1] == at and self._continues_remark(strangers[-1]):
+                    end = at + 1
+                    strangers.append((strangers.pop()[0], end))
+                elif area_end > at and (area_end >= code_end or self._opens_an_area(area_end, at)):
                     areas.append(self.areas[at, area_end])
-                    end = area_end
+                    end = area_end + self._is_postal_district(area_end, limit, bool(number), areas[-1])
                     if Role.POSTCODE in areas[-1].roles:
                         end = max(area_end, code_end)
                 elif (end := self._flat_end(at, limit, bool(number), at == taken[1])) > at:
@@ -134,6 +175,15 @@ class Query:
                 at = end
         return Reading(number, tuple(areas), tuple(postcodes), strangers=tuple(strangers))
 
+    def _continues_remark(self, stranger: Span) -> bool:
+        """The number in "(door code 1234)" is no postcode."""
+        following = self.tokens[stranger[1]]
+        if following.after_comma or not following.word.isdigit():
+            return False
+        words = [token.word for token in self.tokens[stranger[0] : stranger[1]]]
+        is_numbered = self.is_bracketed(stranger[0]) or words[0] in lists.NUMBERED_REMARKS
+        return is_numbered and not lists.REMARK_WORDS.isdisjoint(words)
+
     def _opens_an_area(self, end: int, start: int) -> bool:
         """Tell whether a known area that begins something shaped like a postcode is itself one."""
         return bool(self.areas[start, end].roles & {Role.POSTCODE, Role.REGION})
@@ -147,52 +197,59 @@ class Query:
                 found = at + 1, re.sub("^[a-z]+-", "", text)
         return found
 
+    def _is_postal_district(self, at: int, limit: int, has_number: bool, town: Area) -> bool:
+        """Tell whether the token after a town is like those of "Praha 2" and "Aarhus C"."""
+        if at == limit or Role.TOWN not in town.roles or self.tokens[at].after_comma:
+            return False
+        if any(start == at for start, _ in self.areas) or self._postcode_at(at, limit)[1]:
+            return False
+        word = self.tokens[at].word
+        has_postcode = any(Role.POSTCODE in area.roles for area in self.areas.values())
+        is_number = word.isdigit() and len(word) < 3 and has_number
+        return is_number or (word in lists.POSTAL_DISTRICTS and (has_number or has_postcode))
+
     def _flat_end(self, start: int, limit: int, has_number: bool, follows_address: bool) -> int:
         """Return the end of the flat or floor that begins here, or `start` if none does."""
         tokens = self.tokens[start:limit]
-        words = [token.word for token in tokens[:3]] + ["", ""]
+        address_end = self.tokens[start - 1].word if follows_address else ""
+        length = flat_length(tokens, has_number, address_end)
+        if has_number and may_open_door(tokens[0].word):
+            stops = {at - start for at in range(start, limit) if self._postcode_at(at, limit)[1]}
+            stops.update(first - start for first, _ in self.areas)
+            is_last = limit == len(self.tokens) or self.tokens[limit].after_comma
+            if 0 not in stops or tokens[0].word in lists.DOOR_WORDS:
+                length = max(length, door_length(tokens, stops, address_end, is_last))
+        return start + length
 
-        def is_label(word: str) -> bool:
-            return (len(word) == 1 and not is_unspaced(word)) or (word[:1].isdigit() and len(word) < 5)
-
-        def label_end(at: int) -> int:
-            at += 1
-            while at < len(tokens) and tokens[at].gap in ("", "-", "/") and is_label(tokens[at].word):
-                at += 1
-            return start + at
-
-        if words[0] in lists.FLAT_WORDS and is_label(words[1]):
-            return label_end(1)
-        if not has_number:
-            return start
-        if words[1] in lists.FLAT_WORDS and (words[0][0].isdigit() or words[0] in lists.FLOOR_NAMES):
-            return start + 2
-        if words[0] in lists.FLAT_SIDES or ("#" in tokens[0].gap and is_label(words[0])):
-            return label_end(0)
-        if follows_address and not tokens[0].after_comma and self.tokens[0].word.isascii():
-            # A staircase and a flat, as in "Bulevardi 14 A 5". In Cyrillic that would be a building.
-            previous = self.tokens[start - 1].word
-            if len(previous) == 1 and previous.isalpha() and words[0].isdigit() and len(words[0]) < 4:
-                return start + 1
-            if previous.isdigit() and len(words[0]) == 1 and words[0].isalpha() and words[1].isdigit():
-                return start + 2 if len(words[1]) < 4 and not tokens[1].after_comma else start
-        return start
+    def with_regions(self, reading: Reading) -> Reading:
+        """Return the reading without its strangers, if all are countries and states."""
+        found: list[str] = []
+        for span in reading.strangers:
+            if span in self.names and not self.tokens[span[0]].after_comma:
+                return reading
+            if not (regions := self._regions(*span, reading)):
+                return reading
+            found += regions
+        return replace(reading, strangers=(), regions=(*reading.regions, *found))
 
     def explained(self, reading: Reading) -> Reading:
         """Return the reading without the strangers that are a region, a venue or a mistyped town."""
-        for span in reading.strangers:
+        for span in reading.strangers[:MAX_STRANGERS]:
             others = tuple(other for other in reading.strangers if other != span)
             whole = (0, span[1]) if reading.number and (0, span[1]) in self.names else span
             if regions := self._regions(*span, reading):
                 reading = replace(reading, strangers=others, regions=reading.regions + regions)
             elif whole in self.names and not reading.venues:
                 reading = replace(reading, strangers=others, venues=tuple(self.names[whole]))
-            elif texts := corrected_area(self.tables, "".join(self.spellings(span)[0])):
+            elif texts := self._corrected_area(span):
                 areas = (*reading.areas, Area(texts, frozenset([Role.TOWN])))
                 reading = replace(reading, strangers=others, areas=areas, has_typo=True)
-            else:
-                break
         return reading
+
+    def _corrected_area(self, span: Span) -> frozenset[int]:
+        if span not in self._corrected:
+            self._corrected[span] = corrected_area(self.tables, "".join(self.spellings(span)[0]))
+        return self._corrected[span]
 
     def may_be_district(self, span: Span, name: Span) -> bool:
         """Tell whether these words stand where a district does: alone between a street and its town."""
@@ -213,7 +270,12 @@ class Query:
             glued = any(name[1] == start and name not in self.areas for name in self.names)
             if first.word in lists.GENERIC_WORDS or (glued and first.word in lists.ABBREVIATIONS):
                 return ()
-        if start == 0 and not is_unspaced(first.word) and not self.tokens[end].after_comma:
+        if (
+            start == 0
+            and end < len(self.tokens)
+            and not is_unspaced(first.word)
+            and not self.tokens[end].after_comma
+        ):
             return ()  # "Jersey Mill Road" is not Mill Road
         known = region_codes(tuple(self.tables.countries.tolist()))
         reached: dict[int, tuple[str, ...]] = {start: ()}
@@ -238,3 +300,7 @@ class Query:
                     return code[0] == "0" or (is_local and self.tokens[name[0]].after_comma)
                 return is_local or len(code) > 4
         return False
+
+
+def _total(runs: list[range]) -> int:
+    return sum(map(len, runs))

@@ -42,6 +42,7 @@ class Source(IntEnum):
     SPELT_OUT = 0
     IN_RANGE = 1
     INTERPOLATED = 2
+    CONSCRIPTION = 3  # it counts the houses of a Czech or Slovak village, as does the 1355 of "1355/4"
 
 
 class Fit(IntEnum):

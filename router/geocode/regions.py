@@ -11,6 +11,8 @@ from router.geocode.spelling import words_of
 from router.geocode.tables import Tables
 from router.geocode.words import COMMON_NAMES, COUNTRY_LANGUAGES, STATE_ENDINGS, STATE_LANGUAGES
 
+_CITY_TYPES = ("Metropolitan district", "London borough")
+
 
 @cache
 def region_codes(map_countries: tuple[str, ...]) -> dict[str, set[str]]:
@@ -44,6 +46,33 @@ def region_codes(map_countries: tuple[str, ...]) -> dict[str, set[str]]:
     return found
 
 
+def is_region(name: str) -> bool:
+    """Tell whether any country or state of the world has this name, as `Query.words` gives it."""
+    return name.replace(" ", "") in region_codes(())
+
+
+def county_states(tables: Tables, name: str) -> tuple[str, ...]:
+    """Return the names of the states that have a county or province of this name or code."""
+    return _counties(tuple(tables.countries.tolist())).get(name.replace(" ", ""), ())
+
+
+@cache
+def _counties(map_countries: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    import pycountry
+
+    known = {code for codes in region_codes(map_countries).values() for code in codes}
+    subdivisions: list[Any] = list(pycountry.subdivisions)
+    found: dict[str, tuple[str, ...]] = {}
+    for county in subdivisions:
+        if county.parent_code in known and county.type not in _CITY_TYPES:
+            state = re.split(r"[\[,]", county.parent.name)[0]
+            # A code alone, as in "Milano (MI)", means too many things on a map of no known country.
+            for name in (re.split(r"[\[,]", county.name)[0], *[county.code[3:]] * bool(map_countries)):
+                key = "".join(words_of(name))
+                found[key] = (*found.get(key, ()), state)
+    return found
+
+
 def codes_of(tables: Tables, names: Iterable[str]) -> set[str]:
     """Return the countries and states that bear any of these names. A bilingual name counts in halves."""
     known = region_codes(tuple(tables.countries.tolist()))
@@ -65,7 +94,8 @@ def region_fit(tables: Tables, name: str, setting: int) -> Fit:
         states = _states_in(own, country) or _states_in(named, country)
         if code != country and code not in states:
             return Fit.ELSEWHERE if states else Fit.UNKNOWN
-        return Fit.WITHIN if countries else Fit.UNKNOWN
+        # Time zones give the country of a map without tags, but too coarsely to contradict a text.
+        return Fit.WITHIN if countries or [code] == tables.hints.countries.tolist() else Fit.UNKNOWN
 
     return max(map(fit, codes_of(tables, [name])), default=Fit.UNKNOWN)
 

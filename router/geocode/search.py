@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from router.core.geometry import E7
@@ -11,19 +12,31 @@ from router.geocode import words as lists
 from router.geocode.areas import Locality
 from router.geocode.features import distinct, feature_match, junctions
 from router.geocode.houses import estimated_house, mapped_houses
+from router.geocode.importance import foremost, partial_namings
 from router.geocode.matches import Match, address_label
-from router.geocode.naming import Naming, exact_namings, loose_namings, mistyped_namings, townless_namings
+from router.geocode.naming import (
+    Naming,
+    exact_namings,
+    loose_namings,
+    merged,
+    mistyped_namings,
+    townless_namings,
+)
 from router.geocode.numbers import mapped_numbers
+from router.geocode.postcodes import district_matches, postcode_matches
 from router.geocode.query import MAX_TOKENS, Query, Reading, Span
-from router.geocode.records import Fit, Point, Rank, metres
-from router.geocode.spelling import tokens_of
+from router.geocode.records import Fit, Point, Rank, Role, metres
+from router.geocode.shortened import shortened_namings
+from router.geocode.spelling import tokens_of, words_of
+from router.geocode.surroundings import excused
 from router.geocode.tables import Tables
 
-MAX_TYPO_SPANS = 12
+MAX_SPANS = 12  # tried as a short form or a typo
 MAX_CANDIDATES = 50  # of a name with many more bearers, only a sample is offered
 SAMPLE = 10
 AT_ADDRESS_M = 100  # a venue without an address of its own is at any this near
 NEAR_POINT_M = 2000
+_BESIDE_NAMES = lists.FLAT_WORDS | lists.NUMBER_MARKS
 _NEAR = re.compile(r"\bnear (-?[0-9]{1,2}\.[0-9]+), ?(-?[0-9]{1,3}\.[0-9]+)\s*$", re.IGNORECASE)
 
 
@@ -64,6 +77,7 @@ class Search:
         tokens = tokens_of(text)
         self.query = Query(tables, tokens if len(tokens) <= MAX_TOKENS else [])
         self.namings = exact_namings(self.query)
+        self._inexact = frozenset[int]()  # those of the naming that is being resolved
 
     def matches(self) -> list[Match]:
         """Return the equally good meanings of the text."""
@@ -77,15 +91,33 @@ class Search:
 
     def _attempts(self) -> Iterator[list[Match] | None]:
         """Yield None until a reading explains every word. Its result stands even if it is empty."""
-        found = self._choose(self.namings, thorough=False)
-        if found and found[0].precision == "house":
+        query, found = self.query, self._choose(self.namings, thorough=False)
+        if found is None and (surrounded := self._surrounded_streets()):
+            houses = self._choose(surrounded, thorough=True)
+            if houses and houses[0].precision == "house" and not self._may_be_surname(houses[0]):
+                yield houses
+        is_house = bool(found and found[0].precision == "house")
+        if found and is_house and not self._may_be_surname(found[0]):
             yield found
-        if loose := loose_namings(self.query):
-            self.namings += loose
+        if not is_house and (coded := postcode_matches(query)):
+            yield coded
+        more = [] if is_house else loose_namings(query)
+        self.namings += more
+        if more:
             found = self._choose(self.namings, thorough=False)
+        if found is None and (met := self._junction(self.namings)):
+            yield met
+        if not found or found[0].precision != "place" or self._is_minor(found):
+            if self._add(shortened_namings(query, self._name_spans())):
+                found = self._choose(self.namings, thorough=False)
+            if (not found or self._is_minor(found)) and self._add(
+                partial_namings(query, self._place_spans())
+            ):
+                found = self._choose(self.namings, thorough=False)
         yield found
         yield self._junction(self.namings)
         yield self._choose(self.namings, thorough=True)
+        yield district_matches(query)
         for thorough in (False, True):
             spans = self._typo_spans(thorough)
             yield self._choose(townless_namings(self.query, spans), thorough)
@@ -93,52 +125,114 @@ class Search:
             yield self._choose(mistyped, thorough)
             self.namings += mistyped
         if self._joints():
-            sides = [span for span in self.query.spans() if self._touches_joint(span)][:MAX_TYPO_SPANS]
+            sides = [s for s in query.spans() if self._touches_joint(s) and s not in query.names][:MAX_SPANS]
             mistyped = [naming for span in sides for naming in mistyped_namings(self.query, [span])]
             yield self._junction(self.namings + mistyped)
 
-    def _typo_spans(self, thorough: bool) -> list[Span]:
-        """Return the spans that, were they a name, would leave nothing unexplained, or at most an ending."""
+    def _surrounded_streets(self) -> list[Naming]:
+        """Return the names that have a number beside them, and no unknown word running on into them."""
+        tokens = self.query.tokens
+
+        def is_surrounded(span: Span) -> bool:
+            reading = self.query.readings(span)[0]
+            near_ends = [start if start >= span[1] else end for start, end in reading.strangers]
+            is_clear = all(tokens[at].after_comma or at not in span for at in near_ends)
+            return bool(reading.number) and is_clear and span not in self.query.areas
+
+        return [naming for naming in self.namings if is_surrounded(naming.span)]
+
+    def _add(self, inexact: list[Naming]) -> bool:
+        self.namings = merged(self.namings, inexact)
+        return bool(inexact)
+
+    def _may_be_surname(self, house: Match) -> bool:
+        """One town's "Via Verdi 2" may as well be "Via Giuseppe Verdi 2" in the next."""
+        words = words_of(house.street)
+        is_settled = not self.tables.hints.has_several_towns or any(
+            Role.REGION not in area.roles for area in self.query.areas.values()
+        )
+        return not is_settled and len(words) == 2 and words[0] in lists.STREET_TYPES
+
+    def _is_minor(self, matches: list[Match]) -> bool:
+        return all(self.tables.feature(match.feature).rank == Rank.MINOR for match in matches)
+
+    def _whole_spans(self) -> Iterator[Span]:
+        """Yield the spans that begin and end where a name may: at a comma, a number, an area or the like."""
         query, tokens = self.query, self.query.tokens
 
         def is_break(at: int) -> bool:
             if at in (0, len(tokens)) or tokens[at].after_comma or any(at in span for span in query.areas):
                 return True
             beside = tokens[at - 1].word, tokens[at].word
-            return any(
-                w[0].isdigit() or len(w) == 1 or w in lists.FLAT_WORDS | lists.NUMBER_MARKS for w in beside
-            )
+            return any(w[0].isdigit() or len(w) == 1 or w in _BESIDE_NAMES for w in beside)
 
-        breaks = {at for at in range(len(tokens) + 1) if is_break(at)}
-        spans = []
+        breaks = {at for at in range(len(tokens) + 1) if is_break(at)}.union(*self._joints())
         for span in query.spans():
-            inside = tokens[span[0] + 1 : span[1]]
-            if not breaks.issuperset(span) or span in query.names or any(t.after_comma for t in inside):
-                continue
-            strangers = query.readings(span)[0].strangers
-            if (strangers and strangers[0][0] >= span[1]) if thorough else not strangers:
+            if breaks.issuperset(span) and not any(t.after_comma for t in tokens[span[0] + 1 : span[1]]):
+                yield span
+
+    def _name_spans(self) -> list[Span]:
+        """Return the spans that may be a street's name, with nothing unexplained running on into it."""
+        query, tokens = self.query, self.query.tokens
+
+        def may_be_name(span: Span) -> bool:
+            if self._touches_joint(span):
+                return True
+            if span in query.areas and span not in query.names:
+                return False
+            first, last = tokens[span[0]], tokens[span[1] - 1]
+            if first.word.isdigit() and span[1] - span[0] > 1 and len(first.word) > 3:
+                return False
+            for start, end in query.readings(span)[0].strangers:
+                runs_out = start == span[1] and last.forms[0] not in lists.STREET_TYPES
+                if (end == span[0] and not first.after_comma) or (runs_out and not tokens[start].after_comma):
+                    return False
+            return True
+
+        spans = (span for span in self._whole_spans() if not query.words(span).isdigit())
+        return list(islice(filter(may_be_name, spans), MAX_SPANS))
+
+    def _place_spans(self) -> list[Span]:
+        """Return the spans that may be a place's name: no number is beside them, and at most an ending."""
+        spans = []
+        for span in islice(self._whole_spans(), 2 * MAX_SPANS):
+            reading = self.query.readings(span)[0]
+            is_open = all(
+                start >= span[1] and self.query.tokens[start].after_comma for start, _ in reading.strangers
+            )
+            if is_open and not reading.number:
                 spans.append(span)
-            if len(spans) == MAX_TYPO_SPANS:
-                break
         return spans
+
+    def _typo_spans(self, thorough: bool) -> list[Span]:
+        """Return the spans that, were they a name, would leave nothing unexplained, or only other parts."""
+        query = self.query
+
+        def may_be_name(span: Span) -> bool:
+            reading = query.readings(span)[0]
+            if not (thorough and reading.strangers):
+                return not thorough and not reading.strangers
+            start, end = reading.strangers[0]
+            return start >= span[1] or (bool(reading.number) and query.tokens[end].after_comma)
+
+        spans = (span for span in self._whole_spans() if span not in query.names)
+        return list(islice(filter(may_be_name, spans), MAX_SPANS))
 
     def _without_district(self) -> list[Match]:
         """Pass over a district that the map does not know, if it confirms the town beside it."""
         query = self.query
         for naming in sorted(self.namings, key=lambda naming: naming.span[0] - naming.span[1]):
             reading = query.readings(naming.span)[0]
-            if naming.is_guess or len(reading.strangers) != 1:
+            if naming.is_guess or naming.needs_house or len(reading.strangers) != 1:
                 continue
             if not query.may_be_district(district := reading.strangers[0], naming.span):
                 continue
             explained = query.explained(reading)
             if explained.regions or explained.has_typo:  # the map has judged it
                 continue
-            reading = replace(reading, strangers=())
-            note = f"The map does not say whether this is in {query.words(district).title()}."
-            matches = self._resolve(self.tables.streets_among(naming.features), reading)
-            if matches:
-                return [match.noting(note) for match in matches]
+            reading = replace(reading, strangers=(), unjudged=(query.words(district),))
+            if matches := self._meanings(naming, self.tables.streets_among(naming.features), reading):
+                return self._noted(matches, naming, reading)
         return []
 
     def _shortlist(self, features: list[int], reading: Reading) -> list[int]:
@@ -165,7 +259,8 @@ class Search:
                 if reading.number and not streets:
                     continue
                 if thorough:
-                    reading = self.query.explained(reading)
+                    query = self.query
+                    reading = excused(query, naming.span, reading) if streets else query.explained(reading)
                 if reading.strangers or (reading.venues and not streets):
                     continue
                 has_house = bool(reading.number) and self._has_house(streets, reading)
@@ -184,7 +279,11 @@ class Search:
             return None
         best = min(options, key=self._preference)
         naming, reading = best.naming, best.reading
-        matches = self._resolve(naming.features, reading)
+        matches = self._meanings(naming, naming.features, reading)
+        if not matches and reading.venues and best.has_house and self._are_firms(reading.venues):
+            note = f"The map has no {self.tables.name(reading.venues[0])} at this address."
+            reading = replace(reading, venues=())
+            matches = [match.noting(note) for match in self._meanings(naming, naming.features, reading)]
         if (naming.needs_house or naming.is_typo) and not reading.venues:
             houses = mapped_houses(self.tables, sorted({match.feature for match in matches}), reading.number)
             matches = [match for match in matches if any(match.point == house.point for house in houses)]
@@ -193,13 +292,38 @@ class Search:
             return []
         # Which name a slip was meant for is not settled by which street has the number.
         for rival in namings if naming.is_guess else ():
-            if rival.span == naming.span and rival is not naming and not rival.needs_house:
+            if rival.span == naming.span and rival is not naming and not (rival.needs_house or rival.inexact):
                 others = self._resolve(rival.features, reading)
                 matches += [other for other in others if all(other.feature != m.feature for m in matches)]
                 matches = matches if reading.number else distinct(self.tables, matches)
-        if naming.is_guess or reading.has_typo:
-            return [match.noting(f"Read {self.text!r} as {match.label!r}.") for match in matches]
-        return matches
+        return self._noted(matches, naming, reading)
+
+    def _noted(self, matches: list[Match], naming: Naming, reading: Reading) -> list[Match]:
+        if reading.passed_over:
+            note = f"Passed over {', '.join(map(repr, reading.passed_over))}."
+            matches = [match.noting(note) for match in matches]
+        if reading.unjudged:
+            note = f"The map does not say whether this is in {', '.join(reading.unjudged).title()}."
+            matches = [match.noting(note) for match in matches]
+        is_guess = naming.is_guess or reading.has_typo
+        return [self._as_read(m) if is_guess or m.feature in naming.inexact else m for m in matches]
+
+    def _as_read(self, match: Match) -> Match:
+        return match.noting(f"Read {self.text!r} as {match.label!r}.")
+
+    def _are_firms(self, names: tuple[int, ...]) -> bool:
+        bearers = [feature for name in names for feature in self.tables.bearers_of(name)]
+        return not self.tables.of_rank(bearers, Rank.SETTLEMENT, Rank.STATION, Rank.STREET)
+
+    def _meanings(self, naming: Naming, features: list[int], reading: Reading) -> list[Match]:
+        """Within one town, a street that has the typed name beats one that merely shortens to it."""
+        self._inexact = naming.inexact
+        matches = self._resolve(features, reading)
+        towns = self.tables.settings["town"]
+        exact = {
+            towns[m.setting] for m in matches if m.feature not in naming.inexact and m.precision != "place"
+        }
+        return [m for m in matches if m.feature not in naming.inexact or towns[m.setting] not in exact]
 
     def _preference(self, option: _Option) -> tuple[int, ...]:
         naming, reading, has_house = option.naming, option.reading, option.has_house
@@ -213,6 +337,8 @@ class Search:
             not is_whole,
             len(reading.postcodes),
             not reading.number,
+            len(reading.passed_over + reading.unjudged),
+            not has_house and not reading.number.isalnum(),  # "15, 2º" is number 15
             size,
             start - end,
             start,
@@ -260,7 +386,7 @@ class Search:
         matches = [feature_match(self.tables, feature, locality, self.near) for feature in features]
         if self.near:
             return [match for match in matches if locality.score(match.point, match.setting) >= 0]
-        return distinct(self.tables, locality.best(matches, Fit.WITHIN))
+        return foremost(self.tables, distinct(self.tables, locality.best(matches, Fit.WITHIN), self._inexact))
 
     def _addresses(self, streets: list[int], number: str, locality: Locality) -> tuple[list[Match], int]:
         """Return the houses or their stand-ins, and how many there were before the locality chose."""
@@ -335,13 +461,13 @@ class Search:
         ]
 
     def _touches_joint(self, span: Span) -> bool:
-        touches = any(span[1] == start or span[0] == end for start, end in self._joints())
-        return touches and span not in self.query.names
+        return any(span[1] == start or span[0] == end for start, end in self._joints())
 
     def _junction(self, namings: list[Naming]) -> list[Match] | None:
         joints, query = self._joints(), self.query
         pairs = [(a, b) for a in namings for b in namings if (a.span[1], b.span[0]) in joints]
         pairs.sort(key=lambda pair: pair[0].span[0] - pair[1].span[1])
+        outcome: list[Match] | None = None
         for first, second in pairs:
             start = first.span[0]
             if all(token.word in lists.JUNCTION_OPENINGS for token in query.tokens[:start]):
@@ -357,10 +483,11 @@ class Search:
                 continue
             streets, others = self._shortlist(streets, reading), self._shortlist(others, reading)
             matches = Locality(self.tables, reading).best(junctions(self.tables, streets, others))
-            if first.is_guess or second.is_guess:
-                return [match.noting(f"Read {self.text!r} as {match.label!r}.") for match in matches]
-            return matches
-        return None
+            if matches:
+                is_guess = first.is_guess or second.is_guess or first.inexact or second.inexact
+                return [self._as_read(match) if is_guess else match for match in matches]
+            outcome = []
+        return outcome
 
 
 def _inside(inner: Span, outer: Span) -> bool:

@@ -19,9 +19,11 @@ _ASCII_WORD = re.compile(r"[a-z]+|[0-9]+(?:th\b)?")
 _ORDINAL = re.compile(r"(?<=[0-9])(?:st|nd|rd|er|ere|eme|-(?:я|и|ая|ыи|ои))\b")
 _CONTRACTION = re.compile(rf"\b(?:{'|'.join(map(re.escape, lists.CONTRACTIONS))})\b")
 _JAPANESE_BLOCK = re.compile(r"([一二三四五六七八九]|[0-9]+)(?:丁目|番地?(?=[0-9]|$)|号$)")
+_REGISTER_NUMBER = re.compile(r"\bc\. ?p\.(?= ?[0-9])")  # the Czech "č. p." before a house number
 _KANJI_DIGITS = str.maketrans("一二三四五六七八九", "123456789")
 _SHORT_ENDINGS = tuple(lists.SHORT_ENDINGS)
-_DASHES = str.maketrans("‐‑‒–—−⁄、\n", "------/,,")
+_DASHES = str.maketrans("‐‑‒–—−⁄、\n[]", "------/,,()")
+_PARTING = frozenset(",;()")
 
 is_unspaced = re.compile(f"[{_UNSPACED}]").search
 
@@ -33,12 +35,12 @@ class Token(NamedTuple):
 
     @property
     def after_comma(self) -> bool:
-        return "," in self.gap or ";" in self.gap or "(" in self.gap
+        return not _PARTING.isdisjoint(self.gap)
 
 
 def _normal(text: str, keyboard: bool) -> str:
     text = _ORDINAL.sub("th", fold(text, keyboard))
-    if "." in text or "-" in text:
+    if "." in text or "-" in text or "/" in text:
         text = _CONTRACTION.sub(lambda found: lists.CONTRACTIONS[found[0]], text)
     if not text.isascii():
         text = _JAPANESE_BLOCK.sub(lambda found: found[1].translate(_KANJI_DIGITS) + "-", text)
@@ -52,6 +54,7 @@ def words_of(text: str, keyboard: bool = True) -> list[str]:
 
 def tokens_of(text: str) -> list[Token]:
     text = _normal(text.replace("½", " 1/2"), keyboard=True).translate(_DASHES)
+    text = _REGISTER_NUMBER.sub("cp ", text)
     tokens, end = [], 0
     for found in _WORD.finditer(text):
         word, forms = found[0], forms_of(found[0])

@@ -13,6 +13,7 @@ from xxhash import xxh3_64_intdigest
 from router.core.arrays import Array, Strings, ranges
 from router.core.store import Reader
 from router.geocode.grid import WHEREABOUTS, cell_runs
+from router.geocode.hints import Hints
 from router.geocode.names import Names
 from router.geocode.packed import PackedTable, PackedTexts
 from router.geocode.records import (
@@ -67,6 +68,7 @@ class Tables:
     regions: Array  # the areas that are states or countries
     countries: Strings  # as the map's tags give them
     facts: Array
+    hints: Hints
 
     def areas_called(self, keys: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
         """Return the (role, area) pairs of each key that has any."""
@@ -123,11 +125,15 @@ class Tables:
             points += zip(rows["lat"].tolist(), rows["lon"].tolist(), strict=True)
         return points
 
-    def houses_around(self, point: Point, reach_m: float) -> tuple[Array, Array]:
-        """Return the houses of every street that may have one this near, and the street of each."""
+    def streets_around(self, point: Point, reach_m: float) -> list[int]:
+        """Return every street that may have a house this near."""
         first, last = cell_runs(point, reach_m)
         starts, ends = self.cells.searchsorted(first), self.cells.searchsorted(last, "right")
-        streets = sorted(set(self.cell_streets[ranges(starts, ends - starts)].tolist()))
+        return sorted(set(self.cell_streets[ranges(starts, ends - starts)].tolist()))
+
+    def houses_around(self, point: Point, reach_m: float) -> tuple[Array, Array]:
+        """Return the houses of every street that may have one this near, and the street of each."""
+        streets = self.streets_around(point, reach_m)
         parts = [self.houses_of(street) for street in streets]
         houses = np.frombuffer(b"".join([part.tobytes() for part in parts]), HOUSE)
         return houses, np.repeat(np.array(streets, np.intp), [len(part) for part in parts])
@@ -174,7 +180,7 @@ class Tables:
         return int(self.facts["postcode_digits"][0])
 
     def arrays(self) -> dict[str, Array | Strings]:
-        arrays: dict[str, Array | Strings] = {}
+        arrays = self.hints.arrays()
         for name, part in (vars(self) | vars(self.index)).items():
             if isinstance(part, PackedTable | PackedTexts):
                 arrays |= part.arrays(name)
@@ -230,4 +236,5 @@ class Tables:
             regions=file.array("regions", "<i4", below=len(texts)),
             countries=file.strings("countries"),
             facts=file.array("facts", FACTS, 1, {"house_count": len(houses) + 1}),
+            hints=Hints.read(file),
         )

@@ -177,7 +177,7 @@ def test_a_guess_is_noted(towns, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "100 South Mill Road", "100 S Mill Rd", "100 Mill Road", "21 2nd Avenue", "21 21st Avenue",
+        "100 South Mill Road", "100 S Mill Rd", "100 Mill Street", "21 2nd Avenue", "21 21st Avenue",
         "7 Griffin Road", "2 Milton Close", "2 Hixton Close", "Griffin", "Hilton Close & Griffin Street", "",
     ],
 )  # fmt: skip
@@ -188,11 +188,11 @@ def test_one_name_is_not_taken_for_another(towns, text):
 
 def test_a_real_name_is_not_corrected_to_the_street_that_has_the_number(towns):
     place = towns.find("2 Hinton Close")
-    assert (place.label, place.precision) == ("Hinton Close", "street")
+    assert (place.label, place.precision) == ("Hinton Close, Ashby", "street")
 
 
 def test_a_slip_that_fits_two_names_is_ambiguous(towns):
-    assert candidates(towns, "2 Hilnton Close") == ["2 Hilton Close", "Hinton Close"]
+    assert candidates(towns, "2 Hilnton Close") == ["2 Hilton Close, Ashby", "Hinton Close, Ashby"]
 
 
 @pytest.mark.parametrize("text", ["9 Grifin Street, Ashby", "100 Grifin Street", "Hiltn Close"])
@@ -212,7 +212,10 @@ def test_an_unknown_ending_is_refused_with_the_bare_address(towns, ending):
 def test_namesakes_are_ambiguous(towns):
     assert candidates(towns, "1 Griffin Street") == ["1 Griffin Street, Ashby", "1 Griffin Street, Brook"]
     assert candidates(towns, "Griffin Street") == ["Griffin Street, Ashby", "Griffin Street, Brook"]
-    assert candidates(towns, "Bakers") == ["Bakers, 1 Griffin Street", "Bakers, 7 Griffin Street"]
+    assert candidates(towns, "Bakers") == [
+        "Bakers, 1 Griffin Street, Ashby",
+        "Bakers, 7 Griffin Street, Ashby",
+    ]
     assert len(candidates(towns, "Kiosk")) == 2
 
 
@@ -239,16 +242,16 @@ def test_a_stand_in_says_so(towns, text, precision, mark):
 
 
 def test_reverse(towns):
-    assert towns.reverse(*TOWNS.points["a"]).label == "7 Griffin Street"
+    assert towns.reverse(*TOWNS.points["a"]).label == "7 Griffin Street, Ashby"
     assert towns.reverse(*TOWNS.points["w"]).label == "1 Griffin Street, Brook"
     with pytest.raises(AddressNotFoundError, match="within 1,000 m"):
         towns.reverse(10, 50)
 
 
 def test_suggestions_for_partly_typed_text(towns):
-    assert [place.label for place in towns.suggest("jüli", 5)] == ["Jülicher Straße"]
-    assert [place.label for place in towns.suggest("Hilton Cl 6", 5)] == ["6 Hilton Close"]
-    assert [place.label for place in towns.suggest("7 Griffin Street, As", 5)] == ["7 Griffin Street"]
+    assert [place.label for place in towns.suggest("jüli", 5)] == ["Jülicher Straße, Ashby"]
+    assert [place.label for place in towns.suggest("Hilton Cl 6", 5)] == ["6 Hilton Close, Ashby"]
+    assert [place.label for place in towns.suggest("7 Griffin Street, As", 5)] == ["7 Griffin Street, Ashby"]
     assert len(towns.suggest("1 Grif", 3)) == 3
     assert towns.suggest("", 5) == []
 

@@ -8,6 +8,7 @@ from router.build.addresses.objects import Objects, gather
 from router.build.addresses.settings import Settings
 from router.build.addresses.streets import Pieces, crossing_entries
 from router.core.arrays import Array, Numbering, records
+from router.core.geometry import E7
 from router.core.progress import Progress
 from router.core.spill import blocks
 from router.geocode.names import Names
@@ -18,6 +19,9 @@ from router.geocode.spelling import name_spellings
 from router.geocode.tables import Tables, area_hashes
 from router.geocode.words import PARTICLES
 from router.graph.extract import Extract
+from router.profiles.countries import countries_at
+
+COUNTRY_SAMPLE = 200  # points
 
 # Each stage's share of the time, in whole parts, so that the sum never passes the total.
 GATHERING, SETTINGS, STREETS, HOUSES, SPELLING, FILING = SHARES = (
@@ -54,7 +58,8 @@ def build_tables(extract: Extract) -> Tables:
         houses = Houses.of(_placed_houses(objects, settings), pieces.street_of_house, len(features))
         names, borne_names, bearers = _bearers(objects, pieces, len(streets))
         is_landmark = landmark_names(features, bearers, borne_names, len(names))
-        house_count = objects.house_count
+        house_count, notable = objects.house_count, objects.notable_venues + len(streets)
+        located_in = [] if settings.countries else _countries_of(objects.points_e7)
         del objects, pieces, streets, spot_items, spot_streets, spot_features, spot_rows, lat, lon
         progress.advance(HOUSES)
 
@@ -75,9 +80,16 @@ def build_tables(extract: Extract) -> Tables:
             members=settings.members,
             countries=sorted(settings.countries),
             house_count=house_count,
+            notable=notable,
+            located_in=located_in,
         )
         progress.advance(FILING)
     return tables
+
+
+def _countries_of(points_e7: Array) -> list[str]:
+    some = points_e7[:: len(points_e7) // COUNTRY_SAMPLE + 1]
+    return sorted(set(countries_at(some / E7).tolist()) - {""})
 
 
 def _placed_houses(objects: Objects, settings: Settings) -> Array:

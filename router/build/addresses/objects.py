@@ -16,6 +16,7 @@ from router.build.addresses.outlines import centres, outlines, placed_ways
 from router.build.addresses.tags import (
     ADDRESS_KEYS,
     NOT_STREETS,
+    NUMBER_KEYS,
     STREET_KEYS,
     is_name_key,
     is_venue_key,
@@ -65,6 +66,7 @@ class Objects(NamedTuple):
     venues: Array  # FEATURE records
     venue_items: Array
     venue_names: Array  # rows of a venue and the text of any name that it goes by
+    notable_venues: Array  # those with a wikidata tag
     settlements: list[Settlement]
 
 
@@ -114,6 +116,7 @@ class _Gatherer:
         self.houses, self.house_items, self.house_count = Column(HOUSE), Column("<i4"), 0
         self.venues, self.venue_items = array("i"), array("i")
         self.way_names, self.venue_names = array("i"), array("i")
+        self.notable_venues = array("i")
         self.settlements: list[Settlement] = []
 
     def finish(self) -> Objects:
@@ -132,6 +135,7 @@ class _Gatherer:
             venues=np.frombuffer(self.venues, FEATURE),
             venue_items=np.frombuffer(self.venue_items, np.intc),
             venue_names=np.frombuffer(self.venue_names, np.intc).reshape(-1, 2),
+            notable_venues=np.frombuffer(self.notable_venues, np.intc),
             settlements=self.settlements,
         )
 
@@ -163,6 +167,7 @@ class _Gatherer:
         streets = _decided(tags, STREET_KEYS, lambda some: self.texts[street_of(some)])
         streets = np.where(streets, streets, self.associated.streets_of(kind, ids))
         is_unparsed = self._add_houses(items, tags, streets)
+        self._add_conscription_numbers(items, tags)
         chosen = np.flatnonzero(tags.has("name", "addr:housename") | is_unparsed)
         for row, own in zip(chosen.tolist(), tags.subset(chosen).dicts(is_venue_key), strict=True):
             item, radius_m = int(items[row]), int(radii_m[row])
@@ -177,21 +182,51 @@ class _Gatherer:
     def _add_houses(self, items: Array, tags: TagTable, streets: Array) -> Array:
         """Add a house for each number of each item on a street. Tell which have no number that parses."""
         is_house = (streets > 0) & (tags.column("addr:housenumber") > 0)
-        sets, set_of = tags.subset(is_house).distinct(("addr:housenumber", "addr:block_number"))
-        choices = [self.houses_numbered(_number_of(one), bool(one.get("addr:block_number"))) for one in sets]
-        sizes = np.array([len(choice) // HOUSE.itemsize for choice in choices], int)
-        counts = sizes[set_of]
-        houses = np.frombuffer(b"".join(choices), HOUSE).take(ranges(offsets(sizes)[set_of], counts))
-        houses["street"] = streets[is_house].repeat(counts)
-        self.houses.append(houses)
-        self.house_items.append(items[is_house].repeat(counts))
+        sets, set_of = tags.subset(is_house).distinct(NUMBER_KEYS)
+        choices = [
+            self.houses_numbered(_number_of(one), bool(one.get("addr:block_number")), *_double_number(one))
+            for one in sets
+        ]
+        counts = self._append_houses(items[is_house], streets[is_house], choices, set_of)
         self.house_count += int(np.count_nonzero(counts))
         is_unparsed = np.zeros(len(items), bool)
         is_unparsed[is_house] = counts == 0
         return is_unparsed
 
-    def _houses_numbered(self, number: str, is_block: bool) -> bytes:
+    def _add_conscription_numbers(self, items: Array, tags: TagTable) -> None:
+        """File the Czech and Slovak houses that have a street under their village too: "Dubice 1355"."""
+        is_double = tags.has("addr:conscriptionnumber") & tags.has("addr:street") & tags.has("addr:place")
+        if is_double.any():
+            doubles = tags.subset(is_double)
+            villages = _decided(doubles, ("addr:place",), lambda one: self.texts[one["addr:place"]])
+            sets, set_of = doubles.distinct(("addr:conscriptionnumber",))
+            keys = [mapped_numbers(one["addr:conscriptionnumber"])[0][:1] for one in sets]
+            choices = [
+                self._house_rows(
+                    key, number=[self.texts[k] for k in key], source=Source.CONSCRIPTION
+                ).tobytes()
+                for key in keys
+            ]
+            self._append_houses(items[is_double], villages, choices, set_of)
+
+    def _append_houses(self, items: Array, streets: Array, choices: list[bytes], set_of: Array) -> Array:
+        """Give each item the HOUSE records of its choice, and return how many those are."""
+        sizes = np.array([len(choice) // HOUSE.itemsize for choice in choices], int)
+        counts = sizes[set_of]
+        houses = np.frombuffer(b"".join(choices), HOUSE).take(ranges(offsets(sizes)[set_of], counts))
+        houses["street"] = streets.repeat(counts)
+        self.houses.append(houses)
+        self.house_items.append(items.repeat(counts))
+        return np.asarray(counts)
+
+    def _houses_numbered(self, number: str, is_block: bool, conscription: str, own: str) -> bytes:
         """Return the HOUSE records that a mapped number stands for."""
+        if own:
+            keys = [mapped_numbers(part)[0][:1] for part in (own, conscription, f"{conscription}/{own}")]
+            if all(keys):
+                double = [Source.SPELT_OUT, Source.CONSCRIPTION, Source.CONSCRIPTION]
+                shown = self.texts[f"{conscription}/{own}"]
+                return self._house_rows([key for (key,) in keys], number=shown, source=double).tobytes()
         spelt_out, implied = mapped_numbers(number, is_block)
         sources = [Source.SPELT_OUT] * len(spelt_out) + [Source.IN_RANGE] * len(implied)
         return self._house_rows(spelt_out + implied, number=self.texts[number], source=sources).tobytes()
@@ -214,6 +249,8 @@ class _Gatherer:
             rank=rank,
             radius_m=radius_m,
         )
+        if "wikidata" in tags:
+            self.notable_venues.append(len(self.venue_items))
         self.venues.extend(feature)
         self.venue_items.append(item)
         if rank == Rank.SETTLEMENT:
@@ -272,14 +309,23 @@ def _number_of(tags: Tags) -> str:
     return f"{block}-{number}" if block else number
 
 
+def _double_number(tags: Tags) -> tuple[str, str]:
+    """Return the two parts of a Czech or Slovak "1355/4", or two empty texts."""
+    first, _, second = tags["addr:housenumber"].partition("/")
+    conscription, own = tags.get("addr:conscriptionnumber"), tags.get("addr:streetnumber")
+    if conscription and own:
+        return conscription, own
+    return (first, second) if second and (first == conscription or second == own) else ("", "")
+
+
 class _AssociatedStreets:
-    """The streets of the houses that associatedStreet relations list."""
+    """The streets of the houses that associatedStreet and street relations list."""
 
     def __init__(self, extract: Extract, texts: Numbering) -> None:
         self.names: dict[int, str] = {}  # by text
         ways, relations = extract.ways, extract.relations
         members, streets = array("q"), array("i")
-        for relation in relations.subset(relations.tags.is_in("type", ["associatedStreet"])):
+        for relation in relations.subset(relations.tags.is_in("type", ["associatedStreet", "street"])):
             ids = [member.id for member in relation.members if (member.kind, member.role) == ("w", "street")]
             names = (ways.tags[way].get("name") for way in positions_in(ways.ids, np.array(ids)) if way >= 0)
             if name := next(filter(None, names), relation.tags.get("name")):

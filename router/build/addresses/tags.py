@@ -24,6 +24,7 @@ MINOR_KINDS = {
 LINE_KEYS = ("railway", "waterway", "power", "route", "boundary")
 _KIND_OF_READS = {*KIND_KEYS, *LINE_KEYS, "public_transport", "highway", "entrance", "barrier"}
 ADDRESS_KEYS = ("addr:city", "addr:suburb", "addr:postcode", "addr:state", "addr:country")
+NUMBER_KEYS = ("addr:housenumber", "addr:block_number", "addr:conscriptionnumber", "addr:streetnumber")
 STREET_KEYS = ("addr:street", "addr:place", "addr:quarter", "addr:neighbourhood", "addr:hamlet")
 
 
@@ -42,7 +43,7 @@ def names_in(tags: Tags) -> list[str]:
 
 def is_venue_key(key: str) -> bool:
     """Tell whether a key may bear on a venue's names, address or kind."""
-    return key in _KIND_OF_READS or key.startswith("addr:") or is_name_key(key)
+    return key in _KIND_OF_READS or key == "wikidata" or key.startswith("addr:") or is_name_key(key)
 
 
 def street_of(tags: Tags) -> str:
@@ -59,6 +60,10 @@ def kind_of(tags: Tags, is_node: bool) -> tuple[str, Rank] | None:
     """Return the kind and rank of a named object, or None if it is no place."""
     if tags.get("place") in SETTLEMENTS:
         return tags["place"], Rank.SETTLEMENT
+    if tags.get("railway") in ("subway_entrance", "train_station_entrance"):
+        return "station", Rank.MINOR
+    if tags.get("aeroway") == "aerodrome":
+        return "aerodrome", Rank.SIGHT
     if tags.get("amenity") in ("bus_station", "ferry_terminal"):
         return tags["amenity"], Rank.SIGHT
     if (
