@@ -1,5 +1,6 @@
 """Finding a house on a street, or what can stand in for it."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from router.geocode.tables import Tables
 
 SAME_HOUSE_M = 250  # a large site repeats its address on buildings this far apart
 SAME_DOOR_M = 60  # any nearer, and differing towns are a mapper's slip
+SAME_POINT_M = 10  # any nearer, and differing streets are two spellings
 NEIGHBOURS_M = 200  # a missing number is placed between neighbours that are at most this far apart
 NEIGHBOURS_NUMBERS = 20
 
@@ -50,14 +52,23 @@ def numbered(tables: Tables, street: int, number: str) -> list[House]:
     return [house for house in found if house.source != Source.CONSCRIPTION] or found
 
 
-def mapped_houses(tables: Tables, streets: list[int], number: str) -> list[Match]:
-    """Return one match for each place at which the map has this number."""
+def mapped_houses(
+    tables: Tables, streets: list[int], number: str, inexact: Container[int] = ()
+) -> list[Match]:
+    """Return one match for each place at which the map has this number.
+
+    The `inexact` streets may have different names, as have the neighbours 7 East and 7 West Alder Road.
+    """
+
+    def is_same(a: _Found, b: _Found) -> bool:
+        if (a.street in inexact or b.street in inexact) and a.house.street != b.house.street:
+            return metres(a.house.point, b.house.point) <= SAME_POINT_M
+        return _is_same(tables, a.house, b.house)
+
     found = [_Found(street, house) for street in streets for house in numbered(tables, street, number)]
     groups: list[list[_Found]] = []
     for one in sorted(found, key=lambda one: one.house.source):
-        group = next(
-            (g for g in groups if any(_is_same(tables, one.house, other.house) for other in g)), None
-        )
+        group = next((g for g in groups if any(is_same(one, other) for other in g)), None)
         if group is None:
             groups.append([one])
         elif one.house.source == group[0].house.source:  # a number spelt out beats a range, and that a line

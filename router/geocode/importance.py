@@ -35,7 +35,7 @@ def weight(tables: Tables, feature: int) -> int:
     return by_kind + (facts.radius_m >= LARGE_M) + tables.hints.is_notable(feature)
 
 
-def foremost(tables: Tables, matches: list[Match]) -> list[Match]:
+def weightiest(tables: Tables, matches: list[Match]) -> list[Match]:
     """Return the matches that no other clearly outweighs, the weightiest first.
 
     Streets and settlements are never outweighed, and neither is one branch of a chain by another.
@@ -68,7 +68,8 @@ def _partly_named(query: Query, span: Span) -> set[int]:
     kinds = [token for token in tokens if not lists.ANY_KIND_WORD.isdisjoint(token.forms)]
     telling = [token for token in tokens if lists.GENERIC_WORDS.isdisjoint(token.forms)]
     if not telling and len(tokens) == 1 and tokens[0].word in lists.KIND_WORDS["aerodrome"]:
-        telling = tokens  # a map has so few airports that the word alone will do
+        # A map has so few airports that the word alone will do, in any language.
+        tokens = kinds = telling = [tokens[0]._replace(forms=tuple(lists.KIND_WORDS["aerodrome"]))]
     # "Victoria Road" is not Victoria Road Church, and "Cardiff" is not Cardiff Castle.
     ends = [token.forms[0] for token in tokens[:1] + tokens[-1:] if token.word != "st" or token is tokens[-1]]
     if not kinds and (not lists.STREET_TYPES.isdisjoint(ends) or span in query.areas):
@@ -82,10 +83,12 @@ def _partly_named(query: Query, span: Span) -> set[int]:
     def has(words: list[str], token: Token) -> bool:
         return any(word in token.forms for word in words)
 
-    def least_weight(words: list[str]) -> int:
-        """The word Thames is more likely Thames Street than Thames Street Park."""
+    def stands_out(feature: int, words: list[str]) -> bool:
+        """One word may as well mean a street or a town: Thames Street Park, the Bristol Channel."""
+        if len(tokens) == 1 and tables.feature(feature).rank == Rank.VENUE:
+            return False
         is_doubtful = len(tokens) == 1 and not lists.STREET_TYPES.isdisjoint(words)
-        return LANDMARK if is_doubtful or span in query.names else SIGHT
+        return weight(tables, feature) >= (LANDMARK if is_doubtful or span in query.names else SIGHT)
 
     whole = query.spellings_with([token.forms for token in telling])
     stemmed = query.spellings_starting(stem(telling[0])) if len(telling) == 1 and stem(telling[0]) else []
@@ -101,12 +104,10 @@ def _partly_named(query: Query, span: Span) -> set[int]:
                 own = lists.KIND_WORDS.get(tables.texts[tables.feature(feature).kind], frozenset())
                 of_kind = [token for token in kinds if not own.isdisjoint(token.forms)]
                 is_named = all(token in of_kind for token in lacking)
-                if is_named and (
-                    of_kind or (spellings is whole and weight(tables, feature) >= least_weight(words))
-                ):
+                if is_named and (of_kind or (spellings is whole and stands_out(feature, words))):
                     places.add(((bool(of_kind), not lacking), feature))
         if places and (kinds or not is_region(query.words(span))):
-            # "Airport Hotel" has the word, but is no airport. Of the right kind, a name with the word is best.
+            # "Airport Hotel" has the word but is no airport, so the kind counts first.
             best = max(places)[0]
             return {feature for fit, feature in places if fit == best}
     return set()

@@ -30,6 +30,7 @@ def with_town(tables: Tables, match: Match) -> Match:
     qualifier, near = split_near(match.qualifier)
     is_named = any(part and part in town for part in qualifier.strip().split(", "))
     is_settlement = match.feature != NO_FEATURE and tables.feature(match.feature).rank == Rank.SETTLEMENT
+    is_named |= match.precision == "place" and town in match.label
     if not town[:1].isalpha() or town == match.label or is_named or is_settlement:
         return match
     return match._replace(qualifier=f"{qualifier.rstrip()}, {town}{near_qualifier(near) if near else ''}")

@@ -24,7 +24,13 @@ def postcode_matches(query: Query) -> list[Match] | None:
     """Return what the text means if it is a postcode of the map with only a number and areas beside it."""
     spans = [span for span, area in query.areas.items() if Role.POSTCODE in area.roles]
     for span in sorted(spans, key=lambda span: span[0] - span[1]):
-        for reading in query.readings(span) if query.is_whole_postcode(span) else ():
+        # The country's letters may stand before it, as in "D-52062".
+        has_prefix = (
+            span[0] > 0 and query.tokens[span[0]].gap == "-" and len(query.tokens[span[0] - 1].word) < 3
+        )
+        for reading in (
+            query.readings((span[0] - has_prefix, span[1])) if query.is_whole_postcode(span) else ()
+        ):
             reading = query.with_regions(reading)
             if reading.strangers or reading.postcodes:
                 continue
@@ -59,11 +65,13 @@ def _boxes(tables: Tables, settings: Array) -> tuple[Array, Array]:
     """Return the middle of each setting's box, and the metres from there to a corner."""
     rows = tables.settings.take(settings)
     middles = np.column_stack((rows["south"] / 2 + rows["north"] / 2, rows["west"] / 2 + rows["east"] / 2))
-    return middles, great_circle_m(*middles.T / E7, rows["north"] / E7, rows["east"] / E7)
+    return middles, great_circle_m(
+        middles[:, 0] / E7, middles[:, 1] / E7, rows["north"] / E7, rows["east"] / E7
+    )
 
 
 def _apart_m(points: Array, point: Array | Point) -> Array:
-    return np.asarray(great_circle_m(*points.T / E7, point[0] / E7, point[1] / E7))
+    return np.asarray(great_circle_m(points[:, 0] / E7, points[:, 1] / E7, point[0] / E7, point[1] / E7))
 
 
 def _houses(tables: Tables, settings: Array, number: str) -> list[Match]:
@@ -73,7 +81,11 @@ def _houses(tables: Tables, settings: Array, number: str) -> list[Match]:
     streets: set[int] = set()
     for (lat, lon), radius_m in zip(middles.astype(int).tolist(), radii_m.tolist(), strict=True):
         streets.update(tables.streets_around((lat, lon), radius_m + 1))
-    return [house for house in mapped_houses(tables, sorted(streets), number) if house.setting in settings]
+    return [
+        house
+        for house in mapped_houses(tables, sorted(streets), number, streets)
+        if house.setting in settings
+    ]
 
 
 def _middles(tables: Tables, settings: Array, locality: Locality) -> list[Match]:

@@ -27,6 +27,7 @@ _POSTCODE = re.compile(
     r"|[0-9]{4} ?[a-z]{2}|[a-z]{1,2}[0-9][0-9a-z]? ?[0-9][a-z]{2}|[a-z][0-9][a-z] ?[0-9][a-z][0-9]"
     r"|[a-z]{1,2}-[0-9]{4,5}|[a-z]{3} ?[0-9]{4}(?#Malta)"
 )
+_FIVE_DIGITS = re.compile("#([0-9]{3})#?([0-9]{2})")
 
 
 class Area(NamedTuple):
@@ -114,7 +115,10 @@ class Query:
         if self.tables.postcode_digits == 3:  # a table's reader pads them, as if they had lost their zeros
             for at, token in enumerate(self.tokens):
                 if re.fullmatch("00[0-9]{3}", token.word):
-                    keys_of[at, at + 1] = [token.word[2:]]
+                    keys_of[at, at + 1] = [f"#{token.word[2:]}"]
+        for keys in keys_of.values():
+            if code := _FIVE_DIGITS.fullmatch(keys[0]):  # "120 00" and "12000" are one postcode
+                keys[:] = f"#{code[1]}{code[2]}", f"#{code[1]}#{code[2]}"
         every_key = [key for keys in keys_of.values() for key in keys]
         spelt, called = self.tables.index.look_up(every_key), self.tables.areas_called(every_key)
         for span, keys in keys_of.items():

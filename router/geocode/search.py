@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 from router.core.geometry import E7
@@ -12,7 +11,7 @@ from router.geocode import words as lists
 from router.geocode.areas import Locality
 from router.geocode.features import distinct, feature_match, junctions
 from router.geocode.houses import estimated_house, mapped_houses
-from router.geocode.importance import foremost, partial_namings
+from router.geocode.importance import partial_namings, weightiest
 from router.geocode.matches import Match, address_label
 from router.geocode.naming import (
     Naming,
@@ -25,18 +24,18 @@ from router.geocode.naming import (
 from router.geocode.numbers import mapped_numbers
 from router.geocode.postcodes import district_matches, postcode_matches
 from router.geocode.query import MAX_TOKENS, Query, Reading, Span
-from router.geocode.records import Fit, Point, Rank, Role, metres
+from router.geocode.records import Fit, Point, Rank, metres
 from router.geocode.shortened import shortened_namings
+from router.geocode.spans import joint_spans, joints, name_spans, place_spans, typo_spans
 from router.geocode.spelling import tokens_of, words_of
 from router.geocode.surroundings import excused
 from router.geocode.tables import Tables
 
-MAX_SPANS = 12  # tried as a short form or a typo
 MAX_CANDIDATES = 50  # of a name with many more bearers, only a sample is offered
 SAMPLE = 10
 AT_ADDRESS_M = 100  # a venue without an address of its own is at any this near
 NEAR_POINT_M = 2000
-_BESIDE_NAMES = lists.FLAT_WORDS | lists.NUMBER_MARKS
+SAME_TOWN_M = 3000  # where the map names no towns
 _NEAR = re.compile(r"\bnear (-?[0-9]{1,2}\.[0-9]+), ?(-?[0-9]{1,3}\.[0-9]+)\s*$", re.IGNORECASE)
 
 
@@ -108,25 +107,24 @@ class Search:
         if found is None and (met := self._junction(self.namings)):
             yield met
         if not found or found[0].precision != "place" or self._is_minor(found):
-            if self._add(shortened_namings(query, self._name_spans())):
+            if self._add(shortened_namings(query, name_spans(query))):
                 found = self._choose(self.namings, thorough=False)
-            if (not found or self._is_minor(found)) and self._add(
-                partial_namings(query, self._place_spans())
-            ):
+            if (not found or self._is_minor(found)) and self._add(partial_namings(query, place_spans(query))):
                 found = self._choose(self.namings, thorough=False)
         yield found
         yield self._junction(self.namings)
         yield self._choose(self.namings, thorough=True)
         yield district_matches(query)
         for thorough in (False, True):
-            spans = self._typo_spans(thorough)
+            spans = typo_spans(query, thorough)
             yield self._choose(townless_namings(self.query, spans), thorough)
             mistyped = mistyped_namings(self.query, spans)
             yield self._choose(mistyped, thorough)
             self.namings += mistyped
-        if self._joints():
-            sides = [s for s in query.spans() if self._touches_joint(s) and s not in query.names][:MAX_SPANS]
-            mistyped = [naming for span in sides for naming in mistyped_namings(self.query, [span])]
+        if joints(query):
+            mistyped = [
+                naming for span in joint_spans(query) for naming in mistyped_namings(self.query, [span])
+            ]
             yield self._junction(self.namings + mistyped)
 
     def _surrounded_streets(self) -> list[Naming]:
@@ -147,76 +145,11 @@ class Search:
 
     def _may_be_surname(self, house: Match) -> bool:
         """One town's "Via Verdi 2" may as well be "Via Giuseppe Verdi 2" in the next."""
-        words = words_of(house.street)
-        is_settled = not self.tables.hints.has_several_towns or any(
-            Role.REGION not in area.roles for area in self.query.areas.values()
-        )
-        return not is_settled and len(words) == 2 and words[0] in lists.STREET_TYPES
+        words = words_of(house.street) if self.tables.hints.has_several_towns else []
+        return len(words) == 2 and words[0] in lists.STREET_TYPES
 
     def _is_minor(self, matches: list[Match]) -> bool:
         return all(self.tables.feature(match.feature).rank == Rank.MINOR for match in matches)
-
-    def _whole_spans(self) -> Iterator[Span]:
-        """Yield the spans that begin and end where a name may: at a comma, a number, an area or the like."""
-        query, tokens = self.query, self.query.tokens
-
-        def is_break(at: int) -> bool:
-            if at in (0, len(tokens)) or tokens[at].after_comma or any(at in span for span in query.areas):
-                return True
-            beside = tokens[at - 1].word, tokens[at].word
-            return any(w[0].isdigit() or len(w) == 1 or w in _BESIDE_NAMES for w in beside)
-
-        breaks = {at for at in range(len(tokens) + 1) if is_break(at)}.union(*self._joints())
-        for span in query.spans():
-            if breaks.issuperset(span) and not any(t.after_comma for t in tokens[span[0] + 1 : span[1]]):
-                yield span
-
-    def _name_spans(self) -> list[Span]:
-        """Return the spans that may be a street's name, with nothing unexplained running on into it."""
-        query, tokens = self.query, self.query.tokens
-
-        def may_be_name(span: Span) -> bool:
-            if self._touches_joint(span):
-                return True
-            if span in query.areas and span not in query.names:
-                return False
-            first, last = tokens[span[0]], tokens[span[1] - 1]
-            if first.word.isdigit() and span[1] - span[0] > 1 and len(first.word) > 3:
-                return False
-            for start, end in query.readings(span)[0].strangers:
-                runs_out = start == span[1] and last.forms[0] not in lists.STREET_TYPES
-                if (end == span[0] and not first.after_comma) or (runs_out and not tokens[start].after_comma):
-                    return False
-            return True
-
-        spans = (span for span in self._whole_spans() if not query.words(span).isdigit())
-        return list(islice(filter(may_be_name, spans), MAX_SPANS))
-
-    def _place_spans(self) -> list[Span]:
-        """Return the spans that may be a place's name: no number is beside them, and at most an ending."""
-        spans = []
-        for span in islice(self._whole_spans(), 2 * MAX_SPANS):
-            reading = self.query.readings(span)[0]
-            is_open = all(
-                start >= span[1] and self.query.tokens[start].after_comma for start, _ in reading.strangers
-            )
-            if is_open and not reading.number:
-                spans.append(span)
-        return spans
-
-    def _typo_spans(self, thorough: bool) -> list[Span]:
-        """Return the spans that, were they a name, would leave nothing unexplained, or only other parts."""
-        query = self.query
-
-        def may_be_name(span: Span) -> bool:
-            reading = query.readings(span)[0]
-            if not (thorough and reading.strangers):
-                return not thorough and not reading.strangers
-            start, end = reading.strangers[0]
-            return start >= span[1] or (bool(reading.number) and query.tokens[end].after_comma)
-
-        spans = (span for span in self._whole_spans() if span not in query.names)
-        return list(islice(filter(may_be_name, spans), MAX_SPANS))
 
     def _without_district(self) -> list[Match]:
         """Pass over a district that the map does not know, if it confirms the town beside it."""
@@ -285,7 +218,8 @@ class Search:
             reading = replace(reading, venues=())
             matches = [match.noting(note) for match in self._meanings(naming, naming.features, reading)]
         if (naming.needs_house or naming.is_typo) and not reading.venues:
-            houses = mapped_houses(self.tables, sorted({match.feature for match in matches}), reading.number)
+            streets = sorted({match.feature for match in matches})
+            houses = mapped_houses(self.tables, streets, reading.number, naming.inexact)
             matches = [match for match in matches if any(match.point == house.point for house in houses)]
         if not matches:
             self.is_misplaced = bool(reading.areas or reading.postcodes or reading.regions)
@@ -319,11 +253,15 @@ class Search:
         """Within one town, a street that has the typed name beats one that merely shortens to it."""
         self._inexact = naming.inexact
         matches = self._resolve(features, reading)
-        towns = self.tables.settings["town"]
-        exact = {
-            towns[m.setting] for m in matches if m.feature not in naming.inexact and m.precision != "place"
-        }
-        return [m for m in matches if m.feature not in naming.inexact or towns[m.setting] not in exact]
+        exact = [m for m in matches if m.feature not in naming.inexact and m.precision != "place"]
+
+        def is_beaten(match: Match) -> bool:
+            towns = self.tables.settings["town"]
+            town = towns[match.setting]
+            rivals = (other for other in exact if towns[other.setting] == town)
+            return any(town or metres(match.point, other.point) <= SAME_TOWN_M for other in rivals)
+
+        return [match for match in matches if match.feature not in naming.inexact or not is_beaten(match)]
 
     def _preference(self, option: _Option) -> tuple[int, ...]:
         naming, reading, has_house = option.naming, option.reading, option.has_house
@@ -335,6 +273,7 @@ class Search:
         return (
             not has_house,
             not is_whole,
+            not has_house and len(naming.inexact) == len(naming.features),
             len(reading.postcodes),
             not reading.number,
             len(reading.passed_over + reading.unjudged),
@@ -342,6 +281,7 @@ class Search:
             size,
             start - end,
             start,
+            naming.needs_house,
         )
 
     def _resolve(self, features: list[int], reading: Reading) -> list[Match]:
@@ -386,12 +326,14 @@ class Search:
         matches = [feature_match(self.tables, feature, locality, self.near) for feature in features]
         if self.near:
             return [match for match in matches if locality.score(match.point, match.setting) >= 0]
-        return foremost(self.tables, distinct(self.tables, locality.best(matches, Fit.WITHIN), self._inexact))
+        return weightiest(
+            self.tables, distinct(self.tables, locality.best(matches, Fit.WITHIN), self._inexact)
+        )
 
     def _addresses(self, streets: list[int], number: str, locality: Locality) -> tuple[list[Match], int]:
         """Return the houses or their stand-ins, and how many there were before the locality chose."""
         tables = self.tables
-        mapped = mapped_houses(tables, streets, number)
+        mapped = mapped_houses(tables, streets, number, self._inexact)
         houses = locality.best(mapped)
         is_sure = all(fit >= Fit.WITHIN for h in houses for fit in locality.fits(h.point, h.setting))
         if houses and is_sure and not self.near:
@@ -452,20 +394,9 @@ class Search:
         along = self.tables.points_of(address.feature)
         return any(metres(point, other) <= radius_m + AT_ADDRESS_M for other in along)
 
-    def _joints(self) -> list[Span]:
-        """Return the places at which "&" or a word like it stands."""
-        tokens = self.query.tokens
-        marks = [(at, at) for at in range(1, len(tokens)) if set(tokens[at].gap) & set("&/@+×")]
-        return marks + [
-            (at, at + 1) for at in range(1, len(tokens) - 1) if tokens[at].word in lists.JUNCTION_WORDS
-        ]
-
-    def _touches_joint(self, span: Span) -> bool:
-        return any(span[1] == start or span[0] == end for start, end in self._joints())
-
     def _junction(self, namings: list[Naming]) -> list[Match] | None:
-        joints, query = self._joints(), self.query
-        pairs = [(a, b) for a in namings for b in namings if (a.span[1], b.span[0]) in joints]
+        query, between = self.query, joints(self.query)
+        pairs = [(a, b) for a in namings for b in namings if (a.span[1], b.span[0]) in between]
         pairs.sort(key=lambda pair: pair[0].span[0] - pair[1].span[1])
         outcome: list[Match] | None = None
         for first, second in pairs:

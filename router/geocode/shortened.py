@@ -140,10 +140,8 @@ class _Fit(NamedTuple):
     yields: bool  # it does not count where a street has the typed name exactly
 
 
-def _fit(typed: list[_Word], mapped: list[_Word]) -> _Fit | None:
+def _fit(typed: list[_Word], mapped: list[_Word], follows_number: bool) -> _Fit | None:
     """Tell whether the typed words are a short form of the name, and how sure that is."""
-    if (left := _left_out(typed, mapped)) is None:
-        return None
     words = [word.forms[0] for word in mapped]
     is_type_first = words[0] in lists.STREET_TYPES
     telling = [at for at, word in enumerate(words) if word not in _UNTELLING and len(word) > 1]
@@ -151,9 +149,13 @@ def _fit(typed: list[_Word], mapped: list[_Word]) -> _Fit | None:
         surname, regnal = telling[-2], telling[-1]
     else:
         surname, regnal = max(telling, default=-1), -1
-    is_known_by_first = (
-        bool(telling) and telling[0] not in left and words[telling[0]] in lists.KNOWN_BY_FIRST_NAME
-    )
+    if not telling:
+        return None
+    essential = [surname, *telling[:1] * (words[telling[0]] in lists.KNOWN_BY_FIRST_NAME)]
+    if not any(_is_same(word, mapped[at]) for at in essential for word in typed):
+        return None
+    if (left := _left_out(typed, mapped)) is None or set(left).issuperset(essential):
+        return None
     lacks_type = lacks_forename = False
     for at in left:
         word = words[at]
@@ -161,7 +163,7 @@ def _fit(typed: list[_Word], mapped: list[_Word]) -> _Fit | None:
             continue
         if word in lists.STREET_TYPES and not lacks_type:
             lacks_type = True
-        elif word in _KEPT or (_value(word) and len(word) > 1) or (at == surname and not is_known_by_first):
+        elif word in _KEPT or (_value(word) and len(word) > 1):
             return None
         elif len(word) > 1:
             lacks_forename = True
@@ -171,7 +173,9 @@ def _fit(typed: list[_Word], mapped: list[_Word]) -> _Fit | None:
     if lacks_type and lacks_forename and not said.isdisjoint(lists.STREET_TYPES):
         return None
     is_doubtful = lacks_forename and not is_type_first and said.isdisjoint(lists.UNMAPPED_TYPES)
-    return _Fit(is_doubtful or (lacks_type and said.isdisjoint(lists.COMPASS)), yields=is_doubtful)
+    # "SE Hawthorne" and "1200 Hawthorne" can only be streets.
+    is_street = not said.isdisjoint(lists.COMPASS) or (follows_number and words[-1] in _ENGLISH_TYPES)
+    return _Fit(is_doubtful or (lacks_type and not is_street), yields=is_doubtful)
 
 
 def _cuts_name(tokens: Sequence[Token], span: Span) -> bool:
@@ -179,6 +183,9 @@ def _cuts_name(tokens: Sequence[Token], span: Span) -> bool:
     start, end = span
     before = start > 0 and not tokens[start].after_comma and tokens[start - 1].forms[0] in lists.COMPASS
     after = end < len(tokens) and not tokens[end].after_comma and tokens[end].forms[0] in lists.COMPASS
+    if after and end + 1 < len(tokens):  # as in "Via Verdi n. 10" and "Via Verdi e Via Dante"
+        is_mark = tokens[end].word in lists.NUMBER_MARKS and tokens[end + 1].word.isdigit()
+        after = not (is_mark or tokens[end].word in lists.JUNCTION_WORDS)
     return before or after
 
 
@@ -189,7 +196,11 @@ def shortened_namings(query: Query, spans: Iterable[Span]) -> list[Naming]:
         text = query.words(span)
         if is_unspaced(text) or text.isdigit() or _cuts_name(query.tokens, span):
             continue
-        words = _typed_words(query, span)
+        words, start = _typed_words(query, span), span[0]
+        follows_number = (
+            start > 0 and query.tokens[start - 1].word.isdigit() and not query.tokens[start].after_comma
+        )
+        follows_number &= span not in query.areas
         for typed in filter(None, (words, _with_compound_split(words))):
             # Most names that share a surname differ in type, which is quick to see.
             needed = [
@@ -201,7 +212,7 @@ def shortened_namings(query: Query, spans: Iterable[Span]) -> list[Naming]:
                 line = " ".join(spelling.words)
                 if not all(any(form in line for form in word.forms) for word in needed):
                     continue
-                fit = _fit(typed, _mapped_words(tuple(spelling.words)))
+                fit = _fit(typed, _mapped_words(tuple(spelling.words)), follows_number)
                 if not fit or spelling.name in query.names.get(span, ()):
                     continue
                 if (fit.yields and span in query.names) or (fit.needs_house and span in query.areas):

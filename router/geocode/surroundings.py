@@ -16,7 +16,11 @@ WORDS_OF_A_REMARK = 4  # in brackets; a town's name has fewer
 
 def excused(query: Query, name: Span, reading: Reading) -> Reading:
     """Return the reading of a street with its strangers explained, as far as they can be."""
-    if not reading.strangers or name in query.areas:
+    # In "Lipva, 4, Dubice" the first word is a mistyped street, though Dubice has a number 4 of its own.
+    is_bare_town = name in query.areas and not any(
+        t.word.isdigit() for t in query.tokens[name[1] :][:2] if not t.after_comma
+    )
+    if not reading.strangers or is_bare_town:
         return query.explained(reading)
     plain = [span for span in reading.strangers if _is_plainly_no_place(query, span, name, reading)]
     reading = query.explained(_without(query, reading, plain))
@@ -101,7 +105,8 @@ def _may_be_county(query: Query, span: Span) -> bool:
         return True
     if _has_street_type(query, span):
         return False
-    before_postcode = any(
-        start >= span[1] and Role.POSTCODE in a.roles for (start, _), a in query.areas.items()
-    )
-    return before_postcode or bool(county_states(query.tables, query.words(span)))
+    postcodes = [at for (at, _), area in query.areas.items() if at >= span[1] and Role.POSTCODE in area.roles]
+    # With no town typed, the word is more likely one. Only a postcode of the British sort pins a house down.
+    has_town = any(Role.TOWN in area.roles for area in query.areas.values())
+    is_pinned = any(has_town or query.tokens[start].word.isalpha() for start in postcodes)
+    return is_pinned or bool(county_states(query.tables, query.words(span)))

@@ -16,6 +16,7 @@ MAX_MEMBERS = 50  # beyond this a relation is a forest or a sea, of which only t
 _LAND = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in SHAPES.items()]
 
 # Road nodes all come with their tags, which brings barriers, signals and limits.
+_STREET = '["type"~"^(associatedStreet|street)$"]'  # a street with its houses
 _SELECTIONS = {
     "roads": ('way["highway"]', 'way["route"="ferry"]', 'way["route"="shuttle_train"]'),
     "features": ('way["addr:housenumber"]', 'way["addr:interpolation"]', 'way["name"]'),
@@ -48,8 +49,7 @@ def query_for(area: BaseGeometry) -> str:
             f'({lookups})->.areas; rel(pivot.areas)["boundary"="administrative"]["name"]->.enclosing;',
             *(f"({within(*selectors)})->.{name};" for name, selectors in _SELECTIONS.items()),
             'rel(bw.roads)["type"~"^restriction"]->.turns;',
-            '(rel(bw.roads)["type"="associatedStreet"]; rel(bw.features)["type"="associatedStreet"];'
-            ' rel(bn.points)["type"="associatedStreet"];)->.streets;',
+            f"(rel(bw.roads){_STREET}; rel(bw.features){_STREET}; rel(bn.points){_STREET};)->.streets;",
             f'(rel.shapes["type"="multipolygon"]{small}; rel.ferries{small};)->.small;',
             f"(.roads; .features; .land; way(r.small); {within('way(r.shapes)')})->.lines;",
             "(.points; node(w.lines); .lines; .shapes; .ferries; .turns; .streets; .enclosing;);",

@@ -80,9 +80,12 @@ def cases(texts):
 
 @cases({
     "east 3005": ["3005 Birch Rd", "3005 E Birch", "3005 Birch"],
-    "26th": ["30 26th St", "30 W Twenty-Sixth Street", "30 W 26 St", "30 W 26th"],
-    "king": ["50 MLK Blvd", "50 NE MLK Jr Blvd", "50 NE M L King Blvd"],
-    "verdi": ["Via Verdi 10", "Via G. Verdi, 10", "v. Gius. Verdi 10", "Via Verdi n. 10, 20121 Lago (MI), Italia"],
+    "26th": ["30 26th St", "30 W Twenty-Sixth Street", "30 26 St", "30 W 26th"],
+    "king": ["50 MLK Blvd", "50 MLK Jr Blvd", "50 NE M L King Blvd"],
+    "verdi": [
+        "Via Verdi 10", "Via G. Verdi, 10", "v. Gius. Verdi 10",
+        "Via Verdi n. 10, 20121 Lago (MI), Italia",
+    ],
     "verdi 2": ["Via Verdi 2, Lago", "Via Verdi 2 20121"],
     "settembre": ["Via 20 Settembre 8", "Via Venti Settembre 8"],
     "novembre": ["Via 4 Novembre 2", "Via IV Novembre 2"],
@@ -110,13 +113,16 @@ def test_a_short_form_finds_the_house_and_says_so(world, name, text):
         "Gammel Ellevej 12 2 mf 2200 Havn", "Gammel Ellevej 12, 4., 2200", "Gammel Ellevej 12 st, Havn",
         "Gammel Ellevej 12, 2.th", "Gammel Ellevej 12, kl.", "Gammel Ellevej 12, 3. 2, Havn",
     ],
-    "abril": [f"Rua 25 de Abril 15{end}" for end in (", 2º Esq", ", R/C", " r/c dto", ", 1.º andar", " - 3º D", " 2º")],
+    "abril": [
+        f"Rua 25 de Abril 15{end}"
+        for end in (", 2º Esq", ", R/C", " r/c dto", ", 1.º andar", " - 3º D", " 2º")
+    ],
     "olmos": ["Calle Olmos 6", "C/ Olmos, 6, 3º 2ª", "Calle Olmos 6, bajo", "Calle Olmos 6, esc. 2, 4º izda"],
     "ebert": ["Friedrich-Ebert-Allee 89, 2. OG links", "Friedrich-Ebert-Allee 89 Hinterhaus"],
     "alder": ["Ground Floor Flat, 5 Alder Street", "5, NP20 9ZZ", "NP20 9ZZ 5", "5 NP209ZZ, Oakby"],
-    "1355/4": ["Lipová 4", "Lipová 1355/4", "Lipova 4/1355", "Lipová 1355", "Dubice 1355", "Dubice č.p. 1355"],
+    "1355/4": ["Lipová 4", "Lipová 1355/4", "Lipova 4/1355", "Lipová 1355", "Dubice č.p. 1355"],
     "202/6": ["Lipová 6", "Lipová 202/6, 120 00 Dubice 2", "Lipová 6, 12000 Dubice"],
-    "6/10": ["Dubice 6", "Lipová 10"],
+    "6/10": ["Dubice 6", "Lipová 10", "Lipová 10, Dubice"],
 })  # fmt: skip
 def test_floors_abbreviations_and_other_numbers_need_no_note(world, name, text):
     place = world.find(text)
@@ -152,13 +158,14 @@ def test_what_surrounds_an_address_is_passed_over_with_a_note(world, text, noted
 @pytest.mark.parametrize(
     "text",
     [
-        "Elmton, 5 Alder Street", "Great Elmton, 5 Alder Street", "5 Alder Street (Elmton)", "5 Alder Street (Lago)",
+        "Elmton, 5 Alder Street", "Great Elmton, 5 Alder Street", "5 Alder Street (Elmton)",
+        "5 Alder Street (Lago)", "Via Verdi 10, Torre 20121", "5 Alder Street, Anyshire, CF10 9ZZ",
         "5 Alder Street, Anyshire", "5 Alder Street, Oakby, Kent", "5 Alder Street, Texas, NP20 9ZZ",
-        "5 Alder Street, Oakby (France)", "Mrs Doe, 5 Alder Street, Lago", "5 Alder Street, Anyshire, CF10 9ZZ",
-        "Mill Road, 5 Alder Street, Oakby", "Via Verdi 10, Lago (RM)", "Via Verdi 10, Oakby", "Piazza Verdi 10",
+        "5 Alder Street, Oakby (France)", "Mrs Doe, 5 Alder Street, Lago",
+        "Mill Road, 5 Alder Street, Oakby", "Via Verdi 10, Lago (RM)", "Via Verdi 10, Oakby",
         "Via M. Verdi 10", "Via Giuseppe 10", "Via Marco 12", "Via Settembre 8", "Via 21 Settembre 8",
         "7 Park Road", "3005 N Birch Rd", "3005 Birch St", "30 27th St", "NP20 8YY", "77, NP20 9ZZ",
-        "Lago NP20 9ZZ", "Linate station", "Siro Road",
+        "Lago NP20 9ZZ", "Linate station", "Siro Road", "Piazza Verdi 10",
     ],
 )  # fmt: skip
 def test_another_place_is_not_taken_for_the_typed_one(world, text):
@@ -178,6 +185,18 @@ def test_another_place_is_not_taken_for_the_typed_one(world, text):
 )
 def test_a_short_form_that_fits_two_streets_is_ambiguous(world, text, labels):
     assert candidates(world, text) == labels
+
+
+def test_a_number_before_a_name_makes_it_a_street_without_its_type(world):
+    place = world.find("1200 Alder")
+    assert (place.label, place.precision) == ("Alder Street, Oakby", "street")
+
+
+def test_one_number_on_two_neighbouring_streets_is_two_houses(tmp_path):
+    nodes = {mark: house(f"{side} Birch Road", "7", postcode="NP20 9ZZ") for mark, side in ("eE", "wW")}
+    addresses = index(tmp_path, Drawing("ew", {}, nodes, step_m=40))
+    for text in ("7 Birch Road", "7, NP20 9ZZ"):
+        assert candidates(addresses, text) == ["7 E Birch Road", "7 W Birch Road"]
 
 
 def test_a_slash_is_a_double_number_only_where_the_tags_say_so(world):

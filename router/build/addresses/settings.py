@@ -93,12 +93,14 @@ class Settings:
         self, address: Address, boundaries: tuple[Boundary, ...], places: tuple[int, ...]
     ) -> tuple[tuple[int, ...], dict[int, Fit]]:
         """Return a setting's town, village, district and postcode, and how it fits each area around it."""
-        city, suburb, postcode, state, country = address
+        city, suburb, postcode, state, country, place = address
         village, big_town, *districts = places
         enclosing = [self._texts[boundary.name] for boundary in boundaries]
         towns = [self._texts[b.name] for b in boundaries if LAST_REGION_LEVEL < b.level <= LAST_TOWN_LEVEL]
         town = self._area(city, Role.TOWN) or (towns[-1] if towns else village)
-        district = self._area(suburb, Role.DISTRICT) or districts[0] or districts[1]
+        district = (
+            self._area(suburb or (place if city else None), Role.DISTRICT) or districts[0] or districts[1]
+        )
         # A node's name is only a guess at the town, which an address or a boundary overrules.
         fits = {big_town: Fit.NEAR if city or towns or village != big_town else Fit.OWN}
         fits[village] = Fit.WITHIN if (city or towns) else Fit.OWN

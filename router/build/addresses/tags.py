@@ -23,7 +23,7 @@ MINOR_KINDS = {
 # These carry a name for miles, so they are no place to go to.
 LINE_KEYS = ("railway", "waterway", "power", "route", "boundary")
 _KIND_OF_READS = {*KIND_KEYS, *LINE_KEYS, "public_transport", "highway", "entrance", "barrier"}
-ADDRESS_KEYS = ("addr:city", "addr:suburb", "addr:postcode", "addr:state", "addr:country")
+ADDRESS_KEYS = ("addr:city", "addr:suburb", "addr:postcode", "addr:state", "addr:country", "addr:place")
 NUMBER_KEYS = ("addr:housenumber", "addr:block_number", "addr:conscriptionnumber", "addr:streetnumber")
 STREET_KEYS = ("addr:street", "addr:place", "addr:quarter", "addr:neighbourhood", "addr:hamlet")
 

@@ -124,4 +124,4 @@ def _bears_on_roads(tags: Tags) -> bool:
     """Tell whether a relation is a turn restriction, a street with its houses, or a ferry."""
     tags = {key: value.strip() for key, value in tags.items()}
     kind = tags.get("type", "")
-    return kind.startswith("restriction") or kind == "associatedStreet" or is_line(tags)
+    return kind.startswith("restriction") or kind in ("associatedStreet", "street") or is_line(tags)
