@@ -61,7 +61,8 @@ def mapped_houses(
     """
 
     def is_same(a: _Found, b: _Found) -> bool:
-        if (a.street in inexact or b.street in inexact) and a.house.street != b.house.street:
+        is_other_street = a.street != b.street and a.house.street != b.house.street
+        if is_other_street and (a.street in inexact or b.street in inexact):
             return metres(a.house.point, b.house.point) <= SAME_POINT_M
         return _is_same(tables, a.house, b.house)
 

@@ -173,9 +173,12 @@ def _fit(typed: list[_Word], mapped: list[_Word], follows_number: bool) -> _Fit 
     if lacks_type and lacks_forename and not said.isdisjoint(lists.STREET_TYPES):
         return None
     is_doubtful = lacks_forename and not is_type_first and said.isdisjoint(lists.UNMAPPED_TYPES)
+    has_more = any(_is_light(word) and set(word.forms).isdisjoint(words) for word in typed)
     # "SE Hawthorne" and "1200 Hawthorne" can only be streets.
     is_street = not said.isdisjoint(lists.COMPASS) or (follows_number and words[-1] in _ENGLISH_TYPES)
-    return _Fit(is_doubtful or (lacks_type and not is_street), yields=is_doubtful)
+    return _Fit(
+        is_doubtful or (lacks_type and not is_street), yields=is_doubtful or (lacks_forename and has_more)
+    )
 
 
 def _cuts_name(tokens: Sequence[Token], span: Span) -> bool:
