@@ -17,7 +17,7 @@ START, END = "Bulevardi 14", "Unioninkatu 45"
 STOPS = [(60.1699, 24.9384), (60.166, 24.95), (60.17, 24.945), (60.165, 24.94)]
 A4_HEIGHT_PX = 1123
 WINDOW = (900, 560)
-# What is wrong with the layout for paper: things that the map crops, and parts of the panel that hide others.
+# What is wrong with the layout for paper: what the map crops, and parts or layers that hide others.
 PAPER_FAULTS = """() => {
     const map = document.querySelector(".sr-page").getBoundingClientRect();
     const drawn = document.querySelectorAll(".sr-route, .sr-band, .sr-destination, .sr-badges");
@@ -29,7 +29,9 @@ PAPER_FAULTS = """() => {
     const hiding = [...document.querySelectorAll(".sr-panel, .sr-panel :is(ol, details)")].filter((node) =>
         node.scrollHeight > node.clientHeight + 4 || node.open === false
         || node.getBoundingClientRect().top < map.bottom);
-    return [...cropped, ...hiding].map((node) => node.getAttribute("class"));
+    const wiping = [...document.querySelectorAll("canvas")].filter(
+        (node) => getComputedStyle(node).opacity === "1");
+    return [...cropped, ...hiding, ...wiping].map((node) => node.getAttribute("class"));
 }"""
 
 
@@ -58,7 +60,6 @@ def assert_prints_whole(page):
     page.evaluate("addEventListener('beforeprint', () => (window.paperPx = document.body.offsetHeight))")
     pdf = page.pdf(format="A4")
     sheets = len(re.findall(rb"/Type /Page\b", pdf))
-    assert pdf.count(b"/Subtype /Image") >= page.locator("canvas").count()  # none is replayed over the others
     assert sheets >= page.evaluate("paperPx") / A4_HEIGHT_PX
     assert page.evaluate("faults") == []
     assert page.evaluate(view) == before

@@ -3,15 +3,6 @@
 (() => {
   const { element, showWhole } = StreetRouter;
 
-  // Chromium prints a freshly painted canvas by replaying its strokes, on white that hides the layers below.
-  // Once it has been read, changed and read again, it is printed as a picture.
-  function flatten(canvas) {
-    const context = canvas.getContext("2d");
-    context?.getImageData(0, 0, 1, 1);
-    context?.clearRect(0, 0, 1, 1); // a corner outside the view
-    context?.getImageData(0, 0, 1, 1);
-  }
-
   // Returns the function that puts everything back.
   function layOutForPaper(map) {
     const container = map.stop().getContainer();
@@ -29,7 +20,6 @@
     document.documentElement.classList.add("sr-paper");
     map.invalidateSize({ animate: false });
     showWhole(map);
-    container.querySelectorAll("canvas").forEach(flatten);
 
     return () => {
       document.documentElement.classList.remove("sr-paper");
