@@ -143,4 +143,5 @@ def _powered_kmh(slopes: Array, level_kmh: float) -> Array:
     for _ in range(16):
         m_s += np.where(m_s * (force_n + DRAG_KG_M * m_s**2) > powers_w, -step, step)
         step /= 2
-    return 3.6 * m_s
+    kmh: Array = 3.6 * m_s
+    return kmh

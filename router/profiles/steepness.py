@@ -30,7 +30,7 @@ def shun_steep_edges(
     keys = {"highway", "incline", *(tag.partition("=")[0] for tag in profile.vouched_by)}
     sets, set_of = way_tags.distinct(keys)
     is_settled = np.array([_is_settled(tags, profile) for tags in sets])[set_of][streets.edges["way"]]
-    judged = np.flatnonzero(~is_settled & (streets.edges["flags"] & FERRY == 0))
+    judged = np.flatnonzero(~is_settled & (heights.is_guessed == 0) & (streets.edges["flags"] & FERRY == 0))
     for block in blocks(len(judged)):
         edges = judged[block]
         slopes, counts = slopes_along(streets, edges, heights, np.zeros(len(edges)))

@@ -71,6 +71,12 @@ def test_streets_beyond_the_raster_are_level(tmp_path):
     assert "misses 60% of this map's streets" in route.notes[0]
 
 
+def test_an_island_beyond_the_raster_is_level(tmp_path):
+    drawing = Drawing("a                   b" + "\n" * 25 + "c                   d", {"ab": "", "cd": ""})
+    route = ride(tmp_path, ramp, drawing, "cd")
+    assert route.heights_m[0] == route.heights_m[1] >= 500
+
+
 def test_a_folder_is_one_ground_whose_finest_raster_wins(tmp_path):
     (folder := tmp_path / "rasters").mkdir()
     write_raster(folder / "west.TIF", ramp, east_m=(-500, 1000))

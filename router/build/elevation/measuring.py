@@ -10,6 +10,7 @@ from router.core.extras import require
 from router.core.geometry import E7, cartesian_m, great_circle_m, wrapped
 from router.core.progress import announce
 from router.core.spill import blocks, spilled
+from router.graph.connectivity import components
 from router.graph.extract import Ways
 from router.graph.heights import Heights
 from router.graph.streets import BRIDGE, FERRY, TUNNEL, Streets
@@ -64,7 +65,7 @@ def measure_heights(streets: Streets, elevation: Elevation) -> Heights:
             "Give rasters that cover it."
         )
     cells_m[~is_measured] = usual_cell_m = np.median(cells_m[is_measured])
-    ground_m = _or_nearest(filled(knots, ground_m), lat, lon)
+    ground_m = _with_islands(knots, filled(knots, ground_m), lat, lon)
     heights_m = smoothed(knots, ground_m, is_measured, cells_m)
     evened_m = filled(knots, np.where(is_measured, heights_m, np.nan))
     heights_m = np.where(np.isnan(evened_m), heights_m, evened_m)
@@ -97,13 +98,15 @@ def _positions(knots: Knots) -> tuple[Array, Array]:
     return lat, lon
 
 
-def _or_nearest(heights_m: Array, lat: Array, lon: Array) -> Array:
-    """Give the knots that are still NaN the nearest height that is known."""
+def _with_islands(knots: Knots, heights_m: Array, lat: Array, lon: Array) -> Array:
+    """Level each island of streets that is still NaN, at the known height nearest to one junction."""
     if not (is_unknown := np.isnan(heights_m)).any():
         return heights_m
     from scipy.spatial import KDTree
 
-    places = cartesian_m(lat, lon)
-    _, nearest = KDTree(places[~is_unknown]).query(places[is_unknown])
-    heights_m[is_unknown] = heights_m[~is_unknown][nearest]
-    return heights_m
+    streets, places = knots.streets, cartesian_m(lat, lon)
+    islands = components(streets.junction_count, streets.edges["start"], streets.edges["end"], "weak")
+    firsts = np.unique(islands, return_index=True)[1]
+    firsts = firsts[is_unknown[firsts]]
+    heights_m[firsts] = heights_m[~is_unknown][KDTree(places[~is_unknown]).query(places[firsts])[1]]
+    return filled(knots, heights_m)
