@@ -74,8 +74,8 @@ class Matcher:
         trellis.tally.fill(0)
         while (reached := advance(work, trellis, fixes)) < len(fixes):
             if progress:
-                progress.advance(reached - done)
-            trellis, done = trellis.with_room(), reached
+                progress.advance(max(reached - done, 0))
+            trellis, done = trellis.with_room(), max(reached, done)
         stretches, parts = unwind(work, trellis, fixes)
         self._loans.give_back(loan)
         if progress and done:

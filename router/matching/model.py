@@ -15,9 +15,14 @@ from router.matching.fixes import SPIKE
 LEAVING_OUT = 10.0
 LEAVING_OUT_SPIKE = 1.0
 BREAKING = 25.0
-TURNING_ROUND = 4.0
+TURNING_ROUND = 5.0
+TURNING_AT_DEAD_END = 3.0
 ENTERING_RESTRICTED = 2.0  # in place of the penalty that keeps routes off private roads
 NORMAL_SIGMAS = 2.5  # beyond this, errors are far more common than a normal distribution has them
+
+MOST_WEIGHT_PER_M = 1.5
+EASY_SPARE = 0.55  # the share of the time that is left over at top speed, on a way that needs no haste
+HASTE = 4.0
 
 TOP_SPEEDS_M_S = {DRIVING: 70.0, CYCLING: 28.0, WALKING: 10.0}
 TIMES_EXPECTED_SPEED = 4  # nobody goes faster on a road than this,
@@ -32,11 +37,12 @@ class Model(NamedTuple):
     top_m_s: float
     beta_sigmas: float
     beta_share: float  # of the way that is likely to lie between two fixes
-    beam: float  # candidates that cost this much more than the best are dropped
+    beam: float  # candidates that cost this much more than the best are dropped,
+    beam_m: float  # unless a further detour of this length explains it
 
     @classmethod
     def of(cls, profile: Profile) -> "Model":
-        time_share = 0.6
+        time_share = 0.75
         street_kmh = min(profile.speeds_kmh.get("residential", 25), profile.max_speed_kmh)
         fastest_kmh = min(max(street_kmh, *profile.speeds_kmh.values()), profile.max_speed_kmh)
         return cls(
@@ -45,9 +51,10 @@ class Model(NamedTuple):
             least_per_m=1 - time_share + time_share * street_kmh / fastest_kmh,
             usual_m_s=street_kmh / 3.6,
             top_m_s=TOP_SPEEDS_M_S[profile.mode],
-            beta_sigmas=1.0,
-            beta_share=0.1,
-            beam=6.0,
+            beta_sigmas=1.5,
+            beta_share=0.12,
+            beam=4.5,
+            beam_m=80.0,
         )
 
 
@@ -73,6 +80,18 @@ def beta_m(model: Model, fix: Record, straight_m: float, interval_s: float) -> f
 @inlined
 def weight_m(model: Model, length_cm: float, duration_ms: float) -> float:
     return model.per_cm * length_cm + model.per_ms * duration_ms
+
+
+@inlined
+def road_weight_m(model: Model, length_cm: float, duration_ms: float) -> float:
+    """Return the weight of an edge. It is capped, or a slow lane would lose to a street beside it."""
+    return min(weight_m(model, length_cm, duration_ms), MOST_WEIGHT_PER_M * length_cm / 100)
+
+
+@inlined
+def haste(detour: float, spare_s: float, usual_s: float) -> float:
+    """Return the further cost of a detour for which there was barely time. Speed alone costs nothing."""
+    return HASTE * max(detour, 0.0) * max(EASY_SPARE - spare_s / usual_s, 0.0)
 
 
 @inlined

@@ -68,6 +68,22 @@ def _open_part(work: Workspace, part: Record, stretch: int, vertex: int, from_cm
 
 
 @helper
+def _turning_cm(work: Workspace, part: Record, between: Array) -> int:
+    """Return where one turned round after a part: as far along its edge as the followers go."""
+    trial, furthest_cm = work.near[0], signed(part.to_cm)
+    length_cm = work.index.edges[edge_of(part.edge)].length_cm
+    for fix in between:
+        if fix.role != FOLLOWER:
+            break
+        trial.lat, trial.lon, trial.edge = fix.lat, fix.lon, NONE
+        project(work.index, edge_of(part.edge), trial, math.cos(math.radians(fix.lat)), reach_m(fix))
+        if trial.edge != NONE:
+            offset_cm = length_cm - trial.along_cm if is_against(part.edge) else trial.along_cm
+            furthest_cm = max(furthest_cm, offset_cm)
+    return furthest_cm
+
+
+@helper
 def _lay_parts(
     work: Workspace, trellis: Trellis, chain: Array, fixes: Array, stretches: Array, parts: Array
 ) -> None:
@@ -84,6 +100,7 @@ def _lay_parts(
             parent, last = trellis.states[state.parent], parts[used - 1]
             length_cm = work.index.edges[edge_of(last.edge)].length_cm
             if state.turns_round:
+                last.to_cm = _turning_cm(work, last, fixes[parent.fix + 1 : state.fix])
                 back = work.turns.directed_edges[reverse(last.edge)].first_vertex
                 _open_part(work, parts[used], current, back, length_cm - last.to_cm)
                 parts[used].turns_round, used = 1, used + 1

@@ -20,7 +20,18 @@ from router.graph.network import Network
 from router.graph.street_index import StreetIndex
 from router.graph.turns import TurnGraph
 from router.matching.fixes import apart_m, reach_m
-from router.matching.model import ENTERING_RESTRICTED, TURNING_ROUND, Model, emission, least_s, weight_m
+from router.matching.model import (
+    ENTERING_RESTRICTED,
+    LEAVING_OUT,
+    TURNING_AT_DEAD_END,
+    TURNING_ROUND,
+    Model,
+    emission,
+    haste,
+    least_s,
+    road_weight_m,
+    weight_m,
+)
 from router.search import heap
 from router.search.graph import FORWARD, NONE, UNREACHABLE, arc_range, slot_of, vertex_of
 
@@ -58,7 +69,8 @@ LABEL = np.dtype(
     align=True,
 )
 SEARCH = np.dtype(
-    [(name, "<f8") for name in ("lat", "lon", "narrowing", "beta_m", "base", "least_end", "best", "limit")]
+    [(name, "<f8") for name in ("lat", "lon", "narrowing", "beta_m", "base", "least_end")]
+    + [(name, "<f8") for name in ("best", "beam", "limit", "allowed_s")]
     + [(name, "<i8") for name in ("edge_count", "label_count", "heap_size")]
 )
 
@@ -108,20 +120,23 @@ def find_candidates(work: Workspace, fix: Record) -> int:
     trial.lat, trial.lon = fix.lat, fix.lon
     count = nearest_edges(work.index, work.queue, work.near, reach_m(fix))
     while count and emission(fix, work.near[count - 1].snap_m) > (
-        emission(fix, work.near[0].snap_m) + work.model.beam
+        emission(fix, work.near[0].snap_m) + LEAVING_OUT
     ):
         count -= 1
     return count
 
 
 @helper
-def begin_search(work: Workspace, fix: Record, edge_count: int, beta_m: float, base: float) -> None:
-    """Get ready for `seed`. `base` is about the score that the search starts from."""
+def begin_search(
+    work: Workspace, fix: Record, edge_count: int, beta_m: float, base: float, allowed_s: float, beam: float
+) -> None:
+    """Get ready for `seed`. `base` is the best score so far, and `allowed_s` the time since then."""
     search = work.search[0]
     search.lat, search.lon, search.narrowing = fix.lat, fix.lon, math.cos(math.radians(fix.lat))
     search.beta_m, search.base, search.least_end = beta_m, base, np.inf
     search.edge_count, search.label_count, search.heap_size = edge_count, 0, 0
-    search.best = search.limit = np.inf
+    search.best, search.beam, search.limit = np.inf, beam + work.model.beam_m / beta_m, np.inf
+    search.allowed_s = allowed_s
     for place in range(edge_count):
         stop = work.near[place]
         work.near_of[stop.edge] = place + 1
@@ -154,7 +169,7 @@ def _offer(
     arrival.score, arrival.vertex, arrival.offset_cm = score, vertex, offset_cm
     arrival.parent, arrival.link, arrival.turns_round, arrival.begins = parent, label, turns, False
     search.best = min(search.best, score)
-    search.limit = min(search.limit, score + work.model.beam)
+    search.limit = min(search.limit, score + search.beam)
     return True
 
 
@@ -188,7 +203,7 @@ def _follow(
     turns, model, search = work.turns, work.model, work.search[0]
     directed = signed(turns.vertex_edges[vertex])
     edge, record = work.index.edges[edge_of(directed)], turns.directed_edges[directed]
-    cost_per_cm = weight_m(model, edge.length_cm, record.duration_ms) / (edge.length_cm * search.beta_m)
+    cost_per_cm = road_weight_m(model, edge.length_cm, record.duration_ms) / (edge.length_cm * search.beta_m)
     s_per_cm = least_s(model, edge.length_cm, record.duration_ms) / edge.length_cm
     place = signed(work.near_of[edge_of(directed)]) - 1
     if place != NONE:
@@ -198,10 +213,9 @@ def _follow(
         off_m = stop.snap_m if ahead_cm >= 0 else math.sqrt(stop.snap_m**2 + (ahead_cm / 100) ** 2)
         ahead_cm = max(ahead_cm, 0)
         if ahead_cm * s_per_cm <= spare_s and off_m <= reach_m(fix):
-            total, way = (
-                score + ahead_cm * cost_per_cm + emission(fix, off_m),
-                2 * place + is_against(directed),
-            )
+            total, way = score + ahead_cm * cost_per_cm, 2 * place + is_against(directed)
+            total += haste(total - search.base, spare_s - ahead_cm * s_per_cm, search.allowed_s)
+            total += emission(fix, off_m)
             _offer(work, way, total, vertex, from_cm + ahead_cm, state, label, turns_round)
 
     score += (edge.length_cm - from_cm) * cost_per_cm
@@ -214,7 +228,8 @@ def _follow(
     for arc in arc_range(turns.graph, slot_of(vertex, FORWARD)):
         head, cost = vertex_of(turns.graph.arcs[arc].to), turns.graph.arcs[arc].cost
         if turns.vertex_edges[head] == reverse(directed):
-            reached = score + TURNING_ROUND
+            is_dead_end = len(arc_range(turns.graph, slot_of(vertex, FORWARD))) == 1
+            reached = score + (TURNING_AT_DEAD_END if is_dead_end else TURNING_ROUND)
         else:
             reached = score + weight_m(model, 0, turns.delays_ms[turns.delays[arc]]) / search.beta_m
             if 0 < turns.entry_costs[Access.DESTINATION.value] <= cost - record.cost:

@@ -8,7 +8,7 @@ from router.core.arrays import Array, Record, records
 from router.core.bundle import Bundle
 from router.core.kernel import allocating_kernel, helper, inlined, signed
 from router.core.pages import untouched
-from router.matching.fixes import FOLLOWER, chord_m
+from router.matching.fixes import FOLLOWER, SPIKE, chord_m
 from router.matching.model import BREAKING, allowed_s, beta_m, leaving_out
 from router.matching.transitions import (
     LINK,
@@ -31,6 +31,8 @@ MOST_APART_M = 30_000
 GAP_S, GAP_INTERVALS, GAP_M = 600, 5, 300
 # So does a run of this many steps with no street near, unless it is over too soon to be a real trip.
 OFF_MAP_STEPS, OFF_MAP_S = 3, 20
+# Before a fix is given up, the last layers are made again with a wider beam, in case the true way fell out.
+SECOND_LOOK_LAYERS, SECOND_LOOK_BEAM = 8, 10.0
 LABELS_PER_CALL = 2_000_000
 
 # The states of one fix are states[first:last]. `left_out` sums the costs of leaving out all layers so far.
@@ -43,7 +45,7 @@ LAYER = np.dtype(
 # `idle_state` are the same if all fixes are left out since `origin`, the layer after the last forced break.
 TALLY = np.dtype(
     [("lead", "<f8"), ("idle", "<f8")]
-    + [(name, "<i8") for name in ("lead_state", "idle_state", "origin", "off_map")]
+    + [(name, "<i8") for name in ("lead_state", "idle_state", "origin", "off_map", "careful_until")]
     + [(name, "<i8") for name in ("fixes", "layers", "states", "links")]
 )
 
@@ -52,7 +54,7 @@ class Trellis(NamedTuple):
     layers: Array
     states: Array
     links: Array
-    tally: Array  # one TALLY, which ends with how much of each array is done or in use
+    tally: Array  # the TALLY, which ends with how much of each array is in use; then two earlier ones
 
     @classmethod
     def new(cls) -> "Trellis":
@@ -61,7 +63,7 @@ class Trellis(NamedTuple):
             untouched((size,), LAYER),
             untouched((size,), STATE),
             untouched((2 * size,), LINK),
-            records(TALLY, 1),
+            records(TALLY, 3),
         )
 
     def with_room(self) -> "Trellis":
@@ -117,7 +119,8 @@ def _add_layer(work: Workspace, trellis: Trellis, fixes: Array, index: int, edge
         tally.origin, tally.idle, tally.idle_state = tally.layers, tally.lead, tally.lead_state
     interval_s = fix.time_s - fixes[max(index - 1, 0)].time_s
     scale_m = beta_m(work.model, fix, chord_m(fixes[last], fix), interval_s)
-    begin_search(work, fix, edge_count, scale_m, tally.lead)
+    beam = work.model.beam + SECOND_LOOK_BEAM * (tally.layers < tally.careful_until)
+    begin_search(work, fix, edge_count, scale_m, tally.lead, allowed_s(work.model, fixes[last], fix), beam)
     if tally.idle <= tally.lead + BREAKING:
         offer_beginnings(work, fix, tally.idle, tally.idle_state)
     else:
@@ -131,7 +134,7 @@ def _add_layer(work: Workspace, trellis: Trellis, fixes: Array, index: int, edge
     tally.lead += leaving_out(fix)
     tally.idle += leaving_out(fix)
     for arrival in work.arrivals[: 2 * edge_count]:
-        if arrival.score < search.best + work.model.beam:
+        if arrival.score < search.best + search.beam:
             if arrival.link != NONE:
                 tally.links = keep_way(work, signed(arrival.link), trellis.links, tally.links)
                 arrival.link = work.labels[arrival.link].link
@@ -142,6 +145,21 @@ def _add_layer(work: Workspace, trellis: Trellis, fixes: Array, index: int, edge
             tally.states += 1
     layer.last = tally.states
     tally.layers += 1
+
+
+@inlined
+def _goes_back(work: Workspace, trellis: Trellis, fix: Record) -> bool:
+    """Go back for a second look if no likely way led to the fix of the last layer, and tell whether."""
+    tallies, search, layers = trellis.tally, work.search[0], signed(trellis.tally[0].layers)
+    if search.best >= search.base + BREAKING and fix.role != SPIKE and layers > tallies[0].careful_until:
+        tallies[2].careful_until = layers + SECOND_LOOK_LAYERS
+        tallies[0] = tallies[1] = tallies[2]
+        return True
+    if layers % SECOND_LOOK_LAYERS == 0:
+        tallies[2] = tallies[1]
+        tallies[1] = tallies[0]
+        tallies[1].fixes += 1
+    return False
 
 
 @helper
@@ -162,6 +180,8 @@ def _advance(work: Workspace, trellis: Trellis, fixes: Array) -> int:
                 _add_layer(work, trellis, fixes, tally.fixes, edge_count)
             tally.off_map = 0 if edge_count else tally.off_map + 1
             effort += 100 + work.search[0].label_count
+            if edge_count and _goes_back(work, trellis, fix):
+                continue
         elif tally.fixes:
             fix.is_off_map = fixes[tally.fixes - 1].is_off_map
         tally.fixes += 1

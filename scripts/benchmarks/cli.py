@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks import (
     agreement,
     country,
+    matching,
     matrices,
     preparation,
     queries,
@@ -36,6 +37,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "open": preparation.reopen,
     "ch": routes.whole_route,
     "matrix": matrices.matrix,
+    "match": matching.beside_peers,
     "search": searches.search_alone,
     "threads": threads.two_threads,
     "scenario": scenarios.closure,
@@ -114,7 +116,7 @@ def chosen_sections(only: list[str] | None, extract: Path) -> list[str]:
 
 def versions() -> Iterator[str]:
     yield f"Python {platform.python_version()}"
-    for name in ("numba", "osmnx", "networkx", "osrm-bindings", "pyvalhalla", "routingkit-cch"):
+    for name in ("numba", "osmnx", "networkx", "osrm-bindings", "pyvalhalla", "routingkit-cch", "fastmm"):
         for distribution in metadata.distributions(name=name):
             yield f"{name} {distribution.version}"
 

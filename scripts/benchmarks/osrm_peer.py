@@ -6,6 +6,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.harness import kept_path, package_folder, run_program
 from benchmarks.trips import Point
 
@@ -89,6 +91,25 @@ class OsrmPeer:
             generate_hints=False,
         )
         return self.engine.Table(parameters)
+
+    def match(self, fixes: Any, times_s: Any, accuracy_m: float) -> Any:
+        parameters = self.osrm.MatchParameters(
+            coordinates=[(lon, lat) for lat, lon in fixes.tolist()],
+            timestamps=times_s.tolist(),
+            radiuses=[float(accuracy_m)] * len(fixes),
+            overview="full",
+            geometries="geojson",
+            gaps="ignore",
+            generate_hints=False,
+        )
+        try:
+            return self.engine.Match(parameters)["matchings"]
+        except RuntimeError:  # it found no match
+            return []
+
+    def matched_lines(self, reply: Any) -> list[Any]:
+        lines = (matching["geometry"]["coordinates"] for matching in reply)
+        return [np.array([(point[1], point[0]) for point in line]) for line in lines]
 
 
 class CustomisableOsrm(OsrmPeer):

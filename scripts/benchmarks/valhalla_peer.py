@@ -4,7 +4,9 @@ import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import osmium
 
 from benchmarks.harness import kept_path, package_folder, run_program
@@ -72,3 +74,24 @@ class ValhallaPeer:
     def matrix(self, origins: Sequence[Point], destinations: Sequence[Point]) -> str:
         stops = {"sources": locations(origins), "targets": locations(destinations)}
         return str(self.actor.matrix(json.dumps(stops | {"costing": "auto", "verbose": False})))
+
+    def match(self, fixes: Any, times_s: Any, accuracy_m: float) -> str:
+        """Return the matched shape, as JSON that is not yet parsed."""
+        timed = zip(locations(fixes.tolist()), times_s.tolist(), strict=True)
+        request = {
+            "shape": [point | {"time": time_s} for point, time_s in timed],
+            "costing": "auto",
+            "shape_match": "map_snap",
+            "trace_options": {"gps_accuracy": accuracy_m, "search_radius": max(4 * accuracy_m, 50)},
+            "filters": {"attributes": ["shape"], "action": "include"},
+        }
+        try:
+            return str(self.actor.trace_attributes(json.dumps(request)))
+        except RuntimeError:  # it found no match
+            return "{}"
+
+    def matched_lines(self, reply: str) -> list[Any]:
+        from valhalla.utils import decode_polyline
+
+        shape = json.loads(reply).get("shape")
+        return [np.array(decode_polyline(shape, order="latlng"))] if shape else []
