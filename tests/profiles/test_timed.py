@@ -49,9 +49,10 @@ PAGES = {
     **{name: BLOCK | {"turns": [turn]} for name, turn in TURNS.items()},
     "via ways": STREET
     | {
-        "ways": {"ab": "", "bm": "", "mc": "", "cd": ""},
+        "ways": dict.fromkeys(("ab", "bm", "mc", "cd"), "oneway=yes"),
         "turns": [("ab", "bm mc", "cd", f"restriction:conditional=no_straight_on @ {DAY}")],
     },
+    "plain": STREET | {"ways": {"abmcd": ""}},
     "gate": shortcut(node=f"access:conditional=no @ {DAY}"),
     "only road": STREET
     | {"ways": {"ab": "", "cd": "", "bmc": f"name=High Street|access:conditional=no @ {DAY}"}},
@@ -137,10 +138,12 @@ def test_the_cost_of_having_no_time_can_be_taken_out(atlas):
     ]
     entry_cost = route.trip.network.turns.entry_costs[Access.DESTINATION]
     open_cost = route.cost - entry_cost - untimed["cost"] + by_night["cost"]
-    assert open_cost == pytest.approx(atlas.route("via ways", "da").cost, abs=10)
+    assert open_cost == pytest.approx(atlas.route("plain", "ad").cost, abs=10)
 
     banned = atlas.route("via ways", "ad")
-    assert banned.cost - states_met(banned)[0]["cost"] == atlas.route("via ways", "da").cost
+    assert banned.cost - states_met(banned)[0]["cost"] == pytest.approx(
+        atlas.route("plain", "ad").cost, abs=10
+    )
 
 
 def test_a_timed_limit_is_kept_but_not_applied(atlas):
