@@ -6,6 +6,7 @@ from shapely.geometry.base import BaseGeometry
 
 from router.build.land.tags import SHAPES
 from router.core.area import size_km2
+from router.profiles.kinds import WALKWAYS
 
 TIMEOUT_S = 180
 # A busy server admits modest queries first, so the memory asked for follows the area. The least is
@@ -15,10 +16,11 @@ MAX_MEMBERS = 50  # beyond this a relation is a forest or a sea, of which only t
 
 _LAND = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in SHAPES.items()]
 
+_WALKWAYS = tuple(f'way["{key}"="{value}"]' for key, value in WALKWAYS)
 # Road nodes all come with their tags, which brings barriers, signals and limits.
 _STREET = '["type"~"^(associatedStreet|street)$"]'  # a street with its houses
 _SELECTIONS = {
-    "roads": ('way["highway"]', 'way["route"="ferry"]', 'way["route"="shuttle_train"]'),
+    "roads": ('way["highway"]', 'way["route"="ferry"]', 'way["route"="shuttle_train"]', *_WALKWAYS),
     "features": ('way["addr:housenumber"]', 'way["addr:interpolation"]', 'way["name"]'),
     "land": tuple(f"way{tags}" for tags in _LAND),
     "points": ('node["addr:housenumber"]', 'node["name"]', 'node["place"]'),

@@ -22,12 +22,16 @@ from router.core.progress import Progress
 from router.graph.extract import Extract, Nodes, Relations, Ways, positions_in
 from router.graph.tags import Tags
 from router.profiles.ferries import LINE_KEYS, is_line, lines_among
+from router.profiles.kinds import are_walkways
 from router.profiles.signs import AREA_KEYS
 
 # An object with any of these keys is kept, with all its tags.
 ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
 SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical", "maxlength", "maxweight")
-NODE_KEYS = ("highway", "barrier", "addr:housenumber", "name", *SIZE_KEYS, *ACCESS_KEYS)
+RULE_KEYS = tuple(
+    key + when for key in (*SIZE_KEYS, "maxaxleload", *ACCESS_KEYS) for when in ("", ":conditional")
+)
+NODE_KEYS = ("highway", "barrier", "addr:housenumber", "name", "ford", "kerb", "kerb:height", *RULE_KEYS)
 WAY_KEYS = ("highway", "route", "addr:housenumber", "addr:interpolation", "name")
 AREA_TYPES = ("multipolygon", "boundary")  # the ways of such relations are kept whatever their tags
 
@@ -106,7 +110,7 @@ class _SecondPass:
     def read_ways(self, file: OsmFile, outline_ids: Array) -> None:
         census = Census()  # of the whole file, since a street with no nodes may have lain inside the area
         for batch in file.objects(Ways, self.progress):
-            is_wanted = batch.tags.has(*WAY_KEYS) | is_land(batch.tags)
+            is_wanted = batch.tags.has(*WAY_KEYS) | are_walkways(batch.tags) | is_land(batch.tags)
             ways = batch.subset(is_wanted | (positions_in(outline_ids, batch.ids) >= 0))
             self.inventory.locate(ways)
             census = census.counting(ways)
