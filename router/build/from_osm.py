@@ -24,7 +24,7 @@ from router.graph.extract import Extract, Nodes, Ways, positions_in
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import DRIVING, Profile
-from router.graph.streets import FORD, LIFT, Streets
+from router.graph.streets import FORD, LAST_RESORT_AGAINST, LAST_RESORT_ALONG, LIFT, Streets
 from router.graph.turns import DIRECTED_EDGE
 from router.profiles.countries import way_regions
 from router.profiles.delays import LOWEST_RANK, JunctionDelays
@@ -76,6 +76,8 @@ def build_network(
         ridden = (travel["access"] != Access.CLOSED) & ~travel["pushed"]
         mark_tolls(streets, ways.tags, profile)
         node_rules.mark_fords(streets)
+        for against, flag in enumerate((LAST_RESORT_ALONG, LAST_RESORT_AGAINST)):
+            streets.edges["flags"][travel["last_resort"][against::2]] |= flag
         way_tags = ways.tags
         del ways, by_way
         progress.advance()

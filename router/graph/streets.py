@@ -51,6 +51,8 @@ LIFT_AT_END = 65536
 TRAIN = 131072  # this ferry runs on rails
 SQUARE = 262144  # the edge crosses open ground, or runs along its rim
 CLOSED_EXIT = 524288  # at this edge's start, a road that is not on the map leaves its roundabout
+LAST_RESORT_ALONG = 4194304  # in this direction it is meant for other traffic
+LAST_RESORT_AGAINST = 8388608
 
 MINOR_RANK = 6  # service roads, tracks and paths
 _RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}

@@ -18,7 +18,16 @@ from router.engine.timed_rules import only_timed
 from router.engine.trip import Trip
 from router.graph.access import Access
 from router.graph.directed import edge_of, is_against, reverse
-from router.graph.streets import FERRY, FORD, LIFT_AT_END, LIFT_AT_START, TOLL, TRAIN
+from router.graph.streets import (
+    FERRY,
+    FORD,
+    LAST_RESORT_AGAINST,
+    LAST_RESORT_ALONG,
+    LIFT_AT_END,
+    LIFT_AT_START,
+    TOLL,
+    TRAIN,
+)
 from router.profiles.units import units_at
 from router.render.saving import html_of, save_as
 from router.route.directions.steps import Step, trip_steps
@@ -187,6 +196,7 @@ class Route:
         # Files of format 1 have no flag for steps or lifts, but they have the class.
         classes = {streets.texts[text] for text in set(streets.ways["road_class"][edges["way"]].tolist())}
         after_lift = flags & np.where(is_against(pieces["edge"]), LIFT_AT_END, LIFT_AT_START) > 0
+        resort = np.where(is_against(pieces["edge"]), LAST_RESORT_AGAINST, LAST_RESORT_ALONG)
         pushed = self.trip.network.turns.directed_edges["pushed"][self.trip.pieces["edge"]]
         facts = {
             "Uses a road that is for local access only.": "destination" in self.restricted,
@@ -199,6 +209,9 @@ class Route:
             "Crosses a ford.": (flags & FORD).any(),
             "Uses steps.": "steps" in classes,
             "Uses a lift.": "elevator" in classes or (after_lift[1:] & (np.diff(pieces["leg"]) == 0)).any(),
+            "Uses a road or cycleway that is meant for other traffic, for want of a better link.": (
+                flags & resort
+            ).any(),
             "The bicycle must be pushed for part of the way.": pushed.any(),
         }
         return [note for note, holds in facts.items() if holds]

@@ -169,6 +169,11 @@ def test_a_last_resort_is_no_short_cut_by_distance_either(atlas):
     assert atlas.spell("cycleway", "ad", "foot", "distance") == "abefcd"
 
 
+def test_a_last_resort_is_told_of(atlas):
+    (note,) = atlas.route("only link", "ad", "foot").notes
+    assert "meant for other traffic" in note
+
+
 def test_a_pier_is_no_ferry(atlas):
     assert atlas.route("pier", "ad", "foot").notes == []
 
