@@ -71,7 +71,10 @@ def build_turn_graph(
         costs.append(directed_edges["cost"][taken["arrival"]] + taken["cost"])
         durations_ms.append(taken["duration_ms"])
     if timetable:
-        timed = [(*vertex_of_state[[tail, head]].tolist(), when) for tail, head, when in states.timed_arcs]
+        timed = [
+            (int(vertex_of_state[tail]), int(vertex_of_state[head]), when)
+            for tail, head, when in states.timed_arcs
+        ]
         timetable.add_turns(timed, vertex_edges)
     del states, by_edge, vertex_of_state
     delays = tabulated_delays(durations_ms.finish())

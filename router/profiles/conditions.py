@@ -14,7 +14,7 @@ from router.graph.timed import NEVER
 from router.profiles.sizes import SIZES, size_of
 
 WORKING_HOURS = (7, 19)
-SLOT = np.timedelta64(5, "m")
+SLOT_MIN = 5
 _COMPARISON = re.compile(r"(?:max)?([a-z_:]+?)(?:rating)?\s*(<=|>=|<|>|=)\s*(.+)")
 _OPERATORS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">": operator.gt}
 _PURPOSES = r"destination|delivery|customers?|residents?|visitors?|loading"
@@ -100,10 +100,10 @@ def by_day(conditions: tuple[Condition, ...]) -> list[int]:
 
 @lru_cache(maxsize=1024)
 def _working_moments(hours: str, today: date) -> int:
-    """Return a bit for each SLOT of the coming year's working hours, set where these hours hold."""
+    """Return a bit for each slot of the coming year's working hours, set where these hours hold."""
     start = datetime(*today.timetuple()[:3])
     days = np.datetime64(today) + np.arange(372)
-    times = np.arange(*(np.timedelta64(hour, "h") for hour in WORKING_HOURS), SLOT)
+    times = np.arange(60 * WORKING_HOURS[0], 60 * WORKING_HOURS[1], SLOT_MIN).astype("timedelta64[m]")
     moments = (days[np.is_busday(days), None] + times).ravel()
     spans = list(OpeningHours(hours).intervals(start, start + timedelta(len(days))))
     begins = np.array([span[0] for span in spans], "datetime64[m]")
