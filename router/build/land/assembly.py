@@ -96,7 +96,7 @@ class _Builder:
         is_clipped = ways.count_in_each(ways.points_e7[:, 0] == MISSING) > 0
         is_whole = (is_ring & ~is_clipped)[owners]
         xy, rings = shapely.get_coordinates(lines[is_whole], return_index=True)
-        shapes = list(shapely.polygons(shapely.linearrings(xy, indices=rings))) if len(xy) else []
+        shapes = list(np.asarray(shapely.polygons(shapely.linearrings(xy, indices=rings)))) if len(xy) else []
         clipped = np.flatnonzero(is_ring & is_clipped)
         shapes += [self._clipped(lines[owners == way], lines[:0]) for way in clipped]
         self._add_areas(shapes, kinds[np.append(owners[is_whole], clipped)])

@@ -33,7 +33,7 @@ def sea(coast: Array, frame: BaseGeometry, dry: Array) -> tuple[Array, BaseGeome
     waters = [face for face in faces[seaward > LEAST_MAJORITY * landward] if _may_be_water(face, dry)]
     water = _sparing(shapely.union_all(waters), dry) if waters else Polygon()
     if is_guessed:
-        frame = frame & shapely.multilinestrings(chains).convex_hull.buffer(OFFSHORE_PX)
+        frame = frame & shapely.MultiLineString(list(chains)).convex_hull.buffer(OFFSHORE_PX)
         water &= frame
     return polygons_in([water]), frame
 
@@ -45,7 +45,7 @@ def clipped_area(outer: Array, inner: Array, frame: BaseGeometry, dry: Array) ->
     )
     chains = np.append(outer, inner)
     is_open = ~shapely.is_closed(chains) & shapely.intersects(frame, chains)
-    ends = np.append(*(shapely.get_point(chains[is_open], end) for end in (0, -1)))
+    ends = np.append(shapely.get_point(chains[is_open], 0), shapely.get_point(chains[is_open], -1))
     ends = ends[shapely.intersects(frame, ends)]
     if is_open.any() and shapely.dwithin(frame.boundary, ends, RIM_PX).all():
         lines = [*chains, *(_to_rim(end, frame) for end in ends)]
@@ -91,16 +91,16 @@ def _coast_closings(chains: Array, frame: BaseGeometry) -> tuple[list[BaseGeomet
 
     # A gap, from one chain's end to the nearest start, is bridged if the frame is further off.
     xy = shapely.get_coordinates(ends)
-    gaps_px, starts = KDTree(xy[len(loose) :]).query(xy[: len(loose)])
+    gaps_px, starts = map(np.asarray, KDTree(xy[len(loose) :]).query(xy[: len(loose)]))
     for end in np.argsort(gaps_px):
         pair = [end, len(loose) + starts[end]]
         bridge = LineString(xy[pair])
-        is_short = gaps_px[end] < min(rim_px[pair].sum(), loose[end].length + loose[starts[end]].length) / 2
+        is_short = gaps_px[end] < min(rim_px[pair].sum(), shapely.length(loose[[end, starts[end]]]).sum()) / 2
         if is_left[pair].all() and is_short and not len(coast.query(bridge, "crosses")):
             closings.append(bridge)
             is_left[pair] = False
 
-    for end in np.flatnonzero(is_left):
+    for end in np.flatnonzero(is_left).tolist():
         closing = _to_rim(ends[end], frame)
         if rim_px[end] > COAST_RIM_PX:
             is_guessed = True

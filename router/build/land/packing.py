@@ -99,8 +99,8 @@ def _cut_up(polygon: BaseGeometry) -> Iterator[BaseGeometry]:
     left, top, right, bottom = polygon.bounds
     x, y = (left + right) / 2, (top + bottom) / 2
     if right - left > bottom - top:
-        halves = shapely.box([left, x], top, [x, right], bottom)
+        halves = [shapely.box(left, top, x, bottom), shapely.box(x, top, right, bottom)]
     else:
-        halves = shapely.box(left, [top, y], right, [y, bottom])
+        halves = [shapely.box(left, top, right, y), shapely.box(left, y, right, bottom)]
     for piece in polygons_in(shapely.intersection(shapely.make_valid(polygon), halves)):
         yield from _cut_up(piece)
