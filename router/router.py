@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from router.matching.result import Match
     from router.matrix.result import StoredMatrix
     from router.tours.result import Tour
+    from router.traffic.calendar import When
 
 
 class Router:
@@ -530,6 +531,18 @@ class Router:
         speeds = {} if speeds is None else speeds
         prepared = changed(self.engine.prepared, avoid, closed, speeds, thread_count(None))
         return type(self)(prepared, None, self.engine.fallback)
+
+    def at(self, when: "When") -> "Router":
+        """Return a router with the traffic and the timed rules of one moment, for every kind of query.
+
+        Args:
+            when: A datetime, "2027-01-11 08:30", "Mon 08:30" or "08:30" (a weekday). One without a zone is
+                the wall clock at the map; one with a zone, or a Unix time, is converted.
+        """
+        from router.traffic.clock import Clock, frozen
+
+        moment = Clock.of(self.engine).calendar.read(when)
+        return type(self)(frozen(self.engine, moment), None, self.engine.fallback)
 
     def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
         """Return the best route between two nodes of your graph, or two OSM nodes.

@@ -70,7 +70,7 @@ def changed(
     info = dataclasses.replace(old.info, scenario=[*old.info.scenario, *said])
     turns, has_fallen = _with_edge_costs(old, records, touched)
     network = dataclasses.replace(old, streets=streets, turns=turns, info=info, user_graph=user_graph)
-    _find_cut_off(network, shut)
+    find_cut_off(network, shut)
     if has_fallen:
         count, selection = len(prepared.landmarks.vertices), prepared.landmarks.selection
         return Prepared(network, prepared.addresses, network.landmarks(count, selection, threads))
@@ -140,7 +140,7 @@ def _with_edge_costs(network: Network, records: Array, touched: Array) -> tuple[
     return turns._replace(graph=graph._replace(arcs=arcs), directed_edges=records), has_fallen
 
 
-def _find_cut_off(network: Network, shut: Array) -> None:
+def find_cut_off(network: Network, shut: Array) -> None:
     """Tell the streets that the closed edges cut off from the main network, which stops then pass over."""
     if not len(shut):
         return

@@ -13,6 +13,7 @@ from router.graph.format_1_digest import format_1_digest
 from router.graph.profile import Profile
 
 METRICS = ("time", "distance")
+FROZEN = "the traffic and rules of "  # begins the change that fixes a scenario at one moment
 LACKABLE = ("coordinates", "distance_m", "duration_s")
 
 
@@ -30,6 +31,11 @@ class MapInfo:
     cut_ends: Any = None  # where it is known: rows of a way's and a node's id, at which roads run off the map
     is_whole: bool = False  # its file states no area and cuts no road, so no street is known to be missing
     profile_digest: str | None = None  # all that a file of format 1 tells of its profile's rules
+
+    @property
+    def moment(self) -> str | None:
+        """The time at which this scenario is fixed, in words."""
+        return next((each.removeprefix(FROZEN) for each in self.scenario if each.startswith(FROZEN)), None)
 
     def was_prepared_by(self, profile: Profile) -> bool:
         if self.profile_digest is not None:

@@ -24,6 +24,7 @@ from router.graph.profile import DRIVING
 from router.graph.street_index import StreetIndex, build_boxes, edges_in
 from router.graph.streets import MINOR_RANK, Streets
 from router.graph.timed import TimedRules
+from router.graph.traffic import Traffic
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.search.bounds import Bound, great_circle_bound
@@ -41,6 +42,7 @@ class Network:
     land: Land | None = None
     timed: TimedRules | None = None
     heights: Heights | None = None
+    traffic: Traffic | None = None  # where it differs from the built-in week
 
     @classmethod
     def of(
@@ -167,6 +169,7 @@ class Network:
             "index": {"boxes": self.boxes},
             "user_graph": self.user_graph.arrays() if self.user_graph else {},
             "timed": self.timed.arrays() if self.timed else {},
+            "traffic": self.traffic.arrays() if self.traffic else {},
             "heights": self.heights.arrays() if self.heights else {},
             "land": self.land.arrays() if self.land else {},
             **self.info.sections(),

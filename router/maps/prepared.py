@@ -18,6 +18,7 @@ from router.graph.network import Network
 from router.graph.street_index import read_boxes
 from router.graph.streets import Streets
 from router.graph.timed import NO_TIMED_RULES, TimedRules
+from router.graph.traffic import Traffic
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.maps import format_1
@@ -70,6 +71,8 @@ class Prepared:
             network = Network(streets, turns, MapInfo.read(file), boxes, user_graph)
         if file.has("land"):
             network = dataclasses.replace(network, land=Land.read(file.section("land")))
+        if file.has("traffic"):
+            network = dataclasses.replace(network, traffic=Traffic.read(file.section("traffic"), streets))
         landmarks = Landmarks.read(file.section("landmarks"), turns.graph)
         vertex_count = turns.graph.vertex_count
         hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None

@@ -1,0 +1,128 @@
+"""The wall clock at a map: reading times, and telling when holidays fall and conditions hold."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from numbers import Real
+from typing import Any, TypeAlias
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import tzfpy
+from opening_hours import OpeningHours, State, UnknownCountryError
+
+from router.core.errors import InputError
+from router.graph.network import Network
+from router.profiles.countries import countries_at
+
+When: TypeAlias = datetime | str | float
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+SUNDAY = 6
+YEARS = range(1971, 2200)
+_DAY_AND_TIME = re.compile(
+    r"(?:(?P<day>[a-z]{2,})\.?,? +)?(?P<hour>\d\d?)(?=:|\.\d\d|\s*[ap])(?:[:.](?P<minute>\d\d))?"
+    r"(?::(?P<second>\d\d))? *(?:(?P<half>[ap])\.?m\.?)?"
+)
+_DATE_AND_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[t ]+(\d\d?)(:.+?)(?: ?(utc))?")
+_UNIX_TIME = re.compile(r"\d{9,10}(\.\d*)?")
+
+
+class Calendar:
+    """The time zone and the public holidays of a map, which are those of a street near its middle."""
+
+    def __init__(self, network: Network) -> None:
+        points = network.streets.points
+        sample = network.streets.coordinates(slice(None, None, len(points) // 256 + 1))
+        middle = sample[np.abs(sample - np.median(sample, axis=0)).sum(axis=1).argmin()]
+        self._point = lat, lon = float(middle[0]), float(middle[1])
+        self.zone = ZoneInfo(tzfpy.get_tz(lon, lat) or "UTC")
+        self._country = str(countries_at(middle[None])[0])
+        self._hours: dict[str, OpeningHours] = {}
+        self._holidays: dict[date, bool] = {}
+
+    def read(self, when: Any) -> datetime:
+        """Return the moment that a user means, in the map's zone."""
+        try:
+            moment = self._read(when)
+            if moment is not None and moment.year in YEARS:
+                # By way of UTC, a time that the clocks skip becomes the one that they then show.
+                zoned = moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
+                return zoned.astimezone(UTC).astimezone(self.zone)
+        except (ValueError, OverflowError, OSError):
+            pass
+        raise InputError(
+            f"Cannot read {when!r:.60} as a time. "
+            'Give a datetime, "2027-01-11 08:30", "Mon 08:30" or "08:30".'
+        )
+
+    def _read(self, when: Any) -> datetime | None:
+        if isinstance(when, datetime):  # pandas' own kind has other arithmetic
+            return datetime.combine(when.date(), when.timetz())
+        if isinstance(when, np.datetime64):
+            return self._read(when.astype("datetime64[us]").item())
+        if isinstance(when, time):
+            return datetime.combine(self._next(range(5)), when)
+        if isinstance(when, Real):
+            return datetime.fromtimestamp(float(when), UTC)
+        if not isinstance(when, str):
+            return None
+        text = " ".join(when.lower().split())
+        if text == "now":
+            return datetime.now(UTC)
+        if _UNIX_TIME.fullmatch(text):
+            return self._read(float(text))
+        if match := _DATE_AND_TIME.fullmatch(text):
+            day, hour, rest, utc = match.groups()
+            return datetime.fromisoformat(f"{day}T{hour:0>2}{rest}{'z' * bool(utc)}".upper())
+        if not (match := _DAY_AND_TIME.fullmatch(text)):
+            return None
+        hour, minute, second = (int(match[part] or 0) for part in ("hour", "minute", "second"))
+        days = (
+            [n for n, name in enumerate(DAYS) if name.startswith(match["day"])] if match["day"] else range(5)
+        )
+        if not days or (match["half"] and not 1 <= hour <= 12):
+            return None
+        if match["half"]:
+            hour = hour % 12 + 12 * (match["half"] == "p")
+        if (hour, minute, second) == (24, 0, 0):
+            return datetime.combine(self._next(days) + timedelta(1), time())
+        return datetime.combine(self._next(days), time(hour, minute, second))
+
+    def _next(self, weekdays: Any) -> date:
+        """Return the first day from today that is one of these, and no public holiday."""
+        day = datetime.now(self.zone).date()
+        while day.weekday() not in weekdays or self._kind_of(day) != day.weekday():
+            day += timedelta(1)
+        return day
+
+    def _kind_of(self, day: date) -> int:
+        """Return the weekday whose traffic a day has."""
+        if day not in self._holidays:
+            self._holidays[day] = self._parsed("PH").is_open(datetime.combine(day, time(12)))
+        return SUNDAY if self._holidays[day] else day.weekday()
+
+    def hour_of_week(self, unix_s: float) -> float:
+        """Return the hours since Monday began on the wall clock. A public holiday counts as a Sunday."""
+        moment = datetime.fromtimestamp(unix_s, self.zone)
+        return 24 * self._kind_of(moment.date()) + moment.hour + moment.minute / 60 + moment.second / 3600
+
+    def changes(self, hours: str, start_s: float, end_s: float) -> list[float]:
+        """Return the Unix times at which a condition begins and ceases to hold, in turn, within a span."""
+        start, end = (datetime.fromtimestamp(each, self.zone) for each in (start_s, end_s))
+        changes: list[float] = []
+        for begins, _, state, _ in self._parsed(hours).intervals(start, end):
+            if (state != State.CLOSED) != len(changes) % 2:
+                changes.append(begins.timestamp())
+        return changes
+
+    def _parsed(self, hours: str) -> OpeningHours:
+        if hours not in self._hours:
+            place: dict[str, Any] = {"timezone": self.zone, "coords": self._point, "auto_country": False}
+            try:
+                self._hours[hours] = OpeningHours(hours, country=self._country, **place)
+            except UnknownCountryError:  # the library knows no holidays there
+                self._hours[hours] = OpeningHours(hours, **place)
+        return self._hours[hours]
+
+
+def worded(moment: datetime) -> str:
+    return f"{DAYS[moment.weekday()][:3].title()} {moment:%Y-%m-%d %H:%M}"

@@ -1,0 +1,156 @@
+"""A turn graph with other costs: under other states of its timed rules, or with its edges slowed."""
+
+import numpy as np
+
+from router.core.arrays import Array, ranges
+from router.graph.access import Access
+from router.graph.directed import edge_of, is_against, reverse
+from router.graph.network import Network
+from router.graph.streets import TIMED
+from router.graph.timed import TimedRules
+from router.graph.turns import TurnGraph, tabulated_delays
+from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
+
+DELAY_STEP_MS = 100  # turns are slowed by whole steps, so that few delays differ
+
+
+def cost_per_ms(network: Network) -> float:
+    """Return what a further millisecond of travel costs."""
+    if network.info.metric != "time":
+        return 0.0
+    return network.user_graph.cost_per_weight / 1000 if network.user_graph else 1.0
+
+
+def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
+    """Return the graph in which each directed edge, with the turn at its end, takes so many times as long.
+
+    The cost changes by the time gained or lost, so penalties keep their size.
+    """
+    records, graph, rate = turns.directed_edges.copy(), turns.graph, cost_per_ms(network)
+    added_ms = np.rint(records["duration_ms"] * (factors - 1))
+    records["duration_ms"] = (records["duration_ms"] + added_ms).clip(0, UNREACHABLE)
+    records["cost"] = _raised(records["cost"], rate * added_ms)
+    along = turns.vertex_edges[_ends(graph.slots(), graph.arcs["to"])[0]]
+    turns_ms = turns.delays_ms[turns.delays]
+    waited_ms = np.trunc(turns_ms * (factors[along] - 1) / DELAY_STEP_MS + 0.5 * (factors[along] > 1))
+    waited_ms *= DELAY_STEP_MS
+    rise = records["cost"][along] - turns.directed_edges["cost"][along] + np.ceil(rate * waited_ms)
+    costs = np.maximum(_raised(graph.arcs["cost"], rise), records["cost"][along])
+    delays = tabulated_delays((turns_ms + waited_ms).clip(0, UNREACHABLE).astype(np.int32))
+    return turns._replace(graph=graph.with_costs(costs), directed_edges=records, **delays)
+
+
+def _raised(costs: Array, rise: Array) -> Array:
+    """Add to costs, leaving closed what is closed and open what is open."""
+    raised = np.ceil(costs + rise).clip(np.minimum(costs, 1), UNREACHABLE - 1)
+    return np.where(costs < UNREACHABLE, raised, UNREACHABLE)
+
+
+def _ends(slots: Array, to: Array) -> tuple[Array, Array]:
+    """Return the tails and heads of some entries of a graph's arcs."""
+    leaves = side_of(slots) == FORWARD
+    return vertex_of(np.where(leaves, slots, to)), vertex_of(np.where(leaves, to, slots))
+
+
+def ruled(network: Network, timed: TimedRules, holds: Array) -> TurnGraph:
+    """Return the turn graph while just those conditions hold."""
+    turns = network.turns
+    records = _in_states(network, timed, timed.when(timed.edges, holds))
+    junctions = network.copy_of(turns.junctions)
+    junctions["access"][timed.gates["at"]] = timed.when(timed.gates, holds)["access"]
+    new, arcs = turns._replace(directed_edges=records, junctions=junctions), _TimedArcs(network, timed)
+    states = timed.when(timed.turns, holds)
+    turn_costs = np.where(states["access"] == Access.CLOSED, UNREACHABLE, states["cost"])
+    ahead = arcs.ahead(new)
+    costs = arcs.bare + records["cost"][arcs.here] + arcs.entry_costs(new) + arcs.of_turns(turn_costs)
+    return arcs.costing(new, np.where(ahead == Access.CLOSED, UNREACHABLE, costs))
+
+
+def least(network: Network, timed: TimedRules) -> TurnGraph:
+    """Return a turn graph whose arcs cost no more than they do at any time."""
+    turns, arcs = network.turns, _TimedArcs(network, timed)
+    records = _in_states(network, timed, _extreme(timed, timed.edges, np.minimum))
+    junctions = network.copy_of(turns.junctions)
+    junctions["access"][timed.gates["at"]] = _extreme(timed, timed.gates, np.minimum)["access"]
+    new = turns._replace(directed_edges=records, junctions=junctions)
+    # Who comes from a road that is itself restricted pays nothing to go on.
+    strictest = turns.directed_edges["access"].copy()
+    strictest[timed.edges["at"]] = _extreme(timed, timed.edges, np.maximum)["access"]
+    ahead = arcs.ahead(new)
+    entry_costs = np.where(ahead > strictest[arcs.here], turns.entry_costs[ahead], 0)
+    return arcs.costing(new, arcs.bare + records["cost"][arcs.here] + entry_costs)
+
+
+def _extreme(timed: TimedRules, rules: Array, pick: np.ufunc) -> Array:
+    """Return for each rule a state that has the least, or the most, of each field."""
+    found = timed.untimed(rules)
+    counts = 1 << rules["condition_count"].astype(np.int64)
+    states, owners = timed.states[ranges(rules["first_state"], counts)], np.arange(len(rules)).repeat(counts)
+    for field in ("cost", "duration_ms", "access"):
+        pick.at(found[field], owners, states[field])
+    return found
+
+
+def _in_states(network: Network, timed: TimedRules, states: Array) -> Array:
+    """Return the directed edges with the timed ones in these states, and their speeds changed as before."""
+    records, at = network.copy_of(network.turns.directed_edges), timed.edges["at"]
+    usual, untimed = records[at], timed.untimed(timed.edges)
+    pace = usual["duration_ms"] / untimed["duration_ms"].clip(1)
+    costs = (states["cost"] * (pace if cost_per_ms(network) else 1)).clip(max=UNREACHABLE - 1)
+    is_shut = (usual["cost"] == UNREACHABLE) | (states["access"] == Access.CLOSED)
+    records["cost"][at] = np.where(is_shut, UNREACHABLE, costs)
+    records["duration_ms"][at] = (states["duration_ms"] * pace).clip(max=UNREACHABLE)
+    records["access"][at], records["pushed"][at] = states["access"], states["pushed"]
+    return records
+
+
+class _TimedArcs:
+    """The entries of a graph's arcs that timed rules may change.
+
+    Attributes:
+        here, there: The directed edges that each leaves and enters.
+        bare: The cost of each one's turn, without any term that a rule decides.
+    """
+
+    def __init__(self, network: Network, timed: TimedRules) -> None:
+        turns, graph, edges = network.turns, network.turns.graph, network.streets.edges
+        self._network, self._rules = network, timed.turns
+        flagged = turns.directed_edges.reshape(-1, 2)[edges["flags"] & TIMED > 0].ravel()
+        vertices = ranges(flagged["first_vertex"], flagged["vertex_count"])
+        own = slot_of(vertices[:, None], np.arange(2)).ravel()
+        slots = np.union1d(own, opposite(graph.arcs["to"][graph.arcs_of(own)[0]]))
+        entries, owners = graph.arcs_of(slots)
+        is_open = graph.arcs["cost"][entries] < UNREACHABLE
+        self._entries = entries = entries[is_open]
+        tails, heads = _ends(slots[owners[is_open]], graph.arcs["to"][entries])
+        self._keys = tails << 32 | heads
+        self.here, self.there = turns.vertex_edges[tails], turns.vertex_edges[heads]
+        left = edges[edge_of(self.here)]
+        self._junctions = np.where(is_against(self.here), left["start"], left["end"])
+        bare = graph.arcs["cost"][entries].astype(np.int64) - turns.directed_edges["cost"][self.here]
+        self.bare = (bare - self.entry_costs(turns) - self.of_turns(timed.untimed(timed.turns)["cost"])).clip(
+            0
+        )
+
+    def ahead(self, turns: TurnGraph) -> Array:
+        gates = turns.junctions["access"][self._junctions] * (self.there != reverse(self.here))
+        ahead: Array = np.maximum(turns.directed_edges["access"][self.there], gates)
+        return ahead
+
+    def entry_costs(self, turns: TurnGraph) -> Array:
+        ahead = self.ahead(turns)
+        return np.where(ahead > turns.directed_edges["access"][self.here], turns.entry_costs[ahead], 0)
+
+    def of_turns(self, costs: Array) -> Array:
+        """Return each entry's sum of these costs, of which there is one for each timed turn."""
+        keys = self._rules["at"].astype(np.int64) << 32 | self._rules["to"]
+        order = keys.argsort()
+        sums = np.append(0, costs[order].cumsum(dtype=np.int64))
+        first, last = (keys[order].searchsorted(self._keys, side) for side in ("left", "right"))
+        found: Array = sums[last] - sums[first]
+        return found
+
+    def costing(self, turns: TurnGraph, costs: Array) -> TurnGraph:
+        arcs = self._network.copy_of(turns.graph.arcs)
+        arcs["cost"][self._entries] = costs.clip(0, UNREACHABLE)
+        return turns._replace(graph=turns.graph._replace(arcs=arcs))

@@ -1,0 +1,71 @@
+"""The built-in week: typical traffic, drawn from one city's taxis. It is no forecast."""
+
+from itertools import product
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.geometry import METRES_PER_DEGREE
+from router.graph.network import Network
+from router.graph.profile import DRIVING
+from router.graph.streets import FERRY, MINOR_RANK
+from router.graph.traffic import FAST, MAIN, MINOR, Traffic, patterns_of
+
+# The time that traffic adds on a main road in a dense town, in percent, at half past each hour.
+WEEKDAY = (12, 10, 8, 8, 8, 8, 14, 36, 70, 66, 56, 55, 53, 48, 58, 62, 64, 76, 78, 64, 42, 32, 28, 22)
+WEEKEND = (18, 16, 14, 12, 10, 10, 12, 14, 20, 28, 36, 42, 43, 38, 40, 46, 46, 44, 40, 40, 38, 33, 32, 28)
+SHARES = {FAST: 0.6, MAIN: 1.0, MINOR: 1.0}  # of that time, by kind of road
+
+# How built-up a place is shows in the length of the streets in a square around it.
+CELL_KM = 0.5
+REACH = 2  # cells to each side
+COUNTRY_KM_PER_KM2 = 2.5
+TOWN_KM_PER_KM2 = 14
+LEAST_AREA_KM2 = 2
+
+
+def typical_traffic(network: Network) -> Traffic:
+    """Return the built-in week for a map. It slows only motor vehicles, and no ferry."""
+    streets = network.streets
+    ranks = streets.ranks(slice(None))
+    kinds = np.select([ranks == 0, ranks <= 3], [FAST, MAIN], MINOR)
+    strengths = np.zeros(len(ranks))
+    if network.info.profile.mode == DRIVING:
+        is_road = streets.edges["flags"] & FERRY == 0
+        density = _km_per_km2(network, is_road & (ranks < MINOR_RANK))
+        strengths = np.interp(density, (COUNTRY_KM_PER_KM2, TOWN_KM_PER_KM2), (0, 1)) * is_road
+    week = np.array(5 * WEEKDAY + 2 * WEEKEND) / 100
+    return Traffic(patterns_of(kinds, strengths), np.outer(list(SHARES.values()), week))
+
+
+def middles_km(network: Network) -> Array:
+    """Return how far north and east of the equator's origin each edge lies, at the scale of the map's middle."""
+    streets, (south, _, north, _) = network.streets, network.bounds
+    ends = (streets.coordinates(streets.edges[end]) for end in ("first_point", "last_point"))
+    middles: Array = sum(ends) / 2 * _km_per_degree((south + north) / 2)
+    return middles
+
+
+def _km_per_degree(lat: float) -> Array:
+    return np.array([1, np.cos(np.radians(lat))]) * (METRES_PER_DEGREE / 1000)
+
+
+def _km_per_km2(network: Network, counts: Array) -> Array:
+    """Return how densely the edges that count lie around each edge."""
+    south, west, north, east = network.bounds
+    rows, columns = np.floor(middles_km(network) / CELL_KM).astype(np.int64).T
+    cells, first, cell_of = np.unique((rows << 32) + columns, return_index=True, return_inverse=True)
+    side_km = (2 * REACH + 1) * CELL_KM
+    own_km = np.bincount(cell_of, (network.streets.edges["length_cm"] / 100_000).clip(max=CELL_KM) * counts)
+    around_km = np.zeros(len(cells))
+    for up, across in product(range(-REACH, REACH + 1), repeat=2):
+        wanted = cells + (up << 32) + across
+        found = cells.searchsorted(wanted).clip(max=len(cells) - 1)
+        around_km += own_km[found] * (cells[found] == wanted)
+    # What lies beyond the map's edge is unknown, not empty.
+    scale = _km_per_degree((south + north) / 2)
+    centres = (np.column_stack((rows[first], columns[first])) + 0.5) * CELL_KM
+    lows = np.maximum(centres - side_km / 2, scale * (south, west))
+    highs = np.minimum(centres + side_km / 2, scale * (north, east))
+    density: Array = around_km / (highs - lows).prod(axis=1).clip(LEAST_AREA_KM2)
+    return density[cell_of]
