@@ -3,7 +3,7 @@
 import gettext
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from router.geocode.records import Fit
@@ -76,8 +76,12 @@ def _counties(map_countries: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
 def codes_of(tables: Tables, names: Iterable[str]) -> set[str]:
     """Return the countries and states that bear any of these names. A bilingual name counts in halves."""
     known = region_codes(tuple(tables.countries.tolist()))
-    keys = {"".join(words_of(part)) for name in names for part in name.split("/")}
-    return {code for key in keys for code in known.get(key, ())}
+    return {code for name in names for key in _keys(name) for code in known.get(key, ())}
+
+
+@lru_cache(maxsize=1024)
+def _keys(name: str) -> list[str]:
+    return ["".join(words_of(part)) for part in name.split("/")]
 
 
 def region_fit(tables: Tables, name: str, setting: int) -> Fit:

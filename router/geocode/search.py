@@ -90,7 +90,13 @@ class Search:
 
     def _attempts(self) -> Iterator[list[Match] | None]:
         """Yield None until a reading explains every word. Its result stands even if it is empty."""
-        query, found = self.query, self._choose(self.namings, thorough=False)
+        query = self.query
+        # In "52062 Aachen" the town is no name to look for, and trying it as one is slow.
+        has_only_areas = all(naming.span in query.areas for naming in self.namings)
+        has_one_number = sum(token.word.isdigit() for token in query.tokens) == 1
+        if has_only_areas and has_one_number and (coded := postcode_matches(query)):
+            yield coded
+        found = self._choose(self.namings, thorough=False)
         if found is None and (surrounded := self._surrounded_streets()):
             houses = self._choose(surrounded, thorough=True)
             if houses and houses[0].precision == "house" and not self._may_be_surname(houses[0]):

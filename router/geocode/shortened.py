@@ -138,6 +138,7 @@ def _is_same(typed: _Word, own: _Word) -> bool:
 class _Fit(NamedTuple):
     needs_house: bool
     yields: bool  # it does not count where a street has the typed name exactly
+    differs_in_particles: bool  # and in nothing else
 
 
 def _fit(typed: list[_Word], mapped: list[_Word], follows_number: bool) -> _Fit | None:
@@ -177,7 +178,9 @@ def _fit(typed: list[_Word], mapped: list[_Word], follows_number: bool) -> _Fit 
     # "SE Hawthorne" and "1200 Hawthorne" can only be streets.
     is_street = not said.isdisjoint(lists.COMPASS) or (follows_number and words[-1] in _ENGLISH_TYPES)
     return _Fit(
-        is_doubtful or (lacks_type and not is_street), yields=is_doubtful or (lacks_forename and has_more)
+        is_doubtful or (lacks_type and not is_street),
+        yields=is_doubtful or (lacks_forename and has_more),
+        differs_in_particles=(has_more or bool(left)) and all(words[at] in _LIGHT for at in left),
     )
 
 
@@ -218,7 +221,9 @@ def shortened_namings(query: Query, spans: Iterable[Span]) -> list[Naming]:
                 fit = _fit(typed, _mapped_words(tuple(spelling.words)), follows_number)
                 if not fit or spelling.name in query.names.get(span, ()):
                     continue
-                if (fit.yields and span in query.names) or (fit.needs_house and span in query.areas):
+                is_alone = span == (0, len(query.tokens))
+                yields = fit.yields or (is_alone and fit.differs_in_particles)
+                if (yields and span in query.names) or (fit.needs_house and span in query.areas):
                     continue
                 if streets := tables.streets_among(tables.bearers_of(spelling.name)):
                     found.setdefault((span, fit.needs_house), set()).update(streets)

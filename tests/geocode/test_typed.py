@@ -199,6 +199,13 @@ def test_one_number_on_two_neighbouring_streets_is_two_houses(tmp_path):
         assert candidates(addresses, text) == ["7 E Birch Road", "7 W Birch Road"]
 
 
+def test_a_whole_name_is_not_ambiguous_with_one_that_differs_in_a_particle(tmp_path):
+    nodes = {"a": house("Calle Olmos", "1", city="Alba"), "b": house("Calle de Olmos", "6", city="Vega")}
+    addresses = index(tmp_path, Drawing("ab", {}, nodes, step_m=5000))
+    assert addresses.find("Calle Olmos").label == "Calle Olmos, Alba"
+    assert addresses.find("Calle Olmos 6, Vega").label == "Calle de Olmos 6, Vega"
+
+
 def test_a_slash_is_a_double_number_only_where_the_tags_say_so(world):
     assert world.find("Bachweg 1").precision == "street"
     assert world.reverse(*WORLD.points[MARK["1355/4"]]).label == "Lipová 1355/4, Dubice"
