@@ -7,6 +7,7 @@ from router.graph.profile import WALKING, Profile
 from router.graph.tags import Tags
 from router.profiles import values
 from router.profiles.kinds import is_ford
+from router.profiles.slopes import stated_slope
 
 # Of a profile's `closed_by`, these imply a legal ban, which an access tag can lift. The rest are obstacles.
 IMPLIED_BANS = frozenset(("motorroad=yes", "service=emergency_access", "hov=designated", "area=yes"))
@@ -32,7 +33,7 @@ def is_too_hard(tags: Tags, profile: Profile) -> bool:
     return (
         bool(listed.intersection(profile.closed_by) - IMPLIED_BANS)
         or any(_grade(tags[key]) > most for key, most in profile.max_grades.items() if key in tags)
-        or _slope_percent(tags.get("incline", "")) > profile.max_slope_percent
+        or 100 * abs(stated_slope(tags.get("incline", "")) or 0) > profile.max_slope_percent
         or _is_too_deep(tags, profile)
         or (is_walked_path and (_is_too_narrow(tags, profile) or _kerb_m(tags) > profile.max_kerb_m))
     )
@@ -65,13 +66,6 @@ def _grade(text: str) -> int:
     """Read a grade such as "3+", "S2" or "1-2". The hardest counts, and a letter by its place from A."""
     digits = [int(digit) for digit in re.findall("[0-9]", text)]
     return max(digits or [ord(letter) - ord("A") + 1 for letter in re.findall(r"\b[A-F]\b", text)], default=0)
-
-
-def _slope_percent(text: str) -> float:
-    if not (match := re.fullmatch(r"[-+<>~ ]*([0-9]{1,3}(?:[.,][0-9]+)?) *(%|°|)", text.strip())):
-        return 0
-    number = float(match[1].replace(",", "."))
-    return 100 * math.tan(math.radians(min(number, 89))) if match[2] == "°" else number
 
 
 def _is_too_deep(tags: Tags, profile: Profile) -> bool:
