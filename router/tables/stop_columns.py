@@ -54,9 +54,18 @@ class StopColumns:
             self._refuse_rivals(table, parts.get(part, []))
         # A number that follows the street is the likeliest to be the house's.
         lines = [index for part in LINES for index in parts.get(part, ())]
-        for index in sorted(parts.pop("number", []), key=lambda index: index - 1 not in lines):
+        numbers = parts.pop("number", []) + list(filter(self._holds_numbers, parts.pop("building", [])))
+        for index in sorted(numbers, key=lambda index: index - 1 not in lines):
             if "house" not in parts and self._numbers_houses(table, index, lines):
                 parts["house"] = [index]
+
+    def _holds_numbers(self, column: int) -> bool:
+        """Tell whether a column has a cell such as 14 or 14a in a row whose street has no number."""
+        return any(
+            re.fullmatch(r"\d+ ?[^\W\d]?", _tidy(cells[column]))
+            and not any(map(_has_house, self._texts(cells, *LINES)))
+            for cells in self.by_address
+        )
 
     def _refuse_rivals(self, table: Table, columns: list[int]) -> None:
         if len(columns) > 1 and any(

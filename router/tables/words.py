@@ -20,7 +20,11 @@ PARTS = {
     "house": "housenumber houseno housenr housenum hnr hno hsnr hausnummer hausnr streetnumber streetno "
     "streetnr streetnum stno strnr addressnumber addressno buildingnumber buildingno doornumber doorno "
     "civicnumber civico numerocivico huisnummer huisnr husnummer husnr talonumero nrdomu ncivico nocivico "
-    "numéroderue numérodevoie noderue númerodeporta nodeporta nodaporta house_numb housenumbe house",
+    "numéroderue numérodevoie noderue númerodeporta nodeporta nodaporta house_numb housenumbe house "
+    "hseno strno bldgno bldgnr bldgnum bldgnumber buildingnr buildingnum propertyno propertynumber "
+    "premiseno premisenumber premisesno premisesnumber",
+    # These hold a house's number in some tables, and its name or kind in others.
+    "building": "building bldg door premise premises civic plot plotno plotnumber haus porta portal",
     "number": "number no nr num nummer número nro",  # of a house, or of the row
     "suffix": "housenumbersuffix housesuffix numbersuffix houseletter hausnummerzusatz hnrzusatz toevoeging",
     "suburb": "suburb village locality borough ortsteil stadtteil quartier barrio frazione bairro",

@@ -51,6 +51,8 @@ def table(request):
             for name in ("Street No", "HNr", "Haus-Nr.", "House #", "addr:housenumber", "Building Number")
         ),
         *((f"Address,{name}\nBulevardi,14", [A]) for name in ("Number", "No.", "Nº", "N°", "#")),
+        *((f"Street,{name}\nBulevardi,14", [A]) for name in ("Bldg No", "Str No", "Building", "Door")),
+        (f"Street,Building\n{A},3\nUnioninkatu,Main Hall", [A, "Unioninkatu"]),
         ("Number,Street\n14,Bulevardi\n45,Unioninkatu", [A, B]),
         ('Address,Number\n"Bulevardi, Helsinki",14', [f"{A}, Helsinki"]),
         (f"Address,Number\n{A},\nUnioninkatu,45", [A, B]),
