@@ -93,13 +93,14 @@ def _say_facts(facts: dict[str, Any]) -> None:
         "Addresses": f"{facts['addresses']:,}",
         "Landmarks": "{landmarks} ({landmark_selection})".format(**facts),
         "Hierarchy": "not built" if facts["hierarchy_arcs"] is None else f"{facts['hierarchy_arcs']:,} arcs",
-        "Restrictions": f"{facts['restrictions_applied']:,} applied, {dropped_count:,} dropped",
         "Timed rules": "{timed_rules:,}, of which {timed_rules_unreadable:,} cannot be read".format(**facts),
     }
     if facts["elevation"]:
         lines["Elevation"] = facts["elevation"]
     if facts["scenario"]:
         lines["Scenario"] = "; ".join(facts["scenario"])
+    # This comes last, since the reasons follow it.
+    lines["Restrictions"] = f"{facts['restrictions_applied']:,} applied, {dropped_count:,} dropped"
     say(*(f"{title:<14}{text}" for title, text in lines.items()))
     for reason, ids in dropped.items():
         examples = ", ".join(map(str, ids[:EXAMPLE_IDS])) + ", ..." * (len(ids) > EXAMPLE_IDS)

@@ -36,7 +36,10 @@ class MappedFile:
             raise MapFileError(f"{self._path} was written over while it was open. Open it again.")
 
     def copy_of(self, array: Array) -> Array:
-        """Return a copy that, if the array lies in this file, takes memory only where it is changed."""
+        """Return a copy that, if the array lies in this file, takes memory only where it is changed.
+
+        It is a copy of the file's bytes, so an array that is to be copied must never be changed in place.
+        """
         start = array.ctypes.data - self.content.ctypes.data
         if not 0 <= start < len(self.content):
             return array.copy()

@@ -25,6 +25,8 @@ def network(file: Reader, streets: Streets, turns: TurnGraph, user_graph: UserGr
     ):
         raise file.damaged("what it states of itself is impossible")
     info = MapInfo.of_facts(file, _profile(file.fact("profile", str), streets, turns), dropped, None)
+    # A scenario takes a mapped array afresh from the file, which lacks the flags that are set here.
+    streets = replace(streets, edges=streets.edges.copy())
     if info.keeps_left:
         streets.edges["flags"] |= KEEPS_LEFT
     is_steps = np.array([text == "steps" for text in streets.texts.tolist()])

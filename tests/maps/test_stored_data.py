@@ -7,6 +7,7 @@ import os
 import random
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ from command import python, run
 from drawing import Drawing
 from router import InputError, MapFileError, Router, RouterError
 from router.core import store
+from router.graph.info import MapInfo
+from router.graph.streets import KEEPS_LEFT
 from router.maps.opening import SAMPLE
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1.router"
@@ -81,6 +84,21 @@ def test_a_file_of_format_1_opens_whole():
         on_streets = route.distance_m - route.off_road_m, route.duration_s - route.off_road_m * 0.75
         assert (TOWN.spell(route), route.cost) == ("be", 73242)
         assert on_streets == pytest.approx((400.01, 64.601), abs=0.002)
+
+
+def test_a_scenario_on_a_mapped_file_of_format_1_keeps_to_the_left(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAPPED_FROM_BYTES", 1)
+    facts_of = MapInfo.of_facts
+    monkeypatch.setattr(MapInfo, "of_facts", lambda *given: replace(facts_of(*given), keeps_left=True))
+    city = Router.open(FORMAT_1, cache_dir=tmp_path)
+    assert city.engine.network.file is not None
+    assert (city.scenario(avoid="toll").engine.network.streets.edges["flags"] & KEEPS_LEFT).all()
+
+
+def test_info_lists_the_dropped_restrictions_under_their_own_title():
+    lines = run("info", "--sample", "--avoid", "toll").out.splitlines()
+    first_reason = next(index for index, line in enumerate(lines) if "(relation " in line)
+    assert lines[first_reason - 1].startswith("Restrictions")
 
 
 def test_a_file_cut_or_changed_anywhere_is_refused(whole, tmp_path):
