@@ -143,6 +143,7 @@ class Profile:
         return cls(**given)
 
     def digest(self) -> str:
+        """Return a short text that differs between any two profiles with different rules."""
         return xxhash.xxh3_64_hexdigest(repr(self).encode())
 
     def derive(self, name: str | None = None, **changes: Any) -> "Profile":

@@ -58,6 +58,7 @@ class Step:
         return "" if is_silent else format_distance(self.distance_m, units_at(*self.location))
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the step's attributes as plain values, ready for JSON."""
         return vars(self) | {"location": list(self.location), "coordinates": self.coordinates.tolist()}
 
 
