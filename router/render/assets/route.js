@@ -56,6 +56,7 @@
     const outline = L.polyline(points, { color: "#fff", weight: weight + casing, interactive: false });
     const line = L.polyline(points, { color: colour, weight, className: "sr-route" });
     line.bindTooltip(summary, { sticky: true });
+    [outline, line].forEach(L.stamp); // a group paints in order of id, and the arrows must come last
     const arrows = casing ? [arrowsLayer(points, colour)] : []; // a hairline has no room for them
     const parts = [outline, line, ...arrows, stopsLayer(stops, points, { colour, withNotes })];
     return L.featureGroup(parts, { attribution: CREDIT });
