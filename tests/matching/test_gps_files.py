@@ -136,4 +136,4 @@ def test_osrm_s_match_service(sample, fixes):
         assert len(get(f"{url}?timestamps={times}&gaps=ignore")["matchings"]) == 1
         assert get(f"{url}?waypoints=0;4;9")["code"] == "NoMatch"
         assert get(f"{url}?timestamps=1;2")["code"] == "InvalidOptions"
-        assert get(f"{base}/match/v1/driving/1,1;1.001,1")["code"] == "NoMatch"
+        assert get(f"{base}/match/v1/driving/1,1;1.001,1")["code"] == "NoSegment"

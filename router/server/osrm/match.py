@@ -9,8 +9,10 @@ from starlette.responses import Response
 from router.core.arrays import Array
 from router.core.errors import OutsideMapError
 from router.core.geometry import great_circle_m
+from router.engine.placing import DEFAULT_MAX_SNAP_M
 from router.matching.matcher import MAX_ACCURACY_M, Matcher
 from router.matching.traces import Trace
+from router.search.graph import NONE
 from router.server import options
 from router.server.osrm.call import Call
 from router.server.osrm.route_objects import Output, route_object
@@ -60,7 +62,9 @@ async def match(call: Call) -> Response:
                     raise Refusal("NoMatch", "The waypoints are not all matched, or not in one matching.")
                 matchings.append(route_object(route, output, ends) | {"confidence": stretch.confidence})
         if not matchings:
-            raise Refusal("NoMatch", "The trace fits no streets of this map. The order is lon,lat.")
+            if (call.engine.placer.on_streets(call.points, DEFAULT_MAX_SNAP_M)["edge"] == NONE).all():
+                raise Refusal("NoSegment", "No coordinate is near a usable street. The order is lon,lat.")
+            raise Refusal("NoMatch", "The trace fits no way that the profile may take (see radiuses).")
         return call.answer({"matchings": matchings}, tracepoints=tracepoints)
 
     return await (call.site.heavy if count > FEW_FIXES else call.site.medium)(call.request, work)
