@@ -78,7 +78,7 @@ SEARCH = np.dtype(
 class Workspace(NamedTuple):
     """The map, which threads share, and one thread's scratch arrays."""
 
-    index: StreetIndex
+    index: StreetIndex  # type: ignore[assignment]  # it hides the tuple's method, which nothing calls
     turns: TurnGraph
     model: Model
     queue: Array

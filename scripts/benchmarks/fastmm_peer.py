@@ -27,7 +27,7 @@ class FastmmPeer:
         self.fastmm, self.graph = fastmm, fastmm.Network()
         for directed in np.flatnonzero(network.turns.directed_edges["vertex_count"]).tolist():
             first, last = ends[directed // 2]
-            line = points[first : last + 1][:: -1 if directed % 2 else 1].tolist()
+            line = list(map(tuple, points[first : last + 1][:: -1 if directed % 2 else 1].tolist()))
             self.graph.add_edge(directed, source=tails[directed], target=tails[directed ^ 1], geom=line)
         self.graph.finalize()
         self.matcher = fastmm.FastMapMatch(
