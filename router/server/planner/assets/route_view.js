@@ -32,6 +32,7 @@ export async function routeView(map, trip, signal, { stops: given, remember, kee
     const line = L.polyline(points[index], style).on("click", () => pick(index));
     const { duration, distance } = routes[index];
     if (!isChosen) line.bindTooltip(element("b", "", `${duration} · ${distance}`), { sticky: true });
+    [casing, line].forEach(L.stamp); // a group paints in order of id, and the arrows must come last
     return isChosen ? [casing, line, arrowsLayer(points[index], color)] : [casing, line];
   }
 
