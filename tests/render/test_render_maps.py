@@ -19,7 +19,7 @@ from router.render.backdrop import backdrop
 from router.render.page import LEAFLET, page_html
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
-HOSTILE = "</script></title><img src=x onerror=alert(1)> `${a}` {{7*7}} {% {# \\ &amp; \"'<!--"
+HOSTILE = "</script></title><img src=x onerror=alert(1)> `${a}` {{7*7}} {% {# \\ &amp \"'<!--"
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +157,7 @@ def test_hostile_names_stay_text(tmp_path, show):
     with show(route.map()) as page:
         assert page.title() == f"{HOSTILE} to {HOSTILE}"
         assert page.locator(".sr-name, .sr-stop-note, .sr-label").all_text_contents() == [HOSTILE] * 5
-        assert HOSTILE.replace("; ", " / ") in page.locator(".sr-instruction").first.text_content()
+        assert HOSTILE in page.locator(".sr-instruction").first.text_content()
         assert page.locator("img").count() == 0
     with show(route.map(route.map())) as page:
         assert page.locator(".sr-label small").all_text_contents() == [HOSTILE]

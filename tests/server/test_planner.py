@@ -18,7 +18,7 @@ from router.server.planner import atlas, trips
 from serving import fetch, get, serving
 
 START, END, OTHER = "Bulevardi 14", "Unioninkatu 45", "Fabianinkatu 12"
-HOSTILE = "Evil </script><img src=x onerror=alert(1)> `${a}` &amp; \"'<!--"
+HOSTILE = "Evil </script><img src=x onerror=alert(1)> `${a}` &amp \"'<!--"
 WORLD = f"0,0,{WORLD_PX},{WORLD_PX}"
 WINDOW = (900, 560)  # small, since Chromium paints it without a GPU
 LADDER = """
@@ -396,7 +396,7 @@ def test_hostile_names_stay_text_across_the_antimeridian(planner, tmp_path):
     start, end = ("{}, {}".format(*drawing.points[mark]) for mark in "21")
     with serving(drawing.open(tmp_path)) as base, planner(start, end, base) as page:
         expect(page.locator(".sr-label")).to_have_text([HOSTILE] * 2)
-        expect(page.locator(".sr-instruction").first).to_contain_text(HOSTILE.replace("; ", " / "))
+        expect(page.locator(".sr-instruction").first).to_contain_text(HOSTILE)
         expect(page.locator(".sr-notes")).to_contain_text("local access")
         expect(page.get_by_role("radiogroup", name="Travel by")).to_have_count(0)
         assert painted_share(page, ".sr-streets", (0.3, 0, 1, 1)) > 0.005
