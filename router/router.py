@@ -301,6 +301,8 @@ class Router:
     def route(
         self,
         *stops: StopLike,
+        depart: "When | None" = None,
+        arrive: "When | None" = None,
         side: str = "any",
         algorithm: str = "auto",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
@@ -309,6 +311,8 @@ class Router:
 
         Args:
             stops: From 2 to 10,000, in order. Each is an address, a (lat, lon), a `Place` or a shapely Point.
+            depart, arrive: One of them, as in `at`. Each street then has the traffic and the rules of the
+                moment at which it is reached. With neither, times are those of light traffic.
             side: "kerb" ends each leg with its stop on the vehicle's own side of the street.
             algorithm: One of `router.ALGORITHMS`, which are all exact. "auto" is the fastest one prepared.
             max_snap_m: How far a stop may lie from the nearest usable street.
@@ -332,7 +336,12 @@ class Router:
         placed = engine.snap(stops, max_snap_m)
         if wants_kerb(side):
             keep_to_kerb(engine.network, placed.records[1:])
-        return Route(engine.route(placed, algorithm))
+        if depart is None and arrive is None:
+            return Route(engine.route(placed, algorithm))
+        from router.traffic.routing import read_time, trip_to_open_streets
+
+        when = read_time(engine, depart, arrive)
+        return Route(trip_to_open_streets(engine, placed, *when, algorithm, max_snap_m, wants_kerb(side)))
 
     def routes(
         self,

@@ -23,10 +23,16 @@ MAX_ROUTE_STOPS = 10_000
 
 Turning: TypeAlias = Literal["paid", "free", "never"]  # whether a vehicle may turn round at a stop
 FindLegs: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+PriceLegs: TypeAlias = Callable[[Array, Array, Array], Array]
 
 
-def join(network: Network, stops: Array, find_legs: FindLegs, turning: Turning) -> tuple[Array, Array]:
-    """Return the LEGs and directed edges of the best trip through STOPs. Else a leg is UNREACHABLE."""
+def join(
+    network: Network, stops: Array, find_legs: FindLegs, turning: Turning, price: PriceLegs | None = None
+) -> tuple[Array, Array]:
+    """Return the LEGs and directed edges of the best trip through STOPs. Else a leg is UNREACHABLE.
+
+    Where a leg's cost depends on its place in the trip, `price` gives the costs, and is told those places.
+    """
     stops = as_one_trip(stops)
     turns_freely = turning == "free" or (
         turning == "paid" and (network.info.profile.mode == WALKING or network.user_graph is not None)
@@ -39,10 +45,10 @@ def join(network: Network, stops: Array, find_legs: FindLegs, turning: Turning) 
     tail_counts = np.repeat(counts[1:], counts[:-1])
     tails = np.repeat(np.arange(first[-2]), tail_counts)
     heads = ranges(np.repeat(first[1:-1], counts[:-1]), tail_counts)
-    costs = find_legs(approaches.take(tails), approaches.take(heads))[0]["cost"]
+    owner, ends = np.repeat(np.arange(len(stops)), counts), (approaches.take(tails), approaches.take(heads))
+    costs = price(*ends, owner[tails]) if price else find_legs(*ends)[0]["cost"]
 
-    turn_cost, turn_ms = _price_of_turning(network)
-    owner = np.repeat(np.arange(len(stops)), counts)
+    turn_cost, turn_ms = price_of_turning(network)
     wanted = stops["direction"][owner]
     may_arrive = (wanted == EITHER) | (wanted == approaches["direction"])
     may_turn = (stops["junction"][owner] == NONE) & (approaches["copy"] == 1) & (turning == "paid")
@@ -76,7 +82,7 @@ def as_one_trip(stops: Array) -> Array:
     return joined
 
 
-def _price_of_turning(network: Network) -> tuple[int, int]:
+def price_of_turning(network: Network) -> tuple[int, int]:
     """Return the cost and duration of a U-turn, as the turn graph has them where the road goes on."""
     profile, metric = network.info.profile, network.info.metric
     duration_ms = round(1000 * profile.delays.u_turn_s)

@@ -91,6 +91,12 @@ class Network:
         is_level = self.heights is None and self.user_graph is None and self.info.profile.mode != DRIVING
         return " on level ground" * is_level
 
+    @property
+    def traffic_assumed(self) -> str:
+        """What follows a motor vehicle's duration, where no time of day was given."""
+        is_light = self.info.profile.mode == DRIVING and not (self.user_graph or self.info.moment)
+        return " in light traffic" * is_light
+
     def require_coordinates(self) -> None:
         if "coordinates" in self.info.lacks:
             raise InputError(

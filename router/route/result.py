@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import math
 from collections.abc import Callable
+from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Self
@@ -15,6 +16,7 @@ from router.core.files import PathLike
 from router.core.place import Stop
 from router.core.units import asked_units, format_distance, format_duration, in_units
 from router.engine.timed_rules import only_timed
+from router.engine.timed_trip import TimedTrip
 from router.engine.trip import Trip
 from router.graph.access import Access
 from router.graph.directed import edge_of, is_against, reverse
@@ -30,6 +32,7 @@ from router.graph.streets import (
 )
 from router.profiles.units import units_at
 from router.render.saving import html_of, save_as
+from router.route.clock_times import times_in_words, wait_notes, with_times
 from router.route.directions.steps import Step, trip_steps
 from router.route.heights import HeightProfile
 from router.route.timed_notes import timed_notes
@@ -60,6 +63,22 @@ class Route:
         for unknown in trip.network.info.lacks:
             if unknown != "coordinates":
                 setattr(self, unknown, math.nan)
+
+    @property
+    def depart(self) -> datetime | None:
+        """When it leaves, in the map's time zone; None if no time was given."""
+        return self.trip.depart if isinstance(self.trip, TimedTrip) else None
+
+    @property
+    def arrive(self) -> datetime | None:
+        return self.trip.after(self.duration_s) if isinstance(self.trip, TimedTrip) else None
+
+    @property
+    def traffic(self) -> str:
+        """What follows its duration in a line of text: its clock times, or the traffic assumed."""
+        if isinstance(self.trip, TimedTrip):
+            return times_in_words(self.trip, self.duration_s)
+        return self.trip.network.traffic_assumed
 
     @property
     def profile(self) -> str:
@@ -153,7 +172,8 @@ class Route:
     @cached_property
     def steps(self) -> list[Step]:
         """Turn-by-turn directions. Their distances and times add up to each leg's."""
-        return trip_steps(self.trip, self.stops)
+        steps = trip_steps(self.trip, self.stops)
+        return with_times(self.trip, steps) if isinstance(self.trip, TimedTrip) else steps
 
     @cached_property
     def restricted(self) -> list[str]:
@@ -173,6 +193,8 @@ class Route:
             *turns.directed_edges["access"][directed].tolist(),
             *turns.junctions["access"][passed].tolist(),
         }
+        if isinstance(self.trip, TimedTrip):
+            met = {*self.trip.passages["access"].tolist(), *self.trip.passages["gate"].tolist()}
         return [access.name.lower() for access in (Access.DESTINATION, Access.PRIVATE) if access in met]
 
     @cached_property
@@ -186,6 +208,7 @@ class Route:
             *of_heights,
             *self._road_notes,
             *timed_notes(self.trip),
+            *(wait_notes(self.trip) if isinstance(self.trip, TimedTrip) else ()),
         ]
 
     @property
@@ -198,6 +221,8 @@ class Route:
         after_lift = flags & np.where(is_against(pieces["edge"]), LIFT_AT_END, LIFT_AT_START) > 0
         resort = np.where(is_against(pieces["edge"]), LAST_RESORT_AGAINST, LAST_RESORT_ALONG)
         pushed = self.trip.network.turns.directed_edges["pushed"][self.trip.pieces["edge"]]
+        if isinstance(self.trip, TimedTrip):
+            pushed = self.trip.passages["pushed"]
         facts = {
             "Uses a road that is for local access only.": "destination" in self.restricted,
             "Uses a private road or gate.": "private" in self.restricted,
@@ -228,6 +253,8 @@ class Route:
         details = ("profile", "algorithm", "restricted", "notes", "node_ids", "way_ids")
         return {
             **{name: getattr(self, name) for name in totals},
+            "depart": self.depart and self.depart.isoformat(timespec="seconds"),
+            "arrive": self.arrive and self.arrive.isoformat(timespec="seconds"),
             "stops": [dataclasses.asdict(stop) for stop in self.stops],
             "legs": [{name: getattr(leg, name) for name in totals} for leg in self.legs],
             **{name: getattr(self, name) for name in details},

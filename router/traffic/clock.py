@@ -2,25 +2,37 @@
 
 import dataclasses
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from router.core.arrays import offsets
+from router.core.bundle import Bundle, bundle
 from router.core.errors import InputError
-from router.core.threads import thread_count
+from router.core.pages import untouched
+from router.core.threads import Pool, thread_count
 from router.engine.engine import Engine
 from router.engine.scenario import find_cut_off
+from router.engine.seeds import new_seeds
 from router.graph.directed import edge_of
 from router.graph.info import FROZEN
 from router.graph.streets import CLOSED
+from router.graph.timed import RULE, STATE
 from router.graph.traffic import Traffic
 from router.maps.prepared import Prepared
+from router.search.bounds import LandmarkTable
 from router.search.graph import UNREACHABLE, vertex_of
 from router.search.landmarks import Landmarks
+from router.search.workspace import most_seeds, new_workspace
 from router.traffic.calendar import Calendar, worded
+from router.traffic.crossing import HOUR_MS, Roads, Span
 from router.traffic.recosting import cost_per_ms, least, ruled, slowed
+from router.traffic.search import TimedState
 from router.traffic.week import typical_traffic
+
+WEEK_MS = 7 * 24 * HOUR_MS
+WEEKS_AROUND = 2  # no leg lasts longer
 
 _clocks: "WeakKeyDictionary[Engine, Clock]" = WeakKeyDictionary()
 
@@ -34,6 +46,9 @@ class Clock:
             raise InputError(f"This map is fixed at {moment}. Use the map that it was made from.")
         self._own_landmarks = prepared.landmarks
         self.calendar = Calendar(network)
+        self._conditions = network.timed.hours.tolist() if network.timed else []
+        self._spans = lru_cache(maxsize=256)(partial(_span, self.calendar, self._conditions))
+        self._states: dict[str, Pool[Bundle[TimedState]]] = {}
 
     @classmethod
     def of(cls, engine: Engine) -> "Clock":
@@ -55,6 +70,47 @@ class Clock:
             return own
         lowest = dataclasses.replace(network, turns=turns)
         return lowest.landmarks(len(own.vertices), own.selection, thread_count(None))
+
+    def span(self, moment_ms: int) -> Span:
+        """Return the calendar of the weeks around a moment."""
+        return self._spans(moment_ms // WEEK_MS)
+
+    def states(self, algorithm: str) -> Pool[Bundle[TimedState]]:
+        """Return the scratch arrays that threads borrow to search by "alt" or "dijkstra"."""
+        if algorithm not in self._states:
+            rows, quantum = (self.landmarks if algorithm == "alt" else self._own_landmarks).table
+            table = LandmarkTable(rows[: len(rows) * (algorithm == "alt")], quantum)
+            self._states[algorithm] = Pool(partial(_new_state, self._roads(), table))
+        return self._states[algorithm]
+
+    def _roads(self) -> Roads:
+        network, timed, no_rules = self.network, self.network.timed, np.empty(0, RULE)
+        rules = (no_rules, no_rules, no_rules, np.empty(0, "<u4"), np.empty(0, STATE))
+        if timed:
+            rules = (timed.edges, timed.gates, timed.turns, timed.listed, timed.states)
+        is_unreadable = np.array([not hours for hours in self._conditions], np.bool_)
+        # Where length is minimised, a wait counts as the way that could be gone in that time.
+        profile, rate = network.info.profile, cost_per_ms(network)
+        wait_rate = rate or profile.cost_per_m("distance") / profile.cost_per_m("time")
+        traffic = self.traffic.patterns, self.traffic.weeks
+        return Roads(network.streets.edges, network.turns, *traffic, *rules, is_unreadable, rate, wait_rate)
+
+
+def _new_state(roads: Roads, landmarks: LandmarkTable) -> Bundle[TimedState]:
+    count = roads.turns.graph.vertex_count
+    work, moments_ms = new_workspace(count, len(roads.turns.graph.arcs)), untouched((count,), np.float64)
+    sources, targets = new_seeds(most_seeds(count)), new_seeds(most_seeds(count))
+    return bundle(TimedState(roads, landmarks, work, moments_ms, sources, targets))
+
+
+def _span(calendar: Calendar, conditions: list[str], week: int) -> Span:
+    start_s = (week - WEEKS_AROUND) * WEEK_MS // 1000
+    start_s += round(3600 * (0.5 - calendar.hour_of_week(week * WEEK_MS // 1000) % 1))
+    moments_s = range(start_s, start_s + (2 * WEEKS_AROUND + 1) * WEEK_MS // 1000, 3600)
+    hours = np.array([calendar.hour_of_week(moment_s) for moment_s in moments_s]).astype(np.int64)
+    changes = [calendar.changes(each, start_s, moments_s[-1]) if each else [] for each in conditions]
+    changes_ms = 1000 * np.array([change for own in changes for change in own], np.float64)
+    return Span(1000.0 * start_s, hours, offsets([len(own) for own in changes]).astype(np.int64), changes_ms)
 
 
 def frozen(engine: Engine, moment: datetime) -> Prepared:

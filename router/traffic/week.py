@@ -39,7 +39,7 @@ def typical_traffic(network: Network) -> Traffic:
 
 
 def middles_km(network: Network) -> Array:
-    """Return how far north and east of the equator's origin each edge lies, at the scale of the map's middle."""
+    """Return how far north and east of the equator's origin each edge lies, at the map's own scale."""
     streets, (south, _, north, _) = network.streets, network.bounds
     ends = (streets.coordinates(streets.edges[end]) for end in ("first_point", "last_point"))
     middles: Array = sum(ends) / 2 * _km_per_degree((south + north) / 2)

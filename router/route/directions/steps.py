@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class Step:
         distance_m, duration_s, coordinates: From the maneuver to the next one.
         leg: The index of its leg.
         location: The (lat, lon) of the maneuver.
+        time: When the maneuver is made, on a route with a time of departure or arrival.
     """
 
     instruction: str
@@ -49,6 +51,7 @@ class Step:
     location: tuple[float, float]
     bearing_before: int = 0
     bearing_after: int = 0
+    time: datetime | None = None
     coordinates: Array = field(repr=False, compare=False)
 
     @property
@@ -59,7 +62,8 @@ class Step:
 
     def as_dict(self) -> dict[str, Any]:
         """Return the step's attributes as plain values, ready for JSON."""
-        return vars(self) | {"location": list(self.location), "coordinates": self.coordinates.tolist()}
+        plain = {"location": list(self.location), "coordinates": self.coordinates.tolist()}
+        return vars(self) | plain | {"time": self.time and self.time.isoformat(timespec="seconds")}
 
 
 def trip_steps(trip: Trip, stops: Sequence[Stop]) -> list[Step]:

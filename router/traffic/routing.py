@@ -1,0 +1,176 @@
+"""The best trip through some stops, for a time of departure or of arrival."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, offsets
+from router.core.errors import InputError, NoRouteError, OutsideMapError
+from router.engine.driving_on import Turning, as_one_trip, join, price_of_turning
+from router.engine.engine import Engine
+from router.engine.facing import keep_to_kerb
+from router.engine.failures import no_route
+from router.engine.seeds import LEG
+from router.engine.snapping import EITHER
+from router.engine.stops import Stops
+from router.engine.timed_trip import TimedTrip
+from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
+from router.traffic.calendar import worded
+from router.traffic.clock import Clock, frozen
+from router.traffic.search import find_timed_leg
+
+ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
+ROUNDING_MS = 50  # an arrival that is this near to the one asked for is that one
+
+
+def read_time(engine: Engine, depart: Any, arrive: Any) -> tuple[datetime, int]:
+    """Return the moment that is given, and the side from which it is searched."""
+    if depart is not None and arrive is not None:
+        raise InputError("Give the time to depart or the time to arrive, not both.")
+    return Clock.of(engine).calendar.read(arrive if depart is None else depart), int(depart is None)
+
+
+def timed_trip(
+    engine: Engine,
+    stops: Stops,
+    moment: datetime,
+    side: int,
+    algorithm: str = "auto",
+    turning: Turning = "paid",
+) -> TimedTrip:
+    """Return the best trip that departs (FORWARD) or arrives at this moment, or raise a NoRouteError."""
+    if algorithm not in ALGORITHMS:
+        raise InputError(f"With a time, the algorithm is one of {', '.join(ALGORITHMS)}, not {algorithm!r}.")
+    finder = _Finder(Clock.of(engine), ALGORITHMS[algorithm], round(1000 * moment.timestamp()), side)
+    if len(stops) == 2:
+        legs, edges = finder.in_turn(stops.records[:1], stops.records[1:])
+    else:
+        finder.estimate(as_one_trip(stops.records))
+        legs, edges = join(engine.network, stops.records, finder.in_turn, turning, finder.costs)
+    if UNREACHABLE in (costs := legs["cost"].tolist()):
+        engine.route(stops, turning=turning)  # which raises the reason, unless that is the time
+        error = no_route(engine.network, stops, leg := costs.index(UNREACHABLE))
+        when = f"{'leaving at' if side == FORWARD else 'arriving by'} {worded(moment)}"
+        error.args = (f"No route from {stops.name(leg)} to {stops.name(leg + 1)} is open, {when}.",)
+        raise error
+    return finder.trip(stops, legs, edges)
+
+
+def trip_to_open_streets(
+    engine: Engine, stops: Stops, moment: datetime, side: int, algorithm: str, max_snap_m: float, kerb: bool
+) -> TimedTrip:
+    """Return `timed_trip`, with any stop whose street is then closed moved to the nearest that is open."""
+    try:
+        return timed_trip(engine, stops, moment, side, algorithm)
+    except NoRouteError as error:
+        if engine.network.timed is None:
+            raise
+        points = stops.records[["lat", "lon"]].tolist()
+        given = [place or point for place, point in zip(stops.places, points, strict=True)]
+        try:
+            moved = Engine(frozen(engine, moment)).snap(given, max_snap_m).records
+        except OutsideMapError:
+            raise error from None
+    if kerb:
+        keep_to_kerb(engine.network, moved[1:])
+    return timed_trip(engine, Stops(engine.network, moved, stops.places), moment, side, algorithm)
+
+
+class _Found(NamedTuple):
+    """A leg from door to door."""
+
+    leg: Array  # of one LEG
+    passages: Array
+    start_ms: int
+    street_ms: int  # when it begins on the street
+    end_ms: int
+
+
+class _Finder:
+    """Finds the legs of one trip, each at the moment at which its neighbour leaves off."""
+
+    def __init__(self, clock: Clock, algorithm: str, moment_ms: int, side: int) -> None:
+        self._clock, self._algorithm, self._moment_ms, self._side = clock, algorithm, moment_ms, side
+        self._found: list[_Found] = []
+        self._estimates_ms: list[int] = []
+
+    def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _Found:
+        """Find a leg between two arrays of one STOP. It may begin with a U-turn that takes so long."""
+        ends, leg, side = np.concatenate((source, target), dtype=source.dtype), np.zeros(1, LEG), self._side
+        (*start, start_cm, start_ms), (*end, end_cm, end_ms) = ends[
+            ["lat", "lon", "off_road_cm", "off_road_ms"]
+        ].tolist()
+        now_ms = moment_ms + start_ms + turn_ms if side == FORWARD else moment_ms - end_ms
+        with self._clock.states(self._algorithm).borrowed() as state:
+            leaves_ms, passages = find_timed_leg(
+                state, self._clock.span(now_ms), ends, float(now_ms), side, leg
+            )
+        street_ms, record = round(leaves_ms), leg[0]
+        if not len(passages) or (start == end and record["length_cm"] == 0):
+            passages["left_ms"] = moment_ms
+            return _Found(leg, passages, moment_ms, moment_ms, moment_ms)
+        left_ms = int(passages["left_ms"][-1])
+        record["off_road_cm"], record["off_road_ms"] = start_cm + end_cm, start_ms + end_ms
+        record["length_cm"] += start_cm + end_cm
+        shift_ms = now_ms - left_ms if side == BACKWARD and abs(now_ms - left_ms) < ROUNDING_MS else 0
+        passages["left_ms"] += shift_ms
+        street_ms += shift_ms
+        return _Found(leg, passages, street_ms - start_ms - turn_ms, street_ms, left_ms + shift_ms + end_ms)
+
+    def in_turn(self, sources: Array, targets: Array) -> tuple[Array, Array]:
+        """Return the LEGs of a trip, but for their durations, and their directed edges."""
+        count, moment_ms, self._found = len(sources), self._moment_ms, []
+        turns_ms = [0] * count
+        if count > 1:
+            came, goes = targets["direction"][:-1], sources["direction"][1:]
+            is_turn = (came != goes) & (came != EITHER) & (goes != EITHER)
+            turns_ms[1:] = (is_turn * price_of_turning(self._clock.network)[1]).tolist()
+        for index in range(count) if self._side == FORWARD else reversed(range(count)):
+            found = self._find(
+                sources[index : index + 1], targets[index : index + 1], moment_ms, turns_ms[index]
+            )
+            moment_ms = found.end_ms if self._side == FORWARD else found.start_ms
+            self._found.append(found)
+        if self._side == BACKWARD:
+            self._found.reverse()
+        legs = np.concatenate([found.leg for found in self._found], dtype=LEG)
+        counts = [len(found.passages) for found in self._found]
+        legs["edge_count"], legs["first_edge"] = counts, offsets(counts)[:-1]
+        return legs, np.concatenate([found.passages["edge"] for found in self._found]).astype(np.uint32)
+
+    def estimate(self, stops: Array) -> None:
+        """Note about when each leg is made. That decides from which side its stops are approached."""
+        self.in_turn(stops[:-1], stops[1:])
+        self._estimates_ms = [each.start_ms if self._side == FORWARD else each.end_ms for each in self._found]
+
+    def costs(self, sources: Array, targets: Array, legs: Array) -> Array:
+        """Return the cost from each STOP to its target, as a way of making that leg of the trip."""
+        found = (
+            self._find(sources[index : index + 1], targets[index : index + 1], self._estimates_ms[leg])
+            for index, leg in enumerate(legs.tolist())
+        )
+        return np.array([each.leg["cost"][0] for each in found], np.int64)
+
+    def trip(self, stops: Stops, legs: Array, edges: Array) -> TimedTrip:
+        """Return the trip of the legs that were last found in turn."""
+        durations_ms, moment_ms = [], self._found[0].start_ms
+        depart = datetime.fromtimestamp(moment_ms / 1000, self._clock.calendar.zone)
+        for leg, found in zip(legs, self._found, strict=True):
+            # Who must come early to a stop, to be in time for a gate, waits there.
+            found.passages["wait_ms"][0] += found.start_ms - moment_ms
+            leg["duration_ms"], moment_ms = found.end_ms - moment_ms, found.end_ms
+            durations_ms.append(np.diff(np.append(found.street_ms, found.passages["left_ms"])))
+        passages = np.concatenate(
+            [found.passages for found in self._found], dtype=self._found[0].passages.dtype
+        )
+        return TimedTrip(
+            self._clock.network,
+            stops,
+            legs,
+            edges,
+            self._algorithm,
+            depart,
+            passages,
+            np.concatenate(durations_ms),
+        )

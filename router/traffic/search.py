@@ -1,0 +1,284 @@
+"""Time-dependent A*: each arc is costed at the moment at which the best path so far reaches it.
+
+The bound is that of landmarks on each arc's least cost (Nannicini, Delling, Liberti and Schultes,
+"Bidirectional A* Search for Time-Dependent Fast Paths", 2008). A departure is searched FORWARD from the
+source, and an arrival BACKWARD from the target.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, Record
+from router.core.bundle import Bundle
+from router.core.kernel import allocating_kernel, helper, inlined, prefetch, signed
+from router.engine.seeds import Seeds, direct_leg, may_be_joined, source_seeds, target_seeds
+from router.engine.timed_trip import PASSAGE
+from router.graph.directed import edge_of
+from router.search import heap
+from router.search.bounds import LandmarkTable, landmark_bound
+from router.search.graph import FORWARD, NONE, UNREACHABLE, arc_range, cheapest_arc, slot_of, vertex_of
+from router.search.workspace import BOUNDED, SETTLED, UNSEEN, Workspace, cost_of, reset, set_path, touch
+from router.traffic.crossing import (
+    Roads,
+    Span,
+    cross,
+    edge_state,
+    gate_access,
+    is_timed,
+    ride,
+    slowing,
+    when_open,
+)
+
+
+class TimedState(NamedTuple):
+    """All that one thread needs to find timed legs."""
+
+    roads: Roads
+    landmarks: LandmarkTable  # with no rows, the search is Dijkstra's
+    work: Workspace
+    moments_ms: Array  # when the best path so far enters each vertex
+    sources: Seeds
+    targets: Seeds
+
+
+@inlined
+def _own_vertex(roads: Roads, stop: Record, directed: int) -> int:
+    return signed(roads.turns.directed_edges[directed].first_vertex) + max(signed(stop.copy) - 1, 0)
+
+
+@helper
+def _enter(roads: Roads, span: Span, vertex: int, now_ms: float, side: int) -> tuple[int, float]:
+    """Return the cost of waiting until a leg may begin on this vertex, and the moment when it does."""
+    open_ms = when_open(roads, span, signed(NONE), vertex, now_ms, side)
+    if math.isnan(open_ms):
+        return UNREACHABLE, now_ms
+    return int(roads.wait_cost_per_ms * abs(open_ms - now_ms)), open_ms
+
+
+@helper
+def _from_source(
+    roads: Roads, span: Span, source: Record, seed: Record, stub: Record, now_ms: float, side: int
+) -> tuple[int, float, float]:
+    """Cross the way between the source and one of its seeds, as `cross` does an arc."""
+    turns, head, here = roads.turns, signed(seed.vertex), signed(stub.edge)
+    if source.junction != NONE:
+        cost, other_ms = _enter(roads, span, head, now_ms, side)
+        usual, access = turns.directed_edges[here].access, edge_state(roads, span, here, other_ms)[2]
+        cost += max(seed.cost - turns.entry_costs[usual] + turns.entry_costs[access], 0)
+        return cost, other_ms, abs(other_ms - now_ms)
+    tail, is_ridden = _own_vertex(roads, source, here), stub.length_cm > 0
+    arc = cheapest_arc(turns.graph, slot_of(tail, FORWARD), slot_of(head, FORWARD))
+    first, ready_ms = (
+        _enter(roads, span, tail, now_ms, side) if is_ridden and side == FORWARD else (0, now_ms)
+    )
+    cost, far_ms, wait_ms = cross(roads, span, tail, head, arc, signed(stub.offset_cm), ready_ms, side)
+    last, other_ms = _enter(roads, span, tail, far_ms, side) if is_ridden and side != FORWARD else (0, far_ms)
+    return first + cost + last, other_ms, wait_ms + (ready_ms - now_ms) + (far_ms - other_ms)
+
+
+@helper
+def _to_stop(
+    state: TimedState, span: Span, source: Record, is_source: bool, index: int, now_ms: float, side: int
+) -> tuple[int, float]:
+    """Return the cost between a seed and its stop, and the moment at the other end of that way."""
+    if is_source:
+        seed, stub = state.sources.seeds[index], state.sources.stubs[index]
+        return _from_source(state.roads, span, source, seed, stub, now_ms, side)[:2]
+    stub, zero = state.targets.stubs[index], signed(0)
+    return ride(state.roads, span, signed(stub.edge), zero, signed(stub.offset_cm), zero, now_ms, side)
+
+
+@helper
+def _along_one_edge(
+    roads: Roads, span: Span, directed: int, leg: Record, now_ms: float, side: int
+) -> tuple[int, float]:
+    if leg.length_cm == 0:
+        return 0, now_ms
+    vertex = signed(roads.turns.directed_edges[directed].first_vertex)
+    first, ready_ms = _enter(roads, span, vertex, now_ms, side) if side == FORWARD else (0, now_ms)
+    cost, far_ms = ride(roads, span, directed, leg.start_cm, leg.end_cm, signed(0), ready_ms, side)
+    last, other_ms = _enter(roads, span, vertex, far_ms, side) if side != FORWARD else (0, far_ms)
+    return first + cost + last, other_ms
+
+
+@inlined
+def _reach(
+    state: TimedState, goals: Array, side: int, size: int, slot: int, cost: int, parent: int, now_ms: float
+) -> int:
+    """Label and queue a slot if this cost is its best yet, and return the size of the queue.
+
+    The parent of the nth seed is -2 - n.
+    """
+    label, vertex = state.work.labels[slot], vertex_of(slot)
+    if cost >= cost_of(label) or label.state == SETTLED:
+        return size
+    if label.state == UNSEEN:
+        touch(state.work, slot)
+        least = UNREACHABLE if len(state.landmarks.rows) else 0
+        for index in range(len(goals) if least else 0):
+            goal = signed(goals[index].vertex)
+            start, end = (vertex, goal) if side == FORWARD else (goal, vertex)
+            least = min(least, landmark_bound(state.landmarks, start, end))
+        label.state, label.note = BOUNDED, least
+    set_path(label, cost, parent)
+    state.moments_ms[vertex] = now_ms
+    prefetch(state.roads.turns.graph.arcs, state.roads.turns.graph.first[slot])
+    return heap.push(state.work.queues[0], size, heap.entry(cost + label.note, slot))
+
+
+@helper
+def _search(
+    state: TimedState,
+    span: Span,
+    source: Record,
+    starts: Array,
+    goals: Array,
+    now_ms: float,
+    side: int,
+    leg: Record,
+) -> tuple[int, float]:
+    """Look for a path that beats the leg's cost. Return its goal seed or NONE, and the moment at its stop."""
+    roads, labels, queue = state.roads, state.work.labels, state.work.queues[0]
+    turns, graph = roads.turns, roads.turns.graph
+    reset(state.work, 0)
+    size, found, found_ms = 0, NONE, now_ms
+    for index in range(len(starts)):
+        cost, then_ms = _to_stop(state, span, source, side == FORWARD, index, now_ms, side)
+        size = _reach(
+            state, goals, side, size, slot_of(signed(starts[index].vertex), side), cost, -2 - index, then_ms
+        )
+    while size > 0 and heap.key_of(queue[0]) < leg.cost:
+        slot = heap.item_of(queue[0])
+        for arc in arc_range(graph, slot):  # these load while the heap is put in order
+            prefetch(labels, graph.arcs[arc].to)
+            prefetch(state.landmarks.rows, vertex_of(graph.arcs[arc].to))
+        size = heap.pop(queue, size)
+        if labels[slot].state == SETTLED:
+            continue
+        labels[slot].state = SETTLED
+        leg.settled += 1
+        vertex, so_far = vertex_of(slot), cost_of(labels[slot])
+        now_ms, own = state.moments_ms[vertex], signed(turns.vertex_edges[vertex])
+        for index in range(len(goals)):
+            if goals[index].vertex == vertex:
+                cost, then_ms = _to_stop(state, span, source, side != FORWARD, index, now_ms, side)
+                if so_far + cost < leg.cost:
+                    leg.cost, found, found_ms = so_far + cost, index, then_ms
+        factor = slowing(roads, span, own, now_ms)
+        for arc in arc_range(graph, slot):
+            to = signed(graph.arcs[arc].to)
+            if labels[to].state == SETTLED:
+                continue
+            next_to = signed(turns.vertex_edges[vertex_of(to)])
+            if is_timed(roads, own) or is_timed(roads, next_to):
+                tail, head = (vertex, vertex_of(to)) if side == FORWARD else (vertex_of(to), vertex)
+                cost, then_ms, _ = cross(roads, span, tail, head, arc, signed(0), now_ms, side)
+            else:  # what `cross` comes to where there is no rule
+                light_ms = turns.directed_edges[own if side == FORWARD else next_to].duration_ms
+                light_ms += turns.delays_ms[turns.delays[arc]]
+                then_ms = now_ms + light_ms * factor if side == FORWARD else now_ms
+                for _ in range(0 if side == FORWARD else 2 + 2 * (light_ms > 10_000)):
+                    then_ms = now_ms - light_ms * slowing(roads, span, next_to, then_ms)
+                cost = graph.arcs[arc].cost + int(roads.cost_per_ms * (abs(then_ms - now_ms) - light_ms))
+            size = _reach(state, goals, side, size, to, so_far + cost, slot, then_ms)
+    return found, found_ms
+
+
+@helper
+def _trace(work: Workspace, goal: int, side: int) -> tuple[int, int]:
+    """Write the path as it is travelled. Return its length, and the seed from which it was searched."""
+    length, slot = 0, slot_of(goal, side)
+    while slot >= 0:
+        work.path[length], length, slot = vertex_of(slot), length + 1, work.labels[slot].parent
+    for index in range(length // 2 if side == FORWARD else 0):
+        work.path[index], work.path[length - 1 - index] = work.path[length - 1 - index], work.path[index]
+    return length, -2 - slot
+
+
+@helper
+def _note(
+    roads: Roads, span: Span, passage: Record, directed: int, entered_ms: float, left_ms: float
+) -> None:
+    _, _, passage.access, passage.pushed = edge_state(roads, span, directed, entered_ms)
+    passage.edge, passage.left_ms = directed, round(left_ms)
+
+
+@helper
+def _travel(
+    state: TimedState,
+    span: Span,
+    source: Record,
+    ends: tuple[int, int],
+    now_ms: float,
+    leg: Record,
+    out: Array,
+) -> None:
+    """Travel the path between these two seeds, and fill in the leg's length and a PASSAGE for each edge."""
+    roads, path, turns = state.roads, state.work.path, state.roads.turns
+    first, last, forward = state.sources.stubs[ends[0]], state.targets.stubs[ends[1]], signed(FORWARD)
+    leg.start_cm, leg.end_cm, leg.length_cm = (
+        first.offset_cm,
+        last.offset_cm,
+        first.length_cm + last.length_cm,
+    )
+    _, then_ms, wait_ms = _from_source(
+        roads, span, source, state.sources.seeds[ends[0]], first, now_ms, forward
+    )
+    out[0].wait_ms, skipped = round(wait_ms), int(source.junction == NONE)
+    if skipped:
+        _note(roads, span, out[0], signed(first.edge), now_ms, then_ms)
+    for step in range(len(out) - skipped):
+        now_ms, tail, passage = then_ms, signed(path[step]), out[step + skipped]
+        here = signed(turns.vertex_edges[tail])
+        if step + skipped == len(out) - 1:
+            then_ms = _to_stop(state, span, source, False, ends[1], now_ms, forward)[1]
+        else:
+            head = signed(path[step + 1])
+            arc = cheapest_arc(turns.graph, slot_of(tail, FORWARD), slot_of(head, FORWARD))
+            _, then_ms, wait_ms = cross(roads, span, tail, head, arc, signed(0), now_ms, forward)
+            passage.wait_ms += round(wait_ms)
+            leg.length_cm += roads.edges[edge_of(here)].length_cm
+        _note(roads, span, passage, here, now_ms, then_ms)
+        if step + skipped:
+            passage.gate = gate_access(roads, span, signed(out[step + skipped - 1].edge), here, now_ms)
+
+
+@allocating_kernel
+def find_timed_leg(
+    bundled: Bundle[TimedState], span: Span, stops: Array, now_ms: float, side: int, legs: Array
+) -> tuple[float, Array]:
+    """Fill in the cost, length and ends of a LEG between two STOPs, from street to street.
+
+    Return when it leaves, and its PASSAGEs. A leg with no route costs UNREACHABLE.
+    """
+    state, source, target, leg = bundled.contents, stops[0], stops[1], legs[0]
+    roads, edges, turns = state.roads, state.roads.edges, state.roads.turns
+    leg.cost, leaves_ms = UNREACHABLE, now_ms
+    if not may_be_joined(edges, turns, source, target):
+        return now_ms, np.zeros(0, PASSAGE)
+    direct = direct_leg(edges, turns, source, target, leg)
+    if direct != NONE:
+        cost, other_ms = _along_one_edge(roads, span, direct, leg, now_ms, side)
+        leg.cost, leaves_ms = min(cost, UNREACHABLE), min(now_ms, other_ms)
+    sources = state.sources.seeds[: source_seeds(edges, turns, source, state.sources)]
+    targets = state.targets.seeds[: target_seeds(edges, turns, target, state.targets)]
+    starts, goals = (sources, targets) if side == FORWARD else (targets, sources)
+    goal, other_ms = _search(state, span, source, starts, goals, now_ms, side, leg)
+    if goal != NONE:
+        length, start = _trace(state.work, signed(goals[goal].vertex), side)
+        passages, leaves_ms = np.zeros(length + (source.junction == NONE), PASSAGE), min(now_ms, other_ms)
+        _travel(
+            state, span, source, (start, goal) if side == FORWARD else (goal, start), leaves_ms, leg, passages
+        )
+        return leaves_ms, passages
+    passages = np.zeros(int(leg.cost < UNREACHABLE), PASSAGE)
+    if len(passages):
+        vertex, forward = signed(turns.directed_edges[direct].first_vertex), signed(FORWARD)
+        entered_ms = _enter(roads, span, vertex, leaves_ms, forward)[1] if leg.length_cm else leaves_ms
+        left_ms = _along_one_edge(roads, span, direct, leg, leaves_ms, forward)[1]
+        _note(roads, span, passages[0], direct, entered_ms, left_ms)
+        passages[0].wait_ms = round(entered_ms - leaves_ms)
+    return leaves_ms, passages
