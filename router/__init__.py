@@ -18,12 +18,15 @@ from router.core.place import Place, Stop
 from router.core.version import VERSION
 
 if TYPE_CHECKING:
+    from router.access.places import Places
+    from router.access.result import Access, AccessChange
     from router.alternatives.result import Alternatives
     from router.batch.result import Routes
     from router.compare.result import Comparison
     from router.engine.engine import ALGORITHMS
     from router.graph.profile import Profile
     from router.isochrones.result import Isochrone, Isochrones
+    from router.loads.result import LoadChange, Loads
     from router.matching.many import Matches
     from router.matching.result import Match
     from router.matrix.result import Matrix, StoredMatrix
@@ -41,6 +44,9 @@ _MODULE_OF = {
     "Router": "router",
     "Profile": "graph.profile",
     **dict.fromkeys(("BIKE", "CAR", "FOOT", "LORRY", "WHEELCHAIR"), "profiles.built_in"),
+    **dict.fromkeys(("Access", "AccessChange"), "access.result"),
+    **dict.fromkeys(("LoadChange", "Loads"), "loads.result"),
+    "Places": "access.places",
     "Alternatives": "alternatives.result",
     "Comparison": "compare.result",
     **dict.fromkeys(("Isochrone", "Isochrones"), "isochrones.result"),
@@ -61,6 +67,8 @@ __all__ = [
     "FOOT",
     "LORRY",
     "WHEELCHAIR",
+    "Access",
+    "AccessChange",
     "AddressNotFoundError",
     "Alternatives",
     "AmbiguousAddressError",
@@ -69,6 +77,8 @@ __all__ = [
     "InputError",
     "Isochrone",
     "Isochrones",
+    "LoadChange",
+    "Loads",
     "MapFileError",
     "Match",
     "Matches",
@@ -77,6 +87,7 @@ __all__ = [
     "NoRouteError",
     "OutsideMapError",
     "Place",
+    "Places",
     "Profile",
     "Route",
     "Router",

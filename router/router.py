@@ -32,10 +32,13 @@ from router.route.result import Route
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
+    from router.access.places import Places
+    from router.access.result import Access
     from router.alternatives.result import Alternatives
     from router.core.area import AreaLike
     from router.geocode.fallback import Fallback
     from router.isochrones.result import Isochrones
+    from router.loads.result import Loads
     from router.maps.downloading import Download
     from router.matching.many import Matches
     from router.matching.result import Match
@@ -437,6 +440,83 @@ class Router:
         from router.isochrones.areas import find_isochrones
 
         return find_isochrones(self.engine, origin, minutes, toward, max_snap_m)
+
+    def places(self, **tags: str | bool | Sequence[str]) -> "Places":
+        """Return the map's places that have all these OSM tags, named or not. An area stands at its middle.
+
+        Args:
+            tags: Such as amenity="pharmacy". Give a list for any of several values, or True for any at all.
+
+        Returns:
+            A list of `Place`s, which serves wherever stops do. If it is empty, its `notes` say why.
+
+        Raises:
+            InputError: Maps do not keep one of the keys. The message lists those that they do.
+            MapFileError: The map holds no places, since it is a graph or was prepared by an earlier release.
+        """
+        from router.access.places import find_places
+
+        return find_places(self.engine.prepared, tags)
+
+    def addresses(self) -> "Places":
+        """Return every house whose number is mapped, as a list of `Place`s that serves wherever stops do."""
+        from router.access.places import find_addresses
+
+        return find_addresses(self.engine.prepared)
+
+    def access(
+        self,
+        origins: Iterable[StopLike],
+        destinations: Iterable[StopLike],
+        minutes: float = 10,
+        weights: Any = None,
+        *,
+        toward: bool = False,
+        threads: int | None = None,
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
+    ) -> "Access":
+        """Find each origin's nearest destination, and how many lie within a time, by the times of `matrix`.
+
+        Args:
+            origins, destinations: Up to 5 million stops each, such as `addresses()` and `places(...)`.
+            minutes: The time within which destinations are counted. The nearest may lie beyond it.
+            weights: A number for each destination, or the name of a column of theirs, to add up instead.
+            toward: Time the trips to the origins, as of an ambulance, and not from them.
+            threads: How many to use; by default all cores.
+            max_snap_m: As in `route`.
+
+        Returns:
+            An `Access`, with `nearest`, `duration_s` and `within` for each origin. Two of them subtract.
+        """
+        from router.access.measuring import find_access
+
+        cores = thread_count(threads)
+        return find_access(self.engine, origins, destinations, minutes, weights, toward, max_snap_m, cores)
+
+    def loads(
+        self,
+        pairs: Iterable[Sequence[StopLike]],
+        weights: Any = None,
+        *,
+        side: str = "any",
+        threads: int | None = None,
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
+    ) -> "Loads":
+        """Count the trips on each street, by direction. Each takes its best route, however many others do.
+
+        Args:
+            pairs: As in `routes`. A generator is read a batch at a time.
+            weights: A number for each pair, one for all, or a column's name. By default a pair counts once,
+                or as its table's column `trips`, `flow`, `weight`, `count`, `volume` or `demand` says.
+            side, max_snap_m: As in `route`.
+            threads: How many to use; by default all cores.
+
+        Returns:
+            `Loads`. A pair that fails is among its `problems`, and holds up no other. Two of them subtract.
+        """
+        from router.loads.counting import find_loads
+
+        return find_loads(self.engine, pairs, weights, max_snap_m, thread_count(threads), wants_kerb(side))
 
     def alternatives(
         self, start: StopLike, end: StopLike, count: int = 3, *, max_snap_m: float = DEFAULT_MAX_SNAP_M

@@ -11,6 +11,7 @@ from router.core.files import PathLike
 from router.core.units import in_units
 from router.engine.stops import Stops
 from router.engine.trip import Trip
+from router.graph.directed import edge_of
 from router.graph.network import Network
 from router.render.geojson import feature, feature_collection, line_string
 from router.render.saving import features_frame, html_of, save_as
@@ -84,6 +85,25 @@ class Routes(Sequence[Route | RouterError]):
     def destinations(self) -> Stops:
         """Where each pair's end met the road, or None."""
         return self._stops[1::2]
+
+    def edges_travelled(self) -> tuple[Array, Array]:
+        """Return each directed edge of which a route travels any part, and the pair whose route that is."""
+        legs, edges = self._legs, np.concatenate([np.empty(0, np.uint32), *self._edge_blocks])
+        pairs, is_travelled = np.repeat(np.arange(len(legs)), legs["edge_count"]), np.ones(len(edges), bool)
+        ends = np.cumsum(legs["edge_count"])[legs["edge_count"] > 0]
+        legs = legs[legs["edge_count"] > 0]
+        firsts, lasts = ends - legs["edge_count"], ends - 1
+        first_cm = self._network.streets.edges["length_cm"][edge_of(edges[firsts])]
+        is_travelled[lasts] = legs["end_cm"] > 0
+        is_travelled[firsts] = legs["start_cm"] < np.where(firsts == lasts, legs["end_cm"], first_cm)
+        if self.problems or self.via_routes:
+            is_travelled &= ~np.isin(pairs, [*self.problems, *self.via_routes], kind="table")
+        all_edges, all_pairs = [edges[is_travelled].astype(np.int64)], [pairs[is_travelled]]
+        for pair, route in self.via_routes.items():
+            own = route.trip.pieces["edge"]
+            all_edges.append(own[np.diff(own, prepend=-1) != 0])  # a stop on the way cuts its edge in two
+            all_pairs.append(np.full(len(all_edges[-1]), pair))
+        return np.concatenate(all_edges), np.concatenate(all_pairs)
 
     def map(
         self,

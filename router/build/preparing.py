@@ -17,6 +17,7 @@ from router.build.networkx_graph import is_graphml, read_graph, read_graphml
 from router.build.osm.extent import Extent
 from router.build.osm.inventory import Inventory
 from router.build.osm.reading import read_extract
+from router.build.places import build_places
 from router.build.room import refuse_if_too_large
 from router.core.area import rings_of
 from router.core.errors import InputError
@@ -74,6 +75,7 @@ def prepare_file(
     )
     network = replace(network, land=build_land(extract, network.info))
     addresses = Addresses(build_tables(extract))
+    network = replace(network, places=build_places(extract, addresses.tables.texts))
     del extract
     return _with_landmarks(network, addresses)
 

@@ -10,7 +10,7 @@ import threading
 
 import typer
 
-from router.cli import addresses, cache, maps, match, reach, serve, sheets, tours, trips
+from router.cli import access, addresses, cache, loads, maps, match, reach, serve, sheets, tours, trips
 from router.cli.options import PlainHelp
 from router.cli.output import printable
 from router.core.errors import RouterError
@@ -32,6 +32,8 @@ for command in (
     sheets.batch,
     sheets.matrix,
     reach.isochrone,
+    access.access,
+    loads.loads,
     reach.alternatives,
     tours.tour,
     match.match,

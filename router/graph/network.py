@@ -20,6 +20,7 @@ from router.graph.directed import edge_of, is_against
 from router.graph.heights import Heights
 from router.graph.info import MapInfo
 from router.graph.land import Land
+from router.graph.places import PlaceTable
 from router.graph.profile import DRIVING
 from router.graph.street_index import StreetIndex, build_boxes, edges_in
 from router.graph.streets import MINOR_RANK, Streets
@@ -42,6 +43,7 @@ class Network:
     land: Land | None = None
     timed: TimedRules | None = None
     heights: Heights | None = None
+    places: PlaceTable | None = None
     traffic: Traffic | None = None  # where it differs from the built-in week
 
     @classmethod
@@ -178,5 +180,6 @@ class Network:
             "traffic": self.traffic.arrays() if self.traffic else {},
             "heights": self.heights.arrays() if self.heights else {},
             "land": self.land.arrays() if self.land else {},
+            "places": self.places.arrays() if self.places else {},
             **self.info.sections(),
         }

@@ -7,6 +7,7 @@ from shapely.geometry.base import BaseGeometry
 from router.build.land.tags import SHAPES
 from router.core.area import size_km2
 from router.profiles.kinds import WALKWAYS
+from router.profiles.places import PLACE_KEYS, PLACE_VALUES
 
 TIMEOUT_S = 180
 # A busy server admits modest queries first, so the memory asked for follows the area. The least is
@@ -15,20 +16,33 @@ LEAST_BYTES, BYTES_PER_KM2, MOST_BYTES = 512 << 20, 2_000_000, 2_000_000_000
 MAX_MEMBERS = 50  # beyond this a relation is a forest or a sea, of which only the nearby ways are wanted
 
 _LAND = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in SHAPES.items()]
+_PLACES = [f'["{key}"]' for key in PLACE_KEYS]
+_PLACES += [f'["{key}"~"^({"|".join(values)})$"]' for key, values in PLACE_VALUES.items()]
 
 _WALKWAYS = tuple(f'way["{key}"="{value}"]' for key, value in WALKWAYS)
 # Road nodes all come with their tags, which brings barriers, signals and limits.
 _STREET = '["type"~"^(associatedStreet|street)$"]'  # a street with its houses
 _SELECTIONS = {
     "roads": ('way["highway"]', 'way["route"="ferry"]', 'way["route"="shuttle_train"]', *_WALKWAYS),
-    "features": ('way["addr:housenumber"]', 'way["addr:interpolation"]', 'way["name"]'),
+    "features": (
+        'way["addr:housenumber"]',
+        'way["addr:interpolation"]',
+        'way["name"]',
+        *(f"way{tags}" for tags in _PLACES),
+    ),
     "land": tuple(f"way{tags}" for tags in _LAND),
-    "points": ('node["addr:housenumber"]', 'node["name"]', 'node["place"]'),
+    "points": (
+        'node["addr:housenumber"]',
+        'node["name"]',
+        'node["place"]',
+        *(f"node{tags}" for tags in _PLACES),
+    ),
     "shapes": (
         'rel["type"~"^(multipolygon|boundary)$"]["name"]',
         'rel["type"~"^(multipolygon|boundary)$"]["addr:housenumber"]',
         'rel["type"="multipolygon"]["highway"]',
         *(f'rel["type"="multipolygon"]{tags}' for tags in _LAND if "railway" not in tags),
+        *(f'rel["type"="multipolygon"]{tags}' for tags in _PLACES),
     ),
     "ferries": ('rel["route"="ferry"]', 'rel["route"="shuttle_train"]', 'rel["service"="car_shuttle"]'),
 }

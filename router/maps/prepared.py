@@ -15,6 +15,7 @@ from router.graph.heights import Heights
 from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
+from router.graph.places import PlaceTable
 from router.graph.street_index import read_boxes
 from router.graph.streets import Streets
 from router.graph.timed import NO_TIMED_RULES, TimedRules
@@ -73,13 +74,17 @@ class Prepared:
             network = dataclasses.replace(network, land=Land.read(file.section("land")))
         if file.has("traffic"):
             network = dataclasses.replace(network, traffic=Traffic.read(file.section("traffic"), streets))
+        addresses = Addresses.read(file.section("addresses"))
+        if file.has("places"):
+            places = PlaceTable.read(file.section("places"), len(addresses.tables.texts))
+            network = dataclasses.replace(network, places=places)
         landmarks = Landmarks.read(file.section("landmarks"), turns.graph)
         vertex_count = turns.graph.vertex_count
         hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None
         heights = Heights.read(file.section("heights"), streets) if file.has("heights") else None
         timed = TimedRules.read(file.section("timed"), turns) if file.has("timed") else None
         network = dataclasses.replace(network, file=file.mapped, timed=timed, heights=heights)
-        return cls(network, Addresses.read(file.section("addresses")), landmarks, hierarchy)
+        return cls(network, addresses, landmarks, hierarchy)
 
     def with_landmarks(self, count: int | None, selection: str, threads: int) -> "Prepared":
         """Return this map with so many landmarks, which are chosen anew only if it has others."""

@@ -14,7 +14,7 @@ from router.render.backdrop import backdrop
 from router.render.page import PAGE_ASSETS, TRAVEL, add_call, blank_map
 from router.render.tiles import tile_layer
 
-ASSETS = (*PAGE_ASSETS, "many.css", "many.js")
+ASSETS = (*PAGE_ASSETS, "many.css", "many.js", "painted.js")
 
 
 def stop_points(stops: Sequence[Stop], streets: Streets) -> Array:

@@ -52,7 +52,8 @@ class Frontier:
     def __init__(self, graph: Graph, work: Workspace, side: int, seeds: Array) -> None:
         self._graph, self._work, self._side = graph, work, side
         # With the cheapest first, no vertex is queued twice, so any number of seeds fits the queue.
-        seeds = np.sort(records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"]), order="cost")
+        seeds = seeds.take(np.lexsort((seeds["vertex"], seeds["cost"])))
+        seeds = records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"])
         self.size = _push_seeds(work, side, seeds)
 
     @property

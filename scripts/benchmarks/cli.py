@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 from benchmarks import (
+    access,
     agreement,
     country,
     matching,
@@ -38,6 +39,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "ch": routes.whole_route,
     "matrix": matrices.matrix,
     "match": matching.beside_peers,
+    "access": access.beside_pandarm,
     "search": searches.search_alone,
     "threads": threads.two_threads,
     "scenario": scenarios.closure,

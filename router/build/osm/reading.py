@@ -23,6 +23,7 @@ from router.graph.extract import Extract, Nodes, Relations, Ways, positions_in
 from router.graph.tags import Tags
 from router.profiles.ferries import LINE_KEYS, is_line, lines_among
 from router.profiles.kinds import are_walkways
+from router.profiles.places import is_place
 from router.profiles.signs import AREA_KEYS
 
 # An object with any of these keys is kept, with all its tags.
@@ -92,7 +93,7 @@ class _SecondPass:
             ]
             is_wanted = np.array([_bears_on_roads(tags) for tags in sets], np.bool_)[set_of]
             is_wanted = np.where(is_area, batch.tags.has("name", "addr:housenumber", *AREA_KEYS), is_wanted)
-            is_wanted |= is_area & is_land(batch.tags)
+            is_wanted |= is_area & (is_land(batch.tags) | is_place(batch.tags))
             is_wanted &= self.inventory.counts(file, batch)
             outline_ids.append(batch.subset(is_wanted & is_area).way_ids())
             outline_ids.append(lines_among(batch.subset(is_wanted)).way_ids())
@@ -101,7 +102,7 @@ class _SecondPass:
 
     def read_nodes(self, file: OsmFile) -> None:
         for batch in file.objects(Nodes, self.progress):
-            nodes = batch.subset(batch.tags.has(*NODE_KEYS))
+            nodes = batch.subset(batch.tags.has(*NODE_KEYS) | is_place(batch.tags))
             is_wanted = self.inventory.counts(file, nodes)
             if self.clipper:
                 is_wanted &= self.clipper.holds(nodes.points_e7)
@@ -111,6 +112,7 @@ class _SecondPass:
         census = Census()  # of the whole file, since a street with no nodes may have lain inside the area
         for batch in file.objects(Ways, self.progress):
             is_wanted = batch.tags.has(*WAY_KEYS) | are_walkways(batch.tags) | is_land(batch.tags)
+            is_wanted |= is_place(batch.tags)
             ways = batch.subset(is_wanted | (positions_in(outline_ids, batch.ids) >= 0))
             self.inventory.locate(ways)
             census = census.counting(ways)

@@ -1,0 +1,1 @@
+"""What each origin can reach, and the map's own places and houses."""

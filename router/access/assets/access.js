@@ -1,0 +1,84 @@
+// The page of many dots in bands of colour, from the data of page.py. A dot's tag is its band.
+(() => {
+  const { notesSection, unpack } = StreetRouter;
+  const { heading, item, list, show } = StreetRouter.many;
+  const { addPainted, extentOf, keyRow } = StreetRouter.painted;
+  const FEW = 1000;
+  const INK = "#111418";
+
+  const time = (seconds) => (seconds < 0 ? "no route" : `${(seconds / 60).toFixed(1)} min`);
+
+  // Each band stamps one small picture, and no pixel twice, which is far quicker than a path for each dot.
+  function stamp(context, view, dots, radius, colour, rim, rimWidth) {
+    const half = Math.ceil(radius + rimWidth);
+    const picture = Object.assign(document.createElement("canvas"), { width: 4 * half, height: 4 * half });
+    const pen = picture.getContext("2d");
+    Object.assign(pen, { fillStyle: colour, strokeStyle: rim, lineWidth: 2 * rimWidth });
+    pen.arc(2 * half, 2 * half, 2 * radius, 0, 2 * Math.PI);
+    pen.fill();
+    if (rimWidth) pen.stroke();
+    const taken = new Set();
+    const step = radius < 3 ? 2 : 1;
+    for (const { xy } of view.visible(dots)) {
+      const x = Math.round(xy[0] * view.scale - view.origin.x);
+      const y = Math.round(xy[1] * view.scale - view.origin.y);
+      const cell = Math.floor(y / step) * 65536 + Math.floor(x / step);
+      if (taken.has(cell)) continue;
+      taken.add(cell);
+      context.drawImage(picture, x - half, y - half, 2 * half, 2 * half);
+    }
+  }
+
+  function closest(dots, { x, y }, reach) {
+    let [found, least] = [-1, reach * reach];
+    dots.forEach(({ left, top }, index) => {
+      const square = (left - x) ** 2 + (top - y) ** 2;
+      if (square < least) [found, least] = [index, square];
+    });
+    return found;
+  }
+
+  function showAccess(map, data) {
+    const { legend, names, seconds, before, siteNames } = data;
+    const [dots, sites] = [unpack(data.dots), unpack(data.sites ?? "")];
+    const bands = legend.map((_, band) => dots.filter(({ tag }) => tag === band));
+
+    function paint(context, view) {
+      const radius = dots.length <= FEW ? 5.5 : Math.min(Math.max(1.8, 1.1 * (view.zoom - 12.5)), 6);
+      bands.forEach((band, i) => stamp(context, view, band, radius, legend[i].colour, "#fff", +(radius > 4)));
+      stamp(context, view, sites, sites.length > 200 && view.zoom < 15 ? 2.5 : 4.5, "#fff", INK, 2);
+    }
+
+    function describe(point, reach) {
+      const site = closest(sites, point, reach / 2);
+      if (site >= 0) return [siteNames[sites[site].tag]];
+      const at = closest(dots, point, reach);
+      if (at < 0 || !seconds) return at >= 0 && [names[at]];
+      return [
+        names[at],
+        seconds[at] < 0 ? "No route" : `${time(seconds[at])}: ${siteNames[data.nearest[at]]}`,
+        before && `Before: ${time(before[at])}`,
+        `Within ${data.minutes} min: ${data.within[at].toLocaleString("en")}`,
+      ];
+    }
+
+    const dot = { width: "12px", height: "12px", borderRadius: "50%", boxSizing: "border-box" };
+    const key = legend
+      .filter(({ totals }) => totals)
+      .map(({ name, colour, totals }) => keyRow({ ...dot, background: colour }, name, totals));
+    if (sites.length) {
+      key.push(keyRow({ ...dot, border: `2px solid ${INK}` }, "Destinations", sites.length.toLocaleString("en")));
+    }
+    show(
+      map,
+      data,
+      extentOf(dots.length <= FEW && sites.length <= FEW ? [...dots, ...sites] : dots),
+      heading(data.title, data.way ? `${data.way}, ${data.travel}. ${data.totals}` : data.totals),
+      notesSection(data.notes),
+      key.length > 0 && list([...key, ...data.failures.map((failure) => item(failure))]),
+    );
+    addPainted(map, "sr-dots", paint, describe);
+  }
+
+  Object.assign(StreetRouter, { showAccess });
+})();

@@ -1,0 +1,205 @@
+"""Each origin's nearest destination, and those within a time, with no full matrix.
+
+One search from all destinations finds the cheapest for each origin. Another may be quicker, since a cost
+counts penalties and leaves out the walk to the door, so its time only bounds the answer. Neighbouring origins
+then share a small table, of just the destinations that may lie within that bound or within the limit.
+"""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from router.access.candidates import Candidates
+from router.access.places import Places
+from router.access.result import Access
+from router.core.arrays import Array
+from router.core.errors import InputError
+from router.core.geometry import great_circle_m
+from router.core.progress import Progress, progress_after
+from router.core.threads import in_threads
+from router.engine.engine import Engine
+from router.engine.stops import Stops
+from router.engine.trees import cheapest_of_each
+from router.search.graph import BACKWARD, FORWARD, NONE, opposite
+from router.search.local_trees import NO_CEILING
+from router.tables.arguments import as_sequence
+from router.tables.reading import is_table
+from router.tables.stops import read_stops
+from router.tables.weights import column_weights, given_weights
+
+MAX_STOPS = 5_000_000  # on each side
+ORIGINS_PER_TABLE = 512
+DESTINATIONS_PER_TABLE = 2048
+SAMPLED_TABLES = 8
+HIERARCHY_PAYS_FROM = 1500  # trees that each grow only as far as one table needs
+ANSWER = np.dtype([("nearest", "<i8"), ("duration_s", "<f8"), ("within", "<f8")])
+
+
+def check_minutes(minutes: Any) -> float:
+    if not isinstance(minutes, Real) or isinstance(minutes, bool) or not 0 < float(minutes) < math.inf:
+        raise InputError(f"minutes must be one number above 0, such as 10, not {minutes!r:.60}.")
+    return float(minutes)
+
+
+def find_access(
+    engine: Engine,
+    origins: Any,
+    destinations: Any,
+    minutes: float,
+    weights: Any,
+    toward: bool,
+    max_snap_m: float,
+    threads: int,
+) -> Access:
+    network, minutes = engine.network, check_minutes(minutes)
+    if "duration_s" in network.info.lacks:
+        raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
+    origins = _listed(origins, "origins")
+    destinations, amounts = _weighed(destinations, weights)
+    homes, sites = (engine.placer.each(stops, max_snap_m, threads) for stops in (origins, destinations))
+    for role, stops in (("origin", homes), ("destination", sites)):
+        if len(stops.problems) == len(stops):
+            raise InputError(f"No {role} could be placed. The first: {stops.problems[0]}")
+
+    placed = np.flatnonzero(sites.records["edge"] != NONE)
+    measurer = _Measurer(
+        engine, sites.records[placed], amounts[placed], 60 * minutes, BACKWARD if toward else FORWARD
+    )
+    answers = measurer.answers(homes.records, threads)
+    nearest = np.where(answers["nearest"] == NONE, NONE, placed[answers["nearest"]])
+    is_own = isinstance(destinations, Places)
+    return Access(
+        nearest=nearest,
+        duration_s=answers["duration_s"].copy(),
+        within=answers["within"].astype(np.int64 if weights is None else np.float64),
+        minutes=minutes,
+        toward=bool(toward),
+        origins=homes,
+        destinations=sites,
+        notes=network.notes
+        + _left_out(homes, sites)
+        + (_near_the_edge(homes, sites, nearest) if is_own else []),
+        _sought=destinations.title if is_own else "",
+    )
+
+
+def _listed(stops: Any, what: str) -> Any:
+    stops = as_sequence(stops, what)
+    if not len(stops):
+        raise InputError(" ".join([f"There are no {what}.", *getattr(stops, "notes", ())]))
+    if len(stops) > MAX_STOPS:
+        raise InputError(f"{len(stops):,} {what} are over the limit of {MAX_STOPS:,}. Take a part at a time.")
+    return stops
+
+
+def _weighed(destinations: Any, weights: Any) -> tuple[Any, Array]:
+    """Return the destinations and their weights. A row whose weight cannot be read is its error."""
+    if isinstance(weights, str) and is_table(destinations):
+        sheet = read_stops(destinations)
+        amounts, problems = column_weights(sheet.table, weights)
+        stops = sheet.stops_or_errors()
+        for row, problem in problems.items():
+            stops[row] = InputError(problem)
+        return stops, amounts
+    stops = _listed(destinations, "destinations")
+    return stops, np.ones(len(stops)) if weights is None else given_weights(
+        weights, "destination", len(stops)
+    )
+
+
+def _left_out(homes: Stops, sites: Stops) -> list[str]:
+    return [
+        f"Left out {len(stops.problems):,} of {len(stops):,} {role}. "
+        f"The first: {stops.problems[min(stops.problems)]}"
+        for role, stops in (("origins", homes), ("destinations", sites))
+        if stops.problems
+    ]
+
+
+def _near_the_edge(homes: Stops, sites: Stops, nearest: Array) -> list[str]:
+    """A map that is cut out of a larger one lacks the places beyond its edge."""
+    if homes.network.info.is_whole or not (nearest != NONE).any():
+        return []
+    start, end = homes.records[nearest != NONE], sites.records[nearest[nearest != NONE]]
+    apart_m = great_circle_m(start["lat"], start["lon"], end["lat"], end["lon"])
+    count = int((homes.network.coverage.depth_m(start["lat"], start["lon"]) < apart_m).sum())
+    note = f"For {count:,} origins the map ends before their destination, so a nearer one may lie outside."
+    return [note] * bool(count)
+
+
+class _Measurer:
+    """Holds destinations that are all placed. `side` is FORWARD if trips start at the origins."""
+
+    def __init__(
+        self, engine: Engine, destinations: Array, weights: Array, limit_s: float, side: int
+    ) -> None:
+        self._engine, self._destinations, self._weights = engine, destinations, weights
+        self._limit_s, self._side = limit_s, side
+        self._candidates = Candidates(engine, destinations, side)
+
+    def answers(self, origins: Array, threads: int) -> Array:
+        """Return an ANSWER for each STOP."""
+        cheapest_s = self._time_to_cheapest(origins)
+        bounds_s = np.fmax(cheapest_s, self._limit_s)
+        in_order = np.argsort(origins["edge"], kind="stable")  # edges that are near have numbers that are
+        in_order = in_order[origins["edge"][in_order] != NONE]
+        groups = np.array_split(in_order, math.ceil(len(in_order) / ORIGINS_PER_TABLE))
+
+        def candidates(group: Array) -> Array:
+            return self._candidates.within(origins[group], bounds_s[group])
+
+        def answer(group: Array) -> Array:
+            found = self._reduced(origins[group], candidates(group))
+            # A bound fails where a trip along one edge, or a route of equal cost, takes the place of its own.
+            is_unsure = (found["duration_s"] > bounds_s[group]) & ~np.isnan(cheapest_s[group])
+            if is_unsure.any():
+                unsure = origins[group[is_unsure]]
+                found[is_unsure] = self._reduced(
+                    unsure, self._candidates.within(unsure, found["duration_s"][is_unsure])
+                )
+            return found
+
+        if self._engine.prepared.hierarchy is None:
+            sampled = groups[:: len(groups) // SAMPLED_TABLES + 1]
+            trees = np.mean([min(len(group), len(candidates(group))) for group in sampled]) * len(groups)
+            if trees >= HIERARCHY_PAYS_FROM:
+                self._engine.hierarchy(threads)
+        answers = np.full(len(origins), np.array((NONE, np.nan, 0), ANSWER))
+        with Progress("Access", len(groups)) as progress:
+            for group, found in zip(
+                groups, in_threads(answer, groups, min(threads, len(groups))), strict=True
+            ):
+                answers[group] = found
+                progress.advance()
+        return answers
+
+    def _time_to_cheapest(self, origins: Array) -> Array:
+        """Return the seconds between each origin and the destination that costs least, or NaN."""
+        first, ends = self._engine.seeds(origins, self._side)
+        goals, goal_of = np.unique(ends["vertex"], return_inverse=True)
+        ceilings = np.full(len(goals), NO_CEILING)
+        paths = self._engine.tree(self._candidates.seeds, opposite(self._side), goals, ceilings)[goal_of]
+        owners = np.repeat(np.arange(len(origins)), np.diff(first))
+        best = cheapest_of_each(owners, paths["cost"] + ends["cost"])
+        seconds = np.full(len(origins), np.nan)
+        seconds[owners[best]] = (paths["duration_ms"] + ends["duration_ms"])[best] / 1000
+        return seconds
+
+    def _reduced(self, origins: Array, chosen: Array) -> Array:
+        """Return the origins' ANSWERs among some destinations. In a tie, the first is the nearest."""
+        found = np.full(len(origins), np.array((NONE, np.inf, 0), ANSWER))
+        for start in range(0, len(chosen), DESTINATIONS_PER_TABLE):
+            some = chosen[start : start + DESTINATIONS_PER_TABLE]
+            with progress_after(math.inf):
+                if self._side == FORWARD:
+                    seconds = self._engine.table(origins, self._destinations[some], 1)[0]
+                else:
+                    seconds = self._engine.table(self._destinations[some], origins, 1)[0].T
+            least_s = seconds.min(axis=1)
+            is_nearer = least_s < found["duration_s"]
+            found["nearest"][is_nearer] = some[seconds.argmin(axis=1)[is_nearer]]
+            found["duration_s"][is_nearer] = least_s[is_nearer]
+            found["within"] += np.einsum("ij,j->i", seconds <= self._limit_s, self._weights[some])
+        return found

@@ -1,0 +1,85 @@
+"""The command that measures what each origin can reach."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from router.cli.changes import Change, maps_of
+from router.cli.options import Encoding, Json, MapOptions, column_option, output_option, with_map_options
+from router.cli.output import say, say_json
+from router.cli.sheets import FORMATS, Threads, say_summary
+from router.core.errors import InputError
+
+ADDRESSES = "addresses"
+STOPS = f"a spreadsheet, tags such as amenity=pharmacy, or `{ADDRESSES}` for the map's houses"
+
+
+@with_map_options
+def access(
+    streets: MapOptions,
+    destinations: Annotated[str, Option("--to", metavar="STOPS", help=f"The destinations: {STOPS}.")],
+    output: Annotated[Path, output_option(FORMATS)],
+    origins: Annotated[str, Option("--from", metavar="STOPS", help="The origins, likewise.")] = ADDRESSES,
+    minutes: Annotated[float, Option(metavar="N", help="Count the destinations within this time.")] = 10,
+    toward: Annotated[bool, Option("--toward", help="Time the trips to the origins, not from them.")] = False,
+    change: Change = False,
+    weights: Annotated[str | None, column_option("--weights", "the destinations' sizes, to add up")] = None,
+    from_address: Annotated[str | None, column_option("--from-address", "the origins' addresses")] = None,
+    from_lat: Annotated[str | None, column_option("--from-lat", "their latitudes")] = None,
+    from_lon: Annotated[str | None, column_option("--from-lon", "their longitudes")] = None,
+    to_address: Annotated[str | None, column_option("--to-address", "the destinations' addresses")] = None,
+    to_lat: Annotated[str | None, column_option("--to-lat", "their latitudes")] = None,
+    to_lon: Annotated[str | None, column_option("--to-lon", "their longitudes")] = None,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """Find each origin's nearest destination, and how many lie within some minutes."""
+    from router.access.result import Access
+    from router.sheets.access import access
+    from router.tables.columns import Named
+
+    city, before = maps_of(streets, change)
+    result, summary = access(
+        city,
+        _stops(origins),
+        _stops(destinations),
+        output,
+        minutes=minutes,
+        weights=weights,
+        toward=toward,
+        before=before,
+        origin_columns=Named(from_address, from_lat, from_lon),
+        destination_columns=Named(to_address, to_lat, to_lon),
+        encoding=encoding,
+        threads=threads,
+    )
+    after = result if isinstance(result, Access) else result.after
+    if as_json:
+        median_s = after.median_s if math.isfinite(after.median_s) else None
+        figures = {"summary": result.summary, "median_s": median_s, "share_within": after.share_within}
+        say_json(figures | vars(summary) | {"output": str(summary.output)})
+    else:
+        say(result.summary, *(note for note in after.notes if not note.startswith(("Left out", "In this"))))
+        say_summary(summary, "Origins", False, "with a destination", lists_all=len(summary.problems) <= 50)
+
+
+def _stops(given: str) -> Path | dict[str, Any] | None:
+    """Return a file, or tags such as "shop=bakery,butcher" and "amenity=school,religion=*", or None."""
+    from router.tables.reading import is_table
+
+    if given.strip().lower() == ADDRESSES:
+        return None
+    if is_table(given) or Path(given).is_file():
+        return Path(given)
+    if "=" not in given.split(",")[0]:
+        raise InputError(f"Cannot tell what {given!r:.80} is. Give {STOPS}.")
+    tags: dict[str, list[str]] = {}
+    key = ""
+    for part in given.split(","):
+        named, _, value = part.rpartition("=")
+        key = named.strip().lower() or key
+        tags.setdefault(key, []).append(value.strip())
+    return {key: "*" in values or values for key, values in tags.items()}

@@ -1,0 +1,1 @@
+"""How many trips use each street."""

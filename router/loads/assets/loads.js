@@ -1,0 +1,98 @@
+// The page of loads, from the data of page.py. A line's tag is twice its name's number, plus 1 to keep left.
+(() => {
+  const { element, fit, notesSection, stroke, toLatLngs, unpack } = StreetRouter;
+  const { heading, item, list, show } = StreetRouter.many;
+  const { addPainted, extentOf, keyRow } = StreetRouter.painted;
+  const [BLUE, ORANGE] = ["#1f66b5", "#d9480f"];
+  const [WIDEST_PX, THINNEST_PX] = [10, 0.5];
+  const LINES_PER_PATH = 100; // browsers are slow to stroke a very long path
+
+  const number = (amount) => amount.toLocaleString("en", { maximumSignificantDigits: 7 });
+
+  // Adds a line that is moved to its right, or by a negative distance to its left.
+  function addBeside(path, { xy }, { scale, origin }, distance) {
+    for (let i = 0; i < xy.length; i += 2) {
+      const [behind, ahead] = [Math.max(i - 2, 0), Math.min(i + 2, xy.length - 2)];
+      const [dx, dy] = [xy[ahead] - xy[behind], xy[ahead + 1] - xy[behind + 1]];
+      const share = distance / (Math.hypot(dx, dy) || 1);
+      const [x, y] = [xy[i] * scale - origin.x - dy * share, xy[i + 1] * scale - origin.y + dx * share];
+      if (i) path.lineTo(x, y);
+      else path.moveTo(x, y);
+    }
+  }
+
+  // Returns the line nearest to a point. Of a street's two directions, that is the one drawn on its side.
+  function closest(lines, point, reach) {
+    let [found, least] = [undefined, reach];
+    for (const line of lines) {
+      const { xy, left, right, top, bottom } = line;
+      if (Math.max(left - point.x, point.x - right, top - point.y, point.y - bottom) > reach) continue;
+      for (let i = 2; i < xy.length; i += 2) {
+        const [a, b] = [L.point(xy[i - 2], xy[i - 1]), L.point(xy[i], xy[i + 1])];
+        const isRight = (b.x - a.x) * (point.y - a.y) > (b.y - a.y) * (point.x - a.x);
+        const apart = L.LineUtil.pointToSegmentDistance(point, a, b) + (isRight === line.side > 0 ? 0 : 0.5);
+        if (apart < least) [found, least] = [line, apart];
+      }
+    }
+    return found;
+  }
+
+  function showLoads(map, data) {
+    const { loads, before, names } = data;
+    const lines = unpack(data.lines);
+    const most = loads.reduce((a, b) => Math.max(a, Math.abs(b)), 0);
+    const widthOf = (load) => Math.max(THINNEST_PX, Math.round((4 * WIDEST_PX * Math.abs(load)) / most) / 4);
+    const colourOf = (load) => (before && load > 0 ? ORANGE : BLUE);
+    const styles = new Map();
+    lines.forEach((line, index) => {
+      Object.assign(line, { index, side: line.tag % 2 ? -1 : 1 });
+      const signedWidth = Math.sign(loads[index]) * widthOf(loads[index]);
+      if (!styles.has(signedWidth)) styles.set(signedWidth, []);
+      styles.get(signedWidth).push(line);
+    });
+    const thinFirst = [...styles].sort(([a], [b]) => Math.abs(a) - Math.abs(b));
+
+    function paint(context, view) {
+      for (const [signedWidth, alike] of thinFirst) {
+        const [width, paths] = [Math.abs(signedWidth), []];
+        view.visible(alike).forEach((line, index) => {
+          if (index % LINES_PER_PATH === 0) paths.push(new Path2D());
+          addBeside(paths.at(-1), line, view, line.side * (width / 2 + 0.4));
+        });
+        context.globalAlpha = width > THINNEST_PX ? 1 : 0.55;
+        stroke(context, paths, colourOf(signedWidth), width);
+      }
+    }
+
+    function describe(point, reach) {
+      const line = closest(lines, point, reach);
+      if (!line) return null;
+      const [load, was] = [loads[line.index], before?.[line.index]];
+      const amount = before ? `${load > 0 ? "+" : ""}${number(load)}, from ${number(was)}` : number(load);
+      return [names[line.tag >> 1], `This direction: ${amount}`];
+    }
+
+    const sample = (load) => ({ width: "28px", height: `${widthOf(load)}px`, background: colourOf(load) });
+    const amounts = before ? [most, -most] : [most, Number((most / 4).toPrecision(1))];
+    const key = amounts.map((load) =>
+      keyRow(sample(load), number(Math.abs(load)) + (before ? (load > 0 ? " more" : " less") : "")),
+    );
+    const busiest = data.busiest.map(({ name, totals, line }) => {
+      const row = item({ name }, () => fit(map, L.latLngBounds(toLatLngs(lines[line]))));
+      row.prepend(element("span", "sr-time", totals));
+      return row;
+    });
+    const title = element("li", "", element("h2", "", before ? "Greatest changes" : "Busiest streets"));
+    show(
+      map,
+      data,
+      extentOf(lines),
+      heading(data.title, `${data.totals} Trips go ${data.travel}; each direction is drawn on its own side.`),
+      notesSection(data.notes),
+      lines.length > 0 && list([...key, ...(busiest.length ? [title] : []), ...busiest]),
+    );
+    addPainted(map, "sr-loads", paint, describe);
+  }
+
+  Object.assign(StreetRouter, { showLoads });
+})();

@@ -1,0 +1,109 @@
+"""Adding up trips on the streets, a batch at a time, so that memory does not grow with their number."""
+
+from collections.abc import Iterable, Iterator, Sized
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from router.batch.routing import HIERARCHY_PAYS_FROM, find_routes
+from router.core.arrays import Array
+from router.core.errors import InputError, RouterError
+from router.core.pages import untouched
+from router.core.progress import Progress, progress_after
+from router.engine.engine import Engine
+from router.loads.result import Loads
+from router.tables.arguments import as_sequence, trips_of
+from router.tables.reading import is_table
+from router.tables.trips import TripSheet, read_trips
+from router.tables.weights import column_weights, flow_column, given_weights
+
+TRIPS_PER_BATCH = 8192
+
+
+def weighed_trips(table: Any, trips: Any, weights: Any) -> tuple[Any, Any, list[str]]:
+    """Return a table's trips, their weights and notes. A row whose weight cannot be read has its error."""
+    name = flow_column(table) if weights is None else weights
+    if not isinstance(name, str):
+        return trips, weights, []
+    values, problems = column_weights(table, name)
+    if problems:
+        trips = list(trips.reshape(-1, 2, 2) if getattr(trips, "shape", ())[1:] == (4,) else trips)
+        for row, problem in problems.items():
+            trips[row] = (InputError(problem),) * 2
+    return trips, values, [f"Each row counts as much as its column {name!r} says."]
+
+
+def trips_or_errors(sheet: TripSheet) -> list[Any]:
+    problems = sheet.problems
+    return [
+        (InputError(problems[row]),) * 2 if row in problems else trip for row, trip in enumerate(sheet.trips)
+    ]
+
+
+def find_loads(
+    engine: Engine, pairs: Any, weights: Any, max_snap_m: float, threads: int, kerb: bool
+) -> Loads:
+    notes: list[str] = []
+    if hasattr(pairs, "columns"):
+        pairs, weights, notes = weighed_trips(pairs, trips_of(pairs), weights)
+    elif is_table(pairs):
+        sheet = read_trips(pairs)
+        pairs, weights, notes = weighed_trips(sheet.table, trips_or_errors(sheet), weights)
+        notes += sheet.table.notes
+    elif not isinstance(pairs, Iterator):
+        pairs = as_sequence(pairs, "pairs")
+    expected = len(pairs) if isinstance(pairs, Sized) else None
+    is_one_for_all = weights is None or isinstance(weights, Real)
+    amounts = None if is_one_for_all else given_weights(weights, "pair", expected)
+    each = given_weights([weights], "pair")[0] if isinstance(weights, Real) else 1.0
+
+    tally, problems, count, total = _Tally(engine), dict[int, RouterError](), 0, 0.0
+    with Progress("Loads", expected, " trips") as progress:
+        for batch in _batches(pairs):
+            if (expected or count) >= HIERARCHY_PAYS_FROM:
+                engine.hierarchy(threads)
+            own = np.full(len(batch), each) if amounts is None else amounts[count : count + len(batch)].copy()
+            if len(own) < len(batch):
+                raise InputError(
+                    f"Give a weight for each pair: there are more than {count + len(own):,} pairs."
+                )
+            with progress_after(np.inf if count or len(batch) == TRIPS_PER_BATCH else 1):
+                routes = find_routes(engine, batch, "auto", max_snap_m, threads, kerb)
+            problems |= {count + pair: problem for pair, problem in routes.problems.items()}
+            own[list(routes.problems)] = 0
+            edges, owners = routes.edges_travelled()
+            tally.add(edges, own[owners])
+            count, total = count + len(batch), total + float(own.sum())
+            progress.advance(len(batch))
+    if not count:
+        raise InputError("There are no pairs. Give at least one (start, end).")
+    if amounts is not None:
+        given_weights(amounts, "pair", count)
+    if problems:
+        notes.append(f"Left out {len(problems):,} of {count:,} pairs. The first: {problems[min(problems)]}")
+    edge_ids, load = tally.finish()
+    return Loads(edge_ids, load, total, count, problems, engine.network.notes + notes, engine.network)
+
+
+def _batches(pairs: Iterable[Any]) -> Iterator[Any]:
+    if isinstance(pairs, np.ndarray):
+        return (pairs[start : start + TRIPS_PER_BATCH] for start in range(0, len(pairs), TRIPS_PER_BATCH))
+    remaining = iter(pairs)
+    return iter(lambda: list(islice(remaining, TRIPS_PER_BATCH)), [])
+
+
+class _Tally:
+    """The load of each directed edge. It takes memory only where trips have been."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._loads = untouched((2 * len(engine.network.streets.edges),), np.float64)
+        self._in_use = np.empty(0, np.int64)
+
+    def add(self, edges: Array, weights: Array) -> None:
+        self._in_use = np.union1d(self._in_use, edges[(self._loads[edges] == 0) & (weights > 0)])
+        np.add.at(self._loads, edges, weights)
+
+    def finish(self) -> tuple[Array, Array]:
+        return self._in_use, self._loads[self._in_use]

@@ -1,0 +1,79 @@
+"""Saving a result that is a table with a point or a line in each row."""
+
+import csv
+import io
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, offsets
+from router.core.files import PathLike
+from router.render.formulas import defused
+from router.render.geojson import feature_collection
+from router.render.saving import geo_frame, html_of, save_as
+
+if TYPE_CHECKING:
+    import folium
+
+
+class Rows(NamedTuple):
+    """Row i has counts[i] of the (lat, lon) `points`: none, one for a point, or more for a line."""
+
+    columns: dict[str, Any]  # each a list or an array
+    points: Array
+    counts: Array
+
+    def cells(self) -> Iterator[list[Any]]:
+        """Yield each row as plain values, with None for a number that is not finite."""
+        lists = [column if isinstance(column, list) else column.tolist() for column in self.columns.values()]
+        for row in zip(*lists, strict=True):
+            yield [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row]
+
+    def shapes(self) -> Iterator[Array | None]:
+        for start, count in zip(offsets(self.counts).tolist(), self.counts.tolist(), strict=False):
+            yield self.points[start : start + count] if count else None
+
+    def without(self, *names: str) -> "Rows":
+        return self._replace(
+            columns={name: cells for name, cells in self.columns.items() if name not in names}
+        )
+
+    def of_scenario(self, changes: Sequence[str]) -> "Rows":
+        """Name the changes in every row, so that no copy of a row loses them."""
+        added = {"scenario": ["; ".join(changes)] * len(self.counts)} if changes else {}
+        return self._replace(columns=self.columns | added)
+
+    def to_gdf(self) -> Any:
+        import shapely
+
+        shapes = np.full(len(self.counts), None, object)
+        if self.counts.max(initial=0) > 1:
+            owners = np.repeat(np.arange(len(shapes)), self.counts)
+            shapely.linestrings(self.points[:, ::-1], indices=owners, out=shapes)
+        else:
+            shapes[self.counts > 0] = shapely.points(self.points[:, ::-1])
+        return geo_frame(self.columns, shapes)
+
+    def as_csv(self) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(self.columns)
+        writer.writerows(
+            [defused(cell) if isinstance(cell, str) else cell for cell in row] for row in self.cells()
+        )
+        return text.getvalue()
+
+    def as_geojson(self) -> str:
+        properties = (dict(zip(self.columns, row, strict=True)) for row in self.cells())
+        return "".join(feature_collection(zip(self.shapes(), properties, strict=True)))
+
+
+def save_rows(path: PathLike, rows: Callable[[], Rows], draw: Callable[[], "folium.Map"]) -> None:
+    writers = {
+        ".html": lambda: html_of(draw()),
+        ".csv": lambda: rows().as_csv(),
+        ".geojson": lambda: rows().as_geojson(),
+    }
+    save_as(path, writers, lambda: rows().to_gdf())

@@ -1,0 +1,93 @@
+"""The section on access: from every address to the pharmacies on foot, beside pandarm."""
+
+import time
+from collections.abc import Callable, Iterator
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from benchmarks.harness import Bench, Figure, duration, package_folder, require
+from router.core.arrays import Array
+
+if TYPE_CHECKING:
+    from router import Router
+
+LIMIT_S = 600
+FURTHEST_S = 3600  # pandarm looks for the nearest only so far
+CHECKED_ORIGINS = 40
+
+
+def beside_pandarm(bench: Bench) -> Iterator[Figure]:
+    """Each address's nearest pharmacy on foot, and those within 10 minutes, against pandarm."""
+    package_folder("pandarm")
+    from router import Router
+
+    file = bench.scratch / "access.router"
+    city = Router.open(bench.extract, "foot")
+    city.prepare(hierarchy=False).save(file)
+    homes, sites = city.addresses(), city.places(amenity="pharmacy")
+    require(homes and sites, f"{bench.extract.name} has no addresses, or no pharmacies")
+    peer = _Pandarm(city, homes, sites)
+
+    def ours() -> Any:
+        """It starts from the streets, as pandarm does, so any hierarchy that it builds is on the clock."""
+        return Router.open(file).access(homes, sites, LIMIT_S / 60, threads=1)
+
+    found, checked = ours(), slice(None, None, len(homes) // CHECKED_ORIGINS + 1)
+    cells = np.nan_to_num(city.matrix(homes[checked], sites, 1).duration_s, nan=np.inf, posinf=np.inf)
+    equal = np.isclose(cells.min(axis=1), found.duration_s[checked]) | np.isnan(found.duration_s[checked])
+    require(equal.all(), "the times to the nearest are not the matrix's")
+    turns = [(_cpu_s(ours), _cpu_s(peer.access)) for _ in range(bench.repeats)]
+    ours_s, theirs_s = (median(turn[side][0] for turn in turns) for side in (0, 1))
+    their_median_s = float(np.median(turns[0][1][1][0]))
+    require(0.67 < their_median_s / found.median_s < 1.5, "pandarm's times are not like ours")
+    detail = (
+        f"{len(homes):,} addresses, {len(sites):,} pharmacies; CPU: router {duration(ours_s)}, pandarm "
+        f"{duration(theirs_s)} with its precomputation; "
+        f"median walk {found.median_s:.0f} s and {their_median_s:.0f} s"
+    )
+    yield Figure(
+        "Access, speed-up over pandarm", f"{theirs_s / ours_s:.1f}×", "> 1×", ours_s < theirs_s, detail
+    )
+
+
+def _cpu_s(call: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.process_time()
+    result = call()
+    return time.process_time() - start, result
+
+
+class _Pandarm:
+    """It reads no OSM, so it is given our junctions and edges, with their times, off the clock."""
+
+    def __init__(self, city: "Router", homes: Any, sites: Any) -> None:
+        import pandarm
+        import pandas
+
+        streets, directed = city.engine.network.streets, city.engine.network.turns.directed_edges
+        junctions = np.empty((streets.junction_count, 2))
+        junctions[streets.tails()] = streets.coordinates(streets.tail_points())
+        narrowing = np.cos(np.radians(junctions[0, 0]))  # it snaps on a plane
+
+        def plane(points: Array) -> tuple[Any, Any]:
+            return pandas.Series(points[:, 1] * narrowing), pandas.Series(points[:, 0])
+
+        self._pandarm, self._junctions = pandarm, plane(junctions)
+        self._homes, self._sites = (
+            plane(np.array([(place.lat, place.lon) for place in places])) for places in (homes, sites)
+        )
+        is_open = directed["vertex_count"].reshape(-1, 2).any(axis=1)
+        seconds = directed["duration_ms"].reshape(-1, 2).max(axis=1)[is_open] / 1000
+        self._ends = [pandas.Series(streets.edges[end][is_open].astype(np.int64)) for end in ("start", "end")]
+        self._seconds = pandas.DataFrame({"seconds": seconds})
+
+    def access(self) -> tuple[Array, Array]:
+        network = self._pandarm.Network(*self._junctions, *self._ends, self._seconds, twoway=True)
+        network.precompute(LIMIT_S)
+        homes = network.get_node_ids(*self._homes)
+        network.set_pois("sites", FURTHEST_S, 1, *self._sites)
+        nearest = network.nearest_pois(FURTHEST_S, "sites", num_pois=1, include_poi_ids=True)
+        network.set(network.get_node_ids(*self._sites), name="sites")
+        within = network.aggregate(LIMIT_S, "count", decay="flat", name="sites")
+        return nearest[1].loc[homes].to_numpy(), within.loc[homes].to_numpy()
