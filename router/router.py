@@ -633,6 +633,23 @@ class Router:
         moment = Clock.of(self.engine).calendar.read(when)
         return type(self)(frozen(self.engine, moment), None, self.engine.fallback)
 
+    def learn(self, table: Any, threads: int | None = None) -> "Router":
+        """Return a router whose times are fitted to your own trips, leaving this one as it is.
+
+        Its `info()["learnt"]` gives the median error before and after, on trips that were held back.
+
+        Args:
+            table: Trips with `from_lat`, `from_lon`, `to_lat`, `to_lon` (or `from`, `to`), `depart` and
+                `duration_s`; or GPS traces, as for `matches`.
+            threads: How many to use; by default all cores.
+
+        Raises:
+            InputError: A column is missing, or fewer than 10 trips can be used.
+        """
+        from router.traffic.learning import learn
+
+        return type(self)(learn(self.engine, table, thread_count(threads)), None, self.engine.fallback)
+
     def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
         """Return the best route between two nodes of your graph, or two OSM nodes.
 

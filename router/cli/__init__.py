@@ -10,7 +10,7 @@ import threading
 
 import typer
 
-from router.cli import access, addresses, cache, loads, maps, match, reach, serve, sheets, tours, trips
+from router.cli import access, addresses, cache, learn, loads, maps, match, reach, serve, sheets, tours, trips
 from router.cli.options import PlainHelp
 from router.cli.output import printable
 from router.core.errors import RouterError
@@ -37,6 +37,7 @@ for command in (
     reach.alternatives,
     tours.tour,
     match.match,
+    learn.learn,
     serve.serve,
     cache.cache,
 ):

@@ -31,6 +31,7 @@ class MapInfo:
     cut_ends: Any = None  # where it is known: rows of a way's and a node's id, at which roads run off the map
     is_whole: bool = False  # its file states no area and cuts no road, so no street is known to be missing
     profile_digest: str | None = None  # all that a file of format 1 tells of its profile's rules
+    learnt: dict[str, Any] | None = None  # if its times are fitted to trips, to how many and how well
 
     @property
     def moment(self) -> str | None:
@@ -86,6 +87,7 @@ class MapInfo:
             coverage=file.fact("coverage", list | None),
             cut_ends=cut_ends,
             is_whole=bool(file.fact("is_whole", bool | None)),
+            learnt=file.fact("learnt", dict | None),
             profile_digest=file.fact("profile_digest", str | None),
         )
         are_texts = all(isinstance(text, str) for text in (profile.name, *info.scenario))

@@ -104,6 +104,7 @@ class Prepared:
             "metric": info.metric,
             "keeps_left": info.keeps_left,
             "scenario": list(info.scenario),
+            "learnt": info.learnt and dict(info.learnt),
             "elevation": self.network.heights.source[0] if self.network.heights else None,
             "bounds": list(self.network.bounds),
             "streets_km": round(int(streets.edges["length_cm"].sum()) / 100_000, 1),

@@ -34,6 +34,11 @@ def read_trips(
         "or --from-lat, --from-lon, --to-lat and --to-lon."
     )
     table = read_table(source, lambda header: bool(end_parts(header, start, end)), wanted, encoding)
+    return trips_in(table, start, end)
+
+
+def trips_in(table: Table, start: Named = UNNAMED, end: Named = UNNAMED) -> TripSheet:
+    """Return the trips of a table whose header has both ends."""
     first, last = end_parts(table.header, start, end)
     own = [first, *_via_parts(table, set(chain(*first.values(), *last.values()))), last]
     # A town that is marked as no stop's is that of every stop without its own.

@@ -14,13 +14,13 @@ from router.graph.traffic import FAST, MAIN, MINOR, Traffic, patterns_of
 # The time that traffic adds on a main road in a dense town, in percent, at half past each hour.
 WEEKDAY = (12, 10, 8, 8, 8, 8, 14, 36, 70, 66, 56, 55, 53, 48, 58, 62, 64, 76, 78, 64, 42, 32, 28, 22)
 WEEKEND = (18, 16, 14, 12, 10, 10, 12, 14, 20, 28, 36, 42, 43, 38, 40, 46, 46, 44, 40, 40, 38, 33, 32, 28)
-SHARES = {FAST: 0.6, MAIN: 1.0, MINOR: 1.0}  # of that time, by kind of road
+SHARES = {FAST: 0.5, MAIN: 1.0, MINOR: 0.85}  # of that time, by kind of road
 
 # How built-up a place is shows in the length of the streets in a square around it.
 CELL_KM = 0.5
 REACH = 2  # cells to each side
 COUNTRY_KM_PER_KM2 = 2.5
-TOWN_KM_PER_KM2 = 14
+TOWN_KM_PER_KM2 = 11
 LEAST_AREA_KM2 = 2
 
 

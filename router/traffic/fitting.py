@@ -1,0 +1,226 @@
+"""Fitting the times of edges and hours to those of trips, by a robust regression with pooling.
+
+A directed edge, with the turn at its end, takes `light * pace * (1 + strength * weeks[kind, hour])`. The
+pace, the strength and the week each start from what the map has, and change by a sum of *effects*: one for
+each group that the edge or the hour is in, from the whole map down to one street. Each effect has a normal
+prior, so a small group with few trips stays near its larger ones. Since the light time holds the junction's
+delay, and is scaled as a whole, no delay is counted twice.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import optimize, sparse
+
+from router.core.arrays import Array
+from router.core.progress import Progress
+from router.graph.directed import directed_edge, edge_of, is_against
+from router.graph.network import Network
+from router.graph.streets import FERRY
+from router.graph.traffic import (
+    FULL_LEVEL,
+    HOURS,
+    KINDS,
+    LEVELS,
+    MOST_DELAY,
+    Traffic,
+    kind_of,
+    patterns_of,
+    strength_of,
+)
+from router.traffic.week import middles_km
+
+LEAST_TRIPS = 5  # in a group that has an effect, so that no single trip can be read from the map
+ROUNDS = 100
+PACES = (0.25, 8)
+MOST_STRENGTH = (LEVELS - 1) / FULL_LEVEL
+LEAST_DELAY = 0.03  # from which an hour's delay can grow
+# The spread of the logarithm of a trip's time around its usual one, and how many seconds of travel double the
+# square of that. Errors follow Student's distribution, so outliers count for little.
+TRIP_SPREAD, SHORT_S, FREEDOM = 0.17, 200, 4
+SPAN_VARIANCE_S = 25  # of the time of a trace's span, for each second that is expected of it
+MOST_RATIO = 5  # by which a span of a trace counts as slower than expected
+
+# The spread of each kind of effect: on the logarithm of the pace, on the strength, and on that of the delay.
+PACE = {"map": 0.3, "town": 0.08, "class": 0.12, "district": 0.05, "block": 0.08, "way": 0.15, "edge": 0.25}
+STRENGTH = {"district": 0.2, "block": 0.25, "way": 0.3}
+DELAY = {"week": 0.3, "kind": 0.2, "day": 0.07, "kind_hour": 0.08, "hours": 0.09, "hour": 0.07, "own": 0.06}
+DISTRICT_KM, BLOCK_KM = 2.0, 0.5
+
+
+class Fitted(NamedTuple):
+    paces: Array  # for each directed edge
+    traffic: Traffic
+
+
+class Sample(NamedTuple):
+    """Spans, as the model sees them."""
+
+    light_s: Any  # a sparse matrix, with a row for each span and a column for each directed edge
+    trips: Array  # numbered from 0
+    hours: Array  # of the week, at its middle
+    observed_s: Array
+
+    def take(self, rows: Array) -> "Sample":
+        trips = np.unique(self.trips[rows], return_inverse=True)[1]
+        return Sample(self.light_s[rows], trips, self.hours[rows], self.observed_s[rows])
+
+    def expected_s(self, fitted: Fitted) -> Array:
+        """Return the time of each span along its own streets."""
+        parts = self.light_s.tocoo()
+        slowing = fitted.paces[parts.col] * fitted.traffic.slowing(edge_of(parts.col), self.hours[parts.row])
+        return np.bincount(parts.row, parts.data * slowing, len(self.trips))
+
+
+def fit(network: Network, prior: Traffic, sample: Sample) -> Fitted:
+    used = np.unique(sample.light_s.indices)
+    by_trip = _ones(sample.trips, np.arange(len(sample.trips)), (sample.trips.max() + 1, len(sample.trips)))
+    groups, edge_trips = dict(_edge_groups(network, prior)), by_trip @ sample.light_s
+    paces = _effects([(groups[name], spread) for name, spread in PACE.items()], edge_trips)
+    both_ways = {name: groups[name] for name in STRENGTH} | {"way": groups["way"] // 2}
+    strengths = _effects([(both_ways[name], spread) for name, spread in STRENGTH.items()], edge_trips)
+    model = _Model(prior, sample, used, paces[used], strengths[used], by_trip)
+    with Progress("Fitting", ROUNDS) as progress:
+        options: Any = {"maxiter": ROUNDS}
+        effects = optimize.minimize(
+            model.loss,
+            np.zeros(model.size),
+            jac=True,
+            method="L-BFGS-B",
+            options=options,
+            callback=lambda _: progress.advance(),
+        ).x
+    of_paces, of_strengths, of_delays = model.split(effects)
+    is_road = network.streets.edges["flags"] & FERRY == 0
+    strength = (strength_of(prior.patterns) + (strengths @ of_strengths)[::2]) * is_road
+    strength, weeks, kinds = strength.clip(0, MOST_STRENGTH), model.weeks(of_delays), kind_of(prior.patterns)
+    # A delay that lasts all week belongs to light traffic. Moving it there changes no hour's times.
+    lasting = (weeks.min(axis=1) - prior.weeks.min(axis=1)).clip(0)
+    always = 1 + strength * lasting[kinds]
+    pace = np.where(is_road.repeat(2), (np.exp(paces @ of_paces) * always.repeat(2)).clip(*PACES), 1)
+    weeks = (weeks - lasting[:, None]).clip(0, MOST_DELAY)
+    return Fitted(pace, Traffic(patterns_of(kinds, strength / always), weeks))
+
+
+def _ones(rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
+
+
+def _edge_groups(network: Network, prior: Traffic) -> Iterator[tuple[str, Array]]:
+    """Yield each way of grouping the directed edges, as a key for each."""
+    streets, middles = network.streets, middles_km(network)
+    directed, ways = np.arange(2 * len(streets.edges)), streets.edges["way"].astype(np.int64).repeat(2)
+
+    def cells(size_km: float) -> Array:
+        rows, columns = np.floor(middles / size_km).astype(np.int64).T
+        keys: Array = ((rows << 32) + columns).repeat(2)
+        return keys
+
+    yield "map", np.zeros_like(directed)
+    yield "class", streets.ways["road_class"][ways]
+    yield "town", np.rint(3 * strength_of(prior.patterns)).repeat(2)
+    yield "district", cells(DISTRICT_KM)
+    yield "block", cells(BLOCK_KM) * len(KINDS) + kind_of(prior.patterns).repeat(2)
+    yield "way", directed_edge(ways, is_against(directed))
+    yield "edge", directed
+
+
+def _effects(groupings: list[tuple[Array, float]], trips: Any) -> Any:
+    """Return the matrix that sums up each item's effects, which are in units of their spreads.
+
+    `trips` has a row for each trip, which tells the items that it uses.
+    """
+    blocks = []
+    for keys, spread in groupings:
+        distinct, group = np.unique(keys, return_inverse=True)
+        members = _ones(np.arange(len(keys)), group, (len(keys), len(distinct)))
+        counts = np.bincount((trips @ members).tocsr().indices, minlength=len(distinct))
+        blocks.append(spread * members[:, np.flatnonzero(counts >= LEAST_TRIPS)])
+    return sparse.hstack(blocks, format="csr")
+
+
+def _hour_groups() -> list[tuple[Array, float]]:
+    """Return the ways of grouping the cells of `weeks`, each with its spread."""
+    kind, hour = np.divmod(np.arange(len(KINDS) * HOURS), HOURS)
+    day, of_day = np.divmod(hour, 24)
+    of_kind_of_day = of_day + 24 * (day >= 5)
+    keys = {"week": 0 * kind, "kind": kind, "day": day, "kind_hour": kind * HOURS + of_kind_of_day // 2}
+    keys |= {"hour": of_kind_of_day, "own": hour}
+    # Runs of three hours that overlap make neighbours alike.
+    runs = [((of_day + shift) % 24 // 3 + 8 * (day >= 5), DELAY["hours"]) for shift in range(3)]
+    return [(key, DELAY[name]) for name, key in keys.items()] + runs
+
+
+class _Model:
+    """The loss of some effects, and its gradient, over the directed edges that are used."""
+
+    def __init__(
+        self, prior: Traffic, sample: Sample, used: Array, paces: Any, strengths: Any, by_trip: Any
+    ) -> None:
+        patterns, count = prior.patterns[edge_of(used)], len(sample.trips)
+        self._trips, self._paces, self._strengths = sample.trips, paces, strengths
+        self._prior_strengths, self._prior_weeks = strength_of(patterns), prior.weeks
+        # A row for each kind of road in each span, and the same rows' places in the week.
+        parts, rows = sample.light_s[:, used].tocoo(), np.arange(len(KINDS) * count)
+        kinds = kind_of(patterns).astype(np.int64)
+        self._light = sparse.csr_array(
+            (parts.data, (kinds[parts.col] * count + parts.row, parts.col)), (len(rows), len(used))
+        )
+        before, share = np.divmod(np.tile(sample.hours, len(KINDS)) - 0.5, 1)
+        cells = [rows // count * HOURS + (before.astype(np.int64) + step) % HOURS for step in (0, 1)]
+        self._when = sparse.csr_array(
+            (np.append(1 - share, share), (np.tile(rows, 2), np.concatenate(cells))),
+            (len(rows), prior.weeks.size),
+        )
+        self._delays = _effects(
+            _hour_groups(), sparse.hstack([by_trip] * len(KINDS), format="csr") @ self._when
+        )
+        self._trips_s = np.bincount(sample.trips, sample.observed_s)
+        light_s = sample.light_s.sum(axis=1)
+        even_s = light_s * (self._trips_s / (by_trip @ light_s))[sample.trips]
+        self._counts = sample.observed_s.clip(0, MOST_RATIO * even_s) / SPAN_VARIANCE_S
+        self._variances = TRIP_SPREAD**2 * (1 + SHORT_S / (by_trip @ light_s))
+        self._cuts = np.cumsum([paces.shape[1], strengths.shape[1]])
+        self.size = int(self._cuts[-1] + self._delays.shape[1])
+
+    def split(self, effects: Array) -> list[Array]:
+        return np.split(effects, self._cuts)
+
+    def _unshifted_weeks(self, effects: Array) -> Array:
+        weeks: Array = (self._prior_weeks.ravel() + LEAST_DELAY) * np.exp(self._delays @ effects)
+        return weeks
+
+    def weeks(self, effects: Array) -> Array:
+        return (self._unshifted_weeks(effects) - LEAST_DELAY).clip(0).reshape(self._prior_weeks.shape)
+
+    def loss(self, effects: Array) -> tuple[float, Array]:
+        of_paces, of_strengths, of_delays = self.split(effects)
+        pace, weeks = np.exp(self._paces @ of_paces), self.weeks(of_delays).ravel()
+        unclipped = self._prior_strengths + self._strengths @ of_strengths
+        strength, delay = unclipped.clip(0, MOST_STRENGTH), self._when @ weeks
+        free_s, slowed_s = self._light @ pace, self._light @ (pace * strength)
+        loss, slope = self._misfit((free_s + delay * slowed_s).reshape(len(KINDS), -1).sum(axis=0))
+        slope = np.tile(slope, len(KINDS))
+        by_free, by_slowed = slope @ self._light, (slope * delay) @ self._light
+        gradients = (
+            (pace * (by_free + strength * by_slowed)) @ self._paces,
+            (pace * by_slowed * (strength == unclipped)) @ self._strengths,
+            ((slope * slowed_s) @ self._when * self._unshifted_weeks(of_delays) * (weeks > 0)) @ self._delays,
+        )
+        return loss + float(np.square(effects).sum()) / 2, np.concatenate(gradients) + effects
+
+    def _misfit(self, expected_s: Array) -> tuple[float, Array]:
+        """Return how badly these times of the spans fit, and the slope of that for each.
+
+        Whole trips tell how long trips take. A trace's spans tell only where in its trip the time went, so
+        that one slow driver does not count many times over.
+        """
+        trips, counts = self._trips, self._counts
+        totals_s = np.bincount(trips, expected_s)
+        errors, scales = np.log(totals_s / self._trips_s), FREEDOM * self._variances
+        loss = (FREEDOM + 1) / 2 * np.log1p(errors**2 / scales).sum()
+        slope = ((FREEDOM + 1) * errors / (scales + errors**2) / totals_s)[trips]
+        loss -= (counts * np.log(expected_s / totals_s[trips])).sum()
+        slope += (np.bincount(trips, counts) / totals_s)[trips] - counts / expected_s
+        return float(loss), slope
