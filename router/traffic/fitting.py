@@ -35,7 +35,9 @@ LEAST_TRIPS = 5  # in a group that has an effect, so that no single trip can be 
 ROUNDS = 100
 PACES = (0.25, 8)
 MOST_STRENGTH = (LEVELS - 1) / FULL_LEVEL
-LEAST_DELAY = 0.03  # from which an hour's delay can grow
+# The effects scale what an hour's delay has above that of the quietest hour, and this much more. So the quiet
+# hours stay quiet, and what lasts all week goes into the pace, which is that of light traffic.
+LEAST_DELAY = 0.04
 # The spread of the logarithm of a trip's time around its usual one, and how many seconds of travel double the
 # square of that. Errors follow Student's distribution, so outliers count for little.
 TRIP_SPREAD, SHORT_S, FREEDOM = 0.17, 200, 4
@@ -94,13 +96,9 @@ def fit(network: Network, prior: Traffic, sample: Sample) -> Fitted:
     of_paces, of_strengths, of_delays = model.split(effects)
     is_road = network.streets.edges["flags"] & FERRY == 0
     strength = (strength_of(prior.patterns) + (strengths @ of_strengths)[::2]) * is_road
-    strength, weeks, kinds = strength.clip(0, MOST_STRENGTH), model.weeks(of_delays), kind_of(prior.patterns)
-    # A delay that lasts all week belongs to light traffic. Moving it there changes no hour's times.
-    lasting = (weeks.min(axis=1) - prior.weeks.min(axis=1)).clip(0)
-    always = 1 + strength * lasting[kinds]
-    pace = np.where(is_road.repeat(2), (np.exp(paces @ of_paces) * always.repeat(2)).clip(*PACES), 1)
-    weeks = (weeks - lasting[:, None]).clip(0, MOST_DELAY)
-    return Fitted(pace, Traffic(patterns_of(kinds, strength / always), weeks))
+    pace = np.where(is_road.repeat(2), np.exp(paces @ of_paces).clip(*PACES), 1)
+    weeks = model.weeks(of_delays).clip(max=MOST_DELAY)
+    return Fitted(pace, Traffic(patterns_of(kind_of(prior.patterns), strength), weeks))
 
 
 def _ones(rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
@@ -161,6 +159,7 @@ class _Model:
         patterns, count = prior.patterns[edge_of(used)], len(sample.trips)
         self._trips, self._paces, self._strengths = sample.trips, paces, strengths
         self._prior_strengths, self._prior_weeks = strength_of(patterns), prior.weeks
+        self._floor = prior.weeks.min(axis=1, keepdims=True) - LEAST_DELAY
         # A row for each kind of road in each span, and the same rows' places in the week.
         parts, rows = sample.light_s[:, used].tocoo(), np.arange(len(KINDS) * count)
         kinds = kind_of(patterns).astype(np.int64)
@@ -187,12 +186,12 @@ class _Model:
     def split(self, effects: Array) -> list[Array]:
         return np.split(effects, self._cuts)
 
-    def _unshifted_weeks(self, effects: Array) -> Array:
-        weeks: Array = (self._prior_weeks.ravel() + LEAST_DELAY) * np.exp(self._delays @ effects)
+    def _scaled(self, effects: Array) -> Array:
+        weeks: Array = (self._prior_weeks - self._floor).ravel() * np.exp(self._delays @ effects)
         return weeks
 
     def weeks(self, effects: Array) -> Array:
-        return (self._unshifted_weeks(effects) - LEAST_DELAY).clip(0).reshape(self._prior_weeks.shape)
+        return (self._scaled(effects).reshape(-1, HOURS) + self._floor).clip(0)
 
     def loss(self, effects: Array) -> tuple[float, Array]:
         of_paces, of_strengths, of_delays = self.split(effects)
@@ -206,7 +205,7 @@ class _Model:
         gradients = (
             (pace * (by_free + strength * by_slowed)) @ self._paces,
             (pace * by_slowed * (strength == unclipped)) @ self._strengths,
-            ((slope * slowed_s) @ self._when * self._unshifted_weeks(of_delays) * (weeks > 0)) @ self._delays,
+            ((slope * slowed_s) @ self._when * self._scaled(of_delays) * (weeks > 0)) @ self._delays,
         )
         return loss + float(np.square(effects).sum()) / 2, np.concatenate(gradients) + effects
 

@@ -20,7 +20,10 @@ from router.traffic.recosting import cost_per_ms, slowed
 from router.traffic.routing import timed_trip
 
 LEAST_TRIPS = 10
-HELD_BACK_SHARE, MOST_HELD_BACK = 0.1, 500
+HELD_BACK_SHARE = 0.1
+MOST_ROUTED = 500  # trips, for one measure of the error
+MOST_DETOUR = 1.5  # of a trace that counts as a trip from its start to its end
+MOST_ALLOWANCE = 1.15
 LEAST_LIGHT_S = 10  # of a trip
 RATIOS = (0.2, 10)  # of a trip's time to that in light traffic, beyond which it is taken for a mistake
 
@@ -32,24 +35,29 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
     sample = _sample(clock.calendar, seen, len(old.turns.directed_edges))
     trips = _plausible(sample, seen.given)
     order = np.random.default_rng(0).permutation(trips)
-    held_back = np.isin(sample.trips, order[: min(int(HELD_BACK_SHARE * len(trips)), MOST_HELD_BACK)])
-    taught = sample.take(np.flatnonzero(np.isin(sample.trips, trips) & ~held_back))
-    fitted = fit(old, clock.traffic, taught)
+    held, rest = np.split(order, [min(int(HELD_BACK_SHARE * len(trips)), MOST_ROUTED)])
+    fitted = fit(old, clock.traffic, sample.take(np.flatnonzero(np.isin(sample.trips, rest))))
     new = _with_times(engine.prepared, fitted, threads)
+    # Drivers seldom take quite the best way, so routes are quicker than the traces they learn from.
+    if (
+        seen.lengths_cm.any()
+        and len(ratios := _routed_ratios(Engine(new), seen, rest[:MOST_ROUTED])) >= LEAST_TRIPS
+    ):
+        paces = fitted.paces * np.clip(1 / np.median(ratios), 1, MOST_ALLOWANCE)
+        new = _with_times(engine.prepared, fitted._replace(paces=paces), threads)
 
-    if seen.ends is None:  # a trace is timed along its own streets
-        tested, before = (
-            sample.take(np.flatnonzero(held_back)),
+    tests = [_routed_ratios(each, seen, held) for each in (engine, Engine(new))]
+    if 2 * len(tests[0]) < len(held):  # rounds can only be timed along their own streets
+        tested = sample.take(np.flatnonzero(np.isin(sample.trips, held)))
+        real_s, before = (
+            np.bincount(tested.trips, tested.observed_s),
             Fitted(np.ones_like(fitted.paces), clock.traffic),
         )
-        real_s = np.bincount(tested.trips, tested.observed_s)
-        ratios = [np.bincount(tested.trips, tested.expected_s(each)) / real_s for each in (before, fitted)]
-    else:
-        ratios = [_routed_ratios(each, seen, seen.spans[held_back]) for each in (engine, Engine(new))]
-    errors = [round(float(np.median(np.abs(each - 1))), 4) if len(each) else None for each in ratios]
+        tests = [np.bincount(tested.trips, tested.expected_s(each)) / real_s for each in (before, fitted)]
+    errors = [round(float(np.median(np.abs(each - 1))), 4) if len(each) else None for each in tests]
     learnt = {
-        "trips": int(taught.trips.max()) + 1,
-        "held_back": len(ratios[0]),
+        "trips": len(rest),
+        "held_back": len(tests[0]),
         "left_out": max(seen.given - len(trips), 0),
         "error_before": errors[0],
         "error_after": errors[1],
@@ -97,15 +105,17 @@ def _with_times(prepared: Prepared, fitted: Fitted, threads: int) -> Prepared:
     return Prepared(network, prepared.addresses, network.landmarks(count, selection, threads))
 
 
-def _routed_ratios(engine: Engine, seen: Seen, spans: Array) -> Array:
-    """Return for each of these trips the time that a route gives it, over the time that it took."""
-    assert seen.ends is not None
+def _routed_ratios(engine: Engine, seen: Seen, trips: Array) -> Array:
+    """Return the time of a route between each trip's ends over the time that it took, if it went directly."""
     zone, ratios = Clock.of(engine).calendar.zone, []
-    for trip, start_s, observed_s in spans.tolist():
+    numbers, firsts = np.unique(seen.spans["trip"], return_index=True)
+    observed_s = np.add.reduceat(seen.spans["observed_s"], firsts)
+    for trip in trips.tolist():
+        number, depart = numbers[trip], datetime.fromtimestamp(seen.spans["start_s"][firsts[trip]], zone)
         try:
-            ends = seen.ends.take([2 * trip, 2 * trip + 1])
-            (leg,) = timed_trip(engine, ends, datetime.fromtimestamp(start_s, zone), FORWARD).legs
+            (leg,) = timed_trip(engine, seen.ends.take([2 * number, 2 * number + 1]), depart, FORWARD).legs
         except NoRouteError:
             continue
-        ratios.append(leg["duration_ms"] / (1000 * observed_s + leg["off_road_ms"]))
+        if seen.lengths_cm[number] <= MOST_DETOUR * leg["length_cm"]:
+            ratios.append(leg["duration_ms"] / (1000 * observed_s[trip] + leg["off_road_ms"]))
     return np.array(ratios)

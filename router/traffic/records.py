@@ -13,7 +13,7 @@ from router.core.progress import Progress
 from router.engine.engine import Engine
 from router.engine.placing import DEFAULT_MAX_SNAP_M
 from router.engine.stops import Stops
-from router.engine.trip import Trip
+from router.engine.trip import Trip, piece_shapes
 from router.matching.matcher import Matcher
 from router.matching.traces import Trace, read_traces
 from router.search.graph import UNREACHABLE
@@ -46,7 +46,8 @@ class Seen(NamedTuple):
     spans: Array
     parts: Array
     given: int  # trips, including those that are of no use
-    ends: Stops | None = None  # the start and end of every trip given, unless they are traces
+    ends: Stops  # the start and the end of each trip, by its number
+    lengths_cm: Array  # how far each trip went; 0 where that is not known
 
 
 def read_seen(engine: Engine, calendar: Calendar, source: Any, threads: int) -> Seen:
@@ -93,7 +94,7 @@ def _of_ends(engine: Engine, calendar: Calendar, table: Table, threads: int) -> 
             spans.append(
                 records(SPAN, len(trips), trip=trips, start_s=starts_s[trips], observed_s=observed_s)
             )
-    return Seen(np.concatenate(spans), np.concatenate(parts), len(pairs), ends)
+    return Seen(np.concatenate(spans), np.concatenate(parts), len(pairs), ends, np.zeros(len(pairs)))
 
 
 def _times(calendar: Calendar, table: Table) -> tuple[Array, Array]:
@@ -149,17 +150,23 @@ def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], thr
     is_parked = seen["observed_s"] - seen["duration_ms"] / 1000 > PARKED_S
     is_first = np.append(True, (np.diff(seen["trip"]) != 0) | (np.diff(seen["stretch"]) != 0))[: len(seen)]
     # A vehicle that is logged all day makes a new trip after each stop.
-    trips = (is_first | is_parked).cumsum()[~is_parked]
+    _, starts, trips = np.unique(
+        (is_first | is_parked).cumsum()[~is_parked], return_index=True, return_inverse=True
+    )
     seen = seen[~is_parked]
     before_ms = offsets(seen["duration_ms"])[:-1]
-    steps = (before_ms - before_ms[trips.searchsorted(trips)]) // (1000 * SPAN_S)
+    steps = (before_ms - before_ms[starts[trips]]) // (1000 * SPAN_S)
     _, firsts, span = np.unique(trips << 32 | steps, return_index=True, return_inverse=True)
     observed_s = np.bincount(span, seen["observed_s"])
     spans = records(
         SPAN, len(firsts), trip=trips[firsts], start_s=seen["enter_s"][firsts], observed_s=observed_s
     )
     parts = records(PART, len(seen), span=span, edge=seen["edge"], light_ms=seen["duration_ms"])
-    return Seen(spans, parts, len(traces))
+    first_line, first_rows = piece_shapes(engine.network, seen[starts])
+    last_line, last_rows = piece_shapes(engine.network, seen[np.append(starts, len(seen))[1:] - 1])
+    points = np.hstack((first_line[first_rows[:-1]], last_line[last_rows[1:] - 1])).reshape(-1, 2)
+    placed = engine.placer.each(points, DEFAULT_MAX_SNAP_M, threads)
+    return Seen(spans, parts, len(traces), placed, np.bincount(trips, seen["to_cm"] - seen["from_cm"]))
 
 
 def _in_unix_time(calendar: Calendar, trace: Trace) -> Trace:
