@@ -28,6 +28,8 @@ from router.matrix.in_memory import find_matrix
 from router.matrix.result import Matrix
 from router.profiles.built_in import find_profile
 from router.route.result import Route
+from router.tables.arguments import timed_trips_of
+from router.tables.reading import is_table
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
@@ -351,6 +353,8 @@ class Router:
         pairs: Iterable[Sequence[StopLike]],
         threads: int | None = None,
         *,
+        depart: "When | Sequence[When | None] | None" = None,
+        arrive: "When | Sequence[When | None] | None" = None,
         side: str = "any",
         algorithm: str = "auto",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
@@ -360,12 +364,24 @@ class Router:
         Args:
             pairs: Each trip's (start, end) or (start, via, ..., end), or a table with a trip in each row.
             threads: How many to use; by default all cores.
+            depart, arrive: As in `route`: one time, or a time or None for each trip. By default, those in
+                a table's columns of these names.
             side, algorithm, max_snap_m: As in `route`.
 
         Returns:
             For each trip its `Route` or the error that `route` would raise, and arrays of their totals.
         """
-        return find_routes(self.engine, pairs, algorithm, max_snap_m, thread_count(threads), wants_kerb(side))
+        cores, kerb = thread_count(threads), wants_kerb(side)
+        if is_table(pairs):
+            pairs, times = timed_trips_of(pairs)
+            if depart is None and arrive is None:
+                depart, arrive = times.get("depart"), times.get("arrive")
+        found = find_routes(self.engine, pairs, algorithm, max_snap_m, cores, kerb)
+        if depart is not None or arrive is not None:
+            from router.traffic.many import retime
+
+            retime(self.engine, found, depart, arrive, max_snap_m, cores, kerb)
+        return found
 
     def matrix(
         self,
@@ -602,14 +618,14 @@ class Router:
         self,
         avoid: str | Iterable[str] = (),
         closed: "str | int | BaseGeometry | Iterable[str | int | BaseGeometry]" = (),
-        speeds: Mapping[int, float] | None = None,
+        speeds: Mapping[Any, float] | None = None,
     ) -> "Router":
         """Return a router with some changes, leaving this one as it is. Its results name the changes.
 
         Args:
             avoid: Any of "toll", "ferry", "motorway", "steps", "unpaved" and "tunnel".
             closed: Streets ("Via Roma" or "Via Roma, Bresso"), OSM way ids and shapely polygons.
-            speeds: km/h by way id.
+            speeds: km/h by way id, or for one direction by (way id, "forward" or "backward").
 
         Raises:
             InputError: The map has no such street or way, or no street in a polygon.

@@ -29,7 +29,7 @@ class Routes(Sequence[Route | RouterError]):
     Attributes:
         duration_s, distance_m: Arrays, with inf for no route and NaN for a stop that could not be placed.
         problems: The errors, by the index of their pair.
-        via_routes: The routes that have stops on the way, likewise.
+        via_routes: The routes that have stops on the way or a time, likewise.
         notes: The changes of a scenario. Each route has notes of its own too.
     """
 
@@ -50,11 +50,19 @@ class Routes(Sequence[Route | RouterError]):
         self.notes = network.notes
         self.duration_s: Array = legs["duration_ms"] / 1000
         self.distance_m: Array = legs["length_cm"] / 100
-        for pair, route in via_routes.items():
-            self.duration_s[pair], self.distance_m[pair] = route.duration_s, route.distance_m
-        for pair, problem in problems.items():
+        for pair, outcome in (*via_routes.items(), *problems.items()):
+            self.put(pair, outcome)
+
+    def put(self, pair: int, outcome: Route | RouterError) -> None:
+        """Give a pair a route that was found by itself, or the reason why it has none."""
+        if isinstance(outcome, Route):
+            self.via_routes[pair] = outcome
+            self.duration_s[pair], self.distance_m[pair] = outcome.duration_s, outcome.distance_m
+        else:
+            self.problems[pair] = outcome
+            self.via_routes.pop(pair, None)
             self.duration_s[pair] = self.distance_m[pair] = (
-                np.inf if isinstance(problem, NoRouteError) else np.nan
+                np.inf if isinstance(outcome, NoRouteError) else np.nan
             )
 
     def __len__(self) -> int:

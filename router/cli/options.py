@@ -80,6 +80,10 @@ def _change_option(**settings: Any) -> Any:
     return Option(rich_help_panel="Scenario", **settings)
 
 
+def _time_option(**settings: Any) -> Any:
+    return Option(metavar="TIME", rich_help_panel="Time", **settings)
+
+
 def _size_option(name: str, unit: str) -> Any:
     return Option(
         f"--{name}", metavar=unit, help=f"The vehicle's {name.replace('-', ' ')}.", rich_help_panel="Vehicle"
@@ -157,9 +161,19 @@ class MapOptions:
         None
     )
 
+    depart: Annotated[
+        str | None,
+        _time_option(help='When to leave: "08:30" (a weekday), "Mon 08:30" or "2027-01-11 08:30".'),
+    ] = None
+    arrive: Annotated[str | None, _time_option(help="When to arrive, instead.")] = None
+
     def open(self, *stops: str, keep: bool = True) -> "Router":
         """Open the streets that were named, or with --online those around the stops, and change them."""
         return self.changed(self.unchanged(*stops, keep=keep))
+
+    def at_any_time(self) -> "MapOptions":
+        """Return these options for a command that follows the clock, and so fixes no moment."""
+        return replace(self, depart=None, arrive=None)
 
     def of_file(self, file: list[Path] | None) -> "MapOptions":
         """Take a map that was named without --network."""
@@ -168,6 +182,12 @@ class MapOptions:
         return replace(self, network=file or self.network or None)
 
     def changed(self, city: "Router") -> "Router":
+        if self.depart is not None and self.arrive is not None:
+            raise InputError("Give --depart or --arrive, not both.")
+        city, when = self._scenario(city), self.arrive if self.depart is None else self.depart
+        return city if when is None else city.at(when)
+
+    def _scenario(self, city: "Router") -> "Router":
         if not (self.avoid or self.close or self.speeds):
             return city
         avoid = [kind for given in self.avoid or () for kind in given.split(",")]

@@ -33,8 +33,9 @@ def isochrone(
         say_json(found.as_dict())
     else:
         say_stop("To" if toward else "From", found.origin)
+        network = city.engine.network
         rows = [(f"{area.minutes:g} min", area.size) for area in found]
-        say_table([(f"By {found.profile}{city.engine.network.ground}", "Area"), *rows])
+        say_table([(f"By {found.profile}{network.traffic_assumed}{network.ground}", "Area"), *rows])
         say(*(note for note in found.notes if note != found.origin.note))
     if output:
         say_saved(output)
@@ -60,7 +61,10 @@ def alternatives(
         for role, stop in zip(("From", "To"), found[0].stops, strict=True):
             say_stop(role, stop)
         for rank, (route, via) in enumerate(zip(found, found.via, strict=True), 1):
-            say(f"{rank}. {totals(route)} by {route.profile}{route.hills}" + f", via {via}" * bool(via))
+            say(
+                f"{rank}. {totals(route)} by {route.profile}{route.hills}{route.traffic}"
+                + f", via {via}" * bool(via)
+            )
             say(*(f"   {note}" for note in route.notes))
         if len(found) == 1 < count:
             say("No other route is both different enough and nearly as good.")

@@ -52,7 +52,7 @@ def batch(
     from router import sheets
 
     summary = sheets.batch(
-        streets.open,
+        streets.at_any_time().open,
         trips,
         output,
         from_address=from_address,
@@ -61,6 +61,8 @@ def batch(
         to_address=to_address,
         to_lat=to_lat,
         to_lon=to_lon,
+        depart=streets.depart,
+        arrive=streets.arrive,
         side=side,
         encoding=encoding,
         threads=threads,

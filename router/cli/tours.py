@@ -111,4 +111,7 @@ def _read(path: Path, address: str | None, lat: str | None, lon: str | None, enc
 def _say_tour(found: "Tour", names: list[str] | None) -> None:
     for index, stop in enumerate(found.named_stops(names)):
         say_stop(f"{index % len(found.order) + 1:>4}  ", stop, found.legs[index - 1] if index else None)
-    say(f"{len(found.order)} stops: {totals(found)} by {found.profile}{found.hills}", *found.notes)
+    say(
+        f"{len(found.order)} stops: {totals(found)} by {found.profile}{found.hills}{found.traffic}",
+        *found.notes,
+    )

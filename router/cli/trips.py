@@ -38,7 +38,8 @@ def route(
 ) -> None:
     """Find the best route between two stops."""
     stops = start, *(via or ()), end
-    found = streets.open(*stops).route(*stops, side=side, algorithm=algorithm)
+    city = streets.at_any_time().open(*stops)
+    found = city.route(*stops, depart=streets.depart, arrive=streets.arrive, side=side, algorithm=algorithm)
     if output:
         found.save(output, tiles=tiles)
     if as_json:
@@ -53,13 +54,14 @@ def say_route(found: "Route", steps: bool = False) -> None:
     roles = ["From", *["Via"] * (len(found.stops) - 2), "To"]
     for index, (role, stop) in enumerate(zip(roles, found.stops, strict=True)):
         say_stop(role, stop, found.legs[index - 1] if index and len(roles) > 2 else None)
-    say(f"{totals(found)} by {found.profile}{found.hills}", *found.notes)
+    say(f"{totals(found)} by {found.profile}{found.hills}{found.traffic}", *found.notes)
     if steps:
         say("")
         width = len(str(len(found.steps)))
         for number, step in enumerate(found.steps, 1):
             onward = f" ({step.distance_label})" if step.distance_label else ""
-            say(f"{number:>{width}}. {step.instruction}{onward}")
+            time = f"{step.time:%H:%M} " if step.time else ""
+            say(f"{number:>{width}}. {time}{step.instruction}{onward}")
 
 
 @with_map_options

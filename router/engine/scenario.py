@@ -38,13 +38,14 @@ _PLURALS = {
     "tunnels": "tunnel",
     "stairs": "steps",
 }
+DIRECTIONS = ("forward", "backward")  # along a way's nodes, and against them
 SPEEDS_KMH = (0.1, 500)
 CUT_OFF_WITHIN_M = 5000  # streets that run on this far beyond a closure count as a main network of their own
 NO_EDGES = np.empty(0, np.int64)
 
 
 def changed(
-    prepared: Prepared, avoid: Any, closed: Any, speeds: Mapping[int, float], threads: int
+    prepared: Prepared, avoid: Any, closed: Any, speeds: Mapping[Any, float], threads: int
 ) -> Prepared:
     """Return a scenario. The map's own tables still bound its costs, if those have only risen."""
     old, avoid, closed = prepared.network, _listed(avoid), _listed(closed)
@@ -66,7 +67,8 @@ def changed(
     records["cost"][_both_ways(shut)] = UNREACHABLE
 
     said = [f"avoiding {name}" for name in avoid] + [f"{_name(item)} closed" for item in closed]
-    said += [f"other speeds on {len(speeds):,} ways"] * bool(len(speeds))
+    ways = {key[0] if isinstance(key, tuple) else key for key, _ in speeds.items()}
+    said += [f"other speeds on {len(ways):,} ways"] * bool(ways)
     info = dataclasses.replace(old.info, scenario=[*old.info.scenario, *said])
     turns, has_fallen = _with_edge_costs(old, records, touched)
     network = dataclasses.replace(old, streets=streets, turns=turns, info=info, user_graph=user_graph)
@@ -218,12 +220,14 @@ def _edges_touching(network: Network, areas: list[Any]) -> Array:
     return edges
 
 
-def _new_durations(network: Network, speeds: Mapping[int, float]) -> tuple[Array, Array]:
+def _new_durations(network: Network, speeds: Mapping[Any, float]) -> tuple[Array, Array]:
     """Return the usable directed edges whose speed is set, and their durations."""
     if not hasattr(speeds, "items"):
         raise InputError(f"speeds must be a dict of km/h by way ids, not {speeds!r:.60}.")
-    by_way = dict(speeds.items())
-    for way_id, kmh in by_way.items():
+    by_way: dict[int, list[float]] = {}
+    # A speed for one direction overrules one for the whole way.
+    for key, kmh in sorted(speeds.items(), key=lambda item: isinstance(item[0], tuple)):
+        way_id, *named = key if isinstance(key, tuple) and len(key) == 2 else (key,)
         if not (
             _is_way_id(way_id) and isinstance(kmh, Real) and SPEEDS_KMH[0] <= float(kmh) <= SPEEDS_KMH[1]
         ):
@@ -231,11 +235,15 @@ def _new_durations(network: Network, speeds: Mapping[int, float]) -> tuple[Array
                 f"Cannot set way {way_id!r} to {kmh!r} km/h. Give a way's id and a speed from "
                 f"{SPEEDS_KMH[0]} to {SPEEDS_KMH[1]}; to stop all traffic, close the way."
             )
+        for direction in named or DIRECTIONS:
+            if direction not in DIRECTIONS:
+                raise InputError(f'A direction is "forward" or "backward", not {direction!r:.40}.')
+            by_way.setdefault(way_id, [math.nan, math.nan])[DIRECTIONS.index(direction)] = float(kmh)
     edges, way_ids = _edges_of_ways(network, list(by_way))
-    speeds_kmh = np.array([by_way[way_id] for way_id in way_ids.tolist()], np.float64)
-    durations_ms = np.ceil(network.streets.edges["length_cm"][edges] / speeds_kmh * MS_PER_CM_AT_1_KMH).clip(
-        max=UNREACHABLE
-    )
+    speeds_kmh = np.array([by_way[way_id] for way_id in way_ids.tolist()], np.float64).ravel()
+    lengths_cm = network.streets.edges["length_cm"][edges].repeat(2)
+    durations_ms = np.ceil(lengths_cm / speeds_kmh * MS_PER_CM_AT_1_KMH).clip(max=UNREACHABLE)
     directed, directed_edges = _both_ways(edges), network.turns.directed_edges
     usable = (directed_edges["vertex_count"][directed] > 0) & (directed_edges["cost"][directed] < UNREACHABLE)
-    return directed[usable], durations_ms.repeat(2)[usable]
+    usable &= ~np.isnan(speeds_kmh)
+    return directed[usable], durations_ms[usable]

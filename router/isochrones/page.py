@@ -48,7 +48,7 @@ def isochrone_map(
     spokes = np.insert(rim, np.arange(len(rim)), ends[1], axis=0)
     data = {
         "heading": heading,
-        "travel": TRAVEL.get(profile, profile) + network.ground,
+        "travel": TRAVEL.get(profile, profile) + network.ground + network.traffic_assumed,
         "stop": {"mark": "A", "label": origin.label, "note": origin.note, "at": at, "road": road},
         "notes": [note for note in notes if note != origin.note],  # that one is shown under the stop
         "areas": [_area_data(area, origin.road_lon) for area in areas],

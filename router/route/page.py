@@ -51,7 +51,7 @@ def route_data(route: Route) -> dict[str, Any]:
         mark = ascii_uppercase[index] if len(route.stops) <= len(ascii_uppercase) else str(index + 1)
         stops.append({"mark": mark, "label": stop.label, "note": stop.note, "at": at, "road": road})
     return _totals(route, route.units) | {
-        "travel": TRAVEL.get(route.profile, route.profile) + route.trip.network.ground,
+        "travel": TRAVEL.get(route.profile, route.profile) + route.trip.network.ground + route.traffic,
         "heights": route.height_profile.chart(route.units) if route.height_profile else None,
         "line": pack_line(route.coordinates, middle_lon),
         "stops": stops,

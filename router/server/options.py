@@ -66,6 +66,9 @@ WAYPOINTS = Indices(
     "waypoints", "Indices of the coordinates that end legs, like `0;2`. The rest are silent.", "all"
 )
 
+DEPART = Text("depart", "When to leave, like `08:30`, `Mon 08:30` or `2027-01-11T08:30`, or a Unix time.")
+ARRIVE = Text("arrive", "When to arrive, instead.")
+
 SOURCES = Indices("sources", "Indices of coordinates, joined by semicolons, or `all`.", "all")
 DESTINATIONS = Indices("destinations", "As `sources`.", "all")
 TABLES = Choices("annotations", "Which tables to give.", "duration", values=("duration", "distance"))
@@ -104,12 +107,21 @@ class Service(NamedTuple):
 SERVICES = {
     "route": Service(
         summary="The best route through the coordinates",
-        options=(ALTERNATIVES, *_OUTPUT, CONTINUE_STRAIGHT, WAYPOINTS, *_COMMON),
+        options=(ALTERNATIVES, *_OUTPUT, CONTINUE_STRAIGHT, WAYPOINTS, DEPART, ARRIVE, *_COMMON),
         reply={"code": str, "routes": list, "waypoints": list},
     ),
     "table": Service(
         summary="Durations and distances of the best routes",
-        options=(SOURCES, DESTINATIONS, TABLES, FALLBACK_SPEED, FALLBACK_COORDINATE, SCALE_FACTOR, *_COMMON),
+        options=(
+            SOURCES,
+            DESTINATIONS,
+            TABLES,
+            FALLBACK_SPEED,
+            FALLBACK_COORDINATE,
+            SCALE_FACTOR,
+            DEPART,
+            *_COMMON,
+        ),
         reply={"code": str, "durations": list, "distances": list, "sources": list, "destinations": list},
     ),
     "nearest": Service(
@@ -117,7 +129,7 @@ SERVICES = {
     ),
     "trip": Service(
         summary="The route through the coordinates in their best order",
-        options=(ROUNDTRIP, SOURCE, DESTINATION, *_OUTPUT, *_COMMON),
+        options=(ROUNDTRIP, SOURCE, DESTINATION, DEPART, *_OUTPUT, *_COMMON),
         reply={"code": str, "trips": list, "waypoints": list},
     ),
     "match": Service(
@@ -130,7 +142,7 @@ SERVICES = {
     ),
     "isochrone": Service(
         summary="What lies within some minutes, as GeoJSON",
-        options=(ORIGIN, MINUTES, TOWARD, PROFILE),
+        options=(ORIGIN, MINUTES, TOWARD, DEPART, PROFILE),
         reply={"type": str, "attribution": str, "features": list},
     ),
     "health": Service(

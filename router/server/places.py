@@ -29,8 +29,9 @@ def routes(site: Site) -> list[BaseRoute]:
         minutes, toward = query[options.MINUTES], query[options.TOWARD]
         limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
         limits.at_most(limits.MINUTES, max(minutes), "minutes")
+        when = query.get(options.DEPART)
         return await site.heavy(
-            request, lambda: city.isochrones(origin, minutes, toward=toward).__geo_interface__
+            request, lambda: site.at(city, when).isochrones(origin, minutes, toward=toward).__geo_interface__
         )
 
     async def health(request: Request) -> Response:

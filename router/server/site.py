@@ -14,6 +14,7 @@ from router.router import Router
 from router.server import limits
 from router.server.queues import Queue
 from router.server.replies import Refusal
+from router.traffic.clock import Clock
 
 ALIASES = {"driving": "car", "cycling": "bike", "bicycle": "bike", "walking": "foot", "walk": "foot"}
 
@@ -43,6 +44,7 @@ class Site:
             raise InputError("There is no map to serve. Give at least one.")
         self.tiles = tiles
         self._avoiding = lru_cache(limits.KEPT_SCENARIOS)(Router.scenario)
+        self._at = lru_cache(limits.KEPT_SCENARIOS)(Router.at)
         self._changing = threading.Lock()
         # Slow work queues apart from quick work, so it cannot hold that up.
         self._light, self._medium, self._heavy = Queue(), Queue(), Queue()
@@ -64,6 +66,14 @@ class Site:
             return city
         with self._changing:
             return self._avoiding(city, tuple(sorted(kinds)))
+
+    def at(self, city: Router, when: str | None) -> Router:
+        """Return a map that is fixed at the minute of this time, if one is given. Few are kept."""
+        if when is None:
+            return city
+        minute_s = Clock.of(city.engine).calendar.read(when).timestamp() // 60 * 60
+        with self._changing:
+            return self._at(city, minute_s)
 
     async def light(self, work: Callable[[], Any]) -> Response:
         """Reply with the result of work that takes a few milliseconds."""

@@ -23,10 +23,12 @@ from router.sheets.writing import checked_output, is_map, max_rows, write_report
 from router.tables.columns import Named
 from router.tables.reading import TableLike
 from router.tables.stops import row_names
+from router.tables.times import planned_times
 from router.tables.titles import row_titles
 from router.tables.trips import read_trips
 
 if TYPE_CHECKING:
+    from router.route.result import Route
     from router.router import Router
 
 
@@ -41,6 +43,8 @@ def batch(
     to_address: str | None = None,
     to_lat: str | None = None,
     to_lon: str | None = None,
+    depart: Any = None,
+    arrive: Any = None,
     side: str = "any",
     encoding: str = "utf-8",
     threads: int | None = None,
@@ -52,6 +56,7 @@ def batch(
         trips: A table with a trip in each row.
         output: The file to write, in the format that its ending names.
         from_address, from_lat, from_lon, to_address, to_lat, to_lon: Columns that lack the usual names.
+        depart, arrive: The time for each row that has none in a column `depart` or `arrive`.
         side: As for `Router.route`.
         encoding: That of a CSV file.
         threads: How many to use; by default all cores.
@@ -69,7 +74,15 @@ def batch(
     if count > (limit := max_rows(target, MAX_MAP_ROUTES)):
         raise InputError(f"{count:,} trips are over the limit of {limit:,} for {target.suffix}. Write .csv.")
     opened = city() if callable(city) else city
-    routes, scenario = opened.routes(stops, threads, side=side), opened.info()["scenario"]
+    if depart is not None and arrive is not None:
+        raise InputError("Give the time to depart or the time to arrive, not both.")
+    times: dict[str, Any] = {"depart": depart, "arrive": arrive}
+    if planned := planned_times(table):
+        own_times = zip(planned["depart"], planned["arrive"], strict=True)
+        filled = [(depart, arrive) if a is b is None else (a, b) for a, b in own_times]
+        times = dict(zip(times, zip(*filled, strict=True), strict=True))
+    routes, scenario = opened.routes(stops, threads, side=side, **times), opened.info()["scenario"]
+    is_timed = any(each is not None for each in times.values())
 
     problems = {index: str(problem) for index, problem in routes.problems.items()} | bad_rows
     has_vias = any(len(trip) > 2 for trip in stops)
@@ -78,7 +91,8 @@ def batch(
         vias = routes.via_routes[index].stops[1:-1] if index in routes.via_routes else []
         via_found = [joined(*(via.label for via in vias))] if has_vias else []
         note = joined(note_of(start, "From"), *(note_of(via, "Via") for via in vias), note_of(end, "To"))
-        found.append((start and start.label, *via_found, end and end.label, note))
+        clock_times = _clock_times(routes.via_routes.get(index)) if is_timed else []
+        found.append((*clock_times, start and start.label, *via_found, end and end.label, note))
 
     def rows() -> Iterator[list[Any]]:
         totals = zip(routes.distance_m.tolist(), routes.duration_s.tolist(), strict=True)
@@ -92,6 +106,7 @@ def batch(
         lines = (None if isinstance(route, RouterError) else route.coordinates for route in routes)
         added = [
             *TOTALS,
+            *[Column("departs"), Column("arrives")] * is_timed,
             Column("from_found"),
             *[Column("via_found")] * has_vias,
             Column("to_found"),
@@ -101,3 +116,9 @@ def batch(
     reasons = [in_row(table, *problem) for problem in sorted(problems.items())]
     notes = [in_row(table, index, note) for index, (*_, note) in enumerate(found) if note]
     return Summary(target, count, len(problems), reasons, notes, scenario=scenario, input_notes=table.notes)
+
+
+def _clock_times(route: "Route | None") -> list[str | None]:
+    """Return when a route departs and arrives, on the wall clock at the map."""
+    moments = (route.depart, route.arrive) if route else (None, None)
+    return [moment and f"{moment:%Y-%m-%d %H:%M:%S}" for moment in moments]

@@ -9,13 +9,14 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.tables import words
-from router.tables.columns import Parts, folded, words_in
+from router.tables.columns import Parts, find_column, folded, words_in
 from router.tables.reading import is_table
 from router.tables.records import geometry_of, header_of
 from router.tables.stop_columns import holds_stop
 from router.tables.stops import read_stops, stop_parts
+from router.tables.times import PLANNED_NAMES, planned_times
 from router.tables.totals import is_label_of_totals
-from router.tables.trips import UNNAMED, end_parts, read_trips, via_marks
+from router.tables.trips import UNNAMED, TripSheet, end_parts, read_trips, via_marks
 
 
 def stops_of(table: Any) -> Any:
@@ -39,6 +40,14 @@ def stops_of(table: Any) -> Any:
     return read_stops(table).stops_or_errors()
 
 
+def timed_trips_of(table: Any) -> tuple[Any, dict[str, list[Any]]]:
+    """Return `trips_of` a table, and its `planned_times`."""
+    if hasattr(table, "columns") and find_column(header_of(table), PLANNED_NAMES) is None:
+        return trips_of(table), {}
+    sheet = read_trips(table)
+    return _trips_or_errors(sheet), planned_times(sheet.table)
+
+
 def trips_of(table: Any) -> Any:
     """Return the stops of each row's trip: an array, or a list in which a bad row starts with its error."""
     if hasattr(table, "columns") and not via_marks(header := header_of(table)):
@@ -47,7 +56,10 @@ def trips_of(table: Any) -> Any:
                 return points
         elif len(header) in (2, 4) and _may_be_in_order(header) and not stop_parts(header, UNNAMED):
             return table.to_numpy()
-    sheet = read_trips(table)
+    return _trips_or_errors(read_trips(table))
+
+
+def _trips_or_errors(sheet: TripSheet) -> list[Any]:
     return [
         (InputError(sheet.problems[index]), trip[-1]) if index in sheet.problems else trip
         for index, trip in enumerate(sheet.trips)

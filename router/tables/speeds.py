@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from router.core.errors import InputError
 from router.tables import words
@@ -14,8 +15,11 @@ _NO_UNIT = _SPEEDS | _NEW | _OLD | set(words.SPEED_FILLERS.split())
 _SPEED = re.compile(r"(.*?)\s*([a-z][a-z/ ]*)?", re.IGNORECASE | re.DOTALL)
 
 
-def read_speeds(path: TableLike) -> dict[int, float]:
-    """Return km/h by way id. A bad row is an error: skipping it would change the routes unnoticed."""
+def read_speeds(path: TableLike) -> dict[Any, float]:
+    """Return km/h by way id, or by way id and direction.
+
+    A bad row is an error: skipping it would change the routes unnoticed.
+    """
 
     def is_header(header: Sequence[str]) -> bool:
         return find_column(header, words.WAYS) is not None and any(map(_tells_of_speed, header))
@@ -27,12 +31,14 @@ def read_speeds(path: TableLike) -> dict[int, float]:
     refuse_twins(table, (way_column, speed_column))
     unit_column = find_column(table.header, words.SPEED_UNIT_COLUMNS)
     usual_unit = _unit_in(table.header[speed_column]) or "kmh"
-    speeds: dict[int, float] = {}
+    direction_column = find_column(table.header, ["direction"])
+    speeds: dict[Any, float] = {}
     for row in table.rows:
         way, speed = (text_of(row.cells[index]).strip() for index in (way_column, speed_column))
         way_id = re.fullmatch(r"(?:way/|w)?(-?\d{1,18})(?:[.,]0+)?", way)
         number, unit = _number_and_unit(speed)
         unit = unit or ("" if unit_column is None else folded(text_of(row.cells[unit_column]))) or usual_unit
+        direction = "" if direction_column is None else folded(text_of(row.cells[direction_column]))
         if row.problem:
             problem = row.problem
         elif way_id is None:
@@ -41,10 +47,13 @@ def read_speeds(path: TableLike) -> dict[int, float]:
             problem = f"{speed!r:.40} is not a speed above 0."
         elif unit not in words.KMH_IN:
             problem = f"the unit {unit!r:.40} is none of km/h, mph and m/s."
-        elif speeds.setdefault(int(way_id[1]), kmh := number * words.KMH_IN[unit]) != kmh:
-            problem = f"way {way} has another speed further up."
+        elif direction not in ("", "both", "forward", "backward"):
+            problem = f"the direction {direction!r:.40} is none of forward, backward and both."
         else:
-            continue
+            key = int(way_id[1]) if direction in ("", "both") else (int(way_id[1]), direction)
+            if speeds.setdefault(key, kmh := number * words.KMH_IN[unit]) == kmh:
+                continue
+            problem = f"way {way} has another speed further up."
         raise InputError(f"{table.source}, row {row.number}: {problem}")
     return speeds
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from router.tables.columns import find_column, refuse_twins
 from router.tables.table import Table, filled, text_of
+from router.tables.trips import end_parts
 
 DEPART_NAMES = (
     "depart depart_at depart_time departure_time departed start_time started_at pickup_time pickup_datetime"
@@ -12,6 +13,16 @@ DEPART_NAMES = (
 ARRIVE_NAMES = (
     "arrive arrive_by arrive_at arrival_time arrived end_time ended_at dropoff_time dropoff_datetime"
 )
+_PLANNED = "depart depart_at", "arrive arrive_by arrive_at"
+PLANNED_NAMES = " ".join(_PLANNED).split()
+
+
+def planned_times(table: Table) -> dict[str, list[Any]]:
+    """Return each row's time to `depart` or, if it has none, to `arrive`; nothing if no row has either."""
+    none = [None] * len(table.rows)
+    departs, arrives = (time_cells(table, names) or none for names in _PLANNED)
+    arrives = [arrive if depart is None else None for depart, arrive in zip(departs, arrives, strict=True)]
+    return {"depart": departs, "arrive": arrives} if filled(departs) or filled(arrives) else {}
 
 
 def time_cells(table: Table, names: str) -> list[Any] | None:
@@ -19,7 +30,10 @@ def time_cells(table: Table, names: str) -> list[Any] | None:
 
     A time of day is joined to the day in a column `date`.
     """
-    if (column := find_column(table.header, names.split())) is None:
+    # In French, Départ is where a trip starts.
+    places = {found[0] for parts in end_parts(table.header) for found in parts.values()}
+    header = ["" if index in places else name for index, name in enumerate(table.header)]
+    if (column := find_column(header, names.split())) is None:
         return None
     refuse_twins(table, [column])
     cells, date = [row.cells[column] for row in table.rows], find_column(table.header, ["date"])

@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks import (
     access,
     agreement,
+    clock,
     country,
     matching,
     matrices,
@@ -38,6 +39,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "open": preparation.reopen,
     "ch": routes.whole_route,
     "matrix": matrices.matrix,
+    "clock": clock.beside_valhalla,
     "match": matching.beside_peers,
     "access": access.beside_pandarm,
     "search": searches.search_alone,

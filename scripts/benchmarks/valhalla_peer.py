@@ -59,17 +59,19 @@ class ValhallaPeer:
             prepare(extract, folder)
         self.actor = valhalla.Actor(folder / "config.json")
 
-    def route(self, origin: Point, destination: Point) -> str:
+    def route(self, origin: Point, destination: Point, depart: str | None = None) -> str:
         """Return the totals and the full shape, without directions, as JSON that is not yet parsed."""
-        request = {
+        request: dict[str, Any] = {
             "locations": locations([origin, destination]),
             "costing": "auto",
             "directions_type": "none",
         }
+        if depart:
+            request["date_time"] = {"type": 1, "value": depart}
         return str(self.actor.route(json.dumps(request)))
 
-    def distance_m(self, origin: Point, destination: Point) -> float:
-        return float(1000 * json.loads(self.route(origin, destination))["trip"]["summary"]["length"])
+    def distance_m(self, origin: Point, destination: Point, depart: str | None = None) -> float:
+        return float(1000 * json.loads(self.route(origin, destination, depart))["trip"]["summary"]["length"])
 
     def matrix(self, origins: Sequence[Point], destinations: Sequence[Point]) -> str:
         stops = {"sources": locations(origins), "targets": locations(destinations)}

@@ -25,7 +25,7 @@ def test_route_prints_the_stops_totals_and_steps(sample):
     assert out.splitlines() == [
         f"From {START}",
         f"To   {END}",
-        f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)} by car",
+        f"{format_distance(route.distance_m)}, {format_duration(route.duration_s)} by car in light traffic",
         "",
         *(
             f"{number:>{len(str(len(route.steps)))}}. {step.instruction}"

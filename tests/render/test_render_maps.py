@@ -73,7 +73,10 @@ def test_the_page_shows_the_trip_offline(sample, show, size):
     with show(route.map(), size) as page:
         assert page.title() == " to ".join(labels)
         assert page.locator(".sr-totals h1").inner_text() == format_duration(route.duration_s)
-        assert page.locator(".sr-totals p").inner_text() == f"{format_distance(route.distance_m)} by car"
+        assert (
+            page.locator(".sr-totals p").inner_text()
+            == f"{format_distance(route.distance_m)} by car in light traffic"
+        )
         assert page.locator(".sr-name").all_inner_texts() == labels
         assert page.locator(".sr-label:visible").all_inner_texts() == labels
         assert page.locator(".sr-connector").count() == 2
@@ -145,7 +148,7 @@ def test_a_routes_notes_are_in_the_panel(tmp_path, show):
 
 def test_a_route_of_no_length_has_a_map(sample, show):
     with show(sample.route(START, START).map()) as page:
-        assert page.locator(".sr-totals p").inner_text() == "0 m by car"
+        assert page.locator(".sr-totals p").inner_text() == "0 m by car in light traffic"
         assert page.evaluate(f"{THE_MAP}.getZoom()") == 17
         assert_in_view(page, ".sr-badges")
 

@@ -48,6 +48,8 @@ class Call:
         self._radiuses = self.for_each(options.RADIUSES)
         self.radiuses_m = list(map(self._radius_m, self._radiuses))
         self.excluded = query[options.EXCLUDE]
+        # A route follows the clock. The other services fix the moment of departure.
+        self.fixed_at = None if service == "route" else query.get(options.DEPART)
         self._hint = {"hint": ""} if query[options.GENERATE_HINTS] else {}
         self._skips_waypoints = query[options.SKIP_WAYPOINTS]
 
@@ -88,7 +90,7 @@ class Call:
 
     @cached_property
     def engine(self) -> Engine:
-        return self.site.avoiding(self._city, self.excluded).engine
+        return self.site.at(self.site.avoiding(self._city, self.excluded), self.fixed_at).engine
 
     def snapped(self) -> Stops:
         """Return a stop on a street for each coordinate."""

@@ -13,6 +13,7 @@ from router.server.osrm.call import Call
 from router.server.osrm.route_objects import Output, route_object
 from router.server.replies import Refusal, json_reply
 from router.tours.planning import tour_through
+from router.traffic.routing import read_time, timed_trip
 
 FEW_STOPS = 10
 MANY_STOPS = 25
@@ -25,17 +26,22 @@ async def route(call: Call) -> Response:
     waypoints = waypoint_indices(call)
     others = query[options.ALTERNATIVES]
     limits.at_most(limits.ALTERNATIVES, others, "alternatives")
+    times = query.get(options.DEPART), query.get(options.ARRIVE)
+    is_timed = times != (None, None)
 
     def work() -> dict[str, Any]:
-        found = [best := _best_route(call, turning)]
-        if others and count == 2:  # as in OSRM, a route with stops on the way has none
+        found = [best := _best_route(call, turning, *times)]
+        if others and count == 2 and not is_timed:  # as in OSRM, a route with stops on the way has none
             found += other_routes(call.engine, best, others)
         routes = [route_object(each, output, waypoints) for each in found]
+        if best.depart and best.arrive:
+            routes[0]["depart"] = best.depart.isoformat(timespec="seconds")
+            routes[0]["arrive"] = best.arrive.isoformat(timespec="seconds")
         return call.answer({"routes": routes}, waypoints=call.waypoints(best.trip.stops.records))
 
-    if count > MANY_STOPS:
+    if count > (2 if is_timed else MANY_STOPS):
         return await call.site.heavy(call.request, work)
-    if others or call.excluded or count > FEW_STOPS:
+    if others or is_timed or call.excluded or count > FEW_STOPS:
         return await call.site.medium(call.request, work)
     if output.has_steps or output.annotations or call.bearings:
         return await call.site.light(work)
@@ -53,8 +59,11 @@ def waypoint_indices(call: Call) -> list[int]:
     return indices
 
 
-def _best_route(call: Call, turning: Turning) -> Route:
+def _best_route(call: Call, turning: Turning, depart: str | None, arrive: str | None) -> Route:
     try:
+        if depart is not None or arrive is not None:
+            when = read_time(call.engine, depart, arrive)
+            return Route(timed_trip(call.engine, call.snapped(), *when, turning=turning))
         return Route(call.engine.route(call.snapped(), turning=turning))
     except NoRouteError as error:
         legs = f"from coordinate {error.leg} to coordinate {error.leg + 1}"

@@ -48,7 +48,9 @@ async def table(call: Call) -> Response:
             destinations=[waypoints[each] for each in columns],
         )
 
-    is_light = len(rows) * len(columns) <= LIGHT_CELLS and not (call.excluded or call.bearings)
+    is_light = len(rows) * len(columns) <= LIGHT_CELLS and not (
+        call.excluded or call.bearings or call.fixed_at
+    )
     return await (call.site.light(work) if is_light else call.site.heavy(call.request, work))
 
 

@@ -13,7 +13,7 @@ from router.render.closures import closures_in
 from router.render.page import MAX_ZOOM
 from router.router import Router
 from router.server import limits
-from router.server.options import MINUTES, ORIGIN, PROFILE, TOWARD, Q
+from router.server.options import ARRIVE, DEPART, MINUTES, ORIGIN, PROFILE, TOWARD, Q
 from router.server.planner import stops, trips
 from router.server.planner.atlas import Atlases
 from router.server.planner.files import file_routes
@@ -57,24 +57,30 @@ def routes(site: Site) -> list[BaseRoute]:
         return await site.light(lambda: stops.stop(city, text))
 
     async def get_routes(request: Request) -> Response:
-        query, city = _read(site, request, FROM, VIA, TO, AVOID)
+        query, city = _read(site, request, FROM, VIA, TO, AVOID, DEPART, ARRIVE)
         through, kinds = _stops(query), query[AVOID]
-        return await site.medium(request, lambda: trips.routes(site.avoiding(city, kinds), through))
+        return await site.medium(
+            request, lambda: trips.routes(site.avoiding(city, kinds), through, _times(query))
+        )
 
     async def get_file(request: Request) -> Response:
-        query, city = _read(site, request, FROM, VIA, TO, AVOID, RANK, FORMAT)
+        query, city = _read(site, request, FROM, VIA, TO, AVOID, DEPART, ARRIVE, RANK, FORMAT)
         through, kinds, rank, kind = _stops(query), query[AVOID], query[RANK], query[FORMAT]
-        return await site.heavy(request, lambda: trips.file(site.avoiding(city, kinds), through, rank, kind))
+        return await site.heavy(
+            request, lambda: trips.file(site.avoiding(city, kinds), through, _times(query), rank, kind)
+        )
 
     async def get_reach(request: Request) -> Response:
-        query, city = _read(site, request, ORIGIN, MINUTES, TOWARD, AVOID)
+        query, city = _read(site, request, ORIGIN, MINUTES, TOWARD, AVOID, DEPART, ARRIVE)
         origin, minutes, toward, kinds = query[ORIGIN], query[MINUTES], query[TOWARD], query[AVOID]
         limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
         limits.at_most(limits.MINUTES, max(minutes), "minutes")
-        return await site.heavy(
-            request,
-            lambda: site.avoiding(city, kinds).isochrones(origin, minutes, toward=toward).__geo_interface__,
-        )
+
+        def work() -> Any:
+            fixed = site.at(site.avoiding(city, kinds), query.get(DEPART) or query.get(ARRIVE))
+            return fixed.isochrones(origin, minutes, toward=toward).__geo_interface__
+
+        return await site.heavy(request, work)
 
     async def get_explored(request: Request) -> Response:
         query, city = _read(site, request, FROM, TO, ALGORITHM)
@@ -104,6 +110,10 @@ def _view(query: Query) -> tuple[list[float], float]:
     if len(box) != 4 or not 0 <= zoom <= MAX_ZOOM:
         raise InputError(f"Give box=left,top,right,bottom in pixels, and a zoom from 0 to {MAX_ZOOM}.")
     return box, zoom
+
+
+def _times(query: Query) -> dict[str, Any]:
+    return {option.name: when for option in (DEPART, ARRIVE) if (when := query.get(option))}
 
 
 def _stops(query: Query) -> list[str]:

@@ -30,6 +30,8 @@ def page_settings(site: Site) -> dict[str, Any]:
                 "name": name,
                 "travel": TRAVEL.get(name, name) + city.engine.network.ground,
                 "scenario": city.engine.network.info.scenario,
+                "hasClock": city.engine.network.info.moment is None,
+                "trafficAssumed": city.engine.network.traffic_assumed,
                 "hasClosures": has_closures(city.engine.network),
                 "avoidable": _avoidable(city.engine.network.info.profile.mode),
             }

@@ -29,18 +29,21 @@ def _route_data(city: Router, route: Route) -> dict[str, Any]:
     return data | {"notes": [note for note in data["notes"] if note not in of_scenario]}
 
 
-def _found(city: Router, stops: list[str]) -> tuple[list[Route], list[str]]:
-    """Return the routes and the road that tells each from the others. Only two stops have alternatives."""
-    if len(stops) > 2:
-        return [city.route(*stops)], [""]
+def _found(city: Router, stops: list[str], times: dict[str, Any]) -> tuple[list[Route], list[str]]:
+    """Return the routes and the road that tells each from the others.
+
+    Only two stops with no time have alternatives.
+    """
+    if len(stops) > 2 or times:
+        return [city.route(*stops, **times)], [""]
     found = city.alternatives(stops[0], stops[1])
     return list(found), found.via
 
 
-def routes(city: Router, stops: list[str]) -> dict[str, Any]:
+def routes(city: Router, stops: list[str], times: dict[str, Any]) -> dict[str, Any]:
     """Return the routes through the stops; where there is none, which leg lacks one."""
     try:
-        found, roads = _found(city, stops)
+        found, roads = _found(city, stops, times)
     except NoRouteError as error:
         return {"routes": [], "noRouteLeg": error.leg}
     pairs = zip(found, roads, strict=True)
@@ -52,9 +55,9 @@ def routes(city: Router, stops: list[str]) -> dict[str, Any]:
     }
 
 
-def file(city: Router, stops: list[str], rank: int, kind: str) -> dict[str, str]:
+def file(city: Router, stops: list[str], times: dict[str, Any], rank: int, kind: str) -> dict[str, str]:
     """Return the text that `save` would write for one of the `routes`, counted from 1."""
-    found, _ = _found(city, stops)
+    found, _ = _found(city, stops, times)
     if not 1 <= rank <= len(found):
         raise InputError(f"This trip has no route {rank}.")
     route = found[rank - 1]

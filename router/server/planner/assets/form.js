@@ -2,6 +2,7 @@
 import { addressBox } from "./address_box.js";
 import { button, segments, withAttributes } from "./controls.js";
 import { ask } from "./server.js";
+import { timeControl } from "./time_control.js";
 import { MINUTES, stopsOf } from "./trip.js";
 
 const { badge, element } = StreetRouter;
@@ -83,12 +84,14 @@ export function tripForm({ profiles, mostVia }, { current, change, setStop }) {
   };
   groups.profile.hidden = profiles.length < 2;
   const avoid = avoidChoices(profiles, change);
+  const when = timeControl(profiles, change);
 
   const node = element(
     "div",
     "sr-form",
     element("div", "sr-ends", list, swap),
     element("div", "sr-modes sr-screen-only", ...Object.values(groups)),
+    when,
     element("div", "sr-extras", avoid, add),
   );
 
@@ -105,7 +108,7 @@ export function tripForm({ profiles, mostVia }, { current, change, setStop }) {
       row.node.firstChild.replaceWith(withAttributes(badge(stops, index), { "aria-hidden": true }));
       row.box.show(stop.text);
     });
-    for (const group of [...Object.values(groups), avoid]) group.show(trip);
+    for (const group of [...Object.values(groups), when, avoid]) group.show(trip);
     swap.hidden = trip.view === "reach";
     groups.minutes.hidden = groups.toward.hidden = trip.view !== "reach";
     add.hidden = trip.view !== "route" || trip.via.length >= mostVia;

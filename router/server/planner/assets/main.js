@@ -66,7 +66,7 @@ const pins = addPins(map, {
 let lookedUp = Promise.resolve([]); // the stops of the newest trip
 
 function change(changes, options) {
-  const isOtherTrip = ["from", "via", "to", "profile", "avoid"].some((name) => name in changes);
+  const isOtherTrip = ["from", "via", "to", "profile", "avoid", "when"].some((name) => name in changes);
   store.write(isOtherTrip ? { ...changes, route: "1" } : changes);
   draw(options);
 }
@@ -108,7 +108,7 @@ async function resultOf(trip, stops, signal) {
     stops: used,
     remember: store.write,
     keepClearOf: backdrop.keepClearOf,
-    travel: profileOf(trip).travel,
+    travel: profileOf(trip).travel + (trip.when === "any" ? profileOf(trip).trafficAssumed : ""),
   }).catch((error) => {
     if (error.code === "NoRoute") error.message = noRoute(trip, used.slice(error.leg ?? 0));
     return { sections: [problemSection(error, actions)], isProblem: true };

@@ -1,5 +1,6 @@
 // The isochrones around the start, in three bands.
 import { ask } from "./server.js";
+import { timeOf } from "./trip.js";
 import { onMap } from "./world.js";
 
 const { element, notesSection } = StreetRouter;
@@ -9,7 +10,8 @@ const COLOURS = ["hsl(245 70% 38%)", "hsl(178 70% 43%)", "hsl(110 70% 48%)"];
 export async function reachView(map, trip, signal, { travel }) {
   const { from: origin, toward, profile, avoid } = trip;
   const minutes = COLOURS.map((_, index) => (trip.minutes * (index + 1)) / COLOURS.length);
-  const { features } = await ask("planner/reach", { origin, minutes, toward, profile, avoid }, signal);
+  const request = { origin, minutes, toward, profile, avoid, ...timeOf(trip) };
+  const { features } = await ask("planner/reach", request, signal);
   const rings = features.map(({ geometry }) =>
     geometry.coordinates.flat().map((ring) => ring.map(([lon, lat]) => onMap(map, [lat, lon]))),
   );

@@ -2,6 +2,7 @@
 import { button } from "./controls.js";
 import { savingSection } from "./saving.js";
 import { ask } from "./server.js";
+import { timeOf } from "./trip.js";
 import { onMap, stopsOnMap } from "./world.js";
 
 const { element, notesSection, stepsSection, stopsLayer, toLatLngs, totalsSection, unpack } = StreetRouter;
@@ -10,7 +11,7 @@ const [CHOSEN_COLOUR, OTHER_COLOUR] = ["#1f66e5", "#8aa6d6"];
 
 export async function routeView(map, trip, signal, { stops: given, remember, keepClearOf }) {
   const { from, to, profile, avoid } = trip;
-  const request = { from, via: trip.via.filter(Boolean).join("\n"), to, profile, avoid };
+  const request = { from, via: trip.via.filter(Boolean).join("\n"), to, profile, avoid, ...timeOf(trip) };
   const { routes, note, noRouteLeg } = await ask("planner/routes", request, signal);
   if (!routes.length) throw Object.assign(new Error(), { code: "NoRoute", leg: noRouteLeg });
   const lines = routes.map((route) => unpack(route.line)[0]);

@@ -1,6 +1,11 @@
 // The trip, which lives in the URL's fragment. A browser sends that to no server.
 
 export const MINUTES = ["3", "6", "15", "30", "60"];
+export const DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const USUAL_TIME = "08:30";
+
+// The option that tells the server when a trip is made, if it has a time.
+export const timeOf = ({ when, day, time }) => (when === "any" ? {} : { [when]: `${day} ${time}` });
 
 // The stops that a trip's view uses, in order. Each has the `id` of its box, and `changed(text)` gives the
 // changes to the trip that set it.
@@ -29,6 +34,9 @@ export function tripStore({ profiles, algorithms, mostVia }) {
     minutes: ["6", ...MINUTES],
     toward: ["false", "true"],
     algorithm: algorithms,
+    when: ["any", "depart", "arrive"],
+    day: DAYS,
+    time: [USUAL_TIME],
   };
   const tidy = (text) => (text ?? "").replace(/[\r\n]/g, " ").trim();
 
@@ -39,7 +47,9 @@ export function tripStore({ profiles, algorithms, mostVia }) {
     for (const [name, values] of Object.entries(choices)) {
       trip[name] = values.includes(given.get(name)) ? given.get(name) : values[0];
     }
-    const { avoidable } = profiles.find(({ name }) => name === trip.profile);
+    const { avoidable, hasClock } = profiles.find(({ name }) => name === trip.profile);
+    if (/^([01]\d|2[0-3]):[0-5]\d$/.test(given.get("time"))) trip.time = given.get("time");
+    if (!hasClock) trip.when = "any";
     trip.avoid = avoidable.filter((kind) => given.get("avoid")?.split(",").includes(kind)).join();
     return trip;
   }
