@@ -1,0 +1,1 @@
+"""Sharing orders among vehicles, within their capacities, shifts and time windows."""
