@@ -1,5 +1,6 @@
 """The best trip through some stops, for a time of departure or of arrival."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -38,11 +39,16 @@ def timed_trip(
     side: int,
     algorithm: str = "auto",
     turning: Turning = "paid",
+    leave_ms: Callable[[int, int], int] | None = None,
 ) -> TimedTrip:
-    """Return the best trip that departs (FORWARD) or arrives at this moment, or raise a NoRouteError."""
+    """Return the best trip that departs (FORWARD) or arrives at this moment, or raise a NoRouteError.
+
+    A trip that departs may stay at its stops: `leave_ms` tells until when, given a leg and when it ends.
+    """
     if algorithm not in ALGORITHMS:
         raise InputError(f"With a time, the algorithm is one of {', '.join(ALGORITHMS)}, not {algorithm!r}.")
     finder = _Finder(Clock.of(engine), ALGORITHMS[algorithm], round(1000 * moment.timestamp()), side)
+    finder.leave_ms = leave_ms or finder.leave_ms
     if len(stops) == 2:
         legs, edges = finder.in_turn(stops.records[:1], stops.records[1:])
     else:
@@ -94,6 +100,7 @@ class _Finder:
         self._clock, self._algorithm, self._moment_ms, self._side = clock, algorithm, moment_ms, side
         self._found: list[_Found] = []
         self._estimates_ms: list[int] = []
+        self.leave_ms: Callable[[int, int], int] = lambda _leg, end_ms: end_ms
 
     def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _Found:
         """Find a leg between two arrays of one STOP. It may begin with a U-turn that takes so long."""
@@ -130,7 +137,7 @@ class _Finder:
             found = self._find(
                 sources[index : index + 1], targets[index : index + 1], moment_ms, turns_ms[index]
             )
-            moment_ms = found.end_ms if self._side == FORWARD else found.start_ms
+            moment_ms = self.leave_ms(index, found.end_ms) if self._side == FORWARD else found.start_ms
             self._found.append(found)
         if self._side == BACKWARD:
             self._found.reverse()
@@ -156,10 +163,10 @@ class _Finder:
         """Return the trip of the legs that were last found in turn."""
         durations_ms, moment_ms = [], self._found[0].start_ms
         depart = datetime.fromtimestamp(moment_ms / 1000, self._clock.calendar.zone)
-        for leg, found in zip(legs, self._found, strict=True):
+        for index, (leg, found) in enumerate(zip(legs, self._found, strict=True)):
             # Who must come early to a stop, to be in time for a gate, waits there.
             found.passages["wait_ms"][0] += found.start_ms - moment_ms
-            leg["duration_ms"], moment_ms = found.end_ms - moment_ms, found.end_ms
+            leg["duration_ms"], moment_ms = found.end_ms - moment_ms, self.leave_ms(index, found.end_ms)
             durations_ms.append(np.diff(np.append(found.street_ms, found.passages["left_ms"])))
         passages = np.concatenate(
             [found.passages for found in self._found], dtype=self._found[0].passages.dtype
