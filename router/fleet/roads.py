@@ -15,19 +15,21 @@ from router.engine.stops import Stops
 from router.engine.trip import Trip
 from router.fleet.day import HOUR_S
 from router.fleet.duty import Duty, TripWithStays, schedule
+from router.fleet.open_streets import move_to_open_streets, with_traffic_of
 from router.fleet.work import Work
 from router.route.result import Route
 from router.search.graph import FORWARD
-from router.traffic.clock import Clock, frozen
+from router.traffic.clock import Clock
 from router.traffic.routing import timed_trip
 
 BUSY_HOURS = 9  # of a shift, whose traffic stands for all of it
+LONG_DAY_S = 12 * HOUR_S  # of a shift, in which closures are looked for
 SAMPLED_EDGES = 2000
 PACE_STEP = 0.05  # shifts whose traffic differs by less share a matrix
 
 
 class Places:
-    """The rows of every matrix: the orders, then the vehicles' starts and ends, then one for all open ends."""
+    """The rows of every matrix: the orders, the starts and ends, and one for all open ends."""
 
     def __init__(self, work: Work) -> None:
         self.given = [order.stop for order in work.orders]
@@ -37,7 +39,8 @@ class Places:
             for side, stop in enumerate((vehicle.start, vehicle.end)):
                 if stop is not None:
                     self.ends[index, side] = found.setdefault((side, repr(stop)), len(self.given))
-                    self.given += [stop] * (self.ends[index, side] == len(self.given))
+                    if self.ends[index, side] == len(self.given):
+                        self.given.append(stop)
         self.anywhere = len(self.given)
         self.ends[self.ends < 0] = self.anywhere
 
@@ -57,8 +60,8 @@ class Roads:
         self.paces, self.is_timed, still = dict.fromkeys(vehicles, 1.0), False, engine
         if not engine.network.info.moment:
             moment = self._typical_moment(vehicles)
-            still = Engine(frozen(engine, moment), engine.fallback) if self.is_timed else engine
-        self.stops = self._placed(still)
+            still = with_traffic_of(engine, moment) if self.is_timed else engine
+        self.stops = self._placed(vehicles)
         for vehicle in vehicles:
             for place in places.ends[vehicle].tolist():
                 if problem := self.stops.problems.get(place):
@@ -92,9 +95,14 @@ class Roads:
         self.is_timed = bool(slowing.max() > 1) or network.timed is not None
         return day.moment(distinct_s[typical])
 
-    def _placed(self, still: Engine) -> Stops:
-        stops = still.placer.each(self._places.given, self._max_snap_m, thread_count(None))
-        stops.network = self.engine.network
+    def _placed(self, vehicles: list[int]) -> Stops:
+        stops = self.engine.placer.each(self._places.given, self._max_snap_m, thread_count(None))
+        demands = self._work.demands
+        begins_s, ends_s = demands.shifts_s[vehicles].T
+        working_s = begins_s.min(), np.minimum(ends_s, begins_s + LONG_DAY_S).max()
+        spans_s = np.tile(working_s, (len(stops), 1))
+        spans_s[: len(demands.sizes)] = demands.windows_s + np.outer(demands.service_s, (0, 1))
+        move_to_open_streets(self.engine, stops, spans_s.clip(*working_s), self._work.day, self._max_snap_m)
         # Houses that only their street stands in for are next to each other, as on any longer trip.
         stops.records["stand_in"] = 0
         if self._kerb:

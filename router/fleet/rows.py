@@ -43,8 +43,8 @@ def _visits(plan: Plan) -> Iterator[tuple[int, dict[str, Any]]]:
                 | {
                     "distance_m": int(duty.route.trip.legs["length_cm"][number - 1]) / 100,
                     "duration_s": float(duty.legs_s[number - 1]),
-                    "found": stop.label,
-                    "note": stop.note,
+                    "found_as": stop.label,
+                    "place_note": stop.note,
                 },
             )
 

@@ -21,7 +21,8 @@ IDS = (
 )
 SERVICE = (
     "servicemin serviceminutes servicemins service servicetime servicetimemin serviceduration services "
-    "serviceseconds stopmin stoptime duration durationmin minutes mins dwell unloading standzeit dauer serviço"
+    "serviceseconds stopmin stoptime duration durationmin minutes mins dwell unloading "
+    "standzeit dauer serviço"
 )
 SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "seconds"), 1),
