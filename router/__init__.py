@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from router.batch.result import Routes
     from router.compare.result import Comparison
     from router.engine.engine import ALGORITHMS
+    from router.fleet.result import Plan, Visit
     from router.graph.profile import Profile
     from router.isochrones.result import Isochrone, Isochrones
     from router.loads.result import LoadChange, Loads
@@ -53,6 +54,7 @@ _MODULE_OF = {
     "Match": "matching.result",
     "Matches": "matching.many",
     "Matrix": "matrix.result",
+    **dict.fromkeys(("Plan", "Visit"), "fleet.result"),
     "Route": "route.result",
     "Routes": "batch.result",
     "Step": "route.directions.steps",
@@ -88,6 +90,7 @@ __all__ = [
     "OutsideMapError",
     "Place",
     "Places",
+    "Plan",
     "Profile",
     "Route",
     "Router",
@@ -97,6 +100,7 @@ __all__ = [
     "Stop",
     "StoredMatrix",
     "Tour",
+    "Visit",
 ]
 
 if not TYPE_CHECKING:

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from router.access.result import Access
     from router.alternatives.result import Alternatives
     from router.core.area import AreaLike
+    from router.fleet.result import Plan
     from router.geocode.fallback import Fallback
     from router.isochrones.result import Isochrones
     from router.loads.result import Loads
@@ -577,6 +578,45 @@ class Router:
         from router.tours.planning import find_tour
 
         return find_tour(self.engine, stops, round_trip, keep_last, max_snap_m, wants_kerb(side))
+
+    def fleet(
+        self,
+        orders: Any,
+        vehicles: Any,
+        seconds: float = 10,
+        others: "Iterable[Router]" = (),
+        *,
+        side: str = "any",
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
+    ) -> "Plan":
+        """Share orders among vehicles: as many as fit, and then with the least driving.
+
+        Each leg has the traffic of its hour, unless this router comes from `at`. Ctrl-C ends the search and
+        returns the best plan so far.
+
+        Args:
+            orders: A table of up to 3,000 with `id`, a place, and optionally `size`, `earliest`, `latest`
+                and `service_min`. The window bounds the start of service.
+            vehicles: A table of up to 500 with `id`, `start`, and optionally `end` (else the start; "open"
+                for the last stop), `capacity`, `earliest`, `latest` and `profile`.
+            seconds: How long to search at most. Matrices and routes take their own time.
+            others: Routers of the further profiles that vehicles name.
+            side, max_snap_m: As in `route`.
+
+        Returns:
+            A `Plan`: `visits`, `routes` by vehicle, `unassigned` with reasons, `map()` and `save()`.
+
+        Raises:
+            RouterError: A vehicle's row is at fault, and is named. A bad order is only `unassigned`.
+            MissingExtraError: PyVRP is not installed.
+        """
+        from router.fleet.planning import find_plan
+
+        routers = [self, *others] if isinstance(others, Iterable) else [self, others]
+        if not all(isinstance(each, Router) for each in routers):
+            raise InputError("others must be a list of routers, each opened with its own profile.")
+        engines = [each.engine for each in routers]
+        return find_plan(engines, orders, vehicles, seconds, wants_kerb(side), max_snap_m)
 
     def match(self, fixes: Any, times: Any = None, accuracy_m: Any = 10) -> "Match":
         """Find the streets that a GPS trace followed.

@@ -24,7 +24,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BOX = shapely.geometry.mapping(shapely.box(24.93, 60.16, 24.96, 60.18))
 PLACES = "name,address\nDepot,Bulevardi 14\nShop,Unioninkatu 45\nCafe,Annankatu 1\n"
 FILES = {
-    **dict.fromkeys(("stops.csv", "depots.csv", "customers.csv"), PLACES),
+    **dict.fromkeys(("stops.csv", "depots.csv", "customers.csv", "orders.csv"), PLACES),
+    "vehicles.csv": "id,start\nVan,Bulevardi 14\n",
     "trips.csv": "from,to\nBulevardi 14,Unioninkatu 45\n",
     "city.geojson": json.dumps(BOX),
 }

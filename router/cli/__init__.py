@@ -10,7 +10,21 @@ import threading
 
 import typer
 
-from router.cli import access, addresses, cache, learn, loads, maps, match, reach, serve, sheets, tours, trips
+from router.cli import (
+    access,
+    addresses,
+    cache,
+    fleet,
+    learn,
+    loads,
+    maps,
+    match,
+    reach,
+    serve,
+    sheets,
+    tours,
+    trips,
+)
 from router.cli.options import PlainHelp
 from router.cli.output import printable
 from router.core.errors import RouterError
@@ -36,6 +50,7 @@ for command in (
     loads.loads,
     reach.alternatives,
     tours.tour,
+    fleet.fleet,
     match.match,
     learn.learn,
     serve.serve,

@@ -2,25 +2,22 @@
 
 import csv
 import datetime
-import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from numbers import Number
 from pathlib import Path
 from typing import Any
 
 import shapely
 
 from router.core.extras import require
-from router.render.formulas import FORMULA, defused
+from router.render.formulas import defused
 from router.render.geojson import feature_collection, shape_of
 from router.render.saving import geo_frame, write_geopackage
+from router.render.workbook import write_workbook
 from router.sheets.report import Column, Report, distinct
 from router.tables.table import text_of
 
 ROWS_PER_GROUP = 50_000
-_XLSX_TYPES = (Number, datetime.date, datetime.time, datetime.timedelta, type(None))
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_csv(report: Report, path: Path) -> None:
@@ -34,26 +31,7 @@ def write_csv(report: Report, path: Path) -> None:
 
 
 def write_xlsx(report: Report, path: Path) -> None:
-    openpyxl = require("openpyxl", "excel")
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("Results")
-    sheet.freeze_panes = "A2"
-    for index, column in enumerate(report.columns, 1):
-        sheet.column_dimensions[openpyxl.utils.get_column_letter(index)].width = max(20, len(column.name))
-
-    def cell_of(value: Any) -> Any:
-        if isinstance(value, _XLSX_TYPES) and not getattr(value, "tzinfo", None):
-            return value
-        value = text_of(value)
-        cell = openpyxl.cell.WriteOnlyCell(sheet, _NOT_IN_XML.sub(" ", value))
-        cell.data_type = "s"  # or text that starts with = becomes a formula
-        if FORMULA.match(value):
-            cell.quotePrefix = True  # so that it stays text when it is edited
-        return cell
-
-    for row in chain([[column.name for column in report.columns]], report.rows):
-        sheet.append([cell_of(value) for value in row])
-    book.save(path)
+    write_workbook({"Results": chain([[column.name for column in report.columns]], report.rows)}, path)
 
 
 def write_parquet(report: Report, path: Path) -> None:
