@@ -132,6 +132,11 @@ class Locality:
                 own = self._own(match.setting, "postcode" if Role.POSTCODE in area.roles else "town")
                 if own:
                     return match.noting(f"The map has this under {own}, not {self._name(area)}.")
+                if Role.POSTCODE in area.roles and match.precision == "house":
+                    # Several postcodes come within NEAR_M of a house, so only its neighbours' confirms one.
+                    beside = self.tables.areas_of(self._houses_by(match.point)["setting"])
+                    if area.texts.isdisjoint(beside):
+                        return match.noting(f"The map does not say whether this is in {self._name(area)}.")
         names = [*map(self._name, self.areas), *map(str.upper, self.postcodes)]
         names += ["that state or country"] * len(self.regions)
         if unjudged := {name: fit for name, fit in zip(names, fits, strict=True) if fit == Fit.UNKNOWN}:

@@ -60,6 +60,7 @@ class Query:
         self._readings: dict[Span, list[Reading]] = {}
         self._corrected: dict[Span, frozenset[int]] = {}
         self._uses: dict[str, range] = {}
+        self._short_postcodes: set[int] = set()
         self._look_up_spans()
 
     def spans(self) -> Iterator[Span]:
@@ -125,10 +126,35 @@ class Query:
             if names := {spelling.name for key in keys for spelling in spelt.get(key, ())}:
                 self.names[span] = sorted(names)
             areas = [area for key in keys for area in called.get(key, ())]
-            # A stray digit in some addr:city must not swallow house numbers.
-            if areas and not (len(words := self.words(span)) < 4 and words.isdigit()):
+            if areas:
                 roles, texts = zip(*areas, strict=True)
                 self.areas[span] = Area(frozenset(texts), frozenset(roles))
+        self._short_postcodes = {at for at in range(len(self.tokens)) if self._is_short_postcode(at)}
+        # A stray digit in some addr:city must not swallow house numbers.
+        for span in list(self.areas):
+            if (
+                len(words := self.words(span)) < 4
+                and words.isdigit()
+                and span[0] not in self._short_postcodes
+            ):
+                del self.areas[span]
+
+    def _is_short_postcode(self, at: int) -> bool:
+        """Tell whether a token is like the 101 of "Laugavegur 1, 101 Reykjavík", and so no house number."""
+        token = self.tokens[at]
+        if len(token.word) != 3 or not token.word.isdigit() or token.gap in ("-", "/"):
+            return False
+        before = [each.word for each in self.tokens[max(at - 2, 0) : at]]
+        follows_number = any(map(str.isdigit, before)) and (before[-1].isdigit() or len(before[-1]) == 1)
+        leads_town = any(
+            start == at + 1 and Role.TOWN in area.roles and not self.tokens[start].after_comma
+            for (start, _), area in self.areas.items()
+        )
+        if self.tables.postcode_digits != 3:  # a map that has no postcodes may be of such a country too
+            return not self.tables.postcode_digits and follows_number and token.after_comma and leads_town
+        if at + 1 == len(self.tokens) or self.tokens[at + 1].after_comma:
+            return follows_number or len(self.tokens) == 1
+        return leads_town and (follows_number or token.after_comma or not at)
 
     def readings(self, name: Span) -> list[Reading]:
         """Return the readings of the tokens around a name, the likeliest first."""
@@ -145,7 +171,8 @@ class Query:
         first = end + (end + 1 < len(tokens) and tokens[end].word in lists.NUMBER_MARKS)
         if first < len(tokens) and tokens[first].word.isdigit():
             for last in range(min(first + MAX_NUMBER_TOKENS, len(tokens)), first, -1):
-                if number := number_key(tokens[first:last]):
+                is_free = self._short_postcodes.isdisjoint(range(first, last))
+                if is_free and (number := number_key(tokens[first:last])):
                     yield (start, last), number
         for first in range(max(start - MAX_NUMBER_TOKENS, 0), start):
             if tokens[first].word.isdigit() and (number := number_key(tokens[first:start])):
@@ -193,6 +220,8 @@ class Query:
         return bool(self.areas[start, end].roles & {Role.POSTCODE, Role.REGION})
 
     def _postcode_at(self, start: int, limit: int) -> tuple[int, str]:
+        if start in self._short_postcodes:
+            return start + 1, self.tokens[start].word
         text, found = "", (start, "")
         for at in range(start, min(start + MAX_POSTCODE_TOKENS, limit)):
             token = self.tokens[at]

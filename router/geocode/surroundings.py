@@ -39,7 +39,11 @@ def excused(query: Query, name: Span, reading: Reading) -> Reading:
             break
         if is_county and not is_bracketed:
             others = tuple(other for other in reading.strangers if other != span)
-            reading = replace(reading, strangers=others, unjudged=(*reading.unjudged, words))
+            # In "Kreis Aachen" the name is one of the map's, and is judged as such.
+            is_title = words in lists.COUNTY_TITLES and any(start == span[1] for start, _ in query.areas)
+            reading = replace(
+                reading, strangers=others, unjudged=reading.unjudged + (words,) * (not is_title)
+            )
         else:
             reading = _without(query, reading, [span])
         reading = replace(reading, regions=reading.regions + states * (len(states) == 1))

@@ -75,7 +75,8 @@ POSTAL_DISTRICTS = _set("floors", "postal_districts")
 RECIPIENT_WORDS = _set("surroundings", "recipients")
 NUMBERED_REMARKS = _set("surroundings", "numbered_remarks")
 REMARK_WORDS = _set("surroundings", "remarks") | NUMBERED_REMARKS
-COUNTY_WORDS = _set("surroundings", "county_words") | _set("surroundings", "old_counties")
+COUNTY_TITLES = _set("surroundings", "county_words")
+COUNTY_WORDS = COUNTY_TITLES | _set("surroundings", "old_counties")
 COUNTY_ENDINGS = _list("surroundings", "county_endings")
 
 COUNTRY_LANGUAGES = _list("regions", "country_languages")

@@ -5,6 +5,8 @@ from test_geocode import candidates, house, index, is_at, read_back
 
 from drawing import Drawing
 from router import AddressNotFoundError, AmbiguousAddressError
+from router.build.addresses.tags import kind_of
+from router.geocode.records import Rank
 
 MARKS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 OAKBY = {"city": "Oakby", "postcode": "NP20 9ZZ", "state": "Wales", "country": "GB"}
@@ -258,3 +260,42 @@ def test_a_junction_of_short_forms_a_street_relation_and_a_country_without_tags(
 def test_an_index_without_hints_answers(world, tmp_path):
     arrays = {name: array for name, array in world.arrays().items() if not name.startswith("hints.")}
     assert is_at(read_back(tmp_path, arrays).find("Via Verdi 10"), WORLD, MARK["verdi"])
+
+
+def test_a_county_s_title_needs_no_note_before_a_known_name(world):
+    assert world.find("5 Alder Street, Oakby, County Oakby").note == ""
+
+
+@pytest.mark.parametrize("postcodes", [("101", "105"), ()])
+def test_a_postcode_of_three_digits_is_no_house_number(tmp_path, postcodes):
+    here, there = [{"postcode": code} for code in postcodes] or ({}, {})
+    houses = {
+        "a": house("Laugavegur", "1", city="Vík", **here),
+        "b": house("Laugavegur", "101", city="Vík", **there),
+    }
+    drawing = Drawing("a   b", {}, houses, step_m=290)
+    town = index(tmp_path, drawing)
+    texts = {"Laugavegur 1, 101 Vík": "a", "Laugavegur 101, 105 Vík": "b", "Laugavegur 101 Vík": "b"}
+    if postcodes:
+        texts |= {"Laugavegur 1 101 Vík": "a", "Laugavegur 1, 101": "a", "Flat 2, 101 Laugavegur, Vík": "b"}
+        assert is_at(town.find("101 Vík"), drawing, "a")
+        with pytest.raises(AddressNotFoundError):
+            town.find("Laugavegur 1, 600 Vík")
+    for text, mark in texts.items():
+        assert is_at(town.find(text), drawing, mark), text
+        assert town.find(text).precision == "house", text
+
+
+def test_a_postcode_that_is_only_near_a_house_is_not_confirmed(tmp_path):
+    houses = {
+        "a": house("Bulevardi", "14"),
+        "b": house("Bulevardi", "16", postcode="00120"),
+        "c": house("Mikonkatu", "1", postcode="00100"),
+    }
+    town = index(tmp_path, Drawing("ab      c", {}, houses, step_m=40))
+    assert town.find("Bulevardi 14, 00120").note == ""
+    assert "does not say whether this is in 00100" in town.find("Bulevardi 14, 00100").note
+
+
+def test_a_square_is_not_outweighed_by_a_street_of_its_name():
+    assert kind_of({"highway": "pedestrian", "type": "multipolygon"}, is_node=False) == ("square", Rank.SIGHT)

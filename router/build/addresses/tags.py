@@ -76,6 +76,8 @@ def kind_of(tags: Tags, is_node: bool) -> tuple[str, Rank] | None:
         return "stop", Rank.MINOR
     if "railway" in tags and is_node:
         return "stop" if tags["railway"] == "tram_stop" else "station", Rank.MINOR
+    if tags.get("highway") == "pedestrian" and not is_node:  # a multipolygon, since a way is a street
+        return "square", Rank.SIGHT
     for key in KIND_KEYS:
         if key in tags:
             kind = key if tags[key] == "yes" else tags[key]
