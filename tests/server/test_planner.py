@@ -483,3 +483,25 @@ def test_a_large_search_is_thinned_and_says_so(url, monkeypatch):
 def test_bad_requests_are_refused(url, path, status):
     with fetch(f"{url}/{path}") as reply:
         assert reply.status == status
+
+
+def test_printing_while_zoomed_in_has_the_streets_of_the_whole_route(planner):
+    painted = """() => [...document.querySelectorAll("canvas")].map((canvas) => {
+        const [at, map] = [canvas, document.querySelector("#map")].map((n) => n.getBoundingClientRect());
+        const box = [map.left - at.left, map.top - at.top, map.width, map.height];
+        const { data } = canvas.getContext("2d").getImageData(...box);
+        return data.filter((value, index) => index % 4 === 3 && value).length;
+    }).reduce((a, b) => a + b)"""
+    on_paper = f"""() => {{
+        dispatchEvent(new Event("beforeprint"));
+        const count = ({painted})();
+        dispatchEvent(new Event("afterprint"));
+        return count;
+    }}"""
+    with planner(START, END) as page:
+        whole = page.evaluate(on_paper)
+        for _ in range(4):
+            page.click(".leaflet-control-zoom-in")
+            page.wait_for_timeout(300)  # Leaflet ignores a zoom during the last one's animation
+        page.wait_for_selector("[data-streets=shown]")
+        assert page.evaluate(on_paper) == pytest.approx(whole, rel=0.15)

@@ -161,10 +161,11 @@ async function draw({ keepView = false } = {}) {
   timers.forEach(clearTimeout);
   if (!(await isCurrent())) return;
   results.show(result);
-  setWhole(map, boundsOf(result, stops));
+  const whole = boundsOf(result, stops);
+  setWhole(map, whole);
   if (!keepView) showWhole(map);
   result.layer?.addTo(map);
-  backdrop.show(trip.profile, result.avoid);
+  backdrop.show(trip.profile, result.avoid, whole);
   closures.show(profileOf(trip));
 }
 
