@@ -42,6 +42,8 @@ from router.search.graph import UNREACHABLE
 # detour of 5 km even on roads that are three times as slow or as disliked.
 ENTRY_DETOUR_M = np.array([0, 18_000, 36_000, 0])
 FORD_DETOUR_M = 400
+# A passenger boat is often hourly, or a pleasure trip. It must save this much to be worth waiting for.
+BOAT_WAIT_S = 900
 SHARP_TURN_DEG = 120
 
 
@@ -186,6 +188,8 @@ def _turns(
         durations_ms = np.rint(1000 * (delays.seconds(arrivals, departures) + boarding_s))
         costs = np.ceil(penalty_m * profile.cost_per_m(metric)) + (durations_ms if metric == "time" else 0)
         costs += _entry_costs(profile, metric)[ahead] * enters_restricted
+        if metric == "time" and profile.mode != DRIVING:
+            costs += 1000 * BOAT_WAIT_S * (delays.boards(arrivals, departures) | changes_boat)
         block = records(
             TURN,
             len(arrivals),

@@ -183,6 +183,14 @@ def snap(
 
 
 @kernel
+def snap_to_main_network(index: StreetIndex, queue: Array, stops: Array, within_m: float) -> None:
+    """Move each stop to the nearest street of a main network, however many others are nearer."""
+    for stop in stops:
+        stop.edge, stop.junction = NONE, NONE
+        _move_to_nearest(index, queue, stop, within_m, WELL_CONNECTED, CLOSED | FERRY | MOTORWAY | TUNNEL, 0)
+
+
+@kernel
 def nearest_edges(index: StreetIndex, queue: Array, stops: Array, within_m: float) -> int:
     """Place copies of one stop on each of its nearest edges, nearest first, and return how many.
 

@@ -131,10 +131,14 @@ class JunctionDelays:
         keeps_left = self.flags[arrivals] & KEEPS_LEFT > 0
         across = np.where(keeps_left, rightward_deg, -rightward_deg) > ACROSS_TRAFFIC_DEG
         turning_s += delays.oncoming_s * (across & is_junction & self.ridden[back])
-        boards = (self.flags[departures] & ~self.flags[arrivals]) & FERRY > 0
+        boards = self.boards(arrivals, departures)
         passing_s = waiting_s + turning_s + self.gate_s[arrivals]
         lost_s: Array = np.where(departures == back, delays.u_turn_s, passing_s) + delays.boarding_s * boards
         return lost_s
+
+    def boards(self, arrivals: Array, departures: Array) -> Array:
+        boards: Array = (self.flags[departures] & ~self.flags[arrivals]) & FERRY > 0
+        return boards
 
     def rightward_deg(self, arrivals: Array, departures: Array) -> Array:
         angles: Array = wrapped(self.bearings[departures] - self.bearings[reverse(arrivals)] - 180)

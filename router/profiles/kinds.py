@@ -3,9 +3,10 @@
 import numpy as np
 
 from router.core.arrays import Array
-from router.graph.profile import Profile
+from router.graph.profile import DRIVING, Profile
 from router.graph.streets import FORD, LIFT, STEPS, TOLL, UNPAVED, Streets
 from router.graph.tags import Tags, TagTable
+from router.profiles.built_in import CAR
 
 KIND_KEYS = ("highway", "surface", "tracktype", "ford")  # all that kind_flags reads
 UNPAVED_SURFACES = {
@@ -56,8 +57,15 @@ def mark_tolls(streets: Streets, way_tags: TagTable, profile: Profile) -> None:
     if "hgv" in modes:  # N2 and N3 are the EU's classes of lorry, up to 12 t and above
         modes = ("N3" if profile.weight_t > 12 else "N2", *(mode for mode in modes if mode != "motorcar"))
     keys = (*(f"toll:{mode}" for mode in modes), "toll", *(f"toll:{mode}" for mode in profile.modes))
-    sets, set_of = way_tags.distinct(keys)
-    pays = np.array([next((tags[key] for key in keys if key in tags), "no") != "no" for tags in sets])
+    sets, set_of = way_tags.distinct((*keys, "highway"))
+
+    def is_charged(tags: Tags) -> bool:
+        # On a road for cars, a toll that names no mode is for motor vehicles.
+        is_spared = profile.mode != DRIVING and tags.get("highway") in CAR.speeds_kmh
+        read = (key for key in keys if key in tags and not (is_spared and key == "toll"))
+        return next((tags[key] for key in read), "no") != "no"
+
+    pays = np.array([is_charged(tags) for tags in sets])
     streets.edges["flags"] &= ~np.uint32(TOLL)
     streets.edges["flags"][pays[set_of][streets.edges["way"]]] |= TOLL
 

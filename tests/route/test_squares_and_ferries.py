@@ -240,3 +240,40 @@ def test_a_street_spelt_three_ways_is_one_street(go):
 )
 def test_spellings(one, other, alike):
     assert are_alike(one, other) == are_alike(other, one) == alike
+
+
+@pytest.mark.parametrize("profile", ["foot", "bike"])
+@pytest.mark.parametrize(
+    ("tags", "pays"),
+    [("toll=yes", False), ("toll:foot=yes|toll:bicycle=yes", True), ("highway=path|toll=yes", True)],
+)
+def test_a_road_s_toll_is_for_motor_vehicles_unless_it_says(go, profile, tags, pays):
+    route = go(Drawing("a b c d", {"ab": "", "bc": tags, "cd": ""}), "ad", profile)
+    assert ("Uses a toll road." in route.notes) == pays
+
+
+@pytest.mark.parametrize(("step_m", "sails"), [(100, False), (200, True)])
+def test_a_walker_takes_a_boat_only_if_it_is_worth_the_wait(go, step_m, sails):
+    ways = {"ab": "", "bc": f"{FERRY}|duration=00:02", "cd": "", "befc": ""}
+    route = go(Drawing("ab c d\n\n\n\n\n e f", ways, step_m=step_m), "ad", "foot")
+    assert any("ferry" in note for note in route.notes) == sails
+    assert route.duration_s < 1300
+
+
+@pytest.mark.parametrize(
+    ("profile", "tags", "cause"),
+    [
+        ("lorry", "maxweight=7.5", "closed to a vehicle of 18 t"),
+        ("wheelchair", "highway=steps", "have steps"),
+        ("lorry", "oneway=-1", "one-way street"),
+    ],
+)
+def test_a_stop_that_is_cut_off_is_told_why_and_where_the_network_ends(go, profile, tags, cause):
+    with pytest.raises(NoRouteError, match=f"{cause}.*nearest 400 m away, at"):
+        go(Drawing("a       b  cd", {"ab": "", "bc": tags, "cd": ""}, step_m=100), "ad", profile)
+
+
+def test_no_path_is_said_to_lead_toward_a_platform(go):
+    ways = {"ab": PATH, "bc": "name=Mill Road", "bd": f"{BARE}|railway=platform|name=A"}
+    for side in (ways, {"ab": PATH, "bc": PATH, "bd": ways["bd"]}):
+        assert "toward A" not in go(Drawing("a b d\n  c", side), "ac", "foot").steps[0].instruction

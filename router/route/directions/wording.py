@@ -160,7 +160,8 @@ def _toward(leg: Sequence[Stretch], maneuver: Maneuver, end: int) -> str:
         ahead = leg[start + 1 : end + 1]
         met = [each for s in reversed(ahead) for each in (s.road, *(side.road for side in s.side_roads))]
     behind = leg[maneuver.at - 1].road if maneuver.at else road
-    goal = next((each for each in met if each.is_named and not each.is_same(behind)), None)
+    named = (each for each in met if each.is_named and each.road_class != "platform")  # "A" tells nothing
+    goal = next((each for each in named if not each.is_same(behind)), None)
     return f" toward {_label(goal)}" if goal else ""
 
 
