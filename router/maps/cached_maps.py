@@ -25,10 +25,13 @@ from router.search.ch.query import Hierarchy
 
 # A file's times have a coarse tick, so one that was written just now may change again and keep its stamp.
 SETTLED_AFTER_NS = 2_000_000_000
+# An entry is good for at least this long. In a country some roadworks end every day, and preparing is slow.
+MAP_LASTS_S = 3600
+LARGE_MAP_LASTS_S = 7 * 86_400
 
 
 class CachedMap:
-    """An entry is named after all that it depends on, so it is never stale.
+    """An entry is named after all that it depends on, except the date.
 
     A note remembers which entry was last made for the same files and options, so that the next replaces it.
     """
@@ -63,9 +66,11 @@ class CachedMap:
         self.path = folder / "maps" / f"{self._title}-{xxhash.xxh3_128_hexdigest(ascii(key).encode())}.router"
 
     def read(self) -> Prepared | None:
-        """Return the map, unless the entry is absent or damaged."""
+        """Return the map, unless the entry is absent or damaged, or avoids roadworks that have ended."""
         try:
             prepared = Prepared.read(self.path, self._folder)
+            if self._has_expired(prepared):
+                return None
         except (OSError, MapFileError):
             return None
         self._take_over()
@@ -94,6 +99,16 @@ class CachedMap:
     def add_hierarchy(self, hierarchy: Hierarchy) -> None:
         if prepared := self.read():
             self.keep(dataclasses.replace(prepared, hierarchy=hierarchy))
+
+    def _has_expired(self, prepared: Prepared) -> bool:
+        timed, age_s = prepared.network.timed, time.time() - self.path.stat().st_mtime
+        if timed is None or age_s < (LARGE_MAP_LASTS_S if prepared.network.file else MAP_LASTS_S):
+            return False
+        if not (dated := [text for text in timed.texts.tolist() if re.search(r"20\d\d", text)]):
+            return False
+        from router.profiles.conditions import has_ended
+
+        return any(map(has_ended, dated))
 
     def _take_over(self) -> None:
         """Note this entry as the one for these files, and remove the one that it replaces."""

@@ -56,6 +56,11 @@ def read_condition(text: str, profile: Profile) -> tuple[Condition | None, bool]
     return _of_times(tuple(times), date.today()) if times else ALWAYS, is_for_ends
 
 
+def has_ended(text: str) -> bool:
+    """Tell whether the dates of a condition, as a map has stored it, are over by now."""
+    return _of_times(tuple(text.split(" and ")), date.today()) is None
+
+
 def _bare(text: str) -> str:
     text = " ".join(text.split())
     return text[1:-1].strip() if re.fullmatch(r"\([^()]*(?:\([^()]*\)[^()]*)*\)", text) else text

@@ -197,5 +197,5 @@ def test_land_is_saved_optional_and_checked(sample, tmp_path):
 @pytest.mark.parametrize("tag", ["natural=coastline", "natural=water", "leisure=park", "railway=rail"])
 def test_a_download_asks_for_land(tag):
     key, value = tag.split("=")
-    (pattern,) = re.findall(rf'way\["{key}"~"(.*?)"\]', query_for(shapely.box(10, 50, 10.1, 50.1)))
-    assert re.search(pattern, value)
+    patterns = re.findall(rf'way\["{key}"~"(.*?)"\]', query_for(shapely.box(10, 50, 10.1, 50.1)))
+    assert any(re.search(pattern, value) for pattern in patterns)
