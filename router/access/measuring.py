@@ -111,8 +111,7 @@ def _weighed(destinations: Any, weights: Any) -> tuple[Any, Array]:
 
 def _left_out(homes: Stops, sites: Stops) -> list[str]:
     return [
-        f"Left out {len(stops.problems):,} of {len(stops):,} {role}. "
-        f"The first: {stops.problems[min(stops.problems)]}"
+        f"Left out {len(stops.problems):,} of {len(stops):,} {role}, which are listed as problems."
         for role, stops in (("origins", homes), ("destinations", sites))
         if stops.problems
     ]

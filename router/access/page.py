@@ -41,7 +41,7 @@ def access_map(access: Access, names: Names, tiles: Any, units: str | None) -> f
     titles += [f"Over {steps[-1]:g} min", "No route"]
     bands = np.searchsorted(60 * steps, access.duration_s) + np.isinf(access.duration_s)
     legend = list(zip(titles, (DARK_BLUE, BLUE, ORANGE, RED, PURPLE, BLACK), strict=True))
-    title = f"{share_text(access.share_within)} within {access.minutes:g} min"
+    title = f"{share_text(access.share_within)} in {access.minutes:g} min"
     return _origins_map(title, access, access, bands, legend, names, tiles, units)
 
 

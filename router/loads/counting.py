@@ -82,7 +82,7 @@ def find_loads(
     if amounts is not None:
         given_weights(amounts, "pair", count)
     if problems:
-        notes.append(f"Left out {len(problems):,} of {count:,} pairs. The first: {problems[min(problems)]}")
+        notes.append(f"Left out {len(problems):,} of {count:,} pairs, such as: {problems[min(problems)]}")
     edge_ids, load = tally.finish()
     return Loads(edge_ids, load, total, count, problems, engine.network.notes + notes, engine.network)
 

@@ -155,10 +155,12 @@ class LoadChange(_OnStreets):
     @property
     def summary(self) -> str:
         """The greatest changes, in words."""
+        routed = [amount_text(side.total) for side in (self.before, self.after)]
+        totals = f" Trips with a route: {routed[0]} before, {routed[1]} after." * (routed[0] != routed[1])
         if not len(self.load):
-            return "No street's load changes."
+            return f"No street's load changes.{totals}"
         rise, fall = (amount_text(abs(change.max(initial=0))) for change in (self.load, -self.load))
-        return f"The greatest rise in load is {rise}, and the greatest fall {fall}."
+        return f"The greatest rise in load is {rise}, and the greatest fall {fall}.{totals}"
 
     def _amounts(self) -> dict[str, Array]:
         return {

@@ -10,6 +10,7 @@ from router.access.measuring import check_minutes
 from router.access.result import MAX_MAP_ORIGINS, Access, AccessChange
 from router.core.errors import InputError
 from router.core.files import PathLike
+from router.engine.doors import FAR_M
 from router.engine.stops import Stops
 from router.sheets.report import Column, Report, Summary, distinct, in_row, own_columns
 from router.sheets.results import columns_of, report_of
@@ -54,9 +55,9 @@ class _Side(NamedTuple):
     def notes(self, stops: Stops) -> list[str]:
         if self.sheet is None:
             return []
-        return [
-            in_row(self.sheet.table, row, stop.note) for row, stop in enumerate(stops) if stop and stop.note
-        ]
+        may_have_one = (stops.records["snap_m"] > FAR_M) | [place is not None for place in stops.places]
+        found = ((row, stops[row]) for row in np.flatnonzero(may_have_one).tolist())
+        return [in_row(self.sheet.table, row, stop.note) for row, stop in found if stop and stop.note]
 
 
 def access(
@@ -113,7 +114,7 @@ def access(
         write_report(_report(result, after.origins, homes.sheet, names), target, scenario)
     sheets = [side.sheet for side in (homes, sites) if side.sheet]
     return result, Summary(
-        output=Path(target),
+        output=target,
         trips=len(starts),
         failed=int((~np.isfinite(after.duration_s)).sum()),
         problems=sites.problems(after.destinations) + homes.problems(after.origins),

@@ -8,24 +8,25 @@
 
   const time = (seconds) => (seconds < 0 ? "no route" : `${(seconds / 60).toFixed(1)} min`);
 
-  // Each band stamps one small picture, and no pixel twice, which is far quicker than a path for each dot.
+  // Dots that would lie on one another are drawn once, and small ones as squares, which is far quicker.
   function stamp(context, view, dots, radius, colour, rim, rimWidth) {
-    const half = Math.ceil(radius + rimWidth);
-    const picture = Object.assign(document.createElement("canvas"), { width: 4 * half, height: 4 * half });
-    const pen = picture.getContext("2d");
-    Object.assign(pen, { fillStyle: colour, strokeStyle: rim, lineWidth: 2 * rimWidth });
-    pen.arc(2 * half, 2 * half, 2 * radius, 0, 2 * Math.PI);
-    pen.fill();
-    if (rimWidth) pen.stroke();
-    const taken = new Set();
-    const step = radius < 3 ? 2 : 1;
-    for (const { xy } of view.visible(dots)) {
-      const x = Math.round(xy[0] * view.scale - view.origin.x);
-      const y = Math.round(xy[1] * view.scale - view.origin.y);
-      const cell = Math.floor(y / step) * 65536 + Math.floor(x / step);
-      if (taken.has(cell)) continue;
-      taken.add(cell);
-      context.drawImage(picture, x - half, y - half, 2 * half, 2 * half);
+    const step = Math.max(1, Math.floor(radius / 1.5));
+    const [columns, rows] = [Math.ceil(view.size.x / step), Math.ceil(view.size.y / step)];
+    const taken = new Uint8Array(columns * rows);
+    Object.assign(context, { fillStyle: colour, strokeStyle: rim, lineWidth: rimWidth });
+    for (const { left, top } of dots) {
+      const [x, y] = [left * view.scale - view.origin.x, top * view.scale - view.origin.y];
+      const [column, row] = [Math.floor(x / step), Math.floor(y / step)];
+      if (column < 0 || column >= columns || row < 0 || row >= rows || taken[row * columns + column]) continue;
+      taken[row * columns + column] = 1;
+      if (radius < 3 && !rimWidth) {
+        context.fillRect(Math.round(x) - 1, Math.round(y) - 1, 3, 3);
+        continue;
+      }
+      context.beginPath();
+      context.arc(x, y, radius, 0, 2 * Math.PI);
+      context.fill();
+      if (rimWidth) context.stroke();
     }
   }
 
@@ -44,7 +45,7 @@
     const bands = legend.map((_, band) => dots.filter(({ tag }) => tag === band));
 
     function paint(context, view) {
-      const radius = dots.length <= FEW ? 5.5 : Math.min(Math.max(1.8, 1.1 * (view.zoom - 12.5)), 6);
+      const radius = dots.length <= FEW ? 5.5 : Math.min(1.1 * (view.zoom - 12.5), 6);
       bands.forEach((band, i) => stamp(context, view, band, radius, legend[i].colour, "#fff", +(radius > 4)));
       stamp(context, view, sites, sites.length > 200 && view.zoom < 15 ? 2.5 : 4.5, "#fff", INK, 2);
     }

@@ -4,7 +4,7 @@
   const { heading, item, list, show } = StreetRouter.many;
   const { addPainted, extentOf, keyRow } = StreetRouter.painted;
   const [BLUE, ORANGE] = ["#1f66b5", "#d9480f"];
-  const [WIDEST_PX, THINNEST_PX] = [10, 0.5];
+  const [WIDEST_PX, THINNEST_PX] = [7, 0.75];
   const LINES_PER_PATH = 100; // browsers are slow to stroke a very long path
 
   const number = (amount) => amount.toLocaleString("en", { maximumSignificantDigits: 7 });
@@ -41,7 +41,9 @@
     const { loads, before, names } = data;
     const lines = unpack(data.lines);
     const most = loads.reduce((a, b) => Math.max(a, Math.abs(b)), 0);
-    const widthOf = (load) => Math.max(THINNEST_PX, Math.round((4 * WIDEST_PX * Math.abs(load)) / most) / 4);
+    // By the square root, so that the many small amounts show beside the few large ones.
+    const widthOf = (load) =>
+      Math.max(THINNEST_PX, Math.round(4 * WIDEST_PX * Math.sqrt(Math.abs(load) / most)) / 4);
     const colourOf = (load) => (before && load > 0 ? ORANGE : BLUE);
     const styles = new Map();
     lines.forEach((line, index) => {
@@ -73,12 +75,14 @@
     }
 
     const sample = (load) => ({ width: "28px", height: `${widthOf(load)}px`, background: colourOf(load) });
-    const amounts = before ? [most, -most] : [most, Number((most / 4).toPrecision(1))];
+    const tenth = Number((most / 10).toPrecision(1));
+    const amounts = before ? [most, tenth, -tenth, -most] : [most, tenth];
     const key = amounts.map((load) =>
       keyRow(sample(load), number(Math.abs(load)) + (before ? (load > 0 ? " more" : " less") : "")),
     );
     const busiest = data.busiest.map(({ name, totals, line }) => {
       const row = item({ name }, () => fit(map, L.latLngBounds(toLatLngs(lines[line]))));
+      row.firstChild.style.maxWidth = "75%";
       row.prepend(element("span", "sr-time", totals));
       return row;
     });
@@ -91,6 +95,8 @@
       notesSection(data.notes),
       lines.length > 0 && list([...key, ...(busiest.length ? [title] : []), ...busiest]),
     );
+    // The backdrop's main roads are orange and its rivers blue, so it steps back.
+    for (const name of ["sr-land", "sr-streets"]) map.getPane(name).style.filter = "saturate(0.3)";
     addPainted(map, "sr-loads", paint, describe);
   }
 
