@@ -94,24 +94,26 @@ class Routes(Sequence[Route | RouterError]):
         """Where each pair's end met the road, or None."""
         return self._stops[1::2]
 
-    def edges_travelled(self) -> tuple[Array, Array]:
-        """Return each directed edge of which a route travels any part, and the pair whose route that is."""
+    def edge_runs(self) -> tuple[Array, Array, Array]:
+        """Return directed edges, and where each pair's run of them starts and ends.
+
+        A run has the edges of which the route travels any part, and is empty if there is no route.
+        """
         legs, edges = self._legs, np.concatenate([np.empty(0, np.uint32), *self._edge_blocks])
-        pairs, is_travelled = np.repeat(np.arange(len(legs)), legs["edge_count"]), np.ones(len(edges), bool)
-        ends = np.cumsum(legs["edge_count"])[legs["edge_count"] > 0]
-        legs = legs[legs["edge_count"] > 0]
-        firsts, lasts = ends - legs["edge_count"], ends - 1
-        first_cm = self._network.streets.edges["length_cm"][edge_of(edges[firsts])]
-        is_travelled[lasts] = legs["end_cm"] > 0
-        is_travelled[firsts] = legs["start_cm"] < np.where(firsts == lasts, legs["end_cm"], first_cm)
-        if self.problems or self.via_routes:
-            is_travelled &= ~np.isin(pairs, [*self.problems, *self.via_routes], kind="table")
-        all_edges, all_pairs = [edges[is_travelled].astype(np.int64)], [pairs[is_travelled]]
+        ends = np.cumsum(legs["edge_count"])
+        starts = ends - legs["edge_count"]
+        moving = np.flatnonzero(legs["length_cm"] > legs["off_road_cm"])
+        first_cm = self._network.streets.edges["length_cm"][edge_of(edges[starts[moving]])]
+        starts[moving] += legs["start_cm"][moving] == first_cm
+        ends[moving] -= legs["end_cm"][moving] == 0
+        idle = np.append(np.flatnonzero(legs["length_cm"] <= legs["off_road_cm"]), list(self.problems))
+        starts[idle.astype(int)] = ends[idle.astype(int)]
+        runs, used = [edges], len(edges)
         for pair, route in self.via_routes.items():
             own = route.trip.pieces["edge"]
-            all_edges.append(own[np.diff(own, prepend=-1) != 0])  # a stop on the way cuts its edge in two
-            all_pairs.append(np.full(len(all_edges[-1]), pair))
-        return np.concatenate(all_edges), np.concatenate(all_pairs)
+            runs.append(own[np.diff(own, prepend=-1) != 0].astype(np.uint32))  # a via cuts its edge in two
+            starts[pair], ends[pair] = used, (used := used + len(runs[-1]))
+        return np.concatenate(runs) if self.via_routes else edges, starts, ends
 
     def map(
         self,

@@ -10,6 +10,7 @@ import numpy as np
 from router.batch.routing import HIERARCHY_PAYS_FROM, find_routes
 from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
+from router.core.kernel import kernel
 from router.core.pages import untouched
 from router.core.progress import Progress, progress_after
 from router.engine.engine import Engine
@@ -73,8 +74,7 @@ def find_loads(
                 routes = find_routes(engine, batch, "auto", max_snap_m, threads, kerb)
             problems |= {count + pair: problem for pair, problem in routes.problems.items()}
             own[list(routes.problems)] = 0
-            edges, owners = routes.edges_travelled()
-            tally.add(edges, own[owners])
+            tally.add(*routes.edge_runs(), own)
             count, total = count + len(batch), total + float(own.sum())
             progress.advance(len(batch))
     if not count:
@@ -98,12 +98,27 @@ class _Tally:
     """The load of each directed edge. It takes memory only where trips have been."""
 
     def __init__(self, engine: Engine) -> None:
-        self._loads = untouched((2 * len(engine.network.streets.edges),), np.float64)
-        self._in_use = np.empty(0, np.int64)
+        shape = (2 * len(engine.network.streets.edges),)
+        self._loads, self._in_use, self._count = untouched(shape, np.float64), untouched(shape, np.int64), 0
 
-    def add(self, edges: Array, weights: Array) -> None:
-        self._in_use = np.union1d(self._in_use, edges[(self._loads[edges] == 0) & (weights > 0)])
-        np.add.at(self._loads, edges, weights)
+    def add(self, edges: Array, starts: Array, ends: Array, weights: Array) -> None:
+        self._count = _add_runs(self._loads, self._in_use, self._count, edges, starts, ends, weights)
 
     def finish(self) -> tuple[Array, Array]:
-        return self._in_use, self._loads[self._in_use]
+        edge_ids = np.sort(self._in_use[: self._count])
+        return edge_ids, self._loads[edge_ids]
+
+
+@kernel
+def _add_runs(
+    loads: Array, in_use: Array, count: int, edges: Array, starts: Array, ends: Array, weights: Array
+) -> int:
+    """Add each weight to its run of edges, and return how many edges are in use. A load never falls to 0."""
+    for pair, weight in enumerate(weights):
+        if weight > 0:
+            for edge in edges[starts[pair] : ends[pair]]:
+                if loads[edge] == 0:
+                    in_use[count] = edge
+                    count += 1
+                loads[edge] += weight
+    return count

@@ -1,7 +1,6 @@
 """Access from a sheet of origins to a sheet of destinations. The map itself can stand in for either."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np

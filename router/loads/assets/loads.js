@@ -3,7 +3,8 @@
   const { element, fit, notesSection, stroke, toLatLngs, unpack } = StreetRouter;
   const { heading, item, list, show } = StreetRouter.many;
   const { addPainted, extentOf, keyRow } = StreetRouter.painted;
-  const [BLUE, ORANGE] = ["#1f66b5", "#d9480f"];
+  const [BLUE_HUE, ORANGE_HUE] = [212, 17];
+  const MANY = 5000; // among more lines than this the thin ones are pale, or they would merge into one blot
   const [WIDEST_PX, THINNEST_PX] = [7, 0.75];
   const LINES_PER_PATH = 100; // browsers are slow to stroke a very long path
 
@@ -44,7 +45,11 @@
     // By the square root, so that the many small amounts show beside the few large ones.
     const widthOf = (load) =>
       Math.max(THINNEST_PX, Math.round(4 * WIDEST_PX * Math.sqrt(Math.abs(load) / most)) / 4);
-    const colourOf = (load) => (before && load > 0 ? ORANGE : BLUE);
+    const palest = lines.length > MANY ? 86 : 55;
+    function colourOf(sign, width) {
+      const lightness = palest - (palest - 34) * Math.sqrt((width - THINNEST_PX) / (WIDEST_PX - THINNEST_PX));
+      return `hsl(${before && sign > 0 ? ORANGE_HUE : BLUE_HUE} 80% ${lightness}%)`;
+    }
     const styles = new Map();
     lines.forEach((line, index) => {
       Object.assign(line, { index, side: line.tag % 2 ? -1 : 1 });
@@ -61,8 +66,7 @@
           if (index % LINES_PER_PATH === 0) paths.push(new Path2D());
           addBeside(paths.at(-1), line, view, line.side * (width / 2 + 0.4));
         });
-        context.globalAlpha = width > THINNEST_PX ? 1 : 0.55;
-        stroke(context, paths, colourOf(signedWidth), width);
+        stroke(context, paths, colourOf(signedWidth, width), width);
       }
     }
 
@@ -74,7 +78,11 @@
       return [names[line.tag >> 1], `This direction: ${amount}`];
     }
 
-    const sample = (load) => ({ width: "28px", height: `${widthOf(load)}px`, background: colourOf(load) });
+    const sample = (load, width = widthOf(load)) => ({
+      width: "28px",
+      height: `${width}px`,
+      background: colourOf(load, width),
+    });
     const tenth = Number((most / 10).toPrecision(1));
     const amounts = before ? [most, tenth, -tenth, -most] : [most, tenth];
     const key = amounts.map((load) =>
