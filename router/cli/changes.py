@@ -1,6 +1,7 @@
 """Asking a command for what a scenario changes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
@@ -27,4 +28,5 @@ def maps_of(streets: MapOptions, change: bool) -> tuple[Opener, Opener | None]:
             "--change compares a scenario with the map as it is. Add --close, --avoid or --speeds."
         )
     unchanged = cache(streets.unchanged)
-    return lambda: streets.changed(unchanged()), unchanged
+    plain = replace(streets, avoid=None, close=None, speeds=None)  # at the same time of day
+    return lambda: streets.changed(unchanged()), lambda: plain.changed(unchanged())

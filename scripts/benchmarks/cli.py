@@ -122,7 +122,16 @@ def chosen_sections(only: list[str] | None, extract: Path) -> list[str]:
 
 def versions() -> Iterator[str]:
     yield f"Python {platform.python_version()}"
-    for name in ("numba", "osmnx", "networkx", "osrm-bindings", "pyvalhalla", "routingkit-cch", "fastmm"):
+    for name in (
+        "numba",
+        "osmnx",
+        "networkx",
+        "osrm-bindings",
+        "pyvalhalla",
+        "routingkit-cch",
+        "fastmm",
+        "pandarm",
+    ):
         for distribution in metadata.distributions(name=name):
             yield f"{name} {distribution.version}"
 

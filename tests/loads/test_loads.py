@@ -82,6 +82,22 @@ def test_the_command(tmp_path):
     assert "--close" in run("loads", flows, "--sample", "--change", "-o", tmp_path / "out.csv").err
 
 
+def test_a_change_compares_the_same_time_of_day(tmp_path):
+    (trips := tmp_path / "trips.csv").write_text(f"from,to\n{A},{B}\n")
+    options = (
+        "--sample",
+        "--avoid",
+        "ferry",
+        "--depart",
+        "Mon 08:15",
+        "--change",
+        "-o",
+        tmp_path / "out.csv",
+    )
+    assert "No street's load changes" in run("loads", trips, *options).out
+    assert "0 take longer and 0 are quicker" in run("access", "--to", "amenity=pharmacy", *options).out
+
+
 def test_pages_are_painted_and_keep_names_as_text(sample, tmp_path):
     name, loads = "<img src=x onerror=alert(1)>", sample.loads([(A, B)])
     home = sample.geocode(A)
