@@ -33,7 +33,8 @@ def match(
     traces = read_traces(file)  # first, since preparing a map takes longer than finding a fault here
     city = streets.open()
     if len(traces) == 1:
-        one = city.match(*traces.values(), accuracy_m=accuracy)
+        (trace,) = traces.values()
+        one = city.match(trace, accuracy_m=accuracy)
         if not one.routes:
             raise RouterError(" ".join(one.notes))
         if output:

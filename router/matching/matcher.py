@@ -112,7 +112,7 @@ def _in_order(trace: Trace, accuracy_m: Array) -> tuple[Array, Array]:
     points, times_s = trace.points, trace.times_s
     if len(points) > MAX_FIXES:
         raise InputError(f"A trace may have {MAX_FIXES:,} fixes, not {len(points):,}. Split it into trips.")
-    rows = (np.abs(points) <= (90, 180)).all(axis=1).nonzero()[0]
+    rows = np.flatnonzero((np.abs(points) <= (90, 180)).all(axis=1))
     if len(rows) < 2:
         raise InputError(
             f"A trace needs at least two fixes with a latitude and a longitude in degrees, not {len(rows)}."

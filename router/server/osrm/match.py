@@ -51,7 +51,8 @@ async def match(call: Call) -> Response:
                 rows = (start + found.rows[found.fixes["stretch"] == number]).tolist()
                 route, indices = stretch.by_fixes()
                 stops = route.trip.stops.records[indices]
-                stops["snap_m"] = great_circle_m(*call.points[rows].T, stops["lat"], stops["lon"])
+                lat, lon = call.points[rows].T
+                stops["snap_m"] = great_circle_m(lat, lon, stops["lat"], stops["lon"])
                 ends: list[int] = []
                 for row, index, point in zip(rows, indices, call.waypoints(stops), strict=True):
                     place = len(ends) if row in waypoints else None
