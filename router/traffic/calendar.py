@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import tzfpy
-from opening_hours import OpeningHours, State, UnknownCountryError
+from opening_hours import OpeningHours, State, UnknownCountryError  # type: ignore[attr-defined]
 
 from router.core.errors import InputError
 from router.graph.network import Network

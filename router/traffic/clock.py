@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from router.core.arrays import offsets
+from router.core.arrays import Array, offsets
 from router.core.bundle import Bundle, bundle
 from router.core.errors import InputError
 from router.core.pages import untouched
@@ -17,9 +17,10 @@ from router.engine.scenario import find_cut_off
 from router.engine.seeds import new_seeds
 from router.graph.directed import edge_of
 from router.graph.info import FROZEN
+from router.graph.profile import DRIVING
 from router.graph.streets import CLOSED
 from router.graph.timed import RULE, STATE
-from router.graph.traffic import Traffic
+from router.graph.traffic import Traffic, kind_of, strength_of
 from router.maps.prepared import Prepared
 from router.search.bounds import LandmarkTable
 from router.search.graph import UNREACHABLE, vertex_of
@@ -27,8 +28,9 @@ from router.search.landmarks import Landmarks
 from router.search.workspace import most_seeds, new_workspace
 from router.traffic.calendar import Calendar, worded
 from router.traffic.crossing import HOUR_MS, Roads, Span
-from router.traffic.recosting import cost_per_ms, least, ruled, slowed
-from router.traffic.search import TimedState
+from router.traffic.recosting import at_least, cost_per_ms, least, ruled, slowed
+from router.traffic.search import TimedState, find_timed_leg
+from router.traffic.tight_bounds import Floors, TightBounds, floors_at
 from router.traffic.week import typical_traffic
 
 WEEK_MS = 7 * 24 * HOUR_MS
@@ -49,6 +51,7 @@ class Clock:
         self._conditions = network.timed.hours.tolist() if network.timed else []
         self._spans = lru_cache(maxsize=256)(partial(_span, self.calendar, self._conditions))
         self._states: dict[str, Pool[Bundle[TimedState]]] = {}
+        self.tight: TightBounds[Pool[Bundle[TimedState]]] = TightBounds(network.turns.graph.vertex_count)
 
     @classmethod
     def of(cls, engine: Engine) -> "Clock":
@@ -82,6 +85,37 @@ class Clock:
             table = LandmarkTable(rows[: len(rows) * (algorithm == "alt")], quantum)
             self._states[algorithm] = Pool(partial(_new_state, self._roads(), table))
         return self._states[algorithm]
+
+    def find_leg(
+        self, ends: Array, now_ms: int, side: int, algorithm: str, legs: Array
+    ) -> tuple[float, Array]:
+        """Call `find_timed_leg` with the best bound that there is."""
+        span, floors = self.span(now_ms), None
+        if (
+            algorithm == "alt"
+            and self.network.info.profile.mode == DRIVING
+            and cost_per_ms(self.network) == 1
+        ):
+            floors = floors_at(self.traffic, span, now_ms, side)
+        if floors and (tight := self.tight.kept.get(floors)):
+            with tight.borrowed() as state:
+                found = find_timed_leg(state, span, ends, float(now_ms), side, legs)
+            if legs["cost"][0] <= HOUR_MS:  # so the search stayed within the hour for which the bound holds
+                return found
+            floors = None
+        with self.states(algorithm).borrowed() as state:
+            found = find_timed_leg(state, span, ends, float(now_ms), side, legs)
+        if floors and legs["cost"][0] <= HOUR_MS:
+            self.tight.count(floors, int(legs["settled"][0]), self._tight_states)
+        return found
+
+    def _tight_states(self, floors: Floors) -> Pool[Bundle[TimedState]]:
+        network, own, patterns = self.network, self._own_landmarks, self.traffic.patterns
+        delays = (strength_of(patterns) * np.array(floors)[kind_of(patterns)]).repeat(2)
+        turns = at_least(least(network, network.timed) if network.timed else network.turns, delays)
+        busy = dataclasses.replace(network, turns=turns)
+        landmarks = busy.landmarks(len(own.vertices), own.selection, thread_count(None))
+        return Pool(partial(_new_state, self._roads(), landmarks.table))
 
     def _roads(self) -> Roads:
         network, timed, no_rules = self.network, self.network.timed, np.empty(0, RULE)

@@ -32,7 +32,7 @@ from router.graph.traffic import (
 from router.traffic.week import middles_km
 
 LEAST_TRIPS = 5  # in a group that has an effect, so that no single trip can be read from the map
-ROUNDS = 100
+ROUNDS = 90
 PACES = (0.25, 8)
 MOST_STRENGTH = (LEVELS - 1) / FULL_LEVEL
 # The effects scale what an hour's delay has above that of the quietest hour, and this much more. So the quiet
@@ -46,9 +46,10 @@ MOST_RATIO = 5  # by which a span of a trace counts as slower than expected
 
 # The spread of each kind of effect: on the logarithm of the pace, on the strength, and on that of the delay.
 PACE = {"map": 0.3, "town": 0.08, "class": 0.12, "district": 0.05, "block": 0.08, "way": 0.15, "edge": 0.25}
-STRENGTH = {"district": 0.2, "block": 0.25, "way": 0.3}
+STRENGTH = {"district": 0.25, "block": 0.4, "way": 0.6}
 DELAY = {"week": 0.3, "kind": 0.2, "day": 0.07, "kind_hour": 0.08, "hours": 0.09, "hour": 0.07, "own": 0.06}
-DISTRICT_KM, BLOCK_KM = 2.0, 0.5
+REGION_STRENGTH = 0.15
+REGION_KM, DISTRICT_KM, BLOCK_KM = 16.0, 2.0, 0.5
 
 
 class Fitted(NamedTuple):
@@ -81,18 +82,27 @@ def fit(network: Network, prior: Traffic, sample: Sample) -> Fitted:
     groups, edge_trips = dict(_edge_groups(network, prior)), by_trip @ sample.light_s
     paces = _effects([(groups[name], spread) for name, spread in PACE.items()], edge_trips)
     both_ways = {name: groups[name] for name in STRENGTH} | {"way": groups["way"] // 2}
-    strengths = _effects([(both_ways[name], spread) for name, spread in STRENGTH.items()], edge_trips)
+    regions = _effects([(groups["region"], REGION_STRENGTH)], edge_trips)
+    local = _effects([(both_ways[name], spread) for name, spread in STRENGTH.items()], edge_trips)
+    strengths = sparse.hstack([regions, local], format="csr")
     model = _Model(prior, sample, used, paces[used], strengths[used], by_trip)
-    with Progress("Fitting", ROUNDS) as progress:
-        options: Any = {"maxiter": ROUNDS}
-        effects = optimize.minimize(
-            model.loss,
-            np.zeros(model.size),
-            jac=True,
-            method="L-BFGS-B",
-            options=options,
-            callback=lambda _: progress.advance(),
-        ).x
+    # The week is fitted first, and then the strengths within each region. Together they would trade: ever
+    # larger delays would make ever smaller, and so cheaper, effects on the strength do the same work.
+    effects, is_week, is_local = np.zeros((3, model.size))
+    model.split(is_week)[2][:] = 1
+    model.split(is_local)[1][regions.shape[1] :] = 1
+    with Progress("Fitting", 2 * ROUNDS) as progress:
+        for is_fixed in (is_local, is_week):
+            options: Any = {"maxiter": ROUNDS}
+            effects = optimize.minimize(
+                model.loss,
+                effects,
+                (1 - is_fixed,),
+                jac=True,
+                method="L-BFGS-B",
+                options=options,
+                callback=lambda _: progress.advance(),
+            ).x
     of_paces, of_strengths, of_delays = model.split(effects)
     is_road = network.streets.edges["flags"] & FERRY == 0
     strength = (strength_of(prior.patterns) + (strengths @ of_strengths)[::2]) * is_road
@@ -118,6 +128,7 @@ def _edge_groups(network: Network, prior: Traffic) -> Iterator[tuple[str, Array]
     yield "map", np.zeros_like(directed)
     yield "class", streets.ways["road_class"][ways]
     yield "town", np.rint(3 * strength_of(prior.patterns)).repeat(2)
+    yield "region", cells(REGION_KM)
     yield "district", cells(DISTRICT_KM)
     yield "block", cells(BLOCK_KM) * len(KINDS) + kind_of(prior.patterns).repeat(2)
     yield "way", directed_edge(ways, is_against(directed))
@@ -191,9 +202,10 @@ class _Model:
         return weeks
 
     def weeks(self, effects: Array) -> Array:
-        return (self._scaled(effects).reshape(-1, HOURS) + self._floor).clip(0)
+        weeks: Array = (self._scaled(effects).reshape(-1, HOURS) + self._floor).clip(0)
+        return weeks
 
-    def loss(self, effects: Array) -> tuple[float, Array]:
+    def loss(self, effects: Array, is_free: Array) -> tuple[float, Array]:
         of_paces, of_strengths, of_delays = self.split(effects)
         pace, weeks = np.exp(self._paces @ of_paces), self.weeks(of_delays).ravel()
         unclipped = self._prior_strengths + self._strengths @ of_strengths
@@ -207,7 +219,7 @@ class _Model:
             (pace * by_slowed * (strength == unclipped)) @ self._strengths,
             ((slope * slowed_s) @ self._when * self._scaled(of_delays) * (weeks > 0)) @ self._delays,
         )
-        return loss + float(np.square(effects).sum()) / 2, np.concatenate(gradients) + effects
+        return loss + float(np.square(effects).sum()) / 2, (np.concatenate(gradients) + effects) * is_free
 
     def _misfit(self, expected_s: Array) -> tuple[float, Array]:
         """Return how badly these times of the spans fit, and the slope of that for each.

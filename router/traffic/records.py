@@ -164,7 +164,7 @@ def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], thr
     parts = records(PART, len(seen), span=span, edge=seen["edge"], light_ms=seen["duration_ms"])
     first_line, first_rows = piece_shapes(engine.network, seen[starts])
     last_line, last_rows = piece_shapes(engine.network, seen[np.append(starts, len(seen))[1:] - 1])
-    points = np.hstack((first_line[first_rows[:-1]], last_line[last_rows[1:] - 1])).reshape(-1, 2)
+    points: Any = np.hstack((first_line[first_rows[:-1]], last_line[last_rows[1:] - 1])).reshape(-1, 2)
     placed = engine.placer.each(points, DEFAULT_MAX_SNAP_M, threads)
     return Seen(spans, parts, len(traces), placed, np.bincount(trips, seen["to_cm"] - seen["from_cm"]))
 

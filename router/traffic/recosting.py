@@ -11,6 +11,7 @@ from router.graph.timed import TimedRules
 from router.graph.turns import TurnGraph, tabulated_delays
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 
+ROUNDING = 2  # by which a search may come below the exact cost of a delay
 DELAY_STEP_MS = 100  # turns are slowed by whole steps, so that few delays differ
 
 
@@ -38,6 +39,15 @@ def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
     costs = np.maximum(_raised(graph.arcs["cost"], rise), records["cost"][along])
     delays = tabulated_delays((turns_ms + waited_ms).clip(0, UNREACHABLE).astype(np.int32))
     return turns._replace(graph=graph.with_costs(costs), directed_edges=records, **delays)
+
+
+def at_least(turns: TurnGraph, delays: Array) -> TurnGraph:
+    """Return a graph whose arcs cost no more than when each directed edge has such a share of delay."""
+    graph = turns.graph
+    along = turns.vertex_edges[_ends(graph.slots(), graph.arcs["to"])[0]]
+    light_ms = turns.directed_edges["duration_ms"][along].astype(np.int64) + turns.delays_ms[turns.delays]
+    added = (np.floor(light_ms * delays[along]) - ROUNDING).clip(0)
+    return turns._replace(graph=graph.with_costs(_raised(graph.arcs["cost"], added)))
 
 
 def _raised(costs: Array, rise: Array) -> Array:

@@ -19,7 +19,6 @@ from router.engine.timed_trip import TimedTrip
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
 from router.traffic.calendar import worded
 from router.traffic.clock import Clock, frozen
-from router.traffic.search import find_timed_leg
 
 ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
 ROUNDING_MS = 50  # an arrival that is this near to the one asked for is that one
@@ -109,10 +108,7 @@ class _Finder:
             ["lat", "lon", "off_road_cm", "off_road_ms"]
         ].tolist()
         now_ms = moment_ms + start_ms + turn_ms if side == FORWARD else moment_ms - end_ms
-        with self._clock.states(self._algorithm).borrowed() as state:
-            leaves_ms, passages = find_timed_leg(
-                state, self._clock.span(now_ms), ends, float(now_ms), side, leg
-            )
+        leaves_ms, passages = self._clock.find_leg(ends, now_ms, side, self._algorithm, leg)
         street_ms, record = round(leaves_ms), leg[0]
         if not len(passages) or (start == end and record["length_cm"] == 0):
             passages["left_ms"] = moment_ms

@@ -47,7 +47,7 @@ def middles_km(network: Network) -> Array:
 
 
 def _km_per_degree(lat: float) -> Array:
-    return np.array([1, np.cos(np.radians(lat))]) * (METRES_PER_DEGREE / 1000)
+    return np.array([METRES_PER_DEGREE, METRES_PER_DEGREE * np.cos(np.radians(lat))]) / 1000
 
 
 def _km_per_km2(network: Network, counts: Array) -> Array:

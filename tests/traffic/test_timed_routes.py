@@ -142,6 +142,18 @@ def test_the_bound_changes_no_cost_and_steps_add_up(metric, tmp_path):
         assert min(step.duration_s for step in route.steps) >= 0
 
 
+def test_landmarks_for_a_busy_hour_settle_less_and_change_no_cost(tmp_path):
+    drawing, _ = random_town(5, ("no", "destination", "oneway", "gate", "turn", "limit"))
+    city, settled = drawing.open(tmp_path), []
+    trips = [(drawing.points[a], drawing.points[b]) for a, b, _ in random_trips(drawing, 0, 30)]
+    for when in [{"depart": "Mon 08:03"}, {"arrive": "Mon 08:09"}] * 3:
+        routes = [city.route(*ends, **when) for ends in trips]
+        settled.append(sum(route.settled for route in routes))
+        for ends, route in zip(trips, routes, strict=True):
+            assert route.cost == city.route(*ends, algorithm="dijkstra", **when).cost
+    assert len(Clock.of(city.engine).tight.kept) == 2 and settled[-2] < settled[0]
+
+
 def test_a_frozen_moment_agrees_with_a_walk_under_rules_that_last(tmp_path):
     drawing, _ = random_town(3, ("no", "destination", "oneway", "gate"))
     for tags in (drawing.ways, drawing.nodes):
