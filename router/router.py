@@ -704,7 +704,10 @@ class Router:
         """
         from router.traffic.learning import learn
 
-        return type(self)(learn(self.engine, table, thread_count(threads)), None, self.engine.fallback)
+        learnt = type(self)(learn(self.engine, table, thread_count(threads)), None, self.engine.fallback)
+        if self.engine.prepared.hierarchy:
+            learnt.engine.hierarchy(threads)
+        return learnt
 
     def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
         """Return the best route between two nodes of your graph, or two OSM nodes.

@@ -50,7 +50,7 @@ class Routes(Sequence[Route | RouterError]):
         self.notes = network.notes
         self.duration_s: Array = legs["duration_ms"] / 1000
         self.distance_m: Array = legs["length_cm"] / 100
-        for pair, outcome in (*via_routes.items(), *problems.items()):
+        for pair, outcome in (via_routes | problems).items():
             self.put(pair, outcome)
 
     def put(self, pair: int, outcome: Route | RouterError) -> None:

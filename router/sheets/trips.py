@@ -121,4 +121,4 @@ def batch(
 def _clock_times(route: "Route | None") -> list[str | None]:
     """Return when a route departs and arrives, on the wall clock at the map."""
     moments = (route.depart, route.arrive) if route else (None, None)
-    return [moment and f"{moment:%Y-%m-%d %H:%M:%S}" for moment in moments]
+    return [f"{moment:%Y-%m-%d %H:%M:%S}" if moment else None for moment in moments]
