@@ -41,6 +41,9 @@ class Day:
             math.inf if latest is None else self._seconds(latest) or DAY_S,
         )
 
+    def is_named_in(self, cells: Iterable[Any]) -> bool:
+        return any(self._dates(cells))
+
     def _seconds(self, cell: Any) -> float:
         if (seconds := _time_of_day_s(cell)) is not None:
             return seconds

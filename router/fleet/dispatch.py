@@ -98,9 +98,9 @@ class Dispatcher:
         """Add left-over orders wherever driving shows that they fit, whatever the estimates say."""
         served = {order for duty in duties.values() for order in duty.orders}
         for order in sorted(set(range(len(self.work.orders))) - served):
+            if should_stop():
+                return
             for vehicle, orders in islice(self._gaps(duties, order), GAPS_TRIED):
-                if should_stop():
-                    return
                 with suppress(NoRouteError):
                     if self._holds(vehicle, duty := self.drive(vehicle, orders)):
                         duties[vehicle] = duty

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Hashable
+from itertools import chain
 from typing import Any
 
 import folium
@@ -136,12 +137,14 @@ def _own_columns(plan: Plan, order: int) -> list[dict[str, str]]:
     place = stop_parts(sheet.table.header, UNNAMED)
     shown = {column for role in ("id", "window") for column in sheet.used.get(role, ())}
     shown.update(column for part in ("lat", "lon", "coordinates") for column in place.get(part, ()))
-    said = {sheet.orders[order].title.partition(" ")[2], text_of(sheet.orders[order].stop), ""}
-    cells = enumerate(zip(sheet.table.header, sheet.table.rows[order].cells, strict=True))
+    row, address = sheet.table.rows[order].cells, text_of(sheet.orders[order].stop)
+    shown.update(column for column in chain(*place.values()) if text_of(row[column]).strip() in address)
+    name = sheet.orders[order].title.removeprefix(f"{sheet.orders[order].id} ")
+    cells = enumerate(zip(sheet.table.header, row, strict=True))
     return [
-        {"name": name, "label": f"{cell:%H:%M}" if isinstance(cell, datetime.time) else text_of(cell)}
-        for column, (name, cell) in cells
+        {"name": heading, "label": f"{cell:%H:%M}" if isinstance(cell, datetime.time) else text_of(cell)}
+        for column, (heading, cell) in cells
         if not (
-            column in shown or is_blank(cell) or hasattr(cell, "geom_type") or text_of(cell).strip() in said
+            column in shown or is_blank(cell) or hasattr(cell, "geom_type") or text_of(cell).strip() == name
         )
     ]

@@ -25,7 +25,7 @@ from router.traffic.routing import timed_trip
 BUSY_HOURS = 9  # of a shift, whose traffic stands for all of it
 LONG_DAY_S = 12 * HOUR_S  # of a shift, in which closures are looked for
 SAMPLED_EDGES = 2000
-PACE_STEP = 0.05  # shifts whose traffic differs by less share a matrix
+PACE_STEP = 0.1  # shifts whose traffic differs by less share a matrix
 
 
 class Places:

@@ -74,7 +74,7 @@ def search(
 
 
 def _problem(pyvrp: Any, demands: Demands, travel: Travel) -> tuple[Any, list[list[int]]]:
-    """Return PyVRP's data, and the vehicles of each of its types. Rounding never makes a limit easier."""
+    """Return PyVRP's data, and the vehicles of each of its types."""
     zero_s, count = demands.shifts_s[:, 0].min(), len(demands.sizes)
     horizon = (demands.shifts_s[:, 0].max() - zero_s + HORIZON_S) * TICKS_PER_S
 

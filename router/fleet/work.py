@@ -64,7 +64,8 @@ class Work:
     def _window_s(self, order: int, dawn_s: float | None) -> tuple[float, float]:
         try:
             earliest_s, latest_s = self.day.span_s(self.orders[order].window)
-            if dawn_s is not None and (latest_s < dawn_s or latest_s < earliest_s):
+            is_by_night = dawn_s is not None and latest_s < max(dawn_s, earliest_s)
+            if is_by_night and not self.day.is_named_in(self.orders[order].window):
                 earliest_s, latest_s = earliest_s + DAY_S * (earliest_s <= latest_s), latest_s + DAY_S
             if latest_s < earliest_s:
                 raise InputError(

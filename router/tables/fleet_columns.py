@@ -81,7 +81,7 @@ def amount_in(table: Table, row: Row, column: int | None) -> tuple[float | None,
     if isinstance(cell, str) and re.fullmatch(rf"[1-9]\d{{0,2}}[{thousands}]\d{{3}}", digits):
         raise InputError(f"{named} may have thousands or decimals. Write it without the {thousands!r}.")
     if (number := number_in(digits)) is None or not 0 <= number <= MOST_AMOUNT:
-        raise InputError(f"{named} is not a number from 0 to {MOST_AMOUNT:,.0f}.")
+        raise InputError(f"{named} is not a number{'' if number is None else ' from 0 to a trillion'}.")
     return number, folded(parts[2] or "")
 
 

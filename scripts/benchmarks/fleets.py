@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from datetime import timedelta
 
 import numpy as np
 
@@ -12,8 +11,8 @@ from router.core.arrays import Array
 from router.fleet.duty import schedule
 from router.fleet.search import Demands, Travel, search
 
-ORDER_COUNTS = (200, 1000)
-SECONDS = 10  # as `fleet` has by default
+# For each number of orders, how hard VROOM tries. It runs to its end, since a time limit starves its searches.
+LEVELS = {200: 3, 1000: 0}
 ORDERS_PER_VEHICLE = 30
 SHIFT_S = (8 * 3600, 18 * 3600)
 Rounds = list[list[int]]
@@ -55,7 +54,7 @@ def by_vroom(demands: Demands, travel: Travel) -> Rounds:
                 order, order, default_service=int(service_s), delivery=[int(size)], time_windows=[window]
             )
         )
-    steps = problem.solve(exploration_level=5, nb_threads=1, timeout=timedelta(seconds=SECONDS)).routes
+    steps = problem.solve(exploration_level=LEVELS[len(demands.sizes)], nb_threads=1).routes
     jobs = steps[steps["type"] == "job"]
     return [jobs["id"][jobs["vehicle_id"] == vehicle].tolist() for vehicle in range(len(demands.capacities))]
 
@@ -73,7 +72,7 @@ def checked_driving_s(demands: Demands, durations_s: Array, rounds: Rounds) -> f
 
 
 def race(demands: Demands, travel: Travel) -> Figure:
-    """VROOM goes first, since it keeps its limit only roughly. We then get the CPU time that it took."""
+    """VROOM goes first, and we then get the CPU time that it took."""
     began = time.process_time()
     theirs = by_vroom(demands, travel)
     their_s = time.process_time() - began
@@ -94,5 +93,5 @@ def race(demands: Demands, travel: Travel) -> Figure:
 
 def beside_vroom(bench: Bench) -> Iterator[Figure]:
     """A fleet's driving time, against VROOM's with the same matrix and CPU time."""
-    for count in ORDER_COUNTS:
+    for count in LEVELS:
         yield race(*made_day(bench, count))

@@ -253,3 +253,18 @@ def test_the_command_turns_untidy_sheets_into_a_folder(tmp_path):
             page.locator(".sr-choice").click()
             assert page.locator(".sr-visits li").count() == 3
             assert "no address" in page.locator(".sr-failure").inner_text()
+
+
+def test_a_window_that_names_its_day_is_not_moved_to_the_night_after(sample):
+    orders = [{"id": 1, "address": SHOP, "earliest": "2027-01-11 01:00", "latest": "2027-01-11 02:00"}]
+    plan = sample.fleet(orders, [VAN | {"earliest": "2027-01-11 22:00", "latest": "06:00"}], 0.1)
+    assert "outside the shift" in plan.unassigned[1]
+
+
+def test_other_profiles_are_frozen_with_the_first(tmp_path):
+    town = Drawing("a b c", {"abc": ""})
+    orders, lorry = [{"place": town.points["c"]}], {"id": 1, "start": town.points["a"], "profile": "lorry"}
+    city = town.open(tmp_path).at("2027-01-11 08:30")
+    plan = city.fleet(orders, [lorry], 0.1, [town.open(tmp_path, profile="lorry")])
+    assert plan.routes[1].profile == "lorry"
+    assert "2027-01-11 08:30" in plan.routes[1].notes[0]
