@@ -30,7 +30,7 @@ def move_to_open_streets(engine: Engine, stops: Stops, spans_s: Array, day: Day,
         meets = (spans_s[:, :1] - STEP_S < times_s) & (times_s < spans_s[:, 1:] + STEP_S)
         chosen = np.flatnonzero(meets.any(axis=1) & (records["edge"] != NONE))
         points = records[["lat", "lon"]][chosen].tolist()
-        given = [stops.places[index] or point for index, point in zip(chosen, points, strict=True)]
+        given = [stops.places[index] or point for index, point in zip(chosen.tolist(), points, strict=True)]
         moved = Engine(frozen(engine, moment)).placer.each(given, max_snap_m, thread_count(None)).records
         is_further = (moved["edge"] != NONE) & (moved["snap_m"] > records["snap_m"][chosen])
         records[chosen[is_further]] = moved[is_further]

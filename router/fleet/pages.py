@@ -16,7 +16,7 @@ from router.fleet.rows import vehicle_totals
 from router.render.backdrop import backdrop
 from router.render.lines import marker_points
 from router.render.many_stops import ASSETS, stop_points
-from router.render.page import add_call, blank_map
+from router.render.page import TRAVEL, add_call, blank_map
 from router.render.tiles import tile_layer
 from router.route.page import route_data, step_data
 from router.tables.fleet_columns import is_blank
@@ -127,6 +127,7 @@ def _duty_data(plan: Plan, vehicle: int, with_columns: bool) -> dict[str, Any]:
         "totals": " · ".join(filter(None, facts)),
         "distance": format_distance(duty.route.distance_m, plan.units),
         "duration": format_duration(duty.route.duration_s),
+        "travel": TRAVEL.get(duty.route.profile, duty.route.profile),
         "weight": LINE_PX,
     }
 

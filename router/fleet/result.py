@@ -100,7 +100,10 @@ class Plan:
         """Return a GeoDataFrame with a point for each order, served or not, and your own columns."""
         from router.fleet.rows import order_features
 
-        return features_frame(order_features(self))
+        frame = features_frame(order_features(self))
+        for name in frame.columns[frame.dtypes == "object"]:  # no file format holds numbers among texts
+            frame[name] = frame[name].map(str, na_action="ignore")
+        return frame
 
     def map(self, vehicle: Hashable = None, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
         """Return the overview, or the page for the driver of the vehicle with this id.

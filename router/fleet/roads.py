@@ -74,8 +74,8 @@ class Roads:
         self.costs = _with_open_end(distances_m, work) if by_distance else self.durations_s
         for vehicle in vehicles:
             if np.isinf(self.durations_s[tuple(places.ends[vehicle])]):
-                problem = self.why_no_route(*places.ends[vehicle].tolist())
-                raise NoRouteError(f"{work.vehicles[vehicle].row}: {problem}")
+                why = self.why_no_route(*places.ends[vehicle].tolist())
+                raise NoRouteError(f"{work.vehicles[vehicle].row}: {why}")
 
     def _typical_moment(self, vehicles: list[int]) -> datetime:
         """Return the moment of the shifts whose traffic is nearest to their mean, and set `paces` by it."""
@@ -134,7 +134,7 @@ class Roads:
             if leg == len(orders):
                 return arrive_ms
             opens_ms = 1000 * (day.midnight_s + demands.windows_s[orders[leg], 0])
-            return round(max(arrive_ms, opens_ms) + 1000 * demands.service_s[orders[leg]])
+            return round(float(max(arrive_ms, opens_ms) + 1000 * demands.service_s[orders[leg]]))
 
         return timed_trip(
             self.engine, stops, day.moment(demands.shifts_s[vehicle, 0]), FORWARD, leave_ms=leave_ms

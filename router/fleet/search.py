@@ -79,7 +79,8 @@ def _problem(pyvrp: Any, demands: Demands, travel: Travel) -> tuple[Any, list[li
     horizon = (demands.shifts_s[:, 0].max() - zero_s + HORIZON_S) * TICKS_PER_S
 
     def ticks(seconds: Array) -> Array:
-        return np.ceil(np.fmin(seconds * TICKS_PER_S, horizon + 1)).astype(np.int64)
+        whole: Array = np.ceil(np.fmin(seconds * TICKS_PER_S, horizon + 1)).astype(np.int64)
+        return whole
 
     def spans(spans_s: Array) -> list[list[int]]:
         exact = ((spans_s - zero_s) * TICKS_PER_S).clip(0, horizon)

@@ -11,7 +11,7 @@ from router.core.arrays import Array
 from router.fleet.duty import schedule
 from router.fleet.search import Demands, Travel, search
 
-# For each number of orders, how hard VROOM tries. It runs to its end, since a time limit starves its searches.
+# For each number of orders, how hard VROOM tries. It runs to its end, as a time limit starves its searches.
 LEVELS = {200: 3, 1000: 0}
 ORDERS_PER_VEHICLE = 30
 SHIFT_S = (8 * 3600, 18 * 3600)

@@ -6,6 +6,7 @@ import random
 import signal
 from xml.etree import ElementTree
 
+import geopandas
 import openpyxl
 import pytest
 
@@ -268,3 +269,10 @@ def test_other_profiles_are_frozen_with_the_first(tmp_path):
     plan = city.fleet(orders, [lorry], 0.1, [town.open(tmp_path, profile="lorry")])
     assert plan.routes[1].profile == "lorry"
     assert "2027-01-11 08:30" in plan.routes[1].notes[0]
+
+
+def test_a_column_of_numbers_and_texts_goes_into_a_gis_file(sample, tmp_path):
+    orders = [{"id": 1, "address": SHOP, "size": 2}, {"id": "B", "address": CAFE, "size": "3 kg"}]
+    sample.fleet(orders, [VAN], 0.1).save(tmp_path / "plan.parquet")
+    frame = geopandas.read_parquet(tmp_path / "plan.parquet")
+    assert dict(zip(frame["order"], frame["size"], strict=True)) == {"1": "2", "B": "3 kg"}
