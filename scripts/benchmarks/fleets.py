@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from datetime import timedelta
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from router.core.arrays import Array
 from router.fleet.duty import schedule
 from router.fleet.search import Demands, Travel, search
 
-# For each number of orders, how hard VROOM tries. It runs to its end, as a time limit starves its searches.
+# For each number of orders, how hard VROOM tries. Its searches share its time, so more would starve each.
 LEVELS = {200: 3, 1000: 0}
+LIMIT = timedelta(seconds=60)
 ORDERS_PER_VEHICLE = 30
 SHIFT_S = (8 * 3600, 18 * 3600)
 Rounds = list[list[int]]
@@ -54,7 +56,7 @@ def by_vroom(demands: Demands, travel: Travel) -> Rounds:
                 order, order, default_service=int(service_s), delivery=[int(size)], time_windows=[window]
             )
         )
-    steps = problem.solve(exploration_level=LEVELS[len(demands.sizes)], nb_threads=1).routes
+    steps = problem.solve(exploration_level=LEVELS[len(demands.sizes)], nb_threads=1, timeout=LIMIT).routes
     jobs = steps[steps["type"] == "job"]
     return [jobs["id"][jobs["vehicle_id"] == vehicle].tolist() for vehicle in range(len(demands.capacities))]
 
