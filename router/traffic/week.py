@@ -47,7 +47,8 @@ def middles_km(network: Network) -> Array:
 
 
 def _km_per_degree(lat: float) -> Array:
-    return np.array([METRES_PER_DEGREE, METRES_PER_DEGREE * np.cos(np.radians(lat))]) / 1000
+    metres = [METRES_PER_DEGREE, METRES_PER_DEGREE * np.cos(np.radians(lat))]
+    return np.array([each / 1000 for each in metres])
 
 
 def _km_per_km2(network: Network, counts: Array) -> Array:

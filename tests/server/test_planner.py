@@ -120,7 +120,10 @@ def test_the_way_from_a_far_door_is_told(planner, tmp_path):
 def test_a_trip_is_planned_by_keyboard_alone(planner, cities):
     with planner() as page:
         assert painted_share(page, ".sr-streets") > 0.02
-        start, options = page.get_by_role("combobox", name="Start"), page.get_by_role("option")
+        start, options = (
+            page.get_by_role("combobox", name="Start"),
+            page.get_by_role("listbox").get_by_role("option"),
+        )
         expect(start).to_be_focused()
         page.keyboard.type("bulev 14")
         expect(options.first).to_have_text(START)
@@ -376,7 +379,7 @@ def test_a_late_reply_never_replaces_a_newer_one(planner, cities):
         expect_route(page, cities["car"].route(START, OTHER))
         page.evaluate("release()")
         expect_route(page, cities["car"].route(START, OTHER))
-        expect(page.get_by_role("option")).to_have_count(0)
+        expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(0)
 
 
 def test_a_phone_shows_the_route_clear_of_the_panel(planner):
@@ -386,7 +389,7 @@ def test_a_phone_shows_the_route_clear_of_the_panel(planner):
         assert panel["y"] + panel["height"] < line["y"] < line["y"] + line["height"] < PHONE[1]
         assert 0 < line["x"] < line["x"] + line["width"] < PHONE[0]
         page.fill("#to", "Fabianink")
-        page.get_by_role("option", name="Fabianinkatu", exact=True).click()
+        page.get_by_role("listbox").get_by_role("option", name="Fabianinkatu", exact=True).click()
         assert trip_in(page) == {"from": START, "to": "Fabianinkatu"}
 
 
@@ -403,7 +406,7 @@ def test_hostile_names_stay_text_across_the_antimeridian(planner, tmp_path):
         for pin in page.locator(".sr-pin").all():
             expect(pin).to_be_in_viewport()
         page.fill("#from", "Evil")
-        expect(page.get_by_role("option")).to_have_text([HOSTILE])
+        expect(page.get_by_role("listbox").get_by_role("option")).to_have_text([HOSTILE])
         page.fill("#from", "<img src=y onerror=alert(2)>")
         page.press("#from", "Enter")
         expect(page.get_by_role("alert")).to_contain_text("<img src=y onerror=alert(2)>")
