@@ -31,6 +31,10 @@ class Trip:
     off_road_m: float = 0.0
     profile: str = "car"
     title: str = "A trip"
+    units: str = "metric"
+    hills: str = ""
+    height_profile: None = None
+    heights_m: None = None
     notes: list[str] = field(default_factory=lambda: ["It uses a private road."])
 
     @property
