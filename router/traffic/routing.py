@@ -1,6 +1,7 @@
 """The best trip through some stops, for a time of departure or of arrival."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from router.traffic.calendar import worded
 from router.traffic.clock import Clock, frozen
 
 ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
+STEP_S = 600  # how finely the time at a stop is told, to find an open street for it
 ROUNDING_MS = 50  # an arrival that is this near to the one asked for is that one
 
 
@@ -71,15 +73,37 @@ def trip_to_open_streets(
     except NoRouteError as error:
         if engine.network.timed is None:
             raise
-        points = stops.records[["lat", "lon"]].tolist()
-        given = [place or point for place, point in zip(stops.places, points, strict=True)]
-        try:
-            moved = Engine(frozen(engine, moment)).snap(given, max_snap_m).records
-        except OutsideMapError:
-            raise error from None
-    if kerb:
-        keep_to_kerb(engine.network, moved[1:])
-    return timed_trip(engine, Stops(engine.network, moved, stops.places), moment, side, algorithm)
+        with suppress(OutsideMapError, NoRouteError):
+            for moved in _placings(engine, stops, moment, side, max_snap_m):
+                if kerb:
+                    keep_to_kerb(engine.network, moved[1:])
+                with suppress(NoRouteError):
+                    return timed_trip(
+                        engine, Stops(engine.network, moved, stops.places), moment, side, algorithm
+                    )
+        raise error from None
+
+
+def _placings(
+    engine: Engine, stops: Stops, moment: datetime, side: int, max_snap_m: float
+) -> Iterator[Array]:
+    """Yield the STOPs on streets that are open at the moment, and then on those open when each is reached."""
+    points = stops.records[["lat", "lon"]].tolist()
+    given = [place or point for place, point in zip(stops.places, points, strict=True)]
+    at_moment = Engine(frozen(engine, moment))
+    placed = at_moment.snap(given, max_snap_m)
+    yield placed.records.copy()
+    # The estimate errs away from the moment, so that a street that has only just closed counts as closed.
+    moved, trip = placed.records.copy(), at_moment.route(placed)
+    reached_s = offsets(trip.legs["duration_ms"]) / 1000
+    apart_s = reached_s if side == FORWARD else reached_s[-1] - reached_s
+    steps = np.ceil(apart_s / STEP_S).astype(np.int64) + (apart_s > 0)
+    for step in np.unique(steps[steps > 0]).tolist():
+        then_s = moment.timestamp() + step * (STEP_S if side == FORWARD else -STEP_S)
+        then = Engine(frozen(engine, datetime.fromtimestamp(then_s, moment.tzinfo)))
+        rows = np.flatnonzero(steps == step)
+        moved[rows] = then.snap([given[row] for row in rows.tolist()], max_snap_m).records
+    yield moved
 
 
 class _Found(NamedTuple):

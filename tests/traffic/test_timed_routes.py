@@ -249,3 +249,14 @@ def test_the_rush_hour_slows_cars_in_town_and_nothing_else(tmp_path):
     assert slowing(town, "Mon 08:30") > slowing(town, "Sun 08:30") > slowing(town, "Mon 03:00") >= 1
     assert slowing(town, "2027-12-25 08:30") == pytest.approx(slowing(town, "Sun 08:30"))
     assert slowing(town, "Mon 08:30", profile="bike") == slowing(country, "Mon 08:30") == 1
+
+
+def test_a_stop_whose_street_is_closed_only_when_it_is_reached_is_walked_to(gated):
+    drawing, city = gated
+    far, gate = drawing.points["a"], drawing.points["1"]
+    for route in (
+        city.route(far, gate, depart="Mon 06:59:55"),
+        city.route(far, gate, drawing.points["b"], depart="Mon 06:59:55"),
+        city.route(gate, far, arrive="Mon 19:00:05"),
+    ):
+        assert drawing.way_id["de"] not in route.way_ids and route.off_road_m >= 49
