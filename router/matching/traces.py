@@ -11,6 +11,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError
+from router.core.geometry import great_circle_m
 from router.tables.columns import find_column, find_parts, refuse_twins
 from router.tables.reading import is_table, read_table
 from router.tables.records import geometry_of, header_of
@@ -71,6 +72,7 @@ def read_traces(source: Any) -> dict[Hashable, Trace]:
     whole = Trace(np.column_stack((_degrees(lat), _degrees(lon))))
     if times is not None:
         whole = Trace(whole.points, *seconds_of(times))
+        _refuse_days(whole)
     if trips is None:
         return {0: whole}
     numbers: dict[Hashable, int] = {}
@@ -78,6 +80,23 @@ def read_traces(source: Any) -> dict[Hashable, Trace]:
     trip_of = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
     rows = np.split(np.argsort(trip_of, kind="stable"), np.bincount(trip_of).cumsum()[:-1])
     return {name: whole.take(rows[number]) for name, number in numbers.items()}
+
+
+def _refuse_days(trace: Trace) -> None:
+    """A spreadsheet counts time in days. Taken for seconds, those make every move absurdly quick."""
+    if trace.clock != "own" or trace.times_s is None:
+        return
+    with np.errstate(invalid="ignore"):
+        moves_m, steps_s = (
+            great_circle_m(*trace.points[:-1].T, *trace.points[1:].T),
+            abs(np.diff(trace.times_s)),
+        )
+    moves = (moves_m > 0) & (steps_s > 0)
+    if moves.any() and np.median(steps_s[moves]) < 0.1 and np.median(moves_m[moves] / steps_s[moves]) > 5000:
+        raise InputError(
+            f"Times such as {np.nanmin(trace.times_s):.5f} seem to count days, as a spreadsheet's do. "
+            "Give seconds, or format them as 2027-01-11 08:30:05."
+        )
 
 
 def _is_gps_file(given: Any) -> bool:

@@ -8,6 +8,7 @@ from drawing import Drawing
 from router import InputError, Match, OutsideMapError, Router
 from router.core.geometry import METRES_PER_DEGREE, great_circle_m
 from router.matching import transitions, viterbi
+from router.matching.traces import read_traces
 
 TOWN = Drawing(
     """
@@ -201,3 +202,16 @@ def test_a_trace_that_outgrows_the_trellis_is_matched_whole(tmp_path, monkeypatc
 def test_bad_input_is_named(town, arguments, error, words):
     with pytest.raises(error, match=words):
         town.match(*arguments)
+
+
+@pytest.mark.parametrize("day", [0, 46400])
+def test_times_that_count_days_are_refused(town, day):
+    fixes, times = along("13")
+    rows = [
+        {"lat": lat, "lon": lon, "time": day + 0.35 + s / 86400}
+        for (lat, lon), s in zip(fixes, times, strict=True)
+    ]
+    with pytest.raises(InputError, match="count days"):
+        town.match(rows)
+    quick = [{**row, "time": day + s / 25} for row, s in zip(rows, times, strict=True)]
+    assert read_traces(quick)[0].times_s[1] == pytest.approx(day + times[1] / 25)
