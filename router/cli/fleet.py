@@ -63,6 +63,7 @@ def fleet(
     as_json: Json = False,
 ) -> None:
     """Share orders among vehicles, within capacities, shifts and time windows."""
+    from router.core.store import is_prepared
     from router.fleet.files import FILES, checked_folder
     from router.fleet.planning import check_seconds
     from router.sheets.writing import checked_output
@@ -84,6 +85,11 @@ def fleet(
     ]
     for vehicle in at_hand.vehicles:
         if _needs_map(vehicle, [city, *others]):
+            if any(is_prepared(path) for path in map(Path, streets.network or ()) if path.is_file()):
+                raise InputError(
+                    f"{vehicle.row}: No map is given for the profile {vehicle.usual_profile!r}. "
+                    "Name its .router file with --other, or give the OSM file as --network."
+                )
             others.append(replace(streets, profile=vehicle.usual_profile).open(*stops))
     plan = city.fleet(wanted, at_hand, seconds, others, side=side)
     if as_json:

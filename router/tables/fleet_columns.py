@@ -57,6 +57,13 @@ def cell_in(row: Row, column: int | None) -> Any:
     return None if column is None or is_blank(row.cells[column]) else row.cells[column]
 
 
+def limit_in(row: Row, column: int | None) -> Any:
+    """Return `cell_in` for a cell in which a blank means no limit. A formula that failed is not a blank."""
+    if column is not None and (text := text_of(row.cells[column]).strip()) in words.FAILED:
+        raise InputError(f"A cell holds the spreadsheet error {text}. Mend it, or leave it empty.")
+    return cell_in(row, column)
+
+
 def ids_in(table: Table, column: int | None) -> list[Hashable]:
     """Return an id for each row, no two alike. A row's number stands in for a missing one."""
     ids: dict[Hashable, None] = {}
@@ -72,7 +79,7 @@ def ids_in(table: Table, column: int | None) -> list[Hashable]:
 
 def amount_in(table: Table, row: Row, column: int | None) -> tuple[float | None, str]:
     """Return a cell's number and the word after it, such as its unit."""
-    if column is None or (cell := cell_in(row, column)) is None:
+    if column is None or (cell := limit_in(row, column)) is None:
         return None, ""
     parts = _AMOUNT.fullmatch(text_of(cell).strip()[:60])
     assert parts is not None
@@ -101,8 +108,8 @@ class SpanColumns:
         self.used = [column for column in (*self._ends, self._both) if column is not None]
 
     def cells_in(self, row: Row) -> Sequence[Any]:
-        if (both := cell_in(row, self._both)) is None:
-            return [cell_in(row, column) for column in self._ends]
+        if (both := limit_in(row, self._both)) is None:
+            return [limit_in(row, column) for column in self._ends]
         if len(ends := _DASH.split(text_of(both).strip())) != 2:
             raise InputError(f"Cannot read {text_of(both)!r:.40} as a span of time, such as 08:00-12:00.")
         return [end or None for end in ends]

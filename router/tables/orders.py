@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from router.core.errors import InputError
 from router.tables import words
 from router.tables.columns import words_in
-from router.tables.fleet_columns import AMOUNTS, SpanColumns, amount_in, cell_in, column_of, ids_in, units_in
+from router.tables.fleet_columns import AMOUNTS, SpanColumns, amount_in, column_of, ids_in, limit_in, units_in
 from router.tables.reading import TableLike
 from router.tables.stops import read_stops
 from router.tables.table import Row, Table, text_of
@@ -83,7 +83,7 @@ def read_orders(
 
 
 def _service_s(table: Table, row: Row, column: int | None) -> float:
-    if column is None or (cell := cell_in(row, column)) is None:
+    if column is None or (cell := limit_in(row, column)) is None:
         return 0
     if isinstance(cell, datetime.timedelta):
         return max(cell.total_seconds(), 0)

@@ -67,10 +67,10 @@ NOT_A_PLACE = (
 UNITS = "flat apt apartment suite ste unit floor room whg wohnung etage"
 
 # What programs write in a cell that has no value.
-NOTHING = frozenset(
-    ("", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NULL", "null", "None", "-", "\\N")
-)
-NOTHING |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#WERT!"}
+NOTHING = frozenset(("", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None", "-", "\\N"))
+# What a spreadsheet shows where a formula has failed.
+FAILED = frozenset(("#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#WERT!"))
+NOTHING |= FAILED
 # What a row of units, below the header, may say.
 UNIT_CELLS = "deg|degrees?|dd|wgs ?84|m|km|s|min|h|kg|t"
 # What a row of totals begins with.

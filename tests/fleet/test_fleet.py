@@ -276,3 +276,26 @@ def test_a_column_of_numbers_and_texts_goes_into_a_gis_file(sample, tmp_path):
     sample.fleet(orders, [VAN], 0.1).save(tmp_path / "plan.parquet")
     frame = geopandas.read_parquet(tmp_path / "plan.parquet")
     assert dict(zip(frame["order"], frame["size"], strict=True)) == {"1": "2", "B": "3 kg"}
+
+
+@pytest.mark.parametrize("column", ["size", "latest", "service_min"])
+def test_a_failed_formula_is_not_taken_for_no_limit(column):
+    city, orders = (
+        Router.sample(),
+        [{"id": "a", "address": SHOP, column: "#N/A"}, {"id": "b", "address": CAFE}],
+    )
+    plan = city.fleet(orders, [VAN], seconds=0.1)
+    assert "#N/A" in plan.unassigned["a"] and [visit.order for visit in plan.visits] == ["b"]
+    with pytest.raises(InputError, match=r"vehicle van.*#REF!"):
+        city.fleet(orders, [VAN | {"capacity": "#REF!"}])
+
+
+def test_a_further_profile_beside_a_prepared_map_is_named_with_other(tmp_path):
+    orders, vans, car, lorry = (tmp_path / name for name in ("o.csv", "v.csv", "car.router", "lorry.router"))
+    orders.write_text(f"address\n{SHOP}\n")
+    vans.write_text(f"start,profile\n{DEPOT},lorry\n")
+    Router.sample().save(car)
+    Router.sample("lorry").save(lorry)
+    command = "fleet", orders, vans, "--network", car, "--seconds", 0.1
+    assert "--other" in run(*command).err
+    assert "1 of 1 orders" in run(*command, "--other", lorry).out
