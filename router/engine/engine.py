@@ -38,7 +38,6 @@ from router.graph.directed import edge_of
 from router.maps.cached_maps import CachedMap
 from router.maps.prepared import Prepared
 from router.search.bounds import NO_POSITIONS, Bound
-from router.search.ch.contraction import contract
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.ch.rphast import new_space
 from router.search.float_astar import lightest_path
@@ -183,8 +182,7 @@ class Engine:
         with self._building:
             self.network.require_unchanged()
             if (hierarchy := self.prepared.hierarchy) is None:
-                turns, edges = self.network.turns, self.network.streets.edges
-                hierarchy = contract(turns.graph, turns.measures(edges), thread_count(threads))
+                hierarchy = self.prepared.new_hierarchy(thread_count(threads))
                 prepared = dataclasses.replace(self.prepared, hierarchy=hierarchy)
                 self._loans = _new_loans(prepared)  # first, so that whoever sees the hierarchy gets these
                 self.prepared = prepared

@@ -23,6 +23,7 @@ from router.graph.traffic import Traffic
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.maps import format_1
+from router.search.ch.contraction import contract
 from router.search.ch.query import Hierarchy
 from router.search.landmarks import Landmarks, check_landmark_options, default_landmark_count
 
@@ -94,6 +95,10 @@ class Prepared:
         if (len(self.landmarks.vertices), self.landmarks.selection) == (count, selection):
             return self
         return dataclasses.replace(self, landmarks=self.network.landmarks(count, selection, threads))
+
+    def new_hierarchy(self, threads: int) -> Hierarchy:
+        turns = self.network.turns
+        return contract(turns.graph, turns.measures(self.network.streets.edges), threads)
 
     def describe(self) -> dict[str, Any]:
         streets, turns, info = self.network.streets, self.network.turns, self.network.info
