@@ -12,8 +12,8 @@ from router.core.store import Reader
 from router.core.text import MAX_TEXT_LENGTH
 from router.geocode.format_1 import PlainTables
 from router.geocode.labels import told_apart, with_town
+from router.geocode.lookup import Lookup
 from router.geocode.reverse import nearest_house
-from router.geocode.search import Search
 from router.geocode.suggestions import alternatives, completions
 from router.geocode.tables import Tables
 
@@ -41,18 +41,18 @@ class Addresses:
         Raises AmbiguousAddressError if several fit equally well, AddressNotFoundError if none does, and
         InputError if `text` is too long or no text.
         """
-        search = Search(self.tables, _checked(text))
-        matches = search.matches()
+        lookup = Lookup(self.tables, _checked(text))
+        matches = lookup.matches()
         if len(matches) == 1:
             return with_town(self.tables, matches[0]).place()
         if matches:
             candidates = [match.place() for match in told_apart(self.tables, matches)]
-            raise ambiguity(text, candidates, "places", search.is_cut_short)
-        suggestions = list(dict.fromkeys(alternatives(search)))[:MAX_LISTED]
+            raise ambiguity(text, candidates, "places", lookup.search.is_cut_short)
+        suggestions = list(dict.fromkeys(alternatives(lookup)))[:MAX_LISTED]
         advice = "Give a street and number, a place's name, or 'lat, lon'."
         raise AddressNotFoundError(
             f"The map has no address {text!r:.120}. "
-            + "It does not confirm that town, state, country or postcode. " * search.is_misplaced
+            + "It does not confirm that town, state, country or postcode. " * lookup.is_misplaced
             + (f"Did you mean {_listed(suggestions)}?" if suggestions else advice),
             suggestions,
         )
@@ -67,23 +67,21 @@ class Addresses:
             raise AddressNotFoundError(
                 f"The map has no address within {REVERSE_WITHIN_M:,} m of ({lat}, {lon}). {advice}"
             )
-        namesakes = Search(self.tables, house.label, enough=1).matches()
+        namesakes = Lookup(self.tables, house.label, enough=1).matches()
         if len(namesakes) > 1:
             house = house._replace(qualifier=told_apart(self.tables, [house])[0].qualifier)
         return with_town(self.tables, house).place()
 
     def suggest(self, prefix: str, limit: int = 8) -> list[Place]:
         """Return up to `limit` places for partly typed text. Raises InputError as `find` does."""
-        search, places = (
-            Search(self.tables, _checked(prefix), enough=1, is_hasty=True),
-            dict[tuple[float, float, str], Place](),
-        )
-        is_whole = "," in prefix and len(search.matches()) == 1  # its town would be lost by completing it
-        texts = list(islice(completions(search), 4 * max(limit, 0)))
+        lookup = Lookup(self.tables, _checked(prefix), enough=1, is_hasty=True)
+        places: dict[tuple[float, float, str], Place] = {}
+        is_whole = "," in prefix and len(lookup.matches()) == 1  # its town would be lost by completing it
+        texts = list(islice(completions(lookup), 4 * max(limit, 0)))
         for text in dict.fromkeys([prefix, *texts] if is_whole else texts or [prefix]):
             if len(places) >= limit:
                 break
-            matches = Search(self.tables, text, enough=limit - len(places), is_hasty=True).matches()
+            matches = Lookup(self.tables, text, enough=limit - len(places), is_hasty=True).matches()
             for match in told_apart(self.tables, matches, limit) if len(matches) > 1 else matches:
                 place = with_town(self.tables, match).place()
                 places.setdefault((place.lat, place.lon, match.label), place)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
+from router.geocode.lookup import Lookup
 from router.geocode.matches import NO_FEATURE, Match, address_label
 from router.geocode.records import Rank
 from router.geocode.reverse import nearest_house
-from router.geocode.search import Search, near_qualifier, split_near
+from router.geocode.search import near_qualifier, split_near
 from router.geocode.tables import Tables
 
 NEXT_DOOR_M = 60
@@ -39,7 +40,7 @@ def with_town(tables: Tables, match: Match) -> Match:
 def _labelled(tables: Tables, match: Match, qualifiers: list[str]) -> Match:
     for qualifier in qualifiers:
         qualifier = with_town(tables, match._replace(qualifier=qualifier)).qualifier
-        found = Search(tables, match.label + qualifier, enough=1).matches()
+        found = Lookup(tables, match.label + qualifier, enough=1).matches()
         if len(found) == 1 and found[0].is_same(match):
             return match._replace(point=found[0].point, qualifier=qualifier)
     return with_town(tables, match._replace(qualifier=near_qualifier(match.point)))

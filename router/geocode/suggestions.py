@@ -6,44 +6,44 @@ from itertools import islice
 import numpy as np
 
 from router.geocode.houses import mapped_houses
+from router.geocode.lookup import Lookup
 from router.geocode.matches import Match, address_label
 from router.geocode.names import Spelling
 from router.geocode.namesakes import FEW, with_number
+from router.geocode.query import MAX_USES
 from router.geocode.records import House, Rank, Source
-from router.geocode.search import Search
 from router.geocode.spelling import Token, is_unspaced
 from router.geocode.tables import Tables
 from router.geocode.typos import one_slip_from
 
 MAX_NAMES = 200  # of those that fit, only so many of the shortest are ranked
-MAX_USES = 4000  # of a word's beginning; a few more letters narrow down one that has more
 MAX_WORDS = 5
 NEIGHBOURING_BLOCKS = 16  # of words on either side of an unknown one, in the order of the alphabet
 USES_TRIED = 40  # of each similar word
 LEAST_SIMILARITY = 70  # per cent
 
 
-def completions(search: Search) -> Iterator[str]:
+def completions(lookup: Lookup) -> Iterator[str]:
     """Yield the addresses and names that the text might be the beginning of."""
-    tables, tokens = search.tables, search.query.tokens
+    tables, tokens = lookup.tables, lookup.query.tokens
     words, number = _without_number(tokens)
     if number:
         for name in _names_with(tables, words):
             for street in tables.streets_among(tables.bearers_of(name)):
                 yield from _addresses_starting(tables, street, number)
     yield from map(tables.name, _names_with(tables, tokens))
-    yield from bare_addresses(search)
+    yield from bare_addresses(lookup)
 
 
-def alternatives(search: Search) -> Iterator[str]:
+def alternatives(lookup: Lookup) -> Iterator[str]:
     """Yield what might have been meant by a text that was not found."""
-    return iter(list(bare_addresses(search)) or _similar(search))
+    return iter(list(bare_addresses(lookup)) or _similar(lookup))
 
 
-def bare_addresses(search: Search) -> Iterator[str]:
+def bare_addresses(lookup: Lookup) -> Iterator[str]:
     """Yield the houses that the text names, if the words that could not be placed are left out."""
-    tables, query = search.tables, search.query
-    for naming in sorted(search.namings, key=lambda naming: (naming.span[0], -naming.span[1])):
+    tables, query = lookup.tables, lookup.query
+    for naming in sorted(lookup.namings, key=lambda naming: (naming.span[0], -naming.span[1])):
         streets = tables.streets_among(naming.features)
         for reading in query.readings(naming.span):
             if reading.number:
@@ -54,10 +54,10 @@ def _first_houses(tables: Tables, streets: list[int], number: str) -> list[Match
     return mapped_houses(tables, list(islice(with_number(tables, streets, number), FEW)), number)
 
 
-def _similar(search: Search) -> Iterator[str]:
+def _similar(lookup: Lookup) -> Iterator[str]:
     from rapidfuzz import fuzz, process
 
-    tables, query = search.tables, search.query
+    tables, query = lookup.tables, lookup.query
     end = next((at for at, t in enumerate(query.tokens) if t.after_comma and at > 1), len(query.tokens))
     words, number = _without_number(query.tokens[:end])
     key = "".join(token.forms[0] for token in words)

@@ -1,10 +1,13 @@
 """What stands around an address and says nothing of where it is: a recipient, a remark, a county.
 
 An unknown word may also be a town that the map lacks. So it is passed over only if it is plainly none, or
-if a town or postcode beside it settles the place; and never if it is a country or a state.
+if a town or postcode beside it settles the place; and never if it is a country, a state, or a county that
+the map rules out.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import dropwhile
 
 from router.geocode import words as lists
 from router.geocode.query import Query, Reading, Span
@@ -34,8 +37,8 @@ def excused(query: Query, name: Span, reading: Reading) -> Reading:
         is_county = _is_county_slot(query, span, name) and _may_be_county(query, span)
         if not (is_county or is_bracketed or (is_recipient and not _has_street_type(query, span))):
             break
-        states = county_states(query.tables, words) if is_county else ()
-        if not states and is_region(words):
+        states = _states_of(query, span) if is_county else ()
+        if not states and (is_region(words) or is_another_county(query, span)):
             break
         if is_county and not is_bracketed:
             others = tuple(other for other in reading.strangers if other != span)
@@ -48,6 +51,31 @@ def excused(query: Query, name: Span, reading: Reading) -> Reading:
             reading = _without(query, reading, [span])
         reading = replace(reading, regions=reading.regions + states * (len(states) == 1))
     return reading
+
+
+def is_another_county(query: Query, span: Span) -> bool:
+    """Tell whether words such as "Kreis Passau" name a county, and the map's own counties are all others.
+
+    A file that holds the border of one county holds the names on both sides of it, whole or cut off.
+    """
+    words = _words(query, span)
+    name = set(words) - lists.COUNTY_TITLES - lists.PARTICLES
+    if not name or not _has_title(words) or not lists.COUNTY_WORDS.isdisjoint(name):
+        return False
+    known = query.tables.area_words
+    return _has_title(known) and not name <= known
+
+
+def _has_title(words: Iterable[str]) -> bool:
+    return any(word in lists.COUNTY_TITLES or word.endswith("kreis") for word in words)
+
+
+def _states_of(query: Query, span: Span) -> tuple[str, ...]:
+    """Return the states that ISO 3166 gives for a county, with or without its title."""
+    name = " ".join(dropwhile((lists.COUNTY_TITLES | lists.PARTICLES).__contains__, _words(query, span)))
+    states = county_states(query.tables, query.words(span))
+    # On a map of no known country, "Kent County" need not be England's.
+    return states or (county_states(query.tables, name) if len(query.tables.countries) else ())
 
 
 def _without(query: Query, reading: Reading, spans: list[Span]) -> Reading:

@@ -36,6 +36,7 @@ from router.geocode.records import (
     Source,
     Spot,
 )
+from router.geocode.spelling import words_of
 
 FACTS = np.dtype([("house_count", "<i8"), ("postcode_digits", "<i8")])
 
@@ -169,6 +170,13 @@ class Tables:
     @cached_property
     def region_texts(self) -> frozenset[int]:
         return frozenset(self.regions.tolist())
+
+    @cached_property
+    def area_words(self) -> frozenset[str]:
+        """The words of all names of towns, counties and states. Only an unknown county calls for them."""
+        keys = self.area_keys[np.isin(self.area_keys["role"], (Role.TOWN, Role.REGION))]
+        names = map(self.texts.__getitem__, np.unique(keys["value"]).tolist())
+        return frozenset(word for name in names for plain in (True, False) for word in words_of(name, plain))
 
     @property
     def house_count(self) -> int:

@@ -87,6 +87,7 @@ def cases(texts):
     "verdi": [
         "Via Verdi 10", "Via G. Verdi, 10", "v. Gius. Verdi 10",
         "Via Verdi n. 10, 20121 Lago (MI), Italia",
+        "Via Verdi 10, Lago, Provincia di Milano",
     ],
     "verdi 2": ["Via Verdi 2, Lago", "Via Verdi 2 20121"],
     "settembre": ["Via 20 Settembre 8", "Via Venti Settembre 8"],
@@ -167,6 +168,7 @@ def test_what_surrounds_an_address_is_passed_over_with_a_note(world, text, noted
         "Mill Road, 5 Alder Street, Oakby", "Via Verdi 10, Lago (RM)", "Via Verdi 10, Oakby",
         "Via M. Verdi 10", "Via Giuseppe 10", "Via Marco 12", "Via Settembre 8", "Via 21 Settembre 8",
         "7 Park Road", "3005 N Birch Rd", "3005 Birch St", "30 27th St", "NP20 8YY", "77, NP20 9ZZ",
+        "Via Verdi 10, Lago, Provincia di Roma",
         "Lago NP20 9ZZ", "Linate station", "Siro Road", "Piazza Verdi 10",
     ],
 )  # fmt: skip
@@ -299,3 +301,20 @@ def test_a_postcode_that_is_only_near_a_house_is_not_confirmed(tmp_path):
 
 def test_a_square_is_not_outweighed_by_a_street_of_its_name():
     assert kind_of({"highway": "pedestrian", "type": "multipolygon"}, is_node=False) == ("square", Rank.SIGHT)
+
+
+def test_a_county_is_refused_where_the_map_names_its_counties_and_has_no_such(tmp_path):
+    drawing = Drawing("a b\nc", {"ab": "name=Bachweg"}, {"c": house("Bachweg", "2", city="Eichen")})
+    border = {"type": "boundary", "boundary": "administrative", "admin_level": "6", "name": "Landkreis Düren"}
+    bounded, unbounded = index(tmp_path, drawing, [(border, [("ab", "outer")])]), index(tmp_path, drawing)
+    for text in (
+        "Eichen, Kreis Passau",
+        "Eichen (Lkr. Passau)",
+        "Kreis Passau, Eichen",
+        "Eichen, Ostalbkreis",
+    ):
+        assert unbounded.find(f"Bachweg 2, {text}").note
+        with pytest.raises(AddressNotFoundError, match="Did you mean 'Bachweg 2'"):
+            bounded.find(f"Bachweg 2, {text}")
+    for text in ("Eichen, Kreis Düren", "Eichen, Landkreis Düren", "Eichen, Kreis Eichen"):
+        assert bounded.find(f"Bachweg 2, {text}").precision == "house"
