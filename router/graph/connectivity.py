@@ -11,7 +11,7 @@ from router.core.arrays import Array, ranges
 from router.graph.directed import directed_edge, edge_of
 from router.graph.streets import WELL_CONNECTED, Streets
 from router.graph.turns import TurnGraph
-from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, slot_of, vertex_of
+from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, side_of, slot_of, vertex_of
 
 LARGE_COMPONENT_VERTICES = 1000
 
@@ -30,8 +30,8 @@ def strong_components(streets: Streets, turns: TurnGraph, usable: Array | None =
     """Return each vertex's component among the usable ones, and each component's length (0 if lone)."""
     graph = turns.graph
     slots = np.repeat(np.arange(len(graph.first) - 1, dtype=np.int32), np.diff(graph.first))
-    kept = (slots & 1 != BACKWARD) & (graph.arcs["cost"] < UNREACHABLE)
-    tails, heads = slots[kept] >> 1, graph.arcs["to"][kept].view(np.int32) >> 1  # kept narrow, for a country
+    kept = (side_of(slots) == FORWARD) & (graph.arcs["cost"] < UNREACHABLE)
+    tails, heads = (vertex_of(ends[kept]).astype(np.int32) for ends in (slots, graph.arcs["to"]))
     del slots, kept
     if usable is not None:
         kept = usable[tails] & usable[heads]

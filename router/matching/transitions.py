@@ -83,7 +83,9 @@ class Workspace(NamedTuple):
     model: Model
     queue: Array
     near: Array  # a STOP on each edge near the fix
-    arrivals: Array  # a STATE for each of those, each way. Its `link` is a label until the state is kept
+    arrivals: (
+        Array  # a STATE for each of those, numbered as directed edges are. Its `link` is at first a label
+    )
     near_of: Array  # for each edge, its place in `near`, counting from 1
     labels: Array
     label_of: Array  # for each vertex. An entry counts only if that label is in use and names the vertex
@@ -140,7 +142,8 @@ def begin_search(
     for place in range(edge_count):
         stop = work.near[place]
         work.near_of[stop.edge] = place + 1
-        work.arrivals[2 * place].score = work.arrivals[2 * place + 1].score = np.inf
+        for against in range(2):
+            work.arrivals[directed_edge(place, against)].score = np.inf
         end = emission(fix, stop.snap_m) - work.model.least_per_m * stop.snap_m / beta_m
         search.least_end = min(search.least_end, end)
 
@@ -154,7 +157,7 @@ def _offset_cm(work: Workspace, stop: Record, directed: int) -> int:
 @inlined
 def _offer(
     work: Workspace,
-    place: int,
+    way: int,
     score: float,
     vertex: int,
     offset_cm: int,
@@ -163,7 +166,7 @@ def _offer(
     turns: bool,
 ) -> bool:
     """Keep this way to a candidate if it is the best so far, and tell whether it is."""
-    search, arrival = work.search[0], work.arrivals[place]
+    search, arrival = work.search[0], work.arrivals[way]
     if score >= arrival.score:
         return False
     arrival.score, arrival.vertex, arrival.offset_cm = score, vertex, offset_cm
@@ -176,14 +179,14 @@ def _offer(
 @helper
 def offer_beginnings(work: Workspace, fix: Record, score: float, parent: int) -> None:
     """Let a stretch begin at each candidate."""
-    for place in range(2 * work.search[0].edge_count):
-        stop = work.near[place // 2]
-        directed = directed_edge(signed(stop.edge), place % 2)
+    for way in range(2 * work.search[0].edge_count):
+        stop = work.near[edge_of(way)]
+        directed = directed_edge(signed(stop.edge), is_against(way))
         if is_open(work.turns, directed):
             vertex = signed(work.turns.directed_edges[directed].first_vertex)
             total, offset_cm = score + emission(fix, stop.snap_m), _offset_cm(work, stop, directed)
-            if _offer(work, place, total, vertex, offset_cm, parent, NONE, False):
-                work.arrivals[place].begins = True
+            if _offer(work, way, total, vertex, offset_cm, parent, NONE, False):
+                work.arrivals[way].begins = True
     work.search[0].limit = work.search[0].best
 
 
@@ -213,7 +216,7 @@ def _follow(
         off_m = stop.snap_m if ahead_cm >= 0 else math.sqrt(stop.snap_m**2 + (ahead_cm / 100) ** 2)
         ahead_cm = max(ahead_cm, 0)
         if ahead_cm * s_per_cm <= spare_s and off_m <= reach_m(fix):
-            total, way = score + ahead_cm * cost_per_cm, 2 * place + is_against(directed)
+            total, way = score + ahead_cm * cost_per_cm, directed_edge(place, is_against(directed))
             total += haste(total - search.base, spare_s - ahead_cm * s_per_cm, search.allowed_s)
             total += emission(fix, off_m)
             _offer(work, way, total, vertex, from_cm + ahead_cm, state, label, turns_round)
