@@ -71,9 +71,9 @@ def places_map(
     title: str, points: Array, names: list[str], notes: list[str], network: Network, tiles: Any
 ) -> folium.Map:
     _check_size(len(points))
-    words = {"title": title, "totals": f"{len(points):,} on the map.", "notes": notes}
+    words = {"title": title, "summary": f"{len(points):,} on the map.", "notes": notes, "travel": ""}
     plain = words | {"places": [{"name": name} for name in names[:MOST_MARKED]]}
-    data = words | {"names": names, "legend": [{"colour": DARK_BLUE}], "travel": ""}
+    data = words | {"names": names, "legend": [{"colour": DARK_BLUE}]}
     return _dots_map(title, data, plain, points, np.zeros(len(points), int), network, tiles)
 
 
@@ -109,7 +109,8 @@ def _origins_map(
     ]
     problems = access.problems[:MOST_LISTED]
     words = {
-        "totals": result.summary,
+        "title": title,
+        "summary": result.summary,
         "notes": result.notes,
         "failures": [
             {"name": labels[role][position], "problem": str(why)} for role, position, why in problems
@@ -124,7 +125,6 @@ def _origins_map(
     marked = np.flatnonzero(~np.isnan(sites[:, 0]))[: None if len(sites) <= MOST_MARKED else 0]
     used, nearest = np.unique(np.append(access.nearest[shown], marked), return_inverse=True)
     data = words | {
-        "title": title,
         "legend": rows,
         "way": "From the nearest destination" if access.toward else "To the nearest destination",
         "minutes": access.minutes,

@@ -48,9 +48,8 @@ def loads_map(rows: Rows, summary: str, notes: list[str], network: Network, tile
         for (name, rises), row in listed.items()
     ]
     title = "Change in loads" if is_change else "Loads"
-    words = {"totals": summary, "notes": notes, "busiest": busiest}
+    words = {"title": title, "summary": summary, "notes": notes, "busiest": busiest}
     data = words | {
-        "title": title,
         "lines": pack(pixels(points, around[0, 1]), counts, 2 * name_of + keeps_left) if len(drawn) else "",
         "names": distinct_names.tolist(),
         "loads": [float(f"{amount:.7g}") for amount in load[drawn].tolist()],

@@ -1,7 +1,7 @@
 """What a page says where scripts do not run, as in a mail program's preview.
 
 It is read from the data that the scripts get, so every kind of page has it. A dict makes a line of those of
-its WORDS that are text, and its other dicts and its lists are set under that line.
+its WORDS that are text. Its SENTENCES, its notes, its other dicts and its lists are set under that line.
 """
 
 import html
@@ -12,8 +12,9 @@ from router.render.credit import OSM_CREDIT
 
 WORDS = (
     *("heading", "mark", "name", "label", "title", "address", "instruction", "time", "duration"),
-    *("distance", "size", "totals", "travel", "note", "problem"),
+    *("distance", "size", "totals", "travel"),
 )
+SENTENCES = ("summary", "note", "problem")
 DRAWN_ONLY = ("streets", "legs")
 HEADINGS = {"steps": "Directions", "origins": "Origins", "destinations": "Destinations"}
 STYLE = """<style>
@@ -39,8 +40,10 @@ def _without_scripts(markup: str) -> str:
 
 
 def _outline(data: dict[str, Any]) -> str:
-    words = [text for name in WORDS if isinstance(text := data.get(name), str) and text]
-    parts = [f"<p>{_escaped(' · '.join(words))}</p>"] if words else []
+    def texts(names: tuple[str, ...]) -> list[str]:
+        return [text for name in names if isinstance(text := data.get(name), str) and text]
+
+    parts = [f"<p>{_escaped(line)}</p>" for line in (" · ".join(texts(WORDS)), *texts(SENTENCES)) if line]
     parts += [f"<p><em>{_escaped(note)}</em></p>" for note in data.get("notes") or ()]
     for name, value in data.items():
         if name in DRAWN_ONLY:

@@ -139,6 +139,10 @@ def test_every_kind_of_page_has_its_words_without_scripts(sample, browser, tmp_p
         (matrix.map(), ["by car", format_distance(matrix.distance_m[1, 0])]),
         (sample.isochrones(START, 1).map(units="imperial"), ["1 min", "sq mi"]),
         (sample.compare(START, END).map(), ["Two-way A*", "Settled: the pieces of street"]),
+        (sample.access(STOPS, [END]).map(), ["in 10 min · by car", "Median: "]),
+        (sample.loads([(START, END)]).map(), ["Loads · by car", "1 pair found a route."]),
+        (sample.match(route.coordinates).map(), ["fixes matched"]),
+        (sample.routes([("Bulevardi 977", (0, 0))]).map(), ["(0.0, 0.0)"]),
         (new_kind, ["New {{7*7}}", "</noscript><b>{% x · 3 orders"]),
     ]
     with browser.new_context(java_script_enabled=False) as context:
@@ -148,6 +152,7 @@ def test_every_kind_of_page_has_its_words_without_scripts(sample, browser, tmp_p
             page.goto(file.as_uri())
             text = page.inner_text("body")
             assert [each for each in words if each not in text] == []
+            assert ". ·" not in text
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@
       map,
       data,
       extentOf(dots.length <= FEW && sites.length <= FEW ? [...dots, ...sites] : dots),
-      heading(data.title, data.way ? `${data.way}, ${data.travel}. ${data.totals}` : data.totals),
+      heading(data.title, data.way ? `${data.way}, ${data.travel}. ${data.summary}` : data.summary),
       notesSection(data.notes),
       key.length > 0 && list([...key, ...data.failures.map((failure) => item(failure))]),
     );

@@ -99,7 +99,7 @@
       map,
       data,
       extentOf(lines),
-      heading(data.title, `${data.totals} Trips go ${data.travel}; each direction is drawn on its own side.`),
+      heading(data.title, `${data.summary} Trips go ${data.travel}; each direction is drawn on its own side.`),
       notesSection(data.notes),
       lines.length > 0 && list([...key, ...(busiest.length ? [title] : []), ...busiest]),
     );
