@@ -1,11 +1,13 @@
 """A trip that is made at a given time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 
 from router.core.arrays import Array
+from router.engine.timed_rules import Met
 from router.engine.trip import Trip
 
 # How a directed edge is passed: the Unix time at which it is left, how much of its time is spent waiting, the
@@ -13,11 +15,20 @@ from router.engine.trip import Trip
 PASSAGE = np.dtype([(name, "<i8") for name in ("edge", "left_ms", "wait_ms", "access", "gate", "pushed")])
 
 
+class Early(NamedTuple):
+    """How much sooner a trip arrives than it was asked to, and the rule that it must get ahead of."""
+
+    by_s: float
+    met: Met
+    changes_at: datetime
+
+
 @dataclass(eq=False)
 class TimedTrip(Trip):
     depart: datetime
     passages: Array  # one for each of `edges`
     durations_ms: Array  # likewise, with the turns and waits
+    early: Early | None = field(default=None, kw_only=True)
 
     def after(self, seconds: float) -> datetime:
         """Return the time so long after the departure, even if the clocks change in between."""

@@ -8,11 +8,10 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from router.core.errors import InputError
+from router.core.times import DAY_S, HOUR_S, date_and_time, time_of_day_s
 from router.tables.table import text_of
 from router.traffic.calendar import YEARS, Calendar
 
-HOUR_S, DAY_S = 3600, 86_400
-_CLOCK = re.compile(r"(\d\d?)(?:[:.h]?([0-5]\d)(?::([0-5]\d))?)? *(?:([ap])\.?m\.?|h|hrs|uhr)?")
 _FRACTION = re.compile(r"0[.,](\d|\d{3,}|[6-9]\d)")  # of a day, as spreadsheets hold a time
 
 
@@ -48,9 +47,8 @@ class Day:
         if (seconds := _time_of_day_s(cell)) is not None:
             return seconds
         moment = self.calendar.read(cell)
-        if (
-            isinstance(cell, str) and cell.strip()[0].isalpha()
-        ):  # a weekday, which is the plan's or the next such
+        if isinstance(cell, str) and cell.strip()[0].isalpha() and not date_and_time(cell.strip()):
+            # A weekday is the plan's own, or the next such.
             day = self.date + timedelta((moment.weekday() - self.date.weekday()) % 7)
             moment = datetime.combine(day, moment.timetz())
         return moment.timestamp() - self.midnight_s
@@ -66,17 +64,11 @@ def _time_of_day_s(cell: Any) -> float | None:
     if isinstance(cell, timedelta):
         return cell.total_seconds()
     if isinstance(cell, time):
-        return cell.hour * HOUR_S + cell.minute * 60 + cell.second
-    text = text_of(cell).strip().lstrip("'").lower()
+        return time_of_day_s(cell)
+    text = text_of(cell).strip().lstrip("'")
     if _FRACTION.fullmatch(text) or text == "0.25":
         return round(float(text.replace(",", ".")) * DAY_S)
-    if not (match := _CLOCK.fullmatch(text)):
-        return None
-    hour, minute, second = (int(part or 0) for part in match.groups()[:3])
-    if match[4]:
-        hour = hour % 12 + 12 * (match[4] == "p") if 1 <= hour <= 12 else 25
-    seconds = hour * HOUR_S + minute * 60 + second
-    return seconds if seconds <= DAY_S else None
+    return time_of_day_s(text)
 
 
 def on_the_clock(seconds: float) -> str:

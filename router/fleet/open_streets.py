@@ -8,9 +8,10 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.threads import thread_count
+from router.core.times import HOUR_S
 from router.engine.engine import Engine
 from router.engine.stops import Stops
-from router.fleet.day import HOUR_S, Day
+from router.fleet.day import Day
 from router.search.graph import NONE
 from router.traffic.clock import frozen
 

@@ -8,12 +8,12 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import NoRouteError
 from router.core.threads import thread_count
+from router.core.times import HOUR_S
 from router.engine.engine import Engine
 from router.engine.facing import keep_to_kerb
 from router.engine.failures import no_route
 from router.engine.stops import Stops
 from router.engine.trip import Trip
-from router.fleet.day import HOUR_S
 from router.fleet.duty import Duty, TripWithStays, schedule
 from router.fleet.open_streets import move_to_open_streets, with_traffic_of
 from router.fleet.work import Work

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from router.fleet.day import DAY_S
+from router.core.times import DAY_S
 from router.fleet.result import Plan
 from router.render.geojson import feature, line_string
 from router.tables.table import text_of

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from router.core.errors import InputError
-from router.fleet.day import DAY_S, HOUR_S, Day, on_the_clock, span_in_words
+from router.core.times import DAY_S, HOUR_S
+from router.fleet.day import Day, on_the_clock, span_in_words
 from router.fleet.search import Demands
 from router.tables.orders import OrderSheet
 from router.tables.vehicles import VehicleSheet

@@ -17,7 +17,7 @@ from router.engine.trip import piece_shapes
 from router.graph.network import Network
 from router.matching.result import Match
 from router.matching.stretches import OBSERVATION, speeds_kmh, with_observations
-from router.matching.traces import EPOCH, Clock
+from router.matching.traces import EPOCH, Epoch
 from router.render.formulas import defused
 from router.render.geojson import feature_collection
 from router.render.saving import geo_frame, html_of, save_as
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 def edge_frame(network: Network, matches: Mapping[Hashable, Match]) -> Any:
     seen, columns = _columns(network, matches)
     lines = piece_lines(network, seen) if len(seen) else shapely.empty(0)
-    return with_observations(geo_frame(columns, lines), seen, _clock(matches))
+    return with_observations(geo_frame(columns, lines), seen, _epoch(matches))
 
 
 def save_matches(
@@ -47,8 +47,8 @@ def save_matches(
     save_as(path, writers, lambda: edge_frame(network, matches))
 
 
-def _clock(matches: Mapping[Hashable, Match]) -> Clock:
-    return next((match.trace.clock for match in matches.values() if match.trace.times_s is not None), "own")
+def _epoch(matches: Mapping[Hashable, Match]) -> Epoch:
+    return next((match.trace.epoch for match in matches.values() if match.trace.times_s is not None), "own")
 
 
 def _columns(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array, dict[str, list[Any]]]:
@@ -68,20 +68,20 @@ def _columns(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array
 
 def _plain_columns(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array, dict[str, list[Any]]]:
     """Return the same with the times, in cells that JSON can hold."""
-    (seen, columns), clock = _columns(network, matches), _clock(matches)
+    (seen, columns), epoch = _columns(network, matches), _epoch(matches)
     if "trip" in columns:
         columns["trip"] = [trip if isinstance(trip, int) else text_of(trip) for trip in columns["trip"]]
     timed = {"time": seen["enter_s"], "observed_s": seen["observed_s"], "speed_kmh": speeds_kmh(seen)}
     for name, values in timed.items():
         columns[name] = [None if math.isnan(value) else round(value, 3) for value in values.tolist()]
-    if clock != "own":
-        columns["time"] = [time_s and _iso(time_s, clock) for time_s in columns["time"]]
+    if epoch != "own":
+        columns["time"] = [time_s and _iso(time_s, epoch) for time_s in columns["time"]]
     return seen, columns
 
 
-def _iso(time_s: float, clock: Clock) -> str:
+def _iso(time_s: float, epoch: Epoch) -> str:
     moment = EPOCH + datetime.timedelta(seconds=round(time_s, 3))
-    return moment.isoformat(timespec="milliseconds") + "Z" * (clock == "utc")
+    return moment.isoformat(timespec="milliseconds") + "Z" * (epoch == "utc")
 
 
 def _geojson(network: Network, matches: Mapping[Hashable, Match]) -> str:
@@ -119,7 +119,7 @@ def _timed_points(match: Match) -> Iterator[list[tuple[float, float, str]]]:
     for route in match.routes:
         line, seen = route.coordinates, route.observations
         times = [""] * len(line)
-        if match.trace.clock == "utc" and len(seen) and not math.isnan(route.observed_s):
+        if match.trace.epoch == "utc" and len(seen) and not math.isnan(route.observed_s):
             along = np.append(0, great_circle_m(*line[:-1].T, *line[1:].T).cumsum())
             ends_cm = offsets(seen["to_cm"] - seen["from_cm"])
             ends_s = np.append(seen["enter_s"], seen["enter_s"][0] + route.observed_s)

@@ -110,6 +110,8 @@ def _accuracies(given: Any, count: int | None) -> Array:
 def _in_order(trace: Trace, accuracy_m: Array) -> tuple[Array, Array]:
     """Return a FIX for each fix that has a position, in order of time, and the row that each was."""
     points, times_s = trace.points, trace.times_s
+    if trace.problem:
+        raise InputError(trace.problem)
     if len(points) > MAX_FIXES:
         raise InputError(f"A trace may have {MAX_FIXES:,} fixes, not {len(points):,}. Split it into trips.")
     rows = np.flatnonzero((np.abs(points) <= (90, 180)).all(axis=1))

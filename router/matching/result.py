@@ -46,7 +46,7 @@ class Match:
     def routes(self) -> list[MatchedRoute]:
         """A `Route` for each unbroken stretch, in order, which also has `confidence` and `observed_s`."""
         return [
-            MatchedRoute(self.network, stretch, self.parts, self.fixes, self.trace.clock)
+            MatchedRoute(self.network, stretch, self.parts, self.fixes, self.trace.epoch)
             for stretch in self.stretches
         ]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record, records
 from router.graph.network import Network
-from router.matching.traces import Clock
+from router.matching.traces import Epoch
 from router.matching.trips import plain_trip, trip_through
 from router.route.result import Route
 from router.search.graph import NONE
@@ -41,13 +41,13 @@ def speeds_kmh(seen: Array) -> Array:
     return speeds
 
 
-def with_observations(frame: Any, seen: Array, clock: Clock) -> Any:
+def with_observations(frame: Any, seen: Array, epoch: Epoch) -> Any:
     """Add the observed times to a GeoDataFrame that has a row for each OBSERVATION."""
     time = seen["enter_s"]
-    if clock != "own":
+    if epoch != "own":
         import pandas  # GeoPandas brings it
 
-        time = pandas.to_datetime(time.round(3), unit="s", utc=clock == "utc").round("ms")
+        time = pandas.to_datetime(time.round(3), unit="s", utc=epoch == "utc").round("ms")
     return frame.assign(time=time, observed_s=seen["observed_s"], speed_kmh=speeds_kmh(seen))
 
 
@@ -61,9 +61,9 @@ class MatchedRoute(Route):
             out, or need a detour. It ranks stretches, and is no probability.
     """
 
-    def __init__(self, network: Network, stretch: Record, parts: Array, fixes: Array, clock: Clock) -> None:
+    def __init__(self, network: Network, stretch: Record, parts: Array, fixes: Array, epoch: Epoch) -> None:
         self._parts = parts[stretch["first_part"] : stretch["last_part"]]
-        self._fixes, self._clock = fixes[stretch["first_fix"] : stretch["last_fix"] + 1], clock
+        self._fixes, self._epoch = fixes[stretch["first_fix"] : stretch["last_fix"] + 1], epoch
         self._first_part = int(stretch["first_part"])
         if stretch["turns_round"]:
             super().__init__(trip_through(network, self._parts, self._first_part, self._fixes[[0, -1]])[0])
@@ -85,4 +85,4 @@ class MatchedRoute(Route):
 
     def to_gdf(self) -> Any:
         """Return a row for each edge travelled, with the `time` of entry, `observed_s` and `speed_kmh`."""
-        return with_observations(super().to_gdf(), self.observations, self._clock)
+        return with_observations(super().to_gdf(), self.observations, self._epoch)

@@ -1,8 +1,10 @@
 """The traces that users give, as arrays, tables or GPS files."""
 
 import datetime
+import math
 import os
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -12,40 +14,54 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.geometry import great_circle_m
+from router.core.times import date_and_time, duration_s, time_of_day_s, unreadable, with_years_first
+from router.tables import words
 from router.tables.columns import find_column, find_parts, refuse_twins
 from router.tables.reading import is_table, read_table
-from router.tables.records import geometry_of, header_of
+from router.tables.records import SOURCE, geometry_of, header_of
 from router.tables.stops import stop_parts
-from router.tables.table import number_in, text_of
+from router.tables.table import number_in
+from router.tables.times import dated_cells
 from router.tables.trips import UNNAMED
 
 MAX_FIXES = 1_000_000  # in one trace
 GPS_FILES = (".gpx", ".fit")
 TIME_NAMES = "time timestamp datetime time_s recorded_at gps_time utc time_utc ts t seconds zeit date"
 TRIP_NAMES = "trip trip_id trace trace_id track track_id journey journey_id ride_id vehicle vehicle_id"
+WANTED = "lat and lon, and perhaps time and trip."
 UNIX_FROM_S = 1e8  # a smaller number counts from a start of the user's own
 EPOCH = datetime.datetime(1970, 1, 1)
 
 # What times count from: 1970 in UTC, 1970 on the wall clock at the map, or a start of the user's own.
-Clock = Literal["utc", "wall", "own"]
+Epoch = Literal["utc", "wall", "own"]
+KINDS: dict[Epoch, str] = {"utc": "a date and a zone", "wall": "a date and no zone", "own": "no date"}
 
 
 class Trace(NamedTuple):
     points: Array  # (lat, lon) rows, with NaN where a fix has no position
     times_s: Array | None = None  # NaN where a fix has no time
-    clock: Clock = "own"
+    epoch: Epoch = "own"
+    problem: str = ""  # why its times cannot be used
 
     def take(self, rows: Array) -> "Trace":
-        return Trace(self.points[rows], None if self.times_s is None else self.times_s[rows], self.clock)
+        return self._replace(
+            points=self.points[rows], times_s=None if self.times_s is None else self.times_s[rows]
+        )
+
+
+class Times(NamedTuple):
+    seconds: Array | None  # None if every one is missing
+    epoch: Epoch
+    problems: dict[int, str]  # why a time cannot be read, by its position
 
 
 def read_trace(fixes: Any, times: Any = None) -> Trace:
     """Return the one trace that is given. `times` take the place of any that it has."""
     if isinstance(fixes, Trace):
         trace = fixes
-    elif _is_gps_file(fixes) or is_table(fixes) or isinstance(fixes, str):
+    elif is_gps_file(fixes) or is_table(fixes) or isinstance(fixes, str):
         traces = read_traces(fixes)
-        if len(traces) > 1 and not _is_gps_file(fixes):
+        if len(traces) > 1 and not is_gps_file(fixes):
             raise InputError(f"The table holds {len(traces):,} trips. Use matches, or give one trip's rows.")
         trace = _joined(list(traces.values()))
     else:
@@ -54,37 +70,48 @@ def read_trace(fixes: Any, times: Any = None) -> Trace:
         return trace
     if isinstance(times, str) or not hasattr(times, "__len__") or len(times) != len(trace.points):
         raise InputError(f"times must hold one time for each of the {len(trace.points):,} fixes.")
-    return Trace(trace.points, *seconds_of(times))
+    seconds, epoch, problems = read_times(times)
+    if problems:
+        raise InputError(f"times[{min(problems)}]: {problems[min(problems)]}")
+    return Trace(trace.points, seconds, epoch)
 
 
 def read_traces(source: Any) -> dict[Hashable, Trace]:
-    """Return each trip of a table, or each track of a GPS file, in the order of their first fixes."""
-    if isinstance(source, dict) and all(isinstance(trace, Trace) for trace in source.values()):
+    """Return each trip of a table, or each track of a GPS file, in the order of their first fixes.
+
+    A time that cannot be read is the `problem` of its own trip alone.
+    """
+    if isinstance(source, dict) and source and all(isinstance(trace, Trace) for trace in source.values()):
         return source
-    if _is_gps_file(source):
+    if is_gps_file(source):
         from router.matching.gps_files import read_tracks
 
         return {
-            name: Trace(_points([fix[:2] for fix in track]), *seconds_of([fix[2] for fix in track]))
+            name: Trace(_points([fix[:2] for fix in track]), *read_times([fix[2] for fix in track])[:2])
             for name, track in read_tracks(Path(source).expanduser()).items()
         }
-    lat, lon, times, trips = _columns(source)
-    whole = Trace(np.column_stack((_degrees(lat), _degrees(lon))))
-    if times is not None:
-        whole = Trace(whole.points, *seconds_of(times))
-        _refuse_days(whole)
-    if trips is None:
-        return {0: whole}
+    (lat, lon, cells, trips), in_row = _columns(source)
+    if not len(lat):
+        raise InputError(f"The table is empty. It needs rows with {WANTED}")
+    points = np.column_stack((_degrees(lat), _degrees(lon)))
+    seconds, epoch, problems = read_times([] if cells is None else cells)
+    _refuse_days(whole := Trace(points, seconds, epoch))
+
     numbers: dict[Hashable, int] = {}
-    names = (name.strip() if isinstance(name, str) else name for name in trips)
+    names = (name.strip() if isinstance(name, str) else name for name in trips or [0] * len(points))
     trip_of = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
-    rows = np.split(np.argsort(trip_of, kind="stable"), np.bincount(trip_of).cumsum()[:-1])
-    return {name: whole.take(rows[number]) for name, number in numbers.items()}
+    rows_of = np.split(np.argsort(trip_of, kind="stable"), np.bincount(trip_of).cumsum()[:-1])
+    first_bad = {int(trip_of[row]): row for row in sorted(problems, reverse=True)}
+    blame = {trip: in_row(row, problems[row]) for trip, row in first_bad.items()}
+    return {
+        name: whole.take(rows)._replace(problem=blame.get(trip, ""))
+        for trip, (name, rows) in enumerate(zip(numbers, rows_of, strict=True))
+    }
 
 
 def _refuse_days(trace: Trace) -> None:
     """A spreadsheet counts time in days. Taken for seconds, those make every move absurdly quick."""
-    if trace.clock != "own" or trace.times_s is None:
+    if trace.epoch != "own" or trace.times_s is None:
         return
     with np.errstate(invalid="ignore"):
         moves_m, steps_s = (
@@ -99,7 +126,7 @@ def _refuse_days(trace: Trace) -> None:
         )
 
 
-def _is_gps_file(given: Any) -> bool:
+def is_gps_file(given: Any) -> bool:
     return isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in GPS_FILES
 
 
@@ -110,7 +137,7 @@ def _joined(traces: list[Trace]) -> Trace:
     times = [trace.times_s for trace in traces if trace.times_s is not None]
     if not traces or len(times) < len(traces):
         return Trace(points)
-    return Trace(points, np.concatenate(times), traces[0].clock)
+    return Trace(points, np.concatenate(times), traces[0].epoch)
 
 
 def _points(given: Any) -> Array:
@@ -136,36 +163,24 @@ def _find_columns(header: Sequence[str]) -> list[int | None]:
     return [*axes, *(find_column(header, names.split()) for names in (TIME_NAMES, TRIP_NAMES))]
 
 
-def _columns(source: Any) -> list[Any]:
-    """Return the cells of the columns that `_find_columns` finds, or None for one that is missing."""
+def _columns(source: Any) -> tuple[list[Any], Callable[[int, str], str]]:
+    """Return the cells of each column of `_find_columns`, or None if it is missing, and `Table.in_row`."""
     if hasattr(source, "iloc") and hasattr(source, "columns") and geometry_of(source) is None:
         header = header_of(source)
-        found = _find_columns(header)
-        if (
-            None not in found[:2]
-            and len(set(header)) == len(header)
-            and find_column(header, ["date"]) is None
-        ):
+        found, is_plain = _find_columns(header), len(set(header)) == len(header)
+        if None not in found[:2] and is_plain and find_column(header, ["date"]) is None:
             lat, lon, time, trip = (None if index is None else source.iloc[:, index] for index in found)
             if trip is not None:
                 trip = trip.astype(object).where(trip.notna(), None).tolist()
-            return [lat, lon, time, trip]
-    table = read_table(
-        source, lambda header: None not in _find_columns(header)[:2], "the columns lat and lon."
-    )
+            return [lat, lon, time, trip], lambda position, remark: f"{SOURCE}, row {position + 1}: {remark}"
+
+    table = read_table(source, lambda header: None not in _find_columns(header)[:2], WANTED)
     found = _find_columns(table.header)
     refuse_twins(table, [index for index in found if index is not None])
     columns = [None if index is None else [row.cells[index] for row in table.rows] for index in found]
-    if (date := find_column(table.header, ["date"])) not in (None, found[2]):
-        days = [text_of(row.cells[date or 0]).strip() for row in table.rows]
-        columns[2] = [_on_day(day, time) for day, time in zip(days, columns[2] or (), strict=True)]
-    return columns
-
-
-def _on_day(day: str, time: Any) -> Any:
-    """Join a date to a time of day from another column."""
-    text = text_of(time).strip()
-    return f"{day} {text.zfill(8) if text.count(':') == 2 else text}" if ":" in text[:3] else time
+    if found[2] is not None:
+        columns[2] = dated_cells(table, found[2])
+    return columns, table.in_row
 
 
 def _degrees(cells: Any) -> Array:
@@ -175,64 +190,65 @@ def _degrees(cells: Any) -> Array:
         return np.array([number_in(cell) for cell in cells], np.float64)
 
 
-def seconds_of(times: Any) -> tuple[Array | None, Clock]:
-    """Return times as seconds, and what those count from. If every one is missing, there are none."""
+def read_times(times: Any) -> Times:
+    """Return times as seconds from one epoch, with NaN for each that is missing or cannot be read."""
     has_zone = getattr(getattr(times, "dtype", None), "tz", None) is not None
     cells = np.asarray(times, "datetime64[us]" if has_zone else None if hasattr(times, "dtype") else object)
     if cells.ndim != 1:
         raise InputError("times must be a list of seconds or datetimes, with one for each fix.")
-    clock: Clock = "own"
+    epoch: Epoch = "own"
+    problems: dict[int, str] = {}
     if cells.dtype.kind == "M":
-        seconds, clock = (
-            (cells - np.datetime64(0, "s")) / np.timedelta64(1, "s"),
-            "utc" if has_zone else "wall",
-        )
+        seconds = (cells - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        epoch = "utc" if has_zone else "wall"
     elif cells.dtype.kind == "m":
         seconds = cells / np.timedelta64(1, "s")
     elif cells.dtype.kind in "fiu":
         seconds = cells.astype(np.float64)
     else:
-        read = [_moment(cell) for cell in cells.tolist()]
-        clocks = {clock for second, clock in read if second == second}
-        if len(clocks) > 1:
-            raise InputError(
-                "The times are of several kinds. Give all as seconds, or all with a zone, or none."
-            )
-        seconds, clock = np.array([second for second, _ in read]), clocks.pop() if clocks else "own"
-    is_known = np.isfinite(seconds)
-    if not is_known.any():
-        return None, "own"
-    if clock == "own" and (latest := seconds[is_known].max()) > UNIX_FROM_S:
+        seconds, epoch, problems = _read_cells(cells.tolist())
+
+    seconds = np.where(np.isfinite(seconds), seconds, np.nan)
+    if np.isnan(seconds).all():
+        return Times(None, "own", problems)
+    if epoch == "own" and np.nanmedian(seconds) > UNIX_FROM_S:
         # Unix times also come in thousandths, millionths and billionths of a second.
-        seconds, clock = seconds / 1000 ** int(np.log10(latest / UNIX_FROM_S) // 3), "utc"
-    return np.where(is_known, seconds, np.nan), clock
+        seconds, epoch = seconds / 1000 ** (np.log10(np.fmax(seconds / UNIX_FROM_S, 1)) // 3), "utc"
+    return Times(seconds, epoch, problems)
 
 
-def _moment(cell: Any) -> tuple[float, Clock]:
+def _read_cells(cells: list[Any]) -> tuple[Array, Epoch, dict[int, str]]:
+    """The epoch is that of most cells. A time that has another cannot be compared with theirs."""
+    moments = list(map(_moment, with_years_first(cells)))
+    counts = Counter(moment[1] for moment in moments if moment and not math.isnan(moment[0]))
+    epoch: Epoch = max(counts, key=counts.__getitem__) if counts else "own"
+    seconds, problems = np.full(len(cells), np.nan), {}
+    for row, moment in enumerate(moments):
+        if moment is None:
+            problems[row] = unreadable(cells[row], "Give seconds, or write it as 2027-01-11 08:30:05.")
+        elif moment[1] == epoch:
+            seconds[row] = moment[0]
+        elif not math.isnan(moment[0]):
+            problems[row] = (
+                f"The times are of several kinds: {cells[row]!r:.60} has {KINDS[moment[1]]}, "
+                f"and most have {KINDS[epoch]}."
+            )
+    return seconds, epoch, problems
+
+
+def _moment(cell: Any) -> tuple[float, Epoch] | None:
+    """Return a cell's seconds, which are NaN for a blank, and their epoch; None if it is no time."""
     if isinstance(cell, np.datetime64 | np.timedelta64):
         cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
     if isinstance(cell, str):
-        cell = _parsed(cell.strip())
-    if cell is None or str(type(cell).__name__) in ("NaTType", "NAType"):
-        return np.nan, "own"
+        if (text := cell.strip()) in words.NOTHING:
+            return math.nan, "own"
+        number = None if ":" in text else number_in(text)
+        cell = date_and_time(text) or text.removesuffix("Z") if number is None else number
+    if cell is None or type(cell).__name__ in ("NaTType", "NAType"):
+        return math.nan, "own"
     if isinstance(cell, datetime.datetime):
         return (cell.timestamp(), "utc") if cell.tzinfo else ((cell - EPOCH).total_seconds(), "wall")
-    if isinstance(cell, datetime.time):
-        return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6, "own"
-    if isinstance(cell, datetime.timedelta):
-        return cell.total_seconds(), "own"
-    if isinstance(cell, Real):
-        return float(cell), "own"
-    raise InputError(f"Cannot read the time {cell!r:.60}. Give seconds, or write it as 2027-01-11 08:30:05.")
-
-
-def _parsed(text: str) -> Any:
-    """Return the number, time of day or ISO date and time that a text holds, or else the text."""
-    if ":" not in text:
-        return text if (number := number_in(text)) is None and text else number
-    try:
-        if ":" in text[:3]:
-            return datetime.time.fromisoformat("0" * (text[1:2] == ":") + text)
-        return datetime.datetime.fromisoformat(text.replace("/", "-").replace(" UTC", "Z"))
-    except ValueError:
-        return text
+    seconds = float(cell) if isinstance(cell, Real) else time_of_day_s(cell)
+    seconds = duration_s(cell) if seconds is None else seconds
+    return None if seconds is None else (seconds, "own")

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from itertools import accumulate
 
-import numpy as np
-
 from router.core.units import format_duration
 from router.engine.timed_trip import TimedTrip
-from router.graph.directed import edge_of
 from router.route.directions.steps import Step
+from router.route.timed_notes import place_of, road_name
 
 LEAST_WAIT_MS = 1000  # that is told of
 
@@ -21,12 +19,16 @@ def with_times(trip: TimedTrip, steps: list[Step]) -> list[Step]:
 
 
 def wait_notes(trip: TimedTrip) -> list[str]:
-    notes, streets = [], trip.network.streets
-    for passage in trip.passages[np.flatnonzero(trip.passages["wait_ms"] >= LEAST_WAIT_MS)]:
-        edge = edge_of(int(passage["edge"]))
-        name = streets.text(edge, "name") or streets.text(edge, "ref") or "an unnamed road"
+    """Tell where the trip waits, and why it arrives before the time that was asked for."""
+    waits = trip.passages[trip.passages["wait_ms"] >= LEAST_WAIT_MS][["edge", "wait_ms"]].tolist()
+    notes = [
+        f"Includes a wait of {format_duration(wait_ms / 1000)} on {road_name(trip, edge)}, for a timed rule."
+        for edge, wait_ms in waits
+    ]
+    if early := trip.early:
         notes.append(
-            f"Includes a wait of {format_duration(passage['wait_ms'] / 1000)} on {name}, for a timed rule."
+            f"Arrives {format_duration(early.by_s)} early, to pass {place_of(trip, early.met)} before its "
+            f"rules change at {early.changes_at:%H:%M}."
         )
     return notes
 

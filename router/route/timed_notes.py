@@ -23,7 +23,7 @@ def timed_notes(trip: Trip) -> list[str]:
     places: dict[str, dict[str, None]] = {}
     if (timed := trip.network.timed) is not None:
         for met in rules_met(trip):
-            places.setdefault("; ".join(_effects(timed, met)), {})[_place(trip, met)] = None
+            places.setdefault("; ".join(_effects(timed, met)), {})[place_of(trip, met)] = None
     return [f"{_listing(list(names))}: {effects}." for effects, names in places.items()]
 
 
@@ -32,14 +32,18 @@ def _listing(names: list[str]) -> str:
     return f"Timed rule on {', '.join(names[:MOST_NAMES])}{more}"
 
 
-def _place(trip: Trip, met: Met) -> str:
+def place_of(trip: Trip, met: Met) -> str:
     def name(piece: int) -> str:
-        streets, edge = trip.network.streets, edge_of(int(trip.pieces["edge"][piece]))
-        return streets.text(edge, "name") or streets.text(edge, "ref") or "an unnamed road"
+        return road_name(trip, int(trip.pieces["edge"][piece]))
 
     if met.kind == "turn":
         return f"the turn from {name(met.piece)} into {name(met.piece + 1)}"
     return f"a gate on {name(met.piece)}" if met.kind == "gate" else name(met.piece)
+
+
+def road_name(trip: Trip, directed: int) -> str:
+    streets, edge = trip.network.streets, edge_of(directed)
+    return streets.text(edge, "name") or streets.text(edge, "ref") or "an unnamed road"
 
 
 def _effects(timed: TimedRules, met: Met) -> Iterator[str]:

@@ -11,7 +11,7 @@ from router.core.errors import InputError
 from router.core.files import PathLike
 from router.engine.doors import FAR_M
 from router.engine.stops import Stops
-from router.sheets.report import Column, Report, Summary, distinct, in_row, own_columns
+from router.sheets.report import Column, Report, Summary, distinct, own_columns
 from router.sheets.results import columns_of, report_of
 from router.sheets.writing import check_rows, checked_output, is_map, write_report
 from router.tables.columns import Named
@@ -49,14 +49,14 @@ class _Side(NamedTuple):
 
     def problems(self, stops: Stops) -> list[str]:
         found = sorted(stops.problems.items())
-        return [in_row(self.sheet.table, row, str(why)) if self.sheet else str(why) for row, why in found]
+        return [self.sheet.table.in_row(row, str(why)) if self.sheet else str(why) for row, why in found]
 
     def notes(self, stops: Stops) -> list[str]:
         if self.sheet is None:
             return []
         may_have_one = (stops.records["snap_m"] > FAR_M) | [place is not None for place in stops.places]
         found = ((row, stops[row]) for row in np.flatnonzero(may_have_one).tolist())
-        return [in_row(self.sheet.table, row, stop.note) for row, stop in found if stop and stop.note]
+        return [self.sheet.table.in_row(row, stop.note) for row, stop in found if stop and stop.note]
 
 
 def access(

@@ -8,7 +8,7 @@ from router.core.errors import AddressNotFoundError, DownloadError, RouterError
 from router.core.files import PathLike
 from router.core.progress import Progress
 from router.geocode.locating import locate
-from router.sheets.report import Column, Report, Summary, distinct, in_row, joined, own_columns
+from router.sheets.report import Column, Report, Summary, distinct, joined, own_columns
 from router.sheets.writing import check_rows, checked_output, write_report
 from router.tables.reading import TableLike
 from router.tables.stops import read_stops
@@ -73,8 +73,8 @@ def geocode(
     rows = ([*row.cells, *result] for row, result in zip(table.rows, results, strict=True))
     points = (None if result.problem else [(result.lat, result.lon)] for result in results)
     write_report(Report([*own, *distinct(added, own)], rows, count, table, points, of_points=True), target)
-    problems = [in_row(table, index, each.problem) for index, each in enumerate(results) if each.problem]
-    notes = [in_row(table, index, each.note) for index, each in enumerate(results) if each.note]
+    problems = [table.in_row(index, each.problem) for index, each in enumerate(results) if each.problem]
+    notes = [table.in_row(index, each.note) for index, each in enumerate(results) if each.note]
     return Summary(target, count, len(problems), problems, notes, input_notes=table.notes)
 
 

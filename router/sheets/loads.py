@@ -7,7 +7,7 @@ from router.core.errors import InputError
 from router.core.files import PathLike
 from router.loads.counting import trips_or_errors, weighed_trips
 from router.loads.result import LoadChange, Loads
-from router.sheets.report import Summary, in_row
+from router.sheets.report import Summary
 from router.sheets.results import report_of
 from router.sheets.writing import check_rows, checked_output, is_map, write_report
 from router.tables.columns import Named
@@ -44,7 +44,7 @@ def loads(
     pairs, amounts, notes = weighed_trips(sheet.table, trips_or_errors(sheet), weights)
     opened = city() if callable(city) else city
     after = opened.loads(pairs, amounts, side=side, threads=threads)
-    problems = [in_row(sheet.table, row, str(why)) for row, why in sorted(after.problems.items())]
+    problems = [sheet.table.in_row(row, str(why)) for row, why in sorted(after.problems.items())]
     if len(problems) == len(pairs) and not before:
         raise InputError(f"No trip could be routed. {problems[0]}")
     result = after - before().loads(pairs, amounts, side=side, threads=threads) if before else after

@@ -21,7 +21,6 @@ from router.sheets.report import (
     Summary,
     distinct,
     finite,
-    in_row,
     joined,
     note_of,
     own_columns,
@@ -152,8 +151,8 @@ def _summary(output: Path, failed: int | None, sides: Sequence[Side], scenario: 
     problems, notes, input_notes = [], [], []
     for side in sides[:1] if sides[0].sheet is sides[1].sheet else sides:
         table = side.sheet.table
-        problems += [in_row(table, *problem) for problem in sorted(side.problems.items())]
-        notes += [in_row(table, index, note) for index, note in enumerate(map(note_of, side.stops)) if note]
+        problems += [table.in_row(*problem) for problem in sorted(side.problems.items())]
+        notes += [table.in_row(index, note) for index, note in enumerate(map(note_of, side.stops)) if note]
         input_notes += table.notes
     count = len(sides[0].stops) * len(sides[1].stops)
     return Summary(output, count, failed, problems, notes, scenario=scenario, input_notes=input_notes)

@@ -95,7 +95,3 @@ def note_of(stop: Stop | None, role: str = "") -> str:
 
 def joined(*remarks: str) -> str | None:
     return " | ".join(filter(None, remarks)) or None
-
-
-def in_row(table: Table, position: int, remark: str) -> str:
-    return f"{Path(table.source).name}, row {table.rows[position].number}: {remark}"

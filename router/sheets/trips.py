@@ -14,7 +14,6 @@ from router.sheets.report import (
     Summary,
     distinct,
     finite,
-    in_row,
     joined,
     note_of,
     own_columns,
@@ -113,8 +112,8 @@ def batch(
             *REMARKS,
         ]
         write_report(Report([*own, *distinct(added, own)], rows(), count, table, lines), target, scenario)
-    reasons = [in_row(table, *problem) for problem in sorted(problems.items())]
-    notes = [in_row(table, index, note) for index, (*_, note) in enumerate(found) if note]
+    reasons = [table.in_row(*problem) for problem in sorted(problems.items())]
+    notes = [table.in_row(index, note) for index, (*_, note) in enumerate(found) if note]
     return Summary(target, count, len(problems), reasons, notes, scenario=scenario, input_notes=table.notes)
 
 

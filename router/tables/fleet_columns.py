@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from router.core.errors import InputError
+from router.core.times import date_and_time, time_of_day_s
 from router.tables import words
 from router.tables.columns import find_column, folded, refuse_twins, words_in
 from router.tables.table import Row, Table, number_in, text_of
@@ -37,7 +38,6 @@ UNITS = {
 }
 MOST_AMOUNT = 1e12
 
-_TIME = re.compile(r"(\S+[ T])?\d\d?([:.h]\d\d(:\d\d)?|(?=\s*[ap]m))\s*([ap]m|h|uhr)?|\d\d?h?|\d{4}", re.I)
 _DASH = re.compile(r"\s*(?:[-–—]|\bto\b|\bbis\b)\s*")
 _AMOUNT = re.compile(r"(.*?)\s*([^\W\d_]+[3³]?\.?)?", re.DOTALL)
 
@@ -127,6 +127,7 @@ def _time_column(table: Table, sure: str, maybe: str) -> int | None:
 
 
 def _is_time(cell: Any) -> bool:
-    return isinstance(cell, datetime.time | datetime.timedelta) or bool(
-        _TIME.fullmatch(text_of(cell).strip())
-    )
+    if isinstance(cell, datetime.time | datetime.timedelta) or date_and_time(text := text_of(cell).strip()):
+        return True
+    _day, _, rest = text.partition(" ")  # as in "Sat 08:30", but not "Griffin 7"
+    return time_of_day_s(text) is not None or (not rest.isdigit() and time_of_day_s(rest) is not None)

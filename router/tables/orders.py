@@ -1,11 +1,10 @@
 """A table with an order in each row."""
 
-import datetime
-import re
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from router.core.errors import InputError
+from router.core.times import SECONDS_IN, duration_s
 from router.tables import words
 from router.tables.columns import words_in
 from router.tables.fleet_columns import AMOUNTS, SpanColumns, amount_in, column_of, ids_in, limit_in, units_in
@@ -24,11 +23,7 @@ SERVICE = (
     "serviceseconds stopmin stoptime duration durationmin minutes mins dwell unloading "
     "standzeit dauer serviço"
 )
-SECONDS_IN = {
-    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1),
-    **dict.fromkeys(("m", "min", "mins", "minute", "minutes", "minuten", "minutos"), 60),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours", "std"), 3600),
-}
+UNITS_S = SECONDS_IN | {"m": 60}  # of a stop's length, m can only be minutes
 
 
 class Order(NamedTuple):
@@ -85,13 +80,10 @@ def read_orders(
 def _service_s(table: Table, row: Row, column: int | None) -> float:
     if column is None or (cell := limit_in(row, column)) is None:
         return 0
-    if isinstance(cell, datetime.timedelta):
-        return max(cell.total_seconds(), 0)
-    if clock := re.fullmatch(r"(\d\d?):(\d\d):(\d\d)|(00?):(\d\d)", text_of(cell).strip()):
-        parts = (int(part) for part in clock.groups() if part)
-        return sum(part * unit_s for part, unit_s in zip(parts, (3600, 60, 1), strict=False))
+    if (seconds := duration_s(cell)) is not None:
+        return max(seconds, 0)
     number, unit = amount_in(table, row, column)
-    unit = unit or next((word for word in words_in(table.header[column]) if word in SECONDS_IN), "min")
-    if unit not in SECONDS_IN:
+    unit = unit or next((word for word in words_in(table.header[column]) if word in UNITS_S), "min")
+    if unit not in UNITS_S:
         raise InputError(f"The {table.header[column]} {text_of(cell)!r:.40} is not in minutes.")
-    return (number or 0) * SECONDS_IN[unit]
+    return (number or 0) * UNITS_S[unit]

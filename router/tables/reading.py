@@ -54,12 +54,14 @@ def read_table(
             table.notes.insert(
                 0, f"Left out row {table.rows.pop(position).number}, which sums up the others."
             )
-    elif is_table(source):
+    elif is_table(source) or (isinstance(source, list | tuple) and not source):
         table = from_dicts(source) if isinstance(source, list | tuple) else from_frame(source)
         for position in totals_in(table):  # it stays, so that results line up with the caller's rows
             table.rows[position] = table.rows[position]._replace(problem="The row sums up the others.")
     else:
         raise InputError(f"{source!r:.60} is not a table. Give a file, a DataFrame or a list of dicts.")
+    if not table.header:
+        raise InputError(f"{table.source} is empty. It needs rows with {wanted}")
     if not is_header(table.header):
         raise InputError(f"{table.source} has the columns {table.header!s:.300}, but needs {wanted}")
     return table

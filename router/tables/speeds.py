@@ -33,7 +33,7 @@ def read_speeds(path: TableLike) -> dict[Any, float]:
     usual_unit = _unit_in(table.header[speed_column]) or "kmh"
     direction_column = find_column(table.header, ["direction"])
     speeds: dict[Any, float] = {}
-    for row in table.rows:
+    for position, row in enumerate(table.rows):
         way, speed = (text_of(row.cells[index]).strip() for index in (way_column, speed_column))
         way_id = re.fullmatch(r"(?:way/|w)?(-?\d{1,18})(?:[.,]0+)?", way)
         number, unit = _number_and_unit(speed)
@@ -54,7 +54,7 @@ def read_speeds(path: TableLike) -> dict[Any, float]:
             if speeds.setdefault(key, kmh := number * words.KMH_IN[unit]) == kmh:
                 continue
             problem = f"way {way} has another speed further up."
-        raise InputError(f"{table.source}, row {row.number}: {problem}")
+        raise InputError(table.in_row(position, problem))
     return speeds
 
 

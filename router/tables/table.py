@@ -35,6 +35,10 @@ class Table:
     bom: bool = False
     notes: list[str] = field(default_factory=list)
 
+    def in_row(self, position: int, remark: object) -> str:
+        """Return a remark after the name of the row at this position, as its reader would find it."""
+        return f"{Path(self.source).name}, row {self.rows[position].number}: {remark}"
+
 
 def text_of(cell: Any, decimal: str = ".") -> str:
     if isinstance(cell, str):

@@ -1,8 +1,9 @@
 """The columns that hold when a trip departs or arrives."""
 
-import datetime
 from typing import Any
 
+from router.core.times import with_years_first
+from router.tables import words
 from router.tables.columns import find_column, refuse_twins
 from router.tables.table import Table, filled, text_of
 from router.tables.trips import end_parts
@@ -26,24 +27,24 @@ def planned_times(table: Table) -> dict[str, list[Any]]:
 
 
 def time_cells(table: Table, names: str) -> list[Any] | None:
-    """Return the cells of the first column with one of these names, with None for an empty one.
-
-    A time of day is joined to the day in a column `date`.
-    """
+    """Return `dated_cells` of the first column with one of these names."""
     # In French, Départ is where a trip starts.
     places = {found[0] for parts in end_parts(table.header) for found in parts.values()}
     header = ["" if index in places else name for index, name in enumerate(table.header)]
-    if (column := find_column(header, names.split())) is None:
-        return None
+    column = find_column(header, names.split())
+    return None if column is None else dated_cells(table, column)
+
+
+def dated_cells(table: Table, column: int) -> list[Any]:
+    """Return a column of times, with None for a blank. A time of day gets the day of a column `date`."""
     refuse_twins(table, [column])
-    cells, date = [row.cells[column] for row in table.rows], find_column(table.header, ["date"])
-    for index, row in enumerate(table.rows):
-        if not filled([cells[index]]):
-            cells[index] = None
-        elif date is not None and filled([row.cells[date]]) and _is_time_of_day(cells[index]):
-            cells[index] = f"{text_of(row.cells[date]).strip()} {text_of(cells[index]).strip()}"
-    return cells
-
-
-def _is_time_of_day(cell: Any) -> bool:
-    return isinstance(cell, datetime.time) or (isinstance(cell, str) and ":" in cell.strip()[:3])
+    date, cells = find_column(table.header, ["date"]), []
+    for row in table.rows:
+        cell = row.cells[column]
+        text = text_of(cell).strip()
+        if text in words.NOTHING and text not in words.FAILED:
+            cell = None
+        elif date is not None and date != column and ":" in text[:3]:
+            cell = f"{text_of(row.cells[date]).strip()} {text}".strip()
+        cells.append(cell)
+    return with_years_first(cells)

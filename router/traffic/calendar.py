@@ -11,6 +11,7 @@ import tzfpy
 from opening_hours import OpeningHours, State, UnknownCountryError  # type: ignore[attr-defined]
 
 from router.core.errors import InputError
+from router.core.times import date_and_time, time_of_day_s, unreadable
 from router.graph.network import Network
 from router.profiles.countries import countries_at
 
@@ -18,11 +19,7 @@ When: TypeAlias = datetime | str | float
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 SUNDAY = 6
 YEARS = range(1971, 2200)
-_DAY_AND_TIME = re.compile(
-    r"(?:(?P<day>[a-z]{2,})\.?,? +)?(?P<hour>\d\d?)(?=:|\.\d\d|\s*[ap])(?:[:.](?P<minute>\d\d))?"
-    r"(?::(?P<second>\d\d))? *(?:(?P<half>[ap])\.?m\.?)?"
-)
-_DATE_AND_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[t ]+(\d\d?)(:.+?)(?: ?(utc))?")
+_DAY_AND_TIME = re.compile(r"(?:(?P<day>[a-z]{2,})\.?,? +)?(?P<time>.+)")
 _UNIX_TIME = re.compile(r"\d{9,10}(\.\d*)?")
 
 
@@ -49,10 +46,7 @@ class Calendar:
                 return zoned.astimezone(UTC).astimezone(self.zone)
         except (ValueError, OverflowError, OSError):
             pass
-        raise InputError(
-            f"Cannot read {when!r:.60} as a time. "
-            'Give a datetime, "2027-01-11 08:30", "Mon 08:30" or "08:30".'
-        )
+        raise InputError(unreadable(when, 'Give a datetime, "2027-01-11 08:30", "Mon 08:30" or "08:30".'))
 
     def _read(self, when: Any) -> datetime | None:
         if isinstance(when, datetime):  # pandas' own kind has other arithmetic
@@ -70,22 +64,14 @@ class Calendar:
             return datetime.now(UTC)
         if _UNIX_TIME.fullmatch(text):
             return self._read(float(text))
-        if match := _DATE_AND_TIME.fullmatch(text):
-            day, hour, rest, utc = match.groups()
-            return datetime.fromisoformat(f"{day}T{hour:0>2}{rest}{'z' * bool(utc)}".upper())
-        if not (match := _DAY_AND_TIME.fullmatch(text)):
+        if moment := date_and_time(text):
+            return moment
+        match = _DAY_AND_TIME.fullmatch(text)
+        if not match or match["time"].isdigit() or (seconds := time_of_day_s(match["time"])) is None:
             return None
-        hour, minute, second = (int(match[part] or 0) for part in ("hour", "minute", "second"))
-        days = (
-            [n for n, name in enumerate(DAYS) if name.startswith(match["day"])] if match["day"] else range(5)
-        )
-        if not days or (match["half"] and not 1 <= hour <= 12):
-            return None
-        if match["half"]:
-            hour = hour % 12 + 12 * (match["half"] == "p")
-        if (hour, minute, second) == (24, 0, 0):
-            return datetime.combine(self._next(days) + timedelta(1), time())
-        return datetime.combine(self._next(days), time(hour, minute, second))
+        day = match["day"]
+        days = [number for number, name in enumerate(DAYS) if name.startswith(day)] if day else range(5)
+        return datetime.combine(self._next(days), time()) + timedelta(seconds=seconds) if days else None
 
     def _next(self, weekdays: Any) -> date:
         """Return the first day from today that is one of these, and no public holiday."""

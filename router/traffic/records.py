@@ -1,8 +1,7 @@
 """The trips that a map learns from, whether they are given as traces or by their ends."""
 
-import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +9,19 @@ import numpy as np
 from router.core.arrays import Array, offsets, records
 from router.core.errors import InputError
 from router.core.progress import Progress
+from router.core.times import SECONDS_IN, duration_s
 from router.engine.engine import Engine
 from router.engine.placing import DEFAULT_MAX_SNAP_M
 from router.engine.stops import Stops
 from router.engine.trip import Trip, piece_shapes
 from router.matching.matcher import Matcher
-from router.matching.traces import Trace, read_traces
+from router.matching.traces import Trace, is_gps_file, read_traces
 from router.search.graph import UNREACHABLE
 from router.tables.columns import refuse_twins, words_in
-from router.tables.reading import TableLike, read_table
+from router.tables.reading import read_table
+from router.tables.records import header_of
 from router.tables.stops import stop_parts
-from router.tables.table import Table, number_in, text_of
+from router.tables.table import Table, number_in
 from router.tables.times import ARRIVE_NAMES, DEPART_NAMES, time_cells
 from router.tables.trips import UNNAMED, end_parts, trips_in
 from router.traffic.calendar import Calendar
@@ -31,8 +32,7 @@ SPAN = np.dtype([("trip", "<i8"), ("start_s", "<f8"), ("observed_s", "<f8")])
 PART = np.dtype([("span", "<i4"), ("edge", "<i4"), ("light_ms", "<i4")])
 
 DURATION_WORDS = {"duration", "travel", "trip", "time", "elapsed", "actual", "driving"}
-SECONDS_IN = dict.fromkeys(("s", "sec", "secs", "seconds"), 1) | dict.fromkeys(("min", "mins", "minutes"), 60)
-SECONDS_IN |= dict.fromkeys(("h", "hours"), 3600)
+WANTED = "from, to, depart and duration_s; or, for traces, trip, time, lat and lon."
 FURTHEST_M = 200  # from its street, for a trip's end
 TRIPS_PER_CALL = 1000
 SPAN_S = 60  # of a trace, in light traffic
@@ -57,19 +57,16 @@ def read_seen(engine: Engine, calendar: Calendar, source: Any, threads: int) -> 
     def is_header(header: Sequence[str]) -> bool:
         return has_ends(header) or "lat" in stop_parts(header, UNNAMED)
 
-    if not str(source).lower().endswith((".gpx", ".fit")) and _may_have_ends(source):
-        wanted = "from, to, depart and duration_s; or, for traces, trip, time, lat and lon."
-        if has_ends((table := read_table(source, is_header, wanted)).header):
-            return _of_ends(engine, calendar, table, threads)
+    # A frame of fixes may be too long to be read cell by cell.
+    is_traces = is_gps_file(source) or (hasattr(source, "columns") and not has_ends(header_of(source)))
+    if not is_traces and has_ends((table := read_table(source, is_header, WANTED)).header):
+        return _of_ends(engine, calendar, table, threads)
     return _of_traces(engine, calendar, read_traces(source), threads)
 
 
-def _may_have_ends(source: TableLike) -> bool:
-    """A frame of fixes may be too long to be read cell by cell."""
-    return bool(end_parts(list(map(str, source.columns)))) if hasattr(source, "columns") else True
-
-
 def _of_ends(engine: Engine, calendar: Calendar, table: Table, threads: int) -> Seen:
+    if not table.rows:
+        raise InputError(f"{table.source} is empty. It needs rows with {WANTED}")
     starts_s, durations_s = _times(calendar, table)
     sheet = trips_in(table)
     if any(len(trip) > 2 for trip in sheet.trips):
@@ -106,7 +103,7 @@ def _times(calendar: Calendar, table: Table) -> tuple[Array, Array]:
             try:
                 found[row] = calendar.read(cell).timestamp()
             except InputError as error:
-                errors.append(f"{table.source}, row {table.rows[row].number}: {error}")
+                errors.append(table.in_row(row, error))
         if errors and len(errors) == len(cells):
             raise InputError(errors[0])
         return found
@@ -129,10 +126,8 @@ def _times(calendar: Calendar, table: Table) -> tuple[Array, Array]:
 
 
 def _seconds(cell: Any, unit_s: int | None, column: str) -> float | None:
-    if isinstance(cell, timedelta):
-        return cell.total_seconds()
-    if match := re.fullmatch(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)", text_of(cell).strip()):
-        return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3])
+    if (seconds := duration_s(cell)) is not None:
+        return seconds
     if (number := number_in(cell)) is None:
         return None
     if unit_s is None:
@@ -142,9 +137,11 @@ def _seconds(cell: Any, unit_s: int | None, column: str) -> float | None:
 
 def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], threads: int) -> Seen:
     traces = {name: _in_unix_time(calendar, trace) for name, trace in traces.items()}
-    if all(trace.clock == "own" for trace in traces.values()):
+    if all(trace.problem for trace in traces.values()):
+        raise InputError(next(iter(traces.values())).problem)
+    if all(trace.epoch == "own" for trace in traces.values()):
         raise InputError("To be learnt from, fixes need a date and a time, such as 2027-01-11 08:30:05.")
-    dated = {name: trace for name, trace in traces.items() if trace.clock != "own"}
+    dated = {name: trace for name, trace in traces.items() if trace.epoch != "own"}
     seen = Matcher.of(engine).matches(dated, ACCURACY_M, threads).observations
     seen = seen[np.isfinite(seen["observed_s"])]
     is_parked = seen["observed_s"] - seen["duration_ms"] / 1000 > PARKED_S
@@ -170,8 +167,8 @@ def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], thr
 
 
 def _in_unix_time(calendar: Calendar, trace: Trace) -> Trace:
-    if trace.clock != "wall" or trace.times_s is None or np.isnan(trace.times_s).all():
+    if trace.epoch != "wall" or trace.times_s is None or np.isnan(trace.times_s).all():
         return trace
     first_s = float(np.nanmin(trace.times_s))
     shift_s = calendar.read(datetime.fromtimestamp(first_s, UTC).replace(tzinfo=None)).timestamp() - first_s
-    return Trace(trace.points, trace.times_s + shift_s, "utc")
+    return trace._replace(times_s=trace.times_s + shift_s, epoch="utc")

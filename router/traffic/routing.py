@@ -16,13 +16,15 @@ from router.engine.failures import no_route
 from router.engine.seeds import LEG
 from router.engine.snapping import EITHER
 from router.engine.stops import Stops
-from router.engine.timed_trip import TimedTrip
+from router.engine.timed_rules import rules_met
+from router.engine.timed_trip import Early, TimedTrip
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
-from router.traffic.calendar import worded
+from router.traffic.calendar import Calendar, worded
 from router.traffic.clock import Clock, frozen
 
 ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
 STEP_S = 600  # how finely the time at a stop is told, to find an open street for it
+LEAST_EARLY_S = 1  # that is told of
 ROUNDING_MS = 50  # an arrival that is this near to the one asked for is that one
 
 
@@ -61,7 +63,30 @@ def timed_trip(
         when = f"{'leaving at' if side == FORWARD else 'arriving by'} {worded(moment)}"
         error.args = (f"No route from {stops.name(leg)} to {stops.name(leg + 1)} is open, {when}.",)
         raise error
-    return finder.trip(stops, legs, edges)
+    trip = finder.trip(stops, legs, edges)
+    if side == BACKWARD:
+        trip.early = _early(Clock.of(engine).calendar, trip, moment)
+    return trip
+
+
+def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | None:
+    """Only a rule makes a trip early: the one that changes nearest to the moment at which it is passed."""
+    start_s = trip.depart.timestamp()
+    end_s = start_s + int(trip.legs["duration_ms"].sum()) / 1000
+    if (timed := trip.network.timed) is None or (by_s := wanted.timestamp() - end_s) < LEAST_EARLY_S:
+        return None
+    passed_s = start_s + offsets(trip.pieces["duration_ms"]) / 1000
+    changes = [
+        (abs(change_s - passed_s[met.piece + (met.kind != "road")]), change_s, met)
+        for met in rules_met(trip)
+        for hours in filter(None, map(timed.hours.__getitem__, timed.conditions(met.rule)))
+        for change_s in calendar.changes(hours, start_s - STEP_S, wanted.timestamp())
+        if change_s >= start_s - LEAST_EARLY_S
+    ]
+    if not changes:
+        return None
+    _, change_s, met = min(changes, key=lambda change: change[0])
+    return Early(by_s, met, datetime.fromtimestamp(change_s, calendar.zone))
 
 
 def trip_to_open_streets(

@@ -137,3 +137,43 @@ def test_osrm_s_match_service(sample, fixes):
         assert get(f"{url}?waypoints=0;4;9")["code"] == "NoMatch"
         assert get(f"{url}?timestamps=1;2")["code"] == "InvalidOptions"
         assert get(f"{base}/match/v1/driving/1,1;1.001,1")["code"] == "NoSegment"
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%d.%m.%Y %H:%M:%S", "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%d-%b-%Y %H:%M:%S", "%Y/%m/%d %X"],
+)
+def test_dates_are_read_in_any_order_that_the_column_settles(sample, frame, form):
+    days = {"early": pd.Timedelta(0), "late": pd.Timedelta(days=2)}  # the 11th and the 13th
+    rows = pd.concat(
+        frame.assign(trip=name, time=(frame.time + by).dt.strftime(form)) for name, by in days.items()
+    )
+    for table in (rows, rows.to_dict("records")):
+        starts = [match.trace.times_s[0] for match in sample.matches(table).values()]
+        assert starts == [(START + by).timestamp() for by in days.values()]
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [("soon", "'soon' as a time"), ("03/04/2027 08:00", "either way round"), ("17", "several kinds")],
+)
+def test_a_bad_time_fails_its_own_trip_and_names_its_row(sample, frame, tmp_path, cell, words):
+    rows = pd.concat([frame.assign(trip="good"), frame.assign(trip="bad")], ignore_index=True)
+    rows["time"] = rows.time.astype(str).mask(rows.index == len(frame) + 2, cell)
+    rows.to_csv(tmp_path / "in.csv")
+    for table, row in ((rows, len(frame) + 3), (tmp_path / "in.csv", len(frame) + 4)):
+        matches = sample.matches(table)
+        assert list(matches.found) == ["good"]
+        assert f"row {row}: " in str(matches["bad"]) and words in str(matches["bad"])
+    with pytest.raises(InputError, match=f"row 3: .*{words}"):
+        sample.match(rows[len(frame) :])
+    with pytest.raises(InputError, match=rf"times\[2\]: .*{words}"):
+        sample.match(frame, times=rows.time[len(frame) :])
+
+
+@pytest.mark.parametrize("call", ["matches", "learn"])
+def test_an_empty_table_is_called_empty(sample, frame, call):
+    trips = pd.DataFrame(columns=["from", "to", "depart", "duration_s"])
+    for table in ([], pd.DataFrame(), frame[:0], *[trips] * (call == "learn")):
+        with pytest.raises(InputError, match="The table is empty"):
+            getattr(sample, call)(table)

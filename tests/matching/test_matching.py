@@ -193,7 +193,7 @@ def test_a_trace_that_outgrows_the_trellis_is_matched_whole(tmp_path, monkeypatc
         (([],), InputError, "at least two fixes"),
         (([1, 2, 3],), InputError, r"\(lat, lon\) rows"),
         ((along("13")[0], [1, 2]), InputError, "each of the 21 fixes"),
-        ((along("13")[0], ["soon"] * 21), InputError, "Cannot read the time 'soon'"),
+        ((along("13")[0], ["soon"] * 21), InputError, r"times\[0\]: Cannot read 'soon'"),
         ((along("13")[0], None, 0), InputError, "accuracy_m"),
         ((along("13")[0][:, ::-1],), OutsideMapError, "Swapped"),
         ((np.zeros((1_000_001, 2)),), InputError, "1,000,000 fixes"),

@@ -179,7 +179,8 @@ def test_a_frozen_moment_agrees_with_a_walk_under_rules_that_last(tmp_path):
 @pytest.fixture(scope="module")
 def gated(tmp_path_factory):
     drawing = Drawing(
-        "a-b-c-d1e\n\n  f-g".replace("-", " "), {"ab": "", "bc": GATE, "cd": "", "bfgc": "", "de": GATE}
+        "a-b-c-d1e\n\n  f-g".replace("-", " "),
+        {"ab": "", "bc": GATE, "cd": "", "bfgc": "", "de": f"{GATE}|name=Mall"},
     )
     return drawing, drawing.open(tmp_path_factory.mktemp("gated"))
 
@@ -192,6 +193,8 @@ def gated(tmp_path_factory):
         ("Sun 8:00", "abcd"),
         ("08:00", "abfgcd"),
         ("fri 6:30 pm", "abfgcd"),
+        ("17.01.2027 8:00", "abcd"),
+        ("1/18/2027 8:00 AM", "abfgcd"),
         ("2027-01-11T06:30:00Z", "abfgcd"),
         ("2027-07-12T17:30:00Z", "abcd"),
         (np.datetime64("2027-01-11T06:30"), "abcd"),
@@ -260,3 +263,17 @@ def test_a_stop_whose_street_is_closed_only_when_it_is_reached_is_walked_to(gate
         city.route(gate, far, arrive="Mon 19:00:05"),
     ):
         assert drawing.way_id["de"] not in route.way_ids and route.off_road_m >= 49
+
+
+@pytest.mark.parametrize(("start", "end"), ["1a", "a1"])
+def test_a_trip_that_must_beat_a_closure_says_how_early_it_is_and_why(gated, start, end):
+    drawing, city = gated
+    ends = drawing.points[start], drawing.points[end]
+    route = city.route(*ends, arrive="2027-01-11 07:30")
+    minutes = round((MONDAY.replace(hour=7, minute=30) - route.arrive).total_seconds() / 60)
+    (note,) = [note for note in route.notes if "early" in note]
+    assert 25 <= minutes <= 30
+    assert note.startswith(f"Arrives {minutes} min early, to pass Mall ") and note.endswith(
+        "change at 07:00."
+    )
+    assert not any("early" in note for note in city.route(*ends, arrive="2027-01-11 06:30").notes)
