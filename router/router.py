@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from router.batch.result import Routes
@@ -11,7 +10,7 @@ from router.build.elevation.source import Elevation, ElevationLike
 from router.compare.result import Comparison
 from router.compare.searches import compare
 from router.core.errors import InputError
-from router.core.files import PathLike
+from router.core.files import PathLike, check_prepared_name
 from router.core.place import Place
 from router.core.threads import thread_count
 from router.engine.driving_on import MAX_ROUTE_STOPS
@@ -253,7 +252,7 @@ class Router:
                 large map this takes less than calling `save` afterwards.
         """
         if save_as is not None:
-            _check_name(save_as)
+            check_prepared_name(save_as)
         cores, fallback, entry = thread_count(threads), self.engine.fallback, self.engine.entry
         prepared = self.engine.prepared.with_landmarks(landmarks, selection, cores)
         if not hierarchy:
@@ -278,7 +277,7 @@ class Router:
         Args:
             path: Its name must end in `.router`. A file of that name is replaced once the new one is whole.
         """
-        _check_name(path)
+        check_prepared_name(path)
         self.engine.prepared.write(path)
 
     def info(self) -> dict[str, Any]:
@@ -738,8 +737,3 @@ class Router:
     def __repr__(self) -> str:
         info = self.engine.network.info
         return f"<Router {info.source}: {info.profile.name}, by {info.metric}>"
-
-
-def _check_name(path: PathLike) -> None:
-    if Path(path).suffix.lower() != ".router":
-        raise InputError(f"Cannot save a prepared map as {path}: its name must end in .router.")

@@ -8,6 +8,8 @@ import math
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import router
+from router.build.osm.inventory import Inventory
+from router.build.osm.reading import read_extract
 from router.core.geometry import METRES_PER_DEGREE, wrapped
 
 
@@ -74,3 +76,8 @@ class Drawing:
         """Return the letters of the nodes that a route passes."""
         letters = {number: mark for mark, number in self.node_id.items()}
         return "".join(letters[number] for number in route.node_ids)
+
+
+def read_osm(path, area=None):
+    """Return what one file holds within an area."""
+    return read_extract(Inventory([path]), path.name, area)

@@ -6,7 +6,6 @@ then share a small table, of just the destinations that may lie within that boun
 """
 
 import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from router.core.errors import InputError
 from router.core.geometry import great_circle_m
 from router.core.progress import Progress, progress_after
 from router.core.threads import in_threads
+from router.core.times import is_length_of_time
 from router.engine.engine import Engine
 from router.engine.stops import Stops
 from router.engine.trees import cheapest_of_each
@@ -38,7 +38,7 @@ ANSWER = np.dtype([("nearest", "<i8"), ("duration_s", "<f8"), ("within", "<f8")]
 
 
 def check_minutes(minutes: Any) -> float:
-    if not isinstance(minutes, Real) or isinstance(minutes, bool) or not 0 < float(minutes) < math.inf:
+    if not is_length_of_time(minutes):
         raise InputError(f"minutes must be one number above 0, such as 10, not {minutes!r:.60}.")
     return float(minutes)
 
@@ -54,8 +54,7 @@ def find_access(
     threads: int,
 ) -> Access:
     network, minutes = engine.network, check_minutes(minutes)
-    if "duration_s" in network.info.lacks:
-        raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
+    network.info.require_times()
     origins = _listed(origins, "origins")
     destinations, amounts = _weighed(destinations, weights)
     homes, sites = (engine.placer.each(stops, max_snap_m, threads) for stops in (origins, destinations))
@@ -104,9 +103,9 @@ def _weighed(destinations: Any, weights: Any) -> tuple[Any, Array]:
             stops[row] = InputError(problem)
         return stops, amounts
     stops = _listed(destinations, "destinations")
-    return stops, np.ones(len(stops)) if weights is None else given_weights(
-        weights, "destination", len(stops)
-    )
+    if weights is None:
+        return stops, np.ones(len(stops))
+    return stops, given_weights(weights, "destination", len(stops))
 
 
 def _left_out(homes: Stops, sites: Stops) -> list[str]:

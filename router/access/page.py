@@ -18,12 +18,11 @@ from router.access.result import (
     share_text,
 )
 from router.core.arrays import Array
-from router.core.errors import InputError
 from router.core.units import in_units
 from router.graph.network import Network
 from router.profiles.units import units_at
 from router.render.lines import pack, pixels
-from router.render.many_stops import page_of_stops, stop_points
+from router.render.result_page import check_room, page_of_stops, stop_points
 
 MOST_MARKED = 2000  # more destinations than this would hide the origins
 MOST_LISTED = 50
@@ -70,18 +69,11 @@ def change_map(change: AccessChange, names: Names, tiles: Any, units: str | None
 def places_map(
     title: str, points: Array, names: list[str], notes: list[str], network: Network, tiles: Any
 ) -> folium.Map:
-    _check_size(len(points))
+    check_room(len(points), MAX_MAP_ORIGINS, "points")
     words = {"title": title, "summary": f"{len(points):,} on the map.", "notes": notes, "travel": ""}
     plain = words | {"places": [{"name": name} for name in names[:MOST_MARKED]]}
     data = words | {"names": names, "legend": [{"colour": DARK_BLUE}]}
     return _dots_map(title, data, plain, points, np.zeros(len(points), int), network, tiles)
-
-
-def _check_size(count: int) -> None:
-    if count > MAX_MAP_ORIGINS:
-        raise InputError(
-            f"A map holds {MAX_MAP_ORIGINS:,} points, not {count:,}. Save them as .gpkg or .csv."
-        )
 
 
 def _origins_map(
@@ -95,7 +87,7 @@ def _origins_map(
     units: str | None,
 ) -> folium.Map:
     """`access` is the result itself, or the later side of a change."""
-    _check_size(len(access.origins))
+    check_room(len(access.origins), MAX_MAP_ORIGINS, "points")
     shown = np.flatnonzero(~np.isnan(result.duration_s))
     shown = shown[np.argsort(access.origins.records["edge"][shown], kind="stable")]  # neighbours pack smaller
     labels = {
@@ -153,7 +145,7 @@ def _dots_map(
     network: Network,
     tiles: Any,
 ) -> folium.Map:
-    around = points if len(points) else stop_points([], network.streets)
+    around = stop_points(points, network)
     data = data | {"dots": _packed(points, bands, around[0, 1])}
     return page_of_stops(
         title, "access.js", "showAccess", data, around, network, tiles, units_at(*around[0]), plain

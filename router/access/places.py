@@ -8,7 +8,6 @@ import numpy as np
 
 from router.core.arrays import ranges
 from router.core.errors import InputError, MapFileError
-from router.core.files import PathLike
 from router.core.geometry import E7
 from router.core.place import Place
 from router.geocode.matches import address_label
@@ -16,7 +15,7 @@ from router.geocode.records import Source
 from router.graph.network import Network
 from router.maps.prepared import Prepared
 from router.profiles.places import DETAIL_KEYS, PLACE_VALUES
-from router.render.rows import Rows, save_rows
+from router.render.rows import MappedRows, Rows
 
 if TYPE_CHECKING:
     import folium
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 MOST_SUGGESTED = 8
 
 
-class Places(list[Place]):
+class Places(list[Place], MappedRows):
     """A list of the map's own `Place`s, which serves wherever stops do.
 
     Attributes:
@@ -40,18 +39,11 @@ class Places(list[Place]):
         """Return a map with a dot for each, up to 250,000. `tiles` is as for `Route.map`."""
         from router.access.page import places_map
 
-        rows = self._rows()
+        rows = self.rows()
         return places_map(self.title, rows.points, rows.columns["name"], self.notes, self._network, tiles)
 
-    def to_gdf(self) -> Any:
-        """Return a GeoDataFrame with a `name` and a point for each."""
-        return self._rows().to_gdf()
-
-    def save(self, path: PathLike, **options: Any) -> None:
-        """Write .csv, .geojson, .gpkg, .parquet, or a .html map with the options of `map`."""
-        save_rows(path, self._rows, lambda: self.map(**options))
-
-    def _rows(self) -> Rows:
+    def rows(self) -> Rows:
+        """Return the table that `to_gdf` and `save` give: a `name` and a point for each."""
         points = np.array([(place.lat, place.lon) for place in self]).reshape(-1, 2)
         columns = {"name": [place.label for place in self], "lat": points[:, 0], "lon": points[:, 1]}
         return Rows(columns, points, np.ones(len(self), int))

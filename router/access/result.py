@@ -9,10 +9,9 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError
-from router.core.files import PathLike
 from router.engine.stops import Stops
 from router.matrix.result import Problem, problems_of
-from router.render.rows import Rows, save_rows
+from router.render.rows import MappedRows, Rows, checked_names
 
 if TYPE_CHECKING:
     import folium
@@ -35,9 +34,7 @@ def labels_of(stops: Stops, role: str, names: Sequence[str] | None = None) -> li
     """Return the caller's names, or else the places' labels, with a number for each mere point."""
     if names is None:
         return [place.label if place else f"{role} {index}" for index, place in enumerate(stops.places)]
-    if len(names) != len(stops):
-        raise InputError(f"Give a name for each of the {len(stops):,} {role.lower()}s, not {len(names):,}.")
-    return list(map(str, names))
+    return checked_names(names, len(stops), f"{role.lower()}s")
 
 
 def points_of(stops: Stops) -> Array:
@@ -60,7 +57,7 @@ def _rows(origins: Stops, names: Sequence[str] | None, measures: dict[str, Any])
 
 
 @dataclass(frozen=True, eq=False)
-class Access:
+class Access(MappedRows):
     """An entry for each origin, in the order given. `after - before` is an `AccessChange`.
 
     Attributes:
@@ -124,7 +121,7 @@ class Access:
         return access_map(self, names, tiles, units)
 
     def rows(self, names: Names = (None, None)) -> Rows:
-        """Return the table that `to_gdf` and `save` give."""
+        """Return the table that `to_gdf` and `save` give. An origin that was not placed has a `problem`."""
         labels = [*labels_of(self.destinations, "Destination", names[1]), None]  # -1 finds the last
         measures = {
             "nearest": self.nearest,
@@ -133,14 +130,6 @@ class Access:
             "within": self.within,
         }
         return _rows(self.origins, names[0], measures).of_scenario(self.origins.network.info.scenario)
-
-    def to_gdf(self) -> Any:
-        """Return a GeoDataFrame with a row for each origin. One that was not placed has a `problem`."""
-        return self.rows().to_gdf()
-
-    def save(self, path: PathLike, **options: Any) -> None:
-        """Write .csv, .geojson, .gpkg, .parquet, or a .html map with the options of `map`."""
-        save_rows(path, lambda: self.rows(options.get("names", (None, None))), lambda: self.map(**options))
 
     def __sub__(self, before: "Access") -> "AccessChange":
         if not isinstance(before, Access):
@@ -161,7 +150,7 @@ class Access:
 
 
 @dataclass(frozen=True, eq=False)
-class AccessChange:
+class AccessChange(MappedRows):
     """One `Access` less another, for the same origins."""
 
     before: Access
@@ -205,7 +194,7 @@ class AccessChange:
         return change_map(self, names, tiles, units)
 
     def rows(self, names: Names = (None, None)) -> Rows:
-        """Return the table that `to_gdf` and `save` give."""
+        """Return the table that `to_gdf` and `save` give. Its `duration_s` and `within` are the changes."""
         measures = {
             "before_s": self.before.duration_s,
             "after_s": self.after.duration_s,
@@ -214,14 +203,6 @@ class AccessChange:
         }
         origins = self.after.origins
         return _rows(origins, names[0], measures).of_scenario(origins.network.info.scenario)
-
-    def to_gdf(self) -> Any:
-        """Return a GeoDataFrame with a row for each origin. Its `duration_s` and `within` are the changes."""
-        return self.rows().to_gdf()
-
-    def save(self, path: PathLike, **options: Any) -> None:
-        """Write .csv, .geojson, .gpkg, .parquet, or a .html map with the options of `map`."""
-        save_rows(path, lambda: self.rows(options.get("names", (None, None))), lambda: self.map(**options))
 
     def __repr__(self) -> str:
         return f"<AccessChange: {self.summary}>"

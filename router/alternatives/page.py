@@ -9,8 +9,8 @@ import numpy as np
 from router.core.units import format_duration
 from router.graph.profile import DRIVING
 from router.render.backdrop import backdrop
-from router.render.page import PAGE_ASSETS, add_call, blank_map
-from router.render.tiles import tile_layer
+from router.render.page import PAGE_ASSETS
+from router.render.result_page import result_page, stop_points
 from router.route.page import route_data, step_data
 from router.route.result import Route
 
@@ -30,9 +30,7 @@ def why_first(routes: Sequence[Route]) -> str:
 
 
 def alternatives_map(routes: Sequence[Route], via: Sequence[str], tiles: Any) -> folium.Map:
-    page = blank_map(f"Routes from {routes[0].title}", routes[0].units)
-    if tiles:
-        page.add_child(tile_layer(tiles))
+    best, network = routes[0], routes[0].trip.network
     # There and back in turn, the routes make one line with no jump.
     line = np.vstack([route.coordinates[:: -1 if index % 2 else 1] for index, route in enumerate(routes)])
     data = {
@@ -41,9 +39,7 @@ def alternatives_map(routes: Sequence[Route], via: Sequence[str], tiles: Any) ->
             for route, name in zip(routes, via, strict=True)
         ],
         "note": why_first(routes),
-        "streets": backdrop(
-            routes[0].trip.network, line, np.array([(stop.lat, stop.lon) for stop in routes[0].stops])
-        ),
+        "streets": backdrop(network, line, stop_points(best.stops, network)),
     }
-    add_call(page, "showAlternatives", data, (*PAGE_ASSETS, "legend.css", "alternatives.js"))
-    return page
+    assets = (*PAGE_ASSETS, "legend.css", "alternatives.js")
+    return result_page(f"Routes from {best.title}", best.units, tiles, "showAlternatives", data, assets)

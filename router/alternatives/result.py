@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from router.core.units import format_duration, in_units
-from router.graph.directed import edge_of
 from router.render.mapped_list import MappedList
 from router.route.result import Route
+from router.route.timed_notes import road_name
 
 if TYPE_CHECKING:
     import folium
@@ -44,10 +44,7 @@ class Alternatives(MappedList[Route]):
     def _lengths_by_road(self, route: Route) -> dict[str, int]:
         lengths_cm: dict[str, int] = {}
         for directed, from_cm, to_cm in route.trip.pieces[["edge", "from_cm", "to_cm"]].tolist():
-            edge = edge_of(directed)
-            if name := route.trip.network.streets.text(edge, "name") or route.trip.network.streets.text(
-                edge, "ref"
-            ):
+            if name := road_name(route.trip, directed, ""):
                 lengths_cm[name] = lengths_cm.get(name, 0) + to_cm - from_cm
         return lengths_cm
 

@@ -9,7 +9,7 @@ from router.core.units import format_distance, format_duration
 from router.graph.network import Network
 from router.profiles.units import units_at
 from router.render.lines import pack_line
-from router.render.many_stops import page_of_stops, stop_points
+from router.render.result_page import page_of_stops, stop_points
 from router.route.result import Route
 
 
@@ -21,9 +21,9 @@ def routes_map(
     tiles: Any,
 ) -> folium.Map:
     """Return a map of the routes that were found, whose panel also lists the trips that failed."""
-    points = stop_points([stop for route in routes.values() for stop in route.stops], network.streets)
+    points = stop_points([stop for route in routes.values() for stop in route.stops], network)
     units = units_at(*points[0])
-    trips = [{"name": str(name), "problem": reasons.get(index)} for index, name in enumerate(names)]
+    trips = [{"name": name, "problem": reasons.get(index)} for index, name in enumerate(names)]
     for index, route in routes.items():
         trips[index] |= {
             "title": route.title,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.errors import InputError, NoRouteError, RouterError
+from router.core.errors import NoRouteError, RouterError
 from router.core.files import PathLike
 from router.core.units import in_units
 from router.engine.stops import Stops
@@ -14,6 +14,7 @@ from router.engine.trip import Trip
 from router.graph.directed import edge_of
 from router.graph.network import Network
 from router.render.geojson import feature, feature_collection, line_string
+from router.render.rows import checked_names
 from router.render.saving import features_frame, html_of, save_as
 from router.route.result import Route
 
@@ -135,21 +136,15 @@ class Routes(Sequence[Route | RouterError]):
             InputError: There are over 5,000 trips, or not one name for each.
         """
         from router.batch.page import routes_map
+        from router.render.result_page import check_room
 
-        if len(self) > MAX_MAP_ROUTES:
-            raise InputError(
-                f"A map holds {MAX_MAP_ROUTES:,} routes, not {len(self):,}. Save them as .geojson."
-            )
-        if names is None:
-            names = [f"Trip {pair}" for pair in range(len(self))]
-        if len(names) != len(self):
-            raise InputError(f"Give a name for each of the {len(self):,} trips, not {len(names):,}.")
-        found = {pair: route for pair, route in enumerate(self) if isinstance(route, Route)}
+        check_room(len(self), MAX_MAP_ROUTES, "routes")
+        labels = [f"Trip {pair}" for pair in range(len(self))] if names is None else names
+        labels = checked_names(labels, len(self), "trips")
         why = {pair: str(problem) for pair, problem in self.problems.items()} | dict(reasons or {})
         with in_units(units):
-            return routes_map(
-                {pair: route.reworded() for pair, route in found.items()}, names, why, self._network, tiles
-            )
+            found = {pair: route.reworded() for pair, route in enumerate(self) if isinstance(route, Route)}
+            return routes_map(found, labels, why, self._network, tiles)
 
     def to_gdf(self) -> Any:
         """Return a GeoDataFrame with a row for each pair. One that failed has a `problem`, and no line."""

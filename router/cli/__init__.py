@@ -26,8 +26,8 @@ from router.cli import (
     trips,
 )
 from router.cli.options import PlainHelp
-from router.cli.output import printable
 from router.core.errors import RouterError
+from router.core.text import one_line
 
 app = typer.Typer(
     cls=PlainHelp,
@@ -80,5 +80,5 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _fail(message: str) -> None:
-    print(f"Error: {printable(message)}", file=sys.stderr)
+    print(*map(one_line, f"Error: {message}".split("\n")), sep="\n", file=sys.stderr)
     sys.exit(1)

@@ -8,7 +8,7 @@ from typer import Option
 
 from router.cli.changes import Change, maps_of
 from router.cli.options import Encoding, Json, MapOptions, column_option, output_option, with_map_options
-from router.cli.output import say, say_json
+from router.cli.output import say
 from router.cli.sheets import FORMATS, Threads, say_summary
 from router.core.errors import InputError
 
@@ -57,13 +57,11 @@ def access(
         threads=threads,
     )
     after = result if isinstance(result, Access) else result.after
-    if as_json:
-        median_s = after.median_s if math.isfinite(after.median_s) else None
-        figures = {"summary": result.summary, "median_s": median_s, "share_within": after.share_within}
-        say_json(figures | vars(summary) | {"output": str(summary.output)})
-    else:
+    if not as_json:
         say(result.summary, *(note for note in after.notes if not note.startswith(("Left out", "In this"))))
-        say_summary(summary, "Origins", False, "with a destination", lists_all=len(summary.problems) <= 50)
+    median_s = after.median_s if math.isfinite(after.median_s) else None
+    figures = {"summary": result.summary, "median_s": median_s, "share_within": after.share_within}
+    say_summary(summary, "Origins", as_json, "with a destination", len(summary.problems) <= 50, figures)
 
 
 def _stops(given: str) -> Path | dict[str, Any] | None:

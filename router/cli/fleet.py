@@ -18,8 +18,9 @@ from router.cli.options import (
     Tiles,
     with_map_options,
 )
-from router.cli.output import printable, say, say_json, say_saved, say_table
+from router.cli.output import say, say_json, say_saved, say_some, say_table
 from router.core.errors import InputError
+from router.core.text import one_line
 from router.core.units import format_distance, format_duration
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ def _say_plan(plan: "Plan") -> None:
 
     rows = [
         (
-            " ".join(printable(str(each["vehicle"])).split()),
+            " ".join(one_line(str(each["vehicle"])).split()),
             f"{each['orders']:,}",
             f"{each['load']:,.10g}",
             on_the_clock(each["depart_s"]),
@@ -131,7 +132,6 @@ def _say_plan(plan: "Plan") -> None:
     ]
     if rows:
         say_table([("Vehicle", "Orders", "Load", "Departs", "Finishes", "Distance", "Driving"), *rows])
-    say(*[f"Not served: {order}: {reason}" for order, reason in plan.unassigned.items()][:MOST_LISTED])
-    if (more := len(plan.unassigned) - MOST_LISTED) > 0:
-        say(f"Not served: {more:,} more, which the workbook and --json list.")
+    unserved = [f"Not served: {order}: {reason}" for order, reason in plan.unassigned.items()]
+    say_some(unserved, MOST_LISTED, "Not served: {} more, which the workbook and --json list.")
     say(plan.summary, *plan.notes)

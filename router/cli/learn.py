@@ -7,7 +7,7 @@ from typer import Argument
 
 from router.cli.options import Json, MapOptions, output_option, with_map_options
 from router.cli.output import say, say_json, say_saved
-from router.core.errors import InputError
+from router.core.files import check_prepared_name
 
 
 @with_map_options
@@ -24,8 +24,7 @@ def learn(
     as_json: Json = False,
 ) -> None:
     """Fit a map's times to your own trips."""
-    if output.suffix.lower() != ".router" or not output.parent.is_dir():
-        raise InputError(f"Cannot save the map as {output}. Name a .router file, in a folder that exists.")
+    check_prepared_name(output)
     city = streets.open().learn(trips)
     city.prepare(city.info()["landmarks"], selection=city.info()["landmark_selection"], save_as=output)
     learnt = city.info()["learnt"]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from router.cli import options
 from router.cli.changes import Change, maps_of
 from router.cli.options import (
     Encoding,
@@ -16,7 +17,7 @@ from router.cli.options import (
     output_option,
     with_map_options,
 )
-from router.cli.output import say, say_json
+from router.cli.output import say
 from router.cli.sheets import FORMATS, Threads, say_summary
 
 
@@ -31,12 +32,12 @@ def loads(
     weights: Annotated[
         str | None, column_option("--weights", "how much each row counts; or 1 for each")
     ] = None,
-    from_address: Annotated[str | None, column_option("--from", "start addresses, or several")] = None,
-    from_lat: Annotated[str | None, column_option("--from-lat", "start latitudes")] = None,
-    from_lon: Annotated[str | None, column_option("--from-lon", "start longitudes")] = None,
-    to_address: Annotated[str | None, column_option("--to", "end addresses, or several")] = None,
-    to_lat: Annotated[str | None, column_option("--to-lat", "end latitudes")] = None,
-    to_lon: Annotated[str | None, column_option("--to-lon", "end longitudes")] = None,
+    from_address: options.FromColumn = None,
+    from_lat: options.FromLatColumn = None,
+    from_lon: options.FromLonColumn = None,
+    to_address: options.ToColumn = None,
+    to_lat: options.ToLatColumn = None,
+    to_lon: options.ToLonColumn = None,
     side: Side = StreetSide.ANY,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
@@ -59,12 +60,12 @@ def loads(
         encoding=encoding,
         threads=threads,
     )
-    if as_json:
-        say_json(
-            {"summary": result.summary, "edges": len(result.load)}
-            | vars(summary)
-            | {"output": str(summary.output)}
-        )
-    else:
+    if not as_json:
         say(result.summary)
-        say_summary(summary, "Rows", False, lists_all=True)
+    say_summary(
+        summary,
+        "Rows",
+        as_json,
+        lists_all=True,
+        figures={"summary": result.summary, "edges": len(result.load)},
+    )

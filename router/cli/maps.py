@@ -9,6 +9,7 @@ import router
 from router.cli.options import Json, MapFile, MapOptions, with_map_options
 from router.cli.output import say, say_json, say_saved
 from router.core.errors import InputError, RouterError
+from router.core.files import check_prepared_name
 from router.core.overwriting import refuse_overwriting
 from router.core.progress import progress_after
 
@@ -38,8 +39,8 @@ def prepare(
     from router.search.landmarks import check_landmark_options
 
     check_landmark_options(1 if landmarks is None else landmarks, selection)  # before the long part
-    if output and output.suffix.lower() != ".router":
-        raise InputError(f"Cannot save a prepared map as {output}: its name must end in .router.")
+    if output:
+        check_prepared_name(output)
     streets = streets.of_file(file)
     with progress_after(0):
         city = streets.open(keep=False)  # the one file that is written is the user's

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from router.cli.options import Json, MapOptions, Tiles, output_option, with_map_options
-from router.cli.output import say, say_json, say_saved
+from router.cli.output import say, say_json, say_saved, say_some
 from router.core.errors import RouterError
 from router.core.units import format_distance
 
 if TYPE_CHECKING:
     from router.matching.result import Match
 
-MOST_LISTED = 10
+MOST_LISTED, MORE = 10, "And {} more, which --json lists."
 
 
 @with_map_options
@@ -43,9 +43,11 @@ def match(
             say_json(_as_dict(one))
         else:
             say(f"Matched {len(one.points) - len(one.left_out):,} of {len(one.points):,} fixes")
-            for route in one.routes[:MOST_LISTED]:
-                distance = format_distance(route.distance_m, route.units)
-                say(f"{route.title}: {distance}, confidence {route.confidence:.2f}")
+            stretches = [
+                f"{way.title}: {format_distance(way.distance_m, way.units)}, confidence {way.confidence:.2f}"
+                for way in one.routes
+            ]
+            say_some(stretches, MOST_LISTED, MORE)
             say(*one.notes)
     else:
         many = city.matches(traces, accuracy_m=accuracy)
@@ -59,7 +61,7 @@ def match(
             found = list(many.found.values())
             distance = format_distance(sum(each.distance_m for each in found), found[0].units)
             say(f"Matched {len(many.found):,} of {len(many):,} trips, {distance} in all", *many.notes)
-            say(*[f"Trip {trip}: {problem}" for trip, problem in many.problems.items()][:MOST_LISTED])
+            say_some([f"Trip {trip}: {why}" for trip, why in many.problems.items()], MOST_LISTED, MORE)
     if output:
         say_saved(output)
 

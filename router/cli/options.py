@@ -50,6 +50,12 @@ def column_option(name: str, holds: str) -> Any:
 AddressColumn = Annotated[str | None, column_option("--address", "addresses, or several: street,no,town")]
 LatColumn = Annotated[str | None, column_option("--lat", "latitudes")]
 LonColumn = Annotated[str | None, column_option("--lon", "longitudes")]
+FromColumn = Annotated[str | None, column_option("--from", "start addresses, or several: street,no,town")]
+FromLatColumn = Annotated[str | None, column_option("--from-lat", "start latitudes")]
+FromLonColumn = Annotated[str | None, column_option("--from-lon", "start longitudes")]
+ToColumn = Annotated[str | None, column_option("--to", "end addresses, or several")]
+ToLatColumn = Annotated[str | None, column_option("--to-lat", "end latitudes")]
+ToLonColumn = Annotated[str | None, column_option("--to-lon", "end longitudes")]
 
 
 class PlainHelp(TyperGroup):

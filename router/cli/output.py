@@ -1,12 +1,12 @@
 """Printing results."""
 
 import json
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from router.core.text import one_line
 from router.core.units import format_distance, format_duration
 
 if TYPE_CHECKING:
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from router.route.result import Route
 
 
-def printable(text: str) -> str:
-    """Blank out control characters, so that a name cannot drive the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
-
-
 def say(*lines: str) -> None:
     for line in lines:
-        print(printable(line).replace("\n", " "))
+        print(one_line(line))
+
+
+def say_some(lines: Sequence[str], most: int, rest: str) -> None:
+    """Print the first lines of a list, and then `rest`, with the number of the others in its braces."""
+    say(*lines[:most], *[rest.format(f"{len(lines) - most:,}")] * (len(lines) > most))
 
 
 def say_json(result: Any) -> None:

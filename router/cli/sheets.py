@@ -2,10 +2,11 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from router.cli import options
 from router.cli.options import (
     AddressColumn,
     Encoding,
@@ -15,11 +16,10 @@ from router.cli.options import (
     MapOptions,
     Side,
     StreetSide,
-    column_option,
     output_option,
     with_map_options,
 )
-from router.cli.output import say, say_json, say_saved
+from router.cli.output import say, say_json, say_saved, say_some
 from router.core.extras import require
 
 if TYPE_CHECKING:
@@ -35,14 +35,12 @@ def batch(
     streets: MapOptions,
     trips: Annotated[Path, Argument(metavar="TRIPS", help="A spreadsheet with a trip in each row.")],
     output: Annotated[Path, output_option(FORMATS)],
-    from_address: Annotated[
-        str | None, column_option("--from", "start addresses, or several: street,no,town")
-    ] = None,
-    from_lat: Annotated[str | None, column_option("--from-lat", "start latitudes")] = None,
-    from_lon: Annotated[str | None, column_option("--from-lon", "start longitudes")] = None,
-    to_address: Annotated[str | None, column_option("--to", "end addresses, or several")] = None,
-    to_lat: Annotated[str | None, column_option("--to-lat", "end latitudes")] = None,
-    to_lon: Annotated[str | None, column_option("--to-lon", "end longitudes")] = None,
+    from_address: options.FromColumn = None,
+    from_lat: options.FromLatColumn = None,
+    from_lon: options.FromLonColumn = None,
+    to_address: options.ToColumn = None,
+    to_lat: options.ToLatColumn = None,
+    to_lon: options.ToLonColumn = None,
     side: Side = StreetSide.ANY,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
@@ -117,11 +115,19 @@ def matrix(
 
 
 def say_summary(
-    summary: "Summary", noun: str, as_json: bool, done: str = "routed", lists_all: bool = False
+    summary: "Summary",
+    noun: str,
+    as_json: bool,
+    done: str = "routed",
+    lists_all: bool = False,
+    figures: dict[str, Any] | None = None,
 ) -> None:
-    """`lists_all` is for an output in which the bad rows of the input are hard to find."""
+    """`lists_all` is for an output in which the bad rows of the input are hard to find.
+
+    The `figures` go into the JSON.
+    """
     if as_json:
-        say_json(vars(summary) | {"output": str(summary.output)})
+        say_json((figures or {}) | vars(summary) | {"output": str(summary.output)})
     else:
         if summary.failed is None:
             say(f"{noun}: {summary.trips:,}. Blocks: {summary.blocks:,} ({summary.blocks_kept:,} kept).")
@@ -135,7 +141,6 @@ def say_summary(
             ("a note on a stop", summary.notes, SHOWN),
         ):
             if remarks:
-                say(f"Rows with {title}: {len(remarks):,}", *(f"  {each}" for each in remarks[:shown]))
-            if len(remarks) > shown:
-                say(f"  and {len(remarks) - shown:,} more, in the output")
+                say(f"Rows with {title}: {len(remarks):,}")
+                say_some([f"  {each}" for each in remarks], shown, "  and {} more, in the output")
     say_saved(summary.output)

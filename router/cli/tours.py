@@ -1,7 +1,6 @@
 """The command that orders stops."""
 
 import os
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -21,8 +20,9 @@ from router.cli.options import (
     output_option,
     with_map_options,
 )
-from router.cli.output import printable, say, say_json, say_saved, say_stop, totals
+from router.cli.output import say, say_json, say_saved, say_stop, totals
 from router.core.errors import InputError, RouterError
+from router.core.progress import announce
 
 if TYPE_CHECKING:
     from router.tours.result import Tour
@@ -96,16 +96,13 @@ def tour(
 
 def _read(path: Path, address: str | None, lat: str | None, lon: str | None, encoding: str) -> Given:
     from router.tables.stops import read_stops
-    from router.tables.titles import row_titles
 
     if not os.path.exists(path):  # unlike Path.exists, it takes a long address calmly
         raise InputError(f"There is no file {path}. Give a file of stops, or at least two stops.")
     sheet = read_stops(path, address, lat, lon, encoding=encoding)
     for note in sheet.table.notes:
-        print(printable(note), file=sys.stderr)
-    return Given(
-        sheet.stops_or_errors(), sheet.names, sheet.row_numbers, row_titles(sheet.table, sheet.names)
-    )
+        announce(note)
+    return Given(sheet.stops_or_errors(), sheet.names, sheet.row_numbers, sheet.titles)
 
 
 def _say_tour(found: "Tour", names: list[str] | None) -> None:

@@ -11,7 +11,8 @@ from router.core.arrays import Array
 from router.graph.streets import Streets
 from router.render.backdrop import backdrop, weights
 from router.render.lines import degrees, pack_edges, pixels, within_budget
-from router.render.page import PAGE_ASSETS, add_call, blank_map
+from router.render.page import PAGE_ASSETS
+from router.render.result_page import result_page
 from router.route.page import route_data
 from router.route.result import Route
 
@@ -55,9 +56,8 @@ def compare_map(
         "costHeading": cost_heading,
         "landmarks": degrees(pixels(landmarks, middle_lon)).round(6).tolist(),
     }
-    page = blank_map(f"Searches compared: {route.title}", route.units)
-    add_call(page, "showComparison", data, (*PAGE_ASSETS, "compare.css", "compare.js"))
-    return page
+    assets = (*PAGE_ASSETS, "compare.css", "compare.js")
+    return result_page(f"Searches compared: {route.title}", route.units, None, "showComparison", data, assets)
 
 
 def _row(search: Exploration, shown: bool) -> dict[str, Any]:

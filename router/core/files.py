@@ -40,3 +40,11 @@ def replacing(path: PathLike) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+
+
+def check_prepared_name(path: PathLike) -> None:
+    """Refuse, before any long work, a name under which a prepared map cannot be saved."""
+    if Path(path).suffix.lower() != ".router":
+        raise InputError(f"Cannot save a prepared map as {path}: its name must end in .router.")
+    if not Path(path).expanduser().parent.is_dir():
+        raise InputError(f"Cannot write {path}: its folder does not exist. Choose another place.")

@@ -1,6 +1,5 @@
 """Notices on stderr, and progress bars for work that turns out to be long."""
 
-import re
 import sys
 import time
 from collections.abc import Iterator
@@ -8,13 +7,15 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from router.core.text import one_line
+
 _delay_s: ContextVar[float] = ContextVar("delay_s", default=1.0)
 
 
 def announce(message: str) -> None:
     """Tell the user on stderr, without letting a service's text drive the terminal."""
     if sys.stderr is not None:
-        print(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", message), file=sys.stderr, flush=True)
+        print(one_line(message), file=sys.stderr, flush=True)
 
 
 @contextmanager

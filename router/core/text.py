@@ -1,4 +1,4 @@
-"""Comparing names regardless of how they were typed."""
+"""Names: comparing them regardless of how they were typed, and showing them safely."""
 
 import re
 import unicodedata
@@ -21,6 +21,8 @@ _SHORT_WORDS = {
 }  # fmt: skip
 _WORD = re.compile(r"[^\W_]+")
 _OPTIONAL_LETTERS = re.compile(r"(?<=str)asse|(?<=pl)atz|(?<=[aou])e+|(?<=a)a+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class _Letters(dict[int, str]):
@@ -54,3 +56,13 @@ def name_key(name: str) -> int:
     """
     joined = "".join([_SHORT_WORDS.get(word, word) for word in _WORD.findall(fold(name))])
     return zlib.crc32(_OPTIONAL_LETTERS.sub("", joined).encode(errors="replace"))
+
+
+def one_line(text: str) -> str:
+    """Blank out line breaks and control characters, so that a name cannot drive a terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def xml_safe(text: str) -> str:
+    """Blank out what XML forbids even if it is escaped."""
+    return _NOT_XML.sub(" ", text)

@@ -1,9 +1,11 @@
 """Reading times of day, dates and durations as people write them. Nothing here knows of a map's zone."""
 
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, time, timedelta
+from numbers import Real
 from typing import Any
 
 HOUR_S, DAY_S = 3600, 86_400
@@ -103,3 +105,8 @@ def unreadable(cell: Any, advice: str) -> str:
     if match and _is_day_first(match) is None and with_years_first([cell]) == [cell]:
         advice = "Its day and month could be either way round. Put the year first, as in 2027-01-11 08:30."
     return f"Cannot read {cell!r:.60} as a time. {advice}"
+
+
+def is_length_of_time(given: Any) -> bool:
+    """Tell whether a caller's minutes or seconds are a finite number above 0."""
+    return isinstance(given, Real) and not isinstance(given, bool) and 0 < float(given) < math.inf

@@ -14,7 +14,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import NoRouteError
 from router.fleet.duty import Duty, schedule
-from router.fleet.roads import Places, Roads
+from router.fleet.roads import Roads, Sites
 from router.fleet.search import Travel
 from router.fleet.work import Work
 
@@ -24,16 +24,16 @@ HOPE = 0.6  # a gap is tried if the order would fit at this share of the estimat
 
 
 class Dispatcher:
-    def __init__(self, work: Work, places: Places, roads: Sequence[Roads]) -> None:
+    def __init__(self, work: Work, sites: Sites, roads: Sequence[Roads]) -> None:
         """`roads` has an entry for each vehicle."""
-        self.work, self.places, self.roads = work, places, roads
+        self.work, self.sites, self.roads = work, sites, roads
         kinds = [(each, each.paces[vehicle]) for vehicle, each in enumerate(roads)]
         distinct = list(dict.fromkeys(kinds))
         self.travel = Travel(
             [each.costs for each, _ in distinct],
             [each.durations_s * pace for each, pace in distinct],
             np.array(list(map(distinct.index, kinds))),
-            places.ends,
+            sites.ends,
         )
         self._driven: dict[tuple[int, tuple[int, ...]], Duty] = {}
 
@@ -50,9 +50,8 @@ class Dispatcher:
                 try:
                     duties[vehicle] = self.drive(vehicle, orders)
                 except NoRouteError as error:
-                    self._estimates_s(vehicle)[tuple(self.places.path(vehicle, orders)[error.leg :][:2])] = (
-                        np.inf
-                    )
+                    start, end = self.sites.path(vehicle, orders)[error.leg : error.leg + 2]
+                    self._estimates_s(vehicle)[start, end] = np.inf
                     del orders[min(error.leg, len(orders) - 1)]
         return duties
 
@@ -66,9 +65,8 @@ class Dispatcher:
             driven_s = np.concatenate([[], *(duties[vehicle].legs_s for vehicle in own)])
             if not (moves := (guessed_s > 0) & np.isfinite(guessed_s)).any():
                 continue
-            if (
-                excess_s := (driven_s[moves] - guessed_s[moves]).mean()
-            ) > 0:  # turning costs alike on any leg
+            excess_s = (driven_s[moves] - guessed_s[moves]).mean()
+            if excess_s > 0:  # turning costs alike on any leg
                 estimates_s += excess_s * (estimates_s > 0)
             else:
                 estimates_s *= max(driven_s[moves].sum() / guessed_s[moves].sum(), HOPE)
@@ -77,7 +75,7 @@ class Dispatcher:
         """Take the legs of late duties as they were driven, so that the search sees what is wrong."""
         for vehicle, duty in duties.items():
             if not duty.schedule.holds:
-                path = self.places.path(vehicle, duty.orders)
+                path = self.sites.path(vehicle, duty.orders)
                 self._estimates_s(vehicle)[path[:-1], path[1:]] = duty.legs_s
 
     def in_time(self, duties: Duties) -> Duties:
@@ -119,7 +117,7 @@ class Dispatcher:
             # A delay at one stop is taken up by the waits between there and any later stop.
             waited_s = np.append(0, np.cumsum(times.start_s - times.arrive_s[:-1]))
             spare_s = np.minimum.accumulate((waited_s - times.late_s)[::-1])[::-1] - waited_s
-            path, estimates_s = self.places.path(vehicle, orders), self._estimates_s(vehicle)
+            path, estimates_s = self.sites.path(vehicle, orders), self._estimates_s(vehicle)
             to_s, onward_s = estimates_s[path[:-1], order], estimates_s[order, path[1:]]
             if not np.isfinite(to_s + onward_s).any():
                 continue
@@ -140,7 +138,7 @@ class Dispatcher:
         times = schedule(self.work.demands, vehicle, orders, legs_s)
         late = int(np.append(times.late_s[:-1] > 0, True).argmax())
         waits = np.flatnonzero(times.start_s[:late] > times.arrive_s[:late])
-        path, first = self.places.path(vehicle, orders), int(waits[-1]) if len(waits) else 0
+        path, first = self.sites.path(vehicle, orders), int(waits[-1]) if len(waits) else 0
         direct_s = self._estimates_s(vehicle)[path[:-2], path[2:]]
         with np.errstate(invalid="ignore"):
             saved_s = np.nan_to_num(legs_s[:-1] + legs_s[1:] - direct_s + times.leave_s - times.arrive_s[:-1])
@@ -163,5 +161,5 @@ class Dispatcher:
         return self.travel.durations_s[int(self.travel.matrix_of[vehicle])]
 
     def _legs_s(self, vehicle: int, orders: Sequence[int]) -> Array:
-        path = self.places.path(vehicle, orders)
+        path = self.sites.path(vehicle, orders)
         return self._estimates_s(vehicle)[path[:-1], path[1:]]

@@ -15,17 +15,14 @@ from router.fleet.result import Plan
 from router.fleet.rows import vehicle_totals
 from router.render.backdrop import backdrop
 from router.render.lines import marker_points
-from router.render.many_stops import ASSETS, stop_points
-from router.render.page import TRAVEL, add_call, blank_map
-from router.render.tiles import tile_layer
-from router.route.page import route_data, step_data
+from router.render.page import TRAVEL
+from router.render.result_page import LIST_ASSETS, result_page, stop_points
+from router.route.page import ROUND_PX, route_data, step_data
 from router.tables.fleet_columns import is_blank
 from router.tables.stops import stop_parts
 from router.tables.table import text_of
-from router.tables.trips import UNNAMED
 
-FLEET_ASSETS = (*ASSETS, "fleet.css", "fleet.js")
-LINE_PX = 4
+FLEET_ASSETS = (*LIST_ASSETS, "fleet.css", "fleet.js")
 LEAST_WAIT_S = 60  # that is told of
 
 
@@ -33,7 +30,7 @@ def overview(plan: Plan, tiles: Any) -> folium.Map:
     routes = list(plan.routes.values())
     left = {order: plan.stop_of(order) for order in plan.reasons}
     stops = [*(stop for route in routes for stop in route.stops), *filter(None, left.values())]
-    points = stop_points(stops, plan.network.streets)
+    points = stop_points(stops, plan.network)
     unassigned = [
         {
             "name": plan.work.orders[order].title,
@@ -54,7 +51,7 @@ def overview(plan: Plan, tiles: Any) -> folium.Map:
         "streets": backdrop(plan.network, line, points),
         "centre": points[0].tolist(),
     }
-    return _page(plan, f"Plan{_dated(plan)}", "showFleet", data, tiles)
+    return result_page(f"Plan{_dated(plan)}", plan.units, tiles, "showFleet", data, FLEET_ASSETS)
 
 
 def driver_page(plan: Plan, vehicle_id: Hashable, tiles: Any) -> folium.Map:
@@ -62,30 +59,19 @@ def driver_page(plan: Plan, vehicle_id: Hashable, tiles: Any) -> folium.Map:
         raise InputError(
             f"The plan has no route for {vehicle_id!r:.40}, only for {list(plan.routes)!s:.200}."
         )
-    vehicle, route = (
-        list(plan.duties)[list(plan.routes).index(vehicle_id)],
-        plan.routes[vehicle_id].reworded(),
-    )
+    vehicle = dict(zip(plan.routes, plan.duties, strict=True))[vehicle_id]
+    route = plan.routes[vehicle_id].reworded()
     data = {
         "route": _duty_data(plan, vehicle, with_columns=True) | {"steps": step_data(route)},
-        "streets": backdrop(
-            route.trip.network, route.coordinates, stop_points(route.stops, plan.network.streets)
-        ),
+        "streets": backdrop(route.trip.network, route.coordinates, stop_points(route.stops, plan.network)),
     }
     data["route"]["notes"] = [*plan.traffic_notes, *data["route"]["notes"]]
-    return _page(plan, f"Vehicle {vehicle_id}{_dated(plan)}", "showDriver", data, tiles)
+    title = f"Vehicle {vehicle_id}{_dated(plan)}"
+    return result_page(title, plan.units, tiles, "showDriver", data, FLEET_ASSETS)
 
 
 def _dated(plan: Plan) -> str:
     return f", {plan.work.day.date:%A %Y-%m-%d}" * plan.work.day.is_named
-
-
-def _page(plan: Plan, title: str, function: str, data: dict[str, Any], tiles: Any) -> folium.Map:
-    page = blank_map(title, plan.units)
-    if tiles:
-        page.add_child(tile_layer(tiles))
-    add_call(page, function, data, FLEET_ASSETS)
-    return page
 
 
 def _duty_data(plan: Plan, vehicle: int, with_columns: bool) -> dict[str, Any]:
@@ -128,14 +114,14 @@ def _duty_data(plan: Plan, vehicle: int, with_columns: bool) -> dict[str, Any]:
         "distance": format_distance(duty.route.distance_m, plan.units),
         "duration": format_duration(duty.route.duration_s),
         "travel": TRAVEL.get(duty.route.profile, duty.route.profile),
-        "weight": LINE_PX,
+        "weight": ROUND_PX,
     }
 
 
 def _own_columns(plan: Plan, order: int) -> list[dict[str, str]]:
     """Return the order's cells, but for those that the page shows in its own way."""
     sheet = plan.work.order_sheet
-    place = stop_parts(sheet.table.header, UNNAMED)
+    place = stop_parts(sheet.table.header)
     shown = {column for role in ("id", "window") for column in sheet.used.get(role, ())}
     shown.update(column for part in ("lat", "lon", "coordinates") for column in place.get(part, ()))
     row, address = sheet.table.rows[order].cells, text_of(sheet.orders[order].stop)

@@ -1,22 +1,21 @@
 """From tables of orders and vehicles to a plan."""
 
-import math
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Real
 from typing import Any
 
 from router.core.errors import InputError
 from router.core.extras import require
 from router.core.progress import Progress, announce
+from router.core.times import is_length_of_time
 from router.engine.engine import Engine
 from router.fleet.dispatch import Dispatcher, Duties
 from router.fleet.reasons import why_unassigned
 from router.fleet.result import Plan
-from router.fleet.roads import Places, Roads
+from router.fleet.roads import Roads, Sites
 from router.fleet.search import search
 from router.fleet.work import Work
 from router.tables.orders import OrderSheet, read_orders
@@ -41,12 +40,12 @@ def find_plan(
         vehicles if isinstance(vehicles, VehicleSheet) else read_vehicles(vehicles),
         Calendar(engines[0].network),
     )
-    places, chosen = Places(work), [_engine_of(vehicle, engines) for vehicle in work.vehicles]
+    sites, chosen = Sites(work), [_engine_of(vehicle, engines) for vehicle in work.vehicles]
     roads = {}
     for engine in dict.fromkeys(chosen):
         own = [vehicle for vehicle, each in enumerate(chosen) if each is engine]
-        roads[engine] = Roads(_at_same_moment(engine, engines[0]), work, places, own, kerb, max_snap_m)
-    dispatcher = Dispatcher(work, places, [roads[engine] for engine in chosen])
+        roads[engine] = Roads(_at_same_moment(engine, engines[0]), work, sites, own, kerb, max_snap_m)
+    dispatcher = Dispatcher(work, sites, [roads[engine] for engine in chosen])
     with _interruptible() as interrupted:
         duties = _best_duties(dispatcher, seconds, interrupted)
         served = {order for duty in duties.values() for order in duty.orders}
@@ -57,7 +56,7 @@ def find_plan(
 
 
 def check_seconds(seconds: Any) -> None:
-    if not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
+    if not is_length_of_time(seconds):
         raise InputError(f"seconds must be a number above 0, not {seconds!r:.40}.")
 
 

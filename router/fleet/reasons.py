@@ -25,7 +25,7 @@ def _obstacle(
     if problem := roads.stops.problems.get(order):
         return (0, 0), str(problem)
     size, capacity = demands.sizes[order], demands.capacities[vehicle]
-    start, _, end = dispatcher.places.path(vehicle, [order])
+    start, _, end = dispatcher.sites.path(vehicle, [order])
     for leg in ((start, order), (order, end)):
         if np.isinf(roads.durations_s[leg]):
             return (1, 0), roads.why_no_route(*leg)
@@ -47,9 +47,7 @@ def _obstacle(
         return (6, 0), "No vehicle can serve it and still finish within its shift."
     carried = demands.sizes[list(duties[vehicle].orders)].sum() if vehicle in duties else 0
     if carried + size > capacity:
-        return (
-            7,
-            0,
-        ), f"Every vehicle that could take it is too full: none has capacity left for {size:,.10g}."
+        room = f"none has capacity left for {size:,.10g}"
+        return (7, 0), f"Every vehicle that could take it is too full: {room}."
     within = f"its window, {window}" if window else "the shifts"
     return (8, 0), f"No time was found for it among the other orders, within {within}."

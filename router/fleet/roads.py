@@ -28,7 +28,7 @@ SAMPLED_EDGES = 2000
 PACE_STEP = 0.1  # shifts whose traffic differs by less share a matrix
 
 
-class Places:
+class Sites:
     """The rows of every matrix: the orders, the starts and ends, and one for all open ends."""
 
     def __init__(self, work: Work) -> None:
@@ -53,9 +53,9 @@ class Roads:
     """`paces` tells, for each of its vehicles, how many times as long as `durations_s` its shift takes."""
 
     def __init__(
-        self, engine: Engine, work: Work, places: Places, vehicles: list[int], kerb: bool, max_snap_m: float
+        self, engine: Engine, work: Work, sites: Sites, vehicles: list[int], kerb: bool, max_snap_m: float
     ) -> None:
-        self.engine, self._work, self._places = engine, work, places
+        self.engine, self._work, self._sites = engine, work, sites
         self._kerb, self._max_snap_m = kerb, max_snap_m
         self.paces, self.is_timed, still = dict.fromkeys(vehicles, 1.0), False, engine
         if not engine.network.info.moment:
@@ -63,7 +63,7 @@ class Roads:
             still = with_traffic_of(engine, moment) if self.is_timed else engine
         self.stops = self._placed(vehicles)
         for vehicle in vehicles:
-            for place in places.ends[vehicle].tolist():
+            for place in sites.ends[vehicle].tolist():
                 if problem := self.stops.problems.get(place):
                     problem.args = (f"{work.vehicles[vehicle].row}: {problem}",)
                     raise problem
@@ -73,8 +73,8 @@ class Roads:
         by_distance = engine.network.info.metric == "distance"
         self.costs = _with_open_end(distances_m, work) if by_distance else self.durations_s
         for vehicle in vehicles:
-            if np.isinf(self.durations_s[tuple(places.ends[vehicle])]):
-                why = self.why_no_route(*places.ends[vehicle].tolist())
+            if np.isinf(self.durations_s[tuple(sites.ends[vehicle])]):
+                why = self.why_no_route(*sites.ends[vehicle].tolist())
                 raise NoRouteError(f"{work.vehicles[vehicle].row}: {why}")
 
     def _typical_moment(self, vehicles: list[int]) -> datetime:
@@ -96,7 +96,7 @@ class Roads:
         return day.moment(distinct_s[typical])
 
     def _placed(self, vehicles: list[int]) -> Stops:
-        stops = self.engine.placer.each(self._places.given, self._max_snap_m, thread_count(None))
+        stops = self.engine.placer.each(self._sites.given, self._max_snap_m, thread_count(None))
         demands = self._work.demands
         begins_s, ends_s = demands.shifts_s[vehicles].T
         working_s = begins_s.min(), np.minimum(ends_s, begins_s + LONG_DAY_S).max()
@@ -106,7 +106,7 @@ class Roads:
         # Houses that only their street stands in for are next to each other, as on any longer trip.
         stops.records["stand_in"] = 0
         if self._kerb:
-            starts = self._places.ends[:, 0]
+            starts = self._sites.ends[:, 0]
             undirected = stops.records[starts]
             keep_to_kerb(stops.network, stops.records)
             stops.records[starts] = undirected
@@ -117,7 +117,7 @@ class Roads:
 
     def drive(self, vehicle: int, orders: tuple[int, ...]) -> Duty:
         """Return a vehicle's day on the streets, or raise a NoRouteError whose `leg` has no route."""
-        path = [place for place in self._places.path(vehicle, orders) if place != self._places.anywhere]
+        path = [place for place in self._sites.path(vehicle, orders) if place != self._sites.anywhere]
         stops = self.stops.take(path)
         trip: Trip = self._timed_trip(vehicle, orders, stops) if self.is_timed else self.engine.route(stops)
         legs_s = np.append(trip.legs["duration_ms"] / 1000, 0)[: len(orders) + 1]

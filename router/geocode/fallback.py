@@ -7,9 +7,9 @@ from router.core.errors import AddressNotFoundError, AmbiguousAddressError
 from router.core.geometry import great_circle_m
 from router.core.place import Place
 from router.core.text import name_key
+from router.geocode.houses import SAME_HOUSE_M
 from router.geocode.online import Box, OnlineGeocoder
 
-SAME_HOUSE_M = 250
 MARGIN_DEGREES = 0.003  # houses stand a little beyond the outermost street
 
 

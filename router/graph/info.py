@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from router.core.arrays import offsets
+from router.core.errors import InputError
 from router.core.store import Reader, Sections
 from router.graph.coverage import Coverage
 from router.graph.format_1_digest import format_1_digest
@@ -37,6 +38,10 @@ class MapInfo:
     def moment(self) -> str | None:
         """The time at which this scenario is fixed, in words."""
         return next((each.removeprefix(FROZEN) for each in self.scenario if each.startswith(FROZEN)), None)
+
+    def require_times(self) -> None:
+        if "duration_s" in self.lacks:
+            raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
 
     def was_prepared_by(self, profile: Profile) -> bool:
         if self.profile_digest is not None:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any
 
 import shapely
 from shapely.geometry.base import BaseGeometry
 
 from router.core.errors import InputError
+from router.core.times import is_length_of_time
 from router.engine.engine import Engine
 from router.engine.exits import exits_on
 from router.engine.street_times import StreetTimes
@@ -32,8 +32,7 @@ def find_isochrones(
     network, limits = engine.network, _read_minutes(minutes)
     placed = engine.snap([origin], max_snap_m)
     stops = placed.records
-    if "duration_s" in network.info.lacks:
-        raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
+    network.info.require_times()
 
     times = StreetTimes.within(engine, stops, BACKWARD if toward else FORWARD, 60 * limits[-1])
     land = ReachedLand(network, times, stops[0])
@@ -64,9 +63,7 @@ def _read_minutes(minutes: Any) -> list[float]:
     given = (
         list(minutes) if isinstance(minutes, Iterable) and not isinstance(minutes, str | bytes) else [minutes]
     )
-    if not given or not all(
-        isinstance(each, Real) and not isinstance(each, bool) and 0 < float(each) < math.inf for each in given
-    ):
+    if not given or not all(map(is_length_of_time, given)):
         raise InputError(
             f"minutes must be one or more numbers above 0, such as 5 and 10, not {minutes!r:.60}."
         )

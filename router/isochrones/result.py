@@ -93,9 +93,7 @@ class Isochrones(MappedList[Isochrone]):
         from router.isochrones.page import isochrone_map
 
         with in_units(units):
-            return isochrone_map(
-                self, self.origin, self.toward, self.profile, self.notes, self._network, tiles
-            )
+            return isochrone_map(self, self._network, tiles)
 
     def _features(self) -> list[dict[str, Any]]:
         features = [area.__geo_interface__ for area in self]

@@ -17,7 +17,7 @@ from router.engine.engine import Engine
 from router.loads.result import Loads
 from router.tables.arguments import as_sequence, trips_of
 from router.tables.reading import is_table
-from router.tables.trips import TripSheet, read_trips
+from router.tables.trips import read_trips
 from router.tables.weights import column_weights, flow_column, given_weights
 
 TRIPS_PER_BATCH = 8192
@@ -36,13 +36,6 @@ def weighed_trips(table: Any, trips: Any, weights: Any) -> tuple[Any, Any, list[
     return trips, values, [f"Each row counts as much as its column {name!r} says."]
 
 
-def trips_or_errors(sheet: TripSheet) -> list[Any]:
-    problems = sheet.problems
-    return [
-        (InputError(problems[row]),) * 2 if row in problems else trip for row, trip in enumerate(sheet.trips)
-    ]
-
-
 def find_loads(
     engine: Engine, pairs: Any, weights: Any, max_snap_m: float, threads: int, kerb: bool
 ) -> Loads:
@@ -51,7 +44,7 @@ def find_loads(
         pairs, weights, notes = weighed_trips(pairs, trips_of(pairs), weights)
     elif is_table(pairs):
         sheet = read_trips(pairs)
-        pairs, weights, notes = weighed_trips(sheet.table, trips_or_errors(sheet), weights)
+        pairs, weights, notes = weighed_trips(sheet.table, sheet.trips_or_errors(), weights)
         notes += sheet.table.notes
     elif not isinstance(pairs, Iterator):
         pairs = as_sequence(pairs, "pairs")

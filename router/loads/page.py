@@ -12,7 +12,7 @@ from router.graph.streets import KEEPS_LEFT
 from router.loads.result import amount_text
 from router.profiles.units import units_at
 from router.render.lines import pack, pixels
-from router.render.many_stops import page_of_stops, stop_points
+from router.render.result_page import page_of_stops, stop_points
 from router.render.rows import Rows
 
 MOST_DRAWN = 150_000
@@ -30,7 +30,7 @@ def loads_map(rows: Rows, summary: str, notes: list[str], network: Network, tile
     drawn = np.sort(heaviest)
     counts = rows.counts[drawn]
     points = rows.points[ranges(offsets(rows.counts)[drawn], counts)]
-    around = points if len(points) else stop_points([], network.streets)
+    around = stop_points(points, network)
     keeps_left = network.streets.edges["flags"][edge_of(rows.columns["edge_id"][drawn])] & KEEPS_LEFT > 0
     distinct_names, name_of = np.unique([names[row] for row in drawn.tolist()], return_inverse=True)
 

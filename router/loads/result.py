@@ -1,5 +1,6 @@
 """The trips on each street, and how they change."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -8,11 +9,10 @@ import numpy as np
 
 from router.core.arrays import Array, offsets, ranges
 from router.core.errors import InputError, RouterError
-from router.core.files import PathLike
 from router.core.units import in_units
 from router.graph.directed import edge_of, is_against
 from router.graph.network import Network
-from router.render.rows import Rows, save_rows
+from router.render.rows import MappedRows, Rows
 
 if TYPE_CHECKING:
     import folium
@@ -22,7 +22,7 @@ def amount_text(amount: float) -> str:
     return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:.3g}"
 
 
-class _OnStreets:
+class _OnStreets(MappedRows):
     """An amount on some directed edges."""
 
     edge_ids: Array
@@ -31,8 +31,8 @@ class _OnStreets:
     _network: Network
 
     @property
-    def summary(self) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def summary(self) -> str: ...
 
     def _amounts(self) -> dict[str, Array]:
         return {"load": self.load}
@@ -68,14 +68,6 @@ class _OnStreets:
 
         with in_units(units):
             return loads_map(self.rows(), self.summary, self.notes, self._network, tiles)
-
-    def to_gdf(self) -> Any:
-        """Return a GeoDataFrame of the directed edges, with `edge_id`, `way_id`, `length_m` and `load`."""
-        return self.rows().to_gdf()
-
-    def save(self, path: PathLike, **options: Any) -> None:
-        """Write .csv, .geojson, .gpkg, .parquet, or a .html map with the options of `map`."""
-        save_rows(path, self.rows, lambda: self.map(**options))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.summary}>"

@@ -86,9 +86,8 @@ class CachedMap:
 
     def keep(self, prepared: Prepared) -> Prepared:
         """Write the entry. Return the same map, which if it is large lies in the file and not in memory."""
-        with contextlib.suppress(
-            OSError, InputError, MapFileError
-        ):  # without a cache, routes only start later
+        # Without a cache, routes only start later.
+        with contextlib.suppress(OSError, InputError, MapFileError):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             prepared.write(self.path, self._folder)
             self._take_over()

@@ -125,14 +125,16 @@ class Download:
         folder = cache_folder(self.cache_dir) / "downloads" / xxhash.xxh3_128_hexdigest(query.encode())
         source = next(folder.glob("*.osm.gz"), None)
         if source and not self.refresh:
-            opened = opening.open_map(
-                source, self.profile, self.metric, self.cache_dir, downloaded=area, elevation=self.elevation
-            )
+            opened = self._read(source, area)
         else:
             announce(f"Downloading {name} ({size_km2(area):,.1f} km²).")
             stem = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40] or "place"
             opened = self._fetch(query, area, source or folder / f"{stem}.osm.gz")
         return *opened, Fallback(self.online, known) if self.online or known else None
+
+    def _read(self, source: Path, area: BaseGeometry) -> tuple[Prepared, CachedMap | None]:
+        options = self.profile, self.metric, self.cache_dir
+        return opening.open_map(source, *options, downloaded=area, elevation=self.elevation)
 
     def _fetch(self, query: str, area: BaseGeometry, source: Path) -> tuple[Prepared, CachedMap | None]:
         """Keep a reply only once a map has been made of it, so that a bad one never replaces a good one."""
@@ -145,18 +147,9 @@ class Download:
                 reply = Path(scratch) / source.name
                 fetch(query, reply)
                 try:
-                    opened = opening.open_map(
-                        reply,
-                        self.profile,
-                        self.metric,
-                        self.cache_dir,
-                        downloaded=area,
-                        elevation=self.elevation,
-                    )
-                except (
-                    ElevationError,
-                    DownloadError,
-                ):  # the streets are sound, and need not be fetched again
+                    opened = self._read(reply, area)
+                except (ElevationError, DownloadError):
+                    # The streets are sound, and need not be fetched again.
                     _keep(reply, source)
                     raise
                 except MapFileError as error:

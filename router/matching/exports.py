@@ -1,28 +1,24 @@
 """Matches as a row for each edge travelled, and as GPX tracks. A lone match has None for its trip."""
 
-import csv
 import datetime
-import io
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
 
 from router.core.arrays import Array, offsets
 from router.core.files import PathLike
-from router.core.geometry import great_circle_m
 from router.engine.trip import piece_shapes
 from router.graph.network import Network
 from router.matching.result import Match
 from router.matching.stretches import OBSERVATION, speeds_kmh, with_observations
 from router.matching.traces import EPOCH, Epoch
-from router.render.formulas import defused
-from router.render.geojson import feature_collection
-from router.render.saving import geo_frame, html_of, save_as
-from router.route.exports import piece_lines, way_columns
+from router.render.rows import Rows
+from router.render.saving import html_of, save_as
+from router.route.exports import way_columns
 from router.route.gpx import add_point, add_track, gpx_text, new_gpx
+from router.route.heights import distances_along_m
 from router.tables.table import text_of
 
 if TYPE_CHECKING:
@@ -30,9 +26,8 @@ if TYPE_CHECKING:
 
 
 def edge_frame(network: Network, matches: Mapping[Hashable, Match]) -> Any:
-    seen, columns = _columns(network, matches)
-    lines = piece_lines(network, seen) if len(seen) else shapely.empty(0)
-    return with_observations(geo_frame(columns, lines), seen, _epoch(matches))
+    seen, rows = _rows(network, matches)
+    return with_observations(rows.to_gdf(), seen, _epoch(matches))
 
 
 def save_matches(
@@ -41,8 +36,8 @@ def save_matches(
     writers = {
         ".html": lambda: html_of(draw()),
         ".gpx": lambda: _gpx(matches),
-        ".geojson": lambda: _geojson(network, matches),
-        ".csv": lambda: _csv(network, matches),
+        ".geojson": lambda: _plain_rows(network, matches).as_geojson(),
+        ".csv": lambda: _plain_rows(network, matches).as_csv(),
     }
     save_as(path, writers, lambda: edge_frame(network, matches))
 
@@ -51,12 +46,12 @@ def _epoch(matches: Mapping[Hashable, Match]) -> Epoch:
     return next((match.trace.epoch for match in matches.values() if match.trace.times_s is not None), "own")
 
 
-def _columns(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array, dict[str, list[Any]]]:
-    """Return all OBSERVATIONs, and the columns that do not depend on times."""
+def _rows(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array, Rows]:
+    """Return all OBSERVATIONs, and their rows with the columns that do not depend on times."""
     seen = np.concatenate([np.empty(0, OBSERVATION), *(match.observations for match in matches.values())])
     trips = [trip for trip, match in matches.items() for _ in range(len(match.observations))]
     confidences = (match.stretches["confidence"][match.observations["stretch"]] for match in matches.values())
-    return seen, {
+    columns = {
         **({} if list(matches) == [None] else {"trip": trips}),
         "stretch": seen["stretch"].tolist(),
         "confidence": np.concatenate([[], *confidences]).round(3).tolist(),
@@ -64,11 +59,14 @@ def _columns(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array
         "distance_m": ((seen["to_cm"] - seen["from_cm"]) / 100).tolist(),
         "duration_s": (seen["duration_ms"] / 1000).tolist(),
     }
+    points, first = piece_shapes(network, seen)
+    return seen, Rows(columns, points, np.diff(first))
 
 
-def _plain_columns(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array, dict[str, list[Any]]]:
+def _plain_rows(network: Network, matches: Mapping[Hashable, Match]) -> Rows:
     """Return the same with the times, in cells that JSON can hold."""
-    (seen, columns), epoch = _columns(network, matches), _epoch(matches)
+    seen, rows = _rows(network, matches)
+    columns, epoch = rows.columns, _epoch(matches)
     if "trip" in columns:
         columns["trip"] = [trip if isinstance(trip, int) else text_of(trip) for trip in columns["trip"]]
     timed = {"time": seen["enter_s"], "observed_s": seen["observed_s"], "speed_kmh": speeds_kmh(seen)}
@@ -76,28 +74,12 @@ def _plain_columns(network: Network, matches: Mapping[Hashable, Match]) -> tuple
         columns[name] = [None if math.isnan(value) else round(value, 3) for value in values.tolist()]
     if epoch != "own":
         columns["time"] = [time_s and _iso(time_s, epoch) for time_s in columns["time"]]
-    return seen, columns
+    return rows
 
 
 def _iso(time_s: float, epoch: Epoch) -> str:
     moment = EPOCH + datetime.timedelta(seconds=round(time_s, 3))
     return moment.isoformat(timespec="milliseconds") + "Z" * (epoch == "utc")
-
-
-def _geojson(network: Network, matches: Mapping[Hashable, Match]) -> str:
-    seen, columns = _plain_columns(network, matches)
-    points, first = piece_shapes(network, seen)
-    rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
-    return "".join(feature_collection(zip(np.split(points, first[1:-1]), rows, strict=False)))
-
-
-def _csv(network: Network, matches: Mapping[Hashable, Match]) -> str:
-    columns, text = _plain_columns(network, matches)[1], io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    for cells in zip(*columns.values(), strict=True):
-        writer.writerow([defused(cell) if isinstance(cell, str) else text_of(cell) for cell in cells])
-    return text.getvalue()
 
 
 def _gpx(matches: Mapping[Hashable, Match]) -> str:
@@ -120,7 +102,7 @@ def _timed_points(match: Match) -> Iterator[list[tuple[float, float, str]]]:
         line, seen = route.coordinates, route.observations
         times = [""] * len(line)
         if match.trace.epoch == "utc" and len(seen) and not math.isnan(route.observed_s):
-            along = np.append(0, great_circle_m(*line[:-1].T, *line[1:].T).cumsum())
+            along = distances_along_m(line)
             ends_cm = offsets(seen["to_cm"] - seen["from_cm"])
             ends_s = np.append(seen["enter_s"], seen["enter_s"][0] + route.observed_s)
             times_s = np.interp(along / (along[-1] or 1) * ends_cm[-1], ends_cm, ends_s)

@@ -7,15 +7,15 @@ import folium
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.errors import InputError, RouterError
-from router.core.units import IMPERIAL, asked_units, format_distance, format_duration
+from router.core.errors import RouterError
+from router.core.units import IMPERIAL, KMH_PER_MPH, format_distance, format_duration
 from router.engine.trip import piece_shapes
 from router.graph.network import Network
 from router.matching.result import Match
 from router.matching.stretches import MatchedRoute, speeds_kmh
 from router.profiles.units import units_at
 from router.render.lines import pack, pack_line, pixels
-from router.render.many_stops import page_of_stops, stop_points
+from router.render.result_page import check_room, page_of_stops, stop_points
 from router.search.graph import NONE
 
 MAX_MAP_TRIPS = 1_000
@@ -27,20 +27,16 @@ def match_map(
     network: Network, matches: Mapping[Hashable, Match], problems: Mapping[Hashable, RouterError], tiles: Any
 ) -> folium.Map:
     """A lone match has None for its trip, and its panel lists stretches in place of trips."""
-    if len(matches) > MAX_MAP_TRIPS:
-        raise InputError(
-            f"A map holds {MAX_MAP_TRIPS:,} trips, not {len(matches):,}. Save them as .gpkg or .geojson."
-        )
+    check_room(len(matches), MAX_MAP_TRIPS, "trips")
     found = list(matches.values())
-    points = stop_points([], network.streets)
     kept, left_out = np.empty((2, 0, 2))
     if found:
         fixes = np.concatenate([match.fixes for match in found])
         every = np.column_stack((fixes["lat"], fixes["lon"]))
         kept, left_out = every[fixes["stretch"] != NONE], every[fixes["stretch"] == NONE]
-        points = _some(kept if len(kept) else left_out)
-    middle_lon, units = float(points[0, 1]), asked_units() or units_at(*points[0])
-    speed_unit, per_kmh = ("mph", 1 / 1.609344) if units == IMPERIAL else ("km/h", 1)
+    points = stop_points(_some(kept if len(kept) else left_out), network)
+    middle_lon, units = float(points[0, 1]), units_at(*points[0])
+    speed_unit, per_kmh = ("mph", 1 / KMH_PER_MPH) if units == IMPERIAL else ("km/h", 1)
     speeds = np.concatenate([[], *(speeds_kmh(match.observations) for match in found)])
     speeds = speeds[np.isfinite(speeds)]
     top_speed = 5 * int(per_kmh * np.percentile(speeds, 95) // 5 + 1) if len(speeds) else 0
@@ -55,11 +51,7 @@ def match_map(
 
     if is_lone := list(matches) == [None]:
         items = [
-            item(
-                f"Stretch {number}",
-                route.observations,
-                _totals(route, units),
-            )
+            item(f"Stretch {number}", route.observations, _totals(route, units))
             for number, route in enumerate(found[0].routes, 1)
         ]
     else:

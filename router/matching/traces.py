@@ -22,7 +22,6 @@ from router.tables.records import SOURCE, geometry_of, header_of
 from router.tables.stops import stop_parts
 from router.tables.table import number_in
 from router.tables.times import dated_cells
-from router.tables.trips import UNNAMED
 
 MAX_FIXES = 1_000_000  # in one trace
 GPS_FILES = (".gpx", ".fit")
@@ -158,7 +157,7 @@ def _points(given: Any) -> Array:
 
 def _find_columns(header: Sequence[str]) -> list[int | None]:
     """Return the columns of latitude, longitude, time and trip."""
-    parts = find_parts(header, ("", "gps", "position")) | stop_parts(header, UNNAMED)
+    parts = find_parts(header, ("", "gps", "position")) | stop_parts(header)
     axes = [parts[axis][0] if axis in parts else None for axis in ("lat", "lon")]
     return [*axes, *(find_column(header, names.split()) for names in (TIME_NAMES, TRIP_NAMES))]
 

@@ -12,7 +12,7 @@ from router.core.units import format_distance, format_duration
 from router.graph.network import Network
 from router.profiles.units import units_at
 from router.render.lines import marker_points
-from router.render.many_stops import page_of_stops, stop_points
+from router.render.result_page import page_of_stops, stop_points
 
 MOST_PLAIN_CELLS = 2500
 
@@ -27,7 +27,7 @@ def matrix_map(
     tiles: Any,
 ) -> folium.Map:
     """Return a map of the destinations, coloured by time from an origin. `tables` is seconds, metres."""
-    points = stop_points([stop for side in sides for stop in side if stop], network.streets)
+    points = stop_points([stop for side in sides for stop in side if stop], network)
 
     def described(stop: Stop | None) -> dict[str, Any]:
         if stop is None:

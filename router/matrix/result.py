@@ -76,11 +76,9 @@ class Matrix:
             InputError: There are over 250,000 cells, or not one name for each stop.
         """
         from router.matrix.page import matrix_map
+        from router.render.result_page import check_room
 
-        if self.duration_s.size > MAX_MAP_CELLS:
-            raise InputError(
-                f"A map holds {MAX_MAP_CELLS:,} cells, not {self.duration_s.size:,}. Use fewer stops."
-            )
+        check_room(self.duration_s.size, MAX_MAP_CELLS, "cells")
         sides = {"origin": list(self.origins), "destination": list(self.destinations)}
         labels = names or [
             [stop.label if stop else f"Stop {index}" for index, stop in enumerate(side)]

@@ -7,7 +7,7 @@ import math
 from functools import cache
 from typing import NamedTuple
 
-KMH_PER_MPH = 1.609344
+from router.core.units import KMH_PER_MPH
 
 # By access key and road class: the countries that open it, though it is closed by default.
 OPEN_IN = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from router.core.arrays import Array, offsets, ranges
 from router.core.spill import blocks
-from router.graph.directed import edge_of, is_against
+from router.graph.directed import directed_edge, edge_of, is_against
 from router.graph.heights import Heights
 from router.graph.profile import CYCLING, DRIVING, Profile
 from router.graph.streets import FERRY, Streets
@@ -52,7 +52,7 @@ def follow_slopes(
         edges = sloping[block]
         forward, counts = slopes_along(streets, edges, heights, inclines[edges])
         first = offsets(counts)[:-1]
-        for directed in (2 * edges, 2 * edges + 1):
+        for directed in (directed_edge(edges, False), directed_edge(edges, True)):
             each = directed.repeat(counts)
             slopes = np.where(is_against(each), -forward, forward).clip(-STEEPEST, STEEPEST)
             speeds_kmh = _walked_kmh(kmh[each], slopes, is_steps[edge_of(each)], profile)

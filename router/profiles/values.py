@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from router.profiles.national import KMH_PER_MPH, LIMITS
+from router.core.units import KMH_PER_MPH
+from router.profiles.national import LIMITS
 
 _NUMBER = r"([0-9]{1,6}(?:[.,][0-9]{1,9})?)"
 _SPEED_UNITS = {"": 1, "km/h": 1, "kmh": 1, "kmph": 1, "kph": 1, "mph": KMH_PER_MPH, "knots": 1.852}

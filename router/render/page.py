@@ -5,7 +5,6 @@ in elements that are written out verbatim, and the scripts show them with textCo
 """
 
 import base64
-import html
 import json
 import re
 from collections.abc import Sequence
@@ -17,7 +16,7 @@ import folium
 from branca.element import Element, Figure, MacroElement
 
 from router.core.units import METRIC, asked_units
-from router.render.plain import plain_body, plain_heading
+from router.render.plain import escaped, plain_body, plain_heading
 
 # A feature keeps its scripts and styles in its own assets/. Pages ask for them by name, so no two share one.
 ASSETS = {path.name: path for path in Path(__file__).parents[1].glob("*/assets/*")}
@@ -88,9 +87,8 @@ def blank_map(title: str, units: str | None = None) -> folium.Map:
     page.options["max_zoom"] = MAX_ZOOM
     page.options["units"] = units or asked_units() or METRIC
     page.default_js, page.default_css, page.glyphicons_css = [], [], ""
-    printable = re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", title)
     head = {
-        "title": f"<title>{html.escape(printable)}</title>",
+        "title": f"<title>{escaped(title)}</title>",
         "icon": '<link rel="icon" href="data:,">',  # or a browser asks the server for one
         "leaflet": _leaflet(),
         "stand_ins": _asset("stand_ins.js"),

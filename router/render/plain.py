@@ -5,9 +5,9 @@ its WORDS that are text. Its SENTENCES, its notes, its other dicts and its lists
 """
 
 import html
-import re
 from typing import Any
 
+from router.core.text import one_line
 from router.render.credit import OSM_CREDIT
 
 WORDS = (
@@ -28,7 +28,7 @@ body { height: auto !important }
 
 def plain_heading(title: str) -> str:
     notice = f"The map needs a browser that runs JavaScript. {OSM_CREDIT}."
-    return _without_scripts(f"{STYLE}<h1>{_escaped(title)}</h1><p><small>{notice}</small></p>")
+    return _without_scripts(f"{STYLE}<h1>{escaped(title)}</h1><p><small>{notice}</small></p>")
 
 
 def plain_body(data: dict[str, Any]) -> str:
@@ -43,8 +43,8 @@ def _outline(data: dict[str, Any]) -> str:
     def texts(names: tuple[str, ...]) -> list[str]:
         return [text for name in names if isinstance(text := data.get(name), str) and text]
 
-    parts = [f"<p>{_escaped(line)}</p>" for line in (" · ".join(texts(WORDS)), *texts(SENTENCES)) if line]
-    parts += [f"<p><em>{_escaped(note)}</em></p>" for note in data.get("notes") or ()]
+    parts = [f"<p>{escaped(line)}</p>" for line in (" · ".join(texts(WORDS)), *texts(SENTENCES)) if line]
+    parts += [f"<p><em>{escaped(note)}</em></p>" for note in data.get("notes") or ()]
     for name, value in data.items():
         if name in DRAWN_ONLY:
             continue
@@ -58,6 +58,6 @@ def _outline(data: dict[str, Any]) -> str:
     return "".join(parts)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """A brace could open a tag of Jinja, if the page is used as a template."""
-    return html.escape(re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", text)).replace("{", "&#123;")
+    return html.escape(one_line(text)).replace("{", "&#123;")

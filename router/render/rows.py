@@ -3,12 +3,15 @@
 import csv
 import io
 import math
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from router.core.arrays import Array, offsets
+from router.core.errors import InputError
 from router.core.files import PathLike
 from router.render.formulas import defused
 from router.render.geojson import feature_collection
@@ -70,10 +73,33 @@ class Rows(NamedTuple):
         return "".join(feature_collection(zip(self.shapes(), properties, strict=True)))
 
 
-def save_rows(path: PathLike, rows: Callable[[], Rows], draw: Callable[[], "folium.Map"]) -> None:
-    writers = {
-        ".html": lambda: html_of(draw()),
-        ".csv": lambda: rows().as_csv(),
-        ".geojson": lambda: rows().as_geojson(),
-    }
-    save_as(path, writers, lambda: rows().to_gdf())
+class MappedRows(ABC):
+    """A result that is saved as its `rows`, or drawn as its `map`."""
+
+    @abstractmethod
+    def rows(self) -> Rows: ...
+
+    @abstractmethod
+    def map(self) -> "folium.Map": ...
+
+    def to_gdf(self) -> Any:
+        """Return the `rows` as a GeoDataFrame."""
+        return self.rows().to_gdf()
+
+    def save(self, path: PathLike, **options: Any) -> None:
+        """Write the `rows` as .csv, .geojson, .gpkg or .parquet, or a .html map with the options of `map`."""
+        rows = partial(self.rows, **{name: options[name] for name in options.keys() & {"names"}})
+        writers = {
+            ".html": lambda: html_of(self.map(**options)),
+            ".csv": lambda: rows().as_csv(),
+            ".geojson": lambda: rows().as_geojson(),
+        }
+        save_as(path, writers, lambda: rows().to_gdf())
+
+
+def checked_names(names: Iterable[Any], count: int, what: str) -> list[str]:
+    """Return a user's own name for each of so many stops or trips."""
+    listed = list(map(str, names))  # a pandas column would be indexed by its labels
+    if isinstance(names, str) or len(listed) != count:
+        raise InputError(f"Give a list with a name for each of the {count:,} {what}, not {len(listed):,}.")
+    return listed

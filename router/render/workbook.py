@@ -1,7 +1,6 @@
 """Writing an .xlsx file in which text stays text."""
 
 import datetime
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from numbers import Number
@@ -9,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from router.core.extras import require
+from router.core.text import xml_safe
 from router.render.formulas import FORMULA
 
 ROWS_MEASURED = 100  # for the widths of the columns
 NARROWEST, WIDEST = 10, 90
 _XLSX_TYPES = (Number, datetime.date, datetime.time, datetime.timedelta, type(None))
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_workbook(sheets: Mapping[str, Iterable[Sequence[Any]]], path: Path) -> None:
@@ -25,7 +24,7 @@ def write_workbook(sheets: Mapping[str, Iterable[Sequence[Any]]], path: Path) ->
     def cell_of(sheet: Any, value: Any) -> Any:
         if isinstance(value, _XLSX_TYPES) and not getattr(value, "tzinfo", None):
             return value
-        cell = openpyxl.cell.WriteOnlyCell(sheet, _NOT_IN_XML.sub(" ", text := str(value)))
+        cell = openpyxl.cell.WriteOnlyCell(sheet, xml_safe(text := str(value)))
         cell.data_type = "s"  # or text that starts with = becomes a formula
         if FORMULA.match(text):
             cell.quotePrefix = True  # so that it stays text when it is edited

@@ -1,15 +1,14 @@
 """A route as GPX 1.1: a waypoint for each stop, and a track with a segment for each leg."""
 
-import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from router.core.geometry import wrapped
+from router.core.text import xml_safe
 from router.core.units import format_distance, format_duration
 from router.render.credit import ODBL_URL, OSM_COPYRIGHT_URL, OSM_CREDIT
 from router.route.result import Route
 
 NAMESPACE = "http://www.topografix.com/GPX/1/1"
-NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # illegal even if escaped
 
 
 def route_gpx(route: Route) -> str:
@@ -56,4 +55,4 @@ def gpx_text(gpx: Element) -> str:
 def _add_texts(parent: Element, **texts: str) -> None:
     for tag, text in texts.items():
         if text:
-            SubElement(parent, tag).text = NOT_XML.sub(" ", text)
+            SubElement(parent, tag).text = xml_safe(text)

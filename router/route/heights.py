@@ -9,7 +9,7 @@ from router.core.arrays import Array, offsets, ranges
 from router.core.geometry import great_circle_m
 from router.core.units import IMPERIAL, METRES_PER_FOOT, format_distance
 from router.engine.trip import Trip, piece_shapes
-from router.graph.directed import edge_of, is_against
+from router.graph.directed import directed_edge, edge_of, is_against
 from router.graph.heights import STEEP, Heights
 
 LEAST_CLIMB_M = 4  # a smaller rise between two falls, or fall between two rises, may well be noise
@@ -34,7 +34,8 @@ class HeightProfile:
             edges, from_cm, to_cm = pieces["edge"], pieces["from_cm"], pieces["to_cm"]
         else:  # the trip stays where it is
             stop = trip.stops.records[:1]
-            edges, from_cm, to_cm = 2 * stop["edge"].astype(np.int64), stop["along_cm"], stop["along_cm"]
+            edges = directed_edge(stop["edge"].astype(np.int64), False)
+            from_cm = to_cm = stop["along_cm"]
 
         samples_m, counts = heights.samples(edge_of(edges))
         piece, steps = np.arange(len(edges)).repeat(counts), ranges(np.zeros_like(counts), counts)
@@ -57,8 +58,8 @@ class HeightProfile:
         """Return the height at each point of the trip's own shape."""
         # A user's graph may state lengths that its shapes do not have, so each piece is stretched to fit.
         points, first = piece_shapes(self._trip.network, self._trip.pieces)
-        drawn_m = _distances_m(points)[np.append(0, first[1:] - 1)]
-        along_m = np.interp(_distances_m(coordinates), drawn_m, self._piece_starts_m)
+        drawn_m = distances_along_m(points)[np.append(0, first[1:] - 1)]
+        along_m = np.interp(distances_along_m(coordinates), drawn_m, self._piece_starts_m)
         heights_m: Array = np.interp(along_m, self.along_m, self.heights_m).round(2)
         return heights_m
 
@@ -92,7 +93,7 @@ class HeightProfile:
         }
 
 
-def _distances_m(points: Array) -> Array:
+def distances_along_m(points: Array) -> Array:
     return np.append(0, great_circle_m(*points[:-1].T, *points[1:].T).cumsum())
 
 

@@ -10,9 +10,12 @@ from router.core.errors import InputError
 from router.core.units import format_distance, format_duration
 from router.render.backdrop import backdrop
 from router.render.lines import marker_points, pack_line
-from router.render.page import PAGE_ASSETS, ROUTE_ASSETS, TRAVEL, add_call, blank_map
+from router.render.page import ROUTE_ASSETS, add_call
+from router.render.result_page import result_page, stop_points, travel_words
 from router.render.tiles import tile_layer
 from router.route.result import Route
+
+ROUND_PX = 4  # a round of many stops winds and crosses itself, so a route's broad line would clot
 
 
 def route_map(route: Route, onto: folium.Map | None = None, tiles: Any = None) -> folium.Map:
@@ -24,21 +27,18 @@ def draw_route(
     route: Route, described: dict[str, Any], title: str, onto: folium.Map | None, tiles: Any
 ) -> folium.Map:
     """As `route_map`, for a caller that has changed the `route_data`."""
-    if onto is not None and not isinstance(onto, folium.Map):
-        raise InputError(f"A route can be added to a folium.Map, not to a {type(onto).__name__}.")
-    page = blank_map(title, route.units) if onto is None else onto
-    if tiles:
-        page.add_child(tile_layer(tiles))
     if onto is None:
-        around = backdrop(
-            route.trip.network, route.coordinates, np.array([(stop.lat, stop.lon) for stop in route.stops])
-        )
-        with_steps = described | {"steps": step_data(route)}
-        add_call(page, "showRoute", {"route": with_steps, "streets": around}, PAGE_ASSETS)
-    else:
-        has_own_view = list(onto.location) != [0, 0]  # folium's stand-in for no location
-        add_call(page, "addRoute", {"route": described, "fit": not has_own_view}, ROUTE_ASSETS)
-    return page
+        network = route.trip.network
+        around = backdrop(network, route.coordinates, stop_points(route.stops, network))
+        data = {"route": described | {"steps": step_data(route)}, "streets": around}
+        return result_page(title, route.units, tiles, "showRoute", data)
+    if not isinstance(onto, folium.Map):
+        raise InputError(f"A route can be added to a folium.Map, not to a {type(onto).__name__}.")
+    if tiles:
+        onto.add_child(tile_layer(tiles))
+    has_own_view = list(onto.location) != [0, 0]  # folium's stand-in for no location
+    add_call(onto, "addRoute", {"route": described, "fit": not has_own_view}, ROUTE_ASSETS)
+    return onto
 
 
 def route_data(route: Route) -> dict[str, Any]:
@@ -51,7 +51,7 @@ def route_data(route: Route) -> dict[str, Any]:
         mark = ascii_uppercase[index] if len(route.stops) <= len(ascii_uppercase) else str(index + 1)
         stops.append({"mark": mark, "label": stop.label, "note": stop.note, "at": at, "road": road})
     return _totals(route, route.units) | {
-        "travel": TRAVEL.get(route.profile, route.profile) + route.trip.network.ground + route.traffic,
+        "travel": travel_words(route.trip.network) + route.traffic,
         "heights": route.height_profile.chart(route.units) if route.height_profile else None,
         "line": pack_line(route.coordinates, middle_lon),
         "stops": stops,

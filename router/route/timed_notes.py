@@ -41,9 +41,9 @@ def place_of(trip: Trip, met: Met) -> str:
     return f"a gate on {name(met.piece)}" if met.kind == "gate" else name(met.piece)
 
 
-def road_name(trip: Trip, directed: int) -> str:
+def road_name(trip: Trip, directed: int, unnamed: str = "an unnamed road") -> str:
     streets, edge = trip.network.streets, edge_of(directed)
-    return streets.text(edge, "name") or streets.text(edge, "ref") or "an unnamed road"
+    return streets.text(edge, "name") or streets.text(edge, "ref") or unnamed
 
 
 def _effects(timed: TimedRules, met: Met) -> Iterator[str]:

@@ -11,14 +11,11 @@ from router.core.errors import InputError
 from router.core.files import PathLike
 from router.engine.doors import FAR_M
 from router.engine.stops import Stops
-from router.sheets.report import Column, Report, Summary, distinct, own_columns
-from router.sheets.results import columns_of, report_of
+from router.sheets.report import Column, Report, Summary, columns_of, distinct, own_columns, report_of
 from router.sheets.writing import check_rows, checked_output, is_map, write_report
-from router.tables.columns import Named
+from router.tables.columns import UNNAMED, Named
 from router.tables.reading import TableLike
 from router.tables.stops import StopSheet, read_stops
-from router.tables.titles import row_titles
-from router.tables.trips import UNNAMED
 from router.tables.weights import column_weights
 
 if TYPE_CHECKING:
@@ -45,7 +42,7 @@ class _Side(NamedTuple):
         return city.addresses() if self.tags is None else city.places(**self.tags)
 
     def names(self) -> list[str] | None:
-        return row_titles(self.sheet.table, self.sheet.names) if self.sheet else None
+        return self.sheet.titles if self.sheet else None
 
     def problems(self, stops: Stops) -> list[str]:
         found = sorted(stops.problems.items())
@@ -95,13 +92,7 @@ def access(
         sites.sheet.problems.update(unread | sites.sheet.problems)
     opened = city() if callable(city) else city
     starts, ends = homes.stops(opened), sites.stops(opened)
-    if not is_map(target):
-        check_rows(target, len(starts))
-    elif len(starts) > MAX_MAP_ORIGINS:
-        raise InputError(
-            f"{len(starts):,} origins are over the limit of {MAX_MAP_ORIGINS:,} for a map. Write .gpkg."
-        )
-
+    check_rows(target, len(starts), "origins", MAX_MAP_ORIGINS)
     after = opened.access(starts, ends, minutes, amounts, toward=toward, threads=threads)
     result: Access | AccessChange = after
     if before:

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 
 from router.core.errors import InputError
 from router.core.files import PathLike
-from router.loads.counting import trips_or_errors, weighed_trips
+from router.loads.counting import weighed_trips
 from router.loads.result import LoadChange, Loads
-from router.sheets.report import Summary
-from router.sheets.results import report_of
+from router.sheets.report import Summary, report_of
 from router.sheets.writing import check_rows, checked_output, is_map, write_report
-from router.tables.columns import Named
+from router.tables.columns import UNNAMED, Named
 from router.tables.reading import TableLike
-from router.tables.trips import UNNAMED, read_trips
+from router.tables.trips import read_trips
 
 if TYPE_CHECKING:
     from router.router import Router
@@ -41,7 +40,7 @@ def loads(
     """
     target = checked_output(output, trips)
     sheet = read_trips(trips, from_columns, to_columns, encoding)
-    pairs, amounts, notes = weighed_trips(sheet.table, trips_or_errors(sheet), weights)
+    pairs, amounts, notes = weighed_trips(sheet.table, sheet.trips_or_errors(), weights)
     opened = city() if callable(city) else city
     after = opened.loads(pairs, amounts, side=side, threads=threads)
     problems = [sheet.table.in_row(row, str(why)) for row, why in sorted(after.problems.items())]

@@ -28,7 +28,6 @@ from router.sheets.report import (
 from router.sheets.writing import checked_output, is_map, max_rows, write_report
 from router.tables.reading import TableLike
 from router.tables.stops import StopSheet, read_stops
-from router.tables.titles import row_titles
 
 if TYPE_CHECKING:
     from router.matrix.result import Matrix, Problem
@@ -104,8 +103,9 @@ def matrix(
     found = opened.matrix(rows.stops, None if columns is rows else columns.stops, threads, side=side)
     sides = _sides((rows, columns), (found.origins, found.destinations), found.problems)
     if is_map(target):
-        titles = [row_titles(sheet.table, sheet.names) for sheet in (rows, columns)]
-        found.save(target, names=titles, reasons=(sides[0].problems, sides[1].problems))
+        found.save(
+            target, names=(rows.titles, columns.titles), reasons=(sides[0].problems, sides[1].problems)
+        )
     else:
         write_report(_pairs(found, *sides), target, scenario)
     return _summary(target, count - int(np.isfinite(found.duration_s).sum()), sides, scenario)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from router.core.place import Stop
+from router.render.rows import Rows
 from router.tables.table import Table
 
 
@@ -95,3 +96,18 @@ def note_of(stop: Stop | None, role: str = "") -> str:
 
 def joined(*remarks: str) -> str | None:
     return " | ".join(filter(None, remarks)) or None
+
+
+def columns_of(rows: Rows) -> list[Column]:
+    """Each column has the type of its first value."""
+    columns = []
+    for name, cells in rows.columns.items():
+        plain = cells if isinstance(cells, list) else cells[:1].tolist()
+        columns.append(Column(name, next((type(cell) for cell in plain if cell is not None), str)))
+    return columns
+
+
+def report_of(rows: Rows, like: Table | None = None, of_points: bool = False) -> Report:
+    return Report(
+        columns_of(rows), rows.cells(), len(rows.counts), like or Table("", []), rows.shapes(), of_points
+    )

@@ -18,12 +18,11 @@ from router.sheets.report import (
     note_of,
     own_columns,
 )
-from router.sheets.writing import checked_output, is_map, max_rows, write_report
+from router.sheets.writing import check_rows, checked_output, is_map, write_report
 from router.tables.columns import Named
 from router.tables.reading import TableLike
-from router.tables.stops import row_names
+from router.tables.stops import row_names, row_titles
 from router.tables.times import planned_times
-from router.tables.titles import row_titles
 from router.tables.trips import read_trips
 
 if TYPE_CHECKING:
@@ -70,8 +69,7 @@ def batch(
     named = Named(from_address, from_lat, from_lon), Named(to_address, to_lat, to_lon)
     table, stops, bad_rows = read_trips(trips, *named, encoding)
     count = len(table.rows)
-    if count > (limit := max_rows(target, MAX_MAP_ROUTES)):
-        raise InputError(f"{count:,} trips are over the limit of {limit:,} for {target.suffix}. Write .csv.")
+    check_rows(target, count, "trips", MAX_MAP_ROUTES)
     opened = city() if callable(city) else city
     if depart is not None and arrive is not None:
         raise InputError("Give the time to depart or the time to arrive, not both.")

@@ -50,9 +50,9 @@ def max_rows(output: Path, on_a_map: int) -> int:
     return on_a_map if is_map(output) else FORMATS[output.suffix.lower()].max_rows
 
 
-def check_rows(output: Path, count: int) -> None:
-    if count > (limit := FORMATS[output.suffix.lower()].max_rows):
-        raise InputError(f"{count:,} rows are over the limit of {limit:,} for {output.suffix}. Write .csv.")
+def check_rows(output: Path, count: int, what: str = "rows", on_a_map: int = 0) -> None:
+    if count > (limit := max_rows(output, on_a_map)):
+        raise InputError(f"{count:,} {what} are over the limit of {limit:,} for {output.suffix}. Write .csv.")
 
 
 def is_map(output: Path) -> bool:
@@ -63,9 +63,8 @@ def write_report(report: Report, output: Path, scenario: Sequence[str] = ()) -> 
     """Write the rows. Those of a scenario each name its changes, so that no copy of a row loses them."""
     suffix = output.suffix.lower()
     if suffix == ".parquet" and report.of_points:
-        suffix = (
-            ".geoparquet"  # points are small; lines would multiply the file's size, so they are asked for
-        )
+        # Points are small. Lines would multiply the file's size, so they must be asked for.
+        suffix = ".geoparquet"
     changes = ["; ".join(scenario)] if scenario else []
     columns = [*report.columns, *distinct([Column("scenario")] * len(changes), report.columns)]
     with Progress("Writing", report.count) as progress, replacing(output) as draft:

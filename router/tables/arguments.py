@@ -16,7 +16,7 @@ from router.tables.stop_columns import holds_stop
 from router.tables.stops import read_stops, stop_parts
 from router.tables.times import PLANNED_NAMES, planned_times
 from router.tables.totals import is_label_of_totals
-from router.tables.trips import UNNAMED, TripSheet, end_parts, read_trips, via_marks
+from router.tables.trips import end_parts, read_trips, via_marks
 
 
 def stops_of(table: Any) -> Any:
@@ -30,7 +30,7 @@ def stops_of(table: Any) -> Any:
             return list(shapes)
     elif hasattr(table, "columns"):
         header = header_of(table)
-        if holds_stop(parts := stop_parts(header, UNNAMED)):
+        if holds_stop(parts := stop_parts(header)):
             if (points := _points(table, [parts])) is not None:
                 return points
         elif len(header) == 1:
@@ -45,7 +45,7 @@ def timed_trips_of(table: Any) -> tuple[Any, dict[str, list[Any]]]:
     if hasattr(table, "columns") and find_column(header_of(table), PLANNED_NAMES) is None:
         return trips_of(table), {}
     sheet = read_trips(table)
-    return _trips_or_errors(sheet), planned_times(sheet.table)
+    return sheet.trips_or_errors(), planned_times(sheet.table)
 
 
 def trips_of(table: Any) -> Any:
@@ -54,16 +54,9 @@ def trips_of(table: Any) -> Any:
         if ends := end_parts(header):
             if (points := _points(table, ends)) is not None:
                 return points
-        elif len(header) in (2, 4) and _may_be_in_order(header) and not stop_parts(header, UNNAMED):
+        elif len(header) in (2, 4) and _may_be_in_order(header) and not stop_parts(header):
             return table.to_numpy()
-    return _trips_or_errors(read_trips(table))
-
-
-def _trips_or_errors(sheet: TripSheet) -> list[Any]:
-    return [
-        (InputError(sheet.problems[index]), trip[-1]) if index in sheet.problems else trip
-        for index, trip in enumerate(sheet.trips)
-    ]
+    return read_trips(table).trips_or_errors()
 
 
 def _points(frame: Any, stops: Sequence[Parts]) -> Array | None:

@@ -30,6 +30,9 @@ class Named(NamedTuple):
         return " and ".join(repr(name) for name in self if name) or usual
 
 
+UNNAMED = Named()
+
+
 def folded(name: str) -> str:
     spelled_out = re.sub("#|[nN]\\.?°", " no ", unicodedata.normalize("NFKD", name))
     return "".join(filter(str.isalnum, spelled_out.casefold()))

@@ -9,9 +9,8 @@ from router.tables import words
 from router.tables.columns import words_in
 from router.tables.fleet_columns import AMOUNTS, SpanColumns, amount_in, column_of, ids_in, limit_in, units_in
 from router.tables.reading import TableLike
-from router.tables.stops import read_stops
+from router.tables.stops import read_stops, row_titles
 from router.tables.table import Row, Table, text_of
-from router.tables.titles import row_titles
 
 MAX_ORDERS = 3000
 IDS = (

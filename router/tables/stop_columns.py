@@ -10,7 +10,7 @@ from typing import Any
 from router.core.errors import InputError
 from router.core.points import is_link, read_angle, read_point
 from router.tables import words
-from router.tables.columns import Parts, folded, refuse_twins, words_in
+from router.tables.columns import Parts, find_parts, folded, refuse_twins, words_in
 from router.tables.table import Table, filled, number_in, text_of
 
 LINES = ("named", "address", "street", "line2", "line3", "line4", "place")
@@ -27,6 +27,11 @@ def holds_stop(parts: Parts) -> bool:
     return {"lat", "lon"} <= parts.keys() or any(
         part in parts for part in ("coordinates", "named", "address", "street", "place")
     )
+
+
+def shared_areas(header: Sequence[str]) -> Parts:
+    """A town that is marked as no stop's is that of every stop without its own."""
+    return {part: found for part, found in find_parts(header, ("",)).items() if part in AREAS}
 
 
 class StopColumns:

@@ -7,12 +7,13 @@ from typing import Any
 
 from router.core.errors import InputError
 from router.tables import words
-from router.tables.columns import Named, Parts, find_column, find_parts, named_parts
+from router.tables.columns import UNNAMED, Named, Parts, find_column, find_parts, named_parts
 from router.tables.reading import TableLike, read_table
 from router.tables.stop_columns import StopColumns, holds_stop, refuse_unused
 from router.tables.table import Row, Table, text_of
 
 NOWHERE = (math.nan, math.nan)
+TITLES = tuple(label for label in words.LABELS if label not in ("id", "stop id", "code"))
 NO_STOP = "No address or coordinates are given."
 
 
@@ -25,6 +26,10 @@ class StopSheet:
     names: list[str]
     row_numbers: list[int]
     problems: dict[int, str]
+
+    @property
+    def titles(self) -> list[str]:
+        return row_titles(self.table, self.names)
 
     def stops_or_errors(self) -> list[Any]:
         """Return the stops, with its error in place of each bad row."""
@@ -56,7 +61,7 @@ def read_stops(
     return StopSheet(table, stops, row_names(table, columns), [row.number for row in table.rows], problems)
 
 
-def stop_parts(header: Sequence[str], named: Named) -> Parts:
+def stop_parts(header: Sequence[str], named: Named = UNNAMED) -> Parts:
     return named_parts(header, named) if any(named) else find_parts(header, words.STOP)
 
 
@@ -77,3 +82,11 @@ def row_names(table: Table, columns: StopColumns | None = None) -> list[str]:
         or f"row {row.number}"
         for row in table.rows
     ]
+
+
+def row_titles(table: Table, names: Sequence[str]) -> list[str]:
+    """Return each row's name of `row_names`, and after an id the name that a person would know it by."""
+    if (column := find_column(table.header, TITLES)) is None:
+        return list(names)
+    known_as = (text_of(row.cells[column]).strip() for row in table.rows)
+    return [name if own in ("", name) else f"{name} {own}" for name, own in zip(names, known_as, strict=True)]

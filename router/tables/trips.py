@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 
 from router.core.errors import InputError
 from router.tables import words
-from router.tables.columns import Named, Parts, find_parts, named_parts, words_in
+from router.tables.columns import UNNAMED, Named, Parts, find_parts, named_parts, words_in
 from router.tables.reading import TableLike, read_table
-from router.tables.stop_columns import AREAS, StopColumns, holds_stop, refuse_unused
+from router.tables.stop_columns import StopColumns, holds_stop, refuse_unused, shared_areas
 from router.tables.stops import NO_STOP, NOWHERE, stop_of
 from router.tables.table import Table, filled
-
-UNNAMED = Named()
 
 
 class TripSheet(NamedTuple):
@@ -22,6 +20,13 @@ class TripSheet(NamedTuple):
     table: Table
     trips: list[tuple[Any, ...]]
     problems: dict[int, str]
+
+    def trips_or_errors(self) -> list[Any]:
+        """Return the trips, with its error in place of each bad row's start."""
+        return [
+            (InputError(self.problems[index]), trip[-1]) if index in self.problems else trip
+            for index, trip in enumerate(self.trips)
+        ]
 
 
 def read_trips(
@@ -41,9 +46,7 @@ def trips_in(table: Table, start: Named = UNNAMED, end: Named = UNNAMED) -> Trip
     """Return the trips of a table whose header has both ends."""
     first, last = end_parts(table.header, start, end)
     own = [first, *_via_parts(table, set(chain(*first.values(), *last.values()))), last]
-    # A town that is marked as no stop's is that of every stop without its own.
-    shared = {part: found for part, found in find_parts(table.header, ("",)).items() if part in AREAS}
-    columns = [StopColumns(table, shared | parts) for parts in own]
+    columns = [StopColumns(table, shared_areas(table.header) | parts) for parts in own]
     refuse_unused(table, columns)
 
     roles = ["From", *["Via"] * (len(columns) - 2), "To"]

@@ -9,7 +9,7 @@ from router.tables import words
 from router.tables.columns import Parts, find_parts, folded
 from router.tables.fleet_columns import AMOUNTS, SpanColumns, amount_in, cell_in, column_of, ids_in, units_in
 from router.tables.reading import TableLike, read_table
-from router.tables.stop_columns import AREAS, StopColumns, holds_stop
+from router.tables.stop_columns import StopColumns, holds_stop, shared_areas
 from router.tables.stops import stop_of
 from router.tables.table import Table, text_of
 
@@ -62,7 +62,7 @@ def read_vehicles(source: TableLike, encoding: str = "utf-8") -> VehicleSheet:
     places = ["" if index in span.used else name for index, name in enumerate(table.header)]
     if not _has_start(places):
         raise InputError(f"{table.source} has times, but needs a place in {wanted}")
-    shared = {part: found for part, found in find_parts(places, ("",)).items() if part in AREAS}
+    shared = shared_areas(places)
     end_parts = find_parts(places, ENDS)
     starts, ends = (StopColumns(table, shared | parts) for parts in (_start_parts(places), end_parts))
     end_columns = [column for columns in end_parts.values() for column in columns]

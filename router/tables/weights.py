@@ -9,7 +9,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.tables.columns import find_column, refuse_twins
-from router.tables.records import header_of
+from router.tables.records import SOURCE, header_of
 from router.tables.table import Table, number_in, text_of
 
 FLOW_NAMES = ("trips", "flow", "flows", "weight", "weights", "count", "volume", "demand")
@@ -60,7 +60,7 @@ def column_weights(table: Any, name: str) -> Weights:
         refuse_twins(table, [column])
         cells: Any = [row.cells[column] for row in table.rows]
     else:
-        refuse_twins(Table("The table", header), [column])
+        refuse_twins(Table(SOURCE, header), [column])
         cells = np.asarray(table[table.columns[column]].to_numpy())
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu":
         values = cells.astype(np.float64)

@@ -1,5 +1,7 @@
 """The words that people head their columns with. In each list the likeliest comes first."""
 
+from router.core.units import KMH_PER_MPH
+
 # What a column holds of a stop. Case, accents, spaces and punctuation do not count.
 PARTS = {
     "lat": "lat latitude breitengrad latitud latitudine y",
@@ -93,6 +95,6 @@ OLD_SPEED = "old current existing original osm before alt maxspeed"
 SPEED_UNIT_COLUMNS = ("speed unit", "speed units", "unit", "units")
 KMH_IN = {
     **dict.fromkeys(("kmh", "kph", "kmph", "kmhr", "kmperh", "kmperhour"), 1.0),
-    **dict.fromkeys(("mph", "mih", "milesperhour"), 1.609344),
+    **dict.fromkeys(("mph", "mih", "milesperhour"), KMH_PER_MPH),
     **dict.fromkeys(("ms", "mps", "msec", "mpers", "metrespersecond", "meterspersecond"), 3.6),
 }

@@ -5,10 +5,8 @@ from typing import Any
 
 import folium
 
-from router.route.page import draw_route, route_data
+from router.route.page import ROUND_PX, draw_route, route_data
 from router.route.result import Route
-
-LINE_PX = 4  # a tour winds and crosses itself, so a route's broad line would clot
 
 
 def tour_map(
@@ -16,7 +14,7 @@ def tour_map(
 ) -> folium.Map:
     """`count` leaves out a round trip's return. A stop's address shows below its label, if they differ."""
     described = route_data(tour)
-    described["weight"] = LINE_PX
+    described["weight"] = ROUND_PX
     described["travel"] += f", {count:,} stops"
     for index, (stop, address) in enumerate(zip(described["stops"], addresses, strict=True)):
         stop["mark"] = str(index % count + 1)

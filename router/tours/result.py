@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.place import Stop
 from router.core.units import in_units
 from router.engine.trip import Trip
+from router.render.rows import checked_names
 from router.route.result import Route
 
 if TYPE_CHECKING:
@@ -86,10 +86,8 @@ class Tour(Route):
         """Return a name for each of `stops`: the user's, else its label."""
         if names is None:
             return [stop.label for stop in self.stops]
-        given, count = list(names), len(self.order)  # a pandas column would be indexed by its labels
-        if isinstance(names, str) or len(given) != count:
-            raise InputError(f"Give a list with a name for each of the {count:,} stops.")
-        return [str(given[self.order[index % count]]) or stop.label for index, stop in enumerate(self.stops)]
+        given = checked_names(names, count := len(self.order), "stops")
+        return [given[self.order[index % count]] or stop.label for index, stop in enumerate(self.stops)]
 
     def _with(self, stops: list[Stop]) -> Route:
         route = Route(self.trip)

@@ -23,7 +23,7 @@ from router.tables.records import header_of
 from router.tables.stops import stop_parts
 from router.tables.table import Table, number_in
 from router.tables.times import ARRIVE_NAMES, DEPART_NAMES, time_cells
-from router.tables.trips import UNNAMED, end_parts, trips_in
+from router.tables.trips import end_parts, trips_in
 from router.traffic.calendar import Calendar
 
 # A span is a trip, or some minutes of a trace, with the seconds that it took on the streets.
@@ -55,7 +55,7 @@ def read_seen(engine: Engine, calendar: Calendar, source: Any, threads: int) -> 
         return bool(end_parts(header))
 
     def is_header(header: Sequence[str]) -> bool:
-        return has_ends(header) or "lat" in stop_parts(header, UNNAMED)
+        return has_ends(header) or "lat" in stop_parts(header)
 
     # A frame of fixes may be too long to be read cell by cell.
     is_traces = is_gps_file(source) or (hasattr(source, "columns") and not has_ends(header_of(source)))

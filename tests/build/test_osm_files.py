@@ -12,9 +12,8 @@ import numpy as np
 import osmium
 import pytest
 
-from drawing import Drawing
+from drawing import Drawing, read_osm
 from router import MapFileError, Router
-from router.build.osm.reading import read_osm
 from router.core.area import as_area
 from router.graph.extract import MISSING
 from router.maps.opening import SAMPLE

@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from drawing import Drawing
+from drawing import Drawing, read_osm
 from router import AddressNotFoundError, AmbiguousAddressError, MapFileError, RouterError
 from router.build.addresses.assembly import build_tables
-from router.build.osm.reading import read_osm
 from router.core import store
 from router.core.geometry import great_circle_m
 from router.core.place import Place

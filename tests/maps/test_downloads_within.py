@@ -9,9 +9,8 @@ import pytest
 import shapely
 
 from command import python, run
-from drawing import Drawing
+from drawing import Drawing, read_osm
 from router import InputError, MapFileError, NoRouteError, Router
-from router.build.osm.reading import read_osm
 from router.cli.areas import read_area
 from router.core.area import as_area
 from router.maps.opening import SAMPLE

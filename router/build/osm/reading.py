@@ -4,8 +4,6 @@ There are two passes, and each holds one block in memory at a time. The first (i
 files hold. The second keeps the objects that matter: relations, then nodes, then ways with their points.
 """
 
-from pathlib import Path
-
 import numpy as np
 from shapely.geometry.base import BaseGeometry
 
@@ -35,11 +33,6 @@ RULE_KEYS = tuple(
 NODE_KEYS = ("highway", "barrier", "addr:housenumber", "name", "ford", "kerb", "kerb:height", *RULE_KEYS)
 WAY_KEYS = ("highway", "route", "addr:housenumber", "addr:interpolation", "name")
 AREA_TYPES = ("multipolygon", "boundary")  # the ways of such relations are kept whatever their tags
-
-
-def read_osm(path: Path, area: BaseGeometry | None = None) -> Extract:
-    """Return what one file holds within an area. See `read_extract`."""
-    return read_extract(Inventory([path]), path.name, area)
 
 
 def read_extract(inventory: Inventory, name: str, area: BaseGeometry | None) -> Extract:

@@ -1,7 +1,7 @@
 // The page of loads, from the data of page.py. A line's tag is twice its name's number, plus 1 to keep left.
 (() => {
   const { element, fit, notesSection, stroke, toLatLngs, unpack } = StreetRouter;
-  const { heading, item, list, show } = StreetRouter.many;
+  const { heading, item, list, show, subheading } = StreetRouter.many;
   const { addPainted, extentOf, keyRow } = StreetRouter.painted;
   const [BLUE_HUE, ORANGE_HUE] = [212, 17];
   const MANY = 5000; // among more lines than this the thin ones are pale, or they would merge into one blot
@@ -94,7 +94,7 @@
       row.prepend(element("span", "sr-time", totals));
       return row;
     });
-    const title = element("li", "", element("h2", "", before ? "Greatest changes" : "Busiest streets"));
+    const title = subheading(before ? "Greatest changes" : "Busiest streets");
     show(
       map,
       data,

@@ -1,20 +1,15 @@
 // The page of a match, or of many, from the data of page.py.
 (() => {
   const { element, fit, notesSection, toLatLngs, unpack } = StreetRouter;
-  const { BLUE, DOT, heading, item, list, mark, show } = StreetRouter.many;
+  const { BLUE, DOT, heading, item, list, mark, onScale, show } = StreetRouter.many;
   const [GREY, RED] = ["#30363f", "#d52f2f"];
-
-  // From light for slow to dark for fast, as the scale in the panel runs.
-  function colourOf(band, bands) {
-    const share = band / (bands - 1);
-    return band < 0 ? BLUE : `hsl(${55 - 110 * share} 85% ${60 - 30 * share}%)`;
-  }
 
   // One layer for each band of speed, over a dark one that keeps the light colours in sight.
   function layersOf(lines, { bands, topSpeed, speedUnit }) {
     const layers = [L.polyline(lines.map(toLatLngs), { color: GREY, weight: 8, interactive: false })];
     for (const band of new Set(lines.map(({ tag }) => tag))) {
-      const style = { color: colourOf(band, bands), weight: 6, className: "sr-route" };
+      const color = band < 0 ? BLUE : onScale(band / (bands - 1));
+      const style = { color, weight: 6, className: "sr-route" };
       const layer = L.polyline(lines.filter(({ tag }) => tag === band).map(toLatLngs), style);
       const [from, to] = [band, band + 1].map((each) => Math.round((each * topSpeed) / bands));
       const speed = band === bands - 1 ? `Over ${from} ${speedUnit}` : `${from} to ${to} ${speedUnit}`;

@@ -1,7 +1,7 @@
 // The page of a matrix, from the data of page.py.
 (() => {
   const { element } = StreetRouter;
-  const { BLUE, DOT, counted, heading, item, list, mark, show } = StreetRouter.many;
+  const { BLUE, DOT, counted, heading, item, list, mark, onScale, show, subheading } = StreetRouter.many;
   const GREY = "#9aa1ab";
   const MOST_NAMED = 60;
   const METRES_PER_MILE = 1609.344;
@@ -15,7 +15,6 @@
   const distance = (metres, units) =>
     units === "imperial" ? `${(metres / METRES_PER_MILE).toFixed(1)} mi` : `${(metres / 1000).toFixed(1)} km`;
   const keyOf = ({ at, name, problem }) => `${at} ${name} ${problem}`;
-  const subheading = (text) => element("li", "", element("h2", "", text));
 
   // Writes each name beside its dot, unless it would cover an earlier one.
   function addNames(map, stops) {
@@ -82,8 +81,7 @@
       chosen = index;
       const most = seconds[index].reduce((a, b) => Math.max(a, b), 1);
       seconds[index].forEach((s, column) => {
-        const colour = `hsl(${55 - (110 * s) / most} 85% ${60 - (30 * s) / most}%)`;
-        dots[column]?.setStyle({ fillColor: s < 0 ? GREY : colour }).closeTooltip();
+        dots[column]?.setStyle({ fillColor: s < 0 ? GREY : onScale(s / most) }).closeTooltip();
       });
       columns.forEach((column, row) => {
         times[row].textContent = dots[column] && row !== index ? timeTo(column) : "";

@@ -1,4 +1,4 @@
-// What the pages with a long list of stops or trips share. Their data comes from many_stops.py.
+// What the pages with a long list of stops or trips share. Their data comes from result_page.py.
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
   const BLUE = "#1f66e5";
@@ -8,6 +8,9 @@
   const small = (text, kind = "") => text && element("small", kind, text);
   const heading = (title, text) =>
     element("header", "sr-totals", element("h1", "", title), element("p", "", text));
+  const subheading = (text) => element("li", "", element("h2", "", text));
+  // From light to dark, as .sr-scale runs.
+  const onScale = (share) => `hsl(${55 - 110 * share} 85% ${60 - 30 * share}%)`;
 
   function item({ name, title, totals, note, problem }, choose) {
     const label = element(problem ? "b" : "button", "sr-name", name);
@@ -37,5 +40,5 @@
     addStreets(map, streets, avoid);
   }
 
-  StreetRouter.many = { BLUE, DOT, counted, heading, item, list, mark, show };
+  StreetRouter.many = { BLUE, DOT, counted, heading, item, list, mark, onScale, show, subheading };
 })();
