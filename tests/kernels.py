@@ -7,6 +7,7 @@ from router.search import heap
 from router.search.astar import astar
 from router.search.bounds import Bound, cost_to_go, great_circle_bound
 from router.search.ch.query import search_hierarchy
+from router.search.ch.transit import transit_table
 from router.search.graph import SEED, UNREACHABLE, build_graph
 from router.search.landmarks import build_landmarks
 from router.search.workspace import new_workspace
@@ -18,8 +19,8 @@ def _astar(graph, bound, work, sources, targets, both_ways, best):
 
 
 @kernel
-def _search_hierarchy(hierarchy, work, sources, targets, best):
-    return search_hierarchy(hierarchy, work, sources, targets, best)
+def _search_hierarchy(hierarchy, transit, work, sources, targets, best):
+    return search_hierarchy(hierarchy, transit, work, sources, targets, best)
 
 
 @kernel
@@ -42,7 +43,9 @@ def climb(hierarchy, sources, targets, best=UNREACHABLE):
     """Return the cost, the path (None if it is left to A*), its duration and its length."""
     work = new_workspace(len(hierarchy.ranks), len(hierarchy.upward.arcs))
     seeds = np.array(sources, SEED), np.array(targets, SEED)
-    cost, length, _, *measures = _search_hierarchy(hierarchy, work, *seeds, best)
+    cost, length, _, *measures = _search_hierarchy(
+        hierarchy, transit_table(hierarchy.upward), work, *seeds, best
+    )
     return cost, None if length < 0 else work.path[:length].tolist(), *measures
 
 

@@ -5,6 +5,7 @@ which otherwise costs more than the search itself wherever arrays are passed to 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -32,6 +33,17 @@ def kernel(function: Function, **options: bool) -> Function:
 def allocating_kernel(function: Function) -> Function:
     """Compile a kernel that may make arrays and lists, at the price of reference counting."""
     return kernel(function, _nrt=True)
+
+
+def bind(compiled: Any, *fixed: Any, like: tuple[Any, ...]) -> Callable[..., Any]:
+    """Return a kernel with its first arguments fixed, which is called in a third of the usual time.
+
+    That time goes on finding out the arguments' types. Here nothing does, so the others must have the types
+    of those in `like`, though an array may have any strides.
+    """
+    others = (numba.typeof(each) for each in like)
+    strided = (kind.copy(layout="A") if isinstance(kind, numba.types.Array) else kind for kind in others)
+    return partial(compiled.compile((*map(numba.typeof, fixed), *strided)), *fixed)
 
 
 def helper(function: Function) -> Function:

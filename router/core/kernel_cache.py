@@ -78,6 +78,8 @@ def _layout(kind: Any) -> Any:
         return [*map(_layout, kind.field_dict.values())]
     if isinstance(kind, types.BaseNamedTuple):
         return kind.instance_class, kind.fields, [*map(_layout, kind.types)]
+    if isinstance(kind, types.BaseTuple):
+        return [*map(_layout, kind.types)]
     return str(kind)
 
 

@@ -5,14 +5,15 @@ Any thread may call them. Each borrows the scratch arrays that its kernels need,
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.bundle import Bundle, bundle
+from router.core.bundle import bundle
 from router.core.errors import InputError
+from router.core.kernel import bind
 from router.core.place import Place
 from router.core.threads import Lock, Pool, thread_count
 from router.engine import matrix_rows
@@ -24,12 +25,13 @@ from router.engine.legs import (
     GREAT_CIRCLE,
     HIERARCHY,
     LANDMARKS,
-    QueryState,
+    Method,
     find_legs,
     new_query_state,
 )
 from router.engine.placing import DEFAULT_MAX_SNAP_M, Placer
 from router.engine.seeds import LEG, seeds_of_stops
+from router.engine.snapping import STOP
 from router.engine.stops import Stops
 from router.engine.trees import best_paths, candidates
 from router.engine.trip import Trip
@@ -40,6 +42,7 @@ from router.maps.prepared import Prepared
 from router.search.bounds import NO_POSITIONS, Bound
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.ch.rphast import new_space
+from router.search.ch.transit import NO_TRANSIT, transit_table
 from router.search.float_astar import lightest_path
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, side_of, vertex_of
 from router.search.local_trees import Corridor, corridor
@@ -60,11 +63,35 @@ METHODS = {
 ALGORITHMS = tuple(METHODS)
 
 
-class _Loan(NamedTuple):
-    """What a thread borrows for one query: its state, and the same in the form that is quick to pass."""
+class _Loan:
+    """What a thread borrows for one query: its state, and the search for legs bound to that."""
 
-    state: QueryState
-    bundled: Bundle[QueryState]
+    def __init__(self, prepared: Prepared, transit: Callable[[], Array]) -> None:
+        network, landmarks = prepared.network, prepared.landmarks.table
+        hierarchy, guide = prepared.hierarchy or NO_HIERARCHY, prepared.guide or NO_HIERARCHY
+        self.state = new_query_state(network.streets.edges, network.turns, hierarchy, guide, landmarks)
+        self._network, self._transit = network, transit
+        self._searches: dict[str, Callable[..., Array]] = {}
+
+    def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
+        search = self._searches.get(algorithm) or self._bind(algorithm)
+        legs = np.ndarray(
+            len(sources), LEG, bytearray(len(sources) * LEG.itemsize)
+        )  # twice as quick as zeros
+        return legs, search(sources, targets, legs)
+
+    def _bind(self, algorithm: str) -> Callable[..., Array]:
+        flags = METHODS[algorithm]
+        if flags & HIERARCHY and self.state.hierarchy is NO_HIERARCHY:
+            flags = CH_POTENTIAL
+        method = Method(
+            flags=flags,
+            positions=self._network.great_circle.positions if flags & GREAT_CIRCLE else NO_POSITIONS,
+            transit=self._transit() if flags & HIERARCHY else NO_TRANSIT,
+        )
+        like = np.empty(0, STOP), np.empty(0, STOP), np.empty(0, LEG)
+        search = self._searches[algorithm] = bind(find_legs, bundle((self.state, method)), like=like)
+        return search
 
 
 class Engine:
@@ -120,39 +147,41 @@ class Engine:
         A goal that costs more than its ceiling may be given none.
         """
         self.network.require_unchanged()
-        with self._loans.borrowed() as (state, _):
-            return best_paths(state.edges, state.turns, state.work, seeds, side, goals, ceilings)
+        with self._loans.borrowed() as loan:
+            return best_paths(
+                loan.state.edges, loan.state.turns, loan.state.work, seeds, side, goals, ceilings
+            )
 
     def near(self, seeds: Array, side: int, limit_ms: float) -> Array:
         """Return as SEEDs the vertices that may lie within a time of the seeds, with ceilings for `tree`."""
         self.network.require_unchanged()
-        with self._loans.borrowed() as (state, _):
-            return candidates(state.edges, state.turns, state.work, seeds, side, limit_ms)
+        with self._loans.borrowed() as loan:
+            return candidates(loan.state.edges, loan.state.turns, loan.state.work, seeds, side, limit_ms)
 
     def corridor(self, sources: Array, targets: Array, max_cost: int) -> Corridor:
         """Return the trees from both ends of all paths between seeds that cost at most this much."""
         self.network.require_unchanged()
-        with self._loans.borrowed() as (state, _):
-            return corridor(state.turns.graph, state.work, sources, targets, max_cost)
+        with self._loans.borrowed() as loan:
+            return corridor(loan.state.turns.graph, loan.state.work, sources, targets, max_cost)
 
     def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
         """Return a LEG from each STOP to its target, and their directed edges, by a chosen algorithm."""
         loans = self._loans  # by hand, since `borrowed` would add a microsecond to every route
         loan = loans.take()
-        found = self._legs(sources, targets, algorithm, loan)
+        found = loan.legs(sources, targets, algorithm)
         loans.give_back(loan)
         return found
 
     def seeds(self, stops: Array, side: int) -> tuple[Array, Array]:
         """Return where each STOP's MEASURED_SEEDs begin, and all of them."""
-        with self._loans.borrowed() as (state, _):
-            return seeds_of_stops(state.edges, state.turns, stops, side, state.sources)
+        with self._loans.borrowed() as loan:
+            return seeds_of_stops(loan.state.edges, loan.state.turns, stops, side, loan.state.sources)
 
     def settled_edges(self, ends: Stops, algorithm: str) -> list[Array]:
         """Return the edges that an algorithm settles between two stops: from the start, then from the end."""
         algorithm = self.choose(algorithm)
         with self._loans.borrowed() as loan:
-            self._legs(ends.records[:1], ends.records[1:], algorithm, loan)
+            loan.legs(ends.records[:1], ends.records[1:], algorithm)
             slots = settled_slots(loan.state.work)
         by_side = [vertex_of(slots[side_of(slots) == side]) for side in (FORWARD, BACKWARD)]
         if algorithm == "ch" and (hierarchy := self.prepared.hierarchy):  # those are ranks
@@ -161,7 +190,8 @@ class Engine:
 
     def lightest_path(self, weights: Array, weight_per_cost: float, sources: Array, targets: Array) -> Array:
         """Return the vertices of the lightest path between SEEDs, by a float weight for each vertex."""
-        with self._loans.borrowed() as (state, _):
+        with self._loans.borrowed() as loan:
+            state = loan.state
             bound, graph = Bound(landmarks=state.landmarks), state.turns.graph
             length = lightest_path(graph, weights, bound, weight_per_cost, state.work, sources, targets)
             return state.work.path[:length].copy()
@@ -190,13 +220,6 @@ class Engine:
                     self.entry.add_hierarchy(hierarchy)
             return hierarchy
 
-    def _legs(self, sources: Array, targets: Array, algorithm: str, loan: _Loan) -> tuple[Array, Array]:
-        legs, method = np.empty(len(sources), LEG), METHODS[algorithm]
-        if method & HIERARCHY and loan.state.hierarchy is NO_HIERARCHY:
-            method = CH_POTENTIAL
-        positions = self.network.great_circle.positions if method & GREAT_CIRCLE else NO_POSITIONS
-        return legs, find_legs(loan.bundled, positions, method, sources, targets, legs)
-
 
 def _geocoder(prepared: Prepared, fallback: "Fallback | None") -> Callable[[str], Place]:
     def geocode(text: str) -> Place:
@@ -209,10 +232,6 @@ def _geocoder(prepared: Prepared, fallback: "Fallback | None") -> Callable[[str]
 
 
 def _new_loans(prepared: Prepared) -> Pool[_Loan]:
-    def make() -> _Loan:
-        network, landmarks = prepared.network, prepared.landmarks.table
-        hierarchy, guide = prepared.hierarchy or NO_HIERARCHY, prepared.guide or NO_HIERARCHY
-        state = new_query_state(network.streets.edges, network.turns, hierarchy, guide, landmarks)
-        return _Loan(state, bundle(state))
-
-    return Pool(make)
+    """The transit table waits for the first route that needs it, and then serves every thread."""
+    transit = cache(lambda: transit_table((prepared.hierarchy or NO_HIERARCHY).upward))
+    return Pool(partial(_Loan, prepared, transit))

@@ -24,12 +24,20 @@ from router.search.ch.query import Hierarchy, search_hierarchy
 from router.search.graph import FORWARD, NONE, UNREACHABLE, cheapest_arc, slot_of
 from router.search.workspace import Workspace, most_seeds, new_workspace
 
-# A method is a sum of these. With no bound, A* is Dijkstra's algorithm.
+# A method's flags are a sum of these. With no bound, A* is Dijkstra's algorithm.
 BOTH_WAYS = 1
 GREAT_CIRCLE = 2
 LANDMARKS = 4
 HIERARCHY = 8
 CH_POTENTIAL = 16
+
+
+class Method(NamedTuple):
+    """A way to search, with the tables that are made only for it. They are empty for the other ways."""
+
+    flags: int
+    positions: Array  # for GREAT_CIRCLE
+    transit: Array  # for HIERARCHY
 
 
 class QueryState(NamedTuple):
@@ -66,27 +74,29 @@ def _stub_of(ends: Seeds, count: int, vertex: int) -> Record:
 
 
 @pasted
-def _search(
-    state: QueryState, positions: Array, method: int, sources: Array, targets: Array, leg: Record
-) -> int:
+def _search(state: QueryState, method: Method, sources: Array, targets: Array, leg: Record) -> int:
     """Look for a path that beats the leg. If there is one, put its totals in the leg; return its length."""
     graph, path = state.turns.graph, state.work.path
     length, cost, duration_ms, length_cm = NONE, 0, 0, 0
-    if method & HIERARCHY:
+    if method.flags & HIERARCHY:
         cost, length, leg.settled, duration_ms, length_cm = search_hierarchy(
-            state.hierarchy, state.work, sources, targets, leg.cost
+            state.hierarchy, method.transit, state.work, sources, targets, leg.cost
         )
     if length == NONE:
         rows, guide = state.landmarks.rows, state.guide
-        landmarks = LandmarkTable(rows[: len(rows) if method & LANDMARKS else 0], state.landmarks.quantum)
-        ranks = guide.ranks[: len(guide.ranks) if method & CH_POTENTIAL else 0]
-        bound = Bound(
-            positions, landmarks, CHPotential(guide.upward, ranks, guide.to_go, guide.touched, guide.pending)
+        landmarks = LandmarkTable(
+            rows[: len(rows) if method.flags & LANDMARKS else 0], state.landmarks.quantum
         )
-        if method & CH_POTENTIAL:
+        ranks = guide.ranks[: len(guide.ranks) if method.flags & CH_POTENTIAL else 0]
+        bound = Bound(
+            method.positions,
+            landmarks,
+            CHPotential(guide.upward, ranks, guide.to_go, guide.touched, guide.pending),
+        )
+        if method.flags & CH_POTENTIAL:
             set_targets(guide, targets)
         cost, length, leg.settled = astar(
-            graph, bound, state.work, sources, targets, method & BOTH_WAYS != 0, leg.cost
+            graph, bound, state.work, sources, targets, method.flags & BOTH_WAYS != 0, leg.cost
         )
         duration_ms = length_cm = 0
         for index in range(length - 1):
@@ -101,7 +111,7 @@ def _search(
 
 @pasted
 def _find_leg(
-    state: QueryState, positions: Array, method: int, source: Record, target: Record, leg: Record
+    state: QueryState, method: Method, source: Record, target: Record, leg: Record
 ) -> tuple[int, int]:
     """Fill in the leg. Return the directed edge that it starts inside, if any, and the path's length."""
     leg.cost, leg.duration_ms, leg.length_cm, leg.settled = UNREACHABLE, 0, 0, 0
@@ -112,7 +122,7 @@ def _find_leg(
     source_count = source_seeds(state.edges, state.turns, source, state.sources)
     target_count = target_seeds(state.edges, state.turns, target, state.targets)
     length = _search(
-        state, positions, method, state.sources.seeds[:source_count], state.targets.seeds[:target_count], leg
+        state, method, state.sources.seeds[:source_count], state.targets.seeds[:target_count], leg
     )
     if length == 0:
         return direct_edge, 0
@@ -136,18 +146,18 @@ def _add_doors(source: Record, target: Record, leg: Record) -> None:
 
 @allocating_kernel
 def find_legs(
-    bundled: Bundle[QueryState], positions: Array, method: int, sources: Array, targets: Array, legs: Array
+    bundled: Bundle[tuple[QueryState, Method]], sources: Array, targets: Array, legs: Array
 ) -> Array:
     """Fill in legs[i] from sources[i] to targets[i], and return their directed edges, end to end.
 
-    A leg with no route costs UNREACHABLE. `positions` is empty unless the method is GREAT_CIRCLE.
+    A leg with no route costs UNREACHABLE.
     """
-    state = bundled.contents
+    state, method = bundled.contents
     path, vertex_edges = state.work.path, state.turns.vertex_edges
     edges, used = np.empty(0, np.uint32), 0
     for index in range(len(legs)):
         leg = legs[index]
-        start_edge, length = _find_leg(state, positions, method, sources[index], targets[index], leg)
+        start_edge, length = _find_leg(state, method, sources[index], targets[index], leg)
         _add_doors(sources[index], targets[index], leg)
         leg.first_edge, leg.edge_count = used, length + (start_edge != NONE)
         if used + leg.edge_count > len(edges):

@@ -1,6 +1,7 @@
 """From the stops that users give to points on a map's streets."""
 
 import math
+import struct
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,6 +12,7 @@ import numpy as np
 
 from router.core.arrays import Array, records
 from router.core.errors import DownloadError, InputError, OutsideMapError, RouterError
+from router.core.kernel import bind
 from router.core.place import Place
 from router.core.progress import Progress
 from router.core.text import name_key
@@ -29,6 +31,7 @@ from router.search.graph import NONE
 DEFAULT_MAX_SNAP_M = 1000.0
 STOPS_PER_CALL = 512
 _NUMBERS = (float, int, np.number)
+_LAT_LON = struct.Struct("<dd")  # with which a STOP begins
 
 
 class Placer:
@@ -37,20 +40,24 @@ class Placer:
     def __init__(self, network: Network, geocode: Callable[[str], Place]) -> None:
         self._network, self.geocode = network, geocode
         self._queues = Pool(lambda: new_queue(network.index))
+        like = np.empty(0, STOP), 0.0, 0.0, 0.0
+        self._snappers = Pool(lambda: bind(snap, network.index, new_queue(network.index), like=like))
         self._free_m, self._ms_per_m = doors.free_m(network), 1000 * doors.walking_s(network, 1)
 
     def all(self, given: Sequence[StopLike], max_snap_m: float) -> Stops:
         """Place a few stops, or raise the reason why the first cannot be."""
-        snapped, places = np.zeros(len(given), STOP), []
-        lats, lons = snapped["lat"], snapped["lon"]
+        memory, places = bytearray(len(given) * STOP.itemsize), []  # NumPy is slow to fill a few records
+        snapped = np.ndarray(len(given), STOP, memory)
         for index, stop in enumerate(given):
-            lats[index], lons[index], place = locate(stop, self.geocode)
+            lat, lon, place = locate(stop, self.geocode)
+            _LAT_LON.pack_into(memory, index * STOP.itemsize, lat, lon)
             places.append(place)
             if place:
                 _note_address(snapped[index], place)
-        self._snap_doors(snapped, max_snap_m)
         stops = Stops(self._network, snapped, places)
-        if NONE in (edges := snapped["edge"].tolist()):
+        if self._snap_doors(snapped, max_snap_m) > doors.FAR_M and NONE in (
+            edges := snapped["edge"].tolist()
+        ):
             raise self._outside_map(stops, edges.index(NONE), max_snap_m)
         return stops
 
@@ -128,22 +135,26 @@ class Placer:
                 progress.advance()
         return Stops(self._network, snapped, places, problems)
 
-    def _snap_doors(self, snapped: Array, max_snap_m: float) -> None:
-        """A stop well outside the map has lost its own street, so only a raised `max_snap_m` places it."""
+    def _snap_doors(self, snapped: Array, max_snap_m: float) -> float:
+        """Return the longest way from a stop to a street, as `snap` does.
+
+        A stop well outside the map has lost its own street, so only a raised `max_snap_m` places it.
+        """
         furthest_m = self._snap(snapped, max_snap_m, self._free_m)
         if furthest_m > doors.FAR_M and max_snap_m <= DEFAULT_MAX_SNAP_M and not self._network.info.is_whole:
             far = np.flatnonzero(snapped["snap_m"] > doors.FAR_M)
             outside = far[self._network.coverage.is_well_outside(snapped["lat"][far], snapped["lon"][far])]
             snapped["edge"][outside] = snapped["junction"][outside] = NONE
+        return furthest_m
 
     def _snap(self, snapped: Array, max_snap_m: float, free_m: float) -> float:
         if not (isinstance(max_snap_m, _NUMBERS) and max_snap_m > 0):
             raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
         self._network.require_coordinates()
         self._network.require_unchanged()
-        queue = self._queues.take()
-        furthest_m = snap(self._network.index, queue, snapped, float(max_snap_m), free_m, self._ms_per_m)
-        self._queues.give_back(queue)
+        snapper = self._snappers.take()
+        furthest_m: float = snapper(snapped, max_snap_m, free_m, self._ms_per_m)
+        self._snappers.give_back(snapper)
         return furthest_m
 
     def _outside_map(self, stops: Stops, index: int, max_snap_m: float) -> OutsideMapError:

@@ -4,7 +4,8 @@ A stop seldom lies on a vertex. So a search is given the vertices next to it, ea
 of a street in between, and the graph needs no vertex for the stop itself.
 """
 
-from typing import NamedTuple
+import struct
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,14 @@ LEG = np.dtype(
         )
     ]
 )
+_TOTALS = struct.Struct("<5q")  # a LEG's first fields, which this reads in a tenth of NumPy's time
+
+
+def totals_of(legs: Any) -> tuple[int, ...]:
+    """Return the cost, duration_ms, length_cm, settled and off_road_cm of some LEGs together."""
+    if len(legs) == 1:
+        return _TOTALS.unpack_from(legs)
+    return tuple(int(legs[name].sum()) for name in legs.dtype.names[:5])
 
 
 class Seeds(NamedTuple):

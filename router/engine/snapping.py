@@ -152,7 +152,7 @@ def _move_to_junction(index: StreetIndex, stop: Record) -> None:
 def snap(
     index: StreetIndex, queue: Array, stops: Array, max_snap_m: float, free_m: float, ms_per_m: float
 ) -> float:
-    """Place each stop, and return the longest way from one to its street.
+    """Place each stop, and return the longest way from one to its street: infinite if one has none.
 
     That way counts beyond its first `free_m`, at this pace.
     """
@@ -162,6 +162,7 @@ def snap(
         unwanted = CLOSED | FERRY | (MOTORWAY | TUNNEL if stop.is_address else 0)
         _move_to_nearest(index, queue, stop, max_snap_m, 0, unwanted, 0)
         if stop.edge == NONE:
+            furthest_m = math.inf
             continue
         if index.edges[stop.edge].flags & TUNNEL and stop.snap_m > IN_TUNNEL_M:
             unwanted |= TUNNEL  # nobody walks to a tunnel from the ground above it

@@ -17,6 +17,10 @@ StopLike: TypeAlias = "str | Sequence[float] | Array | Place | Stop | Point"
 
 def locate(stop: Any, geocode: Callable[[str], Place]) -> tuple[float, float, Place | None]:
     """Return a stop's lat and lon, and its place if it was named and not given as a point."""
+    if type(stop) is tuple and len(stop) == 2:  # the usual stop is spared the tests for all the others
+        lat, lon = stop
+        if type(lat) is type(lon) is float and -90.0 <= lat <= 90.0 and -180.0 <= lon <= 180.0:
+            return lat, lon, None
     if isinstance(stop, str):
         stop = read_point(stop)
     if isinstance(stop, str):

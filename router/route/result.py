@@ -15,6 +15,7 @@ from router.core.arrays import Array
 from router.core.files import PathLike
 from router.core.place import Stop
 from router.core.units import asked_units, format_distance, format_duration, in_units
+from router.engine.seeds import totals_of
 from router.engine.timed_rules import only_timed
 from router.engine.timed_trip import TimedTrip
 from router.engine.trip import Trip
@@ -55,11 +56,9 @@ class Route:
 
     def __init__(self, trip: Trip) -> None:
         self.trip, self.algorithm, legs = trip, trip.algorithm, trip.legs
-        totals = legs[0] if len(legs) == 1 else {name: legs[name].sum() for name in legs.dtype.names or ()}
-        self.cost, self.settled = int(totals["cost"]), int(totals["settled"])
-        self.duration_s = int(totals["duration_ms"]) / 1000
-        self.distance_m = int(totals["length_cm"]) / 100
-        self.off_road_m = int(totals["off_road_cm"]) / 100
+        cost, duration_ms, length_cm, settled, off_road_cm = totals_of(legs)
+        self.cost, self.settled, self.duration_s = cost, settled, duration_ms / 1000
+        self.distance_m, self.off_road_m = length_cm / 100, off_road_cm / 100
         for unknown in trip.network.info.lacks:
             if unknown != "coordinates":
                 setattr(self, unknown, math.nan)

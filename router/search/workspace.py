@@ -36,7 +36,7 @@ def new_workspace(vertex_count: int, arc_count: int) -> Workspace:
     slot_count = 2 * vertex_count
     return Workspace(
         labels=untouched((slot_count,), LABEL),
-        touched=untouched((slot_count + 1,), np.uint32),
+        touched=untouched((slot_count + 2,), np.uint32),  # a search may write one past those that it counts
         # A slot is settled once, so a side pushes at most once for each arc and seed.
         queues=untouched((2, arc_count + most_seeds(vertex_count) + heap.SPARE), np.int64),
         path=untouched((slot_count + 2,), np.uint32),

@@ -11,12 +11,14 @@ from router.core.bundle import Bundle
 from router.core.kernel import OPTIONS
 from router.search.ch.contraction import contract
 from router.search.ch.query import Hierarchy, search_hierarchy
+from router.search.ch.transit import transit_table
 from router.search.graph import MEASURE, SEED, UNREACHABLE, build_graph
 from router.search.workspace import Workspace, new_workspace
 
 
 class Parts(NamedTuple):
     hierarchy: Hierarchy
+    transit: Array
     work: Workspace
     sources: Array
     targets: Array
@@ -32,7 +34,9 @@ def _bundle(parts: Parts) -> Bundle[Parts]:
 def _search(bundled: Bundle[Parts], source: int, target: int) -> tuple[int, int]:
     parts = bundled.contents
     parts.sources[0].vertex, parts.targets[0].vertex = source, target
-    found = search_hierarchy(parts.hierarchy, parts.work, parts.sources, parts.targets, np.int64(UNREACHABLE))
+    found = search_hierarchy(
+        parts.hierarchy, parts.transit, parts.work, parts.sources, parts.targets, np.int64(UNREACHABLE)
+    )
     return found[0], found[1]
 
 
@@ -41,7 +45,9 @@ class BareSearch:
         graph, _ = build_graph(len(arrays.points), arrays.tails, arrays.heads, arrays.costs)
         hierarchy = contract(graph, np.zeros(len(graph.arcs), MEASURE))
         work = new_workspace(graph.vertex_count, max(len(graph.arcs), len(hierarchy.upward.arcs)))
-        self.parts = Parts(hierarchy, work, np.zeros(1, SEED), np.zeros(1, SEED))
+        self.parts = Parts(
+            hierarchy, transit_table(hierarchy.upward), work, np.zeros(1, SEED), np.zeros(1, SEED)
+        )
         self.bundled, self.vertices = _bundle(self.parts), work.path
 
     def path(self, source: int, target: int) -> tuple[int, list[int]]:

@@ -91,8 +91,8 @@ def whole_route(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "Whole route, speed-up over NetworkX",
         f"{speedup:.0f}×",
-        "≥ 150×",
-        speedup >= 150,
+        "≥ 250×",
+        speedup >= 250,
         f"{ALGORITHM} {duration(median(ours))}; bidirectional_dijkstra {duration(median(theirs))} "
         f"on {len(peer.graph):,} nodes; {len(trips)} of {len(bench.trips)} trips have a route",
     )

@@ -46,4 +46,4 @@ def whole_route(bench: Bench) -> Iterator[Figure]:
     bench.bars += bars
     speedup = seconds["OSRM"] / seconds["router"]
     detail = f"{'; '.join(map(str, bars))}; {len(trips)} of {len(bench.trips)} trips"
-    yield Figure("Route in process, speed-up over OSRM", f"{speedup:.1f}×", "≥ 4×", speedup >= 4, detail)
+    yield Figure("Route in process, speed-up over OSRM", f"{speedup:.1f}×", "≥ 10×", speedup >= 10, detail)

@@ -14,7 +14,7 @@ from router import Router
 from router.core.arrays import offsets, records
 from router.core.errors import InputError
 from router.core.lanes import LANES
-from router.search.ch import contraction, contractor
+from router.search.ch import contraction, contractor, transit
 from router.search.ch.contraction import contract
 from router.search.ch.rphast import MEASURED_SEED, descent_to, new_space, sweep
 from router.search.graph import BACKWARD, FORWARD, MEASURE, UNREACHABLE, build_graph
@@ -52,9 +52,20 @@ def assert_finds_cheapest_paths(case, hierarchy):
         assert climb(hierarchy, sources, targets, expected)[:2] == (expected, [])
 
 
+@given(case=cases, share=st.sampled_from([0, 0.2, 0.6, 1]))
+def test_the_search_finds_the_cheapest_path(case, share):
+    with patch.object(transit, "TRANSIT_SHARE", share):
+        assert_finds_cheapest_paths(case, hierarchy_of(case))
+
+
 @given(case=cases)
-def test_the_search_finds_the_cheapest_path(case):
-    assert_finds_cheapest_paths(case, hierarchy_of(case))
+def test_the_transit_table_holds_the_costs_between_the_highest_ranks(case):
+    hierarchy = hierarchy_of(case)
+    highest = np.argsort(hierarchy.ranks)[case.size - case.size // 2 :].tolist()
+    with patch.object(transit, "TRANSIT_SHARE", 0.5):
+        table = transit.transit_table(hierarchy.upward)
+    reaches = (case.true_costs([(start, 0)], FORWARD) for start in highest)
+    assert table.tolist() == [[reach[end] for end in highest] for reach in reaches]
 
 
 @given(case=cases, cell_size=st.integers(2, 12))

@@ -12,7 +12,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.kernel import helper, inlined, kernel, pasted, prefetch, signed, unsigned
 from router.core.store import Reader
-from router.search import heap
+from router.search.ch.transit import cross, lowest_transit_rank
 from router.search.graph import (
     ARC,
     BACKWARD,
@@ -28,7 +28,7 @@ from router.search.graph import (
     slot_of,
     vertex_of,
 )
-from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset, trace_path
+from router.search.workspace import SETTLED, Workspace, cost_of, reset, trace_path
 
 # The wide form of an arc's halves, which contraction makes and format 1 holds. A half is a shortcut, by its
 # index, or else an original arc, as ~head. An original arc is its own first half, and has no second.
@@ -95,7 +95,7 @@ class Found(NamedTuple):
 
     cost: int  # the cost to beat, if no path beats it
     vertex_count: int  # 0 for no path; NONE for one that is too long to hold or to measure here
-    settled: int
+    settled: int  # how many slots it reached
     duration_ms: int
     length_cm: int
 
@@ -105,53 +105,67 @@ def _is_stalled(upward: Graph, work: Workspace, slot: int, cost: int) -> bool:
     """Stall on demand: if coming down from a higher vertex is cheaper, no best path climbs through here."""
     cheapest = cost
     for index in arc_range(upward, opposite(slot)):
-        arc = upward.arcs[index]
-        cheapest = min(cheapest, cost_of(work.labels[opposite(arc.to)]) + arc.cost)
+        arc = upward.arcs[unsigned(index)]
+        cheapest = min(cheapest, cost_of(work.labels[unsigned(opposite(arc.to))]) + arc.cost)
     return cheapest < cost
 
 
 @inlined
-def _push_seeds(hierarchy: Hierarchy, work: Workspace, side: int, seeds: Array) -> int:
-    size = 0
-    for seed in seeds:
-        size = relax(work, side, size, slot_of(hierarchy.ranks[seed.vertex], side), signed(seed.cost), NONE)
-    return size
+def _relax(
+    work: Workspace, slot: int, cost: int, parent: int, ceiling: int, queue: Array, size: int, touched: int
+) -> tuple[int, int]:
+    """Label the slot if this cost is its best yet, and queue it unless it is a transit rank's.
+
+    Returns the queue's size and the number of slots touched. There is no branch here for the processor to
+    guess wrongly: each list is always written, and grows only if it should. A label's note is 1 in the queue.
+    """
+    label = work.labels[unsigned(slot)]
+    is_better = cost < cost_of(label)
+    is_new, joins = is_better & (label.saving == 0), is_better & (label.note == 0) & (slot < ceiling)
+    work.touched[unsigned(touched + 1)] = queue[unsigned(size)] = slot
+    label.saving = max(label.saving, UNREACHABLE - cost)
+    label.parent += (parent - label.parent) * is_better
+    label.note |= joins
+    label.state |= SETTLED * is_better
+    return size + joins, touched + is_new
 
 
 @pasted
-def _meet(
-    hierarchy: Hierarchy, work: Workspace, sources: Array, targets: Array, best: int
-) -> tuple[int, int, int]:
-    """Return the least cost below `best`, the rank at the top of its path, and the number settled."""
+def _climb(
+    hierarchy: Hierarchy, ceiling: int, work: Workspace, sources: Array, targets: Array, best: int
+) -> tuple[int, int]:
+    """Search up from both ends to the slot `ceiling`. Return the least cost below `best`, and its top.
+
+    Both sides go breadth first, in rounds, and a slot whose cost falls is scanned again. That is seldom, and
+    costs less than a heap would.
+    """
     reset(work, 0)
     upward, labels = hierarchy.upward, work.labels
+    queue, next_queue = work.queues[0], work.queues[1]
     meeting = NONE
-    settled = 0
-    side = FORWARD
-    size = _push_seeds(hierarchy, work, side, sources)
-    other_size = _push_seeds(hierarchy, work, opposite(side), targets)
-    while size > 0 or other_size > 0:
-        if other_size > 0 and (size == 0 or work.queues[opposite(side), 0] < work.queues[side, 0]):
-            side = opposite(side)
-            size, other_size = other_size, size
-        cost, slot = heap.key_of(work.queues[side, 0]), heap.item_of(work.queues[side, 0])
-        if cost >= best:  # the sides may meet anywhere, so each must go as far as the whole path costs
-            break
-        size = heap.pop(work.queues[side], size)
-        if cost > cost_of(labels[slot]):
-            continue
-        labels[slot].state = SETTLED
-        settled += 1
-        through = cost + cost_of(labels[opposite(slot)])
-        if through < best:
-            best, meeting = through, vertex_of(slot)
-        if not _is_stalled(upward, work, slot, cost):
+    size = touched = 0
+    for side in range(2):
+        for seed in sources if side == FORWARD else targets:
+            slot = slot_of(hierarchy.ranks[seed.vertex], side)
+            size, touched = _relax(work, slot, signed(seed.cost), NONE, ceiling, next_queue, size, touched)
+    while size > 0:
+        queue, next_queue, count, size = next_queue, queue, size, 0
+        for slot in queue[:count]:
+            labels[unsigned(slot)].note = 0
+            cost = cost_of(labels[unsigned(slot)])
+            through = cost + cost_of(labels[unsigned(opposite(slot))])
+            if through < best:
+                best, meeting = through, vertex_of(slot)
+            if cost >= best or _is_stalled(upward, work, slot, cost):
+                continue
             for index in arc_range(upward, slot):
-                arc = upward.arcs[index]
+                arc = upward.arcs[unsigned(index)]
                 prefetch(upward.arcs, upward.first[arc.to])
-                if cost + arc.cost < best:
-                    size = relax(work, side, size, signed(arc.to), cost + arc.cost, slot)
-    return best, meeting, settled
+                size, touched = _relax(
+                    work, signed(arc.to), cost + arc.cost, slot, ceiling, next_queue, size, touched
+                )
+    work.touched[0] = touched
+    return best, meeting
 
 
 @inlined
@@ -166,59 +180,79 @@ def _widest_gap(hierarchy: Hierarchy) -> int:
     return (1 << hierarchy.gap_bits) - 1
 
 
-@inlined
-def _unpack(hierarchy: Hierarchy, arc: int, path: Array, length: int) -> int:
-    """Append the heads of the original arcs in this one, and return the path's length, or NONE if full.
+@helper
+def _first_half(hierarchy: Hierarchy, arc: int, start: int) -> int:
+    """Look for a shortcut's first half, which is the next arc from `start` on that comes from its tail."""
+    upward = hierarchy.upward
+    tail, _ = _ends(_slot_holding(upward, arc), upward.arcs[arc].to)
+    while start + 1 < arc and upward.arcs[start].to != slot_of(tail, BACKWARD):
+        start += 1
+    return start
 
-    The second halves still to do wait on a stack that grows down from the end of `path`.
+
+@inlined
+def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
+    """Write the heads of the original arcs to work.path[1:]. Return the path's length, or NONE if it is full.
+
+    The path's first `count` arcs lie in work.queues[0]. They become a linked list, in which a shortcut gives
+    way to its halves. Taken breadth first, one split does not wait for the memory that the last one reads.
     """
-    top = len(path)
-    widest_gap = _widest_gap(hierarchy)
-    while length + 1 < top:
-        halves = signed(hierarchy.halves[unsigned(arc)])
-        if halves >= 0:
-            second = halves >> hierarchy.gap_bits
-            first = second + (halves & widest_gap)
-            if halves & widest_gap == widest_gap:  # it is the next arc that comes from the path's end
-                tail = slot_of(hierarchy.ranks[path[length - 1]], BACKWARD)
-                while first + 1 < arc and hierarchy.upward.arcs[first].to != tail:
-                    first += 1
-            top -= 1
-            path[unsigned(top)] = second
-            prefetch(hierarchy.halves, max(hierarchy.halves[unsigned(second)], 0) >> hierarchy.gap_bits)
-            arc = first
-        else:
-            path[unsigned(length)] = ~halves
-            length += 1
-            if top == len(path):
-                return length
-            arc = signed(path[unsigned(top)])
-            top += 1
-    return NONE
+    arcs, following, pending = work.queues[0], work.queues[1], work.path
+    halves, widest_gap = hierarchy.halves, _widest_gap(hierarchy)
+    done = waiting = 0
+    for link in range(count):
+        following[link], pending[waiting] = link + 1, link
+        waiting += halves[arcs[link]] >= 0
+    while done < waiting:
+        if count + 2 >= len(pending) or waiting + 2 >= len(pending):
+            return NONE
+        link, new = unsigned(pending[unsigned(done)]), unsigned(count)
+        packed = signed(halves[unsigned(arcs[link])])
+        second = packed >> hierarchy.gap_bits
+        first = second + (packed & widest_gap)
+        if packed & widest_gap == widest_gap:
+            first = _first_half(hierarchy, arcs[link], first)
+        arcs[link], arcs[new] = first, second
+        following[link], following[new] = count, following[link]
+        pending[unsigned(waiting)] = link
+        waiting += halves[unsigned(first)] >= 0
+        pending[unsigned(waiting)] = new
+        waiting += halves[unsigned(second)] >= 0
+        done, count = done + 1, count + 1
+    at = 0
+    for step in range(count):
+        work.path[step + 1] = ~halves[unsigned(arcs[unsigned(at)])]
+        at = following[unsigned(at)]
+    return count + 1
 
 
 @helper
 def search_hierarchy(
-    hierarchy: Hierarchy, work: Workspace, sources: Array, targets: Array, best: int
+    hierarchy: Hierarchy, transit: Array, work: Workspace, sources: Array, targets: Array, best: int
 ) -> Found:
-    """Find the cheapest path from any source seed to any target seed, if it costs less than `best`."""
-    best, meeting, settled = _meet(hierarchy, work, sources, targets, best)
+    """Find the cheapest path from any source seed to any target seed, if it costs less than `best`.
+
+    `transit` is the hierarchy's `transit_table`.
+    """
+    ceiling = slot_of(lowest_transit_rank(hierarchy.upward, transit), FORWARD)
+    best, meeting = _climb(hierarchy, ceiling, work, sources, targets, best)
+    settled = signed(work.touched[0])
+    best, top = cross(hierarchy.upward, transit, work, best)
+    meeting = meeting if top == NONE else top
     length = duration_ms = length_cm = 0
     if meeting != NONE:
         steps = work.queues[FORWARD]  # free again: first the path's ranks, then the arcs between them
         step_count = trace_path(work, meeting, steps) - 1
-        for seed in sources:
-            if hierarchy.ranks[seed.vertex] == steps[0]:
-                work.path[0] = seed.vertex
-        length = 1
+        start = steps[0]
         for step in range(step_count):
             arc = steps[step] = _arc_between(hierarchy.upward, steps[step], steps[step + 1])
             duration_ms += hierarchy.measures[arc].duration_ms
             length_cm += hierarchy.measures[arc].length_cm
             prefetch(hierarchy.halves, arc)
-        for step in range(step_count):
-            if length != NONE:
-                length = _unpack(hierarchy, steps[step], work.path, length)
+        length = _unpack(hierarchy, work, step_count)
+        for seed in sources:
+            if hierarchy.ranks[seed.vertex] == start:
+                work.path[0] = seed.vertex
         if max(duration_ms, length_cm) >= UNREACHABLE:
             length = NONE
     return Found(

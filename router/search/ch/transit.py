@@ -1,0 +1,109 @@
+"""The costs between all the highest ranks of a hierarchy, so that a search need not climb among them.
+
+Most of what a search would settle lies at the top, since every long path passes there. With this table it
+stops at the first of these transit ranks that it reaches on each way up: its access ranks. See Arz, Luxen and
+Sanders, "Transit Node Routing Reconsidered", 2013.
+"""
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.kernel import helper, inlined, kernel, signed, unsigned
+from router.search import heap
+from router.search.graph import (
+    BACKWARD,
+    FORWARD,
+    NONE,
+    UNREACHABLE,
+    Graph,
+    arc_range,
+    side_of,
+    slot_of,
+    vertex_of,
+)
+from router.search.workspace import UNSEEN, Workspace, cost_of, touch
+
+NO_TRANSIT = np.empty((0, 0), np.int32)
+TRANSIT_SHARE = 1 / 32  # of the ranks
+MAX_TRANSIT_RANKS = 1000  # The table then takes 4 MB, and a few milliseconds to fill.
+
+
+def transit_table(upward: Graph) -> Array:
+    """Return the cost from each transit rank (a row) to each (a column), the lowest first."""
+    count = min(int(TRANSIT_SHARE * upward.vertex_count), MAX_TRANSIT_RANKS)
+    descents = np.full((count, count), UNREACHABLE, np.int32)
+    np.fill_diagonal(descents, 0)
+    _extend_rows(upward, BACKWARD, descents)  # a row now has the costs of coming straight down to its rank
+    table = descents.T.copy()
+    _extend_rows(upward, FORWARD, table)  # and a best path is a climb, and then such a descent
+    return table
+
+
+@kernel
+def _extend_rows(upward: Graph, side: int, table: Array) -> None:
+    """Lower each row by those of the ranks that its arcs on one side lead up to, from the top down."""
+    lowest = len(upward.first) // 2 - len(table)
+    for row in range(len(table) - 1, -1, -1):
+        for index in arc_range(upward, slot_of(lowest + row, side)):
+            cost = upward.arcs[index].cost
+            own, above = table[row], table[vertex_of(upward.arcs[index].to) - lowest]
+            for column in range(len(own)):
+                own[column] = min(own[column], np.int32(above[column] + cost))
+
+
+@inlined
+def lowest_transit_rank(upward: Graph, table: Array) -> int:
+    return len(upward.first) // 2 - len(table)
+
+
+@inlined
+def _list_access(work: Workspace, lowest: int, side: int, found: Array) -> int:
+    """List the transit ranks that one side has reached, as heap entries of cost and place, and count them."""
+    count = 0
+    for slot in work.touched[1 : work.touched[0] + 1]:
+        found[unsigned(count)] = heap.entry(cost_of(work.labels[slot]), vertex_of(slot) - lowest)
+        count += (vertex_of(slot) >= lowest) & (side_of(slot) == side)
+    return count
+
+
+@helper
+def cross(upward: Graph, table: Array, work: Workspace, best: int) -> tuple[int, int]:
+    """Look for a path between the two sides' access ranks that costs less than `best`.
+
+    Returns its cost (else `best`) and its highest rank (else NONE), up to which the labels' parents now lead.
+    """
+    lowest = lowest_transit_rank(upward, table)
+    start = end = NONE
+    entries, exits = work.queues[FORWARD], work.queues[BACKWARD]  # the search is done with its queues
+    exits = exits[: _list_access(work, lowest, signed(BACKWARD), exits)]
+    for entry in entries[: _list_access(work, lowest, signed(FORWARD), entries)]:
+        costs, least = table[heap.item_of(entry)], heap.entry(UNREACHABLE, 0)
+        for exit in exits:
+            least = min(least, exit + heap.entry(signed(costs[unsigned(heap.item_of(exit))]), 0))
+        if heap.key_of(entry) + heap.key_of(least) < best:
+            best = heap.key_of(entry) + heap.key_of(least)
+            start, end = heap.item_of(entry), heap.item_of(least)
+    return best, NONE if start == NONE else lowest + _join(upward, table, work, start, end)
+
+
+@inlined
+def _join(upward: Graph, table: Array, work: Workspace, start: int, end: int) -> int:
+    """Label the best path from a row to a column of the table, and return the place of its top there.
+
+    The lower end always has an arc that lies on such a path, so the two ends climb until they meet.
+    """
+    lowest = lowest_transit_rank(upward, table)
+    while start != end:
+        side = FORWARD if start < end else BACKWARD
+        slot, whole = slot_of(lowest + min(start, end), side), table[start, end]
+        for index in arc_range(upward, slot):
+            arc = upward.arcs[index]
+            above = vertex_of(arc.to) - lowest
+            row, column = (above, end) if side == FORWARD else (start, above)
+            if arc.cost + table[unsigned(row), unsigned(column)] == whole:
+                start, end = row, column
+                if work.labels[arc.to].state == UNSEEN:
+                    touch(work, arc.to)
+                work.labels[arc.to].parent = slot
+                break
+    return start
