@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from router import Router
 
 SAMPLE_PROFILES = "car,bike,foot"
+MOST_WORKERS = 256
 
 
 def _access_option(*names: str, **settings: Any) -> Any:
@@ -35,6 +36,9 @@ def serve(
     tiles: Annotated[
         str | None, Option(metavar="NAME", help="Draw the page on a provider's tiles, or on a URL's.")
     ] = None,
+    workers: Annotated[
+        int, Option(min=1, max=MOST_WORKERS, metavar="N", help="Processes that answer. They share the map.")
+    ] = 1,
     host: Annotated[
         str, _access_option(metavar="ADDRESS", help="0.0.0.0 lets in every machine that can reach this one.")
     ] = "127.0.0.1",
@@ -52,7 +56,10 @@ def serve(
     if streets.online:
         raise InputError("A server sends no one's addresses to Nominatim. Leave out --online.")
     from router.server import access, create_app, running
+    from router.server import workers as processes
 
+    if workers > 1:
+        processes.require_fork()
     hosts, origins = (
         list(map(access.host_name, allow_host or ())),
         list(map(access.origin, allow_origin or ())),
@@ -67,12 +74,16 @@ def serve(
         )
         url = f"http://{running.address_of(listener)}:{listener.getsockname()[1]}"
         reach = "" if running.is_local(listener) else " Other machines can reach it too, with no password."
+        server = running.new_server(app, log_requests)
         gc.freeze()
         # Uvicorn raises the signal again once it has shut down.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             print(f"Serving {url}/ (API: {url}/docs).{reach} Ctrl-C stops it.", file=sys.stderr, flush=True)
-            running.run(app, listener, log_requests)
+            if workers > 1:
+                processes.run(server, listener, workers)
+            else:
+                running.until_stopped(server, server.serve([listener]))
 
 
 def _cities(streets: MapOptions, also: list[Path]) -> list["Router"]:

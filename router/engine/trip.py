@@ -7,12 +7,14 @@ import numpy as np
 
 from router.core.arrays import Array, offsets, ranges, records
 from router.core.geometry import wrapped
+from router.core.kernel import inlined, kernel, signed
 from router.engine.seeds import LEG
 from router.engine.shape import trace
 from router.engine.stops import Stops
 from router.graph.directed import edge_of, is_against
 from router.graph.network import Network
-from router.search.graph import vertex_of
+from router.graph.turns import TurnGraph
+from router.search.graph import FORWARD, arc_range, slot_of, vertex_of
 
 # The part of a directed edge that a trip covers. Its duration includes the turn at its end.
 PIECE = np.dtype([(name, "<i8") for name in ("edge", "leg", "from_cm", "to_cm", "duration_ms")])
@@ -56,36 +58,53 @@ class Trip:
     def pieces(self) -> Array:
         """A PIECE for each edge travelled. They add up to the legs' parts on the streets exactly."""
         pieces = self._measured_edges()
-        travelled: Array = pieces[pieces["to_cm"] > pieces["from_cm"]]
-        # A turn that is made at a stop belongs to no piece, so the first after it takes its time.
-        moving, starts = np.unique(travelled["leg"], return_index=True)
-        on_streets_ms = (self.legs["duration_ms"] - self.legs["off_road_ms"])[moving]
-        travelled["duration_ms"][starts] += on_streets_ms - np.add.reduceat(travelled["duration_ms"], starts)
-        return travelled
+        return pieces[: _keep_travelled(self.legs, pieces)]
 
     def _measured_edges(self) -> Array:
         """Return a PIECE for each of `edges`, even one of which nothing is travelled."""
         self.network.require_unchanged()
-        turns, edges = self.network.turns, self.edges.astype(np.int64)
-        length_cm = self.network.streets.edges["length_cm"][edge_of(edges)].astype(np.int64)
-        firsts = self.legs["first_edge"]
-        lasts = firsts + self.legs["edge_count"] - 1
-        from_cm, to_cm = np.zeros_like(length_cm), length_cm.copy()
-        from_cm[firsts], to_cm[lasts] = self.legs["start_cm"], self.legs["end_cm"]
+        pieces, directed = np.empty(len(self.edges), PIECE), self.edges.astype(np.uint32, copy=False)
+        _measure(self.network.streets.edges, self.network.turns, self.legs, directed, pieces)
+        return pieces
 
-        whole_ms = turns.directed_edges["duration_ms"][edges].astype(np.int64)
-        up_to_end_ms = whole_ms * to_cm // length_cm
-        turning = np.setdiff1d(np.arange(len(edges)), lasts, assume_unique=True)
-        arcs, owners = turns.graph.leaving(turns.directed_edges["first_vertex"][edges[turning]])
-        piece = turning[owners]
-        taken = turns.vertex_edges[vertex_of(turns.graph.arcs["to"][arcs])] == edges[piece + 1]
-        up_to_end_ms[piece[taken]] += turns.turn_ms(arcs[taken])
 
-        leg = np.repeat(np.arange(len(self.legs)), self.legs["edge_count"])
-        duration_ms = up_to_end_ms - whole_ms * from_cm // length_cm
-        return records(
-            PIECE, len(edges), edge=edges, leg=leg, from_cm=from_cm, to_cm=to_cm, duration_ms=duration_ms
-        )
+@kernel
+def _measure(edges: Array, turns: TurnGraph, legs: Array, directed: Array, pieces: Array) -> None:
+    for number, leg in enumerate(legs):
+        last = leg.first_edge + leg.edge_count - 1
+        for index in range(leg.first_edge, last + 1):
+            piece, record = pieces[index], turns.directed_edges[directed[index]]
+            piece.edge, piece.leg = directed[index], number
+            length_cm, whole_ms = signed(edges[edge_of(piece.edge)].length_cm), signed(record.duration_ms)
+            piece.from_cm = leg.start_cm if index == leg.first_edge else 0
+            piece.to_cm = leg.end_cm if index == last else length_cm
+            piece.duration_ms = whole_ms * piece.to_cm // length_cm - whole_ms * piece.from_cm // length_cm
+            if index < last:
+                piece.duration_ms += _turn_ms(turns, signed(record.first_vertex), signed(directed[index + 1]))
+
+
+@inlined
+def _turn_ms(turns: TurnGraph, vertex: int, onto: int) -> int:
+    for arc in arc_range(turns.graph, slot_of(vertex, FORWARD)):
+        if turns.vertex_edges[vertex_of(turns.graph.arcs[arc].to)] == onto:
+            return signed(turns.delays_ms[turns.delays[arc]])
+    return 0
+
+
+@kernel
+def _keep_travelled(legs: Array, pieces: Array) -> int:
+    """Move the pieces that have a length to the front, and return their number."""
+    count = 0
+    for leg in legs:
+        first, untold_ms = count, leg.duration_ms - leg.off_road_ms
+        for piece in pieces[leg.first_edge : leg.first_edge + leg.edge_count]:
+            if piece.to_cm > piece.from_cm:
+                untold_ms -= piece.duration_ms
+                pieces[count] = piece
+                count += 1
+        if count > first:  # a turn that is made at a stop belongs to no piece, so the first takes its time
+            pieces[first].duration_ms += untold_ms
+    return count
 
 
 def piece_shapes(network: Network, pieces: Array) -> tuple[Array, Array]:

@@ -57,6 +57,7 @@ LAST_RESORT_AGAINST = 8388608
 MINOR_RANK = 6  # service roads, tracks and paths
 _RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}
 _RANKS |= dict.fromkeys(("unclassified", "residential", "living_street", "road", "ferry"), 4)
+RANKED_CLASSES = tuple(_RANKS)
 
 
 def road_rank(road_class: str) -> int:

@@ -13,6 +13,7 @@ from router.core.errors import RouterError
 from router.router import Router
 from router.server import access, openapi, osrm, places, planner
 from router.server.guard import Guard
+from router.server.osrm.lines import compile_kernels
 from router.server.replies import Refusal, error_reply
 from router.server.site import Site
 
@@ -39,9 +40,11 @@ def create_app(
     """
     hosts, origins = list(map(access.host_name, hosts)), list(map(access.origin, origins))
     site = Site([cities] if isinstance(cities, Router) else cities, tiles)
+    compile_kernels()
     middleware = [Middleware(Guard), Middleware(access.HostCheck, hosts)]
     if origins:
         middleware.append(Middleware(CORSMiddleware, origins, allow_headers=["*"]))
+    middleware.append(Middleware(osrm.Services, site))
     app = Starlette(
         routes=[route for part in (osrm, places, planner, openapi) for route in part.routes(site)],
         middleware=middleware,

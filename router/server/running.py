@@ -5,9 +5,10 @@ import ipaddress
 import os
 import socket
 import sys
-from collections.abc import Iterable
+from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -107,7 +108,7 @@ def hosts_for(listener: socket.socket, named: Iterable[str]) -> list[str]:
     return [*LOCAL_HOSTS, address_of(listener), *names] if names or is_local(listener) else ["*"]
 
 
-async def _until_stopped(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+async def _unless_cancelled(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
     """Uvicorn cancels the requests that outlast FINISH_S, and would log each as a crash."""
     try:
         await app(scope, receive, send)
@@ -118,7 +119,7 @@ async def _until_stopped(app: ASGIApp, scope: Scope, receive: Receive, send: Sen
 
 def new_server(app: ASGIApp, log_requests: bool = False) -> uvicorn.Server:
     config = uvicorn.Config(
-        partial(_until_stopped, app),
+        partial(_unless_cancelled, app),
         interface="asgi3",
         http=BoundedProtocol,
         ws="none",
@@ -132,12 +133,11 @@ def new_server(app: ASGIApp, log_requests: bool = False) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def run(app: ASGIApp, listener: socket.socket, log_requests: bool) -> None:
-    """Serve until a signal comes, and then end the process."""
+def until_stopped(server: uvicorn.Server, serving: Coroutine[Any, Any, None]) -> None:
+    """Serve on the server's kind of loop until it has stopped, and then end the process."""
     sys.setswitchinterval(SWITCH_S)
-    try:
-        new_server(app, log_requests).run([listener])
-    except KeyboardInterrupt:
-        # Python would wait for the threads, and one in the middle of a long job cannot be interrupted.
-        sys.stdout.flush()
-        os._exit(0)
+    with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=server.config.get_loop_factory()) as runner:
+        runner.run(serving)
+    # Python would wait for the threads, and one in the middle of a long job cannot be interrupted.
+    sys.stdout.flush()
+    os._exit(0)

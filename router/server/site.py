@@ -24,9 +24,10 @@ def _compile(city: Router) -> None:
     ends = city.engine.network.streets.coordinates(slice(2))
     city.matrix(ends)
     city.engine.placer.nearest(ends[0, 0], ends[0, 1], 1, 1)
-    with contextlib.suppress(RouterError):
-        city.route(ends[0], ends[0]).as_dict()
-        city.isochrones(ends[0], 0.1)
+    for start, end in (ends, ends[::-1]):  # the street may be one-way
+        with contextlib.suppress(RouterError):
+            city.route(start, end).as_dict()
+            city.isochrones(start, 0.1)
 
 
 class Site:

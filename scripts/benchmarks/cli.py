@@ -48,6 +48,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "threads": threads.two_threads,
     "scenario": scenarios.closure,
     "serve": serving.beside_osrm,
+    "workers": serving.two_workers,
     "soak": serving.soak,
     "scale": scale.tenfold,
     "memory": country.memory,
@@ -55,7 +56,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "lengths": agreement.lengths,
     "times": agreement.times,
 }
-PORTO_ONLY = ("route", "settled", "load", "command", "compile", "scenario", "serve", "soak", "times")
+PORTO_ONLY = ("route", "settled", "load", "command", "compile", "soak", "times")
 CHARTED = ("prepare", "ch", "matrix", "search")
 
 

@@ -4,13 +4,13 @@ import json
 import random
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from statistics import median
 
 from benchmarks.checks import require_alike
-from benchmarks.harness import Bench, Figure, require
-from benchmarks.http_load import Server, get, requests_per_second, started
+from benchmarks.harness import ALL_CORES, Bench, Figure, duration, require
+from benchmarks.http_load import Load, Server, get, load, started
 from benchmarks.osrm_peer import OsrmPeer, program
 from benchmarks.queries import prepared_city
 from benchmarks.trips import Point
@@ -34,52 +34,77 @@ def table_paths(bench: Bench) -> list[str]:
     return [path_of("table", side, "&annotations=duration,distance") for side in sides]
 
 
-def our_server(bench: Bench) -> AbstractContextManager[Server]:
-    prepared_city(bench.extract, bench.scratch).save(path := bench.scratch / "served.router")
-    return started(sys.executable, "-m", "router", "serve", "--network", path)
+def our_server(bench: Bench, *options: str) -> AbstractContextManager[Server]:
+    if not (path := bench.scratch / "served.router").exists():
+        prepared_city(bench.extract, bench.scratch).save(path)
+    return started(sys.executable, "-m", "router", "serve", "--network", path, *options)
+
+
+def works_of(bench: Bench) -> dict[str, list[str]]:
+    trips = bench.many_trips(TRIPS)
+    return {
+        "route": [path_of("route", trip) for trip in trips],
+        "route with steps": [path_of("route", trip, "&steps=true") for trip in trips],
+        f"{TABLE_SIDE} × {TABLE_SIDE} table": table_paths(bench),
+    }
+
+
+def race(bench: Bench, servers: Sequence[Server], paths: list[str], connections: int) -> list[Load]:
+    """Return each server's median load, over turns that they take."""
+
+    def check(path: str, status: int, body: bytes) -> None:
+        if status != 200:
+            require(b"NoRoute" in body, f"{path:.80} gave {status}: {body!r:.200}")
+
+    turns = [
+        [load(each, paths, connections, TURN_S, check) for each in servers] for _ in range(bench.repeats)
+    ]
+    return [Load(*map(median, zip(*loads, strict=True))) for loads in zip(*turns, strict=True)]
 
 
 def beside_osrm(bench: Bench) -> Iterator[Figure]:
-    """Requests a second over HTTP, beside osrm-routed."""
-    trips, base = bench.many_trips(TRIPS), OsrmPeer(bench.extract, bench.kept).base
-    works = {
-        "route": ([path_of("route", trip) for trip in trips], 0.5),
-        "route with steps": ([path_of("route", trip, "&steps=true&overview=false") for trip in trips], 0.5),
-        f"{TABLE_SIDE} × {TABLE_SIDE} table": (table_paths(bench), 1),
-    }
-
-    def check(path: str, status: int, body: bytes) -> None:
-        require(status == 200 or b"NoRoute" in body, f"{path:.80} gave {status}: {body!r:.200}")
-
+    """The server's CPU time for a request over HTTP, beside osrm-routed's."""
+    works, base = works_of(bench), OsrmPeer(bench.extract, bench.kept).base
     quietly = ("--ip", "127.0.0.1", "--threads", "1", "--verbosity", "ERROR")
     with our_server(bench) as ours, started(program("routed"), base, *quietly) as theirs:
         replies = (
-            [json.loads(get(side.port, path)[1]) for path in works["route"][0][:100]]
-            for side in (ours, theirs)
+            [json.loads(get(side.port, path)[1]) for path in works["route"][:100]] for side in (ours, theirs)
         )
         lengths = (
             [each["routes"][0]["distance"] if "routes" in each else 0 for each in side] for side in replies
         )
         require_alike("osrm-routed's lengths", *lengths)
-        for name, (paths, least) in works.items():
-            turns = [
-                [requests_per_second(side.port, paths, 8, TURN_S, check) for side in (ours, theirs)]
-                for _ in range(bench.repeats)
-            ]
-            our_rate, their_rate = map(median, zip(*turns, strict=True))
+        for (name, paths), least in zip(works.items(), (2, 1.2, 1), strict=True):
+            our, their = race(bench, (ours, theirs), paths, 8)
             yield Figure(
-                f"HTTP {name}, against osrm-routed",
-                f"{our_rate / their_rate:.2f}×",
+                f"HTTP {name}, speed-up over osrm-routed",
+                f"{their.cpu_s / our.cpu_s:.2f}×",
                 f"≥ {least}×",
-                our_rate >= least * their_rate,
-                f"requests a second, on 8 connections: router {our_rate:,.0f}; osrm-routed {their_rate:,.0f}",
+                their.cpu_s >= least * our.cpu_s,
+                f"CPU time a request: router {duration(our.cpu_s)}; osrm-routed {duration(their.cpu_s)}. "
+                f"Requests a second: {our.per_second:,.0f}; {their.per_second:,.0f}",
+            )
+
+
+def two_workers(bench: Bench) -> Iterator[Figure]:
+    """Requests a second with --workers 2, against one process on one core."""
+    with our_server(bench) as one, our_server(bench, "--workers", "2") as two:
+        for process in two.processes:
+            process.cpu_affinity(list(ALL_CORES or ()))
+        for name, paths in works_of(bench).items():
+            single, double = race(bench, (one, two), paths, 32)
+            yield Figure(
+                f"HTTP {name}, two workers against one",
+                f"{double.per_second / single.per_second:.2f}×",
+                "≥ 1.7×",
+                double.per_second >= 1.7 * single.per_second,
+                f"requests a second: {double.per_second:,.0f}; {single.per_second:,.0f}. "
+                f"CPU time a request: {duration(double.cpu_s)}; {duration(single.cpu_s)}",
             )
 
 
 def soak(bench: Bench) -> Iterator[Figure]:
     """A minute of 64 connections, with malformed requests mixed in."""
-    import psutil
-
     chance, trips = random.Random(bench.seed), bench.many_trips(TRIPS)[:2000]
     options = ["", "&overview=full&geometries=geojson"] * 10 + ["&steps=true&annotations=true"]
     routes = [path_of("route", trip, chance.choice(options)) for trip in trips]
@@ -105,8 +130,8 @@ def soak(bench: Bench) -> Iterator[Figure]:
 
         memory_mb = []
         for _ in range(SOAK_TURNS):
-            requests_per_second(server.port, paths, SOAK_CONNECTIONS, SOAK_TURN_S, check)
-            memory_mb.append(psutil.Process(server.pid).memory_info().rss / 1e6)
+            load(server, paths, SOAK_CONNECTIONS, SOAK_TURN_S, check)
+            memory_mb.append(server.processes[0].memory_info().rss / 1e6)
     faults, growth_mb = tally["wrong"] + tally["5xx"], memory_mb[-1] - memory_mb[0]
     counts = "{2xx:,} answered, {4xx:,} refused, {5xx:,} failed, {wrong:,} wrong".format_map(tally)
     yield Figure("Under load, failed or wrong replies", f"{faults:,}", "0", not faults, counts)

@@ -14,7 +14,8 @@ from drawing import Drawing
 from router import Router
 from router.core.geometry import great_circle_m
 from router.server.options import SERVICES
-from router.server.osrm.coordinates import geometry, read_coordinates
+from router.server.osrm.coordinates import read_coordinates
+from router.server.osrm.lines import geometry
 from serving import get, serving
 
 POINTS = [(60.1652, 24.9385), (60.1745, 24.9505), (60.1699, 24.9451), (60.1668, 24.9498)]
@@ -193,7 +194,7 @@ def test_waypoints_and_hints_can_be_left_out(url):
     assert "hint" not in get(f"{url}/route/v1/driving/{TWO}?generate_hints=false")["waypoints"][0]
 
 
-@given(st.lists(st.tuples(st.floats(-90, 90), st.floats(-180, 180)), min_size=1, max_size=5))
+@given(st.lists(st.tuples(st.floats(-90, 90), st.floats(-180, 180)), min_size=2, max_size=5))
 def test_polylines_are_read_as_they_are_written(points):
     line = np.array(points)
     encoded = geometry(line, "polyline6")

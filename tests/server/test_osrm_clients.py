@@ -11,7 +11,7 @@ from routingpy.utils import decode_polyline5, decode_polyline6
 from drawing import Drawing
 from router import Router
 from router.core.geometry import great_circle_m, wrapped
-from router.server.osrm.coordinates import geometry
+from router.server.osrm.lines import geometry
 from serving import fetch, get, serving
 
 POINTS = [(60.1652, 24.9385), (60.1652, 24.9505), (60.1745, 24.9505), (60.1699, 24.9505)]

@@ -1,46 +1,59 @@
 """Steps and lifts, which a traveller is always told of, however straight the way."""
 
-from collections.abc import Sequence
-
-from router.route.directions.course import AFTER_LIFT, Stretch
-from router.route.directions.maneuvers import Maneuver, modifier_of
+from router.core.arrays import Array, Record
+from router.core.kernel import helper, inlined
+from router.route.directions.course import BY_STEPS, LEVEL
+from router.route.directions.roads import ELEVATOR, STEPS
 from router.route.directions.tidying import FLICKER_M
-
-STEPS, LIFT = "steps", "lift"
-_OF_CLASS = {"steps": STEPS, "elevator": LIFT}
-
-
-def climbs_of(leg: Sequence[Stretch]) -> dict[int, str]:
-    """Return STEPS or LIFT for each stretch that is one, or that begins with one."""
-    return {
-        index: LIFT if index and stretch.marks & AFTER_LIFT else _OF_CLASS[stretch.road.road_class]
-        for index, stretch in enumerate(leg)
-        if stretch.road.road_class in _OF_CLASS or (index and stretch.marks & AFTER_LIFT)
-    }
+from router.route.directions.vocabulary import NEW_NAME, NOTIFICATION, STRAIGHT, TURN, modifier_of, put
+from router.search.graph import NONE
 
 
-def with_climbs(leg: Sequence[Stretch], maneuvers: list[Maneuver], climbs: dict[int, str]) -> list[Maneuver]:
-    """Add a maneuver where a climb begins with none, and where a long way follows it with none."""
-    if not climbs:
-        return maneuvers
-    told = []
-    for maneuver, end in zip(maneuvers, [*(each.at for each in maneuvers[1:]), len(leg)], strict=True):
-        told.append(maneuver)
-        last = None  # the stretch of the latest climb in this step
+@helper
+def add_climbs(leg: Array, maneuvers: Array, told: Array) -> int:
+    """Copy the MANEUVERs to `told`, and return how many it then holds.
+
+    One is added where a climb begins with none, and where a long way follows it with none.
+    """
+    count = 0
+    for number in range(len(maneuvers)):
+        maneuver = maneuvers[number]
+        end = maneuvers[number + 1].at if number + 1 < len(maneuvers) else len(leg)
+        told[count] = maneuver
+        count += 1
+        last = NONE  # the stretch of the latest climb in this step
         for index in range(maneuver.at, end):
             here, is_free = leg[index], index > maneuver.onto
-            if index in climbs:
+            if here.climb != LEVEL:
                 # Flights with short landings between them are one.
-                is_announced = last is None and told[-1].road == here.road and climbs[index] == STEPS
-                is_announced &= here.start_m - leg[told[-1].at].start_m < FLICKER_M
-                if is_free and not is_announced and (last is None or climbs[last] != climbs[index]):
-                    told.append(Maneuver(index, index, "notification", modifier_of(here.angle), here.road))
+                is_told = (
+                    _announces(leg, told[count - 1], here) if last == NONE else leg[last].climb == here.climb
+                )
+                if is_free and not is_told:
+                    put(told[count], index, NOTIFICATION, modifier_of(here.angle))
+                    count += 1
                 last = index
-            elif last is not None:
-                after = next((at for at in range(index, end) if at in climbs), end)
-                if leg[after - 1].end_m - here.start_m >= FLICKER_M:
-                    if is_free and leg[last].road.road_class in _OF_CLASS:
-                        kind = "new name" if (modifier := modifier_of(here.angle)) == "straight" else "turn"
-                        told.append(Maneuver(index, index, kind, modifier, here.road))
-                    last = None
-    return told
+            elif last != NONE and _level_m(leg, index, end) >= FLICKER_M:
+                if is_free and (leg[last].kind == STEPS or leg[last].kind == ELEVATOR):
+                    modifier = modifier_of(here.angle)
+                    put(told[count], index, NEW_NAME if modifier == STRAIGHT else TURN, modifier)
+                    count += 1
+                last = NONE
+    return count
+
+
+@inlined
+def _announces(leg: Array, maneuver: Record, here: Record) -> bool:
+    """Tell whether a maneuver just before these steps is already named after them."""
+    road = leg[maneuver.road]
+    are_these = here.climb == BY_STEPS and road.kind == STEPS and road.name == here.name
+    return bool(are_these and here.start_m - leg[maneuver.at].start_m < FLICKER_M)
+
+
+@inlined
+def _level_m(leg: Array, start: int, end: int) -> float:
+    """Return how far it is from a stretch to the next climb, or else to `end`."""
+    after = start
+    while after < end and leg[after].climb == LEVEL:
+        after += 1
+    return float(leg[after - 1].end_m - leg[start].start_m)

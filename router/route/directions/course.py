@@ -1,114 +1,144 @@
-"""What a traveller meets along a trip: each stretch of road, and the side roads where it begins."""
+"""What a traveller meets along a leg: each stretch of road, and the side roads where it begins."""
 
-from itertools import pairwise
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, offsets, ranges
-from router.core.geometry import wrapped
+from router.core.arrays import Array, Record
+from router.core.geometry import E7
+from router.core.kernel import allocating_kernel, helper, inlined, prefetch, signed
 from router.graph.access import Access
 from router.graph.directed import edge_of, is_against, reverse
-from router.graph.extract import positions_in
 from router.graph.network import Network
-from router.graph.streets import (
-    CLOSED_EXIT,
-    FERRY,
-    FORD,
-    LIFT_AT_END,
-    LIFT_AT_START,
-    ROUNDABOUT,
-    SQUARE,
-    TOLL,
-    TRAIN,
-)
-from router.route.directions.roads import Road, roads_of
-from router.search.graph import UNREACHABLE, vertex_of
+from router.graph.profile import CYCLING, DRIVING, WALKING
+from router.graph.streets import CLOSED_EXIT, FERRY, FORD, LIFT_AT_END, LIFT_AT_START, TOLL, TRAIN
+from router.graph.turns import TurnGraph
+from router.route.directions.roads import ELEVATOR, ROAD, STEPS, read_road
+from router.search.graph import FORWARD, UNREACHABLE, arc_range, slot_of, vertex_of
 
 SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
-PUSHING, ON_FERRY, ON_TRAIN = "pushing bike", "ferry", "train"  # beside the profiles' own modes
-# What a stretch brings that its road does not tell of. The last two lie at its beginning.
-HAS_TOLL, HAS_FORD, AFTER_LIFT, AFTER_CLOSED_EXIT = TOLL, FORD, LIFT_AT_START, CLOSED_EXIT
+MODES = (DRIVING, CYCLING, WALKING, "pushing bike", "ferry", "train")
+DRIVE, CYCLE, WALK, PUSH, ON_FERRY, ON_TRAIN = range(len(MODES))
+LEVEL, BY_STEPS, BY_LIFT = range(3)  # a stretch's `climb`: that it is, or that it begins with
+# A stretch's `marks`: what it brings that its road does not tell of. The last lies at its beginning.
+HAS_TOLL, HAS_FORD, AFTER_CLOSED_EXIT = TOLL, FORD, CLOSED_EXIT
+_PRIVATE = int(Access.PRIVATE)
 
 
-class SideRoad(NamedTuple):
-    road: Road
-    angle: float  # from straight on; right is positive
-    is_open: bool  # the public may turn into it from the stretch before, and it is no line over a square
+class Course(NamedTuple):
+    """Both are of ROADs. The first stretch has no side roads, and its `bearing_before` means nothing."""
+
+    stretches: Array  # one for each of the leg's pieces
+    sides: Array  # a stretch's are sides[first_side:end_side]
 
 
-class Stretch(NamedTuple):
-    """A piece of a trip. The side roads and `bearing_before` of a leg's first mean nothing."""
-
-    road: Road
-    mode: str
-    start_m: float
-    end_m: float
-    bearing_before: float
-    bearing_after: float
-    angle: float  # from the one to the other; right is positive
-    turns_back: bool
-    marks: int
-    side_roads: list[SideRoad]
+def course_of(network: Network, pieces: Array) -> Course:
+    streets, mode = network.streets, MODES.index(network.info.profile.mode)
+    texts = streets.texts.first, streets.texts.utf8
+    roads = _survey(streets.edges, streets.points, streets.ways, *texts, network.turns, mode, pieces)
+    return Course(roads[: len(pieces)], roads[len(pieces) :])
 
 
-def course(network: Network, pieces: Array) -> list[Stretch]:
-    """Return a stretch for each of a trip's pieces."""
-    if not len(pieces):
-        return []
-    streets, taken = network.streets, pieces["edge"]
-    arrivals = np.append(taken[0], taken[:-1])
-    owners, sides, is_open = _side_roads(network, arrivals, taken)
-    directed, count = np.append(taken, sides), len(taken)
-    edges, against = edge_of(directed), is_against(directed).astype(np.int64)
-    bearings = streets.leaving_bearings(edges, np.minimum(SIGHT_CM, streets.edges["length_cm"][edges]))
-    leaving = bearings[np.arange(len(edges)), against]
-    previous = np.append(0, np.arange(count - 1))
-    before, after = (bearings[previous, 1 - against[previous]] + 180) % 360, leaving[:count]
-
-    roads, flags = roads_of(streets, directed), streets.edges["flags"][edges]
-    is_open &= flags[count:] & SQUARE == 0
-    angles = wrapped(leaving[count:] - before[owners]).tolist()
-    side_roads = list(map(SideRoad, roads[count:], angles, is_open.tolist()))
-    first = np.searchsorted(owners, np.arange(count + 1)).tolist()
-
-    flags = flags[:count]
-    after_lift = flags & np.where(against[:count], LIFT_AT_END, LIFT_AT_START) > 0
-    marks = flags & (HAS_TOLL | HAS_FORD | AFTER_CLOSED_EXIT) | AFTER_LIFT * after_lift
-    modes = (network.info.profile.mode, PUSHING, ON_FERRY, ON_TRAIN)
-    pushed = network.turns.directed_edges["pushed"][taken]
-    mode_numbers = np.where(flags & FERRY, 2 + (flags & TRAIN > 0), pushed)
-    along_m = offsets(pieces["to_cm"] - pieces["from_cm"]) / 100
-    turns_back = taken == reverse(arrivals)
-    columns = along_m[:-1], along_m[1:], before, after, wrapped(after - before), turns_back, marks
-    rows = zip(
-        roads[:count],
-        [modes[number] for number in mode_numbers.tolist()],
-        *(column.tolist() for column in columns),
-        [side_roads[start:end] for start, end in pairwise(first)],
-        strict=True,
-    )
-    return list(map(Stretch._make, rows))
+@inlined
+def turn_deg(before: float, after: float) -> float:
+    """Return the angle from one bearing to another, from -180 to 180."""
+    return after - before - 360 * math.floor((after - before + 180) / 360)
 
 
-def _side_roads(network: Network, arrivals: Array, taken: Array) -> tuple[Array, Array, Array]:
-    """Return the other exits of each junction: whose they are, their directed edges, and which are open."""
-    turns, edges = network.turns, network.streets.edges[edge_of(taken)]
-    junctions = turns.junctions[np.where(is_against(taken), edges["end"], edges["start"])]
-    owners = np.repeat(np.arange(len(taken)), junctions["exit_count"])
-    exits = turns.exits[ranges(junctions["first_exit"], junctions["exit_count"])].astype(np.int64)
-    is_other = (exits != taken[owners]) & (exits != reverse(arrivals[owners]))
-    owners, exits = owners[is_other], exits[is_other]
+@helper
+def bearing_of(lat: float, north: float, east: float) -> float:
+    """Return the direction of a short step of so many degrees, from 0 to 360."""
+    bearing = math.degrees(math.atan2(east * math.cos(math.radians(lat)), north))
+    return bearing + 360 if bearing < 0 else bearing
 
-    arc_indices, arc_owners = turns.graph.leaving(turns.directed_edges["first_vertex"][arrivals])
-    arcs, width = turns.graph.arcs[arc_indices], len(turns.directed_edges)
-    legal = arc_owners * width + turns.vertex_edges[vertex_of(arcs["to"])]
-    # An exit from a roundabout is there to be counted even while a scenario closes it.
-    legal = legal[(arcs["cost"] < UNREACHABLE) | (edges["flags"][arc_owners] & ROUNDABOUT > 0)]
-    is_legal = positions_in(np.sort(legal), owners * width + exits) >= 0
-    directed_edges = turns.directed_edges[exits]
-    return (
-        owners,
-        exits,
-        is_legal & (directed_edges["access"] < Access.PRIVATE) & (directed_edges["pushed"] == 0),
-    )
+
+@helper
+def _leaving_bearing(edge: Record, directed: int, points: Array) -> float:
+    """Return the direction from the beginning of a directed edge to the point on it at SIGHT_CM."""
+    at, step = (signed(edge.last_point), -1) if is_against(directed) else (signed(edge.first_point), 1)
+    start, reach_cm = points[at], min(SIGHT_CM, signed(edge.length_cm))
+    while step * (points[at + step].along_cm - start.along_cm) < reach_cm:
+        at += step
+    near, far = points[at], points[at + step]
+    share = (step * reach_cm + start.along_cm - near.along_cm) / (far.along_cm - near.along_cm)
+    north = (near.lat_e7 - start.lat_e7 + share * (far.lat_e7 - near.lat_e7)) / E7
+    east = turn_deg(0.0, (near.lon_e7 - start.lon_e7) / E7)
+    east += share * turn_deg(0.0, (far.lon_e7 - near.lon_e7) / E7)
+    return bearing_of(start.lat_e7 / E7, north, east)
+
+
+@inlined
+def _junction_before(edges: Array, turns: TurnGraph, directed: int) -> Record:
+    edge = edges[edge_of(directed)]
+    return turns.junctions[edge.end if is_against(directed) else edge.start]
+
+
+@inlined
+def _may_turn(turns: TurnGraph, arrival: int, leaving: int, on_ring: bool) -> bool:
+    """An exit from a roundabout is there to be counted even while a scenario closes it."""
+    record = turns.directed_edges[leaving]
+    if record.access >= _PRIVATE or record.pushed:
+        return False
+    for index in arc_range(turns.graph, slot_of(signed(turns.directed_edges[arrival].first_vertex), FORWARD)):
+        arc = turns.graph.arcs[index]
+        if turns.vertex_edges[vertex_of(arc.to)] == leaving and (arc.cost < UNREACHABLE or on_ring):
+            return True
+    return False
+
+
+@inlined
+def _describe_travel(flags: int, mode: int, is_first: bool, stretch: Record) -> None:
+    stretch.mode = (ON_TRAIN if flags & TRAIN else ON_FERRY) if flags & FERRY else mode
+    stretch.marks = flags & (HAS_TOLL | HAS_FORD | AFTER_CLOSED_EXIT)
+    after_lift = not is_first and flags & (LIFT_AT_END if stretch.is_against else LIFT_AT_START) != 0
+    if after_lift or stretch.kind == ELEVATOR:
+        stretch.climb = BY_LIFT
+    elif stretch.kind == STEPS:
+        stretch.climb = BY_STEPS
+
+
+@allocating_kernel
+def _survey(
+    edges: Array,
+    points: Array,
+    ways: Array,
+    first_byte: Array,
+    utf8: Array,
+    turns: TurnGraph,
+    mode: int,
+    pieces: Array,
+) -> Array:
+    """Return a ROAD for each of a leg's pieces, followed by their side roads."""
+    room = len(pieces)
+    for piece in pieces:
+        room += _junction_before(edges, turns, piece.edge).exit_count
+        prefetch(ways, edges[edge_of(piece.edge)].way)
+    roads = np.zeros(room, ROAD)
+    used, along_cm = len(pieces), 0
+    for index in range(len(pieces)):
+        taken, here = pieces[index].edge, roads[index]
+        edge = edges[edge_of(taken)]
+        read_road(edge, taken, ways, first_byte, utf8, here)
+        _describe_travel(edge.flags, PUSH if turns.directed_edges[taken].pushed else mode, index == 0, here)
+        here.start_m = along_cm / 100
+        along_cm += pieces[index].to_cm - pieces[index].from_cm
+        here.end_m, here.bearing_after = along_cm / 100, _leaving_bearing(edge, taken, points)
+        if index == 0:
+            continue
+        arrival = pieces[index - 1].edge
+        behind = _leaving_bearing(edges[edge_of(arrival)], reverse(arrival), points)
+        here.bearing_before = behind + (180 if behind < 180 else -180)
+        here.angle = turn_deg(here.bearing_before, here.bearing_after)
+        here.turns_back, here.first_side = taken == reverse(arrival), used - len(pieces)
+        junction = _junction_before(edges, turns, taken)
+        for position in range(signed(junction.first_exit), signed(junction.first_exit) + junction.exit_count):
+            other = signed(turns.exits[position])
+            if other != taken and other != reverse(arrival):
+                side, edge = roads[used], edges[edge_of(other)]
+                read_road(edge, other, ways, first_byte, utf8, side)
+                side.angle = turn_deg(here.bearing_before, _leaving_bearing(edge, other, points))
+                side.is_open = not side.is_square and _may_turn(turns, arrival, other, here.is_ring)
+                used += 1
+        here.end_side = used - len(pieces)
+    return roads[:used]

@@ -1,189 +1,244 @@
-"""Where on a leg the traveller must be told something, in OSRM's vocabulary."""
+"""Where on a leg the traveller must be told something, judging one junction at a time.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+`old` is the stretch that leads to a junction, `new` the one that leaves it, and `sides` its other roads.
+"""
 
-from router.core.geometry import wrapped
-from router.graph.profile import DRIVING, WALKING
+from typing import Any
+
+from router.core.arrays import Array, Record
+from router.core.kernel import helper, inlined
 from router.graph.streets import MINOR_RANK
-from router.route.directions.course import AFTER_CLOSED_EXIT, PUSHING, SideRoad, Stretch
-from router.route.directions.roads import Road
+from router.route.directions.course import AFTER_CLOSED_EXIT, DRIVE, PUSH, WALK, Course
+from router.route.directions.roads import FOOTWAY, STEPS, is_fast, is_named, is_same
+from router.route.directions.vocabulary import (
+    CONTINUE,
+    DEPART,
+    END_OF_ROAD,
+    EXIT_ROUNDABOUT,
+    FORK,
+    MERGE,
+    NEW_NAME,
+    NOTHING,
+    NOTIFICATION,
+    OFF_RAMP,
+    ON_RAMP,
+    ROUNDABOUT,
+    SLIGHT_DEG,
+    SLIGHT_LEFT,
+    SLIGHT_RIGHT,
+    STRAIGHT,
+    STRAIGHT_DEG,
+    TURN,
+    U_TURN,
+    UNMODIFIED,
+    angle_between,
+    modifier_of,
+    put,
+)
+from router.search.graph import NONE
 
-STRAIGHT_DEG, SLIGHT_DEG, SHARP_DEG = 25, 50, 140
 CLEAR_DEG = 20  # a road that is this much straighter than another is the one that people follow
 
 
-@dataclass
-class Maneuver:
-    at: int  # the stretch with which it begins
-    onto: int  # the stretch with which it is complete
-    type: str
-    modifier: str | None
-    road: Road
-    exit: int | None = None
-
-
-def modifier_of(angle: float) -> str:
-    if abs(angle) < STRAIGHT_DEG:
-        return "straight"
-    degree = "slight " if abs(angle) < SLIGHT_DEG else "sharp " if abs(angle) > SHARP_DEG else ""
-    return degree + ("right" if angle > 0 else "left")
-
-
-def angle_between(leg: Sequence[Stretch], at: int, onto: int) -> float:
-    return float(wrapped(leg[onto].bearing_after - leg[at].bearing_before))
-
-
-def find_maneuvers(leg: Sequence[Stretch]) -> list[Maneuver]:
-    """Return the departure and each later maneuver, judging one junction at a time."""
-    found = [Maneuver(0, 0, "depart", None, leg[0].road)]
-    index = 1
+@helper
+def find_maneuvers(course: Course, found: Array) -> int:
+    """Write the departure and each later MANEUVER, and return their number."""
+    leg = course.stretches
+    put(found[0], 0, DEPART, UNMODIFIED)
+    count = index = 1
     while index < len(leg):
-        before, here = leg[index - 1], leg[index]
-        if here.road == before.road and here.mode == before.mode and _is_plain(here):
-            index += 1
-            continue
-        if _circles(here) and not _circles(before):
-            found.append(_roundabout(leg, index))
+        maneuver = found[count]
+        if not _circles(leg[index]):
+            kind, modifier = _choose(leg, index, course.sides[leg[index].first_side : leg[index].end_side])
+            put(maneuver, index, kind, modifier)
+            count += kind != NOTHING
+        elif not _circles(leg[index - 1]):
+            _roundabout(course, index, maneuver)
+            count += 1
             # A change of mode at the exit still needs a step of its own.
-            index = found[-1].onto - (leg[found[-1].onto].mode != here.mode)
-        elif not _circles(here) and (choice := _choose(leg, index)):
-            found.append(Maneuver(index, index, *choice, here.road))
+            index = maneuver.onto - (leg[maneuver.onto].mode != leg[index].mode)
         index += 1
-    return found
+    return count
 
 
-def _is_plain(stretch: Stretch) -> bool:
-    """Tell whether the road goes straight on, and all others turn well off it. Most junctions are so."""
-    if stretch.turns_back or abs(stretch.angle) >= STRAIGHT_DEG:
-        return False
-    return not [side for side in stretch.side_roads if side.is_open and abs(side.angle) < SLIGHT_DEG]
-
-
-def _circles(stretch: Stretch) -> bool:
+@inlined
+def _circles(stretch: Record) -> bool:
     """Walkers go either way round, so exits mean nothing to them."""
-    return stretch.road.is_ring and stretch.mode not in (WALKING, PUSHING)
+    return bool(stretch.is_ring and stretch.mode != WALK and stretch.mode != PUSH)
 
 
-def _roundabout(leg: Sequence[Stretch], entry: int) -> Maneuver:
-    out = next((index for index in range(entry + 1, len(leg)) if not _circles(leg[index])), None)
-    if out is None:
-        return Maneuver(entry, len(leg) - 1, "roundabout", modifier_of(leg[entry].angle), leg[entry].road)
-    rings = leg[entry + 1 : out]
-    clockwise = sum(ring.angle for ring in rings) > 0
-    passed = sum(
-        bool(ring.marks & AFTER_CLOSED_EXIT)
-        + sum(_is_exit(side, ring, clockwise) for side in ring.side_roads)
-        for ring in rings
-    )
-    modifier = modifier_of(angle_between(leg, entry, out))
-    return Maneuver(entry, out, "roundabout", modifier, leg[out].road, passed + 1)
+@helper
+def _roundabout(course: Course, entry: int, maneuver: Record) -> None:
+    leg = course.stretches
+    put(maneuver, entry, ROUNDABOUT, modifier_of(leg[entry].angle))
+    out, bend_deg = entry + 1, 0.0
+    while out < len(leg) and _circles(leg[out]):
+        bend_deg += leg[out].angle
+        out += 1
+    if out == len(leg):
+        maneuver.onto = out - 1
+        return
+    maneuver.onto = maneuver.road = out
+    maneuver.modifier, maneuver.exit = modifier_of(angle_between(leg, entry, out)), 1
+    for ring in leg[entry + 1 : out]:
+        maneuver.exit += ring.marks & AFTER_CLOSED_EXIT != 0
+        for side in course.sides[ring.first_side : ring.end_side]:
+            leads_inward = (side.angle > ring.angle) == (bend_deg > 0)
+            is_for_walkers = ring.mode != DRIVE and (side.kind == FOOTWAY or side.kind == STEPS)
+            maneuver.exit += side.is_open and not (side.is_ring or leads_inward or is_for_walkers)
 
 
-def _is_exit(side: SideRoad, ring: Stretch, clockwise: bool) -> bool:
-    leads_inward = (side.angle > ring.angle) == clockwise
-    is_for_walkers = ring.mode != DRIVING and side.road.road_class in ("footway", "steps")
-    return side.is_open and not (side.road.is_ring or leads_inward or is_for_walkers)
-
-
-def _choose(leg: Sequence[Stretch], index: int) -> tuple[str, str] | None:
-    """Return the type and modifier of the maneuver into this stretch, if it needs one."""
-    before, here = leg[index - 1], leg[index]
-    old, new, angle = before.road, here.road, here.angle
-    modifier = modifier_of(angle)
-    if here.mode != before.mode or (new.is_ferry and new.is_named and not new.is_same(old)):
-        return "notification", modifier
-    if here.turns_back:
-        return "continue", "uturn"
+@helper
+def _choose(leg: Array, index: int, sides: Array) -> tuple[int, int]:
+    """Return the type and modifier of the maneuver into this stretch. NOTHING means that it needs none."""
+    old, new = leg[index - 1], leg[index]
+    modifier, stays = modifier_of(new.angle), is_same(new, old)
+    if new.mode != old.mode or (new.is_ferry and is_named(new) and not stays):
+        return NOTIFICATION, modifier
+    if new.turns_back:
+        return CONTINUE, U_TURN
     if new.is_ferry:
-        return None
-    if _circles(before):
-        return "exit roundabout", modifier
-    if (old.is_square or new.is_square) and here.mode != DRIVING:
-        return _on_square(old, here)
-
-    options = [side for side in here.side_roads if side.is_open]
-    if here.mode == DRIVING and (ramp := _ramp(leg, index, options)):
-        return ramp
-    stays = new.is_same(old)
-    # A driveway is no rival to a main road, but a walker may take any path for the way on.
-    rivals = [
-        side for side in options if here.mode == WALKING or side.road.rank <= max(old.rank, new.rank) + 1
-    ]
-    if abs(angle) < SLIGHT_DEG:
-        if prong := _other_prong(old, here, rivals):
-            return "fork", _side(angle, prong)
-        leaves_road = not stays and any(side.road.is_same(old) for side in rivals)
-        is_turn = abs(angle) >= STRAIGHT_DEG and (
-            leaves_road or any(abs(s.angle) < abs(angle) for s in rivals)
-        )
-    elif stays or not (new.is_named or old.is_named):
-        if not stays:  # with no name to follow, any road ahead looks like the way on
-            rivals = here.side_roads
-        is_turn = any(abs(side.angle) < abs(angle) + CLEAR_DEG or side.road.is_same(old) for side in rivals)
-        is_turn = is_turn or any(_goes_on(side, angle) for side in here.side_roads)
-    else:
-        is_turn = bool(here.side_roads)
-
-    if not is_turn:
-        return ("new name", "straight") if new.is_named and new[:2] != old[:2] else None
-    if stays:
-        return "continue", modifier
-    across = [side.angle for side in here.side_roads]
-    ends = all(abs(other) > SLIGHT_DEG for other in (angle, *across)) and any(a * angle < 0 for a in across)
-    return "end of road" if ends else "turn", modifier
+        return NOTHING, modifier
+    if _circles(old):
+        return EXIT_ROUNDABOUT, modifier
+    if (old.is_square or new.is_square) and new.mode != DRIVE:
+        return _on_square(old, new, stays)
+    if new.mode == DRIVE and old.is_link != new.is_link:
+        ramp = _merge(new, sides) if old.is_link else _ramp(leg, index, sides)
+        if ramp[0] != NOTHING:
+            return ramp
+    prong = _other_prong(old, new, stays, sides) if abs(new.angle) < SLIGHT_DEG else NONE
+    if prong != NONE:
+        return FORK, _side_kept(new, sides[prong])
+    if not _is_turn(old, new, stays, sides):
+        is_renamed = is_named(new) and (new.name != old.name or new.ref != old.ref)
+        return NEW_NAME if is_renamed else NOTHING, STRAIGHT
+    return CONTINUE if stays else END_OF_ROAD if _road_ends(new, sides) else TURN, modifier
 
 
-def _goes_on(side: SideRoad, corner: float) -> bool:
+@inlined
+def _is_rival(side: Record, old: Record, new: Record) -> bool:
+    """A driveway is no rival to a main road, but a walker may take any path for the way on."""
+    return bool(side.is_open and (new.mode == WALK or side.rank <= max(old.rank, new.rank) + 1))
+
+
+@helper
+def _is_turn(old: Record, new: Record, stays: bool, sides: Array) -> bool:
+    """Tell whether one who is told nothing might well go another way."""
+    angle = abs(new.angle)
+    if angle < STRAIGHT_DEG:
+        return False
+    if angle >= SLIGHT_DEG and not stays and (is_named(new) or is_named(old)):
+        return len(sides) > 0
+    for side in sides:
+        is_rival, is_old_road = _is_rival(side, old, new), is_same(side, old)
+        if angle < SLIGHT_DEG:
+            if is_rival and (abs(side.angle) < angle or (is_old_road and not stays)):
+                return True
+        elif _goes_on(side, angle) or (
+            # With no name to follow, any road ahead looks like the way on.
+            (is_rival or not stays) and (abs(side.angle) < angle + CLEAR_DEG or is_old_road)
+        ):
+            return True
+    return False
+
+
+@inlined
+def _goes_on(side: Record, corner_deg: float) -> bool:
     """Tell whether a street, however small, leads straight on where the road turns a corner."""
-    return side.road.rank < MINOR_RANK and abs(side.angle) < min(SLIGHT_DEG, abs(corner) - 2 * CLEAR_DEG)
+    return bool(side.rank < MINOR_RANK and abs(side.angle) < min(SLIGHT_DEG, corner_deg - 2 * CLEAR_DEG))
 
 
-def _on_square(old: Road, here: Stretch) -> tuple[str, str] | None:
+@inlined
+def _road_ends(new: Record, sides: Array) -> bool:
+    """Tell whether roads lead both left and right, and none ahead."""
+    leads_other_way = False
+    for side in sides:
+        if abs(side.angle) <= SLIGHT_DEG:
+            return False
+        leads_other_way |= side.angle * new.angle < 0
+    return leads_other_way and abs(new.angle) > SLIGHT_DEG
+
+
+@inlined
+def _on_square(old: Record, new: Record, is_same_road: bool) -> tuple[int, int]:
     """Open ground has no forks and no ends, so only the direction matters."""
-    new, angle = here.road, here.angle
-    stays = new.is_same(old) or (old.is_square and new.is_square and not new.is_named)
-    if abs(angle) >= (SLIGHT_DEG if stays else STRAIGHT_DEG):
-        return "continue" if stays else "turn", modifier_of(angle)
-    return ("new name", "straight") if new.is_named and not stays else None
+    stays = is_same_road or (old.is_square and new.is_square and not is_named(new))
+    if abs(new.angle) >= (SLIGHT_DEG if stays else STRAIGHT_DEG):
+        return CONTINUE if stays else TURN, modifier_of(new.angle)
+    return NEW_NAME if is_named(new) and not stays else NOTHING, STRAIGHT
 
 
-def _ramp(leg: Sequence[Stretch], index: int, options: list[SideRoad]) -> tuple[str, str] | None:
-    old, new, angle = leg[index - 1].road, leg[index].road, leg[index].angle
-    if old.is_link and new.is_fast and abs(angle) < SLIGHT_DEG and not options and leg[index].side_roads:
-        # Traffic comes from behind on the side toward which one merges.
-        behind = max(leg[index].side_roads, key=lambda side: abs(side.angle))
-        offset = wrapped(behind.angle - 180)
-        return "merge", "slight right" if (offset < 0 if offset else new.keeps_left) else "slight left"
-    if old.is_link or not new.is_link:
-        return None
-    ahead = min(options, key=lambda side: abs(side.angle), default=None)
-    modifier = _side(angle, ahead) if ahead and abs(angle) < SLIGHT_DEG else modifier_of(angle)
-    if old.is_fast:
-        return ("off ramp", modifier) if ahead else None
-    joined = next((leg[at].road for at in range(index, len(leg)) if not leg[at].road.is_link), new)
-    if new.rank == 0 and joined.rank == 0 and not joined.is_ring:
-        return ("on ramp", modifier) if ahead else None
-    return None
+@inlined
+def _merge(new: Record, sides: Array) -> tuple[int, int]:
+    """Judge the end of a slip road. Traffic comes from behind on the side toward which one merges."""
+    behind = 0.0
+    for side in sides:
+        if side.is_open:
+            return NOTHING, UNMODIFIED
+        if abs(side.angle) > abs(behind):
+            behind = side.angle
+    kind = MERGE if is_fast(new) and abs(new.angle) < SLIGHT_DEG and len(sides) > 0 else NOTHING
+    is_on_right = new.keeps_left if abs(behind) == 180 else behind > 0
+    return kind, SLIGHT_RIGHT if is_on_right else SLIGHT_LEFT
 
 
-def _other_prong(old: Road, here: Stretch, rivals: list[SideRoad]) -> SideRoad | None:
-    """Return a road ahead that could be mistaken for the right one."""
-    new = here.road
-    for side in sorted(rivals, key=lambda side: abs(side.angle - here.angle)):
-        if abs(side.angle) >= SLIGHT_DEG or abs(side.angle - here.angle) > SLIGHT_DEG + CLEAR_DEG:
-            continue
-        if (old.is_link and new.is_link) or (old.is_fast and new.is_fast and side.road.is_fast):
-            return side
-        is_lesser = (side.road.is_link and not new.is_link) or (side.road.rank > new.rank <= old.rank)
-        keeps_name = new.is_same(old) and not side.road.is_same(old) and not new.is_link
-        is_straighter = abs(side.angle) - abs(here.angle) > CLEAR_DEG
-        turns_off = abs(here.angle) >= STRAIGHT_DEG and abs(here.angle) - abs(side.angle) > CLEAR_DEG
-        leaves_road = side.road.is_same(old) and not new.is_same(old)
-        if not turns_off and (leaves_road or not (is_lesser or keeps_name or is_straighter)):
-            return side
-    return None
+@inlined
+def _ramp(leg: Array, index: int, sides: Array) -> tuple[int, int]:
+    """Judge the beginning of a slip road."""
+    new, ahead = leg[index], NONE
+    for other in range(len(sides)):
+        if sides[other].is_open and (ahead == NONE or abs(sides[other].angle) < abs(sides[ahead].angle)):
+            ahead = other
+    if ahead == NONE:
+        return NOTHING, UNMODIFIED
+    modifier = _side_kept(new, sides[ahead]) if abs(new.angle) < SLIGHT_DEG else modifier_of(new.angle)
+    if is_fast(leg[index - 1]):
+        return OFF_RAMP, modifier
+    joined = leg[past_links(leg, index, len(leg))]
+    return ON_RAMP if new.rank == 0 and joined.rank == 0 and not joined.is_ring else NOTHING, modifier
 
 
-def _side(angle: float, other: SideRoad) -> str:
-    return "slight right" if angle > other.angle else "slight left"
+@inlined
+def past_links(leg: Any, start: int, end: int) -> int:
+    """Return the first of these stretches that is no slip road; or, if all are, the first."""
+    for index in range(start, end):
+        if not leg[index].is_link:
+            return index
+    return start
+
+
+@helper
+def _other_prong(old: Record, new: Record, stays: bool, sides: Array) -> int:
+    """Return the nearest side road ahead that could be mistaken for the right one, or NONE."""
+    prong, least_deg = NONE, 360.0
+    for index in range(len(sides)):
+        side = sides[index]
+        apart_deg = abs(side.angle - new.angle)
+        is_ahead = abs(side.angle) < SLIGHT_DEG and apart_deg <= SLIGHT_DEG + CLEAR_DEG
+        if (
+            is_ahead
+            and apart_deg < least_deg
+            and _is_rival(side, old, new)
+            and _misleads(side, old, new, stays)
+        ):
+            prong, least_deg = index, apart_deg
+    return prong
+
+
+@inlined
+def _misleads(side: Record, old: Record, new: Record, stays: bool) -> bool:
+    if (old.is_link and new.is_link) or (is_fast(old) and is_fast(new) and is_fast(side)):
+        return True
+    if abs(new.angle) >= STRAIGHT_DEG and abs(new.angle) - abs(side.angle) > CLEAR_DEG:
+        return False  # that is a turn off the road
+    is_old_road = is_same(side, old)
+    is_lesser = (side.is_link and not new.is_link) or (side.rank > new.rank <= old.rank)
+    keeps_name = stays and not is_old_road and not new.is_link
+    is_straighter = abs(side.angle) - abs(new.angle) > CLEAR_DEG
+    return (is_old_road and not stays) or not (is_lesser or keeps_name or is_straighter)
+
+
+@inlined
+def _side_kept(new: Record, other: Record) -> int:
+    return SLIGHT_RIGHT if new.angle > other.angle else SLIGHT_LEFT

@@ -1,86 +1,135 @@
-"""A road as a traveller sees it: what it is called, and how much it matters."""
+"""A road as a traveller sees it: what it is called, how much it matters, and which way it leads."""
 
-from functools import cache, lru_cache
-from typing import NamedTuple
+import numpy as np
 
-from router.core.arrays import Array
-from router.graph.directed import edge_of, is_against
-from router.graph.streets import FERRY, KEEPS_LEFT, ROUNDABOUT, SQUARE, TRAIN, Streets, road_rank
-from router.route.directions.spellings import are_alike
+from router.core.arrays import Array, Record
+from router.core.kernel import helper, inlined, signed
+from router.graph.directed import is_against
+from router.graph.streets import FERRY, KEEPS_LEFT, MINOR_RANK, RANKED_CLASSES, ROUNDABOUT, SQUARE, road_rank
+
+MOST_NUMBERS = 8  # of one road, as in "A 1;E 80", that are compared with another's
+# The classes that maneuvers tell apart by more than their rank.
+OTHER, MOTORWAY_LINK, FOOTWAY, STEPS, ELEVATOR = range(5)
+
+ROAD = np.dtype(
+    [
+        # Indices into the map's texts, which are 0 for none.
+        *((text, "<u4") for text in ("name", "ref", "signposted", "road_class")),
+        ("name_key", "<u4"),
+        ("numbers", "<u4", MOST_NUMBERS),  # a key for each part of `ref`, and then zeros
+        ("kind", "u1"),
+        ("rank", "u1"),  # 0 for the greatest
+        *((flag, "?") for flag in ("is_against", "is_link", "is_ring", "is_ferry", "is_square")),
+        ("is_signed", "?"),  # in the direction of travel
+        ("keeps_left", "?"),
+        ("angle", "<f8"),  # from straight on; right is positive
+        # Of a side road: the public may turn into it from the stretch before, and it is not on a square.
+        ("is_open", "?"),
+        # The rest is of a stretch, a road that the leg takes. See `course`.
+        ("turns_back", "?"),
+        *((code, "u1") for code in ("mode", "climb")),
+        ("marks", "<u4"),
+        *((measure, "<f8") for measure in ("start_m", "end_m", "bearing_before", "bearing_after")),
+        *((index, "<i8") for index in ("first_side", "end_side")),
+    ],
+    align=True,
+)
+_SPACE, _NEW_LINE, _SEMICOLON, _SLASH = b" \n;/"
 
 
-class Road(NamedTuple):
-    name: str
-    ref: str
-    signposted: str  # in the direction of travel
-    exit_number: str
-    road_class: str
-    rank: int  # 0 for the greatest
-    is_link: bool
-    is_ring: bool
-    is_ferry: bool
-    is_train: bool  # a ferry on rails
-    is_square: bool
-    keeps_left: bool
+@inlined
+def _with_byte(key: int, byte: int) -> int:
+    """Return the key of a text that is one byte longer. That of no text is 0."""
+    return (key * 1_000_003 ^ signed(byte)) & 0xFFFF_FFFF
 
-    @property
-    def is_named(self) -> bool:
-        return bool(self.name or self.ref)
 
-    @property
-    def is_fast(self) -> bool:
-        return self.rank == 0 and not self.is_link
+@inlined
+def _key(text: Array) -> int:
+    key = 0
+    for byte in text:
+        key = _with_byte(key, byte)
+    return key
 
-    def is_same(self, other: "Road") -> bool:
-        """Tell whether the two go by one name; numbers decide where a name is missing, and on fast roads."""
-        if self.name and self.name.casefold() == other.name.casefold():
+
+def _class_table() -> Array:
+    """Return a row for each class of road that counts: its key, kind and rank, and whether it is a link."""
+    kinds = {"motorway_link": MOTORWAY_LINK, "footway": FOOTWAY, "steps": STEPS, "elevator": ELEVATOR}
+    names = {**dict.fromkeys(name + end for name in RANKED_CLASSES for end in ("", "_link")), **kinds}
+    keys = (_key(np.frombuffer(name.encode(), np.uint8)) for name in names)
+    facts = ((kinds.get(name, OTHER), road_rank(name), name.endswith("_link")) for name in names)
+    return np.array([(key, *rest) for key, rest in zip(keys, facts, strict=True)], np.int64)
+
+
+_CLASSES = _class_table()
+
+
+@inlined
+def _read_class(text: Array, road: Record) -> None:
+    key = _key(text)
+    road.kind, road.rank, road.is_link = OTHER, MINOR_RANK, False
+    for row in range(len(_CLASSES)):
+        if _CLASSES[row, 0] == key:
+            road.kind, road.rank, road.is_link = _CLASSES[row, 1], _CLASSES[row, 2], _CLASSES[row, 3] != 0
+            return
+
+
+@inlined
+def _read_numbers(ref: Array, road: Record) -> None:
+    count = 0
+    for byte in ref:
+        if byte in (_SEMICOLON, _SLASH):
+            count += road.numbers[count] != 0
+            if count == MOST_NUMBERS:
+                return
+        elif byte != _SPACE:
+            road.numbers[count] = _with_byte(signed(road.numbers[count]), byte)
+
+
+@inlined
+def _has_line(text: Array, wanted: int) -> bool:
+    line = 0
+    for byte in text:
+        if byte == _NEW_LINE:
+            line += 1
+        elif line == wanted:
             return True
-        by_number = not (self.name and other.name) or (self.is_fast and other.is_fast)
-        return by_number and bool(self.ref) and not _numbers(self.ref).isdisjoint(_numbers(other.ref))
-
-    def is_respelling(self, other: "Road") -> bool:
-        """Tell whether the two have a name in common, however it is spelt."""
-        return any(
-            are_alike(a, b) for a in self.name.split(" / ") for b in other.name.split(" / ") if a and b
-        )
+    return False
 
 
-def listed(value: str) -> list[str]:
-    """Split one of OSM's lists."""
-    return [part for part in map(str.strip, value.split(";")) if part]
+@helper
+def read_road(edge: Record, directed: int, ways: Array, first_byte: Array, utf8: Array, road: Record) -> None:
+    """Fill in what a ROAD of zeros says of a directed edge. The last two arrays are the map's texts."""
+    way = ways[edge.way]
+    road.name, road.ref, road.signposted, road.road_class = way.name, way.ref, way.signposted, way.road_class
+    road.name_key, road.is_against = edge.name_key, is_against(directed)
+    road.is_ring, road.is_ferry = edge.flags & ROUNDABOUT != 0, edge.flags & FERRY != 0
+    road.is_square, road.keeps_left = edge.flags & SQUARE != 0, edge.flags & KEEPS_LEFT != 0
+    _read_class(utf8[first_byte[way.road_class] : first_byte[way.road_class + 1]], road)
+    _read_numbers(utf8[first_byte[way.ref] : first_byte[way.ref + 1]], road)
+    signs = utf8[first_byte[way.signposted] : first_byte[way.signposted + 1]]
+    road.is_signed = _has_line(signs, 1 if road.is_against else 0)
 
 
-@lru_cache(1 << 10)
-def _numbers(ref: str) -> frozenset[str]:
-    return frozenset(listed(ref.replace(" ", "").replace("/", ";")))
+@inlined
+def is_named(road: Record) -> bool:
+    return bool(road.name) or bool(road.ref)
 
 
-def roads_of(streets: Streets, directed: Array) -> list[Road]:
-    records = streets.edges.take(edge_of(directed))
-    ways = streets.ways.take(records["way"])
-    columns = (ways[field].tolist() for field in ("road_class", "name", "ref", "signposted"))
-    flags = records["flags"] & (ROUNDABOUT | FERRY | TRAIN | SQUARE | KEEPS_LEFT)
-    against = is_against(directed) & (ways["signposted"] > 0)
-    keys = list(zip(flags.tolist(), against.tolist(), *columns, strict=True))
-    text = cache(streets.texts.__getitem__)
-    roads = {key: _road(key[0], key[1], *map(text, key[2:])) for key in set(keys)}
-    return [roads[key] for key in keys]
+@inlined
+def is_fast(road: Record) -> bool:
+    return bool(road.rank == 0 and not road.is_link)
 
 
-@lru_cache(1 << 12)
-def _road(flags: int, against: int, road_class: str, name: str, ref: str, signposted: str) -> Road:
-    signs = f"{signposted}\n\n".split("\n")
-    return Road(
-        name=" / ".join(listed(name)) if ";" in name else name,
-        ref=ref,
-        signposted=signs[against],
-        exit_number="" if against else signs[2],
-        road_class=road_class,
-        rank=road_rank(road_class),
-        is_link=road_class.endswith("_link"),
-        is_ring=bool(flags & ROUNDABOUT),
-        is_ferry=bool(flags & FERRY),
-        is_train=bool(flags & TRAIN),
-        is_square=bool(flags & SQUARE),
-        keeps_left=bool(flags & KEEPS_LEFT),
-    )
+@helper
+def is_same(one: Record, other: Record) -> bool:
+    """Tell whether two roads go by one name. Numbers decide where a name is missing, and on fast roads."""
+    if one.name and other.name:
+        if one.name == other.name or (one.name_key != 0 and one.name_key == other.name_key):
+            return True
+        if not (is_fast(one) and is_fast(other)):
+            return False
+    for index in range(MOST_NUMBERS if one.ref else 0):
+        for twin in range(MOST_NUMBERS if one.numbers[index] else 0):
+            if one.numbers[index] == other.numbers[twin]:
+                return True
+    return False

@@ -3,17 +3,60 @@
 import re
 from functools import lru_cache
 from operator import ne
+from typing import NamedTuple
 
+import numpy as np
+
+from router.core.arrays import Array, Record, Strings
+from router.core.kernel import helper, signed
 from router.core.text import fold, name_key
+from router.route.directions.roads import is_same
 
 _WORD = re.compile(r"[^\W_]+\.?")
 LONGEST_PARTICLE = 3  # such as "de", "dos" or "il"
 LONGEST_CONTRACTION = 4  # such as "Ctra" or "Blvd"
 SHORTEST_MISSPELT = 6  # shorter words that differ by a letter are different words
 _KINDS = "avenida avenue avinguda calle carrer carretera road street strada triq ulica улица"
+_SEVERAL = re.compile(r"\s*;\s*| / ")
 
 
-@lru_cache(1 << 12)
+class Spellings(NamedTuple):
+    """How a kernel, which cannot read, asks about names. A pair is two texts' indices in one number."""
+
+    alike: Array  # the pairs that are known to be
+    asked: Array  # asked[0] counts the other pairs, which are listed after it
+
+    @classmethod
+    def unknown(cls, most_asked: int) -> "Spellings":
+        return cls(np.empty(0, np.int64), np.zeros(most_asked + 1, np.int64))
+
+    def answered(self, texts: Strings) -> "Spellings | None":
+        """Return what the kernel should be run again with, or None if all that it asked about differ."""
+        asked = self.asked[1 : 1 + self.asked[0]].tolist()
+        alike = [pair for pair in asked if _share_a_name(texts[pair >> 32], texts[pair & 0xFFFF_FFFF])]
+        return Spellings(np.append(self.alike, alike), np.zeros_like(self.asked)) if alike else None
+
+
+@helper
+def is_respelling(spellings: Spellings, one: Record, other: Record) -> bool:
+    """Tell whether two ROADs are known to be one street. If their names must be read for that, ask."""
+    if is_same(one, other):
+        return True
+    if one.name and other.name:
+        pair = signed(one.name) << 32 | signed(other.name)
+        for known in spellings.alike:
+            if known == pair:
+                return True
+        spellings.asked[0] += 1
+        spellings.asked[spellings.asked[0]] = pair
+    return False
+
+
+@lru_cache(1 << 13)
+def _share_a_name(one: str, other: str) -> bool:
+    return any(are_alike(a, b) for a in _SEVERAL.split(one) for b in _SEVERAL.split(other) if a and b)
+
+
 def are_alike(one: str, other: str) -> bool:
     """Names may differ in accents, spaces, abbreviations, particles, a letter, or one word left out."""
     if name_key(one) == name_key(other):

@@ -8,21 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from router.core.arrays import Array, Record, offsets
-from router.core.geometry import bearing_deg, wrapped
+from router.core.arrays import Array, Record
+from router.core.geometry import bearing_deg
 from router.core.place import Stop
 from router.core.units import format_distance
 from router.engine.doors import FAR_M
-from router.engine.trip import Trip, piece_shapes
+from router.engine.trip import Trip
 from router.graph.profile import WALKING
 from router.profiles.units import units_at
-from router.route.directions.climbs import climbs_of, with_climbs
-from router.route.directions.course import Stretch, course
-from router.route.directions.maneuvers import find_maneuvers
-from router.route.directions.tidying import tidy
-from router.route.directions.wording import arrival, instruction, turning_round, walk
-
-BESIDE_M = 4  # a stop that is nearer to the road's middle is on neither side
+from router.route.directions.course import MODES
+from router.route.directions.guidance import Cue, Guidance, guidance_of
+from router.route.directions.labels import Labelled, shown_name
+from router.route.directions.vocabulary import MODIFIERS, TYPES, U_TURN
+from router.route.directions.wording import Maneuver, arrival, instruction, turning_round, walk
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,86 +66,55 @@ class Step:
 
 def trip_steps(trip: Trip, stops: Sequence[Stop]) -> list[Step]:
     """Return the steps of all legs, each from a departure to an arrival."""
-    network, pieces = trip.network, trip.pieces
-    network.require_coordinates()
-    stretches = course(network, pieces)
-    line, first_row = piece_shapes(network, pieces)
-    bounds = np.searchsorted(pieces["leg"], np.arange(len(trip.legs) + 1)).tolist()
+    trip.network.require_coordinates()
     steps: list[Step] = []
-    for index, leg in enumerate(trip.legs):
-        start, end = bounds[index : index + 2]
-        duration_ms = int(leg["duration_ms"] - leg["off_road_ms"])
-        if start == end:
-            own = _standing(stops[index + 1], index, network.info.profile.mode, duration_ms)
-        else:
-            firsts = first_row[start : end + 1] - first_row[start]
-            # A piece begins with the point that the one before it ends with.
-            shape = np.delete(line[first_row[start] : first_row[end]], firsts[1:-1], axis=0)
-            rows = (firsts - np.maximum(np.arange(len(firsts)), 1)).clip(0).tolist()
-            own = list(_moving(stretches[start:end], pieces[start:end], shape, rows, duration_ms))
-            own.append(_arriving(stops[index + 1], stretches[end - 1], own[-1]))
-        if leg["turns_round"]:
-            own[0] = replace(own[0], instruction=turning_round(own[0].instruction), modifier="uturn")
-        if leg["off_road_cm"]:
-            own = _to_door(own, stops[index + 1], trip.stops.records[index + 1])
-            own = _from_door(own, stops[index], trip.stops.records[index])
+    for index in range(len(trip.legs)):
+        leg = trip.leg(index) if len(trip.legs) > 1 else trip
+        own = list(_on_streets(leg, index, stops[index + 1]))
+        if leg.legs["off_road_cm"][0]:
+            own = _to_door(own, stops[index + 1], leg.stops.records[1])
+            own = _from_door(own, stops[index], leg.stops.records[0])
         steps += own
-    unknown: dict[str, Any] = dict.fromkeys(network.info.lacks, math.nan)
+    unknown: dict[str, Any] = dict.fromkeys(trip.network.info.lacks, math.nan)
     return [replace(step, **unknown) for step in steps] if unknown else steps
 
 
-def _moving(
-    leg: list[Stretch], pieces: Array, shape: Array, rows: list[int], duration_ms: int
-) -> Iterator[Step]:
-    """Each piece runs from its own of `rows` in the shape to the next."""
-    climbs = climbs_of(leg)
-    maneuvers = with_climbs(leg, tidy(leg, find_maneuvers(leg)), climbs)
-    along_cm = offsets(pieces["to_cm"] - pieces["from_cm"]).tolist()
-    along_ms = [*offsets(pieces["duration_ms"])[:-1].tolist(), duration_ms]
-    for maneuver, end in zip(maneuvers, [*(each.at for each in maneuvers[1:]), len(leg)], strict=True):
-        at = maneuver.at
-        line = shape[rows[at] : rows[end] + 1]
-        # After a roundabout the traveller still faces into the ring, as in OSRM.
-        facing = leg[at if maneuver.type == "roundabout" else maneuver.onto]
-        heading = facing.bearing_after if at else float(bearing_deg(*line[0], *line[1]))
+def _on_streets(leg: Trip, index: int, goal: Stop) -> Iterator[Step]:
+    (line, passed), texts = leg.shape(), leg.network.streets.texts
+    guidance = guidance_of(leg, line, passed)
+    cues = list(map(Cue._make, guidance.cues.tolist()))
+    words = _instructions(guidance, cues, Labelled(guidance.course, texts)) or ["Start here"]
+    if cues[0].modifier == U_TURN:
+        words[0] = turning_round(words[0])
+    words.append(arrival(goal.label, MODIFIERS[cues[-1].modifier]))
+    for cue, said in zip(cues, words, strict=True):
+        own = line[cue.first_row : cue.last_row + 1]
         yield Step(
-            instruction=instruction(leg, maneuver, end, heading, climbs),
-            type=maneuver.type,
-            modifier=maneuver.modifier,
-            exit=maneuver.exit,
-            name=maneuver.road.name,
-            ref=maneuver.road.ref,
-            mode=leg[at].mode,
-            driving_side="left" if leg[at].road.keeps_left else "right",
-            distance_m=(along_cm[end] - along_cm[at]) / 100,
-            duration_s=(along_ms[end] - along_ms[at]) / 1000,
-            leg=int(pieces["leg"][0]),
-            location=(float(line[0, 0]), float(line[0, 1])),
-            bearing_before=round(leg[at].bearing_before) % 360 if at else 0,
-            bearing_after=round(heading) % 360,
-            coordinates=line,
+            instruction=said,
+            type=TYPES[cue.type],
+            modifier=MODIFIERS[cue.modifier],
+            exit=cue.exit or None,
+            name=shown_name(texts[cue.name]),
+            ref=texts[cue.ref],
+            mode=MODES[cue.mode],
+            driving_side="left" if cue.keeps_left else "right",
+            distance_m=cue.length_cm / 100,
+            duration_s=cue.duration_ms / 1000,
+            leg=index,
+            location=(own.item(0), own.item(1)),
+            bearing_before=cue.bearing_before,
+            bearing_after=cue.bearing_after,
+            coordinates=own if len(own) > 1 else own.repeat(2, axis=0),
         )
 
 
-def _arriving(stop: Stop, stretch: Stretch, last: Step) -> Step:
-    before, end = last.coordinates[-2:].tolist()
-    heading = float(bearing_deg(*before, *end))
-    angle = wrapped(bearing_deg(end[0], end[1], stop.lat, stop.lon) - heading)
-    is_beside = stop.snap_m >= BESIDE_M and 30 < abs(angle) < 150
-    side = ("right" if angle > 0 else "left") if is_beside else None
-    return Step(
-        instruction=arrival(stop.label, side),
-        type="arrive",
-        modifier=side,
-        name=stretch.road.name,
-        ref=stretch.road.ref,
-        mode=stretch.mode,
-        driving_side=last.driving_side,
-        leg=last.leg,
-        location=(end[0], end[1]),
-        bearing_before=round(heading) % 360,
-        coordinates=np.array([end, end]),
-    )
+def _instructions(guidance: Guidance, cues: list[Cue], leg: Labelled) -> list[str]:
+    starts, ontos, roads = (guidance.maneuvers[name].tolist() for name in ("at", "onto", "road"))
+    words = []
+    for cue, at, onto, road, end in zip(cues, starts, ontos, roads, [*starts[1:], len(leg)], strict=False):
+        said = TYPES[cue.type], MODIFIERS[cue.modifier] or "", cue.exit, cue.bearing_after
+        words.append(instruction(leg, Maneuver(at, onto, end, leg[road], *said)))
+    return words
 
 
 def _from_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:
@@ -203,19 +170,3 @@ def _lengthened(step: Step, snapped: Record) -> Step:
         distance_m=step.distance_m + int(snapped["off_road_cm"]) / 100,
         duration_s=step.duration_s + int(snapped["off_road_ms"]) / 1000,
     )
-
-
-def _standing(stop: Stop, leg: int, mode: str, duration_ms: int) -> list[Step]:
-    at = float(stop.road_lat), float(stop.road_lon)
-    start = Step(
-        instruction="Start here",
-        type="depart",
-        mode=mode,
-        leg=leg,
-        location=at,
-        coordinates=np.array([at, at]),
-    )
-    return [
-        replace(start, duration_s=duration_ms / 1000),
-        replace(start, instruction=arrival(stop.label, None), type="arrive"),
-    ]

@@ -1,15 +1,24 @@
 """Maneuvers in English."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from router.core.place import Stop
 from router.core.units import format_distance
-from router.graph.profile import DRIVING
 from router.profiles.units import units_at
-from router.route.directions.climbs import LIFT
-from router.route.directions.course import HAS_FORD, HAS_TOLL, ON_FERRY, ON_TRAIN, PUSHING, Stretch
-from router.route.directions.maneuvers import Maneuver
-from router.route.directions.roads import Road, listed
+from router.route.directions.course import (
+    BY_LIFT,
+    BY_STEPS,
+    DRIVE,
+    HAS_FORD,
+    HAS_TOLL,
+    ON_FERRY,
+    ON_TRAIN,
+    PUSH,
+)
+from router.route.directions.labels import Labelled, Road, listed
+from router.route.directions.maneuvers import past_links
+from router.route.directions.roads import is_named, is_same
 
 COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
 UNNAMED = {
@@ -28,47 +37,59 @@ UNNAMED = {
 }
 PATHS = ("footway", "path", "cycleway", "bridleway", "steps", "corridor", "platform")
 VESSELS = {ON_FERRY: "the ferry", ON_TRAIN: "the car train"}
+CLIMBS = {BY_STEPS: "the steps", BY_LIFT: "the lift"}
 MOST_DESTINATIONS = 3
 
 
-def instruction(
-    leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: float, climbs: dict[int, str]
-) -> str:
-    """Word a maneuver whose step lasts until the stretch `end`, and tell of what lies on the way."""
-    at, road = maneuver.at, maneuver.road
-    words = _maneuver(leg, maneuver, end, heading)
-    if at and (climb := climbs.get(at)) and leg[at].mode == leg[at - 1].mode:
-        if climb == LIFT:
+class Maneuver(NamedTuple):
+    """A MANEUVER with its words spelt out. Its step lasts until the stretch `end`."""
+
+    at: int
+    onto: int
+    end: int
+    road: Road
+    type: str
+    modifier: str
+    exit: int
+    heading: int
+
+
+def instruction(leg: Labelled, maneuver: Maneuver) -> str:
+    """Word a maneuver, and tell of what lies on the way."""
+    at, end, road = maneuver.at, maneuver.end, maneuver.road
+    words = _maneuver(leg, maneuver)
+    if at and leg.climbs[at] and leg[at].mode == leg[at - 1].mode:
+        if leg.climbs[at] == BY_LIFT:
             is_onward = road.road_class != "elevator"
             words = "Take the lift" + (f", then {words[0].lower()}{words[1:]}" if is_onward else "")
         elif maneuver.type in ("notification", "new name"):
-            words = f"Take {_called(leg[at].road)}"
-    met = dict.fromkeys(climb for index, climb in climbs.items() if at <= index < end)
-    words += "".join(f", by the {climb}" for climb in met if f"the {climb}" not in words)
+            words = f"Take {_called(leg[at])}"
+    met = [CLIMBS[climb] for climb in dict.fromkeys(leg.climbs[at:end]) if climb]
+    words += "".join(f", by {climb}" for climb in met if climb not in words)
     marks = 0
-    for stretch in leg[at:end]:
-        marks |= stretch.marks
+    for each in leg.marks[at:end]:
+        marks |= each
     if marks & HAS_FORD:
         words += ", through a ford"
-    if marks & HAS_TOLL and not (at and leg[at - 1].marks & HAS_TOLL) and not road.is_ferry:
+    if marks & HAS_TOLL and not (at and leg.marks[at - 1] & HAS_TOLL) and not road.is_ferry:
         words += " (toll)"
     return words
 
 
-def _maneuver(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: float) -> str:
-    here, road, modifier = leg[maneuver.at], maneuver.road, maneuver.modifier or ""
-    what, toward = _called(road), _toward(leg, maneuver, end)
-    compass = COMPASS[round(heading / 45) % 8]
-    if not (toward or road.is_named or here.mode == DRIVING or maneuver.type == "depart"):
+def _maneuver(leg: Labelled, maneuver: Maneuver) -> str:
+    here, road, modifier = leg[maneuver.at], maneuver.road, maneuver.modifier
+    what, toward = _called(road), _toward(leg, maneuver)
+    compass = COMPASS[round(maneuver.heading / 45) % 8]
+    if not (toward or is_named(road) or here.mode == DRIVE or maneuver.type == "depart"):
         toward = f", heading {compass}"  # among unnamed paths, nothing else tells one from another
-    is_across = road.is_square and here.mode != DRIVING
+    is_across = road.is_square and here.mode != DRIVE
     onto = f" {'across' if is_across else 'onto'} {what}{toward}" if what else toward
     side = modifier.rpartition(" ")[2]
     if here.mode in VESSELS:
         return f"Take {VESSELS[here.mode]} {_label(road)}".strip()
     match maneuver.type:
         case "depart":
-            start = "Push your bicycle" if here.mode == PUSHING else "Head"
+            start = "Push your bicycle" if here.mode == PUSH else "Head"
             on = "across" if is_across else "on"
             return f"{start} {compass}{f' {on} {what}' if what else ''}{toward}"
         case "notification" if leg[maneuver.at - 1].mode != here.mode:
@@ -81,19 +102,19 @@ def _maneuver(leg: Sequence[Stretch], maneuver: Maneuver, end: int, heading: flo
             return f"Leave the roundabout{onto}"
         case "on ramp" | "off ramp":
             ramp = "Take the ramp" if maneuver.type == "on ramp" else "Take the exit"
-            if maneuver.type == "off ramp" and here.road.exit_number:
-                ramp = f"Take exit {' / '.join(listed(here.road.exit_number))}"
+            if maneuver.type == "off ramp" and here.exit_number:
+                ramp = f"Take exit {' / '.join(listed(here.exit_number))}"
             where = " ahead" if side == "straight" else f" on the {side}"
-            return ramp + where + (onto if road.is_named else toward)
+            return ramp + where + (onto if is_named(road) else toward)
         case "merge":
             return f"Merge {side}{onto}"
-        case "fork" if road.is_link and not road.is_named:
+        case "fork" if road.is_link and not is_named(road):
             return f"Keep {side}{toward}"
         case "fork":
-            stays = road.is_same(leg[maneuver.at - 1].road)
+            stays = is_same(road, leg[maneuver.at - 1])
             return f"Keep {side} to stay on {what}{toward}" if stays else f"Keep {side}{onto}"
         case "end of road":
-            ending = "path" if leg[maneuver.at - 1].road.road_class in PATHS else "road"
+            ending = "path" if leg[maneuver.at - 1].road_class in PATHS else "road"
             return f"At the end of the {ending}, {_turn(modifier).lower()}{onto}"
         case "continue" if modifier != "uturn" and what and not is_across:
             return f"{_turn(modifier)} to stay on {what}"
@@ -119,11 +140,11 @@ def _turn(modifier: str) -> str:
     return {"straight": "Continue", "uturn": "Make a U-turn"}.get(modifier, f"Turn {modifier}")
 
 
-def _change_of_mode(old: str, new: str, turn: str) -> str:
+def _change_of_mode(old: int, new: int, turn: str) -> str:
     turn = turn[0].lower() + turn[1:]
     if old in VESSELS:
-        return f"Leave {VESSELS[old]} and {turn}" + (", pushing your bicycle" if new == PUSHING else "")
-    return f"Get off and push your bicycle: {turn}" if new == PUSHING else f"Ride again: {turn}"
+        return f"Leave {VESSELS[old]} and {turn}" + (", pushing your bicycle" if new == PUSH else "")
+    return f"Get off and push your bicycle: {turn}" if new == PUSH else f"Ride again: {turn}"
 
 
 def _label(road: Road) -> str:
@@ -142,27 +163,29 @@ def _called(road: Road) -> str:
     return _label(road) or kind or UNNAMED.get(road.road_class, "")
 
 
-def _toward(leg: Sequence[Stretch], maneuver: Maneuver, end: int) -> str:
+def _toward(leg: Labelled, maneuver: Maneuver) -> str:
     """Say what the signs say; or, of a road with no name, which named one it leads to."""
-    road, start = maneuver.road, maneuver.onto
-    # A ramp's sign is often mapped on a later part of it. Past a split it would be another sign.
+    road, start, end = maneuver.road, maneuver.onto, maneuver.end
     signs = [road.signposted] if road.is_link or maneuver.type in ("fork", "roundabout") else []
-    signs += [stretch.road.signposted for stretch in leg[start:end] if road.is_link and stretch.road.is_link]
+    if road.is_link:  # a ramp's sign is often mapped on a later part of it, but past a split it is another
+        signs += [leg[at].signposted for at in range(start, end) if leg[at].is_link]
     if sign := next(filter(None, map(listed, signs)), None):
         return " toward " + ", ".join(sign[:MOST_DESTINATIONS])
-    if road.is_named:
+    if is_named(road):
         return ""
-    if end < len(leg) and leg[end].road.is_ferry:
+    if end < len(leg) and leg[end].is_ferry:
         return f" toward {VESSELS[leg[end].mode]}"
-    if road.is_link:
-        met = [next((leg[at].road for at in range(start, len(leg)) if not leg[at].road.is_link), road)]
-    else:
-        ahead = leg[start + 1 : end + 1]
-        met = [each for s in reversed(ahead) for each in (s.road, *(side.road for side in s.side_roads))]
-    behind = leg[maneuver.at - 1].road if maneuver.at else road
-    named = (each for each in met if each.is_named and each.road_class != "platform")  # "A" tells nothing
-    goal = next((each for each in named if not each.is_same(behind)), None)
+    met = [leg[past_links(leg, start, len(leg))]] if road.is_link else _met_latest_first(leg, start, end)
+    behind = leg[maneuver.at - 1] if maneuver.at else road
+    named = (each for each in met if is_named(each) and each.road_class != "platform")  # "A" tells nothing
+    goal = next((each for each in named if not is_same(each, behind)), None)
     return f" toward {_label(goal)}" if goal else ""
+
+
+def _met_latest_first(leg: Labelled, start: int, end: int) -> Iterator[Road]:
+    for at in range(min(end, len(leg) - 1), start, -1):
+        yield leg[at]
+        yield from leg.side_roads(at)
 
 
 def _ordinal(number: int) -> str:

@@ -25,10 +25,9 @@ LEAST_RADIUS_M = 0.1  # coordinates with six decimals are no more exact
 class Call:
     """Making one only reads the request. The work begins when `engine` is first used."""
 
-    def __init__(self, site: Site, service: str, request: Request) -> None:
-        self.site, self._city = site, site.city(request.path_params["profile"])
-        self.request = request
-        self.points = read_coordinates(request.path_params["coordinates"])
+    def __init__(self, site: Site, service: str, profile: str, coordinates: str, request: Request) -> None:
+        self.site, self._city, self.request = site, site.city(profile), request
+        self.points = read_coordinates(coordinates)
         self.query = query = Query(request, options.SERVICES[service].options)
         if service == "nearest" and len(self.points) > 1:
             raise Refusal("InvalidOptions", "The service nearest takes one coordinate.")

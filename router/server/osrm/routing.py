@@ -43,7 +43,7 @@ async def route(call: Call) -> Response:
         return await call.site.heavy(call.request, work)
     if others or is_timed or call.excluded or count > FEW_STOPS:
         return await call.site.medium(call.request, work)
-    if output.has_steps or output.annotations or call.bearings:
+    if output.annotations or call.bearings:
         return await call.site.light(work)
     return json_reply(work())  # handing it to a thread would take as long as doing it
 

@@ -1,0 +1,157 @@
+"""A leg's steps as numbers: each a maneuver, and the travel from there to the next. No wording is needed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, Record, records
+from router.core.kernel import helper, inlined, kernel, signed
+from router.engine.trip import Trip
+from router.graph.directed import edge_of, is_against
+from router.route.directions.climbs import add_climbs
+from router.route.directions.course import MODES, Course, bearing_of, course_of, turn_deg
+from router.route.directions.maneuvers import find_maneuvers
+from router.route.directions.roads import ROAD
+from router.route.directions.spellings import Spellings
+from router.route.directions.tidying import tidy
+from router.route.directions.vocabulary import (
+    ARRIVE,
+    DEPART,
+    LEFT,
+    MANEUVER,
+    RIGHT,
+    ROUNDABOUT,
+    U_TURN,
+    UNMODIFIED,
+)
+
+BESIDE_M = 4  # a stop that is nearer to the road's middle is on neither side
+
+
+class Cue(NamedTuple):
+    """One step. Its words are given by their places in TYPES, MODIFIERS, MODES and the map's texts."""
+
+    type: int
+    modifier: int
+    exit: int  # 0 for none
+    name: int
+    ref: int
+    mode: int
+    keeps_left: int
+    length_cm: int
+    duration_ms: int
+    bearing_before: int
+    bearing_after: int
+    first_row: int  # of the leg's shape
+    last_row: int
+
+
+CUE = np.dtype([(name, "<i8") for name in Cue._fields])
+
+
+class Guidance(NamedTuple):
+    cues: Array  # a CUE for each maneuver, and one for the arrival
+    maneuvers: Array  # none where the leg goes nowhere, and then the cues are a departure and an arrival
+    course: Course
+
+
+def guidance_of(leg: Trip, line: Array, passed: Array) -> Guidance:
+    """Guide along a trip of one leg, whose `shape()` is given."""
+    network, pieces, totals = leg.network, leg.pieces, leg.legs[0]
+    if len(pieces):
+        course, count = course_of(network, pieces), len(pieces)
+        found, told, cues = np.empty(count, MANEUVER), np.empty(count, MANEUVER), np.zeros(count + 1, CUE)
+        spellings: Spellings | None = Spellings.unknown(2 * count)
+        while spellings:
+            count = _decide(course, spellings, found, told)
+            spellings = spellings.answered(network.streets.texts)
+        ends = leg.stops.records
+        _measure(network.streets.edges, pieces, line, passed, ends, course.stretches, told[:count], cues)
+        guidance = Guidance(cues[: count + 1], told[:count], course)
+    else:
+        cues = records(CUE, 2, type=(DEPART, ARRIVE), mode=MODES.index(network.info.profile.mode))
+        cues["duration_ms"][0] = totals["duration_ms"] - totals["off_road_ms"]
+        guidance = Guidance(cues, np.empty(0, MANEUVER), Course(np.empty(0, ROAD), np.empty(0, ROAD)))
+    if totals["turns_round"]:
+        cues["modifier"][0] = U_TURN
+    return guidance
+
+
+@kernel
+def _decide(course: Course, spellings: Spellings, found: Array, told: Array) -> int:
+    """Write the leg's MANEUVERs to `told`, and return their number."""
+    count = find_maneuvers(course, found)
+    count = tidy(course.stretches, found[:count], spellings)
+    return add_climbs(course.stretches, found[:count], told)
+
+
+@helper
+def _bearing_between(line: Array, start: int, lat: float, lon: float) -> float:
+    return bearing_of(line[start, 0], lat - line[start, 0], turn_deg(0.0, lon - line[start, 1]))
+
+
+@inlined
+def _next_point(line: Array, row: int, step: int) -> int:
+    """Return the nearest row in this direction that lies somewhere else, or else the last."""
+    other = row + step
+    while 0 < other < len(line) - 1 and line[other, 0] == line[row, 0] and line[other, 1] == line[row, 1]:
+        other += step
+    return other
+
+
+@inlined
+def _whole_degrees(bearing: float) -> int:
+    return int(bearing + 0.5) % 360
+
+
+@inlined
+def _name(cue: Record, road: Record, travelled: Record) -> None:
+    cue.name, cue.ref, cue.mode, cue.keeps_left = road.name, road.ref, travelled.mode, travelled.keeps_left
+
+
+@kernel
+def _measure(
+    edges: Array,
+    pieces: Array,
+    line: Array,
+    passed: Array,
+    ends: Array,
+    leg: Array,
+    maneuvers: Array,
+    cues: Array,
+) -> None:
+    """Fill in zeroed CUEs. Each piece but the first begins at the row that passes its edge's first point."""
+    row, last_row = 0, len(line) - 1
+    for number in range(len(maneuvers)):
+        maneuver, cue = maneuvers[number], cues[number]
+        cue.type, cue.modifier, cue.exit = maneuver.type, maneuver.modifier, maneuver.exit
+        _name(cue, leg[maneuver.road], leg[maneuver.at])
+        # After a roundabout the traveller still faces into the ring, as in OSRM.
+        facing = leg[maneuver.at if maneuver.type == ROUNDABOUT else maneuver.onto]
+        cue.bearing_before = _whole_degrees(leg[maneuver.at].bearing_before)
+        cue.bearing_after = _whole_degrees(facing.bearing_after)
+        cue.first_row = row
+        for index in range(
+            maneuver.at, maneuvers[number + 1].at if number + 1 < len(maneuvers) else len(leg)
+        ):
+            cue.length_cm += pieces[index].to_cm - pieces[index].from_cm
+            cue.duration_ms += pieces[index].duration_ms
+            point = -2  # no row's, so that the last piece runs to the end
+            if index + 1 < len(pieces):
+                edge = edges[edge_of(pieces[index + 1].edge)]
+                point = signed(edge.last_point if is_against(pieces[index + 1].edge) else edge.first_point)
+            row = min(row + 1, last_row)
+            while row < last_row and passed[row] != point:
+                row += 1
+        cue.last_row = row
+
+    ahead = _next_point(line, 0, 1)
+    cues[0].bearing_after = _whole_degrees(_bearing_between(line, 0, line[ahead, 0], line[ahead, 1]))
+    arrival, stop = cues[len(maneuvers)], ends[1]
+    _name(arrival, leg[len(leg) - 1], leg[len(leg) - 1])
+    heading = _bearing_between(line, _next_point(line, last_row, -1), line[last_row, 0], line[last_row, 1])
+    arrival.type, arrival.bearing_before = ARRIVE, _whole_degrees(heading)
+    arrival.first_row = arrival.last_row = last_row
+    angle = turn_deg(heading, _bearing_between(line, last_row, stop.lat, stop.lon))
+    is_beside = stop.snap_m >= BESIDE_M and 30 < abs(angle) < 150
+    arrival.modifier = (RIGHT if angle > 0 else LEFT) if is_beside else UNMODIFIED

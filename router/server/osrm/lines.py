@@ -1,0 +1,126 @@
+"""Lines as OSRM writes them: simplified for an overview, and as polylines or GeoJSON."""
+
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.kernel import inlined, kernel, unsigned
+from router.server.osrm.coordinates import FIRST_CHARACTER
+
+OVERVIEW_PX = 500  # a simplified line is right to a pixel on a map of about this size
+MOST_CHARACTERS = 6  # of one number in a polyline
+_WHOLE = np.zeros(1, np.int64)
+_SPACE = ord(" ")  # no polyline has one
+
+
+def compile_kernels() -> None:
+    """Spare the first request the wait."""
+    geometry(simplified([np.zeros((2, 2))]), "polyline")
+
+
+def geometry(line: Array, kind: str) -> Any:
+    return geometries(line, _WHOLE, kind)[0]
+
+
+def geometries(line: Array, starts: Array, kind: str) -> list[Any]:
+    """Return the parts of a line from each of these rows to the next. A part of one point has it twice."""
+    if kind != "geojson":
+        text = np.empty(2 * MOST_CHARACTERS * (len(line) + 2 * len(starts)) + len(starts), np.uint8)
+        length = _encode(line, starts, 1e6 if kind == "polyline6" else 1e5, text)
+        return str(text.data[:length], "ascii").split()
+    line = np.rint(np.ascontiguousarray(line[:, ::-1]) * 1e6) / 1e6
+    firsts = starts.tolist()
+    spans = zip(firsts, [*firsts[1:], len(line) - 1], strict=True)
+    parts = (line[first : last + 1] if last > first else line[[first, last]] for first, last in spans)
+    return [{"type": "LineString", "coordinates": part} for part in parts]
+
+
+@inlined
+def _rounded(degrees: float, per_degree: float) -> int:
+    """Round first as `location` does, since clients look for each waypoint in the line."""
+    return int(np.rint(np.rint(degrees * 1e6) / 1e6 * per_degree))
+
+
+@inlined
+def _put_number(number: int, text: Array, length: int) -> int:
+    """Append five bits a character, with a sixth for "more follow". The lowest bit of all is the sign."""
+    bits = (number << 1) ^ (number >> 63)
+    while bits >= 32:
+        text[unsigned(length)] = FIRST_CHARACTER + (bits & 31 | 32)
+        length, bits = length + 1, bits >> 5
+    text[unsigned(length)] = FIRST_CHARACTER + bits
+    return length + 1
+
+
+@kernel
+def _encode(line: Array, starts: Array, per_degree: float, text: Array) -> int:
+    """Write a polyline and a space for each part, and return the text's length."""
+    length = 0
+    for part in range(len(starts)):
+        first, last = starts[part], starts[part + 1] if part + 1 < len(starts) else len(line) - 1
+        lat_before = lon_before = 0
+        for row in range(first, max(last, first + 1) + 1):
+            lat = _rounded(line[unsigned(min(row, last)), 0], per_degree)
+            lon = _rounded(line[unsigned(min(row, last)), 1], per_degree)
+            length = _put_number(lon - lon_before, text, _put_number(lat - lat_before, text, length))
+            lat_before, lon_before = lat, lon
+        text[length] = _SPACE
+        length += 1
+    return length
+
+
+def joined(lines: list[Array]) -> Array:
+    """Return one line, of lines that each begin where the one before ends."""
+    return lines[0] if len(lines) == 1 else np.concatenate([lines[0], *(line[1:] for line in lines[1:])])
+
+
+def simplified(lines: list[Array]) -> Array:
+    """Join lines, with as much detail as shows on a map of them all. Each keeps its ends."""
+    line = joined(lines)
+    pending, kept = np.empty(len(line), np.int64), np.empty_like(line)
+    for depth, end in enumerate(accumulate(len(each) - 1 for each in lines), 1):
+        pending[len(lines) - depth] = end
+    return kept[: _douglas_peucker(line, pending, len(lines), kept)]
+
+
+@inlined
+def _furthest(line: Array, start: int, end: int, least_square: float) -> int:
+    """Return the row that strays furthest from the segment between two, or `end` if none strays so far."""
+    lat, lon = line[start, 0], line[start, 1]
+    north, east = line[end, 0] - lat, line[end, 1] - lon
+    per_square = 1 / (north * north + east * east + 1e-30)
+    found = end
+    for row in range(start + 1, end):
+        y, x = line[unsigned(row), 0] - lat, line[unsigned(row), 1] - lon
+        share = min(max((y * north + x * east) * per_square, 0.0), 1.0)
+        square = (y - share * north) ** 2 + (x - share * east) ** 2
+        if square > least_square:
+            found, least_square = row, square
+    return found
+
+
+@kernel
+def _douglas_peucker(line: Array, pending: Array, depth: int, kept: Array) -> int:
+    """Copy the rows that matter to `kept`, and return their number.
+
+    `pending` is a stack of the rows ahead that are known to matter, with the nearest on top.
+    """
+    south = north = line[0, 0]
+    west = east = line[0, 1]
+    for row in range(len(line)):
+        south, north = min(south, line[row, 0]), max(north, line[row, 0])
+        west, east = min(west, line[row, 1]), max(east, line[row, 1])
+    tolerance = max(north - south, east - west) / OVERVIEW_PX
+    start, count = 0, 1
+    kept[0, 0], kept[0, 1] = line[0, 0], line[0, 1]
+    while depth > 0:
+        furthest = _furthest(line, start, pending[depth - 1], tolerance * tolerance)
+        if furthest == pending[depth - 1]:
+            kept[count, 0], kept[count, 1] = line[furthest, 0], line[furthest, 1]
+            start, count, depth = furthest, count + 1, depth - 1
+        else:
+            pending[depth] = furthest
+            depth += 1
+    return count
