@@ -68,7 +68,7 @@ class Strings:
         return len(self.first) - 1
 
     def __getitem__(self, index: int) -> str:
-        return self.utf8[self.first[index] : self.first[index + 1]].tobytes().decode(errors="replace")
+        return str(self.utf8.data[self.first.item(index) : self.first.item(index + 1)], "utf-8", "replace")
 
     def tolist(self) -> list[str]:
         utf8, first = self.utf8.tobytes(), self.first.tolist()

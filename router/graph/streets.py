@@ -122,7 +122,7 @@ class Streets:
 
     def text(self, edge: int, field: str) -> str:
         """Return an edge's `name`, `ref`, `road_class` or `signposted`."""
-        return self.texts[self.ways[field][self.edges["way"][edge]]]
+        return self.texts[self.ways[field].item(self.edges["way"].item(edge))]
 
     def leaving_bearings(self, edges: Array, reach_cm: Array) -> Array:
         """Return a row for each edge: the bearings from its start and its end to a point so far along."""

@@ -45,23 +45,29 @@ def _split(given: str) -> tuple[str, SplitResult] | None:
     return (name, url) if _HOST.fullmatch(name) else None
 
 
-class HostCheck:
-    """Refuses other names in the Host header, and says how to allow one."""
+class Hosts:
+    """The names that the server answers to."""
 
-    def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
-        self.app, self._names = app, frozenset(names)
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = set(map(host_name, names))
+        if "127.0.0.1" in self._names:
+            # VROOM calls this machine 0.0.0.0. That is an address, so no other site can make it its own.
+            self._names.add("0.0.0.0")
         self._endings = tuple(name.removeprefix(ANY) for name in self._names if name.startswith(ANY))
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            name = re.sub(r":[0-9]*$", "", Headers(scope=scope).get("host", "").lower())
-            if not self._answers_to(name):
-                message = f"The server does not answer to the name {name!r:.60}. Add it with --allow-host."
-                return await error_reply(Refusal("InvalidHost", message))(scope, receive, send)
-        await self.app(scope, receive, send)
+    def refuses(self, header: str) -> Refusal | None:
+        """Return why a request with this Host header is not answered, if it is not."""
+        name = re.sub(r":[0-9]*$", "", header.lower())
+        if name in self._names or name.endswith(self._endings):
+            return None
+        message = f"The server does not answer to the name {name!r:.60}. Add it with --allow-host."
+        return Refusal("InvalidHost", message)
 
-    def _answers_to(self, name: str) -> bool:
-        # VROOM calls this machine 0.0.0.0. That is an address, so no other site can make it its own.
-        if name == "0.0.0.0" and "127.0.0.1" in self._names:
-            return True
-        return name in self._names or name.endswith(self._endings)
+
+class HostCheck:
+    def __init__(self, app: ASGIApp, hosts: Hosts) -> None:
+        self.app, self._hosts = app, hosts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = scope["type"] == "http" and self._hosts.refuses(Headers(scope=scope).get("host", ""))
+        await (error_reply(refusal) if refusal else self.app)(scope, receive, send)

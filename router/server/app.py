@@ -12,6 +12,7 @@ from starlette.responses import Response
 from router.core.errors import RouterError
 from router.router import Router
 from router.server import access, openapi, osrm, places, planner
+from router.server.express import Express
 from router.server.guard import Guard
 from router.server.osrm.lines import compile_kernels
 from router.server.replies import Refusal, error_reply
@@ -38,19 +39,19 @@ def create_app(
     Raises:
         InputError: There is no map, two have one profile, or a host or origin cannot be read.
     """
-    hosts, origins = list(map(access.host_name, hosts)), list(map(access.origin, origins))
+    names, origins = access.Hosts(hosts), list(map(access.origin, origins))
     site = Site([cities] if isinstance(cities, Router) else cities, tiles)
     compile_kernels()
-    middleware = [Middleware(Guard), Middleware(access.HostCheck, hosts)]
+    middleware = [Middleware(Guard), Middleware(access.HostCheck, names)]
     if origins:
         middleware.append(Middleware(CORSMiddleware, origins, allow_headers=["*"]))
-    middleware.append(Middleware(osrm.Services, site))
     app = Starlette(
         routes=[route for part in (osrm, places, planner, openapi) for route in part.routes(site)],
         middleware=middleware,
         exception_handlers={RouterError: _refuse, HTTPException: _refuse_path},
     )
     app.router.redirect_slashes = False
+    app.state.express = None if origins else Express(site, names)  # it knows nothing of other sites' pages
     return app
 
 

@@ -17,19 +17,19 @@ from router.server.site import Site
 
 def routes(site: Site) -> list[BaseRoute]:
     async def geocode(request: Request) -> Response:
-        query = Query(request, options.SERVICES["geocode"].options)
-        city, text = site.city(query.get(options.PROFILE)), query[options.Q]
+        query = Query(request.scope["query_string"], options.SERVICES["geocode"].options)
+        city, text = site.city(query.given(options.PROFILE)), query[options.Q]
         if query[options.SUGGEST]:
-            return await site.light(lambda: {"places": city.engine.prepared.addresses.suggest(text)})
-        return await site.light(lambda: _found(city, text))
+            return await site.light(request, lambda: {"places": city.engine.prepared.addresses.suggest(text)})
+        return await site.light(request, lambda: _found(city, text))
 
     async def isochrone(request: Request) -> Response:
-        query = Query(request, options.SERVICES["isochrone"].options)
-        city, origin = site.city(query.get(options.PROFILE)), query[options.ORIGIN]
+        query = Query(request.scope["query_string"], options.SERVICES["isochrone"].options)
+        city, origin = site.city(query.given(options.PROFILE)), query[options.ORIGIN]
         minutes, toward = query[options.MINUTES], query[options.TOWARD]
         limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
         limits.at_most(limits.MINUTES, max(minutes), "minutes")
-        when = query.get(options.DEPART)
+        when = query.given(options.DEPART)
         return await site.heavy(
             request, lambda: site.at(city, when).isochrones(origin, minutes, toward=toward).__geo_interface__
         )

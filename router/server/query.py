@@ -4,10 +4,8 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from urllib.parse import parse_qsl
-
-from starlette.requests import Request
 
 from router.server.replies import Refusal
 
@@ -18,7 +16,7 @@ _NUMBER = re.compile(NUMBER)
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Option(ABC, Generic[T]):
     """One option of a request. Each subclass is a type: it reads the text, and describes it for OpenAPI."""
 
@@ -70,7 +68,7 @@ class Flag(Option[bool]):
         return self.default == "true"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Choice(Option[str]):
     values: Sequence[str]
 
@@ -83,7 +81,7 @@ class Choice(Option[str]):
         return {"type": "string", "enum": list(self.values)}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Choices(Option[frozenset[str]]):
     """Some of the values, joined by commas."""
 
@@ -103,7 +101,7 @@ class Choices(Option[frozenset[str]]):
         return sorted(self.read(self.default or ""))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Count(Option[int]):
     words: Mapping[str, int] = field(default_factory=dict)  # that may stand for a count
 
@@ -156,24 +154,29 @@ class ForEach(Option[list[str]]):
         return text.split(";") if text else []
 
 
-class Query:
-    """A request's options. `query[option]` is the value of one, or its default."""
+class Query(dict[Option[Any], Any]):
+    """A request's options. `query[option]` is the value of one, or its default; it is read when first used."""
 
-    def __init__(self, request: Request, options: Iterable[Option[Any]]) -> None:
+    def __init__(self, query_string: bytes, options: Iterable[Option[Any]]) -> None:
         self._texts: dict[str, str] = {}
         names = [option.name for option in options]
-        for name, text in parse_qsl(request.scope["query_string"].decode(errors="replace"), True):
+        for name, text in parse_qsl(query_string.decode(errors="replace"), True):
             if name not in names:
                 known = ", ".join(names) or "none"
                 raise Refusal("InvalidQuery", f"There is no option {name!r:.40} here. There are: {known}.")
             if self._texts.setdefault(name, text) != text:
                 raise Refusal("InvalidQuery", f"The option {name} is given twice, with different values.")
 
-    def __getitem__(self, option: Option[T]) -> T:
+    def __missing__(self, option: Option[T]) -> T:
         if (text := self._texts.get(option.name, option.default)) is None:
             raise Refusal("InvalidQuery", f"The option {option.name} is missing.")
-        return option.read(text)
+        value = self[option] = option.read(text)
+        return value
 
-    def get(self, option: Option[T]) -> T | None:
+    if TYPE_CHECKING:
+
+        def __getitem__(self, option: Option[T]) -> T: ...
+
+    def given(self, option: Option[T]) -> T | None:
         """Return the value of an option that the request may leave out, or None."""
         return self[option] if option.name in self._texts else None

@@ -8,75 +8,19 @@ import sys
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import uvicorn
+from starlette.applications import Starlette
 from starlette.types import ASGIApp, Receive, Scope, Send
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from router.core.errors import InputError
-from router.server import limits
 from router.server.app import LOCAL_HOSTS
-from router.server.limits import REQUEST_BYTES
-from router.server.replies import Refusal, error_reply, to_json
+from router.server.protocol import Protocol
+from router.server.replies import Refusal, error_reply
 
 SWITCH_S = 0.0005  # how long a thread in Python code keeps a small route waiting; the default is ten times it
 FINISH_S = 5  # how long requests under way may take once the server is told to stop
-
-
-class BoundedProtocol(HttpToolsProtocol):
-    """Uvicorn would gather a request's head without limit, and wait for ever on a client that stalls."""
-
-    _unfinished_bytes = 0
-    _reply_count = 0
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._watch = self.loop.call_later(limits.STALLED_S, self._drop_if_stalled, (0, 0))
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._watch.cancel()
-        super().connection_lost(exc)
-
-    def on_response_complete(self) -> None:
-        self._reply_count += 1
-        super().on_response_complete()
-
-    def _drop_if_stalled(self, progress_before: tuple[int, int]) -> None:
-        """Only replies count as progress, so a request that trickles in does not keep its connection."""
-        unsent_bytes = self.transport.get_write_buffer_size()
-        progress = self._reply_count, unsent_bytes
-        is_working = self.cycle is not None and not self.cycle.response_complete and not unsent_bytes
-        if is_working or progress != progress_before:
-            self._watch = self.loop.call_later(limits.STALLED_S, self._drop_if_stalled, progress)
-        else:
-            self.transport.abort()  # closing would wait until the client had read everything
-
-    def data_received(self, data: bytes) -> None:
-        # Fed in pieces, the parser never holds much more than the limit, even behind a finished request.
-        for start in range(0, len(data), 1000):
-            if self.transport.is_closing():
-                return
-            piece = data[start : start + 1000]
-            self._unfinished_bytes += len(piece)
-            if self._unfinished_bytes > REQUEST_BYTES:
-                advice = "Send fewer coordinates, or send them as polyline(…)."
-                self._refuse("TooBig", f"A request may have {REQUEST_BYTES:,} bytes. {advice}")
-            else:
-                super().data_received(piece)
-
-    def on_message_complete(self) -> None:
-        self._unfinished_bytes = 0
-        super().on_message_complete()
-
-    def send_400_response(self, msg: str) -> None:
-        self._refuse("InvalidUrl", "This is not valid HTTP. Percent-encode spaces and accents in a URL.")
-
-    def _refuse(self, code: str, message: str) -> None:
-        body = to_json({"code": code, "message": message})
-        head = b"HTTP/1.1 400 Bad Request\r\ncontent-type: application/json\r\nconnection: close\r\n"
-        self.transport.write(head + b"content-length: %d\r\n\r\n" % len(body) + body)
-        self.transport.close()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -117,11 +61,11 @@ async def _unless_cancelled(app: ASGIApp, scope: Scope, receive: Receive, send: 
             await error_reply(Refusal("Stopping", "The server is stopping."), 503)(scope, receive, send)
 
 
-def new_server(app: ASGIApp, log_requests: bool = False) -> uvicorn.Server:
+def new_server(app: Starlette, log_requests: bool = False) -> uvicorn.Server:
     config = uvicorn.Config(
         partial(_unless_cancelled, app),
         interface="asgi3",
-        http=BoundedProtocol,
+        http=cast(Any, partial(Protocol, express=None if log_requests else app.state.express)),
         ws="none",
         lifespan="off",
         log_level="info" if log_requests else "error",

@@ -76,7 +76,7 @@ class Site:
         with self._changing:
             return self._at(city, minute_s)
 
-    async def light(self, work: Callable[[], Any]) -> Response:
+    async def light(self, request: Request, work: Callable[[], Any]) -> Response:
         """Reply with the result of work that takes a few milliseconds."""
         return await self._light.reply(work)
 

@@ -12,13 +12,13 @@ import socket
 import time
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import uvicorn
 
 from router.core.errors import InputError
 from router.core.progress import announce
-from router.server.running import BoundedProtocol, until_stopped
+from router.server.running import until_stopped
 
 RESTART_S = 0.2  # so that a worker that cannot start does not keep a core busy
 
@@ -80,8 +80,8 @@ def _start(server: uvicorn.Server, not_its_own: list[socket.socket]) -> _Worker:
 async def _serve(server: uvicorn.Server, channel: socket.socket) -> None:
     loop, connecting = asyncio.get_running_loop(), set[asyncio.Task[object]]()
 
-    def protocol() -> BoundedProtocol:
-        return BoundedProtocol(server.config, server.server_state, {})
+    def protocol() -> Any:
+        return cast(Any, server.config.http)(server.config, server.server_state, {})
 
     def take_connection() -> None:
         message, descriptors, _, _ = socket.recv_fds(channel, 1, 1)

@@ -24,6 +24,7 @@ from router.engine.engine import Engine
 from router.profiles.built_in import CAR
 from router.server import create_app, limits, running
 from router.server.options import SERVICES
+from router.server.protocol import Protocol
 from router.server.site import Site
 from serving import fetch, get, serving
 
@@ -165,7 +166,7 @@ def test_a_client_that_never_asks_is_dropped(url, monkeypatch, sent):
 
 def test_a_client_that_never_reads_is_dropped(url, monkeypatch):
     monkeypatch.setattr(limits, "STALLED_S", 0.5)
-    dropped, lost = threading.Event(), running.BoundedProtocol.connection_lost
+    dropped, lost = threading.Event(), Protocol.connection_lost
     path = f"/table/v1/car/{';'.join([TRIP] * 500)}?annotations=duration,distance"  # over 10 MB of reply
     with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=60) as connection:
 
@@ -175,7 +176,7 @@ def test_a_client_that_never_reads_is_dropped(url, monkeypatch):
                 dropped.set()
 
         address = connection.getsockname()
-        monkeypatch.setattr(running.BoundedProtocol, "connection_lost", note_loss)
+        monkeypatch.setattr(Protocol, "connection_lost", note_loss)
         connection.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
         assert dropped.wait(60)
         reply = connection.makefile("rb").read()

@@ -1,15 +1,19 @@
 """What the services share: the profile, the coordinates, the common options and the waypoints."""
 
-from functools import cached_property
-from typing import Any
+from collections.abc import Awaitable, Callable
+from functools import cached_property, lru_cache
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from starlette.requests import Request
+from starlette.responses import Response
 
 from router.core.arrays import Array
 from router.engine.engine import Engine
 from router.engine.facing import keep_to_kerb
 from router.engine.placing import DEFAULT_MAX_SNAP_M
+from router.engine.snapping import STOP
 from router.engine.stops import Stops
 from router.search.graph import NONE
 from router.server import limits, options
@@ -20,37 +24,56 @@ from router.server.site import Site
 
 UNLIMITED_M = 3e7  # further than any two places are apart
 LEAST_RADIUS_M = 0.1  # coordinates with six decimals are no more exact
+_WAYPOINT_FIELDS = itemgetter(*map((STOP.names or ()).index, ("edge", "road_lat", "road_lon", "snap_m")))
+
+
+class Job(NamedTuple):
+    """What a service makes of a call: the work that gives the reply, and where it is done."""
+
+    work: Callable[[], dict[str, Any]]
+    queue: Callable[[Request, Callable[[], Any]], Awaitable[Response]] | None  # None for at once
+
+
+@lru_cache(32)
+def _query(service: str, query_string: bytes) -> Query:
+    """A client mostly sends the same options with each request."""
+    return Query(query_string, options.SERVICES[service].options)
 
 
 class Call:
     """Making one only reads the request. The work begins when `engine` is first used."""
 
-    def __init__(self, site: Site, service: str, profile: str, coordinates: str, request: Request) -> None:
-        self.site, self._city, self.request = site, site.city(profile), request
+    def __init__(self, site: Site, service: str, profile: str, coordinates: str, query_string: bytes) -> None:
+        self.site, self._city = site, site.city(profile)
         self.points = read_coordinates(coordinates)
-        self.query = query = Query(request, options.SERVICES[service].options)
-        if service == "nearest" and len(self.points) > 1:
+        self.query = query = _query(service, query_string)
+        count = len(self.points)
+        if service == "nearest" and count > 1:
             raise Refusal("InvalidOptions", "The service nearest takes one coordinate.")
-        if service != "nearest" and len(self.points) < 2:
+        if service != "nearest" and count < 2:
             raise Refusal("InvalidOptions", f"The service {service} takes at least two coordinates.")
-        limits.at_most(limits.COORDINATES[service], len(self.points), "coordinates")
+        limits.at_most(limits.COORDINATES[service], count, "coordinates")
+        if query[options.SNAPPING] == "any":
+            raise Refusal("NotImplemented", "The option snapping=any is not supported. Leave it out.")
 
+        self.bearings: dict[int, tuple[float, float]] = {}
+        self.radiuses_m, self._approaches = [DEFAULT_MAX_SNAP_M] * count, list[str]()
+        if query[options.BEARINGS] or query[options.RADIUSES] or query[options.APPROACHES]:
+            self._read_for_each()
+        self.excluded = query[options.EXCLUDE]
+        # A route follows the clock. The other services fix the moment of departure.
+        self.fixed_at = None if service == "route" else query.given(options.DEPART)
+        self._has_hints, self._skips_waypoints = query[options.GENERATE_HINTS], query[options.SKIP_WAYPOINTS]
+
+    def _read_for_each(self) -> None:
         bearings = enumerate(self.for_each(options.BEARINGS))
         self.bearings = {index: self._bearing(text) for index, text in bearings if text}
+        self.radiuses_m = list(map(self._radius_m, self.for_each(options.RADIUSES)))
         self._approaches = self.for_each(options.APPROACHES)
         if unknown := set(self._approaches) - {"", "unrestricted", "curb", "opposite"}:
             raise options.APPROACHES.misread(
                 min(unknown), "unrestricted, curb or opposite for each coordinate"
             )
-        if query[options.SNAPPING] == "any":
-            raise Refusal("NotImplemented", "The option snapping=any is not supported. Leave it out.")
-        self._radiuses = self.for_each(options.RADIUSES)
-        self.radiuses_m = list(map(self._radius_m, self._radiuses))
-        self.excluded = query[options.EXCLUDE]
-        # A route follows the clock. The other services fix the moment of departure.
-        self.fixed_at = None if service == "route" else query.get(options.DEPART)
-        self._hint = {"hint": ""} if query[options.GENERATE_HINTS] else {}
-        self._skips_waypoints = query[options.SKIP_WAYPOINTS]
 
     def for_each(self, option: ForEach) -> list[str]:
         values = self.query[option] or [""] * len(self.points)
@@ -105,8 +128,9 @@ class Call:
         """
         stops = self._snap()
         is_far = stops["edge"] == NONE
+        radiuses = self.for_each(options.RADIUSES)
         for index in np.flatnonzero(is_far).tolist():
-            if self._radiuses[index] or index in self.bearings or is_far.all():
+            if radiuses[index] or index in self.bearings or is_far.all():
                 raise self.no_segment(index)
         stops[is_far] = self.engine.placer.on_streets(self.points[is_far], UNLIMITED_M)
         return stops, is_far
@@ -139,13 +163,13 @@ class Call:
         )
 
     def waypoints(self, stops: Array) -> list[dict[str, Any]]:
-        streets = self.engine.network.streets
-        fields = (stops[name].tolist() for name in ("edge", "road_lat", "road_lon", "snap_m"))
-        return [
-            {"name": streets.text(edge, "name"), "location": location(lat, lon), "distance": round(snap_m, 2)}
-            | self._hint
-            for edge, lat, lon, snap_m in zip(*fields, strict=True)
-        ]
+        streets, waypoints = self.engine.network.streets, []
+        for edge, lat, lon, snap_m in map(_WAYPOINT_FIELDS, stops.tolist()):
+            name, distance_m = streets.text(edge, "name"), round(100 * snap_m) / 100
+            waypoints.append({"name": name, "location": location(lat, lon), "distance": distance_m})
+            if self._has_hints:
+                waypoints[-1]["hint"] = ""
+        return waypoints
 
     def answer(self, results: dict[str, Any], **waypoints: list[dict[str, Any]]) -> dict[str, Any]:
         answer = {"code": "Ok", **results, **({} if self._skips_waypoints else waypoints)}

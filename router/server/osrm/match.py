@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from starlette.responses import Response
 
 from router.core.arrays import Array
 from router.core.errors import OutsideMapError
@@ -14,7 +13,7 @@ from router.matching.matcher import MAX_ACCURACY_M, Matcher
 from router.matching.traces import Trace
 from router.search.graph import NONE
 from router.server import options
-from router.server.osrm.call import Call
+from router.server.osrm.call import Call, Job
 from router.server.osrm.route_objects import Output, route_object
 from router.server.osrm.routing import waypoint_indices
 from router.server.replies import Refusal
@@ -24,7 +23,7 @@ GAP_INTERVALS = 10  # with gaps=split, a silence of more than this many usual in
 FEW_FIXES = 100
 
 
-async def match(call: Call) -> Response:
+def match(call: Call) -> Job:
     output, count = Output.of(call.query), len(call.points)
     times_s, accuracies_m, waypoints = _timestamps(call), _accuracies_m(call), set(waypoint_indices(call))
     if call.bearings or {"curb", "opposite"} & set(call.for_each(options.APPROACHES)):
@@ -68,7 +67,7 @@ async def match(call: Call) -> Response:
             raise Refusal("NoMatch", "The trace fits no way that the profile may take (see radiuses).")
         return call.answer({"matchings": matchings}, tracepoints=tracepoints)
 
-    return await (call.site.heavy if count > FEW_FIXES else call.site.medium)(call.request, work)
+    return Job(work, call.site.heavy if count > FEW_FIXES else call.site.medium)
 
 
 def _timestamps(call: Call) -> Array | None:

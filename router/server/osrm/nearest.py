@@ -2,19 +2,17 @@
 
 from typing import Any
 
-from starlette.responses import Response
-
 from router.engine.facing import facing
 from router.engine.snapping import AGAINST
 from router.route.segments import points_around
 from router.server import limits, options
-from router.server.osrm.call import Call
+from router.server.osrm.call import Call, Job
 from router.server.replies import Refusal
 
 CANDIDATES = 512  # the nearest streets among which a bearing chooses, as it does for a route
 
 
-async def nearest(call: Call) -> Response:
+def nearest(call: Call) -> Job:
     if (count := call.query[options.NUMBER]) < 1:
         raise Refusal("InvalidOptions", "The option number must be at least 1.")
     limits.at_most(limits.NEAREST, count, "results")
@@ -34,4 +32,4 @@ async def nearest(call: Call) -> Response:
             waypoint["nodes"] = nodes[::-1] if stop["direction"] == AGAINST else nodes
         return call.answer({}, waypoints=waypoints)
 
-    return await (call.site.medium(call.request, work) if call.excluded else call.site.light(work))
+    return Job(work, call.site.medium if call.excluded else call.site.light)

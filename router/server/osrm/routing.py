@@ -2,16 +2,14 @@
 
 from typing import Any
 
-from starlette.responses import Response
-
 from router.alternatives.choosing import other_routes
 from router.core.errors import NoRouteError
 from router.engine.driving_on import Turning
 from router.route.result import Route
 from router.server import limits, options
-from router.server.osrm.call import Call
+from router.server.osrm.call import Call, Job
 from router.server.osrm.route_objects import Output, route_object
-from router.server.replies import Refusal, json_reply
+from router.server.replies import Refusal
 from router.tours.planning import tour_through
 from router.traffic.routing import read_time, timed_trip
 
@@ -20,13 +18,13 @@ MANY_STOPS = 25
 TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "free"}  # by continue_straight
 
 
-async def route(call: Call) -> Response:
+def route(call: Call) -> Job:
     query, count, output = call.query, len(call.points), Output.of(call.query)
     turning = TURNING[query[options.CONTINUE_STRAIGHT]]
     waypoints = waypoint_indices(call)
     others = query[options.ALTERNATIVES]
     limits.at_most(limits.ALTERNATIVES, others, "alternatives")
-    times = query.get(options.DEPART), query.get(options.ARRIVE)
+    times = query.given(options.DEPART), query.given(options.ARRIVE)
     is_timed = times != (None, None)
 
     def work() -> dict[str, Any]:
@@ -40,12 +38,12 @@ async def route(call: Call) -> Response:
         return call.answer({"routes": routes}, waypoints=call.waypoints(best.trip.stops.records))
 
     if count > (2 if is_timed else MANY_STOPS):
-        return await call.site.heavy(call.request, work)
+        return Job(work, call.site.heavy)
     if others or is_timed or call.excluded or count > FEW_STOPS:
-        return await call.site.medium(call.request, work)
+        return Job(work, call.site.medium)
     if output.annotations or call.bearings:
-        return await call.site.light(work)
-    return json_reply(work())  # handing it to a thread would take as long as doing it
+        return Job(work, call.site.light)
+    return Job(work, None)  # handing it to a thread would take as long as doing it
 
 
 def waypoint_indices(call: Call) -> list[int]:
@@ -70,7 +68,7 @@ def _best_route(call: Call, turning: Turning, depart: str | None, arrive: str | 
         raise Refusal("NoRoute", f"No legal route leads {legs}.") from None
 
 
-async def trip(call: Call) -> Response:
+def trip(call: Call) -> Job:
     query, count, output = call.query, len(call.points), Output.of(call.query)
     is_round = query[options.ROUNDTRIP]
     first = 0 if query[options.SOURCE] == "first" else None
@@ -91,4 +89,4 @@ async def trip(call: Call) -> Response:
             waypoints[index] = {"waypoint_index": place, "trips_index": 0, **waypoints[index]}
         return call.answer({"trips": [route_object(tour, output)]}, waypoints=waypoints)
 
-    return await call.site.heavy(call.request, work)
+    return Job(work, call.site.heavy)

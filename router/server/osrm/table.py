@@ -4,23 +4,22 @@ from typing import Any
 
 import numpy as np
 import orjson
-from starlette.responses import Response
 
 from router.core.arrays import Array
 from router.core.geometry import great_circle_m
 from router.server import limits, options
-from router.server.osrm.call import Call
+from router.server.osrm.call import Call, Job
 from router.server.replies import to_json
 
 LIGHT_CELLS = 10_000
 
 
-async def table(call: Call) -> Response:
+def table(call: Call) -> Job:
     query, rows, columns = call.query, call.indices(options.SOURCES), call.indices(options.DESTINATIONS)
     limits.at_most(limits.TABLE_CELLS, len(rows) * len(columns), "cells")
     if not (wanted := query[options.TABLES]):
         raise options.TABLES.misread("", "duration, distance or both")
-    speed_m_s, scale = query.get(options.FALLBACK_SPEED), query[options.SCALE_FACTOR]
+    speed_m_s, scale = query.given(options.FALLBACK_SPEED), query[options.SCALE_FACTOR]
     prefix = "road_" if query[options.FALLBACK_COORDINATE] == "snapped" else ""
 
     def work() -> dict[str, Any]:
@@ -51,7 +50,7 @@ async def table(call: Call) -> Response:
     is_light = len(rows) * len(columns) <= LIGHT_CELLS and not (
         call.excluded or call.bearings or call.fixed_at
     )
-    return await (call.site.light(work) if is_light else call.site.heavy(call.request, work))
+    return Job(work, call.site.light if is_light else call.site.heavy)
 
 
 def _rows_json(values: Array) -> orjson.Fragment:

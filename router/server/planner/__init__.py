@@ -54,7 +54,7 @@ def routes(site: Site) -> list[BaseRoute]:
     async def get_stop(request: Request) -> Response:
         query, city = _read(site, request, Q)
         text = query[Q]
-        return await site.light(lambda: stops.stop(city, text))
+        return await site.light(request, lambda: stops.stop(city, text))
 
     async def get_routes(request: Request) -> Response:
         query, city = _read(site, request, FROM, VIA, TO, AVOID, DEPART, ARRIVE)
@@ -77,7 +77,7 @@ def routes(site: Site) -> list[BaseRoute]:
         limits.at_most(limits.MINUTES, max(minutes), "minutes")
 
         def work() -> Any:
-            fixed = site.at(site.avoiding(city, kinds), query.get(DEPART) or query.get(ARRIVE))
+            fixed = site.at(site.avoiding(city, kinds), query.given(DEPART) or query.given(ARRIVE))
             return fixed.isochrones(origin, minutes, toward=toward).__geo_interface__
 
         return await site.heavy(request, work)
@@ -101,8 +101,8 @@ def routes(site: Site) -> list[BaseRoute]:
 
 
 def _read(site: Site, request: Request, *options: Option[Any]) -> tuple[Query, Router]:
-    query = Query(request, (*options, PROFILE))
-    return query, site.city(query.get(PROFILE))
+    query = Query(request.scope["query_string"], (*options, PROFILE))
+    return query, site.city(query.given(PROFILE))
 
 
 def _view(query: Query) -> tuple[list[float], float]:
@@ -113,7 +113,7 @@ def _view(query: Query) -> tuple[list[float], float]:
 
 
 def _times(query: Query) -> dict[str, Any]:
-    return {option.name: when for option in (DEPART, ARRIVE) if (when := query.get(option))}
+    return {option.name: when for option in (DEPART, ARRIVE) if (when := query.given(option))}
 
 
 def _stops(query: Query) -> list[str]:
