@@ -36,7 +36,7 @@ class Express:
         self._connection_header = lru_cache(32)(self._read_headers)  # a client sends the same ones each time
 
     def reply(self, data: bytes, usual_headers: Iterable[tuple[bytes, bytes]]) -> tuple[bytes, bool] | None:
-        """If these bytes are one plain request, return its reply and whether the connection is then closed."""
+        """If the bytes are one plain request, return its reply and whether the connection then closes."""
         if len(data) > MOST_BYTES or not (request := _REQUEST.fullmatch(data)):
             return None
         profile, coordinates, query, headers = request.groups(b"")

@@ -155,7 +155,7 @@ class ForEach(Option[list[str]]):
 
 
 class Query(dict[Option[Any], Any]):
-    """A request's options. `query[option]` is the value of one, or its default; it is read when first used."""
+    """A request's options. `query[option]` is the value of one, or its default, read on first use."""
 
     def __init__(self, query_string: bytes, options: Iterable[Option[Any]]) -> None:
         self._texts: dict[str, str] = {}

@@ -172,3 +172,22 @@ def test_steps_take_no_memory_in_proportion_to_the_map(sample):
         assert tracemalloc.get_traced_memory()[1] < 2 * len(padded.edges)
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("roads", "expected"),
+    [
+        (
+            ("name=Rua do Doutor Silva", "name=Rua Dr. Silva", "name=Rua Doutor Silva", "name=Rua Nova"),
+            ["Rua Nova"],
+        ),
+        (("ref=A 1;E 80", "ref=E80/IP 2", "ref=IP 2", "ref=IP 20"), ["IP 20"]),
+        (
+            ("name=Oberstraße|ref=B 3", "ref=B 3", "name=Unterweg|ref=B 3", "name=Markt|ref=B 3"),
+            ["Markt (B 3)"],
+        ),
+    ],
+)
+def test_a_road_keeps_its_identity_through_spellings_and_numbers(steps, roads, expected):
+    ways = dict(zip(("ab", "bc", "cd", "de"), roads, strict=True))
+    assert said(steps("a b c d e", ways, "ae")) == [f"Continue onto {name}" for name in expected]

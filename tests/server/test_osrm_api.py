@@ -6,6 +6,7 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 import routingpy
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from routingpy.utils import decode_polyline5, decode_polyline6
@@ -15,7 +16,7 @@ from router import Router
 from router.core.geometry import great_circle_m
 from router.server.options import SERVICES
 from router.server.osrm.coordinates import read_coordinates
-from router.server.osrm.lines import geometry
+from router.server.osrm.lines import OVERVIEW_PX, geometry, joined, simplified
 from serving import get, serving
 
 POINTS = [(60.1652, 24.9385), (60.1745, 24.9505), (60.1699, 24.9451), (60.1668, 24.9498)]
@@ -281,3 +282,13 @@ def test_any_url_gets_an_answer_or_a_refusal(url, data):
         )
     reply = get(f"{url}{path}?" + "&".join(f"{name}={quote(value)}" for name, value in options.items()))
     assert reply.get("code", "Ok") == "Ok" or reply["message"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_an_overview_is_the_douglas_peucker_line_of_each_leg(seed):
+    walk = np.random.default_rng(seed).normal(size=(300, 2)).cumsum(axis=0) ** 3
+    legs = [walk[:100], walk[99:101], walk[100:]]
+    tolerance = np.ptp(walk, axis=0).max() / OVERVIEW_PX
+    expected = [shapely.LineString(leg).simplify(tolerance, preserve_topology=False) for leg in legs]
+    line = simplified(legs)
+    assert np.array_equal(line, joined(list(map(shapely.get_coordinates, expected)))) and len(line) < 280

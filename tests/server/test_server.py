@@ -1,6 +1,7 @@
 """The server's own services, its guards, and the command."""
 
 import gc
+import json
 import re
 import signal
 import socket
@@ -11,9 +12,11 @@ import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from http.client import HTTPConnection
 from itertools import combinations
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
+import psutil
 import pytest
 import shapely
 
@@ -285,7 +288,7 @@ def command(*options, program=("-m", "router")):
     ("options", "ending", "profiles"),
     [
         ((), signal.SIGINT, ["car", "bike", "foot"]),
-        (("--log-requests", "--profile", "foot"), signal.SIGTERM, ["foot"]),
+        (("--log-requests", "--profile", "foot", "--workers", "2"), signal.SIGTERM, ["foot"]),
     ],
 )
 def test_the_command_logs_only_if_asked_and_stops_cleanly(options, ending, profiles):
@@ -296,6 +299,24 @@ def test_the_command_logs_only_if_asked_and_stops_cleanly(options, ending, profi
         logged = child.stdout.read()
         assert child.wait() == 0 and "Traceback" not in logged
         assert "Bulevardi" in logged if options else not logged
+
+
+def test_workers_share_the_connections_and_are_replaced():
+    with command("--profile", "car", "--workers", "2") as (child, base):
+        expected, parent = get(f"{base}route/v1/car/{TRIP}?steps=true"), psutil.Process(child.pid)
+        connections = [HTTPConnection(urlsplit(base).netloc, timeout=30) for _ in range(4)]
+        for connection in connections:
+            connection.request("GET", f"/route/v1/car/{TRIP}?steps=true")
+            assert json.load(connection.getresponse()) == expected
+        ours = {connection.sock.getsockname() for connection in connections}
+        held = [{each.raddr for each in worker.net_connections()} & ours for worker in parent.children()]
+        assert list(map(len, held)) == [2, 2]
+
+        parent.children()[0].kill()
+        assert "Starting another" in child.stdout.readline()
+        assert [get(f"{base}route/v1/car/{TRIP}?steps=true") for _ in range(2)] == [expected] * 2
+        child.kill()
+        assert child.stdout.read() == ""  # it ends only when the workers have gone too
 
 
 ENDLESS_WORK = """

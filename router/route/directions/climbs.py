@@ -1,7 +1,7 @@
 """Steps and lifts, which a traveller is always told of, however straight the way."""
 
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined
+from router.core.kernel import inlined, kernel
 from router.route.directions.course import BY_STEPS, LEVEL
 from router.route.directions.roads import ELEVATOR, STEPS
 from router.route.directions.tidying import FLICKER_M
@@ -9,7 +9,7 @@ from router.route.directions.vocabulary import NEW_NAME, NOTIFICATION, STRAIGHT,
 from router.search.graph import NONE
 
 
-@helper
+@kernel
 def add_climbs(leg: Array, maneuvers: Array, told: Array) -> int:
     """Copy the MANEUVERs to `told`, and return how many it then holds.
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, Record, records
+from router.core.arrays import Array, Record, Strings, records
 from router.core.kernel import helper, inlined, kernel, signed
 from router.engine.trip import Trip
 from router.graph.directed import edge_of, is_against
@@ -59,15 +59,11 @@ def guidance_of(leg: Trip, line: Array, passed: Array) -> Guidance:
     """Guide along a trip of one leg, whose `shape()` is given."""
     network, pieces, totals = leg.network, leg.pieces, leg.legs[0]
     if len(pieces):
-        course, count = course_of(network, pieces), len(pieces)
-        found, told, cues = np.empty(count, MANEUVER), np.empty(count, MANEUVER), np.zeros(count + 1, CUE)
-        spellings: Spellings | None = Spellings.unknown(2 * count)
-        while spellings:
-            count = _decide(course, spellings, found, told)
-            spellings = spellings.answered(network.streets.texts)
-        ends = leg.stops.records
-        _measure(network.streets.edges, pieces, line, passed, ends, course.stretches, told[:count], cues)
-        guidance = Guidance(cues[: count + 1], told[:count], course)
+        course = course_of(network, pieces)
+        told, ends = _maneuvers(course, network.streets.texts), leg.stops.records
+        cues = np.zeros(len(told) + 1, CUE)
+        _measure(network.streets.edges, pieces, line, passed, ends, course.stretches, told, cues)
+        guidance = Guidance(cues, told, course)
     else:
         cues = records(CUE, 2, type=(DEPART, ARRIVE), mode=MODES.index(network.info.profile.mode))
         cues["duration_ms"][0] = totals["duration_ms"] - totals["off_road_ms"]
@@ -77,12 +73,17 @@ def guidance_of(leg: Trip, line: Array, passed: Array) -> Guidance:
     return guidance
 
 
-@kernel
-def _decide(course: Course, spellings: Spellings, found: Array, told: Array) -> int:
-    """Write the leg's MANEUVERs to `told`, and return their number."""
-    count = find_maneuvers(course, found)
-    count = tidy(course.stretches, found[:count], spellings)
-    return add_climbs(course.stretches, found[:count], told)
+def _maneuvers(course: Course, texts: Strings) -> Array:
+    leg = course.stretches
+    found = np.empty(len(leg), MANEUVER)
+    spellings: Spellings | None = Spellings.unknown(2 * len(leg))
+    while spellings:
+        kept = found[: tidy(leg, found[: find_maneuvers(course, found)], spellings)]
+        spellings = spellings.answered(texts)
+    if not np.count_nonzero(leg["climb"]):
+        return kept
+    told = np.empty(len(leg), MANEUVER)
+    return told[: add_climbs(leg, kept, told)]
 
 
 @helper

@@ -17,6 +17,7 @@ class Road(NamedTuple):
     exit_number: str
     name_key: int
     numbers: Array
+    number_count: int
     rank: int
     is_link: bool
     is_ring: bool

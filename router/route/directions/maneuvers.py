@@ -6,7 +6,7 @@
 from typing import Any
 
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined
+from router.core.kernel import helper, inlined, kernel
 from router.graph.streets import MINOR_RANK
 from router.route.directions.course import AFTER_CLOSED_EXIT, DRIVE, PUSH, WALK, Course
 from router.route.directions.roads import FOOTWAY, STEPS, is_fast, is_named, is_same
@@ -40,7 +40,7 @@ from router.search.graph import NONE
 CLEAR_DEG = 20  # a road that is this much straighter than another is the one that people follow
 
 
-@helper
+@kernel
 def find_maneuvers(course: Course, found: Array) -> int:
     """Write the departure and each later MANEUVER, and return their number."""
     leg = course.stretches

@@ -16,7 +16,8 @@ ROAD = np.dtype(
         # Indices into the map's texts, which are 0 for none.
         *((text, "<u4") for text in ("name", "ref", "signposted", "road_class")),
         ("name_key", "<u4"),
-        ("numbers", "<u4", MOST_NUMBERS),  # a key for each part of `ref`, and then zeros
+        ("numbers", "<u4", MOST_NUMBERS),  # a key for each part of `ref`
+        ("number_count", "u1"),
         ("kind", "u1"),
         ("rank", "u1"),  # 0 for the greatest
         *((flag, "?") for flag in ("is_against", "is_link", "is_ring", "is_ferry", "is_square")),
@@ -75,14 +76,13 @@ def _read_class(text: Array, road: Record) -> None:
 
 @inlined
 def _read_numbers(ref: Array, road: Record) -> None:
-    count = 0
+    index = 0
     for byte in ref:
         if byte in (_SEMICOLON, _SLASH):
-            count += road.numbers[count] != 0
-            if count == MOST_NUMBERS:
-                return
-        elif byte != _SPACE:
-            road.numbers[count] = _with_byte(signed(road.numbers[count]), byte)
+            index = signed(road.number_count)
+        elif byte != _SPACE and index < MOST_NUMBERS:
+            road.numbers[index] = _with_byte(signed(road.numbers[index]), byte)
+            road.number_count = index + 1
 
 
 @inlined
@@ -128,8 +128,8 @@ def is_same(one: Record, other: Record) -> bool:
             return True
         if not (is_fast(one) and is_fast(other)):
             return False
-    for index in range(MOST_NUMBERS if one.ref else 0):
-        for twin in range(MOST_NUMBERS if one.numbers[index] else 0):
+    for index in range(one.number_count):
+        for twin in range(other.number_count):
             if one.numbers[index] == other.numbers[twin]:
                 return True
     return False

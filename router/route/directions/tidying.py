@@ -1,7 +1,7 @@
 """Joins the maneuvers that a traveller takes as one, and drops those that say nothing new."""
 
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined
+from router.core.kernel import helper, inlined, kernel
 from router.route.directions.course import DRIVE
 from router.route.directions.maneuvers import past_links
 from router.route.directions.roads import MOTORWAY_LINK, is_named, is_same
@@ -30,7 +30,7 @@ CONNECTOR_M = 35  # the width of a dual carriageway
 SLIP_M = 100  # a slip road that only cuts a corner
 
 
-@helper
+@kernel
 def tidy(leg: Array, found: Array, spellings: Spellings) -> int:
     """Move the MANEUVERs that are kept to the front, and return their number."""
     count = 1
