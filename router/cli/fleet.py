@@ -20,6 +20,7 @@ from router.cli.options import (
 )
 from router.cli.output import say, say_json, say_saved, say_some, say_table
 from router.core.errors import InputError
+from router.core.extras import require
 from router.core.text import one_line
 from router.core.units import format_distance, format_duration
 
@@ -72,6 +73,7 @@ def fleet(
     from router.tables.vehicles import read_vehicles
 
     check_seconds(seconds)
+    require("pyvrp", "tour")  # before a map is prepared for nothing
     if output and output.suffix.lower() in FILES and not output.is_dir():
         checked_output(output)
     elif output:

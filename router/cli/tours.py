@@ -66,7 +66,9 @@ def tour(
 ) -> None:
     """Visit stops in the best order, starting from the first."""
     if output and output.suffix.lower() not in OUTPUTS:
-        raise InputError(f"Cannot save a tour as {output}: its name must end in {', '.join(OUTPUTS)}.")
+        from router.render.saving import unknown_ending
+
+        raise unknown_ending(output, OUTPUTS)
     if len(stops) == 1:
         given = _read(Path(stops[0]), address, lat, lon, encoding)
     elif address or lat or lon:

@@ -35,8 +35,12 @@ def save_as(
             else:
                 frame.to_parquet(draft)
     else:
-        known = " or ".join([*writers, *(LAYER_SUFFIXES if to_gdf else ())])
-        raise InputError(f"Cannot tell what to write to {path}: end its name in {known}.")
+        raise unknown_ending(path, [*writers, *(LAYER_SUFFIXES if to_gdf else ())])
+
+
+def unknown_ending(path: PathLike, known: Sequence[str]) -> InputError:
+    endings = " or ".join(filter(None, (", ".join(known[:-1]), known[-1])))
+    return InputError(f"Cannot tell what to write to {path}: end its name in {endings}.")
 
 
 def geo_frame(columns: Any, shapes: Any) -> Any:

@@ -81,7 +81,8 @@ def access(
         before: Opens another map, to write the change from that one.
         origin_columns, destination_columns: Columns that lack the usual names.
     """
-    target, minutes = checked_output(output, origins, destinations), check_minutes(minutes)
+    target = checked_output(output, origins, destinations, of_points=True)
+    minutes = check_minutes(minutes)
     homes = _Side.read(origins, origin_columns, encoding)
     sites = _Side.read(destinations, destination_columns, encoding)
     amounts = None

@@ -53,7 +53,7 @@ def geocode(
     Raises:
         InputError: The table or its columns cannot be read, or the output cannot be written.
     """
-    target = checked_output(output, addresses, has_map=False)
+    target = checked_output(output, addresses, has_map=False, of_points=True)
     sheet = read_stops(addresses, address, lat, lon, encoding=encoding)
     table, count = sheet.table, len(sheet.stops)
     check_rows(target, count)

@@ -10,6 +10,7 @@ from router.core.extras import require
 from router.core.files import PathLike, replacing
 from router.core.overwriting import refuse_overwriting
 from router.core.progress import Progress
+from router.render.saving import unknown_ending
 from router.sheets import formats
 from router.sheets.report import Column, Report, distinct
 
@@ -17,33 +18,42 @@ from router.sheets.report import Column, Report, distinct
 class Format(NamedTuple):
     write: Callable[[Report, Path], None]
     max_rows: int
-    needs: tuple[str, str] | None = None  # a module and its extra
+    needs: tuple[str, ...] = ()  # modules
+    extra: str = ""  # that brings them
 
 
 FORMATS = {
     ".csv": Format(formats.write_csv, 25_000_000),
-    ".xlsx": Format(formats.write_xlsx, 1_048_575, ("openpyxl", "excel")),
-    ".parquet": Format(formats.write_parquet, 25_000_000, ("pyarrow", "parquet")),
+    ".xlsx": Format(formats.write_xlsx, 1_048_575, ("openpyxl",), "excel"),
+    ".parquet": Format(formats.write_parquet, 25_000_000, ("pyarrow",), "parquet"),
     ".geojson": Format(formats.write_geojson, 1_000_000),
-    ".gpkg": Format(formats.write_gpkg, 1_000_000, ("geopandas", "gis")),
-    ".geoparquet": Format(formats.write_geoparquet, 1_000_000, ("geopandas", "gis")),
+    ".gpkg": Format(formats.write_gpkg, 1_000_000, ("geopandas", "pyogrio"), "gis"),
+    ".geoparquet": Format(formats.write_geoparquet, 1_000_000, ("geopandas", "pyarrow"), "gis"),
 }
 MAP = ".html"
 
 
-def checked_output(output: PathLike, *inputs: object, has_map: bool = True) -> Path:
+def checked_output(output: PathLike, *inputs: object, has_map: bool = True, of_points: bool = False) -> Path:
     path = Path(output).expanduser()
     suffix = path.suffix.lower()
     known = [*FORMATS, *[MAP] * has_map]
     if suffix not in known:
-        raise InputError(f"Cannot tell what to write to {output}: end its name in one of {', '.join(known)}.")
+        raise unknown_ending(output, known)
     refuse_overwriting(path, inputs)
     if path.is_dir() or not path.parent.is_dir():
         why = "it is a folder" if path.is_dir() else "its folder does not exist"
         raise InputError(f"Cannot write {output}: {why}. Choose another place.")
-    if suffix != MAP and (needs := FORMATS[suffix].needs):
-        require(*needs)
+    if suffix != MAP:
+        chosen = _format_of(path, of_points)
+        for module in chosen.needs:
+            require(module, chosen.extra)
     return path
+
+
+def _format_of(output: Path, of_points: bool) -> Format:
+    """Points go into .parquet as shapes. Lines would multiply the file's size, so they must be asked for."""
+    suffix = output.suffix.lower()
+    return FORMATS[".geoparquet" if suffix == ".parquet" and of_points else suffix]
 
 
 def max_rows(output: Path, on_a_map: int) -> int:
@@ -61,10 +71,7 @@ def is_map(output: Path) -> bool:
 
 def write_report(report: Report, output: Path, scenario: Sequence[str] = ()) -> None:
     """Write the rows. Those of a scenario each name its changes, so that no copy of a row loses them."""
-    suffix = output.suffix.lower()
-    if suffix == ".parquet" and report.of_points:
-        # Points are small. Lines would multiply the file's size, so they must be asked for.
-        suffix = ".geoparquet"
+    write = _format_of(output, report.of_points).write
     changes = ["; ".join(scenario)] if scenario else []
     columns = [*report.columns, *distinct([Column("scenario")] * len(changes), report.columns)]
     with Progress("Writing", report.count) as progress, replacing(output) as draft:
@@ -74,4 +81,4 @@ def write_report(report: Report, output: Path, scenario: Sequence[str] = ()) -> 
                 yield [*row, *changes] if changes else row
                 progress.advance()
 
-        FORMATS[suffix].write(dataclasses.replace(report, columns=columns, rows=rows(), target=output), draft)
+        write(dataclasses.replace(report, columns=columns, rows=rows(), target=output), draft)
