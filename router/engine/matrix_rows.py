@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Without a hierarchy. Measured on Porto; each of these times grows with the map much as the others do.
 LEGS_PER_TREE = 50  # how many routes by ALT take as long as one tree over the whole map
-TREES_PER_HIERARCHY = 200  # and how many trees as long as building a hierarchy
+TREES_PER_HIERARCHY = 200  # and how many trees as long as a contraction
 
 LEGS_PER_CALL = 64
 CELLS_PER_CALL = 64_000
@@ -55,7 +55,7 @@ class RowFiller:
         self.first_seed, self.seeds = engine.seeds(columns, opposite(side))
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
-        self.sweeps = engine.prepared.hierarchy is not None or trees >= TREES_PER_HIERARCHY
+        self.sweeps = engine.prepared.hierarchy_pays(trees / TREES_PER_HIERARCHY)
         if not self.sweeps:
             return
         self.hierarchy = engine.hierarchy()

@@ -75,9 +75,8 @@ def changed(
     find_cut_off(network, shut)
     if has_fallen:
         count, selection = len(prepared.landmarks.vertices), prepared.landmarks.selection
-        return Prepared(network, prepared.addresses, network.landmarks(count, selection, threads))
-    guide = prepared.hierarchy or prepared.guide
-    return Prepared(network, prepared.addresses, prepared.landmarks, guide=guide)
+        return prepared.recosted(network, network.landmarks(count, selection, threads))
+    return prepared.recosted(network)
 
 
 def _edges_to_close(prepared: Prepared, avoid: list[Any], closed: list[Any]) -> Array:

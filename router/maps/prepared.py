@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from router.graph.traffic import Traffic
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.maps import format_1
-from router.search.ch.contraction import contract
+from router.maps.basis import Basis
 from router.search.ch.query import Hierarchy
 from router.search.landmarks import Landmarks, check_landmark_options, default_landmark_count
 
@@ -35,6 +36,11 @@ class Prepared:
     landmarks: Landmarks
     hierarchy: Hierarchy | None = None
     guide: Hierarchy | None = None  # in a scenario, that of the map before its costs rose; never saved
+    basis: Basis | None = None  # in a scenario, the map whose hierarchy is repaired; never saved
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave the basis behind, which is a whole map more."""
+        return Prepared, (self.network, self.addresses, self.landmarks, self.hierarchy, self.guide)
 
     def write(self, path: PathLike, cache_dir: PathLike | None = None) -> None:
         with self.writing(path, cache_dir):
@@ -96,9 +102,25 @@ class Prepared:
             return self
         return dataclasses.replace(self, landmarks=self.network.landmarks(count, selection, threads))
 
+    def recosted(self, network: Network, landmarks: Landmarks | None = None) -> "Prepared":
+        """Return the map of a network that has this one's graph with other costs.
+
+        If they have only risen, this map's tables still bound them. If any has fallen, give new landmarks.
+        """
+        guide = None if landmarks else self.hierarchy or self.guide
+        basis = self._own_basis.for_scenarios()
+        return Prepared(network, self.addresses, landmarks or self.landmarks, guide=guide, basis=basis)
+
     def new_hierarchy(self, threads: int) -> Hierarchy:
-        turns = self.network.turns
-        return contract(turns.graph, turns.measures(self.network.streets.edges), threads)
+        return self._own_basis.hierarchy(threads)
+
+    def hierarchy_pays(self, contractions: float) -> bool:
+        """Tell whether a hierarchy is worth getting, for a job that takes as long as so many contractions."""
+        return self._own_basis.is_ready_within(contractions)
+
+    @cached_property
+    def _own_basis(self) -> Basis:
+        return Basis(self.network, self.hierarchy, self.basis)
 
     def describe(self) -> dict[str, Any]:
         streets, turns, info = self.network.streets, self.network.turns, self.network.info

@@ -102,7 +102,7 @@ def _with_times(prepared: Prepared, fitted: Fitted, threads: int) -> Prepared:
     turns = slowed(old, old.turns, fitted.paces)
     network = dataclasses.replace(old, turns=turns, traffic=fitted.traffic, user_graph=user_graph)
     count, selection = len(prepared.landmarks.vertices), prepared.landmarks.selection
-    return Prepared(network, prepared.addresses, network.landmarks(count, selection, threads))
+    return prepared.recosted(network, network.landmarks(count, selection, threads))
 
 
 def _routed_ratios(engine: Engine, seen: Seen, trips: Array) -> Array:

@@ -16,6 +16,7 @@ from benchmarks.queries import prepared_city, read_route, routable_trips
 from benchmarks.timing import timed
 
 SIDE = 500
+MOMENTS = ("Mon 08:30", "Wed 13:00", "Fri 17:30")
 
 
 def segments_of(way_id: int, extract: Path) -> set[Segment]:
@@ -27,21 +28,25 @@ def segments_of(way_id: int, extract: Path) -> set[Segment]:
 
 def closure(bench: Bench) -> Iterator[Figure]:
     """Closing a way, then a route or a matrix, against OSRM's MLD with osrm-customize."""
-    from router import NoRouteError
+    from router import RouterError
 
     city, trips = prepared_city(bench.extract, bench.scratch), routable_trips(bench)
     origins, destinations = zip(*bench.many_trips(SIDE), strict=True)
     osrm = CustomisableOsrm(bench.extract, bench.kept, bench.scratch)
     ours, theirs = [], []  # for each closure, the seconds of closing, of a route and of a matrix
-    for trip in random.Random(bench.seed).sample(trips, 3 * bench.repeats):
+    for trip in random.Random(bench.seed).sample(trips, len(trips)):
+        if len(ours) == 3 * bench.repeats:
+            break
         usual = city.route(*trip)
+        if not usual.way_ids:
+            continue
         way = usual.way_ids[len(usual.way_ids) // 2]
         segments = segments_of(way, bench.extract)
         # The route and the matrix each get a new scenario, so that each pays for what waits for first use.
         closing_s, closed = timed(partial(city.scenario, closed=[way]))
         try:
             route_s, _ = timed(partial(read_route, closed, *trip))
-        except NoRouteError:
+        except RouterError:  # the closure cuts the trip off, or leaves a stop too far from any street
             continue
         require(way not in closed.route(*trip).way_ids, f"the route of {trip} uses the closed way {way}")
         matrix_s, matrix = timed(partial(city.scenario(closed=[way]).matrix, origins, destinations, 1))
@@ -54,21 +59,28 @@ def closure(bench: Bench) -> Iterator[Figure]:
             continue
         require(not segments & osrm.segments(*trip), f"OSRM's route of {trip} uses the closed way {way}")
         table_s, table = timed(partial(osrm.table, origins, destinations))
-        row = table["distances"][0]
-        require_alike("OSRM's distances", matrix.distance_m[0], [row[column] for column in range(SIDE)])
+        diagonal = [table["distances"][number][number] for number in range(SIDE)]
+        require_alike("OSRM's distances", matrix.distance_m.diagonal(), diagonal)
         ours.append((closing_s, route_s, matrix_s))
         theirs.append((customising_s, their_route_s, table_s))
     require(bool(ours), "every closure cut its trip off")
 
-    for name, part in (("first route", 1), (f"{SIDE} × {SIDE} matrix", 2)):
+    for name, part, target in (("first route", 1, 1), (f"{SIDE} × {SIDE} matrix", 2, 10)):
         our_s, their_s = (median(times[0] + times[part] for times in side) for side in (ours, theirs))
         our_part, their_part = (median(times[part] for times in side) for side in (ours, theirs))
         yield Figure(
             f"Closure and {name}, speed-up over MLD",
             f"{their_s / our_s:.2f}×",
-            "≥ 1×",
-            our_s <= their_s,
+            f"≥ {target}×",
+            target * our_s <= their_s,
             f"router {duration(our_s)}, of which the query {duration(our_part)}; OSRM {duration(their_s)} "
             f"with osrm-customize and reloading, of which the query {duration(their_part)}; "
             f"{len(ours)} closures",
         )
+
+    def matrix_at(when: str) -> None:
+        city.at(when).matrix(origins, destinations, 1)
+
+    matrix_at("Mon 07:00")  # The first moment that is asked for works out the map's clock.
+    moments_s = [timed(partial(matrix_at, when))[0] for when in MOMENTS]
+    yield Figure(f"A moment's traffic and {SIDE} × {SIDE} matrix", duration(median(moments_s)))
