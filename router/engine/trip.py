@@ -60,6 +60,12 @@ class Trip:
         pieces = self._measured_edges()
         return pieces[: _keep_travelled(self.legs, pieces)]
 
+    def piece_rows(self, passed: Array) -> Array:
+        """Return the row of one leg's `shape` at which each piece begins, and then the last row."""
+        rows = np.empty(len(self.pieces) + 1, np.int64)
+        _find_rows(self.network.streets.edges, self.pieces, passed, rows)
+        return rows
+
     def _measured_edges(self) -> Array:
         """Return a PIECE for each of `edges`, even one of which nothing is travelled."""
         self.network.require_unchanged()
@@ -105,6 +111,19 @@ def _keep_travelled(legs: Array, pieces: Array) -> int:
         if count > first:  # a turn that is made at a stop belongs to no piece, so the first takes its time
             pieces[first].duration_ms += untold_ms
     return count
+
+
+@kernel
+def _find_rows(edges: Array, pieces: Array, passed: Array, rows: Array) -> None:
+    """Each piece but the first begins at the row that passes its directed edge's first point."""
+    rows[0], rows[len(pieces)], row = 0, len(passed) - 1, 0
+    for index in range(1, len(pieces)):
+        edge = edges[edge_of(pieces[index].edge)]
+        point = edge.last_point if is_against(pieces[index].edge) else edge.first_point
+        row = min(row + 1, len(passed) - 1)
+        while row < len(passed) - 1 and passed[row] != point:
+            row += 1
+        rows[index] = row
 
 
 def piece_shapes(network: Network, pieces: Array) -> tuple[Array, Array]:

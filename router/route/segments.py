@@ -1,22 +1,12 @@
 """The straight pieces between the points of a leg's shape."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from router.core.arrays import Array, Record, offsets
-from router.core.geometry import great_circle_m
-from router.graph.directed import is_against
+from router.core.arrays import Array, Record
+from router.engine.trip import Trip
+from router.graph.directed import edge_of, is_against
 from router.graph.streets import Streets
-from router.route.result import Route
 from router.search.graph import NONE
-
-
-class Segments(NamedTuple):
-    node_ids: list[Any]  # one for each point; an end between two nodes has the node beyond it
-    distances_m: Array
-    durations_s: Array  # the wait at a junction is spread over the edge before it
 
 
 def points_around(streets: Streets, stop: Record) -> Array:
@@ -27,29 +17,28 @@ def points_around(streets: Streets, stop: Record) -> Array:
     return around
 
 
-def segments_of(legs: Sequence[Route]) -> Segments:
-    """Return the segments of consecutive legs, end to end. They add up to the legs."""
-    node_ids, distances_m, durations_s = zip(*map(_segments_of_leg, legs), strict=True)
-    later_ids = [node_id for ids in node_ids[1:] for node_id in ids[1:]]
-    return Segments(node_ids[0] + later_ids, np.concatenate(distances_m), np.concatenate(durations_s))
-
-
-def _segments_of_leg(leg: Route) -> Segments:
-    (line, points), pieces, streets = leg.trip.shape(), leg.trip.pieces, leg.trip.network.streets
-    points = points.copy()
+def segment_points(leg: Trip, passed: Array) -> Array:
+    """Return the points that a leg's shape passes. An end between two points gets the one beyond it."""
+    points = passed.copy()
     for end in (0, -1):
         if points[end] == NONE:
-            is_backward = len(pieces) > 0 and is_against(pieces["edge"][end])
-            points[end] = points_around(streets, leg.trip.stops.records[end])[
-                -1 - end if is_backward else end
-            ]
+            is_backward = len(leg.pieces) > 0 and is_against(leg.pieces["edge"][end])
+            around = points_around(leg.network.streets, leg.stops.records[end])
+            points[end] = around[-1 - end if is_backward else end]
+    return points
 
-    along_m = np.append(0, great_circle_m(*line[:-1].T, *line[1:].T).cumsum())
-    along_m *= leg.distance_m / (along_m[-1] or 1)
-    piece_ends_m, piece_ends_s = (
-        offsets(pieces["to_cm"] - pieces["from_cm"]) / 100,
-        offsets(pieces["duration_ms"]) / 1000,
-    )
-    along_s = np.interp(along_m, piece_ends_m, piece_ends_s)
-    along_s[-1] = leg.duration_s
-    return Segments(leg.trip.network.node_names(points), np.diff(along_m), np.diff(along_s))
+
+def segment_measures(leg: Trip, passed: Array) -> tuple[Array, Array]:
+    """Return each segment's metres and seconds. The wait at a junction is spread over the edge before it."""
+    streets, pieces = leg.network.streets, leg.pieces
+    if not len(pieces):
+        return np.zeros(1), (leg.legs["duration_ms"] - leg.legs["off_road_ms"]) / 1000
+    rows = leg.piece_rows(passed)
+    counts = rows[1:] - rows[:-1]
+    origins_cm = streets.edges["length_cm"][edge_of(pieces["edge"])] * is_against(pieces["edge"])
+    from_cm = np.abs(streets.points["along_cm"][passed[:-1]] - origins_cm.repeat(counts))
+    from_cm[0] = pieces["from_cm"][0]
+    to_cm = np.append(from_cm[1:], 0)
+    to_cm[rows[1:] - 1] = pieces["to_cm"]
+    ms_per_cm = pieces["duration_ms"] / (pieces["to_cm"] - pieces["from_cm"])
+    return (to_cm - from_cm) / 100, (to_cm - from_cm) * ms_per_cm.repeat(counts) / 1000

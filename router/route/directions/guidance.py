@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record, Strings, records
-from router.core.kernel import helper, inlined, kernel, signed
+from router.core.kernel import helper, inlined, kernel
 from router.engine.trip import Trip
-from router.graph.directed import edge_of, is_against
 from router.route.directions.climbs import add_climbs
 from router.route.directions.course import MODES, Course, bearing_of, course_of, turn_deg
 from router.route.directions.maneuvers import find_maneuvers
@@ -62,7 +61,7 @@ def guidance_of(leg: Trip, line: Array, passed: Array) -> Guidance:
         course = course_of(network, pieces)
         told, ends = _maneuvers(course, network.streets.texts), leg.stops.records
         cues = np.zeros(len(told) + 1, CUE)
-        _measure(network.streets.edges, pieces, line, passed, ends, course.stretches, told, cues)
+        _measure(pieces, line, leg.piece_rows(passed), ends, course.stretches, told, cues)
         guidance = Guidance(cues, told, course)
     else:
         cues = records(CUE, 2, type=(DEPART, ARRIVE), mode=MODES.index(network.info.profile.mode))
@@ -112,17 +111,9 @@ def _name(cue: Record, road: Record, travelled: Record) -> None:
 
 @kernel
 def _measure(
-    edges: Array,
-    pieces: Array,
-    line: Array,
-    passed: Array,
-    ends: Array,
-    leg: Array,
-    maneuvers: Array,
-    cues: Array,
+    pieces: Array, line: Array, rows: Array, ends: Array, leg: Array, maneuvers: Array, cues: Array
 ) -> None:
-    """Fill in zeroed CUEs. Each piece but the first begins at the row that passes its edge's first point."""
-    row, last_row = 0, len(line) - 1
+    """Fill in zeroed CUEs. `rows` says where each piece begins, and `ends` are the leg's STOPs."""
     for number in range(len(maneuvers)):
         maneuver, cue = maneuvers[number], cues[number]
         cue.type, cue.modifier, cue.exit = maneuver.type, maneuver.modifier, maneuver.exit
@@ -131,24 +122,15 @@ def _measure(
         facing = leg[maneuver.at if maneuver.type == ROUNDABOUT else maneuver.onto]
         cue.bearing_before = _whole_degrees(leg[maneuver.at].bearing_before)
         cue.bearing_after = _whole_degrees(facing.bearing_after)
-        cue.first_row = row
-        for index in range(
-            maneuver.at, maneuvers[number + 1].at if number + 1 < len(maneuvers) else len(leg)
-        ):
-            cue.length_cm += pieces[index].to_cm - pieces[index].from_cm
-            cue.duration_ms += pieces[index].duration_ms
-            point = -2  # no row's, so that the last piece runs to the end
-            if index + 1 < len(pieces):
-                edge = edges[edge_of(pieces[index + 1].edge)]
-                point = signed(edge.last_point if is_against(pieces[index + 1].edge) else edge.first_point)
-            row = min(row + 1, last_row)
-            while row < last_row and passed[row] != point:
-                row += 1
-        cue.last_row = row
+        end = maneuvers[number + 1].at if number + 1 < len(maneuvers) else len(leg)
+        cue.first_row, cue.last_row = rows[maneuver.at], rows[end]
+        for piece in pieces[maneuver.at : end]:
+            cue.length_cm += piece.to_cm - piece.from_cm
+            cue.duration_ms += piece.duration_ms
 
     ahead = _next_point(line, 0, 1)
     cues[0].bearing_after = _whole_degrees(_bearing_between(line, 0, line[ahead, 0], line[ahead, 1]))
-    arrival, stop = cues[len(maneuvers)], ends[1]
+    arrival, stop, last_row = cues[len(maneuvers)], ends[1], len(line) - 1
     _name(arrival, leg[len(leg) - 1], leg[len(leg) - 1])
     heading = _bearing_between(line, _next_point(line, last_row, -1), line[last_row, 0], line[last_row, 1])
     arrival.type, arrival.bearing_before = ARRIVE, _whole_degrees(heading)

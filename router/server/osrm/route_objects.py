@@ -1,13 +1,13 @@
 """A route and its legs, in OSRM's shape."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from router.route.result import Route
-from router.route.segments import segments_of
+from router.route.segments import segment_measures, segment_points
 from router.server import options
 from router.server.osrm.lines import geometry, joined, simplified
 from router.server.osrm.silent import runs_through
@@ -40,7 +40,7 @@ def route_object(route: Route, output: Output, waypoints: Sequence[int] | None =
     A leg is made of parts, which end at silent coordinates.
     """
     parts = [route] if len(route.trip.legs) == 1 else route.legs
-    has_lines = output.overview != "false" or output.has_steps
+    has_lines = output.overview != "false" or output.has_steps or output.annotations
     shapes = [exact_shape(part.trip) for part in parts] if has_lines else []
     found = _totals(route.distance_m, route.duration_s, route.weight)
     found["weight_name"] = "distance" if route.trip.network.info.metric == "distance" else "routability"
@@ -82,18 +82,25 @@ def _leg_object(parts: list[Route], shapes: list[Shape], output: Output) -> dict
     if output.overview == "by_legs":
         found["geometry"] = geometry(joined([line for line, _ in shapes]), output.geometries)
     if output.annotations:
-        nodes, distances_m, durations_s = segments_of(parts)
-        known = {
-            "nodes": nodes,
-            "distance": distances_m.round(2),
-            "duration": durations_s.round(2),
-            "speed": (distances_m / np.where(durations_s > 0, durations_s, np.inf)).round(1),
-            "weight": (per_m * distances_m + per_s * durations_s).round(2),
-            "datasources": [0] * len(distances_m),
-        }
-        found["annotation"] = {
-            name: known[name] for name in options.SEGMENT_FACTS if name in output.annotations
-        }
-        if "datasources" in output.annotations:
-            found["annotation"]["metadata"] = {"datasource_names": [f"{info.profile.name} profile"]}
+        found["annotation"] = _annotation(parts, shapes, output.annotations, per_m, per_s)
     return found
+
+
+def _annotation(
+    parts: list[Route], shapes: list[Shape], wanted: frozenset[str], per_m: float, per_s: float
+) -> dict[str, Any]:
+    network = parts[0].trip.network
+    traced = [(part.trip, passed) for part, (_, passed) in zip(parts, shapes, strict=True)]
+    distances_m, durations_s = map(np.concatenate, zip(*starmap(segment_measures, traced), strict=True))
+    facts: dict[str, Callable[[], Any]] = {
+        "nodes": lambda: network.node_names(joined(list(starmap(segment_points, traced)))),
+        "distance": lambda: distances_m,
+        "duration": lambda: durations_s.round(2),
+        "speed": lambda: (distances_m / np.where(durations_s > 0, durations_s, np.inf)).round(1),
+        "weight": lambda: (per_m * distances_m + per_s * durations_s).round(2),
+        "datasources": lambda: [0] * len(distances_m),
+    }
+    annotation = {name: facts[name]() for name in options.SEGMENT_FACTS if name in wanted}
+    if "datasources" in wanted:
+        annotation["metadata"] = {"datasource_names": [f"{network.info.profile.name} profile"]}
+    return annotation

@@ -41,7 +41,7 @@ def route(call: Call) -> Job:
         return Job(work, call.site.heavy)
     if others or is_timed or call.excluded or count > FEW_STOPS:
         return Job(work, call.site.medium)
-    if output.annotations or call.bearings:
+    if "nodes" in output.annotations or call.bearings:
         return Job(work, call.site.light)
     return Job(work, None)  # handing it to a thread would take as long as doing it
 
