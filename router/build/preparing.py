@@ -34,7 +34,7 @@ Built: TypeAlias = tuple[Network, Addresses, Landmarks]
 
 
 def prepare_file(
-    paths: Path | Sequence[Path],
+    paths: Sequence[Path],
     profile: Profile,
     metric: str,
     area: BaseGeometry | None = None,
@@ -47,9 +47,7 @@ def prepare_file(
     Raises MapFileError if a file cannot be used or the machine is too small for it, and InputError if
     GraphML is to be cut or joined.
     """
-    paths = [paths] if isinstance(paths, Path) else list({path.resolve(): path for path in paths}.values())
-    if not paths:
-        raise InputError("The list of map files is empty. Give at least one.")
+    paths = list({path.resolve(): path for path in paths}.values())
     if graphml := next(filter(is_graphml, paths), None):
         if area is not None:
             raise InputError(
@@ -86,7 +84,7 @@ def _where_it_ends(
     """Return the rings of a map's coverage, and its cut ends."""
     if area is None and downloaded is not None:
         ends = extent.cut_ends(lambda points: np.asarray(shapely.intersects_xy(downloaded, points[:, ::-1])))
-        return rings_of(downloaded, None), ends
+        return rings_of(downloaded), ends
     if not (boxes := extent.boxes()):  # there are no streets, which building the network reports
         return [], []
     if area is None and len(boxes) == 1:
@@ -99,7 +97,7 @@ def _where_it_ends(
     covered = shapely.union_all(list(shapes))
     if area is not None:
         covered = area & covered if (area & covered).area else area
-    return rings_of(covered, None), extent.cut_ends()
+    return rings_of(covered), extent.cut_ends()
 
 
 def prepare_graph(

@@ -14,6 +14,7 @@ from router.core.geometry import METRES_PER_DEGREE
 AreaLike: TypeAlias = Sequence[float] | Polygon | MultiPolygon
 
 OUTLINE_TOLERANCE_M = 10
+MOST_OUTLINE_POINTS = 200
 ORDER = "A box is (south, west, north, east), and a polygon has x = lon, y = lat."
 
 
@@ -64,20 +65,16 @@ def widened(shape: BaseGeometry, margin_m: float) -> BaseGeometry:
     return simple.intersection(shapely.box(-180, -90, 180, 90))
 
 
-def rings_of(shape: BaseGeometry, box: Sequence[float] | None) -> list[list[list[float]]]:
-    """Return the outline of a shape's part in a box, as rings of (lat, lon) with no needless detail."""
-    if box:
-        south, west, north, east = box
-        if (part := shape.intersection(shapely.box(west, south, east, north))).area:
-            shape = part
+def rings_of(shape: BaseGeometry) -> list[list[list[float]]]:
+    """Return a shape's outline, as rings of (lat, lon) with no needless detail."""
     rings = shapely.get_rings(shapely.get_parts(shape.simplify(OUTLINE_TOLERANCE_M / METRES_PER_DEGREE)))
     return [shapely.get_coordinates(ring)[:, ::-1].round(7).tolist() for ring in rings]
 
 
-def outlines(shape: BaseGeometry, margin_m: float, max_points: int = 200) -> MultiPolygon:
-    """Widen a shape and fill its holes. The margin grows until so few points describe it."""
+def outlines(shape: BaseGeometry, margin_m: float) -> MultiPolygon:
+    """Widen a shape and fill its holes. The margin grows until MOST_OUTLINE_POINTS describe it."""
     while True:
         parts = [Polygon(p.exterior) for p in shapely.get_parts(widened(shape, margin_m)) if p.area]
-        if sum(len(part.exterior.coords) for part in parts) <= max_points:
+        if sum(len(part.exterior.coords) for part in parts) <= MOST_OUTLINE_POINTS:
             return MultiPolygon(list(shapely.get_parts(shapely.union_all(parts))))
         margin_m *= 1.5

@@ -15,6 +15,7 @@ from router.geocode.records import Role
 from router.geocode.regions import county_states, is_region
 
 WORDS_OF_A_REMARK = 4  # in brackets; a town's name has fewer
+_JOINED_TITLE = "kreis"  # "Ortenaukreis" is also written "Kreis Ortenau"
 
 
 def excused(query: Query, name: Span, reading: Reading) -> Reading:
@@ -63,11 +64,12 @@ def is_another_county(query: Query, span: Span) -> bool:
     if not name or not _has_title(words) or not lists.COUNTY_WORDS.isdisjoint(name):
         return False
     known = query.tables.area_words
-    return _has_title(known) and not name <= known
+    stems = {word.removesuffix(_JOINED_TITLE) for word in name}
+    return _has_title(known) and not all(stem in known or stem + _JOINED_TITLE in known for stem in stems)
 
 
 def _has_title(words: Iterable[str]) -> bool:
-    return any(word in lists.COUNTY_TITLES or word.endswith("kreis") for word in words)
+    return any(word in lists.COUNTY_TITLES or word.endswith(_JOINED_TITLE) for word in words)
 
 
 def _states_of(query: Query, span: Span) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import datetime
 import math
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from numbers import Real
@@ -30,6 +31,7 @@ TRIP_NAMES = "trip trip_id trace trace_id track track_id journey journey_id ride
 WANTED = "lat and lon, and perhaps time and trip."
 UNIX_FROM_S = 1e8  # a smaller number counts from a start of the user's own
 EPOCH = datetime.datetime(1970, 1, 1)
+_ZONE = re.compile(r" ?(?:Z|UTC|[-+]\d\d:?\d\d)$")  # it says nothing of a time that has no date
 
 # What times count from: 1970 in UTC, 1970 on the wall clock at the map, or a start of the user's own.
 Epoch = Literal["utc", "wall", "own"]
@@ -243,7 +245,7 @@ def _moment(cell: Any) -> tuple[float, Epoch] | None:
         if (text := cell.strip()) in words.NOTHING:
             return math.nan, "own"
         number = None if ":" in text else number_in(text)
-        cell = date_and_time(text) or text.removesuffix("Z") if number is None else number
+        cell = (date_and_time(text) or _ZONE.sub("", text)) if number is None else number
     if cell is None or type(cell).__name__ in ("NaTType", "NAType"):
         return math.nan, "own"
     if isinstance(cell, datetime.datetime):

@@ -82,7 +82,7 @@ def drawn(folder, ways, multipolygon=None, missing="", within=None):
     area = within and shapely.MultiPoint([drawing.points[mark][::-1] for mark in within]).envelope.buffer(
         1e-4
     )
-    land = prepare_file(folder / "town.osm", find_profile("car"), "time", area)[0].land
+    land = prepare_file([folder / "town.osm"], find_profile("car"), "time", area)[0].land
     found = {mark: kinds_at(land, pixels(np.array([drawing.points[mark]]), 0)[0]) for mark in "1234"}
     return {mark: kind for mark, kinds in found.items() for kind in kinds}
 

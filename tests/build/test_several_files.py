@@ -9,7 +9,7 @@ import osmium
 import pytest
 
 from drawing import Drawing
-from router import CAR, InputError, MapFileError
+from router import CAR, InputError, MapFileError, Router
 from router.build.osm.inventory import Inventory
 from router.build.osm.reading import read_extract
 from router.build.preparing import prepare_file
@@ -69,7 +69,7 @@ def arrays(network):
 
 @pytest.fixture(scope="module")
 def whole():
-    return prepare_file(SAMPLE, CAR, "time")[0]
+    return prepare_file([SAMPLE], CAR, "time")[0]
 
 
 @pytest.mark.parametrize("trimmed", [False, True])
@@ -86,7 +86,7 @@ def test_two_halves_make_the_whole(trimmed, whole, tmp_path):
         lat, lon = network.streets.coordinates(ends).T
         return int(((abs(lon - 24.944) < 0.002) & (abs(lat - 60.17) < 0.003)).sum())
 
-    assert on_the_seam(network) == on_the_seam(whole) < on_the_seam(prepare_file(west, CAR, "time")[0])
+    assert on_the_seam(network) == on_the_seam(whole) < on_the_seam(prepare_file([west], CAR, "time")[0])
 
 
 def test_small_blocks_and_columns_on_disk_change_nothing(whole, monkeypatch):
@@ -94,7 +94,7 @@ def test_small_blocks_and_columns_on_disk_change_nothing(whole, monkeypatch):
     monkeypatch.setattr(spill.blocks, "__defaults__", (300,))
     for module in ("graph.tags", "graph.extract", "build.osm.columns"):
         monkeypatch.setattr(f"router.{module}.BLOCK_OBJECTS", 200)
-    network = prepare_file(SAMPLE, CAR, "time")[0]
+    network = prepare_file([SAMPLE], CAR, "time")[0]
     assert (arrays(network), network.info) == (arrays(whole), whole.info)
 
 
@@ -171,5 +171,5 @@ def test_what_cannot_be_joined_is_refused(tmp_path):
     assert len(prepare_file(paths[:1] * 2, CAR, "time")[0].streets.edges) == 1
     with pytest.raises(MapFileError, match="same negative ids"):
         prepare_file(paths, CAR, "time")
-    with pytest.raises(InputError, match="at least one"):
-        prepare_file([], CAR, "time")
+    with pytest.raises(InputError, match="not a file"):
+        Router.open([])

@@ -316,5 +316,10 @@ def test_a_county_is_refused_where_the_map_names_its_counties_and_has_no_such(tm
         assert unbounded.find(f"Bachweg 2, {text}").note
         with pytest.raises(AddressNotFoundError, match="Did you mean 'Bachweg 2'"):
             bounded.find(f"Bachweg 2, {text}")
-    for text in ("Eichen, Kreis Düren", "Eichen, Landkreis Düren", "Eichen, Kreis Eichen"):
+    for text in (
+        "Eichen, Kreis Düren",
+        "Eichen, Landkreis Düren",
+        "Eichen, Dürenkreis",
+        "Eichen, Kreis Eichen",
+    ):
         assert bounded.find(f"Bachweg 2, {text}").precision == "house"

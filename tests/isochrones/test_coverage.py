@@ -66,7 +66,7 @@ def test_depth_agrees_with_shapely():
         1, 1, 2, 2
     )
     lat, lon = np.random.default_rng(0).uniform(-2, 2, (2, 9000))
-    depth_m = Coverage.of(rings_of(shape, None)).depth_m(lat, lon)
+    depth_m = Coverage.of(rings_of(shape)).depth_m(lat, lon)
     assert ((depth_m > 0) == shapely.contains_xy(shape, lon, lat)).all()
     assert abs(depth_m) == pytest.approx(
         111_195 * shape.boundary.distance(shapely.points(lon, lat)), rel=1e-3, abs=1

@@ -177,3 +177,8 @@ def test_an_empty_table_is_called_empty(sample, frame, call):
     for table in ([], pd.DataFrame(), frame[:0], *[trips] * (call == "learn")):
         with pytest.raises(InputError, match="The table is empty"):
             getattr(sample, call)(table)
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S", "%H:%M:%SZ", "%H:%M:%S+02:00", "%I:%M:%S %p"])
+def test_times_of_day_need_no_date(sample, frame, form):
+    assert sample.match(frame.assign(time=frame.time.dt.strftime(form))).trace.times_s[1] == 8 * 3600 + 10
