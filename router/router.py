@@ -18,7 +18,7 @@ from router.engine.engine import Engine
 from router.engine.facing import keep_to_kerb, wants_kerb
 from router.engine.nodes import trip_between_nodes
 from router.engine.placing import DEFAULT_MAX_SNAP_M
-from router.geocode.locating import StopLike, locate
+from router.geocode.locating import PAIRS, StopLike, locate
 from router.graph.profile import Profile
 from router.maps import opening
 from router.maps.cached_maps import CachedMap
@@ -338,6 +338,9 @@ class Router:
                 "For separate trips, use routes."
             )
         engine = self.engine
+        is_plain = len(stops) == 2 and depart is None and arrive is None and side == "any"
+        if is_plain and type(stops[0]) in PAIRS and type(stops[1]) in PAIRS and not engine.network.info.lacks:
+            return Route.plain(engine.plain_route(stops[0], stops[1], algorithm, max_snap_m))
         placed = engine.snap(stops, max_snap_m)
         if wants_kerb(side):
             keep_to_kerb(engine.network, placed.records[1:])

@@ -5,7 +5,7 @@ import numpy as np
 from router.core.kernel import kernel
 from router.search import heap
 from router.search.astar import astar
-from router.search.bounds import Bound, cost_to_go, great_circle_bound
+from router.search.bounds import Bound, bounds_of, great_circle_bound, set_goal_rows
 from router.search.ch.query import search_hierarchy
 from router.search.ch.transit import transit_table
 from router.search.graph import SEED, UNREACHABLE, build_graph
@@ -24,8 +24,9 @@ def _search_hierarchy(hierarchy, transit, work, sources, targets, best):
 
 
 @kernel
-def _cost_to_go(bound, vertex, side, goals):
-    return cost_to_go(bound, vertex, side, goals)
+def _bounds_of(bound, goal_rows, vertex, goals):
+    set_goal_rows(bound.landmarks, goals, goals, goal_rows)
+    return bounds_of(bound, goal_rows, vertex, goals, goals, True)
 
 
 @kernel
@@ -83,7 +84,10 @@ class Searcher:
     def estimates(self, bound, side, goals):
         """Return each vertex's bound on the cost to the goals, or (BACKWARD) from them."""
         goals = np.array(goals, SEED)
-        return [_cost_to_go(bound, vertex, side, goals) for vertex in range(self.graph.vertex_count)]
+        return [
+            _bounds_of(bound, self.work.goal_rows, vertex, goals)[side]
+            for vertex in range(self.graph.vertex_count)
+        ]
 
     def search(self, bound, both_ways, sources, targets, best=UNREACHABLE):
         """Return the cost, the path and how many vertices were settled."""

@@ -39,11 +39,13 @@ def bind(compiled: Any, *fixed: Any, like: tuple[Any, ...]) -> Callable[..., Any
     """Return a kernel with its first arguments fixed, which is called in a third of the usual time.
 
     That time goes on finding out the arguments' types. Here nothing does, so the others must have the types
-    of those in `like`, though an array may have any strides.
+    of those in `like`. A dtype there stands for a flat array of it with any stride.
     """
-    others = (numba.typeof(each) for each in like)
-    strided = (kind.copy(layout="A") if isinstance(kind, numba.types.Array) else kind for kind in others)
-    return partial(compiled.compile((*map(numba.typeof, fixed), *strided)), *fixed)
+    others = [
+        numba.typeof(np.empty(0, each)).copy(layout="A") if isinstance(each, np.dtype) else numba.typeof(each)
+        for each in like
+    ]
+    return partial(compiled.compile((*map(numba.typeof, fixed), *others)), *fixed)
 
 
 def helper(function: Function) -> Function:

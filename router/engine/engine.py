@@ -5,7 +5,7 @@ Any thread may call them. Each borrows the scratch arrays that its kernels need,
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,13 +29,14 @@ from router.engine.legs import (
     find_legs,
     new_query_state,
 )
-from router.engine.placing import DEFAULT_MAX_SNAP_M, Placer
+from router.engine.placing import DEFAULT_MAX_SNAP_M, Placer, check_max_snap
+from router.engine.plain_routes import PlainRoute, PlainRouter, Search
 from router.engine.seeds import LEG, seeds_of_stops
 from router.engine.snapping import STOP
 from router.engine.stops import Stops
 from router.engine.trees import best_paths, candidates
 from router.engine.trip import Trip
-from router.geocode.locating import StopLike
+from router.geocode.locating import StopLike, read_pair
 from router.graph.directed import edge_of
 from router.maps.cached_maps import CachedMap
 from router.maps.prepared import Prepared
@@ -71,16 +72,22 @@ class _Loan:
         hierarchy, guide = prepared.hierarchy or NO_HIERARCHY, prepared.guide or NO_HIERARCHY
         self.state = new_query_state(network.streets.edges, network.turns, hierarchy, guide, landmarks)
         self._network, self._transit = network, transit
-        self._searches: dict[str, Callable[..., Array]] = {}
+        self._searches: dict[str, Search] = {}
+
+    @cached_property
+    def plain(self) -> PlainRouter:
+        return PlainRouter(self._network)
 
     def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
-        search = self._searches.get(algorithm) or self._bind(algorithm)
         legs = np.ndarray(
             len(sources), LEG, bytearray(len(sources) * LEG.itemsize)
         )  # twice as quick as zeros
-        return legs, search(sources, targets, legs)
+        return legs, self.search(algorithm)(sources, targets, legs)
 
-    def _bind(self, algorithm: str) -> Callable[..., Array]:
+    def search(self, algorithm: str) -> Search:
+        if search := self._searches.get(algorithm):
+            return search
+        self._network.require_unchanged()
         flags = METHODS[algorithm]
         if flags & HIERARCHY and self.state.hierarchy is NO_HIERARCHY:
             flags = CH_POTENTIAL
@@ -89,8 +96,9 @@ class _Loan:
             positions=self._network.great_circle.positions if flags & GREAT_CIRCLE else NO_POSITIONS,
             transit=self._transit() if flags & HIERARCHY else NO_TRANSIT,
         )
-        like = np.empty(0, STOP), np.empty(0, STOP), np.empty(0, LEG)
-        search = self._searches[algorithm] = bind(find_legs, bundle((self.state, method)), like=like)
+        search = self._searches[algorithm] = bind(
+            find_legs, bundle((self.state, method)), like=(STOP, STOP, LEG)
+        )
         return search
 
 
@@ -136,6 +144,17 @@ class Engine:
         if UNREACHABLE in (costs := legs["cost"].tolist()):
             raise no_route(self.network, stops, costs.index(UNREACHABLE))
         return Trip(self.network, stops, legs, edges, algorithm)
+
+    def plain_route(self, start: Any, end: Any, algorithm: str, max_snap_m: float) -> PlainRoute:
+        """Do as `snap` and `route` for two (lat, lon) pairs, in less time."""
+        ends = read_pair(start) + read_pair(end)
+        check_max_snap(max_snap_m)
+        algorithm, loans = self.choose(algorithm), self._loans
+        loan = loans.take()
+        try:
+            return loan.plain.route(self.placer, ends, max_snap_m, loan.search(algorithm), algorithm)
+        finally:
+            loans.give_back(loan)
 
     def table(self, sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:
         """Return the durations in seconds and distances in metres from some STOPs to others."""

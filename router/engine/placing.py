@@ -12,7 +12,6 @@ import numpy as np
 
 from router.core.arrays import Array, records
 from router.core.errors import DownloadError, InputError, OutsideMapError, RouterError
-from router.core.kernel import bind
 from router.core.place import Place
 from router.core.progress import Progress
 from router.core.text import name_key
@@ -20,7 +19,7 @@ from router.core.threads import Pool, in_threads
 from router.core.units import format_distance
 from router.engine import doors
 from router.engine.facing import facing
-from router.engine.snapping import STOP, WELL_CONNECTED_EXTRA_M, nearest_edges, new_queue, snap
+from router.engine.snapping import STOP, WELL_CONNECTED_EXTRA_M, bind_snap, nearest_edges, new_queue
 from router.engine.stops import Stops
 from router.geocode.locating import StopLike, locate
 from router.graph.network import Network
@@ -40,9 +39,8 @@ class Placer:
     def __init__(self, network: Network, geocode: Callable[[str], Place]) -> None:
         self._network, self.geocode = network, geocode
         self._queues = Pool(lambda: new_queue(network.index))
-        like = np.empty(0, STOP), 0.0, 0.0, 0.0
-        self._snappers = Pool(lambda: bind(snap, network.index, new_queue(network.index), like=like))
-        self._free_m, self._ms_per_m = doors.free_m(network), 1000 * doors.walking_s(network, 1)
+        self._snappers = Pool(lambda: bind_snap(network.index))
+        self.free_m, self.ms_per_m = doors.free_m(network), 1000 * doors.walking_s(network, 1)
 
     def all(self, given: Sequence[StopLike], max_snap_m: float) -> Stops:
         """Place a few stops, or raise the reason why the first cannot be."""
@@ -55,11 +53,15 @@ class Placer:
             if place:
                 _note_address(snapped[index], place)
         stops = Stops(self._network, snapped, places)
-        if self._snap_doors(snapped, max_snap_m) > doors.FAR_M and NONE in (
-            edges := snapped["edge"].tolist()
-        ):
-            raise self._outside_map(stops, edges.index(NONE), max_snap_m)
+        if self._snap(snapped, max_snap_m, self.free_m) > doors.FAR_M:
+            self.require_placed(stops, max_snap_m)
         return stops
+
+    def require_placed(self, stops: Stops, max_snap_m: float) -> None:
+        """Raise the reason why a snapped stop has no street. If all are near one, there is no need."""
+        self._drop_outside(stops.records, max_snap_m)
+        if NONE in (edges := stops.records["edge"].tolist()):
+            raise self._outside_map(stops, edges.index(NONE), max_snap_m)
 
     def each(self, given: Sequence[Any], max_snap_m: float, threads: int) -> Stops:
         """Place many stops. One that cannot be placed gets a reason, and holds up no other."""
@@ -135,25 +137,23 @@ class Placer:
                 progress.advance()
         return Stops(self._network, snapped, places, problems)
 
-    def _snap_doors(self, snapped: Array, max_snap_m: float) -> float:
-        """Return the longest way from a stop to a street, as `snap` does.
+    def _snap_doors(self, snapped: Array, max_snap_m: float) -> None:
+        if self._snap(snapped, max_snap_m, self.free_m) > doors.FAR_M:
+            self._drop_outside(snapped, max_snap_m)
 
-        A stop well outside the map has lost its own street, so only a raised `max_snap_m` places it.
-        """
-        furthest_m = self._snap(snapped, max_snap_m, self._free_m)
-        if furthest_m > doors.FAR_M and max_snap_m <= DEFAULT_MAX_SNAP_M and not self._network.info.is_whole:
+    def _drop_outside(self, snapped: Array, max_snap_m: float) -> None:
+        """A stop well outside the map has lost its own street, so only a raised `max_snap_m` places it."""
+        if max_snap_m <= DEFAULT_MAX_SNAP_M and not self._network.info.is_whole:
             far = np.flatnonzero(snapped["snap_m"] > doors.FAR_M)
             outside = far[self._network.coverage.is_well_outside(snapped["lat"][far], snapped["lon"][far])]
             snapped["edge"][outside] = snapped["junction"][outside] = NONE
-        return furthest_m
 
     def _snap(self, snapped: Array, max_snap_m: float, free_m: float) -> float:
-        if not (isinstance(max_snap_m, _NUMBERS) and max_snap_m > 0):
-            raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
+        check_max_snap(max_snap_m)
         self._network.require_coordinates()
         self._network.require_unchanged()
         snapper = self._snappers.take()
-        furthest_m: float = snapper(snapped, max_snap_m, free_m, self._ms_per_m)
+        furthest_m = snapper(snapped, max_snap_m, free_m, self.ms_per_m)
         self._snappers.give_back(snapper)
         return furthest_m
 
@@ -176,6 +176,11 @@ class Placer:
             f"{stops.name(index)} is {how_far} street in {info.source} that the profile "
             f"{info.profile.name!r} may use. {advice}"
         )
+
+
+def check_max_snap(max_snap_m: Any) -> None:
+    if not (isinstance(max_snap_m, _NUMBERS) and max_snap_m > 0):
+        raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
 
 
 def _note_address(record: Any, place: Place) -> None:

@@ -49,13 +49,13 @@ LEG = np.dtype(
         )
     ]
 )
-_TOTALS = struct.Struct("<5q")  # a LEG's first fields, which this reads in a tenth of NumPy's time
+TOTALS = struct.Struct("<5q")  # a LEG's first fields, which this reads in a tenth of NumPy's time
 
 
 def totals_of(legs: Any) -> tuple[int, ...]:
     """Return the cost, duration_ms, length_cm, settled and off_road_cm of some LEGs together."""
     if len(legs) == 1:
-        return _TOTALS.unpack_from(legs)
+        return TOTALS.unpack_from(legs)
     return tuple(int(legs[name].sum()) for name in legs.dtype.names[:5])
 
 

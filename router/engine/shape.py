@@ -4,21 +4,35 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.geometry import E7
-from router.core.kernel import allocating_kernel, helper, inlined, prefetch, signed, unsigned
+from router.core.kernel import helper, inlined, kernel, prefetch, signed, unsigned
 from router.graph.directed import edge_of, is_against
 from router.search.graph import NONE
 
+USUAL_POINTS_PER_EDGE = 6
 
-@allocating_kernel
+
 def trace(edges: Array, points: Array, stops: Array, legs: Array, directed: Array) -> tuple[Array, Array]:
     """Return the (lat, lon) rows of a route, and the point that each is (NONE for a stop between points)."""
+    count = -(len(stops) + 1 + USUAL_POINTS_PER_EDGE * len(directed))
+    while count < 0:
+        coordinates, passed = np.empty((-count, 2)), np.empty(-count, np.int64)
+        count = trace_into(edges, points, stops, legs, coordinates, passed, directed)
+    return coordinates[:count], passed[:count]
+
+
+@kernel
+def trace_into(
+    edges: Array, points: Array, stops: Array, legs: Array, coordinates: Array, passed: Array, directed: Array
+) -> int:
+    """Write what `trace` returns, and return its length or, if it may not fit, minus the room needed."""
     room = len(stops) + 1
     for edge in directed:
         record = edges[edge_of(edge)]
         room += signed(record.last_point) + 1 - record.first_point
         prefetch(points, record.first_point)
         prefetch(points, record.last_point)
-    coordinates, passed = np.empty((room, 2)), np.empty(room, np.int64)
+    if room > len(passed):
+        return -room
     count = _put_stop(stops[0], coordinates, passed, 0)
     for index, leg in enumerate(legs):
         count, ends_on_point = _put_leg(
@@ -28,7 +42,7 @@ def trace(edges: Array, points: Array, stops: Array, legs: Array, directed: Arra
             count = _put_stop(stops[index + 1], coordinates, passed, count)
     if count == 1:  # even a line of no length has two ends
         count = _put_stop(stops[0], coordinates, passed, count)
-    return coordinates[:count], passed[:count]
+    return count
 
 
 @inlined

@@ -1,14 +1,15 @@
 """Finding the streets nearest to stops, by a best-first walk of the R-tree (Hjaltason and Samet, 1999)."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.geometry import E7, METRES_PER_E7
-from router.core.kernel import helper, inlined, kernel, signed
+from router.core.kernel import bind, helper, inlined, kernel, prefetch, signed
 from router.core.pages import untouched
-from router.graph.street_index import StreetIndex
+from router.graph.street_index import FAN_OUT, StreetIndex
 from router.graph.streets import CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
 from router.search import heap
 from router.search.graph import NONE, UNREACHABLE
@@ -36,6 +37,7 @@ STOP = np.dtype(
 )
 EITHER, ALONG, AGAINST = range(3)  # a stop's direction, seen from its edge's own
 
+FIRST_TRY_M = 40.0  # Most stops are this near a street, and so short a walk queues few boxes.
 AT_JUNCTION_CM = 50
 WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the main network
 OWN_STREET_EXTRA_M = 100  # and to reach the street that an address names
@@ -105,12 +107,22 @@ def _next_leaf(
             distance_m = _box_distance_m(index.boxes[child], lat_e7, lon_e7, narrowing)
             if distance_m < within_m:
                 size = heap.push(queue, size, heap.entry(int(10 * distance_m), child))
+                _prefetch_contents(index, index.boxes[child])
     return NONE, size
 
 
 @inlined
 def _contents(box: Record) -> range:
     return range(signed(box.first), signed(box.first) + box.count)
+
+
+@inlined
+def _prefetch_contents(index: StreetIndex, box: Record) -> None:
+    for item in range(signed(box.first), signed(box.first) + FAN_OUT, 2):
+        if box.is_leaf:
+            prefetch(index.edges, item)
+        else:
+            prefetch(index.boxes, item)
 
 
 @helper
@@ -123,6 +135,9 @@ def _move_to_nearest(
         leaf, size = _next_leaf(index, queue, size, stop, narrowing, within_m)
         if leaf == NONE:
             return
+        for number in _contents(index.boxes[leaf]):
+            prefetch(index.points, index.edges[number].first_point)
+            prefetch(index.points, index.edges[number].last_point)
         for number in _contents(index.boxes[leaf]):
             edge = index.edges[number]
             if edge.flags & (needed | unwanted) == needed and (name_key == 0 or name_key == edge.name_key):
@@ -160,7 +175,9 @@ def snap(
     for stop in stops:
         stop.edge, stop.junction, stop.passed_over = NONE, NONE, 0
         unwanted = CLOSED | FERRY | (MOTORWAY | TUNNEL if stop.is_address else 0)
-        _move_to_nearest(index, queue, stop, max_snap_m, 0, unwanted, 0)
+        _move_to_nearest(index, queue, stop, min(max_snap_m, FIRST_TRY_M), 0, unwanted, 0)
+        if stop.edge == NONE:
+            _move_to_nearest(index, queue, stop, max_snap_m, 0, unwanted, 0)
         if stop.edge == NONE:
             furthest_m = math.inf
             continue
@@ -181,6 +198,11 @@ def snap(
         stop.off_road_ms = int(stop.off_road_cm * ms_per_m / 100 + 0.5)
         furthest_m = max(furthest_m, stop.snap_m)
     return furthest_m
+
+
+def bind_snap(index: StreetIndex) -> Callable[[Array, float, float, float], float]:
+    """Return `snap` for one thread, with this index and a queue of its own."""
+    return bind(snap, index, new_queue(index), like=(STOP, 0.0, 0.0, 0.0))
 
 
 @kernel

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.place import Place, Stop
@@ -13,14 +15,13 @@ if TYPE_CHECKING:
     from shapely import Point
 
 StopLike: TypeAlias = "str | Sequence[float] | Array | Place | Stop | Point"
+PAIRS = frozenset((tuple, list, np.ndarray))  # the types of a stop that can only be a (lat, lon)
 
 
 def locate(stop: Any, geocode: Callable[[str], Place]) -> tuple[float, float, Place | None]:
     """Return a stop's lat and lon, and its place if it was named and not given as a point."""
-    if type(stop) is tuple and len(stop) == 2:  # the usual stop is spared the tests for all the others
-        lat, lon = stop
-        if type(lat) is type(lon) is float and -90.0 <= lat <= 90.0 and -180.0 <= lon <= 180.0:
-            return lat, lon, None
+    if type(stop) in PAIRS:
+        return *read_pair(stop), None
     if isinstance(stop, str):
         stop = read_point(stop)
     if isinstance(stop, str):
@@ -28,9 +29,8 @@ def locate(stop: Any, geocode: Callable[[str], Place]) -> tuple[float, float, Pl
             raise InputError(f"The stop {stop[:40]!r}... is longer than {MAX_TEXT_LENGTH} characters.")
         stop = geocode(stop)
     place = None
-    if isinstance(stop, (tuple, list)):
-        pair = stop
-    elif isinstance(stop, Place):
+    pair: Any
+    if isinstance(stop, Place):
         pair, place = (stop.lat, stop.lon), stop
     elif isinstance(stop, Stop):
         pair = stop.lat, stop.lon
@@ -38,16 +38,20 @@ def locate(stop: Any, geocode: Callable[[str], Place]) -> tuple[float, float, Pl
         pair = stop.y, stop.x
     else:
         pair = () if isinstance(stop, set | frozenset | dict | bytes) else stop
+    return *read_pair(pair, stop), place
+
+
+def read_pair(pair: Any, stop: Any = None) -> tuple[float, float]:
+    """Return the lat and lon of a point. A message names the `stop` that it was taken from, if any."""
     try:
         lat, lon = pair
         lat, lon = float(lat), float(lon)
     except (TypeError, ValueError, OverflowError):
-        raise InputError(
-            f"{stop!r:.80} is not a stop. Give an address, a (lat, lon) pair or a Point."
-        ) from None
-    if not (-90 <= lat <= 90 and -180 <= lon <= 180):
+        given = f"{pair if stop is None else stop!r:.80}"
+        raise InputError(f"{given} is not a stop. Give an address, a (lat, lon) pair or a Point.") from None
+    if not (-90.0 <= lat <= 90.0 and -180.0 <= lon <= 180.0):
         swapped = " They look swapped: the order is (lat, lon)." if abs(lon) <= 90 < abs(lat) <= 180 else ""
         raise InputError(
             f"({lat}, {lon}) is not a point: lat lies from -90 to 90, and lon from -180 to 180.{swapped}"
         )
-    return lat, lon, place
+    return lat, lon

@@ -15,6 +15,7 @@ from router.core.arrays import Array
 from router.core.files import PathLike
 from router.core.place import Stop
 from router.core.units import asked_units, format_distance, format_duration, in_units
+from router.engine.plain_routes import PlainRoute
 from router.engine.seeds import totals_of
 from router.engine.timed_rules import only_timed
 from router.engine.timed_trip import TimedTrip
@@ -54,14 +55,33 @@ class Route:
         settled: How many vertices the search settled.
     """
 
+    _make_trip: Callable[[], Trip]
+
     def __init__(self, trip: Trip) -> None:
-        self.trip, self.algorithm, legs = trip, trip.algorithm, trip.legs
-        cost, duration_ms, length_cm, settled, off_road_cm = totals_of(legs)
-        self.cost, self.settled, self.duration_s = cost, settled, duration_ms / 1000
-        self.distance_m, self.off_road_m = length_cm / 100, off_road_cm / 100
+        self.trip, self.algorithm = trip, trip.algorithm
+        self._set_totals(totals_of(trip.legs))
         for unknown in trip.network.info.lacks:
             if unknown != "coordinates":
                 setattr(self, unknown, math.nan)
+
+    @classmethod
+    def plain(cls, found: PlainRoute) -> Self:
+        """Return a route whose `trip` is made when it is first read."""
+        route = cls.__new__(cls)
+        totals, route.algorithm, coordinates, route._make_trip = found
+        route._set_totals(totals)
+        if coordinates is not None:
+            route.coordinates = coordinates
+        return route
+
+    def _set_totals(self, totals: tuple[int, ...]) -> None:
+        self.cost, duration_ms, length_cm, self.settled, off_road_cm = totals
+        self.duration_s, self.distance_m = duration_ms / 1000, length_cm / 100
+        self.off_road_m = off_road_cm / 100
+
+    @cached_property
+    def trip(self) -> Trip:
+        return self._make_trip()
 
     @property
     def depart(self) -> datetime | None:
@@ -104,7 +124,7 @@ class Route:
     def _shape(self) -> tuple[Array, Array]:
         return self.trip.shape()
 
-    @property
+    @cached_property
     def coordinates(self) -> Array:
         """The full shape, as (lat, lon) rows."""
         self.trip.network.require_coordinates()

@@ -7,11 +7,10 @@ Meets Graph Theory", 2005.
 """
 
 from router.core.arrays import Array
-from router.core.kernel import helper, inlined, prefetch, signed
+from router.core.kernel import helper, inlined, prefetch, signed, unsigned
 from router.search import heap
-from router.search.bounds import Bound, cost_to_go, prefetch_bound
+from router.search.bounds import Bound, bounds_of, prefetch_bound, set_goal_rows
 from router.search.graph import (
-    BACKWARD,
     FORWARD,
     NONE,
     Graph,
@@ -22,9 +21,7 @@ from router.search.graph import (
     vertex_of,
 )
 from router.search.workspace import (
-    BOUNDED,
     SETTLED,
-    UNSEEN,
     Workspace,
     cost_of,
     reset,
@@ -37,23 +34,22 @@ from router.search.workspace import (
 @inlined
 def _potential(
     bound: Bound, work: Workspace, slot: int, sources: Array, targets: Array, both_ways: bool
-) -> int:
-    """Return what is added to a slot's cost to make its key, working out its bounds on first sight.
+) -> tuple[int, int]:
+    """Return what is added to a slot's cost to make its key, and a bound on the cost still to come.
 
     Searching both ways, the sides use the same average of the two bounds with opposite signs. They
     then see the same non-negative reduced costs, which is what makes the stop rule right.
     """
-    vertex = vertex_of(slot)
-    ahead = work.labels[slot_of(vertex, FORWARD)]
-    behind = work.labels[slot_of(vertex, BACKWARD)]
-    if ahead.state == UNSEEN:
-        ahead.state = behind.state = BOUNDED
-        touch(work, slot_of(vertex, FORWARD))
-        touch(work, slot_of(vertex, BACKWARD))
-        ahead.note = cost_to_go(bound, vertex, FORWARD, targets)
-        behind.note = cost_to_go(bound, vertex, BACKWARD, sources) if both_ways else 0
-    average = (ahead.note - behind.note) // 2 if both_ways else signed(ahead.note)
-    return int(average if side_of(slot) == FORWARD else -average)
+    ahead, behind = bounds_of(bound, work.goal_rows, vertex_of(slot), sources, targets, both_ways)
+    average = (ahead - behind) >> 1 if both_ways else ahead
+    return (average, ahead) if side_of(slot) == FORWARD else (-average, behind)
+
+
+@inlined
+def _label(work: Workspace, slot: int, cost: int, parent: int) -> None:
+    if work.labels[unsigned(slot)].saving == 0:
+        touch(work, slot)
+    set_path(work.labels[unsigned(slot)], cost, parent)
 
 
 @helper
@@ -64,11 +60,20 @@ def _push_seeds(
     size = 0
     for seed in sources if side == FORWARD else targets:
         slot = slot_of(seed.vertex, side)
-        key = seed.cost + _potential(bound, work, slot, sources, targets, both_ways)
         if seed.cost < cost_of(work.labels[slot]):
-            set_path(work.labels[slot], seed.cost, NONE)
+            _label(work, slot, signed(seed.cost), signed(NONE))
+            key = seed.cost + _potential(bound, work, slot, sources, targets, both_ways)[0]
             size = heap.push(work.queues[side], size, heap.entry(key, slot))
     return size
+
+
+@inlined
+def _prefetch_scan(graph: Graph, bound: Bound, work: Workspace, slot: int) -> None:
+    for index in arc_range(graph, slot):
+        to = graph.arcs[unsigned(index)].to
+        prefetch(work.labels, to)
+        prefetch(graph.first, to)
+        prefetch_bound(bound, vertex_of(to))
 
 
 @helper
@@ -81,6 +86,7 @@ def astar(
     search settled.
     """
     reset(work, 0)
+    set_goal_rows(bound.landmarks, sources, targets, work.goal_rows)
     labels = work.labels
     meeting = NONE
     settled = 0
@@ -101,10 +107,8 @@ def astar(
         other_key = heap.key_of(work.queues[opposite(side), 0]) if both_ways else 0
         if key + other_key >= best:
             break
-        for index in arc_range(graph, slot):  # these load while the heap is put in order
-            prefetch(labels, graph.arcs[index].to)
-            prefetch(graph.first, graph.arcs[index].to)
-            prefetch_bound(bound, vertex_of(graph.arcs[index].to))
+        if not both_ways:
+            _prefetch_scan(graph, bound, work, slot)  # it loads while the heap is put in order
         size = heap.pop(queue, size)
 
         # A neighbour with the same key is as promising and nearer the goal, so it is settled next,
@@ -115,15 +119,15 @@ def astar(
             cost_so_far = cost_of(labels[slot])
             tied = NONE
             for index in arc_range(graph, slot):
-                arc = graph.arcs[index]
+                arc = graph.arcs[unsigned(index)]
                 cost = cost_so_far + arc.cost
-                label = labels[arc.to]
-                if cost >= cost_of(label):
+                if cost >= cost_of(labels[arc.to]):
                     continue
-                new_key = cost + _potential(bound, work, arc.to, sources, targets, both_ways)
-                if cost + label.note >= best:
+                potential, to_go = _potential(bound, work, signed(arc.to), sources, targets, both_ways)
+                if cost + to_go >= best:
                     continue
-                set_path(label, cost, slot)
+                new_key = cost + potential
+                _label(work, signed(arc.to), cost, slot)
                 prefetch(graph.arcs, graph.first[arc.to])
                 through = cost + cost_of(labels[opposite(arc.to)])
                 if through < best:
@@ -135,6 +139,8 @@ def astar(
             slot = tied
 
         if both_ways:
+            if size > 0:  # what this side needs next loads while the other takes its turn
+                _prefetch_scan(graph, bound, work, heap.item_of(queue[0]))
             side = opposite(side)
             size, other_size = other_size, size
     return best, 0 if meeting == NONE else trace_path(work, meeting, work.path), settled

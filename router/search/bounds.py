@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import inlined, prefetch, signed, unsigned
+from router.core.kernel import helper, inlined, prefetch, signed, unsigned
 from router.search.ch.potentials import NO_POTENTIAL, CHPotential, potential_of
-from router.search.graph import FORWARD, UNREACHABLE, Graph
+from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, Graph
 
 DEFAULT_LANDMARKS = 16  # Their 16-bit row fills one cache line.
 LARGE_MAP_LANDMARKS = 8
@@ -76,6 +76,50 @@ def landmark_bound(table: LandmarkTable, start: int, end: int) -> int:
     return table.quantum * _greatest_difference(rows, start, end, rows.shape[1])
 
 
+@helper
+def set_goal_rows(table: LandmarkTable, sources: Array, targets: Array, goal_rows: Array) -> None:
+    """Merge the rows of the seeds that each side is heading for into one, which bounds the cost to them all.
+
+    Each column takes the seed that makes its bound least, with that seed's own cost counted in.
+    """
+    if len(table.rows) == 0:
+        return
+    ahead, behind = goal_rows[FORWARD], goal_rows[BACKWARD]
+    for column in range(table.rows.shape[1]):
+        ahead[column], behind[column] = 0, UNREACHABLE
+    for seed in targets:
+        row, quanta = table.rows[seed.vertex], seed.cost // table.quantum
+        for column in range(len(row)):
+            ahead[column] = max(ahead[column], signed(row[column]) - quanta)
+    for seed in sources:
+        row, quanta = table.rows[seed.vertex], seed.cost // table.quantum
+        for column in range(len(row)):
+            behind[column] = min(behind[column], signed(row[column]) + quanta)
+
+
+@inlined
+def _greatest_differences(rows: Array, goal_rows: Array, vertex: int, width: int) -> tuple[int, int]:
+    ahead = behind = np.int32(0)
+    for column in range(width):
+        own = signed(rows[unsigned(vertex), column])
+        ahead = max(ahead, np.int32(own - goal_rows[FORWARD, column]))
+        behind = max(behind, np.int32(goal_rows[BACKWARD, column] - own))
+    return signed(ahead), signed(behind)
+
+
+@inlined
+def landmark_bounds(table: LandmarkTable, goal_rows: Array, vertex: int) -> tuple[int, int]:
+    """Bound the costs from a vertex to the targets and from the sources to it, after `set_goal_rows`."""
+    rows = table.rows
+    if rows.shape[1] == 2 * DEFAULT_LANDMARKS:
+        ahead, behind = _greatest_differences(rows, goal_rows, vertex, 2 * DEFAULT_LANDMARKS)
+    elif rows.shape[1] == 2 * LARGE_MAP_LANDMARKS:
+        ahead, behind = _greatest_differences(rows, goal_rows, vertex, 2 * LARGE_MAP_LANDMARKS)
+    else:
+        ahead, behind = _greatest_differences(rows, goal_rows, vertex, rows.shape[1])
+    return min(table.quantum * ahead, UNREACHABLE), min(table.quantum * behind, UNREACHABLE)
+
+
 @inlined
 def prefetch_bound(bound: Bound, vertex: int) -> None:
     rows = bound.landmarks.rows
@@ -85,17 +129,33 @@ def prefetch_bound(bound: Bound, vertex: int) -> None:
 
 
 @inlined
-def cost_to_go(bound: Bound, vertex: int, side: int, goals: Array) -> int:
-    """Bound the cost between a vertex and the seeds that its side is heading for."""
+def _straight_to_seeds(positions: Array, vertex: int, goals: Array) -> int:
+    least = UNREACHABLE
+    for goal in goals:
+        least = min(least, _straight_line(positions, vertex, signed(goal.vertex)) + goal.cost)
+    return least
+
+
+@inlined
+def bounds_of(
+    bound: Bound, goal_rows: Array, vertex: int, sources: Array, targets: Array, both_ways: bool
+) -> tuple[int, int]:
+    """Bound the costs from a vertex to the targets and, for a search both ways, from the sources to it."""
+    if len(bound.landmarks.rows):
+        return landmark_bounds(bound.landmarks, goal_rows, vertex)
     if len(bound.guide.ranks):
-        return potential_of(bound.guide, vertex)
-    if len(bound.landmarks.rows) == 0 and len(bound.positions) == 0:
-        return 0
+        return potential_of(bound.guide, vertex), 0
+    if len(bound.positions) == 0:
+        return 0, 0
+    behind = _straight_to_seeds(bound.positions, vertex, sources) if both_ways else 0
+    return _straight_to_seeds(bound.positions, vertex, targets), behind
+
+
+@inlined
+def cost_to_go(bound: Bound, vertex: int, side: int, goals: Array) -> int:
+    """Bound by landmarks the cost between a vertex and the seeds that its side is heading for, one by one."""
     least = UNREACHABLE
     for goal in goals:
         start, end = (vertex, signed(goal.vertex)) if side == FORWARD else (signed(goal.vertex), vertex)
-        if len(bound.landmarks.rows):
-            least = min(least, landmark_bound(bound.landmarks, start, end) + goal.cost)
-        else:
-            least = min(least, _straight_line(bound.positions, start, end) + goal.cost)
+        least = min(least, landmark_bound(bound.landmarks, start, end) + goal.cost)
     return least

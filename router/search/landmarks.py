@@ -24,9 +24,9 @@ from router.core.threads import in_threads
 from router.search.bounds import DEFAULT_LANDMARKS, LARGE_MAP_LANDMARKS, LandmarkTable, landmark_bound
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
 from router.search.tree import Tree, tree_from
+from router.search.workspace import MAX_LANDMARKS
 
 SELECTIONS = ("avoid", "farthest")
-MAX_LANDMARKS = 64
 RANDOM_SEED = 1
 LARGE_MAP_VERTICES = 500_000
 ROW_TYPES = {16: "<u2", 32: "<i4"}
@@ -54,7 +54,7 @@ class Landmarks:
         quantum, bits = (1, 32) if file.version == 1 else file.array("scale", SCALE, 1)[0].tolist()
         file.require(bits in CAPS and 1 <= quantum <= UNREACHABLE // CAPS[bits], "scale")
         rows = file.array("rows", ROW_TYPES[bits], graph.vertex_count, dimensions=2)
-        file.require(rows.shape[1] == 2 * len(vertices) > 0, "rows")
+        file.require(rows.shape[1] == 2 * len(vertices) and 1 <= len(vertices) <= MAX_LANDMARKS, "rows")
         table = LandmarkTable(rows=rows, quantum=quantum)
         if file.is_new:
             file.require(_is_consistent(graph, table), "rows")

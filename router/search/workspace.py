@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, Record
+from router.core.arrays import Array, Record, aligned
 from router.core.kernel import helper, inlined, signed, unsigned
 from router.core.pages import untouched
 from router.search import heap
@@ -18,6 +18,7 @@ from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, slot_of, v
 # `note` is the search's own: A* keeps there its lower bound on the cost still to come.
 LABEL = np.dtype([("saving", "<i4"), ("parent", "<i4"), ("note", "<i4"), ("state", "<i4")])
 UNSEEN, BOUNDED, SETTLED = range(3)  # only A* has the middle state, for a slot whose bound it knows
+MAX_LANDMARKS = 64
 
 
 class Workspace(NamedTuple):
@@ -25,6 +26,7 @@ class Workspace(NamedTuple):
     touched: Array  # touched[0] counts the slots listed after it, so a reset costs only what was visited
     queues: Array  # a heap for each side
     path: Array
+    goal_rows: Array  # for each side, the landmarks' row of the seeds that it is heading for
 
 
 def most_seeds(vertex_count: int) -> int:
@@ -40,6 +42,7 @@ def new_workspace(vertex_count: int, arc_count: int) -> Workspace:
         # A slot is settled once, so a side pushes at most once for each arc and seed.
         queues=untouched((2, arc_count + most_seeds(vertex_count) + heap.SPARE), np.int64),
         path=untouched((slot_count + 2,), np.uint32),
+        goal_rows=aligned((2, 2 * MAX_LANDMARKS), np.int32),
     )
 
 

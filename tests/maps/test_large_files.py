@@ -78,6 +78,7 @@ def test_a_mapped_file_that_is_written_over_reaches_no_kernel(large):
     point = (60.17, 24.945)
     queries = [
         lambda: city.route(point, point),
+        lambda: city.route(point, point, algorithm="astar"),
         lambda: works.matrix([point]),
         lambda: city.geocode(TRIP[0]),
         lambda: city.reverse(point),

@@ -130,6 +130,19 @@ def _relax(
     return size + joins, touched + is_new
 
 
+@inlined
+def _prefetch_round(upward: Graph, work: Workspace, slots: Array) -> None:
+    """Ask at once for all that scanning these slots will read, so that the waits for memory overlap."""
+    for slot in slots:
+        forward = slot_of(vertex_of(slot), FORWARD)
+        for index in range(
+            signed(upward.first[unsigned(forward)]), signed(upward.first[unsigned(forward + 2)])
+        ):
+            to = upward.arcs[unsigned(index)].to
+            prefetch(work.labels, to)
+            prefetch(upward.first, to if side_of(to) == side_of(slot) else slot)
+
+
 @pasted
 def _climb(
     hierarchy: Hierarchy, ceiling: int, work: Workspace, sources: Array, targets: Array, best: int
@@ -150,6 +163,7 @@ def _climb(
             size, touched = _relax(work, slot, signed(seed.cost), NONE, ceiling, next_queue, size, touched)
     while size > 0:
         queue, next_queue, count, size = next_queue, queue, size, 0
+        _prefetch_round(upward, work, queue[:count])
         for slot in queue[:count]:
             labels[unsigned(slot)].note = 0
             cost = cost_of(labels[unsigned(slot)])
@@ -199,29 +213,31 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
     """
     arcs, following, pending = work.queues[0], work.queues[1], work.path
     halves, widest_gap = hierarchy.halves, _widest_gap(hierarchy)
-    done = waiting = 0
+    done, waiting = 0, count
     for link in range(count):
-        following[link], pending[waiting] = link + 1, link
-        waiting += halves[arcs[link]] >= 0
+        following[link], pending[link] = link + 1, link
     while done < waiting:
-        if count + 2 >= len(pending) or waiting + 2 >= len(pending):
-            return NONE
         link, new = unsigned(pending[unsigned(done)]), unsigned(count)
         packed = signed(halves[unsigned(arcs[link])])
+        done += 1
+        if packed < 0:
+            arcs[link] = ~packed
+            continue
+        if waiting + 2 >= len(pending):
+            return NONE
         second = packed >> hierarchy.gap_bits
         first = second + (packed & widest_gap)
         if packed & widest_gap == widest_gap:
             first = _first_half(hierarchy, arcs[link], first)
+        prefetch(halves, first)
+        prefetch(halves, second)
         arcs[link], arcs[new] = first, second
         following[link], following[new] = count, following[link]
-        pending[unsigned(waiting)] = link
-        waiting += halves[unsigned(first)] >= 0
-        pending[unsigned(waiting)] = new
-        waiting += halves[unsigned(second)] >= 0
-        done, count = done + 1, count + 1
+        pending[unsigned(waiting)], pending[unsigned(waiting + 1)] = link, new
+        waiting, count = waiting + 2, count + 1
     at = 0
     for step in range(count):
-        work.path[step + 1] = ~halves[unsigned(arcs[unsigned(at)])]
+        work.path[step + 1] = arcs[unsigned(at)]
         at = following[unsigned(at)]
     return count + 1
 
