@@ -34,9 +34,21 @@ def records(dtype: np.dtype[Any], size: int, **columns: ArrayLike) -> Array:
     return table
 
 
+def zigzag(numbers: Array) -> Array:
+    """Store 0, -1, 1, -2 as 0, 1, 2, 3, so that a small number has no high bits, whatever its sign."""
+    stored: Array = (numbers << 1) ^ (numbers >> 8 * numbers.itemsize - 1)
+    return stored
+
+
+def from_zigzag(stored: Array) -> Array:
+    """Undo `zigzag`. Both take and return signed integers."""
+    numbers: Array = (stored.view(f"u{stored.itemsize}") >> 1).view(stored.dtype) ^ -(stored & 1)
+    return numbers
+
+
 def five_bit_digits(numbers: Array) -> Array:
     """Return signed numbers as polylines write them: five bits a byte, and a sixth for "more follow"."""
-    unsigned = (numbers << 1) ^ (numbers >> 63)
+    unsigned = zigzag(numbers)
     rest = unsigned[:, None] >> np.arange(0, int(unsigned.max(initial=1)).bit_length(), 5)
     needed = rest > 0
     needed[:, 0] = True

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from router.core.arrays import Array, offsets
+from router.core.arrays import Array, from_zigzag, offsets, zigzag
 
 BLOCK = 256  # numbers; a larger block packs a little better, and takes longer to read one number from
 
@@ -26,7 +26,7 @@ class PackedNumbers:
         blocks = []
         for start in range(0, len(numbers), BLOCK):
             steps = np.diff(numbers[start : start + BLOCK], prepend=0).astype("<i8")
-            folded = (steps << 1) ^ (steps >> 63)  # a small step down has no high bytes either
+            folded = zigzag(steps)
             blocks.append(zlib.compress(folded.view(np.uint8).reshape(-1, 8).T.tobytes(), wbits=-9))
         data = np.frombuffer(b"".join(blocks), np.uint8)
         return cls(offsets([len(block) for block in blocks]), data, len(numbers))
@@ -58,5 +58,4 @@ class PackedNumbers:
     def _block(self, block: int) -> Array:
         packed = self.data[self.first[block] : self.first[block + 1]].data
         places = np.frombuffer(zlib.decompressobj(wbits=-9).decompress(packed, 8 * BLOCK), np.uint8)
-        folded = places.reshape(8, -1).T.copy().view("<u8").ravel()
-        return np.cumsum((folded >> 1).view("<i8") ^ -(folded & 1).view("<i8"))
+        return from_zigzag(places.reshape(8, -1).T.copy().view("<i8").ravel()).cumsum()

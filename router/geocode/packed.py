@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from router.core.arrays import Array, offsets
+from router.core.arrays import Array, from_zigzag, offsets, zigzag
 from router.core.store import Reader
 
 BLOCK_ROWS = 128
@@ -135,8 +135,7 @@ class PackedTable(_Blocks[Array]):
             values = block.view("<i4").reshape(len(block), -1)
             steps = values.copy()
             steps[1:] -= values[:-1]
-            unsigned = (steps << 1) ^ (steps >> 31)
-            planes: Array = unsigned.view(np.uint8).reshape(len(block), -1, 4).T
+            planes: Array = zigzag(steps).view(np.uint8).reshape(len(block), -1, 4).T
             return planes.tobytes()
 
         return cls(table.dtype, len(table), *_compressed(map(encoded, range(0, len(table), BLOCK_ROWS))))
@@ -146,9 +145,8 @@ class PackedTable(_Blocks[Array]):
         interleaved = np.empty((planes.shape[1], 4), np.uint8)
         for place, plane in enumerate(planes):
             interleaved[:, place] = plane
-        unsigned = interleaved.view("<u4").reshape(self._dtype.itemsize // 4, -1)
-        steps = (unsigned >> 1) ^ -(unsigned & 1)
-        columns: Array = steps.cumsum(axis=1, dtype="<u4")
+        steps = from_zigzag(interleaved.view("<i4").reshape(self._dtype.itemsize // 4, -1))
+        columns: Array = steps.cumsum(axis=1, dtype="<i4")
         return columns.T.copy().view(self._dtype).ravel()
 
     def __getitem__(self, row: int) -> Any:

@@ -11,9 +11,9 @@ from types import SimpleNamespace
 import lz4.block
 import numpy as np
 
-from router.build.osm.protobuf import Messages, zigzag
+from router.build.osm.protobuf import Messages
 from router.build.osm.source import Batch, Block, Objects, Source, history_error
-from router.core.arrays import Array, Strings, offsets, ranges, records
+from router.core.arrays import Array, Strings, from_zigzag, offsets, ranges, records
 from router.core.errors import MapFileError
 from router.core.geometry import E7
 from router.graph.extract import KINDS, MEMBER, MISSING, Nodes, Relations, Ways
@@ -65,7 +65,7 @@ def open_pbf(path: Path) -> Source:
         )
     bbox = header.children(HEADER.bbox)
     sides = BBOX.bottom, BBOX.left, BBOX.top, BBOX.right
-    box = [side // NANODEGREES_PER_E7 / E7 for n in sides for side in zigzag(bbox.numbers(n)).tolist()]
+    box = [side // NANODEGREES_PER_E7 / E7 for n in sides for side in from_zigzag(bbox.numbers(n)).tolist()]
     return Source(blocks, box or None, int(header.numbers(HEADER.timestamp)[0]))
 
 
@@ -149,7 +149,7 @@ class _Block:
         return Batch(nodes, self.versions(dense, DENSE.info, len(ids)))
 
     def nodes(self, nodes: Messages) -> Nodes:
-        ids, lat, lon = (zigzag(nodes.numbers(number)) for number in (OBJECT.id, NODE.lat, NODE.lon))
+        ids, lat, lon = (from_zigzag(nodes.numbers(number)) for number in (OBJECT.id, NODE.lat, NODE.lon))
         return Nodes(ids, self.tags(nodes), self.points_e7(lat, lon))
 
     def ways(self, ways: Messages) -> Ways:

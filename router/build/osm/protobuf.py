@@ -4,11 +4,9 @@ A block of a PBF file holds thousands of small messages. Libraries hand each to 
 takes many times longer than all the rest of preparing a map. The encoding is at protobuf.dev.
 """
 
-from typing import cast
-
 import numpy as np
 
-from router.core.arrays import Array, offsets
+from router.core.arrays import Array, from_zigzag, offsets
 from router.core.kernel import inlined, kernel, signed
 
 # The payload of a field is data[start:end], whether it is a number, a list of numbers, a text or a message.
@@ -61,13 +59,8 @@ class Messages:
     def sums(self, number: int) -> tuple[Array, Array]:
         """Do as `lists`, for signed numbers that are each stored as the step from the one before."""
         steps, counts = self.lists(number)
-        totals = offsets(zigzag(steps))
+        totals = offsets(from_zigzag(steps))
         return totals[1:] - np.repeat(totals[offsets(counts)[:-1]], counts), counts
-
-
-def zigzag(stored: Array) -> Array:
-    """Return the signed numbers that are stored as 0, 1, 2, 3 for 0, -1, 1, -2."""
-    return cast(Array, (stored.view(np.uint64) >> 1).view(np.int64) ^ -(stored & 1))
 
 
 def _checked(count: int) -> int:

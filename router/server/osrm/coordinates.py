@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from router.core.arrays import Array
+from router.core.arrays import Array, from_zigzag
 from router.server.query import NUMBER
 from router.server.replies import Refusal
 
@@ -46,9 +46,7 @@ def _decode(text: str) -> Array:
         ],
         np.int64,
     )
-    # The lowest bit of each number is its sign.
-    steps: Array = (numbers >> 1) ^ -(numbers & 1)
-    return steps.reshape(-1, 2).cumsum(axis=0)
+    return from_zigzag(numbers).reshape(-1, 2).cumsum(axis=0)
 
 
 def location(lat: float, lon: float) -> tuple[float, float]:
