@@ -35,7 +35,7 @@ def allocating_kernel(function: Function) -> Function:
     return kernel(function, _nrt=True)
 
 
-def bind(compiled: Any, *fixed: Any, like: tuple[Any, ...]) -> Callable[..., Any]:
+def bind(compiled: Any, *fixed: Any, like: tuple[Any, ...] = ()) -> Callable[..., Any]:
     """Return a kernel with its first arguments fixed, which is called in a third of the usual time.
 
     That time goes on finding out the arguments' types. Here nothing does, so the others must have the types

@@ -26,11 +26,12 @@ from router.engine.legs import (
     HIERARCHY,
     LANDMARKS,
     Method,
+    Search,
     find_legs,
     new_query_state,
 )
 from router.engine.placing import DEFAULT_MAX_SNAP_M, Placer, check_max_snap
-from router.engine.plain_routes import PlainRoute, PlainRouter, Search
+from router.engine.plain_routes import PlainRoute, PlainRouter
 from router.engine.seeds import LEG, seeds_of_stops
 from router.engine.snapping import STOP
 from router.engine.stops import Stops
@@ -43,7 +44,7 @@ from router.maps.prepared import Prepared
 from router.search.bounds import NO_POSITIONS, Bound
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.ch.rphast import new_space
-from router.search.ch.transit import NO_TRANSIT, transit_table
+from router.search.ch.transit import transit_table
 from router.search.float_astar import lightest_path
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, side_of, vertex_of
 from router.search.local_trees import Corridor, corridor
@@ -76,13 +77,19 @@ class _Loan:
 
     @cached_property
     def plain(self) -> PlainRouter:
-        return PlainRouter(self._network)
+        return PlainRouter(self._network, self.state.directed)
 
     def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
-        legs = np.ndarray(
-            len(sources), LEG, bytearray(len(sources) * LEG.itemsize)
-        )  # twice as quick as zeros
-        return legs, self.search(algorithm)(sources, targets, legs)
+        search, directed = self.search(algorithm), self.state.directed
+        legs = np.ndarray(len(sources), LEG, bytearray(len(sources) * LEG.itemsize))  # quicker than np.empty
+        done, used = search(sources, targets, legs)
+        blocks = [directed[:used].copy()]
+        while done < len(legs):
+            count, more = search(sources[done:], targets[done:], legs[done:])
+            legs["first_edge"][done : done + count] += used
+            blocks.append(directed[:more].copy())
+            done, used = done + count, used + more
+        return legs, blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def search(self, algorithm: str) -> Search:
         if search := self._searches.get(algorithm):
@@ -94,12 +101,10 @@ class _Loan:
         method = Method(
             flags=flags,
             positions=self._network.great_circle.positions if flags & GREAT_CIRCLE else NO_POSITIONS,
-            transit=self._transit() if flags & HIERARCHY else NO_TRANSIT,
+            transit=self._transit() if flags & HIERARCHY else None,
         )
-        search = self._searches[algorithm] = bind(
-            find_legs, bundle((self.state, method)), like=(STOP, STOP, LEG)
-        )
-        return search
+        self._searches[algorithm] = bind(find_legs, bundle((self.state, method)), like=(STOP, STOP, LEG))
+        return self._searches[algorithm]
 
 
 class Engine:

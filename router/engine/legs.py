@@ -1,12 +1,14 @@
 """Finding the legs between pairs of stops."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.bundle import Bundle
-from router.core.kernel import allocating_kernel, inlined, pasted
+from router.core.kernel import allocating_kernel, inlined, pasted, prefetch, unsigned
+from router.core.pages import untouched
 from router.engine.seeds import (
     Seeds,
     direct_leg,
@@ -16,11 +18,12 @@ from router.engine.seeds import (
     source_seeds,
     target_seeds,
 )
+from router.graph.directed import directed_edge
 from router.graph.turns import TurnGraph, measure_turn
 from router.search.astar import astar
 from router.search.bounds import Bound, LandmarkTable
 from router.search.ch.potentials import CHPotential, new_potential, set_targets
-from router.search.ch.query import Hierarchy, search_hierarchy
+from router.search.ch.query import Found, Hierarchy, search_hierarchy
 from router.search.graph import FORWARD, NONE, UNREACHABLE, cheapest_arc, slot_of
 from router.search.workspace import Workspace, most_seeds, new_workspace
 
@@ -33,11 +36,15 @@ CH_POTENTIAL = 16
 
 
 class Method(NamedTuple):
-    """A way to search, with the tables that are made only for it. They are empty for the other ways."""
+    """A way to search, with the tables that are made only for it. Other ways have none."""
 
     flags: int
     positions: Array  # for GREAT_CIRCLE
-    transit: Array  # for HIERARCHY
+    transit: Array | None  # for HIERARCHY; with None, the hierarchy's search is not even compiled
+
+
+# `find_legs`, bound to a state and a method.
+Search: TypeAlias = Callable[[Array, Array, Array], tuple[int, int]]
 
 
 class QueryState(NamedTuple):
@@ -51,6 +58,7 @@ class QueryState(NamedTuple):
     work: Workspace
     sources: Seeds
     targets: Seeds
+    directed: Array  # where `find_legs` leaves the legs' directed edges
 
 
 def new_query_state(
@@ -59,7 +67,8 @@ def new_query_state(
     vertex_count = turns.graph.vertex_count
     work = new_workspace(vertex_count, max(len(turns.graph.arcs), len(hierarchy.upward.arcs)))
     seeds = new_seeds(most_seeds(vertex_count)), new_seeds(most_seeds(vertex_count))
-    return QueryState(edges, turns, hierarchy, new_potential(guide), landmarks, work, *seeds)
+    directed = untouched((2 * (len(work.path) + 1),), np.uint32)
+    return QueryState(edges, turns, hierarchy, new_potential(guide), landmarks, work, *seeds, directed)
 
 
 @inlined
@@ -73,15 +82,22 @@ def _stub_of(ends: Seeds, count: int, vertex: int) -> Record:
     return ends.stubs[best]
 
 
+@inlined
+def _by_hierarchy(
+    state: QueryState, transit: Array | None, sources: Array, targets: Array, best: int
+) -> Found:
+    if transit is None:
+        return Found(cost=best, vertex_count=NONE, settled=0, duration_ms=0, length_cm=0)
+    return search_hierarchy(state.hierarchy, transit, state.work, sources, targets, best)
+
+
 @pasted
 def _search(state: QueryState, method: Method, sources: Array, targets: Array, leg: Record) -> int:
     """Look for a path that beats the leg. If there is one, put its totals in the leg; return its length."""
     graph, path = state.turns.graph, state.work.path
-    length, cost, duration_ms, length_cm = NONE, 0, 0, 0
-    if method.flags & HIERARCHY:
-        cost, length, leg.settled, duration_ms, length_cm = search_hierarchy(
-            state.hierarchy, method.transit, state.work, sources, targets, leg.cost
-        )
+    cost, length, leg.settled, duration_ms, length_cm = _by_hierarchy(
+        state, method.transit, sources, targets, leg.cost
+    )
     if length == NONE:
         rows, guide = state.landmarks.rows, state.guide
         landmarks = LandmarkTable(
@@ -116,6 +132,8 @@ def _find_leg(
     """Fill in the leg. Return the directed edge that it starts inside, if any, and the path's length."""
     leg.cost, leg.duration_ms, leg.length_cm, leg.settled = UNREACHABLE, 0, 0, 0
     leg.off_road_cm = leg.off_road_ms = leg.turns_round = 0
+    prefetch(state.turns.directed_edges, directed_edge(source.edge, 0))
+    prefetch(state.turns.directed_edges, directed_edge(target.edge, 0))
     if not may_be_joined(state.edges, state.turns, source, target):
         return NONE, 0
     direct_edge = direct_leg(state.edges, state.turns, source, target, leg)
@@ -147,26 +165,23 @@ def _add_doors(source: Record, target: Record, leg: Record) -> None:
 @allocating_kernel
 def find_legs(
     bundled: Bundle[tuple[QueryState, Method]], sources: Array, targets: Array, legs: Array
-) -> Array:
-    """Fill in legs[i] from sources[i] to targets[i], and return their directed edges, end to end.
+) -> tuple[int, int]:
+    """Fill in legs[i] from sources[i] to targets[i], and write their edges to state.directed, end to end.
 
-    A leg with no route costs UNREACHABLE.
+    Returns the numbers of legs and edges done. It stops early, after at least one leg, if the next might not
+    fit. A leg with no route costs UNREACHABLE.
     """
     state, method = bundled.contents
-    path, vertex_edges = state.work.path, state.turns.vertex_edges
-    edges, used = np.empty(0, np.uint32), 0
-    for index in range(len(legs)):
-        leg = legs[index]
-        start_edge, length = _find_leg(state, method, sources[index], targets[index], leg)
-        _add_doors(sources[index], targets[index], leg)
+    path, vertex_edges, directed = state.work.path, state.turns.vertex_edges, state.directed
+    done = used = 0
+    while done < len(legs) and used + len(path) < len(directed):
+        leg = legs[done]
+        start_edge, length = _find_leg(state, method, sources[done], targets[done], leg)
+        _add_doors(sources[done], targets[done], leg)
         leg.first_edge, leg.edge_count = used, length + (start_edge != NONE)
-        if used + leg.edge_count > len(edges):
-            full, edges = edges, np.empty(2 * used + leg.edge_count, np.uint32)
-            for step in range(used):
-                edges[step] = full[step]
         if start_edge != NONE:
-            edges[used], used = start_edge, used + 1
+            directed[used], used = start_edge, used + 1
         for step in range(length):
-            edges[used + step] = vertex_edges[path[step]]
-        used += length
-    return edges[:used]
+            directed[unsigned(used + step)] = vertex_edges[path[step]]
+        done, used = done + 1, used + length
+    return done, used

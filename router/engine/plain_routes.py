@@ -15,6 +15,7 @@ from router.core.arrays import Array
 from router.core.kernel import bind
 from router.engine import doors
 from router.engine.failures import no_route
+from router.engine.legs import Search
 from router.engine.placing import Placer
 from router.engine.seeds import LEG, TOTALS
 from router.engine.shape import trace_into
@@ -26,24 +27,24 @@ from router.search.graph import UNREACHABLE
 
 # A route's TOTALS, its algorithm, its coordinates if it is short, and what makes its Trip.
 PlainRoute: TypeAlias = tuple[tuple[int, ...], str, Array | None, Callable[[], Trip]]
-Search: TypeAlias = Callable[[Array, Array, Array], Array]  # `find_legs`, bound to a state
 
 MAX_POINTS = 2048  # A longer shape waits until it is read, so that routes that are kept take little memory.
 _ENDS = struct.Struct("<" + f"dd{STOP.itemsize - 16}x" * 2)  # two STOPs that hold only `lat` and `lon`
 
 
 class PlainRouter:
-    """One thread's scratch for such routes."""
+    """One thread's scratch for such routes. `directed` is where its searches leave their edges."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, directed: Array) -> None:
         self._network, self._memory = network, bytearray(_ENDS.size + LEG.itemsize)
         self._stops, self._legs = _records(self._memory)
         self._source, self._target = self._stops[:1], self._stops[1:]
         self._snap = bind_snap(network.index)
-        self._line = np.empty((MAX_POINTS, 2))
-        fixed = network.streets.edges, network.streets.points, self._stops, self._legs
-        passed, directed = np.empty(MAX_POINTS, np.int64), np.empty(0, np.uint32)
-        self._trace = bind(trace_into, *fixed, self._line, passed, like=(directed,))
+        self._directed, self._line = directed.data, np.empty((MAX_POINTS, 2))
+        streets, passed = network.streets, np.empty(MAX_POINTS, np.int64)
+        self._trace = bind(
+            trace_into, streets.edges, streets.points, self._stops, self._legs, self._line, passed, directed
+        )
 
     def route(
         self, placer: Placer, ends: tuple[float, ...], max_snap_m: float, search: Search, algorithm: str
@@ -53,12 +54,12 @@ class PlainRouter:
         _ENDS.pack_into(self._memory, 0, *ends)
         if self._snap(self._stops, max_snap_m, placer.free_m, placer.ms_per_m) > doors.FAR_M:
             placer.require_placed(Stops(self._network, self._stops), max_snap_m)
-        edges = search(self._source, self._target, self._legs)
+        _, used = search(self._source, self._target, self._legs)
         totals = TOTALS.unpack_from(self._memory, _ENDS.size)
-        make_trip = partial(_trip, self._network, self._memory.copy(), edges, algorithm)
+        make_trip = partial(_trip, self._network, self._memory + self._directed[:used], algorithm)
         if totals[0] == UNREACHABLE:
             raise no_route(self._network, make_trip().stops, 0)
-        count = self._trace(edges)
+        count = self._trace()
         return totals, algorithm, self._line[:count].copy() if count > 0 else None, make_trip
 
 
@@ -66,6 +67,8 @@ def _records(memory: bytearray) -> tuple[Array, Array]:
     return np.ndarray(2, STOP, memory), np.ndarray(1, LEG, memory, _ENDS.size)
 
 
-def _trip(network: Network, memory: bytearray, edges: Array, algorithm: str) -> Trip:
+def _trip(network: Network, memory: bytearray, algorithm: str) -> Trip:
+    """Return the trip whose STOPs, LEG and directed edges lie in this memory, end to end."""
     stops, legs = _records(memory)
+    edges = np.frombuffer(memory, np.uint32, offset=stops.nbytes + legs.nbytes)
     return Trip(network, Stops(network, stops), legs, edges, algorithm)

@@ -37,7 +37,7 @@ STOP = np.dtype(
 )
 EITHER, ALONG, AGAINST = range(3)  # a stop's direction, seen from its edge's own
 
-FIRST_TRY_M = 40.0  # Most stops are this near a street, and so short a walk queues few boxes.
+FIRST_TRY_M = 25.0  # Most stops are this near a street, and so short a walk queues few boxes.
 AT_JUNCTION_CM = 50
 WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the main network
 OWN_STREET_EXTRA_M = 100  # and to reach the street that an address names

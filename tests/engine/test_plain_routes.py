@@ -49,3 +49,15 @@ def test_a_shape_with_more_points_than_usual_is_whole(sample, monkeypatch):
     expected = [part.tolist() for part in trip.shape()]
     monkeypatch.setattr(shape, "USUAL_POINTS_PER_EDGE", 0)
     assert [part.tolist() for part in trip.shape()] == expected
+
+
+def test_legs_whose_edges_overfill_the_scratch_are_whole(sample):
+    engine = Router(sample.engine.prepared).engine
+    ends = engine.snap(["Bulevardi 14", "Unioninkatu 45"]).records
+    _, alone = engine.legs(ends[:1], ends[1:], engine.choose("auto"))
+    count = 5 * engine.network.turns.graph.vertex_count // len(alone)
+
+    legs, edges = engine.legs(ends.take([0] * count), ends.take([1] * count), engine.choose("auto"))
+
+    assert legs["first_edge"].tolist() == list(range(0, len(edges), len(alone)))
+    assert edges.tolist() == alone.tolist() * count

@@ -34,6 +34,7 @@ from router.search.workspace import SETTLED, Workspace, cost_of, reset, trace_pa
 # index, or else an original arc, as ~head. An original arc is its own first half, and has no second.
 HALVES = np.dtype([("first", "<i4"), ("second", "<i4")])
 NO_HALF = np.iinfo(np.int32).min
+USUAL_DEGREE = 10  # how many arcs a rank that a search scans has, on both sides
 
 
 class Hierarchy(NamedTuple):
@@ -131,16 +132,24 @@ def _relax(
 
 
 @inlined
+def _both_sides(upward: Graph, slot: int) -> tuple[int, int]:
+    """Return the first and the last arc of a slot's vertex, on either side."""
+    forward = unsigned(slot_of(vertex_of(slot), FORWARD))
+    return signed(upward.first[forward]), signed(upward.first[forward + unsigned(2)]) - 1
+
+
+@inlined
 def _prefetch_round(upward: Graph, work: Workspace, slots: Array) -> None:
-    """Ask at once for all that scanning these slots will read, so that the waits for memory overlap."""
+    """Ask at once for what scanning these slots will read, so that the waits for memory overlap."""
     for slot in slots:
-        forward = slot_of(vertex_of(slot), FORWARD)
-        for index in range(
-            signed(upward.first[unsigned(forward)]), signed(upward.first[unsigned(forward + 2)])
-        ):
-            to = upward.arcs[unsigned(index)].to
-            prefetch(work.labels, to)
-            prefetch(upward.first, to if side_of(to) == side_of(slot) else slot)
+        first, last = _both_sides(upward, slot)
+        for arc in (first, (first + last) >> 1, last):
+            prefetch(upward.arcs, arc)
+    for slot in slots:
+        first, last = _both_sides(upward, slot)
+        if first <= last:
+            for step in range(USUAL_DEGREE):  # a loop of a fixed length has no end to guess
+                prefetch(work.labels, upward.arcs[unsigned(min(first + step, last))].to)
 
 
 @pasted
@@ -174,7 +183,7 @@ def _climb(
                 continue
             for index in arc_range(upward, slot):
                 arc = upward.arcs[unsigned(index)]
-                prefetch(upward.arcs, upward.first[arc.to])
+                prefetch(upward.first, arc.to)
                 size, touched = _relax(
                     work, signed(arc.to), cost + arc.cost, slot, ceiling, next_queue, size, touched
                 )

@@ -8,7 +8,7 @@ Sanders, "Transit Node Routing Reconsidered", 2013.
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import helper, inlined, kernel, signed, unsigned
+from router.core.kernel import helper, inlined, kernel, prefetch, signed, unsigned
 from router.search import heap
 from router.search.graph import (
     BACKWARD,
@@ -23,7 +23,6 @@ from router.search.graph import (
 )
 from router.search.workspace import UNSEEN, Workspace, cost_of, touch
 
-NO_TRANSIT = np.empty((0, 0), np.int32)
 TRANSIT_SHARE = 1 / 32  # of the ranks
 MAX_TRANSIT_RANKS = 1000  # The table then takes 4 MB, and a few milliseconds to fill.
 
@@ -76,7 +75,11 @@ def cross(upward: Graph, table: Array, work: Workspace, best: int) -> tuple[int,
     start = end = NONE
     entries, exits = work.queues[FORWARD], work.queues[BACKWARD]  # the search is done with its queues
     exits = exits[: _list_access(work, lowest, signed(BACKWARD), exits)]
-    for entry in entries[: _list_access(work, lowest, signed(FORWARD), entries)]:
+    entries = entries[: _list_access(work, lowest, signed(FORWARD), entries)]
+    for entry in entries:
+        for exit in exits:
+            prefetch(table[heap.item_of(entry)], heap.item_of(exit))
+    for entry in entries:
         costs, least = table[heap.item_of(entry)], heap.entry(UNREACHABLE, 0)
         for exit in exits:
             least = min(least, exit + heap.entry(signed(costs[unsigned(heap.item_of(exit))]), 0))
