@@ -38,7 +38,7 @@ MAX_HOPS = 1 << 20
 # Giving up on a witness only adds a shortcut that is not needed. A lower limit prepares sooner, and a higher
 # one makes a smaller, quicker hierarchy. A vertex's first priority is only an estimate, so it gets less.
 MAX_SETTLED = 400
-MAX_SETTLED_AT_FIRST = 80
+MAX_SETTLED_AT_FIRST = 20
 
 
 class _State(NamedTuple):
