@@ -102,14 +102,14 @@ def _keep_travelled(legs: Array, pieces: Array) -> int:
     """Move the pieces that have a length to the front, and return their number."""
     count = 0
     for leg in legs:
-        first, untold_ms = count, leg.duration_ms - leg.off_road_ms
+        first, left_over_ms = count, leg.duration_ms - leg.off_road_ms
         for piece in pieces[leg.first_edge : leg.first_edge + leg.edge_count]:
             if piece.to_cm > piece.from_cm:
-                untold_ms -= piece.duration_ms
+                left_over_ms -= piece.duration_ms
                 pieces[count] = piece
                 count += 1
         if count > first:  # a turn that is made at a stop belongs to no piece, so the first takes its time
-            pieces[first].duration_ms += untold_ms
+            pieces[first].duration_ms += left_over_ms
     return count
 
 

@@ -90,6 +90,13 @@ def test_a_respelled_name_or_number_is_the_same_road(steps):
     assert said(steps("a b c d e", ways, "ae")) == ["Continue onto Triq Diċembru"]
 
 
+def test_streets_that_differ_by_a_letter_are_two_roads(steps):
+    picture, ways = "a b c\n\n  d e", {"ab": "name=Rua A", "bc": "name=Rua E", "bd": "name=Rua E"}
+    assert said(steps(picture, ways, "ad")) == ["Turn right onto Rua E"]
+    assert said(steps(picture, ways, "ac")) == ["Continue onto Rua E"]
+    assert said(steps(picture, ways | {"bd": "name=Rúa a"}, "ad")) == ["Turn right to stay on Rúa a"]
+
+
 def test_a_fork_says_which_side_to_keep(steps):
     ways = {"ab": "name=A", "bc": "name=B", "bd": "name=C"}
     assert said(steps("        c\na   b\n        d", ways, "ac")) == ["Keep left onto B"]

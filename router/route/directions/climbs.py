@@ -13,7 +13,7 @@ from router.search.graph import NONE
 def add_climbs(leg: Array, maneuvers: Array, told: Array) -> int:
     """Copy the MANEUVERs to `told`, and return how many it then holds.
 
-    One is added where a climb begins with none, and where a long way follows it with none.
+    One is added where a climb begins between two maneuvers, and where a long level way follows it.
     """
     count = 0
     for number in range(len(maneuvers)):
@@ -23,18 +23,18 @@ def add_climbs(leg: Array, maneuvers: Array, told: Array) -> int:
         count += 1
         last = NONE  # the stretch of the latest climb in this step
         for index in range(maneuver.at, end):
-            here, is_free = leg[index], index > maneuver.onto
+            here, is_past_maneuver = leg[index], index > maneuver.onto
             if here.climb != LEVEL:
                 # Flights with short landings between them are one.
                 is_told = (
                     _announces(leg, told[count - 1], here) if last == NONE else leg[last].climb == here.climb
                 )
-                if is_free and not is_told:
+                if is_past_maneuver and not is_told:
                     put(told[count], index, NOTIFICATION, modifier_of(here.angle))
                     count += 1
                 last = index
             elif last != NONE and _level_m(leg, index, end) >= FLICKER_M:
-                if is_free and (leg[last].kind == STEPS or leg[last].kind == ELEVATOR):
+                if is_past_maneuver and (leg[last].kind == STEPS or leg[last].kind == ELEVATOR):
                     modifier = modifier_of(here.angle)
                     put(told[count], index, NEW_NAME if modifier == STRAIGHT else TURN, modifier)
                     count += 1

@@ -20,14 +20,14 @@ from router.search.graph import FORWARD, UNREACHABLE, arc_range, slot_of, vertex
 SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
 MODES = (DRIVING, CYCLING, WALKING, "pushing bike", "ferry", "train")
 DRIVE, CYCLE, WALK, PUSH, ON_FERRY, ON_TRAIN = range(len(MODES))
-LEVEL, BY_STEPS, BY_LIFT = range(3)  # a stretch's `climb`: that it is, or that it begins with
-# A stretch's `marks`: what it brings that its road does not tell of. The last lies at its beginning.
+LEVEL, BY_STEPS, BY_LIFT = range(3)  # a stretch's `climb`: it is steps or a lift, or begins at a lift
+# The bits of a stretch's `marks`. The last means that a road which is not on the map leaves the ring here.
 HAS_TOLL, HAS_FORD, AFTER_CLOSED_EXIT = TOLL, FORD, CLOSED_EXIT
 _PRIVATE = int(Access.PRIVATE)
 
 
 class Course(NamedTuple):
-    """Both are of ROADs. The first stretch has no side roads, and its `bearing_before` means nothing."""
+    """Two arrays of ROADs. The first stretch has no side roads, and its `bearing_before` means nothing."""
 
     stretches: Array  # one for each of the leg's pieces
     sides: Array  # a stretch's are sides[first_side:end_side]

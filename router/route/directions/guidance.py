@@ -75,7 +75,7 @@ def guidance_of(leg: Trip, line: Array, passed: Array) -> Guidance:
 def _maneuvers(course: Course, texts: Strings) -> Array:
     leg = course.stretches
     found = np.empty(len(leg), MANEUVER)
-    spellings: Spellings | None = Spellings.unknown(2 * len(leg))
+    spellings: Spellings | None = Spellings.unknown(2 * len(leg))  # `tidy` asks at most twice a maneuver
     while spellings:
         kept = found[: tidy(leg, found[: find_maneuvers(course, found)], spellings)]
         spellings = spellings.answered(texts)
@@ -105,7 +105,8 @@ def _whole_degrees(bearing: float) -> int:
 
 
 @inlined
-def _name(cue: Record, road: Record, travelled: Record) -> None:
+def _describe(cue: Record, road: Record, travelled: Record) -> None:
+    """Take the name from the road that it leads onto, and the rest from the stretch where it begins."""
     cue.name, cue.ref, cue.mode, cue.keeps_left = road.name, road.ref, travelled.mode, travelled.keeps_left
 
 
@@ -117,7 +118,7 @@ def _measure(
     for number in range(len(maneuvers)):
         maneuver, cue = maneuvers[number], cues[number]
         cue.type, cue.modifier, cue.exit = maneuver.type, maneuver.modifier, maneuver.exit
-        _name(cue, leg[maneuver.road], leg[maneuver.at])
+        _describe(cue, leg[maneuver.road], leg[maneuver.at])
         # After a roundabout the traveller still faces into the ring, as in OSRM.
         facing = leg[maneuver.at if maneuver.type == ROUNDABOUT else maneuver.onto]
         cue.bearing_before = _whole_degrees(leg[maneuver.at].bearing_before)
@@ -131,7 +132,7 @@ def _measure(
     ahead = _next_point(line, 0, 1)
     cues[0].bearing_after = _whole_degrees(_bearing_between(line, 0, line[ahead, 0], line[ahead, 1]))
     arrival, stop, last_row = cues[len(maneuvers)], ends[1], len(line) - 1
-    _name(arrival, leg[len(leg) - 1], leg[len(leg) - 1])
+    _describe(arrival, leg[len(leg) - 1], leg[len(leg) - 1])
     heading = _bearing_between(line, _next_point(line, last_row, -1), line[last_row, 0], line[last_row, 1])
     arrival.type, arrival.bearing_before = ARRIVE, _whole_degrees(heading)
     arrival.first_row = arrival.last_row = last_row

@@ -15,7 +15,7 @@ ROAD = np.dtype(
     [
         # Indices into the map's texts, which are 0 for none.
         *((text, "<u4") for text in ("name", "ref", "signposted", "road_class")),
-        ("name_key", "<u4"),
+        ("name_key", "<u4"),  # shared by most spellings of the name
         ("numbers", "<u4", MOST_NUMBERS),  # a key for each part of `ref`
         ("number_count", "u1"),
         ("kind", "u1"),
@@ -26,7 +26,7 @@ ROAD = np.dtype(
         ("angle", "<f8"),  # from straight on; right is positive
         # Of a side road: the public may turn into it from the stretch before, and it is not on a square.
         ("is_open", "?"),
-        # The rest is of a stretch, a road that the leg takes. See `course`.
+        # The rest is only of a stretch, which is a road that the leg takes. `course` fills it in.
         ("turns_back", "?"),
         *((code, "u1") for code in ("mode", "climb")),
         ("marks", "<u4"),
@@ -36,6 +36,7 @@ ROAD = np.dtype(
     align=True,
 )
 _SPACE, _NEW_LINE, _SEMICOLON, _SLASH = b" \n;/"
+_LOWER_CASE = ord("a") - ord("A")
 
 
 @inlined
@@ -76,6 +77,7 @@ def _read_class(text: Array, road: Record) -> None:
 
 @inlined
 def _read_numbers(ref: Array, road: Record) -> None:
+    """Give each part of a `ref` its key, regardless of spaces. An empty part gets none."""
     index = 0
     for byte in ref:
         if byte in (_SEMICOLON, _SLASH):
@@ -87,6 +89,7 @@ def _read_numbers(ref: Array, road: Record) -> None:
 
 @inlined
 def _has_line(text: Array, wanted: int) -> bool:
+    """Tell whether the line with this index holds any text."""
     line = 0
     for byte in text:
         if byte == _NEW_LINE:
@@ -96,12 +99,19 @@ def _has_line(text: Array, wanted: int) -> bool:
     return False
 
 
+@inlined
+def _last_letter(name: Array) -> int:
+    """Return the letter that ends a name like "Rua E", in lower case, or 0. The map's keys may drop it."""
+    return signed(name[-1]) | _LOWER_CASE if len(name) > 2 and name[-2] == _SPACE else 0
+
+
 @helper
 def read_road(edge: Record, directed: int, ways: Array, first_byte: Array, utf8: Array, road: Record) -> None:
     """Fill in what a ROAD of zeros says of a directed edge. The last two arrays are the map's texts."""
     way = ways[edge.way]
     road.name, road.ref, road.signposted, road.road_class = way.name, way.ref, way.signposted, way.road_class
-    road.name_key, road.is_against = edge.name_key, is_against(directed)
+    road.name_key = edge.name_key ^ _last_letter(utf8[first_byte[way.name] : first_byte[way.name + 1]])
+    road.is_against = is_against(directed)
     road.is_ring, road.is_ferry = edge.flags & ROUNDABOUT != 0, edge.flags & FERRY != 0
     road.is_square, road.keeps_left = edge.flags & SQUARE != 0, edge.flags & KEEPS_LEFT != 0
     _read_class(utf8[first_byte[way.road_class] : first_byte[way.road_class + 1]], road)

@@ -21,10 +21,14 @@ _SEVERAL = re.compile(r"\s*;\s*| / ")
 
 
 class Spellings(NamedTuple):
-    """How a kernel, which cannot read, asks about names. A pair is two texts' indices in one number."""
+    """What a kernel knows of pairs of names, each two texts' indices in one number.
 
-    alike: Array  # the pairs that are known to be
-    asked: Array  # asked[0] counts the other pairs, which are listed after it
+    Only Python can compare spellings. So the kernel takes an unknown pair to differ and notes it, and is run
+    again if any noted pair proves to be alike.
+    """
+
+    alike: Array  # the pairs that are known to name one street
+    asked: Array  # asked[0] counts the noted pairs, which are listed after it
 
     @classmethod
     def unknown(cls, most_asked: int) -> "Spellings":
@@ -39,7 +43,7 @@ class Spellings(NamedTuple):
 
 @helper
 def is_respelling(spellings: Spellings, one: Record, other: Record) -> bool:
-    """Tell whether two ROADs are known to be one street. If their names must be read for that, ask."""
+    """Tell whether two ROADs are known to be one street. If not, note their names in `asked`."""
     if is_same(one, other):
         return True
     if one.name and other.name:
@@ -60,7 +64,7 @@ def _share_a_name(one: str, other: str) -> bool:
 def are_alike(one: str, other: str) -> bool:
     """Names may differ in accents, spaces, abbreviations, particles, a letter, or one word left out."""
     if name_key(one) == name_key(other):
-        return True
+        return len({name[-1].lower() for name in (one, other) if name[-2:-1] == " "}) < 2  # "Rua A", "Rua E"
     fewer, more = sorted((_WORD.findall(fold(name)) for name in (one, other)), key=len)
     spare = [word for word in more if word not in fewer]
     for word in (word for word in fewer if word not in more):

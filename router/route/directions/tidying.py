@@ -23,6 +23,7 @@ from router.route.directions.vocabulary import (
     angle_between,
     modifier_of,
 )
+from router.search.graph import NONE
 
 FLICKER_M = 40  # a name that lasts no longer is a bridge's, a square's or a crossing street's
 JOG_M = 10  # two turns this close are seen as one
@@ -34,7 +35,8 @@ SLIP_M = 100  # a slip road that only cuts a corner
 def tidy(leg: Array, found: Array, spellings: Spellings) -> int:
     """Move the MANEUVERs that are kept to the front, and return their number."""
     count = 1
-    spelt, spelling = 0, 0  # a road, and the latest stretch that only spells its name in another way
+    # A name may drift from one spelling to the next, so the latest that was passed over counts as well.
+    respelt_road, latest_spelling = NONE, NONE
     for index in range(1, len(found)):
         maneuver, last = found[index], found[count - 1]
         start_m = leg[maneuver.at].start_m
@@ -42,9 +44,9 @@ def tidy(leg: Array, found: Array, spellings: Spellings) -> int:
         if maneuver.type == NEW_NAME:
             road = leg[maneuver.road]
             if is_respelling(spellings, road, leg[last.road]) or (
-                spelt == last.road != spelling and is_respelling(spellings, road, leg[spelling])
+                respelt_road == last.road and is_respelling(spellings, road, leg[latest_spelling])
             ):
-                spelt, spelling = last.road, maneuver.road
+                respelt_road, latest_spelling = last.road, maneuver.road
                 continue
             if index + 1 < len(found) and leg[found[index + 1].at].start_m - start_m < FLICKER_M:
                 continue
