@@ -4,7 +4,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.engine.trip import Trip
-from router.graph.directed import edge_of, is_against
+from router.graph.directed import edge_of, is_against, reverse
 from router.graph.streets import Streets
 from router.search.graph import NONE
 
@@ -32,13 +32,37 @@ def segment_measures(leg: Trip, passed: Array) -> tuple[Array, Array]:
     """Return each segment's metres and seconds. The wait at a junction is spread over the edge before it."""
     streets, pieces = leg.network.streets, leg.pieces
     if not len(pieces):
-        return np.zeros(1), (leg.legs["duration_ms"] - leg.legs["off_road_ms"]) / 1000
+        distances_m, durations_s = np.zeros((2, len(passed) - 1))
+        durations_s[:1] = (leg.legs["duration_ms"] - leg.legs["off_road_ms"]) / 1000
+        return distances_m, durations_s
     rows = leg.piece_rows(passed)
     counts = rows[1:] - rows[:-1]
     origins_cm = streets.edges["length_cm"][edge_of(pieces["edge"])] * is_against(pieces["edge"])
     from_cm = np.abs(streets.points["along_cm"][passed[:-1]] - origins_cm.repeat(counts))
-    from_cm[0] = pieces["from_cm"][0]
+    before, after = _untravelled_segments(leg)
+    from_cm[: before + 1], from_cm[len(from_cm) - after :] = pieces["from_cm"][0], pieces["to_cm"][-1]
     to_cm = np.append(from_cm[1:], 0)
     to_cm[rows[1:] - 1] = pieces["to_cm"]
     ms_per_cm = pieces["duration_ms"] / (pieces["to_cm"] - pieces["from_cm"])
     return (to_cm - from_cm) / 100, (to_cm - from_cm) * ms_per_cm.repeat(counts) / 1000
+
+
+def _untravelled_segments(leg: Trip) -> tuple[int, int]:
+    """Return how many segments lie before a leg's first piece, and after its last.
+
+    A leg may begin or end with an edge that it only touches. Its shape then has that edge's repeated points.
+    """
+    if len(leg.edges) == len(leg.pieces):
+        return 0, 0
+    streets, first, last = leg.network.streets, int(leg.edges[0]), int(leg.edges[-1])
+    touches_first = leg.legs["start_cm"][0] == streets.edges["length_cm"][edge_of(first)]
+    return (
+        _repeats_at_start(streets, reverse(first)) if touches_first else 0,
+        _repeats_at_start(streets, last) if leg.legs["end_cm"][0] == 0 else 0,
+    )
+
+
+def _repeats_at_start(streets: Streets, directed: int) -> int:
+    edge = streets.edges[edge_of(directed)]
+    inner_cm = streets.points["along_cm"][edge["first_point"] + 1 : edge["last_point"]]
+    return int(np.count_nonzero(inner_cm == edge["length_cm"] * is_against(directed)))

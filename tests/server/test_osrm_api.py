@@ -14,6 +14,8 @@ from routingpy.utils import decode_polyline5, decode_polyline6
 from drawing import Drawing
 from router import Router
 from router.core.geometry import great_circle_m
+from router.engine.trip import Trip
+from router.route.segments import segment_measures
 from router.server.options import SERVICES
 from router.server.osrm.coordinates import read_coordinates
 from router.server.osrm.lines import OVERVIEW_PX, geometry, joined, simplified
@@ -286,9 +288,49 @@ def test_any_url_gets_an_answer_or_a_refusal(url, data):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_an_overview_is_the_douglas_peucker_line_of_each_leg(seed):
-    walk = np.random.default_rng(seed).normal(size=(300, 2)).cumsum(axis=0) ** 3
+    walk = np.random.default_rng(seed).normal(size=(300, 2)).cumsum(axis=0) ** 3 / 2**14
     legs = [walk[:100], walk[99:101], walk[100:]]
     tolerance = np.ptp(walk, axis=0).max() / OVERVIEW_PX
     expected = [shapely.LineString(leg).simplify(tolerance, preserve_topology=False) for leg in legs]
     line = simplified(legs)
     assert np.array_equal(line, joined(list(map(shapely.get_coordinates, expected)))) and len(line) < 280
+
+
+@pytest.mark.parametrize("is_reversed", [False, True])
+def test_repeated_points_on_an_edge_that_is_only_touched_are_segments_of_no_length(tmp_path, is_reversed):
+    drawing = Drawing("a b c d\n\nw x y z", {"awb": "", "bxyc": "", "czd": ""})
+    drawing.points |= {
+        twin: drawing.points[mark] for twin, mark in {"w": "b", "x": "b", "y": "c", "z": "c"}.items()
+    }
+    network = (city := drawing.open(tmp_path)).engine.network
+    whole = city.route(*map(drawing.points.get, "da" if is_reversed else "ad")).trip
+    lengths_cm = whole.pieces["to_cm"]
+    for first, count, end_cm in ((0, 3, 0), (0, 2, lengths_cm[1]), (1, 2, 0)):
+        edges, start_cm = whole.pieces["edge"][first : first + count], 0 if first else lengths_cm[0]
+        leg = Trip.along(network, whole.stops, edges.astype(np.uint32), "", start_cm=start_cm, end_cm=end_cm)
+        distances_m, _ = segment_measures(leg, leg.shape()[1])
+        line = leg.shape()[0]
+        assert distances_m == pytest.approx(great_circle_m(*line[:-1].T, *line[1:].T), abs=0.02)
+    edges = whole.pieces["edge"][:2].astype(np.uint32)
+    leg = Trip.along(network, whole.stops, edges, "", start_cm=lengths_cm[0], end_cm=0)
+    assert segment_measures(leg, leg.shape()[1])[0].tolist() == [0] * (len(leg.shape()[0]) - 1)
+
+
+@pytest.mark.parametrize("way", ["ab", "ba"])
+def test_turning_round_at_a_repeated_silent_coordinate_takes_its_time(tmp_path, way):
+    drawing = Drawing("a 1 2          b", {way: ""})
+
+    def leg_through(marks):
+        path = f"{text_of(map(drawing.points.get, marks))}?steps=true&waypoints=0;{len(marks) - 1}"
+        return get(f"{base}/route/v1/car/{path}")["routes"][0]["legs"][0]
+
+    with serving(drawing.open(tmp_path)) as base:
+        plain, repeated = leg_through("121"), leg_through("1221")
+    assert [step["maneuver"]["type"] for step in plain["steps"]] == ["depart", "continue", "arrive"]
+    assert repeated["steps"] == plain["steps"]
+    assert sum(step["duration"] for step in repeated["steps"]) == pytest.approx(repeated["duration"], abs=0.2)
+
+
+def test_an_overview_across_the_180th_meridian_keeps_its_corners():
+    line = np.array([(-16.8, 179.98), (-16.7, 179.99), (-16.7, -179.99), (-16.8, -179.98)])
+    assert simplified([line]).tolist() == line.tolist()

@@ -112,7 +112,8 @@ def _douglas_peucker(line: Array, pending: Array, depth: int, kept: Array) -> in
     for row in range(len(line)):
         south, north = min(south, line[row, 0]), max(north, line[row, 0])
         west, east = min(west, line[row, 1]), max(east, line[row, 1])
-    tolerance = max(north - south, east - west) / OVERVIEW_PX
+    # A line across the 180th meridian seems to span the world, and would shrink to its ends.
+    tolerance = max(north - south, east - west) / OVERVIEW_PX if east - west <= 180 else 0.0
     start, count = 0, 1
     kept[0, 0], kept[0, 1] = line[0, 0], line[0, 1]
     while depth > 0:
