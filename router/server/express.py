@@ -27,7 +27,7 @@ _UNUSUAL = frozenset(("content-length", "transfer-encoding", "expect", "upgrade"
 _HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n" + b"".join(
     b"%b: %b\r\n" % each for each in HEADERS
 )
-_KEEP_OPEN, _CLOSE = b"", b"connection: close\r\n"
+_KEEP_OPEN, _CLOSE = b"", b"connection: close\r\n"  # a reply's Connection header
 
 
 class Express:
@@ -47,14 +47,14 @@ class Express:
             if job.queue:
                 return None
             body = to_json(job.work())
-        except Exception:  # the application meets the same, and knows what to say and to log
+        except Exception:  # the application will meet the same error, and it words refusals and logs failures
             return None
         head = b"".join([b"%b: %b\r\n" % header for header in usual_headers])
         reply = b"%b%b%bcontent-length: %d\r\n\r\n%b" % (_HEAD, head, connection, len(body), body)
         return reply, connection == _CLOSE
 
     def _read_headers(self, lines: bytes) -> bytes | None:
-        """Return what the reply says of the connection, or None if the request is not a plain one."""
+        """Return the reply's Connection header, or None if the request is not a plain one."""
         if not _HEADER_LINES.fullmatch(lines):
             return None
         fields = [line.partition(":") for line in lines.decode().lower().splitlines()]

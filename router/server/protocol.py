@@ -1,9 +1,10 @@
 """One connection to the server: uvicorn's HTTP, with limits, and with small routes answered at once."""
 
 import asyncio
+from collections import deque
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from router.server import limits
 from router.server.express import Express
@@ -16,8 +17,9 @@ class Protocol(HttpToolsProtocol):
 
     def __init__(self, *arguments: Any, express: Express | None, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._express, self._is_reading = express, False
+        self._express, self._is_mid_request = express, False
         self._unfinished_bytes = self._reply_count = 0
+        self._unanswered = deque[RequestResponseCycle]()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -25,9 +27,18 @@ class Protocol(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._watch.cancel()
+        # Uvicorn tells only the latest request. An earlier one would write to the closed socket, and fail.
+        for cycle in self._unanswered:
+            cycle.disconnected = True
+            cycle.message_event.set()
         super().connection_lost(exc)
 
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        self._unanswered.append(self.cycle)
+
     def on_response_complete(self) -> None:
+        self._unanswered.popleft()
         self._reply_count += 1
         super().on_response_complete()
 
@@ -35,7 +46,7 @@ class Protocol(HttpToolsProtocol):
         """Only replies count as progress, so a request that trickles in does not keep its connection."""
         unsent_bytes = self.transport.get_write_buffer_size()
         progress = self._reply_count, unsent_bytes
-        is_working = self.cycle is not None and not self.cycle.response_complete and not unsent_bytes
+        is_working = self._unanswered and not unsent_bytes
         if is_working or progress != progress_before:
             self._watch = self.loop.call_later(limits.STALLED_S, self._drop_if_stalled, progress)
         else:
@@ -57,10 +68,8 @@ class Protocol(HttpToolsProtocol):
                 super().data_received(piece)
 
     def _is_answered_at_once(self, data: bytes) -> bool:
-        """Only between requests are these bytes sure to begin one, and is it their reply's turn."""
-        is_busy = (
-            self._is_reading or self.flow.write_paused or (self.cycle and not self.cycle.response_complete)
-        )
+        """Try only on a quiet connection. Elsewhere the bytes may be a body, or the reply out of turn."""
+        is_busy = self._is_mid_request or self._unanswered or self.flow.write_paused
         if is_busy or not (
             reply := self._express and self._express.reply(data, self.server_state.default_headers)
         ):
@@ -73,11 +82,11 @@ class Protocol(HttpToolsProtocol):
         return True
 
     def on_message_begin(self) -> None:
-        self._is_reading = True
+        self._is_mid_request = True
         super().on_message_begin()
 
     def on_message_complete(self) -> None:
-        self._unfinished_bytes, self._is_reading = 0, False
+        self._unfinished_bytes, self._is_mid_request = 0, False
         super().on_message_complete()
 
     def send_400_response(self, msg: str) -> None:

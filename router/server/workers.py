@@ -8,6 +8,7 @@ import asyncio
 import multiprocessing
 import multiprocessing.connection
 import os
+import select
 import socket
 import time
 from contextlib import suppress
@@ -39,6 +40,7 @@ def run(server: uvicorn.Server, listener: socket.socket, count: int) -> None:
     """Serve until interrupted. A worker that dies is replaced."""
     workers: list[_Worker] = []
     listener.setblocking(False)
+    listener.listen(server.config.backlog)  # as uvicorn does for a single process
     try:
         while True:
             while len(workers) < count:
@@ -52,9 +54,9 @@ def run(server: uvicorn.Server, listener: socket.socket, count: int) -> None:
                     worker.process.join()
                     announce(f"A worker ended with the code {worker.process.exitcode}. Starting another.")
                 continue
-            workers.append(workers.pop(0))
+            channel = _next_channel(workers)
             with suppress(OSError), listener.accept()[0] as connection:  # the client may have left
-                socket.send_fds(workers[0].channel, [b"."], [connection.fileno()])
+                socket.send_fds(channel, [b"."], [connection.fileno()])
     finally:
         listener.close()
         for worker in workers:
@@ -63,11 +65,20 @@ def run(server: uvicorn.Server, listener: socket.socket, count: int) -> None:
             worker.process.join()
 
 
-def _start(server: uvicorn.Server, not_its_own: list[socket.socket]) -> _Worker:
+def _next_channel(workers: list[_Worker]) -> socket.socket:
+    """Take the workers in turn. Pass over one whose channel is full, since sending would hold up them all."""
+    _, with_room, _ = select.select([], [each.channel for each in workers], [])
+    while True:
+        workers.append(workers.pop(0))
+        if workers[-1].channel in with_room:
+            return workers[-1].channel
+
+
+def _start(server: uvicorn.Server, parents_sockets: list[socket.socket]) -> _Worker:
     ours, theirs = socket.socketpair()
 
     def work() -> None:
-        for inherited in (ours, *not_its_own):  # a channel ends only when every copy of it is closed
+        for inherited in (ours, *parents_sockets):  # a channel ends only when every copy of it is closed
             inherited.close()
         until_stopped(server, _serve(server, theirs))
 

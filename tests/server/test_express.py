@@ -11,6 +11,7 @@ from router import Router
 from router.engine.engine import Engine
 from router.server import limits
 from router.server.express import Express
+from router.server.protocol import Protocol
 from serving import serving
 
 TRIP = "24.9385,60.1652;24.9505,60.1745"
@@ -106,3 +107,17 @@ def test_a_busy_connection_stays_open_and_an_idle_one_does_not(address, at_once,
             assert read(connection)[0] == 200
             time.sleep(0.2)
         assert len(at_once) == 8 and connection.recv(1) == b""
+
+
+def test_a_client_that_is_dropped_with_several_requests_unanswered_is_no_failure(monkeypatch, capfd):
+    tabulate = Engine.table
+    with serving(Router.sample()) as base:
+        monkeypatch.setattr(limits, "STALLED_S", 0.1)
+        monkeypatch.setattr(Protocol, "_drop_if_stalled", lambda self, _: self.transport.abort())
+        monkeypatch.setattr(
+            Engine, "table", lambda *given, **named: time.sleep(0.3) or tabulate(*given, **named)
+        )
+        with socket.create_connection(("127.0.0.1", urlsplit(base).port), timeout=30) as connection:
+            connection.sendall(2 * request(f"/table/v1/car/{TRIP}"))
+            assert connection.recv(1) == b""
+    assert capfd.readouterr().err == ""

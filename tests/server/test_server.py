@@ -24,6 +24,7 @@ from browser import chromium
 from command import run
 from router import InputError, Router
 from router.engine.engine import Engine
+from router.graph.streets import STEPS, WELL_CONNECTED
 from router.profiles.built_in import CAR
 from router.server import create_app, limits, running
 from router.server.options import SERVICES
@@ -317,6 +318,46 @@ def test_workers_share_the_connections_and_are_replaced():
         assert [get(f"{base}route/v1/car/{TRIP}?steps=true") for _ in range(2)] == [expected] * 2
         child.kill()
         assert child.stdout.read() == ""  # it ends only when the workers have gone too
+
+
+def test_a_worker_that_is_held_up_does_not_hold_up_the_others():
+    with command("--profile", "car", "--workers", "2") as (child, base):
+        assert get(f"{base}health") == get(f"{base}health")
+        held_up, address = psutil.Process(child.pid).children()[0], ("127.0.0.1", urlsplit(base).port)
+        held_up.suspend()
+        try:
+            for _ in range(800):  # half of them are more than its channel holds
+                socket.create_connection(address, timeout=30).close()
+            assert get(f"{base}health") == get(f"{base}health")
+        finally:
+            held_up.resume()
+
+
+NO_COMPILING = """
+import router.cli
+from router.core.kernel_cache import KernelCache
+from router.server import running
+
+def new_server(*given, make=running.new_server):
+    KernelCache.load_overload = None  # from here on, a kernel that is not ready fails its request
+    return make(*given)
+
+running.new_server = new_server
+router.cli.main()
+"""
+
+
+def test_no_small_route_waits_for_a_kernel():
+    with command("--profile", "car,foot", program=("-c", NO_COMPILING)) as (_, base):
+        for profile, flag, is_set, wanted in (
+            ("car", WELL_CONNECTED, False, "NoRoute"),
+            ("foot", STEPS, True, "Ok"),
+        ):
+            streets = Router.sample(profile).engine.network.streets
+            rare = streets.edges[(streets.edges["flags"] & flag > 0) == is_set][:200]
+            starts = [f"{lon},{lat}" for lat, lon in streets.coordinates(rare["first_point"])]
+            urls = [f"{base}route/v1/{profile}/{start};{TRIP};{start}?steps=true" for start in starts]
+            assert wanted in {get(url)["code"] for url in urls}
 
 
 ENDLESS_WORK = """
