@@ -32,13 +32,19 @@ def repaired(hierarchy, before, after):
 
 def with_other_costs(case, share):
     """Return the case with about this share of its arcs closed or given another cost, and at least one."""
-    new, surely = copy(case), case.random.randrange(len(case.arcs) + 1)
-    new.arcs = [
+    surely = case.random.randrange(len(case.arcs) + 1)
+    arcs = [
         (u, v, case.random.choice([UNREACHABLE, case.random.choice(case.costs), cost // 2, 2 * cost + 1]))
         if case.random.random() < share or number == surely
         else (u, v, cost)
         for number, (u, v, cost) in enumerate(case.arcs)
     ]
+    return with_arcs(case, arcs)
+
+
+def with_arcs(case, arcs):
+    new = copy(case)
+    new.arcs = arcs
     new.searcher = Searcher([[0, 0, 0]] * case.size, new.arcs)
     new.reference = nx.MultiDiGraph()
     new.reference.add_nodes_from(range(case.size))
@@ -77,6 +83,15 @@ def test_a_chain_of_repairs_is_exact(case, shares):
 @pytest.mark.parametrize("seed", range(12))
 def test_single_changes_to_a_larger_graph(seed):
     assert_a_chain_of_repairs_is_exact(Case(seed, 60, 2.5, ("ordinary", "tiny")[seed % 4 == 0], 0), [0] * 4)
+
+
+def test_closing_each_arc_of_a_grid_where_witnesses_cost_just_as_much_as_their_valleys():
+    grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(5, 5))
+    case = with_arcs(Case(1, 25, 0, "tiny", 0), [(min(ends), max(ends), 1) for ends in grid.edges])
+    hierarchy = hierarchy_of(case)
+    for arc in case.arcs:
+        closed = with_arcs(case, [(*arc[:2], UNREACHABLE) if each == arc else each for each in case.arcs])
+        assert_has_every_cost(closed, repaired(hierarchy, case.searcher.graph, closed.searcher.graph))
 
 
 @pytest.mark.parametrize("costs", COSTS)
