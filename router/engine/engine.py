@@ -172,9 +172,8 @@ class Engine:
         """
         self.network.require_unchanged()
         with self._loans.borrowed() as loan:
-            return best_paths(
-                loan.state.edges, loan.state.turns, loan.state.work, seeds, side, goals, ceilings
-            )
+            state = loan.state
+            return best_paths(state.edges, state.turns, state.work, seeds, side, goals, ceilings)
 
     def near(self, seeds: Array, side: int, limit_ms: float) -> Array:
         """Return as SEEDs the vertices that may lie within a time of the seeds, with ceilings for `tree`."""

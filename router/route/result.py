@@ -1,4 +1,4 @@
-"""A route. Its shape and other details are worked out when first read."""
+"""A route. Its details are worked out when first read."""
 
 import copy
 import dataclasses
@@ -52,7 +52,7 @@ class Route:
             show in neither.
         off_road_m: The part of `distance_m` that lies between the doors and their streets.
         cost: The integer that was minimised, equal for all algorithms.
-        settled: How many vertices the search settled.
+        settled: How many vertices the search settled; by a hierarchy, how many it reached.
     """
 
     _make_trip: Callable[[], Trip]

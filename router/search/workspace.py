@@ -15,9 +15,9 @@ from router.search import heap
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, slot_of, vertex_of
 
 # `saving` is how far the cost lies below UNREACHABLE: see `cost_of`. `parent` is a slot, or NONE at a seed.
-# `note` is the search's own: A* keeps there its lower bound on the cost still to come.
+# `note` is the search's own: the timed A* keeps there its lower bound on the cost still to come.
 LABEL = np.dtype([("saving", "<i4"), ("parent", "<i4"), ("note", "<i4"), ("state", "<i4")])
-UNSEEN, BOUNDED, SETTLED = range(3)  # only A* has the middle state, for a slot whose bound it knows
+UNSEEN, BOUNDED, SETTLED = range(3)  # only it has the middle state, for a slot whose bound it knows
 MAX_LANDMARKS = 64
 
 

@@ -3,6 +3,8 @@
 Every best path has an equally cheap one in the hierarchy that only climbs and then only descends. So both
 sides of a search need only go up, and each sees few vertices. See Geisberger, Sanders, Schultes and Delling,
 "Contraction Hierarchies: Faster and Simpler Hierarchical Routing in Road Networks", 2008.
+
+The search here stops below the highest ranks, and transit.py finds the way across those.
 """
 
 from typing import NamedTuple

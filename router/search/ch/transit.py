@@ -30,24 +30,34 @@ MAX_TRANSIT_RANKS = 1000  # The table then takes 4 MB, and a few milliseconds to
 def transit_table(upward: Graph) -> Array:
     """Return the cost from each transit rank (a row) to each (a column), the lowest first."""
     count = min(int(TRANSIT_SHARE * upward.vertex_count), MAX_TRANSIT_RANKS)
-    descents = np.full((count, count), UNREACHABLE, np.int32)
-    np.fill_diagonal(descents, 0)
-    _extend_rows(upward, BACKWARD, descents)  # a row now has the costs of coming straight down to its rank
-    table = descents.T.copy()
-    _extend_rows(upward, FORWARD, table)  # and a best path is a climb, and then such a descent
+    table = np.empty((count, count), np.int32)
+    _fill(upward, table)
     return table
 
 
 @kernel
-def _extend_rows(upward: Graph, side: int, table: Array) -> None:
-    """Lower each row by those of the ranks that its arcs on one side lead up to, from the top down."""
-    lowest = len(upward.first) // 2 - len(table)
-    for row in range(len(table) - 1, -1, -1):
-        for index in arc_range(upward, slot_of(lowest + row, side)):
-            cost = upward.arcs[index].cost
-            own, above = table[row], table[vertex_of(upward.arcs[index].to) - lowest]
-            for column in range(len(own)):
-                own[column] = min(own[column], np.int32(above[column] + cost))
+def _fill(upward: Graph, table: Array) -> None:
+    """A best path is a climb and then a descent. Each sweep goes from the top down, a whole row at a time."""
+    for row in range(len(table) - 1, -1, -1):  # the costs of descending to the row's rank
+        for column in range(len(table)):
+            table[row, column] = 0 if column == row else UNREACHABLE
+        _extend_row(upward, table, row, signed(BACKWARD))
+    for row in range(len(table) - 1, -1, -1):  # those of descending from it, or of climbing first
+        for column in range(len(table)):
+            table[row, column] = table[column, row] if column <= row else UNREACHABLE
+        _extend_row(upward, table, row, signed(FORWARD))
+
+
+@helper
+def _extend_row(upward: Graph, table: Array, row: int, side: int) -> None:
+    """Lower a row by the rows that its rank's arcs on one side lead up to."""
+    lowest = lowest_transit_rank(upward, table)
+    start = row if side == BACKWARD else 0  # no descent comes from a lower rank
+    own = table[row, start:]
+    for index in arc_range(upward, slot_of(lowest + row, side)):
+        cost, above = upward.arcs[index].cost, table[vertex_of(upward.arcs[index].to) - lowest, start:]
+        for column in range(len(own)):
+            own[column] = min(own[column], np.int32(above[column] + cost))
 
 
 @inlined
