@@ -24,7 +24,7 @@ from router.search.graph import (
 from router.search.workspace import UNSEEN, Workspace, cost_of, touch
 
 TRANSIT_SHARE = 1 / 32  # of the ranks
-MAX_TRANSIT_RANKS = 1000  # The table then takes 4 MB, and a few milliseconds to fill.
+MAX_TRANSIT_RANKS = 1400  # The table then takes 8 MB, and a few milliseconds to fill.
 
 
 def transit_table(upward: Graph) -> Array:
