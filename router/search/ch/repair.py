@@ -15,7 +15,7 @@ the original arcs that were left out because another path beat them, and may now
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import kernel, signed, unsigned
+from router.core.kernel import inlined, kernel, signed, unsigned
 from router.core.progress import Progress
 from router.search.ch.draft import Draft, offer, recost
 from router.search.ch.query import Hierarchy
@@ -52,7 +52,7 @@ def repair(
         _recost_changed(old.ranks, graph, changed, draft)
         to_risen = np.full(2 * count, UNREACHABLE, np.int32)
         _climb_from_risen(old, draft, to_risen)
-        _suspect_valleys(old.upward, to_risen, draft.is_suspect)
+        _suspect_valleys(old.upward, draft, to_risen, np.empty_like(to_risen))
         _restore_originals(old.ranks, old_graph, graph, to_risen, draft)
         near, rank = Surroundings.of(draft), 0
         while rank < count and not draft.overflowed:
@@ -92,20 +92,43 @@ def _climb_from_risen(old: Hierarchy, draft: Draft, to_risen: Array) -> None:
                 to_risen[arc.to] = min(to_risen[arc.to], to_risen[slot] + arc.cost)
 
 
+@inlined
+def _has_valley_in_doubt(upward: Graph, rank: int, to_risen: Array, to_top: Array) -> bool:
+    for entering in arc_range(upward, slot_of(rank, BACKWARD)):
+        for leaving in arc_range(upward, slot_of(rank, FORWARD)):
+            into, out = upward.arcs[entering], upward.arcs[leaving]
+            by_risen, by_top = to_risen[into.to] + to_risen[out.to], to_top[into.to] + to_top[out.to]
+            if by_risen <= into.cost + out.cost < by_top:
+                return True
+    return False
+
+
 @kernel
-def _suspect_valleys(upward: Graph, to_risen: Array, is_suspect: Array) -> None:
-    """Carry the labels down to every rank, and mark those with a valley whose witness may have risen."""
-    for rank in range(len(is_suspect) - 1, -1, -1):
-        excess = 0
+def _suspect_valleys(upward: Graph, draft: Draft, to_risen: Array, to_top: Array) -> None:
+    """Carry the labels down to every rank, and mark those with a valley whose witness may have risen.
+
+    `to_top` gets the new costs to and from the highest rank. The path through there is the witness of most
+    valleys that hold a penalty, which would be in doubt wherever on the map a cost had risen.
+    """
+    top = len(draft.is_suspect) - 1
+    for rank in range(top, -1, -1):
+        least_excess = 0  # of the way by a risen arc over a valley
         for slot in both_slots(rank):
-            least, label = UNREACHABLE, signed(to_risen[opposite(slot)])
+            least, by_risen, by_top = (
+                UNREACHABLE,
+                signed(to_risen[opposite(slot)]),
+                UNREACHABLE * (rank < top),
+            )
             for index in arc_range(upward, slot):
                 arc = upward.arcs[unsigned(index)]
+                above = unsigned(opposite(arc.to))
                 least = min(least, to_risen[arc.to] - arc.cost)
-                label = min(label, to_risen[unsigned(opposite(arc.to))] + arc.cost)
-            to_risen[opposite(slot)] = label
-            excess += least
-        is_suspect[rank] |= excess <= 0
+                by_risen = min(by_risen, to_risen[above] + arc.cost)
+                by_top = min(by_top, to_top[above] + draft.arcs[unsigned(index)].cost)
+            to_risen[opposite(slot)], to_top[opposite(slot)] = by_risen, by_top
+            least_excess += least
+        if least_excess <= 0 and _has_valley_in_doubt(upward, rank, to_risen, to_top):
+            draft.is_suspect[rank] = True
 
 
 @kernel
