@@ -74,7 +74,8 @@ class Strings:
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Strings":
         encoded = [text.encode(errors="replace") for text in texts]
-        return cls(offsets([len(text) for text in encoded]), np.frombuffer(b"".join(encoded), np.uint8))
+        utf8 = bytearray().join(encoded)  # writable like a file's, so that one compiled kernel takes both
+        return cls(offsets([len(text) for text in encoded]), np.frombuffer(utf8, np.uint8))
 
     def __len__(self) -> int:
         return len(self.first) - 1

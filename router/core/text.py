@@ -52,10 +52,12 @@ def fold(text: str, keyboard: bool = False) -> str:
 def name_key(name: str) -> int:
     """Return a number that the spellings of one street's name share; 0 for no name.
 
-    It is coarser than the geocoder, as it only chooses among the streets next to a stop.
+    It is coarser than the geocoder, as it only tells apart streets that lie near each other.
     """
-    joined = "".join([_SHORT_WORDS.get(word, word) for word in _WORD.findall(fold(name))])
-    return zlib.crc32(_OPTIONAL_LETTERS.sub("", joined).encode(errors="replace"))
+    words = [_SHORT_WORDS.get(word, word) for word in _WORD.findall(fold(name))]
+    # A letter that stands alone, as in "Rua E", is never optional. As a capital, it is not taken for one.
+    joined = "".join([word.upper() if word in ("a", "e") else word for word in words])
+    return zlib.crc32(_OPTIONAL_LETTERS.sub("", joined).lower().encode(errors="replace"))
 
 
 def one_line(text: str) -> str:

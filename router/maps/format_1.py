@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from router.core.store import Reader
+from router.core.text import name_key
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.info import MapInfo
 from router.graph.network import Network
@@ -29,7 +30,11 @@ def network(file: Reader, streets: Streets, turns: TurnGraph, user_graph: UserGr
     streets = replace(streets, edges=streets.edges.copy())
     if info.keeps_left:
         streets.edges["flags"] |= KEEPS_LEFT
-    is_steps = np.array([text == "steps" for text in streets.texts.tolist()])
+    texts = streets.texts.tolist()
+    # The stored keys do not tell "Rua A" from "Rua E".
+    name_keys = np.array(list(map(name_key, texts)), np.uint32)
+    streets.edges["name_key"] = name_keys[streets.ways["name"][streets.edges["way"]]]
+    is_steps = np.array([text == "steps" for text in texts])
     streets.edges["flags"][is_steps[streets.ways["road_class"][streets.edges["way"]]]] |= STEPS
     return Network(streets, turns, info, build_boxes(streets), user_graph)
 

@@ -14,9 +14,9 @@ from router.router import Router
 from router.server import access, openapi, osrm, places, planner
 from router.server.express import Express
 from router.server.guard import Guard
-from router.server.osrm.lines import compile_kernels
 from router.server.replies import Refusal, error_reply
 from router.server.site import Site
+from router.server.warming import warm_up
 
 LOCAL_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 
@@ -41,7 +41,8 @@ def create_app(
     """
     names, origins = access.Hosts(hosts), list(map(access.origin, origins))
     site = Site([cities] if isinstance(cities, Router) else cities, tiles)
-    compile_kernels()
+    for city in site.cities.values():
+        warm_up(city)
     middleware = [Middleware(Guard), Middleware(access.HostCheck, names)]
     if origins:
         middleware.append(Middleware(CORSMiddleware, origins, allow_headers=["*"]))

@@ -1,6 +1,5 @@
 """The maps that are served, and the threads that work on them."""
 
-import contextlib
 import threading
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -9,7 +8,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from router.core.errors import InputError, RouterError
+from router.core.errors import InputError
 from router.router import Router
 from router.server import limits
 from router.server.queues import Queue
@@ -17,17 +16,6 @@ from router.server.replies import Refusal
 from router.traffic.clock import Clock
 
 ALIASES = {"driving": "car", "cycling": "bike", "bicycle": "bike", "walking": "foot", "walk": "foot"}
-
-
-def _compile(city: Router) -> None:
-    """Run each kind of query once, so that no request waits for its kernels to be compiled."""
-    ends = city.engine.network.streets.coordinates(slice(2))
-    city.matrix(ends)
-    city.engine.placer.nearest(ends[0, 0], ends[0, 1], 1, 1)
-    for start, end in (ends, ends[::-1]):  # the street may be one-way
-        with contextlib.suppress(RouterError):
-            city.route(start, end).as_dict()
-            city.isochrones(start, 0.1)
 
 
 class Site:
@@ -39,7 +27,6 @@ class Site:
             if (profile := engine.network.info.profile.name) in self.cities:
                 raise InputError(f"Two maps have the profile {profile!r}. Serve one map for each profile.")
             engine.hierarchy()
-            _compile(city)
             self.cities[profile] = Router(engine.prepared)  # without its online geocoder
         if not self.cities:
             raise InputError("There is no map to serve. Give at least one.")

@@ -224,3 +224,11 @@ def test_no_route_names_the_scenario(tmp_path):
     road = Drawing("a b c d", {"ab": "", "bc": "toll=yes", "cd": ""}, step_m=500)
     with pytest.raises(NoRouteError, match=r"scenario may be the cause \(.*toll"):
         road.route(road.open(tmp_path).scenario(avoid="toll"), "ad")
+
+
+@pytest.mark.parametrize(("one", "other"), [("Rua A", "Rua E"), ("Calle A Norte", "Calle E Norte")])
+def test_streets_that_differ_by_a_lone_letter_are_closed_apart(tmp_path, one, other):
+    drawing = Drawing("a b c d\n\n  e f", {"ab": "", "bc": f"name={one}", "befc": f"name={other}", "cd": ""})
+    city, ends = drawing.open(tmp_path), (drawing.points["a"], drawing.points["d"])
+    assert drawing.spell(city.scenario(closed=[one]).route(*ends)) == "abefcd"
+    assert drawing.spell(city.scenario(closed=[other]).route(*ends)) == "abcd"

@@ -361,8 +361,8 @@ def test_no_small_route_waits_for_a_kernel():
 
 
 ENDLESS_WORK = """
-import time, router.cli, router.server.running, router.server.site
-router.server.site._compile = lambda city: None  # which would draw an isochrone
+import time, router.cli, router.server.app, router.server.running
+router.server.app.warm_up = lambda city: None  # which would draw an isochrone
 router.server.running.FINISH_S = 0.1
 router.Router.isochrones = lambda *_, **__: (print("begun", flush=True), time.sleep(600))
 router.cli.main()

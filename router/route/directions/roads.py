@@ -36,7 +36,6 @@ ROAD = np.dtype(
     align=True,
 )
 _SPACE, _NEW_LINE, _SEMICOLON, _SLASH = b" \n;/"
-_LOWER_CASE = ord("a") - ord("A")
 
 
 @inlined
@@ -99,19 +98,12 @@ def _has_line(text: Array, wanted: int) -> bool:
     return False
 
 
-@inlined
-def _last_letter(name: Array) -> int:
-    """Return the letter that ends a name like "Rua E", in lower case, or 0. The map's keys may drop it."""
-    return signed(name[-1]) | _LOWER_CASE if len(name) > 2 and name[-2] == _SPACE else 0
-
-
 @helper
 def read_road(edge: Record, directed: int, ways: Array, first_byte: Array, utf8: Array, road: Record) -> None:
     """Fill in what a ROAD of zeros says of a directed edge. The last two arrays are the map's texts."""
     way = ways[edge.way]
     road.name, road.ref, road.signposted, road.road_class = way.name, way.ref, way.signposted, way.road_class
-    road.name_key = edge.name_key ^ _last_letter(utf8[first_byte[way.name] : first_byte[way.name + 1]])
-    road.is_against = is_against(directed)
+    road.name_key, road.is_against = edge.name_key, is_against(directed)
     road.is_ring, road.is_ferry = edge.flags & ROUNDABOUT != 0, edge.flags & FERRY != 0
     road.is_square, road.keeps_left = edge.flags & SQUARE != 0, edge.flags & KEEPS_LEFT != 0
     _read_class(utf8[first_byte[way.road_class] : first_byte[way.road_class + 1]], road)

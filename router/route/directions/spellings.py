@@ -64,7 +64,7 @@ def _share_a_name(one: str, other: str) -> bool:
 def are_alike(one: str, other: str) -> bool:
     """Names may differ in accents, spaces, abbreviations, particles, a letter, or one word left out."""
     if name_key(one) == name_key(other):
-        return len({name[-1].lower() for name in (one, other) if name[-2:-1] == " "}) < 2  # "Rua A", "Rua E"
+        return True
     fewer, more = sorted((_WORD.findall(fold(name)) for name in (one, other)), key=len)
     spare = [word for word in more if word not in fewer]
     for word in (word for word in fewer if word not in more):

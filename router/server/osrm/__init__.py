@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Route
 from router.server.osrm.call import Call
 from router.server.osrm.match import match
 from router.server.osrm.nearest import nearest
-from router.server.osrm.routing import compile_rare_kernels, route, trip
+from router.server.osrm.routing import route, trip
 from router.server.osrm.table import table
 from router.server.replies import Refusal, json_reply
 from router.server.site import Site
@@ -20,9 +20,6 @@ _REST_OF_POLYLINE = re.compile(rb"(.*?(?:\)|%29)(?:\.json)?)(?:\?(.*))?")
 
 
 def routes(site: Site) -> list[BaseRoute]:
-    for city in site.cities.values():
-        compile_rare_kernels(city.engine.network)
-
     async def answer(request: Request) -> Response:
         service, version = request.path_params["service"], request.path_params["version"]
         if service not in SERVICES:

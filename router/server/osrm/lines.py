@@ -15,11 +15,6 @@ _WHOLE = np.zeros(1, np.int64)
 _SPACE = ord(" ")  # no polyline has one
 
 
-def compile_kernels() -> None:
-    """Spare the first request the wait."""
-    geometry(simplified([np.zeros((2, 2))]), "polyline")
-
-
 def geometry(line: Array, kind: str) -> Any:
     return geometries(line, _WHOLE, kind)[0]
 

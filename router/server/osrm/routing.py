@@ -2,17 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from router.alternatives.choosing import other_routes
 from router.core.errors import NoRouteError
 from router.engine.driving_on import Turning
-from router.engine.failures import MAIN_NETWORK_WITHIN_M
-from router.engine.snapping import STOP, new_queue, snap_to_main_network
-from router.graph.network import Network
-from router.route.directions.climbs import add_climbs
-from router.route.directions.roads import ROAD
-from router.route.directions.vocabulary import MANEUVER
 from router.route.result import Route
 from router.server import limits, options
 from router.server.osrm.call import Call, Job
@@ -24,15 +16,6 @@ from router.traffic.routing import read_time, timed_trip
 FEW_STOPS = 10
 MANY_STOPS = 25
 TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "free"}  # by continue_straight
-
-
-def compile_rare_kernels(network: Network) -> None:
-    """Compile what only some small routes need: those with steps or a lift, and those that do not exist.
-
-    Small routes get no thread, so a compilation for one would hold up every other request.
-    """
-    add_climbs(np.empty(0, ROAD), np.empty(0, MANEUVER), np.empty(0, MANEUVER))
-    snap_to_main_network(network.index, new_queue(network.index), np.empty(0, STOP), MAIN_NETWORK_WITHIN_M)
 
 
 def route(call: Call) -> Job:
