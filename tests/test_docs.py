@@ -85,7 +85,9 @@ def test_a_pages_python_runs_from_top_to_bottom(page):
 @pytest.mark.usefixtures("_readers_folder")
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_a_pages_commands_run(page, monkeypatch):
-    monkeypatch.setattr(running, "run", lambda *_: None)  # all but the endless part
+    monkeypatch.setattr(
+        running, "until_stopped", lambda _, serving: serving.close()
+    )  # all but the endless part
     for words in commands(page):
         if "--scheduler" in words:
             with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:

@@ -162,7 +162,7 @@ class _Measurer:
         if self._engine.prepared.hierarchy is None:
             sampled = groups[:: len(groups) // SAMPLED_TABLES + 1]
             trees = np.mean([min(len(group), len(candidates(group))) for group in sampled]) * len(groups)
-            if trees >= HIERARCHY_PAYS_FROM:
+            if self._engine.prepared.hierarchy_pays(trees / HIERARCHY_PAYS_FROM):
                 self._engine.hierarchy(threads)
         answers = np.full(len(origins), np.array((NONE, np.nan, 0), ANSWER))
         with Progress("Access", len(groups)) as progress:

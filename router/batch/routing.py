@@ -22,7 +22,7 @@ from router.search.graph import UNREACHABLE
 from router.tables.arguments import as_sequence, trips_of
 from router.tables.reading import is_table
 
-HIERARCHY_PAYS_FROM = 15_000  # trips; fewer take less time by ALT than a hierarchy takes to build
+HIERARCHY_PAYS_FROM = 15_000  # trips; fewer take less time by ALT than a contraction takes
 
 
 def find_routes(
@@ -34,7 +34,7 @@ def find_routes(
     kerb: bool,
 ) -> Routes:
     ends, with_vias = _ends(trips_of(pairs) if is_table(pairs) else as_sequence(pairs, "pairs"))
-    if algorithm == "auto" and len(ends) >= 2 * HIERARCHY_PAYS_FROM:
+    if algorithm == "auto" and engine.prepared.hierarchy_pays(len(ends) / 2 / HIERARCHY_PAYS_FROM):
         engine.hierarchy()
     algorithm = engine.choose(algorithm)
     placed = engine.placer.each(ends, max_snap_m, threads)

@@ -56,7 +56,7 @@ def find_loads(
     tally, problems, count, total = _Tally(engine), dict[int, RouterError](), 0, 0.0
     with Progress("Loads", expected, " trips") as progress:
         for batch in _batches(pairs):
-            if (expected or count) >= HIERARCHY_PAYS_FROM:
+            if engine.prepared.hierarchy_pays((expected or count) / HIERARCHY_PAYS_FROM):
                 engine.hierarchy(threads)
             own = np.full(len(batch), each) if amounts is None else amounts[count : count + len(batch)].copy()
             if len(own) < len(batch):

@@ -175,7 +175,5 @@ def frozen(engine: Engine, moment: datetime) -> Prepared:
     )
     find_cut_off(network, beside_shut)
     if (after["cost"] < before["cost"]).any():
-        return Prepared(network, prepared.addresses, clock.landmarks)
-    return Prepared(
-        network, prepared.addresses, prepared.landmarks, guide=prepared.hierarchy or prepared.guide
-    )
+        return prepared.recosted(network, clock.landmarks)
+    return prepared.recosted(network)

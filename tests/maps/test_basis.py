@@ -60,6 +60,8 @@ CHANGES = {
     "an area": lambda city: city.scenario(closed=shapely.Point(24.945, 60.169).buffer(0.002)),
     "slower": lambda city: city.scenario(speeds=dict.fromkeys(busy_ways(city), 5)),
     "faster": lambda city: city.scenario(speeds=dict.fromkeys(busy_ways(city), 120)),
+    "rush hour": lambda city: city.at("Mon 08:30"),
+    "night": lambda city: city.at("Sun 03:00"),
 }
 
 
@@ -111,6 +113,22 @@ def test_only_a_matrix_that_gains_by_a_repair_makes_one(city, built):
     large = closed.matrix(points)
     assert built == ["repair"]
     np.testing.assert_allclose(large.duration_s[:4, :4], small.duration_s)
+
+
+def test_only_a_batch_that_gains_by_a_repair_makes_one(city, built):
+    closed, pairs = CHANGES["a way"](city), [points_of(city, 2)]
+    closed.routes(pairs * 10)
+    assert built == []
+    closed.routes(pairs * 2000)
+    assert built == ["repair"]
+
+
+def test_closures_at_one_moment_share_its_hierarchy(city, built):
+    rush = city.at("Mon 08:30")
+    for way in busy_ways(city)[3:5]:
+        assert_is_exact(rush.scenario(closed=way))
+    assert_is_exact(rush)
+    assert built == ["repair"] * 3
 
 
 def test_a_repaired_hierarchy_is_saved(city, tmp_path, built):

@@ -103,7 +103,7 @@ def test_a_rank_with_more_arcs_than_lanes(costs, monkeypatch):
 @pytest.mark.parametrize("gap_bits", range(3))
 def test_halves_with_gaps_too_wide_for_their_bits(gap_bits, monkeypatch):
     for module in (query, draft):
-        monkeypatch.setattr(module, "_gap_bits", lambda _: gap_bits)
+        monkeypatch.setattr(module, "gap_bits_of", lambda _: gap_bits)
     assert_a_chain_of_repairs_is_exact(Case(gap_bits, 60, 3, "ordinary", 0), [0.02, 0.3])
 
 

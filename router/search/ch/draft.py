@@ -6,7 +6,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.kernel import helper, inlined, kernel, signed, unsigned
-from router.search.ch.query import Hierarchy, _gap_bits
+from router.search.ch.query import Hierarchy, gap_bits_of
 from router.search.ch.remaining import both_slots
 from router.search.graph import (
     ARC,
@@ -67,7 +67,7 @@ class Draft(NamedTuple):
             measures=np.empty(count, MEASURE),
             halves=np.empty(count, np.int32),
             ranks=old.ranks,
-            gap_bits=_gap_bits(upward),
+            gap_bits=gap_bits_of(upward),
         )
         _write_arcs(self, old, graph, measures, new, np.zeros(self.wanted[0], np.int32))
         return new

@@ -59,7 +59,7 @@ class Hierarchy(NamedTuple):
         """Make a hierarchy of arcs that have wide HALVES."""
         packed = np.empty(len(halves), np.int32)
         hierarchy = cls(
-            upward=upward, measures=measures, halves=packed, ranks=ranks, gap_bits=_gap_bits(upward)
+            upward=upward, measures=measures, halves=packed, ranks=ranks, gap_bits=gap_bits_of(upward)
         )
         _pack_halves(hierarchy, halves)
         return hierarchy
@@ -78,7 +78,7 @@ class Hierarchy(NamedTuple):
         else:
             halves = file.array("halves", "<i4", len(upward.arcs))
             hierarchy = cls(
-                upward=upward, measures=measures, halves=halves, ranks=ranks, gap_bits=_gap_bits(upward)
+                upward=upward, measures=measures, halves=halves, ranks=ranks, gap_bits=gap_bits_of(upward)
             )
         if file.is_new:
             is_taken = np.zeros(vertex_count, np.bool_)
@@ -88,7 +88,7 @@ class Hierarchy(NamedTuple):
         return hierarchy
 
 
-def _gap_bits(upward: Graph) -> int:
+def gap_bits_of(upward: Graph) -> int:
     """Return how many bits of a positive 32-bit number an arc's index leaves free."""
     return 31 - len(upward.arcs).bit_length()
 
