@@ -20,6 +20,7 @@ from router.geocode.records import ANY_TOWN, Fit, Point, margins
 from router.geocode.search import MAX_CANDIDATES, NEAR_POINT_M, SAMPLE, near_qualifier, split_near
 from router.geocode.spelling import name_spellings, tokens_of
 from router.geocode.tables import Tables
+from router.graph.connectivity import components
 from router.graph.network import Network
 from router.graph.streets import Streets
 
@@ -149,9 +150,6 @@ def _reading(tables: Tables, name: str, ending: str) -> Reading | None:
 
 def _separate(streets: Streets, tables: Tables, edges: Array, features: list[int]) -> list[Street]:
     """Group the edges of one name as the address index does, which also knows footways and houses."""
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
     from router.build.addresses.streets import join_pieces
 
     if not features:
@@ -162,8 +160,7 @@ def _separate(streets: Streets, tables: Tables, edges: Array, features: list[int
         return [Street(edges, features)]
     junctions, ends = np.unique([streets.edges[end][edges] for end in ("start", "end")], return_inverse=True)
     starts, ends = ends.reshape(2, -1)
-    graph = coo_matrix((np.ones(len(edges), bool), (starts, ends)), (len(junctions), len(junctions)))
-    piece = connected_components(graph, directed=False)[1][starts]
+    piece = components(len(junctions), starts, ends, "weak")[starts]
     # The index keeps no shapes, so a connected piece goes to the street with the nearest known point.
     known = np.array([(*point, feature) for feature in features for point in tables.points_of(feature)])
     apart_m, nearest = _nearest(known[:, :2], _points(streets, edges))

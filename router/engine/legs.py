@@ -8,7 +8,7 @@ import numpy as np
 from router.core.arrays import Array, Record
 from router.core.bundle import Bundle
 from router.core.kernel import allocating_kernel, inlined, pasted, prefetch, unsigned
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.engine.seeds import (
     Seeds,
     direct_leg,

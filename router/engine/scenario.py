@@ -21,6 +21,7 @@ from router.graph.streets import CLOSED, FERRY, MOTORWAY, STEPS, TOLL, TUNNEL, U
 from router.graph.turns import TurnGraph
 from router.graph.user_graph import UserGraph
 from router.maps.prepared import Prepared
+from router.profiles.travel import DIRECTIONS
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 
 AVOIDABLE = {
@@ -38,7 +39,6 @@ _PLURALS = {
     "tunnels": "tunnel",
     "stairs": "steps",
 }
-DIRECTIONS = ("forward", "backward")  # along a way's nodes, and against them
 SPEEDS_KMH = (0.1, 500)
 CUT_OFF_WITHIN_M = 5000  # streets that run on this far beyond a closure count as a main network of their own
 NO_EDGES = np.empty(0, np.int64)

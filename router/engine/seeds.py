@@ -11,7 +11,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.kernel import allocating_kernel, helper, inlined, kernel, signed
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.engine.snapping import AGAINST, ALONG, EITHER, are_pulled_together
 from router.graph.directed import directed_edge, edge_of, is_against, reverse
 from router.graph.turns import TurnGraph

@@ -8,7 +8,7 @@ import numpy as np
 from router.core.arrays import Array, Record
 from router.core.geometry import E7, METRES_PER_E7
 from router.core.kernel import bind, helper, inlined, kernel, prefetch, signed
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.graph.street_index import FAN_OUT, StreetIndex
 from router.graph.streets import CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
 from router.search import heap

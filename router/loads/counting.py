@@ -11,8 +11,8 @@ from router.batch.routing import HIERARCHY_PAYS_FROM, find_routes
 from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.kernel import kernel
-from router.core.pages import untouched
 from router.core.progress import Progress, progress_after
+from router.core.scratch import untouched
 from router.engine.engine import Engine
 from router.loads.result import Loads
 from router.tables.arguments import as_sequence, trips_of

@@ -12,7 +12,7 @@ import numpy as np
 from router.core.arrays import Array, Record, records
 from router.core.geometry import E7
 from router.core.kernel import helper, inlined, signed
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.engine.snapping import STOP, nearest_edges, new_queue
 from router.graph.access import Access
 from router.graph.directed import directed_edge, edge_of, is_against, reverse

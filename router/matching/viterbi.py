@@ -7,7 +7,7 @@ import numpy as np
 from router.core.arrays import Array, Record, records
 from router.core.bundle import Bundle
 from router.core.kernel import allocating_kernel, helper, inlined, signed
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.matching.fixes import FOLLOWER, SPIKE, chord_m
 from router.matching.model import BREAKING, allowed_s, beta_m, leaving_out
 from router.matching.transitions import (

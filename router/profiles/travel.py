@@ -17,7 +17,7 @@ from router.profiles.kinds import road_class_of
 from router.profiles.schedules import Schedule, numbered, schedule
 from router.profiles.travel_record import LAST_RESORT_RELUCTANCE, RESTRICTED_RELUCTANCE, TRAVEL, Travel
 
-DIRECTIONS = ("forward", "backward")
+DIRECTIONS = ("forward", "backward")  # along a way's nodes, and against them
 PUSHING_RELUCTANCE = 1.5
 # Built for speed, so a town around them says nothing about their limit.
 _FAST_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")

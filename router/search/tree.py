@@ -1,4 +1,4 @@
-"""Dijkstra's algorithm from some seeds to everything in reach, in arrays as long as the graph.
+"""Dijkstra's algorithm from one vertex to everything in reach, in arrays as long as the graph.
 
 Queries use local_trees.py, whose work does not grow with the graph.
 """
@@ -7,43 +7,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, records
+from router.core.arrays import Array
 from router.core.kernel import kernel, prefetch
 from router.search import heap
-from router.search.graph import NONE, SEED, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
+from router.search.graph import NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
 
 
 class Tree(NamedTuple):
-    costs: Array  # of each vertex; UNREACHABLE beyond the limit
+    costs: Array  # of each vertex; UNREACHABLE if there is no path
     parents: Array
     order: Array  # the vertices reached, cheapest first, so a parent comes before its children
 
 
-def shortest_path_tree(graph: Graph, seeds: Array, side: int, limit: int = UNREACHABLE) -> Tree:
-    """Return the cheapest paths that cost less than `limit`: from the seeds, or (BACKWARD) to them."""
+def tree_from(graph: Graph, root: int, side: int) -> Tree:
+    """Return the cheapest paths from one vertex, or (BACKWARD) to it."""
     count = graph.vertex_count
     tree = Tree(
         costs=np.full(count, UNREACHABLE, np.int32),
         parents=np.full(count, NONE, np.int32),
         order=np.empty(count, np.int32),
     )
-    queue = np.empty(len(graph.arcs) + len(seeds) + heap.SPARE, np.int64)
-    reached = _grow(graph, seeds, side, min(limit, UNREACHABLE), tree, queue)
+    queue = np.empty(len(graph.arcs) + 1 + heap.SPARE, np.int64)
+    reached = _grow(graph, int(root), side, tree, queue)
     return tree._replace(order=tree.order[:reached])
 
 
-def tree_from(graph: Graph, vertex: int, side: int) -> Tree:
-    """Return the cheapest paths from one vertex, or (BACKWARD) to it."""
-    return shortest_path_tree(graph, records(SEED, 1, vertex=vertex), side)
-
-
 @kernel
-def _grow(graph: Graph, seeds: Array, side: int, limit: int, tree: Tree, queue: Array) -> int:
-    size = reached = 0
-    for seed in seeds:
-        if seed.cost < min(tree.costs[seed.vertex], limit):
-            tree.costs[seed.vertex] = seed.cost
-            size = heap.push(queue, size, heap.entry(seed.cost, seed.vertex))
+def _grow(graph: Graph, root: int, side: int, tree: Tree, queue: Array) -> int:
+    tree.costs[root] = reached = 0
+    size = heap.push(queue, 0, heap.entry(0, root))
     while size > 0:
         cost_so_far, vertex = heap.key_of(queue[0]), heap.item_of(queue[0])
         size = heap.pop(queue, size)
@@ -54,7 +46,7 @@ def _grow(graph: Graph, seeds: Array, side: int, limit: int, tree: Tree, queue: 
         for index in arc_range(graph, slot_of(vertex, side)):
             arc = graph.arcs[index]
             cost, neighbour = cost_so_far + arc.cost, vertex_of(arc.to)
-            if cost < min(tree.costs[neighbour], limit):
+            if cost < tree.costs[neighbour]:
                 tree.costs[neighbour], tree.parents[neighbour] = cost, vertex
                 prefetch(graph.arcs, graph.first[arc.to])
                 size = heap.push(queue, size, heap.entry(cost, neighbour))

@@ -10,7 +10,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record, aligned
 from router.core.kernel import helper, inlined, signed, unsigned
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.search import heap
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, slot_of, vertex_of
 

@@ -10,7 +10,7 @@ import numpy as np
 from router.core.arrays import Array, offsets
 from router.core.bundle import Bundle, bundle
 from router.core.errors import InputError
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.core.threads import Pool, thread_count
 from router.engine.engine import Engine
 from router.engine.scenario import find_cut_off

@@ -89,8 +89,8 @@ def first_run(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "First run ever, time compiling",
         f"{seconds:.1f} s",
-        "≤ 45 s",
-        seconds <= 45,
+        "≤ 20 s",
+        seconds <= 20,
         f"{duration(first.seconds)} in all; {duration(second.seconds)} with the {len(compiled)} kernels kept",
     )
     announced = NOTICE in first.stderr

@@ -17,7 +17,7 @@ from router.search import local_trees
 from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, slot_of
 from router.search.landmarks import SELECTIONS
 from router.search.local_trees import corridor, grow_to
-from router.search.tree import shortest_path_tree
+from router.search.tree import tree_from
 from router.search.workspace import SETTLED
 
 BOUNDS = ("zero", "great-circle", *SELECTIONS)
@@ -118,15 +118,15 @@ def test_bound_is_admissible_and_consistent(name, side, case):
         assert estimates[farther] <= cost + estimates[nearer]
 
 
-@given(case=cases, side=st.sampled_from([FORWARD, BACKWARD]), limit=st.sampled_from([UNREACHABLE, 2, 900]))
-def test_tree_holds_every_cost_below_the_limit(case, side, limit):
-    seeds = case.seeds()
-    expected = [cost if cost < limit else UNREACHABLE for cost in case.true_costs(seeds, side)]
+@given(case=cases, side=st.sampled_from([FORWARD, BACKWARD]))
+def test_a_tree_holds_every_cost(case, side):
+    root = case.seeds()[0][0]
+    expected = [min(cost, UNREACHABLE) for cost in case.true_costs([(root, 0)], side)]
 
-    tree = shortest_path_tree(case.searcher.graph, np.array(seeds, SEED), side, limit)
+    tree = tree_from(case.searcher.graph, root, side)
 
     assert tree.costs.tolist() == expected
-    assert tree.costs[tree.order].tolist() == sorted(cost for cost in expected if cost < limit)
+    assert tree.costs[tree.order].tolist() == sorted(cost for cost in expected if cost < UNREACHABLE)
 
 
 @given(case=cases, side=st.sampled_from([FORWARD, BACKWARD]), seed=st.integers(0, 99))

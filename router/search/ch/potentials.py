@@ -11,7 +11,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.kernel import helper, inlined, signed
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.search import heap
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of

@@ -13,7 +13,7 @@ import numpy as np
 from router.core.arrays import Array, Record
 from router.core.kernel import allocating_kernel, helper, inlined, signed, unsigned
 from router.core.lanes import LANES, Lanes, add, filled, load, store, where_less
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.search.ch.query import Hierarchy
 from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, slot_of, vertex_of
 

@@ -12,7 +12,7 @@ import numpy as np
 from router.core.arrays import Array, Record
 from router.core.kernel import helper, inlined, signed, unsigned
 from router.core.lanes import LANES, add, filled, load, store, where_less
-from router.core.pages import untouched
+from router.core.scratch import untouched
 from router.search import heap
 from router.search.ch.draft import Draft, offer
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite, slot_of, vertex_of
