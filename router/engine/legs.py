@@ -18,7 +18,7 @@ from router.engine.seeds import (
     source_seeds,
     target_seeds,
 )
-from router.graph.directed import directed_edge
+from router.graph.directed import directed_edge, edge_of
 from router.graph.turns import TurnGraph, measure_turn
 from router.search.astar import astar
 from router.search.bounds import Bound, LandmarkTable
@@ -114,6 +114,10 @@ def _search(state: QueryState, method: Method, sources: Array, targets: Array, l
         cost, length, leg.settled = astar(
             graph, bound, state.work, sources, targets, method.flags & BOTH_WAYS != 0, leg.cost
         )
+        for vertex in path[:length]:  # the waits for memory then overlap
+            prefetch(state.turns.delays, graph.first[slot_of(vertex, FORWARD)])
+            prefetch(state.turns.directed_edges, state.turns.vertex_edges[vertex])
+            prefetch(state.edges, edge_of(state.turns.vertex_edges[vertex]))
         duration_ms = length_cm = 0
         for index in range(length - 1):
             arc = cheapest_arc(graph, slot_of(path[index], FORWARD), slot_of(path[index + 1], FORWARD))

@@ -9,7 +9,7 @@ Meets Graph Theory", 2005.
 from router.core.arrays import Array
 from router.core.kernel import helper, inlined, prefetch, signed, unsigned
 from router.search import heap
-from router.search.bounds import Bound, bounds_of, prefetch_bound, set_goal_rows
+from router.search.bounds import Bound, bounds_of, set_goal_rows
 from router.search.graph import (
     FORWARD,
     NONE,
@@ -29,6 +29,8 @@ from router.search.workspace import (
     touch,
     trace_path,
 )
+
+PREFETCHED_ARCS = 4
 
 
 @inlined
@@ -69,11 +71,13 @@ def _push_seeds(
 
 @inlined
 def _prefetch_scan(graph: Graph, bound: Bound, work: Workspace, slot: int) -> None:
-    for index in arc_range(graph, slot):
-        to = graph.arcs[unsigned(index)].to
+    """A loop of a fixed length has no end to guess, and the arcs beyond the slot's own do no harm."""
+    first = signed(graph.first[unsigned(slot)])
+    for step in range(PREFETCHED_ARCS if len(graph.arcs) else 0):
+        to = graph.arcs[unsigned(min(first + step, len(graph.arcs) - 1))].to
         prefetch(work.labels, to)
         prefetch(graph.first, to)
-        prefetch_bound(bound, vertex_of(to))
+        prefetch(bound.landmarks.rows, vertex_of(to))
 
 
 @helper
@@ -108,16 +112,15 @@ def astar(
         if key + other_key >= best:
             break
         if not both_ways:
-            _prefetch_scan(graph, bound, work, slot)  # it loads while the heap is put in order
-        size = heap.pop(queue, size)
+            _prefetch_scan(graph, bound, work, slot)
 
-        # A neighbour with the same key is as promising and nearer the goal, so it is settled next,
-        # without a trip through the heap.
-        while slot != NONE and labels[slot].state != SETTLED and key + other_key < best:
+        # The slot stays in the heap until a neighbour takes its place. New entries win ties, since a
+        # neighbour with the same key is as promising and nearer the goal.
+        is_replaced = False
+        if labels[slot].state != SETTLED:
             labels[slot].state = SETTLED
             settled += 1
             cost_so_far = cost_of(labels[slot])
-            tied = NONE
             for index in arc_range(graph, slot):
                 arc = graph.arcs[unsigned(index)]
                 cost = cost_so_far + arc.cost
@@ -126,17 +129,18 @@ def astar(
                 potential, to_go = _potential(bound, work, signed(arc.to), sources, targets, both_ways)
                 if cost + to_go >= best:
                     continue
-                new_key = cost + potential
                 _label(work, signed(arc.to), cost, slot)
                 prefetch(graph.arcs, graph.first[arc.to])
                 through = cost + cost_of(labels[opposite(arc.to)])
                 if through < best:
                     best, meeting = through, vertex_of(arc.to)
-                if new_key == key and tied == NONE:
-                    tied = arc.to
+                if is_replaced:
+                    size = heap.push(queue, size, heap.entry(cost + potential, arc.to), True)
                 else:
-                    size = heap.push(queue, size, heap.entry(new_key, arc.to))
-            slot = tied
+                    heap.replace(queue, size, heap.entry(cost + potential, arc.to), True)
+                    is_replaced = True
+        if not is_replaced:
+            size = heap.pop(queue, size)
 
         if both_ways:
             if size > 0:  # what this side needs next loads while the other takes its turn

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import helper, inlined, prefetch, signed, unsigned
+from router.core.kernel import helper, inlined, signed, unsigned
 from router.search.ch.potentials import NO_POTENTIAL, CHPotential, potential_of
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, Graph
 
@@ -118,14 +118,6 @@ def landmark_bounds(table: LandmarkTable, goal_rows: Array, vertex: int) -> tupl
     else:
         ahead, behind = _greatest_differences(rows, goal_rows, vertex, rows.shape[1])
     return min(table.quantum * ahead, UNREACHABLE), min(table.quantum * behind, UNREACHABLE)
-
-
-@inlined
-def prefetch_bound(bound: Bound, vertex: int) -> None:
-    rows = bound.landmarks.rows
-    if len(rows):
-        prefetch(rows, vertex)
-        prefetch(rows[:, rows.shape[1] - 1 :], vertex)
 
 
 @inlined

@@ -34,12 +34,12 @@ def item_of(packed: int) -> int:
 
 
 @inlined
-def push(heap: Array, size: int, packed: int) -> int:
-    """Add an entry, and return the new size."""
-    hole = size
+def push(heap: Array, size: int, packed: int, wins_ties: bool = False) -> int:
+    """Add an entry, and return the new size. Among equal keys it goes by its item, unless it wins ties."""
+    hole, order = size, entry(key_of(packed), 0) if wins_ties else packed
     while hole > 0:
         parent = (hole - 1) >> 2
-        if heap[unsigned(parent)] <= packed:
+        if heap[unsigned(parent)] < order:
             break
         heap[unsigned(hole)] = heap[unsigned(parent)]
         hole = parent
@@ -50,20 +50,24 @@ def push(heap: Array, size: int, packed: int) -> int:
 @inlined
 def pop(heap: Array, size: int) -> int:
     """Remove heap[0], and return the new size."""
-    size -= 1
-    last = heap[unsigned(size)]
+    replace(heap, size - 1, heap[unsigned(size - 1)], False)
+    return size - 1
+
+
+@inlined
+def replace(heap: Array, size: int, packed: int, wins_ties: bool) -> None:
+    """Put an entry in the place of heap[0]. For a low key, that is much quicker than a pop and a push."""
     # With EMPTY past the end every node has four children, and the least is found without branches.
     heap[unsigned(size)] = heap[unsigned(size + 1)] = heap[unsigned(size + 2)] = EMPTY
-    hole, child = 0, 1
+    hole, child, order = 0, 1, entry(key_of(packed), 0) if wins_ties else packed
     while child < size:
         a, b = heap[unsigned(child)], heap[unsigned(child + 1)]
         c, d = heap[unsigned(child + 2)], heap[unsigned(child + 3)]
         left, right = min(a, b), min(c, d)
         least = min(left, right)
-        if last <= least:
+        if order <= least:
             break
         heap[unsigned(hole)] = least
         hole = child + (2 + (d < c) if right < left else 0 + (b < a))
         child = 4 * hole + 1
-    heap[unsigned(hole)] = last
-    return size
+    heap[unsigned(hole)] = packed
