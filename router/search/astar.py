@@ -142,7 +142,8 @@ def astar(
         if not is_replaced:
             size = heap.pop(queue, size)
 
-        if both_ways:
+        # A side keeps its turn through a tie, or the two would pass each other on equally good paths.
+        if both_ways and heap.key_of(queue[0]) != key:
             if size > 0:  # what this side needs next loads while the other takes its turn
                 _prefetch_scan(graph, bound, work, heap.item_of(queue[0]))
             side = opposite(side)
