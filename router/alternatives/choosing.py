@@ -79,9 +79,8 @@ class _Candidate:
         self.directed_edges = trip.network.turns.directed_edges[self.pieces["edge"]]
 
     def differs_from(self, other: "_Candidate") -> bool:
-        shared_cm = max(
-            a.lengths_cm[np.isin(a.edges, b.edges)].sum() for a, b in ((self, other), (other, self))
-        )
+        shared = set(self.ground).intersection(other.ground)
+        shared_cm = max(each.lengths_cm @ [*map(shared.__contains__, each.ground)] for each in (self, other))
         return bool(shared_cm <= MAX_SHARED * min(self.lengths_cm.sum(), other.lengths_cm.sum()))
 
     def is_as_sensible_as(self, best: "_Candidate") -> bool:
@@ -92,6 +91,13 @@ class _Candidate:
             and self.revisited <= best.revisited
             and self.doubled_m <= best.doubled_m + MAX_DOUBLED_M
         )
+
+    @cached_property
+    def ground(self) -> list[tuple[int, int, int]]:
+        """Each edge's junctions and length. Ways that overlap, as on a square's rim, have the same."""
+        edges = self.trip.network.streets.edges[self.edges]
+        ends = np.sort([edges["start"], edges["end"]], axis=0).tolist()
+        return list(zip(*ends, edges["length_cm"].tolist(), strict=True))
 
     @cached_property
     def penalty(self) -> int:
