@@ -1,7 +1,9 @@
 """Scratch arrays that take memory and time only where they are used."""
 
+import ctypes
 import math
 import mmap
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -22,3 +24,9 @@ def untouched(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         with suppress(OSError):  # a system that has no huge pages refuses the advice
             pages.madvise(mmap.MADV_NOHUGEPAGE)
     return np.frombuffer(pages, dtype, count).reshape(shape)
+
+
+def give_back_memory() -> None:
+    """Return freed memory to the system. Glibc keeps that of small arrays, and no large one can use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

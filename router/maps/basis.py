@@ -50,14 +50,18 @@ class Basis:
             return self._built
 
     def _build(self, threads: int) -> Hierarchy:
-        graph, measures, earlier = self._network.turns.graph, self._measures(), self._earlier
+        graph, earlier = self._network.turns.graph, self._earlier
         # If the earlier one must be contracted first, that costs a little more, and serves the next scenario.
         if earlier and (self._effort() < 1 or self._repair_effort(earlier) < MODEST_EFFORT):
-            old, old_graph = earlier.hierarchy(threads), earlier._network.turns.graph
+            old, old_graph, measures = (
+                earlier.hierarchy(threads),
+                earlier._network.turns.graph,
+                self._measures(),
+            )
             changed = _differ(graph.arcs, old_graph.arcs) | _differ(measures, earlier._measures())
             if repaired := repair(old, old_graph, graph, measures, np.flatnonzero(changed)):
                 return repaired
-        return contract(graph, measures, threads)
+        return contract(graph, self._measures, threads)
 
     def _measures(self) -> Array:
         return self._network.turns.measures(self._network.streets.edges)

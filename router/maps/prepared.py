@@ -60,6 +60,7 @@ class Prepared:
         with store.writing(path, facts, cache_dir) as writer:
             writer.add(self.network.sections())
             writer.add({name: table.arrays() for name, table in tables.items() if table is not None})
+            del self, tables  # the caller may now swap these arrays for the file's, and so free them
             yield writer
 
     @classmethod

@@ -43,7 +43,7 @@ def _search(bundled: Bundle[Parts], source: int, target: int) -> tuple[int, int]
 class BareSearch:
     def __init__(self, arrays: BareGraph) -> None:
         graph, _ = build_graph(len(arrays.points), arrays.tails, arrays.heads, arrays.costs)
-        hierarchy = contract(graph, np.zeros(len(graph.arcs), MEASURE))
+        hierarchy = contract(graph, lambda: np.zeros(len(graph.arcs), MEASURE))
         work = new_workspace(graph.vertex_count, max(len(graph.arcs), len(hierarchy.upward.arcs)))
         self.parts = Parts(
             hierarchy, transit_table(hierarchy.upward), work, np.zeros(1, SEED), np.zeros(1, SEED)

@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,9 @@ from router.core import store
 from router.core.packed import PackedNumbers
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.streets import WELL_CONNECTED, Streets
+from router.maps import basis
 from router.maps.opening import SAMPLE
+from router.search.ch import contraction
 
 TRIP = "Bulevardi 14", "Unioninkatu 45"
 
@@ -187,3 +190,15 @@ def test_a_new_version_of_a_source_replaces_its_entry(tmp_path):
 def test_prepared_files_cannot_be_joined(large):
     with pytest.raises(InputError, match="cannot be joined"):
         Router.open([large, SAMPLE])
+
+
+def test_what_is_written_is_freed_before_the_contraction(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAPPED_FROM_BYTES", 1)
+    monkeypatch.setattr(contraction, "LARGE_GRAPH_VERTICES", 1)
+    city = Router.open(SAMPLE, cache_dir=tmp_path, keep=False)
+    cost, landmarks, held = city.route(*TRIP).cost, weakref.ref(city.engine.prepared.landmarks), []
+    monkeypatch.setattr(
+        basis, "contract", lambda *given: held.append(landmarks()) or contraction.contract(*given)
+    )
+    city.prepare(save_as=tmp_path / "city.router")
+    assert held == [None] and city.route(*TRIP, algorithm="ch").cost == cost

@@ -25,9 +25,8 @@ START, END = "Bulevardi 14", "Unioninkatu 45"
 def hierarchy_of(case, threads=1):
     """An arc's duration is its cost, and its length a third of that, so that both can be checked."""
     costs = case.searcher.graph.arcs["cost"]
-    return contract(
-        case.searcher.graph, records(MEASURE, len(costs), duration_ms=costs, length_cm=costs // 3), threads
-    )
+    measures = records(MEASURE, len(costs), duration_ms=costs, length_cm=costs // 3)
+    return contract(case.searcher.graph, lambda: measures, threads)
 
 
 def least_cost(reach, targets):
@@ -76,7 +75,7 @@ def test_small_cells_keep_every_cheapest_path(case, cell_size):
 
 def street_hierarchy(sample, threads):
     graph = sample.engine.network.turns.graph
-    return contract(graph, records(MEASURE, len(graph.arcs), duration_ms=graph.arcs["cost"]), threads)
+    return contract(graph, lambda: records(MEASURE, len(graph.arcs), duration_ms=graph.arcs["cost"]), threads)
 
 
 def test_the_hierarchy_is_the_same_on_any_number_of_threads(sample, monkeypatch):
@@ -107,7 +106,7 @@ def test_a_hub_with_too_many_arcs_is_refused():
     spokes = np.arange(1, 20_000)
     graph, _ = build_graph(20_000, np.zeros_like(spokes), spokes, spokes)
     with pytest.raises(InputError, match="too densely connected"):
-        contract(graph, np.zeros(len(graph.arcs), MEASURE))
+        contract(graph, lambda: np.zeros(len(graph.arcs), MEASURE))
 
 
 @pytest.mark.parametrize("costs", COSTS)

@@ -119,4 +119,4 @@ def test_ranks_that_would_need_too_many_shortcuts_are_given_up():
     spokes, hub = np.arange(1, 30), np.zeros(29, np.int64)
     tails, heads = np.concatenate((spokes, hub)), np.concatenate((hub, spokes))
     closed, opened = (build_graph(30, tails, heads, np.full(58, cost))[0] for cost in (UNREACHABLE, 1))
-    assert repaired(contract(closed, measures_of(closed)), closed, opened) is None
+    assert repaired(contract(closed, lambda: measures_of(closed)), closed, opened) is None

@@ -11,7 +11,7 @@ close to that of one queue for the whole graph.
 """
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ import numpy as np
 
 from router.core.arrays import Array, records
 from router.core.progress import Progress
+from router.core.scratch import give_back_memory
 from router.core.threads import in_threads, thread_count
 from router.search.ch.assembly import measures_and_halves, upward_graph
 from router.search.ch.cells import Cells, divide
@@ -32,6 +33,7 @@ MAX_BORDER_SHARE = 0.25
 LIMIT_STEP = 600  # how far a round's limit lies above the last one, and above the median priority
 SPARE_LINKS = 2
 VERTICES_AT_ONCE = 1 << 14
+LARGE_GRAPH_VERTICES = 250_000  # from which the memory that is freed on the way is worth giving back
 RANDOM_SEED = 1
 ESTIMATING_SHARE = 0.25  # of the time, which goes on giving every vertex its first priority
 
@@ -45,10 +47,11 @@ class _Outcome(NamedTuple):
     contracted: int
 
 
-def contract(graph: Graph, measures: Array, threads: int | None = None) -> Hierarchy:
+def contract(graph: Graph, measured: Callable[[], Array], threads: int | None = None) -> Hierarchy:
     """Return the graph's hierarchy, which is the same for any number of threads (by default, all cores).
 
-    `measures` has a MEASURE for each entry of graph.arcs. Raises InputError if the graph is too dense.
+    `measured` gives a MEASURE for each entry of graph.arcs. It is called late, when memory is no longer
+    short. Raises InputError if the graph is too dense.
     """
     with Progress("Building the hierarchy", 1) as progress:
         finished, levels = _contract_in_rounds(graph, thread_count(threads), progress)
@@ -56,7 +59,9 @@ def contract(graph: Graph, measures: Array, threads: int | None = None) -> Hiera
     ranks = np.empty_like(vertices)
     ranks[vertices] = np.arange(len(vertices), dtype=np.uint32)
     upward, middles = upward_graph(finished, ranks)
-    measures, halves = measures_and_halves(graph, measures, upward, middles, ranks, vertices)
+    if graph.vertex_count > LARGE_GRAPH_VERTICES:
+        give_back_memory()
+    measures, halves = measures_and_halves(graph, measured(), upward, middles, ranks, vertices)
     del middles, vertices
     return Hierarchy.of(upward, measures, halves, ranks)
 
@@ -84,13 +89,16 @@ def _contract_in_rounds(graph: Graph, threads: int, progress: Progress) -> tuple
     random = np.random.default_rng(RANDOM_SEED)
     limit = 0
     while len(vertices):
+        if count > LARGE_GRAPH_VERTICES:
+            give_back_memory()
         limit = max(limit, int(np.median(vertices["priority"]))) + LIMIT_STEP
         outcomes = _round(Remaining.of(len(vertices), links), vertices, limit, random, threads)
         links = []
         with closing(outcomes):
             for outcome in outcomes:
-                finished.append(outcome.finished)
-                links.append(outcome.remaining)
+                # Copies, so that each thread's own heap stays as small as one cell's work.
+                finished.append(outcome.finished.copy())
+                links.append(outcome.remaining.copy())
                 progress.advance(_share_of_time(outcome, left, count))
                 left -= outcome.contracted
         levels[vertices["number"]] = vertices["level"]
