@@ -7,14 +7,14 @@ import numpy as np
 
 from router.core.arrays import Array, offsets, ranges, records
 from router.core.geometry import wrapped
-from router.core.kernel import inlined, kernel, signed
+from router.core.kernel import kernel, signed
 from router.engine.seeds import LEG
 from router.engine.shape import trace
 from router.engine.stops import Stops
 from router.graph.directed import edge_of, is_against
 from router.graph.network import Network
-from router.graph.turns import TurnGraph
-from router.search.graph import FORWARD, arc_range, slot_of, vertex_of
+from router.graph.turns import TurnGraph, turn_arc
+from router.search.graph import NONE
 
 # The part of a directed edge that a trip covers. Its duration includes the turn at its end.
 PIECE = np.dtype([(name, "<i8") for name in ("edge", "leg", "from_cm", "to_cm", "duration_ms")])
@@ -85,16 +85,9 @@ def _measure(edges: Array, turns: TurnGraph, legs: Array, directed: Array, piece
             piece.from_cm = leg.start_cm if index == leg.first_edge else 0
             piece.to_cm = leg.end_cm if index == last else length_cm
             piece.duration_ms = whole_ms * piece.to_cm // length_cm - whole_ms * piece.from_cm // length_cm
-            if index < last:
-                piece.duration_ms += _turn_ms(turns, signed(record.first_vertex), signed(directed[index + 1]))
-
-
-@inlined
-def _turn_ms(turns: TurnGraph, vertex: int, onto: int) -> int:
-    for arc in arc_range(turns.graph, slot_of(vertex, FORWARD)):
-        if turns.vertex_edges[vertex_of(turns.graph.arcs[arc].to)] == onto:
-            return signed(turns.delays_ms[turns.delays[arc]])
-    return 0
+            arc = turn_arc(turns, piece.edge, signed(directed[index + 1])) if index < last else NONE
+            if arc != NONE:
+                piece.duration_ms += turns.delays_ms[turns.delays[arc]]
 
 
 @kernel

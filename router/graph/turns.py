@@ -14,7 +14,17 @@ from router.core.store import Reader
 from router.graph.access import Access
 from router.graph.directed import edge_of
 from router.graph.streets import Streets
-from router.search.graph import FORWARD, MEASURE, UNREACHABLE, Graph, arc_range, side_of, vertex_of
+from router.search.graph import (
+    FORWARD,
+    MEASURE,
+    NONE,
+    UNREACHABLE,
+    Graph,
+    arc_range,
+    side_of,
+    slot_of,
+    vertex_of,
+)
 
 # One for each directed edge. Its vertices are consecutive, the plain one first; a closed edge has none.
 DIRECTED_EDGE = np.dtype(
@@ -123,6 +133,15 @@ def _costs_of_format_1(
         "entry_costs": np.array(entry_costs, "<i4"),
         **tabulated_delays(turns_ms),
     }
+
+
+@inlined
+def turn_arc(turns: TurnGraph, directed: int, onto: int) -> int:
+    """Return the arc from a directed edge's plain vertex onto another directed edge, or NONE."""
+    for arc in arc_range(turns.graph, slot_of(signed(turns.directed_edges[directed].first_vertex), FORWARD)):
+        if turns.vertex_edges[vertex_of(turns.graph.arcs[arc].to)] == onto:
+            return arc
+    return NONE
 
 
 @inlined

@@ -144,10 +144,9 @@ def bounds_of(
 
 
 @inlined
-def cost_to_go(bound: Bound, vertex: int, side: int, goals: Array) -> int:
-    """Bound by landmarks the cost between a vertex and the seeds that its side is heading for, one by one."""
+def cost_to_go(bound: Bound, vertex: int, goals: Array) -> int:
+    """Bound by landmarks the cost from a vertex to the nearest goal, taking the goals one by one."""
     least = UNREACHABLE
     for goal in goals:
-        start, end = (vertex, signed(goal.vertex)) if side == FORWARD else (signed(goal.vertex), vertex)
-        least = min(least, landmark_bound(bound.landmarks, start, end) + goal.cost)
+        least = min(least, landmark_bound(bound.landmarks, vertex, signed(goal.vertex)) + goal.cost)
     return least

@@ -49,7 +49,7 @@ def lightest_path(
             ahead = vertex_of(graph.arcs[index].to)
             is_beaten = work.labels[slot_of(ahead, FORWARD)].state == SETTLED and weight >= before[ahead]
             if graph.arcs[index].cost < UNREACHABLE and not is_beaten:
-                key = weight + weight_per_cost * cost_to_go(bound, ahead, FORWARD, targets)
+                key = weight + weight_per_cost * cost_to_go(bound, ahead, targets)
                 heapq.heappush(queue, (key, weight, ahead, slot))
     if last == NONE:
         return 0

@@ -13,9 +13,9 @@ from router.graph.directed import edge_of, is_against, reverse
 from router.graph.network import Network
 from router.graph.profile import CYCLING, DRIVING, WALKING
 from router.graph.streets import CLOSED_EXIT, FERRY, FORD, LIFT_AT_END, LIFT_AT_START, TOLL, TRAIN
-from router.graph.turns import TurnGraph
+from router.graph.turns import TurnGraph, turn_arc
 from router.route.directions.roads import ELEVATOR, ROAD, STEPS, read_road
-from router.search.graph import FORWARD, UNREACHABLE, arc_range, slot_of, vertex_of
+from router.search.graph import NONE, UNREACHABLE
 
 SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
 MODES = (DRIVING, CYCLING, WALKING, "pushing bike", "ferry", "train")
@@ -80,11 +80,8 @@ def _may_turn(turns: TurnGraph, arrival: int, leaving: int, on_ring: bool) -> bo
     record = turns.directed_edges[leaving]
     if record.access >= _PRIVATE or record.pushed:
         return False
-    for index in arc_range(turns.graph, slot_of(signed(turns.directed_edges[arrival].first_vertex), FORWARD)):
-        arc = turns.graph.arcs[index]
-        if turns.vertex_edges[vertex_of(arc.to)] == leaving and (arc.cost < UNREACHABLE or on_ring):
-            return True
-    return False
+    arc = turn_arc(turns, arrival, leaving)
+    return bool(arc != NONE and (turns.graph.arcs[arc].cost < UNREACHABLE or on_ring))
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.kernel import helper, inlined, kernel, signed, unsigned
-from router.search.ch.query import Hierarchy, gap_bits_of
+from router.search.ch.query import Hierarchy, first_half, gap_bits_of, widest_gap_of
 from router.search.ch.remaining import both_slots
 from router.search.graph import (
     ARC,
@@ -18,7 +18,6 @@ from router.search.graph import (
     Graph,
     arc_range,
     cheapest_arc,
-    opposite,
     side_of,
     slot_of,
     vertex_of,
@@ -124,7 +123,7 @@ def _original(draft: Draft, graph: Graph, slot: int, arc: Record) -> int:
 
 @kernel
 def _link_arcs(old: Hierarchy, draft: Draft) -> None:
-    upward, widest_gap = old.upward, (1 << old.gap_bits) - 1
+    upward, widest_gap = old.upward, widest_gap_of(old)
     for vertex in range(len(old.ranks)):
         draft.vertices[old.ranks[vertex]] = vertex
     for slot in range(len(draft.lists)):
@@ -137,16 +136,14 @@ def _link_arcs(old: Hierarchy, draft: Draft) -> None:
             arc.second = max(halves >> old.gap_bits, NONE)
             arc.first = halves if halves < 0 else arc.second + (halves & widest_gap)
             if arc.first - arc.second == widest_gap and halves >= 0:
-                tail = opposite(slot) if side_of(slot) == FORWARD else signed(arc.to)
-                while arc.first + 1 < index and upward.arcs[arc.first].to != tail:
-                    arc.first += 1
+                arc.first = first_half(old, index, signed(arc.first))
 
 
 @inlined
-def _packed_halves(arc: Record, places: Array, gap_bits: int) -> int:
+def _packed_halves(arc: Record, places: Array, new: Hierarchy) -> int:
     """Return an arc's entry of `Hierarchy.halves`. The two kinds lie mixed, so no branch tells them apart."""
     first, second = places[unsigned(max(arc.first, 0))], places[unsigned(max(arc.second, 0))]
-    shortcut: int = (signed(second) << gap_bits) + min(max(first - second, 0), (1 << gap_bits) - 1)
+    shortcut: int = (signed(second) << new.gap_bits) + min(max(first - second, 0), widest_gap_of(new))
     return arc.first if arc.second == NONE else shortcut
 
 
@@ -168,7 +165,7 @@ def _write_arcs(
             if arc.cost < UNREACHABLE:
                 places[unsigned(index)] = place
                 new.upward.arcs[place].to, new.upward.arcs[place].cost = arc.to, arc.cost
-                new.halves[place] = _packed_halves(arc, places, new.gap_bits)
+                new.halves[place] = _packed_halves(arc, places, new)
                 measure = new.measures[place]
                 if not draft.is_stale[vertex_of(slot)]:
                     new.measures[place] = old.measures[unsigned(index)]

@@ -201,12 +201,12 @@ def _arc_between(upward: Graph, tail: int, head: int) -> int:
 
 
 @inlined
-def _widest_gap(hierarchy: Hierarchy) -> int:
+def widest_gap_of(hierarchy: Hierarchy) -> int:
     return (1 << hierarchy.gap_bits) - 1
 
 
 @helper
-def _first_half(hierarchy: Hierarchy, arc: int, start: int) -> int:
+def first_half(hierarchy: Hierarchy, arc: int, start: int) -> int:
     """Look for a shortcut's first half, which is the next arc from `start` on that comes from its tail."""
     upward = hierarchy.upward
     tail, _ = _ends(_slot_holding(upward, arc), upward.arcs[arc].to)
@@ -223,7 +223,7 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
     way to its halves. Taken breadth first, one split does not wait for the memory that the last one reads.
     """
     arcs, following, pending = work.queues[0], work.queues[1], work.path
-    halves, widest_gap = hierarchy.halves, _widest_gap(hierarchy)
+    halves, widest_gap = hierarchy.halves, widest_gap_of(hierarchy)
     done, waiting = 0, count
     for link in range(count):
         following[link], pending[link] = link + 1, link
@@ -239,7 +239,7 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
         second = packed >> hierarchy.gap_bits
         first = second + (packed & widest_gap)
         if packed & widest_gap == widest_gap:
-            first = _first_half(hierarchy, arcs[link], first)
+            first = first_half(hierarchy, arcs[link], first)
         prefetch(halves, first)
         prefetch(halves, second)
         arcs[link], arcs[new] = first, second
@@ -324,7 +324,7 @@ def _pack_halves(hierarchy: Hierarchy, wide: Array) -> None:
             tail, head = _ends(slot, upward.arcs[arc].to)
             first, second = _arc_between(upward, tail, skipped), _arc_between(upward, skipped, head)
             if NONE < second < first and ~wide[arc].second < len(ranks):
-                gap = min(first - second, _widest_gap(hierarchy))
+                gap = min(first - second, widest_gap_of(hierarchy))
                 hierarchy.halves[arc] = (second << hierarchy.gap_bits) + gap
 
 
@@ -339,7 +339,7 @@ def _is_sound(hierarchy: Hierarchy) -> bool:
             if halves < 0:
                 wrong |= ~halves >= len(hierarchy.ranks)
             else:
-                wrong |= (halves >> hierarchy.gap_bits) + (halves & _widest_gap(hierarchy)) >= arc
+                wrong |= (halves >> hierarchy.gap_bits) + (halves & widest_gap_of(hierarchy)) >= arc
     return not wrong
 
 
