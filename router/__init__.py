@@ -18,24 +18,24 @@ from router.core.place import Place, Stop
 from router.core.version import VERSION
 
 if TYPE_CHECKING:
-    from router.access.places import Places
-    from router.access.result import Access, AccessChange
-    from router.alternatives.result import Alternatives
-    from router.batch.result import Routes
-    from router.compare.result import Comparison
     from router.engine.engine import ALGORITHMS
-    from router.fleet.result import Plan, Visit
+    from router.features.access.places import Places
+    from router.features.access.result import Access, AccessChange
+    from router.features.alternatives.result import Alternatives
+    from router.features.batch.result import Routes
+    from router.features.compare.result import Comparison
+    from router.features.fleet.result import Plan, Visit
+    from router.features.isochrones.result import Isochrone, Isochrones
+    from router.features.loads.result import LoadChange, Loads
+    from router.features.matching.many import Matches
+    from router.features.matching.result import Match
+    from router.features.matrix.result import Matrix, StoredMatrix
+    from router.features.tours.result import Tour
     from router.graph.profile import Profile
-    from router.isochrones.result import Isochrone, Isochrones
-    from router.loads.result import LoadChange, Loads
-    from router.matching.many import Matches
-    from router.matching.result import Match
-    from router.matrix.result import Matrix, StoredMatrix
     from router.profiles.built_in import BIKE, CAR, FOOT, LORRY, WHEELCHAIR
     from router.route.directions.steps import Step
     from router.route.result import Route
     from router.router import Router
-    from router.tours.result import Tour
 
 __version__ = VERSION
 
@@ -45,21 +45,21 @@ _MODULE_OF = {
     "Router": "router",
     "Profile": "graph.profile",
     **dict.fromkeys(("BIKE", "CAR", "FOOT", "LORRY", "WHEELCHAIR"), "profiles.built_in"),
-    **dict.fromkeys(("Access", "AccessChange"), "access.result"),
-    **dict.fromkeys(("LoadChange", "Loads"), "loads.result"),
-    "Places": "access.places",
-    "Alternatives": "alternatives.result",
-    "Comparison": "compare.result",
-    **dict.fromkeys(("Isochrone", "Isochrones"), "isochrones.result"),
-    "Match": "matching.result",
-    "Matches": "matching.many",
-    "Matrix": "matrix.result",
-    **dict.fromkeys(("Plan", "Visit"), "fleet.result"),
+    **dict.fromkeys(("Access", "AccessChange"), "features.access.result"),
+    **dict.fromkeys(("LoadChange", "Loads"), "features.loads.result"),
+    "Places": "features.access.places",
+    "Alternatives": "features.alternatives.result",
+    "Comparison": "features.compare.result",
+    **dict.fromkeys(("Isochrone", "Isochrones"), "features.isochrones.result"),
+    "Match": "features.matching.result",
+    "Matches": "features.matching.many",
+    "Matrix": "features.matrix.result",
+    **dict.fromkeys(("Plan", "Visit"), "features.fleet.result"),
     "Route": "route.result",
-    "Routes": "batch.result",
+    "Routes": "features.batch.result",
     "Step": "route.directions.steps",
-    "StoredMatrix": "matrix.result",
-    "Tour": "tours.result",
+    "StoredMatrix": "features.matrix.result",
+    "Tour": "features.tours.result",
 }
 
 __all__ = [

@@ -4,27 +4,26 @@ import dataclasses
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from router.batch.result import Routes
-from router.batch.routing import find_routes
-from router.build.elevation.source import Elevation, ElevationLike
-from router.compare.result import Comparison
-from router.compare.searches import compare
 from router.core.errors import InputError
 from router.core.files import PathLike, check_prepared_name
 from router.core.place import Place
 from router.core.threads import thread_count
-from router.engine.driving_on import MAX_ROUTE_STOPS
 from router.engine.engine import Engine
-from router.engine.facing import keep_to_kerb, wants_kerb
 from router.engine.nodes import trip_between_nodes
-from router.engine.placing import DEFAULT_MAX_SNAP_M
+from router.engine.placing import DEFAULT_MAX_SNAP_M, keep_to_kerb, wants_kerb
+from router.engine.via_stops import MAX_ROUTE_STOPS
+from router.features.batch.result import Routes
+from router.features.batch.routing import find_routes
+from router.features.compare.result import Comparison
+from router.features.compare.searches import compare
+from router.features.matrix.in_memory import find_matrix
+from router.features.matrix.result import Matrix
 from router.geocode.locating import PAIRS, StopLike, locate
 from router.graph.profile import Profile
+from router.importer.elevation.source import Elevation, ElevationLike
 from router.maps import opening
 from router.maps.cached_maps import CachedMap
 from router.maps.prepared import Prepared
-from router.matrix.in_memory import find_matrix
-from router.matrix.result import Matrix
 from router.profiles.built_in import find_profile
 from router.route.result import Route
 from router.tables.arguments import timed_trips_of
@@ -33,19 +32,19 @@ from router.tables.reading import is_table
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
-    from router.access.places import Places
-    from router.access.result import Access
-    from router.alternatives.result import Alternatives
     from router.core.area import AreaLike
-    from router.fleet.result import Plan
+    from router.features.access.places import Places
+    from router.features.access.result import Access
+    from router.features.alternatives.result import Alternatives
+    from router.features.fleet.result import Plan
+    from router.features.isochrones.result import Isochrones
+    from router.features.loads.result import Loads
+    from router.features.matching.many import Matches
+    from router.features.matching.result import Match
+    from router.features.matrix.result import StoredMatrix
+    from router.features.tours.result import Tour
     from router.geocode.fallback import Fallback
-    from router.isochrones.result import Isochrones
-    from router.loads.result import Loads
     from router.maps.downloading import Download
-    from router.matching.many import Matches
-    from router.matching.result import Match
-    from router.matrix.result import StoredMatrix
-    from router.tours.result import Tour
     from router.traffic.calendar import When
 
 
@@ -186,7 +185,7 @@ class Router:
             addresses: The stops. Those that are text are found online, as in `from_place`.
             profile, metric, cache_dir, refresh, geocoder, elevation: As in `from_place`, with its errors.
         """
-        from router.engine.short_cuts import may_gain_outside
+        from router.engine.download_margin import may_gain_outside
 
         download = cls._download(profile, metric, cache_dir, refresh, geocoder, elevation)
         return cls(*download.around(addresses, may_gain_outside))
@@ -208,7 +207,7 @@ class Router:
             profile: Times the edges that lack a `travel_time`.
             elevation: As in `open`. It gives routes their heights, and changes none of your weights.
         """
-        from router.build.preparing import prepare_graph
+        from router.importer.preparing import prepare_graph
 
         ground = Elevation.of(elevation, None)
         built = prepare_graph(
@@ -381,7 +380,7 @@ class Router:
                 depart, arrive = times.get("depart"), times.get("arrive")
         found = find_routes(self.engine, pairs, algorithm, max_snap_m, cores, kerb)
         if depart is not None or arrive is not None:
-            from router.traffic.many import retime
+            from router.traffic.routing import retime
 
             retime(self.engine, found, depart, arrive, max_snap_m, cores, kerb)
         return found
@@ -432,7 +431,7 @@ class Router:
         Raises:
             MissingExtraError: PyArrow, or Dask, is not installed.
         """
-        from router.matrix.on_disk import stream_matrix
+        from router.features.matrix.on_disk import stream_matrix
 
         cores, kerb = thread_count(threads), wants_kerb(side)
         return stream_matrix(self.engine, folder, origins, destinations, max_snap_m, cores, client, kerb)
@@ -456,7 +455,7 @@ class Router:
         Returns:
             An `Isochrone` for each time, shortest first. One that reaches the map's edge is `cut_off`.
         """
-        from router.isochrones.areas import find_isochrones
+        from router.features.isochrones.areas import find_isochrones
 
         return find_isochrones(self.engine, origin, minutes, toward, max_snap_m)
 
@@ -473,13 +472,13 @@ class Router:
             InputError: Maps do not keep one of the keys. The message lists those that they do.
             MapFileError: The map holds no places, since it is a graph or was prepared by an earlier release.
         """
-        from router.access.places import find_places
+        from router.features.access.places import find_places
 
         return find_places(self.engine.prepared, tags)
 
     def addresses(self) -> "Places":
         """Return every house whose number is mapped, as a list of `Place`s that serves wherever stops do."""
-        from router.access.places import find_addresses
+        from router.features.access.places import find_addresses
 
         return find_addresses(self.engine.prepared)
 
@@ -507,7 +506,7 @@ class Router:
         Returns:
             An `Access`, with `nearest`, `duration_s` and `within` for each origin. Two of them subtract.
         """
-        from router.access.measuring import find_access
+        from router.features.access.measuring import find_access
 
         cores = thread_count(threads)
         return find_access(self.engine, origins, destinations, minutes, weights, toward, max_snap_m, cores)
@@ -533,7 +532,7 @@ class Router:
         Returns:
             `Loads`. A pair that fails is among its `problems`, and holds up no other. Two of them subtract.
         """
-        from router.loads.counting import find_loads
+        from router.features.loads.counting import find_loads
 
         return find_loads(self.engine, pairs, weights, max_snap_m, thread_count(threads), wants_kerb(side))
 
@@ -549,7 +548,7 @@ class Router:
         Returns:
             The routes by rising cost. Where no other is worth taking, the best is alone.
         """
-        from router.alternatives.choosing import find_alternatives
+        from router.features.alternatives.choosing import find_alternatives
 
         return find_alternatives(self.engine, (start, end), count, max_snap_m)
 
@@ -577,7 +576,7 @@ class Router:
             RouterError: That which `route` would, beginning with the number of the stop at fault.
             MissingExtraError: There are over 16 stops, and PyVRP is not installed.
         """
-        from router.tours.planning import find_tour
+        from router.features.tours.planning import find_tour
 
         return find_tour(self.engine, stops, round_trip, keep_last, max_snap_m, wants_kerb(side))
 
@@ -612,7 +611,7 @@ class Router:
             RouterError: A vehicle's row is at fault, and is named. A bad order is only `unassigned`.
             MissingExtraError: PyVRP is not installed.
         """
-        from router.fleet.planning import find_plan
+        from router.features.fleet.planning import find_plan
 
         routers = [self, *others] if isinstance(others, Iterable) else [self, others]
         if not all(isinstance(each, Router) for each in routers):
@@ -635,8 +634,8 @@ class Router:
         Raises:
             OutsideMapError: No fix is near a street.
         """
-        from router.matching.matcher import Matcher
-        from router.matching.traces import read_trace
+        from router.features.matching.matcher import Matcher
+        from router.features.matching.traces import read_trace
 
         return Matcher.of(self.engine).match(read_trace(fixes, times), accuracy_m)
 
@@ -651,8 +650,8 @@ class Router:
         Returns:
             A mapping from each trip to its `Match`, or to the error that says why it has none.
         """
-        from router.matching.matcher import Matcher
-        from router.matching.traces import read_traces
+        from router.features.matching.matcher import Matcher
+        from router.features.matching.traces import read_traces
 
         return Matcher.of(self.engine).matches(read_traces(table), accuracy_m, thread_count(threads))
 

@@ -63,7 +63,7 @@ sys.addaudithook(_refuse_the_network)
 
 def pytest_sessionstart():
     """Whichever test first needs a kernel would get this notice in its output."""
-    from router.core.kernel_cache import announce_compiling
+    from router.jit.cache import announce_compiling
 
     with contextlib.redirect_stderr(io.StringIO()):
         announce_compiling()

@@ -8,9 +8,9 @@ import math
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import router
-from router.build.osm.inventory import Inventory
-from router.build.osm.reading import read_extract
 from router.core.geometry import METRES_PER_DEGREE, wrapped
+from router.importer.osm.inventory import Inventory
+from router.importer.osm.reading import read_extract
 
 
 def parse_tags(text, **defaults):

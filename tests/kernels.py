@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from router.core.kernel import kernel
+from router.jit.kernels import kernel
 from router.search import heap
 from router.search.astar import astar
 from router.search.bounds import Bound, bounds_of, great_circle_bound, set_goal_rows

@@ -10,21 +10,7 @@ import threading
 
 import typer
 
-from router.cli import (
-    access,
-    addresses,
-    cache,
-    fleet,
-    learn,
-    loads,
-    maps,
-    match,
-    reach,
-    serve,
-    sheets,
-    tours,
-    trips,
-)
+from router.cli import fleet, maps, match, serve, sheets, studies, tours, trips
 from router.cli.options import PlainHelp
 from router.core.errors import RouterError
 from router.core.text import one_line
@@ -40,21 +26,21 @@ app = typer.Typer(
 for command in (
     trips.route,
     trips.compare,
-    addresses.geocode,
+    sheets.geocode,
     maps.prepare,
     maps.info,
     sheets.batch,
     sheets.matrix,
-    reach.isochrone,
-    access.access,
-    loads.loads,
-    reach.alternatives,
+    trips.isochrone,
+    studies.access,
+    studies.loads,
+    trips.alternatives,
     tours.tour,
     fleet.fleet,
     match.match,
-    learn.learn,
+    maps.learn,
     serve.serve,
-    cache.cache,
+    maps.cache,
 ):
     app.command()(command)
 

@@ -19,15 +19,14 @@ from router.cli.options import (
     with_map_options,
 )
 from router.cli.output import say, say_json, say_saved, say_some, say_table
-from router.core.errors import InputError
-from router.core.extras import require
+from router.core.errors import InputError, require
 from router.core.text import one_line
 from router.core.units import format_distance, format_duration
 
 if TYPE_CHECKING:
     from router import Router
-    from router.fleet.result import Plan
-    from router.tables.vehicles import Vehicle
+    from router.features.fleet.result import Plan
+    from router.features.fleet.tables import Vehicle
 
 MOST_LISTED = 20  # of the orders that are not served
 
@@ -65,12 +64,11 @@ def fleet(
     as_json: Json = False,
 ) -> None:
     """Share orders among vehicles, within capacities, shifts and time windows."""
-    from router.core.store import is_prepared
-    from router.fleet.files import FILES, checked_folder
-    from router.fleet.planning import check_seconds
+    from router.features.fleet.files import FILES, checked_folder
+    from router.features.fleet.planning import check_seconds
+    from router.features.fleet.tables import read_orders, read_vehicles
     from router.sheets.writing import checked_output
-    from router.tables.orders import read_orders
-    from router.tables.vehicles import read_vehicles
+    from router.storage.store import is_prepared
 
     check_seconds(seconds)
     require("pyvrp", "tour")  # before a map is prepared for nothing
@@ -118,7 +116,7 @@ def _needs_map(vehicle: "Vehicle", opened: list["Router"]) -> bool:
 
 
 def _say_plan(plan: "Plan") -> None:
-    from router.fleet.day import on_the_clock
+    from router.features.fleet.problem import on_the_clock
 
     rows = [
         (

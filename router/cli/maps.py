@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import router
-from router.cli.options import Json, MapFile, MapOptions, with_map_options
-from router.cli.output import say, say_json, say_saved
+from router.cli.options import Json, MapFile, MapOptions, output_option, with_map_options
+from router.cli.output import say, say_json, say_saved, say_table
 from router.core.errors import InputError, RouterError
-from router.core.files import check_prepared_name
-from router.core.overwriting import refuse_overwriting
+from router.core.files import cache_folder, check_prepared_name, refuse_overwriting
 from router.core.progress import progress_after
+from router.maps.cache import entries, forget_files
 
 EXAMPLE_IDS = 3
 SPEED_UPS = {"landmarks", "landmark_selection", "hierarchy_arcs"}  # facts that change no route
@@ -106,3 +106,64 @@ def _say_facts(facts: dict[str, Any]) -> None:
     for reason, ids in dropped.items():
         examples = ", ".join(map(str, ids[:EXAMPLE_IDS])) + ", ..." * (len(ids) > EXAMPLE_IDS)
         say(f"{len(ids):>18,}: {reason} (relation {examples})")
+
+
+# The command about the cache.
+
+
+def cache(
+    kinds: Annotated[
+        list[str] | None,
+        Argument(metavar="KIND", help="maps, downloads, elevation, geocoder or kernels; by default all."),
+    ] = None,
+    clear: Annotated[bool, Option("--clear", help="Remove them. They are made again when needed.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List or clear what is cached."""
+    folder = cache_folder()
+    found = list(entries(folder, kinds or []))
+    for entry in found if clear else ():
+        entry.remove()
+    if clear and "maps" in (kinds or ["maps"]):
+        forget_files(folder)
+    if as_json:
+        say_json([entry._asdict() | {"path": str(entry.path)} for entry in found])
+        return
+    if found:
+        say_table(
+            [(f"{entry.kind}/{entry.path.name}", f"{entry.size_bytes / 1e6:,.1f} MB") for entry in found]
+        )
+    total_mb = sum(entry.size_bytes for entry in found) / 1e6
+    count = "1 entry" if len(found) == 1 else f"{len(found):,} entries"
+    say(f"{count}, {total_mb:,.1f} MB, {'removed from' if clear else 'in'} {folder}")
+
+
+# The command that fits a map's times to the user's own trips.
+
+
+@with_map_options
+def learn(
+    streets: MapOptions,
+    trips: Annotated[
+        Path,
+        Argument(
+            metavar="TRIPS",
+            help="A table with from, to, depart and duration_s; or GPS traces with trip, time, lat and lon.",
+        ),
+    ],
+    output: Annotated[Path, output_option("a .router file")],
+    as_json: Json = False,
+) -> None:
+    """Fit a map's times to your own trips."""
+    check_prepared_name(output)
+    city = streets.open().learn(trips)
+    city.prepare(city.info()["landmarks"], selection=city.info()["landmark_selection"], save_as=output)
+    learnt = city.info()["learnt"]
+    if as_json:
+        say_json(learnt)
+    else:
+        say(f"Learnt from {learnt['trips']:,} trips; {learnt['left_out']:,} could not be used")
+        if learnt["held_back"]:
+            errors = f"{learnt['error_before']:.1%} before, {learnt['error_after']:.1%} after"
+            say(f"Median error on {learnt['held_back']:,} trips held back: {errors}")
+    say_saved(output)

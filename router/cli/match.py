@@ -11,7 +11,7 @@ from router.core.errors import RouterError
 from router.core.units import format_distance
 
 if TYPE_CHECKING:
-    from router.matching.result import Match
+    from router.features.matching.result import Match
 
 MOST_LISTED, MORE = 10, "And {} more, which --json lists."
 
@@ -28,7 +28,7 @@ def match(
     as_json: Json = False,
 ) -> None:
     """Find the streets that GPS traces followed."""
-    from router.matching.traces import read_traces
+    from router.features.matching.traces import read_traces
 
     traces = read_traces(file)  # first, since preparing a map takes longer than finding a fault here
     city = streets.open()

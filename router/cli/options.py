@@ -1,8 +1,10 @@
 """The options that commands share."""
 
+import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -12,11 +14,77 @@ from typer import Argument, Option
 from typer.core import TyperArgument, TyperGroup
 
 import router
-from router.cli.areas import read_area, read_closure
-from router.cli.vehicles import sized_profile
 from router.core.errors import InputError
-from router.core.overwriting import refuse_overwriting
+from router.core.files import refuse_overwriting
 from router.core.units import in_units
+
+# Reading the area that --within or --close names.
+
+
+def read_area(text: str) -> Any:
+    """Return the sides of "south,west,north,east", or the polygons of a GeoJSON file."""
+    with contextlib.suppress(ValueError):
+        return tuple(map(float, text.split(",")))
+
+    import shapely
+    from shapely.errors import ShapelyError
+
+    try:
+        shapes = shapely.get_parts(shapely.from_geojson(Path(text).expanduser().read_text("utf-8-sig")))
+        return shapely.union_all([shapely.make_valid(shape) for shape in shapes if shape.area])
+    except (OSError, ValueError, ShapelyError) as error:
+        raise InputError(
+            f"The area {text!r} is neither south,west,north,east nor a readable GeoJSON file."
+        ) from error
+
+
+def read_closure(text: str) -> Any:
+    """Return the way id, area or street name that `--close` was given."""
+    if way := re.fullmatch(r"\s*(?:way[ /]?|w)?(-?[0-9]{1,18})\s*", text, re.IGNORECASE):
+        return int(way[1])
+    if text.lower().endswith((".geojson", ".json")) or re.fullmatch(r"[-0-9.\s]+(,[-0-9.\s]+){3}", text):
+        from router.core.area import as_area
+
+        return as_area(read_area(text))
+    return text
+
+
+# A vehicle's size, as the command line gives it.
+
+if TYPE_CHECKING:
+    from router.graph.profile import Profile
+
+# By option: the field that it sets, and the most that is believed. More is likelier to be in another unit.
+SIZES = {
+    "height": ("height_m", 8),
+    "width": ("width_m", 8),
+    "length": ("length_m", 80),
+    "weight": ("weight_t", 300),
+    "axle-load": ("axle_load_t", 40),
+}
+
+
+def sized_profile(name: str | None, given: Mapping[str, Any]) -> "str | Profile | None":
+    """Return the named profile, or the car, with the sizes given by field. With no sizes, return the name."""
+    if all(given[field] is None for field, _ in SIZES.values()):
+        return name
+    from router.profiles import values
+    from router.profiles.built_in import find_profile
+
+    changes = {}
+    for option, (field, most) in SIZES.items():
+        if (text := given[field]) is not None:
+            is_weight = field.endswith("_t")
+            size = values.weight_t(text) if is_weight else values.length_m(text)
+            if size is None or size > most:
+                wanted = f"tonnes up to {most}, such as 7.5 or 7500kg"
+                wanted = wanted if is_weight else f"metres up to {most}, such as 3.8, 380cm or 12ft6in"
+                raise InputError(f"Cannot use --{option} {text!r:.40}. Give {wanted}.")
+            changes[field] = size
+    return find_profile(name or "car").derive(None, **changes)
+
+
+# The options that commands share.
 
 if TYPE_CHECKING:
     from router import Router

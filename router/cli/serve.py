@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from router.cli.options import MapFile, MapOptions, with_map_options
-from router.cli.vehicles import SIZES
+from router.cli.options import SIZES, MapFile, MapOptions, with_map_options
 from router.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,8 +54,9 @@ def serve(
     """Serve a route planner and OSRM's HTTP API. --profile takes several: car,bike,foot."""
     if streets.online:
         raise InputError("A server sends no one's addresses to Nominatim. Leave out --online.")
-    from router.server import access, create_app, running
-    from router.server import workers as processes
+    from router.server import create_app, running
+    from router.server import guards as access
+    from router.server import running as processes
 
     if workers > 1:
         processes.require_fork()

@@ -1,6 +1,8 @@
 """Commands that read and write spreadsheets."""
 
+import dataclasses
 import logging
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +22,7 @@ from router.cli.options import (
     with_map_options,
 )
 from router.cli.output import say, say_json, say_saved, say_some
-from router.core.extras import require
+from router.core.errors import InputError, require
 
 if TYPE_CHECKING:
     from router.sheets import Summary
@@ -144,3 +146,50 @@ def say_summary(
                 say(f"Rows with {title}: {len(remarks):,}")
                 say_some([f"  {each}" for each in remarks], shown, "  and {} more, in the output")
     say_saved(summary.output)
+
+
+# Commands about addresses.
+
+
+@with_map_options
+def geocode(
+    streets: MapOptions,
+    text: Annotated[
+        str, Argument(metavar="TEXT|FILE", help='An address, "lat, lon", or a file with one in each row.')
+    ],
+    output: Annotated[Path | None, output_option(".csv, .xlsx, .parquet, .geojson or .gpkg")] = None,
+    address: AddressColumn = None,
+    lat: LatColumn = None,
+    lon: LonColumn = None,
+    encoding: Encoding = "utf-8",
+    as_json: Json = False,
+) -> None:
+    """Find an address, the address nearest to a point, or every address of a spreadsheet."""
+    from router.tables.reading import is_table
+
+    if output:
+        from router import sheets
+
+        if not is_table(text) and not os.path.exists(text):
+            raise InputError(f"There is no file {text}. Leave out -o to find a single address.")
+        summary = sheets.geocode(
+            streets.open, text, output, address=address, lat=lat, lon=lon, encoding=encoding
+        )
+        say_summary(summary, "Addresses", as_json, "found")
+    elif is_table(text) or address or lat or lon:
+        raise InputError("Say where to write the rows of a file, as in: router geocode in.csv -o found.csv")
+    else:
+        _say_place(streets, text, as_json)
+
+
+def _say_place(streets: MapOptions, text: str, as_json: bool) -> None:
+    from router.geocode.locating import locate
+
+    city = streets.open()
+    lat, lon, place = locate(text, city.geocode)
+    place = place or city.reverse((lat, lon))
+    if as_json:
+        say_json(dataclasses.asdict(place))
+    else:
+        note = f" ({place.note})" if place.note else ""
+        say(place.label + note, f"{place.lat:.6f}, {place.lon:.6f} ({place.precision})")

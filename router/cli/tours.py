@@ -25,7 +25,7 @@ from router.core.errors import InputError, RouterError
 from router.core.progress import announce
 
 if TYPE_CHECKING:
-    from router.tours.result import Tour
+    from router.features.tours.result import Tour
 
 OUTPUTS = (".html", ".geojson", ".gpx", ".gpkg", ".parquet", ".geoparquet")
 
@@ -66,7 +66,7 @@ def tour(
 ) -> None:
     """Visit stops in the best order, starting from the first."""
     if output and output.suffix.lower() not in OUTPUTS:
-        from router.render.saving import unknown_ending
+        from router.output.saving import unknown_ending
 
         raise unknown_ending(output, OUTPUTS)
     if len(stops) == 1:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from router.core.place import Place
@@ -53,3 +56,19 @@ class DownloadError(RouterError):
 
 class MissingExtraError(RouterError, ImportError):
     """A feature needs a library that is not installed."""
+
+
+# Libraries that are installed only on request.
+
+
+def require(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        wanted, python = f'"street-router[{extra}]"', sys.executable
+        # An environment that uv made has no pip.
+        by_pip, by_uv = f"{python} -m pip install {wanted}", f"uv pip install {wanted} --python {python}"
+        raise MissingExtraError(
+            f"This needs {module.partition('.')[0]}, which the extra {extra!r} of street-router brings. "
+            f"Run: {by_pip if find_spec('pip') else by_uv}"
+        ) from error

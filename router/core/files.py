@@ -1,14 +1,16 @@
 """The cache folder, and writing files so that a failure leaves the old one whole."""
 
+import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import platformdirs
+import xxhash
 
 from router.core.errors import InputError
 
@@ -48,3 +50,50 @@ def check_prepared_name(path: PathLike) -> None:
         raise InputError(f"Cannot save a prepared map as {path}: its name must end in .router.")
     if not Path(path).expanduser().parent.is_dir():
         raise InputError(f"Cannot write {path}: its folder does not exist. Choose another place.")
+
+
+# Keeping a job from writing over what it reads.
+
+
+def refuse_overwriting(output: PathLike, inputs: Iterable[object]) -> None:
+    """Refuse an output that is one of the inputs, under any name or link. Lists of inputs are looked into."""
+    for given in inputs:
+        if isinstance(given, list | tuple):
+            refuse_overwriting(output, given)
+        elif isinstance(given, str | os.PathLike) and _is_same_file(output, given):
+            raise InputError(f"Writing {output} would overwrite the input {given}. Choose another name.")
+
+
+def _is_same_file(output: PathLike, given: PathLike) -> bool:
+    with suppress(OSError, ValueError):  # text that names no file, such as an address
+        # Writers resolve the path first, so "absent/../x" is x to them.
+        return os.path.samefile(os.path.realpath(os.path.expanduser(output)), os.path.expanduser(given))
+    return False
+
+
+# Remembering what is known of a file for as long as it stays the same, so that it need not be read again.
+
+STAMPS = "stamps"  # their folder in the cache
+
+
+def stamp_of(status: os.stat_result) -> list[int]:
+    """Return what any write to a file changes. A program can set `mtime` back, but not `ctime`."""
+    return [status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+class Note:
+    """A small record in the cache. One that is missing, damaged or cannot be written only costs time."""
+
+    def __init__(self, cache: Path, subject: object) -> None:
+        self._path = cache / STAMPS / f"{xxhash.xxh3_128_hexdigest(ascii(subject).encode())}.json"
+
+    def read(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads(self._path.read_bytes()))
+        return {}
+
+    def write(self, record: dict[str, Any]) -> None:
+        with suppress(OSError, InputError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self._path) as draft:
+                draft.write_text(json.dumps(record), encoding="utf-8")

@@ -150,7 +150,7 @@ def _reading(tables: Tables, name: str, ending: str) -> Reading | None:
 
 def _separate(streets: Streets, tables: Tables, edges: Array, features: list[int]) -> list[Street]:
     """Group the edges of one name as the address index does, which also knows footways and houses."""
-    from router.build.addresses.streets import join_pieces
+    from router.importer.addresses.streets import join_pieces
 
     if not features:
         edge, alike = np.repeat(np.arange(len(edges)), streets.point_counts(edges)), np.zeros_like(edges)

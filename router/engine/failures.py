@@ -7,7 +7,7 @@ from router.engine.stops import Stops
 from router.graph.network import Network
 from router.graph.profile import DRIVING
 from router.graph.streets import WELL_CONNECTED
-from router.profiles.units import units_at
+from router.profiles.countries import units_at
 from router.search.graph import NONE
 
 MAIN_NETWORK_WITHIN_M = 2000.0

@@ -6,9 +6,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.bundle import Bundle
-from router.core.kernel import allocating_kernel, inlined, pasted, prefetch, unsigned
-from router.core.scratch import untouched
 from router.engine.seeds import (
     Seeds,
     direct_leg,
@@ -18,14 +15,16 @@ from router.engine.seeds import (
     source_seeds,
     target_seeds,
 )
-from router.graph.directed import directed_edge, edge_of
+from router.graph.streets import directed_edge, edge_of
 from router.graph.turns import TurnGraph, measure_turn
+from router.jit.kernels import Bundle, allocating_kernel, inlined, pasted, prefetch, unsigned
 from router.search.astar import astar
 from router.search.bounds import Bound, LandmarkTable
 from router.search.ch.potentials import CHPotential, new_potential, set_targets
 from router.search.ch.query import Found, Hierarchy, search_hierarchy
 from router.search.graph import FORWARD, NONE, UNREACHABLE, cheapest_arc, slot_of
 from router.search.workspace import Workspace, most_seeds, new_workspace
+from router.storage.scratch import untouched
 
 # A method's flags are a sum of these. With no bound, A* is Dijkstra's algorithm.
 BOTH_WAYS = 1

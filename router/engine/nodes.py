@@ -10,10 +10,10 @@ from router.engine.engine import Engine
 from router.engine.snapping import STOP
 from router.engine.stops import Stops
 from router.engine.trip import Trip
-from router.graph.directed import edge_of, reverse
 from router.graph.network import Network
+from router.graph.sections import UserGraph
+from router.graph.streets import edge_of, reverse
 from router.graph.turns import TurnGraph
-from router.graph.user_graph import UserGraph
 from router.search.graph import NONE, SEED, UNREACHABLE
 
 

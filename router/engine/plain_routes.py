@@ -12,17 +12,16 @@ from typing import TypeAlias
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import bind
 from router.engine import doors
 from router.engine.failures import no_route
 from router.engine.legs import Search
 from router.engine.placing import Placer
 from router.engine.seeds import LEG, TOTALS
-from router.engine.shape import trace_into
 from router.engine.snapping import STOP, bind_snap
 from router.engine.stops import Stops
-from router.engine.trip import Trip
+from router.engine.trip import Trip, trace_into
 from router.graph.network import Network
+from router.jit.kernels import bind
 from router.search.graph import UNREACHABLE
 
 # A route's TOTALS, its algorithm, its coordinates if it is short, and what makes its Trip.

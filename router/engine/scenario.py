@@ -15,11 +15,10 @@ from router.core.units import MS_PER_CM_AT_1_KMH
 from router.engine.closures import edges_named
 from router.engine.failures import unknown_to
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
-from router.graph.directed import directed_edge
 from router.graph.network import Network
-from router.graph.streets import CLOSED, FERRY, MOTORWAY, STEPS, TOLL, TUNNEL, UNPAVED
+from router.graph.sections import UserGraph
+from router.graph.streets import CLOSED, FERRY, MOTORWAY, STEPS, TOLL, TUNNEL, UNPAVED, directed_edge
 from router.graph.turns import TurnGraph
-from router.graph.user_graph import UserGraph
 from router.maps.prepared import Prepared
 from router.profiles.travel import DIRECTIONS
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of

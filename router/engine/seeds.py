@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.kernel import allocating_kernel, helper, inlined, kernel, signed
-from router.core.scratch import untouched
 from router.engine.snapping import AGAINST, ALONG, EITHER, are_pulled_together
-from router.graph.directed import directed_edge, edge_of, is_against, reverse
+from router.graph.streets import directed_edge, edge_of, is_against, reverse
 from router.graph.turns import TurnGraph
+from router.jit.kernels import allocating_kernel, helper, inlined, kernel, signed
 from router.search.graph import (
     BACKWARD,
     FORWARD,
@@ -26,6 +25,7 @@ from router.search.graph import (
     slot_of,
     vertex_of,
 )
+from router.storage.scratch import untouched
 
 # The part of a leg between a stop and a seed. The stop lies `offset_cm` along the directed `edge`.
 STUB = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4"), ("edge", "<i4"), ("offset_cm", "<i4")])

@@ -7,12 +7,12 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.geometry import E7, METRES_PER_E7
-from router.core.kernel import bind, helper, inlined, kernel, prefetch, signed
-from router.core.scratch import untouched
 from router.graph.street_index import FAN_OUT, StreetIndex
 from router.graph.streets import CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
+from router.jit.kernels import bind, helper, inlined, kernel, prefetch, signed
 from router.search import heap
 from router.search.graph import NONE, UNREACHABLE
+from router.storage.scratch import untouched
 
 # The first five fields ask, and `snap` fills in the rest. `edge` is NONE where no street is in reach.
 STOP = np.dtype(

@@ -12,7 +12,7 @@ from router.core.place import Place, Stop
 from router.core.units import format_distance
 from router.engine.doors import FAR_M
 from router.graph.network import Network
-from router.profiles.units import units_at
+from router.profiles.countries import units_at
 from router.search.graph import NONE
 
 

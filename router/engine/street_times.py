@@ -7,9 +7,9 @@ import numpy as np
 from router.core.arrays import Array, ranges
 from router.engine.engine import Engine
 from router.engine.trees import cheapest_of_each
-from router.graph.directed import directed_edge, edge_of
+from router.graph.streets import directed_edge, edge_of
+from router.search.dijkstra import NO_CEILING
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, vertex_of
-from router.search.local_trees import NO_CEILING
 
 BOTH_DIRECTIONS = np.array([False, True])
 

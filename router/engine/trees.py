@@ -7,9 +7,10 @@ A time belongs to the cheapest route, which need not be the quickest. So to lear
 import numpy as np
 
 from router.core.arrays import Array, records
-from router.core.kernel import allocating_kernel, inlined, kernel, signed
 from router.graph.turns import TurnGraph, measure_turn
+from router.jit.kernels import allocating_kernel, inlined, kernel, signed
 from router.search import heap
+from router.search.dijkstra import Frontier, clear, grow_to
 from router.search.graph import (
     FORWARD,
     NONE,
@@ -21,7 +22,6 @@ from router.search.graph import (
     slot_of,
     vertex_of,
 )
-from router.search.local_trees import Frontier, clear, grow_to
 from router.search.workspace import SETTLED, Workspace, cost_of, relax, settled_slots
 
 # The cheapest path between a vertex and any seed, and which seed that is. With none, it costs UNREACHABLE.

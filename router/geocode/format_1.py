@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from router.core.arrays import Array, Strings
-from router.core.store import Reader
 from router.geocode.names import Names
 from router.geocode.packed import PackedTexts
 from router.geocode.packing import Grouped, Houses, landmark_names, pack_tables
@@ -23,6 +22,7 @@ from router.geocode.records import (
     Source,
 )
 from router.geocode.tables import Tables
+from router.storage.store import Reader
 
 MEMBER = np.dtype([("setting", "<i4"), ("area", "<i4"), ("fit", "<i4")])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from router.core.arrays import Array, Strings
-from router.core.store import Reader
+from router.storage.store import Reader
 
 # A second town counts if it has this share of the streets and places, or so many. Fewer are mappers' slips.
 TOWN_SHARE, TOWN_FEATURES = 0.02, 50

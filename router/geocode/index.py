@@ -8,7 +8,6 @@ from router.core.arrays import Array, Strings
 from router.core.errors import AddressNotFoundError, AmbiguousAddressError, InputError
 from router.core.geometry import E7
 from router.core.place import Place
-from router.core.store import Reader
 from router.core.text import MAX_TEXT_LENGTH
 from router.geocode.format_1 import PlainTables
 from router.geocode.labels import told_apart, with_town
@@ -16,6 +15,7 @@ from router.geocode.lookup import Lookup
 from router.geocode.reverse import nearest_house
 from router.geocode.suggestions import alternatives, completions
 from router.geocode.tables import Tables
+from router.storage.store import Reader
 
 REVERSE_WITHIN_M = 1000
 MAX_LISTED = 5  # suggestions, and candidates named in a message

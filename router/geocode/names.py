@@ -15,10 +15,10 @@ import numpy as np
 from xxhash import xxh32_intdigest
 
 from router.core.arrays import Array, Numbering, ranges
-from router.core.store import Reader
 from router.geocode.packed import PackedTable, PackedTexts
 from router.geocode.records import INTEGER
 from router.geocode.spelling import loose_key
+from router.storage.store import Reader
 
 BATCH = 4096  # spellings hashed at once
 

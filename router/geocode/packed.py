@@ -11,7 +11,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from router.core.arrays import Array, from_zigzag, offsets, zigzag
-from router.core.store import Reader
+from router.storage.store import Reader
 
 BLOCK_ROWS = 128
 KEPT_BLOCKS = 512  # of each table, unpacked

@@ -11,7 +11,6 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from router.core.arrays import Array, Strings, ranges
-from router.core.store import Reader
 from router.geocode.grid import WHEREABOUTS, cell_runs
 from router.geocode.hints import Hints
 from router.geocode.names import Names
@@ -37,6 +36,7 @@ from router.geocode.records import (
     Spot,
 )
 from router.geocode.spelling import words_of
+from router.storage.store import Reader
 
 FACTS = np.dtype([("house_count", "<i8"), ("postcode_digits", "<i8")])
 

@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 
 from router.core.arrays import Array, ranges
-from router.graph.directed import directed_edge, edge_of
-from router.graph.streets import WELL_CONNECTED, Streets
+from router.graph.streets import WELL_CONNECTED, Streets, directed_edge, edge_of
 from router.graph.turns import TurnGraph
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, side_of, slot_of, vertex_of
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from router.core.arrays import offsets
 from router.core.errors import InputError
-from router.core.store import Reader, Sections
 from router.graph.coverage import Coverage
 from router.graph.format_1_digest import format_1_digest
 from router.graph.profile import Profile
+from router.storage.store import Reader, Sections
 
 METRICS = ("time", "distance")
 FROZEN = "the traffic and rules of "  # begins the change that fixes a scenario at one moment

@@ -1,7 +1,7 @@
 """What a map shows beside its streets: water, green, railways and the names of places.
 
 It is held at several levels of detail, in deflated blocks of the text that a page reads: the lines of
-render/lines.py, in the level's units, and then a name on each further line. A line's tag is its kind plus
+output/lines.py, in the level's units, and then a name on each further line. A line's tag is its kind plus
 len(KINDS) times the number of its name. Positions are Web Mercator pixels at zoom 19.
 """
 
@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.store import Reader
+from router.storage.store import Reader
 
-# Each kind has a style in render/assets/land.js. Files hold these positions, so the order is fixed.
+# Each kind has a style in output/assets/land.js. Files hold these positions, so the order is fixed.
 KINDS = (
     *("beyond", "sea", "park", "wood", "beach", "water"),  # areas; "beyond" lies past the end of the sea
     *("stream", "river", "siding", "railway"),  # lines

@@ -11,25 +11,19 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
-from router.core.mapping import MappedFile
-from router.core.store import Sections
-from router.graph.access import Access
 from router.graph.connectivity import mark_main_networks, strong_components
 from router.graph.coverage import Coverage, box_rings
-from router.graph.directed import edge_of, is_against
-from router.graph.heights import Heights
 from router.graph.info import MapInfo
 from router.graph.land import Land
-from router.graph.places import PlaceTable
 from router.graph.profile import DRIVING
+from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph
 from router.graph.street_index import StreetIndex, build_boxes, edges_in
-from router.graph.streets import MINOR_RANK, Streets
+from router.graph.streets import MINOR_RANK, Streets, edge_of, is_against
 from router.graph.timed import TimedRules
-from router.graph.traffic import Traffic
-from router.graph.turns import TurnGraph
-from router.graph.user_graph import UserGraph
+from router.graph.turns import Access, TurnGraph
 from router.search.bounds import Bound, great_circle_bound
 from router.search.landmarks import Landmarks, build_landmarks
+from router.storage.store import MappedFile, Sections
 
 
 @dataclass(frozen=True, eq=False)

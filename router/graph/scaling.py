@@ -9,8 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.graph.connectivity import components
-from router.graph.directed import reverse
-from router.graph.streets import Streets
+from router.graph.streets import Streets, reverse
 from router.search.graph import UNREACHABLE
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from router.core.arrays import Array, offsets, ranges, records
 from router.core.geometry import E7, wrapped
-from router.core.store import Reader
 from router.graph.streets import MINOR_RANK, Streets
+from router.storage.store import Reader
 
 # A box holds `count` boxes from `first` on or, if it is a leaf, edges. `rank` is that of its greatest road.
 BOX = np.dtype(

@@ -4,15 +4,16 @@ An edge is the piece of one way between two junctions, stored in the way's own d
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from router.core.arrays import Array, Strings, offsets, ranges
 from router.core.geometry import E7, bearing_deg
-from router.core.packed import PackedNumbers
-from router.core.store import Reader
+from router.jit.kernels import inlined
 from router.search.graph import UNREACHABLE
+from router.storage.packed import PackedNumbers
+from router.storage.store import Reader
 
 # An edge's shape is points[first_point : last_point + 1], both junctions included.
 EDGE = np.dtype(
@@ -168,3 +169,33 @@ def _check_shapes(file: Reader, edges: Array, along_cm: Array) -> None:
     file.require((first < last).all() and (first[1:] == last[:-1] + 1).all(), "edges")
     file.require((edges["length_cm"] > 0).all() and (along_cm[last] == edges["length_cm"]).all(), "edges")
     file.require(not along_cm[first].any() and (np.diff(along_cm) < 0).sum() == len(edges) - 1, "points")
+
+
+# Directed edges, by number.
+#
+# Edge e is travelled along its way as directed edge 2e, and against it as 2e + 1. These functions take single
+# numbers or arrays, in Python or in kernels.
+
+Numbers = TypeVar("Numbers", int, Array)
+
+
+@inlined
+def edge_of(directed: Numbers) -> Numbers:
+    return directed >> 1
+
+
+@inlined
+def reverse(directed: Numbers) -> Numbers:
+    """Return the same edge, travelled the other way."""
+    return directed ^ 1
+
+
+@inlined
+def is_against(directed: Any) -> Any:
+    """Tell whether it runs against its way's own direction."""
+    return directed & 1 == 1
+
+
+@inlined
+def directed_edge(edge: Any, against: Any) -> Any:
+    return 2 * edge + against

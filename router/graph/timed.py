@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 
 from router.core.arrays import Array, Strings
-from router.core.store import Reader
-from router.graph.access import Access
-from router.graph.turns import TurnGraph
+from router.graph.turns import Access, TurnGraph
 from router.search.graph import UNREACHABLE
+from router.storage.store import Reader
 
 MOST_CONDITIONS = 5  # of one rule
 NEVER = "off"  # the hours of a condition that no clock decides, such as snow

@@ -4,16 +4,14 @@ So the arc from e to f costs the whole of e plus the turn. An edge that lies ins
 several edges gets one more vertex for each way of arriving that matters.
 """
 
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from router.core.arrays import Array, offsets, records
-from router.core.kernel import inlined, kernel, signed
-from router.core.store import Reader
-from router.graph.access import Access
-from router.graph.directed import edge_of
-from router.graph.streets import Streets
+from router.graph.streets import Streets, edge_of
+from router.jit.kernels import inlined, kernel, signed
 from router.search.graph import (
     FORWARD,
     MEASURE,
@@ -25,6 +23,22 @@ from router.search.graph import (
     slot_of,
     vertex_of,
 )
+from router.storage.store import Reader
+
+# Who may use a road or pass a junction.
+
+
+class Access(IntEnum):
+    OPEN = 0
+    DESTINATION = 1  # at a trip's ends only
+    PRIVATE = 2  # likewise, and more reluctantly
+    CLOSED = 3
+
+
+# The turn graph: a vertex means "about to enter this directed edge", and an arc is a legal turn.
+#
+# So the arc from e to f costs the whole of e plus the turn. An edge that lies inside a restriction over
+# several edges gets one more vertex for each way of arriving that matters.
 
 # One for each directed edge. Its vertices are consecutive, the plain one first; a closed edge has none.
 DIRECTED_EDGE = np.dtype(

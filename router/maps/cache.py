@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from router.core.errors import InputError
-from router.core.stamps import STAMPS
+from router.core.files import STAMPS
 
 # Only names that we write are touched, since the folder may be one that holds other things too.
 ENTRY_NAMES = {

@@ -11,17 +11,16 @@ from typing import Any
 
 import xxhash
 
-from router.build.elevation.source import Elevation
-from router.core import store
 from router.core.errors import InputError, MapFileError
-from router.core.fingerprints import module_digest
-from router.core.kernel_cache import KERNEL_FOLDER
+from router.core.files import Note, stamp_of
 from router.core.progress import Progress
-from router.core.stamps import Note, stamp_of
 from router.graph.profile import Profile
+from router.importer.elevation.source import Elevation
+from router.jit.cache import KERNEL_FOLDER, module_digest
 from router.maps.cache import ENTRY_NAMES
 from router.maps.prepared import Prepared
 from router.search.ch.query import Hierarchy
+from router.storage import store
 
 # A file's times have a coarse tick, so one that was written just now may change again and keep its stamp.
 SETTLED_AFTER_NS = 2_000_000_000
@@ -138,4 +137,4 @@ class CachedMap:
 
 @cache
 def builder_digest() -> str:
-    return module_digest("router.build.preparing", KERNEL_FOLDER)
+    return module_digest("router.importer.preparing", KERNEL_FOLDER)

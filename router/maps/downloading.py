@@ -12,11 +12,9 @@ import shapely
 import xxhash
 from shapely.geometry.base import BaseGeometry
 
-from router.build.elevation.source import Elevation, ElevationError, ElevationLike
 from router.core.area import as_area, outlines, size_km2, widened
 from router.core.arrays import Array
-from router.core.errors import AddressNotFoundError, DownloadError, InputError, MapFileError
-from router.core.extras import require
+from router.core.errors import AddressNotFoundError, DownloadError, InputError, MapFileError, require
 from router.core.files import PathLike, cache_folder, replacing
 from router.core.geometry import great_circle_m
 from router.core.place import Place
@@ -26,9 +24,10 @@ from router.geocode.fallback import Fallback, find_online
 from router.geocode.locating import StopLike, locate
 from router.geocode.online import NOMINATIM, OnlineGeocoder
 from router.graph.profile import Profile
+from router.importer.elevation.source import Elevation, ElevationError, ElevationLike
 from router.maps import opening
 from router.maps.cached_maps import CachedMap
-from router.maps.overpass_query import query_for
+from router.maps.overpass import query_for
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from router.core.store import Reader
 from router.core.text import name_key
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
+from router.graph.sections import UserGraph
 from router.graph.street_index import build_boxes
 from router.graph.streets import KEEPS_LEFT, STEPS, Streets
 from router.graph.turns import TurnGraph
-from router.graph.user_graph import UserGraph
 from router.profiles.built_in import CAR, FOOT, PROFILES
+from router.storage.store import Reader
 
 FASTEST_WALKER_KMH = 7
 

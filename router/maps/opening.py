@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from router.build.elevation.source import Elevation, ElevationLike
-from router.core import store
 from router.core.errors import InputError, MapFileError
 from router.core.files import PACKAGE, PathLike, cache_folder
 from router.graph.info import METRICS
 from router.graph.profile import Profile
+from router.importer.elevation.source import Elevation, ElevationLike
 from router.maps.cached_maps import CachedMap
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
+from router.storage import store
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
@@ -64,7 +64,7 @@ def open_map(
     if prepared := entry.read():
         return prepared, entry if keep else None
 
-    from router.build.preparing import prepare_file
+    from router.importer.preparing import prepare_file
 
     prepared = Prepared(*prepare_file(sources, rules, metric, area, downloaded, ground))
     entry.require_same_sources()

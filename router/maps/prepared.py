@@ -8,25 +8,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from router.core import store
 from router.core.files import PathLike
 from router.core.version import VERSION
 from router.geocode.index import Addresses
-from router.graph.heights import Heights
 from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
-from router.graph.places import PlaceTable
+from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph
 from router.graph.street_index import read_boxes
 from router.graph.streets import Streets
 from router.graph.timed import NO_TIMED_RULES, TimedRules
-from router.graph.traffic import Traffic
 from router.graph.turns import TurnGraph
-from router.graph.user_graph import UserGraph
 from router.maps import format_1
-from router.maps.basis import Basis
+from router.maps.lazy_hierarchy import Basis
 from router.search.ch.query import Hierarchy
 from router.search.landmarks import Landmarks, check_landmark_options, default_landmark_count
+from router.storage import store
 
 
 @dataclass(frozen=True, eq=False)

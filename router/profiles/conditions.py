@@ -11,7 +11,7 @@ from opening_hours import OpeningHours, State, validate
 
 from router.graph.profile import Profile
 from router.graph.timed import NEVER
-from router.profiles.sizes import SIZES, size_of
+from router.profiles.access import SIZES, size_of
 
 WORKING_HOURS = (7, 19)
 SLOT_MIN = 5

@@ -9,12 +9,19 @@ from scipy.sparse.csgraph import dijkstra
 
 from router.core.arrays import Array
 from router.core.geometry import wrapped
-from router.core.spill import blocks
-from router.graph.directed import directed_edge, edge_of, is_against, reverse
-from router.graph.extract import Nodes, positions_in
+from router.graph.extract import Nodes, Tags, positions_in
 from router.graph.profile import Delays
-from router.graph.streets import FERRY, KEEPS_LEFT, ROUNDABOUT, Streets
-from router.graph.tags import Tags
+from router.graph.streets import (
+    FERRY,
+    KEEPS_LEFT,
+    ROUNDABOUT,
+    Streets,
+    directed_edge,
+    edge_of,
+    is_against,
+    reverse,
+)
+from router.storage.scratch import blocks
 
 RANKS = {"motorway": 0, "trunk": 1, "primary": 2, "secondary": 3, "tertiary": 4}
 RANKS |= {f"{road_class}_link": rank for road_class, rank in RANKS.items()}

@@ -3,8 +3,8 @@
 import math
 import re
 
+from router.graph.extract import Tags
 from router.graph.profile import WALKING, Profile
-from router.graph.tags import Tags
 from router.profiles import values
 from router.profiles.kinds import is_ford
 from router.profiles.slopes import stated_slope

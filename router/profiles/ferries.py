@@ -4,10 +4,8 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.geometry import wrapped
-from router.graph.directed import edge_of, is_against, reverse
-from router.graph.extract import Nodes, Relation, Relations, positions_in
-from router.graph.streets import FERRY, TRAIN, Streets
-from router.graph.tags import Tags
+from router.graph.extract import Nodes, Relation, Relations, Tags, positions_in
+from router.graph.streets import FERRY, TRAIN, Streets, edge_of, is_against, reverse
 from router.profiles import values
 
 FERRY_KMH, TRAIN_KMH = 15, 60  # where no duration is tagged

@@ -3,9 +3,11 @@
 import numpy as np
 
 from router.core.arrays import Array
+from router.graph.extract import Tags, TagTable
 from router.graph.profile import DRIVING, Profile
 from router.graph.streets import FORD, LIFT, STEPS, TOLL, UNPAVED, Streets
-from router.graph.tags import Tags, TagTable
+from router.graph.turns import Access
+from router.profiles.access import tagged_access
 from router.profiles.built_in import CAR
 
 KIND_KEYS = ("highway", "surface", "tracktype", "ford")  # all that kind_flags reads
@@ -89,3 +91,44 @@ def is_unpaved(tags: Tags) -> bool:
     if "surface" in tags:
         return any(part.strip() in UNPAVED_SURFACES for part in tags["surface"].replace("/", ";").split(";"))
     return tags.get("highway") in ("track", "bridleway") and tags.get("tracktype") != "grade1"
+
+
+# What a traveller sees beside the road: signposts, squares and the exits of roundabouts.
+
+SIGN_KEYS = (
+    *(
+        f"destination{part}{direction}"
+        for part in ("", ":ref", ":street")
+        for direction in ("", ":forward", ":backward")
+    ),
+    "junction:ref",
+)
+AREA_KEYS = ("highway", *(key for key, _ in WALKWAYS))  # a multipolygon with one of them may be walked on
+SQUARE_KEYS = (*AREA_KEYS, "area", "type")  # all that `is_square` reads
+_CROSSED = "pedestrian footway path platform corridor cycleway living_street residential unclassified service"
+_NOT_EXITS = "footway path steps cycleway bridleway pedestrian track service construction proposed platform"
+
+
+def is_square(tags: Tags) -> bool:
+    """Tell whether a way or a relation outlines open ground, which can be crossed in any direction."""
+    is_area = tags.get("area") == "yes" or tags.get("type") == "multipolygon"
+    return is_area and road_class_of(tags) in _CROSSED.split()
+
+
+def signpost(tags: Tags, direction: str) -> str:
+    """Return what the sign says in one direction, as a list apart by semicolons. Road numbers come first."""
+    is_main = (direction == "backward") == (tags.get("oneway") == "-1")
+
+    def read(key: str) -> list[str]:
+        text = tags.get(f"{key}:{direction}") or (tags.get(key, "") if is_main else "")
+        return [" ".join(words) for part in text.split(";") if (words := part.split()) not in ([], ["none"])]
+
+    numbers = [number for number in read("destination:ref") if number != tags.get("ref")]
+    places = read("destination") or read("destination:street")
+    return ";".join(filter(None, (" / ".join(numbers), *places)))
+
+
+def looks_like_exit(tags: Tags) -> bool:
+    """Tell whether a driver on a roundabout takes this way for an exit, even if it is for other vehicles."""
+    access = tagged_access(tags, ("access",))
+    return tags.get("highway", "") not in ("", *_NOT_EXITS.split()) and access != Access.PRIVATE

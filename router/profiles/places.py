@@ -1,7 +1,7 @@
 """The tags that make an object a place that people go to."""
 
 from router.core.arrays import Array
-from router.graph.tags import TagTable
+from router.graph.extract import TagTable
 
 PLACE_KEYS = (
     *("amenity", "shop", "healthcare", "leisure", "tourism", "office", "craft", "emergency", "historic"),

@@ -6,29 +6,27 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from router.core.arrays import Array
-from router.graph.directed import directed_edge, reverse
-from router.graph.extract import Extract, Relation, Relations, positions_in
+from router.graph.extract import Extract, Relation, Relations, Tags, positions_in
 from router.graph.profile import Profile
-from router.graph.streets import Streets
-from router.graph.tags import Tags
+from router.graph.streets import Streets, directed_edge, reverse
 from router.profiles.conditions import by_day
 from router.profiles.schedules import Clause, Schedule, read_clauses, tabulate
 
-Sequence: TypeAlias = tuple[int, ...]
+EdgeSequence: TypeAlias = tuple[int, ...]
 
 MAX_VIA_WAYS = 50
 
 
 class TimedRestriction(NamedTuple):
-    sequences: list[Sequence]
+    sequences: list[EdgeSequence]
     is_compulsory: bool
     schedule: Schedule[bool]  # whether it is in force
 
 
 @dataclass
 class Restrictions:
-    banned: set[Sequence] = field(default_factory=set)
-    compulsory: set[Sequence] = field(default_factory=set)  # who takes the first edge must follow one
+    banned: set[EdgeSequence] = field(default_factory=set)
+    compulsory: set[EdgeSequence] = field(default_factory=set)  # who takes the first edge must follow one
     timed: list[TimedRestriction] = field(default_factory=list)
     applied: int = 0
     dropped: dict[str, list[int]] = field(default_factory=dict)  # relation ids, by reason
@@ -38,7 +36,7 @@ class _Rule(NamedTuple):
     is_conditional: bool
     is_compulsory: bool
     id: int
-    sequences: list[Sequence]
+    sequences: list[EdgeSequence]
     schedule: Schedule[bool]
 
 
@@ -74,7 +72,7 @@ def read_restrictions(
         except _UnusableError as reason:
             found.dropped.setdefault(str(reason), []).append(relation.id)
     # Of two rules that contradict each other, a plain one beats a conditional one, and then a ban wins.
-    always: dict[int, list[Sequence]] = defaultdict(list)  # the plain compulsory turns, by first edge
+    always: dict[int, list[EdgeSequence]] = defaultdict(list)  # the plain compulsory turns, by first edge
     for rule in sorted(rules):
         if rule.is_compulsory and all(_holds_any(sequence, found.banned) for sequence in rule.sequences):
             found.dropped.setdefault("another restriction bans the only turn it allows", []).append(rule.id)
@@ -92,7 +90,7 @@ def read_restrictions(
     return found
 
 
-def _contradicts(rule: _Rule, always: dict[int, list[Sequence]]) -> bool:
+def _contradicts(rule: _Rule, always: dict[int, list[EdgeSequence]]) -> bool:
     """Tell whether a rule would open a turn that these compulsory ones ban, or ban all that they allow."""
     for sequence in rule.sequences:
         if allowed := always.get(sequence[0]):
@@ -104,7 +102,7 @@ def _contradicts(rule: _Rule, always: dict[int, list[Sequence]]) -> bool:
     return False
 
 
-def _holds_any(sequence: Sequence, parts: set[Sequence]) -> bool:
+def _holds_any(sequence: EdgeSequence, parts: set[EdgeSequence]) -> bool:
     return any(sequence[i:j] in parts for j in range(2, len(sequence) + 1) for i in range(j - 1))
 
 
@@ -161,7 +159,7 @@ class _Ways:
         self.tail_node = streets.node_ids[streets.tail_points()]
         self.ridden = ridden
 
-    def sequences(self, relation: Relation, is_u_turn: bool) -> list[Sequence]:
+    def sequences(self, relation: Relation, is_u_turn: bool) -> list[EdgeSequence]:
         def members(role: str, kind: str) -> list[int]:
             return list(dict.fromkeys(m.id for m in relation.members if (m.role, m.kind) == (role, kind)))
 
@@ -169,7 +167,7 @@ class _Ways:
         via_nodes, via_ways = members("via", "n"), members("via", "w")
         if not starts or not ends or not (via_ways or len(via_nodes) == 1) or len(via_ways) > MAX_VIA_WAYS:
             raise _UnusableError("it lacks a from, via or to member, or has too many")
-        sequences: list[Sequence] = []
+        sequences: list[EdgeSequence] = []
         reasons: Counter[str] = Counter()
         for start in starts:
             for end in ends:
@@ -183,7 +181,7 @@ class _Ways:
 
     def between(
         self, start: int, via_nodes: list[int], via_ways: list[int], end: int, is_u_turn: bool
-    ) -> list[Sequence]:
+    ) -> list[EdgeSequence]:
         if not self.in_file.issuperset([start, end, *via_ways]):
             raise _UnusableError("one of its ways is not in the file")
         if not all(way in self.forwards for way in (start, end, *via_ways)):
@@ -211,7 +209,7 @@ class _Ways:
 
     def crossings(
         self, node: int, via_nodes: list[int], via_ways: list[int]
-    ) -> Iterator[tuple[Sequence, int]]:
+    ) -> Iterator[tuple[EdgeSequence, int]]:
         """Yield the directed edges of the whole via, if it begins at this node, and the node at its end."""
         if not via_ways:
             if node == via_nodes[0]:

@@ -4,14 +4,37 @@ from collections.abc import Callable
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
-from router.graph.access import Access
+import numpy as np
+
+from router.graph.extract import Tags
 from router.graph.profile import Profile
-from router.graph.tags import Tags
 from router.graph.timed import MOST_CONDITIONS
+from router.graph.turns import Access
 from router.profiles import values
 from router.profiles.access import can_read
 from router.profiles.conditions import ALWAYS, Condition, by_day, read_condition
-from router.profiles.travel_record import RESTRICTED_RELUCTANCE, Travel
+
+# How one way is travelled in one direction.
+
+UNTIMED = -1
+RESTRICTED_RELUCTANCE = 2  # so that a trip to a private road enters it near its stop
+LAST_RESORT_RELUCTANCE = 10
+
+
+class Travel(NamedTuple):
+    access: int = Access.CLOSED
+    speed_kmh: float = 1
+    town_speed_kmh: float = 1  # where the way turns out to lie in a built-up area
+    reluctance: float = 1
+    pushed: bool = False
+    last_resort: bool = False  # it is meant for others, so it costs more under any metric
+    schedule: int = UNTIMED  # its place among the schedules of timed ways
+
+
+TRAVEL = np.dtype(list(zip(Travel._fields, ("u1", "f8", "f8", "f8", "?", "?", "i4"), strict=True)))
+
+
+# What a way's or a node's `:conditional` tags come to, under each combination of their conditions.
 
 SUFFIX = ":conditional"
 T = TypeVar("T")

@@ -7,13 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from router.core.arrays import Array, offsets, ranges
-from router.core.spill import blocks
-from router.graph.directed import directed_edge, edge_of, is_against
-from router.graph.heights import Heights
+from router.graph.extract import TagTable
 from router.graph.profile import CYCLING, DRIVING, Profile
-from router.graph.streets import FERRY, Streets
-from router.graph.tags import TagTable
+from router.graph.sections import Heights
+from router.graph.streets import FERRY, Streets, directed_edge, edge_of, is_against
 from router.profiles import values
+from router.storage.scratch import blocks
 
 UNSTATED_SLOPE = 0.05  # for incline=up
 STEEPEST = 0.7  # anything steeper is an error in the data, or has steps cut into it

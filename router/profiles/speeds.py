@@ -4,11 +4,11 @@ import numpy as np
 
 from router.core.arrays import Array, offsets
 from router.core.geometry import METRES_PER_DEGREE, bearing_deg, wrapped
-from router.core.spill import blocks
 from router.graph.extract import Extract
 from router.graph.streets import FERRY, Streets
 from router.profiles import values
 from router.profiles.ferries import lines_among, way_ids_of
+from router.storage.scratch import blocks
 
 HAIRPIN_KMH = 15
 CELL_M = 200

@@ -6,14 +6,14 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import MapFileError
-from router.core.spill import blocks
-from router.graph.access import Access
-from router.graph.heights import STEEP, Heights
+from router.graph.extract import Tags, TagTable
 from router.graph.profile import Profile
+from router.graph.sections import STEEP, Heights
 from router.graph.streets import CLOSED, FERRY, Streets
-from router.graph.tags import Tags, TagTable
+from router.graph.turns import Access
 from router.profiles.difficulty import listed_tags
 from router.profiles.slopes import slopes_along, stated_slope
+from router.storage.scratch import blocks
 
 # A coarse raster can lend a level street the slope beside it, so only a slope that passes the limit by more
 # than this doubt closes a street. Within the doubt, the street is a last resort.

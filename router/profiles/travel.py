@@ -7,15 +7,22 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.progress import Progress
-from router.graph.access import Access
+from router.graph.extract import Tags, TagTable
 from router.graph.profile import DRIVING, WALKING, Profile
-from router.graph.tags import Tags, TagTable
+from router.graph.turns import Access
 from router.profiles import national, values
 from router.profiles.access import allowed_directions, has_any, tagged_access, way_access
 from router.profiles.ferries import is_line, untimed_kmh
 from router.profiles.kinds import road_class_of
-from router.profiles.schedules import Schedule, numbered, schedule
-from router.profiles.travel_record import LAST_RESORT_RELUCTANCE, RESTRICTED_RELUCTANCE, TRAVEL, Travel
+from router.profiles.schedules import (
+    LAST_RESORT_RELUCTANCE,
+    RESTRICTED_RELUCTANCE,
+    TRAVEL,
+    Schedule,
+    Travel,
+    numbered,
+    schedule,
+)
 
 DIRECTIONS = ("forward", "backward")  # along a way's nodes, and against them
 PUSHING_RELUCTANCE = 1.5

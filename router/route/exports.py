@@ -6,13 +6,12 @@ import numpy as np
 import shapely
 
 from router.core.arrays import Array, records
-from router.core.extras import require
+from router.core.errors import require
 from router.engine.trip import PIECE, piece_shapes
-from router.graph.access import Access
-from router.graph.directed import edge_of, is_against, reverse
 from router.graph.network import Network
-from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL
-from router.render.saving import geo_frame
+from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL, edge_of, is_against, reverse
+from router.graph.turns import Access
+from router.output.saving import geo_frame
 
 CRS = "epsg:4326"
 

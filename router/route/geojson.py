@@ -4,7 +4,7 @@ from itertools import starmap
 from typing import Any
 
 from router.core.place import Stop
-from router.render.geojson import as_text, collection, feature, line_string
+from router.output.geojson import as_text, collection, feature, line_string
 from router.route.result import Route
 
 

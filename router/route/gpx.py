@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from router.core.geometry import wrapped
 from router.core.text import xml_safe
 from router.core.units import format_distance, format_duration
-from router.render.credit import ODBL_URL, OSM_COPYRIGHT_URL, OSM_CREDIT
+from router.output.credit import ODBL_URL, OSM_COPYRIGHT_URL, OSM_CREDIT
 from router.route.result import Route
 
 NAMESPACE = "http://www.topografix.com/GPX/1/1"

@@ -9,8 +9,8 @@ from router.core.arrays import Array, offsets, ranges
 from router.core.geometry import great_circle_m
 from router.core.units import IMPERIAL, METRES_PER_FOOT, format_distance
 from router.engine.trip import Trip, piece_shapes
-from router.graph.directed import directed_edge, edge_of, is_against
-from router.graph.heights import STEEP, Heights
+from router.graph.sections import STEEP, Heights
+from router.graph.streets import directed_edge, edge_of, is_against
 
 LEAST_CLIMB_M = 4  # a smaller rise between two falls, or fall between two rises, may well be noise
 CHART_POINTS = 300

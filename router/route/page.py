@@ -8,11 +8,10 @@ import numpy as np
 
 from router.core.errors import InputError
 from router.core.units import format_distance, format_duration
-from router.render.backdrop import backdrop
-from router.render.lines import marker_points, pack_line
-from router.render.page import ROUTE_ASSETS, add_call
-from router.render.result_page import result_page, stop_points, travel_words
-from router.render.tiles import tile_layer
+from router.output.backdrop import backdrop
+from router.output.lines import marker_points, pack_line
+from router.output.page import ROUTE_ASSETS, add_call, tile_layer
+from router.output.result_page import result_page, stop_points, travel_words
 from router.route.result import Route
 
 ROUND_PX = 4  # a round of many stops winds and crosses itself, so a route's broad line would clot

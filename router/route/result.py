@@ -17,11 +17,8 @@ from router.core.place import Stop
 from router.core.units import asked_units, format_distance, format_duration, in_units
 from router.engine.plain_routes import PlainRoute
 from router.engine.seeds import totals_of
-from router.engine.timed_rules import only_timed
-from router.engine.timed_trip import TimedTrip
+from router.engine.timed_trip import TimedTrip, only_timed
 from router.engine.trip import Trip
-from router.graph.access import Access
-from router.graph.directed import edge_of, is_against, reverse
 from router.graph.streets import (
     FERRY,
     FORD,
@@ -31,13 +28,16 @@ from router.graph.streets import (
     LIFT_AT_START,
     TOLL,
     TRAIN,
+    edge_of,
+    is_against,
+    reverse,
 )
-from router.profiles.units import units_at
-from router.render.saving import html_of, save_as
-from router.route.clock_times import times_in_words, wait_notes, with_times
+from router.graph.turns import Access
+from router.output.saving import html_of, save_as
+from router.profiles.countries import units_at
 from router.route.directions.steps import Step, trip_steps
 from router.route.heights import HeightProfile
-from router.route.timed_notes import timed_notes
+from router.route.timed_notes import timed_notes, times_in_words, wait_notes, with_times
 from router.search.graph import NONE
 
 if TYPE_CHECKING:

@@ -4,8 +4,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.engine.trip import Trip
-from router.graph.directed import edge_of, is_against, reverse
-from router.graph.streets import Streets
+from router.graph.streets import Streets, edge_of, is_against, reverse
 from router.search.graph import NONE
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import helper, inlined, signed, unsigned
+from router.jit.kernels import helper, inlined, signed, unsigned
 from router.search.ch.potentials import NO_POTENTIAL, CHPotential, potential_of
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, Graph
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, offsets, ranges, records
-from router.core.kernel import inlined, signed, unsigned
-from router.core.store import Reader
+from router.jit.kernels import inlined, signed, unsigned
+from router.storage.store import Reader
 
 FORWARD = 0
 BACKWARD = 1

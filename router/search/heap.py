@@ -7,7 +7,7 @@ a better one is pushed as well, and the caller skips the stale entry when it com
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import inlined, unsigned
+from router.jit.kernels import inlined, unsigned
 
 EMPTY = np.iinfo(np.int64).max
 SPARE = 8  # entries that an array needs beyond the most that it will hold

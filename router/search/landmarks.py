@@ -17,14 +17,14 @@ import numpy as np
 
 from router.core.arrays import Array, aligned, records
 from router.core.errors import InputError
-from router.core.kernel import kernel, signed
 from router.core.progress import Progress
-from router.core.store import Reader
 from router.core.threads import in_threads
+from router.jit.kernels import kernel, signed
 from router.search.bounds import DEFAULT_LANDMARKS, LARGE_MAP_LANDMARKS, LandmarkTable, landmark_bound
+from router.search.dijkstra import Tree, tree_from
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
-from router.search.tree import Tree, tree_from
 from router.search.workspace import MAX_LANDMARKS
+from router.storage.store import Reader
 
 SELECTIONS = ("avoid", "farthest")
 RANDOM_SEED = 1

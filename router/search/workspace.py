@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record, aligned
-from router.core.kernel import helper, inlined, signed, unsigned
-from router.core.scratch import untouched
+from router.jit.kernels import helper, inlined, signed, unsigned
 from router.search import heap
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, slot_of, vertex_of
+from router.storage.scratch import untouched
 
 # `saving` is how far the cost lies below UNREACHABLE: see `cost_of`. `parent` is a slot, or NONE at a seed.
 # `note` is the search's own: the timed A* keeps there its lower bound on the cost still to come.

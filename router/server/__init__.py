@@ -1,6 +1,6 @@
 """HTTP in, JSON out: OSRM's API, the geocoder, isochrones and the planner page."""
 
-from router.core.extras import require
+from router.core.errors import require
 
 for _module in ("starlette", "uvicorn", "httptools", "orjson", "swagger_ui_bundle"):
     require(_module, "server")

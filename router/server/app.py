@@ -1,7 +1,9 @@
 """The ASGI application."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
+import numpy as np
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -10,13 +12,46 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from router.core.errors import RouterError
+from router.engine.failures import MAIN_NETWORK_WITHIN_M
+from router.engine.snapping import STOP, new_queue, snap_to_main_network
+from router.graph.streets import CLOSED, FERRY, WELL_CONNECTED
+from router.route.directions.roads import ROAD
+from router.route.directions.tidying import add_climbs
+from router.route.directions.vocabulary import MANEUVER
 from router.router import Router
-from router.server import access, openapi, osrm, places, planner
+from router.server import guards as access
+from router.server import openapi, osrm, places, planner
 from router.server.express import Express
-from router.server.guard import Guard
+from router.server.guards import Guard
+from router.server.osrm.lines import geometry, simplified
 from router.server.replies import Refusal, error_reply
 from router.server.site import Site
-from router.server.warming import warm_up
+
+# Compiling kernels before the first request. Small routes get no thread, so a wait would hold up all.
+
+EDGES_SEEN = 1000  # in looking for a street to try
+
+
+def warm_up(city: Router) -> None:
+    """Run each common kind of query once, along one long street."""
+    network = city.engine.network
+    edges = network.streets.edges[:EDGES_SEEN]
+    is_usable = edges["flags"] & (WELL_CONNECTED | CLOSED | FERRY) == WELL_CONNECTED
+    edge = edges[(edges["length_cm"] * is_usable).argmax()]
+    ends = network.streets.coordinates(np.array([edge["first_point"], edge["last_point"]]))
+    city.matrix(ends)
+    city.engine.placer.nearest(ends[0, 0], ends[0, 1], 1, 1)
+    for start, end in (ends, ends[::-1]):  # the street may be one-way
+        with suppress(RouterError):
+            city.route(start, end).as_dict()
+            city.isochrones(start, 0.1)
+    geometry(simplified([ends]), "polyline")
+    # Only routes with steps or a lift need the first of these, and only those that do not exist the second.
+    add_climbs(np.empty(0, ROAD), np.empty(0, MANEUVER), np.empty(0, MANEUVER))
+    snap_to_main_network(network.index, new_queue(network.index), np.empty(0, STOP), MAIN_NETWORK_WITHIN_M)
+
+
+# The ASGI application.
 
 LOCAL_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 

@@ -10,10 +10,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import unquote
 
-from router.server.access import Hosts
-from router.server.guard import HEADERS
+from router.server.guards import HEADERS, Hosts
 from router.server.osrm.call import Call
-from router.server.osrm.routing import route
+from router.server.osrm.services import route
 from router.server.replies import to_json
 from router.server.site import Site
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from router.access.measuring import check_minutes
-from router.access.result import MAX_MAP_ORIGINS, Access, AccessChange
 from router.core.errors import InputError
 from router.core.files import PathLike
 from router.engine.doors import FAR_M
 from router.engine.stops import Stops
+from router.features.access.measuring import check_minutes
+from router.features.access.result import MAX_MAP_ORIGINS, Access, AccessChange
 from router.sheets.report import Column, Report, Summary, columns_of, distinct, own_columns, report_of
 from router.sheets.writing import check_rows, checked_output, is_map, write_report
 from router.tables.columns import UNNAMED, Named

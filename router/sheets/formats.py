@@ -9,11 +9,11 @@ from typing import Any
 
 import shapely
 
-from router.core.extras import require
-from router.render.formulas import defused
-from router.render.geojson import feature_collection, shape_of
-from router.render.saving import geo_frame, write_geopackage
-from router.render.workbook import write_workbook
+from router.core.errors import require
+from router.output.formulas import defused
+from router.output.geojson import feature_collection, shape_of
+from router.output.saving import geo_frame, write_geopackage
+from router.output.workbook import write_workbook
 from router.sheets.report import Column, Report, distinct
 from router.tables.table import text_of
 

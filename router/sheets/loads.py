@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from router.core.errors import InputError
 from router.core.files import PathLike
-from router.loads.counting import weighed_trips
-from router.loads.result import LoadChange, Loads
+from router.features.loads.counting import weighed_trips
+from router.features.loads.result import LoadChange, Loads
 from router.sheets.report import Summary, report_of
 from router.sheets.writing import check_rows, checked_output, is_map, write_report
 from router.tables.columns import UNNAMED, Named

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from router.core.errors import InputError
-from router.core.files import PathLike
-from router.core.overwriting import refuse_overwriting
+from router.core.files import PathLike, refuse_overwriting
 from router.core.place import Stop
-from router.matrix.result import MAX_MAP_CELLS, STOP_LISTS
+from router.features.matrix.result import MAX_MAP_CELLS, STOP_LISTS
 from router.sheets.report import (
     REMARKS,
     TOTALS,
@@ -30,7 +29,7 @@ from router.tables.reading import TableLike
 from router.tables.stops import StopSheet, read_stops
 
 if TYPE_CHECKING:
-    from router.matrix.result import Matrix, Problem
+    from router.features.matrix.result import Matrix, Problem
     from router.router import Router
 
 ROLES = ("origin", "destination")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from router.core.place import Stop
-from router.render.rows import Rows
+from router.output.rows import Rows
 from router.tables.table import Table
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from router.batch.result import MAX_MAP_ROUTES
 from router.core.errors import InputError, RouterError
 from router.core.files import PathLike
+from router.features.batch.result import MAX_MAP_ROUTES
 from router.sheets.report import (
     REMARKS,
     TOTALS,
@@ -22,8 +22,7 @@ from router.sheets.writing import check_rows, checked_output, is_map, write_repo
 from router.tables.columns import Named
 from router.tables.reading import TableLike
 from router.tables.stops import row_names, row_titles
-from router.tables.times import planned_times
-from router.tables.trips import read_trips
+from router.tables.trips import planned_times, read_trips
 
 if TYPE_CHECKING:
     from router.route.result import Route

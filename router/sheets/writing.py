@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from router.core.errors import InputError
-from router.core.extras import require
-from router.core.files import PathLike, replacing
-from router.core.overwriting import refuse_overwriting
+from router.core.errors import InputError, require
+from router.core.files import PathLike, refuse_overwriting, replacing
 from router.core.progress import Progress
-from router.render.saving import unknown_ending
+from router.output.saving import unknown_ending
 from router.sheets import formats
 from router.sheets.report import Column, Report, distinct
 

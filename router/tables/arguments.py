@@ -10,13 +10,11 @@ from router.core.arrays import Array
 from router.core.errors import InputError
 from router.tables import words
 from router.tables.columns import Parts, find_column, folded, words_in
-from router.tables.reading import is_table
+from router.tables.reading import is_label_of_totals, is_table
 from router.tables.records import geometry_of, header_of
 from router.tables.stop_columns import holds_stop
 from router.tables.stops import read_stops, stop_parts
-from router.tables.times import PLANNED_NAMES, planned_times
-from router.tables.totals import is_label_of_totals
-from router.tables.trips import end_parts, read_trips, via_marks
+from router.tables.trips import PLANNED_NAMES, end_parts, planned_times, read_trips, via_marks
 
 
 def stops_of(table: Any) -> Any:

@@ -4,8 +4,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from router.core.errors import InputError
-from router.core.extras import require
+from router.core.errors import InputError, require
 from router.tables.records import from_dicts, from_frame
 from router.tables.table import HeaderTest, Table, check_size
 from router.tables.workbooks import check_unpacked_size

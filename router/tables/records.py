@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from router.core.errors import InputError
-from router.core.extras import require
+from router.core.errors import InputError, require
 from router.tables.table import Row, Table, check_size
 
 SOURCE = "The table"

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from router.core.errors import InputError
-from router.core.extras import require
+from router.core.errors import InputError, require
 from router.tables.table import HeaderTest, Row, Table, check_size, filled
 from router.tables.workbooks import Merge, Sheet, check_unpacked_size, table_in
 

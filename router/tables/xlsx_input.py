@@ -8,8 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from router.core.errors import InputError, RouterError
-from router.core.extras import require
+from router.core.errors import InputError, RouterError, require
 from router.tables.table import HeaderTest, Row, Table, check_size, filled
 from router.tables.workbooks import Merge, Sheet, check_unpacked_size, table_in
 

@@ -8,12 +8,18 @@ Every search takes a start, a goal and `neighbors`, and returns a `Result`, or N
 - With `max_expansions`, a search that needs more raises `SearchLimitError`.
 """
 
-from router.textbook.best_first import astar, breadth_first, dijkstra, greedy, weighted_astar
-from router.textbook.bounded import beam, ida_star
-from router.textbook.checking import HeuristicReport, check_heuristic
+from router.textbook.best_first import (
+    HeuristicReport,
+    astar,
+    breadth_first,
+    check_heuristic,
+    dijkstra,
+    greedy,
+    weighted_astar,
+)
+from router.textbook.bounded import beam, ida_star, sma_star
 from router.textbook.grids import chebyshev, euclidean, grid_neighbors, grid_path, manhattan, octile
 from router.textbook.problem import Result, SearchLimitError
-from router.textbook.sma import sma_star
 
 __all__ = [
     "HeuristicReport",

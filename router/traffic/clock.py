@@ -1,37 +1,86 @@
 """What a map needs to answer for a given time. It is worked out when a time is first given."""
 
 import dataclasses
+from collections import Counter
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property, lru_cache, partial
+from typing import Generic, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from router.core.arrays import Array, offsets
-from router.core.bundle import Bundle, bundle
 from router.core.errors import InputError
-from router.core.scratch import untouched
-from router.core.threads import Pool, thread_count
+from router.core.threads import Lock, Pool, thread_count
 from router.engine.engine import Engine
 from router.engine.scenario import find_cut_off
 from router.engine.seeds import new_seeds
-from router.graph.directed import edge_of
 from router.graph.info import FROZEN
 from router.graph.profile import DRIVING
-from router.graph.streets import CLOSED
+from router.graph.sections import Traffic, kind_of, strength_of
+from router.graph.streets import CLOSED, edge_of
 from router.graph.timed import RULE, STATE
-from router.graph.traffic import Traffic, kind_of, strength_of
+from router.jit.kernels import Bundle, bundle
 from router.maps.prepared import Prepared
 from router.search.bounds import LandmarkTable
-from router.search.graph import UNREACHABLE, vertex_of
+from router.search.graph import FORWARD, UNREACHABLE, vertex_of
 from router.search.landmarks import Landmarks
 from router.search.workspace import most_seeds, new_workspace
+from router.storage.scratch import untouched
+from router.traffic.arc_costs import HOUR_MS, Roads, Span
 from router.traffic.calendar import Calendar, worded
-from router.traffic.crossing import HOUR_MS, Roads, Span
 from router.traffic.recosting import at_least, cost_per_ms, least, ruled, slowed
 from router.traffic.search import TimedState, find_timed_leg
-from router.traffic.tight_bounds import Floors, TightBounds, floors_at
 from router.traffic.week import typical_traffic
+
+# Landmarks for busy hours, at which those of light traffic are a poor bound.
+#
+# Within an hour of a given moment, each kind of road has at least some delay: its *floor*. Landmarks on costs
+# with that delay steer any search that stays within the hour. They are built only once searches under the
+# same floors have done about as much work as building them takes, so no user pays much more than they could
+# have.
+
+FLOOR_STEP = 0.05
+PAYS_FROM = 6  # times as many vertices settled as the map has
+MOST_VERTICES = 500_000  # on a larger map, building would hold up one query for too long
+MOST_KEPT = 4
+
+Floors: TypeAlias = tuple[float, ...]
+Tables = TypeVar("Tables")
+
+
+def floors_at(traffic: Traffic, span: Span, now_ms: float, side: int) -> Floors:
+    """Return each kind's least delay in the hour after this moment or, BACKWARD, in the hour before."""
+    knot, share = divmod((now_ms - span.start_ms) / HOUR_MS - (side != FORWARD), 1)
+    return tuple(
+        min(before + (middle - before) * share, middle, middle + (after - middle) * share)
+        // FLOOR_STEP
+        * FLOOR_STEP
+        for before, middle, after in traffic.weeks.take(span.hours[int(knot) :][:3], axis=1).tolist()
+    )
+
+
+class TightBounds(Generic[Tables]):
+    """Keeps the tables of the floors that are searched most."""
+
+    def __init__(self, vertex_count: int) -> None:
+        self._vertex_count, self._lock = vertex_count, Lock()
+        self._settled: Counter[Floors] = Counter()
+        self.kept: dict[Floors, Tables] = {}
+
+    def count(self, floors: Floors, settled: int, build: Callable[[Floors], Tables]) -> None:
+        """Note the work of a search that had no tables, and build them if they have become worth it."""
+        self._settled[floors] += settled
+        is_due = self._settled[floors] > PAYS_FROM * self._vertex_count
+        if is_due and any(floors) and self._vertex_count <= MOST_VERTICES:
+            self._settled[floors] = 0
+            with self._lock:
+                newest = list(self.kept.items())[1 - MOST_KEPT :]
+                self.kept = dict([*newest, (floors, self.kept.get(floors) or build(floors))])
+
+
+# What a map needs to answer for a given time. It is worked out when a time is first given.
 
 WEEK_MS = 7 * 24 * HOUR_MS
 WEEKS_AROUND = 2  # no leg lasts longer

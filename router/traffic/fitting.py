@@ -15,10 +15,8 @@ from scipy import optimize, sparse
 
 from router.core.arrays import Array
 from router.core.progress import Progress
-from router.graph.directed import directed_edge, edge_of, is_against
 from router.graph.network import Network
-from router.graph.streets import FERRY
-from router.graph.traffic import (
+from router.graph.sections import (
     FULL_LEVEL,
     HOURS,
     KINDS,
@@ -29,6 +27,7 @@ from router.graph.traffic import (
     patterns_of,
     strength_of,
 )
+from router.graph.streets import FERRY, directed_edge, edge_of, is_against
 from router.traffic.week import middles_km
 
 LEAST_TRIPS = 5  # in a group that has an effect, so that no single trip can be read from the map

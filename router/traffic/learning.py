@@ -15,7 +15,7 @@ from router.search.graph import FORWARD
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock
 from router.traffic.fitting import Fitted, Sample, fit
-from router.traffic.records import FURTHEST_M, Seen, read_seen
+from router.traffic.observations import FURTHEST_M, Seen, read_seen
 from router.traffic.recosting import cost_per_ms, slowed
 from router.traffic.routing import timed_trip
 

@@ -3,12 +3,10 @@
 import numpy as np
 
 from router.core.arrays import Array, ranges
-from router.graph.access import Access
-from router.graph.directed import edge_of, is_against, reverse
 from router.graph.network import Network
-from router.graph.streets import TIMED
+from router.graph.streets import TIMED, edge_of, is_against, reverse
 from router.graph.timed import TimedRules
-from router.graph.turns import TurnGraph, tabulated_delays
+from router.graph.turns import Access, TurnGraph, tabulated_delays
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 
 ROUNDING = 2  # by which a search may come below the exact cost of a delay

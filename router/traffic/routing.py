@@ -8,16 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, offsets
-from router.core.errors import InputError, NoRouteError, OutsideMapError
-from router.engine.driving_on import Turning, as_one_trip, join, price_of_turning
+from router.core.errors import InputError, NoRouteError, OutsideMapError, RouterError
+from router.core.progress import Progress
+from router.core.threads import in_threads
 from router.engine.engine import Engine
-from router.engine.facing import keep_to_kerb
 from router.engine.failures import no_route
+from router.engine.placing import keep_to_kerb
 from router.engine.seeds import LEG
 from router.engine.snapping import EITHER
 from router.engine.stops import Stops
-from router.engine.timed_rules import rules_met
-from router.engine.timed_trip import Early, TimedTrip
+from router.engine.timed_trip import Early, TimedTrip, rules_met
+from router.engine.via_stops import Turning, as_one_trip, join, price_of_turning
+from router.features.batch.result import Routes
+from router.route.result import Route
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
 from router.traffic.calendar import Calendar, worded
 from router.traffic.clock import Clock, frozen
@@ -226,3 +229,38 @@ class _Finder:
             passages,
             np.concatenate(durations_ms),
         )
+
+
+# Many trips, each at its own time.
+
+
+def retime(
+    engine: Engine, routes: Routes, depart: Any, arrive: Any, max_snap_m: float, threads: int, kerb: bool
+) -> None:
+    """Find again, by the clock, each of these routes that has a time. A bad time fails only its own trip."""
+    times = list(zip(*(_for_each(engine, given, len(routes)) for given in (depart, arrive)), strict=True))
+    timed = [pair for pair, (a, b) in enumerate(times) if not (a is b is None or pair in routes.problems)]
+
+    def find(pair: int) -> Route | RouterError:
+        untimed = routes[pair]
+        assert isinstance(untimed, Route)
+        try:
+            when = read_time(engine, *times[pair])
+            return Route(trip_to_open_streets(engine, untimed.trip.stops, *when, "auto", max_snap_m, kerb))
+        except RouterError as error:
+            return error.with_traceback(None)
+
+    if timed:
+        Clock.of(engine).states("alt")  # once, and not by every thread
+    with Progress("Routes by the clock", len(timed)) as progress:
+        for pair, outcome in zip(timed, in_threads(find, timed, threads), strict=True):
+            routes.put(pair, outcome)
+            progress.advance()
+
+
+def _for_each(engine: Engine, given: Any, count: int) -> list[Any]:
+    if np.ndim(given) == 0:
+        return [None if given is None else Clock.of(engine).calendar.read(given)] * count
+    if len(given) != count:
+        raise InputError(f"Give one time, or one for each of the {count:,} trips, not {len(given):,}.")
+    return list(given)

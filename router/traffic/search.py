@@ -11,16 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.bundle import Bundle
-from router.core.kernel import allocating_kernel, helper, inlined, prefetch, signed
 from router.engine.seeds import Seeds, direct_leg, may_be_joined, source_seeds, target_seeds
 from router.engine.timed_trip import PASSAGE
-from router.graph.directed import edge_of
+from router.graph.streets import edge_of
+from router.jit.kernels import Bundle, allocating_kernel, helper, inlined, prefetch, signed
 from router.search import heap
 from router.search.bounds import LandmarkTable, landmark_bound
 from router.search.graph import FORWARD, NONE, UNREACHABLE, arc_range, cheapest_arc, slot_of, vertex_of
 from router.search.workspace import BOUNDED, SETTLED, UNSEEN, Workspace, cost_of, reset, set_path, touch
-from router.traffic.crossing import (
+from router.traffic.arc_costs import (
     Roads,
     Span,
     cross,

@@ -8,8 +8,8 @@ from router.core.arrays import Array
 from router.core.geometry import METRES_PER_DEGREE
 from router.graph.network import Network
 from router.graph.profile import DRIVING
+from router.graph.sections import FAST, MAIN, MINOR, Traffic, patterns_of
 from router.graph.streets import FERRY, MINOR_RANK
-from router.graph.traffic import FAST, MAIN, MINOR, Traffic, patterns_of
 
 # The time that traffic adds on a main road in a dense town, in percent, at half past each hour.
 WEEKDAY = (12, 10, 8, 8, 8, 8, 14, 36, 70, 66, 56, 55, 53, 48, 58, 62, 64, 76, 78, 64, 42, 32, 28, 22)

@@ -7,8 +7,7 @@ import numpy as np
 
 from benchmarks.bare_graphs import BareGraph
 from router.core.arrays import Array
-from router.core.bundle import Bundle
-from router.core.kernel import OPTIONS
+from router.jit.kernels import OPTIONS, Bundle
 from router.search.ch.contraction import contract
 from router.search.ch.query import Hierarchy, search_hierarchy
 from router.search.ch.transit import transit_table

@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.harness import Bench, Figure, package_folder, require
 from benchmarks.queries import prepared_city
 from router.core.arrays import Array
-from router.fleet.duty import schedule
-from router.fleet.search import Demands, Travel, search
+from router.features.fleet.search import Demands, Travel, search
+from router.features.fleet.vehicle_route import schedule
 
 # For each number of orders, how hard VROOM tries. Its searches share its time, so more would starve each.
 LEVELS = {200: 3, 1000: 0}

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from command import run
-from router.core import extras
+from router.core import errors as extras
 
 
 @pytest.mark.parametrize(

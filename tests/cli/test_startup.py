@@ -12,7 +12,7 @@ EVERYTHING = """
 import contextlib, json, sys
 import router
 from router.cli import main
-from router.core.kernel import KERNELS
+from router.jit.kernels import KERNELS
 
 def run(*arguments):
     with contextlib.redirect_stdout(sys.stderr):

@@ -93,14 +93,14 @@ def test_a_closed_pipe_is_no_error_to_report(sample):
 ONE_KERNEL = """
 import numpy as np
 from router.search.graph import build_graph
-from router.search.tree import tree_from
+from router.search.dijkstra import tree_from
 print(tree_from(build_graph(2, *np.array([[0], [1], [5]]))[0], 0, 0).costs[1])
 """
 
 
 def test_kernels_follow_their_callees_and_outlive_a_damaged_or_missing_cache(tmp_path):
     shutil.copytree(
-        PACKAGE, tmp_path / "router", ignore=shutil.ignore_patterns("__pycache__", "render", "data")
+        PACKAGE, tmp_path / "router", ignore=shutil.ignore_patterns("__pycache__", "output", "data")
     )
 
     def answer(kernels="kernels"):
@@ -136,7 +136,7 @@ def test_a_maps_key_follows_the_code_that_shapes_it_and_not_its_comments(tmp_pat
 
     (rules,), before = copy.rglob("travel.py"), key()
     edit(rules, '"""', '# A comment.\n"""More words. ')
-    edit(copy / "render" / "page.py", "MAX_ZOOM = ", "MAX_ZOOM = 1 + ")
+    edit(copy / "output" / "page.py", "MAX_ZOOM = ", "MAX_ZOOM = 1 + ")
     assert key() == before != ""
     edit(rules, '"ferry"', '"raft"')
     assert key() not in (before, "")
@@ -153,7 +153,7 @@ def refuse_writes(event, arguments):
 
 sys.addaudithook(refuse_writes)
 from router import Router
-from router.core.kernel import KERNELS
+from router.jit.kernels import KERNELS
 
 Router.sample().route("Bulevardi 14", "Unioninkatu 45")
 print(any(k.stats.cache_hits for k in KERNELS), any(k.stats.cache_misses for k in KERNELS))

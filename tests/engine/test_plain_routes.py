@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from router import Router, RouterError
-from router.engine import plain_routes, shape
+from router.engine import plain_routes
+from router.engine import trip as shape
 from router.route.result import Route
 
 

@@ -13,7 +13,7 @@ import router
 from command import run
 from drawing import Drawing
 from router import AmbiguousAddressError, InputError, NoRouteError, Router
-from router.engine import matrix_rows
+from router.engine import engine as matrix_rows
 from router.graph.streets import CLOSED
 
 PICTURE = """

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 from drawing import Drawing, read_osm
 from router import AddressNotFoundError, AmbiguousAddressError, MapFileError, RouterError
-from router.build.addresses.assembly import build_tables
-from router.core import store
 from router.core.geometry import great_circle_m
 from router.core.place import Place
 from router.core.text import name_key
 from router.geocode.index import Addresses
 from router.geocode.packed import PackedTable
 from router.geocode.records import SPOT
+from router.importer.addresses.assembly import build_tables
+from router.storage import store
 
 
 def house(street, number, **more):

@@ -11,7 +11,7 @@ import pytest
 import shapely
 
 from router import Router
-from router.maps import basis
+from router.maps import lazy_hierarchy as basis
 from router.search.graph import UNREACHABLE
 
 

@@ -11,7 +11,7 @@ import shapely
 from command import python, run
 from drawing import Drawing, read_osm
 from router import InputError, MapFileError, NoRouteError, Router
-from router.cli.areas import read_area
+from router.cli.options import read_area
 from router.core.area import as_area
 from router.maps.opening import SAMPLE
 
@@ -119,7 +119,7 @@ def test_geojson_without_a_polygon_is_refused_as_such(tmp_path):
 
 CUT_THE_SAMPLE = """
 import os, resource, signal, sys
-from router.build.osm.reading import Inventory, read_extract
+from router.importer.osm.reading import Inventory, read_extract
 from router.core import spill
 from router.core.area import as_area
 from router.maps.opening import SAMPLE

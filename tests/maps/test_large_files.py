@@ -17,13 +17,13 @@ import router
 from command import run
 from drawing import Drawing
 from router import InputError, MapFileError, Router
-from router.core import store
-from router.core.packed import PackedNumbers
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.streets import WELL_CONNECTED, Streets
-from router.maps import basis
+from router.maps import lazy_hierarchy as basis
 from router.maps.opening import SAMPLE
 from router.search.ch import contraction
+from router.storage import store
+from router.storage.packed import PackedNumbers
 
 TRIP = "Bulevardi 14", "Unioninkatu 45"
 

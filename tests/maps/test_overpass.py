@@ -9,7 +9,7 @@ import shapely
 from drawing import Drawing
 from router import DownloadError, Router
 from router.core.area import size_km2
-from router.maps.overpass_query import query_for
+from router.maps.overpass import query_for
 from servers import reply, services_fixture  # noqa: F401
 
 BOX = {"south": 49.998, "west": 10.001, "north": 49.9995, "east": 10.007}

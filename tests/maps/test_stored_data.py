@@ -19,10 +19,10 @@ import router
 from command import python, run
 from drawing import Drawing
 from router import InputError, MapFileError, Router, RouterError
-from router.core import store
 from router.graph.info import MapInfo
 from router.graph.streets import KEEPS_LEFT
 from router.maps.opening import SAMPLE
+from router.storage import store
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1.router"
 TOWN = Drawing(
@@ -210,7 +210,7 @@ with replacing(sys.argv[1]) as draft:
 
 
 def test_a_source_that_changes_while_it_is_read_is_not_cached(tmp_path, monkeypatch):
-    from router.build import preparing as building
+    from router.importer import preparing as building
 
     def read_after_a_change(paths, read=building.Inventory):
         Drawing("a b", {"ab": ""}).write(tmp_path)

@@ -5,9 +5,9 @@ import pytest
 from atlas import Atlas, shortcut
 from drawing import Drawing, parse_tags
 from router import BIKE, CAR, FOOT, LORRY, WHEELCHAIR, InputError
-from router.cli.vehicles import SIZES, sized_profile
-from router.graph.access import Access
+from router.cli.options import SIZES, sized_profile
 from router.graph.format_1_digest import format_1_digest
+from router.graph.turns import Access
 from router.profiles.access import node_access
 from router.profiles.travel import travel
 from router.profiles.values import speed_kmh

@@ -5,8 +5,8 @@ import pytest
 
 from atlas import Atlas, shortcut
 from router import LORRY, Router
-from router.engine.timed_rules import rules_met
-from router.graph.access import Access
+from router.engine.timed_trip import rules_met
+from router.graph.turns import Access
 from router.profiles.conditions import ALWAYS, read_condition
 
 DAY, NIGHT = "(Mo-Fr 07:00-19:00)", "(22:00-06:00)"

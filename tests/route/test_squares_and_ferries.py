@@ -12,9 +12,9 @@ import shapely
 
 from drawing import Drawing, parse_tags
 from router import CAR, NoRouteError
-from router.build import squares
 from router.core.geometry import METRES_PER_E7
-from router.render.geojson import line_string, multi_polygon
+from router.importer import implied_ways as squares
+from router.output.geojson import line_string, multi_polygon
 from router.route.directions.spellings import are_alike
 
 PATH, BARE, FERRY = "highway=footway", "highway=", "highway=|route=ferry"

@@ -4,9 +4,9 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from router.search.dijkstra import tree_from
 from router.search.graph import FORWARD, UNREACHABLE, build_graph
 from router.search.landmarks import SELECTIONS, build_landmarks, default_landmark_count
-from router.search.tree import tree_from
 
 SIDE = 15
 COUNT = SIDE * SIDE

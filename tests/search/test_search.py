@@ -13,11 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kernels import Heap, Searcher
-from router.search import local_trees
+from router.search import dijkstra as local_trees
+from router.search.dijkstra import corridor, grow_to, tree_from
 from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, slot_of
 from router.search.landmarks import SELECTIONS
-from router.search.local_trees import corridor, grow_to
-from router.search.tree import tree_from
 from router.search.workspace import SETTLED
 
 BOUNDS = ("zero", "great-circle", *SELECTIONS)

@@ -12,8 +12,8 @@ from browser import PHONE, chromium, painted_share
 from drawing import Drawing
 from router import AmbiguousAddressError, Router
 from router.core.units import format_distance
-from router.render.lines import WORLD_PX, pixels
-from router.render.page import LEAFLET
+from router.output.lines import WORLD_PX, pixels
+from router.output.page import LEAFLET
 from router.server.planner import atlas, trips
 from serving import fetch, get, serving
 

@@ -232,7 +232,7 @@ def test_large_tables_do_not_hold_up_routes(url, monkeypatch):
 
 def test_work_is_dropped_if_its_client_leaves(city, monkeypatch):
     begun, released = [], threading.Event()
-    monkeypatch.setattr("router.server.queues.thread_count", lambda _: 1)
+    monkeypatch.setattr("router.server.site.thread_count", lambda _: 1)
 
     def slowly(self, origin, *_, **__):
         begun.append(origin)
@@ -335,7 +335,7 @@ def test_a_worker_that_is_held_up_does_not_hold_up_the_others():
 
 NO_COMPILING = """
 import router.cli
-from router.core.kernel_cache import KernelCache
+from router.jit.cache import KernelCache
 from router.server import running
 
 def new_server(*given, make=running.new_server):

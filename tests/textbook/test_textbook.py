@@ -14,8 +14,8 @@ import pytest
 
 from command import python
 from router import textbook
+from router.search.dijkstra import tree_from
 from router.search.graph import UNREACHABLE
-from router.search.tree import tree_from
 from router.textbook import (
     SearchLimitError,
     astar,

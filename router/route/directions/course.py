@@ -7,13 +7,22 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.geometry import E7
-from router.core.kernel import allocating_kernel, helper, inlined, prefetch, signed
-from router.graph.access import Access
-from router.graph.directed import edge_of, is_against, reverse
 from router.graph.network import Network
 from router.graph.profile import CYCLING, DRIVING, WALKING
-from router.graph.streets import CLOSED_EXIT, FERRY, FORD, LIFT_AT_END, LIFT_AT_START, TOLL, TRAIN
-from router.graph.turns import TurnGraph, turn_arc
+from router.graph.streets import (
+    CLOSED_EXIT,
+    FERRY,
+    FORD,
+    LIFT_AT_END,
+    LIFT_AT_START,
+    TOLL,
+    TRAIN,
+    edge_of,
+    is_against,
+    reverse,
+)
+from router.graph.turns import Access, TurnGraph, turn_arc
+from router.jit.kernels import allocating_kernel, helper, inlined, prefetch, signed
 from router.route.directions.roads import ELEVATOR, ROAD, STEPS, read_road
 from router.search.graph import NONE, UNREACHABLE
 

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record, Strings, records
-from router.core.kernel import helper, inlined, kernel
 from router.engine.trip import Trip
-from router.route.directions.climbs import add_climbs
+from router.jit.kernels import helper, inlined, kernel
 from router.route.directions.course import MODES, Course, bearing_of, course_of, turn_deg
 from router.route.directions.maneuvers import find_maneuvers
 from router.route.directions.roads import ROAD
 from router.route.directions.spellings import Spellings
-from router.route.directions.tidying import tidy
+from router.route.directions.tidying import add_climbs, tidy
 from router.route.directions.vocabulary import (
     ARRIVE,
     DEPART,

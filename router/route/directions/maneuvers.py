@@ -6,8 +6,8 @@
 from typing import Any
 
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined, kernel
 from router.graph.streets import MINOR_RANK
+from router.jit.kernels import helper, inlined, kernel
 from router.route.directions.course import AFTER_CLOSED_EXIT, DRIVE, PUSH, WALK, Course
 from router.route.directions.roads import FOOTWAY, STEPS, is_fast, is_named, is_same
 from router.route.directions.vocabulary import (

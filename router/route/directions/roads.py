@@ -3,9 +3,17 @@
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined, signed
-from router.graph.directed import is_against
-from router.graph.streets import FERRY, KEEPS_LEFT, MINOR_RANK, RANKED_CLASSES, ROUNDABOUT, SQUARE, road_rank
+from router.graph.streets import (
+    FERRY,
+    KEEPS_LEFT,
+    MINOR_RANK,
+    RANKED_CLASSES,
+    ROUNDABOUT,
+    SQUARE,
+    is_against,
+    road_rank,
+)
+from router.jit.kernels import helper, inlined, signed
 
 MOST_NUMBERS = 8  # of one road, as in "A 1;E 80", that are compared with another's
 # The classes that maneuvers tell apart by more than their rank.

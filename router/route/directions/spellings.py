@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record, Strings
-from router.core.kernel import helper, signed
 from router.core.text import fold, name_key
+from router.jit.kernels import helper, signed
 from router.route.directions.roads import is_same
 
 _WORD = re.compile(r"[^\W_]+\.?")

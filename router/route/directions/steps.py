@@ -15,12 +15,19 @@ from router.core.units import format_distance
 from router.engine.doors import FAR_M
 from router.engine.trip import Trip
 from router.graph.profile import WALKING
-from router.profiles.units import units_at
+from router.profiles.countries import units_at
 from router.route.directions.course import MODES
 from router.route.directions.guidance import Cue, Guidance, guidance_of
-from router.route.directions.labels import Labelled, shown_name
 from router.route.directions.vocabulary import MODIFIERS, TYPES, U_TURN
-from router.route.directions.wording import Maneuver, arrival, instruction, turning_round, walk
+from router.route.directions.wording import (
+    Labelled,
+    Maneuver,
+    arrival,
+    instruction,
+    shown_name,
+    turning_round,
+    walk,
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.kernel import helper, inlined
+from router.jit.kernels import helper, inlined
 from router.route.directions.course import turn_deg
 
 TYPES = (

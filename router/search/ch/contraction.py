@@ -18,15 +18,206 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, records
+from router.core.errors import InputError
 from router.core.progress import Progress
-from router.core.scratch import give_back_memory
 from router.core.threads import in_threads, thread_count
-from router.search.ch.assembly import measures_and_halves, upward_graph
-from router.search.ch.cells import Cells, divide
+from router.jit.kernels import inlined, kernel, signed
 from router.search.ch.contractor import CONTRACTED, UNKNOWN, VERTEX, contract_below
-from router.search.ch.query import Hierarchy
-from router.search.ch.remaining import LOOSE_LINK, Remaining, both_slots, renumbered
-from router.search.graph import FORWARD, NONE, UNREACHABLE, Graph, slot_of, vertex_of
+from router.search.ch.query import HALVES, NO_HALF, Hierarchy
+from router.search.ch.remaining import (
+    LOOSE_LINK,
+    MAX_LINKS,
+    TOO_DENSE,
+    Remaining,
+    both_slots,
+    link_range,
+    renumbered,
+)
+from router.search.graph import (
+    ARC,
+    BACKWARD,
+    FORWARD,
+    MEASURE,
+    NONE,
+    UNREACHABLE,
+    Graph,
+    arc_range,
+    cheapest_arc,
+    opposite,
+    side_of,
+    slot_of,
+    vertex_of,
+)
+from router.storage.scratch import give_back_memory
+
+# Turning the links that vertices had when they were contracted into the arrays of a hierarchy.
+
+SLOTS_PER_CALL = 1 << 18  # keeps each kernel call well under a second
+
+
+def upward_graph(batches: list[Array], ranks: Array) -> tuple[Graph, Array]:
+    """Return the graph between ranks, and each arc's middle vertex. This empties the list as it goes.
+
+    A batch is of LOOSE_LINKs, and the links of one slot lie side by side in one batch.
+    """
+    if (arc_count := sum(map(len, batches))) > MAX_LINKS:
+        raise InputError(TOO_DENSE)
+    first = np.zeros(2 * len(ranks) + 1, np.uint32)
+    for batch in batches:
+        _count_arcs(renumbered(batch, ranks), first[1:])
+    upward = Graph(np.cumsum(first, out=first), np.empty(arc_count, ARC))
+    middles = np.empty(arc_count, np.int32)
+    while batches:
+        _place_arcs(batches.pop(), upward, middles)
+    return upward, middles
+
+
+def measures_and_halves(
+    graph: Graph, measures: Array, upward: Graph, middles: Array, ranks: Array, vertices: Array
+) -> tuple[Array, Array]:
+    """Return the MEASURE and the HALVES of each upward arc."""
+    sums, halves = np.empty(len(middles), MEASURE), np.empty(len(middles), HALVES)
+    for start in range(0, 2 * len(ranks), SLOTS_PER_CALL):
+        end = min(start + SLOTS_PER_CALL, 2 * len(ranks))
+        _describe_arcs(graph, measures, upward, middles, ranks, vertices, start, end, sums, halves)
+    return sums, halves
+
+
+@kernel
+def _count_arcs(batch: Array, counts: Array) -> None:
+    for link in batch:
+        counts[link.slot] += 1
+
+
+@kernel
+def _place_arcs(batch: Array, upward: Graph, middles: Array) -> None:
+    slot = index = NONE
+    for link in batch:
+        index = index + 1 if link.slot == slot else signed(upward.first[link.slot])
+        slot = link.slot
+        upward.arcs[index].to = link.to
+        upward.arcs[index].cost = link.cost
+        middles[index] = link.middle
+
+
+@inlined
+def _half(middles: Array, index: int, head: int) -> int:
+    return ~signed(head) if middles[index] == NONE else index
+
+
+@kernel
+def _describe_arcs(
+    graph: Graph,
+    measures: Array,
+    upward: Graph,
+    middles: Array,
+    ranks: Array,
+    vertices: Array,
+    start: int,
+    end: int,
+    sums: Array,
+    halves: Array,
+) -> None:
+    """Fill in the arcs of these slots. A shortcut's halves lie at a lower rank, so they are done already."""
+    for slot in range(start, end):
+        for index in arc_range(upward, slot):
+            tail, head = vertex_of(slot), vertex_of(upward.arcs[index].to)
+            if side_of(slot) == BACKWARD:
+                tail, head = head, tail
+            if middles[index] == NONE:
+                arc = cheapest_arc(graph, slot_of(vertices[tail], FORWARD), slot_of(vertices[head], FORWARD))
+                duration_ms = signed(measures[arc].duration_ms)
+                length_cm = signed(measures[arc].length_cm)
+                halves[index].first = _half(middles, index, vertices[head])
+                halves[index].second = NO_HALF
+            else:
+                leaving = slot_of(ranks[middles[index]], FORWARD)
+                into = cheapest_arc(upward, opposite(leaving), slot_of(tail, BACKWARD))
+                out = cheapest_arc(upward, leaving, slot_of(head, FORWARD))
+                duration_ms = sums[into].duration_ms + sums[out].duration_ms
+                length_cm = sums[into].length_cm + sums[out].length_cm
+                halves[index].first = _half(middles, into, middles[index])
+                halves[index].second = _half(middles, out, vertices[head])
+            sums[index].duration_ms = min(duration_ms, UNREACHABLE)
+            sums[index].length_cm = min(length_cm, UNREACHABLE)
+
+
+# Dividing a graph into compact cells: each vertex joins the seed that is the fewest arcs away.
+
+
+class Cells(NamedTuple):
+    members: list[Array]  # the vertices of each cell, in ascending order
+    cell_of: Array  # for each vertex
+    places: Array  # of each vertex among its cell's members
+    on_border: Array  # whether each vertex has an arc to or from another cell
+
+
+def divide(graph: Remaining, cell_size: int, random: np.random.Generator) -> Cells:
+    """Return cells of about this many vertices, whose borders lie elsewhere at each call.
+
+    Vertices are numbered along a Hilbert curve, so seeds at even steps of their numbers are evenly spread.
+    """
+    count = len(graph.lists) // 2
+    cell_count = -(-count // cell_size)
+    seeds = (np.arange(cell_count) * count + random.integers(count)) // cell_count
+    cell_of = np.full(count, NONE, np.int32)
+    on_border = np.zeros(count, np.bool_)
+    places = np.empty(count, np.int32)
+    sizes = np.zeros(cell_count, np.int64)
+    _grow_cells(graph, seeds, cell_of, on_border, places, sizes)
+    by_cell = np.empty(count, np.int32)
+    ends = sizes.cumsum()
+    by_cell[(ends - sizes).astype(np.int32)[cell_of] + places] = np.arange(count, dtype=np.int32)
+    return Cells(np.split(by_cell, ends[:-1]), cell_of, places, on_border)
+
+
+@inlined
+def _flood(graph: Remaining, cell_of: Array, on_border: Array, queue: Array, size: int) -> None:
+    """Spread the cells of the queued vertices breadth first, along arcs in both directions."""
+    position = 0
+    while position < size:
+        vertex = queue[position]
+        position += 1
+        for slot in both_slots(vertex):
+            for index in link_range(graph, slot):
+                neighbour = vertex_of(graph.links[index].to)
+                if cell_of[neighbour] == NONE:
+                    cell_of[neighbour] = cell_of[vertex]
+                    queue[size] = neighbour
+                    size += 1
+                elif cell_of[neighbour] != cell_of[vertex]:
+                    on_border[vertex] = True
+
+
+@kernel
+def _grow_cells(
+    graph: Remaining, seeds: Array, cell_of: Array, on_border: Array, places: Array, sizes: Array
+) -> None:
+    queue = places  # It is free until every vertex has its cell.
+    for cell in range(len(seeds)):
+        cell_of[seeds[cell]] = cell
+        queue[cell] = seeds[cell]
+    _flood(graph, cell_of, on_border, queue, len(seeds))
+    for vertex in range(len(cell_of)):
+        if cell_of[vertex] == NONE:  # An island without a seed goes whole to a cell of like numbers.
+            cell_of[vertex] = vertex * len(seeds) // len(cell_of)
+            queue[0] = vertex
+            _flood(graph, cell_of, on_border, queue, 1)
+    for vertex in range(len(cell_of)):
+        places[vertex] = sizes[cell_of[vertex]]
+        sizes[cell_of[vertex]] += 1
+
+
+# Building a contraction hierarchy: removing vertices, least important first, and adding shortcuts.
+#
+# A shortcut stands for a path through a removed vertex, so the costs between the remaining ones never change.
+# Geisberger, Sanders, Schultes and Delling, "Contraction Hierarchies: Faster and Simpler Hierarchical Routing
+# in Road Networks" (2008).
+#
+# The work goes in rounds. Each divides what remains into cells, and contracts the vertices inside them whose
+# priority is below a limit. A cell sees only its own arcs and keeps its border, so threads share nothing, and
+# their number cannot change the result. The limit rises slowly and the borders move, which keeps the order
+# close to that of one queue for the whole graph.
 
 CELL_SIZE = 16_384  # Smaller cells occupy more threads, but hide more witnesses behind their borders.
 MAX_BORDER_SHARE = 0.25

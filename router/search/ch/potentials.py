@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import helper, inlined, signed
-from router.core.scratch import untouched
+from router.jit.kernels import helper, inlined, signed
 from router.search import heap
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
+from router.storage.scratch import untouched
 
 # For each rank, how far below UNREACHABLE its cost to the targets lies going only down, and one more than its
 # cost by any path. So both are zero until they are worked out.

@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import helper, inlined, kernel, pasted, prefetch, signed, unsigned
-from router.core.store import Reader
+from router.jit.kernels import helper, inlined, kernel, pasted, prefetch, signed, unsigned
 from router.search.ch.transit import cross, lowest_transit_rank
 from router.search.graph import (
     ARC,
@@ -31,6 +30,7 @@ from router.search.graph import (
     vertex_of,
 )
 from router.search.workspace import SETTLED, Workspace, cost_of, reset, trace_path
+from router.storage.store import Reader
 
 # The wide form of an arc's halves, which contraction makes and format 1 holds. A half is a shortcut, by its
 # index, or else an original arc, as ~head. An original arc is its own first half, and has no second.

@@ -6,7 +6,7 @@ import numpy as np
 
 from router.core.arrays import Array, ranges, records
 from router.core.errors import InputError
-from router.core.kernel import inlined, kernel, signed, unsigned
+from router.jit.kernels import inlined, kernel, signed, unsigned
 from router.search.graph import BACKWARD, FORWARD, NONE, opposite, side_of, slot_of, vertex_of
 
 # An arc is a link in a slot at each of its ends. `middle` is the vertex that a shortcut skips, or NONE for

@@ -11,11 +11,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.kernel import allocating_kernel, helper, inlined, signed, unsigned
-from router.core.lanes import LANES, Lanes, add, filled, load, store, where_less
-from router.core.scratch import untouched
+from router.jit.kernels import allocating_kernel, helper, inlined, signed, unsigned
+from router.jit.lanes import LANES, Lanes, add, filled, load, store, where_less
 from router.search.ch.query import Hierarchy
 from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, slot_of, vertex_of
+from router.storage.scratch import untouched
 
 COST, DURATION, LENGTH = range(3)
 

@@ -8,7 +8,7 @@ Sanders, "Transit Node Routing Reconsidered", 2013.
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.kernel import helper, inlined, kernel, prefetch, signed, unsigned
+from router.jit.kernels import helper, inlined, kernel, prefetch, signed, unsigned
 from router.search import heap
 from router.search.graph import (
     BACKWARD,

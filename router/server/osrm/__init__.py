@@ -8,10 +8,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from router.server.osrm.call import Call
-from router.server.osrm.match import match
-from router.server.osrm.nearest import nearest
-from router.server.osrm.routing import route, trip
-from router.server.osrm.table import table
+from router.server.osrm.services import match, nearest, route, table, trip
 from router.server.replies import Refusal, json_reply
 from router.server.site import Site
 

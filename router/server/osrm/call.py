@@ -11,13 +11,12 @@ from starlette.responses import Response
 
 from router.core.arrays import Array
 from router.engine.engine import Engine
-from router.engine.facing import keep_to_kerb
-from router.engine.placing import DEFAULT_MAX_SNAP_M
+from router.engine.placing import DEFAULT_MAX_SNAP_M, keep_to_kerb
 from router.engine.snapping import STOP
 from router.engine.stops import Stops
 from router.search.graph import NONE
 from router.server import limits, options
-from router.server.osrm.coordinates import location, read_coordinates
+from router.server.osrm.lines import location, read_coordinates
 from router.server.query import ForEach, Indices, Query
 from router.server.replies import Refusal
 from router.server.site import Site

@@ -4,7 +4,7 @@ import numpy as np
 
 from router.engine.stops import Stops
 from router.engine.trip import Trip
-from router.graph.directed import reverse
+from router.graph.streets import reverse
 from router.search.graph import NONE
 
 

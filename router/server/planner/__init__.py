@@ -9,15 +9,14 @@ from starlette.routing import BaseRoute, Route
 from router.core.errors import InputError
 from router.engine.engine import ALGORITHMS
 from router.engine.scenario import AVOIDABLE
-from router.render.closures import closures_in
-from router.render.page import MAX_ZOOM
+from router.output.backdrop import closures_in
+from router.output.page import MAX_ZOOM
 from router.router import Router
 from router.server import limits
 from router.server.options import ARRIVE, DEPART, MINUTES, ORIGIN, PROFILE, TOWARD, Q
 from router.server.planner import stops, trips
 from router.server.planner.atlas import Atlases
-from router.server.planner.files import file_routes
-from router.server.planner.settings import MOST_VIA, page_settings
+from router.server.planner.settings import MOST_VIA, file_routes, page_settings
 from router.server.query import Choice, Choices, Count, Number, Numbers, Option, Query, Text
 from router.server.replies import json_reply
 from router.server.site import Site

@@ -3,18 +3,53 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from router.core.arrays import Array
+from router.core.arrays import Array, offsets, ranges
 from router.graph.network import Network
 from router.graph.streets import Streets
-from router.render.backdrop import KINDS, RANK_WEIGHTS, STYLES, WEIGHTS, edge_tags, edges_between, legend
-from router.render.land import land_in_view
-from router.render.lines import WORLD_PX, joined_edges, pack
-from router.server.planner.flat_lines import Lines
+from router.output.backdrop import (
+    RANK_WEIGHTS,
+    STREET_KINDS,
+    STYLES,
+    WEIGHTS,
+    edge_tags,
+    edges_between,
+    land_in_view,
+    legend,
+)
+from router.output.lines import WORLD_PX, joined_edges, pack
+
+# Many lines in flat arrays, and how to send no more of them than a screen can show.
+
+
+class Lines(NamedTuple):
+    """Lines that lie end to end in `xy`, in the pixels of output/lines.py."""
+
+    xy: Array
+    counts: Array
+
+    def take(self, chosen: Array) -> "Lines":
+        return Lines(self.xy[ranges(offsets(self.counts)[chosen], self.counts[chosen])], self.counts[chosen])
+
+    def coarsened(self, cell_px: int) -> "Lines":
+        """Keep each line's ends, and the points at which it enters another cell of a grid."""
+        first = offsets(self.counts)
+        x, y = (self.xy // cell_px).T
+        is_kept = np.ones(len(self.xy), bool)
+        is_kept[1:] = (x[1:] != x[:-1]) | (y[1:] != y[:-1])
+        is_kept[first[:-1]] = is_kept[first[1:] - 1] = True
+        return Lines(self.xy[is_kept], np.diff(offsets(is_kept.astype(np.int64))[first]))
+
+    def count_within(self, max_points: int) -> int:
+        """Return how many of the first lines have at most so many points in all."""
+        return int(np.searchsorted(np.cumsum(self.counts), max_points, "right"))
+
+
+# The streets of the planner's views, joined into long lines.
 
 MAX_TOWN_EDGES = 120_000
 ENOUGH_EDGES = 30_000  # in one view of a larger map
@@ -37,7 +72,7 @@ class Atlas:
         runs = np.split(edges, range(EDGES_AT_ONCE, len(edges), EDGES_AT_ONCE))
         joined = (_joined(streets, run, middle_lon) for run in runs)
         xy, counts, boxes, tags = map(np.concatenate, zip(*joined, strict=True))
-        spans, weights = np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T), WEIGHTS[tags % len(KINDS)]
+        spans, weights = np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T), WEIGHTS[tags % len(STREET_KINDS)]
         order = np.lexsort((-spans, -weights))
         self._lines, self._tags, self._spans = Lines(xy, counts).take(order), tags[order], spans[order]
         self._sides, self._is_minor = boxes[order].T.copy(), weights[order] == WEIGHTS.min()
@@ -81,7 +116,7 @@ class Atlases:
         streets = network.streets
         if len(streets.edges) > MAX_TOWN_EDGES:
             atlas = self._part(network, tuple(box))
-            return atlas.view(box, zoom) if atlas else {"kinds": list(KINDS), "names": [], "lines": ""}
+            return atlas.view(box, zoom) if atlas else {"kinds": list(STREET_KINDS), "names": [], "lines": ""}
         with self._lock:
             if network not in self._whole:
                 self._whole[network] = Atlas(streets, np.arange(len(streets.edges)), self._middle_lon)

@@ -1,16 +1,19 @@
 """What the page must know before it draws: the profiles, where the map lies, and any tiles."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
 from router.engine.engine import ALGORITHMS
 from router.engine.scenario import AVOIDABLE
 from router.graph.profile import DRIVING
-from router.render.closures import has_closures
-from router.render.lines import degrees, pixels
-from router.render.page import TRAVEL
-from router.render.tiles import tile_layer
+from router.output.backdrop import has_closures
+from router.output.lines import degrees, pixels
+from router.output.page import ASSETS, LEAFLET, PAGE_ASSETS, TRAVEL, tile_layer
 from router.server.planner.stops import map_units
 from router.server.site import Site
 
@@ -63,3 +66,30 @@ def _tiles(given: str) -> dict[str, Any]:
 def _camel_case(name: str) -> str:
     first, *others = name.split("_")
     return first + "".join(map(str.capitalize, others))
+
+
+# The page and what it loads. Each file has a route of its own, so no request can name another.
+
+OWN = Path(__file__).parent / "assets"
+SHARED = (*PAGE_ASSETS, "base.js", "compare.css", "legend.css")  # with the saved maps
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+
+def file_routes() -> list[Route]:
+    files = {"/": OWN / "index.html"}
+    files |= {f"/static/leaflet/{name}": LEAFLET / name for name in ("leaflet.css", "leaflet.js")}
+    files |= {f"/static/maps/{name}": ASSETS[name] for name in SHARED}
+    files |= {
+        f"/static/planner/{file.name}": file for file in OWN.iterdir() if file.suffix in (".css", ".js")
+    }
+    return [_file_route(path, file) for path, file in files.items()]
+
+
+def _file_route(path: str, file: Path) -> Route:
+    content = file.read_bytes()
+
+    async def get_file(request: Request) -> Response:
+        # A script kept from another version would misread this one's replies.
+        return Response(content, headers={"Cache-Control": "no-cache"}, media_type=MEDIA_TYPES[file.suffix])
+
+    return Route(path, get_file)

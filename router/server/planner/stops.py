@@ -5,7 +5,7 @@ from typing import Any
 from router.core.errors import OutsideMapError
 from router.core.units import format_distance
 from router.geocode.locating import locate
-from router.profiles.units import units_at
+from router.profiles.countries import units_at
 from router.router import Router
 
 

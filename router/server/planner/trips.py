@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from router.alternatives.page import why_first
-from router.compare.page import PLAIN_NAMES, SETTLED
-from router.compare.result import Exploration
 from router.core.errors import InputError, NoRouteError
+from router.features.alternatives.page import why_first
+from router.features.compare.page import PLAIN_NAMES, SETTLED
+from router.features.compare.result import Exploration
 from router.graph.streets import Streets
-from router.render.backdrop import weights
-from router.render.lines import degrees, pack, pixels
-from router.render.saving import html_of
+from router.output.backdrop import weights
+from router.output.lines import degrees, pack, pixels
+from router.output.saving import html_of
 from router.route.gpx import route_gpx
 from router.route.page import route_data, step_data
 from router.route.result import Route
 from router.router import Router
-from router.server.planner.flat_lines import Lines
+from router.server.planner.atlas import Lines
 
 MAX_EXPLORED_EDGES = 60_000
 MAX_EXPLORED_POINTS = 200_000

@@ -1,0 +1,108 @@
+"""Whether a trip might do better on streets beyond the map's edge."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from router.core.arrays import Array, ranges
+from router.core.geometry import cartesian_m
+from router.engine.engine import Engine
+from router.engine.placing import DEFAULT_MAX_SNAP_M
+from router.engine.street_times import StreetTimes
+from router.graph.coverage import MAIN_ROADS, RIM_M, THROUGH_ROADS, is_inside
+from router.graph.network import Network
+from router.graph.streets import Streets, edge_of, reverse
+from router.maps.prepared import Prepared
+from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE
+
+# The points at which a map's streets run off it. A coast has none.
+
+
+class Exits(NamedTuple):
+    points: Array
+    edges: Array  # of each point
+    shares: Array  # of the way along that edge
+
+
+# Judging a map by its dead ends walks all of it, so that is done once for each.
+_likely_exits_of: WeakKeyDictionary[Network, Array] = WeakKeyDictionary()
+
+
+def exits_on(network: Network, edges: Array) -> Exits:
+    """Return the points of these edges beyond which a traveller may find streets that the map lacks."""
+    streets, cut_ends = network.streets, network.info.cut_ends
+    counts = streets.point_counts(edges)
+    points, edges = ranges(streets.edges["first_point"][edges], counts), edges.repeat(counts)
+    if cut_ends is None:
+        if network not in _likely_exits_of:
+            _likely_exits_of[network] = _likely_exits(streets, network.bounds)
+        is_exit = np.isin(points, _likely_exits_of[network])
+    else:
+        way_ids, cut_ids = np.reshape(cut_ends, (-1, 2)).T
+        node_ids = streets.node_ids[points]
+        is_near = np.isin(cut_ids, node_ids)
+        if is_near.any():
+            # A cut counts if this profile may use its way, even one of which no edge is left on the map.
+            is_near[is_near] = np.isin(way_ids[is_near], streets.ways["id"])
+        is_exit = np.isin(node_ids, cut_ids[is_near])
+    points, edges = points[is_exit], edges[is_exit]
+    shares = streets.points["along_cm"][points] / streets.edges["length_cm"][edges]
+    return Exits(points=points, edges=edges, shares=shares)
+
+
+def _likely_exits(streets: Streets, box: tuple[float, ...]) -> Array:
+    """Judge a map that records no cuts by its dead ends: a through road that stops at the rim was cut."""
+    tails = streets.tails()
+    # A user's graph may have an edge each way, so it is neighbours that are counted.
+    links = np.unique(tails * streets.junction_count + tails[reverse(np.arange(len(tails)))])
+    ends = np.flatnonzero(np.bincount(links // streets.junction_count)[tails] == 1)
+    points = streets.tail_points()[ends]
+    classes = [streets.text(edge_of(end), "road_class") for end in ends.tolist()]
+    at_rim = ~is_inside(box, streets.coordinates(points), RIM_M)
+    is_cut = np.isin(classes, MAIN_ROADS) | (at_rim & np.isin(classes, THROUGH_ROADS))
+    exits: Array = points[is_cut | (at_rim & is_cut.any())]
+    return exits
+
+
+# Whether a trip might do better on streets beyond the map's edge.
+
+LEAST_TIMED_CM = 2000  # on a shorter edge, rounding distorts the speed
+
+
+def may_gain_outside(prepared: Prepared, points: Array) -> bool:
+    """Tell whether any trip between these (lat, lon) rows would be better by leaving the map and coming back.
+
+    Outside, it is taken to run in a straight line on a road as good as the map's best.
+    """
+    engine, network, streets = Engine(prepared), prepared.network, prepared.network.streets
+    stops = engine.placer.on_streets(points, DEFAULT_MAX_SNAP_M)
+    stops = stops[stops["edge"] != NONE]
+    exits = exits_on(network, np.arange(len(streets.edges)))
+    if len(stops) < 2 or not len(exits.points):
+        return False
+    at_exits = exits.edges, exits.shares
+    at_stops = stops["edge"], stops["along_cm"] / streets.edges["length_cm"][stops["edge"]]
+    positions = cartesian_m(*streets.coordinates(exits.points).T)
+    across = cdist(positions, positions) * _least_cost_per_m(network)
+    across[across == 0] = np.inf  # turning round at an exit gains nothing
+
+    each = np.split(stops, len(stops))
+    onward = np.array([StreetTimes(engine, stop, BACKWARD, exits.edges).costs_at(*at_exits) for stop in each])
+    for stop in each:
+        times = StreetTimes(engine, stop, FORWARD, np.append(exits.edges, stops["edge"]))
+        coming_back = (times.costs_at(*at_exits)[:, None] + across).min(axis=0)
+        if ((coming_back + onward).min(axis=1) < times.costs_at(*at_stops)).any():
+            return True
+    return False
+
+
+def _least_cost_per_m(network: Network) -> float:
+    directed_edges, lengths_cm = network.turns.directed_edges, network.streets.edges["length_cm"].repeat(2)
+    counts = (
+        (directed_edges["vertex_count"] > 0)
+        & (directed_edges["cost"] < UNREACHABLE)
+        & (lengths_cm >= LEAST_TIMED_CM)
+    )
+    return float((100.0 * directed_edges["cost"] / lengths_cm)[counts].min()) if counts.any() else 0

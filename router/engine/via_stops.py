@@ -1,0 +1,167 @@
+"""Joining a vehicle's legs, so that it leaves each stop as it came or pays for turning round.
+
+How it best comes to a stop depends on where it goes next. So each stop on the way is split into its
+*approaches*, one for each vertex of the turn graph on which it can be passed. The legs between the approaches
+of neighbouring stops are all found, and dynamic programming picks the cheapest chain of them.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from router.core.arrays import Array, offsets, ranges
+from router.engine.seeds import LEG
+from router.engine.snapping import AGAINST, ALONG, EITHER
+from router.graph.network import Network
+from router.graph.profile import WALKING
+from router.graph.streets import directed_edge, edge_of, is_against, reverse
+from router.search.graph import NONE, UNREACHABLE
+
+MAX_ROUTE_STOPS = 10_000
+
+Turning: TypeAlias = Literal["paid", "free", "never"]  # whether a vehicle may turn round at a stop
+FindLegs: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+PriceLegs: TypeAlias = Callable[[Array, Array, Array], Array]
+
+
+def join(
+    network: Network, stops: Array, find_legs: FindLegs, turning: Turning, price: PriceLegs | None = None
+) -> tuple[Array, Array]:
+    """Return the LEGs and directed edges of the best trip through STOPs. Else a leg is UNREACHABLE.
+
+    Where a leg's cost depends on its place in the trip, `price` gives the costs, and is told those places.
+    """
+    stops = as_one_trip(stops)
+    turns_freely = turning == "free" or (
+        turning == "paid" and (network.info.profile.mode == WALKING or network.user_graph is not None)
+    )
+    if turns_freely:
+        return find_legs(stops[:-1], stops[1:])
+
+    approaches, first = _approaches(network, stops)
+    counts = np.diff(first)
+    tail_counts = np.repeat(counts[1:], counts[:-1])
+    tails = np.repeat(np.arange(first[-2]), tail_counts)
+    heads = ranges(np.repeat(first[1:-1], counts[:-1]), tail_counts)
+    owner, ends = np.repeat(np.arange(len(stops)), counts), (approaches.take(tails), approaches.take(heads))
+    costs = price(*ends, owner[tails]) if price else find_legs(*ends)[0]["cost"]
+
+    turn_cost, turn_ms = price_of_turning(network)
+    wanted = stops["direction"][owner]
+    may_arrive = (wanted == EITHER) | (wanted == approaches["direction"])
+    may_turn = (stops["junction"][owner] == NONE) & (approaches["copy"] == 1) & (turning == "paid")
+    chain = _Chain(first.tolist(), approaches["direction"].tolist(), may_turn.tolist(), turn_cost)
+    usable = (costs < UNREACHABLE) & may_arrive[heads]
+    for tail, head, cost in zip(*(column[usable].tolist() for column in (tails, heads, costs)), strict=True):
+        chain.relax(int(owner[tail]), tail, head, cost)
+
+    if (gap := chain.first_gap()) < len(stops) - 1:
+        legs = np.zeros(len(stops) - 1, LEG)
+        legs["cost"][gap] = UNREACHABLE
+        return legs, np.empty(0, np.uint32)
+    arrivals, departures = chain.best()
+    legs, edges = find_legs(approaches.take(departures), approaches.take(arrivals[1:]))
+    turned = departures != arrivals[:-1]
+    legs["cost"] += turn_cost * turned
+    legs["duration_ms"] += turn_ms * turned
+    legs["turns_round"] = turned | _turns_at_junction(network, legs, edges)
+    return legs, edges
+
+
+def as_one_trip(stops: Array) -> Array:
+    """Return STOPs in which houses that share a stand-in are next to each other, unless that is all of them.
+
+    The way between two such houses is unknown, but a small part of a longer trip.
+    """
+    if not stops["stand_in"].any() or len(set(stops[["lat", "lon"]].tolist())) == 1:
+        return stops
+    joined = stops.copy()
+    joined["stand_in"] = 0
+    return joined
+
+
+def price_of_turning(network: Network) -> tuple[int, int]:
+    """Return the cost and duration of a U-turn, as the turn graph has them where the road goes on."""
+    profile, metric = network.info.profile, network.info.metric
+    duration_ms = round(1000 * profile.delays.u_turn_s)
+    penalty = math.ceil(profile.u_turn_detour_m * profile.cost_per_m(metric))
+    return penalty + (duration_ms if metric == "time" else 0), duration_ms
+
+
+def _approaches(network: Network, stops: Array) -> tuple[Array, Array]:
+    """Return the approaches as STOPs, and where each stop's begin. A trip's ends are left as they are."""
+    turns, lengths_cm = network.turns, network.streets.edges["length_cm"]
+    # Until it first moves, the vehicle has come from nowhere.
+    has_moved = np.logical_or.accumulate(
+        stops[["road_lat", "road_lon"]] != stops[["road_lat", "road_lon"]][0]
+    )
+    is_split = has_moved & (np.arange(len(stops)) < len(stops) - 1)
+    at_junction = is_split & (stops["junction"] != NONE)
+    junctions = turns.junctions[stops["junction"]]
+
+    counts = np.select([at_junction, is_split], [junctions["exit_count"].astype(np.int64), 2], 1)
+    owner, nth = np.repeat(np.arange(len(stops)), counts), ranges(np.zeros_like(counts), counts)
+    entering = reverse(turns.exits.take(junctions["first_exit"][owner] + nth, mode="clip").astype(np.int64))
+    directed = np.where(at_junction[owner], entering, directed_edge(stops["edge"][owner], nth))
+
+    copies = np.where(is_split[owner], turns.directed_edges["vertex_count"][directed], 1)
+    owner, directed = owner.repeat(copies), directed.repeat(copies)
+    approaches, split, moved = stops.take(owner), is_split[owner], at_junction[owner]
+    approaches["direction"][split] = np.where(is_against(directed[split]), AGAINST, ALONG)
+    approaches["copy"][split] = 1 + ranges(np.zeros_like(copies), copies)[split]
+    # A stop on a junction becomes one at the very end of each edge into it, before the turn.
+    approaches["junction"][moved], approaches["edge"][moved] = NONE, edge_of(directed[moved])
+    approaches["along_cm"][moved] = np.where(
+        is_against(directed[moved]), 0, lengths_cm[edge_of(directed[moved])]
+    )
+    return approaches, offsets(np.bincount(owner, minlength=len(stops)))
+
+
+def _turns_at_junction(network: Network, legs: Array, edges: Array) -> Array:
+    """Tell for each leg whether it begins at the end of an edge, and goes straight back along it."""
+    first, second = (edges.take(legs["first_edge"] + step, mode="clip") for step in (0, 1))
+    at_end = legs["start_cm"] == network.streets.edges["length_cm"][edge_of(first)]
+    turns: Array = (legs["edge_count"] > 1) & at_end & (second == reverse(first))
+    return turns
+
+
+class _Chain:
+    """The least cost of arriving by each approach, given the legs in the order of their stops."""
+
+    def __init__(self, first: list[int], directions: list[int], may_turn: list[bool], turn_cost: int) -> None:
+        self._first, self._directions, self._may_turn, self._turn_cost = (
+            first,
+            directions,
+            may_turn,
+            turn_cost,
+        )
+        self._costs = [0.0] + [math.inf] * (first[-1] - 1)
+        self._before: dict[int, tuple[int, int]] = {}  # how the stop before was reached, and how it was left
+
+    def relax(self, stop: int, departure: int, head: int, leg_cost: int) -> None:
+        for arrival in range(self._first[stop], self._first[stop + 1]):
+            cost = self._costs[arrival] + leg_cost
+            if arrival != departure:
+                is_turn = (
+                    self._may_turn[departure] and self._directions[arrival] != self._directions[departure]
+                )
+                cost += self._turn_cost if is_turn else math.inf
+            if cost < self._costs[head]:
+                self._costs[head], self._before[head] = cost, (arrival, departure)
+
+    def first_gap(self) -> int:
+        """Return the first leg whose end cannot be reached, or the number of legs."""
+        ends = zip(self._first[1:], self._first[2:], strict=False)
+        is_reached = [min(self._costs[start:end], default=math.inf) < math.inf for start, end in ends]
+        return [*is_reached, False].index(False)
+
+    def best(self) -> tuple[Array, Array]:
+        """Return the approach by which each stop is reached, and that by which each but the last is left."""
+        arrivals, departures = [len(self._costs) - 1], []
+        while arrivals[-1]:
+            arrival, departure = self._before[arrivals[-1]]
+            arrivals.append(arrival)
+            departures.append(departure)
+        return np.array(arrivals[::-1]), np.array(departures[::-1])

@@ -1,0 +1,1 @@
+"""One feature a folder: its search, its result and its page."""

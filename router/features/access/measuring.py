@@ -1,0 +1,293 @@
+"""Each origin's nearest destination, and those within a time, with no full matrix.
+
+One search from all destinations finds the cheapest for each origin. Another may be quicker, since a cost
+counts penalties and leaves out the walk to the door, so its time only bounds the answer. Neighbouring origins
+then share a small table, of just the destinations that may lie within that bound or within the limit.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array, ranges, records
+from router.core.errors import InputError
+from router.core.geometry import great_circle_m
+from router.core.progress import Progress, progress_after
+from router.core.threads import Pool, in_threads
+from router.core.times import is_length_of_time
+from router.engine.engine import Engine
+from router.engine.stops import Stops
+from router.engine.trees import cheapest_of_each
+from router.features.access.places import Places
+from router.features.access.result import Access
+from router.graph.turns import TurnGraph, measure_turn
+from router.jit.kernels import kernel, signed
+from router.search import heap
+from router.search.dijkstra import NO_CEILING, Frontier, clear
+from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, arc_range, opposite, vertex_of
+from router.search.workspace import SETTLED, Workspace, new_workspace, relax, settled_slots
+from router.tables.arguments import as_sequence
+from router.tables.reading import is_table
+from router.tables.stops import read_stops
+from router.tables.weights import column_weights, given_weights
+
+# Which destinations may lie within some time of a group of origins.
+#
+# A trip takes its cheapest route, which need not be its quickest. So a search by time alone never reaches a
+# destination later than the trip does, and leaves out none that matters.
+
+
+class _Lookup:
+    """The items that are filed under each key."""
+
+    def __init__(self, keys: Array) -> None:
+        self._items = np.argsort(keys)
+        self._keys = keys[self._items].astype(np.int64)
+
+    def under(self, keys: Array) -> tuple[Array, Array]:
+        """Return the items under these keys, and how many each key has."""
+        starts = self._keys.searchsorted(keys)
+        counts = self._keys.searchsorted(keys, "right") - starts
+        return self._items[ranges(starts, counts)], counts
+
+
+class Candidates:
+    """Any thread may ask. `side` is FORWARD if trips start at the origins."""
+
+    def __init__(self, engine: Engine, destinations: Array, side: int) -> None:
+        self._engine, self._side, self._count = engine, side, len(destinations)
+        first, self.seeds = engine.seeds(destinations, opposite(side))
+        self._owners = np.repeat(np.arange(len(destinations)), np.diff(first))
+        self._seeds_at = _Lookup(self.seeds["vertex"])
+        self._next_to = _Lookup(self._junctions_of(destinations))
+        graph = engine.network.turns.graph
+        self._workspaces = Pool(lambda: new_workspace(graph.vertex_count, len(graph.arcs)))
+
+    def _junctions_of(self, stops: Array) -> Array:
+        """Return the start of each stop's edge, and then the end of each."""
+        edges = self._engine.network.streets.edges[stops["edge"]]
+        return np.append(edges["start"], edges["end"]).astype(np.int64)
+
+    def within(self, origins: Array, limits_s: Array) -> Array:
+        """Return the rising positions of all destinations within any origin's limit, and of a few more."""
+        if 1000 * limits_s.max() >= NO_CEILING - 1:
+            return np.arange(self._count)
+        network, limits_ms = self._engine.network, (1000 * limits_s).astype(np.int64) + 1
+        first, seeds = self._engine.seeds(origins, self._side)
+        # An origin with a shorter limit starts so much later, and one limit serves them all.
+        longest_ms = int(limits_ms.max())
+        start_ms = seeds["duration_ms"] + np.repeat(longest_ms - limits_ms, np.diff(first))
+        starts = records(SEED, len(seeds), vertex=seeds["vertex"], cost=start_ms.clip(0, UNREACHABLE))
+        with self._workspaces.borrowed() as work:
+            clear(work, 0)
+            size = Frontier(network.turns.graph, work, self._side, starts).size
+            _flood_by_time(network.streets.edges, network.turns, work, self._side, size, longest_ms)
+            slots = settled_slots(work)
+            reached_ms = UNREACHABLE - work.labels["saving"][slots].astype(np.int64)
+        ends, counts = self._seeds_at.under(vertex_of(slots).astype(np.int64))
+        in_time = ends[reached_ms.repeat(counts) + self.seeds["duration_ms"][ends] <= longest_ms]
+        # No search sees a trip that stays on one edge.
+        neighbours, _ = self._next_to.under(np.unique(self._junctions_of(origins)))
+        return np.union1d(self._owners[in_time], neighbours % self._count)
+
+
+@kernel
+def _flood_by_time(
+    edges: Array, turns: TurnGraph, work: Workspace, side: int, size: int, limit_ms: int
+) -> None:
+    """Run Dijkstra's algorithm from the queued seeds, with durations in the place of costs."""
+    queue = work.queues[side]
+    while size > 0 and heap.key_of(queue[0]) <= limit_ms:
+        so_far_ms, slot = heap.key_of(queue[0]), heap.item_of(queue[0])
+        size = heap.pop(queue, size)
+        if work.labels[slot].state == SETTLED:
+            continue
+        work.labels[slot].state = SETTLED
+        for index in arc_range(turns.graph, slot):
+            arc = turns.graph.arcs[index]
+            if arc.cost < UNREACHABLE:
+                tail = vertex_of(slot) if side == FORWARD else vertex_of(arc.to)
+                duration_ms, _ = measure_turn(edges, turns, tail, index)
+                size = relax(work, side, size, signed(arc.to), so_far_ms + duration_ms, slot)
+
+
+# Each origin's nearest destination, and those within a time, with no full matrix.
+#
+# One search from all destinations finds the cheapest for each origin. Another may be quicker, since a cost
+# counts penalties and leaves out the walk to the door, so its time only bounds the answer. Neighbouring
+# origins then share a small table, of just the destinations that may lie within that bound or within the
+# limit.
+
+MAX_STOPS = 5_000_000  # on each side
+ORIGINS_PER_TABLE = 512
+DESTINATIONS_PER_TABLE = 2048
+SAMPLED_TABLES = 8
+HIERARCHY_PAYS_FROM = 1500  # trees that each grow only as far as one table needs
+ANSWER = np.dtype([("nearest", "<i8"), ("duration_s", "<f8"), ("within", "<f8")])
+
+
+def check_minutes(minutes: Any) -> float:
+    if not is_length_of_time(minutes):
+        raise InputError(f"minutes must be one number above 0, such as 10, not {minutes!r:.60}.")
+    return float(minutes)
+
+
+def find_access(
+    engine: Engine,
+    origins: Any,
+    destinations: Any,
+    minutes: float,
+    weights: Any,
+    toward: bool,
+    max_snap_m: float,
+    threads: int,
+) -> Access:
+    network, minutes = engine.network, check_minutes(minutes)
+    network.info.require_times()
+    origins = _listed(origins, "origins")
+    destinations, amounts = _weighed(destinations, weights)
+    homes, sites = (engine.placer.each(stops, max_snap_m, threads) for stops in (origins, destinations))
+    for role, stops in (("origin", homes), ("destination", sites)):
+        if len(stops.problems) == len(stops):
+            raise InputError(f"No {role} could be placed. The first: {stops.problems[0]}")
+
+    placed = np.flatnonzero(sites.records["edge"] != NONE)
+    measurer = _Measurer(
+        engine, sites.records[placed], amounts[placed], 60 * minutes, BACKWARD if toward else FORWARD
+    )
+    answers = measurer.answers(homes.records, threads)
+    nearest = np.where(answers["nearest"] == NONE, NONE, placed[answers["nearest"]])
+    is_own = isinstance(destinations, Places)
+    return Access(
+        nearest=nearest,
+        duration_s=answers["duration_s"].copy(),
+        within=answers["within"].astype(np.int64 if weights is None else np.float64),
+        minutes=minutes,
+        toward=bool(toward),
+        origins=homes,
+        destinations=sites,
+        notes=network.notes
+        + _left_out(homes, sites)
+        + (_near_the_edge(homes, sites, nearest) if is_own else []),
+        _sought=destinations.title if is_own else "",
+    )
+
+
+def _listed(stops: Any, what: str) -> Any:
+    stops = as_sequence(stops, what)
+    if not len(stops):
+        raise InputError(" ".join([f"There are no {what}.", *getattr(stops, "notes", ())]))
+    if len(stops) > MAX_STOPS:
+        raise InputError(f"{len(stops):,} {what} are over the limit of {MAX_STOPS:,}. Take a part at a time.")
+    return stops
+
+
+def _weighed(destinations: Any, weights: Any) -> tuple[Any, Array]:
+    """Return the destinations and their weights. A row whose weight cannot be read is its error."""
+    if isinstance(weights, str) and is_table(destinations):
+        sheet = read_stops(destinations)
+        amounts, problems = column_weights(sheet.table, weights)
+        stops = sheet.stops_or_errors()
+        for row, problem in problems.items():
+            stops[row] = InputError(problem)
+        return stops, amounts
+    stops = _listed(destinations, "destinations")
+    if weights is None:
+        return stops, np.ones(len(stops))
+    return stops, given_weights(weights, "destination", len(stops))
+
+
+def _left_out(homes: Stops, sites: Stops) -> list[str]:
+    return [
+        f"Left out {len(stops.problems):,} of {len(stops):,} {role}, which are listed as problems."
+        for role, stops in (("origins", homes), ("destinations", sites))
+        if stops.problems
+    ]
+
+
+def _near_the_edge(homes: Stops, sites: Stops, nearest: Array) -> list[str]:
+    """A map that is cut out of a larger one lacks the places beyond its edge."""
+    if homes.network.info.is_whole or not (nearest != NONE).any():
+        return []
+    start, end = homes.records[nearest != NONE], sites.records[nearest[nearest != NONE]]
+    apart_m = great_circle_m(start["lat"], start["lon"], end["lat"], end["lon"])
+    count = int((homes.network.coverage.depth_m(start["lat"], start["lon"]) < apart_m).sum())
+    note = f"For {count:,} origins the map ends before their destination, so a nearer one may lie outside."
+    return [note] * bool(count)
+
+
+class _Measurer:
+    """Holds destinations that are all placed. `side` is FORWARD if trips start at the origins."""
+
+    def __init__(
+        self, engine: Engine, destinations: Array, weights: Array, limit_s: float, side: int
+    ) -> None:
+        self._engine, self._destinations, self._weights = engine, destinations, weights
+        self._limit_s, self._side = limit_s, side
+        self._candidates = Candidates(engine, destinations, side)
+
+    def answers(self, origins: Array, threads: int) -> Array:
+        """Return an ANSWER for each STOP."""
+        cheapest_s = self._time_to_cheapest(origins)
+        bounds_s = np.fmax(cheapest_s, self._limit_s)
+        in_order = np.argsort(origins["edge"], kind="stable")  # edges that are near have numbers that are
+        in_order = in_order[origins["edge"][in_order] != NONE]
+        groups = np.array_split(in_order, math.ceil(len(in_order) / ORIGINS_PER_TABLE))
+
+        def candidates(group: Array) -> Array:
+            return self._candidates.within(origins[group], bounds_s[group])
+
+        def answer(group: Array) -> Array:
+            found = self._reduced(origins[group], candidates(group))
+            # A bound fails where a trip along one edge, or a route of equal cost, takes the place of its own.
+            is_unsure = (found["duration_s"] > bounds_s[group]) & ~np.isnan(cheapest_s[group])
+            if is_unsure.any():
+                unsure = origins[group[is_unsure]]
+                found[is_unsure] = self._reduced(
+                    unsure, self._candidates.within(unsure, found["duration_s"][is_unsure])
+                )
+            return found
+
+        if self._engine.prepared.hierarchy is None:
+            sampled = groups[:: len(groups) // SAMPLED_TABLES + 1]
+            trees = np.mean([min(len(group), len(candidates(group))) for group in sampled]) * len(groups)
+            if self._engine.prepared.hierarchy_pays(trees / HIERARCHY_PAYS_FROM):
+                self._engine.hierarchy(threads)
+        answers = np.full(len(origins), np.array((NONE, np.nan, 0), ANSWER))
+        with Progress("Access", len(groups)) as progress:
+            for group, found in zip(
+                groups, in_threads(answer, groups, min(threads, len(groups))), strict=True
+            ):
+                answers[group] = found
+                progress.advance()
+        return answers
+
+    def _time_to_cheapest(self, origins: Array) -> Array:
+        """Return the seconds between each origin and the destination that costs least, or NaN."""
+        first, ends = self._engine.seeds(origins, self._side)
+        goals, goal_of = np.unique(ends["vertex"], return_inverse=True)
+        ceilings = np.full(len(goals), NO_CEILING)
+        paths = self._engine.tree(self._candidates.seeds, opposite(self._side), goals, ceilings)[goal_of]
+        owners = np.repeat(np.arange(len(origins)), np.diff(first))
+        best = cheapest_of_each(owners, paths["cost"] + ends["cost"])
+        seconds = np.full(len(origins), np.nan)
+        seconds[owners[best]] = (paths["duration_ms"] + ends["duration_ms"])[best] / 1000
+        return seconds
+
+    def _reduced(self, origins: Array, chosen: Array) -> Array:
+        """Return the origins' ANSWERs among some destinations. In a tie, the first is the nearest."""
+        found = np.full(len(origins), np.array((NONE, np.inf, 0), ANSWER))
+        for start in range(0, len(chosen), DESTINATIONS_PER_TABLE):
+            some = chosen[start : start + DESTINATIONS_PER_TABLE]
+            with progress_after(math.inf):
+                if self._side == FORWARD:
+                    seconds = self._engine.table(origins, self._destinations[some], 1)[0]
+                else:
+                    seconds = self._engine.table(self._destinations[some], origins, 1)[0].T
+            least_s = seconds.min(axis=1)
+            is_nearer = least_s < found["duration_s"]
+            found["nearest"][is_nearer] = some[seconds.argmin(axis=1)[is_nearer]]
+            found["duration_s"][is_nearer] = least_s[is_nearer]
+            found["within"] += np.einsum("ij,j->i", seconds <= self._limit_s, self._weights[some])
+        return found

@@ -1,0 +1,120 @@
+"""Many trips at once."""
+
+from itertools import chain
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array, offsets
+from router.core.errors import InputError, NoRouteError, RouterError
+from router.core.progress import Progress
+from router.core.threads import in_threads
+from router.engine.engine import Engine
+from router.engine.failures import no_route
+from router.engine.placing import keep_to_kerb
+from router.engine.seeds import LEG
+from router.engine.stops import Stops
+from router.engine.via_stops import MAX_ROUTE_STOPS
+from router.features.batch.result import Routes
+from router.route.result import Route
+from router.search.graph import UNREACHABLE
+from router.tables.arguments import as_sequence, trips_of
+from router.tables.reading import is_table
+
+HIERARCHY_PAYS_FROM = 15_000  # trips; fewer take less time by ALT than a contraction takes
+
+
+def find_routes(
+    engine: Engine,
+    pairs: Any,
+    algorithm: str,
+    max_snap_m: float,
+    threads: int,
+    kerb: bool,
+) -> Routes:
+    ends, with_vias = _ends(trips_of(pairs) if is_table(pairs) else as_sequence(pairs, "pairs"))
+    if algorithm == "auto" and engine.prepared.hierarchy_pays(len(ends) / 2 / HIERARCHY_PAYS_FROM):
+        engine.hierarchy()
+    algorithm = engine.choose(algorithm)
+    placed = engine.placer.each(ends, max_snap_m, threads)
+    if kerb:
+        keep_to_kerb(engine.network, placed.records[1::2])
+    legs = np.empty(len(ends) // 2, LEG)
+    # Each call stays under a second even on a large map, so that Ctrl-C acts soon.
+    if algorithm == "ch" and engine.prepared.hierarchy:
+        per_call = 256
+    else:
+        per_call = 32 if algorithm.endswith(("alt", "ch")) else 2
+
+    def find_from(start: int) -> Array:
+        stops = placed.records[2 * start : 2 * (start + per_call)]
+        sources, targets = (stops.take(np.arange(end, len(stops), 2)) for end in (0, 1))
+        legs[start : start + per_call], edges = engine.legs(sources, targets, algorithm)
+        return edges
+
+    edge_blocks, starts = [], range(0, len(legs), per_call)
+    with Progress("Routes", len(starts)) as progress:
+        for edges in in_threads(find_from, starts, min(threads, len(starts))):
+            edge_blocks.append(edges)
+            progress.advance()
+    problems = {}
+    for pair in np.flatnonzero(legs["cost"] == UNREACHABLE).tolist():
+        start, end = 2 * pair, 2 * pair + 1
+        problems[pair] = (
+            placed.problems.get(start)
+            or placed.problems.get(end)
+            or no_route(engine.network, placed[start : end + 1], 0)
+        )
+
+    # A trip with stops on the way is found as `route` finds it, and takes the place of its ends' leg.
+    via_routes: dict[int, Route] = {}
+    on_the_way = engine.placer.each(
+        [stop for trip in with_vias.values() for stop in trip], max_snap_m, threads
+    )
+    first = offsets([len(trip) for trip in with_vias.values()]).tolist()
+    with Progress("Routes with stops on the way", len(with_vias)) as progress:
+        for pair, own in zip(with_vias, map(range, first, first[1:]), strict=True):
+            outcome = _via_route(engine, on_the_way, own, algorithm, kerb)
+            problems.pop(pair, None)
+            if isinstance(outcome, Route):
+                via_routes[pair] = outcome
+            else:
+                problems[pair] = outcome
+            progress.advance()
+    return Routes(
+        network=engine.network,
+        stops=placed,
+        legs=legs,
+        edge_blocks=edge_blocks,
+        legs_per_block=per_call,
+        algorithm=algorithm,
+        problems=problems,
+        via_routes=via_routes,
+    )
+
+
+def _via_route(engine: Engine, placed: Stops, own: range, algorithm: str, kerb: bool) -> Route | RouterError:
+    if problem := next(filter(None, map(placed.problems.get, own)), None):
+        return problem
+    stops = placed.take(own)
+    if kerb:
+        keep_to_kerb(engine.network, stops.records[1:])
+    try:
+        return Route(engine.route(stops, algorithm))
+    except NoRouteError as error:
+        return error.with_traceback(None)
+
+
+def _ends(pairs: Any) -> tuple[Any, dict[int, Any]]:
+    """Return each trip's start and end in turn, and by index the trips that have stops between them."""
+    if isinstance(pairs, np.ndarray) and pairs.shape[1:] in ((2, 2), (4,)):
+        return pairs.reshape(-1, 2), {}
+    if set(map(type, pairs)) <= {tuple, list} and set(map(len, pairs)) <= {2}:
+        return list(chain.from_iterable(pairs)), {}
+    for index, trip in enumerate(pairs):
+        is_trip = isinstance(trip, tuple | list | np.ndarray) and 2 <= len(trip) <= MAX_ROUTE_STOPS
+        if not is_trip or (len(trip) > 2 and all(isinstance(stop, Real) for stop in trip)):
+            raise InputError(f"pairs[{index}] is {trip!r:.60}, not (start, end) or (start, via, end).")
+    with_vias = {index: trip for index, trip in enumerate(pairs) if len(trip) > 2}
+    return [stop for trip in pairs for stop in (trip[0], trip[-1])], with_vias

@@ -1,0 +1,144 @@
+"""Matching one trace, or many."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.core.errors import InputError, NoRouteError, OutsideMapError, RouterError
+from router.core.progress import Progress
+from router.core.threads import Pool, in_threads
+from router.engine.engine import Engine
+from router.features.matching.many import Matches
+from router.features.matching.model import FIX, Model, assign_roles
+from router.features.matching.paths import unwind
+from router.features.matching.result import Match
+from router.features.matching.traces import MAX_FIXES, Trace
+from router.features.matching.transitions import new_workspace
+from router.features.matching.viterbi import Trellis, advance
+from router.graph.network import Network
+from router.jit.kernels import bundle
+
+MAX_ACCURACY_M = 200
+TRIPS_PER_TASK = 16
+
+
+class Matcher:
+    """Matches traces to one map, from any thread."""
+
+    def __init__(self, network: Network) -> None:
+        network.require_coordinates()
+        self.network, model = network, Model.of(network.info.profile)
+        self._loans = Pool(lambda: (bundle(new_workspace(network, model)), Trellis.new()))
+
+    @classmethod
+    def of(cls, engine: Engine) -> "Matcher":
+        """Return the engine's matcher, which keeps its scratch arrays for as long as the engine lives."""
+        return _matchers.get(engine) or _matchers.setdefault(engine, cls(engine.network))
+
+    def match(self, trace: Trace, accuracy_m: Any) -> Match:
+        with Progress("Matching", len(trace.points)) as progress:
+            return self._match(trace, _accuracies(accuracy_m, len(trace.points)), progress)
+
+    def matches(self, traces: Mapping[Hashable, Trace], accuracy_m: float, threads: int) -> Matches:
+        """Match each trace. One that fails gets its reason, and holds up no other."""
+        accuracy, listed = _accuracies(accuracy_m, None), list(traces.values())
+
+        def attempt(trace: Trace) -> Match | RouterError:
+            try:
+                match = self._match(trace, accuracy, None)
+            except (InputError, OutsideMapError) as problem:
+                return problem.with_traceback(None)
+            return match if len(match.stretches) else NoRouteError(" ".join(match.notes))
+
+        tasks = [listed[start : start + TRIPS_PER_TASK] for start in range(0, len(listed), TRIPS_PER_TASK)]
+        if len(tasks) < 4 * threads:
+            tasks = [[trace] for trace in listed]
+        outcomes: list[Match | RouterError] = []
+        with Progress("Matching", sum(len(trace.points) for trace in listed)) as progress:
+            done = in_threads(lambda task: [attempt(trace) for trace in task], tasks, threads)
+            for task, found in zip(tasks, done, strict=True):
+                outcomes += found
+                progress.advance(sum(len(trace.points) for trace in task))
+        return Matches(self.network, dict(zip(traces, outcomes, strict=True)))
+
+    def _match(self, trace: Trace, accuracy_m: Array, progress: Progress | None) -> Match:
+        fixes, rows = _in_order(trace, accuracy_m)
+        self.network.require_unchanged()
+        assign_roles(fixes)
+        loan = self._loans.take()
+        (work, trellis), done = loan, 0
+        trellis.tally.fill(0)
+        while (reached := advance(work, trellis, fixes)) < len(fixes):
+            if progress:
+                progress.advance(max(reached - done, 0))
+            trellis, done = trellis.with_room(), max(reached, done)
+        stretches, parts = unwind(work, trellis, fixes)
+        self._loans.give_back(loan)
+        if progress and done:
+            progress.advance(len(trace.points) - done)
+        if not len(stretches) and fixes["is_off_map"].all():
+            raise self._outside_map(float(fixes["lat"][0]), float(fixes["lon"][0]))
+        return Match(self.network, trace, fixes, rows, stretches, parts)
+
+    def _outside_map(self, lat: float, lon: float) -> OutsideMapError:
+        info, (south, west, north, east) = self.network.info, self.network.bounds
+        advice = self.network.coverage.describe()
+        if south <= lon <= north and west <= lat <= east:
+            advice = "Swapped, it would fit: the order is (lat, lon)."
+        return OutsideMapError(
+            f"The trace, which starts at ({lat:.5f}, {lon:.5f}), is near no street in {info.source} "
+            f"that the profile {info.profile.name!r} may use. {advice}"
+        )
+
+
+_matchers: WeakKeyDictionary[Engine, Matcher] = WeakKeyDictionary()
+
+
+def _accuracies(given: Any, count: int | None) -> Array:
+    """Return one accuracy for all fixes, or one for each of `count`."""
+    accuracy_m = np.asarray(given)
+    is_numbers = accuracy_m.dtype.kind in "fiu" and accuracy_m.shape in ((), (count,))
+    if not (is_numbers and ((accuracy_m > 0) & (accuracy_m <= MAX_ACCURACY_M)).all()):
+        raise InputError(f"accuracy_m must be a number above 0, up to {MAX_ACCURACY_M}, not {given!r:.60}.")
+    return accuracy_m
+
+
+def _in_order(trace: Trace, accuracy_m: Array) -> tuple[Array, Array]:
+    """Return a FIX for each fix that has a position, in order of time, and the row that each was."""
+    points, times_s = trace.points, trace.times_s
+    if trace.problem:
+        raise InputError(trace.problem)
+    if len(points) > MAX_FIXES:
+        raise InputError(f"A trace may have {MAX_FIXES:,} fixes, not {len(points):,}. Split it into trips.")
+    rows = np.flatnonzero((np.abs(points) <= (90, 180)).all(axis=1))
+    if len(rows) < 2:
+        raise InputError(
+            f"A trace needs at least two fixes with a latitude and a longitude in degrees, not {len(rows)}."
+        )
+    if times_s is not None:
+        times_s = times_s[rows]
+        if not (times_s[1:] > times_s[:-1]).all():
+            rows, times_s = _sorted_by_time(points, rows, times_s)
+    fixes = np.zeros(len(rows), FIX)
+    fixes["lat"], fixes["lon"] = points[rows].T
+    fixes["time_s"] = np.nan if times_s is None else times_s
+    fixes["accuracy_m"] = accuracy_m[rows] if accuracy_m.ndim else accuracy_m
+    return fixes, rows
+
+
+def _sorted_by_time(points: Array, rows: Array, times_s: Array) -> tuple[Array, Array | None]:
+    """A fix with no time gets one from its neighbours. Those with one time share the next interval."""
+    known = np.flatnonzero(np.isfinite(times_s))
+    if len(known) < 2 or np.ptp(times_s[known]) == 0:
+        return rows, None
+    times_s = np.interp(np.arange(len(rows)), known, times_s[known])
+    order = np.argsort(times_s, kind="stable")
+    rows, times_s = rows[order], times_s[order]
+    is_later = np.append(True, np.diff(times_s) > 0)
+    moves = np.cumsum(is_later | np.append(True, np.diff(points[rows], axis=0).any(axis=1)))
+    marks, marked_s = moves[is_later], times_s[is_later]
+    last_s = marked_s[-1] + (moves[-1] - marks[-1]) * (marked_s[-1] - marked_s[0]) / (marks[-1] - marks[0])
+    return rows, np.interp(moves, np.append(marks, moves[-1] + 1e-9), np.append(marked_s, last_s))

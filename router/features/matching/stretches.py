@@ -1,0 +1,151 @@
+"""An unbroken stretch of a match, as a route with the times that were observed."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array, Record, offsets, ranges, records
+from router.engine.seeds import LEG
+from router.engine.snapping import STOP
+from router.engine.stops import Stops
+from router.engine.trip import PIECE, Trip, piece_shapes
+from router.features.matching.traces import Epoch
+from router.graph.network import Network
+from router.graph.streets import edge_of, is_against
+from router.route.result import Route
+from router.search.graph import NONE
+
+# The `Trip` along a stretch. Its stops lie on the street and have no doors, so none is off the road.
+
+ALGORITHM = "matching"
+
+
+def plain_trip(network: Network, stretch: Record, parts: Array, fixes: Array) -> Trip:
+    """Return the one leg of a stretch that never turns round in mid-street. This is the quick way."""
+    legs, stops = np.zeros(1, LEG), np.zeros(2, STOP)
+    leg = legs[0]
+    leg["edge_count"], leg["start_cm"], leg["end_cm"] = len(parts), parts[0]["from_cm"], parts[-1]["to_cm"]
+    for total in ("length_cm", "cost", "duration_ms"):
+        leg[total] = stretch[total]
+    for end in (0, -1):
+        stop, fix, directed = stops[end], fixes[end], int(parts[end]["edge"])
+        stop["edge"], stop["junction"], stop["along_cm"] = edge_of(directed), NONE, fix["offset_cm"]
+        if is_against(directed):
+            stop["along_cm"] = network.streets.edges[edge_of(directed)]["length_cm"] - fix["offset_cm"]
+        stop["lat"] = stop["road_lat"] = fix["road_lat"]
+        stop["lon"] = stop["road_lon"] = fix["road_lon"]
+    return Trip(network, Stops(network, stops), legs, parts["edge"].astype(np.uint32), ALGORITHM)
+
+
+def trip_through(network: Network, parts: Array, first_part: int, fixes: Array) -> tuple[Trip, list[int]]:
+    """Return the trip with a stop at each of these fixes and each turning round, and the fixes' stops."""
+    turns, at = parts["turns_round"].nonzero()[0], fixes["piece"] - first_part
+    order = np.argsort(np.append(2 * at + 1, 2 * turns), kind="stable")
+    # Where one turns round, one arrives on a part and leaves on the next.
+    arriving, leaving = np.append(at, turns - 1)[order], np.append(at, turns)[order]
+    arriving_cm = np.append(fixes["offset_cm"], parts["to_cm"][turns - 1])[order].astype(np.int64)
+    leaving_cm = np.append(fixes["offset_cm"], parts["from_cm"][turns])[order].astype(np.int64)
+
+    directed, counts = parts["edge"], arriving[1:] - leaving[:-1] + 1
+    length_cm = network.streets.edges["length_cm"][edge_of(directed)]
+    legs = records(LEG, len(counts), first_edge=offsets(counts)[:-1], edge_count=counts)
+    legs["start_cm"], legs["end_cm"] = leaving_cm[:-1], arriving_cm[1:]
+    legs["turns_round"] = (leaving > arriving)[:-1]
+    whole = network.turns.directed_edges[directed]
+    for total, of_part, of_edge in (
+        ("length_cm", parts["to_cm"] - parts["from_cm"], length_cm),
+        ("cost", parts["cost"], whole["cost"]),
+        ("duration_ms", parts["duration_ms"], whole["duration_ms"]),
+    ):
+        before = offsets(of_part)[:-1] - of_edge * parts["from_cm"].astype(np.int64) // length_cm
+        legs[total] = np.diff(before[leaving] + of_edge[leaving] * leaving_cm // length_cm[leaving])
+
+    on = directed[arriving]
+    spots = records(PIECE, len(on), edge=on, from_cm=arriving_cm, to_cm=arriving_cm)
+    lat, lon = piece_shapes(network, spots)[0].T
+    stops = records(
+        STOP, len(on), lat=lat, lon=lon, road_lat=lat, road_lon=lon, edge=edge_of(on), junction=NONE
+    )
+    stops["along_cm"] = np.where(is_against(on), length_cm[arriving] - arriving_cm, arriving_cm)
+    edges = directed[ranges(leaving[:-1], counts)].astype(np.uint32)
+    trip = Trip(network, Stops(network, stops), legs, edges, ALGORITHM)
+    return trip, np.flatnonzero(order < len(fixes)).tolist()
+
+
+# An unbroken stretch of a match, as a route with the times that were observed.
+
+# The part of a directed edge that was travelled, `along_cm` into its stretch. `duration_ms` is what the map
+# expects, with the turn at its end. `enter_s` is on the trace's clock; without times, both times are NaN.
+OBSERVATION = np.dtype(
+    [(name, "<i4") for name in ("trip", "stretch", "edge", "from_cm", "to_cm", "duration_ms")]
+    + [("along_cm", "<i8"), ("enter_s", "<f8"), ("observed_s", "<f8")]
+)
+
+
+def observe(parts: Array, fixes: Array) -> Array:
+    """Return an OBSERVATION for each PART of a stretch that has a length, given the fixes on the stretch.
+
+    Between two fixes the speed is taken to be even, and the times add up to that from first fix to last.
+    """
+    parts = parts[parts["to_cm"] > parts["from_cm"]]
+    names = ("stretch", "edge", "from_cm", "to_cm", "duration_ms", "along_cm")
+    seen = records(OBSERVATION, len(parts), **{name: parts[name] for name in names})
+    if len(parts):
+        enter_s = np.interp(parts["along_cm"], fixes["along_cm"], fixes["time_s"])
+        enter_s[0] = fixes["time_s"][0]
+        seen["enter_s"], seen["observed_s"] = enter_s, np.diff(enter_s, append=fixes["time_s"][-1])
+    return seen
+
+
+def speeds_kmh(seen: Array) -> Array:
+    observed_s = np.where(seen["observed_s"] > 0, seen["observed_s"], np.nan)
+    speeds: Array = 0.036 * (seen["to_cm"] - seen["from_cm"]) / observed_s
+    return speeds
+
+
+def with_observations(frame: Any, seen: Array, epoch: Epoch) -> Any:
+    """Add the observed times to a GeoDataFrame that has a row for each OBSERVATION."""
+    time = seen["enter_s"]
+    if epoch != "own":
+        import pandas  # GeoPandas brings it
+
+        time = pandas.to_datetime(time.round(3), unit="s", utc=epoch == "utc").round("ms")
+    return frame.assign(time=time, observed_s=seen["observed_s"], speed_kmh=speeds_kmh(seen))
+
+
+class MatchedRoute(Route):
+    """An unbroken stretch of a match. It has a new leg wherever the traveller turned round in mid-street.
+
+    Attributes:
+        duration_s: The time that the map expects, as for any route.
+        observed_s: The time from its first fix to its last, or NaN without times.
+        confidence: From 0 to 1. It falls where fixes are far from the street or from each other, are left
+            out, or need a detour. It ranks stretches, and is no probability.
+    """
+
+    def __init__(self, network: Network, stretch: Record, parts: Array, fixes: Array, epoch: Epoch) -> None:
+        self._parts = parts[stretch["first_part"] : stretch["last_part"]]
+        self._fixes, self._epoch = fixes[stretch["first_fix"] : stretch["last_fix"] + 1], epoch
+        self._first_part = int(stretch["first_part"])
+        if stretch["turns_round"]:
+            super().__init__(trip_through(network, self._parts, self._first_part, self._fixes[[0, -1]])[0])
+        else:
+            super().__init__(plain_trip(network, stretch, self._parts, self._fixes))
+        self.confidence = float(stretch["confidence"])
+        self.observed_s = float(self._fixes["time_s"][-1] - self._fixes["time_s"][0])
+
+    @cached_property
+    def observations(self) -> Array:
+        """An OBSERVATION for each edge travelled."""
+        return observe(self._parts, self._fixes[self._fixes["stretch"] != NONE])
+
+    def by_fixes(self) -> tuple[Route, list[int]]:
+        """Return the same way with a stop at each of its fixes, and the indices of those among the stops."""
+        fixes = self._fixes[self._fixes["stretch"] != NONE]
+        trip, indices = trip_through(self.trip.network, self._parts, self._first_part, fixes)
+        return Route(trip), indices
+
+    def to_gdf(self) -> Any:
+        """Return a row for each edge travelled, with the `time` of entry, `observed_s` and `speed_kmh`."""
+        return with_observations(super().to_gdf(), self.observations, self._epoch)

@@ -1,0 +1,193 @@
+"""The heights of a map's streets above sea level."""
+
+import json
+import zlib
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array, Strings, offsets, ranges
+from router.core.errors import InputError
+from router.graph.streets import Streets
+from router.jit.kernels import inlined
+from router.storage.packed import PackedNumbers
+from router.storage.store import Reader
+
+STEEP = 1048576  # an edge flag: its measured slope passes the profile's `max_slope_percent`
+NOTABLE_SHARE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Heights:
+    """Each edge has two or more samples, evenly spaced from its start to its end."""
+
+    first: Array  # where each edge's samples begin
+    heights_cm: Array
+    is_guessed: Array  # for each edge: whether the rasters lack some of it
+    guessed_share: Array  # one number: how much of the streets' length that is
+    cell_m: Array  # one number: the usual size of the rasters' cells
+    source: Strings  # one text: what the rasters were called
+
+    @property
+    def notes(self) -> list[str]:
+        if (share := self.guessed_share[0]) < NOTABLE_SHARE:
+            return []
+        return [f"The elevation data misses {share:.0%} of this map's streets, whose hills are not counted."]
+
+    def samples(self, edges: Array) -> tuple[Array, Array]:
+        """Return the heights of these edges in metres, end to end, and how many each has."""
+        counts = self.first[edges + 1] - self.first[edges]
+        return self.heights_cm[ranges(self.first[edges], counts)] / 100, counts
+
+    def arrays(self) -> dict[str, Array | Strings]:
+        return dict(vars(self))
+
+    @classmethod
+    def read(cls, file: Reader, streets: Streets) -> "Heights":
+        heights_cm, source = file.array("heights_cm", "<i4"), file.strings("source")
+        first = file.offsets("first", "<i8", len(streets.edges), len(heights_cm))
+        file.require(not file.is_new or np.diff(first).min() >= 2, "first")
+        file.require(len(source) == 1, "source")
+        is_guessed = file.array("is_guessed", "u1", len(streets.edges), below=2)
+        share, cell_m = file.array("guessed_share", "<f8", 1, below=2), file.array("cell_m", "<f8", 1)
+        return cls(first, heights_cm, is_guessed, share, cell_m, source)
+
+
+# How traffic slows each edge in the course of a week.
+#
+# At an hour of the week, an edge and the turn at its end take `1 + strength * weeks[kind, hour]` times as
+# long as in light traffic. No term is negative, so the costs of light traffic bound those of every hour.
+
+HOURS = 7 * 24  # from Monday's first. A value holds at half past its hour, and changes evenly in between.
+KINDS = FAST, MAIN, MINOR = range(3)
+LEVELS = 64  # of strength
+FULL_LEVEL = 24  # that of strength 1, which a dense town has
+MOST_DELAY = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Traffic:
+    patterns: Array  # a byte for each edge, which holds its kind and its strength
+    weeks: Array  # a row of HOURS for each kind
+
+    def slowing(self, edges: Any, hours: Any) -> Array:
+        """Return how many times as long these edges take at these hours of the week, which have fractions."""
+        patterns, since = self.patterns[edges], np.asarray(hours) - 0.5
+        before, kinds = np.floor(since).astype(np.int64), kind_of(patterns)
+        earlier, later = self.weeks[kinds, before % HOURS], self.weeks[kinds, (before + 1) % HOURS]
+        factors: Array = 1 + strength_of(patterns) * (earlier + (later - earlier) * (since - before))
+        return factors
+
+    def arrays(self) -> dict[str, Array]:
+        return dict(vars(self))
+
+    @classmethod
+    def read(cls, file: Reader, streets: Streets) -> "Traffic":
+        patterns = file.array("patterns", "u1", len(streets.edges), below=len(KINDS) * LEVELS)
+        weeks = file.array("weeks", "<f8", len(KINDS), dimensions=2)
+        file.require(weeks.shape[1] == HOURS and ((weeks >= 0) & (weeks <= MOST_DELAY)).all(), "weeks")
+        return cls(patterns, weeks)
+
+
+def patterns_of(kinds: Array, strengths: Array) -> Array:
+    patterns: Array = (kinds * LEVELS + np.rint(strengths * FULL_LEVEL).clip(0, LEVELS - 1)).astype(np.uint8)
+    return patterns
+
+
+@inlined
+def kind_of(pattern: Any) -> Any:
+    return pattern // LEVELS
+
+
+@inlined
+def strength_of(pattern: Any) -> Any:
+    return pattern % LEVELS / FULL_LEVEL
+
+
+# A map's places, such as pharmacies, schools and bus stops, named or not.
+#
+# Places with the same tags are of one *kind* and lie together, so a question reads only its own kinds.
+
+UNITS_PER_DEGREE = 100_000  # about a metre
+MOST_BYTES = 1 << 28  # a damaged catalogue must not unpack without end
+
+
+@dataclass(frozen=True, eq=False)
+class PlaceTable:
+    """A row for each place, in order of kind."""
+
+    catalogue: Array  # deflated JSON: the keys that were kept, each kind's tags, and its number of rows
+    lat: PackedNumbers
+    lon: PackedNumbers
+    names: PackedNumbers  # positions in the address index's texts, of which the first is empty
+
+    def kinds(self) -> tuple[list[str], list[dict[str, str]], Array]:
+        """Return the keys that can be asked for, each kind's tags, and where each kind's rows begin."""
+        keys, kinds, counts = json.loads(zlib.decompressobj().decompress(self.catalogue.data, MOST_BYTES))
+        return keys, kinds, offsets(counts)
+
+    def points(self, rows: Array) -> Array:
+        points: Array = np.column_stack((self.lat[rows], self.lon[rows])) / UNITS_PER_DEGREE
+        return points
+
+    def arrays(self) -> dict[str, Array | PackedNumbers]:
+        return vars(self) | {"count": np.array([len(self.lat)], "<i8")}
+
+    @classmethod
+    def read(cls, file: Reader, text_count: int) -> "PlaceTable":
+        count = int(file.array("count", "<i8", 1, 1 << 31)[0])
+        table = cls(
+            file.array("catalogue", np.uint8), *(file.packed(name, count) for name in ("lat", "lon", "names"))
+        )
+        if file.is_new:
+            names = np.asarray(table.names)
+            file.require(((names >= 0) & (names < text_count)).all(), "names")
+            try:
+                keys, kinds, first = table.kinds()
+                texts = [*keys, *(text for tags in kinds for text in dict.values(tags))]
+            except (zlib.error, ValueError, TypeError, OverflowError, RecursionError) as error:
+                raise file.damaged("its places cannot be unpacked") from error
+            file.require(set(map(type, texts)) <= {str} and len(first) == len(kinds) + 1, "catalogue")
+            file.require(first[-1] == count and (np.diff(first) >= 0).all(), "catalogue")
+        return table
+
+
+# What is kept of a user's own graph beside the streets made from it.
+
+
+@dataclass(frozen=True, eq=False)
+class UserGraph:
+    nodes: Sequence[Hashable]  # Streets.node_ids are indices into this; those between nodes are negative
+    weights: Array  # of each directed edge, as given
+    cost_per_weight: float  # an edge's cost is its weight times this, rounded down
+
+    @cached_property
+    def index_of(self) -> dict[Hashable, int]:
+        return {node: index for index, node in enumerate(self.nodes)}
+
+    def arrays(self) -> dict[str, Array | Strings]:
+        numbers: dict[str, Array | Strings] = {
+            "weights": self.weights,
+            "scale": np.array([self.cost_per_weight]),
+        }
+        if all(isinstance(node, Integral) and abs(int(node)) < 1 << 63 for node in self.nodes):
+            return numbers | {"nodes": np.array(self.nodes, np.int64)}
+        if all(isinstance(node, str) for node in self.nodes):
+            return numbers | {"names": Strings.of(map(str, self.nodes))}
+        raise InputError(
+            "Only a graph whose nodes are all integers or all strings can be saved. "
+            "Relabel it with networkx.convert_node_labels_to_integers."
+        )
+
+    @classmethod
+    def read(cls, file: Reader, streets: Streets) -> "UserGraph":
+        nodes = (file.strings("names") if file.has("names") else file.array("nodes", "<i8")).tolist()
+        weights, scale = file.array("weights", "<f8", 2 * len(streets.edges)), file.array("scale", "<f8", 1)
+        if file.is_new:
+            file.require(np.asarray(streets.node_ids).max() < len(nodes), "nodes")
+            file.require((weights >= 0).all() and 0 < scale[0] < np.inf, "weights")
+        return cls(nodes, weights, float(scale[0]))

@@ -1,0 +1,153 @@
+"""Laying an extract's streets, houses and places out as the address index's tables."""
+
+from array import array
+
+import numpy as np
+
+from router.core.arrays import Array, Numbering, records
+from router.core.geometry import E7
+from router.core.progress import Progress
+from router.geocode.names import Names
+from router.geocode.packed import PackedTexts
+from router.geocode.packing import Grouped, Houses, landmark_names, pack_tables
+from router.geocode.records import AREA_KEY, CROSSING, INTEGER, SPOT, Role
+from router.geocode.spelling import name_spellings
+from router.geocode.tables import Tables, area_hashes
+from router.geocode.words import PARTICLES
+from router.graph.extract import Extract
+from router.importer.addresses.localities import Settings
+from router.importer.addresses.objects import Objects, gather
+from router.importer.addresses.streets import Pieces, crossing_entries
+from router.profiles.countries import countries_at
+from router.storage.scratch import blocks
+
+COUNTRY_SAMPLE = 200  # points
+
+# Each stage's share of the time, in whole parts, so that the sum never passes the total.
+GATHERING, SETTINGS, STREETS, HOUSES, SPELLING, FILING = SHARES = (
+    35_000,
+    5_000,
+    15_000,
+    10_000,
+    15_000,
+    20_000,
+)
+
+
+def build_tables(extract: Extract) -> Tables:
+    """Return the address index of an extract. Streets are its first features, and venues the rest."""
+    with Progress("Indexing addresses", sum(SHARES)) as progress:
+        numbering = Numbering()
+        objects = gather(extract, numbering, progress, GATHERING)
+        settings = Settings(extract, objects, numbering)
+        texts = PackedTexts.of(numbering)
+        numbering.clear()
+        progress.advance(SETTINGS)
+
+        pieces = Pieces(objects, texts, settings.village)
+        streets, spot_items, spot_streets = pieces.streets(settings.of_item)
+        features = np.concatenate((streets, objects.venues))
+        spot_features = np.concatenate((spot_streets, np.arange(len(streets), len(features))))
+        spot_items = np.concatenate((spot_items, objects.venue_items))
+        lat, lon = objects.points_e7[spot_items].T
+        spot_rows = records(SPOT, len(spot_items), lat=lat, lon=lon, setting=settings.of_item[spot_items])
+        spots = Grouped.of(spot_rows, spot_features, len(features))
+        crossings = Grouped.of(*_crossings(extract, objects, pieces, settings), len(features))
+        progress.advance(STREETS)
+
+        houses = Houses.of(_placed_houses(objects, settings), pieces.street_of_house, len(features))
+        names, borne_names, bearers = _bearers(objects, pieces, len(streets))
+        is_landmark = landmark_names(features, bearers, borne_names, len(names))
+        house_count, notable = objects.house_count, objects.notable_venues + len(streets)
+        located_in = [] if settings.countries else _countries_of(objects.points_e7)
+        del objects, pieces, streets, spot_items, spot_streets, spot_features, spot_rows, lat, lon
+        progress.advance(HOUSES)
+
+        index = Names.of(*_spellings(texts, names, progress), is_landmark)
+        hashes, keys = _area_keys(settings)
+        tables = pack_tables(
+            texts=texts,
+            index=index,
+            names=names,
+            bearers=Grouped.of(bearers, borne_names, len(names)),
+            features=features,
+            spots=spots,
+            houses=houses,
+            crossings=crossings,
+            area_hashes=hashes,
+            area_keys=keys,
+            settings=settings.table,
+            members=settings.members,
+            countries=sorted(settings.countries),
+            house_count=house_count,
+            notable=notable,
+            located_in=located_in,
+        )
+        progress.advance(FILING)
+    return tables
+
+
+def _countries_of(points_e7: Array) -> list[str]:
+    some = points_e7[:: len(points_e7) // COUNTRY_SAMPLE + 1]
+    return sorted(set(countries_at(some / E7).tolist()) - {""})
+
+
+def _placed_houses(objects: Objects, settings: Settings) -> Array:
+    for block in blocks(len(objects.houses)):
+        houses, items = objects.houses[block], objects.house_items[block]
+        houses["lat"], houses["lon"] = objects.points_e7[items].T
+        houses["setting"] = settings.of_item[items]
+    return objects.houses
+
+
+def _crossings(extract: Extract, objects: Objects, pieces: Pieces, settings: Settings) -> tuple[Array, Array]:
+    """Return the crossings, and the street of each."""
+    entries, ways, junctions = crossing_entries(objects.ways, pieces.street_of_way, extract.ways)
+    lat, lon = objects.ways.points_e7[entries].T
+    rows = records(
+        CROSSING, len(entries), lat=lat, lon=lon, setting=settings.of_item[ways], junction=junctions
+    )
+    return rows, pieces.street_of_way[ways]
+
+
+def _bearers(objects: Objects, pieces: Pieces, street_count: int) -> tuple[Array, Array, Array]:
+    """Return the text of each name, and the name and the feature of each bearing, in that order."""
+    (ways, way_names), (venues, venue_names) = objects.way_names.T, objects.venue_names.T
+    bearings = [
+        (way_names, pieces.street_of_way[ways]),
+        (objects.houses["street"], pieces.street_of_house),
+        (venue_names, venues + street_count),
+    ]
+    pairs = [
+        np.unique(texts[block].astype(np.int64) << 32 | features[block])
+        for texts, features in bearings
+        for block in blocks(len(texts))
+    ]
+    distinct = np.unique(np.concatenate(pairs))
+    names, borne_names = np.unique(distinct >> 32, return_inverse=True)
+    return names.astype(INTEGER), borne_names.astype(INTEGER), distinct.astype(INTEGER)
+
+
+def _spellings(texts: PackedTexts, names: Array, progress: Progress) -> tuple[list[str], Array]:
+    """Return every spelling of these texts, and the position in `names` of each."""
+    spellings, spelt_names = list[str](), array("i")
+    for block in blocks(len(names), 4096):
+        for name, text in enumerate(names[block].tolist(), block.start):
+            own = dict.fromkeys(map(" ".join, name_spellings(texts[text])))
+            spellings += own
+            spelt_names.extend([name] * len(own))
+        progress.advance(SPELLING * (block.stop - block.start) // max(len(names), 1))
+    return spellings, np.frombuffer(spelt_names, np.intc)
+
+
+def _area_keys(settings: Settings) -> tuple[Array, Array]:
+    """Return the hash of each way to write an area's name, and what it stands for."""
+    keys, meanings = [], []
+    for name, role, area in sorted(settings.areas):
+        for spelling in name_spellings(name):
+            # People say "Ħamrun" for "Il-Ħamrun".
+            has_article = len(spelling) > 1 and spelling[0] in PARTICLES and role == Role.TOWN
+            for words in (spelling, spelling[1:]) if has_article else (spelling,):
+                keys.append("".join(words))
+                meanings.append((int(role), area))
+    return area_hashes(keys), np.array(meanings, AREA_KEY)

@@ -1,0 +1,191 @@
+"""Preparing a map from its source. Opening a prepared map imports none of this."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from router.core.area import rings_of
+from router.core.errors import InputError, MapFileError
+from router.core.geometry import E7
+from router.core.threads import thread_count
+from router.geocode.index import Addresses
+from router.graph.coverage import box_rings
+from router.graph.extract import Extract
+from router.graph.network import Network
+from router.graph.profile import Profile
+from router.importer import from_networkx, from_osm
+from router.importer.addresses.assembly import build_tables
+from router.importer.elevation.source import Elevation
+from router.importer.from_networkx import is_graphml, read_graph, read_graphml
+from router.importer.land.assembly import build_land
+from router.importer.osm.extent import Extent
+from router.importer.osm.inventory import UNPACKERS, Inventory, blaming
+from router.importer.osm.pbf import is_pbf
+from router.importer.osm.reading import read_extract
+from router.importer.places import build_places
+from router.search.landmarks import Landmarks, default_landmark_count
+
+# Refusing at once a file that this machine plainly has no room to prepare.
+#
+# The rates are well below those that were measured, so that no file is refused which might have fitted.
+
+# Bytes that are needed for each byte of PBF.
+LEAST_MEMORY = 0.5
+LEAST_DISK = 2.0
+LEAST_DISK_FOR_AREA = 1.0  # every node's position is kept, wherever it lies
+# At most so many bytes of other formats hold what one byte of PBF does.
+PACKED_TEXT_BYTES = 3
+TEXT_BYTES = 30
+ALWAYS_FITS_BYTES = 20_000_000
+CGROUPS = Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+
+
+def refuse_if_too_large(paths: Sequence[Path], is_cut: bool) -> None:
+    """Raise MapFileError if memory or disk will not do. `is_cut` says that only an area is wanted."""
+    size = sum(map(_pbf_bytes, paths))
+    if size <= ALWAYS_FITS_BYTES:
+        return
+    names = " and ".join(path.name for path in paths)
+    if not is_cut and (needed := LEAST_MEMORY * size) > (memory := memory_limit_bytes()):
+        raise MapFileError(
+            f"Preparing {names} needs over {_in_words(needed)} of memory, and this process may use "
+            f"{_in_words(memory)}. Cut out the area that you need with within= (--within), or download "
+            "a smaller extract. A map that was prepared on a larger machine also opens here."
+        )
+    folder = tempfile.gettempdir()
+    needed = (LEAST_DISK_FOR_AREA if is_cut else LEAST_DISK) * size
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise MapFileError(
+            f"Preparing {names} needs over {_in_words(needed)} of temporary files, and {folder} has "
+            f"{_in_words(free)} free. Set TMPDIR to a folder with more room, or download a smaller extract."
+        )
+
+
+def memory_limit_bytes() -> int:
+    """Return the machine's memory with its swap, or the limit of this process's container if that is less."""
+    import psutil
+
+    return int(min([psutil.virtual_memory().total + psutil.swap_memory().total, *_cgroup_limits()]))
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Yield the memory limit of this process's control group on Linux, and of each group above it."""
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers in ("", "memory"):  # version 2 names no controller
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            own = Path(group.lstrip("/"))
+            for folder in (own, *own.parents):
+                with suppress(OSError, ValueError):  # a group with no limit says "max"
+                    yield int((CGROUPS / controllers / folder / name).read_text())
+
+
+def _pbf_bytes(path: Path) -> float:
+    """Return about the least size that this file's data would have as PBF."""
+    with blaming(path), path.open("rb") as file:
+        head, size = file.peek(), path.stat().st_size
+    return size if is_pbf(head) else size / (PACKED_TEXT_BYTES if head[:2] in UNPACKERS else TEXT_BYTES)
+
+
+def _in_words(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+
+
+# Preparing a map from its source. Opening a prepared map imports none of this.
+
+Built: TypeAlias = tuple[Network, Addresses, Landmarks]
+
+
+def prepare_file(
+    paths: Sequence[Path],
+    profile: Profile,
+    metric: str,
+    area: BaseGeometry | None = None,
+    downloaded: BaseGeometry | None = None,
+    elevation: Elevation | None = None,
+) -> Built:
+    """Prepare one file, or several OSM files as one map.
+
+    Only the part within `area` is kept. `downloaded` is the area that the file was asked to hold.
+    Raises MapFileError if a file cannot be used or the machine is too small for it, and InputError if
+    GraphML is to be cut or joined.
+    """
+    paths = list({path.resolve(): path for path in paths}.values())
+    if graphml := next(filter(is_graphml, paths), None):
+        if area is not None:
+            raise InputError(
+                f"{graphml} is GraphML, which cannot be cut. Truncate the graph with OSMnx first."
+            )
+        if len(paths) > 1:
+            raise InputError(f"{graphml} is GraphML, which cannot be joined. Compose the graphs in NetworkX.")
+        weight = "travel_time" if metric == "time" else "length"
+        return prepare_graph(
+            read_graphml(graphml), weight, profile, graphml.name, may_estimate=True, elevation=elevation
+        )
+
+    refuse_if_too_large(paths, is_cut=area is not None)
+    inventory = Inventory(paths)
+    extract = read_extract(inventory, " + ".join(path.name for path in paths), area)
+    extent = Extent(extract, inventory)
+    coverage, cut_ends = _where_it_ends(extent, area, downloaded)
+    is_whole = not (area or downloaded or cut_ends or extent.is_stated())
+    del extent, inventory  # their temporary files are the largest
+    network = from_osm.build_network(extract, profile, metric, elevation)
+    network = replace(
+        network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends, is_whole=is_whole)
+    )
+    network = replace(network, land=build_land(extract, network.info))
+    addresses = Addresses(build_tables(extract))
+    network = replace(network, places=build_places(extract, addresses.tables.texts))
+    del extract
+    return _with_landmarks(network, addresses)
+
+
+def _where_it_ends(
+    extent: Extent, area: BaseGeometry | None, downloaded: BaseGeometry | None
+) -> tuple[list[list[list[float]]], list[list[int]]]:
+    """Return the rings of a map's coverage, and its cut ends."""
+    if area is None and downloaded is not None:
+        ends = extent.cut_ends(lambda points: np.asarray(shapely.intersects_xy(downloaded, points[:, ::-1])))
+        return rings_of(downloaded), ends
+    if not (boxes := extent.boxes()):  # there are no streets, which building the network reports
+        return [], []
+    if area is None and len(boxes) == 1:
+        return box_rings(boxes[0]), extent.cut_ends()
+    # The box of one straight street has no width, and would vanish from a union.
+    shapes = (
+        shapely.box(west, south, max(east, west + 1 / E7), max(north, south + 1 / E7))
+        for south, west, north, east in boxes
+    )
+    covered = shapely.union_all(list(shapes))
+    if area is not None:
+        covered = area & covered if (area & covered).area else area
+    return rings_of(covered), extent.cut_ends()
+
+
+def prepare_graph(
+    graph: Any,
+    weight: str | None,
+    profile: Profile,
+    source: str,
+    may_estimate: bool,
+    elevation: Elevation | None = None,
+) -> Built:
+    edges = read_graph(graph)
+    network = from_networkx.build_network(edges, weight, profile, source, may_estimate, elevation)
+    named = edges.ways if edges.has_coordinates else edges.ways.subset(np.empty(0, np.int64))
+    return _with_landmarks(network, Addresses(build_tables(Extract.of_ways(source, named))))
+
+
+def _with_landmarks(network: Network, addresses: Addresses) -> Built:
+    count = default_landmark_count(network.turns.graph.vertex_count)
+    return network, addresses, network.landmarks(count, "avoid", thread_count(None))

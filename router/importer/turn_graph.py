@@ -1,0 +1,266 @@
+"""Making the turn graph from the turns that are possible and the restrictions on them.
+
+A restriction bans a sequence of directed edges. As in matching many words at once (Aho and Corasick,
+"Efficient string matching", 1975), a state is kept for each beginning of a banned sequence, and a step
+that would complete one has no arc. Each state is a vertex. A step that completes a sequence which is banned
+only at times keeps its arc.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from router.core.arrays import Array, Strings, offsets, ranges, records
+from router.core.units import MS_PER_CM_AT_1_KMH
+from router.graph.connectivity import components
+from router.graph.streets import TIMED, Streets, edge_of, reverse
+from router.graph.timed import RULE, STATE, TimedRules
+from router.graph.turns import JUNCTION, Access, TurnGraph, tabulated_delays
+from router.profiles.conditions import Condition
+from router.profiles.restrictions import EdgeSequence, Restrictions
+from router.profiles.schedules import TRAVEL, UNTIMED, Schedule, Travel
+from router.profiles.travel import cost_factor
+from router.search.graph import UNREACHABLE, Graph, build_graph
+from router.storage.scratch import Column, blocks, spilled
+
+# Putting the schedules of timed ways, gates and turns into a map's table of timed rules.
+
+
+class Timetable:
+    """Gathers the rules. Those of each kind must be added in order."""
+
+    def __init__(self, streets: Streets, metric: str, penalty: int) -> None:
+        self.streets, self.metric, self.penalty = streets, metric, penalty
+        self.rules: dict[str, list[tuple[int, ...]]] = {"edges": [], "gates": [], "turns": []}
+        self.conditions: dict[Condition, int] = {}
+        self.listed: list[int] = []
+        self.first_listed: dict[tuple[Condition, ...], int] = {}
+        self.states: list[tuple[float, float, int, bool]] = []
+
+    def add_edges(self, travel: Array, schedules: Sequence[Schedule[Travel]], directed_edges: Array) -> None:
+        """Add the timed directed edges, and raise the cost of those that run against a timed one-way.
+
+        The penalty on entry would not hold back one who starts on such an edge.
+        """
+        for directed in np.flatnonzero(travel["schedule"] != UNTIMED).tolist():
+            conditions, states, untimed = schedules[travel["schedule"][directed]]
+            record, length_cm = directed_edges[directed], self.streets.edges["length_cm"][edge_of(directed)]
+            if record["access"] == Access.CLOSED:
+                continue
+            cost, duration_ms = int(record["cost"]), int(record["duration_ms"])
+            *factors, usual = cost_factor(np.array([*states, untimed], TRAVEL), self.metric).tolist()
+            self._begin("edges", directed, 0, conditions)
+            for state, factor in zip(states, factors, strict=True):
+                new_ms = _duration_ms(duration_ms, int(length_cm), untimed, state)
+                new_cost = cost * (factor / usual) * (new_ms / duration_ms if self.metric == "time" else 1)
+                new_cost = UNREACHABLE if state.access == Access.CLOSED else new_cost
+                self._add_state(new_cost, new_ms, state.access, state.pushed)
+            is_ever_closed = any(state.access == Access.CLOSED for state in states)
+            if is_ever_closed and record["access"] > directed_edges["access"][reverse(directed)]:
+                record["cost"] = min(cost + self.penalty, UNREACHABLE - 1)
+            self._add_state(record["cost"], duration_ms, record["access"], record["pushed"])
+            self.streets.edges["flags"][edge_of(directed)] |= TIMED
+
+    def add_gates(self, schedules: dict[int, Schedule[Travel]]) -> None:
+        """Add the schedule of each of these junctions."""
+        for junction, (conditions, states, untimed) in sorted(schedules.items()):
+            self._begin("gates", junction, 0, conditions)
+            for state in (*states, untimed):
+                self._add_state(0, 0, state.access)
+        edges = self.streets.edges
+        for end in ("start", "end") if schedules else ():
+            edges["flags"][np.isin(edges[end], list(schedules))] |= TIMED
+
+    def add_turns(self, arcs: list[tuple[int, int, Schedule[bool]]], vertex_edges: Array) -> None:
+        """Add arcs, each as its two vertices and the schedule of whether it is banned."""
+        for tail, head, (conditions, bans, is_avoided) in sorted(arcs):
+            self._begin("turns", tail, head, conditions)
+            for is_banned in bans:
+                self._add_state(0, 0, Access.CLOSED if is_banned else Access.OPEN)
+            self._add_state(self.penalty * is_avoided, 0, Access.OPEN)
+            self.streets.edges["flags"][edge_of(int(vertex_edges[tail]))] |= TIMED
+
+    def finish(self) -> TimedRules | None:
+        if not self.states:
+            return None
+        return TimedRules(
+            **{kind: np.array(rules, RULE) for kind, rules in self.rules.items()},
+            listed=np.array(self.listed, "<u4"),
+            states=np.array(self.states, STATE),
+            texts=Strings.of(condition.text for condition in self.conditions),
+            hours=Strings.of(condition.hours for condition in self.conditions),
+        )
+
+    def _begin(self, kind: str, at: int, to: int, conditions: tuple[Condition, ...]) -> None:
+        if conditions not in self.first_listed:
+            self.first_listed[conditions] = len(self.listed)
+            self.listed += [self.conditions.setdefault(each, len(self.conditions)) for each in conditions]
+        self.rules[kind].append((at, to, self.first_listed[conditions], len(conditions), len(self.states)))
+
+    def _add_state(self, cost: float, duration_ms: float, access: int, pushed: bool = False) -> None:
+        cost, duration_ms = (min(round(each), UNREACHABLE) for each in (cost, duration_ms))
+        self.states.append((cost, duration_ms, access, pushed))
+
+
+def _duration_ms(untimed_ms: int, length_cm: int, untimed: Travel, state: Travel) -> float:
+    """Return an edge's duration in another state. A lower limit matters only if it is below its pace."""
+    if state.access == Access.CLOSED:
+        return untimed_ms
+    if state.speed_kmh >= untimed.speed_kmh:
+        return untimed_ms * (untimed.speed_kmh / state.speed_kmh)
+    return max(untimed_ms, length_cm * MS_PER_CM_AT_1_KMH / state.speed_kmh)
+
+
+# Making the turn graph from the turns that are possible and the restrictions on them.
+#
+# A restriction bans a sequence of directed edges. As in matching many words at once (Aho and Corasick,
+# "Efficient string matching", 1975), a state is kept for each beginning of a banned sequence, and a step
+# that would complete one has no arc. Each state is a vertex. A step that completes a sequence which is banned
+# only at times keeps its arc.
+
+# A turn from one directed edge into another, with what it adds.
+TURN = np.dtype([("arrival", "i4"), ("departure", "i4"), ("cost", "i4"), ("duration_ms", "i4")])
+
+
+def possible_turns(streets: Streets, usable: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield every pair of usable directed edges of which the second leaves where the first arrives.
+
+    They come in blocks, in order of arrival. All the turns from one directed edge are in the same block.
+    """
+    tails, directed = streets.tails(), np.flatnonzero(usable)
+    by_tail = directed[np.argsort(tails[directed], kind="stable")]
+    leaving = np.bincount(tails[directed], minlength=streets.junction_count)
+    first = offsets(leaving)
+    for block in blocks(len(directed)):
+        heads = tails[reverse(directed[block])]
+        yield np.repeat(directed[block], leaving[heads]), by_tail[ranges(first[heads], leaving[heads])]
+
+
+def build_turn_graph(
+    streets: Streets,
+    directed_edges: Array,
+    turns: Array,
+    restrictions: Restrictions,
+    junction_access: Array,
+    entry_costs: Array,
+    timetable: Timetable | None = None,
+) -> TurnGraph:
+    """Make the graph of these TURN records, which are in order of arrival, less those that are forbidden.
+
+    Those that are forbidden only at times are entered in the timetable.
+    """
+    states = _States(turns, restrictions, len(directed_edges))
+    exists = np.append(directed_edges["access"] != Access.CLOSED, np.ones(len(states.copies), np.bool_))
+    by_edge = np.flatnonzero(exists)[np.argsort(states.edges[exists], kind="stable")]
+    vertex_of_state = np.zeros(len(exists), np.int32)
+    vertex_of_state[by_edge] = np.arange(len(by_edge))
+    vertex_edges = spilled(states.edges[by_edge].astype(np.uint32))
+    directed_edges = spilled(directed_edges)
+    directed_edges["vertex_count"] = np.bincount(vertex_edges, minlength=len(directed_edges))
+    directed_edges["first_vertex"] = offsets(directed_edges["vertex_count"])[:-1]
+
+    tails, heads, costs, durations_ms = (Column(np.int32) for _ in range(4))
+    for from_states, to_states, taken in states.arcs(timetable.penalty if timetable else 0):
+        tails.append(vertex_of_state[from_states])
+        heads.append(vertex_of_state[to_states])
+        costs.append(directed_edges["cost"][taken["arrival"]] + taken["cost"])
+        durations_ms.append(taken["duration_ms"])
+    if timetable:
+        timed = [
+            (int(vertex_of_state[tail]), int(vertex_of_state[head]), when)
+            for tail, head, when in states.timed_arcs
+        ]
+        timetable.add_turns(timed, vertex_edges)
+    del states, by_edge, vertex_of_state
+    delays = tabulated_delays(durations_ms.finish())
+    graph, origin = build_graph(len(vertex_edges), tails.finish(), heads.finish(), costs.finish())
+    graph = Graph(first=spilled(graph.first), arcs=spilled(graph.arcs))
+    delays["delays"] = spilled(delays["delays"][origin])
+    del origin
+    junctions, exits = _junctions(streets, junction_access)
+    return TurnGraph(
+        graph=graph,
+        vertex_edges=vertex_edges,
+        directed_edges=directed_edges,
+        entry_costs=np.minimum(entry_costs, UNREACHABLE).astype(np.int32),
+        junctions=spilled(junctions),
+        exits=spilled(exits),
+        **delays,
+    )
+
+
+def _junctions(streets: Streets, access: Array) -> tuple[Array, Array]:
+    tails, count = streets.tails(), streets.junction_count
+    islands = components(count, streets.edges["start"], streets.edges["end"], "weak")
+    exit_counts = np.bincount(tails, minlength=count)
+    columns = {"first_exit": offsets(exit_counts)[:-1], "exit_count": exit_counts, "island": islands}
+    exits = np.argsort(tails, kind="stable").astype(np.uint32)
+    return records(JUNCTION, count, access=access, **columns), exits
+
+
+class _States:
+    """What a traveller must remember: the longest end of the trip so far that begins a banned sequence.
+
+    State e, for each directed edge e, remembers that edge alone. The copies are numbered after those.
+    """
+
+    def __init__(self, turns: Array, restrictions: Restrictions, directed_count: int) -> None:
+        self.turns = turns
+        self.first_turn = offsets(np.bincount(turns["arrival"], minlength=directed_count))
+        self.banned = restrictions.banned | self.deviations(restrictions.compulsory)
+        self.timed: dict[EdgeSequence, list[Schedule[bool]]] = defaultdict(list)
+        for sequences, is_compulsory, schedule in restrictions.timed:
+            for banned in self.deviations(set(sequences)) if is_compulsory else sequences:
+                self.timed[banned].append(schedule)
+        self.timed_arcs: list[tuple[int, int, Schedule[bool]]] = []  # filled by `arcs`
+        self.watched = self.banned | self.timed.keys()
+        beginnings = sorted({banned[:length] for banned in self.watched for length in range(2, len(banned))})
+        self.copies = {beginning: directed_count + index for index, beginning in enumerate(beginnings)}
+        self.edges = np.append(np.arange(directed_count), np.array([b[-1] for b in beginnings], np.int64))
+
+    def turns_after(self, edge: int) -> dict[int, int]:
+        """Return the index of the turn into each directed edge that can follow this one."""
+        indices = range(self.first_turn[edge], self.first_turn[edge + 1])
+        return dict(zip(self.turns["departure"][indices.start : indices.stop].tolist(), indices, strict=True))
+
+    def deviations(self, compulsory: set[EdgeSequence]) -> set[EdgeSequence]:
+        """Rewrite "only this way" as a ban on each step that leaves it."""
+        allowed: dict[EdgeSequence, set[int]] = defaultdict(set)
+        for sequence in compulsory:
+            for length in range(1, len(sequence)):
+                allowed[sequence[:length]].add(sequence[length])
+        return {
+            (*so_far, edge)
+            for so_far, wanted in allowed.items()
+            for edge in self.turns_after(so_far[-1]).keys() - wanted
+        }
+
+    def after(self, trip: EdgeSequence) -> int | None:
+        """Return the state at the end of these edges, or None if they end in a banned sequence."""
+        endings = [trip[start:] for start in range(len(trip) - 1)]
+        if any(ending in self.banned for ending in endings):
+            return None
+        return next((self.copies[ending] for ending in endings if ending in self.copies), trip[-1])
+
+    def arcs(self, penalty: int) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield, in blocks, each arc's two states and its TURN record, penalised for each ban by day."""
+        watched = {(banned[0],): banned[0] for banned in self.watched} | self.copies
+        is_watched = np.zeros(len(self.edges), np.bool_)
+        is_watched[list(watched.values())] = True
+        for block in blocks(len(self.turns)):
+            plain = self.turns[block].compress(~is_watched[self.turns["arrival"][block]])
+            yield plain["arrival"], plain["departure"], plain
+        special = []
+        for remembered, state in sorted(watched.items()):
+            for edge, turn in self.turns_after(remembered[-1]).items():
+                if (next_state := self.after(trip := (*remembered, edge))) is not None:
+                    bans = [
+                        ban for start in range(len(remembered)) for ban in self.timed.get(trip[start:], ())
+                    ]
+                    self.timed_arcs += [(state, next_state, ban) for ban in bans]
+                    special.append((state, next_state, turn, sum(ban.untimed for ban in bans)))
+        from_states, to_states, indices, ban_counts = np.array(special, np.int64).reshape(-1, 4).T
+        taken = self.turns[indices]
+        taken["cost"] = np.minimum(taken["cost"] + penalty * ban_counts, UNREACHABLE)
+        yield from_states, to_states, taken

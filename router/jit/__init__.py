@@ -1,0 +1,1 @@
+"""Compiling kernels. Every use of numba's private parts lies here."""

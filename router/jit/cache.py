@@ -1,0 +1,191 @@
+"""Keeping compiled kernels on disk: one file for each kernel and set of argument types.
+
+Numba's own cache misses a change to a callee in another file, passes over a folder that it cannot write to,
+and keeps an index that two processes can corrupt. Here a file's name covers all that went into it, so a file
+is never stale and there is no index.
+"""
+
+import ast
+import json
+import os
+import pickle
+import platform
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import llvmlite.binding
+import numba
+import numpy as np
+import xxhash
+from numba.core import serialize, types
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+
+from router.core.errors import InputError
+from router.core.files import PACKAGE, cache_folder, replacing
+from router.core.progress import announce
+
+# Digests of code, for cache keys that change with what the code does and with nothing else.
+
+DATA_SUFFIXES = (".toml", ".tsv")  # tables that lie beside the code that reads them
+
+
+def function_digest(function: Any) -> str:
+    """Return a digest of a function and of every function and constant that it reaches by name."""
+    return xxhash.xxh3_128_hexdigest(repr(_described(function, set())).encode())
+
+
+def _described(value: Any, seen: set[Any]) -> Any:
+    # Numba keeps the Python behind a kernel in `py_func`, and that behind an intrinsic in `_defn`.
+    value = getattr(value, "py_func", getattr(value, "_defn", value))
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, value.tobytes()
+    if isinstance(value, tuple):
+        return [_described(item, seen) for item in value]
+    if not callable(value) or not hasattr(value, "__qualname__"):
+        return value.__name__ if isinstance(value, ModuleType) else repr(value)
+    name = value.__module__, value.__qualname__, getattr(value, "_fields", ())
+    is_ours = isinstance(value, FunctionType) and (not seen or _is_ours(value.__module__))
+    if not is_ours or value in seen:
+        return name
+    seen.add(value)
+    return name, _described(value.__defaults__, seen), _code(value.__code__, value, seen), vars(value)
+
+
+def _code(code: CodeType, function: FunctionType, seen: set[Any]) -> Any:
+    constants = [
+        _code(constant, function, seen) if isinstance(constant, CodeType) else constant
+        for constant in code.co_consts
+        if constant != function.__doc__
+    ]
+    reached = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
+    modules = [vars(each) for each in reached if isinstance(each, ModuleType) and _is_ours(each.__name__)]
+    reached += [module[name] for module in modules for name in code.co_names if name in module]
+    return code.co_code, code.co_names, constants, _described(tuple(reached), seen)
+
+
+def _is_ours(module: str) -> bool:
+    return module.startswith(f"{PACKAGE.name}.")
+
+
+def module_digest(module: str, memo_folder: Path) -> str:
+    """Return a digest of a module, of all that it imports from this package, and of the tables beside them.
+
+    Comments, docstrings and layout do not count. Parsing takes a fifth of a second, so the result is noted
+    in `memo_folder`, with a digest of the plain bytes that it holds for.
+    """
+    memo = memo_folder / f"{module}.json"
+    with suppress(OSError, ValueError, TypeError):
+        names, plain, digest = json.loads(memo.read_bytes())
+        if _bytes_digest([PACKAGE / name for name in names]) == plain:
+            return str(digest)
+
+    trees = _imported_trees(module)
+    folders = {path.parent for path in trees}
+    tables = sorted(path for folder in folders for path in folder.iterdir() if path.suffix in DATA_SUFFIXES)
+    meaning = [ast.dump(trees[path]) for path in sorted(trees)], _bytes_digest(tables)
+    digest, paths = xxhash.xxh3_128_hexdigest(repr(meaning).encode()), [*sorted(trees), *tables]
+    with suppress(OSError, InputError):
+        memo_folder.mkdir(parents=True, exist_ok=True)
+        with replacing(memo) as draft:
+            names = [path.relative_to(PACKAGE).as_posix() for path in paths]
+            draft.write_text(json.dumps([names, _bytes_digest(paths), digest]), encoding="utf-8")
+    return digest
+
+
+def _bytes_digest(paths: list[Path]) -> str:
+    return xxhash.xxh3_128_hexdigest(b"\0".join(path.read_bytes() for path in paths))
+
+
+def _imported_trees(module: str) -> dict[Path, ast.Module]:
+    """Parse a module and all that it imports from this package, and leave out their docstrings."""
+    trees: dict[Path, ast.Module] = {}
+    pending = [_path_of(module)]
+    while pending:
+        if (path := pending.pop()) in trees:
+            continue
+        trees[path] = ast.parse(path.read_bytes())  # a module that has moved fails here, and not in silence
+        for node in ast.walk(trees[path]):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+                del node.body[0]
+            if isinstance(node, ast.ImportFrom) and node.module and _is_ours(node.module):
+                named = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+                pending += filter(Path.is_file, map(_path_of, named))
+    return trees
+
+
+def _path_of(module: str) -> Path:
+    return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+
+
+# Keeping compiled kernels on disk: one file for each kernel and set of argument types.
+#
+# Numba's own cache misses a change to a callee in another file, passes over a folder that it cannot write to,
+# and keeps an index that two processes can corrupt. Here a file's name covers all that went into it, so a
+# file is never stale and there is no index.
+
+if hasattr(os, "register_at_fork"):  # a child could never load a kernel if another thread was loading one
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+def _kernel_folder() -> Path:
+    """Return the folder for this compiler on this machine."""
+    machine = platform.machine(), llvmlite.binding.get_host_cpu_features().flatten()
+    compiler = sys.version, numba.__version__, numba.config.BOUNDSCHECK
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels")
+    return root / xxhash.xxh3_64_hexdigest(repr((machine, compiler)).encode())
+
+
+KERNEL_FOLDER = _kernel_folder()
+
+
+class KernelCache(NullCache):  # type: ignore[misc]
+    """A damaged file, a read-only folder or a full disk costs a compilation, and is no error."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(Exception):  # unpickling damaged bytes can raise anything
+            return CompileResult._rebuild(context, *pickle.loads(self._path(signature).read_bytes()))
+        announce_compiling()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, InputError):
+            KERNEL_FOLDER.mkdir(parents=True, exist_ok=True)
+            with replacing(self._path(signature)) as draft:
+                draft.write_bytes(serialize.dumps(compiled._reduce()))
+
+    def _path(self, signature: Any) -> Path:
+        key = function_digest(self._function), self._options, [*map(_layout, signature)]
+        digest = xxhash.xxh3_128_hexdigest(repr(key).encode())
+        return KERNEL_FOLDER / f"{self._function.__name__}-{digest}.nbc"
+
+
+def _layout(kind: Any) -> Any:
+    """Describe one of numba's types, with the names of fields, which its own text leaves out."""
+    if isinstance(kind, types.StructRef):
+        return [*map(_layout, kind.field_dict.values())]
+    if isinstance(kind, types.BaseNamedTuple):
+        return kind.instance_class, kind.fields, [*map(_layout, kind.types)]
+    if isinstance(kind, types.BaseTuple):
+        return [*map(_layout, kind.types)]
+    return str(kind)
+
+
+@cache
+def announce_compiling() -> None:
+    """Say why nothing seems to happen, once in a process."""
+    announce("Compiling kernels that have not been used before. This happens once, and takes some seconds.")

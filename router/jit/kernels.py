@@ -1,0 +1,144 @@
+"""How kernels are compiled.
+
+Most kernels allocate nothing: callers pass every buffer. That lets numba leave out reference counting,
+which otherwise costs more than the search itself wherever arrays are passed to a helper.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Generic, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.experimental import structref
+from numba.extending import intrinsic, register_jitable
+
+from router.core.arrays import Array
+from router.jit.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+KERNELS: list[Any] = []
+
+
+def kernel(function: Function, **options: bool) -> Function:
+    """Compile a function that Python calls, when it is first called."""
+    compiled = numba.njit(**OPTIONS | options)(function)
+    compiled._cache = KernelCache(function, OPTIONS | options)  # what cache=True does, with our own class
+    KERNELS.append(compiled)
+    return cast(Function, compiled)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a kernel that may make arrays and lists, at the price of reference counting."""
+    return kernel(function, _nrt=True)
+
+
+def bind(compiled: Any, *fixed: Any, like: tuple[Any, ...] = ()) -> Callable[..., Any]:
+    """Return a kernel with its first arguments fixed, which is called in a third of the usual time.
+
+    That time goes on finding out the arguments' types. Here nothing does, so the others must have the types
+    of those in `like`. A dtype there stands for a flat array of it with any stride.
+    """
+    others = [
+        numba.typeof(np.empty(0, each)).copy(layout="A") if isinstance(each, np.dtype) else numba.typeof(each)
+        for each in like
+    ]
+    return partial(compiled.compile((*map(numba.typeof, fixed), *others)), *fixed)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, register_jitable(**OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small helper into each of its callers."""
+    vars(function)["is_inlined"] = True  # so that the digests of its callers tell it from a plain helper
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def pasted(function: Function) -> Function:
+    """Paste a function into its one caller before compiling, which spares optimising its callees again."""
+    return cast(Function, numba.njit(inline="always", **OPTIONS)(function))
+
+
+# Numba turns a mix of signed and unsigned integers into floats, so stored unsigned values are made signed
+# before arithmetic. An unsigned index, on the other hand, spares the test for counting from the end.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint64)
+
+
+def _prefetch(_typing: Any, array: Any, row: Any) -> tuple[Any, Any]:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        row_bytes = builder.extract_value(view.strides, 0)
+        offset = builder.mul(context.cast(builder, arguments[1], row, numba.intp), row_bytes)
+        address = builder.gep(builder.bitcast(view.data, ir.IntType(8).as_pointer()), [offset])
+        options = [ir.IntType(32)(value) for value in (0, 3, 1)]  # for reading, into every level, as data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(option.type for option in options)])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, *options])
+        return context.get_dummy_value()
+
+    return numba.none(array, row), emit
+
+
+# prefetch(array, row) starts loading array[row] into the processor's cache. Any row is safe.
+prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
+
+
+# Handing many arrays to a kernel for the price of one.
+#
+# Numba checks and unwraps each array at each call, which for a whole map takes as long as a quarter of a
+# search. A bundle holds them already unwrapped, and without the counts of references that numba would
+# otherwise raise and lower for each. So a kernel must not return a view of one.
+
+
+Contents = TypeVar("Contents")
+
+
+@structref.register
+class _BundleType(types.StructRef):  # type: ignore[misc]
+    pass
+
+
+class Bundle(structref.StructRefProxy, Generic[Contents]):  # type: ignore[misc]
+    contents: Contents  # for kernels only
+    owner: Contents  # the same in Python, which keeps the arrays alive
+
+
+structref.define_proxy(Bundle, _BundleType, ["contents"])
+
+
+def _uncounted(_typing: Any, contents: Any) -> tuple[Any, Any]:
+    def stripped(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        for index, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            item = stripped(context, builder, part, builder.extract_value(value, index))
+            value = builder.insert_value(value, item, index)
+        return value
+
+    return contents(contents), lambda context, builder, _, values: stripped(
+        context, builder, contents, *values
+    )
+
+
+uncounted = intrinsic(_uncounted)
+
+
+@allocating_kernel
+def _wrap(contents: Contents) -> Bundle[Contents]:
+    return Bundle(uncounted(contents))
+
+
+def bundle(contents: Contents) -> Bundle[Contents]:
+    """Return a bundle of arrays and numbers, in tuples of any depth."""
+    bundled = _wrap(contents)
+    bundled.owner = contents
+    return bundled

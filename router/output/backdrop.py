@@ -1,0 +1,253 @@
+"""The streets and land that a page draws behind its results: which of them, and as what."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from router.core.arrays import Array
+from router.graph.land import KINDS, LEVEL_ZOOMS, UNITS_PX, Land
+from router.graph.network import Network
+from router.graph.streets import BRIDGE, CLOSED, MINOR_RANK, TUNNEL, Streets, road_rank
+from router.output.lines import LEAST_BYTES_PER_EDGE, WORLD_PX, degrees, pack_edges, pixels, within_budget
+
+# The land that a page draws under its streets: which blocks of it, at which level of detail.
+#
+# A page gets *sheets*, coarsest first. Each holds one level's blocks, and the boxes in which it is complete.
+
+VIEW_BYTES = 1_000_000
+ZOOMS_PAST = 0.5  # a level still looks sharp this far beyond its own zoom
+SHIFTS_PX = (-WORLD_PX, 0, WORLD_PX)  # near the antimeridian, x runs on into the next copy of the world
+
+
+def land_around(network: Network, extents: Sequence[Array], budget_bytes: int) -> dict[str, Any]:
+    """Return the data for a saved page, which may be looked at from any zoom.
+
+    `extents` are ever smaller parts of the map, each as rows of (left, top, right, bottom). Each level, from
+    the finest, covers the largest that it can afford, until one covers the first.
+    """
+    sheets: list[dict[str, Any]] = []
+    covered = len(extents)
+    for level in range(len(UNITS_PX)):
+        for number, boxes in enumerate(extents[:covered]):
+            is_last = number == 0 or level == len(UNITS_PX) - 1
+            if sheet := _sheet(network, level, boxes, budget_bytes if is_last else budget_bytes * 2 // 3):
+                sheets.insert(0, sheet)
+                budget_bytes -= len(ascii(sheet))
+                covered = number
+                break
+    return {"kinds": KINDS, "sheets": sheets}
+
+
+def land_in_view(network: Network, box: Sequence[float], zoom: float) -> dict[str, Any]:
+    """Return the data for (left, top, right, bottom) at one zoom."""
+    sharp = max(sum(zoom <= own + ZOOMS_PAST for own in LEVEL_ZOOMS) - 1, 0)
+    sheets = (_sheet(network, level, np.array([box]), VIEW_BYTES) for level in range(sharp, len(UNITS_PX)))
+    sheet = next(filter(None, sheets), None)
+    return {"kinds": KINDS, "sheets": [sheet] if sheet else []}
+
+
+def _sheet(network: Network, level: int, boxes: Array, budget_bytes: int) -> dict[str, Any] | None:
+    """Return a level's blocks in the boxes, or None if the map has no land or they are over the budget."""
+    if (land := network.land) is None:
+        return None
+    network.require_unchanged()
+    found = {shift: _blocks(land, level, boxes - (shift, 0, shift, 0)) for shift in SHIFTS_PX}
+    if sum(land.blocks["size"][blocks].sum() for blocks in found.values()) > budget_bytes:
+        return None
+    return {
+        "unit": UNITS_PX[level],
+        "boxes": boxes.round().tolist(),
+        "blocks": [[shift, land.text(block)] for shift, blocks in found.items() for block in blocks],
+    }
+
+
+def _blocks(land: Land, level: int, boxes: Array) -> Array:
+    in_world = boxes[(boxes[:, 2] >= 0) & (boxes[:, 0] <= WORLD_PX)]
+    return np.unique(np.concatenate([np.empty(0, int), *(land.blocks_in(level, box) for box in in_world)]))
+
+
+# The streets that a scenario closes, for assets/closures.js.
+
+MOST_EDGES = 5000
+LEAST_ZOOM_OF_ALL = 11  # from further off only main roads are read, or a view of a country would read it all
+
+
+def has_closures(network: Network) -> bool:
+    return any(change.endswith(" closed") for change in network.info.scenario)
+
+
+def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any] | None:
+    """Return the first of these edges that are closed, each line tagged with its place among the `names`."""
+    if not has_closures(network):
+        return None
+    streets = network.streets
+    closed = edges[streets.edges["flags"][edges] & CLOSED > 0][:MOST_EDGES]
+    texts, tags = np.unique(streets.ways["name"][streets.edges["way"][closed]], return_inverse=True)
+    # One flag marks both the streets that are closed and the kinds of road that are avoided.
+    also_avoids = any(change.startswith("avoiding ") for change in network.info.scenario)
+    return {
+        "word": "Closed or avoided" if also_avoids else "Closed",
+        "names": [streets.texts[text] for text in texts.tolist()],
+        "lines": pack_edges(streets, closed, tags, middle_lon),
+    }
+
+
+def closures_in(network: Network, box: list[float], zoom: float, middle_lon: float) -> dict[str, Any] | None:
+    """Return the `closures` in a view: left, top, right and bottom, in pixels."""
+    (north, west), (south, east) = degrees(np.clip(box, -WORLD_PX, 2 * WORLD_PX).reshape(2, 2))
+    least_rank = MINOR_RANK if zoom >= LEAST_ZOOM_OF_ALL else road_rank("primary")
+    return closures(network, network.edges_in(south, west, north, east, least_rank), middle_lon)
+
+
+# The streets and land that a page draws behind its results: which of them, and as what.
+
+BUDGET_BYTES = 2_000_000
+# A window of any shape that shows the whole subject sees at most this many of its sizes from the middle.
+REACH = 2.0
+LEAST_REACH_PX = 6_000  # half of a wide screen, at the closest opening zoom
+SPACING_PX = 500  # of the points from which distance to the subject is measured
+FIRST_CORRIDOR_PX = 16_000  # how far from the subject the least roads are looked for at first
+MOST_BOXES = 200  # that make up one corridor
+LAND_SHARE = 0.25  # of the budget, at most
+LAND_REACH = 8  # in windows, since land is still worth seeing from further off than streets are
+LAND_CORRIDOR_PX = 4_000
+
+# Each kind has a style in assets/streets.js. Its weight is how much further from the subject it is kept.
+STREET_KINDS = {
+    "path": (1, "path footway steps corridor bridleway platform elevator"),
+    "cycleway": (1, "cycleway"),
+    "track": (1, "track"),
+    "service": (1, "service busway pedestrian"),
+    "street": (3, ""),
+    "ferry": (50, "ferry"),
+    "link": (20, "motorway_link trunk_link"),
+    "tertiary": (12, "tertiary tertiary_link"),
+    "secondary": (30, "secondary secondary_link"),
+    "primary": (80, "primary primary_link"),
+    "motorway": (250, "motorway trunk"),
+}
+KIND_OF_CLASS = {
+    name: kind for kind, (_, names) in enumerate(STREET_KINDS.values()) for name in names.split()
+}
+OTHER_KIND = list(STREET_KINDS).index("street")
+WEIGHTS = np.array([weight for weight, _ in STREET_KINDS.values()])
+STYLES = 3 * len(STREET_KINDS)  # each kind in a tunnel, on the ground and on a bridge
+# The weight of each rank of road by which the street index can choose.
+RANK_WEIGHTS = {
+    road_rank(name): WEIGHTS[KIND_OF_CLASS.get(name, OTHER_KIND)]
+    for name in ("motorway", "primary", "secondary", "tertiary", "residential", "path")
+}
+
+
+def backdrop(
+    network: Network, subject: Array, in_view: Array, budget_bytes: int = BUDGET_BYTES
+) -> dict[str, Any]:
+    """Return the streets and land around `subject`, a line of two or more (lat, lon) rows.
+
+    They fill a window that shows the subject and the points `in_view`. Where not all fit the budget, minor
+    streets far from the subject are the first to go.
+    """
+    middle_lon = float(subject[0, 1])
+    shown = pixels(np.vstack((subject, in_view)), middle_lon)
+    middle = (shown.min(axis=0) + shown.max(axis=0)) / 2
+    reach = max(REACH * np.ptp(shown, axis=0).max(), LEAST_REACH_PX)
+    window = np.array([middle - reach, middle + reach])
+    line = shown[: len(subject)]
+    land = land_around(network, _land_extents(line, middle, reach), int(LAND_SHARE * budget_bytes))
+    budget_bytes -= len(ascii(land))
+    streets = network.streets
+    edges = _edges_around(network, line, window, budget_bytes // LEAST_BYTES_PER_EDGE)
+
+    starts = pixels(streets.coordinates(streets.edges["first_point"][edges]), middle_lon)
+    away_px, _ = KDTree(_evenly_along(line, SPACING_PX)).query(starts, eps=0.2)
+    ranked = edges[np.argsort(away_px / weights(streets, edges), kind="stable")]
+    described = within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
+    return described | {"closures": closures(network, ranked, middle_lon), "land": land}
+
+
+def _land_extents(line: Array, middle: Array, reach: float) -> list[Array]:
+    """Return boxes for far around the window, for the window, and for a corridor along the line."""
+    width_px = max(LAND_CORRIDOR_PX, _along_px(line)[-1] / MOST_BOXES)
+    parts = (
+        (middle[None], LAND_REACH * reach),
+        (middle[None], reach),
+        (_evenly_along(line, width_px), width_px),
+    )
+    return [np.hstack((middles - half_px, middles + half_px)) for middles, half_px in parts]
+
+
+def edges_between(network: Network, corners: Array, least_rank: int) -> Array:
+    """Return the edges of at least a rank between a top left and a bottom right corner, in pixels."""
+    (north, west), (south, east) = degrees(corners)
+    return network.edges_in(south, west, north, east, least_rank)
+
+
+def _edges_around(network: Network, line: Array, window: Array, enough: int) -> Array:
+    """Return all the edges in the window, or more than `enough` of those that matter most to the line.
+
+    Each rank of road is read in a corridor along the line, whose width follows the rank's weight. The
+    corridors widen until they hold enough, so a route across a country does not read its every lane.
+    """
+    least_px = max(FIRST_CORRIDOR_PX, _along_px(line)[-1] / MOST_BOXES)
+    while True:
+        found = []
+        for rank, weight in sorted(RANK_WEIGHTS.items(), reverse=True):
+            if least_px * weight >= np.ptp(window, axis=0).max() / 2:
+                found.append(edges_between(network, window, rank))  # with all the greater roads
+                break
+            for middle in _evenly_along(line, least_px * weight):
+                corners = np.array([middle - least_px * weight, middle + least_px * weight])
+                found.append(edges_between(network, corners.clip(*window), rank))
+        if len(found) == 1:  # the narrowest corridor covers the window
+            return found[0]
+        if len(edges := np.unique(np.concatenate(found))) > enough:
+            return edges
+        least_px *= 2
+
+
+def weights(streets: Streets, edges: Array) -> Array:
+    """Return how much each edge matters to a map seen from afar."""
+    found: Array = WEIGHTS[_kinds(streets, edges)]
+    return found
+
+
+def _along_px(xy: Array) -> Array:
+    return np.concatenate(([0], np.cumsum(np.hypot(*np.diff(xy, axis=0).T))))
+
+
+def _evenly_along(xy: Array, spacing_px: float) -> Array:
+    """Return points along a line. By its corners alone, the middle of a long straight would seem far off."""
+    along = _along_px(xy)
+    marks = np.linspace(0, along[-1], int(along[-1] / spacing_px) + 2)
+    return np.column_stack([np.interp(marks, along, axis) for axis in xy.T])
+
+
+def _kinds(streets: Streets, edges: Array) -> Array:
+    classes, inverse = np.unique(streets.ways["road_class"][streets.edges["way"][edges]], return_inverse=True)
+    kinds = [KIND_OF_CLASS.get(streets.texts[text], OTHER_KIND) for text in classes]
+    return np.array(kinds, np.int64)[inverse]
+
+
+def edge_tags(streets: Streets, edges: Array) -> Array:
+    """Return text * STYLES + style for each edge, where the text is its name or else its number."""
+    ways = streets.ways[streets.edges["way"][edges]]
+    is_named = streets.texts.first[ways["name"] + 1] > streets.texts.first[ways["name"]]
+    texts = np.where(is_named, ways["name"], ways["ref"]).astype(np.int64)
+    flags = streets.edges["flags"][edges]
+    levels = np.select([flags & TUNNEL > 0, flags & BRIDGE > 0], [0, 2], 1)
+    tags: Array = texts * STYLES + levels * len(STREET_KINDS) + _kinds(streets, edges)
+    return tags
+
+
+def legend(streets: Streets, texts: Array, styles: Array) -> tuple[dict[str, Any], Array]:
+    """Return a StreetLayer's kinds and names, and tags that refer to those. A text of -1 is no name."""
+    texts, names = np.unique(texts, return_inverse=True)
+    labels = [streets.texts[text].replace(";", " / ") if text >= 0 else "" for text in texts.tolist()]
+    return {"kinds": list(STREET_KINDS), "names": labels}, names * STYLES + styles
+
+
+def _describe(streets: Streets, edges: Array, middle_lon: float) -> dict[str, Any]:
+    layer, tags = legend(streets, *np.divmod(edge_tags(streets, edges), STYLES))
+    return layer | {"lines": pack_edges(streets, edges, tags, middle_lon)}

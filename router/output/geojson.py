@@ -1,0 +1,84 @@
+"""Results as GeoJSON (RFC 7946), in which a position is (lon, lat)."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from router.output.credit import OSM_COPYRIGHT_URL, OSM_CREDIT
+
+if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
+
+CREDIT = f"{OSM_CREDIT}, {OSM_COPYRIGHT_URL}"
+
+
+def feature(geometry: dict[str, Any] | None, properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def collection(features: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"type": "FeatureCollection", "attribution": CREDIT, "features": features}
+
+
+def as_text(geojson: dict[str, Any]) -> str:
+    return json.dumps(geojson, allow_nan=False) + "\n"
+
+
+def line_string(coordinates: ArrayLike) -> dict[str, Any]:
+    """Return a LineString or, if it crosses the 180th meridian, a MultiLineString that is cut there."""
+    lat, lon = np.asarray(coordinates).T
+    positions = np.column_stack((np.unwrap(lon, period=360), lat)).round(7)
+    parts = _cut_at_180(positions.tolist()) if np.abs(positions[:, 0]).max() > 180 else [positions.tolist()]
+    if len(parts) == 1:
+        return {"type": "LineString", "coordinates": parts[0]}
+    return {"type": "MultiLineString", "coordinates": parts}
+
+
+def _cut_at_180(positions: list[list[float]]) -> list[list[list[float]]]:
+    """Cut a line whose longitudes run on past 180, and move each part back between -180 and 180."""
+    points = positions[:1]
+    for (lon_a, lat_a), (lon_b, lat_b) in pairwise(positions):
+        seam = 360 * math.floor((lon_a + lon_b) / 720) + 180  # the nearest
+        if min(lon_a, lon_b) < seam < max(lon_a, lon_b):
+            points.append([seam, lat_a + (lat_b - lat_a) * (seam - lon_a) / (lon_b - lon_a)])
+        if [lon_b, lat_b] != points[-1]:
+            points.append([lon_b, lat_b])
+    parts = []
+    for laps, run in groupby(pairwise(points), lambda ends: round((ends[0][0] + ends[1][0]) / 720)):
+        starts, ends = zip(*run, strict=True)
+        parts.append([[round(lon - 360.0 * laps, 7), round(lat, 7)] for lon, lat in (starts[0], *ends)])
+    return parts
+
+
+def multi_polygon(shape: "BaseGeometry") -> dict[str, Any]:
+    """Return a MultiPolygon, cut at the 180th meridian, whose outer rings run anticlockwise."""
+    import shapely
+    from shapely.affinity import translate
+    from shapely.geometry.polygon import orient
+
+    shapes = [shape]
+    if shape.bounds[0] < -180 or shape.bounds[2] > 180:
+        shapes = [translate(shape, laps) & shapely.box(-180, -90, 180, 90) for laps in (-360, 0, 360)]
+    parts = [orient(part) for part in shapely.get_parts(shapes) if part.area]
+    rings = [[shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts]
+    return {"type": "MultiPolygon", "coordinates": rings}
+
+
+def shape_of(coordinates: ArrayLike) -> dict[str, Any]:
+    """Return a Point for a single (lat, lon) row, and a LineString for more."""
+    line = line_string(coordinates)
+    return line if len(line["coordinates"]) > 1 else {"type": "Point", "coordinates": line["coordinates"][0]}
+
+
+def feature_collection(features: Iterable[tuple[Any, dict[str, Any]]]) -> Iterator[str]:
+    """Yield the text in pieces, from each line's (lat, lon) points, or None, and its properties."""
+    yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(CREDIT)}, "features": ['
+    for index, (line, properties) in enumerate(features):
+        geometry = None if line is None else shape_of(line)
+        yield (",\n" if index else "\n") + json.dumps(feature(geometry, properties), allow_nan=False)
+    yield "\n]}\n"

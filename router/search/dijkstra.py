@@ -1,0 +1,194 @@
+"""Shortest-path trees that grow only as far as a question needs.
+
+A limit on cost does not keep Dijkstra's algorithm local: a gate's penalty may be worth an hour's drive, and
+all that lies within an hour would be settled before the house behind the gate. So a second search runs the
+other way, from the goals. Once the least keys of the two add up to more than the limit, every path within the
+limit runs through vertices that one or the other has settled, and the tree is finished among those alone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, records
+from router.jit.kernels import kernel, prefetch, signed
+from router.search import heap
+from router.search.graph import (
+    BACKWARD,
+    FORWARD,
+    NONE,
+    SEED,
+    UNREACHABLE,
+    Graph,
+    arc_range,
+    opposite,
+    side_of,
+    slot_of,
+    vertex_of,
+)
+from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset, settled_slots
+
+NO_CEILING = UNREACHABLE - 1
+FIRST_ROUND = 256  # vertices settled; each further round settles twice as many as the one before
+LOOKING_BACK = 4  # a search from the goals is given up once it has settled one in so many of a round
+
+# Which vertices a search may settle: any, those that the other side has not settled, or those whose labels
+# on the two sides add up to no more than the limit.
+ANY, UNCLAIMED, MEETING = range(3)
+
+
+class Corridor(NamedTuple):
+    """The vertices of all paths within some cost, and on them a tree from each end."""
+
+    vertices: Array  # in rising order
+    costs: Array  # a row for each side: from the sources, and to the targets
+    parents: Array  # likewise, as positions in `vertices`; NONE at a seed
+    settled: int
+
+
+class Frontier:
+    """One side of Dijkstra's algorithm, which can be run a little at a time."""
+
+    def __init__(self, graph: Graph, work: Workspace, side: int, seeds: Array) -> None:
+        self._graph, self._work, self._side = graph, work, side
+        # With the cheapest first, no vertex is queued twice, so any number of seeds fits the queue.
+        seeds = seeds.take(np.lexsort((seeds["vertex"], seeds["cost"])))
+        seeds = records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"])
+        self.size = _push_seeds(work, side, seeds)
+
+    @property
+    def least_key(self) -> int:
+        """No vertex that is still to be settled costs less than this."""
+        return heap.key_of(int(self._work.queues[self._side, 0])) if self.size else UNREACHABLE
+
+    def settle(self, limit: int, rule: int, most: int = UNREACHABLE) -> None:
+        """Settle up to `most` more vertices that the rule allows, and that cost at most `limit`."""
+        self.size = _settle(self._graph, self._work, self._side, self.size, limit, rule, most)
+
+
+def grow_to(graph: Graph, work: Workspace, seeds: Array, side: int, goals: Array, ceilings: Array) -> None:
+    """Settle in the workspace each goal vertex that costs at most its ceiling, and the path to it.
+
+    Other vertices may be settled too, and all that are have their true costs.
+    """
+    clear(work, 0)
+    ceilings = ceilings.clip(0, NO_CEILING)
+    limit = int(ceilings.max(initial=0))
+    # A lower ceiling is a cost still to pay at the goal, so that one limit serves them all.
+    ends = records(SEED, len(goals), vertex=goals, cost=limit - ceilings)
+    tree = Frontier(graph, work, side, seeds)
+    most = max(len(goals), FIRST_ROUND)
+    while True:
+        tree.settle(limit, ANY, most)
+        tree_slots = int(work.touched[0])
+        # The rest of any best path lies beyond the settled vertices, and costs no more than this.
+        rest = limit - tree.least_key
+        back = Frontier(graph, work, opposite(side), ends)
+        back.settle(rest, UNCLAIMED, most // LOOKING_BACK)
+        if back.least_key > rest:
+            break
+        clear(work, tree_slots)
+        most *= 2
+    tree.settle(limit, MEETING)
+
+
+def corridor(graph: Graph, work: Workspace, sources: Array, targets: Array, limit: int) -> Corridor:
+    """Return every vertex on a path from a source seed to a target seed that costs at most `limit`."""
+    clear(work, 0)
+    limit = min(limit, NO_CEILING)
+    ahead, behind = Frontier(graph, work, FORWARD, sources), Frontier(graph, work, BACKWARD, targets)
+    most = FIRST_ROUND
+    while ahead.least_key + behind.least_key <= limit:
+        ahead.settle(limit - behind.least_key, ANY, most)
+        behind.settle(limit - ahead.least_key, ANY, most)
+        most += most // 2
+    ahead.settle(limit, MEETING)
+    behind.settle(limit, MEETING)
+
+    slots = settled_slots(work)
+    vertices = np.sort(vertex_of(slots[side_of(slots) == FORWARD]))
+    labels = work.labels[slot_of(vertices, np.array([[FORWARD], [BACKWARD]]))]
+    costs = UNREACHABLE - labels["saving"].astype(np.int64)
+    is_within = costs.sum(axis=0) <= limit
+    vertices, parents = vertices[is_within], labels["parent"][:, is_within]
+    positions = np.where(parents == NONE, NONE, np.searchsorted(vertices, vertex_of(parents)))
+    return Corridor(vertices=vertices, costs=costs[:, is_within], parents=positions, settled=len(slots))
+
+
+@kernel
+def clear(work: Workspace, kept: int) -> None:
+    """Forget all slots but the first `kept` that were touched."""
+    reset(work, kept)
+
+
+@kernel
+def _push_seeds(work: Workspace, side: int, seeds: Array) -> int:
+    size = 0
+    for seed in seeds:
+        size = relax(work, side, size, slot_of(seed.vertex, side), signed(seed.cost), NONE)
+    return size
+
+
+@kernel
+def _settle(graph: Graph, work: Workspace, side: int, size: int, limit: int, rule: int, most: int) -> int:
+    queue = work.queues[side]
+    while size > 0 and most > 0 and heap.key_of(queue[0]) <= limit:
+        cost, slot = heap.key_of(queue[0]), heap.item_of(queue[0])
+        size = heap.pop(queue, size)
+        label, other = work.labels[slot], work.labels[opposite(slot)]
+        if label.state == SETTLED or (rule == UNCLAIMED and other.state == SETTLED):
+            continue
+        if rule == MEETING and cost + cost_of(other) > limit:
+            continue
+        label.state = SETTLED
+        most -= 1
+        for index in arc_range(graph, slot):
+            arc = graph.arcs[index]
+            prefetch(graph.arcs, graph.first[arc.to])
+            size = relax(work, side, size, signed(arc.to), cost + arc.cost, slot)
+    return size
+
+
+# Dijkstra's algorithm from one vertex to everything in reach, in arrays as long as the graph.
+#
+# Queries use local_trees.py, whose work does not grow with the graph.
+
+
+class Tree(NamedTuple):
+    costs: Array  # of each vertex; UNREACHABLE if there is no path
+    parents: Array
+    order: Array  # the vertices reached, cheapest first, so a parent comes before its children
+
+
+def tree_from(graph: Graph, root: int, side: int) -> Tree:
+    """Return the cheapest paths from one vertex, or (BACKWARD) to it."""
+    count = graph.vertex_count
+    tree = Tree(
+        costs=np.full(count, UNREACHABLE, np.int32),
+        parents=np.full(count, NONE, np.int32),
+        order=np.empty(count, np.int32),
+    )
+    queue = np.empty(len(graph.arcs) + 1 + heap.SPARE, np.int64)
+    reached = _grow(graph, int(root), side, tree, queue)
+    return tree._replace(order=tree.order[:reached])
+
+
+@kernel
+def _grow(graph: Graph, root: int, side: int, tree: Tree, queue: Array) -> int:
+    tree.costs[root] = reached = 0
+    size = heap.push(queue, 0, heap.entry(0, root))
+    while size > 0:
+        cost_so_far, vertex = heap.key_of(queue[0]), heap.item_of(queue[0])
+        size = heap.pop(queue, size)
+        if cost_so_far > tree.costs[vertex]:
+            continue
+        tree.order[reached] = vertex
+        reached += 1
+        for index in arc_range(graph, slot_of(vertex, side)):
+            arc = graph.arcs[index]
+            cost, neighbour = cost_so_far + arc.cost, vertex_of(arc.to)
+            if cost < tree.costs[neighbour]:
+                tree.costs[neighbour], tree.parents[neighbour] = cost, vertex
+                prefetch(graph.arcs, graph.first[arc.to])
+                size = heap.push(queue, size, heap.entry(cost, neighbour))
+    return reached

@@ -1,0 +1,253 @@
+"""The services route and trip."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import orjson
+
+from router.core.arrays import Array
+from router.core.errors import NoRouteError, OutsideMapError
+from router.core.geometry import great_circle_m
+from router.engine.placing import DEFAULT_MAX_SNAP_M, facing
+from router.engine.snapping import AGAINST
+from router.engine.via_stops import Turning
+from router.features.alternatives.choosing import other_routes
+from router.features.matching.matcher import MAX_ACCURACY_M, Matcher
+from router.features.matching.traces import Trace
+from router.features.tours.planning import tour_through
+from router.route.result import Route
+from router.route.segments import points_around
+from router.search.graph import NONE
+from router.server import limits, options
+from router.server.osrm.call import Call, Job
+from router.server.osrm.route_objects import Output, route_object
+from router.server.replies import Refusal, to_json
+from router.traffic.routing import read_time, timed_trip
+
+FEW_STOPS = 10
+MANY_STOPS = 25
+TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "free"}  # by continue_straight
+
+
+def route(call: Call) -> Job:
+    query, count, output = call.query, len(call.points), Output.of(call.query)
+    turning = TURNING[query[options.CONTINUE_STRAIGHT]]
+    waypoints = waypoint_indices(call)
+    others = query[options.ALTERNATIVES]
+    limits.at_most(limits.ALTERNATIVES, others, "alternatives")
+    times = query.given(options.DEPART), query.given(options.ARRIVE)
+    is_timed = times != (None, None)
+
+    def work() -> dict[str, Any]:
+        found = [best := _best_route(call, turning, *times)]
+        if others and count == 2 and not is_timed:  # as in OSRM, a route with stops on the way has none
+            found += other_routes(call.engine, best, others)
+        routes = [route_object(each, output, waypoints) for each in found]
+        if best.depart and best.arrive:
+            routes[0]["depart"] = best.depart.isoformat(timespec="seconds")
+            routes[0]["arrive"] = best.arrive.isoformat(timespec="seconds")
+        return call.answer({"routes": routes}, waypoints=call.waypoints(best.trip.stops.records))
+
+    if count > (2 if is_timed else MANY_STOPS):
+        return Job(work, call.site.heavy)
+    if others or is_timed or call.excluded or count > FEW_STOPS:
+        return Job(work, call.site.medium)
+    if "nodes" in output.annotations or call.bearings:
+        return Job(work, call.site.light)
+    return Job(work, None)  # handing it to a thread would take as long as doing it
+
+
+def waypoint_indices(call: Call) -> list[int]:
+    """Return the indices of the coordinates that are not silent."""
+    indices = call.indices(options.WAYPOINTS)
+    if indices[0] != 0 or indices[-1] != len(call.points) - 1 or indices != sorted(set(indices)):
+        raise Refusal(
+            "InvalidValue",
+            f"The option waypoints takes rising indices from 0 that end with {len(call.points) - 1}.",
+        )
+    return indices
+
+
+def _best_route(call: Call, turning: Turning, depart: str | None, arrive: str | None) -> Route:
+    try:
+        if depart is not None or arrive is not None:
+            when = read_time(call.engine, depart, arrive)
+            return Route(timed_trip(call.engine, call.snapped(), *when, turning=turning))
+        return Route(call.engine.route(call.snapped(), turning=turning))
+    except NoRouteError as error:
+        legs = f"from coordinate {error.leg} to coordinate {error.leg + 1}"
+        raise Refusal("NoRoute", f"No legal route leads {legs}.") from None
+
+
+def trip(call: Call) -> Job:
+    query, count, output = call.query, len(call.points), Output.of(call.query)
+    is_round = query[options.ROUNDTRIP]
+    first = 0 if query[options.SOURCE] == "first" else None
+    last = count - 1 if query[options.DESTINATION] == "last" else None
+
+    def work() -> dict[str, Any]:
+        stops = call.snapped()
+        try:
+            tour = tour_through(call.engine, stops, is_round, first, last)
+        except NoRouteError as error:
+            position = vars(error).get("position", 0)
+            raise Refusal(
+                "NoTrips", f"No legal trip visits coordinate {position} and all the others."
+            ) from None
+        waypoints = call.waypoints(stops.records)
+        for place, index in enumerate(tour.order):
+            # R's client takes these two fields by their position.
+            waypoints[index] = {"waypoint_index": place, "trips_index": 0, **waypoints[index]}
+        return call.answer({"trips": [route_object(tour, output)]}, waypoints=waypoints)
+
+    return Job(work, call.site.heavy)
+
+
+# The service table.
+
+LIGHT_CELLS = 10_000
+
+
+def table(call: Call) -> Job:
+    query, rows, columns = call.query, call.indices(options.SOURCES), call.indices(options.DESTINATIONS)
+    limits.at_most(limits.TABLE_CELLS, len(rows) * len(columns), "cells")
+    if not (wanted := query[options.TABLES]):
+        raise options.TABLES.misread("", "duration, distance or both")
+    speed_m_s, scale = query.given(options.FALLBACK_SPEED), query[options.SCALE_FACTOR]
+    prefix = "road_" if query[options.FALLBACK_COORDINATE] == "snapped" else ""
+
+    def work() -> dict[str, Any]:
+        stops, is_far = call.snapped_or_far()
+        sources, targets = stops.take(rows), stops.take(columns)
+        durations_s, distances_m = call.engine.table(sources, targets, threads=1)
+        for values in (durations_s, distances_m):
+            values[is_far[rows]] = values[:, is_far[columns]] = np.inf
+        results: dict[str, Any] = {}
+        if speed_m_s:
+            cells = np.nonzero(~np.isfinite(durations_s))
+            ends = zip((sources, targets), cells, strict=True)
+            distances_m[cells] = great_circle_m(
+                *(end[prefix + axis][at] for end, at in ends for axis in ("lat", "lon"))
+            )
+            durations_s[cells] = distances_m[cells] / speed_m_s
+            results["fallback_speed_cells"] = _rows_json(np.column_stack(cells))
+        for kind, values in (("duration", durations_s * scale), ("distance", distances_m)):
+            if kind in wanted:
+                results[f"{kind}s"] = _rows_json(values.round(1))
+        waypoints = call.waypoints(stops)
+        return call.answer(
+            results,
+            sources=[waypoints[row] for row in rows],
+            destinations=[waypoints[each] for each in columns],
+        )
+
+    is_light = len(rows) * len(columns) <= LIGHT_CELLS and not (
+        call.excluded or call.bearings or call.fixed_at
+    )
+    return Job(work, call.site.light if is_light else call.site.heavy)
+
+
+def _rows_json(values: Array) -> orjson.Fragment:
+    """Write a table in parts, since other requests can run only between them."""
+    parts = np.array_split(np.ascontiguousarray(values), min(values.size // LIGHT_CELLS, len(values)) or 1)
+    return orjson.Fragment(b"[%b]" % b",".join(to_json(part)[1:-1] for part in parts))
+
+
+# The service nearest.
+
+CANDIDATES = 512  # the nearest streets among which a bearing chooses, as it does for a route
+
+
+def nearest(call: Call) -> Job:
+    if (count := call.query[options.NUMBER]) < 1:
+        raise Refusal("InvalidOptions", "The option number must be at least 1.")
+    limits.at_most(limits.NEAREST, count, "results")
+
+    def work() -> dict[str, Any]:
+        network, (lat, lon) = call.engine.network, call.points[0]
+        stops = call.engine.placer.nearest(
+            lat, lon, CANDIDATES if call.bearings else count, call.radiuses_m[0]
+        )
+        if call.bearings and len(stops):
+            stops = facing(network, stops, *call.bearings[0])[:count]
+        if not len(stops):
+            raise call.no_segment(0)
+        waypoints = call.waypoints(stops)
+        for waypoint, stop in zip(waypoints, stops, strict=True):
+            nodes = network.node_names(points_around(network.streets, stop))
+            waypoint["nodes"] = nodes[::-1] if stop["direction"] == AGAINST else nodes
+        return call.answer({}, waypoints=waypoints)
+
+    return Job(work, call.site.medium if call.excluded else call.site.light)
+
+
+# The service match.
+
+DEFAULT_ACCURACY_M = 5.0
+GAP_INTERVALS = 10  # with gaps=split, a silence of more than this many usual intervals ends a matching
+FEW_FIXES = 100
+
+
+def match(call: Call) -> Job:
+    output, count = Output.of(call.query), len(call.points)
+    times_s, accuracies_m, waypoints = _timestamps(call), _accuracies_m(call), set(waypoint_indices(call))
+    if call.bearings or {"curb", "opposite"} & set(call.for_each(options.APPROACHES)):
+        raise Refusal("NotImplemented", "The service match takes no bearings or approaches. Leave them out.")
+    starts = [0]
+    if times_s is not None and call.query[options.GAPS] == "split":
+        intervals_s = np.diff(times_s)
+        usual_s = max(np.sort(intervals_s)[len(intervals_s) // 2], 1)
+        starts += (np.flatnonzero(intervals_s > GAP_INTERVALS * usual_s) + 1).tolist()
+
+    def work() -> dict[str, Any]:
+        trace, matchings = Trace(call.points, times_s), list[dict[str, Any]]()
+        tracepoints: list[Any] = [None] * count
+        for start, end in pairwise([*starts, count]):
+            if end - start < 2:
+                continue
+            try:
+                found = Matcher.of(call.engine).match(
+                    trace.take(np.arange(start, end)), accuracies_m[start:end]
+                )
+            except OutsideMapError:
+                continue
+            for number, stretch in enumerate(found.routes):
+                rows = (start + found.rows[found.fixes["stretch"] == number]).tolist()
+                route, indices = stretch.by_fixes()
+                stops = route.trip.stops.records[indices]
+                lat, lon = call.points[rows].T
+                stops["snap_m"] = great_circle_m(lat, lon, stops["lat"], stops["lon"])
+                ends: list[int] = []
+                for row, index, point in zip(rows, indices, call.waypoints(stops), strict=True):
+                    place = len(ends) if row in waypoints else None
+                    ends += [index] * (row in waypoints)
+                    places = {"matchings_index": len(matchings), "waypoint_index": place}
+                    tracepoints[row] = point | places | {"alternatives_count": 0}
+                if len(waypoints) < count and len(ends) < len(waypoints):
+                    raise Refusal("NoMatch", "The waypoints are not all matched, or not in one matching.")
+                matchings.append(route_object(route, output, ends) | {"confidence": stretch.confidence})
+        if not matchings:
+            if (call.engine.placer.on_streets(call.points, DEFAULT_MAX_SNAP_M)["edge"] == NONE).all():
+                raise Refusal("NoSegment", "No coordinate is near a usable street. The order is lon,lat.")
+            raise Refusal("NoMatch", "The trace fits no way that the profile may take (see radiuses).")
+        return call.answer({"matchings": matchings}, tracepoints=tracepoints)
+
+    return Job(work, call.site.heavy if count > FEW_FIXES else call.site.medium)
+
+
+def _timestamps(call: Call) -> Array | None:
+    if not call.query[options.TIMESTAMPS]:
+        return None
+    times_s = np.array([options.TIMESTAMPS.number(text) for text in call.for_each(options.TIMESTAMPS)])
+    if (np.diff(times_s) < 0).any():
+        raise Refusal("InvalidValue", "The option timestamps takes seconds that never fall.")
+    return times_s
+
+
+def _accuracies_m(call: Call) -> Array:
+    is_given = np.array(call.for_each(options.RADIUSES)) != ""
+    accuracies_m = np.where(is_given, call.radiuses_m, DEFAULT_ACCURACY_M)
+    if accuracies_m.max() > MAX_ACCURACY_M:
+        raise Refusal("TooBig", f"The service match takes radiuses of up to {MAX_ACCURACY_M} m.")
+    return accuracies_m.clip(min=1)

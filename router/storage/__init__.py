@@ -1,0 +1,1 @@
+"""Arrays in files: the `.router` container, compressed columns and scratch space."""

@@ -1,0 +1,321 @@
+"""The `.router` file: named arrays behind a checksum. docs/format.md describes it."""
+
+import json
+import math
+import mmap
+import os
+import struct
+import sys
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import xxhash
+from numpy.typing import DTypeLike
+
+from router.core.arrays import CACHE_LINE, Array, Strings, aligned
+from router.core.errors import MapFileError
+from router.core.files import Note, PathLike, cache_folder, replacing, stamp_of
+from router.core.progress import Progress
+from router.core.version import VERSION
+from router.storage.packed import BLOCK, PackedNumbers
+
+# Files that are mapped into memory, so that they open at once and processes share one copy.
+
+_NO_RESERVE = 0x4000  # Linux's flag; without it, a file larger than the machine's memory is refused
+
+
+class MappedFile:
+    """A file's `content`. The mapping is private: nothing that is done to the arrays reaches the file."""
+
+    def __init__(self, descriptor: int, path: Path) -> None:
+        self._descriptor, self._path = os.dup(descriptor), path
+        weakref.finalize(self, os.close, self._descriptor)
+        self._as_mapped = self._state()
+        self.content = self._map()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickled map takes its arrays along, and has no file."""
+        return type(None), ()
+
+    def require_unchanged(self) -> None:
+        """Refuse to go on if the file has been written over, which changes the arrays under the kernels.
+
+        A file that is replaced or deleted does no harm: the old one lives on while it is mapped.
+        """
+        if self._state() != self._as_mapped:
+            raise MapFileError(f"{self._path} was written over while it was open. Open it again.")
+
+    def copy_of(self, array: Array) -> Array:
+        """Return a copy that, if the array lies in this file, takes memory only where it is changed.
+
+        It is a copy of the file's bytes, so an array that is to be copied must never be changed in place.
+        """
+        start = array.ctypes.data - self.content.ctypes.data
+        if not 0 <= start < len(self.content):
+            return array.copy()
+        return self._map()[start : start + array.nbytes].view(array.dtype)
+
+    def _state(self) -> tuple[int, int]:
+        status = os.fstat(self._descriptor)
+        return status.st_size, status.st_mtime_ns
+
+    def _map(self) -> Array:
+        if sys.platform == "linux":
+            mapped = mmap.mmap(self._descriptor, self._as_mapped[0], mmap.MAP_PRIVATE | _NO_RESERVE)
+        else:
+            mapped = mmap.mmap(self._descriptor, self._as_mapped[0], access=mmap.ACCESS_COPY)
+        return np.frombuffer(mapped, np.uint8)
+
+
+# The `.router` file: named arrays behind a checksum. docs/format.md describes it.
+
+MAGIC = b"\x89ROUTER\n"
+FORMAT_VERSION = 2
+HEADER = struct.Struct("<8sI16s")  # magic, version, and the checksum of all that follows
+SIZE = struct.Struct("<I")  # of the manifest
+# A smaller file is read and checked on every opening, which takes a few milliseconds.
+MAPPED_FROM_BYTES = 16_000_000
+BYTES_AT_ONCE = 1 << 25
+
+Sections = Mapping[str, Mapping[str, Array | Strings | PackedNumbers]]
+
+
+def named_arrays(sections: Sections) -> dict[str, Array]:
+    """Return the arrays of these sections, by the names that they have in a file."""
+    arrays: dict[str, Array] = {}
+    for section, members in sections.items():
+        for name, member in members.items():
+            if isinstance(member, Strings):
+                arrays |= {f"{section}.{name}.first": member.first, f"{section}.{name}.utf8": member.utf8}
+            elif isinstance(member, PackedNumbers):
+                arrays |= {f"{section}.{name}.first": member.first, f"{section}.{name}.packed": member.data}
+            else:
+                arrays[f"{section}.{name}"] = member
+    return arrays
+
+
+def is_prepared(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC or path.suffix.lower() == ".router"
+
+
+def _described(dtype: np.dtype[Any]) -> str | list[list[str]]:
+    return [[name, dtype[name].str] for name in dtype.names] if dtype.names else dtype.str
+
+
+def _parts(content: Array, title: str) -> Iterator[Array]:
+    with Progress(title, len(content)) as progress:
+        for start in range(0, len(content), BYTES_AT_ONCE):
+            yield (part := content[start : start + BYTES_AT_ONCE])
+            progress.advance(len(part))
+
+
+class Writer:
+    """Adds sections to a file one after another. The manifest comes last, so none waits for another."""
+
+    def __init__(self, file: BinaryIO, path: Path, facts: Mapping[str, Any]) -> None:
+        self._file, self._path, self._checksum = file, path, xxhash.xxh3_128()
+        self._manifest: dict[str, Any] = {"facts": facts, "arrays": {}}
+        file.write(bytes(HEADER.size))
+
+    def add(self, sections: Sections) -> None:
+        arrays = named_arrays(sections)
+        with Progress("Writing", sum(array.nbytes for array in arrays.values())) as progress:
+            for name, array in arrays.items():
+                self._write(bytes(-self._file.tell() % CACHE_LINE))
+                entry = {"type": _described(array.dtype), "shape": array.shape, "offset": self._file.tell()}
+                self._manifest["arrays"][name] = entry
+                self._write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+                progress.advance(array.nbytes)
+
+    def so_far(self) -> "Reader | None":
+        """Return a reader of what has been added, if that is large enough to be worth mapping."""
+        self._file.flush()
+        if self._file.tell() < MAPPED_FROM_BYTES:
+            return None
+        content = MappedFile(self._file.fileno(), self._path).content
+        return Reader(self._path, content, FORMAT_VERSION, json.loads(self._manifest_text()), is_new=False)
+
+    def finish(self) -> None:
+        manifest = self._manifest_text()
+        self._write(manifest + SIZE.pack(len(manifest)))
+        self._file.seek(0)
+        self._file.write(HEADER.pack(MAGIC, FORMAT_VERSION, self._checksum.digest()))
+
+    def _manifest_text(self) -> bytes:
+        return json.dumps(self._manifest, default=float).encode()
+
+    def _write(self, content: Any) -> None:
+        self._checksum.update(content)
+        self._file.write(content)
+
+
+@contextmanager
+def writing(path: PathLike, facts: Mapping[str, Any], cache_dir: PathLike | None = None) -> Iterator[Writer]:
+    """Yield a writer whose file takes the place of `path` once the block has succeeded."""
+    target = Path(path).expanduser()
+    with replacing(path) as draft, draft.open("wb+") as file:
+        writer = Writer(file, target, facts)
+        yield writer
+        writer.finish()
+        written = os.fstat(file.fileno())
+    # What this process has just made needs no check, unless another has already put its own in its place.
+    if written.st_size >= MAPPED_FROM_BYTES and os.path.samestat(written, status := target.stat()):
+        _check_note(target, cache_dir).write(_passed(status))
+
+
+def _check_note(path: Path, cache_dir: PathLike | None) -> Note:
+    return Note(cache_folder(cache_dir), ("checked", str(path.resolve())))
+
+
+def _passed(status: os.stat_result) -> dict[str, Any]:
+    return {"stamp": stamp_of(status), "release": VERSION}
+
+
+@contextmanager
+def reading(path: Path, cache_dir: PathLike | None = None) -> Iterator["Reader"]:
+    """Yield a reader of a file. If the block succeeds, a large one counts as checked until it changes."""
+    with path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        mapped = MappedFile(file.fileno(), path) if status.st_size >= MAPPED_FROM_BYTES else None
+        if mapped:
+            content = mapped.content
+        else:
+            content = aligned((status.st_size,), np.uint8)
+            content = content[: file.readinto(content.data)]
+    version, checksum = _header(path, content)
+    is_new = not mapped or _check_note(path, cache_dir).read() != _passed(status)
+    if is_new:
+        found = xxhash.xxh3_128()
+        for part in _parts(content[HEADER.size :], "Checking the map"):
+            found.update(part.data)
+        if found.digest() != checksum:
+            raise _damaged(path, "its checksum is wrong, so it was cut short or changed")
+    try:
+        manifest, arrays = _manifest(content, version)
+        reader = Reader(path, arrays, version, manifest, is_new, mapped)
+    except (ValueError, KeyError, TypeError, RecursionError, struct.error) as error:
+        raise _damaged(path, "its table of contents is unreadable") from error
+    yield reader
+    if mapped and is_new:
+        mapped.require_unchanged()
+        _check_note(path, cache_dir).write(_passed(status))
+
+
+def _header(path: Path, content: Array) -> tuple[int, bytes]:
+    """Return the format's version and the checksum."""
+    if len(content) < HEADER.size + SIZE.size:
+        raise _damaged(path, "it is cut short")
+    magic, version, checksum = HEADER.unpack_from(content.data)
+    if magic != MAGIC or version == 0:
+        raise _damaged(path, "it does not begin as a prepared map does")
+    if version > FORMAT_VERSION:
+        raise MapFileError(
+            f"{path} is in format {version}, and this release reads formats up to {FORMAT_VERSION}. "
+            "Upgrade street-router, or prepare the map again."
+        )
+    return version, checksum
+
+
+def _manifest(content: Array, version: int) -> tuple[Any, Array]:
+    """Return the manifest, and the bytes from which its offsets count."""
+    if version == 1:
+        start = HEADER.size + SIZE.size
+        end = start + SIZE.unpack_from(content.data, HEADER.size)[0]
+        return json.loads(content[start:end].tobytes()), content[end:]
+    end = len(content) - SIZE.size
+    return json.loads(content[end - SIZE.unpack_from(content.data, end)[0] : end].tobytes()), content
+
+
+def _damaged(path: Path, why: str) -> MapFileError:
+    return MapFileError(f"{path} is damaged: {why}. Copy it again, or rerun `router prepare`.")
+
+
+class Reader:
+    """Hands out a file's arrays. Kernels check no bounds, so every array is checked before one sees it.
+
+    Attributes:
+        is_new: Whether the values must be checked. They need not be if this very file has passed before.
+        mapped: The file, if the arrays are views of it and not copies.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        content: Array,
+        version: int,
+        manifest: Mapping[str, Any],
+        is_new: bool,
+        mapped: MappedFile | None = None,
+    ) -> None:
+        self.path, self.version, self.is_new, self.mapped = path, version, is_new, mapped
+        self.facts: dict[str, Any] = dict(manifest["facts"])
+        self._content, self._entries, self._prefix = content, dict(manifest["arrays"]), ""
+
+    def damaged(self, why: str) -> MapFileError:
+        return _damaged(self.path, why)
+
+    def has(self, section: str) -> bool:
+        return any(name.startswith(f"{self._prefix}{section}.") for name in self._entries)
+
+    def fact(self, name: str, kind: Any) -> Any:
+        if not isinstance(value := self.facts.get(name), kind):
+            raise self.damaged(f"it does not state its {name}")
+        return value
+
+    def section(self, name: str) -> "Reader":
+        """Return a reader of the arrays saved under this section's name."""
+        part = object.__new__(Reader)
+        vars(part).update(vars(self), _prefix=f"{name}.")
+        return part
+
+    def require(self, holds: object, name: str) -> None:
+        if not holds:
+            raise self.damaged(f"its array {self._prefix}{name} is impossible")
+
+    def array(
+        self,
+        name: str,
+        dtype: DTypeLike,
+        length: int | None = None,
+        below: int | Mapping[str, int] | None = None,
+        dimensions: int = 1,
+    ) -> Array:
+        """Return an array of this type and length whose values (or named fields) lie in 0 <= x < below."""
+        dtype = np.dtype(dtype)
+        try:
+            entry = self._entries[self._prefix + name]
+            shape, start = tuple(entry["shape"]), entry["offset"]
+            self.require(entry["type"] == _described(dtype), name)
+            self.require(len(shape) == dimensions and min(shape) >= 0 and length in (None, shape[0]), name)
+            array = np.frombuffer(self._content, dtype, math.prod(shape), start).reshape(shape)
+            self.require((self._content.ctypes.data + start) % CACHE_LINE == 0, name)
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise self.damaged(f"its array {self._prefix}{name} is missing") from error
+        if self.is_new and below is not None and array.size:
+            limits = [(array, below)] if isinstance(below, int) else [(array[f], n) for f, n in below.items()]
+            for values, limit in limits:
+                self.require(values.max() < limit and (values.dtype.kind == "u" or values.min() >= 0), name)
+        return array
+
+    def offsets(self, name: str, dtype: DTypeLike, groups: int | None, total: int) -> Array:
+        """Return an array that divides `total` items into consecutive groups."""
+        first = self.array(name, dtype, None if groups is None else groups + 1)
+        self.require(len(first) and first[0] == 0 and first[-1] == total, name)
+        self.require(not self.is_new or (first[:-1] <= first[1:]).all(), name)
+        return first
+
+    def packed(self, name: str, count: int) -> PackedNumbers:
+        data = self.array(f"{name}.packed", np.uint8)
+        first = self.offsets(f"{name}.first", "<i8", math.ceil(count / BLOCK), len(data))
+        numbers = PackedNumbers(first, data, count)
+        self.require(not self.is_new or numbers.is_whole(), name)
+        return numbers
+
+    def strings(self, name: str) -> Strings:
+        utf8 = self.array(f"{name}.utf8", np.uint8)
+        return Strings(self.offsets(f"{name}.first", "<i8", None, len(utf8)), utf8)

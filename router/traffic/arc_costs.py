@@ -1,0 +1,250 @@
+"""How long an edge and its turn take, and what they cost, when they are reached at a given moment.
+
+Moments are Unix times in milliseconds. Going FORWARD the moment of entering is known, and BACKWARD that of
+leaving. Who enters later never leaves earlier: a speed limit that changes applies to the rest of the edge,
+and a traveller may wait for what is about to open.
+"""
+
+import math
+from typing import NamedTuple
+
+from router.core.arrays import Array, Record
+from router.graph.sections import kind_of, strength_of
+from router.graph.streets import TIMED, edge_of, is_against, reverse
+from router.graph.turns import Access, TurnGraph
+from router.jit.kernels import helper, inlined, signed
+from router.search.graph import FORWARD, NONE, UNREACHABLE
+
+HOUR_MS = 3_600_000
+LONGEST_WAIT_MS = HOUR_MS
+IN_TIME_MS = 100  # by how much a search backward beats a closure, so that rounding cannot miss it
+SHUT = int(Access.CLOSED)
+
+
+class Roads(NamedTuple):
+    """A map as the clock sees it. The fields are those of its Traffic and its TimedRules."""
+
+    edges: Array
+    turns: TurnGraph
+    patterns: Array
+    weeks: Array
+    edge_rules: Array
+    gate_rules: Array
+    turn_rules: Array
+    listed: Array
+    states: Array
+    is_unreadable: Array  # for each condition
+    cost_per_ms: float  # of travel
+    wait_cost_per_ms: float
+
+
+class Span(NamedTuple):
+    """Some weeks of the calendar."""
+
+    start_ms: float  # half past an hour on the wall clock
+    hours: Array  # the hour of the week then, and at each hour after
+    first_change: Array  # where each condition's changes begin
+    changes_ms: Array  # the moments at which it begins and ceases to hold, in turn
+
+
+@inlined
+def slowing(roads: Roads, span: Span, directed: int, now_ms: float) -> float:
+    pattern = signed(roads.patterns[edge_of(directed)])
+    since = min(max((now_ms - span.start_ms) * (1 / HOUR_MS), 0.0), len(span.hours) - 2.0)
+    kind, before = kind_of(pattern), int(since)
+    earlier, later = roads.weeks[kind, span.hours[before]], roads.weeks[kind, span.hours[before + 1]]
+    return float(1 + strength_of(pattern) * (earlier + (later - earlier) * (since - before)))
+
+
+@inlined
+def is_timed(roads: Roads, directed: int) -> bool:
+    return bool(len(roads.states) > 0 and roads.edges[edge_of(directed)].flags & TIMED != 0)
+
+
+@helper
+def _first_rule(rules: Array, at: int) -> int:
+    """Return the first rule that is at this place, or NONE."""
+    low, high = 0, len(rules)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if rules[middle].at < at else (low, middle)
+    return low if low < len(rules) and rules[low].at == at else NONE
+
+
+@inlined
+def _untimed(rule: Record) -> int:
+    return signed(rule.first_state) + (1 << signed(rule.condition_count))
+
+
+@helper
+def _state(roads: Roads, span: Span, rule: Record, now_ms: float) -> tuple[int, float, float]:
+    """Return a rule's state, and the moments from which and until which that surely lasts."""
+    combination, since_ms, until_ms = 0, -math.inf, math.inf
+    for bit in range(signed(rule.condition_count)):
+        condition = signed(roads.listed[signed(rule.first_listed) + bit])
+        if roads.is_unreadable[condition]:
+            return _untimed(rule), -math.inf, math.inf
+        for change in range(span.first_change[condition], span.first_change[condition + 1]):
+            if span.changes_ms[change] > now_ms:
+                until_ms = min(until_ms, span.changes_ms[change])
+                break
+            combination, since_ms = combination ^ 1 << bit, max(since_ms, span.changes_ms[change])
+    return signed(rule.first_state) + combination, since_ms, until_ms
+
+
+@helper
+def edge_state(roads: Roads, span: Span, directed: int, now_ms: float) -> tuple[int, int, int, int]:
+    """Return a directed edge's cost and duration in light traffic, its access, and whether one pushes."""
+    record, index = roads.turns.directed_edges[directed], _first_rule(roads.edge_rules, directed)
+    if index == NONE or record.cost == UNREACHABLE:
+        return signed(record.cost), signed(record.duration_ms), signed(record.access), signed(record.pushed)
+    rule = roads.edge_rules[index]
+    state = roads.states[_state(roads, span, rule, now_ms)[0]]
+    cost = state.cost
+    for other in range(signed(rule.first_state), _untimed(rule)):  # one who is on it came while it was open
+        cost = min(cost, roads.states[other].cost) if state.access == SHUT else cost
+    pace = record.duration_ms / max(roads.states[_untimed(rule)].duration_ms, 1)
+    return (
+        int(cost * (pace if roads.cost_per_ms else 1.0)),
+        int(state.duration_ms * pace),
+        signed(state.access),
+        signed(state.pushed),
+    )
+
+
+@inlined
+def _junction_between(roads: Roads, here: int, there: int) -> int:
+    """Return the junction that is passed between two directed edges. Turning round passes none."""
+    edge = roads.edges[edge_of(here)]
+    return NONE if there == reverse(here) else signed(edge.start if is_against(here) else edge.end)
+
+
+@helper
+def gate_access(roads: Roads, span: Span, here: int, there: int, now_ms: float) -> int:
+    junction = _junction_between(roads, here, there)
+    if junction == NONE:
+        return 0
+    index = _first_rule(roads.gate_rules, junction)
+    if index == NONE:
+        return signed(roads.turns.junctions[junction].access)
+    return signed(roads.states[_state(roads, span, roads.gate_rules[index], now_ms)[0]].access)
+
+
+@helper
+def _past_closure(
+    roads: Roads, span: Span, rules: Array, at: int, to: int, now_ms: float, side: int
+) -> float:
+    """Return this moment if no rule at the place closes it, or else the next at which one might not."""
+    first = _first_rule(rules, at)
+    for index in range(len(rules) if first == NONE else first, len(rules)):
+        if rules[index].at != at:
+            break
+        state, since_ms, until_ms = _state(roads, span, rules[index], now_ms)
+        if rules[index].to == to and roads.states[state].access == SHUT:
+            return until_ms if side == FORWARD else since_ms - IN_TIME_MS
+    return now_ms
+
+
+@helper
+def when_open(roads: Roads, span: Span, tail: int, head: int, now_ms: float, side: int) -> float:
+    """Return the nearest moment at which the head can be entered, or NaN. The tail may be NONE."""
+    there, moment_ms = signed(roads.turns.vertex_edges[head]), now_ms
+    while abs(moment_ms - now_ms) <= LONGEST_WAIT_MS:
+        next_ms = _past_closure(roads, span, roads.edge_rules, there, signed(0), moment_ms, side)
+        if tail != NONE and next_ms == moment_ms:
+            junction = _junction_between(roads, signed(roads.turns.vertex_edges[tail]), there)
+            next_ms = _past_closure(roads, span, roads.gate_rules, junction, signed(0), moment_ms, side)
+            next_ms = _past_closure(roads, span, roads.turn_rules, tail, head, next_ms, side)
+        if next_ms == moment_ms:
+            return moment_ms
+        moment_ms = next_ms
+    return math.nan
+
+
+@helper
+def _under_limits(
+    roads: Roads, span: Span, rule: Record, directed: int, share: float, now_ms: float, side: int
+) -> float:
+    """Return how long it takes to go so many times a timed edge's length, at the speed of each moment."""
+    pace = roads.turns.directed_edges[directed].duration_ms / max(roads.states[_untimed(rule)].duration_ms, 1)
+    taken_ms = 0.0
+    while True:
+        moment_ms = now_ms + taken_ms if side == FORWARD else now_ms - taken_ms
+        state, since_ms, until_ms = _state(
+            roads, span, rule, moment_ms + (0.01 if side == FORWARD else -0.01)
+        )
+        whole_ms = roads.states[state].duration_ms * pace
+        left_ms = until_ms - moment_ms if side == FORWARD else moment_ms - since_ms
+        if share * whole_ms <= left_ms:
+            return float(taken_ms + share * whole_ms)
+        share, taken_ms = share - left_ms / whole_ms, taken_ms + left_ms
+
+
+@helper
+def ride(
+    roads: Roads, span: Span, directed: int, from_cm: int, to_cm: int, turn_ms: int, now_ms: float, side: int
+) -> tuple[int, float]:
+    """Return the cost of a part of an edge with what traffic adds to its turn, and the other moment."""
+    length_cm, rule = roads.edges[edge_of(directed)].length_cm, _first_rule(roads.edge_rules, directed)
+    entered_ms, taken_ms, cost, light_ms = now_ms, 0.0, 0, 0
+    # Backward, the moment of entering is guessed and corrected. Traffic changes too slowly to need more.
+    for _ in range(1 if side == FORWARD else 4):
+        factor = slowing(roads, span, directed, entered_ms)
+        cost, whole_ms, _, _ = edge_state(roads, span, directed, entered_ms)
+        light_ms = whole_ms * to_cm // length_cm - whole_ms * from_cm // length_cm
+        taken_ms = light_ms * factor
+        if rule != NONE:
+            share, end_ms = factor * (to_cm - from_cm) / length_cm, now_ms - side * turn_ms * factor
+            taken_ms = _under_limits(roads, span, roads.edge_rules[rule], directed, share, end_ms, side)
+        taken_ms += turn_ms * factor
+        entered_ms = now_ms - taken_ms
+    cost = cost * to_cm // length_cm - cost * from_cm // length_cm
+    cost += int(roads.cost_per_ms * (taken_ms - light_ms - turn_ms))
+    return max(cost, 0), now_ms + taken_ms if side == FORWARD else entered_ms
+
+
+@helper
+def _turn_cost(
+    roads: Roads, span: Span, tail: int, head: int, arc: int, entered_ms: float, turn_ms: float
+) -> int:
+    """Return an arc's cost without its edge's, given when the edge is entered and when the turn is made."""
+    turns = roads.turns
+    here, there = signed(turns.vertex_edges[tail]), signed(turns.vertex_edges[head])
+    cost = signed(turns.graph.arcs[arc].cost) - turns.directed_edges[here].cost
+    junction, ahead = _junction_between(roads, here, there), signed(turns.directed_edges[there].access)
+    ahead = ahead if junction == NONE else max(ahead, signed(turns.junctions[junction].access))
+    cost -= turns.entry_costs[ahead] if ahead > turns.directed_edges[here].access else 0
+    first = _first_rule(roads.turn_rules, tail)
+    for rule in roads.turn_rules[len(roads.turn_rules) if first == NONE else first :]:
+        if rule.at != tail:
+            break
+        if rule.to == head:
+            cost += (
+                roads.states[_state(roads, span, rule, turn_ms)[0]].cost - roads.states[_untimed(rule)].cost
+            )
+    ahead = max(edge_state(roads, span, there, turn_ms)[2], gate_access(roads, span, here, there, turn_ms))
+    is_entry = ahead > edge_state(roads, span, here, entered_ms)[2]
+    return int(max(cost, 0) + (turns.entry_costs[ahead] if is_entry else 0))
+
+
+@helper
+def cross(
+    roads: Roads, span: Span, tail: int, head: int, arc: int, from_cm: int, now_ms: float, side: int
+) -> tuple[int, float, float]:
+    """Return the cost of an arc from a point of its edge, the moment at its other end, and the wait in it."""
+    turns, here = roads.turns, signed(roads.turns.vertex_edges[tail])
+    to_cm, turn_ms = signed(roads.edges[edge_of(here)].length_cm), signed(turns.delays_ms[turns.delays[arc]])
+    if side == FORWARD:
+        cost, ready_ms = ride(roads, span, here, from_cm, to_cm, turn_ms, now_ms, side)
+        entered_ms, turned_ms = now_ms, when_open(roads, span, tail, head, ready_ms, side)
+        other_ms, wait_ms = turned_ms, turned_ms - ready_ms
+    else:
+        turned_ms = when_open(roads, span, tail, head, now_ms, side)
+        if math.isnan(turned_ms):
+            return UNREACHABLE, now_ms, 0.0
+        cost, entered_ms = ride(roads, span, here, from_cm, to_cm, turn_ms, turned_ms, side)
+        other_ms, wait_ms = entered_ms, now_ms - turned_ms
+    if math.isnan(turned_ms) or turns.graph.arcs[arc].cost == UNREACHABLE:
+        return UNREACHABLE, now_ms, 0.0
+    cost += _turn_cost(roads, span, tail, head, arc, entered_ms, turned_ms)
+    return cost + int(roads.wait_cost_per_ms * wait_ms), other_ms, wait_ms

@@ -1,0 +1,148 @@
+"""Isochrones, held against matrices."""
+
+import json
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis.extra.numpy import arrays
+
+from browser import chromium, opened
+from command import run
+from drawing import Drawing
+from router import OutsideMapError, Router, RouterError
+from router.features.isochrones.land import outline
+from trips import TOWN, scattered
+
+HOME = "Bulevardi 14"
+
+
+def holds(area, point):
+    return area.polygon.contains(shapely.Point(point[::-1]))
+
+
+def doorsteps(city):
+    stops = city.matrix(scattered(city, 1500), [HOME]).origins
+    return np.array([(stop.road_lat, stop.road_lon) for stop in stops if stop])
+
+
+def check_against_matrix(city, minutes, toward):
+    points = doorsteps(city)
+    seconds = (city.matrix(points, [HOME]) if toward else city.matrix([HOME], points)).duration_s.ravel()
+    areas = city.isochrones(HOME, minutes, toward=toward)
+    for area in areas:
+        is_reached = seconds <= 60 * area.minutes
+        assert area.polygon.is_valid
+        assert 0.03 < is_reached.mean() < 0.97
+        assert (shapely.contains_xy(area.polygon, *points.T[::-1]) == is_reached).mean() >= 0.95
+    assert all(outer.polygon.covers(inner.polygon) for inner, outer in pairwise(areas))
+
+
+@pytest.mark.parametrize("toward", [False, True])
+@pytest.mark.parametrize(
+    ("profile", "metric", "minutes"),
+    [("car", "time", [2, 3, 3.01]), ("car", "distance", [3]), ("bike", "time", [4]), ("foot", "time", [10])],
+)
+def test_doorsteps_fall_on_the_side_that_the_matrix_says(profile, metric, minutes, toward):
+    check_against_matrix(Router.sample(profile, metric), minutes, toward)
+
+
+@pytest.mark.parametrize("toward", [False, True])
+def test_a_closure_shrinks_the_area(sample, toward):
+    closed = sample.scenario(closed="Mannerheimintie")
+    check_against_matrix(closed, [3], toward)
+    before, after = (city.isochrones(HOME, 3, toward=toward)[0].area_km2 for city in (sample, closed))
+    assert after < before
+
+
+@pytest.mark.parametrize("origin", [(50.0, 10.0), (-16.8, 179.995)])
+def test_a_one_way_street_is_cut_part_way(tmp_path, origin):
+    street = Drawing("a  1  2  3  4  b", {"ab": "oneway=yes"}, origin=origin)
+    city, at = street.open(tmp_path), street.points
+    minutes = 1.2 * city.route(at["2"], at["3"]).duration_s / 60
+    for toward, expected in ((False, "23"), (True, "12")):
+        (area,) = city.isochrones(at["2"], minutes, toward=toward)
+        unwrapped = {mark: (at[mark][0], at[mark][1] - 360 * (at[mark][1] > 179)) for mark in "1234"}
+        assert "".join(mark for mark in "1234" if holds(area, unwrapped[mark])) == expected
+
+
+@pytest.mark.parametrize("toward", [False, True])
+@pytest.mark.parametrize(("profile", "minutes"), [("foot", 3), ("car", 0.8)])
+def test_an_area_runs_from_door_to_door(tmp_path, profile, minutes, toward):
+    street = Drawing("          1\n\na        c d        b", {"ac": "", "cd": "", "db": ""}, step_m=45)
+    city, door = street.open(tmp_path, profile=profile), street.points["1"]
+    areas = city.isochrones(door, [0.1, minutes], toward=toward)
+    (lat, west), (_, east) = street.points["a"], street.points["b"]
+    points = np.random.default_rng(0).uniform((lat - 0.0004, west), (lat + 0.0004, east), (2000, 2))
+    seconds = (city.matrix(points, [door]) if toward else city.matrix([door], points)).duration_s.ravel()
+    is_clear, is_reached = abs(seconds - 60 * minutes) > 4, seconds <= 60 * minutes
+    assert 0.1 < is_reached.mean() < 0.9
+    assert (shapely.contains_xy(areas[1].polygon, *points.T[::-1]) == is_reached)[is_clear].all()
+    assert holds(areas[0], door)
+    assert not shapely.contains_xy(areas[0].polygon, *points.T[::-1]).any()
+    assert areas.notes == [areas.origin.note]
+    assert "90 m" in areas.origin.note
+
+
+def test_a_private_road_is_reached_by_its_time_not_its_penalty(tmp_path):
+    city, at = TOWN.open(tmp_path), TOWN.points
+    (area,) = city.isochrones(at["a"], city.route(at["a"], at["p"]).duration_s / 60)
+    assert holds(area, at["7"])
+    assert not holds(area, at["9"])
+
+
+def test_water_and_the_side_of_a_motorway_stay_clear(tmp_path):
+    picture = "a 5 b\n\n\n3 1 \n\n\nc   d         4         e\n              2"
+    ways = {"ab": "", "cd": "", "ac": "bridge=yes", "bd": "bridge=yes", "de": "highway=motorway|oneway=no"}
+    town = Drawing(picture, ways, step_m=40)
+    (area,) = town.open(tmp_path).isochrones(town.points["a"], 30)
+    assert [mark for mark in "12345" if holds(area, town.points[mark])] == ["3", "4", "5"]
+
+
+@given(arrays(np.bool_, (7, 9)))
+def test_an_outline_holds_just_its_cells(cells):
+    area, (rows, columns) = outline(cells), np.indices(cells.shape)
+    assert area.is_valid
+    assert np.array_equal(shapely.contains_xy(area, columns, rows), cells)
+
+
+def test_a_diagonal_road_stays_in_one_piece():
+    for cells in np.eye(9, dtype=np.bool_), np.eye(9, dtype=np.bool_)[::-1]:
+        assert outline(cells).geom_type == "Polygon"
+
+
+def test_times_are_sorted_and_the_shortest_still_has_an_area(sample):
+    areas = sample.isochrones(HOME, np.array([2, 0.0001, 2]))
+    assert [area.minutes for area in areas] == [0.0001, 2]
+    assert holds(areas[0], (areas.origin.lat, areas.origin.lon))
+
+
+@pytest.mark.parametrize("minutes", [0, -1, [], "5", [5, None], float("nan"), float("inf"), True])
+def test_bad_minutes_are_refused(sample, minutes):
+    with pytest.raises(RouterError, match="minutes must be"):
+        sample.isochrones(HOME, minutes)
+
+
+def test_a_place_off_the_map_is_refused(sample):
+    with pytest.raises(OutsideMapError):
+        sample.isochrones((0, 0))
+
+
+def test_the_command_prints_and_saves(tmp_path):
+    file = tmp_path / "areas.geojson"
+    printed = json.loads(run("isochrone", HOME, "--sample", "--minutes", "1,2", "--json", "-o", file).out)
+    features = json.loads(file.read_text())["features"]
+    assert [area["polygon"] for area in printed["isochrones"]] == [each["geometry"] for each in features]
+    assert [each["properties"]["minutes"] for each in features] == [1, 2]
+    assert shapely.geometry.shape(features[0]["geometry"]).is_valid
+    assert run("isochrone", HOME, "--sample", "--minutes", "1", "--toward").out.startswith(f"To   {HOME}")
+    assert "such as 5,10" in run("isochrone", HOME, "--sample", "--minutes", "soon").err
+
+
+def test_the_map_has_a_band_for_each_time(sample, tmp_path):
+    sample.isochrones(HOME, [1, 2]).save(tmp_path / "areas.html")
+    with chromium() as browser, opened(browser, tmp_path / "areas.html") as page:
+        assert page.locator(".sr-band").count() == 2
+        assert page.locator(".sr-legend b").all_inner_texts() == ["1 min", "2 min"]
