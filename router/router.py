@@ -252,7 +252,9 @@ class Router:
         """
         if save_as is not None:
             check_prepared_name(save_as)
-        cores, fallback, entry = thread_count(threads), self.engine.fallback, self.engine.entry
+        cores = thread_count(threads)
+        fallback = self.engine.fallback
+        entry = self.engine.entry
         prepared = self.engine.prepared.with_landmarks(landmarks, selection, cores)
         if not hierarchy:
             prepared = dataclasses.replace(prepared, hierarchy=None)
@@ -373,11 +375,13 @@ class Router:
         Returns:
             For each trip its `Route` or the error that `route` would raise, and arrays of their totals.
         """
-        cores, kerb = thread_count(threads), wants_kerb(side)
+        cores = thread_count(threads)
+        kerb = wants_kerb(side)
         if is_table(pairs):
             pairs, times = timed_trips_of(pairs)
             if depart is None and arrive is None:
-                depart, arrive = times.get("depart"), times.get("arrive")
+                depart = times.get("depart")
+                arrive = times.get("arrive")
         found = find_routes(self.engine, pairs, algorithm, max_snap_m, cores, kerb)
         if depart is not None or arrive is not None:
             from router.traffic.routing import retime
@@ -433,7 +437,8 @@ class Router:
         """
         from router.features.matrix.on_disk import stream_matrix
 
-        cores, kerb = thread_count(threads), wants_kerb(side)
+        cores = thread_count(threads)
+        kerb = wants_kerb(side)
         return stream_matrix(self.engine, folder, origins, destinations, max_snap_m, cores, client, kerb)
 
     def isochrones(

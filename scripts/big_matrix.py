@@ -25,12 +25,15 @@ def main():
     options = parser.parse_args()
 
     city = Router.open(options.network).prepare()
-    streets, random = city.engine.network.streets, np.random.default_rng(0)
+    streets = city.engine.network.streets
+    random = np.random.default_rng(0)
     stops = streets.coordinates(random.choice(len(streets.points), options.stops))
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-        began, began_cpu = time.perf_counter(), time.process_time()
+        began = time.perf_counter()
+        began_cpu = time.process_time()
         stored = city.matrix_to_parquet(folder, stops, threads=options.threads)
-        seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - began_cpu
+        seconds = time.perf_counter() - began
+        cpu_seconds = time.process_time() - began_cpu
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         size = sum(path.stat().st_size for path in Path(folder).iterdir())
         cells = pyarrow.dataset.dataset(folder)

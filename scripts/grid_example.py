@@ -17,11 +17,13 @@ ROWS = [
     "              #             ",
     "                            ",
 ]
-START, GOAL = (4, 5), (4, 23)
+START = (4, 5)
+GOAL = (4, 23)
 
 
 def show(name: str, heuristic: Heuristic | None) -> None:
-    moves, marks = grid_neighbors(ROWS), dict[Cell, str]()
+    moves = grid_neighbors(ROWS)
+    marks = dict[Cell, str]()
 
     def neighbors(cell: Cell) -> Iterable[tuple[Cell, float]]:
         marks[cell] = "."

@@ -23,7 +23,8 @@ def slides(board: Board) -> Iterator[tuple[Board, int]]:
     gap = board.index(0)
     for place in BESIDE[gap]:
         tiles = list(board)
-        tiles[gap], tiles[place] = board[place], 0
+        tiles[gap] = board[place]
+        tiles[place] = 0
         yield tuple(tiles), int(board[place] != OTHER)
 
 

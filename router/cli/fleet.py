@@ -76,7 +76,8 @@ def fleet(
         checked_output(output)
     elif output:
         checked_folder(output, [orders, vehicles, streets.speeds])
-    wanted, at_hand = read_orders(orders, address, lat, lon, encoding), read_vehicles(vehicles, encoding)
+    wanted = read_orders(orders, address, lat, lon, encoding)
+    at_hand = read_vehicles(vehicles, encoding)
     stops = [order.stop for order in wanted.orders if not order.problem]
     stops += [stop for each in at_hand.vehicles for stop in (each.start, each.end) if stop is not None]
     city = streets.open(*stops)

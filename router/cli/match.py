@@ -13,7 +13,8 @@ from router.core.units import format_distance
 if TYPE_CHECKING:
     from router.features.matching.result import Match
 
-MOST_LISTED, MORE = 10, "And {} more, which --json lists."
+MOST_LISTED = 10
+MORE = "And {} more, which --json lists."
 
 
 @with_map_options

@@ -258,7 +258,8 @@ class MapOptions:
     def changed(self, city: "Router") -> "Router":
         if self.depart is not None and self.arrive is not None:
             raise InputError("Give --depart or --arrive, not both.")
-        city, when = self._scenario(city), self.arrive if self.depart is None else self.depart
+        city = self._scenario(city)
+        when = self.arrive if self.depart is None else self.depart
         return city if when is None else city.at(when)
 
     def _scenario(self, city: "Router") -> "Router":

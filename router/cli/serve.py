@@ -60,10 +60,8 @@ def serve(
 
     if workers > 1:
         processes.require_fork()
-    hosts, origins = (
-        list(map(access.host_name, allow_host or ())),
-        list(map(access.origin, allow_origin or ())),
-    )
+    hosts = list(map(access.host_name, allow_host or ()))
+    origins = list(map(access.origin, allow_origin or ()))
 
     with running.listen(host, port) as listener:  # first, since a map may take long to prepare
         app = create_app(

@@ -59,7 +59,8 @@ def size_km2(shape: BaseGeometry) -> float:
 
 def widened(shape: BaseGeometry, margin_m: float) -> BaseGeometry:
     """Return a simpler shape that holds this one and about that margin round it."""
-    narrowing, margin = _narrowing(shape), margin_m / METRES_PER_DEGREE
+    narrowing = _narrowing(shape)
+    margin = margin_m / METRES_PER_DEGREE
     grown = affinity.scale(shape, narrowing, 1, origin=(0, 0)).buffer(margin, quad_segs=4)
     simple = affinity.scale(grown.simplify(margin / 4), 1 / narrowing, 1, origin=(0, 0))
     return simple.intersection(shapely.box(-180, -90, 180, 90))

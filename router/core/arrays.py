@@ -84,7 +84,8 @@ class Strings:
         return str(self.utf8.data[self.first.item(index) : self.first.item(index + 1)], "utf-8", "replace")
 
     def tolist(self) -> list[str]:
-        utf8, first = self.utf8.tobytes(), self.first.tolist()
+        utf8 = self.utf8.tobytes()
+        first = self.first.tolist()
         return [utf8[first[i] : first[i + 1]].decode(errors="replace") for i in range(len(self))]
 
 

@@ -65,9 +65,11 @@ def require(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        wanted, python = f'"street-router[{extra}]"', sys.executable
+        wanted = f'"street-router[{extra}]"'
+        python = sys.executable
         # An environment that uv made has no pip.
-        by_pip, by_uv = f"{python} -m pip install {wanted}", f"uv pip install {wanted} --python {python}"
+        by_pip = f"{python} -m pip install {wanted}"
+        by_uv = f"uv pip install {wanted} --python {python}"
         raise MissingExtraError(
             f"This needs {module.partition('.')[0]}, which the extra {extra!r} of street-router brings. "
             f"Run: {by_pip if find_spec('pip') else by_uv}"

@@ -19,7 +19,8 @@ def wrapped(degrees: Any) -> Any:
 
 
 def great_circle_m(lat_a: Any, lon_a: Any, lat_b: Any, lon_b: Any) -> Any:
-    north, east = np.radians(lat_b - lat_a), np.radians(lon_b - lon_a)
+    north = np.radians(lat_b - lat_a)
+    east = np.radians(lon_b - lon_a)
     narrowing = np.cos(np.radians(lat_a)) * np.cos(np.radians(lat_b))
     haversine = np.sin(north / 2) ** 2 + narrowing * np.sin(east / 2) ** 2
     return 2 * EARTH_RADIUS_M * np.arcsin(np.sqrt(np.minimum(haversine, 1)))
@@ -33,7 +34,8 @@ def bearing_deg(lat_a: Any, lon_a: Any, lat_b: Any, lon_b: Any) -> Any:
 
 def cartesian_m(lat: Array, lon: Array) -> Array:
     """Return x, y, z from the Earth's centre. A straight line here never exceeds the great circle."""
-    lat, lon = np.radians(lat), np.radians(lon)
+    lat = np.radians(lat)
+    lon = np.radians(lon)
     unit: Array = np.column_stack((np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)))
     return EARTH_RADIUS_M * unit
 
@@ -45,9 +47,11 @@ def hilbert_order(lat: Array, lon: Array) -> Array:
     x, y = (((axis - axis.min()) * scale).astype(np.int32) for axis in (lon, lat))
     distance = np.zeros(len(x), np.int64)
     while side := side >> 1:
-        right, up = (x & side) > 0, (y & side) > 0
+        right = (x & side) > 0
+        up = (y & side) > 0
         distance = 4 * distance + ((3 * right) ^ up)
         mirrored = right & ~up
-        x, y = np.where(mirrored, ~x, x), np.where(mirrored, ~y, y)
+        x = np.where(mirrored, ~x, x)
+        y = np.where(mirrored, ~y, y)
         x, y = np.where(up, x, y), np.where(up, y, x)
     return np.argsort(distance, kind="stable")

@@ -78,7 +78,8 @@ def _two_angles(text: str) -> Point | None:
     """Try each place at which the text could part. Whole numbers, as in "50 N 100 W", are an address."""
     points = set()
     for cut in re.finditer(r" ?[,;/] ?| |(?<=[NSEW])(?=\d)|(?<=[\d'\"°])(?=[NSEW])", text, re.I):
-        first, second = _ANGLE.fullmatch(text[: cut.start()]), _ANGLE.fullmatch(text[cut.end() :])
+        first = _ANGLE.fullmatch(text[: cut.start()])
+        second = _ANGLE.fullmatch(text[cut.end() :])
         if not (first and second) or any(each["before"] and each["after"] for each in (first, second)):
             continue
         sides = _side(first) + _side(second)

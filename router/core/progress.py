@@ -35,7 +35,9 @@ class Progress:
     """
 
     def __init__(self, title: str, total: float | None, unit: str = "") -> None:
-        self._title, self._total, self._unit = title, total, unit
+        self._title = title
+        self._total = total
+        self._unit = unit
         self._done = 0.0
         self._due = time.monotonic() + _delay_s.get()
         self._bar: Any = None

@@ -92,7 +92,8 @@ class Service:
                 try:
                     return request()
                 except TryAgainError as failure:
-                    reason, pause_s = str(failure), max(pause_s, failure.wait_s, FIRST_BACKOFF_S << attempt)
+                    reason = str(failure)
+                    pause_s = max(pause_s, failure.wait_s, FIRST_BACKOFF_S << attempt)
                 finally:
                     _not_before[stamp.name] = time.time() + min(pause_s, MAX_HOLD_S)
                     with contextlib.suppress(OSError):

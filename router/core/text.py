@@ -39,7 +39,8 @@ class _Letters(dict[int, str]):
         return self[code]
 
 
-_PLAIN, _KEYBOARD = _Letters(_PLAIN_LETTERS), _Letters(_PLAIN_LETTERS | _KEYBOARD_LETTERS)
+_PLAIN = _Letters(_PLAIN_LETTERS)
+_KEYBOARD = _Letters(_PLAIN_LETTERS | _KEYBOARD_LETTERS)
 
 
 def fold(text: str, keyboard: bool = False) -> str:

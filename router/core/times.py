@@ -8,7 +8,8 @@ from datetime import datetime, time, timedelta
 from numbers import Real
 from typing import Any
 
-HOUR_S, DAY_S = 3600, 86_400
+HOUR_S = 3600
+DAY_S = 86_400
 SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "seconds"), 1),
     **dict.fromkeys(("min", "mins", "minute", "minutes", "minuten", "minutos"), 60),
@@ -31,7 +32,9 @@ def time_of_day_s(cell: Any) -> float | None:
         return cell.hour * HOUR_S + cell.minute * 60 + cell.second + cell.microsecond / 1e6
     if not (isinstance(cell, str) and (match := _TIME_OF_DAY.fullmatch(cell.strip()))):
         return None
-    hour, minute, second = int(match[1]), int(match[2] or 0), float((match[3] or "0").replace(",", "."))
+    hour = int(match[1])
+    minute = int(match[2] or 0)
+    second = float((match[3] or "0").replace(",", "."))
     if half := match[4]:
         if not 1 <= hour <= 12:
             return None
@@ -93,7 +96,8 @@ def with_years_first(cells: Sequence[Any]) -> list[Any]:
 
 
 def _is_day_first(match: re.Match[str]) -> bool | None:
-    first, second = match[1], match[3]
+    first = match[1]
+    second = match[3]
     if first.isalpha() or second.isalpha():
         return second.isalpha()
     return int(first) > 12 if max(int(first), int(second)) > 12 else None

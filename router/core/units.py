@@ -10,7 +10,8 @@ MS_PER_CM_AT_1_KMH = 36
 METRES_PER_FOOT = 0.3048
 METRES_PER_MILE = 1609.344
 KMH_PER_MPH = 1.609344
-METRIC, IMPERIAL = "metric", "imperial"
+METRIC = "metric"
+IMPERIAL = "imperial"
 _NAMES = {METRIC: METRIC, "km": METRIC, IMPERIAL: IMPERIAL, "mi": IMPERIAL, "miles": IMPERIAL}
 
 _asked: ContextVar[str | None] = ContextVar("units", default=None)

@@ -59,10 +59,8 @@ def edges_named(network: Network, tables: Tables, text: str) -> Array:
         return np.union1d(numbered, _edges_called(streets, text))
     if not (named := named or _named_anywhere(streets, tables, words)):
         raise unknown_to(network, f"street {text!r:.120}", _advice(streets, words))
-    name, rivals = (
-        streets.text(named.edges[0], "name"),
-        _separate(streets, tables, named.edges, named.features),
-    )
+    name = streets.text(named.edges[0], "name")
+    rivals = _separate(streets, tables, named.edges, named.features)
     chosen = _within(tables, rivals, named.reading)
     if near and chosen:
         apart_m = [_nearest(_points(streets, street.edges), np.array([near]))[0][0] for street in chosen]
@@ -133,7 +131,8 @@ def _edges_called(streets: Streets, name: str) -> Array:
 
 
 def _edges_numbered(streets: Streets, number: str) -> Array:
-    refs, key = streets.ways["ref"], name_key(number)
+    refs = streets.ways["ref"]
+    key = name_key(number)
     found = [ref for ref in np.unique(refs).tolist() if key in map(name_key, streets.texts[ref].split(";"))]
     return np.flatnonzero(np.isin(refs, found)[streets.edges["way"]] & (key != name_key("")))
 
@@ -153,7 +152,8 @@ def _separate(streets: Streets, tables: Tables, edges: Array, features: list[int
     from router.importer.addresses.streets import join_pieces
 
     if not features:
-        edge, alike = np.repeat(np.arange(len(edges)), streets.point_counts(edges)), np.zeros_like(edges)
+        edge = np.repeat(np.arange(len(edges)), streets.point_counts(edges))
+        alike = np.zeros_like(edges)
         street = join_pieces(edge, _points(streets, edges), alike, alike)
         return [Street(edges[street == one], []) for one in np.unique(street)]
     if len(features) == 1:
@@ -181,7 +181,8 @@ def _separate(streets: Streets, tables: Tables, edges: Array, features: list[int
 def _continues(streets: Streets, tables: Tables, one: Street, other: Street) -> bool:
     if not _towns(tables, one) & _towns(tables, other):
         return False
-    here, there = _points(streets, one.edges), _points(streets, other.edges)
+    here = _points(streets, one.edges)
+    there = _points(streets, other.edges)
     if _nearest(here, there)[0].min() > IN_LINE_GAP_M:
         return False
     points_m = cartesian_m(*np.concatenate((here, there)).T / E7)

@@ -32,9 +32,11 @@ _likely_exits_of: WeakKeyDictionary[Network, Array] = WeakKeyDictionary()
 
 def exits_on(network: Network, edges: Array) -> Exits:
     """Return the points of these edges beyond which a traveller may find streets that the map lacks."""
-    streets, cut_ends = network.streets, network.info.cut_ends
+    streets = network.streets
+    cut_ends = network.info.cut_ends
     counts = streets.point_counts(edges)
-    points, edges = ranges(streets.edges["first_point"][edges], counts), edges.repeat(counts)
+    points = ranges(streets.edges["first_point"][edges], counts)
+    edges = edges.repeat(counts)
     if cut_ends is None:
         if network not in _likely_exits_of:
             _likely_exits_of[network] = _likely_exits(streets, network.bounds)
@@ -47,7 +49,8 @@ def exits_on(network: Network, edges: Array) -> Exits:
             # A cut counts if this profile may use its way, even one of which no edge is left on the map.
             is_near[is_near] = np.isin(way_ids[is_near], streets.ways["id"])
         is_exit = np.isin(node_ids, cut_ids[is_near])
-    points, edges = points[is_exit], edges[is_exit]
+    points = points[is_exit]
+    edges = edges[is_exit]
     shares = streets.points["along_cm"][points] / streets.edges["length_cm"][edges]
     return Exits(points=points, edges=edges, shares=shares)
 
@@ -76,7 +79,9 @@ def may_gain_outside(prepared: Prepared, points: Array) -> bool:
 
     Outside, it is taken to run in a straight line on a road as good as the map's best.
     """
-    engine, network, streets = Engine(prepared), prepared.network, prepared.network.streets
+    engine = Engine(prepared)
+    network = prepared.network
+    streets = prepared.network.streets
     stops = engine.placer.on_streets(points, DEFAULT_MAX_SNAP_M)
     stops = stops[stops["edge"] != NONE]
     exits = exits_on(network, np.arange(len(streets.edges)))
@@ -99,7 +104,8 @@ def may_gain_outside(prepared: Prepared, points: Array) -> bool:
 
 
 def _least_cost_per_m(network: Network) -> float:
-    directed_edges, lengths_cm = network.turns.directed_edges, network.streets.edges["length_cm"].repeat(2)
+    directed_edges = network.turns.directed_edges
+    lengths_cm = network.streets.edges["length_cm"].repeat(2)
     counts = (
         (directed_edges["vertex_count"] > 0)
         & (directed_edges["cost"] < UNREACHABLE)

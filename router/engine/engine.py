@@ -69,10 +69,13 @@ class _Loan:
     """What a thread borrows for one query: its state, and the search for legs bound to that."""
 
     def __init__(self, prepared: Prepared, transit: Callable[[], Array]) -> None:
-        network, landmarks = prepared.network, prepared.landmarks.table
-        hierarchy, guide = prepared.hierarchy or NO_HIERARCHY, prepared.guide or NO_HIERARCHY
+        network = prepared.network
+        landmarks = prepared.landmarks.table
+        hierarchy = prepared.hierarchy or NO_HIERARCHY
+        guide = prepared.guide or NO_HIERARCHY
         self.state = new_query_state(network.streets.edges, network.turns, hierarchy, guide, landmarks)
-        self._network, self._transit = network, transit
+        self._network = network
+        self._transit = transit
         self._searches: dict[str, Search] = {}
 
     @cached_property
@@ -80,7 +83,8 @@ class _Loan:
         return PlainRouter(self._network, self.state.directed)
 
     def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
-        search, directed = self.search(algorithm), self.state.directed
+        search = self.search(algorithm)
+        directed = self.state.directed
         legs = np.ndarray(len(sources), LEG, bytearray(len(sources) * LEG.itemsize))  # quicker than np.empty
         done, used = search(sources, targets, legs)
         blocks = [directed[:used].copy()]
@@ -88,7 +92,8 @@ class _Loan:
             count, more = search(sources[done:], targets[done:], legs[done:])
             legs["first_edge"][done : done + count] += used
             blocks.append(directed[:more].copy())
-            done, used = done + count, used + more
+            done = done + count
+            used = used + more
         return legs, blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def search(self, algorithm: str) -> Search:
@@ -122,7 +127,10 @@ class Engine:
         fallback: "Fallback | None" = None,
         entry: CachedMap | None = None,
     ) -> None:
-        self.prepared, self.network, self.fallback, self.entry = prepared, prepared.network, fallback, entry
+        self.prepared = prepared
+        self.network = prepared.network
+        self.fallback = fallback
+        self.entry = entry
         self.placer = Placer(self.network, _geocoder(prepared, fallback))
         self.sweep_spaces = Pool(lambda: new_space(prepared.network.turns.graph.vertex_count))
         self._loans = _new_loans(prepared)
@@ -141,7 +149,8 @@ class Engine:
 
     def route(self, stops: Stops, algorithm: str = "auto", turning: Turning = "paid") -> Trip:
         """Return the best trip through the stops, or raise a NoRouteError whose `leg` has none."""
-        algorithm, records = self.choose(algorithm), stops.records
+        algorithm = self.choose(algorithm)
+        records = stops.records
         if len(records) == 2:
             legs, edges = self.legs(records[:1], records[1:], algorithm)
         else:
@@ -154,7 +163,8 @@ class Engine:
         """Do as `snap` and `route` for two (lat, lon) pairs, in less time."""
         ends = read_pair(start) + read_pair(end)
         check_max_snap(max_snap_m)
-        algorithm, loans = self.choose(algorithm), self._loans
+        algorithm = self.choose(algorithm)
+        loans = self._loans
         loan = loans.take()
         try:
             return loan.plain.route(self.placer, ends, max_snap_m, loan.search(algorithm), algorithm)
@@ -215,7 +225,8 @@ class Engine:
         """Return the vertices of the lightest path between SEEDs, by a float weight for each vertex."""
         with self._loans.borrowed() as loan:
             state = loan.state
-            bound, graph = Bound(landmarks=state.landmarks), state.turns.graph
+            bound = Bound(landmarks=state.landmarks)
+            graph = state.turns.graph
             length = lightest_path(graph, weights, bound, weight_per_cost, state.work, sources, targets)
             return state.work.path[:length].copy()
 
@@ -276,7 +287,8 @@ def fill(engine: "Engine", sources: Array, targets: Array, threads: int) -> tupl
     # Each row takes time, and a longer row little more, so a tall matrix is filled in on its side.
     side = BACKWARD if len(sources) > 4 * len(targets) else FORWARD
     rows, columns = (sources, targets) if side == FORWARD else (targets, sources)
-    durations_s, distances_m = np.empty((len(rows), len(columns))), np.empty((len(rows), len(columns)))
+    durations_s = np.empty((len(rows), len(columns)))
+    distances_m = np.empty((len(rows), len(columns)))
     filler = RowFiller(engine, len(rows), columns, side)
     neighbours_together = np.argsort(rows["edge"])  # stops that are near share most of their climb
 
@@ -297,7 +309,9 @@ class RowFiller:
     """Fills in rows against fixed columns. The rows' stops are the sources if `side` is FORWARD."""
 
     def __init__(self, engine: "Engine", row_count: int, columns: Array, side: int) -> None:
-        self.engine, self.columns, self.side = engine, columns, side
+        self.engine = engine
+        self.columns = columns
+        self.side = side
         self.first_seed, self.seeds = engine.seeds(columns, opposite(side))
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
@@ -319,13 +333,15 @@ class RowFiller:
             self._by_tree(stops, durations_s, distances_m)
         else:
             durations_s[:] = np.nan
-        width, is_forward = len(self.columns), self.side == FORWARD
+        width = len(self.columns)
+        is_forward = self.side == FORWARD
         sources, targets = (stops, self.columns) if is_forward else (self.columns, stops)
         stride = (width, 1) if is_forward else (1, width)
         mark_neighbours(self.engine.network.streets.edges, sources, targets, durations_s.ravel(), stride)
 
         # The cells left as NaN are found as single routes are.
-        unknown, algorithm = np.flatnonzero(np.isnan(durations_s)), self.engine.choose("auto")
+        unknown = np.flatnonzero(np.isnan(durations_s))
+        algorithm = self.engine.choose("auto")
         for first in range(0, len(unknown), LEGS_PER_CALL):
             cells = np.divmod(unknown[first : first + LEGS_PER_CALL], width)
             ends = sources.take(cells[self.side]), targets.take(cells[opposite(self.side)])

@@ -21,7 +21,9 @@ def no_route(network: Network, through: Stops, leg: int) -> NoRouteError:
 
 
 def _no_route(network: Network, ends: Stops) -> NoRouteError:
-    start, end, stops = ends.name(0), ends.name(1), ends.records
+    start = ends.name(0)
+    end = ends.name(1)
+    stops = ends.records
     if len(set(stops["stand_in"].tolist())) > len(set(stops[["lat", "lon"]].tolist())):
         notes = " ".join(place.note for place in ends.places if place and place.note)
         return NoRouteError(
@@ -70,5 +72,6 @@ def _gap(network: Network, ends: Stops, cut_off: int) -> str:
 
 
 def unknown_to(network: Network, what: str, advice: str) -> InputError:
-    source, profile = network.info.source, network.info.profile.name
+    source = network.info.source
+    profile = network.info.profile.name
     return InputError(f"{source} has no {what} that the profile {profile!r} uses. {advice}")

@@ -93,12 +93,14 @@ def _by_hierarchy(
 @pasted
 def _search(state: QueryState, method: Method, sources: Array, targets: Array, leg: Record) -> int:
     """Look for a path that beats the leg. If there is one, put its totals in the leg; return its length."""
-    graph, path = state.turns.graph, state.work.path
+    graph = state.turns.graph
+    path = state.work.path
     cost, length, leg.settled, duration_ms, length_cm = _by_hierarchy(
         state, method.transit, sources, targets, leg.cost
     )
     if length == NONE:
-        rows, guide = state.landmarks.rows, state.guide
+        rows = state.landmarks.rows
+        guide = state.guide
         landmarks = LandmarkTable(
             rows[: len(rows) if method.flags & LANDMARKS else 0], state.landmarks.quantum
         )
@@ -124,7 +126,9 @@ def _search(state: QueryState, method: Method, sources: Array, targets: Array, l
             duration_ms += arc_ms
             length_cm += arc_cm
     if length > 0:
-        leg.cost, leg.duration_ms, leg.length_cm = cost, duration_ms, length_cm
+        leg.cost = cost
+        leg.duration_ms = duration_ms
+        leg.length_cm = length_cm
     return length
 
 
@@ -133,7 +137,10 @@ def _find_leg(
     state: QueryState, method: Method, source: Record, target: Record, leg: Record
 ) -> tuple[int, int]:
     """Fill in the leg. Return the directed edge that it starts inside, if any, and the path's length."""
-    leg.cost, leg.duration_ms, leg.length_cm, leg.settled = UNREACHABLE, 0, 0, 0
+    leg.cost = UNREACHABLE
+    leg.duration_ms = 0
+    leg.length_cm = 0
+    leg.settled = 0
     leg.off_road_cm = leg.off_road_ms = leg.turns_round = 0
     prefetch(state.turns.directed_edges, directed_edge(source.edge, 0))
     prefetch(state.turns.directed_edges, directed_edge(target.edge, 0))
@@ -149,7 +156,8 @@ def _find_leg(
         return direct_edge, 0
     first = _stub_of(state.sources, source_count, state.work.path[0])
     last = _stub_of(state.targets, target_count, state.work.path[length - 1])
-    leg.start_cm, leg.end_cm = first.offset_cm, last.offset_cm
+    leg.start_cm = first.offset_cm
+    leg.end_cm = last.offset_cm
     leg.duration_ms += first.duration_ms + last.duration_ms
     leg.length_cm += first.length_cm + last.length_cm
     return first.edge if source.junction == NONE else NONE, length
@@ -175,16 +183,21 @@ def find_legs(
     fit. A leg with no route costs UNREACHABLE.
     """
     state, method = bundled.contents
-    path, vertex_edges, directed = state.work.path, state.turns.vertex_edges, state.directed
+    path = state.work.path
+    vertex_edges = state.turns.vertex_edges
+    directed = state.directed
     done = used = 0
     while done < len(legs) and used + len(path) < len(directed):
         leg = legs[done]
         start_edge, length = _find_leg(state, method, sources[done], targets[done], leg)
         _add_doors(sources[done], targets[done], leg)
-        leg.first_edge, leg.edge_count = used, length + (start_edge != NONE)
+        leg.first_edge = used
+        leg.edge_count = length + (start_edge != NONE)
         if start_edge != NONE:
-            directed[used], used = start_edge, used + 1
+            directed[used] = start_edge
+            used = used + 1
         for step in range(length):
             directed[unsigned(used + step)] = vertex_edges[path[step]]
-        done, used = done + 1, used + length
+        done = done + 1
+        used = used + length
     return done, used

@@ -46,7 +46,8 @@ def _stop_at(network: Network, point: int) -> Array:
 
 def _on_float_weights(engine: Engine, graph: UserGraph, trip: Trip) -> Trip:
     """Return the trip that is lightest by the user's own weights, which rounded costs can miss by a hair."""
-    network, turns = trip.network, trip.network.turns
+    network = trip.network
+    turns = trip.network.turns
     start, end = turns.junctions[trip.stops.records["junction"]]
     leaving = _open(turns, _exits(turns, start))
     arriving = _open(turns, reverse(_exits(turns, end)))

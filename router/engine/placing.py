@@ -103,10 +103,12 @@ class Placer:
     """Places stops on one map, from any thread. `geocode` finds those that are addresses."""
 
     def __init__(self, network: Network, geocode: Callable[[str], Place]) -> None:
-        self._network, self.geocode = network, geocode
+        self._network = network
+        self.geocode = geocode
         self._queues = Pool(lambda: new_queue(network.index))
         self._snappers = Pool(lambda: bind_snap(network.index))
-        self.free_m, self.ms_per_m = doors.free_m(network), 1000 * doors.walking_s(network, 1)
+        self.free_m = doors.free_m(network)
+        self.ms_per_m = 1000 * doors.walking_s(network, 1)
 
     def all(self, given: Sequence[StopLike], max_snap_m: float) -> Stops:
         """Place a few stops, or raise the reason why the first cannot be."""
@@ -132,7 +134,8 @@ class Placer:
     def each(self, given: Sequence[Any], max_snap_m: float, threads: int) -> Stops:
         """Place many stops. One that cannot be placed gets a reason, and holds up no other."""
         stops = self._locate_each(given)
-        snapped, starts = stops.records, range(0, len(stops), STOPS_PER_CALL)
+        snapped = stops.records
+        starts = range(0, len(stops), STOPS_PER_CALL)
         blocks = (snapped[start : start + STOPS_PER_CALL] for start in starts)
         for _ in in_threads(
             lambda block: self._snap_doors(block, max_snap_m), blocks, min(threads, len(starts))
@@ -193,10 +196,12 @@ class Placer:
         attempt_once = cache(attempt)
         with Progress("Finding addresses", len(others)) as progress:
             for index in others:
-                stop, record = given[index], snapped[index]
+                stop = given[index]
+                record = snapped[index]
                 outcome = attempt_once(stop) if isinstance(stop, str) else attempt(stop)
                 if isinstance(outcome, RouterError):
-                    problems[index], outcome = outcome, (0, 0, None)
+                    problems[index] = outcome
+                    outcome = (0, 0, None)
                 record["lat"], record["lon"], places[index] = outcome
                 if place := places[index]:
                     _note_address(record, place)
@@ -225,7 +230,8 @@ class Placer:
 
     def _outside_map(self, stops: Stops, index: int, max_snap_m: float) -> OutsideMapError:
         lat, lon = stops.records[["lat", "lon"]][index].tolist()
-        info, coverage = self._network.info, self._network.coverage
+        info = self._network.info
+        coverage = self._network.coverage
         may_be_swapped = stops.places[index] is None and abs(lon) <= 90
         if may_be_swapped and self.on_streets(np.array([(lon, lat)]), max_snap_m)["edge"][0] != NONE:
             advice = f"Swapped, it would fit: the order is (lat, lon), so try ({lon}, {lat})."
@@ -250,7 +256,8 @@ def check_max_snap(max_snap_m: Any) -> None:
 
 
 def _note_address(record: Any, place: Place) -> None:
-    record["is_address"], record["name_key"] = 1, name_key(place.street)
+    record["is_address"] = 1
+    record["name_key"] = name_key(place.street)
     if place.note and place.precision in ("street", "place"):
         record["stand_in"] = zlib.crc32(place.note.encode(errors="replace"))
 

@@ -35,12 +35,16 @@ class PlainRouter:
     """One thread's scratch for such routes. `directed` is where its searches leave their edges."""
 
     def __init__(self, network: Network, directed: Array) -> None:
-        self._network, self._memory = network, bytearray(_ENDS.size + LEG.itemsize)
+        self._network = network
+        self._memory = bytearray(_ENDS.size + LEG.itemsize)
         self._stops, self._legs = _records(self._memory)
-        self._source, self._target = self._stops[:1], self._stops[1:]
+        self._source = self._stops[:1]
+        self._target = self._stops[1:]
         self._snap = bind_snap(network.index)
-        self._directed, self._line = directed.data, np.empty((MAX_POINTS, 2))
-        streets, passed = network.streets, np.empty(MAX_POINTS, np.int64)
+        self._directed = directed.data
+        self._line = np.empty((MAX_POINTS, 2))
+        streets = network.streets
+        passed = np.empty(MAX_POINTS, np.int64)
         self._trace = bind(
             trace_into, streets.edges, streets.points, self._stops, self._legs, self._line, passed, directed
         )

@@ -47,7 +47,9 @@ def changed(
     prepared: Prepared, avoid: Any, closed: Any, speeds: Mapping[Any, float], threads: int
 ) -> Prepared:
     """Return a scenario. The map's own tables still bound its costs, if those have only risen."""
-    old, avoid, closed = prepared.network, _listed(avoid), _listed(closed)
+    old = prepared.network
+    avoid = _listed(avoid)
+    closed = _listed(closed)
     old.require_unchanged()
     shut = _edges_to_close(prepared, avoid, closed)
     streets = dataclasses.replace(old.streets, edges=old.copy_of(old.streets.edges))
@@ -56,7 +58,8 @@ def changed(
     records = old.copy_of(old.turns.directed_edges)
     timed, durations_ms = _new_durations(old, speeds)
     records["duration_ms"][timed] = durations_ms
-    touched, user_graph = np.union1d(timed, _both_ways(shut)), old.user_graph
+    touched = np.union1d(timed, _both_ways(shut))
+    user_graph = old.user_graph
     if user_graph:
         user_graph, touched = _reweigh(old, user_graph, streets.edges["flags"] & CLOSED > 0, records, timed)
     elif old.info.metric == "time":  # in proportion, which keeps the profile's likes and dislikes
@@ -73,13 +76,15 @@ def changed(
     network = dataclasses.replace(old, streets=streets, turns=turns, info=info, user_graph=user_graph)
     find_cut_off(network, shut)
     if has_fallen:
-        count, selection = len(prepared.landmarks.vertices), prepared.landmarks.selection
+        count = len(prepared.landmarks.vertices)
+        selection = prepared.landmarks.selection
         return prepared.recosted(network, network.landmarks(count, selection, threads))
     return prepared.recosted(network)
 
 
 def _edges_to_close(prepared: Prepared, avoid: list[Any], closed: list[Any]) -> Array:
-    network, found = prepared.network, [NO_EDGES]
+    network = prepared.network
+    found = [NO_EDGES]
     if flags := _avoided_flags(avoid):
         if flags & UNPAVED and network.info.profile_digest is not None:
             raise InputError(
@@ -107,7 +112,8 @@ def _reweigh(
     """Set the cost of every edge of a user's graph. Return the graph, and the directed edges that changed."""
     from router.graph.scaling import scaled_costs  # SciPy is slow to import
 
-    weights, is_shut = graph.weights.copy(), is_closed.repeat(2)
+    weights = graph.weights.copy()
+    is_shut = is_closed.repeat(2)
     if old.info.metric == "time":
         weights[timed] = records["duration_ms"][timed] / 1000
     # The scale was chosen for the old routes, and a detour may be far longer than any of them.
@@ -122,13 +128,15 @@ def _with_edge_costs(network: Network, records: Array, touched: Array) -> tuple[
 
     Only arcs that leave or enter the `touched` directed edges can change. Each is listed at both its ends.
     """
-    turns, graph = network.turns, network.turns.graph
+    turns = network.turns
+    graph = network.turns.graph
     vertices = ranges(records["first_vertex"][touched], records["vertex_count"][touched])
     own = slot_of(vertices[:, None], np.arange(2)).ravel()
     slots = np.union1d(own, opposite(graph.arcs["to"][graph.arcs_of(own)[0]]))
     entries, owners = graph.arcs_of(slots)
     before = graph.arcs[entries]
-    here, there = turns.vertex_edges[vertex_of(slots[owners])], turns.vertex_edges[vertex_of(before["to"])]
+    here = turns.vertex_edges[vertex_of(slots[owners])]
+    there = turns.vertex_edges[vertex_of(before["to"])]
     along = np.where(side_of(slots[owners]) == FORWARD, here, there)
     rise = records["cost"][along].astype(np.int64) - turns.directed_edges["cost"][along]
     is_shut = (
@@ -241,7 +249,8 @@ def _new_durations(network: Network, speeds: Mapping[Any, float]) -> tuple[Array
     speeds_kmh = np.array([by_way[way_id] for way_id in way_ids.tolist()], np.float64).ravel()
     lengths_cm = network.streets.edges["length_cm"][edges].repeat(2)
     durations_ms = np.ceil(lengths_cm / speeds_kmh * MS_PER_CM_AT_1_KMH).clip(max=UNREACHABLE)
-    directed, directed_edges = _both_ways(edges), network.turns.directed_edges
+    directed = _both_ways(edges)
+    directed_edges = network.turns.directed_edges
     usable = (directed_edges["vertex_count"][directed] > 0) & (directed_edges["cost"][directed] < UNREACHABLE)
     usable &= ~np.isnan(speeds_kmh)
     return directed[usable], durations_ms[usable]

@@ -127,9 +127,14 @@ def _add(
 ) -> int:
     if cost >= UNREACHABLE or count == len(out.seeds):
         return count
-    seed, stub = out.seeds[count], out.stubs[count]
-    seed.vertex, seed.cost = vertex, cost
-    stub.duration_ms, stub.length_cm, stub.edge, stub.offset_cm = duration_ms, length_cm, edge, offset_cm
+    seed = out.seeds[count]
+    stub = out.stubs[count]
+    seed.vertex = vertex
+    seed.cost = cost
+    stub.duration_ms = duration_ms
+    stub.length_cm = length_cm
+    stub.edge = edge
+    stub.offset_cm = offset_cm
     return count + 1
 
 
@@ -140,10 +145,12 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
     From mid-street, seed the vertices after the edge with the rest of it. No seed is then negative, and
     going round the block to a point just behind needs no special case.
     """
-    count, least_entry_cost = 0, UNREACHABLE
+    count = 0
+    least_entry_cost = UNREACHABLE
     for index in range(_position_count(turns, stop)):
         edge, offset_cm = _position(edges, turns, stop, FORWARD, index)
-        record, length_cm = turns.directed_edges[edge], edges[edge_of(edge)].length_cm
+        record = turns.directed_edges[edge]
+        length_cm = edges[edge_of(edge)].length_cm
         if record.vertex_count == 0 or not _may_pass(stop, edge):
             continue
         if stop.junction != NONE:
@@ -172,11 +179,10 @@ def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
     count = 0
     for index in range(_position_count(turns, stop)):
         edge, offset_cm = _position(edges, turns, stop, BACKWARD, index)
-        record, length_cm = turns.directed_edges[edge], edges[edge_of(edge)].length_cm
-        cost, duration_ms = (
-            _share(record.cost, offset_cm, length_cm),
-            _share(record.duration_ms, offset_cm, length_cm),
-        )
+        record = turns.directed_edges[edge]
+        length_cm = edges[edge_of(edge)].length_cm
+        cost = _share(record.cost, offset_cm, length_cm)
+        duration_ms = _share(record.duration_ms, offset_cm, length_cm)
         for vertex in range(record.first_vertex, record.first_vertex + record.vertex_count):
             if _may_pass(stop, edge) and _may_arrive(stop, record, vertex):
                 count = _add(out, count, vertex, cost, duration_ms, offset_cm, edge, offset_cm)
@@ -215,22 +221,30 @@ def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, l
 
     Where there is none, the leg's cost is UNREACHABLE.
     """
-    leg.cost, leg.duration_ms, leg.length_cm, found = UNREACHABLE, 0, 0, NONE
+    leg.cost = UNREACHABLE
+    leg.duration_ms = 0
+    leg.length_cm = 0
+    found = NONE
     if _coincide(source, target) and source.direction == EITHER and target.copy == 0:
-        leg.cost, leg.start_cm, leg.end_cm = 0, source.along_cm, source.along_cm
+        leg.cost = 0
+        leg.start_cm = source.along_cm
+        leg.end_cm = source.along_cm
         return int(directed_edge(source.edge, 0))
     for index in range(_position_count(turns, target) if source.junction == NONE else 0):
         edge, end_cm = _position(edges, turns, target, BACKWARD, index)
         if edge_of(edge) != source.edge or not (_may_pass(source, edge) and _may_pass(target, edge)):
             continue
-        record, length_cm = turns.directed_edges[edge], edges[edge_of(edge)].length_cm
+        record = turns.directed_edges[edge]
+        length_cm = edges[edge_of(edge)].length_cm
         if not _may_arrive(target, record, _leaving_vertex(source, record)):
             continue
         start_cm = _offset_cm(edges, source, edge)
         cost = _share(record.cost, end_cm, length_cm) - _share(record.cost, start_cm, length_cm)
         if record.vertex_count > 0 and start_cm <= end_cm and cost < leg.cost:
-            found, leg.cost = edge, cost
-            leg.start_cm, leg.end_cm = start_cm, end_cm
+            found = edge
+            leg.cost = cost
+            leg.start_cm = start_cm
+            leg.end_cm = end_cm
             leg.length_cm = end_cm - start_cm
             leg.duration_ms = _share(record.duration_ms, end_cm, length_cm)
             leg.duration_ms -= _share(record.duration_ms, start_cm, length_cm)
@@ -245,7 +259,8 @@ def seeds_of_stops(
 
     A stop that is not placed has none.
     """
-    first, seeds = np.zeros(len(stops) + 1, np.int64), np.empty(0, MEASURED_SEED)
+    first = np.zeros(len(stops) + 1, np.int64)
+    seeds = np.empty(0, MEASURED_SEED)
     for is_writing in (False, True):  # the first round only counts
         for index, stop in enumerate(stops):
             count = 0
@@ -255,8 +270,11 @@ def seeds_of_stops(
                 count = target_seeds(edges, turns, stop, scratch)
             first[index + 1] = first[index] + count
             for offset in range(count * is_writing):
-                seed, stub, out = scratch.seeds[offset], scratch.stubs[offset], seeds[first[index] + offset]
-                out.vertex, out.cost = seed.vertex, seed.cost
+                seed = scratch.seeds[offset]
+                stub = scratch.stubs[offset]
+                out = seeds[first[index] + offset]
+                out.vertex = seed.vertex
+                out.cost = seed.cost
                 out.duration_ms = min(stub.duration_ms + stop.off_road_ms, UNREACHABLE)
                 out.length_cm = min(stub.length_cm + stop.off_road_cm, UNREACHABLE)
         if not is_writing:
@@ -272,7 +290,9 @@ def mark_neighbours(
     for row, source in enumerate(sources):
         if source.edge == NONE:
             continue
-        edge, start, end = source.edge, edges[source.edge].start, edges[source.edge].end
+        edge = source.edge
+        start = edges[source.edge].start
+        end = edges[source.edge].end
         for column, target in enumerate(targets):
             is_near = (target.edge == edge) | (target.junction == start) | (target.junction == end)
             if is_near | ((target.lat == source.lat) & (target.lon == source.lon)):

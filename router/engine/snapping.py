@@ -67,22 +67,25 @@ def _box_distance_m(box: Record, lat_e7: float, lon_e7: float, narrowing: float)
 @inlined
 def project(index: StreetIndex, edge: int, stop: Record, narrowing: float, within_m: float) -> float:
     """Move the stop onto this edge if that is nearer than `within_m`; return the lesser distance."""
-    lat_e7, lon_e7 = stop.lat * E7, stop.lon * E7
+    lat_e7 = stop.lat * E7
+    lon_e7 = stop.lon * E7
     least_square = (within_m / METRES_PER_E7) ** 2
     for point in range(index.edges[edge].first_point, index.edges[edge].last_point):
-        a, b = index.points[point], index.points[point + 1]
+        a = index.points[point]
+        b = index.points[point + 1]
         east_e7 = _east_of(float(b.lon_e7), float(a.lon_e7))
-        x, y = _east_of(float(a.lon_e7), lon_e7) * narrowing, a.lat_e7 - lat_e7
-        dx, dy = east_e7 * narrowing, float(b.lat_e7 - a.lat_e7)
+        x = _east_of(float(a.lon_e7), lon_e7) * narrowing
+        y = a.lat_e7 - lat_e7
+        dx = east_e7 * narrowing
+        dy = float(b.lat_e7 - a.lat_e7)
         share = min(max(-(x * dx + y * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
         square = (x + share * dx) ** 2 + (y + share * dy) ** 2
         if square < least_square:
             least_square = square
-            stop.edge, stop.along_cm = edge, a.along_cm + int(share * (b.along_cm - a.along_cm) + 0.5)
-            stop.road_lat, stop.road_lon = (
-                (a.lat_e7 + share * dy) / E7,
-                _east_of(a.lon_e7 + share * east_e7, 0.0) / E7,
-            )
+            stop.edge = edge
+            stop.along_cm = a.along_cm + int(share * (b.along_cm - a.along_cm) + 0.5)
+            stop.road_lat = (a.lat_e7 + share * dy) / E7
+            stop.road_lon = _east_of(a.lon_e7 + share * east_e7, 0.0) / E7
             stop.snap_m = within_m = METRES_PER_E7 * math.sqrt(square)
     return within_m
 
@@ -97,7 +100,8 @@ def _next_leaf(
     index: StreetIndex, queue: Array, size: int, stop: Record, narrowing: float, within_m: float
 ) -> tuple[int, int]:
     """Return the leaf that is next nearest (NONE if none is within reach), and the queue's size."""
-    lat_e7, lon_e7 = stop.lat * E7, stop.lon * E7
+    lat_e7 = stop.lat * E7
+    lon_e7 = stop.lon * E7
     while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:  # keys are whole decimetres
         number = heap.item_of(queue[0])
         size = heap.pop(queue, size)
@@ -130,7 +134,8 @@ def _move_to_nearest(
     index: StreetIndex, queue: Array, stop: Record, within_m: float, needed: int, unwanted: int, name_key: int
 ) -> None:
     """Move the stop to the nearest edge with the needed flags, no unwanted one and this name (0: any)."""
-    narrowing, size = math.cos(math.radians(stop.lat)), _begin_walk(index, queue)
+    narrowing = math.cos(math.radians(stop.lat))
+    size = _begin_walk(index, queue)
     while True:
         leaf, size = _next_leaf(index, queue, size, stop, narrowing, within_m)
         if leaf == NONE:
@@ -159,8 +164,10 @@ def _move_to_junction(index: StreetIndex, stop: Record) -> None:
     if min(stop.along_cm, edge.length_cm - stop.along_cm) <= AT_JUNCTION_CM:
         at_start = 2 * stop.along_cm <= edge.length_cm
         point = index.points[edge.first_point if at_start else edge.last_point]
-        stop.junction, stop.along_cm = edge.start if at_start else edge.end, point.along_cm
-        stop.road_lat, stop.road_lon = point.lat_e7 / E7, point.lon_e7 / E7
+        stop.junction = edge.start if at_start else edge.end
+        stop.along_cm = point.along_cm
+        stop.road_lat = point.lat_e7 / E7
+        stop.road_lon = point.lon_e7 / E7
 
 
 @kernel
@@ -173,7 +180,9 @@ def snap(
     """
     furthest_m = 0.0
     for stop in stops:
-        stop.edge, stop.junction, stop.passed_over = NONE, NONE, 0
+        stop.edge = NONE
+        stop.junction = NONE
+        stop.passed_over = 0
         unwanted = CLOSED | FERRY | (MOTORWAY | TUNNEL if stop.is_address else 0)
         _move_to_nearest(index, queue, stop, min(max_snap_m, FIRST_TRY_M), 0, unwanted, 0)
         if stop.edge == NONE:
@@ -209,7 +218,8 @@ def bind_snap(index: StreetIndex) -> Callable[[Array, float, float, float], floa
 def snap_to_main_network(index: StreetIndex, queue: Array, stops: Array, within_m: float) -> None:
     """Move each stop to the nearest street of a main network, however many others are nearer."""
     for stop in stops:
-        stop.edge, stop.junction = NONE, NONE
+        stop.edge = NONE
+        stop.junction = NONE
         _move_to_nearest(index, queue, stop, within_m, WELL_CONNECTED, CLOSED | FERRY | MOTORWAY | TUNNEL, 0)
 
 
@@ -219,14 +229,18 @@ def nearest_edges(index: StreetIndex, queue: Array, stops: Array, within_m: floa
 
     The last of `stops` is scratch.
     """
-    trial, count, most = stops[len(stops) - 1], 0, len(stops) - 1
-    narrowing, size = math.cos(math.radians(trial.lat)), _begin_walk(index, queue)
+    trial = stops[len(stops) - 1]
+    count = 0
+    most = len(stops) - 1
+    narrowing = math.cos(math.radians(trial.lat))
+    size = _begin_walk(index, queue)
     while True:
         leaf, size = _next_leaf(index, queue, size, trial, narrowing, within_m)
         if leaf == NONE:
             return count
         for edge in _contents(index.boxes[leaf]):
-            trial.edge, trial.junction = NONE, NONE
+            trial.edge = NONE
+            trial.junction = NONE
             if not index.edges[edge].flags & (CLOSED | FERRY):
                 project(index, edge, trial, narrowing, within_m)
             if trial.edge != NONE:

@@ -32,7 +32,8 @@ class Stops(Sequence[Stop | None]):
         places: Sequence[Place | None] | None = None,
         problems: dict[int, RouterError] | None = None,
     ) -> None:
-        self.network, self.records = network, records
+        self.network = network
+        self.records = records
         self.places = [None] * len(records) if places is None else places
         self.problems = problems or {}
 
@@ -61,7 +62,8 @@ class Stops(Sequence[Stop | None]):
     def described(self, index: int) -> Stop:
         """Return a stop that has been placed."""
         self.network.require_unchanged()
-        record, place = self.records[index], self.places[index]
+        record = self.records[index]
+        place = self.places[index]
         where = {name: float(record[name]) for name in ("lat", "lon", "snap_m", "road_lat", "road_lon")}
         far = ""
         if where["snap_m"] > FAR_M:

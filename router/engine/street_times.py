@@ -32,7 +32,8 @@ class StreetTimes:
             ceilings: For each, a cost that some route has to its start in either direction (BACKWARD, from
                 there). Dearer routes need not then be looked for.
         """
-        self._stop, self._side = stop[0], side
+        self._stop = stop[0]
+        self._side = side
         self._turns = turns = engine.network.turns
         self._stop_share = (
             self._stop["along_cm"] / engine.network.streets.edges["length_cm"][self._stop["edge"]]
@@ -61,14 +62,16 @@ class StreetTimes:
         directed = turns.vertex_edges[near["vertex"]]
         if side == BACKWARD:  # no trip starts on a copy
             is_plain = turns.directed_edges["first_vertex"][directed] == near["vertex"]
-            near, directed = near[is_plain], directed[is_plain]
+            near = near[is_plain]
+            directed = directed[is_plain]
         return cls(engine, stop, side, edge_of(directed), near["cost"])
 
     def _time_starts(
         self, engine: Engine, stop: Array, is_usable: Array, row_ceilings: Array
     ) -> tuple[Array, Array]:
         """Return tables of the cost and the duration at the start of each directed edge; inf for no route."""
-        turns, directed = self._turns, self._directed.ravel()
+        turns = self._turns
+        directed = self._directed.ravel()
         # A trip starts on an edge's plain vertex, but may end on any of its copies.
         counts = is_usable * (self._directed["vertex_count"] if self._side == FORWARD else 1)
         # Those who are already past the stop on its own edge must first leave that edge by some turn.
@@ -114,7 +117,8 @@ class StreetTimes:
         """Return the cost and the milliseconds, in whichever direction costs less."""
         rows = np.searchsorted(self.edges, edges).clip(max=len(self.edges) - 1)
         timed = np.flatnonzero(self.edges[rows] == edges)
-        rows, shares = rows[timed], shares[timed]
+        rows = rows[timed]
+        shares = shares[timed]
         costs, durations_ms = self._in_direction(rows, 0, shares, self._stop_share)
         costs_against, durations_against_ms = self._in_direction(rows, 1, 1 - shares, 1 - self._stop_share)
         best_costs, best_ms = np.full((2, len(edges)), math.inf)
@@ -127,10 +131,8 @@ class StreetTimes:
     ) -> tuple[Array, Array]:
         """Return the cost and the milliseconds at these shares of the way along some directed edges."""
         sign = 1 if self._side == FORWARD else -1
-        whole_cost, whole_ms = (
-            self._directed["cost"][rows, column],
-            self._directed["duration_ms"][rows, column],
-        )
+        whole_cost = self._directed["cost"][rows, column]
+        whole_ms = self._directed["duration_ms"][rows, column]
         costs = self._costs[rows, column] + sign * shares * whole_cost
         durations_ms = self._durations_ms[rows, column] + sign * shares * whole_ms
         ahead = sign * (shares - stop_share)

@@ -25,7 +25,9 @@ class Met(NamedTuple):
 
 def rules_met(trip: Trip) -> list[Met]:
     """Return the timed rules along a trip, in order."""
-    network, directed, legs = trip.network, trip.pieces["edge"], trip.pieces["leg"]
+    network = trip.network
+    directed = trip.pieces["edge"]
+    legs = trip.pieces["leg"]
     if (timed := network.timed) is None:
         return []
     met = []
@@ -102,7 +104,8 @@ class TimedTrip(Trip):
         return (self.depart.astimezone(UTC) + timedelta(seconds=seconds)).astimezone(self.depart.tzinfo)
 
     def leg(self, index: int) -> "TimedTrip":
-        leg, first = super().leg(index), self.legs["first_edge"][index]
+        leg = super().leg(index)
+        first = self.legs["first_edge"][index]
         own = slice(first, first + len(leg.edges))
         depart = self.after(int(self.legs["duration_ms"][:index].sum()) / 1000)
         return TimedTrip(

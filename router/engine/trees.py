@@ -71,12 +71,14 @@ def _flood(
     edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, side: int, size: int, limit_ms: int
 ) -> None:
     """Run Dijkstra's algorithm from the queued seeds. Each label's `note` is its path's duration."""
-    labels, queue = work.labels, work.queues[side]
+    labels = work.labels
+    queue = work.queues[side]
     for seed in seeds[::-1]:  # of equal seeds, the first counts
         if seed.cost == cost_of(labels[slot_of(seed.vertex, side)]):
             labels[slot_of(seed.vertex, side)].note = seed.duration_ms
     while size > 0:
-        cost, slot = heap.key_of(queue[0]), heap.item_of(queue[0])
+        cost = heap.key_of(queue[0])
+        slot = heap.item_of(queue[0])
         size = heap.pop(queue, size)
         label = labels[slot]
         goes_on = label.state != SETTLED and label.note <= limit_ms
@@ -94,7 +96,8 @@ def _flood(
 @allocating_kernel
 def _measure(edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, side: int, goals: Array) -> Array:
     """Measure the settled goals' paths, each arc once. A measured label's `note` is its row of `known`."""
-    labels, stack = work.labels, work.path
+    labels = work.labels
+    stack = work.path
     known = np.empty(work.touched[0] + 1, PATH)
     none = known[0]
     none.cost = UNREACHABLE
@@ -122,7 +125,8 @@ def _measure(edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, side
             slot = labels[slot].parent
         for child in stack[:depth][::-1]:
             duration_ms, length_cm = _measure_arc(edges, turns, slot, cheapest_arc(turns.graph, slot, child))
-            before, path = known[labels[slot].note], known[count]
+            before = known[labels[slot].note]
+            path = known[count]
             path.cost = cost_of(labels[child])
             path.duration_ms = before.duration_ms + duration_ms
             path.length_cm = before.length_cm + length_cm

@@ -25,7 +25,8 @@ def trace(edges: Array, points: Array, stops: Array, legs: Array, directed: Arra
     """Return the (lat, lon) rows of a route, and the point that each is (NONE for a stop between points)."""
     count = -(len(stops) + 1 + BLOCK + USUAL_POINTS_PER_EDGE * len(directed))
     while count < 0:
-        coordinates, passed = np.empty((-count, 2)), np.empty(-count, np.int64)
+        coordinates = np.empty((-count, 2))
+        passed = np.empty(-count, np.int64)
         count = trace_into(edges, points, stops, legs, coordinates, passed, directed)
     return coordinates[:count], passed[:count]
 
@@ -54,13 +55,16 @@ def trace_into(
     for row in range(count):
         if passed[row] != NONE:
             point = points[unsigned(passed[row])]
-            coordinates[row, 0], coordinates[row, 1] = point.lat_e7 / E7, point.lon_e7 / E7
+            coordinates[row, 0] = point.lat_e7 / E7
+            coordinates[row, 1] = point.lon_e7 / E7
     return count
 
 
 @inlined
 def _put_stop(stop: Record, coordinates: Array, passed: Array, count: int) -> int:
-    coordinates[count, 0], coordinates[count, 1], passed[count] = stop.road_lat, stop.road_lon, NONE
+    coordinates[count, 0] = stop.road_lat
+    coordinates[count, 1] = stop.road_lon
+    passed[count] = NONE
     return count + 1
 
 
@@ -71,13 +75,16 @@ def _put_leg(
     """Append the points that a leg passes. Return the new count, and whether the leg ends on one."""
     ends_on_point = False
     for index in range(leg.edge_count):
-        edge, is_backward = edges[edge_of(directed[index])], is_against(directed[index])
+        edge = edges[edge_of(directed[index])]
+        is_backward = is_against(directed[index])
         left = signed(edge.last_point) - edge.first_point  # how many points follow `at`
-        at, step = edge.first_point + left * is_backward, 1 - 2 * is_backward
+        at = edge.first_point + left * is_backward
+        step = 1 - 2 * is_backward
         origin_cm = edge.length_cm * is_backward  # a point lies abs(along_cm - origin_cm) along the way
         from_cm = leg.start_cm if index == 0 else 0
         while left > 0 and abs(points[at].along_cm - origin_cm) < from_cm:
-            at, left = at + step, left - 1
+            at = at + step
+            left = left - 1
         if abs(points[at].along_cm - origin_cm) == from_cm:
             count -= 1  # the row written last is this very point
         if index == leg.edge_count - 1:
@@ -120,9 +127,11 @@ class Trip:
 
     def leg(self, index: int) -> "Trip":
         leg = self.legs[index : index + 1].copy()
-        first, count = leg["first_edge"][0], leg["edge_count"][0]
+        first = leg["first_edge"][0]
+        count = leg["edge_count"][0]
         leg["first_edge"] = 0
-        stops, edges = self.stops[index : index + 2], self.edges[first : first + count]
+        stops = self.stops[index : index + 2]
+        edges = self.edges[first : first + count]
         return Trip(self.network, stops, leg, edges, self.algorithm)
 
     def shape(self) -> tuple[Array, Array]:
@@ -146,7 +155,8 @@ class Trip:
     def _measured_edges(self) -> Array:
         """Return a PIECE for each of `edges`, even one of which nothing is travelled."""
         self.network.require_unchanged()
-        pieces, directed = np.empty(len(self.edges), PIECE), self.edges.astype(np.uint32, copy=False)
+        pieces = np.empty(len(self.edges), PIECE)
+        directed = self.edges.astype(np.uint32, copy=False)
         _measure(self.network.streets.edges, self.network.turns, self.legs, directed, pieces)
         return pieces
 
@@ -156,9 +166,12 @@ def _measure(edges: Array, turns: TurnGraph, legs: Array, directed: Array, piece
     for number, leg in enumerate(legs):
         last = leg.first_edge + leg.edge_count - 1
         for index in range(leg.first_edge, last + 1):
-            piece, record = pieces[index], turns.directed_edges[directed[index]]
-            piece.edge, piece.leg = directed[index], number
-            length_cm, whole_ms = signed(edges[edge_of(piece.edge)].length_cm), signed(record.duration_ms)
+            piece = pieces[index]
+            record = turns.directed_edges[directed[index]]
+            piece.edge = directed[index]
+            piece.leg = number
+            length_cm = signed(edges[edge_of(piece.edge)].length_cm)
+            whole_ms = signed(record.duration_ms)
             piece.from_cm = leg.start_cm if index == leg.first_edge else 0
             piece.to_cm = leg.end_cm if index == last else length_cm
             piece.duration_ms = whole_ms * piece.to_cm // length_cm - whole_ms * piece.from_cm // length_cm
@@ -172,7 +185,8 @@ def _keep_travelled(legs: Array, pieces: Array) -> int:
     """Move the pieces that have a length to the front, and return their number."""
     count = 0
     for leg in legs:
-        first, left_over_ms = count, leg.duration_ms - leg.off_road_ms
+        first = count
+        left_over_ms = leg.duration_ms - leg.off_road_ms
         for piece in pieces[leg.first_edge : leg.first_edge + leg.edge_count]:
             if piece.to_cm > piece.from_cm:
                 left_over_ms -= piece.duration_ms
@@ -186,7 +200,9 @@ def _keep_travelled(legs: Array, pieces: Array) -> int:
 @kernel
 def _find_rows(edges: Array, pieces: Array, passed: Array, rows: Array) -> None:
     """Each piece but the first begins at the row that passes its directed edge's first point."""
-    rows[0], rows[len(pieces)], row = 0, len(passed) - 1, 0
+    rows[0] = 0
+    rows[len(pieces)] = len(passed) - 1
+    row = 0
     for index in range(1, len(pieces)):
         edge = edges[edge_of(pieces[index].edge)]
         point = edge.last_point if is_against(pieces[index].edge) else edge.first_point
@@ -198,11 +214,14 @@ def _find_rows(edges: Array, pieces: Array, passed: Array, rows: Array) -> None:
 
 def piece_shapes(network: Network, pieces: Array) -> tuple[Array, Array]:
     """Return the (lat, lon) rows of these pieces, end to end as travelled, and where each begins."""
-    streets, edges, backward = network.streets, edge_of(pieces["edge"]), is_against(pieces["edge"])
+    streets = network.streets
+    edges = edge_of(pieces["edge"])
+    backward = is_against(pieces["edge"])
     if not len(pieces):
         return np.empty((0, 2)), offsets([]).astype(np.int64)
     counts = streets.point_counts(edges)
-    piece, steps = np.repeat(np.arange(len(pieces)), counts), ranges(np.zeros_like(counts), counts)
+    piece = np.repeat(np.arange(len(pieces)), counts)
+    steps = ranges(np.zeros_like(counts), counts)
     edge = streets.edges[edges][piece]
     points = np.where(backward[piece], edge["last_point"] - steps, edge["first_point"] + steps)
     along_cm = streets.points["along_cm"][points].astype(np.int64)

@@ -45,7 +45,8 @@ def join(
     tail_counts = np.repeat(counts[1:], counts[:-1])
     tails = np.repeat(np.arange(first[-2]), tail_counts)
     heads = ranges(np.repeat(first[1:-1], counts[:-1]), tail_counts)
-    owner, ends = np.repeat(np.arange(len(stops)), counts), (approaches.take(tails), approaches.take(heads))
+    owner = np.repeat(np.arange(len(stops)), counts)
+    ends = (approaches.take(tails), approaches.take(heads))
     costs = price(*ends, owner[tails]) if price else find_legs(*ends)[0]["cost"]
 
     turn_cost, turn_ms = price_of_turning(network)
@@ -84,7 +85,8 @@ def as_one_trip(stops: Array) -> Array:
 
 def price_of_turning(network: Network) -> tuple[int, int]:
     """Return the cost and duration of a U-turn, as the turn graph has them where the road goes on."""
-    profile, metric = network.info.profile, network.info.metric
+    profile = network.info.profile
+    metric = network.info.metric
     duration_ms = round(1000 * profile.delays.u_turn_s)
     penalty = math.ceil(profile.u_turn_detour_m * profile.cost_per_m(metric))
     return penalty + (duration_ms if metric == "time" else 0), duration_ms
@@ -92,7 +94,8 @@ def price_of_turning(network: Network) -> tuple[int, int]:
 
 def _approaches(network: Network, stops: Array) -> tuple[Array, Array]:
     """Return the approaches as STOPs, and where each stop's begin. A trip's ends are left as they are."""
-    turns, lengths_cm = network.turns, network.streets.edges["length_cm"]
+    turns = network.turns
+    lengths_cm = network.streets.edges["length_cm"]
     # Until it first moves, the vehicle has come from nowhere.
     has_moved = np.logical_or.accumulate(
         stops[["road_lat", "road_lon"]] != stops[["road_lat", "road_lon"]][0]
@@ -102,17 +105,22 @@ def _approaches(network: Network, stops: Array) -> tuple[Array, Array]:
     junctions = turns.junctions[stops["junction"]]
 
     counts = np.select([at_junction, is_split], [junctions["exit_count"].astype(np.int64), 2], 1)
-    owner, nth = np.repeat(np.arange(len(stops)), counts), ranges(np.zeros_like(counts), counts)
+    owner = np.repeat(np.arange(len(stops)), counts)
+    nth = ranges(np.zeros_like(counts), counts)
     entering = reverse(turns.exits.take(junctions["first_exit"][owner] + nth, mode="clip").astype(np.int64))
     directed = np.where(at_junction[owner], entering, directed_edge(stops["edge"][owner], nth))
 
     copies = np.where(is_split[owner], turns.directed_edges["vertex_count"][directed], 1)
-    owner, directed = owner.repeat(copies), directed.repeat(copies)
-    approaches, split, moved = stops.take(owner), is_split[owner], at_junction[owner]
+    owner = owner.repeat(copies)
+    directed = directed.repeat(copies)
+    approaches = stops.take(owner)
+    split = is_split[owner]
+    moved = at_junction[owner]
     approaches["direction"][split] = np.where(is_against(directed[split]), AGAINST, ALONG)
     approaches["copy"][split] = 1 + ranges(np.zeros_like(copies), copies)[split]
     # A stop on a junction becomes one at the very end of each edge into it, before the turn.
-    approaches["junction"][moved], approaches["edge"][moved] = NONE, edge_of(directed[moved])
+    approaches["junction"][moved] = NONE
+    approaches["edge"][moved] = edge_of(directed[moved])
     approaches["along_cm"][moved] = np.where(
         is_against(directed[moved]), 0, lengths_cm[edge_of(directed[moved])]
     )
@@ -131,12 +139,10 @@ class _Chain:
     """The least cost of arriving by each approach, given the legs in the order of their stops."""
 
     def __init__(self, first: list[int], directions: list[int], may_turn: list[bool], turn_cost: int) -> None:
-        self._first, self._directions, self._may_turn, self._turn_cost = (
-            first,
-            directions,
-            may_turn,
-            turn_cost,
-        )
+        self._first = first
+        self._directions = directions
+        self._may_turn = may_turn
+        self._turn_cost = turn_cost
         self._costs = [0.0] + [math.inf] * (first[-1] - 1)
         self._before: dict[int, tuple[int, int]] = {}  # how the stop before was reached, and how it was left
 
@@ -149,7 +155,8 @@ class _Chain:
                 )
                 cost += self._turn_cost if is_turn else math.inf
             if cost < self._costs[head]:
-                self._costs[head], self._before[head] = cost, (arrival, departure)
+                self._costs[head] = cost
+                self._before[head] = (arrival, departure)
 
     def first_gap(self) -> int:
         """Return the first leg whose end cannot be reached, or the number of legs."""
@@ -159,7 +166,8 @@ class _Chain:
 
     def best(self) -> tuple[Array, Array]:
         """Return the approach by which each stop is reached, and that by which each but the last is left."""
-        arrivals, departures = [len(self._costs) - 1], []
+        arrivals = [len(self._costs) - 1]
+        departures = []
         while arrivals[-1]:
             arrival, departure = self._before[arrivals[-1]]
             arrivals.append(arrival)

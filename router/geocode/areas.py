@@ -23,8 +23,10 @@ class Locality:
     """
 
     def __init__(self, tables: Tables, reading: Reading) -> None:
-        self.tables, self.areas = tables, reading.areas
-        self.postcodes, self.regions = reading.postcodes, reading.regions
+        self.tables = tables
+        self.areas = reading.areas
+        self.postcodes = reading.postcodes
+        self.regions = reading.regions
         self.is_given = bool(self.areas or self.postcodes or self.regions)
         self._extents: dict[Area, Array] = {}
 
@@ -73,7 +75,8 @@ class Locality:
         fit = Fit(max(members.get(text, 0) for text in area.texts))
         if fit >= Fit.WITHIN:
             return fit
-        name, extent = self._name(area), self._extent(area)
+        name = self._name(area)
+        extent = self._extent(area)
         if Role.POSTCODE in area.roles:
             return self._postcode_fit(name, point, setting, area)
         if area.roles == {Role.REGION} and codes_of(self.tables, [name]):

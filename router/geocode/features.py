@@ -21,7 +21,8 @@ def feature_match(tables: Tables, feature: int, locality: Locality, near: Point 
         spots.sort(key=lambda spot: metres(near, spot.point))
     elif locality.is_given and len(spots) > 1:
         spots = [max(spots, key=lambda spot: locality.score(spot.point, spot.setting, Fit.WITHIN))]
-    spot, facts = spots[0], tables.feature(feature)
+    spot = spots[0]
+    facts = tables.feature(feature)
     return Match(
         point=spot.point,
         setting=spot.setting,

@@ -65,7 +65,8 @@ def door_length(tokens: Sequence[Token], stops: Container[int], address_end: str
         length += 1
     if length == len(tokens) and not is_last:
         return 0
-    first, words = tokens[0], [token.word for token in tokens[:length]]
+    first = tokens[0]
+    words = [token.word for token in tokens[:length]]
     if not first.after_comma and address_end:
         # The "St" of "7 Mill St" is no floor, and the 2 of "Markt 2. OG links" is no house.
         is_street = address_end.isalpha() and len(address_end) > 1 and first.forms[0] in lists.STREET_TYPES

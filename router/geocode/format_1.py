@@ -56,7 +56,8 @@ class PlainTables:
     house_count: int
 
     def packed(self) -> Tables:
-        feature_count, borne_names = len(self.features), _owners(self.first_bearer)
+        feature_count = len(self.features)
+        borne_names = _owners(self.first_bearer)
         lines = self.spellings.tobytes().decode(errors="replace").split("\n")[:-1]
         is_landmark = landmark_names(self.features, self.bearers, borne_names, len(self.names))
         is_area = self.keys["role"] >= Role.TOWN

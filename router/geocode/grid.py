@@ -28,7 +28,8 @@ def cell_runs(point: Point, reach_m: float) -> tuple[Array, Array]:
     south, north = (int(np.clip(lat + 90 * E7 + side, 0, 180 * E7) // CELL_E7) for side in (-tall, tall))
     west, east = (int((lon + side) // CELL_E7 % COLUMNS) for side in (-wide, wide))
     if wide > 90 * E7:
-        west, east = 0, COLUMNS - 1
+        west = 0
+        east = COLUMNS - 1
     spans = [(west, east)] if west <= east else [(0, east), (west, COLUMNS - 1)]
     runs = [(row * COLUMNS + a, row * COLUMNS + b) for row in range(south, north + 1) for a, b in spans]
     first, last = np.array(runs, "<u4").T
@@ -56,7 +57,9 @@ def may_reach(whereabouts: Array, boxes: Array, reach_m: float) -> Array:
 
     def touch(chosen: Array, cells: Array) -> Array:
         south, west, north, east = cells.T[:, :, None]
-        row, column, more = whereabouts["row"][chosen], whereabouts["column"][chosen], reach[chosen]
+        row = whereabouts["row"][chosen]
+        column = whereabouts["column"][chosen]
+        more = reach[chosen]
         touches = (south - more <= row) & (row <= north + more)
         touches &= (column - west + more.clip(max=COARSE_COLUMNS)) % COARSE_COLUMNS <= east - west + 2 * more
         return np.compress(touches.any(axis=0), chosen)

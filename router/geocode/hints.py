@@ -9,7 +9,8 @@ from router.core.arrays import Array, Strings
 from router.storage.store import Reader
 
 # A second town counts if it has this share of the streets and places, or so many. Fewer are mappers' slips.
-TOWN_SHARE, TOWN_FEATURES = 0.02, 50
+TOWN_SHARE = 0.02
+TOWN_FEATURES = 50
 
 
 @dataclass(frozen=True, eq=False)

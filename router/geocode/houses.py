@@ -42,7 +42,8 @@ def _with_leading(tables: Tables, street: int, number: str) -> list[House]:
 
 def numbered(tables: Tables, street: int, number: str) -> list[House]:
     """Return the street's houses that have exactly this number."""
-    houses, texts = _with_leading(tables, street, number), tables.texts
+    houses = _with_leading(tables, street, number)
+    texts = tables.texts
     found = [house for house in houses if texts[house.key] == number]
     if not found and "/" in number:  # a double number, with the street's own first
         own, _, conscription = number.partition("/")
@@ -110,11 +111,13 @@ def estimated_house(tables: Tables, street: int, number: str) -> Match | None:
         note = f"The map has no number {number}; number {tables.texts[plainest.number]} stands in."
         return Match(plainest.point, plainest.setting, street, label, "interpolated", name, note)
 
-    houses, wanted = tables.houses_of(street), leading(number)
+    houses = tables.houses_of(street)
+    wanted = leading(number)
     gaps = houses["leading"] - wanted
     same_side = (gaps % 2 == 0) & (np.abs(gaps) <= NEIGHBOURS_NUMBERS)
     same_side &= houses["source"] != Source.CONSCRIPTION.value
-    below, above = houses[same_side & (gaps < 0)], houses[same_side & (gaps > 0)]
+    below = houses[same_side & (gaps < 0)]
+    above = houses[same_side & (gaps > 0)]
     if not len(below) or not len(above):
         return None
     low = House(*below[below["leading"].argmax()].item())

@@ -44,7 +44,8 @@ def weightiest(tables: Tables, matches: list[Match]) -> list[Match]:
         return matches
     weights = {match.feature: weight(tables, match.feature) for match in matches}
     ranked = sorted(matches, key=lambda match: -weights[match.feature])
-    leader, least = tables.feature(ranked[0].feature), weights[ranked[0].feature] - CLEAR_LEAD
+    leader = tables.feature(ranked[0].feature)
+    least = weights[ranked[0].feature] - CLEAR_LEAD
 
     def stands(feature: int) -> bool:
         facts = tables.feature(feature)

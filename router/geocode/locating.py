@@ -31,7 +31,8 @@ def locate(stop: Any, geocode: Callable[[str], Place]) -> tuple[float, float, Pl
     place = None
     pair: Any
     if isinstance(stop, Place):
-        pair, place = (stop.lat, stop.lon), stop
+        pair = (stop.lat, stop.lon)
+        place = stop
     elif isinstance(stop, Stop):
         pair = stop.lat, stop.lon
     elif getattr(stop, "geom_type", "") == "Point" and not stop.is_empty:
@@ -45,7 +46,8 @@ def read_pair(pair: Any, stop: Any = None) -> tuple[float, float]:
     """Return the lat and lon of a point. A message names the `stop` that it was taken from, if any."""
     try:
         lat, lon = pair
-        lat, lon = float(lat), float(lon)
+        lat = float(lat)
+        lon = float(lon)
     except (TypeError, ValueError, OverflowError):
         given = f"{pair if stop is None else stop!r:.80}"
         raise InputError(f"{given} is not a stop. Give an address, a (lat, lon) pair or a Point.") from None

@@ -49,7 +49,8 @@ class Lookup:
     def __init__(
         self, tables: Tables, text: str, enough: int = MAX_CANDIDATES, is_hasty: bool = False
     ) -> None:
-        self.tables, self.text = tables, " ".join(text.split())
+        self.tables = tables
+        self.text = " ".join(text.split())
         text, near = split_near(text)
         tokens = tokens_of(text)
         self.query = Query(tables, tokens if len(tokens) <= MAX_TOKENS else [])
@@ -183,7 +184,8 @@ class Lookup:
 
     def _options(self, naming: Naming, thorough: bool) -> Iterator[_Option]:
         """Yield the readings around a name that leave no word unexplained."""
-        query, streets = self.query, self.tables.streets_among(naming.features)
+        query = self.query
+        streets = self.tables.streets_among(naming.features)
         for reading in query.readings(naming.span):
             if reading.number and not streets:
                 continue
@@ -198,7 +200,9 @@ class Lookup:
                 yield _Option(naming, reading, has_house, is_street=bool(streets))
 
     def _preference(self, option: _Option) -> tuple[int, ...]:
-        naming, reading, has_house = option.naming, option.reading, option.has_house
+        naming = option.naming
+        reading = option.reading
+        has_house = option.has_house
         start, end = naming.span
         # Of two areas, as in "Helsinki, Kamppi", the smaller is meant.
         area = None if has_house else self.query.areas.get(naming.span)
@@ -220,7 +224,8 @@ class Lookup:
 
     def _meanings(self, option: _Option) -> tuple[list[Match], Reading]:
         """Return an option's matches, and its reading less any firm that the map lacks at the address."""
-        naming, reading = option.naming, option.reading
+        naming = option.naming
+        reading = option.reading
         matches = self.search.meanings(naming, reading)
         if not matches and reading.venues and option.has_house and are_firms(self.tables, reading.venues):
             note = f"The map has no {self.tables.name(reading.venues[0])} at this address."
@@ -246,7 +251,8 @@ class Lookup:
         return match.noting(f"Read {self.text!r} as {match.label!r}.")
 
     def _junction(self, namings: list[Naming]) -> list[Match] | None:
-        query, between = self.query, joints(self.query)
+        query = self.query
+        between = joints(self.query)
         pairs = [(a, b) for a in namings for b in namings if (a.span[1], b.span[0]) in between]
         pairs.sort(key=lambda pair: pair[0].span[0] - pair[1].span[1])
         outcome: list[Match] | None = None

@@ -71,9 +71,12 @@ class Names:
         texts = PackedTexts.of(spellings[row] for row in order)
         names = names[order].astype(INTEGER)
         ordered = (spellings[row].split() for row in order)
-        vocabulary, filed, used = Numbering(), array("Q"), array("Q")
+        vocabulary = Numbering()
+        filed = array("Q")
+        used = array("Q")
         for start in range(0, len(order), BATCH):
-            keys, rows = list[str](), list[int]()
+            keys = list[str]()
+            rows = list[int]()
             for row, words in enumerate(islice(ordered, BATCH), start):
                 own = {exact_key(words), any_order_key(words)}
                 if len(words) > 1 and is_landmark[names[row]]:
@@ -86,7 +89,8 @@ class Names:
         position = np.empty(len(words), "u8")
         position[np.fromiter(map(vocabulary.__getitem__, words), np.int64)] = np.arange(len(words))
         del vocabulary
-        uses, pairs = np.frombuffer(used, "u8"), np.frombuffer(filed, "u8")
+        uses = np.frombuffer(used, "u8")
+        pairs = np.frombuffer(filed, "u8")
         uses[:] = position[uses >> 32] << 32 | uses & 0xFFFFFFFF
         uses.sort()
         pairs.sort()
@@ -105,7 +109,8 @@ class Names:
     def proposed(self, keys: Sequence[str]) -> list[Spelling]:
         """Return the spellings filed under any of these keys, and perhaps a few others."""
         hashes = np.sort(_hashed(keys))
-        starts, ends = self.hashes.searchsorted(hashes), self.hashes.searchsorted(hashes, "right")
+        starts = self.hashes.searchsorted(hashes)
+        ends = self.hashes.searchsorted(hashes, "right")
         rows = self.hashed_spellings[ranges(starts, ends - starts)]
         return [self.spelling(row) for row in sorted(set(rows.tolist()))]
 
@@ -141,7 +146,8 @@ class Names:
 
     @classmethod
     def read(cls, file: Reader, name_count: int) -> "Names":
-        spellings, words = PackedTexts.read(file, "spellings"), PackedTexts.read(file, "words")
+        spellings = PackedTexts.read(file, "spellings")
+        words = PackedTexts.read(file, "words")
         spelt_names = PackedTable.read(file, "spelt_names", INTEGER, name_count)
         word_spellings = PackedTable.read(file, "word_spellings", INTEGER, len(spellings))
         file.require(len(spelt_names) == len(spellings), "spelt_names")

@@ -41,10 +41,8 @@ def merged(namings: list[Naming], inexact: list[Naming]) -> list[Naming]:
     kept = []
     for naming in namings:
         if more := by_span.pop((naming.span, naming.needs_house), None):
-            features, added = (
-                sorted({*naming.features, *more.features}),
-                more.inexact.difference(naming.features),
-            )
+            features = sorted({*naming.features, *more.features})
+            added = more.inexact.difference(naming.features)
             naming = naming._replace(features=features, inexact=naming.inexact | added)
         kept.append(naming)
     return [*kept, *by_span.values()]
@@ -109,7 +107,8 @@ def _by_spelling(tables: Tables, names: list[int]) -> list[list[int]]:
 
 def townless_namings(query: Query, spans: list[Span]) -> list[Naming]:
     """Return the places whose name is their town's and then these words, as in "Aachener Dom"."""
-    tables, namings = query.tables, []
+    tables = query.tables
+    namings = []
     for span in spans:
         features = set()
         for spelling in query.spellings(span)[:LOOSE_SPELLINGS]:

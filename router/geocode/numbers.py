@@ -59,14 +59,16 @@ def mapped_numbers(text: str, is_block: bool = False) -> tuple[list[str], list[s
 def _numbers_in_range(key: str) -> list[str]:
     if not (ends := _RANGE.fullmatch(key)):
         return []
-    low, high = int(ends[1]), int(ends[2])
+    low = int(ends[1])
+    high = int(ends[2])
     step = 1 if (high - low) % 2 else 2
     return [str(number) for number in range(low, high + 1, step)] if high - low <= MAX_RANGE else []
 
 
 def numbers_between(first: str, last: str, scheme: str) -> list[str]:
     """Return the numbers that an addr:interpolation line puts between two of its nodes, in order."""
-    low, high = leading(first), leading(last)
+    low = leading(first)
+    high = leading(last)
     if scheme == "alphabetic":
         start, end = (ord(key[-1]) if key[-1].isalpha() else ord("a") - 1 for key in (first, last))
         letters = range(start, end, 1 if start < end else -1)[1:]

@@ -168,7 +168,8 @@ def _attempt(service: Service, geocoder: Any, text: str, options: dict[str, Any]
 
 
 def _reply(location: Any, text: str) -> Reply:
-    lat, lon = float(location.latitude), float(location.longitude)
+    lat = float(location.latitude)
+    lon = float(location.longitude)
     if lat == lon == 0:  # what geopy makes of a match without a point
         raise ValueError("The match has no point.")
     return Reply(

@@ -25,7 +25,9 @@ class _Blocks(Generic[Block]):
     """Block b is the zlib stream data[first[b] : first[b + 1]], and holds BLOCK_ROWS rows or the rest."""
 
     def __init__(self, length: int, first: Array, data: Array) -> None:
-        self._length, self._first, self._data = length, first, data
+        self._length = length
+        self._first = first
+        self._data = data
         self._kept: dict[int, Block] = {}
 
     def __len__(self) -> int:
@@ -61,7 +63,8 @@ class _Blocks(Generic[Block]):
 
 
 def _compressed(blocks: Iterable[bytes]) -> tuple[Array, Array]:
-    data, sizes = bytearray(), []
+    data = bytearray()
+    sizes = []
     for block in blocks:
         # Short matches cost more than they save among the nearly random low bytes of coordinates.
         compressor = zlib.compressobj(strategy=zlib.Z_FILTERED)
@@ -82,7 +85,8 @@ class PackedTexts(_Blocks[list[bytes]]):
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Self:
-        remaining, counts = iter(texts), []
+        remaining = iter(texts)
+        counts = []
 
         def blocks() -> Iterator[bytes]:
             while some := list(islice(remaining, BLOCK_ROWS)):
@@ -101,7 +105,8 @@ class PackedTexts(_Blocks[list[bytes]]):
 
     def around(self, row: int, blocks: int) -> set[str]:
         """Return the distinct texts in a row's block and in so many on either side."""
-        middle, count = row // BLOCK_ROWS, len(self._first) - 1
+        middle = row // BLOCK_ROWS
+        count = len(self._first) - 1
         numbers = range(max(middle - blocks, 0), min(middle + blocks + 1, count))
         return {text.decode(errors="replace") for text in set().union(*map(self._block, numbers))}
 

@@ -80,7 +80,8 @@ def pack_tables(
         first_crossing=crossings.first,
     )
     name_rows = records(NAME, len(names) + 1, text=np.append(names, 0), first_bearer=bearers.first)
-    by_hash, by_area = area_hashes.argsort(kind="stable"), members["area"].argsort(kind="stable")
+    by_hash = area_hashes.argsort(kind="stable")
+    by_area = members["area"].argsort(kind="stable")
     postcodes = (texts[code] for code in np.unique(settings["postcode"]).tolist() if code)
     postcode_digits = mode([len(code) * code.isdigit() for code in postcodes] or [0])
     return Tables(

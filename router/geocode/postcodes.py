@@ -17,7 +17,8 @@ MAX_RADIUS_M = 2000  # in a larger postcode, a number alone cannot tell a house
 MAX_SETTINGS = 64  # nor in one that spans more towns and districts
 SETTINGS_TRIED = 8
 # Where this share of an area lies so far from the rest, it names two places.
-ABROAD_M, ABROAD_SHARE = 50_000, 0.25
+ABROAD_M = 50_000
+ABROAD_SHARE = 0.25
 
 
 def postcode_matches(query: Query) -> list[Match] | None:
@@ -34,7 +35,8 @@ def postcode_matches(query: Query) -> list[Match] | None:
             reading = query.with_regions(reading)
             if reading.strangers or reading.postcodes:
                 continue
-            tables, area = query.tables, query.areas[span]
+            tables = query.tables
+            area = query.areas[span]
             if not len(settings := _settings_in(tables, area)):
                 continue
             locality = Locality(tables, replace(reading, areas=(area, *reading.areas)))

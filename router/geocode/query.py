@@ -54,7 +54,8 @@ class Reading:
 
 class Query:
     def __init__(self, tables: Tables, tokens: list[Token]) -> None:
-        self.tables, self.tokens = tables, tokens
+        self.tables = tables
+        self.tokens = tokens
         self.names: dict[Span, list[int]] = {}
         self.areas: dict[Span, Area] = {}
         self._readings: dict[Span, list[Reading]] = {}
@@ -121,7 +122,8 @@ class Query:
             if code := _FIVE_DIGITS.fullmatch(keys[0]):  # "120 00" and "12000" are one postcode
                 keys[:] = f"#{code[1]}{code[2]}", f"#{code[1]}#{code[2]}"
         every_key = [key for keys in keys_of.values() for key in keys]
-        spelt, called = self.tables.index.look_up(every_key), self.tables.areas_called(every_key)
+        spelt = self.tables.index.look_up(every_key)
+        called = self.tables.areas_called(every_key)
         for span, keys in keys_of.items():
             if names := {spelling.name for key in keys for spelling in spelt.get(key, ())}:
                 self.names[span] = sorted(names)
@@ -222,7 +224,8 @@ class Query:
     def _postcode_at(self, start: int, limit: int) -> tuple[int, str]:
         if start in self._short_postcodes:
             return start + 1, self.tokens[start].word
-        text, found = "", (start, "")
+        text = ""
+        found = (start, "")
         for at in range(start, min(start + MAX_POSTCODE_TOKENS, limit)):
             token = self.tokens[at]
             text += (token.gap if text else "") + token.word

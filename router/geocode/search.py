@@ -43,7 +43,10 @@ class Search:
     """
 
     def __init__(self, tables: Tables, near: Point | None, enough: int, is_hasty: bool) -> None:
-        self.tables, self.near, self.enough, self.is_hasty = tables, near, enough, is_hasty
+        self.tables = tables
+        self.near = near
+        self.enough = enough
+        self.is_hasty = is_hasty
         self.is_cut_short = False  # the map may have more meanings than were found
         self._shortlists: dict[tuple[tuple[int, ...], Reading], list[int]] = {}
 
@@ -52,7 +55,8 @@ class Search:
         return next(having, None) is not None
 
     def junctions(self, streets: list[int], others: list[int], reading: Reading) -> list[Match]:
-        streets, others = self._shortlist(streets, reading), self._shortlist(others, reading)
+        streets = self._shortlist(streets, reading)
+        others = self._shortlist(others, reading)
         return Locality(self.tables, reading).best(junctions(self.tables, streets, others))
 
     def meanings(self, naming: Naming, reading: Reading) -> list[Match]:
@@ -82,7 +86,9 @@ class Search:
 
     def _resolve(self, naming: Naming, reading: Reading) -> list[Match]:
         """Return the matches among all the naming's features or, where those are many, among a sample."""
-        tables, locality, features = self.tables, Locality(self.tables, reading), naming.features
+        tables = self.tables
+        locality = Locality(self.tables, reading)
+        features = naming.features
         if reading.number or reading.venues:
             features = tables.streets_among(features)
         features = self._shortlist(features, reading)
@@ -106,7 +112,8 @@ class Search:
         if reading.number:
             matches, rivals = self._addresses(naming, reading.number, locality)
         else:
-            matches, rivals = self._features(naming, locality), len(naming.features)
+            matches = self._features(naming, locality)
+            rivals = len(naming.features)
         if reading.venues:
             return venues_at(self.tables, reading, matches, locality)
         if rivals > 1 and reading.areas:
@@ -123,7 +130,8 @@ class Search:
 
     def _addresses(self, naming: Naming, number: str, locality: Locality) -> tuple[list[Match], int]:
         """Return the houses or their stand-ins, and how many there were before the locality chose."""
-        tables, streets = self.tables, naming.features
+        tables = self.tables
+        streets = naming.features
         mapped = mapped_houses(tables, streets, number, naming.inexact)
         houses = locality.best(mapped)
         is_sure = all(fit >= Fit.WITHIN for h in houses for fit in locality.fits(h.point, h.setting))

@@ -39,7 +39,8 @@ def _with_numbers_joined(words: Iterable[_Word]) -> list[_Word]:
         value = max(map(_value, word.forms))
         between = [one.forms[-1] for one in joined[tens_at + 1 :]]
         if tens_at >= 0 and 0 < value < 10 and lists.NUMBER_JOINERS.issuperset(between):
-            joined[tens_at:], tens_at = [_Word((f"#{_value(joined[tens_at].forms[-1]) + value}",))], -1
+            joined[tens_at:] = [_Word((f"#{_value(joined[tens_at].forms[-1]) + value}",))]
+            tens_at = -1
         elif value:
             tens_at = len(joined) if value % 10 == 0 and word.forms[-1][0] != "#" else -1
             joined.append(word._replace(forms=(*word.forms, f"#{value}")))
@@ -96,7 +97,8 @@ def _anchors(words: list[_Word]) -> list[list[str]]:
 
 def _left_out(typed: list[_Word], mapped: list[_Word]) -> list[int] | None:
     """Return the positions of the name's words that were not typed, or None if a typed one is not in it."""
-    left, at = [], 0
+    left = []
+    at = 0
     # The street's type may stand at either end, but the other words keep their order.
     types = [word for word in typed if word.forms[0] in lists.STREET_TYPES and word in (typed[0], typed[-1])]
     compass = [word for word in typed if word.forms[0] in lists.COMPASS and not _is_initial(word, typed)]
@@ -147,9 +149,11 @@ def _fit(typed: list[_Word], mapped: list[_Word], follows_number: bool) -> _Fit 
     is_type_first = words[0] in lists.STREET_TYPES
     telling = [at for at, word in enumerate(words) if word not in _UNTELLING and len(word) > 1]
     if len(telling) > 1 and words[telling[-1]][0] in "ivx" and _value(words[telling[-1]]):
-        surname, regnal = telling[-2], telling[-1]
+        surname = telling[-2]
+        regnal = telling[-1]
     else:
-        surname, regnal = max(telling, default=-1), -1
+        surname = max(telling, default=-1)
+        regnal = -1
     if not telling:
         return None
     essential = [surname, *telling[:1] * (words[telling[0]] in lists.KNOWN_BY_FIRST_NAME)]
@@ -197,12 +201,14 @@ def _cuts_name(tokens: Sequence[Token], span: Span) -> bool:
 
 def shortened_namings(query: Query, spans: Iterable[Span]) -> list[Naming]:
     """Return the streets of which each span may be a short form."""
-    tables, found = query.tables, dict[tuple[Span, bool], set[int]]()
+    tables = query.tables
+    found = dict[tuple[Span, bool], set[int]]()
     for span in spans:
         text = query.words(span)
         if is_unspaced(text) or text.isdigit() or _cuts_name(query.tokens, span):
             continue
-        words, start = _typed_words(query, span), span[0]
+        words = _typed_words(query, span)
+        start = span[0]
         follows_number = (
             start > 0 and query.tokens[start - 1].word.isdigit() and not query.tokens[start].after_comma
         )

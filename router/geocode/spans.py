@@ -48,7 +48,8 @@ def name_spans(query: Query) -> list[Span]:
             return True
         if span in query.areas and span not in query.names:
             return False
-        first, last = tokens[span[0]], tokens[span[1] - 1]
+        first = tokens[span[0]]
+        last = tokens[span[1] - 1]
         if first.word.isdigit() and span[1] - span[0] > 1 and len(first.word) > 3:
             return False
         for start, end in query.readings(span)[0].strangers:

@@ -56,9 +56,11 @@ def words_of(text: str, keyboard: bool = True) -> list[str]:
 def tokens_of(text: str) -> list[Token]:
     text = _normal(text.replace("½", " 1/2"), keyboard=True).translate(_DASHES)
     text = _UNSPACED_POSTCODE.sub(r"\1 \2", _REGISTER_NUMBER.sub("cp ", text))
-    tokens, end = [], 0
+    tokens = []
+    end = 0
     for found in _WORD.finditer(text):
-        word, forms = found[0], forms_of(found[0])
+        word = found[0]
+        forms = forms_of(found[0])
         if len(word) > 4 and text.startswith(".", found.end()):
             forms += tuple(word[:-1] + ending for ending in lists.DOTTED_ENDINGS.get(word[-1], ()))
         tokens.append(Token(word, text[end : found.start()], forms))

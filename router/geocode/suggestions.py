@@ -25,7 +25,8 @@ LEAST_SIMILARITY = 70  # per cent
 
 def completions(lookup: Lookup) -> Iterator[str]:
     """Yield the addresses and names that the text might be the beginning of."""
-    tables, tokens = lookup.tables, lookup.query.tokens
+    tables = lookup.tables
+    tokens = lookup.query.tokens
     words, number = _without_number(tokens)
     if number:
         for name in _names_with(tables, words):
@@ -42,7 +43,8 @@ def alternatives(lookup: Lookup) -> Iterator[str]:
 
 def bare_addresses(lookup: Lookup) -> Iterator[str]:
     """Yield the houses that the text names, if the words that could not be placed are left out."""
-    tables, query = lookup.tables, lookup.query
+    tables = lookup.tables
+    query = lookup.query
     for naming in sorted(lookup.namings, key=lambda naming: (naming.span[0], -naming.span[1])):
         streets = tables.streets_among(naming.features)
         for reading in query.readings(naming.span):
@@ -57,7 +59,8 @@ def _first_houses(tables: Tables, streets: list[int], number: str) -> list[Match
 def _similar(lookup: Lookup) -> Iterator[str]:
     from rapidfuzz import fuzz, process
 
-    tables, query = lookup.tables, lookup.query
+    tables = lookup.tables
+    query = lookup.query
     end = next((at for at, t in enumerate(query.tokens) if t.after_comma and at > 1), len(query.tokens))
     words, number = _without_number(query.tokens[:end])
     key = "".join(token.forms[0] for token in words)
@@ -76,8 +79,10 @@ def _spelt_nearly(tables: Tables, tokens: list[Token]) -> list[Spelling]:
     """Return the spellings that are one slip from the tokens, or have a word that is like one of theirs."""
     from rapidfuzz import fuzz, process
 
-    index, words = tables.index, [token.forms[0] for token in tokens]
-    key, runs = "".join(words), []
+    index = tables.index
+    words = [token.forms[0] for token in tokens]
+    key = "".join(words)
+    runs = []
     for word in dict.fromkeys([key, *words[:MAX_WORDS]]):
         known = sorted(index.words.around(index.words_starting(word).start, NEIGHBOURING_BLOCKS))
         for alike, *_ in process.extract(word, known, scorer=fuzz.ratio, score_cutoff=LEAST_SIMILARITY):

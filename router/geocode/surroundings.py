@@ -32,7 +32,8 @@ def excused(query: Query, name: Span, reading: Reading) -> Reading:
     if roles.isdisjoint((Role.TOWN, Role.POSTCODE)):
         return reading
     for span in reading.strangers:
-        words, is_bracketed = query.words(span), query.is_bracketed(span[0])
+        words = query.words(span)
+        is_bracketed = query.is_bracketed(span[0])
         is_first = all(start >= span[0] for start, _ in query.areas)
         is_recipient = is_first and _is_recipient_slot(query, span, name, reading)
         is_county = _is_county_slot(query, span, name) and _may_be_county(query, span)
@@ -105,7 +106,8 @@ def _is_recipient_slot(query: Query, span: Span, name: Span, reading: Reading) -
 
 
 def _is_plainly_no_place(query: Query, span: Span, name: Span, reading: Reading) -> bool:
-    words, tokens = _words(query, span), query.tokens
+    words = _words(query, span)
+    tokens = query.tokens
     if words[:2] == ["c", "o"] and "/" in tokens[span[0] + 1].gap:
         return True
     if span in query.names and span[1] <= name[0]:

@@ -74,7 +74,8 @@ class Tables:
     def areas_called(self, keys: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
         """Return the (role, area) pairs of each key that has any."""
         hashes = area_hashes(keys)
-        starts, ends = self.area_hashes.searchsorted(hashes), self.area_hashes.searchsorted(hashes, "right")
+        starts = self.area_hashes.searchsorted(hashes)
+        ends = self.area_hashes.searchsorted(hashes, "right")
         found = np.flatnonzero(starts < ends).tolist()
         return {keys[i]: self.area_keys[starts[i] : ends[i]].tolist() for i in found}
 
@@ -98,7 +99,8 @@ class Tables:
         return Feature(*self.features[feature])
 
     def of_rank(self, features: list[int], *ranks: Rank) -> list[int]:
-        numbers, is_wanted = np.fromiter(features, np.intp, len(features)), np.zeros(len(Rank), bool)
+        numbers = np.fromiter(features, np.intp, len(features))
+        is_wanted = np.zeros(len(Rank), bool)
         is_wanted[list(ranks)] = True
         chosen: list[int] = numbers[is_wanted[self.whereabouts["rank"][numbers]]].tolist()
         return chosen
@@ -129,7 +131,8 @@ class Tables:
     def streets_around(self, point: Point, reach_m: float) -> list[int]:
         """Return every street that may have a house this near."""
         first, last = cell_runs(point, reach_m)
-        starts, ends = self.cells.searchsorted(first), self.cells.searchsorted(last, "right")
+        starts = self.cells.searchsorted(first)
+        ends = self.cells.searchsorted(last, "right")
         return sorted(set(self.cell_streets[ranges(starts, ends - starts)].tolist()))
 
     def houses_around(self, point: Point, reach_m: float) -> tuple[Array, Array]:
@@ -157,7 +160,8 @@ class Tables:
 
     def members_of(self, areas: Iterable[int]) -> Array:
         wanted = np.fromiter(areas, "<i4")
-        starts, ends = self.member_areas.searchsorted(wanted), self.member_areas.searchsorted(wanted, "right")
+        starts = self.member_areas.searchsorted(wanted)
+        ends = self.member_areas.searchsorted(wanted, "right")
         members: Array = self.members.take(self.area_members[ranges(starts, ends - starts)])
         return members
 
@@ -219,7 +223,8 @@ class Tables:
         file.require(len(parts) == len(features) + 1, "parts")
         if file.is_new:  # every feature has a spot
             file.require((np.diff(parts.rows(0, len(parts))["first_spot"]) > 0).all(), "parts")
-        cells, hashes = file.array("cells", "<u4"), file.array("area_hashes", "<u8")
+        cells = file.array("cells", "<u4")
+        hashes = file.array("area_hashes", "<u8")
         key_limits = {"role": max(Role) + 1, "value": len(texts)}
         return cls(
             texts=texts,

@@ -15,7 +15,9 @@ from router.geocode.spelling import is_unspaced, name_spellings
 from router.geocode.tables import Tables
 
 # The letters that a name needs, apart from its street type, before so many slips are forgiven.
-LETTERS_FOR_A_SWAP, LETTERS_FOR_ONE_SLIP, LETTERS_FOR_TWO_SLIPS = 3, 5, 10
+LETTERS_FOR_A_SWAP = 3
+LETTERS_FOR_ONE_SLIP = 5
+LETTERS_FOR_TWO_SLIPS = 10
 LETTERS_FOR_A_WRONG_INITIAL = 9
 SPELLINGS_TRIED = 6
 MAX_LETTERS = 60
@@ -64,7 +66,9 @@ def one_slip_from(key: str) -> list[str]:
     letters = _alphabet(key)
     texts = [swapped for _, swapped in _swaps(key)]
     for at in range(len(key) + 1):
-        head, tail, rest = key[:at], key[at:], key[at + 1 :]
+        head = key[:at]
+        tail = key[at:]
+        rest = key[at + 1 :]
         texts.append(head + rest)
         texts += [f"{head}{letter}{ending}" for ending in (tail, rest) for letter in letters]
     return texts
@@ -80,7 +84,11 @@ def _two_slips_from(key: str) -> list[str]:
     texts = one_slip_from(_DOUBLE.sub(r"\1", key))
     texts += [twice for at, once in _swaps(key) for _, twice in _swaps(once, at + 2)]
     for i, j in combinations(range(len(key)), 2):
-        head, a, between, b, tail = key[:i], key[i], key[i + 1 : j], key[j], key[j + 1 :]
+        head = key[:i]
+        a = key[i]
+        between = key[i + 1 : j]
+        b = key[j]
+        tail = key[j + 1 :]
         texts += head + b + between + a + tail, head + between + b + a + tail, head + b + a + between + tail
     return texts
 
@@ -106,7 +114,8 @@ def _is_likely(typed: str, meant: str, slips: float) -> bool:
     if sorted(typed) == sorted(meant):
         return True
     if slips > 1:  # one of the two must be a doubled letter
-        typed, meant = _DOUBLE.sub(r"\1", typed), _DOUBLE.sub(r"\1", meant)
+        typed = _DOUBLE.sub(r"\1", typed)
+        meant = _DOUBLE.sub(r"\1", meant)
         if len(typed) < LETTERS_FOR_TWO_SLIPS or OSA.distance(typed, meant) > 1:
             return False
     changed = [a + b for a, b in zip(typed, meant, strict=False) if a != b]
@@ -119,8 +128,10 @@ def _is_likely(typed: str, meant: str, slips: float) -> bool:
 
 
 def _keeps_meaning(tables: Tables, typed: Sequence[str], meant: Sequence[str]) -> bool:
-    typed_key, meant_key = "".join(typed), "".join(meant)
-    letters, is_swap = _telling_letters(typed), sorted(typed_key) == sorted(meant_key)
+    typed_key = "".join(typed)
+    meant_key = "".join(meant)
+    letters = _telling_letters(typed)
+    is_swap = sorted(typed_key) == sorted(meant_key)
     if letters < (LETTERS_FOR_A_SWAP if is_swap else LETTERS_FOR_ONE_SLIP) or _labels(typed) != _labels(
         meant
     ):

@@ -21,9 +21,11 @@ def venues_at(tables: Tables, reading: Reading, addresses: list[Match], locality
     longest_m = max(tables.feature(address.feature).radius_m for address in addresses)
     points = [address.point for address in addresses]
     named = namesakes.around(tables, named, points, longest_m + AT_ADDRESS_M + OWN_ADDRESS_M)
-    addressed, nearby = [], []
+    addressed = []
+    nearby = []
     for feature in named:
-        facts, match = tables.feature(feature), feature_match(tables, feature, locality)
+        facts = tables.feature(feature)
+        match = feature_match(tables, feature, locality)
         spelt_out, implied = mapped_numbers(tables.texts[facts.number])
         has_number = not reading.number or reading.number in spelt_out + implied
         for address in addresses if facts.rank != Rank.STREET else ():

@@ -34,7 +34,8 @@ def strong_components(streets: Streets, turns: TurnGraph, usable: Array | None =
     del slots, kept
     if usable is not None:
         kept = usable[tails] & usable[heads]
-        tails, heads = tails[kept], heads[kept]
+        tails = tails[kept]
+        heads = heads[kept]
     labels = components(graph.vertex_count, tails, heads, "strong")
     return labels, _lengths(labels, streets.edges["length_cm"][edge_of(turns.vertex_edges)])
 

@@ -51,13 +51,13 @@ class Coverage:
         _, west, _, east = self.bounds
         lon = (west + east) / 2 + wrapped(lon - (west + east) / 2)
         # Each side runs from (x, y) by (dx, dy), in degrees of latitude from the point.
-        narrowing, start, step = (
-            np.cos(np.radians(lat)),
-            self.sides[:, 0],
-            self.sides[:, 1] - self.sides[:, 0],
-        )
-        x, y = (start[:, 1] - lon) * narrowing, start[:, 0] - lat
-        dx, dy = step[:, 1] * narrowing, step[:, 0]
+        narrowing = np.cos(np.radians(lat))
+        start = self.sides[:, 0]
+        step = self.sides[:, 1] - self.sides[:, 0]
+        x = (start[:, 1] - lon) * narrowing
+        y = start[:, 0] - lat
+        dx = step[:, 1] * narrowing
+        dy = step[:, 0]
         share = (-(x * dx + y * dy) / np.maximum(dx**2 + dy**2, 1e-30)).clip(0, 1)
         distance_m = METRES_PER_DEGREE * np.hypot(x + share * dx, y + share * dy).min(axis=1)
         # A line due east from a point inside crosses an odd number of sides.

@@ -42,7 +42,8 @@ class TagTable:
     @classmethod
     def of(cls, all_tags: Collection[Tags], texts: Numbering | None = None) -> "TagTable":
         """Return the table of these dicts. `texts` may hold further texts, which keep their numbers."""
-        keys, texts = Numbering(), texts or Numbering()
+        keys = Numbering()
+        texts = texts or Numbering()
         pairs = [(keys[key], texts[value]) for tags in all_tags for key, value in tags.items()]
         counts = np.array([len(tags) for tags in all_tags], np.int32)
         return cls(offsets(counts)[:-1], counts, np.array(pairs, TAG), list(keys), Strings.of(texts))
@@ -99,7 +100,8 @@ class TagTable:
         numbers: dict[bytes, int] = {}
         set_of = np.empty(len(self), np.int32)
         for block, owners, pairs in self._matching(keys):
-            data, first = pairs.tobytes(), (_first(block, owners) * TAG.itemsize).tolist()
+            data = pairs.tobytes()
+            first = (_first(block, owners) * TAG.itemsize).tolist()
             set_of[block] = [numbers.setdefault(data[a:b], len(numbers)) for a, b in pairwise(first)]
         counts = np.fromiter(map(len, numbers), np.int32, len(numbers)) // TAG.itemsize
         pairs = np.frombuffer(b"".join(numbers), TAG)
@@ -268,6 +270,7 @@ class Extract:
     @classmethod
     def of_ways(cls, name: str, ways: Ways) -> "Extract":
         """Return an extract with no tagged nodes and no relations."""
-        ids, tags = ways.ids[:0], ways.tags.subset(slice(0))
+        ids = ways.ids[:0]
+        tags = ways.tags.subset(slice(0))
         relations = Relations(ids, tags, offsets([]), np.empty(0, MEMBER))
         return cls(name, Nodes(ids, tags, ways.points_e7[:0]), ways, relations)

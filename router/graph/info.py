@@ -57,16 +57,15 @@ class MapInfo:
 
     def sections(self) -> Sections:
         dropped = [np.asarray(ids, np.int64) for ids in self.restrictions_dropped.values()]
-        ids, first = (
-            np.concatenate([np.empty(0, np.int64), *dropped]),
-            offsets([len(each) for each in dropped]),
-        )
+        ids = np.concatenate([np.empty(0, np.int64), *dropped])
+        first = offsets([len(each) for each in dropped])
         cuts = {} if self.cut_ends is None else {"ends": np.asarray(self.cut_ends, np.int64).reshape(-1, 2)}
         return {"dropped": {"ids": ids, "first": first}, "cuts": cuts}
 
     @classmethod
     def read(cls, file: Reader) -> "MapInfo":
-        reasons, ids = file.fact("restrictions_dropped", list), file.array("dropped.ids", "<i8")
+        reasons = file.fact("restrictions_dropped", list)
+        ids = file.array("dropped.ids", "<i8")
         first = file.offsets("dropped.first", "<i8", len(reasons), len(ids))
         cut_ends = file.array("cuts.ends", "<i8", dimensions=2) if file.has("cuts") else None
         file.require(cut_ends is None or cut_ends.shape[1] == 2, "cuts.ends")

@@ -67,7 +67,8 @@ class Land:
 
     @classmethod
     def read(cls, file: Reader) -> "Land":
-        rows, data = file.array("rows", "<i8"), file.array("data", np.uint8)
+        rows = file.array("rows", "<i8")
+        data = file.array("data", np.uint8)
         blocks = file.array("blocks", BLOCK, len(rows))
         land = cls(rows, blocks, file.offsets("first", "<i8", len(rows), len(data)), data)
         if file.is_new:

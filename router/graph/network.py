@@ -153,7 +153,8 @@ class Network:
     def landmarks(self, count: int, selection: str, threads: int) -> Landmarks:
         """Choose among the largest network of public roads, or landmarks would hide behind gates."""
         self.require_unchanged()
-        turns, edges = self.turns, self.streets.edges
+        turns = self.turns
+        edges = self.streets.edges
         heads = np.column_stack((edges["end"], edges["start"])).ravel()
         is_open = (turns.directed_edges["access"] == Access.OPEN) & (
             turns.junctions["access"] == Access.OPEN

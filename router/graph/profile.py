@@ -14,7 +14,9 @@ from router.core.units import MS_PER_CM_AT_1_KMH
 
 HEAVY_GOODS_T = 3.5
 WALKING_KMH = 4.8
-DRIVING, CYCLING, WALKING = "driving", "cycling", "walking"
+DRIVING = "driving"
+CYCLING = "cycling"
+WALKING = "walking"
 
 
 def _is_number(value: object) -> bool:

@@ -29,8 +29,11 @@ def scaled_costs(streets: Streets, weights: Array, cost_per_weight: float = math
 
 def _longest_path_bound(streets: Streets, weights: Array, usable: Array) -> float:
     """Bound the weight of every shortest path, tightly, since it decides how finely weights are rounded."""
-    count, directed = streets.junction_count, np.flatnonzero(usable)
-    tails, heads, weights = streets.tails()[directed], streets.tails()[reverse(directed)], weights[directed]
+    count = streets.junction_count
+    directed = np.flatnonzero(usable)
+    tails = streets.tails()[directed]
+    heads = streets.tails()[reverse(directed)]
+    weights = weights[directed]
     labels = components(count, tails, heads, "strong")
     in_main = labels == np.bincount(labels).argmax()
     lightest_first = np.argsort(weights)

@@ -48,12 +48,14 @@ class Heights:
 
     @classmethod
     def read(cls, file: Reader, streets: Streets) -> "Heights":
-        heights_cm, source = file.array("heights_cm", "<i4"), file.strings("source")
+        heights_cm = file.array("heights_cm", "<i4")
+        source = file.strings("source")
         first = file.offsets("first", "<i8", len(streets.edges), len(heights_cm))
         file.require(not file.is_new or np.diff(first).min() >= 2, "first")
         file.require(len(source) == 1, "source")
         is_guessed = file.array("is_guessed", "u1", len(streets.edges), below=2)
-        share, cell_m = file.array("guessed_share", "<f8", 1, below=2), file.array("cell_m", "<f8", 1)
+        share = file.array("guessed_share", "<f8", 1, below=2)
+        cell_m = file.array("cell_m", "<f8", 1)
         return cls(first, heights_cm, is_guessed, share, cell_m, source)
 
 
@@ -76,9 +78,12 @@ class Traffic:
 
     def slowing(self, edges: Any, hours: Any) -> Array:
         """Return how many times as long these edges take at these hours of the week, which have fractions."""
-        patterns, since = self.patterns[edges], np.asarray(hours) - 0.5
-        before, kinds = np.floor(since).astype(np.int64), kind_of(patterns)
-        earlier, later = self.weeks[kinds, before % HOURS], self.weeks[kinds, (before + 1) % HOURS]
+        patterns = self.patterns[edges]
+        since = np.asarray(hours) - 0.5
+        before = np.floor(since).astype(np.int64)
+        kinds = kind_of(patterns)
+        earlier = self.weeks[kinds, before % HOURS]
+        later = self.weeks[kinds, (before + 1) % HOURS]
         factors: Array = 1 + strength_of(patterns) * (earlier + (later - earlier) * (since - before))
         return factors
 
@@ -186,7 +191,8 @@ class UserGraph:
     @classmethod
     def read(cls, file: Reader, streets: Streets) -> "UserGraph":
         nodes = (file.strings("names") if file.has("names") else file.array("nodes", "<i8")).tolist()
-        weights, scale = file.array("weights", "<f8", 2 * len(streets.edges)), file.array("scale", "<f8", 1)
+        weights = file.array("weights", "<f8", 2 * len(streets.edges))
+        scale = file.array("scale", "<f8", 1)
         if file.is_new:
             file.require(np.asarray(streets.node_ids).max() < len(nodes), "nodes")
             file.require((weights >= 0).all() and 0 < scale[0] < np.inf, "weights")

@@ -32,7 +32,8 @@ class StreetIndex(NamedTuple):
 
 
 def build_boxes(streets: Streets) -> Array:
-    lat, lon = streets.points["lat_e7"], streets.points["lon_e7"]
+    lat = streets.points["lat_e7"]
+    lon = streets.points["lon_e7"]
     first_points = streets.edges["first_point"][::EDGES_PER_LEAF].astype(np.int64)
     sides = {"south": lat, "west": lon, "north": lat, "east": lon}
     level = _group(streets.ranks(slice(None)), EDGES_PER_LEAF, 0)
@@ -40,13 +41,16 @@ def build_boxes(streets: Streets) -> Array:
     for side, outermost in _OUTERMOST.items():
         level[side] = outermost.reduceat(sides[side], first_points)
     crosses = level["east"].astype(np.int64) - level["west"] > 180 * E7  # the antimeridian lies within it
-    level["west"][crosses], level["east"][crosses] = -180 * E7, 180 * E7
-    levels, first = [level], 0
+    level["west"][crosses] = -180 * E7
+    level["east"][crosses] = 180 * E7
+    levels = [level]
+    first = 0
     while len(level) > 1:
         parents = _group(level["rank"], FAN_OUT, first)
         for side, outermost in _OUTERMOST.items():
             parents[side] = outermost.reduceat(level[side], np.arange(0, len(level), FAN_OUT))
-        first, level = first + len(level), parents
+        first = first + len(level)
+        level = parents
         levels.append(level)
     return np.concatenate(levels)
 
@@ -54,7 +58,8 @@ def build_boxes(streets: Streets) -> Array:
 def _group(ranks: Array, size: int, first: int) -> Array:
     """Return a box, as yet with no sides, for each run of things that have these ranks."""
     starts = np.arange(0, len(ranks), size)
-    counts, least = np.diff(starts, append=len(ranks)), np.minimum.reduceat(ranks, starts)
+    counts = np.diff(starts, append=len(ranks))
+    least = np.minimum.reduceat(ranks, starts)
     return records(BOX, len(starts), first=first + starts, count=counts, rank=least)
 
 
@@ -72,11 +77,13 @@ def read_boxes(file: Reader, streets: Streets) -> Array:
 def edges_in(boxes: Array, streets: Streets, box: tuple[float, ...], least_rank: int = MINOR_RANK) -> Array:
     """Return the edges whose bounding boxes touch (south, west, north, east), which may reach past 180°."""
     south, west, north, east = box
-    middle, half_width = (west + east) / 2, (east - west) / 2
+    middle = (west + east) / 2
+    half_width = (east - west) / 2
     inside = np.array([len(boxes) - 1])
     while True:
         level = boxes[inside]
-        wests, easts = level["west"] / E7, level["east"] / E7
+        wests = level["west"] / E7
+        easts = level["east"] / E7
         touches = np.abs(wrapped((wests + easts) / 2 - middle)) <= half_width + (easts - wests) / 2
         touches &= (level["north"] / E7 >= south) & (level["south"] / E7 <= north)
         level = level[touches & (level["rank"] <= least_rank)]
@@ -88,7 +95,9 @@ def edges_in(boxes: Array, streets: Streets, box: tuple[float, ...], least_rank:
     if not len(inside):
         return inside
     points, counts = streets.shapes(inside)
-    lat, across, first = points[:, 0], wrapped(points[:, 1] - middle), offsets(counts)[:-1]
+    lat = points[:, 0]
+    across = wrapped(points[:, 1] - middle)
+    first = offsets(counts)[:-1]
     touches = (np.maximum.reduceat(lat, first) >= south) & (np.minimum.reduceat(lat, first) <= north)
     touches &= np.maximum.reduceat(across, first) >= -half_width
     touches &= np.minimum.reduceat(across, first) <= half_width

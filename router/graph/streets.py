@@ -108,7 +108,8 @@ class Streets:
 
         Return where on that line each edge begins and each point lies, and the points' (lat, lon) rows.
         """
-        counts, start_cm = self.point_counts(edges), offsets(self.edges["length_cm"][edges] + 1)[:-1]
+        counts = self.point_counts(edges)
+        start_cm = offsets(self.edges["length_cm"][edges] + 1)[:-1]
         points = ranges(self.edges["first_point"][edges], counts)
         return (
             start_cm,
@@ -128,7 +129,8 @@ class Streets:
     def leaving_bearings(self, edges: Array, reach_cm: Array) -> Array:
         """Return a row for each edge: the bearings from its start and its end to a point so far along."""
         start_cm, line_cm, coordinates = self.as_one_line(edges)
-        lat, lon = coordinates[:, 0], np.unwrap(coordinates[:, 1], period=360)
+        lat = coordinates[:, 0]
+        lon = np.unwrap(coordinates[:, 1], period=360)
         first = offsets(self.point_counts(edges))
         here = np.column_stack((first[:-1], first[1:] - 1))
         ahead_cm = np.column_stack(
@@ -164,7 +166,8 @@ class Streets:
 
 def _check_shapes(file: Reader, edges: Array, along_cm: Array) -> None:
     """The edges' shapes must lie end to end, and the distance along each must rise from 0 to its length."""
-    first, last = edges["first_point"].astype(np.int64), edges["last_point"].astype(np.int64)
+    first = edges["first_point"].astype(np.int64)
+    last = edges["last_point"].astype(np.int64)
     file.require(len(edges) > 0 and first[0] == 0 and last[-1] == len(along_cm) - 1, "edges")
     file.require((first < last).all() and (first[1:] == last[:-1] + 1).all(), "edges")
     file.require((edges["length_cm"] > 0).all() and (along_cm[last] == edges["length_cm"]).all(), "edges")

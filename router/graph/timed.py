@@ -87,7 +87,8 @@ class TimedRules:
 
     @classmethod
     def read(cls, file: Reader, graph: TurnGraph) -> "TimedRules":
-        texts, hours = file.strings("texts"), file.strings("hours")
+        texts = file.strings("texts")
+        hours = file.strings("hours")
         file.require(len(texts) == len(hours), "hours")
         listed = file.array("listed", "<u4", below=len(texts))
         limits = {"cost": UNREACHABLE + 1, "duration_ms": UNREACHABLE + 1, "access": len(Access)}
@@ -103,5 +104,6 @@ class TimedRules:
                 file.require((found["first_state"] + (1 << counts) < len(states)).all(), name)
             return found
 
-        edges, gates = rules("edges", len(graph.directed_edges)), rules("gates", len(graph.junctions))
+        edges = rules("edges", len(graph.directed_edges))
+        gates = rules("gates", len(graph.junctions))
         return cls(edges, gates, rules("turns", len(graph.vertex_edges)), listed, states, texts, hours)

@@ -104,7 +104,8 @@ class TurnGraph(NamedTuple):
         return turns
 
     def _check(self, file: Reader, streets: Streets) -> None:
-        counts, exit_counts = self.directed_edges["vertex_count"], self.junctions["exit_count"]
+        counts = self.directed_edges["vertex_count"]
+        exit_counts = self.junctions["exit_count"]
         file.require(
             np.array_equal(self.directed_edges["first_vertex"], offsets(counts)[:-1]), "directed_edges"
         )

@@ -109,11 +109,13 @@ def cut_ways(ways: Ways, nodes: Nodes, also_at: Array, closed_exits: Array) -> C
     Returns None if no two nodes are left to join.
     """
     way_of = np.repeat(np.arange(len(ways), dtype=np.int32), np.diff(ways.first))
-    node_ids, points_e7 = _joined_at_180(ways), ways.points_e7
+    node_ids = _joined_at_180(ways)
+    points_e7 = ways.points_e7
     is_repeat = np.append(False, (way_of[1:] == way_of[:-1]) & (node_ids[1:] == node_ids[:-1]))
     if is_repeat.any():
         way_of = way_of[~is_repeat]
-        node_ids, points_e7 = spilled(node_ids[~is_repeat]), spilled(points_e7[~is_repeat])
+        node_ids = spilled(node_ids[~is_repeat])
+        points_e7 = spilled(points_e7[~is_repeat])
     present = points_e7[:, 0] != MISSING
     # goes_on[i] says that a segment joins entries i and i + 1. None leads to or from a missing node.
     goes_on = np.append((way_of[1:] == way_of[:-1]) & present[:-1] & present[1:], False)
@@ -122,7 +124,8 @@ def cut_ways(ways: Ways, nodes: Nodes, also_at: Array, closed_exits: Array) -> C
     continues = np.append(False, goes_on[:-1])
     lifts = nodes.ids[nodes.tags.is_in("highway", ["elevator"])]
     is_junction = _is_shared(node_ids, np.concatenate((also_at, lifts, closed_exits))) | ~goes_on | ~continues
-    starts, ends = np.flatnonzero(is_junction & goes_on), np.flatnonzero(is_junction & continues)
+    starts = np.flatnonzero(is_junction & goes_on)
+    ends = np.flatnonzero(is_junction & continues)
     cut = assemble(ways, way_of[starts], starts, ends, node_ids, points_e7, nodes)
     mark_junctions(cut.streets, lifts, closed_exits)
     return cut
@@ -161,9 +164,12 @@ def assemble(
 ) -> Cut:
     """Make streets of the edges that run from each entry in `starts` to the one in `ends`."""
     order = hilbert_order(*(points_e7[(starts + ends) // 2] / E7).T)
-    starts, ends, way_of_edge = starts[order], ends[order], way_of_edge[order]
+    starts = starts[order]
+    ends = ends[order]
+    way_of_edge = way_of_edge[order]
     first = offsets(ends - starts + 1)
-    points, point_node_ids = Column(POINT), Column(np.int64)
+    points = Column(POINT)
+    point_node_ids = Column(np.int64)
     length_cm = np.empty(len(order), np.int64)
     for block in blocks(len(order)):
         counts = ends[block] - starts[block] + 1

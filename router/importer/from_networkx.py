@@ -87,14 +87,16 @@ class GraphEdges:
 def read_graph(graph: Any) -> GraphEdges:
     if not hasattr(graph, "is_directed") or graph.number_of_edges() == 0:
         raise InputError(f"{graph!r:.60} is not a NetworkX graph with at least one edge.")
-    nodes, edges = list(graph.nodes), list(graph.edges(data=True))
+    nodes = list(graph.nodes)
+    edges = list(graph.edges(data=True))
     index_of = {node: index for index, node in enumerate(nodes)}
     positions = _positions(graph)
     runs: list[tuple[int, int, Shape]] = []  # two nodes, and the points between them
     edge_of: list[list[int]] = []
     unmatched: dict[tuple[int, int, Shape, Any], list[int]] = {}
     for edge, (tail, head, data) in enumerate(edges):
-        start, end = index_of[tail], index_of[head]
+        start = index_of[tail]
+        end = index_of[head]
         between = _between(data.get("geometry"), positions[start]) if positions else ()
         road = _rounded(data.get("length")), _values(data.get("osmid")), _values(data.get("name"))
         if mirrors := unmatched.get((end, start, between[::-1], road)):
@@ -110,7 +112,8 @@ def read_graph(graph: Any) -> GraphEdges:
 
     first = offsets([len(between) + 2 for _, _, between in runs])
     node_ids = -1 - np.arange(first[-1])
-    node_ids[first[:-1]], node_ids[first[1:] - 1] = [run[0] for run in runs], [run[1] for run in runs]
+    node_ids[first[:-1]] = [run[0] for run in runs]
+    node_ids[first[1:] - 1] = [run[1] for run in runs]
     points_e7 = None
     if positions:
         points = [
@@ -263,7 +266,8 @@ def build_network(
 
     if elevation and not graph.has_coordinates:
         raise InputError("This graph's nodes have no x and y, so no heights can be found for them.")
-    lengths_m, times_s = graph.numbers("length"), graph.numbers("travel_time")
+    lengths_m = graph.numbers("length")
+    times_s = graph.numbers("travel_time")
     _set_lengths(streets, by_directed_edge(lengths_m, np.nan).reshape(-1, 2)[:, 0])
     heights = measure_heights(streets, elevation) if elevation else None
     durations_s = by_directed_edge(times_s, 0)
@@ -335,7 +339,8 @@ def _estimated_s(graph: GraphEdges, streets: Streets, profile: Profile, heights:
 
 
 def _free_turns(streets: Streets, usable: Array) -> Array:
-    tails, directed = streets.tails(), np.flatnonzero(usable)
+    tails = streets.tails()
+    directed = np.flatnonzero(usable)
     leaving, arriving = (
         np.bincount(tails[ends], minlength=streets.junction_count) for ends in (directed, reverse(directed))
     )

@@ -47,7 +47,8 @@ PLAIN = np.array((Access.OPEN, UNTIMED, False, False, False), NODE_RULE)
 class NodeRules:
     def __init__(self, nodes: Nodes, profile: Profile) -> None:
         sets, set_of = nodes.tags.grouped(lambda key: not key.startswith(("name", "ref", "addr:")))
-        self.ids, self.schedules = nodes.ids, list[Schedule[Travel]]()
+        self.ids = nodes.ids
+        self.schedules = list[Schedule[Travel]]()
         rules = []
         for tags in sets:
             passage = numbered(schedule(tags, profile, partial(_passage, profile=profile)), self.schedules)
@@ -82,7 +83,8 @@ class NodeRules:
         }
 
     def mark_fords(self, streets: Streets) -> None:
-        ids, first_points = self.ids[self.rules["is_ford"]], streets.edges["first_point"].astype(np.int64)
+        ids = self.ids[self.rules["is_ford"]]
+        first_points = streets.edges["first_point"].astype(np.int64)
         for block in blocks(len(streets.points)) if len(ids) else ():
             points = block.start + np.flatnonzero(positions_in(ids, streets.node_ids[block]) >= 0)
             streets.edges["flags"][first_points.searchsorted(points, side="right") - 1] |= FORD
@@ -228,7 +230,8 @@ def _turns(
     metric: str,
 ) -> Array:
     """Return a TURN record for each turn that no barrier blocks. `access` is that of each directed edge."""
-    turns, changes = Column(TURN), Changes(streets, nodes)
+    turns = Column(TURN)
+    changes = Changes(streets, nodes)
     for arrivals, departures in possible_turns(streets, access != Access.CLOSED):
         turns_round = departures == reverse(arrivals)
         junctions = junction_rules[delays.tails[departures]]

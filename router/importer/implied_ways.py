@@ -27,7 +27,9 @@ from router.profiles.kinds import AREA_KEYS, SQUARE_KEYS, is_square
 # (Althöfer and others, 1993): a path is added only where those before it leave too long a detour.
 
 # The detour that is put up with grows with the entrances, since their pairs are so many.
-DETOUR_PER_ENTRANCE, MOST_DETOUR, SLACK_M = 0.005, 0.12, 1
+DETOUR_PER_ENTRANCE = 0.005
+MOST_DETOUR = 0.12
+SLACK_M = 1
 MOST_CORNERS = 500  # with the entrances. A square with more is walked round.
 GRAZING_M = 0.05  # rounding may put a line along the edge this far outside
 
@@ -60,7 +62,8 @@ def _cross(a: Array, b: Array) -> Array:
 def _corners(ground: BaseGeometry, xy: Array) -> tuple[Array, Array, Array]:
     """Return the steps from each point to its two neighbours, and whether it juts into the square."""
     position = {point: index for index, point in enumerate(map(tuple, xy.tolist()))}
-    before, after = np.zeros_like(xy), np.zeros_like(xy)
+    before = np.zeros_like(xy)
+    after = np.zeros_like(xy)
     # In normal form, every ring has the ground on its right.
     for ring in shapely.get_rings(shapely.get_parts(shapely.normalize(ground))):
         line = shapely.get_coordinates(ring)
@@ -80,7 +83,8 @@ def _sight_lines(ground: BaseGeometry, xy: Array, before: Array, after: Array, e
     roomy = ground.buffer(GRAZING_M, join_style="mitre")
     shapely.prepare(roomy)
     is_clear = shapely.contains_properly(roomy, shapely.linestrings(np.stack((xy[ones], xy[others]), axis=1)))
-    ones, others = ones[is_clear], others[is_clear]
+    ones = ones[is_clear]
+    others = others[is_clear]
     sight_m = np.zeros(touches.shape)
     sight_m[ones, others] = sight_m[others, ones] = np.hypot(*steps[ones, others].T)
     return sight_m
@@ -144,7 +148,8 @@ def with_implied_ways(extract: Extract, profile: Profile) -> Extract:
     made = [*_ferry_ways(extract), *(_crossed_squares(extract) if profile.mode != DRIVING else ())]
     if not made:
         return extract
-    ways, gatherer = extract.ways, Gatherer(Ways)
+    ways = extract.ways
+    gatherer = Gatherer(Ways)
     ids, pairs, node_ids, points_e7 = zip(*made, strict=True)
     counts = np.array([len(each) for each in pairs], np.int32)
     tags = replace(ways.tags, starts=offsets(counts)[:-1], counts=counts, pairs=np.concatenate(pairs))
@@ -162,7 +167,8 @@ def _pairs(tags: TagTable, index: int) -> Array:
 
 def _ferry_ways(extract: Extract) -> Iterator[_Way]:
     """Yield the ways to whose tags their lines' relations have something to add."""
-    ways, lines = extract.ways, lines_among(extract.relations)
+    ways = extract.ways
+    lines = lines_among(extract.relations)
     lines_of: dict[int, list[Tags]] = defaultdict(list)
     numbers: dict[tuple[str, str], tuple[int, int]] = {}
 
@@ -190,7 +196,8 @@ def _are_squares(tags: TagTable) -> Array:
 
 
 def _squares(extract: Extract, is_road: Array) -> Iterator[_Square]:
-    ways, relations = extract.ways, extract.relations.subset(_are_squares(extract.relations.tags))
+    ways = extract.ways
+    relations = extract.relations.subset(_are_squares(extract.relations.tags))
     whole = np.ones(1, np.bool_)
     for row in _are_squares(ways.tags).tolist():
         yield _Square(int(ways.ids[row]), _pairs(ways.tags, row), ways.subset(np.array([row])), whole, whole)
@@ -229,7 +236,8 @@ def _crossed_squares(extract: Extract) -> Iterator[_Way]:
 def _crossed(square: _Square, all_ids: Array, is_met: Array) -> _Way | None:
     outlines = square.outlines
     node_ids, entries, numbers = np.unique(outlines.node_ids, return_index=True, return_inverse=True)
-    is_entrance, points_e7 = is_met[all_ids.searchsorted(node_ids)], outlines.points_e7[entries]
+    is_entrance = is_met[all_ids.searchsorted(node_ids)]
+    points_e7 = outlines.points_e7[entries]
     if is_entrance.sum() < 2:
         return None
     lines = np.split(numbers, outlines.first[1:-1])

@@ -32,7 +32,8 @@ def build_places(extract: Extract, index_texts: PackedTexts) -> PlaceTable:
         gathered.append(
             records(ROW, len(tags), kind=kinds[set_of], lat=lat, lon=lon, name=tags.column("name"))
         )
-    rows, in_order = gathered.finish(), sorted(numbers)
+    rows = gathered.finish()
+    in_order = sorted(numbers)
     kinds = np.argsort([numbers[kind] for kind in in_order]).astype(np.int32)[rows["kind"]]
     names = _positions(extract.nodes.tags.texts, rows["name"], index_texts)
     order = np.lexsort((rows["lon"], rows["lat"] // BAND, names, kinds))

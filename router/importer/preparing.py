@@ -92,7 +92,8 @@ def _cgroup_limits() -> Iterator[int]:
 def _pbf_bytes(path: Path) -> float:
     """Return about the least size that this file's data would have as PBF."""
     with blaming(path), path.open("rb") as file:
-        head, size = file.peek(), path.stat().st_size
+        head = file.peek()
+        size = path.stat().st_size
     return size if is_pbf(head) else size / (PACKED_TEXT_BYTES if head[:2] in UNPACKERS else TEXT_BYTES)
 
 

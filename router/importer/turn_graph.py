@@ -31,7 +31,9 @@ class Timetable:
     """Gathers the rules. Those of each kind must be added in order."""
 
     def __init__(self, streets: Streets, metric: str, penalty: int) -> None:
-        self.streets, self.metric, self.penalty = streets, metric, penalty
+        self.streets = streets
+        self.metric = metric
+        self.penalty = penalty
         self.rules: dict[str, list[tuple[int, ...]]] = {"edges": [], "gates": [], "turns": []}
         self.conditions: dict[Condition, int] = {}
         self.listed: list[int] = []
@@ -45,10 +47,12 @@ class Timetable:
         """
         for directed in np.flatnonzero(travel["schedule"] != UNTIMED).tolist():
             conditions, states, untimed = schedules[travel["schedule"][directed]]
-            record, length_cm = directed_edges[directed], self.streets.edges["length_cm"][edge_of(directed)]
+            record = directed_edges[directed]
+            length_cm = self.streets.edges["length_cm"][edge_of(directed)]
             if record["access"] == Access.CLOSED:
                 continue
-            cost, duration_ms = int(record["cost"]), int(record["duration_ms"])
+            cost = int(record["cost"])
+            duration_ms = int(record["duration_ms"])
             *factors, usual = cost_factor(np.array([*states, untimed], TRAVEL), self.metric).tolist()
             self._begin("edges", directed, 0, conditions)
             for state, factor in zip(states, factors, strict=True):
@@ -128,7 +132,8 @@ def possible_turns(streets: Streets, usable: Array) -> Iterator[tuple[Array, Arr
 
     They come in blocks, in order of arrival. All the turns from one directed edge are in the same block.
     """
-    tails, directed = streets.tails(), np.flatnonzero(usable)
+    tails = streets.tails()
+    directed = np.flatnonzero(usable)
     by_tail = directed[np.argsort(tails[directed], kind="stable")]
     leaving = np.bincount(tails[directed], minlength=streets.junction_count)
     first = offsets(leaving)
@@ -191,7 +196,8 @@ def build_turn_graph(
 
 
 def _junctions(streets: Streets, access: Array) -> tuple[Array, Array]:
-    tails, count = streets.tails(), streets.junction_count
+    tails = streets.tails()
+    count = streets.junction_count
     islands = components(count, streets.edges["start"], streets.edges["end"], "weak")
     exit_counts = np.bincount(tails, minlength=count)
     columns = {"first_exit": offsets(exit_counts)[:-1], "exit_count": exit_counts, "island": islands}

@@ -90,7 +90,8 @@ def module_digest(module: str, memo_folder: Path) -> str:
     folders = {path.parent for path in trees}
     tables = sorted(path for folder in folders for path in folder.iterdir() if path.suffix in DATA_SUFFIXES)
     meaning = [ast.dump(trees[path]) for path in sorted(trees)], _bytes_digest(tables)
-    digest, paths = xxhash.xxh3_128_hexdigest(repr(meaning).encode()), [*sorted(trees), *tables]
+    digest = xxhash.xxh3_128_hexdigest(repr(meaning).encode())
+    paths = [*sorted(trees), *tables]
     with suppress(OSError, InputError):
         memo_folder.mkdir(parents=True, exist_ok=True)
         with replacing(memo) as draft:
@@ -153,7 +154,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
     """A damaged file, a read-only folder or a full disk costs a compilation, and is no error."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        self._function, self._options = function, options
+        self._function = function
+        self._options = options
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()

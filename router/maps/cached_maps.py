@@ -46,7 +46,8 @@ class CachedMap:
         elevation: Elevation | None = None,
     ) -> None:
         rasters = elevation.files if elevation else ()
-        self._folder, self._sources = folder, [*sources, *rasters]
+        self._folder = folder
+        self._sources = [*sources, *rasters]
         self._options = (
             [source.name for source in sources],
             profile.digest(),
@@ -99,7 +100,8 @@ class CachedMap:
             self.keep(dataclasses.replace(prepared, hierarchy=hierarchy))
 
     def _has_expired(self, prepared: Prepared) -> bool:
-        timed, age_s = prepared.network.timed, time.time() - self.path.stat().st_mtime
+        timed = prepared.network.timed
+        age_s = time.time() - self.path.stat().st_mtime
         if timed is None or age_s < (LARGE_MAP_LASTS_S if prepared.network.file else MAP_LASTS_S):
             return False
         if not (dated := [text for text in timed.texts.tolist() if re.search(r"20\d\d", text)]):
@@ -110,7 +112,8 @@ class CachedMap:
 
     def _take_over(self) -> None:
         """Note this entry as the one for these files, and remove the one that it replaces."""
-        noted, record = self._note.read(), self._contents | {"entry": self.path.name}
+        noted = self._note.read()
+        record = self._contents | {"entry": self.path.name}
         if noted != record:
             self._note.write(record)
         old = str(noted.get("entry"))
@@ -120,8 +123,10 @@ class CachedMap:
 
     def _digest_contents(self) -> dict[str, Any]:
         """Return a digest of the files, and the stamps that it holds for. A noted one spares reading them."""
-        now_ns, states = time.time_ns(), [source.stat() for source in self._sources]
-        stamps, noted = list(map(stamp_of, states)), self._note.read()
+        now_ns = time.time_ns()
+        states = [source.stat() for source in self._sources]
+        stamps = list(map(stamp_of, states))
+        noted = self._note.read()
         if noted.get("stamps") == stamps and "digest" in noted:
             return {"stamps": stamps, "digest": noted["digest"]}
         digest = xxhash.xxh3_128(ascii([state.st_size for state in states]).encode())

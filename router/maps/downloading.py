@@ -57,8 +57,10 @@ class Download:
         elevation: ElevationLike,
     ) -> None:
         opening.check_metric(metric)
-        self.profile, self.metric = find_profile(profile), metric
-        self.cache_dir, self.refresh = cache_dir, refresh
+        self.profile = find_profile(profile)
+        self.metric = metric
+        self.cache_dir = cache_dir
+        self.refresh = refresh
         self.elevation = Elevation.of(elevation, cache_dir)
         if self.elevation:
             require("rasterio", "elevation")
@@ -104,7 +106,8 @@ class Download:
             points = shapely.MultiPoint(located[:, ::-1])
             west, south, east, north = points.bounds
             margin_m = max(STOP_MARGIN_M, DETOUR_SHARE * great_circle_m(south, west, north, east))
-            area, name = widened(points, margin_m).envelope, "the area around the stops"
+            area = widened(points, margin_m).envelope
+            name = "the area around the stops"
             while True:
                 opened = self._open(area, name, known)
                 if not is_too_small(opened[0], located):

@@ -25,7 +25,9 @@ class Basis:
     """
 
     def __init__(self, network: Network, built: Hierarchy | None, earlier: "Basis | None") -> None:
-        self._network, self._built, self._lock = network, built, Lock()
+        self._network = network
+        self._built = built
+        self._lock = Lock()
         self._earlier = None if built else earlier
         self._changed_share: float | None = None
 
@@ -46,18 +48,18 @@ class Basis:
     def hierarchy(self, threads: int) -> Hierarchy:
         with self._lock:
             if self._built is None:
-                self._built, self._earlier = self._build(threads), None
+                self._built = self._build(threads)
+                self._earlier = None
             return self._built
 
     def _build(self, threads: int) -> Hierarchy:
-        graph, earlier = self._network.turns.graph, self._earlier
+        graph = self._network.turns.graph
+        earlier = self._earlier
         # If the earlier one must be contracted first, that costs a little more, and serves the next scenario.
         if earlier and (self._effort() < 1 or self._repair_effort(earlier) < MODEST_EFFORT):
-            old, old_graph, measures = (
-                earlier.hierarchy(threads),
-                earlier._network.turns.graph,
-                self._measures(),
-            )
+            old = earlier.hierarchy(threads)
+            old_graph = earlier._network.turns.graph
+            measures = self._measures()
             changed = _differ(graph.arcs, old_graph.arcs) | _differ(measures, earlier._measures())
             if repaired := repair(old, old_graph, graph, measures, np.flatnonzero(changed)):
                 return repaired

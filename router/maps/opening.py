@@ -38,7 +38,8 @@ def open_map(
 ) -> tuple[Prepared, CachedMap | None]:
     """Return the prepared map and, if it came from source files and is to be kept, its entry in the cache."""
     check_metric(metric)
-    sources, area = _sources(path), None
+    sources = _sources(path)
+    area = None
     ground = Elevation.of(elevation, cache_dir)
     if within is not None:
         from router.core.area import as_area
@@ -52,7 +53,8 @@ def open_map(
                     f"{ready} is already prepared, and cannot be {verb}. Use its OSM file instead."
                 )
             return _open_prepared(ready, profile, metric, cache_dir, ground), None
-        rules, metric = find_profile(profile or "car"), metric or "time"
+        rules = find_profile(profile or "car")
+        metric = metric or "time"
         shapes = b"/".join(shape.wkb if shape else b"" for shape in (area, downloaded))
         entry = CachedMap(
             cache_folder(cache_dir), sources, rules, metric, shapes, downloaded is not None, ground
@@ -101,7 +103,8 @@ def _open_prepared(
     ground: Elevation | None,
 ) -> Prepared:
     prepared = Prepared.read(path, cache_dir)
-    name, info = profile.name if isinstance(profile, Profile) else profile, prepared.network.info
+    name = profile.name if isinstance(profile, Profile) else profile
+    info = prepared.network.info
     for what, held, wanted in (("profile", info.profile.name, name), ("metric", info.metric, metric)):
         if wanted is not None and wanted.lower() != held.lower():
             raise MapFileError(

@@ -24,7 +24,9 @@ from router.profiles.places import PLACE_KEYS, PLACE_VALUES
 TIMEOUT_S = 180
 # A busy server admits modest queries first, so the memory asked for follows the area. The least is
 # Overpass's default, and a town like Aachen needs about 0.45 MB for each km².
-LEAST_BYTES, BYTES_PER_KM2, MOST_BYTES = 512 << 20, 2_000_000, 2_000_000_000
+LEAST_BYTES = 512 << 20
+BYTES_PER_KM2 = 2_000_000
+MOST_BYTES = 2_000_000_000
 MAX_MEMBERS = 50  # beyond this a relation is a forest or a sea, of which only the nearby ways are wanted
 
 _LAND = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in SHAPES.items()]

@@ -121,7 +121,9 @@ class Prepared:
         return Basis(self.network, self.hierarchy, self.basis)
 
     def describe(self) -> dict[str, Any]:
-        streets, turns, info = self.network.streets, self.network.turns, self.network.info
+        streets = self.network.streets
+        turns = self.network.turns
+        info = self.network.info
         self.network.require_unchanged()
         return {
             "source": info.source,

@@ -156,7 +156,9 @@ def blank_map(title: str, units: str | None = None) -> folium.Map:
     page = folium.Map(tiles=None, zoom_control=False, font_size="14px", zoom_snap=0.25)
     page.options["max_zoom"] = MAX_ZOOM
     page.options["units"] = units or asked_units() or METRIC
-    page.default_js, page.default_css, page.glyphicons_css = [], [], ""
+    page.default_js = []
+    page.default_css = []
+    page.glyphicons_css = ""
     head = {
         "title": f"<title>{escaped(title)}</title>",
         "icon": '<link rel="icon" href="data:,">',  # or a browser asks the server for one

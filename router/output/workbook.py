@@ -12,7 +12,8 @@ from router.core.text import xml_safe
 from router.output.formulas import FORMULA
 
 ROWS_MEASURED = 100  # for the widths of the columns
-NARROWEST, WIDEST = 10, 90
+NARROWEST = 10
+WIDEST = 90
 _XLSX_TYPES = (Number, datetime.date, datetime.time, datetime.timedelta, type(None))
 
 
@@ -31,7 +32,8 @@ def write_workbook(sheets: Mapping[str, Iterable[Sequence[Any]]], path: Path) ->
         return cell
 
     for name, given in sheets.items():
-        sheet, rows = book.create_sheet(name), iter(given)
+        sheet = book.create_sheet(name)
+        rows = iter(given)
         sheet.freeze_panes = "A2"
         first = list(islice(rows, ROWS_MEASURED))
         for index, cells in enumerate(zip(*first, strict=False), 1):

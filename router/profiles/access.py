@@ -17,7 +17,8 @@ SIZES = {
 }
 SIZE_KEY = re.compile(rf"max({'|'.join(SIZES)})(?:rating)?((?::\w+)*)")
 # Where no axle load is given: a laden two-axle lorry's drive axle bears this share, up to the EU's limit.
-AXLE_SHARE, HEAVIEST_AXLE_T = 0.64, 11.5
+AXLE_SHARE = 0.64
+HEAVIEST_AXLE_T = 11.5
 
 
 def size_of(profile: Profile, dimension: str) -> float:
@@ -32,7 +33,8 @@ def size_access(tags: Tags, profile: Profile, direction: str = "") -> Access:
     for key, text in tags.items():
         if not (limit := key.startswith("max") and SIZE_KEY.fullmatch(key)):
             continue
-        size, parse = size_of(profile, limit[1]), SIZES[limit[1]]
+        size = size_of(profile, limit[1])
+        parse = SIZES[limit[1]]
         binds = set(limit[2].split(":")) <= {"", "physical", "legal", direction, *profile.modes}
         is_replaced = limit[1] == "weight" and any(f"{key}:{mode}" in tags for mode in profile.modes)
         if binds and not is_replaced and any(size > (parse(part) or size) for part in text.split(";")):

@@ -40,7 +40,8 @@ def read_condition(text: str, profile: Profile) -> tuple[Condition | None, bool]
 
     The first is None if it never does: it is about other vehicles, or its dates are over.
     """
-    times, is_for_ends = [], False
+    times = []
+    is_for_ends = False
     for part in filter(None, map(_bare, re.split(r"(?i)\s+and\s+", _bare(text)))):
         words = [word.strip() for word in re.split(r"[,;]", part.lower())]
         if (matches := _is_about(part.lower(), profile)) is not None:
@@ -76,14 +77,16 @@ def _is_about(part: str, profile: Profile) -> bool | None:
 
 @lru_cache(maxsize=4096)
 def _of_times(parts: tuple[str, ...], today: date) -> Condition | None:
-    text, hours = " and ".join(parts), " ".join(parts)
+    text = " and ".join(parts)
+    hours = " ".join(parts)
     if any(re.fullmatch(rf"(?:(?:{_WEATHER})[,; ]*)+", part.lower()) for part in parts):
         return Condition(text, NEVER)
     if '"' in hours or not validate(hours):  # the library takes a comment, such as "school days", for always
         years = [int(first or second) for first, second in _YEAR.findall(text)]
         return None if years and max(years) < today.year else Condition(text, "")
     if re.search(r"\d{4}", hours) and not re.search("[PS]H", hours):
-        calendar, now = OpeningHours(hours, max_interval_days=20 * 366), datetime(*today.timetuple()[:3])
+        calendar = OpeningHours(hours, max_interval_days=20 * 366)
+        now = datetime(*today.timetuple()[:3])
         if calendar.is_closed(now) and calendar.next_change(now) is None:
             return None
     return Condition(text, hours)

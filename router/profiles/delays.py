@@ -92,7 +92,9 @@ class JunctionDelays:
     """Works out once what each directed edge and junction contributes, and then times turns in blocks."""
 
     def __init__(self, streets: Streets, nodes: Nodes, ridden: Array, delays: Delays) -> None:
-        self.streets, self.ridden, self.delays = streets, ridden, delays
+        self.streets = streets
+        self.ridden = ridden
+        self.delays = delays
         self.tails = streets.tails().astype(np.int32)
         self.heads = self.tails[reverse(np.arange(len(self.tails)))]
         rank_of_text = np.array([RANKS.get(text, LOWEST_RANK) for text in streets.texts.tolist()], np.int8)
@@ -114,7 +116,8 @@ class JunctionDelays:
         sets, set_of = self.nodes.tags.distinct(MARK_KEYS)
         waits_s = [wait_s_of(tags, self.delays) for tags in sets]
         has_wait = np.array(waits_s)[set_of] > 0
-        ids, set_of = self.nodes.ids[has_wait], set_of[has_wait]
+        ids = self.nodes.ids[has_wait]
+        set_of = set_of[has_wait]
         first_points = self.streets.edges["first_point"].astype(np.int64)
         for block in blocks(len(self.streets.points)):
             rows = positions_in(ids, self.streets.node_ids[block])
@@ -127,7 +130,9 @@ class JunctionDelays:
 
     def seconds(self, arrivals: Array, departures: Array) -> Array:
         """Return the time lost in each turn from one directed edge into another."""
-        delays, junctions, back = self.delays, self.heads[arrivals], reverse(arrivals)
+        delays = self.delays
+        junctions = self.heads[arrivals]
+        back = reverse(arrivals)
         rightward_deg = self.rightward_deg(arrivals, departures)
         is_junction = self.arms[junctions, LOWEST_RANK] > 2
         circling = self.flags[arrivals] & ROUNDABOUT > 0
@@ -153,7 +158,9 @@ class JunctionDelays:
 
     def priority_s(self, arrivals: Array, departures: Array) -> Array:
         """Return the time lost to other roads, judged by their rank against that of the road arrived on."""
-        junctions, rank, next_rank = self.heads[arrivals], self.ranks[arrivals], self.ranks[departures]
+        junctions = self.heads[arrivals]
+        rank = self.ranks[arrivals]
+        next_rank = self.ranks[departures]
         is_junction = self.arms[junctions, LOWEST_RANK] > 2
         better = np.where(rank > 0, self.arms[junctions, rank - 1], 0)
         other_equals = self.arms[junctions, rank] - 1 - (next_rank <= rank)
@@ -208,7 +215,8 @@ class JunctionDelays:
 
     def is_spared(self, sign: _Mark, arrival: int) -> bool:
         """A sign on the junction itself spares the through road, if a lesser one meets it."""
-        arms, rank = self.arms[self.heads[arrival]], self.ranks[arrival]
+        arms = self.arms[self.heads[arrival]]
+        rank = self.ranks[arrival]
         is_best_road = not arms[:rank].any()
         return bool(is_best_road and arms[rank] <= 2 < arms[LOWEST_RANK] and sign.tags.get("stop") != "all")
 
@@ -237,7 +245,8 @@ class JunctionDelays:
         group_wait_s = np.zeros_like(own_wait_s)
         if not own_wait_s.any():
             return group_wait_s
-        tails, heads = self.tails[short], self.heads[short]
+        tails = self.tails[short]
+        heads = self.heads[short]
         length_cm = self.streets.edges["length_cm"][edge_of(short)]
         links = csr_matrix((length_cm, (tails, heads)), shape=(len(own_wait_s),) * 2)
         from_signal_cm, parents, signal = dijkstra(
@@ -256,5 +265,6 @@ class JunctionDelays:
         while len(walkers):
             np.maximum.at(group_wait_s, walkers, wait_s)
             goes_on = parents[walkers] >= 0
-            walkers, wait_s = parents[walkers[goes_on]], wait_s[goes_on]
+            walkers = parents[walkers[goes_on]]
+            wait_s = wait_s[goes_on]
         return group_wait_s

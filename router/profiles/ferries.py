@@ -97,7 +97,8 @@ class Changes:
 
     def judge(self, arrivals: Array, departures: Array) -> tuple[Array, Array]:
         """Tell which turns are possible, and which lead from one boat onto another."""
-        is_possible, changes = np.ones(len(arrivals), np.bool_), np.zeros(len(arrivals), np.bool_)
+        is_possible = np.ones(len(arrivals), np.bool_)
+        changes = np.zeros(len(arrivals), np.bool_)
         flags_in, flags_out = (self.streets.edges["flags"][edge_of(each)] for each in (arrivals, departures))
 
         # Where a road and a railway both run on, there is a level crossing and no ramp.
@@ -107,7 +108,8 @@ class Changes:
         is_possible[ashore] = (self.line_arms[at] != 2) | (self.land_arms[at] < 2)
 
         aboard = np.flatnonzero(flags_in & flags_out & FERRY)
-        back, on = self._arms(reverse(arrivals[aboard])), self._arms(departures[aboard])
+        back = self._arms(reverse(arrivals[aboard]))
+        on = self._arms(departures[aboard])
         at = self.junction_of[on]
         stays = (self.lines[back] == self.lines[on]) & (back != on)
         branches = (self.line_ends[back] | self.line_ends[on]) & (

@@ -163,8 +163,10 @@ class _Ways:
         def members(role: str, kind: str) -> list[int]:
             return list(dict.fromkeys(m.id for m in relation.members if (m.role, m.kind) == (role, kind)))
 
-        starts, ends = members("from", "w"), members("to", "w")
-        via_nodes, via_ways = members("via", "n"), members("via", "w")
+        starts = members("from", "w")
+        ends = members("to", "w")
+        via_nodes = members("via", "n")
+        via_ways = members("via", "w")
         if not starts or not ends or not (via_ways or len(via_nodes) == 1) or len(via_ways) > MAX_VIA_WAYS:
             raise _UnusableError("it lacks a from, via or to member, or has too many")
         sequences: list[EdgeSequence] = []

@@ -56,7 +56,8 @@ def follow_slopes(
             slopes = np.where(is_against(each), -forward, forward).clip(-STEEPEST, STEEPEST)
             speeds_kmh = _walked_kmh(kmh[each], slopes, is_steps[edge_of(each)], profile)
             if profile.mode == CYCLING:
-                rides, is_steep = ~travel["pushed"][each], slopes >= PUSHED_FROM_SLOPE
+                rides = ~travel["pushed"][each]
+                is_steep = slopes >= PUSHED_FROM_SLOPE
                 ridden_kmh = _ridden_kmh(kmh[each], slopes, profile)
                 ridden_kmh = np.minimum(ridden_kmh, np.maximum(limits_kmh[edge_of(each)], kmh[each]))
                 speeds_kmh = np.where(rides, ridden_kmh, np.minimum(speeds_kmh, kmh[each]))
@@ -133,12 +134,14 @@ def _ridden_kmh(level_kmh: Array, slopes: Array, profile: Profile) -> Array:
 
 def _powered_kmh(slopes: Array, level_kmh: float) -> Array:
     """Return the speed at which the rider's power balances gravity, rolling resistance and drag."""
-    weight_n, level_m_s = MASS_KG * GRAVITY_M_S2, level_kmh / 3.6
+    weight_n = MASS_KG * GRAVITY_M_S2
+    level_m_s = level_kmh / 3.6
     power_w = level_m_s * (weight_n * ROLLING_RESISTANCE + DRAG_KG_M * level_m_s**2)
     powers_w = power_w + CLIMBING_EXTRA_W * (slopes / FULL_EFFORT_SLOPE).clip(0, 1)
     # The power needed passes that given at one speed only, which is found by halving.
     force_n = weight_n * (slopes + ROLLING_RESISTANCE) / np.hypot(1, slopes)
-    m_s, step = np.full(len(slopes), 32.0), 16.0
+    m_s = np.full(len(slopes), 32.0)
+    step = 16.0
     for _ in range(16):
         m_s += np.where(m_s * (force_n + DRAG_KG_M * m_s**2) > powers_w, -step, step)
         step /= 2

@@ -34,7 +34,8 @@ def edge_speeds_kmh(extract: Extract, streets: Streets, travel: Array, cornering
 
 def _slowed_in_bends(streets: Streets, block: slice, speeds_kmh: Array, cornering_m_s2: float) -> Array:
     """Return these edges' mean speeds, each way, when no segment is taken faster than its curve allows."""
-    edges, counts = streets.edges[block], streets.point_counts(block)
+    edges = streets.edges[block]
+    counts = streets.point_counts(block)
     points = slice(int(edges["first_point"][0]), int(edges["last_point"][-1]) + 1)
     first = offsets(counts)[:-1]
     last = first + counts - 1

@@ -62,7 +62,8 @@ def travel_table(
     names, region_of = np.unique(regions, return_inverse=True)
     cases, case_of = np.unique(set_of.astype(np.int64) * len(names) + region_of, return_inverse=True)
     case_sets, case_regions = np.divmod(cases, max(len(names), 1))
-    table, schedules = np.empty((len(cases), len(DIRECTIONS)), TRAVEL), list[Schedule[Travel]]()
+    table = np.empty((len(cases), len(DIRECTIONS)), TRAVEL)
+    schedules = list[Schedule[Travel]]()
     with Progress("Reading the rules", len(cases)) as progress:
         for row, tags in enumerate(sets.subset(case_sets)):
             region = names[case_regions[row]].decode()

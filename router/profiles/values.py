@@ -77,7 +77,8 @@ def weight_t(text: str) -> float | None:
 def duration_s(text: str) -> float | None:
     """Read minutes, h:mm, h:mm:ss, "1 h 30 min" or ISO 8601."""
     clock = r"()([0-9]{1,3}):([0-9]{1,2})(?::([0-9]{1,2}))?"
-    hours, minutes = rf"{_NUMBER}h(?:ours?|rs?)?", rf"{_NUMBER}(?:m|mins?|minutes?)?"
+    hours = rf"{_NUMBER}h(?:ours?|rs?)?"
+    minutes = rf"{_NUMBER}(?:m|mins?|minutes?)?"
     words = rf"p?(?:{_NUMBER}d)?t?(?:{hours})?(?:{minutes})?(?:{_NUMBER}s)?"
     text = text.lower().replace(" ", "").replace(",", ".")
     if match := re.fullmatch(clock, text) or re.fullmatch(words, text):

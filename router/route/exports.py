@@ -46,9 +46,11 @@ def route_frame(network: Network, pieces: Array) -> Any:
 def street_graph(network: Network) -> Any:
     """Return the streets as a simplified MultiDiGraph in OSMnx's conventions."""
     network.require_unchanged()
-    streets, directed_edges = network.streets, network.turns.directed_edges
+    streets = network.streets
+    directed_edges = network.turns.directed_edges
     graph = require("networkx", "osmnx").MultiDiGraph(crs=CRS, simplified=True, created_with="street-router")
-    tails, tail_points = streets.tails(), streets.tail_points()
+    tails = streets.tails()
+    tail_points = streets.tail_points()
     points = np.empty(streets.junction_count, np.int64)
     points[tails] = tail_points
     nodes = network.node_names(points)
@@ -61,7 +63,8 @@ def street_graph(network: Network) -> Any:
     is_open = directed_edges["access"] != Access.CLOSED
     directed = np.flatnonzero(is_open)
     edges = streets.edges[edge_of(directed)]
-    length_m, time_s = edges["length_cm"] / 100, directed_edges["duration_ms"][directed] / 1000
+    length_m = edges["length_cm"] / 100
+    time_s = directed_edges["duration_ms"][directed] / 1000
     ways = way_columns(network, directed)
     columns = {
         "osmid": ways["way_id"],

@@ -24,21 +24,25 @@ class HeightProfile:
     """
 
     def __init__(self, trip: Trip, heights: Heights) -> None:
-        self._trip, pieces = trip, trip.pieces
+        self._trip = trip
+        pieces = trip.pieces
         self._piece_starts_m = offsets(pieces["to_cm"] - pieces["from_cm"]) / 100
         is_guessed = heights.is_guessed[edge_of(pieces["edge"])]
         self._guessed_m = float(np.diff(self._piece_starts_m) @ is_guessed)
         is_steep = trip.network.streets.edges["flags"][edge_of(pieces["edge"])] & STEEP > 0
         self._steep_m = float(np.diff(self._piece_starts_m) @ is_steep)
         if len(pieces):
-            edges, from_cm, to_cm = pieces["edge"], pieces["from_cm"], pieces["to_cm"]
+            edges = pieces["edge"]
+            from_cm = pieces["from_cm"]
+            to_cm = pieces["to_cm"]
         else:  # the trip stays where it is
             stop = trip.stops.records[:1]
             edges = directed_edge(stop["edge"].astype(np.int64), False)
             from_cm = to_cm = stop["along_cm"]
 
         samples_m, counts = heights.samples(edge_of(edges))
-        piece, steps = np.arange(len(edges)).repeat(counts), ranges(np.zeros_like(counts), counts)
+        piece = np.arange(len(edges)).repeat(counts)
+        steps = ranges(np.zeros_like(counts), counts)
         step_cm = (trip.network.streets.edges["length_cm"][edge_of(edges)] / (counts - 1))[piece]
         # Samples beyond a piece slide to its ends.
         at_cm = (steps * step_cm).clip(from_cm[piece], to_cm[piece])
@@ -100,7 +104,8 @@ def distances_along_m(points: Array) -> Array:
 def _turning_points(heights_m: list[float]) -> list[float]:
     """Return the two ends, and between them each top and bottom that stands out by LEAST_CLIMB_M."""
     kept = heights_m[:1]
-    extreme, direction = heights_m[0], 0
+    extreme = heights_m[0]
+    direction = 0
     for height in heights_m:
         if (height - extreme) * direction > 0:
             extreme = height

@@ -58,7 +58,8 @@ class Route:
     _make_trip: Callable[[], Trip]
 
     def __init__(self, trip: Trip) -> None:
-        self.trip, self.algorithm = trip, trip.algorithm
+        self.trip = trip
+        self.algorithm = trip.algorithm
         self._set_totals(totals_of(trip.legs))
         for unknown in trip.network.info.lacks:
             if unknown != "coordinates":
@@ -76,7 +77,8 @@ class Route:
 
     def _set_totals(self, totals: tuple[int, ...]) -> None:
         self.cost, duration_ms, length_cm, self.settled, off_road_cm = totals
-        self.duration_s, self.distance_m = duration_ms / 1000, length_cm / 100
+        self.duration_s = duration_ms / 1000
+        self.distance_m = length_cm / 100
         self.off_road_m = off_road_cm / 100
 
     @cached_property
@@ -161,7 +163,8 @@ class Route:
         """The sum of a user's graph's own weights; on an OSM map, the cost in seconds or metres."""
         if (graph := self.trip.network.user_graph) is None:
             return self.cost / (1000 if self.trip.network.info.metric == "time" else 100)
-        edges, covered_cm = self.trip.pieces["edge"], self.trip.pieces["to_cm"] - self.trip.pieces["from_cm"]
+        edges = self.trip.pieces["edge"]
+        covered_cm = self.trip.pieces["to_cm"] - self.trip.pieces["from_cm"]
         shares = covered_cm / self.trip.network.streets.edges["length_cm"][edge_of(edges)]
         # Left to right, as NetworkX adds; `sum` adds in pairs, and may differ in the last digit.
         return float(np.cumsum(np.append(0, graph.weights[edges] * shares))[-1])
@@ -197,11 +200,9 @@ class Route:
     @cached_property
     def restricted(self) -> list[str]:
         """Which of "destination" and "private" the roads and gates at the route's ends are."""
-        turns, edges, directed = (
-            self.trip.network.turns,
-            self.trip.network.streets.edges,
-            self.trip.pieces["edge"],
-        )
+        turns = self.trip.network.turns
+        edges = self.trip.network.streets.edges
+        directed = self.trip.pieces["edge"]
         goes_on = (np.diff(self.trip.pieces["leg"]) == 0) & (directed[1:] != reverse(directed[:-1]))
         left = directed[:-1][goes_on]
         passed = np.where(is_against(left), edges["start"][edge_of(left)], edges["end"][edge_of(left)])
@@ -232,7 +233,8 @@ class Route:
 
     @property
     def _road_notes(self) -> list[str]:
-        streets, pieces = self.trip.network.streets, self.trip.pieces
+        streets = self.trip.network.streets
+        pieces = self.trip.pieces
         edges = streets.edges[edge_of(pieces["edge"])]
         flags = edges["flags"]
         # Files of format 1 have no flag for steps or lifts, but they have the class.

@@ -29,7 +29,8 @@ def segment_points(leg: Trip, passed: Array) -> Array:
 
 def segment_measures(leg: Trip, passed: Array) -> tuple[Array, Array]:
     """Return each segment's metres and seconds. The wait at a junction is spread over the edge before it."""
-    streets, pieces = leg.network.streets, leg.pieces
+    streets = leg.network.streets
+    pieces = leg.pieces
     if not len(pieces):
         distances_m, durations_s = np.zeros((2, len(passed) - 1))
         durations_s[:1] = (leg.legs["duration_ms"] - leg.legs["off_road_ms"]) / 1000
@@ -39,7 +40,8 @@ def segment_measures(leg: Trip, passed: Array) -> tuple[Array, Array]:
     origins_cm = streets.edges["length_cm"][edge_of(pieces["edge"])] * is_against(pieces["edge"])
     from_cm = np.abs(streets.points["along_cm"][passed[:-1]] - origins_cm.repeat(counts))
     before, after = _untravelled_segments(leg)
-    from_cm[: before + 1], from_cm[len(from_cm) - after :] = pieces["from_cm"][0], pieces["to_cm"][-1]
+    from_cm[: before + 1] = pieces["from_cm"][0]
+    from_cm[len(from_cm) - after :] = pieces["to_cm"][-1]
     to_cm = np.append(from_cm[1:], 0)
     to_cm[rows[1:] - 1] = pieces["to_cm"]
     ms_per_cm = pieces["duration_ms"] / (pieces["to_cm"] - pieces["from_cm"])
@@ -53,7 +55,9 @@ def _untravelled_segments(leg: Trip) -> tuple[int, int]:
     """
     if len(leg.edges) == len(leg.pieces):
         return 0, 0
-    streets, first, last = leg.network.streets, int(leg.edges[0]), int(leg.edges[-1])
+    streets = leg.network.streets
+    first = int(leg.edges[0])
+    last = int(leg.edges[-1])
     touches_first = leg.legs["start_cm"][0] == streets.edges["length_cm"][edge_of(first)]
     return (
         _repeats_at_start(streets, reverse(first)) if touches_first else 0,

@@ -46,7 +46,8 @@ def place_of(trip: Trip, met: Met) -> str:
 
 
 def road_name(trip: Trip, directed: int, unnamed: str = "an unnamed road") -> str:
-    streets, edge = trip.network.streets, edge_of(directed)
+    streets = trip.network.streets
+    edge = edge_of(directed)
     return streets.text(edge, "name") or streets.text(edge, "ref") or unnamed
 
 
@@ -102,5 +103,6 @@ def wait_notes(trip: TimedTrip) -> list[str]:
 
 def times_in_words(trip: TimedTrip, duration_s: float) -> str:
     """Return what follows a route's duration in a line of text."""
-    depart, arrive = trip.depart, trip.after(duration_s)
+    depart = trip.depart
+    arrive = trip.after(duration_s)
     return f", {depart:%a %H:%M} to {arrive:{'%H:%M' if arrive.date() == depart.date() else '%a %H:%M'}}"

@@ -107,11 +107,13 @@ def astar(
         slot = slot_of(seed.vertex, FORWARD)
         through = cost_of(labels[slot]) + cost_of(labels[opposite(slot)])
         if through < best:
-            best, meeting = through, seed.vertex
+            best = through
+            meeting = seed.vertex
 
     while size > 0 and other_size > 0:
         queue = work.queues[side]
-        key, slot = heap.key_of(queue[0]), heap.item_of(queue[0])
+        key = heap.key_of(queue[0])
+        slot = heap.item_of(queue[0])
         # The first path on which the sides meet need not be the best. One that is not yet found costs at
         # least the two least keys together.
         other_key = heap.key_of(work.queues[opposite(side), 0]) if both_ways else 0
@@ -139,7 +141,8 @@ def astar(
                 prefetch(graph.arcs, graph.first[arc.to])
                 through = cost + cost_of(labels[opposite(arc.to)])
                 if through < best:
-                    best, meeting = through, vertex_of(arc.to)
+                    best = through
+                    meeting = vertex_of(arc.to)
                 if is_replaced:
                     size = heap.push(queue, size, heap.entry(cost + potential, arc.to), True)
                 else:
@@ -178,7 +181,8 @@ def lightest_path(
     before = np.empty(len(weights))  # the weight up to each vertex; only those settled are written or read
     queue = [(0.0, 0.0, signed(seed.vertex), NONE) for seed in sources]
     heapq.heapify(queue)
-    best, last = np.inf, NONE
+    best = np.inf
+    last = NONE
     while queue and queue[0][0] < best:
         _, weight, vertex, parent = heapq.heappop(queue)
         slot = slot_of(vertex, FORWARD)
@@ -193,7 +197,8 @@ def lightest_path(
         weight += weights[vertex]
         for seed in targets:
             if seed.vertex == vertex and weight < best:
-                best, last = weight, vertex
+                best = weight
+                last = vertex
         for index in arc_range(graph, slot):
             ahead = vertex_of(graph.arcs[index].to)
             is_beaten = work.labels[slot_of(ahead, FORWARD)].state == SETTLED and weight >= before[ahead]

@@ -84,15 +84,19 @@ def set_goal_rows(table: LandmarkTable, sources: Array, targets: Array, goal_row
     """
     if len(table.rows) == 0:
         return
-    ahead, behind = goal_rows[FORWARD], goal_rows[BACKWARD]
+    ahead = goal_rows[FORWARD]
+    behind = goal_rows[BACKWARD]
     for column in range(table.rows.shape[1]):
-        ahead[column], behind[column] = 0, UNREACHABLE
+        ahead[column] = 0
+        behind[column] = UNREACHABLE
     for seed in targets:
-        row, quanta = table.rows[seed.vertex], seed.cost // table.quantum
+        row = table.rows[seed.vertex]
+        quanta = seed.cost // table.quantum
         for column in range(len(row)):
             ahead[column] = max(ahead[column], signed(row[column]) - quanta)
     for seed in sources:
-        row, quanta = table.rows[seed.vertex], seed.cost // table.quantum
+        row = table.rows[seed.vertex]
+        quanta = seed.cost // table.quantum
         for column in range(len(row)):
             behind[column] = min(behind[column], signed(row[column]) + quanta)
 

@@ -50,7 +50,9 @@ class Frontier:
     """One side of Dijkstra's algorithm, which can be run a little at a time."""
 
     def __init__(self, graph: Graph, work: Workspace, side: int, seeds: Array) -> None:
-        self._graph, self._work, self._side = graph, work, side
+        self._graph = graph
+        self._work = work
+        self._side = side
         # With the cheapest first, no vertex is queued twice, so any number of seeds fits the queue.
         seeds = seeds.take(np.lexsort((seeds["vertex"], seeds["cost"])))
         seeds = records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"])
@@ -96,7 +98,8 @@ def corridor(graph: Graph, work: Workspace, sources: Array, targets: Array, limi
     """Return every vertex on a path from a source seed to a target seed that costs at most `limit`."""
     clear(work, 0)
     limit = min(limit, NO_CEILING)
-    ahead, behind = Frontier(graph, work, FORWARD, sources), Frontier(graph, work, BACKWARD, targets)
+    ahead = Frontier(graph, work, FORWARD, sources)
+    behind = Frontier(graph, work, BACKWARD, targets)
     most = FIRST_ROUND
     while ahead.least_key + behind.least_key <= limit:
         ahead.settle(limit - behind.least_key, ANY, most)
@@ -110,7 +113,8 @@ def corridor(graph: Graph, work: Workspace, sources: Array, targets: Array, limi
     labels = work.labels[slot_of(vertices, np.array([[FORWARD], [BACKWARD]]))]
     costs = UNREACHABLE - labels["saving"].astype(np.int64)
     is_within = costs.sum(axis=0) <= limit
-    vertices, parents = vertices[is_within], labels["parent"][:, is_within]
+    vertices = vertices[is_within]
+    parents = labels["parent"][:, is_within]
     positions = np.where(parents == NONE, NONE, np.searchsorted(vertices, vertex_of(parents)))
     return Corridor(vertices=vertices, costs=costs[:, is_within], parents=positions, settled=len(slots))
 
@@ -133,9 +137,11 @@ def _push_seeds(work: Workspace, side: int, seeds: Array) -> int:
 def _settle(graph: Graph, work: Workspace, side: int, size: int, limit: int, rule: int, most: int) -> int:
     queue = work.queues[side]
     while size > 0 and most > 0 and heap.key_of(queue[0]) <= limit:
-        cost, slot = heap.key_of(queue[0]), heap.item_of(queue[0])
+        cost = heap.key_of(queue[0])
+        slot = heap.item_of(queue[0])
         size = heap.pop(queue, size)
-        label, other = work.labels[slot], work.labels[opposite(slot)]
+        label = work.labels[slot]
+        other = work.labels[opposite(slot)]
         if label.state == SETTLED or (rule == UNCLAIMED and other.state == SETTLED):
             continue
         if rule == MEETING and cost + cost_of(other) > limit:
@@ -178,7 +184,8 @@ def _grow(graph: Graph, root: int, side: int, tree: Tree, queue: Array) -> int:
     tree.costs[root] = reached = 0
     size = heap.push(queue, 0, heap.entry(0, root))
     while size > 0:
-        cost_so_far, vertex = heap.key_of(queue[0]), heap.item_of(queue[0])
+        cost_so_far = heap.key_of(queue[0])
+        vertex = heap.item_of(queue[0])
         size = heap.pop(queue, size)
         if cost_so_far > tree.costs[vertex]:
             continue
@@ -186,9 +193,11 @@ def _grow(graph: Graph, root: int, side: int, tree: Tree, queue: Array) -> int:
         reached += 1
         for index in arc_range(graph, slot_of(vertex, side)):
             arc = graph.arcs[index]
-            cost, neighbour = cost_so_far + arc.cost, vertex_of(arc.to)
+            cost = cost_so_far + arc.cost
+            neighbour = vertex_of(arc.to)
             if cost < tree.costs[neighbour]:
-                tree.costs[neighbour], tree.parents[neighbour] = cost, vertex
+                tree.costs[neighbour] = cost
+                tree.parents[neighbour] = vertex
                 prefetch(graph.arcs, graph.first[arc.to])
                 size = heap.push(queue, size, heap.entry(cost, neighbour))
     return reached

@@ -36,7 +36,8 @@ def item_of(packed: int) -> int:
 @inlined
 def push(heap: Array, size: int, packed: int, wins_ties: bool = False) -> int:
     """Add an entry, and return the new size. Among equal keys it goes by its item, unless it wins ties."""
-    hole, order = size, entry(key_of(packed), 0) if wins_ties else packed
+    hole = size
+    order = entry(key_of(packed), 0) if wins_ties else packed
     while hole > 0:
         parent = (hole - 1) >> 2
         if heap[unsigned(parent)] < order:
@@ -59,11 +60,16 @@ def replace(heap: Array, size: int, packed: int, wins_ties: bool) -> None:
     """Put an entry in the place of heap[0]. For a low key, that is much quicker than a pop and a push."""
     # With EMPTY past the end every node has four children, and the least is found without branches.
     heap[unsigned(size)] = heap[unsigned(size + 1)] = heap[unsigned(size + 2)] = EMPTY
-    hole, child, order = 0, 1, entry(key_of(packed), 0) if wins_ties else packed
+    hole = 0
+    child = 1
+    order = entry(key_of(packed), 0) if wins_ties else packed
     while child < size:
-        a, b = heap[unsigned(child)], heap[unsigned(child + 1)]
-        c, d = heap[unsigned(child + 2)], heap[unsigned(child + 3)]
-        left, right = min(a, b), min(c, d)
+        a = heap[unsigned(child)]
+        b = heap[unsigned(child + 1)]
+        c = heap[unsigned(child + 2)]
+        d = heap[unsigned(child + 3)]
+        left = min(a, b)
+        right = min(c, d)
         least = min(left, right)
         if order <= least:
             break

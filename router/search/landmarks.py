@@ -81,7 +81,8 @@ def build_landmarks(graph: Graph, candidates: Array, count: int, selection: str,
     chosen: list[int] = []
     with Progress("Landmarks", len(roots)) as progress:
         quantum, bits = _scale(graph, candidates, roots[0])
-        rounded, cap = _in_quanta(graph, quantum), CAPS[bits]
+        rounded = _in_quanta(graph, quantum)
+        cap = CAPS[bits]
         rows = aligned((graph.vertex_count, 2 * len(roots)), ROW_TYPES[bits])
         rows[:] = 0  # A column that is not filled in yet bounds nothing.
         root_trees = [tree_from(rounded, roots[0], FORWARD)]

@@ -74,7 +74,8 @@ def create_app(
     Raises:
         InputError: There is no map, two have one profile, or a host or origin cannot be read.
     """
-    names, origins = access.Hosts(hosts), list(map(access.origin, origins))
+    names = access.Hosts(hosts)
+    origins = list(map(access.origin, origins))
     site = Site([cities] if isinstance(cities, Router) else cities, tiles)
     for city in site.cities.values():
         warm_up(city)

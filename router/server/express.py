@@ -31,7 +31,8 @@ _KEEP_OPEN, _CLOSE = b"", b"connection: close\r\n"  # a reply's Connection heade
 
 class Express:
     def __init__(self, site: Site, hosts: Hosts) -> None:
-        self._site, self._hosts = site, hosts
+        self._site = site
+        self._hosts = hosts
         self._connection_header = lru_cache(32)(self._read_headers)  # a client sends the same ones each time
 
     def reply(self, data: bytes, usual_headers: Iterable[tuple[bytes, bytes]]) -> tuple[bytes, bool] | None:

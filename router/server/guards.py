@@ -94,7 +94,8 @@ class Hosts:
 
 class HostCheck:
     def __init__(self, app: ASGIApp, hosts: Hosts) -> None:
-        self.app, self._hosts = app, hosts
+        self.app = app
+        self._hosts = hosts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = scope["type"] == "http" and self._hosts.refuses(Headers(scope=scope).get("host", ""))

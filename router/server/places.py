@@ -18,15 +18,18 @@ from router.server.site import Site
 def routes(site: Site) -> list[BaseRoute]:
     async def geocode(request: Request) -> Response:
         query = Query(request.scope["query_string"], options.SERVICES["geocode"].options)
-        city, text = site.city(query.given(options.PROFILE)), query[options.Q]
+        city = site.city(query.given(options.PROFILE))
+        text = query[options.Q]
         if query[options.SUGGEST]:
             return await site.light(request, lambda: {"places": city.engine.prepared.addresses.suggest(text)})
         return await site.light(request, lambda: _found(city, text))
 
     async def isochrone(request: Request) -> Response:
         query = Query(request.scope["query_string"], options.SERVICES["isochrone"].options)
-        city, origin = site.city(query.given(options.PROFILE)), query[options.ORIGIN]
-        minutes, toward = query[options.MINUTES], query[options.TOWARD]
+        city = site.city(query.given(options.PROFILE))
+        origin = query[options.ORIGIN]
+        minutes = query[options.MINUTES]
+        toward = query[options.TOWARD]
         limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
         limits.at_most(limits.MINUTES, max(minutes), "minutes")
         when = query.given(options.DEPART)

@@ -17,7 +17,8 @@ class Protocol(HttpToolsProtocol):
 
     def __init__(self, *arguments: Any, express: Express | None, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._express, self._is_mid_request = express, False
+        self._express = express
+        self._is_mid_request = False
         self._unfinished_bytes = self._reply_count = 0
         self._unanswered = deque[RequestResponseCycle]()
 
@@ -86,7 +87,8 @@ class Protocol(HttpToolsProtocol):
         super().on_message_begin()
 
     def on_message_complete(self) -> None:
-        self._unfinished_bytes, self._is_mid_request = 0, False
+        self._unfinished_bytes = 0
+        self._is_mid_request = False
         super().on_message_complete()
 
     def send_400_response(self, msg: str) -> None:

@@ -166,7 +166,8 @@ def _start(server: uvicorn.Server, parents_sockets: list[socket.socket]) -> _Wor
 
 
 async def _serve(server: uvicorn.Server, channel: socket.socket) -> None:
-    loop, connecting = asyncio.get_running_loop(), set[asyncio.Task[object]]()
+    loop = asyncio.get_running_loop()
+    connecting = set[asyncio.Task[object]]()
 
     def protocol() -> Any:
         return cast(Any, server.config.http)(server.config, server.server_state, {})

@@ -38,7 +38,8 @@ class Queue:
 
         Otherwise a client that gives up and tries again would lengthen the queue with each try.
         """
-        reply, departure = self.reply(work), asyncio.ensure_future(_departure(request))
+        reply = self.reply(work)
+        departure = asyncio.ensure_future(_departure(request))
         try:
             await asyncio.wait((reply, departure), return_when=asyncio.FIRST_COMPLETED)
             return reply.result() if reply.done() else Response(status_code=CLIENT_LEFT)
@@ -79,7 +80,9 @@ class Site:
         self._at = lru_cache(limits.KEPT_SCENARIOS)(Router.at)
         self._changing = threading.Lock()
         # Slow work queues apart from quick work, so it cannot hold that up.
-        self._light, self._medium, self._heavy = Queue(), Queue(), Queue()
+        self._light = Queue()
+        self._medium = Queue()
+        self._heavy = Queue()
 
     def city(self, profile: str | None) -> Router:
         """Return the map of a profile, or by default the first."""

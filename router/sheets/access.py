@@ -92,13 +92,15 @@ def access(
         amounts, unread = column_weights(sites.sheet.table, weights)
         sites.sheet.problems.update(unread | sites.sheet.problems)
     opened = city() if callable(city) else city
-    starts, ends = homes.stops(opened), sites.stops(opened)
+    starts = homes.stops(opened)
+    ends = sites.stops(opened)
     check_rows(target, len(starts), "origins", MAX_MAP_ORIGINS)
     after = opened.access(starts, ends, minutes, amounts, toward=toward, threads=threads)
     result: Access | AccessChange = after
     if before:
         result = after - before().access(starts, ends, minutes, amounts, toward=toward, threads=threads)
-    names, scenario = (homes.names(), sites.names()), opened.info()["scenario"]
+    names = (homes.names(), sites.names())
+    scenario = opened.info()["scenario"]
     if is_map(target):
         result.save(target, names=names)
     else:
@@ -122,7 +124,8 @@ def _report(result: Access | AccessChange, origins: Stops, sheet: StopSheet | No
     rows.columns["within"] = [None if row in origins.problems else amount for row, amount in within]
     if sheet is None:
         return report_of(rows, of_points=True)
-    rows, own = rows.without("name", "lat", "lon"), own_columns(sheet.table)
+    rows = rows.without("name", "lat", "lon")
+    own = own_columns(sheet.table)
     added = distinct([*columns_of(rows), Column("found"), Column("note")], own)
     cells = (
         [*row.cells, *measures, stop and stop.label, (stop and stop.note) or None]

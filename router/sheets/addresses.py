@@ -55,7 +55,8 @@ def geocode(
     """
     target = checked_output(output, addresses, has_map=False, of_points=True)
     sheet = read_stops(addresses, address, lat, lon, encoding=encoding)
-    table, count = sheet.table, len(sheet.stops)
+    table = sheet.table
+    count = len(sheet.stops)
     check_rows(target, count)
     opened = city() if callable(city) else city
     find_once = cache(lambda text: _find(opened, text))

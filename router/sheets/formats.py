@@ -35,7 +35,8 @@ def write_xlsx(report: Report, path: Path) -> None:
 
 
 def write_parquet(report: Report, path: Path) -> None:
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    arrow = require("pyarrow", "parquet")
+    parquet = require("pyarrow.parquet", "parquet")
     types = {str: "string", int: "int64", float: "float64", bool: "bool", datetime.datetime: "timestamp[us]"}
     schema = arrow.schema([(name, types[kind]) for name, kind in distinct(report.columns)])
     rows = iter(report.rows)
@@ -62,7 +63,8 @@ def write_gpkg(report: Report, path: Path) -> None:
 def _frame(report: Report) -> Any:
     pandas = require("pandas", "gis")
     types = {str: "string", int: "Int64", float: "float64", bool: "boolean", datetime.datetime: object}
-    rows, columns = list(report.rows), {}
+    rows = list(report.rows)
+    columns = {}
     for index, (name, kind) in enumerate(distinct(report.columns, [Column("geometry")])):
         cells = [
             text_of(row[index]) if kind is str and row[index] is not None else row[index] for row in rows

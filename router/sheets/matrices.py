@@ -147,7 +147,9 @@ def _sides(
 
 def _summary(output: Path, failed: int | None, sides: Sequence[Side], scenario: list[str]) -> Summary:
     """Tell each problem and note once for its row of the input, and not for each pair."""
-    problems, notes, input_notes = [], [], []
+    problems = []
+    notes = []
+    input_notes = []
     for side in sides[:1] if sides[0].sheet is sides[1].sheet else sides:
         table = side.sheet.table
         problems += [table.in_row(*problem) for problem in sorted(side.problems.items())]

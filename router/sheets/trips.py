@@ -77,7 +77,8 @@ def batch(
         own_times = zip(planned["depart"], planned["arrive"], strict=True)
         filled = [(depart, arrive) if a is b is None else (a, b) for a, b in own_times]
         times = dict(zip(times, zip(*filled, strict=True), strict=True))
-    routes, scenario = opened.routes(stops, threads, side=side, **times), opened.info()["scenario"]
+    routes = opened.routes(stops, threads, side=side, **times)
+    scenario = opened.info()["scenario"]
     is_timed = any(each is not None for each in times.values())
 
     problems = {index: str(problem) for index, problem in routes.problems.items()} | bad_rows

@@ -17,7 +17,9 @@ class PackedNumbers:
     """
 
     def __init__(self, first: Array, data: Array, count: int) -> None:
-        self.first, self.data, self._count = first, data, count
+        self.first = first
+        self.data = data
+        self._count = count
 
     @classmethod
     def of(cls, numbers: "Array | PackedNumbers") -> "PackedNumbers":

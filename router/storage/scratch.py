@@ -25,7 +25,8 @@ class Column:
     """An array that is written piece by piece. Its rows are single values, or have the given shape."""
 
     def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
-        self._dtype, self._row_shape = np.dtype(dtype), row_shape
+        self._dtype = np.dtype(dtype)
+        self._row_shape = row_shape
         self._file = tempfile.SpooledTemporaryFile(SMALL_BYTES)  # noqa: SIM115
         self._row_count = 0
 

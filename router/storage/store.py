@@ -32,7 +32,8 @@ class MappedFile:
     """A file's `content`. The mapping is private: nothing that is done to the arrays reaches the file."""
 
     def __init__(self, descriptor: int, path: Path) -> None:
-        self._descriptor, self._path = os.dup(descriptor), path
+        self._descriptor = os.dup(descriptor)
+        self._path = path
         weakref.finalize(self, os.close, self._descriptor)
         self._as_mapped = self._state()
         self.content = self._map()
@@ -118,7 +119,9 @@ class Writer:
     """Adds sections to a file one after another. The manifest comes last, so none waits for another."""
 
     def __init__(self, file: BinaryIO, path: Path, facts: Mapping[str, Any]) -> None:
-        self._file, self._path, self._checksum = file, path, xxhash.xxh3_128()
+        self._file = file
+        self._path = path
+        self._checksum = xxhash.xxh3_128()
         self._manifest: dict[str, Any] = {"facts": facts, "arrays": {}}
         file.write(bytes(HEADER.size))
 
@@ -252,9 +255,14 @@ class Reader:
         is_new: bool,
         mapped: MappedFile | None = None,
     ) -> None:
-        self.path, self.version, self.is_new, self.mapped = path, version, is_new, mapped
+        self.path = path
+        self.version = version
+        self.is_new = is_new
+        self.mapped = mapped
         self.facts: dict[str, Any] = dict(manifest["facts"])
-        self._content, self._entries, self._prefix = content, dict(manifest["arrays"]), ""
+        self._content = content
+        self._entries = dict(manifest["arrays"])
+        self._prefix = ""
 
     def damaged(self, why: str) -> MapFileError:
         return _damaged(self.path, why)
@@ -289,7 +297,8 @@ class Reader:
         dtype = np.dtype(dtype)
         try:
             entry = self._entries[self._prefix + name]
-            shape, start = tuple(entry["shape"]), entry["offset"]
+            shape = tuple(entry["shape"])
+            start = entry["offset"]
             self.require(entry["type"] == _described(dtype), name)
             self.require(len(shape) == dimensions and min(shape) >= 0 and length in (None, shape[0]), name)
             array = np.frombuffer(self._content, dtype, math.prod(shape), start).reshape(shape)

@@ -60,7 +60,8 @@ def find_column(header: Sequence[str], names: Iterable[str]) -> int | None:
 
 def find_parts(header: Sequence[str], marks: tuple[str, ...]) -> Parts:
     """Return the columns that hold parts of one stop. `marks` say whose they are, as in from_lat."""
-    known, found = _vocabulary(marks), []
+    known = _vocabulary(marks)
+    found = []
     for index, name in enumerate(header):
         if key := next((key for key in spellings(name) if key in known), None):
             found.append((*known[key], index))

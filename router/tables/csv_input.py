@@ -75,7 +75,8 @@ def _rows(lines: list[str], separator: str) -> Iterator[Row]:
     """Yield the rows that are not empty. A stray quote spoils its own line, and swallows no other."""
     start = number = 0
     while start < len(lines):
-        first, rest = start, (lines[index] for index in range(start, len(lines)))
+        first = start
+        rest = (lines[index] for index in range(start, len(lines)))
         reader = csv.reader(rest, delimiter=separator, strict=True)
         try:
             for cells in reader:
@@ -84,11 +85,14 @@ def _rows(lines: list[str], separator: str) -> Iterator[Row]:
                     own = lines[start : first + reader.line_num]
                     if not any(' ""' in line for line in own):
                         cells = next(csv.reader(own, delimiter=separator, skipinitialspace=True))
-                start, number = first + reader.line_num, number + 1
+                start = first + reader.line_num
+                number = number + 1
                 if filled(cells):
                     yield Row(number, cells)
         except csv.Error:
-            line, start, number = lines[start].rstrip("\r\n"), start + 1, number + 1
+            line = lines[start].rstrip("\r\n")
+            start = start + 1
+            number = number + 1
             if line.count('"') % 2 or len(line) > csv.field_size_limit():
                 yield Row(number, line.split(separator), "The row has an unclosed quote, or is far too long.")
             else:

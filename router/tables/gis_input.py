@@ -14,7 +14,8 @@ _SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
 
 
 def read_parquet(path: Path) -> Table:
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    arrow = require("pyarrow", "parquet")
+    parquet = require("pyarrow.parquet", "parquet")
     try:
         with parquet.ParquetFile(path) as file:
             about = file.metadata

@@ -81,8 +81,11 @@ class Frame(Protocol):
 
 
 TableLike: TypeAlias = PathLike | Frame | Sequence[Mapping[Any, Any]]
-XLSX, XLS, GEOJSON = (".xlsx", ".xlsm"), (".xls", ".xlsb", ".ods"), (".geojson", ".json")
-PARQUET, LAYERS = (".parquet", ".geoparquet"), (".gpkg", ".shp", ".zip")
+XLSX = (".xlsx", ".xlsm")
+XLS = (".xls", ".xlsb", ".ods")
+GEOJSON = (".geojson", ".json")
+PARQUET = (".parquet", ".geoparquet")
+LAYERS = (".gpkg", ".shp", ".zip")
 UNREAD = (".numbers", ".kml", ".kmz", ".gpx")
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *XLSX, *XLS, *GEOJSON, *PARQUET, *LAYERS, *UNREAD)
 

@@ -35,14 +35,16 @@ def geometry_of(frame: Any) -> Any:
 def from_frame(frame: Any, source: str = SOURCE) -> Table:
     if not hasattr(frame, "iloc"):
         raise InputError("This frame is not one of pandas. Convert it, as with to_pandas() or to_dicts().")
-    header, columns = header_of(frame), []
+    header = header_of(frame)
+    columns = []
     for index in range(len(header)):
         column = frame.iloc[:, index]
         if getattr(column.array, "crs", None) is not None:
             column = column.array.to_crs(4326)
         columns.append([None if gap else cell for cell, gap in zip(column, column.isna(), strict=True)])
     rows = [Row(number, list(cells)) for number, cells in enumerate(zip(*columns, strict=True), 1)]
-    table, shapes = Table(source, header, rows), geometry_of(frame)
+    table = Table(source, header, rows)
+    shapes = geometry_of(frame)
     if shapes is None:
         return table
     return _with_points(table, [getattr(shape, "__geo_interface__", None) for shape in shapes])
@@ -102,7 +104,8 @@ def _with_points(table: Table, shapes: Sequence[Any]) -> Table:
     for row, shape in zip(table.rows, shapes, strict=True):
         kind, position = (shape["type"], shape.get("coordinates")) if shape else ("Point", None)
         if kind == "MultiPoint" and position and len(position) == 1:
-            kind, position = "Point", position[0]
+            kind = "Point"
+            position = position[0]
         point = [position[1], position[0]] if kind == "Point" and position else [None, None]
         problem = "" if kind == "Point" else f"The geometry is a {kind}, not a point."
         rows.append(Row(row.number, [*row.cells, *point], problem))

@@ -26,7 +26,8 @@ def read_speeds(path: TableLike) -> dict[Any, float]:
 
     # Ids and numbers are ASCII, so the encoding of any other column does not matter.
     table = read_table(path, is_header, "way_id and speed_kmh.", errors="replace")
-    way_column, speed_column = find_column(table.header, words.WAYS), _speed_column(table)
+    way_column = find_column(table.header, words.WAYS)
+    speed_column = _speed_column(table)
     assert way_column is not None
     refuse_twins(table, (way_column, speed_column))
     unit_column = find_column(table.header, words.SPEED_UNIT_COLUMNS)

@@ -114,7 +114,8 @@ class StopColumns:
             for number, lines in rows
             if number and lines and not _says(lines, number)
         ]
-        follows, leads = column - 1 in line_columns, column + 1 in line_columns
+        follows = column - 1 in line_columns
+        leads = column + 1 in line_columns
         counts = _counts_rows([_tidy(row.cells[column]) for row in table.rows])
         if all(has_own):
             # Right after a street, it may still be the house: the street may be called Route 66.

@@ -144,7 +144,8 @@ def time_cells(table: Table, names: str) -> list[Any] | None:
 def dated_cells(table: Table, column: int) -> list[Any]:
     """Return a column of times, with None for a blank. A time of day gets the day of a column `date`."""
     refuse_twins(table, [column])
-    date, cells = find_column(table.header, ["date"]), []
+    date = find_column(table.header, ["date"])
+    cells = []
     for row in table.rows:
         cell = row.cells[column]
         text = text_of(cell).strip()

@@ -57,7 +57,8 @@ OTHER_TO = (
     "arrivee", "darrivee", "destino", "dedestino", "destinazione", "didestinazione", "arrivo", "diarrivo",
     "liefer", "hasta", "vers", "para", "a",
 )  # fmt: skip
-SHORT_FROM, SHORT_TO = ("o", "1"), ("d", "2")
+SHORT_FROM = ("o", "1")
+SHORT_TO = ("d", "2")
 VIA = ("via", "waypoint", "waypoints", "stopover", "through", "uber", "zwischenstopp", "zwischenziel", "stop")
 
 # A column with one of these words holds no part of a stop, as in "Email address" and "Street type".

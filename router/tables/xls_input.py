@@ -63,17 +63,22 @@ def _ods_merges(path: Path) -> dict[str, list[Merge]]:
         return max(int(text), 1) if text.isdecimal() else 1
 
     merges: dict[str, list[Merge]] = defaultdict(list)
-    title, row, column = "", 1, 0
+    title = ""
+    row = 1
+    column = 0
     with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
         for event, element in ElementTree.iterparse(content, ("start", "end")):
             tag = element.tag.removeprefix(_ODS)
             if (event, tag) == ("start", "table"):
-                title, row = element.get(f"{_ODS}name", ""), 1
+                title = element.get(f"{_ODS}name", "")
+                row = 1
             elif (event, tag) == ("end", "table-row"):
-                row, column = row + count(element, "rows-repeated"), 0
+                row = row + count(element, "rows-repeated")
+                column = 0
                 element.clear()
             elif event == "end" and tag in ("table-cell", "covered-table-cell"):
-                height, width = count(element, "rows-spanned"), count(element, "columns-spanned")
+                height = count(element, "rows-spanned")
+                width = count(element, "columns-spanned")
                 if height * width > 1:
                     merges[title].append(Merge(row, column, row + height - 1, column + width - 1))
                 column += count(element, "columns-repeated")

@@ -50,13 +50,16 @@ def _merges(sheet: Any) -> list[Merge]:
 def _rows(path: Path, sheet: Any, worked_out: Any) -> Iterator[Row]:
     for each in (sheet, worked_out):
         each.reset_dimensions()  # some programs state them wrongly
-    results, results_read, cells_read = worked_out.iter_rows(), 0, 0
+    results = worked_out.iter_rows()
+    results_read = 0
+    cells_read = 0
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells_read += len(row)
         check_size(path, number if number > EXCEL_ROWS else 0, cells_read)
         cells = [_value(cell) for cell in row]
         if any(cell.data_type == "f" for cell in row):
-            saved, results_read = next(islice(results, number - results_read - 1, None)), number
+            saved = next(islice(results, number - results_read - 1, None))
+            results_read = number
             for index, cell in enumerate(saved):
                 if cell.value is not None or cell.data_type == "str":
                     cells[index] = _value(cell)

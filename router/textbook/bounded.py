@@ -64,7 +64,8 @@ def beam(
     """Go one step at a time, keeping only the `width` paths of least g + h. It can miss every path."""
     require_count("width", width, 1)
     problem = Problem(goal, neighbors, heuristic, max_expansions)
-    layer, visited = [Path(start)], set[Node]()
+    layer = [Path(start)]
+    visited = set[Node]()
     while layer:
         if arrived := [path for path in layer if problem.is_goal(path.node)]:
             return problem.result(min(arrived, key=lambda path: path.cost), optimal=False)
@@ -98,12 +99,14 @@ class _Branch:
 
     def outdoes(self, other: "_Branch") -> bool:
         """Tell whether this makes another way to the same node needless."""
-        a, b = self, other
+        a = self
+        b = other
         if a.path.steps != b.path.steps:
             return a.path.steps < b.path.steps and a.path.cost <= b.path.cost
         # Ties are always settled the same way, or two equals could each be given up for the other.
         while a.path.cost == b.path.cost and a.parent and b.parent and a.parent is not b.parent:
-            a, b = a.parent, b.parent
+            a = a.parent
+            b = b.parent
         return (a.path.cost, a.index) < (b.path.cost, b.index)
 
 
@@ -124,7 +127,8 @@ class _Tree:
 
     def set_waiting(self, branch: _Branch, waiting: dict[int, float]) -> None:
         self._dequeue(branch)
-        branch.waiting, branch.f = waiting, min(waiting.values(), default=math.inf)
+        branch.waiting = waiting
+        branch.f = min(waiting.values(), default=math.inf)
         insort(self.queue, branch, key=_Branch.rank)
 
     def forget_worst_leaf(self, but: _Branch) -> None:
@@ -156,7 +160,8 @@ def sma_star(
     `neighbors` must list a node's edges in the same order each time.
     """
     require_count("max_nodes", max_nodes, 1)
-    problem, tree = Problem(goal, neighbors, heuristic, max_expansions), _Tree()
+    problem = Problem(goal, neighbors, heuristic, max_expansions)
+    tree = _Tree()
     tree.add(Path(start), None, 0, problem.estimate(start))
     least_too_long = math.inf  # no path that was given up for its length costs less
     while (best := tree.queue[0]).f < math.inf:

@@ -49,7 +49,8 @@ def grid_neighbors(
 
     def neighbors(cell: Cell) -> Iterator[tuple[Cell, float]]:
         for down, right in STRAIGHT + DIAGONAL if diagonal else STRAIGHT:
-            row, column = cell[0] + down, cell[1] + right
+            row = cell[0] + down
+            column = cell[1] + right
             # A diagonal move cuts no corner, so it needs both cells beside it too.
             if all(
                 _is_open(rows, costs, each) for each in ((row, column), (row, cell[1]), (cell[0], column))
@@ -87,7 +88,8 @@ def grid_path(
             raise ValueError("Each of costs must be 0 or more.")
         least_cost = min((cost for row in costs for cost in row), default=1)
     neighbors = grid_neighbors(rows, diagonal, costs=costs, diagonal_cost=diagonal_cost)
-    start, goal = (start[0], start[1]), (goal[0], goal[1])
+    start = (start[0], start[1])
+    goal = (goal[0], goal[1])
     for name, cell in (("start", start), ("goal", goal)):
         if not _is_open(rows, costs, cell):
             raise ValueError(f"The {name} {cell} is a wall or outside the grid. A cell is (row, column).")

@@ -44,7 +44,8 @@ class Path:
         return Path(node, self.cost + cost, self.steps + 1, self)
 
     def nodes(self) -> list[Node]:
-        path, backward = self, [self.node]
+        path = self
+        backward = [self.node]
         while path.before is not None:
             path = path.before
             backward.append(path.node)
@@ -56,7 +57,9 @@ class Problem:
         self, goal: Goal, neighbors: Neighbors, heuristic: Heuristic | None, max_expansions: int | None
     ) -> None:
         self.is_goal: Callable[[Node], bool] = goal if callable(goal) else lambda node: node == goal
-        self._neighbors, self._heuristic, self._max_expansions = neighbors, heuristic, max_expansions
+        self._neighbors = neighbors
+        self._heuristic = heuristic
+        self._max_expansions = max_expansions
         self.expanded = 0
 
     def estimate(self, node: Node) -> float:

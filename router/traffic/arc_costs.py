@@ -51,8 +51,10 @@ class Span(NamedTuple):
 def slowing(roads: Roads, span: Span, directed: int, now_ms: float) -> float:
     pattern = signed(roads.patterns[edge_of(directed)])
     since = min(max((now_ms - span.start_ms) * (1 / HOUR_MS), 0.0), len(span.hours) - 2.0)
-    kind, before = kind_of(pattern), int(since)
-    earlier, later = roads.weeks[kind, span.hours[before]], roads.weeks[kind, span.hours[before + 1]]
+    kind = kind_of(pattern)
+    before = int(since)
+    earlier = roads.weeks[kind, span.hours[before]]
+    later = roads.weeks[kind, span.hours[before + 1]]
     return float(1 + strength_of(pattern) * (earlier + (later - earlier) * (since - before)))
 
 
@@ -64,7 +66,8 @@ def is_timed(roads: Roads, directed: int) -> bool:
 @helper
 def _first_rule(rules: Array, at: int) -> int:
     """Return the first rule that is at this place, or NONE."""
-    low, high = 0, len(rules)
+    low = 0
+    high = len(rules)
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if rules[middle].at < at else (low, middle)
@@ -79,7 +82,9 @@ def _untimed(rule: Record) -> int:
 @helper
 def _state(roads: Roads, span: Span, rule: Record, now_ms: float) -> tuple[int, float, float]:
     """Return a rule's state, and the moments from which and until which that surely lasts."""
-    combination, since_ms, until_ms = 0, -math.inf, math.inf
+    combination = 0
+    since_ms = -math.inf
+    until_ms = math.inf
     for bit in range(signed(rule.condition_count)):
         condition = signed(roads.listed[signed(rule.first_listed) + bit])
         if roads.is_unreadable[condition]:
@@ -88,14 +93,16 @@ def _state(roads: Roads, span: Span, rule: Record, now_ms: float) -> tuple[int, 
             if span.changes_ms[change] > now_ms:
                 until_ms = min(until_ms, span.changes_ms[change])
                 break
-            combination, since_ms = combination ^ 1 << bit, max(since_ms, span.changes_ms[change])
+            combination = combination ^ 1 << bit
+            since_ms = max(since_ms, span.changes_ms[change])
     return signed(rule.first_state) + combination, since_ms, until_ms
 
 
 @helper
 def edge_state(roads: Roads, span: Span, directed: int, now_ms: float) -> tuple[int, int, int, int]:
     """Return a directed edge's cost and duration in light traffic, its access, and whether one pushes."""
-    record, index = roads.turns.directed_edges[directed], _first_rule(roads.edge_rules, directed)
+    record = roads.turns.directed_edges[directed]
+    index = _first_rule(roads.edge_rules, directed)
     if index == NONE or record.cost == UNREACHABLE:
         return signed(record.cost), signed(record.duration_ms), signed(record.access), signed(record.pushed)
     rule = roads.edge_rules[index]
@@ -148,7 +155,8 @@ def _past_closure(
 @helper
 def when_open(roads: Roads, span: Span, tail: int, head: int, now_ms: float, side: int) -> float:
     """Return the nearest moment at which the head can be entered, or NaN. The tail may be NONE."""
-    there, moment_ms = signed(roads.turns.vertex_edges[head]), now_ms
+    there = signed(roads.turns.vertex_edges[head])
+    moment_ms = now_ms
     while abs(moment_ms - now_ms) <= LONGEST_WAIT_MS:
         next_ms = _past_closure(roads, span, roads.edge_rules, there, signed(0), moment_ms, side)
         if tail != NONE and next_ms == moment_ms:
@@ -177,7 +185,8 @@ def _under_limits(
         left_ms = until_ms - moment_ms if side == FORWARD else moment_ms - since_ms
         if share * whole_ms <= left_ms:
             return float(taken_ms + share * whole_ms)
-        share, taken_ms = share - left_ms / whole_ms, taken_ms + left_ms
+        share = share - left_ms / whole_ms
+        taken_ms = taken_ms + left_ms
 
 
 @helper
@@ -185,8 +194,12 @@ def ride(
     roads: Roads, span: Span, directed: int, from_cm: int, to_cm: int, turn_ms: int, now_ms: float, side: int
 ) -> tuple[int, float]:
     """Return the cost of a part of an edge with what traffic adds to its turn, and the other moment."""
-    length_cm, rule = roads.edges[edge_of(directed)].length_cm, _first_rule(roads.edge_rules, directed)
-    entered_ms, taken_ms, cost, light_ms = now_ms, 0.0, 0, 0
+    length_cm = roads.edges[edge_of(directed)].length_cm
+    rule = _first_rule(roads.edge_rules, directed)
+    entered_ms = now_ms
+    taken_ms = 0.0
+    cost = 0
+    light_ms = 0
     # Backward, the moment of entering is guessed and corrected. Traffic changes too slowly to need more.
     for _ in range(1 if side == FORWARD else 4):
         factor = slowing(roads, span, directed, entered_ms)
@@ -194,7 +207,8 @@ def ride(
         light_ms = whole_ms * to_cm // length_cm - whole_ms * from_cm // length_cm
         taken_ms = light_ms * factor
         if rule != NONE:
-            share, end_ms = factor * (to_cm - from_cm) / length_cm, now_ms - side * turn_ms * factor
+            share = factor * (to_cm - from_cm) / length_cm
+            end_ms = now_ms - side * turn_ms * factor
             taken_ms = _under_limits(roads, span, roads.edge_rules[rule], directed, share, end_ms, side)
         taken_ms += turn_ms * factor
         entered_ms = now_ms - taken_ms
@@ -209,9 +223,11 @@ def _turn_cost(
 ) -> int:
     """Return an arc's cost without its edge's, given when the edge is entered and when the turn is made."""
     turns = roads.turns
-    here, there = signed(turns.vertex_edges[tail]), signed(turns.vertex_edges[head])
+    here = signed(turns.vertex_edges[tail])
+    there = signed(turns.vertex_edges[head])
     cost = signed(turns.graph.arcs[arc].cost) - turns.directed_edges[here].cost
-    junction, ahead = _junction_between(roads, here, there), signed(turns.directed_edges[there].access)
+    junction = _junction_between(roads, here, there)
+    ahead = signed(turns.directed_edges[there].access)
     ahead = ahead if junction == NONE else max(ahead, signed(turns.junctions[junction].access))
     cost -= turns.entry_costs[ahead] if ahead > turns.directed_edges[here].access else 0
     first = _first_rule(roads.turn_rules, tail)
@@ -232,18 +248,23 @@ def cross(
     roads: Roads, span: Span, tail: int, head: int, arc: int, from_cm: int, now_ms: float, side: int
 ) -> tuple[int, float, float]:
     """Return the cost of an arc from a point of its edge, the moment at its other end, and the wait in it."""
-    turns, here = roads.turns, signed(roads.turns.vertex_edges[tail])
-    to_cm, turn_ms = signed(roads.edges[edge_of(here)].length_cm), signed(turns.delays_ms[turns.delays[arc]])
+    turns = roads.turns
+    here = signed(roads.turns.vertex_edges[tail])
+    to_cm = signed(roads.edges[edge_of(here)].length_cm)
+    turn_ms = signed(turns.delays_ms[turns.delays[arc]])
     if side == FORWARD:
         cost, ready_ms = ride(roads, span, here, from_cm, to_cm, turn_ms, now_ms, side)
-        entered_ms, turned_ms = now_ms, when_open(roads, span, tail, head, ready_ms, side)
-        other_ms, wait_ms = turned_ms, turned_ms - ready_ms
+        entered_ms = now_ms
+        turned_ms = when_open(roads, span, tail, head, ready_ms, side)
+        other_ms = turned_ms
+        wait_ms = turned_ms - ready_ms
     else:
         turned_ms = when_open(roads, span, tail, head, now_ms, side)
         if math.isnan(turned_ms):
             return UNREACHABLE, now_ms, 0.0
         cost, entered_ms = ride(roads, span, here, from_cm, to_cm, turn_ms, turned_ms, side)
-        other_ms, wait_ms = entered_ms, now_ms - turned_ms
+        other_ms = entered_ms
+        wait_ms = now_ms - turned_ms
     if math.isnan(turned_ms) or turns.graph.arcs[arc].cost == UNREACHABLE:
         return UNREACHABLE, now_ms, 0.0
     cost += _turn_cost(roads, span, tail, head, arc, entered_ms, turned_ms)

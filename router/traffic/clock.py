@@ -65,7 +65,8 @@ class TightBounds(Generic[Tables]):
     """Keeps the tables of the floors that are searched most."""
 
     def __init__(self, vertex_count: int) -> None:
-        self._vertex_count, self._lock = vertex_count, Lock()
+        self._vertex_count = vertex_count
+        self._lock = Lock()
         self._settled: Counter[Floors] = Counter()
         self.kept: dict[Floors, Tables] = {}
 
@@ -114,7 +115,8 @@ class Clock:
     @cached_property
     def landmarks(self) -> Landmarks:
         """Landmarks whose bound holds at every time: the map's own, unless a timed rule can lower a cost."""
-        network, own = self.network, self._own_landmarks
+        network = self.network
+        own = self._own_landmarks
         if network.timed is None:
             return own
         turns = least(network, network.timed)
@@ -139,7 +141,8 @@ class Clock:
         self, ends: Array, now_ms: int, side: int, algorithm: str, legs: Array
     ) -> tuple[float, Array]:
         """Call `find_timed_leg` with the best bound that there is."""
-        span, floors = self.span(now_ms), None
+        span = self.span(now_ms)
+        floors = None
         if (
             algorithm == "alt"
             and self.network.info.profile.mode == DRIVING
@@ -159,7 +162,9 @@ class Clock:
         return found
 
     def _tight_states(self, floors: Floors) -> Pool[Bundle[TimedState]]:
-        network, own, patterns = self.network, self._own_landmarks, self.traffic.patterns
+        network = self.network
+        own = self._own_landmarks
+        patterns = self.traffic.patterns
         delays = (strength_of(patterns) * np.array(floors)[kind_of(patterns)]).repeat(2)
         turns = at_least(least(network, network.timed) if network.timed else network.turns, delays)
         busy = dataclasses.replace(network, turns=turns)
@@ -167,13 +172,16 @@ class Clock:
         return Pool(partial(_new_state, self._roads(), landmarks.table))
 
     def _roads(self) -> Roads:
-        network, timed, no_rules = self.network, self.network.timed, np.empty(0, RULE)
+        network = self.network
+        timed = self.network.timed
+        no_rules = np.empty(0, RULE)
         rules = (no_rules, no_rules, no_rules, np.empty(0, "<u4"), np.empty(0, STATE))
         if timed:
             rules = (timed.edges, timed.gates, timed.turns, timed.listed, timed.states)
         is_unreadable = np.array([not hours for hours in self._conditions], np.bool_)
         # Where length is minimised, a wait counts as the way that could be gone in that time.
-        profile, rate = network.info.profile, cost_per_ms(network)
+        profile = network.info.profile
+        rate = cost_per_ms(network)
         wait_rate = rate or profile.cost_per_m("distance") / profile.cost_per_m("time")
         traffic = self.traffic.patterns, self.traffic.weeks
         return Roads(network.streets.edges, network.turns, *traffic, *rules, is_unreadable, rate, wait_rate)
@@ -181,8 +189,10 @@ class Clock:
 
 def _new_state(roads: Roads, landmarks: LandmarkTable) -> Bundle[TimedState]:
     count = roads.turns.graph.vertex_count
-    work, moments_ms = new_workspace(count, len(roads.turns.graph.arcs)), untouched((count,), np.float64)
-    sources, targets = new_seeds(most_seeds(count)), new_seeds(most_seeds(count))
+    work = new_workspace(count, len(roads.turns.graph.arcs))
+    moments_ms = untouched((count,), np.float64)
+    sources = new_seeds(most_seeds(count))
+    targets = new_seeds(most_seeds(count))
     return bundle(TimedState(roads, landmarks, work, moments_ms, sources, targets))
 
 
@@ -198,8 +208,13 @@ def _span(calendar: Calendar, conditions: list[str], week: int) -> Span:
 
 def frozen(engine: Engine, moment: datetime) -> Prepared:
     """Return the scenario in which the speeds and rules of one moment last for ever."""
-    clock, prepared, old, now_s = Clock.of(engine), engine.prepared, engine.network, moment.timestamp()
-    turns, streets, user_graph = old.turns, old.streets, old.user_graph
+    clock = Clock.of(engine)
+    prepared = engine.prepared
+    old = engine.network
+    now_s = moment.timestamp()
+    turns = old.turns
+    streets = old.streets
+    user_graph = old.user_graph
     if old.timed:
         listed = old.timed.hours.tolist()
         holds = [bool(hours and clock.calendar.changes(hours, now_s, now_s + 0.001)) for hours in listed]
@@ -210,7 +225,8 @@ def frozen(engine: Engine, moment: datetime) -> Prepared:
     if user_graph and cost_per_ms(old):
         user_graph = dataclasses.replace(user_graph, weights=user_graph.weights * factors)
 
-    before, after = old.turns.graph.arcs, turns.graph.arcs
+    before = old.turns.graph.arcs
+    after = turns.graph.arcs
     is_shut = (after["cost"] == UNREACHABLE) & (before["cost"] < UNREACHABLE)
     beside_shut = np.unique(edge_of(turns.vertex_edges[vertex_of(after["to"][is_shut])])).astype(np.int64)
     if len(beside_shut):

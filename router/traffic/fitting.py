@@ -39,7 +39,9 @@ MOST_STRENGTH = (LEVELS - 1) / FULL_LEVEL
 LEAST_DELAY = 0.04
 # The spread of the logarithm of a trip's time around its usual one, and how many seconds of travel double the
 # square of that. Errors follow Student's distribution, so outliers count for little.
-TRIP_SPREAD, SHORT_S, FREEDOM = 0.17, 200, 4
+TRIP_SPREAD = 0.17
+SHORT_S = 200
+FREEDOM = 4
 SPAN_VARIANCE_S = 25  # of the time of a trace's span, for each second that is expected of it
 MOST_RATIO = 5  # by which a span of a trace counts as slower than expected
 
@@ -48,7 +50,9 @@ PACE = {"map": 0.3, "town": 0.08, "class": 0.12, "district": 0.05, "block": 0.08
 STRENGTH = {"district": 0.25, "block": 0.4, "way": 0.6}
 DELAY = {"week": 0.3, "kind": 0.2, "day": 0.07, "kind_hour": 0.08, "hours": 0.09, "hour": 0.07, "own": 0.06}
 REGION_STRENGTH = 0.15
-REGION_KM, DISTRICT_KM, BLOCK_KM = 16.0, 2.0, 0.5
+REGION_KM = 16.0
+DISTRICT_KM = 2.0
+BLOCK_KM = 0.5
 
 
 class Fitted(NamedTuple):
@@ -78,7 +82,8 @@ class Sample(NamedTuple):
 def fit(network: Network, prior: Traffic, sample: Sample) -> Fitted:
     used = np.unique(sample.light_s.indices)
     by_trip = _ones(sample.trips, np.arange(len(sample.trips)), (sample.trips.max() + 1, len(sample.trips)))
-    groups, edge_trips = dict(_edge_groups(network, prior)), by_trip @ sample.light_s
+    groups = dict(_edge_groups(network, prior))
+    edge_trips = by_trip @ sample.light_s
     paces = _effects([(groups[name], spread) for name, spread in PACE.items()], edge_trips)
     both_ways = {name: groups[name] for name in STRENGTH} | {"way": groups["way"] // 2}
     regions = _effects([(groups["region"], REGION_STRENGTH)], edge_trips)
@@ -116,8 +121,10 @@ def _ones(rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
 
 def _edge_groups(network: Network, prior: Traffic) -> Iterator[tuple[str, Array]]:
     """Yield each way of grouping the directed edges, as a key for each."""
-    streets, middles = network.streets, middles_km(network)
-    directed, ways = np.arange(2 * len(streets.edges)), streets.edges["way"].astype(np.int64).repeat(2)
+    streets = network.streets
+    middles = middles_km(network)
+    directed = np.arange(2 * len(streets.edges))
+    ways = streets.edges["way"].astype(np.int64).repeat(2)
 
     def cells(size_km: float) -> Array:
         rows, columns = np.floor(middles / size_km).astype(np.int64).T
@@ -166,12 +173,17 @@ class _Model:
     def __init__(
         self, prior: Traffic, sample: Sample, used: Array, paces: Any, strengths: Any, by_trip: Any
     ) -> None:
-        patterns, count = prior.patterns[edge_of(used)], len(sample.trips)
-        self._trips, self._paces, self._strengths = sample.trips, paces, strengths
-        self._prior_strengths, self._prior_weeks = strength_of(patterns), prior.weeks
+        patterns = prior.patterns[edge_of(used)]
+        count = len(sample.trips)
+        self._trips = sample.trips
+        self._paces = paces
+        self._strengths = strengths
+        self._prior_strengths = strength_of(patterns)
+        self._prior_weeks = prior.weeks
         self._floor = prior.weeks.min(axis=1, keepdims=True) - LEAST_DELAY
         # A row for each kind of road in each span, and the same rows' places in the week.
-        parts, rows = sample.light_s[:, used].tocoo(), np.arange(len(KINDS) * count)
+        parts = sample.light_s[:, used].tocoo()
+        rows = np.arange(len(KINDS) * count)
         kinds = kind_of(patterns).astype(np.int64)
         self._light = sparse.csr_array(
             (parts.data, (kinds[parts.col] * count + parts.row, parts.col)), (len(rows), len(used))
@@ -206,13 +218,17 @@ class _Model:
 
     def loss(self, effects: Array, is_free: Array) -> tuple[float, Array]:
         of_paces, of_strengths, of_delays = self.split(effects)
-        pace, weeks = np.exp(self._paces @ of_paces), self.weeks(of_delays).ravel()
+        pace = np.exp(self._paces @ of_paces)
+        weeks = self.weeks(of_delays).ravel()
         unclipped = self._prior_strengths + self._strengths @ of_strengths
-        strength, delay = unclipped.clip(0, MOST_STRENGTH), self._when @ weeks
-        free_s, slowed_s = self._light @ pace, self._light @ (pace * strength)
+        strength = unclipped.clip(0, MOST_STRENGTH)
+        delay = self._when @ weeks
+        free_s = self._light @ pace
+        slowed_s = self._light @ (pace * strength)
         loss, slope = self._misfit((free_s + delay * slowed_s).reshape(len(KINDS), -1).sum(axis=0))
         slope = np.tile(slope, len(KINDS))
-        by_free, by_slowed = slope @ self._light, (slope * delay) @ self._light
+        by_free = slope @ self._light
+        by_slowed = (slope * delay) @ self._light
         gradients = (
             (pace * (by_free + strength * by_slowed)) @ self._paces,
             (pace * by_slowed * (strength == unclipped)) @ self._strengths,
@@ -226,9 +242,11 @@ class _Model:
         Whole trips tell how long trips take. A trace's spans tell only where in its trip the time went, so
         that one slow driver does not count many times over.
         """
-        trips, counts = self._trips, self._counts
+        trips = self._trips
+        counts = self._counts
         totals_s = np.bincount(trips, expected_s)
-        errors, scales = np.log(totals_s / self._trips_s), FREEDOM * self._variances
+        errors = np.log(totals_s / self._trips_s)
+        scales = FREEDOM * self._variances
         loss = (FREEDOM + 1) / 2 * np.log1p(errors**2 / scales).sum()
         slope = ((FREEDOM + 1) * errors / (scales + errors**2) / totals_s)[trips]
         loss -= (counts * np.log(expected_s / totals_s[trips])).sum()

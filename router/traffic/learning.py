@@ -30,7 +30,8 @@ RATIOS = (0.2, 10)  # of a trip's time to that in light traffic, beyond which it
 
 def learn(engine: Engine, table: Any, threads: int) -> Prepared:
     """Return the map with its times fitted. Its `info.learnt` tells how well."""
-    clock, old = Clock.of(engine), engine.network
+    clock = Clock.of(engine)
+    old = engine.network
     seen = read_seen(engine, clock.calendar, table, threads)
     sample = _sample(clock.calendar, seen, len(old.turns.directed_edges))
     trips = _plausible(sample, seen.given)
@@ -49,10 +50,8 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
     tests = [_routed_ratios(each, seen, held) for each in (engine, Engine(new))]
     if 2 * len(tests[0]) < len(held):  # rounds can only be timed along their own streets
         tested = sample.take(np.flatnonzero(np.isin(sample.trips, held)))
-        real_s, before = (
-            np.bincount(tested.trips, tested.observed_s),
-            Fitted(np.ones_like(fitted.paces), clock.traffic),
-        )
+        real_s = np.bincount(tested.trips, tested.observed_s)
+        before = Fitted(np.ones_like(fitted.paces), clock.traffic)
         tests = [np.bincount(tested.trips, tested.expected_s(each)) / real_s for each in (before, fitted)]
     errors = [round(float(np.median(np.abs(each - 1))), 4) if len(each) else None for each in tests]
     learnt = {
@@ -67,7 +66,8 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
 
 
 def _sample(calendar: Calendar, seen: Seen, directed_count: int) -> Sample:
-    spans, parts = seen.spans, seen.parts
+    spans = seen.spans
+    parts = seen.parts
     places = parts["span"], parts["edge"]
     light_s = sparse.csr_array((parts["light_ms"].clip(1) / 1000, places), (len(spans), directed_count))
     middles_s = spans["start_s"] + spans["observed_s"].clip(0, 24 * 3600) / 2
@@ -96,22 +96,26 @@ def _plausible(sample: Sample, given: int) -> Array:
 
 def _with_times(prepared: Prepared, fitted: Fitted, threads: int) -> Prepared:
     """Return the map with the fitted paces as its light traffic, and landmarks for those."""
-    old, user_graph = prepared.network, prepared.network.user_graph
+    old = prepared.network
+    user_graph = prepared.network.user_graph
     if user_graph and cost_per_ms(old):
         user_graph = dataclasses.replace(user_graph, weights=user_graph.weights * fitted.paces)
     turns = slowed(old, old.turns, fitted.paces)
     network = dataclasses.replace(old, turns=turns, traffic=fitted.traffic, user_graph=user_graph)
-    count, selection = len(prepared.landmarks.vertices), prepared.landmarks.selection
+    count = len(prepared.landmarks.vertices)
+    selection = prepared.landmarks.selection
     return prepared.recosted(network, network.landmarks(count, selection, threads))
 
 
 def _routed_ratios(engine: Engine, seen: Seen, trips: Array) -> Array:
     """Return the time of a route between each trip's ends over the time that it took, if it went directly."""
-    zone, ratios = Clock.of(engine).calendar.zone, []
+    zone = Clock.of(engine).calendar.zone
+    ratios = []
     numbers, firsts = np.unique(seen.spans["trip"], return_index=True)
     observed_s = np.add.reduceat(seen.spans["observed_s"], firsts)
     for trip in trips.tolist():
-        number, depart = numbers[trip], datetime.fromtimestamp(seen.spans["start_s"][firsts[trip]], zone)
+        number = numbers[trip]
+        depart = datetime.fromtimestamp(seen.spans["start_s"][firsts[trip]], zone)
         try:
             (leg,) = timed_trip(engine, seen.ends.take([2 * number, 2 * number + 1]), depart, FORWARD).legs
         except NoRouteError:

@@ -73,14 +73,17 @@ def _of_ends(engine: Engine, calendar: Calendar, table: Table, threads: int) -> 
     ends = engine.placer.each([stop for trip in sheet.trips for stop in trip], DEFAULT_MAX_SNAP_M, threads)
     pairs = ends.records.reshape(-1, 2)
     usable = np.flatnonzero((durations_s > 0) & (starts_s > 0) & (pairs["snap_m"] <= FURTHEST_M).all(axis=1))
-    spans, parts, algorithm = [np.empty(0, SPAN)], [np.empty(0, PART)], engine.choose("auto")
+    spans = [np.empty(0, SPAN)]
+    parts = [np.empty(0, PART)]
+    algorithm = engine.choose("auto")
     with Progress("Routing the trips", len(usable)) as progress:
         for first in range(0, len(usable), TRIPS_PER_CALL):
             trips = usable[first : first + TRIPS_PER_CALL]
             legs, edges = engine.legs(pairs[:, 0].take(trips), pairs[:, 1].take(trips), algorithm)
             progress.advance(len(trips))
             has_route = legs["cost"] < UNREACHABLE
-            legs, trips = legs[has_route], trips[has_route]
+            legs = legs[has_route]
+            trips = trips[has_route]
             pieces = Trip(engine.network, ends, legs, edges, algorithm).pieces
             span = pieces["leg"] + sum(map(len, spans))
             parts.append(
@@ -97,7 +100,8 @@ def _times(calendar: Calendar, table: Table) -> tuple[Array, Array]:
     """Return each row's departure as a Unix time, and its duration; NaN where they cannot be read."""
 
     def moments_s(cells: list[Any]) -> Array:
-        found, errors = np.full(len(cells), np.nan), []
+        found = np.full(len(cells), np.nan)
+        errors = []
         for row, cell in enumerate(cells):
             try:
                 found[row] = calendar.read(cell).timestamp()

@@ -25,7 +25,9 @@ def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
 
     The cost changes by the time gained or lost, so penalties keep their size.
     """
-    records, graph, rate = turns.directed_edges.copy(), turns.graph, cost_per_ms(network)
+    records = turns.directed_edges.copy()
+    graph = turns.graph
+    rate = cost_per_ms(network)
     added_ms = np.rint(records["duration_ms"] * (factors - 1))
     records["duration_ms"] = (records["duration_ms"] + added_ms).clip(0, UNREACHABLE)
     records["cost"] = _raised(records["cost"], rate * added_ms)
@@ -66,7 +68,8 @@ def ruled(network: Network, timed: TimedRules, holds: Array) -> TurnGraph:
     records = _in_states(network, timed, timed.when(timed.edges, holds))
     junctions = network.copy_of(turns.junctions)
     junctions["access"][timed.gates["at"]] = timed.when(timed.gates, holds)["access"]
-    new, arcs = turns._replace(directed_edges=records, junctions=junctions), _TimedArcs(network, timed)
+    new = turns._replace(directed_edges=records, junctions=junctions)
+    arcs = _TimedArcs(network, timed)
     states = timed.when(timed.turns, holds)
     turn_costs = np.where(states["access"] == Access.CLOSED, UNREACHABLE, states["cost"])
     ahead = arcs.ahead(new)
@@ -76,7 +79,8 @@ def ruled(network: Network, timed: TimedRules, holds: Array) -> TurnGraph:
 
 def least(network: Network, timed: TimedRules) -> TurnGraph:
     """Return a turn graph whose arcs cost no more than they do at any time."""
-    turns, arcs = network.turns, _TimedArcs(network, timed)
+    turns = network.turns
+    arcs = _TimedArcs(network, timed)
     records = _in_states(network, timed, _extreme(timed, timed.edges, np.minimum))
     junctions = network.copy_of(turns.junctions)
     junctions["access"][timed.gates["at"]] = _extreme(timed, timed.gates, np.minimum)["access"]
@@ -93,7 +97,8 @@ def _extreme(timed: TimedRules, rules: Array, pick: np.ufunc) -> Array:
     """Return for each rule a state that has the least, or the most, of each field."""
     found = timed.untimed(rules)
     counts = 1 << rules["condition_count"].astype(np.int64)
-    states, owners = timed.states[ranges(rules["first_state"], counts)], np.arange(len(rules)).repeat(counts)
+    states = timed.states[ranges(rules["first_state"], counts)]
+    owners = np.arange(len(rules)).repeat(counts)
     for field in ("cost", "duration_ms", "access"):
         pick.at(found[field], owners, states[field])
     return found
@@ -101,14 +106,17 @@ def _extreme(timed: TimedRules, rules: Array, pick: np.ufunc) -> Array:
 
 def _in_states(network: Network, timed: TimedRules, states: Array) -> Array:
     """Return the directed edges with the timed ones in these states, and their speeds changed as before."""
-    records, at = network.copy_of(network.turns.directed_edges), timed.edges["at"]
-    usual, untimed = records[at], timed.untimed(timed.edges)
+    records = network.copy_of(network.turns.directed_edges)
+    at = timed.edges["at"]
+    usual = records[at]
+    untimed = timed.untimed(timed.edges)
     pace = usual["duration_ms"] / untimed["duration_ms"].clip(1)
     costs = (states["cost"] * (pace if cost_per_ms(network) else 1)).clip(max=UNREACHABLE - 1)
     is_shut = (usual["cost"] == UNREACHABLE) | (states["access"] == Access.CLOSED)
     records["cost"][at] = np.where(is_shut, UNREACHABLE, costs)
     records["duration_ms"][at] = (states["duration_ms"] * pace).clip(max=UNREACHABLE)
-    records["access"][at], records["pushed"][at] = states["access"], states["pushed"]
+    records["access"][at] = states["access"]
+    records["pushed"][at] = states["pushed"]
     return records
 
 
@@ -121,8 +129,11 @@ class _TimedArcs:
     """
 
     def __init__(self, network: Network, timed: TimedRules) -> None:
-        turns, graph, edges = network.turns, network.turns.graph, network.streets.edges
-        self._network, self._rules = network, timed.turns
+        turns = network.turns
+        graph = network.turns.graph
+        edges = network.streets.edges
+        self._network = network
+        self._rules = timed.turns
         flagged = turns.directed_edges.reshape(-1, 2)[edges["flags"] & TIMED > 0].ravel()
         vertices = ranges(flagged["first_vertex"], flagged["vertex_count"])
         own = slot_of(vertices[:, None], np.arange(2)).ravel()
@@ -132,7 +143,8 @@ class _TimedArcs:
         self._entries = entries = entries[is_open]
         tails, heads = _ends(slots[owners[is_open]], graph.arcs["to"][entries])
         self._keys = tails << 32 | heads
-        self.here, self.there = turns.vertex_edges[tails], turns.vertex_edges[heads]
+        self.here = turns.vertex_edges[tails]
+        self.there = turns.vertex_edges[heads]
         left = edges[edge_of(self.here)]
         self._junctions = np.where(is_against(self.here), left["start"], left["end"])
         bare = graph.arcs["cost"][entries].astype(np.int64) - turns.directed_edges["cost"][self.here]

@@ -122,7 +122,8 @@ def _placings(
     placed = at_moment.snap(given, max_snap_m)
     yield placed.records.copy()
     # The estimate errs away from the moment, so that a street that has only just closed counts as closed.
-    moved, trip = placed.records.copy(), at_moment.route(placed)
+    moved = placed.records.copy()
+    trip = at_moment.route(placed)
     reached_s = offsets(trip.legs["duration_ms"]) / 1000
     apart_s = reached_s if side == FORWARD else reached_s[-1] - reached_s
     steps = np.ceil(apart_s / STEP_S).astype(np.int64) + (apart_s > 0)
@@ -148,25 +149,32 @@ class _Finder:
     """Finds the legs of one trip, each at the moment at which its neighbour leaves off."""
 
     def __init__(self, clock: Clock, algorithm: str, moment_ms: int, side: int) -> None:
-        self._clock, self._algorithm, self._moment_ms, self._side = clock, algorithm, moment_ms, side
+        self._clock = clock
+        self._algorithm = algorithm
+        self._moment_ms = moment_ms
+        self._side = side
         self._found: list[_Found] = []
         self._estimates_ms: list[int] = []
         self.leave_ms: Callable[[int, int], int] = lambda _leg, end_ms: end_ms
 
     def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _Found:
         """Find a leg between two arrays of one STOP. It may begin with a U-turn that takes so long."""
-        ends, leg, side = np.concatenate((source, target), dtype=source.dtype), np.zeros(1, LEG), self._side
+        ends = np.concatenate((source, target), dtype=source.dtype)
+        leg = np.zeros(1, LEG)
+        side = self._side
         (*start, start_cm, start_ms), (*end, end_cm, end_ms) = ends[
             ["lat", "lon", "off_road_cm", "off_road_ms"]
         ].tolist()
         now_ms = moment_ms + start_ms + turn_ms if side == FORWARD else moment_ms - end_ms
         leaves_ms, passages = self._clock.find_leg(ends, now_ms, side, self._algorithm, leg)
-        street_ms, record = round(leaves_ms), leg[0]
+        street_ms = round(leaves_ms)
+        record = leg[0]
         if not len(passages) or (start == end and record["length_cm"] == 0):
             passages["left_ms"] = moment_ms
             return _Found(leg, passages, moment_ms, moment_ms, moment_ms)
         left_ms = int(passages["left_ms"][-1])
-        record["off_road_cm"], record["off_road_ms"] = start_cm + end_cm, start_ms + end_ms
+        record["off_road_cm"] = start_cm + end_cm
+        record["off_road_ms"] = start_ms + end_ms
         record["length_cm"] += start_cm + end_cm
         shift_ms = now_ms - left_ms if side == BACKWARD and abs(now_ms - left_ms) < ROUNDING_MS else 0
         passages["left_ms"] += shift_ms
@@ -175,10 +183,13 @@ class _Finder:
 
     def in_turn(self, sources: Array, targets: Array) -> tuple[Array, Array]:
         """Return the LEGs of a trip, but for their durations, and their directed edges."""
-        count, moment_ms, self._found = len(sources), self._moment_ms, []
+        count = len(sources)
+        moment_ms = self._moment_ms
+        self._found = []
         turns_ms = [0] * count
         if count > 1:
-            came, goes = targets["direction"][:-1], sources["direction"][1:]
+            came = targets["direction"][:-1]
+            goes = sources["direction"][1:]
             is_turn = (came != goes) & (came != EITHER) & (goes != EITHER)
             turns_ms[1:] = (is_turn * price_of_turning(self._clock.network)[1]).tolist()
         for index in range(count) if self._side == FORWARD else reversed(range(count)):
@@ -191,7 +202,8 @@ class _Finder:
             self._found.reverse()
         legs = np.concatenate([found.leg for found in self._found], dtype=LEG)
         counts = [len(found.passages) for found in self._found]
-        legs["edge_count"], legs["first_edge"] = counts, offsets(counts)[:-1]
+        legs["edge_count"] = counts
+        legs["first_edge"] = offsets(counts)[:-1]
         return legs, np.concatenate([found.passages["edge"] for found in self._found]).astype(np.uint32)
 
     def estimate(self, stops: Array) -> None:
@@ -209,12 +221,14 @@ class _Finder:
 
     def trip(self, stops: Stops, legs: Array, edges: Array) -> TimedTrip:
         """Return the trip of the legs that were last found in turn."""
-        durations_ms, moment_ms = [], self._found[0].start_ms
+        durations_ms = []
+        moment_ms = self._found[0].start_ms
         depart = datetime.fromtimestamp(moment_ms / 1000, self._clock.calendar.zone)
         for index, (leg, found) in enumerate(zip(legs, self._found, strict=True)):
             # Who must come early to a stop, to be in time for a gate, waits there.
             found.passages["wait_ms"][0] += found.start_ms - moment_ms
-            leg["duration_ms"], moment_ms = found.end_ms - moment_ms, self.leave_ms(index, found.end_ms)
+            leg["duration_ms"] = found.end_ms - moment_ms
+            moment_ms = self.leave_ms(index, found.end_ms)
             durations_ms.append(np.diff(np.append(found.street_ms, found.passages["left_ms"])))
         passages = np.concatenate(
             [found.passages for found in self._found], dtype=self._found[0].passages.dtype

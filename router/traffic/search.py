@@ -62,13 +62,17 @@ def _from_source(
     roads: Roads, span: Span, source: Record, seed: Record, stub: Record, now_ms: float, side: int
 ) -> tuple[int, float, float]:
     """Cross the way between the source and one of its seeds, as `cross` does an arc."""
-    turns, head, here = roads.turns, signed(seed.vertex), signed(stub.edge)
+    turns = roads.turns
+    head = signed(seed.vertex)
+    here = signed(stub.edge)
     if source.junction != NONE:
         cost, other_ms = _enter(roads, span, head, now_ms, side)
-        usual, access = turns.directed_edges[here].access, edge_state(roads, span, here, other_ms)[2]
+        usual = turns.directed_edges[here].access
+        access = edge_state(roads, span, here, other_ms)[2]
         cost += max(seed.cost - turns.entry_costs[usual] + turns.entry_costs[access], 0)
         return cost, other_ms, abs(other_ms - now_ms)
-    tail, is_ridden = _own_vertex(roads, source, here), stub.length_cm > 0
+    tail = _own_vertex(roads, source, here)
+    is_ridden = stub.length_cm > 0
     arc = cheapest_arc(turns.graph, slot_of(tail, FORWARD), slot_of(head, FORWARD))
     first, ready_ms = (
         _enter(roads, span, tail, now_ms, side) if is_ridden and side == FORWARD else (0, now_ms)
@@ -84,9 +88,11 @@ def _to_stop(
 ) -> tuple[int, float]:
     """Return the cost between a seed and its stop, and the moment at the other end of that way."""
     if is_source:
-        seed, stub = state.sources.seeds[index], state.sources.stubs[index]
+        seed = state.sources.seeds[index]
+        stub = state.sources.stubs[index]
         return _from_source(state.roads, span, source, seed, stub, now_ms, side)[:2]
-    stub, zero = state.targets.stubs[index], signed(0)
+    stub = state.targets.stubs[index]
+    zero = signed(0)
     return ride(state.roads, span, signed(stub.edge), zero, signed(stub.offset_cm), zero, now_ms, side)
 
 
@@ -111,7 +117,8 @@ def _reach(
 
     The parent of the nth seed is -2 - n.
     """
-    label, vertex = state.work.labels[slot], vertex_of(slot)
+    label = state.work.labels[slot]
+    vertex = vertex_of(slot)
     if cost >= cost_of(label) or label.state == SETTLED:
         return size
     if label.state == UNSEEN:
@@ -121,7 +128,8 @@ def _reach(
             goal = signed(goals[index].vertex)
             start, end = (vertex, goal) if side == FORWARD else (goal, vertex)
             least = min(least, landmark_bound(state.landmarks, start, end))
-        label.state, label.note = BOUNDED, least
+        label.state = BOUNDED
+        label.note = least
     set_path(label, cost, parent)
     state.moments_ms[vertex] = now_ms
     prefetch(state.roads.turns.graph.arcs, state.roads.turns.graph.first[slot])
@@ -140,10 +148,15 @@ def _search(
     leg: Record,
 ) -> tuple[int, float]:
     """Look for a path that beats the leg's cost. Return its goal seed or NONE, and the moment at its stop."""
-    roads, labels, queue = state.roads, state.work.labels, state.work.queues[0]
-    turns, graph = roads.turns, roads.turns.graph
+    roads = state.roads
+    labels = state.work.labels
+    queue = state.work.queues[0]
+    turns = roads.turns
+    graph = roads.turns.graph
     reset(state.work, 0)
-    size, found, found_ms = 0, NONE, now_ms
+    size = 0
+    found = NONE
+    found_ms = now_ms
     for index in range(len(starts)):
         cost, then_ms = _to_stop(state, span, source, side == FORWARD, index, now_ms, side)
         size = _reach(
@@ -159,13 +172,17 @@ def _search(
             continue
         labels[slot].state = SETTLED
         leg.settled += 1
-        vertex, so_far = vertex_of(slot), cost_of(labels[slot])
-        now_ms, own = state.moments_ms[vertex], signed(turns.vertex_edges[vertex])
+        vertex = vertex_of(slot)
+        so_far = cost_of(labels[slot])
+        now_ms = state.moments_ms[vertex]
+        own = signed(turns.vertex_edges[vertex])
         for index in range(len(goals)):
             if goals[index].vertex == vertex:
                 cost, then_ms = _to_stop(state, span, source, side != FORWARD, index, now_ms, side)
                 if so_far + cost < leg.cost:
-                    leg.cost, found, found_ms = so_far + cost, index, then_ms
+                    leg.cost = so_far + cost
+                    found = index
+                    found_ms = then_ms
         factor = slowing(roads, span, own, now_ms)
         for arc in arc_range(graph, slot):
             to = signed(graph.arcs[arc].to)
@@ -189,9 +206,12 @@ def _search(
 @helper
 def _trace(work: Workspace, goal: int, side: int) -> tuple[int, int]:
     """Write the path as it is travelled. Return its length, and the seed from which it was searched."""
-    length, slot = 0, slot_of(goal, side)
+    length = 0
+    slot = slot_of(goal, side)
     while slot >= 0:
-        work.path[length], length, slot = vertex_of(slot), length + 1, work.labels[slot].parent
+        work.path[length] = vertex_of(slot)
+        length = length + 1
+        slot = work.labels[slot].parent
     for index in range(length // 2 if side == FORWARD else 0):
         work.path[index], work.path[length - 1 - index] = work.path[length - 1 - index], work.path[index]
     return length, -2 - slot
@@ -202,7 +222,8 @@ def _note(
     roads: Roads, span: Span, passage: Record, directed: int, entered_ms: float, left_ms: float
 ) -> None:
     _, _, passage.access, passage.pushed = edge_state(roads, span, directed, entered_ms)
-    passage.edge, passage.left_ms = directed, round(left_ms)
+    passage.edge = directed
+    passage.left_ms = round(left_ms)
 
 
 @helper
@@ -216,21 +237,26 @@ def _travel(
     out: Array,
 ) -> None:
     """Travel the path between these two seeds, and fill in the leg's length and a PASSAGE for each edge."""
-    roads, path, turns = state.roads, state.work.path, state.roads.turns
-    first, last, forward = state.sources.stubs[ends[0]], state.targets.stubs[ends[1]], signed(FORWARD)
-    leg.start_cm, leg.end_cm, leg.length_cm = (
-        first.offset_cm,
-        last.offset_cm,
-        first.length_cm + last.length_cm,
-    )
+    roads = state.roads
+    path = state.work.path
+    turns = state.roads.turns
+    first = state.sources.stubs[ends[0]]
+    last = state.targets.stubs[ends[1]]
+    forward = signed(FORWARD)
+    leg.start_cm = first.offset_cm
+    leg.end_cm = last.offset_cm
+    leg.length_cm = first.length_cm + last.length_cm
     _, then_ms, wait_ms = _from_source(
         roads, span, source, state.sources.seeds[ends[0]], first, now_ms, forward
     )
-    out[0].wait_ms, skipped = round(wait_ms), int(source.junction == NONE)
+    out[0].wait_ms = round(wait_ms)
+    skipped = int(source.junction == NONE)
     if skipped:
         _note(roads, span, out[0], signed(first.edge), now_ms, then_ms)
     for step in range(len(out) - skipped):
-        now_ms, tail, passage = then_ms, signed(path[step]), out[step + skipped]
+        now_ms = then_ms
+        tail = signed(path[step])
+        passage = out[step + skipped]
         here = signed(turns.vertex_edges[tail])
         if step + skipped == len(out) - 1:
             then_ms = _to_stop(state, span, source, False, ends[1], now_ms, forward)[1]
@@ -253,29 +279,38 @@ def find_timed_leg(
 
     Return when it leaves, and its PASSAGEs. A leg with no route costs UNREACHABLE.
     """
-    state, source, target, leg = bundled.contents, stops[0], stops[1], legs[0]
-    roads, edges, turns = state.roads, state.roads.edges, state.roads.turns
-    leg.cost, leaves_ms = UNREACHABLE, now_ms
+    state = bundled.contents
+    source = stops[0]
+    target = stops[1]
+    leg = legs[0]
+    roads = state.roads
+    edges = state.roads.edges
+    turns = state.roads.turns
+    leg.cost = UNREACHABLE
+    leaves_ms = now_ms
     if not may_be_joined(edges, turns, source, target):
         return now_ms, np.zeros(0, PASSAGE)
     direct = direct_leg(edges, turns, source, target, leg)
     if direct != NONE:
         cost, other_ms = _along_one_edge(roads, span, direct, leg, now_ms, side)
-        leg.cost, leaves_ms = min(cost, UNREACHABLE), min(now_ms, other_ms)
+        leg.cost = min(cost, UNREACHABLE)
+        leaves_ms = min(now_ms, other_ms)
     sources = state.sources.seeds[: source_seeds(edges, turns, source, state.sources)]
     targets = state.targets.seeds[: target_seeds(edges, turns, target, state.targets)]
     starts, goals = (sources, targets) if side == FORWARD else (targets, sources)
     goal, other_ms = _search(state, span, source, starts, goals, now_ms, side, leg)
     if goal != NONE:
         length, start = _trace(state.work, signed(goals[goal].vertex), side)
-        passages, leaves_ms = np.zeros(length + (source.junction == NONE), PASSAGE), min(now_ms, other_ms)
+        passages = np.zeros(length + (source.junction == NONE), PASSAGE)
+        leaves_ms = min(now_ms, other_ms)
         _travel(
             state, span, source, (start, goal) if side == FORWARD else (goal, start), leaves_ms, leg, passages
         )
         return leaves_ms, passages
     passages = np.zeros(int(leg.cost < UNREACHABLE), PASSAGE)
     if len(passages):
-        vertex, forward = signed(turns.directed_edges[direct].first_vertex), signed(FORWARD)
+        vertex = signed(turns.directed_edges[direct].first_vertex)
+        forward = signed(FORWARD)
         entered_ms = _enter(roads, span, vertex, leaves_ms, forward)[1] if leg.length_cm else leaves_ms
         left_ms = _along_one_edge(roads, span, direct, leg, leaves_ms, forward)[1]
         _note(roads, span, passages[0], direct, entered_ms, left_ms)

@@ -26,7 +26,8 @@ def beside_pandarm(bench: Bench) -> Iterator[Figure]:
     file = bench.scratch / "access.router"
     city = Router.open(bench.extract, "foot")
     city.prepare(hierarchy=False).save(file)
-    homes, sites = city.addresses(), city.places(amenity="pharmacy")
+    homes = city.addresses()
+    sites = city.places(amenity="pharmacy")
     require(homes and sites, f"{bench.extract.name} has no addresses, or no pharmacies")
     peer = _Pandarm(city, homes, sites)
 
@@ -34,7 +35,8 @@ def beside_pandarm(bench: Bench) -> Iterator[Figure]:
         """It starts from the streets, as pandarm does, so any hierarchy that it builds is on the clock."""
         return Router.open(file).access(homes, sites, LIMIT_S / 60, threads=1)
 
-    found, checked = ours(), slice(None, None, len(homes) // CHECKED_ORIGINS + 1)
+    found = ours()
+    checked = slice(None, None, len(homes) // CHECKED_ORIGINS + 1)
     cells = np.nan_to_num(city.matrix(homes[checked], sites, 1).duration_s, nan=np.inf, posinf=np.inf)
     equal = np.isclose(cells.min(axis=1), found.duration_s[checked]) | np.isnan(found.duration_s[checked])
     require(equal.all(), "the times to the nearest are not the matrix's")
@@ -65,7 +67,8 @@ class _Pandarm:
         import pandarm
         import pandas
 
-        streets, directed = city.engine.network.streets, city.engine.network.turns.directed_edges
+        streets = city.engine.network.streets
+        directed = city.engine.network.turns.directed_edges
         junctions = np.empty((streets.junction_count, 2))
         junctions[streets.tails()] = streets.coordinates(streets.tail_points())
         narrowing = np.cos(np.radians(junctions[0, 0]))  # it snaps on a plane
@@ -73,7 +76,8 @@ class _Pandarm:
         def plane(points: Array) -> tuple[Any, Any]:
             return pandas.Series(points[:, 1] * narrowing), pandas.Series(points[:, 0])
 
-        self._pandarm, self._junctions = pandarm, plane(junctions)
+        self._pandarm = pandarm
+        self._junctions = plane(junctions)
         self._homes, self._sites = (
             plane(np.array([(place.lat, place.lon) for place in places])) for places in (homes, sites)
         )

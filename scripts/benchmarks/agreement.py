@@ -30,7 +30,8 @@ def by_both(bench: Bench, trips: Iterable[Trip]) -> Iterator[Both]:
     """Yield the trips that both routers can make."""
     from router import NoRouteError
 
-    city, peer = open_city(bench.extract), OsrmPeer(bench.extract, bench.kept)
+    city = open_city(bench.extract)
+    peer = OsrmPeer(bench.extract, bench.kept)
     for trip in trips:
         try:
             ours, (their_s, their_m, _) = city.route(*trip), peer.route(*trip)
@@ -76,7 +77,8 @@ def times(bench: Bench) -> Iterator[Figure]:
     chance = random.Random(bench.seed)
     pairs = [(chance.choice(points), chance.choice(points)) for _ in range(5 * bench.trip_count)]
     trips = [both for both in by_both(bench, pairs) if 1000 <= both.their_m <= 10_000]
-    ratio, kmh = time_ratio(trips), median(3.6 * both.our_m / both.our_s for both in trips)
+    ratio = time_ratio(trips)
+    kmh = median(3.6 * both.our_m / both.our_s for both in trips)
     detail = f"{len(trips)} trips of 1–10 km between main streets; our median speed {kmh:.1f} km/h"
     yield Figure(
         "Median time in Porto, against OSRM's", f"{ratio:.2f}×", "1.25–1.37×", 1.25 <= ratio <= 1.37, detail

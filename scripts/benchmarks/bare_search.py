@@ -32,7 +32,8 @@ def _bundle(parts: Parts) -> Bundle[Parts]:
 @numba.njit(**OPTIONS | {"_nrt": True})  # opening a bundle needs the runtime
 def _search(bundled: Bundle[Parts], source: int, target: int) -> tuple[int, int]:
     parts = bundled.contents
-    parts.sources[0].vertex, parts.targets[0].vertex = source, target
+    parts.sources[0].vertex = source
+    parts.targets[0].vertex = target
     found = search_hierarchy(
         parts.hierarchy, parts.transit, parts.work, parts.sources, parts.targets, np.int64(UNREACHABLE)
     )
@@ -47,7 +48,8 @@ class BareSearch:
         self.parts = Parts(
             hierarchy, transit_table(hierarchy.upward), work, np.zeros(1, SEED), np.zeros(1, SEED)
         )
-        self.bundled, self.vertices = _bundle(self.parts), work.path
+        self.bundled = _bundle(self.parts)
+        self.vertices = work.path
 
     def path(self, source: int, target: int) -> tuple[int, list[int]]:
         """Return the cost and the vertices, as a list since RoutingKit pays for making one."""

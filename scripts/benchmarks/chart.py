@@ -14,7 +14,9 @@ TITLES = {
     "matrix": "1,000 × 1,000 matrix of durations and distances, in process",
     "prepare": "From the OSM file to ready (CPU time)",
 }
-OURS, THEIRS, INK = "#1a66d2", "#7d8794", "#22272e"
+OURS = "#1a66d2"
+THEIRS = "#7d8794"
+INK = "#22272e"
 
 
 def tick(seconds: float, _position: int) -> str:

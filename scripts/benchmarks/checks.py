@@ -8,7 +8,8 @@ from benchmarks.harness import require
 
 def require_alike(what: str, ours: ArrayLike, theirs: ArrayLike, factor: float = 1.25) -> None:
     """Routers differ in their rules, so ask only that both answer most trips, and typically alike."""
-    a, b = np.asarray(ours, float), np.asarray(theirs, float)
+    a = np.asarray(ours, float)
+    b = np.asarray(theirs, float)
     both = np.isfinite(a) & np.isfinite(b) & (a > 0) & (b > 0)
     require(both.mean() >= 0.8, f"{what} can be compared with ours on only {both.mean():.0%} of the trips")
     ratio = np.median(b[both] / a[both])

@@ -15,13 +15,15 @@ RUSH_HOUR = "2027-01-11T08:30"
 
 def beside_valhalla(bench: Bench) -> Iterator[Figure]:
     """A whole route that departs on a Monday at 08:30, against Valhalla with the same time."""
-    city, valhalla = prepared_city(bench.extract, bench.scratch), ValhallaPeer(bench.extract, bench.kept)
+    city = prepared_city(bench.extract, bench.scratch)
+    valhalla = ValhallaPeer(bench.extract, bench.kept)
 
     def route(origin: Point, destination: Point) -> tuple[float, object]:
         found = city.route(origin, destination, depart=RUSH_HOUR)
         return found.distance_m, found.coordinates
 
-    trips, lengths = [], []
+    trips = []
+    lengths = []
     for trip in routable_trips(bench):
         try:
             lengths.append((route(*trip)[0], valhalla.distance_m(*trip, depart=RUSH_HOUR)))

@@ -10,18 +10,22 @@ from osmium.osm import mutable
 from benchmarks.harness import require
 from benchmarks.trips import Point, survey
 
-COLUMNS, COUNT = 5, 10
+COLUMNS = 5
+COUNT = 10
 JOINS = 5  # roads between two neighbours, at most
 MAIN_ROADS = ("motorway", "trunk", "primary", "secondary")
 JOIN_TAGS = {"highway": "trunk", "oneway": "no", "maxspeed": "90"}
-LAT, LON = 0, 1
+LAT = 0
+LON = 1
 
 
 class Copies:
     def __init__(self, extract: Path) -> None:
         self.extract = extract
         self.points: dict[int, Point] = {}
-        connected, main, largest_id = survey(extract).connected, set(), 0
+        connected = survey(extract).connected
+        main = set()
+        largest_id = 0
         for item in osmium.FileProcessor(str(extract)):
             largest_id = max(largest_id, abs(item.id))
             if isinstance(item, osmium.osm.Node) and item.id in connected:

@@ -82,7 +82,8 @@ def across(bench: Bench) -> Iterator[Figure]:
     from router.graph.streets import WELL_CONNECTED
 
     opening, city = timed(partial(Router.open, bench.extract))
-    streets, chance = city.engine.network.streets, random.Random(bench.seed)
+    streets = city.engine.network.streets
+    chance = random.Random(bench.seed)
     drawn = streets.edges[chance.choices(range(len(streets.edges)), k=4 * bench.trip_count)]
     connected = drawn[drawn["flags"] & WELL_CONNECTED > 0]
     points = list(map(tuple, streets.coordinates(connected["first_point"]).tolist()))

@@ -22,9 +22,11 @@ class FastmmPeer:
 
         network = city.engine.network
         self.scale = METRES_PER_DEGREE * np.array([1, np.cos(np.radians(network.bounds[0]))])
-        points, tails = network.streets.coordinates() * self.scale, network.streets.tails().tolist()
+        points = network.streets.coordinates() * self.scale
+        tails = network.streets.tails().tolist()
         ends = network.streets.edges[["first_point", "last_point"]].tolist()
-        self.fastmm, self.graph = fastmm, fastmm.Network()
+        self.fastmm = fastmm
+        self.graph = fastmm.Network()
         for directed in np.flatnonzero(network.turns.directed_edges["vertex_count"]).tolist():
             first, last = ends[directed // 2]
             line = list(map(tuple, points[first : last + 1][:: -1 if directed % 2 else 1].tolist()))

@@ -22,7 +22,8 @@ Rounds = list[list[int]]
 
 def made_day(bench: Bench, count: int) -> tuple[Demands, Travel]:
     """Return deliveries from one depot, of which half have a window of two hours."""
-    rng, points = np.random.default_rng(bench.seed), [trip[0] for trip in bench.many_trips(count + 1)]
+    rng = np.random.default_rng(bench.seed)
+    points = [trip[0] for trip in bench.many_trips(count + 1)]
     durations_s = prepared_city(bench.extract, bench.scratch).matrix(points).duration_s.round()
     require(np.isfinite(durations_s).all(), "some stops cannot be reached")
     opens_s = 3600 * rng.integers(8, 16, count)
@@ -44,7 +45,8 @@ def by_vroom(demands: Demands, travel: Travel) -> Rounds:
     package_folder("vroom")
     import vroom
 
-    problem, depot = vroom.Input(), len(demands.sizes)
+    problem = vroom.Input()
+    depot = len(demands.sizes)
     problem.set_durations_matrix("car", travel.durations_s[0].astype(np.uint32))
     for vehicle, capacity in enumerate(demands.capacities):
         shift = vroom.TimeWindow(*SHIFT_S)
@@ -62,7 +64,8 @@ def by_vroom(demands: Demands, travel: Travel) -> Rounds:
 
 
 def checked_driving_s(demands: Demands, durations_s: Array, rounds: Rounds) -> float:
-    depot, total_s = len(demands.sizes), 0.0
+    depot = len(demands.sizes)
+    total_s = 0.0
     served = [order for orders in rounds for order in orders]
     require(len(set(served)) == len(served), "an order is served twice")
     for vehicle, orders in enumerate(rounds):
@@ -89,7 +92,8 @@ def race(demands: Demands, travel: Travel) -> Figure:
             ("router", "VROOM"), served, driving_s, (our_s, their_s), strict=True
         )
     )
-    ratio, title = driving_s[0] / driving_s[1], f"Driving for {len(demands.sizes):,} orders, over VROOM's"
+    ratio = driving_s[0] / driving_s[1]
+    title = f"Driving for {len(demands.sizes):,} orders, over VROOM's"
     return Figure(title, f"{ratio:.3f}×", "≤ 1×", bool(ratio <= 1 and served[0] >= served[1]), detail)
 
 

@@ -96,7 +96,8 @@ def load(
     pinned = os.sched_getaffinity(0)
     os.sched_setaffinity(0, ALL_CORES - pinned)
     try:
-        start_s, cpu_before_s = time.perf_counter(), server.cpu_s()
+        start_s = time.perf_counter()
+        cpu_before_s = server.cpu_s()
         count = _keep_busy(server.port, itertools.cycle(paths), connections, start_s + seconds, check)
         return Load(count / (time.perf_counter() - start_s), (server.cpu_s() - cpu_before_s) / count)
     finally:
@@ -126,7 +127,8 @@ def _keep_busy(
             ask(None)
         while asked:
             for key, _ in selector.select():
-                connection, is_running = key.data, time.perf_counter() < until_s
+                connection = key.data
+                is_running = time.perf_counter() < until_s
                 status, body, is_open = _reply(connection)
                 check(asked.pop(connection), status, body)
                 count += 1

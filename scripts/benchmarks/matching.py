@@ -36,7 +36,8 @@ def metres(points: Array, near: Array) -> Array:
 
 
 def true_ways(bench: Bench, osrm: OsrmPeer) -> Iterator[Array]:
-    rng, doors = np.random.default_rng(bench.seed), np.array(survey(bench.extract).doorsteps)
+    rng = np.random.default_rng(bench.seed)
+    doors = np.array(survey(bench.extract).doorsteps)
     for start in rng.choice(doors, 20 * bench.trip_count):
         apart_m = np.hypot(*metres(doors - start, doors).T)
         if len(ends := doors[(apart_m > TRIP_WITHIN_M[0]) & (apart_m < TRIP_WITHIN_M[1])]):
@@ -47,7 +48,8 @@ def true_ways(bench: Bench, osrm: OsrmPeer) -> Iterator[Array]:
 def made_trace(truth: Array, every_s: int, noise_m: float, rng: np.random.Generator) -> MadeTrace:
     along_m = np.append(0, np.hypot(*np.diff(metres(truth, truth), axis=0).T).cumsum())
     at_m = np.append(np.arange(0, along_m[-1], SPEED_M_S * every_s), along_m[-1])
-    errors_m, kept = rng.normal(0, noise_m, (len(at_m), 2)), math.exp(-every_s / DRIFT_S)
+    errors_m = rng.normal(0, noise_m, (len(at_m), 2))
+    kept = math.exp(-every_s / DRIFT_S)
     for index in range(1, len(at_m)):
         errors_m[index] = kept * errors_m[index - 1] + math.sqrt(1 - kept**2) * errors_m[index]
     exact = np.column_stack([np.interp(at_m, along_m, axis) for axis in truth.T])
@@ -64,7 +66,8 @@ def mismatch(lines: list[Array], truth: Array) -> float:
 
 def beside_peers(bench: Bench) -> Iterator[Figure]:
     """Map matching of made traces, against OSRM, Valhalla and fastmm."""
-    city, osrm = prepared_city(bench.extract, bench.scratch), OsrmPeer(bench.extract, bench.kept)
+    city = prepared_city(bench.extract, bench.scratch)
+    osrm = OsrmPeer(bench.extract, bench.kept)
     peers = {
         "OSRM": osrm,
         "Valhalla": ValhallaPeer(bench.extract, bench.kept),
@@ -75,11 +78,13 @@ def beside_peers(bench: Bench) -> Iterator[Figure]:
         "router": (lambda *trace: [route.coordinates for route in city.match(*trace).routes], list),
         **{name: (peer.match, peer.matched_lines) for name, peer in peers.items()},
     }
-    ways, rng = list(islice(true_ways(bench, osrm), bench.trip_count)), np.random.default_rng(bench.seed)
+    ways = list(islice(true_ways(bench, osrm), bench.trip_count))
+    rng = np.random.default_rng(bench.seed)
     require(ways, "the map is too small for trips of some kilometres")
     for every_s, noise_m in SAMPLINGS:
         traces = [made_trace(way, every_s, noise_m, rng) for way in ways]
-        rates, errors = {}, {}
+        rates = {}
+        errors = {}
         for name, (match, lines_of) in contenders.items():
             spent_s = []
             for _ in range(bench.repeats + 1):  # the first warms up

@@ -21,11 +21,13 @@ NETWORKX_ROWS = 10
 def matrix(bench: Bench) -> Iterator[Figure]:
     """1,000 × 1,000 durations and distances on one thread, against OSRM's table."""
     require_osmnx()
-    city, trips = prepared_city(bench.extract, bench.scratch), bench.many_trips(SIDE)
+    city = prepared_city(bench.extract, bench.scratch)
+    trips = bench.many_trips(SIDE)
     origins, destinations = zip(*trips, strict=True)
     osrm = OsrmPeer(bench.extract, bench.kept)
 
-    ours, table = city.matrix(origins, destinations, 1), osrm.table(origins, destinations)
+    ours = city.matrix(origins, destinations, 1)
+    table = osrm.table(origins, destinations)
     singles = city.routes(trips, 1)
     for name in ("duration_s", "distance_m"):
         equal = np.isclose(getattr(ours, name).diagonal(), getattr(singles, name)).mean()

@@ -116,7 +116,8 @@ class CustomisableOsrm(OsrmPeer):
     """OSRM with multi-level Dijkstra, which takes new speeds without being prepared again."""
 
     def __init__(self, extract: Path, kept: Path, scratch: Path) -> None:
-        self.original, self.base = kept_path(kept, "osrm-mld", extract), scratch / "mld" / "map.osrm"
+        self.original = kept_path(kept, "osrm-mld", extract)
+        self.base = scratch / "mld" / "map.osrm"
         if not (self.original / "complete").exists():
             self.original.mkdir(parents=True, exist_ok=True)
             for command in mld_commands(extract, self.original / self.base.name):

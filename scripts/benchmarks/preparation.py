@@ -36,7 +36,8 @@ def from_osm(bench: Bench) -> Iterator[Figure]:
     tiling = valhalla_peer.prepare(extract, valhalla_folder)
     osmnx = run_job("osmnx-load", str(extract)).report
 
-    trips, osrm = routable_trips(bench), osrm_peer.OsrmPeer(extract, bench.kept)
+    trips = routable_trips(bench)
+    osrm = osrm_peer.OsrmPeer(extract, bench.kept)
     require(any(osrm.route(*trip)[1] for trip in trips), "OSRM's map gives no routes")
     require(folder_mb(valhalla_folder / "tiles") and osmnx["nodes"], "a peer's map is empty")
     bars = [
@@ -66,7 +67,8 @@ def reopen(bench: Bench) -> Iterator[Figure]:
     """Opening a prepared file, with its checks, against preparing it."""
     from router import Router
 
-    city, trip = prepared_city(bench.extract, bench.scratch), routable_trips(bench)[0]
+    city = prepared_city(bench.extract, bench.scratch)
+    trip = routable_trips(bench)[0]
     path = bench.scratch / "reopened.router"
     city.save(path)
     reopened = Router.open(path)

@@ -101,7 +101,8 @@ def whole_route(bench: Bench) -> Iterator[Figure]:
 def settled(bench: Bench) -> Iterator[Figure]:
     """Vertices that bidirectional ALT settles, against Dijkstra."""
     city = open_city(bench.extract)
-    alt_counts, dijkstra_counts = [], []
+    alt_counts = []
+    dijkstra_counts = []
     for trip in routable_trips(bench):
         alt = city.route(*trip, algorithm=ALGORITHM)
         dijkstra = city.route(*trip, algorithm="dijkstra")

@@ -16,13 +16,17 @@ def whole_route(bench: Bench) -> Iterator[Figure]:
     """A whole route by the hierarchy, in process, against OSRM, Valhalla and NetworkX."""
     require_osmnx()
     route = partial(read_route, prepared_city(bench.extract, bench.scratch))
-    osrm, valhalla = OsrmPeer(bench.extract, bench.kept), ValhallaPeer(bench.extract, bench.kept)
+    osrm = OsrmPeer(bench.extract, bench.kept)
+    valhalla = ValhallaPeer(bench.extract, bench.kept)
     networkx = NetworkxPeer(load_kept(bench.extract, bench.kept))
 
-    trips, lengths = [], []
+    trips = []
+    lengths = []
     for trip in routable_trips(bench):
         try:
-            ours, theirs, valhalla_m = route(*trip), osrm.route(*trip), valhalla.distance_m(*trip)
+            ours = route(*trip)
+            theirs = osrm.route(*trip)
+            valhalla_m = valhalla.distance_m(*trip)
         except RuntimeError:  # a peer has no route
             continue
         require(ours[1] == 0 or (len(ours[2]) >= 2 and theirs[2]), f"a route of {trip} has no shape")

@@ -9,7 +9,8 @@ class RoutingKitPeer:
         package_folder("routingkit_cch")
         import routingkit_cch as routingkit
 
-        tails, heads = graph.tails.tolist(), graph.heads.tolist()
+        tails = graph.tails.tolist()
+        heads = graph.heads.tolist()
         order = routingkit.compute_order_inertial(len(graph.points), tails, heads, *graph.points.T.tolist())
         self.routingkit = routingkit
         self.hierarchy = routingkit.CCH(order, tails, heads, True)

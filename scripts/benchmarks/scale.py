@@ -33,9 +33,11 @@ def tenfold(bench: Bench) -> Iterator[Figure]:
     """Preparation, memory and routes on ten joined copies, against the extract itself."""
     from router import Router
 
-    trips, grid = routable_trips(bench), copies.Copies(bench.extract)
+    trips = routable_trips(bench)
+    grid = copies.Copies(bench.extract)
     source = kept_map(grid, bench.kept)
-    small_file, large_file = bench.scratch / "small.router", bench.scratch / "large.router"
+    small_file = bench.scratch / "small.router"
+    large_file = bench.scratch / "large.router"
     small = prepare_afresh(bench, bench.extract, small_file, bench.repeats)
     large = prepare_afresh(bench, source, large_file, 1)
     growth = large["vertices"] / small["vertices"]
@@ -63,7 +65,9 @@ def tenfold(bench: Bench) -> Iterator[Figure]:
         f"{change('peak_mb', 'MB')}\n    prepared file {change('file_mb', 'MB')}",
     )
 
-    city, region, chance = Router.open(small_file), Router.open(large_file), random.Random(bench.seed)
+    city = Router.open(small_file)
+    region = Router.open(large_file)
+    chance = random.Random(bench.seed)
     spread = [
         (grid.moved(a, chance.randrange(copies.COUNT)), grid.moved(b, chance.randrange(copies.COUNT)))
         for a, b in trips

@@ -30,7 +30,8 @@ def closure(bench: Bench) -> Iterator[Figure]:
     """Closing a way, then a route or a matrix, against OSRM's MLD with osrm-customize."""
     from router import RouterError
 
-    city, trips = prepared_city(bench.extract, bench.scratch), routable_trips(bench)
+    city = prepared_city(bench.extract, bench.scratch)
+    trips = routable_trips(bench)
     origins, destinations = zip(*bench.many_trips(SIDE), strict=True)
     osrm = CustomisableOsrm(bench.extract, bench.kept, bench.scratch)
     ours, theirs = [], []  # for each closure, the seconds of closing, of a route and of a matrix

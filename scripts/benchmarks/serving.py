@@ -18,7 +18,9 @@ from benchmarks.trips import Point
 TRIPS = 5000
 TABLE_SIDE = 100
 TURN_S = 3
-SOAK_CONNECTIONS, SOAK_TURNS, SOAK_TURN_S = 64, 6, 10
+SOAK_CONNECTIONS = 64
+SOAK_TURNS = 6
+SOAK_TURN_S = 10
 MAX_GROWTH_MB = 5
 
 
@@ -64,7 +66,8 @@ def race(bench: Bench, servers: Sequence[Server], paths: list[str], connections:
 
 def beside_osrm(bench: Bench) -> Iterator[Figure]:
     """The server's CPU time for a request over HTTP, beside osrm-routed's."""
-    works, base = works_of(bench), OsrmPeer(bench.extract, bench.kept).base
+    works = works_of(bench)
+    base = OsrmPeer(bench.extract, bench.kept).base
     quietly = ("--ip", "127.0.0.1", "--threads", "1", "--verbosity", "ERROR")
     with our_server(bench) as ours, started(program("routed"), base, *quietly) as theirs:
         replies = (
@@ -105,7 +108,8 @@ def two_workers(bench: Bench) -> Iterator[Figure]:
 
 def soak(bench: Bench) -> Iterator[Figure]:
     """A minute of 64 connections, with malformed requests mixed in."""
-    chance, trips = random.Random(bench.seed), bench.many_trips(TRIPS)[:2000]
+    chance = random.Random(bench.seed)
+    trips = bench.many_trips(TRIPS)[:2000]
     options = ["", "&overview=full&geometries=geojson"] * 10 + ["&steps=true&annotations=true"]
     routes = [path_of("route", trip, chance.choice(options)) for trip in trips]
     paths = [*routes, *table_paths(bench)[:10], *(path_of("nearest", trip[:1]) for trip in trips[:50])]
@@ -132,7 +136,8 @@ def soak(bench: Bench) -> Iterator[Figure]:
         for _ in range(SOAK_TURNS):
             load(server, paths, SOAK_CONNECTIONS, SOAK_TURN_S, check)
             memory_mb.append(server.processes[0].memory_info().rss / 1e6)
-    faults, growth_mb = tally["wrong"] + tally["5xx"], memory_mb[-1] - memory_mb[0]
+    faults = tally["wrong"] + tally["5xx"]
+    growth_mb = memory_mb[-1] - memory_mb[0]
     counts = "{2xx:,} answered, {4xx:,} refused, {5xx:,} failed, {wrong:,} wrong".format_map(tally)
     yield Figure("Under load, failed or wrong replies", f"{faults:,}", "0", not faults, counts)
     yield Figure(

@@ -25,7 +25,8 @@ def load(bench: Bench) -> Iterator[Figure]:
     extract = str(bench.extract)
     trip = json.dumps(routable_trips(bench)[0])  # this also leaves the kernels compiled
     run_python("-c", "import osmnx")
-    ours, theirs = [], []
+    ours = []
+    theirs = []
     for _ in range(bench.repeats):
         ours.append(run_job("first-route", extract, trip, ROUTER_CACHE=bench.empty_folder()).report)
         theirs.append(run_job("osmnx-load", extract).report)
@@ -56,12 +57,14 @@ def warm_command(bench: Bench) -> Iterator[Figure]:
     """A warm `router route` with text output, against importing OSMnx."""
     require_osmnx()
     trip = routable_trips(bench)[0]
-    ours, theirs = [], []
+    ours = []
+    theirs = []
     for _ in range(1 + bench.repeats):
         ours.append(route_command(bench.extract, trip).seconds)
         theirs.append(run_python("-c", "import osmnx").seconds)
     # The first round fills the bytecode and disk caches.
-    command, importing = median(ours[1:]), median(theirs[1:])
+    command = median(ours[1:])
+    importing = median(theirs[1:])
     yield Figure(
         "Warm `router route`, against `import osmnx`",
         duration(command),

@@ -32,7 +32,8 @@ def two_threads(bench: Bench) -> Iterator[Figure]:
     """Two threads against one, for a matrix and for many routes."""
     import numba
 
-    city, pairs = prepared_city(bench.extract, bench.scratch), bench.many_trips(PAIRS)
+    city = prepared_city(bench.extract, bench.scratch)
+    pairs = bench.many_trips(PAIRS)
     origins, destinations = zip(*pairs[:SIDE], strict=True)
     plain = partial(share_out, numba.njit(nogil=True)(spin))
     plain(1)
@@ -43,7 +44,8 @@ def two_threads(bench: Bench) -> Iterator[Figure]:
     for name, work in works.items():
         with on_all_cores() as cores:
             require(cores >= 2, "it needs two cores")
-            one, two = work(1), work(2)
+            one = work(1)
+            two = work(2)
             require(np.isfinite(one.duration_s).mean() >= 0.8, f"too few trips of the {name} have a route")
             for field in ("duration_s", "distance_m"):
                 same = np.array_equal(getattr(one, field), getattr(two, field), equal_nan=True)

@@ -60,7 +60,8 @@ def survey(extract: Path) -> Survey:
             roads.add_edges_from(pairwise(refs))
         if backward:
             roads.add_edges_from(pairwise(reversed(refs)))
-        a, b = nodes[len(nodes) // 2 - 1], nodes[len(nodes) // 2]
+        a = nodes[len(nodes) // 2 - 1]
+        b = nodes[len(nodes) // 2]
         if item.tags["highway"] == "residential" and a.location.valid() and b.location.valid():
             point = ((a.lat + b.lat) / 2 + KERB_DEGREES, (a.lon + b.lon) / 2 + KERB_DEGREES)
             middles.append((a.ref, b.ref, point))

@@ -30,7 +30,8 @@ def tiling_command(extract: Path, folder: Path) -> tuple[str | Path, ...]:
     config = valhalla.get_config(tile_extract="", tile_dir=folder / "tiles")
     config["mjolnir"]["concurrency"] = 1
     (folder / "config.json").write_text(json.dumps(config))
-    source, reader = folder / SORTED, osmium.MergeInputReader()
+    source = folder / SORTED
+    reader = osmium.MergeInputReader()
     reader.add_file(str(extract))
     with osmium.SimpleWriter(str(source)) as writer:
         reader.apply(writer)

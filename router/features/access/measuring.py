@@ -56,7 +56,9 @@ class Candidates:
     """Any thread may ask. `side` is FORWARD if trips start at the origins."""
 
     def __init__(self, engine: Engine, destinations: Array, side: int) -> None:
-        self._engine, self._side, self._count = engine, side, len(destinations)
+        self._engine = engine
+        self._side = side
+        self._count = len(destinations)
         first, self.seeds = engine.seeds(destinations, opposite(side))
         self._owners = np.repeat(np.arange(len(destinations)), np.diff(first))
         self._seeds_at = _Lookup(self.seeds["vertex"])
@@ -73,7 +75,8 @@ class Candidates:
         """Return the rising positions of all destinations within any origin's limit, and of a few more."""
         if 1000 * limits_s.max() >= NO_CEILING - 1:
             return np.arange(self._count)
-        network, limits_ms = self._engine.network, (1000 * limits_s).astype(np.int64) + 1
+        network = self._engine.network
+        limits_ms = (1000 * limits_s).astype(np.int64) + 1
         first, seeds = self._engine.seeds(origins, self._side)
         # An origin with a shorter limit starts so much later, and one limit serves them all.
         longest_ms = int(limits_ms.max())
@@ -99,7 +102,8 @@ def _flood_by_time(
     """Run Dijkstra's algorithm from the queued seeds, with durations in the place of costs."""
     queue = work.queues[side]
     while size > 0 and heap.key_of(queue[0]) <= limit_ms:
-        so_far_ms, slot = heap.key_of(queue[0]), heap.item_of(queue[0])
+        so_far_ms = heap.key_of(queue[0])
+        slot = heap.item_of(queue[0])
         size = heap.pop(queue, size)
         if work.labels[slot].state == SETTLED:
             continue
@@ -143,7 +147,8 @@ def find_access(
     max_snap_m: float,
     threads: int,
 ) -> Access:
-    network, minutes = engine.network, check_minutes(minutes)
+    network = engine.network
+    minutes = check_minutes(minutes)
     network.info.require_times()
     origins = _listed(origins, "origins")
     destinations, amounts = _weighed(destinations, weights)
@@ -210,7 +215,8 @@ def _near_the_edge(homes: Stops, sites: Stops, nearest: Array) -> list[str]:
     """A map that is cut out of a larger one lacks the places beyond its edge."""
     if homes.network.info.is_whole or not (nearest != NONE).any():
         return []
-    start, end = homes.records[nearest != NONE], sites.records[nearest[nearest != NONE]]
+    start = homes.records[nearest != NONE]
+    end = sites.records[nearest[nearest != NONE]]
     apart_m = great_circle_m(start["lat"], start["lon"], end["lat"], end["lon"])
     count = int((homes.network.coverage.depth_m(start["lat"], start["lon"]) < apart_m).sum())
     note = f"For {count:,} origins the map ends before their destination, so a nearer one may lie outside."
@@ -223,8 +229,11 @@ class _Measurer:
     def __init__(
         self, engine: Engine, destinations: Array, weights: Array, limit_s: float, side: int
     ) -> None:
-        self._engine, self._destinations, self._weights = engine, destinations, weights
-        self._limit_s, self._side = limit_s, side
+        self._engine = engine
+        self._destinations = destinations
+        self._weights = weights
+        self._limit_s = limit_s
+        self._side = side
         self._candidates = Candidates(engine, destinations, side)
 
     def answers(self, origins: Array, threads: int) -> Array:

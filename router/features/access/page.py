@@ -27,7 +27,12 @@ from router.profiles.countries import units_at
 MOST_MARKED = 2000  # more destinations than this would hide the origins
 MOST_LISTED = 50
 # Blue against orange, which those who confuse red and green can tell apart.
-DARK_BLUE, BLUE, GREY, ORANGE, RED, PURPLE = "#1f66b5", "#74b3dd", "#b4bac2", "#f5a142", "#d9480f", "#7a1a4e"
+DARK_BLUE = "#1f66b5"
+BLUE = "#74b3dd"
+GREY = "#b4bac2"
+ORANGE = "#f5a142"
+RED = "#d9480f"
+PURPLE = "#7a1a4e"
 BLACK = "#22262b"
 
 
@@ -45,7 +50,8 @@ def access_map(access: Access, names: Names, tiles: Any, units: str | None) -> f
 
 
 def change_map(change: AccessChange, names: Names, tiles: Any, units: str | None) -> folium.Map:
-    seconds, step_min = change.duration_s, change.after.minutes / 5
+    seconds = change.duration_s
+    step_min = change.after.minutes / 5
     legend = [  # in the order of drawing, so that what changes lies on top
         ("No change", GREY),
         (f"Up to {step_min:g} min quicker", BLUE),
@@ -113,7 +119,8 @@ def _origins_map(
     def whole_seconds(of: Access) -> Any:
         return np.nan_to_num(of.duration_s[shown], posinf=-1).round().astype(np.int64).tolist()
 
-    points, sites = points_of(access.origins)[shown], points_of(access.destinations)
+    points = points_of(access.origins)[shown]
+    sites = points_of(access.destinations)
     marked = np.flatnonzero(~np.isnan(sites[:, 0]))[: None if len(sites) <= MOST_MARKED else 0]
     used, nearest = np.unique(np.append(access.nearest[shown], marked), return_inverse=True)
     data = words | {

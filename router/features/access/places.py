@@ -33,7 +33,9 @@ class Places(list[Place], MappedRows):
 
     def __init__(self, places: Iterable[Place], title: str, notes: list[str], network: Network) -> None:
         super().__init__(places)
-        self.title, self.notes, self._network = title, notes, network
+        self.title = title
+        self.notes = notes
+        self._network = network
 
     def map(self, *, tiles: Any = None) -> "folium.Map":
         """Return a map with a dot for each, up to 250,000. `tiles` is as for `Route.map`."""
@@ -135,7 +137,8 @@ def _advice(wanted: Mapping[str, list[str] | None], kinds: list[dict[str, str]])
 
 def find_addresses(prepared: Prepared) -> Places:
     """Return each house whose number the map spells out. A range or a list of numbers is one house."""
-    network, tables = prepared.network, prepared.addresses.tables
+    network = prepared.network
+    tables = prepared.addresses.tables
     network.require_unchanged()
     houses = tables.houses.rows(0, len(tables.houses))
     first_house = tables.parts.rows(0, len(tables.parts))["first_house"]

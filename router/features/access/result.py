@@ -45,7 +45,8 @@ def points_of(stops: Stops) -> Array:
 
 
 def _rows(origins: Stops, names: Sequence[str] | None, measures: dict[str, Any]) -> Rows:
-    points, problems = points_of(origins), origins.problems
+    points = points_of(origins)
+    problems = origins.problems
     is_placed = ~np.isnan(points[:, 0])
     columns = {
         "name": labels_of(origins, "Origin", names),
@@ -97,7 +98,8 @@ class Access(MappedRows):
     @property
     def summary(self) -> str:
         """The share within the limit and the median, in words."""
-        count, cut_off = len(self.origins) - len(self.origins.problems), int(np.isinf(self.duration_s).sum())
+        count = len(self.origins) - len(self.origins.problems)
+        cut_off = int(np.isinf(self.duration_s).sum())
         return (
             f"{share_text(self.share_within)} of {count:,} origins are within {self.minutes:g} min of "
             f"{self._sought or 'a destination'}. Median: {minutes_text(self.median_s)}."
@@ -159,7 +161,8 @@ class AccessChange(MappedRows):
     @property
     def duration_s(self) -> Array:
         """How much longer each takes: inf for a route lost, -inf for one gained, NaN if not placed."""
-        after, before = self.after.duration_s, self.before.duration_s
+        after = self.after.duration_s
+        before = self.before.duration_s
         change: Array = np.subtract(after, before, out=np.zeros(len(after)), where=after != before)
         return change
 
@@ -176,7 +179,9 @@ class AccessChange(MappedRows):
     @property
     def summary(self) -> str:
         """Who gains and who loses, in words."""
-        change, before, after = self.duration_s, self.before, self.after
+        change = self.duration_s
+        before = self.before
+        after = self.after
         return (
             f"Of {int((~np.isnan(change)).sum()):,} origins, "
             f"{int((change >= NOTICEABLE_S).sum()):,} take longer "

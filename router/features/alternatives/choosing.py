@@ -32,21 +32,24 @@ class Plateaus:
     """The plateaus of all trips between two stops that cost at most `max_cost`."""
 
     def __init__(self, engine: Engine, ends: Stops, max_cost: int) -> None:
-        self._network, self._ends = engine.network, ends
+        self._network = engine.network
+        self._ends = ends
         self._sources = engine.seeds(ends.records[:1], FORWARD)[1]
         self._targets = engine.seeds(ends.records[1:], BACKWARD)[1]
         self._corridor = engine.corridor(self._sources, self._targets, max_cost)
 
     def trips(self, least_plateau_cost: float) -> Iterator[Trip]:
         """Yield a trip over each plateau that is long enough, the cheap and mostly plateau first."""
-        turns, vertices = self._network.turns, self._corridor.vertices
+        turns = self._network.turns
+        vertices = self._corridor.vertices
         from_start, to_end = self._corridor.costs
         firsts, lasts = self._plateaus()
         # A vertex stands for the start of its edge, so the last edge counts too, as far as the trip goes.
         last_edge_costs = turns.directed_edges["cost"][turns.vertex_edges[vertices[lasts]]]
         spans = from_start[lasts] - from_start[firsts] + np.minimum(last_edge_costs, to_end[lasts])
         is_long = spans >= least_plateau_cost
-        lasts, spans = lasts[is_long], spans[is_long]
+        lasts = lasts[is_long]
+        spans = spans[is_long]
         totals = from_start + to_end
         for last in lasts[np.argsort(2 * totals[lasts] - spans, kind="stable")].tolist():
             path = self._to_root(last, FORWARD)[::-1] + self._to_root(last, BACKWARD)[1:]
@@ -65,13 +68,15 @@ class Plateaus:
         return firsts[is_last], positions[is_last]
 
     def _to_root(self, position: int, side: int) -> list[int]:
-        path, parents = [position], self._corridor.parents[side]
+        path = [position]
+        parents = self._corridor.parents[side]
         while (position := parents.item(position)) != NONE:
             path.append(position)
         return path
 
     def _trip(self, path: Array, cost: int) -> Trip:
-        first, last = _cheapest_seed(self._sources, path[0]), _cheapest_seed(self._targets, path[-1])
+        first = _cheapest_seed(self._sources, path[0])
+        last = _cheapest_seed(self._targets, path[-1])
         start, end = self._ends.records
         edges = self._network.turns.vertex_edges[path]
         start_cm = 0
@@ -84,7 +89,8 @@ class Plateaus:
 
     def _first_edge(self, onto: int, start_cm: int) -> int:
         """Return the directed edge on which the start lies `start_cm` along, and that leads to a vertex."""
-        turns, stop = self._network.turns, self._ends.records[0]
+        turns = self._network.turns
+        stop = self._ends.records[0]
         along: int = directed_edge(int(stop["edge"]), False)
         if start_cm == stop["along_cm"] and turns.directed_edges["vertex_count"][along] > 0:
             arcs, _ = turns.graph.leaving(turns.directed_edges["first_vertex"][[along]])

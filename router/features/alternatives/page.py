@@ -17,7 +17,8 @@ from router.route.result import Route
 
 def why_first(routes: Sequence[Route]) -> str:
     """Say why the best route is not the quickest, if the times that are shown would make one wonder."""
-    best, quickest_s = routes[0], min(route.duration_s for route in routes)
+    best = routes[0]
+    quickest_s = min(route.duration_s for route in routes)
     if format_duration(best.duration_s) == format_duration(quickest_s):
         return ""
     info = best.trip.network.info
@@ -30,7 +31,8 @@ def why_first(routes: Sequence[Route]) -> str:
 
 
 def alternatives_map(routes: Sequence[Route], via: Sequence[str], tiles: Any) -> folium.Map:
-    best, network = routes[0], routes[0].trip.network
+    best = routes[0]
+    network = routes[0].trip.network
     # There and back in turn, the routes make one line with no jump.
     line = np.vstack([route.coordinates[:: -1 if index % 2 else 1] for index, route in enumerate(routes)])
     data = {

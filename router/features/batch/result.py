@@ -45,9 +45,14 @@ class Routes(Sequence[Route | RouterError]):
         problems: dict[int, RouterError],
         via_routes: dict[int, Route],
     ) -> None:
-        self._network, self._stops, self._legs = network, stops, legs
-        self._edge_blocks, self._legs_per_block, self._algorithm = edge_blocks, legs_per_block, algorithm
-        self.problems, self.via_routes = problems, via_routes
+        self._network = network
+        self._stops = stops
+        self._legs = legs
+        self._edge_blocks = edge_blocks
+        self._legs_per_block = legs_per_block
+        self._algorithm = algorithm
+        self.problems = problems
+        self.via_routes = via_routes
         self.notes = network.notes
         self.duration_s: Array = legs["duration_ms"] / 1000
         self.distance_m: Array = legs["length_cm"] / 100
@@ -58,7 +63,8 @@ class Routes(Sequence[Route | RouterError]):
         """Give a pair a route that was found by itself, or the reason why it has none."""
         if isinstance(outcome, Route):
             self.via_routes[pair] = outcome
-            self.duration_s[pair], self.distance_m[pair] = outcome.duration_s, outcome.distance_m
+            self.duration_s[pair] = outcome.duration_s
+            self.distance_m[pair] = outcome.distance_m
         else:
             self.problems[pair] = outcome
             self.via_routes.pop(pair, None)
@@ -81,7 +87,8 @@ class Routes(Sequence[Route | RouterError]):
             return self.problems[pair]
         if pair in self.via_routes:
             return self.via_routes[pair]
-        ends, edges = slice(2 * pair, 2 * pair + 2), self._edge_blocks[pair // self._legs_per_block]
+        ends = slice(2 * pair, 2 * pair + 2)
+        edges = self._edge_blocks[pair // self._legs_per_block]
         trip = Trip(self._network, self._stops[ends], self._legs[pair : pair + 1], edges, self._algorithm)
         return Route(trip.leg(0))
 
@@ -100,7 +107,8 @@ class Routes(Sequence[Route | RouterError]):
 
         A run has the edges of which the route travels any part, and is empty if there is no route.
         """
-        legs, edges = self._legs, np.concatenate([np.empty(0, np.uint32), *self._edge_blocks])
+        legs = self._legs
+        edges = np.concatenate([np.empty(0, np.uint32), *self._edge_blocks])
         ends = np.cumsum(legs["edge_count"])
         starts = ends - legs["edge_count"]
         moving = np.flatnonzero(legs["length_cm"] > legs["off_road_cm"])
@@ -109,11 +117,13 @@ class Routes(Sequence[Route | RouterError]):
         ends[moving] -= legs["end_cm"][moving] == 0
         idle = np.append(np.flatnonzero(legs["length_cm"] <= legs["off_road_cm"]), list(self.problems))
         starts[idle.astype(int)] = ends[idle.astype(int)]
-        runs, used = [edges], len(edges)
+        runs = [edges]
+        used = len(edges)
         for pair, route in self.via_routes.items():
             own = route.trip.pieces["edge"]
             runs.append(own[np.diff(own, prepend=-1) != 0].astype(np.uint32))  # a via cuts its edge in two
-            starts[pair], ends[pair] = used, (used := used + len(runs[-1]))
+            starts[pair] = used
+            ends[pair] = (used := used + len(runs[-1]))
         return np.concatenate(runs) if self.via_routes else edges, starts, ends
 
     def map(

@@ -53,14 +53,16 @@ def find_routes(
         legs[start : start + per_call], edges = engine.legs(sources, targets, algorithm)
         return edges
 
-    edge_blocks, starts = [], range(0, len(legs), per_call)
+    edge_blocks = []
+    starts = range(0, len(legs), per_call)
     with Progress("Routes", len(starts)) as progress:
         for edges in in_threads(find_from, starts, min(threads, len(starts))):
             edge_blocks.append(edges)
             progress.advance()
     problems = {}
     for pair in np.flatnonzero(legs["cost"] == UNREACHABLE).tolist():
-        start, end = 2 * pair, 2 * pair + 1
+        start = 2 * pair
+        end = 2 * pair + 1
         problems[pair] = (
             placed.problems.get(start)
             or placed.problems.get(end)

@@ -12,7 +12,9 @@ TIMED_RUNS = 5
 
 
 def compare(engine: Engine, ends: Sequence[StopLike], max_snap_m: float) -> Comparison:
-    network, stops, rows = engine.network, engine.snap(ends, max_snap_m), []
+    network = engine.network
+    stops = engine.snap(ends, max_snap_m)
+    rows = []
     points = [
         place or tuple(point)
         for place, point in zip(stops.places, stops.records[["lat", "lon"]].tolist(), strict=True)

@@ -26,7 +26,9 @@ HOPE = 0.6  # a gap is tried if the order would fit at this share of the estimat
 class Dispatcher:
     def __init__(self, work: Work, sites: Sites, roads: Sequence[Roads]) -> None:
         """`roads` has an entry for each vehicle."""
-        self.work, self.sites, self.roads = work, sites, roads
+        self.work = work
+        self.sites = sites
+        self.roads = roads
         kinds = [(each, each.paces[vehicle]) for vehicle, each in enumerate(roads)]
         distinct = list(dict.fromkeys(kinds))
         self.travel = Travel(
@@ -106,7 +108,8 @@ class Dispatcher:
 
     def _gaps(self, duties: Mapping[int, Duty], order: int) -> Iterator[tuple[int, tuple[int, ...]]]:
         """Yield vehicles with their orders and this one, where it may fit, the least late first."""
-        demands, found = self.work.demands, []
+        demands = self.work.demands
+        found = []
         opens_s, closes_s = demands.windows_s[order]
         for vehicle in range(len(self.roads)):
             duty = duties.get(vehicle)
@@ -117,8 +120,10 @@ class Dispatcher:
             # A delay at one stop is taken up by the waits between there and any later stop.
             waited_s = np.append(0, np.cumsum(times.start_s - times.arrive_s[:-1]))
             spare_s = np.minimum.accumulate((waited_s - times.late_s)[::-1])[::-1] - waited_s
-            path, estimates_s = self.sites.path(vehicle, orders), self._estimates_s(vehicle)
-            to_s, onward_s = estimates_s[path[:-1], order], estimates_s[order, path[1:]]
+            path = self.sites.path(vehicle, orders)
+            estimates_s = self._estimates_s(vehicle)
+            to_s = estimates_s[path[:-1], order]
+            onward_s = estimates_s[order, path[1:]]
             if not np.isfinite(to_s + onward_s).any():
                 continue
             late_s = []
@@ -138,7 +143,8 @@ class Dispatcher:
         times = schedule(self.work.demands, vehicle, orders, legs_s)
         late = int(np.append(times.late_s[:-1] > 0, True).argmax())
         waits = np.flatnonzero(times.start_s[:late] > times.arrive_s[:late])
-        path, first = self.sites.path(vehicle, orders), int(waits[-1]) if len(waits) else 0
+        path = self.sites.path(vehicle, orders)
+        first = int(waits[-1]) if len(waits) else 0
         direct_s = self._estimates_s(vehicle)[path[:-2], path[2:]]
         with np.errstate(invalid="ignore"):
             saved_s = np.nan_to_num(legs_s[:-1] + legs_s[1:] - direct_s + times.leave_s - times.arrive_s[:-1])
@@ -182,10 +188,12 @@ def _obstacle(
     dispatcher: Dispatcher, duties: Duties, order: int, vehicle: int
 ) -> tuple[tuple[int, float], str]:
     """Return how far a vehicle gets through the checks, and in words the one that it fails."""
-    demands, roads = dispatcher.work.demands, dispatcher.roads[vehicle]
+    demands = dispatcher.work.demands
+    roads = dispatcher.roads[vehicle]
     if problem := roads.stops.problems.get(order):
         return (0, 0), str(problem)
-    size, capacity = demands.sizes[order], demands.capacities[vehicle]
+    size = demands.sizes[order]
+    capacity = demands.capacities[vehicle]
     start, _, end = dispatcher.sites.path(vehicle, [order])
     for leg in ((start, order), (order, end)):
         if np.isinf(roads.durations_s[leg]):

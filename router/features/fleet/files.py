@@ -18,7 +18,9 @@ from router.output.workbook import write_workbook
 from router.route.gpx import route_gpx
 from router.route.result import Route
 
-OVERVIEW, WORKBOOK, DRIVER = "overview.html", "plan.xlsx", "driver-"
+OVERVIEW = "overview.html"
+WORKBOOK = "plan.xlsx"
+DRIVER = "driver-"
 FILES = (".html", ".xlsx", ".geojson", *LAYER_SUFFIXES)  # the endings that ask for one file
 OUR_GPX = b'creator="street-router"'
 
@@ -46,7 +48,8 @@ def checked_folder(path: PathLike, inputs: Sequence[object]) -> Path:
 
 
 def save_folder(plan: Plan, path: PathLike, inputs: Sequence[object], tiles: Any) -> None:
-    folder, stems = checked_folder(path, inputs), _stems(plan.routes)
+    folder = checked_folder(path, inputs)
+    stems = _stems(plan.routes)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -66,7 +69,8 @@ def save_folder(plan: Plan, path: PathLike, inputs: Sequence[object], tiles: Any
 
 
 def _save_driver(plan: Plan, vehicle: int, folder: Path, stem: str, tiles: Any) -> None:
-    duty, vehicle_id = plan.duties[vehicle], plan.work.vehicles[vehicle].id
+    duty = plan.duties[vehicle]
+    vehicle_id = plan.work.vehicles[vehicle].id
     named = Route(duty.route.trip)
     for number, (order, start_s) in enumerate(zip(duty.orders, duty.schedule.start_s, strict=True), 1):
         stop = named.stops[number]

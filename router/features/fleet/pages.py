@@ -76,22 +76,27 @@ def _dated(plan: Plan) -> str:
 
 def _duty_data(plan: Plan, vehicle: int, with_columns: bool) -> dict[str, Any]:
     """Return the data of a route's page, with each stop's order and times."""
-    duty, totals, demands = plan.duties[vehicle], vehicle_totals(plan, vehicle), plan.work.demands
-    data, times = route_data(duty.route.reworded()), duty.schedule
+    duty = plan.duties[vehicle]
+    totals = vehicle_totals(plan, vehicle)
+    demands = plan.work.demands
+    data = route_data(duty.route.reworded())
+    times = duty.schedule
     stops = data["stops"]
     stops[0] |= {"mark": "S", "time": on_the_clock(totals["depart_s"])}
     if len(stops) > len(duty.orders) + 1:
         is_back = stops[-1]["at"] == stops[0]["at"]
         stops[-1] |= {"mark": "S" if is_back else "E", "time": on_the_clock(totals["finish_s"])}
     for index, order in enumerate(duty.orders):
-        stop, window = stops[index + 1], span_in_words(*demands.windows_s[order])
+        stop = stops[index + 1]
+        window = span_in_words(*demands.windows_s[order])
         waits = times.start_s[index] - times.arrive_s[index] >= LEAST_WAIT_S
         timing = [
             f"Wait until {on_the_clock(times.start_s[index])}" * bool(waits),
             window and f"Window {window}",
             f"Leave {on_the_clock(times.leave_s[index])}" * bool(demands.service_s[order]),
         ]
-        title, address = plan.work.orders[order].title, plan.work.orders[order].stop
+        title = plan.work.orders[order].title
+        address = plan.work.orders[order].stop
         # A driver needs the address as the customer gave it, even where the map has only its street.
         address = address if isinstance(address, str) else stop["label"]
         stop |= {
@@ -124,7 +129,8 @@ def _own_columns(plan: Plan, order: int) -> list[dict[str, str]]:
     place = stop_parts(sheet.table.header)
     shown = {column for role in ("id", "window") for column in sheet.used.get(role, ())}
     shown.update(column for part in ("lat", "lon", "coordinates") for column in place.get(part, ()))
-    row, address = sheet.table.rows[order].cells, text_of(sheet.orders[order].stop)
+    row = sheet.table.rows[order].cells
+    address = text_of(sheet.orders[order].stop)
     shown.update(column for column in chain(*place.values()) if text_of(row[column]).strip() in address)
     name = sheet.orders[order].title.removeprefix(f"{sheet.orders[order].id} ")
     cells = enumerate(zip(sheet.table.header, row, strict=True))

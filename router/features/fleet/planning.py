@@ -22,7 +22,8 @@ from router.traffic.clock import Clock, frozen
 
 # Of the time: a first search shows how far off the matrix is, and the last ones mend what is late.
 SHARES = (0.15, 0.65, 0.05, 0.05, 0.05, 0.05)
-FILLING_SHARE, LEAST_FILLING_S = 0.2, 1
+FILLING_SHARE = 0.2
+LEAST_FILLING_S = 1
 
 
 def find_plan(
@@ -37,7 +38,8 @@ def find_plan(
         vehicles if isinstance(vehicles, VehicleSheet) else read_vehicles(vehicles),
         Calendar(engines[0].network),
     )
-    sites, chosen = Sites(work), [_engine_of(vehicle, engines) for vehicle in work.vehicles]
+    sites = Sites(work)
+    chosen = [_engine_of(vehicle, engines) for vehicle in work.vehicles]
     roads = {}
     for engine in dict.fromkeys(chosen):
         own = [vehicle for vehicle, each in enumerate(chosen) if each is engine]
@@ -122,7 +124,8 @@ def _timer(seconds: float, interrupted: threading.Event, progress: Progress) -> 
 @contextmanager
 def _interruptible() -> Iterator[threading.Event]:
     """Let a first Ctrl-C only set the event. A second one, or a handler of the caller's, acts as usual."""
-    interrupted, usual = threading.Event(), signal.default_int_handler
+    interrupted = threading.Event()
+    usual = signal.default_int_handler
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) != usual:
         yield interrupted
         return

@@ -103,8 +103,10 @@ class Work:
             raise InputError(
                 f"Sizes and capacities are in {' and '.join(sorted(units))}. Give all in one unit."
             )
-        self.orders, self.vehicles = orders.orders, vehicles.vehicles
-        self.order_sheet, self.vehicle_sheet = orders, vehicles
+        self.orders = orders.orders
+        self.vehicles = vehicles.vehicles
+        self.order_sheet = orders
+        self.vehicle_sheet = vehicles
         self.problems = {index: order.problem for index, order in enumerate(self.orders) if order.problem}
         self.day = Day(
             calendar,
@@ -147,7 +149,8 @@ class Work:
             earliest_s, latest_s = self.day.span_s(self.orders[order].window)
             is_by_night = dawn_s is not None and latest_s < max(dawn_s, earliest_s)
             if is_by_night and not self.day.is_named_in(self.orders[order].window):
-                earliest_s, latest_s = earliest_s + DAY_S * (earliest_s <= latest_s), latest_s + DAY_S
+                earliest_s = earliest_s + DAY_S * (earliest_s <= latest_s)
+                latest_s = latest_s + DAY_S
             if latest_s < earliest_s:
                 raise InputError(
                     f"Its window, {span_in_words(earliest_s, latest_s)}, closes before it opens."

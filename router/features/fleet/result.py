@@ -47,7 +47,9 @@ class Plan:
         roads: Sequence[Roads],
         notes: Sequence[str],
     ) -> None:
-        self.work, self.duties, self.reasons = work, duties, reasons
+        self.work = work
+        self.duties = duties
+        self.reasons = reasons
         self.network = roads[0].engine.network
         self._stops = [each.stops for each in dict.fromkeys(roads)]
         self.visits = [

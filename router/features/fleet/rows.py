@@ -14,7 +14,8 @@ TIMES = ("arrive", "start", "leave")
 
 
 def vehicle_totals(plan: Plan, vehicle: int) -> dict[str, Any]:
-    duty, demands = plan.duties[vehicle], plan.work.demands
+    duty = plan.duties[vehicle]
+    demands = plan.work.demands
     capacity = float(demands.capacities[vehicle])
     return {
         "vehicle": plan.work.vehicles[vehicle].id,
@@ -35,7 +36,8 @@ def _visits(plan: Plan) -> Iterator[tuple[int, dict[str, Any]]]:
     visits = iter(plan.visits)
     for duty in plan.duties.values():
         for number, order in enumerate(duty.orders, 1):
-            visit, stop = next(visits), duty.route.stops[number]
+            visit = next(visits)
+            stop = duty.route.stops[number]
             yield (
                 order,
                 {"vehicle": visit.vehicle, "stop": number}
@@ -51,7 +53,8 @@ def _visits(plan: Plan) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def sheets(plan: Plan) -> dict[str, list[Sequence[Any]]]:
     """Return the workbook's sheets by name, each with its header first."""
-    orders, vehicles = plan.work.order_sheet.table, plan.work.vehicle_sheet.table
+    orders = plan.work.order_sheet.table
+    vehicles = plan.work.vehicle_sheet.table
     visits = [(_readable(ours), orders.rows[order].cells) for order, ours in _visits(plan)]
     left = [
         ({"order": plan.work.orders[order].id, "row": orders.rows[order].number, "reason": reason}, cells)
@@ -100,7 +103,8 @@ def _readable(cells: dict[str, Any]) -> dict[str, Any]:
 
 def _beside(ours: Sequence[str], own: Sequence[str]) -> list[str]:
     """Return the names of the user's columns, changed only where one is taken."""
-    taken, names = {*ours, "geometry"}, []
+    taken = {*ours, "geometry"}
+    names = []
     for name in (each or "column" for each in own):
         while name.strip().casefold() in taken:
             name = f"given_{name}"
@@ -110,7 +114,8 @@ def _beside(ours: Sequence[str], own: Sequence[str]) -> list[str]:
 
 
 def order_features(plan: Plan) -> list[dict[str, Any]]:
-    table, features = plan.work.order_sheet.table, []
+    table = plan.work.order_sheet.table
+    features = []
     left = (
         (order, {"order": plan.work.orders[order].id, "problem": why}) for order, why in plan.reasons.items()
     )

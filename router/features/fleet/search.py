@@ -75,7 +75,8 @@ def search(
 
 def _problem(pyvrp: Any, demands: Demands, travel: Travel) -> tuple[Any, list[list[int]]]:
     """Return PyVRP's data, and the vehicles of each of its types."""
-    zero_s, count = demands.shifts_s[:, 0].min(), len(demands.sizes)
+    zero_s = demands.shifts_s[:, 0].min()
+    count = len(demands.sizes)
     horizon = (demands.shifts_s[:, 0].max() - zero_s + HORIZON_S) * TICKS_PER_S
 
     def ticks(seconds: Array) -> Array:
@@ -116,7 +117,8 @@ def _problem(pyvrp: Any, demands: Demands, travel: Travel) -> tuple[Any, list[li
 
 def _loads(demands: Demands) -> tuple[list[int], list[int]]:
     """Return sizes and capacities as whole numbers, in the coarsest decimal unit that loses nothing."""
-    total, scale = demands.sizes.sum(), 1.0
+    total = demands.sizes.sum()
+    scale = 1.0
     while total * scale > MOST_LOAD:
         scale /= 10
     while total * scale * 10 <= MOST_LOAD and ((demands.sizes * scale).round(6) % 1).any():

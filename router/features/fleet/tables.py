@@ -30,7 +30,8 @@ LATEST = (
 )
 SPANS = "window timewindow deliverywindow slot timeslot deliveryslot shift hours zeitfenster schicht horário"
 # These name times in some tables, and places or dates in others.
-MAYBE_EARLIEST, MAYBE_LATEST = "from start open von ab de desde", "to end finish close due by bis ende até"
+MAYBE_EARLIEST = "from start open von ab de desde"
+MAYBE_LATEST = "to end finish close due by bis ende até"
 AMOUNTS = (
     "weight weightkg kg load demand quantity qty amount units parcels packages boxes crates pallets volume "
     "gewicht menge poids peso quantidade"
@@ -89,7 +90,8 @@ def amount_in(table: Table, row: Row, column: int | None) -> tuple[float | None,
         return None, ""
     parts = _AMOUNT.fullmatch(text_of(cell).strip()[:60])
     assert parts is not None
-    named, digits = f"The {table.header[column]} {text_of(cell)!r:.40}", re.sub(r"\s(?=\d{3})", "", parts[1])
+    named = f"The {table.header[column]} {text_of(cell)!r:.40}"
+    digits = re.sub(r"\s(?=\d{3})", "", parts[1])
     thousands = "." if table.decimal == "," or table.separator == ";" else ","
     if isinstance(cell, str) and re.fullmatch(rf"[1-9]\d{{0,2}}[{thousands}]\d{{3}}", digits):
         raise InputError(f"{named} may have thousands or decimals. Write it without the {thousands!r}.")
@@ -188,7 +190,10 @@ def read_orders(
             f"A plan takes up to {MAX_ORDERS:,} orders, not {len(table.rows):,}. Split them by area."
         )
     label, size, service = (column_of(table, names) for names in (IDS, f"size {AMOUNTS}", SERVICE))
-    ids, span, orders, units = ids_in(table, label), SpanColumns(table), [], set()
+    ids = ids_in(table, label)
+    span = SpanColumns(table)
+    orders = []
+    units = set()
     titles = row_titles(table, list(map(str, ids)))
     for index, row in enumerate(table.rows):
         order = Order(ids[index], titles[index], sheet.stops[index], problem=sheet.problems.get(index, ""))
@@ -225,7 +230,8 @@ VEHICLE_IDS = (
 )
 CAPACITIES = f"capacity capacitykg capacityt cap payload maxload kapazität nutzlast capacidade size {AMOUNTS}"
 PROFILES = "profile vehicletype type kind profil typ perfil tipo"
-STARTS, ENDS = ("start", "from", "origin", "von"), ("end", "to", "finish", "destination", "ende", "ziel")
+STARTS = ("start", "from", "origin", "von")
+ENDS = ("end", "to", "finish", "destination", "ende", "ziel")
 DEPOTS = ("depot", "base", "garage", "warehouse", "lager", "armazem")
 OPEN_ENDS = ("open", "any", "anywhere", "last", "laststop")
 PROFILE_OF = {
@@ -275,12 +281,14 @@ def read_vehicles(source: TableLike, encoding: str = "utf-8") -> VehicleSheet:
     starts, ends = (StopColumns(table, shared | parts) for parts in (_start_parts(places), end_parts))
     end_columns = [column for columns in end_parts.values() for column in columns]
 
-    vehicles, units = [], set()
+    vehicles = []
+    units = set()
     for own_id, row in zip(ids_in(table, label), table.rows, strict=True):
         where = f"{table.source}, row {row.number} (vehicle {own_id})"
         try:
             is_open = any(folded(text_of(row.cells[column])) in OPEN_ENDS for column in end_columns)
-            start, end = stop_of(row, starts), None if is_open else stop_of(row, ends)
+            start = stop_of(row, starts)
+            end = None if is_open else stop_of(row, ends)
             for stop in (InputError("No start is given.") if start is None else start, end):
                 if isinstance(stop, InputError):
                     raise stop

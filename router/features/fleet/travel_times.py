@@ -96,9 +96,14 @@ class Roads:
     def __init__(
         self, engine: Engine, work: Work, sites: Sites, vehicles: list[int], kerb: bool, max_snap_m: float
     ) -> None:
-        self.engine, self._work, self._sites = engine, work, sites
-        self._kerb, self._max_snap_m = kerb, max_snap_m
-        self.paces, self.is_timed, still = dict.fromkeys(vehicles, 1.0), False, engine
+        self.engine = engine
+        self._work = work
+        self._sites = sites
+        self._kerb = kerb
+        self._max_snap_m = max_snap_m
+        self.paces = dict.fromkeys(vehicles, 1.0)
+        self.is_timed = False
+        still = engine
         if not engine.network.info.moment:
             moment = self._typical_moment(vehicles)
             still = with_traffic_of(engine, moment) if self.is_timed else engine
@@ -120,7 +125,8 @@ class Roads:
 
     def _typical_moment(self, vehicles: list[int]) -> datetime:
         """Return the moment of the shifts whose traffic is nearest to their mean, and set `paces` by it."""
-        network, day = self.engine.network, self._work.day
+        network = self.engine.network
+        day = self._work.day
         traffic = Clock.of(self.engine).traffic
         edges = slice(None, None, len(network.streets.edges) // SAMPLED_EDGES + 1)
         shifts_s = self._work.demands.shifts_s[vehicles]
@@ -169,7 +175,8 @@ class Roads:
         return Duty(orders, Route(trip), legs_s, times)
 
     def _timed_trip(self, vehicle: int, orders: Sequence[int], stops: Stops) -> Trip:
-        demands, day = self._work.demands, self._work.day
+        demands = self._work.demands
+        day = self._work.day
 
         def leave_ms(leg: int, arrive_ms: int) -> int:
             if leg == len(orders):

@@ -36,7 +36,9 @@ class Duty(NamedTuple):
 def schedule(demands: Demands, vehicle: int, orders: Sequence[int], legs_s: Array) -> Schedule:
     """Return the times of a vehicle that leaves as its shift begins, and waits wherever it is early."""
     now_s, shift_end_s = demands.shifts_s[vehicle].tolist()
-    arrivals, starts, leaves = [], [], []
+    arrivals = []
+    starts = []
+    leaves = []
     for order, leg_s in zip(orders, legs_s.tolist(), strict=False):
         arrivals.append(round(now_s + leg_s, 3))
         starts.append(max(arrivals[-1], demands.windows_s[order, 0]))

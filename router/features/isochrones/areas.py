@@ -29,7 +29,8 @@ def find_isochrones(
         InputError: A time is not a number above 0, or the map has no travel times.
         RouterError: The origin cannot be placed, as for `Router.route`.
     """
-    network, limits = engine.network, _read_minutes(minutes)
+    network = engine.network
+    limits = _read_minutes(minutes)
     placed = engine.snap([origin], max_snap_m)
     stops = placed.records
     network.info.require_times()
@@ -43,7 +44,8 @@ def find_isochrones(
     areas: list[Isochrone] = []
     traced = None
     for limit in limits:
-        before, traced = traced, land.within(60 * limit)
+        before = traced
+        traced = land.within(60 * limit)
         if areas:
             polygon = areas[-1].polygon if traced == before else _holding(traced, areas[-1].polygon)
         else:

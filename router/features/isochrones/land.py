@@ -26,7 +26,8 @@ from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_C
 TOLERANCE_CELLS = 0.25
 # Heights on either side of the outline stay in this range, so that it passes at least 0.3 cells from each
 # cell's middle. That is more than the tolerance, so simplifying moves no cell in or out.
-LEAST_HEIGHT, MOST_HEIGHT = 0.15, 0.35
+LEAST_HEIGHT = 0.15
+MOST_HEIGHT = 0.35
 
 
 def outline(cells: Array) -> BaseGeometry:
@@ -73,7 +74,9 @@ class ReachedLand:
     """The land that is served by the streets round one stop."""
 
     def __init__(self, network: Network, times: StreetTimes, stop: Record) -> None:
-        self._network, self._streets, self._times = network, network.streets, times
+        self._network = network
+        self._streets = network.streets
+        self._times = times
         self.start_s = float(self._walk_s(stop["snap_m"]))  # between the stop and its street
         self._origin = np.array([stop["road_lon"], stop["road_lat"]])
         self._m_per_degree = METRES_PER_DEGREE * np.array([math.cos(math.radians(stop["road_lat"])), 1])
@@ -147,7 +150,8 @@ def _paint(
     """Return which cells are reached, given street points at fractional (row, column) and their time left."""
     rows, columns = np.rint(at).astype(np.int64).T
     on_grid = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
-    cell, is_corridor = rows * shape[1] + columns, flags & (MOTORWAY | BRIDGE) > 0
+    cell = rows * shape[1] + columns
+    is_corridor = flags & (MOTORWAY | BRIDGE) > 0
 
     def marked(chosen: Array) -> Array:
         grid = np.zeros(shape, np.bool_)
@@ -155,12 +159,14 @@ def _paint(
         return grid
 
     # Where streets share a cell, the one nearest its middle decides.
-    ground, off_middle = on_grid & ~is_corridor, np.hypot(at[:, 0] - rows, at[:, 1] - columns)
+    ground = on_grid & ~is_corridor
+    off_middle = np.hypot(at[:, 0] - rows, at[:, 1] - columns)
     least = np.full(shape[0] * shape[1], np.inf)
     np.minimum.at(least, cell[ground], off_middle[ground])
     has_street = marked(ground)
     deciding = np.flatnonzero(ground & (off_middle <= least.take(cell, mode="clip")))
-    decider, painted = np.zeros(shape, np.int64), np.zeros(shape, np.bool_)
+    decider = np.zeros(shape, np.int64)
+    painted = np.zeros(shape, np.bool_)
     decider.flat[cell[deciding]] = deciding
     if has_street.any():
         away, nearest = ndimage.distance_transform_edt(~has_street, return_indices=True)

@@ -63,7 +63,9 @@ class Isochrones(MappedList[Isochrone]):
 
     def __init__(self, areas: list[Isochrone], origin: Stop, toward: bool, network: Network) -> None:
         super().__init__(areas)
-        self.origin, self.toward, self._network = origin, toward, network
+        self.origin = origin
+        self.toward = toward
+        self._network = network
         self.profile = str(network.info.profile.name)
         self.notes = [*network.notes, *filter(None, [origin.note])]
         if cut := [area.minutes for area in areas if area.cut_off]:

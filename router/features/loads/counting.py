@@ -53,7 +53,10 @@ def find_loads(
     amounts = None if is_one_for_all else given_weights(weights, "pair", expected)
     each = given_weights([weights], "pair")[0] if isinstance(weights, Real) else 1.0
 
-    tally, problems, count, total = _Tally(engine), dict[int, RouterError](), 0, 0.0
+    tally = _Tally(engine)
+    problems = dict[int, RouterError]()
+    count = 0
+    total = 0.0
     with Progress("Loads", expected, " trips") as progress:
         for batch in _batches(pairs):
             if engine.prepared.hierarchy_pays((expected or count) / HIERARCHY_PAYS_FROM):
@@ -68,7 +71,8 @@ def find_loads(
             problems |= {count + pair: problem for pair, problem in routes.problems.items()}
             own[list(routes.problems)] = 0
             tally.add(*routes.edge_runs(), own)
-            count, total = count + len(batch), total + float(own.sum())
+            count = count + len(batch)
+            total = total + float(own.sum())
             progress.advance(len(batch))
     if not count:
         raise InputError("There are no pairs. Give at least one (start, end).")
@@ -92,7 +96,9 @@ class _Tally:
 
     def __init__(self, engine: Engine) -> None:
         shape = (2 * len(engine.network.streets.edges),)
-        self._loads, self._in_use, self._count = untouched(shape, np.float64), untouched(shape, np.int64), 0
+        self._loads = untouched(shape, np.float64)
+        self._in_use = untouched(shape, np.int64)
+        self._count = 0
 
     def add(self, edges: Array, starts: Array, ends: Array, weights: Array) -> None:
         self._count = _add_runs(self._loads, self._in_use, self._count, edges, starts, ends, weights)

@@ -19,7 +19,9 @@ MOST_LISTED = 10
 
 
 def loads_map(rows: Rows, summary: str, notes: list[str], network: Network, tiles: Any) -> folium.Map:
-    load, names, is_change = rows.columns["load"], rows.columns["name"], "before" in rows.columns
+    load = rows.columns["load"]
+    names = rows.columns["name"]
+    is_change = "before" in rows.columns
     heaviest = np.argsort(-np.abs(load), kind="stable")[:MOST_DRAWN]
     if len(heaviest) < len(load):
         notes = [

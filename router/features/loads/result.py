@@ -40,9 +40,11 @@ class _OnStreets(MappedRows):
     def rows(self) -> Rows:
         """Return the table that `to_gdf` and `save` give. Each line runs in the direction of travel."""
         self._network.require_unchanged()
-        streets, against = self._network.streets, is_against(self.edge_ids)
+        streets = self._network.streets
+        against = is_against(self.edge_ids)
         edges = streets.edges[edge_of(self.edge_ids)]
-        ways, text = streets.ways[edges["way"]], cache(streets.texts.__getitem__)
+        ways = streets.ways[edges["way"]]
+        text = cache(streets.texts.__getitem__)
         columns = {
             "edge_id": self.edge_ids,
             "way_id": ways["id"],
@@ -51,7 +53,8 @@ class _OnStreets(MappedRows):
             "length_m": edges["length_cm"] / 100,
         }
         points, counts = streets.shapes(edge_of(self.edge_ids))
-        steps, first = ranges(np.zeros_like(counts), counts), offsets(counts)
+        steps = ranges(np.zeros_like(counts), counts)
+        first = offsets(counts)
         order = np.where(
             against.repeat(counts), (first[1:] - 1).repeat(counts) - steps, np.arange(len(points))
         )
@@ -111,14 +114,16 @@ class Loads(_OnStreets):
         if not isinstance(before, Loads):
             return NotImplemented
         edge_ids = np.union1d(self.edge_ids, before.edge_ids)
-        ours, theirs = self._network.streets, before._network.streets
+        ours = self._network.streets
+        theirs = before._network.streets
         if len(ours.edges) != len(theirs.edges) or not all(
             map(np.array_equal, ours.shapes(edge_of(edge_ids)), theirs.shapes(edge_of(edge_ids)))
         ):
             raise InputError(
                 "Only loads on one map and its scenarios can be subtracted: these have other streets."
             )
-        after_load, before_load = self.on(edge_ids), before.on(edge_ids)
+        after_load = self.on(edge_ids)
+        before_load = before.on(edge_ids)
         # The same weights, added in another order, may differ in their last digits.
         differs = ~np.isclose(after_load, before_load, rtol=1e-12, atol=0)
         notes = self.notes + [f"Before: {note}" for note in before.notes if note not in self.notes]

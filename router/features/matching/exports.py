@@ -66,7 +66,8 @@ def _rows(network: Network, matches: Mapping[Hashable, Match]) -> tuple[Array, R
 def _plain_rows(network: Network, matches: Mapping[Hashable, Match]) -> Rows:
     """Return the same with the times, in cells that JSON can hold."""
     seen, rows = _rows(network, matches)
-    columns, epoch = rows.columns, _epoch(matches)
+    columns = rows.columns
+    epoch = _epoch(matches)
     if "trip" in columns:
         columns["trip"] = [trip if isinstance(trip, int) else text_of(trip) for trip in columns["trip"]]
     timed = {"time": seen["enter_s"], "observed_s": seen["observed_s"], "speed_kmh": speeds_kmh(seen)}
@@ -99,7 +100,8 @@ def _gpx(matches: Mapping[Hashable, Match]) -> str:
 def _timed_points(match: Match) -> Iterator[list[tuple[float, float, str]]]:
     """Yield the points of each stretch. They have times only if those are known in UTC, as GPX wants."""
     for route in match.routes:
-        line, seen = route.coordinates, route.observations
+        line = route.coordinates
+        seen = route.observations
         times = [""] * len(line)
         if match.trace.epoch == "utc" and len(seen) and not math.isnan(route.observed_s):
             along = distances_along_m(line)

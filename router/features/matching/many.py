@@ -26,7 +26,8 @@ class Matches(Mapping[Any, Match | RouterError]):
     """
 
     def __init__(self, network: Network, outcomes: dict[Hashable, Match | RouterError]) -> None:
-        self._network, self._outcomes = network, outcomes
+        self._network = network
+        self._outcomes = outcomes
         self.found = {trip: each for trip, each in outcomes.items() if isinstance(each, Match)}
         self.problems = {trip: each for trip, each in outcomes.items() if isinstance(each, RouterError)}
 

@@ -30,7 +30,8 @@ class Matcher:
 
     def __init__(self, network: Network) -> None:
         network.require_coordinates()
-        self.network, model = network, Model.of(network.info.profile)
+        self.network = network
+        model = Model.of(network.info.profile)
         self._loans = Pool(lambda: (bundle(new_workspace(network, model)), Trellis.new()))
 
     @classmethod
@@ -44,7 +45,8 @@ class Matcher:
 
     def matches(self, traces: Mapping[Hashable, Trace], accuracy_m: float, threads: int) -> Matches:
         """Match each trace. One that fails gets its reason, and holds up no other."""
-        accuracy, listed = _accuracies(accuracy_m, None), list(traces.values())
+        accuracy = _accuracies(accuracy_m, None)
+        listed = list(traces.values())
 
         def attempt(trace: Trace) -> Match | RouterError:
             try:
@@ -74,7 +76,8 @@ class Matcher:
         while (reached := advance(work, trellis, fixes)) < len(fixes):
             if progress:
                 progress.advance(max(reached - done, 0))
-            trellis, done = trellis.with_room(), max(reached, done)
+            trellis = trellis.with_room()
+            done = max(reached, done)
         stretches, parts = unwind(work, trellis, fixes)
         self._loans.give_back(loan)
         if progress and done:
@@ -108,7 +111,8 @@ def _accuracies(given: Any, count: int | None) -> Array:
 
 def _in_order(trace: Trace, accuracy_m: Array) -> tuple[Array, Array]:
     """Return a FIX for each fix that has a position, in order of time, and the row that each was."""
-    points, times_s = trace.points, trace.times_s
+    points = trace.points
+    times_s = trace.times_s
     if trace.problem:
         raise InputError(trace.problem)
     if len(points) > MAX_FIXES:
@@ -136,9 +140,11 @@ def _sorted_by_time(points: Array, rows: Array, times_s: Array) -> tuple[Array, 
         return rows, None
     times_s = np.interp(np.arange(len(rows)), known, times_s[known])
     order = np.argsort(times_s, kind="stable")
-    rows, times_s = rows[order], times_s[order]
+    rows = rows[order]
+    times_s = times_s[order]
     is_later = np.append(True, np.diff(times_s) > 0)
     moves = np.cumsum(is_later | np.append(True, np.diff(points[rows], axis=0).any(axis=1)))
-    marks, marked_s = moves[is_later], times_s[is_later]
+    marks = moves[is_later]
+    marked_s = times_s[is_later]
     last_s = marked_s[-1] + (moves[-1] - marks[-1]) * (marked_s[-1] - marked_s[0]) / (marks[-1] - marks[0])
     return rows, np.interp(moves, np.append(marks, moves[-1] + 1e-9), np.append(marked_s, last_s))

@@ -71,7 +71,9 @@ def _pace(a: Record, b: Record) -> float:
 
 @inlined
 def _is_spike(fixes: Array, index: int) -> bool:
-    before, fix, after = fixes[index - 1], fixes[index], fixes[index + 1]
+    before = fixes[index - 1]
+    fix = fixes[index]
+    after = fixes[index + 1]
     if min(chord_m(before, fix), chord_m(fix, after)) < max(chord_m(before, after) / 2, reach_m(fix)):
         return False
     earlier = _pace(fixes[index - 2], before) if index >= 2 else 0.0
@@ -84,14 +86,18 @@ def assign_roles(fixes: Array) -> None:
     """Give each fix its role, and leave it out until it is matched."""
     last_step = 0
     for index, fix in enumerate(fixes):
-        fix.road_lat, fix.road_lon, fix.stretch, fix.role = np.nan, np.nan, NONE, STEP
+        fix.road_lat = np.nan
+        fix.road_lon = np.nan
+        fix.stretch = NONE
+        fix.role = STEP
         if index == 0 or index == len(fixes) - 1:
             continue
         least_m = max(STEP_SIGMAS * fix.accuracy_m, LEAST_STEP_M)
         if chord_m(fixes[last_step], fix) < least_m:
             fix.role = FOLLOWER
         else:
-            fix.role, last_step = SPIKE if _is_spike(fixes, index) else STEP, index
+            fix.role = SPIKE if _is_spike(fixes, index) else STEP
+            last_step = index
 
 
 # The hidden Markov model's costs, after Newson and Krumm, "Hidden Markov Map Matching", 2009.

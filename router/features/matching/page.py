@@ -33,9 +33,11 @@ def match_map(
     if found:
         fixes = np.concatenate([match.fixes for match in found])
         every = np.column_stack((fixes["lat"], fixes["lon"]))
-        kept, left_out = every[fixes["stretch"] != NONE], every[fixes["stretch"] == NONE]
+        kept = every[fixes["stretch"] != NONE]
+        left_out = every[fixes["stretch"] == NONE]
     points = stop_points(_some(kept if len(kept) else left_out), network)
-    middle_lon, units = float(points[0, 1]), units_at(*points[0])
+    middle_lon = float(points[0, 1])
+    units = units_at(*points[0])
     speed_unit, per_kmh = ("mph", 1 / KMH_PER_MPH) if units == IMPERIAL else ("km/h", 1)
     speeds = np.concatenate([[], *(speeds_kmh(match.observations) for match in found)])
     speeds = speeds[np.isfinite(speeds)]

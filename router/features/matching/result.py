@@ -33,8 +33,12 @@ class Match:
     def __init__(
         self, network: Network, trace: Trace, fixes: Array, rows: Array, stretches: Array, parts: Array
     ) -> None:
-        self.network, self.trace, self.fixes, self.rows = network, trace, fixes, rows
-        self.stretches, self.parts = stretches, parts
+        self.network = network
+        self.trace = trace
+        self.fixes = fixes
+        self.rows = rows
+        self.stretches = stretches
+        self.parts = parts
         self.distance_m = sum(stretches["length_cm"].tolist()) / 100
 
     @property
@@ -128,7 +132,8 @@ class Match:
         return str(self.map()._repr_html_())
 
     def __repr__(self) -> str:
-        count, matched = len(self.stretches), len(self.points) - len(self.left_out)
+        count = len(self.stretches)
+        matched = len(self.points) - len(self.left_out)
         stretches = f"{count:,} stretch{'es' * (count != 1)}"
         distance = format_distance(self.distance_m, self.units)
         return f"<Match: {distance} in {stretches}, {matched:,} of {len(self.points):,} fixes>"

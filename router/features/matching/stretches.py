@@ -23,14 +23,21 @@ ALGORITHM = "matching"
 
 def plain_trip(network: Network, stretch: Record, parts: Array, fixes: Array) -> Trip:
     """Return the one leg of a stretch that never turns round in mid-street. This is the quick way."""
-    legs, stops = np.zeros(1, LEG), np.zeros(2, STOP)
+    legs = np.zeros(1, LEG)
+    stops = np.zeros(2, STOP)
     leg = legs[0]
-    leg["edge_count"], leg["start_cm"], leg["end_cm"] = len(parts), parts[0]["from_cm"], parts[-1]["to_cm"]
+    leg["edge_count"] = len(parts)
+    leg["start_cm"] = parts[0]["from_cm"]
+    leg["end_cm"] = parts[-1]["to_cm"]
     for total in ("length_cm", "cost", "duration_ms"):
         leg[total] = stretch[total]
     for end in (0, -1):
-        stop, fix, directed = stops[end], fixes[end], int(parts[end]["edge"])
-        stop["edge"], stop["junction"], stop["along_cm"] = edge_of(directed), NONE, fix["offset_cm"]
+        stop = stops[end]
+        fix = fixes[end]
+        directed = int(parts[end]["edge"])
+        stop["edge"] = edge_of(directed)
+        stop["junction"] = NONE
+        stop["along_cm"] = fix["offset_cm"]
         if is_against(directed):
             stop["along_cm"] = network.streets.edges[edge_of(directed)]["length_cm"] - fix["offset_cm"]
         stop["lat"] = stop["road_lat"] = fix["road_lat"]
@@ -40,17 +47,21 @@ def plain_trip(network: Network, stretch: Record, parts: Array, fixes: Array) ->
 
 def trip_through(network: Network, parts: Array, first_part: int, fixes: Array) -> tuple[Trip, list[int]]:
     """Return the trip with a stop at each of these fixes and each turning round, and the fixes' stops."""
-    turns, at = parts["turns_round"].nonzero()[0], fixes["piece"] - first_part
+    turns = parts["turns_round"].nonzero()[0]
+    at = fixes["piece"] - first_part
     order = np.argsort(np.append(2 * at + 1, 2 * turns), kind="stable")
     # Where one turns round, one arrives on a part and leaves on the next.
-    arriving, leaving = np.append(at, turns - 1)[order], np.append(at, turns)[order]
+    arriving = np.append(at, turns - 1)[order]
+    leaving = np.append(at, turns)[order]
     arriving_cm = np.append(fixes["offset_cm"], parts["to_cm"][turns - 1])[order].astype(np.int64)
     leaving_cm = np.append(fixes["offset_cm"], parts["from_cm"][turns])[order].astype(np.int64)
 
-    directed, counts = parts["edge"], arriving[1:] - leaving[:-1] + 1
+    directed = parts["edge"]
+    counts = arriving[1:] - leaving[:-1] + 1
     length_cm = network.streets.edges["length_cm"][edge_of(directed)]
     legs = records(LEG, len(counts), first_edge=offsets(counts)[:-1], edge_count=counts)
-    legs["start_cm"], legs["end_cm"] = leaving_cm[:-1], arriving_cm[1:]
+    legs["start_cm"] = leaving_cm[:-1]
+    legs["end_cm"] = arriving_cm[1:]
     legs["turns_round"] = (leaving > arriving)[:-1]
     whole = network.turns.directed_edges[directed]
     for total, of_part, of_edge in (
@@ -94,7 +105,8 @@ def observe(parts: Array, fixes: Array) -> Array:
     if len(parts):
         enter_s = np.interp(parts["along_cm"], fixes["along_cm"], fixes["time_s"])
         enter_s[0] = fixes["time_s"][0]
-        seen["enter_s"], seen["observed_s"] = enter_s, np.diff(enter_s, append=fixes["time_s"][-1])
+        seen["enter_s"] = enter_s
+        seen["observed_s"] = np.diff(enter_s, append=fixes["time_s"][-1])
     return seen
 
 
@@ -126,7 +138,8 @@ class MatchedRoute(Route):
 
     def __init__(self, network: Network, stretch: Record, parts: Array, fixes: Array, epoch: Epoch) -> None:
         self._parts = parts[stretch["first_part"] : stretch["last_part"]]
-        self._fixes, self._epoch = fixes[stretch["first_fix"] : stretch["last_fix"] + 1], epoch
+        self._fixes = fixes[stretch["first_fix"] : stretch["last_fix"] + 1]
+        self._epoch = epoch
         self._first_part = int(stretch["first_part"])
         if stretch["turns_round"]:
             super().__init__(trip_through(network, self._parts, self._first_part, self._fixes[[0, -1]])[0])

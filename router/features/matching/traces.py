@@ -117,10 +117,8 @@ def _refuse_days(trace: Trace) -> None:
     if trace.epoch != "own" or trace.times_s is None:
         return
     with np.errstate(invalid="ignore"):
-        moves_m, steps_s = (
-            great_circle_m(*trace.points[:-1].T, *trace.points[1:].T),
-            abs(np.diff(trace.times_s)),
-        )
+        moves_m = great_circle_m(*trace.points[:-1].T, *trace.points[1:].T)
+        steps_s = abs(np.diff(trace.times_s))
     moves = (moves_m > 0) & (steps_s > 0)
     if moves.any() and np.median(steps_s[moves]) < 0.1 and np.median(moves_m[moves] / steps_s[moves]) > 5000:
         raise InputError(
@@ -170,7 +168,8 @@ def _columns(source: Any) -> tuple[list[Any], Callable[[int, str], str]]:
     """Return the cells of each column of `_find_columns`, or None if it is missing, and `Table.in_row`."""
     if hasattr(source, "iloc") and hasattr(source, "columns") and geometry_of(source) is None:
         header = header_of(source)
-        found, is_plain = _find_columns(header), len(set(header)) == len(header)
+        found = _find_columns(header)
+        is_plain = len(set(header)) == len(header)
         if None not in found[:2] and is_plain and find_column(header, ["date"]) is None:
             lat, lon, time, trip = (None if index is None else source.iloc[:, index] for index in found)
             if trip is not None:
@@ -216,7 +215,8 @@ def read_times(times: Any) -> Times:
         return Times(None, "own", problems)
     if epoch == "own" and np.nanmedian(seconds) > UNIX_FROM_S:
         # Unix times also come in thousandths, millionths and billionths of a second.
-        seconds, epoch = seconds / 1000 ** (np.log10(np.fmax(seconds / UNIX_FROM_S, 1)) // 3), "utc"
+        seconds = seconds / 1000 ** (np.log10(np.fmax(seconds / UNIX_FROM_S, 1)) // 3)
+        epoch = "utc"
     return Times(seconds, epoch, problems)
 
 
@@ -225,7 +225,8 @@ def _read_cells(cells: list[Any]) -> tuple[Array, Epoch, dict[int, str]]:
     moments = list(map(_moment, with_years_first(cells)))
     counts = Counter(moment[1] for moment in moments if moment and not math.isnan(moment[0]))
     epoch: Epoch = max(counts, key=counts.__getitem__) if counts else "own"
-    seconds, problems = np.full(len(cells), np.nan), {}
+    seconds = np.full(len(cells), np.nan)
+    problems = {}
     for row, moment in enumerate(moments):
         if moment is None:
             problems[row] = unreadable(cells[row], "Give seconds, or write it as 2027-01-11 08:30:05.")

@@ -119,7 +119,8 @@ def is_open(turns: TurnGraph, directed: int) -> bool:
 def find_candidates(work: Workspace, fix: Record) -> int:
     """Put the edges near a fix in `near`, and return how many there are."""
     trial = work.near[MOST_EDGES]
-    trial.lat, trial.lon = fix.lat, fix.lon
+    trial.lat = fix.lat
+    trial.lon = fix.lon
     count = nearest_edges(work.index, work.queue, work.near, reach_m(fix))
     while count and emission(fix, work.near[count - 1].snap_m) > (
         emission(fix, work.near[0].snap_m) + LEAVING_OUT
@@ -134,10 +135,18 @@ def begin_search(
 ) -> None:
     """Get ready for `seed`. `base` is the best score so far, and `allowed_s` the time since then."""
     search = work.search[0]
-    search.lat, search.lon, search.narrowing = fix.lat, fix.lon, math.cos(math.radians(fix.lat))
-    search.beta_m, search.base, search.least_end = beta_m, base, np.inf
-    search.edge_count, search.label_count, search.heap_size = edge_count, 0, 0
-    search.best, search.beam, search.limit = np.inf, beam + work.model.beam_m / beta_m, np.inf
+    search.lat = fix.lat
+    search.lon = fix.lon
+    search.narrowing = math.cos(math.radians(fix.lat))
+    search.beta_m = beta_m
+    search.base = base
+    search.least_end = np.inf
+    search.edge_count = edge_count
+    search.label_count = 0
+    search.heap_size = 0
+    search.best = np.inf
+    search.beam = beam + work.model.beam_m / beta_m
+    search.limit = np.inf
     search.allowed_s = allowed_s
     for place in range(edge_count):
         stop = work.near[place]
@@ -166,11 +175,17 @@ def _offer(
     turns: bool,
 ) -> bool:
     """Keep this way to a candidate if it is the best so far, and tell whether it is."""
-    search, arrival = work.search[0], work.arrivals[way]
+    search = work.search[0]
+    arrival = work.arrivals[way]
     if score >= arrival.score:
         return False
-    arrival.score, arrival.vertex, arrival.offset_cm = score, vertex, offset_cm
-    arrival.parent, arrival.link, arrival.turns_round, arrival.begins = parent, label, turns, False
+    arrival.score = score
+    arrival.vertex = vertex
+    arrival.offset_cm = offset_cm
+    arrival.parent = parent
+    arrival.link = label
+    arrival.turns_round = turns
+    arrival.begins = False
     search.best = min(search.best, score)
     search.limit = min(search.limit, score + search.beam)
     return True
@@ -184,7 +199,8 @@ def offer_beginnings(work: Workspace, fix: Record, score: float, parent: int) ->
         directed = directed_edge(signed(stop.edge), is_against(way))
         if is_open(work.turns, directed):
             vertex = signed(work.turns.directed_edges[directed].first_vertex)
-            total, offset_cm = score + emission(fix, stop.snap_m), _offset_cm(work, stop, directed)
+            total = score + emission(fix, stop.snap_m)
+            offset_cm = _offset_cm(work, stop, directed)
             if _offer(work, way, total, vertex, offset_cm, parent, NONE, False):
                 work.arrivals[way].begins = True
     work.search[0].limit = work.search[0].best
@@ -203,9 +219,12 @@ def _follow(
     turns_round: bool,
 ) -> None:
     """Go on from a point of a vertex's edge: to any candidate on it, and into each turn at its end."""
-    turns, model, search = work.turns, work.model, work.search[0]
+    turns = work.turns
+    model = work.model
+    search = work.search[0]
     directed = signed(turns.vertex_edges[vertex])
-    edge, record = work.index.edges[edge_of(directed)], turns.directed_edges[directed]
+    edge = work.index.edges[edge_of(directed)]
+    record = turns.directed_edges[directed]
     cost_per_cm = road_weight_m(model, edge.length_cm, record.duration_ms) / (edge.length_cm * search.beta_m)
     s_per_cm = least_s(model, edge.length_cm, record.duration_ms) / edge.length_cm
     place = signed(work.near_of[edge_of(directed)]) - 1
@@ -216,7 +235,8 @@ def _follow(
         off_m = stop.snap_m if ahead_cm >= 0 else math.sqrt(stop.snap_m**2 + (ahead_cm / 100) ** 2)
         ahead_cm = max(ahead_cm, 0)
         if ahead_cm * s_per_cm <= spare_s and off_m <= reach_m(fix):
-            total, way = score + ahead_cm * cost_per_cm, directed_edge(place, is_against(directed))
+            total = score + ahead_cm * cost_per_cm
+            way = directed_edge(place, is_against(directed))
             total += haste(total - search.base, spare_s - ahead_cm * s_per_cm, search.allowed_s)
             total += emission(fix, off_m)
             _offer(work, way, total, vertex, from_cm + ahead_cm, state, label, turns_round)
@@ -229,7 +249,8 @@ def _follow(
     if score + to_go >= search.limit or to_go_m - reach_m(fix) > spare_s * model.top_m_s or spare_s < 0:
         return
     for arc in arc_range(turns.graph, slot_of(vertex, FORWARD)):
-        head, cost = vertex_of(turns.graph.arcs[arc].to), turns.graph.arcs[arc].cost
+        head = vertex_of(turns.graph.arcs[arc].to)
+        cost = turns.graph.arcs[arc].cost
         if turns.vertex_edges[head] == reverse(directed):
             is_dead_end = len(arc_range(turns.graph, slot_of(vertex, FORWARD))) == 1
             reached = score + (TURNING_AT_DEAD_END if is_dead_end else TURNING_ROUND)
@@ -244,8 +265,13 @@ def _follow(
         if is_known and work.labels[known].score <= reached:
             continue
         new = work.labels[search.label_count]
-        new.score, new.spare_s, new.vertex, new.previous = reached, spare_s, head, label
-        new.state, new.link, new.turns_round = state, NONE, turns_round
+        new.score = reached
+        new.spare_s = spare_s
+        new.vertex = head
+        new.previous = label
+        new.state = state
+        new.link = NONE
+        new.turns_round = turns_round
         key = int((reached + to_go - search.base) * KEYS_PER_COST)
         search.heap_size = heap.push(work.heap, search.heap_size, heap.entry(key, search.label_count))
         work.label_of[head] = search.label_count
@@ -255,11 +281,13 @@ def _follow(
 @helper
 def seed(work: Workspace, fix: Record, states: Array, number: int, score: float, spare_s: float) -> None:
     """Let the way start from an earlier state, straight on or by turning round there."""
-    vertex, from_cm = signed(states[number].vertex), signed(states[number].offset_cm)
+    vertex = signed(states[number].vertex)
+    from_cm = signed(states[number].offset_cm)
     back = reverse(signed(work.turns.vertex_edges[vertex]))
     for way in range(1 + is_open(work.turns, back)):
         if way:
-            vertex, score = signed(work.turns.directed_edges[back].first_vertex), score + TURNING_ROUND
+            vertex = signed(work.turns.directed_edges[back].first_vertex)
+            score = score + TURNING_ROUND
             from_cm = work.index.edges[edge_of(back)].length_cm - from_cm
         if from_cm > 0 or not way:  # at a junction, the turn graph says whether one may turn round
             _follow(work, fix, vertex, from_cm, score, spare_s, number, NONE, way == 1)
@@ -274,7 +302,8 @@ def finish_search(work: Workspace, fix: Record) -> None:
         search.heap_size = heap.pop(work.heap, search.heap_size)
         label = work.labels[number]
         if work.label_of[label.vertex] == number:
-            vertex, spare_s = signed(label.vertex), np.float64(label.spare_s)
+            vertex = signed(label.vertex)
+            spare_s = np.float64(label.spare_s)
             _follow(
                 work, fix, vertex, 0, label.score, spare_s, signed(label.state), number, label.turns_round
             )
@@ -287,8 +316,11 @@ def keep_way(work: Workspace, label: int, links: Array, count: int) -> int:
     """Give a label, and those before it, links that outlast the search. Return the new count of links."""
     first_new = count
     while label != NONE and work.labels[label].link == NONE:
-        links[count].vertex, links[count].previous = work.labels[label].vertex, count + 1
-        work.labels[label].link, label, count = count, work.labels[label].previous, count + 1
+        links[count].vertex = work.labels[label].vertex
+        links[count].previous = count + 1
+        work.labels[label].link = count
+        label = work.labels[label].previous
+        count = count + 1
     if count > first_new:
         links[count - 1].previous = NONE if label == NONE else work.labels[label].link
     return count

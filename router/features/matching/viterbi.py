@@ -26,11 +26,15 @@ from router.storage.scratch import untouched
 MOST_LEFT_OUT = 8  # steps in a row, within a stretch
 MOST_APART_M = 30_000
 # A silence breaks the match if it is this long, several times the interval before it, and ends elsewhere.
-GAP_S, GAP_INTERVALS, GAP_M = 600, 5, 300
+GAP_S = 600
+GAP_INTERVALS = 5
+GAP_M = 300
 # So does a run of this many steps with no street near, unless it is over too soon to be a real trip.
-OFF_MAP_STEPS, OFF_MAP_S = 3, 20
+OFF_MAP_STEPS = 3
+OFF_MAP_S = 20
 # Before a fix is given up, the last layers are made again with a wider beam, in case the true way fell out.
-SECOND_LOOK_LAYERS, SECOND_LOOK_BEAM = 8, 10.0
+SECOND_LOOK_LAYERS = 8
+SECOND_LOOK_BEAM = 10.0
 LABELS_PER_CALL = 2_000_000
 
 # The states of one fix are states[first:last]. `left_out` sums the costs of leaving out all layers so far.
@@ -68,9 +72,11 @@ class Trellis(NamedTuple):
         """Return this trellis, with a larger copy of each array that one more step could overfill."""
         arrays = []
         for name, room in (("layers", 1), ("states", 2 * MOST_EDGES), ("links", MOST_LABELS)):
-            array, used = getattr(self, name), int(self.tally[name][0])
+            array = getattr(self, name)
+            used = int(self.tally[name][0])
             if used + room > len(array):
-                full, array = array, untouched((2 * len(array),), array.dtype)
+                full = array
+                array = untouched((2 * len(array),), array.dtype)
                 array[:used] = full[:used]
             arrays.append(array)
         return Trellis(arrays[0], arrays[1], arrays[2], self.tally)
@@ -79,7 +85,8 @@ class Trellis(NamedTuple):
 @inlined
 def _must_break(fixes: Array, last: int, index: int, off_map: int) -> bool:
     """Tell whether too little is known of the way from the last layer's fix to this one."""
-    fix, before = fixes[index], fixes[index - 1]
+    fix = fixes[index]
+    before = fixes[index - 1]
     if off_map >= OFF_MAP_STEPS and not fix.time_s - fixes[last].time_s < OFF_MAP_S:
         return True
     silence_s = fix.time_s - before.time_s
@@ -93,7 +100,8 @@ def _must_break(fixes: Array, last: int, index: int, off_map: int) -> bool:
 @inlined
 def _seed_from_layers(work: Workspace, trellis: Trellis, fixes: Array, fix: Record) -> None:
     """Seed the search from the last layer and, at the cost of leaving fixes out, from those before it."""
-    tally, search = trellis.tally[0], work.search[0]
+    tally = trellis.tally[0]
+    search = work.search[0]
     for number in range(tally.layers - 1, max(tally.origin, tally.layers - 1 - MOST_LEFT_OUT) - 1, -1):
         layer = trellis.layers[number]
         left_out = trellis.layers[tally.layers - 1].left_out - layer.left_out
@@ -109,12 +117,16 @@ def _seed_from_layers(work: Workspace, trellis: Trellis, fixes: Array, fix: Reco
 
 @helper
 def _add_layer(work: Workspace, trellis: Trellis, fixes: Array, index: int, edge_count: int) -> None:
-    tally, search, fix = trellis.tally[0], work.search[0], fixes[index]
+    tally = trellis.tally[0]
+    search = work.search[0]
+    fix = fixes[index]
     last = signed(trellis.layers[tally.layers - 1].fix) if tally.layers else index
     if tally.layers == 0:
         tally.lead_state = NONE
     if tally.layers == 0 or _must_break(fixes, last, index, tally.off_map):
-        tally.origin, tally.idle, tally.idle_state = tally.layers, tally.lead, tally.lead_state
+        tally.origin = tally.layers
+        tally.idle = tally.lead
+        tally.idle_state = tally.lead_state
     interval_s = fix.time_s - fixes[max(index - 1, 0)].time_s
     scale_m = beta_m(work.model, fix, chord_m(fixes[last], fix), interval_s)
     beam = work.model.beam + SECOND_LOOK_BEAM * (tally.layers < tally.careful_until)
@@ -127,7 +139,10 @@ def _add_layer(work: Workspace, trellis: Trellis, fixes: Array, index: int, edge
     finish_search(work, fix)
 
     layer = trellis.layers[tally.layers]
-    layer.fix, layer.first, layer.best, layer.beta_m = index, tally.states, search.best, scale_m
+    layer.fix = index
+    layer.first = tally.states
+    layer.best = search.best
+    layer.beta_m = scale_m
     layer.left_out = leaving_out(fix) + (trellis.layers[tally.layers - 1].left_out if tally.layers else 0.0)
     tally.lead += leaving_out(fix)
     tally.idle += leaving_out(fix)
@@ -137,7 +152,8 @@ def _add_layer(work: Workspace, trellis: Trellis, fixes: Array, index: int, edge
                 tally.links = keep_way(work, signed(arrival.link), trellis.links, tally.links)
                 arrival.link = work.labels[arrival.link].link
             if arrival.score < tally.lead:
-                tally.lead, tally.lead_state = arrival.score, tally.states
+                tally.lead = arrival.score
+                tally.lead_state = tally.states
             arrival.fix = index
             trellis.states[tally.states] = arrival
             tally.states += 1
@@ -148,7 +164,9 @@ def _add_layer(work: Workspace, trellis: Trellis, fixes: Array, index: int, edge
 @inlined
 def _goes_back(work: Workspace, trellis: Trellis, fix: Record) -> bool:
     """Go back for a second look if no likely way led to the fix of the last layer, and tell whether."""
-    tallies, search, layers = trellis.tally, work.search[0], signed(trellis.tally[0].layers)
+    tallies = trellis.tally
+    search = work.search[0]
+    layers = signed(trellis.tally[0].layers)
     if search.best >= search.base + BREAKING and fix.role != SPIKE and layers > tallies[0].careful_until:
         tallies[2].careful_until = layers + SECOND_LOOK_LAYERS
         tallies[0] = tallies[1] = tallies[2]
@@ -162,7 +180,8 @@ def _goes_back(work: Workspace, trellis: Trellis, fix: Record) -> bool:
 
 @helper
 def _advance(work: Workspace, trellis: Trellis, fixes: Array) -> int:
-    tally, effort = trellis.tally[0], 0
+    tally = trellis.tally[0]
+    effort = 0
     while (
         tally.fixes < len(fixes)
         and effort < LABELS_PER_CALL

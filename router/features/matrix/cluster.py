@@ -136,7 +136,8 @@ def write_blocks(
     client: Any, job: str, engine: Engine, folder: Path, blocks: list[Block], sources: Array, targets: Array
 ) -> Generator[None, None, None]:
     """Yield after each block is stored. Only this process writes, so workers need no shared disk."""
-    plugin, waiting = f"router-map-{job}", deque(blocks)
+    plugin = f"router-map-{job}"
+    waiting = deque(blocks)
     pending: dict[Any, Block] = {}
     finished = distributed.as_completed(loop=client.loop)
 

@@ -63,7 +63,8 @@ class Layout(NamedTuple):
 
 def encode(engine: Engine, block: Block, sources: Array, targets: Array, threads: int) -> Any:
     """Return a buffer with the Parquet file of a block, given the block's own stops."""
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    arrow = require("pyarrow", "parquet")
+    parquet = require("pyarrow.parquet", "parquet")
     with progress_after(math.inf):
         tables = engine.table(sources, targets, threads) if block.cells else (np.empty(0), np.empty(0))
     origins, destinations = (np.arange(side.start, side.stop, dtype=np.int32) for side in block)
@@ -84,7 +85,9 @@ def encode(engine: Engine, block: Block, sources: Array, targets: Array, threads
 # The folder of a stored matrix: whose it is, and which blocks it has.
 
 # Parquet readers pass over names that begin with "_" or ".".
-MANIFEST, LOCK, SUCCESS = "_manifest.json", "_lock", "_SUCCESS"
+MANIFEST = "_manifest.json"
+LOCK = "_lock"
+SUCCESS = "_SUCCESS"
 _DRAFT = re.compile(
     r"\.(part-\d+-\d+\.parquet|_manifest\.json|_(origins|destinations)\.csv)\.[0-9a-f]+\.part"
 )

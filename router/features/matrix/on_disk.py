@@ -62,7 +62,8 @@ def stream_matrix(
         if destinations is not None and destinations is not origins:
             given = as_sequence(destinations, "destinations")
             columns = engine.placer.each(given, max_snap_m, threads)
-        sources, targets = rows.records, at_kerb(engine.network, columns.records) if kerb else columns.records
+        sources = rows.records
+        targets = at_kerb(engine.network, columns.records) if kerb else columns.records
         layout = Layout.of(len(sources), len(targets))
         blocks = list(layout.blocks())
         manifest = _manifest(engine.network, sources, targets, layout)

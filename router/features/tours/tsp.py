@@ -97,7 +97,8 @@ def _held_karp(loop: Array) -> list[int]:
 
 def _local_search(loop: Array) -> list[int]:
     """Return a good order of the stops after stop 0, counted from 0."""
-    pyvrp, costs = require("pyvrp", "tour"), _with_penalties(loop)
+    pyvrp = require("pyvrp", "tour")
+    costs = _with_penalties(loop)
     problem = pyvrp.ProblemData(
         locations=[pyvrp.Location(0, 0) for _ in costs],  # the search reads only the matrix
         clients=[pyvrp.Client(location) for location in range(1, len(costs))],

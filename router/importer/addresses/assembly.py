@@ -58,7 +58,8 @@ def build_tables(extract: Extract) -> Tables:
         houses = Houses.of(_placed_houses(objects, settings), pieces.street_of_house, len(features))
         names, borne_names, bearers = _bearers(objects, pieces, len(streets))
         is_landmark = landmark_names(features, bearers, borne_names, len(names))
-        house_count, notable = objects.house_count, objects.notable_venues + len(streets)
+        house_count = objects.house_count
+        notable = objects.notable_venues + len(streets)
         located_in = [] if settings.countries else _countries_of(objects.points_e7)
         del objects, pieces, streets, spot_items, spot_streets, spot_features, spot_rows, lat, lon
         progress.advance(HOUSES)
@@ -94,7 +95,8 @@ def _countries_of(points_e7: Array) -> list[str]:
 
 def _placed_houses(objects: Objects, settings: Settings) -> Array:
     for block in blocks(len(objects.houses)):
-        houses, items = objects.houses[block], objects.house_items[block]
+        houses = objects.houses[block]
+        items = objects.house_items[block]
         houses["lat"], houses["lon"] = objects.points_e7[items].T
         houses["setting"] = settings.of_item[items]
     return objects.houses
@@ -130,7 +132,8 @@ def _bearers(objects: Objects, pieces: Pieces, street_count: int) -> tuple[Array
 
 def _spellings(texts: PackedTexts, names: Array, progress: Progress) -> tuple[list[str], Array]:
     """Return every spelling of these texts, and the position in `names` of each."""
-    spellings, spelt_names = list[str](), array("i")
+    spellings = list[str]()
+    spelt_names = array("i")
     for block in blocks(len(names), 4096):
         for name, text in enumerate(names[block].tolist(), block.start):
             own = dict.fromkeys(map(" ".join, name_spellings(texts[text])))
@@ -142,7 +145,8 @@ def _spellings(texts: PackedTexts, names: Array, progress: Progress) -> tuple[li
 
 def _area_keys(settings: Settings) -> tuple[Array, Array]:
     """Return the hash of each way to write an area's name, and what it stands for."""
-    keys, meanings = [], []
+    keys = []
+    meanings = []
     for name, role, area in sorted(settings.areas):
         for spelling in name_spellings(name):
             # People say "Ħamrun" for "Il-Ħamrun".

@@ -52,7 +52,10 @@ class Settings:
         self._bounded = {texts[b.name] for b in boundaries if b.level <= LAST_TOWN_LEVEL}
 
         numbers: dict[tuple[int, ...], int] = {}
-        table, members, of_item, village = Column(SETTING), Column(MEMBER), Column("<i4"), Column("<i4")
+        table = Column(SETTING)
+        members = Column(MEMBER)
+        of_item = Column("<i4")
+        village = Column("<i4")
 
         def setting_of(address: int, enclosure: int, *places: int) -> int:
             if (key := (address, enclosure, *places)) not in numbers:
@@ -75,8 +78,10 @@ class Settings:
             village.append(places[0])
             table.append(np.array(new_rows, SETTING))
             members.append(np.array(new_members, MEMBER))
-        self.table, self.members = table.finish(), members.finish()
-        self.of_item, self.village = of_item.finish(), village.finish()
+        self.table = table.finish()
+        self.members = members.finish()
+        self.of_item = of_item.finish()
+        self.village = village.finish()
         for low, high, axis in zip(("south", "west"), ("north", "east"), objects.points_e7.T, strict=True):
             np.minimum.at(self.table[low], self.of_item, axis)
             np.maximum.at(self.table[high], self.of_item, axis)
@@ -155,7 +160,8 @@ class Settings:
 
 def _borders(extract: Extract) -> Iterator[tuple[Tags, list[Array]]]:
     """Yield the tags and the lines of each named boundary, be it a relation or one closed way."""
-    ways, relations = extract.ways, extract.relations
+    ways = extract.ways
+    relations = extract.relations
     for relation in relations.subset(relations.tags.is_in("boundary", BOUNDARY_KINDS)):
         if relation.tags.get("name"):
             yield relation.tags, outlines(ways, relation)

@@ -71,7 +71,8 @@ class Objects(NamedTuple):
 
 def gather(extract: Extract, texts: Numbering, progress: Progress, share: int) -> Objects:
     """Return what the index needs of an extract, and advance `progress` by up to `share`."""
-    nodes, ways = extract.nodes, extract.ways
+    nodes = extract.nodes
+    ways = extract.ways
     is_named = ways.tags.has("name")
     is_street = is_named & ways.tags.has("highway") & ~ways.tags.is_in("highway", NOT_STREETS)
     is_site = ways.tags.has("addr:housenumber") | (is_named & ~is_street)
@@ -104,17 +105,25 @@ def _decided(tags: TagTable, keys: Keys, decide: Callable[[Tags], int]) -> Array
 
 class _Gatherer:
     def __init__(self, extract: Extract, texts: Numbering) -> None:
-        self.extract, self.texts = extract, texts
+        self.extract = extract
+        self.texts = texts
         texts.update({str(number): number for number in PLAIN_NUMBERS})
         self.associated = _AssociatedStreets(extract, texts)
         self.houses_numbered = cache(self._houses_numbered)
-        self.points, self.address_of = Column("<i4", 2), Column("<i4")
+        self.points = Column("<i4", 2)
+        self.address_of = Column("<i4")
         self.addresses: dict[Address, int] = {}
-        self.main_names, self.entry_counts = Column("<i4"), Column("<i4")
-        self.node_ids, self.way_points = Column("<i8"), Column("<i4", 2)
-        self.houses, self.house_items, self.house_count = Column(HOUSE), Column("<i4"), 0
-        self.venues, self.venue_items = array("i"), array("i")
-        self.way_names, self.venue_names = array("i"), array("i")
+        self.main_names = Column("<i4")
+        self.entry_counts = Column("<i4")
+        self.node_ids = Column("<i8")
+        self.way_points = Column("<i4", 2)
+        self.houses = Column(HOUSE)
+        self.house_items = Column("<i4")
+        self.house_count = 0
+        self.venues = array("i")
+        self.venue_items = array("i")
+        self.way_names = array("i")
+        self.venue_names = array("i")
         self.notable_venues = array("i")
         self.settlements: list[Settlement] = []
 
@@ -169,9 +178,11 @@ class _Gatherer:
         self._add_conscription_numbers(items, tags)
         chosen = np.flatnonzero(tags.has("name", "addr:housename") | is_unparsed)
         for row, own in zip(chosen.tolist(), tags.subset(chosen).dicts(is_venue_key), strict=True):
-            item, radius_m = int(items[row]), int(radii_m[row])
+            item = int(items[row])
+            radius_m = int(radii_m[row])
             if is_unparsed[row]:  # such as "Block C"
-                street, number = street_of(own) or self.associated.names[streets[row]], _number_of(own)
+                street = street_of(own) or self.associated.names[streets[row]]
+                number = _number_of(own)
                 self._add_venue(item, own, [f"{street} {number}", f"{number} {street}"], "", Rank.VENUE, 0)
             if "name" in own and (kind_and_rank := kind_of(own, is_node=kind == "n")):
                 self._add_venue(item, own, [own["name"], *names_in(own)], *kind_and_rank, radius_m)
@@ -304,14 +315,16 @@ class _End(NamedTuple):
 
 
 def _number_of(tags: Tags) -> str:
-    block, number = tags.get("addr:block_number"), tags["addr:housenumber"]
+    block = tags.get("addr:block_number")
+    number = tags["addr:housenumber"]
     return f"{block}-{number}" if block else number
 
 
 def _double_number(tags: Tags) -> tuple[str, str]:
     """Return the two parts of a Czech or Slovak "1355/4", or two empty texts."""
     first, _, second = tags["addr:housenumber"].partition("/")
-    conscription, own = tags.get("addr:conscriptionnumber"), tags.get("addr:streetnumber")
+    conscription = tags.get("addr:conscriptionnumber")
+    own = tags.get("addr:streetnumber")
     if conscription and own:
         return conscription, own
     return (first, second) if second and (first == conscription or second == own) else ("", "")
@@ -322,8 +335,10 @@ class _AssociatedStreets:
 
     def __init__(self, extract: Extract, texts: Numbering) -> None:
         self.names: dict[int, str] = {}  # by text
-        ways, relations = extract.ways, extract.relations
-        members, streets = array("q"), array("i")
+        ways = extract.ways
+        relations = extract.relations
+        members = array("q")
+        streets = array("i")
         for relation in relations.subset(relations.tags.is_in("type", ["associatedStreet", "street"])):
             ids = [member.id for member in relation.members if (member.kind, member.role) == ("w", "street")]
             names = (ways.tags[way].get("name") for way in positions_in(ways.ids, np.array(ids)) if way >= 0)

@@ -19,23 +19,27 @@ from router.storage.scratch import blocks, spilled
 
 BATCH_PIECES = 1 << 14
 # Pieces in the same or adjoining cells of a grid are one street. Within a village the cells are wider.
-CELL_M, VILLAGE_CELL_M = 120, 400
+CELL_M = 120
+VILLAGE_CELL_M = 400
 
 
 class Pieces:
     """The pieces of streets, which are the named ways followed by the houses, and the street of each."""
 
     def __init__(self, objects: Objects, texts: PackedTexts, villages: Array) -> None:
-        self._ways, self._points = objects.ways, objects.points_e7
+        self._ways = objects.ways
+        self._points = objects.points_e7
         self._way_count = way_count = len(objects.ways.names)
         self._items = spilled(np.concatenate((np.arange(way_count, dtype=np.int32), objects.house_items)))
         self._names = spilled(np.concatenate((objects.ways.names, objects.houses["street"])))
         self._street = self._joined(_spelling_numbers(texts, self._names), villages)
-        self.street_of_way, self.street_of_house = self._street[:way_count], self._street[way_count:]
+        self.street_of_way = self._street[:way_count]
+        self.street_of_house = self._street[way_count:]
 
     def _shapes(self, pieces: Array) -> tuple[Array, Array]:
         """Return all the points of these pieces, and before them the position in `pieces` of each."""
-        ways, houses = np.flatnonzero(pieces < self._way_count), np.flatnonzero(pieces >= self._way_count)
+        ways = np.flatnonzero(pieces < self._way_count)
+        houses = np.flatnonzero(pieces >= self._way_count)
         starts = self._ways.first[pieces[ways]]
         counts = self._ways.first[pieces[ways] + 1] - starts
         points = self._ways.points_e7[ranges(starts, counts)], self._points[self._items[pieces[houses]]]
@@ -54,12 +58,11 @@ class Pieces:
 
     def streets(self, settings: Array) -> tuple[Array, Array, Array]:
         """Return the streets, and the item and street of each spot: one in every setting that they pass."""
-        tables, spots = [np.empty(0, FEATURE)], [np.empty(0, np.int64)]
+        tables = [np.empty(0, FEATURE)]
+        spots = [np.empty(0, np.int64)]
         for pieces in _batches(self._street):
-            street, items = (
-                (self._street[pieces] - self._street[pieces[0]]).astype(np.int64),
-                self._items[pieces],
-            )
+            street = (self._street[pieces] - self._street[pieces[0]]).astype(np.int64)
+            items = self._items[pieces]
             lat, lon = self._points[items].T / E7
             mid_lat, mid_lon = (np.bincount(street, axis) / np.bincount(street) for axis in (lat, lon))
             off_centre_m = great_circle_m(lat, lon, mid_lat[street], mid_lon[street])
@@ -84,7 +87,8 @@ class Pieces:
 
 def _spelling_numbers(texts: PackedTexts, names: Array) -> Array:
     """Return a number for each name, which those with the same first spelling share."""
-    keys, number_of = Numbering(), np.zeros(len(texts), np.int32)
+    keys = Numbering()
+    number_of = np.zeros(len(texts), np.int32)
     for name in np.unique(names).tolist():
         spellings = name_spellings(texts[name])
         number_of[name] = keys["".join(spellings[0]) if spellings else ""]
@@ -94,7 +98,8 @@ def _spelling_numbers(texts: PackedTexts, names: Array) -> Array:
 
 def _batches(groups: Array) -> Iterator[Array]:
     """Yield the positions of all the values in order of value, in batches that never part equal ones."""
-    order, first = groups.argsort(kind="stable"), offsets(np.bincount(groups))
+    order = groups.argsort(kind="stable")
+    first = offsets(np.bincount(groups))
     cuts = first[first.searchsorted(np.arange(0, len(groups), BATCH_PIECES))]
     for start, end in pairwise(np.unique(np.append(cuts, len(groups))).tolist()):
         yield order[start:end]
@@ -104,7 +109,8 @@ def join_pieces(piece: Array, points: Array, names: Array, villages: Array) -> A
     """Return the street of each piece (a way or a house). Point i belongs to piece[i]."""
     local_names = np.unique(names << 32 | villages, return_inverse=True)[1]
     # A map may span many latitudes, so each name is flattened at its own, to the nearest degree.
-    name, degrees = names[piece], points / E7
+    name = names[piece]
+    degrees = points / E7
     middles = [np.rint(np.bincount(name, axis) / np.bincount(name).clip(1))[name] for axis in degrees.T]
     east = (degrees[:, 1] - middles[1]) * np.cos(np.radians(middles[0]))
     flat_m = np.column_stack((degrees[:, 0], east)) * E7 * METRES_PER_E7
@@ -122,7 +128,8 @@ def _links(piece: Array, flat_m: Array, names: Array, cell_m: int) -> Array:
     width = column.max() + 2
     cell = (names[piece] * (row.max() + 2) + row) * width + column
     fresh = np.append(True, (np.diff(cell) != 0) | (np.diff(piece) != 0))
-    cell, piece = cell[fresh], piece[fresh]
+    cell = cell[fresh]
+    piece = piece[fresh]
     cells, first, which = np.unique(cell, return_index=True, return_inverse=True)
     owner = piece[first]
     links = [np.stack((piece, owner[which]))]
@@ -145,7 +152,8 @@ def crossing_entries(streets: StreetWays, street_of_way: Array, all_ways: Ways) 
     del ordered
     is_shared = [positions_in(shared, nodes[block]) >= 0 for block in blocks(len(nodes))]
     entries = np.flatnonzero(np.concatenate(is_shared))
-    junction, ways = shared.searchsorted(nodes[entries]), streets.first.searchsorted(entries, "right") - 1
+    junction = shared.searchsorted(nodes[entries])
+    ways = streets.first.searchsorted(entries, "right") - 1
     kept = np.unique(junction << 32 | street_of_way[ways], return_index=True)[1]
     kept = kept[np.bincount(junction[kept])[junction[kept]] > 1]
     return entries[kept], ways[kept], np.unique(junction[kept], return_inverse=True)[1]

@@ -25,7 +25,8 @@ from router.storage.scratch import blocks, spilled
 
 # Bumps shorter than about six times the *reach* are taken for noise. It is so many of the raster's cells,
 # since a coarse cell mixes a road with the slopes beside it. Roads are graded, while paths follow the ground.
-ROAD_REACH_CELLS, PATH_REACH_CELLS = 2.0, 1.0
+ROAD_REACH_CELLS = 2.0
+PATH_REACH_CELLS = 1.0
 REACH_M = (25, 200)
 WEIGHT_BY_RANK = np.array([8, 8, 6, 4, 2, 2, 1])  # where streets disagree, the lesser gives way
 LEVELLING_M = 4  # keeps the two ends of a short link at much the same height
@@ -48,7 +49,8 @@ class Links(NamedTuple):
 class Knots:
     def __init__(self, streets: Streets, first: Array) -> None:
         """`first` tells where each edge's samples begin."""
-        self.streets, self.first = streets, first
+        self.streets = streets
+        self.first = first
         is_inner = np.ones(first[-1], np.bool_)
         is_inner[first[:-1]] = is_inner[first[1:] - 1] = False
         self.of_sample = streets.junction_count - 1 + is_inner.cumsum()
@@ -60,7 +62,8 @@ class Knots:
         counts = self.first[edges + 1] - self.first[edges] - 1
         samples = ranges(self.first[edges], counts)
         lengths_m = (self.streets.edges["length_cm"][edges] / 100 / counts).repeat(counts)
-        tails, heads = self.of_sample[samples], self.of_sample[samples + 1]
+        tails = self.of_sample[samples]
+        heads = self.of_sample[samples + 1]
         return Links(edges.repeat(counts), tails, heads, lengths_m, offsets(counts))
 
 
@@ -75,7 +78,8 @@ def filled(knots: Knots, heights_m: Array) -> Array:
     links = knots.links(np.flatnonzero(np.logical_or.reduceat(is_unknown[knots.of_sample], knots.first[:-1])))
     used, ends = np.unique([links.tails, links.heads], return_inverse=True)
     tails, heads = ends.reshape(2, -1)
-    parts, known = components(len(used), tails, heads, "weak"), ~is_unknown[used]
+    parts = components(len(used), tails, heads, "weak")
+    known = ~is_unknown[used]
     free = ~known & np.isin(parts, parts[known])
     slopes = _slopes(tails, heads, links.lengths_m, len(used))
     pull = (slopes.T @ sparse.diags_array(links.lengths_m) @ slopes).tocsr()[free]
@@ -91,7 +95,8 @@ def smoothed(knots: Knots, ground_m: Array, is_measured: Array, cells_m: Array) 
     This is Whittaker's smoother (Eilers, "A perfect smoother", 2003) on a network. It leaves an even slope as
     it is. A large map is solved in blocks, each with a margin of edges whose results are thrown away.
     """
-    edges, heights_m = knots.streets.edges, ground_m.copy()
+    edges = knots.streets.edges
+    heights_m = ground_m.copy()
     is_street = edges["flags"] & FERRY == 0
     with Progress("Smoothing heights", len(edges)) as progress:
         for block in blocks(len(edges), BLOCK_EDGES):
@@ -114,7 +119,8 @@ def _solve(knots: Knots, edges: Array, ground_m: Array, is_measured: Array, cell
     links = knots.links(edges)
     used, ends = np.unique([links.tails, links.heads], return_inverse=True)
     tails, heads = ends.reshape(2, -1)
-    lengths_m, ranks = links.lengths_m.clip(SHORTEST_LINK_M), knots.streets.ranks(links.edges)
+    lengths_m = links.lengths_m.clip(SHORTEST_LINK_M)
+    ranks = knots.streets.ranks(links.edges)
     weights = WEIGHT_BY_RANK[ranks]
     reach_m = np.where(ranks < MINOR_RANK, ROAD_REACH_CELLS, PATH_REACH_CELLS) * cells_m[links.tails]
     stiffness = weights * reach_m.clip(*REACH_M).astype(float) ** 4
@@ -123,10 +129,12 @@ def _solve(knots: Knots, edges: Array, ground_m: Array, is_measured: Array, cell
     inner = np.flatnonzero(links.edges[1:] == links.edges[:-1])
     arriving, leaving = _continuations(knots.streets, edges)
     link_at = np.column_stack((links.first[:-1], links.first[1:] - 1)).ravel()
-    before, after = np.append(inner, link_at[arriving]), np.append(inner + 1, link_at[leaving])
+    before = np.append(inner, link_at[arriving])
+    after = np.append(inner + 1, link_at[leaving])
     sign_before = np.append(np.ones(len(inner)), np.where(arriving % 2, 1, -1))
     sign_after = np.append(np.ones(len(inner)), np.where(leaving % 2, -1, 1))
-    slopes, diagonal = _slopes(tails, heads, lengths_m, len(used)), sparse.diags_array
+    slopes = _slopes(tails, heads, lengths_m, len(used))
+    diagonal = sparse.diags_array
     bends = diagonal(sign_after) @ slopes[after] - diagonal(sign_before) @ slopes[before]
     bend_weights = (
         np.minimum(stiffness[before], stiffness[after]) * 2 / (lengths_m[before] + lengths_m[after])
@@ -159,7 +167,8 @@ def _continuations(streets: Streets, edges: Array) -> tuple[Array, Array]:
     junctions = np.column_stack((streets.edges["start"][edges], streets.edges["end"][edges])).ravel()
     bearings = streets.leaving_bearings(edges, streets.edges["length_cm"][edges].clip(max=1000)).ravel()
     ranks = streets.ranks(edges).astype(int).repeat(2)
-    order, counts = np.argsort(junctions, kind="stable"), np.bincount(junctions)
+    order = np.argsort(junctions, kind="stable")
+    counts = np.bincount(junctions)
     ends = np.arange(len(junctions)).repeat(counts[junctions])
     others = order[ranges(offsets(counts)[junctions], counts[junctions])]
     misfit = (
@@ -263,7 +272,8 @@ def _with_islands(knots: Knots, heights_m: Array, lat: Array, lon: Array) -> Arr
         return heights_m
     from scipy.spatial import KDTree
 
-    streets, places = knots.streets, cartesian_m(lat, lon)
+    streets = knots.streets
+    places = cartesian_m(lat, lon)
     islands = components(streets.junction_count, streets.edges["start"], streets.edges["end"], "weak")
     firsts = np.unique(islands, return_index=True)[1]
     firsts = firsts[is_unknown[firsts]]

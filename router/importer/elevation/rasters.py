@@ -48,14 +48,16 @@ def ground_heights(files: Sequence[Path], lat: Array, lon: Array) -> tuple[Array
                 for block in blocks(len(wanted)):
                     found_m = _heights_m(raster, unit_m, lat[wanted[block]], lon[wanted[block]])
                     known = ~np.isnan(found_m)
-                    heights_m[wanted[block][known]], cells_m[wanted[block][known]] = found_m[known], cell_m
+                    heights_m[wanted[block][known]] = found_m[known]
+                    cells_m[wanted[block][known]] = cell_m
             progress.advance()
     return heights_m, cells_m
 
 
 @contextmanager
 def _opened(file: Path) -> Iterator[Any]:
-    rasterio, errors = require("rasterio", "elevation"), require("rasterio._err", "elevation")
+    rasterio = require("rasterio", "elevation")
+    errors = require("rasterio._err", "elevation")
     name = f"/vsigzip/{file}" if file.suffix.lower() == ".gz" else str(file)
     try:
         with rasterio.Env(**LEAVING_NO_TRACE), warnings.catch_warnings():
@@ -77,7 +79,8 @@ def _cell_m(raster: Any) -> float:
     """Return the side of a square as large as the raster's middle cell."""
     from rasterio.warp import transform
 
-    rows, columns = raster.height // 2 + np.array([0, 1, 0]), raster.width // 2 + np.array([0, 0, 1])
+    rows = raster.height // 2 + np.array([0, 1, 0])
+    columns = raster.width // 2 + np.array([0, 0, 1])
     lon, lat = np.array(transform(raster.crs, WGS_84, *raster.xy(rows, columns, offset="ul")))
     return float(np.float32(math.sqrt(great_circle_m(lat[0], lon[0], lat[1:], lon[1:]).prod())))
 
@@ -86,7 +89,8 @@ def _is_near(raster: Any, lat: Array, lon: Array) -> Array:
     """Tell which points lie in the raster's box. A projection may be undefined for those far outside."""
     from rasterio.warp import transform_bounds
 
-    rows, columns = [0, 0, raster.height, raster.height], [0, raster.width] * 2
+    rows = [0, 0, raster.height, raster.height]
+    columns = [0, raster.width] * 2
     x, y = raster.xy(rows, columns, offset="ul")
     west, south, east, north = transform_bounds(raster.crs, WGS_84, min(x), min(y), max(x), max(y))
     width = east - west if east > west else east - west + 360
@@ -119,10 +123,8 @@ def _heights_m(raster: Any, unit_m: float, lat: Array, lon: Array) -> Array:
     for window in np.unique(windows):
         points = inside[windows == window]
         at = np.array([rows[points], columns[points]]) - 0.5  # a value belongs to its cell's centre
-        low, high = (
-            at.min(axis=1).clip(0).astype(int),
-            np.minimum(at.max(axis=1) + 2, raster.shape).astype(int),
-        )
+        low = at.min(axis=1).clip(0).astype(int)
+        high = np.minimum(at.max(axis=1) + 2, raster.shape).astype(int)
         cells = raster.read(1, window=((low[0], high[0]), (low[1], high[1])), masked=True)
         cells_m = (cells.astype(float).filled(np.nan) * raster.scales[0] + raster.offsets[0]) * unit_m
         is_known = (cells_m > POSSIBLE_M[0]) & (cells_m < POSSIBLE_M[1])
@@ -196,7 +198,8 @@ def _attempt(service: Service, url: str, tile: Path) -> None:
                 raise TryAgainError(f"is busy (HTTP {status})", retry_after_s(reply.headers))
             if status != 200:
                 raise service.error(f"answered HTTP {status}")
-            content, deadline = bytearray(), time.monotonic() + DEADLINE_S
+            content = bytearray()
+            deadline = time.monotonic() + DEADLINE_S
             for block in reply.iter_content(1 << 16):
                 content += block
                 if len(content) > 2 * max(TILE_BYTES) or time.monotonic() > deadline:

@@ -40,7 +40,8 @@ class Packer:
             is_kept = (shapely.area(polygons) >= LEAST_AREA_UNITS * unit_px**2) & (
                 LAST_LEVELS[kinds] >= level
             )
-            polygons, kinds = polygons[is_kept], kinds[is_kept]
+            polygons = polygons[is_kept]
+            kinds = kinds[is_kept]
             simple = shapely.simplify(polygons, TOLERANCE_UNITS * unit_px, preserve_topology=False)
             polygons, owners = shapely.get_parts(simple, return_index=True)
             kinds = kinds[owners]
@@ -86,7 +87,8 @@ class Packer:
         # Neighbours follow each other, since small steps pack best.
         order = np.lexsort((boxes[:, 0], boxes[:, 1] >> (bits - 4), kinds, *cells.T))
         for own in np.split(order, 1 + np.flatnonzero(np.diff(cells[order], axis=0).any(axis=1))):
-            lines, tags = shapes[own], kinds[own].astype(np.int64)
+            lines = shapes[own]
+            tags = kinds[own].astype(np.int64)
             if shapely.get_dimensions(lines[0]) == 2:
                 lines, owners = shapely.get_rings(lines, return_index=True)
                 tags = tags[owners]
@@ -106,7 +108,8 @@ def _cut_up(polygon: BaseGeometry) -> Iterator[BaseGeometry]:
             yield polygon
         return
     left, top, right, bottom = polygon.bounds
-    x, y = (left + right) / 2, (top + bottom) / 2
+    x = (left + right) / 2
+    y = (top + bottom) / 2
     if right - left > bottom - top:
         halves = [shapely.box(left, top, x, bottom), shapely.box(x, top, right, bottom)]
     else:
@@ -127,8 +130,10 @@ SURROUND_PX = 10_000  # the least sea that is drawn round a map that was not cut
 
 def build_land(extract: Extract, info: MapInfo) -> Land | None:
     """Return the land, or None if the extract has nothing but streets."""
-    ways, relations = extract.ways, extract.relations
-    way_kinds, relation_kinds = shape_kinds(ways.tags), shape_kinds(relations.tags)
+    ways = extract.ways
+    relations = extract.relations
+    way_kinds = shape_kinds(ways.tags)
+    relation_kinds = shape_kinds(relations.tags)
     is_area = (relation_kinds > SEA) & (relation_kinds <= LAST_AREA)
     areas = np.flatnonzero(is_area & relations.tags.is_in("type", ["multipolygon"]))
     # An outline that repeats its multipolygon's tags would fill the holes.
@@ -137,7 +142,8 @@ def build_land(extract: Extract, info: MapInfo) -> Land | None:
             members = positions_in(ways.ids, _member_ids(relation, is_inner=False))
             way_kinds[members[(members >= 0) & (way_kinds[members] == kind)]] = -1
 
-    builder, chosen = _Builder(extract, info), np.flatnonzero(way_kinds > SEA)
+    builder = _Builder(extract, info)
+    chosen = np.flatnonzero(way_kinds > SEA)
     with Progress("Drawing the land", len(chosen) + len(areas)) as progress:
         builder.add_sea(ways.subset(way_kinds == SEA))
         for batch in _by_place(ways, chosen, WAYS_AT_ONCE):
@@ -154,7 +160,9 @@ def build_land(extract: Extract, info: MapInfo) -> Land | None:
 
 class _Builder:
     def __init__(self, extract: Extract, info: MapInfo) -> None:
-        self.extract, self.is_whole, self.packer = extract, info.is_whole, Packer()
+        self.extract = extract
+        self.is_whole = info.is_whole
+        self.packer = Packer()
         rings = [shapely.LineString(_pixels(np.array(ring) * E7)) for ring in info.coverage or []]
         self.frame = enclosed(np.array(rings, object))
         shapely.prepare(self.frame)
@@ -168,7 +176,8 @@ class _Builder:
         return _pixels(middles[middles[:, 0] != MISSING])
 
     def add_sea(self, coast: Ways) -> None:
-        lines, frame = _lines(coast)[0], self.frame
+        lines = _lines(coast)[0]
+        frame = self.frame
         if not len(lines):
             return
         if self.is_whole:  # its frame is only the box of its streets, which may not reach the shore
@@ -200,7 +209,8 @@ class _Builder:
         self._add_areas(shapes, kinds[np.append(owners[is_whole], clipped)])
 
     def add_multipolygons(self, relations: list[Relation], kinds: Array) -> None:
-        ways, shapes = self.extract.ways, []
+        ways = self.extract.ways
+        shapes = []
         for relation in relations:
             members = [positions_in(ways.ids, _member_ids(relation, is_inner)) for is_inner in (False, True)]
             outer, inner = (_lines(ways.subset(some[some >= 0]))[0] for some in members)

@@ -85,7 +85,8 @@ def _coast_closings(chains: Array, frame: BaseGeometry) -> tuple[list[BaseGeomet
     loose = chains[~shapely.is_closed(chains)]
     ends = np.append(shapely.get_point(loose, -1), shapely.get_point(loose, 0))
     is_left = shapely.contains(frame, ends)
-    rim_px, coast = shapely.distance(ends, frame.boundary), shapely.STRtree(chains)
+    rim_px = shapely.distance(ends, frame.boundary)
+    coast = shapely.STRtree(chains)
     closings: list[BaseGeometry] = []
     is_guessed = False
 
@@ -129,7 +130,8 @@ def _votes(faces: Array, chains: Array, side: int) -> Array:
     lines = shapely.linestrings(np.stack((xy[segments], xy[segments + 1]), axis=1))
     lines = np.asarray(shapely.clip_by_rect(lines, *shapely.total_bounds(faces)))
     is_inside = ~shapely.is_empty(lines)
-    middles, steps = shapely.get_coordinates(shapely.centroid(lines[is_inside])), steps[segments[is_inside]]
+    middles = shapely.get_coordinates(shapely.centroid(lines[is_inside]))
+    steps = steps[segments[is_inside]]
     beside = middles + 0.01 * side * steps[:, ::-1] * (-1, 1) / np.hypot(*steps.T)[:, None]
     voters = shapely.STRtree(np.asarray(shapely.points(beside)))
     return np.bincount(voters.query(faces, "contains")[0], minlength=len(faces))
@@ -161,7 +163,9 @@ def _side_without_streets(lines: list[BaseGeometry], frame: BaseGeometry, dry: A
         return Polygon()
     # Crossing an outline leads from one side to the other.
     sides = np.full(len(faces), -1)
-    sides[0], reached, tree = 0, [0], shapely.STRtree(faces)
+    sides[0] = 0
+    reached = [0]
+    tree = shapely.STRtree(faces)
     for face in reached:
         for other in tree.query(faces[face]):
             if other == face or not (faces[face] & faces[other]).length:

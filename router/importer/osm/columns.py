@@ -15,7 +15,8 @@ class Vocabulary:
     """Gives each key and each text one number for the whole extract."""
 
     def __init__(self) -> None:
-        self._keys, self._texts = Numbering(), Numbering()
+        self._keys = Numbering()
+        self._texts = Numbering()
 
     def renumbered(self, objects: Kind) -> Kind:
         """Return a batch in these numbers. Its tags cannot be read until it has been gathered and named."""
@@ -74,7 +75,9 @@ class Gatherer(Generic[Kind]):
         tags = TagTable(
             self._tag_starts.finish(), self._tag_counts.finish(), self._pairs.finish(), keys, texts
         )
-        ids, first, parts = self._ids.finish(), self._first.finish(), self._parts.finish()
+        ids = self._ids.finish()
+        first = self._first.finish()
+        parts = self._parts.finish()
         objects: Any
         if self._kind is Nodes:
             objects = Nodes(ids, tags, self._points_e7.finish())

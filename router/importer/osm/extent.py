@@ -60,7 +60,8 @@ class Extent:
         """A road is cut where it is at the rim of one file, unless it is whole there in another."""
         is_cut, is_whole = np.zeros((2, len(roads.points)), np.bool_)
         for part in self._parts:
-            is_held, is_at_rim = part.holds(roads.ways), part.is_at_rim(roads)
+            is_held = part.holds(roads.ways)
+            is_at_rim = part.is_at_rim(roads)
             is_cut |= is_held & is_at_rim
             is_whole |= is_held & ~is_at_rim & is_inside(part.box, roads.points)
         remains: Array = is_cut & ~is_whole
@@ -124,13 +125,18 @@ class _Part:
     def __init__(
         self, extract: Extract, file: OsmFile, is_route: Array, loose_ends: Array, is_alone: bool
     ) -> None:
-        self._file, self._is_alone = file, is_alone
+        self._file = file
+        self._is_alone = is_alone
         stated = file.box if file.box and _is_plausible(file.box) else None
         road_count = touching_count = severed_count = 0
         is_complete = True
-        corners, ferry_corners, lowest_tops, highest_bottoms = [], [], [], []
+        corners = []
+        ferry_corners = []
+        lowest_tops = []
+        highest_bottoms = []
         for ways in extract.ways.in_blocks(is_route & file.holds(Ways, extract.ways.ids)):
-            roads, is_held = _Roads(ways, loose_ends), self.holds(ways)
+            roads = _Roads(ways, loose_ends)
+            is_held = self.holds(ways)
             is_road = roads.is_road & is_held
             is_complete &= bool((roads.is_placed & is_held).all())
             severed_count += int(roads.is_severed.sum())
@@ -177,7 +183,8 @@ class _Part:
         return is_at_rim
 
     def _house_corners(self, extract: Extract) -> Iterator[Array]:
-        ways, nodes = extract.ways, extract.nodes
+        ways = extract.ways
+        nodes = extract.nodes
         for some in ways.in_blocks(ways.tags.has("addr:housenumber")):
             yield from _corners(some.points_e7[(some.points_e7[:, 0] != MISSING) & self.holds(some)] / E7)
         is_house = nodes.tags.has("addr:housenumber") & self._file.holds(Nodes, nodes.ids)

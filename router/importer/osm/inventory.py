@@ -77,7 +77,8 @@ def open_source(path: Path) -> Source:
 
 
 def _read_xml(path: Path, file: IO[bytes], raw: IO[bytes]) -> Source:
-    reader, done = XmlReader(path), 0
+    reader = XmlReader(path)
+    done = 0
     with Progress(f"Parsing {path.name}", path.stat().st_size) as progress:
         while piece := file.read(_PIECE_BYTES):
             reader.feed(piece)
@@ -120,7 +121,8 @@ class OsmFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         source = open_source(path)
-        self.box, self.timestamp_s = source.box, source.timestamp_s
+        self.box = source.box
+        self.timestamp_s = source.timestamp_s
         self.has_points_on_ways = False
         self.blocks: dict[type, list[Block]] = defaultdict(list)  # those with objects of each kind
         columns: dict[type, tuple[Column, Column, Column]] = {
@@ -172,7 +174,8 @@ class OsmFile:
         if is_ascending(listing.ids):
             return listing
         order = listing.ids.argsort(kind="stable")
-        ids, versions = spilled(listing.ids[order]), listing.versions[order]
+        ids = spilled(listing.ids[order])
+        versions = listing.versions[order]
         starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
         latest = np.maximum.reduceat(versions, starts)
         # Overpass may list an object once with its version and once without.

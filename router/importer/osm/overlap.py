@@ -26,7 +26,8 @@ def reconciled(extract: Extract, inventory: Inventory, spares: dict[OsmFile, Way
 
     `spares` has each file's copies of the roads of which another file's copy counts.
     """
-    ways, relations = extract.ways, extract.relations
+    ways = extract.ways
+    relations = extract.relations
     for one, other in combinations(inventory.files, 2):
         if age := _compare_dates(one, other):
             newer, older = (one, other) if age > 0 else (other, one)
@@ -46,10 +47,8 @@ def _compare_dates(one: OsmFile, other: OsmFile) -> int:
     for kind, listing in one.listings.items():
         for block in blocks(len(listing.ids)):
             is_shared = other.holds(kind, listing.ids[block])
-            own, others = (
-                listing.versions[block][is_shared],
-                other.versions(kind, listing.ids[block][is_shared]),
-            )
+            own = listing.versions[block][is_shared]
+            others = other.versions(kind, listing.ids[block][is_shared])
             lead += int(np.sign(own - others)[(own > 0) & (others > 0)].sum())
     return lead
 
@@ -64,7 +63,8 @@ def _deleted_roads(ways: Ways, newer: OsmFile, older: OsmFile) -> Array:
     for_each_side = [cells + north * _ROW + east for north, east in product((-1, 0, 1), repeat=2)]
     inner_cells = cells[np.all([positions_in(cells, beside) >= 0 for beside in for_each_side], axis=0)]
 
-    surrounded, overlaid = [], []
+    surrounded = []
+    overlaid = []
     for some in ways.in_blocks(is_unknown):
         surrounded.append(some.ids[some.count_in_each(positions_in(inner_cells, _cells(some)) < 0) == 0])
         overlaid.append(some.ids[some.count_in_each(~newer.holds(Nodes, some.node_ids)) == 0])
@@ -120,17 +120,20 @@ def _are_deleted_restrictions(relations: Relations, newer: OsmFile, older: OsmFi
 def _lengthened(ways: Ways, copies: Ways, file: OsmFile, inventory: Inventory) -> Ways:
     """Return the ways, each with the parts that only this file's copy of it has."""
     is_kept = positions_in(ways.ids, copies.ids) >= 0
-    own, spare = ways.ids.searchsorted(copies.ids[is_kept]), np.flatnonzero(is_kept)
+    own = ways.ids.searchsorted(copies.ids[is_kept])
+    spare = np.flatnonzero(is_kept)
     differs = (_ends(ways, own) != _ends(copies, spare)).any(axis=1)
     differs |= np.diff(ways.first)[own] != np.diff(copies.first)[spare]
     if not differs.any():
         return ways
-    own, spare = own[differs], spare[differs]
+    own = own[differs]
+    spare = spare[differs]
     far_ends = _ends(copies, spare).ravel()
     junctions = set(far_ends[_uses(ways, ways.tags.has("highway", "route"), far_ends) > 0].tolist())
     result = Gatherer(Ways)
     for index in range(len(own)):
-        way, copy = ways.subset(own[[index]]), copies.subset(spare[[index]])
+        way = ways.subset(own[[index]])
+        copy = copies.subset(spare[[index]])
         owner = inventory.files[inventory.best(Ways, way.ids)[0][0]]
         parts = _overhangs(way.node_ids, copy.node_ids)
         if owner.versions(Ways, way.ids) != file.versions(Ways, way.ids):

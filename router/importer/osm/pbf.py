@@ -33,7 +33,8 @@ class Messages:
     """Messages of one type. Methods take a field's number, and raise ValueError if the data is malformed."""
 
     def __init__(self, data: Array, spans: Array) -> None:
-        self.data, self._count = data, len(spans)
+        self.data = data
+        self._count = len(spans)
         field_count = _checked(_list_fields(data, spans, np.empty(0, FIELD)))
         self._fields = np.empty(field_count, FIELD)
         _list_fields(data, spans, self._fields)
@@ -246,7 +247,8 @@ def _load(path: Path, start: int, size: int) -> list[Batch]:
 
 class _Block:
     def __init__(self, path: Path, block: Messages) -> None:
-        self.path, self.block = path, block
+        self.path = path
+        self.block = block
         spans = block.children(BLOCK.stringtable).spans(STRING_TABLE.strings)
         lengths = spans["end"] - spans["start"]
         self.texts = Strings(offsets(lengths), block.data[ranges(spans["start"], lengths)])
@@ -292,7 +294,8 @@ class _Block:
 
     def relations(self, relations: Messages) -> Relations:
         ids, counts = relations.sums(RELATION.memids)
-        roles, kinds = relations.lists(RELATION.roles)[0], relations.lists(RELATION.types)[0]
+        roles = relations.lists(RELATION.roles)[0]
+        kinds = relations.lists(RELATION.types)[0]
         _require(len(ids) == len(roles) == len(kinds))
         _require(_are_below(roles, len(self.texts)) and _are_below(kinds, len(KINDS)))
         members = records(MEMBER, len(ids), id=ids, role=roles, kind=kinds)

@@ -105,14 +105,16 @@ class Clipper:
 
         Addresses may end in the name of such a boundary.
         """
-        outline_ids, boxes_e7 = self._outline_ids.finish(), self._outline_boxes_e7.finish()
+        outline_ids = self._outline_ids.finish()
+        boxes_e7 = self._outline_boxes_e7.finish()
         by_id = outline_ids.argsort()
         outline_ids = outline_ids[by_id]
         west, south, east, north = np.array(self._area.bounds) * E7
         is_kept = np.zeros(len(relations), np.bool_)
         for block in blocks(len(relations), BLOCK_OBJECTS):
             some = relations.subset(np.arange(block.start, block.stop))
-            ids, kinds = some.members["id"], some.members["kind"]
+            ids = some.members["id"]
+            kinds = some.members["kind"]
             is_way = kinds == KINDS.index("w")
             is_held = is_way & (positions_in(ways.ids, ids) >= 0)
             is_held |= (kinds == KINDS.index("n")) & (positions_in(nodes.ids, ids) >= 0)
@@ -167,10 +169,13 @@ def read_extract(inventory: Inventory, name: str, area: BaseGeometry | None) -> 
 
 class _SecondPass:
     def __init__(self, inventory: Inventory, area: BaseGeometry | None, progress: Progress) -> None:
-        self.inventory, self.progress = inventory, progress
+        self.inventory = inventory
+        self.progress = progress
         self.clipper = None if area is None else Clipper(area)
         self.vocabulary = Vocabulary()
-        self.nodes, self.ways, self.relations = Gatherer(Nodes), Gatherer(Ways), Gatherer(Relations)
+        self.nodes = Gatherer(Nodes)
+        self.ways = Gatherer(Ways)
+        self.relations = Gatherer(Relations)
         # Each file's copies of the roads of which another file's copy counts.
         self.spare_roads = {file: Gatherer(Ways) for file in inventory.files}
 
@@ -182,7 +187,8 @@ class _SecondPass:
             self.read_ways(file, outline_ids)
         names = self.vocabulary.names()
         del self.vocabulary
-        nodes, ways = self.nodes.finish(*names), self.ways.finish(*names)
+        nodes = self.nodes.finish(*names)
+        ways = self.ways.finish(*names)
         relations = self.relations.finish(*names)
         if self.clipper:
             relations = gathered(relations, self.clipper.relations_kept(relations, nodes, ways))

@@ -80,7 +80,8 @@ def _as_columns(kind: str, elements: list[_Element]) -> Objects:
 def _point_e7(given: Mapping[str, Any]) -> tuple[int, int]:
     if "lat" not in given or "lon" not in given:
         return NOWHERE
-    lat, lon = float(given["lat"]), float(given["lon"])
+    lat = float(given["lat"])
+    lon = float(given["lon"])
     if not (abs(lat) <= 90 and abs(lon) <= 180):
         raise ValueError(f"({lat}, {lon}) is not a point")
     return round(lat * E7), round(lon * E7)

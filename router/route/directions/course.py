@@ -31,7 +31,9 @@ MODES = (DRIVING, CYCLING, WALKING, "pushing bike", "ferry", "train")
 DRIVE, CYCLE, WALK, PUSH, ON_FERRY, ON_TRAIN = range(len(MODES))
 LEVEL, BY_STEPS, BY_LIFT = range(3)  # a stretch's `climb`: it is steps or a lift, or begins at a lift
 # The bits of a stretch's `marks`. The last means that a road which is not on the map leaves the ring here.
-HAS_TOLL, HAS_FORD, AFTER_CLOSED_EXIT = TOLL, FORD, CLOSED_EXIT
+HAS_TOLL = TOLL
+HAS_FORD = FORD
+AFTER_CLOSED_EXIT = CLOSED_EXIT
 _PRIVATE = int(Access.PRIVATE)
 
 
@@ -43,7 +45,8 @@ class Course(NamedTuple):
 
 
 def course_of(network: Network, pieces: Array) -> Course:
-    streets, mode = network.streets, MODES.index(network.info.profile.mode)
+    streets = network.streets
+    mode = MODES.index(network.info.profile.mode)
     texts = streets.texts.first, streets.texts.utf8
     roads = _survey(streets.edges, streets.points, streets.ways, *texts, network.turns, mode, pieces)
     return Course(roads[: len(pieces)], roads[len(pieces) :])
@@ -66,10 +69,12 @@ def bearing_of(lat: float, north: float, east: float) -> float:
 def _leaving_bearing(edge: Record, directed: int, points: Array) -> float:
     """Return the direction from the beginning of a directed edge to the point on it at SIGHT_CM."""
     at, step = (signed(edge.last_point), -1) if is_against(directed) else (signed(edge.first_point), 1)
-    start, reach_cm = points[at], min(SIGHT_CM, signed(edge.length_cm))
+    start = points[at]
+    reach_cm = min(SIGHT_CM, signed(edge.length_cm))
     while step * (points[at + step].along_cm - start.along_cm) < reach_cm:
         at += step
-    near, far = points[at], points[at + step]
+    near = points[at]
+    far = points[at + step]
     share = (step * reach_cm + start.along_cm - near.along_cm) / (far.along_cm - near.along_cm)
     north = (near.lat_e7 - start.lat_e7 + share * (far.lat_e7 - near.lat_e7)) / E7
     east = turn_deg(0.0, (near.lon_e7 - start.lon_e7) / E7)
@@ -121,27 +126,32 @@ def _survey(
         room += _junction_before(edges, turns, piece.edge).exit_count
         prefetch(ways, edges[edge_of(piece.edge)].way)
     roads = np.zeros(room, ROAD)
-    used, along_cm = len(pieces), 0
+    used = len(pieces)
+    along_cm = 0
     for index in range(len(pieces)):
-        taken, here = pieces[index].edge, roads[index]
+        taken = pieces[index].edge
+        here = roads[index]
         edge = edges[edge_of(taken)]
         read_road(edge, taken, ways, first_byte, utf8, here)
         _describe_travel(edge.flags, PUSH if turns.directed_edges[taken].pushed else mode, index == 0, here)
         here.start_m = along_cm / 100
         along_cm += pieces[index].to_cm - pieces[index].from_cm
-        here.end_m, here.bearing_after = along_cm / 100, _leaving_bearing(edge, taken, points)
+        here.end_m = along_cm / 100
+        here.bearing_after = _leaving_bearing(edge, taken, points)
         if index == 0:
             continue
         arrival = pieces[index - 1].edge
         behind = _leaving_bearing(edges[edge_of(arrival)], reverse(arrival), points)
         here.bearing_before = behind + (180 if behind < 180 else -180)
         here.angle = turn_deg(here.bearing_before, here.bearing_after)
-        here.turns_back, here.first_side = taken == reverse(arrival), used - len(pieces)
+        here.turns_back = taken == reverse(arrival)
+        here.first_side = used - len(pieces)
         junction = _junction_before(edges, turns, taken)
         for position in range(signed(junction.first_exit), signed(junction.first_exit) + junction.exit_count):
             other = signed(turns.exits[position])
             if other != taken and other != reverse(arrival):
-                side, edge = roads[used], edges[edge_of(other)]
+                side = roads[used]
+                edge = edges[edge_of(other)]
                 read_road(edge, other, ways, first_byte, utf8, side)
                 side.angle = turn_deg(here.bearing_before, _leaving_bearing(edge, other, points))
                 side.is_open = not side.is_square and _may_turn(turns, arrival, other, here.is_ring)

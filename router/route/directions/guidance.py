@@ -55,10 +55,13 @@ class Guidance(NamedTuple):
 
 def guidance_of(leg: Trip, line: Array, passed: Array) -> Guidance:
     """Guide along a trip of one leg, whose `shape()` is given."""
-    network, pieces, totals = leg.network, leg.pieces, leg.legs[0]
+    network = leg.network
+    pieces = leg.pieces
+    totals = leg.legs[0]
     if len(pieces):
         course = course_of(network, pieces)
-        told, ends = _maneuvers(course, network.streets.texts), leg.stops.records
+        told = _maneuvers(course, network.streets.texts)
+        ends = leg.stops.records
         cues = np.zeros(len(told) + 1, CUE)
         _measure(pieces, line, leg.piece_rows(passed), ends, course.stretches, told, cues)
         guidance = Guidance(cues, told, course)
@@ -106,7 +109,10 @@ def _whole_degrees(bearing: float) -> int:
 @inlined
 def _describe(cue: Record, road: Record, travelled: Record) -> None:
     """Take the name from the road that it leads onto, and the rest from the stretch where it begins."""
-    cue.name, cue.ref, cue.mode, cue.keeps_left = road.name, road.ref, travelled.mode, travelled.keeps_left
+    cue.name = road.name
+    cue.ref = road.ref
+    cue.mode = travelled.mode
+    cue.keeps_left = travelled.keeps_left
 
 
 @kernel
@@ -115,25 +121,32 @@ def _measure(
 ) -> None:
     """Fill in zeroed CUEs. `rows` says where each piece begins, and `ends` are the leg's STOPs."""
     for number in range(len(maneuvers)):
-        maneuver, cue = maneuvers[number], cues[number]
-        cue.type, cue.modifier, cue.exit = maneuver.type, maneuver.modifier, maneuver.exit
+        maneuver = maneuvers[number]
+        cue = cues[number]
+        cue.type = maneuver.type
+        cue.modifier = maneuver.modifier
+        cue.exit = maneuver.exit
         _describe(cue, leg[maneuver.road], leg[maneuver.at])
         # After a roundabout the traveller still faces into the ring, as in OSRM.
         facing = leg[maneuver.at if maneuver.type == ROUNDABOUT else maneuver.onto]
         cue.bearing_before = _whole_degrees(leg[maneuver.at].bearing_before)
         cue.bearing_after = _whole_degrees(facing.bearing_after)
         end = maneuvers[number + 1].at if number + 1 < len(maneuvers) else len(leg)
-        cue.first_row, cue.last_row = rows[maneuver.at], rows[end]
+        cue.first_row = rows[maneuver.at]
+        cue.last_row = rows[end]
         for piece in pieces[maneuver.at : end]:
             cue.length_cm += piece.to_cm - piece.from_cm
             cue.duration_ms += piece.duration_ms
 
     ahead = _next_point(line, 0, 1)
     cues[0].bearing_after = _whole_degrees(_bearing_between(line, 0, line[ahead, 0], line[ahead, 1]))
-    arrival, stop, last_row = cues[len(maneuvers)], ends[1], len(line) - 1
+    arrival = cues[len(maneuvers)]
+    stop = ends[1]
+    last_row = len(line) - 1
     _describe(arrival, leg[len(leg) - 1], leg[len(leg) - 1])
     heading = _bearing_between(line, _next_point(line, last_row, -1), line[last_row, 0], line[last_row, 1])
-    arrival.type, arrival.bearing_before = ARRIVE, _whole_degrees(heading)
+    arrival.type = ARRIVE
+    arrival.bearing_before = _whole_degrees(heading)
     arrival.first_row = arrival.last_row = last_row
     angle = turn_deg(heading, _bearing_between(line, last_row, stop.lat, stop.lon))
     is_beside = stop.snap_m >= BESIDE_M and 30 < abs(angle) < 150

@@ -71,7 +71,8 @@ def _circles(stretch: Record) -> bool:
 def _roundabout(course: Course, entry: int, maneuver: Record) -> None:
     leg = course.stretches
     put(maneuver, entry, ROUNDABOUT, modifier_of(leg[entry].angle))
-    out, bend_deg = entry + 1, 0.0
+    out = entry + 1
+    bend_deg = 0.0
     while out < len(leg) and _circles(leg[out]):
         bend_deg += leg[out].angle
         out += 1
@@ -79,7 +80,8 @@ def _roundabout(course: Course, entry: int, maneuver: Record) -> None:
         maneuver.onto = out - 1
         return
     maneuver.onto = maneuver.road = out
-    maneuver.modifier, maneuver.exit = modifier_of(angle_between(leg, entry, out)), 1
+    maneuver.modifier = modifier_of(angle_between(leg, entry, out))
+    maneuver.exit = 1
     for ring in leg[entry + 1 : out]:
         maneuver.exit += ring.marks & AFTER_CLOSED_EXIT != 0
         for side in course.sides[ring.first_side : ring.end_side]:
@@ -91,8 +93,10 @@ def _roundabout(course: Course, entry: int, maneuver: Record) -> None:
 @helper
 def _choose(leg: Array, index: int, sides: Array) -> tuple[int, int]:
     """Return the type and modifier of the maneuver into this stretch. NOTHING means that it needs none."""
-    old, new = leg[index - 1], leg[index]
-    modifier, stays = modifier_of(new.angle), is_same(new, old)
+    old = leg[index - 1]
+    new = leg[index]
+    modifier = modifier_of(new.angle)
+    stays = is_same(new, old)
     if new.mode != old.mode or (new.is_ferry and is_named(new) and not stays):
         return NOTIFICATION, modifier
     if new.turns_back:
@@ -131,7 +135,8 @@ def _is_turn(old: Record, new: Record, stays: bool, sides: Array) -> bool:
     if angle >= SLIGHT_DEG and not stays and (is_named(new) or is_named(old)):
         return len(sides) > 0
     for side in sides:
-        is_rival, is_old_road = _is_rival(side, old, new), is_same(side, old)
+        is_rival = _is_rival(side, old, new)
+        is_old_road = is_same(side, old)
         if angle < SLIGHT_DEG:
             if is_rival and (abs(side.angle) < angle or (is_old_road and not stays)):
                 return True
@@ -186,7 +191,8 @@ def _merge(new: Record, sides: Array) -> tuple[int, int]:
 @inlined
 def _ramp(leg: Array, index: int, sides: Array) -> tuple[int, int]:
     """Judge the beginning of a slip road."""
-    new, ahead = leg[index], NONE
+    new = leg[index]
+    ahead = NONE
     for other in range(len(sides)):
         if sides[other].is_open and (ahead == NONE or abs(sides[other].angle) < abs(sides[ahead].angle)):
             ahead = other
@@ -211,7 +217,8 @@ def past_links(leg: Any, start: int, end: int) -> int:
 @helper
 def _other_prong(old: Record, new: Record, stays: bool, sides: Array) -> int:
     """Return the nearest side road ahead that could be mistaken for the right one, or NONE."""
-    prong, least_deg = NONE, 360.0
+    prong = NONE
+    least_deg = 360.0
     for index in range(len(sides)):
         side = sides[index]
         apart_deg = abs(side.angle - new.angle)
@@ -222,7 +229,8 @@ def _other_prong(old: Record, new: Record, stays: bool, sides: Array) -> int:
             and _is_rival(side, old, new)
             and _misleads(side, old, new, stays)
         ):
-            prong, least_deg = index, apart_deg
+            prong = index
+            least_deg = apart_deg
     return prong
 
 

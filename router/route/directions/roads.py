@@ -75,10 +75,14 @@ _CLASSES = _class_table()
 @inlined
 def _read_class(text: Array, road: Record) -> None:
     key = _key(text)
-    road.kind, road.rank, road.is_link = OTHER, MINOR_RANK, False
+    road.kind = OTHER
+    road.rank = MINOR_RANK
+    road.is_link = False
     for row in range(len(_CLASSES)):
         if _CLASSES[row, 0] == key:
-            road.kind, road.rank, road.is_link = _CLASSES[row, 1], _CLASSES[row, 2], _CLASSES[row, 3] != 0
+            road.kind = _CLASSES[row, 1]
+            road.rank = _CLASSES[row, 2]
+            road.is_link = _CLASSES[row, 3] != 0
             return
 
 
@@ -110,10 +114,16 @@ def _has_line(text: Array, wanted: int) -> bool:
 def read_road(edge: Record, directed: int, ways: Array, first_byte: Array, utf8: Array, road: Record) -> None:
     """Fill in what a ROAD of zeros says of a directed edge. The last two arrays are the map's texts."""
     way = ways[edge.way]
-    road.name, road.ref, road.signposted, road.road_class = way.name, way.ref, way.signposted, way.road_class
-    road.name_key, road.is_against = edge.name_key, is_against(directed)
-    road.is_ring, road.is_ferry = edge.flags & ROUNDABOUT != 0, edge.flags & FERRY != 0
-    road.is_square, road.keeps_left = edge.flags & SQUARE != 0, edge.flags & KEEPS_LEFT != 0
+    road.name = way.name
+    road.ref = way.ref
+    road.signposted = way.signposted
+    road.road_class = way.road_class
+    road.name_key = edge.name_key
+    road.is_against = is_against(directed)
+    road.is_ring = edge.flags & ROUNDABOUT != 0
+    road.is_ferry = edge.flags & FERRY != 0
+    road.is_square = edge.flags & SQUARE != 0
+    road.keeps_left = edge.flags & KEEPS_LEFT != 0
     _read_class(utf8[first_byte[way.road_class] : first_byte[way.road_class + 1]], road)
     _read_numbers(utf8[first_byte[way.ref] : first_byte[way.ref + 1]], road)
     signs = utf8[first_byte[way.signposted] : first_byte[way.signposted + 1]]

@@ -38,9 +38,11 @@ def tidy(leg: Array, found: Array, spellings: Spellings) -> int:
     """Move the MANEUVERs that are kept to the front, and return their number."""
     count = 1
     # A name may drift from one spelling to the next, so the latest that was passed over counts as well.
-    respelt_road, latest_spelling = NONE, NONE
+    respelt_road = NONE
+    latest_spelling = NONE
     for index in range(1, len(found)):
-        maneuver, last = found[index], found[count - 1]
+        maneuver = found[index]
+        last = found[count - 1]
         start_m = leg[maneuver.at].start_m
         gap_m = start_m - leg[last.onto].start_m
         if maneuver.type == NEW_NAME:
@@ -48,7 +50,8 @@ def tidy(leg: Array, found: Array, spellings: Spellings) -> int:
             if is_respelling(spellings, road, leg[last.road]) or (
                 respelt_road == last.road and is_respelling(spellings, road, leg[latest_spelling])
             ):
-                respelt_road, latest_spelling = last.road, maneuver.road
+                respelt_road = last.road
+                latest_spelling = maneuver.road
                 continue
             if index + 1 < len(found) and leg[found[index + 1].at].start_m - start_m < FLICKER_M:
                 continue
@@ -91,7 +94,8 @@ def _recognise_u_turn(leg: Array, maneuver: Record, end: int) -> None:
         is_back = is_same(leg[onto], leg[at - 1]) and abs(angle_between(leg, at, onto)) > SHARP_DEG
         if is_back and leg[onto].start_m - leg[at].start_m < SLIP_M:
             maneuver.onto = maneuver.road = onto
-            maneuver.type, maneuver.modifier = CONTINUE, U_TURN
+            maneuver.type = CONTINUE
+            maneuver.modifier = U_TURN
 
 
 @helper
@@ -106,8 +110,10 @@ def _are_one(leg: Array, first: Record, second: Record, gap_m: float) -> bool:
     span_m = leg[second.at].start_m - leg[first.at].start_m
     if span_m < JOG_M:
         return True
-    between, onto = leg[first.road], leg[second.road]
-    one, two = angle_between(leg, first.at, first.onto), leg[second.at].angle
+    between = leg[first.road]
+    onto = leg[second.road]
+    one = angle_between(leg, first.at, first.onto)
+    two = leg[second.at].angle
     if one * two > 0 and abs(one + two) > SHARP_DEG:
         return bool(span_m < CONNECTOR_M and is_same(onto, leg[first.at - 1]))
     if leg[first.at].mode != DRIVE or (second.type == FORK and onto.is_link):
@@ -129,19 +135,23 @@ def _join(leg: Array, first: Record, second: Record, previous: Record) -> None:
         and leg[ahead].end_m - leg[second.onto].start_m < JOG_M / 2
     ):
         ahead += 1
-    angle, new = angle_between(leg, first.at, ahead), leg[second.road]
-    stays, modifier = is_same(new, leg[first.at - 1]), modifier_of(angle)
+    angle = angle_between(leg, first.at, ahead)
+    new = leg[second.road]
+    stays = is_same(new, leg[first.at - 1])
+    modifier = modifier_of(angle)
     first.road = second.road
     if modifier == STRAIGHT and first.type == OFF_RAMP:
         return
     first.onto = second.onto
     if stays and abs(angle) > SHARP_DEG:
-        first.type, first.modifier = CONTINUE, U_TURN
+        first.type = CONTINUE
+        first.modifier = U_TURN
     elif modifier != STRAIGHT:
         first.type = CONTINUE if stays else END_OF_ROAD if first.type == END_OF_ROAD else TURN
         first.modifier = modifier
     elif first.type != FORK and second.type == FORK:
-        first.type, first.modifier = FORK, second.modifier
+        first.type = FORK
+        first.modifier = second.modifier
     elif first.type != FORK:
         first.type = NEW_NAME if is_named(new) and not is_same(new, leg[previous.road]) else NOTHING
         first.modifier = STRAIGHT
@@ -164,7 +174,8 @@ def add_climbs(leg: Array, maneuvers: Array, told: Array) -> int:
         count += 1
         last = NONE  # the stretch of the latest climb in this step
         for index in range(maneuver.at, end):
-            here, is_past_maneuver = leg[index], index > maneuver.onto
+            here = leg[index]
+            is_past_maneuver = index > maneuver.onto
             if here.climb != LEVEL:
                 # Flights with short landings between them are one.
                 is_told = (

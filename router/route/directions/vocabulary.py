@@ -25,7 +25,9 @@ MODIFIERS = (
     "sharp right",
 )
 UNMODIFIED, U_TURN, SHARP_LEFT, LEFT, SLIGHT_LEFT, STRAIGHT, SLIGHT_RIGHT, RIGHT, SHARP_RIGHT = range(9)
-STRAIGHT_DEG, SLIGHT_DEG, SHARP_DEG = 25, 50, 140
+STRAIGHT_DEG = 25
+SLIGHT_DEG = 50
+SHARP_DEG = 140
 
 # It begins with the stretch `at`, is complete with the stretch `onto`, and is named after the stretch `road`.
 # `exit` is that of a roundabout, or 0.
@@ -36,7 +38,9 @@ MANEUVER = np.dtype([(name, "<i8") for name in ("at", "onto", "road", "type", "m
 def put(maneuver: Record, at: int, kind: int, modifier: int) -> None:
     """Make it a maneuver at a single junction."""
     maneuver.at = maneuver.onto = maneuver.road = at
-    maneuver.type, maneuver.modifier, maneuver.exit = kind, modifier, 0
+    maneuver.type = kind
+    maneuver.modifier = modifier
+    maneuver.exit = 0
 
 
 @helper

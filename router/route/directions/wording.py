@@ -56,7 +56,9 @@ class Labelled:
     """A leg's stretches, each read when it is first asked for. Most never are."""
 
     def __init__(self, course: Course, texts: Strings) -> None:
-        self._course, self._texts, self._read = course, texts, dict[int, Road]()
+        self._course = course
+        self._texts = texts
+        self._read = dict[int, Road]()
         self.marks: list[int] = course.stretches["marks"].tolist()
         self.climbs: list[int] = course.stretches["climb"].tolist()
 
@@ -74,7 +76,8 @@ class Labelled:
             yield self._road(self._course.sides, side)
 
     def _road(self, roads: Array, index: int) -> Road:
-        fields, texts = dict(zip(roads.dtype.names or (), roads.item(index), strict=True)), self._texts
+        fields = dict(zip(roads.dtype.names or (), roads.item(index), strict=True))
+        texts = self._texts
         signs = f"{texts[fields['signposted']]}\n\n".split("\n")
         fields.update(
             name=shown_name(texts[fields["name"]]),
@@ -124,7 +127,9 @@ class Maneuver(NamedTuple):
 
 def instruction(leg: Labelled, maneuver: Maneuver) -> str:
     """Word a maneuver, and tell of what lies on the way."""
-    at, end, road = maneuver.at, maneuver.end, maneuver.road
+    at = maneuver.at
+    end = maneuver.end
+    road = maneuver.road
     words = _maneuver(leg, maneuver)
     if at and leg.climbs[at] and leg[at].mode == leg[at - 1].mode:
         if leg.climbs[at] == BY_LIFT:
@@ -145,8 +150,11 @@ def instruction(leg: Labelled, maneuver: Maneuver) -> str:
 
 
 def _maneuver(leg: Labelled, maneuver: Maneuver) -> str:
-    here, road, modifier = leg[maneuver.at], maneuver.road, maneuver.modifier
-    what, toward = _called(road), _toward(leg, maneuver)
+    here = leg[maneuver.at]
+    road = maneuver.road
+    modifier = maneuver.modifier
+    what = _called(road)
+    toward = _toward(leg, maneuver)
     compass = COMPASS[round(maneuver.heading / 45) % 8]
     if not (toward or is_named(road) or here.mode == DRIVE or maneuver.type == "depart"):
         toward = f", heading {compass}"  # among unnamed paths, nothing else tells one from another
@@ -233,7 +241,9 @@ def _called(road: Road) -> str:
 
 def _toward(leg: Labelled, maneuver: Maneuver) -> str:
     """Say what the signs say; or, of a road with no name, which named one it leads to."""
-    road, start, end = maneuver.road, maneuver.onto, maneuver.end
+    road = maneuver.road
+    start = maneuver.onto
+    end = maneuver.end
     signs = [road.signposted] if road.is_link or maneuver.type in ("fork", "roundabout") else []
     if road.is_link:  # a ramp's sign is often mapped on a later part of it, but past a split it is another
         signs += [leg[at].signposted for at in range(start, end) if leg[at].is_link]

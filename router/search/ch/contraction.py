@@ -76,7 +76,8 @@ def measures_and_halves(
     graph: Graph, measures: Array, upward: Graph, middles: Array, ranks: Array, vertices: Array
 ) -> tuple[Array, Array]:
     """Return the MEASURE and the HALVES of each upward arc."""
-    sums, halves = np.empty(len(middles), MEASURE), np.empty(len(middles), HALVES)
+    sums = np.empty(len(middles), MEASURE)
+    halves = np.empty(len(middles), HALVES)
     for start in range(0, 2 * len(ranks), SLOTS_PER_CALL):
         end = min(start + SLOTS_PER_CALL, 2 * len(ranks))
         _describe_arcs(graph, measures, upward, middles, ranks, vertices, start, end, sums, halves)
@@ -121,7 +122,8 @@ def _describe_arcs(
     """Fill in the arcs of these slots. A shortcut's halves lie at a lower rank, so they are done already."""
     for slot in range(start, end):
         for index in arc_range(upward, slot):
-            tail, head = vertex_of(slot), vertex_of(upward.arcs[index].to)
+            tail = vertex_of(slot)
+            head = vertex_of(upward.arcs[index].to)
             if side_of(slot) == BACKWARD:
                 tail, head = head, tail
             if middles[index] == NONE:
@@ -261,12 +263,14 @@ def _original_links(graph: Graph) -> Iterator[Array]:
     """Yield batches of forward links: the cheapest usable arc between each two different vertices."""
     for start in range(0, graph.vertex_count, VERTICES_AT_ONCE):
         indices, tails = graph.leaving(np.arange(start, min(start + VERTICES_AT_ONCE, graph.vertex_count)))
-        arcs, slots = graph.arcs.take(indices), slot_of(start + tails, FORWARD)
+        arcs = graph.arcs.take(indices)
+        slots = slot_of(start + tails, FORWARD)
         useful = np.flatnonzero((arcs["to"] != slots) & (arcs["cost"] < UNREACHABLE))
         useful = useful[np.argsort(arcs["cost"][useful], kind="stable")]
         pairs = slots[useful] * len(graph.first) + arcs["to"][useful]
         kept = useful[np.unique(pairs, return_index=True)[1]]
-        to, costs = arcs["to"][kept], arcs["cost"][kept]
+        to = arcs["to"][kept]
+        costs = arcs["cost"][kept]
         yield records(LOOSE_LINK, len(kept), slot=slots[kept], to=to, cost=costs, middle=NONE, hops=1)
 
 

@@ -68,7 +68,8 @@ def _search(graph: Remaining, work: Witnesses, slot: int, into: Record, max_sett
     radius = _search_radius(graph, work, slot, into)
     settled = 0
     while size > 0 and settled < max_settled:
-        cost_so_far, vertex = heap.key_of(work.queue[0]), heap.item_of(work.queue[0])
+        cost_so_far = heap.key_of(work.queue[0])
+        vertex = heap.item_of(work.queue[0])
         if settled & 3 == 1:  # The radius shrinks as witnesses are found, but is costly to work out.
             radius = _search_radius(graph, work, slot, into)
         if cost_so_far > radius:
@@ -118,7 +119,8 @@ def find_shortcuts(graph: Remaining, work: Witnesses, vertex: int, max_settled: 
         touched = _search(graph, work, leaving, into, max_settled)
         for index in link_range(graph, leaving):
             if into.cost + graph.links[index].cost < work.costs[vertex_of(graph.links[index].to)]:
-                work.needed[count, 0], work.needed[count, 1] = entering, index
+                work.needed[count, 0] = entering
+                work.needed[count, 1] = index
                 count += 1
         _drop_beaten_arcs(graph, work.costs, vertex_of(into.to))
         for index in range(touched):
@@ -203,7 +205,8 @@ def _with_room(state: _State) -> _State:
 @inlined
 def _has_room(state: _State, vertex: int) -> bool:
     """Note in state.counts the most that contracting the vertex could need, and tell whether it fits."""
-    graph, counts = state.graph, state.counts[0]
+    graph = state.graph
+    counts = state.counts[0]
     leaving, entering = both_slots(vertex)
     counts.pairs_wanted = graph.lists[leaving].count * graph.lists[entering].count
     counts.links_wanted = 0
@@ -221,7 +224,8 @@ def _has_room(state: _State, vertex: int) -> bool:
 @inlined
 def _priority(state: _State, vertex: int, shortcuts: int) -> int:
     """Return a low number for a vertex whose removal thins the graph and keeps the hierarchy shallow."""
-    links, needed = state.graph.links, state.witnesses.needed
+    links = state.graph.links
+    needed = state.witnesses.needed
     arcs_removed = hops_removed = 1
     for slot in both_slots(vertex):
         for index in link_range(state.graph, slot):
@@ -237,7 +241,8 @@ def _priority(state: _State, vertex: int, shortcuts: int) -> int:
 @helper
 def _set_link(state: _State, slot: int, to: int, cost: int, middle: int, hops: int) -> None:
     """Add or replace the slot's link to `to`, moving a full list to the end of the links."""
-    graph, counts = state.graph, state.counts[0]
+    graph = state.graph
+    counts = state.counts[0]
     held = graph.lists[slot]
     index = find_link(graph, slot, to)
     if index == NONE:
@@ -250,12 +255,16 @@ def _set_link(state: _State, slot: int, to: int, cost: int, middle: int, hops: i
         index = held.first + held.count
         held.count += 1
     link = graph.links[index]
-    link.to, link.cost, link.middle, link.hops = to, cost, middle, hops
+    link.to = to
+    link.cost = cost
+    link.middle = middle
+    link.hops = hops
 
 
 @inlined
 def _add_shortcut(state: _State, into: Record, middle: int, out: Record) -> None:
-    tail, head = opposite(signed(into.to)), signed(out.to)
+    tail = opposite(signed(into.to))
+    head = signed(out.to)
     cost = into.cost + out.cost
     existing = find_link(state.graph, tail, head)
     if existing == NONE or cost < state.graph.links[existing].cost:
@@ -267,7 +276,9 @@ def _add_shortcut(state: _State, into: Record, middle: int, out: Record) -> None
 @inlined
 def _contract_vertex(state: _State, vertex: int, shortcuts: int) -> None:
     """Take the vertex out of its neighbours' lists, and add the shortcuts just found for it."""
-    graph, needed, removed = state.graph, state.witnesses.needed, state.vertices[vertex]
+    graph = state.graph
+    needed = state.witnesses.needed
+    removed = state.vertices[vertex]
     removed.priority = CONTRACTED
     for slot in both_slots(vertex):
         for index in link_range(graph, slot):
@@ -285,7 +296,8 @@ def _contract_some(state: _State, limit: int) -> bool:
 
     Priorities are updated lazily: the least is worked out afresh, and goes back if another is then less.
     """
-    queue, counts = state.queue, state.counts[0]
+    queue = state.queue
+    counts = state.counts[0]
     while counts.queued > 0 and counts.pairs_tried < MAX_PAIRS:
         vertex = heap.item_of(queue[0])
         if not _has_room(state, vertex):

@@ -76,7 +76,8 @@ class Draft(NamedTuple):
 def offer(draft: Draft, tail: int, head: int, cost: int, first: int, second: int) -> None:
     """Add an arc between two ranks, unless there is one as cheap. It makes the lower of them suspect."""
     side = FORWARD if tail < head else BACKWARD
-    slot, to = slot_of(min(tail, head), side), slot_of(max(tail, head), side)
+    slot = slot_of(min(tail, head), side)
+    to = slot_of(max(tail, head), side)
     index = signed(draft.lists[slot])
     while index != NONE and draft.arcs[index].to != to:
         index = signed(draft.arcs[index].next)
@@ -90,7 +91,10 @@ def offer(draft: Draft, tail: int, head: int, cost: int, first: int, second: int
     elif draft.arcs[index].cost <= cost:
         return
     arc = draft.arcs[index]
-    arc.to, arc.cost, arc.first, arc.second = to, cost, first, second
+    arc.to = to
+    arc.cost = cost
+    arc.first = first
+    arc.second = second
     draft.is_suspect[vertex_of(slot)] = True
 
 
@@ -123,15 +127,18 @@ def _original(draft: Draft, graph: Graph, slot: int, arc: Record) -> int:
 
 @kernel
 def _link_arcs(old: Hierarchy, draft: Draft) -> None:
-    upward, widest_gap = old.upward, widest_gap_of(old)
+    upward = old.upward
+    widest_gap = widest_gap_of(old)
     for vertex in range(len(old.ranks)):
         draft.vertices[old.ranks[vertex]] = vertex
     for slot in range(len(draft.lists)):
         own = arc_range(upward, slot)
         draft.lists[slot] = own.start if len(own) else NONE
         for index in own:
-            arc, halves = draft.arcs[unsigned(index)], signed(old.halves[unsigned(index)])
-            arc.to, arc.cost = upward.arcs[unsigned(index)].to, upward.arcs[unsigned(index)].cost
+            arc = draft.arcs[unsigned(index)]
+            halves = signed(old.halves[unsigned(index)])
+            arc.to = upward.arcs[unsigned(index)].to
+            arc.cost = upward.arcs[unsigned(index)].cost
             arc.next = index + 1 if index + 1 < own.stop else NONE
             arc.second = max(halves >> old.gap_bits, NONE)
             arc.first = halves if halves < 0 else arc.second + (halves & widest_gap)
@@ -142,14 +149,16 @@ def _link_arcs(old: Hierarchy, draft: Draft) -> None:
 @inlined
 def _packed_halves(arc: Record, places: Array, new: Hierarchy) -> int:
     """Return an arc's entry of `Hierarchy.halves`. The two kinds lie mixed, so no branch tells them apart."""
-    first, second = places[unsigned(max(arc.first, 0))], places[unsigned(max(arc.second, 0))]
+    first = places[unsigned(max(arc.first, 0))]
+    second = places[unsigned(max(arc.second, 0))]
     shortcut: int = (signed(second) << new.gap_bits) + min(max(first - second, 0), widest_gap_of(new))
     return arc.first if arc.second == NONE else shortcut
 
 
 @inlined
 def _set_measure(measure: Record, duration_ms: int, length_cm: int) -> None:
-    measure.duration_ms, measure.length_cm = min(duration_ms, UNREACHABLE), min(length_cm, UNREACHABLE)
+    measure.duration_ms = min(duration_ms, UNREACHABLE)
+    measure.length_cm = min(length_cm, UNREACHABLE)
 
 
 @kernel
@@ -164,7 +173,8 @@ def _write_arcs(
             arc = draft.arcs[unsigned(index)]
             if arc.cost < UNREACHABLE:
                 places[unsigned(index)] = place
-                new.upward.arcs[place].to, new.upward.arcs[place].cost = arc.to, arc.cost
+                new.upward.arcs[place].to = arc.to
+                new.upward.arcs[place].cost = arc.cost
                 new.halves[place] = _packed_halves(arc, places, new)
                 measure = new.measures[place]
                 if not draft.is_stale[vertex_of(slot)]:
@@ -173,7 +183,8 @@ def _write_arcs(
                     own = measures[_original(draft, graph, slot, arc)]
                     _set_measure(measure, own.duration_ms, own.length_cm)
                 else:
-                    into, out = new.measures[places[arc.first]], new.measures[places[arc.second]]
+                    into = new.measures[places[arc.first]]
+                    out = new.measures[places[arc.second]]
                     _set_measure(measure, into.duration_ms + out.duration_ms, into.length_cm + out.length_cm)
                 place += unsigned(1)
             index = arc.next

@@ -80,7 +80,8 @@ def set_targets(potential: CHPotential, targets: Array) -> None:
     for seed in targets:
         size = _relax(potential, size, signed(potential.ranks[seed.vertex]), signed(seed.cost))
     while size > 0:
-        cost, rank = heap.key_of(potential.pending[0]), heap.item_of(potential.pending[0])
+        cost = heap.key_of(potential.pending[0])
+        rank = heap.item_of(potential.pending[0])
         size = heap.pop(potential.pending, size)
         if cost == _downward_cost(potential, rank):
             for index in arc_range(potential.upward, slot_of(rank, BACKWARD)):

@@ -124,7 +124,8 @@ def _relax(
     """
     label = work.labels[unsigned(slot)]
     is_better = cost < cost_of(label)
-    is_new, joins = is_better & (label.saving == 0), is_better & (label.note == 0) & (slot < ceiling)
+    is_new = is_better & (label.saving == 0)
+    joins = is_better & (label.note == 0) & (slot < ceiling)
     work.touched[unsigned(touched + 1)] = queue[unsigned(size)] = slot
     label.saving = max(label.saving, UNREACHABLE - cost)
     label.parent += (parent - label.parent) * is_better
@@ -164,8 +165,10 @@ def _climb(
     costs less than a heap would.
     """
     reset(work, 0)
-    upward, labels = hierarchy.upward, work.labels
-    queue, next_queue = work.queues[0], work.queues[1]
+    upward = hierarchy.upward
+    labels = work.labels
+    queue = work.queues[0]
+    next_queue = work.queues[1]
     meeting = NONE
     size = touched = 0
     for side in range(2):
@@ -180,7 +183,8 @@ def _climb(
             cost = cost_of(labels[unsigned(slot)])
             through = cost + cost_of(labels[unsigned(opposite(slot))])
             if through < best:
-                best, meeting = through, vertex_of(slot)
+                best = through
+                meeting = vertex_of(slot)
             if cost >= best or _is_stalled(upward, work, slot, cost):
                 continue
             for index in arc_range(upward, slot):
@@ -222,13 +226,19 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
     The path's first `count` arcs lie in work.queues[0]. They become a linked list, in which a shortcut gives
     way to its halves. Taken breadth first, one split does not wait for the memory that the last one reads.
     """
-    arcs, following, pending = work.queues[0], work.queues[1], work.path
-    halves, widest_gap = hierarchy.halves, widest_gap_of(hierarchy)
-    done, waiting = 0, count
+    arcs = work.queues[0]
+    following = work.queues[1]
+    pending = work.path
+    halves = hierarchy.halves
+    widest_gap = widest_gap_of(hierarchy)
+    done = 0
+    waiting = count
     for link in range(count):
-        following[link], pending[link] = link + 1, link
+        following[link] = link + 1
+        pending[link] = link
     while done < waiting:
-        link, new = unsigned(pending[unsigned(done)]), unsigned(count)
+        link = unsigned(pending[unsigned(done)])
+        new = unsigned(count)
         packed = signed(halves[unsigned(arcs[link])])
         done += 1
         if packed < 0:
@@ -242,10 +252,13 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
             first = first_half(hierarchy, arcs[link], first)
         prefetch(halves, first)
         prefetch(halves, second)
-        arcs[link], arcs[new] = first, second
+        arcs[link] = first
+        arcs[new] = second
         following[link], following[new] = count, following[link]
-        pending[unsigned(waiting)], pending[unsigned(waiting + 1)] = link, new
-        waiting, count = waiting + 2, count + 1
+        pending[unsigned(waiting)] = link
+        pending[unsigned(waiting + 1)] = new
+        waiting = waiting + 2
+        count = count + 1
     at = 0
     for step in range(count):
         work.path[step + 1] = arcs[unsigned(at)]
@@ -297,7 +310,8 @@ def _ends(slot: int, to: int) -> tuple[int, int]:
 
 @inlined
 def _slot_holding(upward: Graph, arc: int) -> int:
-    low, high = 0, len(upward.first) - 1
+    low = 0
+    high = len(upward.first) - 1
     while high - low > 1:
         middle = (low + high) // 2
         if upward.first[middle] <= arc:
@@ -310,7 +324,8 @@ def _slot_holding(upward: Graph, arc: int) -> int:
 @kernel
 def _pack_halves(hierarchy: Hierarchy, wide: Array) -> None:
     """Fill in `halves`. An arc whose wide halves are impossible gets NO_HALF, which is not sound."""
-    upward, ranks = hierarchy.upward, hierarchy.ranks
+    upward = hierarchy.upward
+    ranks = hierarchy.ranks
     for slot in range(len(upward.first) - 1):
         for arc in arc_range(upward, slot):
             half = signed(wide[arc].first)
@@ -322,7 +337,8 @@ def _pack_halves(hierarchy: Hierarchy, wide: Array) -> None:
                 continue
             skipped = signed(ranks[~half]) if half < 0 else vertex_of(_slot_holding(upward, half))
             tail, head = _ends(slot, upward.arcs[arc].to)
-            first, second = _arc_between(upward, tail, skipped), _arc_between(upward, skipped, head)
+            first = _arc_between(upward, tail, skipped)
+            second = _arc_between(upward, skipped, head)
             if NONE < second < first and ~wide[arc].second < len(ranks):
                 gap = min(first - second, widest_gap_of(hierarchy))
                 hierarchy.halves[arc] = (second << hierarchy.gap_bits) + gap

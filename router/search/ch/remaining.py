@@ -72,11 +72,15 @@ def _count_links(lists: Array, batch: Array) -> bool:
 @kernel
 def _append_links(graph: Remaining, batch: Array) -> None:
     for loose in batch:
-        tail, head = signed(loose.slot), signed(loose.to)
+        tail = signed(loose.slot)
+        head = signed(loose.to)
         for slot, to in ((tail, head), (opposite(head), opposite(tail))):
             held = graph.lists[slot]
             link = graph.links[held.first + held.count]
-            link.to, link.cost, link.middle, link.hops = to, loose.cost, loose.middle, loose.hops
+            link.to = to
+            link.cost = loose.cost
+            link.middle = loose.middle
+            link.hops = loose.hops
             held.count += 1
 
 

@@ -74,7 +74,8 @@ class Surroundings(NamedTuple):
 
 @inlined
 def _dearest(draft: Draft, slot: int) -> int:
-    index, dearest = draft.lists[slot], 0
+    index = draft.lists[slot]
+    dearest = 0
     while index != NONE:
         arc = draft.arcs[unsigned(index)]
         index = arc.next
@@ -90,7 +91,8 @@ def _survey(draft: Draft, near: Surroundings, rank: int) -> int:
     for side in (FORWARD, BACKWARD):
         near.budgets[0, side] = _dearest(draft, slot_of(rank, side)) + 1
         near.step_counts[side] = 0
-    rows, size = 1, heap.push(near.queue, 0, heap.entry(rank, 0))
+    rows = 1
+    size = heap.push(near.queue, 0, heap.entry(rank, 0))
     while size > 0:
         lower = heap.item_of(near.queue[0])
         size = heap.pop(near.queue, size)
@@ -102,7 +104,8 @@ def _survey(draft: Draft, near: Surroundings, rank: int) -> int:
                 if arc.cost < min(budget, UNREACHABLE):
                     above = vertex_of(arc.to)
                     if near.places[above] == 0:
-                        near.places[above], near.ranks[rows] = rows + 1, above
+                        near.places[above] = rows + 1
+                        near.ranks[rows] = above
                         near.budgets[rows, FORWARD] = near.budgets[rows, BACKWARD] = 0
                         size = heap.push(near.queue, size, heap.entry(above, rows))
                         rows += 1
@@ -113,7 +116,10 @@ def _survey(draft: Draft, near: Surroundings, rank: int) -> int:
                         whole = near.budgets[0, back] + arc.cost
                         near.budgets[higher, back] = max(near.budgets[higher, back], whole)
                     step = near.steps[side, unsigned(near.step_counts[side])]
-                    step.lower, step.higher, step.cost, step.arc = lower, higher, arc.cost, index
+                    step.lower = lower
+                    step.higher = higher
+                    step.cost = arc.cost
+                    step.arc = index
                     near.step_counts[side] += 1
                 index = arc.next
     for row in range(rows):
@@ -123,7 +129,8 @@ def _survey(draft: Draft, near: Surroundings, rank: int) -> int:
 
 @inlined
 def _relax(costs: Array, source: int, target: int, cost: int) -> None:
-    through, best = add(load(costs, source), filled(cost)), load(costs, target)
+    through = add(load(costs, source), filled(cost))
+    best = load(costs, target)
     store(costs, target, where_less(through, best, through, best))
 
 
@@ -149,7 +156,8 @@ def _judge(draft: Draft, near: Surroundings, into: Record, lane: int, leaving: A
         if near.costs[out.higher, 0] < out.cost:
             draft.arcs[out.arc].cost = UNREACHABLE
         elif into.cost + out.cost < near.costs[out.higher, lane]:
-            tail, head = signed(near.ranks[into.higher]), signed(near.ranks[out.higher])
+            tail = signed(near.ranks[into.higher])
+            head = signed(near.ranks[out.higher])
             offer(draft, tail, head, into.cost + out.cost, signed(into.arc), signed(out.arc))
 
 
@@ -159,7 +167,9 @@ def examine(draft: Draft, near: Surroundings, rank: int) -> int:
     rows = _survey(draft, near, rank)
     up = near.steps[FORWARD, : near.step_counts[FORWARD]]
     down = near.steps[BACKWARD, : near.step_counts[BACKWARD]]
-    leaving, entering, work = up[: _own_count(up)], down[: _own_count(down)], 0
+    leaving = up[: _own_count(up)]
+    entering = down[: _own_count(down)]
+    work = 0
     for start in range(0, len(entering), LANES - 1):
         batch = entering[start : start + LANES - 1]
         for row in range(rows):
@@ -211,9 +221,11 @@ def repair(
         _climb_from_risen(old, draft, to_risen)
         _suspect_valleys(old.upward, draft, to_risen, np.empty_like(to_risen))
         _restore_originals(old.ranks, old_graph, graph, to_risen, draft)
-        near, rank = Surroundings.of(draft), 0
+        near = Surroundings.of(draft)
+        rank = 0
         while rank < count and not draft.overflowed:
-            start, rank = rank, _mend(draft, graph, near, rank)
+            start = rank
+            rank = _mend(draft, graph, near, rank)
             progress.advance(rank - start)
         return None if draft.overflowed else draft.finished(old, graph, measures)
 
@@ -238,7 +250,8 @@ def _climb_from_risen(old: Hierarchy, draft: Draft, to_risen: Array) -> None:
             for index in arc_range(old.upward, slot):
                 arc = old.upward.arcs[index]
                 if old.halves[index] < 0 and draft.arcs[index].cost > arc.cost:
-                    tail, head = rank, vertex_of(arc.to)
+                    tail = rank
+                    head = vertex_of(arc.to)
                     if side_of(slot) == BACKWARD:
                         tail, head = head, tail
                     to_risen[slot_of(tail, BACKWARD)] = min(to_risen[slot_of(tail, BACKWARD)], arc.cost)
@@ -253,8 +266,10 @@ def _climb_from_risen(old: Hierarchy, draft: Draft, to_risen: Array) -> None:
 def _has_valley_in_doubt(upward: Graph, rank: int, to_risen: Array, to_top: Array) -> bool:
     for entering in arc_range(upward, slot_of(rank, BACKWARD)):
         for leaving in arc_range(upward, slot_of(rank, FORWARD)):
-            into, out = upward.arcs[entering], upward.arcs[leaving]
-            by_risen, by_top = to_risen[into.to] + to_risen[out.to], to_top[into.to] + to_top[out.to]
+            into = upward.arcs[entering]
+            out = upward.arcs[leaving]
+            by_risen = to_risen[into.to] + to_risen[out.to]
+            by_top = to_top[into.to] + to_top[out.to]
             if by_risen <= into.cost + out.cost < by_top:
                 return True
     return False
@@ -271,18 +286,17 @@ def _suspect_valleys(upward: Graph, draft: Draft, to_risen: Array, to_top: Array
     for rank in range(top, -1, -1):
         least_excess = 0  # of the way by a risen arc over a valley
         for slot in both_slots(rank):
-            least, by_risen, by_top = (
-                UNREACHABLE,
-                signed(to_risen[opposite(slot)]),
-                UNREACHABLE * (rank < top),
-            )
+            least = UNREACHABLE
+            by_risen = signed(to_risen[opposite(slot)])
+            by_top = UNREACHABLE * (rank < top)
             for index in arc_range(upward, slot):
                 arc = upward.arcs[unsigned(index)]
                 above = unsigned(opposite(arc.to))
                 least = min(least, to_risen[arc.to] - arc.cost)
                 by_risen = min(by_risen, to_risen[above] + arc.cost)
                 by_top = min(by_top, to_top[above] + draft.arcs[unsigned(index)].cost)
-            to_risen[opposite(slot)], to_top[opposite(slot)] = by_risen, by_top
+            to_risen[opposite(slot)] = by_risen
+            to_top[opposite(slot)] = by_top
             least_excess += least
         if least_excess <= 0 and _has_valley_in_doubt(upward, rank, to_risen, to_top):
             draft.is_suspect[rank] = True
@@ -294,7 +308,8 @@ def _restore_originals(ranks: Array, old_graph: Graph, graph: Graph, to_risen: A
     for vertex in range(len(ranks)):
         tail = signed(ranks[vertex])
         for index in arc_range(graph, slot_of(vertex, FORWARD)):
-            cost, head_vertex = signed(graph.arcs[index].cost), vertex_of(graph.arcs[index].to)
+            cost = signed(graph.arcs[index].cost)
+            head_vertex = vertex_of(graph.arcs[index].to)
             head = signed(ranks[head_vertex])
             by_risen = to_risen[slot_of(tail, BACKWARD)] + to_risen[slot_of(head, FORWARD)]
             if (cost < old_graph.arcs[index].cost or by_risen <= cost < UNREACHABLE) and tail != head:

@@ -61,7 +61,8 @@ def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: Space) -> 
 
     Depth first, so that a row is mostly read soon after it was written, while it is still in the cache.
     """
-    upward, stack = hierarchy.upward, space.stack
+    upward = hierarchy.upward
+    stack = space.stack
     count = 0
     for seed in seeds:
         stack[0] = hierarchy.ranks[seed.vertex]
@@ -196,7 +197,8 @@ def _climb(
             row = _position(space, hierarchy.ranks[seed.vertex])
             if seed.cost < rows[row, COST, lane]:
                 rows[row, COST, lane] = seed.cost
-                rows[row, DURATION, lane], rows[row, LENGTH, lane] = seed.duration_ms, seed.length_cm
+                rows[row, DURATION, lane] = seed.duration_ms
+                rows[row, LENGTH, lane] = seed.length_cm
     for row in range(len(rows) - 1, -1, -1):
         before = _read(rows, row)
         for index in arc_range(hierarchy.upward, slot_of(space.order[row], side)):
@@ -226,7 +228,8 @@ def _descend(descent: Descent, space: Space, climbed: Array, durations_s: Array,
     for stop in range(durations_s.shape[1]):
         _write(rows, spare, _gather(descent, spare + stop, rows, _no_paths()))
         for lane in range(len(durations_s)):
-            duration_ms, length_cm = rows[spare, DURATION, lane], rows[spare, LENGTH, lane]
+            duration_ms = rows[spare, DURATION, lane]
+            length_cm = rows[spare, LENGTH, lane]
             if rows[spare, COST, lane] == UNREACHABLE:
                 durations_s[lane, stop] = distances_m[lane, stop] = np.inf
             else:

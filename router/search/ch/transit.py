@@ -55,7 +55,8 @@ def _extend_row(upward: Graph, table: Array, row: int, side: int) -> None:
     start = row if side == BACKWARD else 0  # no descent comes from a lower rank
     own = table[row, start:]
     for index in arc_range(upward, slot_of(lowest + row, side)):
-        cost, above = upward.arcs[index].cost, table[vertex_of(upward.arcs[index].to) - lowest, start:]
+        cost = upward.arcs[index].cost
+        above = table[vertex_of(upward.arcs[index].to) - lowest, start:]
         for column in range(len(own)):
             own[column] = min(own[column], np.int32(above[column] + cost))
 
@@ -90,12 +91,14 @@ def cross(upward: Graph, table: Array, work: Workspace, best: int) -> tuple[int,
         for exit in exits:
             prefetch(table[heap.item_of(entry)], heap.item_of(exit))
     for entry in entries:
-        costs, least = table[heap.item_of(entry)], heap.entry(UNREACHABLE, 0)
+        costs = table[heap.item_of(entry)]
+        least = heap.entry(UNREACHABLE, 0)
         for exit in exits:
             least = min(least, exit + heap.entry(signed(costs[unsigned(heap.item_of(exit))]), 0))
         if heap.key_of(entry) + heap.key_of(least) < best:
             best = heap.key_of(entry) + heap.key_of(least)
-            start, end = heap.item_of(entry), heap.item_of(least)
+            start = heap.item_of(entry)
+            end = heap.item_of(least)
     return best, NONE if start == NONE else lowest + _join(upward, table, work, start, end)
 
 
@@ -108,13 +111,15 @@ def _join(upward: Graph, table: Array, work: Workspace, start: int, end: int) ->
     lowest = lowest_transit_rank(upward, table)
     while start != end:
         side = FORWARD if start < end else BACKWARD
-        slot, whole = slot_of(lowest + min(start, end), side), table[start, end]
+        slot = slot_of(lowest + min(start, end), side)
+        whole = table[start, end]
         for index in arc_range(upward, slot):
             arc = upward.arcs[index]
             above = vertex_of(arc.to) - lowest
             row, column = (above, end) if side == FORWARD else (start, above)
             if arc.cost + table[unsigned(row), unsigned(column)] == whole:
-                start, end = row, column
+                start = row
+                end = column
                 if work.labels[arc.to].state == UNSEEN:
                     touch(work, arc.to)
                 work.labels[arc.to].parent = slot

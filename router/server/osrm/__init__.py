@@ -18,7 +18,8 @@ _REST_OF_POLYLINE = re.compile(rb"(.*?(?:\)|%29)(?:\.json)?)(?:\?(.*))?")
 
 def routes(site: Site) -> list[BaseRoute]:
     async def answer(request: Request) -> Response:
-        service, version = request.path_params["service"], request.path_params["version"]
+        service = request.path_params["service"]
+        version = request.path_params["version"]
         if service not in SERVICES:
             code = "NotImplemented" if service == "tile" else "InvalidService"
             raise Refusal(code, f"There is no service {service!r:.40}. There are: {', '.join(SERVICES)}.")
@@ -33,7 +34,8 @@ def routes(site: Site) -> list[BaseRoute]:
 
 def _coordinates_and_query(request: Request) -> tuple[str, bytes]:
     """Clients leave a polyline's "?" unescaped, which puts the rest of it into the query string."""
-    start, query = request.path_params["coordinates"], request.scope["query_string"]
+    start = request.path_params["coordinates"]
+    query = request.scope["query_string"]
     if start.startswith("polyline") and ")" not in start and (rest := _REST_OF_POLYLINE.fullmatch(query)):
         return f"{start}?{unquote(rest[1])}", rest[2] or b""
     return start, query

@@ -43,7 +43,8 @@ class Call:
     """Making one only reads the request. The work begins when `engine` is first used."""
 
     def __init__(self, site: Site, service: str, profile: str, coordinates: str, query_string: bytes) -> None:
-        self.site, self._city = site, site.city(profile)
+        self.site = site
+        self._city = site.city(profile)
         self.points = read_coordinates(coordinates)
         self.query = query = _query(service, query_string)
         count = len(self.points)
@@ -56,13 +57,15 @@ class Call:
             raise Refusal("NotImplemented", "The option snapping=any is not supported. Leave it out.")
 
         self.bearings: dict[int, tuple[float, float]] = {}
-        self.radiuses_m, self._approaches = [DEFAULT_MAX_SNAP_M] * count, list[str]()
+        self.radiuses_m = [DEFAULT_MAX_SNAP_M] * count
+        self._approaches = list[str]()
         if query[options.BEARINGS] or query[options.RADIUSES] or query[options.APPROACHES]:
             self._read_for_each()
         self.excluded = query[options.EXCLUDE]
         # A route follows the clock. The other services fix the moment of departure.
         self.fixed_at = None if service == "route" else query.given(options.DEPART)
-        self._has_hints, self._skips_waypoints = query[options.GENERATE_HINTS], query[options.SKIP_WAYPOINTS]
+        self._has_hints = query[options.GENERATE_HINTS]
+        self._skips_waypoints = query[options.SKIP_WAYPOINTS]
 
     def _read_for_each(self) -> None:
         bearings = enumerate(self.for_each(options.BEARINGS))
@@ -162,9 +165,11 @@ class Call:
         )
 
     def waypoints(self, stops: Array) -> list[dict[str, Any]]:
-        streets, waypoints = self.engine.network.streets, []
+        streets = self.engine.network.streets
+        waypoints = []
         for edge, lat, lon, snap_m in map(_WAYPOINT_FIELDS, stops.tolist()):
-            name, distance_m = streets.text(edge, "name"), round(100 * snap_m) / 100
+            name = streets.text(edge, "name")
+            distance_m = round(100 * snap_m) / 100
             waypoints.append({"name": name, "location": location(lat, lon), "distance": distance_m})
             if self._has_hints:
                 waypoints[-1]["hint"] = ""

@@ -24,7 +24,8 @@ def read_coordinates(text: str) -> Array:
     text = text.removesuffix(".json")
     if _PAIRS.fullmatch(text):
         numbers = list(map(float, text.replace(";", ",").split(",")))
-        lons, lats = numbers[::2], numbers[1::2]
+        lons = numbers[::2]
+        lats = numbers[1::2]
     elif encoded := _POLYLINE.fullmatch(text):
         lats, lons = (_decode(encoded[2]) / (1e6 if encoded[1] else 1e5)).T.tolist()
     else:
@@ -95,7 +96,8 @@ def _put_number(number: int, text: Array, length: int) -> int:
     bits = (number << 1) ^ (number >> 63)
     while bits >= 32:
         text[unsigned(length)] = FIRST_CHARACTER + (bits & 31 | 32)
-        length, bits = length + 1, bits >> 5
+        length = length + 1
+        bits = bits >> 5
     text[unsigned(length)] = FIRST_CHARACTER + bits
     return length + 1
 
@@ -105,13 +107,15 @@ def _encode(line: Array, starts: Array, per_degree: float, text: Array) -> int:
     """Write a polyline and a space for each part, and return the text's length."""
     length = 0
     for part in range(len(starts)):
-        first, last = starts[part], starts[part + 1] if part + 1 < len(starts) else len(line) - 1
+        first = starts[part]
+        last = starts[part + 1] if part + 1 < len(starts) else len(line) - 1
         lat_before = lon_before = 0
         for row in range(first, max(last, first + 1) + 1):
             lat = _rounded(line[unsigned(min(row, last)), 0], per_degree)
             lon = _rounded(line[unsigned(min(row, last)), 1], per_degree)
             length = _put_number(lon - lon_before, text, _put_number(lat - lat_before, text, length))
-            lat_before, lon_before = lat, lon
+            lat_before = lat
+            lon_before = lon
         text[length] = _SPACE
         length += 1
     return length
@@ -125,7 +129,8 @@ def joined(lines: list[Array]) -> Array:
 def simplified(lines: list[Array]) -> Array:
     """Join lines, with as much detail as shows on a map of them all. Each keeps its ends."""
     line = joined(lines)
-    pending, kept = np.empty(len(line), np.int64), np.empty_like(line)
+    pending = np.empty(len(line), np.int64)
+    kept = np.empty_like(line)
     for depth, end in enumerate(accumulate(len(each) - 1 for each in lines), 1):
         pending[len(lines) - depth] = end
     return kept[: _douglas_peucker(line, pending, len(lines), kept)]
@@ -134,16 +139,20 @@ def simplified(lines: list[Array]) -> Array:
 @inlined
 def _furthest(line: Array, start: int, end: int, least_square: float) -> int:
     """Return the row that strays furthest from the segment between two, or `end` if none strays so far."""
-    lat, lon = line[start, 0], line[start, 1]
-    north, east = line[end, 0] - lat, line[end, 1] - lon
+    lat = line[start, 0]
+    lon = line[start, 1]
+    north = line[end, 0] - lat
+    east = line[end, 1] - lon
     per_square = 1 / (north * north + east * east + 1e-30)
     found = end
     for row in range(start + 1, end):
-        y, x = line[unsigned(row), 0] - lat, line[unsigned(row), 1] - lon
+        y = line[unsigned(row), 0] - lat
+        x = line[unsigned(row), 1] - lon
         share = min(max((y * north + x * east) * per_square, 0.0), 1.0)
         square = (y - share * north) ** 2 + (x - share * east) ** 2
         if square > least_square:
-            found, least_square = row, square
+            found = row
+            least_square = square
     return found
 
 
@@ -156,17 +165,24 @@ def _douglas_peucker(line: Array, pending: Array, depth: int, kept: Array) -> in
     south = north = line[0, 0]
     west = east = line[0, 1]
     for row in range(len(line)):
-        south, north = min(south, line[row, 0]), max(north, line[row, 0])
-        west, east = min(west, line[row, 1]), max(east, line[row, 1])
+        south = min(south, line[row, 0])
+        north = max(north, line[row, 0])
+        west = min(west, line[row, 1])
+        east = max(east, line[row, 1])
     # A line across the 180th meridian seems to span the world, and would shrink to its ends.
     tolerance = max(north - south, east - west) / OVERVIEW_PX if east - west <= 180 else 0.0
-    start, count = 0, 1
-    kept[0, 0], kept[0, 1] = line[0, 0], line[0, 1]
+    start = 0
+    count = 1
+    kept[0, 0] = line[0, 0]
+    kept[0, 1] = line[0, 1]
     while depth > 0:
         furthest = _furthest(line, start, pending[depth - 1], tolerance * tolerance)
         if furthest == pending[depth - 1]:
-            kept[count, 0], kept[count, 1] = line[furthest, 0], line[furthest, 1]
-            start, count, depth = furthest, count + 1, depth - 1
+            kept[count, 0] = line[furthest, 0]
+            kept[count, 1] = line[furthest, 1]
+            start = furthest
+            count = count + 1
+            depth = depth - 1
         else:
             pending[depth] = furthest
             depth += 1

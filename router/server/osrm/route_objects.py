@@ -43,7 +43,8 @@ def directions(runs: list[tuple[Trip, Shape]], kind: str, per_m: float, per_s: f
     steps: list[dict[str, Any]] = []
     lengths_m: dict[str, float] = {}
     for trip, (line, passed) in runs:
-        cues, texts = guidance_of(trip, line, passed).cues, trip.network.streets.texts
+        cues = guidance_of(trip, line, passed).cues
+        texts = trip.network.streets.texts
         if steps:
             arrival = steps.pop()["maneuver"]
             cues[["type", "modifier", "bearing_before"]][0] = CONTINUE, U_TURN, arrival["bearing_before"]
@@ -160,7 +161,8 @@ def _leg_object(parts: list[Route], shapes: list[Shape], output: Output) -> dict
 
     found = _totals(distance_m, duration_s, weight)
     if not output.has_steps:
-        found["summary"], found["steps"] = "", []
+        found["summary"] = ""
+        found["steps"] = []
     elif len(parts) == 1:
         found |= directions([(parts[0].trip, shapes[0])], output.geometries, per_m, per_s)
     else:

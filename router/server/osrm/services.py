@@ -31,7 +31,9 @@ TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "fre
 
 
 def route(call: Call) -> Job:
-    query, count, output = call.query, len(call.points), Output.of(call.query)
+    query = call.query
+    count = len(call.points)
+    output = Output.of(call.query)
     turning = TURNING[query[options.CONTINUE_STRAIGHT]]
     waypoints = waypoint_indices(call)
     others = query[options.ALTERNATIVES]
@@ -81,7 +83,9 @@ def _best_route(call: Call, turning: Turning, depart: str | None, arrive: str | 
 
 
 def trip(call: Call) -> Job:
-    query, count, output = call.query, len(call.points), Output.of(call.query)
+    query = call.query
+    count = len(call.points)
+    output = Output.of(call.query)
     is_round = query[options.ROUNDTRIP]
     first = 0 if query[options.SOURCE] == "first" else None
     last = count - 1 if query[options.DESTINATION] == "last" else None
@@ -110,16 +114,20 @@ LIGHT_CELLS = 10_000
 
 
 def table(call: Call) -> Job:
-    query, rows, columns = call.query, call.indices(options.SOURCES), call.indices(options.DESTINATIONS)
+    query = call.query
+    rows = call.indices(options.SOURCES)
+    columns = call.indices(options.DESTINATIONS)
     limits.at_most(limits.TABLE_CELLS, len(rows) * len(columns), "cells")
     if not (wanted := query[options.TABLES]):
         raise options.TABLES.misread("", "duration, distance or both")
-    speed_m_s, scale = query.given(options.FALLBACK_SPEED), query[options.SCALE_FACTOR]
+    speed_m_s = query.given(options.FALLBACK_SPEED)
+    scale = query[options.SCALE_FACTOR]
     prefix = "road_" if query[options.FALLBACK_COORDINATE] == "snapped" else ""
 
     def work() -> dict[str, Any]:
         stops, is_far = call.snapped_or_far()
-        sources, targets = stops.take(rows), stops.take(columns)
+        sources = stops.take(rows)
+        targets = stops.take(columns)
         durations_s, distances_m = call.engine.table(sources, targets, threads=1)
         for values in (durations_s, distances_m):
             values[is_far[rows]] = values[:, is_far[columns]] = np.inf
@@ -190,8 +198,11 @@ FEW_FIXES = 100
 
 
 def match(call: Call) -> Job:
-    output, count = Output.of(call.query), len(call.points)
-    times_s, accuracies_m, waypoints = _timestamps(call), _accuracies_m(call), set(waypoint_indices(call))
+    output = Output.of(call.query)
+    count = len(call.points)
+    times_s = _timestamps(call)
+    accuracies_m = _accuracies_m(call)
+    waypoints = set(waypoint_indices(call))
     if call.bearings or {"curb", "opposite"} & set(call.for_each(options.APPROACHES)):
         raise Refusal("NotImplemented", "The service match takes no bearings or approaches. Leave them out.")
     starts = [0]
@@ -201,7 +212,8 @@ def match(call: Call) -> Job:
         starts += (np.flatnonzero(intervals_s > GAP_INTERVALS * usual_s) + 1).tolist()
 
     def work() -> dict[str, Any]:
-        trace, matchings = Trace(call.points, times_s), list[dict[str, Any]]()
+        trace = Trace(call.points, times_s)
+        matchings = list[dict[str, Any]]()
         tracepoints: list[Any] = [None] * count
         for start, end in pairwise([*starts, count]):
             if end - start < 2:

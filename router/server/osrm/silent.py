@@ -23,7 +23,8 @@ def runs_through(legs: list[Trip]) -> list[Trip]:
         if reverse(edges[0]) == last_edge:
             runs.append([])
         runs[-1] += [*standing, leg]
-        standing, last_edge = [], edges[-1]
+        standing = []
+        last_edge = edges[-1]
     runs[-1] += standing
     return list(map(_as_one_leg, runs))
 
@@ -31,7 +32,9 @@ def runs_through(legs: list[Trip]) -> list[Trip]:
 def _as_one_leg(legs: list[Trip]) -> Trip:
     if len(legs) == 1 or not len(pieces := np.concatenate([leg.pieces for leg in legs])):
         return legs[-1]
-    first, last, totals = legs[0], legs[-1], np.concatenate([leg.legs for leg in legs])
+    first = legs[0]
+    last = legs[-1]
+    totals = np.concatenate([leg.legs for leg in legs])
     # A piece that begins in mid-street carries on along the edge of the piece before it.
     starts = np.flatnonzero(np.append(True, pieces["from_cm"][1:] == 0))
     ends = Stops(first.network, np.concatenate((first.stops.records[:1], last.stops.records[1:])))

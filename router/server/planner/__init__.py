@@ -57,21 +57,28 @@ def routes(site: Site) -> list[BaseRoute]:
 
     async def get_routes(request: Request) -> Response:
         query, city = _read(site, request, FROM, VIA, TO, AVOID, DEPART, ARRIVE)
-        through, kinds = _stops(query), query[AVOID]
+        through = _stops(query)
+        kinds = query[AVOID]
         return await site.medium(
             request, lambda: trips.routes(site.avoiding(city, kinds), through, _times(query))
         )
 
     async def get_file(request: Request) -> Response:
         query, city = _read(site, request, FROM, VIA, TO, AVOID, DEPART, ARRIVE, RANK, FORMAT)
-        through, kinds, rank, kind = _stops(query), query[AVOID], query[RANK], query[FORMAT]
+        through = _stops(query)
+        kinds = query[AVOID]
+        rank = query[RANK]
+        kind = query[FORMAT]
         return await site.heavy(
             request, lambda: trips.file(site.avoiding(city, kinds), through, _times(query), rank, kind)
         )
 
     async def get_reach(request: Request) -> Response:
         query, city = _read(site, request, ORIGIN, MINUTES, TOWARD, AVOID, DEPART, ARRIVE)
-        origin, minutes, toward, kinds = query[ORIGIN], query[MINUTES], query[TOWARD], query[AVOID]
+        origin = query[ORIGIN]
+        minutes = query[MINUTES]
+        toward = query[TOWARD]
+        kinds = query[AVOID]
         limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
         limits.at_most(limits.MINUTES, max(minutes), "minutes")
 
@@ -83,7 +90,9 @@ def routes(site: Site) -> list[BaseRoute]:
 
     async def get_explored(request: Request) -> Response:
         query, city = _read(site, request, FROM, TO, ALGORITHM)
-        start, end, algorithm = query[FROM], query[TO], query[ALGORITHM]
+        start = query[FROM]
+        end = query[TO]
+        algorithm = query[ALGORITHM]
         return await site.heavy(request, lambda: trips.explored(city, start, end, algorithm, middle_lon))
 
     return [
@@ -105,7 +114,8 @@ def _read(site: Site, request: Request, *options: Option[Any]) -> tuple[Query, R
 
 
 def _view(query: Query) -> tuple[list[float], float]:
-    box, zoom = query[BOX], query[ZOOM]
+    box = query[BOX]
+    zoom = query[ZOOM]
     if len(box) != 4 or not 0 <= zoom <= MAX_ZOOM:
         raise InputError(f"Give box=left,top,right,bottom in pixels, and a zoom from 0 to {MAX_ZOOM}.")
     return box, zoom

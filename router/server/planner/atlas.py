@@ -72,10 +72,14 @@ class Atlas:
         runs = np.split(edges, range(EDGES_AT_ONCE, len(edges), EDGES_AT_ONCE))
         joined = (_joined(streets, run, middle_lon) for run in runs)
         xy, counts, boxes, tags = map(np.concatenate, zip(*joined, strict=True))
-        spans, weights = np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T), WEIGHTS[tags % len(STREET_KINDS)]
+        spans = np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T)
+        weights = WEIGHTS[tags % len(STREET_KINDS)]
         order = np.lexsort((-spans, -weights))
-        self._lines, self._tags, self._spans = Lines(xy, counts).take(order), tags[order], spans[order]
-        self._sides, self._is_minor = boxes[order].T.copy(), weights[order] == WEIGHTS.min()
+        self._lines = Lines(xy, counts).take(order)
+        self._tags = tags[order]
+        self._spans = spans[order]
+        self._sides = boxes[order].T.copy()
+        self._is_minor = weights[order] == WEIGHTS.min()
 
     def view(self, box: Sequence[float], zoom: float) -> dict[str, Any]:
         """Return the data for a StreetLayer in (left, top, right, bottom), for zooms up to this one."""

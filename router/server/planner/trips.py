@@ -25,7 +25,8 @@ EDGES_PER_CELL_PX = 400  # a larger search is seen from further away, so it need
 
 def _route_data(city: Router, route: Route) -> dict[str, Any]:
     """The form names the scenario, so the route's notes do not."""
-    data, of_scenario = route_data(route), city.engine.network.notes
+    data = route_data(route)
+    of_scenario = city.engine.network.notes
     return data | {"notes": [note for note in data["notes"] if note not in of_scenario]}
 
 
