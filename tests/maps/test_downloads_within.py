@@ -120,7 +120,7 @@ def test_geojson_without_a_polygon_is_refused_as_such(tmp_path):
 CUT_THE_SAMPLE = """
 import os, resource, signal, sys
 from router.importer.osm.reading import Inventory, read_extract
-from router.core import spill
+from router.storage import scratch as spill
 from router.core.area import as_area
 from router.maps.opening import SAMPLE
 

@@ -161,7 +161,7 @@ def test_prepare_writes_one_file(tmp_path, monkeypatch):
 def test_a_prepare_that_is_told_to_stop_leaves_nothing(sample, tmp_path):
     program = f"""import time
 from router.cli import main
-from router.maps import basis
+from router.maps import lazy_hierarchy as basis
 basis.contract = lambda *_: print(flush=True) or time.sleep(100)
 main(["prepare", {str(SAMPLE)!r}, "--metric", "distance", "-o", {str(tmp_path / "city.router")!r}])"""
     settings = os.environ | {"ROUTER_CACHE": str(tmp_path / "cache"), "TMPDIR": str(tmp_path)}
