@@ -24,9 +24,9 @@ from router.importer.turn_graph import TURN, Timetable, build_turn_graph, possib
 from router.profiles.access import node_access
 from router.profiles.countries import mark_driving_side, way_regions
 from router.profiles.delays import LOWEST_RANK, JunctionDelays, gate_wait_s, signal_wait_s
-from router.profiles.difficulty import is_hard_crossing
+from router.profiles.difficulty import is_ford, is_hard_crossing
 from router.profiles.ferries import Changes
-from router.profiles.kinds import are_walkways, is_ford, mark_tolls
+from router.profiles.kinds import are_walkways, mark_tolls
 from router.profiles.restrictions import read_restrictions
 from router.profiles.schedules import UNTIMED, Schedule, Travel, numbered, schedule
 from router.profiles.slopes import follow_slopes

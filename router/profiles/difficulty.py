@@ -6,7 +6,6 @@ import re
 from router.graph.extract import Tags
 from router.graph.profile import WALKING, Profile
 from router.profiles import values
-from router.profiles.kinds import is_ford
 from router.profiles.slopes import stated_slope
 
 # Of a profile's `closed_by`, these imply a legal ban, which an access tag can lift. The rest are obstacles.
@@ -66,6 +65,10 @@ def _grade(text: str) -> int:
     """Read a grade such as "3+", "S2" or "1-2". The hardest counts, and a letter by its place from A."""
     digits = [int(digit) for digit in re.findall("[0-9]", text)]
     return max(digits or [ord(letter) - ord("A") + 1 for letter in re.findall(r"\b[A-F]\b", text)], default=0)
+
+
+def is_ford(tags: Tags) -> bool:
+    return tags.get("ford", "no") != "no" or tags.get("highway") == "ford"
 
 
 def _is_too_deep(tags: Tags, profile: Profile) -> bool:

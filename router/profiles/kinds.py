@@ -9,6 +9,7 @@ from router.graph.streets import FORD, LIFT, STEPS, TOLL, UNPAVED, Streets
 from router.graph.turns import Access
 from router.profiles.access import tagged_access
 from router.profiles.built_in import CAR
+from router.profiles.difficulty import is_ford
 
 KIND_KEYS = ("highway", "surface", "tracktype", "ford")  # all that kind_flags reads
 UNPAVED_SURFACES = {
@@ -80,10 +81,6 @@ def kind_flags(tags: Tags) -> int:
         | FORD * is_ford(tags)
         | LIFT * (tags.get("highway") == "elevator")
     )
-
-
-def is_ford(tags: Tags) -> bool:
-    return tags.get("ford", "no") != "no" or tags.get("highway") == "ford"
 
 
 def is_unpaved(tags: Tags) -> bool:
