@@ -15,7 +15,10 @@ class Place:
     label: str
     precision: Precision
     street: str = ""  # the street to stop on, if one of that name is near
-    note: str = ""  # what stands in for the house that was asked for, if anything does
+    note: str = ""  # for people: what was estimated, corrected or passed over
+    doubt_m: float = 0.0  # how far off the point may be; nine in ten lie within it
+    missing_number: str = ""  # the house number that was asked for, if the map lacks that house
+    osm_id: str = ""  # of a named place, such as "way/4253124"; empty if it is not known
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,3 +33,4 @@ class Stop:
     road_lon: float
     precision: Precision | None = None  # None for a stop given as coordinates
     note: str = ""  # what stands in for the house, and whether the stop is far from its street
+    doubt_m: float = 0.0  # that of its Place; 0 for a stop given as coordinates

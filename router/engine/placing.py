@@ -258,8 +258,8 @@ def check_max_snap(max_snap_m: Any) -> None:
 def _note_address(record: Any, place: Place) -> None:
     record["is_address"] = 1
     record["name_key"] = name_key(place.street)
-    if place.note and place.precision in ("street", "place"):
-        record["stand_in"] = zlib.crc32(place.note.encode(errors="replace"))
+    if place.missing_number and place.precision in ("street", "place"):
+        record["stand_in"] = zlib.crc32(place.missing_number.encode(errors="replace"))
 
 
 def _as_points(given: Sequence[Any]) -> Array:

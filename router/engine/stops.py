@@ -70,7 +70,8 @@ class Stops(Sequence[Stop | None]):
             distance = format_distance(where["snap_m"], units_at(where["lat"], where["lon"]))
             far = f"It is {distance} from the street."
         if place:
-            return Stop(place.label, **where, precision=place.precision, note=f"{place.note} {far}".strip())
+            note = f"{place.note} {far}".strip()
+            return Stop(place.label, **where, precision=place.precision, note=note, doubt_m=place.doubt_m)
         # A point that is far from its street is not on it, and does not take its name.
         names = (self.network.streets.text(record["edge"], field) for field in ("name", "ref") if not far)
         label = next(filter(None, names), f"{where['lat']:.5f}, {where['lon']:.5f}")

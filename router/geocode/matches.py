@@ -20,10 +20,14 @@ class Match(NamedTuple):
     street: str
     note: str = ""
     qualifier: str = ""  # what told it from its namesakes
+    missing_number: str = ""
 
     def place(self) -> Place:
         lat, lon = self.point
-        return Place(lat / E7, lon / E7, self.label + self.qualifier, self.precision, self.street, self.note)
+        label = self.label + self.qualifier
+        return Place(
+            lat / E7, lon / E7, label, self.precision, self.street, self.note, 0.0, self.missing_number
+        )
 
     def noting(self, note: str) -> "Match":
         return self._replace(note=f"{self.note} {note}".strip())

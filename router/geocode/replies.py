@@ -55,11 +55,12 @@ class Reply(NamedTuple):
                     *where, "interpolated", street, "the online geocoder estimated where the house is"
                 )
             return Place(*where, "house", street)
+        missing = "".join(min(wanted, default=()))
         if is_street:
             note = "The online geocoder found only the street, which stands in for the house."
-            return Place(*where, "street", street, note if wanted else "")
+            return Place(*where, "street", street, note if wanted else "", missing_number=missing)
         note = "The online geocoder did not confirm the house number; its best match stands in."
-        return Place(*where, "place", street, note if wanted else "")
+        return Place(*where, "place", street, note if wanted else "", missing_number=missing)
 
     def outline(self) -> "BaseGeometry | None":
         import shapely

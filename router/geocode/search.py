@@ -159,5 +159,6 @@ class Search:
                 if estimate and locality.score(estimate.point, estimate.setting) >= 0:
                     matches.append(estimate.noting(stretch.note))
                 else:
+                    stretch = stretch._replace(missing_number=number)
                     matches.append(stretch.noting(f"The map has no number {number}; the street stands in."))
         return matches, len(streets)
