@@ -63,7 +63,7 @@ class Router:
     def __init__(
         self, prepared: Prepared, entry: CachedMap | None = None, fallback: "Fallback | None" = None
     ) -> None:
-        self.engine = Engine(prepared, fallback, entry)
+        self._engine = Engine(prepared, fallback, entry)
 
     @classmethod
     def open(
@@ -223,7 +223,7 @@ class Router:
         """
         from router.route.exports import street_graph
 
-        return street_graph(self.engine.network)
+        return street_graph(self._engine.network)
 
     @classmethod
     def _download(cls, *options: Any) -> "Download":
@@ -253,23 +253,23 @@ class Router:
         if save_as is not None:
             check_prepared_name(save_as)
         cores = thread_count(threads)
-        fallback = self.engine.fallback
-        entry = self.engine.entry
-        prepared = self.engine.prepared.with_landmarks(landmarks, selection, cores)
+        fallback = self._engine.fallback
+        entry = self._engine.entry
+        prepared = self._engine.prepared.with_landmarks(landmarks, selection, cores)
         if not hierarchy:
             prepared = dataclasses.replace(prepared, hierarchy=None)
-        self.engine = Engine(prepared, fallback, entry)
+        self._engine = Engine(prepared, fallback, entry)
         lacks_hierarchy = hierarchy and prepared.hierarchy is None
         del prepared  # so that the engine alone holds the arrays
         if save_as is None:
             if lacks_hierarchy:
-                self.engine.hierarchy(cores)
+                self._engine.hierarchy(cores)
             return self
-        with self.engine.prepared.writing(save_as) as writer:
+        with self._engine.prepared.writing(save_as) as writer:
             if lacks_hierarchy:
                 if written := writer.so_far():
-                    self.engine = Engine(Prepared.of_file(written), fallback)
-                writer.add({"hierarchy": self.engine.hierarchy(cores).arrays()})
+                    self._engine = Engine(Prepared.of_file(written), fallback)
+                writer.add({"hierarchy": self._engine.hierarchy(cores).arrays()})
         return self
 
     def save(self, path: PathLike) -> None:
@@ -279,11 +279,11 @@ class Router:
             path: Its name must end in `.router`. A file of that name is replaced once the new one is whole.
         """
         check_prepared_name(path)
-        self.engine.prepared.write(path)
+        self._engine.prepared.write(path)
 
     def info(self) -> dict[str, Any]:
         """Return what this map holds, as plain data: its source, sizes, and the restrictions it dropped."""
-        return self.engine.prepared.describe()
+        return self._engine.prepared.describe()
 
     def geocode(self, text: str) -> Place:
         """Return the place that an address means, from the map or else the online geocoder, if there is one.
@@ -292,7 +292,7 @@ class Router:
             AddressNotFoundError: There is no such address; see its `suggestions`.
             AmbiguousAddressError: Several places fit; see its `candidates`.
         """
-        return self.engine.geocode(text)
+        return self._engine.geocode(text)
 
     def reverse(self, point: StopLike) -> Place:
         """Return the map's nearest address to a stop.
@@ -301,8 +301,8 @@ class Router:
             AddressNotFoundError: There is none within 1 km.
         """
         lat, lon, _ = locate(point, self.geocode)
-        self.engine.network.require_unchanged()
-        return self.engine.prepared.addresses.reverse(lat, lon)
+        self._engine.network.require_unchanged()
+        return self._engine.prepared.addresses.reverse(lat, lon)
 
     def route(
         self,
@@ -338,7 +338,7 @@ class Router:
                 f"A route may have {MAX_ROUTE_STOPS:,} stops, not {len(stops):,}. "
                 "For separate trips, use routes."
             )
-        engine = self.engine
+        engine = self._engine
         is_plain = len(stops) == 2 and depart is None and arrive is None and side == "any"
         if is_plain and type(stops[0]) in PAIRS and type(stops[1]) in PAIRS and not engine.network.info.lacks:
             return Route.plain(engine.plain_route(stops[0], stops[1], algorithm, max_snap_m))
@@ -382,11 +382,11 @@ class Router:
             if depart is None and arrive is None:
                 depart = times.get("depart")
                 arrive = times.get("arrive")
-        found = find_routes(self.engine, pairs, algorithm, max_snap_m, cores, kerb)
+        found = find_routes(self._engine, pairs, algorithm, max_snap_m, cores, kerb)
         if depart is not None or arrive is not None:
             from router.traffic.routing import retime
 
-            retime(self.engine, found, depart, arrive, max_snap_m, cores, kerb)
+            retime(self._engine, found, depart, arrive, max_snap_m, cores, kerb)
         return found
 
     def matrix(
@@ -409,7 +409,7 @@ class Router:
             A `Matrix`. A cell is inf where there is no route, and NaN where a stop is among its `problems`.
         """
         cores = thread_count(threads)
-        return find_matrix(self.engine, origins, destinations, max_snap_m, cores, wants_kerb(side))
+        return find_matrix(self._engine, origins, destinations, max_snap_m, cores, wants_kerb(side))
 
     def matrix_to_parquet(
         self,
@@ -439,7 +439,7 @@ class Router:
 
         cores = thread_count(threads)
         kerb = wants_kerb(side)
-        return stream_matrix(self.engine, folder, origins, destinations, max_snap_m, cores, client, kerb)
+        return stream_matrix(self._engine, folder, origins, destinations, max_snap_m, cores, client, kerb)
 
     def isochrones(
         self,
@@ -462,7 +462,7 @@ class Router:
         """
         from router.features.isochrones.areas import find_isochrones
 
-        return find_isochrones(self.engine, origin, minutes, toward, max_snap_m)
+        return find_isochrones(self._engine, origin, minutes, toward, max_snap_m)
 
     def places(self, **tags: str | bool | Sequence[str]) -> "Places":
         """Return the map's places that have all these OSM tags, named or not. An area stands at its middle.
@@ -479,13 +479,13 @@ class Router:
         """
         from router.features.access.places import find_places
 
-        return find_places(self.engine.prepared, tags)
+        return find_places(self._engine.prepared, tags)
 
     def addresses(self) -> "Places":
         """Return every house whose number is mapped, as a list of `Place`s that serves wherever stops do."""
         from router.features.access.places import find_addresses
 
-        return find_addresses(self.engine.prepared)
+        return find_addresses(self._engine.prepared)
 
     def access(
         self,
@@ -514,7 +514,7 @@ class Router:
         from router.features.access.measuring import find_access
 
         cores = thread_count(threads)
-        return find_access(self.engine, origins, destinations, minutes, weights, toward, max_snap_m, cores)
+        return find_access(self._engine, origins, destinations, minutes, weights, toward, max_snap_m, cores)
 
     def loads(
         self,
@@ -539,7 +539,7 @@ class Router:
         """
         from router.features.loads.counting import find_loads
 
-        return find_loads(self.engine, pairs, weights, max_snap_m, thread_count(threads), wants_kerb(side))
+        return find_loads(self._engine, pairs, weights, max_snap_m, thread_count(threads), wants_kerb(side))
 
     def alternatives(
         self, start: StopLike, end: StopLike, count: int = 3, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
@@ -555,7 +555,7 @@ class Router:
         """
         from router.features.alternatives.choosing import find_alternatives
 
-        return find_alternatives(self.engine, (start, end), count, max_snap_m)
+        return find_alternatives(self._engine, (start, end), count, max_snap_m)
 
     def tour(
         self,
@@ -583,7 +583,7 @@ class Router:
         """
         from router.features.tours.planning import find_tour
 
-        return find_tour(self.engine, stops, round_trip, keep_last, max_snap_m, wants_kerb(side))
+        return find_tour(self._engine, stops, round_trip, keep_last, max_snap_m, wants_kerb(side))
 
     def fleet(
         self,
@@ -621,7 +621,7 @@ class Router:
         routers = [self, *others] if isinstance(others, Iterable) else [self, others]
         if not all(isinstance(each, Router) for each in routers):
             raise InputError("others must be a list of routers, each opened with its own profile.")
-        engines = [each.engine for each in routers]
+        engines = [each._engine for each in routers]
         return find_plan(engines, orders, vehicles, seconds, wants_kerb(side), max_snap_m)
 
     def match(self, fixes: Any, times: Any = None, accuracy_m: Any = 10) -> "Match":
@@ -642,7 +642,7 @@ class Router:
         from router.features.matching.matcher import Matcher
         from router.features.matching.traces import read_trace
 
-        return Matcher.of(self.engine).match(read_trace(fixes, times), accuracy_m)
+        return Matcher.of(self._engine).match(read_trace(fixes, times), accuracy_m)
 
     def matches(self, table: Any, threads: int | None = None, *, accuracy_m: float = 10) -> "Matches":
         """Match many GPS traces. One that fails holds up no other.
@@ -658,7 +658,7 @@ class Router:
         from router.features.matching.matcher import Matcher
         from router.features.matching.traces import read_traces
 
-        return Matcher.of(self.engine).matches(read_traces(table), accuracy_m, thread_count(threads))
+        return Matcher.of(self._engine).matches(read_traces(table), accuracy_m, thread_count(threads))
 
     def scenario(
         self,
@@ -680,8 +680,8 @@ class Router:
         from router.engine.scenario import changed
 
         speeds = {} if speeds is None else speeds
-        prepared = changed(self.engine.prepared, avoid, closed, speeds, thread_count(None))
-        return type(self)(prepared, None, self.engine.fallback)
+        prepared = changed(self._engine.prepared, avoid, closed, speeds, thread_count(None))
+        return type(self)(prepared, None, self._engine.fallback)
 
     def at(self, when: "When") -> "Router":
         """Return a router with the traffic and the timed rules of one moment, for every kind of query.
@@ -692,8 +692,8 @@ class Router:
         """
         from router.traffic.clock import Clock, frozen
 
-        moment = Clock.of(self.engine).calendar.read(when)
-        return type(self)(frozen(self.engine, moment), None, self.engine.fallback)
+        moment = Clock.of(self._engine).calendar.read(when)
+        return type(self)(frozen(self._engine, moment), None, self._engine.fallback)
 
     def learn(self, table: Any, threads: int | None = None) -> "Router":
         """Return a router whose times are fitted to your own trips, leaving this one as it is.
@@ -710,9 +710,9 @@ class Router:
         """
         from router.traffic.learning import learn
 
-        learnt = type(self)(learn(self.engine, table, thread_count(threads)), None, self.engine.fallback)
-        if self.engine.prepared.hierarchy:
-            learnt.engine.hierarchy(threads)
+        learnt = type(self)(learn(self._engine, table, thread_count(threads)), None, self._engine.fallback)
+        if self._engine.prepared.hierarchy:
+            learnt._engine.hierarchy(threads)
         return learnt
 
     def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
@@ -726,7 +726,7 @@ class Router:
             OutsideMapError: A node is on no street of the map.
             NoRouteError: No route joins the two.
         """
-        return Route(trip_between_nodes(self.engine, start, end, algorithm))
+        return Route(trip_between_nodes(self._engine, start, end, algorithm))
 
     def compare(
         self, start: StopLike, end: StopLike, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
@@ -739,8 +739,8 @@ class Router:
         Returns:
             A `Comparison`, whose `rows` tell what each algorithm settled and how long it took.
         """
-        return compare(self.engine, (start, end), max_snap_m)
+        return compare(self._engine, (start, end), max_snap_m)
 
     def __repr__(self) -> str:
-        info = self.engine.network.info
+        info = self._engine.network.info
         return f"<Router {info.source}: {info.profile.name}, by {info.metric}>"

@@ -25,7 +25,7 @@ def main():
     options = parser.parse_args()
 
     city = Router.open(options.network).prepare()
-    streets = city.engine.network.streets
+    streets = city._engine.network.streets
     random = np.random.default_rng(0)
     stops = streets.coordinates(random.choice(len(streets.points), options.stops))
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:

@@ -106,7 +106,7 @@ def fleet(
 def _needs_map(vehicle: "Vehicle", opened: list["Router"]) -> bool:
     from router.profiles.built_in import find_profile
 
-    names = {"", *(each.engine.network.info.profile.name.lower() for each in opened)}
+    names = {"", *(each._engine.network.info.profile.name.lower() for each in opened)}
     if names & {vehicle.profile.lower(), vehicle.usual_profile}:
         return False
     try:

@@ -111,6 +111,7 @@ def _say_tour(found: "Tour", names: list[str] | None) -> None:
     for index, stop in enumerate(found.named_stops(names)):
         say_stop(f"{index % len(found.order) + 1:>4}  ", stop, found.legs[index - 1] if index else None)
     say(
-        f"{len(found.order)} stops: {totals(found)} by {found.profile}{found.hills}{found.traffic}",
+        f"{len(found.order)} stops: {totals(found)} by {found.profile}"
+        f"{found._hills_suffix}{found._traffic_suffix}",
         *found.notes,
     )

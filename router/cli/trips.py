@@ -55,7 +55,7 @@ def say_route(found: "Route", steps: bool = False) -> None:
     roles = ["From", *["Via"] * (len(found.stops) - 2), "To"]
     for index, (role, stop) in enumerate(zip(roles, found.stops, strict=True)):
         say_stop(role, stop, found.legs[index - 1] if index and len(roles) > 2 else None)
-    say(f"{totals(found)} by {found.profile}{found.hills}{found.traffic}", *found.notes)
+    say(f"{totals(found)} by {found.profile}{found._hills_suffix}{found._traffic_suffix}", *found.notes)
     if steps:
         say("")
         width = len(str(len(found.steps)))
@@ -117,7 +117,7 @@ def isochrone(
         say_json(found.as_dict())
     else:
         say_stop("To" if toward else "From", found.origin)
-        network = city.engine.network
+        network = city._engine.network
         rows = [(f"{area.minutes:g} min", area.size) for area in found]
         say_table([(f"By {found.profile}{network.traffic_assumed}{network.ground}", "Area"), *rows])
         say(*(note for note in found.notes if note != found.origin.note))
@@ -146,7 +146,7 @@ def alternatives(
             say_stop(role, stop)
         for rank, (route, via) in enumerate(zip(found, found.via, strict=True), 1):
             say(
-                f"{rank}. {totals(route)} by {route.profile}{route.hills}{route.traffic}"
+                f"{rank}. {totals(route)} by {route.profile}{route._hills_suffix}{route._traffic_suffix}"
                 + f", via {via}" * bool(via)
             )
             say(*(f"   {note}" for note in route.notes))

@@ -16,7 +16,7 @@ def route_gpx(route: Route) -> str:
     for stop in route.stops:
         add_point(gpx, "wpt", stop.lat, stop.lon, name=stop.label, desc=stop.note)
     totals = f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}"
-    summary = f"{totals}{route.hills}."
+    summary = f"{totals}{route._hills_suffix}."
     segments = add_track(gpx, route.title, " ".join([summary, *route.notes]), route.profile, len(route.legs))
     for segment, leg in zip(segments, route.legs, strict=True):
         for index, (lat, lon) in enumerate(leg.coordinates.tolist()):

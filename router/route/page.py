@@ -27,7 +27,7 @@ def draw_route(
 ) -> folium.Map:
     """As `route_map`, for a caller that has changed the `route_data`."""
     if onto is None:
-        network = route.trip.network
+        network = route._trip.network
         around = backdrop(network, route.coordinates, stop_points(route.stops, network))
         data = {"route": described | {"steps": step_data(route)}, "streets": around}
         return result_page(title, route.units, tiles, "showRoute", data)
@@ -50,7 +50,7 @@ def route_data(route: Route) -> dict[str, Any]:
         mark = ascii_uppercase[index] if len(route.stops) <= len(ascii_uppercase) else str(index + 1)
         stops.append({"mark": mark, "label": stop.label, "note": stop.note, "at": at, "road": road})
     return _totals(route, route.units) | {
-        "travel": travel_words(route.trip.network) + route.traffic,
+        "travel": travel_words(route._trip.network) + route._traffic_suffix,
         "heights": route.height_profile.chart(route.units) if route.height_profile else None,
         "line": pack_line(route.coordinates, middle_lon),
         "stops": stops,

@@ -58,7 +58,7 @@ class Route:
     _make_trip: Callable[[], Trip]
 
     def __init__(self, trip: Trip) -> None:
-        self.trip = trip
+        self._trip = trip
         self.algorithm = trip.algorithm
         self._set_totals(totals_of(trip.legs))
         for unknown in trip.network.info.lacks:
@@ -82,28 +82,28 @@ class Route:
         self.off_road_m = off_road_cm / 100
 
     @cached_property
-    def trip(self) -> Trip:
+    def _trip(self) -> Trip:
         return self._make_trip()
 
     @property
     def depart(self) -> datetime | None:
         """When it leaves, in the map's time zone; None if no time was given."""
-        return self.trip.depart if isinstance(self.trip, TimedTrip) else None
+        return self._trip.depart if isinstance(self._trip, TimedTrip) else None
 
     @property
     def arrive(self) -> datetime | None:
-        return self.trip.after(self.duration_s) if isinstance(self.trip, TimedTrip) else None
+        return self._trip.after(self.duration_s) if isinstance(self._trip, TimedTrip) else None
 
     @property
-    def traffic(self) -> str:
+    def _traffic_suffix(self) -> str:
         """What follows its duration in a line of text: its clock times, or the traffic assumed."""
-        if isinstance(self.trip, TimedTrip):
-            return times_in_words(self.trip, self.duration_s)
-        return self.trip.network.traffic_assumed
+        if isinstance(self._trip, TimedTrip):
+            return times_in_words(self._trip, self.duration_s)
+        return self._trip.network.traffic_assumed
 
     @property
     def profile(self) -> str:
-        return str(self.trip.network.info.profile.name)
+        return str(self._trip.network.info.profile.name)
 
     @property
     def title(self) -> str:
@@ -112,9 +112,9 @@ class Route:
     @property
     def units(self) -> str:
         """How its distances are worded, "metric" or "imperial": by default, as in its start's country."""
-        return units_at(*self.trip.stops.records[["lat", "lon"]][0].tolist())
+        return units_at(*self._trip.stops.records[["lat", "lon"]][0].tolist())
 
-    def reworded(self) -> Self:
+    def _reworded(self) -> Self:
         """Return a copy that words its stops, steps and notes again, in the units then asked for."""
         fresh = copy.copy(self)
         if asked_units():
@@ -124,18 +124,18 @@ class Route:
 
     @cached_property
     def _shape(self) -> tuple[Array, Array]:
-        return self.trip.shape()
+        return self._trip.shape()
 
     @cached_property
     def coordinates(self) -> Array:
         """The full shape, as (lat, lon) rows."""
-        self.trip.network.require_coordinates()
+        self._trip.network.require_coordinates()
         return self._shape[0]
 
     @cached_property
     def height_profile(self) -> HeightProfile | None:
-        heights = self.trip.network.heights
-        return HeightProfile(self.trip, heights) if heights else None
+        heights = self._trip.network.heights
+        return HeightProfile(self._trip, heights) if heights else None
 
     @cached_property
     def heights_m(self) -> Array | None:
@@ -152,20 +152,20 @@ class Route:
         return self.height_profile.climbs_m[1] if self.height_profile else None
 
     @property
-    def hills(self) -> str:
+    def _hills_suffix(self) -> str:
         """What follows its time in a line of text: its climbs, or that they are not known."""
         if self.height_profile is None:
-            return self.trip.network.ground
+            return self._trip.network.ground
         return self.height_profile.summary(self.units)
 
     @cached_property
     def weight(self) -> float:
         """The sum of a user's graph's own weights; on an OSM map, the cost in seconds or metres."""
-        if (graph := self.trip.network.user_graph) is None:
-            return self.cost / (1000 if self.trip.network.info.metric == "time" else 100)
-        edges = self.trip.pieces["edge"]
-        covered_cm = self.trip.pieces["to_cm"] - self.trip.pieces["from_cm"]
-        shares = covered_cm / self.trip.network.streets.edges["length_cm"][edge_of(edges)]
+        if (graph := self._trip.network.user_graph) is None:
+            return self.cost / (1000 if self._trip.network.info.metric == "time" else 100)
+        edges = self._trip.pieces["edge"]
+        covered_cm = self._trip.pieces["to_cm"] - self._trip.pieces["from_cm"]
+        shares = covered_cm / self._trip.network.streets.edges["length_cm"][edge_of(edges)]
         # Left to right, as NetworkX adds; `sum` adds in pairs, and may differ in the last digit.
         return float(np.cumsum(np.append(0, graph.weights[edges] * shares))[-1])
 
@@ -173,48 +173,48 @@ class Route:
     def node_ids(self) -> list[Any]:
         """Every OSM node passed, in order; on a user's graph, its nodes."""
         points = self._shape[1]
-        return self.trip.network.node_names(points[points != NONE])
+        return self._trip.network.node_names(points[points != NONE])
 
     @cached_property
     def way_ids(self) -> list[int]:
         """The OSM ways followed, in order, each once for each time that the route joins it."""
-        streets = self.trip.network.streets
-        ids = streets.ways["id"][streets.edges["way"][edge_of(self.trip.pieces["edge"])]]
+        streets = self._trip.network.streets
+        ids = streets.ways["id"][streets.edges["way"][edge_of(self._trip.pieces["edge"])]]
         return [way_id for way_id, _ in groupby(ids.tolist())]
 
     @cached_property
     def stops(self) -> list[Stop]:
-        return [self.trip.stops.described(index) for index in range(len(self.trip.stops))]
+        return [self._trip.stops.described(index) for index in range(len(self._trip.stops))]
 
     @cached_property
     def legs(self) -> list["Route"]:
         """A route from each stop to the next."""
-        return [Route(self.trip.leg(index)) for index in range(len(self.trip.legs))]
+        return [Route(self._trip.leg(index)) for index in range(len(self._trip.legs))]
 
     @cached_property
     def steps(self) -> list[Step]:
         """Turn-by-turn directions. Their distances and times add up to each leg's."""
-        steps = trip_steps(self.trip, self.stops)
-        return with_times(self.trip, steps) if isinstance(self.trip, TimedTrip) else steps
+        steps = trip_steps(self._trip, self.stops)
+        return with_times(self._trip, steps) if isinstance(self._trip, TimedTrip) else steps
 
     @cached_property
     def restricted(self) -> list[str]:
         """Which of "destination" and "private" the roads and gates at the route's ends are."""
-        turns = self.trip.network.turns
-        edges = self.trip.network.streets.edges
-        directed = self.trip.pieces["edge"]
-        goes_on = (np.diff(self.trip.pieces["leg"]) == 0) & (directed[1:] != reverse(directed[:-1]))
+        turns = self._trip.network.turns
+        edges = self._trip.network.streets.edges
+        directed = self._trip.pieces["edge"]
+        goes_on = (np.diff(self._trip.pieces["leg"]) == 0) & (directed[1:] != reverse(directed[:-1]))
         left = directed[:-1][goes_on]
         passed = np.where(is_against(left), edges["start"][edge_of(left)], edges["end"][edge_of(left)])
-        if self.trip.network.timed:
-            directed = np.setdiff1d(directed, only_timed(self.trip, "road"))
-            passed = np.setdiff1d(passed, only_timed(self.trip, "gate"))
+        if self._trip.network.timed:
+            directed = np.setdiff1d(directed, only_timed(self._trip, "road"))
+            passed = np.setdiff1d(passed, only_timed(self._trip, "gate"))
         met = {
             *turns.directed_edges["access"][directed].tolist(),
             *turns.junctions["access"][passed].tolist(),
         }
-        if isinstance(self.trip, TimedTrip):
-            met = {*self.trip.passages["access"].tolist(), *self.trip.passages["gate"].tolist()}
+        if isinstance(self._trip, TimedTrip):
+            met = {*self._trip.passages["access"].tolist(), *self._trip.passages["gate"].tolist()}
         return [access.name.lower() for access in (Access.DESTINATION, Access.PRIVATE) if access in met]
 
     @cached_property
@@ -223,27 +223,27 @@ class Route:
         of_stops = (f"{stop.label}: {stop.note}" for stop in self.stops if stop.note)
         of_heights = self.height_profile.notes(self.units) if self.height_profile else []
         return [
-            *self.trip.network.notes,
+            *self._trip.network.notes,
             *dict.fromkeys(of_stops),
             *of_heights,
             *self._road_notes,
-            *timed_notes(self.trip),
-            *(wait_notes(self.trip) if isinstance(self.trip, TimedTrip) else ()),
+            *timed_notes(self._trip),
+            *(wait_notes(self._trip) if isinstance(self._trip, TimedTrip) else ()),
         ]
 
     @property
     def _road_notes(self) -> list[str]:
-        streets = self.trip.network.streets
-        pieces = self.trip.pieces
+        streets = self._trip.network.streets
+        pieces = self._trip.pieces
         edges = streets.edges[edge_of(pieces["edge"])]
         flags = edges["flags"]
         # Files of format 1 have no flag for steps or lifts, but they have the class.
         classes = {streets.texts[text] for text in set(streets.ways["road_class"][edges["way"]].tolist())}
         after_lift = flags & np.where(is_against(pieces["edge"]), LIFT_AT_END, LIFT_AT_START) > 0
         resort = np.where(is_against(pieces["edge"]), LAST_RESORT_AGAINST, LAST_RESORT_ALONG)
-        pushed = self.trip.network.turns.directed_edges["pushed"][self.trip.pieces["edge"]]
-        if isinstance(self.trip, TimedTrip):
-            pushed = self.trip.passages["pushed"]
+        pushed = self._trip.network.turns.directed_edges["pushed"][self._trip.pieces["edge"]]
+        if isinstance(self._trip, TimedTrip):
+            pushed = self._trip.passages["pushed"]
         facts = {
             "Uses a road that is for local access only.": "destination" in self.restricted,
             "Uses a private road or gate.": "private" in self.restricted,
@@ -266,7 +266,7 @@ class Route:
         """Return a GeoDataFrame with a row for each edge travelled."""
         from router.route.exports import route_frame
 
-        return route_frame(self.trip.network, self.trip.pieces)
+        return route_frame(self._trip.network, self._trip.pieces)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
@@ -294,18 +294,18 @@ class Route:
         from router.route.page import route_map
 
         with in_units(units):
-            return route_map(self.reworded(), onto, tiles)
+            return route_map(self._reworded(), onto, tiles)
 
     def save(self, path: PathLike, *, tiles: Any = None, units: str | None = None) -> None:
         """Write a .html map, .geojson or .gpx, or `to_gdf()` as .gpkg or .parquet."""
         with in_units(units):
-            self.reworded()._save(path, lambda: self.map(tiles=tiles))
+            self._reworded()._save(path, lambda: self.map(tiles=tiles))
 
     def _save(self, path: PathLike, draw: Callable[[], "folium.Map"]) -> None:
         from router.route.geojson import route_geojson
         from router.route.gpx import route_gpx
 
-        self.trip.network.require_coordinates()
+        self._trip.network.require_coordinates()
         writers = {
             ".html": lambda: html_of(draw()),
             ".geojson": lambda: route_geojson(self),
@@ -320,10 +320,10 @@ class Route:
         return route_feature(self)
 
     def _repr_html_(self) -> str | None:
-        return None if self.trip.network.info.lacks else str(self.map()._repr_html_())
+        return None if self._trip.network.info.lacks else str(self.map()._repr_html_())
 
     def __repr__(self) -> str:
-        if self.trip.network.info.lacks:
+        if self._trip.network.info.lacks:
             return f"<Route {self.node_ids[0]!r} to {self.node_ids[-1]!r}: weight {self.weight:g}>"
         distance = format_distance(self.distance_m, self.units)
         return f"<Route {self.title}: {distance}, {format_duration(self.duration_s)}>"

@@ -34,13 +34,13 @@ EDGES_SEEN = 1000  # in looking for a street to try
 
 def warm_up(city: Router) -> None:
     """Run each common kind of query once, along one long street."""
-    network = city.engine.network
+    network = city._engine.network
     edges = network.streets.edges[:EDGES_SEEN]
     is_usable = edges["flags"] & (WELL_CONNECTED | CLOSED | FERRY) == WELL_CONNECTED
     edge = edges[(edges["length_cm"] * is_usable).argmax()]
     ends = network.streets.coordinates(np.array([edge["first_point"], edge["last_point"]]))
     city.matrix(ends)
-    city.engine.placer.nearest(ends[0, 0], ends[0, 1], 1, 1)
+    city._engine.placer.nearest(ends[0, 0], ends[0, 1], 1, 1)
     for start, end in (ends, ends[::-1]):  # the street may be one-way
         with suppress(RouterError):
             city.route(start, end).as_dict()

@@ -51,7 +51,7 @@ def description(site: Site) -> dict[str, Any]:
         parameters = [_query_parameter(option) for option in service.options]
         if most := limits.COORDINATES.get(name):
             path += "/v1/{profile}/{coordinates}"
-            example = _example_coordinates(site.city(None).engine.network.streets, min(most, 2))
+            example = _example_coordinates(site.city(None)._engine.network.streets, min(most, 2))
             text = f"`lon,lat;lon,lat`, `polyline(…)` or `polyline6(…)`; at most {most:,}."
             parameters[:0] = [
                 _path_parameter("profile", "How to travel.", enum=list(site.cities)),

@@ -21,7 +21,9 @@ def routes(site: Site) -> list[BaseRoute]:
         city = site.city(query.given(options.PROFILE))
         text = query[options.Q]
         if query[options.SUGGEST]:
-            return await site.light(request, lambda: {"places": city.engine.prepared.addresses.suggest(text)})
+            return await site.light(
+                request, lambda: {"places": city._engine.prepared.addresses.suggest(text)}
+            )
         return await site.light(request, lambda: _found(city, text))
 
     async def isochrone(request: Request) -> Response:
@@ -38,7 +40,7 @@ def routes(site: Site) -> list[BaseRoute]:
         )
 
     async def health(request: Request) -> Response:
-        maps = {profile: {"bounds": city.engine.network.bounds} for profile, city in site.cities.items()}
+        maps = {profile: {"bounds": city._engine.network.bounds} for profile, city in site.cities.items()}
         return json_reply({"status": "ok", "version": router.__version__, "profiles": maps})
 
     return [Route(f"/{endpoint.__name__}", endpoint) for endpoint in (geocode, isochrone, health)]

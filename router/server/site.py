@@ -67,7 +67,7 @@ class Site:
     def __init__(self, cities: Iterable[Router], tiles: str | None = None) -> None:
         self.cities: dict[str, Router] = {}
         for city in cities:
-            engine = city.engine
+            engine = city._engine
             engine.network.require_coordinates()
             if (profile := engine.network.info.profile.name) in self.cities:
                 raise InputError(f"Two maps have the profile {profile!r}. Serve one map for each profile.")
@@ -106,7 +106,7 @@ class Site:
         """Return a map that is fixed at the minute of this time, if one is given. Few are kept."""
         if when is None:
             return city
-        minute_s = Clock.of(city.engine).calendar.read(when).timestamp() // 60 * 60
+        minute_s = Clock.of(city._engine).calendar.read(when).timestamp() // 60 * 60
         with self._changing:
             return self._at(city, minute_s)
 

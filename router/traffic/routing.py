@@ -260,7 +260,7 @@ def retime(
         assert isinstance(untimed, Route)
         try:
             when = read_time(engine, *times[pair])
-            return Route(trip_to_open_streets(engine, untimed.trip.stops, *when, "auto", max_snap_m, kerb))
+            return Route(trip_to_open_streets(engine, untimed._trip.stops, *when, "auto", max_snap_m, kerb))
         except RouterError as error:
             return error.with_traceback(None)
 
@@ -268,7 +268,7 @@ def retime(
         Clock.of(engine).states("alt")  # once, and not by every thread
     with Progress("Routes by the clock", len(timed)) as progress:
         for pair, outcome in zip(timed, in_threads(find, timed, threads), strict=True):
-            routes.put(pair, outcome)
+            routes._put(pair, outcome)
             progress.advance()
 
 

@@ -67,8 +67,8 @@ class _Pandarm:
         import pandarm
         import pandas
 
-        streets = city.engine.network.streets
-        directed = city.engine.network.turns.directed_edges
+        streets = city._engine.network.streets
+        directed = city._engine.network.turns.directed_edges
         junctions = np.empty((streets.junction_count, 2))
         junctions[streets.tails()] = streets.coordinates(streets.tail_points())
         narrowing = np.cos(np.radians(junctions[0, 0]))  # it snaps on a plane

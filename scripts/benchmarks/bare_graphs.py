@@ -29,7 +29,7 @@ class BareGraph(NamedTuple):
 def turn_graph(city: "Router") -> BareGraph:
     from router.search.graph import UNREACHABLE
 
-    network = city.engine.network
+    network = city._engine.network
     tails, heads, costs = network.turns.graph.arc_list()
     points = network.vertex_coordinates(np.arange(network.turns.graph.vertex_count))
     usable = costs < UNREACHABLE

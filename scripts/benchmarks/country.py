@@ -82,7 +82,7 @@ def across(bench: Bench) -> Iterator[Figure]:
     from router.graph.streets import WELL_CONNECTED
 
     opening, city = timed(partial(Router.open, bench.extract))
-    streets = city.engine.network.streets
+    streets = city._engine.network.streets
     chance = random.Random(bench.seed)
     drawn = streets.edges[chance.choices(range(len(streets.edges)), k=4 * bench.trip_count)]
     connected = drawn[drawn["flags"] & WELL_CONNECTED > 0]
@@ -106,6 +106,6 @@ def across(bench: Bench) -> Iterator[Figure]:
         "A whole route across the map",
         duration(float(np.median(seconds))),
         detail=f"95th percentile {duration(np.quantile(seconds, 0.95))}; {len(trips)} trips by "
-        f"{city.engine.choose('auto')}; median {metres / 1000:,.0f} km and {point_count:,.0f} points\n"
+        f"{city._engine.choose('auto')}; median {metres / 1000:,.0f} km and {point_count:,.0f} points\n"
         f"    {len(streets.edges):,} edges; opened in {duration(opening)}",
     )

@@ -20,7 +20,7 @@ class FastmmPeer:
         package_folder("fastmm")
         import fastmm
 
-        network = city.engine.network
+        network = city._engine.network
         self.scale = METRES_PER_DEGREE * np.array([1, np.cos(np.radians(network.bounds[0]))])
         points = network.streets.coordinates() * self.scale
         tails = network.streets.tails().tolist()

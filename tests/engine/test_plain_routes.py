@@ -22,8 +22,8 @@ def outcome(find, *ends):
 @pytest.mark.parametrize("room", [2048, 30])
 def test_it_is_the_route_that_snapping_and_routing_give(sample, algorithm, room, monkeypatch):
     monkeypatch.setattr(plain_routes, "MAX_POINTS", room)
-    city = Router(sample.engine.prepared)
-    south, west, north, east = city.engine.network.bounds
+    city = Router(sample._engine.prepared)
+    south, west, north, east = city._engine.network.bounds
     corners = (south - 0.004, west - 0.008), (north + 0.004, east + 0.008)
     trips = np.random.default_rng(1).uniform(*corners, (40, 2, 2)).tolist()
 
@@ -32,7 +32,7 @@ def test_it_is_the_route_that_snapping_and_routing_give(sample, algorithm, room,
 
     assert 5 < sum(isinstance(found, Route) for found in plain) < len(trips)
     for found, trip in zip(plain, trips, strict=True):
-        other = outcome(lambda *ends: Route(city.engine.route(city.engine.snap(ends), algorithm)), *trip)
+        other = outcome(lambda *ends: Route(city._engine.route(city._engine.snap(ends), algorithm)), *trip)
         if isinstance(other, Route):
             assert found.as_dict() == other.as_dict()
         else:
@@ -46,14 +46,14 @@ def test_it_can_be_pickled_before_its_trip_is_made(sample):
 
 
 def test_a_shape_with_more_points_than_usual_is_whole(sample, monkeypatch):
-    trip = sample.route("Bulevardi 14", "Unioninkatu 45").trip
+    trip = sample.route("Bulevardi 14", "Unioninkatu 45")._trip
     expected = [part.tolist() for part in trip.shape()]
     monkeypatch.setattr(shape, "USUAL_POINTS_PER_EDGE", 0)
     assert [part.tolist() for part in trip.shape()] == expected
 
 
 def test_legs_whose_edges_overfill_the_scratch_are_whole(sample):
-    engine = Router(sample.engine.prepared).engine
+    engine = Router(sample._engine.prepared)._engine
     ends = engine.snap(["Bulevardi 14", "Unioninkatu 45"]).records
     _, alone = engine.legs(ends[:1], ends[1:], engine.choose("auto"))
     count = 5 * engine.network.turns.graph.vertex_count // len(alone)

@@ -76,7 +76,7 @@ NAMESAKES = Drawing(
 
 
 def closed_ways(city, drawn, text):
-    streets = city.scenario(closed=[text]).engine.network.streets
+    streets = city.scenario(closed=[text])._engine.network.streets
     ids = streets.ways["id"][streets.edges["way"][streets.edges["flags"] & CLOSED > 0]]
     return [way for way, number in drawn.way_id.items() if number in ids]
 

@@ -143,7 +143,7 @@ def test_blocks_meet_without_a_step(tmp_path, monkeypatch):
 
     def heights_cm():
         city = Router.open(SAMPLE, elevation=raster, keep=False)
-        return city.engine.network.heights.heights_cm
+        return city._engine.network.heights.heights_cm
 
     whole = heights_cm()
     monkeypatch.setattr(smoothing, "BLOCK_EDGES", 300)

@@ -163,14 +163,14 @@ def test_a_large_area_is_read_in_part_and_at_every_level():
 
 
 def test_the_sample_has_land_and_stays_small(sample):
-    land = sample.engine.network.land
+    land = sample._engine.network.land
     places = {(60.1765, 24.947): {"sea"}, (60.1675, 24.9465): {"park"}, (60.169, 24.945): set()}
     assert {place: kinds_at(land, pixels(np.array([place]), 0)[0]) for place in places} == places
     assert SAMPLE.stat().st_size < 600_000
 
 
 def test_pages_take_coarser_land_where_finer_is_too_much_or_unseen(sample):
-    network = sample.engine.network
+    network = sample._engine.network
     units = [land_in_view(network, WORLD, zoom)["sheets"][0]["unit"] for zoom in (19, 15, 14, 11, 3)]
     assert units == [4, 4, 32, 256, 2048]
     assert [sheet["unit"] for sheet in land_around(network, [WORLD[None]], 100_000)["sheets"]] == [4]
@@ -183,13 +183,13 @@ def test_land_is_saved_optional_and_checked(sample, tmp_path):
     sample.save(path := tmp_path / "map.router")
     prepared = Prepared.read(path)
     land = prepared.network.land
-    assert land.data.tobytes() == sample.engine.network.land.data.tobytes()
+    assert land.data.tobytes() == sample._engine.network.land.data.tobytes()
 
     def reopened(other):
         dataclasses.replace(prepared, network=dataclasses.replace(prepared.network, land=other)).write(path)
         return Router.open(path)
 
-    assert land_in_view(reopened(None).engine.network, WORLD, 15)["sheets"] == []
+    assert land_in_view(reopened(None)._engine.network, WORLD, 15)["sheets"] == []
     with pytest.raises(MapFileError, match="land cannot be unpacked"):
         reopened(dataclasses.replace(land, data=land.data[::-1]))
 

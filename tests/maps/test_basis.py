@@ -35,7 +35,7 @@ def city():
 
 
 def points_of(city, count, seed=1):
-    points = city.engine.network.streets.shapes(np.arange(len(city.engine.network.streets.edges)))[0]
+    points = city._engine.network.streets.shapes(np.arange(len(city._engine.network.streets.edges)))[0]
     return [tuple(point) for point in random.Random(seed).sample(points.tolist(), count)]
 
 
@@ -45,7 +45,7 @@ def busy_ways(city):
 
 def assert_is_exact(city):
     """Hold the hierarchy's costs against Dijkstra's, and its measures against the paths' own arcs."""
-    engine = city.prepare().engine
+    engine = city.prepare()._engine
     stops = engine.placer.each(points_of(city, 12), 5000, 1).records
     sources, targets = stops.repeat(len(stops)), np.tile(stops, len(stops))
     found, expected = (engine.legs(sources, targets, name)[0] for name in ("ch", "dijkstra"))
@@ -84,7 +84,7 @@ def test_a_chain_of_scenarios_is_exact_and_lets_go_of_its_start(city, each_is_bu
     networks = []
     for name in ("a way", "faster", "a street", "slower", "an area", "faster"):
         city = CHANGES[name](city.prepare() if each_is_built else city)
-        networks.append(weakref.ref(city.engine.network))
+        networks.append(weakref.ref(city._engine.network))
     assert_is_exact(city)
     assert set(built) == {"repair"}
     assert len(built) == 6 if each_is_built else len(built) <= 2
@@ -139,7 +139,7 @@ def test_a_repaired_hierarchy_is_saved(city, tmp_path, built):
 
 def test_a_pickled_scenario_leaves_its_map_behind(city):
     closed = pickle.loads(pickle.dumps(CHANGES["a way"](city)))
-    assert closed.engine.prepared.basis is None
+    assert closed._engine.prepared.basis is None
     assert_is_exact(closed)
 
 
@@ -158,5 +158,5 @@ def test_a_detour_that_changes_the_scale_of_a_graph(built):
     city = Router.from_networkx(graph, weight="weight").prepare()
     closed = city.scenario(closed=2).prepare()
     assert built == ["contract", "repair"]
-    assert closed.engine.network.user_graph.cost_per_weight < city.engine.network.user_graph.cost_per_weight
+    assert closed._engine.network.user_graph.cost_per_weight < city._engine.network.user_graph.cost_per_weight
     assert_is_exact(closed)

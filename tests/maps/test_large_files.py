@@ -47,7 +47,7 @@ def checks(monkeypatch):
 
 def test_a_mapped_file_gives_the_same_answers(large, sample):
     city = Router.open(large)
-    assert city.engine.network.file is not None
+    assert city._engine.network.file is not None
     for algorithm in router.ALGORITHMS:
         assert city.route(*TRIP, algorithm=algorithm).node_ids == sample.route(*TRIP).node_ids
     copy = pickle.loads(pickle.dumps(city))
@@ -117,10 +117,10 @@ def test_a_scenario_leaves_the_mapped_map_and_its_file_alone(large, sample):
 
 @pytest.mark.parametrize("street", ["Kaisaniemenkatu", "Bulevardi", "Unioninkatu"])
 def test_streets_cut_off_by_a_closure_are_found_from_its_neighbourhood(sample, street):
-    network = sample.scenario(closed=street).engine.network
+    network = sample.scenario(closed=street)._engine.network
     flags = network.streets.edges["flags"]
     mark_main_networks(network.streets, network.turns)
-    expected, before = flags.copy(), sample.engine.network.streets.edges["flags"]
+    expected, before = flags.copy(), sample._engine.network.streets.edges["flags"]
     points = network.streets.shapes(np.flatnonzero(flags != before))[0]
     near = network.edges_in(*points.min(axis=0) - 0.001, *points.max(axis=0) + 0.001)
     flags |= before & WELL_CONNECTED
@@ -130,7 +130,7 @@ def test_streets_cut_off_by_a_closure_are_found_from_its_neighbourhood(sample, s
 
 
 def test_the_index_finds_the_edges_in_a_box(sample):
-    network, box = sample.engine.network, (60.168, 24.94, 60.171, 24.946)
+    network, box = sample._engine.network, (60.168, 24.94, 60.171, 24.946)
     everything, inside = np.arange(len(network.streets.edges)), []
     for edge in everything:
         points = network.streets.shapes(everything[edge : edge + 1])[0]
@@ -196,7 +196,7 @@ def test_what_is_written_is_freed_before_the_contraction(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MAPPED_FROM_BYTES", 1)
     monkeypatch.setattr(contraction, "LARGE_GRAPH_VERTICES", 1)
     city = Router.open(SAMPLE, cache_dir=tmp_path, keep=False)
-    cost, landmarks, held = city.route(*TRIP).cost, weakref.ref(city.engine.prepared.landmarks), []
+    cost, landmarks, held = city.route(*TRIP).cost, weakref.ref(city._engine.prepared.landmarks), []
     monkeypatch.setattr(
         basis, "contract", lambda *given: held.append(landmarks()) or contraction.contract(*given)
     )

@@ -91,8 +91,8 @@ def test_a_scenario_on_a_mapped_file_of_format_1_keeps_to_the_left(tmp_path, mon
     facts_of = MapInfo.of_facts
     monkeypatch.setattr(MapInfo, "of_facts", lambda *given: replace(facts_of(*given), keeps_left=True))
     city = Router.open(FORMAT_1, cache_dir=tmp_path)
-    assert city.engine.network.file is not None
-    assert (city.scenario(avoid="toll").engine.network.streets.edges["flags"] & KEEPS_LEFT).all()
+    assert city._engine.network.file is not None
+    assert (city.scenario(avoid="toll")._engine.network.streets.edges["flags"] & KEEPS_LEFT).all()
 
 
 def test_info_lists_the_dropped_restrictions_under_their_own_title():
@@ -141,7 +141,7 @@ def test_impossible_contents_behind_a_right_checksum_never_reach_a_kernel(whole,
 
 def test_distances_that_rise_only_by_overflowing_are_refused(tmp_path):
     city = Drawing("a b c d", {"abcd": ""}).open(tmp_path)
-    city.engine.network.streets.points["along_cm"][1:3] = 2**31 - 1, -2
+    city._engine.network.streets.points["along_cm"][1:3] = 2**31 - 1, -2
     city.save(tmp_path / "street.router")
     with pytest.raises(MapFileError, match="points"):
         Router.open(tmp_path / "street.router")

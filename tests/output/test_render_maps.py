@@ -258,7 +258,7 @@ def test_foliums_own_save_writes_the_same_page_with_leaflets_licence(sample):
 
 
 def test_minor_streets_far_from_the_route_are_dropped_first(tmp_path):
-    network = grid(tmp_path, 41).engine.network
+    network = grid(tmp_path, 41)._engine.network
     middle_row = np.array([(10.0, 19.96), (10.0, 20.04)])
     assert not backdrop(network, middle_row, middle_row)["thinned"]
     thinned = backdrop(network, middle_row, middle_row, budget_bytes=8_000)
@@ -268,7 +268,7 @@ def test_minor_streets_far_from_the_route_are_dropped_first(tmp_path):
 
 
 def test_a_backdrop_reads_far_streets_only_while_it_has_room(tmp_path, monkeypatch):
-    network, middle_row = grid(tmp_path, 41).engine.network, np.array([(10.0, 19.96), (10.0, 20.04)])
+    network, middle_row = grid(tmp_path, 41)._engine.network, np.array([(10.0, 19.96), (10.0, 20.04)])
     whole, read, edges_in = backdrop(network, middle_row, middle_row), set(), type(network).edges_in
 
     def noting(*arguments):

@@ -116,13 +116,13 @@ def test_a_route_says_which_and_when(page, trip, note, atlas):
 
 
 def test_a_turn_over_several_ways_is_met_only_from_its_start(atlas):
-    assert [met.kind for met in rules_met(atlas.route("via ways", "ad").trip)] == ["turn"]
-    assert rules_met(atlas.route("via ways", "bd").trip) == []
+    assert [met.kind for met in rules_met(atlas.route("via ways", "ad")._trip)] == ["turn"]
+    assert rules_met(atlas.route("via ways", "bd")._trip) == []
 
 
 def states_met(route):
     """Return the untimed state of the route's one rule, and those when its condition fails and holds."""
-    timed, (met,) = route.trip.network.timed, rules_met(route.trip)
+    timed, (met,) = route._trip.network.timed, rules_met(route._trip)
     rules = np.array([met.rule])
     at_times = (timed.when(rules, np.full(len(timed.texts), holds))[0] for holds in (False, True))
     return timed.untimed(rules)[0], *at_times
@@ -136,7 +136,7 @@ def test_the_cost_of_having_no_time_can_be_taken_out(atlas):
         Access.OPEN,
         Access.CLOSED,
     ]
-    entry_cost = route.trip.network.turns.entry_costs[Access.DESTINATION]
+    entry_cost = route._trip.network.turns.entry_costs[Access.DESTINATION]
     open_cost = route.cost - entry_cost - untimed["cost"] + by_night["cost"]
     assert open_cost == pytest.approx(atlas.route("plain", "ad").cost, abs=10)
 

@@ -169,8 +169,8 @@ def test_a_networkx_graph_has_steps_if_it_has_coordinates():
 
 def test_steps_take_no_memory_in_proportion_to_the_map(sample):
     ends = (60.17, 24.94), (60.1702, 24.9402)
-    streets = sample.engine.network.streets
-    trip = sample.route(*ends).trip
+    streets = sample._engine.network.streets
+    trip = sample.route(*ends)._trip
     padded = dataclasses.replace(streets, edges=np.resize(streets.edges, 500_000))
     trip = dataclasses.replace(trip, network=dataclasses.replace(trip.network, streets=padded))
     tracemalloc.start()

@@ -23,7 +23,7 @@ def test_a_gap_too_wide_for_its_bits_is_searched(case, gap_bits):
 
 @pytest.mark.parametrize("half", [5, 2**31 - 1, -(2**30)], ids=["itself or later", "no arc", "no vertex"])
 def test_impossible_halves_are_not_sound(sample, half):
-    built = Router(sample.engine.prepared).engine.hierarchy()
+    built = Router(sample._engine.prepared)._engine.hierarchy()
     assert query._is_sound(built)
     wide = records(query.HALVES, len(built.halves), first=~0, second=query.NO_HALF)
     assert query._is_sound(query.Hierarchy.of(built.upward, built.measures, wide, built.ranks))

@@ -74,12 +74,12 @@ def test_small_cells_keep_every_cheapest_path(case, cell_size):
 
 
 def street_hierarchy(sample, threads):
-    graph = sample.engine.network.turns.graph
+    graph = sample._engine.network.turns.graph
     return contract(graph, lambda: records(MEASURE, len(graph.arcs), duration_ms=graph.arcs["cost"]), threads)
 
 
 def test_the_hierarchy_is_the_same_on_any_number_of_threads(sample, monkeypatch):
-    monkeypatch.setattr(contraction, "CELL_SIZE", sample.engine.network.turns.graph.vertex_count // 8)
+    monkeypatch.setattr(contraction, "CELL_SIZE", sample._engine.network.turns.graph.vertex_count // 8)
     first, *others = (street_hierarchy(sample, threads).arrays() for threads in (1, 2, 5))
     for other in others:
         assert {name: array.tobytes() for name, array in other.items()} == {
@@ -88,7 +88,7 @@ def test_the_hierarchy_is_the_same_on_any_number_of_threads(sample, monkeypatch)
 
 
 def test_cells_add_few_shortcuts(sample, monkeypatch):
-    count, arcs = sample.engine.network.turns.graph.vertex_count, []
+    count, arcs = sample._engine.network.turns.graph.vertex_count, []
     for cell_size in (count, count // 4):
         monkeypatch.setattr(contraction, "CELL_SIZE", cell_size)
         arcs.append(len(street_hierarchy(sample, 2).upward.arcs))

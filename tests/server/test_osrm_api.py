@@ -301,8 +301,8 @@ def test_repeated_points_on_an_edge_that_is_only_touched_are_segments_of_no_leng
     drawing.points |= {
         twin: drawing.points[mark] for twin, mark in {"w": "b", "x": "b", "y": "c", "z": "c"}.items()
     }
-    network = (city := drawing.open(tmp_path)).engine.network
-    whole = city.route(*map(drawing.points.get, "da" if is_reversed else "ad")).trip
+    network = (city := drawing.open(tmp_path))._engine.network
+    whole = city.route(*map(drawing.points.get, "da" if is_reversed else "ad"))._trip
     lengths_cm = whole.pieces["to_cm"]
     for first, count, end_cm in ((0, 3, 0), (0, 2, lengths_cm[1]), (1, 2, 0)):
         edges, start_cm = whole.pieces["edge"][first : first + count], 0 if first else lengths_cm[0]

@@ -438,7 +438,7 @@ def test_streets_are_cut_to_the_view_and_bounded(url, monkeypatch):
 
 def test_a_large_map_shows_its_main_roads_from_afar_and_all_from_near(monkeypatch):
     city = Router.sample()
-    network, place = city.engine.network, city.geocode(START)
+    network, place = city._engine.network, city.geocode(START)
     (middle,) = pixels(np.array([(place.lat, place.lon)]), place.lon)
     near, world = [*middle - 500, *middle + 500], [0, 0, WORLD_PX, WORLD_PX]
 

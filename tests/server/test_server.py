@@ -353,7 +353,7 @@ def test_no_small_route_waits_for_a_kernel():
             ("car", WELL_CONNECTED, False, "NoRoute"),
             ("foot", STEPS, True, "Ok"),
         ):
-            streets = Router.sample(profile).engine.network.streets
+            streets = Router.sample(profile)._engine.network.streets
             rare = streets.edges[(streets.edges["flags"] & flag > 0) == is_set][:200]
             starts = [f"{lon},{lat}" for lat, lon in streets.coordinates(rare["first_point"])]
             urls = [f"{base}route/v1/{profile}/{start};{TRIP};{start}?steps=true" for start in starts]
@@ -383,7 +383,7 @@ def test_ctrl_c_does_not_wait_for_slow_work():
 
 def test_a_scenario_fits_each_profile(city, tmp_path):
     ends, walker = [(60.1652, 24.9385), (60.1745, 24.9505)], Router.sample("foot")
-    driven = set(city.engine.network.streets.ways["id"].tolist())
+    driven = set(city._engine.network.streets.ways["id"].tolist())
     footpath = next(way for way in walker.route(*ends).way_ids if way not in driven)
     speeds = dict.fromkeys(city.route(*ends).way_ids, 100)
     rows = "".join(f"{way},{kmh},Töölö\n" for way, kmh in speeds.items())

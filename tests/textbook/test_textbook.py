@@ -211,8 +211,8 @@ def test_check_heuristic_names_every_fault():
 
 
 def test_astar_on_a_street_graph_agrees_with_the_kernels(sample):
-    network = sample.engine.network
-    graph, table = network.turns.graph, sample.engine.prepared.landmarks.table
+    network = sample._engine.network
+    graph, table = network.turns.graph, sample._engine.prepared.landmarks.table
     rows = table.rows.astype(np.int64) * table.quantum
 
     def neighbors(vertex):

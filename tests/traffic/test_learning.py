@@ -19,7 +19,7 @@ def true_s(light_s, depart):
 
 
 def made_trips(city, count, seed):
-    rng, points, rows = random.Random(seed), city.engine.network.streets.coordinates().tolist(), []
+    rng, points, rows = random.Random(seed), city._engine.network.streets.coordinates().tolist(), []
     while len(rows) < count:
         start, end = rng.sample(points, 2)
         (route,) = city.routes([(tuple(start), tuple(end))])
@@ -65,9 +65,9 @@ def test_no_street_shows_a_trip_that_few_made(sample, trips):
     usual = pd.concat([trips[:1]] * 30)
     rare = trips[1:2].assign(duration_s=2 * trips.duration_s[1])
     before, after = (
-        city.engine.network.turns.directed_edges for city in (sample, sample.learn(pd.concat([usual, rare])))
+        city._engine.network.turns.directed_edges for city in (sample, sample.learn(pd.concat([usual, rare])))
     )
-    once, often = (set(route.trip.edges.tolist()) for route in sample.routes(trips.iloc[[1, 0], :4]))
+    once, often = (set(route._trip.edges.tolist()) for route in sample.routes(trips.iloc[[1, 0], :4]))
     paces = after["duration_ms"] / before["duration_ms"].clip(1)
     is_long = before["duration_ms"] > 3000
     never = np.setdiff1d(np.flatnonzero(is_long), [*once, *often])

@@ -57,7 +57,7 @@ def random_town(seed, kinds):
 
 def earliest_arrival_s(city, drawing, closed, start, end, depart_s):
     """Return the arrival, in seconds after Monday began, with waiting allowed."""
-    network, traffic = city.engine.network, Clock.of(city.engine).traffic
+    network, traffic = city._engine.network, Clock.of(city._engine).traffic
     turns, letters = network.turns, {number: mark for mark, number in drawing.node_id.items()}
     tails = [letters[node] for node in network.node_names(network.streets.tail_points())]
 
@@ -151,7 +151,7 @@ def test_landmarks_for_a_busy_hour_settle_less_and_change_no_cost(tmp_path):
         settled.append(sum(route.settled for route in routes))
         for ends, route in zip(trips, routes, strict=True):
             assert route.cost == city.route(*ends, algorithm="dijkstra", **when).cost
-    assert len(Clock.of(city.engine).tight.kept) == 2 and settled[-2] < settled[0]
+    assert len(Clock.of(city._engine).tight.kept) == 2 and settled[-2] < settled[0]
 
 
 def test_a_frozen_moment_agrees_with_a_walk_under_rules_that_last(tmp_path):

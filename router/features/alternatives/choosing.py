@@ -135,7 +135,7 @@ def find_alternatives(
 
 def other_routes(engine: Engine, best: Route, count: int) -> list[Route]:
     """Return up to `count` alternatives to a best route of one leg, cheapest first."""
-    trips = _others(engine, _Candidate(best.trip), count) if count and best.cost else []
+    trips = _others(engine, _Candidate(best._trip), count) if count and best.cost else []
     return [Route(trip) for trip in trips]
 
 

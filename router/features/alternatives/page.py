@@ -21,7 +21,7 @@ def why_first(routes: Sequence[Route]) -> str:
     quickest_s = min(route.duration_s for route in routes)
     if format_duration(best.duration_s) == format_duration(quickest_s):
         return ""
-    info = best.trip.network.info
+    info = best._trip.network.info
     if info.metric != "time":
         return f"The first route is not the quickest, because routes are chosen by {info.metric}."
     likes = (
@@ -32,7 +32,7 @@ def why_first(routes: Sequence[Route]) -> str:
 
 def alternatives_map(routes: Sequence[Route], via: Sequence[str], tiles: Any) -> folium.Map:
     best = routes[0]
-    network = routes[0].trip.network
+    network = routes[0]._trip.network
     # There and back in turn, the routes make one line with no jump.
     line = np.vstack([route.coordinates[:: -1 if index % 2 else 1] for index, route in enumerate(routes)])
     data = {

@@ -43,8 +43,8 @@ class Alternatives(MappedList[Route]):
 
     def _lengths_by_road(self, route: Route) -> dict[str, int]:
         lengths_cm: dict[str, int] = {}
-        for directed, from_cm, to_cm in route.trip.pieces[["edge", "from_cm", "to_cm"]].tolist():
-            if name := road_name(route.trip, directed, ""):
+        for directed, from_cm, to_cm in route._trip.pieces[["edge", "from_cm", "to_cm"]].tolist():
+            if name := road_name(route._trip, directed, ""):
                 lengths_cm[name] = lengths_cm.get(name, 0) + to_cm - from_cm
         return lengths_cm
 
@@ -62,7 +62,7 @@ class Alternatives(MappedList[Route]):
         from router.features.alternatives.page import alternatives_map
 
         with in_units(units):
-            return alternatives_map([route.reworded() for route in self], self.via, tiles)
+            return alternatives_map([route._reworded() for route in self], self.via, tiles)
 
     def _features(self) -> list[dict[str, Any]]:
         features = [route.__geo_interface__ for route in self]

@@ -57,9 +57,9 @@ class Routes(Sequence[Route | RouterError]):
         self.duration_s: Array = legs["duration_ms"] / 1000
         self.distance_m: Array = legs["length_cm"] / 100
         for pair, outcome in (via_routes | problems).items():
-            self.put(pair, outcome)
+            self._put(pair, outcome)
 
-    def put(self, pair: int, outcome: Route | RouterError) -> None:
+    def _put(self, pair: int, outcome: Route | RouterError) -> None:
         """Give a pair a route that was found by itself, or the reason why it has none."""
         if isinstance(outcome, Route):
             self.via_routes[pair] = outcome
@@ -120,7 +120,7 @@ class Routes(Sequence[Route | RouterError]):
         runs = [edges]
         used = len(edges)
         for pair, route in self.via_routes.items():
-            own = route.trip.pieces["edge"]
+            own = route._trip.pieces["edge"]
             runs.append(own[np.diff(own, prepend=-1) != 0].astype(np.uint32))  # a via cuts its edge in two
             starts[pair] = used
             ends[pair] = (used := used + len(runs[-1]))
@@ -153,7 +153,7 @@ class Routes(Sequence[Route | RouterError]):
         labels = checked_names(labels, len(self), "trips")
         why = {pair: str(problem) for pair, problem in self.problems.items()} | dict(reasons or {})
         with in_units(units):
-            found = {pair: route.reworded() for pair, route in enumerate(self) if isinstance(route, Route)}
+            found = {pair: route._reworded() for pair, route in enumerate(self) if isinstance(route, Route)}
             return routes_map(found, labels, why, self._network, tiles)
 
     def to_gdf(self) -> Any:

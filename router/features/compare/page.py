@@ -38,7 +38,7 @@ def compare_map(
     cost_heading: str = "Cost",
 ) -> folium.Map:
     """Return a self-contained map with a layer for each search; `landmarks` holds (lat, lon) rows."""
-    network = route.trip.network
+    network = route._trip.network
     streets = network.streets
     middle_lon = float(route.coordinates[0, 1])
     landmarks = np.reshape(landmarks, (-1, 2))

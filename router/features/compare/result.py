@@ -56,7 +56,7 @@ class Comparison:
     @property
     def cost_heading(self) -> str:
         """The title of a column of costs, with their unit. A user's own weights have none that we know."""
-        network = self.route.trip.network
+        network = self.route._trip.network
         unit = COST_UNITS.get(network.info.metric) if network.user_graph is None else None
         return f"Cost ({unit})" if unit else "Cost"
 
@@ -71,7 +71,7 @@ class Comparison:
         from router.features.compare.page import compare_map
 
         with in_units(units):
-            return compare_map(self.route.reworded(), self.rows, self.landmarks, self.cost_heading)
+            return compare_map(self.route._reworded(), self.rows, self.landmarks, self.cost_heading)
 
     def save(self, path: PathLike, *, units: str | None = None) -> None:
         """Write the map to a .html file. Any other ending raises InputError."""

@@ -71,7 +71,7 @@ def save_folder(plan: Plan, path: PathLike, inputs: Sequence[object], tiles: Any
 def _save_driver(plan: Plan, vehicle: int, folder: Path, stem: str, tiles: Any) -> None:
     duty = plan.duties[vehicle]
     vehicle_id = plan.work.vehicles[vehicle].id
-    named = Route(duty.route.trip)
+    named = Route(duty.route._trip)
     for number, (order, start_s) in enumerate(zip(duty.orders, duty.schedule.start_s, strict=True), 1):
         stop = named.stops[number]
         label = f"{number}. {plan.work.orders[order].title}: {stop.label}"

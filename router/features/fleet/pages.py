@@ -60,10 +60,10 @@ def driver_page(plan: Plan, vehicle_id: Hashable, tiles: Any) -> folium.Map:
             f"The plan has no route for {vehicle_id!r:.40}, only for {list(plan.routes)!s:.200}."
         )
     vehicle = dict(zip(plan.routes, plan.duties, strict=True))[vehicle_id]
-    route = plan.routes[vehicle_id].reworded()
+    route = plan.routes[vehicle_id]._reworded()
     data = {
         "route": _duty_data(plan, vehicle, with_columns=True) | {"steps": step_data(route)},
-        "streets": backdrop(route.trip.network, route.coordinates, stop_points(route.stops, plan.network)),
+        "streets": backdrop(route._trip.network, route.coordinates, stop_points(route.stops, plan.network)),
     }
     data["route"]["notes"] = [*plan.traffic_notes, *data["route"]["notes"]]
     title = f"Vehicle {vehicle_id}{_dated(plan)}"
@@ -79,7 +79,7 @@ def _duty_data(plan: Plan, vehicle: int, with_columns: bool) -> dict[str, Any]:
     duty = plan.duties[vehicle]
     totals = vehicle_totals(plan, vehicle)
     demands = plan.work.demands
-    data = route_data(duty.route.reworded())
+    data = route_data(duty.route._reworded())
     times = duty.schedule
     stops = data["stops"]
     stops[0] |= {"mark": "S", "time": on_the_clock(totals["depart_s"])}

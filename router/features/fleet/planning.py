@@ -103,7 +103,7 @@ def _best_duties(dispatcher: Dispatcher, seconds: float, interrupted: threading.
 def _rank(duties: Duties) -> tuple[int, float]:
     """More orders come first, and then less driving."""
     routes = [duty.route for duty in duties.values()]
-    by_distance = any(route.trip.network.info.metric == "distance" for route in routes)
+    by_distance = any(route._trip.network.info.metric == "distance" for route in routes)
     driving = sum(route.distance_m if by_distance else route.duration_s for route in routes)
     return -sum(len(duty.orders) for duty in duties.values()), driving
 

@@ -43,7 +43,7 @@ def _visits(plan: Plan) -> Iterator[tuple[int, dict[str, Any]]]:
                 {"vehicle": visit.vehicle, "stop": number}
                 | visit._asdict()
                 | {
-                    "distance_m": int(duty.route.trip.legs["length_cm"][number - 1]) / 100,
+                    "distance_m": int(duty.route._trip.legs["length_cm"][number - 1]) / 100,
                     "duration_s": float(duty.legs_s[number - 1]),
                     "found_as": stop.label,
                     "place_note": stop.note,

@@ -156,7 +156,7 @@ class MatchedRoute(Route):
     def by_fixes(self) -> tuple[Route, list[int]]:
         """Return the same way with a stop at each of its fixes, and the indices of those among the stops."""
         fixes = self._fixes[self._fixes["stretch"] != NONE]
-        trip, indices = trip_through(self.trip.network, self._parts, self._first_part, fixes)
+        trip, indices = trip_through(self._trip.network, self._parts, self._first_part, fixes)
         return Route(trip), indices
 
     def to_gdf(self) -> Any:

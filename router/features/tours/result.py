@@ -59,7 +59,7 @@ class Tour(Route):
         from router.features.tours.page import tour_map
 
         with in_units(units):
-            pairs = zip(self._visited(names), self.reworded().stops, strict=True)
+            pairs = zip(self._visited(names), self._reworded().stops, strict=True)
             named = self._with([replace(stop, label=name) for name, stop in pairs])
             addresses = [stop.label for stop in self.stops]
             return tour_map(named, addresses, len(self.order), onto, tiles)
@@ -78,7 +78,7 @@ class Tour(Route):
             InputError: The path has another ending, or there is not one name for each stop.
         """
         with in_units(units):
-            self._with(self.reworded().named_stops(names))._save(
+            self._with(self._reworded().named_stops(names))._save(
                 path, lambda: self.map(tiles=tiles, names=names)
             )
 
@@ -90,7 +90,7 @@ class Tour(Route):
         return [given[self.order[index % count]] or stop.label for index, stop in enumerate(self.stops)]
 
     def _with(self, stops: list[Stop]) -> Route:
-        route = Route(self.trip)
+        route = Route(self._trip)
         route.stops = stops
         return route
 

@@ -114,7 +114,7 @@ class Call:
 
     @cached_property
     def engine(self) -> Engine:
-        return self.site.at(self.site.avoiding(self._city, self.excluded), self.fixed_at).engine
+        return self.site.at(self.site.avoiding(self._city, self.excluded), self.fixed_at)._engine
 
     def snapped(self) -> Stops:
         """Return a stop on a street for each coordinate."""
@@ -177,6 +177,6 @@ class Call:
 
     def answer(self, results: dict[str, Any], **waypoints: list[dict[str, Any]]) -> dict[str, Any]:
         answer = {"code": "Ok", **results, **({} if self._skips_waypoints else waypoints)}
-        if changes := self._city.engine.network.info.scenario:
+        if changes := self._city._engine.network.info.scenario:
             answer["scenario"] = changes
         return answer

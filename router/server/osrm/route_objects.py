@@ -127,11 +127,11 @@ def route_object(route: Route, output: Output, waypoints: Sequence[int] | None =
 
     A leg is made of parts, which end at silent coordinates.
     """
-    parts = [route] if len(route.trip.legs) == 1 else route.legs
+    parts = [route] if len(route._trip.legs) == 1 else route.legs
     has_lines = output.overview != "false" or output.has_steps or output.annotations
-    shapes = [exact_shape(part.trip) for part in parts] if has_lines else []
+    shapes = [exact_shape(part._trip) for part in parts] if has_lines else []
     found = _totals(route.distance_m, route.duration_s, route.weight)
-    found["weight_name"] = "distance" if route.trip.network.info.metric == "distance" else "routability"
+    found["weight_name"] = "distance" if route._trip.network.info.metric == "distance" else "routability"
     found["legs"] = [
         _leg_object(parts[start:end], shapes[start:end], output)
         for start, end in pairwise(waypoints or range(len(parts) + 1))
@@ -153,7 +153,7 @@ def _leg_object(parts: list[Route], shapes: list[Shape], output: Output) -> dict
         distance_m += part.distance_m
         duration_s += part.duration_s
         weight += part.weight
-    info = parts[0].trip.network.info
+    info = parts[0]._trip.network.info
     # A leg's penalties belong to no one stretch of it, so each stretch takes its share.
     per_m, per_s = (
         (weight / (distance_m or 1), 0) if info.metric == "distance" else (0, weight / (duration_s or 1))
@@ -164,9 +164,9 @@ def _leg_object(parts: list[Route], shapes: list[Shape], output: Output) -> dict
         found["summary"] = ""
         found["steps"] = []
     elif len(parts) == 1:
-        found |= directions([(parts[0].trip, shapes[0])], output.geometries, per_m, per_s)
+        found |= directions([(parts[0]._trip, shapes[0])], output.geometries, per_m, per_s)
     else:
-        runs = [(run, exact_shape(run)) for run in runs_through([part.trip for part in parts])]
+        runs = [(run, exact_shape(run)) for run in runs_through([part._trip for part in parts])]
         found |= directions(runs, output.geometries, per_m, per_s)
     if output.overview == "by_legs":
         found["geometry"] = geometry(joined([line for line, _ in shapes]), output.geometries)
@@ -178,8 +178,8 @@ def _leg_object(parts: list[Route], shapes: list[Shape], output: Output) -> dict
 def _annotation(
     parts: list[Route], shapes: list[Shape], wanted: frozenset[str], per_m: float, per_s: float
 ) -> dict[str, Any]:
-    network = parts[0].trip.network
-    traced = [(part.trip, passed) for part, (_, passed) in zip(parts, shapes, strict=True)]
+    network = parts[0]._trip.network
+    traced = [(part._trip, passed) for part, (_, passed) in zip(parts, shapes, strict=True)]
     distances_m, durations_s = map(np.concatenate, zip(*starmap(segment_measures, traced), strict=True))
     facts: dict[str, Callable[[], Any]] = {
         "nodes": lambda: network.node_names(joined(list(starmap(segment_points, traced)))),

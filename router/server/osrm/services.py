@@ -49,7 +49,7 @@ def route(call: Call) -> Job:
         if best.depart and best.arrive:
             routes[0]["depart"] = best.depart.isoformat(timespec="seconds")
             routes[0]["arrive"] = best.arrive.isoformat(timespec="seconds")
-        return call.answer({"routes": routes}, waypoints=call.waypoints(best.trip.stops.records))
+        return call.answer({"routes": routes}, waypoints=call.waypoints(best._trip.stops.records))
 
     if count > (2 if is_timed else MANY_STOPS):
         return Job(work, call.site.heavy)
@@ -227,7 +227,7 @@ def match(call: Call) -> Job:
             for number, stretch in enumerate(found.routes):
                 rows = (start + found.rows[found.fixes["stretch"] == number]).tolist()
                 route, indices = stretch.by_fixes()
-                stops = route.trip.stops.records[indices]
+                stops = route._trip.stops.records[indices]
                 lat, lon = call.points[rows].T
                 stops["snap_m"] = great_circle_m(lat, lon, stops["lat"], stops["lon"])
                 ends: list[int] = []

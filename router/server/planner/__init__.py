@@ -43,12 +43,12 @@ def routes(site: Site) -> list[BaseRoute]:
     async def get_streets(request: Request) -> Response:
         query, city = _read(site, request, BOX, ZOOM)
         box, zoom = _view(query)
-        return await site.medium(request, lambda: atlases.view(city.engine.network, box, zoom))
+        return await site.medium(request, lambda: atlases.view(city._engine.network, box, zoom))
 
     async def get_closures(request: Request) -> Response:
         query, city = _read(site, request, BOX, ZOOM)
         box, zoom = _view(query)
-        return await site.medium(request, lambda: closures_in(city.engine.network, box, zoom, middle_lon))
+        return await site.medium(request, lambda: closures_in(city._engine.network, box, zoom, middle_lon))
 
     async def get_stop(request: Request) -> Response:
         query, city = _read(site, request, Q)

@@ -23,7 +23,7 @@ MOST_VIA = 24  # with the two ends, a stop for each letter
 
 
 def page_settings(site: Site) -> dict[str, Any]:
-    streets = site.city(None).engine.network.streets
+    streets = site.city(None)._engine.network.streets
     sampled = streets.coordinates(slice(None, None, len(streets.points) // SAMPLED_POINTS + 1))
     middle_lon = float(sampled[0, 1])
     corners = np.quantile(pixels(sampled, middle_lon), [OUTLYING_SHARE, 1 - OUTLYING_SHARE], axis=0)
@@ -31,12 +31,12 @@ def page_settings(site: Site) -> dict[str, Any]:
         "profiles": [
             {
                 "name": name,
-                "travel": TRAVEL.get(name, name) + city.engine.network.ground,
-                "scenario": city.engine.network.info.scenario,
-                "hasClock": city.engine.network.info.moment is None,
-                "trafficAssumed": city.engine.network.traffic_assumed,
-                "hasClosures": has_closures(city.engine.network),
-                "avoidable": _avoidable(city.engine.network.info.profile.mode),
+                "travel": TRAVEL.get(name, name) + city._engine.network.ground,
+                "scenario": city._engine.network.info.scenario,
+                "hasClock": city._engine.network.info.moment is None,
+                "trafficAssumed": city._engine.network.traffic_assumed,
+                "hasClosures": has_closures(city._engine.network),
+                "avoidable": _avoidable(city._engine.network.info.profile.mode),
             }
             for name, city in site.cities.items()
         ],

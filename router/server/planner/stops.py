@@ -23,7 +23,7 @@ def stop(city: Router, text: str) -> dict[str, Any]:
 
 def map_units(city: Router) -> str:
     """Return the units of the country in which the middle one of the map's points lies."""
-    streets = city.engine.network.streets
+    streets = city._engine.network.streets
     middle = len(streets.points) // 2
     return units_at(*streets.coordinates(slice(middle, middle + 1))[0])
 
@@ -37,7 +37,7 @@ def _is_on_map(city: Router, lat: float, lon: float) -> bool:
 
 
 def _how_far(city: Router, lat: float, lon: float) -> str:
-    coverage = city.engine.network.coverage
+    coverage = city._engine.network.coverage
     if coverage.is_well_outside(lat, lon)[0]:
         return f"lies {format_distance(-coverage.depth_m(lat, lon)[0], map_units(city))} outside the map"
     return "is too far from any street that you can use"

@@ -26,7 +26,7 @@ EDGES_PER_CELL_PX = 400  # a larger search is seen from further away, so it need
 def _route_data(city: Router, route: Route) -> dict[str, Any]:
     """The form names the scenario, so the route's notes do not."""
     data = route_data(route)
-    of_scenario = city.engine.network.notes
+    of_scenario = city._engine.network.notes
     return data | {"notes": [note for note in data["notes"] if note not in of_scenario]}
 
 
@@ -69,7 +69,7 @@ def explored(city: Router, start: str, end: str, algorithm: str, middle_lon: flo
     """Return how much every algorithm settled, and the streets that one of them did."""
     comparison = city.compare(start, end)
     [chosen] = (row for row in comparison.rows if row.algorithm == algorithm)
-    streets = city.engine.network.streets
+    streets = city._engine.network.streets
     sides = [edges for row in comparison.rows for edges in (row.forward_edges, row.backward_edges)]
     reached = streets.coordinates(streets.edges["first_point"][np.concatenate(sides).astype(np.int64)])
     xy = pixels(np.vstack((comparison.route.coordinates, reached)), middle_lon)

@@ -52,7 +52,7 @@ def test_places_that_cannot_be_found_say_why(town):
     for tags in ({}, {"colour": "red"}, {"amenity": 3}, {"highway": "primary"}):
         with pytest.raises(InputError):
             town.places(**tags)
-    prepared = town.engine.prepared
+    prepared = town._engine.prepared
     bare = Router(dataclasses.replace(prepared, network=dataclasses.replace(prepared.network, places=None)))
     with pytest.raises(MapFileError, match="holds no places"):
         bare.places(amenity="pharmacy")

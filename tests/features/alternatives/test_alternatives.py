@@ -67,8 +67,8 @@ def length_m(shared):
 )
 def test_alternatives_keep_their_promises(profile, metric, closed):
     city, offered = Router.sample(profile, metric).scenario(closed=closed), 0
-    arcs = city.engine.network.turns.graph.arc_list()
-    edge_of = city.engine.network.turns.vertex_edges
+    arcs = city._engine.network.turns.graph.arc_list()
+    edge_of = city._engine.network.turns.vertex_edges
     turns = {(edge_of[a], edge_of[b]) for a, b, cost in zip(*arcs, strict=True) if cost < UNREACHABLE}
     pairs = scattered(city, 60).reshape(-1, 2, 2)
     for pair, best in zip(pairs, city.routes(pairs), strict=True):
@@ -82,11 +82,11 @@ def test_alternatives_keep_their_promises(profile, metric, closed):
             assert length_m(segments(a) & segments(b)) <= 0.701 * min(a.distance_m, b.distance_m)
         for route in routes[1:]:
             offered += 1
-            assert set(pairwise(route.trip.edges)) <= turns
+            assert set(pairwise(route._trip.edges)) <= turns
             assert route.coordinates[[0, -1]] == pytest.approx(best.coordinates[[0, -1]], abs=1e-6)
-            pieces, (leg,) = route.trip.pieces, route.trip.legs
+            pieces, (leg,) = route._trip.pieces, route._trip.legs
             assert route.off_road_m == best.off_road_m
-            assert leg["off_road_ms"] == best.trip.legs["off_road_ms"][0]
+            assert leg["off_road_ms"] == best._trip.legs["off_road_ms"][0]
             assert (pieces["duration_ms"].sum() + leg["off_road_ms"]) / 1000 == route.duration_s
             assert (
                 (pieces["to_cm"] - pieces["from_cm"]).sum() + leg["off_road_cm"]

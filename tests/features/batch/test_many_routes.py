@@ -82,8 +82,8 @@ def test_what_is_not_a_pair_is_named(wrong, sample):
 
 
 def test_an_unknown_address_is_looked_up_once_however_many_trips_have_it(sample, monkeypatch):
-    asked, geocode = [], sample.engine.placer.geocode
-    monkeypatch.setattr(sample.engine.placer, "geocode", lambda text: asked.append(text) or geocode(text))
+    asked, geocode = [], sample._engine.placer.geocode
+    monkeypatch.setattr(sample._engine.placer, "geocode", lambda text: asked.append(text) or geocode(text))
     routes = sample.routes([("Nowhere Lane 5", END)] * 3)
     assert [type(problem) for problem in routes] == [AddressNotFoundError] * 3
     assert asked == ["Nowhere Lane 5", END]

@@ -161,7 +161,7 @@ def test_a_night_shift_passes_midnight(sample):
      datetime.time(14, 30), datetime.timedelta(hours=14.5), datetime.datetime(1899, 12, 30, 14, 30)],
 )  # fmt: skip
 def test_times_as_people_write_them(sample, cell):
-    day = Day(Calendar(sample.engine.network), [cell])
+    day = Day(Calendar(sample._engine.network), [cell])
     assert day.span_s([cell, None]) == (14.5 * 3600, math.inf)
 
 

@@ -36,7 +36,7 @@ def with_bounds(folder, low, high, name="town.osm", pack=bytes):
 
 
 def is_outside(city, mark):
-    return bool(city.engine.network.coverage.is_well_outside(*TOWN.points[mark])[0])
+    return bool(city._engine.network.coverage.is_well_outside(*TOWN.points[mark])[0])
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -49,7 +49,7 @@ def test_land_beside_a_way_that_leaves_the_box_is_not_covered(tmp_path, pack):
 
 @pytest.mark.parametrize("box", [((0, 0), (90, 180)), ((1, 1), (2, 2)), (TOWN.points["d"], TOWN.points["b"])])
 def test_a_wrong_box_gives_way_to_the_streets(tmp_path, box):
-    coverage = Router.open(with_bounds(tmp_path, *box)).engine.network.coverage
+    coverage = Router.open(with_bounds(tmp_path, *box))._engine.network.coverage
     (south, west), north, east = TOWN.points["h"], TOWN.points["a"][0], TOWN.points["g"][1]
     assert coverage.bounds == pytest.approx((south, west, north, east), abs=1e-6)
 
@@ -58,7 +58,7 @@ def test_a_cut_map_covers_its_polygon(tmp_path):
     triangle = shapely.Polygon([TOWN.points[mark][::-1] for mark in "a1j"]).buffer(1e-4)
     city = TOWN.open(tmp_path, within=triangle)
     assert [is_outside(city, mark) for mark in "d2"] == [False, True]
-    assert "an area within" in city.engine.network.coverage.describe()
+    assert "an area within" in city._engine.network.coverage.describe()
 
 
 def test_depth_agrees_with_shapely():
@@ -75,5 +75,5 @@ def test_depth_agrees_with_shapely():
 
 def test_a_scenario_names_its_changes(tmp_path):
     city = TOWN.open(tmp_path)
-    assert city.engine.network.notes == []
-    assert city.scenario(closed=[1]).engine.network.notes == ["In this scenario: way 1 closed."]
+    assert city._engine.network.notes == []
+    assert city.scenario(closed=[1])._engine.network.notes == ["In this scenario: way 1 closed."]

@@ -48,7 +48,7 @@ def test_only_a_way_that_the_profile_may_use_is_a_cut(tmp_path, profile, expecte
 
 
 def without_cuts(city):
-    prepared = city.engine.prepared
+    prepared = city._engine.prepared
     info = replace(prepared.network.info, cut_ends=None, coverage=None)
     return Router(replace(prepared, network=replace(prepared.network, info=info)))
 

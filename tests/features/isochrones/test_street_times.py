@@ -16,7 +16,7 @@ from trips import scattered
 )
 def test_times_within_the_limit_are_those_of_routes(profile, metric, closed, limit_s, side):
     city = Router.sample(profile, metric).scenario(closed=closed)
-    engine = city.engine
+    engine = city._engine
     stops = engine.placer.on_streets(scattered(city, 600), 1000)
     stops = stops[stops["edge"] != NONE]
     points = stops[stops["junction"] == NONE]  # at a junction, a route leaves out the last turn
@@ -37,7 +37,7 @@ def test_times_within_the_limit_are_those_of_routes(profile, metric, closed, lim
 
 
 def test_a_tree_from_many_seeds_names_the_nearest(sample):
-    engine = sample.engine
+    engine = sample._engine
     stops = engine.placer.on_streets(scattered(sample, 8), 1000)
     first_seed, seeds = engine.seeds(stops, FORWARD)
     goals = np.arange(engine.network.turns.graph.vertex_count)

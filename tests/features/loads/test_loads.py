@@ -17,14 +17,14 @@ A, B, C = "Bulevardi 14", "Unioninkatu 45", "Annankatu 1"
 
 def test_loads_are_the_sums_of_the_routes(sample, monkeypatch):
     monkeypatch.setattr(counting, "TRIPS_PER_BATCH", 64)
-    random, streets = np.random.default_rng(2), sample.engine.network.streets
+    random, streets = np.random.default_rng(2), sample._engine.network.streets
     stops = [*sample.addresses()[::20], *map(tuple, streets.coordinates(streets.edges["first_point"][::20]))]
     pairs = [(stops[a], stops[b]) for a, b in random.integers(len(stops), size=(300, 2))]
     pairs += [(A, A), (A, "Nowhere 1")]
     weights = random.integers(0, 5, len(pairs))
     routes, expected = sample.routes(pairs), Counter()
     for route, weight in zip(routes, weights, strict=True):
-        for edge in route.trip.pieces["edge"].tolist() if isinstance(route, Route) else ():
+        for edge in route._trip.pieces["edge"].tolist() if isinstance(route, Route) else ():
             expected[edge] += weight
     found = sample.loads(iter(pairs), weights)
     assert dict(zip(found.edge_ids.tolist(), found.load.tolist(), strict=True)) == +expected
@@ -35,7 +35,7 @@ def test_loads_are_the_sums_of_the_routes(sample, monkeypatch):
 def test_lines_run_as_the_trip_does_and_a_via_counts_once(sample):
     route = sample.route(A, C, B)
     rows = sample.loads([(A, C, B)], 2).to_gdf().set_index("edge_id")
-    edges = route.trip.pieces["edge"]
+    edges = route._trip.pieces["edge"]
     edges = edges[np.diff(edges, prepend=-1) != 0]
     assert rows["load"].to_dict() == Counter(2 * edges.tolist())
     lines = rows.geometry[edges].tolist()
@@ -44,7 +44,7 @@ def test_lines_run_as_the_trip_does_and_a_via_counts_once(sample):
 
 def test_a_closure_moves_the_load(sample):
     before = sample.loads([(A, B)], [7])
-    way = int(before.to_gdf().set_index("edge_id").way_id[sample.route(A, B).trip.pieces["edge"][20]])
+    way = int(before.to_gdf().set_index("edge_id").way_id[sample.route(A, B)._trip.pieces["edge"][20]])
     change = (sample.scenario(closed=way).loads([(A, B)], [7]) - before).to_gdf()
     assert set(change["load"]) == {7, -7}
     assert set(change["load"][change.way_id == way]) == {-7}
