@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from router.route.directions.steps import Step
     from router.route.result import Route
     from router.router import Router
+    from router.tables.options import Input
 
 __version__ = VERSION
 
@@ -43,6 +44,7 @@ __version__ = VERSION
 _MODULE_OF = {
     "ALGORITHMS": "engine.engine",
     "Router": "router",
+    "Input": "tables.options",
     "Profile": "graph.profile",
     **dict.fromkeys(("BIKE", "CAR", "FOOT", "LORRY", "WHEELCHAIR"), "profiles.built_in"),
     **dict.fromkeys(("Access", "AccessChange"), "features.access.result"),
@@ -76,6 +78,7 @@ __all__ = [
     "AmbiguousAddressError",
     "Comparison",
     "DownloadError",
+    "Input",
     "InputError",
     "Isochrone",
     "Isochrones",

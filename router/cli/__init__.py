@@ -14,6 +14,7 @@ from router.cli import fleet, maps, match, serve, sheets, studies, tours, trips
 from router.cli.options import PlainHelp
 from router.core.errors import RouterError
 from router.core.text import one_line
+from router.tables.options import OptionError
 
 app = typer.Typer(
     cls=PlainHelp,
@@ -59,10 +60,18 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         # A space keeps "-33.9,-70.7" from being taken for an option.
         app([f" {word}" if re.match(r"-[\d.]+°?[,; ]", word) else word for word in given], prog_name="router")
+    except OptionError as error:
+        _fail(error.for_command(_flags_of(given[0])))
     except (RouterError, OSError) as error:
         _fail(str(error))
     except MemoryError:
         _fail("This needs more memory than there is. Use a smaller map (--within) or fewer stops.")
+
+
+def _flags_of(command: str) -> dict[str, str]:
+    """Return the flag of each of a command's options, by the name of its parameter."""
+    parameters = typer.main.get_group(app).commands[command].params
+    return {str(each.name): each.opts[0] for each in parameters if each.opts[0].startswith("--")}
 
 
 def _fail(message: str) -> None:

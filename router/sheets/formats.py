@@ -15,7 +15,7 @@ from router.output.geojson import feature_collection, shape_of
 from router.output.saving import geo_frame, write_geopackage
 from router.output.workbook import write_workbook
 from router.sheets.report import Column, Report, distinct
-from router.tables.table import text_of
+from router.tables.cells import text_of
 
 ROWS_PER_GROUP = 50_000
 

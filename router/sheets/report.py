@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from router.core.place import Stop
 from router.output.rows import Rows
-from router.tables.table import Table
+from router.tables.sheet import Sheet
 
 
 class Column(NamedTuple):
@@ -24,7 +24,7 @@ class Report:
     columns: list[Column]
     rows: Iterable[Sequence[Any]]
     count: int
-    like: Table  # whose separator and decimal mark to keep
+    like: Sheet  # whose separator and decimal mark to keep
     lines: Iterable[Any] = ()  # for each row, its (lat, lon) points or None
     of_points: bool = False  # whether each of those is a single point
     target: Path | None = None  # the name that the file will have; `write_report` sets it
@@ -58,7 +58,7 @@ TOTALS = [Column("distance_m", float), Column("duration_s", float)]
 REMARKS = [Column("note"), Column("problem")]
 
 
-def own_columns(table: Table) -> list[Column]:
+def own_columns(table: Sheet) -> list[Column]:
     columns = []
     for index, name in enumerate(table.header):
         kinds = {type(row.cells[index]) for row in table.rows} - {type(None)}
@@ -107,7 +107,7 @@ def columns_of(rows: Rows) -> list[Column]:
     return columns
 
 
-def report_of(rows: Rows, like: Table | None = None, of_points: bool = False) -> Report:
+def report_of(rows: Rows, like: Sheet | None = None, of_points: bool = False) -> Report:
     return Report(
-        columns_of(rows), rows.cells(), len(rows.counts), like or Table("", []), rows.shapes(), of_points
+        columns_of(rows), rows.cells(), len(rows.counts), like or Sheet("", []), rows.shapes(), of_points
     )

@@ -1,6 +1,11 @@
-"""A table as the stops or trips of a call. A frame of plain numbers is never read cell by cell."""
+"""The stops or trips that a call is given, with the user's own rows if they came as a table.
+
+A frame whose stops are plain numbers is read by column. Its cells are read only if its rows are asked for.
+"""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -8,53 +13,155 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError
+from router.core.files import PathLike
 from router.tables import words
 from router.tables.columns import Parts, find_column, folded, words_in
+from router.tables.options import Input
 from router.tables.reading import is_label_of_totals, is_table
-from router.tables.records import geometry_of, header_of
+from router.tables.records import from_frame, geometry_of, header_of
+from router.tables.sheet import Sheet
 from router.tables.stop_columns import holds_stop
-from router.tables.stops import read_stops, stop_parts
+from router.tables.stops import StopSheet, read_stops, row_names, row_titles, stop_parts
 from router.tables.trips import PLANNED_NAMES, end_parts, planned_times, read_trips, via_marks
 
 
-def stops_of(table: Any) -> Any:
-    """Return a stop for each row: an N × 2 array, or a list in which a bad row is its error."""
-    if (shapes := geometry_of(table)) is not None:
-        if hasattr(shapes, "geom_type") and ((shapes.geom_type == "Point") & ~shapes.is_empty).all():
-            own = np.column_stack((shapes.y, shapes.x))
-            if own.any(axis=1).all() or not hasattr(table, "columns"):  # a row at 0,0 may have an address
-                return own
-        if not hasattr(table, "columns"):
-            return list(shapes)
-    elif hasattr(table, "columns"):
-        header = header_of(table)
-        if holds_stop(parts := stop_parts(header)):
-            if (points := _points(table, [parts])) is not None:
-                return points
-        elif len(header) == 1:
-            return np.asarray(table.to_numpy())[:, 0]
-        elif len(header) == 2 and not parts and _may_be_in_order(header):
-            return table.to_numpy()
-    return read_stops(table).stops_or_errors()
+class Given:
+    """The stops or the trips of one argument.
+
+    Attributes:
+        values: A list or an array with a stop or a trip for each row. A bad row has its error in place of
+            its stop, or of its trip's start.
+        file: The file that was read, if any. No output may replace it.
+    """
+
+    def __init__(
+        self,
+        values: Any,
+        *,
+        sheet: Sheet | None = None,
+        frame: Any = None,
+        names: list[str] | None = None,
+        file: PathLike | None = None,
+    ) -> None:
+        self.values = values
+        self.file = file
+        self._sheet = sheet
+        self._frame = copy(frame)  # the caller may change the frame before its rows are asked for
+        self._names = names
+
+    @property
+    def sheet(self) -> Sheet | None:
+        """The user's own rows, one for each of `values`, or None if these did not come as a table."""
+        if self._sheet is None and self._frame is not None:
+            self._sheet = from_frame(self._frame)
+        return self._sheet
+
+    @cached_property
+    def names(self) -> list[str] | None:
+        """Each row's id or name, else its address, else its number."""
+        if self._names is not None or self.sheet is None:
+            return self._names
+        return row_names(self.sheet)
+
+    @property
+    def titles(self) -> list[str] | None:
+        """The `names`, with the name that a person would know a row by after each id."""
+        if self.sheet is None or self.names is None:
+            return None
+        return row_titles(self.sheet, self.names)
+
+    @cached_property
+    def times(self) -> dict[str, list[Any]]:
+        """Each trip's time to "depart" and to "arrive", or nothing if the table gives no such time."""
+        # A frame with a column of times is never read by column, so its sheet is there from the start.
+        return {} if self._sheet is None else planned_times(self._sheet)
 
 
-def timed_trips_of(table: Any) -> tuple[Any, dict[str, list[Any]]]:
-    """Return `trips_of` a table, and its `planned_times`."""
-    if hasattr(table, "columns") and find_column(header_of(table), PLANNED_NAMES) is None:
-        return trips_of(table), {}
-    sheet = read_trips(table)
-    return sheet.trips_or_errors(), planned_times(sheet.table)
+def given_stops(stops: Any, what: str = "stops") -> Given:
+    """Read the stops of a list, an array or a table. Messages call the argument `what`."""
+    if isinstance(stops, Given):
+        return stops
+    if isinstance(stops, StopSheet):
+        return Given(stops.stops_or_errors(), sheet=stops.table, names=stops.names)
+    if not is_table(stops) and not hasattr(stops, "geometry"):
+        return Given(_listed(stops, what))
+    if (values := _stops_by_column(stops)) is not None:
+        return Given(values, frame=stops if hasattr(stops, "columns") else None)
+    read = read_stops(stops)
+    return Given(read.stops_or_errors(), sheet=read.table, names=read.names, file=Input.of(stops).file)
+
+
+def given_trips(trips: Any, what: str = "pairs") -> Given:
+    """Read the trips of a list, an array or a table. Messages call the argument `what`."""
+    if isinstance(trips, Given):
+        return trips
+    if not is_table(trips):
+        return Given(as_sequence(trips, what))
+    if (values := _trips_by_column(trips)) is not None:
+        return Given(values, frame=trips)
+    read = read_trips(trips)
+    return Given(read.trips_or_errors(), sheet=read.table, file=Input.of(trips).file)
+
+
+def as_sequence(items: Any, what: str) -> Any:
+    """Return only the values of `given_stops`."""
+    return given_stops(items, what).values
 
 
 def trips_of(table: Any) -> Any:
-    """Return the stops of each row's trip: an array, or a list in which a bad row starts with its error."""
-    if hasattr(table, "columns") and not via_marks(header := header_of(table)):
-        if ends := end_parts(header):
-            if (points := _points(table, ends)) is not None:
+    """Return only the values of `given_trips`."""
+    return given_trips(table).values
+
+
+def timed_trips_of(table: Any) -> tuple[Any, dict[str, list[Any]]]:
+    """Return the values and the times of `given_trips`."""
+    given = given_trips(table)
+    return given.values, given.times
+
+
+def _listed(items: Any, what: str) -> Any:
+    if isinstance(items, str | bytes | dict | set) or not isinstance(items, Iterable):
+        raise InputError(f"{what} must be a list, not {items!r:.60}.")
+    listed = items if isinstance(items, list | np.ndarray) else list(items)
+    if len(listed) == 2 and all(isinstance(item, Real) for item in listed):
+        raise InputError(f"{what} must be a list, not one point. Put it in a list: [{tuple(listed)}].")
+    return listed
+
+
+def _stops_by_column(frame: Any) -> Any:
+    """Return the stops of a frame or a GeoSeries, or None if the table must be read cell by cell."""
+    is_frame = hasattr(frame, "columns")
+    if (shapes := geometry_of(frame)) is not None:
+        if hasattr(shapes, "geom_type") and ((shapes.geom_type == "Point") & ~shapes.is_empty).all():
+            points = np.column_stack((shapes.y, shapes.x))
+            if points.any(axis=1).all() or not is_frame:  # a frame's row at 0,0 may have an address
                 return points
-        elif len(header) in (2, 4) and _may_be_in_order(header) and not stop_parts(header):
-            return table.to_numpy()
-    return read_trips(table).trips_or_errors()
+        return None if is_frame else list(shapes)
+    if not is_frame:
+        return None
+    header = header_of(frame)
+    parts = stop_parts(header)
+    if holds_stop(parts):
+        return _points(frame, [parts])
+    if len(header) == 1:
+        return np.asarray(frame.to_numpy())[:, 0]
+    if len(header) == 2 and not parts and _may_be_in_order(header):
+        return frame.to_numpy()
+    return None
+
+
+def _trips_by_column(frame: Any) -> Any:
+    """Return the trips of a frame, or None if the table must be read cell by cell."""
+    if not hasattr(frame, "columns"):
+        return None
+    header = header_of(frame)
+    if via_marks(header) or find_column(header, PLANNED_NAMES) is not None:
+        return None
+    if ends := end_parts(header):
+        return _points(frame, ends)
+    if len(header) in (2, 4) and _may_be_in_order(header) and not stop_parts(header):
+        return frame.to_numpy()
+    return None
 
 
 def _points(frame: Any, stops: Sequence[Parts]) -> Array | None:
@@ -87,15 +194,3 @@ def _may_be_in_order(header: Sequence[str]) -> bool:
         }:
             return False
     return True
-
-
-def as_sequence(items: Any, what: str) -> Any:
-    """Return a list or an array of stops. In those of a table, a row that holds none is its error."""
-    if is_table(items) or hasattr(items, "geometry"):
-        return stops_of(items)
-    if isinstance(items, str | bytes | dict | set) or not isinstance(items, Iterable):
-        raise InputError(f"{what} must be a list, not {items!r:.60}.")
-    listed = items if isinstance(items, list | np.ndarray) else list(items)
-    if len(listed) == 2 and all(isinstance(item, Real) for item in listed):
-        raise InputError(f"{what} must be a list, not one point. Put it in a list: [{tuple(listed)}].")
-    return listed

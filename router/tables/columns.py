@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from router.core.errors import InputError
 from router.tables import words
-from router.tables.table import Table
+from router.tables.sheet import Sheet
 
 # For each key of words.PARTS that a header has, its columns, with the likeliest first.
 Parts: TypeAlias = dict[str, list[int]]
@@ -99,7 +99,7 @@ def named_parts(header: Sequence[str], named: Named) -> Parts:
     return parts
 
 
-def refuse_twins(table: Table, used: Iterable[int]) -> None:
+def refuse_twins(table: Sheet, used: Iterable[int]) -> None:
     """Refuse to guess which of two columns with one name is meant."""
     names = [name.strip().casefold() for name in table.header]
     for index in used:

@@ -11,22 +11,23 @@ from itertools import islice
 from pathlib import Path
 
 from router.core.errors import InputError
-from router.tables.table import (
+from router.tables.cells import filled
+from router.tables.options import OptionError
+from router.tables.sheet import (
     HEADER_WITHIN,
     MAX_BYTES,
     HeaderTest,
     Row,
-    Table,
+    Sheet,
     check_size,
     fill_table,
-    filled,
     find_header,
 )
 
 SEPARATORS = ",;\t|"
 
 
-def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> Table | None:
+def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> Sheet | None:
     """Return the table under the separator that reveals a header, if any does."""
     data = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
     if encoding == "utf-8":
@@ -34,9 +35,8 @@ def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> T
     try:
         text = data.decode(encoding, errors)
     except UnicodeError:
-        raise InputError(
-            f'{path} is not {encoding} text. Save it as "CSV UTF-8" or .xlsx, or name its encoding, '
-            "as in --encoding cp1252."
+        raise OptionError(
+            f'{path} is not {encoding} text. Save it as "CSV UTF-8" or .xlsx.', ["encoding"]
         ) from None
     except LookupError:
         raise InputError(f"{encoding!r} is not an encoding. Try cp1252 or utf-16.") from None
@@ -55,7 +55,7 @@ def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> T
     header, separator, index = max(found, key=lambda each: len(each[0]))
     rows = (_fitted(row, len(header), separator) for row in islice(_rows(lines, separator), index + 1, None))
     bom = encoding in ("utf-8-sig", "utf-16") or text.startswith("\ufeff")
-    table = fill_table(Table(str(path), list(header), separator=separator, bom=bom), rows)
+    table = fill_table(Sheet(str(path), list(header), separator=separator, bom=bom), rows)
     table.decimal = _decimal_mark(table)
     return table
 
@@ -111,7 +111,7 @@ def _fitted(row: Row, width: int, separator: str) -> Row:
     )
 
 
-def _decimal_mark(table: Table) -> str:
+def _decimal_mark(table: Sheet) -> str:
     """Return the mark that most numbers use. Without any, semicolons suggest the comma."""
     numbers = (
         re.fullmatch(r"\s*-?\d+([.,])\d+\s*", cell or "") for row in table.rows[:1000] for cell in row.cells

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from router.core.errors import InputError, require
+from router.tables.options import OptionError
 from router.tables.records import from_dicts, from_frame
-from router.tables.table import HeaderTest, Table, check_size
+from router.tables.sheet import HeaderTest, Sheet, check_size
 from router.tables.workbooks import check_unpacked_size
 
 # GDAL goes by a file's content, and some of its other formats name further files or servers to read.
 _SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(path: Path) -> Sheet:
     arrow = require("pyarrow", "parquet")
     parquet = require("pyarrow.parquet", "parquet")
     try:
@@ -27,7 +28,7 @@ def read_parquet(path: Path) -> Table:
         raise InputError(f"{path} is not a readable Parquet file. Save it again, or as CSV.") from error
 
 
-def read_layers(path: Path, is_header: HeaderTest, encoding: str) -> Table:
+def read_layers(path: Path, is_header: HeaderTest, encoding: str) -> Sheet:
     """Return the only layer that has the columns. One that is named after the file outranks the others."""
     require("geopandas", "gis")
     pyogrio = require("pyogrio", "gis")
@@ -51,7 +52,7 @@ def read_layers(path: Path, is_header: HeaderTest, encoding: str) -> Table:
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
     except (UnicodeError, LookupError) as error:
-        raise InputError(f"{path} is not {encoding} text. Name its encoding: --encoding cp1252.") from error
+        raise OptionError(f"{path} is not {encoding} text.", ["encoding"]) from error
     if others := [each for each in fitting if each != name]:
         table.notes.append(f"Read the layer {name!r} of {path.name}, and not {others}.")
     return table
@@ -78,7 +79,7 @@ def _sources(path: Path) -> list[str]:
         ]
 
 
-def _table_of(frame: Any, path: Path) -> Table:
+def _table_of(frame: Any, path: Path) -> Sheet:
     """Return a layer's fields, with its points as lat and lon."""
     if not hasattr(frame, "total_bounds"):
         return from_frame(frame, str(path))

@@ -5,15 +5,18 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any
 
 from router.core.errors import InputError
 from router.core.files import PathLike
 from router.tables import words
+from router.tables.cells import filled, number_in, text_of
 from router.tables.csv_input import read_csv
 from router.tables.gis_input import read_layers, read_parquet
+from router.tables.options import Input, OptionError
+from router.tables.options import TableLike as TableLike
 from router.tables.records import from_dicts, from_frame, read_geojson
-from router.tables.table import HEADER_WITHIN, MAX_BYTES, HeaderTest, Row, Table, filled, number_in, text_of
+from router.tables.sheet import HEADER_WITHIN, MAX_BYTES, HeaderTest, Row, Sheet
 from router.tables.xls_input import read_xls
 from router.tables.xlsx_input import read_xlsx
 
@@ -37,7 +40,7 @@ def is_label_of_totals(cell: object) -> bool:
     return isinstance(cell, str) and bool(_LABEL.fullmatch(cell))
 
 
-def totals_in(table: Table) -> list[int]:
+def totals_in(table: Sheet) -> list[int]:
     """Return the positions of such rows. The label is not enough: a petrol station may be called Total."""
     found: list[int] = []
     rows: list[Row] = []
@@ -73,14 +76,6 @@ def _sums_up(row: Row, column: int, above: list[Row], is_mean: bool) -> bool:
 # The one reader of tables, whatever they come as.
 
 
-class Frame(Protocol):
-    """A DataFrame or a GeoDataFrame."""
-
-    @property
-    def columns(self) -> Any: ...
-
-
-TableLike: TypeAlias = PathLike | Frame | Sequence[Mapping[Any, Any]]
 XLSX = (".xlsx", ".xlsm")
 XLS = (".xls", ".xlsb", ".ods")
 GEOJSON = (".geojson", ".json")
@@ -96,17 +91,32 @@ def is_table(given: Any) -> bool:
         return given.lower().endswith(SUFFIXES)
     if isinstance(given, list | tuple):
         return bool(given) and all(isinstance(item, Mapping) for item in given)
-    return isinstance(given, os.PathLike) or hasattr(given, "columns")
+    return isinstance(given, Input | os.PathLike) or hasattr(given, "columns")
 
 
 def read_table(
-    source: TableLike, is_header: HeaderTest, wanted: str, encoding: str = "utf-8", errors: str = "strict"
-) -> Table:
-    """Read the rows below the header. `wanted` tells the user which columns it must have."""
+    table_like: TableLike,
+    is_header: HeaderTest,
+    wanted: str,
+    options: Sequence[str] = (),
+    errors: str = "strict",
+) -> Sheet:
+    """Read the rows below the header.
+
+    Args:
+        wanted: Tells the user which columns the table must have.
+        options: The column options of `Input` that the caller obeys.
+        errors: What to do with bytes that do not fit the encoding, as for `bytes.decode`.
+    """
+    given = Input.of(table_like)
+    given.refuse_other_options(options)
+    source = given.table
     if isinstance(source, str | os.PathLike):
-        table = _read_file(source, is_header, encoding, errors)
+        table = _read_file(source, is_header, given.encoding, errors)
         if table is None:
-            raise InputError(f"{source} has no header in its first {HEADER_WITHIN} rows with {wanted}")
+            raise OptionError(
+                f"{source} has no header in its first {HEADER_WITHIN} rows with {wanted}", options
+            )
         table.rows = without_fillers(table.rows)
         if not table.rows:
             raise InputError(f"{source} has no rows below its header.")
@@ -123,11 +133,12 @@ def read_table(
     if not table.header:
         raise InputError(f"{table.source} is empty. It needs rows with {wanted}")
     if not is_header(table.header):
-        raise InputError(f"{table.source} has the columns {table.header!s:.300}, but needs {wanted}")
+        problem = f"{table.source} has the columns {table.header!s:.300}, but needs {wanted}"
+        raise OptionError(problem, options)
     return table
 
 
-def _read_file(path: PathLike, is_header: HeaderTest, encoding: str, errors: str) -> Table | None:
+def _read_file(path: PathLike, is_header: HeaderTest, encoding: str, errors: str) -> Sheet | None:
     file = Path(path).expanduser()
     suffix = file.suffix.lower()
     if suffix in UNREAD:

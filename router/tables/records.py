@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from router.core.errors import InputError, require
-from router.tables.table import Row, Table, check_size
+from router.tables.sheet import Row, Sheet, check_size
 
 SOURCE = "The table"
 
 
-def from_dicts(records: Sequence[Mapping[Any, Any]], source: str = SOURCE) -> Table:
+def from_dicts(records: Sequence[Mapping[Any, Any]], source: str = SOURCE) -> Sheet:
     keys = list(dict.fromkeys(key for record in records for key in record))
     rows = [Row(number, [_cell(each.get(key)) for key in keys]) for number, each in enumerate(records, 1)]
-    return Table(source, list(map(str, keys)), rows)
+    return Sheet(source, list(map(str, keys)), rows)
 
 
 def _cell(value: Any) -> Any:
@@ -32,7 +32,9 @@ def geometry_of(frame: Any) -> Any:
     return shapes if getattr(shapes, "crs", None) is None else shapes.to_crs(4326)  # type: ignore[union-attr]
 
 
-def from_frame(frame: Any, source: str = SOURCE) -> Table:
+def from_frame(frame: Any, source: str = SOURCE) -> Sheet:
+    if hasattr(type(frame), "to_dicts"):  # a frame of Polars
+        return from_dicts(frame.to_dicts(), source)
     if not hasattr(frame, "iloc"):
         raise InputError("This frame is not one of pandas. Convert it, as with to_pandas() or to_dicts().")
     header = header_of(frame)
@@ -43,14 +45,14 @@ def from_frame(frame: Any, source: str = SOURCE) -> Table:
             column = column.array.to_crs(4326)
         columns.append([None if gap else cell for cell, gap in zip(column, column.isna(), strict=True)])
     rows = [Row(number, list(cells)) for number, cells in enumerate(zip(*columns, strict=True), 1)]
-    table = Table(source, header, rows)
+    table = Sheet(source, header, rows)
     shapes = geometry_of(frame)
     if shapes is None:
         return table
     return _with_points(table, [getattr(shape, "__geo_interface__", None) for shape in shapes])
 
 
-def read_geojson(path: Path) -> Table:
+def read_geojson(path: Path) -> Sheet:
     try:
         whole = json.loads(path.read_bytes())
         features = whole["features"] if whole["type"] == "FeatureCollection" else [whole]
@@ -74,7 +76,7 @@ def read_geojson(path: Path) -> Table:
     return table
 
 
-def _to_degrees(table: Table, system: str) -> None:
+def _to_degrees(table: Sheet, system: str) -> None:
     """Convert the points that `_with_points` has put in the last two columns."""
     pyproj = require("pyproj", "gis")
     try:
@@ -95,7 +97,7 @@ def _flat(properties: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _with_points(table: Table, shapes: Sequence[Any]) -> Table:
+def _with_points(table: Sheet, shapes: Sequence[Any]) -> Sheet:
     """Add the GeoJSON points as the columns lat and lon, which outrank any of the table's own."""
     if not any(shape and shape["type"] in ("Point", "MultiPoint") for shape in shapes):
         return table
@@ -109,4 +111,4 @@ def _with_points(table: Table, shapes: Sequence[Any]) -> Table:
         point = [position[1], position[0]] if kind == "Point" and position else [None, None]
         problem = "" if kind == "Point" else f"The geometry is a {kind}, not a point."
         rows.append(Row(row.number, [*row.cells, *point], problem))
-    return Table(table.source, [*own, "lat", "lon"], rows)
+    return Sheet(table.source, [*own, "lat", "lon"], rows)

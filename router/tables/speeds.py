@@ -6,9 +6,10 @@ from typing import Any
 
 from router.core.errors import InputError
 from router.tables import words
+from router.tables.cells import number_in, text_of
 from router.tables.columns import find_column, folded, refuse_twins, words_in
 from router.tables.reading import TableLike, read_table
-from router.tables.table import Table, number_in, text_of
+from router.tables.sheet import Sheet
 
 _SPEEDS, _NEW, _OLD = (set(each.split()) for each in (words.SPEEDS, words.NEW_SPEED, words.OLD_SPEED))
 _NO_UNIT = _SPEEDS | _NEW | _OLD | set(words.SPEED_FILLERS.split())
@@ -74,7 +75,7 @@ def _tells_of_speed(name: str) -> bool:
     return "speed" in folded(name) or bool(_SPEEDS & set(words_in(name))) or _unit_in(name) in words.KMH_IN
 
 
-def _speed_column(table: Table) -> int:
+def _speed_column(table: Sheet) -> int:
     """Return the one column of speeds: that of the new ones, or else the one that is not of the old ones."""
     named = {index: name for index, name in enumerate(table.header) if _tells_of_speed(name)}
     numeric = [

@@ -10,12 +10,13 @@ from typing import Any
 from router.core.errors import InputError
 from router.core.points import is_link, read_angle, read_point
 from router.tables import words
+from router.tables.cells import filled, number_in, text_of
 from router.tables.columns import Parts, find_parts, folded, refuse_twins, words_in
-from router.tables.table import Table, filled, number_in, text_of
+from router.tables.options import OptionError
+from router.tables.sheet import Sheet
 
 LINES = ("named", "address", "street", "line2", "line3", "line4", "place")
 AREAS = ("suburb", "postcode", "town", "county", "state", "country")
-ADVICE = "Rename or remove it, or name the columns to use, as with --address, or --from and --to."
 
 _WHOLE_NUMBERS = re.compile(r"[\d\s,;]+")  # in a line of an address, "14, 2" is a house and its floor
 # A number at either end of a street's name, but not that of "5th Avenue".
@@ -37,7 +38,7 @@ def shared_areas(header: Sequence[str]) -> Parts:
 class StopColumns:
     """The columns of one stop. A row's coordinates are used where it has them, and else its address."""
 
-    def __init__(self, table: Table, parts: Parts) -> None:
+    def __init__(self, table: Sheet, parts: Parts) -> None:
         self.known = set(chain(*parts.values()))
         self.point = [parts["lat"][0], parts["lon"][0]] if {"lat", "lon"} <= parts.keys() else []
         self.parts = parts = {part: list(columns) for part, columns in parts.items()}
@@ -72,7 +73,7 @@ class StopColumns:
             for cells in self.by_address
         )
 
-    def _refuse_rivals(self, table: Table, columns: list[int]) -> None:
+    def _refuse_rivals(self, table: Sheet, columns: list[int]) -> None:
         if len(columns) > 1 and any(
             len({folded(text_of(cells[index])) for index in columns} - {""}) > 1 for cells in self.by_address
         ):
@@ -106,7 +107,7 @@ class StopColumns:
         texts = (_tidy(cells[index]) for part in parts for index in self.parts.get(part, ()))
         return list(dict.fromkeys(text for text in texts if text not in words.NOTHING))
 
-    def _numbers_houses(self, table: Table, column: int, line_columns: list[int]) -> bool:
+    def _numbers_houses(self, table: Sheet, column: int, line_columns: list[int]) -> bool:
         """Tell whether a column such as "No" holds house numbers, by its place and its cells."""
         rows = [(_tidy(cells[column]), self._texts(cells, *LINES)) for cells in self.by_address]
         has_own = [
@@ -173,7 +174,7 @@ class StopColumns:
         return None if words.NOTHING.issuperset(texts) else _point_of(texts)
 
 
-def refuse_unused(table: Table, stops: Collection[StopColumns]) -> None:
+def refuse_unused(table: Sheet, stops: Collection[StopColumns], options: Sequence[str]) -> None:
     """Refuse a column that no stop uses, but whose name and cells say that it may be part of one."""
     known = set().union(*(stop.known for stop in stops))
     by_address = [stop for stop in stops if stop.by_address and "named" not in stop.parts]
@@ -188,7 +189,8 @@ def refuse_unused(table: Table, stops: Collection[StopColumns]) -> None:
                 and filled(cells[index] for cells in stop.by_address)
                 for stop in by_address
             ):
-                raise InputError(f"{table.source}: the column {name!r} may hold part of a stop. {ADVICE}")
+                problem = f"{table.source}: the column {name!r} may hold part of a stop. Rename or remove it."
+                raise OptionError(problem, options)
 
 
 def _tidy(cell: Any) -> str:

@@ -7,10 +7,12 @@ from typing import Any
 
 from router.core.errors import InputError
 from router.tables import words
+from router.tables.cells import text_of
 from router.tables.columns import UNNAMED, Named, Parts, find_column, find_parts, named_parts
+from router.tables.options import STOP_OPTIONS, Input
 from router.tables.reading import TableLike, read_table
+from router.tables.sheet import Row, Sheet
 from router.tables.stop_columns import StopColumns, holds_stop, refuse_unused
-from router.tables.table import Row, Table, text_of
 
 NOWHERE = (math.nan, math.nan)
 TITLES = tuple(label for label in words.LABELS if label not in ("id", "stop id", "code"))
@@ -21,7 +23,7 @@ NO_STOP = "No address or coordinates are given."
 class StopSheet:
     """A row that holds no stop has NaN coordinates, and its reason in `problems`, by position."""
 
-    table: Table
+    table: Sheet
     stops: list[Any]
     names: list[str]
     row_numbers: list[int]
@@ -48,13 +50,12 @@ def read_stops(
     encoding: str = "utf-8",
 ) -> StopSheet:
     """Read a table of stops. Columns that are not named here are found by their usual names."""
-    named = Named(address, lat, lon).check()
-    wanted = (
-        named.wanted("address, or lat and lon") + ". Name your columns with --address, or --lat and --lon."
-    )
-    table = read_table(path, lambda header: holds_stop(stop_parts(header, named)), wanted, encoding)
+    given = Input.of(path, address=address, lat=lat, lon=lon, encoding=encoding)
+    named = Named(given.address, given.lat, given.lon).check()
+    wanted = named.wanted("address, or lat and lon") + "."
+    table = read_table(given, lambda header: holds_stop(stop_parts(header, named)), wanted, STOP_OPTIONS)
     columns = StopColumns(table, stop_parts(table.header, named))
-    refuse_unused(table, [columns])
+    refuse_unused(table, [columns], ["address"])
     found = [InputError(NO_STOP) if (stop := stop_of(row, columns)) is None else stop for row in table.rows]
     problems = {index: str(stop) for index, stop in enumerate(found) if isinstance(stop, InputError)}
     stops = [NOWHERE if index in problems else stop for index, stop in enumerate(found)]
@@ -73,7 +74,7 @@ def stop_of(row: Row, columns: StopColumns) -> Any:
         return problem.with_traceback(None)
 
 
-def row_names(table: Table, columns: StopColumns | None = None) -> list[str]:
+def row_names(table: Sheet, columns: StopColumns | None = None) -> list[str]:
     """Return each row's id or name, else its address, else its number."""
     label = find_column(table.header, words.LABELS)
     return [
@@ -84,7 +85,7 @@ def row_names(table: Table, columns: StopColumns | None = None) -> list[str]:
     ]
 
 
-def row_titles(table: Table, names: Sequence[str]) -> list[str]:
+def row_titles(table: Sheet, names: Sequence[str]) -> list[str]:
     """Return each row's name of `row_names`, and after an id the name that a person would know it by."""
     if (column := find_column(table.header, TITLES)) is None:
         return list(names)

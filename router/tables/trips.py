@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from router.core.errors import InputError
 from router.core.times import with_years_first
 from router.tables import words
+from router.tables.cells import filled, text_of
 from router.tables.columns import (
     UNNAMED,
     Named,
@@ -18,16 +19,17 @@ from router.tables.columns import (
     refuse_twins,
     words_in,
 )
+from router.tables.options import TRIP_OPTIONS, Input
 from router.tables.reading import TableLike, read_table
+from router.tables.sheet import Sheet
 from router.tables.stop_columns import StopColumns, holds_stop, refuse_unused, shared_areas
 from router.tables.stops import NO_STOP, NOWHERE, stop_of
-from router.tables.table import Table, filled, text_of
 
 
 class TripSheet(NamedTuple):
     """Each trip is its stops in order. A bad row has NaN coordinates, and its reason in `problems`."""
 
-    table: Table
+    table: Sheet
     trips: list[tuple[Any, ...]]
     problems: dict[int, str]
 
@@ -43,21 +45,23 @@ def read_trips(
     source: TableLike, start: Named = UNNAMED, end: Named = UNNAMED, encoding: str = "utf-8"
 ) -> TripSheet:
     """Read a table of trips. Columns that are not named here are found by their usual names."""
+    given = Input.of(source, encoding=encoding, **dict(zip(TRIP_OPTIONS, (*start, *end), strict=True)))
+    start = Named(given.from_address, given.from_lat, given.from_lon).check()
+    end = Named(given.to_address, given.to_lat, given.to_lon).check()
     wanted = (
-        f"both ends of a trip: {start.check().wanted('from (or from_lat and from_lon)')}, and "
-        f"{end.check().wanted('to (or to_lat and to_lon)')}. Name your columns with --from and --to, "
-        "or --from-lat, --from-lon, --to-lat and --to-lon."
+        f"both ends of a trip: {start.wanted('from (or from_lat and from_lon)')}, and "
+        f"{end.wanted('to (or to_lat and to_lon)')}."
     )
-    table = read_table(source, lambda header: bool(end_parts(header, start, end)), wanted, encoding)
+    table = read_table(given, lambda header: bool(end_parts(header, start, end)), wanted, TRIP_OPTIONS)
     return trips_in(table, start, end)
 
 
-def trips_in(table: Table, start: Named = UNNAMED, end: Named = UNNAMED) -> TripSheet:
+def trips_in(table: Sheet, start: Named = UNNAMED, end: Named = UNNAMED) -> TripSheet:
     """Return the trips of a table whose header has both ends."""
     first, last = end_parts(table.header, start, end)
     own = [first, *_via_parts(table, set(chain(*first.values(), *last.values()))), last]
     columns = [StopColumns(table, shared_areas(table.header) | parts) for parts in own]
-    refuse_unused(table, columns)
+    refuse_unused(table, columns, ["from_address", "to_address"])
 
     roles = ["From", *["Via"] * (len(columns) - 2), "To"]
     sheet = TripSheet(table, [], {})
@@ -99,7 +103,7 @@ def via_marks(header: Sequence[str]) -> dict[int, str]:
     return marks
 
 
-def _via_parts(table: Table, taken: set[int]) -> list[Parts]:
+def _via_parts(table: Sheet, taken: set[int]) -> list[Parts]:
     marks = {index: mark for index, mark in via_marks(table.header).items() if index not in taken}
     in_order = sorted(dict.fromkeys(marks.values()), key=lambda mark: int(re.sub(r"\D", "", mark) or 0))
     vias = list(filter(holds_stop, (find_parts(table.header, (mark,)) for mark in in_order)))
@@ -124,7 +128,7 @@ _PLANNED = "depart depart_at", "arrive arrive_by arrive_at"
 PLANNED_NAMES = " ".join(_PLANNED).split()
 
 
-def planned_times(table: Table) -> dict[str, list[Any]]:
+def planned_times(table: Sheet) -> dict[str, list[Any]]:
     """Return each row's time to `depart` or, if it has none, to `arrive`; nothing if no row has either."""
     none = [None] * len(table.rows)
     departs, arrives = (time_cells(table, names) or none for names in _PLANNED)
@@ -132,7 +136,7 @@ def planned_times(table: Table) -> dict[str, list[Any]]:
     return {"depart": departs, "arrive": arrives} if filled(departs) or filled(arrives) else {}
 
 
-def time_cells(table: Table, names: str) -> list[Any] | None:
+def time_cells(table: Sheet, names: str) -> list[Any] | None:
     """Return `dated_cells` of the first column with one of these names."""
     # In French, Départ is where a trip starts.
     places = {found[0] for parts in end_parts(table.header) for found in parts.values()}
@@ -141,7 +145,7 @@ def time_cells(table: Table, names: str) -> list[Any] | None:
     return None if column is None else dated_cells(table, column)
 
 
-def dated_cells(table: Table, column: int) -> list[Any]:
+def dated_cells(table: Sheet, column: int) -> list[Any]:
     """Return a column of times, with None for a blank. A time of day gets the day of a column `date`."""
     refuse_twins(table, [column])
     date = find_column(table.header, ["date"])

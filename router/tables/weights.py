@@ -8,9 +8,10 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError
+from router.tables.cells import number_in, text_of
 from router.tables.columns import find_column, refuse_twins
 from router.tables.records import SOURCE, header_of
-from router.tables.table import Table, number_in, text_of
+from router.tables.sheet import Sheet
 
 FLOW_NAMES = ("trips", "flow", "flows", "weight", "weights", "count", "volume", "demand")
 _GROUPED = re.compile(r"\s*[1-9]\d{0,2}([.,])\d{3}\s*")
@@ -41,31 +42,31 @@ def given_weights(weights: Any, what: str, count: int | None = None) -> Array:
 
 
 def _header(table: Any) -> list[str]:
-    return table.header if isinstance(table, Table) else header_of(table)
+    return table.header if isinstance(table, Sheet) else header_of(table)
 
 
 def flow_column(table: Any) -> str | None:
-    """Return the name of the column of a Table or a frame that says how many trips each row stands for."""
+    """Return the name of the column of a Sheet or a frame that says how many trips each row stands for."""
     column = find_column(_header(table), FLOW_NAMES)
     return None if column is None else _header(table)[column]
 
 
 def column_weights(table: Any, name: str) -> Weights:
-    """Read a column of a Table or a frame."""
+    """Read a column of a Sheet or a frame."""
     header = _header(table)
     column = header.index(name) if name in header else find_column(header, [name])
     if column is None:
         raise InputError(f"There is no column {name!r:.60} of weights. The columns are {header!s:.300}.")
-    if isinstance(table, Table):
+    if isinstance(table, Sheet):
         refuse_twins(table, [column])
         cells: Any = [row.cells[column] for row in table.rows]
     else:
-        refuse_twins(Table(SOURCE, header), [column])
+        refuse_twins(Sheet(SOURCE, header), [column])
         cells = np.asarray(table[table.columns[column]].to_numpy())
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu":
         values = cells.astype(np.float64)
     else:
-        _refuse_doubtful(cells, name, point_is_decimal=not isinstance(table, Table) or table.separator == ",")
+        _refuse_doubtful(cells, name, point_is_decimal=not isinstance(table, Sheet) or table.separator == ",")
         values = np.array([_number(cell) for cell in cells], np.float64)
     bad = np.flatnonzero(~np.isfinite(values) | (values < 0))
     values[bad] = 0

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from router.core.errors import InputError
-from router.tables.table import HEADER_WITHIN, HeaderTest, Row, Table, fill_table, find_header, text_of
+from router.tables.cells import text_of
+from router.tables.sheet import HEADER_WITHIN, HeaderTest, Row, Sheet, fill_table, find_header
 
 MAX_UNPACKED_BYTES = 300_000_000
 
@@ -22,7 +23,7 @@ class Merge(NamedTuple):
     right: int
 
 
-class Sheet(NamedTuple):
+class Worksheet(NamedTuple):
     title: str
     rows: Iterator[Row]  # those that are not empty
     merges: Sequence[Merge]
@@ -36,7 +37,7 @@ def check_unpacked_size(path: Path) -> None:
             )
 
 
-def table_in(path: Path, sheets: Iterable[Sheet], active: str, is_header: HeaderTest) -> Table | None:
+def table_in(path: Path, sheets: Iterable[Worksheet], active: str, is_header: HeaderTest) -> Sheet | None:
     """Return the table of the sheet that the workbook opens on, or else of the only one that has a header."""
     tables = {}
     for sheet in sheets:
@@ -48,7 +49,7 @@ def table_in(path: Path, sheets: Iterable[Sheet], active: str, is_header: Header
         return None
     title, notes = _choose(path, list(tables), active)
     header, below = tables[title]
-    return fill_table(Table(str(path), list(map(text_of, header.cells)), notes=notes), below)
+    return fill_table(Sheet(str(path), list(map(text_of, header.cells)), notes=notes), below)
 
 
 def _choose(path: Path, titles: list[str], active: str) -> tuple[str, list[str]]:

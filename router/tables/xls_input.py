@@ -8,13 +8,14 @@ from typing import Any
 from xml.etree import ElementTree
 
 from router.core.errors import InputError, require
-from router.tables.table import HeaderTest, Row, Table, check_size, filled
-from router.tables.workbooks import Merge, Sheet, check_unpacked_size, table_in
+from router.tables.cells import filled
+from router.tables.sheet import HeaderTest, Row, Sheet, check_size
+from router.tables.workbooks import Merge, Worksheet, check_unpacked_size, table_in
 
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def read_xls(path: Path, is_header: HeaderTest) -> Table | None:
+def read_xls(path: Path, is_header: HeaderTest) -> Sheet | None:
     calamine = require("python_calamine", "excel")
     try:
         if zipfile.is_zipfile(path):
@@ -26,7 +27,7 @@ def read_xls(path: Path, is_header: HeaderTest) -> Table | None:
                 if about.visible == calamine.SheetVisibleEnum.Visible:
                     sheet = book.get_sheet_by_name(about.name, load_merged_cells=ods_merges is None)
                     merges = _merges(sheet) if ods_merges is None else ods_merges[about.name]
-                    sheets.append(Sheet(about.name, _rows(path, sheet), merges))
+                    sheets.append(Worksheet(about.name, _rows(path, sheet), merges))
             return table_in(path, sheets, "", is_header)
     except (calamine.CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError) as error:
         raise InputError(f"{path} is not a readable workbook. Save it again as .xlsx or CSV.") from error

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from router.core.errors import InputError, RouterError, require
-from router.tables.table import HeaderTest, Row, Table, check_size, filled
-from router.tables.workbooks import Merge, Sheet, check_unpacked_size, table_in
+from router.tables.cells import filled
+from router.tables.sheet import HeaderTest, Row, Sheet, check_size
+from router.tables.workbooks import Merge, Worksheet, check_unpacked_size, table_in
 
 EXCEL_ROWS = 1_048_576
 
 
-def read_xlsx(path: Path, is_header: HeaderTest) -> Table | None:
+def read_xlsx(path: Path, is_header: HeaderTest) -> Sheet | None:
     openpyxl = require("openpyxl", "excel")
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which do not matter here
@@ -26,7 +27,7 @@ def read_xlsx(path: Path, is_header: HeaderTest) -> Table | None:
                 closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as worked_out,
             ):
                 sheets = (
-                    Sheet(sheet.title, _rows(path, sheet, worked_out[sheet.title]), _merges(sheet))
+                    Worksheet(sheet.title, _rows(path, sheet, worked_out[sheet.title]), _merges(sheet))
                     for sheet in typed.worksheets
                     if sheet.sheet_state == "visible"
                 )

@@ -17,11 +17,12 @@ from router.engine.trip import Trip, piece_shapes
 from router.features.matching.matcher import Matcher
 from router.features.matching.traces import Trace, is_gps_file, read_traces
 from router.search.graph import UNREACHABLE
+from router.tables.cells import number_in
 from router.tables.columns import refuse_twins, words_in
 from router.tables.reading import read_table
 from router.tables.records import header_of
+from router.tables.sheet import Sheet
 from router.tables.stops import stop_parts
-from router.tables.table import Table, number_in
 from router.tables.trips import ARRIVE_NAMES, DEPART_NAMES, end_parts, time_cells, trips_in
 from router.traffic.calendar import Calendar
 
@@ -63,7 +64,7 @@ def read_seen(engine: Engine, calendar: Calendar, source: Any, threads: int) -> 
     return _of_traces(engine, calendar, read_traces(source), threads)
 
 
-def _of_ends(engine: Engine, calendar: Calendar, table: Table, threads: int) -> Seen:
+def _of_ends(engine: Engine, calendar: Calendar, table: Sheet, threads: int) -> Seen:
     if not table.rows:
         raise InputError(f"{table.source} is empty. It needs rows with {WANTED}")
     starts_s, durations_s = _times(calendar, table)
@@ -96,7 +97,7 @@ def _of_ends(engine: Engine, calendar: Calendar, table: Table, threads: int) -> 
     return Seen(np.concatenate(spans), np.concatenate(parts), len(pairs), ends, np.zeros(len(pairs)))
 
 
-def _times(calendar: Calendar, table: Table) -> tuple[Array, Array]:
+def _times(calendar: Calendar, table: Sheet) -> tuple[Array, Array]:
     """Return each row's departure as a Unix time, and its duration; NaN where they cannot be read."""
 
     def moments_s(cells: list[Any]) -> Array:

@@ -14,7 +14,8 @@ from command import run
 from router import InputError, sheets
 from router.sheets import writing
 from router.sheets.formats import defused
-from router.tables import table, workbooks
+from router.tables import sheet as sheet_module
+from router.tables import workbooks
 
 A, B = "Bulevardi 14", "Unioninkatu 45"
 TRIPS = f"id,from,to\n007,{A},{B}\n008,,{B}\n009,Nowhere at all 1,{B}\n010,Bulevardi 999,{B}\n"
@@ -138,7 +139,7 @@ def test_refusals_write_nothing(content, output, message):
 def test_limits(sample, monkeypatch):
     with pytest.raises(InputError, match="-o matrix/"):
         sheets.matrix(sample, saved("lat,lon\n" + "60,24\n" * 1025), "out.xlsx")
-    monkeypatch.setattr(table, "MAX_ROWS", 1000)
+    monkeypatch.setattr(sheet_module, "MAX_ROWS", 1000)
     with pytest.raises(InputError, match="1,000 rows"):
         sheets.read_stops("in.csv")
     openpyxl.Workbook().save("in.xlsx")

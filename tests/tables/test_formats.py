@@ -126,7 +126,7 @@ def test_trips_in_other_languages(header):
 @pytest.mark.parametrize("point", ["0,0", "0.0,0.0", "NA,NA", "#N/A,", "#DIV/0!,24", "NULL,NULL", "-,-"])
 def test_an_address_outranks_a_point_that_stands_for_none(point):
     path = saved(f"address,city,lat,lon\n{A},NA,{point}")
-    assert read_stops(path).stops == [A] == arguments.stops_of(pd.read_csv(path))
+    assert read_stops(path).stops == [A] == arguments.given_stops(pd.read_csv(path)).values
 
 
 def test_cells_take_pasted_points():
@@ -156,7 +156,7 @@ def test_a_row_of_totals_is_no_stop_but_a_firm_called_total_is():
     rows = "name,lat,lon\na,5.6,0.2\nb,5.5,0.1\n"
     sheet = read_stops(saved(rows + "Total,11.1,0.3"))
     assert (sheet.names, "row 4" in sheet.table.notes[0]) == (["a", "b"], True)
-    assert isinstance(arguments.stops_of(pd.read_csv("in.csv"))[2], InputError)
+    assert isinstance(arguments.given_stops(pd.read_csv("in.csv")).values[2], InputError)
     assert read_stops(saved(rows + "Total,5.55,0.15")).names == ["a", "b", "Total"]
 
 

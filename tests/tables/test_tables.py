@@ -155,9 +155,13 @@ def test_a_frame_is_read_in_order_only_if_no_name_speaks_against_it(sample):
 
 def test_frames_of_numbers_stay_arrays():
     frame = pd.DataFrame({"name": ["x"], "to_lon": [4], "to_lat": [3], "from_lon": [2.0], "from_lat": [1.0]})
-    assert arguments.trips_of(frame).tolist() == [[1, 2, 3, 4]]
-    assert arguments.stops_of(pd.DataFrame({"lon": [2.0], "address": [A], "lat": [1.0]})).tolist() == [[1, 2]]
-    assert arguments.stops_of(pd.DataFrame({"lon": [np.nan], "address": [A], "lat": [np.nan]})) == [A]
+    assert arguments.given_trips(frame).values.tolist() == [[1, 2, 3, 4]]
+    assert arguments.given_stops(
+        pd.DataFrame({"lon": [2.0], "address": [A], "lat": [1.0]})
+    ).values.tolist() == [[1, 2]]
+    assert arguments.given_stops(pd.DataFrame({"lon": [np.nan], "address": [A], "lat": [np.nan]})).values == [
+        A
+    ]
 
 
 def test_points_of_geojson_and_frames_are_stops(sample):

@@ -19,8 +19,8 @@ from router.output.lines import marker_points
 from router.output.page import TRAVEL
 from router.output.result_page import LIST_ASSETS, result_page, stop_points
 from router.route.page import ROUND_PX, route_data, step_data
+from router.tables.cells import text_of
 from router.tables.stops import stop_parts
-from router.tables.table import text_of
 
 FLEET_ASSETS = (*LIST_ASSETS, "fleet.css", "fleet.js")
 LEAST_WAIT_S = 60  # that is told of

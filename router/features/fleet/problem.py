@@ -13,7 +13,7 @@ from router.core.errors import InputError
 from router.core.times import DAY_S, HOUR_S, date_and_time, time_of_day_s
 from router.features.fleet.search import Demands
 from router.features.fleet.tables import OrderSheet, VehicleSheet
-from router.tables.table import text_of
+from router.tables.cells import text_of
 from router.traffic.calendar import YEARS, Calendar
 
 # The day of a plan, and its times as seconds from that day's midnight.

@@ -8,7 +8,7 @@ from typing import Any
 from router.core.times import DAY_S
 from router.features.fleet.result import Plan
 from router.output.geojson import feature, line_string
-from router.tables.table import text_of
+from router.tables.cells import text_of
 
 TIMES = ("arrive", "start", "leave")
 

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from router.core.errors import InputError
 from router.core.times import SECONDS_IN, date_and_time, duration_s, time_of_day_s
 from router.tables import words
+from router.tables.cells import number_in, text_of
 from router.tables.columns import Parts, find_column, find_parts, folded, refuse_twins, words_in
+from router.tables.options import Input
 from router.tables.reading import TableLike, read_table
+from router.tables.sheet import Row, Sheet
 from router.tables.stop_columns import StopColumns, holds_stop, shared_areas
 from router.tables.stops import read_stops, row_titles, stop_of
-from router.tables.table import Row, Table, number_in, text_of
 
 # The columns that orders and vehicles share: ids, amounts and spans of time.
 
@@ -53,7 +55,7 @@ def is_blank(cell: Any) -> bool:
     return text_of(cell).strip() in words.NOTHING
 
 
-def column_of(table: Table, names: str) -> int | None:
+def column_of(table: Sheet, names: str) -> int | None:
     if (column := find_column(table.header, names.split())) is not None:
         refuse_twins(table, [column])
     return column
@@ -71,7 +73,7 @@ def limit_in(row: Row, column: int | None) -> Any:
     return cell_in(row, column)
 
 
-def ids_in(table: Table, column: int | None) -> list[Hashable]:
+def ids_in(table: Sheet, column: int | None) -> list[Hashable]:
     """Return an id for each row, no two alike. A row's number stands in for a missing one."""
     ids: dict[Hashable, None] = {}
     for row in table.rows:
@@ -84,7 +86,7 @@ def ids_in(table: Table, column: int | None) -> list[Hashable]:
     return list(ids)
 
 
-def amount_in(table: Table, row: Row, column: int | None) -> tuple[float | None, str]:
+def amount_in(table: Sheet, row: Row, column: int | None) -> tuple[float | None, str]:
     """Return a cell's number and the word after it, such as its unit."""
     if column is None or (cell := limit_in(row, column)) is None:
         return None, ""
@@ -108,7 +110,7 @@ def units_in(name: str, after_numbers: Iterable[str]) -> set[str]:
 class SpanColumns:
     """The columns of an earliest and a latest time, or the one that has both, as in 08:00-12:00."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Sheet) -> None:
         self._ends = [
             _time_column(table, *names) for names in ((EARLIEST, MAYBE_EARLIEST), (LATEST, MAYBE_LATEST))
         ]
@@ -123,7 +125,7 @@ class SpanColumns:
         return [end or None for end in ends]
 
 
-def _time_column(table: Table, sure: str, maybe: str) -> int | None:
+def _time_column(table: Sheet, sure: str, maybe: str) -> int | None:
     if (column := column_of(table, sure)) is not None:
         return column
     for name in maybe.split():
@@ -167,7 +169,7 @@ class Order(NamedTuple):
 
 
 class OrderSheet(NamedTuple):
-    table: Table
+    table: Sheet
     orders: list[Order]
     units: set[str]  # of the sizes
     used: dict[str, list[int]]  # the columns that were read, by what they were read as
@@ -210,7 +212,7 @@ def read_orders(
     return OrderSheet(table, orders, units_in("" if size is None else table.header[size], units), used)
 
 
-def _service_s(table: Table, row: Row, column: int | None) -> float:
+def _service_s(table: Sheet, row: Row, column: int | None) -> float:
     if column is None or (cell := limit_in(row, column)) is None:
         return 0
     if (seconds := duration_s(cell)) is not None:
@@ -257,7 +259,7 @@ class Vehicle(NamedTuple):
 
 
 class VehicleSheet(NamedTuple):
-    table: Table
+    table: Sheet
     vehicles: list[Vehicle]
     units: set[str]  # of the capacities
     used: dict[str, list[int]]  # the columns that were read, by what they were read as
@@ -267,7 +269,7 @@ def read_vehicles(source: TableLike, encoding: str = "utf-8") -> VehicleSheet:
     """Read every row. A bad one is an error, since leaving it out would change the whole plan."""
     wanted = "start: an address, or start_lat and start_lon."
     is_empty = isinstance(source, list | tuple) and not source
-    if is_empty or not (table := read_table(source, _has_start, wanted, encoding)).rows:
+    if is_empty or not (table := read_table(Input.of(source, encoding=encoding), _has_start, wanted)).rows:
         raise InputError("There are no vehicles. Give a table with a row for each.")
     if len(table.rows) > MAX_VEHICLES:
         raise InputError(f"A plan takes up to {MAX_VEHICLES:,} vehicles, not {len(table.rows):,}.")

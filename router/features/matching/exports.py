@@ -19,7 +19,7 @@ from router.output.saving import html_of, save_as
 from router.route.exports import way_columns
 from router.route.gpx import add_point, add_track, gpx_text, new_gpx
 from router.route.heights import distances_along_m
-from router.tables.table import text_of
+from router.tables.cells import text_of
 
 if TYPE_CHECKING:
     import folium

@@ -21,11 +21,11 @@ from router.core.errors import InputError
 from router.core.geometry import great_circle_m
 from router.core.times import date_and_time, duration_s, time_of_day_s, unreadable, with_years_first
 from router.tables import words
+from router.tables.cells import number_in
 from router.tables.columns import find_column, find_parts, refuse_twins
 from router.tables.reading import is_table, read_table
 from router.tables.records import SOURCE, geometry_of, header_of
 from router.tables.stops import stop_parts
-from router.tables.table import number_in
 from router.tables.trips import dated_cells
 
 MAX_FIXES = 1_000_000  # in one trace
@@ -165,7 +165,7 @@ def _find_columns(header: Sequence[str]) -> list[int | None]:
 
 
 def _columns(source: Any) -> tuple[list[Any], Callable[[int, str], str]]:
-    """Return the cells of each column of `_find_columns`, or None if it is missing, and `Table.in_row`."""
+    """Return the cells of each column of `_find_columns`, or None if it is missing, and `Sheet.in_row`."""
     if hasattr(source, "iloc") and hasattr(source, "columns") and geometry_of(source) is None:
         header = header_of(source)
         found = _find_columns(header)

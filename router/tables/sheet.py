@@ -1,14 +1,12 @@
 """A user's table, whatever it came as."""
 
-import datetime
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from router.core.errors import InputError
+from router.tables.cells import filled, text_of
 
 MAX_BYTES = 300_000_000
 MAX_ROWS = 1_000_000
@@ -24,7 +22,7 @@ class Row(NamedTuple):
 
 
 @dataclass
-class Table:
+class Sheet:
     """Rows of one width. Cells are text from a CSV file, and keep their types from anything else."""
 
     source: str  # what messages call it
@@ -40,30 +38,6 @@ class Table:
         return f"{Path(self.source).name}, row {self.rows[position].number}: {remark}"
 
 
-def text_of(cell: Any, decimal: str = ".") -> str:
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, float):
-        return repr(float(cell)).removesuffix(".0").replace(".", decimal)
-    if isinstance(cell, datetime.datetime):
-        return str(cell).removesuffix(" 00:00:00")
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    return "" if cell is None else str(cell)
-
-
-def number_in(cell: Any) -> float | None:
-    """Read a number with either decimal mark."""
-    text = (
-        unicodedata.normalize("NFKC", text_of(cell)).strip().lstrip("'").replace("−", "-").replace(",", ".")
-    )
-    return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text) else None
-
-
-def filled(cells: Iterable[Any]) -> int:
-    return sum(cell is not None and (not isinstance(cell, str) or bool(cell.strip())) for cell in cells)
-
-
 def find_header(rows: Sequence[Row], is_header: HeaderTest) -> int | None:
     """Return the first row that names the columns. A lone cell may be a title, such as "Address"."""
     fitting = [index for index, row in enumerate(rows) if is_header([text_of(cell) for cell in row.cells])]
@@ -77,7 +51,7 @@ def check_size(path: Path | str, rows: int, cells: int) -> None:
         )
 
 
-def fill_table(table: Table, rows: Iterable[Row]) -> Table:
+def fill_table(table: Sheet, rows: Iterable[Row]) -> Sheet:
     """Add the rows, and pad them and the header to one width."""
     width = len(table.header)
     for row in rows:
