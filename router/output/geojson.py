@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from router.output.credit import OSM_COPYRIGHT_URL, OSM_CREDIT
-
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
+OSM_CREDIT = "© OpenStreetMap contributors"
+OSM_COPYRIGHT_URL = "https://www.openstreetmap.org/copyright"
 CREDIT = f"{OSM_CREDIT}, {OSM_COPYRIGHT_URL}"
 
 

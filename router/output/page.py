@@ -1,90 +1,22 @@
-"""A folium.Map that needs nothing from the network, and a safe way to hand data to its scripts.
+"""A result's map as plain data: which script draws it, and what that script is given.
 
-Folium runs Jinja over what its own elements produce, so names never pass through them. They travel as JSON
-in elements that are written out verbatim, and the scripts show them with textContent.
+Nothing here needs folium, so a result can describe its page in its own file. `folium_map.py` draws it.
 """
 
-import base64
-import html
-import json
-import re
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
 
-import folium
-from branca.element import Element, Figure, MacroElement
+import numpy as np
 
+from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.files import PACKAGE
-from router.core.text import one_line
-from router.core.units import METRIC, asked_units
-from router.output.credit import OSM_CREDIT
-
-# What a page says where scripts do not run, as in a mail program's preview.
-#
-# It is read from the data that the scripts get, so every kind of page has it. A dict makes a line of those of
-# its WORDS that are text. Its SENTENCES, its notes, its other dicts and its lists are set under that line.
-
-WORDS = (
-    *("heading", "mark", "name", "label", "title", "address", "instruction", "time", "duration"),
-    *("distance", "size", "totals", "travel"),
-)
-SENTENCES = ("summary", "note", "problem")
-DRAWN_ONLY = ("streets", "legs")
-HEADINGS = {"steps": "Directions", "origins": "Origins", "destinations": "Destinations"}
-STYLE = """<style>
-.folium-map { display: none }
-body { height: auto !important }
-.sr-plain { max-width: 44em; margin: 0 auto; padding: 0 1em; font: 15px/1.5 system-ui, sans-serif;
-  overflow-wrap: anywhere }
-.sr-plain li p { margin: 0.2em 0 }
-</style>"""
-
-
-def plain_heading(title: str) -> str:
-    notice = f"The map needs a browser that runs JavaScript. {OSM_CREDIT}."
-    return _without_scripts(f"{STYLE}<h1>{escaped(title)}</h1><p><small>{notice}</small></p>")
-
-
-def plain_body(data: dict[str, Any]) -> str:
-    return _without_scripts(_outline(data))
-
-
-def _without_scripts(markup: str) -> str:
-    return f'<noscript><div class="sr-plain">{markup}</div></noscript>'
-
-
-def _outline(data: dict[str, Any]) -> str:
-    def texts(names: tuple[str, ...]) -> list[str]:
-        return [text for name in names if isinstance(text := data.get(name), str) and text]
-
-    parts = [f"<p>{escaped(line)}</p>" for line in (" · ".join(texts(WORDS)), *texts(SENTENCES)) if line]
-    parts += [f"<p><em>{escaped(note)}</em></p>" for note in data.get("notes") or ()]
-    for name, value in data.items():
-        if name in DRAWN_ONLY:
-            continue
-        if isinstance(value, dict):
-            parts.append(_outline(value))
-        elif isinstance(value, list) and value and isinstance(value[0], dict):
-            rows = "".join(f"<li>{row}</li>" for row in map(_outline, value) if row)
-            tag = "ul" if "mark" in value[0] else "ol"
-            heading = f"<h2>{HEADINGS[name]}</h2>" if name in HEADINGS else ""
-            parts.append(rows and f"{heading}<{tag}>{rows}</{tag}>")
-    return "".join(parts)
-
-
-def escaped(text: str) -> str:
-    """A brace could open a tag of Jinja, if the page is used as a template."""
-    return html.escape(one_line(text)).replace("{", "&#123;")
-
-
-# A folium.Map that needs nothing from the network, and a safe way to hand data to its scripts.
-#
-# Folium runs Jinja over what its own elements produce, so names never pass through them. They travel as JSON
-# in elements that are written out verbatim, and the scripts show them with textContent.
+from router.core.place import Stop
+from router.graph.network import Network
+from router.output.backdrop import backdrop
+from router.output.lines import pack, pixels
+from router.profiles.countries import units_at
 
 # A feature keeps its scripts and styles in its own assets/. Pages ask for them by name, so no two share one.
 ASSETS = {
@@ -111,6 +43,7 @@ PAGE_ASSETS = (
     "print.js",
     "page.js",
 )
+LIST_ASSETS = (*PAGE_ASSETS, "many.css", "many.js", "painted.js")
 TRAVEL = {
     "car": "by car",
     "bike": "by bike",
@@ -118,122 +51,76 @@ TRAVEL = {
     "lorry": "by lorry",
     "wheelchair": "by wheelchair",
 }
+MAX_DOTS = 250_000
+MAX_PLAIN_DOTS = 2000  # how many are listed by name where scripts do not run
+DOT_COLOUR = "#1f66b5"
 
 
-class _Verbatim(Element):
-    def __init__(self, text: str) -> None:
-        super().__init__()
-        self.text = text
+class Page(NamedTuple):
+    """The page loads its `assets`, and then calls StreetRouter.function(map, data).
 
-    def render(self, **kwargs: Any) -> str:
-        return self.text
-
-
-class _Addition(MacroElement):
-    """Adds to the page that its map ends up in. A page takes each name in `head` only once."""
-
-    def __init__(self, head: dict[str, str], script: str = "", body: str = "") -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self.head = head
-        self.script = script
-        self.body = body
-
-    def render(self, **kwargs: Any) -> None:  # type: ignore[override]
-        figure = self.get_root()
-        assert isinstance(figure, Figure)
-        for name, text in self.head.items():
-            figure.header.add_child(_Verbatim(text), name=f"street_router_{name}")
-        figure.html.add_child(_Verbatim(self.body), name=self.get_name())
-        figure.script.add_child(_Verbatim(self.script), name=self.get_name())
-
-
-def blank_map(title: str, units: str | None = None) -> folium.Map:
-    """Return a map with Leaflet inlined, and none of the files that folium would fetch.
-
-    The `units` are those of its scale bar.
+    Attributes:
+        units: Those of the scale bar.
+        plain: The words to show where scripts do not run. By default they are taken from `data`.
     """
-    # It has no location: the scripts fit the view, as only they know the size of the window.
-    page = folium.Map(tiles=None, zoom_control=False, font_size="14px", zoom_snap=0.25)
-    page.options["max_zoom"] = MAX_ZOOM
-    page.options["units"] = units or asked_units() or METRIC
-    page.default_js = []
-    page.default_css = []
-    page.glyphicons_css = ""
-    head = {
-        "title": f"<title>{escaped(title)}</title>",
-        "icon": '<link rel="icon" href="data:,">',  # or a browser asks the server for one
-        "leaflet": _leaflet(),
-        "stand_ins": _asset("stand_ins.js"),
-    }
-    page.add_child(_Addition(head, body=plain_heading(title)))
-    return page
+
+    title: str
+    units: str
+    function: str
+    data: dict[str, Any]
+    assets: Sequence[str] = PAGE_ASSETS
+    plain: dict[str, Any] | None = None
 
 
-def add_call(
-    page: folium.Map,
+def list_page(
+    title: str,
+    script: str,
     function: str,
     data: dict[str, Any],
-    assets: Sequence[str],
+    points: Array,
+    network: Network,
     plain: dict[str, Any] | None = None,
-) -> None:
-    """Make the page load these of the ASSETS, then call StreetRouter.function(map, data).
-
-    Without scripts, a page of our own shows the words in `data`, or in `plain` if that is given.
-    """
-    head = {name: _asset(name) for name in ("base.js", *assets)}
-    script = f"StreetRouter.{function}({page.get_name()}, {script_json(data)});"
-    is_our_own = "units" in page.options
-    page.add_child(_Addition(head, script, plain_body(plain or data) if is_our_own else ""))
-
-
-def script_json(data: Any) -> str:
-    """Return JSON that cannot end its <script>, nor open a tag of Jinja if the page is used as a template."""
-    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
-    # Outside a string, a brace is followed by a quote or a closing brace; so these only match inside one.
-    return re.sub(r"[<>&]|\{(?=[{%#])", lambda found: f"\\u{ord(found[0]):04x}", text)
+) -> Page:
+    """Return a page with a long list in its panel, and the streets around the (lat, lon) `points`."""
+    # The backdrop keeps the streets nearest to a line. A line through a hundred of the points is enough.
+    line = np.vstack((points[:1], points[:: len(points) // 100 + 1]))
+    travel = {"travel": travel_words(network)}
+    data = travel | data | {"streets": backdrop(network, line, points), "centre": points[0].tolist()}
+    assets = (*LIST_ASSETS, script)
+    return Page(title, units_at(*points[0]), function, data, assets, plain and travel | plain)
 
 
-def page_html(page: folium.Map) -> str:
-    return page.get_root().render()
+def dots_page(title: str, names: list[str], points: Array, notes: Sequence[str], network: Network) -> Page:
+    """Return a page with a named dot at each (lat, lon) row."""
+    check_room(len(points), MAX_DOTS, "points")
+    around = stop_points(points, network)
+    words = {"title": title, "summary": f"{len(points):,} on the map.", "notes": list(notes), "travel": ""}
+    dots = packed_points(points, np.zeros(len(points), int), around[0, 1])
+    data = words | {"names": names, "legend": [{"colour": DOT_COLOUR}], "dots": dots}
+    plain = words | {"places": [{"name": name} for name in names[:MAX_PLAIN_DOTS]]}
+    return list_page(title, "dots.js", "showDots", data, around, network, plain)
 
 
-@cache
-def _asset(name: str) -> str:
-    tag = "style" if name.endswith(".css") else "script"
-    return f"<{tag}>\n{ASSETS[name].read_text(encoding='utf-8')}</{tag}>"
+def packed_points(points: Array, tags: Array, middle_lon: float) -> str:
+    """Pack (lat, lon) rows for the scripts, each with a whole number."""
+    if not len(points):
+        return ""
+    return pack(pixels(points, middle_lon), np.ones(len(points), int), tags)
 
 
-@cache
-def _leaflet() -> str:
-    licence, css, script = (
-        (LEAFLET / name).read_text(encoding="utf-8") for name in ("LICENSE", "leaflet.css", "leaflet.js")
-    )
-    css = re.sub(r"url\(images/([\w.-]+)\)", lambda found: f"url({_image_url(found[1])})", css)
-    script = script.partition("//# sourceMappingURL")[0]
-    images = {"iconUrl": "marker-icon", "iconRetinaUrl": "marker-icon-2x", "shadowUrl": "marker-shadow"}
-    marker = {option: _image_url(f"{name}.png") for option, name in images.items()} | {"imagePath": ""}
-    script += f'L.Icon.Default.imagePath = "";\nL.Icon.Default.mergeOptions({json.dumps(marker)});'
-    return f"<!-- Leaflet\n\n{licence}-->\n<style>\n{css}</style>\n<script>\n{script}\n</script>"
+def travel_words(network: Network) -> str:
+    """Return words such as "by bike on level ground"."""
+    profile = network.info.profile.name
+    return TRAVEL.get(profile, profile) + network.ground
 
 
-def _image_url(name: str) -> str:
-    return "data:image/png;base64," + base64.b64encode((LEAFLET / "images" / name).read_bytes()).decode()
+def check_room(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise InputError(f"A map holds {limit:,} {what}, not {count:,}. Use fewer, or save them as .gpkg.")
 
 
-# Optional raster tiles. They cover the page's own streets, which show wherever a tile fails to load.
-
-
-def tile_layer(tiles: Any) -> folium.TileLayer:
-    """Return a layer for a provider or its name, a URL with {z}, {x} and {y}, or a layer itself."""
-    if isinstance(tiles, folium.TileLayer):
-        return tiles
-    try:
-        # Folium knows each provider's credit, and insists on being given one for a URL.
-        is_url = isinstance(tiles, str) and "{x}" in tiles
-        host = (urlsplit(tiles).hostname or "local files").removeprefix("{s}.") if is_url else None
-        return folium.TileLayer(tiles, attr=host and f"Tiles: {html.escape(host)}", max_zoom=MAX_ZOOM)
-    except (ValueError, AttributeError) as error:
-        raise InputError(
-            f'Cannot use the tiles {tiles!r}. Give a provider\'s name such as "OpenStreetMap", a URL with '
-            "{z}, {x} and {y}, or a folium.TileLayer (which takes a provider's key)."
-        ) from error
+def stop_points(stops: Sequence[Stop] | Array, network: Network) -> Array:
+    """Return the stops as (lat, lon) rows. With none, return a point of the map, so that a page can open."""
+    if not len(stops):
+        return network.streets.coordinates(slice(1))
+    return stops if isinstance(stops, np.ndarray) else np.array([(stop.lat, stop.lon) for stop in stops])

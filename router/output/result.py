@@ -94,7 +94,13 @@ class Result(ABC):
             return draw(self._presented(names, unknown)._page(), tiles)
 
     def save(
-        self, path: PathLike, *, tiles: Any = None, units: Units | None = None, names: Any = None, **unknown: Any
+        self,
+        path: PathLike,
+        *,
+        tiles: Any = None,
+        units: Units | None = None,
+        names: Any = None,
+        **unknown: Any,
     ) -> None:
         """Write a file, whole or not at all, in the format that its ending names.
 

@@ -11,7 +11,8 @@ from router.core.errors import InputError
 from router.core.place import Stop
 from router.graph.network import Network
 from router.output.backdrop import backdrop
-from router.output.page import PAGE_ASSETS, TRAVEL, add_call, blank_map, tile_layer
+from router.output.folium_map import add_call, blank_map, tile_layer
+from router.output.page import PAGE_ASSETS, TRAVEL
 
 LIST_ASSETS = (*PAGE_ASSETS, "many.css", "many.js", "painted.js")
 

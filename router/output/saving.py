@@ -85,6 +85,6 @@ def write_geopackage(frame: Any, target: Path, draft: Path) -> None:
 
 
 def html_of(drawn: "folium.Map") -> str:
-    from router.output.page import page_html
+    from router.output.folium_map import html_of as page_html
 
     return page_html(drawn)

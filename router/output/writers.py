@@ -18,7 +18,16 @@ from router.core.errors import InputError, require
 from router.core.files import PathLike, refuse_overwriting, replacing
 from router.output.geojson import CREDIT
 from router.output.spreadsheets import row_slices, write_csv, write_xlsx
-from router.output.table import Picked, Table, cell_text, cells_of, convert, free_names, is_numeric, of_one_type
+from router.output.table import (
+    Picked,
+    Table,
+    cell_text,
+    cells_of,
+    convert,
+    free_names,
+    is_numeric,
+    of_one_type,
+)
 
 SHEET_NAME = "Results"
 
@@ -117,7 +126,9 @@ class Format(NamedTuple):
 FORMATS = {
     ".csv": Format(lambda table, draft, _: write_csv(table, draft), 25_000_000),
     ".xlsx": Format(lambda table, draft, _: write_xlsx({SHEET_NAME: table}, draft), 1_048_575),
-    ".parquet": Format(lambda table, draft, _: _write_parquet(table, draft), 25_000_000, ("pyarrow",), "parquet"),
+    ".parquet": Format(
+        lambda table, draft, _: _write_parquet(table, draft), 25_000_000, ("pyarrow",), "parquet"
+    ),
     ".geojson": Format(lambda table, draft, _: _write_geojson(table, draft), 1_000_000),
     ".gpkg": Format(_write_geopackage, 1_000_000, ("geopandas", "pyogrio"), "gis"),
     ".geoparquet": Format(
@@ -151,7 +162,9 @@ def check_rows(path: Path, count: int) -> None:
     chosen = FORMATS.get(path.suffix.lower())
     if chosen and count > chosen.max_rows:
         advice = "Write .csv." if count <= FORMATS[".csv"].max_rows else "Take a part at a time."
-        raise InputError(f"{count:,} rows are over the limit of {chosen.max_rows:,} for {path.suffix}. {advice}")
+        raise InputError(
+            f"{count:,} rows are over the limit of {chosen.max_rows:,} for {path.suffix}. {advice}"
+        )
 
 
 def write_table(table: Table, path: Path) -> None:
@@ -168,7 +181,9 @@ def write_text(text: str, path: Path) -> None:
 
 
 @contextmanager
-def replacing_files(folder: PathLike, is_outdated: Callable[[Path], bool] = lambda _: False) -> Iterator[Path]:
+def replacing_files(
+    folder: PathLike, is_outdated: Callable[[Path], bool] = lambda _: False
+) -> Iterator[Path]:
     """Yield an empty folder to write files in. If the block succeeds, they all move into `folder`.
 
     They replace the files of their names, and those that are outdated go too. The user's other files stay.
@@ -188,7 +203,9 @@ def replacing_files(folder: PathLike, is_outdated: Callable[[Path], bool] = lamb
                 target.parent.mkdir(parents=True, exist_ok=True)
                 drafts.rename(target)
     except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror or error}. Choose another place.") from error
+        raise InputError(
+            f"Cannot write {folder}: {error.strerror or error}. Choose another place."
+        ) from error
 
 
 def _swap_files(drafts: Path, target: Path, aside: Path, is_outdated: Callable[[Path], bool]) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 from router.core.errors import InputError
 from router.core.units import format_distance, format_duration
 from router.output.backdrop import backdrop
+from router.output.folium_map import add_call, tile_layer
 from router.output.lines import marker_points, pack_line
-from router.output.page import ROUTE_ASSETS, add_call, tile_layer
+from router.output.page import ROUTE_ASSETS
 from router.output.result_page import result_page, stop_points, travel_words
 from router.route.result import Route
 

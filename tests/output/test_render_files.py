@@ -14,10 +14,12 @@ import shapely
 import router
 from router.core.arrays import Array
 from router.core.place import Stop
+from router.output.folium_map import script_json
+from router.output.gpx import NAMESPACE
 from router.output.lines import within_budget
-from router.output.page import ASSETS, script_json
+from router.output.page import ASSETS
 from router.route.geojson import route_feature, route_geojson
-from router.route.gpx import NAMESPACE, route_gpx
+from router.route.gpx import route_gpx
 
 GPX = {"": NAMESPACE}
 

@@ -16,7 +16,8 @@ from router.core.place import Place
 from router.core.units import format_distance, format_duration
 from router.features.compare.page import PLAIN_NAMES, compare_map
 from router.output.backdrop import backdrop
-from router.output.page import LEAFLET, page_html
+from router.output.folium_map import html_of
+from router.output.page import LEAFLET
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
 HOSTILE = "</script></title><img src=x onerror=alert(1)> `${a}` {{7*7}} {% {# \\ &amp \"'<!--"
@@ -253,8 +254,8 @@ def test_unknown_tiles_are_named_in_the_error(sample, tiles):
 def test_foliums_own_save_writes_the_same_page_with_leaflets_licence(sample):
     page_map, saved = sample.route(START, END).map(), io.BytesIO()
     page_map.save(saved, close_file=False)
-    assert saved.getvalue().decode() == page_html(page_map)
-    assert "BSD 2-Clause License" in page_html(page_map)
+    assert saved.getvalue().decode() == html_of(page_map)
+    assert "BSD 2-Clause License" in html_of(page_map)
 
 
 def test_minor_streets_far_from_the_route_are_dropped_first(tmp_path):

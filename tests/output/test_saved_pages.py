@@ -11,7 +11,7 @@ from drawing import Drawing
 from router import InputError, Router
 from router.core.units import format_distance, format_duration
 from router.features.alternatives.page import alternatives_map, why_first
-from router.output.page import add_call, blank_map, page_html
+from router.output.folium_map import add_call, blank_map, html_of
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
 STOPS = [(60.1699, 24.9384), (60.166, 24.95), (60.17, 24.945), (60.165, 24.94)]
@@ -148,7 +148,7 @@ def test_every_kind_of_page_has_its_words_without_scripts(sample, browser, tmp_p
     with browser.new_context(java_script_enabled=False) as context:
         page = context.new_page()
         for index, (page_map, words) in enumerate(pages):
-            (file := tmp_path / f"{index}.html").write_text(page_html(page_map), "utf-8")
+            (file := tmp_path / f"{index}.html").write_text(html_of(page_map), "utf-8")
             page.goto(file.as_uri())
             text = page.inner_text("body")
             assert [each for each in words if each not in text] == []

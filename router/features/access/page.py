@@ -155,5 +155,5 @@ def _dots_map(
     around = stop_points(points, network)
     data = data | {"dots": _packed(points, bands, around[0, 1])}
     return page_of_stops(
-        title, "access.js", "showAccess", data, around, network, tiles, units_at(*around[0]), plain
+        title, "dots.js", "showDots", data, around, network, tiles, units_at(*around[0]), plain
     )

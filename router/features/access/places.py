@@ -2,53 +2,52 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from router.core.arrays import ranges
+from router.core.arrays import Array, ranges
 from router.core.errors import InputError, MapFileError
 from router.core.geometry import E7
+from router.core.notes import Note
 from router.core.place import Place
 from router.geocode.matches import address_label
 from router.geocode.records import Source
 from router.graph.network import Network
 from router.maps.prepared import Prepared
-from router.output.rows import MappedRows, Rows
+from router.output.page import Page, dots_page
+from router.output.result import Result
+from router.output.table import Table, point_shapes
 from router.profiles.places import DETAIL_KEYS, PLACE_VALUES
 
-if TYPE_CHECKING:
-    import folium
-
-MOST_SUGGESTED = 8
+MAX_SUGGESTED = 8
 
 
-class Places(list[Place], MappedRows):
-    """A list of the map's own `Place`s, which serves wherever stops do.
+class Places(list[Place], Result):
+    """A list of the map's own `Place`s, which serves wherever stops do. Its rows have a `name` and a point.
 
     Attributes:
         title: What was asked for, such as "amenity=pharmacy".
         notes: Why the list is empty, if it is.
     """
 
-    def __init__(self, places: Iterable[Place], title: str, notes: list[str], network: Network) -> None:
+    def __init__(self, places: Iterable[Place], title: str, notes: list[Note], network: Network) -> None:
         super().__init__(places)
         self.title = title
         self.notes = notes
         self._network = network
 
-    def map(self, *, tiles: Any = None) -> "folium.Map":
-        """Return a map with a dot for each, up to 250,000. `tiles` is as for `Route.map`."""
-        from router.features.access.page import places_map
+    def _points(self) -> Array:
+        return np.array([(place.lat, place.lon) for place in self]).reshape(-1, 2)
 
-        rows = self.rows()
-        return places_map(self.title, rows.points, rows.columns["name"], self.notes, self._network, tiles)
-
-    def rows(self) -> Rows:
-        """Return the table that `to_gdf` and `save` give: a `name` and a point for each."""
-        points = np.array([(place.lat, place.lon) for place in self]).reshape(-1, 2)
+    def _table(self) -> Table:
+        points = self._points()
         columns = {"name": [place.label for place in self], "lat": points[:, 0], "lon": points[:, 1]}
-        return Rows(columns, points, np.ones(len(self), int))
+        return Table(columns, point_shapes(points))
+
+    def _page(self) -> Page:
+        names = [place.label for place in self]
+        return dots_page(self.title, names, self._points(), self.notes, self._network)
 
     def __repr__(self) -> str:
         return f"<Places: {len(self):,} {self.title}>"
@@ -85,7 +84,10 @@ def find_places(prepared: Prepared, tags: Mapping[str, Any]) -> Places:
         )
         if "name" not in tags or _fits(name, names_wanted)
     ]
-    notes = [] if places else [f"{network.info.source} has no place with {title}.{_advice(wanted, kinds)}"]
+    notes = []
+    if not places:
+        advice = _advice(wanted, kinds)
+        notes.append(Note("empty", f"{network.info.source} has no place with {title}.{advice}"))
     return Places(places, title, notes, network)
 
 
@@ -132,7 +134,7 @@ def _advice(wanted: Mapping[str, list[str] | None], kinds: list[dict[str, str]])
         for key in sorted(keys_of[value])
         if (key, value) != (asked_key, asked)
     ]
-    return f" Did you mean {' or '.join(near[:MOST_SUGGESTED])}?" if near else ""
+    return f" Did you mean {' or '.join(near[:MAX_SUGGESTED])}?" if near else ""
 
 
 def find_addresses(prepared: Prepared) -> Places:
@@ -155,5 +157,5 @@ def find_addresses(prepared: Prepared) -> Places:
             zip(fields, streets[is_mapped].tolist(), strict=True)
         ).items()
     ]
-    notes = [] if places else [f"{network.info.source} holds no house numbers."]
+    notes = [] if places else [Note("empty", f"{network.info.source} holds no house numbers.")]
     return Places(places, "addresses", notes, network)

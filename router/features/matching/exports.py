@@ -14,10 +14,10 @@ from router.features.matching.result import Match
 from router.features.matching.stretches import OBSERVATION, speeds_kmh, with_observations
 from router.features.matching.traces import EPOCH, Epoch
 from router.graph.network import Network
+from router.output.gpx import add_point, add_track, gpx_text, new_gpx
 from router.output.rows import Rows
 from router.output.saving import html_of, save_as
 from router.route.exports import way_columns
-from router.route.gpx import add_point, add_track, gpx_text, new_gpx
 from router.route.heights import distances_along_m
 from router.tables.cells import text_of
 

@@ -1,4 +1,4 @@
-// What the pages with a long list of stops or trips share. Their data comes from result_page.py.
+// What the pages with a long list of stops or trips share. Their data comes from `list_page` in page.py.
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
   const BLUE = "#1f66e5";

@@ -12,8 +12,9 @@ from router.engine.engine import ALGORITHMS
 from router.engine.scenario import AVOIDABLE
 from router.graph.profile import DRIVING
 from router.output.backdrop import has_closures
+from router.output.folium_map import tile_layer
 from router.output.lines import degrees, pixels
-from router.output.page import ASSETS, LEAFLET, PAGE_ASSETS, TRAVEL, tile_layer
+from router.output.page import ASSETS, LEAFLET, PAGE_ASSETS, TRAVEL
 from router.server.planner.stops import map_units
 from router.server.site import Site
 

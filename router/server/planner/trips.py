@@ -10,8 +10,8 @@ from router.features.compare.page import PLAIN_NAMES, SETTLED
 from router.features.compare.result import Exploration
 from router.graph.streets import Streets
 from router.output.backdrop import weights
+from router.output.folium_map import html_of
 from router.output.lines import degrees, pack, pixels
-from router.output.saving import html_of
 from router.route.gpx import route_gpx
 from router.route.page import route_data, step_data
 from router.route.result import Route

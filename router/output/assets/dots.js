@@ -1,4 +1,4 @@
-// The page of many dots in bands of colour, from the data of page.py. A dot's tag is its band.
+// The page of many dots in bands of colour, for places and for access. A dot's tag is its band.
 (() => {
   const { notesSection, unpack } = StreetRouter;
   const { heading, item, list, show } = StreetRouter.many;
@@ -39,7 +39,7 @@
     return found;
   }
 
-  function showAccess(map, data) {
+  function showDots(map, data) {
     const { legend, names, seconds, before, siteNames } = data;
     const [dots, sites] = [unpack(data.dots), unpack(data.sites ?? "")];
     const bands = legend.map((_, band) => dots.filter(({ tag }) => tag === band));
@@ -81,5 +81,5 @@
     addPainted(map, "sr-dots", paint, describe);
   }
 
-  Object.assign(StreetRouter, { showAccess });
+  Object.assign(StreetRouter, { showDots });
 })();
