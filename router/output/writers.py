@@ -30,6 +30,24 @@ from router.output.table import (
 )
 
 SHEET_NAME = "Results"
+# EPSG:4326 as PROJJSON, which is how GeoParquet names a coordinate system.
+_WGS_84 = {
+    "type": "GeographicCRS",
+    "name": "WGS 84",
+    "datum": {
+        "type": "GeodeticReferenceFrame",
+        "name": "World Geodetic System 1984",
+        "ellipsoid": {"name": "WGS 84", "semi_major_axis": 6378137, "inverse_flattening": 298.257223563},
+    },
+    "coordinate_system": {
+        "subtype": "ellipsoidal",
+        "axis": [
+            {"name": "Geodetic latitude", "abbreviation": "Lat", "direction": "north", "unit": "degree"},
+            {"name": "Geodetic longitude", "abbreviation": "Lon", "direction": "east", "unit": "degree"},
+        ],
+    },
+    "id": {"authority": "EPSG", "code": 4326},
+}
 
 
 def _write_geojson(table: Table, path: Path) -> None:
@@ -62,8 +80,7 @@ def _write_geoparquet(table: Table, path: Path) -> None:
     if table.shapes:
         names = free_names(names, taken=["geometry"])
         fields = [("geometry", arrow.binary())]
-        # With no "crs", the format means longitude and latitude on WGS 84.
-        described = {"geometry": {"encoding": "WKB", "geometry_types": []}}
+        described = {"geometry": {"encoding": "WKB", "geometry_types": [], "crs": _WGS_84}}
         metadata["geo"] = json.dumps({"version": "1.0.0", "primary_column": "geometry", "columns": described})
 
     # A column's type depends on all its values, so those are converted before the rows are sliced.
