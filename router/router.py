@@ -10,7 +10,7 @@ from router.core.place import Place
 from router.core.threads import thread_count
 from router.engine.engine import Engine
 from router.engine.nodes import trip_between_nodes
-from router.engine.placing import DEFAULT_MAX_SNAP_M, keep_to_kerb, wants_kerb
+from router.engine.placing import DEFAULT_MAX_SNAP_M, SnapOptions
 from router.engine.via_stops import MAX_ROUTE_STOPS
 from router.features.batch.result import Routes
 from router.features.batch.routing import find_routes
@@ -342,15 +342,14 @@ class Router:
         is_plain = len(stops) == 2 and depart is None and arrive is None and side == "any"
         if is_plain and type(stops[0]) in PAIRS and type(stops[1]) in PAIRS and not engine.network.info.lacks:
             return Route.plain(engine.plain_route(stops[0], stops[1], algorithm, max_snap_m))
-        placed = engine.snap(stops, max_snap_m)
-        if wants_kerb(side):
-            keep_to_kerb(engine.network, placed.records[1:])
+        snap = SnapOptions.of(side, max_snap_m)
+        placed = engine.snap(stops, snap)
         if depart is None and arrive is None:
             return Route(engine.route(placed, algorithm))
         from router.traffic.routing import read_time, trip_to_open_streets
 
         when = read_time(engine, depart, arrive)
-        return Route(trip_to_open_streets(engine, placed, *when, algorithm, max_snap_m, wants_kerb(side)))
+        return Route(trip_to_open_streets(engine, placed, *when, algorithm, snap))
 
     def routes(
         self,
@@ -376,17 +375,17 @@ class Router:
             For each trip its `Route` or the error that `route` would raise, and arrays of their totals.
         """
         cores = thread_count(threads)
-        kerb = wants_kerb(side)
+        snap = SnapOptions.of(side, max_snap_m)
         if is_table(pairs):
             pairs, times = timed_trips_of(pairs)
             if depart is None and arrive is None:
                 depart = times.get("depart")
                 arrive = times.get("arrive")
-        found = find_routes(self._engine, pairs, algorithm, max_snap_m, cores, kerb)
+        found = find_routes(self._engine, pairs, algorithm, snap, cores)
         if depart is not None or arrive is not None:
             from router.traffic.routing import retime
 
-            retime(self._engine, found, depart, arrive, max_snap_m, cores, kerb)
+            retime(self._engine, found, depart, arrive, algorithm, snap, cores)
         return found
 
     def matrix(
@@ -409,7 +408,7 @@ class Router:
             A `Matrix`. A cell is inf where there is no route, and NaN where a stop is among its `problems`.
         """
         cores = thread_count(threads)
-        return find_matrix(self._engine, origins, destinations, max_snap_m, cores, wants_kerb(side))
+        return find_matrix(self._engine, origins, destinations, SnapOptions.of(side, max_snap_m), cores)
 
     def matrix_to_parquet(
         self,
@@ -438,8 +437,8 @@ class Router:
         from router.features.matrix.on_disk import stream_matrix
 
         cores = thread_count(threads)
-        kerb = wants_kerb(side)
-        return stream_matrix(self._engine, folder, origins, destinations, max_snap_m, cores, client, kerb)
+        snap = SnapOptions.of(side, max_snap_m)
+        return stream_matrix(self._engine, folder, origins, destinations, snap, cores, client)
 
     def isochrones(
         self,
@@ -462,7 +461,7 @@ class Router:
         """
         from router.features.isochrones.areas import find_isochrones
 
-        return find_isochrones(self._engine, origin, minutes, toward, max_snap_m)
+        return find_isochrones(self._engine, origin, minutes, toward, SnapOptions(max_snap_m))
 
     def places(self, **tags: str | bool | Sequence[str]) -> "Places":
         """Return the map's places that have all these OSM tags, named or not. An area stands at its middle.
@@ -514,7 +513,9 @@ class Router:
         from router.features.access.measuring import find_access
 
         cores = thread_count(threads)
-        return find_access(self._engine, origins, destinations, minutes, weights, toward, max_snap_m, cores)
+        return find_access(
+            self._engine, origins, destinations, minutes, weights, toward, SnapOptions(max_snap_m), cores
+        )
 
     def loads(
         self,
@@ -539,7 +540,9 @@ class Router:
         """
         from router.features.loads.counting import find_loads
 
-        return find_loads(self._engine, pairs, weights, max_snap_m, thread_count(threads), wants_kerb(side))
+        return find_loads(
+            self._engine, pairs, weights, SnapOptions.of(side, max_snap_m), thread_count(threads)
+        )
 
     def alternatives(
         self, start: StopLike, end: StopLike, count: int = 3, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
@@ -555,7 +558,7 @@ class Router:
         """
         from router.features.alternatives.choosing import find_alternatives
 
-        return find_alternatives(self._engine, (start, end), count, max_snap_m)
+        return find_alternatives(self._engine, (start, end), count, SnapOptions(max_snap_m))
 
     def tour(
         self,
@@ -583,7 +586,7 @@ class Router:
         """
         from router.features.tours.planning import find_tour
 
-        return find_tour(self._engine, stops, round_trip, keep_last, max_snap_m, wants_kerb(side))
+        return find_tour(self._engine, stops, round_trip, keep_last, SnapOptions.of(side, max_snap_m))
 
     def fleet(
         self,
@@ -622,7 +625,7 @@ class Router:
         if not all(isinstance(each, Router) for each in routers):
             raise InputError("others must be a list of routers, each opened with its own profile.")
         engines = [each._engine for each in routers]
-        return find_plan(engines, orders, vehicles, seconds, wants_kerb(side), max_snap_m)
+        return find_plan(engines, orders, vehicles, seconds, SnapOptions.of(side, max_snap_m))
 
     def match(self, fixes: Any, times: Any = None, accuracy_m: Any = 10) -> "Match":
         """Find the streets that a GPS trace followed.
@@ -739,7 +742,7 @@ class Router:
         Returns:
             A `Comparison`, whose `rows` tell what each algorithm settled and how long it took.
         """
-        return compare(self._engine, (start, end), max_snap_m)
+        return compare(self._engine, (start, end), SnapOptions(max_snap_m))
 
     def __repr__(self) -> str:
         info = self._engine.network.info

@@ -81,9 +81,9 @@ def tour(
     try:
         found = city.tour(given.stops, round_trip=end is End.FIRST, keep_last=end is End.LAST, side=side)
     except RouterError as error:
-        if given.row_numbers and (problems := getattr(error, "problems", None)):
+        if given.row_numbers and (problems := error.problems):
             lines = [f"{stops[0]}, row {given.row_numbers[at]}: {why}" for at, why in problems.items()]
-            error.args = ("\n".join(lines),)
+            raise error.restated("\n".join(lines)) from None
         raise
     if output:
         found.save(output, tiles=tiles, names=given.titles)

@@ -119,7 +119,7 @@ def isochrone(
         say_stop("To" if toward else "From", found.origin)
         network = city._engine.network
         rows = [(f"{area.minutes:g} min", area.size) for area in found]
-        say_table([(f"By {found.profile}{network.traffic_assumed}{network.ground}", "Area"), *rows])
+        say_table([(f"By {found.profile}{network.traffic_suffix}{network.terrain_suffix}", "Area"), *rows])
         say(*(note for note in found.notes if note != found.origin.note))
     if output:
         say_saved(output)

@@ -1,6 +1,5 @@
 """Parts of the world to download or to cut out. Shapes are shapely's, so x is the longitude."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -9,12 +8,12 @@ from shapely import MultiPolygon, Polygon, affinity
 from shapely.geometry.base import BaseGeometry
 
 from router.core.errors import InputError
-from router.core.geometry import METRES_PER_DEGREE
+from router.core.geometry import METRES_PER_DEGREE, lon_scale
 
 AreaLike: TypeAlias = Sequence[float] | Polygon | MultiPolygon
 
 OUTLINE_TOLERANCE_M = 10
-MOST_OUTLINE_POINTS = 200
+MAX_OUTLINE_POINTS = 200
 ORDER = "A box is (south, west, north, east), and a polygon has x = lon, y = lat."
 
 
@@ -48,21 +47,21 @@ def _check_sides(south: float, west: float, north: float, east: float) -> None:
         )
 
 
-def _narrowing(shape: BaseGeometry) -> float:
+def _middle_lon_scale(shape: BaseGeometry) -> float:
     _, south, _, north = shape.bounds
-    return max(math.cos(math.radians((south + north) / 2)), 0.01)
+    return max(float(lon_scale((south + north) / 2)), 0.01)
 
 
 def size_km2(shape: BaseGeometry) -> float:
-    return shape.area * _narrowing(shape) * (METRES_PER_DEGREE / 1000) ** 2
+    return shape.area * _middle_lon_scale(shape) * (METRES_PER_DEGREE / 1000) ** 2
 
 
 def widened(shape: BaseGeometry, margin_m: float) -> BaseGeometry:
     """Return a simpler shape that holds this one and about that margin round it."""
-    narrowing = _narrowing(shape)
+    east_scale = _middle_lon_scale(shape)
     margin = margin_m / METRES_PER_DEGREE
-    grown = affinity.scale(shape, narrowing, 1, origin=(0, 0)).buffer(margin, quad_segs=4)
-    simple = affinity.scale(grown.simplify(margin / 4), 1 / narrowing, 1, origin=(0, 0))
+    grown = affinity.scale(shape, east_scale, 1, origin=(0, 0)).buffer(margin, quad_segs=4)
+    simple = affinity.scale(grown.simplify(margin / 4), 1 / east_scale, 1, origin=(0, 0))
     return simple.intersection(shapely.box(-180, -90, 180, 90))
 
 
@@ -73,9 +72,9 @@ def rings_of(shape: BaseGeometry) -> list[list[list[float]]]:
 
 
 def outlines(shape: BaseGeometry, margin_m: float) -> MultiPolygon:
-    """Widen a shape and fill its holes. The margin grows until MOST_OUTLINE_POINTS describe it."""
+    """Widen a shape and fill its holes. The margin grows until MAX_OUTLINE_POINTS describe it."""
     while True:
         parts = [Polygon(p.exterior) for p in shapely.get_parts(widened(shape, margin_m)) if p.area]
-        if sum(len(part.exterior.coords) for part in parts) <= MOST_OUTLINE_POINTS:
+        if sum(len(part.exterior.coords) for part in parts) <= MAX_OUTLINE_POINTS:
             return MultiPolygon(list(shapely.get_parts(shapely.union_all(parts))))
         margin_m *= 1.5

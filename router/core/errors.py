@@ -3,17 +3,37 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from router.core.place import Place
 
 
 class RouterError(Exception):
-    """The base of every error that this package raises on purpose."""
+    """The base of every error that this package raises on purpose.
+
+    Attributes:
+        problems: If several stops are at fault, the reason for each, by its position. Otherwise empty.
+    """
+
+    problems: Mapping[int, str] = MappingProxyType({})
+
+    @property
+    def position(self) -> int:
+        """The position of the first stop among `problems`, or 0 if there are none."""
+        return min(self.problems, default=0)
+
+    def restated(self, message: str, problems: Mapping[int, str] | None = None) -> Self:
+        """Return a new error with this one's type and attributes, and another message."""
+        error = type(self)(message)
+        vars(error).update(vars(self))
+        if problems is not None:
+            error.problems = problems
+        return error
 
 
 class InputError(RouterError, ValueError):
@@ -21,9 +41,11 @@ class InputError(RouterError, ValueError):
 
 
 class NoRouteError(RouterError):
-    """No legal route joins two stops."""
+    """No legal route joins two stops; `leg` says which of a route's legs has none, counting from 0."""
 
-    leg = 0  # which of a route's legs has none
+    def __init__(self, message: str, leg: int = 0) -> None:
+        super().__init__(message)
+        self.leg = leg
 
 
 class OutsideMapError(RouterError):

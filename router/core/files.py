@@ -81,7 +81,7 @@ def stamp_of(status: os.stat_result) -> list[int]:
     return [status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-class Note:
+class CacheRecord:
     """A small record in the cache. One that is missing, damaged or cannot be written only costs time."""
 
     def __init__(self, cache: Path, subject: object) -> None:

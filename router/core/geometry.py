@@ -1,4 +1,8 @@
-"""Geometry on a spherical Earth, for scalars and arrays alike. Angles are in degrees."""
+"""Geometry on a spherical Earth, for scalars and arrays alike. Angles are in degrees.
+
+Kernels may call `wrapped`, `lon_scale` and `flat_distance_m`. jit/kernels.py registers them with numba, so
+that this module need not import it.
+"""
 
 import math
 from typing import Any
@@ -18,17 +22,28 @@ def wrapped(degrees: Any) -> Any:
     return (degrees + 180) % 360 - 180
 
 
+def lon_scale(lat: Any) -> Any:
+    """Return the length of a degree of longitude at this latitude, as a share of a degree of latitude."""
+    return np.cos(np.radians(lat))
+
+
+def flat_distance_m(lat_a: Any, lon_a: Any, lat_b: Any, lon_b: Any) -> Any:
+    """Return the distance between two nearby points, taking the Earth to be flat at the first."""
+    north = lat_b - lat_a
+    east = wrapped(lon_b - lon_a) * lon_scale(lat_a)
+    return METRES_PER_DEGREE * np.sqrt(north * north + east * east)
+
+
 def great_circle_m(lat_a: Any, lon_a: Any, lat_b: Any, lon_b: Any) -> Any:
     north = np.radians(lat_b - lat_a)
     east = np.radians(lon_b - lon_a)
-    narrowing = np.cos(np.radians(lat_a)) * np.cos(np.radians(lat_b))
-    haversine = np.sin(north / 2) ** 2 + narrowing * np.sin(east / 2) ** 2
+    haversine = np.sin(north / 2) ** 2 + lon_scale(lat_a) * lon_scale(lat_b) * np.sin(east / 2) ** 2
     return 2 * EARTH_RADIUS_M * np.arcsin(np.sqrt(np.minimum(haversine, 1)))
 
 
 def bearing_deg(lat_a: Any, lon_a: Any, lat_b: Any, lon_b: Any) -> Any:
     """Return the direction from a to a nearby b, clockwise from north."""
-    east = wrapped(lon_b - lon_a) * np.cos(np.radians(lat_a))
+    east = wrapped(lon_b - lon_a) * lon_scale(lat_a)
     return np.degrees(np.arctan2(east, lat_b - lat_a)) % 360
 
 

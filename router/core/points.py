@@ -46,10 +46,10 @@ def read_point(text: str) -> Point | str:
     return _written_out(text) or text
 
 
-def read_angle(text: str, sides: str) -> float | None:
-    """Return the degrees of one latitude, whose `sides` are "NS", or of one longitude, with "EW"."""
+def read_angle(text: str, hemispheres: str) -> float | None:
+    """Return the degrees of one latitude, whose `hemispheres` are "NS", or of one longitude, with "EW"."""
     angle = _ANGLE.fullmatch(_plain(text))
-    return _degrees(angle) if angle and _side(angle) in ("", *sides) else None
+    return _degrees(angle) if angle and _hemisphere(angle) in ("", *hemispheres) else None
 
 
 def _plain(text: str) -> str:
@@ -82,22 +82,22 @@ def _two_angles(text: str) -> Point | None:
         second = _ANGLE.fullmatch(text[cut.end() :])
         if not (first and second) or any(each["before"] and each["after"] for each in (first, second)):
             continue
-        sides = _side(first) + _side(second)
-        if not sides:
+        hemispheres = _hemisphere(first) + _hemisphere(second)
+        if not hemispheres:
             is_point = "°" in first[0] and "°" in second[0]
         else:
             is_point = all(each["minutes"] or re.search("[.,°]", each[0]) for each in (first, second))
-        if is_point and re.fullmatch("[NS]O|O[NS]", sides):
+        if is_point and re.fullmatch("[NS]O|O[NS]", hemispheres):
             raise InputError(f"In {text!r}, O may be east (Ost) or west (ouest, oeste). Write E or W.")
-        if is_point and re.fullmatch("|[NS][EW]|[EW][NS]", sides):
-            lat, lon = (second, first) if sides.startswith(("E", "W")) else (first, second)
+        if is_point and re.fullmatch("|[NS][EW]|[EW][NS]", hemispheres):
+            lat, lon = (second, first) if hemispheres.startswith(("E", "W")) else (first, second)
             points.add((_degrees(lat), _degrees(lon)))
     if len(points) > 1:
         raise InputError(f"{text!r} can be read as several points. Put a semicolon between lat and lon.")
     return points.pop() if points else None
 
 
-def _side(angle: re.Match[str]) -> str:
+def _hemisphere(angle: re.Match[str]) -> str:
     return (angle["before"] + angle["after"]).upper()
 
 
@@ -106,10 +106,10 @@ def _degrees(angle: re.Match[str]) -> float:
     parts = list(map(float, texts))
     if any(part > 60 for part in parts[1:]) or not all(map(str.isdigit, texts[:-1])):
         raise InputError(f"{angle[0]!r} is no angle: minutes and seconds go to 60, after whole degrees.")
-    if angle["sign"] == "-" and _side(angle) in ("N", "E"):
-        raise InputError(f"{angle[0]!r} has both a minus sign and {_side(angle)}. Keep one.")
+    if angle["sign"] == "-" and _hemisphere(angle) in ("N", "E"):
+        raise InputError(f"{angle[0]!r} has both a minus sign and {_hemisphere(angle)}. Keep one.")
     size = sum(part / 60.0**place for place, part in enumerate(parts))
-    return -size if angle["sign"] == "-" or _side(angle) in ("S", "W") else size
+    return -size if angle["sign"] == "-" or _hemisphere(angle) in ("S", "W") else size
 
 
 def _in_link(link: str) -> Point | str:

@@ -9,7 +9,7 @@ from router.core.arrays import Array
 from router.core.geometry import E7, cartesian_m
 from router.core.place import Place
 from router.core.text import MAX_TEXT_LENGTH, name_key
-from router.engine.failures import unknown_to
+from router.engine.stops import unknown_to
 from router.geocode import namesakes
 from router.geocode.areas import Locality
 from router.geocode.features import feature_match

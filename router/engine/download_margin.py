@@ -11,7 +11,7 @@ from router.core.geometry import cartesian_m
 from router.engine.engine import Engine
 from router.engine.placing import DEFAULT_MAX_SNAP_M
 from router.engine.street_times import StreetTimes
-from router.graph.coverage import MAIN_ROADS, RIM_M, THROUGH_ROADS, is_inside
+from router.graph.info import MAIN_ROADS, RIM_M, THROUGH_ROADS, is_inside
 from router.graph.network import Network
 from router.graph.streets import Streets, edge_of, reverse
 from router.maps.prepared import Prepared
@@ -71,7 +71,7 @@ def _likely_exits(streets: Streets, box: tuple[float, ...]) -> Array:
 
 # Whether a trip might do better on streets beyond the map's edge.
 
-LEAST_TIMED_CM = 2000  # on a shorter edge, rounding distorts the speed
+MIN_TIMED_CM = 2000  # on a shorter edge, rounding distorts the speed
 
 
 def may_gain_outside(prepared: Prepared, points: Array) -> bool:
@@ -109,6 +109,6 @@ def _least_cost_per_m(network: Network) -> float:
     counts = (
         (directed_edges["vertex_count"] > 0)
         & (directed_edges["cost"] < UNREACHABLE)
-        & (lengths_cm >= LEAST_TIMED_CM)
+        & (lengths_cm >= MIN_TIMED_CM)
     )
     return float((100.0 * directed_edges["cost"] / lengths_cm)[counts].min()) if counts.any() else 0

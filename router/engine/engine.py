@@ -15,30 +15,28 @@ from router.core.errors import InputError
 from router.core.place import Place
 from router.core.progress import Progress
 from router.core.threads import Lock, Pool, in_threads, thread_count
-from router.engine.failures import no_route
 from router.engine.legs import (
     BOTH_WAYS,
     CH_POTENTIAL,
     GREAT_CIRCLE,
     HIERARCHY,
     LANDMARKS,
+    LegSearch,
     Method,
-    Search,
     find_legs,
     new_query_state,
 )
-from router.engine.placing import DEFAULT_MAX_SNAP_M, Placer, check_max_snap
+from router.engine.placing import DEFAULT_SNAP, Placer, SnapOptions, check_max_snap
 from router.engine.plain_routes import PlainRoute, PlainRouter
 from router.engine.seeds import LEG, mark_neighbours, seeds_of_stops
 from router.engine.snapping import STOP
-from router.engine.stops import Stops
+from router.engine.stops import Stops, no_route
 from router.engine.trees import best_paths, candidates, cheapest_of_each
 from router.engine.trip import Trip
 from router.engine.via_stops import Turning, join
 from router.geocode.locating import StopLike, read_pair
 from router.graph.streets import edge_of
-from router.jit.kernels import bind, bundle
-from router.jit.lanes import LANES
+from router.jit.kernels import LANES, bind, bundle
 from router.maps.cached_maps import CachedMap
 from router.maps.prepared import Prepared
 from router.search.astar import lightest_path
@@ -64,6 +62,12 @@ METHODS = {
 }
 ALGORITHMS = tuple(METHODS)
 
+# How many searches without a hierarchy take as long as building one. Measured on Porto; all these times grow
+# with the map at about the same rate.
+ROUTES_PER_CONTRACTION = 15_000
+TREES_PER_CONTRACTION = 200
+LOCAL_TREES_PER_CONTRACTION = 1500
+
 
 class _Loan:
     """What a thread borrows for one query: its state, and the search for legs bound to that."""
@@ -76,7 +80,7 @@ class _Loan:
         self.state = new_query_state(network.streets.edges, network.turns, hierarchy, guide, landmarks)
         self._network = network
         self._transit = transit
-        self._searches: dict[str, Search] = {}
+        self._searches: dict[str, LegSearch] = {}
 
     @cached_property
     def plain(self) -> PlainRouter:
@@ -96,7 +100,7 @@ class _Loan:
             used = used + more
         return legs, blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
-    def search(self, algorithm: str) -> Search:
+    def search(self, algorithm: str) -> LegSearch:
         if search := self._searches.get(algorithm):
             return search
         self._network.require_unchanged()
@@ -143,9 +147,9 @@ class Engine:
     def geocode(self, text: str) -> Place:
         return self.placer.geocode(text)
 
-    def snap(self, given: Sequence[StopLike], max_snap_m: float = DEFAULT_MAX_SNAP_M) -> Stops:
-        """Place stops on the streets, or raise the reason why one cannot be."""
-        return self.placer.all(given, max_snap_m)
+    def snap(self, given: Sequence[StopLike], snap: SnapOptions = DEFAULT_SNAP) -> Stops:
+        """Place the stops of one trip on the streets, or raise the reason why one cannot be placed."""
+        return self.placer.all(given, snap)
 
     def route(self, stops: Stops, algorithm: str = "auto", turning: Turning = "paid") -> Trip:
         """Return the best trip through the stops, or raise a NoRouteError whose `leg` has none."""
@@ -175,7 +179,7 @@ class Engine:
         """Return the durations in seconds and distances in metres from some STOPs to others."""
         return fill(self, sources, targets, threads)
 
-    def tree(self, seeds: Array, side: int, goals: Array, ceilings: Array) -> Array:
+    def tree(self, seeds: Array, search_side: int, goals: Array, ceilings: Array) -> Array:
         """Return the best PATH from any MEASURED_SEED to each goal vertex, or (BACKWARD) from each goal.
 
         A goal that costs more than its ceiling may be given none.
@@ -183,13 +187,13 @@ class Engine:
         self.network.require_unchanged()
         with self._loans.borrowed() as loan:
             state = loan.state
-            return best_paths(state.edges, state.turns, state.work, seeds, side, goals, ceilings)
+            return best_paths(state.edges, state.turns, state.work, seeds, search_side, goals, ceilings)
 
-    def near(self, seeds: Array, side: int, limit_ms: float) -> Array:
+    def near(self, seeds: Array, search_side: int, limit_ms: float) -> Array:
         """Return as SEEDs the vertices that may lie within a time of the seeds, with ceilings for `tree`."""
         self.network.require_unchanged()
         with self._loans.borrowed() as loan:
-            return candidates(loan.state.edges, loan.state.turns, loan.state.work, seeds, side, limit_ms)
+            return candidates(loan.state.turns, loan.state.work, seeds, search_side, limit_ms)
 
     def corridor(self, sources: Array, targets: Array, max_cost: int) -> Corridor:
         """Return the trees from both ends of all paths between seeds that cost at most this much."""
@@ -205,10 +209,10 @@ class Engine:
         loans.give_back(loan)
         return found
 
-    def seeds(self, stops: Array, side: int) -> tuple[Array, Array]:
+    def seeds(self, stops: Array, search_side: int) -> tuple[Array, Array]:
         """Return where each STOP's MEASURED_SEEDs begin, and all of them."""
         with self._loans.borrowed() as loan:
-            return seeds_of_stops(loan.state.edges, loan.state.turns, stops, side, loan.state.sources)
+            return seeds_of_stops(loan.state.edges, loan.state.turns, stops, search_side, loan.state.sources)
 
     def settled_edges(self, ends: Stops, algorithm: str) -> list[Array]:
         """Return the edges that an algorithm settles between two stops: from the start, then from the end."""
@@ -216,7 +220,7 @@ class Engine:
         with self._loans.borrowed() as loan:
             loan.legs(ends.records[:1], ends.records[1:], algorithm)
             slots = settled_slots(loan.state.work)
-        by_side = [vertex_of(slots[side_of(slots) == side]) for side in (FORWARD, BACKWARD)]
+        by_side = [vertex_of(slots[side_of(slots) == search_side]) for search_side in (FORWARD, BACKWARD)]
         if algorithm == "ch" and (hierarchy := self.prepared.hierarchy):  # those are ranks
             by_side = [np.flatnonzero(np.isin(hierarchy.ranks, ranks)) for ranks in by_side]
         return [np.unique(edge_of(self.network.turns.vertex_edges[vertices])) for vertices in by_side]
@@ -240,6 +244,29 @@ class Engine:
         if algorithm == "ch" and lacks_hierarchy:
             self.hierarchy()
         return algorithm
+
+    def expect(
+        self, *, routes: float = 0, trees: float = 0, local_trees: float = 0, threads: int | None = None
+    ) -> bool:
+        """Build the hierarchy if it would speed up a coming job by more than it costs.
+
+        Args:
+            routes: How many single routes the job needs.
+            trees: How many searches over the whole map.
+            local_trees: How many searches that stay in one neighbourhood.
+
+        Returns:
+            Whether the map now has a hierarchy.
+        """
+        contractions = (
+            routes / ROUTES_PER_CONTRACTION
+            + trees / TREES_PER_CONTRACTION
+            + local_trees / LOCAL_TREES_PER_CONTRACTION
+        )
+        if not self.prepared.hierarchy_pays(contractions):
+            return False
+        self.hierarchy(threads)
+        return True
 
     def hierarchy(self, threads: int | None = None) -> Hierarchy:
         """Return the hierarchy, building it first if there is none."""
@@ -274,9 +301,7 @@ def _new_loans(prepared: Prepared) -> Pool[_Loan]:
 # Filling in the rows of a matrix, in whichever way is quickest for its size.
 
 
-# Without a hierarchy. Measured on Porto; each of these times grows with the map much as the others do.
 LEGS_PER_TREE = 50  # how many routes by ALT take as long as one tree over the whole map
-TREES_PER_HIERARCHY = 200  # and how many trees as long as a contraction
 
 LEGS_PER_CALL = 64
 CELLS_PER_CALL = 64_000
@@ -285,11 +310,11 @@ CELLS_PER_CALL = 64_000
 def fill(engine: "Engine", sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:
     """Return the durations and distances between stops that are already snapped."""
     # Each row takes time, and a longer row little more, so a tall matrix is filled in on its side.
-    side = BACKWARD if len(sources) > 4 * len(targets) else FORWARD
-    rows, columns = (sources, targets) if side == FORWARD else (targets, sources)
+    search_side = BACKWARD if len(sources) > 4 * len(targets) else FORWARD
+    rows, columns = (sources, targets) if search_side == FORWARD else (targets, sources)
     durations_s = np.empty((len(rows), len(columns)))
     distances_m = np.empty((len(rows), len(columns)))
-    filler = RowFiller(engine, len(rows), columns, side)
+    filler = RowFiller(engine, len(rows), columns, search_side)
     neighbours_together = np.argsort(rows["edge"])  # stops that are near share most of their climb
 
     def fill_from(start: int) -> None:
@@ -302,25 +327,27 @@ def fill(engine: "Engine", sources: Array, targets: Array, threads: int) -> tupl
     with Progress("Matrix", len(starts)) as progress:
         for _ in in_threads(fill_from, starts, min(threads, len(starts))):
             progress.advance()
-    return (durations_s, distances_m) if side == FORWARD else (durations_s.T, distances_m.T)
+    return (durations_s, distances_m) if search_side == FORWARD else (durations_s.T, distances_m.T)
 
 
 class RowFiller:
-    """Fills in rows against fixed columns. The rows' stops are the sources if `side` is FORWARD."""
+    """Fills in rows against fixed columns. The rows' stops are the sources if `search_side` is FORWARD."""
 
-    def __init__(self, engine: "Engine", row_count: int, columns: Array, side: int) -> None:
+    def __init__(self, engine: "Engine", row_count: int, columns: Array, search_side: int) -> None:
         self.engine = engine
         self.columns = columns
-        self.side = side
-        self.first_seed, self.seeds = engine.seeds(columns, opposite(side))
+        self.search_side = search_side
+        self.first_seed, self.seeds = engine.seeds(columns, opposite(search_side))
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
-        self.sweeps = engine.prepared.hierarchy_pays(trees / TREES_PER_HIERARCHY)
+        self.sweeps = engine.expect(trees=trees)
         if not self.sweeps:
             return
         self.hierarchy = engine.hierarchy()
         with engine.sweep_spaces.borrowed() as space:
-            self.descent = descent_to(self.hierarchy, self.first_seed, self.seeds, opposite(side), space)
+            self.descent = descent_to(
+                self.hierarchy, self.first_seed, self.seeds, opposite(search_side), space
+            )
         # Enough that Python's share is small, and few enough that threads finish together.
         batches = min(row_count // (16 * LANES), CELLS_PER_CALL // (LANES * len(columns) + 1))
         self.rows_per_call = LANES * max(batches, 1)
@@ -334,7 +361,7 @@ class RowFiller:
         else:
             durations_s[:] = np.nan
         width = len(self.columns)
-        is_forward = self.side == FORWARD
+        is_forward = self.search_side == FORWARD
         sources, targets = (stops, self.columns) if is_forward else (self.columns, stops)
         stride = (width, 1) if is_forward else (1, width)
         mark_neighbours(self.engine.network.streets.edges, sources, targets, durations_s.ravel(), stride)
@@ -344,7 +371,7 @@ class RowFiller:
         algorithm = self.engine.choose("auto")
         for first in range(0, len(unknown), LEGS_PER_CALL):
             cells = np.divmod(unknown[first : first + LEGS_PER_CALL], width)
-            ends = sources.take(cells[self.side]), targets.take(cells[opposite(self.side)])
+            ends = sources.take(cells[self.search_side]), targets.take(cells[opposite(self.search_side)])
             legs, _ = self.engine.legs(*ends, algorithm)
             is_found = legs["cost"] < UNREACHABLE
             durations_s[cells] = np.where(is_found, legs["duration_ms"] / 1000, np.inf)
@@ -357,9 +384,9 @@ class RowFiller:
             table[unplaced_rows] = table[:, unplaced_columns] = np.nan
 
     def _by_sweep(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
-        seeds = self.engine.seeds(stops, self.side)
+        seeds = self.engine.seeds(stops, self.search_side)
         with self.engine.sweep_spaces.borrowed() as space:
-            sweep(self.hierarchy, *seeds, self.side, self.descent, space, durations_s, distances_m)
+            sweep(self.hierarchy, *seeds, self.search_side, self.descent, space, durations_s, distances_m)
 
     def _by_tree(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
         ends = self.seeds
@@ -367,8 +394,8 @@ class RowFiller:
         ceilings = np.full(len(ends), NO_CEILING)
         durations_s[:] = distances_m[:] = np.inf
         for row in range(len(stops)):
-            _, seeds = self.engine.seeds(stops[row : row + 1], self.side)
-            paths = self.engine.tree(seeds, self.side, ends["vertex"], ceilings)
+            _, seeds = self.engine.seeds(stops[row : row + 1], self.search_side)
+            paths = self.engine.tree(seeds, self.search_side, ends["vertex"], ceilings)
             best = cheapest_of_each(column_of_end, paths["cost"] + ends["cost"])
             columns = column_of_end[best]
             durations_s[row, columns] = (paths["duration_ms"] + ends["duration_ms"])[best] / 1000

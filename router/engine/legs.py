@@ -8,10 +8,10 @@ import numpy as np
 from router.core.arrays import Array, Record
 from router.engine.seeds import (
     Seeds,
+    add_doors,
     direct_leg,
     may_be_joined,
     new_seeds,
-    share_door,
     source_seeds,
     target_seeds,
 )
@@ -19,11 +19,10 @@ from router.graph.streets import directed_edge, edge_of
 from router.graph.turns import TurnGraph, measure_turn
 from router.jit.kernels import Bundle, allocating_kernel, inlined, pasted, prefetch, unsigned
 from router.search.astar import astar
-from router.search.bounds import Bound, LandmarkTable
-from router.search.ch.potentials import CHPotential, new_potential, set_targets
-from router.search.ch.query import Found, Hierarchy, search_hierarchy
+from router.search.bounds import Bound, CHPotential, LandmarkTable, new_potential, set_targets
+from router.search.ch.query import Hierarchy, HierarchyPath, search_hierarchy
 from router.search.graph import FORWARD, NONE, UNREACHABLE, cheapest_arc, slot_of
-from router.search.workspace import Workspace, most_seeds, new_workspace
+from router.search.workspace import Workspace, max_seeds, new_workspace
 from router.storage.scratch import untouched
 
 # A method's flags are a sum of these. With no bound, A* is Dijkstra's algorithm.
@@ -43,7 +42,7 @@ class Method(NamedTuple):
 
 
 # `find_legs`, bound to a state and a method.
-Search: TypeAlias = Callable[[Array, Array, Array], tuple[int, int]]
+LegSearch: TypeAlias = Callable[[Array, Array, Array], tuple[int, int]]
 
 
 class QueryState(NamedTuple):
@@ -65,7 +64,7 @@ def new_query_state(
 ) -> QueryState:
     vertex_count = turns.graph.vertex_count
     work = new_workspace(vertex_count, max(len(turns.graph.arcs), len(hierarchy.upward.arcs)))
-    seeds = new_seeds(most_seeds(vertex_count)), new_seeds(most_seeds(vertex_count))
+    seeds = new_seeds(max_seeds(vertex_count)), new_seeds(max_seeds(vertex_count))
     directed = untouched((2 * (len(work.path) + 1),), np.uint32)
     return QueryState(edges, turns, hierarchy, new_potential(guide), landmarks, work, *seeds, directed)
 
@@ -84,9 +83,9 @@ def _stub_of(ends: Seeds, count: int, vertex: int) -> Record:
 @inlined
 def _by_hierarchy(
     state: QueryState, transit: Array | None, sources: Array, targets: Array, best: int
-) -> Found:
+) -> HierarchyPath:
     if transit is None:
-        return Found(cost=best, vertex_count=NONE, settled=0, duration_ms=0, length_cm=0)
+        return HierarchyPath(cost=best, vertex_count=NONE, settled=0, duration_ms=0, length_cm=0)
     return search_hierarchy(state.hierarchy, transit, state.work, sources, targets, best)
 
 
@@ -163,16 +162,6 @@ def _find_leg(
     return first.edge if source.junction == NONE else NONE, length
 
 
-@inlined
-def _add_doors(source: Record, target: Record, leg: Record) -> None:
-    """Count the ways between the doors and the street. From a stop to itself there is no way to go."""
-    if leg.length_cm > 0 or not share_door(source, target):
-        leg.off_road_cm = source.off_road_cm + target.off_road_cm
-        leg.off_road_ms = source.off_road_ms + target.off_road_ms
-        leg.length_cm += leg.off_road_cm
-        leg.duration_ms += leg.off_road_ms
-
-
 @allocating_kernel
 def find_legs(
     bundled: Bundle[tuple[QueryState, Method]], sources: Array, targets: Array, legs: Array
@@ -190,7 +179,7 @@ def find_legs(
     while done < len(legs) and used + len(path) < len(directed):
         leg = legs[done]
         start_edge, length = _find_leg(state, method, sources[done], targets[done], leg)
-        _add_doors(sources[done], targets[done], leg)
+        add_doors(sources[done], targets[done], leg)
         leg.first_edge = used
         leg.edge_count = length + (start_edge != NONE)
         if start_edge != NONE:

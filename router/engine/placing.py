@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from router.core.progress import Progress
 from router.core.text import name_key
 from router.core.threads import Pool, in_threads
 from router.core.units import format_distance
-from router.engine import doors
 from router.engine.snapping import (
     AGAINST,
     ALONG,
@@ -29,7 +28,7 @@ from router.engine.snapping import (
     nearest_edges,
     new_queue,
 )
-from router.engine.stops import Stops
+from router.engine.stops import FAR_M, Stops, uncounted_door_m, walking_s
 from router.geocode.locating import StopLike, locate
 from router.graph.network import Network
 from router.graph.profile import WALKING
@@ -37,17 +36,31 @@ from router.graph.streets import KEEPS_LEFT, WELL_CONNECTED
 from router.profiles.countries import units_at
 from router.search.graph import NONE
 
-# Giving stops a direction: by the side of the street that they are on, or by a bearing.
-
+DEFAULT_MAX_SNAP_M = 1000.0
 SIDES = ("any", "kerb")
-ON_THE_LINE_M = 1  # a stop that is nearer to its street's middle is on neither side
+ON_THE_LINE_M = 1  # A stop that is nearer than this to its street's centre line is on neither side.
+STOPS_PER_CALL = 512
+EVERY_STOP = slice(None)
+NO_STOP = slice(0)
+_NUMBERS = (float, int, np.number)
+_LAT_LON = struct.Struct("<dd")  # the first two fields of a STOP
 
 
-def wants_kerb(side: str) -> bool:
-    """Read the option `side`."""
-    if side not in (*SIDES, "curb"):
-        raise InputError(f"Unknown side {side!r}. Choose from: {', '.join(SIDES)}.")
-    return side != "any"
+class SnapOptions(NamedTuple):
+    """How stops are put on the streets."""
+
+    max_snap_m: float = DEFAULT_MAX_SNAP_M  # how far a stop may lie from the nearest usable street
+    kerb: bool = False  # whether a vehicle must arrive with the stop on its own side of the street
+
+    @classmethod
+    def of(cls, side: str, max_snap_m: float) -> "SnapOptions":
+        """Return the options for the public arguments `side` and `max_snap_m`."""
+        if side not in (*SIDES, "curb"):
+            raise InputError(f"Unknown side {side!r}. Choose from: {', '.join(SIDES)}.")
+        return cls(max_snap_m, kerb=side != "any")
+
+
+DEFAULT_SNAP = SnapOptions()
 
 
 def keep_to_kerb(network: Network, stops: Array, opposite: bool = False) -> None:
@@ -64,13 +77,6 @@ def keep_to_kerb(network: Network, stops: Array, opposite: bool = False) -> None
     is_left = wrapped(to_door - network.streets.bearings_at(beside["edge"], beside["along_cm"])) < 0
     keeps_left = network.streets.edges["flags"][beside["edge"]] & KEEPS_LEFT > 0
     stops["direction"][chosen] = np.where(is_left == (keeps_left != opposite), ALONG, AGAINST)
-
-
-def at_kerb(network: Network, stops: Array) -> Array:
-    """Return a copy of the STOPs, each to be passed with its door on the vehicle's own side."""
-    directed = stops.copy()
-    keep_to_kerb(network, directed)
-    return directed
 
 
 def facing(network: Network, stops: Array, bearing: float, range_deg: float) -> Array:
@@ -91,14 +97,6 @@ def _ridden(network: Network, stops: Array) -> Array:
     return is_ridden
 
 
-# From the stops that users give to points on a map's streets.
-
-DEFAULT_MAX_SNAP_M = 1000.0
-STOPS_PER_CALL = 512
-_NUMBERS = (float, int, np.number)
-_LAT_LON = struct.Struct("<dd")  # with which a STOP begins
-
-
 class Placer:
     """Places stops on one map, from any thread. `geocode` finds those that are addresses."""
 
@@ -107,11 +105,14 @@ class Placer:
         self.geocode = geocode
         self._queues = Pool(lambda: new_queue(network.index))
         self._snappers = Pool(lambda: bind_snap(network.index))
-        self.free_m = doors.free_m(network)
-        self.ms_per_m = 1000 * doors.walking_s(network, 1)
+        self.free_m = uncounted_door_m(network)
+        self.ms_per_m = 1000 * walking_s(network, 1)
 
-    def all(self, given: Sequence[StopLike], max_snap_m: float) -> Stops:
-        """Place a few stops, or raise the reason why the first cannot be."""
+    def all(self, given: Sequence[StopLike], snap: SnapOptions) -> Stops:
+        """Place the stops of one trip, or raise the reason why the first bad one cannot be placed.
+
+        The trip may leave its first stop in either direction, so `snap.kerb` applies only to the others.
+        """
         memory, places = bytearray(len(given) * STOP.itemsize), []  # NumPy is slow to fill a few records
         snapped = np.ndarray(len(given), STOP, memory)
         for index, stop in enumerate(given):
@@ -121,9 +122,19 @@ class Placer:
             if place:
                 _note_address(snapped[index], place)
         stops = Stops(self._network, snapped, places)
-        if self._snap(snapped, max_snap_m, self.free_m) > doors.FAR_M:
-            self.require_placed(stops, max_snap_m)
+        if self._snap(snapped, snap.max_snap_m, self.free_m) > FAR_M:
+            self.require_placed(stops, snap.max_snap_m)
+        if snap.kerb:
+            keep_to_kerb(self._network, snapped[1:])
         return stops
+
+    def as_arrivals(self, stops: Array, snap: SnapOptions) -> Array:
+        """Return these STOPs as a vehicle must arrive at them. The given array is left as it is."""
+        if not snap.kerb:
+            return stops
+        directed = stops.copy()
+        keep_to_kerb(self._network, directed)
+        return directed
 
     def require_placed(self, stops: Stops, max_snap_m: float) -> None:
         """Raise the reason why a snapped stop has no street. If all are near one, there is no need."""
@@ -131,20 +142,29 @@ class Placer:
         if NONE in (edges := stops.records["edge"].tolist()):
             raise self._outside_map(stops, edges.index(NONE), max_snap_m)
 
-    def each(self, given: Sequence[Any], max_snap_m: float, threads: int) -> Stops:
-        """Place many stops. One that cannot be placed gets a reason, and holds up no other."""
+    def each(
+        self, given: Sequence[Any], snap: SnapOptions, threads: int, arrivals: slice = EVERY_STOP
+    ) -> Stops:
+        """Place many stops. One that cannot be placed gets an entry in `problems`, and holds up no other.
+
+        `snap.kerb` applies only to the `arrivals`, since a trip may leave its start in either direction.
+        """
         stops = self._locate_each(given)
         snapped = stops.records
+
+        def snap_from(start: int) -> None:
+            self._snap_doors(snapped[start : start + STOPS_PER_CALL], snap.max_snap_m)
+
         starts = range(0, len(stops), STOPS_PER_CALL)
-        blocks = (snapped[start : start + STOPS_PER_CALL] for start in starts)
-        for _ in in_threads(
-            lambda block: self._snap_doors(block, max_snap_m), blocks, min(threads, len(starts))
-        ):
-            pass
-        snapped["edge"][list(stops.problems)] = snapped["junction"][list(stops.problems)] = NONE
+        list(in_threads(snap_from, starts, min(threads, len(starts))))
+        not_found = list(stops.problems)
+        snapped["edge"][not_found] = NONE
+        snapped["junction"][not_found] = NONE
         for index in np.flatnonzero(snapped["edge"] == NONE).tolist():
             if index not in stops.problems:
-                stops.problems[index] = self._outside_map(stops, index, max_snap_m)
+                stops.problems[index] = self._outside_map(stops, index, snap.max_snap_m)
+        if snap.kerb:
+            keep_to_kerb(self._network, snapped[arrivals])
         return stops
 
     def on_streets(self, points: Array, max_snap_m: float) -> Array:
@@ -209,13 +229,13 @@ class Placer:
         return Stops(self._network, snapped, places, problems)
 
     def _snap_doors(self, snapped: Array, max_snap_m: float) -> None:
-        if self._snap(snapped, max_snap_m, self.free_m) > doors.FAR_M:
+        if self._snap(snapped, max_snap_m, self.free_m) > FAR_M:
             self._drop_outside(snapped, max_snap_m)
 
     def _drop_outside(self, snapped: Array, max_snap_m: float) -> None:
         """A stop well outside the map has lost its own street, so only a raised `max_snap_m` places it."""
         if max_snap_m <= DEFAULT_MAX_SNAP_M and not self._network.info.is_whole:
-            far = np.flatnonzero(snapped["snap_m"] > doors.FAR_M)
+            far = np.flatnonzero(snapped["snap_m"] > FAR_M)
             outside = far[self._network.coverage.is_well_outside(snapped["lat"][far], snapped["lon"][far])]
             snapped["edge"][outside] = snapped["junction"][outside] = NONE
 

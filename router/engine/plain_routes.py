@@ -12,13 +12,11 @@ from typing import TypeAlias
 import numpy as np
 
 from router.core.arrays import Array
-from router.engine import doors
-from router.engine.failures import no_route
-from router.engine.legs import Search
+from router.engine.legs import LegSearch
 from router.engine.placing import Placer
 from router.engine.seeds import LEG, TOTALS
 from router.engine.snapping import STOP, bind_snap
-from router.engine.stops import Stops
+from router.engine.stops import FAR_M, Stops, no_route
 from router.engine.trip import Trip, trace_into
 from router.graph.network import Network
 from router.jit.kernels import bind
@@ -50,12 +48,12 @@ class PlainRouter:
         )
 
     def route(
-        self, placer: Placer, ends: tuple[float, ...], max_snap_m: float, search: Search, algorithm: str
+        self, placer: Placer, ends: tuple[float, ...], max_snap_m: float, search: LegSearch, algorithm: str
     ) -> PlainRoute:
         """Return the route between (lat, lon, lat, lon), or raise the reason why there is none."""
         self._network.require_unchanged()
         _ENDS.pack_into(self._memory, 0, *ends)
-        if self._snap(self._stops, max_snap_m, placer.free_m, placer.ms_per_m) > doors.FAR_M:
+        if self._snap(self._stops, max_snap_m, placer.free_m, placer.ms_per_m) > FAR_M:
             placer.require_placed(Stops(self._network, self._stops), max_snap_m)
         _, used = search(self._source, self._target, self._legs)
         totals = TOTALS.unpack_from(self._memory, _ENDS.size)

@@ -10,11 +10,12 @@ import numpy as np
 
 from router.core.arrays import Array, ranges
 from router.core.errors import InputError
-from router.core.geometry import METRES_PER_DEGREE
+from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.engine.closures import edges_named
-from router.engine.failures import unknown_to
+from router.engine.stops import unknown_to
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
+from router.graph.info import Change
 from router.graph.network import Network
 from router.graph.sections import UserGraph
 from router.graph.streets import CLOSED, FERRY, MOTORWAY, STEPS, TOLL, TUNNEL, UNPAVED, directed_edge
@@ -68,10 +69,9 @@ def changed(
         records["cost"][timed] = np.ceil(before["cost"] * slowing).clip(max=UNREACHABLE)
     records["cost"][_both_ways(shut)] = UNREACHABLE
 
-    said = [f"avoiding {name}" for name in avoid] + [f"{_name(item)} closed" for item in closed]
-    ways = {key[0] if isinstance(key, tuple) else key for key, _ in speeds.items()}
-    said += [f"other speeds on {len(ways):,} ways"] * bool(ways)
-    info = dataclasses.replace(old.info, scenario=[*old.info.scenario, *said])
+    info = dataclasses.replace(
+        old.info, scenario=old.info.scenario.with_changes(*_changes(avoid, closed, speeds))
+    )
     turns, has_fallen = _with_edge_costs(old, records, touched)
     network = dataclasses.replace(old, streets=streets, turns=turns, info=info, user_graph=user_graph)
     find_cut_off(network, shut)
@@ -80,6 +80,15 @@ def changed(
         selection = prepared.landmarks.selection
         return prepared.recosted(network, network.landmarks(count, selection, threads))
     return prepared.recosted(network)
+
+
+def _changes(avoid: list[Any], closed: list[Any], speeds: Mapping[Any, float]) -> list[Change]:
+    """Return the records by which a scenario remembers these arguments."""
+    changes = [Change("avoided", str(name)) for name in avoid]
+    changes += [Change("closed", _name(item)) for item in closed]
+    if way_ids := {key[0] if isinstance(key, tuple) else key for key, _ in speeds.items()}:
+        changes.append(Change("speeds", str(len(way_ids))))
+    return changes
 
 
 def _edges_to_close(prepared: Prepared, avoid: list[Any], closed: list[Any]) -> Array:
@@ -153,8 +162,8 @@ def find_cut_off(network: Network, shut: Array) -> None:
     if not len(shut):
         return
     points = network.streets.shapes(shut)[0]
-    narrowing = max(math.cos(math.radians(np.abs(points[:, 0]).max())), 0.01)
-    margin = CUT_OFF_WITHIN_M / METRES_PER_DEGREE / np.array([1, narrowing])
+    east_scale = max(lon_scale(np.abs(points[:, 0]).max()), 0.01)
+    margin = CUT_OFF_WITHIN_M / METRES_PER_DEGREE / np.array([1, east_scale])
     south, west = (points.min(axis=0) - margin).tolist()
     north, east = (points.max(axis=0) + margin).tolist()
     near = network.edges_in(south, west, north, east)

@@ -11,7 +11,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.engine.snapping import AGAINST, ALONG, EITHER, are_pulled_together
-from router.graph.streets import directed_edge, edge_of, is_against, reverse
+from router.graph.streets import directed_edge, edge_of, is_against, part_of_edge, reverse
 from router.graph.turns import TurnGraph
 from router.jit.kernels import allocating_kernel, helper, inlined, kernel, signed
 from router.search.graph import (
@@ -69,12 +69,6 @@ def new_seeds(capacity: int) -> Seeds:
 
 
 @inlined
-def _share(whole: int, offset_cm: int, length_cm: int) -> int:
-    """Return the part of an edge's cost or duration that lies before an offset."""
-    return whole * offset_cm // length_cm
-
-
-@inlined
 def _offset_cm(edges: Array, stop: Record, directed: int) -> int:
     """Return how far along one of its own edge's two directions a stop lies."""
     return signed(edges[stop.edge].length_cm - stop.along_cm if is_against(directed) else stop.along_cm)
@@ -86,13 +80,13 @@ def _position_count(turns: TurnGraph, stop: Record) -> int:
 
 
 @inlined
-def _position(edges: Array, turns: TurnGraph, stop: Record, side: int, index: int) -> tuple[int, int]:
+def _position(edges: Array, turns: TurnGraph, stop: Record, search_side: int, index: int) -> tuple[int, int]:
     """Return a directed edge by which a trip may leave (or reach) the stop, and the stop's offset on it."""
     if stop.junction == NONE:
         directed = directed_edge(stop.edge, index)
         return directed, _offset_cm(edges, stop, directed)
     leaving = signed(turns.exits[turns.junctions[stop.junction].first_exit + index])
-    if side == FORWARD:
+    if search_side == FORWARD:
         return leaving, 0
     return reverse(leaving), signed(edges[edge_of(leaving)].length_cm)
 
@@ -159,9 +153,9 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
             least_entry_cost = min(least_entry_cost, entry_cost)
             continue
         for arc in arc_range(turns.graph, slot_of(_leaving_vertex(stop, record), FORWARD)):
-            cost = turns.graph.arcs[arc].cost - _share(record.cost, offset_cm, length_cm)
+            cost = turns.graph.arcs[arc].cost - part_of_edge(record.cost, 0, offset_cm, length_cm)
             duration_ms = record.duration_ms + turns.delays_ms[turns.delays[arc]]
-            duration_ms -= _share(record.duration_ms, offset_cm, length_cm)
+            duration_ms -= part_of_edge(record.duration_ms, 0, offset_cm, length_cm)
             if turns.graph.arcs[arc].cost < UNREACHABLE:
                 vertex = vertex_of(turns.graph.arcs[arc].to)
                 count = _add(
@@ -181,8 +175,8 @@ def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
         edge, offset_cm = _position(edges, turns, stop, BACKWARD, index)
         record = turns.directed_edges[edge]
         length_cm = edges[edge_of(edge)].length_cm
-        cost = _share(record.cost, offset_cm, length_cm)
-        duration_ms = _share(record.duration_ms, offset_cm, length_cm)
+        cost = part_of_edge(record.cost, 0, offset_cm, length_cm)
+        duration_ms = part_of_edge(record.duration_ms, 0, offset_cm, length_cm)
         for vertex in range(record.first_vertex, record.first_vertex + record.vertex_count):
             if _may_pass(stop, edge) and _may_arrive(stop, record, vertex):
                 count = _add(out, count, vertex, cost, duration_ms, offset_cm, edge, offset_cm)
@@ -198,7 +192,21 @@ def _coincide(a: Record, b: Record) -> bool:
 
 @inlined
 def share_door(a: Record, b: Record) -> bool:
-    return bool(a.lat == b.lat and a.lon == b.lon)
+    """Tell whether two STOPs were asked for at the very same point."""
+    return bool(a["lat"] == b["lat"] and a["lon"] == b["lon"])
+
+
+@inlined
+def add_doors(source: Record, target: Record, leg: Record) -> None:
+    """Add to a LEG the walks between its STOPs' doors and the street. Python and kernels both call this.
+
+    A leg from a stop to itself never leaves the door, so it gets none.
+    """
+    if leg["length_cm"] > 0 or not share_door(source, target):
+        leg["off_road_cm"] = source["off_road_cm"] + target["off_road_cm"]
+        leg["off_road_ms"] = source["off_road_ms"] + target["off_road_ms"]
+        leg["length_cm"] += leg["off_road_cm"]
+        leg["duration_ms"] += leg["off_road_ms"]
 
 
 @inlined
@@ -239,21 +247,20 @@ def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, l
         if not _may_arrive(target, record, _leaving_vertex(source, record)):
             continue
         start_cm = _offset_cm(edges, source, edge)
-        cost = _share(record.cost, end_cm, length_cm) - _share(record.cost, start_cm, length_cm)
+        cost = part_of_edge(record.cost, start_cm, end_cm, length_cm)
         if record.vertex_count > 0 and start_cm <= end_cm and cost < leg.cost:
             found = edge
             leg.cost = cost
             leg.start_cm = start_cm
             leg.end_cm = end_cm
             leg.length_cm = end_cm - start_cm
-            leg.duration_ms = _share(record.duration_ms, end_cm, length_cm)
-            leg.duration_ms -= _share(record.duration_ms, start_cm, length_cm)
+            leg.duration_ms = part_of_edge(record.duration_ms, start_cm, end_cm, length_cm)
     return found
 
 
 @allocating_kernel
 def seeds_of_stops(
-    edges: Array, turns: TurnGraph, stops: Array, side: int, scratch: Seeds
+    edges: Array, turns: TurnGraph, stops: Array, search_side: int, scratch: Seeds
 ) -> tuple[Array, Array]:
     """Return where each stop's seeds begin, and all the seeds, measured from the doors.
 
@@ -264,7 +271,7 @@ def seeds_of_stops(
     for is_writing in (False, True):  # the first round only counts
         for index, stop in enumerate(stops):
             count = 0
-            if stop.edge != NONE and side == FORWARD:
+            if stop.edge != NONE and search_side == FORWARD:
                 count = source_seeds(edges, turns, stop, scratch)
             elif stop.edge != NONE:
                 count = target_seeds(edges, turns, stop, scratch)

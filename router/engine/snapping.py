@@ -6,15 +6,14 @@ from collections.abc import Callable
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.geometry import E7, METRES_PER_E7
-from router.graph.street_index import FAN_OUT, StreetIndex
-from router.graph.streets import CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
+from router.core.geometry import E7, METRES_PER_E7, flat_distance_m, lon_scale
+from router.graph.streets import CLOSED, FAN_OUT, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, StreetIndex
 from router.jit.kernels import bind, helper, inlined, kernel, prefetch, signed
 from router.search import heap
 from router.search.graph import NONE, UNREACHABLE
 from router.storage.scratch import untouched
 
-# The first five fields ask, and `snap` fills in the rest. `edge` is NONE where no street is in reach.
+# The first five fields ask, and `snap_stops` fills in the rest. `edge` is NONE where no street is in reach.
 STOP = np.dtype(
     [
         ("lat", "<f8"),
@@ -58,14 +57,14 @@ def _east_of(lon_e7: float, origin_e7: float) -> float:
 
 
 @inlined
-def _box_distance_m(box: Record, lat_e7: float, lon_e7: float, narrowing: float) -> float:
+def _box_distance_m(box: Record, lat_e7: float, lon_e7: float, east_scale: float) -> float:
     north = max(box.south - lat_e7, lat_e7 - box.north, 0.0)
-    east = max(abs(_east_of((box.west + box.east) / 2, lon_e7)) - (box.east - box.west) / 2, 0.0) * narrowing
+    east = max(abs(_east_of((box.west + box.east) / 2, lon_e7)) - (box.east - box.west) / 2, 0.0) * east_scale
     return METRES_PER_E7 * math.sqrt(north * north + east * east)
 
 
 @inlined
-def project(index: StreetIndex, edge: int, stop: Record, narrowing: float, within_m: float) -> float:
+def project(index: StreetIndex, edge: int, stop: Record, east_scale: float, within_m: float) -> float:
     """Move the stop onto this edge if that is nearer than `within_m`; return the lesser distance."""
     lat_e7 = stop.lat * E7
     lon_e7 = stop.lon * E7
@@ -74,9 +73,9 @@ def project(index: StreetIndex, edge: int, stop: Record, narrowing: float, withi
         a = index.points[point]
         b = index.points[point + 1]
         east_e7 = _east_of(float(b.lon_e7), float(a.lon_e7))
-        x = _east_of(float(a.lon_e7), lon_e7) * narrowing
+        x = _east_of(float(a.lon_e7), lon_e7) * east_scale
         y = a.lat_e7 - lat_e7
-        dx = east_e7 * narrowing
+        dx = east_e7 * east_scale
         dy = float(b.lat_e7 - a.lat_e7)
         share = min(max(-(x * dx + y * dy) / (dx * dx + dy * dy + 1e-9), 0.0), 1.0)
         square = (x + share * dx) ** 2 + (y + share * dy) ** 2
@@ -97,7 +96,7 @@ def _begin_walk(index: StreetIndex, queue: Array) -> int:
 
 @inlined
 def _next_leaf(
-    index: StreetIndex, queue: Array, size: int, stop: Record, narrowing: float, within_m: float
+    index: StreetIndex, queue: Array, size: int, stop: Record, east_scale: float, within_m: float
 ) -> tuple[int, int]:
     """Return the leaf that is next nearest (NONE if none is within reach), and the queue's size."""
     lat_e7 = stop.lat * E7
@@ -108,7 +107,7 @@ def _next_leaf(
         if index.boxes[number].is_leaf:
             return number, size
         for child in _contents(index.boxes[number]):
-            distance_m = _box_distance_m(index.boxes[child], lat_e7, lon_e7, narrowing)
+            distance_m = _box_distance_m(index.boxes[child], lat_e7, lon_e7, east_scale)
             if distance_m < within_m:
                 size = heap.push(queue, size, heap.entry(int(10 * distance_m), child))
                 _prefetch_contents(index, index.boxes[child])
@@ -134,10 +133,10 @@ def _move_to_nearest(
     index: StreetIndex, queue: Array, stop: Record, within_m: float, needed: int, unwanted: int, name_key: int
 ) -> None:
     """Move the stop to the nearest edge with the needed flags, no unwanted one and this name (0: any)."""
-    narrowing = math.cos(math.radians(stop.lat))
+    east_scale = lon_scale(stop.lat)
     size = _begin_walk(index, queue)
     while True:
-        leaf, size = _next_leaf(index, queue, size, stop, narrowing, within_m)
+        leaf, size = _next_leaf(index, queue, size, stop, east_scale, within_m)
         if leaf == NONE:
             return
         for number in _contents(index.boxes[leaf]):
@@ -146,15 +145,13 @@ def _move_to_nearest(
         for number in _contents(index.boxes[leaf]):
             edge = index.edges[number]
             if edge.flags & (needed | unwanted) == needed and (name_key == 0 or name_key == edge.name_key):
-                within_m = project(index, number, stop, narrowing, within_m)
+                within_m = project(index, number, stop, east_scale, within_m)
 
 
 @inlined
 def are_pulled_together(a: Record, b: Record) -> bool:
-    """Tell whether two stops that share a point on the road do so only because one left its own street."""
-    east = _east_of(a.lon * E7, b.lon * E7) * math.cos(math.radians(a.lat))
-    apart_m = METRES_PER_E7 * math.sqrt(east * east + ((a.lat - b.lat) * E7) ** 2)
-    return bool(a.passed_over or b.passed_over) and apart_m > NEXT_DOOR_M
+    """Tell whether two stops share a point on the road only because one skipped its own, cut-off street."""
+    return bool(a.passed_over or b.passed_over) and flat_distance_m(a.lat, a.lon, b.lat, b.lon) > NEXT_DOOR_M
 
 
 @inlined
@@ -171,7 +168,7 @@ def _move_to_junction(index: StreetIndex, stop: Record) -> None:
 
 
 @kernel
-def snap(
+def snap_stops(
     index: StreetIndex, queue: Array, stops: Array, max_snap_m: float, free_m: float, ms_per_m: float
 ) -> float:
     """Place each stop, and return the longest way from one to its street: infinite if one has none.
@@ -210,8 +207,8 @@ def snap(
 
 
 def bind_snap(index: StreetIndex) -> Callable[[Array, float, float, float], float]:
-    """Return `snap` for one thread, with this index and a queue of its own."""
-    return bind(snap, index, new_queue(index), like=(STOP, 0.0, 0.0, 0.0))
+    """Return `snap_stops` for one thread, with this index and a queue of its own."""
+    return bind(snap_stops, index, new_queue(index), like=(STOP, 0.0, 0.0, 0.0))
 
 
 @kernel
@@ -232,17 +229,17 @@ def nearest_edges(index: StreetIndex, queue: Array, stops: Array, within_m: floa
     trial = stops[len(stops) - 1]
     count = 0
     most = len(stops) - 1
-    narrowing = math.cos(math.radians(trial.lat))
+    east_scale = lon_scale(trial.lat)
     size = _begin_walk(index, queue)
     while True:
-        leaf, size = _next_leaf(index, queue, size, trial, narrowing, within_m)
+        leaf, size = _next_leaf(index, queue, size, trial, east_scale, within_m)
         if leaf == NONE:
             return count
         for edge in _contents(index.boxes[leaf]):
             trial.edge = NONE
             trial.junction = NONE
             if not index.edges[edge].flags & (CLOSED | FERRY):
-                project(index, edge, trial, narrowing, within_m)
+                project(index, edge, trial, east_scale, within_m)
             if trial.edge != NONE:
                 _move_to_junction(index, trial)
                 count = min(count + 1, most)

@@ -22,7 +22,7 @@ class StreetTimes:
     """
 
     def __init__(
-        self, engine: Engine, stop: Array, side: int, edges: Array, ceilings: Array | int = NO_CEILING
+        self, engine: Engine, stop: Array, search_side: int, edges: Array, ceilings: Array | int = NO_CEILING
     ) -> None:
         """Time the stop's own edge, and these.
 
@@ -33,7 +33,7 @@ class StreetTimes:
                 there). Dearer routes need not then be looked for.
         """
         self._stop = stop[0]
-        self._side = side
+        self._search_side = search_side
         self._turns = turns = engine.network.turns
         self._stop_share = (
             self._stop["along_cm"] / engine.network.streets.edges["length_cm"][self._stop["edge"]]
@@ -55,16 +55,16 @@ class StreetTimes:
         self._costs, self._durations_ms = self._time_starts(engine, stop, is_usable, row_ceilings)
 
     @classmethod
-    def within(cls, engine: Engine, stop: Array, side: int, limit_s: float) -> "StreetTimes":
+    def within(cls, engine: Engine, stop: Array, search_side: int, limit_s: float) -> "StreetTimes":
         """Time every point that lies within a limit. Any other has a time above it, not always its own."""
         turns = engine.network.turns
-        near = engine.near(_street_seeds(engine, stop, side), side, 1000 * limit_s + 1)
+        near = engine.near(_street_seeds(engine, stop, search_side), search_side, 1000 * limit_s + 1)
         directed = turns.vertex_edges[near["vertex"]]
-        if side == BACKWARD:  # no trip starts on a copy
+        if search_side == BACKWARD:  # no trip starts on a copy
             is_plain = turns.directed_edges["first_vertex"][directed] == near["vertex"]
             near = near[is_plain]
             directed = directed[is_plain]
-        return cls(engine, stop, side, edge_of(directed), near["cost"])
+        return cls(engine, stop, search_side, edge_of(directed), near["cost"])
 
     def _time_starts(
         self, engine: Engine, stop: Array, is_usable: Array, row_ceilings: Array
@@ -73,9 +73,9 @@ class StreetTimes:
         turns = self._turns
         directed = self._directed.ravel()
         # A trip starts on an edge's plain vertex, but may end on any of its copies.
-        counts = is_usable * (self._directed["vertex_count"] if self._side == FORWARD else 1)
+        counts = is_usable * (self._directed["vertex_count"] if self._search_side == FORWARD else 1)
         # Those who are already past the stop on its own edge must first leave that edge by some turn.
-        goes_round = self._is_own & (self._side == BACKWARD)
+        goes_round = self._is_own & (self._search_side == BACKWARD)
         counts[goes_round] = 0
         arcs, owners = turns.graph.leaving(self._directed["first_vertex"][goes_round])
         round_cells = np.flatnonzero(goes_round)[owners]
@@ -85,7 +85,9 @@ class StreetTimes:
             ranges(directed["first_vertex"], counts.ravel()), vertex_of(turns.graph.arcs["to"][arcs])
         )
         ceilings = row_ceilings.repeat(len(BOTH_DIRECTIONS))[cells]
-        paths = engine.tree(_street_seeds(engine, stop, self._side), self._side, goals, ceilings)
+        paths = engine.tree(
+            _street_seeds(engine, stop, self._search_side), self._search_side, goals, ceilings
+        )
         going_round = paths[len(paths) - len(arcs) :]
         going_round["cost"] += turns.graph.arcs["cost"][arcs]
         going_round["duration_ms"] += directed["duration_ms"][round_cells] + turns.turn_ms(arcs)
@@ -98,7 +100,7 @@ class StreetTimes:
 
     def edges_within(self, seconds: float) -> Array:
         """Return the edges on which some point may lie within this time."""
-        least_ms = self._durations_ms - (self._side == BACKWARD) * self._directed["duration_ms"]
+        least_ms = self._durations_ms - (self._search_side == BACKWARD) * self._directed["duration_ms"]
         edges: Array = self.edges[
             (least_ms.min(axis=1) <= 1000 * seconds) | (self.edges == self._stop["edge"])
         ]
@@ -130,7 +132,7 @@ class StreetTimes:
         self, rows: Array, column: int, shares: Array, stop_share: float
     ) -> tuple[Array, Array]:
         """Return the cost and the milliseconds at these shares of the way along some directed edges."""
-        sign = 1 if self._side == FORWARD else -1
+        sign = 1 if self._search_side == FORWARD else -1
         whole_cost = self._directed["cost"][rows, column]
         whole_ms = self._directed["duration_ms"][rows, column]
         costs = self._costs[rows, column] + sign * shares * whole_cost
@@ -142,8 +144,8 @@ class StreetTimes:
         return costs, durations_ms
 
 
-def _street_seeds(engine: Engine, stop: Array, side: int) -> Array:
+def _street_seeds(engine: Engine, stop: Array, search_side: int) -> Array:
     """Return a stop's seeds without the walk between its door and its street."""
     on_street = stop.copy()
     on_street["off_road_ms"] = 0
-    return engine.seeds(on_street, side)[1]
+    return engine.seeds(on_street, search_side)[1]

@@ -8,47 +8,47 @@ import numpy as np
 
 from router.core.arrays import Array, records
 from router.graph.turns import TurnGraph, measure_turn
-from router.jit.kernels import allocating_kernel, inlined, kernel, signed
-from router.search import heap
+from router.jit.kernels import allocating_kernel, inlined, signed
 from router.search.dijkstra import Frontier, clear, grow_to
 from router.search.graph import (
     FORWARD,
     NONE,
     SEED,
     UNREACHABLE,
-    arc_range,
     cheapest_arc,
     side_of,
     slot_of,
     vertex_of,
 )
-from router.search.workspace import SETTLED, Workspace, cost_of, relax, settled_slots
+from router.search.workspace import SETTLED, Workspace, cost_of, settled_slots
 
 # The cheapest path between a vertex and any seed, and which seed that is. With none, it costs UNREACHABLE.
 PATH = np.dtype([(name, "<i8") for name in ("cost", "duration_ms", "length_cm", "seed")])
-LONGEST_MS = np.iinfo(np.int32).max  # that a label can hold
 
 
-def candidates(
-    edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, side: int, limit_ms: float
-) -> Array:
+def candidates(turns: TurnGraph, work: Workspace, seeds: Array, search_side: int, limit_ms: float) -> Array:
     """Return as SEEDs each vertex whose cheapest path takes at most this long, its neighbours, and others.
 
     The search follows no path beyond the limit. So a cost is that of some path, and may not be the least.
     """
     clear(work, 0)
-    size = Frontier(turns.graph, work, side, seeds).size
-    _flood(edges, turns, work, seeds, side, size, int(min(limit_ms, LONGEST_MS)))
+    Frontier(turns.graph, work, search_side, seeds).settle_in_time(turns.timing(limit_ms), seeds)
     slots = settled_slots(work)
     return records(SEED, len(slots), vertex=vertex_of(slots), cost=UNREACHABLE - work.labels["saving"][slots])
 
 
 def best_paths(
-    edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, side: int, goals: Array, ceilings: Array
+    edges: Array,
+    turns: TurnGraph,
+    work: Workspace,
+    seeds: Array,
+    search_side: int,
+    goals: Array,
+    ceilings: Array,
 ) -> Array:
     """Return the PATH of each goal vertex. One that costs more than its ceiling may be given as none."""
-    grow_to(turns.graph, work, seeds, side, goals, ceilings)
-    return _measure(edges, turns, work, seeds, side, goals.astype(np.int64))
+    grow_to(turns.graph, work, seeds, search_side, goals, ceilings)
+    return _measure(edges, turns, work, seeds, search_side, goals.astype(np.int64))
 
 
 def cheapest_of_each(groups: Array, costs: Array) -> Array:
@@ -66,35 +66,10 @@ def _measure_arc(edges: Array, turns: TurnGraph, slot: int, arc: int) -> tuple[i
     return measure_turn(edges, turns, tail, arc)
 
 
-@kernel
-def _flood(
-    edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, side: int, size: int, limit_ms: int
-) -> None:
-    """Run Dijkstra's algorithm from the queued seeds. Each label's `note` is its path's duration."""
-    labels = work.labels
-    queue = work.queues[side]
-    for seed in seeds[::-1]:  # of equal seeds, the first counts
-        if seed.cost == cost_of(labels[slot_of(seed.vertex, side)]):
-            labels[slot_of(seed.vertex, side)].note = seed.duration_ms
-    while size > 0:
-        cost = heap.key_of(queue[0])
-        slot = heap.item_of(queue[0])
-        size = heap.pop(queue, size)
-        label = labels[slot]
-        goes_on = label.state != SETTLED and label.note <= limit_ms
-        label.state = SETTLED
-        if not goes_on:
-            continue
-        for index in arc_range(turns.graph, slot):
-            arc = turns.graph.arcs[index]
-            if cost + arc.cost < cost_of(labels[arc.to]):
-                size = relax(work, side, size, signed(arc.to), cost + arc.cost, slot)
-                duration_ms, _ = _measure_arc(edges, turns, slot, index)
-                labels[arc.to].note = min(label.note + duration_ms, LONGEST_MS)
-
-
 @allocating_kernel
-def _measure(edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, side: int, goals: Array) -> Array:
+def _measure(
+    edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, search_side: int, goals: Array
+) -> Array:
     """Measure the settled goals' paths, each arc once. A measured label's `note` is its row of `known`."""
     labels = work.labels
     stack = work.path
@@ -105,34 +80,34 @@ def _measure(edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, side
     none.seed = NONE
     count = 1
     for index, seed in enumerate(seeds):
-        label = labels[slot_of(seed.vertex, side)]
-        if label.state == SETTLED and label.note == 0 and seed.cost == cost_of(label):
+        label = labels[slot_of(seed.vertex, search_side)]
+        if label.state == SETTLED and label.extra == 0 and seed.cost == cost_of(label):
             path = known[count]
             path.cost = seed.cost
             path.duration_ms = seed.duration_ms
             path.length_cm = seed.length_cm
             path.seed = index
-            label.note = count
+            label.extra = count
             count += 1
 
     paths = np.empty(len(goals), PATH)
     for index, goal in enumerate(goals):
-        slot = slot_of(goal, side)
+        slot = slot_of(goal, search_side)
         depth = 0
-        while labels[slot].state == SETTLED and labels[slot].note == 0:
+        while labels[slot].state == SETTLED and labels[slot].extra == 0:
             stack[depth] = slot
             depth += 1
             slot = labels[slot].parent
         for child in stack[:depth][::-1]:
             duration_ms, length_cm = _measure_arc(edges, turns, slot, cheapest_arc(turns.graph, slot, child))
-            before = known[labels[slot].note]
+            before = known[labels[slot].extra]
             path = known[count]
             path.cost = cost_of(labels[child])
             path.duration_ms = before.duration_ms + duration_ms
             path.length_cm = before.length_cm + length_cm
             path.seed = before.seed
-            labels[child].note = count
+            labels[child].extra = count
             count += 1
             slot = signed(child)
-        paths[index] = known[labels[slot].note]
+        paths[index] = known[labels[slot].extra]
     return paths

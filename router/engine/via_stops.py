@@ -33,7 +33,7 @@ def join(
 
     Where a leg's cost depends on its place in the trip, `price` gives the costs, and is told those places.
     """
-    stops = as_one_trip(stops)
+    stops = allow_unknown_houses(stops)
     turns_freely = turning == "free" or (
         turning == "paid" and (network.info.profile.mode == WALKING or network.user_graph is not None)
     )
@@ -71,7 +71,7 @@ def join(
     return legs, edges
 
 
-def as_one_trip(stops: Array) -> Array:
+def allow_unknown_houses(stops: Array) -> Array:
     """Return STOPs in which houses that share a stand-in are next to each other, unless that is all of them.
 
     The way between two such houses is unknown, but a small part of a longer trip.

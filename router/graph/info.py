@@ -1,21 +1,204 @@
-"""What a map says of itself."""
+"""The part of the world that a map covers, and the roads that are cut at its rim."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from router.core.arrays import offsets
+from router.core.arrays import Array, offsets
 from router.core.errors import InputError
-from router.graph.coverage import Coverage
-from router.graph.format_1_digest import format_1_digest
+from router.core.geometry import METRES_PER_DEGREE, lon_scale, wrapped
 from router.graph.profile import Profile
 from router.storage.store import Reader, Sections
 
+# A house just beyond the outermost street is still served by it. Further out, a nearer street is likely
+# to be missing from the map.
+MARGIN_M = 200
+MAX_PAIRS = 1 << 18  # of a point and a side, measured at once
+RIM_M = 100  # a road that was clipped to a box has its last node about this near to the side
+MAIN_ROADS = ("motorway", "trunk", "primary")
+THROUGH_ROADS = (*MAIN_ROADS, "secondary", "tertiary")
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """An area. Ways that run on beyond it do not make the land beside them covered."""
+
+    segments: Array  # N × 2 × 2: each side's two ends, as (lat, lon). A hole is a ring like any other.
+
+    @classmethod
+    def of(cls, rings: Any) -> "Coverage":
+        """Make an area of closed rings of (lat, lon). Raises ValueError or TypeError for anything else."""
+        lines = [np.array(ring, np.float64) for ring in rings]
+        if not all(line.shape[1:] == (2,) and len(line) > 3 and (abs(line) <= 180).all() for line in lines):
+            raise ValueError("a ring is not a list of points")
+        return cls(np.concatenate([np.stack((line[:-1], line[1:]), axis=1) for line in lines]))
+
+    @property
+    def bounds(self) -> tuple[float, ...]:
+        """South, west, north and east."""
+        return (*self.segments.min(axis=(0, 1)).tolist(), *self.segments.max(axis=(0, 1)).tolist())
+
+    def is_well_outside(self, lat: Any, lon: Any) -> Array:
+        """Tell, for each point, whether it lies more than MARGIN_M outside."""
+        return self.depth_m(lat, lon) < -MARGIN_M
+
+    def depth_m(self, lat: Any, lon: Any) -> Array:
+        """Return each point's distance from the outline: positive inside, and negative outside."""
+        points = np.column_stack((lat, lon))
+        blocks = np.array_split(points, 1 + len(points) * len(self.segments) // MAX_PAIRS)
+        return np.concatenate([self._depth_m(block[:, :1], block[:, 1:]) for block in blocks])
+
+    def _depth_m(self, lat: Array, lon: Array) -> Array:
+        _, west, _, east = self.bounds
+        lon = (west + east) / 2 + wrapped(lon - (west + east) / 2)
+        # Each side runs from (x, y) by (dx, dy), in degrees of latitude from the point.
+        east_scale = lon_scale(lat)
+        start = self.segments[:, 0]
+        step = self.segments[:, 1] - self.segments[:, 0]
+        x = (start[:, 1] - lon) * east_scale
+        y = start[:, 0] - lat
+        dx = step[:, 1] * east_scale
+        dy = step[:, 0]
+        share = (-(x * dx + y * dy) / np.maximum(dx**2 + dy**2, 1e-30)).clip(0, 1)
+        distance_m = METRES_PER_DEGREE * np.hypot(x + share * dx, y + share * dy).min(axis=1)
+        # A line due east from a point inside crosses an odd number of sides.
+        crosses = ((y > 0) != (self.segments[:, 1, 0] > lat)) & ((x * dy - y * dx) * dy > 0)
+        depth_m: Array = np.where(crosses.sum(axis=1) % 2, distance_m, -distance_m)
+        return depth_m
+
+    def describe(self) -> str:
+        is_box = len(self.segments) == 4 and (self.segments[:, 0] == self.segments[:, 1]).any(axis=1).all()
+        box = "lat {0:.3f} to {2:.3f}, lon {1:.3f} to {3:.3f}".format(*self.bounds)
+        return f"The map covers {box}." if is_box else f"The map covers an area within {box}."
+
+
+def box_rings(box: Sequence[float]) -> list[list[list[float]]]:
+    south, west, north, east = box
+    return [[[south, west], [south, east], [north, east], [north, west], [south, west]]]
+
+
+def is_inside(box: Sequence[float], points: Array, by_m: float = 0) -> Array:
+    """Tell which (lat, lon) rows lie at least so far inside a box."""
+    inset = by_m / METRES_PER_DEGREE / np.array([1, lon_scale((box[0] + box[2]) / 2)])
+    inside: Array = np.all((points >= box[:2] + inset) & (points <= box[2:] - inset), axis=1)
+    return inside
+
+
+# What a map says of itself.
+
 METRICS = ("time", "distance")
-FROZEN = "the traffic and rules of "  # begins the change that fixes a scenario at one moment
 LACKABLE = ("coordinates", "distance_m", "duration_s")
+
+
+ChangeKind: TypeAlias = Literal["closed", "avoided", "speeds", "moment"]
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+# Files of release 0.2.0 and earlier hold a scenario only as sentences, in exactly these forms. The patterns
+# must stay as they are, however `Change.sentence` is reworded.
+_RELEASED_SENTENCES: dict[ChangeKind, str] = {
+    "closed": r"(?s)(.*) closed",
+    "avoided": r"(?s)avoiding (.*)",
+    "speeds": r"other speeds on ([\d,]+) ways",
+    "moment": r"the traffic and rules of \w+ (.*)",
+}
+
+
+class Change(NamedTuple):
+    """One way in which a scenario differs from the map that it was made from.
+
+    `subject` is the name of what is closed, the kind of road that is avoided, the number of ways that have
+    other speeds, or the moment in ISO 8601.
+    """
+
+    kind: ChangeKind
+    subject: str
+
+    def sentence(self) -> str:
+        """Return the change in words. Raises ValueError if the kind or the subject is impossible."""
+        match self.kind:
+            case "closed":
+                return f"{self.subject} closed"
+            case "avoided":
+                return f"avoiding {self.subject}"
+            case "speeds":
+                return f"other speeds on {int(self.subject):,} ways"
+            case "moment":
+                return f"the traffic and rules of {format_moment(datetime.fromisoformat(self.subject))}"
+        raise ValueError(f"unknown kind of change {self.kind!r}")
+
+    @classmethod
+    def of_released_sentence(cls, sentence: str) -> "Change":
+        """Return the change that an older file holds in words. Raises ValueError for any other text."""
+        for kind, pattern in _RELEASED_SENTENCES.items():
+            if found := re.fullmatch(pattern, sentence):
+                return cls(kind, found[1].replace(",", "") if kind == "speeds" else found[1])
+        raise ValueError(f"unknown change {sentence!r}")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """How a map differs from the one that was prepared. It is false if nothing has been changed."""
+
+    history: tuple[Change, ...] = ()  # in the order in which they were made
+
+    def __bool__(self) -> bool:
+        return bool(self.history)
+
+    @property
+    def closed(self) -> list[str]:
+        """The names of the streets, ways and areas that are closed."""
+        return self._subjects("closed")
+
+    @property
+    def avoided(self) -> list[str]:
+        """The kinds of road that are avoided, as the user named them."""
+        return self._subjects("avoided")
+
+    @property
+    def speeds(self) -> int:
+        """How many times a way has been given another speed."""
+        return sum(map(int, self._subjects("speeds")))
+
+    @property
+    def moment(self) -> datetime | None:
+        """The time at which traffic and rules are fixed, on the map's own clock. Older files give no zone."""
+        moments = self._subjects("moment")
+        return datetime.fromisoformat(moments[0]) if moments else None
+
+    @property
+    def changes(self) -> list[str]:
+        """Each change in words. These are only for showing: no logic may depend on them."""
+        return [change.sentence() for change in self.history]
+
+    def with_changes(self, *changes: Change) -> "Scenario":
+        return Scenario((*self.history, *changes))
+
+    def _subjects(self, kind: ChangeKind) -> list[str]:
+        return [change.subject for change in self.history if change.kind == kind]
+
+    @classmethod
+    def read(cls, file: Reader) -> "Scenario":
+        """Return a file's scenario, from its records or, in an older file, from its sentences."""
+        rows = file.fact("scenario_history", list | None)
+        try:
+            if rows is None:
+                history = list(map(Change.of_released_sentence, file.fact("scenario", list | None) or []))
+            else:
+                history = [Change(kind, str(subject)) for kind, subject in rows]
+            for change in history:
+                change.sentence()
+        except (ValueError, TypeError) as error:
+            raise file.damaged("the scenario that it states is impossible") from error
+        return cls(tuple(history))
+
+
+def format_moment(moment: datetime) -> str:
+    """Return a time as "Mon 2027-01-11 08:30", in English whatever the locale."""
+    return f"{WEEKDAYS[moment.weekday()]} {moment:%Y-%m-%d %H:%M}"
 
 
 @dataclass(frozen=True)
@@ -26,7 +209,7 @@ class MapInfo:
     keeps_left: bool = False
     restrictions_applied: int = 0
     restrictions_dropped: Mapping[str, Any] = field(default_factory=dict)  # relations' ids, by reason
-    scenario: list[str] = field(default_factory=list)  # its changes, in words
+    scenario: Scenario = field(default_factory=Scenario)
     lacks: list[str] = field(default_factory=list)  # which of LACKABLE a user's graph gives no means to know
     coverage: list[list[list[float]]] | None = None  # the area that it was made of, as rings of (lat, lon)
     cut_ends: Any = None  # where it is known: rows of a way's and a node's id, at which roads run off the map
@@ -34,24 +217,16 @@ class MapInfo:
     profile_digest: str | None = None  # all that a file of format 1 tells of its profile's rules
     learnt: dict[str, Any] | None = None  # if its times are fitted to trips, to how many and how well
 
-    @property
-    def moment(self) -> str | None:
-        """The time at which this scenario is fixed, in words."""
-        return next((each.removeprefix(FROZEN) for each in self.scenario if each.startswith(FROZEN)), None)
-
     def require_times(self) -> None:
         if "duration_s" in self.lacks:
             raise InputError("This graph has no travel times. Give its edges a travel_time or a length.")
-
-    def was_prepared_by(self, profile: Profile) -> bool:
-        if self.profile_digest is not None:
-            return format_1_digest(profile) == self.profile_digest
-        return profile.as_dict() == self.profile.as_dict()
 
     def as_dict(self) -> dict[str, Any]:
         """Return the fields as data that JSON can hold, except the long lists, which are its `sections`."""
         facts = vars(self) | {"profile": self.profile.as_dict()}
         facts["restrictions_dropped"] = list(self.restrictions_dropped)
+        facts["scenario_history"] = self.scenario.history
+        facts["scenario"] = self.scenario.changes  # Older releases read only these sentences.
         del facts["cut_ends"]
         return facts
 
@@ -86,7 +261,7 @@ class MapInfo:
             keeps_left=file.fact("keeps_left", bool),
             restrictions_applied=file.fact("restrictions_applied", int),
             restrictions_dropped=dropped,
-            scenario=file.fact("scenario", list | None) or [],
+            scenario=Scenario.read(file),
             lacks=file.fact("lacks", list | None) or [],
             coverage=file.fact("coverage", list | None),
             cut_ends=cut_ends,
@@ -94,8 +269,7 @@ class MapInfo:
             learnt=file.fact("learnt", dict | None),
             profile_digest=file.fact("profile_digest", str | None),
         )
-        are_texts = all(isinstance(text, str) for text in (profile.name, *info.scenario))
-        if not are_texts or any(name not in LACKABLE for name in info.lacks):
+        if not isinstance(profile.name, str) or any(name not in LACKABLE for name in info.lacks):
             raise file.damaged("what it states of itself is impossible")
         try:
             if info.coverage and file.is_new:

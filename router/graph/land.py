@@ -24,7 +24,7 @@ LEVEL_ZOOMS = (17, 14, 11, 8)
 # A block holds shapes that begin in one square cell and are no larger than it, so they reach only into the
 # next. Cells have sides of 2 ** bits pixels.
 CELL_BITS = range(15, 30, 2)
-MOST_BLOCK_BYTES = 1 << 26
+MAX_BLOCK_BYTES = 1 << 26
 BLOCK = np.dtype([("left", "<i4"), ("top", "<i4"), ("right", "<i4"), ("bottom", "<i4"), ("size", "<i4")])
 
 
@@ -60,7 +60,7 @@ class Land:
 
     def _inflated(self, block: int) -> bytes:
         packed = self.data[self.first[block] : self.first[block + 1]].data
-        return zlib.decompressobj().decompress(packed, MOST_BLOCK_BYTES)
+        return zlib.decompressobj().decompress(packed, MAX_BLOCK_BYTES)
 
     def arrays(self) -> dict[str, Array]:
         return {"rows": self.rows, "blocks": self.blocks, "first": self.first, "data": self.data}

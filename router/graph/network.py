@@ -12,15 +12,12 @@ from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
 from router.graph.connectivity import mark_main_networks, strong_components
-from router.graph.coverage import Coverage, box_rings
-from router.graph.info import MapInfo
+from router.graph.info import Coverage, MapInfo, box_rings
 from router.graph.land import Land
 from router.graph.profile import DRIVING
 from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph
-from router.graph.street_index import StreetIndex, build_boxes, edges_in
-from router.graph.streets import MINOR_RANK, Streets, edge_of, is_against
-from router.graph.timed import TimedRules
-from router.graph.turns import Access, TurnGraph
+from router.graph.streets import MINOR_RANK, StreetIndex, Streets, build_boxes, edge_of, edges_in, is_against
+from router.graph.turns import Permission, TimedRules, TurnGraph
 from router.search.bounds import Bound, great_circle_bound
 from router.search.landmarks import Landmarks, build_landmarks
 from router.storage.store import MappedFile, Sections
@@ -60,7 +57,7 @@ class Network:
     @cached_property
     def bounds(self) -> tuple[float, ...]:
         """South, west, north and east."""
-        return tuple(int(self.boxes[side][-1]) / E7 for side in ("south", "west", "north", "east"))
+        return tuple(int(self.boxes[limit][-1]) / E7 for limit in ("south", "west", "north", "east"))
 
     def edges_in(
         self, south: float, west: float, north: float, east: float, least_rank: int = MINOR_RANK
@@ -77,20 +74,20 @@ class Network:
     @property
     def notes(self) -> list[str]:
         """What every result on this network must say."""
-        changes = "; ".join(self.info.scenario)
+        changes = "; ".join(self.info.scenario.changes)
         of_heights = self.heights.notes if self.heights and self.info.profile.mode != DRIVING else []
         return [f"In this scenario: {changes}."] * bool(changes) + of_heights
 
     @property
-    def ground(self) -> str:
+    def terrain_suffix(self) -> str:
         """What follows a time that hills would change, if they were known."""
         is_level = self.heights is None and self.user_graph is None and self.info.profile.mode != DRIVING
         return " on level ground" * is_level
 
     @property
-    def traffic_assumed(self) -> str:
+    def traffic_suffix(self) -> str:
         """What follows a motor vehicle's duration, where no time of day was given."""
-        is_light = self.info.profile.mode == DRIVING and not (self.user_graph or self.info.moment)
+        is_light = self.info.profile.mode == DRIVING and not (self.user_graph or self.info.scenario.moment)
         return " in light traffic" * is_light
 
     def require_coordinates(self) -> None:
@@ -156,8 +153,8 @@ class Network:
         turns = self.turns
         edges = self.streets.edges
         heads = np.column_stack((edges["end"], edges["start"])).ravel()
-        is_open = (turns.directed_edges["access"] == Access.OPEN) & (
-            turns.junctions["access"] == Access.OPEN
+        is_open = (turns.directed_edges["access"] == Permission.OPEN) & (
+            turns.junctions["access"] == Permission.OPEN
         )[heads]
         is_public = is_open[turns.vertex_edges]
         labels, lengths = strong_components(self.streets, turns, is_public if is_public.any() else None)

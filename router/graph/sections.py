@@ -68,7 +68,7 @@ HOURS = 7 * 24  # from Monday's first. A value holds at half past its hour, and 
 KINDS = FAST, MAIN, MINOR = range(3)
 LEVELS = 64  # of strength
 FULL_LEVEL = 24  # that of strength 1, which a dense town has
-MOST_DELAY = 20
+MAX_DELAY = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ class Traffic:
     def read(cls, file: Reader, streets: Streets) -> "Traffic":
         patterns = file.array("patterns", "u1", len(streets.edges), below=len(KINDS) * LEVELS)
         weeks = file.array("weeks", "<f8", len(KINDS), dimensions=2)
-        file.require(weeks.shape[1] == HOURS and ((weeks >= 0) & (weeks <= MOST_DELAY)).all(), "weeks")
+        file.require(weeks.shape[1] == HOURS and ((weeks >= 0) & (weeks <= MAX_DELAY)).all(), "weeks")
         return cls(patterns, weeks)
 
 
@@ -118,7 +118,7 @@ def strength_of(pattern: Any) -> Any:
 # Places with the same tags are of one *kind* and lie together, so a question reads only its own kinds.
 
 UNITS_PER_DEGREE = 100_000  # about a metre
-MOST_BYTES = 1 << 28  # a damaged catalogue must not unpack without end
+MAX_BYTES = 1 << 28  # a damaged catalogue must not unpack without end
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,7 @@ class PlaceTable:
 
     def kinds(self) -> tuple[list[str], list[dict[str, str]], Array]:
         """Return the keys that can be asked for, each kind's tags, and where each kind's rows begin."""
-        keys, kinds, counts = json.loads(zlib.decompressobj().decompress(self.catalogue.data, MOST_BYTES))
+        keys, kinds, counts = json.loads(zlib.decompressobj().decompress(self.catalogue.data, MAX_BYTES))
         return keys, kinds, offsets(counts)
 
     def points(self, rows: Array) -> Array:

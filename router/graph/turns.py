@@ -4,14 +4,16 @@ So the arc from e to f costs the whole of e plus the turn. An edge that lies ins
 several edges gets one more vertex for each way of arriving that matters.
 """
 
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, offsets, records
+from router.core.arrays import Array, Strings, offsets, records
 from router.graph.streets import Streets, edge_of
 from router.jit.kernels import inlined, kernel, signed
+from router.search.dijkstra import LONGEST_MS, Timing
 from router.search.graph import (
     FORWARD,
     MEASURE,
@@ -28,7 +30,7 @@ from router.storage.store import Reader
 # Who may use a road or pass a junction.
 
 
-class Access(IntEnum):
+class Permission(IntEnum):
     OPEN = 0
     DESTINATION = 1  # at a trip's ends only
     PRIVATE = 2  # likewise, and more reluctantly
@@ -69,6 +71,11 @@ class TurnGraph(NamedTuple):
         """Return how long the turns of these entries of graph.arcs take."""
         return self.delays_ms[self.delays[arcs]]
 
+    def timing(self, limit_ms: float) -> Timing:
+        """Return the arcs' durations, for a search that goes no further than this time."""
+        limit_ms = int(min(limit_ms, LONGEST_MS))
+        return Timing(self.directed_edges, self.vertex_edges, self.delays, self.delays_ms, limit_ms)
+
     def measures(self, edges: Array) -> Array:
         """Return the MEASURE of every entry of graph.arcs."""
         measures = np.empty(len(self.graph.arcs), MEASURE)
@@ -82,7 +89,7 @@ class TurnGraph(NamedTuple):
     @classmethod
     def read(cls, file: Reader, streets: Streets) -> "TurnGraph":
         limits = {"cost": UNREACHABLE + 1, "duration_ms": UNREACHABLE + 1}
-        limits |= {"access": len(Access), "vertex_count": 1 << 15}
+        limits |= {"access": len(Permission), "vertex_count": 1 << 15}
         count = 2 * len(streets.edges)
         vertex_edges = file.array("vertex_edges", "<u4", below=count)
         graph = Graph.read(file, len(vertex_edges))
@@ -94,9 +101,9 @@ class TurnGraph(NamedTuple):
                 "delays_ms": delays_ms,
                 "delays": file.array("delays", _index_type(delays_ms), len(graph.arcs), below=len(delays_ms)),
                 "directed_edges": file.array("directed_edges", DIRECTED_EDGE, count, below=limits),
-                "entry_costs": file.array("entry_costs", "<i4", len(Access), below=UNREACHABLE + 1),
+                "entry_costs": file.array("entry_costs", "<i4", len(Permission), below=UNREACHABLE + 1),
             }
-        junctions = file.array("junctions", JUNCTION, below={"access": len(Access)})
+        junctions = file.array("junctions", JUNCTION, below={"access": len(Permission)})
         exits = file.array("exits", "<u4", count, below=count)
         turns = cls(graph=graph, vertex_edges=vertex_edges, junctions=junctions, exits=exits, **costs)
         if file.is_new:
@@ -137,7 +144,9 @@ def _costs_of_format_1(
     wide = np.dtype([*fields[:2], ("entry_cost", "<i4"), *fields[2:]])
     old = file.array("passages", wide, count, below=limits | {"entry_cost": UNREACHABLE + 1})
     directed_edges = records(DIRECTED_EDGE, count, **{field[0]: old[field[0]] for field in fields})
-    entry_costs = [old["entry_cost"][old["access"] == access].min(initial=UNREACHABLE) for access in Access]
+    entry_costs = [
+        old["entry_cost"][old["access"] == access].min(initial=UNREACHABLE) for access in Permission
+    ]
 
     slots = graph.slots()
     tails = np.where(side_of(slots) == FORWARD, vertex_of(slots), vertex_of(graph.arcs["to"]))
@@ -173,3 +182,103 @@ def _fill_measures(edges: Array, turns: TurnGraph, measures: Array) -> None:
         for arc in arc_range(turns.graph, slot):
             tail = vertex_of(slot) if side_of(slot) == FORWARD else vertex_of(turns.graph.arcs[arc].to)
             measures[arc].duration_ms, measures[arc].length_cm = measure_turn(edges, turns, tail, arc)
+
+
+# Timed rules: what becomes of an edge, a gate or a turn under each combination of its conditions.
+#
+# The turn graph holds all that is ever open, at its cost with no time given. There the arc from e to f costs
+#
+#     e's cost + the turn's own cost + a timed turn's cost + entry_costs[ahead] if ahead > e's access
+#
+# where `ahead` is the stricter of f's access and, unless the arc turns round, that of the junction between.
+# So a search with a clock takes out the terms of each rule's `untimed` state, and puts in those of the state
+# that holds. A speed limit's state holds its whole edge's duration, with no junction delay.
+
+MAX_CONDITIONS = 5  # of one rule
+NEVER = "off"  # the hours of a condition that no clock decides, such as snow
+NO_TIMED_RULES = {"timed_rules": 0, "timed_rules_unreadable": 0, "unreadable_conditions": []}
+
+# A rule is `at` a directed edge, a junction, or the vertex that a turn leaves for the vertex `to`. Its
+# conditions are consecutive in `listed`. It has a state for each combination of them, and then its untimed
+# one: in states[first_state + n], those conditions hold whose bits are set in n.
+RULE = np.dtype([(name, "<u4") for name in ("at", "to", "first_listed", "condition_count", "first_state")])
+# A gate has only an access. A turn has an access, OPEN or CLOSED, and in its untimed state a cost.
+STATE = np.dtype([("cost", "<i4"), ("duration_ms", "<i4"), ("access", "u1"), ("pushed", "u1")])
+
+
+@dataclass(frozen=True, eq=False)
+class TimedRules:
+    edges: Array  # RULE records, in order of `at`, as are the next two
+    gates: Array
+    turns: Array  # an arc may have several, and is closed if any is
+    listed: Array  # conditions, as positions in `texts` and `hours`
+    states: Array
+    texts: Strings  # each condition as it was tagged
+    hours: Strings  # the same in the syntax of `opening_hours`, or empty if it cannot be read
+
+    def conditions(self, rule: Any) -> list[int]:
+        conditions: list[int] = self.listed[rule["first_listed"] :][: rule["condition_count"]].tolist()
+        return conditions
+
+    def timed_states(self, rule: Any) -> Array:
+        return self.states[rule["first_state"] :][: 1 << int(rule["condition_count"])]
+
+    def untimed(self, rules: Array) -> Array:
+        """Return the state of each rule that the turn graph holds."""
+        states: Array = self.states[rules["first_state"] + (1 << rules["condition_count"])]
+        return states
+
+    def when(self, rules: Array, holds: Array) -> Array:
+        """Return the state of each rule, given whether each condition holds.
+
+        A rule with a condition that cannot be read keeps its untimed state, which is the cautious one.
+        """
+        combination = np.zeros(len(rules), np.int64)
+        for bit in range(MAX_CONDITIONS):
+            has_bit = np.flatnonzero(rules["condition_count"] > bit)
+            combination[has_bit] |= holds[self.listed[rules["first_listed"][has_bit] + bit]] * (1 << bit)
+        combination = np.where(self.are_unreadable(rules), 1 << rules["condition_count"], combination)
+        states: Array = self.states[rules["first_state"] + combination]
+        return states
+
+    def are_unreadable(self, rules: Array) -> Array:
+        """Tell which of these rules have a condition that cannot be read."""
+        before = np.append(0, (np.diff(self.hours.first) == 0)[self.listed].cumsum())
+        first = rules["first_listed"]
+        found: Array = before[first + rules["condition_count"]] > before[first]
+        return found
+
+    def describe(self) -> dict[str, Any]:
+        rules = np.concatenate((self.edges, self.gates, self.turns))
+        pairs = zip(self.texts.tolist(), self.hours.tolist(), strict=True)
+        return {
+            "timed_rules": len(rules),
+            "timed_rules_unreadable": int(self.are_unreadable(rules).sum()),
+            "unreadable_conditions": [text for text, hours in pairs if not hours],
+        }
+
+    def arrays(self) -> dict[str, Array | Strings]:
+        return dict(vars(self))
+
+    @classmethod
+    def read(cls, file: Reader, graph: TurnGraph) -> "TimedRules":
+        texts = file.strings("texts")
+        hours = file.strings("hours")
+        file.require(len(texts) == len(hours), "hours")
+        listed = file.array("listed", "<u4", below=len(texts))
+        limits = {"cost": UNREACHABLE + 1, "duration_ms": UNREACHABLE + 1, "access": len(Permission)}
+        states = file.array("states", STATE, below=limits)
+
+        def rules(name: str, places: int) -> Array:
+            limits = {"at": places, "to": places, "condition_count": MAX_CONDITIONS + 1}
+            found = file.array(name, RULE, below=limits)
+            if file.is_new:
+                counts = found["condition_count"].astype(np.int64)
+                file.require((found["at"][1:] >= found["at"][:-1]).all(), name)
+                file.require((found["first_listed"] + counts <= len(listed)).all(), name)
+                file.require((found["first_state"] + (1 << counts) < len(states)).all(), name)
+            return found
+
+        edges = rules("edges", len(graph.directed_edges))
+        gates = rules("gates", len(graph.junctions))
+        return cls(edges, gates, rules("turns", len(graph.vertex_edges)), listed, states, texts, hours)

@@ -23,7 +23,7 @@ from router.graph.profile import Profile
 from router.graph.scaling import scaled_costs
 from router.graph.sections import Heights, UserGraph
 from router.graph.streets import CLOSED, Streets, reverse
-from router.graph.turns import DIRECTED_EDGE, Access
+from router.graph.turns import DIRECTED_EDGE, Permission
 from router.importer.cutting import assemble
 from router.importer.elevation.measuring import measure_heights
 from router.importer.elevation.source import Elevation
@@ -287,7 +287,7 @@ def build_network(
         len(weights),
         cost=costs,
         duration_ms=np.rint(np.minimum(1000 * durations_s, UNREACHABLE)) * usable,
-        access=np.where(usable, Access.OPEN, Access.CLOSED),
+        access=np.where(usable, Permission.OPEN, Permission.CLOSED),
     )
     has_lengths = graph.has_coordinates or not np.isnan(lengths_m).any()
     unknown = {
@@ -310,7 +310,7 @@ def build_network(
         _free_turns(streets, usable),
         Restrictions(),
         open_junctions,
-        np.zeros(len(Access)),
+        np.zeros(len(Permission)),
     )
     network = Network.of(streets, turns, info, UserGraph(graph.nodes, weights, cost_per_weight))
     return replace(network, heights=heights)
@@ -330,7 +330,7 @@ def _set_lengths(streets: Streets, lengths_m: Array) -> None:
 def _estimated_s(graph: GraphEdges, streets: Streets, profile: Profile, heights: Heights | None) -> Array:
     travel = travel_table(graph.ways.tags, profile)[0][streets.edges["way"], 0]
     speed_kmh = np.where(
-        travel["access"] == Access.CLOSED, profile.speeds_kmh.get("road", 20), travel["town_speed_kmh"]
+        travel["access"] == Permission.CLOSED, profile.speeds_kmh.get("road", 20), travel["town_speed_kmh"]
     )
     speed_kmh = speed_kmh.repeat(2)
     follow_slopes(streets, graph.ways.tags, heights, profile, travel.repeat(2), speed_kmh)

@@ -14,7 +14,7 @@ from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import DRIVING, Profile
 from router.graph.streets import FORD, LAST_RESORT_AGAINST, LAST_RESORT_ALONG, LIFT, Streets, edge_of, reverse
-from router.graph.turns import DIRECTED_EDGE, Access
+from router.graph.turns import DIRECTED_EDGE, Permission
 from router.importer.cutting import closed_exits, cut_ways
 from router.importer.elevation.measuring import measure_heights, stage_nodes
 from router.importer.elevation.source import Elevation
@@ -41,7 +41,7 @@ from router.storage.scratch import Column, blocks
 NODE_RULE = np.dtype(
     [("access", "u1"), ("schedule", "i4"), ("has_wait", "?"), ("is_hard_crossing", "?"), ("is_ford", "?")]
 )
-PLAIN = np.array((Access.OPEN, UNTIMED, False, False, False), NODE_RULE)
+PLAIN = np.array((Permission.OPEN, UNTIMED, False, False, False), NODE_RULE)
 
 
 class NodeRules:
@@ -62,7 +62,7 @@ class NodeRules:
         """Return the nodes that must be junctions, since something happens to one who passes them."""
         rules = self.rules
         is_barrier = (
-            (rules["access"] != Access.OPEN) | (rules["schedule"] != UNTIMED) | rules["is_hard_crossing"]
+            (rules["access"] != Permission.OPEN) | (rules["schedule"] != UNTIMED) | rules["is_hard_crossing"]
         )
         ids: Array = self.ids[is_barrier | rules["has_wait"]]
         return ids
@@ -93,7 +93,7 @@ class NodeRules:
 def _passage(tags: Tags, profile: Profile) -> Travel:
     access = node_access(tags, profile)
     gets_off = tags.get("bicycle") == "dismount" or is_ford(tags) or tags.get("highway") == "elevator"
-    if access == Access.CLOSED and profile.pushed_as and gets_off:
+    if access == Permission.CLOSED and profile.pushed_as and gets_off:
         access = node_access(tags, profile.pushed_as)
     return Travel(access)
 
@@ -121,7 +121,7 @@ def build_network(
     by_way, schedules = travel_table(
         extract.ways.tags.subset(roads), profile, way_regions(extract.ways, roads)
     )
-    is_usable = (by_way["access"] != Access.CLOSED).any(axis=1)
+    is_usable = (by_way["access"] != Permission.CLOSED).any(axis=1)
     with Progress("Building the graph", 6) as progress:
         ways = gathered(extract.ways, roads[is_usable])
         nodes = _nodes_on(ways, extract.nodes)
@@ -137,7 +137,7 @@ def build_network(
             )
         streets = cut.streets
         travel = by_way[is_usable][streets.edges["way"]].ravel()
-        ridden = (travel["access"] != Access.CLOSED) & ~travel["pushed"]
+        ridden = (travel["access"] != Permission.CLOSED) & ~travel["pushed"]
         mark_tolls(streets, ways.tags, profile)
         node_rules.mark_fords(streets)
         for against, flag in enumerate((LAST_RESORT_ALONG, LAST_RESORT_AGAINST)):
@@ -153,7 +153,7 @@ def build_network(
         shun_steep_edges(streets, way_tags, heights, profile, travel)
         directed_edges = _directed_edges(streets, travel, speeds_kmh, profile, metric)
         entry_costs = _entry_costs(profile, metric)
-        timetable = Timetable(streets, metric, int(entry_costs[Access.DESTINATION]))
+        timetable = Timetable(streets, metric, int(entry_costs[Permission.DESTINATION]))
         timetable.add_edges(travel, schedules, directed_edges)
         del travel, speeds_kmh, way_tags
         progress.advance()
@@ -207,7 +207,7 @@ def _directed_edges(
     is_ford, is_lift = (streets.edges["flags"].repeat(2) & flag > 0 for flag in (FORD, LIFT))
     wait_ms = 1000 * (profile.delays.ford_s * is_ford + profile.delays.lift_s * is_lift)
     duration_ms = np.ceil(length_cm * MS_PER_CM_AT_1_KMH / speeds_kmh + wait_ms)
-    duration_ms *= travel["access"] != Access.CLOSED
+    duration_ms *= travel["access"] != Permission.CLOSED
     cost = np.ceil((duration_ms if metric == "time" else length_cm) * cost_factor(travel, metric))
     if metric == "time":
         cost[is_ford] += round(FORD_DETOUR_M * profile.cost_per_m(metric))
@@ -232,12 +232,12 @@ def _turns(
     """Return a TURN record for each turn that no barrier blocks. `access` is that of each directed edge."""
     turns = Column(TURN)
     changes = Changes(streets, nodes)
-    for arrivals, departures in possible_turns(streets, access != Access.CLOSED):
+    for arrivals, departures in possible_turns(streets, access != Permission.CLOSED):
         turns_round = departures == reverse(arrivals)
         junctions = junction_rules[delays.tails[departures]]
         is_on_path = np.maximum(delays.ranks[arrivals], delays.ranks[departures]) == LOWEST_RANK
-        through = np.where(junctions["is_hard_crossing"] & is_on_path, Access.CLOSED, junctions["access"])
-        through[turns_round] = Access.OPEN
+        through = np.where(junctions["is_hard_crossing"] & is_on_path, Permission.CLOSED, junctions["access"])
+        through[turns_round] = Permission.OPEN
         ahead = np.maximum(through, access[departures])
         enters_restricted = ahead > access[arrivals]
         # Where every way on is closed or restricted the street is a dead end, and turning round is normal.
@@ -261,5 +261,5 @@ def _turns(
             cost=costs.clip(max=UNREACHABLE),
             duration_ms=durations_ms.clip(max=UNREACHABLE),
         )
-        turns.append(block.compress(is_possible & (through != Access.CLOSED)))
+        turns.append(block.compress(is_possible & (through != Permission.CLOSED)))
     return turns.finish()

@@ -17,8 +17,8 @@ from router.core.errors import InputError, MapFileError
 from router.core.geometry import E7
 from router.core.threads import thread_count
 from router.geocode.index import Addresses
-from router.graph.coverage import box_rings
 from router.graph.extract import Extract
+from router.graph.info import box_rings
 from router.graph.network import Network
 from router.graph.profile import Profile
 from router.importer import from_networkx, from_osm

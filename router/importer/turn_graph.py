@@ -15,8 +15,7 @@ from router.core.arrays import Array, Strings, offsets, ranges, records
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.connectivity import components
 from router.graph.streets import TIMED, Streets, edge_of, reverse
-from router.graph.timed import RULE, STATE, TimedRules
-from router.graph.turns import JUNCTION, Access, TurnGraph, tabulated_delays
+from router.graph.turns import JUNCTION, RULE, STATE, Permission, TimedRules, TurnGraph, tabulated_delays
 from router.profiles.conditions import Condition
 from router.profiles.restrictions import EdgeSequence, Restrictions
 from router.profiles.schedules import TRAVEL, UNTIMED, Schedule, Travel
@@ -49,7 +48,7 @@ class Timetable:
             conditions, states, untimed = schedules[travel["schedule"][directed]]
             record = directed_edges[directed]
             length_cm = self.streets.edges["length_cm"][edge_of(directed)]
-            if record["access"] == Access.CLOSED:
+            if record["access"] == Permission.CLOSED:
                 continue
             cost = int(record["cost"])
             duration_ms = int(record["duration_ms"])
@@ -58,9 +57,9 @@ class Timetable:
             for state, factor in zip(states, factors, strict=True):
                 new_ms = _duration_ms(duration_ms, int(length_cm), untimed, state)
                 new_cost = cost * (factor / usual) * (new_ms / duration_ms if self.metric == "time" else 1)
-                new_cost = UNREACHABLE if state.access == Access.CLOSED else new_cost
+                new_cost = UNREACHABLE if state.access == Permission.CLOSED else new_cost
                 self._add_state(new_cost, new_ms, state.access, state.pushed)
-            is_ever_closed = any(state.access == Access.CLOSED for state in states)
+            is_ever_closed = any(state.access == Permission.CLOSED for state in states)
             if is_ever_closed and record["access"] > directed_edges["access"][reverse(directed)]:
                 record["cost"] = min(cost + self.penalty, UNREACHABLE - 1)
             self._add_state(record["cost"], duration_ms, record["access"], record["pushed"])
@@ -81,8 +80,8 @@ class Timetable:
         for tail, head, (conditions, bans, is_avoided) in sorted(arcs):
             self._begin("turns", tail, head, conditions)
             for is_banned in bans:
-                self._add_state(0, 0, Access.CLOSED if is_banned else Access.OPEN)
-            self._add_state(self.penalty * is_avoided, 0, Access.OPEN)
+                self._add_state(0, 0, Permission.CLOSED if is_banned else Permission.OPEN)
+            self._add_state(self.penalty * is_avoided, 0, Permission.OPEN)
             self.streets.edges["flags"][edge_of(int(vertex_edges[tail]))] |= TIMED
 
     def finish(self) -> TimedRules | None:
@@ -109,7 +108,7 @@ class Timetable:
 
 def _duration_ms(untimed_ms: int, length_cm: int, untimed: Travel, state: Travel) -> float:
     """Return an edge's duration in another state. A lower limit matters only if it is below its pace."""
-    if state.access == Access.CLOSED:
+    if state.access == Permission.CLOSED:
         return untimed_ms
     if state.speed_kmh >= untimed.speed_kmh:
         return untimed_ms * (untimed.speed_kmh / state.speed_kmh)
@@ -156,7 +155,7 @@ def build_turn_graph(
     Those that are forbidden only at times are entered in the timetable.
     """
     states = _States(turns, restrictions, len(directed_edges))
-    exists = np.append(directed_edges["access"] != Access.CLOSED, np.ones(len(states.copies), np.bool_))
+    exists = np.append(directed_edges["access"] != Permission.CLOSED, np.ones(len(states.copies), np.bool_))
     by_edge = np.flatnonzero(exists)[np.argsort(states.edges[exists], kind="stable")]
     vertex_of_state = np.zeros(len(exists), np.int32)
     vertex_of_state[by_edge] = np.arange(len(by_edge))

@@ -19,7 +19,7 @@ ENTRY_NAMES = {
 }
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     kind: str
     path: Path
     size_bytes: int
@@ -34,13 +34,13 @@ class Entry(NamedTuple):
             raise InputError(f"Cannot remove {self.path}: {error.strerror}.") from error
 
 
-def entries(folder: Path, kinds: list[str]) -> Iterator[Entry]:
+def entries(folder: Path, kinds: list[str]) -> Iterator[CacheEntry]:
     if unknown := set(kinds) - ENTRY_NAMES.keys():
         raise InputError(f"The cache has no {min(unknown)!r}. Choose from: {', '.join(ENTRY_NAMES)}.")
     for kind in kinds or ENTRY_NAMES:
         for path in sorted((folder / kind).glob("*")):
             if re.fullmatch(ENTRY_NAMES[kind], path.name):
-                yield Entry(
+                yield CacheEntry(
                     kind,
                     path,
                     sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file()),
@@ -51,4 +51,4 @@ def forget_files(folder: Path) -> None:
     """Remove the notes on which files have been read and checked."""
     for path in (folder / STAMPS).glob("*.json"):
         if re.fullmatch("[0-9a-f]{32}", path.stem):
-            Entry(STAMPS, path, 0).remove()
+            CacheEntry(STAMPS, path, 0).remove()

@@ -12,7 +12,7 @@ from typing import Any
 import xxhash
 
 from router.core.errors import InputError, MapFileError
-from router.core.files import Note, stamp_of
+from router.core.files import CacheRecord, stamp_of
 from router.core.progress import Progress
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation
@@ -58,7 +58,7 @@ class CachedMap:
         # A download is read from a scratch folder first, so only its name and area tell which it is.
         places = [] if is_download else [str(source.resolve()) for source in sources]
         places += map(str, rasters[:1])
-        self._note = Note(folder, ("source", places, self._options))
+        self._note = CacheRecord(folder, ("source", places, self._options))
         words = f"{sources[0].name.partition('.')[0][:40]} {profile.name[:20]} {metric}"
         self._title = re.sub(r"\W+", "-", words, flags=re.ASCII)
         self._contents = self._digest_contents()
@@ -111,7 +111,7 @@ class CachedMap:
         return any(map(has_ended, dated))
 
     def _take_over(self) -> None:
-        """Note this entry as the one for these files, and remove the one that it replaces."""
+        """Record this entry as the one for these files, and remove the one that it replaces."""
         noted = self._note.read()
         record = self._contents | {"entry": self.path.name}
         if noted != record:

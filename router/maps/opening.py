@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from router.core.errors import InputError, MapFileError
 from router.core.files import PACKAGE, PathLike, cache_folder
-from router.graph.info import METRICS
+from router.graph.info import METRICS, MapInfo
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationLike
 from router.maps.cached_maps import CachedMap
+from router.maps.format_1 import format_1_digest
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 from router.storage import store
@@ -115,8 +116,15 @@ def _open_prepared(
     if ground and not (heights and heights.source[0] == ground.name):
         held = f"with heights from {heights.source[0]}" if heights else "without elevation"
         raise MapFileError(f"{path} was prepared {held}. Prepare another from the OSM file.")
-    if isinstance(profile, Profile) and not info.was_prepared_by(profile):
+    if isinstance(profile, Profile) and not _was_prepared_by(info, profile):
         raise MapFileError(
             f"{path} was prepared with other rules for {name!r}. Prepare it again from the OSM file."
         )
     return prepared
+
+
+def _was_prepared_by(info: MapInfo, profile: Profile) -> bool:
+    """Compare a map's rules with a profile's. A map from a file of format 1 knows only their digest."""
+    if info.profile_digest is not None:
+        return format_1_digest(profile) == info.profile_digest
+    return profile.as_dict() == info.profile.as_dict()

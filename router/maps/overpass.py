@@ -24,9 +24,9 @@ from router.profiles.places import PLACE_KEYS, PLACE_VALUES
 TIMEOUT_S = 180
 # A busy server admits modest queries first, so the memory asked for follows the area. The least is
 # Overpass's default, and a town like Aachen needs about 0.45 MB for each km².
-LEAST_BYTES = 512 << 20
+MIN_BYTES = 512 << 20
 BYTES_PER_KM2 = 2_000_000
-MOST_BYTES = 2_000_000_000
+MAX_BYTES = 2_000_000_000
 MAX_MEMBERS = 50  # beyond this a relation is a forest or a sea, of which only the nearby ways are wanted
 
 _LAND = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in SHAPES.items()]
@@ -68,7 +68,7 @@ def query_for(area: BaseGeometry) -> str:
     def within(*selectors: str) -> str:
         return " ".join(f"{selector}({where});" for selector in selectors for where in filters)
 
-    maxsize = min(max(LEAST_BYTES, round(size_km2(area)) * BYTES_PER_KM2), MOST_BYTES)
+    maxsize = min(max(MIN_BYTES, round(size_km2(area)) * BYTES_PER_KM2), MAX_BYTES)
     # A relation is in an area only where its outline is, so those all round it are found from a point.
     points = shapely.point_on_surface(shapely.get_parts(area))
     lookups = " ".join(f"is_in({point.y:.7f},{point.x:.7f});" for point in points)

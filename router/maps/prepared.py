@@ -1,4 +1,4 @@
-"""A map with everything precomputed for it: what a `.router` file holds."""
+"""How a map comes by a hierarchy: by contraction, or by repairing that of the map that it was made from."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -8,22 +8,105 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from router.core.arrays import Array
 from router.core.files import PathLike
+from router.core.threads import Lock
 from router.core.version import VERSION
 from router.geocode.index import Addresses
 from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
 from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph
-from router.graph.street_index import read_boxes
-from router.graph.streets import Streets
-from router.graph.timed import NO_TIMED_RULES, TimedRules
-from router.graph.turns import TurnGraph
+from router.graph.streets import Streets, read_boxes
+from router.graph.turns import NO_TIMED_RULES, TimedRules, TurnGraph
 from router.maps import format_1
-from router.maps.lazy_hierarchy import Basis
+from router.search.ch.contraction import contract
 from router.search.ch.query import Hierarchy
+from router.search.ch.repair import repair
 from router.search.landmarks import Landmarks, check_landmark_options, default_landmark_count
 from router.storage import store
+
+# An effort is a time, as a share of that of a contraction. A repair takes the least if one arc has changed,
+# and the most if all have. In between it grows about as the cube root of their number.
+MIN_EFFORT = 0.025
+MAX_EFFORT = 0.3
+SLIGHT_EFFORT = 0.05  # that of closing a few streets
+MODEST_EFFORT = 0.12  # that of closing a district, or every motorway
+
+
+class LazyHierarchy:
+    """A network and, once it is built, its hierarchy. All the scenarios of one map share that map's basis.
+
+    Args:
+        earlier: The basis of a network that has the same graph with other costs.
+    """
+
+    def __init__(self, network: Network, built: Hierarchy | None, earlier: "LazyHierarchy | None") -> None:
+        self._network = network
+        self._built = built
+        self._lock = Lock()
+        self._earlier = None if built else earlier
+        self._changed_share: float | None = None
+
+    def for_scenarios(self) -> "LazyHierarchy":
+        """Return the basis for scenarios to repair. One much like an earlier one is not worth building.
+
+        No more than two wait to be built in a row, so a long chain of scenarios holds only a few networks.
+        """
+        earlier = self._earlier
+        if earlier and (earlier._earlier or self._repair_effort(earlier) < SLIGHT_EFFORT):
+            return earlier
+        return self
+
+    def is_ready_within(self, effort: float) -> bool:
+        """Tell whether `hierarchy` would take no more than this. A tiny effort is ruled out at no cost."""
+        return self._built is not None or (effort >= MIN_EFFORT and effort >= self._effort())
+
+    def hierarchy(self, threads: int) -> Hierarchy:
+        with self._lock:
+            if self._built is None:
+                self._built = self._build(threads)
+                self._earlier = None
+            return self._built
+
+    def _build(self, threads: int) -> Hierarchy:
+        graph = self._network.turns.graph
+        earlier = self._earlier
+        # If the earlier one must be contracted first, that costs a little more, and serves the next scenario.
+        if earlier and (self._effort() < 1 or self._repair_effort(earlier) < MODEST_EFFORT):
+            old = earlier.hierarchy(threads)
+            old_graph = earlier._network.turns.graph
+            measures = self._measures()
+            changed = _differ(graph.arcs, old_graph.arcs) | _differ(measures, earlier._measures())
+            if repaired := repair(old, old_graph, graph, measures, np.flatnonzero(changed)):
+                return repaired
+        return contract(graph, self._measures, threads)
+
+    def _measures(self) -> Array:
+        return self._network.turns.measures(self._network.streets.edges)
+
+    def _effort(self) -> float:
+        earlier = self._earlier
+        if self._built:
+            return 0
+        return min(earlier._effort() + self._repair_effort(earlier), 1) if earlier else 1
+
+    def _repair_effort(self, earlier: "LazyHierarchy") -> float:
+        if self._changed_share is None:
+            changed = _differ(self._network.turns.graph.arcs, earlier._network.turns.graph.arcs)
+            self._changed_share = np.count_nonzero(changed) / max(len(changed), 1)
+        return MIN_EFFORT + (MAX_EFFORT - MIN_EFFORT) * float(np.cbrt(self._changed_share))
+
+
+def _differ(some: Array, others: Array) -> Array:
+    """Compare records of eight bytes, each as one number."""
+    differ: Array = some.view(np.int64) != others.view(np.int64)
+    return differ
+
+
+# A map with everything precomputed for it: what a `.router` file holds.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +116,7 @@ class Prepared:
     landmarks: Landmarks
     hierarchy: Hierarchy | None = None
     guide: Hierarchy | None = None  # in a scenario, that of the map before its costs rose; never saved
-    basis: Basis | None = None  # in a scenario, the map whose hierarchy is repaired; never saved
+    basis: LazyHierarchy | None = None  # in a scenario, the map whose hierarchy is repaired; never saved
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave the basis behind, which is a whole map more."""
@@ -117,8 +200,8 @@ class Prepared:
         return self._own_basis.is_ready_within(contractions)
 
     @cached_property
-    def _own_basis(self) -> Basis:
-        return Basis(self.network, self.hierarchy, self.basis)
+    def _own_basis(self) -> LazyHierarchy:
+        return LazyHierarchy(self.network, self.hierarchy, self.basis)
 
     def describe(self) -> dict[str, Any]:
         streets = self.network.streets
@@ -130,7 +213,7 @@ class Prepared:
             "profile": info.profile.name,
             "metric": info.metric,
             "keeps_left": info.keeps_left,
-            "scenario": list(info.scenario),
+            "scenario": info.scenario.changes,
             "learnt": info.learnt and dict(info.learnt),
             "elevation": self.network.heights.source[0] if self.network.heights else None,
             "bounds": list(self.network.bounds),

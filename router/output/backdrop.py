@@ -75,7 +75,7 @@ LEAST_ZOOM_OF_ALL = 11  # from further off only main roads are read, or a view o
 
 
 def has_closures(network: Network) -> bool:
-    return any(change.endswith(" closed") for change in network.info.scenario)
+    return bool(network.info.scenario.closed)
 
 
 def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any] | None:
@@ -86,7 +86,7 @@ def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any
     closed = edges[streets.edges["flags"][edges] & CLOSED > 0][:MOST_EDGES]
     texts, tags = np.unique(streets.ways["name"][streets.edges["way"][closed]], return_inverse=True)
     # One flag marks both the streets that are closed and the kinds of road that are avoided.
-    also_avoids = any(change.startswith("avoiding ") for change in network.info.scenario)
+    also_avoids = bool(network.info.scenario.avoided)
     return {
         "word": "Closed or avoided" if also_avoids else "Closed",
         "names": [streets.texts[text] for text in texts.tolist()],

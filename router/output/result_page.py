@@ -37,7 +37,7 @@ def result_page(
 def travel_words(network: Network) -> str:
     """Return words such as "by bike on level ground"."""
     profile = network.info.profile.name
-    return TRAVEL.get(profile, profile) + network.ground
+    return TRAVEL.get(profile, profile) + network.terrain_suffix
 
 
 def check_room(count: int, most: int, what: str) -> None:

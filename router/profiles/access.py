@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from router.graph.extract import Tags
 from router.graph.profile import Profile
-from router.graph.turns import Access
+from router.graph.turns import Permission
 from router.profiles import values
 from router.profiles.difficulty import IMPLIED_BANS, is_obstacle, is_too_hard
 
@@ -27,9 +27,9 @@ def size_of(profile: Profile, dimension: str) -> float:
     return float(getattr(profile, "weight_t" if dimension == "weight" else f"{dimension}_m"))
 
 
-def size_access(tags: Tags, profile: Profile, direction: str = "") -> Access:
+def size_access(tags: Tags, profile: Profile, direction: str = "") -> Permission:
     """Return CLOSED if the traveller is over a limit, or DESTINATION if that one spares local traffic."""
-    access = Access.OPEN
+    access = Permission.OPEN
     for key, text in tags.items():
         if not (limit := key.startswith("max") and SIZE_KEY.fullmatch(key)):
             continue
@@ -39,18 +39,18 @@ def size_access(tags: Tags, profile: Profile, direction: str = "") -> Access:
         is_replaced = limit[1] == "weight" and any(f"{key}:{mode}" in tags for mode in profile.modes)
         if binds and not is_replaced and any(size > (parse(part) or size) for part in text.split(";")):
             if "none" not in (tags.get(f"{key}:destination"), tags.get(f"{key}:delivery")):
-                return Access.CLOSED
-            access = Access.DESTINATION
+                return Permission.CLOSED
+            access = Permission.DESTINATION
     return access
 
 
 # Who may pass: access tags, one-ways and barriers.
 
 _ACCESS_VALUES = {
-    Access.OPEN: "yes designated permissive official public discouraged optional_sidepath",
-    Access.DESTINATION: "destination customers customer delivery residents visitors",
-    Access.PRIVATE: "private permit employees staff",
-    Access.CLOSED: "no agricultural forestry emergency military restricted use_sidepath dismount "
+    Permission.OPEN: "yes designated permissive official public discouraged optional_sidepath",
+    Permission.DESTINATION: "destination customers customer delivery residents visitors",
+    Permission.PRIVATE: "private permit employees staff",
+    Permission.CLOSED: "no agricultural forestry emergency military restricted use_sidepath dismount "
     "psv bus taxi share_taxi minibus emergency_vehicle hov",
 }
 _ACCESS_OF = {value: access for access, names in _ACCESS_VALUES.items() for value in names.split()}
@@ -66,7 +66,7 @@ _BESIDE_THE_ROAD = ("highway", "railway", "crossing", "public_transport")
 _MOTOR_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")
 
 
-def tagged_access(tags: Tags, keys: tuple[str, ...], direction: str = "") -> Access | None:
+def tagged_access(tags: Tags, keys: tuple[str, ...], direction: str = "") -> Permission | None:
     """Return what the first of these keys with a known value says. Of a list, the mildest counts."""
     for key in keys:
         for text in (tags.get(f"{key}:{direction}"), tags.get(key)):
@@ -93,16 +93,16 @@ def can_read(key: str, value: str, profile: Profile) -> bool:
     return kind in ("hov", "locked") or bool(SIZE_KEY.fullmatch(key))
 
 
-def way_access(tags: Tags, profile: Profile, direction: str, open_by_default: bool) -> Access:
+def way_access(tags: Tags, profile: Profile, direction: str, open_by_default: bool) -> Permission:
     """Return the access to a way, one-ways apart."""
     if is_too_hard(tags, profile):
-        return Access.CLOSED
+        return Permission.CLOSED
     return max(
         size_access(tags, profile, direction), _legal_access(tags, profile, direction, open_by_default)
     )
 
 
-def _legal_access(tags: Tags, profile: Profile, direction: str, open_by_default: bool) -> Access:
+def _legal_access(tags: Tags, profile: Profile, direction: str, open_by_default: bool) -> Permission:
     """A bare `access` tag can close a way but not open it, and nor can `vehicle` open a motor road."""
     lanes = tags.get(f"hov:lanes:{direction}") or tags.get("hov:lanes", "")
     if set(lanes.split("|")) == {"designated"}:
@@ -112,7 +112,7 @@ def _legal_access(tags: Tags, profile: Profile, direction: str, open_by_default:
     keys = tuple(key for key in profile.modes if not (key == "vehicle" and is_banned and is_motor_road))
     if (for_this_mode := tagged_access(tags, keys, direction)) is not None:
         return for_this_mode
-    return Access.CLOSED if is_banned else tagged_access(tags, ("access",), direction) or Access.OPEN
+    return Permission.CLOSED if is_banned else tagged_access(tags, ("access",), direction) or Permission.OPEN
 
 
 def allowed_directions(tags: Tags, profile: Profile) -> tuple[bool, bool]:
@@ -131,31 +131,31 @@ def allowed_directions(tags: Tags, profile: Profile) -> tuple[bool, bool]:
 
 def _has_contraflow(tags: Tags) -> bool:
     direction, against = ("forward", "yes") if tags.get("oneway") == "-1" else ("backward", "-1")
-    return tagged_access(tags, (f"bicycle:{direction}",)) == Access.OPEN or any(
+    return tagged_access(tags, (f"bicycle:{direction}",)) == Permission.OPEN or any(
         tags.get(key, "").startswith("opposite")
         or (tags.get(f"{key}:oneway") in ("no", against) and tags.get(key) not in ("no", "separate"))
         for key in _CYCLEWAY_KEYS
     )
 
 
-def node_access(tags: Tags, profile: Profile) -> Access:
+def node_access(tags: Tags, profile: Profile) -> Permission:
     """Return the access through a node."""
     if is_obstacle(tags, profile):
-        return Access.CLOSED
+        return Permission.CLOSED
     return max(size_access(tags, profile), _barrier_access(tags, profile))
 
 
-def _barrier_access(tags: Tags, profile: Profile) -> Access:
+def _barrier_access(tags: Tags, profile: Profile) -> Permission:
     """An access tag on a barrier beats the barrier's kind."""
     barrier = tags.get("barrier")
     if barrier is None and tags.get("highway") != "elevator" and any(key in tags for key in _BESIDE_THE_ROAD):
-        return Access.OPEN
+        return Permission.OPEN
     for_this_mode = tagged_access(tags, profile.modes)
     tagged = tagged_access(tags, ("access",)) if for_this_mode is None else for_this_mode
     if tags.get("locked") == "yes" and for_this_mode is None and not tagged:
-        return Access.CLOSED
+        return Permission.CLOSED
     if tagged is not None or barrier is None:
-        return tagged or Access.OPEN
+        return tagged or Permission.OPEN
     dropped_kerb = barrier == "kerb" and (tags.get("kerb") in ("lowered", "flush", "no") or "highway" in tags)
     passable = dropped_kerb or profile.barriers.get(barrier, profile.barriers.get("*", True))
-    return Access.OPEN if passable else Access.CLOSED
+    return Permission.OPEN if passable else Permission.CLOSED

@@ -10,7 +10,7 @@ import numpy as np
 from opening_hours import OpeningHours, State, validate
 
 from router.graph.profile import Profile
-from router.graph.timed import NEVER
+from router.graph.turns import NEVER
 from router.profiles.access import SIZES, size_of
 
 WORKING_HOURS = (7, 19)

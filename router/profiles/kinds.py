@@ -6,7 +6,7 @@ from router.core.arrays import Array
 from router.graph.extract import Tags, TagTable
 from router.graph.profile import DRIVING, Profile
 from router.graph.streets import FORD, LIFT, STEPS, TOLL, UNPAVED, Streets
-from router.graph.turns import Access
+from router.graph.turns import Permission
 from router.profiles.access import tagged_access
 from router.profiles.built_in import CAR
 from router.profiles.difficulty import is_ford
@@ -128,4 +128,4 @@ def signpost(tags: Tags, direction: str) -> str:
 def looks_like_exit(tags: Tags) -> bool:
     """Tell whether a driver on a roundabout takes this way for an exit, even if it is for other vehicles."""
     access = tagged_access(tags, ("access",))
-    return tags.get("highway", "") not in ("", *_NOT_EXITS.split()) and access != Access.PRIVATE
+    return tags.get("highway", "") not in ("", *_NOT_EXITS.split()) and access != Permission.PRIVATE

@@ -8,8 +8,7 @@ import numpy as np
 
 from router.graph.extract import Tags
 from router.graph.profile import Profile
-from router.graph.timed import MOST_CONDITIONS
-from router.graph.turns import Access
+from router.graph.turns import MAX_CONDITIONS, Permission
 from router.profiles import values
 from router.profiles.access import can_read
 from router.profiles.conditions import ALWAYS, Condition, by_day, read_condition
@@ -22,7 +21,7 @@ LAST_RESORT_RELUCTANCE = 10
 
 
 class Travel(NamedTuple):
-    access: int = Access.CLOSED
+    access: int = Permission.CLOSED
     speed_kmh: float = 1
     town_speed_kmh: float = 1  # where the way turns out to lie in a built-up area
     reluctance: float = 1
@@ -63,8 +62,8 @@ def read_clauses(tags: Tags, profile: Profile, is_wanted: Callable[[str, str], b
                     condition, is_for_ends = read_condition(words, profile)
                     clauses += [Clause(key, value, condition, is_for_ends)] if condition else []
     conditions = _conditions(clauses)
-    if len(conditions) > MOST_CONDITIONS:  # each doubles the states, so the last become one unreadable
-        rest = conditions[MOST_CONDITIONS - 1 :]
+    if len(conditions) > MAX_CONDITIONS:  # each doubles the states, so the last become one unreadable
+        rest = conditions[MAX_CONDITIONS - 1 :]
         joined = Condition(" or ".join(condition.text for condition in rest), "")
         clauses = [each._replace(condition=joined) if each.condition in rest else each for each in clauses]
     return clauses
@@ -100,7 +99,7 @@ def schedule(tags: Tags, profile: Profile, decide: Callable[[Tags], Travel]) -> 
 
     def decided(holding: list[Clause]) -> Travel:
         through = decide(_with(tags, [clause for clause in holding if not clause.is_for_ends]))
-        if through.access == Access.OPEN or not any(clause.is_for_ends for clause in holding):
+        if through.access == Permission.OPEN or not any(clause.is_for_ends for clause in holding):
             return through
         local = _for_ends(decide(_with(tags, holding)))
         return local if local.access < through.access else through
@@ -110,7 +109,7 @@ def schedule(tags: Tags, profile: Profile, decide: Callable[[Tags], Travel]) -> 
         return Schedule(conditions, states, states[0])
     worst = max((states[n] for n in by_day(conditions)), key=lambda state: (state.access, state.pushed))
     best = min(states, key=lambda state: state.access)
-    if worst.access == Access.CLOSED:
+    if worst.access == Permission.CLOSED:
         return Schedule(conditions, states, _for_ends(best))
     # A timed speed limit is left to the clock.
     untimed = next(state for state in states if (state.access, state.pushed) == (worst.access, worst.pushed))
@@ -126,9 +125,11 @@ def numbered(found: Schedule[Travel], schedules: list[Schedule[Travel]]) -> Trav
 
 
 def _for_ends(travel: Travel) -> Travel:
-    if travel.access != Access.OPEN:
+    if travel.access != Permission.OPEN:
         return travel
-    return travel._replace(access=Access.DESTINATION, reluctance=travel.reluctance * RESTRICTED_RELUCTANCE)
+    return travel._replace(
+        access=Permission.DESTINATION, reluctance=travel.reluctance * RESTRICTED_RELUCTANCE
+    )
 
 
 def _with(tags: Tags, holding: list[Clause]) -> Tags:

@@ -10,7 +10,7 @@ from router.graph.extract import Tags, TagTable
 from router.graph.profile import Profile
 from router.graph.sections import STEEP, Heights
 from router.graph.streets import CLOSED, FERRY, Streets
-from router.graph.turns import Access
+from router.graph.turns import Permission
 from router.profiles.difficulty import listed_tags
 from router.profiles.slopes import slopes_along, stated_slope
 from router.storage.scratch import blocks
@@ -41,8 +41,8 @@ def shun_steep_edges(
         streets.edges["flags"][closed] |= CLOSED
         travel["reluctance"].reshape(-1, 2)[steep] *= DOUBTFUL_RELUCTANCE
         travel["last_resort"].reshape(-1, 2)[steep] = True
-        travel["access"].reshape(-1, 2)[closed] = Access.CLOSED
-    if (travel["access"] == Access.CLOSED).all():
+        travel["access"].reshape(-1, 2)[closed] = Permission.CLOSED
+    if (travel["access"] == Permission.CLOSED).all():
         raise MapFileError(
             f"Every street is too steep for the profile {profile.name!r}, whose max_slope_percent is "
             f"{profile.max_slope_percent:g}. Check that the heights are in metres."

@@ -9,7 +9,7 @@ from router.core.arrays import Array
 from router.core.progress import Progress
 from router.graph.extract import Tags, TagTable
 from router.graph.profile import DRIVING, WALKING, Profile
-from router.graph.turns import Access
+from router.graph.turns import Permission
 from router.profiles import national, values
 from router.profiles.access import allowed_directions, has_any, tagged_access, way_access
 from router.profiles.ferries import is_line, untimed_kmh
@@ -92,13 +92,13 @@ def travel(tags: Tags, profile: Profile, backward: int, region: str = "") -> Tra
             if is_ferry(tags)
             else _by_road(tags, profile, direction, region)
         )
-        if own.access != Access.CLOSED:
+        if own.access != Permission.CLOSED:
             return own._replace(reluctance=own.reluctance * (RESTRICTED_RELUCTANCE if own.access else 1))
     if profile.pushed_as is None or is_ferry(tags):
         return Travel()
     if (tags.get("highway"), tags.get("bicycle")) == ("cycleway", "dismount"):
         tags = tags | {"highway": "path"}  # the sign invites pushing, though walkers are not expected here
-    if (walked := travel(tags, profile.pushed_as, backward, region)).access == Access.CLOSED:
+    if (walked := travel(tags, profile.pushed_as, backward, region)).access == Permission.CLOSED:
         return Travel()
     reluctance = PUSHING_RELUCTANCE * max(walked.reluctance, _reluctance(tags, profile))
     return walked._replace(reluctance=reluctance, pushed=True)
@@ -107,13 +107,17 @@ def travel(tags: Tags, profile: Profile, backward: int, region: str = "") -> Tra
 def _by_ferry(tags: Tags, profile: Profile, direction: str) -> Travel:
     # A ferry that lists only those who walk or cycle carries nothing larger.
     smaller = ("foot", "bicycle") if "motor_vehicle" in profile.modes else ("foot",) * profile.is_vehicle
-    carries_more = any(tagged_access(tags, (key,)) == Access.OPEN for key in ("motorcar", "motor_vehicle"))
-    open_by_default = carries_more or not any(tagged_access(tags, (key,)) == Access.OPEN for key in smaller)
+    carries_more = any(
+        tagged_access(tags, (key,)) == Permission.OPEN for key in ("motorcar", "motor_vehicle")
+    )
+    open_by_default = carries_more or not any(
+        tagged_access(tags, (key,)) == Permission.OPEN for key in smaller
+    )
     if "motor_vehicle" in profile.modes and tags.get("ferry") in _PATHS:
         open_by_default = False
     access = way_access(tags, profile, direction, open_by_default)
     if tags.get("bicycle") == "dismount" and "bicycle" in profile.modes:
-        access = Access.OPEN
+        access = Permission.OPEN
     return Travel(access, untimed_kmh(tags), untimed_kmh(tags))
 
 
@@ -125,10 +129,10 @@ def _by_road(tags: Tags, profile: Profile, direction: str, region: str) -> Trave
     access = way_access(tags, profile, direction, open_by_default)
     # One who is merely sent to a side path, or who walks on a cycleway, may have no other link.
     is_cycleway_walk = road_class == "cycleway" and profile.mode == WALKING
-    if last_resort := access == Access.CLOSED and (is_cycleway_walk or "use_sidepath" in tags.values()):
+    if last_resort := access == Permission.CLOSED and (is_cycleway_walk or "use_sidepath" in tags.values()):
         others = {key: value for key, value in tags.items() if value != "use_sidepath"}
         access = way_access(others, profile, direction, open_by_default or is_cycleway_walk)
-    if access == Access.CLOSED:
+    if access == Permission.CLOSED:
         return Travel()
     reluctance = _reluctance(tags, profile) * (LAST_RESORT_RELUCTANCE if last_resort else 1)
     return Travel(access, *_speeds_kmh(tags, profile, direction, region), reluctance, last_resort=last_resort)

@@ -10,7 +10,7 @@ from router.core.errors import require
 from router.engine.trip import PIECE, piece_shapes
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL, edge_of, is_against, reverse
-from router.graph.turns import Access
+from router.graph.turns import Permission
 from router.output.saving import geo_frame
 
 CRS = "epsg:4326"
@@ -60,7 +60,7 @@ def street_graph(network: Network) -> Any:
     for node, (lat, lon), (_, street_count, _, access) in junctions:
         graph.add_node(node, x=lon, y=lat, street_count=street_count, **_access_tag(access))
 
-    is_open = directed_edges["access"] != Access.CLOSED
+    is_open = directed_edges["access"] != Permission.CLOSED
     directed = np.flatnonzero(is_open)
     edges = streets.edges[edge_of(directed)]
     length_m = edges["length_cm"] / 100

@@ -17,8 +17,7 @@ from router.core.place import Stop
 from router.core.units import asked_units, format_distance, format_duration, in_units
 from router.engine.plain_routes import PlainRoute
 from router.engine.seeds import totals_of
-from router.engine.timed_trip import TimedTrip, only_timed
-from router.engine.trip import Trip
+from router.engine.trip import TimedTrip, Trip, only_timed
 from router.graph.streets import (
     FERRY,
     FORD,
@@ -32,7 +31,7 @@ from router.graph.streets import (
     is_against,
     reverse,
 )
-from router.graph.turns import Access
+from router.graph.turns import Permission
 from router.output.saving import html_of, save_as
 from router.profiles.countries import units_at
 from router.route.directions.steps import Step, trip_steps
@@ -99,7 +98,7 @@ class Route:
         """What follows its duration in a line of text: its clock times, or the traffic assumed."""
         if isinstance(self._trip, TimedTrip):
             return times_in_words(self._trip, self.duration_s)
-        return self._trip.network.traffic_assumed
+        return self._trip.network.traffic_suffix
 
     @property
     def profile(self) -> str:
@@ -155,7 +154,7 @@ class Route:
     def _hills_suffix(self) -> str:
         """What follows its time in a line of text: its climbs, or that they are not known."""
         if self.height_profile is None:
-            return self._trip.network.ground
+            return self._trip.network.terrain_suffix
         return self.height_profile.summary(self.units)
 
     @cached_property
@@ -215,7 +214,9 @@ class Route:
         }
         if isinstance(self._trip, TimedTrip):
             met = {*self._trip.passages["access"].tolist(), *self._trip.passages["gate"].tolist()}
-        return [access.name.lower() for access in (Access.DESTINATION, Access.PRIVATE) if access in met]
+        return [
+            access.name.lower() for access in (Permission.DESTINATION, Permission.PRIVATE) if access in met
+        ]
 
     @cached_property
     def notes(self) -> list[str]:

@@ -6,19 +6,17 @@ from itertools import accumulate
 from typing import Any
 
 from router.core.units import format_duration
-from router.engine.timed_trip import Met, TimedTrip, rules_met
-from router.engine.trip import Trip
+from router.engine.trip import RuleMet, TimedTrip, Trip, rules_met
 from router.graph.streets import edge_of
-from router.graph.timed import TimedRules
-from router.graph.turns import Access
+from router.graph.turns import Permission, TimedRules
 from router.route.directions.steps import Step
 
 MOST_NAMES = 3
 _BECOMES: dict[int, str] = {
-    Access.OPEN: "open",
-    Access.DESTINATION: "for local access only",
-    Access.PRIVATE: "private",
-    Access.CLOSED: "closed",
+    Permission.OPEN: "open",
+    Permission.DESTINATION: "for local access only",
+    Permission.PRIVATE: "private",
+    Permission.CLOSED: "closed",
 }
 
 
@@ -36,7 +34,7 @@ def _listing(names: list[str]) -> str:
     return f"Timed rule on {', '.join(names[:MOST_NAMES])}{more}"
 
 
-def place_of(trip: Trip, met: Met) -> str:
+def place_of(trip: Trip, met: RuleMet) -> str:
     def name(piece: int) -> str:
         return road_name(trip, int(trip.pieces["edge"][piece]))
 
@@ -51,21 +49,24 @@ def road_name(trip: Trip, directed: int, unnamed: str = "an unnamed road") -> st
     return streets.text(edge, "name") or streets.text(edge, "ref") or unnamed
 
 
-def _effects(timed: TimedRules, met: Met) -> Iterator[str]:
+def _effects(timed: TimedRules, met: RuleMet) -> Iterator[str]:
     """Yield what each condition does, in the first combination in which it does anything."""
     conditions = timed.conditions(met.rule)
     states = timed.timed_states(met.rule)
     for bit, condition in enumerate(conditions):
         pairs = ((states[n], states[n | 1 << bit]) for n in range(len(states)))
         without, held = next((pair for pair in pairs if pair[0] != pair[1]), (states[0], states[0]))
-        only = " only" * bool(len(conditions) == 1 and without["access"] == Access.CLOSED)
+        only = " only" * bool(len(conditions) == 1 and without["access"] == Permission.CLOSED)
         effect = _effect(without, held)
         yield f"{effect}{only * (not effect.endswith('only'))} ({timed.texts[condition]})"
 
 
 def _effect(without: Any, held: Any) -> str:
     if held["access"] != without["access"]:
-        is_opened_for_ends = (without["access"], held["access"]) == (Access.CLOSED, Access.DESTINATION)
+        is_opened_for_ends = (without["access"], held["access"]) == (
+            Permission.CLOSED,
+            Permission.DESTINATION,
+        )
         return "open to local traffic" if is_opened_for_ends else _BECOMES[held["access"]]
     if held["pushed"] != without["pushed"]:
         return "no cycling" if held["pushed"] else "cycling allowed"

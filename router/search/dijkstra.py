@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, records
-from router.jit.kernels import kernel, prefetch, signed
+from router.jit.kernels import inlined, kernel, prefetch, signed
 from router.search import heap
 from router.search.graph import (
     BACKWARD,
@@ -29,6 +29,7 @@ from router.search.graph import (
 from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset, settled_slots
 
 NO_CEILING = UNREACHABLE - 1
+LONGEST_MS = np.iinfo(np.int32).max  # the longest duration that a label can hold
 FIRST_ROUND = 256  # vertices settled; each further round settles twice as many as the one before
 LOOKING_BACK = 4  # a search from the goals is given up once it has settled one in so many of a round
 
@@ -44,6 +45,17 @@ class Corridor(NamedTuple):
     costs: Array  # a row for each side: from the sources, and to the targets
     parents: Array  # likewise, as positions in `vertices`; NONE at a seed
     settled: int
+
+
+class Timing(NamedTuple):
+    """How long each arc takes, for a search that is limited by time: its tail's time plus its own delay."""
+
+    items: Array  # records with a `duration_ms`
+    vertex_items: Array  # for each vertex, its row of `items`
+    delays: Array  # for each entry of graph.arcs, its row of `delays_ms`
+    delays_ms: Array
+    limit_ms: int
+    replaces_cost: bool = False  # whether the search minimises the duration, in place of the cost
 
 
 class Frontier:
@@ -63,9 +75,30 @@ class Frontier:
         """No vertex that is still to be settled costs less than this."""
         return heap.key_of(int(self._work.queues[self._side, 0])) if self.size else UNREACHABLE
 
-    def settle(self, limit: int, rule: int, most: int = UNREACHABLE) -> None:
-        """Settle up to `most` more vertices that the rule allows, and that cost at most `limit`."""
-        self.size = _settle(self._graph, self._work, self._side, self.size, limit, rule, most)
+    def settle_quickest(self, timing: Timing) -> None:
+        """Settle all that any path reaches within the time limit. Seeds and labels then hold durations."""
+        timing = timing._replace(replaces_cost=True)
+        self.size = _settle(
+            self._graph, timing, self._work, self._side, self.size, timing.limit_ms, ANY, UNREACHABLE
+        )
+
+    def settle_in_time(self, timing: Timing, seeds: Array) -> None:
+        """Settle vertices by cost, extending only those paths that are still within the time limit.
+
+        `seeds` are the MEASURED_SEEDs that the frontier was made of. Each label's `extra` holds its duration.
+        """
+        labels = self._work.labels
+        slots = slot_of(seeds["vertex"], self._side)
+        # Reversed, so that the first of several equally cheap seeds on a vertex is written last.
+        used = np.flatnonzero(seeds["cost"] == UNREACHABLE - labels["saving"][slots])[::-1]
+        labels["extra"][slots[used]] = seeds["duration_ms"][used]
+        self.size = _settle(
+            self._graph, timing, self._work, self._side, self.size, UNREACHABLE, ANY, UNREACHABLE
+        )
+
+    def settle(self, limit: int, rule: int, max_settled: int = UNREACHABLE) -> None:
+        """Settle up to `max_settled` more vertices that the rule allows, and that cost at most `limit`."""
+        self.size = _settle(self._graph, None, self._work, self._side, self.size, limit, rule, max_settled)
 
 
 def grow_to(graph: Graph, work: Workspace, seeds: Array, side: int, goals: Array, ceilings: Array) -> None:
@@ -79,18 +112,18 @@ def grow_to(graph: Graph, work: Workspace, seeds: Array, side: int, goals: Array
     # A lower ceiling is a cost still to pay at the goal, so that one limit serves them all.
     ends = records(SEED, len(goals), vertex=goals, cost=limit - ceilings)
     tree = Frontier(graph, work, side, seeds)
-    most = max(len(goals), FIRST_ROUND)
+    max_settled = max(len(goals), FIRST_ROUND)
     while True:
-        tree.settle(limit, ANY, most)
+        tree.settle(limit, ANY, max_settled)
         tree_slots = int(work.touched[0])
         # The rest of any best path lies beyond the settled vertices, and costs no more than this.
         rest = limit - tree.least_key
         back = Frontier(graph, work, opposite(side), ends)
-        back.settle(rest, UNCLAIMED, most // LOOKING_BACK)
+        back.settle(rest, UNCLAIMED, max_settled // LOOKING_BACK)
         if back.least_key > rest:
             break
         clear(work, tree_slots)
-        most *= 2
+        max_settled *= 2
     tree.settle(limit, MEETING)
 
 
@@ -100,11 +133,11 @@ def corridor(graph: Graph, work: Workspace, sources: Array, targets: Array, limi
     limit = min(limit, NO_CEILING)
     ahead = Frontier(graph, work, FORWARD, sources)
     behind = Frontier(graph, work, BACKWARD, targets)
-    most = FIRST_ROUND
+    max_settled = FIRST_ROUND
     while ahead.least_key + behind.least_key <= limit:
-        ahead.settle(limit - behind.least_key, ANY, most)
-        behind.settle(limit - ahead.least_key, ANY, most)
-        most += most // 2
+        ahead.settle(limit - behind.least_key, ANY, max_settled)
+        behind.settle(limit - ahead.least_key, ANY, max_settled)
+        max_settled += max_settled // 2
     ahead.settle(limit, MEETING)
     behind.settle(limit, MEETING)
 
@@ -133,10 +166,52 @@ def _push_seeds(work: Workspace, side: int, seeds: Array) -> int:
     return size
 
 
+@inlined
+def _relax_timed(graph: Graph, timing: Timing, work: Workspace, size: int, slot: int, index: int) -> int:
+    """Relax one arc of a settled slot in a search that is limited by time. Return the queue's size."""
+    label = work.labels[slot]
+    arc = graph.arcs[index]
+    side = side_of(slot)
+    if timing.replaces_cost:
+        if arc.cost == UNREACHABLE:
+            return size
+        return relax(
+            work, side, size, signed(arc.to), cost_of(label) + _arc_ms(graph, timing, slot, index), slot
+        )
+    cost = cost_of(label) + arc.cost
+    if label.extra > timing.limit_ms or cost >= cost_of(work.labels[arc.to]):
+        return size
+    work.labels[arc.to].extra = min(label.extra + _arc_ms(graph, timing, slot, index), LONGEST_MS)
+    return relax(work, side, size, signed(arc.to), cost, slot)
+
+
+@inlined
+def _arc_ms(graph: Graph, timing: Timing, slot: int, index: int) -> int:
+    """Return how long one of a slot's arcs takes."""
+    tail = vertex_of(slot) if side_of(slot) == FORWARD else vertex_of(graph.arcs[index].to)
+    return (
+        signed(timing.items[timing.vertex_items[tail]].duration_ms) + timing.delays_ms[timing.delays[index]]
+    )
+
+
 @kernel
-def _settle(graph: Graph, work: Workspace, side: int, size: int, limit: int, rule: int, most: int) -> int:
+def _settle(
+    graph: Graph,
+    timing: Timing | None,
+    work: Workspace,
+    side: int,
+    size: int,
+    limit: int,
+    rule: int,
+    max_settled: int,
+) -> int:
+    """Run Dijkstra's algorithm on one side's queue, and return the queue's new size.
+
+    It stops when the queue is empty, the least key passes `limit`, or `max_settled` vertices are settled.
+    Numba compiles a version without `timing`, which pays nothing for it.
+    """
     queue = work.queues[side]
-    while size > 0 and most > 0 and heap.key_of(queue[0]) <= limit:
+    while size > 0 and max_settled > 0 and heap.key_of(queue[0]) <= limit:
         cost = heap.key_of(queue[0])
         slot = heap.item_of(queue[0])
         size = heap.pop(queue, size)
@@ -147,11 +222,14 @@ def _settle(graph: Graph, work: Workspace, side: int, size: int, limit: int, rul
         if rule == MEETING and cost + cost_of(other) > limit:
             continue
         label.state = SETTLED
-        most -= 1
+        max_settled -= 1
         for index in arc_range(graph, slot):
             arc = graph.arcs[index]
             prefetch(graph.arcs, graph.first[arc.to])
-            size = relax(work, side, size, signed(arc.to), cost + arc.cost, slot)
+            if timing is None:
+                size = relax(work, side, size, signed(arc.to), cost + arc.cost, slot)
+            else:
+                size = _relax_timed(graph, timing, work, size, slot, index)
     return size
 
 

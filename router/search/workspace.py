@@ -16,7 +16,7 @@ from router.storage.scratch import untouched
 
 # `saving` is how far the cost lies below UNREACHABLE: see `cost_of`. `parent` is a slot, or NONE at a seed.
 # `note` is the search's own: the timed A* keeps there its lower bound on the cost still to come.
-LABEL = np.dtype([("saving", "<i4"), ("parent", "<i4"), ("note", "<i4"), ("state", "<i4")])
+LABEL = np.dtype([("saving", "<i4"), ("parent", "<i4"), ("extra", "<i4"), ("state", "<i4")])
 UNSEEN, BOUNDED, SETTLED = range(3)  # only it has the middle state, for a slot whose bound it knows
 MAX_LANDMARKS = 64
 
@@ -29,7 +29,7 @@ class Workspace(NamedTuple):
     goal_rows: Array  # for each side, the landmarks' row of the seeds that it is heading for
 
 
-def most_seeds(vertex_count: int) -> int:
+def max_seeds(vertex_count: int) -> int:
     """Return how many seeds one side of a search may be given."""
     return 2 * vertex_count
 
@@ -40,7 +40,7 @@ def new_workspace(vertex_count: int, arc_count: int) -> Workspace:
         labels=untouched((slot_count,), LABEL),
         touched=untouched((slot_count + 2,), np.uint32),  # a search may write one past those that it counts
         # A slot is settled once, so a side pushes at most once for each arc and seed.
-        queues=untouched((2, arc_count + most_seeds(vertex_count) + heap.SPARE), np.int64),
+        queues=untouched((2, arc_count + max_seeds(vertex_count) + heap.SPARE), np.int64),
         path=untouched((slot_count + 2,), np.uint32),
         goal_rows=aligned((2, 2 * MAX_LANDMARKS), np.int32),
     )
@@ -81,7 +81,7 @@ def reset(work: Workspace, kept: int) -> None:
     """Forget all slots but the first `kept` that were touched."""
     for index in range(kept, signed(work.touched[0])):
         label = work.labels[work.touched[index + 1]]
-        label.saving = label.parent = label.note = label.state = 0
+        label.saving = label.parent = label.extra = label.state = 0
     work.touched[0] = kept
 
 

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from router.core.errors import RouterError
-from router.engine.failures import MAIN_NETWORK_WITHIN_M
 from router.engine.snapping import STOP, new_queue, snap_to_main_network
+from router.engine.stops import MAIN_NETWORK_WITHIN_M
 from router.graph.streets import CLOSED, FERRY, WELL_CONNECTED
 from router.route.directions.roads import ROAD
 from router.route.directions.tidying import add_climbs

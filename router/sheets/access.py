@@ -7,8 +7,7 @@ import numpy as np
 
 from router.core.errors import InputError
 from router.core.files import PathLike
-from router.engine.doors import FAR_M
-from router.engine.stops import Stops
+from router.engine.stops import FAR_M, Stops
 from router.features.access.measuring import check_minutes
 from router.features.access.result import MAX_MAP_ORIGINS, Access, AccessChange
 from router.sheets.report import Column, Report, Summary, columns_of, distinct, own_columns, report_of

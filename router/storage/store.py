@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike
 
 from router.core.arrays import CACHE_LINE, Array, Strings, aligned
 from router.core.errors import MapFileError
-from router.core.files import Note, PathLike, cache_folder, replacing, stamp_of
+from router.core.files import CacheRecord, PathLike, cache_folder, replacing, stamp_of
 from router.core.progress import Progress
 from router.core.version import VERSION
 from router.storage.packed import BLOCK, PackedNumbers
@@ -171,8 +171,8 @@ def writing(path: PathLike, facts: Mapping[str, Any], cache_dir: PathLike | None
         _check_note(target, cache_dir).write(_passed(status))
 
 
-def _check_note(path: Path, cache_dir: PathLike | None) -> Note:
-    return Note(cache_folder(cache_dir), ("checked", str(path.resolve())))
+def _check_note(path: Path, cache_dir: PathLike | None) -> CacheRecord:
+    return CacheRecord(cache_folder(cache_dir), ("checked", str(path.resolve())))
 
 
 def _passed(status: os.stat_result) -> dict[str, Any]:

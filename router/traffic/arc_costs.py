@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 from router.core.arrays import Array, Record
 from router.graph.sections import kind_of, strength_of
-from router.graph.streets import TIMED, edge_of, is_against, reverse
-from router.graph.turns import Access, TurnGraph
+from router.graph.streets import TIMED, edge_of, is_against, part_of_edge, reverse
+from router.graph.turns import Permission, TurnGraph
 from router.jit.kernels import helper, inlined, signed
 from router.search.graph import FORWARD, NONE, UNREACHABLE
 
 HOUR_MS = 3_600_000
 LONGEST_WAIT_MS = HOUR_MS
 IN_TIME_MS = 100  # by how much a search backward beats a closure, so that rounding cannot miss it
-SHUT = int(Access.CLOSED)
+CLOSED_PERMISSION = int(Permission.CLOSED)
 
 
-class Roads(NamedTuple):
+class TimedRoads(NamedTuple):
     """A map as the clock sees it. The fields are those of its Traffic and its TimedRules."""
 
     edges: Array
@@ -38,7 +38,7 @@ class Roads(NamedTuple):
     wait_cost_per_ms: float
 
 
-class Span(NamedTuple):
+class Timetable(NamedTuple):
     """Some weeks of the calendar."""
 
     start_ms: float  # half past an hour on the wall clock
@@ -48,18 +48,18 @@ class Span(NamedTuple):
 
 
 @inlined
-def slowing(roads: Roads, span: Span, directed: int, now_ms: float) -> float:
+def slowing(roads: TimedRoads, timetable: Timetable, directed: int, now_ms: float) -> float:
     pattern = signed(roads.patterns[edge_of(directed)])
-    since = min(max((now_ms - span.start_ms) * (1 / HOUR_MS), 0.0), len(span.hours) - 2.0)
+    since = min(max((now_ms - timetable.start_ms) * (1 / HOUR_MS), 0.0), len(timetable.hours) - 2.0)
     kind = kind_of(pattern)
     before = int(since)
-    earlier = roads.weeks[kind, span.hours[before]]
-    later = roads.weeks[kind, span.hours[before + 1]]
+    earlier = roads.weeks[kind, timetable.hours[before]]
+    later = roads.weeks[kind, timetable.hours[before + 1]]
     return float(1 + strength_of(pattern) * (earlier + (later - earlier) * (since - before)))
 
 
 @inlined
-def is_timed(roads: Roads, directed: int) -> bool:
+def is_timed(roads: TimedRoads, directed: int) -> bool:
     return bool(len(roads.states) > 0 and roads.edges[edge_of(directed)].flags & TIMED != 0)
 
 
@@ -80,7 +80,7 @@ def _untimed(rule: Record) -> int:
 
 
 @helper
-def _state(roads: Roads, span: Span, rule: Record, now_ms: float) -> tuple[int, float, float]:
+def _state(roads: TimedRoads, timetable: Timetable, rule: Record, now_ms: float) -> tuple[int, float, float]:
     """Return a rule's state, and the moments from which and until which that surely lasts."""
     combination = 0
     since_ms = -math.inf
@@ -89,27 +89,29 @@ def _state(roads: Roads, span: Span, rule: Record, now_ms: float) -> tuple[int, 
         condition = signed(roads.listed[signed(rule.first_listed) + bit])
         if roads.is_unreadable[condition]:
             return _untimed(rule), -math.inf, math.inf
-        for change in range(span.first_change[condition], span.first_change[condition + 1]):
-            if span.changes_ms[change] > now_ms:
-                until_ms = min(until_ms, span.changes_ms[change])
+        for change in range(timetable.first_change[condition], timetable.first_change[condition + 1]):
+            if timetable.changes_ms[change] > now_ms:
+                until_ms = min(until_ms, timetable.changes_ms[change])
                 break
             combination = combination ^ 1 << bit
-            since_ms = max(since_ms, span.changes_ms[change])
+            since_ms = max(since_ms, timetable.changes_ms[change])
     return signed(rule.first_state) + combination, since_ms, until_ms
 
 
 @helper
-def edge_state(roads: Roads, span: Span, directed: int, now_ms: float) -> tuple[int, int, int, int]:
+def edge_state(
+    roads: TimedRoads, timetable: Timetable, directed: int, now_ms: float
+) -> tuple[int, int, int, int]:
     """Return a directed edge's cost and duration in light traffic, its access, and whether one pushes."""
     record = roads.turns.directed_edges[directed]
     index = _first_rule(roads.edge_rules, directed)
     if index == NONE or record.cost == UNREACHABLE:
         return signed(record.cost), signed(record.duration_ms), signed(record.access), signed(record.pushed)
     rule = roads.edge_rules[index]
-    state = roads.states[_state(roads, span, rule, now_ms)[0]]
+    state = roads.states[_state(roads, timetable, rule, now_ms)[0]]
     cost = state.cost
     for other in range(signed(rule.first_state), _untimed(rule)):  # one who is on it came while it was open
-        cost = min(cost, roads.states[other].cost) if state.access == SHUT else cost
+        cost = min(cost, roads.states[other].cost) if state.access == CLOSED_PERMISSION else cost
     pace = record.duration_ms / max(roads.states[_untimed(rule)].duration_ms, 1)
     return (
         int(cost * (pace if roads.cost_per_ms else 1.0)),
@@ -120,49 +122,53 @@ def edge_state(roads: Roads, span: Span, directed: int, now_ms: float) -> tuple[
 
 
 @inlined
-def _junction_between(roads: Roads, here: int, there: int) -> int:
+def _junction_between(roads: TimedRoads, here: int, there: int) -> int:
     """Return the junction that is passed between two directed edges. Turning round passes none."""
     edge = roads.edges[edge_of(here)]
     return NONE if there == reverse(here) else signed(edge.start if is_against(here) else edge.end)
 
 
 @helper
-def gate_access(roads: Roads, span: Span, here: int, there: int, now_ms: float) -> int:
+def gate_access(roads: TimedRoads, timetable: Timetable, here: int, there: int, now_ms: float) -> int:
     junction = _junction_between(roads, here, there)
     if junction == NONE:
         return 0
     index = _first_rule(roads.gate_rules, junction)
     if index == NONE:
         return signed(roads.turns.junctions[junction].access)
-    return signed(roads.states[_state(roads, span, roads.gate_rules[index], now_ms)[0]].access)
+    return signed(roads.states[_state(roads, timetable, roads.gate_rules[index], now_ms)[0]].access)
 
 
 @helper
 def _past_closure(
-    roads: Roads, span: Span, rules: Array, at: int, to: int, now_ms: float, side: int
+    roads: TimedRoads, timetable: Timetable, rules: Array, at: int, to: int, now_ms: float, search_side: int
 ) -> float:
     """Return this moment if no rule at the place closes it, or else the next at which one might not."""
     first = _first_rule(rules, at)
     for index in range(len(rules) if first == NONE else first, len(rules)):
         if rules[index].at != at:
             break
-        state, since_ms, until_ms = _state(roads, span, rules[index], now_ms)
-        if rules[index].to == to and roads.states[state].access == SHUT:
-            return until_ms if side == FORWARD else since_ms - IN_TIME_MS
+        state, since_ms, until_ms = _state(roads, timetable, rules[index], now_ms)
+        if rules[index].to == to and roads.states[state].access == CLOSED_PERMISSION:
+            return until_ms if search_side == FORWARD else since_ms - IN_TIME_MS
     return now_ms
 
 
 @helper
-def when_open(roads: Roads, span: Span, tail: int, head: int, now_ms: float, side: int) -> float:
+def when_open(
+    roads: TimedRoads, timetable: Timetable, tail: int, head: int, now_ms: float, search_side: int
+) -> float:
     """Return the nearest moment at which the head can be entered, or NaN. The tail may be NONE."""
     there = signed(roads.turns.vertex_edges[head])
     moment_ms = now_ms
     while abs(moment_ms - now_ms) <= LONGEST_WAIT_MS:
-        next_ms = _past_closure(roads, span, roads.edge_rules, there, signed(0), moment_ms, side)
+        next_ms = _past_closure(roads, timetable, roads.edge_rules, there, signed(0), moment_ms, search_side)
         if tail != NONE and next_ms == moment_ms:
             junction = _junction_between(roads, signed(roads.turns.vertex_edges[tail]), there)
-            next_ms = _past_closure(roads, span, roads.gate_rules, junction, signed(0), moment_ms, side)
-            next_ms = _past_closure(roads, span, roads.turn_rules, tail, head, next_ms, side)
+            next_ms = _past_closure(
+                roads, timetable, roads.gate_rules, junction, signed(0), moment_ms, search_side
+            )
+            next_ms = _past_closure(roads, timetable, roads.turn_rules, tail, head, next_ms, search_side)
         if next_ms == moment_ms:
             return moment_ms
         moment_ms = next_ms
@@ -171,18 +177,24 @@ def when_open(roads: Roads, span: Span, tail: int, head: int, now_ms: float, sid
 
 @helper
 def _under_limits(
-    roads: Roads, span: Span, rule: Record, directed: int, share: float, now_ms: float, side: int
+    roads: TimedRoads,
+    timetable: Timetable,
+    rule: Record,
+    directed: int,
+    share: float,
+    now_ms: float,
+    search_side: int,
 ) -> float:
     """Return how long it takes to go so many times a timed edge's length, at the speed of each moment."""
     pace = roads.turns.directed_edges[directed].duration_ms / max(roads.states[_untimed(rule)].duration_ms, 1)
     taken_ms = 0.0
     while True:
-        moment_ms = now_ms + taken_ms if side == FORWARD else now_ms - taken_ms
+        moment_ms = now_ms + taken_ms if search_side == FORWARD else now_ms - taken_ms
         state, since_ms, until_ms = _state(
-            roads, span, rule, moment_ms + (0.01 if side == FORWARD else -0.01)
+            roads, timetable, rule, moment_ms + (0.01 if search_side == FORWARD else -0.01)
         )
         whole_ms = roads.states[state].duration_ms * pace
-        left_ms = until_ms - moment_ms if side == FORWARD else moment_ms - since_ms
+        left_ms = until_ms - moment_ms if search_side == FORWARD else moment_ms - since_ms
         if share * whole_ms <= left_ms:
             return float(taken_ms + share * whole_ms)
         share = share - left_ms / whole_ms
@@ -190,8 +202,15 @@ def _under_limits(
 
 
 @helper
-def ride(
-    roads: Roads, span: Span, directed: int, from_cm: int, to_cm: int, turn_ms: int, now_ms: float, side: int
+def travel_edge(
+    roads: TimedRoads,
+    timetable: Timetable,
+    directed: int,
+    from_cm: int,
+    to_cm: int,
+    turn_ms: int,
+    now_ms: float,
+    search_side: int,
 ) -> tuple[int, float]:
     """Return the cost of a part of an edge with what traffic adds to its turn, and the other moment."""
     length_cm = roads.edges[edge_of(directed)].length_cm
@@ -201,25 +220,27 @@ def ride(
     cost = 0
     light_ms = 0
     # Backward, the moment of entering is guessed and corrected. Traffic changes too slowly to need more.
-    for _ in range(1 if side == FORWARD else 4):
-        factor = slowing(roads, span, directed, entered_ms)
-        cost, whole_ms, _, _ = edge_state(roads, span, directed, entered_ms)
-        light_ms = whole_ms * to_cm // length_cm - whole_ms * from_cm // length_cm
+    for _ in range(1 if search_side == FORWARD else 4):
+        factor = slowing(roads, timetable, directed, entered_ms)
+        cost, whole_ms, _, _ = edge_state(roads, timetable, directed, entered_ms)
+        light_ms = part_of_edge(whole_ms, from_cm, to_cm, length_cm)
         taken_ms = light_ms * factor
         if rule != NONE:
             share = factor * (to_cm - from_cm) / length_cm
-            end_ms = now_ms - side * turn_ms * factor
-            taken_ms = _under_limits(roads, span, roads.edge_rules[rule], directed, share, end_ms, side)
+            end_ms = now_ms - search_side * turn_ms * factor
+            taken_ms = _under_limits(
+                roads, timetable, roads.edge_rules[rule], directed, share, end_ms, search_side
+            )
         taken_ms += turn_ms * factor
         entered_ms = now_ms - taken_ms
-    cost = cost * to_cm // length_cm - cost * from_cm // length_cm
+    cost = part_of_edge(cost, from_cm, to_cm, length_cm)
     cost += int(roads.cost_per_ms * (taken_ms - light_ms - turn_ms))
-    return max(cost, 0), now_ms + taken_ms if side == FORWARD else entered_ms
+    return max(cost, 0), now_ms + taken_ms if search_side == FORWARD else entered_ms
 
 
 @helper
 def _turn_cost(
-    roads: Roads, span: Span, tail: int, head: int, arc: int, entered_ms: float, turn_ms: float
+    roads: TimedRoads, timetable: Timetable, tail: int, head: int, arc: int, entered_ms: float, turn_ms: float
 ) -> int:
     """Return an arc's cost without its edge's, given when the edge is entered and when the turn is made."""
     turns = roads.turns
@@ -236,36 +257,48 @@ def _turn_cost(
             break
         if rule.to == head:
             cost += (
-                roads.states[_state(roads, span, rule, turn_ms)[0]].cost - roads.states[_untimed(rule)].cost
+                roads.states[_state(roads, timetable, rule, turn_ms)[0]].cost
+                - roads.states[_untimed(rule)].cost
             )
-    ahead = max(edge_state(roads, span, there, turn_ms)[2], gate_access(roads, span, here, there, turn_ms))
-    is_entry = ahead > edge_state(roads, span, here, entered_ms)[2]
+    ahead = max(
+        edge_state(roads, timetable, there, turn_ms)[2], gate_access(roads, timetable, here, there, turn_ms)
+    )
+    is_entry = ahead > edge_state(roads, timetable, here, entered_ms)[2]
     return int(max(cost, 0) + (turns.entry_costs[ahead] if is_entry else 0))
 
 
 @helper
-def cross(
-    roads: Roads, span: Span, tail: int, head: int, arc: int, from_cm: int, now_ms: float, side: int
+def cross_arc(
+    roads: TimedRoads,
+    timetable: Timetable,
+    tail: int,
+    head: int,
+    arc: int,
+    from_cm: int,
+    now_ms: float,
+    search_side: int,
 ) -> tuple[int, float, float]:
     """Return the cost of an arc from a point of its edge, the moment at its other end, and the wait in it."""
     turns = roads.turns
     here = signed(roads.turns.vertex_edges[tail])
     to_cm = signed(roads.edges[edge_of(here)].length_cm)
     turn_ms = signed(turns.delays_ms[turns.delays[arc]])
-    if side == FORWARD:
-        cost, ready_ms = ride(roads, span, here, from_cm, to_cm, turn_ms, now_ms, side)
+    if search_side == FORWARD:
+        cost, ready_ms = travel_edge(roads, timetable, here, from_cm, to_cm, turn_ms, now_ms, search_side)
         entered_ms = now_ms
-        turned_ms = when_open(roads, span, tail, head, ready_ms, side)
+        turned_ms = when_open(roads, timetable, tail, head, ready_ms, search_side)
         other_ms = turned_ms
         wait_ms = turned_ms - ready_ms
     else:
-        turned_ms = when_open(roads, span, tail, head, now_ms, side)
+        turned_ms = when_open(roads, timetable, tail, head, now_ms, search_side)
         if math.isnan(turned_ms):
             return UNREACHABLE, now_ms, 0.0
-        cost, entered_ms = ride(roads, span, here, from_cm, to_cm, turn_ms, turned_ms, side)
+        cost, entered_ms = travel_edge(
+            roads, timetable, here, from_cm, to_cm, turn_ms, turned_ms, search_side
+        )
         other_ms = entered_ms
         wait_ms = now_ms - turned_ms
     if math.isnan(turned_ms) or turns.graph.arcs[arc].cost == UNREACHABLE:
         return UNREACHABLE, now_ms, 0.0
-    cost += _turn_cost(roads, span, tail, head, arc, entered_ms, turned_ms)
+    cost += _turn_cost(roads, timetable, tail, head, arc, entered_ms, turned_ms)
     return cost + int(roads.wait_cost_per_ms * wait_ms), other_ms, wait_ms

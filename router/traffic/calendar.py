@@ -108,7 +108,3 @@ class Calendar:
             except UnknownCountryError:  # the library knows no holidays there
                 self._hours[hours] = OpeningHours(hours, **place)
         return self._hours[hours]
-
-
-def worded(moment: datetime) -> str:
-    return f"{DAYS[moment.weekday()][:3].title()} {moment:%Y-%m-%d %H:%M}"

@@ -16,21 +16,27 @@ from router.core.threads import Lock, Pool, thread_count
 from router.engine.engine import Engine
 from router.engine.scenario import find_cut_off
 from router.engine.seeds import new_seeds
-from router.graph.info import FROZEN
+from router.graph.info import Change, format_moment
 from router.graph.profile import DRIVING
 from router.graph.sections import Traffic, kind_of, strength_of
 from router.graph.streets import CLOSED, edge_of
-from router.graph.timed import RULE, STATE
+from router.graph.turns import RULE, STATE
 from router.jit.kernels import Bundle, bundle
 from router.maps.prepared import Prepared
 from router.search.bounds import LandmarkTable
 from router.search.graph import FORWARD, UNREACHABLE, vertex_of
 from router.search.landmarks import Landmarks
-from router.search.workspace import most_seeds, new_workspace
+from router.search.workspace import max_seeds, new_workspace
 from router.storage.scratch import untouched
-from router.traffic.arc_costs import HOUR_MS, Roads, Span
-from router.traffic.calendar import Calendar, worded
-from router.traffic.recosting import at_least, cost_per_ms, least, ruled, slowed
+from router.traffic.arc_costs import HOUR_MS, TimedRoads, Timetable
+from router.traffic.calendar import Calendar
+from router.traffic.recosting import (
+    cost_per_ms,
+    slowed,
+    with_least_costs,
+    with_least_delays,
+    with_rules_applied,
+)
 from router.traffic.search import TimedState, find_timed_leg
 from router.traffic.week import typical_traffic
 
@@ -43,21 +49,21 @@ from router.traffic.week import typical_traffic
 
 FLOOR_STEP = 0.05
 PAYS_FROM = 6  # times as many vertices settled as the map has
-MOST_VERTICES = 500_000  # on a larger map, building would hold up one query for too long
-MOST_KEPT = 4
+MAX_VERTICES = 500_000  # on a larger map, building would hold up one query for too long
+MAX_KEPT = 4
 
 Floors: TypeAlias = tuple[float, ...]
 Tables = TypeVar("Tables")
 
 
-def floors_at(traffic: Traffic, span: Span, now_ms: float, side: int) -> Floors:
+def floors_at(traffic: Traffic, timetable: Timetable, now_ms: float, search_side: int) -> Floors:
     """Return each kind's least delay in the hour after this moment or, BACKWARD, in the hour before."""
-    knot, share = divmod((now_ms - span.start_ms) / HOUR_MS - (side != FORWARD), 1)
+    knot, share = divmod((now_ms - timetable.start_ms) / HOUR_MS - (search_side != FORWARD), 1)
     return tuple(
         min(before + (middle - before) * share, middle, middle + (after - middle) * share)
         // FLOOR_STEP
         * FLOOR_STEP
-        for before, middle, after in traffic.weeks.take(span.hours[int(knot) :][:3], axis=1).tolist()
+        for before, middle, after in traffic.weeks.take(timetable.hours[int(knot) :][:3], axis=1).tolist()
     )
 
 
@@ -74,10 +80,10 @@ class TightBounds(Generic[Tables]):
         """Note the work of a search that had no tables, and build them if they have become worth it."""
         self._settled[floors] += settled
         is_due = self._settled[floors] > PAYS_FROM * self._vertex_count
-        if is_due and any(floors) and self._vertex_count <= MOST_VERTICES:
+        if is_due and any(floors) and self._vertex_count <= MAX_VERTICES:
             self._settled[floors] = 0
             with self._lock:
-                newest = list(self.kept.items())[1 - MOST_KEPT :]
+                newest = list(self.kept.items())[1 - MAX_KEPT :]
                 self.kept = dict([*newest, (floors, self.kept.get(floors) or build(floors))])
 
 
@@ -94,12 +100,14 @@ class Clock:
         self.network = network = prepared.network
         if network.info.lacks:
             raise InputError(f"This graph has no {network.info.lacks[0]}, so it takes no time of day.")
-        if moment := network.info.moment:
-            raise InputError(f"This map is fixed at {moment}. Use the map that it was made from.")
+        if moment := network.info.scenario.moment:
+            raise InputError(
+                f"This map is fixed at {format_moment(moment)}. Use the map that it was made from."
+            )
         self._own_landmarks = prepared.landmarks
         self.calendar = Calendar(network)
         self._conditions = network.timed.hours.tolist() if network.timed else []
-        self._spans = lru_cache(maxsize=256)(partial(_span, self.calendar, self._conditions))
+        self._timetables = lru_cache(maxsize=256)(partial(_timetable, self.calendar, self._conditions))
         self._states: dict[str, Pool[Bundle[TimedState]]] = {}
         self.tight: TightBounds[Pool[Bundle[TimedState]]] = TightBounds(network.turns.graph.vertex_count)
 
@@ -119,15 +127,15 @@ class Clock:
         own = self._own_landmarks
         if network.timed is None:
             return own
-        turns = least(network, network.timed)
+        turns = with_least_costs(network, network.timed)
         if (turns.graph.arcs["cost"] >= network.turns.graph.arcs["cost"]).all():
             return own
         lowest = dataclasses.replace(network, turns=turns)
         return lowest.landmarks(len(own.vertices), own.selection, thread_count(None))
 
-    def span(self, moment_ms: int) -> Span:
+    def timetable(self, moment_ms: int) -> Timetable:
         """Return the calendar of the weeks around a moment."""
-        return self._spans(moment_ms // WEEK_MS)
+        return self._timetables(moment_ms // WEEK_MS)
 
     def states(self, algorithm: str) -> Pool[Bundle[TimedState]]:
         """Return the scratch arrays that threads borrow to search by "alt" or "dijkstra"."""
@@ -138,25 +146,25 @@ class Clock:
         return self._states[algorithm]
 
     def find_leg(
-        self, ends: Array, now_ms: int, side: int, algorithm: str, legs: Array
+        self, ends: Array, now_ms: int, search_side: int, algorithm: str, legs: Array
     ) -> tuple[float, Array]:
         """Call `find_timed_leg` with the best bound that there is."""
-        span = self.span(now_ms)
+        timetable = self.timetable(now_ms)
         floors = None
         if (
             algorithm == "alt"
             and self.network.info.profile.mode == DRIVING
             and cost_per_ms(self.network) == 1
         ):
-            floors = floors_at(self.traffic, span, now_ms, side)
+            floors = floors_at(self.traffic, timetable, now_ms, search_side)
         if floors and (tight := self.tight.kept.get(floors)):
             with tight.borrowed() as state:
-                found = find_timed_leg(state, span, ends, float(now_ms), side, legs)
+                found = find_timed_leg(state, timetable, ends, float(now_ms), search_side, legs)
             if legs["cost"][0] <= HOUR_MS:  # so the search stayed within the hour for which the bound holds
                 return found
             floors = None
         with self.states(algorithm).borrowed() as state:
-            found = find_timed_leg(state, span, ends, float(now_ms), side, legs)
+            found = find_timed_leg(state, timetable, ends, float(now_ms), search_side, legs)
         if floors and legs["cost"][0] <= HOUR_MS:
             self.tight.count(floors, int(legs["settled"][0]), self._tight_states)
         return found
@@ -166,12 +174,14 @@ class Clock:
         own = self._own_landmarks
         patterns = self.traffic.patterns
         delays = (strength_of(patterns) * np.array(floors)[kind_of(patterns)]).repeat(2)
-        turns = at_least(least(network, network.timed) if network.timed else network.turns, delays)
+        turns = with_least_delays(
+            with_least_costs(network, network.timed) if network.timed else network.turns, delays
+        )
         busy = dataclasses.replace(network, turns=turns)
         landmarks = busy.landmarks(len(own.vertices), own.selection, thread_count(None))
         return Pool(partial(_new_state, self._roads(), landmarks.table))
 
-    def _roads(self) -> Roads:
+    def _roads(self) -> TimedRoads:
         network = self.network
         timed = self.network.timed
         no_rules = np.empty(0, RULE)
@@ -184,26 +194,30 @@ class Clock:
         rate = cost_per_ms(network)
         wait_rate = rate or profile.cost_per_m("distance") / profile.cost_per_m("time")
         traffic = self.traffic.patterns, self.traffic.weeks
-        return Roads(network.streets.edges, network.turns, *traffic, *rules, is_unreadable, rate, wait_rate)
+        return TimedRoads(
+            network.streets.edges, network.turns, *traffic, *rules, is_unreadable, rate, wait_rate
+        )
 
 
-def _new_state(roads: Roads, landmarks: LandmarkTable) -> Bundle[TimedState]:
+def _new_state(roads: TimedRoads, landmarks: LandmarkTable) -> Bundle[TimedState]:
     count = roads.turns.graph.vertex_count
     work = new_workspace(count, len(roads.turns.graph.arcs))
     moments_ms = untouched((count,), np.float64)
-    sources = new_seeds(most_seeds(count))
-    targets = new_seeds(most_seeds(count))
+    sources = new_seeds(max_seeds(count))
+    targets = new_seeds(max_seeds(count))
     return bundle(TimedState(roads, landmarks, work, moments_ms, sources, targets))
 
 
-def _span(calendar: Calendar, conditions: list[str], week: int) -> Span:
+def _timetable(calendar: Calendar, conditions: list[str], week: int) -> Timetable:
     start_s = (week - WEEKS_AROUND) * WEEK_MS // 1000
     start_s += round(3600 * (0.5 - calendar.hour_of_week(week * WEEK_MS // 1000) % 1))
     moments_s = range(start_s, start_s + (2 * WEEKS_AROUND + 1) * WEEK_MS // 1000, 3600)
     hours = np.array([calendar.hour_of_week(moment_s) for moment_s in moments_s]).astype(np.int64)
     changes = [calendar.changes(each, start_s, moments_s[-1]) if each else [] for each in conditions]
     changes_ms = 1000 * np.array([change for own in changes for change in own], np.float64)
-    return Span(1000.0 * start_s, hours, offsets([len(own) for own in changes]).astype(np.int64), changes_ms)
+    return Timetable(
+        1000.0 * start_s, hours, offsets([len(own) for own in changes]).astype(np.int64), changes_ms
+    )
 
 
 def frozen(engine: Engine, moment: datetime) -> Prepared:
@@ -218,7 +232,7 @@ def frozen(engine: Engine, moment: datetime) -> Prepared:
     if old.timed:
         listed = old.timed.hours.tolist()
         holds = [bool(hours and clock.calendar.changes(hours, now_s, now_s + 0.001)) for hours in listed]
-        turns = ruled(old, old.timed, np.array(holds, np.bool_))
+        turns = with_rules_applied(old, old.timed, np.array(holds, np.bool_))
     factors = clock.traffic.slowing(slice(None), clock.calendar.hour_of_week(now_s)).repeat(2)
     if (factors > 1).any():
         turns = slowed(old, turns, factors)
@@ -234,7 +248,9 @@ def frozen(engine: Engine, moment: datetime) -> Prepared:
         both = turns.directed_edges.reshape(-1, 2)[beside_shut]
         is_closed = ((both["cost"] == UNREACHABLE) | (both["vertex_count"] == 0)).all(axis=1)
         streets.edges["flags"][beside_shut[is_closed]] |= CLOSED
-    info = dataclasses.replace(old.info, scenario=[*old.info.scenario, FROZEN + worded(moment)])
+    info = dataclasses.replace(
+        old.info, scenario=old.info.scenario.with_changes(Change("moment", moment.isoformat()))
+    )
     network = dataclasses.replace(
         old, streets=streets, turns=turns, info=info, user_graph=user_graph, timed=None, traffic=None
     )

@@ -21,7 +21,7 @@ from router.graph.sections import (
     HOURS,
     KINDS,
     LEVELS,
-    MOST_DELAY,
+    MAX_DELAY,
     Traffic,
     kind_of,
     patterns_of,
@@ -30,20 +30,20 @@ from router.graph.sections import (
 from router.graph.streets import FERRY, directed_edge, edge_of, is_against
 from router.traffic.week import middles_km
 
-LEAST_TRIPS = 5  # in a group that has an effect, so that no single trip can be read from the map
+MIN_TRIPS = 5  # in a group that has an effect, so that no single trip can be read from the map
 ROUNDS = 90
 PACES = (0.25, 8)
-MOST_STRENGTH = (LEVELS - 1) / FULL_LEVEL
+MAX_STRENGTH = (LEVELS - 1) / FULL_LEVEL
 # The effects scale what an hour's delay has above that of the quietest hour, and this much more. So the quiet
 # hours stay quiet, and what lasts all week goes into the pace, which is that of light traffic.
-LEAST_DELAY = 0.04
+MIN_DELAY = 0.04
 # The spread of the logarithm of a trip's time around its usual one, and how many seconds of travel double the
 # square of that. Errors follow Student's distribution, so outliers count for little.
 TRIP_SPREAD = 0.17
 SHORT_S = 200
 FREEDOM = 4
 SPAN_VARIANCE_S = 25  # of the time of a trace's span, for each second that is expected of it
-MOST_RATIO = 5  # by which a span of a trace counts as slower than expected
+MAX_RATIO = 5  # by which a span of a trace counts as slower than expected
 
 # The spread of each kind of effect: on the logarithm of the pace, on the strength, and on that of the delay.
 PACE = {"map": 0.3, "town": 0.08, "class": 0.12, "district": 0.05, "block": 0.08, "way": 0.15, "edge": 0.25}
@@ -111,7 +111,7 @@ def fit(network: Network, prior: Traffic, sample: Sample) -> Fitted:
     is_road = network.streets.edges["flags"] & FERRY == 0
     strength = (strength_of(prior.patterns) + (strengths @ of_strengths)[::2]) * is_road
     pace = np.where(is_road.repeat(2), np.exp(paces @ of_paces).clip(*PACES), 1)
-    weeks = model.weeks(of_delays).clip(max=MOST_DELAY)
+    weeks = model.weeks(of_delays).clip(max=MAX_DELAY)
     return Fitted(pace, Traffic(patterns_of(kind_of(prior.patterns), strength), weeks))
 
 
@@ -151,7 +151,7 @@ def _effects(groupings: list[tuple[Array, float]], trips: Any) -> Any:
         distinct, group = np.unique(keys, return_inverse=True)
         members = _ones(np.arange(len(keys)), group, (len(keys), len(distinct)))
         counts = np.bincount((trips @ members).tocsr().indices, minlength=len(distinct))
-        blocks.append(spread * members[:, np.flatnonzero(counts >= LEAST_TRIPS)])
+        blocks.append(spread * members[:, np.flatnonzero(counts >= MIN_TRIPS)])
     return sparse.hstack(blocks, format="csr")
 
 
@@ -180,7 +180,7 @@ class _Model:
         self._strengths = strengths
         self._prior_strengths = strength_of(patterns)
         self._prior_weeks = prior.weeks
-        self._floor = prior.weeks.min(axis=1, keepdims=True) - LEAST_DELAY
+        self._floor = prior.weeks.min(axis=1, keepdims=True) - MIN_DELAY
         # A row for each kind of road in each span, and the same rows' places in the week.
         parts = sample.light_s[:, used].tocoo()
         rows = np.arange(len(KINDS) * count)
@@ -200,7 +200,7 @@ class _Model:
         self._trips_s = np.bincount(sample.trips, sample.observed_s)
         light_s = sample.light_s.sum(axis=1)
         even_s = light_s * (self._trips_s / (by_trip @ light_s))[sample.trips]
-        self._counts = sample.observed_s.clip(0, MOST_RATIO * even_s) / SPAN_VARIANCE_S
+        self._counts = sample.observed_s.clip(0, MAX_RATIO * even_s) / SPAN_VARIANCE_S
         self._variances = TRIP_SPREAD**2 * (1 + SHORT_S / (by_trip @ light_s))
         self._cuts = np.cumsum([paces.shape[1], strengths.shape[1]])
         self.size = int(self._cuts[-1] + self._delays.shape[1])
@@ -221,7 +221,7 @@ class _Model:
         pace = np.exp(self._paces @ of_paces)
         weeks = self.weeks(of_delays).ravel()
         unclipped = self._prior_strengths + self._strengths @ of_strengths
-        strength = unclipped.clip(0, MOST_STRENGTH)
+        strength = unclipped.clip(0, MAX_STRENGTH)
         delay = self._when @ weeks
         free_s = self._light @ pace
         slowed_s = self._light @ (pace * strength)

@@ -1,30 +1,202 @@
-"""Fitting a map to a user's own trips, and testing it on some that are held back."""
+"""The trips that a map learns from, whether they are given as traces or by their ends."""
 
 import dataclasses
-from datetime import datetime
-from typing import Any
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from router.core.arrays import Array
+from router.core.arrays import Array, offsets, records
 from router.core.errors import InputError, NoRouteError
+from router.core.progress import Progress
+from router.core.times import SECONDS_IN, duration_s
 from router.engine.engine import Engine
+from router.engine.placing import DEFAULT_SNAP
+from router.engine.stops import Stops
+from router.engine.trip import Trip, piece_shapes
+from router.features.matching.matcher import Matcher
+from router.features.matching.traces import Trace, is_gps_file, read_traces
 from router.maps.prepared import Prepared
-from router.search.graph import FORWARD
+from router.search.graph import FORWARD, UNREACHABLE
+from router.tables.cells import number_in
+from router.tables.columns import refuse_twins, words_in
+from router.tables.reading import read_table
+from router.tables.records import header_of
+from router.tables.sheet import Sheet
+from router.tables.stops import stop_parts
+from router.tables.trips import ARRIVE_NAMES, DEPART_NAMES, end_parts, time_cells, trips_in
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock
 from router.traffic.fitting import Fitted, Sample, fit
-from router.traffic.observations import FURTHEST_M, Seen, read_seen
 from router.traffic.recosting import cost_per_ms, slowed
 from router.traffic.routing import timed_trip
 
-LEAST_TRIPS = 10
+# A span is a trip, or some minutes of a trace, with the seconds that it took on the streets.
+SPAN = np.dtype([("trip", "<i8"), ("start_s", "<f8"), ("observed_s", "<f8")])
+# A span's part of a directed edge, with the time that the map expects of that and of the turn at its end.
+PART = np.dtype([("span", "<i4"), ("edge", "<i4"), ("light_ms", "<i4")])
+
+DURATION_WORDS = {"duration", "travel", "trip", "time", "elapsed", "actual", "driving"}
+WANTED = "from, to, depart and duration_s; or, for traces, trip, time, lat and lon."
+FURTHEST_M = 200  # from its street, for a trip's end
+TRIPS_PER_CALL = 1000
+SPAN_S = 60  # of a trace, in light traffic
+PARKED_S = 300  # one who spends this much longer on an edge than expected is not in traffic
+ACCURACY_M = 10
+
+
+class Observations(NamedTuple):
+    """What was observed. Parts are in order of their spans, and spans in order of their trips."""
+
+    spans: Array
+    parts: Array
+    given: int  # trips, including those that are of no use
+    ends: Stops  # the start and the end of each trip, by its number
+    lengths_cm: Array  # how far each trip went; 0 where that is not known
+
+
+def read_observations(engine: Engine, calendar: Calendar, source: Any, threads: int) -> Observations:
+    def has_ends(header: Sequence[str]) -> bool:
+        return bool(end_parts(header))
+
+    def is_header(header: Sequence[str]) -> bool:
+        return has_ends(header) or "lat" in stop_parts(header)
+
+    # A frame of fixes may be too long to be read cell by cell.
+    is_traces = is_gps_file(source) or (hasattr(source, "columns") and not has_ends(header_of(source)))
+    if not is_traces and has_ends((table := read_table(source, is_header, WANTED)).header):
+        return _of_ends(engine, calendar, table, threads)
+    return _of_traces(engine, calendar, read_traces(source), threads)
+
+
+def _of_ends(engine: Engine, calendar: Calendar, table: Sheet, threads: int) -> Observations:
+    if not table.rows:
+        raise InputError(f"{table.source} is empty. It needs rows with {WANTED}")
+    starts_s, durations_s = _departures_and_durations(calendar, table)
+    sheet = trips_in(table)
+    if any(len(trip) > 2 for trip in sheet.trips):
+        raise InputError(f"{table.source} has stops on the way. Give each leg a row, with its own duration.")
+    ends = engine.placer.each([stop for trip in sheet.trips for stop in trip], DEFAULT_SNAP, threads)
+    pairs = ends.records.reshape(-1, 2)
+    usable = np.flatnonzero((durations_s > 0) & (starts_s > 0) & (pairs["snap_m"] <= FURTHEST_M).all(axis=1))
+    spans = [np.empty(0, SPAN)]
+    parts = [np.empty(0, PART)]
+    algorithm = engine.choose("auto")
+    with Progress("Routing the trips", len(usable)) as progress:
+        for first in range(0, len(usable), TRIPS_PER_CALL):
+            trips = usable[first : first + TRIPS_PER_CALL]
+            legs, edges = engine.legs(pairs[:, 0].take(trips), pairs[:, 1].take(trips), algorithm)
+            progress.advance(len(trips))
+            has_route = legs["cost"] < UNREACHABLE
+            legs = legs[has_route]
+            trips = trips[has_route]
+            pieces = Trip(engine.network, ends, legs, edges, algorithm).pieces
+            span = pieces["leg"] + sum(map(len, spans))
+            parts.append(
+                records(PART, len(span), span=span, edge=pieces["edge"], light_ms=pieces["duration_ms"])
+            )
+            observed_s = durations_s[trips] - legs["off_road_ms"] / 1000
+            spans.append(
+                records(SPAN, len(trips), trip=trips, start_s=starts_s[trips], observed_s=observed_s)
+            )
+    return Observations(np.concatenate(spans), np.concatenate(parts), len(pairs), ends, np.zeros(len(pairs)))
+
+
+def _departures_and_durations(calendar: Calendar, table: Sheet) -> tuple[Array, Array]:
+    """Return each row's departure as a Unix time, and its duration; NaN where they cannot be read."""
+
+    def moments_s(cells: list[Any]) -> Array:
+        found = np.full(len(cells), np.nan)
+        errors = []
+        for row, cell in enumerate(cells):
+            try:
+                found[row] = calendar.read(cell).timestamp()
+            except InputError as error:
+                errors.append(table.in_row(row, error))
+        if errors and len(errors) == len(cells):
+            raise InputError(errors[0])
+        return found
+
+    if (departures := time_cells(table, DEPART_NAMES)) is None:
+        raise InputError(f"{table.source} needs a column depart, with the time at which each trip left.")
+    starts_s = moments_s(departures)
+    for column, name in enumerate(table.header):
+        said = set(words_in(name))
+        units = said & SECONDS_IN.keys()
+        if said - units <= DURATION_WORDS and (units or "duration" in said):
+            refuse_twins(table, [column])
+            unit_s = SECONDS_IN[min(units)] if units else None
+            return starts_s, np.array(
+                [_seconds(row.cells[column], unit_s, name) for row in table.rows], np.float64
+            )
+    if (arrivals := time_cells(table, ARRIVE_NAMES)) is None:
+        raise InputError(f"{table.source} needs a column duration_s, duration_min or arrive.")
+    return starts_s, moments_s(arrivals) - starts_s
+
+
+def _seconds(cell: Any, unit_s: int | None, column: str) -> float | None:
+    if (seconds := duration_s(cell)) is not None:
+        return seconds
+    if (number := number_in(cell)) is None:
+        return None
+    if unit_s is None:
+        raise InputError(f"The column {column!r} has no unit. Name it duration_s or duration_min.")
+    return number * unit_s
+
+
+def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], threads: int) -> Observations:
+    traces = {name: _in_unix_time(calendar, trace) for name, trace in traces.items()}
+    if all(trace.problem for trace in traces.values()):
+        raise InputError(next(iter(traces.values())).problem)
+    if all(trace.epoch == "own" for trace in traces.values()):
+        raise InputError("To be learnt from, fixes need a date and a time, such as 2027-01-11 08:30:05.")
+    dated = {name: trace for name, trace in traces.items() if trace.epoch != "own"}
+    observed = Matcher.of(engine).matches(dated, ACCURACY_M, threads).observations
+    observed = observed[np.isfinite(observed["observed_s"])]
+    is_parked = observed["observed_s"] - observed["duration_ms"] / 1000 > PARKED_S
+    is_first = np.append(True, (np.diff(observed["trip"]) != 0) | (np.diff(observed["stretch"]) != 0))[
+        : len(observed)
+    ]
+    # A vehicle that is logged all day makes a new trip after each stop.
+    _, starts, trips = np.unique(
+        (is_first | is_parked).cumsum()[~is_parked], return_index=True, return_inverse=True
+    )
+    observed = observed[~is_parked]
+    before_ms = offsets(observed["duration_ms"])[:-1]
+    steps = (before_ms - before_ms[starts[trips]]) // (1000 * SPAN_S)
+    _, firsts, span = np.unique(trips << 32 | steps, return_index=True, return_inverse=True)
+    observed_s = np.bincount(span, observed["observed_s"])
+    spans = records(
+        SPAN, len(firsts), trip=trips[firsts], start_s=observed["enter_s"][firsts], observed_s=observed_s
+    )
+    parts = records(PART, len(observed), span=span, edge=observed["edge"], light_ms=observed["duration_ms"])
+    first_line, first_rows = piece_shapes(engine.network, observed[starts])
+    last_line, last_rows = piece_shapes(engine.network, observed[np.append(starts, len(observed))[1:] - 1])
+    points: Any = np.hstack((first_line[first_rows[:-1]], last_line[last_rows[1:] - 1])).reshape(-1, 2)
+    placed = engine.placer.each(points, DEFAULT_SNAP, threads)
+    return Observations(
+        spans, parts, len(traces), placed, np.bincount(trips, observed["to_cm"] - observed["from_cm"])
+    )
+
+
+def _in_unix_time(calendar: Calendar, trace: Trace) -> Trace:
+    if trace.epoch != "wall" or trace.times_s is None or np.isnan(trace.times_s).all():
+        return trace
+    first_s = float(np.nanmin(trace.times_s))
+    shift_s = calendar.read(datetime.fromtimestamp(first_s, UTC).replace(tzinfo=None)).timestamp() - first_s
+    return trace._replace(times_s=trace.times_s + shift_s, epoch="utc")
+
+
+# Fitting a map to a user's own trips, and testing it on some that are held back.
+
+MIN_TRIPS = 10
 HELD_BACK_SHARE = 0.1
-MOST_ROUTED = 500  # trips, for one measure of the error
-MOST_DETOUR = 1.5  # of a trace that counts as a trip from its start to its end
-MOST_ALLOWANCE = 1.15
-LEAST_LIGHT_S = 10  # of a trip
+MAX_ROUTED = 500  # trips, for one measure of the error
+MAX_DETOUR = 1.5  # of a trace that counts as a trip from its start to its end
+MAX_ALLOWANCE = 1.15
+MIN_LIGHT_S = 10  # of a trip
 RATIOS = (0.2, 10)  # of a trip's time to that in light traffic, beyond which it is taken for a mistake
 
 
@@ -32,22 +204,22 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
     """Return the map with its times fitted. Its `info.learnt` tells how well."""
     clock = Clock.of(engine)
     old = engine.network
-    seen = read_seen(engine, clock.calendar, table, threads)
-    sample = _sample(clock.calendar, seen, len(old.turns.directed_edges))
-    trips = _plausible(sample, seen.given)
+    observed = read_observations(engine, clock.calendar, table, threads)
+    sample = _sample(clock.calendar, observed, len(old.turns.directed_edges))
+    trips = _plausible(sample, observed.given)
     order = np.random.default_rng(0).permutation(trips)
-    held, rest = np.split(order, [min(int(HELD_BACK_SHARE * len(trips)), MOST_ROUTED)])
+    held, rest = np.split(order, [min(int(HELD_BACK_SHARE * len(trips)), MAX_ROUTED)])
     fitted = fit(old, clock.traffic, sample.take(np.flatnonzero(np.isin(sample.trips, rest))))
     new = _with_times(engine.prepared, fitted, threads)
     # Drivers seldom take quite the best way, so routes are quicker than the traces they learn from.
     if (
-        seen.lengths_cm.any()
-        and len(ratios := _routed_ratios(Engine(new), seen, rest[:MOST_ROUTED])) >= LEAST_TRIPS
+        observed.lengths_cm.any()
+        and len(ratios := _routed_ratios(Engine(new), observed, rest[:MAX_ROUTED])) >= MIN_TRIPS
     ):
-        paces = fitted.paces * np.clip(1 / np.median(ratios), 1, MOST_ALLOWANCE)
+        paces = fitted.paces * np.clip(1 / np.median(ratios), 1, MAX_ALLOWANCE)
         new = _with_times(engine.prepared, fitted._replace(paces=paces), threads)
 
-    tests = [_routed_ratios(each, seen, held) for each in (engine, Engine(new))]
+    tests = [_routed_ratios(each, observed, held) for each in (engine, Engine(new))]
     if 2 * len(tests[0]) < len(held):  # rounds can only be timed along their own streets
         tested = sample.take(np.flatnonzero(np.isin(sample.trips, held)))
         real_s = np.bincount(tested.trips, tested.observed_s)
@@ -57,7 +229,7 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
     learnt = {
         "trips": len(rest),
         "held_back": len(tests[0]),
-        "left_out": max(seen.given - len(trips), 0),
+        "left_out": max(observed.given - len(trips), 0),
         "error_before": errors[0],
         "error_after": errors[1],
     }
@@ -65,9 +237,9 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
     return dataclasses.replace(new, network=dataclasses.replace(new.network, info=info))
 
 
-def _sample(calendar: Calendar, seen: Seen, directed_count: int) -> Sample:
-    spans = seen.spans
-    parts = seen.parts
+def _sample(calendar: Calendar, observed: Observations, directed_count: int) -> Sample:
+    spans = observed.spans
+    parts = observed.parts
     places = parts["span"], parts["edge"]
     light_s = sparse.csr_array((parts["light_ms"].clip(1) / 1000, places), (len(spans), directed_count))
     middles_s = spans["start_s"] + spans["observed_s"].clip(0, 24 * 3600) / 2
@@ -78,15 +250,15 @@ def _sample(calendar: Calendar, seen: Seen, directed_count: int) -> Sample:
 def _plausible(sample: Sample, given: int) -> Array:
     """Return the trips that can be learnt from, or raise the reason why there are too few."""
     light_s = np.bincount(sample.trips, sample.light_s.sum(axis=1))
-    moving = np.flatnonzero(light_s >= LEAST_LIGHT_S)
-    if len(moving) < LEAST_TRIPS:
+    moving = np.flatnonzero(light_s >= MIN_LIGHT_S)
+    if len(moving) < MIN_TRIPS:
         raise InputError(
-            f"Learning takes at least {LEAST_TRIPS} trips, and {len(moving)} of {given:,} can be used. "
+            f"Learning takes at least {MIN_TRIPS} trips, and {len(moving)} of {given:,} can be used. "
             f"A trip needs its times, and must run on this map, within {FURTHEST_M} m of its streets."
         )
     ratios = np.bincount(sample.trips, sample.observed_s)[moving] / light_s[moving]
     trips: Array = moving[(ratios >= RATIOS[0]) & (ratios <= RATIOS[1])]
-    if len(trips) < max(LEAST_TRIPS, len(moving) / 2):
+    if len(trips) < max(MIN_TRIPS, len(moving) / 2):
         raise InputError(
             f"Only {len(trips):,} of {len(moving):,} trips have a likely duration: most take about "
             f"{np.median(ratios):.2g} times as long as the map expects. Check the unit and the profile."
@@ -107,19 +279,21 @@ def _with_times(prepared: Prepared, fitted: Fitted, threads: int) -> Prepared:
     return prepared.recosted(network, network.landmarks(count, selection, threads))
 
 
-def _routed_ratios(engine: Engine, seen: Seen, trips: Array) -> Array:
+def _routed_ratios(engine: Engine, observed: Observations, trips: Array) -> Array:
     """Return the time of a route between each trip's ends over the time that it took, if it went directly."""
     zone = Clock.of(engine).calendar.zone
     ratios = []
-    numbers, firsts = np.unique(seen.spans["trip"], return_index=True)
-    observed_s = np.add.reduceat(seen.spans["observed_s"], firsts)
+    numbers, firsts = np.unique(observed.spans["trip"], return_index=True)
+    observed_s = np.add.reduceat(observed.spans["observed_s"], firsts)
     for trip in trips.tolist():
         number = numbers[trip]
-        depart = datetime.fromtimestamp(seen.spans["start_s"][firsts[trip]], zone)
+        depart = datetime.fromtimestamp(observed.spans["start_s"][firsts[trip]], zone)
         try:
-            (leg,) = timed_trip(engine, seen.ends.take([2 * number, 2 * number + 1]), depart, FORWARD).legs
+            (leg,) = timed_trip(
+                engine, observed.ends.take([2 * number, 2 * number + 1]), depart, FORWARD
+            ).legs
         except NoRouteError:
             continue
-        if seen.lengths_cm[number] <= MOST_DETOUR * leg["length_cm"]:
+        if observed.lengths_cm[number] <= MAX_DETOUR * leg["length_cm"]:
             ratios.append(leg["duration_ms"] / (1000 * observed_s[trip] + leg["off_road_ms"]))
     return np.array(ratios)

@@ -5,8 +5,7 @@ import numpy as np
 from router.core.arrays import Array, ranges
 from router.graph.network import Network
 from router.graph.streets import TIMED, edge_of, is_against, reverse
-from router.graph.timed import TimedRules
-from router.graph.turns import Access, TurnGraph, tabulated_delays
+from router.graph.turns import Permission, TimedRules, TurnGraph, tabulated_delays
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 
 ROUNDING = 2  # by which a search may come below the exact cost of a delay
@@ -41,7 +40,7 @@ def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
     return turns._replace(graph=graph.with_costs(costs), directed_edges=records, **delays)
 
 
-def at_least(turns: TurnGraph, delays: Array) -> TurnGraph:
+def with_least_delays(turns: TurnGraph, delays: Array) -> TurnGraph:
     """Return a graph whose arcs cost no more than when each directed edge has such a share of delay."""
     graph = turns.graph
     along = turns.vertex_edges[_ends(graph.slots(), graph.arcs["to"])[0]]
@@ -62,7 +61,7 @@ def _ends(slots: Array, to: Array) -> tuple[Array, Array]:
     return vertex_of(np.where(leaves, slots, to)), vertex_of(np.where(leaves, to, slots))
 
 
-def ruled(network: Network, timed: TimedRules, holds: Array) -> TurnGraph:
+def with_rules_applied(network: Network, timed: TimedRules, holds: Array) -> TurnGraph:
     """Return the turn graph while just those conditions hold."""
     turns = network.turns
     records = _in_states(network, timed, timed.when(timed.edges, holds))
@@ -71,13 +70,13 @@ def ruled(network: Network, timed: TimedRules, holds: Array) -> TurnGraph:
     new = turns._replace(directed_edges=records, junctions=junctions)
     arcs = _TimedArcs(network, timed)
     states = timed.when(timed.turns, holds)
-    turn_costs = np.where(states["access"] == Access.CLOSED, UNREACHABLE, states["cost"])
+    turn_costs = np.where(states["access"] == Permission.CLOSED, UNREACHABLE, states["cost"])
     ahead = arcs.ahead(new)
     costs = arcs.bare + records["cost"][arcs.here] + arcs.entry_costs(new) + arcs.of_turns(turn_costs)
-    return arcs.costing(new, np.where(ahead == Access.CLOSED, UNREACHABLE, costs))
+    return arcs.costing(new, np.where(ahead == Permission.CLOSED, UNREACHABLE, costs))
 
 
-def least(network: Network, timed: TimedRules) -> TurnGraph:
+def with_least_costs(network: Network, timed: TimedRules) -> TurnGraph:
     """Return a turn graph whose arcs cost no more than they do at any time."""
     turns = network.turns
     arcs = _TimedArcs(network, timed)
@@ -112,7 +111,7 @@ def _in_states(network: Network, timed: TimedRules, states: Array) -> Array:
     untimed = timed.untimed(timed.edges)
     pace = usual["duration_ms"] / untimed["duration_ms"].clip(1)
     costs = (states["cost"] * (pace if cost_per_ms(network) else 1)).clip(max=UNREACHABLE - 1)
-    is_shut = (usual["cost"] == UNREACHABLE) | (states["access"] == Access.CLOSED)
+    is_shut = (usual["cost"] == UNREACHABLE) | (states["access"] == Permission.CLOSED)
     records["cost"][at] = np.where(is_shut, UNREACHABLE, costs)
     records["duration_ms"][at] = (states["duration_ms"] * pace).clip(max=UNREACHABLE)
     records["access"][at] = states["access"]
@@ -166,7 +165,7 @@ class _TimedArcs:
         keys = self._rules["at"].astype(np.int64) << 32 | self._rules["to"]
         order = keys.argsort()
         sums = np.append(0, costs[order].cumsum(dtype=np.int64))
-        first, last = (keys[order].searchsorted(self._keys, side) for side in ("left", "right"))
+        first, last = (keys[order].searchsorted(self._keys, end) for end in ("left", "right"))
         found: Array = sums[last] - sums[first]
         return found
 

@@ -12,22 +12,22 @@ from router.core.errors import InputError, NoRouteError, OutsideMapError, Router
 from router.core.progress import Progress
 from router.core.threads import in_threads
 from router.engine.engine import Engine
-from router.engine.failures import no_route
-from router.engine.placing import keep_to_kerb
-from router.engine.seeds import LEG
+from router.engine.placing import SnapOptions
+from router.engine.seeds import LEG, add_doors, share_door
 from router.engine.snapping import EITHER
 from router.engine.stops import Stops
-from router.engine.timed_trip import Early, TimedTrip, rules_met
-from router.engine.via_stops import Turning, as_one_trip, join, price_of_turning
+from router.engine.trip import Early, TimedTrip, rules_met
+from router.engine.via_stops import Turning, allow_unknown_houses, join, price_of_turning
 from router.features.batch.result import Routes
+from router.graph.info import format_moment
 from router.route.result import Route
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
-from router.traffic.calendar import Calendar, worded
+from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock, frozen
 
 ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
 STEP_S = 600  # how finely the time at a stop is told, to find an open street for it
-LEAST_EARLY_S = 1  # that is told of
+MIN_EARLY_S = 1  # that is told of
 ROUNDING_MS = 50  # an arrival that is this near to the one asked for is that one
 
 
@@ -38,11 +38,18 @@ def read_time(engine: Engine, depart: Any, arrive: Any) -> tuple[datetime, int]:
     return Clock.of(engine).calendar.read(arrive if depart is None else depart), int(depart is None)
 
 
+def _timed_algorithm(algorithm: str) -> str:
+    """Return the search that a user's `algorithm` stands for when a time is given."""
+    if algorithm not in ALGORITHMS:
+        raise InputError(f"With a time, the algorithm is one of {', '.join(ALGORITHMS)}, not {algorithm!r}.")
+    return ALGORITHMS[algorithm]
+
+
 def timed_trip(
     engine: Engine,
     stops: Stops,
     moment: datetime,
-    side: int,
+    search_side: int,
     algorithm: str = "auto",
     turning: Turning = "paid",
     leave_ms: Callable[[int, int], int] | None = None,
@@ -51,23 +58,23 @@ def timed_trip(
 
     A trip that departs may stay at its stops: `leave_ms` tells until when, given a leg and when it ends.
     """
-    if algorithm not in ALGORITHMS:
-        raise InputError(f"With a time, the algorithm is one of {', '.join(ALGORITHMS)}, not {algorithm!r}.")
-    finder = _Finder(Clock.of(engine), ALGORITHMS[algorithm], round(1000 * moment.timestamp()), side)
+    finder = _Finder(
+        Clock.of(engine), _timed_algorithm(algorithm), round(1000 * moment.timestamp()), search_side
+    )
     finder.leave_ms = leave_ms or finder.leave_ms
     if len(stops) == 2:
         legs, edges = finder.in_turn(stops.records[:1], stops.records[1:])
     else:
-        finder.estimate(as_one_trip(stops.records))
+        finder.estimate(allow_unknown_houses(stops.records))
         legs, edges = join(engine.network, stops.records, finder.in_turn, turning, finder.costs)
     if UNREACHABLE in (costs := legs["cost"].tolist()):
         engine.route(stops, turning=turning)  # which raises the reason, unless that is the time
-        error = no_route(engine.network, stops, leg := costs.index(UNREACHABLE))
-        when = f"{'leaving at' if side == FORWARD else 'arriving by'} {worded(moment)}"
-        error.args = (f"No route from {stops.name(leg)} to {stops.name(leg + 1)} is open, {when}.",)
-        raise error
+        leg = costs.index(UNREACHABLE)
+        verb = "leaving at" if search_side == FORWARD else "arriving by"
+        between = f"from {stops.name(leg)} to {stops.name(leg + 1)}"
+        raise NoRouteError(f"No route {between} is open, {verb} {format_moment(moment)}.", leg)
     trip = finder.trip(stops, legs, edges)
-    if side == BACKWARD:
+    if search_side == BACKWARD:
         trip.early = _early(Clock.of(engine).calendar, trip, moment)
     return trip
 
@@ -76,7 +83,7 @@ def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | Non
     """Only a rule makes a trip early: the one that changes nearest to the moment at which it is passed."""
     start_s = trip.depart.timestamp()
     end_s = start_s + int(trip.legs["duration_ms"].sum()) / 1000
-    if (timed := trip.network.timed) is None or (by_s := wanted.timestamp() - end_s) < LEAST_EARLY_S:
+    if (timed := trip.network.timed) is None or (by_s := wanted.timestamp() - end_s) < MIN_EARLY_S:
         return None
     passed_s = start_s + offsets(trip.pieces["duration_ms"]) / 1000
     changes = [
@@ -84,7 +91,7 @@ def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | Non
         for met in rules_met(trip)
         for hours in filter(None, map(timed.hours.__getitem__, timed.conditions(met.rule)))
         for change_s in calendar.changes(hours, start_s - STEP_S, wanted.timestamp())
-        if change_s >= start_s - LEAST_EARLY_S
+        if change_s >= start_s - MIN_EARLY_S
     ]
     if not changes:
         return None
@@ -93,45 +100,43 @@ def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | Non
 
 
 def trip_to_open_streets(
-    engine: Engine, stops: Stops, moment: datetime, side: int, algorithm: str, max_snap_m: float, kerb: bool
+    engine: Engine, stops: Stops, moment: datetime, search_side: int, algorithm: str, snap: SnapOptions
 ) -> TimedTrip:
     """Return `timed_trip`, with any stop whose street is then closed moved to the nearest that is open."""
     try:
-        return timed_trip(engine, stops, moment, side, algorithm)
+        return timed_trip(engine, stops, moment, search_side, algorithm)
     except NoRouteError as error:
         if engine.network.timed is None:
             raise
         with suppress(OutsideMapError, NoRouteError):
-            for moved in _placings(engine, stops, moment, side, max_snap_m):
-                if kerb:
-                    keep_to_kerb(engine.network, moved[1:])
+            for moved in _placings(engine, stops, moment, search_side, snap._replace(kerb=False)):
+                moved[1:] = engine.placer.as_arrivals(moved[1:], snap)
+                moved_stops = Stops(engine.network, moved, stops.places)
                 with suppress(NoRouteError):
-                    return timed_trip(
-                        engine, Stops(engine.network, moved, stops.places), moment, side, algorithm
-                    )
+                    return timed_trip(engine, moved_stops, moment, search_side, algorithm)
         raise error from None
 
 
 def _placings(
-    engine: Engine, stops: Stops, moment: datetime, side: int, max_snap_m: float
+    engine: Engine, stops: Stops, moment: datetime, search_side: int, snap: SnapOptions
 ) -> Iterator[Array]:
     """Yield the STOPs on streets that are open at the moment, and then on those open when each is reached."""
     points = stops.records[["lat", "lon"]].tolist()
     given = [place or point for place, point in zip(stops.places, points, strict=True)]
     at_moment = Engine(frozen(engine, moment))
-    placed = at_moment.snap(given, max_snap_m)
+    placed = at_moment.snap(given, snap)
     yield placed.records.copy()
     # The estimate errs away from the moment, so that a street that has only just closed counts as closed.
     moved = placed.records.copy()
     trip = at_moment.route(placed)
     reached_s = offsets(trip.legs["duration_ms"]) / 1000
-    apart_s = reached_s if side == FORWARD else reached_s[-1] - reached_s
+    apart_s = reached_s if search_side == FORWARD else reached_s[-1] - reached_s
     steps = np.ceil(apart_s / STEP_S).astype(np.int64) + (apart_s > 0)
     for step in np.unique(steps[steps > 0]).tolist():
-        then_s = moment.timestamp() + step * (STEP_S if side == FORWARD else -STEP_S)
+        then_s = moment.timestamp() + step * (STEP_S if search_side == FORWARD else -STEP_S)
         then = Engine(frozen(engine, datetime.fromtimestamp(then_s, moment.tzinfo)))
         rows = np.flatnonzero(steps == step)
-        moved[rows] = then.snap([given[row] for row in rows.tolist()], max_snap_m).records
+        moved[rows] = then.snap([given[row] for row in rows.tolist()], snap).records
     yield moved
 
 
@@ -148,38 +153,38 @@ class _Found(NamedTuple):
 class _Finder:
     """Finds the legs of one trip, each at the moment at which its neighbour leaves off."""
 
-    def __init__(self, clock: Clock, algorithm: str, moment_ms: int, side: int) -> None:
+    def __init__(self, clock: Clock, algorithm: str, moment_ms: int, search_side: int) -> None:
         self._clock = clock
         self._algorithm = algorithm
         self._moment_ms = moment_ms
-        self._side = side
+        self._search_side = search_side
         self._found: list[_Found] = []
         self._estimates_ms: list[int] = []
         self.leave_ms: Callable[[int, int], int] = lambda _leg, end_ms: end_ms
 
     def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _Found:
-        """Find a leg between two arrays of one STOP. It may begin with a U-turn that takes so long."""
+        """Find a leg between two arrays of one STOP each. `turn_ms` is for a U-turn at its start."""
         ends = np.concatenate((source, target), dtype=source.dtype)
+        start, end = ends
         leg = np.zeros(1, LEG)
-        side = self._side
-        (*start, start_cm, start_ms), (*end, end_cm, end_ms) = ends[
-            ["lat", "lon", "off_road_cm", "off_road_ms"]
-        ].tolist()
-        now_ms = moment_ms + start_ms + turn_ms if side == FORWARD else moment_ms - end_ms
-        leaves_ms, passages = self._clock.find_leg(ends, now_ms, side, self._algorithm, leg)
-        street_ms = round(leaves_ms)
+        before_street_ms = int(start["off_road_ms"]) + turn_ms
+        after_street_ms = int(end["off_road_ms"])
+        is_forward = self._search_side == FORWARD
+        now_ms = moment_ms + before_street_ms if is_forward else moment_ms - after_street_ms
+        leaves_ms, passages = self._clock.find_leg(ends, now_ms, self._search_side, self._algorithm, leg)
         record = leg[0]
-        if not len(passages) or (start == end and record["length_cm"] == 0):
+        if not len(passages) or (record["length_cm"] == 0 and share_door(start, end)):
             passages["left_ms"] = moment_ms
             return _Found(leg, passages, moment_ms, moment_ms, moment_ms)
+        add_doors(start, end, record)
+        street_ms = round(leaves_ms)
         left_ms = int(passages["left_ms"][-1])
-        record["off_road_cm"] = start_cm + end_cm
-        record["off_road_ms"] = start_ms + end_ms
-        record["length_cm"] += start_cm + end_cm
-        shift_ms = now_ms - left_ms if side == BACKWARD and abs(now_ms - left_ms) < ROUNDING_MS else 0
-        passages["left_ms"] += shift_ms
-        street_ms += shift_ms
-        return _Found(leg, passages, street_ms - start_ms - turn_ms, street_ms, left_ms + shift_ms + end_ms)
+        if not is_forward and abs(now_ms - left_ms) < ROUNDING_MS:
+            # Only rounding parts this arrival from the one asked for, so shift the leg to meet it exactly.
+            passages["left_ms"] += now_ms - left_ms
+            street_ms += now_ms - left_ms
+            left_ms = now_ms
+        return _Found(leg, passages, street_ms - before_street_ms, street_ms, left_ms + after_street_ms)
 
     def in_turn(self, sources: Array, targets: Array) -> tuple[Array, Array]:
         """Return the LEGs of a trip, but for their durations, and their directed edges."""
@@ -192,13 +197,13 @@ class _Finder:
             goes = sources["direction"][1:]
             is_turn = (came != goes) & (came != EITHER) & (goes != EITHER)
             turns_ms[1:] = (is_turn * price_of_turning(self._clock.network)[1]).tolist()
-        for index in range(count) if self._side == FORWARD else reversed(range(count)):
+        for index in range(count) if self._search_side == FORWARD else reversed(range(count)):
             found = self._find(
                 sources[index : index + 1], targets[index : index + 1], moment_ms, turns_ms[index]
             )
-            moment_ms = self.leave_ms(index, found.end_ms) if self._side == FORWARD else found.start_ms
+            moment_ms = self.leave_ms(index, found.end_ms) if self._search_side == FORWARD else found.start_ms
             self._found.append(found)
-        if self._side == BACKWARD:
+        if self._search_side == BACKWARD:
             self._found.reverse()
         legs = np.concatenate([found.leg for found in self._found], dtype=LEG)
         counts = [len(found.passages) for found in self._found]
@@ -209,7 +214,9 @@ class _Finder:
     def estimate(self, stops: Array) -> None:
         """Note about when each leg is made. That decides from which side its stops are approached."""
         self.in_turn(stops[:-1], stops[1:])
-        self._estimates_ms = [each.start_ms if self._side == FORWARD else each.end_ms for each in self._found]
+        self._estimates_ms = [
+            each.start_ms if self._search_side == FORWARD else each.end_ms for each in self._found
+        ]
 
     def costs(self, sources: Array, targets: Array, legs: Array) -> Array:
         """Return the cost from each STOP to its target, as a way of making that leg of the trip."""
@@ -249,32 +256,45 @@ class _Finder:
 
 
 def retime(
-    engine: Engine, routes: Routes, depart: Any, arrive: Any, max_snap_m: float, threads: int, kerb: bool
+    engine: Engine, routes: Routes, depart: Any, arrive: Any, algorithm: str, snap: SnapOptions, threads: int
 ) -> None:
     """Find again, by the clock, each of these routes that has a time. A bad time fails only its own trip."""
-    times = list(zip(*(_for_each(engine, given, len(routes)) for given in (depart, arrive)), strict=True))
-    timed = [pair for pair, (a, b) in enumerate(times) if not (a is b is None or pair in routes.problems)]
+    departures = _time_for_each(engine, depart, len(routes))
+    arrivals = _time_for_each(engine, arrive, len(routes))
+    timed = [
+        pair
+        for pair in range(len(routes))
+        if (departures[pair] is not None or arrivals[pair] is not None) and pair not in routes.problems
+    ]
 
     def find(pair: int) -> Route | RouterError:
         untimed = routes[pair]
         assert isinstance(untimed, Route)
         try:
-            when = read_time(engine, *times[pair])
-            return Route(trip_to_open_streets(engine, untimed._trip.stops, *when, "auto", max_snap_m, kerb))
+            moment, search_side = read_time(engine, departures[pair], arrivals[pair])
+            return Route(
+                trip_to_open_streets(engine, untimed.trip.stops, moment, search_side, algorithm, snap)
+            )
         except RouterError as error:
             return error.with_traceback(None)
 
     if timed:
-        Clock.of(engine).states("alt")  # once, and not by every thread
+        Clock.of(engine).states(_timed_algorithm(algorithm))  # Make its tables once, and not in every thread.
     with Progress("Routes by the clock", len(timed)) as progress:
         for pair, outcome in zip(timed, in_threads(find, timed, threads), strict=True):
-            routes._put(pair, outcome)
+            routes.put(pair, outcome)
             progress.advance()
 
 
-def _for_each(engine: Engine, given: Any, count: int) -> list[Any]:
+def _time_for_each(engine: Engine, given: Any, count: int) -> list[Any]:
+    """Return a time or None for each trip, given one time for all or one for each."""
     if np.ndim(given) == 0:
         return [None if given is None else Clock.of(engine).calendar.read(given)] * count
     if len(given) != count:
         raise InputError(f"Give one time, or one for each of the {count:,} trips, not {len(given):,}.")
-    return list(given)
+    return [None if _is_missing(time) else time for time in given]
+
+
+def _is_missing(time: Any) -> bool:
+    """Tell whether an entry gives no time, like a table's empty cell: None, "", NaN, NaT or pandas' NA."""
+    return str(time).strip() in ("None", "", "nan", "NaT", "<NA>")

@@ -12,7 +12,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.engine.seeds import Seeds, direct_leg, may_be_joined, source_seeds, target_seeds
-from router.engine.timed_trip import PASSAGE
+from router.engine.trip import PASSAGE
 from router.graph.streets import edge_of
 from router.jit.kernels import Bundle, allocating_kernel, helper, inlined, prefetch, signed
 from router.search import heap
@@ -20,14 +20,14 @@ from router.search.bounds import LandmarkTable, landmark_bound
 from router.search.graph import FORWARD, NONE, UNREACHABLE, arc_range, cheapest_arc, slot_of, vertex_of
 from router.search.workspace import BOUNDED, SETTLED, UNSEEN, Workspace, cost_of, reset, set_path, touch
 from router.traffic.arc_costs import (
-    Roads,
-    Span,
-    cross,
+    TimedRoads,
+    Timetable,
+    cross_arc,
     edge_state,
     gate_access,
     is_timed,
-    ride,
     slowing,
+    travel_edge,
     when_open,
 )
 
@@ -35,7 +35,7 @@ from router.traffic.arc_costs import (
 class TimedState(NamedTuple):
     """All that one thread needs to find timed legs."""
 
-    roads: Roads
+    roads: TimedRoads
     landmarks: LandmarkTable  # with no rows, the search is Dijkstra's
     work: Workspace
     moments_ms: Array  # when the best path so far enters each vertex
@@ -44,14 +44,16 @@ class TimedState(NamedTuple):
 
 
 @inlined
-def _own_vertex(roads: Roads, stop: Record, directed: int) -> int:
+def _own_vertex(roads: TimedRoads, stop: Record, directed: int) -> int:
     return signed(roads.turns.directed_edges[directed].first_vertex) + max(signed(stop.copy) - 1, 0)
 
 
 @helper
-def _enter(roads: Roads, span: Span, vertex: int, now_ms: float, side: int) -> tuple[int, float]:
+def _enter(
+    roads: TimedRoads, timetable: Timetable, vertex: int, now_ms: float, search_side: int
+) -> tuple[int, float]:
     """Return the cost of waiting until a leg may begin on this vertex, and the moment when it does."""
-    open_ms = when_open(roads, span, signed(NONE), vertex, now_ms, side)
+    open_ms = when_open(roads, timetable, signed(NONE), vertex, now_ms, search_side)
     if math.isnan(open_ms):
         return UNREACHABLE, now_ms
     return int(roads.wait_cost_per_ms * abs(open_ms - now_ms)), open_ms
@@ -59,59 +61,94 @@ def _enter(roads: Roads, span: Span, vertex: int, now_ms: float, side: int) -> t
 
 @helper
 def _from_source(
-    roads: Roads, span: Span, source: Record, seed: Record, stub: Record, now_ms: float, side: int
+    roads: TimedRoads,
+    timetable: Timetable,
+    source: Record,
+    seed: Record,
+    stub: Record,
+    now_ms: float,
+    search_side: int,
 ) -> tuple[int, float, float]:
-    """Cross the way between the source and one of its seeds, as `cross` does an arc."""
+    """Cross the way between the source and one of its seeds, as `cross_arc` does an arc."""
     turns = roads.turns
     head = signed(seed.vertex)
     here = signed(stub.edge)
     if source.junction != NONE:
-        cost, other_ms = _enter(roads, span, head, now_ms, side)
+        cost, other_ms = _enter(roads, timetable, head, now_ms, search_side)
         usual = turns.directed_edges[here].access
-        access = edge_state(roads, span, here, other_ms)[2]
+        access = edge_state(roads, timetable, here, other_ms)[2]
         cost += max(seed.cost - turns.entry_costs[usual] + turns.entry_costs[access], 0)
         return cost, other_ms, abs(other_ms - now_ms)
     tail = _own_vertex(roads, source, here)
     is_ridden = stub.length_cm > 0
     arc = cheapest_arc(turns.graph, slot_of(tail, FORWARD), slot_of(head, FORWARD))
     first, ready_ms = (
-        _enter(roads, span, tail, now_ms, side) if is_ridden and side == FORWARD else (0, now_ms)
+        _enter(roads, timetable, tail, now_ms, search_side)
+        if is_ridden and search_side == FORWARD
+        else (0, now_ms)
     )
-    cost, far_ms, wait_ms = cross(roads, span, tail, head, arc, signed(stub.offset_cm), ready_ms, side)
-    last, other_ms = _enter(roads, span, tail, far_ms, side) if is_ridden and side != FORWARD else (0, far_ms)
+    cost, far_ms, wait_ms = cross_arc(
+        roads, timetable, tail, head, arc, signed(stub.offset_cm), ready_ms, search_side
+    )
+    last, other_ms = (
+        _enter(roads, timetable, tail, far_ms, search_side)
+        if is_ridden and search_side != FORWARD
+        else (0, far_ms)
+    )
     return first + cost + last, other_ms, wait_ms + (ready_ms - now_ms) + (far_ms - other_ms)
 
 
 @helper
 def _to_stop(
-    state: TimedState, span: Span, source: Record, is_source: bool, index: int, now_ms: float, side: int
+    state: TimedState,
+    timetable: Timetable,
+    source: Record,
+    is_source: bool,
+    index: int,
+    now_ms: float,
+    search_side: int,
 ) -> tuple[int, float]:
     """Return the cost between a seed and its stop, and the moment at the other end of that way."""
     if is_source:
         seed = state.sources.seeds[index]
         stub = state.sources.stubs[index]
-        return _from_source(state.roads, span, source, seed, stub, now_ms, side)[:2]
+        return _from_source(state.roads, timetable, source, seed, stub, now_ms, search_side)[:2]
     stub = state.targets.stubs[index]
     zero = signed(0)
-    return ride(state.roads, span, signed(stub.edge), zero, signed(stub.offset_cm), zero, now_ms, side)
+    return travel_edge(
+        state.roads, timetable, signed(stub.edge), zero, signed(stub.offset_cm), zero, now_ms, search_side
+    )
 
 
 @helper
 def _along_one_edge(
-    roads: Roads, span: Span, directed: int, leg: Record, now_ms: float, side: int
+    roads: TimedRoads, timetable: Timetable, directed: int, leg: Record, now_ms: float, search_side: int
 ) -> tuple[int, float]:
     if leg.length_cm == 0:
         return 0, now_ms
     vertex = signed(roads.turns.directed_edges[directed].first_vertex)
-    first, ready_ms = _enter(roads, span, vertex, now_ms, side) if side == FORWARD else (0, now_ms)
-    cost, far_ms = ride(roads, span, directed, leg.start_cm, leg.end_cm, signed(0), ready_ms, side)
-    last, other_ms = _enter(roads, span, vertex, far_ms, side) if side != FORWARD else (0, far_ms)
+    first, ready_ms = (
+        _enter(roads, timetable, vertex, now_ms, search_side) if search_side == FORWARD else (0, now_ms)
+    )
+    cost, far_ms = travel_edge(
+        roads, timetable, directed, leg.start_cm, leg.end_cm, signed(0), ready_ms, search_side
+    )
+    last, other_ms = (
+        _enter(roads, timetable, vertex, far_ms, search_side) if search_side != FORWARD else (0, far_ms)
+    )
     return first + cost + last, other_ms
 
 
 @inlined
 def _reach(
-    state: TimedState, goals: Array, side: int, size: int, slot: int, cost: int, parent: int, now_ms: float
+    state: TimedState,
+    goals: Array,
+    search_side: int,
+    size: int,
+    slot: int,
+    cost: int,
+    parent: int,
+    now_ms: float,
 ) -> int:
     """Label and queue a slot if this cost is its best yet, and return the size of the queue.
 
@@ -126,25 +163,25 @@ def _reach(
         least = UNREACHABLE if len(state.landmarks.rows) else 0
         for index in range(len(goals) if least else 0):
             goal = signed(goals[index].vertex)
-            start, end = (vertex, goal) if side == FORWARD else (goal, vertex)
+            start, end = (vertex, goal) if search_side == FORWARD else (goal, vertex)
             least = min(least, landmark_bound(state.landmarks, start, end))
         label.state = BOUNDED
-        label.note = least
+        label.extra = least
     set_path(label, cost, parent)
     state.moments_ms[vertex] = now_ms
     prefetch(state.roads.turns.graph.arcs, state.roads.turns.graph.first[slot])
-    return heap.push(state.work.queues[0], size, heap.entry(cost + label.note, slot))
+    return heap.push(state.work.queues[0], size, heap.entry(cost + label.extra, slot))
 
 
 @helper
 def _search(
     state: TimedState,
-    span: Span,
+    timetable: Timetable,
     source: Record,
     starts: Array,
     goals: Array,
     now_ms: float,
-    side: int,
+    search_side: int,
     leg: Record,
 ) -> tuple[int, float]:
     """Look for a path that beats the leg's cost. Return its goal seed or NONE, and the moment at its stop."""
@@ -158,9 +195,16 @@ def _search(
     found = NONE
     found_ms = now_ms
     for index in range(len(starts)):
-        cost, then_ms = _to_stop(state, span, source, side == FORWARD, index, now_ms, side)
+        cost, then_ms = _to_stop(state, timetable, source, search_side == FORWARD, index, now_ms, search_side)
         size = _reach(
-            state, goals, side, size, slot_of(signed(starts[index].vertex), side), cost, -2 - index, then_ms
+            state,
+            goals,
+            search_side,
+            size,
+            slot_of(signed(starts[index].vertex), search_side),
+            cost,
+            -2 - index,
+            then_ms,
         )
     while size > 0 and heap.key_of(queue[0]) < leg.cost:
         slot = heap.item_of(queue[0])
@@ -178,50 +222,54 @@ def _search(
         own = signed(turns.vertex_edges[vertex])
         for index in range(len(goals)):
             if goals[index].vertex == vertex:
-                cost, then_ms = _to_stop(state, span, source, side != FORWARD, index, now_ms, side)
+                cost, then_ms = _to_stop(
+                    state, timetable, source, search_side != FORWARD, index, now_ms, search_side
+                )
                 if so_far + cost < leg.cost:
                     leg.cost = so_far + cost
                     found = index
                     found_ms = then_ms
-        factor = slowing(roads, span, own, now_ms)
+        factor = slowing(roads, timetable, own, now_ms)
         for arc in arc_range(graph, slot):
             to = signed(graph.arcs[arc].to)
             if labels[to].state == SETTLED:
                 continue
             next_to = signed(turns.vertex_edges[vertex_of(to)])
             if is_timed(roads, own) or is_timed(roads, next_to):
-                tail, head = (vertex, vertex_of(to)) if side == FORWARD else (vertex_of(to), vertex)
-                cost, then_ms, _ = cross(roads, span, tail, head, arc, signed(0), now_ms, side)
-            else:  # what `cross` comes to where there is no rule
-                light_ms = turns.directed_edges[own if side == FORWARD else next_to].duration_ms
+                tail, head = (vertex, vertex_of(to)) if search_side == FORWARD else (vertex_of(to), vertex)
+                cost, then_ms, _ = cross_arc(
+                    roads, timetable, tail, head, arc, signed(0), now_ms, search_side
+                )
+            else:  # what `cross_arc` comes to where there is no rule
+                light_ms = turns.directed_edges[own if search_side == FORWARD else next_to].duration_ms
                 light_ms += turns.delays_ms[turns.delays[arc]]
-                then_ms = now_ms + light_ms * factor if side == FORWARD else now_ms
-                for _ in range(0 if side == FORWARD else 2 + 2 * (light_ms > 10_000)):
-                    then_ms = now_ms - light_ms * slowing(roads, span, next_to, then_ms)
+                then_ms = now_ms + light_ms * factor if search_side == FORWARD else now_ms
+                for _ in range(0 if search_side == FORWARD else 2 + 2 * (light_ms > 10_000)):
+                    then_ms = now_ms - light_ms * slowing(roads, timetable, next_to, then_ms)
                 cost = graph.arcs[arc].cost + int(roads.cost_per_ms * (abs(then_ms - now_ms) - light_ms))
-            size = _reach(state, goals, side, size, to, so_far + cost, slot, then_ms)
+            size = _reach(state, goals, search_side, size, to, so_far + cost, slot, then_ms)
     return found, found_ms
 
 
 @helper
-def _trace(work: Workspace, goal: int, side: int) -> tuple[int, int]:
+def _trace(work: Workspace, goal: int, search_side: int) -> tuple[int, int]:
     """Write the path as it is travelled. Return its length, and the seed from which it was searched."""
     length = 0
-    slot = slot_of(goal, side)
+    slot = slot_of(goal, search_side)
     while slot >= 0:
         work.path[length] = vertex_of(slot)
         length = length + 1
         slot = work.labels[slot].parent
-    for index in range(length // 2 if side == FORWARD else 0):
+    for index in range(length // 2 if search_side == FORWARD else 0):
         work.path[index], work.path[length - 1 - index] = work.path[length - 1 - index], work.path[index]
     return length, -2 - slot
 
 
 @helper
 def _note(
-    roads: Roads, span: Span, passage: Record, directed: int, entered_ms: float, left_ms: float
+    roads: TimedRoads, timetable: Timetable, passage: Record, directed: int, entered_ms: float, left_ms: float
 ) -> None:
-    _, _, passage.access, passage.pushed = edge_state(roads, span, directed, entered_ms)
+    _, _, passage.access, passage.pushed = edge_state(roads, timetable, directed, entered_ms)
     passage.edge = directed
     passage.left_ms = round(left_ms)
 
@@ -229,7 +277,7 @@ def _note(
 @helper
 def _travel(
     state: TimedState,
-    span: Span,
+    timetable: Timetable,
     source: Record,
     ends: tuple[int, int],
     now_ms: float,
@@ -247,33 +295,38 @@ def _travel(
     leg.end_cm = last.offset_cm
     leg.length_cm = first.length_cm + last.length_cm
     _, then_ms, wait_ms = _from_source(
-        roads, span, source, state.sources.seeds[ends[0]], first, now_ms, forward
+        roads, timetable, source, state.sources.seeds[ends[0]], first, now_ms, forward
     )
     out[0].wait_ms = round(wait_ms)
     skipped = int(source.junction == NONE)
     if skipped:
-        _note(roads, span, out[0], signed(first.edge), now_ms, then_ms)
+        _note(roads, timetable, out[0], signed(first.edge), now_ms, then_ms)
     for step in range(len(out) - skipped):
         now_ms = then_ms
         tail = signed(path[step])
         passage = out[step + skipped]
         here = signed(turns.vertex_edges[tail])
         if step + skipped == len(out) - 1:
-            then_ms = _to_stop(state, span, source, False, ends[1], now_ms, forward)[1]
+            then_ms = _to_stop(state, timetable, source, False, ends[1], now_ms, forward)[1]
         else:
             head = signed(path[step + 1])
             arc = cheapest_arc(turns.graph, slot_of(tail, FORWARD), slot_of(head, FORWARD))
-            _, then_ms, wait_ms = cross(roads, span, tail, head, arc, signed(0), now_ms, forward)
+            _, then_ms, wait_ms = cross_arc(roads, timetable, tail, head, arc, signed(0), now_ms, forward)
             passage.wait_ms += round(wait_ms)
             leg.length_cm += roads.edges[edge_of(here)].length_cm
-        _note(roads, span, passage, here, now_ms, then_ms)
+        _note(roads, timetable, passage, here, now_ms, then_ms)
         if step + skipped:
-            passage.gate = gate_access(roads, span, signed(out[step + skipped - 1].edge), here, now_ms)
+            passage.gate = gate_access(roads, timetable, signed(out[step + skipped - 1].edge), here, now_ms)
 
 
 @allocating_kernel
 def find_timed_leg(
-    bundled: Bundle[TimedState], span: Span, stops: Array, now_ms: float, side: int, legs: Array
+    bundled: Bundle[TimedState],
+    timetable: Timetable,
+    stops: Array,
+    now_ms: float,
+    search_side: int,
+    legs: Array,
 ) -> tuple[float, Array]:
     """Fill in the cost, length and ends of a LEG between two STOPs, from street to street.
 
@@ -292,27 +345,33 @@ def find_timed_leg(
         return now_ms, np.zeros(0, PASSAGE)
     direct = direct_leg(edges, turns, source, target, leg)
     if direct != NONE:
-        cost, other_ms = _along_one_edge(roads, span, direct, leg, now_ms, side)
+        cost, other_ms = _along_one_edge(roads, timetable, direct, leg, now_ms, search_side)
         leg.cost = min(cost, UNREACHABLE)
         leaves_ms = min(now_ms, other_ms)
     sources = state.sources.seeds[: source_seeds(edges, turns, source, state.sources)]
     targets = state.targets.seeds[: target_seeds(edges, turns, target, state.targets)]
-    starts, goals = (sources, targets) if side == FORWARD else (targets, sources)
-    goal, other_ms = _search(state, span, source, starts, goals, now_ms, side, leg)
+    starts, goals = (sources, targets) if search_side == FORWARD else (targets, sources)
+    goal, other_ms = _search(state, timetable, source, starts, goals, now_ms, search_side, leg)
     if goal != NONE:
-        length, start = _trace(state.work, signed(goals[goal].vertex), side)
+        length, start = _trace(state.work, signed(goals[goal].vertex), search_side)
         passages = np.zeros(length + (source.junction == NONE), PASSAGE)
         leaves_ms = min(now_ms, other_ms)
         _travel(
-            state, span, source, (start, goal) if side == FORWARD else (goal, start), leaves_ms, leg, passages
+            state,
+            timetable,
+            source,
+            (start, goal) if search_side == FORWARD else (goal, start),
+            leaves_ms,
+            leg,
+            passages,
         )
         return leaves_ms, passages
     passages = np.zeros(int(leg.cost < UNREACHABLE), PASSAGE)
     if len(passages):
         vertex = signed(turns.directed_edges[direct].first_vertex)
         forward = signed(FORWARD)
-        entered_ms = _enter(roads, span, vertex, leaves_ms, forward)[1] if leg.length_cm else leaves_ms
-        left_ms = _along_one_edge(roads, span, direct, leg, leaves_ms, forward)[1]
-        _note(roads, span, passages[0], direct, entered_ms, left_ms)
+        entered_ms = _enter(roads, timetable, vertex, leaves_ms, forward)[1] if leg.length_cm else leaves_ms
+        left_ms = _along_one_edge(roads, timetable, direct, leg, leaves_ms, forward)[1]
+        _note(roads, timetable, passages[0], direct, entered_ms, left_ms)
         passages[0].wait_ms = round(entered_ms - leaves_ms)
     return leaves_ms, passages

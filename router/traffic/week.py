@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.geometry import METRES_PER_DEGREE
+from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.graph.network import Network
 from router.graph.profile import DRIVING
 from router.graph.sections import FAST, MAIN, MINOR, Traffic, patterns_of
@@ -21,7 +21,7 @@ CELL_KM = 0.5
 REACH = 2  # cells to each side
 COUNTRY_KM_PER_KM2 = 2.5
 TOWN_KM_PER_KM2 = 11
-LEAST_AREA_KM2 = 2
+MIN_AREA_KM2 = 2
 
 
 def typical_traffic(network: Network) -> Traffic:
@@ -47,7 +47,7 @@ def middles_km(network: Network) -> Array:
 
 
 def _km_per_degree(lat: float) -> Array:
-    metres = [METRES_PER_DEGREE, METRES_PER_DEGREE * np.cos(np.radians(lat))]
+    metres = [METRES_PER_DEGREE, METRES_PER_DEGREE * lon_scale(lat)]
     return np.array([each / 1000 for each in metres])
 
 
@@ -68,5 +68,5 @@ def _km_per_km2(network: Network, counts: Array) -> Array:
     centres = (np.column_stack((rows[first], columns[first])) + 0.5) * CELL_KM
     lows = np.maximum(centres - side_km / 2, scale * (south, west))
     highs = np.minimum(centres + side_km / 2, scale * (north, east))
-    density: Array = around_km / (highs - lows).prod(axis=1).clip(LEAST_AREA_KM2)
+    density: Array = around_km / (highs - lows).prod(axis=1).clip(MIN_AREA_KM2)
     return density[cell_of]

@@ -12,7 +12,7 @@ from command import run
 from drawing import Drawing
 from router import FOOT, NoRouteError, OutsideMapError, Router
 from router.core.geometry import great_circle_m
-from router.maps import lazy_hierarchy as basis
+from router.maps import prepared as basis
 
 WALKING_M_S = 4.8 / 3.6
 # 1 lies 40 m off the street, 2 lies 200 m off it and 3 lies 120 m off it. x and y only widen the map.

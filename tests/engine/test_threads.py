@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from command import python
 from router import Router
-from router.maps import lazy_hierarchy as basis
+from router.maps import prepared as basis
 from trips import cells, scattered, table
 
 DEADLINE_S = 60

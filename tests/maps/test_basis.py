@@ -11,7 +11,8 @@ import pytest
 import shapely
 
 from router import Router
-from router.maps import lazy_hierarchy as basis
+from router.engine.placing import SnapOptions
+from router.maps import prepared as basis
 from router.search.graph import UNREACHABLE
 
 
@@ -46,7 +47,7 @@ def busy_ways(city):
 def assert_is_exact(city):
     """Hold the hierarchy's costs against Dijkstra's, and its measures against the paths' own arcs."""
     engine = city.prepare()._engine
-    stops = engine.placer.each(points_of(city, 12), 5000, 1).records
+    stops = engine.placer.each(points_of(city, 12), SnapOptions(5000), 1).records
     sources, targets = stops.repeat(len(stops)), np.tile(stops, len(stops))
     found, expected = (engine.legs(sources, targets, name)[0] for name in ("ch", "dijkstra"))
     assert (expected["cost"] < UNREACHABLE).any()

@@ -19,7 +19,7 @@ from drawing import Drawing
 from router import InputError, MapFileError, Router
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.streets import WELL_CONNECTED, Streets
-from router.maps import lazy_hierarchy as basis
+from router.maps import prepared as basis
 from router.maps.opening import SAMPLE
 from router.search.ch import contraction
 from router.storage import store

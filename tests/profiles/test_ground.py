@@ -6,8 +6,8 @@ from atlas import Atlas, shortcut
 from drawing import Drawing, parse_tags
 from router import BIKE, CAR, FOOT, LORRY, WHEELCHAIR, InputError
 from router.cli.options import SIZES, sized_profile
-from router.graph.format_1_digest import format_1_digest
-from router.graph.turns import Access
+from router.graph.turns import Permission
+from router.maps.format_1 import format_1_digest
 from router.profiles.access import node_access
 from router.profiles.travel import travel
 from router.profiles.values import speed_kmh
@@ -73,15 +73,15 @@ COUNTRIES = [
     (CAR, "highway=trunk", "DK", "open"),
 ]
 NODES = [
-    (FOOT, "highway=elevator|access=private", Access.PRIVATE),
-    (FOOT, "barrier=kerb", Access.OPEN),
-    (WHEELCHAIR, "barrier=kerb", Access.CLOSED),
-    (WHEELCHAIR, "barrier=kerb|kerb=lowered", Access.OPEN),
-    (WHEELCHAIR, "kerb=lowered|kerb:height=6 cm", Access.CLOSED),
-    (WHEELCHAIR, "barrier=stile|foot=yes", Access.CLOSED),
-    (WHEELCHAIR, "highway=elevator|wheelchair=no", Access.CLOSED),
-    (WHEELCHAIR, "highway=bus_stop|wheelchair=no", Access.OPEN),
-    (CAR, "ford=yes|depth=1", Access.CLOSED),
+    (FOOT, "highway=elevator|access=private", Permission.PRIVATE),
+    (FOOT, "barrier=kerb", Permission.OPEN),
+    (WHEELCHAIR, "barrier=kerb", Permission.CLOSED),
+    (WHEELCHAIR, "barrier=kerb|kerb=lowered", Permission.OPEN),
+    (WHEELCHAIR, "kerb=lowered|kerb:height=6 cm", Permission.CLOSED),
+    (WHEELCHAIR, "barrier=stile|foot=yes", Permission.CLOSED),
+    (WHEELCHAIR, "highway=elevator|wheelchair=no", Permission.CLOSED),
+    (WHEELCHAIR, "highway=bus_stop|wheelchair=no", Permission.OPEN),
+    (CAR, "ford=yes|depth=1", Permission.CLOSED),
 ]
 RAISED = "highway=crossing|kerb=raised"
 NEAR_DETOUR = {"picture": "a bmc d\n  e f"}
@@ -110,7 +110,7 @@ def outcome(profile, tags, region=""):
         if found.pushed
         else "last resort"
         if found.last_resort
-        else Access(found.access).name.lower()
+        else Permission(found.access).name.lower()
     )
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from atlas import Atlas, shortcut
 from router import LORRY, Router
-from router.engine.timed_trip import rules_met
-from router.graph.turns import Access
+from router.engine.trip import rules_met
+from router.graph.turns import Permission
 from router.profiles.conditions import ALWAYS, read_condition
 
 DAY, NIGHT = "(Mo-Fr 07:00-19:00)", "(22:00-06:00)"
@@ -132,11 +132,11 @@ def test_the_cost_of_having_no_time_can_be_taken_out(atlas):
     route = atlas.route("only road", "ad")
     untimed, by_night, by_day = states_met(route)
     assert [state["access"] for state in (untimed, by_night, by_day)] == [
-        Access.DESTINATION,
-        Access.OPEN,
-        Access.CLOSED,
+        Permission.DESTINATION,
+        Permission.OPEN,
+        Permission.CLOSED,
     ]
-    entry_cost = route._trip.network.turns.entry_costs[Access.DESTINATION]
+    entry_cost = route._trip.network.turns.entry_costs[Permission.DESTINATION]
     open_cost = route.cost - entry_cost - untimed["cost"] + by_night["cost"]
     assert open_cost == pytest.approx(atlas.route("plain", "ad").cost, abs=10)
 

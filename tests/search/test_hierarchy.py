@@ -13,7 +13,7 @@ from kernels import climb
 from router import Router
 from router.core.arrays import offsets, records
 from router.core.errors import InputError
-from router.jit.lanes import LANES
+from router.jit.kernels import LANES
 from router.search.ch import contraction, contractor, transit
 from router.search.ch.contraction import contract
 from router.search.ch.rphast import MEASURED_SEED, descent_to, new_space, sweep

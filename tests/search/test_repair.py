@@ -68,7 +68,7 @@ def assert_a_chain_of_repairs_is_exact(case, shares):
     hierarchy = hierarchy_of(case)
     for share in shares:
         before, case = case, with_other_costs(case, share)
-        with patch.object(repair, "MOST_GROWTH", 100):
+        with patch.object(repair, "MAX_GROWTH", 100):
             hierarchy = repaired(hierarchy, before.searcher.graph, case.searcher.graph)
         assert query._is_sound(hierarchy)
         assert_has_every_cost(case, hierarchy)

@@ -17,16 +17,14 @@ from router.core.progress import Progress, progress_after
 from router.core.threads import Pool, in_threads
 from router.core.times import is_length_of_time
 from router.engine.engine import Engine
+from router.engine.placing import SnapOptions
 from router.engine.stops import Stops
 from router.engine.trees import cheapest_of_each
 from router.features.access.places import Places
 from router.features.access.result import Access
-from router.graph.turns import TurnGraph, measure_turn
-from router.jit.kernels import kernel, signed
-from router.search import heap
 from router.search.dijkstra import NO_CEILING, Frontier, clear
-from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, arc_range, opposite, vertex_of
-from router.search.workspace import SETTLED, Workspace, new_workspace, relax, settled_slots
+from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, opposite, vertex_of
+from router.search.workspace import new_workspace, settled_slots
 from router.tables.arguments import as_sequence
 from router.tables.reading import is_table
 from router.tables.stops import read_stops
@@ -84,8 +82,9 @@ class Candidates:
         starts = records(SEED, len(seeds), vertex=seeds["vertex"], cost=start_ms.clip(0, UNREACHABLE))
         with self._workspaces.borrowed() as work:
             clear(work, 0)
-            size = Frontier(network.turns.graph, work, self._side, starts).size
-            _flood_by_time(network.streets.edges, network.turns, work, self._side, size, longest_ms)
+            Frontier(network.turns.graph, work, self._side, starts).settle_quickest(
+                network.turns.timing(longest_ms)
+            )
             slots = settled_slots(work)
             reached_ms = UNREACHABLE - work.labels["saving"][slots].astype(np.int64)
         ends, counts = self._seeds_at.under(vertex_of(slots).astype(np.int64))
@@ -93,27 +92,6 @@ class Candidates:
         # No search sees a trip that stays on one edge.
         neighbours, _ = self._next_to.under(np.unique(self._junctions_of(origins)))
         return np.union1d(self._owners[in_time], neighbours % self._count)
-
-
-@kernel
-def _flood_by_time(
-    edges: Array, turns: TurnGraph, work: Workspace, side: int, size: int, limit_ms: int
-) -> None:
-    """Run Dijkstra's algorithm from the queued seeds, with durations in the place of costs."""
-    queue = work.queues[side]
-    while size > 0 and heap.key_of(queue[0]) <= limit_ms:
-        so_far_ms = heap.key_of(queue[0])
-        slot = heap.item_of(queue[0])
-        size = heap.pop(queue, size)
-        if work.labels[slot].state == SETTLED:
-            continue
-        work.labels[slot].state = SETTLED
-        for index in arc_range(turns.graph, slot):
-            arc = turns.graph.arcs[index]
-            if arc.cost < UNREACHABLE:
-                tail = vertex_of(slot) if side == FORWARD else vertex_of(arc.to)
-                duration_ms, _ = measure_turn(edges, turns, tail, index)
-                size = relax(work, side, size, signed(arc.to), so_far_ms + duration_ms, slot)
 
 
 # Each origin's nearest destination, and those within a time, with no full matrix.
@@ -127,7 +105,6 @@ MAX_STOPS = 5_000_000  # on each side
 ORIGINS_PER_TABLE = 512
 DESTINATIONS_PER_TABLE = 2048
 SAMPLED_TABLES = 8
-HIERARCHY_PAYS_FROM = 1500  # trees that each grow only as far as one table needs
 ANSWER = np.dtype([("nearest", "<i8"), ("duration_s", "<f8"), ("within", "<f8")])
 
 
@@ -144,7 +121,7 @@ def find_access(
     minutes: float,
     weights: Any,
     toward: bool,
-    max_snap_m: float,
+    snap: SnapOptions,
     threads: int,
 ) -> Access:
     network = engine.network
@@ -152,7 +129,7 @@ def find_access(
     network.info.require_times()
     origins = _listed(origins, "origins")
     destinations, amounts = _weighed(destinations, weights)
-    homes, sites = (engine.placer.each(stops, max_snap_m, threads) for stops in (origins, destinations))
+    homes, sites = (engine.placer.each(stops, snap, threads) for stops in (origins, destinations))
     for role, stops in (("origin", homes), ("destination", sites)):
         if len(stops.problems) == len(stops):
             raise InputError(f"No {role} could be placed. The first: {stops.problems[0]}")
@@ -261,8 +238,7 @@ class _Measurer:
         if self._engine.prepared.hierarchy is None:
             sampled = groups[:: len(groups) // SAMPLED_TABLES + 1]
             trees = np.mean([min(len(group), len(candidates(group))) for group in sampled]) * len(groups)
-            if self._engine.prepared.hierarchy_pays(trees / HIERARCHY_PAYS_FROM):
-                self._engine.hierarchy(threads)
+            self._engine.expect(local_trees=float(trees), threads=threads)
         answers = np.full(len(origins), np.array((NONE, np.nan, 0), ANSWER))
         with Progress("Access", len(groups)) as progress:
             for group, found in zip(

@@ -131,7 +131,7 @@ class Access(MappedRows):
             "duration_s": self.duration_s,
             "within": self.within,
         }
-        return _rows(self.origins, names[0], measures).of_scenario(self.origins.network.info.scenario)
+        return _rows(self.origins, names[0], measures).of_scenario(self.origins.network.info.scenario.changes)
 
     def __sub__(self, before: "Access") -> "AccessChange":
         if not isinstance(before, Access):
@@ -207,7 +207,7 @@ class AccessChange(MappedRows):
             "within": self.within,
         }
         origins = self.after.origins
-        return _rows(origins, names[0], measures).of_scenario(origins.network.info.scenario)
+        return _rows(origins, names[0], measures).of_scenario(origins.network.info.scenario.changes)
 
     def __repr__(self) -> str:
         return f"<AccessChange: {self.summary}>"

@@ -12,12 +12,13 @@ from router.core.arrays import Array, Record
 from router.core.errors import InputError
 from router.core.geometry import cartesian_m
 from router.engine.engine import Engine
+from router.engine.placing import SnapOptions
 from router.engine.stops import Stops
 from router.engine.trip import Trip, piece_shapes
 from router.features.alternatives.result import Alternatives
 from router.geocode.locating import StopLike
 from router.graph.streets import directed_edge, edge_of, is_against, reverse
-from router.graph.turns import Access
+from router.graph.turns import Permission
 from router.route.result import Route
 from router.search.graph import BACKWARD, FORWARD, NONE, vertex_of
 
@@ -119,7 +120,7 @@ MAX_DOUBLED_M = 120  # a slip road or a hairpin bend does this much
 
 
 def find_alternatives(
-    engine: Engine, ends: Sequence[StopLike], count: int, max_snap_m: float
+    engine: Engine, ends: Sequence[StopLike], count: int, snap: SnapOptions
 ) -> Alternatives:
     """Return the best route between two stops and others that differ from it, at most `count` in all.
 
@@ -129,7 +130,7 @@ def find_alternatives(
     """
     if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
         raise InputError(f"count must be a whole number of routes, 1 or more, not {count!r:.60}.")
-    route = Route(engine.route(engine.snap(ends, max_snap_m)))
+    route = Route(engine.route(engine.snap(ends, snap)))
     return Alternatives([route, *other_routes(engine, route, count - 1)])
 
 
@@ -197,7 +198,7 @@ class _Candidate:
 
     @cached_property
     def restricted_cm(self) -> int:
-        return int(self.lengths_cm[self.directed_edges["access"] != Access.OPEN].sum())
+        return int(self.lengths_cm[self.directed_edges["access"] != Permission.OPEN].sum())
 
     @cached_property
     def revisited(self) -> set[tuple[str, int]]:

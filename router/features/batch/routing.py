@@ -11,10 +11,10 @@ from router.core.errors import InputError, NoRouteError, RouterError
 from router.core.progress import Progress
 from router.core.threads import in_threads
 from router.engine.engine import Engine
-from router.engine.failures import no_route
-from router.engine.placing import keep_to_kerb
+from router.engine.placing import SnapOptions
 from router.engine.seeds import LEG
-from router.engine.stops import Stops
+from router.engine.snapping import EITHER
+from router.engine.stops import Stops, no_route
 from router.engine.via_stops import MAX_ROUTE_STOPS
 from router.features.batch.result import Routes
 from router.route.result import Route
@@ -22,24 +22,19 @@ from router.search.graph import UNREACHABLE
 from router.tables.arguments import as_sequence, trips_of
 from router.tables.reading import is_table
 
-HIERARCHY_PAYS_FROM = 15_000  # trips; fewer take less time by ALT than a contraction takes
-
 
 def find_routes(
     engine: Engine,
     pairs: Any,
     algorithm: str,
-    max_snap_m: float,
+    snap: SnapOptions,
     threads: int,
-    kerb: bool,
 ) -> Routes:
     ends, with_vias = _ends(trips_of(pairs) if is_table(pairs) else as_sequence(pairs, "pairs"))
-    if algorithm == "auto" and engine.prepared.hierarchy_pays(len(ends) / 2 / HIERARCHY_PAYS_FROM):
-        engine.hierarchy()
+    if algorithm == "auto":
+        engine.expect(routes=len(ends) / 2)
     algorithm = engine.choose(algorithm)
-    placed = engine.placer.each(ends, max_snap_m, threads)
-    if kerb:
-        keep_to_kerb(engine.network, placed.records[1::2])
+    placed = engine.placer.each(ends, snap, threads, arrivals=slice(1, None, 2))
     legs = np.empty(len(ends) // 2, LEG)
     # Each call stays under a second even on a large map, so that Ctrl-C acts soon.
     if algorithm == "ch" and engine.prepared.hierarchy:
@@ -71,13 +66,11 @@ def find_routes(
 
     # A trip with stops on the way is found as `route` finds it, and takes the place of its ends' leg.
     via_routes: dict[int, Route] = {}
-    on_the_way = engine.placer.each(
-        [stop for trip in with_vias.values() for stop in trip], max_snap_m, threads
-    )
+    on_the_way = engine.placer.each([stop for trip in with_vias.values() for stop in trip], snap, threads)
     first = offsets([len(trip) for trip in with_vias.values()]).tolist()
     with Progress("Routes with stops on the way", len(with_vias)) as progress:
         for pair, own in zip(with_vias, map(range, first, first[1:]), strict=True):
-            outcome = _via_route(engine, on_the_way, own, algorithm, kerb)
+            outcome = _via_route(engine, on_the_way, own, algorithm)
             problems.pop(pair, None)
             if isinstance(outcome, Route):
                 via_routes[pair] = outcome
@@ -96,12 +89,11 @@ def find_routes(
     )
 
 
-def _via_route(engine: Engine, placed: Stops, own: range, algorithm: str, kerb: bool) -> Route | RouterError:
+def _via_route(engine: Engine, placed: Stops, own: range, algorithm: str) -> Route | RouterError:
     if problem := next(filter(None, map(placed.problems.get, own)), None):
         return problem
     stops = placed.take(own)
-    if kerb:
-        keep_to_kerb(engine.network, stops.records[1:])
+    stops.records["direction"][0] = EITHER  # A trip may leave its start either way.
     try:
         return Route(engine.route(stops, algorithm))
     except NoRouteError as error:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from router.engine.engine import ALGORITHMS, Engine
+from router.engine.placing import SnapOptions
 from router.features.compare.result import Comparison, Exploration
 from router.geocode.locating import StopLike
 from router.route.result import Route
@@ -11,9 +12,9 @@ from router.route.result import Route
 TIMED_RUNS = 5
 
 
-def compare(engine: Engine, ends: Sequence[StopLike], max_snap_m: float) -> Comparison:
+def compare(engine: Engine, ends: Sequence[StopLike], snap: SnapOptions) -> Comparison:
     network = engine.network
-    stops = engine.snap(ends, max_snap_m)
+    stops = engine.snap(ends, snap)
     rows = []
     points = [
         place or tuple(point)
@@ -26,7 +27,7 @@ def compare(engine: Engine, ends: Sequence[StopLike], max_snap_m: float) -> Comp
         times_s = []
         for _ in range(TIMED_RUNS):
             started = time.perf_counter()
-            engine.route(engine.snap(points, max_snap_m), algorithm)
+            engine.route(engine.snap(points, snap), algorithm)
             times_s.append(time.perf_counter() - started)
         forward_edges, backward_edges = engine.settled_edges(stops, algorithm)
         rows.append(

@@ -11,6 +11,7 @@ from router.core.errors import InputError, require
 from router.core.progress import Progress, announce
 from router.core.times import is_length_of_time
 from router.engine.engine import Engine
+from router.engine.placing import SnapOptions
 from router.features.fleet.dispatch import Dispatcher, Duties, why_unassigned
 from router.features.fleet.problem import Work
 from router.features.fleet.result import Plan
@@ -27,7 +28,7 @@ LEAST_FILLING_S = 1
 
 
 def find_plan(
-    engines: Sequence[Engine], orders: Any, vehicles: Any, seconds: float, kerb: bool, max_snap_m: float
+    engines: Sequence[Engine], orders: Any, vehicles: Any, seconds: float, snap: SnapOptions
 ) -> Plan:
     """The first engine is that of the vehicles that name no profile."""
     check_seconds(seconds)
@@ -43,7 +44,7 @@ def find_plan(
     roads = {}
     for engine in dict.fromkeys(chosen):
         own = [vehicle for vehicle, each in enumerate(chosen) if each is engine]
-        roads[engine] = Roads(_at_same_moment(engine, engines[0]), work, sites, own, kerb, max_snap_m)
+        roads[engine] = Roads(_at_same_moment(engine, engines[0]), work, sites, own, snap)
     dispatcher = Dispatcher(work, sites, [roads[engine] for engine in chosen])
     with _interruptible() as interrupted:
         duties = _best_duties(dispatcher, seconds, interrupted)
@@ -72,10 +73,9 @@ def _engine_of(vehicle: Vehicle, engines: Sequence[Engine]) -> Engine:
 
 
 def _at_same_moment(engine: Engine, first: Engine) -> Engine:
-    if not (moment := first.network.info.moment) or engine.network.info.moment:
+    if not (moment := first.network.info.scenario.moment) or engine.network.info.scenario.moment:
         return engine
-    _weekday, _, when = moment.partition(" ")
-    return Engine(frozen(engine, Clock.of(engine).calendar.read(when)), engine.fallback)
+    return Engine(frozen(engine, Clock.of(engine).calendar.read(moment)), engine.fallback)
 
 
 def _best_duties(dispatcher: Dispatcher, seconds: float, interrupted: threading.Event) -> Duties:

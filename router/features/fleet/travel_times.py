@@ -11,9 +11,8 @@ from router.core.errors import NoRouteError
 from router.core.threads import thread_count
 from router.core.times import HOUR_S
 from router.engine.engine import Engine
-from router.engine.failures import no_route
-from router.engine.placing import keep_to_kerb
-from router.engine.stops import Stops
+from router.engine.placing import NO_STOP, SnapOptions, keep_to_kerb
+from router.engine.stops import Stops, no_route
 from router.engine.trip import Trip
 from router.features.fleet.problem import Day, Work
 from router.features.fleet.vehicle_route import Duty, TripWithStays, schedule
@@ -33,7 +32,7 @@ def with_traffic_of(engine: Engine, moment: datetime) -> Engine:
     return Engine(frozen(Engine(dataclasses.replace(engine.prepared, network=network)), moment))
 
 
-def move_to_open_streets(engine: Engine, stops: Stops, spans_s: Array, day: Day, max_snap_m: float) -> None:
+def move_to_open_streets(engine: Engine, stops: Stops, spans_s: Array, day: Day, snap: SnapOptions) -> None:
     """Move each stop as far out as it must be at any time in its span. The driver walks from there."""
     records = stops.records
     for moment, times_s in _states(engine, day, spans_s.min(), spans_s.max()):
@@ -41,7 +40,7 @@ def move_to_open_streets(engine: Engine, stops: Stops, spans_s: Array, day: Day,
         chosen = np.flatnonzero(meets.any(axis=1) & (records["edge"] != NONE))
         points = records[["lat", "lon"]][chosen].tolist()
         given = [stops.places[index] or point for index, point in zip(chosen.tolist(), points, strict=True)]
-        moved = Engine(frozen(engine, moment)).placer.each(given, max_snap_m, thread_count(None)).records
+        moved = Engine(frozen(engine, moment)).placer.each(given, snap, thread_count(None), NO_STOP).records
         is_further = (moved["edge"] != NONE) & (moved["snap_m"] > records["snap_m"][chosen])
         records[chosen[is_further]] = moved[is_further]
 
@@ -94,25 +93,23 @@ class Roads:
     """`paces` tells, for each of its vehicles, how many times as long as `durations_s` its shift takes."""
 
     def __init__(
-        self, engine: Engine, work: Work, sites: Sites, vehicles: list[int], kerb: bool, max_snap_m: float
+        self, engine: Engine, work: Work, sites: Sites, vehicles: list[int], snap: SnapOptions
     ) -> None:
         self.engine = engine
         self._work = work
         self._sites = sites
-        self._kerb = kerb
-        self._max_snap_m = max_snap_m
+        self._snap = snap
         self.paces = dict.fromkeys(vehicles, 1.0)
         self.is_timed = False
         still = engine
-        if not engine.network.info.moment:
+        if not engine.network.info.scenario.moment:
             moment = self._typical_moment(vehicles)
             still = with_traffic_of(engine, moment) if self.is_timed else engine
         self.stops = self._placed(vehicles)
         for vehicle in vehicles:
             for place in sites.ends[vehicle].tolist():
                 if problem := self.stops.problems.get(place):
-                    problem.args = (f"{work.vehicles[vehicle].row}: {problem}",)
-                    raise problem
+                    raise problem.restated(f"{work.vehicles[vehicle].row}: {problem}")
         records = self.stops.records
         durations_s, distances_m = still.table(records, records, thread_count(None))
         self.durations_s = _with_open_end(durations_s, work)
@@ -143,16 +140,16 @@ class Roads:
         return day.moment(distinct_s[typical])
 
     def _placed(self, vehicles: list[int]) -> Stops:
-        stops = self.engine.placer.each(self._sites.given, self._max_snap_m, thread_count(None))
+        stops = self.engine.placer.each(self._sites.given, self._snap, thread_count(None), NO_STOP)
         demands = self._work.demands
         begins_s, ends_s = demands.shifts_s[vehicles].T
         working_s = begins_s.min(), np.minimum(ends_s, begins_s + LONG_DAY_S).max()
         spans_s = np.tile(working_s, (len(stops), 1))
         spans_s[: len(demands.sizes)] = demands.windows_s + np.outer(demands.service_s, (0, 1))
-        move_to_open_streets(self.engine, stops, spans_s.clip(*working_s), self._work.day, self._max_snap_m)
+        move_to_open_streets(self.engine, stops, spans_s.clip(*working_s), self._work.day, self._snap)
         # Houses that only their street stands in for are next to each other, as on any longer trip.
         stops.records["stand_in"] = 0
-        if self._kerb:
+        if self._snap.kerb:
             starts = self._sites.ends[:, 0]
             undirected = stops.records[starts]
             keep_to_kerb(stops.network, stops.records)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array
-from router.engine.timed_trip import TimedTrip
+from router.engine.trip import TimedTrip
 from router.features.fleet.search import Demands
 from router.route.result import Route
 

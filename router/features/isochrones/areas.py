@@ -11,6 +11,7 @@ from router.core.errors import InputError
 from router.core.times import is_length_of_time
 from router.engine.download_margin import exits_on
 from router.engine.engine import Engine
+from router.engine.placing import SnapOptions
 from router.engine.street_times import StreetTimes
 from router.features.isochrones.land import ReachedLand
 from router.features.isochrones.result import Isochrone, Isochrones
@@ -21,7 +22,7 @@ CLEARANCE_DEG = 1e-6  # between one outline and the next, so that rounding canno
 
 
 def find_isochrones(
-    engine: Engine, origin: StopLike, minutes: float | Iterable[float], toward: bool, max_snap_m: float
+    engine: Engine, origin: StopLike, minutes: float | Iterable[float], toward: bool, snap: SnapOptions
 ) -> Isochrones:
     """Return the areas within these times from the origin or, if `toward` is set, to it.
 
@@ -31,7 +32,7 @@ def find_isochrones(
     """
     network = engine.network
     limits = _read_minutes(minutes)
-    placed = engine.snap([origin], max_snap_m)
+    placed = engine.snap([origin], snap)
     stops = placed.records
     network.info.require_times()
 

@@ -16,7 +16,7 @@ from shapely.geometry.base import BaseGeometry
 
 from router.core.arrays import Array, Record, ranges
 from router.core.geometry import METRES_PER_DEGREE, wrapped
-from router.engine import doors
+from router.engine.stops import off_road_m, walking_s
 from router.engine.street_times import StreetTimes
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
@@ -90,7 +90,7 @@ class ReachedLand:
         return claiming
 
     def _walk_s(self, from_street_m: Array) -> Array:
-        seconds: Array = doors.walking_s(self._network, doors.off_road_m(self._network, from_street_m))
+        seconds: Array = walking_s(self._network, off_road_m(self._network, from_street_m))
         return seconds
 
     def within(self, seconds: float) -> BaseGeometry:

@@ -24,7 +24,7 @@ def isochrone_map(areas: Isochrones, network: Network, tiles: Any) -> folium.Map
     spokes = np.insert(rim, np.arange(len(rim)), ends[1], axis=0)
     data = {
         "heading": "Time to get here" if areas.toward else "Time from here",
-        "travel": travel_words(network) + network.traffic_assumed,
+        "travel": travel_words(network) + network.traffic_suffix,
         "stop": {"mark": "A", "label": origin.label, "note": origin.note, "at": at, "road": road},
         "notes": [note for note in areas.notes if note != origin.note],  # that one is shown under the stop
         "areas": [_area_data(area, origin.road_lon) for area in areas],

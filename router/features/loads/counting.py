@@ -11,7 +11,8 @@ from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.progress import Progress, progress_after
 from router.engine.engine import Engine
-from router.features.batch.routing import HIERARCHY_PAYS_FROM, find_routes
+from router.engine.placing import SnapOptions
+from router.features.batch.routing import find_routes
 from router.features.loads.result import Loads
 from router.jit.kernels import kernel
 from router.storage.scratch import untouched
@@ -36,9 +37,7 @@ def weighed_trips(table: Any, trips: Any, weights: Any) -> tuple[Any, Any, list[
     return trips, values, [f"Each row counts as much as its column {name!r} says."]
 
 
-def find_loads(
-    engine: Engine, pairs: Any, weights: Any, max_snap_m: float, threads: int, kerb: bool
-) -> Loads:
+def find_loads(engine: Engine, pairs: Any, weights: Any, snap: SnapOptions, threads: int) -> Loads:
     notes: list[str] = []
     if hasattr(pairs, "columns"):
         pairs, weights, notes = weighed_trips(pairs, trips_of(pairs), weights)
@@ -59,15 +58,14 @@ def find_loads(
     total = 0.0
     with Progress("Loads", expected, " trips") as progress:
         for batch in _batches(pairs):
-            if engine.prepared.hierarchy_pays((expected or count) / HIERARCHY_PAYS_FROM):
-                engine.hierarchy(threads)
+            engine.expect(routes=expected or count, threads=threads)
             own = np.full(len(batch), each) if amounts is None else amounts[count : count + len(batch)].copy()
             if len(own) < len(batch):
                 raise InputError(
                     f"Give a weight for each pair: there are more than {count + len(own):,} pairs."
                 )
             with progress_after(np.inf if count or len(batch) == TRIPS_PER_BATCH else 1):
-                routes = find_routes(engine, batch, "auto", max_snap_m, threads, kerb)
+                routes = find_routes(engine, batch, "auto", snap, threads)
             problems |= {count + pair: problem for pair, problem in routes.problems.items()}
             own[list(routes.problems)] = 0
             tally.add(*routes.edge_runs(), own)

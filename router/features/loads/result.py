@@ -58,7 +58,9 @@ class _OnStreets(MappedRows):
         order = np.where(
             against.repeat(counts), (first[1:] - 1).repeat(counts) - steps, np.arange(len(points))
         )
-        return Rows(columns | self._amounts(), points[order], counts).of_scenario(self._network.info.scenario)
+        return Rows(columns | self._amounts(), points[order], counts).of_scenario(
+            self._network.info.scenario.changes
+        )
 
     def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
         """Return a map on which each direction of a street is as wide as its amount.

@@ -10,8 +10,7 @@ from router.engine.snapping import project
 from router.features.matching.model import FOLLOWER, apart_m, chord_m, reach_m
 from router.features.matching.transitions import Workspace
 from router.features.matching.viterbi import Trellis
-from router.graph.street_index import StreetIndex
-from router.graph.streets import edge_of, is_against, reverse
+from router.graph.streets import StreetIndex, edge_of, is_against, part_of_edge, reverse
 from router.jit.kernels import Bundle, allocating_kernel, helper, inlined, signed
 from router.search.graph import FORWARD, NONE, cheapest_arc, slot_of
 
@@ -150,8 +149,8 @@ def _measure(work: Workspace, stretches: Array, parts: Array) -> None:
         record = turns.directed_edges[part.edge]
         length_cm = work.index.edges[edge_of(part.edge)].length_cm
         whole_ms = signed(record.duration_ms)
-        part.cost = record.cost * part.to_cm // length_cm - record.cost * part.from_cm // length_cm
-        part.duration_ms = whole_ms * part.to_cm // length_cm - whole_ms * part.from_cm // length_cm
+        part.cost = part_of_edge(record.cost, part.from_cm, part.to_cm, length_cm)
+        part.duration_ms = part_of_edge(whole_ms, part.from_cm, part.to_cm, length_cm)
         if index + 1 < stretch.last_part and not parts[index + 1].turns_round:
             arc = cheapest_arc(
                 turns.graph, slot_of(part.vertex, FORWARD), slot_of(parts[index + 1].vertex, FORWARD)

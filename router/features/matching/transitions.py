@@ -27,9 +27,8 @@ from router.features.matching.model import (
     weight_m,
 )
 from router.graph.network import Network
-from router.graph.street_index import StreetIndex
-from router.graph.streets import directed_edge, edge_of, is_against, reverse
-from router.graph.turns import Access, TurnGraph
+from router.graph.streets import StreetIndex, directed_edge, edge_of, is_against, reverse
+from router.graph.turns import Permission, TurnGraph
 from router.jit.kernels import helper, inlined, signed
 from router.search import heap
 from router.search.graph import FORWARD, NONE, UNREACHABLE, arc_range, slot_of, vertex_of
@@ -256,7 +255,7 @@ def _follow(
             reached = score + (TURNING_AT_DEAD_END if is_dead_end else TURNING_ROUND)
         else:
             reached = score + weight_m(model, 0, turns.delays_ms[turns.delays[arc]]) / search.beta_m
-            if 0 < turns.entry_costs[Access.DESTINATION.value] <= cost - record.cost:
+            if 0 < turns.entry_costs[Permission.DESTINATION.value] <= cost - record.cost:
                 reached += ENTERING_RESTRICTED
         if cost >= UNREACHABLE or reached + to_go >= search.limit or search.label_count == MOST_LABELS:
             continue

@@ -4,7 +4,7 @@ from typing import Any
 
 from router.core.errors import InputError
 from router.engine.engine import Engine
-from router.engine.placing import at_kerb
+from router.engine.placing import NO_STOP, SnapOptions
 from router.features.matrix.result import Matrix, problems_of
 from router.tables.arguments import as_sequence
 
@@ -15,9 +15,8 @@ def find_matrix(
     engine: Engine,
     origins: Any,
     destinations: Any,
-    max_snap_m: float,
+    snap: SnapOptions,
     threads: int,
-    kerb: bool,
 ) -> Matrix:
     origins = as_sequence(origins, "origins")
     destinations = origins if destinations is None else as_sequence(destinations, "destinations")
@@ -26,9 +25,9 @@ def find_matrix(
             f"A matrix of {len(origins):,} × {len(destinations):,} is over the limit of "
             f"{MAX_MATRIX_CELLS:,} cells in memory. Write it in blocks with matrix_to_parquet."
         )
-    rows = engine.placer.each(origins, max_snap_m, threads)
-    columns = rows if destinations is origins else engine.placer.each(destinations, max_snap_m, threads)
-    targets = at_kerb(engine.network, columns.records) if kerb else columns.records
+    rows = engine.placer.each(origins, snap, threads, NO_STOP)
+    columns = rows if destinations is origins else engine.placer.each(destinations, snap, threads, NO_STOP)
+    targets = engine.placer.as_arrivals(columns.records, snap)
     duration_s, distance_m = engine.table(rows.records, targets, threads)
     return Matrix(
         duration_s=duration_s,

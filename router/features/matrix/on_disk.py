@@ -16,7 +16,7 @@ from router.core.files import PathLike
 from router.core.progress import Progress
 from router.core.threads import in_threads
 from router.engine.engine import Engine
-from router.engine.placing import at_kerb
+from router.engine.placing import NO_STOP, SnapOptions
 from router.features.matrix.folder import Block, Layout, claimed, encode, store
 from router.features.matrix.result import StoredMatrix, problems_of
 from router.graph.network import Network
@@ -45,10 +45,9 @@ def stream_matrix(
     folder: PathLike,
     origins: Any,
     destinations: Any,
-    max_snap_m: float,
+    snap: SnapOptions,
     threads: int,
     client: Any,
-    kerb: bool,
 ) -> StoredMatrix:
     """`client` is None for this machine, else a Dask client or its scheduler's address."""
     require("pyarrow.parquet", "parquet")
@@ -58,12 +57,12 @@ def stream_matrix(
             from router.features.matrix import cluster as dask_client
 
             client = held.enter_context(dask_client.connected(client))
-        rows = columns = engine.placer.each(as_sequence(origins, "origins"), max_snap_m, threads)
+        rows = columns = engine.placer.each(as_sequence(origins, "origins"), snap, threads, NO_STOP)
         if destinations is not None and destinations is not origins:
             given = as_sequence(destinations, "destinations")
-            columns = engine.placer.each(given, max_snap_m, threads)
+            columns = engine.placer.each(given, snap, threads, NO_STOP)
         sources = rows.records
-        targets = at_kerb(engine.network, columns.records) if kerb else columns.records
+        targets = engine.placer.as_arrivals(columns.records, snap)
         layout = Layout.of(len(sources), len(targets))
         blocks = list(layout.blocks())
         manifest = _manifest(engine.network, sources, targets, layout)

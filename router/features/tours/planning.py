@@ -10,11 +10,10 @@ from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.threads import thread_count
 from router.engine.engine import Engine
-from router.engine.failures import no_route
-from router.engine.placing import keep_to_kerb
+from router.engine.placing import SnapOptions
 from router.engine.snapping import EITHER
-from router.engine.stops import Stops
-from router.engine.via_stops import as_one_trip
+from router.engine.stops import Stops, no_route
+from router.engine.via_stops import allow_unknown_houses
 from router.features.tours.result import Tour
 from router.features.tours.tsp import best_order, require_solver
 from router.tables.arguments import as_sequence
@@ -27,21 +26,18 @@ def find_tour(
     stops: Any,
     round_trip: bool,
     keep_last: bool,
-    max_snap_m: float,
-    kerb: bool,
+    snap: SnapOptions,
 ) -> Tour:
     given = as_sequence(stops, "stops")
     if not 2 <= len(given) <= MAX_TOUR_STOPS:
         advice = "Add a stop." if len(given) < 2 else "Split them into several tours."
         raise InputError(f"A tour takes from 2 to {MAX_TOUR_STOPS:,} stops, not {len(given):,}. {advice}")
     require_solver(len(given))
-    placed = engine.placer.each(given, max_snap_m, thread_count(None))
+    placed = engine.placer.each(given, snap, thread_count(None))
     last = len(given) - 1 if keep_last and not round_trip else None
     if placed.problems:
         raise _blamed(placed.problems, len(placed))
-    if kerb:
-        keep_to_kerb(engine.network, placed.records)
-    return tour_through(engine, placed, round_trip, 0, last, leaves_either_way=kerb)
+    return tour_through(engine, placed, round_trip, 0, last, leaves_either_way=snap.kerb)
 
 
 def tour_through(
@@ -53,7 +49,7 @@ def tour_through(
     leaves_either_way: bool = False,
 ) -> Tour:
     """Return the tour of stops that are all placed. An end that is None is free."""
-    records = as_one_trip(placed.records)
+    records = allow_unknown_houses(placed.records)
     durations_s, distances_m = engine.table(records, records, thread_count(None))
     costs = distances_m if engine.network.info.metric == "distance" else durations_s
     order = best_order(costs, round_trip, first, last)
@@ -85,7 +81,5 @@ def _check_legs(engine: Engine, placed: Stops, costs: Array, visits: list[int]) 
 def _blamed(problems: Mapping[int, RouterError], count: int) -> RouterError:
     """Name every bad stop, in an error of the first one's type. `problems` lets a caller name their rows."""
     reasons = {position: str(problems[position]) for position in sorted(problems)}
-    error = problems[min(problems)]
-    error.args = ("\n".join(f"Stop {at + 1} of {count}: {why}" for at, why in reasons.items()),)
-    vars(error).update(position=min(problems), problems=reasons)
-    return error
+    message = "\n".join(f"Stop {at + 1} of {count}: {why}" for at, why in reasons.items())
+    return problems[min(problems)].restated(message, reasons)

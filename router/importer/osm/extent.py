@@ -7,8 +7,8 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.geometry import E7
 from router.core.progress import Progress
-from router.graph.coverage import MAIN_ROADS, RIM_M, THROUGH_ROADS, is_inside
 from router.graph.extract import MISSING, Extract, Nodes, Ways, positions_in
+from router.graph.info import MAIN_ROADS, RIM_M, THROUGH_ROADS, is_inside
 from router.importer.osm.inventory import Inventory, OsmFile
 from router.storage.scratch import Column
 

@@ -21,7 +21,7 @@ from router.graph.streets import (
     is_against,
     reverse,
 )
-from router.graph.turns import Access, TurnGraph, turn_arc
+from router.graph.turns import Permission, TurnGraph, turn_arc
 from router.jit.kernels import allocating_kernel, helper, inlined, prefetch, signed
 from router.route.directions.roads import ELEVATOR, ROAD, STEPS, read_road
 from router.search.graph import NONE, UNREACHABLE
@@ -34,7 +34,7 @@ LEVEL, BY_STEPS, BY_LIFT = range(3)  # a stretch's `climb`: it is steps or a lif
 HAS_TOLL = TOLL
 HAS_FORD = FORD
 AFTER_CLOSED_EXIT = CLOSED_EXIT
-_PRIVATE = int(Access.PRIVATE)
+_PRIVATE = int(Permission.PRIVATE)
 
 
 class Course(NamedTuple):

@@ -12,7 +12,7 @@ from router.core.arrays import Array, Record
 from router.core.geometry import bearing_deg
 from router.core.place import Stop
 from router.core.units import format_distance
-from router.engine.doors import FAR_M
+from router.engine.stops import FAR_M
 from router.engine.trip import Trip
 from router.graph.profile import WALKING
 from router.profiles.countries import units_at

@@ -13,7 +13,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.jit.kernels import helper, inlined, kernel, pasted, prefetch, signed, unsigned
-from router.search.ch.transit import cross, lowest_transit_rank
+from router.search.ch.transit import cross_transit, lowest_transit_rank
 from router.search.graph import (
     ARC,
     BACKWARD,
@@ -93,7 +93,7 @@ def gap_bits_of(upward: Graph) -> int:
     return 31 - len(upward.arcs).bit_length()
 
 
-class Found(NamedTuple):
+class HierarchyPath(NamedTuple):
     """What a search of the hierarchy found. The path itself is left in the workspace."""
 
     cost: int  # the cost to beat, if no path beats it
@@ -125,11 +125,11 @@ def _relax(
     label = work.labels[unsigned(slot)]
     is_better = cost < cost_of(label)
     is_new = is_better & (label.saving == 0)
-    joins = is_better & (label.note == 0) & (slot < ceiling)
+    joins = is_better & (label.extra == 0) & (slot < ceiling)
     work.touched[unsigned(touched + 1)] = queue[unsigned(size)] = slot
     label.saving = max(label.saving, UNREACHABLE - cost)
     label.parent += (parent - label.parent) * is_better
-    label.note |= joins
+    label.extra |= joins
     label.state |= SETTLED * is_better
     return size + joins, touched + is_new
 
@@ -179,7 +179,7 @@ def _climb(
         queue, next_queue, count, size = next_queue, queue, size, 0
         _prefetch_round(upward, work, queue[:count])
         for slot in queue[:count]:
-            labels[unsigned(slot)].note = 0
+            labels[unsigned(slot)].extra = 0
             cost = cost_of(labels[unsigned(slot)])
             through = cost + cost_of(labels[unsigned(opposite(slot))])
             if through < best:
@@ -269,7 +269,7 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
 @helper
 def search_hierarchy(
     hierarchy: Hierarchy, transit: Array, work: Workspace, sources: Array, targets: Array, best: int
-) -> Found:
+) -> HierarchyPath:
     """Find the cheapest path from any source seed to any target seed, if it costs less than `best`.
 
     `transit` is the hierarchy's `transit_table`.
@@ -277,7 +277,7 @@ def search_hierarchy(
     ceiling = slot_of(lowest_transit_rank(hierarchy.upward, transit), FORWARD)
     best, meeting = _climb(hierarchy, ceiling, work, sources, targets, best)
     settled = signed(work.touched[0])
-    best, top = cross(hierarchy.upward, transit, work, best)
+    best, top = cross_transit(hierarchy.upward, transit, work, best)
     meeting = meeting if top == NONE else top
     length = duration_ms = length_cm = 0
     if meeting != NONE:
@@ -295,7 +295,7 @@ def search_hierarchy(
                 work.path[0] = seed.vertex
         if max(duration_ms, length_cm) >= UNREACHABLE:
             length = NONE
-    return Found(
+    return HierarchyPath(
         cost=best, vertex_count=length, settled=settled, duration_ms=duration_ms, length_cm=length_cm
     )
 

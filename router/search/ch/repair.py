@@ -18,8 +18,19 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.progress import Progress
-from router.jit.kernels import helper, inlined, kernel, signed, unsigned
-from router.jit.lanes import LANES, add, filled, load, store, where_less
+from router.jit.kernels import (
+    LANES,
+    add,
+    filled,
+    helper,
+    inlined,
+    kernel,
+    load,
+    signed,
+    store,
+    unsigned,
+    where_less,
+)
 from router.search import heap
 from router.search.ch.draft import Draft, offer, recost
 from router.search.ch.query import Hierarchy
@@ -201,7 +212,7 @@ def examine(draft: Draft, near: Surroundings, rank: int) -> int:
 # from the bottom up. A new shortcut makes new valleys, so its lower end is suspect in turn. The same test
 # finds the original arcs that were left out because another path beat them, and may now be needed.
 
-MOST_GROWTH = 1.5  # Ranks that need more arcs than this suit the new costs badly.
+MAX_GROWTH = 1.5  # Ranks that need more arcs than this suit the new costs badly.
 STEPS_PER_CALL = 1 << 24  # keeps each kernel call well under a second
 
 
@@ -213,7 +224,7 @@ def repair(
     `measures` has a MEASURE for each entry of graph.arcs. `changed` lists those where it or the cost is new.
     """
     count = len(old.ranks)
-    room = min(int(MOST_GROWTH * len(old.halves)) + len(graph.arcs) // 2, MAX_LINKS)
+    room = min(int(MAX_GROWTH * len(old.halves)) + len(graph.arcs) // 2, MAX_LINKS)
     with Progress("Updating the hierarchy", count) as progress:
         draft = Draft.of(old, room)
         _recost_changed(old.ranks, graph, changed, draft)

@@ -11,8 +11,20 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.jit.kernels import allocating_kernel, helper, inlined, signed, unsigned
-from router.jit.lanes import LANES, Lanes, add, filled, load, store, where_less
+from router.jit.kernels import (
+    LANES,
+    Lanes,
+    add,
+    allocating_kernel,
+    filled,
+    helper,
+    inlined,
+    load,
+    signed,
+    store,
+    unsigned,
+    where_less,
+)
 from router.search.ch.query import Hierarchy
 from router.search.graph import MEASURED_SEED, NONE, UNREACHABLE, arc_range, slot_of, vertex_of
 from router.storage.scratch import untouched
@@ -22,7 +34,7 @@ COST, DURATION, LENGTH = range(3)
 Paths: TypeAlias = tuple[Lanes, Lanes, Lanes]  # a row, while it is in registers
 
 
-class Space(NamedTuple):
+class SweepSpace(NamedTuple):
     """Scratch for one thread. Only as much of it is ever touched as the stops need."""
 
     places: Array  # of each rank in `order`, counting from 1; all zero between uses
@@ -40,8 +52,8 @@ class Descent(NamedTuple):
     arcs: Array  # as MEASURED_SEED, whose `vertex` is the row of the vertex that the arc comes from
 
 
-def new_space(vertex_count: int) -> Space:
-    return Space(
+def new_space(vertex_count: int) -> SweepSpace:
+    return SweepSpace(
         places=untouched((vertex_count,), np.int32),
         order=untouched((vertex_count,), np.uint32),
         stack=untouched((vertex_count,), np.uint32),
@@ -50,13 +62,13 @@ def new_space(vertex_count: int) -> Space:
 
 
 @inlined
-def _position(space: Space, rank: int) -> int:
+def _position(space: SweepSpace, rank: int) -> int:
     """Return where a rank stands in `order`, or NONE."""
     return signed(space.places[unsigned(rank)]) - 1
 
 
 @helper
-def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: Space) -> int:
+def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: SweepSpace) -> int:
     """List the ranks that a side can climb to from the seeds, each after all above it; return their number.
 
     Depth first, so that a row is mostly read soon after it was written, while it is still in the cache.
@@ -85,7 +97,9 @@ def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: Space) -> 
     return count
 
 
-def descent_to(hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int, space: Space) -> Descent:
+def descent_to(
+    hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int, space: SweepSpace
+) -> Descent:
     """Select the descent to the stops that have these seeds on this side."""
     neighbours_together = seeds.take(np.argsort(seeds["vertex"]))
     ranks, first, arcs = _select(hierarchy, first_seed, seeds, neighbours_together, side, space)
@@ -94,7 +108,7 @@ def descent_to(hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int,
 
 @allocating_kernel
 def _select(
-    hierarchy: Hierarchy, first_seed: Array, seeds: Array, in_order: Array, side: int, space: Space
+    hierarchy: Hierarchy, first_seed: Array, seeds: Array, in_order: Array, side: int, space: SweepSpace
 ) -> tuple[Array, Array, Array]:
     """Return a Descent's `ranks`, `first` and `arcs`, the arcs still naming positions in `ranks`."""
     upward = hierarchy.upward
@@ -187,7 +201,7 @@ def _better(best: Paths, before: Paths, arc_cost: int, measure: Record) -> Paths
 
 @helper
 def _climb(
-    hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int, space: Space, rows: Array
+    hierarchy: Hierarchy, first_seed: Array, seeds: Array, side: int, space: SweepSpace, rows: Array
 ) -> None:
     """Fill in a row for each rank that `space` lists, with a lane for each stop."""
     for row in range(len(rows)):
@@ -217,7 +231,9 @@ def _gather(descent: Descent, number: int, rows: Array, best: Paths) -> Paths:
 
 
 @helper
-def _descend(descent: Descent, space: Space, climbed: Array, durations_s: Array, distances_m: Array) -> None:
+def _descend(
+    descent: Descent, space: SweepSpace, climbed: Array, durations_s: Array, distances_m: Array
+) -> None:
     """Carry the climbed rows down to the descent's stops, and fill in a row of both tables for each lane."""
     rows = space.rows
     spare = len(descent.ranks)  # no vertex has this row, so each stop uses it in turn
@@ -246,7 +262,7 @@ def sweep(
     seeds: Array,
     side: int,
     descent: Descent,
-    space: Space,
+    space: SweepSpace,
     durations_s: Array,
     distances_m: Array,
 ) -> None:

@@ -77,7 +77,7 @@ def _list_access(work: Workspace, lowest: int, side: int, found: Array) -> int:
 
 
 @helper
-def cross(upward: Graph, table: Array, work: Workspace, best: int) -> tuple[int, int]:
+def cross_transit(upward: Graph, table: Array, work: Workspace, best: int) -> tuple[int, int]:
     """Look for a path between the two sides' access ranks that costs less than `best`.
 
     Returns its cost (else `best`) and its highest rank (else NONE), up to which the labels' parents now lead.

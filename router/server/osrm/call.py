@@ -177,6 +177,6 @@ class Call:
 
     def answer(self, results: dict[str, Any], **waypoints: list[dict[str, Any]]) -> dict[str, Any]:
         answer = {"code": "Ok", **results, **({} if self._skips_waypoints else waypoints)}
-        if changes := self._city._engine.network.info.scenario:
+        if changes := self._city._engine.network.info.scenario.changes:
             answer["scenario"] = changes
         return answer

@@ -95,7 +95,7 @@ def trip(call: Call) -> Job:
         try:
             tour = tour_through(call.engine, stops, is_round, first, last)
         except NoRouteError as error:
-            position = vars(error).get("position", 0)
+            position = error.position
             raise Refusal(
                 "NoTrips", f"No legal trip visits coordinate {position} and all the others."
             ) from None

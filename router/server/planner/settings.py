@@ -32,10 +32,10 @@ def page_settings(site: Site) -> dict[str, Any]:
         "profiles": [
             {
                 "name": name,
-                "travel": TRAVEL.get(name, name) + city._engine.network.ground,
-                "scenario": city._engine.network.info.scenario,
-                "hasClock": city._engine.network.info.moment is None,
-                "trafficAssumed": city._engine.network.traffic_assumed,
+                "travel": TRAVEL.get(name, name) + city._engine.network.terrain_suffix,
+                "scenario": city._engine.network.info.scenario.changes,
+                "hasClock": city._engine.network.info.scenario.moment is None,
+                "trafficAssumed": city._engine.network.traffic_suffix,
                 "hasClosures": has_closures(city._engine.network),
                 "avoidable": _avoidable(city._engine.network.info.profile.mode),
             }

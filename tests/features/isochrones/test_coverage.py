@@ -10,7 +10,7 @@ import shapely
 from drawing import Drawing
 from router import Router
 from router.core.area import rings_of
-from router.graph.coverage import Coverage
+from router.graph.info import Coverage
 
 # The main road runs far out of the box from 1 to 2.
 TOWN = Drawing(
