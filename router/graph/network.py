@@ -11,6 +11,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
+from router.core.notes import Note
 from router.graph.connectivity import mark_main_networks, strong_components
 from router.graph.info import Coverage, MapInfo, box_rings
 from router.graph.land import Land
@@ -72,11 +73,14 @@ class Network:
         return Coverage.of(self.info.coverage or box_rings(self.bounds))
 
     @property
-    def notes(self) -> list[str]:
-        """What every result on this network must say."""
-        changes = "; ".join(self.info.scenario.changes)
-        of_heights = self.heights.notes if self.heights and self.info.profile.mode != DRIVING else []
-        return [f"In this scenario: {changes}."] * bool(changes) + of_heights
+    def notes(self) -> list[Note]:
+        """The notes that every result on this network carries: its scenario, and gaps in its elevation."""
+        notes = []
+        if scenario := self.info.scenario:
+            notes.append(Note("scenario", f"In this scenario: {'; '.join(scenario.changes)}."))
+        if self.heights and self.info.profile.mode != DRIVING:
+            notes += self.heights.notes
+        return notes
 
     @property
     def terrain_suffix(self) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from router.core.arrays import Array, Strings, offsets, ranges
 from router.core.errors import InputError
+from router.core.notes import Note
 from router.graph.streets import Streets
 from router.jit.kernels import inlined
 from router.storage.packed import PackedNumbers
@@ -33,10 +34,11 @@ class Heights:
     source: Strings  # one text: what the rasters were called
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         if (share := self.guessed_share[0]) < NOTABLE_SHARE:
             return []
-        return [f"The elevation data misses {share:.0%} of this map's streets, whose hills are not counted."]
+        text = f"The elevation data misses {share:.0%} of this map's streets, whose hills are not counted."
+        return [Note("elevation", text)]
 
     def samples(self, edges: Array) -> tuple[Array, Array]:
         """Return the heights of these edges in metres, end to end, and how many each has."""

@@ -273,7 +273,7 @@ def retime(
         try:
             moment, search_side = read_time(engine, departures[pair], arrivals[pair])
             return Route(
-                trip_to_open_streets(engine, untimed.trip.stops, moment, search_side, algorithm, snap)
+                trip_to_open_streets(engine, untimed._trip.stops, moment, search_side, algorithm, snap)
             )
         except RouterError as error:
             return error.with_traceback(None)
@@ -282,7 +282,7 @@ def retime(
         Clock.of(engine).states(_timed_algorithm(algorithm))  # Make its tables once, and not in every thread.
     with Progress("Routes by the clock", len(timed)) as progress:
         for pair, outcome in zip(timed, in_threads(find, timed, threads), strict=True):
-            routes.put(pair, outcome)
+            routes._put(pair, outcome)
             progress.advance()
 
 

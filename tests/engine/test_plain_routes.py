@@ -7,7 +7,6 @@ import pytest
 
 from router import Router, RouterError
 from router.engine import plain_routes
-from router.engine import trip as shape
 from router.route.result import Route
 
 
@@ -48,7 +47,7 @@ def test_it_can_be_pickled_before_its_trip_is_made(sample):
 def test_a_shape_with_more_points_than_usual_is_whole(sample, monkeypatch):
     trip = sample.route("Bulevardi 14", "Unioninkatu 45")._trip
     expected = [part.tolist() for part in trip.shape()]
-    monkeypatch.setattr(shape, "USUAL_POINTS_PER_EDGE", 0)
+    monkeypatch.setattr("router.engine.trip.USUAL_POINTS_PER_EDGE", 0)
     assert [part.tolist() for part in trip.shape()] == expected
 
 

@@ -13,7 +13,6 @@ import router
 from command import run
 from drawing import Drawing
 from router import AmbiguousAddressError, InputError, NoRouteError, Router
-from router.engine import engine as matrix_rows
 from router.graph.streets import CLOSED
 
 PICTURE = """
@@ -124,7 +123,7 @@ def test_speeds_may_rise_and_fall_and_scenarios_add_up(tmp_path):
 
 @pytest.mark.parametrize("speeds_kmh", [(2, 5), (5, 150)], ids=["rising costs", "falling costs"])
 def test_routes_and_matrices_stay_exact(speeds_kmh, monkeypatch):
-    monkeypatch.setattr(matrix_rows, "TREES_PER_CONTRACTION", 1e9)
+    monkeypatch.setattr("router.engine.engine.TREES_PER_CONTRACTION", 1e9)
     sample = Router.sample().prepare()
     chance = random.Random(1)
     points = [(chance.uniform(60.166, 60.177), chance.uniform(24.938, 24.951)) for _ in range(60)]

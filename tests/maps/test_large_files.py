@@ -19,7 +19,7 @@ from drawing import Drawing
 from router import InputError, MapFileError, Router
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.streets import WELL_CONNECTED, Streets
-from router.maps import prepared as basis
+from router.maps import prepared
 from router.maps.opening import SAMPLE
 from router.search.ch import contraction
 from router.storage import store
@@ -161,8 +161,8 @@ def test_prepare_writes_one_file(tmp_path, monkeypatch):
 def test_a_prepare_that_is_told_to_stop_leaves_nothing(sample, tmp_path):
     program = f"""import time
 from router.cli import main
-from router.maps import lazy_hierarchy as basis
-basis.contract = lambda *_: print(flush=True) or time.sleep(100)
+from router.maps import prepared
+prepared.contract = lambda *_: print(flush=True) or time.sleep(100)
 main(["prepare", {str(SAMPLE)!r}, "--metric", "distance", "-o", {str(tmp_path / "city.router")!r}])"""
     settings = os.environ | {"ROUTER_CACHE": str(tmp_path / "cache"), "TMPDIR": str(tmp_path)}
     root = Path(router.__file__).parents[1]
@@ -198,7 +198,7 @@ def test_what_is_written_is_freed_before_the_contraction(tmp_path, monkeypatch):
     city = Router.open(SAMPLE, cache_dir=tmp_path, keep=False)
     cost, landmarks, held = city.route(*TRIP).cost, weakref.ref(city._engine.prepared.landmarks), []
     monkeypatch.setattr(
-        basis, "contract", lambda *given: held.append(landmarks()) or contraction.contract(*given)
+        prepared, "contract", lambda *given: held.append(landmarks()) or contraction.contract(*given)
     )
     city.prepare(save_as=tmp_path / "city.router")
     assert held == [None] and city.route(*TRIP, algorithm="ch").cost == cost

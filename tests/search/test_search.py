@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kernels import Heap, Searcher
-from router.search import dijkstra as local_trees
+from router.search import dijkstra
 from router.search.dijkstra import corridor, grow_to, tree_from
 from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, slot_of
 from router.search.landmarks import SELECTIONS
@@ -135,7 +135,7 @@ def test_a_local_tree_settles_the_goals_within_their_ceilings(case, side, seed):
     goals = rng.integers(case.size, size=3)
     ceilings = expected[goals] + rng.choice([-1, 0, 0, 1, 500, UNREACHABLE], 3)
 
-    with patch.multiple(local_trees, FIRST_ROUND=1, LOOKING_BACK=1 / 8):
+    with patch.multiple(dijkstra, FIRST_ROUND=1, LOOKING_BACK=1 / 8):
         grow_to(case.searcher.graph, work, np.array(seeds, SEED), side, goals, ceilings)
 
     labels = work.labels[slot_of(np.arange(case.size), side)]
@@ -150,7 +150,7 @@ def test_a_corridor_holds_just_the_paths_within_the_limit(case, slack):
     costs = np.array([case.true_costs(ends[side], side) for side in (FORWARD, BACKWARD)])
     limit = min(int(costs.sum(axis=0).min()) + slack, UNREACHABLE - 1)
 
-    with patch.object(local_trees, "FIRST_ROUND", 2):
+    with patch.object(dijkstra, "FIRST_ROUND", 2):
         found = corridor(case.searcher.graph, case.searcher.work, *(np.array(e, SEED) for e in ends), limit)
 
     assert found.vertices.tolist() == np.flatnonzero(costs.sum(axis=0) <= limit).tolist()
