@@ -20,9 +20,8 @@ from router.tables.options import Input
 from router.tables.reading import is_label_of_totals, is_table
 from router.tables.records import from_frame, geometry_of, header_of
 from router.tables.sheet import Sheet
-from router.tables.stop_columns import holds_stop
-from router.tables.stops import StopSheet, read_stops, row_names, row_titles, stop_parts
-from router.tables.trips import PLANNED_NAMES, end_parts, planned_times, read_trips, via_marks
+from router.tables.stops import StopSheet, holds_stop, read_stops, row_names, row_titles, stop_parts
+from router.tables.trips import PLANNED_NAMES, end_parts, planned_times, read_trips, via_roles
 
 
 class Given:
@@ -155,7 +154,7 @@ def _trips_by_column(frame: Any) -> Any:
     if not hasattr(frame, "columns"):
         return None
     header = header_of(frame)
-    if via_marks(header) or find_column(header, PLANNED_NAMES) is not None:
+    if via_roles(header) or find_column(header, PLANNED_NAMES) is not None:
         return None
     if ends := end_parts(header):
         return _points(frame, ends)
@@ -165,7 +164,7 @@ def _trips_by_column(frame: Any) -> Any:
 
 
 def _points(frame: Any, stops: Sequence[Parts]) -> Array | None:
-    """Return the stops' lat and lon columns side by side, if numbers alone say where every stop is."""
+    """Return the stops' lat and lon columns side by side, or None if some row needs more than these."""
     if not all(len(parts.get(axis, ())) for parts in stops for axis in ("lat", "lon")):
         return None
     chosen = [parts[axis][0] for parts in stops for axis in ("lat", "lon")]
@@ -178,19 +177,18 @@ def _points(frame: Any, stops: Sequence[Parts]) -> Array | None:
     points = np.column_stack(columns)
     if len(frame) and is_label_of_totals(next(iter(np.asarray(frame.tail(1).to_numpy())[0]))):
         return None
+    # A row with no coordinates falls back on its address, which takes reading the cells.
     has_address = any(parts.keys() - {"lat", "lon"} for parts in stops)
     return None if has_address and (np.isnan(points) | (points == 0)).any() else points
 
 
 def _may_be_in_order(header: Sequence[str]) -> bool:
-    """Tell whether no name speaks against taking the columns as lat before lon, and start before end."""
+    """Tell whether the columns may be read as lat, lon and as start, end: no name says otherwise."""
     for index, name in enumerate(header):
         other_axis = ("lat",) if index % 2 else ("lon", "lng")
         other_end = words.TO if index < len(header) / 2 else words.FROM
-        said = set(words_in(name))
-        if any(axis in folded(name) for axis in other_axis) or said & {
-            *other_end,
-            "x" if index % 2 == 0 else "y",
-        }:
+        name_words = set(words_in(name))
+        other_letter = "y" if index % 2 else "x"
+        if any(axis in folded(name) for axis in other_axis) or name_words & {*other_end, other_letter}:
             return False
     return True

@@ -10,7 +10,8 @@ from router.core.errors import InputError
 from router.tables import words
 from router.tables.sheet import Sheet
 
-# For each key of words.PARTS that a header has, its columns, with the likeliest first.
+# The columns that hold each part of one stop, such as "street" or "lat", with the likeliest first. The keys
+# are those of words.PARTS, and "named" for the columns that the user named as the address.
 Parts: TypeAlias = dict[str, list[int]]
 
 
@@ -27,6 +28,7 @@ class Named(NamedTuple):
         return self
 
     def wanted(self, usual: str) -> str:
+        """Return the names for a message about missing columns, or `usual` if none was named."""
         return " and ".join(repr(name) for name in self if name) or usual
 
 
@@ -34,6 +36,7 @@ UNNAMED = Named()
 
 
 def folded(name: str) -> str:
+    """Return a name in lower case, without accents, spaces or punctuation. "#" and "N°" become "no"."""
     spelled_out = re.sub("#|[nN]\\.?°", " no ", unicodedata.normalize("NFKD", name))
     return "".join(filter(str.isalnum, spelled_out.casefold()))
 
@@ -51,16 +54,18 @@ def spellings(name: str) -> tuple[str, str]:
 
 def find_column(header: Sequence[str], names: Iterable[str]) -> int | None:
     """Return the column with the earliest of these names, whatever its case, spacing or unit in brackets."""
-    keys: dict[str, int] = {}
-    for spelling in zip(*map(spellings, header), strict=True):
-        for index, key in enumerate(spelling):
-            keys.setdefault(key, index)
-    return next((keys[key] for key in map(folded, names) if key and key in keys), None)
+    spelled = [spellings(name) for name in header]
+    column_of: dict[str, int] = {}
+    for index, (whole, _) in enumerate(spelled):
+        column_of.setdefault(whole, index)
+    for index, (_, without_unit) in enumerate(spelled):
+        column_of.setdefault(without_unit, index)
+    return next((column_of[name] for name in map(folded, names) if name and name in column_of), None)
 
 
-def find_parts(header: Sequence[str], marks: tuple[str, ...]) -> Parts:
-    """Return the columns that hold parts of one stop. `marks` say whose they are, as in from_lat."""
-    known = _vocabulary(marks)
+def find_parts(header: Sequence[str], roles: tuple[str, ...]) -> Parts:
+    """Return the columns that hold parts of one stop. `roles` say which stop, as in from_lat."""
+    known = _vocabulary(roles)
     found = []
     for index, name in enumerate(header):
         if key := next((key for key in spellings(name) if key in known), None):
@@ -72,14 +77,18 @@ def find_parts(header: Sequence[str], marks: tuple[str, ...]) -> Parts:
 
 
 @lru_cache(maxsize=32)
-def _vocabulary(marks: tuple[str, ...]) -> dict[str, tuple[int, str]]:
-    """Return the rank and the part of each name. A mark alone, such as "from", names a place."""
+def _vocabulary(roles: tuple[str, ...]) -> dict[str, tuple[int, str]]:
+    """Return, for each column name that these roles allow, its rank (0 is the likeliest) and its part."""
     short = words.SHORT_FROM + words.SHORT_TO
-    names = [(mark, "place") for mark in marks if mark not in short and "" not in marks]
+    # A role alone, such as "from", names a place. That is not so for "o" or "1", or for the roles of STOP.
+    names = [(role, "place") for role in roles if role not in short and "" not in roles]
     for part, listed in words.PARTS.items():
         for word in map(folded, listed.split()):
-            names += [(name, part) for mark in marks for name in (mark + word, word + mark)]
-    return {name: (rank, part) for rank, (name, part) in reversed(list(enumerate(names)))}
+            names += [(name, part) for role in roles for name in (role + word, word + role)]
+    known: dict[str, tuple[int, str]] = {}
+    for rank, (name, part) in enumerate(names):
+        known.setdefault(name, (rank, part))
+    return known
 
 
 def named_parts(header: Sequence[str], named: Named) -> Parts:
@@ -99,11 +108,11 @@ def named_parts(header: Sequence[str], named: Named) -> Parts:
     return parts
 
 
-def refuse_twins(table: Sheet, used: Iterable[int]) -> None:
+def refuse_twins(sheet: Sheet, used: Iterable[int]) -> None:
     """Refuse to guess which of two columns with one name is meant."""
-    names = [name.strip().casefold() for name in table.header]
+    names = [name.strip().casefold() for name in sheet.header]
     for index in used:
         if names.count(names[index]) > 1:
             raise InputError(
-                f"{table.source} has several columns named {table.header[index]!r}. Rename all but one."
+                f"{sheet.source} has several columns named {sheet.header[index]!r}. Rename all but one."
             )

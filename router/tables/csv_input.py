@@ -11,16 +11,17 @@ from itertools import islice
 from pathlib import Path
 
 from router.core.errors import InputError
-from router.tables.cells import filled
+from router.tables.cells import count_filled
 from router.tables.options import OptionError
 from router.tables.sheet import (
-    HEADER_WITHIN,
     MAX_BYTES,
+    MAX_ROWS_TO_HEADER,
+    SAMPLED_ROWS,
     HeaderTest,
     Row,
     Sheet,
     check_size,
-    fill_table,
+    fill_sheet,
     find_header,
 )
 
@@ -28,7 +29,7 @@ SEPARATORS = ",;\t|"
 
 
 def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> Sheet | None:
-    """Return the table under the separator that reveals a header, if any does."""
+    """Read the file with the separator that gives the widest header. Return None if none gives a header."""
     data = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
     if encoding == "utf-8":
         encoding = json.detect_encoding(data)  # whichever form of Unicode it is; never a legacy code page
@@ -40,14 +41,14 @@ def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> S
         ) from None
     except LookupError:
         raise InputError(f"{encoding!r} is not an encoding. Try cp1252 or utf-16.") from None
-    check_size(path, max(text.count("\n"), text.count("\r")) - HEADER_WITHIN, 0)
+    check_size(path, max(text.count("\n"), text.count("\r")) - MAX_ROWS_TO_HEADER, 0)
     lines = io.StringIO(text.removeprefix("\ufeff"), newline="").readlines()
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE) if lines else None
     if declared:
         del lines[0]
     found = []
     for separator in declared[1] if declared else SEPARATORS:
-        top = list(islice(_rows(lines, separator), HEADER_WITHIN))
+        top = list(islice(_rows(lines, separator), MAX_ROWS_TO_HEADER))
         if (index := find_header(top, is_header)) is not None:
             found.append((top[index].cells, separator, index))
     if not found:
@@ -55,9 +56,9 @@ def read_csv(path: Path, is_header: HeaderTest, encoding: str, errors: str) -> S
     header, separator, index = max(found, key=lambda each: len(each[0]))
     rows = (_fitted(row, len(header), separator) for row in islice(_rows(lines, separator), index + 1, None))
     bom = encoding in ("utf-8-sig", "utf-16") or text.startswith("\ufeff")
-    table = fill_table(Sheet(str(path), list(header), separator=separator, bom=bom), rows)
-    table.decimal = _decimal_mark(table)
-    return table
+    sheet = fill_sheet(Sheet(str(path), list(header), separator=separator, bom=bom), rows)
+    sheet.decimal = _decimal_mark(sheet)
+    return sheet
 
 
 def _unpacked(path: Path) -> bytes:
@@ -73,26 +74,28 @@ def _unpacked(path: Path) -> bytes:
 
 def _rows(lines: list[str], separator: str) -> Iterator[Row]:
     """Yield the rows that are not empty. A stray quote spoils its own line, and swallows no other."""
-    start = number = 0
+    start = 0  # the first line that is not yet read; a row with quotes may span several
+    number = 0
     while start < len(lines):
         first = start
         rest = (lines[index] for index in range(start, len(lines)))
         reader = csv.reader(rest, delimiter=separator, strict=True)
         try:
             for cells in reader:
-                # A quote after a space opens a cell too, but other cells keep their spaces.
+                # People type a space between a separator and an opening quote. Only such a row is read again
+                # with those spaces skipped, so that the cells of other rows stay as they are.
                 if any(cell.startswith(' "') and cell.count('"') in (1, 2) for cell in cells):
-                    own = lines[start : first + reader.line_num]
-                    if not any(' ""' in line for line in own):
-                        cells = next(csv.reader(own, delimiter=separator, skipinitialspace=True))
+                    row_lines = lines[start : first + reader.line_num]
+                    if not any(' ""' in line for line in row_lines):
+                        cells = next(csv.reader(row_lines, delimiter=separator, skipinitialspace=True))
                 start = first + reader.line_num
-                number = number + 1
-                if filled(cells):
+                number += 1
+                if count_filled(cells):
                     yield Row(number, cells)
         except csv.Error:
             line = lines[start].rstrip("\r\n")
-            start = start + 1
-            number = number + 1
+            start += 1
+            number += 1
             if line.count('"') % 2 or len(line) > csv.field_size_limit():
                 yield Row(number, line.split(separator), "The row has an unclosed quote, or is far too long.")
             else:
@@ -100,9 +103,10 @@ def _rows(lines: list[str], separator: str) -> Iterator[Row]:
 
 
 def _fitted(row: Row, width: int, separator: str) -> Row:
+    """Cut a row to the header's width, or give it a problem if that would lose a cell."""
     if len(row.cells) <= width:
         return row
-    if not filled(row.cells[width:]):
+    if not count_filled(row.cells[width:]):
         return row._replace(cells=row.cells[:width])
     if width == 1:  # a plain list of addresses, with their commas
         return row._replace(cells=[separator.join(row.cells)])
@@ -111,10 +115,14 @@ def _fitted(row: Row, width: int, separator: str) -> Row:
     )
 
 
-def _decimal_mark(table: Sheet) -> str:
+def _decimal_mark(sheet: Sheet) -> str:
     """Return the mark that most numbers use. Without any, semicolons suggest the comma."""
     numbers = (
-        re.fullmatch(r"\s*-?\d+([.,])\d+\s*", cell or "") for row in table.rows[:1000] for cell in row.cells
+        re.fullmatch(r"\s*-?\d+([.,])\d+\s*", cell or "")
+        for row in sheet.rows[:SAMPLED_ROWS]
+        for cell in row.cells
     )
     marks = [number[1] for number in numbers if number]
-    return max(",." if table.separator == ";" else ".,", key=marks.count)
+    if marks.count(",") == marks.count("."):
+        return "," if sheet.separator == ";" else "."
+    return max(",.", key=marks.count)

@@ -1,24 +1,29 @@
-"""Tables whose cells come with their names: frames, lists of dicts and GeoJSON."""
+"""Tables that name their columns themselves, with no header to look for: frames, dicts and GIS files."""
 
 import json
 import re
+import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from router.core.errors import InputError, require
-from router.tables.sheet import Row, Sheet, check_size
+from router.tables.options import OptionError
+from router.tables.sheet import HeaderTest, Row, Sheet, check_size
+from router.tables.workbooks import check_unpacked_size
 
-SOURCE = "The table"
+SOURCE = "The table"  # what messages call a table that is not a file
 
 
 def from_dicts(records: Sequence[Mapping[Any, Any]], source: str = SOURCE) -> Sheet:
     keys = list(dict.fromkeys(key for record in records for key in record))
-    rows = [Row(number, [_cell(each.get(key)) for key in keys]) for number, each in enumerate(records, 1)]
+    rows = [
+        Row(number, [_none_for_nan(each.get(key)) for key in keys]) for number, each in enumerate(records, 1)
+    ]
     return Sheet(source, list(map(str, keys)), rows)
 
 
-def _cell(value: Any) -> Any:
+def _none_for_nan(value: Any) -> Any:
     return None if isinstance(value, float) and value != value else value
 
 
@@ -29,7 +34,9 @@ def header_of(frame: Any) -> list[str]:
 def geometry_of(frame: Any) -> Any:
     """Return the shapes of a GeoDataFrame or GeoSeries in degrees, or None for anything else."""
     shapes = getattr(frame, "geometry", None)
-    return shapes if getattr(shapes, "crs", None) is None else shapes.to_crs(4326)  # type: ignore[union-attr]
+    if shapes is None or getattr(shapes, "crs", None) is None:
+        return shapes
+    return shapes.to_crs(4326)
 
 
 def from_frame(frame: Any, source: str = SOURCE) -> Sheet:
@@ -45,11 +52,11 @@ def from_frame(frame: Any, source: str = SOURCE) -> Sheet:
             column = column.array.to_crs(4326)
         columns.append([None if gap else cell for cell, gap in zip(column, column.isna(), strict=True)])
     rows = [Row(number, list(cells)) for number, cells in enumerate(zip(*columns, strict=True), 1)]
-    table = Sheet(source, header, rows)
+    sheet = Sheet(source, header, rows)
     shapes = geometry_of(frame)
     if shapes is None:
-        return table
-    return _with_points(table, [getattr(shape, "__geo_interface__", None) for shape in shapes])
+        return sheet
+    return _with_points(sheet, [getattr(shape, "__geo_interface__", None) for shape in shapes])
 
 
 def read_geojson(path: Path) -> Sheet:
@@ -58,11 +65,11 @@ def read_geojson(path: Path) -> Sheet:
         features = whole["features"] if whole["type"] == "FeatureCollection" else [whole]
         system = str(((whole.get("crs") or {}).get("properties") or {}).get("name", "CRS84"))
         records = [
-            ({"id": each["id"]} if "id" in each else {}) | _flat(each.get("properties") or {})
+            ({"id": each["id"]} if "id" in each else {}) | _with_nested_as_json(each.get("properties") or {})
             for each in features
         ]
         check_size(path, len(records), len(records) * len(set().union(*records)))
-        table = _with_points(from_dicts(records, str(path)), [each["geometry"] for each in features])
+        sheet = _with_points(from_dicts(records, str(path)), [each["geometry"] for each in features])
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -70,40 +77,41 @@ def read_geojson(path: Path) -> Sheet:
         raise InputError(
             f"{path} is not a GeoJSON file of features{where}. Save it again, or as CSV."
         ) from error
+    # These systems are all in degrees, and agree with WGS 84 to within a metre or two.
     has_points = any(each["geometry"] and "Point" in each["geometry"]["type"] for each in features)
     if has_points and not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system):
-        _to_degrees(table, system)
-    return table
+        _to_degrees(sheet, system)
+    return sheet
 
 
-def _to_degrees(table: Sheet, system: str) -> None:
+def _to_degrees(sheet: Sheet, system: str) -> None:
     """Convert the points that `_with_points` has put in the last two columns."""
     pyproj = require("pyproj", "gis")
     try:
         transformer = pyproj.Transformer.from_crs(system, 4326, always_xy=True)
-        for _, cells, _ in table.rows:
+        for _, cells, _ in sheet.rows:
             if cells[-1] is not None:
                 cells[-1], cells[-2] = transformer.transform(cells[-1], cells[-2])
     except (pyproj.exceptions.ProjError, TypeError) as error:
         raise InputError(
-            f"Cannot convert {table.source} from the system {system!r:.60}. Save it in WGS 84 (EPSG:4326)."
+            f"Cannot convert {sheet.source} from the system {system!r:.60}. Save it in WGS 84 (EPSG:4326)."
         ) from error
 
 
-def _flat(properties: Mapping[str, Any]) -> dict[str, Any]:
+def _with_nested_as_json(properties: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
         for name, value in properties.items()
     }
 
 
-def _with_points(table: Sheet, shapes: Sequence[Any]) -> Sheet:
-    """Add the GeoJSON points as the columns lat and lon, which outrank any of the table's own."""
+def _with_points(sheet: Sheet, shapes: Sequence[Any]) -> Sheet:
+    """Add the GeoJSON points as the columns lat and lon. Columns with those names get a prefix."""
     if not any(shape and shape["type"] in ("Point", "MultiPoint") for shape in shapes):
-        return table
-    own = [f"given_{name}" if name.strip().lower() in ("lat", "lon") else name for name in table.header]
+        return sheet
+    own = [f"given_{name}" if name.strip().lower() in ("lat", "lon") else name for name in sheet.header]
     rows = []
-    for row, shape in zip(table.rows, shapes, strict=True):
+    for row, shape in zip(sheet.rows, shapes, strict=True):
         kind, position = (shape["type"], shape.get("coordinates")) if shape else ("Point", None)
         if kind == "MultiPoint" and position and len(position) == 1:
             kind = "Point"
@@ -111,4 +119,93 @@ def _with_points(table: Sheet, shapes: Sequence[Any]) -> Sheet:
         point = [position[1], position[0]] if kind == "Point" and position else [None, None]
         problem = "" if kind == "Point" else f"The geometry is a {kind}, not a point."
         rows.append(Row(row.number, [*row.cells, *point], problem))
-    return Sheet(table.source, [*own, "lat", "lon"], rows)
+    return Sheet(sheet.source, [*own, "lat", "lon"], rows)
+
+
+# Parquet, GeoPackage and Shapefile, in any coordinate system
+
+# GDAL picks a format by a file's content, and some formats make it read further files or servers. So a file
+# is handed to it only if its first bytes are those of the format that its name promises.
+_SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+
+
+def read_parquet(path: Path) -> Sheet:
+    arrow = require("pyarrow", "parquet")
+    parquet = require("pyarrow.parquet", "parquet")
+    try:
+        with parquet.ParquetFile(path) as file:
+            about = file.metadata
+            check_size(path, about.num_rows, about.num_rows * about.num_columns)
+            if b"geo" not in (about.metadata or {}):
+                return from_dicts(file.read().to_pylist(), str(path))
+        return _from_layer(require("geopandas", "gis").read_parquet(path), path)
+    except arrow.ArrowException as error:
+        raise InputError(f"{path} is not a readable Parquet file. Save it again, or as CSV.") from error
+
+
+def read_layers(path: Path, is_header: HeaderTest, encoding: str) -> Sheet:
+    """Read the layer that has the columns. If several do, read the one that is named after the file."""
+    require("geopandas", "gis")
+    pyogrio = require("pyogrio", "gis")
+    options = {} if encoding == "utf-8" else {"encoding": encoding}  # a Shapefile may name its own
+    try:
+        layers = {}
+        for source in _gdal_paths(path):
+            for name, shape_type in pyogrio.list_layers(source):
+                about = pyogrio.read_info(source, layer=name, **options)
+                header = [*about["fields"], *(("lat", "lon") if _may_hold_points(shape_type) else ())]
+                layers[name] = source, header, about["features"]
+        fitting = [name for name, (_, header, _) in layers.items() if is_header(header)]
+        if len(fitting) > 1 and path.stem not in fitting:
+            raise InputError(f"{path} has such columns in the layers {fitting}. Save one of them on its own.")
+        if not layers:
+            raise InputError(f"{path} holds no layer or Shapefile. If it is an archive, unpack it.")
+        name = path.stem if path.stem in fitting else next(iter(fitting or layers))
+        source, header, count = layers[name]
+        check_size(path, count, count * len(header))
+        sheet = _from_layer(pyogrio.read_dataframe(source, layer=name, **options), path)
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read {path}: {error}") from error
+    except (UnicodeError, LookupError) as error:
+        raise OptionError(f"{path} is not {encoding} text.", ["encoding"]) from error
+    if others := [each for each in fitting if each != name]:
+        sheet.notes.append(f"Read the layer {name!r} of {path.name}, and not {others}.")
+    return sheet
+
+
+def _may_hold_points(shape_type: str | None) -> bool:
+    return shape_type is not None and ("Point" in shape_type or shape_type == "Unknown")
+
+
+def _gdal_paths(path: Path) -> list[str]:
+    """Return GDAL's name for the file, or for each Shapefile in a zip archive."""
+    suffix = path.suffix.lower()
+    if suffix != ".zip":
+        with path.open("rb") as file:
+            if not file.read(16).startswith(_SIGNATURES[suffix]):
+                raise InputError(f"{path} is not a readable {suffix} file. Save it again, or as CSV.")
+        return [str(path.absolute())]
+    check_unpacked_size(path)
+    with zipfile.ZipFile(path) as archive:
+        return [
+            f"/vsizip/{path.absolute()}/{name}"
+            for name in archive.namelist()
+            if name.lower().endswith(".shp") and archive.read(name).startswith(_SIGNATURES[".shp"])
+        ]
+
+
+def _from_layer(frame: Any, path: Path) -> Sheet:
+    """Return a layer's fields, with its points as lat and lon."""
+    if not hasattr(frame, "total_bounds"):
+        return from_frame(frame, str(path))
+    if frame.crs is not None and frame.crs.is_engineering:  # GeoPackage's way to say "unknown"
+        frame = frame.set_crs(None, allow_override=True)
+    if frame.crs is None and (abs(frame.total_bounds) > 360).any():
+        raise InputError(
+            f"{path} is not in degrees, and names no coordinate system. A Shapefile needs its .prj file."
+        )
+    sheet = from_frame(frame, str(path))
+    column = list(frame.columns).index(frame.geometry.name)
+    for cells in (sheet.header, *(row.cells for row in sheet.rows)):
+        del cells[column]
+    return sheet

@@ -1,20 +1,17 @@
 """How much each row counts: the trips of a flow, or the beds of a hospital."""
 
-import re
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError
-from router.tables.cells import number_in, text_of
+from router.tables.cells import decimal_mark_of, quantity_in, text_of
 from router.tables.columns import find_column, refuse_twins
 from router.tables.records import SOURCE, header_of
 from router.tables.sheet import Sheet
 
 FLOW_NAMES = ("trips", "flow", "flows", "weight", "weights", "count", "volume", "demand")
-_GROUPED = re.compile(r"\s*[1-9]\d{0,2}([.,])\d{3}\s*")
 
 
 class Weights(NamedTuple):
@@ -57,17 +54,14 @@ def column_weights(table: Any, name: str) -> Weights:
     column = header.index(name) if name in header else find_column(header, [name])
     if column is None:
         raise InputError(f"There is no column {name!r:.60} of weights. The columns are {header!s:.300}.")
+    refuse_twins(table if isinstance(table, Sheet) else Sheet(SOURCE, header), [column])
     if isinstance(table, Sheet):
-        refuse_twins(table, [column])
-        cells: Any = [row.cells[column] for row in table.rows]
+        cells: Any = table.column(column)
+        values = _numbers(cells, name, table.decimal_mark(column))
     else:
-        refuse_twins(Sheet(SOURCE, header), [column])
         cells = np.asarray(table[table.columns[column]].to_numpy())
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu":
-        values = cells.astype(np.float64)
-    else:
-        _refuse_doubtful(cells, name, point_is_decimal=not isinstance(table, Sheet) or table.separator == ",")
-        values = np.array([_number(cell) for cell in cells], np.float64)
+        is_numeric = cells.dtype.kind in "fiu"
+        values = cells.astype(np.float64) if is_numeric else _numbers(cells, name, decimal_mark_of(cells))
     bad = np.flatnonzero(~np.isfinite(values) | (values < 0))
     values[bad] = 0
     problems = {
@@ -79,19 +73,10 @@ def column_weights(table: Any, name: str) -> Weights:
     return Weights(values, problems)
 
 
-def _number(cell: Any) -> float | None:
-    if isinstance(cell, str):
-        return number_in(re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", cell))
-    return float(cell) if isinstance(cell, Real) else number_in(cell)
-
-
-def _refuse_doubtful(cells: Any, name: str, point_is_decimal: bool) -> None:
-    """A cell such as "1,200" is read only if another shows that its mark is the decimal one."""
-    texts = [cell for cell in cells if isinstance(cell, str)]
-    for mark in "," if point_is_decimal else ",.":
-        marked = [text for text in texts if mark in text and number_in(text) is not None]
-        if marked and all(map(_GROUPED.fullmatch, marked)):
-            raise InputError(
-                f"In the column {name!r:.60}, {marked[0].strip()!r} may have thousands or decimals. "
-                "Save it with no mark between the thousands, or with another number of decimals."
-            )
+def _numbers(cells: Any, name: str, decimal_mark: str) -> Array:
+    """Return each cell's number, or NaN if it holds anything else."""
+    try:
+        quantities = [quantity_in(cell, decimal_mark) for cell in cells]
+    except InputError as doubt:
+        raise InputError(f"In the column {name!r:.60}, {doubt}") from None
+    return np.array([each.number if each and not each.unit else np.nan for each in quantities], np.float64)

@@ -2,7 +2,7 @@
 
 from router.core.units import KMH_PER_MPH
 
-# What a column holds of a stop. Case, accents, spaces and punctuation do not count.
+# The names of the columns for each part of a stop. Case, accents, spaces and punctuation do not count.
 PARTS = {
     "lat": "lat latitude breitengrad latitud latitudine y",
     "lon": "lon lng long longitude längengrad longitud longitudine x",
@@ -40,7 +40,7 @@ PARTS = {
     "country": "country countrycode countryname land pays país paese nazione",
 }
 
-# Marks stand before or after a part's word, as in from_lat, and say whose part it is.
+# A role stands before or after a part's word, as "from" does in from_lat, and says which stop it is part of.
 STOP = (
     "", "addr", "delivery", "shipping", "shipto", "customer", "stop", "site", "store", "home", "recipient",
     "ship", "deliverto", "liefer", "kunden", "empfanger", "livraison", "delivraison", "entrega", "deentrega",
@@ -48,7 +48,7 @@ STOP = (
 )  # fmt: skip
 FROM = ("from", "origin", "start", "source", "pickup", "orig", "src", "von")
 TO = ("to", "destination", "end", "target", "dropoff", "dest", "dst", "delivery", "nach", "ziel")
-# These count only where the others name no stop, since beside "from" a column "depart" holds times.
+# These roles are tried only if FROM or TO finds no stop: beside "from", a column "depart" holds times.
 OTHER_FROM = (
     "depart", "dedepart", "origine", "origen", "deorigen", "origem", "deorigem", "partida", "departida",
     "partenza", "dipartenza", "abhol", "desde", "de", "da",
@@ -66,14 +66,16 @@ NOT_A_PLACE = (
     "email mail ip mac web url billing bill invoice birth phone id type class count time date min minutes "
     "km m s found note notes facturation facturacion fatturazione cobranca"
 )
-# An address line that is only one of these and a number tells nothing of where the house is.
-UNITS = "flat apt apartment suite ste unit floor room whg wohnung etage"
+# An address line such as "Flat 2" is about the inside of a building, and does not help to find it.
+DWELLINGS = "flat apt apartment suite ste unit floor room whg wohnung etage"
 
 # What programs write in a cell that has no value.
-NOTHING = frozenset(("", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None", "-", "\\N"))
+NO_VALUE = frozenset(("", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None", "-", "\\N"))
 # What a spreadsheet shows where a formula has failed.
-FAILED = frozenset(("#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#WERT!"))
-NOTHING |= FAILED
+FORMULA_ERRORS = frozenset(
+    ("#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#WERT!")
+)
+NO_VALUE |= FORMULA_ERRORS
 # What a row of units, below the header, may say.
 UNIT_CELLS = "deg|degrees?|dd|wgs ?84|m|km|s|min|h|kg|t"
 # What a row of totals begins with.
@@ -83,17 +85,21 @@ SUMS = (
 )
 MEANS = "average|mean|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio"
 
+# The columns that name a row.
 LABELS = (
     "id", "name", "label", "stop id", "stop name", "code", "customer", "store", "site", "title", "nom",
     "nombre", "nome", "kunde", "firma", "client", "cliente",
 )  # fmt: skip
 
+# The columns of a table of speeds.
 WAYS = ("way_id", "osm_way_id", "way", "osm_way", "osm_id", "id")
 SPEEDS = "speed speeds maxspeed limit velocity tempo geschwindigkeit vitesse nopeus"
+# Words in the name of a column of speeds that are no unit.
 SPEED_FILLERS = "max avg average mean travel in value"
 NEW_SPEED = "new proposed planned scenario target after neu"
 OLD_SPEED = "old current existing original osm before alt maxspeed"
 SPEED_UNIT_COLUMNS = ("speed unit", "speed units", "unit", "units")
+# One of each unit of speed, in km/h.
 KMH_IN = {
     **dict.fromkeys(("kmh", "kph", "kmph", "kmhr", "kmperh", "kmperhour"), 1.0),
     **dict.fromkeys(("mph", "mih", "milesperhour"), KMH_PER_MPH),

@@ -1,8 +1,6 @@
 """The wall clock at a map: reading times, and telling when holidays fall and conditions hold."""
 
-import re
 from datetime import UTC, date, datetime, time, timedelta
-from numbers import Real
 from typing import Any, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -11,16 +9,12 @@ import tzfpy
 from opening_hours import OpeningHours, State, UnknownCountryError  # type: ignore[attr-defined]
 
 from router.core.errors import InputError
-from router.core.times import date_and_time, time_of_day_s, unreadable
 from router.graph.network import Network
 from router.profiles.countries import countries_at
+from router.tables.cells import YEARS, WeeklyTime, moment_in, why_no_time
 
 When: TypeAlias = datetime | str | float
-DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 SUNDAY = 6
-YEARS = range(1971, 2200)
-_DAY_AND_TIME = re.compile(r"(?:(?P<day>[a-z]{2,})\.?,? +)?(?P<time>.+)")
-_UNIX_TIME = re.compile(r"\d{9,10}(\.\d*)?")
 
 
 class Calendar:
@@ -38,40 +32,18 @@ class Calendar:
 
     def read(self, when: Any) -> datetime:
         """Return the moment that a user means, in the map's zone."""
+        moment = moment_in(when)
+        if isinstance(moment, WeeklyTime):
+            midnight = datetime.combine(self._next(moment.weekdays), time())
+            moment = midnight + timedelta(seconds=moment.seconds)
         try:
-            moment = self._read(when)
             if moment is not None and moment.year in YEARS:
                 # By way of UTC, a time that the clocks skip becomes the one that they then show.
                 zoned = moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
                 return zoned.astimezone(UTC).astimezone(self.zone)
         except (ValueError, OverflowError, OSError):
             pass
-        raise InputError(unreadable(when, 'Give a datetime, "2027-01-11 08:30", "Mon 08:30" or "08:30".'))
-
-    def _read(self, when: Any) -> datetime | None:
-        if isinstance(when, datetime):  # pandas' own kind has other arithmetic
-            return datetime.combine(when.date(), when.timetz())
-        if isinstance(when, np.datetime64):
-            return self._read(when.astype("datetime64[us]").item())
-        if isinstance(when, time):
-            return datetime.combine(self._next(range(5)), when)
-        if isinstance(when, Real):
-            return datetime.fromtimestamp(float(when), UTC)
-        if not isinstance(when, str):
-            return None
-        text = " ".join(when.lower().split())
-        if text == "now":
-            return datetime.now(UTC)
-        if _UNIX_TIME.fullmatch(text):
-            return self._read(float(text))
-        if moment := date_and_time(text):
-            return moment
-        match = _DAY_AND_TIME.fullmatch(text)
-        if not match or match["time"].isdigit() or (seconds := time_of_day_s(match["time"])) is None:
-            return None
-        day = match["day"]
-        days = [number for number, name in enumerate(DAYS) if name.startswith(day)] if day else range(5)
-        return datetime.combine(self._next(days), time()) + timedelta(seconds=seconds) if days else None
+        raise InputError(why_no_time(when, 'Give a datetime, "2027-01-11 08:30", "Mon 08:30" or "08:30".'))
 
     def _next(self, weekdays: Any) -> date:
         """Return the first day from today that is one of these, and no public holiday."""

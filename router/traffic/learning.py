@@ -11,7 +11,6 @@ from scipy import sparse
 from router.core.arrays import Array, offsets, records
 from router.core.errors import InputError, NoRouteError
 from router.core.progress import Progress
-from router.core.times import SECONDS_IN, duration_s
 from router.engine.engine import Engine
 from router.engine.placing import DEFAULT_SNAP
 from router.engine.stops import Stops
@@ -20,7 +19,7 @@ from router.features.matching.matcher import Matcher
 from router.features.matching.traces import Trace, is_gps_file, read_traces
 from router.maps.prepared import Prepared
 from router.search.graph import FORWARD, UNREACHABLE
-from router.tables.cells import number_in
+from router.tables.cells import SECONDS_IN, duration_s, quantity_in
 from router.tables.columns import refuse_twins, words_in
 from router.tables.reading import read_table
 from router.tables.records import header_of
@@ -128,22 +127,34 @@ def _departures_and_durations(calendar: Calendar, table: Sheet) -> tuple[Array, 
         if said - units <= DURATION_WORDS and (units or "duration" in said):
             refuse_twins(table, [column])
             unit_s = SECONDS_IN[min(units)] if units else None
-            return starts_s, np.array(
-                [_seconds(row.cells[column], unit_s, name) for row in table.rows], np.float64
-            )
+            return starts_s, _durations_s(table, column, unit_s)
     if (arrivals := time_cells(table, ARRIVE_NAMES)) is None:
         raise InputError(f"{table.source} needs a column duration_s, duration_min or arrive.")
     return starts_s, moments_s(arrivals) - starts_s
 
 
-def _seconds(cell: Any, unit_s: int | None, column: str) -> float | None:
-    if (seconds := duration_s(cell)) is not None:
-        return seconds
-    if (number := number_in(cell)) is None:
-        return None
-    if unit_s is None:
-        raise InputError(f"The column {column!r} has no unit. Name it duration_s or duration_min.")
-    return number * unit_s
+def _durations_s(sheet: Sheet, column: int, unit_s: int | None) -> Array:
+    """Return a column of durations, with NaN for a cell that is none. `unit_s` is the one that it names."""
+    decimal_mark = sheet.decimal_mark(column)
+    durations_s = np.full(len(sheet.rows), np.nan)
+    for row, cell in enumerate(sheet.column(column)):
+        if (seconds := duration_s(cell)) is not None:
+            durations_s[row] = seconds
+            continue
+        try:
+            quantity = quantity_in(cell, decimal_mark)
+        except InputError as doubt:
+            raise InputError(sheet.in_row(row, doubt)) from None
+        if quantity is None:
+            continue
+        if quantity.unit:
+            durations_s[row] = quantity.number * SECONDS_IN.get(quantity.unit, np.nan)
+        elif unit_s is None:
+            name = sheet.header[column]
+            raise InputError(f"The column {name!r} has no unit. Name it duration_s or duration_min.")
+        else:
+            durations_s[row] = quantity.number * unit_s
+    return durations_s
 
 
 def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], threads: int) -> Observations:

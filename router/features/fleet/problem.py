@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from router.core.errors import InputError
-from router.core.times import DAY_S, HOUR_S, date_and_time, time_of_day_s
+from router.core.times import DAY_S, HOUR_S
 from router.features.fleet.search import Demands
 from router.features.fleet.tables import OrderSheet, VehicleSheet
-from router.tables.cells import text_of
-from router.traffic.calendar import YEARS, Calendar
+from router.tables.cells import YEARS, date_and_time, text_of, time_of_day_s
+from router.traffic.calendar import Calendar
 
 # The day of a plan, and its times as seconds from that day's midnight.
 

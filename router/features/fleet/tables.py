@@ -7,15 +7,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from router.core.errors import InputError
-from router.core.times import SECONDS_IN, date_and_time, duration_s, time_of_day_s
 from router.tables import words
-from router.tables.cells import number_in, text_of
+from router.tables.cells import SECONDS_IN, date_and_time, duration_s, number_in, text_of, time_of_day_s
 from router.tables.columns import Parts, find_column, find_parts, folded, refuse_twins, words_in
 from router.tables.options import Input
 from router.tables.reading import TableLike, read_table
 from router.tables.sheet import Row, Sheet
-from router.tables.stop_columns import StopColumns, holds_stop, shared_areas
-from router.tables.stops import read_stops, row_titles, stop_of
+from router.tables.stops import StopColumns, holds_stop, read_stops, row_titles, shared_areas, stop_of
 
 # The columns that orders and vehicles share: ids, amounts and spans of time.
 
@@ -52,7 +50,7 @@ _AMOUNT = re.compile(r"(.*?)\s*([^\W\d_]+[3³]?\.?)?", re.DOTALL)
 
 
 def is_blank(cell: Any) -> bool:
-    return text_of(cell).strip() in words.NOTHING
+    return text_of(cell).strip() in words.NO_VALUE
 
 
 def column_of(table: Sheet, names: str) -> int | None:
@@ -68,7 +66,7 @@ def cell_in(row: Row, column: int | None) -> Any:
 
 def limit_in(row: Row, column: int | None) -> Any:
     """Return `cell_in` for a cell in which a blank means no limit. A formula that failed is not a blank."""
-    if column is not None and (text := text_of(row.cells[column]).strip()) in words.FAILED:
+    if column is not None and (text := text_of(row.cells[column]).strip()) in words.FORMULA_ERRORS:
         raise InputError(f"A cell holds the spreadsheet error {text}. Mend it, or leave it empty.")
     return cell_in(row, column)
 

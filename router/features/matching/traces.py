@@ -19,9 +19,15 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.geometry import great_circle_m
-from router.core.times import date_and_time, duration_s, time_of_day_s, unreadable, with_years_first
 from router.tables import words
-from router.tables.cells import number_in
+from router.tables.cells import (
+    date_and_time,
+    duration_s,
+    number_in,
+    time_of_day_s,
+    why_no_time,
+    with_years_first,
+)
 from router.tables.columns import find_column, find_parts, refuse_twins
 from router.tables.reading import is_table, read_table
 from router.tables.records import SOURCE, geometry_of, header_of
@@ -229,7 +235,7 @@ def _read_cells(cells: list[Any]) -> tuple[Array, Epoch, dict[int, str]]:
     problems = {}
     for row, moment in enumerate(moments):
         if moment is None:
-            problems[row] = unreadable(cells[row], "Give seconds, or write it as 2027-01-11 08:30:05.")
+            problems[row] = why_no_time(cells[row], "Give seconds, or write it as 2027-01-11 08:30:05.")
         elif moment[1] == epoch:
             seconds[row] = moment[0]
         elif not math.isnan(moment[0]):
@@ -245,7 +251,7 @@ def _moment(cell: Any) -> tuple[float, Epoch] | None:
     if isinstance(cell, np.datetime64 | np.timedelta64):
         cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
     if isinstance(cell, str):
-        if (text := cell.strip()) in words.NOTHING:
+        if (text := cell.strip()) in words.NO_VALUE:
             return math.nan, "own"
         number = None if ":" in text else number_in(text)
         cell = (date_and_time(text) or _ZONE.sub("", text)) if number is None else number
