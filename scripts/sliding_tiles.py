@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from router.textbook import astar, ida_star, manhattan
-from router.textbook.best_first import Order, best_first
+from router.textbook.best_first import Priority, best_first
 from router.textbook.problem import Neighbors, Node, Problem
 
 Board = tuple[int, ...]  # row by row; 0 is the gap
@@ -31,7 +31,7 @@ def slides(board: Board) -> Iterator[tuple[Board, int]]:
 @cache
 def costs_from(goal: Node, moves: Neighbors) -> dict[Node, float]:
     """Solve a simpler puzzle for all its states, from its goal, since every move can be undone."""
-    return {path.node: path.cost for path in best_first(goal, Problem(None, moves, None, None), Order())}
+    return {path.node: path.cost for path in best_first(goal, Problem(None, moves, None, None), Priority())}
 
 
 def misplaced_tiles(board: Board) -> float:

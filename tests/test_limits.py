@@ -12,8 +12,8 @@ from router import BIKE, CAR, FOOT, InputError, MapFileError, NoRouteError, Rout
 from router.geocode.locating import locate
 from router.profiles import values
 from router.profiles.access import node_access
-from router.profiles.conditions import by_day, read_condition
-from router.profiles.travel import travel
+from router.profiles.conditions import read_condition, working_hour_combinations
+from router.profiles.travel import traversal_along
 
 POINT = (60.17, 24.94)
 PIECES = [
@@ -54,12 +54,12 @@ def test_any_tag_value_is_a_positive_amount_or_unknown(texts):
             assert parse(text) is None or parse(text) > 0
         for condition in (text, *(condition for _, condition in values.conditional_values(text))):
             found, _ = read_condition(condition, CAR)
-            assert found is None or set(by_day((found,))) in ({0}, {1}, {0, 1})
+            assert found is None or set(working_hour_combinations((found,))) in ({0}, {1}, {0, 1})
 
 
 @given(st.dictionaries(st.sampled_from(KEYS), tag_values), st.sampled_from([CAR, BIKE, FOOT]))
 def test_any_tags_give_a_usable_speed(tags, profile):
-    assert 0 < travel(tags | {"highway": "primary"}, profile, 0).speed_kmh < math.inf
+    assert 0 < traversal_along(tags | {"highway": "primary"}, profile, 0).speed_kmh < math.inf
     assert 0 <= node_access(tags, profile) <= 3
 
 

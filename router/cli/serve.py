@@ -54,14 +54,12 @@ def serve(
     """Serve a route planner and OSRM's HTTP API. --profile takes several: car,bike,foot."""
     if streets.online:
         raise InputError("A server sends no one's addresses to Nominatim. Leave out --online.")
-    from router.server import create_app, running
-    from router.server import guards as access
-    from router.server import running as processes
+    from router.server import create_app, guards, running
 
     if workers > 1:
-        processes.require_fork()
-    hosts = list(map(access.host_name, allow_host or ()))
-    origins = list(map(access.origin, allow_origin or ()))
+        running.require_fork()
+    hosts = list(map(guards.host_name, allow_host or ()))
+    origins = list(map(guards.origin, allow_origin or ()))
 
     with running.listen(host, port) as listener:  # first, since a map may take long to prepare
         app = create_app(
@@ -79,7 +77,7 @@ def serve(
         with suppress(KeyboardInterrupt):
             print(f"Serving {url}/ (API: {url}/docs).{reach} Ctrl-C stops it.", file=sys.stderr, flush=True)
             if workers > 1:
-                processes.run(server, listener, workers)
+                running.run_workers(server, listener, workers)
             else:
                 running.until_stopped(server, server.serve([listener]))
 

@@ -1,4 +1,7 @@
-"""Cutting ways into edges at their junctions."""
+"""Cutting ways into edges at their junctions, and noting on the edges what directions will mention.
+
+The ways' nodes lie end to end in flat arrays. An *entry* is a position in those: one node of one way.
+"""
 
 from typing import NamedTuple
 
@@ -8,15 +11,21 @@ from router.core.arrays import Array, Numbering, Strings, offsets, ranges, recor
 from router.core.errors import MapFileError
 from router.core.geometry import E7, great_circle_m, hilbert_order
 from router.core.text import name_key
-from router.graph import streets as flags
 from router.graph.extract import MISSING, Nodes, Tags, Ways, positions_in
 from router.graph.streets import (
+    BRIDGE,
     CLOSED_EXIT,
     EDGE,
+    FERRY,
     LIFT_AT_END,
     LIFT_AT_START,
+    MOTORWAY,
     POINT,
     ROUNDABOUT,
+    SQUARE,
+    TOLL,
+    TRAIN,
+    TUNNEL,
     WAY,
     Streets,
 )
@@ -36,66 +45,14 @@ from router.profiles.travel import is_ferry
 from router.search.graph import UNREACHABLE
 from router.storage.scratch import Column, blocks, spilled
 
-# Marking on the streets what directions tell of, and no search needs.
-
-
-def signposts(ways: Ways, nodes: Nodes | None, texts: Numbering) -> Array:
-    """Return each way's `signposted` text, as a number in `texts`."""
-    exit_numbers: dict[int, str] = {}
-    if nodes is not None:
-        exits = nodes.subset(nodes.tags.is_in("highway", ["motorway_junction"]))
-        refs = exits.tags.column("ref")
-        at = positions_in(exits.ids, ways.node_ids[ways.first[:-1]])
-        exit_numbers = {row: exits.tags.texts[refs[at[row]]] for row in np.flatnonzero(at >= 0).tolist()}
-    rows = np.union1d(np.flatnonzero(ways.tags.has(*SIGN_KEYS)), np.array(list(exit_numbers), np.int64))
-    numbers = np.zeros(len(ways), np.uint32)
-    for row, tags in zip(
-        rows.tolist(), ways.tags.subset(rows).dicts((*SIGN_KEYS, "oneway", "ref")), strict=True
-    ):
-        exit_number = " ".join((tags.get("junction:ref") or exit_numbers.get(row, "")).split())
-        lines = signpost(tags, "forward"), signpost(tags, "backward"), exit_number
-        numbers[row] = texts["\n".join(lines).rstrip("\n")]
-    return numbers
-
-
-def closed_exits(all_ways: Ways, usable: Ways) -> Array:
-    """Return the ids of the nodes at which a road that is not usable leaves a roundabout."""
-    ring_ids = np.unique(usable.subset(usable.tags.is_in("junction", ["roundabout", "circular"])).node_ids)
-    found = [ring_ids[:0]]
-    is_closed = all_ways.tags.has("highway") & (positions_in(usable.ids, all_ways.ids) < 0)
-    for ways in all_ways.in_blocks(is_closed):
-        ways = ways.subset(ways.count_in_each(positions_in(ring_ids, ways.node_ids) >= 0) > 0)
-        for row, tags in enumerate(ways.tags):
-            if looks_like_exit(tags) and "junction" not in tags:
-                # A one-way road leads nowhere from the node at which it ends.
-                left_from = {"yes": slice(-1), "-1": slice(1, None)}.get(tags.get("oneway", ""), slice(None))
-                found.append(ways.node_ids[ways.first[row] : ways.first[row + 1]][left_from])
-    return np.intersect1d(np.concatenate(found), ring_ids)
-
-
-def mark_junctions(streets: Streets, lift_ids: Array, closed_exit_ids: Array) -> None:
-    """Flag the edges that begin or end at these nodes, whose ids are sorted."""
-    flags = streets.edges["flags"]
-    starts, ends = (streets.node_ids[streets.edges[point]] for point in ("first_point", "last_point"))
-    flags[positions_in(lift_ids, starts) >= 0] |= LIFT_AT_START
-    flags[positions_in(lift_ids, ends) >= 0] |= LIFT_AT_END
-    flags[(positions_in(closed_exit_ids, starts) >= 0) & (flags & ROUNDABOUT > 0)] |= CLOSED_EXIT
-
-
-# Cutting ways into edges at their junctions.
-
+# All the keys that `_flags` reads.
 _FLAG_KEYS = (
-    "highway",
-    "tunnel",
-    "bridge",
-    "toll",
-    "toll:motorcar",
-    "junction",
+    *("highway", "tunnel", "bridge", "toll", "toll:motorcar", "junction"),
     *KIND_KEYS,
     *LINE_KEYS,
     *SQUARE_KEYS,
-)  # all that _flags reads
-SEAM_E7 = 10  # some editors stop a hair short of the 180th meridian
+)
+SEAM_E7 = 10  # a node this near the 180th meridian counts as on it, since some editors stop just short
 
 
 class Cut(NamedTuple):
@@ -132,7 +89,11 @@ def cut_ways(ways: Ways, nodes: Nodes, also_at: Array, closed_exits: Array) -> C
 
 
 def _joined_at_180(ways: Ways) -> Array:
-    """Return the ways' node ids, where a node at -180 takes the id of its twin at +180."""
+    """Return the ways' node ids, with roads joined up across the 180th meridian.
+
+    OSM splits a way there, with one node at longitude -180 and another at +180. The first takes the second's
+    id.
+    """
     lat_e7, lon_e7 = ways.points_e7.T
     west = np.flatnonzero(lon_e7 <= SEAM_E7 - 180 * E7)
     east = np.flatnonzero((lon_e7 >= 180 * E7 - SEAM_E7) & (lon_e7 != MISSING))
@@ -220,9 +181,8 @@ def _along_cm(lat: Array, lon: Array, first: Array) -> Array:
     step_m = np.append(0, great_circle_m(lat[:-1], lon[:-1], lat[1:], lon[1:]))
     step_m[first[:-1]] = 0
     total_m = np.cumsum(step_m)
-    along_cm: Array = np.rint(100 * (total_m - np.repeat(total_m[first[:-1]], np.diff(first)))).astype(
-        np.int64
-    )
+    edge_start_m = np.repeat(total_m[first[:-1]], np.diff(first))
+    along_cm: Array = np.rint(100 * (total_m - edge_start_m)).astype(np.int64)
     along_cm[first[1:] - 1] = np.maximum(along_cm[first[1:] - 1], 1)
     return along_cm
 
@@ -238,21 +198,73 @@ def _describe(ways: Ways) -> tuple[Array, Numbering]:
         for index in first_use.argsort().tolist():
             numbers[index] = texts[ways.tags.texts[values[index]] or absent]
         table[field] = numbers[value_of]
-    bare = np.flatnonzero(are_walkways(ways.tags) & ~ways.tags.has("highway"))
-    for row, tags in zip(bare.tolist(), ways.tags.subset(bare), strict=True):
+    # Piers and platforms also lack a `highway` tag, so the loop above took them for ferries.
+    walkways = np.flatnonzero(are_walkways(ways.tags) & ~ways.tags.has("highway"))
+    for row, tags in zip(walkways.tolist(), ways.tags.subset(walkways), strict=True):
         table["road_class"][row] = texts["ferry" if is_ferry(tags) else road_class_of(tags)]
     return table, texts
 
 
 def _flags(tags: Tags) -> int:
-    return (
-        flags.FERRY * is_ferry(tags)
-        | flags.MOTORWAY * (tags.get("highway") in ("motorway", "motorway_link"))
-        | flags.TUNNEL * (tags.get("tunnel", "no") not in ("no", "building_passage"))
-        | flags.BRIDGE * (tags.get("bridge", "no") != "no")
-        | flags.TOLL * (tags.get("toll:motorcar", tags.get("toll", "no")) != "no")
-        | flags.ROUNDABOUT * (tags.get("junction") in ("roundabout", "circular"))
-        | flags.TRAIN * (is_ferry(tags) and is_train(tags))
-        | flags.SQUARE * is_square(tags)
-        | kind_flags(tags)
-    )
+    """Return the flags that a way's tags give to each of its edges."""
+    applies = {
+        FERRY: is_ferry(tags),
+        MOTORWAY: tags.get("highway") in ("motorway", "motorway_link"),
+        TUNNEL: tags.get("tunnel", "no") not in ("no", "building_passage"),
+        BRIDGE: tags.get("bridge", "no") != "no",
+        TOLL: tags.get("toll:motorcar", tags.get("toll", "no")) != "no",
+        ROUNDABOUT: tags.get("junction") in ("roundabout", "circular"),
+        TRAIN: is_ferry(tags) and is_train(tags),
+        SQUARE: is_square(tags),
+    }
+    return sum(flag for flag in applies if applies[flag]) | kind_flags(tags)
+
+
+def signposts(ways: Ways, nodes: Nodes | None, texts: Numbering) -> Array:
+    """Return each way's `signposted` text, as a number in `texts`.
+
+    The text has up to three lines: the sign along the way, the sign against it, and the number of the
+    motorway exit at which the way begins.
+    """
+    exit_numbers: dict[int, str] = {}
+    if nodes is not None:
+        exits = nodes.subset(nodes.tags.is_in("highway", ["motorway_junction"]))
+        refs = exits.tags.column("ref")
+        at = positions_in(exits.ids, ways.node_ids[ways.first[:-1]])
+        exit_numbers = {row: exits.tags.texts[refs[at[row]]] for row in np.flatnonzero(at >= 0).tolist()}
+    rows = np.union1d(np.flatnonzero(ways.tags.has(*SIGN_KEYS)), np.array(list(exit_numbers), np.int64))
+    numbers = np.zeros(len(ways), np.uint32)
+    for row, tags in zip(
+        rows.tolist(), ways.tags.subset(rows).dicts((*SIGN_KEYS, "oneway", "ref")), strict=True
+    ):
+        exit_number = " ".join((tags.get("junction:ref") or exit_numbers.get(row, "")).split())
+        lines = signpost(tags, "forward"), signpost(tags, "backward"), exit_number
+        numbers[row] = texts["\n".join(lines).rstrip("\n")]
+    return numbers
+
+
+def closed_exits(all_ways: Ways, usable: Ways) -> Array:
+    """Return the ids of the nodes at which a road that this profile cannot use leaves a roundabout.
+
+    Such a road is not on the map, but a driver still counts it in "take the third exit".
+    """
+    ring_ids = np.unique(usable.subset(usable.tags.is_in("junction", ["roundabout", "circular"])).node_ids)
+    found = [ring_ids[:0]]
+    is_closed = all_ways.tags.has("highway") & (positions_in(usable.ids, all_ways.ids) < 0)
+    for ways in all_ways.in_blocks(is_closed):
+        ways = ways.subset(ways.count_in_each(positions_in(ring_ids, ways.node_ids) >= 0) > 0)
+        for row, tags in enumerate(ways.tags):
+            if looks_like_exit(tags) and "junction" not in tags:
+                # A one-way road leads nowhere from the node at which it ends.
+                left_from = {"yes": slice(-1), "-1": slice(1, None)}.get(tags.get("oneway", ""), slice(None))
+                found.append(ways.node_ids[ways.first[row] : ways.first[row + 1]][left_from])
+    return np.intersect1d(np.concatenate(found), ring_ids)
+
+
+def mark_junctions(streets: Streets, lift_ids: Array, closed_exit_ids: Array) -> None:
+    """Flag the edges that begin or end at a lift, or begin at a closed exit. The ids must be sorted."""
+    flags = streets.edges["flags"]
+    starts, ends = (streets.node_ids[streets.edges[point]] for point in ("first_point", "last_point"))
+    flags[positions_in(lift_ids, starts) >= 0] |= LIFT_AT_START
+    flags[positions_in(lift_ids, ends) >= 0] |= LIFT_AT_END
+    flags[(positions_in(closed_exit_ids, starts) >= 0) & (flags & ROUNDABOUT > 0)] |= CLOSED_EXIT

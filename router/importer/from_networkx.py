@@ -1,4 +1,8 @@
-"""From a user's own graph to a network. Its weights stand as given, with no rules or turn costs added."""
+"""From a user's own graph to a network. Its weights stand as given, with no rules or turn costs added.
+
+`read_graphml` loads a file, `read_graph` turns a NetworkX graph in OSMnx's conventions into ways, and
+`build_network` makes the network of those.
+"""
 
 import ast
 import math
@@ -31,10 +35,8 @@ from router.importer.turn_graph import TURN, build_turn_graph, possible_turns
 from router.profiles.countries import mark_driving_side
 from router.profiles.restrictions import Restrictions
 from router.profiles.slopes import follow_slopes
-from router.profiles.travel import travel_table
+from router.profiles.travel import traversal_table
 from router.search.graph import UNREACHABLE
-
-# Reading NetworkX graphs in OSMnx's conventions, and GraphML files of them.
 
 TAGS = ("highway", "name", "ref", "maxspeed", "junction", "tunnel", "bridge", "toll")
 NO_EDGE = -1
@@ -42,9 +44,16 @@ NO_EDGE = -1
 Shape = tuple[tuple[float, float], ...]
 
 
+METRIC_OF = {"travel_time": "time", "length": "distance"}
+MAX_TURNS = 100_000_000
+
+
 @dataclass(frozen=True, eq=False)
 class GraphEdges:
-    """A graph as ways. An edge and its mirror image make one way, so that a stop on it has both."""
+    """A graph as ways.
+
+    An edge and its reverse make one two-way street, so a stop on it can leave either way.
+    """
 
     nodes: list[Hashable]
     edges: list[tuple[Hashable, Hashable, dict[str, Any]]]
@@ -91,16 +100,17 @@ def read_graph(graph: Any) -> GraphEdges:
     edges = list(graph.edges(data=True))
     index_of = {node: index for index, node in enumerate(nodes)}
     positions = _positions(graph)
-    runs: list[tuple[int, int, Shape]] = []  # two nodes, and the points between them
+    runs: list[tuple[int, int, Shape]] = []  # for each way: its two nodes, and the points between them
     edge_of: list[list[int]] = []
+    # The ways whose reverse edge has not been met yet, by their ends, their shape and their road.
     unmatched: dict[tuple[int, int, Shape, Any], list[int]] = {}
     for edge, (tail, head, data) in enumerate(edges):
         start = index_of[tail]
         end = index_of[head]
         between = _between(data.get("geometry"), positions[start]) if positions else ()
         road = _rounded(data.get("length")), _values(data.get("osmid")), _values(data.get("name"))
-        if mirrors := unmatched.get((end, start, between[::-1], road)):
-            edge_of[mirrors.pop()][1] = edge
+        if reversed_ways := unmatched.get((end, start, between[::-1], road)):
+            edge_of[reversed_ways.pop()][1] = edge
             continue
         if graph.is_directed():
             unmatched.setdefault((start, end, between, road), []).append(len(runs))
@@ -134,7 +144,10 @@ def read_graph(graph: Any) -> GraphEdges:
 
 
 def _rounded(length: Any) -> Any:
-    """The two directions sum their segments in different orders, and GraphML holds the sums as text."""
+    """Return a length in a form that is equal for both directions of a street.
+
+    The two sum their segments in different orders, and GraphML holds the sums as text.
+    """
     try:
         return f"{float(length):.2f}"
     except (TypeError, ValueError, OverflowError):
@@ -142,7 +155,7 @@ def _rounded(length: Any) -> Any:
 
 
 def _values(value: Any) -> frozenset[str]:
-    """The two directions of a simplified edge may list the same values in different orders."""
+    """Return an attribute's values as a set, since an edge and its reverse may order them differently."""
     return frozenset(map(str, value if isinstance(value, list | tuple | set) else [value]))
 
 
@@ -159,6 +172,7 @@ def _positions(graph: Any) -> list[tuple[float, float]]:
 
 
 def _between(geometry: Any, start: tuple[float, float]) -> Shape:
+    """Return the inner points of an edge's geometry, in order from its start."""
     if getattr(geometry, "geom_type", "") != "LineString" or geometry.is_empty:
         return ()
     points = [(x, y) for x, y in shapely.get_coordinates(geometry).tolist()]
@@ -167,7 +181,7 @@ def _between(geometry: Any, start: tuple[float, float]) -> Shape:
 
 
 def _lat_lon_e7(points: Array, crs: Any) -> Array | None:
-    """Return None if the x and y are not on the Earth, as in a drawing."""
+    """Return (x, y) rows as stored (lat, lon) rows, or None if they are not on the Earth, as in a drawing."""
     lon, lat = points.T
     if crs is not None and str(crs).lower() != "epsg:4326":
         pyproj = require("pyproj", "osmnx")
@@ -183,7 +197,10 @@ def _lat_lon_e7(points: Array, crs: Any) -> Array | None:
 
 
 def _first(value: Any) -> Any:
-    """Simplified edges list the values of the ways that they merged."""
+    """Return an attribute's first value.
+
+    An edge that OSMnx simplified lists those of all the ways it merged.
+    """
     return next(iter(value), None) if isinstance(value, list | tuple | set) else value
 
 
@@ -234,12 +251,6 @@ def _literal(text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text
-
-
-# From a user's own graph to a network. Its weights stand as given, with no rules or turn costs added.
-
-METRIC_OF = {"travel_time": "time", "length": "distance"}
-MAX_TURNS = 100_000_000
 
 
 def build_network(
@@ -328,17 +339,21 @@ def _set_lengths(streets: Streets, lengths_m: Array) -> None:
 
 
 def _estimated_s(graph: GraphEdges, streets: Streets, profile: Profile, heights: Heights | None) -> Array:
-    travel = travel_table(graph.ways.tags, profile)[0][streets.edges["way"], 0]
+    """Return each directed edge's duration at the profile's speed for its class of road."""
+    traversals = traversal_table(graph.ways.tags, profile)[0][streets.edges["way"], 0]
     speed_kmh = np.where(
-        travel["access"] == Permission.CLOSED, profile.speeds_kmh.get("road", 20), travel["town_speed_kmh"]
+        traversals["access"] == Permission.CLOSED,
+        profile.speeds_kmh.get("road", 20),
+        traversals["town_speed_kmh"],
     )
     speed_kmh = speed_kmh.repeat(2)
-    follow_slopes(streets, graph.ways.tags, heights, profile, travel.repeat(2), speed_kmh)
+    follow_slopes(streets, graph.ways.tags, heights, profile, traversals.repeat(2), speed_kmh)
     seconds: Array = streets.edges["length_cm"].repeat(2) / speed_kmh * MS_PER_CM_AT_1_KMH / 1000
     return seconds
 
 
 def _free_turns(streets: Streets, usable: Array) -> Array:
+    """Return a TURN of no cost for every pair of usable edges that meet. Raises InputError if too many do."""
     tails = streets.tails()
     directed = np.flatnonzero(usable)
     leaving, arriving = (

@@ -19,92 +19,33 @@ from router.importer.cutting import closed_exits, cut_ways
 from router.importer.elevation.measuring import measure_heights, stage_nodes
 from router.importer.elevation.source import Elevation
 from router.importer.implied_ways import with_implied_ways
-from router.importer.osm.columns import gathered
+from router.importer.osm.batches import gathered
 from router.importer.turn_graph import TURN, Timetable, build_turn_graph, possible_turns
-from router.profiles.access import node_access
+from router.profiles.access import is_ford, is_hard_crossing, node_access
+from router.profiles.conditions import Schedule
 from router.profiles.countries import mark_driving_side, way_regions
 from router.profiles.delays import LOWEST_RANK, JunctionDelays, gate_wait_s, signal_wait_s
-from router.profiles.difficulty import is_ford, is_hard_crossing
-from router.profiles.ferries import Changes
+from router.profiles.ferries import FerryTurns
 from router.profiles.kinds import are_walkways, mark_tolls
 from router.profiles.restrictions import read_restrictions
-from router.profiles.schedules import UNTIMED, Schedule, Travel, numbered, schedule
-from router.profiles.slopes import follow_slopes
+from router.profiles.slopes import follow_slopes, shun_steep_edges
 from router.profiles.speeds import edge_speeds_kmh
-from router.profiles.steepness import shun_steep_edges
-from router.profiles.travel import cost_factor, travel_table
+from router.profiles.travel import UNTIMED, Traversal, cost_factor, register, schedule_of, traversal_table
 from router.search.graph import UNREACHABLE
 from router.storage.scratch import Column, blocks
-
-# What the tagged nodes of a map's ways mean for a profile.
 
 NODE_RULE = np.dtype(
     [("access", "u1"), ("schedule", "i4"), ("has_wait", "?"), ("is_hard_crossing", "?"), ("is_ford", "?")]
 )
-PLAIN = np.array((Permission.OPEN, UNTIMED, False, False, False), NODE_RULE)
+PLAIN_NODE = np.array((Permission.OPEN, UNTIMED, False, False, False), NODE_RULE)
 
 
-class NodeRules:
-    def __init__(self, nodes: Nodes, profile: Profile) -> None:
-        sets, set_of = nodes.tags.grouped(lambda key: not key.startswith(("name", "ref", "addr:")))
-        self.ids = nodes.ids
-        self.schedules = list[Schedule[Travel]]()
-        rules = []
-        for tags in sets:
-            passage = numbered(schedule(tags, profile, partial(_passage, profile=profile)), self.schedules)
-            wait_s = signal_wait_s(tags, profile.delays) or gate_wait_s(tags, profile.delays)
-            rules.append(
-                (passage.access, passage.schedule, wait_s > 0, is_hard_crossing(tags, profile), is_ford(tags))
-            )
-        self.rules = np.array(rules, NODE_RULE)[set_of]
-
-    def junction_ids(self) -> Array:
-        """Return the nodes that must be junctions, since something happens to one who passes them."""
-        rules = self.rules
-        is_barrier = (
-            (rules["access"] != Permission.OPEN) | (rules["schedule"] != UNTIMED) | rules["is_hard_crossing"]
-        )
-        ids: Array = self.ids[is_barrier | rules["has_wait"]]
-        return ids
-
-    def at_junctions(self, streets: Streets) -> Array:
-        """Return a NODE_RULE for each junction."""
-        rules = np.full(streets.junction_count, PLAIN)
-        rows = positions_in(self.ids, streets.node_ids[streets.tail_points()])
-        rules[streets.tails()[rows >= 0]] = self.rules[rows[rows >= 0]]
-        return rules
-
-    def timed(self, junction_rules: Array) -> dict[int, Schedule[Travel]]:
-        """Return the schedule of each junction that has one."""
-        numbers = junction_rules["schedule"]
-        return {
-            junction: self.schedules[numbers[junction]]
-            for junction in np.flatnonzero(numbers != UNTIMED).tolist()
-        }
-
-    def mark_fords(self, streets: Streets) -> None:
-        ids = self.ids[self.rules["is_ford"]]
-        first_points = streets.edges["first_point"].astype(np.int64)
-        for block in blocks(len(streets.points)) if len(ids) else ():
-            points = block.start + np.flatnonzero(positions_in(ids, streets.node_ids[block]) >= 0)
-            streets.edges["flags"][first_points.searchsorted(points, side="right") - 1] |= FORD
-
-
-def _passage(tags: Tags, profile: Profile) -> Travel:
-    access = node_access(tags, profile)
-    gets_off = tags.get("bicycle") == "dismount" or is_ford(tags) or tags.get("highway") == "elevator"
-    if access == Permission.CLOSED and profile.pushed_as and gets_off:
-        access = node_access(tags, profile.pushed_as)
-    return Travel(access)
-
-
-# From an extract to streets and their turn graph, by a profile's rules.
-
-# Entering a restricted road costs as much as this much residential street, by Access. It must outweigh a
-# detour of 5 km even on roads that are three times as slow or as disliked.
+# The penalty for entering a road, indexed by its Permission, as the length of residential street that costs
+# the same. It must outweigh a detour of 5 km even on roads that are three times as slow or as disliked.
 ENTRY_DETOUR_M = np.array([0, 18_000, 36_000, 0])
-FORD_DETOUR_M = 400
-# A passenger boat is often hourly, or a pleasure trip. It must save this much to be worth waiting for.
+FORD_DETOUR_M = 400  # the penalty for a ford, in the same unit
+# The penalty when a walker or a cyclist boards a boat. These often run hourly or are pleasure trips, so one
+# must save this much time to be chosen.
 BOAT_WAIT_S = 900
 SHARP_TURN_DEG = 120
 
@@ -118,7 +59,7 @@ def build_network(
     """
     extract = with_implied_ways(extract, profile)
     roads = np.flatnonzero(extract.ways.tags.has("highway", "route") | are_walkways(extract.ways.tags))
-    by_way, schedules = travel_table(
+    by_way, schedules = traversal_table(
         extract.ways.tags.subset(roads), profile, way_regions(extract.ways, roads)
     )
     is_usable = (by_way["access"] != Permission.CLOSED).any(axis=1)
@@ -136,26 +77,26 @@ def build_network(
                 "download it again; if it was filtered, keep highway ways and their nodes."
             )
         streets = cut.streets
-        travel = by_way[is_usable][streets.edges["way"]].ravel()
-        ridden = (travel["access"] != Permission.CLOSED) & ~travel["pushed"]
+        traversals = by_way[is_usable][streets.edges["way"]].ravel()
+        ridden = (traversals["access"] != Permission.CLOSED) & ~traversals["pushed"]
         mark_tolls(streets, ways.tags, profile)
         node_rules.mark_fords(streets)
         for against, flag in enumerate((LAST_RESORT_ALONG, LAST_RESORT_AGAINST)):
-            streets.edges["flags"][travel["last_resort"][against::2]] |= flag
+            streets.edges["flags"][traversals["last_resort"][against::2]] |= flag
         way_tags = ways.tags
-        del ways, by_way
+        del ways, by_way  # here and below, large arrays are dropped early to keep the peak of memory low
         progress.advance()
 
         keeps_left = mark_driving_side(streets, ridden, profile)
-        speeds_kmh = edge_speeds_kmh(extract, streets, travel, profile.cornering_m_s2)
+        speeds_kmh = edge_speeds_kmh(extract, streets, traversals, profile.cornering_m_s2)
         heights = measure_heights(streets, elevation) if elevation else None
-        follow_slopes(streets, way_tags, heights, profile, travel, speeds_kmh)
-        shun_steep_edges(streets, way_tags, heights, profile, travel)
-        directed_edges = _directed_edges(streets, travel, speeds_kmh, profile, metric)
+        follow_slopes(streets, way_tags, heights, profile, traversals, speeds_kmh)
+        shun_steep_edges(streets, way_tags, heights, profile, traversals)
+        directed_edges = _directed_edges(streets, traversals, speeds_kmh, profile, metric)
         entry_costs = _entry_costs(profile, metric)
         timetable = Timetable(streets, metric, int(entry_costs[Permission.DESTINATION]))
-        timetable.add_edges(travel, schedules, directed_edges)
-        del travel, speeds_kmh, way_tags
+        timetable.add_edges(traversals, schedules, directed_edges)
+        del traversals, speeds_kmh, way_tags
         progress.advance()
 
         junction_rules = node_rules.at_junctions(streets)
@@ -187,7 +128,74 @@ def build_network(
     return network
 
 
+class NodeRules:
+    """What the tagged nodes on a map's ways mean for a profile: barriers, waits, hard crossings and fords."""
+
+    def __init__(self, nodes: Nodes, profile: Profile) -> None:
+        sets, set_of = nodes.tags.grouped(lambda key: not key.startswith(("name", "ref", "addr:")))
+        self.ids = nodes.ids
+        self.schedules = list[Schedule[Traversal]]()
+        rules = []
+        for tags in sets:
+            traversal = register(
+                schedule_of(tags, profile, partial(_traversal_through, profile=profile)), self.schedules
+            )
+            wait_s = signal_wait_s(tags, profile.delays) or gate_wait_s(tags, profile.delays)
+            rules.append(
+                (
+                    traversal.access,
+                    traversal.schedule,
+                    wait_s > 0,
+                    is_hard_crossing(tags, profile),
+                    is_ford(tags),
+                )
+            )
+        self.rules = np.array(rules, NODE_RULE)[set_of]
+
+    def junction_ids(self) -> Array:
+        """Return the nodes that must be junctions, since something happens to one who passes them."""
+        rules = self.rules
+        is_barrier = (
+            (rules["access"] != Permission.OPEN) | (rules["schedule"] != UNTIMED) | rules["is_hard_crossing"]
+        )
+        ids: Array = self.ids[is_barrier | rules["has_wait"]]
+        return ids
+
+    def at_junctions(self, streets: Streets) -> Array:
+        """Return a NODE_RULE for each junction."""
+        rules = np.full(streets.junction_count, PLAIN_NODE)
+        rows = positions_in(self.ids, streets.node_ids[streets.tail_points()])
+        rules[streets.tails()[rows >= 0]] = self.rules[rows[rows >= 0]]
+        return rules
+
+    def timed(self, junction_rules: Array) -> dict[int, Schedule[Traversal]]:
+        """Return the schedule of each junction that has one."""
+        numbers = junction_rules["schedule"]
+        return {
+            junction: self.schedules[numbers[junction]]
+            for junction in np.flatnonzero(numbers != UNTIMED).tolist()
+        }
+
+    def mark_fords(self, streets: Streets) -> None:
+        """Set FORD on each edge that passes a node which is a ford."""
+        ids = self.ids[self.rules["is_ford"]]
+        first_points = streets.edges["first_point"].astype(np.int64)
+        for block in blocks(len(streets.points)) if len(ids) else ():
+            points = block.start + np.flatnonzero(positions_in(ids, streets.node_ids[block]) >= 0)
+            streets.edges["flags"][first_points.searchsorted(points, side="right") - 1] |= FORD
+
+
+def _traversal_through(tags: Tags, profile: Profile) -> Traversal:
+    """Return how a node is passed. A cyclist who may not ride through may be able to push."""
+    access = node_access(tags, profile)
+    gets_off = tags.get("bicycle") == "dismount" or is_ford(tags) or tags.get("highway") == "elevator"
+    if access == Permission.CLOSED and profile.pushed_as and gets_off:
+        access = node_access(tags, profile.pushed_as)
+    return Traversal(access)
+
+
 def _nodes_on(ways: Ways, nodes: Nodes) -> Nodes:
+    """Return those of the nodes that the ways pass."""
     is_passed = np.zeros(len(nodes), np.bool_)
     for block in blocks(len(ways.node_ids)):
         rows = positions_in(nodes.ids, ways.node_ids[block])
@@ -201,14 +209,15 @@ def _entry_costs(profile: Profile, metric: str) -> Array:
 
 
 def _directed_edges(
-    streets: Streets, travel: Array, speeds_kmh: Array, profile: Profile, metric: str
+    streets: Streets, traversals: Array, speeds_kmh: Array, profile: Profile, metric: str
 ) -> Array:
+    """Return a DIRECTED_EDGE record, with its cost and duration, for each TRAVERSAL record."""
     length_cm = streets.edges["length_cm"].repeat(2).astype(np.float64)
     is_ford, is_lift = (streets.edges["flags"].repeat(2) & flag > 0 for flag in (FORD, LIFT))
     wait_ms = 1000 * (profile.delays.ford_s * is_ford + profile.delays.lift_s * is_lift)
     duration_ms = np.ceil(length_cm * MS_PER_CM_AT_1_KMH / speeds_kmh + wait_ms)
-    duration_ms *= travel["access"] != Permission.CLOSED
-    cost = np.ceil((duration_ms if metric == "time" else length_cm) * cost_factor(travel, metric))
+    duration_ms *= traversals["access"] != Permission.CLOSED
+    cost = np.ceil((duration_ms if metric == "time" else length_cm) * cost_factor(traversals, metric))
     if metric == "time":
         cost[is_ford] += round(FORD_DETOUR_M * profile.cost_per_m(metric))
     if (longest := np.maximum(cost, duration_ms)).max() >= UNREACHABLE:
@@ -216,8 +225,8 @@ def _directed_edges(
         raise MapFileError(
             f"Way {way_id} would take over 298 hours between two junctions. Check its nodes and speed."
         )
-    columns = {"access": travel["access"], "pushed": travel["pushed"]}
-    return records(DIRECTED_EDGE, len(travel), cost=cost, duration_ms=duration_ms, **columns)
+    columns = {"access": traversals["access"], "pushed": traversals["pushed"]}
+    return records(DIRECTED_EDGE, len(traversals), cost=cost, duration_ms=duration_ms, **columns)
 
 
 def _turns(
@@ -231,22 +240,23 @@ def _turns(
 ) -> Array:
     """Return a TURN record for each turn that no barrier blocks. `access` is that of each directed edge."""
     turns = Column(TURN)
-    changes = Changes(streets, nodes)
+    ferry_turns = FerryTurns(streets, nodes)
     for arrivals, departures in possible_turns(streets, access != Permission.CLOSED):
         turns_round = departures == reverse(arrivals)
         junctions = junction_rules[delays.tails[departures]]
         is_on_path = np.maximum(delays.ranks[arrivals], delays.ranks[departures]) == LOWEST_RANK
+        # `through` is the access through the junction's node. Turning round in front of a barrier is allowed.
         through = np.where(junctions["is_hard_crossing"] & is_on_path, Permission.CLOSED, junctions["access"])
         through[turns_round] = Permission.OPEN
         ahead = np.maximum(through, access[departures])
         enters_restricted = ahead > access[arrivals]
-        # Where every way on is closed or restricted the street is a dead end, and turning round is normal.
+        # A U-turn has no penalty at a dead end, which is where every way on is closed or restricted.
         has_way_on = np.isin(arrivals, arrivals[~turns_round & ~enters_restricted])
         penalty_m = profile.u_turn_detour_m * (turns_round & has_way_on)
         if profile.sharp_turn_detour_m:
             is_sharp = np.abs(delays.rightward_deg(arrivals, departures)) > SHARP_TURN_DEG
             penalty_m = penalty_m + profile.sharp_turn_detour_m * (is_sharp & ~turns_round)
-        is_possible, changes_boat = changes.judge(arrivals, departures)
+        is_possible, changes_boat = ferry_turns.judge(arrivals, departures)
         boarding_s = profile.delays.boarding_s * changes_boat
         durations_ms = np.rint(1000 * (delays.seconds(arrivals, departures) + boarding_s))
         costs = np.ceil(penalty_m * profile.cost_per_m(metric)) + (durations_ms if metric == "time" else 0)

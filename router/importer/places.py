@@ -18,11 +18,18 @@ from router.storage.scratch import Column, blocks
 
 KEYS = (*PLACE_KEYS, *PLACE_VALUES, *DETAIL_KEYS)
 ROW = np.dtype([("kind", "<i4"), ("lat", "<i4"), ("lon", "<i4"), ("name", "<u4")])
-BAND = 512  # unnamed rows run along bands of latitude this tall, so that the steps between them are small
+# Places of one kind and name are sorted along bands of latitude this many units tall. Neighbouring rows then
+# have similar coordinates, which compress well.
+BAND_UNITS = 512
 
 
 def build_places(extract: Extract, index_texts: PackedTexts) -> PlaceTable:
-    """The address index already holds the names, among its texts."""
+    """Return the table of places.
+
+    Names are stored as positions in `index_texts`, the address index's texts.
+    """
+    # A place's kind is its combination of the tags in KEYS. Kinds are numbered as they are met, and sorted
+    # later.
     numbers: dict[tuple[tuple[str, str], ...], int] = {}
     gathered = Column(ROW)
     for tags, points_e7 in _places_in(extract):
@@ -36,7 +43,7 @@ def build_places(extract: Extract, index_texts: PackedTexts) -> PlaceTable:
     in_order = sorted(numbers)
     kinds = np.argsort([numbers[kind] for kind in in_order]).astype(np.int32)[rows["kind"]]
     names = _positions(extract.nodes.tags.texts, rows["name"], index_texts)
-    order = np.lexsort((rows["lon"], rows["lat"] // BAND, names, kinds))
+    order = np.lexsort((rows["lon"], rows["lat"] // BAND_UNITS, names, kinds))
     counts = np.bincount(kinds, minlength=len(in_order)).tolist()
     catalogue = json.dumps([KEYS, list(map(dict, in_order)), counts], separators=(",", ":"))
     return PlaceTable(

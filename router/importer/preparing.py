@@ -1,4 +1,7 @@
-"""Preparing a map from its source. Opening a prepared map imports none of this."""
+"""Preparing a map from its source, and refusing at once a file that this machine has no room to prepare.
+
+Opening a map that is already prepared imports none of this.
+"""
 
 import shutil
 import tempfile
@@ -25,85 +28,28 @@ from router.importer import from_networkx, from_osm
 from router.importer.addresses.assembly import build_tables
 from router.importer.elevation.source import Elevation
 from router.importer.from_networkx import is_graphml, read_graph, read_graphml
-from router.importer.land.assembly import build_land
+from router.importer.land import build_land
 from router.importer.osm.extent import Extent
-from router.importer.osm.inventory import UNPACKERS, Inventory, blaming
+from router.importer.osm.inventory import UNPACKERS, Inventory, reporting_damage
 from router.importer.osm.pbf import is_pbf
 from router.importer.osm.reading import read_extract
 from router.importer.places import build_places
 from router.search.landmarks import Landmarks, default_landmark_count
 
-# Refusing at once a file that this machine plainly has no room to prepare.
-#
-# The rates are well below those that were measured, so that no file is refused which might have fitted.
+Built: TypeAlias = tuple[Network, Addresses, Landmarks]
 
-# Bytes that are needed for each byte of PBF.
-LEAST_MEMORY = 0.5
-LEAST_DISK = 2.0
-LEAST_DISK_FOR_AREA = 1.0  # every node's position is kept, wherever it lies
-# At most so many bytes of other formats hold what one byte of PBF does.
-PACKED_TEXT_BYTES = 3
-TEXT_BYTES = 30
+
+# The bytes that preparing needs for each byte of PBF. These are well below the measured rates, so that no
+# file is refused which might have fitted.
+MIN_MEMORY_PER_BYTE = 0.5
+MIN_DISK_PER_BYTE = 2.0
+MIN_DISK_PER_BYTE_IF_CUT = 1.0  # every node's position is kept, wherever it lies
+# XML or JSON takes at most so many bytes, compressed and plain, for the data in one byte of PBF.
+PACKED_TEXT_PER_PBF_BYTE = 3
+TEXT_PER_PBF_BYTE = 30
 ALWAYS_FITS_BYTES = 20_000_000
 CGROUPS = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
-
-
-def refuse_if_too_large(paths: Sequence[Path], is_cut: bool) -> None:
-    """Raise MapFileError if memory or disk will not do. `is_cut` says that only an area is wanted."""
-    size = sum(map(_pbf_bytes, paths))
-    if size <= ALWAYS_FITS_BYTES:
-        return
-    names = " and ".join(path.name for path in paths)
-    if not is_cut and (needed := LEAST_MEMORY * size) > (memory := memory_limit_bytes()):
-        raise MapFileError(
-            f"Preparing {names} needs over {_in_words(needed)} of memory, and this process may use "
-            f"{_in_words(memory)}. Cut out the area that you need with within= (--within), or download "
-            "a smaller extract. A map that was prepared on a larger machine also opens here."
-        )
-    folder = tempfile.gettempdir()
-    needed = (LEAST_DISK_FOR_AREA if is_cut else LEAST_DISK) * size
-    if needed > (free := shutil.disk_usage(folder).free):
-        raise MapFileError(
-            f"Preparing {names} needs over {_in_words(needed)} of temporary files, and {folder} has "
-            f"{_in_words(free)} free. Set TMPDIR to a folder with more room, or download a smaller extract."
-        )
-
-
-def memory_limit_bytes() -> int:
-    """Return the machine's memory with its swap, or the limit of this process's container if that is less."""
-    import psutil
-
-    return int(min([psutil.virtual_memory().total + psutil.swap_memory().total, *_cgroup_limits()]))
-
-
-def _cgroup_limits() -> Iterator[int]:
-    """Yield the memory limit of this process's control group on Linux, and of each group above it."""
-    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
-        _, controllers, group = line.split(":", 2)
-        if controllers in ("", "memory"):  # version 2 names no controller
-            name = "memory.limit_in_bytes" if controllers else "memory.max"
-            own = Path(group.lstrip("/"))
-            for folder in (own, *own.parents):
-                with suppress(OSError, ValueError):  # a group with no limit says "max"
-                    yield int((CGROUPS / controllers / folder / name).read_text())
-
-
-def _pbf_bytes(path: Path) -> float:
-    """Return about the least size that this file's data would have as PBF."""
-    with blaming(path), path.open("rb") as file:
-        head = file.peek()
-        size = path.stat().st_size
-    return size if is_pbf(head) else size / (PACKED_TEXT_BYTES if head[:2] in UNPACKERS else TEXT_BYTES)
-
-
-def _in_words(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
-
-
-# Preparing a map from its source. Opening a prepared map imports none of this.
-
-Built: TypeAlias = tuple[Network, Addresses, Landmarks]
 
 
 def prepare_file(
@@ -154,7 +100,7 @@ def prepare_file(
 def _where_it_ends(
     extent: Extent, area: BaseGeometry | None, downloaded: BaseGeometry | None
 ) -> tuple[list[list[list[float]]], list[list[int]]]:
-    """Return the rings of a map's coverage, and its cut ends."""
+    """Return the rings round the area that a map covers, and the places where its roads are cut off."""
     if area is None and downloaded is not None:
         ends = extent.cut_ends(lambda points: np.asarray(shapely.intersects_xy(downloaded, points[:, ::-1])))
         return rings_of(downloaded), ends
@@ -181,6 +127,7 @@ def prepare_graph(
     may_estimate: bool,
     elevation: Elevation | None = None,
 ) -> Built:
+    """Prepare a NetworkX graph. The arguments are those of `from_networkx.build_network`."""
     edges = read_graph(graph)
     network = from_networkx.build_network(edges, weight, profile, source, may_estimate, elevation)
     named = edges.ways if edges.has_coordinates else edges.ways.subset(np.empty(0, np.int64))
@@ -190,3 +137,57 @@ def prepare_graph(
 def _with_landmarks(network: Network, addresses: Addresses) -> Built:
     count = default_landmark_count(network.turns.graph.vertex_count)
     return network, addresses, network.landmarks(count, "avoid", thread_count(None))
+
+
+def refuse_if_too_large(paths: Sequence[Path], is_cut: bool) -> None:
+    """Raise MapFileError if memory or disk will not do. `is_cut` says that only an area is wanted."""
+    size = sum(map(_pbf_bytes, paths))
+    if size <= ALWAYS_FITS_BYTES:
+        return
+    names = " and ".join(path.name for path in paths)
+    if not is_cut and (needed := MIN_MEMORY_PER_BYTE * size) > (memory := memory_limit_bytes()):
+        raise MapFileError(
+            f"Preparing {names} needs over {_in_words(needed)} of memory, and this process may use "
+            f"{_in_words(memory)}. Cut out the area that you need with within= (--within), or download "
+            "a smaller extract. A map that was prepared on a larger machine also opens here."
+        )
+    folder = tempfile.gettempdir()
+    needed = (MIN_DISK_PER_BYTE_IF_CUT if is_cut else MIN_DISK_PER_BYTE) * size
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise MapFileError(
+            f"Preparing {names} needs over {_in_words(needed)} of temporary files, and {folder} has "
+            f"{_in_words(free)} free. Set TMPDIR to a folder with more room, or download a smaller extract."
+        )
+
+
+def memory_limit_bytes() -> int:
+    """Return the machine's memory with its swap, or the limit of this process's container if that is less."""
+    import psutil
+
+    return int(min([psutil.virtual_memory().total + psutil.swap_memory().total, *_cgroup_limits()]))
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Yield the memory limit of this process's control group on Linux, and of each group above it."""
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers in ("", "memory"):  # version 2 names no controller
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            own = Path(group.lstrip("/"))
+            for folder in (own, *own.parents):
+                with suppress(OSError, ValueError):  # a group with no limit says "max"
+                    yield int((CGROUPS / controllers / folder / name).read_text())
+
+
+def _pbf_bytes(path: Path) -> float:
+    """Return about the least size that this file's data would have as PBF."""
+    with reporting_damage(path), path.open("rb") as file:
+        head = file.peek()
+        size = path.stat().st_size
+    if is_pbf(head):
+        return size
+    return size / (PACKED_TEXT_PER_PBF_BYTE if head[:2] in UNPACKERS else TEXT_PER_PBF_BYTE)
+
+
+def _in_words(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

@@ -1,9 +1,10 @@
 """Making the turn graph from the turns that are possible and the restrictions on them.
 
-A restriction bans a sequence of directed edges. As in matching many words at once (Aho and Corasick,
-"Efficient string matching", 1975), a state is kept for each beginning of a banned sequence, and a step
-that would complete one has no arc. Each state is a vertex. A step that completes a sequence which is banned
-only at times keeps its arc.
+A restriction bans a sequence of directed edges, so a search must remember how much of such a sequence it has
+just driven. As in matching many words at once (Aho and Corasick, "Efficient string matching", 1975), there is
+a state for each beginning of a banned sequence, and each state is a vertex. A step that would complete a
+banned sequence has no arc. If the sequence is banned only at times, the step keeps its arc, and the ban goes
+into the `Timetable`.
 """
 
 from collections import defaultdict
@@ -16,18 +17,22 @@ from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.connectivity import components
 from router.graph.streets import TIMED, Streets, edge_of, reverse
 from router.graph.turns import JUNCTION, RULE, STATE, Permission, TimedRules, TurnGraph, tabulated_delays
-from router.profiles.conditions import Condition
+from router.profiles.conditions import Condition, Schedule
 from router.profiles.restrictions import EdgeSequence, Restrictions
-from router.profiles.schedules import TRAVEL, UNTIMED, Schedule, Travel
-from router.profiles.travel import cost_factor
+from router.profiles.travel import TRAVERSAL, UNTIMED, Traversal, cost_factor
 from router.search.graph import UNREACHABLE, Graph, build_graph
 from router.storage.scratch import Column, blocks, spilled
 
-# Putting the schedules of timed ways, gates and turns into a map's table of timed rules.
+# A turn from one directed edge into another, with what it adds.
+TURN = np.dtype([("arrival", "i4"), ("departure", "i4"), ("cost", "i4"), ("duration_ms", "i4")])
 
 
 class Timetable:
-    """Gathers the rules. Those of each kind must be added in order."""
+    """Gathers the schedules of timed edges, gates and turns into a map's `TimedRules`.
+
+    Each rule lists a state for every combination of its conditions, and then one for untimed trips. `penalty`
+    is the cost of entering a road that is only for local traffic.
+    """
 
     def __init__(self, streets: Streets, metric: str, penalty: int) -> None:
         self.streets = streets
@@ -39,20 +44,24 @@ class Timetable:
         self.first_listed: dict[tuple[Condition, ...], int] = {}
         self.states: list[tuple[float, float, int, bool]] = []
 
-    def add_edges(self, travel: Array, schedules: Sequence[Schedule[Travel]], directed_edges: Array) -> None:
-        """Add the timed directed edges, and raise the cost of those that run against a timed one-way.
+    def add_edges(
+        self, traversals: Array, schedules: Sequence[Schedule[Traversal]], directed_edges: Array
+    ) -> None:
+        """Add the timed directed edges. Those that run against a timed one-way also get the penalty in their
+        cost.
 
-        The penalty on entry would not hold back one who starts on such an edge.
+        The usual penalty is paid on turning into an edge, so it would not stop a trip from starting the wrong
+        way along one.
         """
-        for directed in np.flatnonzero(travel["schedule"] != UNTIMED).tolist():
-            conditions, states, untimed = schedules[travel["schedule"][directed]]
+        for directed in np.flatnonzero(traversals["schedule"] != UNTIMED).tolist():
+            conditions, states, untimed = schedules[traversals["schedule"][directed]]
             record = directed_edges[directed]
             length_cm = self.streets.edges["length_cm"][edge_of(directed)]
             if record["access"] == Permission.CLOSED:
                 continue
             cost = int(record["cost"])
             duration_ms = int(record["duration_ms"])
-            *factors, usual = cost_factor(np.array([*states, untimed], TRAVEL), self.metric).tolist()
+            *factors, usual = cost_factor(np.array([*states, untimed], TRAVERSAL), self.metric).tolist()
             self._begin("edges", directed, 0, conditions)
             for state, factor in zip(states, factors, strict=True):
                 new_ms = _duration_ms(duration_ms, int(length_cm), untimed, state)
@@ -65,7 +74,7 @@ class Timetable:
             self._add_state(record["cost"], duration_ms, record["access"], record["pushed"])
             self.streets.edges["flags"][edge_of(directed)] |= TIMED
 
-    def add_gates(self, schedules: dict[int, Schedule[Travel]]) -> None:
+    def add_gates(self, schedules: dict[int, Schedule[Traversal]]) -> None:
         """Add the schedule of each of these junctions."""
         for junction, (conditions, states, untimed) in sorted(schedules.items()):
             self._begin("gates", junction, 0, conditions)
@@ -106,24 +115,16 @@ class Timetable:
         self.states.append((cost, duration_ms, access, pushed))
 
 
-def _duration_ms(untimed_ms: int, length_cm: int, untimed: Travel, state: Travel) -> float:
-    """Return an edge's duration in another state. A lower limit matters only if it is below its pace."""
+def _duration_ms(untimed_ms: int, length_cm: int, untimed: Traversal, state: Traversal) -> float:
+    """Return an edge's duration in a timed state, given its untimed duration.
+
+    Bends and slopes may already hold the traveller below a lower speed limit, which then changes nothing.
+    """
     if state.access == Permission.CLOSED:
         return untimed_ms
     if state.speed_kmh >= untimed.speed_kmh:
         return untimed_ms * (untimed.speed_kmh / state.speed_kmh)
     return max(untimed_ms, length_cm * MS_PER_CM_AT_1_KMH / state.speed_kmh)
-
-
-# Making the turn graph from the turns that are possible and the restrictions on them.
-#
-# A restriction bans a sequence of directed edges. As in matching many words at once (Aho and Corasick,
-# "Efficient string matching", 1975), a state is kept for each beginning of a banned sequence, and a step
-# that would complete one has no arc. Each state is a vertex. A step that completes a sequence which is banned
-# only at times keeps its arc.
-
-# A turn from one directed edge into another, with what it adds.
-TURN = np.dtype([("arrival", "i4"), ("departure", "i4"), ("cost", "i4"), ("duration_ms", "i4")])
 
 
 def possible_turns(streets: Streets, usable: Array) -> Iterator[tuple[Array, Array]]:
@@ -195,6 +196,7 @@ def build_turn_graph(
 
 
 def _junctions(streets: Streets, access: Array) -> tuple[Array, Array]:
+    """Return a JUNCTION record for each junction, and the directed edges in order of the one they leave."""
     tails = streets.tails()
     count = streets.junction_count
     islands = components(count, streets.edges["start"], streets.edges["end"], "weak")
@@ -205,9 +207,10 @@ def _junctions(streets: Streets, access: Array) -> tuple[Array, Array]:
 
 
 class _States:
-    """What a traveller must remember: the longest end of the trip so far that begins a banned sequence.
+    """What a search must remember: the longest end of the trip so far that begins a banned sequence.
 
-    State e, for each directed edge e, remembers that edge alone. The copies are numbered after those.
+    State e, for each directed edge e, remembers that edge alone. A state that remembers several edges is a
+    *copy* of the last of them. Copies are numbered after the directed edges.
     """
 
     def __init__(self, turns: Array, restrictions: Restrictions, directed_count: int) -> None:
@@ -249,7 +252,12 @@ class _States:
         return next((self.copies[ending] for ending in endings if ending in self.copies), trip[-1])
 
     def arcs(self, penalty: int) -> Iterator[tuple[Array, Array, Array]]:
-        """Yield, in blocks, each arc's two states and its TURN record, penalised for each ban by day."""
+        """Yield, in blocks, the two states and the TURN record of each arc.
+
+        An arc costs `penalty` more for each timed ban that holds in working hours, so untimed trips avoid it.
+        """
+        # Most states are in no banned sequence, and their turns are copied in bulk. The rest are watched, and
+        # are followed one turn at a time.
         watched = {(banned[0],): banned[0] for banned in self.watched} | self.copies
         is_watched = np.zeros(len(self.edges), np.bool_)
         is_watched[list(watched.values())] = True
@@ -259,12 +267,13 @@ class _States:
         special = []
         for remembered, state in sorted(watched.items()):
             for edge, turn in self.turns_after(remembered[-1]).items():
-                if (next_state := self.after(trip := (*remembered, edge))) is not None:
-                    bans = [
-                        ban for start in range(len(remembered)) for ban in self.timed.get(trip[start:], ())
-                    ]
-                    self.timed_arcs += [(state, next_state, ban) for ban in bans]
-                    special.append((state, next_state, turn, sum(ban.untimed for ban in bans)))
+                trip = (*remembered, edge)
+                next_state = self.after(trip)
+                if next_state is None:
+                    continue
+                bans = [ban for start in range(len(remembered)) for ban in self.timed.get(trip[start:], ())]
+                self.timed_arcs += [(state, next_state, ban) for ban in bans]
+                special.append((state, next_state, turn, sum(ban.untimed for ban in bans)))
         from_states, to_states, indices, ban_counts = np.array(special, np.int64).reshape(-1, 4).T
         taken = self.turns[indices]
         taken["cost"] = np.minimum(taken["cost"] + penalty * ban_counts, UNREACHABLE)

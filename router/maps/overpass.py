@@ -15,9 +15,8 @@ from urllib3.exceptions import ReadTimeoutError
 from router.core.area import size_km2
 from router.core.progress import Progress, announce, progress_after
 from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of, retry_after_s
-from router.importer.land.tags import SHAPES
 from router.profiles.kinds import WALKWAYS
-from router.profiles.places import PLACE_KEYS, PLACE_VALUES
+from router.profiles.places import LAND_KINDS, PLACE_KEYS, PLACE_VALUES
 
 # The Overpass query for an area. Only numbers go into it, never a user's text.
 
@@ -29,7 +28,7 @@ BYTES_PER_KM2 = 2_000_000
 MAX_BYTES = 2_000_000_000
 MAX_MEMBERS = 50  # beyond this a relation is a forest or a sea, of which only the nearby ways are wanted
 
-_LAND = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in SHAPES.items()]
+_LAND = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in LAND_KINDS.items()]
 _PLACES = [f'["{key}"]' for key in PLACE_KEYS]
 _PLACES += [f'["{key}"~"^({"|".join(values)})$"]' for key, values in PLACE_VALUES.items()]
 

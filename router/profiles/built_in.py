@@ -1,11 +1,17 @@
-"""The built-in profiles, as data to hold against the OSM wiki's Key:access, Key:highway and Barriers."""
+"""The built-in profiles. They follow the OSM wiki's pages Key:access, Key:highway and Barriers."""
 
 from router.core.errors import InputError
 from router.graph.profile import Delays, Profile
 
 
 def _each(value: float, names: str, key: str = "") -> dict[str, float]:
+    """Give one value to each of these names. With a key, each name becomes the tag "key=name"."""
     return {f"{key}={name}" if key else name: value for name in names.split()}
+
+
+def _tags(names: str, key: str) -> tuple[str, ...]:
+    """Return the tag "key=name" for each of these names."""
+    return tuple(f"{key}={name}" for name in names.split())
 
 
 _MAIN_ROADS = "trunk trunk_link primary primary_link secondary secondary_link tertiary tertiary_link"
@@ -123,7 +129,7 @@ FOOT = Profile(
     },
     closed_by=(
         "motorroad=yes",
-        *_each(0, "alpine_hiking demanding_alpine_hiking difficult_alpine_hiking", "sac_scale"),
+        *_tags("alpine_hiking demanding_alpine_hiking difficult_alpine_hiking", "sac_scale"),
         *_WINTER_ONLY,
     ),
     reluctance={
@@ -131,7 +137,7 @@ FOOT = Profile(
         **_each(1.2, "primary primary_link secondary secondary_link", "highway"),
         **{f"sidewalk{side}=separate": 1.5 for side in ("", ":both", ":left", ":right")},
     },
-    relieved_by=tuple(_each(0, "both left right yes", "sidewalk")),
+    relieved_by=_tags("both left right yes", "sidewalk"),
     barriers={**_NEVER_PASSED, "*": True},
     delays=Delays(signal_s=15, crossing_signal_s=15),
     max_grades={"via_ferrata_scale": 0},
@@ -167,7 +173,7 @@ BIKE = Profile(
     closed_by=(
         "motorroad=yes",
         "smoothness=impassable",
-        *_each(0, "mountain_hiking demanding_mountain_hiking", "sac_scale"),
+        *_tags("mountain_hiking demanding_mountain_hiking", "sac_scale"),
         *FOOT.closed_by[1:],
     ),
     reluctance={
@@ -238,7 +244,7 @@ LORRY = CAR.derive(
     },
     share_of_limit={"motorway": 1},
     cornering_m_s2=1.5,
-    closed_by=(*CAR.closed_by, *_each(0, "horrible very_horrible", "smoothness")),
+    closed_by=(*CAR.closed_by, *_tags("horrible very_horrible", "smoothness")),
     reluctance={
         **_each(1.15, "tertiary tertiary_link", "highway"),
         **_each(1.5, "unclassified road", "highway"),
@@ -263,7 +269,8 @@ LORRY = CAR.derive(
 
 WHEELCHAIR = FOOT.derive(
     "wheelchair",
-    speeds_kmh=dict.fromkeys(("footway", "residential"), 4),  # doors and penalties go by these two
+    # `max_speed_kmh` caps every way. These two also set the pace to a door, and the size of penalties.
+    speeds_kmh=dict.fromkeys(("footway", "residential"), 4),
     max_speed_kmh=4,
     speed_caps_kmh={
         **_each(3, "sett compacted fine_gravel", "surface"),
@@ -274,13 +281,13 @@ WHEELCHAIR = FOOT.derive(
         *FOOT.closed_by,
         "highway=steps",
         "wheelchair=no",
-        *_each(0, "yes stepping_stones", "ford"),
-        *_each(0, "sand mud grass gravel pebblestone unhewn_cobblestone rock stepping_stones", "surface"),
-        *_each(0, "ground dirt earth woodchips snow ice", "surface"),
-        *_each(0, "very_bad horrible very_horrible impassable", "smoothness"),
-        *_each(0, "grade3 grade4 grade5", "tracktype"),
-        *_each(0, "mountain_hiking demanding_mountain_hiking", "sac_scale"),
-        *_each(0, "stile turnstile full-height_turnstile kissing_gate step log horse_stile", "barrier"),
+        *_tags("yes stepping_stones", "ford"),
+        *_tags("sand mud grass gravel pebblestone unhewn_cobblestone rock stepping_stones", "surface"),
+        *_tags("ground dirt earth woodchips snow ice", "surface"),
+        *_tags("very_bad horrible very_horrible impassable", "smoothness"),
+        *_tags("grade3 grade4 grade5", "tracktype"),
+        *_tags("mountain_hiking demanding_mountain_hiking", "sac_scale"),
+        *_tags("stile turnstile full-height_turnstile kissing_gate step log horse_stile", "barrier"),
     ),
     vouched_by=("wheelchair=yes", "wheelchair=designated", "ramp:wheelchair=yes"),
     reluctance={

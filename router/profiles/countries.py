@@ -1,7 +1,15 @@
-"""Which country a point lies in. Extracts rarely hold whole borders, but time zones follow them."""
+"""Which country a point lies in, and what depends on that: units, the side of the road, and default rules.
 
+Extracts rarely hold whole borders. Time zones follow borders, so a point's time zone gives its country.
+
+The tables of default rules follow the OSM wiki's "OSM tags for routing/Access restrictions" and "Default
+speed limits", and should be checked against those pages.
+"""
+
+import math
 from functools import cache, lru_cache
 from importlib import resources
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -9,7 +17,7 @@ import tzfpy
 
 from router.core.arrays import Array, ranges
 from router.core.geometry import E7, bearing_deg, wrapped
-from router.core.units import IMPERIAL, METRIC, asked_units
+from router.core.units import IMPERIAL, KMH_PER_MPH, METRIC, asked_units
 from router.graph.extract import MISSING, Ways
 from router.graph.profile import Profile
 from router.graph.streets import KEEPS_LEFT, ROUNDABOUT, Streets
@@ -24,9 +32,39 @@ BRUSSELS = shapely.from_wkt(
 )
 
 
+# The countries whose road signs give distances in miles.
+_IN_MILES = "US AS GU MP PR VI FM MH PW GB GG IM JE AI FK KY MS SH TC VG AG BS BZ DM GD KN LC VC LR"
+# Every country between these longitudes is metric, so there the time zones need not be loaded.
+METRIC_LONGITUDES = (2, 130)
+
+# Roundabouts decide a country's driving side only if they bend this much in all, which takes about three. A
+# single one may have been drawn the wrong way round.
+ENOUGH_TURNING_DEG = 3 * 180
+
+KEEPING_LEFT = {
+    "Europe": "CY GB GG IE IM JE MT",
+    "Africa": "BW KE LS MU MW MZ NA SC SH SZ TZ UG ZA ZM ZW",
+    "Asia": "BD BN BT HK ID IN JP LK MO MV MY NP PK SG TH TL",
+    "Oceania": "AU CC CK CX FJ KI NF NR NU NZ PG PN SB TK TO TV WS",
+    "Americas": "AG AI BB BM BS DM FK GD GS GY JM KN KY LC MS SR TC TT VC VG VI",
+}
+
+# For a mode and a class of road that is usually closed to it: the countries in which it is open.
+OPEN_IN = {
+    ("foot", "cycleway"): "AU BE BY CH DK FI GB GR HU IS NL NO OM PH PL SE TH TR US",
+    ("foot", "bridleway"): "AU BE BR GB GR IE OM PH PL RO SE TH TR US",
+    ("bicycle", "bridleway"): "AU BR GB GR IE OM PH PL RO TH US",
+    ("bicycle", "footway"): "BY IS NO",
+    ("bicycle", "pedestrian"): "BE BY CN ES FI FR IS IT NO PH SE TH US",
+}
+# The countries in which a trunk road is for motor vehicles only.
+MOTOR_TRUNKS_IN = "AT BE CH DK FR HU SK"
+
+
 def way_regions(ways: Ways, rows: Array) -> Array:
     """Return the country, or a region such as "BE-BRU", in which each of these ways has its middle node."""
     points_e7 = ways.points_e7[(ways.first[rows] + ways.first[rows + 1]) // 2]
+    # Where the file lacks a way's middle node, take the first node that it has.
     for index in np.flatnonzero(points_e7[:, 0] == MISSING).tolist():
         own = ways.points_e7[ways.first[rows[index]] : ways.first[rows[index] + 1]]
         points_e7[index] = next(iter(own[own[:, 0] != MISSING]), 0)
@@ -51,7 +89,7 @@ def countries_at(points: Array) -> Array:
     countries = np.empty(len(points), "U2")
     for block in blocks(len(points)):
         countries[block] = [country_of.get(tzfpy.get_tz(lon, lat), "") for lat, lon in points[block].tolist()]
-    # Bangkok's zone also covers the north of Vietnam, from which Laos parts Thailand.
+    # Northern Vietnam shares Bangkok's time zone. Laos lies between the two, so rough bounds tell them apart.
     lat, lon = points.T
     countries[(countries == "TH") & (((lat > 18.5) & (lon > 102)) | ((lat > 16.5) & (lon > 105)))] = "VN"
     return countries
@@ -62,12 +100,6 @@ def _zone_countries() -> dict[str, str]:
     lines = resources.files("tzdata").joinpath("zoneinfo/zone.tab").read_text(encoding="utf-8").splitlines()
     rows = (line.split("\t") for line in lines if not line.startswith("#"))
     return {zone: country for country, _, zone, *_ in rows}
-
-
-# The units in which each country gives distances on its roads.
-
-_IN_MILES = "US AS GU MP PR VI FM MH PW GB GG IM JE AI FK KY MS SH TC VG AG BS BZ DM GD KN LC VC LR"
-METRIC_LONGITUDES = (2, 130)  # none of those lies between, which spares loading the borders
 
 
 def units_at(lat: float, lon: float) -> str:
@@ -81,21 +113,11 @@ def _local_units(lat: float, lon: float) -> str:
     return IMPERIAL if countries_at(np.array([(lat, lon)]))[0] in _IN_MILES.split() else METRIC
 
 
-# Which side of the road traffic keeps to on each edge. Extracts rarely say, so it is worked out.
-
-ENOUGH_TURNING_DEG = 3 * 180  # about three roundabouts' worth: one alone may be drawn the wrong way
-
-KEEPING_LEFT = {
-    "Europe": "CY GB GG IE IM JE MT",
-    "Africa": "BW KE LS MU MW MZ NA SC SH SZ TZ UG ZA ZM ZW",
-    "Asia": "BD BN BT HK ID IN JP LK MO MV MY NP PK SG TH TL",
-    "Oceania": "AU CC CK CX FJ KI NF NR NU NZ PG PN SB TK TO TV WS",
-    "Americas": "AG AI BB BM BS DM FK GD GS GY JM KN KY LC MS SR TC TT VC VG VI",
-}
-
-
 def mark_driving_side(streets: Streets, ridden: Array, profile: Profile) -> bool:
-    """Set KEEPS_LEFT on the edges where traffic does, and tell whether that is most of them."""
+    """Set KEEPS_LEFT on the edges where traffic keeps left, and tell whether that is most of them.
+
+    Extracts rarely state the side, so it is worked out. `ridden` marks the directed edges that can be used.
+    """
     if profile.keeps_left is None:
         keeps_left = _keeps_left(streets, ridden)
     else:
@@ -105,12 +127,15 @@ def mark_driving_side(streets: Streets, ridden: Array, profile: Profile) -> bool
 
 
 def _keeps_left(streets: Streets, ridden: Array) -> Array:
-    """A country keeps left if its roundabouts run clockwise or, with too few of them, if it is listed."""
+    """Tell for each edge whether traffic in its country keeps left.
+
+    It does if the country's roundabouts run clockwise. With too few roundabouts, KEEPING_LEFT decides.
+    """
     countries, country_of = np.unique(edge_countries(streets), return_inverse=True)
     is_left = np.isin(countries, " ".join(KEEPING_LEFT.values()).split())
-    # A ferry or a long bridge, outside every country, goes by the rest of the map.
-    is_left[countries == ""] = 2 * is_left[country_of].sum() > (countries != "")[country_of].sum()
-
+    # A ferry or a long bridge may lie outside every country. It follows most of the other edges.
+    edges_in_countries = (countries != "")[country_of].sum()
+    is_left[countries == ""] = is_left[country_of].sum() > edges_in_countries / 2
     along, against = ridden.reshape(-1, 2).T
     edges = np.flatnonzero((streets.edges["flags"] & ROUNDABOUT > 0) & along & ~against)
     bend_counts = streets.point_counts(edges) - 2
@@ -120,3 +145,62 @@ def _keeps_left(streets: Streets, ridden: Array) -> Array:
     clockwise_deg = np.bincount(country_of[edges].repeat(bend_counts), turns_deg, len(countries))
     keeps_left: Array = np.where(abs(clockwise_deg) >= ENOUGH_TURNING_DEG, clockwise_deg > 0, is_left)
     return keeps_left[country_of]
+
+
+class Limits(NamedTuple):
+    """Speed limits for cars, in km/h."""
+
+    urban: float = math.inf
+    rural: float = math.inf
+    motorway: float = math.inf
+
+
+# By country or region, under its code in ISO 3166.
+LIMITS = {
+    "AT": Limits(50, 100, 130),
+    "AU": Limits(50, 100, 110),
+    "BE": Limits(50, 90, 120),
+    "BE-BRU": Limits(30, 70, 120),
+    "BE-VLG": Limits(50, 70, 120),
+    "BE-WAL": Limits(50, 90, 120),
+    "BY": Limits(60, 90, 110),
+    "CH": Limits(50, 80, 120),
+    "CZ": Limits(50, 90, 130),
+    "DE": Limits(50, 100, math.inf),
+    "DK": Limits(50, 80, 130),
+    "ES": Limits(50, 90, 120),
+    "FI": Limits(50, 80, 120),
+    "FR": Limits(50, 80, 130),
+    "GB": Limits(30 * KMH_PER_MPH, 60 * KMH_PER_MPH, 70 * KMH_PER_MPH),
+    "GB-WLS": Limits(20 * KMH_PER_MPH, 60 * KMH_PER_MPH, 70 * KMH_PER_MPH),
+    "HU": Limits(50, 90, 130),
+    "IE": Limits(50, 80, 120),
+    "IT": Limits(50, 90, 130),
+    "JP": Limits(60, 60, 100),
+    "LU": Limits(50, 90, 130),
+    "MT": Limits(50, 80, 80),
+    "NL": Limits(50, 80, 130),
+    "NO": Limits(50, 80, 110),
+    "NZ": Limits(50, 100, 100),
+    "PL": Limits(50, 90, 140),
+    "PT": Limits(50, 90, 120),
+    "RU": Limits(60, 90, 110),
+    "SE": Limits(50, 70, 110),
+    "SK": Limits(50, 90, 130),
+}
+
+
+@cache
+def limits_in(region: str) -> Limits:
+    """Return the default limits of a region, or else of its country. Unknown ones are infinite."""
+    return LIMITS.get(region) or LIMITS.get(region[:2]) or Limits()
+
+
+@cache
+def opens(region: str, mode: str, road_class: str) -> bool:
+    """Tell whether a country opens a class of road to a mode that is usually banned from it."""
+    return region[:2] in OPEN_IN.get((mode, road_class), "").split()
+
+
+def has_motor_trunks(region: str) -> bool:
+    return region[:2] in MOTOR_TRUNKS_IN.split()

@@ -1,4 +1,4 @@
-"""Kinds of way: those without a `highway` tag, and those that a traveller is told of or may avoid."""
+"""Kinds of way: walkways with no `highway` tag, squares, and what a traveller is told of or may avoid."""
 
 import numpy as np
 
@@ -7,33 +7,13 @@ from router.graph.extract import Tags, TagTable
 from router.graph.profile import DRIVING, Profile
 from router.graph.streets import FORD, LIFT, STEPS, TOLL, UNPAVED, Streets
 from router.graph.turns import Permission
-from router.profiles.access import tagged_access
+from router.profiles.access import is_ford, tagged_access
 from router.profiles.built_in import CAR
-from router.profiles.difficulty import is_ford
 
 KIND_KEYS = ("highway", "surface", "tracktype", "ford")  # all that kind_flags reads
 UNPAVED_SURFACES = {
-    "unpaved",
-    "compacted",
-    "fine_gravel",
-    "gravel",
-    "shells",
-    "rock",
-    "pebblestone",
-    "ground",
-}
-UNPAVED_SURFACES |= {
-    "dirt",
-    "earth",
-    "soil",
-    "clay",
-    "grass",
-    "mud",
-    "sand",
-    "woodchips",
-    "snow",
-    "ice",
-    "salt",
+    *("unpaved", "compacted", "fine_gravel", "gravel", "shells", "rock", "pebblestone", "ground", "dirt"),
+    *("earth", "soil", "clay", "grass", "mud", "sand", "woodchips", "snow", "ice", "salt"),
 }
 # Ways that are walked though they have no `highway` tag, with the road class that each counts as.
 WALKWAYS = {
@@ -41,6 +21,22 @@ WALKWAYS = {
     ("public_transport", "platform"): "platform",
     ("railway", "platform"): "platform",
 }
+
+
+SIGN_KEYS = (
+    *(
+        f"destination{part}{direction}"
+        for part in ("", ":ref", ":street")
+        for direction in ("", ":forward", ":backward")
+    ),
+    "junction:ref",
+)
+AREA_KEYS = ("highway", *(key for key, _ in WALKWAYS))  # a multipolygon with one of them may be walked on
+SQUARE_KEYS = (*AREA_KEYS, "area", "type")  # all that `is_square` reads
+_SQUARE_CLASSES = (
+    "pedestrian footway path platform corridor cycleway living_street residential unclassified service"
+)
+_NOT_EXITS = "footway path steps cycleway bridleway pedestrian track service construction proposed platform"
 
 
 def road_class_of(tags: Tags) -> str:
@@ -55,7 +51,7 @@ def are_walkways(tags: TagTable) -> Array:
 
 
 def mark_tolls(streets: Streets, way_tags: TagTable, profile: Profile) -> None:
-    """Set TOLL on just the edges on which this traveller pays."""
+    """Set TOLL on the edges on which this traveller pays, and clear it on all others."""
     modes = profile.modes
     if "hgv" in modes:  # N2 and N3 are the EU's classes of lorry, up to 12 t and above
         modes = ("N3" if profile.weight_t > 12 else "N2", *(mode for mode in modes if mode != "motorcar"))
@@ -64,9 +60,11 @@ def mark_tolls(streets: Streets, way_tags: TagTable, profile: Profile) -> None:
 
     def is_charged(tags: Tags) -> bool:
         # On a road for cars, a toll that names no mode is for motor vehicles.
-        is_spared = profile.mode != DRIVING and tags.get("highway") in CAR.speeds_kmh
-        read = (key for key in keys if key in tags and not (is_spared and key == "toll"))
-        return next((tags[key] for key in read), "no") != "no"
+        ignores_plain_toll = profile.mode != DRIVING and tags.get("highway") in CAR.speeds_kmh
+        for key in keys:  # the most specific comes first
+            if key in tags and not (ignores_plain_toll and key == "toll"):
+                return tags[key] != "no"
+        return False
 
     pays = np.array([is_charged(tags) for tags in sets])
     streets.edges["flags"] &= ~np.uint32(TOLL)
@@ -75,12 +73,13 @@ def mark_tolls(streets: Streets, way_tags: TagTable, profile: Profile) -> None:
 
 def kind_flags(tags: Tags) -> int:
     """Return the edge flags that a way's tags call for."""
-    return (
-        STEPS * (tags.get("highway") == "steps")
-        | UNPAVED * is_unpaved(tags)
-        | FORD * is_ford(tags)
-        | LIFT * (tags.get("highway") == "elevator")
-    )
+    applies = {
+        STEPS: tags.get("highway") == "steps",
+        UNPAVED: is_unpaved(tags),
+        FORD: is_ford(tags),
+        LIFT: tags.get("highway") == "elevator",
+    }
+    return sum(flag for flag in applies if applies[flag])
 
 
 def is_unpaved(tags: Tags) -> bool:
@@ -90,30 +89,15 @@ def is_unpaved(tags: Tags) -> bool:
     return tags.get("highway") in ("track", "bridleway") and tags.get("tracktype") != "grade1"
 
 
-# What a traveller sees beside the road: signposts, squares and the exits of roundabouts.
-
-SIGN_KEYS = (
-    *(
-        f"destination{part}{direction}"
-        for part in ("", ":ref", ":street")
-        for direction in ("", ":forward", ":backward")
-    ),
-    "junction:ref",
-)
-AREA_KEYS = ("highway", *(key for key, _ in WALKWAYS))  # a multipolygon with one of them may be walked on
-SQUARE_KEYS = (*AREA_KEYS, "area", "type")  # all that `is_square` reads
-_CROSSED = "pedestrian footway path platform corridor cycleway living_street residential unclassified service"
-_NOT_EXITS = "footway path steps cycleway bridleway pedestrian track service construction proposed platform"
-
-
 def is_square(tags: Tags) -> bool:
     """Tell whether a way or a relation outlines open ground, which can be crossed in any direction."""
     is_area = tags.get("area") == "yes" or tags.get("type") == "multipolygon"
-    return is_area and road_class_of(tags) in _CROSSED.split()
+    return is_area and road_class_of(tags) in _SQUARE_CLASSES.split()
 
 
 def signpost(tags: Tags, direction: str) -> str:
-    """Return what the sign says in one direction, as a list apart by semicolons. Road numbers come first."""
+    """Return the destinations on a way's sign in one direction, joined by semicolons, road numbers first."""
+    # A tag that names no direction is for the way's main direction of travel.
     is_main = (direction == "backward") == (tags.get("oneway") == "-1")
 
     def read(key: str) -> list[str]:

@@ -1,4 +1,8 @@
-"""Turn restrictions, read as sequences of directed edges that are banned or compulsory."""
+"""Turn restrictions, read as sequences of directed edges that are banned or compulsory.
+
+A restriction is a relation with a `from` way, a `via` node or ways, and a `to` way. A "no_…" restriction bans
+that sequence. An "only_…" restriction makes it compulsory for all who take its first edge.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,8 +13,7 @@ from router.core.arrays import Array
 from router.graph.extract import Extract, Relation, Relations, Tags, positions_in
 from router.graph.profile import Profile
 from router.graph.streets import Streets, directed_edge, reverse
-from router.profiles.conditions import by_day
-from router.profiles.schedules import Clause, Schedule, read_clauses, tabulate
+from router.profiles.conditions import Clause, Schedule, read_clauses, tabulate, working_hour_combinations
 
 EdgeSequence: TypeAlias = tuple[int, ...]
 
@@ -26,13 +29,15 @@ class TimedRestriction(NamedTuple):
 @dataclass
 class Restrictions:
     banned: set[EdgeSequence] = field(default_factory=set)
-    compulsory: set[EdgeSequence] = field(default_factory=set)  # who takes the first edge must follow one
+    compulsory: set[EdgeSequence] = field(default_factory=set)  # those with one first edge are alternatives
     timed: list[TimedRestriction] = field(default_factory=list)
     applied: int = 0
     dropped: dict[str, list[int]] = field(default_factory=dict)  # relation ids, by reason
 
 
 class _Rule(NamedTuple):
+    """One restriction that binds the profile. Rules sort by these fields, so plain bans come first."""
+
     is_conditional: bool
     is_compulsory: bool
     id: int
@@ -52,7 +57,7 @@ def read_restrictions(
     `way_order` lists the edges in their order along their ways, and `ridden` marks usable directed edges.
     """
     relations = extract.relations.subset(extract.relations.are_restrictions())
-    ways = _Ways(extract, streets, way_order, ridden, relations)
+    ways = _MemberWays(extract, streets, way_order, ridden, relations)
     found = Restrictions()
     rules = []
     for relation in relations:
@@ -74,7 +79,7 @@ def read_restrictions(
     # Of two rules that contradict each other, a plain one beats a conditional one, and then a ban wins.
     always: dict[int, list[EdgeSequence]] = defaultdict(list)  # the plain compulsory turns, by first edge
     for rule in sorted(rules):
-        if rule.is_compulsory and all(_holds_any(sequence, found.banned) for sequence in rule.sequences):
+        if rule.is_compulsory and all(_contains_any(sequence, found.banned) for sequence in rule.sequences):
             found.dropped.setdefault("another restriction bans the only turn it allows", []).append(rule.id)
         elif rule.is_conditional and _contradicts(rule, always):
             found.dropped.setdefault("it contradicts a restriction that always holds", []).append(rule.id)
@@ -91,7 +96,10 @@ def read_restrictions(
 
 
 def _contradicts(rule: _Rule, always: dict[int, list[EdgeSequence]]) -> bool:
-    """Tell whether a rule would open a turn that these compulsory ones ban, or ban all that they allow."""
+    """Tell whether a timed rule clashes with the compulsory turns that always hold.
+
+    It does if it demands a turn that they do not allow, or if it bans every turn that they do allow.
+    """
     for sequence in rule.sequences:
         if allowed := always.get(sequence[0]):
             if rule.is_compulsory:
@@ -102,7 +110,8 @@ def _contradicts(rule: _Rule, always: dict[int, list[EdgeSequence]]) -> bool:
     return False
 
 
-def _holds_any(sequence: EdgeSequence, parts: set[EdgeSequence]) -> bool:
+def _contains_any(sequence: EdgeSequence, parts: set[EdgeSequence]) -> bool:
+    """Tell whether any run of two or more edges in the sequence is among the `parts`."""
     return any(sequence[i:j] in parts for j in range(2, len(sequence) + 1) for i in range(j - 1))
 
 
@@ -115,15 +124,18 @@ def _binding(tags: Tags, profile: Profile) -> tuple[str, Schedule[bool]] | None:
     keys = [f"restriction:{mode}" for mode in profile.modes]
     keys += ["restriction"] if profile.is_vehicle or typed_for else []
     clauses = read_clauses(tags, profile, lambda key, value: key in keys and bool(value))
-    said = [tags[key] for key in keys if key in tags][:1] + [clause.value for clause in clauses]
-    kinds = [kind.lower() for kind in said if not _is_no_rule(kind)]
-    if not (kind := next((kind for kind in kinds if kind.startswith(("no_", "only_"))), None)):
+    plain_values = [tags[key] for key in keys if key in tags]  # only the first, the most specific, counts
+    tagged = plain_values[:1] + [clause.value for clause in clauses]
+    kinds = [value.lower() for value in tagged if not _is_no_rule(value)]
+    kind = next((kind for kind in kinds if kind.startswith(("no_", "only_"))), None)
+    if kind is None:
         if kinds or not any(key.startswith("restriction") for key in tags):
             raise _UnusableError("its restriction tag is missing or unknown")
         return None
 
     def is_in_force(holding: list[Clause]) -> bool:
-        # Only a clause that says "none" lifts it: a relation has the members for one turn alone.
+        # A clause can impose this restriction or lift it. One that names another turn is ignored, since the
+        # relation's members describe this turn alone.
         now = tags | {
             clause.key: clause.value
             for clause in holding
@@ -132,19 +144,19 @@ def _binding(tags: Tags, profile: Profile) -> tuple[str, Schedule[bool]] | None:
         return next((now[key].lower() for key in keys if key in now), None) == kind
 
     conditions, states = tabulate(clauses, is_in_force)
-    return (
-        (kind, Schedule(conditions, states, any(states[n] for n in by_day(conditions))))
-        if any(states)
-        else None
-    )
+    if not any(states):
+        return None
+    holds_by_day = any(states[combination] for combination in working_hour_combinations(conditions))
+    return kind, Schedule(conditions, states, untimed=holds_by_day)
 
 
 def _is_no_rule(value: str) -> bool:
+    """Tell whether a value of `restriction` forbids no turn to a router, as "give_way" does not."""
     return value.lower() in ("none", "give_way", "stop") or "_on_red" in value
 
 
-class _Ways:
-    """The edges of the ways that restrictions name."""
+class _MemberWays:
+    """Finds the sequences of directed edges that a restriction's members stand for."""
 
     def __init__(
         self, extract: Extract, streets: Streets, way_order: Array, ridden: Array, relations: Relations
@@ -160,6 +172,11 @@ class _Ways:
         self.ridden = ridden
 
     def sequences(self, relation: Relation, is_u_turn: bool) -> list[EdgeSequence]:
+        """Return the sequences from each `from` way to each `to` way.
+
+        Raises _UnusableError if there is none.
+        """
+
         def members(role: str, kind: str) -> list[int]:
             return list(dict.fromkeys(m.id for m in relation.members if (m.role, m.kind) == (role, kind)))
 
@@ -184,15 +201,19 @@ class _Ways:
     def between(
         self, start: int, via_nodes: list[int], via_ways: list[int], end: int, is_u_turn: bool
     ) -> list[EdgeSequence]:
+        """Return the sequences from one way, through the via, into another.
+
+        Raises _UnusableError if unclear.
+        """
         if not self.in_file.issuperset([start, end, *via_ways]):
             raise _UnusableError("one of its ways is not in the file")
         if not all(way in self.forwards for way in (start, end, *via_ways)):
             raise _UnusableError("one of its ways is closed to this profile")
         joined = [
             (arrival, *via, departure)
-            for arrival in self.both_ways(start)
-            for via, node in self.crossings(self.tail_node[reverse(arrival)], via_nodes, via_ways)
-            for departure in self.both_ways(end)
+            for arrival in self.directed_edges_of(start)
+            for via, node in self.follow_via(self.tail_node[reverse(arrival)], via_nodes, via_ways)
+            for departure in self.directed_edges_of(end)
             if self.tail_node[departure] == node
         ]
         if not joined:
@@ -206,10 +227,10 @@ class _Ways:
             raise _UnusableError("it could mean several turns, as its ways are not split at the via")
         return usable
 
-    def both_ways(self, way: int) -> list[int]:
+    def directed_edges_of(self, way: int) -> list[int]:
         return [directed for along in self.forwards[way] for directed in (along, reverse(along))]
 
-    def crossings(
+    def follow_via(
         self, node: int, via_nodes: list[int], via_ways: list[int]
     ) -> Iterator[tuple[EdgeSequence, int]]:
         """Yield the directed edges of the whole via, if it begins at this node, and the node at its end."""
@@ -220,17 +241,25 @@ class _Ways:
         passed: list[int] = []
         waiting = list(via_ways)  # editors do not keep these in order
         while waiting:
-            runs = ((way, run) for way in waiting for run in self.runs(way) if self.tail_node[run[0]] == node)
-            way, run = next(runs, (0, []))
-            if (
-                not run
-                or (self.tail_node[run[1:]] != self.tail_node[[reverse(edge) for edge in run[:-1]]]).any()
-            ):
+            onward = (
+                (way, run)
+                for way in waiting
+                for run in self.in_each_direction(way)
+                if self.tail_node[run[0]] == node
+            )
+            way, run = next(onward, (0, []))
+            if not run or self.has_gap(run):
                 return
             waiting.remove(way)
             passed += run
             node = self.tail_node[reverse(run[-1])]
         yield tuple(passed), node
 
-    def runs(self, way: int) -> tuple[list[int], list[int]]:
+    def has_gap(self, run: list[int]) -> bool:
+        """Tell whether any of these edges begins elsewhere than the last one ends, as in a clipped way."""
+        heads = self.tail_node[[reverse(edge) for edge in run[:-1]]]
+        return bool((self.tail_node[run[1:]] != heads).any())
+
+    def in_each_direction(self, way: int) -> tuple[list[int], list[int]]:
+        """Return a way's directed edges in order from its start to its end, and from its end to its start."""
         return self.forwards[way], [reverse(directed) for directed in reversed(self.forwards[way])]

@@ -1,21 +1,27 @@
-"""What slopes do to walkers and cyclists. A slope is rise over run, and is negative downhill."""
+"""What slopes do to walkers, cyclists and wheelchair users: their speed, and where they cannot go.
+
+A slope is rise over run, and is negative downhill. It is measured from elevation rasters if the map has them,
+and else read from `incline` tags.
+"""
 
 import math
-import re
 from collections.abc import Callable
 
 import numpy as np
 
 from router.core.arrays import Array, offsets, ranges
-from router.graph.extract import TagTable
+from router.core.errors import MapFileError
+from router.graph.extract import Tags, TagTable
 from router.graph.profile import CYCLING, DRIVING, Profile
-from router.graph.sections import Heights
-from router.graph.streets import FERRY, Streets, directed_edge, edge_of, is_against
+from router.graph.sections import STEEP, Heights
+from router.graph.streets import CLOSED, FERRY, Streets, directed_edge, edge_of, is_against
+from router.graph.turns import Permission
 from router.profiles import values
+from router.profiles.access import listed_tags
 from router.storage.scratch import blocks
 
 UNSTATED_SLOPE = 0.05  # for incline=up
-STEEPEST = 0.7  # anything steeper is an error in the data, or has steps cut into it
+MAX_SLOPE = 0.7  # anything steeper is an error in the data, or has steps cut into it
 
 # A touring bicycle with its rider, sitting upright.
 MASS_KG = 90
@@ -30,13 +36,28 @@ PUSHED_FROM_SLOPE = 0.14
 PUSHING_PACE = 0.9  # as a share of a walker's
 # A cyclist would rather ride for longer than push up a hill, or slither down it.
 RELUCTANCE_BY_SLOPE = {-0.25: 5, -0.12: 1, 0.1: 1, 0.2: 4}
-NOTABLE_PUSH_M = 10  # of height
+MIN_PUSHED_RISE_M = 10  # an edge is marked as pushed only if its steep parts rise this much
+
+
+# A coarse raster can give a level street the slope of the hillside beside it. So a measured slope is in doubt
+# by this much for each metre of the raster's cell size. A street is closed only if it passes the profile's
+# limit by more than the doubt. If it passes by less, it is a last resort.
+DOUBT_PER_CELL_M = 0.001
+DOUBTFUL_RELUCTANCE = 10
 
 
 def follow_slopes(
-    streets: Streets, way_tags: TagTable, heights: Heights | None, profile: Profile, travel: Array, kmh: Array
+    streets: Streets,
+    way_tags: TagTable,
+    heights: Heights | None,
+    profile: Profile,
+    traversals: Array,
+    kmh: Array,
 ) -> None:
-    """Change each directed edge's TRAVEL record, and its speed on the level, to suit its slopes."""
+    """Adjust each directed edge's TRAVERSAL record and its speed to its slopes, in place.
+
+    `kmh` comes in holding the speeds on level ground.
+    """
     if profile.mode == DRIVING:
         return
     way_of = streets.edges["way"]
@@ -49,40 +70,38 @@ def follow_slopes(
     limits_kmh = _by_way(way_tags, "maxspeed", values.speed_kmh, math.inf)[way_of]
     for block in blocks(len(sloping), 1 << 14):
         edges = sloping[block]
-        forward, counts = slopes_along(streets, edges, heights, inclines[edges])
+        forward_slopes, counts = slopes_along(streets, edges, heights, inclines[edges])
+        # From here on, arrays have an entry for each part of an edge. `reduceat` sums them edge by edge.
         first = offsets(counts)[:-1]
         for directed in (directed_edge(edges, False), directed_edge(edges, True)):
-            each = directed.repeat(counts)
-            slopes = np.where(is_against(each), -forward, forward).clip(-STEEPEST, STEEPEST)
-            speeds_kmh = _walked_kmh(kmh[each], slopes, is_steps[edge_of(each)], profile)
+            parts = directed.repeat(counts)  # the directed edge that each part belongs to
+            slopes = np.where(is_against(parts), -forward_slopes, forward_slopes).clip(-MAX_SLOPE, MAX_SLOPE)
+            level_kmh = kmh[parts]
+            speeds_kmh = _walked_kmh(level_kmh, slopes, is_steps[edge_of(parts)], profile)
             if profile.mode == CYCLING:
-                rides = ~travel["pushed"][each]
-                is_steep = slopes >= PUSHED_FROM_SLOPE
-                ridden_kmh = _ridden_kmh(kmh[each], slopes, profile)
-                ridden_kmh = np.minimum(ridden_kmh, np.maximum(limits_kmh[edge_of(each)], kmh[each]))
-                speeds_kmh = np.where(rides, ridden_kmh, np.minimum(speeds_kmh, kmh[each]))
-                steep_share = np.add.reduceat(rides & is_steep, first, dtype=float) / counts
+                rides = ~traversals["pushed"][parts]
+                top_kmh = np.maximum(limits_kmh[edge_of(parts)], level_kmh)
+                ridden_kmh = np.minimum(_ridden_kmh(level_kmh, slopes, profile), top_kmh)
+                speeds_kmh = np.where(rides, ridden_kmh, np.minimum(speeds_kmh, level_kmh))
+
                 dislike = np.interp(slopes, list(RELUCTANCE_BY_SLOPE), list(RELUCTANCE_BY_SLOPE.values()))
-                travel["reluctance"][directed] *= np.add.reduceat(dislike, first) / counts
-                steep_m = np.add.reduceat(slopes * is_steep, first) / counts
-                steep_m *= streets.edges["length_cm"][edges] / 100
-                travel["pushed"][directed] |= (steep_share > 0.5) & (steep_m >= NOTABLE_PUSH_M)
+                traversals["reluctance"][directed] *= np.add.reduceat(dislike, first) / counts
+
+                is_steep = slopes >= PUSHED_FROM_SLOPE
+                steep_share = np.add.reduceat(rides & is_steep, first, dtype=float) / counts
+                steep_rise_m = np.add.reduceat(slopes * is_steep, first) / counts
+                steep_rise_m *= streets.edges["length_cm"][edges] / 100
+                traversals["pushed"][directed] |= (steep_share > 0.5) & (steep_rise_m >= MIN_PUSHED_RISE_M)
             mean_kmh = counts / np.add.reduceat(1 / speeds_kmh.clip(max=profile.max_speed_kmh), first)
-            # On the level the speed stays as it is, to the last digit.
+            # A level edge keeps its speed exactly, free of the mean's rounding errors.
             kmh[directed] = np.where(np.logical_or.reduceat(slopes != 0, first), mean_kmh, kmh[directed])
 
 
 def tagged_slope(text: str) -> float | None:
     """Read an `incline`, which is positive if the way rises in its own direction."""
-    return {"up": UNSTATED_SLOPE, "down": -UNSTATED_SLOPE}.get(text.strip().lower(), stated_slope(text))
-
-
-def stated_slope(text: str) -> float | None:
-    """Read an `incline` that gives a number."""
-    text = text.strip().replace(",", ".").replace("−", "-")
-    if match := re.fullmatch(r"[<>~ ]*([-+]?[0-9]{1,3}(?:\.[0-9]{1,9})?)\s*(%|°|)", text):
-        return math.tan(math.radians(float(match[1]))) if match[2] == "°" else float(match[1]) / 100
-    return None
+    return {"up": UNSTATED_SLOPE, "down": -UNSTATED_SLOPE}.get(
+        text.strip().lower(), values.stated_slope(text)
+    )
 
 
 def hiking_factor(slopes: Array) -> Array:
@@ -92,6 +111,7 @@ def hiking_factor(slopes: Array) -> Array:
 
 
 def _by_way(tags: TagTable, key: str, read: Callable[[str], float | None], otherwise: float) -> Array:
+    """Return the number that `read` makes of one key's value on each way, or `otherwise` if it makes none."""
     texts, which = np.unique(tags.column(key), return_inverse=True)
     return np.array([read(tags.texts[text]) or otherwise for text in texts.tolist()], np.float32)[which]
 
@@ -99,7 +119,11 @@ def _by_way(tags: TagTable, key: str, read: Callable[[str], float | None], other
 def slopes_along(
     streets: Streets, edges: Array, heights: Heights | None, inclines: Array
 ) -> tuple[Array, Array]:
-    """Return the slopes of these edges' equal parts, end to end, and how many parts each has."""
+    """Return the slope of each part of these edges, in one flat array, and how many parts each edge has.
+
+    A part runs from one height sample to the next. With no heights, each edge is one part, with its
+    `incline`.
+    """
     if heights is None:
         return inclines.astype(float), np.ones(len(edges), np.int64)
     samples_m, sample_counts = heights.samples(edges)
@@ -111,7 +135,11 @@ def slopes_along(
 
 
 def _walked_kmh(level_kmh: Array, slopes: Array, is_steps: Array, profile: Profile) -> Array:
-    """The speed on steps allows for their slope already, unless they are steep enough to slow any walker."""
+    """Return a walker's speed on these slopes.
+
+    The profile's speed on steps is already slow, so it falls only where a plain path as steep is slower
+    still.
+    """
     factor = hiking_factor(slopes)
     return np.where(is_steps, np.minimum(level_kmh, profile.walking_kmh * factor), level_kmh * factor)
 
@@ -120,7 +148,7 @@ def _ridden_kmh(level_kmh: Array, slopes: Array, profile: Profile) -> Array:
     """Return a cyclist's speed on ways that are ridden at `level_kmh` where they are level."""
     best_kmh = min(max(profile.speeds_kmh.values()), profile.max_speed_kmh)
     smooth_kmh = _powered_kmh(slopes, best_kmh)
-    # Whatever slows a way on the level costs as much time for each metre of a climb.
+    # A rough surface costs as many seconds for each metre of a climb as it does on the level.
     up_kmh = 1 / (1 / smooth_kmh + 1 / level_kmh - 1 / np.maximum(best_kmh, level_kmh))
     pushed_kmh = PUSHING_PACE * profile.walking_kmh * hiking_factor(slopes)
     is_pushed = slopes >= PUSHED_FROM_SLOPE
@@ -138,7 +166,7 @@ def _powered_kmh(slopes: Array, level_kmh: float) -> Array:
     level_m_s = level_kmh / 3.6
     power_w = level_m_s * (weight_n * ROLLING_RESISTANCE + DRAG_KG_M * level_m_s**2)
     powers_w = power_w + CLIMBING_EXTRA_W * (slopes / FULL_EFFORT_SLOPE).clip(0, 1)
-    # The power needed passes that given at one speed only, which is found by halving.
+    # The power that is needed equals the rider's at exactly one speed, which is found by bisection.
     force_n = weight_n * (slopes + ROLLING_RESISTANCE) / np.hypot(1, slopes)
     m_s = np.full(len(slopes), 32.0)
     step = 16.0
@@ -147,3 +175,44 @@ def _powered_kmh(slopes: Array, level_kmh: float) -> Array:
         step /= 2
     kmh: Array = 3.6 * m_s
     return kmh
+
+
+def shun_steep_edges(
+    streets: Streets, way_tags: TagTable, heights: Heights | None, profile: Profile, traversals: Array
+) -> None:
+    """Close or penalise the edges that are steeper than the profile's `max_slope_percent`, in place."""
+    if heights is None or profile.max_slope_percent == math.inf:
+        return
+    keys = {"highway", "incline", *(tag.partition("=")[0] for tag in profile.vouched_by)}
+    sets, set_of = way_tags.distinct(keys)
+    is_judged_by_tags = np.array([_tags_overrule_raster(tags, profile) for tags in sets])[set_of][
+        streets.edges["way"]
+    ]
+    judged = np.flatnonzero(
+        ~is_judged_by_tags & (heights.is_guessed == 0) & (streets.edges["flags"] & FERRY == 0)
+    )
+    for block in blocks(len(judged)):
+        edges = judged[block]
+        slopes, counts = slopes_along(streets, edges, heights, np.zeros(len(edges)))
+        excess = np.abs(slopes) - profile.max_slope_percent / 100
+        steep = np.unique(edges.repeat(counts)[excess > 0])
+        closed = np.unique(edges.repeat(counts)[excess > DOUBT_PER_CELL_M * heights.cell_m[0]])
+        streets.edges["flags"][steep] |= STEEP
+        streets.edges["flags"][closed] |= CLOSED
+        traversals["reluctance"].reshape(-1, 2)[steep] *= DOUBTFUL_RELUCTANCE
+        traversals["last_resort"].reshape(-1, 2)[steep] = True
+        traversals["access"].reshape(-1, 2)[closed] = Permission.CLOSED
+    if (traversals["access"] == Permission.CLOSED).all():
+        raise MapFileError(
+            f"Every street is too steep for the profile {profile.name!r}, whose max_slope_percent is "
+            f"{profile.max_slope_percent:g}. Check that the heights are in metres."
+        )
+
+
+def _tags_overrule_raster(tags: Tags, profile: Profile) -> bool:
+    """Tell whether a way's tags settle whether it is too steep, so that its measured slope is ignored."""
+    return (
+        tags.get("highway") == "elevator"
+        or values.stated_slope(tags.get("incline", "")) is not None
+        or not listed_tags(tags).isdisjoint(profile.vouched_by)
+    )

@@ -1,7 +1,13 @@
-"""How a profile travels along each way: whether at all, how fast, and how gladly."""
+"""How a profile travels along each way: whether at all, how fast, and how gladly.
+
+The answer for one way in one direction is a `Traversal`. `traversal_along` decides it from plain tags,
+`schedule_of` adds the `:conditional` tags, and `traversal_table` does both for all the ways of a map.
+"""
 
 import math
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,26 +16,30 @@ from router.core.progress import Progress
 from router.graph.extract import Tags, TagTable
 from router.graph.profile import DRIVING, WALKING, Profile
 from router.graph.turns import Permission
-from router.profiles import national, values
-from router.profiles.access import allowed_directions, has_any, tagged_access, way_access
+from router.profiles import countries, values
+from router.profiles.access import allowed_directions, can_read, has_any, tagged_access, way_access
+from router.profiles.conditions import (
+    SUFFIX,
+    Clause,
+    Condition,
+    Schedule,
+    read_clauses,
+    tabulate,
+    working_hour_combinations,
+)
 from router.profiles.ferries import is_line, untimed_kmh
 from router.profiles.kinds import road_class_of
-from router.profiles.schedules import (
-    LAST_RESORT_RELUCTANCE,
-    RESTRICTED_RELUCTANCE,
-    TRAVEL,
-    Schedule,
-    Travel,
-    numbered,
-    schedule,
-)
 
 DIRECTIONS = ("forward", "backward")  # along a way's nodes, and against them
+UNTIMED = -1  # the `schedule` of a traversal that is the same at all times
 PUSHING_RELUCTANCE = 1.5
+RESTRICTED_RELUCTANCE = 2  # so that a trip to a private road enters it near its stop
+LAST_RESORT_RELUCTANCE = 10
 # Built for speed, so a town around them says nothing about their limit.
 _FAST_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")
 _PATHS = ("footway", "pedestrian", "path", "cycleway")
 _LIMIT_KEYS = ("maxspeed", "maxspeed:type", "source:maxspeed", "zone:maxspeed", "zone:traffic")
+# No rule reads keys that begin so. Ignoring them leaves far fewer distinct sets of tags to decide.
 _IGNORED_KEYS = (
     "name",
     "ref",
@@ -44,112 +54,134 @@ _IGNORED_KEYS = (
 )
 
 
+class Traversal(NamedTuple):
+    """How a way is travelled in one direction, or how a node is passed. By default it is closed."""
+
+    access: int = Permission.CLOSED
+    speed_kmh: float = 1
+    town_speed_kmh: float = 1  # used instead if the way lies in a built-up area
+    reluctance: float = 1  # multiplies the cost, but not the duration
+    pushed: bool = False  # the cyclist walks here
+    last_resort: bool = False  # the way is meant for others, so it costs more under any metric
+    schedule: int = UNTIMED  # an index into the list of schedules, if the traversal changes with time
+
+
+TRAVERSAL = np.dtype(list(zip(Traversal._fields, ("u1", "f8", "f8", "f8", "?", "?", "i4"), strict=True)))
+
+
 def is_ferry(tags: Tags) -> bool:
     return is_line(tags) and "highway" not in tags
 
 
-def travel_table(
+def traversal_table(
     all_tags: TagTable, profile: Profile, regions: Array | None = None
-) -> tuple[Array, list[Schedule[Travel]]]:
-    """Return a TRAVEL record for each way and direction, and the schedules of those that are timed.
+) -> tuple[Array, list[Schedule[Traversal]]]:
+    """Return a TRAVERSAL record for each way and direction, and the schedules of those that are timed.
 
     Each distinct set of tags is decided once for each of the `regions` in which it occurs.
     """
-    named = (*profile.closed_by, *profile.relieved_by, *profile.reluctance, *profile.speed_caps_kmh)
-    ignored = tuple(key for key in _IGNORED_KEYS if not any(tag.startswith(key) for tag in named))
+    profile_tags = (*profile.closed_by, *profile.relieved_by, *profile.reluctance, *profile.speed_caps_kmh)
+    ignored = tuple(key for key in _IGNORED_KEYS if not any(tag.startswith(key) for tag in profile_tags))
     sets, set_of = all_tags.grouped(lambda key: not key.startswith(ignored))
     regions = np.zeros(len(set_of), "S1") if regions is None else regions
     names, region_of = np.unique(regions, return_inverse=True)
+    # A case is a set of tags in a region, packed into one number.
     cases, case_of = np.unique(set_of.astype(np.int64) * len(names) + region_of, return_inverse=True)
     case_sets, case_regions = np.divmod(cases, max(len(names), 1))
-    table = np.empty((len(cases), len(DIRECTIONS)), TRAVEL)
-    schedules = list[Schedule[Travel]]()
+    table = np.empty((len(cases), len(DIRECTIONS)), TRAVERSAL)
+    schedules = list[Schedule[Traversal]]()
     with Progress("Reading the rules", len(cases)) as progress:
         for row, tags in enumerate(sets.subset(case_sets)):
             region = names[case_regions[row]].decode()
             for backward in range(len(DIRECTIONS)):
-                decide = partial(travel, profile=profile, backward=backward, region=region)
-                table[row, backward] = numbered(schedule(tags, profile, decide), schedules)
+                decide = partial(traversal_along, profile=profile, backward=backward, region=region)
+                table[row, backward] = register(schedule_of(tags, profile, decide), schedules)
             progress.advance()
     return table.take(case_of, axis=0), schedules
 
 
-def cost_factor(travel: Array, metric: str) -> Array:
-    """Return the cost of a millisecond, or under `distance` of a centimetre, for each TRAVEL record."""
-    return (
-        travel["reluctance"]
-        if metric == "time"
-        else np.where(travel["last_resort"], LAST_RESORT_RELUCTANCE, 1)
-    )
+def cost_factor(traversals: Array, metric: str) -> Array:
+    """Return the cost of a millisecond, or under `distance` of a centimetre, for each TRAVERSAL record."""
+    if metric == "time":
+        return traversals["reluctance"]
+    return np.where(traversals["last_resort"], LAST_RESORT_RELUCTANCE, 1)
 
 
-def travel(tags: Tags, profile: Profile, backward: int, region: str = "") -> Travel:
-    """Return how the way is travelled in one direction: ridden if that is allowed, else perhaps pushed."""
+def traversal_along(tags: Tags, profile: Profile, backward: int, region: str = "") -> Traversal:
+    """Return how a way is travelled in one direction. A cyclist who may not ride it may be able to push."""
     direction = DIRECTIONS[backward]
     if allowed_directions(tags, profile)[backward]:
-        own = (
-            _by_ferry(tags, profile, direction)
-            if is_ferry(tags)
-            else _by_road(tags, profile, direction, region)
-        )
+        if is_ferry(tags):
+            own = _by_ferry(tags, profile, direction)
+        else:
+            own = _by_road(tags, profile, direction, region)
+        if own.access == Permission.OPEN:
+            return own
         if own.access != Permission.CLOSED:
-            return own._replace(reluctance=own.reluctance * (RESTRICTED_RELUCTANCE if own.access else 1))
+            return own._replace(reluctance=own.reluctance * RESTRICTED_RELUCTANCE)
     if profile.pushed_as is None or is_ferry(tags):
-        return Travel()
+        return Traversal()
     if (tags.get("highway"), tags.get("bicycle")) == ("cycleway", "dismount"):
-        tags = tags | {"highway": "path"}  # the sign invites pushing, though walkers are not expected here
-    if (walked := travel(tags, profile.pushed_as, backward, region)).access == Permission.CLOSED:
-        return Travel()
+        tags = tags | {"highway": "path"}  # the sign invites pushing, even where cycleways ban walkers
+    walked = traversal_along(tags, profile.pushed_as, backward, region)
+    if walked.access == Permission.CLOSED:
+        return Traversal()
     reluctance = PUSHING_RELUCTANCE * max(walked.reluctance, _reluctance(tags, profile))
     return walked._replace(reluctance=reluctance, pushed=True)
 
 
-def _by_ferry(tags: Tags, profile: Profile, direction: str) -> Travel:
-    # A ferry that lists only those who walk or cycle carries nothing larger.
-    smaller = ("foot", "bicycle") if "motor_vehicle" in profile.modes else ("foot",) * profile.is_vehicle
-    carries_more = any(
-        tagged_access(tags, (key,)) == Permission.OPEN for key in ("motorcar", "motor_vehicle")
-    )
-    open_by_default = carries_more or not any(
-        tagged_access(tags, (key,)) == Permission.OPEN for key in smaller
-    )
+def _by_ferry(tags: Tags, profile: Profile, direction: str) -> Traversal:
+    def allows(*modes: str) -> bool:
+        return any(tagged_access(tags, (mode,)) == Permission.OPEN for mode in modes)
+
+    # A ferry whose tags allow only smaller travellers than this one is taken to carry nothing larger.
+    if "motor_vehicle" in profile.modes:
+        is_for_smaller = allows("foot", "bicycle")
+    else:
+        is_for_smaller = profile.is_vehicle and allows("foot")
+    open_by_default = allows("motorcar", "motor_vehicle") or not is_for_smaller
     if "motor_vehicle" in profile.modes and tags.get("ferry") in _PATHS:
         open_by_default = False
     access = way_access(tags, profile, direction, open_by_default)
     if tags.get("bicycle") == "dismount" and "bicycle" in profile.modes:
         access = Permission.OPEN
-    return Travel(access, untimed_kmh(tags), untimed_kmh(tags))
+    return Traversal(access, untimed_kmh(tags), untimed_kmh(tags))
 
 
-def _by_road(tags: Tags, profile: Profile, direction: str, region: str) -> Travel:
+def _by_road(tags: Tags, profile: Profile, direction: str, region: str) -> Traversal:
     road_class = road_class_of(tags)
     if road_class not in profile.speeds_kmh and road_class not in profile.speeds_if_allowed_kmh:
-        return Travel()
+        return Traversal()
     open_by_default = _is_open_by_default(tags, profile, road_class, region)
     access = way_access(tags, profile, direction, open_by_default)
-    # One who is merely sent to a side path, or who walks on a cycleway, may have no other link.
+    # Two mild bans leave the way as a last resort, since it may be the only link: a walker's from a cycleway,
+    # and `use_sidepath`, which sends the traveller to a path alongside.
     is_cycleway_walk = road_class == "cycleway" and profile.mode == WALKING
-    if last_resort := access == Permission.CLOSED and (is_cycleway_walk or "use_sidepath" in tags.values()):
+    last_resort = access == Permission.CLOSED and (is_cycleway_walk or "use_sidepath" in tags.values())
+    if last_resort:
         others = {key: value for key, value in tags.items() if value != "use_sidepath"}
         access = way_access(others, profile, direction, open_by_default or is_cycleway_walk)
     if access == Permission.CLOSED:
-        return Travel()
+        return Traversal()
     reluctance = _reluctance(tags, profile) * (LAST_RESORT_RELUCTANCE if last_resort else 1)
-    return Travel(access, *_speeds_kmh(tags, profile, direction, region), reluctance, last_resort=last_resort)
+    return Traversal(
+        access, *_speeds_kmh(tags, profile, direction, region), reluctance, last_resort=last_resort
+    )
 
 
 def _is_open_by_default(tags: Tags, profile: Profile, road_class: str, region: str) -> bool:
+    """Tell whether the traveller may use this class of road in this region when no access tag says so."""
     has_own_lane = has_any(tags, profile.relieved_by)  # such as a pavement or a cycle lane
     if (
         road_class in ("trunk", "trunk_link")
         and profile.mode != DRIVING
-        and national.has_motor_trunks(region)
+        and countries.has_motor_trunks(region)
     ):
         return road_class in profile.speeds_kmh and (has_own_lane or tags.get("motorroad") == "no")
     if road_class == "cycleway" and profile.mode == WALKING and (has_own_lane or "segregated" in tags):
         return True
     return road_class in profile.speeds_kmh or any(
-        national.opens(region, mode, road_class) for mode in profile.modes
+        countries.opens(region, mode, road_class) for mode in profile.modes
     )
 
 
@@ -160,12 +192,11 @@ def _speeds_kmh(tags: Tags, profile: Profile, direction: str, region: str) -> tu
     share = profile.share_of_limit.get(road_class) or profile.share_of_limit.get("*", 1)
     limit_kmh = _limit_kmh(tags, profile, direction)
     if limit_kmh is None or (limit_kmh == math.inf and road_class not in _FAST_ROADS):
-        limits = national.limits_in(region)
+        limits = countries.limits_in(region)
         if road_class in _FAST_ROADS:
             is_divided = road_class.startswith("motorway") or tags.get("oneway") == "yes"
-            speed_kmh = town_speed_kmh = min(
-                usual_kmh, share * (limits.motorway if is_divided else limits.rural)
-            )
+            implied_kmh = limits.motorway if is_divided else limits.rural
+            speed_kmh = town_speed_kmh = min(usual_kmh, share * implied_kmh)
         else:
             speed_kmh = min(usual_kmh, share * limits.rural)
             town_speed_kmh = min(speed_kmh, share * min(profile.town_limit_kmh, limits.urban))
@@ -177,19 +208,25 @@ def _speeds_kmh(tags: Tags, profile: Profile, direction: str, region: str) -> tu
 
 
 def _limit_kmh(tags: Tags, profile: Profile, direction: str) -> float | None:
+    """Return the lowest tagged limit that binds the traveller, advisory limits included, or else None."""
     if not profile.is_vehicle:
         return None
 
-    def first(*keys: str) -> float | None:
+    def first_readable(*keys: str) -> float | None:
         return next(filter(None, (values.speed_kmh(tags[key]) for key in keys if key in tags)), None)
 
     limits = [
-        first(f"maxspeed:{kind}:{direction}", f"maxspeed:{kind}") for kind in (*profile.modes, "advisory")
+        first_readable(f"maxspeed:{kind}:{direction}", f"maxspeed:{kind}")
+        for kind in (*profile.modes, "advisory")
     ]
-    return min(filter(None, (first(f"maxspeed:{direction}", *_LIMIT_KEYS), *limits)), default=None)
+    return min(filter(None, (first_readable(f"maxspeed:{direction}", *_LIMIT_KEYS), *limits)), default=None)
 
 
 def _reluctance(tags: Tags, profile: Profile) -> float:
+    """Return the greatest reluctance that any tag calls for.
+
+    A tag in `relieved_by` halves its excess over 1.
+    """
     factors = [
         profile.reluctance[tag]
         for key, value in tags.items()
@@ -197,3 +234,61 @@ def _reluctance(tags: Tags, profile: Profile) -> float:
     ]
     worst = max(factors, default=1)
     return (1 + worst) / 2 if has_any(tags, profile.relieved_by) else worst
+
+
+def schedule_of(tags: Tags, profile: Profile, decide: Callable[[Tags], Traversal]) -> Schedule[Traversal]:
+    """Return the traversal of a way or a node at each time. `decide` gives the traversal for plain tags.
+
+    A trip with no time given gets the worst access that occurs in working hours. If that is CLOSED, but
+    the way is open at some other time, such a trip may still start or end on it.
+    """
+    if not any(key.endswith(SUFFIX) for key in tags):
+        return Schedule((), [], decide(tags))
+
+    def traversal_under(holding: list[Clause]) -> Traversal:
+        through = decide(_with_clauses(tags, [clause for clause in holding if not clause.is_for_ends]))
+        if through.access == Permission.OPEN or not any(clause.is_for_ends for clause in holding):
+            return through
+        local = _for_local_traffic(decide(_with_clauses(tags, holding)))
+        return local if local.access < through.access else through
+
+    clauses = read_clauses(tags, profile, partial(can_read, profile=profile))
+    conditions, states = tabulate(clauses, traversal_under)
+    if not conditions:
+        return Schedule(conditions, states, states[0])
+    by_day = [states[combination] for combination in working_hour_combinations(conditions)]
+    worst = max(by_day, key=lambda state: (state.access, state.pushed))
+    if worst.access == Permission.CLOSED:
+        best = min(states, key=lambda state: state.access)
+        return Schedule(conditions, states, _for_local_traffic(best))
+    # Take the first state with that access, so that a timed speed limit does not slow an untimed trip.
+    untimed = next(state for state in states if (state.access, state.pushed) == (worst.access, worst.pushed))
+    return Schedule(conditions, states, untimed)
+
+
+def register(schedule: Schedule[Traversal], schedules: list[Schedule[Traversal]]) -> Traversal:
+    """Return a schedule's untimed traversal.
+
+    If it has conditions, append it to `schedules` and note its index.
+    """
+    if not schedule.conditions:
+        return schedule.untimed
+    schedules.append(schedule)
+    return schedule.untimed._replace(schedule=len(schedules) - 1)
+
+
+def _for_local_traffic(traversal: Traversal) -> Traversal:
+    """Return the traversal, open only to trips that start or end on the way."""
+    if traversal.access != Permission.OPEN:
+        return traversal
+    return traversal._replace(
+        access=Permission.DESTINATION, reluctance=traversal.reluctance * RESTRICTED_RELUCTANCE
+    )
+
+
+def _with_clauses(tags: Tags, holding: list[Clause]) -> Tags:
+    """Return the tags as they read while these clauses hold. Values of one key and condition form a list."""
+    values_of: dict[tuple[str, Condition], list[str]] = {}
+    for clause in holding:
+        values_of.setdefault((clause.key, clause.condition), []).append(clause.value)
+    return tags | {key: ";".join(dict.fromkeys(listed)) for (key, _), listed in values_of.items()}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from router.core.units import KMH_PER_MPH
-from router.profiles.national import LIMITS
+from router.profiles.countries import LIMITS
 
 _NUMBER = r"([0-9]{1,6}(?:[.,][0-9]{1,9})?)"
 _SPEED_UNITS = {"": 1, "km/h": 1, "kmh": 1, "kmph": 1, "kph": 1, "mph": KMH_PER_MPH, "knots": 1.852}
@@ -14,6 +14,8 @@ _LENGTH_UNITS = {"": 1, "m": 1, "meters": 1, "metres": 1, "cm": 0.01}
 _WEIGHT_UNITS = {"": 1, "t": 1, "tonnes": 1, "tons": 1, "kg": 0.001, "st": 0.90718, "lbs": 0.00045359}
 
 WALKING_KMH = 7
+MIN_LIMIT_KMH = 3  # a lower speed limit is a mistake in the data
+# The limits that words stand for in `maxspeed`, alone ("walk") or after a country ("de:rural").
 _IMPLIED_KMH = {
     "urban": 50,
     "rural": 90,
@@ -40,6 +42,7 @@ _IMPLIED_KMH = {
 
 
 def _quantity(text: str, units: dict[str, float]) -> float | None:
+    """Read a number and its unit, and multiply by the unit's factor. Zero counts as unreadable."""
     match = re.fullmatch(_NUMBER + r"\s*([a-z/]*)", text.strip().lower())
     if not match or match[2] not in units:
         return None
@@ -47,22 +50,25 @@ def _quantity(text: str, units: dict[str, float]) -> float | None:
 
 
 def _one_speed_kmh(text: str) -> float | None:
+    """Read one limit, such as "50", "30 mph", "DE:zone30" or "FR:urban"."""
     text = text.strip().lower()
     if zone := re.fullmatch(r"(?:([a-z-]+):)?(?:zone:?)?([0-9]{1,3})", text):
-        return int(zone[2]) * (KMH_PER_MPH if zone[1] in ("gb", "uk") else 1) or None
-    return (
-        _quantity(text, _SPEED_UNITS) or _IMPLIED_KMH.get(text) or _IMPLIED_KMH.get(text.rpartition(":")[2])
-    )
+        country, number = zone.groups()
+        kmh_per_unit = KMH_PER_MPH if country in ("gb", "uk") else 1
+        return int(number) * kmh_per_unit or None
+    without_country = text.rpartition(":")[2]
+    return _quantity(text, _SPEED_UNITS) or _IMPLIED_KMH.get(text) or _IMPLIED_KMH.get(without_country)
 
 
 @lru_cache(maxsize=1024)
 def speed_kmh(text: str) -> float | None:
     """Read a `maxspeed`; "none" is infinite. Of several limits, the lowest counts."""
     speeds = (_one_speed_kmh(part) for part in re.split(r"[;|]", text))
-    return min((speed for speed in speeds if speed and speed >= 3), default=None)
+    return min((speed for speed in speeds if speed and speed >= MIN_LIMIT_KMH), default=None)
 
 
 def length_m(text: str) -> float | None:
+    """Read a length in metres, or in feet and inches."""
     feet = rf"{_NUMBER}\s*(?:'|′|’|ft|feet)[\s-]*(?:{_NUMBER}\s*(?:\"|''|″|”|in)?)?"
     if match := re.fullmatch(feet, text.strip()):
         whole, inches = (float(part.replace(",", ".")) for part in match.groups("0"))
@@ -71,11 +77,13 @@ def length_m(text: str) -> float | None:
 
 
 def weight_t(text: str) -> float | None:
+    """Read a weight. The comma in "3,500 kg" separates thousands, and the one in "3,5" is a decimal point."""
     return _quantity(re.sub(r",(?=[0-9]{3}\s*(?:kg|lbs))", "", text), _WEIGHT_UNITS)
 
 
 def duration_s(text: str) -> float | None:
     """Read minutes, h:mm, h:mm:ss, "1 h 30 min" or ISO 8601."""
+    # Both patterns have four groups: days, hours, minutes and seconds. The clock's first is always empty.
     clock = r"()([0-9]{1,3}):([0-9]{1,2})(?::([0-9]{1,2}))?"
     hours = rf"{_NUMBER}h(?:ours?|rs?)?"
     minutes = rf"{_NUMBER}(?:m|mins?|minutes?)?"
@@ -89,6 +97,17 @@ def duration_s(text: str) -> float | None:
 
 def conditional_values(text: str) -> Iterator[tuple[str, str]]:
     """Yield each (value, condition) of "a @ (x; y); b @ z"."""
+    # Split at each semicolon that is not inside brackets.
     for part in re.split(r";(?![^(]*\))", text):
         value, _, condition = part.partition("@")
         yield value.strip(), condition.strip()
+
+
+def stated_slope(text: str) -> float | None:
+    """Read an `incline` that gives a number, as rise over run. A bare number is a percentage."""
+    text = text.strip().replace(",", ".").replace("−", "-")
+    match = re.fullmatch(r"[<>~ ]*([-+]?[0-9]{1,3}(?:\.[0-9]{1,9})?)\s*(%|°|)", text)
+    if not match:
+        return None
+    number, unit = match.groups()
+    return math.tan(math.radians(float(number))) if unit == "°" else float(number) / 100

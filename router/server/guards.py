@@ -1,4 +1,8 @@
-"""What every request passes through: browsers' safety headers, and a log without users' data."""
+"""What every request passes through.
+
+`Guard` adds the safety headers for browsers, and logs failures without users' data. `HostCheck` turns away
+requests that call the server by a name that it does not answer to.
+"""
 
 import logging
 import re
@@ -14,6 +18,11 @@ from router.server.replies import Refusal, error_reply
 
 POLICY = b"default-src 'self'; img-src * data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
 HEADERS = [(b"content-security-policy", POLICY), (b"x-content-type-options", b"nosniff")]
+
+
+ANY = "*"
+DEFAULT_PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(r"(\*\.)?[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
 
 
 class Guard:
@@ -36,13 +45,6 @@ class Guard:
             await reply(scope, receive, send_with_headers)
 
 
-# Who may ask: the names that the server answers to, and the sites whose pages may read it.
-
-ANY = "*"
-DEFAULT_PORTS = {"http": 80, "https": 443}
-_HOST = re.compile(r"(\*\.)?[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
-
-
 def host_name(given: str) -> str:
     """Return the name in a host, with or without a port, or in a URL."""
     if given == ANY:
@@ -53,20 +55,24 @@ def host_name(given: str) -> str:
 
 
 def origin(given: str) -> str:
-    """Return a page's address as a browser names its site, since nothing else would ever match."""
+    """Return a site's address as a browser sends it in the Origin header, since CORS needs an exact match."""
     if given in (ANY, "null"):  # the origin of a page that is opened from a file
         return given
     found = _split(given)
     if found is None or not found[1].scheme or ANY in found[0]:
         raise InputError(f"{given!r:.60} is not a site's address. Give one like https://example.org, or *.")
     name, url = found
-    return f"{url.scheme}://{name}" + f":{url.port}" * (url.port not in (None, DEFAULT_PORTS.get(url.scheme)))
+    if url.port in (None, DEFAULT_PORTS.get(url.scheme)):
+        return f"{url.scheme}://{name}"
+    return f"{url.scheme}://{name}:{url.port}"
 
 
 def _split(given: str) -> tuple[str, SplitResult] | None:
+    """Return the host's name in ASCII and the parsed URL, or None if the text is not a valid host or URL."""
     try:
         url = urlsplit(given if "://" in given else f"//{given}")
-        name, _port = url.hostname or "", url.port  # reading the port checks it
+        _ = url.port  # raises ValueError if the port is not valid
+        name = url.hostname or ""
         name = f"[{name}]" if ":" in name else name.encode("idna").decode()
     except ValueError:
         return None
@@ -79,7 +85,8 @@ class Hosts:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = set(map(host_name, names))
         if "127.0.0.1" in self._names:
-            # VROOM calls this machine 0.0.0.0. That is an address, so no other site can make it its own.
+            # VROOM calls this machine 0.0.0.0. Allowing that is safe: DNS rebinding needs a name, not an
+            # address.
             self._names.add("0.0.0.0")
         self._endings = tuple(name.removeprefix(ANY) for name in self._names if name.startswith(ANY))
 

@@ -49,10 +49,10 @@ def description(site: Site) -> dict[str, Any]:
     for name, service in SERVICES.items():
         path = f"/{name}"
         parameters = [_query_parameter(option) for option in service.options]
-        if most := limits.COORDINATES.get(name):
+        if max_count := limits.COORDINATES.get(name):
             path += "/v1/{profile}/{coordinates}"
-            example = _example_coordinates(site.city(None)._engine.network.streets, min(most, 2))
-            text = f"`lon,lat;lon,lat`, `polyline(…)` or `polyline6(…)`; at most {most:,}."
+            example = _example_coordinates(site.city(None)._engine.network.streets, min(max_count, 2))
+            text = f"`lon,lat;lon,lat`, `polyline(…)` or `polyline6(…)`; at most {max_count:,}."
             parameters[:0] = [
                 _path_parameter("profile", "How to travel.", enum=list(site.cities)),
                 _path_parameter("coordinates", text, example=example),

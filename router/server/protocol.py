@@ -1,19 +1,88 @@
 """One connection to the server: uvicorn's HTTP, with limits, and with small routes answered at once."""
 
 import asyncio
+import re
 from collections import deque
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from router.server import limits
-from router.server.express import Express
+from router.server.guards import HEADERS, Hosts
 from router.server.limits import REQUEST_BYTES
+from router.server.osrm.call import Call
+from router.server.osrm.services import route
 from router.server.replies import to_json
+from router.server.site import Site
+
+MAX_EXPRESS_BYTES = 4000
+# The groups are the profile, the coordinates, the query and the header lines. The ranges are printable ASCII
+# without the space, '"' and "#", and in the coordinates also without "?".
+_REQUEST = re.compile(
+    rb"GET /route/v1/(\w++)/([!$->@-~]++)(?:\?([!$-~]*+))? HTTP/1\.1\r\n(.*)\r\n", re.DOTALL
+)
+_HEADER_LINES = re.compile(rb"(?:[\w-]++:[ -~]*+\r\n)++")
+# With these, a request has a body or asks for more than a reply.
+_UNUSUAL = frozenset(("content-length", "transfer-encoding", "expect", "upgrade"))
+_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n" + b"".join(
+    b"%b: %b\r\n" % each for each in HEADERS
+)
+_KEEP_OPEN, _CLOSE = b"", b"connection: close\r\n"  # a reply's Connection header
+
+
+class Express:
+    """Answers a plain request for a small route straight from its bytes, without the ASGI application.
+
+    A request's way through uvicorn and Starlette takes longer than its route does. So the plainest request is
+    recognised whole, and given the reply that the application would give. All else, every refusal included,
+    is left to the application.
+    """
+
+    def __init__(self, site: Site, hosts: Hosts) -> None:
+        self._site = site
+        self._hosts = hosts
+        self._connection_header = lru_cache(32)(self._read_headers)  # a client sends the same ones each time
+
+    def reply(self, data: bytes, usual_headers: Iterable[tuple[bytes, bytes]]) -> tuple[bytes, bool] | None:
+        """If the bytes are one plain request, return its reply and whether the connection then closes."""
+        if len(data) > MAX_EXPRESS_BYTES or not (request := _REQUEST.fullmatch(data)):
+            return None
+        profile, coordinates, query, headers = request.groups(b"")
+        if (connection := self._connection_header(headers)) is None:
+            return None
+        try:
+            job = route(Call(self._site, "route", profile.decode(), unquote(coordinates.decode()), query))
+            if job.queue:
+                return None
+            body = to_json(job.work())
+        except Exception:  # the application will meet the same error, and it words refusals and logs failures
+            return None
+        head = b"".join([b"%b: %b\r\n" % header for header in usual_headers])
+        reply = b"%b%b%bcontent-length: %d\r\n\r\n%b" % (_HEAD, head, connection, len(body), body)
+        return reply, connection == _CLOSE
+
+    def _read_headers(self, lines: bytes) -> bytes | None:
+        """Return the reply's Connection header, or None if the request is not a plain one."""
+        if not _HEADER_LINES.fullmatch(lines):
+            return None
+        fields = [line.partition(":") for line in lines.decode().lower().splitlines()]
+        headers = {name: value.strip() for name, _, value in fields}
+        if (
+            len(headers) < len(fields)
+            or _UNUSUAL & headers.keys()
+            or self._hosts.refuses(headers.get("host", ""))
+        ):
+            return None
+        return {"keep-alive": _KEEP_OPEN, "close": _CLOSE}.get(headers.get("connection", "keep-alive"))
 
 
 class Protocol(HttpToolsProtocol):
-    """Uvicorn would gather a request's head without limit, and wait for ever on a client that stalls."""
+    """Uvicorn's HTTP, with a limit on a request's size and on how long a client may stall. Uvicorn has
+    neither.
+    """
 
     def __init__(self, *arguments: Any, express: Express | None, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -44,7 +113,10 @@ class Protocol(HttpToolsProtocol):
         super().on_response_complete()
 
     def _drop_if_stalled(self, progress_before: tuple[int, int]) -> None:
-        """Only replies count as progress, so a request that trickles in does not keep its connection."""
+        """Drop the connection unless a reply is being worked on, or was sent or read since the last check.
+
+        Incoming bytes do not count, so a client cannot keep its connection by sending a request very slowly.
+        """
         unsent_bytes = self.transport.get_write_buffer_size()
         progress = self._reply_count, unsent_bytes
         is_working = self._unanswered and not unsent_bytes
@@ -69,16 +141,21 @@ class Protocol(HttpToolsProtocol):
                 super().data_received(piece)
 
     def _is_answered_at_once(self, data: bytes) -> bool:
-        """Try only on a quiet connection. Elsewhere the bytes may be a body, or the reply out of turn."""
+        """Answer by `Express` if it can, and tell whether it did.
+
+        The connection must be idle. Otherwise the bytes may be a body, or the reply may overtake another.
+        """
         is_busy = self._is_mid_request or self._unanswered or self.flow.write_paused
-        if is_busy or not (
-            reply := self._express and self._express.reply(data, self.server_state.default_headers)
-        ):
+        if is_busy or self._express is None:
             return False
+        answer = self._express.reply(data, self.server_state.default_headers)
+        if answer is None:
+            return False
+        reply, closes = answer
         self._unset_keepalive_if_required()  # if no more comes, the connection is dropped as stalled
         self._reply_count += 1
-        self.transport.write(reply[0])
-        if reply[1]:
+        self.transport.write(reply)
+        if closes:
             self.transport.close()
         return True
 

@@ -1,4 +1,4 @@
-"""Reading a query string by its options' types. Nothing in it is passed over in silence."""
+"""Reading a query string by its options' types. An unknown or unreadable option is refused, never ignored."""
 
 import re
 from abc import ABC, abstractmethod
@@ -37,6 +37,7 @@ class Option(ABC, Generic[T]):
         return self.default
 
     def misread(self, text: str, wanted: str, code: str = "InvalidQuery") -> Refusal:
+        """Return the refusal of a text that is not what this option takes."""
         return Refusal(code, f"The option {self.name} takes {wanted}, not {text!r:.60}.")
 
     def number(self, text: str) -> float:
@@ -103,7 +104,9 @@ class Choices(Option[frozenset[str]]):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Count(Option[int]):
-    words: Mapping[str, int] = field(default_factory=dict)  # that may stand for a count
+    words: Mapping[str, int] = field(
+        default_factory=dict
+    )  # words that stand for a count, such as "true" for 1
 
     def read(self, text: str) -> int:
         return self.words[text] if text in self.words else self.count(text)

@@ -32,7 +32,7 @@ class Refusal(RouterError):
 
 
 def to_json(content: Any) -> bytes:
-    """Infinity and NaN become null."""
+    """Return content as JSON. It may hold numpy arrays. Infinity and NaN become null."""
     return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
 
 

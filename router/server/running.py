@@ -1,4 +1,9 @@
-"""Running the application on uvicorn."""
+"""Running the application on uvicorn, in one process or in several workers.
+
+Workers are forked, so they share the maps that were open by then. The first process only accepts connections
+and deals them out in turn. If the workers raced for them instead, one might win all of a client's few
+long-lived connections while the others stood idle.
+"""
 
 import asyncio
 import ipaddress
@@ -25,8 +30,13 @@ from router.server.app import LOCAL_HOSTS
 from router.server.protocol import Protocol
 from router.server.replies import Refusal, error_reply
 
-SWITCH_S = 0.0005  # how long a thread in Python code keeps a small route waiting; the default is ten times it
+# How long a busy thread may hold the GIL while a small route waits for it. Python's default is ten times
+# this.
+SWITCH_S = 0.0005
 FINISH_S = 5  # how long requests under way may take once the server is told to stop
+
+
+RESTART_S = 0.2  # the pause before a worker is replaced, so that one that cannot start does not spin
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -53,13 +63,20 @@ def is_local(listener: socket.socket) -> bool:
 
 
 def hosts_for(listener: socket.socket, named: Iterable[str]) -> list[str]:
-    """On loopback, a foreign Host means a web page that has pointed its own name at this machine."""
+    """Return the names to answer to. A server on the open network answers to any, unless some are named.
+
+    One on loopback answers only to local names, since any other means a web page that has pointed its own
+    name at this machine (DNS rebinding).
+    """
     names = list(named)
     return [*LOCAL_HOSTS, address_of(listener), *names] if names or is_local(listener) else ["*"]
 
 
 async def _unless_cancelled(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-    """Uvicorn cancels the requests that outlast FINISH_S, and would log each as a crash."""
+    """Run the application, and answer 503 to a request that is cancelled because the server is stopping.
+
+    Uvicorn cancels those that outlast FINISH_S, and would log each as a crash.
+    """
     try:
         await app(scope, receive, send)
     except asyncio.CancelledError:
@@ -87,18 +104,10 @@ def until_stopped(server: uvicorn.Server, serving: Coroutine[Any, Any, None]) ->
     """Serve on the server's kind of loop until it has stopped, and then end the process."""
     sys.setswitchinterval(SWITCH_S)
     with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=server.config.get_loop_factory()) as runner:
-        runner.run(serving)
+        runner.run_workers(serving)
     # Python would wait for the threads, and one in the middle of a long job cannot be interrupted.
     sys.stdout.flush()
     os._exit(0)
-
-
-# Serving from several processes, which share the maps that were open when they were forked.
-#
-# The first process only accepts connections and deals them out in turn. Left to race for them, one worker may
-# win all of a client's few long-lived connections while the others idle.
-
-RESTART_S = 0.2  # so that a worker that cannot start does not keep a core busy
 
 
 class _Worker(NamedTuple):
@@ -113,7 +122,7 @@ def require_fork() -> None:
         )
 
 
-def run(server: uvicorn.Server, listener: socket.socket, count: int) -> None:
+def run_workers(server: uvicorn.Server, listener: socket.socket, count: int) -> None:
     """Serve until interrupted. A worker that dies is replaced."""
     workers: list[_Worker] = []
     listener.setblocking(False)
@@ -143,7 +152,7 @@ def run(server: uvicorn.Server, listener: socket.socket, count: int) -> None:
 
 
 def _next_channel(workers: list[_Worker]) -> socket.socket:
-    """Take the workers in turn. Pass over one whose channel is full, since sending would hold up them all."""
+    """Return the next worker's channel in turn. Skip one that is full, since sending to it would block."""
     _, with_room, _ = select.select([], [each.channel for each in workers], [])
     while True:
         workers.append(workers.pop(0))
@@ -166,6 +175,7 @@ def _start(server: uvicorn.Server, parents_sockets: list[socket.socket]) -> _Wor
 
 
 async def _serve(server: uvicorn.Server, channel: socket.socket) -> None:
+    """Serve, in a worker, the connections that arrive on the channel, until that is closed."""
     loop = asyncio.get_running_loop()
     connecting = set[asyncio.Task[object]]()
 

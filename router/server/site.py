@@ -20,12 +20,15 @@ from router.server import limits
 from router.server.replies import Refusal, json_reply
 from router.traffic.clock import Clock
 
-# Threads that work on requests, away from the loop that reads them.
-
 CLIENT_LEFT = 499  # nginx's status for a reply that nobody reads
 
 
+ALIASES = {"driving": "car", "cycling": "bike", "bicycle": "bike", "walking": "foot", "walk": "foot"}
+
+
 class Queue:
+    """A pool of threads that work on requests, away from the event loop that reads them."""
+
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(thread_count(None))
 
@@ -39,13 +42,13 @@ class Queue:
         Otherwise a client that gives up and tries again would lengthen the queue with each try.
         """
         reply = self.reply(work)
-        departure = asyncio.ensure_future(_departure(request))
+        disconnection = asyncio.ensure_future(_disconnection(request))
         try:
-            await asyncio.wait((reply, departure), return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait((reply, disconnection), return_when=asyncio.FIRST_COMPLETED)
             return reply.result() if reply.done() else Response(status_code=CLIENT_LEFT)
         finally:
             reply.cancel()
-            departure.cancel()
+            disconnection.cancel()
 
 
 def _quietly(work: Callable[[], Any]) -> Response:
@@ -53,17 +56,14 @@ def _quietly(work: Callable[[], Any]) -> Response:
         return json_reply(work())
 
 
-async def _departure(request: Request) -> None:
+async def _disconnection(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
 
 
-# The maps that are served, and the threads that work on them.
-
-ALIASES = {"driving": "car", "cycling": "bike", "bicycle": "bike", "walking": "foot", "walk": "foot"}
-
-
 class Site:
+    """The maps that a server offers, one for each profile, with their scenarios and three queues for work."""
+
     def __init__(self, cities: Iterable[Router], tiles: str | None = None) -> None:
         self.cities: dict[str, Router] = {}
         for city in cities:

@@ -1,4 +1,6 @@
-"""One best-first search. A*, Dijkstra's algorithm and the rest are its settings."""
+"""One best-first search, of which A*, Dijkstra's algorithm and the rest are settings; and a test of
+heuristics.
+"""
 
 import math
 from collections import defaultdict
@@ -11,30 +13,35 @@ from typing import NamedTuple
 from router.textbook.problem import Goal, Heuristic, Neighbors, Node, Path, Problem, Result
 
 
-class Order(NamedTuple):
-    """The path to take next is that with the least f(g, h), where h is its last node's estimate."""
+class Priority(NamedTuple):
+    """Which path to take next: the one with the least f(g, h).
+
+    g is the measure of the path so far, and h the heuristic's estimate from its last node.
+    """
 
     f: Callable[[float, float], float] = lambda g, h: g + h
     g: Callable[[Path], float] = lambda path: path.cost
-    reopens: bool = True  # an inconsistent heuristic can lead to a node by a dear path first
+    # Whether a better path to a node replaces the first. An inconsistent heuristic can find a costly one
+    # first.
+    reopens: bool = True
 
 
-def best_first(start: Node, problem: Problem, order: Order) -> Iterator[Path]:
+def best_first(start: Node, problem: Problem, priority: Priority) -> Iterator[Path]:
     """Yield each path as it comes to the front, before expanding it."""
     best: dict[Node, Path] = {}
     estimates: dict[Node, float] = {}
     frontier: list[tuple[float, float, int, Path]] = []
-    newest_first = count(0, -1)  # it also keeps the heap from comparing nodes
+    newest_first = count(0, -1)  # breaks ties, so the heap never has to compare two paths
 
     def offer(path: Path) -> None:
         if (rival := best.get(path.node)) is None:
             estimates[path.node] = problem.estimate(path.node)
-        elif not order.reopens or order.g(rival) <= order.g(path):
+        elif not priority.reopens or priority.g(rival) <= priority.g(path):
             return
         best[path.node] = path
         if (h := estimates[path.node]) < math.inf:
             # Of equal f, the lesser h is nearer the goal.
-            heappush(frontier, (order.f(order.g(path), h), h, next(newest_first), path))
+            heappush(frontier, (priority.f(priority.g(path), h), h, next(newest_first), path))
 
     offer(Path(start))
     while frontier:
@@ -45,9 +52,9 @@ def best_first(start: Node, problem: Problem, order: Order) -> Iterator[Path]:
                 offer(longer)
 
 
-def _solve(start: Node, problem: Problem, order: Order, optimal: bool) -> Result | None:
+def _solve(start: Node, problem: Problem, priority: Priority, optimal: bool) -> Result | None:
     # A goal counts only at the front: until then, a cheaper path to it may turn up.
-    for path in best_first(start, problem, order):
+    for path in best_first(start, problem, priority):
         if problem.is_goal(path.node):
             return problem.result(path, optimal)
     return None
@@ -62,7 +69,7 @@ def astar(
     max_expansions: int | None = None,
 ) -> Result | None:
     """Find the cheapest path, if the heuristic never overestimates."""
-    return _solve(start, Problem(goal, neighbors, heuristic, max_expansions), Order(), optimal=True)
+    return _solve(start, Problem(goal, neighbors, heuristic, max_expansions), Priority(), optimal=True)
 
 
 def dijkstra(
@@ -76,16 +83,16 @@ def breadth_first(
     start: Node, goal: Goal, neighbors: Neighbors, *, max_expansions: int | None = None
 ) -> Result | None:
     """Find the path of the fewest steps, whatever they cost."""
-    order = Order(g=lambda path: path.steps)
-    return _solve(start, Problem(goal, neighbors, None, max_expansions), order, optimal=False)
+    priority = Priority(g=lambda path: path.steps)
+    return _solve(start, Problem(goal, neighbors, None, max_expansions), priority, optimal=False)
 
 
 def greedy(
     start: Node, goal: Goal, neighbors: Neighbors, heuristic: Heuristic, *, max_expansions: int | None = None
 ) -> Result | None:
     """Find some path, by always going on from the node that seems nearest to the goal."""
-    order = Order(f=lambda g, h: h, reopens=False)
-    return _solve(start, Problem(goal, neighbors, heuristic, max_expansions), order, optimal=False)
+    priority = Priority(f=lambda g, h: h, reopens=False)
+    return _solve(start, Problem(goal, neighbors, heuristic, max_expansions), priority, optimal=False)
 
 
 def weighted_astar(
@@ -100,11 +107,8 @@ def weighted_astar(
     """Find a path that costs at most `weight` times the least, usually sooner than A* does."""
     if not 1 <= weight < math.inf:
         raise ValueError(f"weight must be a number, 1 or more, not {weight!r}.")
-    order = Order(f=lambda g, h: g + weight * h)
-    return _solve(start, Problem(goal, neighbors, heuristic, max_expansions), order, optimal=weight == 1)
-
-
-# Testing a heuristic on every node and edge of a finite graph.
+    priority = Priority(f=lambda g, h: g + weight * h)
+    return _solve(start, Problem(goal, neighbors, heuristic, max_expansions), priority, optimal=weight == 1)
 
 
 @dataclass(frozen=True)
@@ -141,12 +145,12 @@ class HeuristicReport:
 def check_heuristic(
     start: Node, goal: Goal, neighbors: Neighbors, heuristic: Heuristic, *, max_expansions: int | None = None
 ) -> HeuristicReport:
-    """Hold a heuristic against the true costs, on all that can be reached from the start."""
+    """Compare a heuristic with the true costs, on every node and edge that can be reached from the start."""
     problem = Problem(goal, neighbors, heuristic, None)
-    reached = best_first(start, Problem(goal, neighbors, None, max_expansions), Order())
+    reached = best_first(start, Problem(goal, neighbors, None, max_expansions), Priority())
     estimates = {path.node: problem.estimate(path.node) for path in reached}
 
-    # One search backward from a node made up to lie behind all goals gives every true cost.
+    # Make up one node that every goal leads to at no cost. A search backward from it gives all true costs.
     beyond = object()
     arrivals = defaultdict(list, {beyond: [(node, 0.0) for node in estimates if problem.is_goal(node)]})
     inconsistencies = {}
@@ -157,12 +161,12 @@ def check_heuristic(
                 inconsistencies[node, neighbor] = estimate - estimates[neighbor], cost
     overestimates = {
         path.node: (estimates[path.node], path.cost)
-        for path in best_first(beyond, Problem(None, arrivals.__getitem__, None, None), Order())
+        for path in best_first(beyond, Problem(None, arrivals.__getitem__, None, None), Priority())
         if _exceeds(estimates.get(path.node, 0), path.cost)
     }
     return HeuristicReport(overestimates, inconsistencies)
 
 
 def _exceeds(a: float, b: float) -> bool:
-    """Allow for rounding: the same floats, added in another order, differ in the last digits."""
+    """Tell whether a > b by more than rounding. Floats added in another order differ in the last digits."""
     return a > b and not math.isclose(a, b, rel_tol=1e-12)

@@ -1,4 +1,7 @@
-"""Two searches that keep no whole frontier: IDA* and beam search."""
+"""Three searches that bound their memory: IDA*, beam search and SMA*.
+
+SMA* is A* that forgets its worst leaf when memory is full, and finds it again if it must.
+"""
 
 import math
 from bisect import bisect_left, insort
@@ -25,7 +28,8 @@ def ida_star(
     """
     require_count("remember", remember, 0)
     problem = Problem(goal, neighbors, heuristic, max_expansions)
-    # Each node's least cost, and minus the bound under which it was last expanded at that cost.
+    # For each node: its least cost so far, and the negated bound of the round that last expanded it at that
+    # cost. As these tuples compare, a path is skipped if it costs more, or the same in the same round.
     known: dict[Node, tuple[float, float]] = {}
     bound = problem.estimate(start)
     while bound < math.inf:
@@ -80,25 +84,26 @@ def beam(
     return None
 
 
-# SMA*: A* that forgets its worst leaf when memory is full, and finds it again if it must.
-
-
 @dataclass(eq=False, repr=False)
 class _Branch:
+    """A node of SMA*'s search tree."""
+
     path: Path
     parent: "_Branch | None"
     index: int  # among its parent's edges
-    f: float  # no goal costs less by way of this branch, leaving aside its children in memory
+    f: float  # a lower bound on the cost of a goal by way of this branch, apart from its children in memory
     serial: int
     children: int = 0
     waiting: dict[int, float] | None = None  # once expanded: each absent child's f, by index
 
     def rank(self) -> tuple[float, int, int]:
-        """Going deepest first, a line of equal f is followed to its end before it can be forgotten."""
+        """Return the sort key. Of equal f the deepest comes first, so a path is finished before it is
+        forgotten.
+        """
         return self.f, -self.path.steps, -self.serial
 
     def outdoes(self, other: "_Branch") -> bool:
-        """Tell whether this makes another way to the same node needless."""
+        """Tell whether this branch makes another to the same node needless, being no dearer and no longer."""
         a = self
         b = other
         if a.path.steps != b.path.steps:
@@ -132,7 +137,7 @@ class _Tree:
         insort(self.queue, branch, key=_Branch.rank)
 
     def forget_worst_leaf(self, but: _Branch) -> None:
-        """Its parent keeps its f, and so knows when it is worth another look."""
+        """Drop the worst leaf. Its parent remembers the leaf's f, and so knows when to generate it again."""
         leaf = next(each for each in reversed(self.queue) if not each.children and each is not but)
         self._dequeue(leaf)
         self.by_node[leaf.path.node].remove(leaf)
@@ -163,7 +168,7 @@ def sma_star(
     problem = Problem(goal, neighbors, heuristic, max_expansions)
     tree = _Tree()
     tree.add(Path(start), None, 0, problem.estimate(start))
-    least_too_long = math.inf  # no path that was given up for its length costs less
+    least_too_long = math.inf  # a lower bound on the cost of the paths that did not fit in memory
     while (best := tree.queue[0]).f < math.inf:
         path = best.path
         if any(rival.outdoes(best) for rival in tree.by_node[path.node]):

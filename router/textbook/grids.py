@@ -93,5 +93,7 @@ def grid_path(
     for name, cell in (("start", start), ("goal", goal)):
         if not _is_open(rows, costs, cell):
             raise ValueError(f"The {name} {cell} is a wall or outside the grid. A cell is (row, column).")
-    distance = manhattan if not diagonal else chebyshev if diagonal_cost == 1 else octile
+    distance = manhattan
+    if diagonal:
+        distance = chebyshev if diagonal_cost == 1 else octile
     return astar(start, goal, neighbors, lambda cell: least_cost * distance(cell, goal))

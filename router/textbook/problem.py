@@ -53,6 +53,8 @@ class Path:
 
 
 class Problem:
+    """A goal, a graph and a heuristic. It checks the values that they give, and counts the expansions."""
+
     def __init__(
         self, goal: Goal, neighbors: Neighbors, heuristic: Heuristic | None, max_expansions: int | None
     ) -> None:
@@ -64,9 +66,9 @@ class Problem:
 
     def estimate(self, node: Node) -> float:
         estimate = 0 if self._heuristic is None else self._heuristic(node)
-        if estimate != estimate:
+        if estimate != estimate:  # only NaN differs from itself
             raise ValueError(f"The heuristic gives NaN for {node!r}. Give a number, or inf for a dead end.")
-        return max(estimate, 0)  # below 0 at a goal, it would end the search too early
+        return max(estimate, 0)  # a negative estimate at a goal would end the search too early
 
     def edges(self, node: Node) -> Iterator[tuple[Node, float]]:
         for neighbor, cost in self._neighbors(node):

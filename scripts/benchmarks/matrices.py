@@ -11,7 +11,7 @@ from benchmarks.osmnx_peer import NetworkxPeer, load_kept
 from benchmarks.osrm_peer import OsrmPeer
 from benchmarks.queries import prepared_city, require_osmnx
 from benchmarks.timing import frozen_heap, median_calls, timed
-from benchmarks.valhalla_peer import MOST_STOPS, ValhallaPeer
+from benchmarks.valhalla_peer import MAX_STOPS, ValhallaPeer
 
 SIDE = 1000
 CHECKED_ROWS = 20
@@ -48,10 +48,10 @@ def matrix(bench: Bench) -> Iterator[Figure]:
 
     valhalla = ValhallaPeer(bench.extract, bench.kept)
     valhalla.matrix(origins[:5], destinations[:5])  # loads the tiles
-    time, reply = timed(lambda: valhalla.matrix(origins[:MOST_STOPS], destinations[:MOST_STOPS]))
+    time, reply = timed(lambda: valhalla.matrix(origins[:MAX_STOPS], destinations[:MAX_STOPS]))
     kilometres = np.array(json.loads(reply)["sources_to_targets"]["distances"], float)
-    require_alike("Valhalla's distances", ours.distance_m[:MOST_STOPS, :MOST_STOPS], 1000 * kilometres)
-    bars.append(Bar("matrix", "Valhalla", time, f"only {MOST_STOPS} × {MOST_STOPS}"))
+    require_alike("Valhalla's distances", ours.distance_m[:MAX_STOPS, :MAX_STOPS], 1000 * kilometres)
+    bars.append(Bar("matrix", "Valhalla", time, f"only {MAX_STOPS} × {MAX_STOPS}"))
 
     networkx = NetworkxPeer(load_kept(bench.extract, bench.kept))
     sources, targets = (

@@ -13,7 +13,7 @@ from benchmarks.harness import kept_path, package_folder, run_program
 from benchmarks.trips import Point
 
 SORTED = "sorted.osm.pbf"
-MOST_STOPS = 50  # by default, it refuses a matrix of over 2,500 cells
+MAX_STOPS = 50  # by default, it refuses a matrix of over 2,500 cells
 
 
 def kept_folder(extract: Path, kept: Path) -> Path:

@@ -12,7 +12,7 @@ from command import run
 from drawing import Drawing
 from router import DownloadError, InputError, MapFileError, Router
 from router.core.service import USER_AGENT
-from router.importer.elevation import measuring as smoothing
+from router.importer.elevation import measuring
 from router.maps.opening import SAMPLE
 from servers import Server, reply, services_fixture  # noqa: F401
 from terrain import hill, ramp, write_raster
@@ -146,7 +146,7 @@ def test_blocks_meet_without_a_step(tmp_path, monkeypatch):
         return city._engine.network.heights.heights_cm
 
     whole = heights_cm()
-    monkeypatch.setattr(smoothing, "BLOCK_EDGES", 300)
+    monkeypatch.setattr(measuring, "BLOCK_EDGES", 300)
     assert np.abs(heights_cm() - whole).max() < 50
 
 

@@ -12,8 +12,8 @@ from drawing import Drawing, parse_tags
 from router import Router
 from router.core.errors import MapFileError
 from router.graph.land import KINDS, UNITS_PX
-from router.importer.land import assembly as packing
-from router.importer.land.clipped import clipped_area, sea
+from router.importer.clipped_areas import clipped_area, sea
+from router.importer.land import Packer
 from router.importer.preparing import prepare_file
 from router.maps.opening import SAMPLE
 from router.maps.overpass import query_for
@@ -153,7 +153,7 @@ def test_scribbled_outlines_leave_every_street_near_land(seed):
 def test_a_large_area_is_read_in_part_and_at_every_level():
     lake = shapely.Point(1e6, 1e6).buffer(500_000, quad_segs=2_000)
     shore = shapely.get_coordinates(lake)[:-1] + np.random.default_rng(0).uniform(-90, 90, (8_000, 2))
-    packer = packing.Packer()
+    packer = Packer()
     packer.add_areas(np.array([shapely.Polygon(shore)]), np.array([KINDS.index("water")]))
     land = packer.finish()
     assert len(land.blocks_in(0, np.array([1.3e6] * 4))) < len(land.blocks_in(0, WORLD))

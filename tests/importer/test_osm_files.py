@@ -325,15 +325,17 @@ def test_the_sample_is_refused_when_blank_from_any_block_on(within, tmp_path):
             Router.open(path, within=within)
 
 
-def test_a_pbf_that_stops_between_two_blocks_of_ways_is_refused(tmp_path):
+def test_a_pbf_that_ends_with_a_full_block_of_ways_opens(tmp_path):
     osm = TOWN.element()
-    for number in range(100, 8100):
-        osm.insert(len(osm) - 1, way := copy.deepcopy(osm.find("way")))
-        way.set("id", str(number))
-    pbf = as_pbf(osm, tmp_path)
-    assert len(read_osm(tmp_path / "copy.pbf").ways) == 8004
-    with pytest.raises(MapFileError, match="full block of ways"):
-        open_bytes(pbf[: block_starts(pbf)[2]], tmp_path)
+    for relation in osm.findall("relation"):
+        osm.remove(relation)
+    ways_in_a_block = 8000  # as osmium writes them
+    for number in range(len(osm.findall("way")), ways_in_a_block):
+        way = copy.deepcopy(osm.find("way"))
+        way.set("id", str(100 + number))
+        osm.append(way)
+    as_pbf(osm, tmp_path)
+    assert len(read_osm(tmp_path / "copy.pbf").ways) == ways_in_a_block
 
 
 def sample_with(keeps_node, folder, drops_empty_ways=False):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from router import MapFileError, Router
-from router.importer import preparing as room
+from router.importer import preparing
 from router.maps.opening import SAMPLE
 
 HELSINKI = (60, 24, 61, 25)
@@ -30,8 +30,8 @@ def country(tmp_path):
     ids=["version 2", "version 1"],
 )
 def test_a_containers_memory_limit_counts_unless_an_area_is_cut(groups, limits, country, monkeypatch):
-    monkeypatch.setattr(room, "CGROUPS", country.parent)
-    monkeypatch.setattr(room, "OWN_CGROUPS", country.parent / "own")
+    monkeypatch.setattr(preparing, "CGROUPS", country.parent)
+    monkeypatch.setattr(preparing, "OWN_CGROUPS", country.parent / "own")
     for name, text in (limits | {"own": groups}).items():
         (country.parent / name).parent.mkdir(parents=True, exist_ok=True)
         (country.parent / name).write_text(f"{text}\n")

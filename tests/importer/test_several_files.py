@@ -14,7 +14,7 @@ from router.importer.osm.inventory import Inventory
 from router.importer.osm.reading import read_extract
 from router.importer.preparing import prepare_file
 from router.maps.opening import SAMPLE
-from router.storage import scratch as spill
+from router.storage import scratch
 
 ROW = "a b c d e f"
 
@@ -90,9 +90,9 @@ def test_two_halves_make_the_whole(trimmed, whole, tmp_path):
 
 
 def test_small_blocks_and_columns_on_disk_change_nothing(whole, monkeypatch):
-    monkeypatch.setattr(spill, "SMALL_BYTES", 100)
-    monkeypatch.setattr(spill.blocks, "__defaults__", (300,))
-    for module in ("graph.tags", "graph.extract", "build.osm.columns"):
+    monkeypatch.setattr(scratch, "SMALL_BYTES", 100)
+    monkeypatch.setattr(scratch.blocks, "__defaults__", (300,))
+    for module in ("graph.extract", "importer.osm.batches"):
         monkeypatch.setattr(f"router.{module}.BLOCK_OBJECTS", 200)
     network = prepare_file([SAMPLE], CAR, "time")[0]
     assert (arrays(network), network.info) == (arrays(whole), whole.info)

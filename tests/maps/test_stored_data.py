@@ -210,13 +210,13 @@ with replacing(sys.argv[1]) as draft:
 
 
 def test_a_source_that_changes_while_it_is_read_is_not_cached(tmp_path, monkeypatch):
-    from router.importer import preparing as building
+    from router.importer import preparing
 
-    def read_after_a_change(paths, read=building.Inventory):
+    def read_after_a_change(paths, read=preparing.Inventory):
         Drawing("a b", {"ab": ""}).write(tmp_path)
         return read(paths)
 
-    monkeypatch.setattr(building, "Inventory", read_after_a_change)
+    monkeypatch.setattr(preparing, "Inventory", read_after_a_change)
     with pytest.raises(MapFileError, match="changed"):
         TOWN.open(tmp_path, cache_dir=tmp_path)
     assert not list(tmp_path.rglob("*.router"))

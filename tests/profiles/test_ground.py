@@ -9,7 +9,7 @@ from router.cli.options import SIZES, sized_profile
 from router.graph.turns import Permission
 from router.maps.format_1 import format_1_digest
 from router.profiles.access import node_access
-from router.profiles.travel import travel
+from router.profiles.travel import traversal_along
 from router.profiles.values import speed_kmh
 
 NO_STEPS = FOOT.derive(closed_by=(*FOOT.closed_by, "highway=steps"))
@@ -104,7 +104,7 @@ PAGES = {
 
 
 def outcome(profile, tags, region=""):
-    found = travel(parse_tags(tags, highway="residential"), profile, 0, region)
+    found = traversal_along(parse_tags(tags, highway="residential"), profile, 0, region)
     return (
         "pushed"
         if found.pushed
@@ -137,8 +137,8 @@ def test_who_can_pass_a_node(profile, tags, expected):
 def test_implied_limits():
     limits = {"SE:rural": 70, "NO:rural": 80, "NO:motorway": 110, "BE-BRU:urban": 30, "BE-VLG:rural": 70}
     assert {text: speed_kmh(text) for text in limits} == limits
-    assert travel({"highway": "primary"}, CAR, 0, "SE").speed_kmh == pytest.approx(0.9 * 70)
-    assert travel({"highway": "primary"}, CAR, 0, "BE-BRU").town_speed_kmh == pytest.approx(0.9 * 30)
+    assert traversal_along({"highway": "primary"}, CAR, 0, "SE").speed_kmh == pytest.approx(0.9 * 70)
+    assert traversal_along({"highway": "primary"}, CAR, 0, "BE-BRU").town_speed_kmh == pytest.approx(0.9 * 30)
 
 
 def test_a_road_obeys_the_country_in_which_it_lies(tmp_path):

@@ -13,7 +13,7 @@ import shapely
 from drawing import Drawing, parse_tags
 from router import CAR, NoRouteError
 from router.core.geometry import METRES_PER_E7
-from router.importer import implied_ways as squares
+from router.importer.implied_ways import lines_across
 from router.output.geojson import line_string, multi_polygon
 from router.route.directions.spellings import are_alike
 
@@ -81,7 +81,7 @@ def test_crossings_stay_on_the_square_and_are_nearly_shortest(seed):
     points = np.array([*rim, (-900, -900), (900, -700), (0, 1200)]).astype(np.int32)
     outer, hole = np.array([*range(30), 0]), np.array([30, 31, 32, 30])
     entrances = rng.sample(range(30), 10)
-    added = squares.crossings([outer, hole], points, np.isin(range(33), entrances), [outer])
+    added = lines_across([outer, hole], points, np.isin(range(33), entrances), [outer])
     xy = points * METRES_PER_E7
     ground = shapely.Polygon(xy[outer], [xy[hole]]).buffer(0.3)
     clear = [pair for pair in combinations(range(33), 2) if ground.covers(shapely.LineString(xy[[*pair]]))]

@@ -10,8 +10,7 @@ import pytest
 from router import Router
 from router.engine.engine import Engine
 from router.server import limits
-from router.server.express import Express
-from router.server.protocol import Protocol
+from router.server.protocol import Express, Protocol
 from serving import serving
 
 TRIP = "24.9385,60.1652;24.9505,60.1745"

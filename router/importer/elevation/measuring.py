@@ -1,4 +1,8 @@
-"""The heights of a map's streets."""
+"""The heights of a map's streets, from the noisy height of the ground at samples along them.
+
+A *knot* is a junction, or a sample inside an edge. All edges at a junction share its knot, so they agree on
+its height and no round trip gains any. A *link* joins two knots that follow each other on an edge.
+"""
 
 from typing import Any, NamedTuple
 
@@ -14,26 +18,91 @@ from router.graph.connectivity import components
 from router.graph.extract import Ways
 from router.graph.sections import Heights
 from router.graph.streets import BRIDGE, FERRY, MINOR_RANK, TUNNEL, Streets
-from router.importer.elevation.rasters import ground_heights
+from router.importer.elevation.rasters import ground_heights, tiles_at
 from router.importer.elevation.source import Elevation, ElevationError
 from router.storage.scratch import blocks, spilled
 
-# From the noisy height of the ground at each sample to the height of the street.
-#
-# A *knot* is a junction, or a sample inside an edge. All edges at a junction share its knot, so they agree on
-# its height and no round trip gains any. A *link* joins two knots that follow each other on an edge.
-
-# Bumps shorter than about six times the *reach* are taken for noise. It is so many of the raster's cells,
-# since a coarse cell mixes a road with the slopes beside it. Roads are graded, while paths follow the ground.
+# Smoothing removes bumps that are shorter than about six times the *reach*. The reach is measured in raster
+# cells, since a coarse cell mixes a road with the slopes beside it. It is longer for roads, which are graded,
+# than for paths, which follow the ground.
 ROAD_REACH_CELLS = 2.0
 PATH_REACH_CELLS = 1.0
-REACH_M = (25, 200)
-WEIGHT_BY_RANK = np.array([8, 8, 6, 4, 2, 2, 1])  # where streets disagree, the lesser gives way
+REACH_M = (25, 200)  # the reach is kept within these
+WEIGHT_BY_RANK = np.array([8, 8, 6, 4, 2, 2, 1])  # where two streets meet, the greater decides the height
 LEVELLING_M = 4  # keeps the two ends of a short link at much the same height
-SHORTEST_LINK_M = 2
-GUESS_WEIGHT = 1e-3
+MIN_LINK_M = 2
+GUESS_WEIGHT = 1e-3  # how much a height that was filled in counts, against one that was measured
 BLOCK_EDGES = 30_000
 MARGIN_EDGES = 8
+
+
+SAMPLE_CM = 2500  # samples along an edge are at most this far apart
+STAGE_M = 150  # the length of the stages that `stage_nodes` cuts roads into
+
+
+def stage_nodes(ways: Ways) -> Array:
+    """Return the ids of nodes at which to cut roads into short stages.
+
+    Time is spread evenly along an edge, so a stop in the middle of a long one would miss its ups and downs.
+    """
+    is_road = ways.tags.has("highway").repeat(np.diff(ways.first))
+    ids = []
+    for block in blocks(len(ways.node_ids)):
+        lat, lon = ways.points_e7[block].T / E7
+        steps_m = great_circle_m(lat[:-1], lon[:-1], lat[1:], lon[1:])
+        way_of = ways.first.searchsorted(np.arange(block.start, block.stop), side="right")
+        along_m = np.append(0, steps_m.cumsum())[: len(lat)]
+        along_m -= along_m[way_of.searchsorted(way_of)]
+        ends_stage = np.diff(along_m // STAGE_M, append=0) > 0
+        ids.append(ways.node_ids[block][ends_stage & is_road[block]])
+    return np.concatenate(ids)
+
+
+def measure_heights(streets: Streets, elevation: Elevation) -> Heights:
+    """Return the streets' heights. Raises ElevationError if the rasters cannot be read, or miss the map."""
+    require("rasterio", "elevation")  # before anything is downloaded
+    edges = streets.edges
+    is_off_ground = edges["flags"] & (BRIDGE | TUNNEL | FERRY) > 0
+    # An edge that is off the ground is sampled only at its ends, and slopes evenly between them.
+    counts = np.where(is_off_ground, 1, -(-edges["length_cm"] // SAMPLE_CM)) + 1
+    knots = Knots(streets, offsets(counts).astype(np.int64))
+    lat, lon = _positions(knots)
+    on_ground = np.zeros(knots.count, np.bool_)
+    on_ground[knots.of_sample[~is_off_ground.repeat(counts)]] = True
+    # A bridge or tunnel that meets no other street must take the ground's height after all.
+    on_ground |= np.isnan(filled(knots, np.where(on_ground, 0, np.nan)))
+
+    files = list(elevation.files)
+    if elevation.tile_folder:
+        files = tiles_at(lat[on_ground], lon[on_ground], elevation.tile_folder)
+    ground_m, cells_m = np.full((2, knots.count), np.nan)
+    ground_m[on_ground], cells_m[on_ground] = ground_heights(files, lat[on_ground], lon[on_ground])
+    is_measured = ~np.isnan(ground_m)
+    if not is_measured.any():
+        raise ElevationError(
+            f"The elevation data ({elevation.name}) has no heights for this map, which lies at lat "
+            f"{lat.min():.2f} to {lat.max():.2f}, lon {lon.min():.2f} to {lon.max():.2f}. "
+            "Give rasters that cover it."
+        )
+    cells_m[~is_measured] = usual_cell_m = np.median(cells_m[is_measured])
+    ground_m = _with_islands(knots, filled(knots, ground_m), lat, lon)
+    heights_m = smoothed(knots, ground_m, is_measured, cells_m)
+    # Smoothing may have bent the stretches that were not measured, so give them an even slope again.
+    evened_m = filled(knots, np.where(is_measured, heights_m, np.nan))
+    heights_m = np.where(np.isnan(evened_m), heights_m, evened_m)
+
+    is_guessed = np.logical_or.reduceat((on_ground & ~is_measured)[knots.of_sample], knots.first[:-1])
+    heights = Heights(
+        first=spilled(knots.first),
+        heights_cm=spilled(np.rint(100 * heights_m[knots.of_sample]).astype("<i4")),
+        is_guessed=is_guessed.astype(np.uint8),
+        guessed_share=np.array([np.average(is_guessed, weights=edges["length_cm"])]),
+        cell_m=np.array([usual_cell_m]),
+        source=Strings.of([elevation.name]),
+    )
+    for note in heights.notes:
+        announce(note)
+    return heights
 
 
 class Links(NamedTuple):
@@ -119,7 +188,7 @@ def _solve(knots: Knots, edges: Array, ground_m: Array, is_measured: Array, cell
     links = knots.links(edges)
     used, ends = np.unique([links.tails, links.heads], return_inverse=True)
     tails, heads = ends.reshape(2, -1)
-    lengths_m = links.lengths_m.clip(SHORTEST_LINK_M)
+    lengths_m = links.lengths_m.clip(MIN_LINK_M)
     ranks = knots.streets.ranks(links.edges)
     weights = WEIGHT_BY_RANK[ranks]
     reach_m = np.where(ranks < MINOR_RANK, ROAD_REACH_CELLS, PATH_REACH_CELLS) * cells_m[links.tails]
@@ -140,7 +209,8 @@ def _solve(knots: Knots, edges: Array, ground_m: Array, is_measured: Array, cell
         np.minimum(stiffness[before], stiffness[after]) * 2 / (lengths_m[before] + lengths_m[after])
     )
 
-    # Only a link that is measured at both ends vouches for them, so a long tunnel does not pin its mouth.
+    # A link pulls its knots toward the ground only if both were measured. Otherwise a long tunnel would hold
+    # its mouth at the raster's height, which is often that of the hill above it.
     is_sure = is_measured[links.tails] & is_measured[links.heads]
     shares = weights * lengths_m.clip(max=REACH_M[0]) / 2 * np.where(is_sure, 1, GUESS_WEIGHT)
     trust = np.bincount(tails, shares, len(used)) + np.bincount(heads, shares, len(used))
@@ -159,10 +229,10 @@ def _slopes(tails: Array, heads: Array, lengths_m: Array, knot_count: int) -> An
 
 
 def _continuations(streets: Streets, edges: Array) -> tuple[Array, Array]:
-    """Return the pairs of edges' ends at which one street goes on as the other.
+    """Return the pairs of edge ends at which one street carries on as the other.
 
-    End 2i is the start of edges[i], and 2i + 1 its end. Two are a pair if each is the other's best: the
-    straightest, counting a change of rank as a bend.
+    End 2i is the start of edges[i], and 2i + 1 is its end. Each end chooses the straightest way on, with a
+    change of rank counted as a bend. Two ends are a pair if each chooses the other.
     """
     junctions = np.column_stack((streets.edges["start"][edges], streets.edges["end"][edges])).ravel()
     bearings = streets.leaving_bearings(edges, streets.edges["length_cm"][edges].clip(max=1000)).ravel()
@@ -181,78 +251,8 @@ def _continuations(streets: Streets, edges: Array) -> tuple[Array, Array]:
     return paired, best[paired]
 
 
-# The heights of a map's streets.
-
-SAMPLE_CM = 2500
-STAGE_M = 150
-
-
-def stage_nodes(ways: Ways) -> Array:
-    """Return the ids of nodes at which to cut roads into short stages.
-
-    Time is spread evenly along an edge, so a stop in the middle of a long one would miss its ups and downs.
-    """
-    is_road = ways.tags.has("highway").repeat(np.diff(ways.first))
-    ids = []
-    for block in blocks(len(ways.node_ids)):
-        lat, lon = ways.points_e7[block].T / E7
-        steps_m = great_circle_m(lat[:-1], lon[:-1], lat[1:], lon[1:])
-        way_of = ways.first.searchsorted(np.arange(block.start, block.stop), side="right")
-        along_m = np.append(0, steps_m.cumsum())[: len(lat)]
-        along_m -= along_m[way_of.searchsorted(way_of)]
-        ends_stage = np.diff(along_m // STAGE_M, append=0) > 0
-        ids.append(ways.node_ids[block][ends_stage & is_road[block]])
-    return np.concatenate(ids)
-
-
-def measure_heights(streets: Streets, elevation: Elevation) -> Heights:
-    """Return the streets' heights. Raises ElevationError if the rasters cannot be read, or miss the map."""
-    require("rasterio", "elevation")  # before anything is downloaded
-    edges = streets.edges
-    is_aloft = edges["flags"] & (BRIDGE | TUNNEL | FERRY) > 0  # the ground says nothing of these
-    counts = np.where(is_aloft, 1, -(-edges["length_cm"] // SAMPLE_CM)) + 1
-    knots = Knots(streets, offsets(counts).astype(np.int64))
-    lat, lon = _positions(knots)
-    on_ground = np.zeros(knots.count, np.bool_)
-    on_ground[knots.of_sample[~is_aloft.repeat(counts)]] = True
-    # Bridges and tunnels that meet no other street have only the ground to go by.
-    on_ground |= np.isnan(filled(knots, np.where(on_ground, 0, np.nan)))
-
-    files = list(elevation.files)
-    if elevation.tile_folder:
-        from router.importer.elevation.rasters import tiles_at
-
-        files = tiles_at(lat[on_ground], lon[on_ground], elevation.tile_folder)
-    ground_m, cells_m = np.full((2, knots.count), np.nan)
-    ground_m[on_ground], cells_m[on_ground] = ground_heights(files, lat[on_ground], lon[on_ground])
-    is_measured = ~np.isnan(ground_m)
-    if not is_measured.any():
-        raise ElevationError(
-            f"The elevation data ({elevation.name}) has no heights for this map, which lies at lat "
-            f"{lat.min():.2f} to {lat.max():.2f}, lon {lon.min():.2f} to {lon.max():.2f}. "
-            "Give rasters that cover it."
-        )
-    cells_m[~is_measured] = usual_cell_m = np.median(cells_m[is_measured])
-    ground_m = _with_islands(knots, filled(knots, ground_m), lat, lon)
-    heights_m = smoothed(knots, ground_m, is_measured, cells_m)
-    evened_m = filled(knots, np.where(is_measured, heights_m, np.nan))
-    heights_m = np.where(np.isnan(evened_m), heights_m, evened_m)
-
-    is_guessed = np.logical_or.reduceat((on_ground & ~is_measured)[knots.of_sample], knots.first[:-1])
-    heights = Heights(
-        first=spilled(knots.first),
-        heights_cm=spilled(np.rint(100 * heights_m[knots.of_sample]).astype("<i4")),
-        is_guessed=is_guessed.astype(np.uint8),
-        guessed_share=np.array([np.average(is_guessed, weights=edges["length_cm"])]),
-        cell_m=np.array([usual_cell_m]),
-        source=Strings.of([elevation.name]),
-    )
-    for note in heights.notes:
-        announce(note)
-    return heights
-
-
 def _positions(knots: Knots) -> tuple[Array, Array]:
+    """Return the lat and lon of every knot."""
     lat, lon = np.empty((2, knots.count))
     for block in blocks(len(knots.streets.edges)):
         edges = np.arange(block.start, block.stop)
@@ -267,7 +267,7 @@ def _positions(knots: Knots) -> tuple[Array, Array]:
 
 
 def _with_islands(knots: Knots, heights_m: Array, lat: Array, lon: Array) -> Array:
-    """Level each island of streets that is still NaN, at the known height nearest to one junction."""
+    """Level each network of streets that still has no height, at the nearest height that is known."""
     if not (is_unknown := np.isnan(heights_m)).any():
         return heights_m
     from scipy.spatial import KDTree

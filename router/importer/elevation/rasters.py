@@ -1,4 +1,8 @@
-"""Reading the height of the ground at many points from rasters in any CRS."""
+"""The height of the ground at many points, from rasters in any CRS.
+
+The rasters are the user's own files, or the public Terrain Tiles, which are downloaded here. Those are
+gzipped SRTM files of one degree square.
+"""
 
 import gzip
 import math
@@ -13,7 +17,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
-import requests
 
 from router.core.arrays import Array
 from router.core.errors import DownloadError, require
@@ -25,12 +28,23 @@ from router.importer.elevation.source import ElevationError
 from router.storage.scratch import blocks
 
 DRIVERS = ["GTiff", "SRTMHGT", "AAIGrid"]  # others, such as VRT, can name files on the network
-# GDAL would write a file beside a gzipped one, and remember its contents by its name.
+# By default GDAL writes an index beside a gzipped file, and caches its contents under its name, which goes
+# stale if the file is replaced.
 LEAVING_NO_TRACE = {"CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO", "CPL_VSIL_GZIP_SAVE_INFO": "NO"}
 WGS_84 = "EPSG:4326"
 WINDOW = 1024  # so many cells square are read at a time
 POSSIBLE_M = (-500, 9000)  # a value beyond these marks a void, whether or not its file says so
 FOOT_M = 0.3048
+
+
+PUBLIC_URL = "https://s3.amazonaws.com/elevation-tiles-prod/skadi"
+CREDIT_URL = "https://github.com/tilezen/joerd/blob/master/docs/attribution.md"
+MAX_TILES = 100
+TILE_BYTES = (2 * 1201**2, 2 * 3601**2)  # unpacked, at three and at one second of arc
+INTERVAL_S = 0.2
+TIMEOUT_S = 60
+DEADLINE_S = 900
+_ADVICE = "Try later, set ROUTER_ELEVATION_URL to another server, or give raster files instead."
 
 
 def ground_heights(files: Sequence[Path], lat: Array, lon: Array) -> tuple[Array, Array]:
@@ -43,6 +57,7 @@ def ground_heights(files: Sequence[Path], lat: Array, lon: Array) -> tuple[Array
         for file in files:
             with _opened(file) as raster:
                 cell_m = _cell_m(raster)
+                # A point with no height yet has a cell size of NaN, so the negated test also chooses it.
                 wanted = np.flatnonzero(_is_near(raster, lat, lon) & ~(cells_m <= cell_m))
                 unit_m = _unit_m(raster, file) if len(wanted) else 1
                 for block in blocks(len(wanted)):
@@ -99,6 +114,7 @@ def _is_near(raster: Any, lat: Array, lon: Array) -> Array:
 
 
 def _unit_m(raster: Any, file: Path) -> float:
+    """Return the unit of a raster's heights, in metres."""
     unit = (raster.units[0] or raster.crs.to_dict().get("vunits") or "").lower()
     if not unit and raster.crs.is_projected and raster.crs.linear_units_factor[1] != 1:
         announce(f"{file} gives no unit for its heights, so metres are assumed. If they are feet, set 'ft'.")
@@ -134,18 +150,6 @@ def _heights_m(raster: Any, unit_m: float, lat: Array, lon: Array) -> Array:
         )
         heights_m[points] = total_m / np.where(share >= 0.5, share, np.nan)
     return heights_m
-
-
-# Downloading the public Terrain Tiles: gzipped SRTM files of one degree square.
-
-PUBLIC_URL = "https://s3.amazonaws.com/elevation-tiles-prod/skadi"
-CREDIT_URL = "https://github.com/tilezen/joerd/blob/master/docs/attribution.md"
-MAX_TILES = 100
-TILE_BYTES = (2 * 1201**2, 2 * 3601**2)  # unpacked, at three and at one second of arc
-INTERVAL_S = 0.2
-TIMEOUT_S = 60
-DEADLINE_S = 900
-_ADVICE = "Try later, set ROUTER_ELEVATION_URL to another server, or give raster files instead."
 
 
 def tiles_at(lat: Array, lon: Array, folder: Path) -> list[Path]:
@@ -190,6 +194,9 @@ def _download(tiles: list[Path], folder: Path) -> None:
 
 
 def _attempt(service: Service, url: str, tile: Path) -> None:
+    """Try once to download a tile. It is kept only if it is whole."""
+    import requests  # slow to import, and most maps are prepared without a download
+
     try:
         with requests.get(url, headers={"User-Agent": USER_AGENT}, timeout=TIMEOUT_S, stream=True) as reply:
             if (status := reply.status_code) == 404:

@@ -1,4 +1,8 @@
-"""How far OSM files' data reaches, and where their roads were cut."""
+"""How far OSM files' data reaches, and where their roads were cut.
+
+A *loose end* is a node where a road ends and no other passes. Most are real dead ends. One at the rim of a
+file, or on a kind of road that never just stops, is a *cut end*: the road probably goes on, off the map.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -12,10 +16,10 @@ from router.graph.info import MAIN_ROADS, RIM_M, THROUGH_ROADS, is_inside
 from router.importer.osm.inventory import Inventory, OsmFile
 from router.storage.scratch import Column
 
-# An extract holds the ways that touch its box, and a few more that complete its relations.
-LEAST_SHARE_TOUCHING = 0.95
+# A file's stated box is believed if this share of its roads touch it. A few others complete its relations.
+MIN_SHARE_TOUCHING = 0.95
 MAX_BOX_DEG = 90  # a box as wide as this is a tool's default, and says nothing of the data
-LEAST_SEVERED = 5  # so many main roads that stop dead are no accident of mapping
+MIN_SEVERED = 5  # if this many main roads stop dead, the file was cut from a larger one
 
 
 class Extent:
@@ -30,7 +34,7 @@ class Extent:
             self._loose_ends = _loose_ends(ways, self._is_route)
             progress.advance()
             for file in inventory.files:
-                if (part := _Part(extract, file, self._is_route, self._loose_ends, is_alone)).box:
+                if (part := _FileExtent(extract, file, self._is_route, self._loose_ends, is_alone)).box:
                     self._parts.append(part)
                 progress.advance()
 
@@ -39,6 +43,7 @@ class Extent:
         return [part.box for part in self._parts]
 
     def is_stated(self) -> bool:
+        """Tell whether any file states a box that fits its data."""
         return any(part.is_stated for part in self._parts)
 
     def cut_ends(self, holds: Callable[[Array], Array] | None = None) -> list[list[int]]:
@@ -49,15 +54,15 @@ class Extent:
         pairs = []
         with Progress("Finding cut roads", int(self._is_route.sum())) as progress:
             for ways in self._ways.in_blocks(self._is_route):
-                roads = _Roads(ways, self._loose_ends)
+                roads = _RoadNodes(ways, self._loose_ends)
                 is_cut = roads.leaving(holds(roads.points)) if holds else self._at_rims(roads)
                 is_cut = roads.is_placed & (is_cut | roads.beside(~roads.is_placed))
                 pairs += np.column_stack((ways.ids[roads.way_of], ways.node_ids))[is_cut].tolist()
                 progress.advance(len(ways))
         return pairs
 
-    def _at_rims(self, roads: "_Roads") -> Array:
-        """A road is cut where it is at the rim of one file, unless it is whole there in another."""
+    def _at_rims(self, roads: "_RoadNodes") -> Array:
+        """Tell which nodes are at the rim of one file that holds them, and well inside no other."""
         is_cut, is_whole = np.zeros((2, len(roads.points)), np.bool_)
         for part in self._parts:
             is_held = part.holds(roads.ways)
@@ -80,8 +85,8 @@ def _loose_ends(ways: Ways, is_route: Array) -> Array:
     return loose
 
 
-class _Roads:
-    """A block of roads and ferries. Its arrays have an entry for each node of each way."""
+class _RoadNodes:
+    """The nodes of a block of roads and ferries. Each array has an entry for each node of each way."""
 
     def __init__(self, ways: Ways, loose_ends: Array) -> None:
         self.ways = ways
@@ -111,12 +116,15 @@ class _Roads:
         return beside
 
     def leaving(self, inside: Array) -> Array:
-        """Side streets may be missing from a road's first node outside, and from a ferry's far end."""
+        """Tell at which nodes a way has left the area, so that streets that join it may be missing.
+
+        These are a road's first node outside, and any end of a road or ferry that lies outside.
+        """
         leaving: Array = ~inside & (self.is_end | (self.is_road & self.beside(inside)))
         return leaving
 
 
-class _Part:
+class _FileExtent:
     """One file's part of a map. Its box is the one that it states, or else that of its roads and houses.
 
     Ferries and rivers are left out, as they run on far beyond an extract.
@@ -132,10 +140,10 @@ class _Part:
         is_complete = True
         corners = []
         ferry_corners = []
-        lowest_tops = []
-        highest_bottoms = []
+        least_north_easts = []
+        greatest_south_wests = []
         for ways in extract.ways.in_blocks(is_route & file.holds(Ways, extract.ways.ids)):
-            roads = _Roads(ways, loose_ends)
+            roads = _RoadNodes(ways, loose_ends)
             is_held = self.holds(ways)
             is_road = roads.is_road & is_held
             is_complete &= bool((roads.is_placed & is_held).all())
@@ -148,18 +156,19 @@ class _Part:
                 if stated:
                     touching_count += int(np.logical_or.reduceat(is_inside(stated, points), starts).sum())
                 corners += _corners(points)
-                lowest_tops.append(np.maximum.reduceat(points, starts).min(axis=0))
-                highest_bottoms.append(np.minimum.reduceat(points, starts).max(axis=0))
+                least_north_easts.append(np.maximum.reduceat(points, starts).min(axis=0))
+                greatest_south_wests.append(np.minimum.reduceat(points, starts).max(axis=0))
 
-        self.is_stated = bool(stated) and touching_count >= LEAST_SHARE_TOUCHING * road_count
-        # Such a file is a town's worth of the ways that touch some area, each kept whole.
-        self._has_whole_ways = severed_count >= LEAST_SEVERED and is_complete
+        self.is_stated = bool(stated) and touching_count >= MIN_SHARE_TOUCHING * road_count
+        # Some tools cut an extract by keeping, whole, every way that touches an area. Then no node is
+        # missing, but main roads stop dead.
+        self._has_whole_ways = severed_count >= MIN_SEVERED and is_complete
         self.box: list[float]
         if stated and self.is_stated:
             self.box = stated
             return
-        if self._has_whole_ways:  # the area is the least box that no road lies wholly beyond
-            corners = [np.min(lowest_tops, axis=0), np.max(highest_bottoms, axis=0)]
+        if self._has_whole_ways:  # estimate that area as the smallest box that touches every road
+            corners = [np.min(least_north_easts, axis=0), np.max(greatest_south_wests, axis=0)]
         corners = [*(corners or ferry_corners), *self._house_corners(extract)]
         self.box = np.ravel(_corners(np.array(corners))).tolist()
 
@@ -172,7 +181,7 @@ class _Part:
             is_held &= self._file.holds(Nodes, ways.node_ids)
         return is_held
 
-    def is_at_rim(self, roads: _Roads) -> Array:
+    def is_at_rim(self, roads: _RoadNodes) -> Array:
         is_at_rim: Array = roads.is_severed.copy()
         if self.is_stated:
             is_at_rim |= roads.is_loose & ~is_inside(self.box, roads.points, RIM_M)

@@ -1,7 +1,7 @@
 """The first pass over OSM files: which objects each holds, in which version, and where its nodes lie.
 
-All of it is kept on disk in order of id, so that the second pass can find any way's nodes, whatever the
-order of the file.
+All of it is kept on disk in order of id, so that the second pass can find any way's nodes, whatever the order
+of the file. A file's format is told by its content, since names often mislead.
 """
 
 import bz2
@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import combinations
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple
 from xml.parsers.expat import ExpatError
 
 import numpy as np
@@ -22,24 +22,26 @@ from router.core.arrays import Array
 from router.core.errors import MapFileError, RouterError
 from router.core.progress import Progress
 from router.graph.extract import KINDS, MISSING, Nodes, Relations, Ways, positions_in
-from router.importer.osm.blocks import HISTORY_ADVICE, Block, Objects, Source
+from router.importer.osm.batches import HISTORY_ADVICE, Block, FileBlocks, Kind, Objects, is_ascending
 from router.importer.osm.pbf import is_pbf, open_pbf
 from router.importer.osm.text_formats import XmlReader, read_overpass_json
-from router.storage.scratch import Column, blocks, spilled
-
-# Telling an OSM file's format by its content, as names often lie, and saying what is wrong with it.
+from router.storage.scratch import Column, spilled
 
 UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 _PIECE_BYTES = 1 << 20
 MAX_EXPANSION = 100  # OSM XML packs about tenfold
-ALWAYS_UNPACKED = 32 << 20
+ALWAYS_UNPACKED_BYTES = 32 << 20
 # What reading raises when the data is not what its format says.
 _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, OverflowError)
 _BAD_ENCODING = (ExpatError, RecursionError, zlib.error, LZ4BlockError)
 
 
+ALL_KINDS = (Nodes, Ways, Relations)  # in the order of KINDS
+NO_FILE = -1
+
+
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def reporting_damage(path: Path) -> Iterator[None]:
     """Turn the errors that damaged data causes within the block into a MapFileError."""
     try:
         yield
@@ -51,9 +53,9 @@ def blaming(path: Path) -> Iterator[None]:
         ) from error
 
 
-def open_source(path: Path) -> Source:
+def open_blocks(path: Path) -> FileBlocks:
     """Return the blocks of a file in any format. Raises MapFileError if it is no map, or is damaged."""
-    with blaming(path), path.open("rb") as raw:
+    with reporting_damage(path), path.open("rb") as raw:
         head = raw.peek()
         if is_pbf(head):
             return open_pbf(path)
@@ -76,7 +78,7 @@ def open_source(path: Path) -> Source:
     )
 
 
-def _read_xml(path: Path, file: IO[bytes], raw: IO[bytes]) -> Source:
+def _read_xml(path: Path, file: IO[bytes], raw: IO[bytes]) -> FileBlocks:
     reader = XmlReader(path)
     done = 0
     with Progress(f"Parsing {path.name}", path.stat().st_size) as progress:
@@ -89,22 +91,12 @@ def _read_xml(path: Path, file: IO[bytes], raw: IO[bytes]) -> Source:
 
 def _refuse_expansion(path: Path, file: IO[bytes]) -> None:
     """Stop as soon as a compressed file has unpacked to far more than map data ever does."""
-    limit = max(MAX_EXPANSION * path.stat().st_size, ALWAYS_UNPACKED)
+    limit = max(MAX_EXPANSION * path.stat().st_size, ALWAYS_UNPACKED_BYTES)
     if file.seek(limit + 1) > limit:
         raise MapFileError(
             f"{path} unpacks to over {MAX_EXPANSION} times its size. If it is a map, unpack it first."
         )
     file.seek(0)
-
-
-# The first pass over OSM files: which objects each holds, in which version, and where its nodes lie.
-#
-# All of it is kept on disk in order of id, so that the second pass can find any way's nodes, whatever the
-# order of the file.
-
-Kind = TypeVar("Kind", Nodes, Ways, Relations)
-ALL_KINDS = (Nodes, Ways, Relations)  # in the order of KINDS
-NO_FILE = -1
 
 
 class Listing(NamedTuple):
@@ -120,17 +112,17 @@ class OsmFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        source = open_source(path)
-        self.box = source.box
-        self.timestamp_s = source.timestamp_s
+        opened = open_blocks(path)
+        self.box = opened.box
+        self.timestamp_s = opened.timestamp_s
         self.has_points_on_ways = False
         self.blocks: dict[type, list[Block]] = defaultdict(list)  # those with objects of each kind
         columns: dict[type, tuple[Column, Column, Column]] = {
             kind: (Column(np.int64), Column(np.int32), Column(np.int32, 2)) for kind in ALL_KINDS
         }
-        with Progress(f"Scanning {path.name}", len(source.blocks)) as progress:
-            for block in source.blocks:
-                with blaming(path):
+        with Progress(f"Scanning {path.name}", len(opened.blocks)) as progress:
+            for block in opened.blocks:
+                with reporting_damage(path):
                     batches = block()
                 for objects, versions in batches:
                     ids_column, versions_column, points_column = columns[type(objects)]
@@ -152,7 +144,7 @@ class OsmFile:
     def objects(self, kind: type[Kind], progress: Progress) -> Iterator[Kind]:
         """Read the objects of one kind again, batch by batch."""
         for block in self.blocks[kind]:
-            with blaming(self.path):
+            with reporting_damage(self.path):
                 batches = block()
             for objects, _ in batches:
                 if isinstance(objects, kind):
@@ -190,14 +182,10 @@ class OsmFile:
 
 
 def _is_real(objects: Objects) -> Any:
-    """A node with no position and a way with no nodes count as absent."""
+    """Tell which objects are usable. A node with no position and a way with no nodes count as absent."""
     if isinstance(objects, Nodes):
         return objects.points_e7[:, 0] != MISSING
     return np.diff(objects.first) > 0 if isinstance(objects, Ways) else np.ones(len(objects), np.bool_)
-
-
-def is_ascending(ids: Array) -> bool:
-    return all((ids[1:][block] > ids[:-1][block]).all() for block in blocks(len(ids)))
 
 
 class Inventory:
@@ -209,14 +197,18 @@ class Inventory:
         # OSM numbers nodes as they are made, so the highest id dates a file that states no date.
         self.files = sorted(
             files,
-            key=lambda file: (file.timestamp_s * are_dated, file.listings[Nodes].ids[-1:].tolist()),
+            key=lambda file: (file.timestamp_s if are_dated else 0, file.listings[Nodes].ids[-1:].tolist()),
             reverse=True,
         )
         for one, other in combinations(files, 2):
             _refuse_shared_drafts(one, other)
 
     def best(self, kind: type, ids: Array) -> tuple[Array, Array]:
-        """Return the file whose copy of each object counts, or NO_FILE, and its row in that listing."""
+        """Return the number of the file with the best copy of each object, or NO_FILE, and its row there.
+
+        The best copy has the highest version. If versions are equal or missing, it is that of the newest
+        file.
+        """
         rows = positions_in(self.files[0].listings[kind].ids, ids)
         owners = np.where(rows >= 0, 0, NO_FILE)
         for number, file in enumerate(self.files[1:], 1):
@@ -231,8 +223,8 @@ class Inventory:
             rows[is_better] = own_rows[is_better]
         return owners, rows
 
-    def counts(self, file: OsmFile, objects: Objects) -> Array:
-        """Tell which of a file's objects are the copies that count."""
+    def is_best_copy(self, file: OsmFile, objects: Objects) -> Array:
+        """Tell for each of a file's objects whether this copy is the one that the map uses."""
         is_best: Array = self.best(type(objects), objects.ids)[0] == self.files.index(file)
         return is_best
 
@@ -245,7 +237,10 @@ class Inventory:
 
 
 def _refuse_shared_drafts(one: OsmFile, other: OsmFile) -> None:
-    """An editor numbers new objects from -1 in each file, so equal ids there are not one object."""
+    """Refuse two files that share a negative id.
+
+    Editors number new objects from -1 in each file, so the same id there may stand for different objects.
+    """
     for kind, listing in one.listings.items():
         if other.holds(kind, listing.ids[: listing.ids.searchsorted(0)]).any():
             raise MapFileError(

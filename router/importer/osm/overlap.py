@@ -13,7 +13,7 @@ import numpy as np
 
 from router.core.arrays import Array, offsets
 from router.graph.extract import KINDS, Extract, Nodes, Relations, Ways, positions_in
-from router.importer.osm.columns import Gatherer, gathered
+from router.importer.osm.batches import Gatherer, gathered
 from router.importer.osm.inventory import Inventory, OsmFile
 from router.storage.scratch import blocks
 
@@ -40,7 +40,10 @@ def reconciled(extract: Extract, inventory: Inventory, spares: dict[OsmFile, Way
 
 
 def _compare_dates(one: OsmFile, other: OsmFile) -> int:
-    """Return a positive number if the first file is the newer, a negative one if the other is, or else 0."""
+    """Return a positive number if the first file is the newer, a negative one if the other is, or else 0.
+
+    Without timestamps, the newer file is the one that has the higher version of more shared objects.
+    """
     if one.timestamp_s and other.timestamp_s:
         return one.timestamp_s - other.timestamp_s
     lead = 0
@@ -54,14 +57,18 @@ def _compare_dates(one: OsmFile, other: OsmFile) -> int:
 
 
 def _deleted_roads(ways: Ways, newer: OsmFile, older: OsmFile) -> Array:
-    """Return the positions of the older file's roads that the newer has replaced, or lacks in its midst."""
+    """Return the positions of the older file's roads that have since been deleted or replaced.
+
+    Of the roads that the newer file lacks, one is deleted if the newer file's roads lie all round it. It is
+    replaced if the newer file's roads run over every one of its segments.
+    """
     road_classes = ways.tags.column("highway")
     is_current = (road_classes > 0) & newer.holds(Ways, ways.ids)
     # A file that was filtered says nothing of the classes of road that it has none of.
     is_unknown = np.isin(road_classes, road_classes[is_current]) & ~is_current & older.holds(Ways, ways.ids)
     cells = np.unique(np.concatenate([np.unique(_cells(some)) for some in ways.in_blocks(is_current)]))
-    for_each_side = [cells + north * _ROW + east for north, east in product((-1, 0, 1), repeat=2)]
-    inner_cells = cells[np.all([positions_in(cells, beside) >= 0 for beside in for_each_side], axis=0)]
+    shifted_cells = [cells + north * _ROW + east for north, east in product((-1, 0, 1), repeat=2)]
+    inner_cells = cells[np.all([positions_in(cells, beside) >= 0 for beside in shifted_cells], axis=0)]
 
     surrounded = []
     overlaid = []
@@ -69,18 +76,19 @@ def _deleted_roads(ways: Ways, newer: OsmFile, older: OsmFile) -> Array:
         surrounded.append(some.ids[some.count_in_each(positions_in(inner_cells, _cells(some)) < 0) == 0])
         overlaid.append(some.ids[some.count_in_each(~newer.holds(Nodes, some.node_ids)) == 0])
 
-    # A road that joins another unknown one may be part of an enclave, which the newer file leaves out.
-    lone = ways.subset(ways.ids.searchsorted(np.concatenate(surrounded)))
-    leads_on = (_uses(ways, is_unknown, lone.node_ids) > 1) & ~newer.holds(Nodes, lone.node_ids)
+    # Keep a surrounded road that joins another which the newer file lacks. Both may lie in an enclave that
+    # the newer file leaves out.
+    enclosed = ways.subset(ways.ids.searchsorted(np.concatenate(surrounded)))
+    leads_on = (_uses(ways, is_unknown, enclosed.node_ids) > 1) & ~newer.holds(Nodes, enclosed.node_ids)
 
-    doubles = ways.subset(ways.ids.searchsorted(np.concatenate(overlaid)))
+    duplicates = ways.subset(ways.ids.searchsorted(np.concatenate(overlaid)))
     current_segments: set[frozenset[int]] = set()
     for some in ways.in_blocks(is_current):
-        nearby = some.subset(some.count_in_each(np.isin(some.node_ids, doubles.node_ids)) > 1)
+        nearby = some.subset(some.count_in_each(np.isin(some.node_ids, duplicates.node_ids)) > 1)
         current_segments.update(*_segments(nearby))
-    is_replaced = np.array([segments <= current_segments for segments in _segments(doubles)], np.bool_)
+    is_replaced = np.array([segments <= current_segments for segments in _segments(duplicates)], np.bool_)
     return ways.ids.searchsorted(
-        np.union1d(lone.ids[lone.count_in_each(leads_on) == 0], doubles.ids[is_replaced])
+        np.union1d(enclosed.ids[enclosed.count_in_each(leads_on) == 0], duplicates.ids[is_replaced])
     )
 
 
@@ -107,7 +115,10 @@ def _uses(ways: Ways, chosen: Array, node_ids: Array) -> Array:
 
 
 def _are_deleted_restrictions(relations: Relations, newer: OsmFile, older: OsmFile) -> Array:
-    """An extract holds the restrictions on its ways, unless it was filtered and holds none at all."""
+    """Tell which of the older file's restrictions the newer file lacks, although it holds all their ways.
+
+    A newer file with no restrictions at all was filtered, and is no evidence.
+    """
     is_restriction = relations.are_restrictions()
     is_current = newer.holds(Relations, relations.ids)
     members = relations.members
@@ -118,7 +129,7 @@ def _are_deleted_restrictions(relations: Relations, newer: OsmFile, older: OsmFi
 
 
 def _lengthened(ways: Ways, copies: Ways, file: OsmFile, inventory: Inventory) -> Ways:
-    """Return the ways, each with the parts that only this file's copy of it has."""
+    """Return the ways, each extended by any ends that only this file's copy of it has."""
     is_kept = positions_in(ways.ids, copies.ids) >= 0
     own = ways.ids.searchsorted(copies.ids[is_kept])
     spare = np.flatnonzero(is_kept)

@@ -1,4 +1,9 @@
-"""Reading OSM's PBF format, as wiki.openstreetmap.org/wiki/PBF_Format defines it."""
+"""Reading OSM's PBF format, as wiki.openstreetmap.org/wiki/PBF_Format defines it.
+
+A block of a PBF file holds thousands of small Protocol Buffers messages (the encoding is at protobuf.dev).
+Libraries hand each to Python as an object, which takes many times longer than all the rest of preparing a
+map. `Messages` instead reads one field of thousands of messages at a time, as an array.
+"""
 
 import os
 import zlib
@@ -15,18 +20,34 @@ from router.core.arrays import Array, Strings, from_zigzag, offsets, ranges, rec
 from router.core.errors import MapFileError
 from router.core.geometry import E7
 from router.graph.extract import KINDS, MEMBER, MISSING, TAG, Nodes, Relations, TagTable, Ways
-from router.importer.osm.blocks import Batch, Block, Objects, Source, history_error
+from router.importer.osm.batches import Batch, Block, FileBlocks, Objects, history_error
 from router.jit.kernels import inlined, kernel, signed
-
-# Reading Protocol Buffers in bulk: one field of thousands of messages at a time, as an array.
-#
-# A block of a PBF file holds thousands of small messages. Libraries hand each to Python as an object, which
-# takes many times longer than all the rest of preparing a map. The encoding is at protobuf.dev.
 
 # The payload of a field is data[start:end], whether it is a number, a list of numbers, a text or a message.
 FIELD = np.dtype([("message", "i8"), ("number", "i8"), ("start", "i8"), ("end", "i8")])
 VARINT, FIXED_64, HAS_LENGTH, FIXED_32 = 0, 1, 2, 5  # the wire types
 MALFORMED = -1
+
+
+# The numbers of the fields that are read, by message.
+BLOB_HEADER = SimpleNamespace(datasize=3)
+BLOB = SimpleNamespace(raw=1, raw_size=2, zlib_data=3, lz4_data=6)
+HEADER = SimpleNamespace(bbox=1, required_features=4, timestamp=32)
+BBOX = SimpleNamespace(left=1, right=2, top=3, bottom=4)
+BLOCK = SimpleNamespace(stringtable=1, groups=2, granularity=17, lat_offset=19, lon_offset=20)
+STRING_TABLE = SimpleNamespace(strings=1)
+GROUP = SimpleNamespace(nodes=1, dense=2, ways=3, relations=4)
+OBJECT = SimpleNamespace(id=1, keys=2, vals=3, info=4)
+INFO = SimpleNamespace(version=1, visible=6)
+NODE = SimpleNamespace(lat=8, lon=9)
+DENSE = SimpleNamespace(id=1, info=5, lat=8, lon=9, keys_vals=10)
+WAY = SimpleNamespace(refs=8, lat=9, lon=10)
+RELATION = SimpleNamespace(roles=8, memids=9, types=10)
+
+MAX_HEADER_BYTES = 64 << 10  # these two limits are the format's own
+MAX_BLOCK_BYTES = 32 << 20
+KNOWN_FEATURES = {b"OsmSchema-V0.6", b"DenseNodes", b"LocationsOnWays"}
+NANODEGREES_PER_E7 = 100
 
 
 class Messages:
@@ -72,7 +93,7 @@ class Messages:
         return numbers
 
     def sums(self, number: int) -> tuple[Array, Array]:
-        """Do as `lists`, for signed numbers that are each stored as the step from the one before."""
+        """Like `lists`, for a field that stores each number as its difference from the one before."""
         steps, counts = self.lists(number)
         totals = offsets(from_zigzag(steps))
         return totals[1:] - np.repeat(totals[offsets(counts)[:-1]], counts), counts
@@ -148,36 +169,12 @@ def _read_varints(data: Array, spans: Array, values: Array, counts: Array) -> in
     return count
 
 
-# Reading OSM's PBF format, as wiki.openstreetmap.org/wiki/PBF_Format defines it.
-
-# The numbers of the fields that are read, by message.
-BLOB_HEADER = SimpleNamespace(datasize=3)
-BLOB = SimpleNamespace(raw=1, raw_size=2, zlib_data=3, lz4_data=6)
-HEADER = SimpleNamespace(bbox=1, required_features=4, timestamp=32)
-BBOX = SimpleNamespace(left=1, right=2, top=3, bottom=4)
-BLOCK = SimpleNamespace(stringtable=1, groups=2, granularity=17, lat_offset=19, lon_offset=20)
-STRING_TABLE = SimpleNamespace(strings=1)
-GROUP = SimpleNamespace(nodes=1, dense=2, ways=3, relations=4)
-OBJECT = SimpleNamespace(id=1, keys=2, vals=3, info=4)
-INFO = SimpleNamespace(version=1, visible=6)
-NODE = SimpleNamespace(lat=8, lon=9)
-DENSE = SimpleNamespace(id=1, info=5, lat=8, lon=9, keys_vals=10)
-WAY = SimpleNamespace(refs=8, lat=9, lon=10)
-RELATION = SimpleNamespace(roles=8, memids=9, types=10)
-
-MAX_HEADER_BYTES = 64 << 10  # these two limits are the format's own
-MAX_BLOCK_BYTES = 32 << 20
-FULL_BLOCK = 8000  # the objects that osmium and Osmosis put in a block before they begin another
-KNOWN_FEATURES = {b"OsmSchema-V0.6", b"DenseNodes", b"LocationsOnWays"}
-NANODEGREES_PER_E7 = 100
-
-
 def is_pbf(head: bytes) -> bool:
     """Tell whether a file that begins with these bytes is PBF."""
     return head[4:15] == b"\x0a\x09OSMHeader"
 
 
-def open_pbf(path: Path) -> Source:
+def open_pbf(path: Path) -> FileBlocks:
     """Find a file's blocks. Raises MapFileError if it is cut short, or holds history."""
     first, *others = _blobs(path)
     header = _unpacked(path, *first)
@@ -187,17 +184,13 @@ def open_pbf(path: Path) -> Source:
     if unknown := features - KNOWN_FEATURES:
         raise ValueError(f"it needs the feature {min(unknown).decode()!r}")
     blocks: list[Block] = [partial(_load, path, *blob) for blob in others]
-    # A writer that is stopped leaves whole blocks. One whole file in thousands also ends so.
-    last = [batch.objects for block in blocks[-1:] for batch in block()]
-    if sum(map(len, last)) == FULL_BLOCK and isinstance(last[-1], Ways):
-        raise MapFileError(
-            f"{path} seems cut short: it ends with a full block of ways, before any turn restriction. "
-            "Download or export it again, or if it is whole, convert it to .osm.gz with `osmium cat`."
-        )
     bbox = header.children(HEADER.bbox)
-    sides = BBOX.bottom, BBOX.left, BBOX.top, BBOX.right
-    box = [side // NANODEGREES_PER_E7 / E7 for n in sides for side in from_zigzag(bbox.numbers(n)).tolist()]
-    return Source(blocks, box or None, int(header.numbers(HEADER.timestamp)[0]))
+    box = [
+        nanodegrees // NANODEGREES_PER_E7 / E7
+        for field in (BBOX.bottom, BBOX.left, BBOX.top, BBOX.right)
+        for nanodegrees in from_zigzag(bbox.numbers(field)).tolist()  # none if the file states no box
+    ]
+    return FileBlocks(blocks, box or None, int(header.numbers(HEADER.timestamp)[0]))
 
 
 def _blobs(path: Path) -> Iterator[tuple[int, int]]:
@@ -246,6 +239,8 @@ def _load(path: Path, start: int, size: int) -> list[Batch]:
 
 
 class _Block:
+    """One unpacked block, whose objects share a table of texts and a grid for their coordinates."""
+
     def __init__(self, path: Path, block: Messages) -> None:
         self.path = path
         self.block = block
@@ -302,6 +297,7 @@ class _Block:
         return Relations(relations.numbers(OBJECT.id), self.tags(relations), offsets(counts), members)
 
     def versions(self, objects: Messages, number: int, count: int) -> Array:
+        """Return each object's version, or 0 if the file gives none. A deleted object raises MapFileError."""
         info = objects.children(number)
         if not info.lists(INFO.visible)[0].all():
             raise history_error(self.path)

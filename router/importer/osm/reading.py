@@ -27,32 +27,42 @@ from router.graph.extract import (
     Ways,
     positions_in,
 )
-from router.importer.land.tags import is_land
-from router.importer.osm.columns import Gatherer, Vocabulary, gathered
+from router.importer.osm.batches import Gatherer, Vocabulary, gathered
 from router.importer.osm.inventory import Inventory, OsmFile
 from router.importer.osm.overlap import reconciled
 from router.profiles.ferries import LINE_KEYS, is_line, lines_among
 from router.profiles.kinds import AREA_KEYS, are_walkways
-from router.profiles.places import is_place
+from router.profiles.places import is_land, is_place
 from router.storage.scratch import Column, blocks
 
-# Telling that a file has lost its streets' nodes, though what is left of it reads without a fault.
+# An object with any of these keys is kept, with all its tags.
+ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
+SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical", "maxlength", "maxweight")
+RULE_KEYS = tuple(
+    key + when for key in (*SIZE_KEYS, "maxaxleload", *ACCESS_KEYS) for when in ("", ":conditional")
+)
+NODE_KEYS = ("highway", "barrier", "addr:housenumber", "name", "ford", "kerb", "kerb:height", *RULE_KEYS)
+WAY_KEYS = ("highway", "route", "addr:housenumber", "addr:interpolation", "name")
+AREA_TYPES = ("multipolygon", "boundary")  # the ways of such relations are kept whatever their tags
 
 
-class Census(NamedTuple):
-    """How much of its streets a file gives a position. A node counts once for each street that passes it."""
+class Completeness(NamedTuple):
+    """How many of a file's street nodes have a position. A node counts once for each street that passes it.
+
+    This catches a file that has lost its nodes, although what is left of it reads without a fault.
+    """
 
     missing_nodes: int = 0
     nodes: int = 0
     missing_streets: int = 0  # those with no node at all
     streets: int = 0
 
-    def counting(self, ways: Ways) -> "Census":
-        """Return this census with more ways added."""
+    def with_ways(self, ways: Ways) -> "Completeness":
+        """Return these counts with more ways added."""
         is_street = ways.tags.has("highway")
         nodes = np.diff(ways.first)[is_street]
         placed = ways.count_in_each(ways.points_e7[:, 0] != MISSING)[is_street]
-        return Census(
+        return Completeness(
             missing_nodes=self.missing_nodes + int((nodes - placed).sum()),
             nodes=self.nodes + int(nodes.sum()),
             missing_streets=self.missing_streets + int((placed == 0).sum()),
@@ -60,7 +70,11 @@ class Census(NamedTuple):
         )
 
     def refuse_fragment(self, path: Path) -> None:
-        """A clipped extract lacks the far ends of streets, however long, but holds part of every one."""
+        """Raise MapFileError if too many streets have no node at all.
+
+        A properly clipped extract may lack most nodes of its long streets, but it holds some part of every
+        one.
+        """
         lacks_most_nodes = 2 * self.missing_nodes > self.nodes
         if self.missing_streets > (0 if lacks_most_nodes else self.streets / 5):
             raise MapFileError(
@@ -70,11 +84,11 @@ class Census(NamedTuple):
             )
 
 
-# Keeping only what lies within an area, batch by batch, so that memory follows the area and not the file.
-
-
 class Clipper:
-    """Give it all the nodes and ways, and then the relations."""
+    """Keeps only what lies within an area, batch by batch, so that memory follows the area and not the file.
+
+    It must see all the nodes and ways before the relations.
+    """
 
     def __init__(self, area: BaseGeometry) -> None:
         self._area = area
@@ -101,9 +115,10 @@ class Clipper:
         return ways.subset(ways.count_in_each(is_inside) > 0)
 
     def relations_kept(self, relations: Relations, nodes: Nodes, ways: Ways) -> Array:
-        """Return the positions of those with a member that was kept, and of boundaries round the area.
+        """Return the positions of the relations with a member that was kept, and of boundaries round the
+        area.
 
-        Addresses may end in the name of such a boundary.
+        A boundary round the area has no member inside it, but addresses may end in its name.
         """
         outline_ids = self._outline_ids.finish()
         boxes_e7 = self._outline_boxes_e7.finish()
@@ -122,6 +137,7 @@ class Clipper:
             is_outline = is_way & (rows >= 0)
             reach = boxes_e7[by_id[rows[is_outline]]].T
             owners = np.repeat(np.arange(len(some)), np.diff(some.first))
+            # A boundary counts as round the area if its ways reach past all four sides of the area's box.
             encloses = some.tags.has("boundary")
             for is_beyond in (reach[0] <= south, reach[1] <= west, reach[2] >= north, reach[3] >= east):
                 encloses &= np.bincount(owners[is_outline][is_beyond], minlength=len(some)) > 0
@@ -135,22 +151,6 @@ class Clipper:
         corners = [side.reduceat(ways.points_e7[is_placed], starts) for side in (np.minimum, np.maximum)]
         self._outline_ids.append(ways.ids[counts > 0])
         self._outline_boxes_e7.append(np.hstack(corners))
-
-
-# Reading OSM files into an Extract, whatever the order of their objects.
-#
-# There are two passes, and each holds one block in memory at a time. The first (inventory.py) lists what the
-# files hold. The second keeps the objects that matter: relations, then nodes, then ways with their points.
-
-# An object with any of these keys is kept, with all its tags.
-ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
-SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical", "maxlength", "maxweight")
-RULE_KEYS = tuple(
-    key + when for key in (*SIZE_KEYS, "maxaxleload", *ACCESS_KEYS) for when in ("", ":conditional")
-)
-NODE_KEYS = ("highway", "barrier", "addr:housenumber", "name", "ford", "kerb", "kerb:height", *RULE_KEYS)
-WAY_KEYS = ("highway", "route", "addr:housenumber", "addr:interpolation", "name")
-AREA_TYPES = ("multipolygon", "boundary")  # the ways of such relations are kept whatever their tags
 
 
 def read_extract(inventory: Inventory, name: str, area: BaseGeometry | None) -> Extract:
@@ -176,7 +176,8 @@ class _SecondPass:
         self.nodes = Gatherer(Nodes)
         self.ways = Gatherer(Ways)
         self.relations = Gatherer(Relations)
-        # Each file's copies of the roads of which another file's copy counts.
+        # Each file's copies of the roads whose best copy is in another file. They may reach further than that
+        # one.
         self.spare_roads = {file: Gatherer(Ways) for file in inventory.files}
 
     def extract(self, name: str) -> Extract:
@@ -203,13 +204,12 @@ class _SecondPass:
         outline_ids = [np.empty(0, np.int64)]
         for batch in file.objects(Relations, self.progress):
             sets, set_of = batch.tags.distinct(("type", *LINE_KEYS))
-            is_area = np.array([tags.get("type", "").strip() in AREA_TYPES for tags in sets], np.bool_)[
-                set_of
-            ]
-            is_wanted = np.array([_bears_on_roads(tags) for tags in sets], np.bool_)[set_of]
+            set_is_area = np.array([tags.get("type", "").strip() in AREA_TYPES for tags in sets], np.bool_)
+            is_area = set_is_area[set_of]
+            is_wanted = np.array([_concerns_roads(tags) for tags in sets], np.bool_)[set_of]
             is_wanted = np.where(is_area, batch.tags.has("name", "addr:housenumber", *AREA_KEYS), is_wanted)
             is_wanted |= is_area & (is_land(batch.tags) | is_place(batch.tags))
-            is_wanted &= self.inventory.counts(file, batch)
+            is_wanted &= self.inventory.is_best_copy(file, batch)
             outline_ids.append(batch.subset(is_wanted & is_area).way_ids())
             outline_ids.append(lines_among(batch.subset(is_wanted)).way_ids())
             self.relations.add(self.vocabulary.renumbered(batch.subset(is_wanted)))
@@ -218,30 +218,31 @@ class _SecondPass:
     def read_nodes(self, file: OsmFile) -> None:
         for batch in file.objects(Nodes, self.progress):
             nodes = batch.subset(batch.tags.has(*NODE_KEYS) | is_place(batch.tags))
-            is_wanted = self.inventory.counts(file, nodes)
+            is_wanted = self.inventory.is_best_copy(file, nodes)
             if self.clipper:
                 is_wanted &= self.clipper.holds(nodes.points_e7)
             self.nodes.add(self.vocabulary.renumbered(nodes.subset(is_wanted)))
 
     def read_ways(self, file: OsmFile, outline_ids: Array) -> None:
-        census = Census()  # of the whole file, since a street with no nodes may have lain inside the area
+        # Count the whole file, not just the area, since a street with no nodes may have lain inside it.
+        completeness = Completeness()
         for batch in file.objects(Ways, self.progress):
             is_wanted = batch.tags.has(*WAY_KEYS) | are_walkways(batch.tags) | is_land(batch.tags)
             is_wanted |= is_place(batch.tags)
             ways = batch.subset(is_wanted | (positions_in(outline_ids, batch.ids) >= 0))
             self.inventory.locate(ways)
-            census = census.counting(ways)
+            completeness = completeness.with_ways(ways)
             if self.clipper:
                 ways = self.clipper.clip_ways(ways, outline_ids)
-            if not (counts := self.inventory.counts(file, ways)).all():
-                spares = ways.subset(~counts & ways.tags.has("highway", "route"))
+            if not (is_best := self.inventory.is_best_copy(file, ways)).all():
+                spares = ways.subset(~is_best & ways.tags.has("highway", "route"))
                 self.spare_roads[file].add(self.vocabulary.renumbered(spares))
-                ways = ways.subset(counts)
+                ways = ways.subset(is_best)
             self.ways.add(self.vocabulary.renumbered(ways))
-        census.refuse_fragment(file.path)
+        completeness.refuse_fragment(file.path)
 
 
-def _bears_on_roads(tags: Tags) -> bool:
+def _concerns_roads(tags: Tags) -> bool:
     """Tell whether a relation is a turn restriction, a street with its houses, or a ferry."""
     tags = {key: value.strip() for key, value in tags.items()}
     kind = tags.get("type", "")

@@ -15,7 +15,7 @@ from router.core.arrays import Array, Numbering, offsets
 from router.core.errors import MapFileError
 from router.core.geometry import E7
 from router.graph.extract import MEMBER, MISSING, Nodes, Relations, Tags, TagTable, Ways
-from router.importer.osm.blocks import Batch, Objects, Source, history_error
+from router.importer.osm.batches import Batch, FileBlocks, Objects, history_error
 from router.storage.scratch import Column
 
 TYPES = ("node", "way", "relation")  # in the order of KINDS
@@ -47,11 +47,11 @@ class _Spool:
         self._waiting[kind].append(element)
         return element
 
-    def source(self, box: list[float] | None) -> Source:
+    def finish(self, box: list[float] | None) -> FileBlocks:
         for kind in TYPES:
             self._flush(kind)
         pickles = self._pickles.finish()
-        return Source([partial(pickle.loads, pickles[a:b].data) for a, b in pairwise(self._ends)], box)
+        return FileBlocks([partial(pickle.loads, pickles[a:b].data) for a, b in pairwise(self._ends)], box)
 
     def _flush(self, kind: str) -> None:
         if elements := self._waiting[kind]:
@@ -96,7 +96,11 @@ def _refuse_remark(path: Path, remark: str) -> None:
 
 
 class XmlReader:
-    """Reads XML less JOSM's deletions and Overpass's additions. Refuses error remarks and history."""
+    """Reads OSM XML piece by piece.
+
+    It skips objects that JOSM marks as deleted, and Overpass's own elements such as <area> and <count>. It
+    refuses history files, and replies in which Overpass reports an error.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -112,10 +116,10 @@ class XmlReader:
     def feed(self, data: bytes) -> None:
         self._parser.Parse(data)
 
-    def finish(self) -> Source:
+    def finish(self) -> FileBlocks:
         self._parser.Parse(b"", True)
         del self._parser  # its handlers refer back to this reader, which would keep the spool alive
-        return self._spool.source(self._box)
+        return self._spool.finish(self._box)
 
     def _refuse_entity(self, *_: object) -> NoReturn:
         raise ValueError("it declares XML entities, which can expand without bound")
@@ -163,7 +167,7 @@ class XmlReader:
         self._parser.EndElementHandler = None
 
 
-def read_overpass_json(path: Path, file: IO[bytes]) -> Source:
+def read_overpass_json(path: Path, file: IO[bytes]) -> FileBlocks:
     """Read a whole reply. Raises MapFileError if it is incomplete, or is some other JSON."""
     reply = json.load(file)
     _refuse_remark(path, str(reply.get("remark", "")))
@@ -190,7 +194,7 @@ def read_overpass_json(path: Path, file: IO[bytes]) -> Source:
             # `out geom` puts the coordinates on the ways, and may leave the nodes out.
             for node_id, point in zip(given["nodes"], given.get("geometry", ()), strict=False):
                 spool.add("node", node_id, 0).points_e7.append(_point_e7(point or {}))
-    return spool.source(None)
+    return spool.finish(None)
 
 
 def _text(text: object) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record
-from router.core.geometry import E7
+from router.core.geometry import E7, lon_scale
 from router.graph.network import Network
 from router.graph.profile import CYCLING, DRIVING, WALKING
 from router.graph.streets import (
@@ -29,8 +29,10 @@ from router.search.graph import NONE, UNREACHABLE
 SIGHT_CM = 2_000  # a road's direction is taken this far from the junction, past the flare of its mouth
 MODES = (DRIVING, CYCLING, WALKING, "pushing bike", "ferry", "train")
 DRIVE, CYCLE, WALK, PUSH, ON_FERRY, ON_TRAIN = range(len(MODES))
-LEVEL, BY_STEPS, BY_LIFT = range(3)  # a stretch's `climb`: it is steps or a lift, or begins at a lift
-# The bits of a stretch's `marks`. The last means that a road which is not on the map leaves the ring here.
+# A stretch's `climb` says whether it is a flight of steps, or is a lift or begins at one.
+LEVEL, BY_STEPS, BY_LIFT = range(3)
+# The bits of a stretch's `marks`. AFTER_CLOSED_EXIT means that the stretch is on a roundabout, and begins at
+# an exit which this profile cannot use.
 HAS_TOLL = TOLL
 HAS_FORD = FORD
 AFTER_CLOSED_EXIT = CLOSED_EXIT
@@ -41,7 +43,7 @@ class Course(NamedTuple):
     """Two arrays of ROADs. The first stretch has no side roads, and its `bearing_before` means nothing."""
 
     stretches: Array  # one for each of the leg's pieces
-    sides: Array  # a stretch's are sides[first_side:end_side]
+    side_roads: Array  # a stretch's are sides[first_side_road:end_side_road]
 
 
 def course_of(network: Network, pieces: Array) -> Course:
@@ -61,14 +63,15 @@ def turn_deg(before: float, after: float) -> float:
 @helper
 def bearing_of(lat: float, north: float, east: float) -> float:
     """Return the direction of a short step of so many degrees, from 0 to 360."""
-    bearing = math.degrees(math.atan2(east * math.cos(math.radians(lat)), north))
+    bearing = math.degrees(math.atan2(east * lon_scale(lat), north))
     return bearing + 360 if bearing < 0 else bearing
 
 
 @helper
 def _leaving_bearing(edge: Record, directed: int, points: Array) -> float:
     """Return the direction from the beginning of a directed edge to the point on it at SIGHT_CM."""
-    at, step = (signed(edge.last_point), -1) if is_against(directed) else (signed(edge.first_point), 1)
+    at = signed(edge.last_point) if is_against(directed) else signed(edge.first_point)
+    step = -1 if is_against(directed) else 1
     start = points[at]
     reach_cm = min(SIGHT_CM, signed(edge.length_cm))
     while step * (points[at + step].along_cm - start.along_cm) < reach_cm:
@@ -90,7 +93,10 @@ def _junction_before(edges: Array, turns: TurnGraph, directed: int) -> Record:
 
 @inlined
 def _may_turn(turns: TurnGraph, arrival: int, leaving: int, on_ring: bool) -> bool:
-    """An exit from a roundabout is there to be counted even while a scenario closes it."""
+    """Tell whether the public may turn from one directed edge into another.
+
+    On a roundabout, an exit that a scenario has closed still counts, since the driver still passes it.
+    """
     record = turns.directed_edges[leaving]
     if record.access >= _PRIVATE or record.pushed:
         return False
@@ -100,7 +106,10 @@ def _may_turn(turns: TurnGraph, arrival: int, leaving: int, on_ring: bool) -> bo
 
 @inlined
 def _describe_travel(flags: int, mode: int, is_first: bool, stretch: Record) -> None:
-    stretch.mode = (ON_TRAIN if flags & TRAIN else ON_FERRY) if flags & FERRY else mode
+    """Fill in a stretch's mode, marks and climb from its edge's flags."""
+    stretch.mode = mode
+    if flags & FERRY:
+        stretch.mode = ON_TRAIN if flags & TRAIN else ON_FERRY
     stretch.marks = flags & (HAS_TOLL | HAS_FORD | AFTER_CLOSED_EXIT)
     after_lift = not is_first and flags & (LIFT_AT_END if stretch.is_against else LIFT_AT_START) != 0
     if after_lift or stretch.kind == ELEVATOR:
@@ -145,16 +154,16 @@ def _survey(
         here.bearing_before = behind + (180 if behind < 180 else -180)
         here.angle = turn_deg(here.bearing_before, here.bearing_after)
         here.turns_back = taken == reverse(arrival)
-        here.first_side = used - len(pieces)
+        here.first_side_road = used - len(pieces)
         junction = _junction_before(edges, turns, taken)
         for position in range(signed(junction.first_exit), signed(junction.first_exit) + junction.exit_count):
             other = signed(turns.exits[position])
             if other != taken and other != reverse(arrival):
-                side = roads[used]
+                side_road = roads[used]
                 edge = edges[edge_of(other)]
-                read_road(edge, other, ways, first_byte, utf8, side)
-                side.angle = turn_deg(here.bearing_before, _leaving_bearing(edge, other, points))
-                side.is_open = not side.is_square and _may_turn(turns, arrival, other, here.is_ring)
+                read_road(edge, other, ways, first_byte, utf8, side_road)
+                side_road.angle = turn_deg(here.bearing_before, _leaving_bearing(edge, other, points))
+                side_road.is_open = not side_road.is_square and _may_turn(turns, arrival, other, here.is_ring)
                 used += 1
-        here.end_side = used - len(pieces)
+        here.end_side_road = used - len(pieces)
     return roads[:used]

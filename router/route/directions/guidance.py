@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record, Strings, records
+from router.engine.stops import Stops
 from router.engine.trip import Trip
+from router.graph.streets import reverse
 from router.jit.kernels import helper, inlined, kernel
 from router.route.directions.course import MODES, Course, bearing_of, course_of, turn_deg
-from router.route.directions.maneuvers import find_maneuvers
-from router.route.directions.roads import ROAD
-from router.route.directions.spellings import Spellings
-from router.route.directions.tidying import add_climbs, tidy
-from router.route.directions.vocabulary import (
+from router.route.directions.maneuvers import (
     ARRIVE,
     DEPART,
     LEFT,
@@ -21,7 +19,12 @@ from router.route.directions.vocabulary import (
     ROUNDABOUT,
     U_TURN,
     UNMODIFIED,
+    find_maneuvers,
 )
+from router.route.directions.roads import ROAD
+from router.route.directions.spellings import Spellings
+from router.route.directions.tidying import add_climbs, tidy
+from router.search.graph import NONE
 
 BESIDE_M = 4  # a stop that is nearer to the road's middle is on neither side
 
@@ -54,7 +57,7 @@ class Guidance(NamedTuple):
 
 
 def guidance_of(leg: Trip, line: Array, passed: Array) -> Guidance:
-    """Guide along a trip of one leg, whose `shape()` is given."""
+    """Return the guidance for a trip of one leg. `line` and `passed` are what its `shape()` returns."""
     network = leg.network
     pieces = leg.pieces
     totals = leg.legs[0]
@@ -75,16 +78,22 @@ def guidance_of(leg: Trip, line: Array, passed: Array) -> Guidance:
 
 
 def _maneuvers(course: Course, texts: Strings) -> Array:
-    leg = course.stretches
-    found = np.empty(len(leg), MANEUVER)
-    spellings: Spellings | None = Spellings.unknown(2 * len(leg))  # `tidy` asks at most twice a maneuver
+    """Return the tidied MANEUVERs of a course.
+
+    Only Python can compare spellings, so the kernels run again whenever two names prove to be one street's.
+    """
+    stretches = course.stretches
+    found = np.empty(len(stretches), MANEUVER)
+    spellings: Spellings | None = Spellings.unknown(
+        2 * len(stretches)
+    )  # `tidy` asks at most twice a maneuver
     while spellings:
-        kept = found[: tidy(leg, found[: find_maneuvers(course, found)], spellings)]
+        kept = found[: tidy(stretches, found[: find_maneuvers(course, found)], spellings)]
         spellings = spellings.answered(texts)
-    if not np.count_nonzero(leg["climb"]):
+    if not np.count_nonzero(stretches["climb"]):
         return kept
-    told = np.empty(len(leg), MANEUVER)
-    return told[: add_climbs(leg, kept, told)]
+    told = np.empty(len(stretches), MANEUVER)
+    return told[: add_climbs(stretches, kept, told)]
 
 
 @helper
@@ -94,7 +103,7 @@ def _bearing_between(line: Array, start: int, lat: float, lon: float) -> float:
 
 @inlined
 def _next_point(line: Array, row: int, step: int) -> int:
-    """Return the nearest row in this direction that lies somewhere else, or else the last."""
+    """Return the nearest row, going by `step`, that has another point than this row, or else the end."""
     other = row + step
     while 0 < other < len(line) - 1 and line[other, 0] == line[row, 0] and line[other, 1] == line[row, 1]:
         other += step
@@ -108,7 +117,7 @@ def _whole_degrees(bearing: float) -> int:
 
 @inlined
 def _describe(cue: Record, road: Record, travelled: Record) -> None:
-    """Take the name from the road that it leads onto, and the rest from the stretch where it begins."""
+    """Give a cue the name of `road`, and the mode and driving side of the stretch `travelled`."""
     cue.name = road.name
     cue.ref = road.ref
     cue.mode = travelled.mode
@@ -117,7 +126,7 @@ def _describe(cue: Record, road: Record, travelled: Record) -> None:
 
 @kernel
 def _measure(
-    pieces: Array, line: Array, rows: Array, ends: Array, leg: Array, maneuvers: Array, cues: Array
+    pieces: Array, line: Array, rows: Array, ends: Array, stretches: Array, maneuvers: Array, cues: Array
 ) -> None:
     """Fill in zeroed CUEs. `rows` says where each piece begins, and `ends` are the leg's STOPs."""
     for number in range(len(maneuvers)):
@@ -126,12 +135,12 @@ def _measure(
         cue.type = maneuver.type
         cue.modifier = maneuver.modifier
         cue.exit = maneuver.exit
-        _describe(cue, leg[maneuver.road], leg[maneuver.at])
+        _describe(cue, stretches[maneuver.road], stretches[maneuver.at])
         # After a roundabout the traveller still faces into the ring, as in OSRM.
-        facing = leg[maneuver.at if maneuver.type == ROUNDABOUT else maneuver.onto]
-        cue.bearing_before = _whole_degrees(leg[maneuver.at].bearing_before)
+        facing = stretches[maneuver.at if maneuver.type == ROUNDABOUT else maneuver.onto]
+        cue.bearing_before = _whole_degrees(stretches[maneuver.at].bearing_before)
         cue.bearing_after = _whole_degrees(facing.bearing_after)
-        end = maneuvers[number + 1].at if number + 1 < len(maneuvers) else len(leg)
+        end = maneuvers[number + 1].at if number + 1 < len(maneuvers) else len(stretches)
         cue.first_row = rows[maneuver.at]
         cue.last_row = rows[end]
         for piece in pieces[maneuver.at : end]:
@@ -143,7 +152,7 @@ def _measure(
     arrival = cues[len(maneuvers)]
     stop = ends[1]
     last_row = len(line) - 1
-    _describe(arrival, leg[len(leg) - 1], leg[len(leg) - 1])
+    _describe(arrival, stretches[len(stretches) - 1], stretches[len(stretches) - 1])
     heading = _bearing_between(line, _next_point(line, last_row, -1), line[last_row, 0], line[last_row, 1])
     arrival.type = ARRIVE
     arrival.bearing_before = _whole_degrees(heading)
@@ -151,3 +160,51 @@ def _measure(
     angle = turn_deg(heading, _bearing_between(line, last_row, stop.lat, stop.lon))
     is_beside = stop.snap_m >= BESIDE_M and 30 < abs(angle) < 150
     arrival.modifier = (RIGHT if angle > 0 else LEFT) if is_beside else UNMODIFIED
+
+
+def runs_through(legs: list[Trip]) -> list[Trip]:
+    """Join consecutive legs into trips of one leg, for directions that pass the stops without arriving.
+
+    A turn or a roundabout at such a stop is then told like any other. One leg cannot turn round in
+    mid-street, so a new trip, or *run*, begins wherever the route does that.
+    """
+    runs: list[list[Trip]] = [[]]
+    # Legs of no length go with the leg after them, since they may hold the time for turning round.
+    standing: list[Trip] = []
+    last_edge = NONE
+    for leg in legs:
+        if not (edges := leg.pieces["edge"].tolist()):
+            standing.append(leg)
+            continue
+        if reverse(edges[0]) == last_edge:
+            runs.append([])
+        runs[-1] += [*standing, leg]
+        standing = []
+        last_edge = edges[-1]
+    runs[-1] += standing
+    return list(map(_as_one_leg, runs))
+
+
+def _as_one_leg(legs: list[Trip]) -> Trip:
+    """Return one leg with the edges and the total time of these consecutive legs."""
+    if len(legs) == 1 or not len(pieces := np.concatenate([leg.pieces for leg in legs])):
+        return legs[-1]
+    first = legs[0]
+    last = legs[-1]
+    totals = np.concatenate([leg.legs for leg in legs])
+    # A piece that begins in mid-street carries on along the edge of the piece before it.
+    starts = np.flatnonzero(np.append(True, pieces["from_cm"][1:] == 0))
+    ends = Stops(first.network, np.concatenate((first.stops.records[:1], last.stops.records[1:])))
+    whole = {
+        "cost": totals["cost"].sum(),
+        "turns_round": totals["turns_round"][0],
+        "start_cm": pieces["from_cm"][0],
+        "end_cm": pieces["to_cm"][-1],
+    }
+    edges = pieces["edge"][starts].astype(first.edges.dtype)
+    trip = Trip.along(first.network, ends, edges, first.algorithm, **whole)
+    # The legs' own times hold what the edges do not: turns at stops, and the traffic of the hour.
+    pieces["duration_ms"][0] += totals["duration_ms"].sum() - pieces["duration_ms"].sum()
+    trip.pieces["duration_ms"] = np.add.reduceat(pieces["duration_ms"], starts)
+    trip.legs["duration_ms"] = totals["duration_ms"].sum()
+    return trip

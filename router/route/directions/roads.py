@@ -15,21 +15,23 @@ from router.graph.streets import (
 )
 from router.jit.kernels import helper, inlined, signed
 
-MOST_NUMBERS = 8  # of one road, as in "A 1;E 80", that are compared with another's
+# A road may have several numbers, as in "A 1;E 80".
+MAX_NUMBERS = 8  # any after these are ignored
 # The classes that maneuvers tell apart by more than their rank.
 OTHER, MOTORWAY_LINK, FOOTWAY, STEPS, ELEVATOR = range(5)
 
+# Kernels cannot compare texts quickly, so a ROAD holds a *key*, a 32-bit hash, of each that they compare.
 ROAD = np.dtype(
     [
         # Indices into the map's texts, which are 0 for none.
         *((text, "<u4") for text in ("name", "ref", "signposted", "road_class")),
         ("name_key", "<u4"),  # shared by most spellings of the name
-        ("numbers", "<u4", MOST_NUMBERS),  # a key for each part of `ref`
+        ("numbers", "<u4", MAX_NUMBERS),  # a key for each part of `ref`
         ("number_count", "u1"),
         ("kind", "u1"),
-        ("rank", "u1"),  # 0 for the greatest
+        ("rank", "u1"),  # 0 for the greatest roads
         *((flag, "?") for flag in ("is_against", "is_link", "is_ring", "is_ferry", "is_square")),
-        ("is_signed", "?"),  # in the direction of travel
+        ("is_signed", "?"),  # it has a destination sign in the direction of travel
         ("keeps_left", "?"),
         ("angle", "<f8"),  # from straight on; right is positive
         # Of a side road: the public may turn into it from the stretch before, and it is not on a square.
@@ -39,7 +41,7 @@ ROAD = np.dtype(
         *((code, "u1") for code in ("mode", "climb")),
         ("marks", "<u4"),
         *((measure, "<f8") for measure in ("start_m", "end_m", "bearing_before", "bearing_after")),
-        *((index, "<i8") for index in ("first_side", "end_side")),
+        *((index, "<i8") for index in ("first_side_road", "end_side_road")),
     ],
     align=True,
 )
@@ -93,7 +95,7 @@ def _read_numbers(ref: Array, road: Record) -> None:
     for byte in ref:
         if byte in (_SEMICOLON, _SLASH):
             index = signed(road.number_count)
-        elif byte != _SPACE and index < MOST_NUMBERS:
+        elif byte != _SPACE and index < MAX_NUMBERS:
             road.numbers[index] = _with_byte(signed(road.numbers[index]), byte)
             road.number_count = index + 1
 
@@ -112,7 +114,10 @@ def _has_line(text: Array, wanted: int) -> bool:
 
 @helper
 def read_road(edge: Record, directed: int, ways: Array, first_byte: Array, utf8: Array, road: Record) -> None:
-    """Fill in what a ROAD of zeros says of a directed edge. The last two arrays are the map's texts."""
+    """Fill in a zeroed ROAD with what the map says of a directed edge.
+
+    `first_byte` and `utf8` are its texts.
+    """
     way = ways[edge.way]
     road.name = way.name
     road.ref = way.ref
@@ -137,12 +142,16 @@ def is_named(road: Record) -> bool:
 
 @inlined
 def is_fast(road: Record) -> bool:
+    """Tell whether a road is the main carriageway of a road of the highest rank, such as a motorway."""
     return bool(road.rank == 0 and not road.is_link)
 
 
 @helper
 def is_same(one: Record, other: Record) -> bool:
-    """Tell whether two roads go by one name. Numbers decide where a name is missing, and on fast roads."""
+    """Tell whether two ROADs are one road to a traveller.
+
+    They are if they share a name. A shared number also counts, if either has no name or both are fast roads.
+    """
     if one.name and other.name:
         if one.name == other.name or (one.name_key != 0 and one.name_key == other.name_key):
             return True

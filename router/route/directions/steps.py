@@ -18,10 +18,10 @@ from router.graph.profile import WALKING
 from router.profiles.countries import units_at
 from router.route.directions.course import MODES
 from router.route.directions.guidance import Cue, Guidance, guidance_of
-from router.route.directions.vocabulary import MODIFIERS, TYPES, U_TURN
+from router.route.directions.maneuvers import MODIFIERS, TYPES, U_TURN
 from router.route.directions.wording import (
-    Labelled,
     Maneuver,
+    NamedCourse,
     arrival,
     instruction,
     shown_name,
@@ -58,17 +58,23 @@ class Step:
     bearing_after: int = 0
     time: datetime | None = None
     coordinates: Array = field(repr=False, compare=False)
+    _states_distance: bool = field(default=False, repr=False, compare=False)  # in its instruction
 
     @property
     def distance_label(self) -> str:
         """The distance to print beside the instruction; empty where there is none, or the words give it."""
-        is_silent = self.type == "arrive" or self.instruction.startswith("Walk ")
-        return "" if is_silent else format_distance(self.distance_m, units_at(*self.location))
+        if self.type == "arrive" or self._states_distance:
+            return ""
+        return format_distance(self.distance_m, units_at(*self.location))
 
     def as_dict(self) -> dict[str, Any]:
         """Return the step's attributes as plain values, ready for JSON."""
-        plain = {"location": list(self.location), "coordinates": self.coordinates.tolist()}
-        return vars(self) | plain | {"time": self.time and self.time.isoformat(timespec="seconds")}
+        plain = dict(vars(self))
+        del plain["_states_distance"]
+        plain["location"] = list(self.location)
+        plain["coordinates"] = self.coordinates.tolist()
+        plain["time"] = self.time and self.time.isoformat(timespec="seconds")
+        return plain
 
 
 def trip_steps(trip: Trip, stops: Sequence[Stop]) -> list[Step]:
@@ -87,10 +93,12 @@ def trip_steps(trip: Trip, stops: Sequence[Stop]) -> list[Step]:
 
 
 def _on_streets(leg: Trip, index: int, goal: Stop) -> Iterator[Step]:
-    (line, passed), texts = leg.shape(), leg.network.streets.texts
+    """Yield the steps of one leg, from where it joins the streets to where it leaves them."""
+    line, passed = leg.shape()
+    texts = leg.network.streets.texts
     guidance = guidance_of(leg, line, passed)
     cues = list(map(Cue._make, guidance.cues.tolist()))
-    words = _instructions(guidance, cues, Labelled(guidance.course, texts)) or ["Start here"]
+    words = _instructions(guidance, cues, NamedCourse(guidance.course, texts)) or ["Start here"]
     if cues[0].modifier == U_TURN:
         words[0] = turning_round(words[0])
     words.append(arrival(goal.label, MODIFIERS[cues[-1].modifier]))
@@ -115,17 +123,24 @@ def _on_streets(leg: Trip, index: int, goal: Stop) -> Iterator[Step]:
         )
 
 
-def _instructions(guidance: Guidance, cues: list[Cue], leg: Labelled) -> list[str]:
+def _instructions(guidance: Guidance, cues: list[Cue], course: NamedCourse) -> list[str]:
+    """Return the words for each maneuver. The last cue, the arrival, has none."""
     starts, ontos, roads = (guidance.maneuvers[name].tolist() for name in ("at", "onto", "road"))
+    ends = [*starts[1:], len(course)]
     words = []
-    for cue, at, onto, road, end in zip(cues, starts, ontos, roads, [*starts[1:], len(leg)], strict=False):
-        said = TYPES[cue.type], MODIFIERS[cue.modifier] or "", cue.exit, cue.bearing_after
-        words.append(instruction(leg, Maneuver(at, onto, end, leg[road], *said)))
+    for cue, at, onto, road, end in zip(cues, starts, ontos, roads, ends, strict=False):
+        kind = TYPES[cue.type]
+        modifier = MODIFIERS[cue.modifier] or ""
+        maneuver = Maneuver(at, onto, end, course[road], kind, modifier, cue.exit, cue.bearing_after)
+        words.append(instruction(course, maneuver))
     return words
 
 
 def _from_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:
-    """Add the way from a leg's first door: as a step if it is far, else to the first step."""
+    """Add the walk from a leg's start to the street.
+
+    A long one is a step; a short one joins the first step.
+    """
     first, *rest = steps
     if stop.snap_m <= FAR_M:
         return [_lengthened(first, snapped), *rest]
@@ -140,7 +155,10 @@ def _from_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:
 
 
 def _to_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:
-    """Add the way to a leg's last door: as a step if it is far, else to the step before the arrival."""
+    """Add the walk from the street to a leg's end.
+
+    A long one is a step; a short one joins the last travel.
+    """
     *earlier, last, arriving = steps
     if stop.snap_m <= FAR_M:
         return [*earlier, _lengthened(last, snapped), arriving]
@@ -168,10 +186,12 @@ def _walk(words: str, kind: str, leg: int, line: Array) -> Step:
         location=(float(line[0, 0]), float(line[0, 1])),
         bearing_after=round(bearing_deg(*line[0], *line[1])) % 360,
         coordinates=line,
+        _states_distance=True,
     )
 
 
 def _lengthened(step: Step, snapped: Record) -> Step:
+    """Return a step with the distance and time between a stop's door and its street added."""
     return replace(
         step,
         distance_m=step.distance_m + int(snapped["off_road_cm"]) / 100,

@@ -1,12 +1,12 @@
-"""Joins the maneuvers that a traveller takes as one, and drops those that say nothing new."""
+"""Joins the maneuvers that a traveller takes as one, drops those that say nothing new, and adds climbs.
+
+A *climb* is a flight of steps or a lift. A traveller is always told of one, however straight the way.
+"""
 
 from router.core.arrays import Array, Record
 from router.jit.kernels import helper, inlined, kernel
 from router.route.directions.course import BY_STEPS, DRIVE, LEVEL
-from router.route.directions.maneuvers import past_links
-from router.route.directions.roads import ELEVATOR, MOTORWAY_LINK, STEPS, is_named, is_same
-from router.route.directions.spellings import Spellings, is_respelling
-from router.route.directions.vocabulary import (
+from router.route.directions.maneuvers import (
     CONTINUE,
     DEPART,
     END_OF_ROAD,
@@ -23,121 +23,135 @@ from router.route.directions.vocabulary import (
     U_TURN,
     angle_between,
     modifier_of,
+    past_links,
     put,
 )
+from router.route.directions.roads import ELEVATOR, MOTORWAY_LINK, STEPS, is_named, is_same
+from router.route.directions.spellings import Spellings, is_respelling
 from router.search.graph import NONE
 
-FLICKER_M = 40  # a name that lasts no longer is a bridge's, a square's or a crossing street's
+FLICKER_M = 40  # a name that lasts less than this belongs to a bridge, a square or a crossing street
 JOG_M = 10  # two turns this close are seen as one
-CONNECTOR_M = 35  # the width of a dual carriageway
-SLIP_M = 100  # a slip road that only cuts a corner
+CONNECTOR_M = 35  # two turns this close may just cross the middle of a dual carriageway
+SLIP_M = 100  # a slip road shorter than this only cuts a corner
 
 
 @kernel
-def tidy(leg: Array, found: Array, spellings: Spellings) -> int:
+def tidy(stretches: Array, found: Array, spellings: Spellings) -> int:
     """Move the MANEUVERs that are kept to the front, and return their number."""
     count = 1
-    # A name may drift from one spelling to the next, so the latest that was passed over counts as well.
+    # A street's name may drift through several spellings. So a new name is compared both with the road of the
+    # last maneuver that was kept, and with the latest respelling of that road.
     respelt_road = NONE
     latest_spelling = NONE
     for index in range(1, len(found)):
         maneuver = found[index]
         last = found[count - 1]
-        start_m = leg[maneuver.at].start_m
-        gap_m = start_m - leg[last.onto].start_m
+        start_m = stretches[maneuver.at].start_m
+        gap_m = start_m - stretches[last.onto].start_m
         if maneuver.type == NEW_NAME:
-            road = leg[maneuver.road]
-            if is_respelling(spellings, road, leg[last.road]) or (
-                respelt_road == last.road and is_respelling(spellings, road, leg[latest_spelling])
+            road = stretches[maneuver.road]
+            if is_respelling(spellings, road, stretches[last.road]) or (
+                respelt_road == last.road and is_respelling(spellings, road, stretches[latest_spelling])
             ):
                 respelt_road = last.road
                 latest_spelling = maneuver.road
                 continue
-            if index + 1 < len(found) and leg[found[index + 1].at].start_m - start_m < FLICKER_M:
+            if index + 1 < len(found) and stretches[found[index + 1].at].start_m - start_m < FLICKER_M:
                 continue
-            if _may_be_renamed(leg, last, gap_m):
+            if _takes_next_name(stretches, last, gap_m):
                 last.road = maneuver.road
                 if last.type == CONTINUE and last.modifier != U_TURN:
                     last.type = TURN
                 continue
-        if _are_one(leg, last, maneuver, gap_m):
-            _join(leg, last, maneuver, found[count - 2])
-            count -= last.type == NOTHING
+        if _are_one(stretches, last, maneuver, gap_m):
+            _join(stretches, last, maneuver, found[count - 2])
+            if last.type == NOTHING:
+                count -= 1
         else:
             found[count] = maneuver
             count += 1
     for index in range(count):
-        _recognise_u_turn(leg, found[index], found[index + 1].at if index + 1 < count else len(leg))
+        _recognise_u_turn(
+            stretches, found[index], found[index + 1].at if index + 1 < count else len(stretches)
+        )
     return count
 
 
 @inlined
-def _is_choice(maneuver: Record) -> bool:
+def _is_turn_or_fork(maneuver: Record) -> bool:
     return maneuver.type in (TURN, END_OF_ROAD, CONTINUE, FORK)
 
 
 @inlined
-def _may_be_renamed(leg: Array, maneuver: Record, gap_m: float) -> bool:
+def _takes_next_name(stretches: Array, maneuver: Record, gap_m: float) -> bool:
     """Tell whether a maneuver should be said to lead onto the road that follows so soon after it."""
-    road = leg[maneuver.road]
+    road = stretches[maneuver.road]
     cuts_corner = maneuver.type == ROUNDABOUT and road.is_link and gap_m < SLIP_M
     has_sign = road.is_signed or road.is_ferry
     return (gap_m < FLICKER_M or cuts_corner) and maneuver.type != DEPART and not has_sign
 
 
 @inlined
-def _recognise_u_turn(leg: Array, maneuver: Record, end: int) -> None:
+def _recognise_u_turn(stretches: Array, maneuver: Record, end: int) -> None:
     """Recognise a slip road that leads round to the other carriageway, with no choice on the way."""
     at = maneuver.at
-    if _is_choice(maneuver) and leg[at].is_link and not leg[at - 1].is_link:
-        onto = past_links(leg, at, end)
-        is_back = is_same(leg[onto], leg[at - 1]) and abs(angle_between(leg, at, onto)) > SHARP_DEG
-        if is_back and leg[onto].start_m - leg[at].start_m < SLIP_M:
+    if _is_turn_or_fork(maneuver) and stretches[at].is_link and not stretches[at - 1].is_link:
+        onto = past_links(stretches, at, end)
+        is_back = (
+            is_same(stretches[onto], stretches[at - 1])
+            and abs(angle_between(stretches, at, onto)) > SHARP_DEG
+        )
+        if is_back and stretches[onto].start_m - stretches[at].start_m < SLIP_M:
             maneuver.onto = maneuver.road = onto
             maneuver.type = CONTINUE
             maneuver.modifier = U_TURN
 
 
 @helper
-def _are_one(leg: Array, first: Record, second: Record, gap_m: float) -> bool:
+def _are_one(stretches: Array, first: Record, second: Record, gap_m: float) -> bool:
+    """Tell whether two successive maneuvers, with `gap_m` of road between them, are taken as a single one."""
     # Where a fast road ends at a crossing, its last few metres are drawn as a ramp but driven as a turn.
-    is_corner = first.type == OFF_RAMP and leg[first.at].kind != MOTORWAY_LINK
-    if not (_is_choice(first) or is_corner) or not (_is_choice(second) or second.type == NEW_NAME):
+    is_corner = first.type == OFF_RAMP and stretches[first.at].kind != MOTORWAY_LINK
+    if not (_is_turn_or_fork(first) or is_corner) or not (
+        _is_turn_or_fork(second) or second.type == NEW_NAME
+    ):
         return False
     if U_TURN in (first.modifier, second.modifier):
         return False
-    # Measured from the first's beginning, or a string of short turns would melt into one.
-    span_m = leg[second.at].start_m - leg[first.at].start_m
+    # Measure from where the first begins, not where it ends, or a string of short turns would all be joined.
+    span_m = stretches[second.at].start_m - stretches[first.at].start_m
     if span_m < JOG_M:
         return True
-    between = leg[first.road]
-    onto = leg[second.road]
-    one = angle_between(leg, first.at, first.onto)
-    two = leg[second.at].angle
-    if one * two > 0 and abs(one + two) > SHARP_DEG:
-        return bool(span_m < CONNECTOR_M and is_same(onto, leg[first.at - 1]))
-    if leg[first.at].mode != DRIVE or (second.type == FORK and onto.is_link):
+    between = stretches[first.road]
+    onto = stretches[second.road]
+    first_deg = angle_between(stretches, first.at, first.onto)
+    second_deg = stretches[second.at].angle
+    turn_the_same_way = first_deg * second_deg > 0
+    if turn_the_same_way and abs(first_deg + second_deg) > SHARP_DEG:  # a U-turn to the other carriageway
+        return bool(span_m < CONNECTOR_M and is_same(onto, stretches[first.at - 1]))
+    if stretches[first.at].mode != DRIVE or (second.type == FORK and onto.is_link):
         return False
     if between.is_link and not onto.is_link and gap_m < SLIP_M:
-        return bool(one * two > 0 or second.type == NEW_NAME)
-    is_gentle = min(abs(one), abs(two)) < SLIGHT_DEG
-    return bool(span_m < CONNECTOR_M and is_gentle and (one * two > 0 or not is_named(between)))
+        return bool(turn_the_same_way or second.type == NEW_NAME)
+    is_gentle = min(abs(first_deg), abs(second_deg)) < SLIGHT_DEG
+    return bool(span_m < CONNECTOR_M and is_gentle and (turn_the_same_way or not is_named(between)))
 
 
 @helper
-def _join(leg: Array, first: Record, second: Record, previous: Record) -> None:
+def _join(stretches: Array, first: Record, second: Record, previous: Record) -> None:
     """Make the first maneuver stand for both. Its type becomes NOTHING if they cancel out."""
     ahead = second.onto
-    # A stub of a few metres says little of where the way goes.
+    # Take the final direction from past any stub of a few metres, whose own bearing says little.
     while (
-        ahead + 1 < len(leg)
-        and leg[ahead + 1].first_side == leg[ahead + 1].end_side
-        and leg[ahead].end_m - leg[second.onto].start_m < JOG_M / 2
+        ahead + 1 < len(stretches)
+        and stretches[ahead + 1].first_side_road == stretches[ahead + 1].end_side_road
+        and stretches[ahead].end_m - stretches[second.onto].start_m < JOG_M / 2
     ):
         ahead += 1
-    angle = angle_between(leg, first.at, ahead)
-    new = leg[second.road]
-    stays = is_same(new, leg[first.at - 1])
+    angle = angle_between(stretches, first.at, ahead)
+    new = stretches[second.road]
+    stays = is_same(new, stretches[first.at - 1])
     modifier = modifier_of(angle)
     first.road = second.road
     if modifier == STRAIGHT and first.type == OFF_RAMP:
@@ -147,21 +161,21 @@ def _join(leg: Array, first: Record, second: Record, previous: Record) -> None:
         first.type = CONTINUE
         first.modifier = U_TURN
     elif modifier != STRAIGHT:
-        first.type = CONTINUE if stays else END_OF_ROAD if first.type == END_OF_ROAD else TURN
+        if stays:
+            first.type = CONTINUE
+        elif first.type != END_OF_ROAD:
+            first.type = TURN
         first.modifier = modifier
     elif first.type != FORK and second.type == FORK:
         first.type = FORK
         first.modifier = second.modifier
     elif first.type != FORK:
-        first.type = NEW_NAME if is_named(new) and not is_same(new, leg[previous.road]) else NOTHING
+        first.type = NEW_NAME if is_named(new) and not is_same(new, stretches[previous.road]) else NOTHING
         first.modifier = STRAIGHT
 
 
-# Steps and lifts, which a traveller is always told of, however straight the way.
-
-
 @kernel
-def add_climbs(leg: Array, maneuvers: Array, told: Array) -> int:
+def add_climbs(stretches: Array, maneuvers: Array, told: Array) -> int:
     """Copy the MANEUVERs to `told`, and return how many it then holds.
 
     One is added where a climb begins between two maneuvers, and where a long level way follows it.
@@ -169,24 +183,24 @@ def add_climbs(leg: Array, maneuvers: Array, told: Array) -> int:
     count = 0
     for number in range(len(maneuvers)):
         maneuver = maneuvers[number]
-        end = maneuvers[number + 1].at if number + 1 < len(maneuvers) else len(leg)
+        end = maneuvers[number + 1].at if number + 1 < len(maneuvers) else len(stretches)
         told[count] = maneuver
         count += 1
         last = NONE  # the stretch of the latest climb in this step
         for index in range(maneuver.at, end):
-            here = leg[index]
+            here = stretches[index]
             is_past_maneuver = index > maneuver.onto
             if here.climb != LEVEL:
-                # Flights with short landings between them are one.
-                is_told = (
-                    _announces(leg, told[count - 1], here) if last == NONE else leg[last].climb == here.climb
-                )
+                if last == NONE:
+                    is_told = _announces(stretches, told[count - 1], here)
+                else:  # flights with short landings between them count as one
+                    is_told = stretches[last].climb == here.climb
                 if is_past_maneuver and not is_told:
                     put(told[count], index, NOTIFICATION, modifier_of(here.angle))
                     count += 1
                 last = index
-            elif last != NONE and _level_m(leg, index, end) >= FLICKER_M:
-                if is_past_maneuver and (leg[last].kind == STEPS or leg[last].kind == ELEVATOR):
+            elif last != NONE and _level_m(stretches, index, end) >= FLICKER_M:
+                if is_past_maneuver and (stretches[last].kind == STEPS or stretches[last].kind == ELEVATOR):
                     modifier = modifier_of(here.angle)
                     put(told[count], index, NEW_NAME if modifier == STRAIGHT else TURN, modifier)
                     count += 1
@@ -195,17 +209,17 @@ def add_climbs(leg: Array, maneuvers: Array, told: Array) -> int:
 
 
 @inlined
-def _announces(leg: Array, maneuver: Record, here: Record) -> bool:
+def _announces(stretches: Array, maneuver: Record, here: Record) -> bool:
     """Tell whether a maneuver just before these steps is already named after them."""
-    road = leg[maneuver.road]
+    road = stretches[maneuver.road]
     are_these = here.climb == BY_STEPS and road.kind == STEPS and road.name == here.name
-    return bool(are_these and here.start_m - leg[maneuver.at].start_m < FLICKER_M)
+    return bool(are_these and here.start_m - stretches[maneuver.at].start_m < FLICKER_M)
 
 
 @inlined
-def _level_m(leg: Array, start: int, end: int) -> float:
+def _level_m(stretches: Array, start: int, end: int) -> float:
     """Return how far it is from a stretch to the next climb, or else to `end`."""
     after = start
-    while after < end and leg[after].climb == LEVEL:
+    while after < end and stretches[after].climb == LEVEL:
         after += 1
-    return float(leg[after - 1].end_m - leg[start].start_m)
+    return float(stretches[after - 1].end_m - stretches[start].start_m)

@@ -21,11 +21,32 @@ from router.route.directions.course import (
 from router.route.directions.maneuvers import past_links
 from router.route.directions.roads import is_named, is_same
 
-# The roads of a course with their texts, for wording.
+COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
+UNNAMED = {
+    "footway": "the footpath",
+    "path": "the path",
+    "cycleway": "the cycle path",
+    "bridleway": "the bridleway",
+    "steps": "the steps",
+    "elevator": "the lift",
+    "track": "the track",
+    "pedestrian": "the pedestrian street",
+    "service": "the service road",
+    "corridor": "the corridor",
+    "platform": "the platform",
+    "motorway": "the motorway",
+}
+PATHS = ("footway", "path", "cycleway", "bridleway", "steps", "corridor", "platform")
+VESSELS = {ON_FERRY: "the ferry", ON_TRAIN: "the car train"}
+CLIMBS = {BY_STEPS: "the steps", BY_LIFT: "the lift"}
+MAX_DESTINATIONS = 3
 
 
 class Road(NamedTuple):
-    """A ROAD whose texts have been read. The tests in `roads`, such as `is_same`, take it as well."""
+    """A ROAD record with its texts looked up.
+
+    The functions in roads.py, such as `is_same`, also accept it.
+    """
 
     name: str
     ref: str
@@ -52,8 +73,8 @@ def shown_name(name: str) -> str:
     return " / ".join(listed(name)) if ";" in name else name
 
 
-class Labelled:
-    """A leg's stretches, each read when it is first asked for. Most never are."""
+class NamedCourse:
+    """A course whose stretches are given as `Road`s. Each is looked up on first use, since most never are."""
 
     def __init__(self, course: Course, texts: Strings) -> None:
         self._course = course
@@ -72,12 +93,13 @@ class Labelled:
 
     def side_roads(self, index: int) -> Iterator[Road]:
         stretch = self._course.stretches[index]
-        for side in range(stretch["first_side"], stretch["end_side"]):
-            yield self._road(self._course.sides, side)
+        for position in range(stretch["first_side_road"], stretch["end_side_road"]):
+            yield self._road(self._course.side_roads, position)
 
     def _road(self, roads: Array, index: int) -> Road:
         fields = dict(zip(roads.dtype.names or (), roads.item(index), strict=True))
         texts = self._texts
+        # The text has up to three lines: the sign along the way, the sign against it, and an exit's number.
         signs = f"{texts[fields['signposted']]}\n\n".split("\n")
         fields.update(
             name=shown_name(texts[fields["name"]]),
@@ -87,29 +109,6 @@ class Labelled:
             exit_number="" if fields["is_against"] else signs[2],
         )
         return Road._make(map(fields.__getitem__, Road._fields))
-
-
-# Maneuvers in English.
-
-COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
-UNNAMED = {
-    "footway": "the footpath",
-    "path": "the path",
-    "cycleway": "the cycle path",
-    "bridleway": "the bridleway",
-    "steps": "the steps",
-    "elevator": "the lift",
-    "track": "the track",
-    "pedestrian": "the pedestrian street",
-    "service": "the service road",
-    "corridor": "the corridor",
-    "platform": "the platform",
-    "motorway": "the motorway",
-}
-PATHS = ("footway", "path", "cycleway", "bridleway", "steps", "corridor", "platform")
-VESSELS = {ON_FERRY: "the ferry", ON_TRAIN: "the car train"}
-CLIMBS = {BY_STEPS: "the steps", BY_LIFT: "the lift"}
-MOST_DESTINATIONS = 3
 
 
 class Maneuver(NamedTuple):
@@ -125,36 +124,37 @@ class Maneuver(NamedTuple):
     heading: int
 
 
-def instruction(leg: Labelled, maneuver: Maneuver) -> str:
-    """Word a maneuver, and tell of what lies on the way."""
+def instruction(course: NamedCourse, maneuver: Maneuver) -> str:
+    """Return the words for a maneuver, with any steps, lift, ford or toll before the next one."""
     at = maneuver.at
     end = maneuver.end
     road = maneuver.road
-    words = _maneuver(leg, maneuver)
-    if at and leg.climbs[at] and leg[at].mode == leg[at - 1].mode:
-        if leg.climbs[at] == BY_LIFT:
+    words = _maneuver_words(course, maneuver)
+    if at and course.climbs[at] and course[at].mode == course[at - 1].mode:
+        if course.climbs[at] == BY_LIFT:
             is_onward = road.road_class != "elevator"
             words = "Take the lift" + (f", then {words[0].lower()}{words[1:]}" if is_onward else "")
         elif maneuver.type in ("notification", "new name"):
-            words = f"Take {_called(leg[at])}"
-    met = [CLIMBS[climb] for climb in dict.fromkeys(leg.climbs[at:end]) if climb]
-    words += "".join(f", by {climb}" for climb in met if climb not in words)
+            words = f"Take {_description(course[at])}"
+    met = [CLIMBS[climb] for climb in dict.fromkeys(course.climbs[at:end]) if climb]
+    words += "".join(f", by {climb}" for climb in met if climb not in words)  # unless already mentioned
     marks = 0
-    for each in leg.marks[at:end]:
+    for each in course.marks[at:end]:
         marks |= each
     if marks & HAS_FORD:
         words += ", through a ford"
-    if marks & HAS_TOLL and not (at and leg.marks[at - 1] & HAS_TOLL) and not road.is_ferry:
+    was_on_toll_road = at > 0 and course.marks[at - 1] & HAS_TOLL
+    if marks & HAS_TOLL and not was_on_toll_road and not road.is_ferry:
         words += " (toll)"
     return words
 
 
-def _maneuver(leg: Labelled, maneuver: Maneuver) -> str:
-    here = leg[maneuver.at]
+def _maneuver_words(course: NamedCourse, maneuver: Maneuver) -> str:
+    here = course[maneuver.at]
     road = maneuver.road
     modifier = maneuver.modifier
-    what = _called(road)
-    toward = _toward(leg, maneuver)
+    what = _description(road)
+    toward = _toward(course, maneuver)
     compass = COMPASS[round(maneuver.heading / 45) % 8]
     if not (toward or is_named(road) or here.mode == DRIVE or maneuver.type == "depart"):
         toward = f", heading {compass}"  # among unnamed paths, nothing else tells one from another
@@ -167,9 +167,10 @@ def _maneuver(leg: Labelled, maneuver: Maneuver) -> str:
         case "depart":
             start = "Push your bicycle" if here.mode == PUSH else "Head"
             on = "across" if is_across else "on"
-            return f"{start} {compass}{f' {on} {what}' if what else ''}{toward}"
-        case "notification" if leg[maneuver.at - 1].mode != here.mode:
-            return _change_of_mode(leg[maneuver.at - 1].mode, here.mode, _turn(modifier) + onto)
+            where = f" {on} {what}" if what else ""
+            return f"{start} {compass}{where}{toward}"
+        case "notification" if course[maneuver.at - 1].mode != here.mode:
+            return _change_of_mode(course[maneuver.at - 1].mode, here.mode, _turn(modifier) + onto)
         case "roundabout" if maneuver.exit:
             return f"At the roundabout, take the {_ordinal(maneuver.exit)} exit{onto}"
         case "roundabout":
@@ -187,10 +188,10 @@ def _maneuver(leg: Labelled, maneuver: Maneuver) -> str:
         case "fork" if road.is_link and not is_named(road):
             return f"Keep {side}{toward}"
         case "fork":
-            stays = is_same(road, leg[maneuver.at - 1])
+            stays = is_same(road, course[maneuver.at - 1])
             return f"Keep {side} to stay on {what}{toward}" if stays else f"Keep {side}{onto}"
         case "end of road":
-            ending = "path" if leg[maneuver.at - 1].road_class in PATHS else "road"
+            ending = "path" if course[maneuver.at - 1].road_class in PATHS else "road"
             return f"At the end of the {ending}, {_turn(modifier).lower()}{onto}"
         case "continue" if modifier != "uturn" and what and not is_across:
             return f"{_turn(modifier)} to stay on {what}"
@@ -224,47 +225,65 @@ def _change_of_mode(old: int, new: int, turn: str) -> str:
 
 
 def _label(road: Road) -> str:
+    """Return a road's name and number as they are printed, or "" if it has neither."""
     ref = " / ".join(listed(road.ref))
     if ref.isdigit() and not road.name:
         return f"road {ref}"
     return f"{road.name} ({ref})" if road.name and ref and ref != road.name else road.name or ref
 
 
-def _called(road: Road) -> str:
-    kind = "the roundabout" if road.is_ring else "the slip road" if road.is_link else ""
-    if road.is_square and road.road_class in ("pedestrian", "footway"):
-        kind = "the square"
+def _description(road: Road) -> str:
+    """Return what to call a road: its label, or else its kind, such as "the footpath". It may be empty."""
     if road.road_class == "steps" and road.name:
         return f"the steps ({road.name})"
-    return _label(road) or kind or UNNAMED.get(road.road_class, "")
+    if label := _label(road):
+        return label
+    if road.is_square and road.road_class in ("pedestrian", "footway"):
+        return "the square"
+    if road.is_ring:
+        return "the roundabout"
+    if road.is_link:
+        return "the slip road"
+    return UNNAMED.get(road.road_class, "")
 
 
-def _toward(leg: Labelled, maneuver: Maneuver) -> str:
-    """Say what the signs say; or, of a road with no name, which named one it leads to."""
+def _toward(course: NamedCourse, maneuver: Maneuver) -> str:
+    """Return " toward …" with the destinations on the signs, or with the named road that an unnamed one
+    meets.
+    """
     road = maneuver.road
     start = maneuver.onto
     end = maneuver.end
     signs = [road.signposted] if road.is_link or maneuver.type in ("fork", "roundabout") else []
-    if road.is_link:  # a ramp's sign is often mapped on a later part of it, but past a split it is another
-        signs += [leg[at].signposted for at in range(start, end) if leg[at].is_link]
+    # A ramp's sign is often mapped on a later part of it. Signs past the next maneuver belong to that one.
+    if road.is_link:
+        signs += [course[at].signposted for at in range(start, end) if course[at].is_link]
     if sign := next(filter(None, map(listed, signs)), None):
-        return " toward " + ", ".join(sign[:MOST_DESTINATIONS])
+        return " toward " + ", ".join(sign[:MAX_DESTINATIONS])
     if is_named(road):
         return ""
-    if end < len(leg) and leg[end].is_ferry:
-        return f" toward {VESSELS[leg[end].mode]}"
-    met = [leg[past_links(leg, start, len(leg))]] if road.is_link else _met_latest_first(leg, start, end)
-    behind = leg[maneuver.at - 1] if maneuver.at else road
-    named = (each for each in met if is_named(each) and each.road_class != "platform")  # "A" tells nothing
+    if end < len(course) and course[end].is_ferry:
+        return f" toward {VESSELS[course[end].mode]}"
+    met = (
+        [course[past_links(course, start, len(course))]]
+        if road.is_link
+        else _met_latest_first(course, start, end)
+    )
+    behind = course[maneuver.at - 1] if maneuver.at else road
+    # A platform's name, such as "A", would not help anyone find the way.
+    named = (each for each in met if is_named(each) and each.road_class != "platform")
     goal = next((each for each in named if not is_same(each, behind)), None)
     return f" toward {_label(goal)}" if goal else ""
 
 
-def _met_latest_first(leg: Labelled, start: int, end: int) -> Iterator[Road]:
-    for at in range(min(end, len(leg) - 1), start, -1):
-        yield leg[at]
-        yield from leg.side_roads(at)
+def _met_latest_first(course: NamedCourse, start: int, end: int) -> Iterator[Road]:
+    """Yield the roads and side roads that a step meets, from its end back toward its start."""
+    for at in range(min(end, len(course) - 1), start, -1):
+        yield course[at]
+        yield from course.side_roads(at)
 
 
 def _ordinal(number: int) -> str:
-    return f"{number}{'th' if 10 < number % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+    if number % 100 in (11, 12, 13):
+        return f"{number}th"
+    return str(number) + {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")

@@ -22,7 +22,7 @@ from router.server.replies import Refusal
 from router.server.site import Site
 
 UNLIMITED_M = 3e7  # further than any two places are apart
-LEAST_RADIUS_M = 0.1  # coordinates with six decimals are no more exact
+MIN_RADIUS_M = 0.1  # coordinates with six decimals are no more exact
 _WAYPOINT_FIELDS = itemgetter(*map((STOP.names or ()).index, ("edge", "road_lat", "road_lon", "snap_m")))
 
 
@@ -35,12 +35,15 @@ class Job(NamedTuple):
 
 @lru_cache(32)
 def _query(service: str, query_string: bytes) -> Query:
-    """A client mostly sends the same options with each request."""
+    """Return a parsed query. These are cached, since a client mostly sends the same options each time."""
     return Query(query_string, options.SERVICES[service].options)
 
 
 class Call:
-    """Making one only reads the request. The work begins when `engine` is first used."""
+    """One request to an OSRM service.
+
+    Making it only reads and checks the request, which is quick. Slow work begins when `engine` is first used.
+    """
 
     def __init__(self, site: Site, service: str, profile: str, coordinates: str, query_string: bytes) -> None:
         self.site = site
@@ -60,14 +63,14 @@ class Call:
         self.radiuses_m = [DEFAULT_MAX_SNAP_M] * count
         self._approaches = list[str]()
         if query[options.BEARINGS] or query[options.RADIUSES] or query[options.APPROACHES]:
-            self._read_for_each()
+            self._read_coordinate_options()
         self.excluded = query[options.EXCLUDE]
-        # A route follows the clock. The other services fix the moment of departure.
+        # A route is timed as it goes. The other services use the map as it is at the moment of departure.
         self.fixed_at = None if service == "route" else query.given(options.DEPART)
         self._has_hints = query[options.GENERATE_HINTS]
         self._skips_waypoints = query[options.SKIP_WAYPOINTS]
 
-    def _read_for_each(self) -> None:
+    def _read_coordinate_options(self) -> None:
         bearings = enumerate(self.for_each(options.BEARINGS))
         self.bearings = {index: self._bearing(text) for index, text in bearings if text}
         self.radiuses_m = list(map(self._radius_m, self.for_each(options.RADIUSES)))
@@ -78,6 +81,7 @@ class Call:
             )
 
     def for_each(self, option: ForEach) -> list[str]:
+        """Return an option's text for each coordinate. It is empty where the request gives none."""
         values = self.query[option] or [""] * len(self.points)
         if len(values) != len(self.points):
             raise Refusal(
@@ -110,7 +114,7 @@ class Call:
             return UNLIMITED_M if text else DEFAULT_MAX_SNAP_M
         if (radius_m := options.RADIUSES.number(text)) < 0:
             raise Refusal("InvalidOptions", "The option radiuses takes no number below 0.")
-        return min(max(radius_m, LEAST_RADIUS_M), UNLIMITED_M)
+        return min(max(radius_m, MIN_RADIUS_M), UNLIMITED_M)
 
     @cached_property
     def engine(self) -> Engine:
@@ -124,9 +128,10 @@ class Call:
         return Stops(self.engine.network, stops)
 
     def snapped_or_far(self) -> tuple[Array, Array]:
-        """Also return which coordinates are far from any street. Their STOPs say where the nearest one is.
+        """Return a STOP for each coordinate, and which of them are far from any street.
 
-        As in OSRM, a radius or bearing that the request sets must be met. One coordinate must be near.
+        A far one is put on the nearest street, however distant. As in OSRM, it is refused instead if the
+        request gave it a radius or a bearing. So is a request in which all are far.
         """
         stops = self._snap()
         is_far = stops["edge"] == NONE

@@ -1,4 +1,8 @@
-"""Lines as OSRM writes them: simplified for an overview, and as polylines or GeoJSON."""
+"""Points and lines as OSRM reads and writes them: as pairs, polylines or GeoJSON, and simplified for
+overviews.
+
+Arrays hold (lat, lon) rows, as everywhere else. Only the text has lon first.
+"""
 
 import re
 from itertools import accumulate
@@ -11,13 +15,17 @@ from router.jit.kernels import inlined, kernel, unsigned
 from router.server.query import NUMBER
 from router.server.replies import Refusal
 
-# Points as OSRM reads and writes them. Arrays hold (lat, lon) rows, as everywhere.
-
 _PAIRS = re.compile(f"{NUMBER},{NUMBER}(?:;{NUMBER},{NUMBER})*+")
 # A number is up to six characters that say "more follow", and one that does not.
 _ENCODED_NUMBER = "[_-~]{0,6}[?-^]"
 _POLYLINE = re.compile(rf"polyline(6?)\(((?:(?:{_ENCODED_NUMBER}){{2}})++)\)")
 FIRST_CHARACTER = 63
+
+
+OVERVIEW_PX = 500  # a simplified line is right to a pixel on a map of about this size
+MAX_CHARACTERS = 6  # of one number in a polyline
+_ONE_PART = np.zeros(1, np.int64)
+_SPACE = ord(" ")  # separates polylines, since it never occurs in one
 
 
 def read_coordinates(text: str) -> Array:
@@ -43,38 +51,32 @@ def read_coordinates(text: str) -> Array:
 
 
 def _decode(text: str) -> Array:
-    numbers = np.array(
-        [
-            sum(
-                (ord(character) - FIRST_CHARACTER & 31) << 5 * place for place, character in enumerate(digits)
-            )
-            for digits in re.findall(_ENCODED_NUMBER, text)
-        ],
-        np.int64,
-    )
-    return from_zigzag(numbers).reshape(-1, 2).cumsum(axis=0)
+    """Return a polyline's points, as whole numbers. Each number is the step from the point before."""
+    numbers = []
+    for characters in re.findall(_ENCODED_NUMBER, text):
+        number = 0
+        for character in reversed(characters):  # each holds five bits, the lowest first
+            number = (number << 5) | ((ord(character) - FIRST_CHARACTER) & 31)
+        numbers.append(number)
+    return from_zigzag(np.array(numbers, np.int64)).reshape(-1, 2).cumsum(axis=0)
 
 
 def location(lat: float, lon: float) -> tuple[float, float]:
+    """Return a point as OSRM writes it: (lon, lat), to six decimals."""
     return round(lon * 1e6) / 1e6, round(lat * 1e6) / 1e6
 
 
-# Lines as OSRM writes them: simplified for an overview, and as polylines or GeoJSON.
-
-OVERVIEW_PX = 500  # a simplified line is right to a pixel on a map of about this size
-MOST_CHARACTERS = 6  # of one number in a polyline
-_WHOLE = np.zeros(1, np.int64)
-_SPACE = ord(" ")  # no polyline has one
-
-
 def geometry(line: Array, kind: str) -> Any:
-    return geometries(line, _WHOLE, kind)[0]
+    return geometries(line, _ONE_PART, kind)[0]
 
 
 def geometries(line: Array, starts: Array, kind: str) -> list[Any]:
-    """Return the parts of a line from each of these rows to the next. A part of one point has it twice."""
+    """Split a line at the rows `starts`, and return each part in this `kind` of geometry.
+
+    A part that is a single point repeats it, since a line needs two.
+    """
     if kind != "geojson":
-        text = np.empty(2 * MOST_CHARACTERS * (len(line) + 2 * len(starts)) + len(starts), np.uint8)
+        text = np.empty(2 * MAX_CHARACTERS * (len(line) + 2 * len(starts)) + len(starts), np.uint8)
         length = _encode(line, starts, 1e6 if kind == "polyline6" else 1e5, text)
         return str(text.data[:length], "ascii").split()
     line = np.rint(np.ascontiguousarray(line[:, ::-1]) * 1e6) / 1e6
@@ -86,7 +88,10 @@ def geometries(line: Array, starts: Array, kind: str) -> list[Any]:
 
 @inlined
 def _rounded(degrees: float, per_degree: float) -> int:
-    """Round first as `location` does, since clients look for each waypoint in the line."""
+    """Return degrees in a polyline's units.
+
+    They are first rounded as in `location`, since clients look for each waypoint among the line's points.
+    """
     return int(np.rint(np.rint(degrees * 1e6) / 1e6 * per_degree))
 
 
@@ -113,7 +118,8 @@ def _encode(line: Array, starts: Array, per_degree: float, text: Array) -> int:
         for row in range(first, max(last, first + 1) + 1):
             lat = _rounded(line[unsigned(min(row, last)), 0], per_degree)
             lon = _rounded(line[unsigned(min(row, last)), 1], per_degree)
-            length = _put_number(lon - lon_before, text, _put_number(lat - lat_before, text, length))
+            length = _put_number(lat - lat_before, text, length)
+            length = _put_number(lon - lon_before, text, length)
             lat_before = lat
             lon_before = lon
         text[length] = _SPACE
@@ -137,8 +143,11 @@ def simplified(lines: list[Array]) -> Array:
 
 
 @inlined
-def _furthest(line: Array, start: int, end: int, least_square: float) -> int:
-    """Return the row that strays furthest from the segment between two, or `end` if none strays so far."""
+def _furthest(line: Array, start: int, end: int, min_square: float) -> int:
+    """Return the row between `start` and `end` that lies furthest from the segment that joins them.
+
+    Return `end` if no row's squared distance exceeds `min_square`.
+    """
     lat = line[start, 0]
     lon = line[start, 1]
     north = line[end, 0] - lat
@@ -150,9 +159,9 @@ def _furthest(line: Array, start: int, end: int, least_square: float) -> int:
         x = line[unsigned(row), 1] - lon
         share = min(max((y * north + x * east) * per_square, 0.0), 1.0)
         square = (y - share * north) ** 2 + (x - share * east) ** 2
-        if square > least_square:
+        if square > min_square:
             found = row
-            least_square = square
+            min_square = square
     return found
 
 

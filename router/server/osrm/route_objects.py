@@ -1,4 +1,8 @@
-"""A route and its legs, in OSRM's shape."""
+"""A route with its legs and steps, in OSRM's shape.
+
+The option `waypoints` can make a coordinate *silent*: the route passes through it, but does not arrive there.
+One of OSRM's legs may then span several of ours, which are called its *parts* here.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise, starmap
@@ -9,20 +13,17 @@ import numpy as np
 from router.core.arrays import Array, Strings
 from router.engine.trip import Trip
 from router.route.directions.course import MODES
-from router.route.directions.guidance import guidance_of
-from router.route.directions.vocabulary import ARRIVE, CONTINUE, DEPART, MODIFIERS, TYPES, U_TURN
+from router.route.directions.guidance import guidance_of, runs_through
+from router.route.directions.maneuvers import ARRIVE, CONTINUE, DEPART, MODIFIERS, TYPES, U_TURN
 from router.route.directions.wording import shown_name
 from router.route.result import Route
 from router.route.segments import segment_measures, segment_points
 from router.search.graph import NONE
 from router.server import options
 from router.server.osrm.lines import geometries, geometry, joined, simplified
-from router.server.osrm.silent import runs_through
 from router.server.query import Query
 
-# A leg's steps, in OSRM's shape.
-
-Shape = tuple[Array, Array]
+Shape = tuple[Array, Array]  # as from `Trip.shape`: the line, and the map's point at each of its rows
 
 
 def exact_shape(leg: Trip) -> Shape:
@@ -36,16 +37,16 @@ def exact_shape(leg: Trip) -> Shape:
 
 
 def directions(runs: list[tuple[Trip, Shape]], kind: str, per_m: float, per_s: float) -> dict[str, Any]:
-    """Return the summary and steps of a leg that turns round between its runs.
+    """Return the summary and the steps of one leg, which is given as runs with a U-turn between each two.
 
-    `kind` is that of the geometries. A step's weight is so much for each metre and each second.
+    `kind` is the kind of geometry. A step's weight is `per_m` for each metre plus `per_s` for each second.
     """
     steps: list[dict[str, Any]] = []
     lengths_m: dict[str, float] = {}
     for trip, (line, passed) in runs:
         cues = guidance_of(trip, line, passed).cues
         texts = trip.network.streets.texts
-        if steps:
+        if steps:  # replace the last run's arrival and this one's departure with a U-turn
             arrival = steps.pop()["maneuver"]
             cues[["type", "modifier", "bearing_before"]][0] = CONTINUE, U_TURN, arrival["bearing_before"]
         starts = cues["first_row"].copy()
@@ -55,6 +56,7 @@ def directions(runs: list[tuple[Trip, Shape]], kind: str, per_m: float, per_s: f
     for step in steps:
         if called := step["name"] or step.get("ref"):
             lengths_m[called] = lengths_m.get(called, 0) + step["distance"]
+    # The summary names the two roads that are followed furthest, in the order in which they are met.
     longest = sorted(lengths_m, key=lengths_m.__getitem__, reverse=True)[:2]
     return {"summary": ", ".join([name for name in lengths_m if name in longest]), "steps": steps}
 
@@ -100,10 +102,9 @@ def _intersection(where: tuple[float, float], kind: int, back: int, ahead: int) 
     return {"location": where, "bearings": (ahead, back), "entry": (True, False), "in": 1, "out": 0}
 
 
-# A route and its legs, in OSRM's shape.
-
-
 class Output(NamedTuple):
+    """What a request wants each route in the reply to hold."""
+
     geometries: str
     overview: str
     has_steps: bool
@@ -111,22 +112,19 @@ class Output(NamedTuple):
 
     @classmethod
     def of(cls, query: Query) -> "Output":
-        annotations = query[options.ANNOTATIONS]
+        annotations = query[options.ANNOTATIONS] - {"false"}
+        if "true" in annotations:
+            annotations = frozenset(options.SEGMENT_FACTS)
         return cls(
             geometries=query[options.GEOMETRIES],
             overview=query[options.OVERVIEW],
             has_steps=query[options.STEPS],
-            annotations=frozenset(options.SEGMENT_FACTS)
-            if "true" in annotations
-            else annotations - {"false"},
+            annotations=annotations,
         )
 
 
 def route_object(route: Route, output: Output, waypoints: Sequence[int] | None = None) -> dict[str, Any]:
-    """`waypoints` are the indices of the stops at which legs begin and end; by default all of them.
-
-    A leg is made of parts, which end at silent coordinates.
-    """
+    """Return a route in OSRM's shape. `waypoints` are the indices of the stops that are not silent."""
     parts = [route] if len(route._trip.legs) == 1 else route.legs
     has_lines = output.overview != "false" or output.has_steps or output.annotations
     shapes = [exact_shape(part._trip) for part in parts] if has_lines else []
@@ -154,10 +152,12 @@ def _leg_object(parts: list[Route], shapes: list[Shape], output: Output) -> dict
         duration_s += part.duration_s
         weight += part.weight
     info = parts[0]._trip.network.info
-    # A leg's penalties belong to no one stretch of it, so each stretch takes its share.
-    per_m, per_s = (
-        (weight / (distance_m or 1), 0) if info.metric == "distance" else (0, weight / (duration_s or 1))
-    )
+    # A leg's weight includes penalties that belong to no one step, so it is spread evenly over the leg.
+    per_m = per_s = 0.0
+    if info.metric == "distance":
+        per_m = weight / (distance_m or 1)
+    else:
+        per_s = weight / (duration_s or 1)
 
     found = _totals(distance_m, duration_s, weight)
     if not output.has_steps:

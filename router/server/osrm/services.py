@@ -1,4 +1,7 @@
-"""The services route and trip."""
+"""OSRM's five services: route, trip, table, nearest and match.
+
+Each checks its options at once, and returns a `Job`: the work, and the queue that suits its size.
+"""
 
 from itertools import pairwise
 from typing import Any
@@ -25,9 +28,18 @@ from router.server.osrm.route_objects import Output, route_object
 from router.server.replies import Refusal, to_json
 from router.traffic.routing import read_time, timed_trip
 
+# These sizes decide which queue a request goes to.
 FEW_STOPS = 10
 MANY_STOPS = 25
+FEW_FIXES = 100
+LIGHT_CELLS = 10_000
 TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "free"}  # by continue_straight
+
+
+CANDIDATES = 512  # with a bearing, `nearest` chooses among this many of the nearest streets, as a route does
+
+DEFAULT_ACCURACY_M = 5.0
+GAP_INTERVALS = 10  # with gaps=split, a silence of more than this many usual intervals ends a matching
 
 
 def route(call: Call) -> Job:
@@ -42,7 +54,8 @@ def route(call: Call) -> Job:
     is_timed = times != (None, None)
 
     def work() -> dict[str, Any]:
-        found = [best := _best_route(call, turning, *times)]
+        best = _best_route(call, turning, *times)
+        found = [best]
         if others and count == 2 and not is_timed:  # as in OSRM, a route with stops on the way has none
             found += other_routes(call.engine, best, others)
         routes = [route_object(each, output, waypoints) for each in found]
@@ -108,11 +121,6 @@ def trip(call: Call) -> Job:
     return Job(work, call.site.heavy)
 
 
-# The service table.
-
-LIGHT_CELLS = 10_000
-
-
 def table(call: Call) -> Job:
     query = call.query
     rows = call.indices(options.SOURCES)
@@ -122,7 +130,8 @@ def table(call: Call) -> Job:
         raise options.TABLES.misread("", "duration, distance or both")
     speed_m_s = query.given(options.FALLBACK_SPEED)
     scale = query[options.SCALE_FACTOR]
-    prefix = "road_" if query[options.FALLBACK_COORDINATE] == "snapped" else ""
+    # The fields of a STOP between which the crow flies.
+    lat, lon = ("road_lat", "road_lon") if query[options.FALLBACK_COORDINATE] == "snapped" else ("lat", "lon")
 
     def work() -> dict[str, Any]:
         stops, is_far = call.snapped_or_far()
@@ -134,10 +143,9 @@ def table(call: Call) -> Job:
         results: dict[str, Any] = {}
         if speed_m_s:
             cells = np.nonzero(~np.isfinite(durations_s))
-            ends = zip((sources, targets), cells, strict=True)
-            distances_m[cells] = great_circle_m(
-                *(end[prefix + axis][at] for end, at in ends for axis in ("lat", "lon"))
-            )
+            starts = sources[cells[0]]
+            ends = targets[cells[1]]
+            distances_m[cells] = great_circle_m(starts[lat], starts[lon], ends[lat], ends[lon])
             durations_s[cells] = distances_m[cells] / speed_m_s
             results["fallback_speed_cells"] = _rows_json(np.column_stack(cells))
         for kind, values in (("duration", durations_s * scale), ("distance", distances_m)):
@@ -150,21 +158,17 @@ def table(call: Call) -> Job:
             destinations=[waypoints[each] for each in columns],
         )
 
-    is_light = len(rows) * len(columns) <= LIGHT_CELLS and not (
-        call.excluded or call.bearings or call.fixed_at
-    )
+    has_slow_options = call.excluded or call.bearings or call.fixed_at
+    is_light = len(rows) * len(columns) <= LIGHT_CELLS and not has_slow_options
     return Job(work, call.site.light if is_light else call.site.heavy)
 
 
 def _rows_json(values: Array) -> orjson.Fragment:
-    """Write a table in parts, since other requests can run only between them."""
+    """Return a table as JSON. It is written in parts, since orjson holds the GIL and would block other
+    requests.
+    """
     parts = np.array_split(np.ascontiguousarray(values), min(values.size // LIGHT_CELLS, len(values)) or 1)
     return orjson.Fragment(b"[%b]" % b",".join(to_json(part)[1:-1] for part in parts))
-
-
-# The service nearest.
-
-CANDIDATES = 512  # the nearest streets among which a bearing chooses, as it does for a route
 
 
 def nearest(call: Call) -> Job:
@@ -173,7 +177,8 @@ def nearest(call: Call) -> Job:
     limits.at_most(limits.NEAREST, count, "results")
 
     def work() -> dict[str, Any]:
-        network, (lat, lon) = call.engine.network, call.points[0]
+        network = call.engine.network
+        lat, lon = call.points[0]
         stops = call.engine.placer.nearest(
             lat, lon, CANDIDATES if call.bearings else count, call.radiuses_m[0]
         )
@@ -188,13 +193,6 @@ def nearest(call: Call) -> Job:
         return call.answer({}, waypoints=waypoints)
 
     return Job(work, call.site.medium if call.excluded else call.site.light)
-
-
-# The service match.
-
-DEFAULT_ACCURACY_M = 5.0
-GAP_INTERVALS = 10  # with gaps=split, a silence of more than this many usual intervals ends a matching
-FEW_FIXES = 100
 
 
 def match(call: Call) -> Job:
@@ -232,8 +230,10 @@ def match(call: Call) -> Job:
                 stops["snap_m"] = great_circle_m(lat, lon, stops["lat"], stops["lon"])
                 ends: list[int] = []
                 for row, index, point in zip(rows, indices, call.waypoints(stops), strict=True):
-                    place = len(ends) if row in waypoints else None
-                    ends += [index] * (row in waypoints)
+                    place = None
+                    if row in waypoints:
+                        place = len(ends)
+                        ends.append(index)
                     places = {"matchings_index": len(matchings), "waypoint_index": place}
                     tracepoints[row] = point | places | {"alternatives_count": 0}
                 if len(waypoints) < count and len(ends) < len(waypoints):

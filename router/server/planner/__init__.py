@@ -14,9 +14,9 @@ from router.output.page import MAX_ZOOM
 from router.router import Router
 from router.server import limits
 from router.server.options import ARRIVE, DEPART, MINUTES, ORIGIN, PROFILE, TOWARD, Q
-from router.server.planner import stops, trips
+from router.server.planner import trips
 from router.server.planner.atlas import Atlases
-from router.server.planner.settings import MOST_VIA, file_routes, page_settings
+from router.server.planner.settings import MAX_VIA, file_routes, page_settings
 from router.server.query import Choice, Choices, Count, Number, Numbers, Option, Query, Text
 from router.server.replies import json_reply
 from router.server.site import Site
@@ -53,7 +53,7 @@ def routes(site: Site) -> list[BaseRoute]:
     async def get_stop(request: Request) -> Response:
         query, city = _read(site, request, Q)
         text = query[Q]
-        return await site.light(request, lambda: stops.stop(city, text))
+        return await site.light(request, lambda: trips.stop(city, text))
 
     async def get_routes(request: Request) -> Response:
         query, city = _read(site, request, FROM, VIA, TO, AVOID, DEPART, ARRIVE)
@@ -127,5 +127,5 @@ def _times(query: Query) -> dict[str, Any]:
 
 def _stops(query: Query) -> list[str]:
     via = query[VIA].split("\n") if query[VIA] else []
-    limits.at_most(MOST_VIA, len(via), "stops on the way")
+    limits.at_most(MAX_VIA, len(via), "stops on the way")
     return [query[FROM], *via, query[TO]]

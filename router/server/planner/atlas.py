@@ -1,4 +1,7 @@
-"""The streets of the planner's views, joined into long lines."""
+"""The streets of the planner's views, joined into long lines, and no more of them than a screen can show.
+
+A line's *tag* is one number that holds its name and its style (see output/backdrop.py).
+"""
 
 import threading
 from collections.abc import Sequence
@@ -23,7 +26,17 @@ from router.output.backdrop import (
 )
 from router.output.lines import WORLD_PX, joined_edges, pack
 
-# Many lines in flat arrays, and how to send no more of them than a screen can show.
+MAX_TOWN_EDGES = 120_000  # a map with no more edges has a single atlas
+ENOUGH_EDGES = 30_000  # a view of a larger map takes in lesser roads until it has this many
+KEPT_VIEWS = 8
+MAX_LINES = 50_000
+MAX_POINTS = 150_000
+EDGES_AT_ONCE = 20_000  # bounds shapely's memory. Edges lie in Hilbert order, so a run of them is compact.
+MINOR_FROM_ZOOM = 13  # further out, the page paints no paths, tracks or service roads
+# These three are in pixels of the screen.
+DETAIL_PX = 2  # points closer together than this are dropped
+MIN_SPAN_PX = 1  # a shorter line is not sent
+MIN_NAMED_SPAN_PX = 30  # a shorter line has no room for its name
 
 
 class Lines(NamedTuple):
@@ -49,21 +62,6 @@ class Lines(NamedTuple):
         return int(np.searchsorted(np.cumsum(self.counts), max_points, "right"))
 
 
-# The streets of the planner's views, joined into long lines.
-
-MAX_TOWN_EDGES = 120_000
-ENOUGH_EDGES = 30_000  # in one view of a larger map
-KEPT_VIEWS = 8
-MAX_LINES = 50_000
-MAX_POINTS = 150_000
-EDGES_AT_ONCE = 20_000  # bounds shapely's memory. Edges lie in Hilbert order, so a run of them is compact.
-MINOR_FROM_ZOOM = 13  # further out, the page paints no paths, tracks or service roads
-# On the screen:
-DETAIL_PX = 2
-LEAST_SPAN_PX = 1
-LEAST_NAMED_SPAN_PX = 30
-
-
 class Atlas:
     """Some edges as lines in order of importance, so that any view of them is quick to cut out."""
 
@@ -78,15 +76,15 @@ class Atlas:
         self._lines = Lines(xy, counts).take(order)
         self._tags = tags[order]
         self._spans = spans[order]
-        self._sides = boxes[order].T.copy()
+        self._box_edges = boxes[order].T.copy()
         self._is_minor = weights[order] == WEIGHTS.min()
 
     def view(self, box: Sequence[float], zoom: float) -> dict[str, Any]:
         """Return the data for a StreetLayer in (left, top, right, bottom), for zooms up to this one."""
         screen_px = WORLD_PX / 256 / 2**zoom
-        left, top, right, bottom = self._sides
+        left, top, right, bottom = self._box_edges
         is_shown = (right >= box[0]) & (bottom >= box[1]) & (left <= box[2]) & (top <= box[3])
-        is_shown &= self._spans >= LEAST_SPAN_PX * screen_px
+        is_shown &= self._spans >= MIN_SPAN_PX * screen_px
         if zoom < MINOR_FROM_ZOOM:
             is_shown &= ~self._is_minor
         shown = np.flatnonzero(is_shown)[:MAX_LINES]
@@ -94,7 +92,7 @@ class Atlas:
         shown = shown[: lines.count_within(MAX_POINTS)]
 
         texts, styles = np.divmod(self._tags[shown], STYLES)
-        has_room = self._spans[shown] >= LEAST_NAMED_SPAN_PX * screen_px
+        has_room = self._spans[shown] >= MIN_NAMED_SPAN_PX * screen_px
         layer, tags = legend(self._streets, np.where(has_room, texts, -1), styles)
         order = np.argsort(tags, kind="stable")  # small steps between tags pack best
         return layer | {"lines": pack(*lines.take(order), tags[order]) if len(order) else ""}

@@ -1,4 +1,4 @@
-"""What the page must know before it draws: the profiles, where the map lies, and any tiles."""
+"""The planner's files, and the settings that its page needs before it draws."""
 
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,18 @@ from router.output.backdrop import has_closures
 from router.output.folium_map import tile_layer
 from router.output.lines import degrees, pixels
 from router.output.page import ASSETS, LEAFLET, PAGE_ASSETS, TRAVEL
-from router.server.planner.stops import map_units
+from router.profiles.countries import units_at
+from router.router import Router
 from router.server.site import Site
 
-SAMPLED_POINTS = 1000  # each may be read from the disk, if the map is large
+SAMPLED_POINTS = 1000  # that choose the opening view; reading all of a large map's would be slow
 OUTLYING_SHARE = 0.02  # a ferry may run far beyond the town, and must not set the opening view
-MOST_VIA = 24  # with the two ends, a stop for each letter
+MAX_VIA = 24  # with the two ends that makes 26 stops, which are lettered A to Z
+
+
+OWN = Path(__file__).parent / "assets"
+SHARED = (*PAGE_ASSETS, "base.js", "compare.css", "legend.css")  # with the saved maps
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
 def page_settings(site: Site) -> dict[str, Any]:
@@ -42,12 +48,19 @@ def page_settings(site: Site) -> dict[str, Any]:
             for name, city in site.cities.items()
         ],
         "algorithms": ALGORITHMS,
-        "mostVia": MOST_VIA,
+        "mostVia": MAX_VIA,
         "units": map_units(site.city(None)),
         "middleLon": middle_lon,
         "bounds": degrees(corners).tolist(),
         "tiles": _tiles(site.tiles) if site.tiles else None,
     }
+
+
+def map_units(city: Router) -> str:
+    """Return the units of the country in which the middle one of the map's points lies."""
+    streets = city._engine.network.streets
+    middle = len(streets.points) // 2
+    return units_at(*streets.coordinates(slice(middle, middle + 1))[0])
 
 
 def _avoidable(mode: str) -> list[str]:
@@ -69,14 +82,8 @@ def _camel_case(name: str) -> str:
     return first + "".join(map(str.capitalize, others))
 
 
-# The page and what it loads. Each file has a route of its own, so no request can name another.
-
-OWN = Path(__file__).parent / "assets"
-SHARED = (*PAGE_ASSETS, "base.js", "compare.css", "legend.css")  # with the saved maps
-MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-
-
 def file_routes() -> list[Route]:
+    """Return a route for the page and for each file that it loads. No request can name any other file."""
     files = {"/": OWN / "index.html"}
     files |= {f"/static/leaflet/{name}": LEAFLET / name for name in ("leaflet.css", "leaflet.js")}
     files |= {f"/static/maps/{name}": ASSETS[name] for name in SHARED}

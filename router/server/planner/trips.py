@@ -1,13 +1,15 @@
-"""Routes and searches, as the page's scripts take them."""
+"""Stops, routes and searches, as the planner's scripts take them."""
 
 from typing import Any
 
 import numpy as np
 
-from router.core.errors import InputError, NoRouteError
+from router.core.errors import InputError, NoRouteError, OutsideMapError
+from router.core.units import format_distance
 from router.features.alternatives.page import why_first
 from router.features.compare.page import PLAIN_NAMES, SETTLED
 from router.features.compare.result import Exploration
+from router.geocode.locating import locate
 from router.graph.streets import Streets
 from router.output.backdrop import weights
 from router.output.folium_map import html_of
@@ -17,6 +19,7 @@ from router.route.page import route_data, step_data
 from router.route.result import Route
 from router.router import Router
 from router.server.planner.atlas import Lines
+from router.server.planner.settings import map_units
 
 MAX_EXPLORED_EDGES = 60_000
 MAX_EXPLORED_POINTS = 200_000
@@ -24,7 +27,7 @@ EDGES_PER_CELL_PX = 400  # a larger search is seen from further away, so it need
 
 
 def _route_data(city: Router, route: Route) -> dict[str, Any]:
-    """The form names the scenario, so the route's notes do not."""
+    """Return a route for the page, without the notes on the scenario, which the form already shows."""
     data = route_data(route)
     of_scenario = city._engine.network.notes
     return data | {"notes": [note for note in data["notes"] if note not in of_scenario]}
@@ -70,8 +73,8 @@ def explored(city: Router, start: str, end: str, algorithm: str, middle_lon: flo
     comparison = city.compare(start, end)
     [chosen] = (row for row in comparison.rows if row.algorithm == algorithm)
     streets = city._engine.network.streets
-    sides = [edges for row in comparison.rows for edges in (row.forward_edges, row.backward_edges)]
-    reached = streets.coordinates(streets.edges["first_point"][np.concatenate(sides).astype(np.int64)])
+    settled = [edges for row in comparison.rows for edges in (row.forward_edges, row.backward_edges)]
+    reached = streets.coordinates(streets.edges["first_point"][np.concatenate(settled).astype(np.int64)])
     xy = pixels(np.vstack((comparison.route.coordinates, reached)), middle_lon)
     rows = comparison.as_dict()["rows"]
     return {
@@ -84,15 +87,42 @@ def explored(city: Router, start: str, end: str, algorithm: str, middle_lon: flo
 
 
 def _settled_lines(streets: Streets, search: Exploration, middle_lon: float) -> dict[str, Any]:
-    """Pack the settled edges, each tagged with the side of the search: 0 from the start, 1 from the end."""
+    """Pack the settled edges, each tagged 0 if it was settled from the start, or 1 if from the end."""
     edges = np.concatenate((search.forward_edges, search.backward_edges)).astype(np.int64)
     if not len(edges):
         return {"lines": "", "thinned": False}
-    sides = (np.arange(len(edges)) >= len(search.forward_edges)).astype(np.int64)
+    is_backward = (np.arange(len(edges)) >= len(search.forward_edges)).astype(np.int64)
     # A large search keeps its outline without its minor and short streets.
     importance = weights(streets, edges) * streets.edges["length_cm"][edges]
     ranked = np.argsort(-importance, kind="stable")[:MAX_EXPLORED_EDGES]
     coordinates, counts = streets.shapes(edges[ranked])
     lines = Lines(pixels(coordinates, middle_lon), counts).coarsened(len(edges) // EDGES_PER_CELL_PX + 1)
     kept = np.argsort(ranked[: lines.count_within(MAX_EXPLORED_POINTS)])  # neighbours pack best
-    return {"lines": pack(*lines.take(kept), sides[ranked[kept]]), "thinned": len(kept) < len(edges)}
+    return {"lines": pack(*lines.take(kept), is_backward[ranked[kept]]), "thinned": len(kept) < len(edges)}
+
+
+def stop(city: Router, text: str) -> dict[str, Any]:
+    """Return where a stop is, and the note for its box; or, for one that is far from the streets, `far`."""
+    lat, lon, place = locate(text, city.geocode)
+    try:
+        note = city.route(place or (lat, lon), place or (lat, lon)).stops[0].note
+    except OutsideMapError:
+        may_be_swapped = place is None and abs(lon) <= 90 and _is_on_map(city, lon, lat)
+        swapped = f"{lon}, {lat}" if may_be_swapped else None
+        return {"at": [lat, lon], "far": {"how": _how_far(city, lat, lon), "swapped": swapped}}
+    return {"at": [lat, lon], "note": note}
+
+
+def _is_on_map(city: Router, lat: float, lon: float) -> bool:
+    try:
+        city.route((lat, lon), (lat, lon))
+    except OutsideMapError:
+        return False
+    return True
+
+
+def _how_far(city: Router, lat: float, lon: float) -> str:
+    coverage = city._engine.network.coverage
+    if coverage.is_well_outside(lat, lon)[0]:
+        return f"lies {format_distance(-coverage.depth_m(lat, lon)[0], map_units(city))} outside the map"
+    return "is too far from any street that you can use"

@@ -4,7 +4,7 @@ import { newest } from "./server.js";
 
 const { element } = StreetRouter;
 const TYPING_PAUSE_MS = 120;
-const LEAST_TYPED = 2;
+const MIN_TYPED = 2;
 const COORDINATES = /^[-+\d\s.,;]*\d\.\d[-+\d\s.,;]*$/;
 
 // `suggest(text, signal)` gives places. `onEnter(text)` is called on Enter or a chosen place, and
@@ -66,7 +66,7 @@ export function addressBox(id, title, { suggest, onEnter, onLeave }) {
 
   async function open() {
     const [text, signal] = [input.value.trim(), cancel()];
-    const isWorthAsking = text.length >= LEAST_TYPED && !COORDINATES.test(text);
+    const isWorthAsking = text.length >= MIN_TYPED && !COORDINATES.test(text);
     // Typing goes on without suggestions; Enter reports whatever is wrong.
     const found = isWorthAsking ? await suggest(text, signal).catch(() => []) : [];
     if (!signal.aborted) offer(found);

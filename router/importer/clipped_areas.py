@@ -1,7 +1,8 @@
 """Areas whose outlines an extract holds only in part: the sea, and clipped multipolygons.
 
-Outlines and the map's frame divide the map into faces. Where it is not plain that a face is inside, it stays
-bare, since missing water misleads less than a flooded town. `dry` holds (x, y) rows on ordinary streets.
+The *frame* is the area that the map covers. The outlines divide it into *faces*, and each face is either
+inside the area or not. A face in doubt is left out, since missing water misleads less than a flooded town.
+`dry` holds (x, y) points on ordinary streets, which are the evidence of where there is no water.
 """
 
 import numpy as np
@@ -13,15 +14,15 @@ from shapely.geometry.base import BaseGeometry
 from router.core.arrays import Array
 
 # A pixel is 30 cm at the equator, and half that at 60 degrees.
-RIM_PX = 1_500  # an outline that was clipped to the frame has its last node about this near to it
-COAST_RIM_PX = 600  # from further in, the shortest way out might cut off the next headland
-HEADING_PX = 10_000  # a coast's heading is taken over this much of its end
-OFFSHORE_PX = 80_000  # an extract that ends at a border tells nothing of the sea further out
-QUAY_PX = 250  # a street no further than this into the water is only drawn loosely
-ISLET_PX = 600  # the land that is left round a street further out
-MOST_WET_SHARE = 0.05  # of all the dry points, in one piece of water
-SEGMENTS_PER_VOTE = 8
-LEAST_MAJORITY = 4
+RIM_PX = 1_500  # an outline that ends this near the frame's edge is taken to have been clipped there
+COAST_RIM_PX = 600  # a coast that ends this near is joined straight to the edge
+HEADING_PX = 10_000  # the direction in which a coast ends is measured over this length
+OFFSHORE_PX = 80_000  # where a coast had to be guessed, the sea is drawn only this far from it
+QUAY_PX = 250  # a street this little way into the water is just loosely drawn, and is no evidence
+ISLET_PX = 600  # the radius of the land that is left round a street further out
+MAX_WET_SHARE = 0.05  # a face that holds more than this share of all the dry points is not water
+SEGMENTS_PER_VOTE = 8  # of a coast's short segments, only one in so many is sampled
+MIN_MAJORITY = 4  # the evidence for one side must be this many times that for the other
 
 
 def sea(coast: Array, frame: BaseGeometry, dry: Array) -> tuple[Array, BaseGeometry]:
@@ -30,8 +31,8 @@ def sea(coast: Array, frame: BaseGeometry, dry: Array) -> tuple[Array, BaseGeome
     closings, is_guessed = _coast_closings(chains, frame)
     faces = _faces([*chains, *closings], frame)
     seaward, landward = (_votes(faces, chains, side) for side in (1, -1))
-    waters = [face for face in faces[seaward > LEAST_MAJORITY * landward] if _may_be_water(face, dry)]
-    water = _sparing(shapely.union_all(waters), dry) if waters else Polygon()
+    waters = [face for face in faces[seaward > MIN_MAJORITY * landward] if _may_be_water(face, dry)]
+    water = _without_streets(shapely.union_all(waters), dry) if waters else Polygon()
     if is_guessed:
         frame = frame & shapely.MultiLineString(list(chains)).convex_hull.buffer(OFFSHORE_PX)
         water &= frame
@@ -84,7 +85,7 @@ def _coast_closings(chains: Array, frame: BaseGeometry) -> tuple[list[BaseGeomet
     """Return lines that leave no coast ending within the frame, and whether any of them is a guess."""
     loose = chains[~shapely.is_closed(chains)]
     ends = np.append(shapely.get_point(loose, -1), shapely.get_point(loose, 0))
-    is_left = shapely.contains(frame, ends)
+    is_unclosed = shapely.contains(frame, ends)
     rim_px = shapely.distance(ends, frame.boundary)
     coast = shapely.STRtree(chains)
     closings: list[BaseGeometry] = []
@@ -97,11 +98,11 @@ def _coast_closings(chains: Array, frame: BaseGeometry) -> tuple[list[BaseGeomet
         pair = [end, len(loose) + starts[end]]
         bridge = LineString(xy[pair])
         is_short = gaps_px[end] < min(rim_px[pair].sum(), shapely.length(loose[[end, starts[end]]]).sum()) / 2
-        if is_left[pair].all() and is_short and not len(coast.query(bridge, "crosses")):
+        if is_unclosed[pair].all() and is_short and not len(coast.query(bridge, "crosses")):
             closings.append(bridge)
-            is_left[pair] = False
+            is_unclosed[pair] = False
 
-    for end in np.flatnonzero(is_left).tolist():
+    for end in np.flatnonzero(is_unclosed).tolist():
         closing = _to_rim(ends[end], frame)
         if rim_px[end] > COAST_RIM_PX:
             is_guessed = True
@@ -119,7 +120,10 @@ def _out_to_sea(chain: LineString, is_start: bool, length_px: float) -> LineStri
 
 
 def _votes(faces: Array, chains: Array, side: int) -> Array:
-    """Count the points just beside the coast in each face. OSM draws it with the sea on side 1."""
+    """Count, for each face, the stretches of coast that have it on the given side.
+
+    OSM draws a coast with the sea on its right, which is side 1. The land is on side -1.
+    """
     xy, owners = shapely.get_coordinates(chains, return_index=True)
     steps = np.diff(xy, axis=0)
     segments = np.flatnonzero((np.diff(owners) == 0) & steps.any(axis=1))
@@ -147,21 +151,24 @@ def _wet(area: BaseGeometry, dry: Array) -> Array:
 
 
 def _may_be_water(area: BaseGeometry, dry: Array) -> bool:
-    return len(_wet(area, dry)) <= MOST_WET_SHARE * len(dry)
+    return len(_wet(area, dry)) <= MAX_WET_SHARE * len(dry)
 
 
-def _sparing(water: BaseGeometry, dry: Array) -> BaseGeometry:
+def _without_streets(water: BaseGeometry, dry: Array) -> BaseGeometry:
     """Return the water without the streets in it, such as those of an island that lacks its coast."""
     wet = _wet(water, dry)
     return water - shapely.union_all(shapely.buffer(wet, ISLET_PX, quad_segs=3)) if len(wet) else water
 
 
 def _side_without_streets(lines: list[BaseGeometry], frame: BaseGeometry, dry: Array) -> BaseGeometry:
-    """A multipolygon's ways have no direction, so only the streets can tell its inside from its outside."""
+    """Return the side of these outlines that has far fewer streets, or nothing if that is not clear.
+
+    Unlike a coast, a multipolygon's ways have no set direction, so only the streets can tell its inside.
+    """
     faces = _faces(lines, frame)
     if len(faces) < 2:
         return Polygon()
-    # Crossing an outline leads from one side to the other.
+    # Give each face side 0 or 1, so that neighbours differ. If that cannot be done, the outlines are broken.
     sides = np.full(len(faces), -1)
     sides[0] = 0
     reached = [0]
@@ -178,5 +185,5 @@ def _side_without_streets(lines: list[BaseGeometry], frame: BaseGeometry, dry: A
     halves = [shapely.union_all(faces[sides == side]) for side in (0, 1)]
     counts = [shapely.intersects_xy(half, dry).sum() for half in halves]
     emptier = halves[int(np.argmin(counts))]
-    is_plain = max(counts) > LEAST_MAJORITY * min(counts) and not emptier.is_empty
-    return _sparing(emptier, dry) if is_plain and _may_be_water(emptier, dry) else Polygon()
+    is_clear = max(counts) > MIN_MAJORITY * min(counts) and not emptier.is_empty
+    return _without_streets(emptier, dry) if is_clear and _may_be_water(emptier, dry) else Polygon()

@@ -1,14 +1,44 @@
-"""Gathering batches of objects into the columns of an extract."""
+"""Batches of OSM objects: every format of file is read as these, and they are gathered into columns."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Generic, cast
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from router.core.arrays import Array, Numbering, Strings, offsets, ranges, records
+from router.core.errors import MapFileError
 from router.graph.extract import BLOCK_OBJECTS, MEMBER, TAG, Nodes, Relations, TagTable, Ways
-from router.importer.osm.inventory import Kind, is_ascending
 from router.storage.scratch import Column, blocks, spilled
+
+Objects: TypeAlias = Nodes | Ways | Relations
+Kind = TypeVar("Kind", Nodes, Ways, Relations)
+
+HISTORY_ADVICE = "Use a plain extract, or make one with `osmium time-filter`."
+
+
+class Batch(NamedTuple):
+    """Some thousands of objects of one kind, in the file's order, with keys and texts of their own."""
+
+    objects: Objects
+    versions: Array  # 0 where the file gives none
+
+
+# A block of a file is a function that loads its batches. Each pass calls it again, so none stays in memory.
+Block: TypeAlias = Callable[[], list[Batch]]
+
+
+class FileBlocks(NamedTuple):
+    """An opened file, in any format."""
+
+    blocks: list[Block]
+    box: list[float] | None = None  # the south, west, north and east that the file states
+    timestamp_s: int = 0  # the moment at which its data was current, or 0 if it does not say
+
+
+def history_error(path: Path) -> MapFileError:
+    return MapFileError(f"{path} is a history or change file, not a map. {HISTORY_ADVICE}")
 
 
 class Vocabulary:
@@ -19,7 +49,10 @@ class Vocabulary:
         self._texts = Numbering()
 
     def renumbered(self, objects: Kind) -> Kind:
-        """Return a batch in these numbers. Its tags cannot be read until it has been gathered and named."""
+        """Return a batch with its keys and texts in the extract's numbers.
+
+        Its tags cannot be read until a `Gatherer` has finished it with the result of `names`.
+        """
         tags = objects.tags
         pairs = tags.pairs.take(ranges(tags.starts, tags.counts))
         keys = np.array([self._keys[key] for key in tags.keys], np.uint32)[pairs["key"]]
@@ -36,6 +69,7 @@ class Vocabulary:
         return list(self._keys), Strings(spilled(texts.first), spilled(texts.utf8))
 
     def _numbers(self, texts: Strings, local: Array) -> Array:
+        """Return the extract's number for each of these numbers in a batch's own `texts`."""
         used = np.flatnonzero(np.bincount(local))
         utf8 = texts.utf8.tobytes()
         spans = zip(texts.first[used].tolist(), texts.first[used + 1].tolist(), strict=True)
@@ -97,3 +131,7 @@ def gathered(objects: Kind, chosen: Array) -> Kind:
     for block in blocks(len(chosen), BLOCK_OBJECTS):
         gatherer.add(objects.subset(chosen[block]))
     return gatherer.finish(objects.tags.keys, objects.tags.texts)
+
+
+def is_ascending(ids: Array) -> bool:
+    return all((ids[1:][block] > ids[:-1][block]).all() for block in blocks(len(ids)))
