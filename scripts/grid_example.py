@@ -34,11 +34,8 @@ def show(name: str, heuristic: Heuristic | None) -> None:
     marks |= dict.fromkeys(result.path, "o")
     print(f"{name}: cost {result.cost}, {result.expanded} cells expanded (.), path (o)")
     for row, text in enumerate(ROWS):
-        print(
-            "|"
-            + "".join(mark.strip() or marks.get((row, column), " ") for column, mark in enumerate(text))
-            + "|"
-        )
+        cells = (mark.strip() or marks.get((row, column), " ") for column, mark in enumerate(text))
+        print(f"|{''.join(cells)}|")
 
 
 if __name__ == "__main__":

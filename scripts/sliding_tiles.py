@@ -19,7 +19,9 @@ BESIDE = [[place for place, other in enumerate(CELLS) if manhattan(cell, other) 
 
 
 def slides(board: Board) -> Iterator[tuple[Board, int]]:
-    """Moving a tile outside the pattern is free, so that separate patterns' costs can be added."""
+    """Yield each next board and the move's cost. Tiles outside a pattern move free, so patterns' costs add
+    up.
+    """
     gap = board.index(0)
     for place in BESIDE[gap]:
         tiles = list(board)
@@ -30,7 +32,9 @@ def slides(board: Board) -> Iterator[tuple[Board, int]]:
 
 @cache
 def costs_from(goal: Node, moves: Neighbors) -> dict[Node, float]:
-    """Solve a simpler puzzle for all its states, from its goal, since every move can be undone."""
+    """Return the cost of every state of a simpler puzzle. Moves can be undone, so search outward from its
+    goal.
+    """
     return {path.node: path.cost for path in best_first(goal, Problem(None, moves, None, None), Priority())}
 
 
@@ -43,12 +47,14 @@ def manhattan_distance(board: Board) -> float:
 
 
 def walking_distance(board: Board) -> float:
-    """Add the moves that bring each tile to its row, were a row's order free, and likewise to its column."""
+    """Add the moves that would bring every tile to its row, ignoring the order within rows, and to its
+    column.
+    """
     return sum(costs_from(lines(GOAL, axis), walks)[lines(board, axis)] for axis in (0, 1))
 
 
 def lines(board: Board, axis: int) -> Rows:
-    """Return for each row (axis 0) or column the ones in which its tiles belong."""
+    """Return, for each row (axis 0) or column, the sorted rows or columns in which its tiles belong."""
     homes: list[list[int]] = [[] for _ in range(SIDE)]
     for tile, cell in zip(board, CELLS, strict=True):
         if tile:

@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.harness import Bench, Figure, duration, package_folder, require
 from router.core.arrays import Array
+from router.core.geometry import lon_scale
 
 if TYPE_CHECKING:
     from router import Router
@@ -32,7 +33,7 @@ def beside_pandarm(bench: Bench) -> Iterator[Figure]:
     peer = _Pandarm(city, homes, sites)
 
     def ours() -> Any:
-        """It starts from the streets, as pandarm does, so any hierarchy that it builds is on the clock."""
+        """Start from the bare streets, as pandarm does, so that building any hierarchy is timed too."""
         return Router.open(file).access(homes, sites, LIMIT_S / 60, threads=1)
 
     found = ours()
@@ -40,9 +41,15 @@ def beside_pandarm(bench: Bench) -> Iterator[Figure]:
     cells = np.nan_to_num(city.matrix(homes[checked], sites, 1).duration_s, nan=np.inf, posinf=np.inf)
     equal = np.isclose(cells.min(axis=1), found.duration_s[checked]) | np.isnan(found.duration_s[checked])
     require(equal.all(), "the times to the nearest are not the matrix's")
-    turns = [(_cpu_s(ours), _cpu_s(peer.access)) for _ in range(bench.repeats)]
-    ours_s, theirs_s = (median(turn[side][0] for turn in turns) for side in (0, 1))
-    their_median_s = float(np.median(turns[0][1][1][0]))
+    our_times_s = []
+    their_times_s = []
+    for _ in range(bench.repeats):
+        our_times_s.append(_cpu_s(ours)[0])
+        seconds, (their_nearest_s, _) = _cpu_s(peer.access)
+        their_times_s.append(seconds)
+    ours_s = median(our_times_s)
+    theirs_s = median(their_times_s)
+    their_median_s = float(np.median(their_nearest_s))
     require(0.67 < their_median_s / found.median_s < 1.5, "pandarm's times are not like ours")
     detail = (
         f"{len(homes):,} addresses, {len(sites):,} pharmacies; CPU: router {duration(ours_s)}, pandarm "
@@ -61,7 +68,7 @@ def _cpu_s(call: Callable[[], Any]) -> tuple[float, Any]:
 
 
 class _Pandarm:
-    """It reads no OSM, so it is given our junctions and edges, with their times, off the clock."""
+    """pandarm reads no OSM, so it is given our junctions and edges with their times. That is not timed."""
 
     def __init__(self, city: "Router", homes: Any, sites: Any) -> None:
         import pandarm
@@ -71,10 +78,10 @@ class _Pandarm:
         directed = city._engine.network.turns.directed_edges
         junctions = np.empty((streets.junction_count, 2))
         junctions[streets.tails()] = streets.coordinates(streets.tail_points())
-        narrowing = np.cos(np.radians(junctions[0, 0]))  # it snaps on a plane
+        east_scale = lon_scale(junctions[0, 0])  # pandarm snaps on a plane
 
         def plane(points: Array) -> tuple[Any, Any]:
-            return pandas.Series(points[:, 1] * narrowing), pandas.Series(points[:, 0])
+            return pandas.Series(points[:, 1] * east_scale), pandas.Series(points[:, 0])
 
         self._pandarm = pandarm
         self._junctions = plane(junctions)

@@ -34,7 +34,8 @@ def by_both(bench: Bench, trips: Iterable[Trip]) -> Iterator[Both]:
     peer = OsrmPeer(bench.extract, bench.kept)
     for trip in trips:
         try:
-            ours, (their_s, their_m, _) = city.route(*trip), peer.route(*trip)
+            ours = city.route(*trip)
+            their_s, their_m, _ = peer.route(*trip)
         except (NoRouteError, RuntimeError):
             continue
         if their_m > 0:
@@ -71,7 +72,7 @@ def main_street_points(extract: Path) -> list[Point]:
 
 
 def times(bench: Bench) -> Iterator[Figure]:
-    """Times in central Porto against OSRM's, which recorded taxi trips took 1.31 times."""
+    """Times in central Porto against OSRM's. Recorded taxi trips took 1.31 times as long as OSRM says."""
     if not (points := main_street_points(bench.extract)):
         raise BenchmarkError("it needs an extract of Porto")
     chance = random.Random(bench.seed)

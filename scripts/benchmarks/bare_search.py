@@ -25,7 +25,7 @@ class Parts(NamedTuple):
 
 @numba.njit
 def _bundle(parts: Parts) -> Bundle[Parts]:
-    """Not router's own `bundle`, whose cache on disk would come to name a type that users cannot import."""
+    """Bundle the parts. Router's own `bundle` would put this script's type into the users' cache on disk."""
     return Bundle(parts)
 
 

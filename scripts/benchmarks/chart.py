@@ -20,8 +20,9 @@ INK = "#22272e"
 
 
 def tick(seconds: float, _position: int) -> str:
-    scale, unit = (1, "s") if seconds > 0.5 else (1e3, "ms") if seconds > 5e-4 else (1e6, "µs")
-    return f"{seconds * scale:g} {unit}"
+    if seconds > 0.5:
+        return f"{seconds:g} s"
+    return f"{seconds * 1e3:g} ms" if seconds > 5e-4 else f"{seconds * 1e6:g} µs"
 
 
 def draw_panel(axes: Axes, title: str, bars: list[Bar]) -> None:

@@ -7,7 +7,10 @@ from benchmarks.harness import require
 
 
 def require_alike(what: str, ours: ArrayLike, theirs: ArrayLike, factor: float = 1.25) -> None:
-    """Routers differ in their rules, so ask only that both answer most trips, and typically alike."""
+    """Require that both routers answer most trips, and that the median ratio is within `factor`.
+
+    Their rules differ, so their answers cannot be required to be equal.
+    """
     a = np.asarray(ours, float)
     b = np.asarray(theirs, float)
     both = np.isfinite(a) & np.isfinite(b) & (a > 0) & (b > 0)

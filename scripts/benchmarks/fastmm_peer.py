@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.harness import package_folder
 from router.core.arrays import Array
-from router.core.geometry import METRES_PER_DEGREE
+from router.core.geometry import METRES_PER_DEGREE, lon_scale
 
 if TYPE_CHECKING:
     from router import Router
@@ -21,7 +21,7 @@ class FastmmPeer:
         import fastmm
 
         network = city._engine.network
-        self.scale = METRES_PER_DEGREE * np.array([1, np.cos(np.radians(network.bounds[0]))])
+        self.scale = METRES_PER_DEGREE * np.array([1, lon_scale(network.bounds[0])])
         points = network.streets.coordinates() * self.scale
         tails = network.streets.tails().tolist()
         ends = network.streets.edges[["first_point", "last_point"]].tolist()

@@ -16,11 +16,11 @@ from benchmarks.queries import prepared_city
 from benchmarks.trips import survey
 from benchmarks.valhalla_peer import ValhallaPeer
 from router.core.arrays import Array
-from router.core.geometry import METRES_PER_DEGREE
+from router.core.geometry import METRES_PER_DEGREE, lon_scale
 
 SAMPLINGS = ((1, 5), (15, 10), (60, 20))  # seconds between fixes, and metres of noise
 SPEED_M_S = 8
-DRIFT_S = 10  # over which a receiver's error changes
+DRIFT_S = 10  # a receiver's error is not independent from fix to fix, but drifts over about this long
 TRIP_WITHIN_M = (1500, 4000)
 SAME_STREET_M = 2
 
@@ -32,7 +32,8 @@ class MadeTrace(NamedTuple):
 
 
 def metres(points: Array, near: Array) -> Array:
-    return points * METRES_PER_DEGREE * (1, math.cos(math.radians(near[0, 0])))
+    """Return (lat, lon) rows as metres on a plane that is true at the first point of `near`."""
+    return points * METRES_PER_DEGREE * (1, lon_scale(near[0, 0]))
 
 
 def true_ways(bench: Bench, osrm: OsrmPeer) -> Iterator[Array]:

@@ -31,7 +31,8 @@ def matrix(bench: Bench) -> Iterator[Figure]:
     singles = city.routes(trips, 1)
     for name in ("duration_s", "distance_m"):
         equal = np.isclose(getattr(ours, name).diagonal(), getattr(singles, name)).mean()
-        require(equal >= 0.99, f"only {equal:.1%} of cells have the single route's {name}")  # but for ties
+        # Two routes of equal cost may differ in these, so a few cells may too.
+        require(equal >= 0.99, f"only {equal:.1%} of cells have the single route's {name}")
     for name, cells, factor in (("distances", ours.distance_m, 1.25), ("durations", ours.duration_s, 2)):
         theirs = table[name]  # each lookup copies what it returns
         require(len(theirs) == SIDE, f"OSRM's table lacks {name}")
@@ -59,9 +60,8 @@ def matrix(bench: Bench) -> Iterator[Figure]:
     )
     with frozen_heap():
         time, rows = timed(lambda: networkx.durations(sources, targets))
-    require_alike(
-        "NetworkX's durations", ours.duration_s[:NETWORKX_ROWS], rows, 3
-    )  # it knows no junction delays
+    # NetworkX knows no delays at junctions, so its durations may be far shorter.
+    require_alike("NetworkX's durations", ours.duration_s[:NETWORKX_ROWS], rows, factor=3)
     bars.append(Bar("matrix", "NetworkX", time, f"only {NETWORKX_ROWS} × {SIDE:,}, search alone"))
 
     bench.bars += bars

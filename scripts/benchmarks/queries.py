@@ -1,6 +1,5 @@
 """Sections on single queries, timed in this process."""
 
-import gc
 from collections.abc import Iterator, Sized
 from functools import cache
 from importlib.util import find_spec
@@ -9,7 +8,7 @@ from statistics import median
 from typing import TYPE_CHECKING
 
 from benchmarks.harness import Bench, BenchmarkError, Figure, duration, time_each
-from benchmarks.timing import BLOCK
+from benchmarks.timing import BLOCK, frozen_heap
 from benchmarks.trips import Point, Trip
 
 if TYPE_CHECKING:
@@ -78,14 +77,12 @@ def whole_route(bench: Bench) -> Iterator[Figure]:
 
     route(*trips[-1])
     peer.search(*node_pairs[-1])
-    gc.collect()
-    gc.freeze()  # or both sides pay for the collector's walks over the peer's graph
     ours: list[float] = []
     theirs: list[float] = []
-    for start in range(0, len(trips), BLOCK):
-        ours += time_each(route, trips[start : start + BLOCK])
-        theirs += time_each(peer.search, node_pairs[start : start + BLOCK])
-    gc.unfreeze()
+    with frozen_heap():
+        for start in range(0, len(trips), BLOCK):
+            ours += time_each(route, trips[start : start + BLOCK])
+            theirs += time_each(peer.search, node_pairs[start : start + BLOCK])
 
     speedup = median(theirs) / median(ours)
     yield Figure(

@@ -41,12 +41,13 @@ def whole_route(bench: Bench) -> Iterator[Figure]:
         "NetworkX's lengths", our_m[:BLOCK], [networkx.distance_m(*pair) for pair in node_pairs[:BLOCK]], 1.5
     )
 
-    # The slow two race apart, or they would empty the CPU's caches between the others' blocks.
+    # The two slow peers are timed separately, or they would empty the CPU's caches between the others' turns.
     seconds = median_queries({"router": (route, trips), "OSRM": (osrm.route, trips)}, 3 * bench.repeats)
     seconds |= median_queries(
         {"Valhalla": (valhalla.route, trips), "NetworkX": (networkx.search, node_pairs)}, 1
     )
-    bars = [Bar("route", name, time, "search alone" * (name == "NetworkX")) for name, time in seconds.items()]
+    caveats = {"NetworkX": "search alone"}
+    bars = [Bar("route", name, time, caveats.get(name, "")) for name, time in seconds.items()]
     bench.bars += bars
     speedup = seconds["OSRM"] / seconds["router"]
     detail = f"{'; '.join(map(str, bars))}; {len(trips)} of {len(bench.trips)} trips"

@@ -44,7 +44,9 @@ def tenfold(bench: Bench) -> Iterator[Figure]:
     require(abs(growth / copies.COUNT - 1) < 0.05, f"the copies have {growth:.1f} times the vertices")
 
     def change(name: str, unit: str) -> str:
-        """The slope leaves out what every process pays, so it is the figure to apply to a country."""
+        """Describe how a figure grew. Its slope omits the fixed cost of a process, so it applies to a
+        country.
+        """
         slope = 1e6 * (large[name] - small[name]) / (large["vertices"] - small["vertices"])
         return (
             f"{small[name]:,.1f} to {large[name]:,.1f} {unit}; {slope:,.0f} {unit} per million more vertices"

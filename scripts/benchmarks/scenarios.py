@@ -34,7 +34,9 @@ def closure(bench: Bench) -> Iterator[Figure]:
     trips = routable_trips(bench)
     origins, destinations = zip(*bench.many_trips(SIDE), strict=True)
     osrm = CustomisableOsrm(bench.extract, bench.kept, bench.scratch)
-    ours, theirs = [], []  # for each closure, the seconds of closing, of a route and of a matrix
+    # For each closure: the seconds that closing, a route and a matrix took.
+    ours = []
+    theirs = []
     for trip in random.Random(bench.seed).sample(trips, len(trips)):
         if len(ours) == 3 * bench.repeats:
             break
@@ -43,7 +45,8 @@ def closure(bench: Bench) -> Iterator[Figure]:
             continue
         way = usual.way_ids[len(usual.way_ids) // 2]
         segments = segments_of(way, bench.extract)
-        # The route and the matrix each get a new scenario, so that each pays for what waits for first use.
+        # The route and the matrix each get a new scenario, so that each pays for work put off until first
+        # use.
         closing_s, closed = timed(partial(city.scenario, closed=[way]))
         try:
             route_s, _ = timed(partial(read_route, closed, *trip))

@@ -1,4 +1,4 @@
-"""The sections on `router serve`. Each server has one core, the same, and the clients have the others."""
+"""The sections on `router serve`. The servers take turns on one core, and the clients have the others."""
 
 import json
 import random
@@ -25,7 +25,7 @@ MAX_GROWTH_MB = 5
 
 
 def path_of(service: str, points: Iterable[Point], options: str = "") -> str:
-    """Ask for no hints, which OSRM would spend time on and router does not make."""
+    """Return a request's path. It asks for no hints, which cost OSRM time and router does not make."""
     coordinates = ";".join(f"{lon:.6f},{lat:.6f}" for lat, lon in points)
     return f"/{service}/v1/driving/{coordinates}?generate_hints=false{options}"
 
@@ -52,7 +52,7 @@ def works_of(bench: Bench) -> dict[str, list[str]]:
 
 
 def race(bench: Bench, servers: Sequence[Server], paths: list[str], connections: int) -> list[Load]:
-    """Return each server's median load, over turns that they take."""
+    """Load the servers in turn, several times, and return each one's median."""
 
     def check(path: str, status: int, body: bytes) -> None:
         if status != 200:
@@ -77,13 +77,13 @@ def beside_osrm(bench: Bench) -> Iterator[Figure]:
             [each["routes"][0]["distance"] if "routes" in each else 0 for each in side] for side in replies
         )
         require_alike("osrm-routed's lengths", *lengths)
-        for (name, paths), least in zip(works.items(), (2, 1.2, 1), strict=True):
+        for (name, paths), target in zip(works.items(), (2, 1.2, 1), strict=True):
             our, their = race(bench, (ours, theirs), paths, 8)
             yield Figure(
                 f"HTTP {name}, speed-up over osrm-routed",
                 f"{their.cpu_s / our.cpu_s:.2f}×",
-                f"≥ {least}×",
-                their.cpu_s >= least * our.cpu_s,
+                f"≥ {target}×",
+                their.cpu_s >= target * our.cpu_s,
                 f"CPU time a request: router {duration(our.cpu_s)}; osrm-routed {duration(their.cpu_s)}. "
                 f"Requests a second: {our.per_second:,.0f}; {their.per_second:,.0f}",
             )

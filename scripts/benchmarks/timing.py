@@ -9,7 +9,8 @@ from typing import Any
 
 from benchmarks.harness import time_each
 
-# Contenders take turns, so that a noisy spell hits both, in blocks, so that each runs with warm CPU caches.
+# Contenders take turns, so that a noisy spell slows them all. Each turn is a block of this many queries, so
+# that each contender runs with warm CPU caches.
 BLOCK = 50
 
 Contender = tuple[Callable[[Any, Any], object], Sequence[tuple[Any, Any]]]  # a query, and its pairs
@@ -17,7 +18,7 @@ Contender = tuple[Callable[[Any, Any], object], Sequence[tuple[Any, Any]]]  # a 
 
 @contextmanager
 def frozen_heap() -> Iterator[None]:
-    """Spare every side the collector's walks over a peer's graph."""
+    """Stop the garbage collector from walking existing objects, such as a peer's graph, during a timing."""
     gc.collect()
     gc.freeze()
     try:
@@ -38,7 +39,7 @@ def median_queries(contenders: Mapping[str, Contender], rounds: int) -> dict[str
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    """Return the seconds and the result, which is thus freed off the clock."""
+    """Return a call's seconds and its result. Returning the result keeps its freeing out of the timing."""
     start = time.perf_counter()
     result = call()
     return time.perf_counter() - start, result

@@ -48,7 +48,7 @@ def page_settings(site: Site) -> dict[str, Any]:
             for name, city in site.cities.items()
         ],
         "algorithms": ALGORITHMS,
-        "mostVia": MAX_VIA,
+        "maxVia": MAX_VIA,
         "units": map_units(site.city(None)),
         "middleLon": middle_lon,
         "bounds": degrees(corners).tolist(),

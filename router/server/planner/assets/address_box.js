@@ -1,6 +1,6 @@
 // A text box with suggestions: the ARIA combobox with a list, in which focus stays in the box.
 import { withAttributes } from "./controls.js";
-import { newest } from "./server.js";
+import { signalSource } from "./server.js";
 
 const { element } = StreetRouter;
 const TYPING_PAUSE_MS = 120;
@@ -29,8 +29,11 @@ export function addressBox(id, title, { suggest, onEnter, onLeave }) {
     "aria-label": `Suggestions for ${title.toLowerCase()}`,
   });
   const note = withAttributes(element("p", "sr-stop-note"), { id: `${id}-note` });
-  const nextSignal = newest();
-  let [places, active, shownText, timer] = [[], -1, "", undefined];
+  const nextSignal = signalSource();
+  let places = []; // those that are offered
+  let active = -1; // the index of the highlighted one, or -1 for none
+  let shownText = ""; // the text that the trip already has
+  let timer;
 
   function offer(offered) {
     places = offered;
@@ -65,15 +68,16 @@ export function addressBox(id, title, { suggest, onEnter, onLeave }) {
   }
 
   async function open() {
-    const [text, signal] = [input.value.trim(), cancel()];
+    const text = input.value.trim();
+    const signal = cancel();
     const isWorthAsking = text.length >= MIN_TYPED && !COORDINATES.test(text);
-    // Typing goes on without suggestions; Enter reports whatever is wrong.
+    // A failure here only means no suggestions. The error is shown if the user presses Enter.
     const found = isWorthAsking ? await suggest(text, signal).catch(() => []) : [];
     if (!signal.aborted) offer(found);
   }
 
   function enter(text) {
-    input.value = shownText = text; // or leaving the box would report what was typed
+    input.value = shownText = text; // so that leaving the box does not report the text again
     close();
     onEnter(text);
   }
@@ -86,7 +90,7 @@ export function addressBox(id, title, { suggest, onEnter, onLeave }) {
   input.addEventListener("keydown", (event) => {
     if (event.isComposing) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    // The typed text is one more place in the cycle, at -1.
+    // The arrow keys cycle through the suggestions and back to the typed text, whose index is -1.
     if (step && places.length) activate(((active + step + places.length + 2) % (places.length + 1)) - 1);
     else if (step) open();
     else if (event.key === "Enter") enter(places[active]?.label ?? input.value.trim());
@@ -115,7 +119,7 @@ export function addressBox(id, title, { suggest, onEnter, onLeave }) {
 
     remark({ note: text = "", error }) {
       note.textContent = text;
-      input.setAttribute("aria-invalid", Boolean(error && !error.mayPass));
+      input.setAttribute("aria-invalid", Boolean(error && !error.isTemporary));
     },
   };
 }

@@ -1,5 +1,5 @@
 // The streets and land behind everything, fetched for the part of the map that is in view.
-import { ask, newest } from "./server.js";
+import { ask, signalSource } from "./server.js";
 
 const { LINE_ZOOM, LandLayer, StreetLayer, StreetNameLayer, readLand, readStreets } = StreetRouter;
 const PAINTED_MARGIN = 0.2;
@@ -24,8 +24,10 @@ export function addBackdrop(map, report) {
   const land = new LandLayer([]).addTo(map);
   const streets = new StreetLayer([]).addTo(map);
   const names = new StreetNameLayer([]).addTo(map);
-  const nextSignal = newest();
-  let profile, asked, paper;
+  const nextSignal = signalSource();
+  let profile;
+  let asked; // the view whose streets were last requested
+  let paper; // the view that would be printed, with its streets once they are fetched
 
   function fetched({ zoom, box: { min, max } }, signal) {
     return ask("planner/streets", { profile, zoom, box: [min.x, min.y, max.x, max.y] }, signal);
@@ -40,7 +42,8 @@ export function addBackdrop(map, report) {
     map.getContainer().dataset.streets = "shown";
   }
 
-  // Printing shows the whole result and waits for no reply, so its streets are fetched once the view leaves them.
+  // Printing shows the whole result, and cannot wait for a request. So as soon as the screen shows less than
+  // the whole, the streets for paper are fetched and kept.
   async function keepForPaper() {
     const view = paper;
     if (!view || view.isAsked || !asked || asked.box.contains(view.box)) return;

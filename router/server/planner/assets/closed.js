@@ -1,10 +1,10 @@
 // The streets that a served scenario closes, fetched for the part of the map that is in view.
-import { ask, newest } from "./server.js";
+import { ask, signalSource } from "./server.js";
 
 const { LINE_ZOOM, closuresLayer } = StreetRouter;
 
 export function addClosures(map) {
-  const nextSignal = newest();
+  const nextSignal = signalSource();
   let profile, layer;
 
   async function load() {
@@ -14,7 +14,7 @@ export function addClosures(map) {
       .map((corner) => map.project(corner, LINE_ZOOM).round())
       .flatMap(({ x, y }) => [x, y]);
     const parameters = { profile: profile?.name, zoom: map.getZoom(), box };
-    // The streets' own request reports a server that is down.
+    // Failures are ignored here, since the backdrop's request reports a server that is down.
     const found =
       profile?.hasClosures && (await ask("planner/closures", parameters, signal).catch(() => null));
     if (signal.aborted) return;

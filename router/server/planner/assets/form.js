@@ -35,7 +35,7 @@ function avoidChoices(profiles, change) {
 }
 
 // `current()` gives the trip, and `setStop(id, text, options)` changes one of its stops.
-export function tripForm({ profiles, mostVia }, { current, change, setStop }) {
+export function tripForm({ profiles, maxVia }, { current, change, setStop }) {
   const suggest = async (q, signal) =>
     (await ask("geocode", { q, suggest: true, profile: current().profile }, signal)).places;
   const rows = new Map(); // by the stop's id; a row that stays keeps the focus
@@ -44,7 +44,7 @@ export function tripForm({ profiles, mostVia }, { current, change, setStop }) {
   function newRow({ id, title, removed }) {
     const box = addressBox(id, title, {
       suggest,
-      // The focus may have left for a click on the map, which must land where it was aimed.
+      // If the focus left because of a click on the map, the map must not move before that click lands.
       onLeave: (text, focused) => setStop(id, text, { keepView: focused?.matches("#map, .sr-pin") }),
       onEnter(text) {
         setStop(id, text);
@@ -111,7 +111,7 @@ export function tripForm({ profiles, mostVia }, { current, change, setStop }) {
     for (const group of [...Object.values(groups), when, avoid]) group.show(trip);
     swap.hidden = trip.view === "reach";
     groups.minutes.hidden = groups.toward.hidden = trip.view !== "reach";
-    add.hidden = trip.view !== "route" || trip.via.length >= mostVia;
+    add.hidden = trip.view !== "route" || trip.via.length >= maxVia;
   }
 
   withAttributes(node, { role: "search", "aria-label": "Trip" });

@@ -9,7 +9,7 @@ import { candidateDots, problemSection } from "./problems.js";
 import { reachView } from "./reach_view.js";
 import { resultsArea } from "./results.js";
 import { routeView } from "./route_view.js";
-import { ask, newest } from "./server.js";
+import { ask, signalSource } from "./server.js";
 import { stopsOf, tripStore } from "./trip.js";
 import { onMap } from "./world.js";
 
@@ -17,7 +17,7 @@ const { LINE_ZOOM, addControls, addPanel, element, fit, setWhole, showWhole } = 
 const VIEWS = { route: routeView, reach: reachView, explored: exploredView };
 const SLOW_MS = 400;
 const HUNG_MS = 5000;
-const STILL_WAITING = { message: "The server is taking a long time. Still waiting…", mayPass: true };
+const STILL_WAITING = { message: "The server is taking a long time. Still waiting…", isTemporary: true };
 
 const settings = await ask("planner/settings", {}).catch((error) => {
   document.body.replaceChildren(element("p", "sr-problem", `${error.message} Reload to try again.`));
@@ -34,7 +34,7 @@ const map = L.map("map", {
   units,
 });
 const store = tripStore(settings);
-const nextSignal = newest();
+const nextSignal = signalSource();
 const actions = { current: store.read, change, setStop };
 const form = tripForm(settings, actions);
 const results = resultsArea(map);
@@ -44,9 +44,10 @@ const scenario = element("p", "sr-hint sr-scenario");
 addControls(map);
 form.node.append(scenario);
 const panel = addPanel(map, form.node, results.node, streetsProblem, results.fold, results.spoken);
-// Leaflet takes a click for the map's own if its target has left the panel by the time that it bubbles up.
+// A click on a button may remove that button. Leaflet would then mistake it for a click on the map.
 panel.addEventListener("click", (event) => event.stopPropagation());
-map.getContainer().prepend(map.getContainer().querySelector(".leaflet-control-container")); // for Tab's order
+// Put the panel first in the page, so that the Tab key reaches it before the markers.
+map.getContainer().prepend(map.getContainer().querySelector(".leaflet-control-container"));
 fit(map, L.latLngBounds(settings.bounds));
 if (!map._loaded) map.fitBounds(settings.bounds); // a hidden tab has no size yet
 if (tiles) L.tileLayer(tiles.url, tiles.options).addTo(map);
@@ -58,7 +59,7 @@ const backdrop = addBackdrop(map, (error) => {
 const closures = addClosures(map);
 const pins = addPins(map, {
   onLift() {
-    nextSignal(); // a reply on its way would put the pin back
+    nextSignal(); // abort any request under way, since its reply would put the pin back
     results.wait();
   },
   onDrop: (id, text) => (text ? setStop(id, text, { keepView: true }) : draw()),
@@ -96,7 +97,7 @@ async function lookUp(stop, profile, signal) {
 async function resultOf(trip, stops, signal) {
   const failed = stops.filter(({ error }) => error);
   if (failed.length) {
-    const distinct = failed[0].error.mayPass ? failed.slice(0, 1) : failed;
+    const distinct = failed[0].error.isTemporary ? failed.slice(0, 1) : failed;
     const layer = L.featureGroup(candidateDots(map, failed[0], setStop));
     const sections = distinct.map((stop) => problemSection(stop.error, actions, stop));
     return { sections, layer, bounds: layer.getBounds(), isProblem: true };
@@ -129,10 +130,11 @@ function boundsOf(result, stops) {
 
 // `keepView` is for changes made on the map, which must not move under the pointer.
 async function draw({ keepView = false } = {}) {
-  const [trip, signal] = [store.read(), nextSignal()];
+  const trip = store.read();
+  const signal = nextSignal();
   const later = (action, ms) => setTimeout(() => signal.aborted || action(), ms);
   const timers = [
-    // The streets wait for a quick result, which may move the view, but not for a slow one.
+    // Streets are normally fetched after the result, which may move the view. Do not wait for a slow one.
     later(() => backdrop.show(trip.profile), SLOW_MS),
     later(
       () => results.show({ sections: [problemSection(STILL_WAITING, actions)], isProblem: true }),
@@ -172,7 +174,7 @@ async function draw({ keepView = false } = {}) {
 // A click sets the first stop that failed, else the first that is empty, else the last.
 onSingleClick(map, async (text) => {
   const stops = await lookedUp;
-  const failed = stops.find(({ error }) => error && !error.mayPass && error.name !== "AbortError");
+  const failed = stops.find(({ error }) => error && !error.isTemporary && error.name !== "AbortError");
   setStop((failed ?? stops.find((stop) => !stop.text) ?? stops.at(-1)).id, text, { keepView: true });
 });
 addEventListener("popstate", () => draw());

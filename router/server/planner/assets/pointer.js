@@ -5,7 +5,8 @@ const DOUBLE_CLICK_MS = 500; // the usual setting of Windows and macOS
 const SLIP_PX = 10; // how far a hand may move within a click, or between the two of a double click
 const NOT_THE_MAP = ".leaflet-control, .sr-pin";
 
-let press, release;
+let press; // while the pointer is held down, a promise that resolves on its release
+let release;
 const listen = (types, listener) => types.forEach((type) => addEventListener(type, listener, true));
 listen(["pointerdown", "mousedown"], ({ button }) => {
   if (button === 0) press ??= new Promise((resolve) => (release = resolve));
@@ -14,7 +15,7 @@ listen(["pointerup", "mouseup", "pointercancel", "dragend", "contextmenu", "keyd
 addEventListener("blur", letGo);
 
 function letGo() {
-  if (press) setTimeout(release); // after the click
+  if (press) setTimeout(release); // the timeout lets the click event come first
   press = undefined;
 }
 
@@ -26,8 +27,9 @@ export async function pointerAtRest() {
 export const isOverControl = ({ clientX, clientY }) =>
   document.elementsFromPoint(clientX, clientY).some((node) => node.matches(".leaflet-control"));
 
-// A browser also sends the map a click when a drag begins and ends on two things that lie on it. And a
-// double click zooms, so a click only counts once it is too late for a second; till then a ring shows it.
+// Calls `onClick` for true single clicks only. A browser also sends the map a click at the end of some drags,
+// and those are ignored. A double click zooms, so a click counts only once it is too late for a second one.
+// Until then a ring marks the spot.
 export function onSingleClick(map, onClick) {
   const ring = L.circleMarker([0, 0], { radius: 7, weight: 2, color: "#3d4654", interactive: false });
   const pointOf = ({ clientX, clientY }) => L.point(clientX, clientY);

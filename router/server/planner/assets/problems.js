@@ -6,7 +6,7 @@ const { element } = StreetRouter;
 const MAX_CHOICES = 12;
 const MAX_DOTS = 100;
 
-// The server's own messages name its file and list the choices, which here are buttons.
+// The server's messages name its map file and spell out the choices, so the page words errors itself.
 function wording({ code, message, candidates, suggestions, how, swapped }, { title, text }) {
   if (how)
     return `${title} ${how}. ${swapped ? "Latitude comes first. Did you mean:" : "Type another, or click the map."}`;
@@ -25,8 +25,8 @@ export function problemSection(error, { change, setStop }, stop) {
     .filter(Boolean)
     .slice(0, stop ? MAX_CHOICES : 0)
     .map((label) => button("", () => setStop(stop.id, label), label));
-  if (error.mayPass) choices.push(button("", () => change({}), "Try again"));
-  const text = stop && !error.mayPass ? wording(error, stop) : error.message;
+  if (error.isTemporary) choices.push(button("", () => change({}), "Try again"));
+  const text = stop && !error.isTemporary ? wording(error, stop) : error.message;
   return element(
     "div",
     "sr-problem",
@@ -35,7 +35,7 @@ export function problemSection(error, { change, setStop }, stop) {
   );
 }
 
-// Namesakes are easier to tell apart on the map than by their labels.
+// Places that share a name are easier to tell apart as dots on the map than by their labels.
 export function candidateDots(map, { id, error: { candidates = [] } }, setStop) {
   const style = { radius: 8, color: "#fff", fillColor: "#1f66e5", fillOpacity: 1, className: "sr-candidate" };
   return candidates.slice(0, MAX_DOTS).map(({ lat, lon, label }) =>

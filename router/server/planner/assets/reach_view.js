@@ -17,7 +17,8 @@ export async function reachView(map, trip, signal, { travel }) {
   );
   const bands = [];
   const rows = features.map(({ properties }, index) => {
-    const [color, time] = [COLOURS[index], `${properties.minutes} min`];
+    const color = COLOURS[index];
+    const time = `${properties.minutes} min`;
     // The area before is cut out as a hole, so that colours do not mix.
     const style = { color, weight: 1, fillOpacity: 0.33, smoothFactor: 0.3, className: "sr-band" };
     bands.unshift(

@@ -7,7 +7,8 @@ import { onMap, stopsOnMap } from "./world.js";
 
 const { element, notesSection, stepsSection, stopsLayer, toLatLngs, totalsSection, unpack } = StreetRouter;
 const { arrowsLayer, showWhole } = StreetRouter;
-const [CHOSEN_COLOUR, OTHER_COLOUR] = ["#1f66e5", "#8aa6d6"];
+const CHOSEN_COLOUR = "#1f66e5";
+const OTHER_COLOUR = "#8aa6d6";
 
 export async function routeView(map, trip, signal, { stops: given, remember, keepClearOf }) {
   const { from, to, profile, avoid } = trip;
@@ -17,7 +18,9 @@ export async function routeView(map, trip, signal, { stops: given, remember, kee
   const lines = routes.map((route) => unpack(route.line)[0]);
   const points = lines.map((line) => toLatLngs(line).map((point) => onMap(map, point)));
   const stops = stopsOnMap(map, routes[0].stops).map((stop, index) => ({ ...stop, mark: given[index].mark }));
-  const [totals, details, layer] = [element("div"), element("div"), L.layerGroup()];
+  const totals = element("div");
+  const details = element("div");
+  const layer = L.layerGroup();
   let steps, shownIndex;
 
   const rows = routes.map(({ duration, distance, via }, index) => {
@@ -26,14 +29,16 @@ export async function routeView(map, trip, signal, { stops: given, remember, kee
   });
 
   function drawn(index, isChosen) {
-    const [color, weight] = isChosen ? [CHOSEN_COLOUR, 6] : [OTHER_COLOUR, 5];
+    const color = isChosen ? CHOSEN_COLOUR : OTHER_COLOUR;
+    const weight = isChosen ? 6 : 5;
     const className = isChosen ? "sr-route" : "sr-alternative";
     const casing = L.polyline(points[index], { color: "#fff", weight: weight + 3.5, interactive: false });
     const style = { color, weight, className, interactive: !isChosen, bubblingMouseEvents: false };
     const line = L.polyline(points[index], style).on("click", () => pick(index));
     const { duration, distance } = routes[index];
     if (!isChosen) line.bindTooltip(element("b", "", `${duration} · ${distance}`), { sticky: true });
-    [casing, line].forEach(L.stamp); // a group paints in order of id, and the arrows must come last
+    // Leaflet paints a group in order of id. Give these theirs now, so that the arrows are painted over them.
+    [casing, line].forEach(L.stamp);
     return isChosen ? [casing, line, arrowsLayer(points[index], color)] : [casing, line];
   }
 

@@ -18,14 +18,15 @@ export function stopsOf(trip) {
     changed: (other) => ({ via: trip.via.with(index, other) }),
     removed: { via: trip.via.toSpliced(index, 1) },
   }));
-  const [start, destination] = [end("from", "Start"), end("to", "Destination")];
+  const start = end("from", "Start");
+  const destination = end("to", "Destination");
   const stops = { route: [start, ...via, destination], reach: [start], explored: [start, destination] };
   return stops[trip.view].map((stop, index) => ({ ...stop, mark: markOf(index) }));
 }
 
 const markOf = (index) => String.fromCharCode("A".charCodeAt(0) + index);
 
-export function tripStore({ profiles, algorithms, mostVia }) {
+export function tripStore({ profiles, algorithms, maxVia }) {
   // The first of each is the default, and stands in for any value that is not listed.
   const choices = {
     profile: profiles.map(({ name }) => name),
@@ -42,7 +43,7 @@ export function tripStore({ profiles, algorithms, mostVia }) {
 
   function read() {
     const given = new URLSearchParams(location.hash.slice(1));
-    const via = given.getAll("via").slice(0, mostVia).map(tidy);
+    const via = given.getAll("via").slice(0, maxVia).map(tidy);
     const trip = { from: tidy(given.get("from")), via, to: tidy(given.get("to")) };
     for (const [name, values] of Object.entries(choices)) {
       trip[name] = values.includes(given.get(name)) ? given.get(name) : values[0];

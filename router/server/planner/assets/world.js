@@ -1,4 +1,5 @@
-// Positions on the map. Near the antimeridian, the streets lie on one copy of the world and a reply may not.
+// Positions on the map. Leaflet repeats the world sideways, and the streets are drawn on one copy of it.
+// Near the antimeridian a reply's longitude may belong to the next copy, so `onMap` moves it by whole turns.
 
 export function onMap(map, point) {
   const { lat, lng } = L.latLng(point);
