@@ -1,4 +1,4 @@
-"""What every test shares: a private cache, repeatable randomness, the sample, and no network."""
+"""What every test shares: a private cache, repeatable randomness, the sample, a browser, and no network."""
 
 import contextlib
 import io
@@ -69,6 +69,13 @@ def pytest_sessionstart():
         announce_compiling()
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects by the marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
+
+
 def pytest_unconfigure():
     _cache.cleanup()
 
@@ -87,3 +94,15 @@ def sample():
     from router import Router
 
     return Router.sample()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium. A test that uses it is marked `browser`.
+
+    It ends with the module, since no other event loop can run in this thread while Playwright's does.
+    """
+    from browser import chromium
+
+    with chromium() as started:
+        yield started

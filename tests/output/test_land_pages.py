@@ -1,8 +1,6 @@
 """Land in a saved map and in the planner, in Chromium."""
 
-import pytest
-
-from browser import THE_MAP, chromium, opened
+from browser import THE_MAP, opened
 from serving import serving
 
 SEA, PARK, BARE = [179, 214, 227, 255], [213, 236, 203, 255], [0, 0, 0, 0]
@@ -20,12 +18,6 @@ HAS_SEA = """(sea) => {
     const { data } = canvas?.getContext("2d").getImageData(0, 0, canvas.width, canvas.height) ?? {};
     return data && new Uint32Array(data.buffer).includes(new Uint32Array(Uint8Array.from(sea).buffer)[0]);
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 def test_a_saved_map_shows_land_and_places_from_far_and_near(browser, sample, tmp_path):

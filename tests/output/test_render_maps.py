@@ -8,7 +8,7 @@ import folium
 import numpy as np
 import pytest
 
-from browser import DESKTOP, PHONE, THE_MAP, chromium, opened, painted_share
+from browser import DESKTOP, PHONE, THE_MAP, opened, painted_share
 from drawing import Drawing
 from router import ALGORITHMS, Router
 from router.core.errors import InputError
@@ -21,12 +21,6 @@ from router.output.page import LEAFLET
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
 HOSTILE = "</script></title><img src=x onerror=alert(1)> `${a}` {{7*7}} {% {# \\ &amp \"'<!--"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from browser import PHONE, THE_MAP, chromium, opened
+from browser import PHONE, THE_MAP, opened
 from command import run
 from drawing import Drawing
 from router import InputError, Router
@@ -33,12 +33,6 @@ PAPER_FAULTS = """() => {
         (node) => getComputedStyle(node).opacity === "1");
     return [...cropped, ...hiding, ...wiping].map((node) => node.getAttribute("class"));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from browser import chromium, opened
+from browser import opened
 from command import run
 from drawing import Drawing
 from router import ALGORITHMS, MapFileError, NoRouteError, Router
@@ -132,10 +132,10 @@ def test_the_command_tells_of_the_climb_or_that_it_is_unknown(tmp_path):
     assert "by bike, 60 m up and 0 m down" in run(*trip, "bike", "--elevation", raster).out
 
 
-def test_the_page_shows_a_profile_that_points_at_the_map(hilly, tmp_path):
+def test_the_page_shows_a_profile_that_points_at_the_map(browser, hilly, tmp_path):
     route = OVER_OR_ROUND.route(hilly, "ace")
     route.save(tmp_path / "ride.html")
-    with chromium() as browser, opened(browser, tmp_path / "ride.html") as page:
+    with opened(browser, tmp_path / "ride.html") as page:
         assert f"↑ {route.ascent_m:.0f} m ↓ {route.descent_m:.0f} m" in page.inner_text(".sr-heights")
         page.hover(".sr-heights svg")
         height_m, where = page.inner_text(".sr-heights span").split(" m at ")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from browser import PHONE, chromium, painted_share
+from browser import PHONE, painted_share
 from drawing import Drawing
 from router import AmbiguousAddressError, Router
 from router.core.units import format_distance
@@ -28,12 +28,6 @@ a1--b----c--2d
 
 g3--h
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,6 @@ import psutil
 import pytest
 import shapely
 
-from browser import chromium
 from command import run
 from router import InputError, Router
 from router.engine.engine import Engine
@@ -91,17 +90,16 @@ def test_every_default_in_the_description_changes_nothing(url):
             assert texts and get(f"{plain}?{urlencode(texts)}") == get(plain)
 
 
-def test_the_api_page_works_offline(url):
-    with chromium() as browser:
-        page, elsewhere = browser.new_page(), []
-        page.route(
-            lambda asked: not asked.startswith(url), lambda route: (elsewhere.append(route), route.abort())
-        )
-        page.goto(f"{url}/docs")
-        page.get_by_text("The nearest streets").click()
-        with page.expect_response(re.compile("/nearest/")) as reply:
-            page.get_by_role("button", name="Execute").click()
-        assert reply.value.json()["code"] == "Ok" and not elsewhere
+def test_the_api_page_works_offline(browser, url):
+    page, elsewhere = browser.new_page(), []
+    page.route(
+        lambda asked: not asked.startswith(url), lambda route: (elsewhere.append(route), route.abort())
+    )
+    page.goto(f"{url}/docs")
+    page.get_by_text("The nearest streets").click()
+    with page.expect_response(re.compile("/nearest/")) as reply:
+        page.get_by_role("button", name="Execute").click()
+    assert reply.value.json()["code"] == "Ok" and not elsewhere
 
 
 def test_foreign_hosts_and_origins_are_shut_out_unless_named(city, url):

@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 import router
-from browser import chromium
 from command import run
 from drawing import Drawing
 from router.core.units import format_duration
@@ -62,18 +61,17 @@ def test_the_server_takes_times(sample, url):
         assert refusal["code"] != "Ok" and "as a time" in refusal["message"]
 
 
-def test_the_planner_has_a_time_control(sample, url):
-    with chromium() as browser:
-        page = browser.new_page(viewport={"width": 900, "height": 560})
-        page.goto(f"{url}/#from={START}&to={END}")
-        expect(page.locator(".sr-totals")).to_contain_text("in light traffic")
-        page.get_by_label("When").select_option("arrive")
-        page.get_by_label("Day", exact=True).select_option("Tue")
-        page.get_by_label("Time", exact=True).fill("17:45")
-        page.reload()
-        expect(page.locator(".sr-totals")).to_contain_text("to 17:45")
-        wanted = sample.route(START, END, arrive="Tue 17:45")
-        expect(page.locator(".sr-totals")).to_contain_text(format_duration(wanted.duration_s))
+def test_the_planner_has_a_time_control(browser, sample, url):
+    page = browser.new_page(viewport={"width": 900, "height": 560})
+    page.goto(f"{url}/#from={START}&to={END}")
+    expect(page.locator(".sr-totals")).to_contain_text("in light traffic")
+    page.get_by_label("When").select_option("arrive")
+    page.get_by_label("Day", exact=True).select_option("Tue")
+    page.get_by_label("Time", exact=True).fill("17:45")
+    page.reload()
+    expect(page.locator(".sr-totals")).to_contain_text("to 17:45")
+    wanted = sample.route(START, END, arrive="Tue 17:45")
+    expect(page.locator(".sr-totals")).to_contain_text(format_duration(wanted.duration_s))
 
 
 def test_a_speed_can_be_set_for_one_direction(tmp_path):

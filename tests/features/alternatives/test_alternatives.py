@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 
 import pytest
 
-from browser import chromium, opened
+from browser import opened
 from command import run
 from drawing import Drawing
 from router import NoRouteError, Router, RouterError
@@ -122,10 +122,10 @@ def test_the_command_prints_and_saves(tmp_path):
     assert "\n2. " in run("alternatives", *TRIP, "--sample").out
 
 
-def test_a_click_brings_a_route_to_the_front(sample, tmp_path):
+def test_a_click_brings_a_route_to_the_front(browser, sample, tmp_path):
     routes = sample.alternatives(*TRIP, 2)
     routes.save(tmp_path / "routes.html")
-    with chromium() as browser, opened(browser, tmp_path / "routes.html") as page:
+    with opened(browser, tmp_path / "routes.html") as page:
         lines = page.locator("path.sr-route")
         behind = lines.first.get_attribute("stroke")
         page.locator(".sr-legend-row").last.click()

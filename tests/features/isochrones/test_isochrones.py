@@ -9,7 +9,7 @@ import shapely
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
 
-from browser import chromium, opened
+from browser import opened
 from command import run
 from drawing import Drawing
 from router import OutsideMapError, Router, RouterError
@@ -141,8 +141,8 @@ def test_the_command_prints_and_saves(tmp_path):
     assert "such as 5,10" in run("isochrone", HOME, "--sample", "--minutes", "soon").err
 
 
-def test_the_map_has_a_band_for_each_time(sample, tmp_path):
+def test_the_map_has_a_band_for_each_time(browser, sample, tmp_path):
     sample.isochrones(HOME, [1, 2]).save(tmp_path / "areas.html")
-    with chromium() as browser, opened(browser, tmp_path / "areas.html") as page:
+    with opened(browser, tmp_path / "areas.html") as page:
         assert page.locator(".sr-band").count() == 2
         assert page.locator(".sr-legend b").all_inner_texts() == ["1 min", "2 min"]

@@ -6,19 +6,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from browser import DESKTOP, PHONE, THE_MAP, chromium, opened
+from browser import DESKTOP, PHONE, THE_MAP, opened
 from command import run
 from router import InputError
 from router.features.tours import tsp as ordering
 
 STOPS = [(60.1699, 24.9384), (60.166, 24.95), (60.17, 24.945), (60.165, 24.94)]
 NAMES = ["Depot", "<img src=x> {{7*7}}", "Café", "School"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 def test_the_map_numbers_and_names_stops_as_the_command_does(browser, tmp_path):
