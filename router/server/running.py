@@ -104,7 +104,7 @@ def until_stopped(server: uvicorn.Server, serving: Coroutine[Any, Any, None]) ->
     """Serve on the server's kind of loop until it has stopped, and then end the process."""
     sys.setswitchinterval(SWITCH_S)
     with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=server.config.get_loop_factory()) as runner:
-        runner.run_workers(serving)
+        runner.run(serving)
     # Python would wait for the threads, and one in the middle of a long job cannot be interrupted.
     sys.stdout.flush()
     os._exit(0)
