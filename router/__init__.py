@@ -14,6 +14,7 @@ from router.core.errors import (
     OutsideMapError,
     RouterError,
 )
+from router.core.notes import Note
 from router.core.place import Place, Stop
 from router.core.version import VERSION
 
@@ -29,9 +30,11 @@ if TYPE_CHECKING:
     from router.features.loads.result import LoadChange, Loads
     from router.features.matching.many import Matches
     from router.features.matching.result import Match
-    from router.features.matrix.result import Matrix, StoredMatrix
+    from router.features.matrix.on_disk import StoredMatrix
+    from router.features.matrix.result import Matrix
     from router.features.tours.result import Tour
     from router.graph.profile import Profile
+    from router.output.result import Result
     from router.profiles.built_in import BIKE, CAR, FOOT, LORRY, WHEELCHAIR
     from router.route.directions.steps import Step
     from router.route.result import Route
@@ -57,10 +60,11 @@ _MODULE_OF = {
     "Matches": "features.matching.many",
     "Matrix": "features.matrix.result",
     **dict.fromkeys(("Plan", "Visit"), "features.fleet.result"),
+    "Result": "output.result",
     "Route": "route.result",
     "Routes": "features.batch.result",
     "Step": "route.directions.steps",
-    "StoredMatrix": "features.matrix.result",
+    "StoredMatrix": "features.matrix.on_disk",
     "Tour": "features.tours.result",
 }
 
@@ -90,11 +94,13 @@ __all__ = [
     "Matrix",
     "MissingExtraError",
     "NoRouteError",
+    "Note",
     "OutsideMapError",
     "Place",
     "Places",
     "Plan",
     "Profile",
+    "Result",
     "Route",
     "Router",
     "RouterError",

@@ -1,23 +1,27 @@
-"""The class that users hold."""
+"""The class that users hold. Each call checks its options, and hands the work to its feature.
+
+Most features are imported when they are first called, so that a plain route starts quickly. For the same
+reason their results are annotated as "router.Plan" and the like: the package loads those names on demand.
+"""
 
 import dataclasses
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+from shapely.geometry.base import BaseGeometry
+
+import router
+from router.core.area import AreaLike
 from router.core.errors import InputError
 from router.core.files import PathLike, check_prepared_name
 from router.core.place import Place
 from router.core.threads import thread_count
+from router.core.times import When
 from router.engine.engine import Engine
 from router.engine.nodes import trip_between_nodes
 from router.engine.placing import DEFAULT_MAX_SNAP_M, SnapOptions
 from router.engine.via_stops import MAX_ROUTE_STOPS
-from router.features.batch.result import Routes
 from router.features.batch.routing import find_routes
-from router.features.compare.result import Comparison
-from router.features.compare.searches import compare
-from router.features.matrix.in_memory import find_matrix
-from router.features.matrix.result import Matrix
 from router.geocode.locating import PAIRS, StopLike, locate
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationLike
@@ -26,33 +30,44 @@ from router.maps.cached_maps import CachedMap
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 from router.route.result import Route
-from router.tables.arguments import timed_trips_of
-from router.tables.reading import is_table
+from router.tables.arguments import Given, given_trips
+from router.tables.options import TableLike
 
 if TYPE_CHECKING:
-    from shapely.geometry.base import BaseGeometry
-
-    from router.core.area import AreaLike
-    from router.features.access.places import Places
-    from router.features.access.result import Access
-    from router.features.alternatives.result import Alternatives
-    from router.features.fleet.result import Plan
-    from router.features.isochrones.result import Isochrones
-    from router.features.loads.result import Loads
-    from router.features.matching.many import Matches
-    from router.features.matching.result import Match
-    from router.features.matrix.result import StoredMatrix
-    from router.features.tours.result import Tour
     from router.geocode.fallback import Fallback
     from router.maps.downloading import Download
-    from router.traffic.calendar import When
+
+Side: TypeAlias = Literal["any", "kerb"]
+Metric: TypeAlias = Literal["time", "distance"]
+Algorithm: TypeAlias = Literal[
+    "auto",
+    "dijkstra",
+    "astar",
+    "alt",
+    "bidirectional-dijkstra",
+    "bidirectional-astar",
+    "bidirectional-alt",
+    "ch",
+]
+ProfileLike: TypeAlias = Literal["car", "lorry", "bike", "foot", "wheelchair"] | Profile
+StopsLike: TypeAlias = Iterable[StopLike] | TableLike | Given
+TripsLike: TypeAlias = Iterable[Sequence[StopLike]] | TableLike | Given
+Closure: TypeAlias = str | int | BaseGeometry
 
 
 class Router:
     """A map that is ready to route on. Make one with `open`, `sample`, `from_place` or the like.
 
+    Example:
+        city = Router.sample()
+        route = city.route("Bulevardi 14", "Unioninkatu 45")
+        route.save("route.html")
+
     A *stop* is an address, a (lat, lon) pair, the text "lat, lon", a `Place` or a shapely Point. Many stops
     are a list of those, an N × 2 array or a table: a DataFrame, a GeoDataFrame, a list of dicts or a file.
+    To name a table's columns or its encoding, wrap it in an `Input`.
+
+    What the calls return is a `Result`, with `notes`, `map()`, `to_frame()`, `to_gdf()` and `save(path)`.
 
     Every error is a `RouterError`. Any call raises InputError for an argument that makes no sense. A stop
     that cannot be placed gives AddressNotFoundError, AmbiguousAddressError or OutsideMapError.
@@ -63,17 +78,18 @@ class Router:
     def __init__(
         self, prepared: Prepared, entry: CachedMap | None = None, fallback: "Fallback | None" = None
     ) -> None:
+        """This is for the package's own use. Call `open`, `sample` or `from_place` instead."""
         self._engine = Engine(prepared, fallback, entry)
 
     @classmethod
     def open(
         cls,
         path: opening.Paths,
-        profile: str | Profile | None = None,
-        metric: str | None = None,
+        profile: ProfileLike | None = None,
+        metric: Metric | None = None,
         cache_dir: PathLike | None = None,
         *,
-        within: "AreaLike | None" = None,
+        within: AreaLike | None = None,
         geocoder: Any = None,
         elevation: ElevationLike = None,
         keep: bool = True,
@@ -104,8 +120,8 @@ class Router:
     @classmethod
     def sample(
         cls,
-        profile: str | Profile = "car",
-        metric: str = "time",
+        profile: ProfileLike = "car",
+        metric: Metric = "time",
         cache_dir: PathLike | None = None,
         *,
         geocoder: Any = None,
@@ -118,8 +134,8 @@ class Router:
     def from_place(
         cls,
         name: str,
-        profile: str | Profile = "car",
-        metric: str = "time",
+        profile: ProfileLike = "car",
+        metric: Metric = "time",
         cache_dir: PathLike | None = None,
         *,
         refresh: bool = False,
@@ -149,8 +165,8 @@ class Router:
         west: float,
         north: float,
         east: float,
-        profile: str | Profile = "car",
-        metric: str = "time",
+        profile: ProfileLike = "car",
+        metric: Metric = "time",
         cache_dir: PathLike | None = None,
         refresh: bool = False,
         geocoder: Any = None,
@@ -160,7 +176,8 @@ class Router:
 
         Args:
             south, west, north, east: In degrees. They go by name, since libraries disagree on their order.
-            profile, metric, cache_dir, refresh, geocoder, elevation: As in `from_place`.
+            profile, metric, cache_dir, geocoder, elevation: As in `open`.
+            refresh: Download it again, though it is in the cache.
 
         Raises:
             DownloadError: The service failed or refused, or the box is too large.
@@ -172,8 +189,8 @@ class Router:
     def around(
         cls,
         *addresses: StopLike,
-        profile: str | Profile = "car",
-        metric: str = "time",
+        profile: ProfileLike = "car",
+        metric: Metric = "time",
         cache_dir: PathLike | None = None,
         refresh: bool = False,
         geocoder: Any = None,
@@ -183,7 +200,12 @@ class Router:
 
         Args:
             addresses: The stops. Those that are text are found online, as in `from_place`.
-            profile, metric, cache_dir, refresh, geocoder, elevation: As in `from_place`, with its errors.
+            profile, metric, cache_dir, geocoder, elevation: As in `open`.
+            refresh: Download it again, though it is in the cache.
+
+        Raises:
+            AddressNotFoundError: The geocoder does not know a stop.
+            DownloadError: A service failed or refused, or the area is too large.
         """
         from router.engine.download_margin import may_gain_outside
 
@@ -195,7 +217,7 @@ class Router:
         cls,
         graph: Any,
         weight: str | None = "travel_time",
-        profile: str | Profile = "car",
+        profile: ProfileLike = "car",
         *,
         elevation: ElevationLike = None,
     ) -> "Router":
@@ -236,7 +258,7 @@ class Router:
         landmarks: int | None = None,
         hierarchy: bool = True,
         *,
-        selection: str = "avoid",
+        selection: Literal["avoid", "farthest"] = "avoid",
         threads: int | None = None,
         save_as: PathLike | None = None,
     ) -> "Router":
@@ -307,10 +329,10 @@ class Router:
     def route(
         self,
         *stops: StopLike,
-        depart: "When | None" = None,
-        arrive: "When | None" = None,
-        side: str = "any",
-        algorithm: str = "auto",
+        depart: When | None = None,
+        arrive: When | None = None,
+        side: Side = "any",
+        algorithm: Algorithm = "auto",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
     ) -> Route:
         """Return the best legal route through some stops, from door to door.
@@ -340,8 +362,9 @@ class Router:
             )
         engine = self._engine
         is_plain = len(stops) == 2 and depart is None and arrive is None and side == "any"
+        # Two points need no geocoding and no `Stops`, which saves a fifth of the time.
         if is_plain and type(stops[0]) in PAIRS and type(stops[1]) in PAIRS and not engine.network.info.lacks:
-            return Route.plain(engine.plain_route(stops[0], stops[1], algorithm, max_snap_m))
+            return Route._plain(engine.plain_route(stops[0], stops[1], algorithm, max_snap_m))
         snap = SnapOptions.of(side, max_snap_m)
         placed = engine.snap(stops, snap)
         if depart is None and arrive is None:
@@ -353,35 +376,34 @@ class Router:
 
     def routes(
         self,
-        pairs: Iterable[Sequence[StopLike]],
-        threads: int | None = None,
+        pairs: TripsLike,
         *,
-        depart: "When | Sequence[When | None] | None" = None,
-        arrive: "When | Sequence[When | None] | None" = None,
-        side: str = "any",
-        algorithm: str = "auto",
+        depart: When | Sequence[When | None] | None = None,
+        arrive: When | Sequence[When | None] | None = None,
+        side: Side = "any",
+        algorithm: Algorithm = "auto",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
-    ) -> Routes:
+        threads: int | None = None,
+    ) -> "router.Routes":
         """Find the routes of many separate trips. One that fails holds up no other.
 
         Args:
             pairs: Each trip's (start, end) or (start, via, ..., end), or a table with a trip in each row.
-            threads: How many to use; by default all cores.
             depart, arrive: As in `route`: one time, or a time or None for each trip. By default, those in
                 a table's columns of these names.
             side, algorithm, max_snap_m: As in `route`.
+            threads: How many to use; by default all cores.
 
         Returns:
             For each trip its `Route` or the error that `route` would raise, and arrays of their totals.
         """
         cores = thread_count(threads)
         snap = SnapOptions.of(side, max_snap_m)
-        if is_table(pairs):
-            pairs, times = timed_trips_of(pairs)
-            if depart is None and arrive is None:
-                depart = times.get("depart")
-                arrive = times.get("arrive")
-        found = find_routes(self._engine, pairs, algorithm, snap, cores)
+        given = given_trips(pairs)
+        if depart is None and arrive is None:
+            depart = given.times.get("depart")
+            arrive = given.times.get("arrive")
+        found = find_routes(self._engine, given, algorithm, snap, cores)
         if depart is not None or arrive is not None:
             from router.traffic.routing import retime
 
@@ -390,43 +412,46 @@ class Router:
 
     def matrix(
         self,
-        origins: Iterable[StopLike],
-        destinations: Iterable[StopLike] | None = None,
-        threads: int | None = None,
+        origins: StopsLike,
+        destinations: StopsLike | None = None,
         *,
-        side: str = "any",
+        side: Side = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
-    ) -> Matrix:
+        threads: int | None = None,
+    ) -> "router.Matrix":
         """Find the duration and distance of the best route from every origin to every destination.
 
         Args:
             origins, destinations: Many stops. The destinations are by default the origins.
-            threads: How many to use; by default all cores.
             side, max_snap_m: As in `route`.
+            threads: How many to use; by default all cores.
 
         Returns:
             A `Matrix`. A cell is inf where there is no route, and NaN where a stop is among its `problems`.
         """
+        from router.features.matrix.result import find_matrix
+
         cores = thread_count(threads)
         return find_matrix(self._engine, origins, destinations, SnapOptions.of(side, max_snap_m), cores)
 
     def matrix_to_parquet(
         self,
         folder: PathLike,
-        origins: Iterable[StopLike],
-        destinations: Iterable[StopLike] | None = None,
-        threads: int | None = None,
+        origins: StopsLike,
+        destinations: StopsLike | None = None,
         *,
-        side: str = "any",
+        side: Side = "any",
         client: Any = None,
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
-    ) -> "StoredMatrix":
+        threads: int | None = None,
+    ) -> "router.StoredMatrix":
         """Write a matrix of any size as Parquet files, going on where an earlier run stopped.
 
         Args:
             folder: A new folder, or one that holds a part of this very matrix.
-            origins, destinations, threads, side, max_snap_m: As in `matrix`.
+            origins, destinations, side, max_snap_m: As in `matrix`.
             client: A Dask client or a scheduler's address, to do the work there.
+            threads: How many to use; by default all cores.
 
         Returns:
             A `StoredMatrix`, with the stops' `problems`.
@@ -447,7 +472,7 @@ class Router:
         *,
         toward: bool = False,
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
-    ) -> "Isochrones":
+    ) -> "router.Isochrones":
         """Find the areas that are reached from a stop within some times.
 
         Args:
@@ -459,11 +484,11 @@ class Router:
         Returns:
             An `Isochrone` for each time, shortest first. One that reaches the map's edge is `cut_off`.
         """
-        from router.features.isochrones.areas import find_isochrones
+        from router.features.isochrones.result import find_isochrones
 
         return find_isochrones(self._engine, origin, minutes, toward, SnapOptions(max_snap_m))
 
-    def places(self, **tags: str | bool | Sequence[str]) -> "Places":
+    def places(self, **tags: str | bool | Sequence[str]) -> "router.Places":
         """Return the map's places that have all these OSM tags, named or not. An area stands at its middle.
 
         Args:
@@ -480,7 +505,7 @@ class Router:
 
         return find_places(self._engine.prepared, tags)
 
-    def addresses(self) -> "Places":
+    def addresses(self) -> "router.Places":
         """Return every house whose number is mapped, as a list of `Place`s that serves wherever stops do."""
         from router.features.access.places import find_addresses
 
@@ -488,24 +513,24 @@ class Router:
 
     def access(
         self,
-        origins: Iterable[StopLike],
-        destinations: Iterable[StopLike],
+        origins: StopsLike,
+        destinations: StopsLike,
         minutes: float = 10,
-        weights: Any = None,
+        weights: float | str | Iterable[float] | None = None,
         *,
         toward: bool = False,
-        threads: int | None = None,
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
-    ) -> "Access":
+        threads: int | None = None,
+    ) -> "router.Access":
         """Find each origin's nearest destination, and how many lie within a time, by the times of `matrix`.
 
         Args:
             origins, destinations: Up to 5 million stops each, such as `addresses()` and `places(...)`.
             minutes: The time within which destinations are counted. The nearest may lie beyond it.
-            weights: A number for each destination, or the name of a column of theirs, to add up instead.
+            weights: What to add up instead: a number for each destination, one for all, or a column's name.
             toward: Time the trips to the origins, as of an ambulance, and not from them.
-            threads: How many to use; by default all cores.
             max_snap_m: As in `route`.
+            threads: How many to use; by default all cores.
 
         Returns:
             An `Access`, with `nearest`, `duration_s` and `within` for each origin. Two of them subtract.
@@ -519,17 +544,17 @@ class Router:
 
     def loads(
         self,
-        pairs: Iterable[Sequence[StopLike]],
-        weights: Any = None,
+        pairs: TripsLike,
+        weights: float | str | Iterable[float] | None = None,
         *,
-        side: str = "any",
-        threads: int | None = None,
+        side: Side = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
-    ) -> "Loads":
+        threads: int | None = None,
+    ) -> "router.Loads":
         """Count the trips on each street, by direction. Each takes its best route, however many others do.
 
         Args:
-            pairs: As in `routes`. A generator is read a batch at a time.
+            pairs: As in `routes`, with a table's times. A generator is read a batch at a time.
             weights: A number for each pair, one for all, or a column's name. By default a pair counts once,
                 or as its table's column `trips`, `flow`, `weight`, `count`, `volume` or `demand` says.
             side, max_snap_m: As in `route`.
@@ -546,7 +571,7 @@ class Router:
 
     def alternatives(
         self, start: StopLike, end: StopLike, count: int = 3, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
-    ) -> "Alternatives":
+    ) -> "router.Alternatives":
         """Find the best route between two stops, and others that really differ and are nearly as good.
 
         Args:
@@ -562,13 +587,14 @@ class Router:
 
     def tour(
         self,
-        stops: Iterable[StopLike],
+        stops: StopsLike,
         *,
         round_trip: bool = True,
         keep_last: bool = True,
-        side: str = "any",
+        side: Side = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
-    ) -> "Tour":
+        threads: int | None = None,
+    ) -> "router.Tour":
         """Find the best order in which to visit some stops, starting from the first.
 
         Args:
@@ -576,6 +602,7 @@ class Router:
             round_trip: End back at the first stop.
             keep_last: If it is no round trip, end at the last stop, and not wherever is best.
             side, max_snap_m: As in `route`.
+            threads: How many to use; by default all cores.
 
         Returns:
             A `Route` that also has the `order` of the given stops.
@@ -586,18 +613,25 @@ class Router:
         """
         from router.features.tours.planning import find_tour
 
-        return find_tour(self._engine, stops, round_trip, keep_last, SnapOptions.of(side, max_snap_m))
+        return find_tour(
+            self._engine,
+            stops,
+            round_trip,
+            keep_last,
+            SnapOptions.of(side, max_snap_m),
+            thread_count(threads),
+        )
 
     def fleet(
         self,
-        orders: Any,
-        vehicles: Any,
+        orders: TableLike,
+        vehicles: TableLike,
         seconds: float = 10,
         others: "Iterable[Router]" = (),
         *,
-        side: str = "any",
+        side: Side = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
-    ) -> "Plan":
+    ) -> "router.Plan":
         """Share orders among vehicles: as many as fit, and then with the least driving.
 
         Each leg has the traffic of its hour, unless this router comes from `at`. Ctrl-C ends the search and
@@ -627,7 +661,7 @@ class Router:
         engines = [each._engine for each in routers]
         return find_plan(engines, orders, vehicles, seconds, SnapOptions.of(side, max_snap_m))
 
-    def match(self, fixes: Any, times: Any = None, accuracy_m: Any = 10) -> "Match":
+    def match(self, fixes: Any, times: Any = None, accuracy_m: Any = 10) -> "router.Match":
         """Find the streets that a GPS trace followed.
 
         Args:
@@ -647,7 +681,9 @@ class Router:
 
         return Matcher.of(self._engine).match(read_trace(fixes, times), accuracy_m)
 
-    def matches(self, table: Any, threads: int | None = None, *, accuracy_m: float = 10) -> "Matches":
+    def matches(
+        self, table: TableLike, *, accuracy_m: float = 10, threads: int | None = None
+    ) -> "router.Matches":
         """Match many GPS traces. One that fails holds up no other.
 
         Args:
@@ -666,7 +702,7 @@ class Router:
     def scenario(
         self,
         avoid: str | Iterable[str] = (),
-        closed: "str | int | BaseGeometry | Iterable[str | int | BaseGeometry]" = (),
+        closed: Closure | Iterable[Closure] = (),
         speeds: Mapping[Any, float] | None = None,
     ) -> "Router":
         """Return a router with some changes, leaving this one as it is. Its results name the changes.
@@ -686,7 +722,7 @@ class Router:
         prepared = changed(self._engine.prepared, avoid, closed, speeds, thread_count(None))
         return type(self)(prepared, None, self._engine.fallback)
 
-    def at(self, when: "When") -> "Router":
+    def at(self, when: When) -> "Router":
         """Return a router with the traffic and the timed rules of one moment, for every kind of query.
 
         Args:
@@ -698,7 +734,7 @@ class Router:
         moment = Clock.of(self._engine).calendar.read(when)
         return type(self)(frozen(self._engine, moment), None, self._engine.fallback)
 
-    def learn(self, table: Any, threads: int | None = None) -> "Router":
+    def learn(self, table: TableLike, *, threads: int | None = None) -> "Router":
         """Return a router whose times are fitted to your own trips, leaving this one as it is.
 
         Its `info()["learnt"]` gives the median error before and after, on trips that were held back.
@@ -718,7 +754,7 @@ class Router:
             learnt._engine.hierarchy(threads)
         return learnt
 
-    def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: str = "auto") -> Route:
+    def route_nodes(self, start: Hashable, end: Hashable, *, algorithm: Algorithm = "auto") -> Route:
         """Return the best route between two nodes of your graph, or two OSM nodes.
 
         Args:
@@ -733,7 +769,7 @@ class Router:
 
     def compare(
         self, start: StopLike, end: StopLike, *, max_snap_m: float = DEFAULT_MAX_SNAP_M
-    ) -> Comparison:
+    ) -> "router.Comparison":
         """Run every algorithm on one trip.
 
         Args:
@@ -742,6 +778,8 @@ class Router:
         Returns:
             A `Comparison`, whose `rows` tell what each algorithm settled and how long it took.
         """
+        from router.features.compare.result import compare
+
         return compare(self._engine, (start, end), SnapOptions(max_snap_m))
 
     def __repr__(self) -> str:

@@ -7,13 +7,15 @@ import re
 import signal
 import sys
 import threading
+from typing import Annotated
 
 import typer
 
-from router.cli import fleet, maps, match, serve, sheets, studies, tours, trips
+from router.cli import fleet, maps, match, serve, sheets, studies, trips
 from router.cli.options import PlainHelp
 from router.core.errors import RouterError
 from router.core.text import one_line
+from router.core.version import VERSION
 from router.tables.options import OptionError
 
 app = typer.Typer(
@@ -36,7 +38,7 @@ for command in (
     studies.access,
     studies.loads,
     trips.alternatives,
-    tours.tour,
+    trips.tour,
     fleet.fleet,
     match.match,
     maps.learn,
@@ -46,15 +48,30 @@ for command in (
     app.command()(command)
 
 
+def _say_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"router {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_say_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Declare the options that come before a command."""
+
+
 def main(arguments: list[str] | None = None) -> None:
-    # Importing numba makes a great many objects and next to no garbage; looking for it takes 0.3 s.
+    # Importing numba makes many objects and little garbage. Collecting less often saves 0.3 s.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # Line by line, a closed pipe shows inside the command, where typer ends it quietly.
+        # With line buffering, a closed pipe raises inside the command, where typer handles it quietly.
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
     if threading.current_thread() is threading.main_thread():
-        # Told to stop, unwind as on Ctrl-C, so that unfinished and temporary files are removed.
+        # On SIGTERM, unwind as on Ctrl-C, so that unfinished and temporary files are removed.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     given = sys.argv[1:] if arguments is None else arguments
     try:

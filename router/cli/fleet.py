@@ -14,7 +14,6 @@ from router.cli.options import (
     LonColumn,
     MapOptions,
     Side,
-    StreetSide,
     Tiles,
     with_map_options,
 )
@@ -55,7 +54,7 @@ def fleet(
         list[Path] | None,
         Option(metavar="FILE", help="A .router file of a further profile; may be repeated."),
     ] = None,
-    side: Side = StreetSide.ANY,
+    side: Side = "any",
     address: AddressColumn = None,
     lat: LatColumn = None,
     lon: LonColumn = None,
@@ -67,7 +66,7 @@ def fleet(
     from router.features.fleet.files import FILES, checked_folder
     from router.features.fleet.planning import check_seconds
     from router.features.fleet.tables import read_orders, read_vehicles
-    from router.sheets.writing import checked_output
+    from router.output.writers import check_output as checked_output
     from router.storage.store import is_prepared
 
     check_seconds(seconds)

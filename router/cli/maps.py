@@ -1,7 +1,7 @@
-"""Commands about a map as a whole."""
+"""The commands about a map as a whole: prepare, info, cache and learn."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -25,9 +25,7 @@ def prepare(
         int | None,
         Option(metavar="N", help="More make ALT faster and the file larger. 16, or 8 on a large map."),
     ] = None,
-    selection: Annotated[
-        str, Option(metavar="NAME", help="How to choose them: avoid or farthest.")
-    ] = "avoid",
+    selection: Annotated[Literal["avoid", "farthest"], Option(help="How to choose them.")] = "avoid",
     hierarchy: Annotated[
         bool, Option(help="Build the contraction hierarchy, for the fastest queries.")
     ] = True,
@@ -51,11 +49,12 @@ def prepare(
 
 
 def _own_name(streets: MapOptions, facts: dict[str, Any]) -> Path:
-    """Return a file name made from the map's source. It is free, or holds this very map."""
+    """Return a file name made from the map's source. Refuse it if a file of that name holds another map."""
     variant = "".join(
         f"-{facts[fact]}" for fact in ("profile", "metric") if facts[fact] not in ("car", "time")
     )
-    variant += "-scenario" * bool(facts["scenario"])
+    if facts["scenario"]:
+        variant += "-scenario"
     path = Path(Path(f"{facts['source'].partition('.')[0]}{variant}.router").name)
     refuse_overwriting(path, vars(streets).values())
     if path.exists() and not _holds(path, facts):
@@ -67,7 +66,7 @@ def _own_name(streets: MapOptions, facts: dict[str, Any]) -> Path:
 
 
 def _holds(path: Path, facts: dict[str, Any]) -> bool:
-    """Tell whether a file holds this map. Two scenarios can differ though their descriptions agree."""
+    """Tell whether a file holds this map. A scenario never counts as held: its facts do not identify it."""
     try:
         held = router.Router.open(path).info()
     except RouterError:
@@ -78,7 +77,11 @@ def _holds(path: Path, facts: dict[str, Any]) -> bool:
 @with_map_options
 def info(streets: MapOptions, file: MapFile = None, as_json: Json = False) -> None:
     """Tell what a map holds, and what was dropped from it."""
-    (say_json if as_json else _say_facts)(streets.of_file(file).open().info())
+    facts = streets.of_file(file).open().info()
+    if as_json:
+        say_json(facts)
+    else:
+        _say_facts(facts)
 
 
 def _say_facts(facts: dict[str, Any]) -> None:
@@ -104,11 +107,8 @@ def _say_facts(facts: dict[str, Any]) -> None:
     lines["Restrictions"] = f"{facts['restrictions_applied']:,} applied, {dropped_count:,} dropped"
     say(*(f"{title:<14}{text}" for title, text in lines.items()))
     for reason, ids in dropped.items():
-        examples = ", ".join(map(str, ids[:EXAMPLE_IDS])) + ", ..." * (len(ids) > EXAMPLE_IDS)
+        examples = ", ".join(map(str, ids[:EXAMPLE_IDS])) + (", ..." if len(ids) > EXAMPLE_IDS else "")
         say(f"{len(ids):>18,}: {reason} (relation {examples})")
-
-
-# The command about the cache.
 
 
 def cache(
@@ -136,9 +136,6 @@ def cache(
     total_mb = sum(entry.size_bytes for entry in found) / 1e6
     count = "1 entry" if len(found) == 1 else f"{len(found):,} entries"
     say(f"{count}, {total_mb:,.1f} MB, {'removed from' if clear else 'in'} {folder}")
-
-
-# The command that fits a map's times to the user's own trips.
 
 
 @with_map_options

@@ -6,9 +6,8 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 from typer.core import TyperArgument, TyperGroup
@@ -18,43 +17,10 @@ from router.core.errors import InputError
 from router.core.files import refuse_overwriting
 from router.core.units import in_units
 
-# Reading the area that --within or --close names.
-
-
-def read_area(text: str) -> Any:
-    """Return the sides of "south,west,north,east", or the polygons of a GeoJSON file."""
-    with contextlib.suppress(ValueError):
-        return tuple(map(float, text.split(",")))
-
-    import shapely
-    from shapely.errors import ShapelyError
-
-    try:
-        shapes = shapely.get_parts(shapely.from_geojson(Path(text).expanduser().read_text("utf-8-sig")))
-        return shapely.union_all([shapely.make_valid(shape) for shape in shapes if shape.area])
-    except (OSError, ValueError, ShapelyError) as error:
-        raise InputError(
-            f"The area {text!r} is neither south,west,north,east nor a readable GeoJSON file."
-        ) from error
-
-
-def read_closure(text: str) -> Any:
-    """Return the way id, area or street name that `--close` was given."""
-    if way := re.fullmatch(r"\s*(?:way[ /]?|w)?(-?[0-9]{1,18})\s*", text, re.IGNORECASE):
-        return int(way[1])
-    if text.lower().endswith((".geojson", ".json")) or re.fullmatch(r"[-0-9.\s]+(,[-0-9.\s]+){3}", text):
-        from router.core.area import as_area
-
-        return as_area(read_area(text))
-    return text
-
-
-# A vehicle's size, as the command line gives it.
-
 if TYPE_CHECKING:
-    from router.graph.profile import Profile
+    from router import Profile, Router
 
-# By option: the field that it sets, and the most that is believed. More is likelier to be in another unit.
+# For each option of a vehicle's size: its field, and its limit. A larger number is likely in another unit.
 SIZES = {
     "height": ("height_m", 8),
     "width": ("width_m", 8),
@@ -63,48 +29,19 @@ SIZES = {
     "axle-load": ("axle_load_t", 40),
 }
 
-
-def sized_profile(name: str | None, given: Mapping[str, Any]) -> "str | Profile | None":
-    """Return the named profile, or the car, with the sizes given by field. With no sizes, return the name."""
-    if all(given[field] is None for field, _ in SIZES.values()):
-        return name
-    from router.profiles import values
-    from router.profiles.built_in import find_profile
-
-    changes = {}
-    for option, (field, most) in SIZES.items():
-        if (text := given[field]) is not None:
-            is_weight = field.endswith("_t")
-            size = values.weight_t(text) if is_weight else values.length_m(text)
-            if size is None or size > most:
-                wanted = f"tonnes up to {most}, such as 7.5 or 7500kg"
-                wanted = wanted if is_weight else f"metres up to {most}, such as 3.8, 380cm or 12ft6in"
-                raise InputError(f"Cannot use --{option} {text!r:.40}. Give {wanted}.")
-            changes[field] = size
-    return find_profile(name or "car").derive(None, **changes)
-
-
-# The options that commands share.
-
-if TYPE_CHECKING:
-    from router import Router
-
 From = Annotated[str, Argument(metavar="FROM", help='An address, or "lat, lon".')]
 To = Annotated[str, Argument(metavar="TO", help='An address, or "lat, lon".')]
 MapFile = Annotated[list[Path] | None, Argument(metavar="[FILE]...", help="The same as --network FILE.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Tiles = Annotated[str | None, Option(metavar="NAME", help="Online tiles for the map, such as OpenStreetMap.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="That of a CSV file, such as cp1252.")]
-
-
-class StreetSide(StrEnum):
-    ANY = "any"
-    KERB = "kerb"
-
-
+Threads = Annotated[int | None, Option(metavar="N", help="All cores by default.")]
 Side = Annotated[
-    StreetSide, Option(case_sensitive=False, help="kerb arrives with each stop on the vehicle's own side.")
+    Literal["any", "kerb"],
+    Option(case_sensitive=False, help="kerb arrives with each stop on the vehicle's own side."),
 ]
+FORMATS = "a .html map, .csv, .xlsx, .parquet, .geojson or .gpkg"
+TRAVELLED_FORMATS = "a .html map, .gpx, .csv, .xlsx, .parquet, .geojson or .gpkg"
 
 
 def output_option(formats: str) -> Any:
@@ -166,6 +103,8 @@ def _size_option(name: str, unit: str) -> Any:
 
 @dataclass
 class MapOptions:
+    """The options that say which map to open and how to change it. Every command on a map has them."""
+
     network: Annotated[
         list[Path] | None,
         _streets_option(
@@ -256,6 +195,7 @@ class MapOptions:
         return replace(self, network=file or self.network or None)
 
     def changed(self, city: "Router") -> "Router":
+        """Return the map with the scenario and the time that were asked for."""
         if self.depart is not None and self.arrive is not None:
             raise InputError("Give --depart or --arrive, not both.")
         city = self._scenario(city)
@@ -273,6 +213,7 @@ class MapOptions:
         return city.scenario(avoid, map(read_closure, self.close or ()), read_speeds(self.speeds))
 
     def unchanged(self, *stops: str, keep: bool = True) -> "Router":
+        """Open the streets that were named, with no scenario and no time."""
         sources = bool(self.network) + (self.place is not None) + self.sample
         if sources != 1 and not (sources == 0 and self.online and stops):
             around = " Or download those around the stops, with --online." if stops and not sources else ""
@@ -285,7 +226,8 @@ class MapOptions:
             raise InputError(
                 "--refresh downloads the streets again, so it does not go with --network or --sample."
             )
-        profile = sized_profile(self.profile, vars(self))
+        profile: Any = sized_profile(self.profile, vars(self))  # the calls check the names
+        metric: Any = self.metric
         geocoder = "nominatim" if self.online else None
         elevation = True if self.elevation == "download" else self.elevation
         if self.network:
@@ -293,7 +235,7 @@ class MapOptions:
             return router.Router.open(
                 self.network,
                 profile,
-                self.metric,
+                metric,
                 within=within,
                 geocoder=geocoder,
                 elevation=elevation,
@@ -301,7 +243,7 @@ class MapOptions:
             )
         options: dict[str, Any] = {
             "profile": profile or "car",
-            "metric": self.metric or "time",
+            "metric": metric or "time",
             "geocoder": geocoder,
             "elevation": elevation,
         }
@@ -331,3 +273,53 @@ def with_map_options(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def read_area(text: str) -> Any:
+    """Return the sides of "south,west,north,east", or the polygons of a GeoJSON file."""
+    with contextlib.suppress(ValueError):
+        return tuple(map(float, text.split(",")))
+
+    import shapely
+    from shapely.errors import ShapelyError
+
+    try:
+        shapes = shapely.get_parts(shapely.from_geojson(Path(text).expanduser().read_text("utf-8-sig")))
+        return shapely.union_all([shapely.make_valid(shape) for shape in shapes if shape.area])
+    except (OSError, ValueError, ShapelyError) as error:
+        raise InputError(
+            f"The area {text!r} is neither south,west,north,east nor a readable GeoJSON file."
+        ) from error
+
+
+def read_closure(text: str) -> Any:
+    """Return the way id, area or street name that `--close` was given."""
+    if way := re.fullmatch(r"\s*(?:way[ /]?|w)?(-?[0-9]{1,18})\s*", text, re.IGNORECASE):
+        return int(way[1])
+    if text.lower().endswith((".geojson", ".json")) or re.fullmatch(r"[-0-9.\s]+(,[-0-9.\s]+){3}", text):
+        from router.core.area import as_area
+
+        return as_area(read_area(text))
+    return text
+
+
+def sized_profile(name: str | None, given: Mapping[str, Any]) -> "str | Profile | None":
+    """Return the named profile, or the car, with the sizes given by field. With no sizes, return the name."""
+    if all(given[field] is None for field, _ in SIZES.values()):
+        return name
+    from router.profiles import values
+    from router.profiles.built_in import find_profile
+
+    changes = {}
+    for option, (field, limit) in SIZES.items():
+        if (text := given[field]) is not None:
+            is_weight = field.endswith("_t")
+            size = values.weight_t(text) if is_weight else values.length_m(text)
+            if size is None or size > limit:
+                if is_weight:
+                    wanted = f"tonnes up to {limit}, such as 7.5 or 7500kg"
+                else:
+                    wanted = f"metres up to {limit}, such as 3.8, 380cm or 12ft6in"
+                raise InputError(f"Cannot use --{option} {text!r:.40}. Give {wanted}.")
+            changes[field] = size
+    return find_profile(name or "car").derive(None, **changes)

@@ -19,9 +19,11 @@ def say(*lines: str) -> None:
         print(one_line(line))
 
 
-def say_some(lines: Sequence[str], most: int, rest: str) -> None:
+def say_some(lines: Sequence[str], limit: int, rest: str) -> None:
     """Print the first lines of a list, and then `rest`, with the number of the others in its braces."""
-    say(*lines[:most], *[rest.format(f"{len(lines) - most:,}")] * (len(lines) > most))
+    say(*lines[:limit])
+    if len(lines) > limit:
+        say(rest.format(f"{len(lines) - limit:,}"))
 
 
 def say_json(result: Any) -> None:
@@ -39,8 +41,13 @@ def totals(route: "Route") -> str:
     return f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}"
 
 
+def summary_line(route: "Route") -> str:
+    """Return words such as "1.2 km, 4 min by car in light traffic"."""
+    return f"{totals(route)} by {route.profile}{route._hills_suffix}{route._traffic_suffix}"
+
+
 def say_stop(lead: str, stop: "Stop", leg: "Route | None" = None) -> None:
-    """Print a stop with the leg that ends there. Its own note is among the result's."""
+    """Print a stop with the leg that ends there. Its note is printed later, with the result's."""
     say(f"{lead:<5}{stop.label}" + (f" ({totals(leg)})" if leg else ""))
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from router import Router
 
 SAMPLE_PROFILES = "car,bike,foot"
-MOST_WORKERS = 256
+MAX_WORKERS = 256
 
 
 def _access_option(*names: str, **settings: Any) -> Any:
@@ -36,7 +36,7 @@ def serve(
         str | None, Option(metavar="NAME", help="Draw the page on a provider's tiles, or on a URL's.")
     ] = None,
     workers: Annotated[
-        int, Option(min=1, max=MOST_WORKERS, metavar="N", help="Processes that answer. They share the map.")
+        int, Option(min=1, max=MAX_WORKERS, metavar="N", help="Processes that answer. They share the map.")
     ] = 1,
     host: Annotated[
         str, _access_option(metavar="ADDRESS", help="0.0.0.0 lets in every machine that can reach this one.")
@@ -83,6 +83,7 @@ def serve(
 
 
 def _cities(streets: MapOptions, also: list[Path]) -> list["Router"]:
+    """Open a router for each profile that was named, and for each further file."""
     profiles = streets.profile or (SAMPLE_PROFILES if streets.sample and not also else "")
     names = list(dict.fromkeys(filter(None, map(str.strip, profiles.split(",")))))
     choices = [
@@ -97,7 +98,8 @@ def _cities(streets: MapOptions, also: list[Path]) -> list["Router"]:
     ]
     cities = [choice.unchanged() for choice in (*choices, *(MapOptions([path]) for path in also))]
     closed = streets.close or []
-    # Cars know no footpath, and walkers no motorway. What no profile knows is left in, to be refused.
+    # A closure applies to the profiles whose maps have that street: a car's has no footpaths. One that no map
+    # has is given to them all, so that it raises its error.
     knowing = {text: [city for city in cities if len(cities) > 1 and _knows(city, text)] for text in closed}
     return [
         dataclasses.replace(

@@ -1,4 +1,4 @@
-"""Commands that read and write spreadsheets."""
+"""The commands that add columns to a spreadsheet: batch, matrix and geocode."""
 
 import dataclasses
 import logging
@@ -10,6 +10,8 @@ from typer import Argument, Option
 
 from router.cli import options
 from router.cli.options import (
+    FORMATS,
+    TRAVELLED_FORMATS,
     AddressColumn,
     Encoding,
     Json,
@@ -17,7 +19,7 @@ from router.cli.options import (
     LonColumn,
     MapOptions,
     Side,
-    StreetSide,
+    Threads,
     output_option,
     with_map_options,
 )
@@ -27,23 +29,21 @@ from router.core.errors import InputError, require
 if TYPE_CHECKING:
     from router.sheets import Summary
 
-SHOWN = 5
-FORMATS = ".csv, .xlsx, .parquet, .geojson, .gpkg, .geoparquet or a .html map"
-Threads = Annotated[int | None, Option(metavar="N", help="All cores by default.")]
+MAX_LISTED_ROWS = 5
 
 
 @with_map_options
 def batch(
     streets: MapOptions,
     trips: Annotated[Path, Argument(metavar="TRIPS", help="A spreadsheet with a trip in each row.")],
-    output: Annotated[Path, output_option(FORMATS)],
+    output: Annotated[Path, output_option(TRAVELLED_FORMATS)],
     from_address: options.FromColumn = None,
     from_lat: options.FromLatColumn = None,
     from_lon: options.FromLonColumn = None,
     to_address: options.ToColumn = None,
     to_lat: options.ToLatColumn = None,
     to_lon: options.ToLonColumn = None,
-    side: Side = StreetSide.ANY,
+    side: Side = "any",
     encoding: Encoding = "utf-8",
     threads: Threads = None,
     as_json: Json = False,
@@ -86,7 +86,7 @@ def matrix(
     lon: LonColumn = None,
     blocks: Annotated[bool, Option("--blocks", help="Write a folder of Parquet files, of any size.")] = False,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Work out the blocks on Dask.")] = None,
-    side: Side = StreetSide.ANY,
+    side: Side = "any",
     encoding: Encoding = "utf-8",
     threads: Threads = None,
     as_json: Json = False,
@@ -124,9 +124,12 @@ def say_summary(
     lists_all: bool = False,
     figures: dict[str, Any] | None = None,
 ) -> None:
-    """`lists_all` is for an output in which the bad rows of the input are hard to find.
+    """Print how a job went.
 
-    The `figures` go into the JSON.
+    Args:
+        noun, done: What was counted, and the word for those that succeeded.
+        lists_all: List every bad row, since the output does not make them easy to find.
+        figures: More to put in the JSON.
     """
     if as_json:
         say_json((figures or {}) | vars(summary) | {"output": str(summary.output)})
@@ -139,16 +142,13 @@ def say_summary(
             say(f"Scenario: {'; '.join(summary.scenario)}")
         say(*summary.input_notes)
         for title, remarks, shown in (
-            ("a problem", summary.problems, len(summary.problems) if lists_all else SHOWN),
-            ("a note on a stop", summary.notes, SHOWN),
+            ("a problem", summary.problems, len(summary.problems) if lists_all else MAX_LISTED_ROWS),
+            ("a note on a stop", summary.notes, MAX_LISTED_ROWS),
         ):
             if remarks:
                 say(f"Rows with {title}: {len(remarks):,}")
                 say_some([f"  {each}" for each in remarks], shown, "  and {} more, in the output")
     say_saved(summary.output)
-
-
-# Commands about addresses.
 
 
 @with_map_options

@@ -1,55 +1,39 @@
-"""The command that measures what each origin can reach."""
+"""The commands access and loads, each of which can also give the change that a scenario makes."""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from router.cli import options
 from router.cli.options import (
+    FORMATS,
     Encoding,
     Json,
     MapOptions,
     Side,
-    StreetSide,
+    Threads,
     column_option,
     output_option,
     with_map_options,
 )
 from router.cli.output import say
-from router.cli.sheets import FORMATS, Threads, say_summary
+from router.cli.sheets import say_summary
 from router.core.errors import InputError
-
-# Asking a command for what a scenario changes.
+from router.tables.options import Input
 
 if TYPE_CHECKING:
     from router import Router
 
-Opener: TypeAlias = Callable[[], "Router"]
 Change = Annotated[
     bool, Option("--change", help="Give the difference that the scenario makes.", rich_help_panel="Scenario")
 ]
 
 
-def maps_of(streets: MapOptions, change: bool) -> tuple[Opener, Opener | None]:
-    """Return what opens the map with its scenario and, if the change is asked for, the map without."""
-    if not change:
-        return streets.open, None
-    if not (streets.avoid or streets.close or streets.speeds):
-        raise InputError(
-            "--change compares a scenario with the map as it is. Add --close, --avoid or --speeds."
-        )
-    unchanged = cache(streets.unchanged)
-    plain = replace(streets, avoid=None, close=None, speeds=None)  # at the same time of day
-    return lambda: streets.changed(unchanged()), lambda: plain.changed(unchanged())
-
-
-# The command that measures what each origin can reach.
-
+MAX_LISTED_PROBLEMS = 50
 ADDRESSES = "addresses"
 STOPS = f"a spreadsheet, tags such as amenity=pharmacy, or `{ADDRESSES}` for the map's houses"
 
@@ -75,41 +59,48 @@ def access(
     as_json: Json = False,
 ) -> None:
     """Find each origin's nearest destination, and how many lie within some minutes."""
-    from router.features.access.result import Access
-    from router.sheets.access import access
-    from router.tables.columns import Named
+    from router.features.access.measuring import check_minutes
+    from router.output.writers import check_output
+    from router.sheets import summary_of_stops
 
-    city, before = maps_of(streets, change)
-    result, summary = access(
-        city,
-        _stops(origins),
-        _stops(destinations),
-        output,
-        minutes=minutes,
-        weights=weights,
-        toward=toward,
-        before=before,
-        origin_columns=Named(from_address, from_lat, from_lon),
-        destination_columns=Named(to_address, to_lat, to_lon),
-        encoding=encoding,
-        threads=threads,
-    )
-    after = result if isinstance(result, Access) else result.after
+    _check_change(streets, change)
+    check_output(output)
+    check_minutes(minutes)
+    starts_on = _stops(origins, address=from_address, lat=from_lat, lon=from_lon, encoding=encoding)
+    ends_on = _stops(destinations, address=to_address, lat=to_lat, lon=to_lon, encoding=encoding)
+    city, before = _maps(streets, change)
+    question = starts_on(city), ends_on(city), minutes, weights
+    after = city.access(*question, toward=toward, threads=threads)
+    result = after - before.access(*question, toward=toward, threads=threads) if before else after
+    result.save(output)
+
+    failed = sum(not math.isfinite(seconds) for seconds in after.duration_s.tolist())
+    summary = summary_of_stops(city, output, len(after.origins), failed, after._lists[::-1])
     if not as_json:
-        say(result.summary, *(note for note in after.notes if not note.startswith(("Left out", "In this"))))
+        told_below = ("left_out", "scenario")
+        say(result.summary, *(note for note in after.notes if note.kind not in told_below))
     median_s = after.median_s if math.isfinite(after.median_s) else None
     figures = {"summary": result.summary, "median_s": median_s, "share_within": after.share_within}
-    say_summary(summary, "Origins", as_json, "with a destination", len(summary.problems) <= 50, figures)
+    lists_all = len(summary.problems) <= MAX_LISTED_PROBLEMS
+    say_summary(summary, "Origins", as_json, "with a destination", lists_all, figures)
 
 
-def _stops(given: str) -> Path | dict[str, Any] | None:
-    """Return a file, or tags such as "shop=bakery,butcher" and "amenity=school,religion=*", or None."""
+def _stops(given: str, **columns: Any) -> Callable[["Router"], Any]:
+    """Return a function that gives the stops on a map. A file is read at once, before any map is opened."""
+    from router.tables.arguments import given_stops
     from router.tables.reading import is_table
 
     if given.strip().lower() == ADDRESSES:
-        return None
+        return lambda city: city.addresses()
     if is_table(given) or Path(given).is_file():
-        return Path(given)
+        stops = given_stops(Input(Path(given), **columns))
+        return lambda _: stops
+    tags = _tags(given)
+    return lambda city: city.places(**tags)
+
+
+def _tags(given: str) -> dict[str, Any]:
+    """Read tags such as "shop=bakery,butcher" and "amenity=school,religion=*"."""
     if "=" not in given.split(",")[0]:
         raise InputError(f"Cannot tell what {given!r:.80} is. Give {STOPS}.")
     tags: dict[str, list[str]] = {}
@@ -118,10 +109,7 @@ def _stops(given: str) -> Path | dict[str, Any] | None:
         named, _, value = part.rpartition("=")
         key = named.strip().lower() or key
         tags.setdefault(key, []).append(value.strip())
-    return {key: "*" in values or values for key, values in tags.items()}
-
-
-# The command that counts the trips on each street.
+    return {key: True if "*" in values else values for key, values in tags.items()}
 
 
 @with_map_options
@@ -141,34 +129,62 @@ def loads(
     to_address: options.ToColumn = None,
     to_lat: options.ToLatColumn = None,
     to_lon: options.ToLonColumn = None,
-    side: Side = StreetSide.ANY,
+    side: Side = "any",
     encoding: Encoding = "utf-8",
     threads: Threads = None,
     as_json: Json = False,
 ) -> None:
     """Count how many of a spreadsheet's trips use each street, by direction."""
-    from router.sheets.loads import loads
-    from router.tables.columns import Named
+    from router.output.writers import check_output
+    from router.sheets import Summary, in_rows
+    from router.tables.arguments import given_trips
 
-    city, before = maps_of(streets, change)
-    result, summary = loads(
-        city,
+    _check_change(streets, change)
+    check_output(output)
+    source = Input(
         trips,
-        output,
-        weights=1 if weights == "1" else weights,
-        before=before,
-        from_columns=Named(from_address, from_lat, from_lon),
-        to_columns=Named(to_address, to_lat, to_lon),
-        side=side,
+        from_address=from_address,
+        from_lat=from_lat,
+        from_lon=from_lon,
+        to_address=to_address,
+        to_lat=to_lat,
+        to_lon=to_lon,
         encoding=encoding,
-        threads=threads,
+    )
+    given = given_trips(source)
+    amounts = 1 if weights == "1" else weights
+    city, before = _maps(streets, change)
+    after = city.loads(given, amounts, side=side, threads=threads)
+    problems = in_rows(given, sorted(after.problems.items()))
+    if len(problems) == after.pair_count and not before:
+        raise InputError(f"No trip could be routed. {problems[0]}")
+    result = after - before.loads(given, amounts, side=side, threads=threads) if before else after
+    result.save(output)
+
+    summary = Summary(
+        output=output,
+        trips=after.pair_count,
+        failed=len(problems),
+        problems=problems,
+        notes=[],
+        scenario=city.info()["scenario"],
+        input_notes=[note for note in after.notes if note.kind in ("weights", "input")],
     )
     if not as_json:
         say(result.summary)
-    say_summary(
-        summary,
-        "Rows",
-        as_json,
-        lists_all=True,
-        figures={"summary": result.summary, "edges": len(result.load)},
-    )
+    figures = {"summary": result.summary, "edges": len(result.load)}
+    say_summary(summary, "Rows", as_json, lists_all=True, figures=figures)
+
+
+def _check_change(streets: MapOptions, change: bool) -> None:
+    if change and not (streets.avoid or streets.close or streets.speeds):
+        raise InputError(
+            "--change compares a scenario with the map as it is. Add --close, --avoid or --speeds."
+        )
+
+
+def _maps(streets: MapOptions, change: bool) -> "tuple[Router, Router | None]":
+    """Return the map with its scenario and, if the change is asked for, that without, at one hour."""
+    unchanged = streets.unchanged()
+    without_scenario = replace(streets, avoid=None, close=None, speeds=None)
+    return streets.changed(unchanged), without_scenario.changed(unchanged) if change else None

@@ -1,23 +1,32 @@
-"""Commands about one trip."""
+"""The commands about one journey: route, compare, isochrone, alternatives and tour."""
 
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from router.cli.options import (
+    FORMATS,
+    TRAVELLED_FORMATS,
+    AddressColumn,
+    Encoding,
     From,
     Json,
+    LatColumn,
+    LonColumn,
     MapOptions,
     Side,
-    StreetSide,
+    Threads,
     Tiles,
     To,
     output_option,
     with_map_options,
 )
-from router.cli.output import say, say_json, say_saved, say_stop, say_table, totals
+from router.cli.output import say, say_json, say_saved, say_stop, say_table, summary_line
 from router.core.errors import InputError
+from router.core.progress import announce
+from router.tables.options import Input
 
 if TYPE_CHECKING:
     from router import Route
@@ -31,16 +40,18 @@ def route(
     via: Annotated[
         list[str] | None, Option(metavar="STOP", help="A stop on the way; may be repeated.")
     ] = None,
-    side: Side = StreetSide.ANY,
+    side: Side = "any",
     algorithm: Annotated[str, Option(metavar="NAME", help="One of those that `compare` lists.")] = "auto",
-    output: Annotated[Path | None, output_option(".html, .geojson, .gpx, .gpkg or .parquet")] = None,
+    output: Annotated[Path | None, output_option(TRAVELLED_FORMATS)] = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:
     """Find the best route between two stops."""
+    _check_output(output, is_travelled=True)
+    search: Any = algorithm  # the call checks the name
     stops = start, *(via or ()), end
     city = streets.at_any_time().open(*stops)
-    found = city.route(*stops, depart=streets.depart, arrive=streets.arrive, side=side, algorithm=algorithm)
+    found = city.route(*stops, depart=streets.depart, arrive=streets.arrive, side=side, algorithm=search)
     if output:
         found.save(output, tiles=tiles)
     if as_json:
@@ -55,7 +66,7 @@ def say_route(found: "Route", steps: bool = False) -> None:
     roles = ["From", *["Via"] * (len(found.stops) - 2), "To"]
     for index, (role, stop) in enumerate(zip(roles, found.stops, strict=True)):
         say_stop(role, stop, found.legs[index - 1] if index and len(roles) > 2 else None)
-    say(f"{totals(found)} by {found.profile}{found._hills_suffix}{found._traffic_suffix}", *found.notes)
+    say(summary_line(found), *found.notes)
     if steps:
         say("")
         width = len(str(len(found.steps)))
@@ -70,10 +81,11 @@ def compare(
     streets: MapOptions,
     start: From,
     end: To,
-    output: Annotated[Path | None, output_option("a .html map of the searches")] = None,
+    output: Annotated[Path | None, output_option(FORMATS)] = None,
     as_json: Json = False,
 ) -> None:
     """Run every algorithm on one trip, and show what each explored."""
+    _check_output(output)
     comparison = streets.open(start, end).compare(start, end)
     if output:
         comparison.save(output)
@@ -91,16 +103,13 @@ def compare(
         say_saved(output)
 
 
-# Commands about what lies within reach, and the different ways to get there.
-
-
 @with_map_options
 def isochrone(
     streets: MapOptions,
     origin: From,
     minutes: Annotated[str, Option(metavar="LIST", help="Travel times, with commas between.")] = "5,10",
     toward: Annotated[bool, Option("--toward", help="Time trips to the place, not from it.")] = False,
-    output: Annotated[Path | None, output_option(".html, .geojson, .gpkg or .parquet")] = None,
+    output: Annotated[Path | None, output_option(FORMATS)] = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:
@@ -109,6 +118,7 @@ def isochrone(
         limits = [float(word) for word in minutes.split(",")]
     except ValueError:
         raise InputError(f"Cannot read --minutes {minutes!r:.60}. Give numbers, such as 5,10.") from None
+    _check_output(output)
     city = streets.open(origin)
     found = city.isochrones(origin, limits, toward=toward)
     if output:
@@ -120,7 +130,7 @@ def isochrone(
         network = city._engine.network
         rows = [(f"{area.minutes:g} min", area.size) for area in found]
         say_table([(f"By {found.profile}{network.traffic_suffix}{network.terrain_suffix}", "Area"), *rows])
-        say(*(note for note in found.notes if note != found.origin.note))
+        say(*(note for note in found.notes if note.kind != "stop"))
     if output:
         say_saved(output)
 
@@ -131,11 +141,12 @@ def alternatives(
     start: From,
     end: To,
     count: Annotated[int, Option(metavar="N", help="The most routes to give, with the best.")] = 3,
-    output: Annotated[Path | None, output_option(".html, .geojson, .gpkg or .parquet")] = None,
+    output: Annotated[Path | None, output_option(TRAVELLED_FORMATS)] = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:
     """Find the best route between two stops, and others that really differ."""
+    _check_output(output, is_travelled=True)
     found = streets.open(start, end).alternatives(start, end, count)
     if output:
         found.save(output, tiles=tiles)
@@ -145,12 +156,71 @@ def alternatives(
         for role, stop in zip(("From", "To"), found[0].stops, strict=True):
             say_stop(role, stop)
         for rank, (route, via) in enumerate(zip(found, found.via, strict=True), 1):
-            say(
-                f"{rank}. {totals(route)} by {route.profile}{route._hills_suffix}{route._traffic_suffix}"
-                + f", via {via}" * bool(via)
-            )
+            say(f"{rank}. {summary_line(route)}" + (f", via {via}" if via else ""))
             say(*(f"   {note}" for note in route.notes))
         if len(found) == 1 < count:
             say("No other route is both different enough and nearly as good.")
     if output:
         say_saved(output)
+
+
+@with_map_options
+def tour(
+    streets: MapOptions,
+    stops: Annotated[
+        list[str],
+        Argument(metavar="STOPS...", help='A spreadsheet or GIS file, or several addresses or "lat, lon".'),
+    ],
+    end: Annotated[
+        Literal["first", "last", "any"],
+        Option(case_sensitive=False, help="End back at the first stop, at the last one, or at any."),
+    ] = "first",
+    side: Side = "any",
+    address: AddressColumn = None,
+    lat: LatColumn = None,
+    lon: LonColumn = None,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+    output: Annotated[Path | None, output_option(TRAVELLED_FORMATS)] = None,
+    tiles: Tiles = None,
+    as_json: Json = False,
+) -> None:
+    """Visit stops in the best order, starting from the first."""
+    from router.tables.arguments import given_stops
+
+    _check_output(output, is_travelled=True)
+    if len(stops) == 1:
+        if not os.path.exists(stops[0]):  # Path.exists would raise for a long address
+            raise InputError(f"There is no file {stops[0]}. Give a file of stops, or at least two stops.")
+        given = given_stops(Input(Path(stops[0]), address=address, lat=lat, lon=lon, encoding=encoding))
+    elif address or lat or lon:
+        raise InputError(
+            "--address, --lat and --lon name a file's columns. Give one file, or leave them out."
+        )
+    else:
+        given = given_stops(stops)
+    for note in given.sheet.notes if given.sheet else ():
+        announce(note)
+    city = streets.open(*(stop for stop in given.values if not isinstance(stop, InputError)))
+    found = city.tour(given, round_trip=end == "first", keep_last=end == "last", side=side, threads=threads)
+    if output:
+        found.save(output, tiles=tiles)
+    if as_json:
+        described = found.as_dict()
+        if given.sheet:
+            described |= {"names": given.names, "row_numbers": [row.number for row in given.sheet.rows]}
+        say_json(described)
+    else:
+        for index, stop in enumerate(found._named_stops()):
+            say_stop(f"{index % len(found.order) + 1:>4}  ", stop, found.legs[index - 1] if index else None)
+        say(f"{len(found.order)} stops: {summary_line(found)}", *found.notes)
+    if output:
+        say_saved(output)
+
+
+def _check_output(output: Path | None, is_travelled: bool = False) -> None:
+    """Refuse a file that cannot be written, before a map is prepared for nothing."""
+    from router.output.writers import ENDINGS, TRAVELLED_ENDINGS, check_output
+
+    if output:
+        check_output(output, endings=TRAVELLED_ENDINGS if is_travelled else ENDINGS)

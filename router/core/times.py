@@ -1,8 +1,11 @@
 """Lengths of time. Times as people write them are read in `tables/cells.py`."""
 
 import math
+from datetime import datetime
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
+
+When: TypeAlias = datetime | str | float  # a moment as a caller may give it
 
 HOUR_S = 3600
 DAY_S = 86_400

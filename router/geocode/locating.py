@@ -1,9 +1,10 @@
 """Reading the stops that users give."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from shapely import Point
 
 from router.core.arrays import Array
 from router.core.errors import InputError
@@ -11,10 +12,7 @@ from router.core.place import Place, Stop
 from router.core.points import read_point
 from router.core.text import MAX_TEXT_LENGTH
 
-if TYPE_CHECKING:
-    from shapely import Point
-
-StopLike: TypeAlias = "str | Sequence[float] | Array | Place | Stop | Point"
+StopLike: TypeAlias = str | Sequence[float] | Array | Place | Stop | Point
 PAIRS = frozenset((tuple, list, np.ndarray))  # the types of a stop that can only be a (lat, lon)
 
 

@@ -1,4 +1,8 @@
-"""The streets and land that a page draws behind its results: which of them, and as what."""
+"""The streets, closures and land that a page draws behind its results.
+
+A saved page holds them all itself, so they must fit a budget of bytes. What lies near the result is kept, and
+so are main roads further off. `backdrop` is the entry for saved pages; the planner asks view by view.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,9 +16,8 @@ from router.graph.network import Network
 from router.graph.streets import BRIDGE, CLOSED, MINOR_RANK, TUNNEL, Streets, road_rank
 from router.output.lines import LEAST_BYTES_PER_EDGE, WORLD_PX, degrees, pack_edges, pixels, within_budget
 
-# The land that a page draws under its streets: which blocks of it, at which level of detail.
-#
-# A page gets *sheets*, coarsest first. Each holds one level's blocks, and the boxes in which it is complete.
+# Land (water, parks and so on) is stored in blocks, at several levels of detail. A page gets a list of
+# sheets, coarsest first. A sheet holds blocks of one level, and the boxes that those blocks cover fully.
 
 VIEW_BYTES = 1_000_000
 ZOOMS_PAST = 0.5  # a level still looks sharp this far beyond its own zoom
@@ -24,8 +27,8 @@ SHIFTS_PX = (-WORLD_PX, 0, WORLD_PX)  # near the antimeridian, x runs on into th
 def land_around(network: Network, extents: Sequence[Array], budget_bytes: int) -> dict[str, Any]:
     """Return the data for a saved page, which may be looked at from any zoom.
 
-    `extents` are ever smaller parts of the map, each as rows of (left, top, right, bottom). Each level, from
-    the finest, covers the largest that it can afford, until one covers the first.
+    `extents` are ever smaller parts of the map, each as rows of (left, top, right, bottom). The finest level
+    covers the largest extent that the budget allows. Each coarser level is added only for a larger one.
     """
     sheets: list[dict[str, Any]] = []
     covered = len(extents)
@@ -70,8 +73,8 @@ def _blocks(land: Land, level: int, boxes: Array) -> Array:
 
 # The streets that a scenario closes, for assets/closures.js.
 
-MOST_EDGES = 5000
-LEAST_ZOOM_OF_ALL = 11  # from further off only main roads are read, or a view of a country would read it all
+MAX_CLOSED_EDGES = 5000
+MIN_ZOOM_FOR_MINOR_ROADS = 11  # or a view of a whole country would read every street
 
 
 def has_closures(network: Network) -> bool:
@@ -83,7 +86,7 @@ def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any
     if not has_closures(network):
         return None
     streets = network.streets
-    closed = edges[streets.edges["flags"][edges] & CLOSED > 0][:MOST_EDGES]
+    closed = edges[streets.edges["flags"][edges] & CLOSED > 0][:MAX_CLOSED_EDGES]
     texts, tags = np.unique(streets.ways["name"][streets.edges["way"][closed]], return_inverse=True)
     # One flag marks both the streets that are closed and the kinds of road that are avoided.
     also_avoids = bool(network.info.scenario.avoided)
@@ -97,24 +100,25 @@ def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any
 def closures_in(network: Network, box: list[float], zoom: float, middle_lon: float) -> dict[str, Any] | None:
     """Return the `closures` in a view: left, top, right and bottom, in pixels."""
     (north, west), (south, east) = degrees(np.clip(box, -WORLD_PX, 2 * WORLD_PX).reshape(2, 2))
-    least_rank = MINOR_RANK if zoom >= LEAST_ZOOM_OF_ALL else road_rank("primary")
+    least_rank = MINOR_RANK if zoom >= MIN_ZOOM_FOR_MINOR_ROADS else road_rank("primary")
     return closures(network, network.edges_in(south, west, north, east, least_rank), middle_lon)
 
 
-# The streets and land that a page draws behind its results: which of them, and as what.
+# The streets behind a saved page.
 
 BUDGET_BYTES = 2_000_000
-# A window of any shape that shows the whole subject sees at most this many of its sizes from the middle.
+# Streets reach this many times the size of the subject from its middle, which fills a window of any shape.
 REACH = 2.0
-LEAST_REACH_PX = 6_000  # half of a wide screen, at the closest opening zoom
+MIN_REACH_PX = 6_000  # half of a wide screen, at the closest opening zoom
 SPACING_PX = 500  # of the points from which distance to the subject is measured
-FIRST_CORRIDOR_PX = 16_000  # how far from the subject the least roads are looked for at first
-MOST_BOXES = 200  # that make up one corridor
+FIRST_CORRIDOR_PX = 16_000  # how far from the subject minor roads are looked for at first
+MAX_BOXES = 200  # that make up one corridor
 LAND_SHARE = 0.25  # of the budget, at most
 LAND_REACH = 8  # in windows, since land is still worth seeing from further off than streets are
 LAND_CORRIDOR_PX = 4_000
 
-# Each kind has a style in assets/streets.js. Its weight is how much further from the subject it is kept.
+# Each kind has a style in assets/streets.js, a weight, and its OSM classes.
+# A kind of weight 3 is kept three times as far from the subject.
 STREET_KINDS = {
     "path": (1, "path footway steps corridor bridleway platform elevator"),
     "cycleway": (1, "cycleway"),
@@ -152,7 +156,7 @@ def backdrop(
     middle_lon = float(subject[0, 1])
     shown = pixels(np.vstack((subject, in_view)), middle_lon)
     middle = (shown.min(axis=0) + shown.max(axis=0)) / 2
-    reach = max(REACH * np.ptp(shown, axis=0).max(), LEAST_REACH_PX)
+    reach = max(REACH * np.ptp(shown, axis=0).max(), MIN_REACH_PX)
     window = np.array([middle - reach, middle + reach])
     line = shown[: len(subject)]
     land = land_around(network, _land_extents(line, middle, reach), int(LAND_SHARE * budget_bytes))
@@ -169,7 +173,7 @@ def backdrop(
 
 def _land_extents(line: Array, middle: Array, reach: float) -> list[Array]:
     """Return boxes for far around the window, for the window, and for a corridor along the line."""
-    width_px = max(LAND_CORRIDOR_PX, _along_px(line)[-1] / MOST_BOXES)
+    width_px = max(LAND_CORRIDOR_PX, _along_px(line)[-1] / MAX_BOXES)
     parts = (
         (middle[None], LAND_REACH * reach),
         (middle[None], reach),
@@ -190,7 +194,7 @@ def _edges_around(network: Network, line: Array, window: Array, enough: int) -> 
     Each rank of road is read in a corridor along the line, whose width follows the rank's weight. The
     corridors widen until they hold enough, so a route across a country does not read its every lane.
     """
-    least_px = max(FIRST_CORRIDOR_PX, _along_px(line)[-1] / MOST_BOXES)
+    least_px = max(FIRST_CORRIDOR_PX, _along_px(line)[-1] / MAX_BOXES)
     while True:
         found = []
         for rank, weight in sorted(RANK_WEIGHTS.items(), reverse=True):
@@ -218,7 +222,7 @@ def _along_px(xy: Array) -> Array:
 
 
 def _evenly_along(xy: Array, spacing_px: float) -> Array:
-    """Return points along a line. By its corners alone, the middle of a long straight would seem far off."""
+    """Return evenly spaced points on a line, so that distance to the nearest is distance to the line."""
     along = _along_px(xy)
     marks = np.linspace(0, along[-1], int(along[-1] / spacing_px) + 2)
     return np.column_stack([np.interp(marks, along, axis) for axis in xy.T])

@@ -111,7 +111,7 @@ def packed_points(points: Array, tags: Array, middle_lon: float) -> str:
 def travel_words(network: Network) -> str:
     """Return words such as "by bike on level ground"."""
     profile = network.info.profile.name
-    return TRAVEL.get(profile, profile) + network.ground
+    return TRAVEL.get(profile, profile) + network.terrain_suffix
 
 
 def check_room(count: int, limit: int, what: str) -> None:

@@ -3,6 +3,7 @@
 A new kind of result gives its `notes`, a `_table` and a `_page`. docs/architecture.md has an example.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from router.core.files import PathLike
 from router.core.units import in_units
 from router.output.page import Page
 from router.output.table import Table
-from router.output.writers import ENDINGS, check_output, write_table, write_text
+from router.output.writers import ENDINGS, check_output, geojson_text, write_table, write_text
 
 if TYPE_CHECKING:
     from folium import Map
@@ -140,6 +141,10 @@ class ListResult(Result, Sequence[Item]):
     def __getitem__(self, index: slice) -> list[Item]: ...
     def __getitem__(self, index: int | slice) -> Item | list[Item]:
         return self._items[index]
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        return dict(json.loads("".join(geojson_text(self._table()))))
 
 
 def checked_names(names: Any, count: int, what: str) -> list[str]:

@@ -156,6 +156,11 @@ def repeated(value: Any, count: int) -> Picked:
     return Picked([value], np.zeros(count, np.int8))
 
 
+def joined(*remarks: str | None) -> str | None:
+    """Return the remarks that are not empty as one cell, or None if all are."""
+    return LIST_SEPARATOR.join(filter(None, remarks)) or None
+
+
 def columns_of(records: Sequence[Mapping[str, Any]]) -> dict[str, Column]:
     """Return the columns of a few rows that are dicts. A row that lacks a name has no value there."""
     names = dict.fromkeys(name for record in records for name in record)

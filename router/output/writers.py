@@ -50,20 +50,28 @@ _WGS_84 = {
 }
 
 
-def _write_geojson(table: Table, path: Path) -> None:
+def geojson_text(table: Table) -> Iterator[str]:
+    """Yield a FeatureCollection in pieces, with a feature for each row."""
     names = list(table.columns)
+    yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(CREDIT)}, "features": ['
+    separator = "\n"
+    for rows in row_slices(table):
+        shapes = table.shapes_of(rows)
+        # Seven decimals are a centimetre. Areas are not rounded, since that could make them invalid.
+        rounded = shapely.transform(shapes, lambda points: points.round(7))
+        geometries = shapely.to_geojson(np.where(shapely.get_dimensions(shapes) == 2, shapes, rounded))
+        columns = [convert(column[rows], cells_of) for column in table.columns.values()]
+        for geometry, *cells in zip(geometries, *columns, strict=True):
+            properties = json.dumps(dict(zip(names, cells, strict=True)), default=cell_text)
+            yield f'{separator}{{"type": "Feature", "geometry": {geometry or "null"}, '
+            yield f'"properties": {properties}}}'
+            separator = ",\n"
+    yield "\n]}\n"
+
+
+def _write_geojson(table: Table, path: Path) -> None:
     with path.open("w", encoding="utf-8") as file:
-        file.write(f'{{"type": "FeatureCollection", "attribution": {json.dumps(CREDIT)}, "features": [')
-        separator = "\n"
-        for rows in row_slices(table):
-            shapes = shapely.transform(table.shapes_of(rows), lambda points: points.round(7))
-            columns = [convert(column[rows], cells_of) for column in table.columns.values()]
-            for geometry, *cells in zip(shapely.to_geojson(shapes), *columns, strict=True):
-                properties = json.dumps(dict(zip(names, cells, strict=True)), default=cell_text)
-                file.write(f'{separator}{{"type": "Feature", "geometry": {geometry or "null"}, ')
-                file.write(f'"properties": {properties}}}')
-                separator = ",\n"
-        file.write("\n]}\n")
+        file.writelines(geojson_text(table))
 
 
 def _write_parquet(table: Table, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Routes and streets for GeoPandas, NetworkX and OSMnx."""
+"""Edges as rows of a table, and a map's streets as a graph for NetworkX and OSMnx."""
 
 from typing import Any
 
@@ -11,12 +11,13 @@ from router.engine.trip import PIECE, piece_shapes
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL, edge_of, is_against, reverse
 from router.graph.turns import Permission
-from router.output.saving import geo_frame
+from router.output.table import Column, Table
 
 CRS = "epsg:4326"
 
 
 def piece_lines(network: Network, pieces: Array) -> Array:
+    """Return a shapely line for each PIECE."""
     network.require_coordinates()
     points, first = piece_shapes(network, pieces)
     lines = shapely.linestrings(points[:, ::-1], indices=np.repeat(np.arange(len(pieces)), np.diff(first)))
@@ -24,6 +25,7 @@ def piece_lines(network: Network, pieces: Array) -> Array:
 
 
 def way_columns(network: Network, directed: Array) -> dict[str, list[Any]]:
+    """Return the id, name, number and class of each directed edge's OSM way."""
     streets = network.streets
     ways = streets.ways[streets.edges["way"][edge_of(directed)]]
     texts = {
@@ -33,14 +35,16 @@ def way_columns(network: Network, directed: Array) -> dict[str, list[Any]]:
     return {"way_id": ways["id"].tolist(), **texts}
 
 
-def route_frame(network: Network, pieces: Array) -> Any:
-    columns = {
+def edge_table(network: Network, pieces: Array) -> Table:
+    """Return a row for each PIECE of a trip."""
+    columns: dict[str, Column] = {
         **way_columns(network, pieces["edge"]),
         "leg": pieces["leg"],
         "distance_m": (pieces["to_cm"] - pieces["from_cm"]) / 100,
         "duration_s": pieces["duration_ms"] / 1000,
     }
-    return geo_frame(columns, piece_lines(network, pieces))
+    table = Table(columns, lambda rows: piece_lines(network, pieces[rows]))
+    return table.with_scenario(network.info.scenario.changes)
 
 
 def street_graph(network: Network) -> Any:

@@ -7,12 +7,13 @@ import numpy as np
 
 from router.core.arrays import Array, offsets, ranges
 from router.core.geometry import great_circle_m
+from router.core.notes import Note
 from router.core.units import IMPERIAL, METRES_PER_FOOT, format_distance
 from router.engine.trip import Trip, piece_shapes
 from router.graph.sections import STEEP, Heights
 from router.graph.streets import directed_edge, edge_of, is_against
 
-LEAST_CLIMB_M = 4  # a smaller rise between two falls, or fall between two rises, may well be noise
+MIN_CLIMB_M = 4  # a smaller rise between two falls, or fall between two rises, may well be noise
 CHART_POINTS = 300
 
 
@@ -44,7 +45,7 @@ class HeightProfile:
         piece = np.arange(len(edges)).repeat(counts)
         steps = ranges(np.zeros_like(counts), counts)
         step_cm = (trip.network.streets.edges["length_cm"][edge_of(edges)] / (counts - 1))[piece]
-        # Samples beyond a piece slide to its ends.
+        # A piece may be only part of its edge. Samples outside that part are moved to its nearer end.
         at_cm = (steps * step_cm).clip(from_cm[piece], to_cm[piece])
         in_edge = np.where(is_against(edges)[piece], (counts - 1)[piece] - at_cm / step_cm, at_cm / step_cm)
         self.heights_m = np.interp(offsets(counts)[piece] + in_edge, np.arange(len(samples_m)), samples_m)
@@ -68,19 +69,24 @@ class HeightProfile:
         return heights_m
 
     def summary(self, units: str) -> str:
-        unit, metres = ("ft", METRES_PER_FOOT) if units == IMPERIAL else ("m", 1)
-        return ", {:,.0f} {unit} up and {:,.0f} {unit} down".format(
-            *np.divide(self.climbs_m, metres), unit=unit
-        )
+        """Return words such as ", 40 m up and 12 m down"."""
+        unit = "ft" if units == IMPERIAL else "m"
+        up, down = np.divide(self.climbs_m, METRES_PER_FOOT if units == IMPERIAL else 1)
+        return f", {up:,.0f} {unit} up and {down:,.0f} {unit} down"
 
-    def notes(self, units: str) -> list[str]:
-        guessed, steep = (format_distance(metres, units) for metres in (self._guessed_m, self._steep_m))
-        limit = self._trip.network.info.profile.max_slope_percent
-        facts = {
-            f"The elevation data misses {guessed} of this route, where heights are guessed.": self._guessed_m,
-            f"Slopes of over {limit:g}% are measured along {steep} of this route.": self._steep_m,
-        }
-        return [note for note, metres in facts.items() if metres]
+    def notes(self, units: str) -> list[Note]:
+        notes = []
+        if self._guessed_m:
+            guessed = format_distance(self._guessed_m, units)
+            text = f"The elevation data misses {guessed} of this route, where heights are guessed."
+            notes.append(Note("guessed_heights", text))
+        if self._steep_m:
+            steep = format_distance(self._steep_m, units)
+            limit = self._trip.network.info.profile.max_slope_percent
+            notes.append(
+                Note("steep", f"Slopes of over {limit:g}% are measured along {steep} of this route.")
+            )
+        return notes
 
     def chart(self, units: str) -> dict[str, Any]:
         """Return the `heights` that the scripts' heightsSection takes."""
@@ -102,15 +108,16 @@ def distances_along_m(points: Array) -> Array:
 
 
 def _turning_points(heights_m: list[float]) -> list[float]:
-    """Return the two ends, and between them each top and bottom that stands out by LEAST_CLIMB_M."""
+    """Return the two ends, and between them each top and bottom that stands out by MIN_CLIMB_M."""
     kept = heights_m[:1]
     extreme = heights_m[0]
     direction = 0
     for height in heights_m:
         if (height - extreme) * direction > 0:
             extreme = height
-        elif abs(height - extreme) >= LEAST_CLIMB_M:
+        elif abs(height - extreme) >= MIN_CLIMB_M:
             kept.append(extreme)
-            extreme, direction = height, 1 if height > extreme else -1
-    # A last turn that is too small to count ends the climb or fall before it.
+            direction = 1 if height > extreme else -1
+            extreme = height
+    # A last top or bottom that does not stand out is dropped, so the last climb or fall runs to the end.
     return [*kept, heights_m[-1]]

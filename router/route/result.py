@@ -1,50 +1,47 @@
-"""A route. Its details are worked out when first read."""
+"""A route, and how it appears on a page, in GeoJSON and in GPX. Details are worked out when first read."""
 
 import copy
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, Self
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any, Self
 
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.files import PathLike
+from router.core.notes import Note
 from router.core.place import Stop
 from router.core.units import asked_units, format_distance, format_duration, in_units
 from router.engine.plain_routes import PlainRoute
 from router.engine.seeds import totals_of
-from router.engine.trip import TimedTrip, Trip, only_timed
-from router.graph.streets import (
-    FERRY,
-    FORD,
-    LAST_RESORT_AGAINST,
-    LAST_RESORT_ALONG,
-    LIFT_AT_END,
-    LIFT_AT_START,
-    TOLL,
-    TRAIN,
-    edge_of,
-    is_against,
-    reverse,
-)
-from router.graph.turns import Permission
-from router.output.saving import html_of, save_as
+from router.engine.trip import TimedTrip, Trip
+from router.graph.streets import edge_of
+from router.output import geojson, gpx
+from router.output.backdrop import backdrop
+from router.output.lines import marker_points, pack_line
+from router.output.page import Page, stop_points, travel_words
+from router.output.result import Map, Result, Units
+from router.output.table import Table
+from router.output.writers import TRAVELLED_ENDINGS, write_text
 from router.profiles.countries import units_at
 from router.route.directions.steps import Step, trip_steps
+from router.route.exports import edge_table
 from router.route.heights import HeightProfile
-from router.route.timed_notes import timed_notes, times_in_words, wait_notes, with_times
+from router.route.notes import restrictions, road_notes, times_in_words, with_times
 from router.search.graph import NONE
 
-if TYPE_CHECKING:
-    import folium
+ROUND_PX = 4  # the line of a tour is thinner than a route's, since it winds and crosses itself
 
 
-class Route:
+class Route(Result):
     """The best route through some stops.
+
+    Its rows are the edges that it travels. Its GeoJSON and GPX have its line and its stops instead.
 
     Attributes:
         distance_m, duration_s: Its length and expected time, from door to door. Penalties that steer it
@@ -54,19 +51,21 @@ class Route:
         settled: How many vertices the search settled; by a hierarchy, how many it reached.
     """
 
+    _endings = TRAVELLED_ENDINGS
     _make_trip: Callable[[], Trip]
 
     def __init__(self, trip: Trip) -> None:
         self._trip = trip
         self.algorithm = trip.algorithm
         self._set_totals(totals_of(trip.legs))
-        for unknown in trip.network.info.lacks:
-            if unknown != "coordinates":
-                setattr(self, unknown, math.nan)
+        # A user's graph may have no lengths or no times, and `lacks` then names that attribute.
+        for name in trip.network.info.lacks:
+            if name != "coordinates":
+                setattr(self, name, math.nan)
 
     @classmethod
-    def plain(cls, found: PlainRoute) -> Self:
-        """Return a route whose `trip` is made when it is first read."""
+    def _plain(cls, found: PlainRoute) -> Self:
+        """Return a route whose `_trip` is made when it is first read."""
         route = cls.__new__(cls)
         totals, route.algorithm, coordinates, route._make_trip = found
         route._set_totals(totals)
@@ -91,6 +90,7 @@ class Route:
 
     @property
     def arrive(self) -> datetime | None:
+        """When it arrives, likewise."""
         return self._trip.after(self.duration_s) if isinstance(self._trip, TimedTrip) else None
 
     @property
@@ -102,10 +102,12 @@ class Route:
 
     @property
     def profile(self) -> str:
+        """The name of the profile, such as "car"."""
         return str(self._trip.network.info.profile.name)
 
     @property
     def title(self) -> str:
+        """Its first and last stop, in words."""
         return f"{self.stops[0].label} to {self.stops[-1].label}"
 
     @property
@@ -132,30 +134,31 @@ class Route:
         return self._shape[0]
 
     @cached_property
-    def height_profile(self) -> HeightProfile | None:
+    def _height_profile(self) -> HeightProfile | None:
         heights = self._trip.network.heights
         return HeightProfile(self._trip, heights) if heights else None
 
     @cached_property
     def heights_m(self) -> Array | None:
         """The height above sea level at each of `coordinates`; None on a map without elevation."""
-        return self.height_profile.at(self.coordinates) if self.height_profile else None
+        return self._height_profile.at(self.coordinates) if self._height_profile else None
 
     @property
     def ascent_m(self) -> float | None:
         """All its climbs, added up; None on a map without elevation."""
-        return self.height_profile.climbs_m[0] if self.height_profile else None
+        return self._height_profile.climbs_m[0] if self._height_profile else None
 
     @property
     def descent_m(self) -> float | None:
-        return self.height_profile.climbs_m[1] if self.height_profile else None
+        """All its descents, likewise."""
+        return self._height_profile.climbs_m[1] if self._height_profile else None
 
     @property
     def _hills_suffix(self) -> str:
         """What follows its time in a line of text: its climbs, or that they are not known."""
-        if self.height_profile is None:
+        if self._height_profile is None:
             return self._trip.network.terrain_suffix
-        return self.height_profile.summary(self.units)
+        return self._height_profile.summary(self.units)
 
     @cached_property
     def weight(self) -> float:
@@ -183,6 +186,7 @@ class Route:
 
     @cached_property
     def stops(self) -> list[Stop]:
+        """Each stop in order, with where it meets the road."""
         return [self._trip.stops.described(index) for index in range(len(self._trip.stops))]
 
     @cached_property
@@ -199,75 +203,17 @@ class Route:
     @cached_property
     def restricted(self) -> list[str]:
         """Which of "destination" and "private" the roads and gates at the route's ends are."""
-        turns = self._trip.network.turns
-        edges = self._trip.network.streets.edges
-        directed = self._trip.pieces["edge"]
-        goes_on = (np.diff(self._trip.pieces["leg"]) == 0) & (directed[1:] != reverse(directed[:-1]))
-        left = directed[:-1][goes_on]
-        passed = np.where(is_against(left), edges["start"][edge_of(left)], edges["end"][edge_of(left)])
-        if self._trip.network.timed:
-            directed = np.setdiff1d(directed, only_timed(self._trip, "road"))
-            passed = np.setdiff1d(passed, only_timed(self._trip, "gate"))
-        met = {
-            *turns.directed_edges["access"][directed].tolist(),
-            *turns.junctions["access"][passed].tolist(),
-        }
-        if isinstance(self._trip, TimedTrip):
-            met = {*self._trip.passages["access"].tolist(), *self._trip.passages["gate"].tolist()}
-        return [
-            access.name.lower() for access in (Permission.DESTINATION, Permission.PRIVATE) if access in met
-        ]
+        return [kind for kind, holds in restrictions(self._trip).items() if holds.any()]
 
     @cached_property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """What a traveller should know before setting off: of the scenario, the stops and the roads."""
-        of_stops = (f"{stop.label}: {stop.note}" for stop in self.stops if stop.note)
-        of_heights = self.height_profile.notes(self.units) if self.height_profile else []
-        return [
-            *self._trip.network.notes,
-            *dict.fromkeys(of_stops),
-            *of_heights,
-            *self._road_notes,
-            *timed_notes(self._trip),
-            *(wait_notes(self._trip) if isinstance(self._trip, TimedTrip) else ()),
-        ]
+        of_stops = (Note("stop", f"{stop.label}: {stop.note}") for stop in self.stops if stop.note)
+        return [*self._trip.network.notes, *dict.fromkeys(of_stops), *self._road_notes()]
 
-    @property
-    def _road_notes(self) -> list[str]:
-        streets = self._trip.network.streets
-        pieces = self._trip.pieces
-        edges = streets.edges[edge_of(pieces["edge"])]
-        flags = edges["flags"]
-        # Files of format 1 have no flag for steps or lifts, but they have the class.
-        classes = {streets.texts[text] for text in set(streets.ways["road_class"][edges["way"]].tolist())}
-        after_lift = flags & np.where(is_against(pieces["edge"]), LIFT_AT_END, LIFT_AT_START) > 0
-        resort = np.where(is_against(pieces["edge"]), LAST_RESORT_AGAINST, LAST_RESORT_ALONG)
-        pushed = self._trip.network.turns.directed_edges["pushed"][self._trip.pieces["edge"]]
-        if isinstance(self._trip, TimedTrip):
-            pushed = self._trip.passages["pushed"]
-        facts = {
-            "Uses a road that is for local access only.": "destination" in self.restricted,
-            "Uses a private road or gate.": "private" in self.restricted,
-            "Takes a ferry. The wait for its departure is not counted.": (
-                flags & (FERRY | TRAIN) == FERRY
-            ).any(),
-            "Takes a car train. The wait for its departure is not counted.": (flags & TRAIN).any(),
-            "Uses a toll road.": (flags & (TOLL | FERRY) == TOLL).any(),
-            "Crosses a ford.": (flags & FORD).any(),
-            "Uses steps.": "steps" in classes,
-            "Uses a lift.": "elevator" in classes or (after_lift[1:] & (np.diff(pieces["leg"]) == 0)).any(),
-            "Uses a road or cycleway that is meant for other traffic, for want of a better link.": (
-                flags & resort
-            ).any(),
-            "The bicycle must be pushed for part of the way.": pushed.any(),
-        }
-        return [note for note, holds in facts.items() if holds]
-
-    def to_gdf(self) -> Any:
-        """Return a GeoDataFrame with a row for each edge travelled."""
-        from router.route.exports import route_frame
-
-        return route_frame(self._trip.network, self._trip.pieces)
+    def _road_notes(self) -> list[Note]:
+        of_heights = self._height_profile.notes(self.units) if self._height_profile else []
+        return [*of_heights, *road_notes(self._trip)]
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
@@ -286,45 +232,149 @@ class Route:
         }
 
     def map(
-        self, onto: "folium.Map | None" = None, *, tiles: Any = None, units: str | None = None
-    ) -> "folium.Map":
-        """Return a map that needs no network, or add the route to a map of your own.
+        self,
+        onto: Map | None = None,
+        *,
+        tiles: Any = None,
+        units: Units | None = None,
+        names: Any = None,
+        **unknown: Any,
+    ) -> Map:
+        """Return a folium map of the route, or add its line and stops to a map of your own.
 
-        `units` is "metric" or "imperial"; by default, those of the country.
+        Args:
+            onto: A folium map to draw on, and to return.
+            tiles, units, names, unknown: As in `Result.map`.
         """
-        from router.route.page import route_map
+        if onto is None:
+            return super().map(tiles=tiles, units=units, names=names, **unknown)
+        from router.output.folium_map import add_route
 
         with in_units(units):
-            return route_map(self._reworded(), onto, tiles)
+            return add_route(onto, self._presented(names, unknown)._page_data(), tiles)
 
-    def save(self, path: PathLike, *, tiles: Any = None, units: str | None = None) -> None:
-        """Write a .html map, .geojson or .gpx, or `to_gdf()` as .gpkg or .parquet."""
-        with in_units(units):
-            self._reworded()._save(path, lambda: self.map(tiles=tiles))
+    def _table(self) -> Table:
+        return edge_table(self._trip.network, self._trip.pieces)
 
-    def _save(self, path: PathLike, draw: Callable[[], "folium.Map"]) -> None:
-        from router.route.geojson import route_geojson
-        from router.route.gpx import route_gpx
+    def _page_data(self) -> dict[str, Any]:
+        return route_data(self)
 
-        self._trip.network.require_coordinates()
-        writers = {
-            ".html": lambda: html_of(draw()),
-            ".geojson": lambda: route_geojson(self),
-            ".gpx": lambda: route_gpx(self),
+    def _page(self) -> Page:
+        network = self._trip.network
+        data = {
+            "route": self._page_data() | {"steps": step_data(self)},
+            "streets": backdrop(network, self.coordinates, stop_points(self.stops, network)),
         }
-        save_as(path, writers, self.to_gdf)
+        return Page(self.title, self.units, "showRoute", data)
+
+    def _write(self, path: Path, tiles: Any) -> None:
+        ending = path.suffix.lower()
+        if ending == ".geojson":
+            write_text(route_geojson(self), path)
+        elif ending == ".gpx":
+            write_text(route_gpx(self), path)
+        else:
+            super()._write(path, tiles)
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
-        from router.route.geojson import route_feature
-
-        return route_feature(self)
+        properties: dict[str, Any] = {
+            "distance_m": float(self.distance_m),
+            "duration_s": float(self.duration_s),
+            "off_road_m": float(self.off_road_m),
+            "profile": self.profile,
+            "stops": [stop.label for stop in self.stops],
+            "notes": list(self.notes),
+        }
+        if self._height_profile:
+            properties |= {"ascent_m": self.ascent_m, "descent_m": self.descent_m}
+        return geojson.feature(geojson.line_string(self.coordinates), properties)
 
     def _repr_html_(self) -> str | None:
-        return None if self._trip.network.info.lacks else str(self.map()._repr_html_())
+        return None if self._trip.network.info.lacks else super()._repr_html_()
 
     def __repr__(self) -> str:
         if self._trip.network.info.lacks:
             return f"<Route {self.node_ids[0]!r} to {self.node_ids[-1]!r}: weight {self.weight:g}>"
         distance = format_distance(self.distance_m, self.units)
         return f"<Route {self.title}: {distance}, {format_duration(self.duration_s)}>"
+
+
+def route_geojson(route: Route) -> str:
+    """Return a FeatureCollection of the line, then each stop."""
+    features = [route.__geo_interface__]
+    for index, stop in enumerate(route.stops):
+        point = {"type": "Point", "coordinates": [round(float(stop.lon), 7), round(float(stop.lat), 7)]}
+        properties = {
+            "stop": index,
+            "label": stop.label,
+            "snap_m": float(stop.snap_m),
+            "precision": stop.precision,
+            "doubt_m": float(stop.doubt_m),
+            "note": stop.note,
+        }
+        features.append(geojson.feature(point, properties))
+    return geojson.as_text(geojson.collection(features))
+
+
+def route_gpx(route: Route) -> str:
+    return tracks_gpx(route.title, [(route.title, route)], route.stops)
+
+
+def tracks_gpx(title: str, tracks: Sequence[tuple[str, Route]], stops: Sequence[Stop] = ()) -> str:
+    """Return GPX with a waypoint for each stop, and for each named route a track with a segment per leg."""
+    document = gpx.new_gpx(title)
+    for stop in stops:
+        gpx.add_point(document, "wpt", stop.lat, stop.lon, name=stop.label, desc=stop.note)
+    for name, route in tracks:
+        totals = f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}"
+        description = " ".join([f"{totals}{route._hills_suffix}.", *route.notes])
+        segments = gpx.add_track(document, name, description, route.profile, len(route.legs))
+        for segment, leg in zip(segments, route.legs, strict=True):
+            for index, (lat, lon) in enumerate(leg.coordinates.tolist()):
+                height = "" if leg.heights_m is None else f"{leg.heights_m[index]:.2f}"
+                gpx.add_point(segment, "trkpt", lat, lon, ele=height)
+    return gpx.gpx_text(document)
+
+
+def route_data(route: Route) -> dict[str, Any]:
+    """Return the route as the page's scripts take it. Longitudes stay within 180° of its start."""
+    middle_lon = float(route.coordinates[0, 1])
+    stops = []
+    for index, stop in enumerate(route.stops):
+        ends = np.array([(stop.lat, stop.lon), (stop.road_lat, stop.road_lon)])
+        at, road = marker_points(ends, middle_lon)
+        mark = ascii_uppercase[index] if len(route.stops) <= len(ascii_uppercase) else str(index + 1)
+        stops.append(
+            {
+                "mark": mark,
+                "label": stop.label,
+                "note": stop.note,
+                "doubt_m": stop.doubt_m,
+                "at": at,
+                "road": road,
+            }
+        )
+    return _totals(route, route.units) | {
+        "travel": travel_words(route._trip.network) + route._traffic_suffix,
+        "heights": route._height_profile.chart(route.units) if route._height_profile else None,
+        "line": pack_line(route.coordinates, middle_lon),
+        "stops": stops,
+        "legs": [_totals(leg, route.units) for leg in route.legs],
+        "notes": [note for note in route.notes if note.kind != "stop"],  # those are shown beside their stops
+    }
+
+
+def step_data(route: Route) -> list[dict[str, Any]]:
+    """Return the `steps` that the scripts' stepsSection takes."""
+    locations = np.array([step.location for step in route.steps])
+    places = marker_points(locations, float(route.coordinates[0, 1]))
+    return [
+        {name: getattr(step, name) for name in ("instruction", "type", "modifier", "exit")}
+        | {"distance": step.distance_label, "at": at}
+        for step, at in zip(route.steps, places, strict=True)
+    ]
+
+
+def _totals(leg: Route, units: str) -> dict[str, Any]:
+    return {"distance": format_distance(leg.distance_m, units), "duration": format_duration(leg.duration_s)}

@@ -1,7 +1,7 @@
 """The wall clock at a map: reading times, and telling when holidays fall and conditions hold."""
 
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any, TypeAlias
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,7 +13,6 @@ from router.graph.network import Network
 from router.profiles.countries import countries_at
 from router.tables.cells import YEARS, WeeklyTime, moment_in, why_no_time
 
-When: TypeAlias = datetime | str | float
 SUNDAY = 6
 
 

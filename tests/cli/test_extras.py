@@ -12,12 +12,11 @@ from router.core import errors as extras
     ("words", "module", "extra"),
     [
         ("fleet in.csv in.csv", "pyvrp", "tour"),
-        ("batch in.csv -o out.xlsx", "openpyxl", "excel"),
         ("batch in.csv -o out.parquet", "pyarrow", "parquet"),
-        ("batch in.csv -o out.geoparquet", "pyarrow", "gis"),
+        ("batch in.csv -o out.geoparquet", "pyarrow", "parquet"),
         ("loads in.csv -o out.gpkg", "pyogrio", "gis"),
-        ("geocode in.csv -o out.parquet", "geopandas", "gis"),
-        ("access --to in.csv -o out.parquet", "geopandas", "gis"),
+        ("geocode in.csv -o out.gpkg", "geopandas", "gis"),
+        ("access --to in.csv -o out.gpkg", "geopandas", "gis"),
     ],
 )
 def test_the_extra_is_named_at_once(words, module, extra, monkeypatch, tmp_path):

@@ -18,8 +18,7 @@ from router.output.folium_map import script_json
 from router.output.gpx import NAMESPACE
 from router.output.lines import within_budget
 from router.output.page import ASSETS
-from router.route.geojson import route_feature, route_geojson
-from router.route.gpx import route_gpx
+from router.route.result import route_geojson, route_gpx
 
 GPX = {"": NAMESPACE}
 
@@ -50,7 +49,7 @@ def trip(*points: tuple[float, float], label: str = "Töölö") -> Trip:
 
 
 def test_a_feature_is_in_lon_lat_order():
-    feature = route_feature(trip((60.1, 24.9), (60.2, 25.0)))
+    feature = trip((60.1, 24.9), (60.2, 25.0)).__geo_interface__
     assert list(shapely.geometry.shape(feature).coords) == [(24.9, 60.1), (25.0, 60.2)]
     assert feature["properties"] == {
         "distance_m": 1234.5,
@@ -72,7 +71,7 @@ def test_geojson_has_the_line_the_stops_and_the_credit():
 
 
 def test_a_line_over_the_antimeridian_does_not_circle_the_world():
-    line = shapely.geometry.shape(route_feature(trip((-16.8, 179.99), (-16.8, -179.99))))
+    line = shapely.geometry.shape(trip((-16.8, 179.99), (-16.8, -179.99)))
     assert line.length == pytest.approx(0.02)
 
 

@@ -14,7 +14,7 @@ from router import ALGORITHMS, Router
 from router.core.errors import InputError
 from router.core.place import Place
 from router.core.units import format_distance, format_duration
-from router.features.compare.page import PLAIN_NAMES, compare_map
+from router.features.compare.result import PLAIN_NAMES, Comparison
 from router.output.backdrop import backdrop
 from router.output.folium_map import html_of
 from router.output.page import LEAFLET
@@ -311,6 +311,6 @@ def test_each_algorithm_has_a_layer_to_switch(sample, show):
 
 def test_a_comparison_with_nothing_explored_and_no_landmarks_has_a_map(sample, show):
     same = sample.compare(START, START)
-    with show(compare_map(same.route, same.rows, np.empty((0, 2)))) as page:
+    with show(Comparison(same.route, same.rows, np.empty((0, 2))).map()) as page:
         assert page.locator("tbody tr").count() == len(ALGORITHMS)
         assert page.locator(".sr-landmark").count() == 0

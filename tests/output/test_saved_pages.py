@@ -10,7 +10,7 @@ from command import run
 from drawing import Drawing
 from router import InputError, Router
 from router.core.units import format_distance, format_duration
-from router.features.alternatives.page import alternatives_map, why_first
+from router.features.alternatives.result import Alternatives, why_first
 from router.output.folium_map import add_call, blank_map, html_of
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
@@ -79,7 +79,7 @@ def test_a_tour_prints_whole_from_a_phone_with_its_names_and_arriving_legs(show,
 
 def test_alternatives_differ_show_closures_and_lead_back_from_a_step(sample, show):
     routes = sample.scenario(closed="Fabianinkatu").alternatives(START, END)
-    with show(alternatives_map([routes[0]] * 8, [""] * 8, None)) as page:
+    with show(Alternatives([routes[0]] * 8).map()) as page:
         assert len({line.get_attribute("stroke") for line in page.locator(".sr-route").all()}) == 8
         expect(page.locator(".sr-legend-row i")).to_have_text(list("12345678"))
         expect(page.locator(".sr-closed")).to_have_text("Closed: Fabianinkatu")

@@ -107,7 +107,7 @@ def _values(key: str, given: Any, keys: list[str]) -> list[str] | None:
 
 
 def _fits(mapped: str | None, values: list[str] | None) -> bool:
-    """OSM lists several values with semicolons between them."""
+    """Tell whether a tag has one of the values, or any if they are None. A tag may list several: "a;b"."""
     if not mapped or values is None:
         return bool(mapped) and mapped != "no"
     parts = {part.strip().casefold() for part in (mapped, *mapped.split(";"))}
@@ -148,7 +148,7 @@ def find_addresses(prepared: Prepared) -> Places:
     is_mapped = houses["source"] == Source.SPELT_OUT.value
     text = cache(tables.texts.__getitem__)
     street_name = cache(lambda street: text(tables.feature(street).name))
-    # Which side of its street a number goes is worked out once for each street.
+    # Whether the number goes before or after the name is worked out once for each street, with a placeholder.
     label = cache(lambda street: address_label(text(street), "\0"))
     fields = houses[is_mapped][["lat", "lon", "number", "street"]].tolist()
     places = [

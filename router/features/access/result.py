@@ -1,72 +1,46 @@
-"""What each origin can reach, and how that changes."""
+"""What each origin can reach, and how that changes: as figures, as rows, and as dots in bands of colour."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError
+from router.core.notes import Note
 from router.engine.stops import Stops
-from router.features.matrix.result import Problem, problems_of
-from router.output.rows import MappedRows, Rows, checked_names
+from router.features.stop_list import Problem, StopList, named_lists
+from router.output.page import MAX_DOTS, Page, check_room, list_page, packed_points, stop_points
+from router.output.result import Result
+from router.output.table import Column, Picked, Table, point_shapes
 
-if TYPE_CHECKING:
-    import folium
-
-MAX_MAP_ORIGINS = 250_000
 NOTICEABLE_S = 1  # a smaller change counts as none
-Names = tuple[Sequence[str] | None, Sequence[str] | None]
-
-
-def minutes_text(seconds: float) -> str:
-    return f"{seconds / 60:,.1f} min" if math.isfinite(seconds) else "no route"
-
-
-def share_text(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
-    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
-
-
-def labels_of(stops: Stops, role: str, names: Sequence[str] | None = None) -> list[str]:
-    """Return the caller's names, or else the places' labels, with a number for each mere point."""
-    if names is None:
-        return [place.label if place else f"{role} {index}" for index, place in enumerate(stops.places)]
-    return checked_names(names, len(stops), f"{role.lower()}s")
-
-
-def points_of(stops: Stops) -> Array:
-    """Return a (lat, lon) row for each stop, with NaN for one that could not be placed."""
-    points = np.column_stack((stops.records["lat"], stops.records["lon"]))
-    points[list(stops.problems)] = np.nan
-    return points
-
-
-def _rows(origins: Stops, names: Sequence[str] | None, measures: dict[str, Any]) -> Rows:
-    points = points_of(origins)
-    problems = origins.problems
-    is_placed = ~np.isnan(points[:, 0])
-    columns = {
-        "name": labels_of(origins, "Origin", names),
-        "lat": points[:, 0],
-        "lon": points[:, 1],
-    } | measures
-    columns["problem"] = [str(problems[row]) if row in problems else None for row in range(len(origins))]
-    return Rows(columns, points[is_placed], is_placed.astype(int))
+MAX_MARKED_DESTINATIONS = 2000  # more than this would hide the origins
+MAX_LISTED_PROBLEMS = 50
+# Blue against orange, which those who confuse red and green can tell apart.
+DARK_BLUE = "#1f66b5"
+BLUE = "#74b3dd"
+GREY = "#b4bac2"
+ORANGE = "#f5a142"
+RED = "#d9480f"
+PURPLE = "#7a1a4e"
+BLACK = "#22262b"
 
 
 @dataclass(frozen=True, eq=False)
-class Access(MappedRows):
+class Access(Result):
     """An entry for each origin, in the order given. `after - before` is an `AccessChange`.
+
+    As a table it has a row for each origin, after your own columns. Its map takes 250,000 origins.
 
     Attributes:
         nearest: The position of the destination that takes least time, or -1.
         duration_s: That time, from door to door; inf for no route, and NaN for an origin not placed.
         within: How many destinations, or how much of their weight, lie within `minutes`.
         toward: Whether trips run from the destinations to the origins.
-        origins, destinations: Where each stop met the road, or None.
         notes: The changes of a scenario, what was left out, and whether the map's edge may matter.
     """
 
@@ -75,15 +49,24 @@ class Access(MappedRows):
     within: Array
     minutes: float
     toward: bool
-    origins: Stops
-    destinations: Stops
-    notes: list[str]
-    _sought: str = ""
+    notes: list[Note]
+    _lists: tuple[StopList, StopList]
+    _sought: str = ""  # what the destinations are, if they are the map's own places
+
+    @property
+    def origins(self) -> Stops:
+        """Where each origin met the road, or None."""
+        return self._lists[0].stops
+
+    @property
+    def destinations(self) -> Stops:
+        """Where each destination met the road, or None."""
+        return self._lists[1].stops
 
     @property
     def problems(self) -> list[Problem]:
         """The stops that could not be placed, with the reasons."""
-        return problems_of(self.origins, self.destinations)
+        return self._lists[0].problems + self._lists[1].problems
 
     @property
     def median_s(self) -> float:
@@ -100,38 +83,38 @@ class Access(MappedRows):
         """The share within the limit and the median, in words."""
         count = len(self.origins) - len(self.origins.problems)
         cut_off = int(np.isinf(self.duration_s).sum())
-        return (
+        summary = (
             f"{share_text(self.share_within)} of {count:,} origins are within {self.minutes:g} min of "
             f"{self._sought or 'a destination'}. Median: {minutes_text(self.median_s)}."
-        ) + f" With no route: {cut_off:,}." * bool(cut_off)
+        )
+        return f"{summary} With no route: {cut_off:,}." if cut_off else summary
 
-    def map(
-        self, *, tiles: Any = None, names: Names = (None, None), units: str | None = None
-    ) -> "folium.Map":
-        """Return a map that colours the origins by their time.
+    def _inputs(self) -> list[object]:
+        return [each.given.file for each in self._lists]
 
-        Args:
-            tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
-            names: Your names for the origins, and for the destinations. Either may be None.
-            units: "metric" or "imperial"; by default, those of the country.
+    def _named(self, names: Any) -> Self:
+        return replace(self, _lists=named_lists(self._lists, names))
 
-        Raises:
-            InputError: There are over 250,000 origins, or not one name for each stop.
-        """
-        from router.features.access.page import access_map
-
-        return access_map(self, names, tiles, units)
-
-    def rows(self, names: Names = (None, None)) -> Rows:
-        """Return the table that `to_gdf` and `save` give. An origin that was not placed has a `problem`."""
-        labels = [*labels_of(self.destinations, "Destination", names[1]), None]  # -1 finds the last
-        measures = {
+    def _table(self) -> Table:
+        origins, destinations = self._lists
+        measures: dict[str, Column] = {
             "nearest": self.nearest,
-            "nearest_name": [labels[position] for position in self.nearest.tolist()],
+            "nearest_name": Picked([*destinations.titles(), None], self.nearest),  # -1 picks the None
             "duration_s": self.duration_s,
-            "within": self.within,
         }
-        return _rows(self.origins, names[0], measures).of_scenario(self.origins.network.info.scenario.changes)
+        return _origins_table(origins, measures, self.within)
+
+    def _page(self) -> Page:
+        steps = self.minutes * np.array([0.5, 1, 1.5, 2])
+        titles = [
+            f"Up to {steps[0]:g} min",
+            *(f"{low:g} to {high:g} min" for low, high in pairwise(steps)),
+            f"Over {steps[-1]:g} min",
+            "No route",
+        ]
+        legend = list(zip(titles, (DARK_BLUE, BLUE, ORANGE, RED, PURPLE, BLACK), strict=True))
+        bands = np.searchsorted(60 * steps, self.duration_s) + np.isinf(self.duration_s)
+        return _origins_page(f"{share_text(self.share_within)} in {self.minutes:g} min", self, bands, legend)
 
     def __sub__(self, before: "Access") -> "AccessChange":
         if not isinstance(before, Access):
@@ -139,6 +122,11 @@ class Access(MappedRows):
         ours, theirs = (each.origins.records[["lat", "lon"]] for each in (self, before))
         if not np.array_equal(ours, theirs):
             raise InputError("Only results for the same origins, in the same order, can be subtracted.")
+        if self.toward != before.toward:
+            raise InputError(
+                "One result times the trips from the origins, and the other those toward them. "
+                "Give both the same toward."
+            )
         if self.minutes != before.minutes:
             raise InputError(
                 f"One result counts within {self.minutes:g} min and the other within {before.minutes:g}."
@@ -152,8 +140,14 @@ class Access(MappedRows):
 
 
 @dataclass(frozen=True, eq=False)
-class AccessChange(MappedRows):
-    """One `Access` less another, for the same origins."""
+class AccessChange(Result):
+    """One `Access` less another, for the same origins.
+
+    In its table, `duration_s` and `within` are the changes.
+
+    Attributes:
+        before, after: The two sides.
+    """
 
     before: Access
     after: Access
@@ -172,9 +166,12 @@ class AccessChange(MappedRows):
         return np.where(np.isnan(self.duration_s), 0, self.after.within - self.before.within)
 
     @property
-    def notes(self) -> list[str]:
-        gone = [f"Before: {note}" for note in self.before.notes if note not in self.after.notes]
-        return self.after.notes + [note for note in gone if "the map ends" not in note]
+    def notes(self) -> list[Note]:
+        """The notes of `after`, and those that held only before."""
+        gone = [
+            note for note in self.before.notes if note not in self.after.notes and note.kind != "map_edge"
+        ]
+        return self.after.notes + [Note("before", f"Before: {note}") for note in gone]
 
     @property
     def summary(self) -> str:
@@ -190,24 +187,120 @@ class AccessChange(MappedRows):
             f"Median: {minutes_text(before.median_s)} before, {minutes_text(after.median_s)} after."
         )
 
-    def map(
-        self, *, tiles: Any = None, names: Names = (None, None), units: str | None = None
-    ) -> "folium.Map":
-        """Return a map that colours the origins by their change. The options are those of `Access.map`."""
-        from router.features.access.page import change_map
+    def _inputs(self) -> list[object]:
+        return self.before._inputs() + self.after._inputs()
 
-        return change_map(self, names, tiles, units)
+    def _named(self, names: Any) -> Self:
+        return replace(self, after=self.after._named(names))
 
-    def rows(self, names: Names = (None, None)) -> Rows:
-        """Return the table that `to_gdf` and `save` give. Its `duration_s` and `within` are the changes."""
-        measures = {
+    def _table(self) -> Table:
+        measures: dict[str, Column] = {
             "before_s": self.before.duration_s,
             "after_s": self.after.duration_s,
             "duration_s": self.duration_s.round(3),
-            "within": self.within,
         }
-        origins = self.after.origins
-        return _rows(origins, names[0], measures).of_scenario(origins.network.info.scenario.changes)
+        return _origins_table(self.after._lists[0], measures, self.within)
+
+    def _page(self) -> Page:
+        seconds = self.duration_s
+        step_min = self.after.minutes / 5
+        legend = [  # in the order of drawing, so that what changes lies on top
+            ("No change", GREY),
+            (f"Up to {step_min:g} min quicker", BLUE),
+            (f"Over {step_min:g} min quicker", DARK_BLUE),
+            (f"Up to {step_min:g} min longer", ORANGE),
+            (f"Over {step_min:g} min longer", RED),
+            ("No route any more", BLACK),
+        ]
+        step_s = 60 * step_min
+        tests = [
+            seconds == np.inf,
+            seconds > step_s,
+            seconds >= NOTICEABLE_S,
+            seconds < -step_s,
+            seconds <= -NOTICEABLE_S,
+        ]
+        bands = np.select(tests, [5, 4, 3, 2, 1], 0)
+        return _origins_page("Change in access", self, bands, legend)
 
     def __repr__(self) -> str:
         return f"<AccessChange: {self.summary}>"
+
+
+def minutes_text(seconds: float) -> str:
+    return f"{seconds / 60:,.1f} min" if math.isfinite(seconds) else "no route"
+
+
+def share_text(share: float) -> str:
+    """Return a percentage, which is never rounded to 0% or 100% unless it is exactly that."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def _origins_table(origins: StopList, measures: dict[str, Column], within: Array) -> Table:
+    sheet = origins.given.sheet
+    points = origins.points()
+    reasons = origins.reasons()
+    columns: dict[str, Column] = {"name": origins.titles(), "lat": points[:, 0], "lon": points[:, 1]}
+    if sheet:  # the user's own name and coordinates need not be repeated
+        for heading in sheet.header:
+            columns.pop(heading.strip().casefold(), None)
+    if origins.names:
+        columns["name"] = origins.names
+    columns |= measures
+    columns["within"] = [
+        None if why else amount for why, amount in zip(reasons, within.tolist(), strict=True)
+    ]
+    columns["problem"] = reasons
+    if sheet:
+        columns["found"], columns["note"] = origins.labels_and_notes()
+    table = Table(columns, point_shapes(points)).with_user_columns(sheet)
+    return table.with_scenario(origins.stops.network.info.scenario.changes)
+
+
+def _origins_page(
+    title: str, result: Access | AccessChange, bands: Array, legend: Sequence[tuple[str, str]]
+) -> Page:
+    """Return a page with a dot for each origin. Its band is its row of the `legend`: a name and a colour."""
+    access = result.after if isinstance(result, AccessChange) else result
+    origins, destinations = access._lists
+    check_room(len(access.origins), MAX_DOTS, "points")
+    shown = np.flatnonzero(~np.isnan(result.duration_s))
+    # Sorting by edge puts neighbours together, and short steps between points pack smaller.
+    shown = shown[np.argsort(access.origins.records["edge"][shown], kind="stable")]
+    titles = {"origin": origins.titles(), "destination": destinations.titles()}
+    counts = np.bincount(bands[shown], minlength=len(legend)).tolist()
+    rows = [
+        {"name": name, "colour": colour, "totals": count and f"{count:,} · {share_text(count / len(shown))}"}
+        for (name, colour), count in zip(legend, counts, strict=True)
+    ]
+    failures = [
+        {"name": titles[role][position], "problem": str(error)}
+        for role, position, error in access.problems[:MAX_LISTED_PROBLEMS]
+    ]
+    words = {"title": title, "summary": result.summary, "notes": result.notes, "failures": failures}
+
+    def whole_seconds(side: Access) -> Any:
+        return np.nan_to_num(side.duration_s[shown], posinf=-1).round().astype(np.int64).tolist()
+
+    network = access.origins.network
+    points = origins.points()[shown]
+    around = stop_points(points, network)
+    sites = destinations.points()
+    marked = np.flatnonzero(~np.isnan(sites[:, 0]) & (len(sites) <= MAX_MARKED_DESTINATIONS))
+    # The page gets the names only of destinations that are marked or are some origin's nearest.
+    named, renumbered = np.unique(np.append(access.nearest[shown], marked), return_inverse=True)
+    data = words | {
+        "legend": rows,
+        "way": "From the nearest destination" if access.toward else "To the nearest destination",
+        "minutes": access.minutes,
+        "names": [titles["origin"][row] for row in shown.tolist()],
+        "seconds": whole_seconds(access),
+        "before": whole_seconds(result.before) if isinstance(result, AccessChange) else None,
+        "within": access.within[shown].round(2).tolist(),
+        "nearest": renumbered[: len(shown)].tolist(),
+        "siteNames": [titles["destination"][site] for site in named.tolist()],
+        "sites": packed_points(sites[marked], renumbered[len(shown) :], around[0, 1]),
+        "dots": packed_points(points, bands[shown], around[0, 1]),
+    }
+    plain = words | {"legend": [row for row in rows if row["totals"]]}
+    return list_page(f"Access: {title}", "dots.js", "showDots", data, around, network, plain)

@@ -1,24 +1,34 @@
 """Different routes between the same two stops."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
 
-from router.core.units import format_duration, in_units
-from router.output.mapped_list import MappedList
-from router.route.result import Route
-from router.route.timed_notes import road_name
+import numpy as np
+from shapely.geometry import shape
 
-if TYPE_CHECKING:
-    import folium
+from router.core.notes import Note
+from router.core.units import format_duration
+from router.graph.profile import DRIVING
+from router.output.backdrop import backdrop
+from router.output.page import PAGE_ASSETS, Page, stop_points
+from router.output.result import ListResult
+from router.output.table import Table, columns_of, listed_shapes
+from router.output.writers import TRAVELLED_ENDINGS, write_text
+from router.route.notes import road_name
+from router.route.result import Route, route_data, step_data, tracks_gpx
 
 
-class Alternatives(MappedList[Route]):
+class Alternatives(ListResult[Route]):
     """The best route, then the others by rising cost. Where no other is worth taking, the best is alone.
 
-    It is a sequence of `Route`s. `save(path)` writes them all as one page or as GeoJSON.
+    It is a sequence of `Route`s. As a table it has a row for each.
     """
 
+    _endings = TRAVELLED_ENDINGS
+
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """The notes that hold for every route."""
         return [note for note in self[0].notes if all(note in route.notes for route in self)]
 
@@ -32,6 +42,7 @@ class Alternatives(MappedList[Route]):
         names: list[str] = []
         for own in roads:
             others = [other for other in roads if other is not own]
+            # How much further this route follows each of its roads than any other route does.
             lead = {
                 name: length - max((other.get(name, 0) for other in others), default=0)
                 for name, length in own.items()
@@ -52,24 +63,53 @@ class Alternatives(MappedList[Route]):
         """Return the routes as plain data, as `--json` prints them."""
         return {"routes": [route.as_dict() for route in self], "via": self.via}
 
-    def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
-        """Return one Folium map of them all.
+    def _reworded(self) -> Self:
+        return type(self)([route._reworded() for route in self])
 
-        Args:
-            tiles: A background, as for `Route.map`. Without one, the page needs no network.
-            units: "metric" or "imperial"; by default, those of the country.
-        """
-        from router.features.alternatives.page import alternatives_map
-
-        with in_units(units):
-            return alternatives_map([route._reworded() for route in self], self.via, tiles)
-
-    def _features(self) -> list[dict[str, Any]]:
+    def _table(self) -> Table:
         features = [route.__geo_interface__ for route in self]
-        for rank, (feature, via) in enumerate(zip(features, self.via, strict=True), 1):
-            feature["properties"] |= {"rank": rank, "via": via}
-        return features
+        columns = columns_of([feature["properties"] for feature in features])
+        columns |= {"rank": np.arange(1, len(self) + 1), "via": self.via}
+        return Table(columns, listed_shapes([shape(feature["geometry"]) for feature in features]))
+
+    def _page(self) -> Page:
+        best = self[0]
+        network = best._trip.network
+        # The backdrop follows one line. With every second route reversed, they join into one with no jump.
+        line = np.vstack([route.coordinates[:: -1 if index % 2 else 1] for index, route in enumerate(self)])
+        data = {
+            "routes": [
+                route_data(route) | {"via": via, "steps": step_data(route)}
+                for route, via in zip(self, self.via, strict=True)
+            ],
+            "note": why_first(self),
+            "streets": backdrop(network, line, stop_points(best.stops, network)),
+        }
+        assets = (*PAGE_ASSETS, "legend.css", "alternatives.js")
+        return Page(f"Routes from {best.title}", best.units, "showAlternatives", data, assets)
+
+    def _write(self, path: Path, tiles: Any) -> None:
+        if path.suffix.lower() == ".gpx":
+            tracks = [(f"{rank}. {route.title}", route) for rank, route in enumerate(self, 1)]
+            write_text(tracks_gpx(self[0].title, tracks, self[0].stops), path)
+        else:
+            super()._write(path, tiles)
 
     def __repr__(self) -> str:
         times = ", ".join(format_duration(route.duration_s) for route in self)
         return f"<Alternatives {self[0].title}: {times}>"
+
+
+def why_first(routes: Sequence[Route]) -> str:
+    """Say why the best route is not the quickest, if the times that are shown would make one wonder."""
+    best = routes[0]
+    quickest_s = min(route.duration_s for route in routes)
+    if format_duration(best.duration_s) == format_duration(quickest_s):
+        return ""
+    info = best._trip.network.info
+    if info.metric != "time":
+        return f"The first route is not the quickest, because routes are chosen by {info.metric}."
+    likes = (
+        "main roads and simple turns" if info.profile.mode == DRIVING else "quieter streets and easier ways"
+    )
+    return f"The first route is not the quickest, because it prefers {likes}."

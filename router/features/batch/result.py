@@ -1,76 +1,89 @@
 """Many routes. Each `Route` is made when it is asked for, so that totals alone cost nothing."""
 
+import copy
+import itertools
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from pathlib import Path
+from typing import Any, Self, overload
 
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.errors import NoRouteError, RouterError
-from router.core.files import PathLike
-from router.core.units import in_units
+from router.core.errors import InputError, NoRouteError, RouterError
+from router.core.units import asked_units, format_distance, format_duration
 from router.engine.stops import Stops
-from router.engine.trip import Trip
+from router.engine.trip import Trip, trace
 from router.graph.network import Network
 from router.graph.streets import edge_of
-from router.output.geojson import feature, feature_collection, line_string
-from router.output.rows import checked_names
-from router.output.saving import features_frame, html_of, save_as
-from router.route.result import Route
-
-if TYPE_CHECKING:
-    import folium
+from router.output.lines import pack_line
+from router.output.page import Page, check_room, list_page, stop_points
+from router.output.result import Result, checked_names
+from router.output.table import Column, Table, joined, lines_of
+from router.output.writers import TRAVELLED_ENDINGS, write_text
+from router.profiles.countries import units_at
+from router.route.notes import road_notes_by_leg
+from router.route.result import Route, tracks_gpx
+from router.tables.arguments import Given
 
 MAX_MAP_ROUTES = 5_000
+TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 
 
-class Routes(Sequence[Route | RouterError]):
+class Routes(Result, Sequence[Route | RouterError]):
     """For each pair in order, its `Route`, or the error that `route` would have raised.
+
+    As a table it has a row for each pair, after your own columns. Its map and its GPX take 5,000 pairs.
 
     Attributes:
         duration_s, distance_m: Arrays, with inf for no route and NaN for a stop that could not be placed.
         problems: The errors, by the index of their pair.
-        via_routes: The routes that have stops on the way or a time, likewise.
         notes: The changes of a scenario. Each route has notes of its own too.
     """
+
+    _endings = TRAVELLED_ENDINGS
 
     def __init__(
         self,
         network: Network,
+        given: Given,
         stops: Stops,
         legs: Array,
         edge_blocks: list[Array],
         legs_per_block: int,
         algorithm: str,
         problems: dict[int, RouterError],
-        via_routes: dict[int, Route],
+        own_routes: dict[int, Route],
     ) -> None:
+        """`stops` has each pair's start and end in turn. A block has the edges of so many `legs`."""
         self._network = network
+        self._given = given
+        self._names: list[str] | None = None
+        self._stop_columns_by_units: dict[str | None, dict[str, Column]] = {}
         self._stops = stops
         self._legs = legs
         self._edge_blocks = edge_blocks
         self._legs_per_block = legs_per_block
         self._algorithm = algorithm
         self.problems = problems
-        self.via_routes = via_routes
+        self._own_routes = own_routes  # routes found one by one, as they have a via stop or a time
         self.notes = network.notes
         self.duration_s: Array = legs["duration_ms"] / 1000
         self.distance_m: Array = legs["length_cm"] / 100
-        for pair, outcome in (via_routes | problems).items():
+        for pair, outcome in (own_routes | problems).items():
             self._put(pair, outcome)
 
     def _put(self, pair: int, outcome: Route | RouterError) -> None:
         """Give a pair a route that was found by itself, or the reason why it has none."""
         if isinstance(outcome, Route):
-            self.via_routes[pair] = outcome
+            self._own_routes[pair] = outcome
             self.duration_s[pair] = outcome.duration_s
             self.distance_m[pair] = outcome.distance_m
         else:
             self.problems[pair] = outcome
-            self.via_routes.pop(pair, None)
-            self.duration_s[pair] = self.distance_m[pair] = (
-                np.inf if isinstance(outcome, NoRouteError) else np.nan
-            )
+            self._own_routes.pop(pair, None)
+            no_value = np.inf if isinstance(outcome, NoRouteError) else np.nan
+            self.duration_s[pair] = no_value
+            self.distance_m[pair] = no_value
 
     def __len__(self) -> int:
         return len(self._legs)
@@ -85,8 +98,8 @@ class Routes(Sequence[Route | RouterError]):
         pair = range(len(self))[index]
         if pair in self.problems:
             return self.problems[pair]
-        if pair in self.via_routes:
-            return self.via_routes[pair]
+        if pair in self._own_routes:
+            return self._own_routes[pair]
         ends = slice(2 * pair, 2 * pair + 2)
         edges = self._edge_blocks[pair // self._legs_per_block]
         trip = Trip(self._network, self._stops[ends], self._legs[pair : pair + 1], edges, self._algorithm)
@@ -102,7 +115,7 @@ class Routes(Sequence[Route | RouterError]):
         """Where each pair's end met the road, or None."""
         return self._stops[1::2]
 
-    def edge_runs(self) -> tuple[Array, Array, Array]:
+    def _edge_runs(self) -> tuple[Array, Array, Array]:
         """Return directed edges, and where each pair's run of them starts and ends.
 
         A run has the edges of which the route travels any part, and is empty if there is no route.
@@ -111,6 +124,7 @@ class Routes(Sequence[Route | RouterError]):
         edges = np.concatenate([np.empty(0, np.uint32), *self._edge_blocks])
         ends = np.cumsum(legs["edge_count"])
         starts = ends - legs["edge_count"]
+        # A leg may begin at the very end of its first edge, or end at the very start of its last.
         moving = np.flatnonzero(legs["length_cm"] > legs["off_road_cm"])
         first_cm = self._network.streets.edges["length_cm"][edge_of(edges[starts[moving]])]
         starts[moving] += legs["start_cm"][moving] == first_cm
@@ -119,77 +133,148 @@ class Routes(Sequence[Route | RouterError]):
         starts[idle.astype(int)] = ends[idle.astype(int)]
         runs = [edges]
         used = len(edges)
-        for pair, route in self.via_routes.items():
+        for pair, route in self._own_routes.items():
             own = route._trip.pieces["edge"]
             runs.append(own[np.diff(own, prepend=-1) != 0].astype(np.uint32))  # a via cuts its edge in two
             starts[pair] = used
-            ends[pair] = (used := used + len(runs[-1]))
-        return np.concatenate(runs) if self.via_routes else edges, starts, ends
+            used += len(runs[-1])
+            ends[pair] = used
+        return np.concatenate(runs) if self._own_routes else edges, starts, ends
 
-    def map(
-        self,
-        *,
-        tiles: Any = None,
-        names: Sequence[str] | None = None,
-        reasons: Mapping[int, str] | None = None,
-        units: str | None = None,
-    ) -> "folium.Map":
-        """Return a folium map of the routes, whose panel also lists the trips that failed.
+    def _inputs(self) -> list[object]:
+        return [self._given.file]
 
-        Args:
-            tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
-            names: Your name for each trip.
-            reasons: Your words for why a trip failed, by its index.
-            units: "metric" or "imperial"; by default, those of the country.
+    def _named(self, names: Any) -> Self:
+        named = copy.copy(self)
+        named._names = checked_names(names, len(self), "trips")
+        return named
 
-        Raises:
-            InputError: There are over 5,000 trips, or not one name for each.
-        """
-        from router.features.batch.page import routes_map
-        from router.output.result_page import check_room
+    def _titles(self) -> list[str]:
+        return self._names or self._given.titles or [f"Trip {pair}" for pair in range(len(self))]
 
-        check_room(len(self), MAX_MAP_ROUTES, "routes")
-        labels = [f"Trip {pair}" for pair in range(len(self))] if names is None else names
-        labels = checked_names(labels, len(self), "trips")
-        why = {pair: str(problem) for pair, problem in self.problems.items()} | dict(reasons or {})
-        with in_units(units):
-            found = {pair: route._reworded() for pair, route in enumerate(self) if isinstance(route, Route)}
-            return routes_map(found, labels, why, self._network, tiles)
+    def _found(self) -> dict[int, Route]:
+        return {pair: route._reworded() for pair, route in enumerate(self) if isinstance(route, Route)}
 
-    def to_gdf(self) -> Any:
-        """Return a GeoDataFrame with a row for each pair. One that failed has a `problem`, and no line."""
+    def _table(self) -> Table:
+        sheet = self._given.sheet
+        columns: dict[str, Column] = {} if sheet else {"pair": np.arange(len(self))}
+        if self._names:
+            columns["name"] = self._names
+        columns |= {"distance_m": self.distance_m, "duration_s": self.duration_s}
+        columns |= self._time_columns()
+        columns |= self._stop_columns()
+        columns["problem"] = self._spread({pair: str(error) for pair, error in self.problems.items()})
+        columns["off_road_m"] = self._off_road_m()
+        columns["road_note"] = self._spread(self._road_notes())
+        table = Table(columns, self._lines).with_user_columns(sheet)
+        return table.with_scenario(self._network.info.scenario.changes)
+
+    def _spread(self, cells: Mapping[int, Any]) -> list[Any]:
+        """Return a column from the cells of some of the pairs."""
+        return [cells.get(pair) for pair in range(len(self))]
+
+    def _time_columns(self) -> dict[str, Column]:
+        """Return when each route departs and arrives, on the wall clock at the map, if any has a time."""
+        timed = {pair: route for pair, route in self._own_routes.items() if route.depart}
+        if not timed:
+            return {}
+        return {
+            "departs": self._spread({pair: f"{route.depart:{TIME_FORMAT}}" for pair, route in timed.items()}),
+            "arrives": self._spread({pair: f"{route.arrive:{TIME_FORMAT}}" for pair, route in timed.items()}),
+        }
+
+    def _stop_columns(self) -> dict[str, Any]:
+        """Return what each trip's stops were taken to be, and their notes. This is slow, so it is kept."""
+        if asked_units() not in self._stop_columns_by_units:
+            self._stop_columns_by_units[asked_units()] = self._describe_stops()
+        return self._stop_columns_by_units[asked_units()]
+
+    def _describe_stops(self) -> dict[str, Column]:
+        vias = {pair: route._reworded().stops[1:-1] for pair, route in self._own_routes.items()}
+        from_labels = []
+        to_labels = []
+        notes = []
+        for pair, (start, end) in enumerate(zip(self.origins, self.destinations, strict=True)):
+            from_labels.append(start.label if start else None)
+            to_labels.append(end.label if end else None)
+            roles = [("From", start), *(("Via", via) for via in vias.get(pair, ())), ("To", end)]
+            notes.append(joined(*(f"{role}: {stop.note}" for role, stop in roles if stop and stop.note)))
+        columns: dict[str, Column] = {"from_found": from_labels}
+        if any(vias.values()):
+            labels = {pair: joined(*(via.label for via in stops)) for pair, stops in vias.items()}
+            columns["via_found"] = self._spread(labels)
+        return columns | {"to_found": to_labels, "note": notes}
+
+    def _off_road_m(self) -> Array:
+        metres: Array = self._legs["off_road_cm"] / 100
+        for pair, route in self._own_routes.items():
+            metres[pair] = route.off_road_m
+        metres[list(self.problems)] = np.nan
+        return metres
+
+    def _road_notes(self) -> dict[int, str | None]:
+        """Return the notes on each pair's roads. A block's legs are examined together, as if of one trip."""
+        notes = {}
+        if self._network.heights:  # the notes on heights need each route's own profile
+            one_by_one = self._found()
+        else:
+            one_by_one = self._own_routes
+            for first, edges in zip(itertools.count(0, self._legs_per_block), self._edge_blocks):
+                legs = self._legs[first : first + self._legs_per_block]
+                block = Trip(self._network, self._stops, legs, edges, self._algorithm)
+                notes |= {first + leg: joined(*own) for leg, own in road_notes_by_leg(block).items()}
+        notes |= {pair: joined(*route._road_notes()) for pair, route in one_by_one.items()}
+        return {pair: text for pair, text in notes.items() if pair not in self.problems}
+
+    def _lines(self, rows: slice) -> Array:
+        """Return the shapely lines of some pairs, without making a `Route` of each."""
         self._network.require_coordinates()
-        blank = dict.fromkeys(("pair", "distance_m", "duration_s", "off_road_m", "stops", "notes", "problem"))
-        features = [
-            feature(None if line is None else line_string(line), blank | properties)
-            for line, properties in map(self._feature, range(len(self)))
-        ]
-        return features_frame(features).assign(distance_m=self.distance_m, duration_s=self.duration_s)
+        self._network.require_unchanged()
+        streets = self._network.streets
+        no_line = np.empty((0, 2))
+        lines = []
+        for pair in range(len(self))[rows]:
+            if pair in self.problems:
+                lines.append(no_line)
+            elif pair in self._own_routes:
+                lines.append(self._own_routes[pair].coordinates)
+            else:
+                ends = self._stops.records[2 * pair : 2 * pair + 2]
+                edges = self._edge_blocks[pair // self._legs_per_block]
+                lines.append(
+                    trace(streets.edges, streets.points, ends, self._legs[pair : pair + 1], edges)[0]
+                )
+        return lines_of(np.concatenate([no_line, *lines]), np.array([len(line) for line in lines], int))
 
-    def save(self, path: PathLike, **options: Any) -> None:
-        """Write .geojson, .gpkg, .parquet, or a .html map with the options of `map`.
+    def _page(self) -> Page:
+        """The page draws the routes that were found, and its panel also lists the trips that failed."""
+        check_room(len(self), MAX_MAP_ROUTES, "routes")
+        network = self._network
+        found = self._found()
+        points = stop_points([stop for route in found.values() for stop in route.stops], network)
+        units = units_at(*points[0])
+        trips: list[dict[str, Any]] = [{"name": name, "problem": None} for name in self._titles()]
+        for pair, error in self.problems.items():
+            trips[pair]["problem"] = str(error)
+        for pair, route in found.items():
+            trips[pair] |= {
+                "title": route.title,
+                "totals": f"{format_duration(route.duration_s)} · {format_distance(route.distance_m, units)}",
+                "note": " ".join(note for note in route.notes if note not in self.notes),
+                "line": pack_line(route.coordinates, points[0, 1]),
+            }
+        data = {"trips": trips, "notes": self.notes}
+        return list_page("Trips", "routes.js", "showRoutes", data, points, network)
 
-        Raises:
-            InputError: The path has another ending, or `map` refuses.
-        """
-        writers = {
-            ".html": lambda: html_of(self.map(**options)),
-            ".geojson": lambda: "".join(feature_collection(self._feature(pair) for pair in range(len(self)))),
-        }
-        save_as(path, writers, self.to_gdf)
-
-    def _feature(self, pair: int) -> tuple[Array | None, dict[str, Any]]:
-        route = self[pair]
-        if isinstance(route, RouterError):
-            return None, {"pair": pair, "problem": str(route)}
-        return route.coordinates, {
-            "pair": pair,
-            "distance_m": route.distance_m,
-            "duration_s": route.duration_s,
-            "off_road_m": route.off_road_m,
-            "stops": [stop.label for stop in route.stops],
-            "notes": route.notes,
-        }
+    def _write(self, path: Path, tiles: Any) -> None:
+        if path.suffix.lower() != ".gpx":
+            super()._write(path, tiles)
+            return
+        if len(self) > MAX_MAP_ROUTES:
+            raise InputError(f"GPX takes {MAX_MAP_ROUTES:,} routes, not {len(self):,}. Save them as .gpkg.")
+        titles = self._titles()
+        tracks = [(titles[pair], route) for pair, route in self._found().items()]
+        write_text(tracks_gpx("Trips", tracks), path)
 
     def __repr__(self) -> str:
         return f"<Routes: {len(self) - len(self.problems):,} found, {len(self.problems):,} failed>"

@@ -1,4 +1,4 @@
-"""Many trips at once."""
+"""Finding the routes of many separate trips, a block of them in each call of the search."""
 
 from itertools import chain
 from numbers import Real
@@ -19,18 +19,17 @@ from router.engine.via_stops import MAX_ROUTE_STOPS
 from router.features.batch.result import Routes
 from router.route.result import Route
 from router.search.graph import UNREACHABLE
-from router.tables.arguments import as_sequence, trips_of
-from router.tables.reading import is_table
+from router.tables.arguments import Given
 
 
 def find_routes(
     engine: Engine,
-    pairs: Any,
+    given: Given,
     algorithm: str,
     snap: SnapOptions,
     threads: int,
 ) -> Routes:
-    ends, with_vias = _ends(trips_of(pairs) if is_table(pairs) else as_sequence(pairs, "pairs"))
+    ends, with_vias = _ends(given.values)
     if algorithm == "auto":
         engine.expect(routes=len(ends) / 2)
     algorithm = engine.choose(algorithm)
@@ -79,13 +78,14 @@ def find_routes(
             progress.advance()
     return Routes(
         network=engine.network,
+        given=given,
         stops=placed,
         legs=legs,
         edge_blocks=edge_blocks,
         legs_per_block=per_call,
         algorithm=algorithm,
         problems=problems,
-        via_routes=via_routes,
+        own_routes=via_routes,
     )
 
 

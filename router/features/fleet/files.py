@@ -15,8 +15,7 @@ from router.features.fleet.rows import order_features, route_features, sheets
 from router.output.geojson import as_text, collection
 from router.output.saving import LAYER_SUFFIXES, html_of, save_as
 from router.output.workbook import write_workbook
-from router.route.gpx import route_gpx
-from router.route.result import Route
+from router.route.result import Route, route_gpx
 
 OVERVIEW = "overview.html"
 WORKBOOK = "plan.xlsx"

@@ -18,7 +18,7 @@ from router.output.backdrop import backdrop
 from router.output.lines import marker_points
 from router.output.page import TRAVEL
 from router.output.result_page import LIST_ASSETS, result_page, stop_points
-from router.route.page import ROUND_PX, route_data, step_data
+from router.route.result import ROUND_PX, route_data, step_data
 from router.tables.cells import text_of
 from router.tables.stops import stop_parts
 

@@ -21,47 +21,17 @@ from router.engine.street_times import StreetTimes
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
 
-# The outline of a set of grid cells, by marching squares.
-
-TOLERANCE_CELLS = 0.25
-# Heights on either side of the outline stay in this range, so that it passes at least 0.3 cells from each
-# cell's middle. That is more than the tolerance, so simplifying moves no cell in or out.
-LEAST_HEIGHT = 0.15
-MOST_HEIGHT = 0.35
-
-
-def outline(cells: Array) -> BaseGeometry:
-    """Return a valid area around the true cells, in which x is the column and y the row."""
-    inside = np.pad(cells, 1)
-    # The outline is the zero contour of the blurred cells, which rounds off their steps.
-    blurred = ndimage.uniform_filter(inside.astype(np.float32), 3) - 0.5
-    heights = np.where(inside, blurred.clip(min=LEAST_HEIGHT), blurred.clip(max=-LEAST_HEIGHT))
-    heights = heights.clip(-MOST_HEIGHT, MOST_HEIGHT)
-    # Two cells that touch only at a corner are joined if their square's mean height is above zero. Without
-    # that, a thin road that runs diagonally would fall into beads.
-    is_even = (inside[:-1, :-1] == inside[1:, 1:]) & (inside[:-1, 1:] == inside[1:, :-1])
-    rows, columns = np.nonzero(is_even & (inside[:-1, :-1] != inside[:-1, 1:]))
-    saddles = rows[:, None] + (0, 0, 1, 1), columns[:, None] + (0, 1, 0, 1)
-    heights[saddles] = np.where(inside[saddles], 0.2, -0.19)
-    rings = contourpy.contour_generator(z=heights, line_type="Separate").lines(0)
-    if not rings:
-        return shapely.Polygon()
-    lines = shapely.multilinestrings([shapely.linestrings(np.asarray(ring) - 1) for ring in rings])
-    area: BaseGeometry = shapely.build_area(shapely.simplify(lines, TOLERANCE_CELLS))
-    return area if area.is_valid else area.buffer(0)
-
-
-# From times along streets to the land that they serve.
-#
-# Each cell of a grid belongs to its nearest street, reached or not, much as a stop there would be snapped.
-# Its time is that street's, and the walk from there to its middle.
-
-MARGIN_M = 50  # how far from a street its land goes; the map knows no water, so this is what keeps off it
+MARGIN_M = 50  # land further from its street is left out, which also keeps areas off open water
 CORRIDOR_M = 12  # likewise for a motorway or a bridge, which nobody can step off
 COURTYARD_M2 = 40_000  # land beyond the margin still counts if streets enclose no more of it than this
-SCOUTING_M = 50
+SCOUTING_M = 50  # the spacing of a first, coarse sample of the streets, which sets the size of the grid
 MAX_GRID_CELLS = 600_000
-LEAST_CELL_M = 5
+MIN_CELL_M = 5
+TOLERANCE_CELLS = 0.25  # how far simplifying may move the outline
+# Heights on either side of the outline stay in this range, so that it passes at least 0.3 cells from each
+# cell's middle. That is more than the tolerance, so simplifying moves no cell in or out.
+MIN_HEIGHT = 0.15
+MAX_HEIGHT = 0.35
 
 
 class _Samples(NamedTuple):
@@ -83,7 +53,7 @@ class ReachedLand:
         self._door_m = wrapped(np.array([stop["lon"], stop["lat"]]) - self._origin) * self._m_per_degree
 
     def _with_land(self, edges: Array, reached: Array) -> Array:
-        """Return the edges that claim land. As stops do, it passes over those that are closed or cut off."""
+        """Return the edges that land can belong to: those on the surface that a stop could be put on."""
         flags = self._streets.edges["flags"][edges]
         is_used = (flags & WELL_CONNECTED > 0) | np.isin(edges, reached)
         claiming: Array = edges[is_used & (flags & (CLOSED | FERRY | TUNNEL) == 0)]
@@ -99,9 +69,7 @@ class ReachedLand:
         reached_edges = self._times.edges_within(seconds)
         scouts = self._sample(self._with_land(reached_edges, reached_edges), SCOUTING_M)
         reached = np.vstack((scouts.xy_m[scouts.seconds <= seconds], (0, 0), self._door_m))
-        cell_m = max(
-            math.sqrt(np.prod(np.ptp(reached, axis=0) + 4 * MARGIN_M) / MAX_GRID_CELLS), LEAST_CELL_M
-        )
+        cell_m = max(math.sqrt(np.prod(np.ptp(reached, axis=0) + 4 * MARGIN_M) / MAX_GRID_CELLS), MIN_CELL_M)
         border_m = SCOUTING_M + 4 * max(MARGIN_M, cell_m)
         low = np.floor((reached.min(axis=0) - border_m) / cell_m).astype(np.int64)
         high = np.ceil((reached.max(axis=0) + border_m) / cell_m).astype(np.int64)
@@ -184,3 +152,24 @@ def _paint(
         corridors = ndimage.binary_dilation(corridors, iterations=widening)
     cells: Array = painted | (corridors & ~has_street)
     return cells
+
+
+def outline(cells: Array) -> BaseGeometry:
+    """Outline the true cells by marching squares. In the area, x is the column and y the row."""
+    inside = np.pad(cells, 1)
+    # The outline is the zero contour of the blurred cells, which rounds off their steps.
+    blurred = ndimage.uniform_filter(inside.astype(np.float32), 3) - 0.5
+    heights = np.where(inside, blurred.clip(min=MIN_HEIGHT), blurred.clip(max=-MIN_HEIGHT))
+    heights = heights.clip(-MAX_HEIGHT, MAX_HEIGHT)
+    # Two cells that touch only at a corner are joined if their square's mean height is above zero. Without
+    # that, a thin road that runs diagonally would fall into beads.
+    is_even = (inside[:-1, :-1] == inside[1:, 1:]) & (inside[:-1, 1:] == inside[1:, :-1])
+    rows, columns = np.nonzero(is_even & (inside[:-1, :-1] != inside[:-1, 1:]))
+    saddles = rows[:, None] + (0, 0, 1, 1), columns[:, None] + (0, 1, 0, 1)
+    heights[saddles] = np.where(inside[saddles], 0.2, -0.19)
+    rings = contourpy.contour_generator(z=heights, line_type="Separate").lines(0)
+    if not rings:
+        return shapely.Polygon()
+    lines = shapely.multilinestrings([shapely.linestrings(np.asarray(ring) - 1) for ring in rings])
+    area: BaseGeometry = shapely.build_area(shapely.simplify(lines, TOLERANCE_CELLS))
+    return area if area.is_valid else area.buffer(0)

@@ -1,21 +1,37 @@
-"""Isochrones as users get them."""
+"""The areas within some travel times of a stop. `land.py` turns times on the streets into areas."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+import shapely
 from shapely.geometry.base import BaseGeometry
 
+from router.core.errors import InputError
 from router.core.geometry import METRES_PER_DEGREE
+from router.core.notes import Note
 from router.core.place import Stop
-from router.core.units import format_area, in_units
+from router.core.times import is_length_of_time
+from router.core.units import format_area
+from router.engine.download_margin import exits_on
+from router.engine.engine import Engine
+from router.engine.placing import SnapOptions
+from router.engine.street_times import StreetTimes
+from router.features.isochrones.land import ReachedLand
+from router.geocode.locating import StopLike
 from router.graph.network import Network
 from router.output import geojson
-from router.output.mapped_list import MappedList
+from router.output.backdrop import backdrop
+from router.output.lines import marker_points, pack, pixels
+from router.output.page import PAGE_ASSETS, Page, travel_words
+from router.output.result import ListResult
+from router.output.table import Table, columns_of, listed_shapes
 from router.profiles.countries import units_at
+from router.search.graph import BACKWARD, FORWARD
 
-if TYPE_CHECKING:
-    import folium
+CLEARANCE_DEG = 1e-6  # between one outline and the next, so that rounding cannot make them cross
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +58,8 @@ class Isochrone:
     def size(self) -> str:
         """The area in words, such as "at least 1.48 km²"."""
         lon, lat = self.polygon.centroid.coords[0]
-        return "at least " * self.cut_off + format_area(self.area_km2, units_at(lat, lon))
+        size = format_area(self.area_km2, units_at(lat, lon))
+        return f"at least {size}" if self.cut_off else size
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
@@ -51,7 +68,7 @@ class Isochrone:
         return geojson.feature(geometry, {name: getattr(self, name) for name in names})
 
 
-class Isochrones(MappedList[Isochrone]):
+class Isochrones(ListResult[Isochrone]):
     """An `Isochrone` for each time, shortest first. Each contains those before it.
 
     Attributes:
@@ -67,12 +84,15 @@ class Isochrones(MappedList[Isochrone]):
         self.toward = toward
         self._network = network
         self.profile = str(network.info.profile.name)
-        self.notes = [*network.notes, *filter(None, [origin.note])]
+        self.notes = list(network.notes)
+        if origin.note:
+            self.notes.append(Note("stop", origin.note))
         if cut := [area.minutes for area in areas if area.cut_off]:
-            self.notes.append(
+            text = (
                 f"The map's edge is reached within {cut[0]:g} min, so from there on areas are cut off: "
                 "each is at least the size given. Use a larger map for the whole."
             )
+            self.notes.append(Note("map_edge", text))
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
@@ -85,30 +105,112 @@ class Isochrones(MappedList[Isochrone]):
             "isochrones": [feature["properties"] | {"polygon": feature["geometry"]} for feature in features],
         }
 
-    def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
-        """Return a Folium map with a band of colour for each time.
-
-        Args:
-            tiles: A background, as for `Route.map`. Without one, the page needs no network.
-            units: "metric" or "imperial"; by default, those of the country.
-        """
-        from router.features.isochrones.page import isochrone_map
-
-        with in_units(units):
-            return isochrone_map(self, self._network, tiles)
-
-    def _features(self) -> list[dict[str, Any]]:
+    def _table(self) -> Table:
         features = [area.__geo_interface__ for area in self]
-        for feature in features:
-            feature["properties"] |= {
-                "origin": self.origin.label,
-                "toward": self.toward,
-                "profile": self.profile,
-                "notes": list(self.notes),
-            }
-        return features
+        shared = {
+            "origin": self.origin.label,
+            "toward": self.toward,
+            "profile": self.profile,
+            "notes": self.notes,
+        }
+        columns = columns_of([feature["properties"] | shared for feature in features])
+        shapes = [shapely.geometry.shape(feature["geometry"]) for feature in features]
+        return Table(columns, listed_shapes(shapes))
+
+    def _page(self) -> Page:
+        """The page has a band of colour for each time."""
+        origin = self.origin
+        network = self._network
+        ends = np.array([(origin.lat, origin.lon), (origin.road_lat, origin.road_lon)])
+        at, road = marker_points(ends, origin.road_lon)
+        # The backdrop keeps the streets nearest to a line. Spokes from the stop to the rim cover the area.
+        rim = shapely.get_coordinates(self[-1].polygon.convex_hull)[:, ::-1]
+        spokes = np.insert(rim, np.arange(len(rim)), ends[1], axis=0)
+        data = {
+            "heading": "Time to get here" if self.toward else "Time from here",
+            "travel": travel_words(network) + network.traffic_suffix,
+            "stop": {
+                "mark": "A",
+                "label": origin.label,
+                "note": origin.note,
+                "doubt_m": origin.doubt_m,
+                "at": at,
+                "road": road,
+            },
+            "notes": [note for note in self.notes if note.kind != "stop"],  # that is shown under the stop
+            "areas": [_area_data(area, origin.road_lon) for area in self],
+            "streets": backdrop(network, spokes, ends),
+        }
+        title = f"Travel time {'to' if self.toward else 'from'} {origin.label}"
+        assets = (*PAGE_ASSETS, "legend.css", "isochrones.js")
+        return Page(title, units_at(origin.lat, origin.lon), "showIsochrones", data, assets)
 
     def __repr__(self) -> str:
         times = ", ".join(f"{area.minutes:g}" for area in self)
-        cut = ", cut off" * self[-1].cut_off
+        cut = ", cut off" if self[-1].cut_off else ""
         return f"<Isochrones {'to' if self.toward else 'from'} {self.origin.label}: {times} min{cut}>"
+
+
+def _area_data(area: Isochrone, middle_lon: float) -> dict[str, str]:
+    rings = shapely.get_rings(shapely.get_parts(area.polygon))
+    xy = pixels(shapely.get_coordinates(rings)[:, ::-1], middle_lon)
+    return {
+        "time": f"{area.minutes:g} min",
+        "size": area.size,
+        "rings": pack(xy, shapely.get_num_coordinates(rings), np.zeros(len(rings), np.int64)),
+    }
+
+
+def find_isochrones(
+    engine: Engine, origin: StopLike, minutes: float | Iterable[float], toward: bool, snap: SnapOptions
+) -> Isochrones:
+    """Return the areas within these times from the origin or, if `toward` is set, to it.
+
+    Raises:
+        InputError: A time is not a number above 0, or the map has no travel times.
+        RouterError: The origin cannot be placed, as for `Router.route`.
+    """
+    network = engine.network
+    limits = _read_minutes(minutes)
+    placed = engine.snap([origin], snap)
+    stops = placed.records
+    network.info.require_times()
+
+    times = StreetTimes.within(engine, stops, BACKWARD if toward else FORWARD, 60 * limits[-1])
+    land = ReachedLand(network, times, stops[0])
+    # An area is cut off if there is time to reach a street that leaves the map.
+    exits = exits_on(network, times.edges)
+    leaving_s = times.at(exits.edges, exits.shares).min(initial=math.inf)
+    if network.coverage.is_well_outside(stops["road_lat"], stops["road_lon"])[0]:
+        leaving_s = 0  # beside a road that has left the area, the side streets are missing
+    areas: list[Isochrone] = []
+    traced = None
+    for limit in limits:
+        before = traced
+        traced = land.within(60 * limit)
+        if not areas:
+            polygon = traced
+        elif traced == before:
+            polygon = areas[-1].polygon
+        else:
+            polygon = _holding(traced, areas[-1].polygon)
+        cut_off = bool(land.start_s + leaving_s <= 60 * limit)
+        areas.append(Isochrone(limit, polygon, cut_off))
+    return Isochrones(areas, placed.described(0), bool(toward), network)
+
+
+def _holding(outer: BaseGeometry, inner: BaseGeometry) -> BaseGeometry:
+    """Return `outer`, grown to contain `inner`. Each is traced on a grid of its own, so they may cross."""
+    # A mitre keeps one point for each corner, where any other join would double them with every area.
+    return shapely.union(outer, inner.buffer(CLEARANCE_DEG, join_style="mitre"))
+
+
+def _read_minutes(minutes: Any) -> list[float]:
+    given = (
+        list(minutes) if isinstance(minutes, Iterable) and not isinstance(minutes, str | bytes) else [minutes]
+    )
+    if not given or not all(map(is_length_of_time, given)):
+        raise InputError(
+            f"minutes must be one or more numbers above 0, such as 5 and 10, not {minutes!r:.60}."
+        )
+    return [int(each) if each.is_integer() else each for each in sorted(set(map(float, given)))]

@@ -9,6 +9,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
+from router.core.notes import Note
 from router.core.progress import Progress, progress_after
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
@@ -16,70 +17,80 @@ from router.features.batch.routing import find_routes
 from router.features.loads.result import Loads
 from router.jit.kernels import kernel
 from router.storage.scratch import untouched
-from router.tables.arguments import as_sequence, trips_of
-from router.tables.reading import is_table
-from router.tables.trips import read_trips
+from router.tables.arguments import Given, given_trips
 from router.tables.weights import column_weights, flow_column, given_weights
 
 TRIPS_PER_BATCH = 8192
 
 
-def weighed_trips(table: Any, trips: Any, weights: Any) -> tuple[Any, Any, list[str]]:
+def find_loads(engine: Engine, pairs: Any, weights: Any, snap: SnapOptions, threads: int) -> Loads:
+    given = Given(None) if isinstance(pairs, Iterator) else given_trips(pairs)
+    trips = pairs if given.values is None else given.values
+    notes = []
+    table = pairs if hasattr(pairs, "columns") else given.sheet  # a frame's column is quicker to read
+    if table is not None:
+        trips, weights, notes = _weighed_by_column(table, trips, weights)
+    if given.file and given.sheet:
+        notes += [Note("input", note) for note in given.sheet.notes]
+    expected = len(trips) if isinstance(trips, Sized) else None
+    if weights is None or isinstance(weights, Real):
+        amounts = None
+        same_for_all = given_weights([1 if weights is None else weights], "pair")[0]
+    else:
+        amounts = given_weights(weights, "pair", expected)
+
+    tally = _Tally(engine)
+    problems: dict[int, RouterError] = {}
+    count = 0
+    total = 0.0
+    with Progress("Loads", expected, " trips") as progress:
+        for batch in _batches(trips):
+            engine.expect(routes=expected or count, threads=threads)
+            rows = slice(count, count + len(batch))
+            own = np.full(len(batch), same_for_all) if amounts is None else amounts[rows].copy()
+            if len(own) < len(batch):
+                raise InputError(
+                    f"Give a weight for each pair: there are more than {count + len(own):,} pairs."
+                )
+            # Only a lone batch shows a bar of its own. With several, the outer bar tells the progress.
+            is_lone = count == 0 and len(batch) < TRIPS_PER_BATCH
+            with progress_after(1 if is_lone else np.inf):
+                routes = find_routes(engine, Given(batch), "auto", snap, threads)
+                if times := given.times:
+                    from router.traffic.routing import retime
+
+                    retime(
+                        engine, routes, times["depart"][rows], times["arrive"][rows], "auto", snap, threads
+                    )
+            problems |= {count + pair: problem for pair, problem in routes.problems.items()}
+            own[list(routes.problems)] = 0
+            tally.add(*routes._edge_runs(), own)
+            count += len(batch)
+            total += float(own.sum())
+            progress.advance(len(batch))
+    if not count:
+        raise InputError("There are no pairs. Give at least one (start, end).")
+    if amounts is not None:
+        given_weights(amounts, "pair", count)  # a generator's length is known only now
+    if problems:
+        first = problems[min(problems)]
+        notes.append(Note("left_out", f"Left out {len(problems):,} of {count:,} pairs, such as: {first}"))
+    edge_ids, load = tally.finish()
+    return Loads(edge_ids, load, total, count, problems, engine.network.notes + notes, engine.network, given)
+
+
+def _weighed_by_column(table: Any, trips: Any, weights: Any) -> tuple[Any, Any, list[Note]]:
     """Return a table's trips, their weights and notes. A row whose weight cannot be read has its error."""
     name = flow_column(table) if weights is None else weights
     if not isinstance(name, str):
         return trips, weights, []
     values, problems = column_weights(table, name)
     if problems:
-        trips = list(trips.reshape(-1, 2, 2) if getattr(trips, "shape", ())[1:] == (4,) else trips)
+        is_flat = isinstance(trips, np.ndarray) and trips.shape[1:] == (4,)
+        trips = list(trips.reshape(-1, 2, 2) if is_flat else trips)
         for row, problem in problems.items():
-            trips[row] = (InputError(problem),) * 2
-    return trips, values, [f"Each row counts as much as its column {name!r} says."]
-
-
-def find_loads(engine: Engine, pairs: Any, weights: Any, snap: SnapOptions, threads: int) -> Loads:
-    notes: list[str] = []
-    if hasattr(pairs, "columns"):
-        pairs, weights, notes = weighed_trips(pairs, trips_of(pairs), weights)
-    elif is_table(pairs):
-        sheet = read_trips(pairs)
-        pairs, weights, notes = weighed_trips(sheet.table, sheet.trips_or_errors(), weights)
-        notes += sheet.table.notes
-    elif not isinstance(pairs, Iterator):
-        pairs = as_sequence(pairs, "pairs")
-    expected = len(pairs) if isinstance(pairs, Sized) else None
-    is_one_for_all = weights is None or isinstance(weights, Real)
-    amounts = None if is_one_for_all else given_weights(weights, "pair", expected)
-    each = given_weights([weights], "pair")[0] if isinstance(weights, Real) else 1.0
-
-    tally = _Tally(engine)
-    problems = dict[int, RouterError]()
-    count = 0
-    total = 0.0
-    with Progress("Loads", expected, " trips") as progress:
-        for batch in _batches(pairs):
-            engine.expect(routes=expected or count, threads=threads)
-            own = np.full(len(batch), each) if amounts is None else amounts[count : count + len(batch)].copy()
-            if len(own) < len(batch):
-                raise InputError(
-                    f"Give a weight for each pair: there are more than {count + len(own):,} pairs."
-                )
-            with progress_after(np.inf if count or len(batch) == TRIPS_PER_BATCH else 1):
-                routes = find_routes(engine, batch, "auto", snap, threads)
-            problems |= {count + pair: problem for pair, problem in routes.problems.items()}
-            own[list(routes.problems)] = 0
-            tally.add(*routes.edge_runs(), own)
-            count = count + len(batch)
-            total = total + float(own.sum())
-            progress.advance(len(batch))
-    if not count:
-        raise InputError("There are no pairs. Give at least one (start, end).")
-    if amounts is not None:
-        given_weights(amounts, "pair", count)
-    if problems:
-        notes.append(f"Left out {len(problems):,} of {count:,} pairs, such as: {problems[min(problems)]}")
-    edge_ids, load = tally.finish()
-    return Loads(edge_ids, load, total, count, problems, engine.network.notes + notes, engine.network)
+            trips[row] = (InputError(problem), InputError(problem))
+    return trips, values, [Note("weights", f"Each row counts as much as its column {name!r} says.")]
 
 
 def _batches(pairs: Iterable[Any]) -> Iterator[Any]:
@@ -110,11 +121,11 @@ class _Tally:
 def _add_runs(
     loads: Array, in_use: Array, count: int, edges: Array, starts: Array, ends: Array, weights: Array
 ) -> int:
-    """Add each weight to its run of edges, and return how many edges are in use. A load never falls to 0."""
+    """Add each weight to its run of edges, and return how many edges are now listed in `in_use`."""
     for pair, weight in enumerate(weights):
         if weight > 0:
             for edge in edges[starts[pair] : ends[pair]]:
-                if loads[edge] == 0:
+                if loads[edge] == 0:  # weights are positive, so this is the edge's first trip
                     in_use[count] = edge
                     count += 1
                 loads[edge] += weight

@@ -3,32 +3,37 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from router.core.arrays import Array, offsets, ranges
 from router.core.errors import InputError, RouterError
-from router.core.units import in_units
+from router.core.notes import Note
 from router.graph.network import Network
-from router.graph.streets import edge_of, is_against
-from router.output.rows import MappedRows, Rows
+from router.graph.streets import KEEPS_LEFT, edge_of, is_against
+from router.output.lines import pack, pixels
+from router.output.page import Page, list_page, stop_points
+from router.output.result import Result
+from router.output.table import Column, Table, lines_of
+from router.tables.arguments import Given
 
-if TYPE_CHECKING:
-    import folium
+MAX_DRAWN_EDGES = 150_000
+MAX_LISTED_STREETS = 10
 
 
 def amount_text(amount: float) -> str:
     return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:.3g}"
 
 
-class _OnStreets(MappedRows):
-    """An amount on some directed edges."""
+class _OnStreets(Result):
+    """What loads and their changes share: an amount on each of some directed edges."""
 
     edge_ids: Array
     load: Array
-    notes: list[str]
+    notes: list[Note]
     _network: Network
+    _given: Given
 
     @property
     @abstractmethod
@@ -37,42 +42,81 @@ class _OnStreets(MappedRows):
     def _amounts(self) -> dict[str, Array]:
         return {"load": self.load}
 
-    def rows(self) -> Rows:
-        """Return the table that `to_gdf` and `save` give. Each line runs in the direction of travel."""
+    def _inputs(self) -> list[object]:
+        return [self._given.file]
+
+    def _street_names(self) -> list[str]:
         self._network.require_unchanged()
         streets = self._network.streets
-        against = is_against(self.edge_ids)
-        edges = streets.edges[edge_of(self.edge_ids)]
-        ways = streets.ways[edges["way"]]
+        ways = streets.ways[streets.edges["way"][edge_of(self.edge_ids)]]
         text = cache(streets.texts.__getitem__)
-        columns = {
-            "edge_id": self.edge_ids,
-            "way_id": ways["id"],
-            "direction": np.where(against, "backward", "forward").tolist(),
-            "name": [text(name) or text(ref) for name, ref in ways[["name", "ref"]].tolist()],
-            "length_m": edges["length_cm"] / 100,
-        }
-        points, counts = streets.shapes(edge_of(self.edge_ids))
+        return [text(name) or text(ref) for name, ref in ways[["name", "ref"]].tolist()]
+
+    def _lines(self, edge_ids: Array) -> tuple[Array, Array]:
+        """Return the (lat, lon) rows of some edges in the direction of travel, and how many each has."""
+        points, counts = self._network.streets.shapes(edge_of(edge_ids))
         steps = ranges(np.zeros_like(counts), counts)
-        first = offsets(counts)
-        order = np.where(
-            against.repeat(counts), (first[1:] - 1).repeat(counts) - steps, np.arange(len(points))
-        )
-        return Rows(columns | self._amounts(), points[order], counts).of_scenario(
-            self._network.info.scenario.changes
-        )
+        backwards = (offsets(counts)[1:] - 1).repeat(counts) - steps
+        order = np.where(is_against(edge_ids).repeat(counts), backwards, np.arange(len(points)))
+        return points[order], counts
 
-    def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
-        """Return a map on which each direction of a street is as wide as its amount.
+    def _table(self) -> Table:
+        names = self._street_names()
+        streets = self._network.streets
+        edges = streets.edges[edge_of(self.edge_ids)]
+        columns: dict[str, Column] = {
+            "edge_id": self.edge_ids,
+            "way_id": streets.ways["id"][edges["way"]],
+            "direction": np.where(is_against(self.edge_ids), "backward", "forward").tolist(),
+            "name": names,
+            "length_m": edges["length_cm"] / 100,
+            **self._amounts(),
+        }
+        table = Table(columns, lambda rows: lines_of(*self._lines(self.edge_ids[rows])))
+        if self._given.file:
+            table = table.styled_like(self._given.sheet)
+        return table.with_scenario(self._network.info.scenario.changes)
 
-        Args:
-            tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
-            units: "metric" or "imperial"; by default, those of the country.
-        """
-        from router.features.loads.page import loads_map
+    def _page(self) -> Page:
+        """The page draws each direction of a street as wide as its amount."""
+        names = self._street_names()
+        before = self._amounts().get("before")
+        heaviest = np.argsort(-np.abs(self.load), kind="stable")[:MAX_DRAWN_EDGES]
+        drawn = np.sort(heaviest)
+        notes: list[str] = list(self.notes)
+        if len(drawn) < len(self.load):
+            notes.append(
+                f"The map has the {len(drawn):,} heaviest of {len(self.load):,} edges. A table has them all."
+            )
 
-        with in_units(units):
-            return loads_map(self.rows(), self.summary, self.notes, self._network, tiles)
+        # A street is listed by its heaviest edge; in a change, once for its rise and once for its fall.
+        busiest: dict[tuple[str, bool], dict[str, Any]] = {}
+        for row in heaviest.tolist():
+            rises = bool(self.load[row] > 0)
+            if names[row] and (names[row], rises) not in busiest and len(busiest) < MAX_LISTED_STREETS:
+                sign = "+" if before is not None and rises else ""
+                busiest[names[row], rises] = {
+                    "name": names[row],
+                    "totals": sign + amount_text(self.load[row]),
+                    "line": int(drawn.searchsorted(row)),
+                }
+
+        points, counts = self._lines(self.edge_ids[drawn])
+        around = stop_points(points, self._network)
+        # A line's tag is twice the position of its name, plus one where traffic keeps left.
+        distinct_names, name_of = np.unique([names[row] for row in drawn.tolist()], return_inverse=True)
+        keeps_left = self._network.streets.edges["flags"][edge_of(self.edge_ids[drawn])] & KEEPS_LEFT > 0
+        title = "Loads" if before is None else "Change in loads"
+        words = {"title": title, "summary": self.summary, "notes": notes, "busiest": list(busiest.values())}
+        data = words | {
+            "lines": pack(pixels(points, around[0, 1]), counts, 2 * name_of + keeps_left)
+            if len(drawn)
+            else "",
+            "names": distinct_names.tolist(),
+            "loads": [float(f"{amount:.7g}") for amount in self.load[drawn].tolist()],
+            "before": None if before is None else before[drawn].round(2).tolist(),
+        }
+        return list_page(title, "loads.js", "showLoads", data, around, self._network, words)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.summary}>"
@@ -81,6 +125,8 @@ class _OnStreets(MappedRows):
 @dataclass(frozen=True, eq=False, repr=False)
 class Loads(_OnStreets):
     """How many trips use each directed edge. `after - before` is a `LoadChange`.
+
+    As a table it has a row for each edge in use, whose line runs in the direction of travel.
 
     Attributes:
         edge_ids: The directed edges in use, in rising order. An id holds for a map and all its scenarios.
@@ -96,16 +142,18 @@ class Loads(_OnStreets):
     total: float
     pair_count: int
     problems: dict[int, RouterError]
-    notes: list[str]
+    notes: list[Note]
     _network: Network
+    _given: Given
 
     @property
     def summary(self) -> str:
         """The totals, in words."""
         routed = self.pair_count - len(self.problems)
-        weight = f", with a weight of {amount_text(self.total)}," * (self.total != routed)
+        weight = f", with a weight of {amount_text(self.total)}," if self.total != routed else ""
         heaviest = amount_text(self.load.max(initial=0))
-        return f"{routed:,} pair{'s' * (routed != 1)}{weight} found a route. The heaviest load is {heaviest}."
+        pairs = "1 pair" if routed == 1 else f"{routed:,} pairs"
+        return f"{pairs}{weight} found a route. The heaviest load is {heaviest}."
 
     def on(self, edge_ids: Array) -> Array:
         """Return the load of each of these directed edges, which is 0 for one that is not in use."""
@@ -128,9 +176,17 @@ class Loads(_OnStreets):
         before_load = before.on(edge_ids)
         # The same weights, added in another order, may differ in their last digits.
         differs = ~np.isclose(after_load, before_load, rtol=1e-12, atol=0)
-        notes = self.notes + [f"Before: {note}" for note in before.notes if note not in self.notes]
+        notes = self.notes + [
+            Note("before", f"Before: {note}") for note in before.notes if note not in self.notes
+        ]
         return LoadChange(
-            edge_ids[differs], (after_load - before_load)[differs], before, self, notes, self._network
+            edge_ids[differs],
+            (after_load - before_load)[differs],
+            before,
+            self,
+            notes,
+            self._network,
+            self._given,
         )
 
 
@@ -148,17 +204,20 @@ class LoadChange(_OnStreets):
     load: Array
     before: Loads
     after: Loads
-    notes: list[str]
+    notes: list[Note]
     _network: Network
+    _given: Given
 
     @property
     def summary(self) -> str:
         """The greatest changes, in words."""
-        routed = [amount_text(side.total) for side in (self.before, self.after)]
-        totals = f" Trips with a route: {routed[0]} before, {routed[1]} after." * (routed[0] != routed[1])
+        before = amount_text(self.before.total)
+        after = amount_text(self.after.total)
+        totals = "" if before == after else f" Trips with a route: {before} before, {after} after."
         if not len(self.load):
             return f"No street's load changes.{totals}"
-        rise, fall = (amount_text(abs(change.max(initial=0))) for change in (self.load, -self.load))
+        rise = amount_text(self.load.max(initial=0))
+        fall = amount_text(abs(self.load.min(initial=0)))
         return f"The greatest rise in load is {rise}, and the greatest fall {fall}.{totals}"
 
     def _amounts(self) -> dict[str, Array]:

@@ -94,8 +94,7 @@ def encode_on_worker(plugin: str, row: int, column: int, sources: Array, targets
     return bytes(encode(engine, block, sources.copy(), targets.copy(), 1))
 
 
-# Handing a matrix's blocks to a Dask cluster, and storing what comes back.
-
+# What runs in the user's own process.
 
 BLOCKS_PER_THREAD = 2  # one under way and one waiting; more would pile up results if the disk is slow
 PIECE_BYTES = 16_000_000
@@ -159,9 +158,9 @@ def write_blocks(
             map_file = Path(scratch) / "map.router"
             engine.prepared.write(map_file)
             # The scheduler keeps a plugin, and gives it to each worker that is there or joins later.
-            _persist(client, partial(client.register_plugin, MapPlugin(), name=plugin))
+            _retry(client, partial(client.register_plugin, MapPlugin(), name=plugin))
             for worker in client.nthreads():
-                _persist(client, partial(_send_map, client, plugin, map_file, worker))
+                _retry(client, partial(_send_map, client, plugin, map_file, worker))
             top_up()
             if not client.nthreads():
                 announce("Waiting for a worker to join the Dask cluster.")
@@ -171,7 +170,7 @@ def write_blocks(
                 block = pending.pop(future)
                 future.release()
                 if isinstance(result, LacksMap):
-                    _persist(client, partial(_send_map, client, plugin, map_file, result.worker))
+                    _retry(client, partial(_send_map, client, plugin, map_file, result.worker))
                     waiting.appendleft(block)
                 else:
                     store(folder, block, result)
@@ -205,7 +204,7 @@ def _send_map(client: Any, plugin: str, map_file: Path, worker: str) -> None:
             progress.advance()
 
 
-def _persist(client: Any, call: Callable[[], object]) -> None:
+def _retry(client: Any, call: Callable[[], object]) -> None:
     """Repeat a call that fails because a worker is lost on the way, which must not end the job."""
     for _ in range(SENDING_ATTEMPTS - 1):
         _require_connection(client)

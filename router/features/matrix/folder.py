@@ -1,4 +1,4 @@
-"""The folder of a stored matrix: whose it is, and which blocks it has."""
+"""A stored matrix's files: how it is cut into blocks, and how a job holds its folder."""
 
 import json
 import math
@@ -16,9 +16,7 @@ from router.core.errors import InputError, require
 from router.core.files import replacing
 from router.core.progress import progress_after
 from router.engine.engine import Engine
-from router.features.matrix.result import STOP_LISTS
-
-# Cutting a matrix into blocks, and turning one block into Parquet.
+from router.output.geojson import CREDIT
 
 CELLS_PER_BLOCK = 2_000_000
 LONGEST_SIDE = 25_000  # a block's stops travel with its task, and their seeds take memory too
@@ -39,7 +37,7 @@ class Block(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """It follows from the matrix's shape alone, so a job can be resumed on other hardware."""
+    """How a matrix is cut into blocks. Only its shape decides, so a job can resume on any machine."""
 
     origins: int
     destinations: int
@@ -71,7 +69,11 @@ def encode(engine: Engine, block: Block, sources: Array, targets: Array, threads
     positions = np.repeat(origins, len(destinations)), np.tile(destinations, len(origins))
     sink = arrow.BufferOutputStream()
     parquet.write_table(
-        arrow.table([*positions, *(table.ravel() for table in tables)], names=COLUMNS),
+        arrow.table(
+            [*positions, *(table.ravel() for table in tables)],
+            names=COLUMNS,
+            metadata={"attribution": CREDIT},
+        ),
         sink,
         # Positions shrink to next to nothing as differences. A dictionary of the measures only costs time.
         use_dictionary=False,
@@ -82,12 +84,11 @@ def encode(engine: Engine, block: Block, sources: Array, targets: Array, threads
     return sink.getvalue()
 
 
-# The folder of a stored matrix: whose it is, and which blocks it has.
-
-# Parquet readers pass over names that begin with "_" or ".".
+# The folder's other files. Parquet readers pass over names that begin with "_" or ".".
 MANIFEST = "_manifest.json"
 LOCK = "_lock"
 SUCCESS = "_SUCCESS"
+STOP_LISTS = ("_origins.csv", "_destinations.csv")
 _DRAFT = re.compile(
     r"\.(part-\d+-\d+\.parquet|_manifest\.json|_(origins|destinations)\.csv)\.[0-9a-f]+\.part"
 )

@@ -1,142 +1,202 @@
-"""Durations and distances from many stops to many others."""
+"""Durations and distances from many stops to many others, held in memory."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
 
 from router.core.arrays import Array
-from router.core.errors import InputError, RouterError
-from router.core.files import PathLike
-from router.core.units import in_units
+from router.core.errors import InputError
+from router.core.notes import Note
+from router.core.units import format_distance, format_duration
+from router.engine.engine import Engine
+from router.engine.placing import NO_STOP, SnapOptions
 from router.engine.stops import Stops
-from router.graph.network import Network
-from router.output.saving import html_of, save_as
+from router.features.stop_list import Problem, StopList, named_lists
+from router.output.lines import marker_points
+from router.output.page import Page, check_room, list_page, stop_points
+from router.output.result import Result
+from router.output.table import Column, Picked, Table, joined, lines_of
+from router.profiles.countries import units_at
+from router.tables.arguments import Given, given_stops
 
-if TYPE_CHECKING:
-    import folium
-
+MAX_MATRIX_CELLS = 250_000_000  # 4 GB
+MAX_TABLE_CELLS = 25_000_000
 MAX_MAP_CELLS = 250_000
-
-
-class Problem(NamedTuple):
-    """A stop that could not be placed."""
-
-    role: Literal["origin", "destination"]
-    position: int  # among the origins or the destinations
-    error: RouterError
-
-    def __str__(self) -> str:
-        return f"{self.role} {self.position}: {self.error}"
-
-
-def problems_of(origins: Stops, destinations: Stops) -> list[Problem]:
-    problems = [Problem("origin", *problem) for problem in sorted(origins.problems.items())]
-    return problems + [Problem("destination", *problem) for problem in sorted(destinations.problems.items())]
+MAX_PLAIN_CELLS = 2500  # how many are put in words, for a reader whose page runs no scripts
+NO_ROUTE = "No route joins these stops."
 
 
 @dataclass(frozen=True, eq=False)
-class Matrix:
+class Matrix(Result):
     """A row for each origin and a column for each destination, of the routes that `route` would give.
 
-    A cell is inf where there is no route, and NaN where one of its stops is among the `problems`.
+    A cell is inf where there is no route, and NaN where one of its stops is among the `problems`. As a table
+    it has a row for each pair, whose shape is a straight line. Its map takes up to 250,000 pairs.
 
     Attributes:
-        duration_s, distance_m: The two tables, from door to door.
-        problems: The stops that could not be placed, with the reasons.
-        origins, destinations: Where each stop met the road, or None.
+        duration_s, distance_m: The two arrays, from door to door.
         notes: The changes of a scenario.
     """
 
     duration_s: Array
     distance_m: Array
-    problems: list[Problem]
-    origins: Stops
-    destinations: Stops
-    notes: list[str]
-    _network: Network
+    notes: list[Note]
+    _lists: tuple[StopList, StopList]
 
-    def map(
-        self,
-        *,
-        tiles: Any = None,
-        names: tuple[Sequence[str], Sequence[str]] | None = None,
-        reasons: tuple[Mapping[int, str], Mapping[int, str]] = ({}, {}),
-        units: str | None = None,
-    ) -> "folium.Map":
-        """Return a map that colours the destinations by their time from the origin that is clicked.
+    @property
+    def origins(self) -> Stops:
+        """Where each origin met the road, or None."""
+        return self._lists[0].stops
 
-        Args:
-            tiles: A provider's name, a URL or a tile layer. Without it, the map needs no network.
-            names: Your names for the origins, and for the destinations.
-            reasons: Your words for why a stop failed, by position: the origins', and the destinations'.
-            units: "metric" or "imperial"; by default, those of the country.
+    @property
+    def destinations(self) -> Stops:
+        """Where each destination met the road, or None."""
+        return self._lists[1].stops
 
-        Raises:
-            InputError: There are over 250,000 cells, or not one name for each stop.
-        """
-        from router.features.matrix.page import matrix_map
-        from router.output.result_page import check_room
+    @property
+    def problems(self) -> list[Problem]:
+        """The stops that could not be placed, with the reasons."""
+        return self._lists[0].problems + self._lists[1].problems
 
+    def _inputs(self) -> list[object]:
+        return [each.given.file for each in self._lists]
+
+    def _named(self, names: Any) -> Self:
+        return replace(self, _lists=named_lists(self._lists, names))
+
+    def _table(self) -> Table:
+        if self.duration_s.size > MAX_TABLE_CELLS:
+            count = self.duration_s.size
+            raise InputError(
+                f"A table holds {MAX_TABLE_CELLS:,} pairs, not {count:,}. Use matrix_to_parquet."
+            )
+        origins, destinations = self._lists
+        # For each pair, the position of its origin and that of its destination.
+        starts, ends = np.indices(self.duration_s.shape, np.int32).reshape(2, -1)
+        from_labels, from_notes = origins.labels_and_notes()
+        to_labels, to_notes = destinations.labels_and_notes()
+        problems = _of_both_ends(origins.reasons(), destinations.reasons(), starts, ends)
+        problems.positions[np.isinf(self.duration_s).ravel()] = len(problems.values)
+        columns: dict[str, Column] = {
+            "origin": _names(origins, starts),
+            "destination": _names(destinations, ends),
+            "distance_m": self.distance_m.ravel(),
+            "duration_s": self.duration_s.ravel(),
+            "note": _of_both_ends(from_notes, to_notes, starts, ends),
+            "problem": Picked([*problems.values, NO_ROUTE], problems.positions),
+            "from_found": Picked(from_labels, starts),
+            "to_found": Picked(to_labels, ends),
+        }
+
+        def straight_lines(rows: slice) -> Array:
+            self.origins.network.require_coordinates()
+            points = np.stack((origins.points()[starts[rows]], destinations.points()[ends[rows]]), axis=1)
+            is_placed = np.isfinite(points).all(axis=(1, 2))
+            return lines_of(points[is_placed].reshape(-1, 2), 2 * is_placed)
+
+        # The lines say nothing that the stops do not, and would multiply the size of a Parquet file.
+        table = Table(columns, straight_lines, parquet_has_shapes=False)
+        table = table.with_user_columns(origins.given.sheet, starts, prefix="origin_", first=False)
+        table = table.with_user_columns(destinations.given.sheet, ends, prefix="destination_", first=False)
+        return table.styled_like(origins.given.sheet).with_scenario(
+            self.origins.network.info.scenario.changes
+        )
+
+    def _page(self) -> Page:
+        """The page colours the destinations by their time from the origin that is clicked."""
         check_room(self.duration_s.size, MAX_MAP_CELLS, "cells")
-        sides = {"origin": list(self.origins), "destination": list(self.destinations)}
-        labels = names or [
-            [stop.label if stop else f"Stop {index}" for index, stop in enumerate(side)]
-            for side in sides.values()
-        ]
-        if tuple(len(side) for side in labels) != self.duration_s.shape:
-            raise InputError("Give two lists of names: one for each origin, and one for each destination.")
-        why = [
-            {each.position: str(each.error) for each in self.problems if each.role == role} | dict(given)
-            for role, given in zip(sides, reasons, strict=True)
-        ]
-        tables = self.duration_s, self.distance_m
-        with in_units(units):
-            stops = [list(self.origins), list(self.destinations)]  # their notes are worded in those units
-            return matrix_map(stops, labels, why, tables, self.notes, self._network, tiles)
-
-    def to_gdf(self) -> Any:
-        """Return a GeoDataFrame with a row and a straight line for each pair, up to 4 million of them."""
-        from router.features.matrix.frame import pairs_frame
-
-        self._network.require_coordinates()
-        return pairs_frame(self.origins, self.destinations, self.duration_s, self.distance_m, self.notes)
-
-    def save(self, path: PathLike, **options: Any) -> None:
-        """Write a .html map with the options of `map`, or `to_gdf()` as .gpkg or .parquet.
-
-        Raises:
-            InputError: The path has another ending, or `map` refuses.
-        """
-        save_as(path, {".html": lambda: html_of(self.map(**options))}, self.to_gdf)
+        network = self.origins.network
+        network.require_coordinates()
+        points = stop_points([stop for each in self._lists for stop in each.stops if stop], network)
+        data: dict[str, Any] = {f"{each.role}s": _stop_data(each, points[0, 1]) for each in self._lists}
+        for unit, cells in (("seconds", self.duration_s), ("metres", self.distance_m)):
+            data[unit] = np.where(np.isfinite(cells), cells, -1).round().astype(np.int64).tolist()
+        data["notes"] = list(self.notes)
+        plain = _in_words(data, units_at(*points[0]))
+        return list_page("Travel times", "matrix.js", "showMatrix", data, points, network, plain)
 
     def __repr__(self) -> str:
         return f"<Matrix {len(self.origins):,} × {len(self.destinations):,}, {len(self.problems):,} problems>"
 
 
-# What the command adds to say which stop is which. Parquet readers pass over names that begin with "_".
-STOP_LISTS = ("_origins.csv", "_destinations.csv")
+def find_matrix(engine: Engine, origins: Any, destinations: Any, snap: SnapOptions, threads: int) -> Matrix:
+    starts, ends = read_both(origins, destinations)
+    if len(starts.values) * len(ends.values) > MAX_MATRIX_CELLS:
+        raise InputError(
+            f"A matrix of {len(starts.values):,} × {len(ends.values):,} is over the limit of "
+            f"{MAX_MATRIX_CELLS:,} cells in memory. Write it in blocks with matrix_to_parquet."
+        )
+    rows, columns = place_both(engine, starts, ends, snap, threads)
+    targets = engine.placer.as_arrivals(columns.stops.records, snap)
+    duration_s, distance_m = engine.table(rows.stops.records, targets, threads)
+    return Matrix(duration_s, distance_m, engine.network.notes, (rows, columns))
 
 
-@dataclass(frozen=True, eq=False)
-class StoredMatrix:
-    """A folder of Parquet files with a row for each cell: origin, destination, duration_s and distance_m.
+def read_both(origins: Any, destinations: Any) -> tuple[Given, Given]:
+    """Read a matrix's arguments. The destinations are by default the origins."""
+    starts = given_stops(origins, "origins")
+    if destinations is None or destinations is origins:
+        return starts, starts
+    return starts, given_stops(destinations, "destinations")
 
-    The first two are positions among the given stops. The others are inf and NaN as in a `Matrix`.
 
-    Attributes:
-        folder: Where the files are. `pandas.read_parquet` reads it whole.
-        problems: The stops that could not be placed, with the reasons.
-        blocks: How many files it has.
-        blocks_kept: How many of those an earlier run had written.
-        notes: The changes of a scenario.
-    """
+def place_both(
+    engine: Engine, starts: Given, ends: Given, snap: SnapOptions, threads: int
+) -> tuple[StopList, StopList]:
+    """Place the origins and the destinations, with no side of the street, since one stop may be both."""
+    rows = engine.placer.each(starts.values, snap, threads, NO_STOP)
+    columns = rows if ends is starts else engine.placer.each(ends.values, snap, threads, NO_STOP)
+    return StopList("origin", starts, rows), StopList("destination", ends, columns)
 
-    folder: Path
-    problems: list[Problem]
-    blocks: int
-    blocks_kept: int
-    notes: list[str]
 
-    def __repr__(self) -> str:
-        return f"<StoredMatrix in {self.folder}: {self.blocks:,} blocks, {len(self.problems):,} problems>"
+def _names(stops: StopList, positions: Array) -> Column:
+    """Return the user's name for the stop of each pair. Stops that have no names go by their positions."""
+    names = stops.names or stops.given.names
+    return Picked(names, positions) if names else positions.astype(np.int64)
+
+
+def _of_both_ends(
+    of_origins: list[str | None], of_destinations: list[str | None], starts: Array, ends: Array
+) -> Picked:
+    """Return the remarks on each pair's two stops, joined. Each distinct combination is worded once."""
+    from_texts, from_numbers = np.unique([text or "" for text in of_origins], return_inverse=True)
+    to_texts, to_numbers = np.unique([text or "" for text in of_destinations], return_inverse=True)
+    combinations = [
+        joined(start and f"Origin: {start}", end and f"Destination: {end}")
+        for start in from_texts.tolist()
+        for end in to_texts.tolist()
+    ]
+    return Picked(combinations, (from_numbers[starts] * len(to_texts) + to_numbers[ends]).astype(np.int32))
+
+
+def _stop_data(stops: StopList, middle_lon: float) -> list[dict[str, Any]]:
+    own_names = stops.names or stops.given.titles
+    described = []
+    for index, (stop, reason) in enumerate(zip(stops.stops, stops.reasons(), strict=True)):
+        label = stop.label if stop else f"Stop {index}"
+        item: dict[str, Any] = {"name": own_names[index] if own_names else label, "problem": reason}
+        if stop:
+            (at,) = marker_points(np.array([(stop.lat, stop.lon)]), middle_lon)
+            item |= {"at": at, "note": stop.note}
+        described.append(item)
+    return described
+
+
+def _in_words(data: dict[str, Any], units: str) -> dict[str, Any]:
+    """Return the times in words, from as many origins as a page without scripts has room for."""
+    count = max(1, MAX_PLAIN_CELLS // max(1, len(data["destinations"])))
+
+    def cell(destination: dict[str, Any], seconds: int, metres: int) -> dict[str, Any]:
+        totals = f"{format_duration(seconds)} · {format_distance(metres, units)}"
+        return destination | {"totals": totals if seconds >= 0 else "no route"}
+
+    origins = list(data["origins"])
+    for row, origin in enumerate(origins[:count]):
+        if not origin["problem"]:
+            cells = map(cell, data["destinations"], data["seconds"][row], data["metres"][row])
+            origins[row] = origin | {"to": list(cells)}
+    notes = list(data["notes"])
+    if count < len(origins):
+        notes.append(f"Only the first {count:,} origins have their times here.")
+    return {"notes": notes, "origins": origins}

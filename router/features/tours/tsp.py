@@ -37,7 +37,8 @@ def best_order(
             return best_order(costs, True, 0)
         return [*best_order(costs, True, last)[1:], last]
 
-    # Every variant is a loop through one made-up stop, left as the start is and entered as the end is.
+    # Every variant becomes a loop through an extra stop 0. Leaving it costs what leaving `first` does, and
+    # entering it costs what entering the end does. Where an end is free, those costs are 0.
     middle = [index for index in range(count) if index not in (first, last)]
     end = first if round_trip and last is None else last
     loop = np.zeros((len(middle) + 1, len(middle) + 1))

@@ -4,6 +4,7 @@
   const SIDES = ["sr-above", "sr-below"];
   const MOST_BADGES = 3; // side by side, on one marker
   const MOST_NAMES = 12; // with more stops in view, their names would hide the route
+  const MIN_SHOWN_DOUBT_M = 50; // a stop that may be further off than this gets a circle of that radius
   const BADGE_GAP_PX = { sparse: 1, dense: 10 };
 
   // A tour that returns to its start has the same mark at both ends.
@@ -98,6 +99,9 @@
     const markers = byPlace(stops).map((indices) => marker(stops, indices, withNotes));
     const rings = stops.map(({ road }) => L.circleMarker(road, ring));
     const layer = L.featureGroup([
+      ...stops
+        .filter(({ doubt_m }) => doubt_m > MIN_SHOWN_DOUBT_M)
+        .map(({ at, doubt_m }) => L.circle(at, { ...dotted, radius: doubt_m, fillOpacity: 0.08, className: "sr-doubt" })),
       ...stops.map(({ at, road }) => L.polyline([at, road], { ...dotted, className: "sr-connector" })),
       ...rings,
       ...markers,

@@ -6,17 +6,14 @@ import numpy as np
 
 from router.core.errors import InputError, NoRouteError, OutsideMapError
 from router.core.units import format_distance
-from router.features.alternatives.page import why_first
-from router.features.compare.page import PLAIN_NAMES, SETTLED
-from router.features.compare.result import Exploration
+from router.features.alternatives.result import why_first
+from router.features.compare.result import PLAIN_NAMES, SETTLED, Exploration
 from router.geocode.locating import locate
 from router.graph.streets import Streets
 from router.output.backdrop import weights
 from router.output.folium_map import html_of
 from router.output.lines import degrees, pack, pixels
-from router.route.gpx import route_gpx
-from router.route.page import route_data, step_data
-from router.route.result import Route
+from router.route.result import Route, route_data, route_gpx, step_data
 from router.router import Router
 from router.server.planner.atlas import Lines
 from router.server.planner.settings import map_units

@@ -12,8 +12,8 @@ import pytest
 from browser import chromium, opened
 from command import run
 from router import InputError, sheets
-from router.sheets import writing
-from router.sheets.formats import defused
+from router.output import writers
+from router.output.spreadsheets import defused
 from router.tables import sheet as sheet_module
 from router.tables import workbooks
 
@@ -137,7 +137,7 @@ def test_refusals_write_nothing(content, output, message):
 
 
 def test_limits(sample, monkeypatch):
-    with pytest.raises(InputError, match="-o matrix/"):
+    with pytest.raises(InputError, match="such as matrix/"):
         sheets.matrix(sample, saved("lat,lon\n" + "60,24\n" * 1025), "out.xlsx")
     monkeypatch.setattr(sheet_module, "MAX_ROWS", 1000)
     with pytest.raises(InputError, match="1,000 rows"):
@@ -149,11 +149,11 @@ def test_limits(sample, monkeypatch):
 
 
 def test_a_failed_write_leaves_the_old_output(sample, monkeypatch):
-    def fail(report, path):
+    def fail(table, path, target):
         path.write_text("half")
         raise OSError("Disk full")
 
-    monkeypatch.setitem(writing.FORMATS, ".csv", writing.Format(fail, 10))
+    monkeypatch.setitem(writers.FORMATS, ".csv", writers.Format(fail, 10))
     with pytest.raises(InputError, match="Disk full"):
         sheets.batch(sample, saved(TRIPS), saved("old", "out.csv"))
     assert Path("out.csv").read_text() == "old"
