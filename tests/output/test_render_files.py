@@ -18,13 +18,15 @@ from router.output.folium_map import script_json
 from router.output.gpx import NAMESPACE
 from router.output.lines import within_budget
 from router.output.page import ASSETS
-from router.route.result import route_geojson, route_gpx
+from router.route.result import Route, route_geojson, route_gpx
 
 GPX = {"": NAMESPACE}
 
 
 @dataclass
 class Trip:
+    """A stand-in for a Route, with any points and labels."""
+
     coordinates: Array
     stops: list[Stop]
     distance_m: float = 1234.5
@@ -33,14 +35,16 @@ class Trip:
     profile: str = "car"
     title: str = "A trip"
     units: str = "metric"
-    hills: str = ""
-    height_profile: None = None
+    _hills_suffix: str = ""
+    _height_profile: None = None
     heights_m: None = None
     notes: list[str] = field(default_factory=lambda: ["It uses a private road."])
 
     @property
     def legs(self) -> list["Trip"]:
         return [self]
+
+    __geo_interface__ = Route.__geo_interface__
 
 
 def trip(*points: tuple[float, float], label: str = "Töölö") -> Trip:
@@ -104,7 +108,7 @@ def test_gpx_longitudes_stay_below_180():
 
 
 def test_geojson_and_gpx_do_not_load_folium():
-    code = "import sys, router.route.geojson, router.route.gpx; print('folium' in sys.modules)"
+    code = "import sys, router.route.result; print('folium' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
