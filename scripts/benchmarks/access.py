@@ -38,7 +38,7 @@ def beside_pandarm(bench: Bench) -> Iterator[Figure]:
 
     found = ours()
     checked = slice(None, None, len(homes) // CHECKED_ORIGINS + 1)
-    cells = np.nan_to_num(city.matrix(homes[checked], sites, 1).duration_s, nan=np.inf, posinf=np.inf)
+    cells = np.nan_to_num(city.matrix(homes[checked], sites, threads=1).duration_s, nan=np.inf, posinf=np.inf)
     equal = np.isclose(cells.min(axis=1), found.duration_s[checked]) | np.isnan(found.duration_s[checked])
     require(equal.all(), "the times to the nearest are not the matrix's")
     our_times_s = []

@@ -91,7 +91,7 @@ def across(bench: Bench) -> Iterator[Figure]:
     require(len(trips) == bench.trip_count, "too few of the map's streets are connected")
 
     # The first pass reads the file's pages in, and the rest find them in memory.
-    found = np.isfinite(city.routes(trips, 1).distance_m)
+    found = np.isfinite(city.routes(trips, threads=1).distance_m)
     require(found.mean() >= 0.9, f"only {found.mean():.0%} of the trips have a route")
     trips = [trip for trip, has_route in zip(trips, found, strict=True) if has_route]
     for trip in trips[:CHECKED_TRIPS]:

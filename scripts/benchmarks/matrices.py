@@ -26,9 +26,9 @@ def matrix(bench: Bench) -> Iterator[Figure]:
     origins, destinations = zip(*trips, strict=True)
     osrm = OsrmPeer(bench.extract, bench.kept)
 
-    ours = city.matrix(origins, destinations, 1)
+    ours = city.matrix(origins, destinations, threads=1)
     table = osrm.table(origins, destinations)
-    singles = city.routes(trips, 1)
+    singles = city.routes(trips, threads=1)
     for name in ("duration_s", "distance_m"):
         equal = np.isclose(getattr(ours, name).diagonal(), getattr(singles, name)).mean()
         # Two routes of equal cost may differ in these, so a few cells may too.
@@ -41,7 +41,7 @@ def matrix(bench: Bench) -> Iterator[Figure]:
         ]
         require_alike(f"OSRM's {name}", cells[:CHECKED_ROWS], rows, factor)
     calls = {
-        "router": lambda: city.matrix(origins, destinations, 1),
+        "router": lambda: city.matrix(origins, destinations, threads=1),
         "OSRM": lambda: osrm.table(origins, destinations),
     }
     seconds = median_calls(calls, 2 * bench.repeats + 1)

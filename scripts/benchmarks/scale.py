@@ -74,7 +74,7 @@ def tenfold(bench: Bench) -> Iterator[Figure]:
         (grid.moved(a, chance.randrange(copies.COUNT)), grid.moved(b, chance.randrange(copies.COUNT)))
         for a, b in trips
     ]
-    found = np.isfinite(region.routes(spread, 1).distance_m)
+    found = np.isfinite(region.routes(spread, threads=1).distance_m)
     require(found.mean() >= 0.9, f"only {found.mean():.0%} of trips over the copies have a route")
     far = [trip for trip, has_route in zip(spread, found, strict=True) if has_route]
     for trip in far[:5]:

@@ -83,7 +83,7 @@ def closure(bench: Bench) -> Iterator[Figure]:
         )
 
     def matrix_at(when: str) -> None:
-        city.at(when).matrix(origins, destinations, 1)
+        city.at(when).matrix(origins, destinations, threads=1)
 
     matrix_at("Mon 07:00")  # The first moment that is asked for works out the map's clock.
     moments_s = [timed(partial(matrix_at, when))[0] for when in MOMENTS]

@@ -22,8 +22,8 @@ def test_results_do_not_depend_on_the_number_of_threads(hierarchy):
     points = scattered(city, 1200)
     for ask in (
         lambda threads: city.matrix(points[:49], threads=threads),
-        lambda threads: city.matrix(points, points[:2], threads),
-        lambda threads: city.routes(points.reshape(-1, 4), threads),
+        lambda threads: city.matrix(points, points[:2], threads=threads),
+        lambda threads: city.routes(points.reshape(-1, 4), threads=threads),
     ):
         assert_array_equal(cells(ask(5)), cells(ask(1)))
 
@@ -43,7 +43,7 @@ def test_threads_share_a_router_while_its_hierarchy_is_built(tmp_path, monkeypat
     def ask(algorithm):
         assert_array_equal(table(city, points, points, algorithm=algorithm), expected)
         assert_array_equal(cells(city.matrix(points, threads=2)), expected)
-        assert_array_equal(cells(city.routes(pairs, 2, algorithm=algorithm)), expected.reshape(-1, 2))
+        assert_array_equal(cells(city.routes(pairs, algorithm=algorithm, threads=2)), expected.reshape(-1, 2))
 
     monkeypatch.setattr(prepared, "contract", held_up)
     with ThreadPoolExecutor(6) as pool:

@@ -25,7 +25,7 @@ def city():
     return Router.sample()
 
 
-@pytest.mark.parametrize("suffix", [".gpkg", ".parquet"])
+@pytest.mark.parametrize("suffix", [".gpkg", ".geoparquet"])
 @pytest.mark.parametrize("kind", RESULTS)
 def test_a_saved_layer_is_the_results_frame(city, kind, suffix, tmp_path):
     result, path = RESULTS[kind](city), tmp_path / f"out{suffix}"

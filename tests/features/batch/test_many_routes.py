@@ -32,7 +32,9 @@ def assert_are_single_routes(routes, city, pairs, **options):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_each_algorithm_gives_its_single_routes(algorithm, sample):
     pairs = scattered(sample, 600 if algorithm == "ch" else 80).reshape(-1, 2, 2)
-    assert_are_single_routes(sample.routes(pairs, algorithm=algorithm, threads=2), sample, pairs, algorithm=algorithm)
+    assert_are_single_routes(
+        sample.routes(pairs, algorithm=algorithm, threads=2), sample, pairs, algorithm=algorithm
+    )
 
 
 def test_all_kinds_of_stop(tmp_path):
