@@ -1,1 +1,1 @@
-"""What every layer shares: errors, geometry, kernels and the prepared file."""
+"""What every layer shares: errors, arrays, geometry, units, files, threads and progress."""

@@ -30,7 +30,7 @@ def as_area(given: Any) -> BaseGeometry:
 
 
 def _polygons_of(shape: BaseGeometry) -> BaseGeometry:
-    """Mending a polygon with a spike gives a collection, whose lines are no part of the area."""
+    """Return a valid area made of the shape's polygons. Lines that mending leaves behind are dropped."""
     if shapely.get_dimensions(shape) == 2 and not shape.is_empty:
         west, south, east, north = shape.bounds
         _check_sides(south, west, north, east)
@@ -57,7 +57,7 @@ def size_km2(shape: BaseGeometry) -> float:
 
 
 def widened(shape: BaseGeometry, margin_m: float) -> BaseGeometry:
-    """Return a simpler shape that holds this one and about that margin round it."""
+    """Return this shape grown by about this margin all round, and simplified."""
     east_scale = _middle_lon_scale(shape)
     margin = margin_m / METRES_PER_DEGREE
     grown = affinity.scale(shape, east_scale, 1, origin=(0, 0)).buffer(margin, quad_segs=4)
@@ -72,7 +72,7 @@ def rings_of(shape: BaseGeometry) -> list[list[list[float]]]:
 
 
 def outlines(shape: BaseGeometry, margin_m: float) -> MultiPolygon:
-    """Widen a shape and fill its holes. The margin grows until MAX_OUTLINE_POINTS describe it."""
+    """Widen a shape and fill its holes. The margin grows until the outline is short enough for a query."""
     while True:
         parts = [Polygon(p.exterior) for p in shapely.get_parts(widened(shape, margin_m)) if p.area]
         if sum(len(part.exterior.coords) for part in parts) <= MAX_OUTLINE_POINTS:

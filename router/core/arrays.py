@@ -47,7 +47,7 @@ def from_zigzag(stored: Array) -> Array:
 
 
 def five_bit_digits(numbers: Array) -> Array:
-    """Return signed numbers as polylines write them: five bits a byte, and a sixth for "more follow"."""
+    """Return signed numbers as polylines encode them: five bits a byte, with 32 added if more follow."""
     unsigned = zigzag(numbers)
     rest = unsigned[:, None] >> np.arange(0, int(unsigned.max(initial=1)).bit_length(), 5)
     needed = rest > 0
@@ -58,7 +58,7 @@ def five_bit_digits(numbers: Array) -> Array:
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Return an empty array that begins on a cache line, so that its rows straddle as few as they can."""
+    """Return an empty array that begins on a cache line, so that its rows span as few lines as possible."""
     size = np.dtype(dtype).itemsize * math.prod(shape)
     room = np.empty(size + CACHE_LINE, np.uint8)
     return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
@@ -74,7 +74,9 @@ class Strings:
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Strings":
         encoded = [text.encode(errors="replace") for text in texts]
-        utf8 = bytearray().join(encoded)  # writable like a file's, so that one compiled kernel takes both
+        # A file's arrays are writable. This one must be too, or numba would compile each kernel a second
+        # time.
+        utf8 = bytearray().join(encoded)
         return cls(offsets([len(text) for text in encoded]), np.frombuffer(utf8, np.uint8))
 
     def __len__(self) -> int:

@@ -80,10 +80,8 @@ class MissingExtraError(RouterError, ImportError):
     """A feature needs a library that is not installed."""
 
 
-# Libraries that are installed only on request.
-
-
 def require(module: str, extra: str) -> Any:
+    """Import an optional library, or raise an error that says how to install the extra that brings it."""
     try:
         return import_module(module)
     except ImportError as error:

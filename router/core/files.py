@@ -1,4 +1,4 @@
-"""The cache folder, and writing files so that a failure leaves the old one whole."""
+"""Files: the cache folder and its records, and writing that never loses an old file or an input."""
 
 import json
 import os
@@ -36,7 +36,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
                 shutil.copymode(target, draft)  # a private file stays private
             yield draft
             with draft.open("rb+") as written:
-                os.fsync(written.fileno())  # or a power cut could leave the new name with no content
+                # Otherwise a power cut could leave an empty file under the new name.
+                os.fsync(written.fileno())
             os.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)
@@ -52,9 +53,6 @@ def check_prepared_name(path: PathLike) -> None:
         raise InputError(f"Cannot write {path}: its folder does not exist. Choose another place.")
 
 
-# Keeping a job from writing over what it reads.
-
-
 def refuse_overwriting(output: PathLike, inputs: Iterable[object]) -> None:
     """Refuse an output that is one of the inputs, under any name or link. Lists of inputs are looked into."""
     for given in inputs:
@@ -66,23 +64,27 @@ def refuse_overwriting(output: PathLike, inputs: Iterable[object]) -> None:
 
 def _is_same_file(output: PathLike, given: PathLike) -> bool:
     with suppress(OSError, ValueError):  # text that names no file, such as an address
-        # Writers resolve the path first, so "absent/../x" is x to them.
+        # Resolve the output as `replacing` does, to which "absent/../x" means x.
         return os.path.samefile(os.path.realpath(os.path.expanduser(output)), os.path.expanduser(given))
     return False
 
 
-# Remembering what is known of a file for as long as it stays the same, so that it need not be read again.
-
-STAMPS = "stamps"  # their folder in the cache
+STAMPS = "stamps"  # the cache's subfolder for CacheRecords
 
 
 def stamp_of(status: os.stat_result) -> list[int]:
-    """Return what any write to a file changes. A program can set `mtime` back, but not `ctime`."""
+    """Return a file's *stamp*: numbers that change with any write to it.
+
+    A program can set `mtime` back, but not `ctime`.
+    """
     return [status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 class CacheRecord:
-    """A small record in the cache. One that is missing, damaged or cannot be written only costs time."""
+    """A small JSON record in the cache that remembers something about a file, to spare reading it again.
+
+    A record that is missing, damaged or cannot be written is no error: it only costs time.
+    """
 
     def __init__(self, cache: Path, subject: object) -> None:
         self._path = cache / STAMPS / f"{xxhash.xxh3_128_hexdigest(ascii(subject).encode())}.json"

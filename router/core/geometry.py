@@ -57,13 +57,13 @@ def cartesian_m(lat: Array, lon: Array) -> Array:
 
 def hilbert_order(lat: Array, lon: Array) -> Array:
     """Return the order of the points along a Hilbert curve, which keeps neighbours close in memory."""
-    side = 1 << 20
-    scale = (side - 1) / max(float(np.ptp(lat)), float(np.ptp(lon)), 1e-9)
+    cell_size = 1 << 20
+    scale = (cell_size - 1) / max(float(np.ptp(lat)), float(np.ptp(lon)), 1e-9)
     x, y = (((axis - axis.min()) * scale).astype(np.int32) for axis in (lon, lat))
     distance = np.zeros(len(x), np.int64)
-    while side := side >> 1:
-        right = (x & side) > 0
-        up = (y & side) > 0
+    while cell_size := cell_size >> 1:
+        right = (x & cell_size) > 0
+        up = (y & cell_size) > 0
         distance = 4 * distance + ((3 * right) ^ up)
         mirrored = right & ~up
         x = np.where(mirrored, ~x, x)

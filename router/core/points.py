@@ -23,7 +23,8 @@ _ANGLE = re.compile(
     \ ?(?P<after>[NSEWO]?)""",
     re.I | re.X,
 )
-_WORDED = re.compile(r"(?!lat|lon|lng|poi|sri|nan|inf)[^\W\d]{3}", re.I)  # a quick way out for most addresses
+# Text that begins with a word is an address, so most addresses skip the other patterns.
+_WORDED = re.compile(r"(?!lat|lon|lng|poi|sri|nan|inf)[^\W\d]{3}", re.I)
 _MAY_BE_ANGLES = re.compile(r"""[-+0-9NSEWOdm°'".,;:/ ]{5,80}""", re.I)
 _LABELLED = re.compile(r"""\b(lat|lon|lng)[a-z]*["']?\s*[:=]?\s*(""" + _NUMBER + ")°?", re.I)
 _WKT = re.compile(r"(?:SRID=(\d+); ?)?POINT ?Z?M? ?\( ?(\S+) (\S+?)(?: [-+.\d]+){0,2} ?\)", re.I)
@@ -38,7 +39,10 @@ def is_link(text: str) -> bool:
 
 
 def read_point(text: str) -> Point | str:
-    """Return the (lat, lon) that a text gives, or else the address to look up: itself, or a link's query."""
+    """Return the (lat, lon) that a text gives or, if it gives none, the address to look up.
+
+    That address is the text itself, or what a link searches for.
+    """
     if is_link(text):
         if len(text) > MAX_LINK_LENGTH:
             raise InputError(f"The link {text[:40]!r}... is longer than {MAX_LINK_LENGTH:,} characters.")
@@ -47,16 +51,18 @@ def read_point(text: str) -> Point | str:
 
 
 def read_angle(text: str, hemispheres: str) -> float | None:
-    """Return the degrees of one latitude, whose `hemispheres` are "NS", or of one longitude, with "EW"."""
+    """Return the degrees of one coordinate. `hemispheres` is "NS" for a latitude and "EW" for a longitude."""
     angle = _ANGLE.fullmatch(_plain(text))
     return _degrees(angle) if angle and _hemisphere(angle) in ("", *hemispheres) else None
 
 
 def _plain(text: str) -> str:
+    """Replace typographic quotes, dashes and spaces by plain ones."""
     return " ".join(text.translate(_MARKS).replace("''", '"').split())
 
 
 def _written_out(text: str) -> Point | None:
+    """Return the point of a text that is not a link, or None if it does not give one."""
     if len(text) > 120 or _WORDED.match(text):
         return None
     text = _plain(text)
@@ -75,7 +81,10 @@ def _written_out(text: str) -> Point | None:
 
 
 def _two_angles(text: str) -> Point | None:
-    """Try each place at which the text could part. Whole numbers, as in "50 N 100 W", are an address."""
+    """Read two angles, such as 60°10'N 24°57'E, by trying each place at which the text could be split.
+
+    Whole numbers alone, as in "50 N 100 W", are taken for an address.
+    """
     points = set()
     for cut in re.finditer(r" ?[,;/] ?| |(?<=[NSEW])(?=\d)|(?<=[\d'\"°])(?=[NSEW])", text, re.I):
         first = _ANGLE.fullmatch(text[: cut.start()])
@@ -113,7 +122,7 @@ def _degrees(angle: re.Match[str]) -> float:
 
 
 def _in_link(link: str) -> Point | str:
-    """A link's pin outranks what it searches for, and that outranks the middle of its view."""
+    """Return a link's point or search text. Prefer its pin, then its search, then the centre of its view."""
     path, *rest = re.split("[?#]", link)
     query = dict(parse_qsl("&".join(rest).replace("&amp;", "&")))
     searched = (query.get(key, "") for key in ("q", "query", "destination", "daddr", "coordinate"))
@@ -151,7 +160,7 @@ def _in_link(link: str) -> Point | str:
 
 
 def _in_short_link(path: str) -> Point | None:
-    """OpenStreetMap's short links spell the bits of longitude and latitude by turns, six to a letter."""
+    """Decode OpenStreetMap's short links: each letter is six bits, alternately of longitude and latitude."""
     code = re.search(r"(?:osm|openstreetmap)\.org/go/([A-Za-z0-9_~]{4,12})", path)
     if not code:
         return None

@@ -13,7 +13,7 @@ _delay_s: ContextVar[float] = ContextVar("delay_s", default=1.0)
 
 
 def announce(message: str) -> None:
-    """Tell the user on stderr, without letting a service's text drive the terminal."""
+    """Print a notice on stderr. Control characters are removed, since it may quote a service's text."""
     if sys.stderr is not None:
         print(one_line(message), file=sys.stderr, flush=True)
 
@@ -31,7 +31,8 @@ def progress_after(delay_s: float) -> Iterator[None]:
 class Progress:
     """A bar that appears only after a delay, so that quick work prints nothing and costs nothing.
 
-    With a total, it shows the time left at the average pace so far, so equal amounts should take equal time.
+    With a total, it estimates the time left from the average pace so far. So callers should advance it in
+    amounts that are proportional to time.
     """
 
     def __init__(self, title: str, total: float | None, unit: str = "") -> None:

@@ -1,4 +1,4 @@
-"""Manners towards online services: say who asks, ask one at a time, and back off when told to."""
+"""Using online services politely: identify ourselves, send one request at a time, and back off when told."""
 
 import contextlib
 import os
@@ -20,7 +20,9 @@ from router.core.version import VERSION
 USER_AGENT = f"street-router/{VERSION}"
 ATTEMPTS = 4
 FIRST_BACKOFF_S = 5
+# We wait this long for a service at most. If it wants a longer pause, the user gets an error.
 MAX_WAIT_S = 300
+# A pause that a service asks for is remembered for this long at most.
 MAX_HOLD_S = 3600
 
 T = TypeVar("T")
@@ -30,7 +32,7 @@ _not_before: dict[str, float] = {}
 
 
 class TryAgainError(Exception):
-    """A failure that may pass. The message says what the service did."""
+    """A failure that may be temporary. The message says what the service did."""
 
     def __init__(self, reason: str, wait_s: float = 0) -> None:
         super().__init__(reason)
@@ -38,6 +40,7 @@ class TryAgainError(Exception):
 
 
 def endpoint(variable: str, default: str) -> str:
+    """Return the URL in this environment variable, or the default if it is not set."""
     url = os.environ.get(variable, "").strip() or default
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
@@ -63,10 +66,10 @@ def retry_after_s(headers: Mapping[str, str]) -> float:
 
 @dataclass(frozen=True)
 class Service:
-    """Paces and repeats requests.
+    """Spaces out the requests to one service, and retries those that fail temporarily.
 
-    urllib3's Retry sees neither a body that breaks off nor geopy's calls, and geopy's RateLimiter ignores
-    Retry-After. Neither remembers a wait from one run of a command to the next.
+    No library does this for us. urllib3's Retry sees neither a body that breaks off nor geopy's calls, and
+    geopy's RateLimiter ignores Retry-After. Neither remembers a pause from one run of a command to the next.
     """
 
     kind: str
@@ -78,16 +81,19 @@ class Service:
         return DownloadError(f"{self.kind} at {self.host} {reason}. {self.advice}")
 
     def ask(self, request: Callable[[], T]) -> T:
+        """Make a request, and repeat it while it raises TryAgainError. A lock makes processes take turns."""
         from filelock import FileLock
 
-        stamp = cache_folder() / "services" / re.sub(r"\W", "-", f"{self.kind} {self.host}".lower())[:100]
-        with _locks[stamp.name], contextlib.ExitStack() as locks:
+        pause_file = (
+            cache_folder() / "services" / re.sub(r"\W", "-", f"{self.kind} {self.host}".lower())[:100]
+        )
+        with _locks[pause_file.name], contextlib.ExitStack() as locks:
             with contextlib.suppress(OSError):  # without a cache, each process paces only itself
-                stamp.parent.mkdir(parents=True, exist_ok=True)
-                locks.enter_context(FileLock(stamp.with_suffix(".lock")))
+                pause_file.parent.mkdir(parents=True, exist_ok=True)
+                locks.enter_context(FileLock(pause_file.with_suffix(".lock")))
             reason = "asked for a pause"
             for attempt in range(ATTEMPTS):
-                self._wait(stamp, reason)
+                self._wait(pause_file, reason)
                 pause_s = self.interval_s
                 try:
                     return request()
@@ -95,15 +101,16 @@ class Service:
                     reason = str(failure)
                     pause_s = max(pause_s, failure.wait_s, FIRST_BACKOFF_S << attempt)
                 finally:
-                    _not_before[stamp.name] = time.time() + min(pause_s, MAX_HOLD_S)
+                    _not_before[pause_file.name] = time.time() + min(pause_s, MAX_HOLD_S)
                     with contextlib.suppress(OSError):
-                        stamp.write_text(repr(_not_before[stamp.name]))
+                        pause_file.write_text(repr(_not_before[pause_file.name]))
         raise self.error(f"{reason}, and {ATTEMPTS} attempts have failed")
 
-    def _wait(self, stamp: Path, reason: str) -> None:
-        due = _not_before.get(stamp.name, 0)
+    def _wait(self, pause_file: Path, reason: str) -> None:
+        """Sleep until the next request is allowed, or raise if that is too far off."""
+        due = _not_before.get(pause_file.name, 0)
         with contextlib.suppress(OSError, ValueError):
-            due = max(due, float(stamp.read_text()))
+            due = max(due, float(pause_file.read_text()))
         wait_s = due - time.time()
         if wait_s > max(MAX_WAIT_S, self.interval_s):
             raise self.error(f"{reason}, and wants no request for another {wait_s / 60:.0f} minutes")

@@ -26,7 +26,7 @@ def thread_count(threads: Any) -> int:
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """Yield each item's result in order. Few items are under way at once, so Ctrl-C acts soon."""
+    """Yield each item's result in order. Only a few items are queued at once, so Ctrl-C acts soon."""
     if threads <= 1:
         yield from map(work, items)
         return
@@ -44,7 +44,7 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
 
 
 class Lock:
-    """A lock that is free in a forked child, where the thread that held it does not exist."""
+    """A lock that is released in a forked child, where the thread that held it no longer exists."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -89,4 +89,4 @@ class Pool(Generic[Item]):
     def borrowed(self) -> Iterator[Item]:
         item = self.take()
         yield item
-        self.give_back(item)  # not after an error, which may have left it half used
+        self.give_back(item)  # This is skipped after an error, which may have left the item in a bad state.

@@ -40,10 +40,10 @@ def format_area(km2: float, units: str | None = None) -> str:
 
 
 def format_distance(metres: float, units: str | None = None) -> str:
-    """`units` are usually those of `profiles.units.units_at`."""
+    """Return a distance in words. `units` usually come from `profiles.countries.units_at`."""
     if (units or asked_units()) == IMPERIAL:
         feet = metres / METRES_PER_FOOT
-        rounded = round(feet, -1 if feet > 100 else 0)  # no map is true to a foot
+        rounded = round(feet, -1 if feet > 100 else 0)  # A map is not accurate to one foot.
         return f"{rounded:.0f} ft" if rounded < 1000 else f"{metres / METRES_PER_MILE:,.1f} mi"
     if round(metres) < 1000:
         return f"{metres:.0f} m"

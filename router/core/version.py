@@ -1,3 +1,3 @@
-"""The release, for the layers that cannot import the package's top."""
+"""The version number. It has a module of its own, so that low layers need not import `router` itself."""
 
 VERSION = "0.2.0"

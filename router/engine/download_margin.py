@@ -1,4 +1,4 @@
-"""Whether a trip might do better on streets beyond the map's edge."""
+"""Judging whether a download is too small: whether a trip might do better on streets beyond its rim."""
 
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -17,21 +17,21 @@ from router.graph.streets import Streets, edge_of, reverse
 from router.maps.prepared import Prepared
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE
 
-# The points at which a map's streets run off it. A coast has none.
-
 
 class Exits(NamedTuple):
+    """The points at which streets run off the map. A street that ends at the coast is no exit."""
+
     points: Array
-    edges: Array  # of each point
-    shares: Array  # of the way along that edge
+    edges: Array  # the edge of each point
+    shares: Array  # how far along its edge each point lies, from 0 to 1
 
 
-# Judging a map by its dead ends walks all of it, so that is done once for each.
+# `_likely_exits` reads the whole map, so its result is kept.
 _likely_exits_of: WeakKeyDictionary[Network, Array] = WeakKeyDictionary()
 
 
 def exits_on(network: Network, edges: Array) -> Exits:
-    """Return the points of these edges beyond which a traveller may find streets that the map lacks."""
+    """Return the exits that lie on these edges."""
     streets = network.streets
     cut_ends = network.info.cut_ends
     counts = streets.point_counts(edges)
@@ -46,7 +46,7 @@ def exits_on(network: Network, edges: Array) -> Exits:
         node_ids = streets.node_ids[points]
         is_near = np.isin(cut_ids, node_ids)
         if is_near.any():
-            # A cut counts if this profile may use its way, even one of which no edge is left on the map.
+            # A cut counts only if this profile may use its way. The way's edge there need not be on the map.
             is_near[is_near] = np.isin(way_ids[is_near], streets.ways["id"])
         is_exit = np.isin(node_ids, cut_ids[is_near])
     points = points[is_exit]
@@ -56,9 +56,14 @@ def exits_on(network: Network, edges: Array) -> Exits:
 
 
 def _likely_exits(streets: Streets, box: tuple[float, ...]) -> Array:
-    """Judge a map that records no cuts by its dead ends: a through road that stops at the rim was cut."""
+    """Guess the exits of a map that records no cuts, from its dead ends.
+
+    A main road that ends was probably cut, and so was a through road that ends at the rim. If any road was
+    cut, then every dead end at the rim is taken to be.
+    """
     tails = streets.tails()
-    # A user's graph may have an edge each way, so it is neighbours that are counted.
+    # Count neighbouring junctions and not edges, since a user's graph may have a separate edge for each
+    # direction.
     links = np.unique(tails * streets.junction_count + tails[reverse(np.arange(len(tails)))])
     ends = np.flatnonzero(np.bincount(links // streets.junction_count)[tails] == 1)
     points = streets.tail_points()[ends]
@@ -69,9 +74,7 @@ def _likely_exits(streets: Streets, box: tuple[float, ...]) -> Array:
     return exits
 
 
-# Whether a trip might do better on streets beyond the map's edge.
-
-MIN_TIMED_CM = 2000  # on a shorter edge, rounding distorts the speed
+MIN_TIMED_CM = 2000  # Shorter edges are ignored in finding the best speed, which rounding would distort.
 
 
 def may_gain_outside(prepared: Prepared, points: Array) -> bool:
@@ -93,6 +96,8 @@ def may_gain_outside(prepared: Prepared, points: Array) -> bool:
     across = cdist(positions, positions) * _least_cost_per_m(network)
     across[across == 0] = np.inf  # turning round at an exit gains nothing
 
+    # For each pair of stops, compare the route on the map with the best way out at one exit and in at
+    # another.
     each = np.split(stops, len(stops))
     onward = np.array([StreetTimes(engine, stop, BACKWARD, exits.edges).costs_at(*at_exits) for stop in each])
     for stop in each:

@@ -1,6 +1,7 @@
 """The queries that every feature is made of: snap, route, table and tree.
 
-Any thread may call them. Each borrows the scratch arrays that its kernels need, and gives them back.
+Any thread may call them. Each query borrows the scratch arrays that its kernels need, and gives them back.
+The last part of this module fills in the tables.
 """
 
 import dataclasses
@@ -70,7 +71,7 @@ LOCAL_TREES_PER_CONTRACTION = 1500
 
 
 class _Loan:
-    """What a thread borrows for one query: its state, and the search for legs bound to that."""
+    """The scratch arrays that a thread borrows for one query, with the kernels that are bound to them."""
 
     def __init__(self, prepared: Prepared, transit: Callable[[], Array]) -> None:
         network = prepared.network
@@ -87,11 +88,13 @@ class _Loan:
         return PlainRouter(self._network, self.state.directed)
 
     def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
+        """Return a LEG from each source to its target, and their directed edges."""
         search = self.search(algorithm)
         directed = self.state.directed
         legs = np.ndarray(len(sources), LEG, bytearray(len(sources) * LEG.itemsize))  # quicker than np.empty
         done, used = search(sources, targets, legs)
         blocks = [directed[:used].copy()]
+        # The kernel stops early when its buffer of edges is nearly full, so call it until all legs are done.
         while done < len(legs):
             count, more = search(sources[done:], targets[done:], legs[done:])
             legs["first_edge"][done : done + count] += used
@@ -101,11 +104,13 @@ class _Loan:
         return legs, blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def search(self, algorithm: str) -> LegSearch:
+        """Return `find_legs`, bound to this loan's arrays and to an algorithm."""
         if search := self._searches.get(algorithm):
             return search
         self._network.require_unchanged()
         flags = METHODS[algorithm]
         if flags & HIERARCHY and self.state.hierarchy is NO_HIERARCHY:
+            # A scenario with no hierarchy of its own uses that of the map before it as a bound for A*.
             flags = CH_POTENTIAL
         method = Method(
             flags=flags,
@@ -164,7 +169,7 @@ class Engine:
         return Trip(self.network, stops, legs, edges, algorithm)
 
     def plain_route(self, start: Any, end: Any, algorithm: str, max_snap_m: float) -> PlainRoute:
-        """Do as `snap` and `route` for two (lat, lon) pairs, in less time."""
+        """Return the route between two (lat, lon) pairs. This equals `snap` and `route`, but is quicker."""
         ends = read_pair(start) + read_pair(end)
         check_max_snap(max_snap_m)
         algorithm = self.choose(algorithm)
@@ -177,12 +182,12 @@ class Engine:
 
     def table(self, sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:
         """Return the durations in seconds and distances in metres from some STOPs to others."""
-        return fill(self, sources, targets, threads)
+        return _fill_table(self, sources, targets, threads)
 
     def tree(self, seeds: Array, search_side: int, goals: Array, ceilings: Array) -> Array:
-        """Return the best PATH from any MEASURED_SEED to each goal vertex, or (BACKWARD) from each goal.
+        """Return the best PATH from any MEASURED_SEED to each goal vertex or, for BACKWARD, from each goal.
 
-        A goal that costs more than its ceiling may be given none.
+        A goal whose cost is above its ceiling may be reported as unreachable.
         """
         self.network.require_unchanged()
         with self._loans.borrowed() as loan:
@@ -190,27 +195,27 @@ class Engine:
             return best_paths(state.edges, state.turns, state.work, seeds, search_side, goals, ceilings)
 
     def near(self, seeds: Array, search_side: int, limit_ms: float) -> Array:
-        """Return as SEEDs the vertices that may lie within a time of the seeds, with ceilings for `tree`."""
+        """Return the vertices that may lie within a time of the seeds, as SEEDs whose costs are ceilings."""
         self.network.require_unchanged()
         with self._loans.borrowed() as loan:
             return candidates(loan.state.turns, loan.state.work, seeds, search_side, limit_ms)
 
     def corridor(self, sources: Array, targets: Array, max_cost: int) -> Corridor:
-        """Return the trees from both ends of all paths between seeds that cost at most this much."""
+        """Return the vertices of all paths between these seeds that cost at most this much."""
         self.network.require_unchanged()
         with self._loans.borrowed() as loan:
             return corridor(loan.state.turns.graph, loan.state.work, sources, targets, max_cost)
 
     def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
         """Return a LEG from each STOP to its target, and their directed edges, by a chosen algorithm."""
-        loans = self._loans  # by hand, since `borrowed` would add a microsecond to every route
+        loans = self._loans  # Not `borrowed`, which would add a microsecond to every route.
         loan = loans.take()
         found = loan.legs(sources, targets, algorithm)
         loans.give_back(loan)
         return found
 
     def seeds(self, stops: Array, search_side: int) -> tuple[Array, Array]:
-        """Return where each STOP's MEASURED_SEEDs begin, and all of them."""
+        """Return the index at which each STOP's seeds begin, and all the seeds as MEASURED_SEEDs."""
         with self._loans.borrowed() as loan:
             return seeds_of_stops(loan.state.edges, loan.state.turns, stops, search_side, loan.state.sources)
 
@@ -221,7 +226,8 @@ class Engine:
             loan.legs(ends.records[:1], ends.records[1:], algorithm)
             slots = settled_slots(loan.state.work)
         by_side = [vertex_of(slots[side_of(slots) == search_side]) for search_side in (FORWARD, BACKWARD)]
-        if algorithm == "ch" and (hierarchy := self.prepared.hierarchy):  # those are ranks
+        # The hierarchy's search settles ranks, not vertices.
+        if algorithm == "ch" and (hierarchy := self.prepared.hierarchy):
             by_side = [np.flatnonzero(np.isin(hierarchy.ranks, ranks)) for ranks in by_side]
         return [np.unique(edge_of(self.network.turns.vertex_edges[vertices])) for vertices in by_side]
 
@@ -275,7 +281,8 @@ class Engine:
             if (hierarchy := self.prepared.hierarchy) is None:
                 hierarchy = self.prepared.new_hierarchy(thread_count(threads))
                 prepared = dataclasses.replace(self.prepared, hierarchy=hierarchy)
-                self._loans = _new_loans(prepared)  # first, so that whoever sees the hierarchy gets these
+                # Set this first, so that a thread which sees the hierarchy also gets loans that have it.
+                self._loans = _new_loans(prepared)
                 self.prepared = prepared
                 if self.entry:
                     self.entry.add_hierarchy(hierarchy)
@@ -293,12 +300,13 @@ def _geocoder(prepared: Prepared, fallback: "Fallback | None") -> Callable[[str]
 
 
 def _new_loans(prepared: Prepared) -> Pool[_Loan]:
-    """The transit table waits for the first route that needs it, and then serves every thread."""
+    """Return a pool of loans for a map. They share one transit table, made when a route first needs it."""
     transit = cache(lambda: transit_table((prepared.hierarchy or NO_HIERARCHY).upward))
     return Pool(partial(_Loan, prepared, transit))
 
 
-# Filling in the rows of a matrix, in whichever way is quickest for its size.
+# Filling in a table. Depending on its size, each row comes from a sweep of the hierarchy, from one tree, or
+# from single routes.
 
 
 LEGS_PER_TREE = 50  # how many routes by ALT take as long as one tree over the whole map
@@ -307,17 +315,19 @@ LEGS_PER_CALL = 64
 CELLS_PER_CALL = 64_000
 
 
-def fill(engine: "Engine", sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:
+def _fill_table(engine: Engine, sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:
     """Return the durations and distances between stops that are already snapped."""
-    # Each row takes time, and a longer row little more, so a tall matrix is filled in on its side.
+    # A further row costs much more than a further column. So a tall table is filled in transposed, searching
+    # backward from the targets.
     search_side = BACKWARD if len(sources) > 4 * len(targets) else FORWARD
     rows, columns = (sources, targets) if search_side == FORWARD else (targets, sources)
     durations_s = np.empty((len(rows), len(columns)))
     distances_m = np.empty((len(rows), len(columns)))
     filler = RowFiller(engine, len(rows), columns, search_side)
-    neighbours_together = np.argsort(rows["edge"])  # stops that are near share most of their climb
+    # Nearby stops have nearby edge numbers, and share most of their search.
+    neighbours_together = np.argsort(rows["edge"])
 
-    def fill_from(start: int) -> None:
+    def fill_block(start: int) -> None:
         block = neighbours_together[start : start + filler.rows_per_call]
         tables = np.empty((2, len(block), len(columns)))
         filler.fill(rows.take(block), *tables)
@@ -325,7 +335,7 @@ def fill(engine: "Engine", sources: Array, targets: Array, threads: int) -> tupl
 
     starts = range(0, len(rows) if len(columns) else 0, filler.rows_per_call)
     with Progress("Matrix", len(starts)) as progress:
-        for _ in in_threads(fill_from, starts, min(threads, len(starts))):
+        for _ in in_threads(fill_block, starts, min(threads, len(starts))):
             progress.advance()
     return (durations_s, distances_m) if search_side == FORWARD else (durations_s.T, distances_m.T)
 
@@ -333,28 +343,28 @@ def fill(engine: "Engine", sources: Array, targets: Array, threads: int) -> tupl
 class RowFiller:
     """Fills in rows against fixed columns. The rows' stops are the sources if `search_side` is FORWARD."""
 
-    def __init__(self, engine: "Engine", row_count: int, columns: Array, search_side: int) -> None:
+    def __init__(self, engine: Engine, row_count: int, columns: Array, search_side: int) -> None:
         self.engine = engine
         self.columns = columns
         self.search_side = search_side
         self.first_seed, self.seeds = engine.seeds(columns, opposite(search_side))
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
-        self.sweeps = engine.expect(trees=trees)
-        if not self.sweeps:
+        self.uses_hierarchy = engine.expect(trees=trees)
+        if not self.uses_hierarchy:
             return
         self.hierarchy = engine.hierarchy()
         with engine.sweep_spaces.borrowed() as space:
             self.descent = descent_to(
                 self.hierarchy, self.first_seed, self.seeds, opposite(search_side), space
             )
-        # Enough that Python's share is small, and few enough that threads finish together.
+        # Take enough rows that Python's overhead is small, but few enough that the threads finish together.
         batches = min(row_count // (16 * LANES), CELLS_PER_CALL // (LANES * len(columns) + 1))
         self.rows_per_call = LANES * max(batches, 1)
 
     def fill(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
         """Fill in a row of each contiguous table for each stop."""
-        if self.sweeps:
+        if self.uses_hierarchy:
             self._by_sweep(stops, durations_s, distances_m)
         elif len(self.columns) > LEGS_PER_TREE:
             self._by_tree(stops, durations_s, distances_m)
@@ -371,17 +381,18 @@ class RowFiller:
         algorithm = self.engine.choose("auto")
         for first in range(0, len(unknown), LEGS_PER_CALL):
             cells = np.divmod(unknown[first : first + LEGS_PER_CALL], width)
-            ends = sources.take(cells[self.search_side]), targets.take(cells[opposite(self.search_side)])
+            source_positions, target_positions = cells if is_forward else cells[::-1]
+            ends = sources.take(source_positions), targets.take(target_positions)
             legs, _ = self.engine.legs(*ends, algorithm)
             is_found = legs["cost"] < UNREACHABLE
             durations_s[cells] = np.where(is_found, legs["duration_ms"] / 1000, np.inf)
             distances_m[cells] = np.where(is_found, legs["length_cm"] / 100, np.inf)
 
-        unplaced_rows, unplaced_columns = (
-            np.flatnonzero(ends["edge"] == NONE) for ends in (stops, self.columns)
-        )
+        unplaced_rows = np.flatnonzero(stops["edge"] == NONE)
+        unplaced_columns = np.flatnonzero(self.columns["edge"] == NONE)
         for table in (durations_s, distances_m):
-            table[unplaced_rows] = table[:, unplaced_columns] = np.nan
+            table[unplaced_rows] = np.nan
+            table[:, unplaced_columns] = np.nan
 
     def _by_sweep(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
         seeds = self.engine.seeds(stops, self.search_side)

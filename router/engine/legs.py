@@ -1,4 +1,4 @@
-"""Finding the legs between pairs of stops."""
+"""The kernel that finds legs: it makes each pair's seeds, runs the chosen search, and measures the path."""
 
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
@@ -25,7 +25,7 @@ from router.search.graph import FORWARD, NONE, UNREACHABLE, cheapest_arc, slot_o
 from router.search.workspace import Workspace, max_seeds, new_workspace
 from router.storage.scratch import untouched
 
-# A method's flags are a sum of these. With no bound, A* is Dijkstra's algorithm.
+# A method's flags combine these bits. With none, the search is Dijkstra's algorithm.
 BOTH_WAYS = 1
 GREAT_CIRCLE = 2
 LANDMARKS = 4
@@ -34,7 +34,7 @@ CH_POTENTIAL = 16
 
 
 class Method(NamedTuple):
-    """A way to search, with the tables that are made only for it. Other ways have none."""
+    """A way to search, with the tables that only it needs. Tables that it does not need are empty or None."""
 
     flags: int
     positions: Array  # for GREAT_CIRCLE
@@ -84,6 +84,7 @@ def _stub_of(ends: Seeds, count: int, vertex: int) -> Record:
 def _by_hierarchy(
     state: QueryState, transit: Array | None, sources: Array, targets: Array, best: int
 ) -> HierarchyPath:
+    """Search the hierarchy. If the method has none, a `vertex_count` of NONE hands over to A*."""
     if transit is None:
         return HierarchyPath(cost=best, vertex_count=NONE, settled=0, duration_ms=0, length_cm=0)
     return search_hierarchy(state.hierarchy, transit, state.work, sources, targets, best)
@@ -91,13 +92,17 @@ def _by_hierarchy(
 
 @pasted
 def _search(state: QueryState, method: Method, sources: Array, targets: Array, leg: Record) -> int:
-    """Look for a path that beats the leg. If there is one, put its totals in the leg; return its length."""
+    """Look for a path that is cheaper than the leg so far. Return its number of vertices, or 0 if none.
+
+    The path is left in the workspace, and its totals are written to the leg.
+    """
     graph = state.turns.graph
     path = state.work.path
     cost, length, leg.settled, duration_ms, length_cm = _by_hierarchy(
         state, method.transit, sources, targets, leg.cost
     )
     if length == NONE:
+        # A bound whose table is empty is switched off. Slicing keeps the types the same for every method.
         rows = state.landmarks.rows
         guide = state.guide
         landmarks = LandmarkTable(
@@ -114,7 +119,7 @@ def _search(state: QueryState, method: Method, sources: Array, targets: Array, l
         cost, length, leg.settled = astar(
             graph, bound, state.work, sources, targets, method.flags & BOTH_WAYS != 0, leg.cost
         )
-        for vertex in path[:length]:  # the waits for memory then overlap
+        for vertex in path[:length]:  # Start all the loads first, so that they overlap.
             prefetch(state.turns.delays, graph.first[slot_of(vertex, FORWARD)])
             prefetch(state.turns.directed_edges, state.turns.vertex_edges[vertex])
             prefetch(state.edges, edge_of(state.turns.vertex_edges[vertex]))
@@ -135,12 +140,14 @@ def _search(state: QueryState, method: Method, sources: Array, targets: Array, l
 def _find_leg(
     state: QueryState, method: Method, source: Record, target: Record, leg: Record
 ) -> tuple[int, int]:
-    """Fill in the leg. Return the directed edge that it starts inside, if any, and the path's length."""
+    """Fill in the leg. Return the directed edge in whose middle it starts, or NONE, and the path's length."""
     leg.cost = UNREACHABLE
     leg.duration_ms = 0
     leg.length_cm = 0
     leg.settled = 0
-    leg.off_road_cm = leg.off_road_ms = leg.turns_round = 0
+    leg.off_road_cm = 0
+    leg.off_road_ms = 0
+    leg.turns_round = 0
     prefetch(state.turns.directed_edges, directed_edge(source.edge, 0))
     prefetch(state.turns.directed_edges, directed_edge(target.edge, 0))
     if not may_be_joined(state.edges, state.turns, source, target):

@@ -1,4 +1,4 @@
-"""Routes from one node to another."""
+"""Routes between nodes, which are OSM ids or the nodes of a user's own graph."""
 
 from collections.abc import Hashable
 
@@ -27,25 +27,28 @@ def trip_between_nodes(engine: Engine, start: Hashable, end: Hashable, algorithm
         raise NoRouteError(
             f"No route leads from node {start!r} to node {end!r}. Check that they are connected that way."
         ) from None
-    return (
-        _on_float_weights(engine, network.user_graph, trip) if network.user_graph and start != end else trip
-    )
+    if network.user_graph and start != end:
+        return _on_float_weights(engine, network.user_graph, trip)
+    return trip
 
 
 def _stop_at(network: Network, point: int) -> Array:
+    """Return an array of one STOP that lies exactly on this point of a street."""
     streets = network.streets
     edge = int(network.first_points.searchsorted(point, side="right")) - 1
     record = streets.edges[edge]
-    junction = {int(record["first_point"]): record["start"], int(record["last_point"]): record["end"]}.get(
-        point, NONE
-    )
+    junction = NONE
+    if point == record["first_point"]:
+        junction = record["start"]
+    elif point == record["last_point"]:
+        junction = record["end"]
     ((lat, lon),) = streets.coordinates(slice(point, point + 1))
     on_street = {"edge": edge, "junction": junction, "along_cm": streets.points["along_cm"][point]}
     return records(STOP, 1, lat=lat, lon=lon, road_lat=lat, road_lon=lon, **on_street)
 
 
 def _on_float_weights(engine: Engine, graph: UserGraph, trip: Trip) -> Trip:
-    """Return the trip that is lightest by the user's own weights, which rounded costs can miss by a hair."""
+    """Search again with the user's float weights, since rounded costs can just miss the lightest path."""
     network = trip.network
     turns = trip.network.turns
     start, end = turns.junctions[trip.stops.records["junction"]]
@@ -61,6 +64,7 @@ def _on_float_weights(engine: Engine, graph: UserGraph, trip: Trip) -> Trip:
 
 
 def _exits(turns: TurnGraph, junction: Record) -> Array:
+    """Return the directed edges that leave a junction."""
     exits: Array = turns.exits[junction["first_exit"] :][: junction["exit_count"]]
     return exits
 

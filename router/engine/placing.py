@@ -1,4 +1,4 @@
-"""From the stops that users give to points on a map's streets."""
+"""From the stops that users give, addresses or points, to STOP records on a map's streets."""
 
 import math
 import struct
@@ -64,12 +64,14 @@ DEFAULT_SNAP = SnapOptions()
 
 
 def keep_to_kerb(network: Network, stops: Array, opposite: bool = False) -> None:
-    """Direct each stop so that it lies on the vehicle's own side, or on the `opposite` one.
+    """Set each STOP's direction so that its door is on the vehicle's own side, or on the `opposite` one.
 
-    Both kerbs of a one-way street will do. A walker, and a stop at a junction, have no side.
+    A stop is left as it is if it is on a one-way street, at a junction or on the centre line, or if the
+    traveller is on foot.
     """
     chosen = np.flatnonzero((stops["edge"] != NONE) & (stops["junction"] == NONE))
-    chosen = chosen[(stops["snap_m"][chosen] >= ON_THE_LINE_M) & _ridden(network, stops[chosen]).all(axis=1)]
+    is_two_way = _open_directions(network, stops[chosen]).all(axis=1)
+    chosen = chosen[is_two_way & (stops["snap_m"][chosen] >= ON_THE_LINE_M)]
     if network.info.profile.mode == WALKING or not len(chosen):
         return
     beside = stops[chosen]
@@ -80,7 +82,7 @@ def keep_to_kerb(network: Network, stops: Array, opposite: bool = False) -> None
 
 
 def facing(network: Network, stops: Array, bearing: float, range_deg: float) -> Array:
-    """Return those of the stops whose streets can be travelled at about this bearing, directed so."""
+    """Return those STOPs whose streets can be travelled at about this bearing, with that direction set."""
     along = network.streets.bearings_at(stops["edge"], stops["along_cm"])
     fits = np.abs(wrapped(along[:, None] + (0, 180) - bearing)) <= range_deg
     fits &= network.turns.directed_edges["vertex_count"].reshape(-1, 2)[stops["edge"]] > 0
@@ -90,11 +92,11 @@ def facing(network: Network, stops: Array, bearing: float, range_deg: float) -> 
     return found.compress(fits.any(axis=1))
 
 
-def _ridden(network: Network, stops: Array) -> Array:
-    """Return a row for each stop: whether its edge is open, without pushing, along it and against it."""
+def _open_directions(network: Network, stops: Array) -> Array:
+    """Return two flags for each stop: whether its edge can be ridden along its way, and against it."""
     directed_edges = network.turns.directed_edges.reshape(-1, 2)[stops["edge"]]
-    is_ridden: Array = (directed_edges["vertex_count"] > 0) & (directed_edges["pushed"] == 0)
-    return is_ridden
+    is_open: Array = (directed_edges["vertex_count"] > 0) & (directed_edges["pushed"] == 0)
+    return is_open
 
 
 class Placer:
@@ -113,14 +115,15 @@ class Placer:
 
         The trip may leave its first stop in either direction, so `snap.kerb` applies only to the others.
         """
-        memory, places = bytearray(len(given) * STOP.itemsize), []  # NumPy is slow to fill a few records
+        memory = bytearray(len(given) * STOP.itemsize)  # For a few records, struct is quicker than NumPy.
+        places = []
         snapped = np.ndarray(len(given), STOP, memory)
         for index, stop in enumerate(given):
             lat, lon, place = locate(stop, self.geocode)
             _LAT_LON.pack_into(memory, index * STOP.itemsize, lat, lon)
             places.append(place)
             if place:
-                _note_address(snapped[index], place)
+                _record_address(snapped[index], place)
         stops = Stops(self._network, snapped, places)
         if self._snap(snapped, snap.max_snap_m, self.free_m) > FAR_M:
             self.require_placed(stops, snap.max_snap_m)
@@ -137,7 +140,10 @@ class Placer:
         return directed
 
     def require_placed(self, stops: Stops, max_snap_m: float) -> None:
-        """Raise the reason why a snapped stop has no street. If all are near one, there is no need."""
+        """Raise OutsideMapError for the first stop that has no street.
+
+        Callers may skip this if all the stops are within FAR_M of a street.
+        """
         self._drop_outside(stops.records, max_snap_m)
         if NONE in (edges := stops.records["edge"].tolist()):
             raise self._outside_map(stops, edges.index(NONE), max_snap_m)
@@ -168,13 +174,13 @@ class Placer:
         return stops
 
     def on_streets(self, points: Array, max_snap_m: float) -> Array:
-        """Return a STOP for each (lat, lon) row, for trips that run from street to street."""
+        """Return a STOP for each (lat, lon) row, with no time counted between the point and its street."""
         snapped = records(STOP, len(points), lat=points[:, 0], lon=points[:, 1])
         self._snap(snapped, max_snap_m, math.inf)
         return snapped
 
     def nearest(self, lat: float, lon: float, count: int, within_m: float) -> Array:
-        """Return a STOP on each of the nearest edges, nearest first, whatever they are joined to."""
+        """Return a STOP on each of the nearest edges, nearest first, even those that are cut off."""
         snapped = records(STOP, count + 1, lat=lat, lon=lon)
         self._network.require_unchanged()
         with self._queues.borrowed() as queue:
@@ -196,11 +202,12 @@ class Placer:
         return found
 
     def _locate_each(self, given: Sequence[Any]) -> Stops:
-        """Return stops that only ask to be snapped. Plain points are taken all at once."""
+        """Find each stop's coordinates, but not yet its street. Plain points are taken all at once."""
         points = _as_points(given)
         snapped = records(STOP, len(given), lat=points[:, 0], lon=points[:, 1])
         places: list[Place | None] = [None] * len(given)
         problems: dict[int, RouterError] = {}
+        # What is not a valid pair of degrees is NaN or out of range here, and is read one by one.
         others = np.flatnonzero(~((np.abs(points[:, 0]) <= 90) & (np.abs(points[:, 1]) <= 180))).tolist()
 
         def attempt(stop: Any) -> tuple[float, float, Place | None] | RouterError:
@@ -209,7 +216,7 @@ class Placer:
             try:
                 return locate(stop, self.geocode)
             except DownloadError:
-                raise  # it is no fault of this stop, and asking on would only load the service
+                raise  # The service failed, not this stop, so do not send it the others.
             except RouterError as problem:
                 return problem.with_traceback(None)
 
@@ -224,7 +231,7 @@ class Placer:
                     outcome = (0, 0, None)
                 record["lat"], record["lon"], places[index] = outcome
                 if place := places[index]:
-                    _note_address(record, place)
+                    _record_address(record, place)
                 progress.advance()
         return Stops(self._network, snapped, places, problems)
 
@@ -233,13 +240,18 @@ class Placer:
             self._drop_outside(snapped, max_snap_m)
 
     def _drop_outside(self, snapped: Array, max_snap_m: float) -> None:
-        """A stop well outside the map has lost its own street, so only a raised `max_snap_m` places it."""
+        """Unplace the stops that lie well outside the map, unless the user has raised `max_snap_m`.
+
+        The street that such a stop belongs to is probably missing, so the nearest one on the map would be
+        wrong.
+        """
         if max_snap_m <= DEFAULT_MAX_SNAP_M and not self._network.info.is_whole:
             far = np.flatnonzero(snapped["snap_m"] > FAR_M)
             outside = far[self._network.coverage.is_well_outside(snapped["lat"][far], snapped["lon"][far])]
             snapped["edge"][outside] = snapped["junction"][outside] = NONE
 
     def _snap(self, snapped: Array, max_snap_m: float, free_m: float) -> float:
+        """Snap these STOPs in place, and return the greatest distance from one to its street."""
         check_max_snap(max_snap_m)
         self._network.require_coordinates()
         self._network.require_unchanged()
@@ -249,6 +261,7 @@ class Placer:
         return furthest_m
 
     def _outside_map(self, stops: Stops, index: int, max_snap_m: float) -> OutsideMapError:
+        """Return the error for a stop that has no street."""
         lat, lon = stops.records[["lat", "lon"]][index].tolist()
         info = self._network.info
         coverage = self._network.coverage
@@ -275,7 +288,8 @@ def check_max_snap(max_snap_m: Any) -> None:
         raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
 
 
-def _note_address(record: Any, place: Place) -> None:
+def _record_address(record: Any, place: Place) -> None:
+    """Write into a STOP what snapping and routing need to know of its address."""
     record["is_address"] = 1
     record["name_key"] = name_key(place.street)
     if place.missing_number and place.precision in ("street", "place"):
@@ -283,7 +297,7 @@ def _note_address(record: Any, place: Place) -> None:
 
 
 def _as_points(given: Sequence[Any]) -> Array:
-    """Return the stops as (lat, lon) rows if they all plainly are such, else rows of NaN."""
+    """Return the stops as (lat, lon) rows if all are plain pairs of numbers. Otherwise return rows of NaN."""
     try:
         if isinstance(given, np.ndarray):
             if given.shape == (len(given), 2):

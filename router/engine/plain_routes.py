@@ -1,4 +1,4 @@
-"""The commonest query by the shortest way: a route between two points.
+"""A fast path for the commonest query: a route between two (lat, lon) points, with no options.
 
 It runs the same kernels as any other route. But their arguments are bound beforehand, and the Trip and its
 Stops are made only if they are asked for. In a city, that saves a fifth of the time.
@@ -22,15 +22,17 @@ from router.graph.network import Network
 from router.jit.kernels import bind
 from router.search.graph import UNREACHABLE
 
-# A route's TOTALS, its algorithm, its coordinates if it is short, and what makes its Trip.
+# A route's TOTALS, its algorithm, its coordinates (None if they are too many), and a function that makes its
+# Trip.
 PlainRoute: TypeAlias = tuple[tuple[int, ...], str, Array | None, Callable[[], Trip]]
 
-MAX_POINTS = 2048  # A longer shape waits until it is read, so that routes that are kept take little memory.
+# A longer shape is traced only when it is read, so that many long routes take little memory.
+MAX_POINTS = 2048
 _ENDS = struct.Struct("<" + f"dd{STOP.itemsize - 16}x" * 2)  # two STOPs that hold only `lat` and `lon`
 
 
 class PlainRouter:
-    """One thread's scratch for such routes. `directed` is where its searches leave their edges."""
+    """One thread's scratch arrays for plain routes. `directed` is where its searches write their edges."""
 
     def __init__(self, network: Network, directed: Array) -> None:
         self._network = network
@@ -57,6 +59,7 @@ class PlainRouter:
             placer.require_placed(Stops(self._network, self._stops), max_snap_m)
         _, used = search(self._source, self._target, self._legs)
         totals = TOTALS.unpack_from(self._memory, _ENDS.size)
+        # Adding the two copies them, so the Trip stays valid when the scratch arrays are used again.
         make_trip = partial(_trip, self._network, self._memory + self._directed[:used], algorithm)
         if totals[0] == UNREACHABLE:
             raise no_route(self._network, make_trip().stops, 0)

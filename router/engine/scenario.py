@@ -1,4 +1,4 @@
-"""Closing streets and setting speeds. A network's vertices and arcs stay; only their costs change."""
+"""Making a scenario: closing streets and setting speeds. The graph stays, and only its costs change."""
 
 import dataclasses
 import math
@@ -40,41 +40,47 @@ _PLURALS = {
     "stairs": "steps",
 }
 SPEEDS_KMH = (0.1, 500)
-CUT_OFF_WITHIN_M = 5000  # streets that run on this far beyond a closure count as a main network of their own
+CUT_OFF_WITHIN_M = 5000  # Only streets within this distance of a closure are checked for being cut off by it.
 NO_EDGES = np.empty(0, np.int64)
 
 
 def changed(
     prepared: Prepared, avoid: Any, closed: Any, speeds: Mapping[Any, float], threads: int
 ) -> Prepared:
-    """Return a scenario. The map's own tables still bound its costs, if those have only risen."""
+    """Return the map with these roads avoided, these streets closed, and these speeds set.
+
+    It keeps the map's landmarks if costs have only risen, and otherwise gets new ones.
+    """
     old = prepared.network
     avoid = _listed(avoid)
     closed = _listed(closed)
     old.require_unchanged()
-    shut = _edges_to_close(prepared, avoid, closed)
+    closed_edges = _edges_to_close(prepared, avoid, closed)
     streets = dataclasses.replace(old.streets, edges=old.copy_of(old.streets.edges))
-    streets.edges["flags"][shut] |= CLOSED
+    streets.edges["flags"][closed_edges] |= CLOSED
 
-    records = old.copy_of(old.turns.directed_edges)
-    timed, durations_ms = _new_durations(old, speeds)
-    records["duration_ms"][timed] = durations_ms
-    touched = np.union1d(timed, _both_ways(shut))
+    directed_records = old.copy_of(old.turns.directed_edges)
+    retimed, durations_ms = _new_durations(old, speeds)
+    directed_records["duration_ms"][retimed] = durations_ms
+    touched = np.union1d(retimed, _both_ways(closed_edges))
     user_graph = old.user_graph
     if user_graph:
-        user_graph, touched = _reweigh(old, user_graph, streets.edges["flags"] & CLOSED > 0, records, timed)
-    elif old.info.metric == "time":  # in proportion, which keeps the profile's likes and dislikes
-        before = old.turns.directed_edges[timed]
+        user_graph, touched = _reweigh(
+            old, user_graph, streets.edges["flags"] & CLOSED > 0, directed_records, retimed
+        )
+    # Scale the cost with the duration, which keeps the profile's likes and dislikes.
+    elif old.info.metric == "time":
+        before = old.turns.directed_edges[retimed]
         slowing = durations_ms / before["duration_ms"].clip(min=1)
-        records["cost"][timed] = np.ceil(before["cost"] * slowing).clip(max=UNREACHABLE)
-    records["cost"][_both_ways(shut)] = UNREACHABLE
+        directed_records["cost"][retimed] = np.ceil(before["cost"] * slowing).clip(max=UNREACHABLE)
+    directed_records["cost"][_both_ways(closed_edges)] = UNREACHABLE
 
     info = dataclasses.replace(
         old.info, scenario=old.info.scenario.with_changes(*_changes(avoid, closed, speeds))
     )
-    turns, has_fallen = _with_edge_costs(old, records, touched)
+    turns, has_fallen = _with_edge_costs(old, directed_records, touched)
     network = dataclasses.replace(old, streets=streets, turns=turns, info=info, user_graph=user_graph)
-    find_cut_off(network, shut)
+    find_cut_off(network, closed_edges)
     if has_fallen:
         count = len(prepared.landmarks.vertices)
         selection = prepared.landmarks.selection
@@ -116,52 +122,53 @@ def _both_ways(edges: Array) -> Array:
 
 
 def _reweigh(
-    old: Network, graph: UserGraph, is_closed: Array, records: Array, timed: Array
+    old: Network, graph: UserGraph, is_closed: Array, directed_records: Array, retimed: Array
 ) -> tuple[UserGraph, Array]:
-    """Set the cost of every edge of a user's graph. Return the graph, and the directed edges that changed."""
+    """Set every cost of a user's graph anew. Return the graph, and the directed edges whose cost changed."""
     from router.graph.scaling import scaled_costs  # SciPy is slow to import
 
     weights = graph.weights.copy()
-    is_shut = is_closed.repeat(2)
+    is_closed_now = is_closed.repeat(2)
     if old.info.metric == "time":
-        weights[timed] = records["duration_ms"][timed] / 1000
+        weights[retimed] = directed_records["duration_ms"][retimed] / 1000
     # The scale was chosen for the old routes, and a detour may be far longer than any of them.
-    costs, scale = scaled_costs(old.streets, np.where(is_shut, np.inf, weights), graph.cost_per_weight)
-    records["cost"] = np.where(is_shut, UNREACHABLE, costs)
-    touched = np.flatnonzero(records["cost"] != old.turns.directed_edges["cost"])
+    costs, scale = scaled_costs(old.streets, np.where(is_closed_now, np.inf, weights), graph.cost_per_weight)
+    directed_records["cost"] = np.where(is_closed_now, UNREACHABLE, costs)
+    touched = np.flatnonzero(directed_records["cost"] != old.turns.directed_edges["cost"])
     return dataclasses.replace(graph, weights=weights, cost_per_weight=scale), touched
 
 
-def _with_edge_costs(network: Network, records: Array, touched: Array) -> tuple[TurnGraph, bool]:
-    """Return the turn graph with each arc changed by as much as its edge, and whether any arc's cost fell.
+def _with_edge_costs(network: Network, directed_records: Array, touched: Array) -> tuple[TurnGraph, bool]:
+    """Return the turn graph with these new records of directed edges, and whether any arc's cost fell.
 
-    Only arcs that leave or enter the `touched` directed edges can change. Each is listed at both its ends.
+    Each arc's cost changes by as much as that of the edge that it leaves, and an arc to or from a closed edge
+    is closed. Only arcs of the `touched` directed edges can change, but each is stored at both its ends.
     """
     turns = network.turns
     graph = network.turns.graph
-    vertices = ranges(records["first_vertex"][touched], records["vertex_count"][touched])
+    vertices = ranges(directed_records["first_vertex"][touched], directed_records["vertex_count"][touched])
     own = slot_of(vertices[:, None], np.arange(2)).ravel()
     slots = np.union1d(own, opposite(graph.arcs["to"][graph.arcs_of(own)[0]]))
     entries, owners = graph.arcs_of(slots)
     before = graph.arcs[entries]
     here = turns.vertex_edges[vertex_of(slots[owners])]
     there = turns.vertex_edges[vertex_of(before["to"])]
+    # The directed edge that each arc leaves, whichever end it is stored at.
     along = np.where(side_of(slots[owners]) == FORWARD, here, there)
-    rise = records["cost"][along].astype(np.int64) - turns.directed_edges["cost"][along]
-    is_shut = (
-        np.maximum.reduce([records["cost"][here], records["cost"][there], before["cost"]]) == UNREACHABLE
-    )
+    rise = directed_records["cost"][along].astype(np.int64) - turns.directed_edges["cost"][along]
+    costs = directed_records["cost"]
+    is_closed_now = np.maximum.reduce([costs[here], costs[there], before["cost"]]) == UNREACHABLE
     arcs = network.copy_of(graph.arcs)
-    arcs["cost"][entries] = np.where(is_shut, UNREACHABLE, before["cost"] + rise).clip(0, UNREACHABLE)
+    arcs["cost"][entries] = np.where(is_closed_now, UNREACHABLE, before["cost"] + rise).clip(0, UNREACHABLE)
     has_fallen = bool((arcs["cost"][entries] < before["cost"]).any())
-    return turns._replace(graph=graph._replace(arcs=arcs), directed_edges=records), has_fallen
+    return turns._replace(graph=graph._replace(arcs=arcs), directed_edges=directed_records), has_fallen
 
 
-def find_cut_off(network: Network, shut: Array) -> None:
-    """Tell the streets that the closed edges cut off from the main network, which stops then pass over."""
-    if not len(shut):
+def find_cut_off(network: Network, closed_edges: Array) -> None:
+    """Clear WELL_CONNECTED on the streets that these closed edges cut off, so that stops avoid them."""
+    if not len(closed_edges):
         return
-    points = network.streets.shapes(shut)[0]
+    points = network.streets.shapes(closed_edges)[0]
     east_scale = max(lon_scale(np.abs(points[:, 0]).max()), 0.01)
     margin = CUT_OFF_WITHIN_M / METRES_PER_DEGREE / np.array([1, east_scale])
     south, west = (points.min(axis=0) - margin).tolist()
@@ -174,6 +181,7 @@ def find_cut_off(network: Network, shut: Array) -> None:
 
 
 def _listed(given: Any) -> list[Any]:
+    """Return an argument as a list, whether it is None, one item or several."""
     if isinstance(given, Iterable) and not isinstance(given, str):
         return list(given)
     return [] if given is None else [given]
@@ -184,7 +192,10 @@ def _is_way_id(item: Any) -> bool:
 
 
 def _name(item: Any) -> str:
-    return item if isinstance(item, str) else f"way {item}" if _is_way_id(item) else "an area"
+    """Return how a scenario names something that is closed."""
+    if isinstance(item, str):
+        return item
+    return f"way {item}" if _is_way_id(item) else "an area"
 
 
 def _avoided_flags(avoid: list[Any]) -> int:
@@ -206,7 +217,7 @@ def _edges_of_ways(network: Network, way_ids: list[int]) -> tuple[Array, Array]:
     edges = np.flatnonzero(is_wanted.take(streets.edges["way"]))
     ids = streets.ways["id"][streets.edges["way"][edges]]
     if unknown := sorted(set(way_ids) - set(ids.tolist())):
-        others = f" (nor {len(unknown) - 1:,} more of those given)" * (len(unknown) > 1)
+        others = f" (nor {len(unknown) - 1:,} more of those given)" if len(unknown) > 1 else ""
         raise unknown_to(network, f"way {unknown[0]}{others}", "Take its id from a route's way_ids.")
     return edges, ids
 
@@ -225,8 +236,8 @@ def _edges_touching(network: Network, areas: list[Any]) -> Array:
     points, counts = network.streets.shapes(near)
     lines: Any = shapely.linestrings(points[:, ::-1], indices=np.repeat(np.arange(len(near)), counts))
     touching, touched = shapely.STRtree(lines).query(shapely.make_valid(areas), "intersects")
-    if idle := set(range(len(areas))) - set(touching.tolist()):
-        west, south, *_ = areas[min(idle)].bounds
+    if untouching := set(range(len(areas))) - set(touching.tolist()):
+        west, south, *_ = areas[min(untouching)].bounds
         raise InputError(
             f"The area to close, at lat {south:.4f}, lon {west:.4f}, touches no street. "
             "A polygon's x is longitude."

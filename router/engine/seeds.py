@@ -1,7 +1,8 @@
 """From stops on streets to the seeds that a search starts and ends with.
 
-A stop seldom lies on a vertex. So a search is given the vertices next to it, each with the cost of the part
-of a street in between, and the graph needs no vertex for the stop itself.
+A stop seldom lies on a vertex. So a search is given the vertices next to it as *seeds*, each with the cost of
+the part of a street in between, and the graph needs no vertex for the stop itself. That part is the seed's
+*stub*. The one trip that no search can find this way, along a single edge, is handled by `direct_leg`.
 """
 
 import struct
@@ -29,8 +30,9 @@ from router.storage.scratch import untouched
 
 # The part of a leg between a stop and a seed. The stop lies `offset_cm` along the directed `edge`.
 STUB = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4"), ("edge", "<i4"), ("offset_cm", "<i4")])
-# A leg runs along edge_count directed edges, from start_cm on the first to end_cm on the last. Its duration
-# and length include the parts off the road. `turns_round` is 1 if it begins with a U-turn at its stop.
+# The way from one stop to the next. It runs along the trip's edges[first_edge : first_edge + edge_count],
+# from `start_cm` on the first to `end_cm` on the last. Its duration and length include the parts off the
+# road. `settled` counts the search's work. `turns_round` is 1 if it begins with a U-turn at its stop.
 LEG = np.dtype(
     [
         (name, "<i8")
@@ -49,7 +51,7 @@ LEG = np.dtype(
         )
     ]
 )
-TOTALS = struct.Struct("<5q")  # a LEG's first fields, which this reads in a tenth of NumPy's time
+TOTALS = struct.Struct("<5q")  # Reads a LEG's first five fields, in a tenth of NumPy's time.
 
 
 def totals_of(legs: Any) -> tuple[int, ...]:
@@ -60,6 +62,8 @@ def totals_of(legs: Any) -> tuple[int, ...]:
 
 
 class Seeds(NamedTuple):
+    """Scratch arrays for the seeds of one stop."""
+
     seeds: Array
     stubs: Array  # one for each seed
 
@@ -70,18 +74,22 @@ def new_seeds(capacity: int) -> Seeds:
 
 @inlined
 def _offset_cm(edges: Array, stop: Record, directed: int) -> int:
-    """Return how far along one of its own edge's two directions a stop lies."""
+    """Return how far a stop lies from the beginning of one of its edge's two directed edges."""
     return signed(edges[stop.edge].length_cm - stop.along_cm if is_against(directed) else stop.along_cm)
 
 
 @inlined
 def _position_count(turns: TurnGraph, stop: Record) -> int:
+    """Return by how many directed edges a stop can be left: two in mid-street, or a junction's exits."""
     return 2 if stop.junction == NONE else signed(turns.junctions[stop.junction].exit_count)
 
 
 @inlined
 def _position(edges: Array, turns: TurnGraph, stop: Record, search_side: int, index: int) -> tuple[int, int]:
-    """Return a directed edge by which a trip may leave (or reach) the stop, and the stop's offset on it."""
+    """Return the nth directed edge by which a trip may leave the stop, and the stop's offset on it.
+
+    For BACKWARD, it is an edge by which a trip may reach the stop.
+    """
     if stop.junction == NONE:
         directed = directed_edge(stop.edge, index)
         return directed, _offset_cm(edges, stop, directed)
@@ -99,12 +107,13 @@ def _may_pass(stop: Record, edge: int) -> bool:
 
 @inlined
 def _leaving_vertex(stop: Record, record: Record) -> int:
-    """Return the vertex that a trip from the stop is on: the plain one, unless it came on a copy."""
+    """Return the vertex on which a trip leaves the stop: the plain one, unless the stop names a copy."""
     return signed(record.first_vertex) + max(stop.copy - 1, 0)
 
 
 @inlined
 def _may_arrive(stop: Record, record: Record, vertex: int) -> bool:
+    """Tell whether the stop may be reached on this vertex of a directed edge."""
     return bool(stop.copy == 0 or vertex == signed(record.first_vertex) + stop.copy - 1)
 
 
@@ -119,6 +128,7 @@ def _add(
     edge: int,
     offset_cm: int,
 ) -> int:
+    """Append a seed and its stub, unless it is unreachable or there is no room. Return the new count."""
     if cost >= UNREACHABLE or count == len(out.seeds):
         return count
     seed = out.seeds[count]
@@ -136,8 +146,9 @@ def _add(
 def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> int:
     """Write the seeds of a trip that starts at the stop, and return their number.
 
-    From mid-street, seed the vertices after the edge with the rest of it. No seed is then negative, and
-    going round the block to a point just behind needs no special case.
+    From mid-street, the seeds are the vertices that follow the stop's edge, each with the cost of the rest of
+    that edge and the turn. No seed is then negative, and going round the block to a point just behind the
+    stop needs no special case.
     """
     count = 0
     least_entry_cost = UNREACHABLE
@@ -161,7 +172,8 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
                 count = _add(
                     out, count, vertex, max(cost, 0), duration_ms, length_cm - offset_cm, edge, offset_cm
                 )
-    if stop.junction != NONE:  # one who starts among private roads is already inside
+    # A trip that starts among restricted roads is already inside, and pays no penalty to enter them.
+    if stop.junction != NONE:
         for seed in out.seeds[:count]:
             seed.cost -= least_entry_cost
     return count
@@ -169,7 +181,10 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
 
 @helper
 def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> int:
-    """Write the seeds of a trip that ends at the stop: every vertex of its edges, with the part before it."""
+    """Write the seeds of a trip that ends at the stop, and return their number.
+
+    They are all the vertices of the stop's directed edges, each with the cost from there to the stop.
+    """
     count = 0
     for index in range(_position_count(turns, stop)):
         edge, offset_cm = _position(edges, turns, stop, BACKWARD, index)
@@ -185,6 +200,7 @@ def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
 
 @inlined
 def _coincide(a: Record, b: Record) -> bool:
+    """Tell whether two STOPs meet the street at the same point."""
     return bool(
         a.junction == b.junction and (a.junction != NONE or (a.edge == b.edge and a.along_cm == b.along_cm))
     )
@@ -211,7 +227,11 @@ def add_doors(source: Record, target: Record, leg: Record) -> None:
 
 @inlined
 def may_be_joined(edges: Array, turns: TurnGraph, source: Record, target: Record) -> bool:
-    """Rule out, with no search, stops that are off the map or on different islands, and a false 0 m leg."""
+    """Tell, without a search, whether two stops could have a route.
+
+    They have none if one is unplaced or they are on different islands. Nor do they if they are distinct
+    places that merely ended up at one point, since a leg of 0 m would be a wrong answer.
+    """
     if source.edge == NONE or target.edge == NONE:
         return False
     if source.stand_in != target.stand_in and share_door(source, target):
@@ -225,9 +245,9 @@ def may_be_joined(edges: Array, turns: TurnGraph, source: Record, target: Record
 
 @helper
 def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, leg: Record) -> int:
-    """Fill in the best leg that stays on the source's edge, which no search sees, and return that edge.
+    """Fill in the best leg that stays on the source's edge, and return its directed edge.
 
-    Where there is none, the leg's cost is UNREACHABLE.
+    If there is none, return NONE and set the leg's cost to UNREACHABLE.
     """
     leg.cost = UNREACHABLE
     leg.duration_ms = 0
@@ -276,7 +296,9 @@ def seeds_of_stops(
             elif stop.edge != NONE:
                 count = target_seeds(edges, turns, stop, scratch)
             first[index + 1] = first[index] + count
-            for offset in range(count * is_writing):
+            if not is_writing:
+                continue
+            for offset in range(count):
                 seed = scratch.seeds[offset]
                 stub = scratch.stubs[offset]
                 out = seeds[first[index] + offset]
@@ -293,7 +315,11 @@ def seeds_of_stops(
 def mark_neighbours(
     edges: Array, sources: Array, targets: Array, durations_s: Array, stride: tuple[int, int]
 ) -> None:
-    """Put NaN in the cell of each pair that `direct_leg` or `may_be_joined` might have a say about."""
+    """Put NaN in the cell of each pair that shares an edge or a door, so that it is found as a single route.
+
+    A sweep or a tree knows nothing of `direct_leg` and `may_be_joined`, which may decide such a pair.
+    `stride` gives the steps in `durations_s` from one source, and from one target, to the next.
+    """
     for row, source in enumerate(sources):
         if source.edge == NONE:
             continue

@@ -1,4 +1,8 @@
-"""Finding the streets nearest to stops, by a best-first walk of the R-tree (Hjaltason and Samet, 1999)."""
+"""Snapping: finding the street nearest to each stop.
+
+The search is a best-first walk of the R-tree (Hjaltason and Samet, "Distance Browsing in Spatial Databases",
+1999). It measures on a plane that touches the Earth at the stop.
+"""
 
 import math
 from collections.abc import Callable
@@ -13,20 +17,22 @@ from router.search import heap
 from router.search.graph import NONE, UNREACHABLE
 from router.storage.scratch import untouched
 
-# The first five fields ask, and `snap_stops` fills in the rest. `edge` is NONE where no street is in reach.
+# The first five fields are inputs, and `snap_stops` fills in the position on the street. `edge` is NONE if no
+# street is in reach. `direction` and `copy` are set later, if at all.
 STOP = np.dtype(
     [
         ("lat", "<f8"),
         ("lon", "<f8"),
-        ("name_key", "<u4"),
+        ("name_key", "<u4"),  # of the street that an address names, or 0
         ("is_address", "<u4"),
-        ("stand_in", "<u4"),  # where only a house's street is known, a key of the house; else 0
+        # for an unmapped house that fell back to its street, a key of its number; else 0
+        ("stand_in", "<u4"),
         ("edge", "<i4"),
         ("junction", "<i4"),  # NONE in mid-street
         ("along_cm", "<i4"),
-        ("passed_over", "<i4"),  # 1 if a nearer street was, for being cut off
-        ("direction", "<i4"),  # in which a vehicle must pass it; a stop that has one has no `junction`
-        ("copy", "<i4"),  # if above 0, it must pass on this vertex of its directed edge, counting from 1
+        ("passed_over", "<i4"),  # 1 if a nearer street was skipped for being cut off from the main network
+        ("direction", "<i4"),  # how it must be passed; unless this is EITHER, `junction` is NONE
+        ("copy", "<i4"),  # if n > 0, it must be passed on the nth vertex of its directed edge
         ("off_road_cm", "<i4"),  # the part of the way between door and street that a trip counts
         ("off_road_ms", "<i8"),
         ("road_lat", "<f8"),
@@ -34,13 +40,13 @@ STOP = np.dtype(
         ("snap_m", "<f8"),
     ]
 )
-EITHER, ALONG, AGAINST = range(3)  # a stop's direction, seen from its edge's own
+EITHER, ALONG, AGAINST = range(3)  # A stop's `direction`: any, along its edge's way, or against it.
 
-FIRST_TRY_M = 25.0  # Most stops are this near a street, and so short a walk queues few boxes.
-AT_JUNCTION_CM = 50
+FIRST_TRY_M = 25.0  # Try this small radius first. It suffices for most stops, and queues few boxes.
+AT_JUNCTION_CM = 50  # A stop this near to an end of its edge is put on the junction.
 WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the main network
-OWN_STREET_EXTRA_M = 100  # and to reach the street that an address names
-NEXT_DOOR_M = 50
+OWN_STREET_EXTRA_M = 100  # how much further it is worth going to reach the street that an address names
+NEXT_DOOR_M = 50  # Stops that are this near to each other may share a point on the road.
 IN_TUNNEL_M = 15  # a point that is further from a tunnel's line is not in it
 FULL_CIRCLE_E7 = 360 * E7
 
@@ -65,7 +71,7 @@ def _box_distance_m(box: Record, lat_e7: float, lon_e7: float, east_scale: float
 
 @inlined
 def project(index: StreetIndex, edge: int, stop: Record, east_scale: float, within_m: float) -> float:
-    """Move the stop onto this edge if that is nearer than `within_m`; return the lesser distance."""
+    """Move the stop onto this edge if it is nearer than `within_m`. Return the smaller distance."""
     lat_e7 = stop.lat * E7
     lon_e7 = stop.lon * E7
     least_square = (within_m / METRES_PER_E7) ** 2
@@ -73,6 +79,7 @@ def project(index: StreetIndex, edge: int, stop: Record, east_scale: float, with
         a = index.points[point]
         b = index.points[point + 1]
         east_e7 = _east_of(float(b.lon_e7), float(a.lon_e7))
+        # With the stop at the origin, the segment runs from (x, y) by (dx, dy).
         x = _east_of(float(a.lon_e7), lon_e7) * east_scale
         y = a.lat_e7 - lat_e7
         dx = east_e7 * east_scale
@@ -85,12 +92,14 @@ def project(index: StreetIndex, edge: int, stop: Record, east_scale: float, with
             stop.along_cm = a.along_cm + int(share * (b.along_cm - a.along_cm) + 0.5)
             stop.road_lat = (a.lat_e7 + share * dy) / E7
             stop.road_lon = _east_of(a.lon_e7 + share * east_e7, 0.0) / E7
-            stop.snap_m = within_m = METRES_PER_E7 * math.sqrt(square)
+            within_m = METRES_PER_E7 * math.sqrt(square)
+            stop.snap_m = within_m
     return within_m
 
 
 @inlined
 def _begin_walk(index: StreetIndex, queue: Array) -> int:
+    """Queue the root box, and return the queue's size."""
     return heap.push(queue, 0, heap.entry(0, len(index.boxes) - 1))
 
 
@@ -132,7 +141,10 @@ def _prefetch_contents(index: StreetIndex, box: Record) -> None:
 def _move_to_nearest(
     index: StreetIndex, queue: Array, stop: Record, within_m: float, needed: int, unwanted: int, name_key: int
 ) -> None:
-    """Move the stop to the nearest edge with the needed flags, no unwanted one and this name (0: any)."""
+    """Move the stop to the nearest fitting edge within reach. If there is none, leave it where it is.
+
+    An edge fits if it has all the `needed` flags, no `unwanted` one, and this `name_key` unless that is 0.
+    """
     east_scale = lon_scale(stop.lat)
     size = _begin_walk(index, queue)
     while True:
@@ -156,7 +168,7 @@ def are_pulled_together(a: Record, b: Record) -> bool:
 
 @inlined
 def _move_to_junction(index: StreetIndex, stop: Record) -> None:
-    """Put a stop that is all but at an end of its edge on the junction there."""
+    """Put the stop on a junction if it lies within AT_JUNCTION_CM of that end of its edge."""
     edge = index.edges[stop.edge]
     if min(stop.along_cm, edge.length_cm - stop.along_cm) <= AT_JUNCTION_CM:
         at_start = 2 * stop.along_cm <= edge.length_cm
@@ -171,9 +183,9 @@ def _move_to_junction(index: StreetIndex, stop: Record) -> None:
 def snap_stops(
     index: StreetIndex, queue: Array, stops: Array, max_snap_m: float, free_m: float, ms_per_m: float
 ) -> float:
-    """Place each stop, and return the longest way from one to its street: infinite if one has none.
+    """Place each stop. Return the greatest distance from one to its street, or infinity if one has none.
 
-    That way counts beyond its first `free_m`, at this pace.
+    The way from door to street counts only beyond its first `free_m`, and takes `ms_per_m`.
     """
     furthest_m = 0.0
     for stop in stops:
@@ -207,7 +219,7 @@ def snap_stops(
 
 
 def bind_snap(index: StreetIndex) -> Callable[[Array, float, float, float], float]:
-    """Return `snap_stops` for one thread, with this index and a queue of its own."""
+    """Return `snap_stops` for one thread, bound to this index and to a queue of its own."""
     return bind(snap_stops, index, new_queue(index), like=(STOP, 0.0, 0.0, 0.0))
 
 
@@ -222,13 +234,13 @@ def snap_to_main_network(index: StreetIndex, queue: Array, stops: Array, within_
 
 @kernel
 def nearest_edges(index: StreetIndex, queue: Array, stops: Array, within_m: float) -> int:
-    """Place copies of one stop on each of its nearest edges, nearest first, and return how many.
+    """Place a point on each of its nearest edges, nearest first, and return how many were found.
 
-    The last of `stops` is scratch.
+    Every record of `stops` must hold the point. The last is used as scratch, and the others get the results.
     """
     trial = stops[len(stops) - 1]
     count = 0
-    most = len(stops) - 1
+    wanted = len(stops) - 1
     east_scale = lon_scale(trial.lat)
     size = _begin_walk(index, queue)
     while True:
@@ -242,16 +254,16 @@ def nearest_edges(index: StreetIndex, queue: Array, stops: Array, within_m: floa
                 project(index, edge, trial, east_scale, within_m)
             if trial.edge != NONE:
                 _move_to_junction(index, trial)
-                count = min(count + 1, most)
+                count = min(count + 1, wanted)
                 _insert(stops, count - 1, trial)
-                within_m = stops[most - 1].snap_m if count == most else within_m
+                within_m = stops[wanted - 1].snap_m if count == wanted else within_m
 
 
 @inlined
 def _insert(stops: Array, last: int, stop: Record) -> None:
-    """Put a stop in its place among the first stops, which are in order, over the one at `last`."""
-    place = last
-    while place > 0 and stops[place - 1].snap_m > stop.snap_m:
-        stops[place] = stops[place - 1]
-        place -= 1
-    stops[place] = stop
+    """Insert a stop among stops[:last], which are sorted by distance. This overwrites stops[last]."""
+    position = last
+    while position > 0 and stops[position - 1].snap_m > stop.snap_m:
+        stops[position] = stops[position - 1]
+        position -= 1
+    stops[position] = stop

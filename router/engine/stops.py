@@ -1,6 +1,10 @@
-"""Stops that have been placed on a map.
+"""Stops that have been placed on a map, the walk to their doors, and why two of them may have no route.
 
-Kernels see each as a STOP record, and users as a `Stop`. `Stops` holds the one and hands out the other.
+Kernels see each stop as a STOP record, and users as a `Stop`. `Stops` holds the records, and makes a `Stop`
+when one is asked for.
+
+A stop's *door* is the point that was asked for. A trip covers the straight way between door and street at
+walking pace.
 """
 
 from collections.abc import Sequence
@@ -19,28 +23,21 @@ from router.graph.streets import WELL_CONNECTED
 from router.profiles.countries import units_at
 from router.search.graph import NONE
 
-# The straight way between a stop and its street, which a trip covers at walking pace.
-
-FAR_M = 50  # a stop that is further from its street than this is told of
+FAR_M = 50  # A stop further than this from its street gets a note, and a vehicle's driver walks the rest.
 
 
 def uncounted_door_m(network: Network) -> float:
-    """Return how much of the way is not counted: a vehicle is taken to get this near to the door."""
+    """Return how much of the way between door and street is free: none on foot, and FAR_M by vehicle."""
     return 0.0 if network.info.profile.mode == WALKING else float(FAR_M)
 
 
 def off_road_m(network: Network, snap_m: Any) -> Any:
-    """Return the part that counts, for stops that lie so far from their streets."""
+    """Return how much of the way between door and street a trip counts, for stops so far from theirs."""
     return np.maximum(snap_m - uncounted_door_m(network), 0)
 
 
 def walking_s(network: Network, metres: Any) -> Any:
     return metres * 3.6 / network.info.profile.walking_kmh
-
-
-# Stops that have been placed on a map.
-#
-# Kernels see each as a STOP record, and users as a `Stop`. `Stops` holds the one and hands out the other.
 
 
 class Stops(Sequence[Stop | None]):
@@ -87,7 +84,7 @@ class Stops(Sequence[Stop | None]):
         return "({}, {})".format(*(round(float(self.records[axis][index]), 7) for axis in ("lat", "lon")))
 
     def described(self, index: int) -> Stop:
-        """Return a stop that has been placed."""
+        """Return the `Stop` at this position, which must have been placed."""
         self.network.require_unchanged()
         record = self.records[index]
         place = self.places[index]
@@ -106,8 +103,6 @@ class Stops(Sequence[Stop | None]):
         return Stop(label, **where, precision=None, note=far)
 
 
-# Saying why a leg cannot be found, or a street not changed.
-
 MAIN_NETWORK_WITHIN_M = 2000.0
 
 
@@ -120,6 +115,7 @@ def _why_no_route(network: Network, ends: Stops) -> str:
     start = ends.name(0)
     end = ends.name(1)
     stops = ends.records
+    # Two different unmapped houses that fell back to one point.
     if len(set(stops["stand_in"].tolist())) > len(set(stops[["lat", "lon"]].tolist())):
         notes = " ".join(place.note for place in ends.places if place and place.note)
         return (
@@ -147,7 +143,7 @@ def _why_no_route(network: Network, ends: Stops) -> str:
 
 
 def _gap(network: Network, ends: Stops, cut_off: int) -> str:
-    """Say what parts a stop from the main network, and where that comes nearest."""
+    """Return the words that say what separates a stop from the main network, and where that is nearest."""
     main = ends.records[[cut_off]]
     snap_to_main_network(network.index, new_queue(network.index), main, MAIN_NETWORK_WITHIN_M)
     edge, lat, lon, away_m = main[["edge", "road_lat", "road_lon", "snap_m"]][0].tolist()
@@ -168,6 +164,7 @@ def _gap(network: Network, ends: Stops, cut_off: int) -> str:
 
 
 def unknown_to(network: Network, what: str, advice: str) -> InputError:
+    """Return the error for a street or way that this map does not have."""
     source = network.info.source
     profile = network.info.profile.name
     return InputError(f"{source} has no {what} that the profile {profile!r} uses. {advice}")

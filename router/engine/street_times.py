@@ -1,4 +1,4 @@
-"""The travel time between one stop and any point of some streets, from street to street."""
+"""Travel times between one stop and any point along some streets. The walks to doors are not counted."""
 
 import math
 
@@ -15,26 +15,29 @@ BOTH_DIRECTIONS = np.array([False, True])
 
 
 class StreetTimes:
-    """Times from a STOP (FORWARD) or to it: the duration of the route that costs least.
+    """The times from a STOP to points on streets or, for BACKWARD, from those points to the STOP.
+
+    Each time is the duration of the cheapest route.
 
     Attributes:
-        edges: Those that are timed, in rising order. Points on others count as not reached.
+        edges: The edges that have times, sorted. Points on other edges count as not reached.
     """
 
     def __init__(
         self, engine: Engine, stop: Array, search_side: int, edges: Array, ceilings: Array | int = NO_CEILING
     ) -> None:
-        """Time the stop's own edge, and these.
+        """Find the times for these edges, and for the stop's own.
 
         Args:
             stop: An array of one STOP.
-            edges: They may repeat.
-            ceilings: For each, a cost that some route has to its start in either direction (BACKWARD, from
-                there). Dearer routes need not then be looked for.
+            edges: The edges to time. They may repeat.
+            ceilings: For each edge, the cost of some known route between the stop and either end of it.
+                The search need not look for costlier ones.
         """
         self._stop = stop[0]
         self._search_side = search_side
-        self._turns = turns = engine.network.turns
+        turns = engine.network.turns
+        self._turns = turns
         self._stop_share = (
             self._stop["along_cm"] / engine.network.streets.edges["length_cm"][self._stop["edge"]]
         )
@@ -47,7 +50,8 @@ class StreetTimes:
         self._is_own = np.zeros_like(is_usable)  # whether a trip may run straight to or from the stop
         self._is_own[own_row] = is_usable[own_row] & (self._stop["junction"] == NONE)
 
-        # A direction whose start costs a whole edge more than the ceiling is the cheaper at no point.
+        # The other direction of an edge can be cheaper at some point only if its start costs less than the
+        # ceiling plus the whole edge. So that is the ceiling for both directions.
         row_ceilings = np.full(len(self.edges), NO_CEILING)
         np.minimum.at(row_ceilings, np.searchsorted(self.edges, edges), ceilings)
         row_ceilings += (self._directed["cost"] * is_usable).max(axis=1)
@@ -56,11 +60,11 @@ class StreetTimes:
 
     @classmethod
     def within(cls, engine: Engine, stop: Array, search_side: int, limit_s: float) -> "StreetTimes":
-        """Time every point that lies within a limit. Any other has a time above it, not always its own."""
+        """Time every point within a limit. Other points get a time above it, which may be wrong."""
         turns = engine.network.turns
         near = engine.near(_street_seeds(engine, stop, search_side), search_side, 1000 * limit_s + 1)
         directed = turns.vertex_edges[near["vertex"]]
-        if search_side == BACKWARD:  # no trip starts on a copy
+        if search_side == BACKWARD:  # A trip never starts on a copy of a vertex.
             is_plain = turns.directed_edges["first_vertex"][directed] == near["vertex"]
             near = near[is_plain]
             directed = directed[is_plain]
@@ -74,7 +78,8 @@ class StreetTimes:
         directed = self._directed.ravel()
         # A trip starts on an edge's plain vertex, but may end on any of its copies.
         counts = is_usable * (self._directed["vertex_count"] if self._search_side == FORWARD else 1)
-        # Those who are already past the stop on its own edge must first leave that edge by some turn.
+        # A point on the stop's own edge, but past the stop, must first leave that edge by some turn. So its
+        # goals are the vertices that follow the edge.
         goes_round = self._is_own & (self._search_side == BACKWARD)
         counts[goes_round] = 0
         arcs, owners = turns.graph.leaving(self._directed["first_vertex"][goes_round])
@@ -100,7 +105,9 @@ class StreetTimes:
 
     def edges_within(self, seconds: float) -> Array:
         """Return the edges on which some point may lie within this time."""
-        least_ms = self._durations_ms - (self._search_side == BACKWARD) * self._directed["duration_ms"]
+        least_ms = self._durations_ms
+        if self._search_side == BACKWARD:  # The end of an edge is then nearer to the stop than its start.
+            least_ms = least_ms - self._directed["duration_ms"]
         edges: Array = self.edges[
             (least_ms.min(axis=1) <= 1000 * seconds) | (self.edges == self._stop["edge"])
         ]

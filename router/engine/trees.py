@@ -1,7 +1,8 @@
 """Durations and lengths along trees of cheapest paths, from any number of MEASURED_SEEDs.
 
-A time belongs to the cheapest route, which need not be the quickest. So to learn all that lies within a time,
-`candidates` first lists what may, with a ceiling on the cost of each, and `best_paths` then gives the truth.
+The time to a vertex is that of its cheapest route, which need not be its quickest. So finding all that lies
+within a time takes two steps. `candidates` lists the vertices that might, each with a ceiling on its cost.
+`best_paths` then finds their true cheapest routes.
 """
 
 import numpy as np
@@ -22,14 +23,15 @@ from router.search.graph import (
 )
 from router.search.workspace import SETTLED, Workspace, cost_of, settled_slots
 
-# The cheapest path between a vertex and any seed, and which seed that is. With none, it costs UNREACHABLE.
+# The cheapest path between a vertex and any seed, and that seed's index. With no path, the cost is
+# UNREACHABLE.
 PATH = np.dtype([(name, "<i8") for name in ("cost", "duration_ms", "length_cm", "seed")])
 
 
 def candidates(turns: TurnGraph, work: Workspace, seeds: Array, search_side: int, limit_ms: float) -> Array:
-    """Return as SEEDs each vertex whose cheapest path takes at most this long, its neighbours, and others.
+    """Return as SEEDs every vertex whose cheapest path takes at most this long, and some more.
 
-    The search follows no path beyond the limit. So a cost is that of some path, and may not be the least.
+    The search extends no path beyond the limit. So each cost is that of some path, and may not be the least.
     """
     clear(work, 0)
     Frontier(turns.graph, work, search_side, seeds).settle_in_time(turns.timing(limit_ms), seeds)
@@ -46,7 +48,7 @@ def best_paths(
     goals: Array,
     ceilings: Array,
 ) -> Array:
-    """Return the PATH of each goal vertex. One that costs more than its ceiling may be given as none."""
+    """Return the PATH of each goal vertex. One that costs more than its ceiling may get no path."""
     grow_to(turns.graph, work, seeds, search_side, goals, ceilings)
     return _measure(edges, turns, work, seeds, search_side, goals.astype(np.int64))
 
@@ -70,14 +72,19 @@ def _measure_arc(edges: Array, turns: TurnGraph, slot: int, arc: int) -> tuple[i
 def _measure(
     edges: Array, turns: TurnGraph, work: Workspace, seeds: Array, search_side: int, goals: Array
 ) -> Array:
-    """Measure the settled goals' paths, each arc once. A measured label's `note` is its row of `known`."""
+    """Return the PATH of each goal in a grown tree, measuring each arc only once.
+
+    `known` collects the paths measured so far, and each label's `extra` is its row there. Row 0 means no
+    path.
+    """
     labels = work.labels
     stack = work.path
     known = np.empty(work.touched[0] + 1, PATH)
-    none = known[0]
-    none.cost = UNREACHABLE
-    none.duration_ms = none.length_cm = 0
-    none.seed = NONE
+    no_path = known[0]
+    no_path.cost = UNREACHABLE
+    no_path.duration_ms = 0
+    no_path.length_cm = 0
+    no_path.seed = NONE
     count = 1
     for index, seed in enumerate(seeds):
         label = labels[slot_of(seed.vertex, search_side)]
@@ -92,6 +99,7 @@ def _measure(
 
     paths = np.empty(len(goals), PATH)
     for index, goal in enumerate(goals):
+        # Climb toward the seeds until a measured slot is met, then measure the arcs on the way back down.
         slot = slot_of(goal, search_side)
         depth = 0
         while labels[slot].state == SETTLED and labels[slot].extra == 0:

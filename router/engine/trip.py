@@ -1,4 +1,8 @@
-"""The legs that a search found, and what lies along them."""
+"""A trip: the legs that a search found, and what lies along them.
+
+The module has three parts: tracing a trip's shape, the `Trip` with its *pieces* (the parts of edges that it
+travels), and the `TimedTrip`, which also knows when it passes each edge.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -19,27 +23,31 @@ from router.graph.turns import TurnGraph, turn_arc
 from router.jit.kernels import helper, inlined, kernel, prefetch, signed, unsigned
 from router.search.graph import NONE, vertex_of
 
-# The full shape of a route, from its legs.
-
 USUAL_POINTS_PER_EDGE = 6
-BLOCK = 8  # Points are listed so many at a time, so that most edges need no loop whose end must be guessed.
+# Points are written in blocks of this fixed size. Most edges fit in one, which avoids mispredicted branches.
+BLOCK = 8
 
 
 def trace(edges: Array, points: Array, stops: Array, legs: Array, directed: Array) -> tuple[Array, Array]:
-    """Return the (lat, lon) rows of a route, and the point that each is (NONE for a stop between points)."""
-    count = -(len(stops) + 1 + BLOCK + USUAL_POINTS_PER_EDGE * len(directed))
-    while count < 0:
-        coordinates = np.empty((-count, 2))
-        passed = np.empty(-count, np.int64)
+    """Return a route's (lat, lon) rows, and each row's index among the streets' points (NONE for a stop)."""
+    room = len(stops) + 1 + BLOCK + USUAL_POINTS_PER_EDGE * len(directed)
+    while True:
+        coordinates = np.empty((room, 2))
+        passed = np.empty(room, np.int64)
         count = trace_into(edges, points, stops, legs, coordinates, passed, directed)
-    return coordinates[:count], passed[:count]
+        if count >= 0:
+            return coordinates[:count], passed[:count]
+        room = -count
 
 
 @kernel
 def trace_into(
     edges: Array, points: Array, stops: Array, legs: Array, coordinates: Array, passed: Array, directed: Array
 ) -> int:
-    """Write what `trace` returns, and return its length or, if it may not fit, minus the room needed."""
+    """Write what `trace` returns, and return the number of rows.
+
+    If the arrays may be too small, write nothing, and return the negative of the number of rows needed.
+    """
     room = len(stops) + 1 + BLOCK
     for leg in legs:
         for edge in directed[leg.first_edge : leg.first_edge + leg.edge_count]:
@@ -81,28 +89,29 @@ def _put_leg(
     for index in range(leg.edge_count):
         edge = edges[edge_of(directed[index])]
         is_backward = is_against(directed[index])
-        left = signed(edge.last_point) - edge.first_point  # how many points follow `at`
-        at = edge.first_point + left * is_backward
+        remaining = signed(edge.last_point) - edge.first_point  # how many of the edge's points follow `at`
+        at = edge.first_point + remaining * is_backward
         step = 1 - 2 * is_backward
-        origin_cm = edge.length_cm * is_backward  # a point lies abs(along_cm - origin_cm) along the way
+        # In the direction of travel, a point lies abs(along_cm - origin_cm) from the edge's beginning.
+        origin_cm = edge.length_cm * is_backward
         from_cm = leg.start_cm if index == 0 else 0
-        while left > 0 and abs(points[at].along_cm - origin_cm) < from_cm:
+        while remaining > 0 and abs(points[at].along_cm - origin_cm) < from_cm:
             at = at + step
-            left = left - 1
+            remaining = remaining - 1
         if abs(points[at].along_cm - origin_cm) == from_cm:
-            count -= 1  # the row written last is this very point
+            count -= 1  # The previous row is this same point, so write over it.
         if index == leg.edge_count - 1:
-            while left >= 0 and abs(points[at + step * left].along_cm - origin_cm) > leg.end_cm:
-                left -= 1
-            ends_on_point = left >= 0 and abs(points[at + step * left].along_cm - origin_cm) == leg.end_cm
-        for start in range(0, left + 1, BLOCK):
+            while remaining >= 0 and abs(points[at + step * remaining].along_cm - origin_cm) > leg.end_cm:
+                remaining -= 1
+            ends_on_point = (
+                remaining >= 0 and abs(points[at + step * remaining].along_cm - origin_cm) == leg.end_cm
+            )
+        for start in range(0, remaining + 1, BLOCK):
             for offset in range(BLOCK):
                 passed[unsigned(count + start + offset)] = at + step * (start + offset)
-        count += left + 1
+        count += remaining + 1
     return count, ends_on_point
 
-
-# The legs that a search found, and what lies along them.
 
 # The part of a directed edge that a trip covers. Its duration includes the turn at its end.
 PIECE = np.dtype([(name, "<i8") for name in ("edge", "leg", "from_cm", "to_cm", "duration_ms")])
@@ -110,6 +119,8 @@ PIECE = np.dtype([(name, "<i8") for name in ("edge", "leg", "from_cm", "to_cm", 
 
 @dataclass(eq=False)
 class Trip:
+    """The legs between some stops, with the edges that they travel."""
+
     network: Network
     stops: Stops
     legs: Array  # a LEG from each stop to the next
@@ -118,9 +129,9 @@ class Trip:
 
     @classmethod
     def along(cls, network: Network, ends: Stops, edges: Array, algorithm: str, **leg: int) -> "Trip":
-        """Return the trip of one leg over these directed edges, with its duration and length measured.
+        """Return a trip of one leg over these directed edges, with its duration and length measured.
 
-        `leg` gives its other fields: at least `cost`, `start_cm` and `end_cm`.
+        `leg` gives the LEG's other fields: at least `cost`, `start_cm` and `end_cm`.
         """
         trip = cls(network, ends, records(LEG, 1, edge_count=len(edges), **leg), edges, algorithm)
         pieces = trip._measured_edges()
@@ -130,6 +141,7 @@ class Trip:
         return trip
 
     def leg(self, index: int) -> "Trip":
+        """Return one leg as a trip of its own."""
         leg = self.legs[index : index + 1].copy()
         first = leg["first_edge"][0]
         count = leg["edge_count"][0]
@@ -139,19 +151,19 @@ class Trip:
         return Trip(self.network, stops, leg, edges, self.algorithm)
 
     def shape(self) -> tuple[Array, Array]:
-        """Return its (lat, lon) rows, and the point that each is (NONE for a stop between points)."""
+        """Return its (lat, lon) rows, and each row's index among the streets' points (NONE for a stop)."""
         self.network.require_unchanged()
         streets = self.network.streets
         return trace(streets.edges, streets.points, self.stops.records, self.legs, self.edges)
 
     @cached_property
     def pieces(self) -> Array:
-        """A PIECE for each edge travelled. They add up to the legs' parts on the streets exactly."""
+        """A PIECE for each edge travelled. Together they equal the legs exactly, less the walks to doors."""
         pieces = self._measured_edges()
         return pieces[: _keep_travelled(self.legs, pieces)]
 
     def piece_rows(self, passed: Array) -> Array:
-        """Return the row of one leg's `shape` at which each piece begins, and then the last row."""
+        """For a trip of one leg, return the row of its `shape` where each piece begins, then the last row."""
         rows = np.empty(len(self.pieces) + 1, np.int64)
         _find_rows(self.network.streets.edges, self.pieces, passed, rows)
         return rows
@@ -196,7 +208,8 @@ def _keep_travelled(legs: Array, pieces: Array) -> int:
                 left_over_ms -= piece.duration_ms
                 pieces[count] = piece
                 count += 1
-        if count > first:  # a turn that is made at a stop belongs to no piece, so the first takes its time
+        # A turn that is made exactly at a stop belongs to no piece, so the first piece takes its time.
+        if count > first:
             pieces[first].duration_ms += left_over_ms
     return count
 
@@ -230,7 +243,8 @@ def piece_shapes(network: Network, pieces: Array) -> tuple[Array, Array]:
     points = np.where(backward[piece], edge["last_point"] - steps, edge["first_point"] + steps)
     along_cm = streets.points["along_cm"][points].astype(np.int64)
     along_cm = np.where(backward[piece], edge["length_cm"] - along_cm, along_cm)
-    # Laid end to end with gaps, the edges form one line, on which points beyond a piece slide to its ends.
+    # Lay the edges end to end, with gaps, as one line. Clipping each point's position to its piece then moves
+    # the points outside the piece onto its ends, and one interpolation gives all the coordinates.
     start_cm = offsets(streets.edges["length_cm"][edges] + 1)[piece]
     kept_cm = start_cm + along_cm.clip(pieces["from_cm"][piece], pieces["to_cm"][piece])
     distinct = np.append(True, np.diff(kept_cm) > 0)
@@ -242,13 +256,10 @@ def piece_shapes(network: Network, pieces: Array) -> tuple[Array, Array]:
     return np.column_stack((lat, lon)), offsets(np.bincount(piece[distinct]))
 
 
-# A trip that is made at a given time.
-
-# The timed rules that a trip meets.
-
-
 class RuleMet(NamedTuple):
-    piece: int  # of the trip. A gate or a turn lies at its end.
+    """A timed rule that lies on a trip."""
+
+    piece: int  # the index of the trip's piece; a gate or a turn lies at that piece's end
     kind: str  # "road", "gate" or "turn"
     rule: Any  # a RULE of the network's `timed`
 
@@ -278,7 +289,10 @@ def rules_met(trip: Trip) -> list[RuleMet]:
 
 
 def only_timed(trip: Trip, kind: str) -> list[int]:
-    """Return its directed edges ("road") or junctions ("gate") restricted only for want of a time."""
+    """Return the trip's directed edges ("road") or junctions ("gate") whose access is an untimed guess.
+
+    Their rules never have that access at any actual time. They have it only because no time was given.
+    """
     if (timed := trip.network.timed) is None:
         return []
     rules = [met.rule for met in rules_met(trip) if met.kind == kind]
@@ -290,12 +304,12 @@ def only_timed(trip: Trip, kind: str) -> list[int]:
 
 
 def _rules_at(rules: Array, at: int) -> Iterator[Any]:
-    # NumPy's own search would copy the whole column.
+    # `searchsorted` would first copy the whole column, which is not contiguous.
     return iter(rules[bisect_left(rules["at"], at) : bisect_right(rules["at"], at)])
 
 
 def _vertex(turns: TurnGraph, directed: Array, piece: int) -> int:
-    """Return the vertex of a piece, by following the trip from the last edge that has but one."""
+    """Return the vertex of a piece, by following the trip from the last edge before it that has no copies."""
     start = piece
     while start > 0 and turns.directed_edges["vertex_count"][directed[start]] > 1:
         start -= 1
@@ -307,15 +321,15 @@ def _vertex(turns: TurnGraph, directed: Array, piece: int) -> int:
     return vertex
 
 
-# A trip that is made at a given time.
-
-# How a directed edge is passed: the Unix time at which it is left, how much of its time is spent waiting, the
-# Access of the edge and of the junction before it, and whether a bicycle is pushed.
+# How a timed trip passes one directed edge.
+# `left_ms` is the Unix time at which it leaves the edge, and `wait_ms` how long it waited there.
+# `access` and `gate` are the Permissions of the edge and of the junction before it, at that time.
+# `pushed` is 1 if a bicycle is pushed.
 PASSAGE = np.dtype([(name, "<i8") for name in ("edge", "left_ms", "wait_ms", "access", "gate", "pushed")])
 
 
 class Early(NamedTuple):
-    """How much sooner a trip arrives than it was asked to, and the rule that it must get ahead of."""
+    """By how much a trip arrives before the time asked for, and the timed rule that forces it to."""
 
     by_s: float
     met: RuleMet
@@ -324,9 +338,11 @@ class Early(NamedTuple):
 
 @dataclass(eq=False)
 class TimedTrip(Trip):
+    """A trip that is made at a given time."""
+
     depart: datetime
     passages: Array  # one for each of `edges`
-    durations_ms: Array  # likewise, with the turns and waits
+    durations_ms: Array  # the time spent on each of `edges`, including its turn and any wait
     early: Early | None = field(default=None, kw_only=True)
 
     def after(self, seconds: float) -> datetime:

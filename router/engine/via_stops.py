@@ -1,8 +1,8 @@
-"""Joining a vehicle's legs, so that it leaves each stop as it came or pays for turning round.
+"""Joining a vehicle's legs, so that it leaves each stop in the direction it came, or pays for a U-turn.
 
-How it best comes to a stop depends on where it goes next. So each stop on the way is split into its
-*approaches*, one for each vertex of the turn graph on which it can be passed. The legs between the approaches
-of neighbouring stops are all found, and dynamic programming picks the cheapest chain of them.
+The best way to arrive at a stop depends on where the vehicle goes next. So each stop on the way is split into
+its *approaches*: one for each vertex of the turn graph on which it can be passed. The legs between the
+approaches of neighbouring stops are all found, and dynamic programming picks the cheapest chain of them.
 """
 
 import math
@@ -21,7 +21,8 @@ from router.search.graph import NONE, UNREACHABLE
 
 MAX_ROUTE_STOPS = 10_000
 
-Turning: TypeAlias = Literal["paid", "free", "never"]  # whether a vehicle may turn round at a stop
+# What a U-turn at a stop costs: the profile's penalty, nothing, or it is forbidden.
+Turning: TypeAlias = Literal["paid", "free", "never"]
 FindLegs: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 PriceLegs: TypeAlias = Callable[[Array, Array, Array], Array]
 
@@ -29,9 +30,10 @@ PriceLegs: TypeAlias = Callable[[Array, Array, Array], Array]
 def join(
     network: Network, stops: Array, find_legs: FindLegs, turning: Turning, price: PriceLegs | None = None
 ) -> tuple[Array, Array]:
-    """Return the LEGs and directed edges of the best trip through STOPs. Else a leg is UNREACHABLE.
+    """Return the LEGs and directed edges of the best trip through some STOPs.
 
-    Where a leg's cost depends on its place in the trip, `price` gives the costs, and is told those places.
+    If there is no trip, the first leg that cannot be made costs UNREACHABLE. Where a leg's cost depends on
+    when it is made, `price(sources, targets, leg_numbers)` gives the costs.
     """
     stops = allow_unknown_houses(stops)
     turns_freely = turning == "free" or (
@@ -41,6 +43,7 @@ def join(
         return find_legs(stops[:-1], stops[1:])
 
     approaches, first = _approaches(network, stops)
+    # Pair every approach of each stop (a tail) with every approach of the next stop (a head).
     counts = np.diff(first)
     tail_counts = np.repeat(counts[1:], counts[:-1])
     tails = np.repeat(np.arange(first[-2]), tail_counts)
@@ -72,9 +75,10 @@ def join(
 
 
 def allow_unknown_houses(stops: Array) -> Array:
-    """Return STOPs in which houses that share a stand-in are next to each other, unless that is all of them.
+    """Treat unmapped houses that fell back to one point as 0 m apart, unless every stop is at that point.
 
-    The way between two such houses is unknown, but a small part of a longer trip.
+    The way between two such houses is unknown. As a whole route, 0 m would be a wrong answer, but as a part
+    of a longer trip it is a small error.
     """
     if not stops["stand_in"].any() or len(set(stops[["lat", "lon"]].tolist())) == 1:
         return stops
@@ -84,7 +88,7 @@ def allow_unknown_houses(stops: Array) -> Array:
 
 
 def price_of_turning(network: Network) -> tuple[int, int]:
-    """Return the cost and duration of a U-turn, as the turn graph has them where the road goes on."""
+    """Return the cost and duration of a U-turn in mid-street, as the turn graph would charge them."""
     profile = network.info.profile
     metric = network.info.metric
     duration_ms = round(1000 * profile.delays.u_turn_s)
@@ -93,10 +97,13 @@ def price_of_turning(network: Network) -> tuple[int, int]:
 
 
 def _approaches(network: Network, stops: Array) -> tuple[Array, Array]:
-    """Return the approaches as STOPs, and where each stop's begin. A trip's ends are left as they are."""
+    """Return the approaches as STOPs, and the index at which each stop's begin.
+
+    The trip's first and last stops are not split.
+    """
     turns = network.turns
     lengths_cm = network.streets.edges["length_cm"]
-    # Until it first moves, the vehicle has come from nowhere.
+    # Stops at the very start are not split either: the vehicle has no direction until it first moves.
     has_moved = np.logical_or.accumulate(
         stops[["road_lat", "road_lon"]] != stops[["road_lat", "road_lon"]][0]
     )
@@ -104,12 +111,14 @@ def _approaches(network: Network, stops: Array) -> tuple[Array, Array]:
     at_junction = is_split & (stops["junction"] != NONE)
     junctions = turns.junctions[stops["junction"]]
 
+    # First list each stop's directed edges: all those into its junction, or the two of its own edge.
     counts = np.select([at_junction, is_split], [junctions["exit_count"].astype(np.int64), 2], 1)
     owner = np.repeat(np.arange(len(stops)), counts)
     nth = ranges(np.zeros_like(counts), counts)
     entering = reverse(turns.exits.take(junctions["first_exit"][owner] + nth, mode="clip").astype(np.int64))
     directed = np.where(at_junction[owner], entering, directed_edge(stops["edge"][owner], nth))
 
+    # Then list each vertex of those directed edges.
     copies = np.where(is_split[owner], turns.directed_edges["vertex_count"][directed], 1)
     owner = owner.repeat(copies)
     directed = directed.repeat(copies)
@@ -136,7 +145,7 @@ def _turns_at_junction(network: Network, legs: Array, edges: Array) -> Array:
 
 
 class _Chain:
-    """The least cost of arriving by each approach, given the legs in the order of their stops."""
+    """Finds the least cost of arriving by each approach. `relax` must get the legs in order of travel."""
 
     def __init__(self, first: list[int], directions: list[int], may_turn: list[bool], turn_cost: int) -> None:
         self._first = first
@@ -144,9 +153,11 @@ class _Chain:
         self._may_turn = may_turn
         self._turn_cost = turn_cost
         self._costs = [0.0] + [math.inf] * (first[-1] - 1)
-        self._before: dict[int, tuple[int, int]] = {}  # how the stop before was reached, and how it was left
+        # For each approach, those by which the best trip to it reaches and leaves the stop before.
+        self._before: dict[int, tuple[int, int]] = {}
 
     def relax(self, stop: int, departure: int, head: int, leg_cost: int) -> None:
+        """Offer a leg that leaves a stop by the approach `departure`, and reaches the next by `head`."""
         for arrival in range(self._first[stop], self._first[stop + 1]):
             cost = self._costs[arrival] + leg_cost
             if arrival != departure:

@@ -113,7 +113,7 @@ class PackedTexts(_Blocks[list[bytes]]):
     @classmethod
     def read(cls, file: Reader, name: str) -> Self:
         texts = cls(*_stored(file, name))
-        if file.is_new:
+        if file.needs_check:
             for _ in texts._checked_blocks(file, name):
                 pass
         return texts
@@ -174,7 +174,7 @@ class PackedTable(_Blocks[Array]):
     def read(cls, file: Reader, name: str, dtype: np.dtype[Any], below: int | Mapping[str, int]) -> Self:
         """Return a table whose values (or named fields) lie in 0 <= x < below."""
         table = cls(dtype, *_stored(file, name))
-        if file.is_new:
+        if file.needs_check:
             limits = np.array(
                 [below] if isinstance(below, int) else [below.get(f, 2**32) for f in dtype.names or ()]
             )

@@ -221,7 +221,7 @@ class Tables:
         ends = {"first_spot": len(spots), "first_house": len(houses), "first_crossing": len(crossings)}
         parts = PackedTable.read(file, "parts", PARTS, {first: end + 1 for first, end in ends.items()})
         file.require(len(parts) == len(features) + 1, "parts")
-        if file.is_new:  # every feature has a spot
+        if file.needs_check:  # every feature has a spot
             file.require((np.diff(parts.rows(0, len(parts))["first_spot"]) > 0).all(), "parts")
         cells = file.array("cells", "<u4")
         hashes = file.array("area_hashes", "<u8")

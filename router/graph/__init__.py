@@ -1,1 +1,1 @@
-"""Streets, the turn graph made from them, and stops placed on them."""
+"""The data of a map: its streets, its turn graph, its optional sections, and what it says of itself."""

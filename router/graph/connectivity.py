@@ -1,6 +1,7 @@
-"""Which edges belong to a main network: one from which a traveller can get far and back.
+"""Finding the edges of a *main network*: one in which a traveller can get far and come back.
 
-That is a strongly connected component of the turn graph which is large, or else the longest that there is.
+A main network is a strongly connected component of the turn graph that has many vertices, or else the
+greatest length. Its edges have the flag WELL_CONNECTED, and stops prefer them.
 """
 
 from typing import Literal
@@ -26,7 +27,7 @@ def components(count: int, tails: Array, heads: Array, connection: Literal["weak
 
 
 def strong_components(streets: Streets, turns: TurnGraph, usable: Array | None = None) -> tuple[Array, Array]:
-    """Return each vertex's component among the usable ones, and each component's length (0 if lone)."""
+    """Return each vertex's component among the `usable` vertices, and each component's length in cm."""
     graph = turns.graph
     slots = np.repeat(np.arange(len(graph.first) - 1, dtype=np.int32), np.diff(graph.first))
     kept = (side_of(slots) == FORWARD) & (graph.arcs["cost"] < UNREACHABLE)
@@ -41,15 +42,17 @@ def strong_components(streets: Streets, turns: TurnGraph, usable: Array | None =
 
 
 def mark_main_networks(streets: Streets, turns: TurnGraph) -> None:
+    """Set WELL_CONNECTED on the edges of main networks, and clear it on all others."""
     labels, lengths = strong_components(streets, turns)
     streets.edges["flags"] &= ~np.uint32(WELL_CONNECTED)
     streets.edges["flags"][edge_of(turns.vertex_edges[_is_main(labels, lengths)[labels]])] |= WELL_CONNECTED
 
 
 def unmark_cut_off(streets: Streets, turns: TurnGraph, edges: Array) -> None:
-    """After closures, unmark those of these edges (in order) that are no longer of a main network.
+    """After closures, clear WELL_CONNECTED on those of these sorted edges that have left the main network.
 
-    Every marked edge that is not among them is taken to be so still, and all those count as one vertex.
+    Only these edges are examined. All other well-connected edges are assumed to stay so, and are merged into
+    a single vertex, `beyond`.
     """
     flags = streets.edges["flags"]
     directed = turns.directed_edges[directed_edge(edges[:, None], np.arange(2)).ravel()]
@@ -61,9 +64,9 @@ def unmark_cut_off(streets: Streets, turns: TurnGraph, edges: Array) -> None:
         others = vertex_of(turns.graph.arcs["to"][arcs])
         positions = vertices.searchsorted(others)
         is_near = vertices.take(positions, mode="clip") == others
-        counts = is_near | (flags[edge_of(turns.vertex_edges[others])] & WELL_CONNECTED > 0)
-        counts &= turns.graph.arcs["cost"][arcs] < UNREACHABLE
-        ends = np.array([owners[counts], np.where(is_near, positions, beyond)[counts]])
+        is_linked = is_near | (flags[edge_of(turns.vertex_edges[others])] & WELL_CONNECTED > 0)
+        is_linked &= turns.graph.arcs["cost"][arcs] < UNREACHABLE
+        ends = np.array([owners[is_linked], np.where(is_near, positions, beyond)[is_linked]])
         links.append(ends if side == FORWARD else ends[::-1])
     tails, heads = np.hstack(links)
     labels = components(beyond + 1, tails, heads, "strong")
@@ -74,12 +77,14 @@ def unmark_cut_off(streets: Streets, turns: TurnGraph, edges: Array) -> None:
 
 
 def _lengths(labels: Array, lengths_cm: Array) -> Array:
+    """Return each component's length. A single vertex counts as 0, since no trip can return to it."""
     lengths: Array = np.bincount(labels, lengths_cm) * (np.bincount(labels) > 1)
     return lengths
 
 
 def _is_main(labels: Array, lengths: Array) -> Array:
-    is_main: Array = (np.bincount(labels) >= LARGE_COMPONENT_VERTICES) | (
-        (lengths == lengths.max()) & (lengths > 0)
-    )
+    """Tell which components are main networks."""
+    is_large = np.bincount(labels) >= LARGE_COMPONENT_VERTICES
+    is_longest = (lengths == lengths.max()) & (lengths > 0)
+    is_main: Array = is_large | is_longest
     return is_main

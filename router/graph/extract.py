@@ -16,8 +16,6 @@ from router.core.arrays import Array, Numbering, Strings, offsets, ranges
 from router.core.geometry import E7
 from router.storage.scratch import blocks
 
-# The tags of many OSM objects, with each key and value held once and named by a number.
-
 Tags: TypeAlias = dict[str, str]
 Keys: TypeAlias = Collection[str] | Callable[[str], object]  # the keys themselves, or a test of a key
 
@@ -27,7 +25,9 @@ BLOCK_OBJECTS = 1 << 14
 
 @dataclass(frozen=True, eq=False)
 class TagTable:
-    """Object i has the tags pairs[starts[i] : starts[i] + counts[i]].
+    """The tags of many OSM objects. Each key and value is held once, and named by a number.
+
+    Object i has the tags pairs[starts[i] : starts[i] + counts[i]].
 
     All the tables of one extract share `keys` and `texts`, so their numbers can be compared. Every method
     works in blocks, and needs little more memory than its result.
@@ -86,7 +86,7 @@ class TagTable:
         return np.isin(column, [text for text in np.unique(column).tolist() if self.texts[text] in values])
 
     def dicts(self, keys: Keys) -> Iterator[Tags]:
-        """Yield each object's tags, as far as they have the chosen keys."""
+        """Yield a dict for each object, with only the chosen keys."""
         for block, owners, pairs in self._matching(keys):
             yield from self._as_dicts(pairs, _first(block, owners))
 
@@ -108,7 +108,7 @@ class TagTable:
         return replace(self, starts=offsets(counts)[:-1], counts=counts, pairs=pairs), set_of
 
     def _matching(self, keys: Keys) -> Iterator[tuple[slice, Array, Array]]:
-        """Yield each block of objects, with the owner within it of each chosen tag, and those tags."""
+        """For each block of objects, yield its slice, each chosen tag's object within it, and those tags."""
         chooses = keys if callable(keys) else set(keys).__contains__
         is_chosen = np.array([bool(chooses(key)) for key in self.keys], np.bool_)
         for block in blocks(len(self), BLOCK_OBJECTS):
@@ -126,13 +126,9 @@ class TagTable:
 
 
 def _first(block: slice, owners: Array) -> Array:
+    """Return where each object's tags begin, given each tag's object within the block."""
     return offsets(np.bincount(owners, minlength=block.stop - block.start))
 
-
-# The parts of an OSM file that routing and addresses need, as columns.
-#
-# Large columns lie in temporary files (storage/scratch.py). Choose objects by their tags, which gives a
-# mask, and copy only a block of them at a time. Nodes, ways and relations are each in order of id.
 
 MISSING = np.iinfo(np.int32).max  # the coordinate of a node that the file does not hold
 KINDS = "nwr"  # node, way and relation, in the order in which PBF numbers them
@@ -189,7 +185,7 @@ class Nodes:
 
 @dataclass(frozen=True, eq=False)
 class Ways:
-    """Way i passes node_ids[first[i] : first[i + 1]], which are at least one."""
+    """Way i passes node_ids[first[i] : first[i + 1]]. Every way has at least one node."""
 
     ids: Array
     tags: TagTable
@@ -218,7 +214,7 @@ class Ways:
         )
 
     def in_blocks(self, chosen: Array) -> Iterator["Ways"]:
-        """Yield `subset(chosen)` in pieces that each take a few megabytes. There is always one."""
+        """Yield `subset(chosen)` in pieces of a few megabytes. There is at least one, perhaps empty."""
         positions = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen
         for block in blocks(len(positions), BLOCK_OBJECTS):
             yield self.subset(positions[block])
@@ -262,6 +258,8 @@ class Relations:
 
 @dataclass(frozen=True, eq=False)
 class Extract:
+    """The nodes, ways and relations that were read from OSM data."""
+
     name: str
     nodes: Nodes
     ways: Ways

@@ -1,4 +1,4 @@
-"""The part of the world that a map covers, and the roads that are cut at its rim."""
+"""What a map says of itself: its source, its profile, the area that it covers, and its scenario."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,20 +14,21 @@ from router.core.geometry import METRES_PER_DEGREE, lon_scale, wrapped
 from router.graph.profile import Profile
 from router.storage.store import Reader, Sections
 
-# A house just beyond the outermost street is still served by it. Further out, a nearer street is likely
-# to be missing from the map.
+# How far outside the covered area a stop may lie. A house just beyond the outermost street is still served by
+# it. Further out, its own street is probably missing from the map.
 MARGIN_M = 200
-MAX_PAIRS = 1 << 18  # of a point and a side, measured at once
-RIM_M = 100  # a road that was clipped to a box has its last node about this near to the side
+MAX_PAIRS = 1 << 18  # how many pairs of a point and a segment are measured at once, to bound memory
+RIM_M = 100  # A road that was clipped to a box has its last node about this near to the box's rim.
 MAIN_ROADS = ("motorway", "trunk", "primary")
 THROUGH_ROADS = (*MAIN_ROADS, "secondary", "tertiary")
 
 
 @dataclass(frozen=True, eq=False)
 class Coverage:
-    """An area. Ways that run on beyond it do not make the land beside them covered."""
+    """The area for which a map is complete. Ways that run on beyond it do not extend it."""
 
-    segments: Array  # N × 2 × 2: each side's two ends, as (lat, lon). A hole is a ring like any other.
+    # The outline, as N × 2 × 2: the (lat, lon) of each segment's ends. It includes the rings of holes.
+    segments: Array
 
     @classmethod
     def of(cls, rings: Any) -> "Coverage":
@@ -55,7 +56,7 @@ class Coverage:
     def _depth_m(self, lat: Array, lon: Array) -> Array:
         _, west, _, east = self.bounds
         lon = (west + east) / 2 + wrapped(lon - (west + east) / 2)
-        # Each side runs from (x, y) by (dx, dy), in degrees of latitude from the point.
+        # Each segment runs from (x, y) by (dx, dy), measured from the point in degrees of latitude.
         east_scale = lon_scale(lat)
         start = self.segments[:, 0]
         step = self.segments[:, 1] - self.segments[:, 0]
@@ -65,7 +66,7 @@ class Coverage:
         dy = step[:, 0]
         share = (-(x * dx + y * dy) / np.maximum(dx**2 + dy**2, 1e-30)).clip(0, 1)
         distance_m = METRES_PER_DEGREE * np.hypot(x + share * dx, y + share * dy).min(axis=1)
-        # A line due east from a point inside crosses an odd number of sides.
+        # A line due east from a point inside crosses an odd number of segments.
         crosses = ((y > 0) != (self.segments[:, 1, 0] > lat)) & ((x * dy - y * dx) * dy > 0)
         depth_m: Array = np.where(crosses.sum(axis=1) % 2, distance_m, -distance_m)
         return depth_m
@@ -88,9 +89,8 @@ def is_inside(box: Sequence[float], points: Array, by_m: float = 0) -> Array:
     return inside
 
 
-# What a map says of itself.
-
 METRICS = ("time", "distance")
+# What a user's own graph may be unable to tell.
 LACKABLE = ("coordinates", "distance_m", "duration_s")
 
 
@@ -203,6 +203,8 @@ def format_moment(moment: datetime) -> str:
 
 @dataclass(frozen=True)
 class MapInfo:
+    """The facts about a map that a file keeps in its manifest."""
+
     source: str  # the name of the file that it was made from
     profile: Profile
     metric: str  # one of METRICS, or the name of a user's own weight
@@ -210,12 +212,15 @@ class MapInfo:
     restrictions_applied: int = 0
     restrictions_dropped: Mapping[str, Any] = field(default_factory=dict)  # relations' ids, by reason
     scenario: Scenario = field(default_factory=Scenario)
-    lacks: list[str] = field(default_factory=list)  # which of LACKABLE a user's graph gives no means to know
-    coverage: list[list[list[float]]] | None = None  # the area that it was made of, as rings of (lat, lon)
-    cut_ends: Any = None  # where it is known: rows of a way's and a node's id, at which roads run off the map
-    is_whole: bool = False  # its file states no area and cuts no road, so no street is known to be missing
-    profile_digest: str | None = None  # all that a file of format 1 tells of its profile's rules
-    learnt: dict[str, Any] | None = None  # if its times are fitted to trips, to how many and how well
+    lacks: list[str] = field(default_factory=list)  # those of LACKABLE that this map cannot tell
+    coverage: list[list[list[float]]] | None = None  # the area that it covers, as rings of (lat, lon)
+    # Rows of (way id, node id) at which roads run off the map, or None if that is not known.
+    cut_ends: Any = None
+    # True if the source states no area and cuts no road, so that no street is known to be missing.
+    is_whole: bool = False
+    profile_digest: str | None = None  # from a file of format 1, which holds no rules but only this
+    # after `learn`: how many trips were used, and the errors before and after
+    learnt: dict[str, Any] | None = None
 
     def require_times(self) -> None:
         if "duration_s" in self.lacks:
@@ -231,11 +236,9 @@ class MapInfo:
         return facts
 
     def sections(self) -> Sections:
-        dropped = [np.asarray(ids, np.int64) for ids in self.restrictions_dropped.values()]
-        ids = np.concatenate([np.empty(0, np.int64), *dropped])
-        first = offsets([len(each) for each in dropped])
+        """Return the lists that are too long for the manifest, as arrays."""
         cuts = {} if self.cut_ends is None else {"ends": np.asarray(self.cut_ends, np.int64).reshape(-1, 2)}
-        return {"dropped": {"ids": ids, "first": first}, "cuts": cuts}
+        return {"dropped": dropped_arrays(self.restrictions_dropped), "cuts": cuts}
 
     @classmethod
     def read(cls, file: Reader) -> "MapInfo":
@@ -249,11 +252,6 @@ class MapInfo:
             dropped = dict(zip(reasons, np.split(ids, first[1:-1]), strict=False))
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise file.damaged("its profile is impossible") from error
-        return cls.of_facts(file, profile, dropped, cut_ends)
-
-    @classmethod
-    def of_facts(cls, file: Reader, profile: Profile, dropped: Mapping[str, Any], cut_ends: Any) -> "MapInfo":
-        """Return the record, with those fields read from the file that all formats state alike."""
         info = cls(
             source=file.fact("source", str),
             profile=profile,
@@ -272,8 +270,14 @@ class MapInfo:
         if not isinstance(profile.name, str) or any(name not in LACKABLE for name in info.lacks):
             raise file.damaged("what it states of itself is impossible")
         try:
-            if info.coverage and file.is_new:
+            if info.coverage and file.needs_check:
                 Coverage.of(info.coverage)
         except (ValueError, TypeError, OverflowError) as error:
             raise file.damaged("the area that it states is impossible") from error
         return info
+
+
+def dropped_arrays(ids_by_reason: Mapping[str, Any]) -> dict[str, Array]:
+    """Return a file's section of dropped restrictions: all their ids, and where each reason's ids begin."""
+    groups = [np.asarray(ids, np.int64) for ids in ids_by_reason.values()]
+    return {"ids": np.concatenate([np.empty(0, np.int64), *groups]), "first": offsets(list(map(len, groups)))}

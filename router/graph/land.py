@@ -1,8 +1,9 @@
 """What a map shows beside its streets: water, green, railways and the names of places.
 
-It is held at several levels of detail, in deflated blocks of the text that a page reads: the lines of
-output/lines.py, in the level's units, and then a name on each further line. A line's tag is its kind plus
-len(KINDS) times the number of its name. Positions are Web Mercator pixels at zoom 19.
+The shapes are held at several levels of detail, in compressed blocks. A block holds the very text that a page
+reads: first the shapes, packed as lines in the level's units, and then one name on each further text line.
+Each shape has a tag, which is kind + len(KINDS) * the number of its name. Positions are Web Mercator pixels
+at zoom 19.
 """
 
 import zlib
@@ -15,21 +16,22 @@ from router.storage.store import Reader
 
 # Each kind has a style in output/assets/land.js. Files hold these positions, so the order is fixed.
 KINDS = (
-    *("beyond", "sea", "park", "wood", "beach", "water"),  # areas; "beyond" lies past the end of the sea
+    # Areas. "beyond" covers what lies past the point to which the sea is known.
+    *("beyond", "sea", "park", "wood", "beach", "water"),
     *("stream", "river", "siding", "railway"),  # lines
     *("city", "town", "suburb", "village", "neighbourhood"),  # names
 )
-UNITS_PX = (4, 32, 256, 2048)  # the grid of each level, which is one pixel on a screen at its zoom
+UNITS_PX = (4, 32, 256, 2048)  # each level's unit, which is one screen pixel at that level's zoom
 LEVEL_ZOOMS = (17, 14, 11, 8)
-# A block holds shapes that begin in one square cell and are no larger than it, so they reach only into the
-# next. Cells have sides of 2 ** bits pixels.
+# Shapes are filed in square cells of 2 ** bits pixels. A block holds shapes that begin in one cell and are no
+# larger than it, so they reach at most into the next cell.
 CELL_BITS = range(15, 30, 2)
 MAX_BLOCK_BYTES = 1 << 26
 BLOCK = np.dtype([("left", "<i4"), ("top", "<i4"), ("right", "<i4"), ("bottom", "<i4"), ("size", "<i4")])
 
 
 def row_key(level: int, bits: Array, y: Array) -> Array:
-    """Return the number by which the blocks of one row of cells are sorted."""
+    """Return the key that sorts blocks: by level, then by cell size, then by row of cells."""
     key: Array = level << 40 | bits << 32 | np.maximum(y, 0) >> bits
     return key
 
@@ -71,7 +73,7 @@ class Land:
         data = file.array("data", np.uint8)
         blocks = file.array("blocks", BLOCK, len(rows))
         land = cls(rows, blocks, file.offsets("first", "<i8", len(rows), len(data)), data)
-        if file.is_new:
+        if file.needs_check:
             file.require((rows[:-1] <= rows[1:]).all(), "rows")
             try:
                 sizes = [len(land._inflated(block)) for block in range(len(rows))]

@@ -26,28 +26,30 @@ from router.storage.store import MappedFile, Sections
 
 @dataclass(frozen=True, eq=False)
 class Network:
+    """All that is known of one map's streets, for one profile. Fields after `boxes` are optional."""
+
     streets: Streets
     turns: TurnGraph
     info: MapInfo
     boxes: Array  # the R-tree of the edges
     user_graph: UserGraph | None = None
-    file: MappedFile | None = None  # if the arrays are views of one
+    file: MappedFile | None = None  # the file, if the arrays are mapped from one
     land: Land | None = None
     timed: TimedRules | None = None
     heights: Heights | None = None
     places: PlaceTable | None = None
-    traffic: Traffic | None = None  # where it differs from the built-in week
+    traffic: Traffic | None = None  # learnt traffic; with None, the built-in week applies
 
     @classmethod
     def of(
         cls, streets: Streets, turns: TurnGraph, info: MapInfo, user_graph: UserGraph | None = None
     ) -> "Network":
-        """Make a network of new streets, marking the edges from which one can get far and back."""
+        """Make a network of newly built streets: mark its main networks, and build its R-tree."""
         mark_main_networks(streets, turns)
         return cls(streets, turns, info, build_boxes(streets), user_graph)
 
     def require_unchanged(self) -> None:
-        """Call this before a query hands arrays to a kernel."""
+        """Raise if the mapped file has been written over. Call this before handing arrays to a kernel."""
         if self.file is not None:
             self.file.require_unchanged()
 
@@ -58,14 +60,14 @@ class Network:
     @cached_property
     def bounds(self) -> tuple[float, ...]:
         """South, west, north and east."""
-        return tuple(int(self.boxes[limit][-1]) / E7 for limit in ("south", "west", "north", "east"))
+        return tuple(int(self.boxes[field][-1]) / E7 for field in ("south", "west", "north", "east"))
 
     def edges_in(
-        self, south: float, west: float, north: float, east: float, least_rank: int = MINOR_RANK
+        self, south: float, west: float, north: float, east: float, max_rank: int = MINOR_RANK
     ) -> Array:
-        """Return, in order, the edges whose boxes touch this one, and whose `road_rank` is at most this."""
+        """Return the sorted edges that touch this box and whose `road_rank` is at most `max_rank`."""
         self.require_unchanged()
-        return edges_in(self.boxes, self.streets, (south, west, north, east), least_rank)
+        return edges_in(self.boxes, self.streets, (south, west, north, east), max_rank)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -84,15 +86,15 @@ class Network:
 
     @property
     def terrain_suffix(self) -> str:
-        """What follows a time that hills would change, if they were known."""
+        """Words to follow a duration on foot or by bicycle, if the map has no elevation. Else empty."""
         is_level = self.heights is None and self.user_graph is None and self.info.profile.mode != DRIVING
-        return " on level ground" * is_level
+        return " on level ground" if is_level else ""
 
     @property
     def traffic_suffix(self) -> str:
-        """What follows a motor vehicle's duration, where no time of day was given."""
+        """Words to follow a driving duration, if no time of day was given. Else empty."""
         is_light = self.info.profile.mode == DRIVING and not (self.user_graph or self.info.scenario.moment)
-        return " in light traffic" * is_light
+        return " in light traffic" if is_light else ""
 
     def require_coordinates(self) -> None:
         if "coordinates" in self.info.lacks:
@@ -101,7 +103,7 @@ class Network:
             )
 
     def node_names(self, points: Array) -> list[Any]:
-        """Return the OSM ids of these points, or those of a user's nodes that are among them."""
+        """Return these points' OSM ids or, on a user's graph, the nodes that are among them."""
         ids: list[int] = self.streets.node_ids[points].tolist()
         return [self.user_graph.nodes[index] for index in ids if index >= 0] if self.user_graph else ids
 
@@ -112,7 +114,7 @@ class Network:
 
     @cached_property
     def first_points(self) -> Array:
-        """Where each edge's shape begins, in a form that can be searched without a copy."""
+        """Each edge's `first_point` as a contiguous array, which `searchsorted` need not copy."""
         return self.streets.edges["first_point"].astype(np.int64)
 
     @cached_property
@@ -122,8 +124,9 @@ class Network:
         return ids, np.argsort(ids, kind="stable")
 
     def point_of(self, node: Any) -> int:
-        """Return a point that is this node."""
-        (ids, order), node_id = self._sorted_nodes, node
+        """Return the index of a point at this node, which is an OSM id or a node of a user's graph."""
+        ids, order = self._sorted_nodes
+        node_id = node
         if self.user_graph and isinstance(node, Hashable):
             node_id = self.user_graph.index_of.get(node)
         if isinstance(node_id, Integral) and abs(int(node_id)) < 1 << 63:
@@ -152,14 +155,17 @@ class Network:
         )
 
     def landmarks(self, count: int, selection: str, threads: int) -> Landmarks:
-        """Choose among the largest network of public roads, or landmarks would hide behind gates."""
+        """Choose and tabulate landmarks, on the largest network of public roads.
+
+        A landmark behind a gate would add the gate's penalty to every cost, and bound little.
+        """
         self.require_unchanged()
         turns = self.turns
         edges = self.streets.edges
         heads = np.column_stack((edges["end"], edges["start"])).ravel()
-        is_open = (turns.directed_edges["access"] == Permission.OPEN) & (
-            turns.junctions["access"] == Permission.OPEN
-        )[heads]
+        is_open_edge = turns.directed_edges["access"] == Permission.OPEN
+        is_open_junction = turns.junctions["access"] == Permission.OPEN
+        is_open = is_open_edge & is_open_junction[heads]
         is_public = is_open[turns.vertex_edges]
         labels, lengths = strong_components(self.streets, turns, is_public if is_public.any() else None)
         return build_landmarks(
@@ -167,6 +173,7 @@ class Network:
         )
 
     def sections(self) -> Sections:
+        """Return the arrays that a file holds of this network, by section."""
         return {
             "streets": self.streets.arrays(),
             "turns": self.turns.arrays(),

@@ -1,4 +1,4 @@
-"""What a profile says. Those built in are in profiles/built_in.py, and the modules beside it apply them."""
+"""A profile: the rules and speeds of one way of travelling. profiles/ has the built-in ones."""
 
 import dataclasses
 import math
@@ -54,12 +54,13 @@ class Profile:
     share_of_limit: Mapping[str, float] = field(default_factory=dict)  # by class; "*" for the others
     speed_caps_kmh: Mapping[str, float] = field(default_factory=dict)  # by tag
     max_speed_kmh: float = math.inf
-    town_limit_kmh: float = math.inf  # assumed in built-up areas where no limit is tagged
+    town_limit_kmh: float = math.inf  # the limit in built-up areas where none is tagged
     cornering_m_s2: float = math.inf  # the most sideways acceleration in a bend
     closed_by: tuple[str, ...] = ()  # tags that close a way or a node, whatever its access tags say
     reluctance: Mapping[str, float] = field(default_factory=dict)  # by tag: multiplies cost, never time
     relieved_by: tuple[str, ...] = ()  # tags that halve a way's reluctance, such as a cycle lane
-    barriers: Mapping[str, bool] = field(default_factory=dict)  # whether each kind lets us pass; "*" too
+    # whether each kind can be passed; "*" for the others
+    barriers: Mapping[str, bool] = field(default_factory=dict)
     pushed_as: "Profile | None" = None  # whose rules apply to one who gets off and pushes
     height_m: float = 0
     width_m: float = 0
@@ -74,7 +75,7 @@ class Profile:
     max_slope_percent: float = math.inf
     max_kerb_m: float = math.inf
     wading_m: float = 0.5  # the deepest ford
-    vouched_by: tuple[str, ...] = ()  # tags that say that a way or a node can be managed, whatever it is
+    vouched_by: tuple[str, ...] = ()  # tags that open a way or node despite its grade, slope or surface
 
     def __post_init__(self) -> None:
         for name in ("modes", "closed_by", "relieved_by", "vouched_by"):
@@ -123,7 +124,7 @@ class Profile:
         return min(self.speeds_kmh.get("footway", WALKING_KMH), self.max_speed_kmh)
 
     def cost_per_m(self, metric: str) -> float:
-        """Return the cost of a metre of residential street, in which penalties are stated."""
+        """Return the cost of a metre of residential street, which converts penalties given in metres."""
         return 100 * (MS_PER_CM_AT_1_KMH / self.speeds_kmh.get("residential", 25) if metric == "time" else 1)
 
     def as_dict(self) -> dict[str, Any]:

@@ -20,15 +20,16 @@ def scaled_costs(streets: Streets, weights: Array, cost_per_weight: float = math
     """
     usable = weights < np.inf
     longest = _longest_path_bound(streets, weights, usable)
-    capped = np.minimum(weights, 1.01 * longest) * usable  # no path uses an edge beyond the bound
-    # A leg is at most a path and a part of an edge at each end.
+    # No shortest path uses an edge that is heavier than the bound.
+    capped = np.minimum(weights, 1.01 * longest) * usable
+    # The costliest leg is a whole path plus a part of an edge at each end, and must stay below UNREACHABLE.
     if (longest + 2 * capped.max()) * cost_per_weight >= UNREACHABLE:
         cost_per_weight = UNREACHABLE / 3.1 / longest
     return np.floor(capped * cost_per_weight), cost_per_weight
 
 
 def _longest_path_bound(streets: Streets, weights: Array, usable: Array) -> float:
-    """Bound the weight of every shortest path, tightly, since it decides how finely weights are rounded."""
+    """Return an upper bound on the weight of any shortest path. The tighter it is, the finer the rounding."""
     count = streets.junction_count
     directed = np.flatnonzero(usable)
     tails = streets.tails()[directed]
@@ -38,11 +39,13 @@ def _longest_path_bound(streets: Streets, weights: Array, usable: Array) -> floa
     in_main = labels == np.bincount(labels).argmax()
     lightest_first = np.argsort(weights)
     _, chosen = np.unique((tails * count + heads)[lightest_first], return_index=True)
-    kept = lightest_first[chosen]  # a sparse matrix would add parallel edges up
+    # Keep only the lightest of parallel edges, which a sparse matrix would add up.
+    kept = lightest_first[chosen]
     links = csr_matrix((weights[kept], (tails[kept], heads[kept])), shape=(count, count))
     hub = int(in_main.argmax())
+    # Within the main component, no shortest path is heavier than the way to one hub and on from it.
     across_main = sum(dijkstra(matrix, indices=[hub])[0, in_main].max() for matrix in (links, links.T))
-    # Besides, a path leaves the main component once, and each junction outside it once.
+    # Outside it, a path leaves each junction at most once, and it leaves the main component at most once.
     heaviest_exit = np.zeros(count)
     outside = ~(in_main[tails] & in_main[heads])
     np.maximum.at(heaviest_exit, np.where(in_main[tails], hub, tails)[outside], weights[outside])

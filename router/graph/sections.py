@@ -1,4 +1,7 @@
-"""The heights of a map's streets above sea level."""
+"""Four optional parts of a map: heights, traffic, places, and a user's own graph.
+
+Each is one section of a `.router` file. `arrays` gives what is written, and `read` checks it on the way back.
+"""
 
 import json
 import zlib
@@ -19,12 +22,13 @@ from router.storage.packed import PackedNumbers
 from router.storage.store import Reader
 
 STEEP = 1048576  # an edge flag: its measured slope passes the profile's `max_slope_percent`
+# Results mention gaps in the elevation data if they cover at least this share of the streets.
 NOTABLE_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Heights:
-    """Each edge has two or more samples, evenly spaced from its start to its end."""
+    """The heights of streets above sea level. Each edge has two or more samples, evenly spaced along it."""
 
     first: Array  # where each edge's samples begin
     heights_cm: Array
@@ -53,7 +57,7 @@ class Heights:
         heights_cm = file.array("heights_cm", "<i4")
         source = file.strings("source")
         first = file.offsets("first", "<i8", len(streets.edges), len(heights_cm))
-        file.require(not file.is_new or np.diff(first).min() >= 2, "first")
+        file.require(not file.needs_check or np.diff(first).min() >= 2, "first")
         file.require(len(source) == 1, "source")
         is_guessed = file.array("is_guessed", "u1", len(streets.edges), below=2)
         share = file.array("guessed_share", "<f8", 1, below=2)
@@ -61,25 +65,29 @@ class Heights:
         return cls(first, heights_cm, is_guessed, share, cell_m, source)
 
 
-# How traffic slows each edge in the course of a week.
-#
-# At an hour of the week, an edge and the turn at its end take `1 + strength * weeks[kind, hour]` times as
-# long as in light traffic. No term is negative, so the costs of light traffic bound those of every hour.
-
-HOURS = 7 * 24  # from Monday's first. A value holds at half past its hour, and changes evenly in between.
+# Hours of the week count from Monday 00:00. An hour's value holds at half past, and is interpolated between.
+HOURS = 7 * 24
+# The kinds of road, each of which has its own week of delays.
 KINDS = FAST, MAIN, MINOR = range(3)
-LEVELS = 64  # of strength
-FULL_LEVEL = 24  # that of strength 1, which a dense town has
+LEVELS = 64  # how many different strengths can be stored
+FULL_LEVEL = 24  # the level that stands for strength 1, as in a dense town
 MAX_DELAY = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Traffic:
-    patterns: Array  # a byte for each edge, which holds its kind and its strength
+    """How traffic slows each edge in the course of a week.
+
+    At an hour of the week, an edge and the turn at its end take `1 + strength * weeks[kind, hour]` times as
+    long as in light traffic. The *strength* says how much that edge feels its kind's delays. No term is
+    negative, so the costs of light traffic are a lower bound for every hour.
+    """
+
+    patterns: Array  # a byte for each edge: kind * LEVELS + the level of its strength
     weeks: Array  # a row of HOURS for each kind
 
     def slowing(self, edges: Any, hours: Any) -> Array:
-        """Return how many times as long these edges take at these hours of the week, which have fractions."""
+        """Return how many times as long these edges take at these fractional hours of the week."""
         patterns = self.patterns[edges]
         since = np.asarray(hours) - 0.5
         before = np.floor(since).astype(np.int64)
@@ -115,17 +123,17 @@ def strength_of(pattern: Any) -> Any:
     return pattern % LEVELS / FULL_LEVEL
 
 
-# A map's places, such as pharmacies, schools and bus stops, named or not.
-#
-# Places with the same tags are of one *kind* and lie together, so a question reads only its own kinds.
-
 UNITS_PER_DEGREE = 100_000  # about a metre
-MAX_BYTES = 1 << 28  # a damaged catalogue must not unpack without end
+MAX_BYTES = 1 << 28  # The most that a catalogue may unpack to, so that a damaged one cannot fill the memory.
 
 
 @dataclass(frozen=True, eq=False)
 class PlaceTable:
-    """A row for each place, in order of kind."""
+    """A map's places, such as pharmacies, schools and bus stops, named or not. Each has a row.
+
+    Places with the same tags are of one *kind*, and their rows lie together, so a query reads only its own
+    kinds.
+    """
 
     catalogue: Array  # deflated JSON: the keys that were kept, each kind's tags, and its number of rows
     lat: PackedNumbers
@@ -150,7 +158,7 @@ class PlaceTable:
         table = cls(
             file.array("catalogue", np.uint8), *(file.packed(name, count) for name in ("lat", "lon", "names"))
         )
-        if file.is_new:
+        if file.needs_check:
             names = np.asarray(table.names)
             file.require(((names >= 0) & (names < text_count)).all(), "names")
             try:
@@ -163,12 +171,12 @@ class PlaceTable:
         return table
 
 
-# What is kept of a user's own graph beside the streets made from it.
-
-
 @dataclass(frozen=True, eq=False)
 class UserGraph:
-    nodes: Sequence[Hashable]  # Streets.node_ids are indices into this; those between nodes are negative
+    """What is kept of a user's own NetworkX graph, beside the streets that were made from it."""
+
+    # Streets.node_ids holds indices into this list, and negative numbers for the points between nodes.
+    nodes: Sequence[Hashable]
     weights: Array  # of each directed edge, as given
     cost_per_weight: float  # an edge's cost is its weight times this, rounded down
 
@@ -195,7 +203,7 @@ class UserGraph:
         nodes = (file.strings("names") if file.has("names") else file.array("nodes", "<i8")).tolist()
         weights = file.array("weights", "<f8", 2 * len(streets.edges))
         scale = file.array("scale", "<f8", 1)
-        if file.is_new:
+        if file.needs_check:
             file.require(np.asarray(streets.node_ids).max() < len(nodes), "nodes")
             file.require((weights >= 0).all() and 0 < scale[0] < np.inf, "weights")
         return cls(nodes, weights, float(scale[0]))

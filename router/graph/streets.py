@@ -1,6 +1,7 @@
-"""The streets of a map: their shapes and names, with nothing about the cost of travel.
+"""The streets of a map: their shapes, their names and an index by position, with nothing about cost.
 
-An edge is the piece of one way between two junctions, stored in the way's own direction.
+A *junction* is where ways meet or end. An *edge* is the piece of one way between two junctions, stored in the
+way's own direction. A *directed edge* is an edge in one direction of travel.
 """
 
 from dataclasses import dataclass
@@ -33,27 +34,28 @@ POINT = np.dtype([("lat_e7", "<i4"), ("lon_e7", "<i4"), ("along_cm", "<i4")])
 # has up to three lines: the sign along the way, the sign against it, and the number of the exit at its start.
 WAY = np.dtype([("id", "<i8"), ("road_class", "<u4"), ("name", "<u4"), ("ref", "<u4"), ("signposted", "<u4")])
 
+# The bits of an edge's `flags`. Files hold these values, so they never change.
 FERRY = 1
 MOTORWAY = 2
 TUNNEL = 4
 BRIDGE = 8
 TOLL = 16
 ROUNDABOUT = 32
-WELL_CONNECTED = 64  # in a large strongly connected component
+WELL_CONNECTED = 64  # part of a main network: see connectivity.py
 CLOSED = 128  # in both directions
-KEEPS_LEFT = 256  # traffic here does
+KEEPS_LEFT = 256  # traffic here drives on the left
 STEPS = 1024
 UNPAVED = 2048
-FORD = 4096  # the way is one, or the edge has a node that is
+FORD = 4096  # the way is a ford, or the edge has a node that is one
 TIMED = 8192  # a timed rule is about this edge, or about a turn that follows it
-LIFT = 16384  # the way is one, or the edge has a node that is
+LIFT = 16384  # the way is a lift, or the edge has a node that is one
 LIFT_AT_START = 32768
 LIFT_AT_END = 65536
 TRAIN = 131072  # this ferry runs on rails
 SQUARE = 262144  # the edge crosses open ground, or runs along its rim
 CLOSED_EXIT = 524288  # at this edge's start, a road that is not on the map leaves its roundabout
-LAST_RESORT_ALONG = 4194304  # in this direction it is meant for other traffic
-LAST_RESORT_AGAINST = 8388608
+LAST_RESORT_ALONG = 4194304  # along its way, the edge is meant for other traffic and is used reluctantly
+LAST_RESORT_AGAINST = 8388608  # the same, against its way
 
 MINOR_RANK = 6  # service roads, tracks and paths
 _RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}
@@ -62,7 +64,7 @@ RANKED_CLASSES = tuple(_RANKS)
 
 
 def road_rank(road_class: str) -> int:
-    """Return how much a class of road matters, from 0 for the greatest. A link ranks with its road."""
+    """Return a class's importance, from 0 for a motorway to MINOR_RANK. A link ranks with its road."""
     return _RANKS.get(road_class.removesuffix("_link"), MINOR_RANK)
 
 
@@ -70,7 +72,7 @@ def road_rank(road_class: str) -> int:
 class Streets:
     edges: Array
     points: Array
-    node_ids: Any  # the OSM id of each point: an array, or in a file PackedNumbers
+    node_ids: Any  # the OSM id of each point: an array, or PackedNumbers if read from a file
     ways: Array
     texts: Strings
 
@@ -127,7 +129,7 @@ class Streets:
         return self.texts[self.ways[field].item(self.edges["way"].item(edge))]
 
     def leaving_bearings(self, edges: Array, reach_cm: Array) -> Array:
-        """Return a row for each edge: the bearings from its start and its end to a point so far along."""
+        """Return two bearings for each edge: from each of its ends to the point `reach_cm` further in."""
         start_cm, line_cm, coordinates = self.as_one_line(edges)
         lat = coordinates[:, 0]
         lon = np.unwrap(coordinates[:, 1], period=360)
@@ -157,10 +159,8 @@ class Streets:
         ways = file.array("ways", WAY, below=names)
         points = file.array("points", POINT, below={"along_cm": UNREACHABLE})
         edges = file.array("edges", EDGE, below={"way": len(ways), "start": len(points), "end": len(points)})
-        if file.is_new:
+        if file.needs_check:
             _check_shapes(file, edges, points["along_cm"])
-        if file.version == 1:
-            return cls(edges, points, file.array("node_ids", "<i8", len(points)), ways, texts)
         return cls(edges, points, file.packed("node_ids", len(points)), ways, texts)
 
 
@@ -174,10 +174,8 @@ def _check_shapes(file: Reader, edges: Array, along_cm: Array) -> None:
     file.require(not along_cm[first].any() and (np.diff(along_cm) < 0).sum() == len(edges) - 1, "points")
 
 
-# Directed edges, by number.
-#
-# Edge e is travelled along its way as directed edge 2e, and against it as 2e + 1. These functions take single
-# numbers or arrays, in Python or in kernels.
+# Directed edges are numbers: edge e is travelled along its way as 2e, and against it as 2e + 1. These
+# functions take single numbers or arrays, in Python or in kernels.
 
 Numbers = TypeVar("Numbers", int, Array)
 
@@ -213,14 +211,14 @@ def part_of_edge(whole: int, from_cm: int, to_cm: int, length_cm: int) -> int:
     return whole * to_cm // length_cm - whole * from_cm // length_cm
 
 
-# A packed R-tree of a map's edges.
-#
-# Edges lie in Hilbert order, so each run of them makes a compact box, and each run of boxes a larger one
-# (Kamel and Faloutsos, "On Packing R-trees", 1993). The root is the last box.
+# The index by position is a packed R-tree (Kamel and Faloutsos, "On Packing R-trees", 1993). Edges lie in
+# Hilbert order, so each run of edges makes a compact box, and each run of boxes a larger one. The root is the
+# last box.
 
-# A box holds `count` boxes from `first` on or, if it is a leaf, edges. `rank` is that of its greatest road.
+# A box holds `count` smaller boxes from index `first` on or, if it is a leaf, that many edges. `rank` is the
+# `road_rank` of the most important road inside it.
 BOX = np.dtype(
-    [(limit, "<i4") for limit in ("south", "west", "north", "east")]
+    [(field, "<i4") for field in ("south", "west", "north", "east")]
     + [("first", "<u4"), ("count", "<i2"), ("is_leaf", "u1"), ("rank", "u1")]
 )
 EDGES_PER_LEAF = 4
@@ -237,14 +235,15 @@ class StreetIndex(NamedTuple):
 
 
 def build_boxes(streets: Streets) -> Array:
+    """Return the R-tree of the streets, level by level from the leaves up."""
     lat = streets.points["lat_e7"]
     lon = streets.points["lon_e7"]
     first_points = streets.edges["first_point"][::EDGES_PER_LEAF].astype(np.int64)
-    limits = {"south": lat, "west": lon, "north": lat, "east": lon}
+    coordinates = {"south": lat, "west": lon, "north": lat, "east": lon}
     level = _group(streets.ranks(slice(None)), EDGES_PER_LEAF, 0)
     level["is_leaf"] = 1
-    for limit, outermost in _OUTERMOST.items():
-        level[limit] = outermost.reduceat(limits[limit], first_points)
+    for field, outermost in _OUTERMOST.items():
+        level[field] = outermost.reduceat(coordinates[field], first_points)
     crosses = level["east"].astype(np.int64) - level["west"] > 180 * E7  # the antimeridian lies within it
     level["west"][crosses] = -180 * E7
     level["east"][crosses] = 180 * E7
@@ -252,8 +251,8 @@ def build_boxes(streets: Streets) -> Array:
     first = 0
     while len(level) > 1:
         parents = _group(level["rank"], FAN_OUT, first)
-        for limit, outermost in _OUTERMOST.items():
-            parents[limit] = outermost.reduceat(level[limit], np.arange(0, len(level), FAN_OUT))
+        for field, outermost in _OUTERMOST.items():
+            parents[field] = outermost.reduceat(level[field], np.arange(0, len(level), FAN_OUT))
         first = first + len(level)
         level = parents
         levels.append(level)
@@ -261,7 +260,7 @@ def build_boxes(streets: Streets) -> Array:
 
 
 def _group(ranks: Array, size: int, first: int) -> Array:
-    """Return a box, as yet with no sides, for each run of things that have these ranks."""
+    """Return a BOX for each run of `size` edges or boxes with these ranks. Its bounds are not yet set."""
     starts = np.arange(0, len(ranks), size)
     counts = np.diff(starts, append=len(ranks))
     least = np.minimum.reduceat(ranks, starts)
@@ -270,7 +269,8 @@ def _group(ranks: Array, size: int, first: int) -> Array:
 
 def read_boxes(file: Reader, streets: Streets) -> Array:
     boxes = file.array("boxes", BOX, below={"count": FAN_OUT + 1, "is_leaf": 2})
-    if file.is_new:  # each edge is in one leaf, and each box but the root in one later box, so walks end
+    # Each edge must lie in one leaf, and each box but the root in one later box, so that no walk is endless.
+    if file.needs_check:
         is_leaf = boxes["is_leaf"] == 1
         for level, total in ((boxes[is_leaf], len(streets.edges)), (boxes[~is_leaf], len(boxes) - 1)):
             file.require(np.array_equal(offsets(level["count"]), np.append(level["first"], total)), "boxes")
@@ -279,7 +279,7 @@ def read_boxes(file: Reader, streets: Streets) -> Array:
     return boxes
 
 
-def edges_in(boxes: Array, streets: Streets, box: tuple[float, ...], least_rank: int = MINOR_RANK) -> Array:
+def edges_in(boxes: Array, streets: Streets, box: tuple[float, ...], max_rank: int = MINOR_RANK) -> Array:
     """Return the edges whose bounding boxes touch (south, west, north, east), which may reach past 180°."""
     south, west, north, east = box
     middle = (west + east) / 2
@@ -291,12 +291,12 @@ def edges_in(boxes: Array, streets: Streets, box: tuple[float, ...], least_rank:
         easts = level["east"] / E7
         touches = np.abs(wrapped((wests + easts) / 2 - middle)) <= half_width + (easts - wests) / 2
         touches &= (level["north"] / E7 >= south) & (level["south"] / E7 <= north)
-        level = level[touches & (level["rank"] <= least_rank)]
+        level = level[touches & (level["rank"] <= max_rank)]
         inside = ranges(level["first"], level["count"])
         if level["is_leaf"].all():
             break
-    if least_rank < MINOR_RANK:
-        inside = inside[streets.ranks(inside) <= least_rank]
+    if max_rank < MINOR_RANK:
+        inside = inside[streets.ranks(inside) <= max_rank]
     if not len(inside):
         return inside
     points, counts = streets.shapes(inside)

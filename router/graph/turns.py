@@ -1,7 +1,10 @@
-"""The turn graph: a vertex means "about to enter this directed edge", and an arc is a legal turn.
+"""The turn graph, which searches run on, and the timed rules that change it with the clock.
 
-So the arc from e to f costs the whole of e plus the turn. An edge that lies inside a restriction over
-several edges gets one more vertex for each way of arriving that matters.
+A vertex means "about to enter this directed edge", and an arc is a legal turn. So the arc from e to f costs
+the whole of e plus the turn.
+
+Every open directed edge has one *plain* vertex. An edge inside a restriction over several edges also has
+*copies*: one more vertex for each way of arriving that restricts where one may go next.
 """
 
 from dataclasses import dataclass
@@ -10,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, Strings, offsets, records
+from router.core.arrays import Array, Strings, offsets
 from router.graph.streets import Streets, edge_of
 from router.jit.kernels import inlined, kernel, signed
 from router.search.dijkstra import LONGEST_MS, Timing
@@ -27,22 +30,18 @@ from router.search.graph import (
 )
 from router.storage.store import Reader
 
-# Who may use a road or pass a junction.
-
 
 class Permission(IntEnum):
+    """Who may use a road or pass a junction. A higher value is stricter. Records call this field `access`."""
+
     OPEN = 0
     DESTINATION = 1  # at a trip's ends only
     PRIVATE = 2  # likewise, and more reluctantly
     CLOSED = 3
 
 
-# The turn graph: a vertex means "about to enter this directed edge", and an arc is a legal turn.
-#
-# So the arc from e to f costs the whole of e plus the turn. An edge that lies inside a restriction over
-# several edges gets one more vertex for each way of arriving that matters.
-
-# One for each directed edge. Its vertices are consecutive, the plain one first; a closed edge has none.
+# A record for each directed edge. Its vertices are consecutive, the plain one first, and an edge that is
+# never open has none. `pushed` is 1 where a bicycle must be pushed.
 DIRECTED_EDGE = np.dtype(
     [
         ("cost", "<i4"),
@@ -59,11 +58,11 @@ JUNCTION = np.dtype([("first_exit", "<u4"), ("exit_count", "<u4"), ("island", "<
 
 class TurnGraph(NamedTuple):
     graph: Graph
-    delays: Array  # for each entry of graph.arcs, where the time that its turn takes stands in `delays_ms`
-    delays_ms: Array  # few of these differ, so each is stored once
+    delays: Array  # for each entry of graph.arcs, the index in `delays_ms` of the time that its turn takes
+    delays_ms: Array  # the distinct times that turns take, which are few
     vertex_edges: Array  # the directed edge of each vertex
     directed_edges: Array
-    entry_costs: Array  # by Access: the penalty for coming onto such a road from a public one
+    entry_costs: Array  # for each Permission, the penalty for entering such a road from a less strict one
     junctions: Array
     exits: Array  # the directed edges that leave each junction, closed ones too
 
@@ -88,25 +87,27 @@ class TurnGraph(NamedTuple):
 
     @classmethod
     def read(cls, file: Reader, streets: Streets) -> "TurnGraph":
-        limits = {"cost": UNREACHABLE + 1, "duration_ms": UNREACHABLE + 1}
-        limits |= {"access": len(Permission), "vertex_count": 1 << 15}
         count = 2 * len(streets.edges)
         vertex_edges = file.array("vertex_edges", "<u4", below=count)
         graph = Graph.read(file, len(vertex_edges))
-        if file.version == 1:
-            costs = _costs_of_format_1(file, graph, vertex_edges, count, limits)
-        else:
-            delays_ms = file.array("delays_ms", "<i4", below=UNREACHABLE + 1)
-            costs = {
-                "delays_ms": delays_ms,
-                "delays": file.array("delays", _index_type(delays_ms), len(graph.arcs), below=len(delays_ms)),
-                "directed_edges": file.array("directed_edges", DIRECTED_EDGE, count, below=limits),
-                "entry_costs": file.array("entry_costs", "<i4", len(Permission), below=UNREACHABLE + 1),
-            }
-        junctions = file.array("junctions", JUNCTION, below={"access": len(Permission)})
-        exits = file.array("exits", "<u4", count, below=count)
-        turns = cls(graph=graph, vertex_edges=vertex_edges, junctions=junctions, exits=exits, **costs)
-        if file.is_new:
+        delays_ms = file.array("delays_ms", "<i4", below=UNREACHABLE + 1)
+        limits = {
+            "cost": UNREACHABLE + 1,
+            "duration_ms": UNREACHABLE + 1,
+            "access": len(Permission),
+            "vertex_count": 1 << 15,
+        }
+        turns = cls(
+            graph=graph,
+            delays=file.array("delays", _index_type(delays_ms), len(graph.arcs), below=len(delays_ms)),
+            delays_ms=delays_ms,
+            vertex_edges=vertex_edges,
+            directed_edges=file.array("directed_edges", DIRECTED_EDGE, count, below=limits),
+            entry_costs=file.array("entry_costs", "<i4", len(Permission), below=UNREACHABLE + 1),
+            junctions=file.array("junctions", JUNCTION, below={"access": len(Permission)}),
+            exits=file.array("exits", "<u4", count, below=count),
+        )
+        if file.needs_check:
             turns._check(file, streets)
         return turns
 
@@ -133,30 +134,8 @@ def tabulated_delays(turns_ms: Array) -> dict[str, Array]:
 
 
 def _index_type(table: Array) -> str:
+    """Return the smallest dtype that can index this table."""
     return "<u2" if len(table) <= 1 << 16 else "<u4"
-
-
-def _costs_of_format_1(
-    file: Reader, graph: Graph, vertex_edges: Array, count: int, limits: dict[str, int]
-) -> dict[str, Array]:
-    """Format 1 repeats a penalty on each directed edge, and an edge's duration and length on each arc."""
-    fields = DIRECTED_EDGE.descr
-    wide = np.dtype([*fields[:2], ("entry_cost", "<i4"), *fields[2:]])
-    old = file.array("passages", wide, count, below=limits | {"entry_cost": UNREACHABLE + 1})
-    directed_edges = records(DIRECTED_EDGE, count, **{field[0]: old[field[0]] for field in fields})
-    entry_costs = [
-        old["entry_cost"][old["access"] == access].min(initial=UNREACHABLE) for access in Permission
-    ]
-
-    slots = graph.slots()
-    tails = np.where(side_of(slots) == FORWARD, vertex_of(slots), vertex_of(graph.arcs["to"]))
-    whole_ms = file.array("measures", MEASURE, len(slots))["duration_ms"].astype(np.int64)
-    turns_ms = (whole_ms - old["duration_ms"][vertex_edges[tails]]).clip(0, UNREACHABLE)
-    return {
-        "directed_edges": directed_edges,
-        "entry_costs": np.array(entry_costs, "<i4"),
-        **tabulated_delays(turns_ms),
-    }
 
 
 @inlined
@@ -184,33 +163,37 @@ def _fill_measures(edges: Array, turns: TurnGraph, measures: Array) -> None:
             measures[arc].duration_ms, measures[arc].length_cm = measure_turn(edges, turns, tail, arc)
 
 
-# Timed rules: what becomes of an edge, a gate or a turn under each combination of its conditions.
+# Timed rules say what becomes of an edge, a gate or a turn under each combination of its conditions.
 #
-# The turn graph holds all that is ever open, at its cost with no time given. There the arc from e to f costs
+# The turn graph contains all that is ever open. Its costs are those of each rule's *untimed* state, which
+# applies when no time is given. There the arc from e to f costs
 #
-#     e's cost + the turn's own cost + a timed turn's cost + entry_costs[ahead] if ahead > e's access
+#     e's cost + the turn's own cost + a timed turn's cost + (entry_costs[ahead] if ahead > e's access)
 #
-# where `ahead` is the stricter of f's access and, unless the arc turns round, that of the junction between.
-# So a search with a clock takes out the terms of each rule's `untimed` state, and puts in those of the state
-# that holds. A speed limit's state holds its whole edge's duration, with no junction delay.
+# where `ahead` is the stricter of f's access and, unless the arc is a U-turn, that of the junction between
+# them. A search with a clock subtracts the terms of the untimed state, and adds those of the state that
+# holds. The state of a speed limit holds its whole edge's duration, with no junction delay.
 
-MAX_CONDITIONS = 5  # of one rule
-NEVER = "off"  # the hours of a condition that no clock decides, such as snow
+MAX_CONDITIONS = 5  # how many conditions one rule may have
+NEVER = "off"  # the `hours` of a condition that does not depend on the clock, such as snow
 NO_TIMED_RULES = {"timed_rules": 0, "timed_rules_unreadable": 0, "unreadable_conditions": []}
 
-# A rule is `at` a directed edge, a junction, or the vertex that a turn leaves for the vertex `to`. Its
-# conditions are consecutive in `listed`. It has a state for each combination of them, and then its untimed
-# one: in states[first_state + n], those conditions hold whose bits are set in n.
+# `at` is the directed edge or junction that a rule is about. For a turn, it is the vertex left, and `to` the
+# vertex entered. The rule's conditions are listed[first_listed : first_listed + condition_count].
+#
+# states[first_state + n] applies while exactly those conditions hold whose bits are set in n. The rule's
+# untimed state follows the last combination.
 RULE = np.dtype([(name, "<u4") for name in ("at", "to", "first_listed", "condition_count", "first_state")])
-# A gate has only an access. A turn has an access, OPEN or CLOSED, and in its untimed state a cost.
+# An edge's state uses every field, and a gate's only `access`. A turn's `access` is OPEN or CLOSED, and only
+# its untimed state has a cost.
 STATE = np.dtype([("cost", "<i4"), ("duration_ms", "<i4"), ("access", "u1"), ("pushed", "u1")])
 
 
 @dataclass(frozen=True, eq=False)
 class TimedRules:
-    edges: Array  # RULE records, in order of `at`, as are the next two
+    edges: Array  # RULE records, sorted by `at`; so are `gates` and `turns`
     gates: Array
-    turns: Array  # an arc may have several, and is closed if any is
+    turns: Array  # A turn may have several rules, and is closed if any of them closes it.
     listed: Array  # conditions, as positions in `texts` and `hours`
     states: Array
     texts: Strings  # each condition as it was tagged
@@ -221,10 +204,11 @@ class TimedRules:
         return conditions
 
     def timed_states(self, rule: Any) -> Array:
+        """Return a rule's state for each combination of its conditions."""
         return self.states[rule["first_state"] :][: 1 << int(rule["condition_count"])]
 
     def untimed(self, rules: Array) -> Array:
-        """Return the state of each rule that the turn graph holds."""
+        """Return each rule's untimed state, which is the one whose costs the turn graph holds."""
         states: Array = self.states[rules["first_state"] + (1 << rules["condition_count"])]
         return states
 
@@ -272,7 +256,7 @@ class TimedRules:
         def rules(name: str, places: int) -> Array:
             limits = {"at": places, "to": places, "condition_count": MAX_CONDITIONS + 1}
             found = file.array(name, RULE, below=limits)
-            if file.is_new:
+            if file.needs_check:
                 counts = found["condition_count"].astype(np.int64)
                 file.require((found["at"][1:] >= found["at"][:-1]).all(), name)
                 file.require((found["first_listed"] + counts <= len(listed)).all(), name)

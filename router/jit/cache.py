@@ -1,8 +1,11 @@
-"""Keeping compiled kernels on disk: one file for each kernel and set of argument types.
+"""Keeping compiled kernels on disk, under digests of the code that they were compiled from.
 
-Numba's own cache misses a change to a callee in another file, passes over a folder that it cannot write to,
-and keeps an index that two processes can corrupt. Here a file's name covers all that went into it, so a file
-is never stale and there is no index.
+Numba's own cache misses a change to a callee in another file, ignores a folder that it cannot write to, and
+keeps an index that two processes can corrupt. Here each kernel and set of argument types has one file, whose
+name covers all that went into it. So a file is never stale, and there is no index.
+
+The digests change with what the code does, and not with comments or layout. `module_digest` gives cached maps
+the same kind of key.
 """
 
 import ast
@@ -31,9 +34,7 @@ from router.core.errors import InputError
 from router.core.files import PACKAGE, cache_folder, replacing
 from router.core.progress import announce
 
-# Digests of code, for cache keys that change with what the code does and with nothing else.
-
-DATA_SUFFIXES = (".toml", ".tsv")  # tables that lie beside the code that reads them
+DATA_SUFFIXES = (".toml", ".tsv")  # data files that count as part of the modules in their folder
 
 
 def function_digest(function: Any) -> str:
@@ -42,6 +43,7 @@ def function_digest(function: Any) -> str:
 
 
 def _described(value: Any, seen: set[Any]) -> Any:
+    """Return plain data that changes whenever the value would compile differently. `seen` stops recursion."""
     # Numba keeps the Python behind a kernel in `py_func`, and that behind an intrinsic in `_defn`.
     value = getattr(value, "py_func", getattr(value, "_defn", value))
     if isinstance(value, np.ndarray):
@@ -59,6 +61,7 @@ def _described(value: Any, seen: set[Any]) -> Any:
 
 
 def _code(code: CodeType, function: FunctionType, seen: set[Any]) -> Any:
+    """Describe a function's bytecode, its constants, and the globals that it refers to."""
     constants = [
         _code(constant, function, seen) if isinstance(constant, CodeType) else constant
         for constant in code.co_consts
@@ -111,7 +114,8 @@ def _imported_trees(module: str) -> dict[Path, ast.Module]:
     while pending:
         if (path := pending.pop()) in trees:
             continue
-        trees[path] = ast.parse(path.read_bytes())  # a module that has moved fails here, and not in silence
+        # If a module has moved, this raises, so it cannot be missed.
+        trees[path] = ast.parse(path.read_bytes())
         for node in ast.walk(trees[path]):
             if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
                 del node.body[0]
@@ -125,13 +129,8 @@ def _path_of(module: str) -> Path:
     return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
 
 
-# Keeping compiled kernels on disk: one file for each kernel and set of argument types.
-#
-# Numba's own cache misses a change to a callee in another file, passes over a folder that it cannot write to,
-# and keeps an index that two processes can corrupt. Here a file's name covers all that went into it, so a
-# file is never stale and there is no index.
-
-if hasattr(os, "register_at_fork"):  # a child could never load a kernel if another thread was loading one
+# Never fork while another thread holds the compiler's lock: the child would wait for it for ever.
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=global_compiler_lock.acquire,
         after_in_parent=global_compiler_lock.release,
@@ -151,7 +150,7 @@ KERNEL_FOLDER = _kernel_folder()
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
-    """A damaged file, a read-only folder or a full disk costs a compilation, and is no error."""
+    """Loads and saves one kernel. A damaged file or a failed write only costs a compilation."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self._function = function
@@ -177,7 +176,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
 
 def _layout(kind: Any) -> Any:
-    """Describe one of numba's types, with the names of fields, which its own text leaves out."""
+    """Describe one of numba's types, including the names of fields, which its own text leaves out."""
     if isinstance(kind, types.StructRef):
         return [*map(_layout, kind.field_dict.values())]
     if isinstance(kind, types.BaseNamedTuple):

@@ -1,7 +1,9 @@
-"""How kernels are compiled.
+"""The decorators that compile kernels, and the few low-level operations that kernels need.
 
-Most kernels allocate nothing: callers pass every buffer. That lets numba leave out reference counting,
-which otherwise costs more than the search itself wherever arrays are passed to a helper.
+A *kernel* is a function that numba compiles and Python calls. It releases the GIL, and checks no bounds.
+
+Most kernels allocate nothing: callers pass every buffer. That lets numba leave out reference counting, which
+otherwise costs more than the search itself wherever arrays are passed to a helper.
 """
 
 from collections.abc import Callable
@@ -39,10 +41,11 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def bind(compiled: Any, *fixed: Any, like: tuple[Any, ...] = ()) -> Callable[..., Any]:
-    """Return a kernel with its first arguments fixed, which is called in a third of the usual time.
+    """Return a kernel with its first arguments fixed. Calling it has a third of the usual overhead.
 
-    That time goes on finding out the arguments' types. Here nothing does, so the others must have the types
-    of those in `like`. A dtype there stands for a flat array of it with any stride.
+    The overhead is numba's check of the arguments' types, which a bound kernel skips. So the remaining
+    arguments must have exactly the types of the examples in `like`. A dtype there stands for a
+    one-dimensional array of it, with any stride.
     """
     others = [
         numba.typeof(np.empty(0, each)).copy(layout="A") if isinstance(each, np.dtype) else numba.typeof(each)
@@ -58,12 +61,13 @@ def helper(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a small helper into each of its callers."""
-    vars(function)["is_inlined"] = True  # so that the digests of its callers tell it from a plain helper
+    # This makes its callers' digests change if it becomes a plain helper.
+    vars(function)["is_inlined"] = True
     return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
 def pasted(function: Function) -> Function:
-    """Paste a function into its one caller before compiling, which spares optimising its callees again."""
+    """Inline a large function into its only caller early, so that its callees are optimised only once."""
     return cast(Function, numba.njit(inline="always", **OPTIONS)(function))
 
 
@@ -72,7 +76,7 @@ for _function in (wrapped, lon_scale, flat_distance_m):
 
 
 # Numba turns a mix of signed and unsigned integers into floats, so stored unsigned values are made signed
-# before arithmetic. An unsigned index, on the other hand, spares the test for counting from the end.
+# before arithmetic. An unsigned index is quicker, since numba need not test whether it is negative.
 signed = cast(Callable[[Any], int], np.int64)
 unsigned = cast(Callable[[Any], int], np.uint64)
 
@@ -95,11 +99,11 @@ def _prefetch(_typing: Any, array: Any, row: Any) -> tuple[Any, Any]:
 prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
 
 
-# Handing many arrays to a kernel for the price of one.
+# Bundles: passing many arrays to a kernel as one argument.
 #
 # Numba checks and unwraps each array at each call, which for a whole map takes as long as a quarter of a
-# search. A bundle holds them already unwrapped, and without the counts of references that numba would
-# otherwise raise and lower for each. So a kernel must not return a view of one.
+# search. A bundle holds its arrays already unwrapped, and without reference counts. So a kernel must never
+# return a view of an array in a bundle.
 
 
 Contents = TypeVar("Contents")
@@ -119,6 +123,8 @@ structref.define_proxy(Bundle, _BundleType, ["contents"])
 
 
 def _uncounted(_typing: Any, contents: Any) -> tuple[Any, Any]:
+    """Return a copy of nested tuples in which no array has a reference count."""
+
     def stripped(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         if isinstance(kind, types.Array):
             array = context.make_array(kind)(context, builder, value)
@@ -129,9 +135,10 @@ def _uncounted(_typing: Any, contents: Any) -> tuple[Any, Any]:
             value = builder.insert_value(value, item, index)
         return value
 
-    return contents(contents), lambda context, builder, _, values: stripped(
-        context, builder, contents, *values
-    )
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return stripped(context, builder, contents, arguments[0])
+
+    return contents(contents), emit
 
 
 uncounted = intrinsic(_uncounted)
@@ -149,10 +156,10 @@ def bundle(contents: Contents) -> Bundle[Contents]:
     return bundled
 
 
-# Rows of 32-bit integers that kernels hold in vector registers.
+# Lanes: a row of 32-bit integers that a kernel holds in vector registers.
 #
-# The compiler vectorises a loop over lanes only through memory, which takes four times as long. These few
-# operations say it outright, and LLVM maps them to whatever the processor has.
+# The compiler vectorises an ordinary loop over such a row only by way of memory, which takes four times as
+# long. These few operations emit vector instructions directly, and LLVM maps them to the processor's own.
 
 LANES = 16
 Lanes = NewType("Lanes", object)

@@ -1,4 +1,4 @@
-"""Listing and clearing the cache."""
+"""Listing and clearing the cache. This module loads no numba, so that `router cache` starts at once."""
 
 import re
 import shutil
@@ -9,7 +9,8 @@ from typing import NamedTuple
 from router.core.errors import InputError
 from router.core.files import STAMPS
 
-# Only names that we write are touched, since the folder may be one that holds other things too.
+# The names of our entries, by subfolder. No other file is touched, since a user may choose a folder that
+# holds other things too.
 ENTRY_NAMES = {
     "maps": r"[\w-]+-[0-9a-f]{32}\.router",
     "downloads": r"[0-9a-f]{32}",
@@ -35,6 +36,7 @@ class CacheEntry(NamedTuple):
 
 
 def entries(folder: Path, kinds: list[str]) -> Iterator[CacheEntry]:
+    """Yield the cache's entries of these kinds, or of all kinds if none is named."""
     if unknown := set(kinds) - ENTRY_NAMES.keys():
         raise InputError(f"The cache has no {min(unknown)!r}. Choose from: {', '.join(ENTRY_NAMES)}.")
     for kind in kinds or ENTRY_NAMES:
@@ -48,7 +50,7 @@ def entries(folder: Path, kinds: list[str]) -> Iterator[CacheEntry]:
 
 
 def forget_files(folder: Path) -> None:
-    """Remove the notes on which files have been read and checked."""
+    """Remove the cache's records of which files have been read and checked."""
     for path in (folder / STAMPS).glob("*.json"):
         if re.fullmatch("[0-9a-f]{32}", path.stem):
             CacheEntry(STAMPS, path, 0).remove()

@@ -22,17 +22,20 @@ from router.maps.prepared import Prepared
 from router.search.ch.query import Hierarchy
 from router.storage import store
 
-# A file's times have a coarse tick, so one that was written just now may change again and keep its stamp.
+# A file's times are coarse, so a file that was written just now could change again and keep the same stamp.
+# Its stamp is trusted only once it is this old.
 SETTLED_AFTER_NS = 2_000_000_000
-# An entry is good for at least this long. In a country some roadworks end every day, and preparing is slow.
+# A map expires when roadworks on it have ended, but never sooner than this. In a whole country some roadworks
+# end every day, and preparing it again is slow.
 MAP_LASTS_S = 3600
 LARGE_MAP_LASTS_S = 7 * 86_400
 
 
 class CachedMap:
-    """An entry is named after all that it depends on, except the date.
+    """The cache's file for one set of source files and options.
 
-    A note remembers which entry was last made for the same files and options, so that the next replaces it.
+    Its name is a digest of all that the map depends on, except the date. A record in the cache remembers
+    which file was last made for the same paths and options, so that a newer one can replace it.
     """
 
     def __init__(
@@ -55,10 +58,11 @@ class CachedMap:
             area,
             elevation and elevation.name,
         )
-        # A download is read from a scratch folder first, so only its name and area tell which it is.
+        # A download is first read from a temporary folder, so its path cannot identify it. Its name and area
+        # do.
         places = [] if is_download else [str(source.resolve()) for source in sources]
         places += map(str, rasters[:1])
-        self._note = CacheRecord(folder, ("source", places, self._options))
+        self._record = CacheRecord(folder, ("source", places, self._options))
         words = f"{sources[0].name.partition('.')[0][:40]} {profile.name[:20]} {metric}"
         self._title = re.sub(r"\W+", "-", words, flags=re.ASCII)
         self._contents = self._digest_contents()
@@ -73,10 +77,11 @@ class CachedMap:
                 return None
         except (OSError, MapFileError):
             return None
-        self._take_over()
+        self._replace_older_entry()
         return prepared
 
     def require_same_sources(self) -> None:
+        """Raise if the source files have changed since this entry was named."""
         if (
             all(map(Path.exists, self._sources))
             and self._digest_contents()["digest"] != self._contents["digest"]
@@ -85,12 +90,12 @@ class CachedMap:
             raise MapFileError(f"{names} changed while it was being read. Open it again once it is complete.")
 
     def keep(self, prepared: Prepared) -> Prepared:
-        """Write the entry. Return the same map, which if it is large lies in the file and not in memory."""
-        # Without a cache, routes only start later.
+        """Write the map to the cache and return it. A large one is mapped from there, to free memory."""
+        # Failing to write is no error: the next run only has to prepare the map again.
         with contextlib.suppress(OSError, InputError, MapFileError):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             prepared.write(self.path, self._folder)
-            self._take_over()
+            self._replace_older_entry()
             if self.path.stat().st_size >= store.MAPPED_FROM_BYTES:
                 return Prepared.read(self.path, self._folder)
         return prepared
@@ -100,6 +105,7 @@ class CachedMap:
             self.keep(dataclasses.replace(prepared, hierarchy=hierarchy))
 
     def _has_expired(self, prepared: Prepared) -> bool:
+        """Tell whether the map is old enough to be replaced, and has a dated closure that has ended."""
         timed = prepared.network.timed
         age_s = time.time() - self.path.stat().st_mtime
         if timed is None or age_s < (LARGE_MAP_LASTS_S if prepared.network.file else MAP_LASTS_S):
@@ -110,25 +116,25 @@ class CachedMap:
 
         return any(map(has_ended, dated))
 
-    def _take_over(self) -> None:
+    def _replace_older_entry(self) -> None:
         """Record this entry as the one for these files, and remove the one that it replaces."""
-        noted = self._note.read()
+        recorded = self._record.read()
         record = self._contents | {"entry": self.path.name}
-        if noted != record:
-            self._note.write(record)
-        old = str(noted.get("entry"))
+        if recorded != record:
+            self._record.write(record)
+        old = str(recorded.get("entry"))
         if old != self.path.name and re.fullmatch(ENTRY_NAMES["maps"], old):
             with contextlib.suppress(OSError):
                 self.path.with_name(old).unlink()
 
     def _digest_contents(self) -> dict[str, Any]:
-        """Return a digest of the files, and the stamps that it holds for. A noted one spares reading them."""
+        """Return the source files' digest and stamps. Files with unchanged stamps are not read."""
         now_ns = time.time_ns()
         states = [source.stat() for source in self._sources]
         stamps = list(map(stamp_of, states))
-        noted = self._note.read()
-        if noted.get("stamps") == stamps and "digest" in noted:
-            return {"stamps": stamps, "digest": noted["digest"]}
+        recorded = self._record.read()
+        if recorded.get("stamps") == stamps and "digest" in recorded:
+            return {"stamps": stamps, "digest": recorded["digest"]}
         digest = xxhash.xxh3_128(ascii([state.st_size for state in states]).encode())
         with Progress("Comparing with the cache", sum(state.st_size for state in states)) as progress:
             for source in self._sources:
@@ -142,4 +148,5 @@ class CachedMap:
 
 @cache
 def builder_digest() -> str:
+    """Return a digest of the importer's code, so that a changed importer never uses an old entry."""
     return module_digest("router.importer.preparing", KERNEL_FOLDER)

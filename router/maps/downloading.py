@@ -32,10 +32,10 @@ from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 
 MAX_AREA_KM2 = 2500
-PLACE_MARGIN_M = 500  # streets along a town's edge dip in and out of it
+PLACE_MARGIN_M = 500  # Streets along a town's boundary dip in and out of it.
 STOP_MARGIN_M = 2000
-DETOUR_SHARE = 0.25  # of the distance between the stops
-WIDENING = 2  # of the margin, each time that a better route may lie beyond it
+DETOUR_SHARE = 0.25  # The margin is at least this share of the distance across the stops.
+WIDENING = 2  # The margin is multiplied by this whenever a better route may lie beyond it.
 EXTRACT_ADVICE = (
     "Download an extract, for example from https://download.geofabrik.de, and cut your area out of it with "
     "Router.open(file, within=...) or --network FILE --within S,W,N,E."
@@ -45,7 +45,7 @@ Opened = tuple[Prepared, CachedMap | None, Fallback | None]
 
 
 class Download:
-    """What the ways of naming an area share. Options are checked before anything is sent."""
+    """Downloads and opens an area: a place, a box, or that around some stops. Options are checked first."""
 
     def __init__(
         self,
@@ -65,10 +65,11 @@ class Download:
         if self.elevation:
             require("rasterio", "elevation")
         self.finder = OnlineGeocoder(NOMINATIM if geocoder is None else geocoder, cache_dir)
-        # Asking for a download is no leave to send later addresses too.
+        # Later addresses are geocoded online only if the user passed a geocoder.
         self.online = None if geocoder is None else self.finder
 
     def place(self, name: str) -> Opened:
+        """Open the area of a named place, such as a town."""
         if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_TEXT_LENGTH:
             raise InputError(
                 f"{name!r:.80} is not the name of a place. Give one like 'Piedmont, California'."
@@ -79,8 +80,13 @@ class Download:
                 raise _not_found(name)
             best = replies[0]
             centre = shapely.Point(best.lon, best.lat)
-            # A town's centre point often ranks above its boundary.
-            best = next((r for r in replies if (o := r.outline()) and (r is best or o.covers(centre))), best)
+            # The best match is often only a town's centre point. Prefer a match whose outline contains that
+            # point.
+            for reply in replies:
+                outline = reply.outline()
+                if outline and (reply is best or outline.covers(centre)):
+                    best = reply
+                    break
             announce(f"Matched {name!r} to {best.label}.")
             shape = best.outline() or best.box() or widened(centre, STOP_MARGIN_M)
             _check_size(shape, repr(best.label))
@@ -90,7 +96,7 @@ class Download:
         return self._open(as_area(sides), "the box", {})
 
     def around(self, stops: Sequence[StopLike], is_too_small: Callable[[Prepared, Array], bool]) -> Opened:
-        """Download ever wider areas, while one `is_too_small` for trips between the (lat, lon) rows."""
+        """Open the area around some stops, widening it while `is_too_small(map, points)` is true."""
         if not stops:
             raise InputError("Give at least one address or (lat, lon) to download the streets around.")
         known: dict[str, Place] = {}
@@ -121,9 +127,10 @@ class Download:
                 name = "a wider area around the stops"
 
     def _open(self, area: BaseGeometry, name: str, known: dict[str, Place]) -> Opened:
+        """Open an area, downloading it unless it is cached. `known` has addresses found online."""
         _check_size(area, name)
         query = query_for(area)
-        # The server is no part of the key: all of them hold the same map.
+        # The key leaves out the server, since all servers hold the same map.
         folder = cache_folder(self.cache_dir) / "downloads" / xxhash.xxh3_128_hexdigest(query.encode())
         source = next(folder.glob("*.osm.gz"), None)
         if source and not self.refresh:
@@ -171,7 +178,8 @@ def _keep(reply: Path, source: Path) -> None:
 
 
 def _unusable(error: MapFileError, reply: Path) -> DownloadError:
-    fault = str(error).replace(str(reply), "The reply")  # the file is gone by the time that this is read
+    # The message must not name the temporary file, which is about to be deleted.
+    fault = str(error).replace(str(reply), "The reply")
     return DownloadError(f"{fault} Nothing was cached. Check the area, or try later. Or: {EXTRACT_ADVICE}")
 
 

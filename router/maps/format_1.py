@@ -1,4 +1,8 @@
-"""Working out what files of format 1 leave unsaid: the profile, the side of the road and the street index."""
+"""The migration from format 1, so that all other code reads only today's format.
+
+`as_format_2` converts in memory the arrays and facts that differ, and works out those that format 1 lacks.
+The usual readers then check the result like any other file. docs/format.md lists the differences.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,49 +11,113 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from router.core.arrays import Array, records
 from router.core.text import name_key
 from router.core.units import MS_PER_CM_AT_1_KMH
-from router.graph.info import MapInfo
-from router.graph.network import Network
+from router.graph.info import dropped_arrays
 from router.graph.profile import Delays, Profile
-from router.graph.sections import UserGraph
-from router.graph.streets import KEEPS_LEFT, STEPS, Streets, build_boxes
-from router.graph.turns import TurnGraph
+from router.graph.streets import KEEPS_LEFT, POINT, STEPS, Streets, build_boxes
+from router.graph.turns import DIRECTED_EDGE, Permission, tabulated_delays
 from router.profiles.built_in import CAR, FOOT, PROFILES
+from router.search.ch.query import HALVES, Hierarchy
+from router.search.graph import FORWARD, MEASURE, UNREACHABLE, Graph, side_of, vertex_of
+from router.search.landmarks import SCALE
+from router.storage.packed import PackedNumbers
 from router.storage.store import Reader
 
 FASTEST_WALKER_KMH = 7
+# Format 1's record of a directed edge: today's, with the penalty for entering it.
+PASSAGE = np.dtype([*DIRECTED_EDGE.descr[:2], ("entry_cost", "<i4"), *DIRECTED_EDGE.descr[2:]])
 
 
-def network(file: Reader, streets: Streets, turns: TurnGraph, user_graph: UserGraph | None) -> Network:
-    dropped = file.fact("restrictions_dropped", dict)
-    if not all(
-        isinstance(ids, list) and all(isinstance(each, int) for each in ids) for ids in dropped.values()
-    ):
-        raise file.damaged("what it states of itself is impossible")
-    info = MapInfo.of_facts(file, _profile(file.fact("profile", str), streets, turns), dropped, None)
-    # A scenario takes a mapped array afresh from the file, which lacks the flags that are set here.
-    streets = replace(streets, edges=streets.edges.copy())
-    if info.keeps_left:
-        streets.edges["flags"] |= KEEPS_LEFT
+def as_format_2(file: Reader) -> Reader:
+    """Return a reader that gives a file of format 1 as if it had been saved in format 2."""
+    node_ids = file.array("streets.node_ids", "<i8", len(file.array("streets.points", POINT)))
+    file = file.with_replaced({"streets": {"node_ids": PackedNumbers.of(node_ids)}})
+    streets = Streets.read(file.section("streets"))
+    vertex_edges = file.array("turns.vertex_edges", "<u4", below=2 * len(streets.edges))
+    turns = _turn_costs(file.section("turns"), vertex_edges, 2 * len(streets.edges))
+    dropped = _dropped_restrictions(file)
+    sections = {
+        "streets": {"edges": _edges(streets, file.fact("keeps_left", bool))},
+        "turns": turns,
+        "index": {"boxes": build_boxes(streets)},
+        "dropped": dropped_arrays(dropped),
+        "landmarks": {"scale": records(SCALE, 1, quantum=1, bits=32)},
+    }
+    if file.has("hierarchy"):
+        sections["hierarchy"] = {"halves": _packed_halves(file.section("hierarchy"), len(vertex_edges))}
+    profile = _profile(file.fact("profile", str), streets, turns["directed_edges"])
+    return file.with_replaced(sections, profile=profile.as_dict(), restrictions_dropped=list(dropped))
+
+
+def _edges(streets: Streets, keeps_left: bool) -> Array:
+    """Return the edges with the flags that format 1 lacks, and with today's name keys."""
+    edges = streets.edges.copy()
+    ways = streets.ways[edges["way"]]
     texts = streets.texts.tolist()
-    # The stored keys do not tell "Rua A" from "Rua E".
-    name_keys = np.array(list(map(name_key, texts)), np.uint32)
-    streets.edges["name_key"] = name_keys[streets.ways["name"][streets.edges["way"]]]
+    if keeps_left:
+        edges["flags"] |= KEEPS_LEFT
     is_steps = np.array([text == "steps" for text in texts])
-    streets.edges["flags"][is_steps[streets.ways["road_class"][streets.edges["way"]]]] |= STEPS
-    return Network(streets, turns, info, build_boxes(streets), user_graph)
+    edges["flags"][is_steps[ways["road_class"]]] |= STEPS
+    # The stored keys do not tell "Rua A" from "Rua E".
+    edges["name_key"] = np.array(list(map(name_key, texts)), np.uint32)[ways["name"]]
+    return edges
 
 
-def _profile(name: str, streets: Streets, turns: TurnGraph) -> Profile:
-    """Only a name was saved. One that is not built in is taken for a walker's if the map is that slow."""
-    durations_ms = turns.directed_edges["duration_ms"].reshape(-1, 2).max(axis=1).clip(1)
+def _turn_costs(file: Reader, vertex_edges: Array, directed_count: int) -> dict[str, Array]:
+    """Return the directed edges, the entry penalties and the turns' delays.
+
+    Format 1 repeats the penalty on each directed edge, and gives each arc the duration of its edge and its
+    turn together.
+    """
+    graph = Graph.read(file, len(vertex_edges))
+    passages = file.array("passages", PASSAGE, directed_count, below={"entry_cost": UNREACHABLE + 1})
+    kept_fields = {field[0]: passages[field[0]] for field in DIRECTED_EDGE.descr}
+    entry_costs = [
+        passages["entry_cost"][passages["access"] == access].min(initial=UNREACHABLE) for access in Permission
+    ]
+    slots = graph.slots()
+    tails = np.where(side_of(slots) == FORWARD, vertex_of(slots), vertex_of(graph.arcs["to"]))
+    whole_ms = file.array("measures", MEASURE, len(slots))["duration_ms"].astype(np.int64)
+    turns_ms = (whole_ms - passages["duration_ms"][vertex_edges[tails]]).clip(0, UNREACHABLE)
+    return {
+        "directed_edges": records(DIRECTED_EDGE, directed_count, **kept_fields),
+        "entry_costs": np.array(entry_costs, "<i4"),
+        **tabulated_delays(turns_ms),
+    }
+
+
+def _packed_halves(file: Reader, vertex_count: int) -> Array:
+    """Return the halves of the hierarchy's shortcuts as one number each. Format 1 has two."""
+    upward = Graph.read(file, vertex_count)
+    measures = file.array("measures", MEASURE, len(upward.arcs))
+    ranks = file.array("ranks", "<u4", vertex_count, below=vertex_count)
+    return Hierarchy.of(upward, measures, file.array("halves", HALVES, len(upward.arcs)), ranks).halves
+
+
+def _dropped_restrictions(file: Reader) -> dict[str, list[int]]:
+    """Return the ids of the dropped restrictions by reason, which format 1 holds in its manifest."""
+    dropped: dict[str, Any] = file.fact("restrictions_dropped", dict)
+    for ids in dropped.values():
+        if not (isinstance(ids, list) and all(isinstance(each, int) and abs(each) < 1 << 63 for each in ids)):
+            raise file.damaged("what it states of itself is impossible")
+    return dropped
+
+
+def _profile(name: str, streets: Streets, directed_edges: Array) -> Profile:
+    """Return the profile of this name, which is all that was saved.
+
+    One that is not built in is taken for a walker's if the map's speeds are a walker's, and else for a car's.
+    """
+    if name in PROFILES:
+        return PROFILES[name]
+    durations_ms = directed_edges["duration_ms"].reshape(-1, 2).max(axis=1).clip(1)
     kmh = np.median(MS_PER_CM_AT_1_KMH * streets.edges["length_cm"].astype(float) / durations_ms)
-    return PROFILES.get(name) or replace(FOOT if kmh < FASTEST_WALKER_KMH else CAR, name=name)
+    return replace(FOOT if kmh < FASTEST_WALKER_KMH else CAR, name=name)
 
 
-# The digest by which a file of format 1 names the rules of its profile: that of the profile's repr then.
-
+# Format 1 identifies a profile's rules by a digest of the profile's repr. These were its fields at the time.
 _FIELDS = {
     Profile: "name modes speeds_kmh speeds_if_allowed_kmh top_speeds_kmh share_of_limit speed_caps_kmh "
     "max_speed_kmh town_limit_kmh cornering_m_s2 closed_by reluctance relieved_by barriers pushed_as "
@@ -57,7 +125,8 @@ _FIELDS = {
     Delays: "signal_s crossing_signal_s stop_s give_way_s crossroads_s side_street_s right_angle_s "
     "oncoming_s u_turn_s gate_s boarding_s",
 }
-# The entries that the built-in profiles have gained since. A user's own entry for one cannot be told apart.
+# The tags that the built-in profiles have gained since. They are left out of every profile's digest, because
+# a user's own entry for one cannot be told from the built-in one.
 _LATER_TAGS = (
     *("ice_road=", "winter_road=", "seasonal=", "4wd_only=", "surface=ice", "surface=snow", "mtb:scale="),
     *(f"sidewalk{side}=separate" for side in ("", ":both", ":left", ":right")),
@@ -65,10 +134,12 @@ _LATER_TAGS = (
 
 
 def format_1_digest(profile: Profile) -> str:
+    """Return the digest that a file of format 1 holds if it was prepared with this profile."""
     return xxhash.xxh3_64_hexdigest(_repr(profile).encode())
 
 
 def _repr(value: Any) -> str:
+    """Return the repr that a profile, or one of its fields, had when format 1 was written."""
     if isinstance(value, Profile | Delays):
         names = _FIELDS[Profile if isinstance(value, Profile) else Delays].split()
         fields = ", ".join(f"{name}={_repr(getattr(value, name))}" for name in names)

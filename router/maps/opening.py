@@ -37,7 +37,16 @@ def open_map(
     keep: bool = True,
     elevation: ElevationLike | Elevation = None,
 ) -> tuple[Prepared, CachedMap | None]:
-    """Return the prepared map and, if it came from source files and is to be kept, its entry in the cache."""
+    """Open a prepared file, or prepare source files by way of the cache.
+
+    Args:
+        within: The area to cut out of the source files.
+        downloaded: The area that was asked for, if the source is a download.
+        keep: Whether a newly prepared map is written to the cache.
+
+    Returns:
+        The map and, if it came from source files and is kept, its entry in the cache.
+    """
     check_metric(metric)
     sources = _sources(path)
     area = None
@@ -75,6 +84,7 @@ def open_map(
 
 
 def fallback_to(geocoder: Any, cache_dir: PathLike | None) -> "Fallback | None":
+    """Return what finds the addresses that a map lacks, or None if the user gave no geocoder."""
     if geocoder is None:
         return None
     from router.geocode.fallback import Fallback
@@ -103,6 +113,7 @@ def _open_prepared(
     cache_dir: PathLike | None,
     ground: Elevation | None,
 ) -> Prepared:
+    """Open a `.router` file, and refuse it if it was prepared with other options than those asked for."""
     prepared = Prepared.read(path, cache_dir)
     name = profile.name if isinstance(profile, Profile) else profile
     info = prepared.network.info

@@ -1,4 +1,7 @@
-"""Fetching the reply to an Overpass query."""
+"""Writing the Overpass query for an area, and fetching its reply.
+
+Only numbers go into a query, never a user's text.
+"""
 
 import gzip
 import html
@@ -18,15 +21,14 @@ from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, ho
 from router.profiles.kinds import WALKWAYS
 from router.profiles.places import LAND_KINDS, PLACE_KEYS, PLACE_VALUES
 
-# The Overpass query for an area. Only numbers go into it, never a user's text.
-
 TIMEOUT_S = 180
-# A busy server admits modest queries first, so the memory asked for follows the area. The least is
-# Overpass's default, and a town like Aachen needs about 0.45 MB for each km².
+# A busy server admits modest queries first, so the memory that we ask for grows with the area. The minimum is
+# Overpass's default. A town like Aachen needs about 0.45 MB for each km².
 MIN_BYTES = 512 << 20
 BYTES_PER_KM2 = 2_000_000
 MAX_BYTES = 2_000_000_000
-MAX_MEMBERS = 50  # beyond this a relation is a forest or a sea, of which only the nearby ways are wanted
+# A relation with more members is a forest or a sea, of which only the ways in the area are fetched.
+MAX_MEMBERS = 50
 
 _LAND = [f'["{key}"~"^({"|".join(values)})$"]' for key, values in LAND_KINDS.items()]
 _PLACES = [f'["{key}"]' for key in PLACE_KEYS]
@@ -68,7 +70,8 @@ def query_for(area: BaseGeometry) -> str:
         return " ".join(f"{selector}({where});" for selector in selectors for where in filters)
 
     maxsize = min(max(MIN_BYTES, round(size_km2(area)) * BYTES_PER_KM2), MAX_BYTES)
-    # A relation is in an area only where its outline is, so those all round it are found from a point.
+    # A filter by area finds only the relations whose outline crosses it. Boundaries that enclose the whole
+    # area are found from a point inside it.
     points = shapely.point_on_surface(shapely.get_parts(area))
     lookups = " ".join(f"is_in({point.y:.7f},{point.x:.7f});" for point in points)
     small = f"(if:count_members()<={MAX_MEMBERS})"
@@ -91,7 +94,7 @@ def query_for(area: BaseGeometry) -> str:
 
 
 def without_areas(query: str) -> str:
-    """Return the query for a server that has built no areas. A set that is never filled is empty."""
+    """Return the query for a server that cannot answer `is_in`. Overpass takes the unfilled set as empty."""
     return "\n".join(line for line in query.splitlines() if "is_in(" not in line)
 
 
@@ -102,20 +105,18 @@ def _filter(part: Polygon) -> str:
     return 'poly:"{}"'.format(" ".join(f"{lat:.5f} {lon:.5f}" for lon, lat in part.exterior.coords[:-1]))
 
 
-# Fetching the reply to an Overpass query.
-
 PUBLIC_URL = "https://overpass-api.de/api/interpreter"
 CONNECT_TIMEOUT_S = 15
 READ_TIMEOUT_S = TIMEOUT_S + 30  # the server may queue a query, then be silent while it runs
 DEADLINE_S = 1800
 AFTER_429_S = 30  # what the operators ask for
-HEAD_BYTES = 8192  # an error that comes in place of the data is told within these
+HEAD_BYTES = 8192  # If a reply is an error page, the message lies within this many bytes.
 _NO_AREAS = re.compile(r"runtime error: open64: [^<]*area")
 _ADVICE = "Try later, set ROUTER_OVERPASS_URL to another server, or open an OSM extract instead."
 
 
 def fetch(query: str, target: Path) -> None:
-    """Write the reply to `target`, gzipped. Whether it is whole OSM data is for the loader to say."""
+    """Write the reply to `target`, gzipped. The importer checks later whether it is complete OSM data."""
     url = endpoint("ROUTER_OVERPASS_URL", PUBLIC_URL)
     service = Service("Overpass", host_of(url), 1, _ADVICE)
     announce(f"Asking Overpass at {service.host}. Data © OpenStreetMap contributors, ODbL.")
@@ -128,6 +129,7 @@ def fetch(query: str, target: Path) -> None:
 
 
 def _head(reply: Path) -> str:
+    """Return the beginning of a saved reply."""
     with gzip.open(reply) as file:
         return file.read(HEAD_BYTES).decode(errors="replace")
 

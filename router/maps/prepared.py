@@ -1,4 +1,8 @@
-"""How a map comes by a hierarchy: by contraction, or by repairing that of the map that it was made from."""
+"""A map with everything precomputed for it, which is what a `.router` file holds.
+
+The hierarchy is optional. `LazyHierarchy` builds one when it is needed: by contraction or, for a scenario, by
+repairing the hierarchy of the map that the scenario was made from.
+"""
 
 import dataclasses
 from collections.abc import Iterator
@@ -28,19 +32,21 @@ from router.search.ch.repair import repair
 from router.search.landmarks import Landmarks, check_landmark_options, default_landmark_count
 from router.storage import store
 
-# An effort is a time, as a share of that of a contraction. A repair takes the least if one arc has changed,
-# and the most if all have. In between it grows about as the cube root of their number.
+# An *effort* is the time that getting a hierarchy takes, as a share of the time of a contraction. A repair
+# takes MIN_EFFORT if one arc has changed and MAX_EFFORT if all have. In between, it grows about as the cube
+# root of their number.
 MIN_EFFORT = 0.025
 MAX_EFFORT = 0.3
-SLIGHT_EFFORT = 0.05  # that of closing a few streets
-MODEST_EFFORT = 0.12  # that of closing a district, or every motorway
+SLIGHT_EFFORT = 0.05  # a repair after closing a few streets
+MODEST_EFFORT = 0.12  # a repair after closing a district, or every motorway
 
 
 class LazyHierarchy:
-    """A network and, once it is built, its hierarchy. All the scenarios of one map share that map's basis.
+    """A network and, once it is built, its hierarchy. All the scenarios of one map share that map's.
 
     Args:
-        earlier: The basis of a network that has the same graph with other costs.
+        built: The hierarchy, if there is one already.
+        earlier: That of a network with the same graph and other costs, which this one can be repaired from.
     """
 
     def __init__(self, network: Network, built: Hierarchy | None, earlier: "LazyHierarchy | None") -> None:
@@ -51,9 +57,10 @@ class LazyHierarchy:
         self._changed_share: float | None = None
 
     def for_scenarios(self) -> "LazyHierarchy":
-        """Return the basis for scenarios to repair. One much like an earlier one is not worth building.
+        """Return the hierarchy that new scenarios should repair: the earlier one if this one barely differs.
 
-        No more than two wait to be built in a row, so a long chain of scenarios holds only a few networks.
+        The earlier one is also chosen if it is itself still unbuilt and waits on another. So a long chain of
+        scenarios keeps at most two unbuilt ancestors in memory.
         """
         earlier = self._earlier
         if earlier and (earlier._earlier or self._repair_effort(earlier) < SLIGHT_EFFORT):
@@ -61,7 +68,10 @@ class LazyHierarchy:
         return self
 
     def is_ready_within(self, effort: float) -> bool:
-        """Tell whether `hierarchy` would take no more than this. A tiny effort is ruled out at no cost."""
+        """Tell whether getting the hierarchy would take no more than this effort.
+
+        An effort below MIN_EFFORT is refused at once, without comparing the graphs.
+        """
         return self._built is not None or (effort >= MIN_EFFORT and effort >= self._effort())
 
     def hierarchy(self, threads: int) -> Hierarchy:
@@ -74,7 +84,8 @@ class LazyHierarchy:
     def _build(self, threads: int) -> Hierarchy:
         graph = self._network.turns.graph
         earlier = self._earlier
-        # If the earlier one must be contracted first, that costs a little more, and serves the next scenario.
+        # Repair even if the earlier map must be contracted first. For a modest change that takes only a
+        # little longer, and the earlier hierarchy then serves further scenarios too.
         if earlier and (self._effort() < 1 or self._repair_effort(earlier) < MODEST_EFFORT):
             old = earlier.hierarchy(threads)
             old_graph = earlier._network.turns.graph
@@ -88,6 +99,7 @@ class LazyHierarchy:
         return self._network.turns.measures(self._network.streets.edges)
 
     def _effort(self) -> float:
+        """Return the effort of the quicker way to a hierarchy: repair, or contraction."""
         earlier = self._earlier
         if self._built:
             return 0
@@ -101,25 +113,26 @@ class LazyHierarchy:
 
 
 def _differ(some: Array, others: Array) -> Array:
-    """Compare records of eight bytes, each as one number."""
+    """Tell which records of two arrays differ. Each has eight bytes, and is compared as one number."""
     differ: Array = some.view(np.int64) != others.view(np.int64)
     return differ
 
 
-# A map with everything precomputed for it: what a `.router` file holds.
-
-
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    """A network with its address index, its landmarks and perhaps a hierarchy."""
+
     network: Network
     addresses: Addresses
     landmarks: Landmarks
     hierarchy: Hierarchy | None = None
-    guide: Hierarchy | None = None  # in a scenario, that of the map before its costs rose; never saved
-    basis: LazyHierarchy | None = None  # in a scenario, the map whose hierarchy is repaired; never saved
+    # In a scenario whose costs only rose, the earlier map's hierarchy, which A* uses as a bound. Never saved.
+    guide: Hierarchy | None = None
+    # In a scenario, the hierarchy that its own is repaired from. Never saved.
+    repair_from: LazyHierarchy | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Leave the basis behind, which is a whole map more."""
+        """Pickle without `repair_from`, which would add a whole second map."""
         return Prepared, (self.network, self.addresses, self.landmarks, self.hierarchy, self.guide)
 
     def write(self, path: PathLike, cache_dir: PathLike | None = None) -> None:
@@ -140,7 +153,9 @@ class Prepared:
         with store.writing(path, facts, cache_dir) as writer:
             writer.add(self.network.sections())
             writer.add({name: table.arrays() for name, table in tables.items() if table is not None})
-            del self, tables  # the caller may now swap these arrays for the file's, and so free them
+            # Drop these references, so that the caller can free the arrays and map them from the file
+            # instead.
+            del self, tables
             yield writer
 
     @classmethod
@@ -150,14 +165,13 @@ class Prepared:
 
     @classmethod
     def of_file(cls, file: store.Reader) -> "Prepared":
+        if file.version == 1:
+            file = format_1.as_format_2(file)
         streets = Streets.read(file.section("streets"))
         turns = TurnGraph.read(file.section("turns"), streets)
         user_graph = UserGraph.read(file.section("user_graph"), streets) if file.has("user_graph") else None
-        if file.version == 1:
-            network = format_1.network(file, streets, turns, user_graph)
-        else:
-            boxes = read_boxes(file.section("index"), streets)
-            network = Network(streets, turns, MapInfo.read(file), boxes, user_graph)
+        boxes = read_boxes(file.section("index"), streets)
+        network = Network(streets, turns, MapInfo.read(file), boxes, user_graph)
         if file.has("land"):
             network = dataclasses.replace(network, land=Land.read(file.section("land")))
         if file.has("traffic"):
@@ -175,7 +189,7 @@ class Prepared:
         return cls(network, addresses, landmarks, hierarchy)
 
     def with_landmarks(self, count: int | None, selection: str, threads: int) -> "Prepared":
-        """Return this map with so many landmarks, which are chosen anew only if it has others."""
+        """Return this map with these landmark options, choosing anew only if its own differ."""
         if count is None:
             count = default_landmark_count(self.network.turns.graph.vertex_count)
         check_landmark_options(count, selection)
@@ -186,24 +200,28 @@ class Prepared:
     def recosted(self, network: Network, landmarks: Landmarks | None = None) -> "Prepared":
         """Return the map of a network that has this one's graph with other costs.
 
-        If they have only risen, this map's tables still bound them. If any has fallen, give new landmarks.
+        If costs have only risen, this map's landmarks and hierarchy still give valid bounds. If any has
+        fallen, the caller must pass new landmarks.
         """
         guide = None if landmarks else self.hierarchy or self.guide
-        basis = self._own_basis.for_scenarios()
-        return Prepared(network, self.addresses, landmarks or self.landmarks, guide=guide, basis=basis)
+        repair_from = self._lazy_hierarchy.for_scenarios()
+        return Prepared(
+            network, self.addresses, landmarks or self.landmarks, guide=guide, repair_from=repair_from
+        )
 
     def new_hierarchy(self, threads: int) -> Hierarchy:
-        return self._own_basis.hierarchy(threads)
+        return self._lazy_hierarchy.hierarchy(threads)
 
     def hierarchy_pays(self, contractions: float) -> bool:
-        """Tell whether a hierarchy is worth getting, for a job that takes as long as so many contractions."""
-        return self._own_basis.is_ready_within(contractions)
+        """Tell whether a hierarchy is worth getting for a job as long as so many contractions."""
+        return self._lazy_hierarchy.is_ready_within(contractions)
 
     @cached_property
-    def _own_basis(self) -> LazyHierarchy:
-        return LazyHierarchy(self.network, self.hierarchy, self.basis)
+    def _lazy_hierarchy(self) -> LazyHierarchy:
+        return LazyHierarchy(self.network, self.hierarchy, self.repair_from)
 
     def describe(self) -> dict[str, Any]:
+        """Return the facts that `Router.info` gives."""
         streets = self.network.streets
         turns = self.network.turns
         info = self.network.info

@@ -43,10 +43,10 @@ PREFETCHED_ARCS = 4
 def _potential(
     bound: Bound, work: Workspace, slot: int, sources: Array, targets: Array, both_ways: bool
 ) -> tuple[int, int]:
-    """Return what is added to a slot's cost to make its key, and a bound on the cost still to come.
+    """Return a slot's potential, which is added to its cost to make its key, and a bound on the cost to come.
 
-    Searching both ways, the sides use the same average of the two bounds with opposite signs. They
-    then see the same non-negative reduced costs, which is what makes the stop rule right.
+    In a search from both ends, both sides use the average of the two bounds, with opposite signs. They then
+    see the same non-negative reduced costs, which is what makes the stop rule right.
     """
     ahead, behind = bounds_of(bound, work.goal_rows, vertex_of(slot), sources, targets, both_ways)
     average = (ahead - behind) >> 1 if both_ways else ahead
@@ -77,7 +77,11 @@ def _push_seeds(
 
 @inlined
 def _prefetch_scan(graph: Graph, bound: Bound, work: Workspace, slot: int) -> None:
-    """A loop of a fixed length has no end to guess, and the arcs beyond the slot's own do no harm."""
+    """Start loading what scanning this slot will read.
+
+    The loop has a fixed length, so the processor never mispredicts its end. Loading a few arcs too many is
+    harmless.
+    """
     first = signed(graph.first[unsigned(slot)])
     for step in range(PREFETCHED_ARCS if len(graph.arcs) else 0):
         to = graph.arcs[unsigned(min(first + step, len(graph.arcs) - 1))].to
@@ -114,16 +118,16 @@ def astar(
         queue = work.queues[side]
         key = heap.key_of(queue[0])
         slot = heap.item_of(queue[0])
-        # The first path on which the sides meet need not be the best. One that is not yet found costs at
-        # least the two least keys together.
+        # The first path on which the sides meet need not be the best. But any path not yet found costs at
+        # least the sum of the two least keys, so the search can stop when that reaches `best`.
         other_key = heap.key_of(work.queues[opposite(side), 0]) if both_ways else 0
         if key + other_key >= best:
             break
         if not both_ways:
             _prefetch_scan(graph, bound, work, slot)
 
-        # The slot stays in the heap until a neighbour takes its place. New entries win ties, since a
-        # neighbour with the same key is as promising and nearer the goal.
+        # Instead of a pop and a push, the first improved neighbour replaces this slot at the top of the heap.
+        # New entries win ties, since a neighbour with the same key is as promising and nearer the goal.
         is_replaced = False
         if labels[slot].state != SETTLED:
             labels[slot].state = SETTLED
@@ -151,16 +155,15 @@ def astar(
         if not is_replaced:
             size = heap.pop(queue, size)
 
-        # A side keeps its turn through a tie, or the two would pass each other on equally good paths.
+        # The sides take turns. One keeps its turn while its least key stays the same, or the two could pass
+        # each other on different paths of equal cost.
         if both_ways and heap.key_of(queue[0]) != key:
-            if size > 0:  # what this side needs next loads while the other takes its turn
+            if size > 0:  # Load this side's next slot while the other side works.
                 _prefetch_scan(graph, bound, work, heap.item_of(queue[0]))
             side = opposite(side)
             size, other_size = other_size, size
-    return best, 0 if meeting == NONE else trace_path(work, meeting, work.path), settled
-
-
-# A* on float weights, for when rounding them to costs might have picked the wrong one of two paths.
+    length = 0 if meeting == NONE else trace_path(work, meeting, work.path)
+    return best, length, settled
 
 
 @allocating_kernel
@@ -173,12 +176,14 @@ def lightest_path(
     sources: Array,
     targets: Array,
 ) -> int:
-    """Leave in work.path the path whose vertices' weights add up to the least, and return its length.
+    """Run A* on float weights, one for each vertex. Leave the path in work.path, and return its length.
 
-    Costs are weights rounded down, so a bound on costs, scaled back, is a bound on weights.
+    This is for a user's own graph, where rounding weights to integer costs could pick the wrong one of two
+    nearly equal paths. Costs are weights rounded down, so a bound on costs, scaled back, bounds the weights.
     """
     reset(work, 0)
-    before = np.empty(len(weights))  # the weight up to each vertex; only those settled are written or read
+    # The weight of the best path to each vertex. Only the entries of settled vertices are valid.
+    before = np.empty(len(weights))
     queue = [(0.0, 0.0, signed(seed.vertex), NONE) for seed in sources]
     heapq.heapify(queue)
     best = np.inf
@@ -207,6 +212,7 @@ def lightest_path(
                 heapq.heappush(queue, (key, weight, ahead, slot))
     if last == NONE:
         return 0
+    # `trace_path` also follows the backward side from the last vertex, so end that side at once.
     touch(work, slot_of(last, BACKWARD))
     work.labels[slot_of(last, BACKWARD)].parent = NONE
     return trace_path(work, last, work.path)

@@ -1,8 +1,12 @@
-"""A hierarchy as A*'s bound (CH-Potentials), for a graph whose costs have risen since it was built.
+"""Lower bounds on the cost between two vertices, which steer A*.
 
-The bound is the exact cost before the rise, so it is consistent. It is worked out only for the vertices
-that A* asks about, and those above them. See Strasser and Zeitz, "A Fast and Tight Heuristic for A* in Road
-Networks", 2021.
+There are three: a hierarchy of the graph before its costs rose, the straight line, and landmarks. Each is
+consistent: along an arc it falls by no more than the arc's cost. So A* settles a vertex once, at its true
+cost.
+
+The first is CH-Potentials: Strasser and Zeitz, "A Fast and Tight Heuristic for A* in Road Networks", 2021.
+The bound is the exact cost before the rise. It is worked out only for the vertices that A* asks about, and
+for those above them in the hierarchy.
 """
 
 import math
@@ -17,16 +21,19 @@ from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, Graph, arc_range, slot_of, vertex_of
 from router.storage.scratch import untouched
 
-# For each rank, how far below UNREACHABLE its cost to the targets lies going only down, and one more than its
-# cost by any path. So both are zero until they are worked out.
+# Two costs from each rank to the targets, both stored so that zero means "not worked out".
+# `downward_saving` is UNREACHABLE minus the cost of the best path that only descends.
+# `best_plus_one` is the cost of the best path of any shape, plus one.
 TO_GO = np.dtype([("downward_saving", "<i4"), ("best_plus_one", "<i4")])
 
 
 class CHPotential(NamedTuple):
+    """A hierarchy, and one thread's scratch arrays for using it as a bound."""
+
     upward: Graph
     ranks: Array
     to_go: Array
-    touched: Array  # touched[0] counts the ranks listed after it
+    touched: Array  # The ranks that have an entry in `to_go`, from index 1 on; touched[0] is their number.
     pending: Array  # a heap in `set_targets`, and a stack in `potential_of`
 
 
@@ -77,7 +84,8 @@ def set_targets(potential: CHPotential, targets: Array) -> None:
     for index in range(potential.touched[0]):
         to_go = potential.to_go[potential.touched[index + 1]]
         to_go.downward_saving = to_go.best_plus_one = 0
-    potential.touched[0] = size = 0
+    potential.touched[0] = 0
+    size = 0
     for seed in targets:
         size = _relax(potential, size, signed(potential.ranks[seed.vertex]), signed(seed.cost))
     while size > 0:
@@ -121,18 +129,15 @@ def potential_of(potential: CHPotential, vertex: int) -> int:
     return _best_cost(potential, stack[0])
 
 
-# Lower bounds on the cost between two vertices, which steer A*.
-#
-# Each is consistent: along an arc it falls by no more than the arc's cost. So A* settles a vertex once,
-# at its true cost.
+# The straight line and landmarks, and the choice between the three bounds.
 
-DEFAULT_LANDMARKS = 16  # Their 16-bit row fills one cache line.
+DEFAULT_LANDMARKS = 16  # With 16-bit entries, a vertex's row then fills one cache line.
 LARGE_MAP_LANDMARKS = 8
 NO_POSITIONS = np.empty((0, 3))
 
 
 class LandmarkTable(NamedTuple):
-    """A row for each vertex, in whose columns a fall times the quantum is a lower bound on the cost."""
+    """A row for each vertex. In any column, (row[v] - row[t]) * quantum is at most the cost from v to t."""
 
     rows: Array  # uint16 or int32; router.search.landmarks describes them
     quantum: int
@@ -146,7 +151,7 @@ class Bound(NamedTuple):
 
     positions: Array = NO_POSITIONS  # x, y, z of each vertex, in units of cost
     landmarks: LandmarkTable = NO_LANDMARKS
-    guide: CHPotential = NO_POTENTIAL  # aimed at the targets; it serves a forward search only
+    guide: CHPotential = NO_POTENTIAL  # Call `set_targets` on it first. It works only for a forward search.
 
 
 def great_circle_bound(graph: Graph, positions_m: Array) -> Bound:
@@ -169,6 +174,7 @@ def _straight_line(positions: Array, start: int, end: int) -> int:
 
 @inlined
 def _greatest_difference(rows: Array, start: int, end: int, width: int) -> int:
+    """Return the most by which a column of the start's row exceeds that of the end's, or 0."""
     best = np.int32(0)
     for column in range(width):
         best = max(
@@ -190,9 +196,9 @@ def landmark_bound(table: LandmarkTable, start: int, end: int) -> int:
 
 @helper
 def set_goal_rows(table: LandmarkTable, sources: Array, targets: Array, goal_rows: Array) -> None:
-    """Merge the rows of the seeds that each side is heading for into one, which bounds the cost to them all.
+    """Merge the landmark rows of each side's goals into one row, which bounds the cost to the nearest goal.
 
-    Each column takes the seed that makes its bound least, with that seed's own cost counted in.
+    Each column takes the goal that gives the lowest bound, with that seed's own cost counted in.
     """
     if len(table.rows) == 0:
         return
@@ -215,6 +221,7 @@ def set_goal_rows(table: LandmarkTable, sources: Array, targets: Array, goal_row
 
 @inlined
 def _greatest_differences(rows: Array, goal_rows: Array, vertex: int, width: int) -> tuple[int, int]:
+    """Return, in quanta, the bounds from a vertex to the targets and from the sources to it."""
     ahead = behind = np.int32(0)
     for column in range(width):
         own = signed(rows[unsigned(vertex), column])
@@ -238,6 +245,7 @@ def landmark_bounds(table: LandmarkTable, goal_rows: Array, vertex: int) -> tupl
 
 @inlined
 def _straight_to_seeds(positions: Array, vertex: int, goals: Array) -> int:
+    """Bound by the straight line the cost between a vertex and the nearest of these seeds."""
     least = UNREACHABLE
     for goal in goals:
         least = min(least, _straight_line(positions, vertex, signed(goal.vertex)) + goal.cost)

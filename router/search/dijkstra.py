@@ -1,9 +1,11 @@
-"""Shortest-path trees that grow only as far as a question needs.
+"""Dijkstra's algorithm: shortest-path trees that grow only as far as a question needs.
 
-A limit on cost does not keep Dijkstra's algorithm local: a gate's penalty may be worth an hour's drive, and
-all that lies within an hour would be settled before the house behind the gate. So a second search runs the
-other way, from the goals. Once the least keys of the two add up to more than the limit, every path within the
-limit runs through vertices that one or the other has settled, and the tree is finished among those alone.
+`Frontier` runs the plain algorithm. The functions below it decide how far.
+
+A limit on cost does not keep a search local. A gate's penalty may be worth an hour's drive, so all that lies
+within an hour would be settled before the house behind the gate. Therefore a second search runs the other
+way, from the goals. Once the least keys of the two add up to more than the limit, every path within the limit
+runs through vertices that one of them has reached, and the tree is finished among those alone.
 """
 
 from typing import NamedTuple
@@ -28,13 +30,17 @@ from router.search.graph import (
 )
 from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset, settled_slots
 
+# A goal's *ceiling* is the highest cost at which the caller still needs a path to it.
 NO_CEILING = UNREACHABLE - 1
 LONGEST_MS = np.iinfo(np.int32).max  # the longest duration that a label can hold
 FIRST_ROUND = 256  # vertices settled; each further round settles twice as many as the one before
-LOOKING_BACK = 4  # a search from the goals is given up once it has settled one in so many of a round
+# In each round, the search from the goals may settle a quarter as many vertices as the main one.
+LOOKING_BACK = 4
 
-# Which vertices a search may settle: any, those that the other side has not settled, or those whose labels
-# on the two sides add up to no more than the limit.
+# Rules for which vertices a search may settle:
+# ANY: every vertex.
+# UNCLAIMED: those that the other side has not settled.
+# MEETING: those whose costs on the two sides add up to no more than the limit.
 ANY, UNCLAIMED, MEETING = range(3)
 
 
@@ -109,19 +115,21 @@ def grow_to(graph: Graph, work: Workspace, seeds: Array, side: int, goals: Array
     clear(work, 0)
     ceilings = ceilings.clip(0, NO_CEILING)
     limit = int(ceilings.max(initial=0))
-    # A lower ceiling is a cost still to pay at the goal, so that one limit serves them all.
+    # Each goal starts with the amount by which its ceiling is below the highest, so one limit serves all
+    # goals.
     ends = records(SEED, len(goals), vertex=goals, cost=limit - ceilings)
     tree = Frontier(graph, work, side, seeds)
     max_settled = max(len(goals), FIRST_ROUND)
     while True:
         tree.settle(limit, ANY, max_settled)
         tree_slots = int(work.touched[0])
-        # The rest of any best path lies beyond the settled vertices, and costs no more than this.
+        # The part of a wanted path that lies beyond the settled vertices costs at most this much.
         rest = limit - tree.least_key
         back = Frontier(graph, work, opposite(side), ends)
         back.settle(rest, UNCLAIMED, max_settled // LOOKING_BACK)
         if back.least_key > rest:
             break
+        # The search from the goals did not finish. Discard it, and let the main tree grow further first.
         clear(work, tree_slots)
         max_settled *= 2
     tree.settle(limit, MEETING)
@@ -154,7 +162,7 @@ def corridor(graph: Graph, work: Workspace, sources: Array, targets: Array, limi
 
 @kernel
 def clear(work: Workspace, kept: int) -> None:
-    """Forget all slots but the first `kept` that were touched."""
+    """Call `reset` from Python."""
     reset(work, kept)
 
 
@@ -233,9 +241,8 @@ def _settle(
     return size
 
 
-# Dijkstra's algorithm from one vertex to everything in reach, in arrays as long as the graph.
-#
-# Queries use local_trees.py, whose work does not grow with the graph.
+# Landmarks need whole-graph trees, many at once, with the order in which vertices were settled. These have a
+# loop of their own, on three plain arrays: a workspace would take over three times the memory.
 
 
 class Tree(NamedTuple):
@@ -259,7 +266,9 @@ def tree_from(graph: Graph, root: int, side: int) -> Tree:
 
 @kernel
 def _grow(graph: Graph, root: int, side: int, tree: Tree, queue: Array) -> int:
-    tree.costs[root] = reached = 0
+    """Fill in the tree, and return how many vertices were reached."""
+    tree.costs[root] = 0
+    reached = 0
     size = heap.push(queue, 0, heap.entry(0, root))
     while size > 0:
         cost_so_far = heap.key_of(queue[0])

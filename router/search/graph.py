@@ -1,7 +1,11 @@
 """A directed graph as two arrays, and the seeds that searches on it start from.
 
-Each vertex has two slots: 2 * vertex holds the arcs that leave it, and 2 * vertex + 1 those that enter
-it. A forward search walks even slots and a backward search odd ones, so one piece of code serves both.
+A search has a *side*: FORWARD from the sources, or BACKWARD from the targets. Each vertex has a *slot* for
+each side: 2 * vertex holds the arcs that leave it, and 2 * vertex + 1 those that enter it. A forward search
+walks even slots and a backward search odd ones, so one piece of code serves both.
+
+A *seed* is a vertex at which a search starts or ends, with the cost between it and the true end of the trip.
+
 The functions that convert between slots and vertices take numbers or arrays, in Python or in kernels.
 """
 
@@ -17,12 +21,13 @@ FORWARD = 0
 BACKWARD = 1
 NONE = -1
 
-# Costs stay below this, so the sum of two fits in 31 bits. A path that would cost more does not exist.
+# Costs stay below this, so the sum of two fits in 31 bits. A path that would cost more counts as no path, and
+# an arc that costs this much is closed.
 UNREACHABLE = (1 << 30) - 1
 
-ARC = np.dtype([("to", "<u4"), ("cost", "<i4")])  # `to` is a slot on the same side
+ARC = np.dtype([("to", "<u4"), ("cost", "<i4")])  # `to` is the neighbour's slot on the same side.
 SEED = np.dtype([("vertex", "<u4"), ("cost", "<i4")])
-# What is reported of an arc, kept apart from the cost that is minimised.
+# An arc's duration and length. These are reported to users, while only the cost is minimised.
 MEASURE = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4")])
 MEASURED_SEED = np.dtype([("vertex", "<u4"), ("cost", "<i4"), ("duration_ms", "<i4"), ("length_cm", "<i4")])
 
@@ -49,11 +54,11 @@ class Graph(NamedTuple):
         return vertex_of(slots[leaving]), vertex_of(arcs["to"]), arcs["cost"]
 
     def leaving(self, vertices: Array) -> tuple[Array, Array]:
-        """Return the index of each arc that leaves these vertices, and which of them it leaves."""
+        """Return the index of each arc that leaves these vertices, and its tail's position among them."""
         return self.arcs_of(slot_of(vertices.astype(np.int64), FORWARD))
 
     def arcs_of(self, slots: Array) -> tuple[Array, Array]:
-        """Return the index of each arc in these slots, and which of them holds it."""
+        """Return the index of each arc in these slots, and the position of its slot among them."""
         counts = self.first[slots + 1] - self.first[slots]
         return ranges(self.first[slots], counts), np.repeat(np.arange(len(slots)), counts)
 
@@ -67,14 +72,14 @@ class Graph(NamedTuple):
     def read(cls, file: Reader, vertex_count: int) -> "Graph":
         arcs = file.array("arcs", ARC, below={"to": 2 * vertex_count, "cost": UNREACHABLE + 1})
         first = file.offsets("first", "<u4", 2 * vertex_count, len(arcs))
-        if file.is_new:
+        if file.needs_check:
             sides = np.repeat(np.tile(np.array([FORWARD, BACKWARD], np.uint8), vertex_count), np.diff(first))
             file.require((side_of(arcs["to"]) == sides).all(), "arcs")
         return cls(first, arcs)
 
 
 def build_graph(vertex_count: int, tails: Array, heads: Array, costs: Array) -> tuple[Graph, Array]:
-    """Return the graph of these arcs, and which of them each entry of its `arcs` stands for."""
+    """Return the graph of these arcs and, for each entry of its `arcs`, the position of the given arc."""
     slots = np.concatenate((slot_of(tails, FORWARD), slot_of(heads, BACKWARD)))
     order = np.argsort(slots, kind="stable")
     origin = order % max(len(tails), 1)
@@ -106,6 +111,7 @@ def opposite(side_or_slot: Any) -> Any:
 
 @inlined
 def arc_range(graph: Graph, slot: int) -> range:
+    """Return the indices in graph.arcs of a slot's arcs."""
     return range(signed(graph.first[unsigned(slot)]), signed(graph.first[unsigned(slot + 1)]))
 
 

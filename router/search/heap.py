@@ -10,11 +10,11 @@ from router.core.arrays import Array
 from router.jit.kernels import inlined, unsigned
 
 EMPTY = np.iinfo(np.int64).max
-SPARE = 8  # entries that an array needs beyond the most that it will hold
+SPARE = 8  # An array needs this many places beyond the most entries that it will hold.
 
 
 def of(keys: Array, items: Array) -> Array:
-    """Return a heap that is full of these entries. A sorted array is one."""
+    """Return a heap of these entries. A sorted array is already a valid heap."""
     return np.pad(np.sort(keys.astype(np.int64) << 32 | items), (0, SPARE))
 
 
@@ -35,7 +35,10 @@ def item_of(packed: int) -> int:
 
 @inlined
 def push(heap: Array, size: int, packed: int, wins_ties: bool = False) -> int:
-    """Add an entry, and return the new size. Among equal keys it goes by its item, unless it wins ties."""
+    """Add an entry, and return the new size.
+
+    Entries with equal keys come out in the order of their items. With `wins_ties`, this one comes out first.
+    """
     hole = size
     order = entry(key_of(packed), 0) if wins_ties else packed
     while hole > 0:
@@ -57,8 +60,8 @@ def pop(heap: Array, size: int) -> int:
 
 @inlined
 def replace(heap: Array, size: int, packed: int, wins_ties: bool) -> None:
-    """Put an entry in the place of heap[0]. For a low key, that is much quicker than a pop and a push."""
-    # With EMPTY past the end every node has four children, and the least is found without branches.
+    """Remove heap[0] and add an entry. For a low key, that is much quicker than a pop and a push."""
+    # Padding the end with EMPTY gives every node four children, so the least is found without branches.
     heap[unsigned(size)] = heap[unsigned(size + 1)] = heap[unsigned(size + 2)] = EMPTY
     hole = 0
     child = 1
@@ -74,6 +77,7 @@ def replace(heap: Array, size: int, packed: int, wins_ties: bool) -> None:
         if order <= least:
             break
         heap[unsigned(hole)] = least
-        hole = child + (2 + (d < c) if right < left else 0 + (b < a))
+        least_child = 2 + (d < c) if right < left else 0 + (b < a)  # 0 to 3, for a to d
+        hole = child + least_child
         child = 4 * hole + 1
     heap[unsigned(hole)] = packed

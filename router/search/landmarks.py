@@ -1,11 +1,13 @@
 """Choosing landmarks and tabulating costs to and from them, for ALT: A*, landmarks, triangle inequality.
 
-For any landmark L, both d(v, L) - d(t, L) and d(L, t) - d(L, v) are at most d(v, t). The bound is tight
-when L lies behind v or beyond t, so good landmarks lie round the rim of the map.
+For any landmark L, both d(v, L) - d(t, L) and d(L, t) - d(L, v) are at most d(v, t). The bound is tight when
+L lies behind v or beyond t, so good landmarks lie round the rim of the map.
 
-A vertex's row holds d(v, L) and cap - d(L, v) for each landmark, in quanta, where the cap is the most that
-an entry may be. The arcs' costs are rounded down before the trees are grown, so the bound is exactly
-consistent. Greater costs and "no path" are stored as the cap: capped costs obey the triangle inequality too.
+To fit 16 bits, costs are stored as whole multiples of a unit, the *quantum*. The arcs' costs are rounded down
+to quanta before the trees are grown, so the bound stays exactly consistent.
+
+A vertex's row holds d(v, L) and cap - d(L, v) for each landmark, where the *cap* is the largest value that an
+entry can hold. Greater costs and "no path" count as the cap: capped costs obey the triangle inequality too.
 
 Goldberg and Harrelson, "Computing the Shortest Path: A* Search Meets Graph Theory" (2005). The selection
 "avoid" is from Goldberg and Werneck, "Computing Point-to-Point Shortest Paths from External Memory" (2005).
@@ -32,8 +34,9 @@ LARGE_MAP_VERTICES = 500_000
 ROW_TYPES = {16: "<u2", 32: "<i4"}
 CAPS = {16: (1 << 16) - 1, 32: UNREACHABLE}
 SCALE = np.dtype([("quantum", "<i4"), ("bits", "<i4")])
-# Rounding takes half a quantum from each arc. Rows have 32 bits if a quarter of the arcs would be fewer
-# quanta than this. On a large map a hierarchy does the work, and the table's size matters more.
+# Rounding loses half a quantum on an average arc, which weakens the bound where arcs are cheap. So rows get
+# 32 bits and no rounding if a quarter of the arcs cost fewer quanta than this. A large map accepts more loss,
+# since a hierarchy answers its queries and the table's size matters more.
 MIN_QUANTA_PER_ARC = 16
 LARGE_MAP_MIN_QUANTA_PER_ARC = 0.25
 
@@ -51,12 +54,12 @@ class Landmarks:
     @classmethod
     def read(cls, file: Reader, graph: Graph) -> "Landmarks":
         vertices = file.array("vertices", "<u4", below=graph.vertex_count)
-        quantum, bits = (1, 32) if file.version == 1 else file.array("scale", SCALE, 1)[0].tolist()
+        quantum, bits = file.array("scale", SCALE, 1)[0].tolist()
         file.require(bits in CAPS and 1 <= quantum <= UNREACHABLE // CAPS[bits], "scale")
         rows = file.array("rows", ROW_TYPES[bits], graph.vertex_count, dimensions=2)
         file.require(rows.shape[1] == 2 * len(vertices) and 1 <= len(vertices) <= MAX_LANDMARKS, "rows")
         table = LandmarkTable(rows=rows, quantum=quantum)
-        if file.is_new:
+        if file.needs_check:
             file.require(_is_consistent(graph, table), "rows")
         return cls(vertices=vertices, table=table, selection=file.fact("landmark_selection", str))
 
@@ -76,26 +79,27 @@ def check_landmark_options(count: int, selection: str) -> None:
 def build_landmarks(graph: Graph, candidates: Array, count: int, selection: str, threads: int) -> Landmarks:
     """Pick up to `count` of the candidates, which should be strongly connected, and tabulate them."""
     roots = np.random.default_rng(RANDOM_SEED).choice(candidates, min(count, len(candidates))).tolist()
-    is_free = np.zeros(graph.vertex_count, np.bool_)
-    is_free[candidates] = True
+    is_candidate = np.zeros(graph.vertex_count, np.bool_)
+    is_candidate[candidates] = True
     chosen: list[int] = []
     with Progress("Landmarks", len(roots)) as progress:
         quantum, bits = _scale(graph, candidates, roots[0])
         rounded = _in_quanta(graph, quantum)
         cap = CAPS[bits]
         rows = aligned((graph.vertex_count, 2 * len(roots)), ROW_TYPES[bits])
-        rows[:] = 0  # A column that is not filled in yet bounds nothing.
+        rows[:] = 0  # A column of zeros gives the bound 0, so unfilled columns do no harm.
         root_trees = [tree_from(rounded, roots[0], FORWARD)]
         for index in range(len(roots)):
             if selection == "avoid":
-                landmark = _avoid(root_trees.pop(), rows, is_free, chosen)
+                landmark = _avoid(root_trees.pop(), rows, is_candidate, chosen)
             else:
+                # "farthest" measures from the nearest landmark, or from the root while there is none.
                 nearest = cap - rows[:, 1::2].max(axis=1) if index else root_trees.pop().costs
-                landmark = int(np.where(is_free, nearest.astype(np.int32), NONE).argmax())
+                landmark = int(np.where(is_candidate, nearest.astype(np.int32), NONE).argmax())
             chosen.append(landmark)
-            is_free[landmark] = False
+            is_candidate[landmark] = False
             starts = [(landmark, BACKWARD), (landmark, FORWARD)]
-            # The next pick needs this landmark's columns, but the tree from its root can grow beside them.
+            # The next root's tree does not depend on this landmark, so it can grow in another thread now.
             if selection == "avoid" and index + 1 < len(roots):
                 starts.append((roots[index + 1], FORWARD))
             trees = in_threads(lambda start: tree_from(rounded, *start), starts, min(threads, len(starts)))
@@ -108,9 +112,10 @@ def build_landmarks(graph: Graph, candidates: Array, count: int, selection: str,
 
 
 def _scale(graph: Graph, candidates: Array, root: int) -> tuple[int, int]:
-    """Return the quantum and the bits of an entry, such that costs between the candidates fit."""
-    # The costliest trip is about that between the root and its farthest candidate, and on to a far one.
-    # Penalties must fit as well: a bound that cannot see one lets A* search the whole map before paying it.
+    """Return the quantum and the number of bits in an entry, such that costs between the candidates fit."""
+    # Estimate the costliest trip as the cost from the root to its farthest candidate, plus that to a far one
+    # (the 90th percentile). Penalties must fit as well: a bound that cannot see one lets A* search the whole
+    # map before paying it.
     farthest = far = 0
     for side in (FORWARD, BACKWARD):
         costs = tree_from(graph, root, side).costs[candidates]
@@ -132,19 +137,20 @@ def _in_quanta(graph: Graph, quantum: int) -> Graph:
     return graph._replace(arcs=arcs)
 
 
-def _avoid(tree: Tree, rows: Array, is_free: Array, chosen: list[int]) -> int:
-    """Return a leaf behind the part of the tree that the landmarks so far bound worst."""
+def _avoid(tree: Tree, rows: Array, is_candidate: Array, chosen: list[int]) -> int:
+    """Return the next landmark: a leaf of the subtree on which the landmarks so far give the worst bounds."""
     shortfalls = np.empty(len(rows), np.int64)
     _find_shortfalls(LandmarkTable(rows=rows, quantum=1), int(tree.order[0]), tree.costs, shortfalls)
-    is_landmark = np.zeros_like(is_free)
+    is_landmark = np.zeros_like(is_candidate)
     is_landmark[chosen] = True
-    tree = tree._replace(order=tree.order[(is_free | is_landmark)[tree.order]])
-    leaf = _heaviest_free_leaf(tree, shortfalls, is_landmark, np.full(len(is_free), NONE, np.int32))
-    return int(is_free.argmax()) if leaf == NONE else leaf
+    tree = tree._replace(order=tree.order[(is_candidate | is_landmark)[tree.order]])
+    leaf = _heaviest_free_leaf(tree, shortfalls, is_landmark, np.full(len(is_candidate), NONE, np.int32))
+    return int(is_candidate.argmax()) if leaf == NONE else leaf
 
 
 @kernel
 def _find_shortfalls(table: LandmarkTable, root: int, costs: Array, shortfalls: Array) -> None:
+    """Write by how much the landmarks' bound falls short of the true cost from the root to each vertex."""
     for vertex in range(len(costs)):
         # The 1 keeps leaves eligible even where the bound is perfect.
         shortfalls[vertex] = costs[vertex] - landmark_bound(table, root, vertex) + 1
@@ -171,7 +177,7 @@ def _heaviest_free_leaf(tree: Tree, weights: Array, covered: Array, heaviest_chi
 
 @kernel
 def _is_consistent(graph: Graph, table: LandmarkTable) -> bool:
-    """Tell whether no column falls along an arc by more than its cost, as exact searches need."""
+    """Tell whether the bound along every arc is at most the arc's cost, as exact searches need."""
     rows = table.rows
     wrong = False
     for vertex in range(len(rows)):

@@ -1,7 +1,7 @@
 """The scratch arrays of one search at a time, and the path that it leaves in them.
 
-A label of all zeros is one that no search has reached. So a new workspace needs no filling, and takes memory
-only where searches have been.
+Each slot has a *label*, which holds the best path found to it so far. A label of all zeros is one that no
+search has reached. So a new workspace needs no filling, and takes memory only where searches have been.
 """
 
 from typing import NamedTuple
@@ -14,19 +14,22 @@ from router.search import heap
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, slot_of, vertex_of
 from router.storage.scratch import untouched
 
-# `saving` is how far the cost lies below UNREACHABLE: see `cost_of`. `parent` is a slot, or NONE at a seed.
-# `note` is the search's own: the timed A* keeps there its lower bound on the cost still to come.
+# `saving` is UNREACHABLE minus the path's cost, so that zero means "not reached". Read it with `cost_of`.
+# `parent` is the slot before this one on the path, or NONE at a seed.
+# `extra` is free for each search to use. Those that do so say what they keep there.
 LABEL = np.dtype([("saving", "<i4"), ("parent", "<i4"), ("extra", "<i4"), ("state", "<i4")])
-UNSEEN, BOUNDED, SETTLED = range(3)  # only it has the middle state, for a slot whose bound it knows
+# The states of a label. Only the timed A* uses BOUNDED: it means that `extra` holds the slot's lower bound.
+UNSEEN, BOUNDED, SETTLED = range(3)
 MAX_LANDMARKS = 64
 
 
 class Workspace(NamedTuple):
     labels: Array  # one for each slot
-    touched: Array  # touched[0] counts the slots listed after it, so a reset costs only what was visited
+    # The slots that have labels, from index 1 on; touched[0] is their number. A reset visits only these.
+    touched: Array
     queues: Array  # a heap for each side
     path: Array
-    goal_rows: Array  # for each side, the landmarks' row of the seeds that it is heading for
+    goal_rows: Array  # For each side, one landmark row that stands for all of its goals: see `set_goal_rows`.
 
 
 def max_seeds(vertex_count: int) -> int:
@@ -38,7 +41,8 @@ def new_workspace(vertex_count: int, arc_count: int) -> Workspace:
     slot_count = 2 * vertex_count
     return Workspace(
         labels=untouched((slot_count,), LABEL),
-        touched=untouched((slot_count + 2,), np.uint32),  # a search may write one past those that it counts
+        # There is one spare place, since the hierarchy's search writes a slot before it decides to count it.
+        touched=untouched((slot_count + 2,), np.uint32),
         # A slot is settled once, so a side pushes at most once for each arc and seed.
         queues=untouched((2, arc_count + max_seeds(vertex_count) + heap.SPARE), np.int64),
         path=untouched((slot_count + 2,), np.uint32),
@@ -60,6 +64,7 @@ def set_path(label: Record, cost: int, parent: int) -> None:
 
 @inlined
 def touch(work: Workspace, slot: int) -> None:
+    """Record that a slot has a label, so that `reset` clears it."""
     work.touched[0] += 1
     work.touched[work.touched[0]] = slot
 
@@ -78,7 +83,7 @@ def relax(work: Workspace, side: int, size: int, slot: int, cost: int, parent: i
 
 @helper
 def reset(work: Workspace, kept: int) -> None:
-    """Forget all slots but the first `kept` that were touched."""
+    """Clear the labels of all touched slots, except the first `kept`."""
     for index in range(kept, signed(work.touched[0])):
         label = work.labels[work.touched[index + 1]]
         label.saving = label.parent = label.extra = label.state = 0

@@ -1,6 +1,8 @@
-"""Arrays that lie in temporary files, so that the system can take their memory back when it needs to.
+"""Large scratch arrays that hold as little memory as they can.
 
-The files have no names, so they go with the last array that maps them, however the process ends.
+A `Column` lies in a temporary file, so the system can take its memory back when it needs to. The file has no
+name, so it disappears with the last array that maps it, however the process ends. An `untouched` array takes
+memory only where it has been written.
 """
 
 import ctypes
@@ -70,6 +72,7 @@ def blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
 
 @contextmanager
 def _needing_room() -> Iterator[None]:
+    """Turn a failure to write a temporary file into an error that says what to do."""
     try:
         yield
     except OSError as error:
@@ -79,13 +82,10 @@ def _needing_room() -> Iterator[None]:
         ) from error
 
 
-# Scratch arrays that take memory and time only where they are used.
-
-
 def untouched(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Return zeros that begin on a page, and whose pages the system supplies when they are first written.
+    """Return zeros that take no memory until they are written, and then only a small page at a time.
 
-    NumPy's own large arrays ask for huge pages, so that the first write to each clears two megabytes.
+    np.zeros asks for huge pages for a large array, so the first write to each clears two megabytes.
     """
     count = math.prod(shape)
     size = max(count * np.dtype(dtype).itemsize, 1)
@@ -97,6 +97,9 @@ def untouched(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 
 def give_back_memory() -> None:
-    """Return freed memory to the system. Glibc keeps that of small arrays, and no large one can use it."""
+    """Return freed memory to the system.
+
+    Glibc keeps the memory that small arrays have freed, and a large array cannot use it.
+    """
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

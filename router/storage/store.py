@@ -1,5 +1,9 @@
-"""The `.router` file: named arrays behind a checksum. docs/format.md describes it."""
+"""Writing and reading the `.router` file: named arrays behind a checksum. docs/format.md describes it.
 
+A large file is mapped into memory, so that it opens at once and processes share one copy.
+"""
+
+import copy
 import json
 import math
 import mmap
@@ -23,13 +27,11 @@ from router.core.progress import Progress
 from router.core.version import VERSION
 from router.storage.packed import BLOCK, PackedNumbers
 
-# Files that are mapped into memory, so that they open at once and processes share one copy.
-
 _NO_RESERVE = 0x4000  # Linux's flag; without it, a file larger than the machine's memory is refused
 
 
 class MappedFile:
-    """A file's `content`. The mapping is private: nothing that is done to the arrays reaches the file."""
+    """A file whose bytes are mapped as `content`. The mapping is private, so changes never reach the file."""
 
     def __init__(self, descriptor: int, path: Path) -> None:
         self._descriptor = os.dup(descriptor)
@@ -39,7 +41,7 @@ class MappedFile:
         self.content = self._map()
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A pickled map takes its arrays along, and has no file."""
+        """Unpickle as None. A pickled map carries copies of its arrays, so it needs no file."""
         return type(None), ()
 
     def require_unchanged(self) -> None:
@@ -51,9 +53,9 @@ class MappedFile:
             raise MapFileError(f"{self._path} was written over while it was open. Open it again.")
 
     def copy_of(self, array: Array) -> Array:
-        """Return a copy that, if the array lies in this file, takes memory only where it is changed.
+        """Return a copy of an array. If it lies in this file, the copy takes memory only where it is changed.
 
-        It is a copy of the file's bytes, so an array that is to be copied must never be changed in place.
+        That copy is mapped from the file again, so it would lack any change made to the original in place.
         """
         start = array.ctypes.data - self.content.ctypes.data
         if not 0 <= start < len(self.content):
@@ -72,12 +74,10 @@ class MappedFile:
         return np.frombuffer(mapped, np.uint8)
 
 
-# The `.router` file: named arrays behind a checksum. docs/format.md describes it.
-
 MAGIC = b"\x89ROUTER\n"
 FORMAT_VERSION = 2
 HEADER = struct.Struct("<8sI16s")  # magic, version, and the checksum of all that follows
-SIZE = struct.Struct("<I")  # of the manifest
+SIZE = struct.Struct("<I")  # the length of the manifest
 # A smaller file is read and checked on every opening, which takes a few milliseconds.
 MAPPED_FROM_BYTES = 16_000_000
 BYTES_AT_ONCE = 1 << 25
@@ -100,15 +100,18 @@ def named_arrays(sections: Sections) -> dict[str, Array]:
 
 
 def is_prepared(path: Path) -> bool:
+    """Tell whether a file is meant to be a `.router` file, by its first bytes or its name."""
     with path.open("rb") as file:
         return file.read(len(MAGIC)) == MAGIC or path.suffix.lower() == ".router"
 
 
 def _described(dtype: np.dtype[Any]) -> str | list[list[str]]:
+    """Return a dtype as the manifest writes it."""
     return [[name, dtype[name].str] for name in dtype.names] if dtype.names else dtype.str
 
 
 def _parts(content: Array, title: str) -> Iterator[Array]:
+    """Yield the content in pieces, with a progress bar."""
     with Progress(title, len(content)) as progress:
         for start in range(0, len(content), BYTES_AT_ONCE):
             yield (part := content[start : start + BYTES_AT_ONCE])
@@ -116,7 +119,7 @@ def _parts(content: Array, title: str) -> Iterator[Array]:
 
 
 class Writer:
-    """Adds sections to a file one after another. The manifest comes last, so none waits for another."""
+    """Adds sections to a file one by one. The manifest comes last, so each can be freed once written."""
 
     def __init__(self, file: BinaryIO, path: Path, facts: Mapping[str, Any]) -> None:
         self._file = file
@@ -141,7 +144,9 @@ class Writer:
         if self._file.tell() < MAPPED_FROM_BYTES:
             return None
         content = MappedFile(self._file.fileno(), self._path).content
-        return Reader(self._path, content, FORMAT_VERSION, json.loads(self._manifest_text()), is_new=False)
+        return Reader(
+            self._path, content, FORMAT_VERSION, json.loads(self._manifest_text()), needs_check=False
+        )
 
     def finish(self) -> None:
         manifest = self._manifest_text()
@@ -166,16 +171,18 @@ def writing(path: PathLike, facts: Mapping[str, Any], cache_dir: PathLike | None
         yield writer
         writer.finish()
         written = os.fstat(file.fileno())
-    # What this process has just made needs no check, unless another has already put its own in its place.
+    # Record a large file as checked, since we wrote it, unless another process has already replaced it.
     if written.st_size >= MAPPED_FROM_BYTES and os.path.samestat(written, status := target.stat()):
-        _check_note(target, cache_dir).write(_passed(status))
+        _check_record(target, cache_dir).write(_passed(status))
 
 
-def _check_note(path: Path, cache_dir: PathLike | None) -> CacheRecord:
+def _check_record(path: Path, cache_dir: PathLike | None) -> CacheRecord:
+    """Return the cache's record of when this file last passed its checks."""
     return CacheRecord(cache_folder(cache_dir), ("checked", str(path.resolve())))
 
 
 def _passed(status: os.stat_result) -> dict[str, Any]:
+    """Return the record of a file that has passed. It holds only for this stamp and this release."""
     return {"stamp": stamp_of(status), "release": VERSION}
 
 
@@ -191,8 +198,8 @@ def reading(path: Path, cache_dir: PathLike | None = None) -> Iterator["Reader"]
             content = aligned((status.st_size,), np.uint8)
             content = content[: file.readinto(content.data)]
     version, checksum = _header(path, content)
-    is_new = not mapped or _check_note(path, cache_dir).read() != _passed(status)
-    if is_new:
+    needs_check = not mapped or _check_record(path, cache_dir).read() != _passed(status)
+    if needs_check:
         found = xxhash.xxh3_128()
         for part in _parts(content[HEADER.size :], "Checking the map"):
             found.update(part.data)
@@ -200,13 +207,13 @@ def reading(path: Path, cache_dir: PathLike | None = None) -> Iterator["Reader"]
             raise _damaged(path, "its checksum is wrong, so it was cut short or changed")
     try:
         manifest, arrays = _manifest(content, version)
-        reader = Reader(path, arrays, version, manifest, is_new, mapped)
+        reader = Reader(path, arrays, version, manifest, needs_check, mapped)
     except (ValueError, KeyError, TypeError, RecursionError, struct.error) as error:
         raise _damaged(path, "its table of contents is unreadable") from error
     yield reader
-    if mapped and is_new:
+    if mapped and needs_check:
         mapped.require_unchanged()
-        _check_note(path, cache_dir).write(_passed(status))
+        _check_record(path, cache_dir).write(_passed(status))
 
 
 def _header(path: Path, content: Array) -> tuple[int, bytes]:
@@ -226,7 +233,7 @@ def _header(path: Path, content: Array) -> tuple[int, bytes]:
 
 def _manifest(content: Array, version: int) -> tuple[Any, Array]:
     """Return the manifest, and the bytes from which its offsets count."""
-    if version == 1:
+    if version == 1:  # Its manifest comes before the arrays. maps/format_1.py converts all the rest.
         start = HEADER.size + SIZE.size
         end = start + SIZE.unpack_from(content.data, HEADER.size)[0]
         return json.loads(content[start:end].tobytes()), content[end:]
@@ -238,11 +245,16 @@ def _damaged(path: Path, why: str) -> MapFileError:
     return MapFileError(f"{path} is damaged: {why}. Copy it again, or rerun `router prepare`.")
 
 
+def _are_below(values: Array, limit: int) -> bool:
+    """Tell whether 0 <= value < limit for all of these values."""
+    return bool(values.max() < limit and (values.dtype.kind == "u" or values.min() >= 0))
+
+
 class Reader:
     """Hands out a file's arrays. Kernels check no bounds, so every array is checked before one sees it.
 
     Attributes:
-        is_new: Whether the values must be checked. They need not be if this very file has passed before.
+        needs_check: Whether the values must be checked. They need not be if this very file has passed before.
         mapped: The file, if the arrays are views of it and not copies.
     """
 
@@ -252,36 +264,46 @@ class Reader:
         content: Array,
         version: int,
         manifest: Mapping[str, Any],
-        is_new: bool,
+        needs_check: bool,
         mapped: MappedFile | None = None,
     ) -> None:
         self.path = path
         self.version = version
-        self.is_new = is_new
+        self.needs_check = needs_check
         self.mapped = mapped
         self.facts: dict[str, Any] = dict(manifest["facts"])
         self._content = content
         self._entries = dict(manifest["arrays"])
+        self._replaced: dict[str, Array] = {}
         self._prefix = ""
 
     def damaged(self, why: str) -> MapFileError:
         return _damaged(self.path, why)
 
     def has(self, section: str) -> bool:
-        return any(name.startswith(f"{self._prefix}{section}.") for name in self._entries)
+        return any(name.startswith(f"{self._prefix}{section}.") for name in (*self._entries, *self._replaced))
 
     def fact(self, name: str, kind: Any) -> Any:
+        """Return one of the manifest's facts, which must be an instance of `kind`."""
         if not isinstance(value := self.facts.get(name), kind):
             raise self.damaged(f"it does not state its {name}")
         return value
 
     def section(self, name: str) -> "Reader":
         """Return a reader of the arrays saved under this section's name."""
-        part = object.__new__(Reader)
-        vars(part).update(vars(self), _prefix=f"{name}.")
+        part = copy.copy(self)
+        part._prefix = f"{name}."
         return part
 
+    def with_replaced(self, sections: Sections, **facts: Any) -> "Reader":
+        """Return a reader that gives these arrays and facts in place of the file's. A migration uses this."""
+        migrated = copy.copy(self)
+        migrated._replaced = self._replaced | named_arrays(sections)
+        migrated.facts = self.facts | facts
+        return migrated
+
     def require(self, holds: object, name: str) -> None:
+        """Refuse the file unless a condition on the named array holds."""
         if not holds:
             raise self.damaged(f"its array {self._prefix}{name} is impossible")
 
@@ -294,35 +316,42 @@ class Reader:
         dimensions: int = 1,
     ) -> Array:
         """Return an array of this type and length whose values (or named fields) lie in 0 <= x < below."""
-        dtype = np.dtype(dtype)
+        array = self._replaced.get(self._prefix + name)
+        if array is None:
+            array = self._stored(name, np.dtype(dtype))
+        self.require(array.dtype == dtype and array.ndim == dimensions and length in (None, len(array)), name)
+        if self.needs_check and below is not None and array.size:
+            if isinstance(below, int):
+                self.require(_are_below(array, below), name)
+            else:
+                self.require(all(_are_below(array[field], limit) for field, limit in below.items()), name)
+        return array
+
+    def _stored(self, name: str, dtype: np.dtype[Any]) -> Array:
+        """Return a view of an array in the file, which must have this type and begin on a cache line."""
         try:
             entry = self._entries[self._prefix + name]
             shape = tuple(entry["shape"])
             start = entry["offset"]
-            self.require(entry["type"] == _described(dtype), name)
-            self.require(len(shape) == dimensions and min(shape) >= 0 and length in (None, shape[0]), name)
+            self.require(entry["type"] == _described(dtype) and len(shape) > 0 and min(shape) >= 0, name)
             array = np.frombuffer(self._content, dtype, math.prod(shape), start).reshape(shape)
             self.require((self._content.ctypes.data + start) % CACHE_LINE == 0, name)
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise self.damaged(f"its array {self._prefix}{name} is missing") from error
-        if self.is_new and below is not None and array.size:
-            limits = [(array, below)] if isinstance(below, int) else [(array[f], n) for f, n in below.items()]
-            for values, limit in limits:
-                self.require(values.max() < limit and (values.dtype.kind == "u" or values.min() >= 0), name)
         return array
 
     def offsets(self, name: str, dtype: DTypeLike, groups: int | None, total: int) -> Array:
         """Return an array that divides `total` items into consecutive groups."""
         first = self.array(name, dtype, None if groups is None else groups + 1)
         self.require(len(first) and first[0] == 0 and first[-1] == total, name)
-        self.require(not self.is_new or (first[:-1] <= first[1:]).all(), name)
+        self.require(not self.needs_check or (first[:-1] <= first[1:]).all(), name)
         return first
 
     def packed(self, name: str, count: int) -> PackedNumbers:
         data = self.array(f"{name}.packed", np.uint8)
         first = self.offsets(f"{name}.first", "<i8", math.ceil(count / BLOCK), len(data))
         numbers = PackedNumbers(first, data, count)
-        self.require(not self.is_new or numbers.is_whole(), name)
+        self.require(not self.needs_check or numbers.is_whole(), name)
         return numbers
 
     def strings(self, name: str) -> Strings:

@@ -1,8 +1,10 @@
 """How long an edge and its turn take, and what they cost, when they are reached at a given moment.
 
-Moments are Unix times in milliseconds. Going FORWARD the moment of entering is known, and BACKWARD that of
-leaving. Who enters later never leaves earlier: a speed limit that changes applies to the rest of the edge,
-and a traveller may wait for what is about to open.
+Moments are Unix times in milliseconds. A FORWARD search knows when it enters an edge, and works out when it
+leaves. A BACKWARD search does the reverse.
+
+The search is exact only if entering later never means leaving earlier. Two rules ensure that: a speed limit
+that changes applies to the rest of the edge, and a traveller may wait for a road that is about to open.
 """
 
 import math
@@ -17,12 +19,15 @@ from router.search.graph import FORWARD, NONE, UNREACHABLE
 
 HOUR_MS = 3_600_000
 LONGEST_WAIT_MS = HOUR_MS
-IN_TIME_MS = 100  # by how much a search backward beats a closure, so that rounding cannot miss it
+# A backward search passes this long before a closure begins, so that rounding cannot make it late.
+IN_TIME_MS = 100
+BACKWARD_ROUNDS = 4  # how often a backward search corrects its guess of when an edge is entered
+NUDGE_MS = 0.01  # To read the state just beyond a change, look this far past it.
 CLOSED_PERMISSION = int(Permission.CLOSED)
 
 
 class TimedRoads(NamedTuple):
-    """A map as the clock sees it. The fields are those of its Traffic and its TimedRules."""
+    """A map's arrays for timed kernels: those of its Network, its Traffic and its TimedRules."""
 
     edges: Array
     turns: TurnGraph
@@ -33,22 +38,32 @@ class TimedRoads(NamedTuple):
     turn_rules: Array
     listed: Array
     states: Array
-    is_unreadable: Array  # for each condition
-    cost_per_ms: float  # of travel
+    is_unreadable: Array  # for each condition, whether its hours could not be read
+    cost_per_ms: float  # what a further millisecond of travel costs
     wait_cost_per_ms: float
 
 
 class Timetable(NamedTuple):
-    """Some weeks of the calendar."""
+    """Some weeks of the calendar, as arrays: the hour of the week, and when each condition holds."""
 
-    start_ms: float  # half past an hour on the wall clock
+    start_ms: float  # the first moment, which is half past an hour on the wall clock
     hours: Array  # the hour of the week then, and at each hour after
-    first_change: Array  # where each condition's changes begin
-    changes_ms: Array  # the moments at which it begins and ceases to hold, in turn
+    first_change: Array  # for each condition, the index in `changes_ms` at which its changes begin
+    changes_ms: Array  # the moments at which a condition begins and ceases to hold, alternately
+
+
+class EdgeState(NamedTuple):
+    """A directed edge at some moment, in light traffic."""
+
+    cost: int
+    duration_ms: int
+    access: int
+    pushed: int
 
 
 @inlined
 def slowing(roads: TimedRoads, timetable: Timetable, directed: int, now_ms: float) -> float:
+    """Return how many times as long as in light traffic a directed edge takes at this moment."""
     pattern = signed(roads.patterns[edge_of(directed)])
     since = min(max((now_ms - timetable.start_ms) * (1 / HOUR_MS), 0.0), len(timetable.hours) - 2.0)
     kind = kind_of(pattern)
@@ -65,23 +80,27 @@ def is_timed(roads: TimedRoads, directed: int) -> bool:
 
 @helper
 def _first_rule(rules: Array, at: int) -> int:
-    """Return the first rule that is at this place, or NONE."""
+    """Return the index of the first rule whose `at` is this, or NONE. The rules are sorted by `at`."""
     low = 0
     high = len(rules)
     while low < high:
         middle = (low + high) // 2
-        low, high = (middle + 1, high) if rules[middle].at < at else (low, middle)
+        if rules[middle].at < at:
+            low = middle + 1
+        else:
+            high = middle
     return low if low < len(rules) and rules[low].at == at else NONE
 
 
 @inlined
 def _untimed(rule: Record) -> int:
+    """Return the index of a rule's untimed state."""
     return signed(rule.first_state) + (1 << signed(rule.condition_count))
 
 
 @helper
 def _state(roads: TimedRoads, timetable: Timetable, rule: Record, now_ms: float) -> tuple[int, float, float]:
-    """Return a rule's state, and the moments from which and until which that surely lasts."""
+    """Return the index of a rule's state at this moment, and from when until when it is sure to last."""
     combination = 0
     since_ms = -math.inf
     until_ms = math.inf
@@ -93,31 +112,40 @@ def _state(roads: TimedRoads, timetable: Timetable, rule: Record, now_ms: float)
             if timetable.changes_ms[change] > now_ms:
                 until_ms = min(until_ms, timetable.changes_ms[change])
                 break
-            combination = combination ^ 1 << bit
+            combination ^= 1 << bit  # Each change that has passed switches the condition on or off.
             since_ms = max(since_ms, timetable.changes_ms[change])
     return signed(rule.first_state) + combination, since_ms, until_ms
 
 
+@inlined
+def _state_at(roads: TimedRoads, timetable: Timetable, rule: Record, now_ms: float) -> Record:
+    """Return a rule's STATE at this moment."""
+    index, _, _ = _state(roads, timetable, rule, now_ms)
+    return roads.states[index]
+
+
 @helper
-def edge_state(
-    roads: TimedRoads, timetable: Timetable, directed: int, now_ms: float
-) -> tuple[int, int, int, int]:
-    """Return a directed edge's cost and duration in light traffic, its access, and whether one pushes."""
+def edge_state(roads: TimedRoads, timetable: Timetable, directed: int, now_ms: float) -> EdgeState:
     record = roads.turns.directed_edges[directed]
     index = _first_rule(roads.edge_rules, directed)
     if index == NONE or record.cost == UNREACHABLE:
-        return signed(record.cost), signed(record.duration_ms), signed(record.access), signed(record.pushed)
+        return EdgeState(
+            signed(record.cost), signed(record.duration_ms), signed(record.access), signed(record.pushed)
+        )
     rule = roads.edge_rules[index]
-    state = roads.states[_state(roads, timetable, rule, now_ms)[0]]
+    state = _state_at(roads, timetable, rule, now_ms)
     cost = state.cost
-    for other in range(signed(rule.first_state), _untimed(rule)):  # one who is on it came while it was open
-        cost = min(cost, roads.states[other].cost) if state.access == CLOSED_PERMISSION else cost
+    if state.access == CLOSED_PERMISSION:
+        # A traveller who is on a closed edge entered it while it was open, so take its least open cost.
+        for other in range(signed(rule.first_state), _untimed(rule)):
+            cost = min(cost, roads.states[other].cost)
+    # A scenario or learning may have changed the edge's duration. Its states change by the same factor.
     pace = record.duration_ms / max(roads.states[_untimed(rule)].duration_ms, 1)
-    return (
-        int(cost * (pace if roads.cost_per_ms else 1.0)),
-        int(state.duration_ms * pace),
-        signed(state.access),
-        signed(state.pushed),
+    return EdgeState(
+        cost=int(cost * (pace if roads.cost_per_ms else 1.0)),
+        duration_ms=int(state.duration_ms * pace),
+        access=signed(state.access),
+        pushed=signed(state.pushed),
     )
 
 
@@ -130,20 +158,24 @@ def _junction_between(roads: TimedRoads, here: int, there: int) -> int:
 
 @helper
 def gate_access(roads: TimedRoads, timetable: Timetable, here: int, there: int, now_ms: float) -> int:
+    """Return the Permission, at this moment, of the junction between two directed edges."""
     junction = _junction_between(roads, here, there)
     if junction == NONE:
         return 0
     index = _first_rule(roads.gate_rules, junction)
     if index == NONE:
         return signed(roads.turns.junctions[junction].access)
-    return signed(roads.states[_state(roads, timetable, roads.gate_rules[index], now_ms)[0]].access)
+    return signed(_state_at(roads, timetable, roads.gate_rules[index], now_ms).access)
 
 
 @helper
 def _past_closure(
     roads: TimedRoads, timetable: Timetable, rules: Array, at: int, to: int, now_ms: float, search_side: int
 ) -> float:
-    """Return this moment if no rule at the place closes it, or else the next at which one might not."""
+    """Return this moment if no rule closes the place, and otherwise the nearest at which it may be open.
+
+    That moment is later for FORWARD, and earlier for BACKWARD.
+    """
     first = _first_rule(rules, at)
     for index in range(len(rules) if first == NONE else first, len(rules)):
         if rules[index].at != at:
@@ -158,7 +190,11 @@ def _past_closure(
 def when_open(
     roads: TimedRoads, timetable: Timetable, tail: int, head: int, now_ms: float, search_side: int
 ) -> float:
-    """Return the nearest moment at which the head can be entered, or NaN. The tail may be NONE."""
+    """Return the nearest moment at which the arc from tail to head is open, or NaN if the wait is too long.
+
+    The head's edge, the gate before it and the turn must all be open. If the tail is NONE, only the edge
+    counts.
+    """
     there = signed(roads.turns.vertex_edges[head])
     moment_ms = now_ms
     while abs(moment_ms - now_ms) <= LONGEST_WAIT_MS:
@@ -185,13 +221,13 @@ def _under_limits(
     now_ms: float,
     search_side: int,
 ) -> float:
-    """Return how long it takes to go so many times a timed edge's length, at the speed of each moment."""
+    """Return how long it takes to cover `share` times a timed edge's length, as its speed limit changes."""
     pace = roads.turns.directed_edges[directed].duration_ms / max(roads.states[_untimed(rule)].duration_ms, 1)
     taken_ms = 0.0
     while True:
         moment_ms = now_ms + taken_ms if search_side == FORWARD else now_ms - taken_ms
         state, since_ms, until_ms = _state(
-            roads, timetable, rule, moment_ms + (0.01 if search_side == FORWARD else -0.01)
+            roads, timetable, rule, moment_ms + (NUDGE_MS if search_side == FORWARD else -NUDGE_MS)
         )
         whole_ms = roads.states[state].duration_ms * pace
         left_ms = until_ms - moment_ms if search_side == FORWARD else moment_ms - since_ms
@@ -212,22 +248,27 @@ def travel_edge(
     now_ms: float,
     search_side: int,
 ) -> tuple[int, float]:
-    """Return the cost of a part of an edge with what traffic adds to its turn, and the other moment."""
+    """Travel a part of an edge and a turn of `turn_ms`. Return the cost, and the moment at the other end.
+
+    The cost includes what traffic adds to the turn, but not the turn's own cost in light traffic.
+    """
     length_cm = roads.edges[edge_of(directed)].length_cm
     rule = _first_rule(roads.edge_rules, directed)
     entered_ms = now_ms
     taken_ms = 0.0
     cost = 0
     light_ms = 0
-    # Backward, the moment of entering is guessed and corrected. Traffic changes too slowly to need more.
-    for _ in range(1 if search_side == FORWARD else 4):
+    # Traffic depends on the moment of entering, which a backward search does not know yet. So it guesses and
+    # corrects. Traffic changes slowly, so a few rounds suffice.
+    for _ in range(1 if search_side == FORWARD else BACKWARD_ROUNDS):
         factor = slowing(roads, timetable, directed, entered_ms)
         cost, whole_ms, _, _ = edge_state(roads, timetable, directed, entered_ms)
         light_ms = part_of_edge(whole_ms, from_cm, to_cm, length_cm)
         taken_ms = light_ms * factor
         if rule != NONE:
             share = factor * (to_cm - from_cm) / length_cm
-            end_ms = now_ms - search_side * turn_ms * factor
+            # Going backward, the turn comes first, so the edge itself is left that much earlier.
+            end_ms = now_ms if search_side == FORWARD else now_ms - turn_ms * factor
             taken_ms = _under_limits(
                 roads, timetable, roads.edge_rules[rule], directed, share, end_ms, search_side
             )
@@ -242,7 +283,12 @@ def travel_edge(
 def _turn_cost(
     roads: TimedRoads, timetable: Timetable, tail: int, head: int, arc: int, entered_ms: float, turn_ms: float
 ) -> int:
-    """Return an arc's cost without its edge's, given when the edge is entered and when the turn is made."""
+    """Return the cost of an arc's turn and entry penalty, without that of its edge.
+
+    The edge is entered at the moment `entered_ms`, and the turn is made at the moment `turn_ms`. As
+    graph/turns.py explains, the terms of the untimed states are replaced by those of the states that then
+    hold.
+    """
     turns = roads.turns
     here = signed(turns.vertex_edges[tail])
     there = signed(turns.vertex_edges[head])
@@ -256,14 +302,12 @@ def _turn_cost(
         if rule.at != tail:
             break
         if rule.to == head:
-            cost += (
-                roads.states[_state(roads, timetable, rule, turn_ms)[0]].cost
-                - roads.states[_untimed(rule)].cost
-            )
+            cost += _state_at(roads, timetable, rule, turn_ms).cost - roads.states[_untimed(rule)].cost
     ahead = max(
-        edge_state(roads, timetable, there, turn_ms)[2], gate_access(roads, timetable, here, there, turn_ms)
+        edge_state(roads, timetable, there, turn_ms).access,
+        gate_access(roads, timetable, here, there, turn_ms),
     )
-    is_entry = ahead > edge_state(roads, timetable, here, entered_ms)[2]
+    is_entry = ahead > edge_state(roads, timetable, here, entered_ms).access
     return int(max(cost, 0) + (turns.entry_costs[ahead] if is_entry else 0))
 
 
@@ -278,7 +322,7 @@ def cross_arc(
     now_ms: float,
     search_side: int,
 ) -> tuple[int, float, float]:
-    """Return the cost of an arc from a point of its edge, the moment at its other end, and the wait in it."""
+    """Travel an arc from a point of its edge. Return the cost, the moment at its other end, and the wait."""
     turns = roads.turns
     here = signed(roads.turns.vertex_edges[tail])
     to_cm = signed(roads.edges[edge_of(here)].length_cm)

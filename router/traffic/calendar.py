@@ -52,7 +52,7 @@ class Calendar:
         return day
 
     def _kind_of(self, day: date) -> int:
-        """Return the weekday whose traffic a day has."""
+        """Return the weekday whose traffic a day has: its own, or Sunday if it is a public holiday."""
         if day not in self._holidays:
             self._holidays[day] = self._parsed("PH").is_open(datetime.combine(day, time(12)))
         return SUNDAY if self._holidays[day] else day.weekday()
@@ -63,11 +63,13 @@ class Calendar:
         return 24 * self._kind_of(moment.date()) + moment.hour + moment.minute / 60 + moment.second / 3600
 
     def changes(self, hours: str, start_s: float, end_s: float) -> list[float]:
-        """Return the Unix times at which a condition begins and ceases to hold, in turn, within a span."""
+        """Return the Unix times in a period at which a condition begins and ceases to hold, alternately."""
         start, end = (datetime.fromtimestamp(each, self.zone) for each in (start_s, end_s))
         changes: list[float] = []
         for begins, _, state, _ in self._parsed(hours).intervals(start, end):
-            if (state != State.CLOSED) != len(changes) % 2:
+            holds = state != State.CLOSED
+            held_before = len(changes) % 2 == 1
+            if holds != held_before:
                 changes.append(begins.timestamp())
         return changes
 

@@ -1,4 +1,10 @@
-"""What a map needs to answer for a given time. It is worked out when a time is first given."""
+"""What a map needs to answer queries for a given time. It is worked out when a time is first given.
+
+In busy hours, landmarks on the costs of light traffic give a poor bound. But throughout the hour after a
+given moment, each kind of road has at least some delay: its *floor*. Landmarks on costs with that delay give
+a tight bound to any search that stays within the hour. They are built only once searches under the same
+floors have done about as much work as building them takes, so they can at worst about double the total time.
+"""
 
 import dataclasses
 from collections import Counter
@@ -40,35 +46,30 @@ from router.traffic.recosting import (
 from router.traffic.search import TimedState, find_timed_leg
 from router.traffic.week import typical_traffic
 
-# Landmarks for busy hours, at which those of light traffic are a poor bound.
-#
-# Within an hour of a given moment, each kind of road has at least some delay: its *floor*. Landmarks on costs
-# with that delay steer any search that stays within the hour. They are built only once searches under the
-# same floors have done about as much work as building them takes, so no user pays much more than they could
-# have.
-
-FLOOR_STEP = 0.05
-PAYS_FROM = 6  # times as many vertices settled as the map has
+FLOOR_STEP = 0.05  # Floors are rounded down to multiples of this, so that many moments share them.
+PAYS_FROM = 6  # Landmarks are built once searches have settled this many times the map's vertices.
 MAX_VERTICES = 500_000  # on a larger map, building would hold up one query for too long
-MAX_KEPT = 4
+MAX_KEPT = 4  # how many sets of floors keep their landmarks
 
 Floors: TypeAlias = tuple[float, ...]
 Tables = TypeVar("Tables")
 
 
 def floors_at(traffic: Traffic, timetable: Timetable, now_ms: float, search_side: int) -> Floors:
-    """Return each kind's least delay in the hour after this moment or, BACKWARD, in the hour before."""
-    knot, share = divmod((now_ms - timetable.start_ms) / HOUR_MS - (search_side != FORWARD), 1)
-    return tuple(
-        min(before + (middle - before) * share, middle, middle + (after - middle) * share)
-        // FLOOR_STEP
-        * FLOOR_STEP
-        for before, middle, after in traffic.weeks.take(timetable.hours[int(knot) :][:3], axis=1).tolist()
-    )
+    """Return each kind of road's least delay in the hour after this moment or, BACKWARD, the hour before."""
+    from_hours = (now_ms - timetable.start_ms) / HOUR_MS - (0 if search_side == FORWARD else 1)
+    first, share = divmod(from_hours, 1)
+    three_hours = timetable.hours[int(first) :][:3]
+    floors = []
+    # Delays are linear between hourly values, so the least lies at an end of the hour or at the value within.
+    for before, middle, after in traffic.weeks.take(three_hours, axis=1).tolist():
+        least = min(before + (middle - before) * share, middle, middle + (after - middle) * share)
+        floors.append(least // FLOOR_STEP * FLOOR_STEP)
+    return tuple(floors)
 
 
 class TightBounds(Generic[Tables]):
-    """Keeps the tables of the floors that are searched most."""
+    """Counts the work of searches under each set of floors, and keeps tables for those that are worth it."""
 
     def __init__(self, vertex_count: int) -> None:
         self._vertex_count = vertex_count
@@ -87,15 +88,15 @@ class TightBounds(Generic[Tables]):
                 self.kept = dict([*newest, (floors, self.kept.get(floors) or build(floors))])
 
 
-# What a map needs to answer for a given time. It is worked out when a time is first given.
-
 WEEK_MS = 7 * 24 * HOUR_MS
-WEEKS_AROUND = 2  # no leg lasts longer
+WEEKS_AROUND = 2  # A timetable reaches this many weeks each way, which is longer than any leg.
 
 _clocks: "WeakKeyDictionary[Engine, Clock]" = WeakKeyDictionary()
 
 
 class Clock:
+    """A map's calendar, traffic and scratch arrays for timed searches. Each engine has one."""
+
     def __init__(self, prepared: Prepared) -> None:
         self.network = network = prepared.network
         if network.info.lacks:
@@ -134,14 +135,14 @@ class Clock:
         return lowest.landmarks(len(own.vertices), own.selection, thread_count(None))
 
     def timetable(self, moment_ms: int) -> Timetable:
-        """Return the calendar of the weeks around a moment."""
+        """Return the timetable of the weeks around a moment."""
         return self._timetables(moment_ms // WEEK_MS)
 
     def states(self, algorithm: str) -> Pool[Bundle[TimedState]]:
         """Return the scratch arrays that threads borrow to search by "alt" or "dijkstra"."""
         if algorithm not in self._states:
             rows, quantum = (self.landmarks if algorithm == "alt" else self._own_landmarks).table
-            table = LandmarkTable(rows[: len(rows) * (algorithm == "alt")], quantum)
+            table = LandmarkTable(rows if algorithm == "alt" else rows[:0], quantum)
             self._states[algorithm] = Pool(partial(_new_state, self._roads(), table))
         return self._states[algorithm]
 
@@ -160,7 +161,8 @@ class Clock:
         if floors and (tight := self.tight.kept.get(floors)):
             with tight.borrowed() as state:
                 found = find_timed_leg(state, timetable, ends, float(now_ms), search_side, legs)
-            if legs["cost"][0] <= HOUR_MS:  # so the search stayed within the hour for which the bound holds
+            # A cost is at least the duration, so the search stayed within the hour for which the bound holds.
+            if legs["cost"][0] <= HOUR_MS:
                 return found
             floors = None
         with self.states(algorithm).borrowed() as state:
@@ -170,6 +172,7 @@ class Clock:
         return found
 
     def _tight_states(self, floors: Floors) -> Pool[Bundle[TimedState]]:
+        """Build landmarks for these floors, and return the scratch arrays for searches that use them."""
         network = self.network
         own = self._own_landmarks
         patterns = self.traffic.patterns
@@ -189,7 +192,8 @@ class Clock:
         if timed:
             rules = (timed.edges, timed.gates, timed.turns, timed.listed, timed.states)
         is_unreadable = np.array([not hours for hours in self._conditions], np.bool_)
-        # Where length is minimised, a wait counts as the way that could be gone in that time.
+        # Where distance is minimised, a wait costs as much as the distance that could be travelled in that
+        # time.
         profile = network.info.profile
         rate = cost_per_ms(network)
         wait_rate = rate or profile.cost_per_m("distance") / profile.cost_per_m("time")
@@ -209,7 +213,9 @@ def _new_state(roads: TimedRoads, landmarks: LandmarkTable) -> Bundle[TimedState
 
 
 def _timetable(calendar: Calendar, conditions: list[str], week: int) -> Timetable:
+    """Return the timetable around a week, which is counted from the start of Unix time."""
     start_s = (week - WEEKS_AROUND) * WEEK_MS // 1000
+    # Move the start to half past an hour on the wall clock, where the hourly values of traffic hold.
     start_s += round(3600 * (0.5 - calendar.hour_of_week(week * WEEK_MS // 1000) % 1))
     moments_s = range(start_s, start_s + (2 * WEEKS_AROUND + 1) * WEEK_MS // 1000, 3600)
     hours = np.array([calendar.hour_of_week(moment_s) for moment_s in moments_s]).astype(np.int64)
@@ -221,7 +227,7 @@ def _timetable(calendar: Calendar, conditions: list[str], week: int) -> Timetabl
 
 
 def frozen(engine: Engine, moment: datetime) -> Prepared:
-    """Return the scenario in which the speeds and rules of one moment last for ever."""
+    """Return the scenario in which the traffic and the timed rules of one moment hold at all times."""
     clock = Clock.of(engine)
     prepared = engine.prepared
     old = engine.network
@@ -239,22 +245,25 @@ def frozen(engine: Engine, moment: datetime) -> Prepared:
     if user_graph and cost_per_ms(old):
         user_graph = dataclasses.replace(user_graph, weights=user_graph.weights * factors)
 
+    # Flag the edges that are now closed both ways, so that no stop is placed on them.
     before = old.turns.graph.arcs
     after = turns.graph.arcs
-    is_shut = (after["cost"] == UNREACHABLE) & (before["cost"] < UNREACHABLE)
-    beside_shut = np.unique(edge_of(turns.vertex_edges[vertex_of(after["to"][is_shut])])).astype(np.int64)
-    if len(beside_shut):
+    is_newly_closed = (after["cost"] == UNREACHABLE) & (before["cost"] < UNREACHABLE)
+    affected = np.unique(edge_of(turns.vertex_edges[vertex_of(after["to"][is_newly_closed])])).astype(
+        np.int64
+    )
+    if len(affected):
         streets = dataclasses.replace(streets, edges=old.copy_of(streets.edges))
-        both = turns.directed_edges.reshape(-1, 2)[beside_shut]
+        both = turns.directed_edges.reshape(-1, 2)[affected]
         is_closed = ((both["cost"] == UNREACHABLE) | (both["vertex_count"] == 0)).all(axis=1)
-        streets.edges["flags"][beside_shut[is_closed]] |= CLOSED
+        streets.edges["flags"][affected[is_closed]] |= CLOSED
     info = dataclasses.replace(
         old.info, scenario=old.info.scenario.with_changes(Change("moment", moment.isoformat()))
     )
     network = dataclasses.replace(
         old, streets=streets, turns=turns, info=info, user_graph=user_graph, timed=None, traffic=None
     )
-    find_cut_off(network, beside_shut)
+    find_cut_off(network, affected)
     if (after["cost"] < before["cost"]).any():
         return prepared.recosted(network, clock.landmarks)
     return prepared.recosted(network)

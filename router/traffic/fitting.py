@@ -1,10 +1,15 @@
-"""Fitting the times of edges and hours to those of trips, by a robust regression with pooling.
+"""Fitting the times of edges and hours to those of trips, by a robust regression with partial pooling.
 
-A directed edge, with the turn at its end, takes `light * pace * (1 + strength * weeks[kind, hour])`. The
-pace, the strength and the week each start from what the map has, and change by a sum of *effects*: one for
-each group that the edge or the hour is in, from the whole map down to one street. Each effect has a normal
-prior, so a small group with few trips stays near its larger ones. Since the light time holds the junction's
-delay, and is scaled as a whole, no delay is counted twice.
+A directed edge, with the turn at its end, takes `light * pace * (1 + strength * weeks[kind, hour])`, where
+`light` is the map's own time in light traffic. That time includes the junction's delay and is scaled as a
+whole, so no delay is counted twice.
+
+The pace, the strength and the week each start from what the map has, and change by a sum of *effects*: one
+for each group that the edge or the hour is in, from the whole map down to one street. Each effect has a
+normal prior with some *spread*, so a small group with few trips stays close to the larger groups that it is
+in.
+
+The data are *spans*: whole trips, or parts of traces of about a minute.
 """
 
 from collections.abc import Iterator
@@ -30,22 +35,25 @@ from router.graph.sections import (
 from router.graph.streets import FERRY, directed_edge, edge_of, is_against
 from router.traffic.week import middles_km
 
-MIN_TRIPS = 5  # in a group that has an effect, so that no single trip can be read from the map
-ROUNDS = 90
-PACES = (0.25, 8)
+# A group needs this many trips to get an effect, so that no single trip can be read from the map.
+MIN_TRIPS = 5
+ROUNDS = 90  # iterations of the optimiser, in each of its two stages
+PACES = (0.25, 8)  # the least and the greatest pace
 MAX_STRENGTH = (LEVELS - 1) / FULL_LEVEL
-# The effects scale what an hour's delay has above that of the quietest hour, and this much more. So the quiet
-# hours stay quiet, and what lasts all week goes into the pace, which is that of light traffic.
+# An hour's effects scale only the part of its delay that lies above the quietest hour's, plus this margin. So
+# quiet hours stay quiet, and slowness that lasts all week goes into the pace instead.
 MIN_DELAY = 0.04
-# The spread of the logarithm of a trip's time around its usual one, and how many seconds of travel double the
-# square of that. Errors follow Student's distribution, so outliers count for little.
+# The logarithm of a trip's time varies about its expected value with the variance TRIP_SPREAD² * (1 + SHORT_S
+# / seconds), so short trips vary more. The errors follow Student's t distribution with FREEDOM degrees of
+# freedom, so outliers count for little.
 TRIP_SPREAD = 0.17
 SHORT_S = 200
 FREEDOM = 4
-SPAN_VARIANCE_S = 25  # of the time of a trace's span, for each second that is expected of it
-MAX_RATIO = 5  # by which a span of a trace counts as slower than expected
+SPAN_VARIANCE_S = 25  # The variance of a span's time, for each second that it is expected to take.
+MAX_RATIO = 5  # A span counts as at most this many times slower than the rest of its trip.
 
-# The spread of each kind of effect: on the logarithm of the pace, on the strength, and on that of the delay.
+# The spreads of the effects, by grouping: on the logarithm of the pace, on the strength, and on the logarithm
+# of the delay.
 PACE = {"map": 0.3, "town": 0.08, "class": 0.12, "district": 0.05, "block": 0.08, "way": 0.15, "edge": 0.25}
 STRENGTH = {"district": 0.25, "block": 0.4, "way": 0.6}
 DELAY = {"week": 0.3, "kind": 0.2, "day": 0.07, "kind_hour": 0.08, "hours": 0.09, "hour": 0.07, "own": 0.06}
@@ -61,11 +69,11 @@ class Fitted(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """Spans, as the model sees them."""
+    """The spans that are learnt from, with a row for each."""
 
-    light_s: Any  # a sparse matrix, with a row for each span and a column for each directed edge
-    trips: Array  # numbered from 0
-    hours: Array  # of the week, at its middle
+    light_s: Any  # a sparse matrix of each span's time in light traffic on each directed edge
+    trips: Array  # the trip of each span, numbered from 0
+    hours: Array  # the hour of the week at each span's middle
     observed_s: Array
 
     def take(self, rows: Array) -> "Sample":
@@ -80,6 +88,7 @@ class Sample(NamedTuple):
 
 
 def fit(network: Network, prior: Traffic, sample: Sample) -> Fitted:
+    """Return the paces and the traffic that best explain the sample, starting from the `prior` traffic."""
     used = np.unique(sample.light_s.indices)
     by_trip = _ones(sample.trips, np.arange(len(sample.trips)), (sample.trips.max() + 1, len(sample.trips)))
     groups = dict(_edge_groups(network, prior))
@@ -90,8 +99,9 @@ def fit(network: Network, prior: Traffic, sample: Sample) -> Fitted:
     local = _effects([(both_ways[name], spread) for name, spread in STRENGTH.items()], edge_trips)
     strengths = sparse.hstack([regions, local], format="csr")
     model = _Model(prior, sample, used, paces[used], strengths[used], by_trip)
-    # The week is fitted first, and then the strengths within each region. Together they would trade: ever
-    # larger delays would make ever smaller, and so cheaper, effects on the strength do the same work.
+    # Fit in two stages: first with the local strengths held fixed, then with the week held fixed. If both
+    # were free, the optimiser would inflate the delays, so that smaller effects on the strength, which the
+    # prior penalises less, would do the same work.
     effects, is_week, is_local = np.zeros((3, model.size))
     model.split(is_week)[2][:] = 1
     model.split(is_local)[1][regions.shape[1] :] = 1
@@ -116,6 +126,7 @@ def fit(network: Network, prior: Traffic, sample: Sample) -> Fitted:
 
 
 def _ones(rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
+    """Return a sparse matrix that has a 1 at each of these places."""
     return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
 
 
@@ -142,9 +153,10 @@ def _edge_groups(network: Network, prior: Traffic) -> Iterator[tuple[str, Array]
 
 
 def _effects(groupings: list[tuple[Array, float]], trips: Any) -> Any:
-    """Return the matrix that sums up each item's effects, which are in units of their spreads.
+    """Return the matrix that turns effects, in units of their spreads, into each item's total effect.
 
-    `trips` has a row for each trip, which tells the items that it uses.
+    An item is a directed edge or an hour. Each grouping gives a key for each item, and a spread. `trips` is a
+    sparse matrix with a row for each trip, which is not zero at the items that the trip uses.
     """
     blocks = []
     for keys, spread in groupings:
@@ -162,7 +174,7 @@ def _hour_groups() -> list[tuple[Array, float]]:
     of_kind_of_day = of_day + 24 * (day >= 5)
     keys = {"week": 0 * kind, "kind": kind, "day": day, "kind_hour": kind * HOURS + of_kind_of_day // 2}
     keys |= {"hour": of_kind_of_day, "own": hour}
-    # Runs of three hours that overlap make neighbours alike.
+    # Overlapping groups of three hours make neighbouring hours alike.
     runs = [((of_day + shift) % 24 // 3 + 8 * (day >= 5), DELAY["hours"]) for shift in range(3)]
     return [(key, DELAY[name]) for name, key in keys.items()] + runs
 
@@ -181,7 +193,8 @@ class _Model:
         self._prior_strengths = strength_of(patterns)
         self._prior_weeks = prior.weeks
         self._floor = prior.weeks.min(axis=1, keepdims=True) - MIN_DELAY
-        # A row for each kind of road in each span, and the same rows' places in the week.
+        # Both matrices have a row for each kind of road in each span. `_light` holds its time on each edge,
+        # and `_when` the weights of the two hours of the week that it lies between.
         parts = sample.light_s[:, used].tocoo()
         rows = np.arange(len(KINDS) * count)
         kinds = kind_of(patterns).astype(np.int64)
@@ -206,9 +219,11 @@ class _Model:
         self.size = int(self._cuts[-1] + self._delays.shape[1])
 
     def split(self, effects: Array) -> list[Array]:
+        """Return views of the effects on the paces, on the strengths, and on the delays."""
         return np.split(effects, self._cuts)
 
     def _scaled(self, effects: Array) -> Array:
+        """Return each hour's delay above the floor, given the effects on the delays."""
         weeks: Array = (self._prior_weeks - self._floor).ravel() * np.exp(self._delays @ effects)
         return weeks
 
@@ -217,6 +232,7 @@ class _Model:
         return weeks
 
     def loss(self, effects: Array, is_free: Array) -> tuple[float, Array]:
+        """Return the negative log posterior, and its gradient by the effects that are free."""
         of_paces, of_strengths, of_delays = self.split(effects)
         pace = np.exp(self._paces @ of_paces)
         weeks = self.weeks(of_delays).ravel()
@@ -237,10 +253,10 @@ class _Model:
         return loss + float(np.square(effects).sum()) / 2, (np.concatenate(gradients) + effects) * is_free
 
     def _misfit(self, expected_s: Array) -> tuple[float, Array]:
-        """Return how badly these times of the spans fit, and the slope of that for each.
+        """Return how badly these times of the spans fit the observed ones, and the derivative for each.
 
-        Whole trips tell how long trips take. A trace's spans tell only where in its trip the time went, so
-        that one slow driver does not count many times over.
+        The first term compares whole trips' durations. The second compares only how each trip's time is
+        shared among its spans, so that one slow driver does not count once for every span.
         """
         trips = self._trips
         counts = self._counts

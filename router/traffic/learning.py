@@ -1,4 +1,8 @@
-"""The trips that a map learns from, whether they are given as traces or by their ends."""
+"""Learning a map's times from a user's own trips, and testing the result on some that are held back.
+
+Trips come as GPS traces, or as rows with their ends and durations. The first half of this module reads either
+kind into `Observations`. The second fits them with fitting.py: start reading at `learn`.
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -34,15 +38,15 @@ from router.traffic.routing import timed_trip
 
 # A span is a trip, or some minutes of a trace, with the seconds that it took on the streets.
 SPAN = np.dtype([("trip", "<i8"), ("start_s", "<f8"), ("observed_s", "<f8")])
-# A span's part of a directed edge, with the time that the map expects of that and of the turn at its end.
+# The part of a span that lies on one directed edge, with its time in light traffic, including the turn.
 PART = np.dtype([("span", "<i4"), ("edge", "<i4"), ("light_ms", "<i4")])
 
 DURATION_WORDS = {"duration", "travel", "trip", "time", "elapsed", "actual", "driving"}
 WANTED = "from, to, depart and duration_s; or, for traces, trip, time, lat and lon."
-FURTHEST_M = 200  # from its street, for a trip's end
+FURTHEST_M = 200  # A trip is left out if an end lies further than this from its street.
 TRIPS_PER_CALL = 1000
-SPAN_S = 60  # of a trace, in light traffic
-PARKED_S = 300  # one who spends this much longer on an edge than expected is not in traffic
+SPAN_S = 60  # A trace is cut into spans that take about this long in light traffic.
+PARKED_S = 300  # A vehicle that spends this much longer on an edge than expected was parked.
 ACCURACY_M = 10
 
 
@@ -51,19 +55,21 @@ class Observations(NamedTuple):
 
     spans: Array
     parts: Array
-    given: int  # trips, including those that are of no use
+    given: int  # how many trips were given, including those that cannot be used
     ends: Stops  # the start and the end of each trip, by its number
     lengths_cm: Array  # how far each trip went; 0 where that is not known
 
 
 def read_observations(engine: Engine, calendar: Calendar, source: Any, threads: int) -> Observations:
+    """Read a table of trips' ends and durations, or GPS traces, whichever the source holds."""
+
     def has_ends(header: Sequence[str]) -> bool:
         return bool(end_parts(header))
 
     def is_header(header: Sequence[str]) -> bool:
         return has_ends(header) or "lat" in stop_parts(header)
 
-    # A frame of fixes may be too long to be read cell by cell.
+    # Judge a DataFrame by its header alone: one of GPS fixes may be too long to read cell by cell.
     is_traces = is_gps_file(source) or (hasattr(source, "columns") and not has_ends(header_of(source)))
     if not is_traces and has_ends((table := read_table(source, is_header, WANTED)).header):
         return _of_ends(engine, calendar, table, threads)
@@ -71,6 +77,7 @@ def read_observations(engine: Engine, calendar: Calendar, source: Any, threads: 
 
 
 def _of_ends(engine: Engine, calendar: Calendar, table: Sheet, threads: int) -> Observations:
+    """Observe trips that are known only by their ends. Each is assumed to have taken the best route."""
     if not table.rows:
         raise InputError(f"{table.source} is empty. It needs rows with {WANTED}")
     starts_s, durations_s = _departures_and_durations(calendar, table)
@@ -158,6 +165,7 @@ def _durations_s(sheet: Sheet, column: int, unit_s: int | None) -> Array:
 
 
 def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], threads: int) -> Observations:
+    """Match traces to the streets, and cut them into trips and spans."""
     traces = {name: _in_unix_time(calendar, trace) for name, trace in traces.items()}
     if all(trace.problem for trace in traces.values()):
         raise InputError(next(iter(traces.values())).problem)
@@ -193,6 +201,7 @@ def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], thr
 
 
 def _in_unix_time(calendar: Calendar, trace: Trace) -> Trace:
+    """Return a trace with Unix times, if its times are those of the map's wall clock."""
     if trace.epoch != "wall" or trace.times_s is None or np.isnan(trace.times_s).all():
         return trace
     first_s = float(np.nanmin(trace.times_s))
@@ -200,15 +209,15 @@ def _in_unix_time(calendar: Calendar, trace: Trace) -> Trace:
     return trace._replace(times_s=trace.times_s + shift_s, epoch="utc")
 
 
-# Fitting a map to a user's own trips, and testing it on some that are held back.
-
 MIN_TRIPS = 10
 HELD_BACK_SHARE = 0.1
-MAX_ROUTED = 500  # trips, for one measure of the error
-MAX_DETOUR = 1.5  # of a trace that counts as a trip from its start to its end
-MAX_ALLOWANCE = 1.15
-MIN_LIGHT_S = 10  # of a trip
-RATIOS = (0.2, 10)  # of a trip's time to that in light traffic, beyond which it is taken for a mistake
+MAX_ROUTED = 500  # At most this many trips are routed for one measure of the error.
+# A trace is compared with the route between its ends only if it is at most this many times as long.
+MAX_DETOUR = 1.5
+MAX_ALLOWANCE = 1.15  # the most by which all times are raised because drivers miss the best route
+MIN_LIGHT_S = 10  # A trip that would take less than this in light traffic is left out.
+# A trip whose time, divided by that in light traffic, lies outside this range is taken for a mistake.
+RATIOS = (0.2, 10)
 
 
 def learn(engine: Engine, table: Any, threads: int) -> Prepared:
@@ -222,7 +231,8 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
     held, rest = np.split(order, [min(int(HELD_BACK_SHARE * len(trips)), MAX_ROUTED)])
     fitted = fit(old, clock.traffic, sample.take(np.flatnonzero(np.isin(sample.trips, rest))))
     new = _with_times(engine.prepared, fitted, threads)
-    # Drivers seldom take quite the best way, so routes are quicker than the traces they learn from.
+    # Drivers seldom take quite the best way, so our routes would be quicker than the real trips. Raise all
+    # paces to make up for that.
     if (
         observed.lengths_cm.any()
         and len(ratios := _routed_ratios(Engine(new), observed, rest[:MAX_ROUTED])) >= MIN_TRIPS
@@ -231,7 +241,8 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
         new = _with_times(engine.prepared, fitted._replace(paces=paces), threads)
 
     tests = [_routed_ratios(each, observed, held) for each in (engine, Engine(new))]
-    if 2 * len(tests[0]) < len(held):  # rounds can only be timed along their own streets
+    # Most trips are not direct, such as delivery rounds, so test them along their own streets instead.
+    if 2 * len(tests[0]) < len(held):
         tested = sample.take(np.flatnonzero(np.isin(sample.trips, held)))
         real_s = np.bincount(tested.trips, tested.observed_s)
         before = Fitted(np.ones_like(fitted.paces), clock.traffic)
@@ -291,7 +302,7 @@ def _with_times(prepared: Prepared, fitted: Fitted, threads: int) -> Prepared:
 
 
 def _routed_ratios(engine: Engine, observed: Observations, trips: Array) -> Array:
-    """Return the time of a route between each trip's ends over the time that it took, if it went directly."""
+    """For each of these trips that went directly, return our route's duration divided by the real one."""
     zone = Clock.of(engine).calendar.zone
     ratios = []
     numbers, firsts = np.unique(observed.spans["trip"], return_index=True)

@@ -1,4 +1,4 @@
-"""A turn graph with other costs: under other states of its timed rules, or with its edges slowed."""
+"""Making a turn graph with other costs: with its edges slowed, or its timed rules in other states."""
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from router.graph.streets import TIMED, edge_of, is_against, reverse
 from router.graph.turns import Permission, TimedRules, TurnGraph, tabulated_delays
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 
-ROUNDING = 2  # by which a search may come below the exact cost of a delay
-DELAY_STEP_MS = 100  # turns are slowed by whole steps, so that few delays differ
+ROUNDING = 2  # Through rounding, the timed search may cost a delay this much lower than it exactly is.
+DELAY_STEP_MS = 100  # Turns are slowed in whole steps, so that the table of distinct delays stays small.
 
 
 def cost_per_ms(network: Network) -> float:
@@ -41,7 +41,7 @@ def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
 
 
 def with_least_delays(turns: TurnGraph, delays: Array) -> TurnGraph:
-    """Return a graph whose arcs cost no more than when each directed edge has such a share of delay."""
+    """Return a graph whose costs are a lower bound while each directed edge has at least this delay."""
     graph = turns.graph
     along = turns.vertex_edges[_ends(graph.slots(), graph.arcs["to"])[0]]
     light_ms = turns.directed_edges["duration_ms"][along].astype(np.int64) + turns.delays_ms[turns.delays]
@@ -62,7 +62,7 @@ def _ends(slots: Array, to: Array) -> tuple[Array, Array]:
 
 
 def with_rules_applied(network: Network, timed: TimedRules, holds: Array) -> TurnGraph:
-    """Return the turn graph while just those conditions hold."""
+    """Return the turn graph for a time at which exactly those conditions hold that `holds` marks."""
     turns = network.turns
     records = _in_states(network, timed, timed.when(timed.edges, holds))
     junctions = network.copy_of(turns.junctions)
@@ -73,27 +73,27 @@ def with_rules_applied(network: Network, timed: TimedRules, holds: Array) -> Tur
     turn_costs = np.where(states["access"] == Permission.CLOSED, UNREACHABLE, states["cost"])
     ahead = arcs.ahead(new)
     costs = arcs.bare + records["cost"][arcs.here] + arcs.entry_costs(new) + arcs.of_turns(turn_costs)
-    return arcs.costing(new, np.where(ahead == Permission.CLOSED, UNREACHABLE, costs))
+    return arcs.with_costs(new, np.where(ahead == Permission.CLOSED, UNREACHABLE, costs))
 
 
 def with_least_costs(network: Network, timed: TimedRules) -> TurnGraph:
-    """Return a turn graph whose arcs cost no more than they do at any time."""
+    """Return a turn graph whose costs are a lower bound for every time."""
     turns = network.turns
     arcs = _TimedArcs(network, timed)
     records = _in_states(network, timed, _extreme(timed, timed.edges, np.minimum))
     junctions = network.copy_of(turns.junctions)
     junctions["access"][timed.gates["at"]] = _extreme(timed, timed.gates, np.minimum)["access"]
     new = turns._replace(directed_edges=records, junctions=junctions)
-    # Who comes from a road that is itself restricted pays nothing to go on.
+    # The entry penalty is certain only if the road ahead is stricter than the road left can ever be.
     strictest = turns.directed_edges["access"].copy()
     strictest[timed.edges["at"]] = _extreme(timed, timed.edges, np.maximum)["access"]
     ahead = arcs.ahead(new)
     entry_costs = np.where(ahead > strictest[arcs.here], turns.entry_costs[ahead], 0)
-    return arcs.costing(new, arcs.bare + records["cost"][arcs.here] + entry_costs)
+    return arcs.with_costs(new, arcs.bare + records["cost"][arcs.here] + entry_costs)
 
 
 def _extreme(timed: TimedRules, rules: Array, pick: np.ufunc) -> Array:
-    """Return for each rule a state that has the least, or the most, of each field."""
+    """Return a state for each rule in which each field is the least, or the greatest, that it ever is."""
     found = timed.untimed(rules)
     counts = 1 << rules["condition_count"].astype(np.int64)
     states = timed.states[ranges(rules["first_state"], counts)]
@@ -104,15 +104,18 @@ def _extreme(timed: TimedRules, rules: Array, pick: np.ufunc) -> Array:
 
 
 def _in_states(network: Network, timed: TimedRules, states: Array) -> Array:
-    """Return the directed edges with the timed ones in these states, and their speeds changed as before."""
+    """Return the directed edges, with the timed ones in these states.
+
+    If a scenario or learning has changed an edge's duration, its state is scaled by the same factor.
+    """
     records = network.copy_of(network.turns.directed_edges)
     at = timed.edges["at"]
     usual = records[at]
     untimed = timed.untimed(timed.edges)
     pace = usual["duration_ms"] / untimed["duration_ms"].clip(1)
     costs = (states["cost"] * (pace if cost_per_ms(network) else 1)).clip(max=UNREACHABLE - 1)
-    is_shut = (usual["cost"] == UNREACHABLE) | (states["access"] == Permission.CLOSED)
-    records["cost"][at] = np.where(is_shut, UNREACHABLE, costs)
+    is_closed = (usual["cost"] == UNREACHABLE) | (states["access"] == Permission.CLOSED)
+    records["cost"][at] = np.where(is_closed, UNREACHABLE, costs)
     records["duration_ms"][at] = (states["duration_ms"] * pace).clip(max=UNREACHABLE)
     records["access"][at] = states["access"]
     records["pushed"][at] = states["pushed"]
@@ -139,7 +142,8 @@ class _TimedArcs:
         slots = np.union1d(own, opposite(graph.arcs["to"][graph.arcs_of(own)[0]]))
         entries, owners = graph.arcs_of(slots)
         is_open = graph.arcs["cost"][entries] < UNREACHABLE
-        self._entries = entries = entries[is_open]
+        entries = entries[is_open]
+        self._entries = entries
         tails, heads = _ends(slots[owners[is_open]], graph.arcs["to"][entries])
         self._keys = tails << 32 | heads
         self.here = turns.vertex_edges[tails]
@@ -147,21 +151,23 @@ class _TimedArcs:
         left = edges[edge_of(self.here)]
         self._junctions = np.where(is_against(self.here), left["start"], left["end"])
         bare = graph.arcs["cost"][entries].astype(np.int64) - turns.directed_edges["cost"][self.here]
-        self.bare = (bare - self.entry_costs(turns) - self.of_turns(timed.untimed(timed.turns)["cost"])).clip(
-            0
-        )
+        bare -= self.entry_costs(turns)
+        bare -= self.of_turns(timed.untimed(timed.turns)["cost"])
+        self.bare = bare.clip(0)
 
     def ahead(self, turns: TurnGraph) -> Array:
+        """Return the Permission that each arc needs: the stricter of its gate's and its next edge's."""
         gates = turns.junctions["access"][self._junctions] * (self.there != reverse(self.here))
         ahead: Array = np.maximum(turns.directed_edges["access"][self.there], gates)
         return ahead
 
     def entry_costs(self, turns: TurnGraph) -> Array:
+        """Return the penalty that each arc pays for entering a stricter road."""
         ahead = self.ahead(turns)
         return np.where(ahead > turns.directed_edges["access"][self.here], turns.entry_costs[ahead], 0)
 
     def of_turns(self, costs: Array) -> Array:
-        """Return each entry's sum of these costs, of which there is one for each timed turn."""
+        """Given a cost for each timed turn, return each arc's sum of those that are about it."""
         keys = self._rules["at"].astype(np.int64) << 32 | self._rules["to"]
         order = keys.argsort()
         sums = np.append(0, costs[order].cumsum(dtype=np.int64))
@@ -169,7 +175,8 @@ class _TimedArcs:
         found: Array = sums[last] - sums[first]
         return found
 
-    def costing(self, turns: TurnGraph, costs: Array) -> TurnGraph:
+    def with_costs(self, turns: TurnGraph, costs: Array) -> TurnGraph:
+        """Return the turn graph with these costs on these arcs."""
         arcs = self._network.copy_of(turns.graph.arcs)
         arcs["cost"][self._entries] = costs.clip(0, UNREACHABLE)
         return turns._replace(graph=turns.graph._replace(arcs=arcs))

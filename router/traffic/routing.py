@@ -1,4 +1,7 @@
-"""The best trip through some stops, for a time of departure or of arrival."""
+"""The best trip through some stops, for a time of departure or of arrival.
+
+A departure is searched FORWARD, leg by leg from the first. An arrival is searched BACKWARD from the last.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -26,16 +29,19 @@ from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock, frozen
 
 ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
-STEP_S = 600  # how finely the time at a stop is told, to find an open street for it
-MIN_EARLY_S = 1  # that is told of
-ROUNDING_MS = 50  # an arrival that is this near to the one asked for is that one
+STEP_S = 600  # To find a street that is open when a stop is reached, that time is rounded to such steps.
+MIN_REPORTED_EARLY_S = 1
+ROUNDING_MS = 50  # An arrival within this of the time asked for is shifted to be exactly on time.
 
 
 def read_time(engine: Engine, depart: Any, arrive: Any) -> tuple[datetime, int]:
-    """Return the moment that is given, and the side from which it is searched."""
+    """Return the moment that is given, and FORWARD if it is a departure or BACKWARD if it is an arrival."""
     if depart is not None and arrive is not None:
         raise InputError("Give the time to depart or the time to arrive, not both.")
-    return Clock.of(engine).calendar.read(arrive if depart is None else depart), int(depart is None)
+    calendar = Clock.of(engine).calendar
+    if depart is None:
+        return calendar.read(arrive), BACKWARD
+    return calendar.read(depart), FORWARD
 
 
 def _timed_algorithm(algorithm: str) -> str:
@@ -54,21 +60,22 @@ def timed_trip(
     turning: Turning = "paid",
     leave_ms: Callable[[int, int], int] | None = None,
 ) -> TimedTrip:
-    """Return the best trip that departs (FORWARD) or arrives at this moment, or raise a NoRouteError.
+    """Return the best trip that departs (FORWARD) or arrives (BACKWARD) at a moment, or raise NoRouteError.
 
-    A trip that departs may stay at its stops: `leave_ms` tells until when, given a leg and when it ends.
+    A trip that departs may stay at its stops. `leave_ms(leg, arrival_ms)` then gives the moment at which it
+    leaves the stop at the end of that leg.
     """
-    finder = _Finder(
+    finder = _LegFinder(
         Clock.of(engine), _timed_algorithm(algorithm), round(1000 * moment.timestamp()), search_side
     )
     finder.leave_ms = leave_ms or finder.leave_ms
     if len(stops) == 2:
-        legs, edges = finder.in_turn(stops.records[:1], stops.records[1:])
+        legs, edges = finder.find_in_order(stops.records[:1], stops.records[1:])
     else:
         finder.estimate(allow_unknown_houses(stops.records))
-        legs, edges = join(engine.network, stops.records, finder.in_turn, turning, finder.costs)
+        legs, edges = join(engine.network, stops.records, finder.find_in_order, turning, finder.costs)
     if UNREACHABLE in (costs := legs["cost"].tolist()):
-        engine.route(stops, turning=turning)  # which raises the reason, unless that is the time
+        engine.route(stops, turning=turning)  # If there is no route at any time, this raises with the reason.
         leg = costs.index(UNREACHABLE)
         verb = "leaving at" if search_side == FORWARD else "arriving by"
         between = f"from {stops.name(leg)} to {stops.name(leg + 1)}"
@@ -80,19 +87,24 @@ def timed_trip(
 
 
 def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | None:
-    """Only a rule makes a trip early: the one that changes nearest to the moment at which it is passed."""
+    """Return why a trip arrives before the time asked for, or None if it does not.
+
+    Only a timed rule can cause that. The one blamed is that which changes nearest to when the trip passes it.
+    """
     start_s = trip.depart.timestamp()
     end_s = start_s + int(trip.legs["duration_ms"].sum()) / 1000
-    if (timed := trip.network.timed) is None or (by_s := wanted.timestamp() - end_s) < MIN_EARLY_S:
+    if (timed := trip.network.timed) is None or (by_s := wanted.timestamp() - end_s) < MIN_REPORTED_EARLY_S:
         return None
     passed_s = start_s + offsets(trip.pieces["duration_ms"]) / 1000
-    changes = [
-        (abs(change_s - passed_s[met.piece + (met.kind != "road")]), change_s, met)
-        for met in rules_met(trip)
-        for hours in filter(None, map(timed.hours.__getitem__, timed.conditions(met.rule)))
-        for change_s in calendar.changes(hours, start_s - STEP_S, wanted.timestamp())
-        if change_s >= start_s - MIN_EARLY_S
-    ]
+    changes = []
+    for met in rules_met(trip):
+        # A road is met at the start of its piece, and a gate or a turn at the end.
+        met_s = passed_s[met.piece if met.kind == "road" else met.piece + 1]
+        readable = filter(None, (timed.hours[condition] for condition in timed.conditions(met.rule)))
+        for hours in readable:
+            for change_s in calendar.changes(hours, start_s - STEP_S, wanted.timestamp()):
+                if change_s >= start_s - MIN_REPORTED_EARLY_S:
+                    changes.append((abs(change_s - met_s), change_s, met))
     if not changes:
         return None
     _, change_s, met = min(changes, key=lambda change: change[0])
@@ -120,13 +132,18 @@ def trip_to_open_streets(
 def _placings(
     engine: Engine, stops: Stops, moment: datetime, search_side: int, snap: SnapOptions
 ) -> Iterator[Array]:
-    """Yield the STOPs on streets that are open at the moment, and then on those open when each is reached."""
+    """Yield two other placings of the STOPs to try.
+
+    The first is on the streets that are open at the given moment. The second is on those that are open at
+    about the time when each stop is reached.
+    """
     points = stops.records[["lat", "lon"]].tolist()
     given = [place or point for place, point in zip(stops.places, points, strict=True)]
     at_moment = Engine(frozen(engine, moment))
     placed = at_moment.snap(given, snap)
     yield placed.records.copy()
-    # The estimate errs away from the moment, so that a street that has only just closed counts as closed.
+    # Round each stop's time away from the given moment, so a street that has only just closed counts as
+    # closed.
     moved = placed.records.copy()
     trip = at_moment.route(placed)
     reached_s = offsets(trip.legs["duration_ms"]) / 1000
@@ -140,29 +157,29 @@ def _placings(
     yield moved
 
 
-class _Found(NamedTuple):
+class _TimedLeg(NamedTuple):
     """A leg from door to door."""
 
-    leg: Array  # of one LEG
+    leg: Array  # an array of one LEG
     passages: Array
     start_ms: int
     street_ms: int  # when it begins on the street
     end_ms: int
 
 
-class _Finder:
-    """Finds the legs of one trip, each at the moment at which its neighbour leaves off."""
+class _LegFinder:
+    """Finds the legs of one trip. Each starts when the one before it ends or, BACKWARD, the reverse."""
 
     def __init__(self, clock: Clock, algorithm: str, moment_ms: int, search_side: int) -> None:
         self._clock = clock
         self._algorithm = algorithm
         self._moment_ms = moment_ms
         self._search_side = search_side
-        self._found: list[_Found] = []
+        self._found: list[_TimedLeg] = []
         self._estimates_ms: list[int] = []
         self.leave_ms: Callable[[int, int], int] = lambda _leg, end_ms: end_ms
 
-    def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _Found:
+    def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _TimedLeg:
         """Find a leg between two arrays of one STOP each. `turn_ms` is for a U-turn at its start."""
         ends = np.concatenate((source, target), dtype=source.dtype)
         start, end = ends
@@ -175,7 +192,7 @@ class _Finder:
         record = leg[0]
         if not len(passages) or (record["length_cm"] == 0 and share_door(start, end)):
             passages["left_ms"] = moment_ms
-            return _Found(leg, passages, moment_ms, moment_ms, moment_ms)
+            return _TimedLeg(leg, passages, moment_ms, moment_ms, moment_ms)
         add_doors(start, end, record)
         street_ms = round(leaves_ms)
         left_ms = int(passages["left_ms"][-1])
@@ -184,10 +201,10 @@ class _Finder:
             passages["left_ms"] += now_ms - left_ms
             street_ms += now_ms - left_ms
             left_ms = now_ms
-        return _Found(leg, passages, street_ms - before_street_ms, street_ms, left_ms + after_street_ms)
+        return _TimedLeg(leg, passages, street_ms - before_street_ms, street_ms, left_ms + after_street_ms)
 
-    def in_turn(self, sources: Array, targets: Array) -> tuple[Array, Array]:
-        """Return the LEGs of a trip, but for their durations, and their directed edges."""
+    def find_in_order(self, sources: Array, targets: Array) -> tuple[Array, Array]:
+        """Return a trip's LEGs and their directed edges. `trip` fills in the legs' durations later."""
         count = len(sources)
         moment_ms = self._moment_ms
         self._found = []
@@ -212,14 +229,14 @@ class _Finder:
         return legs, np.concatenate([found.passages["edge"] for found in self._found]).astype(np.uint32)
 
     def estimate(self, stops: Array) -> None:
-        """Note about when each leg is made. That decides from which side its stops are approached."""
-        self.in_turn(stops[:-1], stops[1:])
+        """Estimate when each leg is made, so that `costs` can compare its approaches at that time."""
+        self.find_in_order(stops[:-1], stops[1:])
         self._estimates_ms = [
             each.start_ms if self._search_side == FORWARD else each.end_ms for each in self._found
         ]
 
     def costs(self, sources: Array, targets: Array, legs: Array) -> Array:
-        """Return the cost from each STOP to its target, as a way of making that leg of the trip."""
+        """Return the cost from each source to its target, at the time estimated for its leg."""
         found = (
             self._find(sources[index : index + 1], targets[index : index + 1], self._estimates_ms[leg])
             for index, leg in enumerate(legs.tolist())
@@ -227,12 +244,12 @@ class _Finder:
         return np.array([each.leg["cost"][0] for each in found], np.int64)
 
     def trip(self, stops: Stops, legs: Array, edges: Array) -> TimedTrip:
-        """Return the trip of the legs that were last found in turn."""
+        """Return the trip made of the legs that `find_in_order` found last."""
         durations_ms = []
         moment_ms = self._found[0].start_ms
         depart = datetime.fromtimestamp(moment_ms / 1000, self._clock.calendar.zone)
         for index, (leg, found) in enumerate(zip(legs, self._found, strict=True)):
-            # Who must come early to a stop, to be in time for a gate, waits there.
+            # A trip that must reach a stop early, to get through a gate before it closes, waits at that stop.
             found.passages["wait_ms"][0] += found.start_ms - moment_ms
             leg["duration_ms"] = found.end_ms - moment_ms
             moment_ms = self.leave_ms(index, found.end_ms)
@@ -250,9 +267,6 @@ class _Finder:
             passages,
             np.concatenate(durations_ms),
         )
-
-
-# Many trips, each at its own time.
 
 
 def retime(

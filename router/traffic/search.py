@@ -2,7 +2,10 @@
 
 The bound is that of landmarks on each arc's least cost (Nannicini, Delling, Liberti and Schultes,
 "Bidirectional A* Search for Time-Dependent Fast Paths", 2008). A departure is searched FORWARD from the
-source, and an arrival BACKWARD from the target.
+source, and an arrival BACKWARD from the target. The path is then travelled forward once more, to time each
+edge.
+
+Constants are passed as `signed(0)`, since numba would compile a function again for each literal value.
 """
 
 import math
@@ -31,6 +34,9 @@ from router.traffic.arc_costs import (
     when_open,
 )
 
+FIRST_SEED = -2  # See `_reach`. NONE is -1.
+LONG_ARC_MS = 10_000
+
 
 class TimedState(NamedTuple):
     """All that one thread needs to find timed legs."""
@@ -45,6 +51,7 @@ class TimedState(NamedTuple):
 
 @inlined
 def _own_vertex(roads: TimedRoads, stop: Record, directed: int) -> int:
+    """Return the vertex of a directed edge on which a trip leaves this stop."""
     return signed(roads.turns.directed_edges[directed].first_vertex) + max(signed(stop.copy) - 1, 0)
 
 
@@ -69,32 +76,29 @@ def _from_source(
     now_ms: float,
     search_side: int,
 ) -> tuple[int, float, float]:
-    """Cross the way between the source and one of its seeds, as `cross_arc` does an arc."""
+    """Travel between the source and one of its seeds. Return the same three values as `cross_arc`."""
     turns = roads.turns
     head = signed(seed.vertex)
     here = signed(stub.edge)
     if source.junction != NONE:
         cost, other_ms = _enter(roads, timetable, head, now_ms, search_side)
         usual = turns.directed_edges[here].access
-        access = edge_state(roads, timetable, here, other_ms)[2]
+        access = edge_state(roads, timetable, here, other_ms).access
         cost += max(seed.cost - turns.entry_costs[usual] + turns.entry_costs[access], 0)
         return cost, other_ms, abs(other_ms - now_ms)
     tail = _own_vertex(roads, source, here)
-    is_ridden = stub.length_cm > 0
+    has_length = stub.length_cm > 0
     arc = cheapest_arc(turns.graph, slot_of(tail, FORWARD), slot_of(head, FORWARD))
-    first, ready_ms = (
-        _enter(roads, timetable, tail, now_ms, search_side)
-        if is_ridden and search_side == FORWARD
-        else (0, now_ms)
-    )
-    cost, far_ms, wait_ms = cross_arc(
-        roads, timetable, tail, head, arc, signed(stub.offset_cm), ready_ms, search_side
-    )
-    last, other_ms = (
-        _enter(roads, timetable, tail, far_ms, search_side)
-        if is_ridden and search_side != FORWARD
-        else (0, far_ms)
-    )
+    # The source's own edge must be open when it is entered: before the arc, or for BACKWARD after it.
+    first = last = 0
+    ready_ms = now_ms
+    if has_length and search_side == FORWARD:
+        first, ready_ms = _enter(roads, timetable, tail, now_ms, search_side)
+    from_cm = signed(stub.offset_cm)
+    cost, far_ms, wait_ms = cross_arc(roads, timetable, tail, head, arc, from_cm, ready_ms, search_side)
+    other_ms = far_ms
+    if has_length and search_side != FORWARD:
+        last, other_ms = _enter(roads, timetable, tail, far_ms, search_side)
     return first + cost + last, other_ms, wait_ms + (ready_ms - now_ms) + (far_ms - other_ms)
 
 
@@ -108,7 +112,7 @@ def _to_stop(
     now_ms: float,
     search_side: int,
 ) -> tuple[int, float]:
-    """Return the cost between a seed and its stop, and the moment at the other end of that way."""
+    """Travel between the nth seed of one end and its stop. Return the cost, and the moment at the far end."""
     if is_source:
         seed = state.sources.seeds[index]
         stub = state.sources.stubs[index]
@@ -124,6 +128,7 @@ def _to_stop(
 def _along_one_edge(
     roads: TimedRoads, timetable: Timetable, directed: int, leg: Record, now_ms: float, search_side: int
 ) -> tuple[int, float]:
+    """Travel a leg that stays on one edge. Return its cost, and the moment at its other end."""
     if leg.length_cm == 0:
         return 0, now_ms
     vertex = signed(roads.turns.directed_edges[directed].first_vertex)
@@ -152,7 +157,8 @@ def _reach(
 ) -> int:
     """Label and queue a slot if this cost is its best yet, and return the size of the queue.
 
-    The parent of the nth seed is -2 - n.
+    The label's `extra` holds its lower bound, which is worked out once. A seed has no parent slot, so the nth
+    seed's parent is stored as FIRST_SEED - n.
     """
     label = state.work.labels[slot]
     vertex = vertex_of(slot)
@@ -184,7 +190,10 @@ def _search(
     search_side: int,
     leg: Record,
 ) -> tuple[int, float]:
-    """Look for a path that beats the leg's cost. Return its goal seed or NONE, and the moment at its stop."""
+    """Look for a path that is cheaper than the leg so far, and write its cost to the leg.
+
+    Returns the index of the goal seed at which it ends, or NONE, and the moment at that end's stop.
+    """
     roads = state.roads
     labels = state.work.labels
     queue = state.work.queues[0]
@@ -203,12 +212,12 @@ def _search(
             size,
             slot_of(signed(starts[index].vertex), search_side),
             cost,
-            -2 - index,
+            FIRST_SEED - index,
             then_ms,
         )
     while size > 0 and heap.key_of(queue[0]) < leg.cost:
         slot = heap.item_of(queue[0])
-        for arc in arc_range(graph, slot):  # these load while the heap is put in order
+        for arc in arc_range(graph, slot):  # Start these loads now, so that they overlap with the pop.
             prefetch(labels, graph.arcs[arc].to)
             prefetch(state.landmarks.rows, vertex_of(graph.arcs[arc].to))
         size = heap.pop(queue, size)
@@ -240,12 +249,15 @@ def _search(
                 cost, then_ms, _ = cross_arc(
                     roads, timetable, tail, head, arc, signed(0), now_ms, search_side
                 )
-            else:  # what `cross_arc` comes to where there is no rule
+            else:  # No rule applies, so only traffic matters. This is a quicker form of `cross_arc`.
                 light_ms = turns.directed_edges[own if search_side == FORWARD else next_to].duration_ms
                 light_ms += turns.delays_ms[turns.delays[arc]]
-                then_ms = now_ms + light_ms * factor if search_side == FORWARD else now_ms
-                for _ in range(0 if search_side == FORWARD else 2 + 2 * (light_ms > 10_000)):
-                    then_ms = now_ms - light_ms * slowing(roads, timetable, next_to, then_ms)
+                if search_side == FORWARD:
+                    then_ms = now_ms + light_ms * factor
+                else:  # Guess the moment of entering and correct it, as `travel_edge` does.
+                    then_ms = now_ms
+                    for _ in range(4 if light_ms > LONG_ARC_MS else 2):
+                        then_ms = now_ms - light_ms * slowing(roads, timetable, next_to, then_ms)
                 cost = graph.arcs[arc].cost + int(roads.cost_per_ms * (abs(then_ms - now_ms) - light_ms))
             size = _reach(state, goals, search_side, size, to, so_far + cost, slot, then_ms)
     return found, found_ms
@@ -253,7 +265,7 @@ def _search(
 
 @helper
 def _trace(work: Workspace, goal: int, search_side: int) -> tuple[int, int]:
-    """Write the path as it is travelled. Return its length, and the seed from which it was searched."""
+    """Write the path in the order of travel. Return its length, and the seed that the search began from."""
     length = 0
     slot = slot_of(goal, search_side)
     while slot >= 0:
@@ -262,13 +274,14 @@ def _trace(work: Workspace, goal: int, search_side: int) -> tuple[int, int]:
         slot = work.labels[slot].parent
     for index in range(length // 2 if search_side == FORWARD else 0):
         work.path[index], work.path[length - 1 - index] = work.path[length - 1 - index], work.path[index]
-    return length, -2 - slot
+    return length, FIRST_SEED - slot
 
 
 @helper
-def _note(
+def _record_passage(
     roads: TimedRoads, timetable: Timetable, passage: Record, directed: int, entered_ms: float, left_ms: float
 ) -> None:
+    """Fill in the PASSAGE of a directed edge that is entered and left at these moments."""
     _, _, passage.access, passage.pushed = edge_state(roads, timetable, directed, entered_ms)
     passage.edge = directed
     passage.left_ms = round(left_ms)
@@ -298,9 +311,10 @@ def _travel(
         roads, timetable, source, state.sources.seeds[ends[0]], first, now_ms, forward
     )
     out[0].wait_ms = round(wait_ms)
+    # From mid-street, the first passage is the rest of the source's edge, which is not on the path.
     skipped = int(source.junction == NONE)
     if skipped:
-        _note(roads, timetable, out[0], signed(first.edge), now_ms, then_ms)
+        _record_passage(roads, timetable, out[0], signed(first.edge), now_ms, then_ms)
     for step in range(len(out) - skipped):
         now_ms = then_ms
         tail = signed(path[step])
@@ -314,7 +328,7 @@ def _travel(
             _, then_ms, wait_ms = cross_arc(roads, timetable, tail, head, arc, signed(0), now_ms, forward)
             passage.wait_ms += round(wait_ms)
             leg.length_cm += roads.edges[edge_of(here)].length_cm
-        _note(roads, timetable, passage, here, now_ms, then_ms)
+        _record_passage(roads, timetable, passage, here, now_ms, then_ms)
         if step + skipped:
             passage.gate = gate_access(roads, timetable, signed(out[step + skipped - 1].edge), here, now_ms)
 
@@ -366,12 +380,13 @@ def find_timed_leg(
             passages,
         )
         return leaves_ms, passages
+    # The search found nothing better, so the leg stays on one edge or has no route.
     passages = np.zeros(int(leg.cost < UNREACHABLE), PASSAGE)
     if len(passages):
         vertex = signed(turns.directed_edges[direct].first_vertex)
         forward = signed(FORWARD)
         entered_ms = _enter(roads, timetable, vertex, leaves_ms, forward)[1] if leg.length_cm else leaves_ms
         left_ms = _along_one_edge(roads, timetable, direct, leg, leaves_ms, forward)[1]
-        _note(roads, timetable, passages[0], direct, entered_ms, left_ms)
+        _record_passage(roads, timetable, passages[0], direct, entered_ms, left_ms)
         passages[0].wait_ms = round(entered_ms - leaves_ms)
     return leaves_ms, passages

@@ -14,11 +14,12 @@ from router.graph.streets import FERRY, MINOR_RANK
 # The time that traffic adds on a main road in a dense town, in percent, at half past each hour.
 WEEKDAY = (12, 10, 8, 8, 8, 8, 14, 36, 70, 66, 56, 55, 53, 48, 58, 62, 64, 76, 78, 64, 42, 32, 28, 22)
 WEEKEND = (18, 16, 14, 12, 10, 10, 12, 14, 20, 28, 36, 42, 43, 38, 40, 46, 46, 44, 40, 40, 38, 33, 32, 28)
-SHARES = {FAST: 0.5, MAIN: 1.0, MINOR: 0.85}  # of that time, by kind of road
+SHARES = {FAST: 0.5, MAIN: 1.0, MINOR: 0.85}  # how much of that time each kind of road gets
 
-# How built-up a place is shows in the length of the streets in a square around it.
+# How built-up a place is, is judged by the length of streets in a square of cells around it. Traffic has no
+# strength at the country's density, and full strength at the town's.
 CELL_KM = 0.5
-REACH = 2  # cells to each side
+REACH = 2  # how many cells the square reaches in each direction
 COUNTRY_KM_PER_KM2 = 2.5
 TOWN_KM_PER_KM2 = 11
 MIN_AREA_KM2 = 2
@@ -39,8 +40,9 @@ def typical_traffic(network: Network) -> Traffic:
 
 
 def middles_km(network: Network) -> Array:
-    """Return how far north and east of the equator's origin each edge lies, at the map's own scale."""
-    streets, (south, _, north, _) = network.streets, network.bounds
+    """Return each edge's middle in kilometres north and east of (0, 0), at the map's own scale."""
+    streets = network.streets
+    south, _, north, _ = network.bounds
     ends = (streets.coordinates(streets.edges[end]) for end in ("first_point", "last_point"))
     middles: Array = sum(ends) / 2 * _km_per_degree((south + north) / 2)
     return middles
@@ -51,19 +53,21 @@ def _km_per_degree(lat: float) -> Array:
     return np.array([each / 1000 for each in metres])
 
 
-def _km_per_km2(network: Network, counts: Array) -> Array:
-    """Return how densely the edges that count lie around each edge."""
+def _km_per_km2(network: Network, is_counted: Array) -> Array:
+    """Return the density of the counted edges around each edge."""
     south, west, north, east = network.bounds
     rows, columns = np.floor(middles_km(network) / CELL_KM).astype(np.int64).T
     cells, first, cell_of = np.unique((rows << 32) + columns, return_index=True, return_inverse=True)
     side_km = (2 * REACH + 1) * CELL_KM
-    own_km = np.bincount(cell_of, (network.streets.edges["length_cm"] / 100_000).clip(max=CELL_KM) * counts)
+    own_km = np.bincount(
+        cell_of, (network.streets.edges["length_cm"] / 100_000).clip(max=CELL_KM) * is_counted
+    )
     around_km = np.zeros(len(cells))
     for up, across in product(range(-REACH, REACH + 1), repeat=2):
         wanted = cells + (up << 32) + across
         found = cells.searchsorted(wanted).clip(max=len(cells) - 1)
         around_km += own_km[found] * (cells[found] == wanted)
-    # What lies beyond the map's edge is unknown, not empty.
+    # Divide only by the part of each square that is on the map: what lies beyond is unknown, not empty.
     scale = _km_per_degree((south + north) / 2)
     centres = (np.column_stack((rows[first], columns[first])) + 0.5) * CELL_KM
     lows = np.maximum(centres - side_km / 2, scale * (south, west))

@@ -140,7 +140,7 @@ def test_a_repaired_hierarchy_is_saved(city, tmp_path, built):
 
 def test_a_pickled_scenario_leaves_its_map_behind(city):
     closed = pickle.loads(pickle.dumps(CHANGES["a way"](city)))
-    assert closed._engine.prepared.basis is None
+    assert closed._engine.prepared.repair_from is None
     assert_is_exact(closed)
 
 

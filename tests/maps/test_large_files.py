@@ -41,7 +41,7 @@ def large(tmp_path, monkeypatch):
 def checks(monkeypatch):
     """Whether each file that is opened is checked."""
     found, read = [], Streets.read
-    monkeypatch.setattr(Streets, "read", lambda file: found.append(file.is_new) or read(file))
+    monkeypatch.setattr(Streets, "read", lambda file: found.append(file.needs_check) or read(file))
     return found
 
 
@@ -138,7 +138,7 @@ def test_the_index_finds_the_edges_in_a_box(sample):
             inside.append(edge)
     assert network.edges_in(*box).tolist() == inside != []
     main = [edge for edge, rank in zip(inside, network.streets.ranks(inside), strict=True) if rank <= 2]
-    assert network.edges_in(*box, least_rank=2).tolist() == main != []
+    assert network.edges_in(*box, max_rank=2).tolist() == main != []
     assert not len(network.edges_in(0, 0, 1, 1))
 
 

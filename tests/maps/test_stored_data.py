@@ -7,7 +7,6 @@ import os
 import random
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,6 @@ import router
 from command import python, run
 from drawing import Drawing
 from router import InputError, MapFileError, Router, RouterError
-from router.graph.info import MapInfo
 from router.graph.streets import KEEPS_LEFT
 from router.maps.opening import SAMPLE
 from router.storage import store
@@ -88,8 +86,10 @@ def test_a_file_of_format_1_opens_whole():
 
 def test_a_scenario_on_a_mapped_file_of_format_1_keeps_to_the_left(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MAPPED_FROM_BYTES", 1)
-    facts_of = MapInfo.of_facts
-    monkeypatch.setattr(MapInfo, "of_facts", lambda *given: replace(facts_of(*given), keeps_left=True))
+    fact = store.Reader.fact
+    monkeypatch.setattr(
+        store.Reader, "fact", lambda file, name, kind: name == "keeps_left" or fact(file, name, kind)
+    )
     city = Router.open(FORMAT_1, cache_dir=tmp_path)
     assert city._engine.network.file is not None
     assert (city.scenario(avoid="toll")._engine.network.streets.edges["flags"] & KEEPS_LEFT).all()

@@ -4,10 +4,12 @@ A shortcut stands for a path through a removed vertex, so the costs between the 
 Geisberger, Sanders, Schultes and Delling, "Contraction Hierarchies: Faster and Simpler Hierarchical Routing
 in Road Networks" (2008).
 
-The work goes in rounds. Each divides what remains into cells, and contracts the vertices inside them whose
-priority is below a limit. A cell sees only its own arcs and keeps its border, so threads share nothing, and
-their number cannot change the result. The limit rises slowly and the borders move, which keeps the order
-close to that of one queue for the whole graph.
+The work goes in rounds. Each round divides the remaining graph into cells, and contracts the vertices inside
+them whose priority is below a limit. A cell sees only its own arcs and never contracts a vertex on its
+border, so threads share nothing, and their number cannot change the result. The limit rises slowly and the
+borders move, which keeps the order close to that of one queue for the whole graph.
+
+Start reading at `contract`. The parts before it assemble its result and divide the graph.
 """
 
 import math
@@ -50,15 +52,15 @@ from router.search.graph import (
 )
 from router.storage.scratch import give_back_memory
 
-# Turning the links that vertices had when they were contracted into the arrays of a hierarchy.
+# Assembling the result: the links that each vertex had when it was contracted become its upward arcs.
 
 SLOTS_PER_CALL = 1 << 18  # keeps each kernel call well under a second
 
 
 def upward_graph(batches: list[Array], ranks: Array) -> tuple[Graph, Array]:
-    """Return the graph between ranks, and each arc's middle vertex. This empties the list as it goes.
+    """Return the graph between ranks, and each arc's middle vertex. To save memory, this empties `batches`.
 
-    A batch is of LOOSE_LINKs, and the links of one slot lie side by side in one batch.
+    Each batch is an array of LOOSE_LINKs. The links of one slot lie side by side in one batch.
     """
     if (arc_count := sum(map(len, batches))) > MAX_LINKS:
         raise InputError(TOO_DENSE)
@@ -103,6 +105,7 @@ def _place_arcs(batch: Array, upward: Graph, middles: Array) -> None:
 
 @inlined
 def _half(middles: Array, index: int, head: int) -> int:
+    """Return how HALVES names an arc: a shortcut by its index, and an original arc as ~head."""
     return ~signed(head) if middles[index] == NONE else index
 
 
@@ -144,33 +147,33 @@ def _describe_arcs(
             sums[index].length_cm = min(length_cm, UNREACHABLE)
 
 
-# Dividing a graph into compact cells: each vertex joins the seed that is the fewest arcs away.
+# Dividing a graph into compact cells: each vertex joins the cell whose centre is the fewest arcs away.
 
 
 class Cells(NamedTuple):
     members: list[Array]  # the vertices of each cell, in ascending order
     cell_of: Array  # for each vertex
-    places: Array  # of each vertex among its cell's members
+    positions: Array  # each vertex's position among its cell's members
     on_border: Array  # whether each vertex has an arc to or from another cell
 
 
 def divide(graph: Remaining, cell_size: int, random: np.random.Generator) -> Cells:
-    """Return cells of about this many vertices, whose borders lie elsewhere at each call.
+    """Return cells of about this many vertices. Each call puts their borders somewhere else.
 
-    Vertices are numbered along a Hilbert curve, so seeds at even steps of their numbers are evenly spread.
+    Vertices are numbered along a Hilbert curve, so centres at even steps of their numbers are evenly spread.
     """
     count = len(graph.lists) // 2
-    cell_count = -(-count // cell_size)
-    seeds = (np.arange(cell_count) * count + random.integers(count)) // cell_count
+    cell_count = math.ceil(count / cell_size)
+    centres = (np.arange(cell_count) * count + random.integers(count)) // cell_count
     cell_of = np.full(count, NONE, np.int32)
     on_border = np.zeros(count, np.bool_)
-    places = np.empty(count, np.int32)
+    positions = np.empty(count, np.int32)
     sizes = np.zeros(cell_count, np.int64)
-    _grow_cells(graph, seeds, cell_of, on_border, places, sizes)
+    _grow_cells(graph, centres, cell_of, on_border, positions, sizes)
     by_cell = np.empty(count, np.int32)
     ends = sizes.cumsum()
-    by_cell[(ends - sizes).astype(np.int32)[cell_of] + places] = np.arange(count, dtype=np.int32)
-    return Cells(np.split(by_cell, ends[:-1]), cell_of, places, on_border)
+    by_cell[(ends - sizes).astype(np.int32)[cell_of] + positions] = np.arange(count, dtype=np.int32)
+    return Cells(np.split(by_cell, ends[:-1]), cell_of, positions, on_border)
 
 
 @inlined
@@ -193,46 +196,40 @@ def _flood(graph: Remaining, cell_of: Array, on_border: Array, queue: Array, siz
 
 @kernel
 def _grow_cells(
-    graph: Remaining, seeds: Array, cell_of: Array, on_border: Array, places: Array, sizes: Array
+    graph: Remaining, centres: Array, cell_of: Array, on_border: Array, positions: Array, sizes: Array
 ) -> None:
-    queue = places  # It is free until every vertex has its cell.
-    for cell in range(len(seeds)):
-        cell_of[seeds[cell]] = cell
-        queue[cell] = seeds[cell]
-    _flood(graph, cell_of, on_border, queue, len(seeds))
+    queue = positions  # This array is not needed until every vertex has its cell, so borrow it.
+    for cell in range(len(centres)):
+        cell_of[centres[cell]] = cell
+        queue[cell] = centres[cell]
+    _flood(graph, cell_of, on_border, queue, len(centres))
     for vertex in range(len(cell_of)):
-        if cell_of[vertex] == NONE:  # An island without a seed goes whole to a cell of like numbers.
-            cell_of[vertex] = vertex * len(seeds) // len(cell_of)
+        # No centre reaches this vertex, so its whole island joins a cell of similar vertex numbers.
+        if cell_of[vertex] == NONE:
+            cell_of[vertex] = vertex * len(centres) // len(cell_of)
             queue[0] = vertex
             _flood(graph, cell_of, on_border, queue, 1)
     for vertex in range(len(cell_of)):
-        places[vertex] = sizes[cell_of[vertex]]
+        positions[vertex] = sizes[cell_of[vertex]]
         sizes[cell_of[vertex]] += 1
 
 
-# Building a contraction hierarchy: removing vertices, least important first, and adding shortcuts.
-#
-# A shortcut stands for a path through a removed vertex, so the costs between the remaining ones never change.
-# Geisberger, Sanders, Schultes and Delling, "Contraction Hierarchies: Faster and Simpler Hierarchical Routing
-# in Road Networks" (2008).
-#
-# The work goes in rounds. Each divides what remains into cells, and contracts the vertices inside them whose
-# priority is below a limit. A cell sees only its own arcs and keeps its border, so threads share nothing, and
-# their number cannot change the result. The limit rises slowly and the borders move, which keeps the order
-# close to that of one queue for the whole graph.
+# The rounds of contraction.
 
 CELL_SIZE = 16_384  # Smaller cells occupy more threads, but hide more witnesses behind their borders.
 MAX_BORDER_SHARE = 0.25
 LIMIT_STEP = 600  # how far a round's limit lies above the last one, and above the median priority
+# Each slot's list gets room for this many shortcuts before it must be moved.
 SPARE_LINKS = 2
 VERTICES_AT_ONCE = 1 << 14
-LARGE_GRAPH_VERTICES = 250_000  # from which the memory that is freed on the way is worth giving back
+LARGE_GRAPH_VERTICES = 250_000  # From this size on, memory that is freed is returned to the system.
 RANDOM_SEED = 1
-ESTIMATING_SHARE = 0.25  # of the time, which goes on giving every vertex its first priority
+# For the progress bar: the share of the time spent on giving every vertex its first priority.
+ESTIMATING_SHARE = 0.25
 
 
 class _Outcome(NamedTuple):
-    """What a round leaves of one cell. Both batches are of LOOSE_LINKs."""
+    """What one round did to one cell. `finished` and `remaining` are arrays of LOOSE_LINKs."""
 
     finished: Array  # the links of the vertices that it contracted, by the whole graph's numbers
     remaining: Array  # the forward links of the others, by this round's numbers
@@ -276,7 +273,8 @@ def _original_links(graph: Graph) -> Iterator[Array]:
 
 def _contract_in_rounds(graph: Graph, threads: int, progress: Progress) -> tuple[list[Array], Array]:
     """Return batches of the links that vertices had when they were contracted, and each vertex's level."""
-    count = left = graph.vertex_count
+    count = graph.vertex_count
+    left = count
     vertices = records(VERTEX, count, number=np.arange(count))
     links = list(_original_links(graph))
     levels = np.empty(count, np.int32)
@@ -291,7 +289,7 @@ def _contract_in_rounds(graph: Graph, threads: int, progress: Progress) -> tuple
         links = []
         with closing(outcomes):
             for outcome in outcomes:
-                # Copies, so that each thread's own heap stays as small as one cell's work.
+                # Copying moves the arrays out of the worker's own malloc arena, which then stays small.
                 finished.append(outcome.finished.copy())
                 links.append(outcome.remaining.copy())
                 progress.advance(_share_of_time(outcome, left, count))
@@ -305,9 +303,10 @@ def _contract_in_rounds(graph: Graph, threads: int, progress: Progress) -> tuple
 
 
 def _share_of_time(outcome: _Outcome, left: int, count: int) -> float:
-    """Return how much of the whole an outcome took, when `left` of `count` vertices remained before it.
+    """Estimate for the progress bar what share of the whole time an outcome took.
 
-    The last vertices are the slowest: on road maps, the time to go is as the square root of their number.
+    `left` of `count` vertices remained before it. The last vertices are the slowest: on road maps, the time
+    still needed grows as the square root of the number left.
     """
     contracting = math.sqrt(left / count) - math.sqrt((left - outcome.contracted) / count)
     return ESTIMATING_SHARE * outcome.estimated / count + (1 - ESTIMATING_SHARE) * contracting
@@ -328,9 +327,10 @@ def _round(
 
 
 def _contract_cell(graph: Remaining, vertices: Array, cells: Cells, members: Array, limit: int) -> _Outcome:
+    """Copy one cell into a graph of its own, and contract those of its inner vertices that are due."""
     links = graph.loose_links(slot_of(members, FORWARD))
     is_inside = cells.cell_of[vertex_of(links["to"])] == cells.cell_of[members[0]]
-    cell = Remaining.of(len(members), [renumbered(links.compress(is_inside), cells.places)], SPARE_LINKS)
+    cell = Remaining.of(len(members), [renumbered(links.compress(is_inside), cells.positions)], SPARE_LINKS)
     crossing = links.compress(~is_inside)
     own = vertices.take(members)
     was_unknown = own["priority"] == UNKNOWN

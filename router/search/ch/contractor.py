@@ -1,4 +1,9 @@
-"""Contracting the vertices of one small graph, least priority first, up to a limit."""
+"""Contracting the vertices of one small graph, least priority first, up to a limit.
+
+Removing a vertex v breaks each path u -> v -> w. Such a path needs a shortcut unless a *witness* exists: a
+path from u to w that avoids v and costs no more. One small Dijkstra search from each u looks for the
+witnesses to every w. The first half of this module is that search, and the second is the contraction.
+"""
 
 from typing import NamedTuple
 
@@ -20,11 +25,6 @@ from router.search.ch.remaining import (
 )
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite, slot_of, vertex_of
 
-# Witness searches, which find the shortcuts that removing a vertex needs.
-#
-# A path u -> v -> w needs a shortcut unless some path from u to w that avoids v, a witness, costs no more.
-# One small Dijkstra search from each u looks for the witnesses to every w.
-
 
 class Witnesses(NamedTuple):
     """The scratch arrays of witness searches."""
@@ -33,15 +33,16 @@ class Witnesses(NamedTuple):
     touched: Array
     queue: Array
     last_arc_costs: Array  # for each link that leaves the vertex, the cheapest other way into its head
-    needed: Array  # rows of two links, one into the vertex and one out, that need a shortcut
+    # Each row names a link into the vertex and a link out of it, which together need a shortcut.
+    needed: Array
 
 
 @inlined
 def _search_radius(graph: Remaining, work: Witnesses, slot: int, into: Record) -> int:
-    """Return the greatest cost at which a settled vertex could still give a head its first witness.
+    """Return the cost beyond which the search can no longer find a witness that is still missing.
 
-    A witness ends in some other arc into the head. Counting that arc keeps a penalty on it from sending
-    the search across the whole map, and a head with no other way in needs no search at all.
+    A witness to w ends in some other arc into w, so the cheapest such arc is subtracted. Otherwise a penalty
+    on entering w would send the search across the whole map. If w has no other way in, no search is needed.
     """
     radius = -1
     first = graph.lists[slot].first
@@ -54,7 +55,7 @@ def _search_radius(graph: Remaining, work: Witnesses, slot: int, into: Record) -
 
 @pasted
 def _search(graph: Remaining, work: Witnesses, slot: int, into: Record, max_settled: int) -> int:
-    """Label vertices by paths from the link's tail that avoid this slot; return how many were touched.
+    """Search from the tail of the link `into`, avoiding the slot's vertex. Return how many it touched.
 
     The search stops when the queue is empty, when `max_settled` vertices are settled, or past its radius.
     """
@@ -70,7 +71,8 @@ def _search(graph: Remaining, work: Witnesses, slot: int, into: Record, max_sett
     while size > 0 and settled < max_settled:
         cost_so_far = heap.key_of(work.queue[0])
         vertex = heap.item_of(work.queue[0])
-        if settled & 3 == 1:  # The radius shrinks as witnesses are found, but is costly to work out.
+        # The radius shrinks as witnesses are found. It is costly to work out, so do that every fourth vertex.
+        if settled & 3 == 1:
             radius = _search_radius(graph, work, slot, into)
         if cost_so_far > radius:
             break
@@ -93,7 +95,7 @@ def _search(graph: Remaining, work: Witnesses, slot: int, into: Record, max_sett
 
 @inlined
 def _drop_beaten_arcs(graph: Remaining, costs: Array, tail: int) -> None:
-    """Remove the tail's arcs to which the search found a cheaper path: no best path uses them."""
+    """Remove each arc of the tail whose head the search reached more cheaply, as no best path uses it."""
     slot = slot_of(tail, FORWARD)
     first = signed(graph.lists[slot].first)
     for index in range(first + graph.lists[slot].count - 1, first - 1, -1):
@@ -105,7 +107,7 @@ def _drop_beaten_arcs(graph: Remaining, costs: Array, tail: int) -> None:
 
 @helper
 def find_shortcuts(graph: Remaining, work: Witnesses, vertex: int, max_settled: int) -> int:
-    """Fill work.needed with the paths through the vertex that nothing else matches; return their number."""
+    """Fill work.needed with the paths through the vertex that have no witness, and return their number."""
     leaving = slot_of(vertex, FORWARD)
     count = 0
     for index in link_range(graph, leaving):
@@ -128,10 +130,9 @@ def find_shortcuts(graph: Remaining, work: Witnesses, vertex: int, max_settled: 
     return count
 
 
-# Contracting the vertices of one small graph, least priority first, up to a limit.
-
-# `number` is the vertex's in the whole graph. `level` is one more than that of its highest contracted
-# neighbour, and `priority` is the last that was worked out, or else UNKNOWN or CONTRACTED.
+# `number` is the vertex's number in the whole graph.
+# `level` is one more than the highest level among its contracted neighbours.
+# `priority` is the value last worked out for it, or else UNKNOWN or CONTRACTED.
 VERTEX = np.dtype([("number", "<i4"), ("level", "<i4"), ("priority", "<i4")])
 UNKNOWN = 0
 CONTRACTED = -1
@@ -139,13 +140,16 @@ COUNTS = np.dtype(
     [(name, "<i8") for name in ("queued", "links", "pairs_tried", "pairs_wanted", "links_wanted")]
 )
 
-MAX_PAIRS = 400_000  # of links into and out of a vertex, tried in one call, so that Ctrl-C acts soon
+# One call tries at most this many pairs of links through a vertex, so that Ctrl-C acts soon.
+MAX_PAIRS = 400_000
 PRIORITY_UNIT = 1000
 LEVEL_WEIGHT = 0.4  # more gives a shallower hierarchy with more shortcuts
-SLACK = 100  # a vertex this close to the least priority is not worth working out again
+# A vertex whose priority is within this of the least is contracted at once, and not queued again.
+SLACK = 100
 MAX_HOPS = 1 << 20
-# Giving up on a witness only adds a shortcut that is not needed. A lower limit prepares sooner, and a higher
-# one makes a smaller, quicker hierarchy. A vertex's first priority is only an estimate, so it gets less.
+# How many vertices a witness search may settle. Giving up early only adds a shortcut that is not needed, so a
+# lower limit prepares sooner, and a higher one makes a smaller, quicker hierarchy. A vertex's first priority
+# is only an estimate, so that search gets a lower limit.
 MAX_SETTLED = 400
 MAX_SETTLED_AT_FIRST = 20
 
@@ -155,11 +159,11 @@ class _State(NamedTuple):
     vertices: Array
     witnesses: Witnesses
     queue: Array
-    counts: Array  # one record: what is in use, and what the next vertex needs
+    counts: Array  # one COUNTS record: how much of each array is in use, and how much the next vertex needs
 
 
 def contract_below(graph: Remaining, vertices: Array, free: Array, limit: int) -> Remaining:
-    """Contract those of the `free` vertices whose priority is below the limit, within MAX_PAIRS.
+    """Contract those of the `free` vertices whose priority is below the limit, until MAX_PAIRS is reached.
 
     Updates the VERTEX records in place, and returns the graph, whose links may have moved.
     """
@@ -216,7 +220,8 @@ def _has_room(state: _State, vertex: int) -> bool:
             if longest > MAX_DEGREE:
                 counts.links_wanted = NONE
                 return False
-            counts.links_wanted += 4 * longest + 8  # A list that doubles leaves as much again behind.
+            # A full list moves to a place twice its size, and its old place is not reused.
+            counts.links_wanted += 4 * longest + 8
     pairs_fit = counts.pairs_wanted <= len(state.witnesses.needed)
     return bool(pairs_fit and counts.links + counts.links_wanted <= len(graph.links))
 
@@ -263,6 +268,7 @@ def _set_link(state: _State, slot: int, to: int, cost: int, middle: int, hops: i
 
 @inlined
 def _add_shortcut(state: _State, into: Record, middle: int, out: Record) -> None:
+    """Join two links through `middle` by a shortcut, unless their ends already have a link as cheap."""
     tail = opposite(signed(into.to))
     head = signed(out.to)
     cost = into.cost + out.cost
@@ -294,7 +300,8 @@ def _contract_vertex(state: _State, vertex: int, shortcuts: int) -> None:
 def _contract_some(state: _State, limit: int) -> bool:
     """Contract the queued vertices. Return False if an array must grow before that can go on.
 
-    Priorities are updated lazily: the least is worked out afresh, and goes back if another is then less.
+    Priorities are updated lazily. The vertex at the top of the queue gets its priority worked out afresh, and
+    is queued again if another vertex is now clearly lower.
     """
     queue = state.queue
     counts = state.counts[0]

@@ -1,4 +1,4 @@
-"""A hierarchy while it is repaired. Each slot's arcs are a linked list, so a new arc moves no other."""
+"""A hierarchy under repair. Each slot's arcs form a linked list, so adding one moves no other."""
 
 from typing import NamedTuple
 
@@ -23,18 +23,23 @@ from router.search.graph import (
     vertex_of,
 )
 
-# A shortcut's `first` and `second` are its halves. An original arc's `first` is ~head, and its `second` is
-# NONE. An arc that costs UNREACHABLE is dropped, and so is every shortcut that holds it.
+# `next` is the slot's next arc, or NONE. A shortcut's `first` and `second` are the indices of its halves. An
+# original arc has ~head as its `first`, and NONE as its `second`. An arc that costs UNREACHABLE is dropped,
+# and so is every shortcut that contains it.
 DRAFT_ARC = np.dtype([("to", "<u4"), ("cost", "<i4"), ("next", "<i4"), ("first", "<i4"), ("second", "<i4")])
 
 
 class Draft(NamedTuple):
-    """Every rank above a stale one is stale too. The others keep their arcs exactly as they were."""
+    """The arcs of a hierarchy under repair, and which ranks still need work.
+
+    A rank is *stale* if its arcs may have changed, and then so is every rank that they lead up to. All other
+    ranks keep their arcs exactly as they were. repair.py explains *valleys* and *suspect* ranks.
+    """
 
     lists: Array  # the first arc of each slot, or NONE
     arcs: Array  # the old hierarchy's, at their old indices, and then the new ones
     wanted: Array  # one number: how many arcs there are, or would be if there were room
-    vertices: Array  # of each rank
+    vertices: Array  # the vertex that has each rank
     is_stale: Array  # whether each rank's arcs may have changed
     is_suspect: Array  # whether each rank's valleys must be examined
 
@@ -74,7 +79,7 @@ class Draft(NamedTuple):
 
 @helper
 def offer(draft: Draft, tail: int, head: int, cost: int, first: int, second: int) -> None:
-    """Add an arc between two ranks, unless there is one as cheap. It makes the lower of them suspect."""
+    """Add an arc between two ranks and mark the lower rank suspect, unless they have an arc as cheap."""
     side = FORWARD if tail < head else BACKWARD
     slot = slot_of(min(tail, head), side)
     to = slot_of(max(tail, head), side)
@@ -100,7 +105,10 @@ def offer(draft: Draft, tail: int, head: int, cost: int, first: int, second: int
 
 @helper
 def recost(draft: Draft, graph: Graph, rank: int) -> None:
-    """Give a rank's arcs their costs in the graph, or those of their halves. A fall makes it suspect."""
+    """Update a rank's arcs: original ones from the graph, and shortcuts from their halves.
+
+    If any becomes cheaper, the rank is marked suspect.
+    """
     draft.is_stale[rank] = True
     for slot in both_slots(rank):
         index = draft.lists[slot]
@@ -127,6 +135,7 @@ def _original(draft: Draft, graph: Graph, slot: int, arc: Record) -> int:
 
 @kernel
 def _link_arcs(old: Hierarchy, draft: Draft) -> None:
+    """Copy the old hierarchy's arcs into the draft, with their halves unpacked."""
     upward = old.upward
     widest_gap = widest_gap_of(old)
     for vertex in range(len(old.ranks)):
@@ -147,10 +156,14 @@ def _link_arcs(old: Hierarchy, draft: Draft) -> None:
 
 
 @inlined
-def _packed_halves(arc: Record, places: Array, new: Hierarchy) -> int:
-    """Return an arc's entry of `Hierarchy.halves`. The two kinds lie mixed, so no branch tells them apart."""
-    first = places[unsigned(max(arc.first, 0))]
-    second = places[unsigned(max(arc.second, 0))]
+def _packed_halves(arc: Record, positions: Array, new: Hierarchy) -> int:
+    """Return an arc's entry of `Hierarchy.halves`. `positions` gives each draft arc's new index.
+
+    A shortcut's value is worked out even for an original arc. The two kinds come in random order, so a branch
+    would often be mispredicted.
+    """
+    first = positions[unsigned(max(arc.first, 0))]
+    second = positions[unsigned(max(arc.second, 0))]
     shortcut: int = (signed(second) << new.gap_bits) + min(max(first - second, 0), widest_gap_of(new))
     return arc.first if arc.second == NONE else shortcut
 
@@ -163,29 +176,29 @@ def _set_measure(measure: Record, duration_ms: int, length_cm: int) -> None:
 
 @kernel
 def _write_arcs(
-    draft: Draft, old: Hierarchy, graph: Graph, measures: Array, new: Hierarchy, places: Array
+    draft: Draft, old: Hierarchy, graph: Graph, measures: Array, new: Hierarchy, positions: Array
 ) -> None:
-    """Fill in the new hierarchy, and note in `places` where each arc of the draft goes."""
-    place = unsigned(0)
+    """Fill in the new hierarchy, and note in `positions` where each arc of the draft goes."""
+    position = unsigned(0)
     for slot in range(len(draft.lists)):
         index = draft.lists[slot]
         while index != NONE:
             arc = draft.arcs[unsigned(index)]
             if arc.cost < UNREACHABLE:
-                places[unsigned(index)] = place
-                new.upward.arcs[place].to = arc.to
-                new.upward.arcs[place].cost = arc.cost
-                new.halves[place] = _packed_halves(arc, places, new)
-                measure = new.measures[place]
+                positions[unsigned(index)] = position
+                new.upward.arcs[position].to = arc.to
+                new.upward.arcs[position].cost = arc.cost
+                new.halves[position] = _packed_halves(arc, positions, new)
+                measure = new.measures[position]
                 if not draft.is_stale[vertex_of(slot)]:
-                    new.measures[place] = old.measures[unsigned(index)]
+                    new.measures[position] = old.measures[unsigned(index)]
                 elif arc.second == NONE:
                     own = measures[_original(draft, graph, slot, arc)]
                     _set_measure(measure, own.duration_ms, own.length_cm)
                 else:
-                    into = new.measures[places[arc.first]]
-                    out = new.measures[places[arc.second]]
+                    into = new.measures[positions[arc.first]]
+                    out = new.measures[positions[arc.second]]
                     _set_measure(measure, into.duration_ms + out.duration_ms, into.length_cm + out.length_cm)
-                place += unsigned(1)
+                position += unsigned(1)
             index = arc.next
-        new.upward.first[slot + 1] = place
+        new.upward.first[slot + 1] = position

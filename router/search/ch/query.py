@@ -32,26 +32,29 @@ from router.search.graph import (
 from router.search.workspace import SETTLED, Workspace, cost_of, reset, trace_path
 from router.storage.store import Reader
 
-# The wide form of an arc's halves, which contraction makes and format 1 holds. A half is a shortcut, by its
-# index, or else an original arc, as ~head. An original arc is its own first half, and has no second.
+# A shortcut stands for two arcs, its *halves*. Contraction gives them in this wide form, which format 1 also
+# stores. A half that is a shortcut is named by its index, and one that is an original arc by ~head. An
+# original arc is its own first half, and has NO_HALF as its second.
 HALVES = np.dtype([("first", "<i4"), ("second", "<i4")])
 NO_HALF = np.iinfo(np.int32).min
-USUAL_DEGREE = 10  # how many arcs a rank that a search scans has, on both sides
+USUAL_DEGREE = 10  # roughly how many arcs a scanned rank has, on both sides together
 
 
 class Hierarchy(NamedTuple):
-    """A graph's vertices in order of importance, and its arcs and shortcuts between those ranks.
+    """A graph's vertices ranked by importance, with the arcs and shortcuts between those ranks.
 
-    `halves` has one number for each arc. An original arc's is ~head, the head being a vertex. A shortcut's
-    halves are both held by the rank that it skips, the first a small gap after the second. So its number is
-    the second's index, shifted left by `gap_bits`, plus the gap. A gap too wide for those bits sets them all,
-    and the first half is then looked for from there on.
+    `halves` packs what each arc stands for into one number. For an original arc it is ~head, where the head
+    is a vertex and not a rank, so the number is negative.
+
+    Both halves of a shortcut are stored with the rank that it skips, so their indices are close: the first
+    half lies a small *gap* after the second. The number is (index of the second half << gap_bits) + gap. If
+    the gap does not fit, all its bits are set, and `first_half` scans onward from there.
     """
 
     upward: Graph  # between ranks; each slot holds only its arcs to or from a higher rank
     measures: Array  # for each arc; UNREACHABLE stands for that much or more
     halves: Array
-    ranks: Array  # of each vertex
+    ranks: Array  # the rank of each vertex
     gap_bits: int
 
     @classmethod
@@ -73,14 +76,9 @@ class Hierarchy(NamedTuple):
         limits = dict.fromkeys(("duration_ms", "length_cm"), UNREACHABLE + 1)
         measures = file.array("measures", MEASURE, len(upward.arcs), below=limits)
         ranks = file.array("ranks", "<u4", vertex_count, below=vertex_count)
-        if file.version == 1:
-            hierarchy = cls.of(upward, measures, file.array("halves", HALVES, len(upward.arcs)), ranks)
-        else:
-            halves = file.array("halves", "<i4", len(upward.arcs))
-            hierarchy = cls(
-                upward=upward, measures=measures, halves=halves, ranks=ranks, gap_bits=gap_bits_of(upward)
-            )
-        if file.is_new:
+        halves = file.array("halves", "<i4", len(upward.arcs))
+        hierarchy = cls(upward, measures, halves, ranks, gap_bits_of(upward))
+        if file.needs_check:
             is_taken = np.zeros(vertex_count, np.bool_)
             is_taken[ranks] = True
             file.require(is_taken.all(), "ranks")
@@ -117,10 +115,12 @@ def _is_stalled(upward: Graph, work: Workspace, slot: int, cost: int) -> bool:
 def _relax(
     work: Workspace, slot: int, cost: int, parent: int, ceiling: int, queue: Array, size: int, touched: int
 ) -> tuple[int, int]:
-    """Label the slot if this cost is its best yet, and queue it unless it is a transit rank's.
+    """Label the slot if this cost is its best yet, and queue it unless it is at or above the `ceiling`.
 
-    Returns the queue's size and the number of slots touched. There is no branch here for the processor to
-    guess wrongly: each list is always written, and grows only if it should. A label's note is 1 in the queue.
+    Returns the queue's size and the number of slots touched. A label's `extra` is 1 while it is in the queue.
+
+    The code has no branches, since the processor would often mispredict them. The slot is always written to
+    both lists, and each list's length grows only if the slot belongs there.
     """
     label = work.labels[unsigned(slot)]
     is_better = cost < cost_of(label)
@@ -151,7 +151,8 @@ def _prefetch_round(upward: Graph, work: Workspace, slots: Array) -> None:
     for slot in slots:
         first, last = _both_sides(upward, slot)
         if first <= last:
-            for step in range(USUAL_DEGREE):  # a loop of a fixed length has no end to guess
+            # With a fixed length, the end of the loop is never mispredicted.
+            for step in range(USUAL_DEGREE):
                 prefetch(work.labels, upward.arcs[unsigned(min(first + step, last))].to)
 
 
@@ -159,10 +160,10 @@ def _prefetch_round(upward: Graph, work: Workspace, slots: Array) -> None:
 def _climb(
     hierarchy: Hierarchy, ceiling: int, work: Workspace, sources: Array, targets: Array, best: int
 ) -> tuple[int, int]:
-    """Search up from both ends to the slot `ceiling`. Return the least cost below `best`, and its top.
+    """Search up from both ends, below the slot `ceiling`. Return the least cost and the rank where they meet.
 
-    Both sides go breadth first, in rounds, and a slot whose cost falls is scanned again. That is seldom, and
-    costs less than a heap would.
+    If no path beats `best`, return `best` and NONE. Both sides go breadth first, in rounds, and a slot whose
+    cost falls is scanned again. That happens seldom, and costs less than keeping a heap.
     """
     reset(work, 0)
     upward = hierarchy.upward
@@ -176,7 +177,9 @@ def _climb(
             slot = slot_of(hierarchy.ranks[seed.vertex], side)
             size, touched = _relax(work, slot, signed(seed.cost), NONE, ceiling, next_queue, size, touched)
     while size > 0:
-        queue, next_queue, count, size = next_queue, queue, size, 0
+        queue, next_queue = next_queue, queue
+        count = size
+        size = 0
         _prefetch_round(upward, work, queue[:count])
         for slot in queue[:count]:
             labels[unsigned(slot)].extra = 0
@@ -206,12 +209,13 @@ def _arc_between(upward: Graph, tail: int, head: int) -> int:
 
 @inlined
 def widest_gap_of(hierarchy: Hierarchy) -> int:
+    """Return the largest gap that `halves` can hold, which is also the mask of the gap's bits."""
     return (1 << hierarchy.gap_bits) - 1
 
 
 @helper
 def first_half(hierarchy: Hierarchy, arc: int, start: int) -> int:
-    """Look for a shortcut's first half, which is the next arc from `start` on that comes from its tail."""
+    """Return a shortcut's first half, by scanning from `start` for the arc that comes from its tail."""
     upward = hierarchy.upward
     tail, _ = _ends(_slot_holding(upward, arc), upward.arcs[arc].to)
     while start + 1 < arc and upward.arcs[start].to != slot_of(tail, BACKWARD):
@@ -221,10 +225,12 @@ def first_half(hierarchy: Hierarchy, arc: int, start: int) -> int:
 
 @inlined
 def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
-    """Write the heads of the original arcs to work.path[1:]. Return the path's length, or NONE if it is full.
+    """Expand a path's shortcuts, and write the heads of its original arcs to work.path[1:].
 
-    The path's first `count` arcs lie in work.queues[0]. They become a linked list, in which a shortcut gives
-    way to its halves. Taken breadth first, one split does not wait for the memory that the last one reads.
+    Returns the number of vertices in the path, or NONE if they do not fit.
+
+    The path's `count` arcs lie in work.queues[0]. They are treated as a linked list, in which each shortcut
+    is replaced by its two halves. Going breadth first lets the memory reads of many shortcuts overlap.
     """
     arcs = work.queues[0]
     following = work.queues[1]
@@ -254,7 +260,8 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
         prefetch(halves, second)
         arcs[link] = first
         arcs[new] = second
-        following[link], following[new] = count, following[link]
+        following[new] = following[link]
+        following[link] = count
         pending[unsigned(waiting)] = link
         pending[unsigned(waiting + 1)] = new
         waiting = waiting + 2
@@ -281,11 +288,13 @@ def search_hierarchy(
     meeting = meeting if top == NONE else top
     length = duration_ms = length_cm = 0
     if meeting != NONE:
-        steps = work.queues[FORWARD]  # free again: first the path's ranks, then the arcs between them
+        # Reuse the queue: first for the path's ranks, then for the arcs between them.
+        steps = work.queues[FORWARD]
         step_count = trace_path(work, meeting, steps) - 1
         start = steps[0]
         for step in range(step_count):
-            arc = steps[step] = _arc_between(hierarchy.upward, steps[step], steps[step + 1])
+            arc = _arc_between(hierarchy.upward, steps[step], steps[step + 1])
+            steps[step] = arc
             duration_ms += hierarchy.measures[arc].duration_ms
             length_cm += hierarchy.measures[arc].length_cm
             prefetch(hierarchy.halves, arc)
@@ -310,6 +319,7 @@ def _ends(slot: int, to: int) -> tuple[int, int]:
 
 @inlined
 def _slot_holding(upward: Graph, arc: int) -> int:
+    """Return the slot whose list contains this arc, by binary search."""
     low = 0
     high = len(upward.first) - 1
     while high - low > 1:
@@ -323,7 +333,7 @@ def _slot_holding(upward: Graph, arc: int) -> int:
 
 @kernel
 def _pack_halves(hierarchy: Hierarchy, wide: Array) -> None:
-    """Fill in `halves`. An arc whose wide halves are impossible gets NO_HALF, which is not sound."""
+    """Fill in `halves` from wide HALVES. Impossible ones become NO_HALF, which `_is_sound` then rejects."""
     upward = hierarchy.upward
     ranks = hierarchy.ranks
     for slot in range(len(upward.first) - 1):
@@ -346,7 +356,7 @@ def _pack_halves(hierarchy: Hierarchy, wide: Array) -> None:
 
 @kernel
 def _is_sound(hierarchy: Hierarchy) -> bool:
-    """Tell whether every arc climbs, and every shortcut is made of earlier arcs, so that walks end."""
+    """Tell whether every arc leads up and every shortcut is made of earlier arcs, so that loops end."""
     wrong = False
     for slot in range(len(hierarchy.upward.first) - 1):
         for arc in arc_range(hierarchy.upward, slot):

@@ -1,4 +1,4 @@
-"""The graph as it stands during contraction: a list for each slot, which can shrink and grow."""
+"""The graph that remains during contraction. Each slot has a list of *links*, which can shrink and grow."""
 
 from typing import Any, NamedTuple
 
@@ -9,10 +9,10 @@ from router.core.errors import InputError
 from router.jit.kernels import inlined, kernel, signed, unsigned
 from router.search.graph import BACKWARD, FORWARD, NONE, opposite, side_of, slot_of, vertex_of
 
-# An arc is a link in a slot at each of its ends. `middle` is the vertex that a shortcut skips, or NONE for
-# an original arc, and `hops` counts the original arcs in it.
+# Each arc is stored as two links, one at each of its ends. `middle` is the vertex that a shortcut skips, or
+# NONE for an original arc. `hops` counts the original arcs that it stands for.
 LINK = np.dtype([("to", "<u4"), ("cost", "<i4"), ("middle", "<i4"), ("hops", "<i4")])
-LOOSE_LINK = np.dtype([("slot", "<u4"), *LINK.descr])  # a link out of its list
+LOOSE_LINK = np.dtype([("slot", "<u4"), *LINK.descr])  # a link that is in no list, and so names its slot
 LIST = np.dtype([("first", "<u4"), ("count", "<i2"), ("capacity", "<i2")])
 MAX_DEGREE = (1 << 14) - 1
 MAX_LINKS = (1 << 31) - 1
@@ -45,7 +45,7 @@ class Remaining(NamedTuple):
 
 
 def renumbered(links: Array, numbers: Array) -> Array:
-    """Give both ends of these LOOSE_LINKs the new numbers of their vertices, in place, and return them."""
+    """Replace the vertex v at each end of these LOOSE_LINKs by numbers[v], in place, and return the links."""
     _renumber(links, numbers)
     return links
 
@@ -92,7 +92,8 @@ def both_slots(vertex: Any) -> tuple[Any, Any]:
 @inlined
 def link_range(graph: Remaining, slot: int) -> range:
     held = graph.lists[unsigned(slot)]
-    count = held.count & MAX_DEGREE  # The mask tells the compiler that no index is negative.
+    # The mask changes nothing, but tells the compiler that the count is not negative.
+    count = held.count & MAX_DEGREE
     return range(signed(held.first), signed(held.first) + count)
 
 
@@ -106,6 +107,7 @@ def find_link(graph: Remaining, slot: int, to: int) -> int:
 
 @inlined
 def remove_link(graph: Remaining, slot: int, index: int) -> None:
+    """Remove a link by moving the slot's last link into its place."""
     held = graph.lists[slot]
     held.count -= 1
     graph.links[index] = graph.links[held.first + held.count]

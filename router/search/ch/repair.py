@@ -1,15 +1,20 @@
 """Repairing a hierarchy for other costs on the same graph. The ranks stay, and so do most shortcuts.
 
-A hierarchy is right if it matches the cost of every original arc, and every valley u -> v -> w, with v the
-lowest rank, has a witness: a path among higher ranks that costs no more. In the old hierarchy, the best path
-that climbs from u and descends to w was one. It still is, unless the valley has become cheaper or that path
-took an arc whose cost has risen. It can only have taken one if
+A *valley* is a pair of arcs u -> v -> w in which v has the lowest rank. Its *witness* is a path from u to w
+among higher ranks that costs no more. A hierarchy is right if it matches the cost of every original arc, and
+every valley has a witness.
 
-    old cost from u through the nearest risen arc + old cost from the nearest risen arc to w <= the valley's.
+In the old hierarchy, the best path that climbs from u and descends to w was a witness. It still is, unless
+the valley has become cheaper or that path took a *risen* arc: one whose cost went up. It can only have done
+so if, in old costs,
 
-One sweep gives those costs for all ranks. The ranks with a valley in doubt are *suspect*, and are examined
-from the bottom up. A new shortcut makes new valleys, so its lower end is suspect in turn. The same test finds
-the original arcs that were left out because another path beat them, and may now be needed.
+    (from u through the nearest risen arc) + (from the nearest risen arc to w) <= the valley's cost.
+
+One sweep gives those two costs for all ranks. A rank with a valley in doubt is *suspect*. Suspect ranks are
+examined from the bottom up. A new shortcut makes new valleys, so its lower end becomes suspect in turn. The
+same test finds the original arcs that were left out because another path beat them, and may now be needed.
+
+Start reading at `repair`. The part before it examines one rank.
 """
 
 from typing import NamedTuple
@@ -55,17 +60,19 @@ from router.storage.scratch import untouched
 # such paths can reach are listed once, and all the u are carried through them together, one in each lane.
 # The ranks above v are not yet repaired, so a witness may be missed. That only adds a shortcut.
 
-STEP = np.dtype([("lower", "<u4"), ("higher", "<u4"), ("cost", "<i4"), ("arc", "<u4")])  # between two rows
+# an arc, between two rows of Surroundings
+STEP = np.dtype([("lower", "<u4"), ("higher", "<u4"), ("cost", "<i4"), ("arc", "<u4")])
 
 
 class Surroundings(NamedTuple):
-    """The part of the hierarchy above v that can hold a witness. Each rank in it has a row, and v row 0."""
+    """The part of the hierarchy above a rank v that can hold a witness. Each rank has a row; v has row 0."""
 
-    places: Array  # one more than each rank's row; all zero between uses
-    ranks: Array  # of each row
-    budgets: Array  # for each row and side, what a witness that passes there must still cost less than
+    rows_plus_one: Array  # each rank's row plus one, or 0 if it has none; all zero between uses
+    ranks: Array  # the rank in each row
+    # For each row and side: the rest of a useful witness, from that rank on, costs less than this.
+    budgets: Array
     queue: Array
-    steps: Array  # for each side, its arcs by rising rank, so those of v come first
+    steps: Array  # for each side, its STEPs in order of their lower rank, so those of v come first
     step_counts: Array
     costs: Array  # for each row and lane
 
@@ -73,7 +80,7 @@ class Surroundings(NamedTuple):
     def of(cls, draft: Draft) -> "Surroundings":
         count = len(draft.is_suspect)
         return cls(
-            places=untouched((count,), np.uint32),
+            rows_plus_one=untouched((count,), np.uint32),
             ranks=untouched((count,), np.uint32),
             budgets=untouched((count, 2), np.int64),
             queue=untouched((count + heap.SPARE,), np.int64),
@@ -84,23 +91,24 @@ class Surroundings(NamedTuple):
 
 
 @inlined
-def _dearest(draft: Draft, slot: int) -> int:
+def _highest_cost(draft: Draft, slot: int) -> int:
+    """Return the highest cost among a slot's arcs that are not dropped."""
     index = draft.lists[slot]
-    dearest = 0
+    highest = 0
     while index != NONE:
         arc = draft.arcs[unsigned(index)]
         index = arc.next
         if arc.cost < UNREACHABLE:
-            dearest = max(dearest, arc.cost)
-    return dearest
+            highest = max(highest, arc.cost)
+    return highest
 
 
 @helper
 def _survey(draft: Draft, near: Surroundings, rank: int) -> int:
-    """List the surroundings of a rank, and return their number of rows."""
+    """Fill in the surroundings of a rank, and return their number of rows."""
     near.ranks[0] = rank
     for side in (FORWARD, BACKWARD):
-        near.budgets[0, side] = _dearest(draft, slot_of(rank, side)) + 1
+        near.budgets[0, side] = _highest_cost(draft, slot_of(rank, side)) + 1
         near.step_counts[side] = 0
     rows = 1
     size = heap.push(near.queue, 0, heap.entry(rank, 0))
@@ -114,15 +122,16 @@ def _survey(draft: Draft, near: Surroundings, rank: int) -> int:
                 arc = draft.arcs[unsigned(index)]
                 if arc.cost < min(budget, UNREACHABLE):
                     above = vertex_of(arc.to)
-                    if near.places[above] == 0:
-                        near.places[above] = rows + 1
+                    if near.rows_plus_one[above] == 0:
+                        near.rows_plus_one[above] = rows + 1
                         near.ranks[rows] = above
                         near.budgets[rows, FORWARD] = near.budgets[rows, BACKWARD] = 0
                         size = heap.push(near.queue, size, heap.entry(above, rows))
                         rows += 1
-                    higher = unsigned(near.places[above] - 1)
+                    higher = unsigned(near.rows_plus_one[above] - 1)
                     near.budgets[higher, side] = max(near.budgets[higher, side], budget - arc.cost)
-                    if lower == 0:  # A valley ends here, so its witness sets out on the other side.
+                    # This rank is an end of a valley, so a witness may start from it on the other side.
+                    if lower == 0:
                         back = opposite(side)
                         whole = near.budgets[0, back] + arc.cost
                         near.budgets[higher, back] = max(near.budgets[higher, back], whole)
@@ -134,12 +143,13 @@ def _survey(draft: Draft, near: Surroundings, rank: int) -> int:
                     near.step_counts[side] += 1
                 index = arc.next
     for row in range(rows):
-        near.places[near.ranks[row]] = 0
+        near.rows_plus_one[near.ranks[row]] = 0
     return rows
 
 
 @inlined
 def _relax(costs: Array, source: int, target: int, cost: int) -> None:
+    """In every lane, lower the target row's cost to that of coming from the source row by one arc."""
     through = add(load(costs, source), filled(cost))
     best = load(costs, target)
     store(costs, target, where_less(through, best, through, best))
@@ -198,21 +208,9 @@ def examine(draft: Draft, near: Surroundings, rank: int) -> int:
     return work
 
 
-# Repairing a hierarchy for other costs on the same graph. The ranks stay, and so do most shortcuts.
-#
-# A hierarchy is right if it matches the cost of every original arc, and every valley u -> v -> w, with v the
-# lowest rank, has a witness: a path among higher ranks that costs no more. In the old hierarchy, the best
-# path that climbs from u and descends to w was one. It still is, unless the valley has become cheaper or that
-# path took an arc whose cost has risen. It can only have taken one if
-#
-#     old cost from u through the nearest risen arc + old cost from the nearest risen arc to w <= the
-# valley's.
-#
-# One sweep gives those costs for all ranks. The ranks with a valley in doubt are *suspect*, and are examined
-# from the bottom up. A new shortcut makes new valleys, so its lower end is suspect in turn. The same test
-# finds the original arcs that were left out because another path beat them, and may now be needed.
+# Finding the suspect ranks, and repairing them from the bottom up.
 
-MAX_GROWTH = 1.5  # Ranks that need more arcs than this suit the new costs badly.
+MAX_GROWTH = 1.5  # If the arcs grow by more than this factor, the old ranks suit the new costs badly.
 STEPS_PER_CALL = 1 << 24  # keeps each kernel call well under a second
 
 
@@ -221,7 +219,8 @@ def repair(
 ) -> Hierarchy | None:
     """Return a hierarchy of `graph`, which is `old_graph` with other costs, or None if it needs new ranks.
 
-    `measures` has a MEASURE for each entry of graph.arcs. `changed` lists those where it or the cost is new.
+    `measures` has a MEASURE for each entry of graph.arcs. `changed` lists the entries whose measure or cost
+    is new.
     """
     count = len(old.ranks)
     room = min(int(MAX_GROWTH * len(old.halves)) + len(graph.arcs) // 2, MAX_LINKS)
@@ -253,7 +252,11 @@ def _recost_changed(ranks: Array, graph: Graph, changed: Array, draft: Draft) ->
 
 @kernel
 def _climb_from_risen(old: Hierarchy, draft: Draft, to_risen: Array) -> None:
-    """Label FORWARD slots with the old cost up from a risen arc, and BACKWARD ones down through one."""
+    """Start `to_risen`, by carrying old costs up the hierarchy from the risen arcs.
+
+    A FORWARD slot gets the cost from the nearest risen arc's head up to its rank. A BACKWARD slot gets the
+    cost from its rank down to the nearest risen arc and through it.
+    """
     for rank in range(len(old.ranks)):
         if not draft.is_stale[rank]:
             continue
@@ -275,6 +278,7 @@ def _climb_from_risen(old: Hierarchy, draft: Draft, to_risen: Array) -> None:
 
 @inlined
 def _has_valley_in_doubt(upward: Graph, rank: int, to_risen: Array, to_top: Array) -> bool:
+    """Tell whether a valley's witness may have taken a risen arc, and the path over the top is no witness."""
     for entering in arc_range(upward, slot_of(rank, BACKWARD)):
         for leaving in arc_range(upward, slot_of(rank, FORWARD)):
             into = upward.arcs[entering]
@@ -288,18 +292,19 @@ def _has_valley_in_doubt(upward: Graph, rank: int, to_risen: Array, to_top: Arra
 
 @kernel
 def _suspect_valleys(upward: Graph, draft: Draft, to_risen: Array, to_top: Array) -> None:
-    """Carry the labels down to every rank, and mark those with a valley whose witness may have risen.
+    """Carry `to_risen` down to every rank, and mark as suspect those with a valley in doubt.
 
-    `to_top` gets the new costs to and from the highest rank. The path through there is the witness of most
-    valleys that hold a penalty, which would be in doubt wherever on the map a cost had risen.
+    `to_top` gets the new costs to and from the highest rank. A path through that rank is a witness for most
+    valleys that include a penalty. Without it, those would be in doubt wherever on the map a cost had risen.
     """
     top = len(draft.is_suspect) - 1
     for rank in range(top, -1, -1):
-        least_excess = 0  # of the way by a risen arc over a valley
+        # The least by which a path through a risen arc exceeds any valley here. If above 0, none is in doubt.
+        least_excess = 0
         for slot in both_slots(rank):
             least = UNREACHABLE
             by_risen = signed(to_risen[opposite(slot)])
-            by_top = UNREACHABLE * (rank < top)
+            by_top = UNREACHABLE if rank < top else 0
             for index in arc_range(upward, slot):
                 arc = upward.arcs[unsigned(index)]
                 above = unsigned(opposite(arc.to))
@@ -315,7 +320,7 @@ def _suspect_valleys(upward: Graph, draft: Draft, to_risen: Array, to_top: Array
 
 @kernel
 def _restore_originals(ranks: Array, old_graph: Graph, graph: Graph, to_risen: Array, draft: Draft) -> None:
-    """Offer each original arc that is cheaper than it was, or that only a risen path may have matched."""
+    """Put back each original arc that has become cheaper, or whose witness may have taken a risen arc."""
     for vertex in range(len(ranks)):
         tail = signed(ranks[vertex])
         for index in arc_range(graph, slot_of(vertex, FORWARD)):
@@ -329,7 +334,7 @@ def _restore_originals(ranks: Array, old_graph: Graph, graph: Graph, to_risen: A
 
 @kernel
 def _mend(draft: Draft, graph: Graph, near: Surroundings, rank: int) -> int:
-    """Make the arcs of some ranks final, from this one up. Return the rank to go on from."""
+    """Repair ranks upward from this one, for about STEPS_PER_CALL steps. Return the rank to go on from."""
     steps = 0
     while rank < len(draft.is_stale) and steps < STEPS_PER_CALL:
         if draft.is_stale[rank] or draft.is_suspect[rank]:

@@ -1,9 +1,11 @@
 """Best paths between many stops and many others, by sweeping a hierarchy in rank order (RPHAST).
 
-One side's stops are taken LANES at a time and carried up the hierarchy together, then down the part of it
-that leads to the other side's. There is no heap, and each step is the same for every lane, so it
-takes a few vector instructions. See Delling, Goldberg and Werneck, "Faster Batched Shortest Paths in Road
-Networks", 2011.
+One side's stops are taken LANES at a time, each in one lane of a vector register. They are carried up the
+hierarchy together, then down the part of it that leads to the other side's stops. A *row* holds one rank's
+cost, duration and length for every lane. There is no heap, and each step is the same for every lane, so it
+takes a few vector instructions.
+
+See Delling, Goldberg and Werneck, "Faster Batched Shortest Paths in Road Networks", 2011.
 """
 
 from typing import NamedTuple, TypeAlias
@@ -35,16 +37,16 @@ Paths: TypeAlias = tuple[Lanes, Lanes, Lanes]  # a row, while it is in registers
 
 
 class SweepSpace(NamedTuple):
-    """Scratch for one thread. Only as much of it is ever touched as the stops need."""
+    """One thread's scratch arrays. They take memory only where a sweep has written to them."""
 
-    places: Array  # of each rank in `order`, counting from 1; all zero between uses
+    positions_plus_one: Array  # each rank's position in `order` plus one, or 0; all zero between uses
     order: Array
     stack: Array
-    rows: Array  # those that a descent's vertices share, and one for whichever stop is at hand
+    rows: Array  # the rows of a descent's vertices, and one more for the stop that is being finished
 
 
 class Descent(NamedTuple):
-    """The part of a hierarchy that leads down to some stops, numbered from the top. The stops come last."""
+    """The part of a hierarchy that leads down to some stops: its vertices from the top, then the stops."""
 
     ranks: Array
     rows: Array  # the row that each vertex writes to
@@ -54,7 +56,7 @@ class Descent(NamedTuple):
 
 def new_space(vertex_count: int) -> SweepSpace:
     return SweepSpace(
-        places=untouched((vertex_count,), np.int32),
+        positions_plus_one=untouched((vertex_count,), np.int32),
         order=untouched((vertex_count,), np.uint32),
         stack=untouched((vertex_count,), np.uint32),
         rows=untouched((vertex_count + 1, 3, LANES), np.int32),
@@ -64,7 +66,7 @@ def new_space(vertex_count: int) -> SweepSpace:
 @inlined
 def _position(space: SweepSpace, rank: int) -> int:
     """Return where a rank stands in `order`, or NONE."""
-    return signed(space.places[unsigned(rank)]) - 1
+    return signed(space.positions_plus_one[unsigned(rank)]) - 1
 
 
 @helper
@@ -87,7 +89,7 @@ def _list_above(hierarchy: Hierarchy, seeds: Array, side: int, space: SweepSpace
                     unlisted = vertex_of(upward.arcs[arc].to)
                     break
             if unlisted == NONE:
-                space.places[rank] = count + 1
+                space.positions_plus_one[rank] = count + 1
                 space.order[count] = rank
                 count += 1
                 depth -= 1
@@ -110,7 +112,7 @@ def descent_to(
 def _select(
     hierarchy: Hierarchy, first_seed: Array, seeds: Array, in_order: Array, side: int, space: SweepSpace
 ) -> tuple[Array, Array, Array]:
-    """Return a Descent's `ranks`, `first` and `arcs`, the arcs still naming positions in `ranks`."""
+    """Return a Descent's `ranks`, `first` and `arcs`. The arcs still name positions in `ranks`."""
     upward = hierarchy.upward
     count = _list_above(hierarchy, in_order, side, space)
     ranks = np.empty(count, np.uint32)
@@ -134,7 +136,7 @@ def _select(
         arcs[used + index] = seed
         arcs[used + index].vertex = _position(space, hierarchy.ranks[seed.vertex])
     for rank in ranks:
-        space.places[rank] = 0
+        space.positions_plus_one[rank] = 0
     return ranks, first, arcs
 
 
@@ -223,7 +225,7 @@ def _climb(
 
 @inlined
 def _gather(descent: Descent, number: int, rows: Array, best: Paths) -> Paths:
-    """Improve on `best` by each arc into a vertex or stop."""
+    """Return `best`, improved by each arc that leads into the descent's vertex or stop of this number."""
     for index in range(descent.first[number], descent.first[number + 1]):
         arc = descent.arcs[unsigned(index)]
         best = _better(best, _read(rows, signed(arc.vertex)), arc.cost, arc)
@@ -277,4 +279,4 @@ def sweep(
         _climb(hierarchy, first_seed[start : end + 1], seeds, side, space, climbed)
         _descend(descent, space, climbed, durations_s[start:end], distances_m[start:end])
         for rank in space.order[:count]:
-            space.places[rank] = 0
+            space.positions_plus_one[rank] = 0

@@ -1,8 +1,8 @@
-"""The costs between all the highest ranks of a hierarchy, so that a search need not climb among them.
+"""A table of the costs between all the highest ranks of a hierarchy, so that no search climbs among them.
 
-Most of what a search would settle lies at the top, since every long path passes there. With this table it
-stops at the first of these transit ranks that it reaches on each way up: its access ranks. See Arz, Luxen and
-Sanders, "Transit Node Routing Reconsidered", 2013.
+Most of what a search would settle lies at the top, since every long path passes there. These highest ranks
+are the *transit ranks*. With the table, a search stops at the first of them that it reaches on each way up:
+its *access ranks*. See Arz, Luxen and Sanders, "Transit Node Routing Reconsidered", 2013.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ from router.search.graph import (
 )
 from router.search.workspace import UNSEEN, Workspace, cost_of, touch
 
-TRANSIT_SHARE = 1 / 32  # of the ranks
+TRANSIT_SHARE = 1 / 32  # the share of all ranks that are transit ranks
 MAX_TRANSIT_RANKS = 1400  # The table then takes 8 MB, and a few milliseconds to fill.
 
 
@@ -37,12 +37,15 @@ def transit_table(upward: Graph) -> Array:
 
 @kernel
 def _fill(upward: Graph, table: Array) -> None:
-    """A best path is a climb and then a descent. Each sweep goes from the top down, a whole row at a time."""
-    for row in range(len(table) - 1, -1, -1):  # the costs of descending to the row's rank
+    """Fill in the table by two sweeps from the top rank down, since a best path climbs and then descends."""
+    # First, each row gets the costs of descending to its rank from each higher one.
+    for row in range(len(table) - 1, -1, -1):
         for column in range(len(table)):
             table[row, column] = 0 if column == row else UNREACHABLE
         _extend_row(upward, table, row, signed(BACKWARD))
-    for row in range(len(table) - 1, -1, -1):  # those of descending from it, or of climbing first
+    # Then each row starts from its own column, the costs of descending from it, and adds the paths that climb
+    # first.
+    for row in range(len(table) - 1, -1, -1):
         for column in range(len(table)):
             table[row, column] = table[column, row] if column <= row else UNREACHABLE
         _extend_row(upward, table, row, signed(FORWARD))
@@ -50,7 +53,7 @@ def _fill(upward: Graph, table: Array) -> None:
 
 @helper
 def _extend_row(upward: Graph, table: Array, row: int, side: int) -> None:
-    """Lower a row by the rows that its rank's arcs on one side lead up to."""
+    """Improve a row by each upward arc of its rank on one side, plus the row that the arc leads to."""
     lowest = lowest_transit_rank(upward, table)
     start = row if side == BACKWARD else 0  # no descent comes from a lower rank
     own = table[row, start:]
@@ -68,7 +71,7 @@ def lowest_transit_rank(upward: Graph, table: Array) -> int:
 
 @inlined
 def _list_access(work: Workspace, lowest: int, side: int, found: Array) -> int:
-    """List the transit ranks that one side has reached, as heap entries of cost and place, and count them."""
+    """Write one side's access ranks to `found` as heap entries of cost and row, and count them."""
     count = 0
     for slot in work.touched[1 : work.touched[0] + 1]:
         found[unsigned(count)] = heap.entry(cost_of(work.labels[slot]), vertex_of(slot) - lowest)
@@ -80,11 +83,13 @@ def _list_access(work: Workspace, lowest: int, side: int, found: Array) -> int:
 def cross_transit(upward: Graph, table: Array, work: Workspace, best: int) -> tuple[int, int]:
     """Look for a path between the two sides' access ranks that costs less than `best`.
 
-    Returns its cost (else `best`) and its highest rank (else NONE), up to which the labels' parents now lead.
+    Returns its cost and its highest rank, from which the labels' parents then lead back to both ends. If
+    there is none, returns `best` and NONE.
     """
     lowest = lowest_transit_rank(upward, table)
     start = end = NONE
-    entries, exits = work.queues[FORWARD], work.queues[BACKWARD]  # the search is done with its queues
+    entries = work.queues[FORWARD]  # The search has finished, so its queues can be reused.
+    exits = work.queues[BACKWARD]
     exits = exits[: _list_access(work, lowest, signed(BACKWARD), exits)]
     entries = entries[: _list_access(work, lowest, signed(FORWARD), entries)]
     for entry in entries:
@@ -104,9 +109,9 @@ def cross_transit(upward: Graph, table: Array, work: Workspace, best: int) -> tu
 
 @inlined
 def _join(upward: Graph, table: Array, work: Workspace, start: int, end: int) -> int:
-    """Label the best path from a row to a column of the table, and return the place of its top there.
+    """Set the labels' parents along the best path between two rows of the table. Return its highest row.
 
-    The lower end always has an arc that lies on such a path, so the two ends climb until they meet.
+    The lower end always has an upward arc on such a path, so the two ends climb until they meet.
     """
     lowest = lowest_transit_rank(upward, table)
     while start != end:
