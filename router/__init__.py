@@ -28,8 +28,7 @@ if TYPE_CHECKING:
     from router.features.fleet.result import Plan, Visit
     from router.features.isochrones.result import Isochrone, Isochrones
     from router.features.loads.result import LoadChange, Loads
-    from router.features.matching.many import Matches
-    from router.features.matching.result import Match
+    from router.features.matching.result import Match, Matches
     from router.features.matrix.on_disk import StoredMatrix
     from router.features.matrix.result import Matrix
     from router.features.tours.result import Tour
@@ -57,7 +56,7 @@ _MODULE_OF = {
     "Comparison": "features.compare.result",
     **dict.fromkeys(("Isochrone", "Isochrones"), "features.isochrones.result"),
     "Match": "features.matching.result",
-    "Matches": "features.matching.many",
+    "Matches": "features.matching.result",
     "Matrix": "features.matrix.result",
     **dict.fromkeys(("Plan", "Visit"), "features.fleet.result"),
     "Result": "output.result",

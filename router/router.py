@@ -631,6 +631,7 @@ class Router:
         *,
         side: Side = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
+        threads: int | None = None,
     ) -> "router.Plan":
         """Share orders among vehicles: as many as fit, and then with the least driving.
 
@@ -645,6 +646,7 @@ class Router:
             seconds: How long to search at most. Matrices and routes take their own time.
             others: Routers of the further profiles that vehicles name.
             side, max_snap_m: As in `route`.
+            threads: How many to use for the matrices; by default all cores. The search uses one.
 
         Returns:
             A `Plan`: `visits`, `routes` by vehicle, `unassigned` with reasons, `map()` and `save()`.
@@ -659,7 +661,8 @@ class Router:
         if not all(isinstance(each, Router) for each in routers):
             raise InputError("others must be a list of routers, each opened with its own profile.")
         engines = [each._engine for each in routers]
-        return find_plan(engines, orders, vehicles, seconds, SnapOptions.of(side, max_snap_m))
+        snap = SnapOptions.of(side, max_snap_m)
+        return find_plan(engines, orders, vehicles, seconds, snap, thread_count(threads))
 
     def match(self, fixes: Any, times: Any = None, accuracy_m: Any = 10) -> "router.Match":
         """Find the streets that a GPS trace followed.

@@ -14,6 +14,7 @@ from router.cli.options import (
     LonColumn,
     MapOptions,
     Side,
+    Threads,
     Tiles,
     with_map_options,
 )
@@ -21,13 +22,14 @@ from router.cli.output import say, say_json, say_saved, say_some, say_table
 from router.core.errors import InputError, require
 from router.core.text import one_line
 from router.core.units import format_distance, format_duration
+from router.tables.options import Input
 
 if TYPE_CHECKING:
     from router import Router
     from router.features.fleet.result import Plan
-    from router.features.fleet.tables import Vehicle
+    from router.features.fleet.tables import Order, Vehicle
 
-MOST_LISTED = 20  # of the orders that are not served
+MAX_LISTED = 20  # of the orders that are not served
 
 
 @with_map_options
@@ -43,10 +45,14 @@ def fleet(
             metavar="VEHICLES", help="A sheet with id, start, end, capacity, earliest, latest, profile."
         ),
     ],
+    # Text, since a Path would drop the slash that asks for a folder.
     output: Annotated[
-        Path | None,
+        str | None,
         Option(
-            "--output", "-o", metavar="FOLDER", help="Save a map, a workbook, and drivers' pages and GPX."
+            "--output",
+            "-o",
+            metavar="FOLDER",
+            help="Save a map, a workbook, and drivers' pages and GPX; or one file, such as plan.csv.",
         ),
     ] = None,
     seconds: Annotated[float, Option(metavar="NUMBER", help="How long to search at most.")] = 10,
@@ -59,72 +65,81 @@ def fleet(
     lat: LatColumn = None,
     lon: LonColumn = None,
     encoding: Encoding = "utf-8",
+    threads: Threads = None,
     tiles: Tiles = None,
     as_json: Json = False,
 ) -> None:
     """Share orders among vehicles, within capacities, shifts and time windows."""
-    from router.features.fleet.files import FILES, checked_folder
     from router.features.fleet.planning import check_seconds
+    from router.features.fleet.result import check_plan_output
     from router.features.fleet.tables import read_orders, read_vehicles
-    from router.output.writers import check_output as checked_output
-    from router.storage.store import is_prepared
 
+    # All that can be checked without a map comes first, since preparing one may take long.
     check_seconds(seconds)
-    require("pyvrp", "tour")  # before a map is prepared for nothing
-    if output and output.suffix.lower() in FILES and not output.is_dir():
-        checked_output(output)
-    elif output:
-        checked_folder(output, [orders, vehicles, streets.speeds])
-    wanted = read_orders(orders, address, lat, lon, encoding)
-    at_hand = read_vehicles(vehicles, encoding)
-    stops = [order.stop for order in wanted.orders if not order.problem]
-    stops += [stop for each in at_hand.vehicles for stop in (each.start, each.end) if stop is not None]
-    city = streets.open(*stops)
-    others = [
-        replace(streets, network=[path], place=None, sample=False, profile=None).open()
-        for path in other or ()
-    ]
-    for vehicle in at_hand.vehicles:
-        if _needs_map(vehicle, [city, *others]):
-            if any(is_prepared(path) for path in map(Path, streets.network or ()) if path.is_file()):
-                raise InputError(
-                    f"{vehicle.row}: No map is given for the profile {vehicle.usual_profile!r}. "
-                    "Name its .router file with --other, or give the OSM file as --network."
-                )
-            others.append(replace(streets, profile=vehicle.usual_profile).open(*stops))
-    plan = city.fleet(wanted, at_hand, seconds, others, side=side)
+    require("pyvrp", "tour")
+    if output:
+        check_plan_output(output, [orders, vehicles, streets.speeds])
+    order_sheet = read_orders(Input(orders, address=address, lat=lat, lon=lon, encoding=encoding))
+    vehicle_sheet = read_vehicles(Input(vehicles, encoding=encoding))
+
+    city, *others = _open_maps(streets, other or [], order_sheet.orders, vehicle_sheet.vehicles)
+    plan = city.fleet(order_sheet, vehicle_sheet, seconds, others, side=side, threads=threads)
     if as_json:
         say_json(plan.as_dict())
     else:
         _say_plan(plan)
     if output:
-        plan.save(output if output.suffix.lower() in FILES else f"{output}/", tiles=tiles)
-        say_saved(output)
+        plan.save(output, tiles=tiles)
+        say_saved(Path(output))
+
+
+def _open_maps(
+    streets: MapOptions, other_files: list[Path], orders: list["Order"], vehicles: list["Vehicle"]
+) -> list["Router"]:
+    """Open the main map, those of --other, and one for each further profile that a vehicle names."""
+    from router.storage.store import is_prepared
+
+    stops = [order.stop for order in orders if not order.problem]
+    stops += [stop for vehicle in vehicles for stop in (vehicle.start, vehicle.end) if stop is not None]
+    opened = [streets.open(*stops)]
+    for path in other_files:
+        opened.append(replace(streets, network=[path], place=None, sample=False, profile=None).open())
+    for vehicle in vehicles:
+        if not _needs_map(vehicle, opened):
+            continue
+        if any(is_prepared(path) for path in map(Path, streets.network or ()) if path.is_file()):
+            raise InputError(
+                f"{vehicle.row_name}: No map is given for the profile {vehicle.built_in_profile!r}. "
+                "Name its .router file with --other, or give the OSM file as --network."
+            )
+        opened.append(replace(streets, profile=vehicle.built_in_profile).open(*stops))
+    return opened
 
 
 def _needs_map(vehicle: "Vehicle", opened: list["Router"]) -> bool:
+    """Tell whether no open map has a vehicle's profile. Refuse a profile that does not exist."""
     from router.profiles.built_in import find_profile
 
     names = {"", *(each._engine.network.info.profile.name.lower() for each in opened)}
-    if names & {vehicle.profile.lower(), vehicle.usual_profile}:
+    if names & {vehicle.profile.lower(), vehicle.built_in_profile}:
         return False
     try:
-        find_profile(vehicle.usual_profile)
+        find_profile(vehicle.built_in_profile)
     except InputError as problem:
-        raise InputError(f"{vehicle.row}: {problem}") from None
+        raise InputError(f"{vehicle.row_name}: {problem}") from None
     return True
 
 
 def _say_plan(plan: "Plan") -> None:
-    from router.features.fleet.problem import on_the_clock
+    from router.features.fleet.problem import clock_text
 
     rows = [
         (
             " ".join(one_line(str(each["vehicle"])).split()),
             f"{each['orders']:,}",
             f"{each['load']:,.10g}",
-            on_the_clock(each["depart_s"]),
-            on_the_clock(each["finish_s"]),
+            clock_text(each["depart_s"]),
+            clock_text(each["finish_s"]),
             format_distance(each["distance_m"], plan.units),
             format_duration(each["duration_s"]),
         )
@@ -133,5 +148,5 @@ def _say_plan(plan: "Plan") -> None:
     if rows:
         say_table([("Vehicle", "Orders", "Load", "Departs", "Finishes", "Distance", "Driving"), *rows])
     unserved = [f"Not served: {order}: {reason}" for order, reason in plan.unassigned.items()]
-    say_some(unserved, MOST_LISTED, "Not served: {} more, which the workbook and --json list.")
+    say_some(unserved, MAX_LISTED, "Not served: {} more, which the workbook and --json list.")
     say(plan.summary, *plan.notes)

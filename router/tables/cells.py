@@ -95,7 +95,7 @@ def decimal_marks(cells: Iterable[Any]) -> set[str]:
     """Return the marks that some cell of text can only mean as decimal: "3,5" does, and "3,500" does not."""
     marks = set()
     for cell in cells:
-        if isinstance(cell, str) and ("." in cell or "," in cell):
+        if isinstance(cell, str) and ("." in cell or "," in cell) and ":" not in cell:
             digits, _ = _digits_and_unit(cell)
             marked = _WITH_MARK.fullmatch(digits)
             if marked and not _THOUSANDS_OR_DECIMALS.fullmatch(digits):
@@ -249,6 +249,7 @@ _YEAR_FIRST = re.compile(
     re.IGNORECASE,
 )
 _WEEKDAY_AND_TIME = re.compile(r"(?:(?P<weekday>[a-z]{2,})\.?,? +)?(?P<time>.+)")
+_ZONE = re.compile(r" ?(?:Z|UTC|[-+]\d\d:?\d\d)$")
 _UNIX_TIME = re.compile(r"\d{9,10}(\.\d*)?")
 
 
@@ -288,6 +289,34 @@ def _weekly_time(text: str) -> WeeklyTime | None:
         return WeeklyTime(WORKING_DAYS, seconds)
     weekdays = [number for number, name in enumerate(WEEKDAYS) if name.startswith(match["weekday"])]
     return WeeklyTime(weekdays, seconds) if weekdays else None
+
+
+def timestamp_in(cell: Any, decimal_mark: str) -> datetime | float | None:
+    """Read a time that a device recorded: a date with its time, or seconds from any start. A blank is None.
+
+    Raises:
+        InputError: The cell is no such time.
+    """
+    value = cell
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        value = cell.astype(f"{cell.dtype.kind}8[us]").item()
+    elif isinstance(cell, str):
+        text = cell.strip()
+        if text in words.NO_VALUE:
+            return None
+        if ":" not in text and (quantity := quantity_in(text, decimal_mark)) and not quantity.unit:
+            return quantity.number
+        value = date_and_time(text) or _ZONE.sub("", text)  # a zone says nothing of a time that has no date
+    if value is None or type(value).__name__ in ("NaTType", "NAType"):  # the blanks of pandas
+        return None
+    if isinstance(value, datetime):
+        return value
+    if isinstance(value, Real):
+        return None if math.isnan(value) else float(value)
+    for read in (time_of_day_s, duration_s):
+        if (seconds := read(value)) is not None:
+            return seconds
+    raise InputError(why_no_time(cell, "Give seconds, or write it as 2027-01-11 08:30:05."))
 
 
 def date_and_time(text: str) -> datetime | None:

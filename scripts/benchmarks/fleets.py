@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.harness import Bench, Figure, package_folder, require
 from benchmarks.queries import prepared_city
 from router.core.arrays import Array
-from router.features.fleet.search import Demands, Travel, search
-from router.features.fleet.vehicle_route import schedule
+from router.features.fleet.problem import Demands, timetable
+from router.features.fleet.search import Matrices, search
 
 # For each number of orders, how hard VROOM tries. Its searches share its time, so more would starve each.
 LEVELS = {200: 3, 1000: 0}
@@ -20,7 +20,7 @@ SHIFT_S = (8 * 3600, 18 * 3600)
 Rounds = list[list[int]]
 
 
-def made_day(bench: Bench, count: int) -> tuple[Demands, Travel]:
+def made_day(bench: Bench, count: int) -> tuple[Demands, Matrices]:
     """Return deliveries from one depot, of which half have a window of two hours."""
     rng = np.random.default_rng(bench.seed)
     points = [trip[0] for trip in bench.many_trips(count + 1)]
@@ -36,12 +36,12 @@ def made_day(bench: Bench, count: int) -> tuple[Demands, Travel]:
         np.full(vehicles, 110.0),
         np.tile(SHIFT_S, (vehicles, 1)).astype(float),
     )
-    return demands, Travel(
+    return demands, Matrices(
         [durations_s], [durations_s], np.zeros(vehicles, int), np.full((vehicles, 2), count)
     )
 
 
-def by_vroom(demands: Demands, travel: Travel) -> Rounds:
+def by_vroom(demands: Demands, travel: Matrices) -> Rounds:
     package_folder("vroom")
     import vroom
 
@@ -70,13 +70,13 @@ def checked_driving_s(demands: Demands, durations_s: Array, rounds: Rounds) -> f
     require(len(set(served)) == len(served), "an order is served twice")
     for vehicle, orders in enumerate(rounds):
         legs_s = durations_s[[depot, *orders], [*orders, depot]]
-        require(schedule(demands, vehicle, orders, legs_s).holds, "a vehicle is late")
+        require(timetable(demands, vehicle, orders, legs_s).is_on_time, "a vehicle is late")
         require(demands.sizes[orders].sum() <= demands.capacities[vehicle], "a vehicle is overloaded")
         total_s += legs_s.sum()
     return total_s
 
 
-def race(demands: Demands, travel: Travel) -> Figure:
+def race(demands: Demands, travel: Matrices) -> Figure:
     """VROOM goes first, and we then get the CPU time that it took."""
     began = time.process_time()
     theirs = by_vroom(demands, travel)

@@ -138,3 +138,9 @@ def test_a_text_that_may_be_a_fraction_or_minutes_is_refused():
 )
 def test_pm_holds_for_both_ends_of_a_window_where_it_can(text, hours):
     assert [time_of_day_s(end) / 3600 for end in window_ends(text)] == hours
+
+
+def test_learning_refuses_a_duration_that_may_have_thousands(sample):
+    trip = {"from": (60.1652, 24.9385), "to": (60.1745, 24.9505), "depart": "2027-01-11 08:30"}
+    with pytest.raises(InputError, match=r"row 2: '1,100' may have thousands"):
+        sample.learn([trip | {"duration_s": "900"}, trip | {"duration_s": "1,100"}])

@@ -8,51 +8,86 @@ from contextlib import contextmanager
 from typing import Any
 
 from router.core.errors import InputError, require
+from router.core.notes import Note
 from router.core.progress import Progress, announce
 from router.core.times import is_length_of_time
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
-from router.features.fleet.dispatch import Dispatcher, Duties, why_unassigned
-from router.features.fleet.problem import Work
+from router.features.fleet.dispatch import Assignment, Dispatcher, why_unassigned
+from router.features.fleet.problem import FleetProblem
 from router.features.fleet.result import Plan
 from router.features.fleet.search import search
+from router.features.fleet.solution import Solution
 from router.features.fleet.tables import OrderSheet, Vehicle, VehicleSheet, read_orders, read_vehicles
-from router.features.fleet.travel_times import Roads, Sites
+from router.features.fleet.travel_times import Sites, TravelTimes
+from router.tables.options import TableLike
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock, frozen
 
-# Of the time: a first search shows how far off the matrix is, and the last ones mend what is late.
-SHARES = (0.15, 0.65, 0.05, 0.05, 0.05, 0.05)
-FILLING_SHARE = 0.2
-LEAST_FILLING_S = 1
+# Each search's share of the time. The first shows how far off the matrices are, the second does most of the
+# work, and the others run only while some route turns out to be late.
+SEARCH_SHARES = (0.15, 0.65, 0.05, 0.05, 0.05, 0.05)
+# The further time for inserting the orders that are left over.
+INSERTION_SHARE = 0.2
+MIN_INSERTION_S = 1
 
 
 def find_plan(
-    engines: Sequence[Engine], orders: Any, vehicles: Any, seconds: float, snap: SnapOptions
+    engines: Sequence[Engine],
+    orders: TableLike | OrderSheet,
+    vehicles: TableLike | VehicleSheet,
+    seconds: float,
+    snap: SnapOptions,
+    threads: int,
 ) -> Plan:
-    """The first engine is that of the vehicles that name no profile."""
+    """Plan a fleet's day. `engines` has one for each profile; a vehicle that names none takes the first."""
     check_seconds(seconds)
     require("pyvrp", "tour")
     engines[0].network.require_coordinates()
-    work = Work(
-        orders if isinstance(orders, OrderSheet) else read_orders(orders),
-        vehicles if isinstance(vehicles, VehicleSheet) else read_vehicles(vehicles),
-        Calendar(engines[0].network),
-    )
-    sites = Sites(work)
-    chosen = [_engine_of(vehicle, engines) for vehicle in work.vehicles]
-    roads = {}
-    for engine in dict.fromkeys(chosen):
-        own = [vehicle for vehicle, each in enumerate(chosen) if each is engine]
-        roads[engine] = Roads(_at_same_moment(engine, engines[0]), work, sites, own, snap)
-    dispatcher = Dispatcher(work, sites, [roads[engine] for engine in chosen])
+    order_sheet = orders if isinstance(orders, OrderSheet) else read_orders(orders)
+    vehicle_sheet = vehicles if isinstance(vehicles, VehicleSheet) else read_vehicles(vehicles)
+    problem = FleetProblem(order_sheet, vehicle_sheet, Calendar(engines[0].network))
+    sites = Sites(problem)
+    vehicle_engines = [_engine_of(vehicle, engines) for vehicle in problem.vehicles]
+    travel_times = {}
+    for engine in dict.fromkeys(vehicle_engines):
+        users = [vehicle for vehicle, own in enumerate(vehicle_engines) if own is engine]
+        at_moment = _at_same_moment(engine, engines[0])
+        travel_times[engine] = TravelTimes(at_moment, problem, sites, users, snap, threads)
+    dispatcher = Dispatcher(problem, sites, [travel_times[engine] for engine in vehicle_engines])
+
     with _interruptible() as interrupted:
-        duties = _best_duties(dispatcher, seconds, interrupted)
-        served = {order for duty in duties.values() for order in duty.orders}
-        left = (order for order in range(len(work.orders)) if order not in served)
-        reasons = {order: why_unassigned(dispatcher, duties, order) for order in left}
-    notes = ["The search was interrupted. This is the best plan that it had found."] * interrupted.is_set()
-    return Plan(work, dict(sorted(duties.items())), reasons, dispatcher.roads, notes)
+        assignment = _best_assignment(dispatcher, seconds, interrupted)
+        reasons = {
+            order: why_unassigned(dispatcher, assignment, order) for order in dispatcher.unserved(assignment)
+        }
+
+    by_profile = list(travel_times.values())
+    solution = Solution(
+        order_sheet=order_sheet,
+        vehicle_sheet=vehicle_sheet,
+        demands=problem.demands,
+        assignment=dict(sorted(assignment.items())),
+        reasons=reasons,
+        placed=[times.stops for times in by_profile],
+        network=by_profile[0].engine.network,
+        date=problem.day.date if problem.day.is_named else None,
+        notes=_notes(problem, by_profile, interrupted.is_set()),
+    )
+    return Plan(solution)
+
+
+def _notes(problem: FleetProblem, travel_times: Sequence[TravelTimes], was_interrupted: bool) -> list[Note]:
+    notes = []
+    if was_interrupted:
+        notes.append(
+            Note("interrupted", "The search was interrupted. This is the best plan that it had found.")
+        )
+    if any(times.is_timed for times in travel_times):
+        day = f"{problem.day.date:%A %Y-%m-%d}" if problem.day.is_named else "a weekday"
+        notes.append(Note("traffic", f"Times are for the typical traffic of each hour on {day}."))
+    of_maps = dict.fromkeys(note for times in travel_times for note in times.engine.network.notes)
+    return [*notes, *of_maps, *problem.notes]
 
 
 def check_seconds(seconds: Any) -> None:
@@ -64,52 +99,60 @@ def _engine_of(vehicle: Vehicle, engines: Sequence[Engine]) -> Engine:
     by_name = {engine.network.info.profile.name.lower(): engine for engine in reversed(engines)}
     if not vehicle.profile:
         return engines[0]
-    if engine := by_name.get(vehicle.profile.lower()) or by_name.get(vehicle.usual_profile):
+    if engine := by_name.get(vehicle.profile.lower()) or by_name.get(vehicle.built_in_profile):
         return engine
     raise InputError(
-        f"{vehicle.row}: there is no map for the profile {vehicle.profile!r:.40}, only for "
+        f"{vehicle.row_name}: there is no map for the profile {vehicle.profile!r:.40}, only for "
         f"{' and '.join(sorted(by_name))}. Open the map with that profile too, and pass it in others."
     )
 
 
 def _at_same_moment(engine: Engine, first: Engine) -> Engine:
+    """If the first engine is fixed at a moment, as by `Router.at`, fix this one at it too."""
     if not (moment := first.network.info.scenario.moment) or engine.network.info.scenario.moment:
         return engine
     return Engine(frozen(engine, Clock.of(engine).calendar.read(moment)), engine.fallback)
 
 
-def _best_duties(dispatcher: Dispatcher, seconds: float, interrupted: threading.Event) -> Duties:
-    rounds: list[list[int]] = []
-    best: Duties = {}
+def _best_assignment(dispatcher: Dispatcher, seconds: float, interrupted: threading.Event) -> Assignment:
+    """Search and drive in turn, until all that the search has planned is feasible on the streets."""
+    sequences: list[list[int]] = []
+    best: Assignment = {}
     with Progress("Planning", seconds) as progress:
-        for step, share in enumerate(SHARES):
+        for number, share in enumerate(SEARCH_SHARES):
             should_stop = _timer(share * seconds, interrupted, progress)
-            rounds = search(dispatcher.work.demands, dispatcher.travel, rounds, should_stop)
-            driven = dispatcher.drive_all(rounds)
-            if not step:
+            sequences = search(dispatcher.problem.demands, dispatcher.matrices, sequences, should_stop)
+            driven = dispatcher.drive_all(sequences)
+            if number == 0:
                 dispatcher.calibrate(driven)
-            dispatcher.learn(driven)
-            kept = dispatcher.in_time(driven)
-            best = min(best, kept, key=_rank)
-            if interrupted.is_set() or (step and _rank(kept)[0] == -sum(map(len, rounds))):
+            dispatcher.correct_estimates(driven)
+            feasible = dispatcher.made_feasible(driven)
+            best = min(best, feasible, key=_rank)
+            lost_no_order = _served_count(feasible) == sum(map(len, sequences))
+            if interrupted.is_set() or (number > 0 and lost_no_order):
                 break
-        dispatcher.fill_gaps(
-            best, _timer(max(FILLING_SHARE * seconds, LEAST_FILLING_S), interrupted, progress)
-        )
+        insertion_s = max(INSERTION_SHARE * seconds, MIN_INSERTION_S)
+        dispatcher.insert_left_over(best, _timer(insertion_s, interrupted, progress))
         progress.advance(seconds)
     return best
 
 
-def _rank(duties: Duties) -> tuple[int, float]:
-    """More orders come first, and then less driving."""
-    routes = [duty.route for duty in duties.values()]
+def _served_count(assignment: Assignment) -> int:
+    return sum(len(driven.orders) for driven in assignment.values())
+
+
+def _rank(assignment: Assignment) -> tuple[int, float]:
+    """Return a key that is least for the best plan: the one with most orders, and then with least driving."""
+    routes = [driven.route for driven in assignment.values()]
     by_distance = any(route._trip.network.info.metric == "distance" for route in routes)
     driving = sum(route.distance_m if by_distance else route.duration_s for route in routes)
-    return -sum(len(duty.orders) for duty in duties.values()), driving
+    return -_served_count(assignment), driving
 
 
 def _timer(seconds: float, interrupted: threading.Event, progress: Progress) -> Callable[[], bool]:
-    began = last = time.monotonic()
+    """Return a function that tells whether the time is up, and moves the progress bar at each call."""
+    began = time.monotonic()
+    last = began
 
     def should_stop() -> bool:
         nonlocal last
@@ -123,7 +166,7 @@ def _timer(seconds: float, interrupted: threading.Event, progress: Progress) -> 
 
 @contextmanager
 def _interruptible() -> Iterator[threading.Event]:
-    """Let a first Ctrl-C only set the event. A second one, or a handler of the caller's, acts as usual."""
+    """Yield an event that the first Ctrl-C sets. A second one raises, and a caller's own handler is kept."""
     interrupted = threading.Event()
     usual = signal.default_int_handler
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) != usual:

@@ -1,173 +1,226 @@
-"""The orders and vehicles of a plan, with their times read."""
+"""The problem that a plan solves: orders and vehicles, with every time in seconds from one midnight."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from router.core.arrays import Array
 from router.core.errors import InputError
+from router.core.notes import Note
 from router.core.times import DAY_S, HOUR_S
-from router.features.fleet.search import Demands
-from router.features.fleet.tables import OrderSheet, VehicleSheet
-from router.tables.cells import YEARS, date_and_time, text_of, time_of_day_s
+from router.features.fleet.tables import OrderSheet, VehicleSheet, Window
+from router.tables.cells import WeeklyTime, moment_in
 from router.traffic.calendar import Calendar
 
-# The day of a plan, and its times as seconds from that day's midnight.
+# A vehicle with no earliest time sets off at the usual time, or as the windows and its latest time ask.
+USUAL_START_S = 8 * HOUR_S
+USUAL_SHIFT_S = 8 * HOUR_S
+START_BEFORE_OPENING_S = HOUR_S
+START_BEFORE_DEADLINE_S = 2 * HOUR_S
 
-_FRACTION = re.compile(r"0[.,](\d|\d{3,}|[6-9]\d)")  # of a day, as spreadsheets hold a time
+
+class Demands(NamedTuple):
+    """What each order asks and each vehicle offers. A limit that is not given is infinite."""
+
+    sizes: Array
+    windows_s: Array  # for each order, the earliest and the latest start of service
+    service_s: Array
+    capacities: Array
+    shifts_s: Array  # for each vehicle, when it leaves and by when it must have finished
+
+
+class Timetable(NamedTuple):
+    """A vehicle's times at each of its orders. `arrive_s` and `late_s` have one more entry, for its end."""
+
+    arrive_s: Array
+    start_s: Array
+    leave_s: Array
+    late_s: Array  # negative where there is time to spare
+
+    @property
+    def is_on_time(self) -> bool:
+        return bool((self.late_s <= 0).all())
+
+    @property
+    def waits_s(self) -> Array:
+        """How long the vehicle waits for each order's window to open."""
+        waits_s: Array = self.start_s - self.arrive_s[:-1]
+        return waits_s
+
+
+def timetable(demands: Demands, vehicle: int, orders: Sequence[int], legs_s: Array) -> Timetable:
+    """Return the times of a vehicle that leaves as its shift begins, and waits wherever it is early."""
+    now_s, shift_end_s = demands.shifts_s[vehicle].tolist()
+    arrivals_s = []
+    starts_s = []
+    leaves_s = []
+    for order, leg_s in zip(orders, legs_s.tolist(), strict=False):
+        arrivals_s.append(round(now_s + leg_s, 3))
+        starts_s.append(max(arrivals_s[-1], demands.windows_s[order, 0]))
+        now_s = starts_s[-1] + demands.service_s[order]
+        leaves_s.append(now_s)
+    arrive_s = np.array([*arrivals_s, round(now_s + legs_s[-1], 3)])
+    deadlines_s = np.append(demands.windows_s[list(orders), 1], shift_end_s)
+    # An impossible leg with no deadline gives inf - inf. That counts as late.
+    with np.errstate(invalid="ignore"):
+        late_s = np.nan_to_num(arrive_s - deadlines_s, nan=np.inf)
+    return Timetable(arrive_s, np.array(starts_s), np.array(leaves_s), late_s)
 
 
 class Day:
-    """The first day that any group of cells names, in the first group that names one; else a weekday."""
+    """The day of a plan: the earliest that a shift names, else that a window names, else a working day."""
 
-    def __init__(self, calendar: Calendar, *groups: Iterable[Any]) -> None:
+    def __init__(self, calendar: Calendar, shifts: Iterable[Window], windows: Iterable[Window]) -> None:
         self.calendar = calendar
-        named = next(filter(None, (list(self._dates(cells)) for cells in groups)), [])
+        named = self.dates_in(shifts) or self.dates_in(windows)
         self.is_named = bool(named)
         self.date = min(named, default=calendar.read("12:00").date())
-        # Counted back from noon, working hours keep their names on a day when the clocks change.
+        # Midnight is taken as 12 hours before noon, so that 08:00 is 8 hours later even if the clocks change.
         self.midnight_s = datetime.combine(self.date, time(12), calendar.zone).timestamp() - 12 * HOUR_S
 
-    def _dates(self, cells: Iterable[Any]) -> Iterable[date]:
-        for cell in cells:
-            if cell is not None and _time_of_day_s(cell) is None:
-                with suppress(InputError):  # its row is blamed when its span is read
-                    yield self.calendar.read(cell).date()
+    def dates_in(self, windows: Iterable[Window]) -> list[date]:
+        """Return the days that these windows name. A cell that is no time is reported by `seconds`."""
+        dates = []
+        for window in windows:
+            for cell in window:
+                if not isinstance(cell, timedelta | None):
+                    with suppress(InputError):
+                        dates.append(self.calendar.read(cell).date())
+        return dates
 
-    def span_s(self, cells: Sequence[Any]) -> tuple[float, float]:
-        """Return an earliest and a latest time, which are infinite where none is given."""
-        earliest, latest = cells
-        return (
-            -math.inf if earliest is None else self._seconds(earliest),
-            math.inf if latest is None else self._seconds(latest) or DAY_S,
-        )
+    def seconds(self, window: Window) -> tuple[float, float]:
+        """Return a window's two times, which are infinite where none is given. Closing at 00:00 is 24:00."""
+        earliest, latest = window
+        earliest_s = -math.inf if earliest is None else self._since_midnight_s(earliest)
+        latest_s = math.inf if latest is None else self._since_midnight_s(latest)
+        return earliest_s, latest_s or DAY_S
 
-    def is_named_in(self, cells: Iterable[Any]) -> bool:
-        return any(self._dates(cells))
-
-    def _seconds(self, cell: Any) -> float:
-        if (seconds := _time_of_day_s(cell)) is not None:
-            return seconds
+    def _since_midnight_s(self, cell: Any) -> float:
+        if isinstance(cell, timedelta):
+            return cell.total_seconds()
         moment = self.calendar.read(cell)
-        if isinstance(cell, str) and cell.strip()[0].isalpha() and not date_and_time(cell.strip()):
-            # A weekday is the plan's own, or the next such.
-            day = self.date + timedelta((moment.weekday() - self.date.weekday()) % 7)
-            moment = datetime.combine(day, moment.timetz())
+        if isinstance(moment_in(cell), WeeklyTime):
+            # "Sat 08:30" means the first Saturday from the plan's day on, not from today on.
+            days_later = (moment.weekday() - self.date.weekday()) % 7
+            moment = datetime.combine(self.date + timedelta(days_later), moment.timetz())
         return moment.timestamp() - self.midnight_s
 
     def moment(self, seconds: float) -> datetime:
         return datetime.fromtimestamp(self.midnight_s + seconds, UTC).astimezone(self.calendar.zone)
 
 
-def _time_of_day_s(cell: Any) -> float | None:
-    """Return the seconds of a time that names no day, or None for anything else."""
-    if isinstance(cell, datetime) and cell.year < YEARS.start:  # a spreadsheet's day zero
-        cell = cell.time()
-    if isinstance(cell, timedelta):
-        return cell.total_seconds()
-    if isinstance(cell, time):
-        return time_of_day_s(cell)
-    text = text_of(cell).strip().lstrip("'")
-    if _FRACTION.fullmatch(text) or text == "0.25":
-        return round(float(text.replace(",", ".")) * DAY_S)
-    return time_of_day_s(text)
+class FleetProblem:
+    """The orders and vehicles of a plan.
 
-
-def on_the_clock(seconds: float) -> str:
-    """Return a time to the minute below, so that one within a window never reads as past it."""
-    days, minutes = divmod(int(seconds // 60), 24 * 60)
-    return f"{minutes // 60:02}:{minutes % 60:02}" + (f" ({days:+} d)" if days else "")
-
-
-def span_in_words(earliest_s: float, latest_s: float) -> str:
-    if math.isinf(earliest_s):
-        return "" if math.isinf(latest_s) else f"by {on_the_clock(latest_s)}"
-    start = on_the_clock(earliest_s)
-    return f"from {start}" if math.isinf(latest_s) else f"{start}–{on_the_clock(latest_s)}"
-
-
-# The orders and vehicles of a plan, with their times read.
-
-USUAL_START_S = 8 * HOUR_S
-
-
-class Work:
-    """Orders and vehicles are known by their positions. `problems` holds the orders that cannot be read."""
+    Attributes:
+        unreadable: Why an order's row cannot be used, by its position.
+        notes: How the tables were read, and what was assumed.
+    """
 
     def __init__(self, orders: OrderSheet, vehicles: VehicleSheet, calendar: Calendar) -> None:
-        if len(units := orders.units | vehicles.units) > 1:
+        if len(units := orders.load_units | vehicles.load_units) > 1:
             raise InputError(
                 f"Sizes and capacities are in {' and '.join(sorted(units))}. Give all in one unit."
             )
         self.orders = orders.orders
         self.vehicles = vehicles.vehicles
-        self.order_sheet = orders
-        self.vehicle_sheet = vehicles
-        self.problems = {index: order.problem for index, order in enumerate(self.orders) if order.problem}
+        self.unreadable = {index: order.problem for index, order in enumerate(self.orders) if order.problem}
         self.day = Day(
-            calendar,
-            (cell for vehicle in self.vehicles for cell in vehicle.shift),
-            (cell for order in self.orders for cell in order.window),
+            calendar, [vehicle.shift for vehicle in self.vehicles], [order.window for order in self.orders]
         )
-        self.notes = [*_how_read("Orders", orders), *_how_read("Vehicles", vehicles)]
-        shifts_s = np.array([self._shift_s(index) for index in range(len(self.vehicles))], float)
-        # After a night shift's midnight, a time before any shift begins is of the next day.
-        dawn_s = shifts_s[:, 0].min() if (np.isfinite(shifts_s) & (shifts_s > DAY_S)).any() else None
-        windows_s = np.array([self._window_s(index, dawn_s) for index in range(len(self.orders))], float)
-        if (lacks_start := np.isinf(shifts_s[:, 0])).any():
-            # It sets off in time for the first window, and not long before there is anything to do.
-            opens_s, closes_s = windows_s.T
-            wanted_s = np.where(
-                np.isinf(opens_s), np.minimum(USUAL_START_S, closes_s - 2 * HOUR_S), opens_s - HOUR_S
-            )
-            start_s = max(min(wanted_s.min(), shifts_s[lacks_start, 1].min() - 8 * HOUR_S), 0)
+        self.notes = [
+            *_how_read("Orders", orders, expected=("size", "window", "service time")),
+            *_how_read("Vehicles", vehicles, expected=("capacity", "shift")),
+        ]
+        shifts_s = np.array([self._shift_s(vehicle) for vehicle in range(len(self.vehicles))], float)
+        has_night_shift = (np.isfinite(shifts_s) & (shifts_s > DAY_S)).any()
+        first_start_s = shifts_s[:, 0].min() if has_night_shift else None
+        windows_s = np.array(
+            [self._window_s(order, first_start_s) for order in range(len(self.orders))], float
+        )
+        lacks_start = np.isinf(shifts_s[:, 0])
+        if lacks_start.any():
+            start_s = _default_start_s(windows_s, shifts_s[lacks_start, 1].min())
             shifts_s[lacks_start, 0] = start_s
-            self.notes.append(f"Vehicles with no earliest time set off at {on_the_clock(start_s)}.")
+            self.notes.append(
+                Note("assumed", f"Vehicles with no earliest time set off at {clock_text(start_s)}.")
+            )
         self.demands = Demands(
-            np.array([order.size for order in self.orders], float),
-            windows_s,
-            np.array([order.service_s for order in self.orders], float),
-            np.array([vehicle.capacity for vehicle in self.vehicles], float),
-            shifts_s,
+            sizes=np.array([order.size for order in self.orders], float),
+            windows_s=windows_s,
+            service_s=np.array([order.service_s for order in self.orders], float),
+            capacities=np.array([vehicle.capacity for vehicle in self.vehicles], float),
+            shifts_s=shifts_s,
         )
 
     def _shift_s(self, vehicle: int) -> tuple[float, float]:
+        """Return when a shift begins and ends. One such as 22:00-06:00 ends on the next day."""
         try:
-            earliest_s, latest_s = self.day.span_s(self.vehicles[vehicle].shift)
-            if latest_s + DAY_S < earliest_s:
+            begins_s, ends_s = self.day.seconds(self.vehicles[vehicle].shift)
+            if ends_s < begins_s:
+                ends_s += DAY_S
+            if ends_s < begins_s:
                 raise InputError("Its shift ends before it begins.")
-        except InputError as problem:
-            raise InputError(f"{self.vehicles[vehicle].row}: {problem}") from None
-        return earliest_s, latest_s + DAY_S * (latest_s < earliest_s)
+        except InputError as error:
+            raise InputError(f"{self.vehicles[vehicle].row_name}: {error}") from None
+        return begins_s, ends_s
 
-    def _window_s(self, order: int, dawn_s: float | None) -> tuple[float, float]:
+    def _window_s(self, order: int, first_start_s: float | None) -> tuple[float, float]:
+        """Return when an order's window opens and closes. One that cannot be read goes into `unreadable`.
+
+        `first_start_s` is given only if some shift passes midnight. A window that names no day then closes on
+        the next day if it would otherwise close before it opens, or before any vehicle has set off.
+        """
+        window = self.orders[order].window
         try:
-            earliest_s, latest_s = self.day.span_s(self.orders[order].window)
-            is_by_night = dawn_s is not None and latest_s < max(dawn_s, earliest_s)
-            if is_by_night and not self.day.is_named_in(self.orders[order].window):
-                earliest_s = earliest_s + DAY_S * (earliest_s <= latest_s)
-                latest_s = latest_s + DAY_S
-            if latest_s < earliest_s:
-                raise InputError(
-                    f"Its window, {span_in_words(earliest_s, latest_s)}, closes before it opens."
-                )
-        except InputError as problem:
-            self.problems.setdefault(order, str(problem))
+            opens_s, closes_s = self.day.seconds(window)
+            closes_too_soon = first_start_s is not None and closes_s < max(first_start_s, opens_s)
+            if closes_too_soon and not self.day.dates_in([window]):
+                if opens_s <= closes_s:
+                    opens_s += DAY_S
+                closes_s += DAY_S
+            if closes_s < opens_s:
+                raise InputError(f"Its window, {window_text(opens_s, closes_s)}, closes before it opens.")
+        except InputError as error:
+            self.unreadable.setdefault(order, str(error))
             return -np.inf, np.inf
-        return earliest_s, latest_s
+        return opens_s, closes_s
 
 
-def _how_read(what: str, sheet: OrderSheet | VehicleSheet) -> Iterator[str]:
-    """Tell which columns were used, so that one under a name that we do not know is not missed unseen."""
-    yield from (f"{what}: {note}" for note in sheet.table.notes)
+def _default_start_s(windows_s: Array, shift_end_s: float) -> float:
+    """Return a time to set off that suits the first window, and is not long before there is work to do."""
+    opens_s, closes_s = windows_s.T
+    without_opening_s = np.minimum(USUAL_START_S, closes_s - START_BEFORE_DEADLINE_S)
+    wanted_s = np.where(np.isinf(opens_s), without_opening_s, opens_s - START_BEFORE_OPENING_S)
+    return float(max(min(wanted_s.min(), shift_end_s - USUAL_SHIFT_S), 0))
+
+
+def _how_read(title: str, table: OrderSheet | VehicleSheet, expected: Sequence[str]) -> Iterator[Note]:
+    """Say which columns were used and which are missing, so that the user notices one that was not known."""
+    for note in table.sheet.notes:
+        yield Note("input", f"{title}: {note}")
     found = [
-        f"{role} from {' and '.join(repr(sheet.table.header[column]) for column in columns)}"
-        for role, columns in sheet.used.items()
+        f"{meaning} from {' and '.join(repr(table.sheet.header[column]) for column in columns)}"
+        for meaning, columns in table.columns.items()
         if columns
     ]
-    expected = ("size", "window", "service time") if isinstance(sheet, OrderSheet) else ("capacity", "shift")
-    yield f"{what}: {', '.join([*found, *(f'no {role}' for role in expected if not sheet.used.get(role))])}."
+    missing = [f"no {meaning}" for meaning in expected if not table.columns[meaning]]
+    yield Note("columns", f"{title}: {', '.join(found + missing)}.")
+
+
+def clock_text(seconds: float) -> str:
+    """Return a time such as 08:30. It is rounded down, so that one within a window never reads as late."""
+    days, minutes = divmod(int(seconds // 60), 24 * 60)
+    text = f"{minutes // 60:02}:{minutes % 60:02}"
+    return f"{text} ({days:+} d)" if days else text
+
+
+def window_text(opens_s: float, closes_s: float) -> str:
+    if math.isinf(opens_s):
+        return "" if math.isinf(closes_s) else f"by {clock_text(closes_s)}"
+    opens = clock_text(opens_s)
+    return f"from {opens}" if math.isinf(closes_s) else f"{opens}–{clock_text(closes_s)}"

@@ -1,21 +1,34 @@
-"""A fleet's plan."""
+"""A fleet's plan, and the files that it is saved as."""
 
 import os
-from collections.abc import Hashable, Mapping, Sequence
+import re
+from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from router.core.files import PathLike, refuse_overwriting
-from router.core.place import Stop
-from router.core.units import format_distance, format_duration, in_units
-from router.features.fleet.problem import Work
-from router.features.fleet.travel_times import Roads
-from router.features.fleet.vehicle_route import Duty
-from router.output.saving import features_frame
-from router.profiles.countries import units_at
+from router.core.errors import InputError
+from router.core.files import PathLike, refuse_overwriting, replacing
+from router.core.progress import Progress
+from router.core.units import in_units
+from router.features.fleet.solution import (
+    Solution,
+    driver_page,
+    gpx_of,
+    order_table,
+    overview_page,
+    workbook_tables,
+)
+from router.output.page import Page
+from router.output.result import Map, Result, Units
+from router.output.spreadsheets import write_xlsx
+from router.output.table import Table
+from router.output.writers import TRAVELLED_ENDINGS, check_output, replacing_files, write_table, write_text
 
-if TYPE_CHECKING:
-    import folium
+# The files of a plan's folder.
+OVERVIEW = "overview.html"
+WORKBOOK = "plan.xlsx"
+DRIVER_PREFIX = "driver-"
+OUR_GPX_MARK = b'creator="street-router"'
 
 
 class Visit(NamedTuple):
@@ -28,8 +41,10 @@ class Visit(NamedTuple):
     leave_s: float
 
 
-class Plan:
+class Plan(Result):
     """Which vehicle serves which orders, and when. Orders and vehicles are known by their ids.
+
+    Its rows are the orders, served or not, with your own columns.
 
     Attributes:
         visits: A `Visit` for each order that is served, vehicle by vehicle, in driving order.
@@ -39,102 +54,166 @@ class Plan:
         notes: The traffic that is assumed, and how the tables were read.
     """
 
-    def __init__(
-        self,
-        work: Work,
-        duties: Mapping[int, Duty],
-        reasons: Mapping[int, str],
-        roads: Sequence[Roads],
-        notes: Sequence[str],
-    ) -> None:
-        self.work = work
-        self.duties = duties
-        self.reasons = reasons
-        self.network = roads[0].engine.network
-        self._stops = [each.stops for each in dict.fromkeys(roads)]
-        self.visits = [
-            Visit(work.vehicles[vehicle].id, work.orders[order].id, *map(float, times))
-            for vehicle, duty in duties.items()
-            for order, *times in zip(duty.orders, *duty.schedule[:3], strict=False)
-        ]
-        self.routes = {work.vehicles[vehicle].id: duty.route for vehicle, duty in duties.items()}
-        self.unassigned = {work.orders[order].id: reason for order, reason in reasons.items()}
-        self.distance_m = sum(route.distance_m for route in self.routes.values())
-        self.duration_s = sum(route.duration_s for route in self.routes.values())
-        day = f"{work.day.date:%A %Y-%m-%d}" if work.day.is_named else "a weekday"
-        timed = any(each.is_timed for each in roads)
-        self.traffic_notes = [f"Times are for the typical traffic of each hour on {day}."] * timed
-        of_maps = dict.fromkeys(note for each in roads for note in each.engine.network.notes)
-        self.notes = [*notes, *self.traffic_notes, *of_maps, *work.notes]
+    _endings = TRAVELLED_ENDINGS
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution = solution
+        orders = solution.order_sheet.orders
+        vehicles = solution.vehicle_sheet.vehicles
+        self._vehicle_with_id = {vehicles[vehicle].id: vehicle for vehicle in solution.assignment}
+        self.visits = [Visit(*(row[name] for name in Visit._fields)) for _, row in solution.visits()]
+        self.routes = {vehicles[vehicle].id: driven.route for vehicle, driven in solution.assignment.items()}
+        self.unassigned = {orders[order].id: reason for order, reason in solution.reasons.items()}
+        self.distance_m = solution.distance_m
+        self.duration_s = solution.duration_s
+        self.notes = solution.notes
 
     @property
     def units(self) -> str:
-        return units_at(*self.network.streets.coordinates(slice(1))[0])
+        """How its distances are worded, "metric" or "imperial": by default, as in the map's country."""
+        return self._solution.units
 
     @property
     def summary(self) -> str:
         """The plan in one line."""
-        driving = f"{format_distance(self.distance_m, self.units)}, {format_duration(self.duration_s)}"
-        return (
-            f"{len(self.visits):,} of {len(self.work.orders):,} orders on {len(self.routes):,} of "
-            f"{len(self.work.vehicles):,} vehicles: {driving} of driving"
-        )
-
-    def stop_of(self, order: int) -> Stop | None:
-        """Return where the order at this position is, if it could be placed."""
-        return next(filter(None, (stops[order] for stops in self._stops)), None)
+        return self._solution.summary
 
     def as_dict(self) -> dict[str, Any]:
         """Return the plan as data that JSON can hold, as `--json` prints it."""
-        from router.features.fleet.rows import vehicle_totals
-
         return {
             "distance_m": self.distance_m,
             "duration_s": self.duration_s,
-            "vehicles": [vehicle_totals(self, vehicle) for vehicle in self.duties],
+            "vehicles": [self._solution.totals(vehicle) for vehicle in self._solution.assignment],
             "visits": [visit._asdict() for visit in self.visits],
             "unassigned": [{"order": order, "reason": reason} for order, reason in self.unassigned.items()],
             "notes": self.notes,
         }
 
-    def to_gdf(self) -> Any:
-        """Return a GeoDataFrame with a point for each order, served or not, and your own columns."""
-        from router.features.fleet.rows import order_features
-
-        frame = features_frame(order_features(self))
-        for name in frame.columns[frame.dtypes == "object"]:  # no file format holds numbers among texts
-            frame[name] = frame[name].map(str, na_action="ignore")
-        return frame
-
-    def map(self, vehicle: Hashable = None, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
+    def map(
+        self,
+        vehicle: Hashable = None,
+        *,
+        tiles: Any = None,
+        units: Units | None = None,
+        names: Any = None,
+        **unknown: Any,
+    ) -> Map:
         """Return the overview, or the page for the driver of the vehicle with this id.
 
         Raises:
             InputError: No such vehicle has a route.
         """
-        from router.features.fleet.pages import driver_page, overview
+        from router.output.folium_map import draw
 
+        if vehicle is None:
+            return super().map(tiles=tiles, units=units, names=names, **unknown)
+        if vehicle not in self.routes:
+            raise InputError(
+                f"The plan has no route for {vehicle!r:.40}, only for {list(self.routes)!s:.200}."
+            )
         with in_units(units):
-            return overview(self, tiles) if vehicle is None else driver_page(self, vehicle, tiles)
+            solution = self._presented(names, unknown)._solution
+            return draw(driver_page(solution, self._vehicle_with_id[vehicle]), tiles)
 
-    def save(self, path: PathLike, *, tiles: Any = None, units: str | None = None) -> None:
+    def save(
+        self,
+        path: PathLike,
+        *,
+        tiles: Any = None,
+        units: Units | None = None,
+        names: Any = None,
+        **unknown: Any,
+    ) -> None:
         """Write a folder with the overview, the workbook, and each driver's page and GPX file.
 
-        A name with an ending gives one file: .html, .xlsx, .geojson, or `to_gdf()` as .gpkg or .parquet.
+        An earlier plan in that folder is replaced whole or not at all. A name with an ending gives one file,
+        as for any result: .xlsx is the workbook, and .geojson has the routes as well as the orders.
         """
-        from router.features.fleet.files import save_file, save_folder
-
-        is_folder = os.fspath(path).endswith(("/", os.sep)) or Path(path).is_dir() or not Path(path).suffix
-        inputs = [self.work.order_sheet.table.source, self.work.vehicle_sheet.table.source]
         with in_units(units):
-            if is_folder:
-                save_folder(self, path, inputs, tiles)
+            plan = self._presented(names, unknown)
+            target = check_plan_output(path, self._inputs())
+            if _names_folder(path):
+                plan._write_folder(target, tiles)
             else:
-                refuse_overwriting(path, inputs)
-                save_file(self, path, tiles)
+                plan._write(target, tiles)
 
-    def _repr_html_(self) -> str:
-        return str(self.map()._repr_html_())
+    def _table(self) -> Table:
+        return order_table(self._solution)
+
+    def _page(self) -> Page:
+        return overview_page(self._solution)
+
+    def _inputs(self) -> Iterable[object]:
+        return self._solution.order_sheet.sheet.source, self._solution.vehicle_sheet.sheet.source
+
+    def _write(self, path: Path, tiles: Any) -> None:
+        ending = path.suffix.lower()
+        if ending == ".xlsx":
+            with replacing(path) as draft:
+                write_xlsx(workbook_tables(self._solution), draft)
+        elif ending == ".geojson":
+            write_table(order_table(self._solution, with_routes=True), path)
+        elif ending == ".gpx":
+            write_text(gpx_of(self._solution, self._solution.assignment, "Plan"), path)
+        else:
+            super()._write(path, tiles)
+
+    def _write_folder(self, folder: Path, tiles: Any) -> None:
+        from router.output.folium_map import draw, html_of
+
+        # An earlier plan's files all go, or they would send out a driver whom this plan leaves idle.
+        with (
+            replacing_files(folder, _is_drivers_file) as drafts,
+            Progress("Writing", len(self.routes)) as progress,
+        ):
+            self._write(drafts / WORKBOOK, tiles)
+            self._write(drafts / OVERVIEW, tiles)
+            for vehicle_id, stem in _file_stems(self.routes).items():
+                vehicle = self._vehicle_with_id[vehicle_id]
+                write_text(
+                    html_of(draw(driver_page(self._solution, vehicle), tiles)), drafts / f"{stem}.html"
+                )
+                write_text(gpx_of(self._solution, [vehicle], f"Vehicle {vehicle_id}"), drafts / f"{stem}.gpx")
+                progress.advance()
 
     def __repr__(self) -> str:
         return f"<Plan {self.summary}>"
+
+
+def check_plan_output(path: PathLike, inputs: Iterable[object]) -> Path:
+    """Refuse a file or a folder that a plan cannot be saved as. The command asks before any long work."""
+    if not _names_folder(path):
+        return check_output(path, inputs, TRAVELLED_ENDINGS)
+    folder = Path(path).expanduser()
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not nearest.is_dir():
+        raise InputError(f"Cannot write a plan into {path}: {nearest} is a file. Name a folder.")
+    refuse_overwriting(folder / WORKBOOK, inputs)
+    return folder
+
+
+def _names_folder(path: PathLike) -> bool:
+    return (
+        os.fspath(path).endswith(("/", os.sep)) or Path(path).expanduser().is_dir() or not Path(path).suffix
+    )
+
+
+def _is_drivers_file(path: Path) -> bool:
+    """Tell whether a file is the page or the GPX of a driver in some plan, and not the user's own."""
+    if not path.name.startswith(DRIVER_PREFIX) or path.suffix not in (".html", ".gpx"):
+        return False
+    gpx = path.with_suffix(".gpx")
+    return gpx.is_file() and OUR_GPX_MARK in gpx.read_bytes()[:200]
+
+
+def _file_stems(ids: Iterable[Hashable]) -> dict[Hashable, str]:
+    """Return a file name for each id that is safe on any system, including those that ignore letter case."""
+    stems = {}
+    taken: set[str] = set()
+    for vehicle_id in ids:
+        stem = DRIVER_PREFIX + re.sub(r"\W+", "-", str(vehicle_id)).strip("-")[:50]
+        while stem.casefold() in taken:
+            stem += f"-{len(taken) + 1}"
+        taken.add(stem.casefold())
+        stems[vehicle_id] = stem
+    return stems

@@ -1,23 +1,44 @@
-"""A table with an order in each row."""
+"""Reading a fleet's two tables: the orders and the vehicles."""
 
-import datetime
 import math
-import re
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+from datetime import timedelta
+from typing import Any, NamedTuple, TypeAlias
 
 from router.core.errors import InputError
 from router.tables import words
-from router.tables.cells import SECONDS_IN, date_and_time, duration_s, number_in, text_of, time_of_day_s
+from router.tables.cells import (
+    SECONDS_IN,
+    Quantity,
+    TimesOfDay,
+    WeeklyTime,
+    date_and_time,
+    duration_s,
+    is_blank,
+    moment_in,
+    quantity_in,
+    text_of,
+    window_ends,
+    with_years_first,
+)
 from router.tables.columns import Parts, find_column, find_parts, folded, refuse_twins, words_in
-from router.tables.options import Input
-from router.tables.reading import TableLike, read_table
+from router.tables.options import TableLike
+from router.tables.reading import read_table
 from router.tables.sheet import Row, Sheet
 from router.tables.stops import StopColumns, holds_stop, read_stops, row_titles, shared_areas, stop_of
 
-# The columns that orders and vehicles share: ids, amounts and spans of time.
+MAX_ORDERS = 3000
+MAX_VEHICLES = 500
+MAX_AMOUNT = 1e12
 
-# The likeliest name comes first. Case, spaces and a unit in brackets do not count.
+# The usual names of the columns. The likeliest comes first. Case, spaces and a unit in brackets do not count.
+ORDER_IDS = (
+    "id orderid order orderno ordernumber ordernr orderref ref reference jobid job jobno auftrag auftragsnr "
+    "auftragsnummer commande encomenda pedido " + " ".join(label.replace(" ", "") for label in words.LABELS)
+)
+VEHICLE_IDS = (
+    "id vehicleid vehicle van name registration reg plate driver fahrzeug kennzeichen véhicule veículo"
+)
 EARLIEST = (
     "earliest earliesttime earliestarrival earlieststart earliestdelivery windowstart windowfrom twstart "
     "timewindowstart timefrom fromtime starttime shiftstart shiftfrom notbefore deliverfrom deliverafter "
@@ -28,132 +49,47 @@ LATEST = (
     "totime endtime finishtime shiftend shiftto notafter deliverby deliverbefore availableuntil deadline "
     "duetime closes before until spätestens schichtende auplustard fim"
 )
-SPANS = "window timewindow deliverywindow slot timeslot deliveryslot shift hours zeitfenster schicht horário"
-# These name times in some tables, and places or dates in others.
+WINDOWS = (
+    "window timewindow deliverywindow slot timeslot deliveryslot shift hours zeitfenster schicht horário"
+)
+# These name times in some tables, and places or dates in others. Their cells decide.
 MAYBE_EARLIEST = "from start open von ab de desde"
 MAYBE_LATEST = "to end finish close due by bis ende até"
-AMOUNTS = (
-    "weight weightkg kg load demand quantity qty amount units parcels packages boxes crates pallets volume "
-    "gewicht menge poids peso quantidade"
+SIZES = (
+    "size weight weightkg kg load demand quantity qty amount units parcels packages boxes crates pallets "
+    "volume gewicht menge poids peso quantidade"
 )
-UNITS = {
+CAPACITIES = f"capacity capacitykg capacityt cap payload maxload kapazität nutzlast capacidade {SIZES}"
+SERVICE_TIMES = (
+    "servicemin serviceminutes servicemins service servicetime servicetimemin serviceduration services "
+    "serviceseconds stopmin stoptime duration durationmin minutes mins dwell unloading "
+    "standzeit dauer serviço"
+)
+PROFILES = "profile vehicletype type kind profil typ perfil tipo"
+# The roles of a vehicle's stops, as in start_lat.
+STARTS = ("start", "from", "origin", "von")
+DEPOTS = ("depot", "base", "garage", "warehouse", "lager", "armazem")
+ENDS = ("end", "to", "finish", "destination", "ende", "ziel")
+
+# What cells may say.
+OPEN_ENDS = ("open", "any", "anywhere", "last", "laststop")
+LOAD_UNITS = {
     **dict.fromkeys(("t", "tonne", "tonnes", "ton", "tons"), "t"),
     **dict.fromkeys(("kg", "kgs"), "kg"),
     **dict.fromkeys(("lb", "lbs"), "lb"),
     **dict.fromkeys(("l", "litres", "liters"), "l"),
     **{unit: unit for unit in ("g", "m3", "pallets", "parcels", "boxes", "crates")},
 }
-MOST_AMOUNT = 1e12
+SERVICE_UNITS_S = SECONDS_IN | {"m": 60}  # in a service time, "m" cannot mean metres
+BUILT_IN_PROFILES = {
+    **dict.fromkeys(("van", "transporter", "pkw", "carrinha"), "car"),
+    **dict.fromkeys(("truck", "hgv", "lkw", "camion", "camiao"), "lorry"),
+    **dict.fromkeys(("bicycle", "cargobike"), "bike"),
+}
 
-_DASH = re.compile(r"\s*(?:[-–—]|\bto\b|\bbis\b)\s*")
-_AMOUNT = re.compile(r"(.*?)\s*([^\W\d_]+[3³]?\.?)?", re.DOTALL)
-
-
-def is_blank(cell: Any) -> bool:
-    return text_of(cell).strip() in words.NO_VALUE
-
-
-def column_of(table: Sheet, names: str) -> int | None:
-    if (column := find_column(table.header, names.split())) is not None:
-        refuse_twins(table, [column])
-    return column
-
-
-def cell_in(row: Row, column: int | None) -> Any:
-    """Return a cell, or None if it is blank or the table has no such column."""
-    return None if column is None or is_blank(row.cells[column]) else row.cells[column]
-
-
-def limit_in(row: Row, column: int | None) -> Any:
-    """Return `cell_in` for a cell in which a blank means no limit. A formula that failed is not a blank."""
-    if column is not None and (text := text_of(row.cells[column]).strip()) in words.FORMULA_ERRORS:
-        raise InputError(f"A cell holds the spreadsheet error {text}. Mend it, or leave it empty.")
-    return cell_in(row, column)
-
-
-def ids_in(table: Sheet, column: int | None) -> list[Hashable]:
-    """Return an id for each row, no two alike. A row's number stands in for a missing one."""
-    ids: dict[Hashable, None] = {}
-    for row in table.rows:
-        cell = cell_in(row, column)
-        own = int(cell) if isinstance(cell, float) and cell.is_integer() else cell
-        own = own if isinstance(own, int) else text_of(own).strip() or f"row {row.number}"
-        while own in ids:
-            own = f"{own} (row {row.number})"
-        ids[own] = None
-    return list(ids)
-
-
-def amount_in(table: Sheet, row: Row, column: int | None) -> tuple[float | None, str]:
-    """Return a cell's number and the word after it, such as its unit."""
-    if column is None or (cell := limit_in(row, column)) is None:
-        return None, ""
-    parts = _AMOUNT.fullmatch(text_of(cell).strip()[:60])
-    assert parts is not None
-    named = f"The {table.header[column]} {text_of(cell)!r:.40}"
-    digits = re.sub(r"\s(?=\d{3})", "", parts[1])
-    thousands = "." if table.decimal == "," or table.separator == ";" else ","
-    if isinstance(cell, str) and re.fullmatch(rf"[1-9]\d{{0,2}}[{thousands}]\d{{3}}", digits):
-        raise InputError(f"{named} may have thousands or decimals. Write it without the {thousands!r}.")
-    if (number := number_in(digits)) is None or not 0 <= number <= MOST_AMOUNT:
-        raise InputError(f"{named} is not a number{'' if number is None else ' from 0 to a trillion'}.")
-    return number, folded(parts[2] or "")
-
-
-def units_in(name: str, after_numbers: Iterable[str]) -> set[str]:
-    """Return the units of load that a column's name and cells speak of."""
-    return {UNITS[word] for word in (*words_in(name), *after_numbers) if word in UNITS}
-
-
-class SpanColumns:
-    """The columns of an earliest and a latest time, or the one that has both, as in 08:00-12:00."""
-
-    def __init__(self, table: Sheet) -> None:
-        self._ends = [
-            _time_column(table, *names) for names in ((EARLIEST, MAYBE_EARLIEST), (LATEST, MAYBE_LATEST))
-        ]
-        self._both = column_of(table, SPANS) if self._ends == [None, None] else None
-        self.used = [column for column in (*self._ends, self._both) if column is not None]
-
-    def cells_in(self, row: Row) -> Sequence[Any]:
-        if (both := limit_in(row, self._both)) is None:
-            return [limit_in(row, column) for column in self._ends]
-        if len(ends := _DASH.split(text_of(both).strip())) != 2:
-            raise InputError(f"Cannot read {text_of(both)!r:.40} as a span of time, such as 08:00-12:00.")
-        return [end or None for end in ends]
-
-
-def _time_column(table: Sheet, sure: str, maybe: str) -> int | None:
-    if (column := column_of(table, sure)) is not None:
-        return column
-    for name in maybe.split():
-        column = find_column(table.header, [name])
-        cells = [cell for row in table.rows if (cell := cell_in(row, column)) is not None]
-        if cells and 2 * sum(map(_is_time, cells)) >= len(cells):
-            return column
-    return None
-
-
-def _is_time(cell: Any) -> bool:
-    if isinstance(cell, datetime.time | datetime.timedelta) or date_and_time(text := text_of(cell).strip()):
-        return True
-    _day, _, rest = text.partition(" ")  # as in "Sat 08:30", but not "Griffin 7"
-    return time_of_day_s(text) is not None or (not rest.isdigit() and time_of_day_s(rest) is not None)
-
-
-# A table with an order in each row.
-
-MAX_ORDERS = 3000
-IDS = (
-    "id orderid order orderno ordernumber ordernr orderref ref reference jobid job jobno auftrag auftragsnr "
-    "auftragsnummer commande encomenda pedido " + " ".join(label.replace(" ", "") for label in words.LABELS)
-)
-SERVICE = (
-    "servicemin serviceminutes servicemins service servicetime servicetimemin serviceduration services "
-    "serviceseconds stopmin stoptime duration durationmin minutes mins dwell unloading "
-    "standzeit dauer serviço"
-)
-UNITS_S = SECONDS_IN | {"m": 60}  # of a stop's length, m can only be minutes
+# An earliest and a latest time. Each is None if it is not given, a timedelta from midnight if it is a time of
+# day, and otherwise the cell itself, which may name a day.
+Window: TypeAlias = Sequence[Any]
 
 
 class Order(NamedTuple):
@@ -161,156 +97,282 @@ class Order(NamedTuple):
     title: str  # its id, with the customer's name if there is one
     stop: Any
     size: float = 0
-    window: Sequence[Any] = (None, None)  # the cells of its earliest and latest time
+    window: Window = (None, None)
     service_s: float = 0
-    problem: str = ""
-
-
-class OrderSheet(NamedTuple):
-    table: Sheet
-    orders: list[Order]
-    units: set[str]  # of the sizes
-    used: dict[str, list[int]]  # the columns that were read, by what they were read as
-
-
-def read_orders(
-    source: TableLike,
-    address: str | None = None,
-    lat: str | None = None,
-    lon: str | None = None,
-    encoding: str = "utf-8",
-) -> OrderSheet:
-    """Read every row. One that makes no sense has a `problem`."""
-    is_empty = isinstance(source, list | tuple) and not source
-    if is_empty or not (sheet := read_stops(source, address, lat, lon, encoding=encoding)).stops:
-        raise InputError("There are no orders. Give a table with a row for each.")
-    table = sheet.table
-    if len(table.rows) > MAX_ORDERS:
-        raise InputError(
-            f"A plan takes up to {MAX_ORDERS:,} orders, not {len(table.rows):,}. Split them by area."
-        )
-    label, size, service = (column_of(table, names) for names in (IDS, f"size {AMOUNTS}", SERVICE))
-    ids = ids_in(table, label)
-    span = SpanColumns(table)
-    orders = []
-    units = set()
-    titles = row_titles(table, list(map(str, ids)))
-    for index, row in enumerate(table.rows):
-        order = Order(ids[index], titles[index], sheet.stops[index], problem=sheet.problems.get(index, ""))
-        try:
-            amount, unit = amount_in(table, row, size)
-            units.add(unit)
-            service_s = _service_s(table, row, service)
-            order = order._replace(size=amount or 0, window=span.cells_in(row), service_s=service_s)
-        except InputError as problem:
-            order = order._replace(problem=order.problem or str(problem))
-        orders.append(order)
-    single = {"id": label, "size": size, "service time": service}
-    used = {name: [column] for name, column in single.items() if column is not None} | {"window": span.used}
-    return OrderSheet(table, orders, units_in("" if size is None else table.header[size], units), used)
-
-
-def _service_s(table: Sheet, row: Row, column: int | None) -> float:
-    if column is None or (cell := limit_in(row, column)) is None:
-        return 0
-    if (seconds := duration_s(cell)) is not None:
-        return max(seconds, 0)
-    number, unit = amount_in(table, row, column)
-    unit = unit or next((word for word in words_in(table.header[column]) if word in UNITS_S), "min")
-    if unit not in UNITS_S:
-        raise InputError(f"The {table.header[column]} {text_of(cell)!r:.40} is not in minutes.")
-    return (number or 0) * UNITS_S[unit]
-
-
-# A table with a vehicle in each row.
-
-MAX_VEHICLES = 500
-VEHICLE_IDS = (
-    "id vehicleid vehicle van name registration reg plate driver fahrzeug kennzeichen véhicule veículo"
-)
-CAPACITIES = f"capacity capacitykg capacityt cap payload maxload kapazität nutzlast capacidade size {AMOUNTS}"
-PROFILES = "profile vehicletype type kind profil typ perfil tipo"
-STARTS = ("start", "from", "origin", "von")
-ENDS = ("end", "to", "finish", "destination", "ende", "ziel")
-DEPOTS = ("depot", "base", "garage", "warehouse", "lager", "armazem")
-OPEN_ENDS = ("open", "any", "anywhere", "last", "laststop")
-PROFILE_OF = {
-    **dict.fromkeys(("van", "transporter", "pkw", "carrinha"), "car"),
-    **dict.fromkeys(("truck", "hgv", "lkw", "camion", "camiao"), "lorry"),
-    **dict.fromkeys(("bicycle", "cargobike"), "bike"),
-}
+    problem: str = ""  # why its row cannot be read
 
 
 class Vehicle(NamedTuple):
     id: Hashable
-    row: str  # how a message names it
+    row_name: str  # how a message names it
     start: Any
     end: Any  # None if it ends at its last stop
     capacity: float
-    shift: Sequence[Any]  # the cells of its earliest and latest time
+    shift: Window
     profile: str  # empty for that of the map
 
     @property
-    def usual_profile(self) -> str:
+    def built_in_profile(self) -> str:
         """The name of the built-in profile that is meant, as "car" is by "Van"."""
-        return PROFILE_OF.get(folded(self.profile), self.profile.lower())
+        return BUILT_IN_PROFILES.get(folded(self.profile), self.profile.lower())
+
+
+class OrderSheet(NamedTuple):
+    sheet: Sheet
+    orders: list[Order]
+    load_units: set[str]
+    columns: dict[str, list[int]]  # for each meaning, such as "size", the columns that were read as it
 
 
 class VehicleSheet(NamedTuple):
-    table: Sheet
+    sheet: Sheet
     vehicles: list[Vehicle]
-    units: set[str]  # of the capacities
-    used: dict[str, list[int]]  # the columns that were read, by what they were read as
+    load_units: set[str]
+    columns: dict[str, list[int]]
 
 
-def read_vehicles(source: TableLike, encoding: str = "utf-8") -> VehicleSheet:
+def read_orders(table: TableLike) -> OrderSheet:
+    """Read every row. One that makes no sense gets a `problem`, and holds up no other."""
+    if _is_empty_list(table) or not (stops := read_stops(table)).stops:
+        raise InputError("There are no orders. Give a table with a row for each.")
+    sheet = stops.table
+    if len(sheet.rows) > MAX_ORDERS:
+        raise InputError(
+            f"A plan takes up to {MAX_ORDERS:,} orders, not {len(sheet.rows):,}. Split them by area."
+        )
+    id_column = _Column(sheet, ORDER_IDS)
+    sizes = _AmountColumn(sheet, SIZES)
+    service_times = _AmountColumn(sheet, SERVICE_TIMES)
+    windows = _WindowColumns(sheet)
+    ids = _unique_ids(sheet, id_column)
+    titles = row_titles(sheet, list(map(str, ids)))
+
+    orders = []
+    for index, row in enumerate(sheet.rows):
+        order = Order(ids[index], titles[index], stops.stops[index], problem=stops.problems.get(index, ""))
+        try:
+            size = sizes.amount(row)
+            service_s = _service_s(service_times, row)
+            order = order._replace(
+                size=size.number if size else 0, window=windows.window(index), service_s=service_s
+            )
+        except InputError as error:
+            order = order._replace(problem=order.problem or str(error))
+        orders.append(order)
+    columns = {
+        "id": id_column.used,
+        "size": sizes.used,
+        "service time": service_times.used,
+        "window": windows.used,
+    }
+    return OrderSheet(sheet, orders, sizes.load_units(), columns)
+
+
+def read_vehicles(table: TableLike) -> VehicleSheet:
     """Read every row. A bad one is an error, since leaving it out would change the whole plan."""
     wanted = "start: an address, or start_lat and start_lon."
-    is_empty = isinstance(source, list | tuple) and not source
-    if is_empty or not (table := read_table(Input.of(source, encoding=encoding), _has_start, wanted)).rows:
+    if _is_empty_list(table) or not (sheet := read_table(table, _has_start, wanted)).rows:
         raise InputError("There are no vehicles. Give a table with a row for each.")
-    if len(table.rows) > MAX_VEHICLES:
-        raise InputError(f"A plan takes up to {MAX_VEHICLES:,} vehicles, not {len(table.rows):,}.")
-    label, capacity, profile = (column_of(table, names) for names in (VEHICLE_IDS, CAPACITIES, PROFILES))
-    span = SpanColumns(table)
-    places = ["" if index in span.used else name for index, name in enumerate(table.header)]
-    if not _has_start(places):
-        raise InputError(f"{table.source} has times, but needs a place in {wanted}")
-    shared = shared_areas(places)
-    end_parts = find_parts(places, ENDS)
-    starts, ends = (StopColumns(table, shared | parts) for parts in (_start_parts(places), end_parts))
+    if len(sheet.rows) > MAX_VEHICLES:
+        raise InputError(f"A plan takes up to {MAX_VEHICLES:,} vehicles, not {len(sheet.rows):,}.")
+    id_column = _Column(sheet, VEHICLE_IDS)
+    capacities = _AmountColumn(sheet, CAPACITIES)
+    profiles = _Column(sheet, PROFILES)
+    shifts = _WindowColumns(sheet)
+    # "Start" and "End" may be times or places. Those that hold times are hidden from the search for places.
+    header = ["" if index in shifts.used else name for index, name in enumerate(sheet.header)]
+    if not _has_start(header):
+        raise InputError(f"{sheet.source} has times, but needs a place in {wanted}")
+    end_parts = find_parts(header, ENDS)
+    starts = StopColumns(sheet, shared_areas(header) | _start_parts(header))
+    ends = StopColumns(sheet, shared_areas(header) | end_parts)
     end_columns = [column for columns in end_parts.values() for column in columns]
 
     vehicles = []
-    units = set()
-    for own_id, row in zip(ids_in(table, label), table.rows, strict=True):
-        where = f"{table.source}, row {row.number} (vehicle {own_id})"
+    for index, vehicle_id in enumerate(_unique_ids(sheet, id_column)):
+        row = sheet.rows[index]
+        row_name = f"{sheet.source}, row {row.number} (vehicle {vehicle_id})"
         try:
-            is_open = any(folded(text_of(row.cells[column])) in OPEN_ENDS for column in end_columns)
-            start = stop_of(row, starts)
-            end = None if is_open else stop_of(row, ends)
-            for stop in (InputError("No start is given.") if start is None else start, end):
-                if isinstance(stop, InputError):
-                    raise stop
-            (amount, unit), shift = amount_in(table, row, capacity), span.cells_in(row)
-        except InputError as problem:
-            raise InputError(f"{where}: {problem}") from None
-        units.add(unit)
-        end = start if end is None and not is_open else end
-        kind = text_of(cell_in(row, profile)).strip()
-        vehicles.append(
-            Vehicle(own_id, where, start, end, math.inf if amount is None else amount, shift, kind)
-        )
-    single = {"id": label, "capacity": capacity, "profile": profile}
-    used = {name: [column] for name, column in single.items() if column is not None} | {"shift": span.used}
-    return VehicleSheet(
-        table, vehicles, units_in("" if capacity is None else table.header[capacity], units), used
-    )
+            start = _stop_in(row, starts)
+            if start is None:
+                raise InputError("No start is given.")
+            if any(folded(text_of(row.cells[column])) in OPEN_ENDS for column in end_columns):
+                end = None
+            elif (end := _stop_in(row, ends)) is None:
+                end = start
+            amount = capacities.amount(row)
+            shift = shifts.window(index)
+        except InputError as error:
+            raise InputError(f"{row_name}: {error}") from None
+        capacity = amount.number if amount else math.inf
+        profile = text_of(profiles.cell(row)).strip()
+        vehicles.append(Vehicle(vehicle_id, row_name, start, end, capacity, shift, profile))
+    columns = {
+        "id": id_column.used,
+        "capacity": capacities.used,
+        "profile": profiles.used,
+        "shift": shifts.used,
+    }
+    return VehicleSheet(sheet, vehicles, capacities.load_units(), columns)
+
+
+def _is_empty_list(table: TableLike) -> bool:
+    return isinstance(table, list | tuple) and not table
 
 
 def _start_parts(header: Sequence[str]) -> Parts:
-    return next(filter(holds_stop, (find_parts(header, marks) for marks in (STARTS, DEPOTS, words.STOP))), {})
+    choices = (find_parts(header, roles) for roles in (STARTS, DEPOTS, words.STOP))
+    return next(filter(holds_stop, choices), {})
 
 
 def _has_start(header: Sequence[str]) -> bool:
     return bool(_start_parts(header))
+
+
+def _stop_in(row: Row, columns: StopColumns) -> Any:
+    """Return a row's stop, or None if its cells are empty. Raise the error of one that cannot be read."""
+    stop = stop_of(row, columns)
+    if isinstance(stop, InputError):
+        raise stop
+    return stop
+
+
+class _Column:
+    """The column that has one of some names. If the table has none, every cell counts as blank."""
+
+    def __init__(self, sheet: Sheet, names: str) -> None:
+        self.index = find_column(sheet.header, names.split())
+        self.used = [] if self.index is None else [self.index]
+        self.name = "" if self.index is None else sheet.header[self.index]
+        refuse_twins(sheet, self.used)
+
+    def cell(self, row: Row) -> Any:
+        """Return a row's cell, or None if it is blank."""
+        if self.index is None or is_blank(row.cells[self.index]):
+            return None
+        return row.cells[self.index]
+
+    def limit(self, row: Row) -> Any:
+        """Return `cell` where a blank means "no limit". A formula that failed must not pass for that."""
+        text = "" if self.index is None else text_of(row.cells[self.index]).strip()
+        if text in words.FORMULA_ERRORS:
+            raise InputError(f"A cell holds the spreadsheet error {text}. Mend it, or leave it empty.")
+        return self.cell(row)
+
+
+class _AmountColumn(_Column):
+    """A column of numbers from 0 up, each perhaps with its unit."""
+
+    def __init__(self, sheet: Sheet, names: str) -> None:
+        super().__init__(sheet, names)
+        self._decimal_mark = "" if self.index is None else sheet.decimal_mark(self.index)
+        self._units_read: set[str] = set()
+
+    def amount(self, row: Row) -> Quantity | None:
+        if (cell := self.limit(row)) is None:
+            return None
+        try:
+            amount = quantity_in(cell, self._decimal_mark)
+        except InputError as doubt:
+            raise InputError(f"The {self.name} {doubt}") from None
+        if amount is None or isinstance(cell, bool):
+            raise InputError(f"The {self.name} {text_of(cell)!r:.40} is not a number.")
+        if not 0 <= amount.number <= MAX_AMOUNT:
+            raise InputError(f"The {self.name} {text_of(cell)!r:.40} is not a number from 0 to a trillion.")
+        self._units_read.add(amount.unit)
+        return amount
+
+    def load_units(self) -> set[str]:
+        """Return the units of load that are named in the heading, or in the cells that have been read."""
+        named = (*words_in(self.name), *self._units_read)
+        return {LOAD_UNITS[word] for word in named if word in LOAD_UNITS}
+
+
+def _unique_ids(sheet: Sheet, column: _Column) -> list[Hashable]:
+    """Return an id for each row. One that is missing or repeated gets the row's number."""
+    ids: dict[Hashable, None] = {}
+    for row in sheet.rows:
+        given = column.cell(row)
+        if isinstance(given, float) and given.is_integer():
+            given = int(given)
+        if not isinstance(given, int):
+            given = text_of(given).strip() or f"row {row.number}"
+        while given in ids:
+            given = f"{given} (row {row.number})"
+        ids[given] = None
+    return list(ids)
+
+
+def _service_s(column: _AmountColumn, row: Row) -> float:
+    """Return a service time. Its unit is the one in the cell, else the one in the heading, else minutes."""
+    cell = column.limit(row)
+    if (seconds := duration_s(cell)) is not None:
+        return max(seconds, 0)
+    if (amount := column.amount(row)) is None:
+        return 0
+    unit = amount.unit or next((word for word in words_in(column.name) if word in SERVICE_UNITS_S), "min")
+    if unit not in SERVICE_UNITS_S:
+        raise InputError(f"The {column.name} {text_of(cell)!r:.40} is not in minutes.")
+    return amount.number * SERVICE_UNITS_S[unit]
+
+
+class _WindowColumns:
+    """The columns of an earliest and a latest time, or the one that has both, as in 08:00-12:00."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        earliest = _time_column(sheet, EARLIEST, MAYBE_EARLIEST)
+        latest = _time_column(sheet, LATEST, MAYBE_LATEST)
+        both = _Column(sheet, "" if earliest.used or latest.used else WINDOWS)
+        self.used = earliest.used + latest.used + both.used
+
+        # All cells are gathered before any is read, since they settle each other's dates and fractions.
+        cells: list[Any] = []
+        self._errors: dict[int, InputError] = {}
+        for index, row in enumerate(sheet.rows):
+            try:
+                if (window := both.limit(row)) is not None:
+                    cells += [end or None for end in window_ends(window)]
+                else:
+                    cells += [earliest.limit(row), latest.limit(row)]
+            except InputError as error:
+                self._errors[index] = error
+                cells += [None, None]
+        self._cells = with_years_first(cells)
+        self._times = TimesOfDay(cells)
+
+    def window(self, index: int) -> Window:
+        """Return the window of the row at this position, or raise the reason why it cannot be read."""
+        if index in self._errors:
+            raise self._errors[index]
+        window = []
+        for cell in self._cells[2 * index : 2 * index + 2]:
+            seconds = self._times.seconds(cell)
+            window.append(cell if seconds is None else timedelta(seconds=seconds))
+        return window
+
+
+def _time_column(sheet: Sheet, sure_names: str, maybe_names: str) -> _Column:
+    """Return the column with a sure name, or else one with a doubtful name if it mostly holds times."""
+    sure = _Column(sheet, sure_names)
+    if sure.used:
+        return sure
+    for name in maybe_names.split():
+        index = find_column(sheet.header, [name])
+        if index is not None and _are_mostly_times(sheet.column(index)):
+            return _Column(sheet, name)
+    return sure
+
+
+def _are_mostly_times(column: Iterable[Any]) -> bool:
+    cells = with_years_first([cell for cell in column if not is_blank(cell)])
+    times = TimesOfDay(cells)
+
+    def is_time(cell: Any) -> bool:
+        try:
+            if times.seconds(cell) is not None:
+                return True
+        except InputError:
+            return True  # it is a time, though which one is in doubt
+        return isinstance(moment_in(cell), WeeklyTime) or date_and_time(text_of(cell).strip()) is not None
+
+    return bool(cells) and 2 * sum(map(is_time, cells)) >= len(cells)

@@ -11,12 +11,11 @@ from router.core.errors import InputError, NoRouteError, OutsideMapError, Router
 from router.core.progress import Progress
 from router.core.threads import Pool, in_threads
 from router.engine.engine import Engine
-from router.features.matching.many import Matches
 from router.features.matching.model import FIX, Model, assign_roles
 from router.features.matching.paths import unwind
-from router.features.matching.result import Match
+from router.features.matching.result import Match, Matches
 from router.features.matching.traces import MAX_FIXES, Trace
-from router.features.matching.transitions import new_workspace
+from router.features.matching.transitions import new_match_workspace
 from router.features.matching.viterbi import Trellis, advance
 from router.graph.network import Network
 from router.jit.kernels import bundle
@@ -32,7 +31,7 @@ class Matcher:
         network.require_coordinates()
         self.network = network
         model = Model.of(network.info.profile)
-        self._loans = Pool(lambda: (bundle(new_workspace(network, model)), Trellis.new()))
+        self._scratch = Pool(lambda: (bundle(new_match_workspace(network, model)), Trellis.new()))
 
     @classmethod
     def of(cls, engine: Engine) -> "Matcher":
@@ -53,10 +52,10 @@ class Matcher:
                 match = self._match(trace, accuracy, None)
             except (InputError, OutsideMapError) as problem:
                 return problem.with_traceback(None)
-            return match if len(match.stretches) else NoRouteError(" ".join(match.notes))
+            return match if len(match._stretches) else NoRouteError(" ".join(match.notes))
 
         tasks = [listed[start : start + TRIPS_PER_TASK] for start in range(0, len(listed), TRIPS_PER_TASK)]
-        if len(tasks) < 4 * threads:
+        if len(tasks) < 4 * threads:  # too few to keep every thread busy
             tasks = [[trace] for trace in listed]
         outcomes: list[Match | RouterError] = []
         with Progress("Matching", sum(len(trace.points) for trace in listed)) as progress:
@@ -70,8 +69,9 @@ class Matcher:
         fixes, rows = _in_order(trace, accuracy_m)
         self.network.require_unchanged()
         assign_roles(fixes)
-        loan = self._loans.take()
-        (work, trellis), done = loan, 0
+        scratch = self._scratch.take()
+        work, trellis = scratch
+        done = 0
         trellis.tally.fill(0)
         while (reached := advance(work, trellis, fixes)) < len(fixes):
             if progress:
@@ -79,7 +79,7 @@ class Matcher:
             trellis = trellis.with_room()
             done = max(reached, done)
         stretches, parts = unwind(work, trellis, fixes)
-        self._loans.give_back(loan)
+        self._scratch.give_back(scratch)
         if progress and done:
             progress.advance(len(trace.points) - done)
         if not len(stretches) and fixes["is_off_map"].all():
@@ -87,7 +87,8 @@ class Matcher:
         return Match(self.network, trace, fixes, rows, stretches, parts)
 
     def _outside_map(self, lat: float, lon: float) -> OutsideMapError:
-        info, (south, west, north, east) = self.network.info, self.network.bounds
+        info = self.network.info
+        south, west, north, east = self.network.bounds
         advice = self.network.coverage.describe()
         if south <= lon <= north and west <= lat <= east:
             advice = "Swapped, it would fit: the order is (lat, lon)."
@@ -134,7 +135,11 @@ def _in_order(trace: Trace, accuracy_m: Array) -> tuple[Array, Array]:
 
 
 def _sorted_by_time(points: Array, rows: Array, times_s: Array) -> tuple[Array, Array | None]:
-    """A fix with no time gets one from its neighbours. Those with one time share the next interval."""
+    """Return the rows in order of time, and their mended times; or no times if they tell nothing.
+
+    A fix with no time gets one from its neighbours. Fixes that have the same time but differ in position are
+    spread evenly over the interval up to the next time.
+    """
     known = np.flatnonzero(np.isfinite(times_s))
     if len(known) < 2 or np.ptp(times_s[known]) == 0:
         return rows, None
@@ -142,9 +147,15 @@ def _sorted_by_time(points: Array, rows: Array, times_s: Array) -> tuple[Array, 
     order = np.argsort(times_s, kind="stable")
     rows = rows[order]
     times_s = times_s[order]
-    is_later = np.append(True, np.diff(times_s) > 0)
-    moves = np.cumsum(is_later | np.append(True, np.diff(points[rows], axis=0).any(axis=1)))
-    marks = moves[is_later]
-    marked_s = times_s[is_later]
-    last_s = marked_s[-1] + (moves[-1] - marks[-1]) * (marked_s[-1] - marked_s[0]) / (marks[-1] - marks[0])
-    return rows, np.interp(moves, np.append(marks, moves[-1] + 1e-9), np.append(marked_s, last_s))
+
+    has_new_time = np.append(True, np.diff(times_s) > 0)
+    has_moved = np.append(True, np.diff(points[rows], axis=0).any(axis=1))
+    # Number the fixes, with one number for exact repeats, and interpolate between those with a new time.
+    numbers = np.cumsum(has_new_time | has_moved)
+    anchors = numbers[has_new_time]
+    anchors_s = times_s[has_new_time]
+    # The fixes after the last new time have no next time, so they follow at the mean interval.
+    mean_interval_s = (anchors_s[-1] - anchors_s[0]) / (anchors[-1] - anchors[0])
+    last_s = anchors_s[-1] + (numbers[-1] - anchors[-1]) * mean_interval_s
+    last_anchor = numbers[-1] + 1e-9  # `interp` needs anchors that rise strictly
+    return rows, np.interp(numbers, np.append(anchors, last_anchor), np.append(anchors_s, last_s))

@@ -1,146 +1,394 @@
-"""The match of one trace. Its routes and other details are worked out when first read."""
+"""The match of one trace, and of many. Routes and other details are worked out when they are first read."""
 
+import math
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from router.core.arrays import Array
-from router.core.files import PathLike
-from router.core.units import format_distance, in_units
-from router.features.matching.stretches import OBSERVATION, MatchedRoute, observe
-from router.features.matching.traces import Trace
+from router.core.arrays import Array, offsets
+from router.core.errors import RouterError
+from router.core.notes import Note
+from router.core.units import IMPERIAL, KMH_PER_MPH, format_distance, format_duration
+from router.engine.trip import piece_shapes
+from router.features.matching.stretches import (
+    OBSERVATION,
+    MatchedRoute,
+    iso_times,
+    observe,
+    observed_columns,
+    speeds_kmh,
+)
+from router.features.matching.traces import Epoch, Trace
 from router.graph.network import Network
+from router.output.gpx import add_point, add_track, gpx_text, new_gpx
+from router.output.lines import pack, pack_line, pixels
+from router.output.page import Page, check_room, list_page, stop_points
+from router.output.result import Result
+from router.output.table import Table, line_shapes
+from router.output.writers import TRAVELLED_ENDINGS, write_table, write_text
 from router.profiles.countries import units_at
+from router.route.exports import way_columns
+from router.route.heights import distances_along_m
 from router.search.graph import NONE
+from router.tables.cells import text_of
 
-if TYPE_CHECKING:
-    import folium
+MAX_RUNS_NAMED = 8  # a note lists this many runs of fixes that are left out
+MAX_MAP_TRIPS = 1_000
+MAX_MAP_FIXES = 20_000  # a page draws this many matched fixes, and as many that are left out
+SPEED_BANDS = 8  # the colours of a page
+# Each reason for leaving a fix out, and how a note words it.
+REASONS = {
+    "no position": "with no position",
+    "off the map": "far from any street of this map",
+    "does not fit": "that fit no likely way",
+}
 
-MOST_RUNS_NAMED = 8
+ByTrip: TypeAlias = Mapping[Hashable, "Match"]  # the only trip of a lone match is None
 
 
-class Match:
+class _MatchResult(Result):
+    """What one match and many share: a row for each edge travelled, and a GPX track for each trip."""
+
+    _endings = TRAVELLED_ENDINGS
+    _network: Network
+
+    @property
+    @abstractmethod
+    def _by_trip(self) -> ByTrip: ...
+
+    def _inputs(self) -> Iterable[object]:
+        return {match._trace.file for match in self._by_trip.values()}
+
+    def _table(self) -> Table:
+        return _edge_table(self._network, self._by_trip, times_as_text=False)
+
+    def _write(self, path: Path, tiles: Any) -> None:
+        ending = path.suffix.lower()
+        if ending == ".gpx":
+            write_text(_gpx(self._by_trip), path)
+        elif ending in (".csv", ".geojson"):  # these have no type for times, so they get ISO 8601
+            write_table(_edge_table(self._network, self._by_trip, times_as_text=True), path)
+        else:
+            super()._write(path, tiles)
+
+
+class Match(_MatchResult):
     """The streets that a GPS trace followed.
+
+    It has a row for each edge travelled, with its `stretch`, `time`, `observed_s` and `speed_kmh`. Its map
+    shows the fixes beside the match, which is coloured by speed.
 
     Attributes:
         distance_m: The length of all its `routes`.
-        trace: The fixes and their times, as given.
-        fixes, rows: A FIX for each fix that has a position, in order of time, and its row in `trace`.
-        stretches, parts: The STRETCH and PART records that its routes are made from.
     """
 
     def __init__(
         self, network: Network, trace: Trace, fixes: Array, rows: Array, stretches: Array, parts: Array
     ) -> None:
-        self.network = network
-        self.trace = trace
-        self.fixes = fixes
-        self.rows = rows
-        self.stretches = stretches
-        self.parts = parts
+        self._network = network
+        self._trace = trace
+        self._fixes = fixes  # a FIX for each fix that has a position, in order of time
+        self._rows = rows  # where each of those is in the trace
+        self._stretches = stretches  # STRETCH records
+        self._parts = parts  # PART records
         self.distance_m = sum(stretches["length_cm"].tolist()) / 100
 
     @property
     def units(self) -> str:
-        """Those in which distances are worded where the trace is."""
-        return units_at(*self.fixes[["lat", "lon"]][len(self.fixes) // 2].tolist())
+        """How its distances are worded, "metric" or "imperial": by default, as in the trace's country."""
+        return units_at(*self._fixes[["lat", "lon"]][len(self._fixes) // 2].tolist())
 
     @cached_property
     def routes(self) -> list[MatchedRoute]:
         """A `Route` for each unbroken stretch, in order, which also has `confidence` and `observed_s`."""
         return [
-            MatchedRoute(self.network, stretch, self.parts, self.fixes, self.trace.epoch)
-            for stretch in self.stretches
+            MatchedRoute(self._network, stretch, self._parts, self._fixes, self._trace.epoch)
+            for stretch in self._stretches
         ]
 
     @cached_property
     def points(self) -> Array:
         """Where each fix lies on its street, as (lat, lon) rows in the order given. NaN if it is left out."""
-        points = np.full(self.trace.points.shape, np.nan)
-        points[self.rows] = np.column_stack((self.fixes["road_lat"], self.fixes["road_lon"]))
+        points = np.full(self._trace.points.shape, np.nan)
+        points[self._rows] = np.column_stack((self._fixes["road_lat"], self._fixes["road_lon"]))
         return points
 
     @cached_property
     def left_out(self) -> dict[int, str]:
-        """Why each fix that is left out is, by its row: "no position", "off the map" or "does not fit"."""
+        """Why a fix is left out, by its row: "no position", "off the map" or "does not fit"."""
         reasons = dict.fromkeys(np.flatnonzero(np.isnan(self.points[:, 0])).tolist(), "no position")
-        is_out = self.fixes["stretch"] == NONE
-        why = np.where(self.fixes["is_off_map"][is_out], "off the map", "does not fit")
-        return reasons | dict(zip(self.rows[is_out].tolist(), why.tolist(), strict=True))
+        is_out = self._fixes["stretch"] == NONE
+        why = np.where(self._fixes["is_off_map"][is_out], "off the map", "does not fit")
+        return reasons | dict(zip(self._rows[is_out].tolist(), why.tolist(), strict=True))
 
     @cached_property
     def observations(self) -> Array:
-        """An OBSERVATION for each edge travelled: the observed times as plain arrays, with no route made."""
-        seen = [np.empty(0, OBSERVATION)]
-        for first_part, last_part, first_fix, last_fix, *_ in self.stretches.tolist():
-            fixes = self.fixes[first_fix : last_fix + 1]
-            seen.append(observe(self.parts[first_part:last_part], fixes[fixes["stretch"] != NONE]))
-        return seen[1] if len(seen) == 2 else np.concatenate(seen)
+        """A structured array with the observed time on each edge travelled. It is quick: no route is made."""
+        by_stretch = []
+        for first_part, last_part, first_fix, last_fix, *_ in self._stretches.tolist():
+            fixes = self._fixes[first_fix : last_fix + 1]
+            by_stretch.append(observe(self._parts[first_part:last_part], fixes[fixes["stretch"] != NONE]))
+        return by_stretch[0] if len(by_stretch) == 1 else _joined(by_stretch)
 
     @cached_property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """Which fixes are left out, and whether the match is broken."""
-        notes = list(self.network.notes)
-        if not len(self.stretches):
-            notes.append("No two fixes fit a way that the profile may take. Check it, and accuracy_m.")
-        if len(self.stretches) > 1:
+        notes = list(self._network.notes)
+        count = len(self._stretches)
+        if count == 0:
+            text = "No two fixes fit a way that the profile may take. Check the profile and the accuracy."
+            notes.append(Note("no_match", text))
+        elif count > 1:
             notes.append(
-                f"The match has {len(self.stretches):,} stretches. The way between them is not known."
+                Note("broken", f"The match has {count:,} stretches. The way between them is not known.")
             )
-        causes = {
-            "no position": "with no position",
-            "off the map": "far from any street of this map",
-            "does not fit": "that fit no likely way",
-        }
-        for reason, cause in causes.items():
+        for reason, cause in REASONS.items():
             if rows := [row for row, why in self.left_out.items() if why == reason]:
-                notes.append(f"Left out {len(rows):,} of {len(self.points):,} fixes, {cause}: {_runs(rows)}.")
+                text = f"Left out {len(rows):,} of {len(self.points):,} fixes, {cause}: {_runs_text(rows)}."
+                notes.append(Note("left_out", text))
         return notes
-
-    def to_gdf(self) -> Any:
-        """Return a row for each edge travelled, with its `stretch`, `time`, `observed_s` and `speed_kmh`."""
-        from router.features.matching.exports import edge_frame
-
-        return edge_frame(self.network, {None: self})
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
         routes = [
-            {name: getattr(route, name) for name in ("distance_m", "duration_s", "confidence", "way_ids")}
-            | {"observed_s": None if np.isnan(route.observed_s) else route.observed_s}
-            | {"coordinates": route.coordinates.tolist()}
+            {
+                "distance_m": route.distance_m,
+                "duration_s": route.duration_s,
+                "confidence": route.confidence,
+                "way_ids": route.way_ids,
+                "observed_s": None if math.isnan(route.observed_s) else route.observed_s,
+                "coordinates": route.coordinates.tolist(),
+            }
             for route in self.routes
         ]
         points = [None if row in self.left_out else point for row, point in enumerate(self.points.tolist())]
         return {"distance_m": self.distance_m, "notes": self.notes, "routes": routes, "points": points}
 
-    def map(self, *, tiles: Any = None, units: str | None = None) -> "folium.Map":
-        """Return a map that needs no network, with the fixes beside the match, which is coloured by speed."""
-        from router.features.matching.page import match_map
+    def _rows_of(self, stretch: int) -> Array:
+        """Return the rows of the trace whose fixes lie on a stretch, in order of time."""
+        return self._rows[self._fixes["stretch"] == stretch]
 
-        with in_units(units):
-            return match_map(self.network, {None: self}, {}, tiles)
+    @property
+    def _by_trip(self) -> ByTrip:
+        return {None: self}
 
-    def save(self, path: PathLike, *, tiles: Any = None, units: str | None = None) -> None:
-        """Write a .html map, a .gpx track, or a row for each edge as .geojson, .gpkg or .csv."""
-        from router.features.matching.exports import save_matches
-
-        save_matches(path, self.network, {None: self}, lambda: self.map(tiles=tiles, units=units))
-
-    def _repr_html_(self) -> str:
-        return str(self.map()._repr_html_())
+    def _page(self) -> Page:
+        page = _MatchPage(self._network, [self])
+        items = [
+            page.item(f"Stretch {number}", route.observations, _totals_text(route, page.units))
+            for number, route in enumerate(self.routes, 1)
+        ]
+        return page.finished(items, self.notes)
 
     def __repr__(self) -> str:
-        count = len(self.stretches)
+        stretches = "1 stretch" if len(self._stretches) == 1 else f"{len(self._stretches):,} stretches"
         matched = len(self.points) - len(self.left_out)
-        stretches = f"{count:,} stretch{'es' * (count != 1)}"
         distance = format_distance(self.distance_m, self.units)
         return f"<Match: {distance} in {stretches}, {matched:,} of {len(self.points):,} fixes>"
 
 
-def _runs(rows: list[int]) -> str:
+class Matches(_MatchResult, Mapping[Any, Match | RouterError]):
+    """For each trip, by its name in the table, its `Match` or the error that says why it has none.
+
+    Its rows are those of every match, with their `trip`. Its map also lists the trips that failed.
+
+    Attributes:
+        found, problems: The matches alone, and the errors alone.
+    """
+
+    def __init__(self, network: Network, outcomes: dict[Hashable, Match | RouterError]) -> None:
+        self._network = network
+        self._outcomes = outcomes
+        self.found = {trip: each for trip, each in outcomes.items() if isinstance(each, Match)}
+        self.problems = {trip: each for trip, each in outcomes.items() if isinstance(each, RouterError)}
+
+    def __getitem__(self, trip: Hashable) -> Match | RouterError:
+        return self._outcomes[trip]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._outcomes)
+
+    def __len__(self) -> int:
+        return len(self._outcomes)
+
+    @cached_property
+    def observations(self) -> Array:
+        """The `observations` of all matches, end to end. The field `trip` is a position among the keys."""
+        positions = [position for position, trip in enumerate(self) if trip in self.found]
+        by_trip = [match.observations for match in self.found.values()]
+        observations = _joined(by_trip)
+        observations["trip"] = np.repeat(positions, [len(each) for each in by_trip])
+        return observations
+
+    @property
+    def notes(self) -> list[Note]:
+        """How many trips failed or are broken. Each match has notes of its own too."""
+        notes = list(self._network.notes)
+        if self.problems:
+            notes.append(
+                Note("no_match", f"{len(self.problems):,} of {len(self):,} trips could not be matched.")
+            )
+        if broken := sum(len(match._stretches) > 1 for match in self.found.values()):
+            notes.append(
+                Note("broken", f"{broken:,} of {len(self):,} trips are matched in several stretches.")
+            )
+        return notes
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return each trip's match or problem as plain data, as `--json` prints them."""
+        trips = []
+        for trip, outcome in self.items():
+            described = outcome.as_dict() if isinstance(outcome, Match) else {"problem": str(outcome)}
+            trips.append({"trip": str(trip), **described})
+        return {"trips": trips}
+
+    @property
+    def _by_trip(self) -> ByTrip:
+        return self.found
+
+    def _page(self) -> Page:
+        check_room(len(self.found), MAX_MAP_TRIPS, "trips")
+        page = _MatchPage(self._network, list(self.found.values()))
+        items = [{"name": f"Trip {trip}", "problem": str(problem)} for trip, problem in self.problems.items()]
+        for trip, match in self.found.items():
+            distance = format_distance(match.distance_m, page.units)
+            items.append(page.item(f"Trip {trip}", match.observations, distance, " ".join(match.notes)))
+        return page.finished(items, self._network.notes)
+
+    def __repr__(self) -> str:
+        return f"<Matches: {len(self.found):,} found, {len(self.problems):,} failed>"
+
+
+def _joined(observations: Iterable[Array]) -> Array:
+    return np.concatenate([np.empty(0, OBSERVATION), *observations], dtype=OBSERVATION)
+
+
+def _runs_text(rows: list[int]) -> str:
     """Return rising numbers as "3, 7 to 9", cut short if there are many."""
     runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-    named = [f"{run[0]}" if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs[:MOST_RUNS_NAMED]]
-    return ", ".join(named) + " and more" * (len(runs) > MOST_RUNS_NAMED)
+    named = (f"{run[0]}" if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs[:MAX_RUNS_NAMED])
+    text = ", ".join(named)
+    return f"{text} and more" if len(runs) > MAX_RUNS_NAMED else text
+
+
+# Tables and GPX
+
+
+def _edge_table(network: Network, matches: ByTrip, times_as_text: bool) -> Table:
+    observations = _joined(match.observations for match in matches.values())
+    timed = (match._trace for match in matches.values() if match._trace.times_s is not None)
+    epoch: Epoch = next((trace.epoch for trace in timed), "own")
+    confidences = (
+        match._stretches["confidence"][match.observations["stretch"]] for match in matches.values()
+    )
+    columns: dict[str, Any] = {}
+    if list(matches) != [None]:
+        columns["trip"] = [trip for trip, match in matches.items() for _ in range(len(match.observations))]
+    columns |= {
+        "stretch": observations["stretch"].astype(np.int64),
+        "confidence": np.concatenate([[], *confidences]).round(3),
+        **way_columns(network, observations["edge"]),
+        "distance_m": (observations["to_cm"] - observations["from_cm"]) / 100,
+        "duration_s": observations["duration_ms"] / 1000,
+        **observed_columns(observations, epoch),
+    }
+    if times_as_text:
+        columns["observed_s"] = columns["observed_s"].round(3)
+        columns["speed_kmh"] = columns["speed_kmh"].round(3)
+        if epoch != "own":
+            columns["time"] = iso_times(observations["enter_s"], epoch)
+    points, first = piece_shapes(network, observations)
+    return Table(columns, line_shapes(points, np.diff(first))).with_scenario(network.info.scenario.changes)
+
+
+def _gpx(matches: ByTrip) -> str:
+    """Return a track for each match, with a segment for each stretch."""
+    gpx = new_gpx("Match")
+    for trip, match in matches.items():
+        name = "Match" if trip is None else text_of(trip)
+        profile = match._network.info.profile.name
+        segments = add_track(gpx, name, " ".join(match.notes), profile, len(match.routes))
+        for segment, route in zip(segments, match.routes, strict=True):
+            times = _gpx_times(route, match._trace.epoch)
+            for (lat, lon), time in zip(route.coordinates.tolist(), times, strict=True):
+                add_point(segment, "trkpt", lat, lon, time=time or "")
+    return gpx_text(gpx)
+
+
+def _gpx_times(route: MatchedRoute, epoch: Epoch) -> list[str | None]:
+    """Return the time at each of a stretch's coordinates. GPX takes only UTC, so other times are left out."""
+    observations = route.observations
+    if epoch != "utc" or not len(observations) or math.isnan(route.observed_s):
+        return [None] * len(route.coordinates)
+    # The times are known at the ends of the edges. The line is scaled to their length, and read between them.
+    ends_cm = offsets(observations["to_cm"] - observations["from_cm"])
+    ends_s = np.append(observations["enter_s"], observations["enter_s"][0] + route.observed_s)
+    along_m = distances_along_m(route.coordinates)
+    return iso_times(np.interp(along_m / (along_m[-1] or 1) * ends_cm[-1], ends_cm, ends_s), epoch)
+
+
+# The page
+
+
+class _MatchPage:
+    """Makes the page of some matches, on which all lines share one scale of speed."""
+
+    def __init__(self, network: Network, matches: list[Match]) -> None:
+        self._network = network
+        self._matches = matches
+        self._matched = np.empty((0, 2))
+        self._left_out = np.empty((0, 2))
+        if matches:
+            fixes = np.concatenate([match._fixes for match in matches])
+            positions = np.column_stack((fixes["lat"], fixes["lon"]))
+            self._matched = positions[fixes["stretch"] != NONE]
+            self._left_out = positions[fixes["stretch"] == NONE]
+        self._points = stop_points(_thinned(self._matched if len(self._matched) else self._left_out), network)
+        self._middle_lon = float(self._points[0, 1])
+        self.units = units_at(*self._points[0])
+        self._kmh_per_unit = KMH_PER_MPH if self.units == IMPERIAL else 1
+        speeds = np.concatenate([[], *(self._speeds(match.observations) for match in matches)])
+        speeds = speeds[np.isfinite(speeds)]
+        # The scale ends at the multiple of 5 above the 95th percentile, so that outliers do not flatten it.
+        self._top_speed = 5 * int(np.percentile(speeds, 95) // 5 + 1) if len(speeds) else 0
+
+    def _speeds(self, observations: Array) -> Array:
+        return speeds_kmh(observations) / self._kmh_per_unit
+
+    def item(self, name: str, observations: Array, totals: str, note: str = "") -> dict[str, Any]:
+        """Return an entry of the panel, with its edges and the band of speed of each."""
+        lines = ""
+        if len(observations):
+            points, first = piece_shapes(self._network, observations)
+            bands = SPEED_BANDS * self._speeds(observations) // (self._top_speed or 1)
+            bands = np.nan_to_num(bands.clip(max=SPEED_BANDS - 1), nan=NONE).astype(np.int64)
+            lines = pack(pixels(points, self._middle_lon), np.diff(first), bands)
+        return {"name": name, "totals": totals, "note": note, "lines": lines}
+
+    def finished(self, items: list[dict[str, Any]], notes: list[Note]) -> Page:
+        fix_count = len(self._matched) + len(self._left_out)
+        data = {
+            "title": format_distance(sum(match.distance_m for match in self._matches), self.units),
+            "summary": f"{len(self._matched):,} of {fix_count:,} fixes matched",
+            "notes": notes,
+            "items": items,
+            "bands": SPEED_BANDS,
+            "topSpeed": self._top_speed,
+            "speedUnit": "mph" if self.units == IMPERIAL else "km/h",
+            "kept": pack_line(_thinned(self._matched), self._middle_lon),
+            "leftOut": pack_line(_thinned(self._left_out), self._middle_lon),
+        }
+        return list_page("Match", "match.js", "showMatch", data, self._points, self._network)
+
+
+def _thinned(points: Array) -> Array:
+    return points[:: len(points) // MAX_MAP_FIXES + 1]
+
+
+def _totals_text(route: MatchedRoute, units: str) -> str:
+    time = [] if math.isnan(route.observed_s) else [format_duration(route.observed_s)]
+    return " · ".join([format_distance(route.distance_m, units), *time, f"confidence {route.confidence:.2f}"])

@@ -1,5 +1,6 @@
 """An unbroken stretch of a match, as a route with the times that were observed."""
 
+from datetime import UTC
 from functools import cached_property
 from typing import Any
 
@@ -13,16 +14,15 @@ from router.engine.trip import PIECE, Trip, piece_shapes
 from router.features.matching.traces import Epoch
 from router.graph.network import Network
 from router.graph.streets import edge_of, is_against
+from router.output.table import Table
 from router.route.result import Route
 from router.search.graph import NONE
-
-# The `Trip` along a stretch. Its stops lie on the street and have no doors, so none is off the road.
 
 ALGORITHM = "matching"
 
 
-def plain_trip(network: Network, stretch: Record, parts: Array, fixes: Array) -> Trip:
-    """Return the one leg of a stretch that never turns round in mid-street. This is the quick way."""
+def _one_leg_trip(network: Network, stretch: Record, parts: Array, fixes: Array) -> Trip:
+    """Return the trip of a stretch with no U-turn in mid-street. It is a quicker case of `_trip_through`."""
     legs = np.zeros(1, LEG)
     stops = np.zeros(2, STOP)
     leg = legs[0]
@@ -45,14 +45,18 @@ def plain_trip(network: Network, stretch: Record, parts: Array, fixes: Array) ->
     return Trip(network, Stops(network, stops), legs, parts["edge"].astype(np.uint32), ALGORITHM)
 
 
-def trip_through(network: Network, parts: Array, first_part: int, fixes: Array) -> tuple[Trip, list[int]]:
-    """Return the trip with a stop at each of these fixes and each turning round, and the fixes' stops."""
+def _trip_through(network: Network, parts: Array, first_part: int, fixes: Array) -> tuple[Trip, list[int]]:
+    """Return a trip with a stop at each of these fixes and at each U-turn, and which stops are the fixes.
+
+    The stops lie on the street, so no part of the trip is off the road.
+    """
     turns = parts["turns_round"].nonzero()[0]
-    at = fixes["piece"] - first_part
-    order = np.argsort(np.append(2 * at + 1, 2 * turns), kind="stable")
+    fix_parts = fixes["part"] - first_part
+    # Sort the stops along the way. A U-turn is at the start of its part, so it comes before the fixes on it.
+    order = np.argsort(np.append(2 * fix_parts + 1, 2 * turns), kind="stable")
     # Where one turns round, one arrives on a part and leaves on the next.
-    arriving = np.append(at, turns - 1)[order]
-    leaving = np.append(at, turns)[order]
+    arriving = np.append(fix_parts, turns - 1)[order]
+    leaving = np.append(fix_parts, turns)[order]
     arriving_cm = np.append(fixes["offset_cm"], parts["to_cm"][turns - 1])[order].astype(np.int64)
     leaving_cm = np.append(fixes["offset_cm"], parts["from_cm"][turns])[order].astype(np.int64)
 
@@ -63,28 +67,36 @@ def trip_through(network: Network, parts: Array, first_part: int, fixes: Array) 
     legs["start_cm"] = leaving_cm[:-1]
     legs["end_cm"] = arriving_cm[1:]
     legs["turns_round"] = (leaving > arriving)[:-1]
-    whole = network.turns.directed_edges[directed]
+    edge_records = network.turns.directed_edges[directed]
+    # A leg's total is the difference between the running totals at its two stops. `before` is the running
+    # total that each part would have at the very start of its edge.
     for total, of_part, of_edge in (
         ("length_cm", parts["to_cm"] - parts["from_cm"], length_cm),
-        ("cost", parts["cost"], whole["cost"]),
-        ("duration_ms", parts["duration_ms"], whole["duration_ms"]),
+        ("cost", parts["cost"], edge_records["cost"]),
+        ("duration_ms", parts["duration_ms"], edge_records["duration_ms"]),
     ):
         before = offsets(of_part)[:-1] - of_edge * parts["from_cm"].astype(np.int64) // length_cm
         legs[total] = np.diff(before[leaving] + of_edge[leaving] * leaving_cm // length_cm[leaving])
 
-    on = directed[arriving]
-    spots = records(PIECE, len(on), edge=on, from_cm=arriving_cm, to_cm=arriving_cm)
+    stop_edges = directed[arriving]
+    # A piece of no length has the stop's own point as its shape.
+    spots = records(PIECE, len(stop_edges), edge=stop_edges, from_cm=arriving_cm, to_cm=arriving_cm)
     lat, lon = piece_shapes(network, spots)[0].T
     stops = records(
-        STOP, len(on), lat=lat, lon=lon, road_lat=lat, road_lon=lon, edge=edge_of(on), junction=NONE
+        STOP,
+        len(stop_edges),
+        lat=lat,
+        lon=lon,
+        road_lat=lat,
+        road_lon=lon,
+        edge=edge_of(stop_edges),
+        junction=NONE,
     )
-    stops["along_cm"] = np.where(is_against(on), length_cm[arriving] - arriving_cm, arriving_cm)
+    stops["along_cm"] = np.where(is_against(stop_edges), length_cm[arriving] - arriving_cm, arriving_cm)
     edges = directed[ranges(leaving[:-1], counts)].astype(np.uint32)
     trip = Trip(network, Stops(network, stops), legs, edges, ALGORITHM)
     return trip, np.flatnonzero(order < len(fixes)).tolist()
 
-
-# An unbroken stretch of a match, as a route with the times that were observed.
 
 # The part of a directed edge that was travelled, `along_cm` into its stretch. `duration_ms` is what the map
 # expects, with the turn at its end. `enter_s` is on the trace's clock; without times, both times are NaN.
@@ -95,39 +107,52 @@ OBSERVATION = np.dtype(
 
 
 def observe(parts: Array, fixes: Array) -> Array:
-    """Return an OBSERVATION for each PART of a stretch that has a length, given the fixes on the stretch.
+    """Return an OBSERVATION for each of a stretch's parts that has a length, given the fixes on the stretch.
 
     Between two fixes the speed is taken to be even, and the times add up to that from first fix to last.
     """
     parts = parts[parts["to_cm"] > parts["from_cm"]]
     names = ("stretch", "edge", "from_cm", "to_cm", "duration_ms", "along_cm")
-    seen = records(OBSERVATION, len(parts), **{name: parts[name] for name in names})
+    observations = records(OBSERVATION, len(parts), **{name: parts[name] for name in names})
     if len(parts):
         enter_s = np.interp(parts["along_cm"], fixes["along_cm"], fixes["time_s"])
         enter_s[0] = fixes["time_s"][0]
-        seen["enter_s"] = enter_s
-        seen["observed_s"] = np.diff(enter_s, append=fixes["time_s"][-1])
-    return seen
+        observations["enter_s"] = enter_s
+        observations["observed_s"] = np.diff(enter_s, append=fixes["time_s"][-1])
+    return observations
 
 
-def speeds_kmh(seen: Array) -> Array:
-    observed_s = np.where(seen["observed_s"] > 0, seen["observed_s"], np.nan)
-    speeds: Array = 0.036 * (seen["to_cm"] - seen["from_cm"]) / observed_s
+def speeds_kmh(observations: Array) -> Array:
+    observed_s = np.where(observations["observed_s"] > 0, observations["observed_s"], np.nan)
+    speeds: Array = 3.6 / 100 * (observations["to_cm"] - observations["from_cm"]) / observed_s
     return speeds
 
 
-def with_observations(frame: Any, seen: Array, epoch: Epoch) -> Any:
-    """Add the observed times to a GeoDataFrame that has a row for each OBSERVATION."""
-    time = seen["enter_s"]
+def observed_columns(observations: Array, epoch: Epoch) -> dict[str, Any]:
+    """Return the columns of observed times. `time` is in seconds if the trace's times have no date."""
+    time: Any = observations["enter_s"].round(3)
     if epoch != "own":
-        import pandas  # GeoPandas brings it
+        time = _as_datetime64(observations["enter_s"]).tolist()
+    if epoch == "utc":
+        time = [moment and moment.replace(tzinfo=UTC) for moment in time]
+    return {"time": time, "observed_s": observations["observed_s"], "speed_kmh": speeds_kmh(observations)}
 
-        time = pandas.to_datetime(time.round(3), unit="s", utc=epoch == "utc").round("ms")
-    return frame.assign(time=time, observed_s=seen["observed_s"], speed_kmh=speeds_kmh(seen))
+
+def iso_times(times_s: Array, epoch: Epoch) -> list[str | None]:
+    """Return seconds since 1970 as ISO 8601 text, or None for NaN."""
+    zone = "Z" if epoch == "utc" else ""
+    texts = np.datetime_as_string(_as_datetime64(times_s)).tolist()
+    return [None if text == "NaT" else text + zone for text in texts]
+
+
+def _as_datetime64(times_s: Array) -> Array:
+    return (1000 * times_s).round().astype("datetime64[ms]")
 
 
 class MatchedRoute(Route):
     """An unbroken stretch of a match. It has a new leg wherever the traveller turned round in mid-street.
+
+    Its rows also have the `time` of entering each edge, `observed_s` and `speed_kmh`.
 
     Attributes:
         duration_s: The time that the map expects, as for any route.
@@ -142,23 +167,22 @@ class MatchedRoute(Route):
         self._epoch = epoch
         self._first_part = int(stretch["first_part"])
         if stretch["turns_round"]:
-            super().__init__(trip_through(network, self._parts, self._first_part, self._fixes[[0, -1]])[0])
+            super().__init__(_trip_through(network, self._parts, self._first_part, self._fixes[[0, -1]])[0])
         else:
-            super().__init__(plain_trip(network, stretch, self._parts, self._fixes))
+            super().__init__(_one_leg_trip(network, stretch, self._parts, self._fixes))
         self.confidence = float(stretch["confidence"])
         self.observed_s = float(self._fixes["time_s"][-1] - self._fixes["time_s"][0])
 
     @cached_property
     def observations(self) -> Array:
-        """An OBSERVATION for each edge travelled."""
+        """A structured array with the observed time on each edge travelled."""
         return observe(self._parts, self._fixes[self._fixes["stretch"] != NONE])
 
-    def by_fixes(self) -> tuple[Route, list[int]]:
+    def _with_stop_at_each_fix(self) -> tuple[Route, list[int]]:
         """Return the same way with a stop at each of its fixes, and the indices of those among the stops."""
         fixes = self._fixes[self._fixes["stretch"] != NONE]
-        trip, indices = trip_through(self._trip.network, self._parts, self._first_part, fixes)
+        trip, indices = _trip_through(self._trip.network, self._parts, self._first_part, fixes)
         return Route(trip), indices
 
-    def to_gdf(self) -> Any:
-        """Return a row for each edge travelled, with the `time` of entry, `observed_s` and `speed_kmh`."""
-        return with_observations(super().to_gdf(), self.observations, self._epoch)
+    def _table(self) -> Table:
+        return super()._table().with_columns(observed_columns(self.observations, self._epoch))

@@ -1,12 +1,8 @@
 """The traces that users give, as arrays, tables or GPS files."""
 
 import datetime
-import math
-import os
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 from xml.etree import ElementTree
@@ -18,17 +14,11 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError
+from router.core.files import PathLike
 from router.core.geometry import great_circle_m
-from router.tables import words
-from router.tables.cells import (
-    date_and_time,
-    duration_s,
-    number_in,
-    time_of_day_s,
-    why_no_time,
-    with_years_first,
-)
-from router.tables.columns import find_column, find_parts, refuse_twins
+from router.tables.cells import decimal_mark_of, number_in, timestamp_in, with_years_first
+from router.tables.columns import UNNAMED, Named, find_column, find_parts, refuse_twins
+from router.tables.options import Input
 from router.tables.reading import is_table, read_table
 from router.tables.records import SOURCE, geometry_of, header_of
 from router.tables.stops import stop_parts
@@ -39,13 +29,13 @@ GPS_FILES = (".gpx", ".fit")
 TIME_NAMES = "time timestamp datetime time_s recorded_at gps_time utc time_utc ts t seconds zeit date"
 TRIP_NAMES = "trip trip_id trace trace_id track track_id journey journey_id ride_id vehicle vehicle_id"
 WANTED = "lat and lon, and perhaps time and trip."
-UNIX_FROM_S = 1e8  # a smaller number counts from a start of the user's own
-EPOCH = datetime.datetime(1970, 1, 1)
-_ZONE = re.compile(r" ?(?:Z|UTC|[-+]\d\d:?\d\d)$")  # it says nothing of a time that has no date
+MIN_UNIX_TIME_S = 1e8  # a smaller number counts from a start of the user's own
+UNIX_EPOCH = datetime.datetime(1970, 1, 1)
 
 # What times count from: 1970 in UTC, 1970 on the wall clock at the map, or a start of the user's own.
 Epoch = Literal["utc", "wall", "own"]
-KINDS: dict[Epoch, str] = {"utc": "a date and a zone", "wall": "a date and no zone", "own": "no date"}
+EPOCH_WORDS: dict[Epoch, str] = {"utc": "a date and a zone", "wall": "a date and no zone", "own": "no date"}
+Track: TypeAlias = list[tuple[float, float, datetime.datetime | None]]  # each fix's lat, lon and time
 
 
 class Trace(NamedTuple):
@@ -53,6 +43,7 @@ class Trace(NamedTuple):
     times_s: Array | None = None  # NaN where a fix has no time
     epoch: Epoch = "own"
     problem: str = ""  # why its times cannot be used
+    file: PathLike | None = None  # where it was read from; no output may replace that
 
     def take(self, rows: Array) -> "Trace":
         return self._replace(
@@ -67,7 +58,7 @@ class Times(NamedTuple):
 
 
 def read_trace(fixes: Any, times: Any = None) -> Trace:
-    """Return the one trace that is given. `times` take the place of any that it has."""
+    """Read the argument of `Router.match`. If `times` are given, they replace the trace's own."""
     if isinstance(fixes, Trace):
         trace = fixes
     elif is_gps_file(fixes) or is_table(fixes) or isinstance(fixes, str):
@@ -84,7 +75,7 @@ def read_trace(fixes: Any, times: Any = None) -> Trace:
     seconds, epoch, problems = read_times(times)
     if problems:
         raise InputError(f"times[{min(problems)}]: {problems[min(problems)]}")
-    return Trace(trace.points, seconds, epoch)
+    return Trace(trace.points, seconds, epoch, file=trace.file)
 
 
 def read_traces(source: Any) -> dict[Hashable, Trace]:
@@ -94,32 +85,41 @@ def read_traces(source: Any) -> dict[Hashable, Trace]:
     """
     if isinstance(source, dict) and source and all(isinstance(trace, Trace) for trace in source.values()):
         return source
-    if is_gps_file(source):
-        return {
-            name: Trace(_points([fix[:2] for fix in track]), *read_times([fix[2] for fix in track])[:2])
-            for name, track in read_tracks(Path(source).expanduser()).items()
-        }
-    (lat, lon, cells, trips), in_row = _columns(source)
-    if not len(lat):
+    given = Input.of(source)
+    if given.file is not None and is_gps_file(given):
+        given.refuse_other_options(())
+        tracks = _read_tracks(Path(given.file).expanduser())
+        return {name: _trace_of(track, given.file) for name, track in tracks.items()}
+    columns = _columns_of_frame(source) or _columns_of_table(given)
+    if not len(columns.lat):
         raise InputError(f"The table is empty. It needs rows with {WANTED}")
-    points = np.column_stack((_degrees(lat), _degrees(lon)))
-    seconds, epoch, problems = read_times([] if cells is None else cells)
-    _refuse_days(whole := Trace(points, seconds, epoch))
+    points = np.column_stack((_degrees(columns.lat), _degrees(columns.lon)))
+    times = read_times([] if columns.time is None else columns.time)
+    whole = Trace(points, times.seconds, times.epoch, file=given.file)
+    _refuse_days(whole)
 
+    # Number the trips as they first appear, and group the rows by those numbers.
     numbers: dict[Hashable, int] = {}
-    names = (name.strip() if isinstance(name, str) else name for name in trips or [0] * len(points))
+    names = (name.strip() if isinstance(name, str) else name for name in columns.trip or [0] * len(points))
     trip_of = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
     rows_of = np.split(np.argsort(trip_of, kind="stable"), np.bincount(trip_of).cumsum()[:-1])
-    first_bad = {int(trip_of[row]): row for row in sorted(problems, reverse=True)}
-    blame = {trip: in_row(row, problems[row]) for trip, row in first_bad.items()}
+    problem_of: dict[int, str] = {}  # for each trip, that of its first bad row
+    for row, problem in sorted(times.problems.items()):
+        if (trip := int(trip_of[row])) not in problem_of:
+            problem_of[trip] = columns.in_row(row, problem)
     return {
-        name: whole.take(rows)._replace(problem=blame.get(trip, ""))
-        for trip, (name, rows) in enumerate(zip(numbers, rows_of, strict=True))
+        name: whole.take(rows_of[trip])._replace(problem=problem_of.get(trip, ""))
+        for name, trip in numbers.items()
     }
 
 
+def _trace_of(track: Track, file: PathLike) -> Trace:
+    times = read_times([time for _, _, time in track])
+    return Trace(_points([(lat, lon) for lat, lon, _ in track]), times.seconds, times.epoch, file=file)
+
+
 def _refuse_days(trace: Trace) -> None:
-    """A spreadsheet counts time in days. Taken for seconds, those make every move absurdly quick."""
+    """Refuse times that count days, as a spreadsheet's do. Read as seconds, they give absurd speeds."""
     if trace.epoch != "own" or trace.times_s is None:
         return
     with np.errstate(invalid="ignore"):
@@ -134,24 +134,27 @@ def _refuse_days(trace: Trace) -> None:
 
 
 def is_gps_file(given: Any) -> bool:
-    return isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in GPS_FILES
+    file = Input.of(given).file
+    return file is not None and Path(file).suffix.lower() in GPS_FILES
 
 
 def _joined(traces: list[Trace]) -> Trace:
+    """Return the tracks of a file as one trace, which has times only if every track has."""
     if len(traces) == 1:
         return traces[0]
-    points = np.concatenate([np.empty((0, 2)), *(trace.points for trace in traces)])
+    points = np.concatenate([trace.points for trace in traces])
     times = [trace.times_s for trace in traces if trace.times_s is not None]
-    if not traces or len(times) < len(traces):
-        return Trace(points)
-    return Trace(points, np.concatenate(times), traces[0].epoch)
+    if len(times) < len(traces):
+        return Trace(points, file=traces[0].file)
+    return traces[0]._replace(points=points, times_s=np.concatenate(times))
 
 
 def _points(given: Any) -> Array:
+    """Return (lat, lon) rows for such rows, shapely points, a GeoSeries or a line."""
     if (shapes := geometry_of(given)) is not None:
         given = list(shapes)
     if getattr(given, "geom_type", None) == "LineString":
-        return np.array(given.coords).reshape(-1, 2 + given.has_z)[:, 1::-1]
+        return np.array([(lat, lon) for lon, lat, *_ in given.coords]).reshape(-1, 2)
     try:
         if isinstance(given, list | tuple) and given and hasattr(given[0], "geom_type"):
             given = [(point.y, point.x) for point in given]
@@ -163,32 +166,53 @@ def _points(given: Any) -> Array:
     raise InputError(f"Fixes must be (lat, lon) rows, a table, or a GPX or FIT file, not {given!r:.60}.")
 
 
-def _find_columns(header: Sequence[str]) -> list[int | None]:
-    """Return the columns of latitude, longitude, time and trip."""
-    parts = find_parts(header, ("", "gps", "position")) | stop_parts(header)
+class _Columns(NamedTuple):
+    """The cells of a table of fixes, by column. A column that the table lacks is None."""
+
+    lat: Any
+    lon: Any
+    time: Any
+    trip: Any
+    in_row: Callable[[int, str], str]  # as `Sheet.in_row`
+
+
+def _find_columns(header: Sequence[str], named: Named = UNNAMED) -> list[int | None]:
+    """Return the positions of the columns of latitude, longitude, time and trip."""
+    parts = stop_parts(header, named)
+    if not any(named):
+        parts = find_parts(header, ("", "gps", "position")) | parts
     axes = [parts[axis][0] if axis in parts else None for axis in ("lat", "lon")]
     return [*axes, *(find_column(header, names.split()) for names in (TIME_NAMES, TRIP_NAMES))]
 
 
-def _columns(source: Any) -> tuple[list[Any], Callable[[int, str], str]]:
-    """Return the cells of each column of `_find_columns`, or None if it is missing, and `Sheet.in_row`."""
-    if hasattr(source, "iloc") and hasattr(source, "columns") and geometry_of(source) is None:
-        header = header_of(source)
-        found = _find_columns(header)
-        is_plain = len(set(header)) == len(header)
-        if None not in found[:2] and is_plain and find_column(header, ["date"]) is None:
-            lat, lon, time, trip = (None if index is None else source.iloc[:, index] for index in found)
-            if trip is not None:
-                trip = trip.astype(object).where(trip.notna(), None).tolist()
-            return [lat, lon, time, trip], lambda position, remark: f"{SOURCE}, row {position + 1}: {remark}"
+def _columns_of_frame(frame: Any) -> _Columns | None:
+    """Take a plain DataFrame's columns as they are, which is quick. Return None for any other table."""
+    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")) or geometry_of(frame) is not None:
+        return None
+    header = header_of(frame)
+    found = _find_columns(header)
+    has_twins = len(set(header)) < len(header)
+    if None in found[:2] or has_twins or find_column(header, ["date"]) is not None:
+        return None
+    lat, lon, time, trip = (None if index is None else frame.iloc[:, index] for index in found)
+    if trip is not None:
+        trip = trip.astype(object).where(trip.notna(), None).tolist()
+    return _Columns(lat, lon, time, trip, lambda position, remark: f"{SOURCE}, row {position + 1}: {remark}")
 
-    table = read_table(source, lambda header: None not in _find_columns(header)[:2], WANTED)
-    found = _find_columns(table.header)
-    refuse_twins(table, [index for index in found if index is not None])
-    columns = [None if index is None else [row.cells[index] for row in table.rows] for index in found]
+
+def _columns_of_table(table: Input) -> _Columns:
+    named = Named(None, table.lat, table.lon).check()
+
+    def is_header(header: Sequence[str]) -> bool:
+        return None not in _find_columns(header, named)[:2]
+
+    sheet = read_table(table, is_header, WANTED, options=("lat", "lon"))
+    found = _find_columns(sheet.header, named)
+    refuse_twins(sheet, [index for index in found if index is not None])
+    lat, lon, time, trip = (None if index is None else sheet.column(index) for index in found)
     if found[2] is not None:
-        columns[2] = dated_cells(table, found[2])
-    return columns, table.in_row
+        time = dated_cells(sheet, found[2])
+    return _Columns(lat, lon, time, trip, sheet.in_row)
 
 
 def _degrees(cells: Any) -> Array:
@@ -201,7 +225,10 @@ def _degrees(cells: Any) -> Array:
 def read_times(times: Any) -> Times:
     """Return times as seconds from one epoch, with NaN for each that is missing or cannot be read."""
     has_zone = getattr(getattr(times, "dtype", None), "tz", None) is not None
-    cells = np.asarray(times, "datetime64[us]" if has_zone else None if hasattr(times, "dtype") else object)
+    if has_zone:
+        cells = np.asarray(times, "datetime64[us]")  # pandas converts these to UTC
+    else:
+        cells = np.asarray(times, None if hasattr(times, "dtype") else object)
     if cells.ndim != 1:
         raise InputError("times must be a list of seconds or datetimes, with one for each fix.")
     epoch: Epoch = "own"
@@ -219,70 +246,65 @@ def read_times(times: Any) -> Times:
     seconds = np.where(np.isfinite(seconds), seconds, np.nan)
     if np.isnan(seconds).all():
         return Times(None, "own", problems)
-    if epoch == "own" and np.nanmedian(seconds) > UNIX_FROM_S:
-        # Unix times also come in thousandths, millionths and billionths of a second.
-        seconds = seconds / 1000 ** (np.log10(np.fmax(seconds / UNIX_FROM_S, 1)) // 3)
+    if epoch == "own" and np.nanmedian(seconds) > MIN_UNIX_TIME_S:
+        # Unix times also come in ms, µs and ns. Divide each by the power of 1000 that makes it seconds.
+        seconds = seconds / 1000 ** (np.log10(np.fmax(seconds / MIN_UNIX_TIME_S, 1)) // 3)
         epoch = "utc"
     return Times(seconds, epoch, problems)
 
 
 def _read_cells(cells: list[Any]) -> tuple[Array, Epoch, dict[int, str]]:
-    """The epoch is that of most cells. A time that has another cannot be compared with theirs."""
-    moments = list(map(_moment, with_years_first(cells)))
-    counts = Counter(moment[1] for moment in moments if moment and not math.isnan(moment[0]))
+    """Return the seconds, the epoch of most cells, and the problems. A time of another epoch is a problem."""
+    decimal_mark = decimal_mark_of(cells)
+    moments: dict[int, tuple[float, Epoch]] = {}
+    problems = {}
+    for row, cell in enumerate(with_years_first(cells)):
+        try:
+            if moment := _seconds_and_epoch(cell, decimal_mark):
+                moments[row] = moment
+        except InputError as problem:
+            problems[row] = str(problem)
+
+    counts = Counter(own_epoch for _, own_epoch in moments.values())
     epoch: Epoch = max(counts, key=counts.__getitem__) if counts else "own"
     seconds = np.full(len(cells), np.nan)
-    problems = {}
-    for row, moment in enumerate(moments):
-        if moment is None:
-            problems[row] = why_no_time(cells[row], "Give seconds, or write it as 2027-01-11 08:30:05.")
-        elif moment[1] == epoch:
-            seconds[row] = moment[0]
-        elif not math.isnan(moment[0]):
+    for row, (own_seconds, own_epoch) in moments.items():
+        if own_epoch == epoch:
+            seconds[row] = own_seconds
+        else:
             problems[row] = (
-                f"The times are of several kinds: {cells[row]!r:.60} has {KINDS[moment[1]]}, "
-                f"and most have {KINDS[epoch]}."
+                f"The times are of several kinds: {cells[row]!r:.60} has {EPOCH_WORDS[own_epoch]}, "
+                f"and most have {EPOCH_WORDS[epoch]}."
             )
     return seconds, epoch, problems
 
 
-def _moment(cell: Any) -> tuple[float, Epoch] | None:
-    """Return a cell's seconds, which are NaN for a blank, and their epoch; None if it is no time."""
-    if isinstance(cell, np.datetime64 | np.timedelta64):
-        cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
-    if isinstance(cell, str):
-        if (text := cell.strip()) in words.NO_VALUE:
-            return math.nan, "own"
-        number = None if ":" in text else number_in(text)
-        cell = (date_and_time(text) or _ZONE.sub("", text)) if number is None else number
-    if cell is None or type(cell).__name__ in ("NaTType", "NAType"):
-        return math.nan, "own"
-    if isinstance(cell, datetime.datetime):
-        return (cell.timestamp(), "utc") if cell.tzinfo else ((cell - EPOCH).total_seconds(), "wall")
-    seconds = float(cell) if isinstance(cell, Real) else time_of_day_s(cell)
-    seconds = duration_s(cell) if seconds is None else seconds
-    return None if seconds is None else (seconds, "own")
+def _seconds_and_epoch(cell: Any, decimal_mark: str) -> tuple[float, Epoch] | None:
+    """Return a fix's time, or None if its cell is blank. Raise an InputError if the cell is no time."""
+    time = timestamp_in(cell, decimal_mark)
+    if isinstance(time, datetime.datetime):
+        return (time.timestamp(), "utc") if time.tzinfo else ((time - UNIX_EPOCH).total_seconds(), "wall")
+    return None if time is None else (time, "own")
 
 
-# The tracks of GPX and FIT files.
+# GPX and FIT files
 
-Track: TypeAlias = list[tuple[float, float, datetime.datetime | None]]
-MAX_BYTES = 100_000_000
+MAX_GPS_FILE_BYTES = 100_000_000
 DEGREES_PER_SEMICIRCLE = 180 / 2**31
 
 
-def read_tracks(path: Path) -> dict[str, Track]:
+def _read_tracks(path: Path) -> dict[str, Track]:
     """Return the fixes of each track, by a name that no other has."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
+        if path.stat().st_size > MAX_GPS_FILE_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_GPS_FILE_BYTES // 10**6} MB. Split it.")
         return _read_fit(path) if path.suffix.lower() == ".fit" else _read_gpx(path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
 
 
 def _read_gpx(path: Path) -> dict[str, Track]:
-    """A file with no recorded track may hold a planned route, which serves as well."""
+    """Read the recorded tracks or, if the file has none, its planned routes."""
     try:
         # The XML parser honours the encoding that a file declares, which gpxpy takes to be UTF-8.
         root = ElementTree.fromstring(path.read_bytes().lstrip())

@@ -10,18 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Record, records
-from router.core.geometry import E7
+from router.core.geometry import E7, flat_distance_m
 from router.engine.snapping import STOP, nearest_edges, new_queue
 from router.features.matching.model import (
-    ENTERING_RESTRICTED,
-    LEAVING_OUT,
-    TURNING_AT_DEAD_END,
-    TURNING_ROUND,
+    DEAD_END_TURN_COST,
+    LEAVE_OUT_COST,
+    RESTRICTED_ENTRY_COST,
+    U_TURN_COST,
     Model,
-    apart_m,
-    emission,
-    haste,
-    least_s,
+    emission_cost,
+    haste_cost,
+    min_time_s,
     reach_m,
     road_weight_m,
     weight_m,
@@ -34,12 +33,13 @@ from router.search import heap
 from router.search.graph import FORWARD, NONE, UNREACHABLE, arc_range, slot_of, vertex_of
 from router.storage.scratch import untouched
 
-MOST_EDGES = 12  # near one fix; each is a candidate in both directions
-MOST_LABELS = 400_000  # in one search
-KEYS_PER_COST = 1024
+MAX_NEAR_EDGES = 12  # for one fix. Each is two candidates, one for each direction
+MAX_LABELS = 400_000  # in one search
+KEYS_PER_COST = 1024  # the heap takes whole numbers
 
-# Where the traveller may have been at a fix, and the best way there: from the state `parent`, perhaps by
-# turning round on the spot, and through the vertices that `link` leads back along.
+# Where the traveller may have been at a fix: `offset_cm` along the edge of `vertex`. The best way there
+# starts at the state `parent`, turns round there if `turns_round`, and passes the vertices of the LINKs that
+# lead back from `link`.
 STATE = np.dtype(
     [
         ("score", "<f8"),
@@ -49,12 +49,13 @@ STATE = np.dtype(
         ("parent", "<i4"),
         ("link", "<i4"),
         ("turns_round", "?"),
-        ("begins", "?"),  # a stretch, so that no way leads here from `parent`
+        ("begins", "?"),  # whether a stretch begins here; then `parent` ends the one before
     ],
     align=True,
 )
 LINK = np.dtype([("vertex", "<i4"), ("previous", "<i4")])
-# A way that the search has found to a vertex. `spare_s` is the time left for getting to the fix.
+# A way that the search has found from the earlier `state` to a vertex, by way of the label `previous`.
+# `spare_s` is the time that would be left for getting to the fix if one had gone at top speed.
 LABEL = np.dtype(
     [
         ("score", "<f8"),
@@ -67,43 +68,57 @@ LABEL = np.dtype(
     ],
     align=True,
 )
+# The variables of one search.
 SEARCH = np.dtype(
-    [(name, "<f8") for name in ("lat", "lon", "narrowing", "beta_m", "base", "least_end")]
-    + [(name, "<f8") for name in ("best", "beam", "limit", "allowed_s")]
-    + [(name, "<i8") for name in ("edge_count", "label_count", "heap_size")]
+    [
+        ("lat", "<f8"),  # of the fix
+        ("lon", "<f8"),
+        ("beta_m", "<f8"),
+        ("base", "<f8"),  # the best score before this fix
+        ("min_end_cost", "<f8"),  # the least that arriving at any candidate adds to A*'s bound by distance
+        ("best", "<f8"),  # the best score of any candidate so far
+        ("beam", "<f8"),
+        ("limit", "<f8"),  # a way that cannot score less than this is given up
+        ("allowed_s", "<f8"),  # the time since the last step
+        ("edge_count", "<i8"),
+        ("label_count", "<i8"),
+        ("heap_size", "<i8"),
+    ]
 )
 
 
-class Workspace(NamedTuple):
+class MatchWorkspace(NamedTuple):
     """The map, which threads share, and one thread's scratch arrays."""
 
     index: StreetIndex  # type: ignore[assignment]  # it hides the tuple's method, which nothing calls
     turns: TurnGraph
     model: Model
-    queue: Array
+    queue: Array  # scratch for `nearest_edges`
     near: Array  # a STOP on each edge near the fix
-    arrivals: (
-        Array  # a STATE for each of those, numbered as directed edges are. Its `link` is at first a label
-    )
-    near_of: Array  # for each edge, its place in `near`, counting from 1
+    # The best STATE of each candidate. Candidates are numbered from `near` as directed edges are from edges.
+    # During the search, a state's `link` holds a label; `link_labels` then makes a lasting LINK of it.
+    arrivals: Array
+    near_of: Array  # for each edge, its position in `near` plus 1, or 0 if it is not near
     labels: Array
-    label_of: Array  # for each vertex. An entry counts only if that label is in use and names the vertex
+    # For each vertex, its label. It is never cleared: an entry counts only if that label is in use and has
+    # this vertex.
+    label_of: Array
     heap: Array
     search: Array  # one SEARCH
 
 
-def new_workspace(network: Network, model: Model) -> Workspace:
-    return Workspace(
+def new_match_workspace(network: Network, model: Model) -> MatchWorkspace:
+    return MatchWorkspace(
         index=network.index,
         turns=network.turns,
         model=model,
         queue=new_queue(network.index),
-        near=records(STOP, MOST_EDGES + 1),
-        arrivals=records(STATE, 2 * MOST_EDGES),
+        near=records(STOP, MAX_NEAR_EDGES + 1),
+        arrivals=records(STATE, 2 * MAX_NEAR_EDGES),
         near_of=untouched((len(network.streets.edges),), np.uint8),
-        labels=untouched((MOST_LABELS,), LABEL),
+        labels=untouched((MAX_LABELS,), LABEL),
         label_of=untouched((network.turns.graph.vertex_count,), np.int32),
-        heap=untouched((MOST_LABELS + heap.SPARE,), np.int64),
+        heap=untouched((MAX_LABELS + heap.SPARE,), np.int64),
         search=records(SEARCH, 1),
     )
 
@@ -115,14 +130,15 @@ def is_open(turns: TurnGraph, directed: int) -> bool:
 
 
 @helper
-def find_candidates(work: Workspace, fix: Record) -> int:
-    """Put the edges near a fix in `near`, and return how many there are."""
-    trial = work.near[MOST_EDGES]
+def find_candidates(work: MatchWorkspace, fix: Record) -> int:
+    """Put the edges near a fix in `near`, the nearest first, and return how many there are."""
+    trial = work.near[MAX_NEAR_EDGES]  # `nearest_edges` takes its point from the last record
     trial.lat = fix.lat
     trial.lon = fix.lon
     count = nearest_edges(work.index, work.queue, work.near, reach_m(fix))
-    while count and emission(fix, work.near[count - 1].snap_m) > (
-        emission(fix, work.near[0].snap_m) + LEAVING_OUT
+    # Drop each edge that is so much further than the nearest that leaving the fix out would cost less.
+    while count and emission_cost(fix, work.near[count - 1].snap_m) > (
+        emission_cost(fix, work.near[0].snap_m) + LEAVE_OUT_COST
     ):
         count -= 1
     return count
@@ -130,16 +146,21 @@ def find_candidates(work: Workspace, fix: Record) -> int:
 
 @helper
 def begin_search(
-    work: Workspace, fix: Record, edge_count: int, beta_m: float, base: float, allowed_s: float, beam: float
+    work: MatchWorkspace,
+    fix: Record,
+    edge_count: int,
+    beta_m: float,
+    base: float,
+    allowed_s: float,
+    beam: float,
 ) -> None:
     """Get ready for `seed`. `base` is the best score so far, and `allowed_s` the time since then."""
     search = work.search[0]
     search.lat = fix.lat
     search.lon = fix.lon
-    search.narrowing = math.cos(math.radians(fix.lat))
     search.beta_m = beta_m
     search.base = base
-    search.least_end = np.inf
+    search.min_end_cost = np.inf
     search.edge_count = edge_count
     search.label_count = 0
     search.heap_size = 0
@@ -152,30 +173,30 @@ def begin_search(
         work.near_of[stop.edge] = place + 1
         for against in range(2):
             work.arrivals[directed_edge(place, against)].score = np.inf
-        end = emission(fix, stop.snap_m) - work.model.least_per_m * stop.snap_m / beta_m
-        search.least_end = min(search.least_end, end)
+        end = emission_cost(fix, stop.snap_m) - work.model.min_weight_per_m * stop.snap_m / beta_m
+        search.min_end_cost = min(search.min_end_cost, end)
 
 
 @inlined
-def _offset_cm(work: Workspace, stop: Record, directed: int) -> int:
+def _offset_cm(work: MatchWorkspace, stop: Record, directed: int) -> int:
     length_cm = work.index.edges[stop.edge].length_cm
     return signed(length_cm - stop.along_cm if is_against(directed) else stop.along_cm)
 
 
 @inlined
 def _offer(
-    work: Workspace,
-    way: int,
+    work: MatchWorkspace,
+    candidate: int,
     score: float,
     vertex: int,
     offset_cm: int,
     parent: int,
     label: int,
-    turns: bool,
+    turns_round: bool,
 ) -> bool:
     """Keep this way to a candidate if it is the best so far, and tell whether it is."""
     search = work.search[0]
-    arrival = work.arrivals[way]
+    arrival = work.arrivals[candidate]
     if score >= arrival.score:
         return False
     arrival.score = score
@@ -183,7 +204,7 @@ def _offer(
     arrival.offset_cm = offset_cm
     arrival.parent = parent
     arrival.link = label
-    arrival.turns_round = turns
+    arrival.turns_round = turns_round
     arrival.begins = False
     search.best = min(search.best, score)
     search.limit = min(search.limit, score + search.beam)
@@ -191,23 +212,23 @@ def _offer(
 
 
 @helper
-def offer_beginnings(work: Workspace, fix: Record, score: float, parent: int) -> None:
+def offer_stretch_starts(work: MatchWorkspace, fix: Record, score: float, parent: int) -> None:
     """Let a stretch begin at each candidate."""
-    for way in range(2 * work.search[0].edge_count):
-        stop = work.near[edge_of(way)]
-        directed = directed_edge(signed(stop.edge), is_against(way))
+    for candidate in range(2 * work.search[0].edge_count):
+        stop = work.near[edge_of(candidate)]
+        directed = directed_edge(signed(stop.edge), is_against(candidate))
         if is_open(work.turns, directed):
             vertex = signed(work.turns.directed_edges[directed].first_vertex)
-            total = score + emission(fix, stop.snap_m)
+            total = score + emission_cost(fix, stop.snap_m)
             offset_cm = _offset_cm(work, stop, directed)
-            if _offer(work, way, total, vertex, offset_cm, parent, NONE, False):
-                work.arrivals[way].begins = True
+            if _offer(work, candidate, total, vertex, offset_cm, parent, NONE, False):
+                work.arrivals[candidate].begins = True
     work.search[0].limit = work.search[0].best
 
 
 @inlined
 def _follow(
-    work: Workspace,
+    work: MatchWorkspace,
     fix: Record,
     vertex: int,
     from_cm: int,
@@ -225,39 +246,41 @@ def _follow(
     edge = work.index.edges[edge_of(directed)]
     record = turns.directed_edges[directed]
     cost_per_cm = road_weight_m(model, edge.length_cm, record.duration_ms) / (edge.length_cm * search.beta_m)
-    s_per_cm = least_s(model, edge.length_cm, record.duration_ms) / edge.length_cm
+    s_per_cm = min_time_s(model, edge.length_cm, record.duration_ms) / edge.length_cm
     place = signed(work.near_of[edge_of(directed)]) - 1
     if place != NONE:
         stop = work.near[place]
         ahead_cm = _offset_cm(work, stop, directed) - from_cm
-        # A fix that falls behind is of one who stood still, so nobody creeps backwards along a street.
+        # If the fix lies behind, the traveller stood still and the gap is error. Nobody moves backwards.
         off_m = stop.snap_m if ahead_cm >= 0 else math.sqrt(stop.snap_m**2 + (ahead_cm / 100) ** 2)
         ahead_cm = max(ahead_cm, 0)
         if ahead_cm * s_per_cm <= spare_s and off_m <= reach_m(fix):
             total = score + ahead_cm * cost_per_cm
-            way = directed_edge(place, is_against(directed))
-            total += haste(total - search.base, spare_s - ahead_cm * s_per_cm, search.allowed_s)
-            total += emission(fix, off_m)
-            _offer(work, way, total, vertex, from_cm + ahead_cm, state, label, turns_round)
+            candidate = directed_edge(place, is_against(directed))
+            total += haste_cost(total - search.base, spare_s - ahead_cm * s_per_cm, search.allowed_s)
+            total += emission_cost(fix, off_m)
+            _offer(work, candidate, total, vertex, from_cm + ahead_cm, state, label, turns_round)
 
     score += (edge.length_cm - from_cm) * cost_per_cm
     spare_s -= (edge.length_cm - from_cm) * s_per_cm
     end = work.index.points[edge.first_point if is_against(directed) else edge.last_point]
-    to_go_m = apart_m(end.lat_e7 / E7, end.lon_e7 / E7, search.lat, search.lon, search.narrowing)
-    to_go = model.least_per_m * to_go_m / search.beta_m + search.least_end
-    if score + to_go >= search.limit or to_go_m - reach_m(fix) > spare_s * model.top_m_s or spare_s < 0:
+    to_go_m = flat_distance_m(search.lat, search.lon, end.lat_e7 / E7, end.lon_e7 / E7)
+    to_go = model.min_weight_per_m * to_go_m / search.beta_m + search.min_end_cost
+    is_out_of_time = spare_s < 0 or to_go_m - reach_m(fix) > spare_s * model.top_m_s
+    if score + to_go >= search.limit or is_out_of_time:
         return
     for arc in arc_range(turns.graph, slot_of(vertex, FORWARD)):
         head = vertex_of(turns.graph.arcs[arc].to)
         cost = turns.graph.arcs[arc].cost
         if turns.vertex_edges[head] == reverse(directed):
             is_dead_end = len(arc_range(turns.graph, slot_of(vertex, FORWARD))) == 1
-            reached = score + (TURNING_AT_DEAD_END if is_dead_end else TURNING_ROUND)
+            reached = score + (DEAD_END_TURN_COST if is_dead_end else U_TURN_COST)
         else:
             reached = score + weight_m(model, 0, turns.delays_ms[turns.delays[arc]]) / search.beta_m
+            # An arc that costs this much more than its edge carries the penalty for a restricted road.
             if 0 < turns.entry_costs[Permission.DESTINATION.value] <= cost - record.cost:
-                reached += ENTERING_RESTRICTED
-        if cost >= UNREACHABLE or reached + to_go >= search.limit or search.label_count == MOST_LABELS:
+                reached += RESTRICTED_ENTRY_COST
+        if cost >= UNREACHABLE or reached + to_go >= search.limit or search.label_count == MAX_LABELS:
             continue
         known = work.label_of[head]
         is_known = known < search.label_count and work.labels[known].vertex == head
@@ -278,29 +301,30 @@ def _follow(
 
 
 @helper
-def seed(work: Workspace, fix: Record, states: Array, number: int, score: float, spare_s: float) -> None:
+def seed(work: MatchWorkspace, fix: Record, states: Array, number: int, score: float, spare_s: float) -> None:
     """Let the way start from an earlier state, straight on or by turning round there."""
     vertex = signed(states[number].vertex)
     from_cm = signed(states[number].offset_cm)
     back = reverse(signed(work.turns.vertex_edges[vertex]))
-    for way in range(1 + is_open(work.turns, back)):
-        if way:
+    for turns_round in range(2 if is_open(work.turns, back) else 1):
+        if turns_round:
             vertex = signed(work.turns.directed_edges[back].first_vertex)
-            score = score + TURNING_ROUND
+            score += U_TURN_COST
             from_cm = work.index.edges[edge_of(back)].length_cm - from_cm
-        if from_cm > 0 or not way:  # at a junction, the turn graph says whether one may turn round
-            _follow(work, fix, vertex, from_cm, score, spare_s, number, NONE, way == 1)
+        # Turning round right at a junction is left to the turn graph, which knows whether it is allowed.
+        if from_cm > 0 or not turns_round:
+            _follow(work, fix, vertex, from_cm, score, spare_s, number, NONE, turns_round == 1)
 
 
 @helper
-def finish_search(work: Workspace, fix: Record) -> None:
+def finish_search(work: MatchWorkspace, fix: Record) -> None:
     """Search until no candidate can be reached within the beam of the best."""
     search = work.search[0]
     while search.heap_size and heap.key_of(work.heap[0]) < (search.limit - search.base) * KEYS_PER_COST:
         number = heap.item_of(work.heap[0])
         search.heap_size = heap.pop(work.heap, search.heap_size)
         label = work.labels[number]
-        if work.label_of[label.vertex] == number:
+        if work.label_of[label.vertex] == number:  # else a better label has replaced it
             vertex = signed(label.vertex)
             spare_s = np.float64(label.spare_s)
             _follow(
@@ -311,15 +335,18 @@ def finish_search(work: Workspace, fix: Record) -> None:
 
 
 @helper
-def keep_way(work: Workspace, label: int, links: Array, count: int) -> int:
-    """Give a label, and those before it, links that outlast the search. Return the new count of links."""
+def link_labels(work: MatchWorkspace, label: int, links: Array, count: int) -> int:
+    """Copy a label and those before it into `links`, which outlast the search. Return the new count.
+
+    Ways that begin alike share their links, since copying stops at the first label that already has one.
+    """
     first_new = count
     while label != NONE and work.labels[label].link == NONE:
         links[count].vertex = work.labels[label].vertex
         links[count].previous = count + 1
         work.labels[label].link = count
         label = work.labels[label].previous
-        count = count + 1
+        count += 1
     if count > first_new:
         links[count - 1].previous = NONE if label == NONE else work.labels[label].link
     return count

@@ -223,8 +223,8 @@ def match(call: Call) -> Job:
             except OutsideMapError:
                 continue
             for number, stretch in enumerate(found.routes):
-                rows = (start + found.rows[found.fixes["stretch"] == number]).tolist()
-                route, indices = stretch.by_fixes()
+                rows = (start + found._rows_of(number)).tolist()
+                route, indices = stretch._with_stop_at_each_fix()
                 stops = route._trip.stops.records[indices]
                 lat, lon = call.points[rows].T
                 stops["snap_m"] = great_circle_m(lat, lon, stops["lat"], stops["lon"])

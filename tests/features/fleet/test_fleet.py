@@ -1,7 +1,9 @@
 """Plans are checked against their own routes and the tables as given, with no help from the search."""
 
 import datetime
+import json
 import math
+import pickle
 import random
 import signal
 from xml.etree import ElementTree
@@ -13,9 +15,10 @@ import pytest
 from browser import chromium, opened
 from command import run
 from drawing import Drawing
-from router import InputError, OutsideMapError, Router
+from router import Input, InputError, OutsideMapError, Router
 from router.features.fleet import planning
 from router.features.fleet.problem import Day
+from router.features.fleet.tables import read_orders, read_vehicles
 from router.traffic.calendar import Calendar
 
 DEPOT, SHOP, CAFE = "Bulevardi 14", "Unioninkatu 45", "Annankatu 1"
@@ -161,8 +164,54 @@ def test_a_night_shift_passes_midnight(sample):
      datetime.time(14, 30), datetime.timedelta(hours=14.5), datetime.datetime(1899, 12, 30, 14, 30)],
 )  # fmt: skip
 def test_times_as_people_write_them(sample, cell):
-    day = Day(Calendar(sample._engine.network), [cell])
-    assert day.span_s([cell, None]) == (14.5 * 3600, math.inf)
+    (van,) = read_vehicles([VAN | {"earliest": cell}]).vehicles
+    day = Day(Calendar(sample._engine.network), [van.shift], [])
+    assert day.seconds(van.shift) == (14.5 * 3600, math.inf)
+
+
+def test_a_spreadsheets_fraction_of_a_day_is_a_time(sample):
+    plan = sample.fleet([{"address": SHOP, "earliest": 0.45}], [VAN | {"earliest": 0.35}], 0.1)
+    assert plan.as_dict()["vehicles"][0]["depart_s"] == seconds_of("8:24")
+    assert plan.visits[0].start_s == seconds_of("10:48")
+
+
+def test_a_plan_can_be_pickled(sample):
+    plan = sample.fleet([{"address": SHOP, "team": "x"}, {"address": "Nowhere Lane 9"}], [VAN], 0.1)
+    copy = pickle.loads(pickle.dumps(plan))
+    assert copy.as_dict() == plan.as_dict()
+    assert copy.to_frame().equals(plan.to_frame())
+    assert copy.routes["van"].arrive == plan.routes["van"].arrive
+
+
+def test_a_failed_save_leaves_the_earlier_plan_whole(sample, tmp_path, monkeypatch):
+    sample.fleet([{"id": "Monday", "address": SHOP}], [VAN], 0.1).save(tmp_path)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr("router.features.fleet.result.gpx_of", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        sample.fleet([{"id": "Tuesday", "address": CAFE}], [VAN], 0.1).save(tmp_path)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_command_writes_the_one_file_that_save_writes(sample, tmp_path):
+    orders, vans = tmp_path / "orders.csv", tmp_path / "vans.csv"
+    orders.write_text(f"id,Wo\n007,{SHOP}\n008,Nowhere Lane 9\n")
+    vans.write_text(f"id,start,earliest\na,{DEPOT},2027-01-11 08:00\n")
+    options = "--sample", "--seconds", 0.1, "--address", "Wo"
+    assert run("fleet", orders, vans, *options, "-o", tmp_path / "command.csv").status == 0
+    plan = sample.fleet(Input(orders, address="Wo"), vans, 0.1)
+    plan.save(tmp_path / "call.csv")
+    assert (tmp_path / "command.csv").read_text() == (tmp_path / "call.csv").read_text()
+    assert plan.to_frame()["id"].tolist() == ["007", "008"]
+
+    plan.save(tmp_path / "plan.geojson")
+    features = json.loads((tmp_path / "plan.geojson").read_text())["features"]
+    assert [each["geometry"] and each["geometry"]["type"] for each in features] == [
+        "LineString",
+        "Point",
+        None,
+    ]
+    plan.save(tmp_path / "plan.gpx")
+    assert ElementTree.parse(tmp_path / "plan.gpx").findtext("{*}trk/{*}name") == "Vehicle a"
 
 
 @pytest.mark.parametrize(
@@ -213,7 +262,7 @@ def test_a_plan_with_nothing_served_still_saves(sample, tmp_path):
 def test_a_later_plan_leaves_no_page_for_an_idle_driver(tmp_path):
     city, orders = Router.sample(), [{"address": SHOP}]
     (tmp_path / "driver-own.gpx").write_text("mine")
-    for name in ("first", "second"):
+    for name in ("first", "SECOND", "second"):
         city.fleet(orders, [VAN | {"id": name}], 0.1).save(tmp_path)
     assert {path.name for path in tmp_path.glob("driver*")} == {
         "driver-own.gpx",
@@ -299,3 +348,9 @@ def test_a_further_profile_beside_a_prepared_map_is_named_with_other(tmp_path):
     command = "fleet", orders, vans, "--network", car, "--seconds", 0.1
     assert "--other" in run(*command).err
     assert "1 of 1 orders" in run(*command, "--other", lorry).out
+
+
+def test_a_size_with_a_point_beside_decimal_commas_is_in_doubt():
+    doubtful, plain = read_orders([{"address": SHOP, "size": size} for size in ("1.200", "3,5")]).orders
+    assert "thousands or decimals" in doubtful.problem
+    assert plain.size == 3.5

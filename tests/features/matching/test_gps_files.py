@@ -2,6 +2,7 @@
 
 import csv
 import json
+import pickle
 import struct
 
 import fitdecode.utils
@@ -12,7 +13,7 @@ import pytest
 
 from browser import chromium, opened
 from command import run
-from router import InputError
+from router import Input, InputError
 from serving import get, serving
 
 START = pd.Timestamp("2027-01-11T08:00:00Z")
@@ -149,7 +150,7 @@ def test_dates_are_read_in_any_order_that_the_column_settles(sample, frame, form
         frame.assign(trip=name, time=(frame.time + by).dt.strftime(form)) for name, by in days.items()
     )
     for table in (rows, rows.to_dict("records")):
-        starts = [match.trace.times_s[0] for match in sample.matches(table).values()]
+        starts = [match._trace.times_s[0] for match in sample.matches(table).values()]
         assert starts == [(START + by).timestamp() for by in days.values()]
 
 
@@ -181,4 +182,19 @@ def test_an_empty_table_is_called_empty(sample, frame, call):
 
 @pytest.mark.parametrize("form", ["%H:%M:%S", "%H:%M:%SZ", "%H:%M:%S+02:00", "%I:%M:%S %p"])
 def test_times_of_day_need_no_date(sample, frame, form):
-    assert sample.match(frame.assign(time=frame.time.dt.strftime(form))).trace.times_s[1] == 8 * 3600 + 10
+    assert sample.match(frame.assign(time=frame.time.dt.strftime(form)))._trace.times_s[1] == 8 * 3600 + 10
+
+
+def test_a_trace_takes_the_options_of_any_table_and_is_not_overwritten(sample, frame, tmp_path):
+    path = tmp_path / "ride.csv"
+    frame.rename(columns={"lat": "Nörd", "lon": "Öst"}).to_csv(path, encoding="cp1252")
+    found = sample.match(Input(path, lat="Nörd", lon="Öst", encoding="cp1252"))
+    assert found.to_frame().equals(sample.match(frame).to_frame())
+    assert pickle.loads(pickle.dumps(found)).as_dict() == found.as_dict()
+    with pytest.raises(InputError, match="would overwrite"):
+        found.save(path)
+
+
+def test_seconds_that_may_have_thousands_are_refused(sample, frame):
+    with pytest.raises(InputError, match="thousands or decimals"):
+        sample.match(frame[["lat", "lon"]][:2], times=["900", "1,100"])

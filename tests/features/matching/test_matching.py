@@ -181,7 +181,7 @@ def test_many_trips_equal_single_ones_and_failures_have_reasons(town):
 def test_a_trace_that_outgrows_the_trellis_is_matched_whole(tmp_path, monkeypatch):
     new = viterbi.Trellis.new()
     small = new._replace(
-        layers=new.layers[:4], states=new.states[:64], links=new.links[: transitions.MOST_LABELS]
+        layers=new.layers[:4], states=new.states[:64], links=new.links[: transitions.MAX_LABELS]
     )
     monkeypatch.setattr(viterbi.Trellis, "new", lambda: small)
     assert spelt(TOWN.open(tmp_path).match(*along("1" + "bcih" * 20 + "b2"))) == ["bcih" * 20 + "b"]
