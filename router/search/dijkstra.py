@@ -197,9 +197,8 @@ def _relax_timed(graph: Graph, timing: Timing, work: Workspace, size: int, slot:
 def _arc_ms(graph: Graph, timing: Timing, slot: int, index: int) -> int:
     """Return how long one of a slot's arcs takes."""
     tail = vertex_of(slot) if side_of(slot) == FORWARD else vertex_of(graph.arcs[index].to)
-    return (
-        signed(timing.items[timing.vertex_items[tail]].duration_ms) + timing.delays_ms[timing.delays[index]]
-    )
+    tail_ms = timing.items[timing.vertex_items[tail]].duration_ms
+    return signed(tail_ms + timing.delays_ms[timing.delays[index]])
 
 
 @kernel

@@ -25,6 +25,7 @@ from router.features.batch.result import Routes
 from router.graph.info import format_moment
 from router.route.result import Route
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
+from router.tables.cells import is_blank
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock, frozen
 
@@ -310,5 +311,5 @@ def _time_for_each(engine: Engine, given: Any, count: int) -> list[Any]:
 
 
 def _is_missing(time: Any) -> bool:
-    """Tell whether an entry gives no time, like a table's empty cell: None, "", NaN, NaT or pandas' NA."""
-    return str(time).strip() in ("None", "", "nan", "NaT", "<NA>")
+    """Tell whether an entry gives no time: it is blank as a table's cell may be, or it is NaT."""
+    return is_blank(time) or str(time) == "NaT"

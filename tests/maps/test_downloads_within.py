@@ -120,7 +120,7 @@ def test_geojson_without_a_polygon_is_refused_as_such(tmp_path):
 CUT_THE_SAMPLE = """
 import os, resource, signal, sys
 from router.importer.osm.reading import Inventory, read_extract
-from router.storage import scratch as spill
+from router.storage import scratch
 from router.core.area import as_area
 from router.maps.opening import SAMPLE
 
@@ -129,7 +129,7 @@ def list_temporary_files():
     print(*{os.path.dirname(target) for target in targets if "(deleted)" in target}, flush=True)
 
 Inventory([SAMPLE])  # compiles
-spill.SMALL_BYTES = 1000
+scratch.SMALL_BYTES = 1000
 if sys.argv[1] == "full":
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 extract = read_extract(Inventory([SAMPLE]), "sample", as_area((60, 24, 61, 25)))

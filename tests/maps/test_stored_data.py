@@ -254,7 +254,9 @@ def test_no_room_for_temporary_files_is_one_error(name, sample, tmp_path):
     with osmium.SimpleWriter(tmp_path / name) as writer:
         osmium.apply(SAMPLE, writer)
     limited = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))"
-    limited += "; from router.core import spill; spill.SMALL_BYTES = 1000"  # or the sample stays in memory
+    limited += (
+        "; from router.storage import scratch; scratch.SMALL_BYTES = 1000"  # or the sample stays in memory
+    )
     command = f"{limited}; from router.cli import main; main(['info', {name!r}])"
     status, _, err = python("-c", command, cwd=tmp_path, ROUTER_CACHE=str(tmp_path))
     assert status == 1 and "TMPDIR" in err and "Traceback" not in err

@@ -3,6 +3,8 @@
 import csv
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -42,6 +44,23 @@ def test_each_row_of_a_sheet_has_its_own_time(sample, tmp_path):
         assert float(row["duration_s"]) == pytest.approx(sample.route(START, END, **when).duration_s, abs=0.1)
     assert rows[0]["departs"] == rows[1]["arrives"] == "2027-01-11 08:30:00"
     assert "'soon'" in bad["problem"] and not bad["duration_s"]
+
+
+def test_many_timed_routes_obey_their_algorithm(sample):
+    [many] = sample.routes([(START, END)], depart=RUSH, algorithm="dijkstra")
+    one = sample.route(START, END, depart=RUSH, algorithm="dijkstra")
+    assert (many.algorithm, many.cost) == ("dijkstra", one.cost)
+    with pytest.raises(router.InputError, match="With a time"):
+        sample.routes([(START, END)], depart=RUSH, algorithm="astar")
+
+
+@pytest.mark.parametrize("missing", [pd.NaT, np.datetime64("NaT"), np.nan, pd.NA, None, ""], ids=repr)
+def test_a_missing_time_in_a_series_is_no_time(sample, missing):
+    timed, untimed = sample.routes(
+        [(START, END)] * 2, depart=pd.Series([pd.Timestamp(RUSH), missing], dtype=object)
+    )
+    assert timed.duration_s == sample.route(START, END, depart=RUSH).duration_s
+    assert untimed.depart is None and untimed.duration_s == sample.route(START, END).duration_s
 
 
 def test_a_french_start_is_no_time(sample):
