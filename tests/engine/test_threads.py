@@ -109,7 +109,7 @@ city.prepare()
 many = scattered(city, 100_000)
 for threads in 1, 2:
     interrupt("Matrix", lambda: city.matrix(many[:6000], threads=threads))
-    interrupt("Routes", lambda: city.routes(many.reshape(-1, 4), threads, algorithm="dijkstra"))
+    interrupt("Routes", lambda: city.routes(many.reshape(-1, 4), algorithm="dijkstra", threads=threads))
 """
 
 
