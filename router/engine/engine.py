@@ -59,7 +59,8 @@ METHODS = {
     "bidirectional-dijkstra": BOTH_WAYS,
     "bidirectional-astar": BOTH_WAYS | GREAT_CIRCLE,
     "bidirectional-alt": BOTH_WAYS | LANDMARKS,
-    "ch": HIERARCHY | BOTH_WAYS | LANDMARKS,  # ALT takes over a path that is too long to unpack
+    # The landmarks are for a path that is too long for the hierarchy to unpack.
+    "ch": HIERARCHY | BOTH_WAYS | LANDMARKS,
 }
 ALGORITHMS = tuple(METHODS)
 
@@ -91,7 +92,8 @@ class _Loan:
         """Return a LEG from each source to its target, and their directed edges."""
         search = self.search(algorithm)
         directed = self.state.directed
-        legs = np.ndarray(len(sources), LEG, bytearray(len(sources) * LEG.itemsize))  # quicker than np.empty
+        # This is quicker than np.empty.
+        legs = np.ndarray(len(sources), LEG, bytearray(len(sources) * LEG.itemsize))
         done, used = search(sources, targets, legs)
         blocks = [directed[:used].copy()]
         # The kernel stops early when its buffer of edges is nearly full, so call it until all legs are done.
@@ -376,7 +378,7 @@ class RowFiller:
         stride = (width, 1) if is_forward else (1, width)
         mark_neighbours(self.engine.network.streets.edges, sources, targets, durations_s.ravel(), stride)
 
-        # The cells left as NaN are found as single routes are.
+        # Each cell that is still NaN is found as a single route.
         unknown = np.flatnonzero(np.isnan(durations_s))
         algorithm = self.engine.choose("auto")
         for first in range(0, len(unknown), LEGS_PER_CALL):
@@ -403,7 +405,8 @@ class RowFiller:
         ends = self.seeds
         column_of_end = np.repeat(np.arange(len(self.columns)), np.diff(self.first_seed))
         ceilings = np.full(len(ends), NO_CEILING)
-        durations_s[:] = distances_m[:] = np.inf
+        durations_s[:] = np.inf
+        distances_m[:] = np.inf
         for row in range(len(stops)):
             _, seeds = self.engine.seeds(stops[row : row + 1], self.search_side)
             paths = self.engine.tree(seeds, self.search_side, ends["vertex"], ceilings)

@@ -192,7 +192,7 @@ class Placer:
         for count in (8, 64, 512):
             near = self.nearest(lat, lon, count, within_m)
             if len(near) and len(fitting := facing(self._network, near, bearing_deg, range_deg)):
-                # As in `snap`, it is worth going a little further to reach the main network.
+                # As in `snap_stops`, it is worth going a little further to reach the main network.
                 reach_m = fitting["snap_m"][0] + WELL_CONNECTED_EXTRA_M
                 is_connected = self._network.streets.edges["flags"][fitting["edge"]] & WELL_CONNECTED > 0
                 is_better = is_connected & (fitting["snap_m"] <= reach_m)
@@ -211,7 +211,8 @@ class Placer:
         others = np.flatnonzero(~((np.abs(points[:, 0]) <= 90) & (np.abs(points[:, 1]) <= 180))).tolist()
 
         def attempt(stop: Any) -> tuple[float, float, Place | None] | RouterError:
-            if isinstance(stop, RouterError):  # a table's row that holds no stop
+            # The reader of a table gives an error in place of a stop that it cannot read.
+            if isinstance(stop, RouterError):
                 return stop
             try:
                 return locate(stop, self.geocode)
@@ -248,7 +249,8 @@ class Placer:
         if max_snap_m <= DEFAULT_MAX_SNAP_M and not self._network.info.is_whole:
             far = np.flatnonzero(snapped["snap_m"] > FAR_M)
             outside = far[self._network.coverage.is_well_outside(snapped["lat"][far], snapped["lon"][far])]
-            snapped["edge"][outside] = snapped["junction"][outside] = NONE
+            snapped["edge"][outside] = NONE
+            snapped["junction"][outside] = NONE
 
     def _snap(self, snapped: Array, max_snap_m: float, free_m: float) -> float:
         """Snap these STOPs in place, and return the greatest distance from one to its street."""

@@ -288,7 +288,7 @@ def seeds_of_stops(
     """
     first = np.zeros(len(stops) + 1, np.int64)
     seeds = np.empty(0, MEASURED_SEED)
-    for is_writing in (False, True):  # the first round only counts
+    for is_writing in (False, True):  # The first pass counts the seeds, and the second writes them.
         for index, stop in enumerate(stops):
             count = 0
             if stop.edge != NONE and search_side == FORWARD:

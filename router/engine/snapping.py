@@ -47,7 +47,7 @@ AT_JUNCTION_CM = 50  # A stop this near to an end of its edge is put on the junc
 WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the main network
 OWN_STREET_EXTRA_M = 100  # how much further it is worth going to reach the street that an address names
 NEXT_DOOR_M = 50  # Stops that are this near to each other may share a point on the road.
-IN_TUNNEL_M = 15  # a point that is further from a tunnel's line is not in it
+IN_TUNNEL_M = 15  # A point that is further than this from a tunnel's line is taken to be above ground.
 FULL_CIRCLE_E7 = 360 * E7
 
 
@@ -110,7 +110,8 @@ def _next_leaf(
     """Return the leaf that is next nearest (NONE if none is within reach), and the queue's size."""
     lat_e7 = stop.lat * E7
     lon_e7 = stop.lon * E7
-    while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:  # keys are whole decimetres
+    # The queue's keys are distances in whole decimetres.
+    while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:
         number = heap.item_of(queue[0])
         size = heap.pop(queue, size)
         if index.boxes[number].is_leaf:

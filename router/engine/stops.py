@@ -23,7 +23,9 @@ from router.graph.streets import WELL_CONNECTED
 from router.profiles.countries import units_at
 from router.search.graph import NONE
 
-FAR_M = 50  # A stop further than this from its street gets a note, and a vehicle's driver walks the rest.
+# A stop further than this from its street gets a note. A vehicle is assumed to get this near to any door.
+FAR_M = 50
+MAIN_NETWORK_WITHIN_M = 2000.0  # how far an error message looks for the main network
 
 
 def uncounted_door_m(network: Network) -> float:
@@ -103,9 +105,6 @@ class Stops(Sequence[Stop | None]):
         return Stop(label, **where, precision=None, note=far)
 
 
-MAIN_NETWORK_WITHIN_M = 2000.0
-
-
 def no_route(network: Network, through: Stops, leg: int) -> NoRouteError:
     """Return why there is no route from one of these stops to the next."""
     return NoRouteError(_why_no_route(network, through[leg : leg + 2]), leg)
@@ -115,7 +114,7 @@ def _why_no_route(network: Network, ends: Stops) -> str:
     start = ends.name(0)
     end = ends.name(1)
     stops = ends.records
-    # Two different unmapped houses that fell back to one point.
+    # More house numbers than points means that two unmapped houses fell back to the same point.
     if len(set(stops["stand_in"].tolist())) > len(set(stops[["lat", "lon"]].tolist())):
         notes = " ".join(place.note for place in ends.places if place and place.note)
         return (

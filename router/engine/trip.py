@@ -62,7 +62,7 @@ def trace_into(
         count, ends_on_point = _put_leg(edges, points, leg, directed[leg.first_edge :], passed, count)
         if not ends_on_point and leg.length_cm > leg.off_road_cm:
             count = _put_stop(stops[index + 1], coordinates, passed, count)
-    if count == 1:  # even a line of no length has two ends
+    if count == 1:  # A line needs two points, even if it has no length.
         count = _put_stop(stops[0], coordinates, passed, count)
     for row in range(count):
         if passed[row] != NONE:

@@ -47,11 +47,14 @@ class Profile:
     """A way of travelling. Road classes are `highway` values, and "key=value" stands for a tag."""
 
     name: str
-    modes: tuple[str, ...]  # the access keys that apply, most specific first; `access` itself follows
+    # the OSM access keys that apply, most specific first; `access` itself applies last
+    modes: tuple[str, ...]
     speeds_kmh: Mapping[str, float]  # the classes open by default, and the speed where no limit is tagged
     speeds_if_allowed_kmh: Mapping[str, float]  # classes open only where a tag for one of `modes` says so
-    top_speeds_kmh: Mapping[str, float] = field(default_factory=dict)  # the most that a high limit gives
-    share_of_limit: Mapping[str, float] = field(default_factory=dict)  # by class; "*" for the others
+    # by class: the highest speed, however high the limit
+    top_speeds_kmh: Mapping[str, float] = field(default_factory=dict)
+    # by class, or "*" for all others: the share of the speed limit that traffic reaches
+    share_of_limit: Mapping[str, float] = field(default_factory=dict)
     speed_caps_kmh: Mapping[str, float] = field(default_factory=dict)  # by tag
     max_speed_kmh: float = math.inf
     town_limit_kmh: float = math.inf  # the limit in built-up areas where none is tagged
@@ -61,17 +64,18 @@ class Profile:
     relieved_by: tuple[str, ...] = ()  # tags that halve a way's reluctance, such as a cycle lane
     # whether each kind can be passed; "*" for the others
     barriers: Mapping[str, bool] = field(default_factory=dict)
-    pushed_as: "Profile | None" = None  # whose rules apply to one who gets off and pushes
+    pushed_as: "Profile | None" = None  # the profile that applies where the rider gets off and pushes
     height_m: float = 0
     width_m: float = 0
     length_m: float = 0
     weight_t: float = 0
     delays: Delays = Delays()
     u_turn_detour_m: float = 0  # how far it is worth going to avoid turning round in the street
-    keeps_left: bool | None = None  # None: as the map's roundabouts and position say
-    axle_load_t: float = 0  # 0: worked out from the weight
+    keeps_left: bool | None = None  # With None, it is worked out from the map's roundabouts and position.
+    axle_load_t: float = 0  # With 0, it is worked out from the weight.
     sharp_turn_detour_m: float = 0  # how far it is worth going to avoid a turn that doubles back
-    max_grades: Mapping[str, float] = field(default_factory=dict)  # by key, such as "mtb:scale"
+    # the hardest grade allowed, by key, such as "mtb:scale"
+    max_grades: Mapping[str, float] = field(default_factory=dict)
     max_slope_percent: float = math.inf
     max_kerb_m: float = math.inf
     wading_m: float = 0.5  # the deepest ford

@@ -33,7 +33,7 @@ class Heights:
     first: Array  # where each edge's samples begin
     heights_cm: Array
     is_guessed: Array  # for each edge: whether the rasters lack some of it
-    guessed_share: Array  # one number: how much of the streets' length that is
+    guessed_share: Array  # one number: the share of the streets' length that the rasters lack
     cell_m: Array  # one number: the usual size of the rasters' cells
     source: Strings  # one text: what the rasters were called
 
@@ -177,7 +177,7 @@ class UserGraph:
 
     # Streets.node_ids holds indices into this list, and negative numbers for the points between nodes.
     nodes: Sequence[Hashable]
-    weights: Array  # of each directed edge, as given
+    weights: Array  # the user's own weight of each directed edge
     cost_per_weight: float  # an edge's cost is its weight times this, rounded down
 
     @cached_property

@@ -42,7 +42,7 @@ BRIDGE = 8
 TOLL = 16
 ROUNDABOUT = 32
 WELL_CONNECTED = 64  # part of a main network: see connectivity.py
-CLOSED = 128  # in both directions
+CLOSED = 128  # a scenario closes it in both directions
 KEEPS_LEFT = 256  # traffic here drives on the left
 STEPS = 1024
 UNPAVED = 2048
@@ -244,7 +244,8 @@ def build_boxes(streets: Streets) -> Array:
     level["is_leaf"] = 1
     for field, outermost in _OUTERMOST.items():
         level[field] = outermost.reduceat(coordinates[field], first_points)
-    crosses = level["east"].astype(np.int64) - level["west"] > 180 * E7  # the antimeridian lies within it
+    # Such a leaf spans longitude 180, so make it go round the whole Earth.
+    crosses = level["east"].astype(np.int64) - level["west"] > 180 * E7
     level["west"][crosses] = -180 * E7
     level["east"][crosses] = 180 * E7
     levels = [level]

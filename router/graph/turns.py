@@ -35,8 +35,8 @@ class Permission(IntEnum):
     """Who may use a road or pass a junction. A higher value is stricter. Records call this field `access`."""
 
     OPEN = 0
-    DESTINATION = 1  # at a trip's ends only
-    PRIVATE = 2  # likewise, and more reluctantly
+    DESTINATION = 1  # only to reach or leave a stop there
+    PRIVATE = 2  # the same, with a higher penalty
     CLOSED = 3
 
 

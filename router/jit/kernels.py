@@ -30,7 +30,8 @@ KERNELS: list[Any] = []
 def kernel(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls, when it is first called."""
     compiled = numba.njit(**OPTIONS | options)(function)
-    compiled._cache = KernelCache(function, OPTIONS | options)  # what cache=True does, with our own class
+    # This is how cache=True sets up numba's own cache.
+    compiled._cache = KernelCache(function, OPTIONS | options)
     KERNELS.append(compiled)
     return cast(Function, compiled)
 
@@ -87,7 +88,8 @@ def _prefetch(_typing: Any, array: Any, row: Any) -> tuple[Any, Any]:
         row_bytes = builder.extract_value(view.strides, 0)
         offset = builder.mul(context.cast(builder, arguments[1], row, numba.intp), row_bytes)
         address = builder.gep(builder.bitcast(view.data, ir.IntType(8).as_pointer()), [offset])
-        options = [ir.IntType(32)(value) for value in (0, 3, 1)]  # for reading, into every level, as data
+        # LLVM's flags for: a read, kept in every level of cache, of data and not code.
+        options = [ir.IntType(32)(value) for value in (0, 3, 1)]
         kind = ir.FunctionType(ir.VoidType(), [address.type, *(option.type for option in options)])
         builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, *options])
         return context.get_dummy_value()

@@ -35,7 +35,7 @@ _PLACES = [f'["{key}"]' for key in PLACE_KEYS]
 _PLACES += [f'["{key}"~"^({"|".join(values)})$"]' for key, values in PLACE_VALUES.items()]
 
 _WALKWAYS = tuple(f'way["{key}"="{value}"]' for key, value in WALKWAYS)
-# Road nodes all come with their tags, which brings barriers, signals and limits.
+# The query fetches every road's nodes with their tags, so barriers, signals and limits need no selector.
 _STREET = '["type"~"^(associatedStreet|street)$"]'  # a street with its houses
 _SELECTIONS = {
     "roads": ('way["highway"]', 'way["route"="ferry"]', 'way["route"="shuttle_train"]', *_WALKWAYS),
@@ -109,7 +109,7 @@ PUBLIC_URL = "https://overpass-api.de/api/interpreter"
 CONNECT_TIMEOUT_S = 15
 READ_TIMEOUT_S = TIMEOUT_S + 30  # the server may queue a query, then be silent while it runs
 DEADLINE_S = 1800
-AFTER_429_S = 30  # what the operators ask for
+AFTER_429_S = 30  # the pause after HTTP 429 that Overpass's operators ask for
 HEAD_BYTES = 8192  # If a reply is an error page, the message lies within this many bytes.
 _NO_AREAS = re.compile(r"runtime error: open64: [^<]*area")
 _ADVICE = "Try later, set ROUTER_OVERPASS_URL to another server, or open an OSM extract instead."
@@ -154,7 +154,7 @@ def _attempt(service: Service, url: str, query: str, target: Path) -> None:
     except requests.RequestException as error:
         cause = error.args[0] if error.args else None
         if isinstance(error, requests.ReadTimeout) or isinstance(cause, ReadTimeoutError):
-            # The query may still be running there, and a second would run beside it.
+            # Do not retry: the query may still be running on the server, and a second would add to its load.
             raise service.error(f"sent nothing for {READ_TIMEOUT_S} s") from error
         if isinstance(error, requests.exceptions.ChunkedEncodingError):
             raise TryAgainError("broke off its reply") from error

@@ -239,7 +239,7 @@ class Prepared:
             "junctions": len(turns.junctions),
             "edges": len(streets.edges),
             "vertices": turns.graph.vertex_count,
-            "arcs": len(turns.graph.arcs) // 2,  # each is listed at both its ends
+            "arcs": len(turns.graph.arcs) // 2,  # Each arc is stored at both its ends.
             "addresses": len(self.addresses),
             "landmarks": len(self.landmarks.vertices),
             "landmark_selection": self.landmarks.selection,

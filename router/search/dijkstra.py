@@ -33,7 +33,7 @@ from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset, s
 # A goal's *ceiling* is the highest cost at which the caller still needs a path to it.
 NO_CEILING = UNREACHABLE - 1
 LONGEST_MS = np.iinfo(np.int32).max  # the longest duration that a label can hold
-FIRST_ROUND = 256  # vertices settled; each further round settles twice as many as the one before
+FIRST_ROUND = 256  # how many vertices the first round settles; later rounds settle more
 # In each round, the search from the goals may settle a quarter as many vertices as the main one.
 LOOKING_BACK = 4
 
@@ -48,8 +48,8 @@ class Corridor(NamedTuple):
     """The vertices of all paths within some cost, and on them a tree from each end."""
 
     vertices: Array  # in rising order
-    costs: Array  # a row for each side: from the sources, and to the targets
-    parents: Array  # likewise, as positions in `vertices`; NONE at a seed
+    costs: Array  # a row for each side: the cost from the sources, and the cost to the targets
+    parents: Array  # a row for each side, of positions in `vertices`; NONE at a seed
     settled: int
 
 
@@ -71,7 +71,7 @@ class Frontier:
         self._graph = graph
         self._work = work
         self._side = side
-        # With the cheapest first, no vertex is queued twice, so any number of seeds fits the queue.
+        # Pushing the cheapest seeds first means that no vertex is queued twice, so the queue cannot overflow.
         seeds = seeds.take(np.lexsort((seeds["vertex"], seeds["cost"])))
         seeds = records(SEED, len(seeds), vertex=seeds["vertex"], cost=seeds["cost"])
         self.size = _push_seeds(work, side, seeds)

@@ -152,7 +152,7 @@ def _avoid(tree: Tree, rows: Array, is_candidate: Array, chosen: list[int]) -> i
 def _find_shortfalls(table: LandmarkTable, root: int, costs: Array, shortfalls: Array) -> None:
     """Write by how much the landmarks' bound falls short of the true cost from the root to each vertex."""
     for vertex in range(len(costs)):
-        # The 1 keeps leaves eligible even where the bound is perfect.
+        # Adding 1 gives every subtree some weight, so a leaf is chosen even where the bound is perfect.
         shortfalls[vertex] = costs[vertex] - landmark_bound(table, root, vertex) + 1
 
 

@@ -47,7 +47,7 @@ class Timetable(NamedTuple):
     """Some weeks of the calendar, as arrays: the hour of the week, and when each condition holds."""
 
     start_ms: float  # the first moment, which is half past an hour on the wall clock
-    hours: Array  # the hour of the week then, and at each hour after
+    hours: Array  # the hour of the week at `start_ms`, and at each hour after it
     first_change: Array  # for each condition, the index in `changes_ms` at which its changes begin
     changes_ms: Array  # the moments at which a condition begins and ceases to hold, alternately
 

@@ -37,7 +37,7 @@ class Calendar:
             moment = midnight + timedelta(seconds=moment.seconds)
         try:
             if moment is not None and moment.year in YEARS:
-                # By way of UTC, a time that the clocks skip becomes the one that they then show.
+                # Converting through UTC turns a time that daylight saving skips, such as 02:30, into 03:30.
                 zoned = moment if moment.tzinfo else moment.replace(tzinfo=self.zone)
                 return zoned.astimezone(UTC).astimezone(self.zone)
         except (ValueError, OverflowError, OSError):

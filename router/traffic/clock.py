@@ -46,9 +46,13 @@ from router.traffic.recosting import (
 from router.traffic.search import TimedState, find_timed_leg
 from router.traffic.week import typical_traffic
 
+WEEK_MS = 7 * 24 * HOUR_MS
+WEEKS_AROUND = 2  # A timetable reaches this many weeks each way, which is longer than any leg.
+
 FLOOR_STEP = 0.05  # Floors are rounded down to multiples of this, so that many moments share them.
 PAYS_FROM = 6  # Landmarks are built once searches have settled this many times the map's vertices.
-MAX_VERTICES = 500_000  # on a larger map, building would hold up one query for too long
+# A larger map gets no such landmarks, since building them would hold up a query for too long.
+MAX_VERTICES = 500_000
 MAX_KEPT = 4  # how many sets of floors keep their landmarks
 
 Floors: TypeAlias = tuple[float, ...]
@@ -88,9 +92,6 @@ class TightBounds(Generic[Tables]):
                 self.kept = dict([*newest, (floors, self.kept.get(floors) or build(floors))])
 
 
-WEEK_MS = 7 * 24 * HOUR_MS
-WEEKS_AROUND = 2  # A timetable reaches this many weeks each way, which is longer than any leg.
-
 _clocks: "WeakKeyDictionary[Engine, Clock]" = WeakKeyDictionary()
 
 
@@ -98,7 +99,8 @@ class Clock:
     """A map's calendar, traffic and scratch arrays for timed searches. Each engine has one."""
 
     def __init__(self, prepared: Prepared) -> None:
-        self.network = network = prepared.network
+        network = prepared.network
+        self.network = network
         if network.info.lacks:
             raise InputError(f"This graph has no {network.info.lacks[0]}, so it takes no time of day.")
         if moment := network.info.scenario.moment:

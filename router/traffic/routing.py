@@ -164,7 +164,7 @@ class _TimedLeg(NamedTuple):
     leg: Array  # an array of one LEG
     passages: Array
     start_ms: int
-    street_ms: int  # when it begins on the street
+    street_ms: int  # when the leg reaches the street, after the walk from the door
     end_ms: int
 
 

@@ -152,7 +152,7 @@ def _describe_arcs(
 
 class Cells(NamedTuple):
     members: list[Array]  # the vertices of each cell, in ascending order
-    cell_of: Array  # for each vertex
+    cell_of: Array  # the cell of each vertex
     positions: Array  # each vertex's position among its cell's members
     on_border: Array  # whether each vertex has an arc to or from another cell
 

@@ -29,7 +29,7 @@ from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite, 
 class Witnesses(NamedTuple):
     """The scratch arrays of witness searches."""
 
-    costs: Array  # for each vertex; UNREACHABLE between searches
+    costs: Array  # the cost of reaching each vertex; all UNREACHABLE between searches
     touched: Array
     queue: Array
     last_arc_costs: Array  # for each link that leaves the vertex, the cheapest other way into its head
@@ -64,7 +64,8 @@ def _search(graph: Remaining, work: Witnesses, slot: int, into: Record, max_sett
     costs[start] = 0
     work.touched[0] = start
     touched = 1
-    costs[vertex_of(slot)] = 0  # Nothing can improve on this, so no path enters the vertex.
+    # Give the vertex itself a cost that no path can beat, so that the search avoids it.
+    costs[vertex_of(slot)] = 0
     size = heap.push(work.queue, 0, heap.entry(0, start))
     radius = _search_radius(graph, work, slot, into)
     settled = 0
@@ -143,7 +144,7 @@ COUNTS = np.dtype(
 # One call tries at most this many pairs of links through a vertex, so that Ctrl-C acts soon.
 MAX_PAIRS = 400_000
 PRIORITY_UNIT = 1000
-LEVEL_WEIGHT = 0.4  # more gives a shallower hierarchy with more shortcuts
+LEVEL_WEIGHT = 0.4  # A higher weight gives a shallower hierarchy with more shortcuts.
 # A vertex whose priority is within this of the least is contracted at once, and not queued again.
 SLACK = 100
 MAX_HOPS = 1 << 20

@@ -37,7 +37,7 @@ class Draft(NamedTuple):
     """
 
     lists: Array  # the first arc of each slot, or NONE
-    arcs: Array  # the old hierarchy's, at their old indices, and then the new ones
+    arcs: Array  # the old hierarchy's arcs at their old indices, followed by the new arcs
     wanted: Array  # one number: how many arcs there are, or would be if there were room
     vertices: Array  # the vertex that has each rank
     is_stale: Array  # whether each rank's arcs may have changed

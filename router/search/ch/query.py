@@ -52,7 +52,7 @@ class Hierarchy(NamedTuple):
     """
 
     upward: Graph  # between ranks; each slot holds only its arcs to or from a higher rank
-    measures: Array  # for each arc; UNREACHABLE stands for that much or more
+    measures: Array  # each arc's MEASURE, capped at UNREACHABLE
     halves: Array
     ranks: Array  # the rank of each vertex
     gap_bits: int
@@ -94,7 +94,7 @@ def gap_bits_of(upward: Graph) -> int:
 class HierarchyPath(NamedTuple):
     """What a search of the hierarchy found. The path itself is left in the workspace."""
 
-    cost: int  # the cost to beat, if no path beats it
+    cost: int  # the path's cost or, if none was found, the cost that was to be beaten
     vertex_count: int  # 0 for no path; NONE for one that is too long to hold or to measure here
     settled: int  # how many slots it reached
     duration_ms: int

@@ -33,7 +33,7 @@ from router.storage.scratch import untouched
 
 COST, DURATION, LENGTH = range(3)
 
-Paths: TypeAlias = tuple[Lanes, Lanes, Lanes]  # a row, while it is in registers
+Paths: TypeAlias = tuple[Lanes, Lanes, Lanes]  # one row's costs, durations and lengths, held in registers
 
 
 class SweepSpace(NamedTuple):
@@ -238,7 +238,7 @@ def _descend(
 ) -> None:
     """Carry the climbed rows down to the descent's stops, and fill in a row of both tables for each lane."""
     rows = space.rows
-    spare = len(descent.ranks)  # no vertex has this row, so each stop uses it in turn
+    spare = len(descent.ranks)  # No vertex uses this row, so each stop's result is put there in turn.
     for number in range(spare):
         position = _position(space, descent.ranks[number])
         from_below = _no_paths() if position == NONE else _read(climbed, position)
