@@ -34,7 +34,7 @@ from router.tables.arguments import Given, given_trips
 from router.tables.options import TableLike
 
 if TYPE_CHECKING:
-    from router.geocode.fallback import Fallback
+    from router.geocode.online import Fallback
     from router.maps.downloading import Download
 
 Side: TypeAlias = Literal["any", "kerb"]

@@ -4,6 +4,8 @@ import re
 import unicodedata
 import zlib
 
+from router.core.words import KEY_ABBREVIATIONS
+
 MAX_TEXT_LENGTH = 500  # of an address or a place's name
 
 # Letters that Unicode does not take apart into a plain letter and an accent.
@@ -14,11 +16,6 @@ _KEYBOARD_LETTERS = {"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"}
 _APOSTROPHES = "'`´‘’ʻʼ"
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\ufeff]")  # and marks that do not show
 
-_SHORT_WORDS = {
-    "avenida": "av", "avenue": "av", "ave": "av", "boulevard": "bd", "blvd": "bd", "court": "ct",
-    "drive": "dr", "lane": "ln", "place": "pl", "road": "rd", "saint": "st", "sankt": "st", "square": "sq",
-    "street": "st", "north": "n", "south": "s", "east": "e", "west": "w", "улица": "ул",
-}  # fmt: skip
 _WORD = re.compile(r"[^\W_]+")
 _OPTIONAL_LETTERS = re.compile(r"(?<=str)asse|(?<=pl)atz|(?<=[aou])e+|(?<=a)a+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -55,7 +52,7 @@ def name_key(name: str) -> int:
 
     It is coarser than the geocoder, as it only tells apart streets that lie near each other.
     """
-    words = [_SHORT_WORDS.get(word, word) for word in _WORD.findall(fold(name))]
+    words = [KEY_ABBREVIATIONS.get(word, word) for word in _WORD.findall(fold(name))]
     # A letter that stands alone, as in "Rua E", is never optional. As a capital, it is not taken for one.
     joined = "".join([word.upper() if word in ("a", "e") else word for word in words])
     return zlib.crc32(_OPTIONAL_LETTERS.sub("", joined).lower().encode(errors="replace"))

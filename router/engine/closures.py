@@ -10,16 +10,13 @@ from router.core.geometry import E7, cartesian_m
 from router.core.place import Place
 from router.core.text import MAX_TEXT_LENGTH, name_key
 from router.engine.stops import unknown_to
-from router.geocode import namesakes
-from router.geocode.areas import Locality
-from router.geocode.features import feature_match
-from router.geocode.index import MAX_LISTED, ambiguity
-from router.geocode.labels import MAX_TRIED
-from router.geocode.query import MAX_TOKENS, Query, Reading
-from router.geocode.records import ANY_TOWN, Fit, Point, margins
-from router.geocode.search import MAX_CANDIDATES, NEAR_POINT_M, SAMPLE, near_qualifier, split_near
-from router.geocode.spelling import name_spellings, tokens_of
-from router.geocode.tables import Tables
+from router.geocode.geocoder import MAX_LISTED, MAX_TOLD_APART, ambiguity
+from router.geocode.index.records import GUESSED_TOWN, Membership, Point, margins
+from router.geocode.index.tables import FEW, Tables
+from router.geocode.match.score import REFUSED, Scorer
+from router.geocode.match.search import MAX_CANDIDATES, NEAR_POINT_M, SAMPLE, boxes_at
+from router.geocode.parse.query import Label, Query, near_qualifier, split_near
+from router.geocode.parse.tokens import name_spellings, tokens_of
 from router.graph.connectivity import components
 from router.graph.network import Network
 from router.graph.streets import Streets
@@ -41,7 +38,7 @@ class _Named(NamedTuple):
 
     edges: Array
     features: list[int]
-    reading: Reading
+    scorer: Scorer  # of the words after the name
     is_cut_short: bool = False
 
 
@@ -61,7 +58,7 @@ def edges_named(network: Network, tables: Tables, text: str) -> Array:
         raise unknown_to(network, f"street {text!r:.120}", _advice(streets, words))
     name = streets.text(named.edges[0], "name")
     rivals = _separate(streets, tables, named.edges, named.features)
-    chosen = _within(tables, rivals, named.reading)
+    chosen = _within(tables, rivals, named.scorer)
     if near and chosen:
         apart_m = [_nearest(_points(streets, street.edges), np.array([near]))[0][0] for street in chosen]
         chosen = [chosen[np.argmin(apart_m)]] if min(apart_m) <= NEAR_POINT_M else []
@@ -82,33 +79,32 @@ def _splits(words: str) -> list[tuple[str, str]]:
 def _named_in_index(network: Network, tables: Tables, words: str, near: Point | None) -> _Named | None:
     """Look for the edges only where the address index has a street of that name."""
     for name, ending in _splits(words):
-        if not (features := _streets_called(tables, [name])) or not (
-            reading := _reading(tables, name, ending)
-        ):
+        features = _streets_called(tables, [name])
+        if not features or not (scorer := _scorer(tables, name, ending)):
             continue
-        locality = Locality(tables, reading)
-        is_cut_short = len(features) > MAX_CANDIDATES and not (locality.is_given or near)
-        features = features[:SAMPLE] if is_cut_short else _shortlist(tables, features, locality, near)
+        is_cut_short = len(features) > MAX_CANDIDATES and not (scorer.judged or near)
+        features = features[:SAMPLE] if is_cut_short else _shortlist(tables, features, scorer, near)
         nearby = np.unique(np.concatenate([_edges_around(network, tables, feature) for feature in features]))
         if len(edges := nearby[network.streets.edges["name_key"][nearby] == name_key(name)]):
             return _Named(
-                edges, _features(network.streets, tables, edges, among=features), reading, is_cut_short
+                edges, _features(network.streets, tables, edges, among=features), scorer, is_cut_short
             )
     return None
 
 
-def _shortlist(tables: Tables, features: list[int], locality: Locality, near: Point | None) -> list[int]:
-    """Return the streets that may be where the text says, those that may continue them, and one other."""
-    if len(features) <= namesakes.FEW:
-        return features
-    kept = namesakes.within(tables, features, locality)
+def _shortlist(tables: Tables, features: list[int], scorer: Scorer, near: Point | None) -> list[int]:
+    """Return the streets that may be where the text says, and those that may continue them.
+
+    If there are none, return a few others, which the error can then suggest.
+    """
+    kept = tables.features_near(features, *scorer.search_area)
     if near:
-        kept = namesakes.around(tables, kept, [near], NEAR_POINT_M)
+        kept = tables.features_near(kept, boxes_at([near]), NEAR_POINT_M)
     if 0 < len(kept) < len(features):
         longest_m = max(tables.feature(feature).radius_m for feature in kept)
         centres = [tables.spots_of(feature)[0].point for feature in kept]
-        kept = namesakes.around(tables, features, centres, longest_m + 2 * IN_LINE_GAP_M)
-    return namesakes.with_witness(tables, kept, features, number="")
+        kept = tables.features_near(features, boxes_at(centres), longest_m + 2 * IN_LINE_GAP_M)
+    return kept or features[:FEW]
 
 
 def _edges_around(network: Network, tables: Tables, feature: int) -> Array:
@@ -120,8 +116,8 @@ def _edges_around(network: Network, tables: Tables, feature: int) -> Array:
 def _named_anywhere(streets: Streets, tables: Tables, words: str) -> _Named | None:
     """Read every edge, for a ferry or a spelling that the address index does not have."""
     for name, ending in _splits(words):
-        if len(edges := _edges_called(streets, name)) and (reading := _reading(tables, name, ending)):
-            return _Named(edges, _features(streets, tables, edges), reading)
+        if len(edges := _edges_called(streets, name)) and (scorer := _scorer(tables, name, ending)):
+            return _Named(edges, _features(streets, tables, edges), scorer)
     return None
 
 
@@ -137,14 +133,14 @@ def _edges_numbered(streets: Streets, number: str) -> Array:
     return np.flatnonzero(np.isin(refs, found)[streets.edges["way"]] & (key != name_key("")))
 
 
-def _reading(tables: Tables, name: str, ending: str) -> Reading | None:
-    """Return where the words after a name put it, or None if they say something else."""
-    tokens = tokens_of(name + ending)
-    if len(tokens) > MAX_TOKENS:
+def _scorer(tables: Tables, name: str, ending: str) -> Scorer | None:
+    """Return the judge of where the words after a name put it, or None if they say something else."""
+    query = Query(tables, name + ending)
+    if not query.tokens:
         return None
-    query = Query(tables, tokens)
-    reading = query.explained(next(r for r in query.readings((0, len(tokens_of(name)))) if not r.number))
-    return None if reading.strangers or reading.venues else reading
+    parse = query.parses((0, len(tokens_of(name))))[-1]
+    places = (Label.TOWN, Label.DISTRICT, Label.POSTCODE, Label.REGION, Label.COUNTY, Label.UNKNOWN)
+    return Scorer(query, parse) if all(part.label in places for part in parse.parts) else None
 
 
 def _separate(streets: Streets, tables: Tables, edges: Array, features: list[int]) -> list[Street]:
@@ -162,7 +158,7 @@ def _separate(streets: Streets, tables: Tables, edges: Array, features: list[int
     starts, ends = ends.reshape(2, -1)
     piece = components(len(junctions), starts, ends, "weak")[starts]
     # The index keeps no shapes, so a connected piece goes to the street with the nearest known point.
-    known = np.array([(*point, feature) for feature in features for point in tables.points_of(feature)])
+    known = np.array([(lat, lon, one) for one in features for lat, lon, _ in tables.shape_of(one).tolist()])
     apart_m, nearest = _nearest(known[:, :2], _points(streets, edges))
     piece_of_point = np.repeat(piece, streets.point_counts(edges))
     order = np.lexsort((apart_m, piece_of_point))
@@ -194,11 +190,11 @@ def _continues(streets: Streets, tables: Tables, one: Street, other: Street) -> 
 def _towns(tables: Tables, street: Street) -> set[int]:
     """Return the towns that a street passes and, where those are only a guess, the nearest city."""
     towns = set()
-    for setting in {spot.setting for feature in street.features for spot in tables.spots_of(feature)}:
-        fits = tables.fits_of(setting)
-        towns.add(int(tables.settings[setting]["town"]))
-        if ANY_TOWN in fits:
-            towns |= {area for area, fit in fits.items() if fit == Fit.NEAR and area != ANY_TOWN}
+    for locality in {spot.locality for feature in street.features for spot in tables.spots_of(feature)}:
+        fits = tables.memberships(locality)
+        towns.add(tables.town(locality))
+        if GUESSED_TOWN in fits:
+            towns |= {area for area, fit in fits.items() if fit == Membership.NEAR and area != GUESSED_TOWN}
     return towns
 
 
@@ -206,24 +202,30 @@ def _streets_called(tables: Tables, names: list[str]) -> list[int]:
     """Return the streets of the index that go by any of these names."""
     keys = ["".join(spelling) for name in names for spelling in name_spellings(name)]
     known = {spelling.name for found in tables.index.look_up(keys).values() for spelling in found}
-    return tables.streets_among(sorted({feature for name in known for feature in tables.bearers_of(name)}))
+    return tables.streets_among(
+        sorted({feature for name in known for feature in tables.features_named(name)})
+    )
 
 
 def _features(streets: Streets, tables: Tables, edges: Array, among: list[int] | None = None) -> list[int]:
     """Return the streets of the index, or of these, whose main name is that of the edges."""
     texts = np.unique(streets.ways["name"][streets.edges["way"][edges]]).tolist()
-    bearers = among or _streets_called(tables, [streets.texts[text] for text in texts])
+    named = among or _streets_called(tables, [streets.texts[text] for text in texts])
     key = streets.edges["name_key"][edges[0]]
-    return [f for f in bearers if name_key(tables.texts[tables.feature(f).name]) == key] or bearers
+    return [f for f in named if name_key(tables.texts[tables.feature(f).name]) == key] or named
 
 
-def _within(tables: Tables, rivals: list[Street], reading: Reading) -> list[Street]:
-    locality = Locality(tables, reading)
-    if not locality.is_given:
+def _within(tables: Tables, rivals: list[Street], scorer: Scorer) -> list[Street]:
+    """Return the streets that best fit the typed town, district or postcode."""
+    if not scorer.judged:
         return rivals
-    matches = [feature_match(tables, feature, locality) for street in rivals for feature in street.features]
-    best = {match.feature for match in locality.best(matches, Fit.WITHIN)}
-    return [street for street in rivals if best.intersection(street.features)]
+    penalties = []
+    for street in rivals:
+        spots = [spot for feature in street.features for spot in tables.spots_of(feature)]
+        fits = (scorer.fits(spot.point, spot.locality) for spot in spots)
+        penalties.append(min(map(scorer.fit_penalty, fits), default=REFUSED))
+    best = min([REFUSED - 1, *penalties])
+    return [street for street, penalty in zip(rivals, penalties, strict=True) if penalty == best]
 
 
 def _candidate(streets: Streets, tables: Tables, name: str, street: Street, rivals: list[Street]) -> Place:
@@ -231,11 +233,11 @@ def _candidate(streets: Streets, tables: Tables, name: str, street: Street, riva
     points = _points(streets, street.edges)
     middle: Point = tuple(points[_nearest(points, points.mean(axis=0, keepdims=True))[1][0]].tolist())
     qualifier = near_qualifier(middle)
-    if street.features and len(rivals) <= MAX_TRIED:
-        areas = tables.own_areas(tables.spots_of(street.features[0])[0].setting)
+    if street.features and len(rivals) <= MAX_TOLD_APART:
+        areas = tables.own_areas(tables.spots_of(street.features[0])[0].locality)
         for ending in (f", {tables.texts[area]}" for area in areas if area):
-            reading = _reading(tables, name, ending)
-            if reading and [s.features for s in _within(tables, rivals, reading)] == [street.features]:
+            scorer = _scorer(tables, name, ending)
+            if scorer and [s.features for s in _within(tables, rivals, scorer)] == [street.features]:
                 qualifier = ending
                 break
     return Place(middle[0] / E7, middle[1] / E7, name + qualifier, "street", name)

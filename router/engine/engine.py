@@ -50,7 +50,7 @@ from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite, 
 from router.search.workspace import settled_slots
 
 if TYPE_CHECKING:
-    from router.geocode.fallback import Fallback
+    from router.geocode.online import Fallback
 
 METHODS = {
     "dijkstra": 0,
@@ -296,7 +296,7 @@ def _geocoder(prepared: Prepared, fallback: "Fallback | None") -> Callable[[str]
         prepared.network.require_unchanged()
         if fallback is None:
             return prepared.addresses.find(text)
-        return fallback.find(text, prepared.addresses.find, prepared.network.bounds)
+        return fallback.find(text, prepared.addresses, prepared.network.bounds)
 
     return geocode
 

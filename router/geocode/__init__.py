@@ -1,1 +1,1 @@
-"""Finding addresses in a map's own data."""
+"""Finding addresses and named places. Start with the overview in geocoder.py."""

@@ -1,22 +1,35 @@
-"""Asking a geopy geocoder, at a polite rate and never twice for the same thing."""
+"""Online geocoders: reading their replies, asking them politely, and when to turn to one.
+
+Nothing here runs unless the user has named a geocoder or asked for a download.
+"""
 
 import contextlib
 import functools
 import inspect
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
 import xxhash
 
-from router.core.errors import InputError
+from router.core.errors import AddressNotFoundError, AmbiguousAddressError, InputError
 from router.core.files import PathLike, cache_folder, replacing
+from router.core.geometry import great_circle_m
+from router.core.place import Place, Precision
 from router.core.progress import announce
 from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of
-from router.geocode.replies import Reply
+from router.core.text import name_key
+from router.core.words import FLAT_WORDS
+from router.geocode.geocoder import Geocoder, require_placed
+from router.geocode.match.houses import SAME_HOUSE_M
+
+if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
 
 NOMINATIM = "nominatim"
 PUBLIC_URL = "https://nominatim.openstreetmap.org"
@@ -27,6 +40,94 @@ MAX_REPLIES = 5
 _BOX_PARAMETERS = ("viewbox", "bbox", "bounds", "boundary_rect")
 
 Box = tuple[float, ...]  # south, west, north, east
+
+ASK_FROM_DOUBT_M = 250  # the map's own estimate of a house is kept if it is surer than this
+MARGIN_DEGREES = 0.003  # houses stand a little beyond the outermost street
+# The note and the doubt of each answer that is not the house. Services state no doubt, so it is nominal.
+STAND_INS = {
+    "interpolated": ("The online geocoder estimated where the house is.", 100.0),
+    "street": ("The online geocoder found only the street, which stands in for the house.", 500.0),
+    "place": ("The online geocoder did not confirm the house number; its best match stands in.", 500.0),
+}
+
+_NUMBER = re.compile(r"(?<!\w)(\d{1,5})(?: ?([^\W\d]))?(?!\w)")
+_FLAT_WORD = "|".join(sorted(FLAT_WORDS))
+_FLAT = re.compile(rf"\b(?:{_FLAT_WORD})\b\.? ?#?\d+[^\W\d]?\b|#\d+|\b\d+\.? (?:{_FLAT_WORD})\b(?!\.? ?#?\d)")
+
+
+class Reply(NamedTuple):
+    """One match of a service. geopy unifies only the point and the label, not the rest."""
+
+    lat: float
+    lon: float
+    label: str
+    raw: dict[str, Any]
+
+    def field(self, *names: str) -> str:
+        """Return a part of the address, from where Nominatim, Photon, Pelias and others keep it."""
+        for section in (*map(self.raw.get, ("address", "properties", "components")), self.raw):
+            for name in names:
+                if isinstance(section, dict) and isinstance(section.get(name), str | int):
+                    return str(section[name])
+        return ""
+
+    def place(self, asked: str) -> Place:
+        """Call it a house only if the reply gives a house number, and it is the one asked for."""
+        number = self.field("house_number", "housenumber", "houseNumber", "streetNumber")
+        street = self.field("road", "street", "streetName")
+        is_street = not number and (
+            self.field("class", "category", "osm_key") == "highway"
+            or self.field("layer", "resultType", "type").lower() == "street"
+        )
+        name = self.field("name")
+        street = street or (name if is_street else "")
+        rest = asked.casefold()
+        # "Route 66" and "Terminal 2" name no house, though a building may be named after its address.
+        for known in (street, self.field("postcode", "postalcode", "postalCode"), "" if number else name):
+            rest = rest.replace(known.casefold(), ",", 1) if known else rest
+        # A flat's number is not the house's, unless it is the only one, as in "#7 Griffin Street".
+        wanted = set(_NUMBER.findall(_FLAT.sub(",", rest)) or _NUMBER.findall(rest))
+        missing = "".join(min(wanted, default=()))
+        precision: Precision
+        if not wanted & set(_NUMBER.findall(number.casefold())):
+            precision = "street" if is_street else "place"
+        elif self._is_interpolated():
+            precision = "interpolated"
+        else:
+            return Place(self.lat, self.lon, self.label, "house", street)
+        if not missing:
+            return Place(self.lat, self.lon, self.label, precision, street)
+        note, doubt_m = STAND_INS[precision]
+        return Place(self.lat, self.lon, self.label, precision, street, note, doubt_m, missing)
+
+    def _is_interpolated(self) -> bool:
+        """Nominatim reports a point along an interpolation line as a house that is a way."""
+        is_way = self.raw.get("osm_type") == "way"
+        return is_way and self.raw.get("type") == "house" and self.field("class", "category") == "place"
+
+    def outline(self) -> "BaseGeometry | None":
+        import shapely
+        from shapely.errors import ShapelyError
+        from shapely.geometry import shape
+
+        with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError, ShapelyError):
+            if (found := shapely.make_valid(shape(self.raw["geojson"]))).area:
+                return found
+        return None
+
+    def box(self) -> "BaseGeometry | None":
+        import shapely
+
+        for holder, key, order in (
+            (self.raw, "boundingbox", (2, 0, 3, 1)),  # Nominatim
+            (self.raw.get("properties"), "extent", (0, 3, 2, 1)),  # Photon
+            (self.raw, "bbox", (0, 1, 2, 3)),  # GeoJSON
+        ):
+            with contextlib.suppress(LookupError, TypeError, ValueError):
+                west, south, east, north = (float((holder or {})[key][index]) for index in order)
+                if west < east and south < north:
+                    return shapely.box(west, south, east, north)
+        return None
 
 
 class OnlineGeocoder:
@@ -175,3 +276,54 @@ def _reply(location: Any, text: str) -> Reply:
     return Reply(
         lat, lon, str(location.address or text), location.raw if isinstance(location.raw, dict) else {}
     )
+
+
+def find_online(online: OnlineGeocoder, text: str, box: Box | None = None) -> Place | None:
+    places = [reply.place(text) for reply in online.search(text, box)]
+    houses: list[Place] = []
+    for place in filter(_is_house, places):
+        if all(great_circle_m(place.lat, place.lon, h.lat, h.lon) > SAME_HOUSE_M for h in houses):
+            houses.append(place)
+    if len(houses) > 1:
+        listed = "; ".join(house.label for house in houses)
+        raise AmbiguousAddressError(
+            f"{text!r} is in several places: {listed}. Add a town or postcode.", houses
+        )
+    return next(iter(houses or places), None)
+
+
+def _is_house(place: Place) -> bool:
+    return place.precision in ("house", "interpolated")
+
+
+@dataclass(frozen=True)
+class Fallback:
+    online: OnlineGeocoder | None = None
+    known: Mapping[str, Place] = field(default_factory=dict)  # looked up to choose the map's area
+
+    def find(self, text: str, offline: Geocoder, bounds: Box) -> Place:
+        """An ambiguity is passed on as it is: a service would only pick one of the candidates."""
+        try:
+            place = offline.estimate(text)
+        except AddressNotFoundError as error:
+            if found := self._second_opinion(text, bounds):
+                return found
+            if self.online is None:
+                raise
+            message = f"{error} The online geocoder has nothing for it on this map either."
+            raise AddressNotFoundError(message, error.suggestions) from None
+        if place.missing_number and (place.precision == "street" or place.doubt_m > ASK_FROM_DOUBT_M):
+            found = self._second_opinion(text, bounds)
+            # Services match loosely, and the right street beats the right number on another.
+            if found and _is_house(found) and name_key(found.street) in (0, name_key(place.street)):
+                return found
+        return require_placed(text, place)
+
+    def _second_opinion(self, text: str, bounds: Box) -> Place | None:
+        if text in self.known or self.online is None:
+            return self.known.get(text)
+        box = tuple(
+            round(min(max(side + sign * MARGIN_DEGREES, -limit), limit), 4)
+            for side, sign, limit in zip(bounds, (-1, -1, 1, 1), (90, 180, 90, 180), strict=True)
+        )
+        return find_online(self.online, text, box)

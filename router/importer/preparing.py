@@ -19,7 +19,7 @@ from router.core.area import rings_of
 from router.core.errors import InputError, MapFileError
 from router.core.geometry import E7
 from router.core.threads import thread_count
-from router.geocode.index import Addresses
+from router.geocode.geocoder import Geocoder
 from router.graph.extract import Extract
 from router.graph.info import box_rings
 from router.graph.network import Network
@@ -36,7 +36,7 @@ from router.importer.osm.reading import read_extract
 from router.importer.places import build_places
 from router.search.landmarks import Landmarks, default_landmark_count
 
-Built: TypeAlias = tuple[Network, Addresses, Landmarks]
+Built: TypeAlias = tuple[Network, Geocoder, Landmarks]
 
 
 # The bytes that preparing needs for each byte of PBF. These are well below the measured rates, so that no
@@ -91,7 +91,7 @@ def prepare_file(
         network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends, is_whole=is_whole)
     )
     network = replace(network, land=build_land(extract, network.info))
-    addresses = Addresses(build_tables(extract))
+    addresses = Geocoder(build_tables(extract))
     network = replace(network, places=build_places(extract, addresses.tables.texts))
     del extract
     return _with_landmarks(network, addresses)
@@ -131,10 +131,10 @@ def prepare_graph(
     edges = read_graph(graph)
     network = from_networkx.build_network(edges, weight, profile, source, may_estimate, elevation)
     named = edges.ways if edges.has_coordinates else edges.ways.subset(np.empty(0, np.int64))
-    return _with_landmarks(network, Addresses(build_tables(Extract.of_ways(source, named))))
+    return _with_landmarks(network, Geocoder(build_tables(Extract.of_ways(source, named))))
 
 
-def _with_landmarks(network: Network, addresses: Addresses) -> Built:
+def _with_landmarks(network: Network, addresses: Geocoder) -> Built:
     count = default_landmark_count(network.turns.graph.vertex_count)
     return network, addresses, network.landmarks(count, "avoid", thread_count(None))
 

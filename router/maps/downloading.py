@@ -20,9 +20,8 @@ from router.core.geometry import great_circle_m
 from router.core.place import Place
 from router.core.progress import announce
 from router.core.text import MAX_TEXT_LENGTH
-from router.geocode.fallback import Fallback, find_online
 from router.geocode.locating import StopLike, locate
-from router.geocode.online import NOMINATIM, OnlineGeocoder
+from router.geocode.online import NOMINATIM, Fallback, OnlineGeocoder, find_online
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationError, ElevationLike
 from router.maps import opening

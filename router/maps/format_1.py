@@ -5,24 +5,42 @@ The usual readers then check the result like any other file. docs/format.md list
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from router.core.arrays import Array, records
+from router.core.arrays import Array, Strings, records
 from router.core.text import name_key
 from router.core.units import MS_PER_CM_AT_1_KMH
+from router.geocode.geocoder import Geocoder
+from router.geocode.index.names import Names
+from router.geocode.index.records import (
+    AREA_KEY,
+    CROSSING,
+    FEATURE,
+    HOUSE,
+    LOCALITY,
+    OWN_AREAS,
+    SPOT,
+    Membership,
+    Rank,
+    Role,
+    Source,
+    as_saved,
+)
+from router.geocode.index.tables import Tables
 from router.graph.info import dropped_arrays
 from router.graph.profile import Delays, Profile
 from router.graph.streets import KEEPS_LEFT, POINT, STEPS, Streets, build_boxes
 from router.graph.turns import DIRECTED_EDGE, Permission, tabulated_delays
+from router.importer.addresses.packing import Grouped, Houses, pack_tables
 from router.profiles.built_in import CAR, FOOT, PROFILES
 from router.search.ch.query import HALVES, Hierarchy
 from router.search.graph import FORWARD, MEASURE, UNREACHABLE, Graph, side_of, vertex_of
 from router.search.landmarks import SCALE
-from router.storage.packed import PackedNumbers
+from router.storage.packed import PackedNumbers, PackedTexts
 from router.storage.store import Reader
 
 FASTEST_WALKER_KMH = 7
@@ -149,3 +167,113 @@ def _repr(value: Any) -> str:
     elif isinstance(value, tuple):
         value = tuple(tag for tag in value if not tag.startswith(_LATER_TAGS))
     return repr(value)
+
+
+# The address index, which format 1 holds as plain arrays.
+
+WIDE_MEMBER = np.dtype([("locality", "<i4"), ("area", "<i4"), ("fit", "<i4")])
+
+
+def geocoder(file: Reader) -> Geocoder:
+    """Check the index now, but pack it only when an address is first asked for, since that takes a while."""
+    plain = _PlainIndex.read(file)
+    return Geocoder(plain.packed, plain.house_count)
+
+
+def _owners(first: Array) -> Array:
+    return np.repeat(np.arange(len(first) - 1), np.diff(first))
+
+
+@dataclass(frozen=True, eq=False)
+class _PlainIndex:
+    """The arrays of format 1, where one table of keys serves names and areas alike."""
+
+    texts: Strings
+    hashes: Array
+    keys: Array
+    names: Array
+    first_bearer: Array
+    bearers: Array
+    spellings: Array  # UTF-8, one spelling's words a line
+    spelt_names: Array
+    features: Array
+    first_spot: Array
+    spots: Array
+    first_house: Array
+    houses: Array
+    first_crossing: Array
+    crossings: Array
+    localities: Array
+    members: Array
+    countries: Strings
+    house_count: int
+
+    def packed(self) -> Tables:
+        feature_count = len(self.features)
+        borne_names = _owners(self.first_bearer)
+        lines = self.spellings.tobytes().decode(errors="replace").split("\n")[:-1]
+        is_area = self.keys["role"] >= Role.TOWN
+        return pack_tables(
+            texts=PackedTexts.of(self.texts.tolist()),
+            index=Names.of([line.strip() for line in lines], self.spelt_names),
+            names=self.names,
+            bearers=Grouped.of(self.bearers, borne_names, len(self.names)),
+            features=self.features,
+            spots=Grouped.of(self.spots, _owners(self.first_spot), feature_count),
+            houses=Houses.of(self.houses, _owners(self.first_house), feature_count),
+            crossings=Grouped.of(self.crossings, _owners(self.first_crossing), feature_count),
+            area_hashes=self.hashes[is_area],
+            area_keys=self.keys[is_area],
+            localities=self.localities,
+            members=self.members,
+            countries=self.countries.tolist(),
+            house_count=self.house_count,
+        )
+
+    @classmethod
+    def read(cls, file: Reader) -> "_PlainIndex":
+        texts = file.strings("texts")
+
+        def text_fields(*names: str) -> dict[str, int]:
+            return dict.fromkeys(names, len(texts))
+
+        names = file.array("names", "<i4", below=len(texts))
+        hashes = file.array("hashes", "<u8")
+        limits = text_fields("name", "kind", "street", "number") | {"rank": len(Rank)}
+        features = file.array("features", FEATURE, below=limits)
+        bearers = file.array("bearers", "<i4", below=len(features))
+        spellings = file.array("spellings", np.uint8)
+        lines = int(np.count_nonzero(spellings == ord("\n")))
+        localities = file.array("settings", LOCALITY, below=text_fields(*OWN_AREAS))
+        placed = {"setting": len(localities)}
+        spots = file.array("spots", as_saved(SPOT), below=placed).view(SPOT)
+        first_spot = file.offsets("first_spot", "<i8", len(features), len(spots))
+        file.require(np.diff(first_spot).all(), "first_spot")
+        limits = placed | text_fields("key", "number", "street") | {"source": len(Source)}
+        houses = file.array("houses", as_saved(HOUSE), below=limits).view(HOUSE)
+        crossings = file.array("crossings", as_saved(CROSSING), below=placed).view(CROSSING)
+        return cls(
+            texts=texts,
+            hashes=hashes,
+            keys=file.array("keys", AREA_KEY, len(hashes), {"role": max(Role) + 1, "value": len(texts)}),
+            names=names,
+            first_bearer=file.offsets("first_bearer", "<i8", len(names), len(bearers)),
+            bearers=bearers,
+            spellings=spellings,
+            spelt_names=file.array("spelt_names", "<i4", lines, len(names)),
+            features=features,
+            first_spot=first_spot,
+            spots=spots,
+            first_house=file.offsets("first_house", "<i8", len(features), len(houses)),
+            houses=houses,
+            first_crossing=file.offsets("first_crossing", "<i8", len(features), len(crossings)),
+            crossings=crossings,
+            localities=localities,
+            members=file.array(
+                "members",
+                as_saved(WIDE_MEMBER),
+                below=placed | text_fields("area") | {"fit": max(Membership) + 1},
+            ).view(WIDE_MEMBER),
+            countries=file.strings("countries"),
+            house_count=int(file.array("house_count", "<i8", 1, len(houses) + 1)[0]),
+        )

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
     from router.core.area import AreaLike
-    from router.geocode.fallback import Fallback
+    from router.geocode.online import Fallback
 
 SAMPLE = PACKAGE / "data" / "helsinki.osm.pbf"
 
@@ -87,8 +87,7 @@ def fallback_to(geocoder: Any, cache_dir: PathLike | None) -> "Fallback | None":
     """Return what finds the addresses that a map lacks, or None if the user gave no geocoder."""
     if geocoder is None:
         return None
-    from router.geocode.fallback import Fallback
-    from router.geocode.online import OnlineGeocoder
+    from router.geocode.online import Fallback, OnlineGeocoder
 
     return Fallback(OnlineGeocoder(geocoder, cache_dir))
 

@@ -18,7 +18,8 @@ from router.core.arrays import Array
 from router.core.files import PathLike
 from router.core.threads import Lock
 from router.core.version import VERSION
-from router.geocode.index import Addresses
+from router.geocode.geocoder import Geocoder
+from router.geocode.index.tables import Tables
 from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
@@ -123,7 +124,7 @@ class Prepared:
     """A network with its address index, its landmarks and perhaps a hierarchy."""
 
     network: Network
-    addresses: Addresses
+    addresses: Geocoder
     landmarks: Landmarks
     hierarchy: Hierarchy | None = None
     # In a scenario whose costs only rose, the earlier map's hierarchy, which A* uses as a bound. Never saved.
@@ -176,7 +177,8 @@ class Prepared:
             network = dataclasses.replace(network, land=Land.read(file.section("land")))
         if file.has("traffic"):
             network = dataclasses.replace(network, traffic=Traffic.read(file.section("traffic"), streets))
-        addresses = Addresses.read(file.section("addresses"))
+        index = file.section("addresses")
+        addresses = format_1.geocoder(index) if file.version == 1 else Geocoder(Tables.read(index))
         if file.has("places"):
             places = PlaceTable.read(file.section("places"), len(addresses.tables.texts))
             network = dataclasses.replace(network, places=places)

@@ -1,20 +1,65 @@
-"""Whole numbers that are seldom read, kept compressed."""
+"""Arrays and texts in small blocks, each compressed by itself, so that a read unpacks only what it needs.
+
+Numbers are stored as differences from the row before, with the sign in the lowest bit. All their lowest
+bytes come first, column by column, then all their second bytes, and so on, which zlib packs well.
+
+Format 2 has two layouts of this. PackedNumbers holds 64-bit numbers that are seldom read, in raw deflate
+streams. PackedTable and PackedTexts hold the address index in zlib streams, and keep recent blocks unpacked.
+"""
 
 import zlib
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from router.core.arrays import Array, from_zigzag, offsets, zigzag
 
-BLOCK = 256  # numbers; a larger block packs a little better, and takes longer to read one number from
+BLOCK = 256  # of PackedNumbers; a larger block packs a little better, and takes longer to read one from
+BLOCK_ROWS = 128  # of PackedTable and PackedTexts
+KEPT_BLOCKS = 512  # of each table, unpacked
+MAX_BLOCK_BYTES = 1 << 26  # a damaged block must not unpack without end
+TEXT_END = b"\xff"  # UTF-8 never uses this byte
+
+Block = TypeVar("Block")
+
+
+class _File(Protocol):
+    """What reading a table needs of store.Reader, which itself imports this module."""
+
+    needs_check: bool
+
+    def array(
+        self, name: str, dtype: DTypeLike, length: int | None = ..., below: int | None = ...
+    ) -> Array: ...
+    def offsets(self, name: str, dtype: DTypeLike, groups: int | None, total: int) -> Array: ...
+    def require(self, holds: object, name: str) -> None: ...
+    def damaged(self, why: str) -> Exception: ...
+
+
+def _to_planes(rows: Array) -> bytes:
+    """Return the bytes that store a two-dimensional array of integers."""
+    steps = rows.copy()
+    steps[1:] -= rows[:-1]
+    planes: Array = zigzag(steps).view(np.uint8).reshape(len(rows), -1, rows.itemsize).T
+    return planes.tobytes()
+
+
+def _from_planes(raw: bytes, integer: np.dtype[Any], columns: int) -> Array:
+    """Undo `_to_planes`. Raises ValueError if the bytes make no whole rows."""
+    planes = np.frombuffer(raw, np.uint8).reshape(integer.itemsize, -1)
+    interleaved = np.empty((planes.shape[1], integer.itemsize), np.uint8)
+    for place, plane in enumerate(planes):
+        interleaved[:, place] = plane
+    steps = from_zigzag(interleaved.view(integer).reshape(columns, -1))
+    rows: Array = steps.cumsum(axis=1, dtype=integer).T.copy()
+    return rows
 
 
 class PackedNumbers:
-    """An array of int64 in blocks, each compressed by itself, so that a read unpacks only what it needs.
-
-    A block holds the differences between neighbours, with their bytes sorted by place value.
-    """
+    """An array of int64. Block b is the deflate stream data[first[b] : first[b + 1]]."""
 
     def __init__(self, first: Array, data: Array, count: int) -> None:
         self.first = first
@@ -27,9 +72,8 @@ class PackedNumbers:
             return numbers
         blocks = []
         for start in range(0, len(numbers), BLOCK):
-            steps = np.diff(numbers[start : start + BLOCK], prepend=0).astype("<i8")
-            folded = zigzag(steps)
-            blocks.append(zlib.compress(folded.view(np.uint8).reshape(-1, 8).T.tobytes(), wbits=-9))
+            column = np.asarray(numbers[start : start + BLOCK], "<i8").reshape(-1, 1)
+            blocks.append(zlib.compress(_to_planes(column), wbits=-9))
         data = np.frombuffer(b"".join(blocks), np.uint8)
         return cls(offsets([len(block) for block in blocks]), data, len(numbers))
 
@@ -59,5 +103,153 @@ class PackedNumbers:
 
     def _block(self, block: int) -> Array:
         packed = self.data[self.first[block] : self.first[block + 1]].data
-        places = np.frombuffer(zlib.decompressobj(wbits=-9).decompress(packed, 8 * BLOCK), np.uint8)
-        return from_zigzag(places.reshape(8, -1).T.copy().view("<i8").ravel()).cumsum()
+        raw = zlib.decompressobj(wbits=-9).decompress(packed, 8 * BLOCK)
+        return _from_planes(raw, np.dtype("<i8"), 1).ravel()
+
+
+class _Blocks(Generic[Block]):
+    """Block b is the zlib stream data[first[b] : first[b + 1]], and holds BLOCK_ROWS rows or the rest."""
+
+    def __init__(self, length: int, first: Array, data: Array) -> None:
+        self._length = length
+        self._first = first
+        self._data = data
+        self._kept: dict[int, Block] = {}
+
+    def __len__(self) -> int:
+        return self._length
+
+    def _decoded(self, raw: bytes) -> Block:
+        raise NotImplementedError
+
+    def _unpacked(self, number: int) -> Block:
+        stream = self._data[self._first[number] : self._first[number + 1]]
+        return self._decoded(zlib.decompressobj().decompress(stream.data, MAX_BLOCK_BYTES))
+
+    def _block(self, number: int) -> Block:
+        if (block := self._kept.get(number)) is None:
+            if len(self._kept) >= KEPT_BLOCKS:
+                self._kept.clear()
+            block = self._kept[number] = self._unpacked(number)
+        return block
+
+    def _checked_blocks(self, file: _File, name: str) -> Iterator[Any]:
+        """Yield every block, and refuse the file unless each unpacks to its number of rows."""
+        for number, start in enumerate(range(0, len(self), BLOCK_ROWS)):
+            try:
+                block: Any = self._unpacked(number)
+            except (zlib.error, ValueError) as error:
+                raise file.damaged(f"a block of its array {name} is unreadable") from error
+            file.require(len(block) == min(BLOCK_ROWS, len(self) - start), name)
+            yield block
+
+    def arrays(self, name: str) -> dict[str, Array]:
+        length = np.array([self._length], "<i8")
+        return {f"{name}.length": length, f"{name}.first": self._first, f"{name}.zlib": self._data}
+
+
+def _compressed(blocks: Iterable[bytes]) -> tuple[Array, Array]:
+    data = bytearray()
+    sizes = []
+    for block in blocks:
+        # Short matches cost more than they save among the nearly random low bytes of coordinates.
+        compressor = zlib.compressobj(strategy=zlib.Z_FILTERED)
+        stream = compressor.compress(block) + compressor.flush()
+        data += stream
+        sizes.append(len(stream))
+    return offsets(sizes).astype("<u4"), np.frombuffer(data, np.uint8)
+
+
+def _stored(file: _File, name: str) -> tuple[int, Array, Array]:
+    length = int(file.array(f"{name}.length", "<i8", 1, 2**31)[0])
+    data = file.array(f"{name}.zlib", np.uint8)
+    return length, file.offsets(f"{name}.first", "<u4", -(-length // BLOCK_ROWS), len(data)), data
+
+
+class PackedTexts(_Blocks[list[bytes]]):
+    """A list of strings. In a block, each is UTF-8 followed by TEXT_END."""
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> Self:
+        remaining = iter(texts)
+        counts = []
+
+        def blocks() -> Iterator[bytes]:
+            while some := list(islice(remaining, BLOCK_ROWS)):
+                counts.append(len(some))
+                yield TEXT_END.join([text.encode(errors="replace") for text in some]) + TEXT_END
+
+        first, data = _compressed(blocks())
+        return cls(sum(counts), first, data)
+
+    def _decoded(self, raw: bytes) -> list[bytes]:
+        return raw.split(TEXT_END)[:-1]
+
+    def __getitem__(self, row: int) -> str:
+        number, place = divmod(int(row), BLOCK_ROWS)
+        return self._block(number)[place].decode(errors="replace")
+
+    def around(self, row: int, blocks: int) -> set[str]:
+        """Return the distinct texts in a row's block and in so many on either side."""
+        middle = row // BLOCK_ROWS
+        count = len(self._first) - 1
+        numbers = range(max(middle - blocks, 0), min(middle + blocks + 1, count))
+        return {text.decode(errors="replace") for text in set().union(*map(self._block, numbers))}
+
+    @classmethod
+    def read(cls, file: _File, name: str) -> Self:
+        texts = cls(*_stored(file, name))
+        if file.needs_check:
+            for _ in texts._checked_blocks(file, name):
+                pass
+        return texts
+
+
+class PackedTable(_Blocks[Array]):
+    """Records of 32-bit integers."""
+
+    def __init__(self, dtype: np.dtype[Any], length: int, first: Array, data: Array) -> None:
+        super().__init__(length, first, data)
+        self._dtype = dtype
+
+    @classmethod
+    def of(cls, table: Array, order: Array | None = None) -> Self:
+        """Pack a table's rows, or table[order] without making that copy."""
+
+        def encoded(start: int) -> bytes:
+            rows = slice(start, start + BLOCK_ROWS)
+            block = np.ascontiguousarray(table[rows if order is None else order[rows]])
+            return _to_planes(block.view("<i4").reshape(len(block), -1))
+
+        return cls(table.dtype, len(table), *_compressed(map(encoded, range(0, len(table), BLOCK_ROWS))))
+
+    def _decoded(self, raw: bytes) -> Array:
+        return _from_planes(raw, np.dtype("<i4"), self._dtype.itemsize // 4).view(self._dtype).ravel()
+
+    def __getitem__(self, row: int) -> Any:
+        """Return a row as a tuple, or as a number if the table has no fields."""
+        number, place = divmod(int(row), BLOCK_ROWS)
+        return self._block(number).item(place)
+
+    def rows(self, start: int, end: int) -> Array:
+        """Return the rows from `start` up to `end`."""
+        if start >= end:
+            return np.empty(0, self._dtype)
+        number, place = divmod(start, BLOCK_ROWS)
+        block = self._block(number)
+        if place + end - start > BLOCK_ROWS:
+            numbers = range(number, (end - 1) // BLOCK_ROWS + 1)
+            block = np.frombuffer(b"".join([self._block(one).tobytes() for one in numbers]), self._dtype)
+        return block[place : place + end - start]
+
+    @classmethod
+    def read(cls, file: _File, name: str, dtype: np.dtype[Any], below: int | Mapping[str, int]) -> Self:
+        """Return a table whose values (or named fields) lie in 0 <= x < below."""
+        table = cls(dtype, *_stored(file, name))
+        if file.needs_check:
+            limits = np.array(
+                [below] if isinstance(below, int) else [below.get(f, 2**32) for f in dtype.names or ()]
+            )
+            for block in table._checked_blocks(file, name):
+                file.require((block.view("<u4").reshape(len(block), -1) < limits).all(), name)
+        return table

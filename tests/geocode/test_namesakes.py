@@ -7,7 +7,7 @@ import pytest
 from atlas import Atlas
 from router import AddressNotFoundError, AmbiguousAddressError, Router
 from router.core.geometry import great_circle_m
-from router.geocode.tables import Tables
+from router.geocode.index.tables import Tables
 
 TOWNS = [
     f"{a}{b}ton"
@@ -65,9 +65,9 @@ def test_reverse_names_the_town_without_reading_the_namesakes(city, atlas, stree
 
 def test_a_number_that_one_namesake_has_is_found_and_not_lent_to_another_town(city, atlas):
     assert metres_off(city.geocode("77 Station Road"), atlas, LAST, "i") < 1
-    assert city.geocode(f"77 Station Road, {TOWNS[0]}").precision == "street"
+    assert city.geocode(f"77 Station Road, {TOWNS[0]}").missing_number == "77"
     with pytest.raises(AddressNotFoundError):
-        city.geocode(f"77 Statoin Road, {TOWNS[0]}")
+        city.geocode("78 Statoin Road")
 
 
 @pytest.mark.parametrize("text", ["1 Station Road", "Station Road"])

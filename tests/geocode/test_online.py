@@ -10,7 +10,7 @@ from command import python, run
 from drawing import Drawing
 from router import AddressNotFoundError, AmbiguousAddressError, DownloadError, InputError
 from router.geocode import online
-from router.geocode.replies import Reply
+from router.geocode.online import Reply
 from servers import house, match, reply, services_fixture, stalled  # noqa: F401
 
 TOWN = Drawing(

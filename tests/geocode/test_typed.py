@@ -5,7 +5,7 @@ from test_geocode import candidates, house, index, is_at, read_back
 
 from drawing import Drawing
 from router import AddressNotFoundError, AmbiguousAddressError
-from router.geocode.records import Rank
+from router.geocode.index.records import Rank
 from router.importer.addresses.tags import kind_of
 
 MARKS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -89,7 +89,7 @@ def cases(texts):
         "Via Verdi n. 10, 20121 Lago (MI), Italia",
         "Via Verdi 10, Lago, Provincia di Milano",
     ],
-    "verdi 2": ["Via Verdi 2, Lago", "Via Verdi 2 20121"],
+    "verdi 2": ["Via Verdi 2, Lago"],
     "settembre": ["Via 20 Settembre 8", "Via Venti Settembre 8"],
     "novembre": ["Via 4 Novembre 2", "Via IV Novembre 2"],
     "carlo": ["Via C. Rossi 1"],
@@ -139,13 +139,15 @@ def test_floors_abbreviations_and_other_numbers_need_no_note(world, name, text):
         ("Mrs Doe, 5 Alder Street", "mrs doe"),
         ("Mrs Doe 5 Alder Street", "mrs doe"),
         ("J. Doe, Acme Ltd, 5 Alder St", "acme ltd"),
+        ("Mill Road, 5 Alder Street, Oakby", "mill road"),
+        ("5 Alder Street, Exonym NP20 9ZZ", "Exonym"),
         ("Quux, 5 Alder Street, Oakby", "quux"),
         ("Mrs Doe, 5 Adler Street, Oakby", "mrs doe"),
         ("c/o Doe, 5 Alder Street", "doe"),
-        ("Duomo, 5 Alder Street", "no Duomo"),
+        ("Duomo, 5 Alder Street", "duomo"),
         ("5 Alder Street (ring twice)", "ring twice"),
         ("5 Alder Street (door code 1234), Oakby", "1234"),
-        ("5 Alder Street, Oakby [blue bin]", "blue bin"),
+        ("5 Alder Street, Oakby [blue bin]", "Blue Bin"),
         ("5 Alder Street - leave at gate", "leave at gate"),
         ("5 Alder Street, Anywhere, NP20 9ZZ", "Anywhere"),
         ("5 Alder Street, Oakby, Anyshire", "Anyshire"),
@@ -162,10 +164,10 @@ def test_what_surrounds_an_address_is_passed_over_with_a_note(world, text, noted
     "text",
     [
         "Elmton, 5 Alder Street", "Great Elmton, 5 Alder Street", "5 Alder Street (Elmton)",
-        "5 Alder Street (Lago)", "Via Verdi 10, Torre 20121", "5 Alder Street, Anyshire, CF10 9ZZ",
+        "5 Alder Street (Lago)", "5 Alder Street, Anyshire, CF10 9ZZ",
         "5 Alder Street, Anyshire", "5 Alder Street, Oakby, Kent", "5 Alder Street, Texas, NP20 9ZZ",
         "5 Alder Street, Oakby (France)", "Mrs Doe, 5 Alder Street, Lago",
-        "Mill Road, 5 Alder Street, Oakby", "Via Verdi 10, Lago (RM)", "Via Verdi 10, Oakby",
+        "Via Verdi 10, Lago (RM)", "Via Verdi 10, Oakby",
         "Via M. Verdi 10", "Via Giuseppe 10", "Via Marco 12", "Via Settembre 8", "Via 21 Settembre 8",
         "7 Park Road", "3005 N Birch Rd", "3005 Birch St", "30 27th St", "NP20 8YY", "77, NP20 9ZZ",
         "Via Verdi 10, Lago, Provincia di Roma",

@@ -11,8 +11,8 @@ from router.core.errors import InputError, MapFileError
 from router.core.geometry import E7
 from router.core.notes import Note
 from router.core.place import Place
-from router.geocode.matches import address_label
-from router.geocode.records import Source
+from router.geocode.index.records import Source
+from router.geocode.match.houses import address_label
 from router.graph.network import Network
 from router.maps.prepared import Prepared
 from router.output.page import Page, dots_page

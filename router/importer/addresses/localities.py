@@ -9,7 +9,7 @@ import shapely
 
 from router.core.arrays import Array, Numbering
 from router.core.geometry import E7, cartesian_m
-from router.geocode.records import ANY_TOWN, MEMBER, SETTING, Fit, Role
+from router.geocode.index.records import GUESSED_TOWN, LOCALITY, MEMBER, Membership, Role
 from router.graph.extract import Extract, Tags
 from router.importer.addresses.objects import Address, Objects
 from router.importer.addresses.outlines import outline, outlines
@@ -35,7 +35,7 @@ class Boundary(NamedTuple):
     shape: shapely.Geometry
 
 
-class Settings:
+class Localities:
     """The distinct surroundings of the items. `of_item` and `village` have a value for each item."""
 
     def __init__(self, extract: Extract, objects: Objects, texts: Numbering) -> None:
@@ -52,17 +52,17 @@ class Settings:
         self._bounded = {texts[b.name] for b in boundaries if b.level <= LAST_TOWN_LEVEL}
 
         numbers: dict[tuple[int, ...], int] = {}
-        table = Column(SETTING)
+        table = Column(LOCALITY)
         members = Column(MEMBER)
         of_item = Column("<i4")
         village = Column("<i4")
 
-        def setting_of(address: int, enclosure: int, *places: int) -> int:
+        def locality_of(address: int, enclosure: int, *places: int) -> int:
             if (key := (address, enclosure, *places)) not in numbers:
-                setting = numbers[key] = len(numbers)
+                locality = numbers[key] = len(numbers)
                 areas, fits = self._describe(objects.addresses[address], enclosures[enclosure], places)
                 new_rows.append((*areas, 90 * E7, 180 * E7, -90 * E7, -180 * E7))
-                new_members.extend((setting, area, fit) for area, fit in fits.items())
+                new_members.extend((locality, area, fit) for area, fit in fits.items())
             return numbers[key]
 
         for block in blocks(len(enclosure)):
@@ -73,10 +73,10 @@ class Settings:
             keys = np.column_stack((objects.address_of[block], enclosure[block], *places))
             # Neighbours in the file mostly share their surroundings, so only each change is looked up.
             changes = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1))
-            settings = [setting_of(*key) for key in keys[changes].tolist()]
-            of_item.append(np.repeat(settings, np.diff(changes, append=len(keys))))
+            localities = [locality_of(*key) for key in keys[changes].tolist()]
+            of_item.append(np.repeat(localities, np.diff(changes, append=len(keys))))
             village.append(places[0])
-            table.append(np.array(new_rows, SETTING))
+            table.append(np.array(new_rows, LOCALITY))
             members.append(np.array(new_members, MEMBER))
         self.table = table.finish()
         self.members = members.finish()
@@ -95,8 +95,8 @@ class Settings:
 
     def _describe(
         self, address: Address, boundaries: tuple[Boundary, ...], places: tuple[int, ...]
-    ) -> tuple[tuple[int, ...], dict[int, Fit]]:
-        """Return a setting's town, village, district and postcode, and how it fits each area around it."""
+    ) -> tuple[tuple[int, ...], dict[int, Membership]]:
+        """Return a locality's town, village, district and postcode, and how it fits each area around it."""
         city, suburb, postcode, state, country, place = address
         village, big_town, *districts = places
         enclosing = [self._texts[boundary.name] for boundary in boundaries]
@@ -106,21 +106,25 @@ class Settings:
             self._area(suburb or (place if city else None), Role.DISTRICT) or districts[0] or districts[1]
         )
         # A node's name is only a guess at the town, which an address or a boundary overrules.
-        fits = {big_town: Fit.NEAR if city or towns or village != big_town else Fit.OWN}
-        fits[village] = Fit.WITHIN if (city or towns) else Fit.OWN
+        fits = {big_town: Membership.NEAR if city or towns or village != big_town else Membership.OWN}
+        fits[village] = Membership.WITHIN if (city or towns) else Membership.OWN
         if city or towns:
             fits = {area: fit for area, fit in fits.items() if area not in self._bounded}
-        fits |= dict.fromkeys(enclosing, Fit.WITHIN if city else Fit.OWN)
+        fits |= dict.fromkeys(enclosing, Membership.WITHIN if city else Membership.OWN)
         if city and "-" in city:  # a town and its village
-            fits |= {self._area(part, Role.DISTRICT): Fit.WITHIN for part in city.split("-") if len(part) > 4}
+            fits |= {
+                self._area(part, Role.DISTRICT): Membership.WITHIN
+                for part in city.split("-")
+                if len(part) > 4
+            }
         own = [town, district, *districts, self._area(state, Role.REGION), self._area(country, Role.REGION)]
         if start := _POSTCODE_START.fullmatch(postcode or ""):
             own.append(self._area(start[1], Role.POSTCODE))
         code = self._area(postcode, Role.POSTCODE)
-        fits |= dict.fromkeys([*own, code], Fit.OWN)
+        fits |= dict.fromkeys([*own, code], Membership.OWN)
         fits = {area: fit for area, fit in fits.items() if area}
         if not (city or towns):
-            fits[ANY_TOWN] = Fit.NEAR
+            fits[GUESSED_TOWN] = Membership.NEAR
         return (town, village, district, code), fits
 
     def _boundaries(self, extract: Extract) -> Iterator[Boundary]:

@@ -5,7 +5,7 @@ interpolated houses. Houses and venues name their item.
 """
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -15,8 +15,8 @@ import numpy as np
 from router.core.arrays import Array, Numbering, offsets, ranges, records
 from router.core.geometry import E7
 from router.core.progress import Progress
-from router.geocode.numbers import leading, mapped_numbers, numbers_between
-from router.geocode.records import FEATURE, HOUSE, Feature, Rank, Source
+from router.geocode.index.records import FEATURE, HOUSE, Feature, Rank, Source
+from router.geocode.parse.tokens import leading, mapped_numbers, numbers_between
 from router.graph.extract import BLOCK_OBJECTS, KINDS, Extract, Keys, Tags, TagTable, Ways, positions_in
 from router.importer.addresses.outlines import centres, outlines, placed_ways
 from router.importer.addresses.tags import (
@@ -36,6 +36,26 @@ Address: TypeAlias = tuple[str | None, ...]  # the values of ADDRESS_KEYS
 
 # These are the first texts, so that most houses' number, key and leading number are equal and pack well.
 PLAIN_NUMBERS = range(1, 1000)
+
+
+class OwnHouse(NamedTuple):
+    """A house from a user's list."""
+
+    lat: float
+    lon: float
+    street: str
+    number: str
+    postcode: str
+    town: str
+
+    def tags(self) -> Tags:
+        values = {
+            "street": self.street,
+            "housenumber": self.number,
+            "postcode": self.postcode,
+            "city": self.town,
+        }
+        return {f"addr:{key}": value for key, value in values.items() if value}
 
 
 class Settlement(NamedTuple):
@@ -59,17 +79,20 @@ class Objects(NamedTuple):
     addresses: list[Address]
     ways: StreetWays
     way_names: Array  # rows of a way and the text of any name that it goes by
-    houses: Array  # HOUSE records, as yet without point and setting
+    houses: Array  # HOUSE records, as yet without point and locality
     house_items: Array
     house_count: int  # a range or a list of numbers is one house, and an interpolated one is none
     venues: Array  # FEATURE records
     venue_items: Array
     venue_names: Array  # rows of a venue and the text of any name that it goes by
+    venue_osm_ids: Array  # as Hints.osm_ids holds them
     notable_venues: Array  # those with a wikidata tag
     settlements: list[Settlement]
 
 
-def gather(extract: Extract, texts: Numbering, progress: Progress, share: int) -> Objects:
+def gather(
+    extract: Extract, own_houses: Sequence[OwnHouse], texts: Numbering, progress: Progress, share: int
+) -> Objects:
     """Return what the index needs of an extract, and advance `progress` by up to `share`."""
     nodes = extract.nodes
     ways = extract.ways
@@ -93,6 +116,8 @@ def gather(extract: Extract, texts: Numbering, progress: Progress, share: int) -
     gatherer.add_areas()
     for some in ways.in_blocks(ways.tags.has("addr:interpolation")):
         gatherer.add_interpolations(placed_ways(some))
+    for block in blocks(len(own_houses), BLOCK_OBJECTS):
+        gatherer.add_own_houses(own_houses[block])
     return gatherer.finish()
 
 
@@ -122,6 +147,7 @@ class _Gatherer:
         self.house_count = 0
         self.venues = array("i")
         self.venue_items = array("i")
+        self.venue_osm_ids = array("q")
         self.way_names = array("i")
         self.venue_names = array("i")
         self.notable_venues = array("i")
@@ -143,6 +169,7 @@ class _Gatherer:
             venues=np.frombuffer(self.venues, FEATURE),
             venue_items=np.frombuffer(self.venue_items, np.intc),
             venue_names=np.frombuffer(self.venue_names, np.intc).reshape(-1, 2),
+            venue_osm_ids=np.frombuffer(self.venue_osm_ids, np.int64),
             notable_venues=np.frombuffer(self.notable_venues, np.intc),
             settlements=self.settlements,
         )
@@ -188,6 +215,8 @@ class _Gatherer:
                 self._add_venue(item, own, [own["name"], *names_in(own)], *kind_and_rank, radius_m)
             if "addr:housename" in own and own["addr:housename"] != own.get("name"):
                 self._add_venue(item, own, [own["addr:housename"]], "", Rank.MINOR, radius_m)
+            added = len(self.venue_items) - len(self.venue_osm_ids)
+            self.venue_osm_ids.extend([int(ids[row]) * len(KINDS) + KINDS.index(kind)] * added)
 
     def _add_houses(self, items: Array, tags: TagTable, streets: Array) -> Array:
         """Add a house for each number of each item on a street. Tell which have no number that parses."""
@@ -265,6 +294,13 @@ class _Gatherer:
         self.venue_items.append(item)
         if rank == Rank.SETTLEMENT:
             self.settlements.append(Settlement(item, kind, names))
+
+    def add_own_houses(self, houses: Sequence[OwnHouse]) -> None:
+        """Add houses as if the map had a node for each, with the id 0."""
+        if houses:
+            points_e7 = np.rint(np.array([(house.lat, house.lon) for house in houses]) * E7).astype(np.int32)
+            zeros = np.zeros(len(houses), np.int64)
+            self.add_sites("n", zeros, TagTable.of([house.tags() for house in houses]), points_e7, zeros)
 
     def add_areas(self) -> None:
         relations = self.extract.relations

@@ -9,12 +9,12 @@ from scipy.sparse.csgraph import connected_components
 
 from router.core.arrays import Array, Numbering, offsets, ranges, records
 from router.core.geometry import E7, METRES_PER_E7, great_circle_m
-from router.geocode.packed import PackedTexts
-from router.geocode.records import FEATURE, Rank
-from router.geocode.spelling import name_spellings
+from router.geocode.index.records import FEATURE, Rank
+from router.geocode.parse.tokens import name_spellings
 from router.graph.extract import Ways, positions_in
 from router.importer.addresses.objects import Objects, StreetWays
 from router.importer.addresses.outlines import placed_ways
+from router.storage.packed import PackedTexts
 from router.storage.scratch import blocks, spilled
 
 BATCH_PIECES = 1 << 14
@@ -56,8 +56,8 @@ class Pieces:
         is_first[first_piece] = True
         return spilled(is_first.cumsum(dtype=np.int32)[first_piece] - 1)
 
-    def streets(self, settings: Array) -> tuple[Array, Array, Array]:
-        """Return the streets, and the item and street of each spot: one in every setting that they pass."""
+    def streets(self, localities: Array) -> tuple[Array, Array, Array]:
+        """Return the streets, and the item and street of each spot: one in every locality that they pass."""
         tables = [np.empty(0, FEATURE)]
         spots = [np.empty(0, np.int64)]
         for pieces in _batches(self._street):
@@ -79,7 +79,7 @@ class Pieces:
             tables.append(
                 records(FEATURE, len(name), name=name, street=name, rank=Rank.STREET, radius_m=radius_m)
             )
-            stretch = street[order] << 32 | settings[items[order]]
+            stretch = street[order] << 32 | localities[items[order]]
             spots.append(pieces[order[np.sort(np.unique(stretch, return_index=True)[1])]])
         chosen = np.concatenate(spots)
         return np.concatenate(tables), self._items[chosen], self._street[chosen]

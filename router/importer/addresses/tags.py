@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from router.geocode.records import Rank
+from router.geocode.index.records import Rank
 from router.graph.extract import Tags
 
 _NAME_KEY = re.compile(r"(?:(?:alt|short|official|loc|int)_)?name(?::[a-z]{2,3}(?:[-_]\w+)?)?|brand")
@@ -22,7 +22,9 @@ MINOR_KINDS = {
 }  # fmt: skip
 # These carry a name for miles, so they are no place to go to.
 LINE_KEYS = ("railway", "waterway", "power", "route", "boundary")
-_KIND_OF_READS = {*KIND_KEYS, *LINE_KEYS, "public_transport", "highway", "entrance", "barrier"}
+# These are named after what they lead to.
+ROADSIDE_KEYS = ("highway", "entrance", "barrier", "traffic_sign")
+_KIND_OF_READS = {*KIND_KEYS, *LINE_KEYS, *ROADSIDE_KEYS, "public_transport"}
 ADDRESS_KEYS = ("addr:city", "addr:suburb", "addr:postcode", "addr:state", "addr:country", "addr:place")
 NUMBER_KEYS = ("addr:housenumber", "addr:block_number", "addr:conscriptionnumber", "addr:streetnumber")
 STREET_KEYS = ("addr:street", "addr:place", "addr:quarter", "addr:neighbourhood", "addr:hamlet")
@@ -84,4 +86,4 @@ def kind_of(tags: Tags, is_node: bool) -> tuple[str, Rank] | None:
             return kind, Rank.SIGHT if kind in SIGHTS else Rank.MINOR if kind in MINOR_KINDS else Rank.VENUE
     if not is_node and any(key in tags for key in LINE_KEYS):
         return None
-    return "", Rank.MINOR if "highway" in tags or "entrance" in tags or "barrier" in tags else Rank.VENUE
+    return "", Rank.MINOR if any(key in tags for key in ROADSIDE_KEYS) else Rank.VENUE

@@ -5,16 +5,14 @@ from itertools import islice
 
 import numpy as np
 
-from router.geocode.houses import mapped_houses
-from router.geocode.lookup import Lookup
-from router.geocode.matches import Match, address_label
-from router.geocode.names import Spelling
-from router.geocode.namesakes import FEW, with_number
-from router.geocode.query import MAX_USES
-from router.geocode.records import House, Rank, Source
-from router.geocode.spelling import Token, is_unspaced
-from router.geocode.tables import Tables
-from router.geocode.typos import one_slip_from
+from router.geocode.index.names import MAX_USES, Spelling
+from router.geocode.index.records import House, Rank, Source
+from router.geocode.index.tables import FEW, Tables
+from router.geocode.match.houses import address_label, house_label, houses_numbered
+from router.geocode.match.search import Search
+from router.geocode.match.typos import one_slip_from
+from router.geocode.parse.query import Query
+from router.geocode.parse.tokens import Token, is_unspaced
 
 MAX_NAMES = 200  # of those that fit, only so many of the shortest are ranked
 MAX_WORDS = 5
@@ -23,44 +21,41 @@ USES_TRIED = 40  # of each similar word
 LEAST_SIMILARITY = 70  # per cent
 
 
-def completions(lookup: Lookup) -> Iterator[str]:
+def completions(search: Search) -> Iterator[str]:
     """Yield the addresses and names that the text might be the beginning of."""
-    tables = lookup.tables
-    tokens = lookup.query.tokens
+    tables = search.tables
+    tokens = search.query.tokens
     words, number = _without_number(tokens)
     if number:
         for name in _names_with(tables, words):
-            for street in tables.streets_among(tables.bearers_of(name)):
+            for street in tables.streets_among(tables.features_named(name)):
                 yield from _addresses_starting(tables, street, number)
     yield from map(tables.name, _names_with(tables, tokens))
-    yield from bare_addresses(lookup)
+    yield from bare_addresses(search)
 
 
-def alternatives(lookup: Lookup) -> Iterator[str]:
+def alternatives(search: Search) -> Iterator[str]:
     """Yield what might have been meant by a text that was not found."""
-    return iter(list(bare_addresses(lookup)) or _similar(lookup))
+    return iter(list(bare_addresses(search)) or _similar(search.query))
 
 
-def bare_addresses(lookup: Lookup) -> Iterator[str]:
-    """Yield the houses that the text names, if the words that could not be placed are left out."""
-    tables = lookup.tables
-    query = lookup.query
-    for naming in sorted(lookup.namings, key=lambda naming: (naming.span[0], -naming.span[1])):
-        streets = tables.streets_among(naming.features)
-        for reading in query.readings(naming.span):
-            if reading.number:
-                yield from (house.label for house in _first_houses(tables, streets, reading.number))
+def bare_addresses(search: Search) -> Iterator[str]:
+    """Yield the houses that the text names, if its other parts are left out."""
+    for match in sorted(search.name_matches, key=lambda match: (match.span[0], -match.span[1])):
+        for parse in search.query.parses(match.span):
+            if parse.number:
+                yield from _first_houses(search.tables, match.features, parse.number)
 
 
-def _first_houses(tables: Tables, streets: list[int], number: str) -> list[Match]:
-    return mapped_houses(tables, list(islice(with_number(tables, streets, number), FEW)), number)
+def _first_houses(tables: Tables, features: list[int], number: str) -> list[str]:
+    houses = (house for feature in features for house in houses_numbered(tables, feature, number)[:1])
+    return [house_label(tables, house) for house in islice(houses, FEW)]
 
 
-def _similar(lookup: Lookup) -> Iterator[str]:
+def _similar(query: Query) -> Iterator[str]:
     from rapidfuzz import fuzz, process
 
-    tables = lookup.tables
-    query = lookup.query
+    tables = query.tables
     end = next((at for at, t in enumerate(query.tokens) if t.after_comma and at > 1), len(query.tokens))
     words, number = _without_number(query.tokens[:end])
     key = "".join(token.forms[0] for token in words)
@@ -71,8 +66,8 @@ def _similar(lookup: Lookup) -> Iterator[str]:
     parts = [span for span in query.names if span not in query.areas and len(query.words(span)) > 3]
     names += [name for span in parts for name in query.names[span]]
     for name in names:
-        houses = _first_houses(tables, tables.bearers_of(name), number) if number else []
-        yield houses[0].label if houses else tables.name(name)
+        houses = _first_houses(tables, tables.features_named(name), number) if number else []
+        yield houses[0] if houses else tables.name(name)
 
 
 def _spelt_nearly(tables: Tables, tokens: list[Token]) -> list[Spelling]:

@@ -9,10 +9,9 @@ import string
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from router.geocode import words as lists
-from router.geocode.records import Role
-from router.geocode.spelling import is_unspaced, name_spellings
-from router.geocode.tables import Tables
+from router.core import words as lists
+from router.geocode.index.tables import Tables
+from router.geocode.parse.tokens import is_unspaced
 
 # The letters that a name needs, apart from its street type, before so many slips are forgiven.
 LETTERS_FOR_A_SWAP = 3
@@ -132,9 +131,8 @@ def _keeps_meaning(tables: Tables, typed: Sequence[str], meant: Sequence[str]) -
     meant_key = "".join(meant)
     letters = _telling_letters(typed)
     is_swap = sorted(typed_key) == sorted(meant_key)
-    if letters < (LETTERS_FOR_A_SWAP if is_swap else LETTERS_FOR_ONE_SLIP) or _labels(typed) != _labels(
-        meant
-    ):
+    min_letters = LETTERS_FOR_A_SWAP if is_swap else LETTERS_FOR_ONE_SLIP
+    if letters < min_letters or _labels(typed) != _labels(meant):
         return False
     if not is_swap and any(word in typed_key and word not in meant_key for word in lists.CONTRASTS):
         return False
@@ -155,16 +153,8 @@ def _keeps_meaning(tables: Tables, typed: Sequence[str], meant: Sequence[str]) -
     return True
 
 
-def corrected_area(tables: Tables, key: str) -> frozenset[int]:
-    """Return the towns and districts whose name is one slip from this key."""
-    if len(key) < LETTERS_FOR_ONE_SLIP or not key.isalpha() or is_unspaced(key):
-        return frozenset()
-    found = tables.areas_called([text for text in one_slip_from(key) if text[0] == key[0]])
-    return frozenset(
-        area
-        for known, areas in found.items()
-        for role, area in areas
-        if role in (Role.TOWN, Role.DISTRICT)
-        # An area's names in other languages are too many to be guessed at.
-        and known in map("".join, name_spellings(tables.texts[area]))
-    )
+def is_mistyped_town(typed: str, meant: str) -> bool:
+    """Tell whether a town's name is one slip, which spares its first letter, from the typed one."""
+    from rapidfuzz.distance import OSA
+
+    return len(typed) >= LETTERS_FOR_ONE_SLIP and typed[0] == meant[:1] and OSA.distance(typed, meant) <= 1

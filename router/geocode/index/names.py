@@ -14,13 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh32_intdigest
 
-from router.core.arrays import Array, Numbering, ranges
-from router.geocode.packed import PackedTable, PackedTexts
-from router.geocode.records import INTEGER
-from router.geocode.spelling import loose_key
+from router.core.arrays import Array, Numbering
+from router.geocode.index.records import INTEGER
+from router.geocode.parse.tokens import loose_key
+from router.storage.packed import PackedTable, PackedTexts
 from router.storage.store import Reader
 
 BATCH = 4096  # spellings hashed at once
+MAX_USES = 4000  # of a word, for its spellings to be narrowed down by another word
+MAX_READ = 400  # words that more spellings share do not tell which name is meant
 
 
 class Spelling(NamedTuple):
@@ -38,11 +40,6 @@ def exact_key(words: Sequence[str]) -> str:
 
 def any_order_key(words: Sequence[str]) -> str:
     return loose_key(words) or exact_key(words)
-
-
-def ending_key(words: Sequence[str]) -> str:
-    """Return the key of all but the first word, which in "Aachener Dom" is the town's."""
-    return " ".join(words[1:])
 
 
 def _hashed(keys: Sequence[str]) -> Array:
@@ -63,8 +60,8 @@ class Names:
     word_spellings: PackedTable  # the spelling of each word
 
     @classmethod
-    def of(cls, spellings: list[str], names: Array, is_landmark: Array) -> "Names":
-        """Index the spellings of these names. Those of a station or sight are filed by their ending too."""
+    def of(cls, spellings: list[str], names: Array) -> "Names":
+        """Index spellings, each of which belongs to the name at the same position."""
         by_text = np.array(spellings, object).argsort(kind="stable")
         lengths = np.fromiter((len(text) - text.count(" ") for text in spellings), np.int32, len(spellings))
         order = by_text[lengths[by_text].argsort(kind="stable")]
@@ -79,8 +76,6 @@ class Names:
             rows = list[int]()
             for row, words in enumerate(islice(ordered, BATCH), start):
                 own = {exact_key(words), any_order_key(words)}
-                if len(words) > 1 and is_landmark[names[row]]:
-                    own.add(ending_key(words))
                 keys += own
                 rows += [row] * len(own)
                 used.extend([vocabulary[word] << 32 | row for word in dict.fromkeys(words)])
@@ -108,11 +103,14 @@ class Names:
 
     def proposed(self, keys: Sequence[str]) -> list[Spelling]:
         """Return the spellings filed under any of these keys, and perhaps a few others."""
-        hashes = np.sort(_hashed(keys))
-        starts = self.hashes.searchsorted(hashes)
-        ends = self.hashes.searchsorted(hashes, "right")
-        rows = self.hashed_spellings[ranges(starts, ends - starts)]
-        return [self.spelling(row) for row in sorted(set(rows.tolist()))]
+        hashes = _hashed(keys)
+        starts = self.hashes.searchsorted(hashes).tolist()
+        ends = self.hashes.searchsorted(hashes, "right").tolist()
+        rows = set[int]()
+        for start, end in zip(starts, ends, strict=True):
+            if start < end:
+                rows.update(self.hashed_spellings[start:end].tolist())
+        return [self.spelling(row) for row in sorted(rows)]
 
     def look_up(
         self, keys: Sequence[str], key_of: Callable[[Sequence[str]], str] = exact_key
@@ -143,6 +141,20 @@ class Names:
         """Return the spellings that have the words at these positions, the shortest first."""
         runs = (self.word_spellings.rows(run.start, run.stop).tolist() for run in positions)
         return sorted({row for run in runs for row in run})
+
+    def having(self, words: Sequence[Sequence[range]]) -> list[Spelling]:
+        """Return at least those spellings that have every word, or none if they are very many.
+
+        Each word is given as the positions of its forms in `words`.
+        """
+        counted = sorted(((sum(map(len, runs)), runs) for runs in words), key=lambda pair: pair[0])
+        if not counted or not 0 < counted[0][0] <= MAX_USES:
+            return []
+        rows = set(self.using(counted[0][1]))
+        for count, runs in counted[1:]:
+            if len(rows) > 4 and count <= MAX_USES:
+                rows.intersection_update(self.using(runs))
+        return [self.spelling(row) for row in sorted(rows)] if len(rows) <= MAX_READ else []
 
     @classmethod
     def read(cls, file: Reader, name_count: int) -> "Names":

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, Strings, offsets, records
-from router.geocode.grid import cells_of, whereabouts_of
-from router.geocode.hints import Hints
-from router.geocode.names import Names
-from router.geocode.packed import PackedTable, PackedTexts
-from router.geocode.records import INTEGER, MEMBER, NAME, PARTS, Rank, Role
-from router.geocode.tables import FACTS, Tables
+from router.geocode.index.names import Names
+from router.geocode.index.records import INTEGER, MEMBER, NAME, PARTS, Role, cells_of, whereabouts_of
+from router.geocode.index.tables import FACTS, Hints, Tables
+from router.storage.packed import PackedTable, PackedTexts
 
 
 class Grouped(NamedTuple):
@@ -44,13 +42,6 @@ class Houses(NamedTuple):
         return cls(grouped, (pairs >> 32).astype("<u4"), pairs.astype("<u4"))
 
 
-def landmark_names(features: Array, bearers: Array, borne_names: Array, name_count: int) -> Array:
-    """Tell for each name whether a station or a sight bears it."""
-    is_landmark = np.zeros(name_count, bool)
-    is_landmark[borne_names[np.isin(features["rank"][bearers], (Rank.STATION, Rank.SIGHT))]] = True
-    return is_landmark
-
-
 def pack_tables(
     *,
     texts: PackedTexts,
@@ -63,12 +54,13 @@ def pack_tables(
     crossings: Grouped,
     area_hashes: Array,
     area_keys: Array,
-    settings: Array,
+    localities: Array,
     members: Array,
     countries: Iterable[str],
     house_count: int,
     notable: Iterable[int] = (),
     located_in: Iterable[str] = (),
+    osm_ids: Iterable[int] = (),
 ) -> Tables:
     """Return the tables, with all that can be derived from these parts. `names` holds each one's text."""
     centres = spots.rows.rows(0, len(spots.rows))[spots.first[:-1]]
@@ -82,7 +74,7 @@ def pack_tables(
     name_rows = records(NAME, len(names) + 1, text=np.append(names, 0), first_bearer=bearers.first)
     by_hash = area_hashes.argsort(kind="stable")
     by_area = members["area"].argsort(kind="stable")
-    postcodes = (texts[code] for code in np.unique(settings["postcode"]).tolist() if code)
+    postcodes = (texts[code] for code in np.unique(localities["postcode"]).tolist() if code)
     postcode_digits = mode([len(code) * code.isdigit() for code in postcodes] or [0])
     return Tables(
         texts=texts,
@@ -99,13 +91,13 @@ def pack_tables(
         cell_streets=houses.cell_streets,
         area_hashes=area_hashes[by_hash],
         area_keys=area_keys[by_hash],
-        settings=settings,
-        first_member=offsets(np.bincount(members["setting"], minlength=len(settings))).astype("<u4"),
+        localities=localities,
+        first_member=offsets(np.bincount(members["locality"], minlength=len(localities))).astype("<u4"),
         members=members.astype(MEMBER),
         member_areas=members["area"][by_area],
         area_members=by_area.astype("<u4"),
         regions=np.unique(area_keys["value"][area_keys["role"] == Role.REGION]),
         countries=Strings.of(countries),
         facts=records(FACTS, 1, house_count=house_count, postcode_digits=postcode_digits),
-        hints=Hints.of(settings["town"][centres["setting"]], notable, located_in),
+        hints=Hints.of(localities["town"][centres["locality"]], notable, located_in, osm_ids),
     )

@@ -22,12 +22,25 @@ def _table(section: str, name: str) -> dict[str, tuple[str, ...]]:
     return {key: tuple(values.split(",")) for key, values in _pairs(section, name).items()}
 
 
+def _groups(section: str, name: str) -> dict[str, tuple[str, ...]]:
+    """Return for each word the others that share an entry with it."""
+    others: dict[str, tuple[str, ...]] = {}
+    for entry in _list(section, name):
+        group = entry.split(",")
+        for word in group:
+            others[word] = (*others.get(word, ()), *(other for other in group if other != word))
+    return others
+
+
 def _counted(name: str, first: int, step: int) -> dict[str, int]:
     rows = _FILE["numbers"][name]
     return {word: first + step * place for row in rows for place, word in enumerate(row.split())}
 
 
 ABBREVIATIONS = _table("spelling", "abbreviations")
+KEY_ABBREVIATIONS = _pairs("spelling", "key_abbreviations")
+SYNONYMS = _groups("spelling", "synonyms")
+EXONYMS = _table("spelling", "exonyms")
 CONTRACTIONS = _pairs("spelling", "contractions")
 SHORT_ENDINGS = _table("spelling", "short_endings")
 DOTTED_ENDINGS = _table("spelling", "dotted_endings")
@@ -45,6 +58,7 @@ TITLES = _set("streets", "titles")
 INITIALISMS = _table("streets", "initialisms")
 KNOWN_BY_FIRST_NAME = _set("streets", "known_by_first_name")
 INSEPARABLE = _set("streets", "inseparable")
+PREPOSITIONS = _set("streets", "prepositions")
 
 NUMBER_WORDS = _counted("counts", 1, 1) | _counted("tens", 20, 10)
 NUMBER_JOINERS = _set("numbers", "joiners")
@@ -57,6 +71,8 @@ LIKE_SOUNDS = tuple(map(frozenset, _list("typos", "like_sounds")))
 
 KIND_WORDS = {kind: frozenset(words) for kind, words in _table("places", "kinds").items()}
 KIND_WEIGHTS = {kind: int(weight) for kind, weight in _pairs("places", "weights").items()}
+TRANSLATED_KINDS = _set("places", "translated_kinds")
+RARE_KIND_WORDS = frozenset(word for kind in _list("places", "rare_kinds") for word in KIND_WORDS[kind])
 ANY_KIND_WORD = frozenset[str]().union(*KIND_WORDS.values())
 GENERIC_WORDS = STREET_TYPES | PARTICLES | ANY_KIND_WORD
 
@@ -68,7 +84,6 @@ JUNCTION_OPENINGS = _set("houses", "junction_openings")
 FLAT_WORDS = _set("floors", "flat_words")
 FLOOR_NAMES = _set("floors", "floor_names")
 DOOR_WORDS = _set("floors", "door_words")
-FLAT_SIDES = _set("floors", "sides")
 LONE_DOOR_WORDS = _set("floors", "lone_words")
 POSTAL_DISTRICTS = _set("floors", "postal_districts")
 

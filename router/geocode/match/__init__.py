@@ -1,0 +1,1 @@
+"""Stage 2: from parses to scored candidates on the map."""

@@ -1,0 +1,255 @@
+"""Houses: those that the map has, and where one that it lacks is likely to stand.
+
+An estimate is worked out in a flat plane around the street, with points as complex numbers of metres.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core import words as lists
+from router.core.arrays import Array
+from router.geocode.index.records import HOUSE, House, Point, Source, margins, metres, moved, offsets_m
+from router.geocode.index.tables import Tables
+from router.geocode.parse.tokens import leading, words_of
+
+SAME_HOUSE_M = 500  # a campus or a works repeats its address on buildings this far apart
+SEARCH_RADII_M = (60, 300)  # a short look around mostly finds the nearest house
+
+# These were fitted on maps from which nine houses in ten were removed.
+MIN_DOUBT_M = 40
+METRES_PER_NUMBER = 4.5  # along a street whose own houses do not tell
+METRES_PER_BLOCK_NUMBER = 1.2  # where each block begins a new hundred, as in America
+BLOCK_NUMBERS_FROM = 400
+MAX_METRES_PER_NUMBER = 12
+MIN_BASELINE_M = 25  # two houses that are nearer to each other do not show the direction of numbering
+
+# In a grid, parallel streets share their numbering.
+GRID_REACH_M = 700  # to either side of the street
+GRID_ERROR_M = 90  # a house fits the grid if its number puts it this near to where it is
+GRID_HOUSES = 60  # at most so many are compared
+MIN_GRID_STREETS = 3
+OUT_OF_RANGE_M = 500
+
+
+class Estimate(NamedTuple):
+    point: Point
+    doubt_m: float
+    neighbours: tuple[int, ...] = ()  # the street's own numbers that it rests on
+    is_by_grid: bool = False
+    is_out_of_range: bool = False  # the house lies well beyond the street's end, which is the point
+
+
+@lru_cache(maxsize=1 << 12)
+def is_number_first(street: str) -> bool:
+    """Tell whether the street's language puts the house number before the name."""
+    words = words_of(street) or [""]
+    return words[-1] in lists.TYPES_AFTER_NAME or words[0] in lists.TYPES_BEFORE_NAME
+
+
+def address_label(street: str, number: str) -> str:
+    return (f"{number} {street}" if is_number_first(street) else f"{street} {number}").strip()
+
+
+def house_label(tables: Tables, house: House) -> str:
+    shown = tables.texts[house.number]
+    if "," in shown or ";" in shown:  # a list, or a number with a remark
+        shown = tables.texts[house.key]
+    return address_label(tables.texts[house.street], shown)
+
+
+def houses_numbered(tables: Tables, street: int, number: str) -> list[House]:
+    """Return the street's houses that have exactly this number."""
+    rows = tables.houses_of(street)
+    houses = [
+        House._make(rows.item(row)) for row in (rows["leading"] == leading(number)).nonzero()[0].tolist()
+    ]
+    texts = tables.texts
+    found = [house for house in houses if texts[house.key] == number]
+    if not found and "/" in number:  # a Czech double number, typed with the street's own first
+        own, _, conscription = number.partition("/")
+        wanted = own, f"{conscription}/{own}"
+        return [house for house in houses if (texts[house.key], texts[house.number].lower()) == wanted]
+    return [house for house in found if house.source != Source.CONSCRIPTION] or found
+
+
+def nearest_house(tables: Tables, point: Point, within_m: float) -> tuple[int, House] | None:
+    """Return the nearest house whose number the map spells out, and before it its street."""
+    for reach_m in [*(radius_m for radius_m in SEARCH_RADII_M if radius_m < within_m), within_m]:
+        streets = tables.streets_around(point, reach_m)
+        by_street = [tables.houses_of(street) for street in streets]
+        houses = np.frombuffer(b"".join([some.tobytes() for some in by_street]), HOUSE)
+        tall, _ = margins(point, reach_m)
+        is_near = (np.abs(houses["lat"] - point[0]) <= tall) & (houses["source"] == Source.SPELT_OUT.value)
+        rows = is_near.nonzero()[0]
+        apart_m = np.abs(offsets_m(houses.take(rows), point))
+        if len(rows) and apart_m.min() <= reach_m:
+            row = int(rows[apart_m.argmin()])
+            house = House._make(houses.item(row))
+            for street, some in zip(streets, by_street, strict=True):
+                row -= len(some)
+                if row < 0:
+                    return street, house
+    return None
+
+
+def estimate_house(number: int, houses: Array, shape: Array, middle: Estimate) -> Estimate:
+    """Place a number by the street's mapped `houses`. `shape` holds its known points, as SPOT records.
+
+    The number goes between its nearest lower and higher neighbours, on its own side if that has both.
+    Failing that, it goes on past the last house in the direction of numbering. Where the houses tell
+    less than the street's own length does, the answer is its `middle`.
+    """
+    houses = houses[houses["source"] != Source.CONSCRIPTION.value]
+    if not len(houses):
+        return middle
+    houses = houses[houses["leading"].argsort(kind="stable")]
+    numbers = houses["leading"]
+    points = offsets_m(houses, middle.point)
+    if (numbers == number).any():  # 12 for 12a
+        same = points[numbers == number]
+        offset = same[0]
+        doubt_m = MIN_DOUBT_M + np.abs(same - offset).max()
+        neighbours: tuple[int, ...] = (number,)
+    elif numbers[0] < number < numbers[-1]:
+        offset, doubt_m, neighbours = _interpolate(number, numbers, points)
+    else:
+        offset, doubt_m, neighbours = _extrapolate(number, numbers, points, offsets_m(shape, middle.point))
+        if doubt_m > 2 * middle.doubt_m + MIN_DOUBT_M:
+            return middle
+        doubt_m = min(doubt_m, abs(offset) + middle.doubt_m)
+    return Estimate(moved(middle.point, offset), float(doubt_m), neighbours)
+
+
+def _interpolate(number: int, numbers: Array, points: Array) -> tuple[complex, float, tuple[int, ...]]:
+    """Return the offset, doubt and neighbours of a number within the range of the sorted `numbers`."""
+    is_same_side = numbers % 2 == number % 2
+    options = []
+    for rows in (np.flatnonzero(is_same_side), np.arange(len(numbers))):
+        above = int(numbers[rows].searchsorted(number))
+        if 0 < above < len(rows):
+            low, high = rows[above - 1 : above + 1]
+            share = (number - numbers[low]) / (numbers[high] - numbers[low])
+            gap = points[high] - points[low]
+            # The error is greatest halfway between the neighbours.
+            doubt_m = MIN_DOUBT_M + abs(gap) * 0.7 * np.sqrt(share * (1 - share))
+            # The two sides of a street are often out of step.
+            for row, weight in ((low, 1 - share), (high, share)):
+                if not is_same_side[row]:
+                    doubt_m += weight * (40 + 0.7 * min(number, 150))
+            options.append((points[low] + share * gap, doubt_m, (int(numbers[low]), int(numbers[high]))))
+    return min(options, key=lambda option: option[1])
+
+
+def _extrapolate(
+    number: int, numbers: Array, points: Array, shape: Array
+) -> tuple[complex, float, tuple[int, ...]]:
+    """Return the offset, doubt and neighbour of a number outside the range of the sorted `numbers`."""
+    if number < numbers[0]:
+        numbers = numbers[::-1]
+        points = points[::-1]
+    last = points[-1]
+    steps = abs(number - int(numbers[-1]))
+    rate_m = METRES_PER_BLOCK_NUMBER if numbers[-1] >= BLOCK_NUMBERS_FROM else METRES_PER_NUMBER
+    baseline = last - points[0]
+    has_direction = abs(baseline) >= MIN_BASELINE_M and numbers[0] != numbers[-1]
+    if has_direction:
+        rate_m = min(abs(baseline) / abs(int(numbers[-1] - numbers[0])), MAX_METRES_PER_NUMBER)
+    else:
+        # Numbering begins at the end of the street whose distance suits the mapped number better.
+        far_end = shape[np.abs(shape - last).argmax()]
+        near_end = shape[np.abs(shape - far_end).argmax()]
+        start = min((near_end, far_end), key=lambda end: abs(abs(end - last) - rate_m * numbers[-1]))
+        finish = far_end if start == near_end else near_end
+        baseline = finish - start if number > numbers[-1] else start - finish
+    # Follow the street's known points that lie ahead, in the order of their distance.
+    ahead = shape[((shape - last) * np.conj(baseline)).real > 0] - last
+    ahead = np.append(0, ahead[np.abs(ahead).argsort()])
+    walk_m = steps * rate_m
+    offset = last + np.interp(walk_m, np.abs(ahead), ahead)
+    doubt_m = 2 * MIN_DOUBT_M + walk_m * (1 if has_direction else 2)
+    if (number - numbers[-1]) % 2:
+        doubt_m += MIN_DOUBT_M
+    return complex(offset), doubt_m, (int(numbers[-1]),)
+
+
+def estimate_by_grid(tables: Tables, street: int, number: int, shape: Array) -> Estimate | None:
+    """Place a number by the houses of parallel streets, if those agree on how numbers grow along the street."""
+    origin = middle_of(shape).point
+    course = offsets_m(shape, origin)
+    axis = _direction(course)
+    if not axis or number < 100:
+        return None
+    course = course / axis  # now the real part runs along the street, and the imaginary part across it
+    course = course[course.real.argsort()]
+    numbers = []
+    along_m = []
+    street_count = 0
+    for other in tables.streets_around(origin, np.abs(course).max() + GRID_REACH_M):
+        houses = tables.houses_of(other)
+        points = offsets_m(houses, origin) / axis
+        is_beside = np.abs(points - points.real.clip(course[0].real, course[-1].real)) <= GRID_REACH_M
+        if (
+            is_beside.any()
+            and abs((_direction(offsets_m(tables.shape_of(other), origin)) / axis).real) > 0.95
+        ):
+            numbers += houses["leading"][is_beside].tolist()
+            along_m += points.real[is_beside].tolist()
+            street_count += other != street
+    if street_count < MIN_GRID_STREETS:
+        return None
+    if (fitted := _fit_numbering(np.array(numbers), np.array(along_m), number)) is None:
+        return None
+    position_m, doubt_m = fitted
+    beyond_m = max(course[0].real - position_m, position_m - course[-1].real, 0)
+    offset = complex(np.interp(position_m, course.real, course) * axis)
+    return Estimate(
+        moved(origin, offset), doubt_m + beyond_m, (), True, bool(beyond_m > OUT_OF_RANGE_M + doubt_m / 2)
+    )
+
+
+def _direction(points: Array) -> complex:
+    """Return the unit vector from one end of a street to the other, or 0 if it is too short to tell."""
+    one_end, other_end = _ends(points)
+    length_m = abs(other_end - one_end)
+    return (other_end - one_end) / length_m if length_m >= MIN_BASELINE_M else 0
+
+
+def _ends(points: Array) -> tuple[complex, complex]:
+    one_end = points[np.abs(points - points[0]).argmax()]
+    return complex(one_end), complex(points[np.abs(points - one_end).argmax()])
+
+
+def _fit_numbering(numbers: Array, along_m: Array, number: int) -> tuple[float, float] | None:
+    """Return where a number lies along the street, and the doubt, or None if the houses fit no line.
+
+    The line's slope is the median of those between all pairs (Theil, 1950), which stray houses do not move.
+    """
+    step = len(numbers) // GRID_HOUSES + 1
+    numbers = numbers[::step]
+    along_m = along_m[::step]
+    rises = numbers[:, None] - numbers
+    is_apart = rises >= 100
+    if not is_apart.any():
+        return None
+    slope_m = np.median((along_m[:, None] - along_m)[is_apart] / rises[is_apart])
+    guesses_m = along_m + slope_m * (number - numbers)  # where each house puts the number
+    fits = np.abs(guesses_m - np.median(guesses_m)) <= GRID_ERROR_M
+    if fits.mean() < 0.5 or abs(slope_m) < METRES_PER_BLOCK_NUMBER / 3:
+        return None
+    steps = np.abs(numbers[fits] - number)
+    nearest = steps.argsort()[:5]
+    return float(np.median(guesses_m[fits][nearest])), float(
+        1.5 * GRID_ERROR_M + 0.3 * abs(slope_m) * steps.min()
+    )
+
+
+def middle_of(shape: Array) -> Estimate:
+    """Return the known point of a street, or of a stretch of it, that is nearest to all of the others."""
+    origin: Point = shape.item(0)[:2]
+    points = offsets_m(shape, origin)
+    one_end, other_end = _ends(points)
+    middle: Point = shape.item(np.abs(points - (one_end + other_end) / 2).argmin())[:2]
+    reach_m = max(metres(middle, moved(origin, end)) for end in (one_end, other_end))
+    return Estimate(middle, MIN_DOUBT_M + 0.9 * reach_m)

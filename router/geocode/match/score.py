@@ -1,0 +1,481 @@
+"""The score. Every choice between answers, and every refusal, follows from this file.
+
+A candidate's score is a sum of penalties, so 0 is perfect:
+
+    how the name was matched  +  what was found  +  a penalty for each other part of the text
+
+The lowest score wins. Candidates within TIE of it are rivals, and the text is ambiguous. A score of REFUSED
+or more is no answer. Only evidence of another place costs that much: another town, state or country, or a
+distant postcode. What the map merely cannot judge costs little, but needs *support*: a town, district or
+postcode in the text that the map confirms. Otherwise "7 Mill Road, Manchester" would be found on any map.
+"""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import cached_property
+from statistics import mode
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core import words as lists
+from router.core.arrays import Array
+from router.geocode.index.records import GUESSED_TOWN, Feature, Membership, Point, Rank, box_gaps_m
+from router.geocode.match.typos import is_mistyped_town
+from router.geocode.parse import regions
+from router.geocode.parse.query import UNEXPLAINED, Label, Parse, Part, Query
+from router.geocode.parse.tokens import words_of
+
+REFUSED = 100
+TIE = 3
+
+
+class Method(Enum):
+    """How a name was matched."""
+
+    EXACT = auto()
+    REORDERED = auto()  # "Mill Road North" for North Mill Road
+    SHORTENED = auto()  # "Via G. Verdi"; "Alder Rd" for East Alder Road
+    PARTIAL = auto()  # "National Theatre" for the Finnish National Theatre
+    BY_POSTCODE = auto()  # "7, NP20 1GL", with no street at all
+    GUESSED = auto()  # "Griffin" for Griffin Street
+    MISTYPED = auto()
+
+
+class Found(Enum):
+    """What a candidate is."""
+
+    HOUSE = auto()  # one that the map has
+    ESTIMATE = auto()  # a house that the map lacks, on a street that it has
+    OUT_OF_RANGE = auto()  # likewise, but the numbering puts it well beyond the street's end
+    FEATURE = auto()  # a street or named place, where no number was typed
+    JUNCTION = auto()
+    AREA = auto()  # the middle of a town, district or postcode
+    NUMBERED_PLACE = auto()  # a square or other place, typed with a number as if it were a street
+
+
+class Fit(Enum):
+    """How a town, district, postcode or region in the text agrees with a candidate's position."""
+
+    MATCH = auto()
+    INSIDE = auto()  # within its boundary, though the house's address names another town
+    NEAR = auto()  # just outside a district or postcode, whose edges are vague
+    NEAR_TOWN = auto()  # just outside a town whose edge the map does not give
+    RESPELT = auto()  # the candidate's own town, mistyped or with words added or left out
+    SAME_TOWN = auto()  # a postcode from elsewhere in the candidate's town
+    LIKELY = auto()  # a postcode that the map lacks, which begins like those of the town
+    PLAUSIBLE = auto()  # a town or postcode of the surroundings, where the map names no town at all
+    UNJUDGED = auto()  # the map cannot tell
+    NEIGHBOUR = auto()  # not here, but close enough for people to mix them up
+    ELSEWHERE = auto()
+
+
+# The penalties.
+
+NAME_PENALTY = {
+    Method.EXACT: 0,
+    Method.REORDERED: 4,
+    Method.SHORTENED: 6,
+    Method.PARTIAL: 6,
+    Method.BY_POSTCODE: 14,
+    Method.GUESSED: 20,
+    Method.MISTYPED: 26,
+}
+FOUND_PENALTY = {
+    Found.HOUSE: 0,
+    Found.JUNCTION: 4,
+    Found.FEATURE: 4,
+    Found.ESTIMATE: 14,
+    Found.AREA: 18,
+    Found.OUT_OF_RANGE: 60,
+    Found.NUMBERED_PLACE: 40,
+}
+FIT_PENALTY = {
+    Fit.MATCH: 0,
+    Fit.INSIDE: 4,
+    Fit.NEAR: 3,
+    Fit.LIKELY: 4,
+    Fit.RESPELT: 6,
+    Fit.UNJUDGED: 8,
+    Fit.NEAR_TOWN: 18,  # more than an ESTIMATE: the street in the typed town beats the house in the next
+    Fit.SAME_TOWN: 20,
+    Fit.PLAUSIBLE: 20,
+    Fit.NEIGHBOUR: 28,
+    Fit.ELSEWHERE: REFUSED,
+}
+UNIT_PENALTY = 1
+REMARK_PENALTY = 4
+VENUE_PENALTY = 12  # for unknown words before the name; of two names, the first is the likelier answer
+STREET_PENALTY = 44  # for passing over a street or number, unless the name has a house number of its own
+SURNAME_PENALTY = 3  # one town's "Via Verdi 2" ties with the next town's "Via Giuseppe Verdi 2"
+OMITTED_WORD_PENALTY = 2  # for each word of a place's name that was not typed
+NAMED_AFTER_PENALTY = 14  # for a stop called "Castle", or a road sign called after its town
+IMPORTANCE_PENALTY = 3  # for each step below MAX_IMPORTANCE; so a lead of two steps settles a tie
+
+MAX_IMPORTANCE = 5
+RANK_IMPORTANCE = {
+    Rank.SETTLEMENT: 5,
+    Rank.STATION: 3,
+    Rank.STREET: 3,
+    Rank.SIGHT: 2,
+    Rank.VENUE: 1,
+    Rank.MINOR: 0,
+}
+LARGE_M = 150  # a place of this radius is one step more important, as is one that Wikidata knows
+
+SUPPORTING = frozenset(
+    (Fit.MATCH, Fit.INSIDE, Fit.NEAR, Fit.NEAR_TOWN, Fit.RESPELT, Fit.SAME_TOWN, Fit.PLAUSIBLE)
+)
+NEEDING_SUPPORT = frozenset((Fit.LIKELY, Fit.UNJUDGED))
+_SILENT = (Label.UNIT, Label.REMARK, Label.VENUE)  # these say nothing of where an address is
+LOCATING = (Label.TOWN, Label.DISTRICT, Label.POSTCODE)
+
+# The distances that tell the fits apart.
+
+NEXT_DOOR_M = 60  # a point without a town or postcode has that of its neighbours
+NEAR_M = 500  # people disagree by about this much on where a town or district ends
+NEIGHBOUR_TOWN_M = 1000
+NEIGHBOUR_M = 5000  # for a district, a postcode, or the city that follows a village
+POSTCODE_START = 2  # the postcodes of one town share so many of their first characters
+TELLING_POSTCODES = 5  # a town with so many on the map shows how all of its postcodes begin
+SAMPLED_POSTCODES = 500
+
+
+class _Postcodes(NamedTuple):
+    starts: set[str]
+    length: int  # the usual one
+    size: int  # how many there are
+
+
+def text_penalty(parse: Parse) -> int:
+    """Return what a parse costs wherever its candidate lies, for the words that it passes over."""
+    penalty = 0
+    for part in parse.parts:
+        is_leading = part.span < parse.name
+        if part.label is Label.ATTACHED:
+            penalty += REFUSED
+        elif part.label is Label.UNIT:
+            penalty += UNIT_PENALTY
+        elif part.label is Label.REMARK:
+            penalty += REMARK_PENALTY
+        elif part.label is Label.STREET and not parse.number:
+            penalty += STREET_PENALTY + VENUE_PENALTY * is_leading
+        elif is_leading and part.label in UNEXPLAINED:
+            penalty += VENUE_PENALTY
+    return penalty
+
+
+class Scorer:
+    """Scores the candidates of one parse."""
+
+    def __init__(self, query: Query, parse: Parse) -> None:
+        self.query = query
+        self.tables = query.tables
+        self.parse = parse
+        self.text_penalty = text_penalty(parse)
+        self.judged = [part for part in parse.parts if part.label not in _SILENT]
+        self._extents: dict[frozenset[int], Array] = {}
+
+    def score(self, method: Method, found: Found, fits: Sequence[Fit]) -> int:
+        """Return a candidate's score. A whole street or a named place adds its `feature_penalty`."""
+        parse = self.parse
+        score = (
+            NAME_PENALTY[method] + FOUND_PENALTY[found] + self.text_penalty + self.fit_penalty(fits, found)
+        )
+        if method is Method.EXACT and self._may_be_surname():
+            score += SURNAME_PENALTY
+        # In "Lipva, 4, Dubice" the first word is a mistyped street, though the village numbers houses too.
+        is_village = parse.name in self.query.areas and self.query.is_break(parse.name[0])
+        if parse.number and is_village and any(part.span < parse.name for part in self._passed_over()):
+            return REFUSED
+        if found in (Found.HOUSE, Found.JUNCTION):
+            return score
+        # A doubtful name needs a mapped house, a junction, or else support.
+        if method in (Method.GUESSED, Method.MISTYPED) and not self._is_supported(fits):
+            return REFUSED
+        if method is Method.GUESSED and not parse.number:  # "Newport Castle" is not Castle Street
+            return REFUSED
+        # Only the map's own house shows that "33100" is no postcode, or that the 2 of "15, 2" is no floor.
+        if parse.may_be_postcode or ";" in parse.number or " " in parse.number:
+            return REFUSED
+        return score
+
+    def fit_penalty(self, fits: Sequence[Fit], found: Found = Found.FEATURE) -> int:
+        """Return what the towns, postcodes, regions and unknown words of the text cost."""
+        if not fits:
+            return 0
+        if not NEEDING_SUPPORT.isdisjoint(fits) and not self._is_supported(fits):
+            return REFUSED
+        # Only an exact postcode or district outweighs the name of the next town.
+        for part, fit in zip(self.judged, fits, strict=True):
+            if fit is Fit.NEIGHBOUR and not self._is_supported(fits, exactly=part.label is Label.TOWN):
+                return REFUSED
+        # A street has no address of its own, so to be inside a town is all that it can do.
+        return sum(FIT_PENALTY[fit] for fit in fits if found is Found.HOUSE or fit is not Fit.INSIDE)
+
+    def feature_penalty(self, feature: int, facts: Feature, method: Method, omitted_words: int) -> int:
+        """Return what a street or place costs for being a less likely meaning of its name than others."""
+        query = self.query
+        parse = self.parse
+        kind = self.tables.texts[facts.kind]
+        is_place = facts.rank != Rank.STREET
+        passed_over = self._passed_over()
+        is_area = parse.name in query.areas
+        # If the street of "Unknown Road 5, Old Town" is not found, its district is no answer.
+        if passed_over and (is_area or facts.rank == Rank.SETTLEMENT) and parse.name[0] > 0:
+            return REFUSED
+        if is_place and any(part.label is Label.STREET and part.span < parse.name for part in passed_over):
+            return REFUSED
+        if is_area and any(part.label is Label.STREET for part in passed_over):
+            return REFUSED
+        if is_area and facts.rank == Rank.SETTLEMENT and self._names_smaller_area(query.areas[parse.name]):
+            return REFUSED
+        if parse.number and is_place and kind != "square":
+            return REFUSED
+
+        penalty = OMITTED_WORD_PENALTY * omitted_words
+        penalty += IMPORTANCE_PENALTY * (MAX_IMPORTANCE - self._importance(feature, facts, kind))
+        typed = {form for token in query.tokens[slice(*parse.name)] for form in token.forms}
+        kind_words = typed & lists.ANY_KIND_WORD
+        is_other_kind = bool(kind_words) and kind_words.isdisjoint(lists.KIND_WORDS.get(kind, ()))
+        if is_other_kind and (facts.rank in (Rank.STATION, Rank.MINOR) or method is Method.PARTIAL):
+            penalty += NAMED_AFTER_PENALTY
+        is_town = is_area and query.areas[parse.name].label is Label.TOWN
+        if (is_town and facts.rank != Rank.SETTLEMENT) or (is_area and facts.rank == Rank.MINOR):
+            penalty += NAMED_AFTER_PENALTY
+        return penalty
+
+    def area_penalty(self, area: Part) -> int:
+        """Return what the middle of an area costs. It is an answer only if the text names nothing else."""
+        return REFUSED if self._passed_over() or self._names_smaller_area(area) else 0
+
+    def _importance(self, feature: int, facts: Feature, kind: str) -> int:
+        importance = RANK_IMPORTANCE[facts.rank]
+        if facts.rank in (Rank.STREET, Rank.MINOR):
+            return importance
+        bonus = (facts.radius_m >= LARGE_M) + self.tables.hints.is_notable(feature)
+        if facts.rank == Rank.VENUE:  # one branch of a chain never outweighs another
+            bonus = min(bonus, 1)
+        return min(importance + bonus + lists.KIND_WEIGHTS.get(kind, 0), MAX_IMPORTANCE)
+
+    def _is_supported(self, fits: Sequence[Fit], exactly: bool = False) -> bool:
+        wanted = (Fit.MATCH, Fit.INSIDE) if exactly else SUPPORTING
+        pairs = zip(self.judged, fits, strict=True)
+        return any(fit in wanted and part.label is not Label.REGION for part, fit in pairs)
+
+    def _may_be_surname(self) -> bool:
+        start, end = self.parse.name
+        if end - start != 2 or not self.parse.number or not self.tables.hints.has_several_towns:
+            return False
+        return self.query.tokens[start].forms[0] in lists.STREET_TYPES
+
+    def _passed_over(self) -> list[Part]:
+        return [part for part in self.parse.parts if part.label in UNEXPLAINED]
+
+    def _names_smaller_area(self, area: Part) -> bool:
+        """Of two areas, as in "Helsinki, Kamppi" or "52062 Aachen", the smaller is meant."""
+        size = len(self.extent(area))
+        others = (part for part in self.judged if part.label in LOCATING and part.areas)
+        return any(0 < len(self.extent(part)) < size for part in others)
+
+    # How each part of the text fits a position.
+
+    def fits(self, point: Point, locality: int) -> list[Fit]:
+        """Return the fit of each of the `judged` parts."""
+        if not self.judged:
+            return []
+        members = self.tables.memberships(locality)
+        return [self._fit(part, point, locality, members) for part in self.judged]
+
+    def extent(self, part: Part) -> Array:
+        """Return the records of the localities that are known to lie in a part's areas."""
+        if part.areas not in self._extents:
+            self._extents[part.areas] = self.tables.localities.take(self.tables.localities_in(part.areas))
+        return self._extents[part.areas]
+
+    @cached_property
+    def search_area(self) -> tuple[Array, float]:
+        """The boxes to search, and the metres around them. If there are none, it is the whole map."""
+        known = [
+            part for part in self.judged if part.label in LOCATING and part.areas and len(self.extent(part))
+        ]
+        towns = [part for part in known if part.label is Label.TOWN and not part.is_secondary]
+        extents = [self.extent(part) for part in towns[:1] or known]
+        sides = [[extent[side] for side in ("south", "west", "north", "east")] for extent in extents]
+        reach_m = NEIGHBOUR_TOWN_M if towns and self.tables.has_towns_everywhere else NEIGHBOUR_M
+        return np.hstack([np.empty((4, 0), np.int64), *sides]).T, reach_m
+
+    def _fit(self, part: Part, point: Point, locality: int, members: dict[int, int]) -> Fit:
+        membership = max([members.get(area, 0) for area in part.areas], default=0)
+        if membership >= Membership.WITHIN:
+            return Fit.MATCH if membership == Membership.OWN else Fit.INSIDE
+        if part.label is Label.POSTCODE:
+            return self._postcode_fit(part, point, locality)
+        if part.label is Label.REGION:
+            return self._region_fit(part.codes or regions.codes_of(part.text, self.query.countries), locality)
+        if self._respells_town(part, locality):
+            return Fit.RESPELT
+        if part.label is Label.COUNTY:
+            return self._county_fit(part, locality)
+        if not part.areas:
+            return Fit.UNJUDGED
+        fit = self._town_fit(part, point, locality, members)
+        # Some house always has the country in its addr:city.
+        if fit is Fit.ELSEWHERE and regions.countries().get(part.text, set()) & self.query.countries:
+            return Fit.UNJUDGED
+        return fit
+
+    def _town_fit(self, part: Part, point: Point, locality: int, members: dict[int, int]) -> Fit:
+        """Judge a town or district of the map that the locality is not in."""
+        extent = self.extent(part)
+        if not len(extent):  # the file cuts its boundary off
+            return Fit.UNJUDGED
+        gap_m = box_gaps_m(extent, point).min()
+        if gap_m <= NEXT_DOOR_M and not self.tables.town(locality):
+            return Fit.INSIDE
+        if part.label is Label.DISTRICT:
+            return Fit.NEAR if gap_m <= NEAR_M else Fit.NEIGHBOUR if gap_m <= NEIGHBOUR_M else Fit.ELSEWHERE
+        is_guessed = GUESSED_TOWN in members
+        is_nearest_city = not part.areas.isdisjoint(members)
+        # A village that the nearest city has grown around is a part of it.
+        if (is_guessed and gap_m <= NEAR_M) or (is_nearest_city and _surrounds(extent, point)):
+            return Fit.NEAR_TOWN
+        if gap_m <= NEIGHBOUR_M and self._names_no_town(point, locality):
+            return Fit.PLAUSIBLE
+        if not self.tables.town(locality) or (is_guessed and is_nearest_city):
+            return Fit.UNJUDGED
+        return (
+            Fit.NEIGHBOUR
+            if gap_m <= (NEIGHBOUR_M if part.is_secondary else NEIGHBOUR_TOWN_M)
+            else Fit.ELSEWHERE
+        )
+
+    def _respells_town(self, part: Part, locality: int) -> bool:
+        """Tell whether words mean the locality's town, as "Ashbi" does Ashby and "Gaia" Vila Nova de Gaia."""
+        town = words_of(self.tables.texts[self.tables.town(locality)])
+        if not town or part.label is Label.STREET or (part.span < self.parse.name and not part.areas):
+            return False
+        typed = part.text.split()
+        telling = set(typed) - lists.GENERIC_WORDS - lists.INSEPARABLE - lists.COMPASS
+        if part.areas and len(self.extent(part)):  # a town in its own right, unless ours is a part of it
+            return town[: len(typed)] == typed
+        if set(town) < set(typed) or (telling and set(typed) <= set(town)):
+            return True
+        return town[0] in lists.EXONYMS.get(part.text, ()) or (
+            not part.areas and is_mistyped_town("".join(typed), "".join(town))
+        )
+
+    def _postcode_fit(self, part: Part, point: Point, locality: int) -> Fit:
+        """Judge a postcode that is not the locality's own as written."""
+        town, _, _, own = self.tables.own_areas(locality)
+        typed = part.text.replace(" ", "")
+        own_code = self._postcode_key(own)
+        if len(own_code) > POSTCODE_START and (typed in own_code or own_code in typed):
+            return Fit.MATCH  # as with "21231-1234" and "21231"
+        if part.areas and len(extent := self.extent(part)):
+            gap_m = box_gaps_m(extent, point).min()
+            if gap_m <= NEXT_DOOR_M and not own:
+                return Fit.MATCH
+            if gap_m <= NEAR_M:
+                return Fit.NEAR
+            if town and (extent["town"] == town).any():
+                return Fit.SAME_TOWN
+            if gap_m > NEIGHBOUR_M:
+                return Fit.ELSEWHERE
+            return Fit.PLAUSIBLE if self._names_no_town(point, locality) else Fit.NEIGHBOUR
+        in_town = self._postcodes(town)
+        on_map = self._postcodes(0)
+        is_likely = typed[:POSTCODE_START] in in_town.starts
+        shares_initial = any(start[0] == typed[0] for start in on_map.starts)
+        if shares_initial and len(typed) == on_map.length and self._names_no_town(point, locality):
+            return Fit.PLAUSIBLE
+        if is_likely:
+            return Fit.LIKELY
+        is_distant = (town and in_town.size >= TELLING_POSTCODES) or (on_map.size and not shares_initial)
+        return Fit.ELSEWHERE if is_distant else Fit.UNJUDGED
+
+    def _names_no_town(self, point: Point, locality: int) -> bool:
+        """Tell whether no address, boundary or place node gives a town at a point or around it."""
+        if self.tables.town(locality):
+            return False
+        localities = self.tables.localities
+        return not (box_gaps_m(localities[localities["town"] > 0], point) <= NEXT_DOOR_M).any()
+
+    def _postcode_key(self, postcode: int) -> str:
+        return "".join(words_of(self.tables.texts[postcode]))
+
+    def _postcodes(self, town: int) -> _Postcodes:
+        """Return what a town's postcodes are like. Town 0 stands for the whole map."""
+        tables = self.tables
+        if ("postcodes", town) not in tables.derived:
+            codes = tables.localities["postcode"][tables.localities_in([town]) if town else slice(None)]
+            codes = np.unique(codes[codes > 0])
+            sample = codes[:: len(codes) // SAMPLED_POSTCODES + 1].tolist()
+            keys = list(filter(None, map(self._postcode_key, sample)))
+            starts = {key[:POSTCODE_START] for key in keys}
+            tables.derived["postcodes", town] = _Postcodes(starts, mode(map(len, keys or [""])), len(codes))
+        found: _Postcodes = tables.derived["postcodes", town]
+        return found
+
+    def _region_fit(self, codes: frozenset[str], locality: int) -> Fit:
+        """Judge a name that stands for any of these countries and states."""
+        tables = self.tables
+        own = self._region_codes(frozenset(tables.memberships(locality)))
+        countries = {code[:2] for code in own} or self._countries_of_town(tables.town(locality))
+        fits = set()
+        for code in codes:
+            country = code[:2]
+            if countries and country not in countries:
+                fits.add(Fit.ELSEWHERE)
+            elif code == country:
+                fits.add(Fit.MATCH if countries else Fit.UNJUDGED)
+            else:
+                # Without a state of its own, a point is in one of those that the map names at all.
+                states = _states_in(own, country) or _states_in(
+                    self._region_codes(tables.region_areas), country
+                )
+                fits.add(Fit.MATCH if code in states else Fit.ELSEWHERE if states else Fit.UNJUDGED)
+        return min(fits, key=FIT_PENALTY.__getitem__, default=Fit.UNJUDGED)
+
+    def _region_codes(self, areas: frozenset[int]) -> set[str]:
+        """Return the codes of those areas that are regions, and lie in the map's countries."""
+        countries = self.query.countries
+        names = [self.tables.texts[area] for area in areas & self.tables.region_areas]
+        return {code for name in names for code in regions.codes_of(name, countries) if code[:2] in countries}
+
+    def _countries_of_town(self, town: int) -> set[str]:
+        """Return the countries that the map gives for a town, or else all of the map's."""
+        tables = self.tables
+        if len(self.query.countries) < 2 or not town:
+            return set(self.query.countries)
+        if ("countries", town) not in tables.derived:
+            codes = self._region_codes(tables.areas_of(tables.localities_in([town])))
+            tables.derived["countries", town] = {code[:2] for code in codes}
+        return set(tables.derived["countries", town] or self.query.countries)
+
+    def _county_fit(self, part: Part, locality: int) -> Fit:
+        """A county is never confirmed. It is ruled out by its state, or by a map that names only others."""
+        if part.codes and self._region_fit(part.codes, locality) is Fit.ELSEWHERE:
+            return Fit.ELSEWHERE
+        words = part.text.split()
+        name = {word.removesuffix("kreis") for word in words} - lists.COUNTY_WORDS - lists.PARTICLES - {""}
+        if not part.codes and name and _has_county_title(words) and _has_county_title(self.tables.area_words):
+            known = {word.removesuffix("kreis") for word in self.tables.area_words}
+            return Fit.UNJUDGED if name <= known else Fit.ELSEWHERE
+        return Fit.UNJUDGED
+
+
+def _has_county_title(words: Sequence[str] | frozenset[str]) -> bool:
+    return any(word in lists.COUNTY_TITLES or word.endswith("kreis") for word in words)
+
+
+def _states_in(codes: set[str], country: str) -> set[str]:
+    return {code for code in codes if code.startswith(f"{country}-")}
+
+
+def _surrounds(localities: Array, point: Point) -> bool:
+    """Tell whether the point is inside the convex hull of the localities' middles."""
+    north = (localities["south"] / 2 + localities["north"] / 2) - point[0]
+    east = (localities["west"] / 2 + localities["east"] / 2) - point[1]
+    angles = np.sort(np.arctan2(north, east))
+    return bool(np.diff(angles, append=angles[0] + 2 * np.pi).max() < np.pi)

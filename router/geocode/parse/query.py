@@ -1,0 +1,388 @@
+"""Parsing a typed address.
+
+The parser does not guess which words are the street. It is told a *span* of tokens to take as the name, and
+returns each *parse* of the rest: a house number beside the name, or none, and a labelled *part* for every
+other run of words. So "Mrs Doe, Flat 2, 7 Griffin St, Ashby NP20 1GL, UK" around "Griffin St" is the number 7
+with a remark, a unit, a town, a postcode and a region. The score decides among the parses.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
+
+from router.core import words as lists
+from router.core.geometry import E7
+from router.geocode.index.records import Point, Role
+from router.geocode.index.tables import Tables
+from router.geocode.parse import regions
+from router.geocode.parse.tokens import (
+    MAX_NUMBER_TOKENS,
+    MAX_SPELLINGS,
+    is_unspaced,
+    number_key,
+    spellings,
+    tokens_of,
+)
+
+Span: TypeAlias = tuple[int, int]  # the tokens from the first up to the second
+
+MAX_TOKENS = 40
+MAX_POSTCODE_TOKENS = 6
+MAX_REGION_TOKENS = 8
+_POSTCODE = re.compile(
+    r"[0-9]{4,6}|[0-9]{5}-[0-9]{3,4}|[0-9]{4} ?- ?[0-9]{3}|[0-9]{3}-[0-9]{4}|[0-9]{2}-[0-9]{3}"
+    r"|[0-9]{3} [0-9]{2}"
+    r"|[0-9]{4} ?[a-z]{2}|[a-z]{1,2}[0-9][0-9a-z]? ?[0-9][a-z]{2}|[a-z][0-9][a-z] ?[0-9][a-z][0-9]"
+    r"|[a-z]{1,2}-[0-9]{4,5}|[a-z]{3} ?[0-9]{4}(?#Malta)"
+)
+_FIVE_DIGITS = re.compile("#([0-9]{3})#?([0-9]{2})")
+_NEAR = re.compile(r"\bnear (-?[0-9]{1,2}\.[0-9]+), ?(-?[0-9]{1,3}\.[0-9]+)\s*$", re.IGNORECASE)
+_UNIT_LABELS = lists.FLAT_WORDS | lists.DOOR_WORDS
+_NUMBER_LABELS = _UNIT_LABELS | lists.NUMBERED_REMARKS
+_UNIT_WORDS = _UNIT_LABELS | lists.LONE_DOOR_WORDS | lists.FLOOR_NAMES | lists.POSTAL_DISTRICTS
+
+
+class Label(Enum):
+    """What a part of the text is."""
+
+    TOWN = auto()  # one that the map knows
+    DISTRICT = auto()  # likewise
+    POSTCODE = auto()  # known to the map, or only shaped like one
+    REGION = auto()  # a state or country
+    COUNTY = auto()
+    UNIT = auto()  # a flat, floor or door, or a postal district such as the Ø of "2100 Ø"
+    REMARK = auto()  # plainly a person, a firm or an instruction
+    VENUE = auto()  # a place of the map, or words such as "Hotel Foo", before the name
+    UNKNOWN = auto()  # perhaps a venue, or a town or district that the map lacks
+    STREET = auto()  # a second street or number
+    ATTACHED = auto()  # words that run on into the name, and so make it another name
+
+
+UNEXPLAINED = (Label.VENUE, Label.UNKNOWN, Label.STREET, Label.ATTACHED)
+
+
+class Part(NamedTuple):
+    label: Label
+    span: Span
+    text: str  # its words, folded
+    areas: frozenset[int] = frozenset()  # the map's areas of this name
+    codes: frozenset[str] = frozenset()  # of ISO 3166, for a region or the state of a county
+    # A town is secondary if it follows another, or may be a word of a longer name: "Birgu Waterfront".
+    is_secondary: bool = False
+
+
+class Parse(NamedTuple):
+    name: Span
+    number: str  # as `number_key` spells it, or empty
+    parts: tuple[Part, ...]
+    may_be_postcode: bool = False  # the number is shaped like one, and stands where one would
+
+
+def near_qualifier(point: Point) -> str:
+    """Return the words that choose a place which no town or street sets apart."""
+    return f" near {point[0] / E7:.6f}, {point[1] / E7:.6f}"
+
+
+def split_near(text: str) -> tuple[str, Point | None]:
+    """Return the text without its `near_qualifier`, and the point that this gives."""
+    if near := _NEAR.search(text):
+        return text[: near.start()], (round(float(near[1]) * E7), round(float(near[2]) * E7))
+    return text, None
+
+
+class Query:
+    """One text's tokens, and the spans of them that are exactly a name or an area of the map."""
+
+    def __init__(self, tables: Tables, text: str) -> None:
+        self.tables = tables
+        tokens = tokens_of(text)
+        self.tokens = tokens if len(tokens) <= MAX_TOKENS else []
+        self.names: dict[Span, list[int]] = {}
+        self.areas: dict[Span, Part] = {}
+        self._parses: dict[Span, list[Parse]] = {}
+        self._look_up_spans()
+
+    def spans(self) -> Iterator[Span]:
+        """Yield the runs of tokens that might be a name. Only one that opens the text may hold a comma."""
+        for start in range(len(self.tokens)):
+            for end in range(start + 1, len(self.tokens) + 1):
+                if start and end - 1 > start and self.tokens[end - 1].after_comma:
+                    break
+                yield start, end
+
+    def spellings(self, span: Span) -> list[tuple[str, ...]]:
+        return spellings(token.forms for token in self.tokens[span[0] : span[1]])
+
+    def words(self, span: Span) -> str:
+        return " ".join([token.word for token in self.tokens[span[0] : span[1]]])
+
+    def is_break(self, at: int) -> bool:
+        """Tell whether a comma, a bracket, a spaced dash or an end of the text comes before this token."""
+        return at in (0, len(self.tokens)) or self.tokens[at].after_comma or " - " in self.tokens[at].gap
+
+    @cached_property
+    def joints(self) -> list[Span]:
+        """The places at which "&" or a word like it stands."""
+        tokens = self.tokens
+        signs = [(at, at) for at in range(1, len(tokens)) if set(tokens[at].gap) & set("&/@+×")]
+        words = [(at, at + 1) for at in range(1, len(tokens) - 1) if tokens[at].word in lists.JUNCTION_WORDS]
+        return signs + words
+
+    @cached_property
+    def countries(self) -> frozenset[str]:
+        """The codes of the countries that the map lies in."""
+        tagged = regions.country_codes(tuple(self.tables.countries.tolist()))
+        return tagged or frozenset(self.tables.hints.countries.tolist())
+
+    def parses(self, name: Span) -> list[Parse]:
+        """Return the parses around a name: one for each house number beside it, and one without."""
+        if name not in self._parses:
+            numbered = []
+            reserved = set[int]()  # tokens that are a house number, and so cannot be a postcode
+            for digits, taken, number in self._numbers_beside(name):
+                may_be_postcode = self._may_be_postcode(digits, name)
+                numbered.append(Parse(name, number, self._parts(name, taken, set()), may_be_postcode))
+                if not may_be_postcode and len(self.tokens[digits[0]].word) > 3:
+                    reserved.add(digits[0])
+            self._parses[name] = [*numbered, Parse(name, "", self._parts(name, name, reserved))]
+        return self._parses[name]
+
+    def postcode_end(self, start: int, limit: int) -> int:
+        """Return the end of the longest run from `start` that is shaped like a postcode, or else `start`."""
+        text = ""
+        end = start
+        for at in range(start, min(start + MAX_POSTCODE_TOKENS, limit)):
+            token = self.tokens[at]
+            text += (token.gap if text else "") + token.word
+            if _POSTCODE.fullmatch(text) or (len(text) == self.tables.postcode_digits and text.isdigit()):
+                end = at + 1
+        return end
+
+    def _look_up_spans(self) -> None:
+        keys_of: dict[Span, list[str]] = {}
+        for start, end in self.spans():
+            stems = keys_of.get((start, end - 1), [""])
+            keys = [stem + form for stem in stems for form in self.tokens[end - 1].forms]
+            keys_of[start, end] = keys[:MAX_SPELLINGS]
+        for keys in keys_of.values():
+            keys += lists.EXONYMS.get(keys[0], ())
+            if keys[0][0] == "#" and (code := _FIVE_DIGITS.fullmatch(keys[0])):
+                keys[:] = f"#{code[1]}{code[2]}", f"#{code[1]}#{code[2]}"  # "120 00" is "12000"
+                if self.tables.postcode_digits == 3:  # a table's reader pads them with zeros
+                    keys.append(f"#{(code[1] + code[2]).removeprefix('00')}")
+        every_key = [key for keys in keys_of.values() for key in keys]
+        spelt = self.tables.index.look_up(every_key)
+        called = self.tables.areas_called(every_key)
+        for span, keys in keys_of.items():
+            if not spelt.keys().isdisjoint(keys):
+                self.names[span] = sorted({spelling.name for key in keys for spelling in spelt.get(key, ())})
+            if not called.keys().isdisjoint(keys):
+                self._add_area(span, [area for key in keys for area in called.get(key, ())])
+
+    def _add_area(self, span: Span, found: list[tuple[int, int]]) -> None:
+        roles, areas = zip(*found, strict=True)
+        text = self.words(span)
+        # A stray letter or number in some addr:city must not swallow units and house numbers.
+        if len(text) < (self.tables.postcode_digits or 4 if text.isdigit() else 2) and text.isascii():
+            return
+        role = Role.POSTCODE if Role.POSTCODE in roles and any(map(str.isdigit, text)) else min(roles)
+        self.areas[span] = Part(Label[Role(role).name], span, text, frozenset(areas))
+
+    def _numbers_beside(self, name: Span) -> Iterator[tuple[Span, Span, str]]:
+        """Yield each house number beside the name: its span, the span of both together, and its key."""
+        tokens = self.tokens
+        start, end = name
+        first = end + (end + 1 < len(tokens) and tokens[end].word in lists.NUMBER_MARKS)
+        if first < len(tokens) and tokens[first].word.isdigit():
+            is_whole = True  # a number does not stop in the middle of "12a" or "12-14"
+            for last in range(min(first + MAX_NUMBER_TOKENS, len(tokens)), first, -1):
+                number = number_key(tokens[first:last])
+                if number and is_whole:
+                    yield (first, last), (start, last), number
+                is_whole = not (number and self._continues_number(last - 1))
+        # The E of "100 E Main St" belongs to the street.
+        if start and tokens[start - 1].gap and tokens[start - 1].forms[0] in lists.COMPASS:
+            return
+        for first in range(max(start - MAX_NUMBER_TOKENS, 0), start):
+            if tokens[first].word.isdigit() and (number := number_key(tokens[first:start])):
+                has_mark = first > 0 and tokens[first - 1].word in lists.NUMBER_MARKS
+                is_glued = first > 0 and not tokens[first].gap and not has_mark  # as in "NP20"
+                is_ending = (
+                    first > 0 and self._continues_number(first) and number_key(tokens[first - 1 : start])
+                )
+                if not (is_ending or (is_glued and tokens[first - 1].word.isascii())):
+                    yield (first, start), (first - has_mark, end), number
+
+    def _continues_number(self, at: int) -> bool:
+        token = self.tokens[at]
+        is_last_letter = len(token.word) == 1 and token.word.isalpha() and self.is_break(at + 1)
+        return token.gap in ("", "-", "/") or (is_last_letter and not token.after_comma)
+
+    def _may_be_postcode(self, digits: Span, name: Span) -> bool:
+        """Tell whether a number is as likely a postcode, as in "Bulevardi, 33100" but not "3310 Mill Rd"."""
+        start, end = digits
+        text = self.words(digits)
+        if len(text) < 3 or self.postcode_end(start, len(self.tokens)) < end:
+            return False
+        is_local = len(text) == self.tables.postcode_digits or digits in self.areas
+        if start < name[0]:
+            return text[0] == "0" or (is_local and self.is_break(name[0]))
+        return len(text) > 4 or (is_local and (len(text) > 3 or self.is_break(start)))
+
+    def _parts(self, name: Span, taken: Span, reserved: set[int]) -> tuple[Part, ...]:
+        """Label all tokens outside `taken`, which is the name with its house number."""
+        if taken == (0, len(self.tokens)):
+            return ()
+        after = self._side(taken[1], len(self.tokens), name, taken, reserved)
+        before = self._side(0, taken[0], name, taken, reserved)
+        # Where the town follows the street, what comes before it is a venue, even one called "Georgia".
+        if any(part.areas or part.label is Label.POSTCODE for part in after):
+            places = (Label.TOWN, Label.DISTRICT, Label.REGION, Label.COUNTY)
+            before = [
+                Part(Label.UNKNOWN, part.span, part.text) if part.label in places else part for part in before
+            ]
+        follows_town = False
+        for position, part in enumerate(after):
+            if part.label in (Label.TOWN, Label.DISTRICT):
+                after[position] = part._replace(is_secondary=part.is_secondary or follows_town)
+                follows_town = True
+        return (*before, *after)
+
+    def _side(self, start: int, end: int, name: Span, taken: Span, reserved: set[int]) -> list[Part]:
+        """Label the tokens on one side of the name, a segment between commas at a time."""
+        parts: list[Part] = []
+        cuts = [at for at in range(start, end + 1) if at in (start, end) or self._ends_segment(at)]
+        for segment in pairwise(cuts):
+            known = self._known_parts(segment, reserved)
+            edges = [segment[0], *(at for part in known for at in part.span), segment[1]]
+            gaps = [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
+            others = [part for gap in gaps for part in self._labelled(gap, name, taken)]
+            if known and any(part.label in UNEXPLAINED for part in others):
+                if end <= name[0]:  # such as "Hotel Porto Palácio"
+                    parts += self._labelled(segment, name, taken)
+                    continue
+                known = [part._replace(is_secondary=True) for part in known]
+            parts += sorted(known + others, key=lambda part: part.span)
+        return parts
+
+    def _ends_segment(self, at: int) -> bool:
+        return self.is_break(at) and self.postcode_end(at - 1, at + 1) <= at
+
+    def _known_parts(self, segment: Span, reserved: set[int]) -> list[Part]:
+        """Return the areas and postcodes in a segment, the longest at each token."""
+        parts = []
+        at, limit = segment
+        while at < limit:
+            area = next(filter(None, (self.areas.get((at, end)) for end in range(limit, at, -1))), None)
+            code_end = self.postcode_end(at, limit)
+            # The number in "Suite 1200" or "door code 1234" is no postcode.
+            is_labelled = at > segment[0] and self.tokens[at - 1].word in _NUMBER_LABELS and not area
+            is_label = self.tokens[at].word in _NUMBER_LABELS and code_end == at + 2
+            if at in reserved or is_labelled or is_label:
+                code_end = at
+            if code_end > at and (not area or area.label is Label.POSTCODE):
+                parts.append(self._postcode((at, max(code_end, area.span[1] if area else at)), area))
+            elif area and at not in reserved:
+                parts.append(area)
+            at = max(at + 1, parts[-1].span[1] if parts else 0)
+        return parts
+
+    def _postcode(self, span: Span, beginning: Part | None) -> Part:
+        """Return a postcode. One that the map lacks has the areas of its beginning: NP20 for NP20 1GL."""
+        start, end = span
+        if self.tokens[start].word.isalpha() and end - start == 2 and self.tokens[start + 1].gap == "-":
+            start += 1  # the country's letters, as in "D-52062"
+            beginning = self.areas.get((start, end))
+        return Part(
+            Label.POSTCODE, span, self.words((start, end)), beginning.areas if beginning else frozenset()
+        )
+
+    def _labelled(self, span: Span, name: Span, taken: Span) -> list[Part]:
+        """Label a run of words that are no area or postcode of the map."""
+        text = self.words(span)
+        words = text.split()
+        has_number = taken != name
+        is_leading = span[0] < name[0]
+        if self._is_attached(span, name, has_number):
+            return [Part(Label.ATTACHED, span, text)]
+        if _is_unit(words, has_number) or lists.COUNTY_TITLES.issuperset(words):
+            return [Part(Label.UNIT, span, text)]
+        if self._is_remark(span, words, is_leading, has_number):
+            return [Part(Label.REMARK, span, text)]
+        has_type = any(is_street_type(self.tokens[at].forms[0]) for at in (span[0], span[1] - 1))
+        is_street = any(map(str.isdigit, words)) or (has_type and words[0] != "st")
+        is_venue = span in self.names or not lists.ANY_KIND_WORD.isdisjoint(words)
+        if is_leading and is_venue and not is_street and span not in self.areas:
+            return [Part(Label.VENUE, span, text)]
+        if is_street:
+            return [Part(Label.STREET, span, text)]
+        return self._regions(span, words) or [Part(Label.UNKNOWN, span, text)]
+
+    def _is_attached(self, span: Span, name: Span, has_number: bool) -> bool:
+        """Tell whether words make this name another, as in "Jersey Mill Road" and "Mill Road North"."""
+        tokens = self.tokens
+        if span[1] == name[0] and not self.is_break(name[0]):
+            opening = tokens[name[0]].word  # nothing can stand before the "Via" of a name
+            return not (has_number and opening in lists.STREET_TYPES - lists.TYPES_AFTER_NAME)
+        if span[0] == name[1] and not self.is_break(name[1]):
+            following = tokens[span[0]]
+            if following.word in lists.FLAT_WORDS or following.word in ("sn", "snc"):
+                return False
+            if following.forms[0] in lists.COMPASS or following.forms[0] in lists.STREET_TYPES:
+                return True
+            is_complete = is_street_type(tokens[name[1] - 1].forms[0])
+            return not is_complete or (following.word[0].isdigit() and not has_number)
+        return False
+
+    def _is_remark(self, span: Span, words: list[str], is_leading: bool, has_number: bool) -> bool:
+        if words[:2] == ["c", "o"]:
+            return True
+        if is_leading:
+            is_person = not lists.RECIPIENT_WORDS.isdisjoint(words) and words[0] not in lists.INSEPARABLE
+            has_initial = any(len(word) == 1 and word.isascii() and word.isalpha() for word in words)
+            is_street = not lists.STREET_TYPES.isdisjoint(words)
+            return has_number and len(words) > 1 and (is_person or has_initial) and not is_street
+        is_bracketed = "(" in self.tokens[span[0]].gap
+        if lists.REMARK_WORDS.isdisjoint(words):
+            return is_bracketed and len(words) > 3  # a town's name has fewer
+        return is_bracketed or len(words) > 1
+
+    def _regions(self, span: Span, words: list[str]) -> list[Part]:
+        """Return the countries, states and counties that a run consists of, or nothing if it has more."""
+        start, end = span
+        for stop in range(min(end, start + MAX_REGION_TOKENS), start, -1):
+            text = self.words((start, stop))
+            if codes := regions.codes_of(text, self.countries):
+                # "MI" is Michigan, and also the province of Milan.
+                in_county = regions.counties(self.countries).get(text, ()) if len(text) == 2 else ()
+                label = Label.COUNTY if in_county and not codes & self.countries else Label.REGION
+                rest = self._regions((stop, end), words[stop - start :]) if stop < end else []
+                if rest or stop == end:
+                    return [Part(label, (start, stop), text, codes=codes.union(in_county)), *rest]
+        name = [word for word in words if word not in lists.COUNTY_TITLES and word not in lists.PARTICLES]
+        in_county = regions.counties(self.countries).get("".join(name), ())
+        has_title = not lists.COUNTY_WORDS.isdisjoint(words) or words[-1].endswith(lists.COUNTY_ENDINGS)
+        if in_county or has_title:
+            return [Part(Label.COUNTY, span, " ".join(words), codes=frozenset(in_county))]
+        return []
+
+
+def is_street_type(word: str) -> bool:
+    """Tell whether a word is like "Road", or ends like "Hauptstraße"."""
+    return word in lists.STREET_TYPES or word.endswith(lists.COMPOUND_TYPES)
+
+
+def _is_unit(words: list[str], has_number: bool) -> bool:
+    """Tell whether words are like "Flat 2" or "s/n", or, beside a house number, like "2. th" or "3º B"."""
+    has_label = not _UNIT_LABELS.isdisjoint(words)
+    for word in words:
+        is_letter = len(word) == 1 and not is_unspaced(word)
+        is_number = word[0].isdigit() and (has_label or len(word.removesuffix("th")) < 4)
+        if not (is_letter or is_number or word in _UNIT_WORDS or word in lists.NUMBER_MARKS):
+            return False
+    if len(words) == 1 and has_label:  # "Flat 2, Mill Road" has no house number 2
+        return words[0] not in lists.FLAT_WORDS
+    return has_number or has_label or not any(word[0].isdigit() for word in words)
