@@ -40,6 +40,7 @@ def _counted(name: str, first: int, step: int) -> dict[str, int]:
 ABBREVIATIONS = _table("spelling", "abbreviations")
 KEY_ABBREVIATIONS = _pairs("spelling", "key_abbreviations")
 SYNONYMS = _groups("spelling", "synonyms")
+PLACE_SYNONYMS = _groups("spelling", "place_synonyms")
 EXONYMS = _table("spelling", "exonyms")
 CONTRACTIONS = _pairs("spelling", "contractions")
 SHORT_ENDINGS = _table("spelling", "short_endings")

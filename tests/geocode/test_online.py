@@ -90,7 +90,7 @@ def test_only_a_house_on_the_same_street_improves_on_the_maps_street(city, servi
     assert city.geocode("Low Street 90").precision == "house"
     for text in ("Low Street 91", "Low Street 92"):
         place = city.geocode(text)
-        assert (place.precision, place.street, bool(place.note)) == ("street", "Low Street", True)
+        assert (place.street, place.missing_number) == ("Low Street", text[-2:])
     assert len(services.nominatim.requests) == 3
 
 

@@ -175,7 +175,7 @@ def _extrapolate(
 
 
 def estimate_by_grid(tables: Tables, street: int, number: int, shape: Array) -> Estimate | None:
-    """Place a number by the houses of parallel streets, if those agree on how numbers grow along the street."""
+    """Place a number by the houses of parallel streets, if they agree on how the numbers grow."""
     origin = middle_of(shape).point
     course = offsets_m(shape, origin)
     axis = _direction(course)

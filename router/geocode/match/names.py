@@ -334,7 +334,7 @@ def _may_name_place(query: Query, span: Span, tokens: list[Token]) -> bool:
 
 def _place_forms(token: Token) -> set[str]:
     """Return the words that a typed one may stand for: "castle" for Schloss, but "station" not for bus."""
-    forms = set(_with_synonyms(token.forms))
+    forms = {*_with_synonyms(token.forms), *lists.PLACE_SYNONYMS.get(token.forms[0], ())}
     for kind, words in lists.KIND_WORDS.items():
         if not words.isdisjoint(token.forms) and kind in lists.TRANSLATED_KINDS:
             forms |= words
