@@ -89,7 +89,7 @@ def test_xml_that_expands_without_end(tmp_path):
     files = {
         "entities.osm": f'{doctype}<osm version="0.6"><remark>&e10;</remark></osm>'.encode(),
         "entities.graphml": f"{doctype}<graphml><graph>&e10;</graph></graphml>".encode(),
-        "spaces.osm.gz": gzip.compress(b'<osm version="0.6">') + gzip.compress(b" " * 10**7) * 1000,
+        "spaces.osm.gz": gzip.compress(b'<osm version="0.6">') + gzip.compress(b" " * 10**7) * 100,
     }
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)

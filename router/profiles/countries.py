@@ -12,8 +12,6 @@ from importlib import resources
 from typing import NamedTuple
 
 import numpy as np
-import shapely
-import tzfpy
 
 from router.core.arrays import Array, ranges
 from router.core.geometry import E7, bearing_deg, wrapped
@@ -25,7 +23,7 @@ from router.storage.scratch import blocks
 
 # Belgium's regions set their own limits. These borders are rough, to a kilometre or two; x is longitude.
 FLANDERS_NORTH_OF = 50.76
-BRUSSELS = shapely.from_wkt(
+BRUSSELS_WKT = (
     "POLYGON ((4.402 50.913, 4.432 50.895, 4.426 50.862, 4.472 50.836, 4.447 50.808, 4.482 50.793, "
     "4.383 50.764, 4.330 50.776, 4.301 50.813, 4.244 50.820, 4.288 50.838, 4.280 50.866, 4.294 50.889, "
     "4.330 50.902, 4.378 50.897, 4.402 50.913))"
@@ -63,6 +61,8 @@ MOTOR_TRUNKS_IN = "AT BE CH DK FR HU SK"
 
 def way_regions(ways: Ways, rows: Array) -> Array:
     """Return the country, or a region such as "BE-BRU", in which each of these ways has its middle node."""
+    import shapely  # only preparing a map needs it
+
     points_e7 = ways.points_e7[(ways.first[rows] + ways.first[rows + 1]) // 2]
     # Where the file lacks a way's middle node, take the first node that it has.
     for index in np.flatnonzero(points_e7[:, 0] == MISSING).tolist():
@@ -71,7 +71,7 @@ def way_regions(ways: Ways, rows: Array) -> Array:
     regions = countries_at(points_e7 / E7).astype("S6")
     belgian = np.flatnonzero(regions == b"BE")
     lat, lon = points_e7[belgian].T / E7
-    cases = [shapely.contains_xy(BRUSSELS, lon, lat), lat > FLANDERS_NORTH_OF]
+    cases = [shapely.contains_xy(shapely.from_wkt(BRUSSELS_WKT), lon, lat), lat > FLANDERS_NORTH_OF]
     regions[belgian] = np.select(cases, [b"BE-BRU", b"BE-VLG"], b"BE-WAL")
     return regions
 
@@ -85,6 +85,8 @@ def edge_countries(streets: Streets) -> Array:
 
 def countries_at(points: Array) -> Array:
     """Return the ISO 3166 code, such as "GB", for each (lat, lon) row. On the high seas it is empty."""
+    import tzfpy  # slow to load, and most routes never need it
+
     country_of = _zone_countries()
     countries = np.empty(len(points), "U2")
     for block in blocks(len(points)):
