@@ -1,7 +1,7 @@
 """The command that puts GPS traces onto streets."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -36,11 +36,12 @@ def match(
     # The files are checked first, since preparing a map may take long.
     if output:
         check_output(output, [file], TRAVELLED_ENDINGS)
-    traces = read_traces(file)
+    traces: Any = read_traces(file)  # `matches` takes these in place of the file
     city = streets.open()
     result: Match | Matches
     if len(traces) == 1:
-        result = city.match(*traces.values(), accuracy_m=accuracy)
+        (trace,) = traces.values()
+        result = city.match(trace, accuracy_m=accuracy)
         if not result.routes:
             raise RouterError(" ".join(result.notes))
     else:

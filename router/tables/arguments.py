@@ -81,13 +81,13 @@ def given_stops(stops: Any, what: str = "stops") -> Given:
     if isinstance(stops, Given):
         return stops
     if isinstance(stops, StopSheet):
-        return Given(stops.stops_or_errors(), sheet=stops.table, names=stops.names)
+        return Given(stops.stops_or_errors(), sheet=stops.sheet, names=stops.names)
     if not is_table(stops) and not hasattr(stops, "geometry"):
         return Given(_listed(stops, what))
     if (values := _stops_by_column(stops)) is not None:
         return Given(values, frame=stops if hasattr(stops, "columns") else None)
     read = read_stops(stops)
-    return Given(read.stops_or_errors(), sheet=read.table, names=read.names, file=Input.of(stops).file)
+    return Given(read.stops_or_errors(), sheet=read.sheet, names=read.names, file=Input.of(stops).file)
 
 
 def given_trips(trips: Any, what: str = "pairs") -> Given:
@@ -95,27 +95,11 @@ def given_trips(trips: Any, what: str = "pairs") -> Given:
     if isinstance(trips, Given):
         return trips
     if not is_table(trips):
-        return Given(as_sequence(trips, what))
+        return Given(_listed(trips, what))
     if (values := _trips_by_column(trips)) is not None:
         return Given(values, frame=trips)
     read = read_trips(trips)
-    return Given(read.trips_or_errors(), sheet=read.table, file=Input.of(trips).file)
-
-
-def as_sequence(items: Any, what: str) -> Any:
-    """Return only the values of `given_stops`."""
-    return given_stops(items, what).values
-
-
-def trips_of(table: Any) -> Any:
-    """Return only the values of `given_trips`."""
-    return given_trips(table).values
-
-
-def timed_trips_of(table: Any) -> tuple[Any, dict[str, list[Any]]]:
-    """Return the values and the times of `given_trips`."""
-    given = given_trips(table)
-    return given.values, given.times
+    return Given(read.trips_or_errors(), sheet=read.sheet, file=Input.of(trips).file)
 
 
 def _listed(items: Any, what: str) -> Any:

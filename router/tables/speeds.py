@@ -8,7 +8,8 @@ from router.core.errors import InputError
 from router.tables import words
 from router.tables.cells import quantity_in, text_of
 from router.tables.columns import find_column, folded, refuse_twins, words_in
-from router.tables.reading import TableLike, read_table
+from router.tables.options import TableLike
+from router.tables.reading import read_table
 from router.tables.sheet import Row, Sheet
 
 _SPEED_WORDS = set(words.SPEEDS.split())

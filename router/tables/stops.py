@@ -26,8 +26,8 @@ from router.tables.columns import (
     refuse_twins,
     words_in,
 )
-from router.tables.options import STOP_OPTIONS, Input, OptionError
-from router.tables.reading import TableLike, read_table
+from router.tables.options import STOP_OPTIONS, Input, OptionError, TableLike
+from router.tables.reading import read_table
 from router.tables.sheet import Row, Sheet
 
 # The parts of an address up to the house, and those of the area around it, each in the order of writing.
@@ -313,7 +313,7 @@ NO_STOP = "No address or coordinates are given."
 class StopSheet:
     """The stop of each row. A row that holds none has NaN coordinates, and its reason in `problems`."""
 
-    table: Sheet
+    sheet: Sheet
     stops: list[Any]
     names: list[str]
     row_numbers: list[int]
@@ -321,7 +321,7 @@ class StopSheet:
 
     @property
     def titles(self) -> list[str]:
-        return row_titles(self.table, self.names)
+        return row_titles(self.sheet, self.names)
 
     def stops_or_errors(self) -> list[Any]:
         """Return the stops, with its error in place of each bad row."""

@@ -18,8 +18,8 @@ from router.tables.columns import (
     refuse_twins,
     words_in,
 )
-from router.tables.options import TRIP_OPTIONS, Input
-from router.tables.reading import TableLike, read_table
+from router.tables.options import TRIP_OPTIONS, Input, TableLike
+from router.tables.reading import read_table
 from router.tables.sheet import Sheet
 from router.tables.stops import (
     NO_STOP,
@@ -35,7 +35,7 @@ from router.tables.stops import (
 class TripSheet(NamedTuple):
     """Each trip is its stops in order. A bad row has NaN coordinates, and its reason in `problems`."""
 
-    table: Sheet
+    sheet: Sheet
     trips: list[tuple[Any, ...]]
     problems: dict[int, str]
 
@@ -47,11 +47,9 @@ class TripSheet(NamedTuple):
         ]
 
 
-def read_trips(
-    source: TableLike, start: Named = UNNAMED, end: Named = UNNAMED, encoding: str = "utf-8"
-) -> TripSheet:
-    """Read a table of trips. Columns that are not named here are found by their usual names."""
-    given = Input.of(source, encoding=encoding, **dict(zip(TRIP_OPTIONS, (*start, *end), strict=True)))
+def read_trips(table: TableLike) -> TripSheet:
+    """Read a table of trips. Columns that its options do not name are found by their usual names."""
+    given = Input.of(table)
     start = Named(given.from_address, given.from_lat, given.from_lon).check()
     end = Named(given.to_address, given.to_lat, given.to_lon).check()
     wanted = (

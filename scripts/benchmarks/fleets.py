@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.harness import Bench, Figure, package_folder, require
 from benchmarks.queries import prepared_city
 from router.core.arrays import Array
-from router.features.fleet.problem import Demands, timetable
+from router.features.fleet.problem import Demands, stop_times
 from router.features.fleet.search import Matrices, search
 
 # For each number of orders, how hard VROOM tries. Its searches share its time, so more would starve each.
@@ -70,7 +70,7 @@ def checked_driving_s(demands: Demands, durations_s: Array, rounds: Rounds) -> f
     require(len(set(served)) == len(served), "an order is served twice")
     for vehicle, orders in enumerate(rounds):
         legs_s = durations_s[[depot, *orders], [*orders, depot]]
-        require(timetable(demands, vehicle, orders, legs_s).is_on_time, "a vehicle is late")
+        require(stop_times(demands, vehicle, orders, legs_s).is_on_time, "a vehicle is late")
         require(demands.sizes[orders].sum() <= demands.capacities[vehicle], "a vehicle is overloaded")
         total_s += legs_s.sum()
     return total_s

@@ -49,7 +49,7 @@ def test_layers_in_any_system(layer, name):
         (layer.to_parquet if name == "in.parquet" else layer.to_file)(name)
     sheet = read_stops(name)
     np.testing.assert_allclose(sheet.stops, [P, Q])
-    assert (sheet.names, sheet.table.header) == (["Töölö", "b"], ["name", "lat", "lon"])
+    assert (sheet.names, sheet.sheet.header) == (["Töölö", "b"], ["name", "lat", "lon"])
 
 
 def test_doubtful_layers_are_refused(layer):
@@ -155,7 +155,7 @@ def test_a_row_of_units_or_dashes_is_no_stop():
 def test_a_row_of_totals_is_no_stop_but_a_firm_called_total_is():
     rows = "name,lat,lon\na,5.6,0.2\nb,5.5,0.1\n"
     sheet = read_stops(saved(rows + "Total,11.1,0.3"))
-    assert (sheet.names, "row 4" in sheet.table.notes[0]) == (["a", "b"], True)
+    assert (sheet.names, "row 4" in sheet.sheet.notes[0]) == (["a", "b"], True)
     assert isinstance(arguments.given_stops(pd.read_csv("in.csv")).values[2], InputError)
     assert read_stops(saved(rows + "Total,5.55,0.15")).names == ["a", "b", "Total"]
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import NoRouteError
-from router.features.fleet.problem import FleetProblem, clock_text, timetable, window_text
+from router.features.fleet.problem import FleetProblem, clock_text, stop_times, window_text
 from router.features.fleet.search import Matrices
 from router.features.fleet.travel_times import Sites, TravelTimes, VehicleRoute
 
@@ -153,7 +153,7 @@ class Dispatcher:
             onward_s = self._estimates_s(vehicle)[order, path[1:]]
             if not np.isfinite(to_order_s + onward_s).any():
                 continue
-            times = driven.times if driven else timetable(demands, vehicle, (), np.zeros(1))
+            times = driven.times if driven else stop_times(demands, vehicle, (), np.zeros(1))
             leave_s = np.append(demands.shifts_s[vehicle, 0], times.leave_s)
             # How much later a leg may end: the least that any later stop has to spare, with the waits up to
             # that stop, which absorb a delay.
@@ -179,7 +179,7 @@ class Dispatcher:
         Only orders since the last wait count, since time saved before a wait only lengthens the wait. If
         none of them saves enough, the late order itself is left out.
         """
-        times = timetable(self.problem.demands, vehicle, orders, legs_s)
+        times = stop_times(self.problem.demands, vehicle, orders, legs_s)
         late_orders = np.flatnonzero(times.late_s[:-1] > 0)
         late = int(late_orders[0]) if len(late_orders) else len(orders)  # else it is the vehicle's end
         waits = np.flatnonzero(times.waits_s[:late] > 0)
@@ -199,7 +199,7 @@ class Dispatcher:
 
     def _seems_on_time(self, vehicle: int, orders: Sequence[int]) -> bool:
         legs_s = self.estimated_legs_s(vehicle, orders)
-        return timetable(self.problem.demands, vehicle, orders, legs_s).is_on_time
+        return stop_times(self.problem.demands, vehicle, orders, legs_s).is_on_time
 
     def _can_carry(self, vehicle: int, orders: Sequence[int]) -> bool:
         demands = self.problem.demands
@@ -267,7 +267,7 @@ def _obstacle(dispatcher: Dispatcher, assignment: Assignment, order: int, vehicl
     legs_s = dispatcher.estimated_legs_s(vehicle, [order])
     if np.isinf(legs_s).any():
         return _Obstacle(_Check.OPEN_STREETS, "The way to it or from it is closed at that time.")
-    alone = timetable(demands, vehicle, [order], legs_s)
+    alone = stop_times(demands, vehicle, [order], legs_s)
     if alone.late_s[0] > 0:
         soonest = f"the soonest would be there at about {clock_text(alone.arrive_s[0])}"
         reason = f"No vehicle can reach it within its window, {window}: {soonest}."

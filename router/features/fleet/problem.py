@@ -33,7 +33,7 @@ class Demands(NamedTuple):
     shifts_s: Array  # for each vehicle, when it leaves and by when it must have finished
 
 
-class Timetable(NamedTuple):
+class StopTimes(NamedTuple):
     """A vehicle's times at each of its orders. `arrive_s` and `late_s` have one more entry, for its end."""
 
     arrive_s: Array
@@ -52,7 +52,7 @@ class Timetable(NamedTuple):
         return waits_s
 
 
-def timetable(demands: Demands, vehicle: int, orders: Sequence[int], legs_s: Array) -> Timetable:
+def stop_times(demands: Demands, vehicle: int, orders: Sequence[int], legs_s: Array) -> StopTimes:
     """Return the times of a vehicle that leaves as its shift begins, and waits wherever it is early."""
     now_s, shift_end_s = demands.shifts_s[vehicle].tolist()
     arrivals_s = []
@@ -68,7 +68,7 @@ def timetable(demands: Demands, vehicle: int, orders: Sequence[int], legs_s: Arr
     # An impossible leg with no deadline gives inf - inf. That counts as late.
     with np.errstate(invalid="ignore"):
         late_s = np.nan_to_num(arrive_s - deadlines_s, nan=np.inf)
-    return Timetable(arrive_s, np.array(starts_s), np.array(leaves_s), late_s)
+    return StopTimes(arrive_s, np.array(starts_s), np.array(leaves_s), late_s)
 
 
 class Day:

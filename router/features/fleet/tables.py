@@ -135,7 +135,7 @@ def read_orders(table: TableLike) -> OrderSheet:
     """Read every row. One that makes no sense gets a `problem`, and holds up no other."""
     if _is_empty_list(table) or not (stops := read_stops(table)).stops:
         raise InputError("There are no orders. Give a table with a row for each.")
-    sheet = stops.table
+    sheet = stops.sheet
     if len(sheet.rows) > MAX_ORDERS:
         raise InputError(
             f"A plan takes up to {MAX_ORDERS:,} orders, not {len(sheet.rows):,}. Split them by area."

@@ -14,7 +14,7 @@ from router.engine.engine import Engine
 from router.engine.placing import NO_STOP, SnapOptions, keep_to_kerb
 from router.engine.stops import Stops, no_route
 from router.engine.trip import TimedTrip, Trip
-from router.features.fleet.problem import Day, FleetProblem, Timetable, timetable
+from router.features.fleet.problem import Day, FleetProblem, StopTimes, stop_times
 from router.route.result import Route
 from router.search.graph import FORWARD, NONE
 from router.traffic.clock import Clock, frozen
@@ -33,7 +33,7 @@ class VehicleRoute(NamedTuple):
     orders: tuple[int, ...]
     route: Route
     legs_s: Array  # one into each order, and one to the end, which is 0 for an open end
-    times: Timetable
+    times: StopTimes
 
 
 @dataclasses.dataclass(eq=False)
@@ -193,7 +193,7 @@ class TravelTimes:
         stops = self.stops.take(path)
         trip: Trip = self._timed_trip(vehicle, orders, stops) if self.is_timed else self.engine.route(stops)
         legs_s = np.append(trip.legs["duration_ms"] / 1000, 0)[: len(orders) + 1]
-        times = timetable(self._problem.demands, vehicle, orders, legs_s)
+        times = stop_times(self._problem.demands, vehicle, orders, legs_s)
         if self.is_timed:
             stays_s = (times.leave_s - times.arrive_s[:-1])[: len(trip.legs) - 1]
             trip = TripWithStays(**vars(trip), stays_s=stays_s)
@@ -245,7 +245,8 @@ def _rule_sets(engine: Engine, day: Day, first_s: float, last_s: float) -> Itera
         return
     times_s = np.arange(first_s, last_s + CLOSURE_STEP_S, CLOSURE_STEP_S)
     unix_s = day.midnight_s + times_s
-    holds = [np.zeros(len(times_s))]  # a row for each rule, after one that keeps the list from being empty
+    # A row for each rule, after one of zeros in case there is no rule.
+    holds: list[Array] = [np.zeros(len(times_s))]
     for hours in filter(None, timed.hours.tolist()):
         changes_s = day.calendar.changes(hours, unix_s[0], unix_s[-1] + 1)
         holds.append(np.searchsorted(changes_s, unix_s, side="right") % 2)  # after an odd number of changes

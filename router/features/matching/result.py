@@ -170,7 +170,7 @@ class Match(_MatchResult):
 
     def _rows_of(self, stretch: int) -> Array:
         """Return the rows of the trace whose fixes lie on a stretch, in order of time."""
-        return self._rows[self._fixes["stretch"] == stretch]
+        return np.compress(self._fixes["stretch"] == stretch, self._rows)
 
     @property
     def _by_trip(self) -> ByTrip:

@@ -12,7 +12,7 @@ import geopandas
 import openpyxl
 import pytest
 
-from browser import chromium, opened
+from browser import opened
 from command import run
 from drawing import Drawing
 from router import Input, InputError, OutsideMapError, Router
@@ -271,7 +271,10 @@ def test_a_later_plan_leaves_no_page_for_an_idle_driver(tmp_path):
     }
 
 
-def test_the_command_turns_untidy_sheets_into_a_folder(tmp_path):
+@pytest.fixture(scope="module")
+def untidy_plan(tmp_path_factory):
+    """The folder that the command makes of untidy sheets."""
+    tmp_path = tmp_path_factory.mktemp("untidy")
     orders, vans, folder = tmp_path / "plan.xlsx", tmp_path / "vans.csv", tmp_path / "out"
     book = openpyxl.Workbook()
     for row in [
@@ -286,23 +289,29 @@ def test_the_command_turns_untidy_sheets_into_a_folder(tmp_path):
     assert "would overwrite" in run("fleet", orders, vans, "--sample", "-o", tmp_path).err
     status, out, _ = run("fleet", orders, vans, "--sample", "-o", folder, "--seconds", 0.1)
     assert (status, "1 of 2 orders" in out, "Not served: 8" in out) == (0, True, True)
+    return folder
 
-    sheets = openpyxl.load_workbook(folder / "plan.xlsx")
+
+def test_the_command_turns_untidy_sheets_into_a_folder(untidy_plan):
+    sheets = openpyxl.load_workbook(untidy_plan / "plan.xlsx")
     visit = dict(zip(*sheets["Visits"].values, strict=True))
     assert (visit["order"], visit["start"], visit["leave"]) == (7, datetime.time(9), datetime.time(9, 5))
     assert visit["Note"].strip() == HOSTILE
     assert "no address" in sheets["Unassigned"]["C2"].value
-    names = ElementTree.parse(folder / "driver-a.gpx").findall("{*}wpt/{*}name")
+    names = ElementTree.parse(untidy_plan / "driver-a.gpx").findall("{*}wpt/{*}name")
     assert names[1].text.startswith("1. 7: Unioninkatu 45")
-    with chromium() as browser:
-        with opened(browser, folder / "driver-a.html") as page:
-            page.emulate_media(media="print")
-            stop = page.locator(".sr-sheet .sr-visits li").nth(1).inner_text()
-            assert all(text in stop for text in (f"{visit['arrive']:%H:%M}", "Wait until 09:00", HOSTILE))
-        with opened(browser, folder / "overview.html") as page:
-            page.locator(".sr-choice").click()
-            assert page.locator(".sr-visits li").count() == 3
-            assert "no address" in page.locator(".sr-failure").inner_text()
+
+
+def test_the_pages_show_the_times_and_the_users_own_text(untidy_plan, browser):
+    visit = dict(zip(*openpyxl.load_workbook(untidy_plan / "plan.xlsx")["Visits"].values, strict=True))
+    with opened(browser, untidy_plan / "driver-a.html") as page:
+        page.emulate_media(media="print")
+        stop = page.locator(".sr-sheet .sr-visits li").nth(1).inner_text()
+        assert all(text in stop for text in (f"{visit['arrive']:%H:%M}", "Wait until 09:00", HOSTILE))
+    with opened(browser, untidy_plan / "overview.html") as page:
+        page.locator(".sr-choice").click()
+        assert page.locator(".sr-visits li").count() == 3
+        assert "no address" in page.locator(".sr-failure").inner_text()
 
 
 def test_a_window_that_names_its_day_is_not_moved_to_the_night_after(sample):
