@@ -96,13 +96,14 @@ def read_traces(source: Any) -> dict[Hashable, Trace]:
     points = np.column_stack((_degrees(columns.lat), _degrees(columns.lon)))
     times = read_times([] if columns.time is None else columns.time)
     whole = Trace(points, times.seconds, times.epoch, file=given.file)
-    _refuse_days(whole)
 
     # Number the trips as they first appear, and group the rows by those numbers.
     numbers: dict[Hashable, int] = {}
     names = (name.strip() if isinstance(name, str) else name for name in columns.trip or [0] * len(points))
     trip_of = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
-    rows_of = np.split(np.argsort(trip_of, kind="stable"), np.bincount(trip_of).cumsum()[:-1])
+    by_trip = np.argsort(trip_of, kind="stable")
+    _refuse_days(whole, by_trip, trip_of[by_trip])
+    rows_of = np.split(by_trip, np.bincount(trip_of).cumsum()[:-1])
     problem_of: dict[int, str] = {}  # for each trip, that of its first bad row
     for row, problem in sorted(times.problems.items()):
         if (trip := int(trip_of[row])) not in problem_of:
@@ -118,14 +119,18 @@ def _trace_of(track: Track, file: PathLike) -> Trace:
     return Trace(_points([(lat, lon) for lat, lon, _ in track]), times.seconds, times.epoch, file=file)
 
 
-def _refuse_days(trace: Trace) -> None:
-    """Refuse times that count days, as a spreadsheet's do. Read as seconds, they give absurd speeds."""
+def _refuse_days(trace: Trace, rows: Array, trips: Array) -> None:
+    """Refuse times that count days, as a spreadsheet's do. Read as seconds, they give absurd speeds.
+
+    `rows` lists the fixes trip by trip, and `trips` has the trip of each of those.
+    """
     if trace.epoch != "own" or trace.times_s is None:
         return
+    points = trace.points[rows]
     with np.errstate(invalid="ignore"):
-        moves_m = great_circle_m(*trace.points[:-1].T, *trace.points[1:].T)
-        steps_s = abs(np.diff(trace.times_s))
-    moves = (moves_m > 0) & (steps_s > 0)
+        moves_m = great_circle_m(*points[:-1].T, *points[1:].T)
+        steps_s = abs(np.diff(trace.times_s[rows]))
+    moves = (moves_m > 0) & (steps_s > 0) & (np.diff(trips) == 0)
     if moves.any() and np.median(steps_s[moves]) < 0.1 and np.median(moves_m[moves] / steps_s[moves]) > 5000:
         raise InputError(
             f"Times such as {np.nanmin(trace.times_s):.5f} seem to count days, as a spreadsheet's do. "

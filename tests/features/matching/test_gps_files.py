@@ -198,3 +198,9 @@ def test_a_trace_takes_the_options_of_any_table_and_is_not_overwritten(sample, f
 def test_seconds_that_may_have_thousands_are_refused(sample, frame):
     with pytest.raises(InputError, match="thousands or decimals"):
         sample.match(frame[["lat", "lon"]][:2], times=["900", "1,100"])
+
+
+def test_times_that_count_days_are_refused_however_short_the_trips(sample, frame):
+    rows = frame[:3].assign(trip=[1, 1, 2], time=[46400.3542, 46400.3543, 46400.6])
+    with pytest.raises(InputError, match="count days"):
+        sample.matches(rows)
