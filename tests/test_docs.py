@@ -71,6 +71,7 @@ def _readers_folder(tmp_path, monkeypatch, services, sample_xml):
     services.overpass.will(reply(sample_xml))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_readers_folder")
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
@@ -82,6 +83,7 @@ def test_a_pages_python_runs_from_top_to_bottom(page):
     assert "Router" in names or "astar" in names
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_readers_folder")
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_a_pages_commands_run(page, monkeypatch):

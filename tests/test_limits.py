@@ -83,6 +83,7 @@ def test_too_many_stops_cells_or_characters(sample):
             call()
 
 
+@pytest.mark.slow
 def test_xml_that_expands_without_end(tmp_path):
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
     doctype = f'<?xml version="1.0"?><!DOCTYPE osm [<!ENTITY e0 "ha">{entities}]>'

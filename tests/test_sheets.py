@@ -9,7 +9,7 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from browser import chromium, opened
+from browser import opened
 from command import run
 from router import InputError, sheets
 from router.output import writers
@@ -171,18 +171,17 @@ def test_routes_save_as_geojson(sample):
     assert [feature["geometry"] is None for feature in features] == [False, True]
 
 
-def test_maps(sample, tmp_path):
+def test_maps(browser, sample, tmp_path):
     sheets.batch(sample, saved(TRIPS), "trips.html")
     sheets.matrix(sample, saved(STOPS), "matrix.html")
-    with chromium() as browser:
-        with opened(browser, tmp_path / "trips.html") as page:
-            assert [page.locator(kind).count() for kind in (".sr-route", ".sr-failure")] == [2, 2]
-            assert page.locator(".sr-list li").first.locator(".sr-failure").count() == 1
-            page.locator(".sr-list button").last.click()
-            assert page.locator(".sr-route").last.get_attribute("stroke-opacity") == "1"
-        with opened(browser, tmp_path / "matrix.html") as page:
-            assert "<b>Depot</b>" in page.inner_text(".sr-chosen")
-            assert page.locator("li", has_text="Shop").locator(".sr-time").inner_text().endswith(" min")
-            before = page.locator(".sr-destination").first.get_attribute("fill")
-            page.get_by_role("button", name="Shop").click()
-            assert page.locator(".sr-destination").first.get_attribute("fill") != before
+    with opened(browser, tmp_path / "trips.html") as page:
+        assert [page.locator(kind).count() for kind in (".sr-route", ".sr-failure")] == [2, 2]
+        assert page.locator(".sr-list li").first.locator(".sr-failure").count() == 1
+        page.locator(".sr-list button").last.click()
+        assert page.locator(".sr-route").last.get_attribute("stroke-opacity") == "1"
+    with opened(browser, tmp_path / "matrix.html") as page:
+        assert "<b>Depot</b>" in page.inner_text(".sr-chosen")
+        assert page.locator("li", has_text="Shop").locator(".sr-time").inner_text().endswith(" min")
+        before = page.locator(".sr-destination").first.get_attribute("fill")
+        page.get_by_role("button", name="Shop").click()
+        assert page.locator(".sr-destination").first.get_attribute("fill") != before

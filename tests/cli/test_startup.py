@@ -43,6 +43,7 @@ print(json.dumps({kernel.__name__: len(kernel.stats.cache_misses) for kernel in 
 """
 
 
+@pytest.mark.slow
 def test_only_the_first_run_compiles(tmp_path):
     for _ in range(2):
         done = python("-c", EVERYTHING, cwd=tmp_path)
@@ -52,6 +53,7 @@ def test_only_the_first_run_compiles(tmp_path):
     assert set(compilations.values()) == {0}, compilations
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
@@ -69,6 +71,7 @@ def test_heavy_libraries_stay_unloaded(arguments, unwanted, sample, tmp_path):
     assert not loaded & unwanted
 
 
+@pytest.mark.slow
 def test_a_mistake_ends_the_process_with_one_line(sample, tmp_path):
     sample.route((60.17, 24.94), (60.17, 24.945))  # so that nothing is left to compile
     status, out, err = python("-m", "router", "route", "-33.9,-70.7", "60.17,24.94", "--sample", cwd=tmp_path)

@@ -36,6 +36,7 @@ def duration_s(city):
     return city.matrix(TRIP * 20, threads=2).duration_s[0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
 def test_worker_processes(method):
@@ -45,6 +46,7 @@ def test_worker_processes(method):
         assert pool.submit(duration_s, city).result(timeout=300) == wanted
 
 
+@pytest.mark.slow
 def test_several_processes_prepare_one_city_at_once(sample, tmp_path):
     def route(_):
         return python(
@@ -68,6 +70,7 @@ def test_several_processes_prepare_one_city_at_once(sample, tmp_path):
     assert Router.open(entry).info()["hierarchy_arcs"]
 
 
+@pytest.mark.slow
 def test_odd_paths_an_ascii_console_and_a_cache_that_cannot_be_written(tmp_path):
     (folder := tmp_path / "Mes cartes é 東京").mkdir()
     (blocked := tmp_path / "a file").touch()
@@ -81,6 +84,7 @@ def test_odd_paths_an_ascii_console_and_a_cache_that_cannot_be_written(tmp_path)
     assert "Töölö 通り" in (folder / "ma route.gpx").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_no_error_to_report(sample):
     reading, writing = os.pipe()
     os.close(reading)
@@ -98,6 +102,7 @@ print(tree_from(build_graph(2, *np.array([[0], [1], [5]]))[0], 0, 0).costs[1])
 """
 
 
+@pytest.mark.slow
 def test_kernels_follow_their_callees_and_outlive_a_damaged_or_missing_cache(tmp_path):
     shutil.copytree(
         PACKAGE, tmp_path / "router", ignore=shutil.ignore_patterns("__pycache__", "output", "data")
@@ -126,6 +131,7 @@ def edit(path, old, new):
     path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1), encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_maps_key_follows_the_code_that_shapes_it_and_not_its_comments(tmp_path):
     shutil.copytree(PACKAGE, copy := tmp_path / "router", ignore=shutil.ignore_patterns("__pycache__"))
 
@@ -160,6 +166,7 @@ print(any(k.stats.cache_hits for k in KERNELS), any(k.stats.cache_misses for k i
 """
 
 
+@pytest.mark.slow
 def test_a_read_only_kernel_cache_is_used(sample, tmp_path):
     sample.route(*TRIP)
     done = python("-c", READ_ONLY, cwd=tmp_path)

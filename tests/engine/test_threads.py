@@ -113,6 +113,7 @@ for threads in 1, 2:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="os.kill cannot send Ctrl-C there")
 def test_ctrl_c_ends_long_work_and_leaves_the_router_right(sample, tmp_path):
     status, out, err = python(

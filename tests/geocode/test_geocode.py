@@ -333,6 +333,7 @@ PIECES = [
 ]  # fmt: skip
 
 
+@pytest.mark.slow
 @seed(1)
 @given(st.text() | st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=9).map(" ".join))
 def test_any_text_gives_a_place_or_a_router_error(towns, text):

@@ -163,6 +163,7 @@ def test_coordinates_give_the_nearest_address(tmp_path):
     assert json.loads(out)["label"] == city.geocode("Low Street 5").label
 
 
+@pytest.mark.slow
 def test_an_offline_route_loads_no_http_library(sample, tmp_path):
     trip = "route", "Bulevardi 14", "Unioninkatu 45", "--sample"
     status, _, err = python("-X", "importtime", "-m", "router", *trip, cwd=tmp_path)

@@ -51,6 +51,7 @@ def assert_agrees(graph, city, weight, algorithms=("auto",)):
     assert routed > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [nx.MultiDiGraph, nx.DiGraph, nx.MultiGraph, nx.Graph])
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_weights_equal_those_of_networkx(kind, weights):
@@ -100,6 +101,7 @@ def test_osmnx_takes_our_graph(sample, helsinki):
     assert "Bulevardi" in set(edges["name"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weight", ["travel_time", "length"])
 @pytest.mark.parametrize("projected", [False, True])
 def test_osmnx_graphs_route_by_node_and_by_point(helsinki, weight, projected):
@@ -127,6 +129,7 @@ def test_a_stop_on_a_two_way_street_may_leave_either_way():
     assert city.route(*ends).distance_m == city.route(*ends[::-1]).distance_m == 500
 
 
+@pytest.mark.slow
 def test_graphml_and_saved_files(helsinki, tmp_path):
     ox.save_graphml(helsinki, tmp_path / "city.graphml")
     Router.open(tmp_path / "city.graphml", metric="distance").save(tmp_path / "city.router")

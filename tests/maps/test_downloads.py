@@ -171,6 +171,7 @@ def test_a_pause_outlasts_the_process_that_was_asked_for_it(services):
     assert len(services.overpass.requests) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["504", "cut", "remark", "empty"])
 def test_a_failed_refresh_keeps_the_old_data(name, services, tmp_path):
     services.nominatim.will(reply([town()]), reply([town(shapely.Point(10, 50).buffer(0.02))]))
@@ -189,6 +190,7 @@ def test_a_refresh_replaces_the_data(services):
     assert len(services.overpass.requests) == 2
 
 
+@pytest.mark.slow
 def test_route_online_downloads_around_its_stops_then_works_offline(services, tmp_path):
     start, end = house(*TOWN.points["a"], "High Street", "1"), house(*TOWN.points["f"], "Far Road", "9")
     services.nominatim.will(reply([start]), reply([end]))

@@ -142,6 +142,7 @@ list_temporary_files()
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 
 
+@pytest.mark.slow
 @on_linux
 @pytest.mark.parametrize(("ending", "status", "after"), [("plain", 0, [""]), ("killed", -15, [])])
 def test_columns_go_to_tmpdir_and_their_space_is_given_back(ending, status, after, tmp_path):
@@ -151,6 +152,7 @@ def test_columns_go_to_tmpdir_and_their_space_is_given_back(ending, status, afte
     assert list(tmp_path.rglob("*")) == [folder]
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_full_disk_is_not_blamed_on_the_map(tmp_path):
     done = python("-c", CUT_THE_SAMPLE, "full", cwd=tmp_path, TMPDIR=str(tmp_path))

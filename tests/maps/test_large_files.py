@@ -100,6 +100,7 @@ def test_a_mapped_file_that_is_written_over_reaches_no_kernel(large):
             query()
 
 
+@pytest.mark.slow
 def test_a_mapped_file_may_be_replaced(large, sample):
     city = Router.open(large)
     Router.sample("foot").save(large)
@@ -158,6 +159,7 @@ def test_prepare_writes_one_file(tmp_path, monkeypatch):
     assert Router.open(tmp_path / "city.router").info()["hierarchy_arcs"]
 
 
+@pytest.mark.slow
 def test_a_prepare_that_is_told_to_stop_leaves_nothing(sample, tmp_path):
     program = f"""import time
 from router.cli import main

@@ -45,6 +45,7 @@ def test_a_saved_map_routes_as_the_original(landmarks, selection, sample, tmp_pa
         assert route.cost == sample.route(START, END).cost
 
 
+@pytest.mark.slow
 def test_preparing_twice_writes_the_same_bytes(tmp_path):
     for name in "ab":
         Router.sample(cache_dir=tmp_path / name).prepare().save(tmp_path / f"{name}.router")

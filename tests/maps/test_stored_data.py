@@ -119,6 +119,7 @@ def test_a_newer_format_is_refused_by_name(whole, tmp_path):
         Router.open(tmp_path / "town.router")
 
 
+@pytest.mark.slow
 def test_impossible_contents_behind_a_right_checksum_never_reach_a_kernel(whole, tmp_path):
     """With numba's bounds checks on, as in one of CI's runs, a stray index raises IndexError here."""
     body, manifest = taken_apart(whole)
@@ -147,6 +148,7 @@ def test_distances_that_rise_only_by_overflowing_are_refused(tmp_path):
         Router.open(tmp_path / "street.router")
 
 
+@pytest.mark.slow
 def test_an_impossible_manifest_is_refused(whole, tmp_path):
     (body, manifest), path = taken_apart(whole), tmp_path / "town.router"
     changes = [
@@ -233,6 +235,7 @@ def test_the_cache_command_lists_and_clears_only_its_own(tmp_path, monkeypatch):
     assert run("cache", "everything").status == 1
 
 
+@pytest.mark.slow
 def test_the_same_source_gives_the_same_file_in_every_process(tmp_path):
     countries = dict(zip("wxyz", ("DE", "NL", "BE", "LU"), strict=True))
     nodes = {mark: f"addr:street=Rim|addr:housenumber=1|addr:country={countries[mark]}" for mark in countries}

@@ -107,6 +107,7 @@ def test_gpx_longitudes_stay_below_180():
     assert {point.get("lon") for point in gpx.iterfind(".//*[@lon]")} == {"-180.0000000"}
 
 
+@pytest.mark.slow
 def test_geojson_and_gpx_do_not_load_folium():
     code = "import sys, router.route.result; print('folium' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

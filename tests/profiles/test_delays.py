@@ -61,6 +61,7 @@ def atlas(tmp_path_factory):
     return Atlas(tmp_path_factory.mktemp("delays"), PAGES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cause", "page", "counts"),
     [

@@ -78,6 +78,7 @@ def random_restrictions(rng, ways, least_ways=2):
     return turns
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 @pytest.mark.parametrize("draw", [random_town, random_high_street])
 def test_routes_are_legal_and_shortest(draw, seed, tmp_path):

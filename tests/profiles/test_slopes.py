@@ -68,6 +68,7 @@ def test_a_cyclist_goes_round_a_hill(hilly, tmp_path):
     assert OVER_OR_ROUND.spell(OVER_OR_ROUND.route(flat, "ae")) == "abcde"
 
 
+@pytest.mark.slow
 def test_a_wheelchair_minds_measured_slopes(tmp_path):
     def trip(ways, ground):
         drawing = Drawing(PICTURE, ways)
@@ -95,6 +96,7 @@ def test_a_stop_part_way_along_a_road_has_its_own_climb(hilly):
     assert (still.ascent_m, still.heights_m) == (0, pytest.approx([hill(800, 0)] * 2, abs=1))
 
 
+@pytest.mark.slow
 def test_all_queries_agree_on_a_slope(tmp_path):
     city = Router.sample("foot", elevation=write_raster(tmp_path / "r.tif", ramp, origin=(60.17, 24.92)))
     stops = np.random.default_rng(3).uniform((60.166, 24.938), (60.174, 24.95), (4, 2))

@@ -140,6 +140,7 @@ def test_a_route_between_addresses(sample):
     assert f"{START} to {END}" in repr(route)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["time", "distance"])
 @pytest.mark.parametrize("profile", ["car", "bike", "foot"])
 def test_all_algorithms_agree_on_the_sample(profile, metric):

@@ -150,6 +150,7 @@ def forbid_building(monkeypatch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build",
     [

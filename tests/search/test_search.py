@@ -81,6 +81,7 @@ cases = st.builds(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("both_ways", [False, True], ids=["one-way", "both-ways"])
 @pytest.mark.parametrize("name", BOUNDS)
 @given(case=cases)
@@ -103,6 +104,7 @@ def test_search_finds_the_cheapest_path(name, both_ways, case):
             assert case.searcher.search(bound, both_ways, sources, targets, expected)[:2] == (expected, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", [FORWARD, BACKWARD], ids=["forward", "backward"])
 @pytest.mark.parametrize("name", BOUNDS[1:])
 @given(case=cases)

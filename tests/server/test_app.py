@@ -166,6 +166,7 @@ def test_a_client_that_never_asks_is_dropped(url, monkeypatch, sent):
         assert connection.recv(1) == b""
 
 
+@pytest.mark.slow
 def test_a_client_that_never_reads_is_dropped(url, monkeypatch):
     monkeypatch.setattr(limits, "STALLED_S", 0.5)
     dropped, lost = threading.Event(), Protocol.connection_lost
@@ -283,6 +284,7 @@ def command(*options, program=("-m", "router")):
             child.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "ending", "profiles"),
     [
@@ -300,6 +302,7 @@ def test_the_command_logs_only_if_asked_and_stops_cleanly(options, ending, profi
         assert "Bulevardi" in logged if options else not logged
 
 
+@pytest.mark.slow
 def test_workers_share_the_connections_and_are_replaced():
     with command("--profile", "car", "--workers", "2") as (child, base):
         expected, parent = get(f"{base}route/v1/car/{TRIP}?steps=true"), psutil.Process(child.pid)
@@ -318,6 +321,7 @@ def test_workers_share_the_connections_and_are_replaced():
         assert child.stdout.read() == ""  # it ends only when the workers have gone too
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_held_up_does_not_hold_up_the_others():
     with command("--profile", "car", "--workers", "2") as (child, base):
         assert get(f"{base}health") == get(f"{base}health")
@@ -345,6 +349,7 @@ router.cli.main()
 """
 
 
+@pytest.mark.slow
 def test_no_small_route_waits_for_a_kernel():
     with command("--profile", "car,foot", program=("-c", NO_COMPILING)) as (_, base):
         for profile, flag, is_set, wanted in (
@@ -367,6 +372,7 @@ router.cli.main()
 """
 
 
+@pytest.mark.slow
 def test_ctrl_c_does_not_wait_for_slow_work():
     with (
         command("--profile", "car", program=("-c", ENDLESS_WORK)) as (child, base),
@@ -379,6 +385,7 @@ def test_ctrl_c_does_not_wait_for_slow_work():
         assert child.wait(20) == 0 and "Traceback" not in child.stdout.read()
 
 
+@pytest.mark.slow
 def test_a_scenario_fits_each_profile(city, tmp_path):
     ends, walker = [(60.1652, 24.9385), (60.1745, 24.9505)], Router.sample("foot")
     driven = set(city._engine.network.streets.ways["id"].tolist())

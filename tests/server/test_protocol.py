@@ -98,6 +98,7 @@ def test_replies_keep_the_order_of_their_requests(address, monkeypatch):
     assert replies.index(b'"durations"') < replies.index(b'"routes"')
 
 
+@pytest.mark.slow
 def test_a_busy_connection_stays_open_and_an_idle_one_does_not(address, at_once, monkeypatch):
     monkeypatch.setattr(limits, "STALLED_S", 1)
     with socket.create_connection(address, timeout=30) as connection:

@@ -89,6 +89,7 @@ def test_inexact_searches_keep_their_lesser_promises():
         assert results[-1].cost <= 2 * case.least + 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_nodes", [1, 2, 3, 4, 5, 7, 12])
 def test_sma_star_finds_the_best_path_that_fits(max_nodes):
     for case in CASES:
@@ -226,6 +227,7 @@ def test_astar_on_a_street_graph_agrees_with_the_kernels(sample):
         assert (result.cost if result else UNREACHABLE) == tree_from(graph, start, 0).costs[goal]
 
 
+@pytest.mark.slow
 def test_the_examples(tmp_path):
     grids = python(SCRIPTS / "grid_example.py", cwd=tmp_path).out.split("\n\n")
     assert all("cost 24," in grid for grid in grids) and grids[0].count(".") > 2 * grids[1].count(".")

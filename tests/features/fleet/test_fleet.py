@@ -292,6 +292,7 @@ def untidy_plan(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_command_turns_untidy_sheets_into_a_folder(untidy_plan):
     sheets = openpyxl.load_workbook(untidy_plan / "plan.xlsx")
     visit = dict(zip(*sheets["Visits"].values, strict=True))

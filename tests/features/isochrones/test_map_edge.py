@@ -9,7 +9,7 @@ import pytest
 import shapely
 from test_coverage import TOWN, with_bounds
 
-from browser import chromium, opened
+from browser import opened
 from command import run
 from drawing import Drawing
 from router import Router
@@ -75,9 +75,15 @@ def test_every_form_says_at_least_and_names_the_scenario(tmp_path):
     assert "within 30 min" in edge
     assert features[0]["notes"] == notes == text.splitlines()[-2:]
     assert re.search(r"30 min +at least 1\.\d\d km²", text)
-    with chromium() as browser, opened(browser, page_file) as page:
-        assert page.locator(".sr-legend span").all_inner_texts() == [area["size"] for area in features]
-        assert page.locator(".sr-notes li").all_inner_texts() == notes
+
+
+def test_the_page_says_at_least_and_names_the_scenario(browser, tmp_path):
+    command = "isochrone", HOME, "--sample", "--minutes", "0.05,30", "--avoid", "toll"
+    printed = json.loads(run(*command, "--json", "-o", tmp_path / "areas.html").out)
+    with opened(browser, tmp_path / "areas.html") as page:
+        sizes = [area["size"] for area in printed["isochrones"]]
+        assert page.locator(".sr-legend span").all_inner_texts() == sizes
+        assert page.locator(".sr-notes li").all_inner_texts() == printed["notes"]
 
 
 def test_nested_areas_do_not_multiply_their_points(sample):

@@ -9,6 +9,7 @@ from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE
 from trips import scattered
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", [FORWARD, BACKWARD])
 @pytest.mark.parametrize(
     ("profile", "metric", "closed", "limit_s"),

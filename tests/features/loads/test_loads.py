@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from browser import THE_MAP, chromium, opened, painted_share
+from browser import THE_MAP, opened, painted_share
 from command import run
 from router import InputError, Route, Router
 from router.features.loads import counting
@@ -98,19 +98,18 @@ def test_a_change_compares_the_same_time_of_day(tmp_path):
     assert "0 take longer and 0 are quicker" in run("access", "--to", "amenity=pharmacy", *options).out
 
 
-def test_pages_are_painted_and_keep_names_as_text(sample, tmp_path):
+def test_pages_are_painted_and_keep_names_as_text(browser, sample, tmp_path):
     name, loads = "<img src=x onerror=alert(1)>", sample.loads([(A, B)])
     home = sample.geocode(A)
     sample.access([home], [B]).save(tmp_path / "access.html", names=([name], None))
     loads.save(tmp_path / "loads.html")
     (loads - loads).save(tmp_path / "same.html")
-    with chromium() as browser:
-        with opened(browser, tmp_path / "access.html") as page:
-            at = page.evaluate(f"{THE_MAP}.latLngToContainerPoint([{home.lat}, {home.lon}])")
-            page.mouse.move(at["x"], at["y"])
-            assert name in page.locator(".leaflet-tooltip").inner_text()
-            assert painted_share(page, "canvas.sr-dots") > 0
-        with opened(browser, tmp_path / "loads.html") as page:
-            assert painted_share(page, "canvas.sr-loads") > 0.002
-        with opened(browser, tmp_path / "same.html") as page:
-            assert "No street's load changes" in page.locator(".sr-panel").inner_text()
+    with opened(browser, tmp_path / "access.html") as page:
+        at = page.evaluate(f"{THE_MAP}.latLngToContainerPoint([{home.lat}, {home.lon}])")
+        page.mouse.move(at["x"], at["y"])
+        assert name in page.locator(".leaflet-tooltip").inner_text()
+        assert painted_share(page, "canvas.sr-dots") > 0
+    with opened(browser, tmp_path / "loads.html") as page:
+        assert painted_share(page, "canvas.sr-loads") > 0.002
+    with opened(browser, tmp_path / "same.html") as page:
+        assert "No street's load changes" in page.locator(".sr-panel").inner_text()

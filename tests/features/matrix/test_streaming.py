@@ -144,6 +144,7 @@ def test_a_place_in_other_use_is_refused(city, tmp_path):
         city.matrix_to_parquet(folder, STOPS, client=8786)
 
 
+@pytest.mark.slow
 def test_a_cluster_outlives_a_killed_worker(city, tmp_path, monkeypatch):
     closed, folder = city.scenario(closed="Bulevardi"), tmp_path / "out"
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "workers")}
@@ -183,6 +184,7 @@ def test_a_cluster_outlives_a_killed_worker(city, tmp_path, monkeypatch):
         assert_holds(folder, closed.matrix(STOPS))
 
 
+@pytest.mark.slow
 def test_a_machine_that_joins_later_is_sent_the_map_in_pieces(city, tmp_path, monkeypatch):
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "workers")}
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -222,6 +224,7 @@ def scheduler_without_workers(folder):
         yield scheduler, json.loads(file.read_text())["address"]
 
 
+@pytest.mark.slow
 def test_the_command_runs_on_a_scheduler(city, tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "workers")}
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -245,6 +248,7 @@ def test_a_closed_address_is_one_error(tmp_path, monkeypatch):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", ["kill", "terminate"])
 def test_a_scheduler_that_goes_away_is_one_error(tmp_path, stop):
     with (

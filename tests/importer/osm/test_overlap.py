@@ -72,6 +72,7 @@ def whole():
     return prepare_file([SAMPLE], CAR, "time")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trimmed", [False, True])
 def test_two_halves_make_the_whole(trimmed, whole, tmp_path):
     west = half(tmp_path / "west.osm.pbf", lambda lon: lon < 24.945, trimmed)

@@ -390,6 +390,7 @@ def test_the_reader_agrees_with_osmium():
     assert all(name in ours for name, (tags, _) in theirs.items() if "highway" in tags and name[0] != "r")
 
 
+@pytest.mark.slow
 def test_a_pbf_without_checksums_is_read_or_refused_whatever_its_bytes(tmp_path):
     whole, path = as_pbf(TOWN.element(), tmp_path, "pbf,pbf_compression=none"), tmp_path / "damaged"
     chance, refusals = random.Random(1), 0

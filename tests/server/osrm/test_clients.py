@@ -76,6 +76,7 @@ def test_a_polylines_question_marks_need_no_escaping(url, kind, ending, safe):
         assert reply["code"] == "Ok" and reply == get(f"{url}/table/v1/car/{text_of(points)}{ending}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("service", ["route", "trip"])
 @pytest.mark.parametrize("overview", ["simplified", "full"])
 def test_each_waypoint_is_a_point_of_the_overview(url, service, overview):

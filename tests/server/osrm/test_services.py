@@ -270,6 +270,7 @@ PIECES = [
 scraps = st.lists(st.sampled_from(PIECES), max_size=3).map("".join)
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_any_url_gets_an_answer_or_a_refusal(url, data):
     service = data.draw(st.sampled_from(sorted(SERVICES)))
