@@ -17,7 +17,9 @@ from router.output.table import Table
 from router.output.writers import ENDINGS, check_output, geojson_text, write_table, write_text
 
 if TYPE_CHECKING:
-    from folium import Map
+    import folium
+
+    Map: TypeAlias = folium.Map
 else:
     Map = Any  # so that annotations resolve without loading folium, which is slow
 

@@ -5,6 +5,7 @@ format asks for them, a slice of rows at a time.
 """
 
 import datetime
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
@@ -181,7 +182,9 @@ def point_shapes(points: Array) -> Shapes:
 
     def shapes(rows: slice) -> Array:
         chosen = points[rows]
-        return np.where(np.isnan(chosen[:, 0]), None, shapely.points(chosen[:, ::-1]))
+        made = np.asarray(shapely.points(chosen[:, ::-1]))
+        made[np.isnan(chosen[:, 0])] = None
+        return made
 
     return shapes
 
@@ -244,9 +247,11 @@ def is_numeric(column: Column) -> bool:
 def cells_of(column: Array | Sequence[Any]) -> list[Any]:
     """Return a column as Python values, with None for a number that is not finite."""
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-        return list(np.where(np.isfinite(column), column.astype(object), None))
+        numbers = column.astype(object)
+        numbers[~np.isfinite(column)] = None
+        return list(numbers)
     cells = column.tolist() if isinstance(column, np.ndarray) else column
-    return [None if isinstance(cell, float) and cell - cell != 0 else cell for cell in cells]
+    return [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in cells]
 
 
 def cell_text(cell: Any, decimal: str = ".") -> str:

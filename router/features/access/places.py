@@ -42,8 +42,8 @@ class Places(list[Place], Result):
 
     def _table(self) -> Table:
         points = self._points()
-        columns = {"name": [place.label for place in self], "lat": points[:, 0], "lon": points[:, 1]}
-        return Table(columns, point_shapes(points))
+        names = [place.label for place in self]
+        return Table({"name": names, "lat": points[:, 0], "lon": points[:, 1]}, point_shapes(points))
 
     def _page(self) -> Page:
         names = [place.label for place in self]

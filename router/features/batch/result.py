@@ -214,7 +214,7 @@ class Routes(Result, Sequence[Route | RouterError]):
 
     def _road_notes(self) -> dict[int, str | None]:
         """Return the notes on each pair's roads. A block's legs are examined together, as if of one trip."""
-        notes = {}
+        notes: dict[int, str | None] = {}
         if self._network.heights:  # the notes on heights need each route's own profile
             one_by_one = self._found()
         else:

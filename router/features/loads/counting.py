@@ -26,7 +26,7 @@ TRIPS_PER_BATCH = 8192
 def find_loads(engine: Engine, pairs: Any, weights: Any, snap: SnapOptions, threads: int) -> Loads:
     given = Given(None) if isinstance(pairs, Iterator) else given_trips(pairs)
     trips = pairs if given.values is None else given.values
-    notes = []
+    notes: list[Note] = []
     table = pairs if hasattr(pairs, "columns") else given.sheet  # a frame's column is quicker to read
     if table is not None:
         trips, weights, notes = _weighed_by_column(table, trips, weights)
