@@ -59,9 +59,9 @@ def _class(name: str, cls: type) -> Iterator[str]:
     if parent:
         yield f"Extends [{parent.__name__}](#{parent.__name__.lower()}).\n"
     yield _prose(cls)
-    if fields := [field for field in inspect.get_annotations(cls) if not field.startswith("_")]:
-        if "Attributes:" not in (cls.__doc__ or ""):
-            yield f"Fields: {', '.join(f'`{field}`' for field in fields)}.\n"
+    fields = [f"`{field}`" for field in inspect.get_annotations(cls) if not field.startswith("_")]
+    if fields and "Attributes:" not in (cls.__doc__ or ""):
+        yield f"Fields: {', '.join(fields)}.\n"
     # Members of a private base are listed here, since that base has no section of its own.
     own = [base for base in cls.__mro__ if base.__module__.startswith("router.")]
     own = [base for base in own if parent is None or base not in parent.__mro__]
@@ -70,9 +70,8 @@ def _class(name: str, cls: type) -> Iterator[str]:
     properties = {
         key: value for key, value in members.items() if isinstance(value, property | cached_property)
     }
-    yield "".join(
-        f"- `{key}`: {' '.join((value.__doc__ or '').split())}\n" for key, value in properties.items()
-    )
+    meanings = {key: " ".join((value.__doc__ or "").split()) for key, value in properties.items()}
+    yield "".join(f"- `{key}`: {meaning}".removesuffix(": ") + "\n" for key, meaning in meanings.items())
     for key, value in members.items():
         function = getattr(value, "__func__", value)
         if inspect.isfunction(function):

@@ -9,6 +9,7 @@ import pytest
 
 from browser import THE_MAP, opened, painted_share
 from command import run
+from drawing import Drawing
 from router import InputError, Route, Router
 from router.features.loads import counting
 
@@ -71,6 +72,16 @@ def test_a_table_of_flows(sample):
     ):
         with pytest.raises(InputError):
             sample.loads(pairs, weights)
+
+
+def test_each_trip_of_a_table_has_the_rules_of_its_own_time(tmp_path):
+    closed_by_day = "motor_vehicle:conditional=no @ (07:00-19:00)"
+    drawing = Drawing("abcd\n ef", {"ab": "", "bc": closed_by_day, "cd": "", "befc": ""})
+    city = drawing.open(tmp_path)
+    ends = {"from": "{}, {}".format(*drawing.points["a"]), "to": "{}, {}".format(*drawing.points["d"])}
+    trips = [ends | {"depart": "23:00", "trips": 5}, ends | {"depart": "12:00", "trips": 2}]
+    load = city.loads(trips).to_frame().groupby("way_id")["load"].max()
+    assert [load[drawing.way_id[way]] for way in ("ab", "bc", "befc")] == [7, 5, 2]
 
 
 def test_the_command(tmp_path):
