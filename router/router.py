@@ -92,6 +92,7 @@ class Router:
         within: AreaLike | None = None,
         geocoder: Any = None,
         elevation: ElevationLike = None,
+        addresses: TableLike | None = None,
         keep: bool = True,
     ) -> "Router":
         """Open a map from files. An OSM or GraphML file is prepared once, and then comes from the cache.
@@ -106,14 +107,26 @@ class Router:
             geocoder: One of geopy's, or "nominatim", to ask for the addresses that the map lacks.
             elevation: A GeoTIFF or SRTM file, a folder or list of them, or True to download public tiles.
                 Routes then have heights, and those who walk or cycle mind the hills.
+            addresses: A table of your own houses, to be found like the map's: street, number, lat and lon,
+                and perhaps postcode and town. Rows that cannot be used are named on stderr.
             keep: Whether to add the map to the cache.
 
         Raises:
             MapFileError: A file is missing, damaged or of the wrong kind, or has another profile or metric.
         """
         fallback = opening.fallback_to(geocoder, cache_dir)
+        own_houses = opening.read_own_houses(addresses)
         return cls(
-            *opening.open_map(path, profile, metric, cache_dir, within, keep=keep, elevation=elevation),
+            *opening.open_map(
+                path,
+                profile,
+                metric,
+                cache_dir,
+                within,
+                keep=keep,
+                elevation=elevation,
+                own_houses=own_houses,
+            ),
             fallback,
         )
 
@@ -126,9 +139,18 @@ class Router:
         *,
         geocoder: Any = None,
         elevation: ElevationLike = None,
+        addresses: TableLike | None = None,
     ) -> "Router":
         """Open the bundled centre of Helsinki. The arguments are those of `open`."""
-        return cls.open(opening.SAMPLE, profile, metric, cache_dir, geocoder=geocoder, elevation=elevation)
+        return cls.open(
+            opening.SAMPLE,
+            profile,
+            metric,
+            cache_dir,
+            geocoder=geocoder,
+            elevation=elevation,
+            addresses=addresses,
+        )
 
     @classmethod
     def from_place(
@@ -141,6 +163,7 @@ class Router:
         refresh: bool = False,
         geocoder: Any = None,
         elevation: ElevationLike = None,
+        addresses: TableLike | None = None,
     ) -> "Router":
         """Download a town or district from Overpass, once, and open it.
 
@@ -148,14 +171,16 @@ class Router:
 
         Args:
             name: Such as "Piedmont, California". Nominatim finds it, unless `geocoder` is given.
-            profile, metric, cache_dir, geocoder, elevation: As in `open`.
+            profile, metric, cache_dir, geocoder, elevation, addresses: As in `open`.
             refresh: Download it again, though it is in the cache.
 
         Raises:
             AddressNotFoundError: The geocoder does not know the name.
             DownloadError: A service failed or refused, or the place is too large.
         """
-        return cls(*cls._download(profile, metric, cache_dir, refresh, geocoder, elevation).place(name))
+        return cls(
+            *cls._download(profile, metric, cache_dir, refresh, geocoder, elevation, addresses).place(name)
+        )
 
     @classmethod
     def from_bbox(
@@ -171,36 +196,38 @@ class Router:
         refresh: bool = False,
         geocoder: Any = None,
         elevation: ElevationLike = None,
+        addresses: TableLike | None = None,
     ) -> "Router":
         """Download a box from Overpass, once, and open it.
 
         Args:
             south, west, north, east: In degrees. They go by name, since libraries disagree on their order.
-            profile, metric, cache_dir, geocoder, elevation: As in `open`.
+            profile, metric, cache_dir, geocoder, elevation, addresses: As in `open`.
             refresh: Download it again, though it is in the cache.
 
         Raises:
             DownloadError: The service failed or refused, or the box is too large.
         """
-        download = cls._download(profile, metric, cache_dir, refresh, geocoder, elevation)
+        download = cls._download(profile, metric, cache_dir, refresh, geocoder, elevation, addresses)
         return cls(*download.box(south, west, north, east))
 
     @classmethod
     def around(
         cls,
-        *addresses: StopLike,
+        *stops: StopLike,
         profile: ProfileLike = "car",
         metric: Metric = "time",
         cache_dir: PathLike | None = None,
         refresh: bool = False,
         geocoder: Any = None,
         elevation: ElevationLike = None,
+        addresses: TableLike | None = None,
     ) -> "Router":
         """Download an area that holds the best routes between some stops, once, and open it.
 
         Args:
-            addresses: The stops. Those that are text are found online, as in `from_place`.
-            profile, metric, cache_dir, geocoder, elevation: As in `open`.
+            stops: The stops. Those that are text are found online, as in `from_place`.
+            profile, metric, cache_dir, geocoder, elevation, addresses: As in `open`.
             refresh: Download it again, though it is in the cache.
 
         Raises:
@@ -209,8 +236,8 @@ class Router:
         """
         from router.engine.download_margin import may_gain_outside
 
-        download = cls._download(profile, metric, cache_dir, refresh, geocoder, elevation)
-        return cls(*download.around(addresses, may_gain_outside))
+        download = cls._download(profile, metric, cache_dir, refresh, geocoder, elevation, addresses)
+        return cls(*download.around(stops, may_gain_outside))
 
     @classmethod
     def from_networkx(

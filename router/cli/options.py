@@ -136,6 +136,12 @@ class MapOptions:
             help="Heights: a GeoTIFF or SRTM file, a folder of them, or `download` for public tiles.",
         ),
     ] = None
+    addresses: Annotated[
+        Path | None,
+        _streets_option(
+            metavar="FILE", help="Your own houses, to find like the map's: street, number, lat and lon."
+        ),
+    ] = None
     online: Annotated[
         bool,
         _streets_option(
@@ -239,6 +245,7 @@ class MapOptions:
                 within=within,
                 geocoder=geocoder,
                 elevation=elevation,
+                addresses=self.addresses,
                 keep=keep,
             )
         options: dict[str, Any] = {
@@ -246,6 +253,7 @@ class MapOptions:
             "metric": metric or "time",
             "geocoder": geocoder,
             "elevation": elevation,
+            "addresses": self.addresses,
         }
         if self.sample:
             return router.Router.sample(**options)

@@ -143,6 +143,9 @@ class Geocoder:
         if not tables.hints.has_several_towns:
             return label
         town = tables.texts[tables.town(answer.locality)]
+        for part, fit in answer.fits if answer.found is not Found.HOUSE else ():
+            if part.label is Label.TOWN and fit is Fit.INSIDE and not part.is_secondary:
+                town = tables.texts[min(part.areas)]  # and not a slip in the nearest house's address
         is_settlement = answer.feature != NO_FEATURE and tables.rank(answer.feature) == Rank.SETTLEMENT
         is_named = town in label.split(", ") or (answer.precision == "place" and town in answer.label)
         return label if is_settlement or is_named or not town[:1].isalpha() else f"{label}, {town}"

@@ -26,6 +26,7 @@ from router.graph.network import Network
 from router.graph.profile import Profile
 from router.importer import from_networkx, from_osm
 from router.importer.addresses.assembly import build_tables
+from router.importer.addresses.own import OwnHouses
 from router.importer.elevation.source import Elevation
 from router.importer.from_networkx import is_graphml, read_graph, read_graphml
 from router.importer.land import build_land
@@ -59,6 +60,7 @@ def prepare_file(
     area: BaseGeometry | None = None,
     downloaded: BaseGeometry | None = None,
     elevation: Elevation | None = None,
+    own_houses: OwnHouses | None = None,
 ) -> Built:
     """Prepare one file, or several OSM files as one map.
 
@@ -76,7 +78,13 @@ def prepare_file(
             raise InputError(f"{graphml} is GraphML, which cannot be joined. Compose the graphs in NetworkX.")
         weight = "travel_time" if metric == "time" else "length"
         return prepare_graph(
-            read_graphml(graphml), weight, profile, graphml.name, may_estimate=True, elevation=elevation
+            read_graphml(graphml),
+            weight,
+            profile,
+            graphml.name,
+            may_estimate=True,
+            elevation=elevation,
+            own_houses=own_houses,
         )
 
     refuse_if_too_large(paths, is_cut=area is not None)
@@ -91,7 +99,7 @@ def prepare_file(
         network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends, is_whole=is_whole)
     )
     network = replace(network, land=build_land(extract, network.info))
-    addresses = Geocoder(build_tables(extract))
+    addresses = _geocoder(extract, network, own_houses)
     network = replace(network, places=build_places(extract, addresses.tables.texts))
     del extract
     return _with_landmarks(network, addresses)
@@ -126,12 +134,17 @@ def prepare_graph(
     source: str,
     may_estimate: bool,
     elevation: Elevation | None = None,
+    own_houses: OwnHouses | None = None,
 ) -> Built:
     """Prepare a NetworkX graph. The arguments are those of `from_networkx.build_network`."""
     edges = read_graph(graph)
     network = from_networkx.build_network(edges, weight, profile, source, may_estimate, elevation)
     named = edges.ways if edges.has_coordinates else edges.ways.subset(np.empty(0, np.int64))
-    return _with_landmarks(network, Geocoder(build_tables(Extract.of_ways(source, named))))
+    return _with_landmarks(network, _geocoder(Extract.of_ways(source, named), network, own_houses))
+
+
+def _geocoder(extract: Extract, network: Network, own_houses: OwnHouses | None) -> Geocoder:
+    return Geocoder(build_tables(extract, own_houses.within(network.bounds) if own_houses else ()))
 
 
 def _with_landmarks(network: Network, addresses: Geocoder) -> Built:

@@ -29,6 +29,7 @@ from router.maps.cached_maps import CachedMap
 from router.maps.overpass import query_for
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
+from router.tables.options import TableLike
 
 MAX_AREA_KM2 = 2500
 PLACE_MARGIN_M = 500  # Streets along a town's boundary dip in and out of it.
@@ -54,6 +55,7 @@ class Download:
         refresh: bool,
         geocoder: Any,
         elevation: ElevationLike,
+        addresses: TableLike | None = None,
     ) -> None:
         opening.check_metric(metric)
         self.profile = find_profile(profile)
@@ -63,6 +65,7 @@ class Download:
         self.elevation = Elevation.of(elevation, cache_dir)
         if self.elevation:
             require("rasterio", "elevation")
+        self.own_houses = opening.read_own_houses(addresses)
         self.finder = OnlineGeocoder(NOMINATIM if geocoder is None else geocoder, cache_dir)
         # Later addresses are geocoded online only if the user passed a geocoder.
         self.online = None if geocoder is None else self.finder
@@ -142,7 +145,9 @@ class Download:
 
     def _read(self, source: Path, area: BaseGeometry) -> tuple[Prepared, CachedMap | None]:
         options = self.profile, self.metric, self.cache_dir
-        return opening.open_map(source, *options, downloaded=area, elevation=self.elevation)
+        return opening.open_map(
+            source, *options, downloaded=area, elevation=self.elevation, own_houses=self.own_houses
+        )
 
     def _fetch(self, query: str, area: BaseGeometry, source: Path) -> tuple[Prepared, CachedMap | None]:
         """Keep a reply only once a map has been made of it, so that a bad one never replaces a good one."""

@@ -15,12 +15,14 @@ from router.maps.format_1 import format_1_digest
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 from router.storage import store
+from router.tables.options import TableLike
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
     from router.core.area import AreaLike
     from router.geocode.online import Fallback
+    from router.importer.addresses.own import OwnHouses
 
 SAMPLE = PACKAGE / "data" / "helsinki.osm.pbf"
 
@@ -36,6 +38,7 @@ def open_map(
     downloaded: "BaseGeometry | None" = None,
     keep: bool = True,
     elevation: ElevationLike | Elevation = None,
+    own_houses: "OwnHouses | None" = None,
 ) -> tuple[Prepared, CachedMap | None]:
     """Open a prepared file, or prepare source files by way of the cache.
 
@@ -43,6 +46,7 @@ def open_map(
         within: The area to cut out of the source files.
         downloaded: The area that was asked for, if the source is a download.
         keep: Whether a newly prepared map is written to the cache.
+        own_houses: The user's houses, to be indexed with the map's.
 
     Returns:
         The map and, if it came from source files and is kept, its entry in the cache.
@@ -62,12 +66,17 @@ def open_map(
                 raise InputError(
                     f"{ready} is already prepared, and cannot be {verb}. Use its OSM file instead."
                 )
+            if own_houses:
+                raise InputError(
+                    f"{ready} is already prepared, and takes no more addresses. Use its OSM file instead."
+                )
             return _open_prepared(ready, profile, metric, cache_dir, ground), None
         rules = find_profile(profile or "car")
         metric = metric or "time"
-        shapes = b"/".join(shape.wkb if shape else b"" for shape in (area, downloaded))
+        contents = b"/".join(shape.wkb if shape else b"" for shape in (area, downloaded))
+        contents += own_houses.digest() if own_houses else b""
         entry = CachedMap(
-            cache_folder(cache_dir), sources, rules, metric, shapes, downloaded is not None, ground
+            cache_folder(cache_dir), sources, rules, metric, contents, downloaded is not None, ground
         )
     except OSError as error:
         raise MapFileError(
@@ -78,9 +87,17 @@ def open_map(
 
     from router.importer.preparing import prepare_file
 
-    prepared = Prepared(*prepare_file(sources, rules, metric, area, downloaded, ground))
+    prepared = Prepared(*prepare_file(sources, rules, metric, area, downloaded, ground, own_houses))
     entry.require_same_sources()
     return (entry.keep(prepared), entry) if keep else (prepared, None)
+
+
+def read_own_houses(addresses: TableLike | None) -> "OwnHouses | None":
+    if addresses is None:
+        return None
+    from router.importer.addresses.own import OwnHouses
+
+    return OwnHouses(addresses)
 
 
 def fallback_to(geocoder: Any, cache_dir: PathLike | None) -> "Fallback | None":

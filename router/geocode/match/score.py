@@ -64,7 +64,11 @@ class Fit(Enum):
     RESPELT = auto()  # the candidate's own town, mistyped or with words added or left out
     SAME_TOWN = auto()  # a postcode from elsewhere in the candidate's town
     LIKELY = auto()  # a postcode that the map lacks, which begins like those of the town
-    PLAUSIBLE = auto()  # a town or postcode of the surroundings, where the map names no town at all
+    # Where the map names no town at all, it may know the typed one from a few houses some way off.
+    PLAUSIBLE = auto()  # a postcode like those of the surroundings
+    CENTRAL = auto()  # within 2 km of what is known of the town
+    OUTER = auto()  # within 5 km
+    OUTLYING = auto()  # within 10 km
     UNJUDGED = auto()  # the map cannot tell
     NEIGHBOUR = auto()  # not here, but close enough for people to mix them up
     ELSEWHERE = auto()
@@ -97,10 +101,13 @@ FIT_PENALTY = {
     Fit.LIKELY: 4,
     Fit.RESPELT: 6,
     Fit.UNJUDGED: 8,
+    Fit.PLAUSIBLE: 10,
     Fit.NEAR_TOWN: 18,  # more than an ESTIMATE: the street in the typed town beats the house in the next
     Fit.SAME_TOWN: 20,
-    Fit.PLAUSIBLE: 20,
-    Fit.NEIGHBOUR: 28,
+    Fit.CENTRAL: 22,
+    Fit.OUTER: 26,
+    Fit.OUTLYING: 30,
+    Fit.NEIGHBOUR: 32,
     Fit.ELSEWHERE: REFUSED,
 }
 UNIT_PENALTY = 1
@@ -123,10 +130,8 @@ RANK_IMPORTANCE = {
 }
 LARGE_M = 150  # a place of this radius is one step more important, as is one that Wikidata knows
 
-SUPPORTING = frozenset(
-    (Fit.MATCH, Fit.INSIDE, Fit.NEAR, Fit.NEAR_TOWN, Fit.RESPELT, Fit.SAME_TOWN, Fit.PLAUSIBLE)
-)
-NEEDING_SUPPORT = frozenset((Fit.LIKELY, Fit.UNJUDGED))
+NEEDING_SUPPORT = frozenset((Fit.LIKELY, Fit.UNJUDGED, Fit.NEIGHBOUR))
+SUPPORTING = frozenset(Fit) - NEEDING_SUPPORT - {Fit.ELSEWHERE}
 _SILENT = (Label.UNIT, Label.REMARK, Label.VENUE)  # these say nothing of where an address is
 LOCATING = (Label.TOWN, Label.DISTRICT, Label.POSTCODE)
 
@@ -136,6 +141,8 @@ NEXT_DOOR_M = 60  # a point without a town or postcode has that of its neighbour
 NEAR_M = 500  # people disagree by about this much on where a town or district ends
 NEIGHBOUR_TOWN_M = 1000
 NEIGHBOUR_M = 5000  # for a district, a postcode, or the city that follows a village
+CENTRAL_M = 2000
+OUTLYING_M = 10_000
 POSTCODE_START = 2  # the postcodes of one town share so many of their first characters
 TELLING_POSTCODES = 5  # a town with so many on the map shows how all of its postcodes begin
 SAMPLED_POSTCODES = 500
@@ -206,9 +213,13 @@ class Scorer:
             return 0
         if not NEEDING_SUPPORT.isdisjoint(fits) and not self._is_supported(fits):
             return REFUSED
-        # Only an exact postcode or district outweighs the name of the next town.
+        # Only a close fit of another part outweighs the name of the next town.
         for part, fit in zip(self.judged, fits, strict=True):
-            if fit is Fit.NEIGHBOUR and not self._is_supported(fits, exactly=part.label is Label.TOWN):
+            if (
+                fit is Fit.NEIGHBOUR
+                and part.label is Label.TOWN
+                and not self._is_supported(fits, closely=True)
+            ):
                 return REFUSED
         # A street has no address of its own, so to be inside a town is all that it can do.
         return sum(FIT_PENALTY[fit] for fit in fits if found is Found.HOUSE or fit is not Fit.INSIDE)
@@ -258,8 +269,8 @@ class Scorer:
             bonus = min(bonus, 1)
         return min(importance + bonus + lists.KIND_WEIGHTS.get(kind, 0), MAX_IMPORTANCE)
 
-    def _is_supported(self, fits: Sequence[Fit], exactly: bool = False) -> bool:
-        wanted = (Fit.MATCH, Fit.INSIDE) if exactly else SUPPORTING
+    def _is_supported(self, fits: Sequence[Fit], closely: bool = False) -> bool:
+        wanted = (Fit.MATCH, Fit.INSIDE, Fit.NEAR) if closely else SUPPORTING
         pairs = zip(self.judged, fits, strict=True)
         return any(fit in wanted and part.label is not Label.REGION for part, fit in pairs)
 
@@ -302,7 +313,9 @@ class Scorer:
         towns = [part for part in known if part.label is Label.TOWN and not part.is_secondary]
         extents = [self.extent(part) for part in towns[:1] or known]
         sides = [[extent[side] for side in ("south", "west", "north", "east")] for extent in extents]
-        reach_m = NEIGHBOUR_TOWN_M if towns and self.tables.has_towns_everywhere else NEIGHBOUR_M
+        reach_m = NEIGHBOUR_M if self.tables.has_towns_everywhere else OUTLYING_M
+        if towns and len(known) == 1 and self.tables.has_towns_everywhere:  # nothing can support a neighbour
+            reach_m = NEIGHBOUR_TOWN_M
         return np.hstack([np.empty((4, 0), np.int64), *sides]).T, reach_m
 
     def _fit(self, part: Part, point: Point, locality: int, members: dict[int, int]) -> Fit:
@@ -340,14 +353,11 @@ class Scorer:
         # A village that the nearest city has grown around is a part of it.
         if (is_guessed and gap_m <= NEAR_M) or (is_nearest_city and _surrounds(extent, point)):
             return Fit.NEAR_TOWN
-        if gap_m <= NEIGHBOUR_M and self._names_no_town(point, locality):
-            return Fit.PLAUSIBLE
-        if not self.tables.town(locality) or (is_guessed and is_nearest_city):
-            return Fit.UNJUDGED
+        if gap_m <= OUTLYING_M and self._names_no_town(point, locality):
+            return Fit.CENTRAL if gap_m <= CENTRAL_M else Fit.OUTER if gap_m <= NEIGHBOUR_M else Fit.OUTLYING
+        is_uncertain = part.is_secondary or not self.tables.town(locality) or (is_guessed and is_nearest_city)
         return (
-            Fit.NEIGHBOUR
-            if gap_m <= (NEIGHBOUR_M if part.is_secondary else NEIGHBOUR_TOWN_M)
-            else Fit.ELSEWHERE
+            Fit.NEIGHBOUR if gap_m <= (NEIGHBOUR_M if is_uncertain else NEIGHBOUR_TOWN_M) else Fit.ELSEWHERE
         )
 
     def _respells_town(self, part: Part, locality: int) -> bool:
@@ -368,7 +378,7 @@ class Scorer:
     def _postcode_fit(self, part: Part, point: Point, locality: int) -> Fit:
         """Judge a postcode that is not the locality's own as written."""
         town, _, _, own = self.tables.own_areas(locality)
-        typed = part.text.replace(" ", "")
+        typed = part.text.replace(" ", "").replace("-", "")
         own_code = self._postcode_key(own)
         if len(own_code) > POSTCODE_START and (typed in own_code or own_code in typed):
             return Fit.MATCH  # as with "21231-1234" and "21231"

@@ -296,9 +296,10 @@ class Query:
         if self.tokens[start].word.isalpha() and end - start == 2 and self.tokens[start + 1].gap == "-":
             start += 1  # the country's letters, as in "D-52062"
             beginning = self.areas.get((start, end))
-        return Part(
-            Label.POSTCODE, span, self.words((start, end)), beginning.areas if beginning else frozenset()
+        text = self.tokens[start].word + "".join(
+            [token.gap + token.word for token in self.tokens[start + 1 : end]]
         )
+        return Part(Label.POSTCODE, span, text, beginning.areas if beginning else frozenset())
 
     def _labelled(self, span: Span, name: Span, taken: Span) -> list[Part]:
         """Label a run of words that are no area or postcode of the map."""
@@ -333,7 +334,8 @@ class Query:
                 return False
             if following.forms[0] in lists.COMPASS or following.forms[0] in lists.STREET_TYPES:
                 return True
-            is_complete = is_street_type(tokens[name[1] - 1].forms[0])
+            last = tokens[name[1] - 1].forms[0]
+            is_complete = is_street_type(last) and (name[1] - name[0] > 1 or last not in lists.STREET_TYPES)
             return not is_complete or (following.word[0].isdigit() and not has_number)
         return False
 

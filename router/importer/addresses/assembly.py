@@ -15,7 +15,8 @@ from router.geocode.index.tables import Tables, area_hashes
 from router.geocode.parse.tokens import name_spellings
 from router.graph.extract import Extract
 from router.importer.addresses.localities import Localities
-from router.importer.addresses.objects import Objects, OwnHouse, gather
+from router.importer.addresses.objects import Objects, gather
+from router.importer.addresses.own import OwnHouse
 from router.importer.addresses.packing import Grouped, Houses, pack_tables
 from router.importer.addresses.streets import Pieces, crossing_entries
 from router.profiles.countries import countries_at

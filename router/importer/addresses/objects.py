@@ -19,6 +19,7 @@ from router.geocode.index.records import FEATURE, HOUSE, Feature, Rank, Source
 from router.geocode.parse.tokens import leading, mapped_numbers, numbers_between
 from router.graph.extract import BLOCK_OBJECTS, KINDS, Extract, Keys, Tags, TagTable, Ways, positions_in
 from router.importer.addresses.outlines import centres, outlines, placed_ways
+from router.importer.addresses.own import OwnHouse
 from router.importer.addresses.tags import (
     ADDRESS_KEYS,
     NOT_STREETS,
@@ -36,26 +37,6 @@ Address: TypeAlias = tuple[str | None, ...]  # the values of ADDRESS_KEYS
 
 # These are the first texts, so that most houses' number, key and leading number are equal and pack well.
 PLAIN_NUMBERS = range(1, 1000)
-
-
-class OwnHouse(NamedTuple):
-    """A house from a user's list."""
-
-    lat: float
-    lon: float
-    street: str
-    number: str
-    postcode: str
-    town: str
-
-    def tags(self) -> Tags:
-        values = {
-            "street": self.street,
-            "housenumber": self.number,
-            "postcode": self.postcode,
-            "city": self.town,
-        }
-        return {f"addr:{key}": value for key, value in values.items() if value}
 
 
 class Settlement(NamedTuple):

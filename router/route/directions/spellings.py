@@ -9,6 +9,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record, Strings
 from router.core.text import fold, name_key
+from router.core.words import STREET_TYPES
 from router.jit.kernels import helper, signed
 from router.route.directions.roads import is_same
 
@@ -16,7 +17,6 @@ _WORD = re.compile(r"[^\W_]+\.?")
 LONGEST_PARTICLE = 3  # such as "de", "dos" or "il"
 LONGEST_CONTRACTION = 4  # such as "Ctra" or "Blvd"
 SHORTEST_MISSPELT = 6  # shorter words that differ by a letter are different words
-_KINDS = "avenida avenue avinguda calle carrer carretera road street strada triq ulica улица"
 _SEVERAL = re.compile(r"\s*;\s*| / ")
 
 
@@ -73,7 +73,7 @@ def are_alike(one: str, other: str) -> bool:
         spare.remove(twin)
     if not fewer or any(word.isdigit() or len(word) == 1 for word in spare):  # as in "Pier 2" or "Avenue B"
         return False
-    left_out = [word for word in spare if len(word) > LONGEST_PARTICLE and word not in _KINDS.split()]
+    left_out = [word for word in spare if len(word) > LONGEST_PARTICLE and word not in STREET_TYPES]
     return len(left_out) <= (len(fewer) > 1)
 
 
