@@ -26,7 +26,7 @@ from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationError, ElevationLike
 from router.maps import opening
 from router.maps.cached_maps import CachedMap
-from router.maps.overpass import query_for
+from router.maps.overpass import fetch, query_for
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 from router.tables.options import TableLike
@@ -151,8 +151,6 @@ class Download:
 
     def _fetch(self, query: str, area: BaseGeometry, source: Path) -> tuple[Prepared, CachedMap | None]:
         """Keep a reply only once a map has been made of it, so that a bad one never replaces a good one."""
-        from router.maps.overpass import fetch
-
         downloads = source.parents[1]
         try:
             downloads.mkdir(parents=True, exist_ok=True)

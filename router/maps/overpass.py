@@ -8,18 +8,20 @@ import html
 import re
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import requests
 import shapely
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
-from urllib3.exceptions import ReadTimeoutError
 
 from router.core.area import size_km2
 from router.core.progress import Progress, announce, progress_after
 from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of, retry_after_s
 from router.profiles.kinds import WALKWAYS
 from router.profiles.places import LAND_KINDS, PLACE_KEYS, PLACE_VALUES
+
+if TYPE_CHECKING:
+    import requests
 
 TIMEOUT_S = 180
 # A busy server admits modest queries first, so the memory that we ask for grows with the area. The minimum is
@@ -141,6 +143,11 @@ def _reason(page: str) -> str:
 
 
 def _attempt(service: Service, url: str, query: str, target: Path) -> None:
+    """Send the query once, and save the reply."""
+    # These are slow to import, and a download that is already cached does not need them.
+    import requests
+    from urllib3.exceptions import ReadTimeoutError
+
     try:
         with requests.post(
             url,
@@ -161,7 +168,7 @@ def _attempt(service: Service, url: str, query: str, target: Path) -> None:
         raise service.error(f"could not be reached ({type(error).__name__})") from error
 
 
-def _check_status(service: Service, reply: requests.Response) -> None:
+def _check_status(service: Service, reply: "requests.Response") -> None:
     status = reply.status_code
     if status == 429:
         raise TryAgainError("is limiting requests (HTTP 429)", max(AFTER_429_S, retry_after_s(reply.headers)))
@@ -174,7 +181,7 @@ def _check_status(service: Service, reply: requests.Response) -> None:
         raise service.error(f"answered HTTP {status}{_reason(page)}")
 
 
-def _save(service: Service, reply: requests.Response, target: Path) -> None:
+def _save(service: Service, reply: "requests.Response", target: Path) -> None:
     deadline = time.monotonic() + DEADLINE_S
     with (
         gzip.GzipFile(target, "wb", compresslevel=3, mtime=0) as file,
