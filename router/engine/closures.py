@@ -23,22 +23,24 @@ from router.graph.streets import Streets
 
 # Pieces of one name in one town are a single street if they lie in line, as on either side of a park.
 IN_LINE_GAP_M = 2000
-IN_LINE_WIDTH = 0.05  # as a share of the length that they span
-MARGIN_M = 100  # around a street of the address index, in which its edges are sought
-SHORT_REF = 4  # a road number without digits has at most so many letters, or is no street's name
+IN_LINE_WIDTH = 0.05  # The pieces are in line if they spread sideways by at most this share of their length.
+MARGIN_M = 100  # A street's edges are looked for within this margin around its extent in the address index.
+# A text with no digits is first tried as a road number only if it has at most this many letters.
+SHORT_REF = 4
 
 
 class Street(NamedTuple):
     edges: Array
-    features: list[int]  # none on a map without an address index, such as a user's graph
+    # its streets in the address index; empty on a map that has none, such as a user's graph
+    features: list[int]
 
 
 class _Named(NamedTuple):
-    """The edges of one name, or those of them that may be where a text says."""
+    """The edges that have one name. If the text also gives a place, only those that may lie there."""
 
     edges: Array
     features: list[int]
-    scorer: Scorer  # of the words after the name
+    scorer: Scorer  # scores how well a street fits the words after the name, such as a town
     is_cut_short: bool = False
 
 
@@ -71,7 +73,7 @@ def edges_named(network: Network, tables: Tables, text: str) -> Array:
 
 
 def _splits(words: str) -> list[tuple[str, str]]:
-    """Return the ways to part a text into a name and an ending, the longest name first."""
+    """Return each way to split a text into a name and the words after it, the longest name first."""
     ends = [gap.start() for gap in re.finditer(r"[\s,;(]+|$", words)]
     return [(words[:end], words[end:]) for end in reversed(ends)]
 
@@ -134,7 +136,7 @@ def _edges_numbered(streets: Streets, number: str) -> Array:
 
 
 def _scorer(tables: Tables, name: str, ending: str) -> Scorer | None:
-    """Return the judge of where the words after a name put it, or None if they say something else."""
+    """Return a scorer for the place that the words after a name give, or None if they give no place."""
     query = Query(tables, name + ending)
     if not query.tokens:
         return None
@@ -229,7 +231,7 @@ def _within(tables: Tables, rivals: list[Street], scorer: Scorer) -> list[Street
 
 
 def _candidate(streets: Streets, tables: Tables, name: str, street: Street, rivals: list[Street]) -> Place:
-    """Return a point on the street, with a label that closes this one of the rivals."""
+    """Return a point on the street, with a label that tells it from the other streets of its name."""
     points = _points(streets, street.edges)
     middle: Point = tuple(points[_nearest(points, points.mean(axis=0, keepdims=True))[1][0]].tolist())
     qualifier = near_qualifier(middle)
