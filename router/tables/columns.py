@@ -92,7 +92,7 @@ def _vocabulary(roles: tuple[str, ...]) -> dict[str, tuple[int, str]]:
 
 
 def named_parts(header: Sequence[str], named: Named) -> Parts:
-    """Return the columns that a user named, or none unless all are there."""
+    """Return the columns that a user named. If any of them is missing, return nothing."""
 
     def column(name: str) -> int | None:
         return header.index(name) if name in header else find_column(header, [name])

@@ -97,7 +97,7 @@ def _names_speed(name: str) -> bool:
 
 
 def _speed_column(sheet: Sheet) -> int:
-    """Return the one column of speeds: that of the new ones, or else the one that is not of the old ones."""
+    """Choose the column of speeds. "new_speed" outranks a plain "speed", which outranks "old_speed"."""
     named = {index: name for index, name in enumerate(sheet.header) if _names_speed(name)}
     numeric = [index for index in named if any(map(_holds_number, sheet.column(index)))]
     # A column of new speeds that is still empty is an error, and no reason to take the old ones.

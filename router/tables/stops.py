@@ -324,7 +324,7 @@ class StopSheet:
         return row_titles(self.sheet, self.names)
 
     def stops_or_errors(self) -> list[Any]:
-        """Return the stops, with its error in place of each bad row."""
+        """Return the stops. A bad row has its error in place of its stop."""
         return [
             InputError(self.problems[index]) if index in self.problems else stop
             for index, stop in enumerate(self.stops)

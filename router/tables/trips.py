@@ -40,7 +40,7 @@ class TripSheet(NamedTuple):
     problems: dict[int, str]
 
     def trips_or_errors(self) -> list[Any]:
-        """Return the trips, with its error in place of each bad row's start."""
+        """Return the trips. A bad row has its error in place of its start."""
         return [
             (InputError(self.problems[index]), trip[-1]) if index in self.problems else trip
             for index, trip in enumerate(self.trips)
@@ -106,7 +106,7 @@ def via_roles(header: Sequence[str]) -> dict[int, str]:
         if via and not set(name_words) & set(words.NOT_A_PLACE.split()):
             next_word = "".join(name_words[name_words.index(via) + 1 :][:1])
             role = via + next_word if next_word.isdigit() else via
-            if role != "stop":  # only a numbered stop is surely one on the way
+            if role != "stop":  # "stop 2" is on the way, but a plain "stop" may mean anything
                 roles[index] = role
     return roles
 

@@ -149,7 +149,7 @@ def read_xlsx(path: Path, is_header: HeaderTest) -> Sheet | None:
 
 
 def _xlsx_merges(worksheet: Any) -> list[Merge]:
-    """openpyxl tells of merged cells only if it loads every cell, so they are taken from the sheet's XML."""
+    """Return the merged cells from the worksheet's XML. openpyxl would load every cell to list them."""
     from openpyxl.utils import coordinate_to_tuple
 
     with worksheet._get_source() as source:
@@ -164,12 +164,13 @@ def _xlsx_rows(path: Path, worksheet: Any, with_results: Any) -> Iterator[Row]:
     openpyxl gives either formulas or their results, so `with_results` is the same worksheet, loaded again.
     """
     for each in (worksheet, with_results):
-        each.reset_dimensions()  # some programs state them wrongly
+        each.reset_dimensions()  # some programs save a wrong size, and openpyxl would drop the rows beyond it
     results = with_results.iter_rows()
     results_read = 0
     cells_read = 0
     for number, row in enumerate(worksheet.iter_rows(), 1):
         cells_read += len(row)
+        # Only a row past Excel's own last counts as too many here, since the rows so far may be empty.
         check_size(path, number if number > EXCEL_ROWS else 0, cells_read)
         cells = [_xlsx_value(cell) for cell in row]
         if any(cell.data_type == "f" for cell in row):

@@ -14,13 +14,13 @@ from router.features.fleet.problem import Demands
 TICKS_PER_S = 10
 MAX_LEG_COST = 100_000
 MAX_TOTAL_LOAD = 10**9
-PRIZE = (
-    10 * MAX_LEG_COST
-)  # for serving an order. It outweighs any detour, so none is left out to save driving
+# Serving an order earns this. It outweighs any detour, so no order is left out to save driving.
+PRIZE = 10 * MAX_LEG_COST
 # "No limit" is this long after the last shift begins. An impossible leg takes longer, and so fits no shift.
 HORIZON_S = 14 * 86_400
-PATIENCE_PER_ORDER = 100  # the search ends after this many steps for each order without an improvement
-# A new plan is accepted if it beats the one of this many steps ago. Our searches are short, and so is this.
+# The search ends once it has gone this many steps, times the number of orders, without an improvement.
+PATIENCE_PER_ORDER = 100
+# A new plan is accepted if it beats the one of this many steps ago. A short search needs a short history.
 HISTORY_LENGTH = 50
 
 
@@ -107,9 +107,8 @@ def _problem_data(pyvrp: Any, demands: Demands, matrices: Matrices) -> tuple[Any
         np.fill_diagonal(matrix, 0)
     locations = [pyvrp.Location(0, 0) for _ in costs[0]]  # the search reads only the matrices
     depot_data = [pyvrp.Depot(site) for site in range(order_count, len(locations))]
-    return pyvrp.ProblemData(locations, clients, depot_data, types, costs, durations), list(
-        vehicles_by_type.values()
-    )
+    data = pyvrp.ProblemData(locations, clients, depot_data, types, costs, durations)
+    return data, list(vehicles_by_type.values())
 
 
 def _whole_loads(demands: Demands) -> tuple[list[int], list[int]]:

@@ -59,7 +59,9 @@ SIZES = (
     "size weight weightkg kg load demand quantity qty amount units parcels packages boxes crates pallets "
     "volume gewicht menge poids peso quantidade"
 )
-CAPACITIES = f"capacity capacitykg capacityt cap payload maxload kapazität nutzlast capacidade {SIZES}"
+CAPACITIES = (
+    f"capacity capacitykg capacityt cap payload maxload maxweight kapazität nutzlast capacidade {SIZES}"
+)
 SERVICE_TIMES = (
     "servicemin serviceminutes servicemins service servicetime servicetimemin serviceduration services "
     "serviceseconds stopmin stoptime duration durationmin minutes mins dwell unloading "

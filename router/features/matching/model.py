@@ -1,9 +1,9 @@
 """The hidden Markov model's costs, after Newson and Krumm, "Hidden Markov Map Matching", 2009.
 
 A cost is minus the logarithm of a likelihood, and a score is a sum of costs, so lower is better. A fix costs
-more the further it lies from its street. The way between two fixes costs (weight - straight distance) / beta,
-where beta is a length that the paper uses as a scale. The weight of a way is in metres, but blends its length
-with its time, since people prefer quick roads.
+more the further it lies from its street. The path between two fixes costs (weight - straight distance) /
+beta, where beta is a length that the paper uses as a scale. The weight of a path is in metres, but blends its
+length with its time, since people prefer quick roads.
 """
 
 from typing import NamedTuple
@@ -173,7 +173,7 @@ def leave_out_cost(fix: Record) -> float:
 
 @inlined
 def beta_m(model: Model, fix: Record, apart_m: float, interval_s: float) -> float:
-    """Return the detour that costs 1. The further apart fixes are, the more a way may wind between them."""
+    """Return the detour that costs 1. The further apart fixes are, the more a path may wind between them."""
     likely_m = max(apart_m, model.usual_m_s * min(interval_s, 120.0)) if interval_s > 0 else apart_m
     return float(model.beta_sigmas * max(fix.accuracy_m, 5.0) + model.beta_share * likely_m)
 

@@ -1,4 +1,4 @@
-"""From the best states back to the streets travelled, and each fix's place on them."""
+"""From the best states back to the streets travelled, and each fix's position on them."""
 
 import math
 
@@ -131,8 +131,8 @@ def _fill_parts(
             parts[used - 1].to_cm = length_cm
             link = state.link
             count = _link_count(trellis.links, state.link)
-            for place in range(used + count - 1, used - 1, -1):
-                _start_part(work, parts[place], stretch, trellis.links[link].vertex, 0)
+            for position in range(used + count - 1, used - 1, -1):
+                _start_part(work, parts[position], stretch, trellis.links[link].vertex, 0)
                 link = trellis.links[link].previous
             used += count
             steps += 1

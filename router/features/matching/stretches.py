@@ -54,7 +54,7 @@ def _trip_through(network: Network, parts: Array, first_part: int, fixes: Array)
     fix_parts = fixes["part"] - first_part
     # Sort the stops along the way. A U-turn is at the start of its part, so it comes before the fixes on it.
     order = np.argsort(np.append(2 * fix_parts + 1, 2 * turns), kind="stable")
-    # Where one turns round, one arrives on a part and leaves on the next.
+    # At a U-turn, the traveller arrives on one part and leaves on the next.
     arriving = np.append(fix_parts, turns - 1)[order]
     leaving = np.append(fix_parts, turns)[order]
     arriving_cm = np.append(fixes["offset_cm"], parts["to_cm"][turns - 1])[order].astype(np.int64)

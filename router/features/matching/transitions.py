@@ -1,6 +1,6 @@
-"""One step of Viterbi's algorithm: the best way to each candidate of a fix, from all earlier states at once.
+"""One step of Viterbi's algorithm: the best path to each candidate of a fix, from all earlier states.
 
-The cost of a way is a sum over its edges, so one A* towards the fix, seeded with each earlier state at its
+The cost of a path is a sum over its edges, so one A* towards the fix, seeded with each earlier state at its
 own score, does the work of a search between every pair of candidates.
 """
 
@@ -37,7 +37,7 @@ MAX_NEAR_EDGES = 12  # for one fix. Each is two candidates, one for each directi
 MAX_LABELS = 400_000  # in one search
 KEYS_PER_COST = 1024  # the heap takes whole numbers
 
-# Where the traveller may have been at a fix: `offset_cm` along the edge of `vertex`. The best way there
+# Where the traveller may have been at a fix: `offset_cm` along the edge of `vertex`. The best path there
 # starts at the state `parent`, turns round there if `turns_round`, and passes the vertices of the LINKs that
 # lead back from `link`.
 STATE = np.dtype(
@@ -54,7 +54,7 @@ STATE = np.dtype(
     align=True,
 )
 LINK = np.dtype([("vertex", "<i4"), ("previous", "<i4")])
-# A way that the search has found from the earlier `state` to a vertex, by way of the label `previous`.
+# A path that the search has found from the earlier `state` to a vertex, through the label `previous`.
 # `spare_s` is the time that would be left for getting to the fix if one had gone at top speed.
 LABEL = np.dtype(
     [
@@ -75,10 +75,10 @@ SEARCH = np.dtype(
         ("lon", "<f8"),
         ("beta_m", "<f8"),
         ("base", "<f8"),  # the best score before this fix
-        ("min_end_cost", "<f8"),  # the least that arriving at any candidate adds to A*'s bound by distance
+        ("min_end_cost", "<f8"),  # a lower bound on what ending at a candidate adds to a path's score
         ("best", "<f8"),  # the best score of any candidate so far
         ("beam", "<f8"),
-        ("limit", "<f8"),  # a way that cannot score less than this is given up
+        ("limit", "<f8"),  # a path that cannot score less than this is given up
         ("allowed_s", "<f8"),  # the time since the last step
         ("edge_count", "<i8"),
         ("label_count", "<i8"),
@@ -90,7 +90,7 @@ SEARCH = np.dtype(
 class MatchWorkspace(NamedTuple):
     """The map, which threads share, and one thread's scratch arrays."""
 
-    index: StreetIndex  # type: ignore[assignment]  # it hides the tuple's method, which nothing calls
+    index: StreetIndex  # type: ignore[assignment]  # this name hides tuple.index, which nothing calls
     turns: TurnGraph
     model: Model
     queue: Array  # scratch for `nearest_edges`
@@ -154,7 +154,7 @@ def begin_search(
     allowed_s: float,
     beam: float,
 ) -> None:
-    """Get ready for `seed`. `base` is the best score so far, and `allowed_s` the time since then."""
+    """Reset the search and the candidates for a new fix. SEARCH says what the arguments mean."""
     search = work.search[0]
     search.lat = fix.lat
     search.lon = fix.lon
@@ -168,11 +168,11 @@ def begin_search(
     search.beam = beam + work.model.beam_m / beta_m
     search.limit = np.inf
     search.allowed_s = allowed_s
-    for place in range(edge_count):
-        stop = work.near[place]
-        work.near_of[stop.edge] = place + 1
+    for position in range(edge_count):
+        stop = work.near[position]
+        work.near_of[stop.edge] = position + 1
         for against in range(2):
-            work.arrivals[directed_edge(place, against)].score = np.inf
+            work.arrivals[directed_edge(position, against)].score = np.inf
         end = emission_cost(fix, stop.snap_m) - work.model.min_weight_per_m * stop.snap_m / beta_m
         search.min_end_cost = min(search.min_end_cost, end)
 
@@ -194,7 +194,7 @@ def _offer(
     label: int,
     turns_round: bool,
 ) -> bool:
-    """Keep this way to a candidate if it is the best so far, and tell whether it is."""
+    """Keep this path to a candidate if it is the best so far, and tell whether it is."""
     search = work.search[0]
     arrival = work.arrivals[candidate]
     if score >= arrival.score:
@@ -247,16 +247,16 @@ def _follow(
     record = turns.directed_edges[directed]
     cost_per_cm = road_weight_m(model, edge.length_cm, record.duration_ms) / (edge.length_cm * search.beta_m)
     s_per_cm = min_time_s(model, edge.length_cm, record.duration_ms) / edge.length_cm
-    place = signed(work.near_of[edge_of(directed)]) - 1
-    if place != NONE:
-        stop = work.near[place]
+    position = signed(work.near_of[edge_of(directed)]) - 1
+    if position != NONE:
+        stop = work.near[position]
         ahead_cm = _offset_cm(work, stop, directed) - from_cm
         # If the fix lies behind, the traveller stood still and the gap is error. Nobody moves backwards.
         off_m = stop.snap_m if ahead_cm >= 0 else math.sqrt(stop.snap_m**2 + (ahead_cm / 100) ** 2)
         ahead_cm = max(ahead_cm, 0)
         if ahead_cm * s_per_cm <= spare_s and off_m <= reach_m(fix):
             total = score + ahead_cm * cost_per_cm
-            candidate = directed_edge(place, is_against(directed))
+            candidate = directed_edge(position, is_against(directed))
             total += haste_cost(total - search.base, spare_s - ahead_cm * s_per_cm, search.allowed_s)
             total += emission_cost(fix, off_m)
             _offer(work, candidate, total, vertex, from_cm + ahead_cm, state, label, turns_round)
@@ -302,7 +302,7 @@ def _follow(
 
 @helper
 def seed(work: MatchWorkspace, fix: Record, states: Array, number: int, score: float, spare_s: float) -> None:
-    """Let the way start from an earlier state, straight on or by turning round there."""
+    """Let the path start from an earlier state, straight on or by turning round there."""
     vertex = signed(states[number].vertex)
     from_cm = signed(states[number].offset_cm)
     back = reverse(signed(work.turns.vertex_edges[vertex]))
@@ -330,15 +330,15 @@ def finish_search(work: MatchWorkspace, fix: Record) -> None:
             _follow(
                 work, fix, vertex, 0, label.score, spare_s, signed(label.state), number, label.turns_round
             )
-    for place in range(search.edge_count):
-        work.near_of[work.near[place].edge] = 0
+    for position in range(search.edge_count):
+        work.near_of[work.near[position].edge] = 0
 
 
 @helper
 def link_labels(work: MatchWorkspace, label: int, links: Array, count: int) -> int:
     """Copy a label and those before it into `links`, which outlast the search. Return the new count.
 
-    Ways that begin alike share their links, since copying stops at the first label that already has one.
+    Paths that begin alike share their links, since copying stops at the first label that already has one.
     """
     first_new = count
     while label != NONE and work.labels[label].link == NONE:

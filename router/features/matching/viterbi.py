@@ -44,7 +44,7 @@ GAP_M = 300
 OFF_MAP_STEPS = 3
 OFF_MAP_S = 20
 
-# The true way may fall out of the beam. So before a fix is given up, the pass goes back to a checkpoint, of
+# The true path may fall out of the beam. So before a fix is given up, the pass goes back to a checkpoint, of
 # which it makes one every CHECKPOINT_LAYERS, and tries again with a beam that is wider by EXTRA_BEAM.
 CHECKPOINT_LAYERS = 8
 EXTRA_BEAM = 10.0
@@ -66,7 +66,7 @@ LAYER = np.dtype(
 TALLY = np.dtype(
     [
         ("best_score", "<f8"),  # of all the fixes so far
-        ("best_state", "<i8"),  # the last state on the way with that score
+        ("best_state", "<i8"),  # the last state on the path with that score
         ("skip_score", "<f8"),  # the score if every fix since the last forced break is left out
         ("skip_state", "<i8"),  # the last state before that break
         ("stretch_layer", "<i8"),  # the first layer after that break
@@ -82,7 +82,7 @@ NOW, LAST_CHECKPOINT, OLDER_CHECKPOINT = range(3)
 
 
 class Trellis(NamedTuple):
-    """The layers of the pass so far, with their STATEs and the LINKs of the ways between those."""
+    """The layers of the pass so far, with their STATEs and the LINKs of the paths between those."""
 
     layers: Array
     states: Array
@@ -120,7 +120,7 @@ def _with_room(array: Array, used: int, room: int) -> Array:
 
 @inlined
 def _must_break(fixes: Array, last: int, index: int, off_map_steps: int) -> bool:
-    """Tell whether too little is known of the way from the last layer's fix to this one."""
+    """Tell whether too little is known of the path from the last layer's fix to this one."""
     fix = fixes[index]
     before = fixes[index - 1]
     # Without times the difference is NaN, and "not less" then holds.
@@ -139,13 +139,14 @@ def _seed_from_layers(work: MatchWorkspace, trellis: Trellis, fixes: Array, fix:
     """Seed the search from the last layer and, at the cost of leaving fixes out, from those before it."""
     tally = trellis.tally[NOW]
     search = work.search[0]
-    for number in range(
-        tally.layer_count - 1, max(tally.stretch_layer, tally.layer_count - 1 - MAX_LEFT_OUT_IN_A_ROW) - 1, -1
-    ):
+    newest = tally.layer_count - 1
+    oldest = max(tally.stretch_layer, newest - MAX_LEFT_OUT_IN_A_ROW)
+    for number in range(newest, oldest - 1, -1):
         layer = trellis.layers[number]
-        left_out = trellis.layers[tally.layer_count - 1].left_out_sum - layer.left_out_sum
+        left_out = trellis.layers[newest].left_out_sum - layer.left_out_sum
         if layer.best + left_out < tally.best_score + BREAK_COST:
             earlier = fixes[layer.fix]
+            # The search adds a path's whole weight, but only what exceeds the straight line should count.
             added = left_out - straight_m(earlier, fix) / search.beta_m
             for state in range(layer.first, layer.last):
                 score = trellis.states[state].score + added
@@ -174,7 +175,8 @@ def _add_layer(work: MatchWorkspace, trellis: Trellis, fixes: Array, index: int,
     begin_search(
         work, fix, edge_count, scale_m, tally.best_score, allowed_s(work.model, fixes[last], fix), beam
     )
-    # A stretch may begin here: either all since the forced break is left out, or a break is paid for.
+    # A stretch may begin at this fix in two ways: by leaving out every fix since the last forced break, or
+    # by paying for a new break. The cheaper one is offered.
     if tally.skip_score <= tally.best_score + BREAK_COST:
         offer_stretch_starts(work, fix, tally.skip_score, tally.skip_state)
     else:
@@ -187,9 +189,9 @@ def _add_layer(work: MatchWorkspace, trellis: Trellis, fixes: Array, index: int,
     layer.first = tally.state_count
     layer.best = search.best
     layer.beta_m = scale_m
-    layer.left_out_sum = leave_out_cost(fix) + (
-        trellis.layers[tally.layer_count - 1].left_out_sum if tally.layer_count else 0.0
-    )
+    layer.left_out_sum = leave_out_cost(fix)
+    if tally.layer_count:
+        layer.left_out_sum += trellis.layers[tally.layer_count - 1].left_out_sum
     # Leaving this fix out is always possible. A state below replaces that choice if it scores better.
     tally.best_score += leave_out_cost(fix)
     tally.skip_score += leave_out_cost(fix)
@@ -210,7 +212,7 @@ def _add_layer(work: MatchWorkspace, trellis: Trellis, fixes: Array, index: int,
 
 @inlined
 def _rewind_if_lost(work: MatchWorkspace, trellis: Trellis, fix: Record) -> bool:
-    """If no likely way led to the last fix, rewind to a checkpoint and widen the beam. Return True if so."""
+    """If no likely path led to the last fix, rewind to a checkpoint and widen the beam. Return True if so."""
     tallies = trellis.tally
     search = work.search[0]
     layer_count = signed(tallies[NOW].layer_count)

@@ -360,6 +360,10 @@ def test_a_further_profile_beside_a_prepared_map_is_named_with_other(tmp_path):
     assert "1 of 1 orders" in run(*command, "--other", lorry).out
 
 
+def test_max_weight_is_a_capacity():
+    assert read_vehicles([VAN | {"Max weight": 1000}]).vehicles[0].capacity == 1000
+
+
 def test_a_size_with_a_point_beside_decimal_commas_is_in_doubt():
     doubtful, plain = read_orders([{"address": SHOP, "size": size} for size in ("1.200", "3,5")]).orders
     assert "thousands or decimals" in doubtful.problem

@@ -1,4 +1,4 @@
-// A plan's overview and its drivers' pages, from the data of pages.py.
+// A plan's overview and its drivers' pages, from the data of solution.py.
 (() => {
   const { addControls, addPanel, addRoute, addStreets, element, fit, notesSection } = StreetRouter;
   const { nthColour, routeLayer, stepsSection, stopsSection, toLatLngs, unpack } = StreetRouter;

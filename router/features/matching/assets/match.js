@@ -1,4 +1,4 @@
-// The page of a match, or of many, from the data of page.py.
+// The page of a match, or of many, from the data of result.py.
 (() => {
   const { element, fit, notesSection, toLatLngs, unpack } = StreetRouter;
   const { BLUE, DOT, heading, item, list, mark, onScale, show } = StreetRouter.many;
