@@ -5,10 +5,11 @@ long. Each column of a slice of rows is turned into text at once, and the rows a
 """
 
 import datetime
+import operator
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache
 from itertools import repeat
 from pathlib import Path
 from typing import IO, Any
@@ -20,7 +21,17 @@ from router.core.arrays import Array
 from router.core.progress import Progress
 from router.core.text import xml_safe
 from router.output.geojson import CREDIT
-from router.output.table import MAX_EXACT_INTEGER, CsvStyle, Table, cell_text, cells_of, convert, is_numeric
+from router.output.table import (
+    MAX_EXACT_INTEGER,
+    Column,
+    CsvStyle,
+    Picked,
+    Table,
+    cell_text,
+    cells_of,
+    convert,
+    is_numeric,
+)
 
 ROWS_AT_ONCE = 50_000
 
@@ -41,12 +52,22 @@ def row_slices(table: Table) -> Iterator[slice]:
 
 def _number_texts(numbers: Array, decimal: str = ".") -> list[str]:
     """Return each number in its shortest form, and "" for one that is not finite."""
-    # Printing the whole list in one call is much quicker than a call for each number.
-    text = repr(numbers.tolist())[1:-1] + ", "
-    texts = text.replace(".0, ", ", ").replace(".", decimal).split(", ")[: len(numbers)]
-    for row in np.flatnonzero(~np.isfinite(numbers)).tolist():
-        texts[row] = ""
+    # Printing a float is slow. Times and lengths are whole thousandths, which print as an integer and one of
+    # a thousand endings.
+    is_small = (numbers >= 0) & (numbers < 1e12)
+    thousandths = np.rint(np.where(is_small, numbers, 0).astype(float) * 1000).astype(np.int64)
+    wholes, fractions = np.divmod(thousandths, 1000)
+    texts = list(map(operator.add, map(str, wholes.tolist()), _endings(decimal)[fractions].tolist()))
+    others = np.flatnonzero(~is_small | (thousandths / 1000 != numbers))
+    for row, number in zip(others.tolist(), cells_of(numbers[others]), strict=True):
+        texts[row] = cell_text(number, decimal)
     return texts
+
+
+@cache
+def _endings(decimal: str) -> Array:
+    """Return what follows the whole part for each number of thousandths: "", ".001" and so on."""
+    return np.array(["", *(f"{decimal}{number:03}".rstrip("0") for number in range(1, 1000))], object)
 
 
 def defused(text: str) -> str:
@@ -56,12 +77,41 @@ def defused(text: str) -> str:
 
 def write_csv(table: Table, path: Path) -> None:
     style = table.csv_style
-    fields_of = partial(_csv_fields, style=style)
     with path.open("w", encoding="utf-8-sig" if style.has_bom else "utf-8", newline="") as file:
-        file.write(style.separator.join(fields_of(table.header)) + "\r\n")
+        file.write(style.separator.join(_csv_fields(table.header, style)) + "\r\n")
+        columns = _with_picked_joined(list(table.columns.values()), style)
         for rows in row_slices(table):
-            columns = [convert(column[rows], fields_of) for column in table.columns.values()]
-            file.write("\r\n".join(map(style.separator.join, zip(*columns, strict=True))) + "\r\n")
+            fields = [_fields_of_rows(column[rows], style) for column in columns]
+            file.write("\r\n".join(map(style.separator.join, zip(*fields, strict=True))))
+            file.write("\r\n")
+
+
+def _fields_of_rows(column: Any, style: CsvStyle) -> Any:
+    if isinstance(column, Picked):  # its values are fields already
+        return np.asarray(column.values)[column.positions].tolist()
+    return _csv_fields(column, style)
+
+
+def _with_picked_joined(columns: list[Column], style: CsvStyle) -> list[Column]:
+    """Turn the values of each `Picked` column into CSV fields, and join neighbours that pick the same rows.
+
+    A matrix repeats all of an origin's own columns in many rows. They are then joined once, not in each.
+    """
+    joined: list[Column] = []
+    for column in columns:
+        if isinstance(column, Picked):
+            fields = _csv_fields(column.values, style)
+            last = joined[-1] if joined else None
+            if (
+                isinstance(last, Picked)
+                and last.positions is column.positions
+                and len(last.values) == len(fields)
+            ):
+                fields = list(map(style.separator.join, zip(last.values, fields, strict=True)))
+                joined.pop()
+            column = Picked(np.array(fields, object), column.positions)
+        joined.append(column)
+    return joined
 
 
 def _csv_fields(column: Any, style: CsvStyle) -> list[str]:

@@ -27,7 +27,7 @@ MAX_EXACT_INTEGER = 2**53  # a float, and so a spreadsheet, loses the last digit
 class Picked:
     """A column whose row i holds `values[positions[i]]`. Writers convert each of the values only once."""
 
-    values: Sequence[Any]
+    values: Array | Sequence[Any]
     positions: Array
 
     def __len__(self) -> int:
@@ -228,7 +228,7 @@ def convert(column: Column, convert_all: Callable[[Any], list[Any]]) -> list[Any
     return converted
 
 
-def _used_values(column: Picked) -> tuple[Sequence[Any], Array]:
+def _used_values(column: Picked) -> tuple[Array | Sequence[Any], Array]:
     """Return no more values than there are rows, so that a slice of a long column is quick to convert."""
     if len(column.values) <= len(column):
         return column.values, column.positions

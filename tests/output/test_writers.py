@@ -19,9 +19,11 @@ from router.output.spreadsheets import defused
 from router.output.table import CsvStyle, Picked, Table, line_shapes, point_shapes
 from router.output.writers import replacing_files, write_table
 
+NUMBERS = st.floats() | st.integers(-1000, 10**15).map(lambda thousandths: thousandths / 1000)
+
 
 @given(
-    st.lists(st.tuples(st.text(st.characters(codec="utf-8", min_codepoint=1)), st.floats()), min_size=1),
+    st.lists(st.tuples(st.text(st.characters(codec="utf-8", min_codepoint=1)), NUMBERS), min_size=1),
     st.sampled_from([CsvStyle(), CsvStyle(";", ",", True), CsvStyle(",", ",")]),
 )
 def test_csv_gives_back_every_text_and_number(tmp_path_factory, rows, style):
