@@ -327,6 +327,7 @@ def tracks_gpx(title: str, tracks: Sequence[tuple[str, Route]], stops: Sequence[
     for stop in stops:
         gpx.add_point(document, "wpt", stop.lat, stop.lon, name=stop.label, desc=stop.note)
     for name, route in tracks:
+        route._trip.network.require_coordinates()
         totals = f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}"
         description = " ".join([f"{totals}{route._hills_suffix}.", *route.notes])
         segments = gpx.add_track(document, name, description, route.profile, len(route.legs))

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from command import run
-from router.core import errors as extras
+from router.core import errors
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,6 @@ def test_the_extra_is_named_at_once(words, module, extra, monkeypatch, tmp_path)
 
 
 def test_an_environment_without_pip_is_told_to_use_uv(monkeypatch):
-    monkeypatch.setattr(extras, "find_spec", lambda _: None)
+    monkeypatch.setattr(errors, "find_spec", lambda _: None)
     with pytest.raises(ImportError, match=r"Run: uv pip install .* --python "):
-        extras.require("no_such_module", "gis")
+        errors.require("no_such_module", "gis")

@@ -115,6 +115,7 @@ def test_a_match_off_the_map_is_none_and_two_on_it_are_ambiguous(city, services)
         (stalled(), "timed out", 4),
     ],
 )
+@pytest.mark.slow
 def test_a_failure_is_an_error_and_is_not_cached(failure, message, attempts, city, services, monkeypatch):
     services.nominatim.will(failure)
     with monkeypatch.context() as patch:

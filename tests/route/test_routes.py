@@ -162,6 +162,7 @@ def test_all_algorithms_agree_on_the_sample(profile, metric):
 
 
 @pytest.mark.parametrize("count", [3, 400])
+@pytest.mark.slow
 def test_a_walkers_legs_are_the_single_routes_and_add_up(count):
     """A walker turns freely at a stop. So many legs do not fit in the search's buffer at once."""
     sample = Router.sample("foot")

@@ -68,6 +68,7 @@ def test_the_transit_table_holds_the_costs_between_the_highest_ranks(case):
 
 
 @given(case=cases, cell_size=st.integers(2, 12))
+@pytest.mark.slow
 def test_small_cells_keep_every_cheapest_path(case, cell_size):
     with patch.multiple(contraction, CELL_SIZE=cell_size, MAX_BORDER_SHARE=0.9, VERTICES_AT_ONCE=7):
         assert_finds_cheapest_paths(case, hierarchy_of(case, threads=2))

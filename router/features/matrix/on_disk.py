@@ -87,9 +87,9 @@ def stream_matrix(
         refuse_overwriting(path / name, (starts.file, ends.file))
     with ExitStack() as held:
         if client is not None:
-            from router.features.matrix import cluster as dask_client
+            from router.features.matrix import cluster
 
-            client = held.enter_context(dask_client.connected(client))
+            client = held.enter_context(cluster.connected(client))
         lists = place_both(engine, starts, ends, snap, threads)
         sources = lists[0].stops.records
         targets = engine.placer.as_arrivals(lists[1].stops.records, snap)
@@ -107,7 +107,7 @@ def stream_matrix(
             else:
                 # A resumed job takes the name of the killed one, and so replaces the map that it left.
                 job = xxhash.xxh3_64_hexdigest(json.dumps([platform.node(), str(path.resolve())]).encode())
-                written = dask_client.write_blocks(client, job, engine, path, missing, sources, targets)
+                written = cluster.write_blocks(client, job, engine, path, missing, sources, targets)
             with closing(written), Progress("Matrix", len(missing)) as progress:
                 for _ in written:
                     progress.advance()

@@ -19,8 +19,7 @@ from filelock import FileLock
 import router
 from command import run
 from router import InputError, Router
-from router.features.matrix import cluster as cluster
-from router.features.matrix import folder as blocks
+from router.features.matrix import cluster
 
 STOPS = np.vstack([np.random.default_rng(0).uniform((60.165, 24.937), (60.172, 24.95), (59, 2)), (0, 0)])
 BLOCKS = 18
@@ -30,9 +29,10 @@ HANGING_JOB = """
 import pathlib, sys, time
 import numpy as np
 from router import Router
-from router.features.matrix import folder as blocks
+from router.features.matrix import folder
 
-blocks.CELLS_PER_BLOCK, blocks.LONGEST_SIDE = 200, 25
+folder.CELLS_PER_BLOCK = 200
+folder.LONGEST_SIDE = 25
 write, written = pathlib.Path.write_bytes, []
 
 def write_or_hang(path, contents):
@@ -51,8 +51,8 @@ Router.sample().matrix_to_parquet(sys.argv[1], np.load(sys.argv[2]), threads=1)
 
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "CELLS_PER_BLOCK", 200)
-    monkeypatch.setattr(blocks, "LONGEST_SIDE", 25)
+    monkeypatch.setattr("router.features.matrix.folder.CELLS_PER_BLOCK", 200)
+    monkeypatch.setattr("router.features.matrix.folder.LONGEST_SIDE", 25)
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +83,7 @@ def test_the_folder_holds_the_matrix(city, tmp_path, rows, columns):
     assert (stored.blocks, stored.blocks_kept) == (len(stamps(stored.folder)), 0)
 
 
+@pytest.mark.slow
 def test_a_killed_job_resumes_without_redoing_a_block(city, tmp_path):
     folder = tmp_path / "out"
     np.save(tmp_path / "stops.npy", STOPS)
@@ -124,7 +125,7 @@ def test_another_job_is_refused(city, tmp_path, monkeypatch):
         city.matrix_to_parquet(tmp_path, STOPS[::-1], STOPS)
     with pytest.raises(InputError, match="differs in its map"):
         city.scenario(closed="Bulevardi").matrix_to_parquet(tmp_path, STOPS)
-    monkeypatch.setattr(blocks, "CELLS_PER_BLOCK", 400)
+    monkeypatch.setattr("router.features.matrix.folder.CELLS_PER_BLOCK", 400)
     with pytest.raises(InputError, match="differs in its layout"):
         city.matrix_to_parquet(tmp_path, STOPS)
     assert stamps(tmp_path, "*") == before

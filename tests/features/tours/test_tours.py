@@ -10,7 +10,7 @@ import pytest
 from command import run
 from drawing import Drawing
 from router import AddressNotFoundError, InputError, MissingExtraError, NoRouteError, OutsideMapError, Router
-from router.features.tours import tsp as ordering
+from router.features.tours import tsp
 from router.features.tours.tsp import best_order
 
 ADDRESSES = ["Bulevardi 14", "Unioninkatu 45", "60.1699, 24.9384", "60.17, 24.945", "60.166, 24.95"]
@@ -45,12 +45,12 @@ def test_small_orders_are_exact_even_with_missing_legs(round_trip, first, last):
 
 def test_the_solver_finds_the_exact_order_of_a_small_tour(sample, monkeypatch):
     exact = sample.tour(scattered(14))
-    monkeypatch.setattr(ordering, "MAX_EXACT_STOPS", 3)
+    monkeypatch.setattr(tsp, "MAX_EXACT_STOPS", 3)
     assert sample.tour(scattered(14)).duration_s == pytest.approx(exact.duration_s)
 
 
 def test_a_large_tour_is_repeatable(sample, monkeypatch):
-    monkeypatch.setattr(ordering, "ITERATIONS", 200)
+    monkeypatch.setattr(tsp, "ITERATIONS", 200)
     stops = scattered(60)
     tour = sample.tour(stops, round_trip=False)
     assert sorted(tour.order) == list(range(60)) and (tour.order[0], tour.order[-1]) == (0, 59)
@@ -59,7 +59,7 @@ def test_a_large_tour_is_repeatable(sample, monkeypatch):
 
 
 def test_the_solver_keeps_to_the_only_legal_order(monkeypatch):
-    monkeypatch.setattr(ordering, "ITERATIONS", 50)
+    monkeypatch.setattr(tsp, "ITERATIONS", 50)
     along = np.random.default_rng(0).permutation(40).astype(float)
     costs = np.where(along >= along[:, None], along - along[:, None], np.inf)
     assert best_order(costs, False, None) == np.argsort(along).tolist()

@@ -308,6 +308,7 @@ FORMATS = {
 
 
 @pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.slow
 def test_a_file_that_is_blank_from_any_byte_on_is_refused(form, tmp_path):
     whole, path = FORMATS[form](tmp_path), tmp_path / "blank"
     for start in range(0, len(whole.rstrip(b"\0")), 1 if form == "pbf" else 23):
