@@ -1,7 +1,7 @@
 """The commands about a map as a whole: prepare, info, cache and learn."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -25,7 +25,7 @@ def prepare(
         int | None,
         Option(metavar="N", help="More make ALT faster and the file larger. 16, or 8 on a large map."),
     ] = None,
-    selection: Annotated[Literal["avoid", "farthest"], Option(help="How to choose them.")] = "avoid",
+    selection: Annotated[str, Option(metavar="avoid|farthest", help="How to choose them.")] = "avoid",
     hierarchy: Annotated[
         bool, Option(help="Build the contraction hierarchy, for the fastest queries.")
     ] = True,
@@ -43,7 +43,8 @@ def prepare(
     with progress_after(0):
         city = streets.open(keep=False)  # the one file that is written is the user's
         output = output or _own_name(streets, city.info())
-        city.prepare(landmarks, hierarchy, selection=selection, save_as=output)
+        checked: Any = selection
+        city.prepare(landmarks, hierarchy, selection=checked, save_as=output)
     _say_facts(city.info())
     say_saved(output)
 

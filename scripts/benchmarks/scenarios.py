@@ -53,7 +53,9 @@ def closure(bench: Bench) -> Iterator[Figure]:
         except RouterError:  # the closure cuts the trip off, or leaves a stop too far from any street
             continue
         require(way not in closed.route(*trip).way_ids, f"the route of {trip} uses the closed way {way}")
-        matrix_s, matrix = timed(partial(city.scenario(closed=[way]).matrix, origins, destinations, 1))
+        matrix_s, matrix = timed(
+            partial(city.scenario(closed=[way]).matrix, origins, destinations, threads=1)
+        )
 
         osrm.reset()
         customising_s, _ = timed(partial(osrm.close, segments))

@@ -44,15 +44,15 @@ def two_threads(bench: Bench) -> Iterator[Figure]:
     for name, work in works.items():
         with on_all_cores() as cores:
             require(cores >= 2, "it needs two cores")
-            one = work(1)
-            two = work(2)
+            one = work(threads=1)
+            two = work(threads=2)
             require(np.isfinite(one.duration_s).mean() >= 0.8, f"too few trips of the {name} have a route")
             for field in ("duration_s", "distance_m"):
                 same = np.array_equal(getattr(one, field), getattr(two, field), equal_nan=True)
                 require(same, f"two threads change the {field} of the {name}")
             calls = {
-                "one": partial(work, 1),
-                "two": partial(work, 2),
+                "one": partial(work, threads=1),
+                "two": partial(work, threads=2),
                 "plain one": partial(plain, 1),
                 "plain two": partial(plain, 2),
             }
