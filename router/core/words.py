@@ -63,7 +63,6 @@ PREPOSITIONS = _set("streets", "prepositions")
 
 NUMBER_WORDS = _counted("counts", 1, 1) | _counted("tens", 20, 10)
 NUMBER_JOINERS = _set("numbers", "joiners")
-ORDINAL_MARKS = _set("numbers", "ordinal_marks")
 
 CONTRASTS = _list("typos", "contrasts")
 SHORT_CONTRASTS = _set("typos", "short_contrasts")

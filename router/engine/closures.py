@@ -140,7 +140,7 @@ def _scorer(tables: Tables, name: str, ending: str) -> Scorer | None:
     query = Query(tables, name + ending)
     if not query.tokens:
         return None
-    parse = query.parses((0, len(tokens_of(name))))[-1]
+    parse = query.plain_parse((0, len(tokens_of(name))))
     places = (Label.TOWN, Label.DISTRICT, Label.POSTCODE, Label.REGION, Label.COUNTY, Label.UNKNOWN)
     return Scorer(query, parse) if all(part.label in places for part in parse.parts) else None
 

@@ -26,9 +26,9 @@ from router.core.place import Place
 from router.core.text import MAX_TEXT_LENGTH
 from router.geocode.index.records import Rank
 from router.geocode.index.tables import Tables
-from router.geocode.match.houses import address_label, house_label, nearest_house
+from router.geocode.match.houses import MAX_DOUBT_M, address_label, house_label, nearest_house
 from router.geocode.match.score import Fit, Found, Method
-from router.geocode.match.search import MAX_DOUBT_M, NO_FEATURE, Candidate, Search
+from router.geocode.match.search import NO_FEATURE, Candidate, Search
 from router.geocode.match.suggestions import alternatives, completions
 from router.geocode.parse.query import Label, Part, near_qualifier
 from router.storage.packed import PackedNumbers

@@ -453,3 +453,8 @@ def test_an_unknown_district_is_passed_over_if_the_town_confirms_the_place(borde
 def test_an_unknown_district_needs_the_right_town_beside_it(border, ending):
     with pytest.raises(AddressNotFoundError):
         border.find(f"Marktweg 1, {ending}")
+
+
+def test_two_names_of_one_place_are_no_distance_apart(sample):
+    assert sample.route("Cathedral", "Helsinki Cathedral").distance_m == 0
+    assert sample.geocode("Cathedral").osm_id.startswith("way/")

@@ -10,11 +10,27 @@ import numpy as np
 
 from router.core import words as lists
 from router.core.arrays import Array
-from router.geocode.index.records import HOUSE, House, Point, Source, margins, metres, moved, offsets_m
+from router.geocode.index.records import (
+    GUESSED_TOWN,
+    HOUSE,
+    House,
+    Point,
+    Source,
+    box_gaps_m,
+    margins,
+    metres,
+    moved,
+    offsets_m,
+)
 from router.geocode.index.tables import Tables
+from router.geocode.match.score import Scorer
+from router.geocode.parse.query import Label
 from router.geocode.parse.tokens import leading, words_of
 
 SAME_HOUSE_M = 500  # a campus or a works repeats its address on buildings this far apart
+MAX_DOUBT_M = 1000  # a house that may be further off than this is not placed at all
+SURE_M = 150  # an estimate with less doubt needs no second opinion from the streets around it
+POSTCODE_REACH_M = 100  # a street's points this near to a postcode's houses are its stretch in that postcode
 SEARCH_RADII_M = (60, 300)  # a short look around mostly finds the nearest house
 
 # These were fitted on maps from which nine houses in ten were removed.
@@ -94,7 +110,68 @@ def nearest_house(tables: Tables, point: Point, within_m: float) -> tuple[int, H
     return None
 
 
-def estimate_house(number: int, houses: Array, shape: Array, middle: Estimate) -> Estimate:
+def place_missing_house(scorer: Scorer, street: int) -> tuple[Estimate, int]:
+    """Return where the typed number is likely to be on a street that lacks it, and the locality there.
+
+    The street's own houses come first, then those of parallel streets, then the typed postcode.
+    """
+    tables = scorer.tables
+    facts = tables.feature(street)
+    name = tables.texts[facts.name]
+    whole = tables.shape_of(street)
+    in_town = _in_town(scorer, whole)
+    shape = whole[np.isin(whole["locality"], in_town)]
+    houses = tables.houses_of(street)
+    houses = houses[np.isin(houses["locality"], in_town)]
+    middle = _middle_of(shape)
+    if len(shape) == len(whole):  # the known points miss a dead end, which the radius does not
+        reach_m = facts.radius_m - metres(middle.point, tables.spots_of(street)[0].point) / 2
+        middle = middle._replace(doubt_m=max(middle.doubt_m, MIN_DOUBT_M + 0.9 * reach_m))
+    number = scorer.parse.number
+    # In "2/14 Mill Road" the flat comes first, and in "Via Roma 14/2" the house.
+    wanted = leading(number.rpartition("/")[2] if is_number_first(name) and " " not in number else number)
+    estimate = _by_own_houses(wanted, houses, shape, middle)
+    if estimate.doubt_m > SURE_M and is_number_first(name):
+        by_grid = _by_grid(tables, street, wanted, shape)
+        if by_grid and (by_grid.doubt_m < estimate.doubt_m or by_grid.is_out_of_range):
+            estimate = by_grid
+    if estimate is middle or (estimate.doubt_m > MAX_DOUBT_M and not estimate.is_out_of_range):
+        estimate = _narrowed_by_postcode(scorer, shape, estimate)
+
+    locality = shape["locality"][np.abs(offsets_m(shape, estimate.point)).argmin()]
+    return estimate, int(locality)
+
+
+def _in_town(scorer: Scorer, shape: Array) -> list[int]:
+    """Return the localities of a street that lie in the typed town, or all of them if none does."""
+    localities: list[int] = np.unique(shape["locality"]).tolist()
+    town = next((part.areas for part in scorer.judged if part.label is Label.TOWN), None)
+    if town is None or len({scorer.tables.town(locality) for locality in localities}) < 2:
+        return localities
+    # Only an address or a boundary shows that a part of the street is in another town.
+    kept = []
+    for locality in localities:
+        members = scorer.tables.memberships(locality)
+        if GUESSED_TOWN in members or not town.isdisjoint(members):
+            kept.append(locality)
+    return kept or localities
+
+
+def _narrowed_by_postcode(scorer: Scorer, shape: Array, estimate: Estimate) -> Estimate:
+    """Return the middle of the street's stretch in the typed postcode, if that is surer than the estimate."""
+    for part in scorer.judged:
+        if part.label is Label.POSTCODE and part.areas and len(extent := scorer.extent(part)):
+            gaps_m = np.array([box_gaps_m(extent, (lat, lon)).min() for lat, lon, _ in shape.tolist()])
+            if (is_inside := gaps_m <= POSTCODE_REACH_M).any() and not is_inside.all():
+                stretch = _middle_of(shape[is_inside])
+                # The map has only some of the postcode's houses, so its stretch may well be longer.
+                doubt_m = (stretch.doubt_m + estimate.doubt_m) / 2
+                if doubt_m < estimate.doubt_m:
+                    return stretch._replace(doubt_m=doubt_m)
+    return estimate
+
+
+def _by_own_houses(number: int, houses: Array, shape: Array, middle: Estimate) -> Estimate:
     """Place a number by the street's mapped `houses`. `shape` holds its known points, as SPOT records.
 
     The number goes between its nearest lower and higher neighbours, on its own side if that has both.
@@ -174,9 +251,9 @@ def _extrapolate(
     return complex(offset), doubt_m, (int(numbers[-1]),)
 
 
-def estimate_by_grid(tables: Tables, street: int, number: int, shape: Array) -> Estimate | None:
+def _by_grid(tables: Tables, street: int, number: int, shape: Array) -> Estimate | None:
     """Place a number by the houses of parallel streets, if they agree on how the numbers grow."""
-    origin = middle_of(shape).point
+    origin = _middle_of(shape).point
     course = offsets_m(shape, origin)
     axis = _direction(course)
     if not axis or number < 100:
@@ -245,7 +322,7 @@ def _fit_numbering(numbers: Array, along_m: Array, number: int) -> tuple[float, 
     )
 
 
-def middle_of(shape: Array) -> Estimate:
+def _middle_of(shape: Array) -> Estimate:
     """Return the known point of a street, or of a stretch of it, that is nearest to all of the others."""
     origin: Point = shape.item(0)[:2]
     points = offsets_m(shape, origin)

@@ -170,12 +170,16 @@ def _mapped_words(spelling: tuple[str, ...]) -> list[_Word]:
 
 def _typed_words(query: Query, span: Span) -> list[_Word]:
     words: list[_Word] = []
+    is_english = query.tokens[span[1] - 1].forms[0] in _ENGLISH_TYPES
     for at in range(*span):
         token = query.tokens[at]
         has_stop = at + 1 < span[1] and query.tokens[at + 1].gap.startswith(".")
         is_cut = token.word.isalpha() and (len(token.word) == 1 or has_stop)
         if token.word in lists.INITIALISMS:
             words += [_Word((part,)) for part in lists.INITIALISMS[token.word]]
+        elif is_english and _is_telling(token.forms[0]) and len(token.word) > 3 and token.word.isalpha():
+            bare = token.word.removesuffix("s")  # St Paul Street is St Paul's Street
+            words.append(_Word((token.forms[0], bare, f"{bare}s", *_with_synonyms(token.forms))))
         else:
             words.append(_Word(_with_synonyms(token.forms), token.word if is_cut else ""))
     return _with_numbers_joined(words)
@@ -202,7 +206,7 @@ def _anchors(words: list[_Word]) -> list[set[str]]:
     for forms in telling:
         if forms[-1][0] != "#":
             elided = [start + forms[0] for start in lists.ELISIONS if forms[0][0] in "aeiouh"]
-            anchors.append({*forms, *elided, f"{forms[0]}s", forms[0].removesuffix("s")})
+            anchors.append({*forms, *elided})
     for forms in () if anchors else telling:
         spelt_out = [word for word, value in lists.NUMBER_WORDS.items() if f"#{value}" == forms[-1]]
         anchors.append({*forms, f"{forms[-1]}th", *spelt_out})
@@ -215,8 +219,6 @@ def _is_same(typed: _Word, mapped: _Word) -> bool:
         return True
     if typed.beginning:
         return word.startswith(typed.beginning) and word not in lists.PARTICLES
-    if len(word) > 3 and word.removesuffix("s") == typed.forms[0].removesuffix("s"):  # St Paul's Street
-        return True
     return word.endswith(typed.forms[0]) and word.removesuffix(typed.forms[0]) in lists.ELISIONS
 
 
@@ -314,7 +316,7 @@ def partial_matches(query: Query, span: Span) -> Iterator[NameMatch]:
             # A shop or a stop shares words with too many others to be known by one of them.
             is_sight = facts.rank in (Rank.STATION, Rank.SIGHT)
             is_telling = has_kind or (is_sight and (len(typed) > 1 or lists.STREET_TYPES.isdisjoint(rest)))
-            is_nearly_whole = len(typed) > max(len(omitted), 1) and facts.rank == Rank.VENUE
+            is_nearly_whole = len(typed) > len(omitted) and facts.rank == Rank.VENUE
             if is_nearly_whole or (is_telling and (is_sight or facts.rank == Rank.VENUE or not omitted)):
                 yield NameMatch(span, Method.PARTIAL, [feature], len(omitted))
 
@@ -326,7 +328,7 @@ def _may_name_place(query: Query, span: Span, tokens: list[Token]) -> bool:
     ends = [token.forms[0] for token in (tokens[0], tokens[-1]) if token.word != "st" or token is tokens[-1]]
     if not lists.STREET_TYPES.isdisjoint(ends) or span in query.areas or is_unspaced(tokens[0].word):
         return False
-    if len(tokens) == 1 and any(part.label is Label.STREET for part in query.parses(span)[-1].parts):
+    if len(tokens) == 1 and any(part.label is Label.STREET for part in query.plain_parse(span).parts):
         return False
     text = query.words(span)
     return len(text) <= 3 or not regions.codes_of(text, query.countries)

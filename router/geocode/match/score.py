@@ -249,7 +249,9 @@ class Scorer:
         typed = {form for token in query.tokens[slice(*parse.name)] for form in token.forms}
         kind_words = typed & lists.ANY_KIND_WORD
         is_other_kind = bool(kind_words) and kind_words.isdisjoint(lists.KIND_WORDS.get(kind, ()))
-        if is_other_kind and (facts.rank in (Rank.STATION, Rank.MINOR) or method is Method.PARTIAL):
+        is_vague_sight = facts.rank == Rank.SIGHT and kind not in lists.KIND_WORDS  # such as "attraction"
+        is_stop = facts.rank in (Rank.STATION, Rank.MINOR)
+        if is_other_kind and (is_stop or (method is Method.PARTIAL and not is_vague_sight)):
             penalty += NAMED_AFTER_PENALTY
         is_town = is_area and query.areas[parse.name].label is Label.TOWN
         if (is_town and facts.rank != Rank.SETTLEMENT) or (is_area and facts.rank == Rank.MINOR):

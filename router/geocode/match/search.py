@@ -22,23 +22,20 @@ from router.geocode.index.records import (
     Point,
     Rank,
     Source,
-    box_gaps_m,
     metres,
     offsets_m,
 )
 from router.geocode.index.tables import FEW, Tables
 from router.geocode.match import names
 from router.geocode.match.houses import (
+    MAX_DOUBT_M,
     MIN_DOUBT_M,
     SAME_HOUSE_M,
-    Estimate,
+    SURE_M,
     address_label,
-    estimate_by_grid,
-    estimate_house,
     house_label,
     houses_numbered,
-    is_number_first,
-    middle_of,
+    place_missing_house,
 )
 from router.geocode.match.names import NameMatch
 from router.geocode.match.score import (
@@ -54,17 +51,14 @@ from router.geocode.match.score import (
     text_penalty,
 )
 from router.geocode.parse.query import UNEXPLAINED, Label, Parse, Part, Query, Span, split_near
-from router.geocode.parse.tokens import leading, mapped_numbers
+from router.geocode.parse.tokens import mapped_numbers
 
 NO_FEATURE = -1  # of the middle of an area
-MAX_DOUBT_M = 1000  # a house that may be further off than this is not placed at all
 MAX_CANDIDATES = 50  # of a name with more features, and no town to choose by, only a sample is offered
-SURE_M = 150  # an estimate with less doubt needs no second opinion from the streets around it
 SAMPLE = 10
 NEAR_POINT_M = 2000  # from the point in "Kiosk near 60.17, 24.94"
 AT_ADDRESS_M = 100  # a venue is at any address this near to its outline
 OWN_ADDRESS_M = 2000  # and at its own address from so much further off
-POSTCODE_REACH_M = 100  # a street's points this near to a postcode's houses are its stretch in that postcode
 MAX_POSTCODE_RADIUS_M = 2000  # in a larger postcode, a number alone cannot tell a house
 MAX_POSTCODE_LOCALITIES = 64
 ABROAD_M = 50_000  # where a quarter of an area lies so far from the rest, its name is that of two places
@@ -76,12 +70,13 @@ SAME_JUNCTION_M = 150  # dual carriageways cross at up to four nodes
 SAME_RANK_M = {Rank.SETTLEMENT: 1000, Rank.STATION: 400, Rank.SIGHT: 100, Rank.VENUE: 25, Rank.MINOR: 300}
 LOWER_RANK_M = {Rank.SETTLEMENT: 2000, Rank.STATION: 500, Rank.STREET: 300, Rank.SIGHT: 200, Rank.VENUE: 300}
 
+# The ways to match a name that is not exact, each after the cheapest Method that it gives.
 INEXACT_MATCHERS = (
-    (Method.REORDERED, Found.HOUSE, names.reordered_matches),
-    (Method.SHORTENED, Found.HOUSE, names.shortened_matches),
-    (Method.PARTIAL, Found.FEATURE, names.partial_matches),
-    (Method.MISTYPED, Found.HOUSE, names.mistyped_matches),
-)  # each with the cheapest Method and the cheapest thing that it can find
+    (Method.REORDERED, names.reordered_matches),
+    (Method.SHORTENED, names.shortened_matches),
+    (Method.PARTIAL, names.partial_matches),
+    (Method.MISTYPED, names.mistyped_matches),
+)
 
 
 class Candidate(NamedTuple):
@@ -107,7 +102,6 @@ class Search:
 
     def __init__(self, tables: Tables, text: str) -> None:
         self.tables = tables
-        self.text = text
         words, self.near = split_near(text)
         self.query = Query(tables, words)
         self.name_matches: list[NameMatch] = []
@@ -123,15 +117,13 @@ class Search:
         for area in query.areas.values():
             self._try_area(area)
         if self._limit >= NAME_PENALTY[Method.REORDERED]:
-            spans = names.open_spans(query)
-            for method, found, matcher in INEXACT_MATCHERS:
-                self._try_junctions()
-                for span in spans:
-                    is_joined = any(at in joint for joint in query.joints for at in span)
-                    least = 0 if is_joined else min(map(text_penalty, query.parses(span)))
-                    if NAME_PENALTY[method] + FOUND_PENALTY[found] + least <= self._limit:
-                        self._try(matcher(query, span))
             self._try_junctions()
+            spans = names.open_spans(query)
+            for method, matcher in INEXACT_MATCHERS:
+                for span in spans:
+                    if self._least_penalty(method, span) <= self._limit:
+                        self._try(matcher(query, span))
+                self._try_junctions()
         best = [candidate for candidate in self._candidates if candidate.score <= self._limit]
         if near := self.near:
             return sorted(best, key=lambda candidate: metres(near, candidate.point))[:1]
@@ -148,17 +140,30 @@ class Search:
         self._limit = min(self._limit, candidate.score + TIE)
         return True
 
-    def _try(self, matches: Iterable[NameMatch]) -> None:
-        """Add the candidates of each parse of these names, the cheapest parse first."""
-        options = []
-        for match in matches:
-            self.name_matches.append(match)
-            for parse in self.query.parses(match.span):
-                least = NAME_PENALTY[match.method] + text_penalty(parse)
-                options.append((least + (0 if parse.number else FOUND_PENALTY[Found.FEATURE]), match, parse))
-        for least, match, parse in sorted(options, key=lambda option: option[0]):
-            if least <= self._limit:
+    def _least_penalty(self, method: Method, span: Span) -> int:
+        """Return a score that no candidate can beat if its name is this span, matched in this way."""
+        query = self.query
+        if any(at in joint for joint in query.joints for at in span):
+            return NAME_PENALTY[method]
+        penalties = [FOUND_PENALTY[Found.FEATURE] + text_penalty(query.plain_parse(span))]
+        with_number = FOUND_PENALTY[Found.NUMBERED_PLACE if method is Method.PARTIAL else Found.HOUSE]
+        penalties += [with_number + text_penalty(parse) for parse in query.numbered_parses(span)]
+        return NAME_PENALTY[method] + min(penalties)
+
+    def _try(self, found: Iterable[NameMatch]) -> None:
+        """Add the candidates of these names: first with a house number, which mostly settles the text."""
+        matches = list(found)
+        self.name_matches += matches
+        numbered = [(match, parse) for match in matches for parse in self.query.numbered_parses(match.span)]
+        for match, parse in sorted(numbered, key=lambda pair: text_penalty(pair[1])):
+            if NAME_PENALTY[match.method] + text_penalty(parse) <= self._limit:
                 self._try_parse(match, Scorer(self.query, parse))
+        for match in matches:
+            least = NAME_PENALTY[match.method] + FOUND_PENALTY[Found.FEATURE]
+            if least <= self._limit:
+                scorer = Scorer(self.query, self.query.plain_parse(match.span))
+                if least + scorer.text_penalty <= self._limit:
+                    self._try_parse(match, scorer)
 
     def _try_parse(self, match: NameMatch, scorer: Scorer) -> None:
         tables = self.tables
@@ -249,68 +254,34 @@ class Search:
         found = Found.NUMBERED_PLACE if scorer.parse.number else Found.FEATURE
         precision: Precision = "street" if facts.rank == Rank.STREET else "place"
         label = tables.texts[facts.name]
+        is_station = facts.rank == Rank.STATION and match.method is Method.PARTIAL
+        if is_station and label == tables.texts[tables.town(spot.locality)]:
+            label += " station"  # or it would read as the town
         candidate = self._candidate(
             scorer, match.method, found, spot.point, spot.locality, feature, label, precision
         )
         penalty = scorer.feature_penalty(feature, facts, match.method, match.omitted_words)
         doubt_m = facts.radius_m + metres(spot.point, spots[0].point)
-        if scorer.parse.number:
+        if scorer.parse.number:  # the house may stand anywhere around a square
             doubt_m += SURE_M
         return candidate._replace(score=candidate.score + penalty, doubt_m=doubt_m)
 
     def _estimate(self, method: Method, scorer: Scorer, street: int) -> Candidate:
-        """Return the likely position of a house that the street lacks, on its stretch in the typed town."""
+        """Return the candidate for a house that the street lacks."""
         tables = self.tables
-        facts = tables.feature(street)
-        name = tables.texts[facts.name]
-        whole = tables.shape_of(street)
-        in_town = self._in_town(scorer, whole)
-        shape = whole[np.isin(whole["locality"], in_town)]
-        houses = tables.houses_of(street)
-        houses = houses[np.isin(houses["locality"], in_town)]
-        middle = middle_of(shape)
-        if len(shape) == len(whole):  # the known points miss a dead end, which the radius does not
-            reach_m = facts.radius_m - metres(middle.point, tables.spots_of(street)[0].point) / 2
-            middle = middle._replace(doubt_m=max(middle.doubt_m, MIN_DOUBT_M + 0.9 * reach_m))
-        number = scorer.parse.number
-        # In "2/14 Mill Road" the flat comes first, and in "Via Roma 14/2" the house.
-        wanted = leading(number.rpartition("/")[2] if is_number_first(name) and " " not in number else number)
-        estimate = estimate_house(wanted, houses, shape, middle)
-        if estimate.doubt_m > SURE_M and is_number_first(name):
-            by_grid = estimate_by_grid(tables, street, wanted, shape)
-            if by_grid and (by_grid.doubt_m < estimate.doubt_m or by_grid.is_out_of_range):
-                estimate = by_grid
-        if estimate is middle or (estimate.doubt_m > MAX_DOUBT_M and not estimate.is_out_of_range):
-            estimate = _narrowed_by_postcode(scorer, shape, estimate)
-
-        locality = shape["locality"][np.abs(offsets_m(shape, estimate.point)).argmin()]
+        name = tables.texts[tables.feature(street).name]
+        estimate, locality = place_missing_house(scorer, street)
         is_placed = bool(estimate.neighbours or estimate.is_by_grid)
-        label = address_label(name, number) if is_placed else name
+        label = address_label(name, scorer.parse.number) if is_placed else name
         precision: Precision = "interpolated" if is_placed else "street"
         found = Found.OUT_OF_RANGE if estimate.is_out_of_range else Found.ESTIMATE
-        candidate = self._candidate(
-            scorer, method, found, estimate.point, int(locality), street, label, precision
-        )
+        candidate = self._candidate(scorer, method, found, estimate.point, locality, street, label, precision)
         if candidate.score > self._limit and scorer.judged:
             # The position is a guess, so it is enough that the text fits some part of the street.
             spot = self._feature(NameMatch(scorer.parse.name, method, []), scorer, street)
             score = scorer.score(method, found, [fit for _, fit in spot.fits])
             candidate = candidate._replace(score=min(score, candidate.score), fits=spot.fits)
         return candidate._replace(doubt_m=estimate.doubt_m, neighbours=estimate.neighbours)
-
-    def _in_town(self, scorer: Scorer, shape: Array) -> list[int]:
-        """Return the localities of a street that lie in the typed town, or all of them if none does."""
-        localities: list[int] = np.unique(shape["locality"]).tolist()
-        town = next((part.areas for part in scorer.judged if part.label is Label.TOWN), None)
-        if town is None or len({self.tables.town(locality) for locality in localities}) < 2:
-            return localities
-        # Only an address or a boundary shows that a part of the street is in another town.
-        kept = []
-        for locality in localities:
-            members = self.tables.memberships(locality)
-            if GUESSED_TOWN in members or not town.isdisjoint(members):
-                kept.append(locality)
-        return kept or localities
 
     def _at_venue(self, address: Candidate, parse: Parse) -> Candidate:
         """Return the place that the text names beside an address, if the map has it there."""
@@ -350,7 +321,7 @@ class Search:
         pairs = [(a, b) for a in matches for b in matches if (a.span[1], b.span[0]) in query.joints]
         for first, second in pairs:
             is_opened = all(token.word in lists.JUNCTION_OPENINGS for token in query.tokens[: first.span[0]])
-            scorer = Scorer(query, query.parses((0 if is_opened else first.span[0], second.span[1]))[-1])
+            scorer = Scorer(query, query.plain_parse((0 if is_opened else first.span[0], second.span[1])))
             method = max(first.method, second.method, key=NAME_PENALTY.__getitem__)
             others_at: dict[int, list[int]] = {}
             for other in tables.streets_among(self._shortlist(second.features, scorer)):
@@ -464,20 +435,6 @@ def _circles(tables: Tables, localities: Array) -> tuple[Array, Array]:
     return records(SPOT, len(rows), lat=lat, lon=lon, locality=localities), radii_m
 
 
-def _narrowed_by_postcode(scorer: Scorer, shape: Array, estimate: Estimate) -> Estimate:
-    """Return the middle of the street's stretch in the typed postcode, if that is surer than the estimate."""
-    for part in scorer.judged:
-        if part.label is Label.POSTCODE and part.areas and len(extent := scorer.extent(part)):
-            gaps_m = np.array([box_gaps_m(extent, (lat, lon)).min() for lat, lon, _ in shape.tolist()])
-            if (is_inside := gaps_m <= POSTCODE_REACH_M).any() and not is_inside.all():
-                stretch = middle_of(shape[is_inside])
-                # The map has only some of the postcode's houses, so its stretch may well be longer.
-                doubt_m = (stretch.doubt_m + estimate.doubt_m) / 2
-                if doubt_m < estimate.doubt_m:
-                    return stretch._replace(doubt_m=doubt_m)
-    return estimate
-
-
 # Merging the candidates that a person would call one place.
 
 
@@ -545,7 +502,7 @@ def _is_same_place(tables: Tables, kept: Candidate, other: Candidate) -> bool:
         return is_one_town and apart_m + other.doubt_m <= MAX_DOUBT_M
     if first.rank < second.rank:
         return beyond_m <= LOWER_RANK_M[first.rank]
-    if first.rank > second.rank or is_other_name:
+    if first.rank > second.rank or (is_other_name and first.rank != Rank.STATION):
         return apart_m <= max(first.radius_m, second.radius_m)
     if first.rank == Rank.VENUE and first.number and second.number:
         return beyond_m <= (

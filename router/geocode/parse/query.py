@@ -36,7 +36,7 @@ _POSTCODE = re.compile(
     r"[0-9]{4,6}|[0-9]{5}-[0-9]{3,4}|[0-9]{4} ?- ?[0-9]{3}|[0-9]{3}-[0-9]{4}|[0-9]{2}-[0-9]{3}"
     r"|[0-9]{3} [0-9]{2}"
     r"|[0-9]{4} ?[a-z]{2}|[a-z]{1,2}[0-9][0-9a-z]? ?[0-9][a-z]{2}|[a-z][0-9][a-z] ?[0-9][a-z][0-9]"
-    r"|[a-z]{1,2}-[0-9]{4,5}|[a-z]{3} ?[0-9]{4}(?#Malta)"
+    r"|[a-z]{1,2}-[0-9]{4,5}|[a-z]{3} ?[0-9]{4}(?#Malta)|ad[0-9]{3}(?#Andorra)"
 )
 _FIVE_DIGITS = re.compile("#([0-9]{3})#?([0-9]{2})")
 _NEAR = re.compile(r"\bnear (-?[0-9]{1,2}\.[0-9]+), ?(-?[0-9]{1,3}\.[0-9]+)\s*$", re.IGNORECASE)
@@ -102,7 +102,8 @@ class Query:
         self.tokens = tokens if len(tokens) <= MAX_TOKENS else []
         self.names: dict[Span, list[int]] = {}
         self.areas: dict[Span, Part] = {}
-        self._parses: dict[Span, list[Parse]] = {}
+        self._numbered: dict[Span, list[Parse]] = {}
+        self._plain: dict[Span, Parse] = {}
         self._look_up_spans()
 
     def spans(self) -> Iterator[Span]:
@@ -138,22 +139,37 @@ class Query:
         return tagged or frozenset(self.tables.hints.countries.tolist())
 
     def parses(self, name: Span) -> list[Parse]:
-        """Return the parses around a name: one for each house number beside it, and one without."""
-        if name not in self._parses:
-            numbered = []
-            reserved = set[int]()  # tokens that are a house number, and so cannot be a postcode
-            for digits, taken, number in self._numbers_beside(name):
-                may_be_postcode = self._may_be_postcode(digits, name)
-                numbered.append(Parse(name, number, self._parts(name, taken, set()), may_be_postcode))
-                if not may_be_postcode and len(self.tokens[digits[0]].word) > 3:
-                    reserved.add(digits[0])
-            self._parses[name] = [*numbered, Parse(name, "", self._parts(name, name, reserved))]
-        return self._parses[name]
+        """Return all parses around a name."""
+        return [*self.numbered_parses(name), self.plain_parse(name)]
+
+    def numbered_parses(self, name: Span) -> list[Parse]:
+        """Return a parse for each house number beside the name."""
+        if name not in self._numbered:
+            self._numbered[name] = [
+                Parse(name, number, self._parts(name, taken, set()), self._may_be_postcode(digits, name))
+                for digits, taken, number in self._numbers_beside(name)
+            ]
+        return self._numbered[name]
+
+    def plain_parse(self, name: Span) -> Parse:
+        """Return the parse that has no house number."""
+        if name not in self._plain:
+            # The 1200 of "1200 Main St" has the shape of a postcode, but is not to be read as one.
+            numbers = (
+                digits
+                for digits, _, _ in self._numbers_beside(name)
+                if not self._may_be_postcode(digits, name)
+            )
+            reserved = {start for start, _ in numbers if len(self.tokens[start].word) > 3}
+            self._plain[name] = Parse(name, "", self._parts(name, name, reserved))
+        return self._plain[name]
 
     def postcode_end(self, start: int, limit: int) -> int:
         """Return the end of the longest run from `start` that is shaped like a postcode, or else `start`."""
         text = ""
         end = start
+        if len(self.tokens[start].word) > 6:
+            return start
         for at in range(start, min(start + MAX_POSTCODE_TOKENS, limit)):
             token = self.tokens[at]
             text += (token.gap if text else "") + token.word
@@ -254,6 +270,8 @@ class Query:
     def _side(self, start: int, end: int, name: Span, taken: Span, reserved: set[int]) -> list[Part]:
         """Label the tokens on one side of the name, a segment between commas at a time."""
         parts: list[Part] = []
+        if start == end:
+            return parts
         cuts = [at for at in range(start, end + 1) if at in (start, end) or self._ends_segment(at)]
         for segment in pairwise(cuts):
             known = self._known_parts(segment, reserved)

@@ -1,0 +1,114 @@
+"""Addresses as guides print them, on maps that lack most houses, and places as visitors name them."""
+
+import pytest
+from test_geocode import candidates, house, index, is_at
+
+from drawing import Drawing
+from router import AddressNotFoundError
+from router.core.geometry import great_circle_m
+
+HAVN = {"city": "København", "postcode": "2100", "country": "DK"}
+CITY = Drawing(
+    """
+    A 1 B 2 C   F
+    a   b   c   d
+     D       E      W     S T
+    e           f   V  K    L
+    """,
+    {"abcd": "name=Ellevej", "ef": "name=Im Langen Feld", "ae": "", "df": "name=Havnegade"},
+    {
+        "A": house("Ellevej", "2", **HAVN),
+        "B": house("Ellevej", "10", **HAVN),
+        "D": house("Im Langen Feld", "40", **HAVN | {"postcode": "2200"}),
+        "E": house("Im Langen Feld", "40", **HAVN | {"postcode": "2200"}),
+        "F": "name=Fort Saint Elmo|historic=fort",
+        "W": "name=København|traffic_sign=city_limit",
+        "V": "name=København|railway=station",
+        "S": "name=Københavner Schloss|historic=castle|wikidata=Q1",
+        "T": "name=Schloss|railway=station",
+        "K": "name=København Bus Station|amenity=bus_station",
+        "L": "name=København|place=city",
+    },
+    step_m=40,
+)
+
+
+@pytest.fixture(scope="module")
+def city(tmp_path_factory):
+    return index(tmp_path_factory.mktemp("published"), CITY)
+
+
+@pytest.mark.parametrize(
+    ("text", "mark", "noted"),
+    [
+        ("Ellevej 10, Copenhagen, 2100 Ø, Denmark", "B", ""),
+        ("Ellevej 10, 2200 København", "B", "under 2100, not 2200"),
+        ("Ellevej 10, 2150 København", "B", "2150"),
+        ("Hotel Quux, Ellevej 10, 2. sal, Østerbro, København", "B", "hotel quux"),
+        ("Fort St. Elmo, Grand Waterfront, København, Denmark", "F", "Waterfront"),
+        ("Fort St. Elmo, Ellevej 99, København", "F", ""),
+        ("København", "L", ""),
+        ("København station", "V", "Read"),
+        ("Schloss København", "S", "Read"),
+    ],
+)
+def test_a_published_address_or_a_visitor_s_name_is_found(city, text, mark, noted):
+    place = city.find(text)
+    assert is_at(place, CITY, mark)
+    assert noted in place.note
+    assert bool(place.note) == bool(noted)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ellevej 10, 8000 København", "Ellevej 10, Aarhus", "Ellevej 10, 8000 Aarhus",
+        "Ellevej 10, 2150 Aarhus",
+        "Ellevej 10, København, Sweden", "Ellevej 10, København, Oregon", "Nowhere Road 5, København",
+    ],
+)  # fmt: skip
+def test_evidence_of_another_place_refuses(city, text):
+    with pytest.raises(AddressNotFoundError):
+        city.find(text)
+
+
+def test_two_points_of_one_address_are_one_answer_whose_doubt_covers_both(city):
+    assert city.find("Langen Feld 40").doubt_m == pytest.approx(320, abs=5)
+
+
+@pytest.mark.parametrize(("number", "mark"), [("6", "1"), ("14", "2"), ("18", "C")])
+def test_a_missing_house_is_placed_by_the_numbering(city, number, mark):
+    place = city.find(f"Ellevej {number}")
+    off_m = great_circle_m(place.lat, place.lon, *CITY.points[mark])
+    assert (place.precision, place.missing_number) == ("interpolated", number)
+    assert off_m <= place.doubt_m < 200
+    assert place.lon > CITY.points["A" if number == "6" else "B"][1]
+
+
+def test_a_house_that_may_be_over_a_kilometre_off_is_refused_and_its_street_suggested(tmp_path):
+    town = index(tmp_path, Drawing("a b c", {"abc": "name=Long Lane"}, step_m=1000))
+    with pytest.raises(AddressNotFoundError, match="within 1,000 m") as caught:
+        town.find("7 Long Lane")
+    assert caught.value.suggestions == ["Long Lane"]
+    assert town.find("Long Lane").doubt_m > 1000
+
+
+def test_parallel_streets_of_a_grid_lend_their_numbers(tmp_path):
+    rows = ("abcde", "fghij", "klmno", "pqrst")
+    names = dict(zip(rows, ("Ash", "Birch", "Cedar", "Dale"), strict=True))
+    ways = {row: f"name={name} Street" for row, name in names.items()}
+    ways |= {"".join(column): f"name=Avenue {column[0]}" for column in zip(*rows, strict=True)}
+    houses = {row[at]: house(f"{names[row]} Street", f"{at + 10}00") for row in rows[:3] for at in (0, 2, 4)}
+    grid = Drawing("\n".join(rows), ways, houses, step_m=150)
+    assert is_at(index(tmp_path, grid).find("1300 Dale Street"), grid, "s")
+
+
+def test_a_town_known_from_one_house_chooses_the_nearest_namesake(tmp_path):
+    ways = dict.fromkeys(("ab", "cd", "ef"), "name=Rua das Flores")
+    nodes = {"h": house("Rua Nova", "1", city="Porto", postcode="4000-100")}
+    drawing = Drawing("h ab      cd" + " " * 30 + "ef", ways, nodes, step_m=400)
+    town = index(tmp_path, drawing)
+    assert is_at(town.find("Rua das Flores 69, 4050-265 Porto"), drawing, "a")
+    assert len(candidates(town, "Rua das Flores")) == 3
+    with pytest.raises(AddressNotFoundError):
+        town.find("Rua das Flores 69, 1200-195 Lisboa")
