@@ -14,7 +14,7 @@ from router.core.arrays import Array
 from router.graph.land import KINDS, LEVEL_ZOOMS, UNITS_PX, Land
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, CLOSED, MINOR_RANK, TUNNEL, Streets, road_rank
-from router.output.lines import LEAST_BYTES_PER_EDGE, WORLD_PX, degrees, pack_edges, pixels, within_budget
+from router.output.lines import MIN_BYTES_PER_EDGE, WORLD_PX, degrees, pack_edges, pixels, within_budget
 
 # Land (water, parks and so on) is stored in blocks, at several levels of detail. A page gets a list of
 # sheets, coarsest first. A sheet holds blocks of one level, and the boxes that those blocks cover fully.
@@ -34,6 +34,7 @@ def land_around(network: Network, extents: Sequence[Array], budget_bytes: int) -
     covered = len(extents)
     for level in range(len(UNITS_PX)):
         for number, boxes in enumerate(extents[:covered]):
+            # A third of the budget is held back for as long as a coarser level may follow.
             is_last = number == 0 or level == len(UNITS_PX) - 1
             if sheet := _sheet(network, level, boxes, budget_bytes if is_last else budget_bytes * 2 // 3):
                 sheets.insert(0, sheet)
@@ -45,6 +46,7 @@ def land_around(network: Network, extents: Sequence[Array], budget_bytes: int) -
 
 def land_in_view(network: Network, box: Sequence[float], zoom: float) -> dict[str, Any]:
     """Return the data for (left, top, right, bottom) at one zoom."""
+    # Start with the coarsest level that looks sharp at this zoom, and go coarser until one fits.
     sharp = max(sum(zoom <= own + ZOOMS_PAST for own in LEVEL_ZOOMS) - 1, 0)
     sheets = (_sheet(network, level, np.array([box]), VIEW_BYTES) for level in range(sharp, len(UNITS_PX)))
     sheet = next(filter(None, sheets), None)
@@ -82,7 +84,7 @@ def has_closures(network: Network) -> bool:
 
 
 def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any] | None:
-    """Return the first of these edges that are closed, each line tagged with its place among the `names`."""
+    """Return those of these edges that are closed, up to a limit. A line's tag is its place in `names`."""
     if not has_closures(network):
         return None
     streets = network.streets
@@ -100,8 +102,8 @@ def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any
 def closures_in(network: Network, box: list[float], zoom: float, middle_lon: float) -> dict[str, Any] | None:
     """Return the `closures` in a view: left, top, right and bottom, in pixels."""
     (north, west), (south, east) = degrees(np.clip(box, -WORLD_PX, 2 * WORLD_PX).reshape(2, 2))
-    least_rank = MINOR_RANK if zoom >= MIN_ZOOM_FOR_MINOR_ROADS else road_rank("primary")
-    return closures(network, network.edges_in(south, west, north, east, least_rank), middle_lon)
+    min_rank = MINOR_RANK if zoom >= MIN_ZOOM_FOR_MINOR_ROADS else road_rank("primary")
+    return closures(network, network.edges_in(south, west, north, east, min_rank), middle_lon)
 
 
 # The streets behind a saved page.
@@ -110,11 +112,11 @@ BUDGET_BYTES = 2_000_000
 # Streets reach this many times the size of the subject from its middle, which fills a window of any shape.
 REACH = 2.0
 MIN_REACH_PX = 6_000  # half of a wide screen, at the closest opening zoom
-SPACING_PX = 500  # of the points from which distance to the subject is measured
+SPACING_PX = 500  # distance to the subject is measured to points this far apart along it
 FIRST_CORRIDOR_PX = 16_000  # how far from the subject minor roads are looked for at first
-MAX_BOXES = 200  # that make up one corridor
+MAX_BOXES = 200  # a corridor along the subject is made of at most this many boxes
 LAND_SHARE = 0.25  # of the budget, at most
-LAND_REACH = 8  # in windows, since land is still worth seeing from further off than streets are
+LAND_REACH = 8  # land reaches this many times as far as streets, since it still shows when zoomed out
 LAND_CORRIDOR_PX = 4_000
 
 # Each kind has a style in assets/streets.js, a weight, and its OSM classes.
@@ -162,7 +164,7 @@ def backdrop(
     land = land_around(network, _land_extents(line, middle, reach), int(LAND_SHARE * budget_bytes))
     budget_bytes -= len(ascii(land))
     streets = network.streets
-    edges = _edges_around(network, line, window, budget_bytes // LEAST_BYTES_PER_EDGE)
+    edges = _edges_around(network, line, window, budget_bytes // MIN_BYTES_PER_EDGE)
 
     starts = pixels(streets.coordinates(streets.edges["first_point"][edges]), middle_lon)
     away_px, _ = KDTree(_evenly_along(line, SPACING_PX)).query(starts, eps=0.2)
@@ -182,10 +184,10 @@ def _land_extents(line: Array, middle: Array, reach: float) -> list[Array]:
     return [np.hstack((middles - half_px, middles + half_px)) for middles, half_px in parts]
 
 
-def edges_between(network: Network, corners: Array, least_rank: int) -> Array:
+def edges_between(network: Network, corners: Array, min_rank: int) -> Array:
     """Return the edges of at least a rank between a top left and a bottom right corner, in pixels."""
     (north, west), (south, east) = degrees(corners)
-    return network.edges_in(south, west, north, east, least_rank)
+    return network.edges_in(south, west, north, east, min_rank)
 
 
 def _edges_around(network: Network, line: Array, window: Array, enough: int) -> Array:
@@ -194,21 +196,21 @@ def _edges_around(network: Network, line: Array, window: Array, enough: int) -> 
     Each rank of road is read in a corridor along the line, whose width follows the rank's weight. The
     corridors widen until they hold enough, so a route across a country does not read its every lane.
     """
-    least_px = max(FIRST_CORRIDOR_PX, _along_px(line)[-1] / MAX_BOXES)
+    corridor_px = max(FIRST_CORRIDOR_PX, _along_px(line)[-1] / MAX_BOXES)
     while True:
         found = []
         for rank, weight in sorted(RANK_WEIGHTS.items(), reverse=True):
-            if least_px * weight >= np.ptp(window, axis=0).max() / 2:
-                found.append(edges_between(network, window, rank))  # with all the greater roads
+            if corridor_px * weight >= np.ptp(window, axis=0).max() / 2:
+                found.append(edges_between(network, window, rank))  # this includes all greater roads
                 break
-            for middle in _evenly_along(line, least_px * weight):
-                corners = np.array([middle - least_px * weight, middle + least_px * weight])
+            for middle in _evenly_along(line, corridor_px * weight):
+                corners = np.array([middle - corridor_px * weight, middle + corridor_px * weight])
                 found.append(edges_between(network, corners.clip(*window), rank))
         if len(found) == 1:  # the narrowest corridor covers the window
             return found[0]
         if len(edges := np.unique(np.concatenate(found))) > enough:
             return edges
-        least_px *= 2
+        corridor_px *= 2
 
 
 def weights(streets: Streets, edges: Array) -> Array:

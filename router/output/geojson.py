@@ -1,16 +1,16 @@
-"""Results as GeoJSON (RFC 7946), in which a position is (lon, lat)."""
+"""The parts of GeoJSON (RFC 7946), in which a position is (lon, lat); and the credit for all files."""
 
 import json
 import math
-from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
-
-if TYPE_CHECKING:
-    from shapely.geometry.base import BaseGeometry
+from shapely.affinity import translate
+from shapely.geometry.base import BaseGeometry
+from shapely.geometry.polygon import orient
 
 OSM_CREDIT = "© OpenStreetMap contributors"
 OSM_COPYRIGHT_URL = "https://www.openstreetmap.org/copyright"
@@ -43,11 +43,12 @@ def _cut_at_180(positions: list[list[float]]) -> list[list[list[float]]]:
     """Cut a line whose longitudes run on past 180, and move each part back between -180 and 180."""
     points = positions[:1]
     for (lon_a, lat_a), (lon_b, lat_b) in pairwise(positions):
-        seam = 360 * math.floor((lon_a + lon_b) / 720) + 180  # the nearest
+        seam = 360 * math.floor((lon_a + lon_b) / 720) + 180  # the nearest copy of the 180th meridian
         if min(lon_a, lon_b) < seam < max(lon_a, lon_b):
             points.append([seam, lat_a + (lat_b - lat_a) * (seam - lon_a) / (lon_b - lon_a)])
         if [lon_b, lat_b] != points[-1]:
             points.append([lon_b, lat_b])
+    # A segment lies so many laps of the world to the east. Each run with the same count is one part.
     parts = []
     for laps, run in groupby(pairwise(points), lambda ends: round((ends[0][0] + ends[1][0]) / 720)):
         starts, ends = zip(*run, strict=True)
@@ -55,30 +56,11 @@ def _cut_at_180(positions: list[list[float]]) -> list[list[list[float]]]:
     return parts
 
 
-def multi_polygon(shape: "BaseGeometry") -> dict[str, Any]:
+def multi_polygon(shape: BaseGeometry) -> dict[str, Any]:
     """Return a MultiPolygon, cut at the 180th meridian, whose outer rings run anticlockwise."""
-    import shapely
-    from shapely.affinity import translate
-    from shapely.geometry.polygon import orient
-
     shapes = [shape]
     if shape.bounds[0] < -180 or shape.bounds[2] > 180:
         shapes = [translate(shape, laps) & shapely.box(-180, -90, 180, 90) for laps in (-360, 0, 360)]
     parts = [orient(part) for part in shapely.get_parts(shapes) if part.area]
     rings = [[shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts]
     return {"type": "MultiPolygon", "coordinates": rings}
-
-
-def shape_of(coordinates: ArrayLike) -> dict[str, Any]:
-    """Return a Point for a single (lat, lon) row, and a LineString for more."""
-    line = line_string(coordinates)
-    return line if len(line["coordinates"]) > 1 else {"type": "Point", "coordinates": line["coordinates"][0]}
-
-
-def feature_collection(features: Iterable[tuple[Any, dict[str, Any]]]) -> Iterator[str]:
-    """Yield the text in pieces, from each line's (lat, lon) points, or None, and its properties."""
-    yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(CREDIT)}, "features": ['
-    for index, (line, properties) in enumerate(features):
-        geometry = None if line is None else shape_of(line)
-        yield (",\n" if index else "\n") + json.dumps(feature(geometry, properties), allow_nan=False)
-    yield "\n]}\n"

@@ -20,7 +20,7 @@ MAX_LATITUDE = 85.0511287798  # where Web Mercator's square ends
 # None of these needs escaping in JSON, HTML or Jinja.
 ALPHABET = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", np.uint8)
 TOLERANCE_PX = 1
-LEAST_BYTES_PER_EDGE = 8  # bounds the first attempt to fit a budget, so that a country is never packed whole
+MIN_BYTES_PER_EDGE = 8  # bounds the first attempt to fit a budget, so that a country is never packed whole
 
 
 def pixels(coordinates: Array, middle_lon: float) -> Array:
@@ -80,7 +80,7 @@ def within_budget(
     ranked: Array, budget_bytes: int, describe: Callable[[Array], dict[str, Any]]
 ) -> dict[str, Any]:
     """Describe as many of the first edges as fit; `thinned` in the result says whether any did not."""
-    count = min(len(ranked), budget_bytes // LEAST_BYTES_PER_EDGE)
+    count = min(len(ranked), budget_bytes // MIN_BYTES_PER_EDGE)
     while True:
         description = describe(ranked[:count])
         size = len(ascii(description))

@@ -237,6 +237,7 @@ def _used_values(column: Picked) -> tuple[Array | Sequence[Any], Array]:
 
 
 def _objects(cells: Sequence[Any]) -> Array:
+    """Return an array of objects. Unlike np.array, this leaves a cell that is a list as one cell."""
     return np.fromiter(cells, object, len(cells))
 
 

@@ -154,10 +154,10 @@ FORMATS = {
     ".parquet": Format(
         lambda table, draft, _: _write_parquet(table, draft), 25_000_000, ("pyarrow",), "parquet"
     ),
-    ".geojson": Format(lambda table, draft, _: _write_geojson(table, draft), 1_000_000),
-    ".gpkg": Format(_write_geopackage, 1_000_000, ("geopandas", "pyogrio"), "gis"),
+    ".geojson": Format(lambda table, draft, _: _write_geojson(table, draft), 5_000_000),
+    ".gpkg": Format(_write_geopackage, 5_000_000, ("geopandas", "pyogrio"), "gis"),
     ".geoparquet": Format(
-        lambda table, draft, _: _write_geoparquet(table, draft), 1_000_000, ("pyarrow",), "parquet"
+        lambda table, draft, _: _write_geoparquet(table, draft), 25_000_000, ("pyarrow",), "parquet"
     ),
 }
 ENDINGS = (".html", *FORMATS)  # what every result can be saved as

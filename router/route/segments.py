@@ -1,4 +1,4 @@
-"""The straight pieces between the points of a leg's shape."""
+"""Segments: the straight lines between the points of a leg's shape. OSRM's annotations describe each."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def points_around(streets: Streets, stop: Record) -> Array:
 
 
 def segment_points(leg: Trip, passed: Array) -> Array:
-    """Return the points that a leg's shape passes. An end between two points gets the one beyond it."""
+    """Return the points of a leg's shape. An end that lies between two points becomes the outer one."""
     points = passed.copy()
     for end in (0, -1):
         if points[end] == NONE:
@@ -66,6 +66,7 @@ def _untravelled_segments(leg: Trip) -> tuple[int, int]:
 
 
 def _repeats_at_start(streets: Streets, directed: int) -> int:
+    """Return how many of a directed edge's inner points lie exactly at its start."""
     edge = streets.edges[edge_of(directed)]
     inner_cm = streets.points["along_cm"][edge["first_point"] + 1 : edge["last_point"]]
     return int(np.count_nonzero(inner_cm == edge["length_cm"] * is_against(directed)))

@@ -15,7 +15,7 @@ from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from router.core.arrays import Array, Record, ranges
-from router.core.geometry import METRES_PER_DEGREE, wrapped
+from router.core.geometry import METRES_PER_DEGREE, lon_scale, wrapped
 from router.engine.stops import off_road_m, walking_s
 from router.engine.street_times import StreetTimes
 from router.graph.network import Network
@@ -47,9 +47,9 @@ class ReachedLand:
         self._network = network
         self._streets = network.streets
         self._times = times
-        self.start_s = float(self._walk_s(stop["snap_m"]))  # between the stop and its street
+        self.start_s = float(self._walk_s(stop["snap_m"]))  # the walk between the stop and its street
         self._origin = np.array([stop["road_lon"], stop["road_lat"]])
-        self._m_per_degree = METRES_PER_DEGREE * np.array([math.cos(math.radians(stop["road_lat"])), 1])
+        self._m_per_degree = METRES_PER_DEGREE * np.array([lon_scale(stop["road_lat"]), 1])
         self._door_m = wrapped(np.array([stop["lon"], stop["lat"]]) - self._origin) * self._m_per_degree
 
     def _with_land(self, edges: Array, reached: Array) -> Array:
@@ -138,15 +138,19 @@ def _paint(
     decider.flat[cell[deciding]] = deciding
     if has_street.any():
         away, nearest = ndimage.distance_transform_edt(~has_street, return_indices=True)
+        # Cells far from any street count only in a small patch that streets enclose, such as a courtyard.
         is_remote = away > max(MARGIN_M / cell_m, 1)
         patches, _ = ndimage.label(is_remote)
         is_land = np.bincount(patches.ravel()) * cell_m**2 <= COURTYARD_M2
         is_land[patches[marked(is_corridor)]] = False  # what a bridge spans is likely to be water
-        is_land[patches[[0, -1]]] = is_land[patches[:, [0, -1]]] = False
+        # A patch that touches the grid's border is not enclosed.
+        is_land[patches[[0, -1]]] = False
+        is_land[patches[:, [0, -1]]] = False
         land = np.nonzero(is_land[patches] | ~is_remote)
         points = decider[nearest[0][land], nearest[1][land]]
         painted[land] = walk_s(cell_m * np.hypot(*(at[points].T - land))) <= left_s[points]
 
+    # Motorways and bridges serve no land, and show only as narrow strips.
     corridors = marked(is_corridor & (left_s >= 0))
     if widening := int(CORRIDOR_M / cell_m):
         corridors = ndimage.binary_dilation(corridors, iterations=widening)

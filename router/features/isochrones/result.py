@@ -10,7 +10,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from router.core.errors import InputError
-from router.core.geometry import METRES_PER_DEGREE
+from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.core.notes import Note
 from router.core.place import Stop
 from router.core.times import is_length_of_time
@@ -51,8 +51,7 @@ class Isochrone:
     @property
     def area_km2(self) -> float:
         """The polygon's size in square kilometres."""
-        narrowing = np.cos(np.radians(self.polygon.centroid.y))
-        return float(self.polygon.area * narrowing * (METRES_PER_DEGREE / 1000) ** 2)
+        return float(self.polygon.area * lon_scale(self.polygon.centroid.y) * (METRES_PER_DEGREE / 1000) ** 2)
 
     @property
     def size(self) -> str:

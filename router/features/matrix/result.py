@@ -22,6 +22,7 @@ from router.tables.arguments import Given, given_stops
 
 MAX_MATRIX_CELLS = 250_000_000  # 4 GB
 MAX_TABLE_CELLS = 25_000_000
+MAX_LAYER_CELLS = 5_000_000  # each is a shapely line
 MAX_MAP_CELLS = 250_000
 MAX_PLAIN_CELLS = 2500  # how many are put in words, for a reader whose page runs no scripts
 NO_ROUTE = "No route joins these stops."
@@ -91,6 +92,10 @@ class Matrix(Result):
 
         def straight_lines(rows: slice) -> Array:
             self.origins.network.require_coordinates()
+            if len(starts[rows]) > MAX_LAYER_CELLS:
+                raise InputError(
+                    f"A layer holds {MAX_LAYER_CELLS:,} pairs, not {len(starts):,}. Use to_frame."
+                )
             points = np.stack((origins.points()[starts[rows]], destinations.points()[ends[rows]]), axis=1)
             is_placed = np.isfinite(points).all(axis=(1, 2))
             return lines_of(points[is_placed].reshape(-1, 2), 2 * is_placed)
