@@ -25,7 +25,9 @@ def prepare(
         int | None,
         Option(metavar="N", help="More make ALT faster and the file larger. 16, or 8 on a large map."),
     ] = None,
-    selection: Annotated[str, Option(metavar="avoid|farthest", help="How to choose them.")] = "avoid",
+    selection: Annotated[
+        str, Option(metavar="NAME", help="How to choose them: avoid or farthest.")
+    ] = "avoid",
     hierarchy: Annotated[
         bool, Option(help="Build the contraction hierarchy, for the fastest queries.")
     ] = True,

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -44,6 +45,7 @@ class Trip:
     def legs(self) -> list["Trip"]:
         return [self]
 
+    _trip = SimpleNamespace(network=SimpleNamespace(require_coordinates=lambda: None))
     __geo_interface__ = Route.__geo_interface__
 
 
