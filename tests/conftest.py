@@ -19,6 +19,7 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).resolve().parents[1]
 os.environ["ROUTER_ELEVATION_URL"] = "http://127.0.0.1:9"
 os.environ["ROUTER_OVERPASS_URL"] = "http://127.0.0.1:9/api/interpreter"
 os.environ["ROUTER_NOMINATIM_URL"] = "http://127.0.0.1:9"
+os.environ["ROUTER_GEOFABRIK_URL"] = "http://127.0.0.1:9"
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "*"
 
 settings.register_profile(
