@@ -1,5 +1,6 @@
 """Every kind of saved map: on paper, without scripts, under the pointer, and in miles."""
 
+import dataclasses
 import re
 
 import pytest
@@ -176,3 +177,10 @@ def test_a_first_route_that_is_slower_says_why():
     near, far = city.route(START, "Fabianinkatu 12"), city.route(START, END)
     assert why_first([near, far]) == ""
     assert "quieter streets" in why_first([far, near])
+
+
+def test_a_stop_that_may_be_far_off_gets_a_circle(sample, show):
+    vague = dataclasses.replace(sample.geocode(START), doubt_m=120)
+    for result in (sample.route(vague, END), sample.alternatives(vague, END), sample.isochrones(vague, 1)):
+        with show(result.map()) as page:
+            assert page.locator(".sr-doubt").count() == 1

@@ -85,6 +85,13 @@
     }
   }
 
+  // The view is fitted before the layers are added, when Leaflet's own circle cannot yet tell its bounds.
+  function doubtCircle({ at, doubt_m }, style) {
+    const circle = L.circle(at, { ...style, radius: doubt_m, fillOpacity: 0.08, className: "sr-doubt" });
+    circle.getBounds = () => L.latLng(at).toBounds(2 * doubt_m);
+    return circle;
+  }
+
   // Without `withNames`, a name shows only for the stop that is hovered or chosen.
   function stopsLayer(stops, routePoints, { colour, withNotes, withNames = true }) {
     const dotted = { color: "#4b5563", weight: 2, dashArray: "1 5", interactive: false };
@@ -99,9 +106,7 @@
     const markers = byPlace(stops).map((indices) => marker(stops, indices, withNotes));
     const rings = stops.map(({ road }) => L.circleMarker(road, ring));
     const layer = L.featureGroup([
-      ...stops
-        .filter(({ doubt_m }) => doubt_m > MIN_SHOWN_DOUBT_M)
-        .map(({ at, doubt_m }) => L.circle(at, { ...dotted, radius: doubt_m, fillOpacity: 0.08, className: "sr-doubt" })),
+      ...stops.filter(({ doubt_m }) => doubt_m > MIN_SHOWN_DOUBT_M).map((stop) => doubtCircle(stop, dotted)),
       ...stops.map(({ at, road }) => L.polyline([at, road], { ...dotted, className: "sr-connector" })),
       ...rings,
       ...markers,
