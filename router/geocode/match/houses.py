@@ -38,7 +38,7 @@ MIN_DOUBT_M = 40
 METRES_PER_NUMBER = 4.5  # along a street whose own houses do not tell
 METRES_PER_BLOCK_NUMBER = 1.2  # where each block begins a new hundred, as in America
 BLOCK_NUMBERS_FROM = 400
-MAX_METRES_PER_NUMBER = 12
+MAX_METRES_PER_NUMBER = 25
 MIN_BASELINE_M = 25  # two houses that are nearer to each other do not show the direction of numbering
 
 # In a grid, parallel streets share their numbering.
@@ -128,8 +128,9 @@ def place_missing_house(scorer: Scorer, street: int) -> tuple[Estimate, int]:
         reach_m = facts.radius_m - metres(middle.point, tables.spots_of(street)[0].point) / 2
         middle = middle._replace(doubt_m=max(middle.doubt_m, MIN_DOUBT_M + 0.9 * reach_m))
     number = scorer.parse.number
-    # In "2/14 Mill Road" the flat comes first, and in "Via Roma 14/2" the house.
-    wanted = leading(number.rpartition("/")[2] if is_number_first(name) and " " not in number else number)
+    # The house is the 14 of "Via Roma 14/2", of "2/14 Mill Road", and of the Czech "Lipová 1355/14".
+    is_house_last = is_number_first(name) or (houses["source"] == Source.CONSCRIPTION.value).any()
+    wanted = leading(number.rpartition("/")[2] if is_house_last and " " not in number else number)
     estimate = _by_own_houses(wanted, houses, shape, middle)
     if estimate.doubt_m > SURE_M and is_number_first(name):
         by_grid = _by_grid(tables, street, wanted, shape)
@@ -193,9 +194,9 @@ def _by_own_houses(number: int, houses: Array, shape: Array, middle: Estimate) -
         offset, doubt_m, neighbours = _interpolate(number, numbers, points)
     else:
         offset, doubt_m, neighbours = _extrapolate(number, numbers, points, offsets_m(shape, middle.point))
-        if doubt_m > 2 * middle.doubt_m + MIN_DOUBT_M:
+        if doubt_m > 2 * middle.doubt_m + 2 * MIN_DOUBT_M:
             return middle
-        doubt_m = min(doubt_m, abs(offset) + middle.doubt_m)
+        doubt_m = min(doubt_m, abs(offset) + middle.doubt_m + MIN_DOUBT_M)
     return Estimate(moved(middle.point, offset), float(doubt_m), neighbours)
 
 
@@ -210,11 +211,11 @@ def _interpolate(number: int, numbers: Array, points: Array) -> tuple[complex, f
             share = (number - numbers[low]) / (numbers[high] - numbers[low])
             gap = points[high] - points[low]
             # The error is greatest halfway between the neighbours.
-            doubt_m = MIN_DOUBT_M + abs(gap) * 0.7 * np.sqrt(share * (1 - share))
+            doubt_m = 1.5 * MIN_DOUBT_M + abs(gap) * np.sqrt(share * (1 - share))
             # The two sides of a street are often out of step.
             for row, weight in ((low, 1 - share), (high, share)):
                 if not is_same_side[row]:
-                    doubt_m += weight * (40 + 0.7 * min(number, 150))
+                    doubt_m += weight * (80 + 0.7 * min(number, 150))
             options.append((points[low] + share * gap, doubt_m, (int(numbers[low]), int(numbers[high]))))
     return min(options, key=lambda option: option[1])
 
@@ -245,9 +246,9 @@ def _extrapolate(
     ahead = np.append(0, ahead[np.abs(ahead).argsort()])
     walk_m = steps * rate_m
     offset = last + np.interp(walk_m, np.abs(ahead), ahead)
-    doubt_m = 2 * MIN_DOUBT_M + walk_m * (1 if has_direction else 2)
+    doubt_m = 2 * MIN_DOUBT_M + walk_m * (1 if has_direction else 3.5)
     if (number - numbers[-1]) % 2:
-        doubt_m += MIN_DOUBT_M
+        doubt_m += 2 * MIN_DOUBT_M
     return complex(offset), doubt_m, (int(numbers[-1]),)
 
 

@@ -269,6 +269,8 @@ def _short_form(typed: list[_Word], mapped: list[_Word], follows_number: bool) -
         return None
     said = {word.forms[0] for word in typed}
     is_type_first = words[0] in lists.STREET_TYPES or not said.isdisjoint(lists.UNMAPPED_TYPES)
+    if added == [typed[0].forms[0]] and added[0] in lists.STREET_TYPES:  # "Calle Gran Vía" for Gran Vía
+        return Method.GUESSED if not (is_type_first or omitted) else None
     if added:  # only a forename, as in "Via Giuseppe Verdi" for Via Verdi
         are_forenames = all(map(_is_telling, added)) and typed[-1] not in extra
         return Method.GUESSED if is_type_first and are_forenames and not (lacking or types) else None

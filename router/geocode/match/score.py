@@ -133,6 +133,7 @@ LARGE_M = 150  # a place of this radius is one step more important, as is one th
 NEEDING_SUPPORT = frozenset((Fit.LIKELY, Fit.UNJUDGED, Fit.NEIGHBOUR))
 SUPPORTING = frozenset(Fit) - NEEDING_SUPPORT - {Fit.ELSEWHERE}
 _SILENT = (Label.UNIT, Label.REMARK, Label.VENUE)  # these say nothing of where an address is
+_COMMON_WORDS = lists.GENERIC_WORDS | lists.INSEPARABLE | lists.COMPASS
 LOCATING = (Label.TOWN, Label.DISTRICT, Label.POSTCODE)
 
 # The distances that tell the fits apart.
@@ -357,25 +358,26 @@ class Scorer:
             return Fit.NEAR_TOWN
         if gap_m <= OUTLYING_M and self._names_no_town(point, locality):
             return Fit.CENTRAL if gap_m <= CENTRAL_M else Fit.OUTER if gap_m <= NEIGHBOUR_M else Fit.OUTLYING
-        is_uncertain = part.is_secondary or not self.tables.town(locality) or (is_guessed and is_nearest_city)
+        is_uncertain = part.is_secondary or not self.tables.town(locality) or is_guessed
         return (
             Fit.NEIGHBOUR if gap_m <= (NEIGHBOUR_M if is_uncertain else NEIGHBOUR_TOWN_M) else Fit.ELSEWHERE
         )
 
     def _respells_town(self, part: Part, locality: int) -> bool:
         """Tell whether words mean the locality's town, as "Ashbi" does Ashby and "Gaia" Vila Nova de Gaia."""
-        town = words_of(self.tables.texts[self.tables.town(locality)])
+        town = _without_postal_district(words_of(self.tables.texts[self.tables.town(locality)]))
+        typed = _without_postal_district(part.text.split())
         if not town or part.label is Label.STREET or (part.span < self.parse.name and not part.areas):
             return False
-        typed = part.text.split()
-        telling = set(typed) - lists.GENERIC_WORDS - lists.INSEPARABLE - lists.COMPASS
-        if part.areas and len(self.extent(part)):  # a town in its own right, unless ours is a part of it
-            return town[: len(typed)] == typed
-        if set(town) < set(typed) or (telling and set(typed) <= set(town)):
+        if typed == town[: len(typed)] and typed[0] not in _COMMON_WORDS:
             return True
-        return town[0] in lists.EXONYMS.get(part.text, ()) or (
-            not part.areas and is_mistyped_town("".join(typed), "".join(town))
-        )
+        if "".join(town) in lists.EXONYMS.get("".join(typed), ()):
+            return True
+        if part.areas and len(self.extent(part)):  # it is a town in its own right
+            return False
+        if set(town) < set(typed) or (set(typed) <= set(town) and not _COMMON_WORDS.issuperset(typed)):
+            return True
+        return not part.areas and is_mistyped_town("".join(typed), "".join(town))
 
     def _postcode_fit(self, part: Part, point: Point, locality: int) -> Fit:
         """Judge a postcode that is not the locality's own as written."""
@@ -475,6 +477,12 @@ class Scorer:
             known = {word.removesuffix("kreis") for word in self.tables.area_words}
             return Fit.UNJUDGED if name <= known else Fit.ELSEWHERE
         return Fit.UNJUDGED
+
+
+def _without_postal_district(words: list[str]) -> list[str]:
+    """Return a town's name without the ending of "København K" or "Praha 2"."""
+    has_district = len(words) > 1 and (words[-1] in lists.POSTAL_DISTRICTS or words[-1].isdigit())
+    return words[:-1] if has_district else words
 
 
 def _has_county_title(words: Sequence[str] | frozenset[str]) -> bool:

@@ -331,7 +331,9 @@ class Query:
             return [Part(Label.UNIT, span, text)]
         if self._is_remark(span, words, is_leading, has_number):
             return [Part(Label.REMARK, span, text)]
-        has_type = any(is_street_type(self.tokens[at].forms[0]) for at in (span[0], span[1] - 1))
+        # The V of "København V" is no "via".
+        ends_with_type = len(words[-1]) > 1 and is_street_type(self.tokens[span[1] - 1].forms[0])
+        has_type = ends_with_type or is_street_type(self.tokens[span[0]].forms[0])
         is_street = any(map(str.isdigit, words)) or (has_type and words[0] != "st")
         is_venue = span in self.names or not lists.ANY_KIND_WORD.isdisjoint(words)
         if is_leading and is_venue and not is_street and span not in self.areas:
