@@ -43,6 +43,7 @@ def city(tmp_path_factory):
     [
         ("Ellevej 10, Copenhagen, 2100 Ø, Denmark", "B", ""),
         ("Ellevej 10, 2200 København", "B", "under 2100, not 2200"),
+        ("Ellevej 10, 2100 København V", "B", ""),
         ("Ellevej 10, 2150 København", "B", "2150"),
         ("Hotel Quux, Ellevej 10, 2. sal, Østerbro, København", "B", "hotel quux"),
         ("Fort St. Elmo, Grand Waterfront, København, Denmark", "F", "Waterfront"),

@@ -126,7 +126,7 @@ def place_missing_house(scorer: Scorer, street: int) -> tuple[Estimate, int]:
     middle = _middle_of(shape)
     if len(shape) == len(whole):  # the known points miss a dead end, which the radius does not
         reach_m = facts.radius_m - metres(middle.point, tables.spots_of(street)[0].point) / 2
-        middle = middle._replace(doubt_m=max(middle.doubt_m, MIN_DOUBT_M + 0.9 * reach_m))
+        middle = middle._replace(doubt_m=max(middle.doubt_m, 1.5 * MIN_DOUBT_M + 0.9 * reach_m))
     number = scorer.parse.number
     # The house is the 14 of "Via Roma 14/2", of "2/14 Mill Road", and of the Czech "Lipová 1355/14".
     is_house_last = is_number_first(name) or (houses["source"] == Source.CONSCRIPTION.value).any()
@@ -330,4 +330,4 @@ def _middle_of(shape: Array) -> Estimate:
     one_end, other_end = _ends(points)
     middle: Point = shape.item(np.abs(points - (one_end + other_end) / 2).argmin())[:2]
     reach_m = max(metres(middle, moved(origin, end)) for end in (one_end, other_end))
-    return Estimate(middle, MIN_DOUBT_M + 0.9 * reach_m)
+    return Estimate(middle, 1.5 * MIN_DOUBT_M + 0.9 * reach_m)

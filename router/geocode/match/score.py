@@ -356,6 +356,10 @@ class Scorer:
         # A village that the nearest city has grown around is a part of it.
         if (is_guessed and gap_m <= NEAR_M) or (is_nearest_city and _surrounds(extent, point)):
             return Fit.NEAR_TOWN
+        # A hamlet numbers its own houses, and its post goes by way of the next town: "Dörflas 2, Bindlach".
+        hamlet = self.query.areas.get(self.parse.name)
+        if is_guessed and gap_m <= NEIGHBOUR_M and hamlet and self.tables.town(locality) in hamlet.areas:
+            return Fit.NEAR_TOWN
         if gap_m <= OUTLYING_M and self._names_no_town(point, locality):
             return Fit.CENTRAL if gap_m <= CENTRAL_M else Fit.OUTER if gap_m <= NEIGHBOUR_M else Fit.OUTLYING
         is_uncertain = part.is_secondary or not self.tables.town(locality) or is_guessed
