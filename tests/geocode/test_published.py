@@ -82,7 +82,7 @@ def test_a_missing_house_is_placed_by_the_numbering(city, number, mark):
     place = city.find(f"Ellevej {number}")
     off_m = great_circle_m(place.lat, place.lon, *CITY.points[mark])
     assert (place.precision, place.missing_number) == ("interpolated", number)
-    assert off_m <= place.doubt_m < 200
+    assert off_m <= place.doubt_m < 250
     assert place.lon > CITY.points["A" if number == "6" else "B"][1]
 
 

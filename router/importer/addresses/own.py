@@ -10,7 +10,7 @@ import xxhash
 from router.core.errors import InputError
 from router.core.points import read_point
 from router.core.progress import announce
-from router.core.text import MAX_TEXT_LENGTH
+from router.core.text import MAX_TEXT_LENGTH, one_line
 from router.geocode.parse.tokens import mapped_numbers
 from router.tables import words
 from router.tables.cells import number_in, text_of
@@ -141,7 +141,7 @@ def _point(cells: dict[str, Any]) -> tuple[float, float]:
 
 
 def _text(cell: Any) -> str:
-    text = " ".join(text_of(cell).split())[:MAX_TEXT_LENGTH]
+    text = " ".join(one_line(text_of(cell)).split())[:MAX_TEXT_LENGTH]
     return "" if text in words.NO_VALUE else text
 
 
