@@ -10,7 +10,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -135,6 +135,14 @@ _TIME_OF_DAY = re.compile(
     re.IGNORECASE,
 )
 _DASH = re.compile(r"\s*(?:[-–—]|\bto\b|\bbis\b)\s*")
+_BETWEEN_SPANS = re.compile(r"[,;/|&+\n]|\b(?:and|or|und|oder)\b", re.IGNORECASE)
+_UNTIL = re.compile(r"^(?:before|by|until|till|up to|bis|vor|<=?)\s*(?=\d)", re.IGNORECASE)
+_FROM = re.compile(r"^(?:after|from|between|not before|ab|von|nach|>=?)\s*(?=\d)", re.IGNORECASE)
+_PARTS_OF_DAY = {
+    **dict.fromkeys(("am", "morning", "vormittags"), "-12:00"),
+    **dict.fromkeys(("pm", "afternoon", "nachmittags"), "12:00-"),
+    **dict.fromkeys(("any", "anytime", "any time", "all day", "ganztags"), "-"),
+}
 _BELOW_TWO = re.compile(r"[01](?:[.,]\d+)?")
 _HOURS_DOT_MINUTES = re.compile(r"\d\d?\.[0-5]\d")
 
@@ -179,7 +187,40 @@ def window_ends(cell: Any) -> tuple[str, str]:
         opens_s = time_of_day_s(in_same_half)
         if opens_s is not None and opens_s < (time_of_day_s(last) or 0):
             first = in_same_half
+    # "9-5" and "1pm-3" end in the afternoon. "22-6" and "09:00-05:00" pass midnight.
+    opens_s = time_of_day_s(first)
+    if opens_s is not None and (opens_s < 13 * HOUR_S or "p" in first.lower()):
+        last = _after(last, opens_s)
     return first, last
+
+
+def _after(text: str, earlier_s: float) -> str:
+    """Add "pm" to a time such as "5" or "5:30", if only that puts it after an earlier time."""
+    as_written_s = time_of_day_s(text)
+    in_afternoon_s = time_of_day_s(f"{text} pm")
+    if text.startswith("0") or as_written_s is None or in_afternoon_s is None:
+        return text
+    return f"{text} pm" if as_written_s < earlier_s <= in_afternoon_s else text
+
+
+def window_spans(cell: Any) -> list[tuple[str, str]]:
+    """Return the `window_ends` of each span in a text such as "8-12, 14-18", "before noon" or "morning"."""
+    text = re.sub(r"\b(?:noon|midday)\b", "12:00", text_of(cell).strip(), flags=re.IGNORECASE)
+    if text.lower().startswith("between"):
+        text = text.replace(" and ", "-", 1)
+    spans: list[tuple[str, str]] = []
+    for part in filter(None, map(str.strip, _BETWEEN_SPANS.split(text))):
+        span = _UNTIL.sub("-", _PARTS_OF_DAY.get(part.lower(), part))
+        if _FROM.match(span):
+            span = _FROM.sub("", span) + ("" if _DASH.search(span) else "-")
+        first, last = window_ends(span)
+        if spans and time_of_day_s(last) is not None:
+            # In "8-12, 2-6" the second span is in the afternoon.
+            previous_s = time_of_day_s(spans[-1][1]) or 0
+            if previous_s <= 13 * HOUR_S and _after(last, previous_s) != last:
+                first, last = _after(first, previous_s), _after(last, previous_s)
+        spans.append((first, last))
+    return spans
 
 
 class TimesOfDay:
@@ -250,6 +291,8 @@ _YEAR_FIRST = re.compile(
 )
 _WEEKDAY_AND_TIME = re.compile(r"(?:(?P<weekday>[a-z]{2,})\.?,? +)?(?P<time>.+)")
 _ZONE = re.compile(r" ?(?:Z|UTC|[-+]\d\d:?\d\d)$")
+_SERIAL_DAY = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?")  # from 1982 to 2091
+_SERIAL_DAY_ZERO = datetime(1899, 12, 30)
 _UNIX_TIME = re.compile(r"\d{9,10}(\.\d*)?")
 
 
@@ -279,6 +322,29 @@ def moment_in(cell: Any) -> datetime | WeeklyTime | None:
     if _UNIX_TIME.fullmatch(text):
         return moment_in(float(text))
     return date_and_time(text) or _weekly_time(text)
+
+
+def serial_moment(cell: Any) -> datetime | None:
+    """Read a spreadsheet's own number for a date, such as 46398.375 for 2027-01-11 09:00."""
+    if not _SERIAL_DAY.fullmatch(text := _bare(cell)):
+        return None
+    return _SERIAL_DAY_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * DAY_S))
+
+
+def day_in(cell: Any) -> date | int | None:
+    """Read a date, or the name of a weekday as its number from 0 for Monday. Return None for the rest."""
+    moment = serial_moment(cell) or cell
+    if isinstance(moment, date):
+        return moment.date() if isinstance(moment, datetime) else moment
+    text = _bare(cell)
+    word, _, rest = text.partition(" ")
+    word = word.lower().rstrip(".,")
+    weekdays = [number for number, name in enumerate(WEEKDAYS) if len(word) > 1 and name.startswith(word)]
+    if weekdays and not rest:
+        return weekdays[0]
+    text = rest.strip() if weekdays else text
+    moment = date_and_time(text) or date_and_time(f"{text} 12:00")
+    return moment.date() if moment else None
 
 
 def _weekly_time(text: str) -> WeeklyTime | None:
@@ -342,33 +408,33 @@ def with_years_first(cells: Sequence[Any]) -> list[Any]:
     that, dots put the day first. So 03/04/2027 alone stays as it is, and cannot be read.
     """
     dates = [_YEAR_LAST.match(cell) if isinstance(cell, str) else None for cell in cells]
-    orders = {_is_day_first(date) for date in dates if date} - {None}
+    orders = {_is_day_first(each) for each in dates if each} - {None}
     column_order = orders.pop() if len(orders) == 1 else None
     return [
-        _year_first(date, column_order) if date else cell for cell, date in zip(cells, dates, strict=True)
+        _year_first(each, column_order) if each else cell for cell, each in zip(cells, dates, strict=True)
     ]
 
 
-def _year_first(date: re.Match[str], column_is_day_first: bool | None) -> str:
-    day_first = _is_day_first(date)
+def _year_first(written: re.Match[str], column_is_day_first: bool | None) -> str:
+    day_first = _is_day_first(written)
     if day_first is None:
         day_first = column_is_day_first
-    if day_first is None and (date["mark"] == "." or int(date["first"]) == int(date["second"])):
+    if day_first is None and (written["mark"] == "." or int(written["first"]) == int(written["second"])):
         day_first = True
     if day_first is None:
-        return date.string
-    day, month = date.group("first", "second") if day_first else date.group("second", "first")
+        return written.string
+    day, month = written.group("first", "second") if day_first else written.group("second", "first")
     if month.isalpha():
         numbers = [number for number, name in enumerate(MONTHS.split(), 1) if name.startswith(month.lower())]
         if not numbers:
-            return date.string
+            return written.string
         month = str(numbers[0])
-    return f"{date['year']}-{month:0>2}-{day:0>2}{date.string[date.end() :]}"
+    return f"{written['year']}-{month:0>2}-{day:0>2}{written.string[written.end() :]}"
 
 
-def _is_day_first(date: re.Match[str]) -> bool | None:
+def _is_day_first(written: re.Match[str]) -> bool | None:
     """Tell whether a date has its day before its month. Return None if the date alone does not show it."""
-    first, second = date.group("first", "second")
+    first, second = written.group("first", "second")
     if first.isalpha() or second.isalpha():
         return second.isalpha()
     return int(first) > 12 if max(int(first), int(second)) > 12 else None
@@ -376,7 +442,7 @@ def _is_day_first(date: re.Match[str]) -> bool | None:
 
 def why_no_time(cell: Any, advice: str) -> str:
     """Return the message for a cell that cannot be read as a time. `advice` says which forms can."""
-    date = _YEAR_LAST.match(cell) if isinstance(cell, str) else None
-    if date and _is_day_first(date) is None and with_years_first([cell]) == [cell]:
+    written = _YEAR_LAST.match(cell) if isinstance(cell, str) else None
+    if written and _is_day_first(written) is None and with_years_first([cell]) == [cell]:
         advice = "Its day and month could be either way round. Put the year first, as in 2027-01-11 08:30."
     return f"Cannot read {cell!r:.60} as a time. {advice}"
