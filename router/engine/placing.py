@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, records
+from router.core.arrays import Array, ranges, records
 from router.core.errors import DownloadError, InputError, OutsideMapError, RouterError
-from router.core.geometry import bearing_deg, wrapped
+from router.core.geometry import E7, bearing_deg, wrapped
 from router.core.place import Place
 from router.core.progress import Progress
 from router.core.text import name_key
@@ -30,6 +30,7 @@ from router.engine.snapping import (
 )
 from router.engine.stops import FAR_M, Stops, uncounted_door_m, walking_s
 from router.geocode.locating import StopLike, locate
+from router.graph import obstacles
 from router.graph.network import Network
 from router.graph.profile import WALKING
 from router.graph.streets import KEEPS_LEFT, WELL_CONNECTED
@@ -42,6 +43,14 @@ ON_THE_LINE_M = 1  # A stop that is nearer than this to its street's centre line
 STOPS_PER_CALL = 512
 EVERY_STOP = slice(None)
 NO_STOP = slice(0)
+AT_A_SITE = ("house", "place")  # the precisions of a Place that may have entrances
+_OBSTACLE_WORDS = {
+    obstacles.STEPS: "take steps",
+    obstacles.BARRED_WAY: "follow a way that is too rough, steep or narrow, or is otherwise closed to it",
+    obstacles.RAILWAY: "cross a railway",
+    obstacles.RIVER: "cross a river or a canal",
+    obstacles.MOTORWAY: "cross a motorway",
+}
 _NUMBERS = (float, int, np.number)
 _LAT_LON = struct.Struct("<dd")  # the first two fields of a STOP
 
@@ -125,6 +134,8 @@ class Placer:
             if place:
                 _record_address(snapped[index], place)
         stops = Stops(self._network, snapped, places)
+        if any(places):
+            self._move_to_entrances(stops)
         if self._snap(snapped, snap.max_snap_m, self.free_m) > FAR_M:
             self.require_placed(stops, snap.max_snap_m)
         if snap.kerb:
@@ -172,6 +183,24 @@ class Placer:
         if snap.kerb:
             keep_to_kerb(self._network, snapped[arrivals])
         return stops
+
+    def at_every_entrance(self, stops: Stops, snap: SnapOptions) -> tuple[Array, Array]:
+        """Return a placed STOP for each entrance of these stops, and the position of its stop, in that order.
+
+        A stop with no entrances stands for itself.
+        """
+        positions, first, counts = self._entrance_rows(stops)
+        owners = positions.repeat(counts - 1)
+        further = stops.records[owners]
+        further["direction"] = EITHER
+        self._set_doors(further, np.arange(len(further)), ranges(first + 1, counts - 1))
+        self._snap_doors(further, snap.max_snap_m)
+        owners = np.append(np.arange(len(stops)), owners)
+        snapped = np.concatenate((stops.records, self.as_arrivals(further, snap)))
+        order = owners.argsort(kind="stable")
+        is_placed = (snapped["edge"] != NONE) & (stops.records["edge"][owners] != NONE)
+        order = order[is_placed[order]]
+        return snapped[order], owners[order]
 
     def on_streets(self, points: Array, max_snap_m: float) -> Array:
         """Return a STOP for each (lat, lon) row, with no time counted between the point and its street."""
@@ -234,7 +263,31 @@ class Placer:
                 if place := places[index]:
                     _record_address(record, place)
                 progress.advance()
-        return Stops(self._network, snapped, places, problems)
+        stops = Stops(self._network, snapped, places, problems)
+        if others:
+            self._move_to_entrances(stops)
+        return stops
+
+    def _entrance_rows(self, stops: Stops) -> tuple[Array, Array, Array]:
+        """Return which of the stops have entrances, the first row of each, and how many it has."""
+        named = {at: place for at, place in enumerate(stops.places) if place and place.precision in AT_A_SITE}
+        positions = np.fromiter(named, np.int64, len(named))
+        if not named or (entrances := self._network.entrances) is None:
+            return positions[:0], positions[:0], positions[:0]
+        self._network.require_unchanged()
+        first, counts = entrances.of_sites(*np.array([(place.lat, place.lon) for place in named.values()]).T)
+        return positions[counts > 0], first[counts > 0], counts[counts > 0]
+
+    def _move_to_entrances(self, stops: Stops) -> None:
+        """Move the door of each house or place to its best entrance, if the map knows any."""
+        positions, first, _ = self._entrance_rows(stops)
+        self._set_doors(stops.records, positions, first)
+
+    def _set_doors(self, snapped: Array, positions: Array, rows: Array) -> None:
+        if len(rows) and (entrances := self._network.entrances):
+            snapped["lat"][positions] = entrances.points["lat_e7"][rows] / E7
+            snapped["lon"][positions] = entrances.points["lon_e7"][rows] / E7
+            snapped["entrance"][positions] = entrances.kinds[rows]
 
     def _snap_doors(self, snapped: Array, max_snap_m: float) -> None:
         if self._snap(snapped, max_snap_m, self.free_m) > FAR_M:
@@ -276,6 +329,11 @@ class Placer:
         if coverage.is_well_outside(lat, lon)[0]:
             outside = format_distance(-coverage.depth_m(lat, lon)[0], units)
             return OutsideMapError(f"{stops.name(index)} lies {outside} outside {info.source}. {advice}")
+        if words := _OBSTACLE_WORDS.get(int(stops.records["obstacle"][index])):
+            return OutsideMapError(
+                f"{stops.name(index)} cannot be reached by {info.profile.name}: the way from the nearest "
+                f"street would {words}. Move the stop, or try another profile."
+            )
         how_far = (
             f"more than {format_distance(max_snap_m, units)} from any" if max_snap_m < np.inf else "near no"
         )

@@ -45,7 +45,7 @@ def mark_main_networks(streets: Streets, turns: TurnGraph) -> None:
     """Set WELL_CONNECTED on the edges of main networks, and clear it on all others."""
     labels, lengths = strong_components(streets, turns)
     streets.edges["flags"] &= ~np.uint32(WELL_CONNECTED)
-    streets.edges["flags"][edge_of(turns.vertex_edges[_is_main(labels, lengths)[labels]])] |= WELL_CONNECTED
+    streets.edges["flags"][edge_of(turns.vertex_edges[are_main(labels, lengths)[labels]])] |= WELL_CONNECTED
 
 
 def unmark_cut_off(streets: Streets, turns: TurnGraph, edges: Array) -> None:
@@ -71,7 +71,7 @@ def unmark_cut_off(streets: Streets, turns: TurnGraph, edges: Array) -> None:
     tails, heads = np.hstack(links)
     labels = components(beyond + 1, tails, heads, "strong")
     own_edges = edge_of(turns.vertex_edges[vertices])
-    is_main = _is_main(labels, _lengths(labels, np.append(streets.edges["length_cm"][own_edges], 0)))
+    is_main = are_main(labels, _lengths(labels, np.append(streets.edges["length_cm"][own_edges], 0)))
     is_main[labels[beyond]] = True
     flags[np.setdiff1d(edges, own_edges[is_main[labels[:beyond]]])] &= ~np.uint32(WELL_CONNECTED)
 
@@ -82,7 +82,7 @@ def _lengths(labels: Array, lengths_cm: Array) -> Array:
     return lengths
 
 
-def _is_main(labels: Array, lengths: Array) -> Array:
+def are_main(labels: Array, lengths: Array) -> Array:
     """Tell which components are main networks."""
     is_large = np.bincount(labels) >= LARGE_COMPONENT_VERTICES
     is_longest = (lengths == lengths.max()) & (lengths > 0)

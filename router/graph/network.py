@@ -13,8 +13,10 @@ from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
 from router.core.notes import Note
 from router.graph.connectivity import mark_main_networks, strong_components
+from router.graph.entrances import Entrances
 from router.graph.info import Coverage, MapInfo, box_rings
 from router.graph.land import Land
+from router.graph.obstacles import NO_OBSTACLES, Obstacles
 from router.graph.profile import DRIVING
 from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph
 from router.graph.streets import MINOR_RANK, StreetIndex, Streets, build_boxes, edge_of, edges_in, is_against
@@ -38,6 +40,8 @@ class Network:
     timed: TimedRules | None = None
     heights: Heights | None = None
     places: PlaceTable | None = None
+    obstacles: Obstacles = NO_OBSTACLES
+    entrances: Entrances | None = None
     traffic: Traffic | None = None  # learnt traffic; with None, the built-in week applies
 
     @classmethod
@@ -139,7 +143,7 @@ class Network:
 
     @cached_property
     def index(self) -> StreetIndex:
-        return StreetIndex(self.boxes, self.streets.edges, self.streets.points)
+        return StreetIndex(self.boxes, self.streets.edges, self.streets.points, *self.obstacles)
 
     @cached_property
     def great_circle(self) -> Bound:
@@ -184,5 +188,7 @@ class Network:
             "heights": self.heights.arrays() if self.heights else {},
             "land": self.land.arrays() if self.land else {},
             "places": self.places.arrays() if self.places else {},
+            "obstacles": self.obstacles.arrays(),
+            "entrances": self.entrances.arrays() if self.entrances else {},
             **self.info.sections(),
         }

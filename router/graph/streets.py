@@ -4,14 +4,15 @@ A *junction* is where ways meet or end. An *edge* is the piece of one way betwee
 way's own direction. A *directed edge* is an edge in one direction of travel.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from router.core.arrays import Array, Strings, offsets, ranges, records
-from router.core.geometry import E7, bearing_deg, wrapped
-from router.jit.kernels import inlined
+from router.core.arrays import Array, Record, Strings, offsets, ranges, records
+from router.core.geometry import E7, METRES_PER_E7, bearing_deg, wrapped
+from router.jit.kernels import inlined, signed
 from router.search.graph import UNREACHABLE
 from router.storage.packed import PackedNumbers
 from router.storage.store import Reader
@@ -56,6 +57,8 @@ SQUARE = 262144  # the edge crosses open ground, or runs along its rim
 CLOSED_EXIT = 524288  # at this edge's start, a road that is not on the map leaves its roundabout
 LAST_RESORT_ALONG = 4194304  # along its way, the edge is meant for other traffic and is used reluctantly
 LAST_RESORT_AGAINST = 8388608  # the same, against its way
+DRIVEWAY = 16777216
+PUBLIC = 33554432  # part of a main network without its private roads and gates
 
 MINOR_RANK = 6  # service roads, tracks and paths
 _RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}
@@ -223,7 +226,8 @@ BOX = np.dtype(
 )
 EDGES_PER_LEAF = 4
 FAN_OUT = 6
-_OUTERMOST = {"south": np.minimum, "west": np.minimum, "north": np.maximum, "east": np.maximum}
+FULL_CIRCLE_E7 = 360 * E7
+OUTERMOST = {"south": np.minimum, "west": np.minimum, "north": np.maximum, "east": np.maximum}
 
 
 class StreetIndex(NamedTuple):
@@ -232,6 +236,27 @@ class StreetIndex(NamedTuple):
     boxes: Array
     edges: Array
     points: Array
+    obstacle_boxes: Array  # these two are those of obstacles.py, and may be empty
+    obstacle_points: Array
+
+
+@inlined
+def east_of(lon_e7: float, origin_e7: float) -> float:
+    """Return how far east of the origin a longitude lies, the short way round."""
+    east = lon_e7 - origin_e7
+    return east - math.copysign(FULL_CIRCLE_E7, east) if abs(east) > FULL_CIRCLE_E7 / 2 else east
+
+
+@inlined
+def box_distance_m(box: Record, lat_e7: float, lon_e7: float, east_scale: float) -> float:
+    north = max(box.south - lat_e7, lat_e7 - box.north, 0.0)
+    east = max(abs(east_of((box.west + box.east) / 2, lon_e7)) - (box.east - box.west) / 2, 0.0) * east_scale
+    return METRES_PER_E7 * math.sqrt(north * north + east * east)
+
+
+@inlined
+def contents_of(box: Record) -> range:
+    return range(signed(box.first), signed(box.first) + box.count)
 
 
 def build_boxes(streets: Streets) -> Array:
@@ -242,17 +267,23 @@ def build_boxes(streets: Streets) -> Array:
     coordinates = {"south": lat, "west": lon, "north": lat, "east": lon}
     level = _group(streets.ranks(slice(None)), EDGES_PER_LEAF, 0)
     level["is_leaf"] = 1
-    for field, outermost in _OUTERMOST.items():
+    for field, outermost in OUTERMOST.items():
         level[field] = outermost.reduceat(coordinates[field], first_points)
     # Such a leaf spans longitude 180, so make it go round the whole Earth.
     crosses = level["east"].astype(np.int64) - level["west"] > 180 * E7
     level["west"][crosses] = -180 * E7
     level["east"][crosses] = 180 * E7
+    return tree_above(level)
+
+
+def tree_above(leaves: Array) -> Array:
+    """Return these leaves, followed by each level of boxes above them."""
+    level = leaves
     levels = [level]
     first = 0
     while len(level) > 1:
         parents = _group(level["rank"], FAN_OUT, first)
-        for field, outermost in _OUTERMOST.items():
+        for field, outermost in OUTERMOST.items():
             parents[field] = outermost.reduceat(level[field], np.arange(0, len(level), FAN_OUT))
         first = first + len(level)
         level = parents
@@ -268,12 +299,13 @@ def _group(ranks: Array, size: int, first: int) -> Array:
     return records(BOX, len(starts), first=first + starts, count=counts, rank=least)
 
 
-def read_boxes(file: Reader, streets: Streets) -> Array:
+def read_boxes(file: Reader, item_count: int) -> Array:
+    """Return the R-tree of so many edges, or other items."""
     boxes = file.array("boxes", BOX, below={"count": FAN_OUT + 1, "is_leaf": 2})
-    # Each edge must lie in one leaf, and each box but the root in one later box, so that no walk is endless.
+    # Each item must lie in one leaf, and each box but the root in one later box, so that no walk is endless.
     if file.needs_check:
         is_leaf = boxes["is_leaf"] == 1
-        for level, total in ((boxes[is_leaf], len(streets.edges)), (boxes[~is_leaf], len(boxes) - 1)):
+        for level, total in ((boxes[is_leaf], item_count), (boxes[~is_leaf], len(boxes) - 1)):
             file.require(np.array_equal(offsets(level["count"]), np.append(level["first"], total)), "boxes")
         ends = boxes["first"].astype(np.int64) + boxes["count"]
         file.require((is_leaf | (ends <= np.arange(len(boxes)))).all(), "boxes")

@@ -4,11 +4,11 @@ A square is mapped as an outline, but people walk straight across it between its
 other ways meet it. The shortest way across bends only at corners that jut into the square, so it lies in the
 visibility graph of those corners and the entrances. All of that graph would swell the map, so only a greedy
 spanner is kept (Althöfer and others, 1993): a path is added only where those added before it leave too long a
-detour.
+detour. No line crosses a wall or steps.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,8 +22,11 @@ from router.core.arrays import Array, offsets
 from router.core.geometry import E7, METRES_PER_E7, lon_scale
 from router.core.progress import Progress
 from router.graph.extract import MISSING, TAG, Extract, Tags, TagTable, Ways, positions_in
+from router.graph.obstacles import STEPS_HALF_WIDTH_M
 from router.graph.profile import DRIVING, Profile
+from router.importer.addresses.outlines import unbroken_lines
 from router.importer.osm.batches import Gatherer
+from router.profiles.doors import WALLS, are_on_the_ground
 from router.profiles.ferries import lines_among, tags_on_lines, way_ids_of
 from router.profiles.kinds import AREA_KEYS, SQUARE_KEYS, is_square
 
@@ -34,6 +37,15 @@ MAX_DETOUR = 0.12
 SLACK_M = 1
 MAX_CORNERS = 500  # counting entrances. A square with more gets no lines, and is walked round its outline.
 GRAZING_M = 0.05  # a line along the outline may lie this far outside it, by rounding
+RIM_M = 0.3  # a wall that is this near to the outline is the square's border
+WALL_HALF_WIDTH_M = 0.1
+
+
+class Hurdle(NamedTuple):
+    """A wall or a flight of steps."""
+
+    points_e7: Array
+    half_width_m: float
 
 
 class _Way(NamedTuple):
@@ -140,13 +152,27 @@ def _crossed_squares(extract: Extract) -> Iterator[_Way]:
         rows = positions_in(all_ids, block.node_ids)
         is_met[rows[rows >= 0]] = True
     with Progress("Crossing squares", len(squares)) as progress:
-        for square in squares:
+        for square, hurdles in zip(squares, _hurdles_near(squares, extract.ways), strict=True):
             progress.advance()
-            if way := _way_across(square, all_ids, is_met):
+            if way := _way_across(square, all_ids, is_met, hurdles):
                 yield way
 
 
-def _way_across(square: _Square, all_ids: Array, is_met: Array) -> _Way | None:
+def _hurdles_near(squares: list[_Square], ways: Ways) -> list[list[Hurdle]]:
+    """Return the walls and steps that touch the box of each square."""
+    corners_e7 = [square.outlines.points_e7 for square in squares]
+    boxes = shapely.STRtree([shapely.multipoints(some[some[:, 0] != MISSING]) for some in corners_e7])
+    found: list[list[Hurdle]] = [[] for _ in squares]
+    for some in ways.in_blocks(ways.tags.is_in("barrier", WALLS) | ways.tags.is_in("highway", ["steps"])):
+        some = some.subset(are_on_the_ground(some.tags))
+        lines, owners = unbroken_lines(some, some.points_e7)
+        half_widths_m = np.where(some.tags.is_in("highway", ["steps"]), STEPS_HALF_WIDTH_M, WALL_HALF_WIDTH_M)
+        for line, square in boxes.query(lines).T.tolist():
+            found[square].append(Hurdle(shapely.get_coordinates(lines[line]), half_widths_m[owners[line]]))
+    return found
+
+
+def _way_across(square: _Square, all_ids: Array, is_met: Array, hurdles: Sequence[Hurdle]) -> _Way | None:
     """Return the way for one square, if it needs one. `is_met` marks which of `all_ids` are entrances."""
     outlines = square.outlines
     node_ids, entries, numbers = np.unique(outlines.node_ids, return_index=True, return_inverse=True)
@@ -158,7 +184,7 @@ def _way_across(square: _Square, all_ids: Array, is_met: Array) -> _Way | None:
     parts = [line for line, is_rim in zip(lines, square.is_rim, strict=True) if is_rim]
     if (points_e7 != MISSING).all() and min(map(len, lines)) > 1:
         outer = [line for line, is_outer in zip(lines, square.is_outer, strict=True) if is_outer]
-        parts += lines_across(lines, points_e7, is_entrance, outer)
+        parts += lines_across(lines, points_e7, is_entrance, outer, hurdles)
     if not parts:
         return None
     passed = np.concatenate([np.append(part, -1) for part in parts])[:-1]
@@ -167,16 +193,18 @@ def _way_across(square: _Square, all_ids: Array, is_met: Array) -> _Way | None:
 
 
 def lines_across(
-    outlines: list[Array], points_e7: Array, is_entrance: Array, rims: list[Array]
+    outlines: list[Array],
+    points_e7: Array,
+    is_entrance: Array,
+    rims: list[Array],
+    hurdles: Sequence[Hurdle] = (),
 ) -> list[Array]:
     """Return the pairs of points to join with straight lines.
 
     Points are given as positions in `points_e7`. `outlines` include those of any holes, and `rims` are the
     outlines that can already be walked along.
     """
-    # Work in metres east and north of the first point.
-    away_e7 = (points_e7.astype(np.int64) - points_e7[0] + 180 * E7) % (360 * E7) - 180 * E7
-    xy = away_e7[:, ::-1] * (lon_scale(points_e7[0, 0] / E7), 1) * METRES_PER_E7
+    xy = _metres_from(points_e7[0], points_e7)
     ground = shapely.build_area(shapely.MultiLineString([xy[line] for line in outlines]))
     if ground.is_empty or not ground.is_valid:
         return []
@@ -186,8 +214,33 @@ def lines_across(
         return []
     entrance_count = int(is_entrance.sum())
     sight_m = _sight_lines(ground, xy[kept], before[kept], after[kept], entrance_count)
+    if hurdles:
+        _drop_lines_over(_covered_by(hurdles, ground, points_e7[0]), xy[kept], sight_m)
     walked_m = _along_rims(rims, xy, kept)
     return [kept[list(pair)] for pair in _spanner(sight_m, walked_m, entrance_count)]
+
+
+def _metres_from(origin_e7: Array, points_e7: Array) -> Array:
+    """Return how far east and north of an origin some points lie."""
+    away_e7 = (points_e7.astype(np.int64) - origin_e7 + 180 * E7) % (360 * E7) - 180 * E7
+    xy: Array = away_e7[:, ::-1] * (lon_scale(origin_e7[0] / E7), 1) * METRES_PER_E7
+    return xy
+
+
+def _covered_by(hurdles: Sequence[Hurdle], ground: BaseGeometry, origin_e7: Array) -> Array:
+    """Return what each hurdle covers, which is nothing if it only borders the square or leads off it."""
+    lines = [shapely.LineString(_metres_from(origin_e7, hurdle.points_e7)) for hurdle in hurdles]
+    inside = shapely.intersection(lines, ground.buffer(-RIM_M))
+    return np.asarray(shapely.buffer(inside, [hurdle.half_width_m for hurdle in hurdles], cap_style="flat"))
+
+
+def _drop_lines_over(shapes: Array, xy: Array, sight_m: Array) -> None:
+    """Set to 0 the length of each sight line that touches one of the shapes."""
+    ones, others = np.nonzero(np.triu(sight_m))
+    lines = shapely.linestrings(np.stack((xy[ones], xy[others]), axis=1))
+    _, blocked = shapely.STRtree(lines).query(shapes, "intersects")
+    sight_m[ones[blocked], others[blocked]] = 0
+    sight_m[others[blocked], ones[blocked]] = 0
 
 
 def _cross(a: Array, b: Array) -> Array:

@@ -18,6 +18,7 @@ from router.core.progress import Progress
 from router.graph.extract import MISSING, Extract, Relation, Ways, positions_in
 from router.graph.info import MapInfo
 from router.graph.land import BLOCK, CELL_BITS, KINDS, UNITS_PX, Land, row_key
+from router.importer.addresses.outlines import unbroken_lines
 from router.importer.clipped_areas import clipped_area, enclosed, polygons_in, sea
 from router.output.lines import WORLD_PX, pack, pixels
 from router.profiles.places import NO_KIND, SETTLEMENT_KINDS, is_dry_road, land_kinds
@@ -163,15 +164,7 @@ def _pixels(points_e7: Array) -> Array:
 
 def _lines(ways: Ways) -> tuple[Array, Array]:
     """Return each run of two or more placed nodes as a line, and the position of its way."""
-    is_placed = ways.points_e7[:, 0] != MISSING
-    way_of = np.repeat(np.arange(len(ways)), np.diff(ways.first))
-    runs = way_of + np.cumsum(~is_placed)
-    is_kept = is_placed & (np.bincount(runs, is_placed)[runs] > 1)
-    if not is_kept.any():
-        return np.empty(0, object), way_of[:0]
-    _, starts, numbers = np.unique(runs[is_kept], return_index=True, return_inverse=True)
-    lines = shapely.linestrings(_pixels(ways.points_e7[is_kept]), indices=numbers)
-    return np.asarray(lines), way_of[is_kept][starts]
+    return unbroken_lines(ways, _pixels(np.where(ways.points_e7 == MISSING, 0, ways.points_e7)))
 
 
 def _all_meet(lines: Array) -> bool:

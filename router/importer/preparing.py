@@ -28,8 +28,10 @@ from router.importer import from_networkx, from_osm
 from router.importer.addresses.assembly import build_tables
 from router.importer.addresses.own import OwnHouses
 from router.importer.elevation.source import Elevation
+from router.importer.entrances import build_entrances, mark_approaches
 from router.importer.from_networkx import is_graphml, read_graph, read_graphml
 from router.importer.land import build_land
+from router.importer.obstacles import build_obstacles
 from router.importer.osm.extent import Extent
 from router.importer.osm.inventory import UNPACKERS, Inventory, reporting_damage
 from router.importer.osm.pbf import is_pbf
@@ -99,6 +101,10 @@ def prepare_file(
         network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends, is_whole=is_whole)
     )
     network = replace(network, land=build_land(extract, network.info))
+    mark_approaches(extract, network)
+    network = replace(
+        network, obstacles=build_obstacles(extract, network), entrances=build_entrances(extract, network)
+    )
     addresses = _geocoder(extract, network, own_houses)
     network = replace(network, places=build_places(extract, addresses.tables.texts))
     del extract

@@ -17,6 +17,7 @@ from shapely.geometry.base import BaseGeometry
 from router.core.area import size_km2
 from router.core.progress import Progress, announce, progress_after
 from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of, retry_after_s
+from router.profiles.doors import HALLS, STATION_DOORS, WALLS
 from router.profiles.kinds import WALKWAYS
 from router.profiles.places import LAND_KINDS, PLACE_KEYS, PLACE_VALUES
 
@@ -46,12 +47,17 @@ _SELECTIONS = {
         'way["addr:interpolation"]',
         'way["name"]',
         *(f"way{tags}" for tags in _PLACES),
+        f'way["barrier"~"^({"|".join(WALLS)})$"]',
+        f'way["building"~"^({"|".join(HALLS)})$"]',
     ),
+    # Railways and rivers, which are also obstacles, come with the land. Entrances come with their outlines.
     "land": tuple(f"way{tags}" for tags in _LAND),
     "points": (
         'node["addr:housenumber"]',
         'node["name"]',
         'node["place"]',
+        'node["entrance"="main"]',
+        f'node["railway"~"^({"|".join(STATION_DOORS)})$"]',
         *(f"node{tags}" for tags in _PLACES),
     ),
     "shapes": (

@@ -20,9 +20,11 @@ from router.core.threads import Lock
 from router.core.version import VERSION
 from router.geocode.geocoder import Geocoder
 from router.geocode.index.tables import Tables
+from router.graph.entrances import Entrances
 from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
+from router.graph.obstacles import Obstacles
 from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph
 from router.graph.streets import Streets, read_boxes
 from router.graph.turns import NO_TIMED_RULES, TimedRules, TurnGraph
@@ -171,10 +173,14 @@ class Prepared:
         streets = Streets.read(file.section("streets"))
         turns = TurnGraph.read(file.section("turns"), streets)
         user_graph = UserGraph.read(file.section("user_graph"), streets) if file.has("user_graph") else None
-        boxes = read_boxes(file.section("index"), streets)
+        boxes = read_boxes(file.section("index"), len(streets.edges))
         network = Network(streets, turns, MapInfo.read(file), boxes, user_graph)
         if file.has("land"):
             network = dataclasses.replace(network, land=Land.read(file.section("land")))
+        if file.has("obstacles"):
+            network = dataclasses.replace(network, obstacles=Obstacles.read(file.section("obstacles")))
+        if file.has("entrances"):
+            network = dataclasses.replace(network, entrances=Entrances.read(file.section("entrances")))
         if file.has("traffic"):
             network = dataclasses.replace(network, traffic=Traffic.read(file.section("traffic"), streets))
         index = file.section("addresses")

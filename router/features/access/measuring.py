@@ -66,12 +66,10 @@ def find_access(
         if len(stops.problems) == len(stops):
             raise InputError(f"No {role} could be placed. The first: {stops.problems[0]}")
 
-    placed = np.flatnonzero(sites.records["edge"] != NONE)
-    measurer = _Measurer(
-        engine, sites.records[placed], amounts[placed], 60 * minutes, BACKWARD if toward else FORWARD
-    )
+    entrances, owners = engine.placer.at_every_entrance(sites, snap)
+    measurer = _Measurer(engine, entrances, owners, amounts, 60 * minutes, BACKWARD if toward else FORWARD)
     answers = measurer.answers(homes.records, threads)
-    nearest = np.where(answers["nearest"] == NONE, NONE, placed[answers["nearest"]])
+    nearest = answers["nearest"].copy()
     notes = network.notes + _left_out(homes, sites)
     sought = ""
     if isinstance(ends.values, Places):
@@ -139,17 +137,22 @@ def _near_the_edge(homes: Stops, sites: Stops, nearest: Array) -> list[Note]:
 
 
 class _Measurer:
-    """Measures origins against placed destinations. `side` is FORWARD if trips start at the origins."""
+    """Measures origins against destinations. `side` is FORWARD if trips start at the origins.
+
+    A destination has one or more `entrances`, which are placed STOPs, and is as near as the nearest of them.
+    `owners` holds the destination of each, in rising order.
+    """
 
     def __init__(
-        self, engine: Engine, destinations: Array, weights: Array, limit_s: float, side: int
+        self, engine: Engine, entrances: Array, owners: Array, weights: Array, limit_s: float, side: int
     ) -> None:
         self._engine = engine
-        self._destinations = destinations
+        self._entrances = entrances
+        self._owners = owners
         self._weights = weights
         self._limit_s = limit_s
         self._side = side
-        self._candidates = _Candidates(engine, destinations, side)
+        self._candidates = _Candidates(engine, entrances, side)
 
     def answers(self, origins: Array, threads: int) -> Array:
         """Return an ANSWER for each STOP."""
@@ -201,20 +204,24 @@ class _Measurer:
         return seconds
 
     def _answers_among(self, origins: Array, chosen: Array) -> Array:
-        """Return the origins' ANSWERs among some destinations. In a tie, the first is the nearest."""
+        """Return the origins' ANSWERs among some entrances. In a tie, the first is the nearest."""
         found = np.full(len(origins), np.array((NONE, np.inf, 0), ANSWER))
-        for start in range(0, len(chosen), DESTINATIONS_PER_TABLE):
-            some = chosen[start : start + DESTINATIONS_PER_TABLE]
+        # A table holds all the chosen entrances of a destination, so that it is counted once.
+        firsts = np.flatnonzero(np.diff(self._owners[chosen], prepend=NONE))
+        for some in np.split(chosen, firsts[::DESTINATIONS_PER_TABLE])[1:]:
             with progress_after(math.inf):
                 if self._side == FORWARD:
-                    seconds = self._engine.table(origins, self._destinations[some], 1)[0]
+                    seconds = self._engine.table(origins, self._entrances[some], 1)[0]
                 else:
-                    seconds = self._engine.table(self._destinations[some], origins, 1)[0].T
+                    seconds = self._engine.table(self._entrances[some], origins, 1)[0].T
+            destinations, columns = np.unique(self._owners[some], return_index=True)
+            if len(destinations) < len(some):
+                seconds = np.minimum.reduceat(seconds, columns, axis=1)
             least_s = seconds.min(axis=1)
             is_nearer = least_s < found["duration_s"]
-            found["nearest"][is_nearer] = some[seconds.argmin(axis=1)[is_nearer]]
+            found["nearest"][is_nearer] = destinations[seconds.argmin(axis=1)[is_nearer]]
             found["duration_s"][is_nearer] = least_s[is_nearer]
-            found["within"] += np.einsum("ij,j->i", seconds <= self._limit_s, self._weights[some])
+            found["within"] += np.einsum("ij,j->i", seconds <= self._limit_s, self._weights[destinations])
         return found
 
 

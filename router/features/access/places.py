@@ -12,7 +12,8 @@ from router.core.geometry import E7
 from router.core.notes import Note
 from router.core.place import Place
 from router.geocode.index.records import Source
-from router.geocode.match.houses import address_label
+from router.geocode.index.tables import Tables
+from router.geocode.match.houses import address_label, nearest_house
 from router.graph.network import Network
 from router.maps.prepared import Prepared
 from router.output.page import Page, dots_page
@@ -21,6 +22,7 @@ from router.output.table import Table, point_shapes
 from router.profiles.places import DETAIL_KEYS, PLACE_VALUES
 
 MAX_SUGGESTED = 8
+ROUNDING_M = 0.8  # how far the table of places may have moved a point
 
 
 class Places(list[Place], Result):
@@ -75,7 +77,9 @@ def find_places(prepared: Prepared, tags: Mapping[str, Any]) -> Places:
     counts = np.diff(first)[chosen]
     rows = ranges(first[chosen], counts)
     places = [
-        Place(lat, lon, name or _kind_name(kinds[kind], [*wanted, *keys]), "place")
+        _at_its_address(
+            prepared.addresses.tables, lat, lon, name or _kind_name(kinds[kind], [*wanted, *keys])
+        )
         for (lat, lon), name, kind in zip(
             table.points(rows).tolist(),
             map(prepared.addresses.tables.texts.__getitem__, table.names[rows].tolist()),
@@ -89,6 +93,16 @@ def find_places(prepared: Prepared, tags: Mapping[str, Any]) -> Places:
         advice = _advice(wanted, kinds)
         notes.append(Note("empty", f"{network.info.source} has no place with {title}.{advice}"))
     return Places(places, title, notes, network)
+
+
+def _at_its_address(tables: Tables, lat: float, lon: float, label: str) -> Place:
+    """Return a place. One that is also a house takes the house's exact point and street, and so its door."""
+    if found := nearest_house(tables, (round(lat * E7), round(lon * E7)), ROUNDING_M):
+        street, house = found
+        return Place(
+            house.lat / E7, house.lon / E7, label, "place", tables.texts[tables.feature(street).name]
+        )
+    return Place(lat, lon, label, "place")
 
 
 def _values(key: str, given: Any, keys: list[str]) -> list[str] | None:

@@ -1,6 +1,7 @@
 """The shapes of ways and areas, as far as the file holds their nodes."""
 
 import numpy as np
+import shapely
 
 from router.core.arrays import Array, offsets
 from router.core.geometry import E7, METRES_PER_E7
@@ -16,6 +17,21 @@ def placed_ways(ways: Ways) -> Ways:
     kept = np.flatnonzero(np.diff(first))
     first = np.append(first[kept], first[-1])
     return Ways(ways.ids[kept], ways.tags.subset(kept), first, ways.node_ids[known], ways.points_e7[known])
+
+
+def unbroken_lines(ways: Ways, xy: Array) -> tuple[Array, Array]:
+    """Return each run of two or more placed nodes as a line, and the position of its way.
+
+    `xy` holds the coordinates that the lines are to have, a row for each of the ways' nodes.
+    """
+    is_placed = ways.points_e7[:, 0] != MISSING
+    way_of = np.repeat(np.arange(len(ways)), np.diff(ways.first))
+    runs = way_of + np.cumsum(~is_placed)
+    is_kept = is_placed & (np.bincount(runs, is_placed)[runs] > 1)
+    if not is_kept.any():
+        return np.empty(0, object), way_of[:0]
+    _, starts, numbers = np.unique(runs[is_kept], return_index=True, return_inverse=True)
+    return np.asarray(shapely.linestrings(xy[is_kept], indices=numbers)), way_of[is_kept][starts]
 
 
 def outline(ways: Ways, way: int) -> Array:

@@ -30,6 +30,7 @@ from router.graph.extract import (
 from router.importer.osm.batches import Gatherer, Vocabulary, gathered
 from router.importer.osm.inventory import Inventory, OsmFile
 from router.importer.osm.overlap import reconciled
+from router.profiles.doors import is_station_door, is_wall_or_hall
 from router.profiles.ferries import LINE_KEYS, is_line, lines_among
 from router.profiles.kinds import AREA_KEYS, are_walkways
 from router.profiles.places import is_land, is_place
@@ -41,7 +42,17 @@ SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical",
 RULE_KEYS = tuple(
     key + when for key in (*SIZE_KEYS, "maxaxleload", *ACCESS_KEYS) for when in ("", ":conditional")
 )
-NODE_KEYS = ("highway", "barrier", "addr:housenumber", "name", "ford", "kerb", "kerb:height", *RULE_KEYS)
+NODE_KEYS = (
+    "highway",
+    "barrier",
+    "entrance",
+    "addr:housenumber",
+    "name",
+    "ford",
+    "kerb",
+    "kerb:height",
+    *RULE_KEYS,
+)
 WAY_KEYS = ("highway", "route", "addr:housenumber", "addr:interpolation", "name")
 AREA_TYPES = ("multipolygon", "boundary")  # the ways of such relations are kept whatever their tags
 
@@ -217,7 +228,9 @@ class _SecondPass:
 
     def read_nodes(self, file: OsmFile) -> None:
         for batch in file.objects(Nodes, self.progress):
-            nodes = batch.subset(batch.tags.has(*NODE_KEYS) | is_place(batch.tags))
+            nodes = batch.subset(
+                batch.tags.has(*NODE_KEYS) | is_place(batch.tags) | is_station_door(batch.tags)
+            )
             is_wanted = self.inventory.is_best_copy(file, nodes)
             if self.clipper:
                 is_wanted &= self.clipper.holds(nodes.points_e7)
@@ -228,7 +241,7 @@ class _SecondPass:
         completeness = Completeness()
         for batch in file.objects(Ways, self.progress):
             is_wanted = batch.tags.has(*WAY_KEYS) | are_walkways(batch.tags) | is_land(batch.tags)
-            is_wanted |= is_place(batch.tags)
+            is_wanted |= is_place(batch.tags) | is_wall_or_hall(batch.tags)
             ways = batch.subset(is_wanted | (positions_in(outline_ids, batch.ids) >= 0))
             self.inventory.locate(ways)
             completeness = completeness.with_ways(ways)
