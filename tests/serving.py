@@ -12,7 +12,7 @@ from router.server import create_app, running
 @contextmanager
 def serving(*cities, **options):
     """Yield the base URL of a server of these maps."""
-    server = running.new_server(create_app(cities, **options))
+    server = running.Server(create_app(cities, **options))
     with running.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"

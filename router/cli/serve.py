@@ -2,9 +2,11 @@
 
 import dataclasses
 import gc
+import os
 import signal
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +16,8 @@ from router.cli.options import SIZES, MapFile, MapOptions, with_map_options
 from router.core.errors import InputError
 
 if TYPE_CHECKING:
+    from starlette.applications import Starlette
+
     from router import Router
 
 SAMPLE_PROFILES = "car,bike,foot"
@@ -48,38 +52,53 @@ def serve(
         list[str] | None, _access_option(metavar="URL", help="A web site whose pages may call the API, or *.")
     ] = None,
     log_requests: Annotated[
-        bool, _access_option("--log-requests", help="Log each URL, with its addresses and coordinates.")
+        bool,
+        _access_option(
+            "--log-requests", help="Log each request's time, duration and URL, addresses included."
+        ),
     ] = False,
 ) -> None:
     """Serve a route planner and OSRM's HTTP API. --profile takes several: car,bike,foot."""
     if streets.online:
         raise InputError("A server sends no one's addresses to Nominatim. Leave out --online.")
-    from router.server import create_app, guards, running
+    from router.server import create_app, guards, reloading, running
+    from router.storage import store
 
     if workers > 1:
         running.require_fork()
     hosts = list(map(guards.host_name, allow_host or ()))
     origins = list(map(guards.origin, allow_origin or ()))
 
+    streets = streets.of_file(file)
+    map_files = [*(streets.network or ()), *(also or ())]
+    watch = reloading.Watch([*map_files, *_other_files(streets)])
+
     with running.listen(host, port) as listener:  # first, since a map may take long to prepare
-        app = create_app(
-            _cities(streets.of_file(file), also or []),
-            hosts=running.hosts_for(listener, hosts),
-            origins=origins,
-            tiles=tiles,
-        )
+
+        def make_app(streets: MapOptions) -> "Starlette":
+            with store.reading_copies_of(map_files):
+                cities = _cities(streets, also or [])
+            return create_app(cities, hosts=running.hosts_for(listener, hosts), origins=origins, tiles=tiles)
+
+        server = running.Server(make_app(streets), log_requests)
+        remake_app = partial(make_app, dataclasses.replace(streets, refresh=False))
         url = f"http://{running.address_of(listener)}:{listener.getsockname()[1]}"
         reach = "" if running.is_local(listener) else " Other machines can reach it too, with no password."
-        server = running.new_server(app, log_requests)
         gc.freeze()
         # Uvicorn raises the signal again once it has shut down.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), reloading.following_changes(server, watch, remake_app):
             print(f"Serving {url}/ (API: {url}/docs).{reach} Ctrl-C stops it.", file=sys.stderr, flush=True)
             if workers > 1:
                 running.run_workers(server, listener, workers)
             else:
                 running.until_stopped(server, server.serve([listener]))
+
+
+def _other_files(streets: MapOptions) -> list[Path]:
+    """Return the files that the options name, apart from maps. Some options take either a file or a word."""
+    given = (streets.speeds, streets.addresses, streets.within, streets.elevation, *(streets.close or ()))
+    return [Path(each) for each in given if each and os.path.exists(os.path.expanduser(each))]
 
 
 def _cities(streets: MapOptions, also: list[Path]) -> list["Router"]:

@@ -62,7 +62,9 @@ def create_app(
         warm_up(city)
     middleware = [Middleware(Guard), Middleware(guards.HostCheck, names)]
     if origins:
-        middleware.append(Middleware(CORSMiddleware, origins, allow_headers=["*"]))
+        middleware.append(
+            Middleware(CORSMiddleware, origins, allow_methods=["GET", "POST"], allow_headers=["*"])
+        )
     app = Starlette(
         routes=[*osrm.routes(site), *_own_routes(site), *planner.routes(site), *openapi.routes(site)],
         middleware=middleware,
@@ -71,6 +73,7 @@ def create_app(
     app.router.redirect_slashes = False
     # Express sends no CORS headers, so it is off when other sites' pages may read the replies.
     app.state.express = None if origins else Express(site, names)
+    app.state.profiles = set(site.cities)
     return app
 
 
@@ -81,8 +84,9 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 async def _refuse_path(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    if error.status_code == 405:
-        reply = error_reply(Refusal("NotImplemented", "Only GET is supported."), 405)
+    # A GET is refused its method only on a path that ends where its coordinates should begin.
+    if error.status_code == 405 and request.method != "GET":
+        reply = error_reply(Refusal("InvalidMethod", "Use GET or, for OSRM's services, POST."))
         reply.headers.update(error.headers or {})
         return reply
     advice = "A route is /route/v1/driving/lon,lat;lon,lat, and /docs lists the rest."
@@ -145,6 +149,8 @@ def _own_routes(site: Site) -> list[BaseRoute]:
         )
 
     async def health(request: Request) -> Response:
+        for city in site.cities.values():
+            city._engine.network.require_unchanged()  # as every query does
         maps = {profile: {"bounds": city._engine.network.bounds} for profile, city in site.cities.items()}
         return json_reply({"status": "ok", "version": router.__version__, "profiles": maps})
 

@@ -41,7 +41,7 @@ class Guard:
             # An exception's message may quote the request, so only its kind and place are logged.
             where = "".join(traceback.format_tb(error.__traceback__))
             logging.getLogger("uvicorn.error").error("A request raised %s:\n%s", type(error).__name__, where)
-            reply = error_reply(Refusal("InternalError", "The server failed. Its log says where."), 500)
+            reply = error_reply(Refusal("InternalError", "The server failed. Its log says where."))
             await reply(scope, receive, send_with_headers)
 
 

@@ -3,6 +3,7 @@
 from router.server.replies import Refusal
 
 REQUEST_BYTES = 64_000  # the URL and headers together; the HTTP parser reads no URL past 65,535
+BODY_BYTES = 1_000_000
 COORDINATES = {"route": 500, "table": 2000, "nearest": 1, "trip": 100, "match": 2000}
 TABLE_CELLS = 1_000_000
 NEAREST = 100

@@ -62,6 +62,10 @@ def description(site: Site) -> dict[str, Any]:
             "400": _response("Why there is none.", REFUSAL),
         }
         paths[path] = {"get": {"summary": service.summary, "parameters": parameters, "responses": responses}}
+        if max_count:
+            points = [list(map(float, point.split(","))) for point in example.split(";")]
+            post = {"summary": service.summary, "parameters": parameters[:1], "responses": responses}
+            paths[f"/{name}/v1/{{profile}}"] = {"post": post | {"requestBody": _body(points)}}
     about = "The services under /v1/ follow OSRM's HTTP API. Units are metres and seconds."
     info = {"title": "router", "version": router.__version__, "description": about}
     return {"openapi": "3.0.3", "info": info, "servers": [{"url": "."}], "paths": paths}
@@ -82,6 +86,14 @@ def _query_parameter(option: Option[Any]) -> dict[str, Any]:
         "explode": False,  # a list is joined by commas
         "schema": option.schema() | default,
     }
+
+
+def _body(points: list[list[float]]) -> dict[str, Any]:
+    about = (
+        "`coordinates` as [lon, lat] pairs or a polyline, and any options of the GET, with arrays for lists."
+    )
+    content = {"schema": {"type": "object"}, "example": {"coordinates": points}}
+    return {"description": about, "required": True, "content": {"application/json": content}}
 
 
 def _response(text: str, keys: dict[str, type]) -> dict[str, Any]:

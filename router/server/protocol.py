@@ -3,11 +3,12 @@
 import asyncio
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from router.server import limits
@@ -19,6 +20,7 @@ from router.server.replies import to_json
 from router.server.site import Site
 
 MAX_EXPRESS_BYTES = 4000
+PIECE_BYTES = 1000  # the parser is fed so many at a time
 # The groups are the profile, the coordinates, the query and the header lines. The ranges are printable ASCII
 # without the space, '"' and "#", and in the coordinates also without "?".
 _REQUEST = re.compile(
@@ -79,20 +81,36 @@ class Express:
         return {"keep-alive": _KEEP_OPEN, "close": _CLOSE}.get(headers.get("connection", "keep-alive"))
 
 
+class _Flow(FlowControl):
+    """Reads no more from the socket while bytes wait to be parsed. Uvicorn would read on after each reply."""
+
+    def __init__(self, transport: asyncio.Transport, unparsed: bytearray) -> None:
+        super().__init__(transport)
+        self._unparsed = unparsed
+
+    def resume_reading(self) -> None:
+        if not self._unparsed:
+            super().resume_reading()
+
+
 class Protocol(HttpToolsProtocol):
-    """Uvicorn's HTTP, with a limit on a request's size and on how long a client may stall. Uvicorn has
-    neither.
+    """Uvicorn's HTTP, with limits on a request's size, on requests sent ahead, and on stalling clients.
+
+    `express` returns the `Express` of the maps that are served at the moment, if one may be used.
     """
 
-    def __init__(self, *arguments: Any, express: Express | None, **options: Any) -> None:
+    def __init__(self, *arguments: Any, express: Callable[[], Express | None], **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._express = express
         self._is_mid_request = False
-        self._unfinished_bytes = self._reply_count = 0
+        self._head_bytes = 0  # of the request that is being read, without its body
+        self._reply_count = 0
         self._unanswered = deque[RequestResponseCycle]()
+        self._unparsed = bytearray()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.flow = _Flow(transport, self._unparsed)
         self._watch = self.loop.call_later(limits.STALLED_S, self._drop_if_stalled, (0, 0))
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -111,6 +129,9 @@ class Protocol(HttpToolsProtocol):
         self._unanswered.popleft()
         self._reply_count += 1
         super().on_response_complete()
+        if self._unparsed:
+            self._parse()
+            self.flow.resume_reading()
 
     def _drop_if_stalled(self, progress_before: tuple[int, int]) -> None:
         """Drop the connection unless a reply is being worked on, or was sent or read since the last check.
@@ -119,24 +140,33 @@ class Protocol(HttpToolsProtocol):
         """
         unsent_bytes = self.transport.get_write_buffer_size()
         progress = self._reply_count, unsent_bytes
-        is_working = self._unanswered and not unsent_bytes
+        is_working = self._unanswered and not self._unanswered[0].more_body and not unsent_bytes
         if is_working or progress != progress_before:
             self._watch = self.loop.call_later(limits.STALLED_S, self._drop_if_stalled, progress)
         else:
             self.transport.abort()  # closing would wait until the client had read everything
 
     def data_received(self, data: bytes) -> None:
-        if self._is_answered_at_once(data):
-            return
-        # Fed in pieces, the parser never holds much more than the limit, even behind a finished request.
-        for start in range(0, len(data), 1000):
-            if self.transport.is_closing():
+        if not self._is_answered_at_once(data):
+            self._unparsed += data
+            self._parse()
+
+    def _parse(self) -> None:
+        """Parse what has arrived, until a request has to wait for the reply to an earlier one.
+
+        A parsed request takes many times the memory of its bytes. So the rest stays as bytes, and the client
+        is held back. Fed in pieces, the parser never holds much more than the limit of one request.
+        """
+        while self._unparsed and not self.transport.is_closing():
+            if self.pipeline:
+                self.flow.pause_reading()
                 return
-            piece = data[start : start + 1000]
-            self._unfinished_bytes += len(piece)
-            if self._unfinished_bytes > REQUEST_BYTES:
-                advice = "Send fewer coordinates, or send them as polyline(…)."
-                self._refuse("TooBig", f"A request may have {REQUEST_BYTES:,} bytes. {advice}")
+            piece = bytes(self._unparsed[:PIECE_BYTES])
+            del self._unparsed[:PIECE_BYTES]
+            self._head_bytes += len(piece)
+            if self._head_bytes > REQUEST_BYTES:
+                advice = "Send the coordinates as polyline(…), or by POST."
+                self._refuse("TooBig", f"A URL and its headers may have {REQUEST_BYTES:,} bytes. {advice}")
             else:
                 super().data_received(piece)
 
@@ -145,10 +175,10 @@ class Protocol(HttpToolsProtocol):
 
         The connection must be idle. Otherwise the bytes may be a body, or the reply may overtake another.
         """
-        is_busy = self._is_mid_request or self._unanswered or self.flow.write_paused
-        if is_busy or self._express is None:
+        is_busy = self._is_mid_request or self._unanswered or self._unparsed or self.flow.write_paused
+        if is_busy or (express := self._express()) is None:
             return False
-        answer = self._express.reply(data, self.server_state.default_headers)
+        answer = express.reply(data, self.server_state.default_headers)
         if answer is None:
             return False
         reply, closes = answer
@@ -163,8 +193,12 @@ class Protocol(HttpToolsProtocol):
         self._is_mid_request = True
         super().on_message_begin()
 
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes -= len(body)  # the application limits a body
+        super().on_body(body)
+
     def on_message_complete(self) -> None:
-        self._unfinished_bytes = 0
+        self._head_bytes = 0
         self._is_mid_request = False
         super().on_message_complete()
 

@@ -8,6 +8,7 @@ from starlette.responses import Response
 from router.core.errors import (
     AddressNotFoundError,
     AmbiguousAddressError,
+    MapFileError,
     MissingExtraError,
     NoRouteError,
     OutsideMapError,
@@ -17,9 +18,18 @@ from router.core.errors import (
 CODES = {
     AddressNotFoundError: "AddressNotFound",
     AmbiguousAddressError: "AmbiguousAddress",
+    MapFileError: "Unavailable",
     MissingExtraError: "NotImplemented",
     NoRouteError: "NoRoute",
     OutsideMapError: "NoSegment",
+}
+# Any other refusal has the status 400, as in OSRM.
+STATUSES = {
+    "InvalidMethod": 405,
+    "InvalidContentType": 415,
+    "InternalError": 500,
+    "Stopping": 503,
+    "Unavailable": 503,
 }
 
 
@@ -40,7 +50,7 @@ def json_reply(content: Any, status: int = 200) -> Response:
     return Response(to_json(content), status, media_type="application/json")
 
 
-def error_reply(error: RouterError, status: int = 400) -> Response:
+def error_reply(error: RouterError, status: int | None = None) -> Response:
     code = error.code if isinstance(error, Refusal) else CODES.get(type(error), "InvalidValue")
     details = {name: getattr(error, name) for name in ("suggestions", "candidates") if hasattr(error, name)}
-    return json_reply({"code": code, "message": str(error), **details}, status)
+    return json_reply({"code": code, "message": str(error), **details}, status or STATUSES.get(code, 400))

@@ -2,7 +2,8 @@
 
 Workers are forked, so they share the maps that were open by then. The first process only accepts connections
 and deals them out in turn. If the workers raced for them instead, one might win all of a client's few
-long-lived connections while the others stood idle.
+long-lived connections while the others stood idle. When the maps change, new workers are forked, and the old
+ones finish their requests and end.
 """
 
 import asyncio
@@ -12,17 +13,21 @@ import multiprocessing.connection
 import os
 import select
 import socket
+import string
 import sys
+import threading
 import time
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, cast
+from urllib.parse import quote
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from router.core.errors import InputError
 from router.core.progress import announce
@@ -34,8 +39,7 @@ from router.server.replies import Refusal, error_reply
 # this.
 SWITCH_S = 0.0005
 FINISH_S = 5  # how long requests under way may take once the server is told to stop
-
-
+CHECK_S = 0.2  # how often the first process looks for a new application
 RESTART_S = 0.2  # the pause before a worker is replaced, so that one that cannot start does not spin
 
 
@@ -72,32 +76,63 @@ def hosts_for(listener: socket.socket, named: Iterable[str]) -> list[str]:
     return [*LOCAL_HOSTS, address_of(listener), *names] if names or is_local(listener) else ["*"]
 
 
-async def _unless_cancelled(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-    """Run the application, and answer 503 to a request that is cancelled because the server is stopping.
+class Server(uvicorn.Server):
+    """Serves an application, which may be replaced at any time. A request stays with its first one.
 
-    Uvicorn cancels those that outlast FINISH_S, and would log each as a crash.
+    Attributes:
+        reloading: Is held while a new application is made. No worker may be forked meanwhile, since it would
+            inherit the locks of a thread that it lacks.
     """
-    try:
-        await app(scope, receive, send)
-    except asyncio.CancelledError:
-        with suppress(RuntimeError):  # the reply had begun
-            await error_reply(Refusal("Stopping", "The server is stopping."), 503)(scope, receive, send)
+
+    def __init__(self, app: Starlette, log_requests: bool = False) -> None:
+        self.app = app
+        self.reloading = threading.Lock()
+        express = (lambda: None) if log_requests else (lambda: self.app.state.express)
+        config = uvicorn.Config(
+            partial(_logged, self._answer) if log_requests else self._answer,
+            interface="asgi3",
+            http=cast(Any, partial(Protocol, express=express)),
+            ws="none",
+            lifespan="off",
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=FINISH_S,
+        )
+        super().__init__(config)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Run the application, and answer 503 to a request that is cancelled because the server is stopping.
+
+        Uvicorn cancels those that outlast FINISH_S, and would log each as a crash.
+        """
+        try:
+            await self.app(scope, receive, send)
+        except asyncio.CancelledError:
+            with suppress(RuntimeError):  # the reply had begun
+                await error_reply(Refusal("Stopping", "The server is stopping."))(scope, receive, send)
 
 
-def new_server(app: Starlette, log_requests: bool = False) -> uvicorn.Server:
-    config = uvicorn.Config(
-        partial(_unless_cancelled, app),
-        interface="asgi3",
-        http=cast(Any, partial(Protocol, express=None if log_requests else app.state.express)),
-        ws="none",
-        lifespan="off",
-        log_level="info" if log_requests else "error",
-        access_log=log_requests,
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=FINISH_S,
-    )
-    return uvicorn.Server(config)
+async def _logged(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """Run the application, and print a line with the request's time, client, URL, status and duration."""
+    arrived = datetime.now().astimezone().isoformat(timespec="milliseconds")
+    start_s = time.perf_counter()
+    status = "-"
+
+    async def send_and_note_status(message: Message) -> None:
+        nonlocal status
+        status = message.get("status", status)
+        await send(message)
+
+    await app(scope, receive, send_and_note_status)
+    duration_ms = 1000 * (time.perf_counter() - start_s)
+    client = scope["client"][0] if scope["client"] else "-"
+    url = b"?".join(filter(None, (scope["raw_path"], scope["query_string"])))
+    shown_url = quote(url, safe=string.punctuation)
+    # One write keeps the lines of several workers apart.
+    sys.stdout.write(f"{arrived} {client} {scope['method']} {shown_url} {status} {duration_ms:.1f} ms\n")
+    sys.stdout.flush()
 
 
 def until_stopped(server: uvicorn.Server, serving: Coroutine[Any, Any, None]) -> None:
@@ -122,16 +157,24 @@ def require_fork() -> None:
         )
 
 
-def run_workers(server: uvicorn.Server, listener: socket.socket, count: int) -> None:
+def run_workers(server: Server, listener: socket.socket, count: int) -> None:
     """Serve until interrupted. A worker that dies is replaced."""
     workers: list[_Worker] = []
+    served = server.app
     listener.setblocking(False)
     listener.listen(server.config.backlog)  # as uvicorn does for a single process
     try:
         while True:
+            if served is not server.app:
+                served = server.app
+                while workers:
+                    workers.pop().channel.close()
+            multiprocessing.active_children()  # reaps the workers that have ended
             while len(workers) < count:
                 workers.append(_start(server, [listener, *(each.channel for each in workers)]))
-            ready = multiprocessing.connection.wait([listener, *(each.process.sentinel for each in workers)])
+            sentinels = [each.process.sentinel for each in workers]
+            if not (ready := multiprocessing.connection.wait([listener, *sentinels], CHECK_S)):
+                continue
             if ended := [each for each in workers if each.process.sentinel in ready]:
                 time.sleep(RESTART_S)
                 for worker in ended:
@@ -160,7 +203,7 @@ def _next_channel(workers: list[_Worker]) -> socket.socket:
             return workers[-1].channel
 
 
-def _start(server: uvicorn.Server, parents_sockets: list[socket.socket]) -> _Worker:
+def _start(server: Server, parents_sockets: list[socket.socket]) -> _Worker:
     ours, theirs = socket.socketpair()
 
     def work() -> None:
@@ -168,7 +211,7 @@ def _start(server: uvicorn.Server, parents_sockets: list[socket.socket]) -> _Wor
             inherited.close()
         until_stopped(server, _serve(server, theirs))
 
-    with theirs:
+    with theirs, server.reloading:
         process = multiprocessing.get_context("fork").Process(target=work)
         process.start()
     return _Worker(process, ours)

@@ -8,11 +8,14 @@ import json
 import math
 import mmap
 import os
+import shutil
 import struct
 import sys
+import tempfile
 import weakref
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -186,19 +189,43 @@ def _passed(status: os.stat_result) -> dict[str, Any]:
     return {"stamp": stamp_of(status), "release": VERSION}
 
 
+_to_copy: ContextVar[frozenset[Path]] = ContextVar("to_copy", default=frozenset())
+
+
+@contextmanager
+def reading_copies_of(paths: Iterable[Path]) -> Iterator[None]:
+    """Within the block, map these files from temporary copies, so that writing over them does no harm."""
+    token = _to_copy.set(frozenset(path.expanduser() for path in paths))
+    try:
+        yield
+    finally:
+        _to_copy.reset(token)
+
+
+def _mapped(file: BinaryIO, path: Path) -> MappedFile:
+    if path in _to_copy.get():
+        # With no room for a copy, the file itself serves for as long as it stays unchanged.
+        with suppress(OSError), tempfile.TemporaryFile() as private:
+            shutil.copyfileobj(file, private, 1 << 20)
+            private.flush()
+            return MappedFile(private.fileno(), path)
+    return MappedFile(file.fileno(), path)
+
+
 @contextmanager
 def reading(path: Path, cache_dir: PathLike | None = None) -> Iterator["Reader"]:
     """Yield a reader of a file. If the block succeeds, a large one counts as checked until it changes."""
     with path.open("rb") as file:
         status = os.fstat(file.fileno())
-        mapped = MappedFile(file.fileno(), path) if status.st_size >= MAPPED_FROM_BYTES else None
+        mapped = _mapped(file, path) if status.st_size >= MAPPED_FROM_BYTES else None
         if mapped:
             content = mapped.content
         else:
             content = aligned((status.st_size,), np.uint8)
             content = content[: file.readinto(content.data)]
+        has_changed = stamp_of(os.fstat(file.fileno())) != stamp_of(status)
     version, checksum = _header(path, content)
-    needs_check = not mapped or _check_record(path, cache_dir).read() != _passed(status)
+    needs_check = not mapped or has_changed or _check_record(path, cache_dir).read() != _passed(status)
     if needs_check:
         found = xxhash.xxh3_128()
         for part in _parts(content[HEADER.size :], "Checking the map"):

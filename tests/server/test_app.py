@@ -21,6 +21,7 @@ import pytest
 import shapely
 
 from command import run
+from drawing import Drawing
 from router import InputError, Router
 from router.engine.engine import Engine
 from router.graph.streets import STEPS, WELL_CONNECTED
@@ -69,7 +70,7 @@ def test_every_example_in_the_description_works(url):
     paths = get(f"{url}/openapi.json")["paths"]
     assert {path.split("/")[1] for path in paths} == set(SERVICES)
     for path, item in paths.items():
-        if "{" in path:
+        if "{coordinates}" in path:
             example = item["get"]["parameters"][1]["schema"]["example"]
             reply = get(url + path.format(profile="car", coordinates=example))
             schema = item["get"]["responses"]["200"]["content"]["application/json"]["schema"]
@@ -78,7 +79,7 @@ def test_every_example_in_the_description_works(url):
 
 def test_every_default_in_the_description_changes_nothing(url):
     for path, item in get(f"{url}/openapi.json")["paths"].items():
-        if "{" in path:
+        if "{coordinates}" in path:
             _, coordinates, *options = item["get"]["parameters"]
             plain = url + path.format(profile="car", coordinates=coordinates["schema"]["example"])
             defaults = {
@@ -147,7 +148,7 @@ def test_no_request_names_a_file_or_reaches_the_geocoder(url):
     assert {
         fetch(f"{url}/{path}").status for path in ("docs/index.j2", "static/..%2Fapp.py", "static/../app.py")
     } <= {400, 404}
-    assert fetch(f"{url}/route/v1/car/{TRIP}", "POST").status == 405
+    assert fetch(f"{url}/route/v1/car/{TRIP}", "PUT").status == 405
     with serving(Router.sample(geocoder="nominatim")) as base:  # asking it would give a DownloadError
         assert get(f"{base}/geocode?q=Nowhere+Road+1")["code"] == "AddressNotFound"
 
@@ -299,7 +300,8 @@ def test_the_command_logs_only_if_asked_and_stops_cleanly(options, ending, profi
         child.send_signal(ending)
         logged = child.stdout.read()
         assert child.wait() == 0 and "Traceback" not in logged
-        assert "Bulevardi" in logged if options else not logged
+        line = r"^20\d\d-\d\d-\d\dT\S+ 127.0.0.1 GET /geocode\?q=Bulevardi\+14 200 [\d.]+ ms$"
+        assert re.search(line, logged, re.MULTILINE) if options else not logged
 
 
 @pytest.mark.slow
@@ -340,11 +342,11 @@ import router.cli
 from router.jit.cache import KernelCache
 from router.server import running
 
-def new_server(*given, make=running.new_server):
+def new_server(*given, make=running.Server):
     KernelCache.load_overload = None  # from here on, a kernel that is not ready fails its request
     return make(*given)
 
-running.new_server = new_server
+running.Server = new_server
 router.cli.main()
 """
 
@@ -407,3 +409,18 @@ def test_a_scenario_fits_each_profile(city, tmp_path):
 def test_the_command_says_why_it_cannot_start(url):
     assert "Choose another --port" in run("serve", "--sample", "--port", url.rpartition(":")[2]).err
     assert "Leave out --online" in run("serve", "--sample", "--online").err
+
+
+def test_steps_tell_their_destinations_and_exits(tmp_path):
+    motorway, ramp = "highway=motorway", "highway=motorway_link|oneway=yes"
+    ways = {
+        "abc": motorway,
+        "bd": f"{ramp}|junction:ref=12",
+        "de": f"{ramp}|destination:ref=A5;B3|destination=Basel;Kehl",
+    }
+    drawing = Drawing("a   b   c\n        d   e", ways)
+    trip = ";".join(f"{lon},{lat}" for lat, lon in map(drawing.points.get, "ae"))
+    with serving(drawing.open(tmp_path)) as base:
+        depart, off_ramp, _ = get(f"{base}/route/v1/car/{trip}?steps=true")["routes"][0]["legs"][0]["steps"]
+    assert (off_ramp["destinations"], off_ramp["exits"]) == ("A5, B3: Basel, Kehl", "12")
+    assert not {"destinations", "exits"} & depart.keys()

@@ -121,3 +121,27 @@ def test_a_client_that_is_dropped_with_several_requests_unanswered_is_no_failure
             connection.sendall(2 * request(f"/table/v1/car/{TRIP}"))
             assert connection.recv(1) == b""
     assert capfd.readouterr().err == ""
+
+
+def test_requests_sent_ahead_are_all_answered_but_few_are_held(address, monkeypatch):
+    held, complete = [], Protocol.on_headers_complete
+    monkeypatch.setattr(
+        Protocol, "on_headers_complete", lambda self: held.append(len(self.pipeline)) or complete(self)
+    )
+    posted = b"POST /route/v1/car HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    body = b'{"coordinates": [[24.9385, 60.1652], [24.9505, 60.1745]]}'.ljust(3000)
+    posted += b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+    with socket.create_connection(address, timeout=30) as connection:
+        connection.sendall(
+            (request() * 100 + posted) * 2 + request(headers="Host: localhost\r\nConnection: close")
+        )
+        assert connection.makefile("rb").read().count(b'"routes"') == 203
+    assert max(held) < 20
+
+
+def test_a_client_that_never_sends_its_body_is_dropped(address, monkeypatch):
+    monkeypatch.setattr(limits, "STALLED_S", 0.1)
+    head = b"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n"
+    with socket.create_connection(address, timeout=30) as connection:
+        connection.sendall(b"POST /route/v1/car HTTP/1.1\r\n" + head)
+        assert connection.recv(1) == b""

@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
+from router.server.osrm import posted
 from router.server.osrm.call import Call
 from router.server.osrm.services import match, nearest, route, table, trip
 from router.server.replies import Refusal, json_reply
@@ -25,11 +26,18 @@ def routes(site: Site) -> list[BaseRoute]:
             raise Refusal(code, f"There is no service {service!r:.40}. There are: {', '.join(SERVICES)}.")
         if version != "v1":
             raise Refusal("InvalidVersion", f"There is no version {version!r:.40}, only v1.")
-        call = Call(site, service, request.path_params["profile"], *_coordinates_and_query(request))
+        if request.method == "POST":
+            coordinates, query = await posted.coordinates_and_query(request, service)
+        else:
+            coordinates, query = _coordinates_and_query(request)
+        call = Call(site, service, request.path_params["profile"], coordinates, query)
         work, queue = SERVICES[service](call)
         return await queue(request, work) if queue else json_reply(work())
 
-    return [Route("/{service}/{version}/{profile}/{coordinates:path}", answer)]
+    return [
+        Route("/{service}/{version}/{profile}/{coordinates:path}", answer, methods=["GET", "POST"]),
+        Route("/{service}/{version}/{profile}", answer, methods=["POST"]),
+    ]
 
 
 def _coordinates_and_query(request: Request) -> tuple[str, bytes]:

@@ -4,7 +4,9 @@ The option `waypoints` can make a coordinate *silent*: the route passes through 
 One of OSRM's legs may then span several of ours, which are called its *parts* here.
 """
 
+import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ import numpy as np
 from router.core.arrays import Array, Strings
 from router.engine.trip import Trip
 from router.route.directions.course import MODES
-from router.route.directions.guidance import guidance_of, runs_through
+from router.route.directions.guidance import Guidance, guidance_of, runs_through
 from router.route.directions.maneuvers import ARRIVE, CONTINUE, DEPART, MODIFIERS, TYPES, U_TURN
 from router.route.directions.wording import shown_name
 from router.route.result import Route
@@ -24,6 +26,8 @@ from router.server.osrm.lines import geometries, geometry, joined, simplified
 from router.server.query import Query
 
 Shape = tuple[Array, Array]  # as from `Trip.shape`: the line, and the map's point at each of its rows
+# What begins a sign's text if it has road numbers, such as "A 5 / B 37" or "I 95 North".
+_ROAD_NUMBERS = re.compile(r"[A-Z]{0,4}[a-z]?[ -]?[0-9]+[A-Za-z]?\b")
 
 
 def exact_shape(leg: Trip) -> Shape:
@@ -44,7 +48,8 @@ def directions(runs: list[tuple[Trip, Shape]], kind: str, per_m: float, per_s: f
     steps: list[dict[str, Any]] = []
     lengths_m: dict[str, float] = {}
     for trip, (line, passed) in runs:
-        cues = guidance_of(trip, line, passed).cues
+        guidance = guidance_of(trip, line, passed)
+        cues = guidance.cues
         texts = trip.network.streets.texts
         if steps:  # replace the last run's arrival and this one's departure with a U-turn
             arrival = steps.pop()["maneuver"]
@@ -53,6 +58,8 @@ def directions(runs: list[tuple[Trip, Shape]], kind: str, per_m: float, per_s: f
         places = ((line.take(starts, axis=0) * 1e6).round() / 1e6).tolist()
         for cue, (lat, lon), part in zip(cues.tolist(), places, geometries(line, starts, kind), strict=True):
             steps.append(_step(cue, (lon, lat), part, texts, per_m, per_s))
+        if guidance.course.stretches["signposted"].any():
+            _add_signs(steps[-len(cues) : -1], guidance, texts)
     for step in steps:
         if called := step["name"] or step.get("ref"):
             lengths_m[called] = lengths_m.get(called, 0) + step["distance"]
@@ -89,6 +96,42 @@ def _step(
     if ref:
         step["ref"] = texts[ref]
     return step
+
+
+def _add_signs(steps: list[dict[str, Any]], guidance: Guidance, texts: Strings) -> None:
+    """Give the step of each maneuver the `destinations` and the `exits` that its road is signed with."""
+    stretches = guidance.course.stretches
+    signs = stretches["signposted"].tolist()
+    are_links = stretches["is_link"].tolist()
+    roads = guidance.maneuvers["road"].tolist()
+    ends = [*guidance.maneuvers["at"][1:].tolist(), len(signs)]
+    for step, road, end in zip(steps, roads, ends, strict=True):
+        # A ramp's sign is often mapped on a later part of it, so look along it up to the next maneuver.
+        for at in range(road, max(end, road + 1)):
+            if signs[at]:
+                along, against, exits = _sign_texts(texts[signs[at]])
+                is_against = stretches["is_against"][at]
+                if destinations := against if is_against else along:
+                    step.setdefault("destinations", destinations)
+                if exits and at == road and are_links[at] and not is_against:
+                    step["exits"] = exits
+            if not all(are_links[at : at + 2]):
+                break
+
+
+@lru_cache(4096)
+def _sign_texts(signposted: str) -> tuple[str, str, str]:
+    """Return a WAY's destinations along it and against it, and its exits, as OSRM writes them."""
+    along, against, exits, *_ = f"{signposted}\n\n".split("\n")
+    return _destinations(along), _destinations(against), "; ".join(map(str.strip, exits.split(";")))
+
+
+def _destinations(sign: str) -> str:
+    """Turn "A 5 / A 6;Basel;Karlsruhe" into "A 5, A 6: Basel, Karlsruhe"."""
+    first, *places = sign.split(";")
+    if not _ROAD_NUMBERS.match(first):
+        return ", ".join([first, *places])
+    return ": ".join(filter(None, (first.replace(" / ", ", "), ", ".join(places))))
 
 
 def _intersection(where: tuple[float, float], kind: int, back: int, ahead: int) -> dict[str, Any]:
