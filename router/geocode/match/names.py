@@ -170,7 +170,7 @@ def _mapped_words(spelling: tuple[str, ...]) -> list[_Word]:
 
 def _typed_words(query: Query, span: Span) -> list[_Word]:
     words: list[_Word] = []
-    is_english = query.tokens[span[1] - 1].forms[0] in _ENGLISH_TYPES
+    is_english = query.tokens[span[1] - 1].forms[0] in _ENGLISH_TYPES or query.tokens[span[0]].word == "st"
     for at in range(*span):
         token = query.tokens[at]
         has_stop = at + 1 < span[1] and query.tokens[at + 1].gap.startswith(".")
