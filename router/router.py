@@ -656,22 +656,26 @@ class Router:
         seconds: float = 10,
         others: "Iterable[Router]" = (),
         *,
+        day: Any = None,
         side: Side = "any",
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
         threads: int | None = None,
     ) -> "router.Plan":
-        """Share orders among vehicles: as many as fit, and then with the least driving.
+        """Share orders among vehicles: as many as fit, and then with the least driving and waiting.
 
         Each leg has the traffic of its hour, unless this router comes from `at`. Ctrl-C ends the search and
         returns the best plan so far.
 
         Args:
-            orders: A table of up to 3,000 with `id`, a place, and optionally `size`, `earliest`, `latest`
-                and `service_min`. The window bounds the start of service.
+            orders: A table of up to 3,000 with `id`, a place, and optionally loads such as `size` or
+                `weight_kg`, `earliest` and `latest` or `window`, `service_min`, `skills`, `vehicle`,
+                `priority`, `from` and `date`. The window bounds the start of service.
             vehicles: A table of up to 500 with `id`, `start`, and optionally `end` (else the start; "open"
-                for the last stop), `capacity`, `earliest`, `latest` and `profile`.
+                for the last stop), capacities such as `capacity` or `capacity_kg`, `earliest`, `latest`,
+                `profile`, `skills`, `reloads`, `break_min`, `break_window` and `max_stops`.
             seconds: How long to search at most. Matrices and routes take their own time.
             others: Routers of the further profiles that vehicles name.
+            day: The day to plan, if the tables have several: a date, or a weekday such as "Mon".
             side, max_snap_m: As in `route`.
             threads: How many to use for the matrices; by default all cores. The search uses one.
 
@@ -689,7 +693,7 @@ class Router:
             raise InputError("others must be a list of routers, each opened with its own profile.")
         engines = [each._engine for each in routers]
         snap = SnapOptions.of(side, max_snap_m)
-        return find_plan(engines, orders, vehicles, seconds, snap, thread_count(threads))
+        return find_plan(engines, orders, vehicles, seconds, snap, thread_count(threads), day)
 
     def match(self, fixes: Any, times: Any = None, accuracy_m: Any = 10) -> "router.Match":
         """Find the streets that a GPS trace followed.

@@ -56,6 +56,10 @@ def fleet(
         ),
     ] = None,
     seconds: Annotated[float, Option(metavar="NUMBER", help="How long to search at most.")] = 10,
+    day: Annotated[
+        str | None,
+        Option(metavar="DATE", help="The day to plan, if the tables have several: 2027-01-11 or Mon."),
+    ] = None,
     other: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="A .router file of a further profile; may be repeated."),
@@ -70,12 +74,15 @@ def fleet(
     as_json: Json = False,
 ) -> None:
     """Share orders among vehicles, within capacities, shifts and time windows."""
+    from router.features.fleet.columns import read_day
     from router.features.fleet.planning import check_seconds
     from router.features.fleet.result import check_plan_output
     from router.features.fleet.tables import read_orders, read_vehicles
 
     # All that can be checked without a map comes first, since preparing one may take long.
     check_seconds(seconds)
+    if day is not None:
+        read_day(day, "day")
     require("pyvrp", "tour")
     if output:
         check_plan_output(output, [orders, vehicles, streets.speeds])
@@ -83,7 +90,7 @@ def fleet(
     vehicle_sheet = read_vehicles(Input(vehicles, encoding=encoding))
 
     city, *others = _open_maps(streets, other or [], order_sheet.orders, vehicle_sheet.vehicles)
-    plan = city.fleet(order_sheet, vehicle_sheet, seconds, others, side=side, threads=threads)
+    plan = city.fleet(order_sheet, vehicle_sheet, seconds, others, day=day, side=side, threads=threads)
     if as_json:
         say_json(plan.as_dict())
     else:
@@ -99,7 +106,13 @@ def _open_maps(
     """Open the main map, those of --other, and one for each further profile that a vehicle names."""
     from router.storage.store import is_prepared
 
-    stops = [order.stop for order in orders if not order.problem]
+    stops = [
+        stop
+        for order in orders
+        if not order.problem
+        for stop in (order.stop, order.pickup)
+        if stop is not None
+    ]
     stops += [stop for vehicle in vehicles for stop in (vehicle.start, vehicle.end) if stop is not None]
     opened = [streets.open(*stops)]
     for path in other_files:
@@ -133,17 +146,18 @@ def _needs_map(vehicle: "Vehicle", opened: list["Router"]) -> bool:
 def _say_plan(plan: "Plan") -> None:
     from router.features.fleet.problem import clock_text
 
+    solution = plan._solution
     rows = [
         (
             " ".join(one_line(str(each["vehicle"])).split()),
             f"{each['orders']:,}",
-            f"{each['load']:,.10g}",
+            ", ".join(solution.load_texts(vehicle)).removeprefix("load ") or "0",
             clock_text(each["depart_s"]),
             clock_text(each["finish_s"]),
             format_distance(each["distance_m"], plan.units),
             format_duration(each["duration_s"]),
         )
-        for each in plan.as_dict()["vehicles"]
+        for vehicle, each in zip(solution.assignment, plan.as_dict()["vehicles"], strict=True)
     ]
     if rows:
         say_table([("Vehicle", "Orders", "Load", "Departs", "Finishes", "Distance", "Driving"), *rows])

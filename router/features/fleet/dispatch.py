@@ -1,40 +1,51 @@
-"""Making the search's answers hold on the streets, and saying why an order is left out.
+"""Making the search's answers hold on the streets.
 
 A matrix knows neither the hour of a leg, nor that a vehicle must drive on from a stop or turn round. So every
-answer is routed in full ("driven"), and its legs correct the matrix. Only a route that was on time when it
-was driven enters a plan.
+answer is routed in full ("driven"), and its legs correct the matrix. Only a route that passed the check of
+`rules.py` as it was driven enters a plan.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from enum import IntEnum, auto
-from itertools import islice
-from typing import NamedTuple, TypeAlias
+from itertools import islice, pairwise
+from typing import TypeAlias
 
 import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import NoRouteError
-from router.features.fleet.problem import FleetProblem, clock_text, stop_times, window_text
+from router.features.fleet.problem import FleetProblem
+from router.features.fleet.rules import Timetable, broken_cargo_rule, broken_time_rule, timetable
 from router.features.fleet.search import Matrices
-from router.features.fleet.travel_times import Sites, TravelTimes, VehicleRoute
+from router.features.fleet.travel_times import TravelTimes, VehicleRoute
+from router.search.graph import NONE
 
 Assignment: TypeAlias = dict[int, VehicleRoute]  # by vehicle; an idle one has no route
-MAX_INSERTIONS_TRIED = 3  # for each order that is left over
+# A sequence with one more order, after its rank: the lateness to expect, and then the further driving.
+Insertion: TypeAlias = tuple[tuple[float, float], tuple[int, ...]]
+# For each order that is left over, so many places are tried on the estimates, and so many on the streets.
+MAX_INSERTIONS_ESTIMATED = 40
+MAX_INSERTIONS_DRIVEN = 3
 MIN_SHARE_OF_ESTIMATE = 0.6  # no leg is expected to take less than this share of its estimated time
+MAX_DEPARTURES_DRIVEN = 4  # in search of a later one
+DEPARTURE_STEP_S = 60
+KEPT_MARGIN_S = 600  # leaving later brings no stop nearer than this to the close of its window
+MAX_LOST_S = 60  # nor does it delay the finish by more than this
 
 
 class Dispatcher:
-    """Drives the vehicles' orders, and keeps the estimates that the search works on.
+    """Drives the vehicles' sequences, and keeps the estimates that the search works on.
 
     Attributes:
         travel_times: Those of each vehicle's profile.
         matrices: The estimates. They are corrected in place as routes are driven.
     """
 
-    def __init__(self, problem: FleetProblem, sites: Sites, travel_times: Sequence[TravelTimes]) -> None:
+    def __init__(self, problem: FleetProblem, travel_times: Sequence[TravelTimes]) -> None:
         self.problem = problem
-        self.sites = sites
+        self.demands = problem.demands
+        self.sites = problem.sites
         self.travel_times = travel_times
         # Vehicles with the same profile and pace share a matrix.
         kinds = [(times, times.paces[vehicle]) for vehicle, times in enumerate(travel_times)]
@@ -43,15 +54,15 @@ class Dispatcher:
             costs=[times.costs for times, _ in distinct],
             durations_s=[times.durations_s * pace for times, pace in distinct],
             matrix_of=np.array(list(map(distinct.index, kinds))),
-            ends=sites.ends,
+            ends=self.sites.ends,
         )
         self._driven: dict[tuple[int, tuple[int, ...]], VehicleRoute] = {}
 
-    def drive_all(self, sequences: Sequence[Sequence[int]]) -> Assignment:
-        """Drive each vehicle's sequence of orders, late or not."""
+    def drive_all(self, sequences: Mapping[int, Sequence[int]]) -> Assignment:
+        """Drive each vehicle's sequence, late or not."""
         assignment = {}
-        for vehicle, orders in enumerate(sequences):
-            if driven := self._drive_reachable(vehicle, orders):
+        for vehicle, sequence in sequences.items():
+            if driven := self._drive_reachable(vehicle, sequence):
                 assignment[vehicle] = driven
         return assignment
 
@@ -62,7 +73,7 @@ class Dispatcher:
             if not vehicles:
                 continue
             estimated_s = np.concatenate(
-                [self.estimated_legs_s(each, assignment[each].orders) for each in vehicles]
+                [self.estimated_legs_s(each, assignment[each].sequence) for each in vehicles]
             )
             driven_s = np.concatenate([assignment[each].legs_s for each in vehicles])
             is_move = (estimated_s > 0) & np.isfinite(estimated_s)
@@ -80,204 +91,276 @@ class Dispatcher:
         """Put the driven times of late routes into the matrices, so that the search sees what is wrong."""
         for vehicle, driven in assignment.items():
             if not driven.times.is_on_time:
-                path = self.sites.path(vehicle, driven.orders)
+                path = self.sites.path(vehicle, driven.sequence)
                 self._estimates_s(vehicle)[path[:-1], path[1:]] = driven.legs_s
 
     def made_feasible(self, assignment: Assignment) -> Assignment:
-        """Return the routes without the orders that make them late or overloaded."""
+        """Return the routes without the orders that make them break a rule."""
         feasible = {}
         for vehicle in assignment:
             driven: VehicleRoute | None = assignment[vehicle]
-            while driven and not self._is_feasible(vehicle, driven):
+            while driven and self.broken_rule(vehicle, driven):
                 self.correct_estimates({vehicle: driven})
-                orders = self._without_worst(vehicle, driven.orders, driven.legs_s)
+                sequence = self._without_worst(vehicle, driven.sequence, driven.legs_s)
                 # Driving is slow, so it waits until the estimates promise success.
-                while orders and not self._seems_on_time(vehicle, orders):
-                    orders = self._without_worst(vehicle, orders, self.estimated_legs_s(vehicle, orders))
-                driven = self._drive_reachable(vehicle, orders)
+                while sequence and not self.estimated_times(vehicle, sequence).is_on_time:
+                    sequence = self._without_worst(
+                        vehicle, sequence, self.estimated_legs_s(vehicle, sequence)
+                    )
+                driven = self._drive_reachable(vehicle, sequence)
             if driven:
                 feasible[vehicle] = driven
         return feasible
 
     def insert_left_over(self, assignment: Assignment, should_stop: Callable[[], bool]) -> None:
-        """Add unserved orders wherever driving shows that they fit, even if the estimates say otherwise."""
-        for order in self.unserved(assignment):
-            if should_stop():
-                return
-            for vehicle, orders in islice(self._insertions(assignment, order), MAX_INSERTIONS_TRIED):
-                with suppress(NoRouteError):
-                    driven = self._drive(vehicle, orders)
-                    if self._is_feasible(vehicle, driven):
-                        assignment[vehicle] = driven
-                        break
+        """Add unserved orders wherever driving shows that they fit, even if the estimates say otherwise.
+
+        Higher priorities come first, and take the place of lower ones where there is no other.
+        """
+        priorities = self.demands.priorities
+        for priority in np.unique(priorities)[::-1]:
+            for order in self.unserved(assignment):
+                if priorities[order] != priority or order in self.problem.excluded:
+                    continue
+                if should_stop():
+                    return
+                if not self._insert(assignment, order, np.flatnonzero(self.demands.allowed[order]).tolist()):
+                    self._displace(assignment, order)
+
+    def leave_later(self, vehicle: int, driven: VehicleRoute) -> VehicleRoute:
+        """Return the route with the latest departure that delays neither the finish nor any tight stop."""
+        finish_s = driven.times.finish_s + MAX_LOST_S
+        max_late_s = np.maximum(driven.times.late_s, -KEPT_MARGIN_S)
+        max_late_s[-1] = 0
+        legs_s = driven.legs_s
+
+        def times_at(depart_s: float) -> Timetable:
+            return timetable(self.demands, vehicle, driven.sequence, legs_s, depart_s)
+
+        def is_too_late(depart_s: float) -> bool:
+            times = times_at(depart_s)
+            return times.finish_s > finish_s - MAX_LOST_S or bool((times.late_s > max_late_s).any())
+
+        # At another hour the legs take other times, so each departure is driven, and corrects the next guess.
+        end_s = finish_s
+        for _ in range(MAX_DEPARTURES_DRIVEN):
+            first_s = int(driven.times.depart_s) + DEPARTURE_STEP_S
+            departures_s = range(first_s, int(end_s), DEPARTURE_STEP_S)
+            if not (count := bisect_left(departures_s, True, key=is_too_late)):
+                break
+            depart_s = departures_s[count - 1]
+            try:
+                later = self.travel_times[vehicle].drive(vehicle, driven.sequence, times_at(depart_s))
+            except NoRouteError:
+                end_s = (first_s + depart_s) / 2
+                continue
+            legs_s = later.legs_s
+            if later.times.finish_s <= finish_s and not self.broken_rule(vehicle, later):
+                driven = later
+            else:
+                end_s = depart_s
+        return driven
+
+    def broken_rule(self, vehicle: int, driven: VehicleRoute) -> str:
+        return broken_cargo_rule(self.demands, vehicle, driven.sequence) or broken_time_rule(
+            self.demands, vehicle, driven.sequence, driven.legs_s, driven.times
+        )
 
     def unserved(self, assignment: Assignment) -> list[int]:
-        served = {order for driven in assignment.values() for order in driven.orders}
+        served = {site for driven in assignment.values() for site in driven.sequence}
         return [order for order in range(len(self.problem.orders)) if order not in served]
 
-    def estimated_legs_s(self, vehicle: int, orders: Sequence[int]) -> Array:
-        path = self.sites.path(vehicle, orders)
+    def estimated_legs_s(self, vehicle: int, sequence: Sequence[int]) -> Array:
+        path = self.sites.path(vehicle, sequence)
         return self._estimates_s(vehicle)[path[:-1], path[1:]]
 
-    def _drive(self, vehicle: int, orders: Sequence[int]) -> VehicleRoute:
-        key = (vehicle, tuple(orders))
+    def estimated_times(self, vehicle: int, sequence: Sequence[int]) -> Timetable:
+        return timetable(self.demands, vehicle, sequence, self.estimated_legs_s(vehicle, sequence))
+
+    def _drive(self, vehicle: int, sequence: Sequence[int]) -> VehicleRoute:
+        key = (vehicle, tuple(sequence))
         if key not in self._driven:
-            self._driven[key] = self.travel_times[vehicle].drive(*key)
+            self._driven[key] = self.travel_times[vehicle].drive(*key, self.estimated_times(*key))
         return self._driven[key]
 
-    def _drive_reachable(self, vehicle: int, orders: Sequence[int]) -> VehicleRoute | None:
-        """Drive the orders, passing over any with no way to or from it. Return None if none is left."""
-        left = list(orders)
+    def _drive_reachable(self, vehicle: int, sequence: Sequence[int]) -> VehicleRoute | None:
+        """Drive a sequence, passing over any site with no way to or from it. Return None if none is left."""
+        left = self._without(sequence, [])
         while left:
             try:
                 return self._drive(vehicle, left)
             except NoRouteError as error:
                 start, end = self.sites.path(vehicle, left)[error.leg : error.leg + 2]
                 self._estimates_s(vehicle)[start, end] = np.inf
-                del left[min(error.leg, len(left) - 1)]
+                left = self._without(left, [min(error.leg, len(left) - 1)])
         return None
 
-    def _insertions(self, assignment: Assignment, order: int) -> Iterator[tuple[int, tuple[int, ...]]]:
-        """Yield a vehicle and its new sequence for each place where an order may fit, the likeliest first."""
-        demands = self.problem.demands
-        opens_s, closes_s = demands.windows_s[order]
-        found = []
-        for vehicle in range(len(self.travel_times)):
-            driven = assignment.get(vehicle)
-            orders = driven.orders if driven else ()
-            if not self._can_carry(vehicle, (*orders, order)):
+    def _without(self, sequence: Sequence[int], positions: Sequence[int]) -> list[int]:
+        """Take out these stops, the other stops of their orders, and the reloads that then load nothing."""
+        orders = self.demands.order_at[list(sequence)].tolist()
+        gone = {orders[position] for position in positions} - {NONE}
+        kept: list[int] = []
+        needs_loading = False
+        for position, site in reversed(list(enumerate(sequence))):
+            if position in positions or orders[position] in gone:
                 continue
-            # Each of these arrays has an entry for each leg that the order could be put into.
-            path = self.sites.path(vehicle, orders)
-            to_order_s = self._estimates_s(vehicle)[path[:-1], order]
-            onward_s = self._estimates_s(vehicle)[order, path[1:]]
-            if not np.isfinite(to_order_s + onward_s).any():
-                continue
-            times = driven.times if driven else stop_times(demands, vehicle, (), np.zeros(1))
-            leave_s = np.append(demands.shifts_s[vehicle, 0], times.leave_s)
-            # How much later a leg may end: the least that any later stop has to spare, with the waits up to
-            # that stop, which absorb a delay.
-            waited_s = np.append(0, np.cumsum(times.waits_s))
-            slack_s = np.minimum.accumulate((waited_s - times.late_s)[::-1])[::-1] - waited_s
+            if orders[position] != NONE:
+                needs_loading |= self.demands.pickups[orders[position]] == NONE
+                kept.append(site)
+            elif needs_loading:
+                needs_loading = False
+                kept.append(site)
+        if kept and self.demands.order_at[kept[-1]] == NONE:  # the start loads as well as a reload does
+            kept.pop()
+        return kept[::-1]
 
-            lateness_s = []
-            for share in (MIN_SHARE_OF_ESTIMATE, 1):
-                arrive_s = leave_s + share * to_order_s
-                next_stop_s = np.maximum(arrive_s, opens_s) + demands.service_s[order] + share * onward_s
-                with np.errstate(invalid="ignore"):
-                    lateness_s.append(np.maximum(arrive_s - closes_s, next_stop_s - times.arrive_s - slack_s))
-            at_best_s, expected_s = lateness_s
-            detours_s = to_order_s + onward_s - (driven.legs_s if driven else 0)
-            for leg in np.flatnonzero(at_best_s <= 0).tolist():
-                found.append((max(expected_s[leg], 0), detours_s[leg], vehicle, leg, orders))
-        for _, _, vehicle, leg, orders in sorted(found):
-            yield vehicle, (*orders[:leg], order, *orders[leg:])
-
-    def _without_worst(self, vehicle: int, orders: Sequence[int], legs_s: Array) -> list[int]:
+    def _without_worst(self, vehicle: int, sequence: Sequence[int], legs_s: Array) -> list[int]:
         """Leave out the order that does most to make the first late stop late.
 
-        Only orders since the last wait count, since time saved before a wait only lengthens the wait. If
-        none of them saves enough, the late order itself is left out.
+        Only stops since the last wait count, since time saved before a wait only lengthens the wait. If
+        none of them saves enough, the late one itself is left out.
         """
-        times = stop_times(self.problem.demands, vehicle, orders, legs_s)
-        late_orders = np.flatnonzero(times.late_s[:-1] > 0)
-        late = int(late_orders[0]) if len(late_orders) else len(orders)  # else it is the vehicle's end
-        waits = np.flatnonzero(times.waits_s[:late] > 0)
-        first = int(waits[-1]) if len(waits) else 0
-        path = self.sites.path(vehicle, orders)
+        times = timetable(self.demands, vehicle, sequence, legs_s)
+        late_stops = np.flatnonzero(times.late_s[:-1] > 0)
+        late = int(late_stops[0]) if len(late_stops) else len(sequence)  # else it is the vehicle's end
+        path = self.sites.path(vehicle, sequence)
         direct_s = self._estimates_s(vehicle)[path[:-2], path[2:]]
         with np.errstate(invalid="ignore"):
+            waits = np.flatnonzero(times.waits_s[:late] > 0)
             stays_s = times.leave_s - times.arrive_s[:-1]
             saved_s = np.nan_to_num(legs_s[:-1] + legs_s[1:] - direct_s + stays_s)
+        saved_s[self.demands.order_at[list(sequence)] == NONE] = -np.inf  # a reload goes only with its orders
+        first = int(waits[-1]) if len(waits) else 0
         worst = first + int(saved_s[first : late + 1].argmax())
-        if late < len(orders) and saved_s[worst] < times.late_s[late]:
+        if late < len(sequence) and saved_s[worst] < times.late_s[late]:
             worst = late
-        return [*orders[:worst], *orders[worst + 1 :]]
+        return self._without(sequence, [worst])
 
-    def _is_feasible(self, vehicle: int, driven: VehicleRoute) -> bool:
-        return driven.times.is_on_time and self._can_carry(vehicle, driven.orders)
+    def _insert(self, assignment: Assignment, order: int, vehicles: Sequence[int]) -> bool:
+        """Give an order to one of these vehicles, and tell whether that could be done."""
+        places = [
+            (rank, vehicle, sequence)
+            for vehicle in vehicles
+            for rank, sequence in self._insertions(vehicle, assignment.get(vehicle), order)
+        ]
+        promising = (
+            (vehicle, sequence)
+            for _, vehicle, sequence in sorted(places)[:MAX_INSERTIONS_ESTIMATED]
+            if self._may_hold(vehicle, sequence, assignment.get(vehicle))
+        )
+        for vehicle, sequence in islice(promising, MAX_INSERTIONS_DRIVEN):
+            with suppress(NoRouteError):
+                driven = self._drive(vehicle, sequence)
+                if not self.broken_rule(vehicle, driven):
+                    assignment[vehicle] = driven
+                    return True
+        return False
 
-    def _seems_on_time(self, vehicle: int, orders: Sequence[int]) -> bool:
-        legs_s = self.estimated_legs_s(vehicle, orders)
-        return stop_times(self.problem.demands, vehicle, orders, legs_s).is_on_time
+    def _displace(self, assignment: Assignment, order: int) -> None:
+        """Serve an order in place of some of lower priority, of which those that still fit are put back."""
+        demands = self.demands
+        for vehicle, driven in assignment.items():
+            lower = [
+                each
+                for each in demands.orders_in(driven.sequence)
+                if demands.priorities[each] < demands.priorities[order]
+            ]
+            if not (lower and demands.allowed[order, vehicle]):
+                continue
+            kept = self._without(driven.sequence, [driven.sequence.index(each) for each in lower])
+            if not self._may_take(vehicle, kept, order):
+                continue
+            trial = self.made_feasible(self.drive_all({vehicle: kept}))
+            kept_count = len(demands.orders_in(trial[vehicle].sequence)) if trial else 0
+            if kept_count == len(demands.orders_in(kept)) and self._insert(trial, order, [vehicle]):
+                for each in sorted(lower, key=lambda each: -demands.priorities[each]):
+                    self._insert(trial, each, [vehicle])
+                assignment[vehicle] = trial[vehicle]
+                return
 
-    def _can_carry(self, vehicle: int, orders: Sequence[int]) -> bool:
-        demands = self.problem.demands
-        return bool(round(demands.sizes[list(orders)].sum(), 6) <= round(demands.capacities[vehicle], 6))
+    def _may_take(self, vehicle: int, sequence: Sequence[int], order: int) -> bool:
+        """Tell from the estimates alone whether a sequence may have a place for an order."""
+        legs_s = self.estimated_legs_s(vehicle, sequence)
+        times = timetable(self.demands, vehicle, sequence, legs_s)
+        return next(self._places(vehicle, tuple(sequence), legs_s, times, order), None) is not None
+
+    def _may_hold(self, vehicle: int, sequence: Sequence[int], before: VehicleRoute | None) -> bool:
+        """Tell whether a changed sequence keeps all rules if its new legs are as quick as may be hoped."""
+        if broken_cargo_rule(self.demands, vehicle, sequence):
+            return False
+        legs_s = MIN_SHARE_OF_ESTIMATE * self.estimated_legs_s(vehicle, sequence)
+        if before:
+            known_s = dict(
+                zip(pairwise(self.sites.path(vehicle, before.sequence)), before.legs_s, strict=True)
+            )
+            for leg, ends in enumerate(pairwise(self.sites.path(vehicle, sequence))):
+                legs_s[leg] = known_s.get(ends, legs_s[leg])
+        return timetable(self.demands, vehicle, sequence, legs_s).is_on_time
+
+    def _insertions(self, vehicle: int, driven: VehicleRoute | None, order: int) -> Iterator[Insertion]:
+        if driven:
+            return self._places(vehicle, driven.sequence, driven.legs_s, driven.times, order)
+        idle_s = np.zeros(1)
+        return self._places(vehicle, (), idle_s, timetable(self.demands, vehicle, (), idle_s), order)
+
+    def _places(
+        self, vehicle: int, sequence: tuple[int, ...], legs_s: Array, times: Timetable, order: int
+    ) -> Iterator[Insertion]:
+        """Yield the sequences with an order put in, but for those that plainly lack the room or the time."""
+        demands = self.demands
+        sites = demands.sites_of(order)
+        room = demands.capacities[vehicle].round(6) - demands.sizes[order].round(6) + 1e-6
+        if (room < 0).any() or demands.stop_count(sequence) + len(sites) > demands.max_stops[vehicle]:
+            return
+        is_full = (demands.loads(sequence) > room).any(axis=1)  # for each leg
+        is_reload = demands.order_at[list(sequence)] == NONE
+        deliveries = self._detours(vehicle, sequence, legs_s, times, order)
+        if len(sites) == 2:
+            for first, (late_s, detour_s) in self._detours(
+                vehicle, sequence, legs_s, times, sites[0]
+            ).items():
+                for last, (also_late_s, also_s) in deliveries.items():
+                    if first <= last and not is_full[first : last + 1].any():
+                        placed = (*sequence[:first], sites[0], *sequence[first:last], order, *sequence[last:])
+                        yield (late_s + also_late_s, detour_s + also_s), placed
+            return
+        loading_legs = np.append(0, np.flatnonzero(is_reload) + 1)
+        reload = int(demands.reload_sites[vehicle])
+        for leg, (late_s, detour_s) in deliveries.items():
+            loading_leg = loading_legs[loading_legs <= leg][-1]
+            if not is_full[loading_leg : leg + 1].any():
+                yield (late_s, detour_s), (*sequence[:leg], order, *sequence[leg:])
+            elif is_reload.sum() < demands.max_reloads[vehicle]:
+                via_depot_s = detour_s + 2 * self._estimates_s(vehicle)[reload, order]
+                yield (late_s, via_depot_s), (*sequence[:leg], reload, order, *sequence[leg:])
+                yield (late_s, via_depot_s), (*sequence[:leg], order, reload, *sequence[leg:])
+
+    def _detours(
+        self, vehicle: int, sequence: Sequence[int], legs_s: Array, times: Timetable, site: int
+    ) -> dict[int, tuple[float, float]]:
+        """For each leg that may have time for a site, return the lateness to expect and the detour."""
+        path = self.sites.path(vehicle, sequence)
+        to_site_s = self._estimates_s(vehicle)[path[:-1], site]
+        onward_s = self._estimates_s(vehicle)[site, path[1:]]
+        opens_s = self.demands.spans_s[site][0][0]
+        closes_s = self.demands.spans_s[site][-1][1]
+        lateness_s = []
+        with np.errstate(invalid="ignore"):
+            # How much later a leg may end: the least that any later stop has to spare, with the waits up to
+            # that stop, which absorb a delay.
+            idle_s = times.waits_s + times.set_off_s[1:] - times.leave_s
+            waited_s = np.append(0, np.cumsum(idle_s))
+            slack_s = np.minimum.accumulate((waited_s - times.late_s)[::-1])[::-1] - waited_s
+            free_s = np.append(self.demands.shifts_s[vehicle, 0], times.leave_s)
+            for share in (MIN_SHARE_OF_ESTIMATE, 1):
+                arrive_s = free_s + share * to_site_s
+                next_stop_s = np.maximum(arrive_s, opens_s) + self.demands.service_s[site] + share * onward_s
+                lateness_s.append(np.maximum(arrive_s - closes_s, next_stop_s - times.arrive_s - slack_s))
+            detours_s = to_site_s + onward_s - legs_s
+        at_best_s, expected_s = lateness_s
+        return {
+            leg: (max(expected_s[leg], 0), detours_s[leg]) for leg in np.flatnonzero(at_best_s <= 0).tolist()
+        }
 
     def _estimates_s(self, vehicle: int) -> Array:
         return self.matrices.durations_s[int(self.matrices.matrix_of[vehicle])]
-
-
-# Why an order is not served
-
-
-class _Check(IntEnum):
-    """What a vehicle must pass to serve an order. One that fails a later check came nearer to serving it."""
-
-    PLACED = auto()
-    CONNECTED = auto()
-    SIZE = auto()
-    SHIFT = auto()
-    OPEN_STREETS = auto()
-    WINDOW = auto()
-    FINISH = auto()
-    ROOM_LEFT = auto()
-    TIME_LEFT = auto()
-
-
-class _Obstacle(NamedTuple):
-    failed: _Check
-    reason: str
-    nearness: float = 0  # of vehicles that fail the same check, the one with most came nearest to passing
-
-
-def why_unassigned(dispatcher: Dispatcher, assignment: Assignment, order: int) -> str:
-    """Return the obstacle of the vehicle that comes nearest to serving the order."""
-    if reason := dispatcher.problem.unreadable.get(order):
-        return reason
-    vehicles = range(len(dispatcher.problem.vehicles))
-    obstacles = (_obstacle(dispatcher, assignment, order, vehicle) for vehicle in vehicles)
-    return max(obstacles, key=lambda obstacle: (obstacle.failed, obstacle.nearness)).reason
-
-
-def _obstacle(dispatcher: Dispatcher, assignment: Assignment, order: int, vehicle: int) -> _Obstacle:
-    """Return the first check that a vehicle fails, worded for the case that no other vehicle does better."""
-    demands = dispatcher.problem.demands
-    travel_times = dispatcher.travel_times[vehicle]
-    if error := travel_times.stops.problems.get(order):
-        return _Obstacle(_Check.PLACED, str(error))
-    start, _, end = dispatcher.sites.path(vehicle, [order])
-    for leg in ((start, order), (order, end)):
-        if np.isinf(travel_times.durations_s[leg]):
-            return _Obstacle(_Check.CONNECTED, travel_times.why_no_route(*leg))
-
-    size = demands.sizes[order]
-    capacity = demands.capacities[vehicle]
-    if size > capacity:
-        largest = f"the largest that can reach it has a capacity of {capacity:,.10g}"
-        return _Obstacle(_Check.SIZE, f"Its size of {size:,.10g} fits no vehicle: {largest}.", capacity)
-
-    opens_s, closes_s = demands.windows_s[order]
-    begins_s, ends_s = demands.shifts_s[vehicle]
-    window = window_text(opens_s, closes_s)
-    if closes_s < begins_s or opens_s > ends_s:
-        reason = f"Its window, {window}, is outside the shift of every vehicle that could take it."
-        return _Obstacle(_Check.SHIFT, reason)
-    legs_s = dispatcher.estimated_legs_s(vehicle, [order])
-    if np.isinf(legs_s).any():
-        return _Obstacle(_Check.OPEN_STREETS, "The way to it or from it is closed at that time.")
-    alone = stop_times(demands, vehicle, [order], legs_s)
-    if alone.late_s[0] > 0:
-        soonest = f"the soonest would be there at about {clock_text(alone.arrive_s[0])}"
-        reason = f"No vehicle can reach it within its window, {window}: {soonest}."
-        return _Obstacle(_Check.WINDOW, reason, -alone.late_s[0])
-    if alone.late_s[1] > 0:
-        return _Obstacle(_Check.FINISH, "No vehicle can serve it and still finish within its shift.")
-
-    carried = demands.sizes[list(assignment[vehicle].orders)].sum() if vehicle in assignment else 0
-    if carried + size > capacity:
-        reason = f"Every vehicle that could take it is too full: none has capacity left for {size:,.10g}."
-        return _Obstacle(_Check.ROOM_LEFT, reason)
-    within = f"its window, {window}" if window else "the shifts"
-    return _Obstacle(_Check.TIME_LEFT, f"No time was found for it among the other orders, within {within}.")

@@ -1,5 +1,6 @@
 """From tables of orders and vehicles to a plan."""
 
+import math
 import signal
 import threading
 import time
@@ -13,13 +14,16 @@ from router.core.progress import Progress, announce
 from router.core.times import is_length_of_time
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
-from router.features.fleet.dispatch import Assignment, Dispatcher, why_unassigned
+from router.features.fleet.columns import read_day
+from router.features.fleet.dispatch import Assignment, Dispatcher
 from router.features.fleet.problem import FleetProblem
+from router.features.fleet.reasons import why_unassigned
 from router.features.fleet.result import Plan
-from router.features.fleet.search import search
+from router.features.fleet.rules import Demands
+from router.features.fleet.search import DRIVING_COST, Search
 from router.features.fleet.solution import Solution
 from router.features.fleet.tables import OrderSheet, Vehicle, VehicleSheet, read_orders, read_vehicles
-from router.features.fleet.travel_times import Sites, TravelTimes
+from router.features.fleet.travel_times import TravelTimes
 from router.tables.options import TableLike
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock, frozen
@@ -39,6 +43,7 @@ def find_plan(
     seconds: float,
     snap: SnapOptions,
     threads: int,
+    day: Any = None,
 ) -> Plan:
     """Plan a fleet's day. `engines` has one for each profile; a vehicle that names none takes the first."""
     check_seconds(seconds)
@@ -46,18 +51,20 @@ def find_plan(
     engines[0].network.require_coordinates()
     order_sheet = orders if isinstance(orders, OrderSheet) else read_orders(orders)
     vehicle_sheet = vehicles if isinstance(vehicles, VehicleSheet) else read_vehicles(vehicles)
-    problem = FleetProblem(order_sheet, vehicle_sheet, Calendar(engines[0].network))
-    sites = Sites(problem)
+    chosen_day = None if day is None else read_day(day, "day")
+    problem = FleetProblem(order_sheet, vehicle_sheet, Calendar(engines[0].network), chosen_day)
     vehicle_engines = [_engine_of(vehicle, engines) for vehicle in problem.vehicles]
     travel_times = {}
     for engine in dict.fromkeys(vehicle_engines):
         users = [vehicle for vehicle, own in enumerate(vehicle_engines) if own is engine]
         at_moment = _at_same_moment(engine, engines[0])
-        travel_times[engine] = TravelTimes(at_moment, problem, sites, users, snap, threads)
-    dispatcher = Dispatcher(problem, sites, [travel_times[engine] for engine in vehicle_engines])
+        travel_times[engine] = TravelTimes(at_moment, problem, users, snap, threads)
+    dispatcher = Dispatcher(problem, [travel_times[engine] for engine in vehicle_engines])
 
     with _interruptible() as interrupted:
         assignment = _best_assignment(dispatcher, seconds, interrupted)
+        assignment = {vehicle: dispatcher.leave_later(vehicle, each) for vehicle, each in assignment.items()}
+        _check(dispatcher, assignment)
         reasons = {
             order: why_unassigned(dispatcher, assignment, order) for order in dispatcher.unserved(assignment)
         }
@@ -67,6 +74,8 @@ def find_plan(
         order_sheet=order_sheet,
         vehicle_sheet=vehicle_sheet,
         demands=problem.demands,
+        loads=problem.loads,
+        is_working=problem.is_working,
         assignment=dict(sorted(assignment.items())),
         reasons=reasons,
         placed=[times.stops for times in by_profile],
@@ -75,6 +84,18 @@ def find_plan(
         notes=_notes(problem, by_profile, interrupted.is_set()),
     )
     return Plan(solution)
+
+
+def _check(dispatcher: Dispatcher, assignment: Assignment) -> None:
+    """Check the finished plan on the routes that it draws. A failure is a fault of this package."""
+    broken = [dispatcher.broken_rule(vehicle, driven) for vehicle, driven in assignment.items()]
+    served = [
+        order for driven in assignment.values() for order in dispatcher.demands.orders_in(driven.sequence)
+    ]
+    if len(set(served)) < len(served):
+        broken.append("one vehicle for each order")
+    if any(broken):
+        raise RuntimeError(f"The plan is withheld, since it breaks a rule: {next(filter(None, broken))}.")
 
 
 def _notes(problem: FleetProblem, travel_times: Sequence[TravelTimes], was_interrupted: bool) -> list[Note]:
@@ -116,19 +137,21 @@ def _at_same_moment(engine: Engine, first: Engine) -> Engine:
 
 def _best_assignment(dispatcher: Dispatcher, seconds: float, interrupted: threading.Event) -> Assignment:
     """Search and drive in turn, until all that the search has planned is feasible on the streets."""
-    sequences: list[list[int]] = []
+    demands = dispatcher.demands
+    search = Search(demands, dispatcher.matrices)
     best: Assignment = {}
     with Progress("Planning", seconds) as progress:
         for number, share in enumerate(SEARCH_SHARES):
             should_stop = _timer(share * seconds, interrupted, progress)
-            sequences = search(dispatcher.problem.demands, dispatcher.matrices, sequences, should_stop)
-            driven = dispatcher.drive_all(sequences)
+            sequences = search.run(should_stop)
+            driven = dispatcher.drive_all(dict(enumerate(sequences)))
             if number == 0:
                 dispatcher.calibrate(driven)
             dispatcher.correct_estimates(driven)
             feasible = dispatcher.made_feasible(driven)
-            best = min(best, feasible, key=_rank)
-            lost_no_order = _served_count(feasible) == sum(map(len, sequences))
+            best = min(best, feasible, key=lambda assignment: _rank(demands, assignment))
+            planned = demands.orders_in([site for sequence in sequences for site in sequence])
+            lost_no_order = set(planned).isdisjoint(dispatcher.unserved(feasible))
             if interrupted.is_set() or (number > 0 and lost_no_order):
                 break
         insertion_s = max(INSERTION_SHARE * seconds, MIN_INSERTION_S)
@@ -137,16 +160,16 @@ def _best_assignment(dispatcher: Dispatcher, seconds: float, interrupted: thread
     return best
 
 
-def _served_count(assignment: Assignment) -> int:
-    return sum(len(driven.orders) for driven in assignment.values())
-
-
-def _rank(assignment: Assignment) -> tuple[int, float]:
-    """Return a key that is least for the best plan: the one with most orders, and then with least driving."""
-    routes = [driven.route for driven in assignment.values()]
-    by_distance = any(route._trip.network.info.metric == "distance" for route in routes)
-    driving = sum(route.distance_m if by_distance else route.duration_s for route in routes)
-    return -_served_count(assignment), driving
+def _rank(demands: Demands, assignment: Assignment) -> tuple[list[float], float]:
+    """Return a key that is least for the best plan: by the orders served, highest first, then cost."""
+    served = [order for driven in assignment.values() for order in demands.orders_in(driven.sequence)]
+    cost = 0.0
+    for _, route, _, times in assignment.values():
+        if route._trip.network.info.metric == "distance":
+            cost += route.distance_m
+        else:  # a wait at the first stop is saved by leaving later
+            cost += DRIVING_COST * route.duration_s + times.finish_s - times.depart_s - times.waits_s[0]
+    return [*sorted(-demands.priorities[served]), math.inf], cost
 
 
 def _timer(seconds: float, interrupted: threading.Event, progress: Progress) -> Callable[[], bool]:

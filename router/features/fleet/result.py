@@ -10,12 +10,12 @@ from router.core.errors import InputError
 from router.core.files import PathLike, refuse_overwriting, replacing
 from router.core.progress import Progress
 from router.core.units import in_units
+from router.features.fleet.pages import Pages
+from router.features.fleet.rules import VisitKind
 from router.features.fleet.solution import (
     Solution,
-    driver_page,
     gpx_of,
     order_table,
-    overview_page,
     workbook_tables,
 )
 from router.output.page import Page
@@ -32,13 +32,18 @@ OUR_GPX_MARK = b'creator="street-router"'
 
 
 class Visit(NamedTuple):
-    """When a vehicle reaches an order, starts to serve it and leaves, in seconds from midnight."""
+    """When a vehicle reaches a stop, starts its work there and ends it, in seconds from midnight.
+
+    Its `kind` is "delivery", "pickup", "reload" or "break". The last two have no `order`. A break is taken at
+    the stop before it, and every other visit ends one leg of the vehicle's route.
+    """
 
     vehicle: Hashable
     order: Hashable
     arrive_s: float
     start_s: float
     leave_s: float
+    kind: VisitKind
 
 
 class Plan(Result):
@@ -47,7 +52,7 @@ class Plan(Result):
     Its rows are the orders, served or not, with your own columns.
 
     Attributes:
-        visits: A `Visit` for each order that is served, vehicle by vehicle, in driving order.
+        visits: A `Visit` for each delivery, pickup, reload and break, vehicle by vehicle, in driving order.
         routes: The `Route` of each vehicle that is used. The times of `visits` are those of its legs.
         unassigned: Why each other order is not served.
         distance_m, duration_s: How far and how long all vehicles drive, without waiting or service.
@@ -113,7 +118,7 @@ class Plan(Result):
             )
         with in_units(units):
             solution = self._presented(names, unknown)._solution
-            return draw(driver_page(solution, self._vehicle_with_id[vehicle]), tiles)
+            return draw(Pages(solution).driver(self._vehicle_with_id[vehicle]), tiles)
 
     def save(
         self,
@@ -141,7 +146,7 @@ class Plan(Result):
         return order_table(self._solution)
 
     def _page(self) -> Page:
-        return overview_page(self._solution)
+        return Pages(self._solution).overview()
 
     def _inputs(self) -> Iterable[object]:
         return self._solution.order_sheet.sheet.source, self._solution.vehicle_sheet.sheet.source
@@ -167,12 +172,11 @@ class Plan(Result):
             Progress("Writing", len(self.routes)) as progress,
         ):
             self._write(drafts / WORKBOOK, tiles)
-            self._write(drafts / OVERVIEW, tiles)
+            pages = Pages(self._solution)
+            write_text(html_of(draw(pages.overview(), tiles)), drafts / OVERVIEW)
             for vehicle_id, stem in _file_stems(self.routes).items():
                 vehicle = self._vehicle_with_id[vehicle_id]
-                write_text(
-                    html_of(draw(driver_page(self._solution, vehicle), tiles)), drafts / f"{stem}.html"
-                )
+                write_text(html_of(draw(pages.driver(vehicle), tiles)), drafts / f"{stem}.html")
                 write_text(gpx_of(self._solution, [vehicle], f"Vehicle {vehicle_id}"), drafts / f"{stem}.gpx")
                 progress.advance()
 

@@ -1,39 +1,47 @@
-"""The routes that were found, and how they are shown: as tables, as pages and as GPX."""
+"""The routes that were found, and their tables and GPX. `pages.py` draws them."""
 
 import datetime
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from router.core.arrays import Array
 from router.core.notes import Note
 from router.core.place import Stop
 from router.core.times import DAY_S
 from router.core.units import format_distance, format_duration
 from router.engine.stops import Stops
 from router.features.fleet.dispatch import Assignment
-from router.features.fleet.problem import Demands, clock_text, window_text
+from router.features.fleet.loads import Load
+from router.features.fleet.problem import clock_text
+from router.features.fleet.rules import Demands, VisitKind
 from router.features.fleet.tables import OrderSheet, VehicleSheet
 from router.graph.network import Network
-from router.output.backdrop import backdrop
-from router.output.lines import marker_points
-from router.output.page import LIST_ASSETS, TRAVEL, Page, stop_points
 from router.output.table import Table, columns_of, lines_of, listed_shapes, point_shapes
 from router.profiles.countries import units_at
-from router.route.result import ROUND_PX, route_data, step_data, tracks_gpx
-from router.tables.cells import is_blank, text_of
-from router.tables.stops import stop_parts
+from router.route.result import tracks_gpx
+from router.search.graph import NONE
 
-FLEET_ASSETS = (*LIST_ASSETS, "fleet.css", "fleet.js")
-MIN_REPORTED_WAIT_S = 60
 VISIT_COLUMNS = (
     "vehicle", "stop", "order", "arrive_s", "start_s", "leave_s", "distance_m", "duration_s", "found_as",
     "place_note",
 )  # fmt: skip
-CLOCK_COLUMNS = ("arrive_s", "start_s", "leave_s", "depart_s", "finish_s")  # in seconds from midnight
+CLOCK_COLUMNS = ("arrive_s", "start_s", "leave_s", "pickup_s", "depart_s", "finish_s")  # from midnight
+
+
+class Call(NamedTuple):
+    """One entry of a vehicle's day."""
+
+    kind: VisitKind
+    stop: int  # the position in its route's stops; a break is taken at the stop before it
+    site: int  # NONE for a break
+    order: int  # NONE for a reload or a break
+    arrive_s: float
+    start_s: float
+    leave_s: float
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,8 @@ class Solution:
     order_sheet: OrderSheet
     vehicle_sheet: VehicleSheet
     demands: Demands
+    loads: Sequence[Load]
+    is_working: Array  # for each vehicle, whether it could have been used
     assignment: Assignment
     reasons: dict[int, str]  # why each other order is not served
     placed: Sequence[Stops]  # the sites, once for each profile
@@ -83,41 +93,80 @@ class Solution:
         return next(filter(None, (stops[order] for stops in self.placed)), None)
 
     def totals(self, vehicle: int) -> dict[str, Any]:
-        """Return the figures of a vehicle that has a route."""
+        """Return the figures of a vehicle that has a route. Its load is the most that it has on board."""
         driven = self.assignment[vehicle]
-        capacity = float(self.demands.capacities[vehicle])
+        peaks = self.demands.loads(driven.sequence).max(axis=0).tolist()
+        capacities = [
+            each if math.isfinite(each) else None for each in self.demands.capacities[vehicle].tolist()
+        ]
+        loads = {"load": next(iter(peaks), 0.0), "capacity": next(iter(capacities), None)}
+        if len(self.loads) > 1:
+            for load, peak, capacity in zip(self.loads, peaks, capacities, strict=True):
+                name = f"{load.name} {load.unit.name if load.unit else ''}".strip().replace(" ", "_")
+                loads |= {f"load_{name}": peak, f"capacity_{name}": capacity}
         return {
             "vehicle": self.vehicle_sheet.vehicles[vehicle].id,
             "profile": driven.route.profile,
-            "orders": len(driven.orders),
-            "load": round(float(self.demands.sizes[list(driven.orders)].sum()), 6),
-            "capacity": capacity if math.isfinite(capacity) else None,
-            "depart_s": float(self.demands.shifts_s[vehicle, 0]),
-            "finish_s": float(driven.times.arrive_s[-1]),
+            "orders": len(self.demands.orders_in(driven.sequence)),
+            **loads,
+            "depart_s": driven.times.depart_s,
+            "finish_s": driven.times.finish_s,
             "distance_m": driven.route.distance_m,
             "duration_s": driven.route.duration_s,
-            "waiting_s": round(float(driven.times.waits_s.sum()), 3),
+            "waiting_s": round(sum(call.start_s - call.arrive_s for call in self.calls(vehicle)), 3),
         }
 
-    def visits(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Yield each order that is served, in driving order, with its VISIT_COLUMNS."""
+    def load_texts(self, vehicle: int) -> list[str]:
+        """Return a text such as "weight 640 of 800 kg" for each kind of load that a vehicle carries."""
+        peaks = self.demands.loads(self.assignment[vehicle].sequence).max(axis=0)
+        texts = []
+        for load, peak, capacity in zip(self.loads, peaks, self.demands.capacities[vehicle], strict=True):
+            amount = f"{peak:,.10g} of {load.text(capacity)}" if math.isfinite(capacity) else load.text(peak)
+            if peak:
+                texts.append(f"{'load' if load.name == 'size' else load.name} {amount}")
+        return texts
+
+    def calls(self, vehicle: int) -> list[Call]:
+        sequence, _, _, times = self.assignment[vehicle]
+        clock_s = np.column_stack((times.arrive_s[:-1], times.start_s, times.leave_s)).tolist()
+        calls = [
+            Call(
+                self.demands.kind_of(site), index + 1, site, int(self.demands.order_at[site]), *clock_s[index]
+            )
+            for index, site in enumerate(sequence)
+        ]
+        if rest := times.rest:
+            ready_s = calls[rest.leg - 1].leave_s if rest.leg else rest.start_s
+            calls.insert(rest.leg, Call("break", rest.leg, NONE, NONE, ready_s, rest.start_s, rest.end_s))
+        return calls
+
+    def visits(self) -> Iterator[tuple[Call, dict[str, Any]]]:
+        """Yield each call, vehicle by vehicle, with its kind and its VISIT_COLUMNS."""
         for vehicle, driven in self.assignment.items():
             lengths_cm = driven.route._trip.legs["length_cm"]
-            for index, order in enumerate(driven.orders):
-                stop = driven.route.stops[index + 1]
+            for call in self.calls(vehicle):
+                stop = driven.route.stops[call.stop]
+                is_driven_to = call.kind != "break"
                 row = {
                     "vehicle": self.vehicle_sheet.vehicles[vehicle].id,
-                    "stop": index + 1,
-                    "order": self.order_sheet.orders[order].id,
-                    "arrive_s": float(driven.times.arrive_s[index]),
-                    "start_s": float(driven.times.start_s[index]),
-                    "leave_s": float(driven.times.leave_s[index]),
-                    "distance_m": int(lengths_cm[index]) / 100,
-                    "duration_s": float(driven.legs_s[index]),
+                    "stop": call.stop if is_driven_to else None,
+                    "order": None if call.order == NONE else self.order_sheet.orders[call.order].id,
+                    "kind": call.kind,
+                    "arrive_s": call.arrive_s,
+                    "start_s": call.start_s,
+                    "leave_s": call.leave_s,
+                    "distance_m": int(lengths_cm[call.stop - 1]) / 100 if is_driven_to else 0.0,
+                    "duration_s": float(driven.legs_s[call.stop - 1]) if is_driven_to else 0.0,
                     "found_as": stop.label,
                     "place_note": stop.note,
                 }
-                yield order, row
+                yield call, row
+
+    def call_title(self, call: Call) -> str:
+        if call.order == NONE:
+            return call.kind.title()
+        title = self.order_sheet.orders[call.order].title
+        return f"Pick up for {title}" if call.kind == "pickup" else title
 
     def title(self, subject: str) -> str:
         return f"{subject}, {self.date:%A %Y-%m-%d}" if self.date else subject
@@ -131,7 +180,14 @@ def order_table(solution: Solution, with_routes: bool = False) -> Table:
 
     `with_routes` puts a row with a line for each vehicle before them.
     """
-    rows_by_order = dict(solution.visits())
+    rows_by_order = {}
+    pickups = {}
+    for call, row in solution.visits():
+        del row["kind"]
+        if call.kind == "pickup":
+            pickups[call.order] = {"pickup_stop": call.stop, "pickup_s": call.start_s}
+        elif call.kind == "delivery":
+            rows_by_order[call.order] = row | pickups.get(call.order, {})
     for order, reason in solution.reasons.items():
         rows_by_order[order] = {"order": solution.order_sheet.orders[order].id, "problem": reason}
     stops = map(solution.stop_of, rows_by_order)
@@ -154,7 +210,8 @@ def workbook_tables(solution: Solution) -> dict[str, Table]:
     """Return the worksheets for a dispatcher, by name."""
     orders = solution.order_sheet
     vehicles = solution.vehicle_sheet
-    visits = {order: _for_reading(row) for order, row in solution.visits()}
+    visits = list(solution.visits())
+    visit_rows = [_for_reading(row) for _, row in visits]
     unassigned = [
         {"order": orders.orders[order].id, "row": orders.sheet.rows[order].number, "reason": reason}
         for order, reason in solution.reasons.items()
@@ -166,8 +223,8 @@ def workbook_tables(solution: Solution) -> dict[str, Table]:
         for index, each in enumerate(vehicles.vehicles)
     ]
     return {
-        "Visits": _table_of(list(visits.values()), ["vehicle", "stop", "order"]).with_user_columns(
-            orders.sheet, np.array(list(visits), int), first=False
+        "Visits": _table_of(visit_rows, ["vehicle", "stop", "order", "kind"]).with_user_columns(
+            orders.sheet, np.array([call.order for call, _ in visits], int), first=False
         ),
         "Unassigned": _table_of(unassigned, ["order", "row", "reason"]).with_user_columns(
             orders.sheet, np.array(list(solution.reasons), int), first=False
@@ -213,130 +270,14 @@ def gpx_of(solution: Solution, vehicles: Iterable[int], subject: str) -> str:
         route = driven.route._reworded()
         tracks.append((f"Vehicle {solution.vehicle_sheet.vehicles[vehicle].id}", route))
         stops = list(route.stops)
-        for index, order in enumerate(driven.orders):
-            stop = stops[index + 1]
-            label = f"{index + 1}. {solution.order_sheet.orders[order].title}: {stop.label}"
-            note = f"At {clock_text(driven.times.start_s[index])}. {stop.note}".strip()
-            stops[index + 1] = replace(stop, label=label, note=note)
+        for call in solution.calls(vehicle):
+            stop = stops[call.stop]
+            if call.kind == "break":
+                note = f"{stop.note} Break at {clock_text(call.start_s)}."
+                stops[call.stop] = replace(stop, note=note.strip())
+            else:
+                label = f"{call.stop}. {solution.call_title(call)}: {stop.label}"
+                note = f"At {clock_text(call.start_s)}. {stop.note}"
+                stops[call.stop] = replace(stop, label=label, note=note.strip())
         waypoints += stops
     return tracks_gpx(solution.title(subject), tracks, waypoints)
-
-
-# Pages
-
-
-def overview_page(solution: Solution) -> Page:
-    """Return the dispatcher's page, with every route and the orders that are not served."""
-    routes = [driven.route for driven in solution.assignment.values()]
-    unserved = {order: solution.stop_of(order) for order in solution.reasons}
-    stops = [*(stop for route in routes for stop in route.stops), *filter(None, unserved.values())]
-    points = stop_points(stops, solution.network)
-    unassigned = [
-        {
-            "name": solution.order_sheet.orders[order].title,
-            "problem": solution.reasons[order],
-            "at": stop and marker_points(np.array([(stop.lat, stop.lon)]), points[0, 1])[0],
-        }
-        for order, stop in unserved.items()
-    ]
-    vehicles = solution.vehicle_sheet.vehicles
-    idle = [str(vehicle.id) for index, vehicle in enumerate(vehicles) if index not in solution.assignment]
-    idle_notes = [f"Not needed: {', '.join(idle)}."] if idle else []
-    line = np.vstack([route.coordinates for route in routes] or [points[:1], points[:1]])
-    data = {
-        "heading": solution.orders_summary,
-        "totals": solution.vehicles_summary,
-        "notes": [*idle_notes, *solution.notes],
-        "unassigned": unassigned,
-        "vehicles": [_vehicle_data(solution, vehicle, with_columns=False) for vehicle in solution.assignment],
-        "streets": backdrop(solution.network, line, points),
-        "centre": points[0].tolist(),
-    }
-    return Page(solution.title("Plan"), solution.units, "showFleet", data, FLEET_ASSETS)
-
-
-def driver_page(solution: Solution, vehicle: int) -> Page:
-    route = solution.assignment[vehicle].route._reworded()
-    described = _vehicle_data(solution, vehicle, with_columns=True)
-    described["steps"] = step_data(route)
-    described["notes"] = [*(note for note in solution.notes if note.kind == "traffic"), *described["notes"]]
-    streets = backdrop(route._trip.network, route.coordinates, stop_points(route.stops, solution.network))
-    title = solution.title(f"Vehicle {solution.vehicle_sheet.vehicles[vehicle].id}")
-    return Page(title, solution.units, "showDriver", {"route": described, "streets": streets}, FLEET_ASSETS)
-
-
-def _vehicle_data(solution: Solution, vehicle: int, with_columns: bool) -> dict[str, Any]:
-    """Return a route as the scripts take it, with each stop's order and times."""
-    driven = solution.assignment[vehicle]
-    totals = solution.totals(vehicle)
-    data = route_data(driven.route._reworded())
-    stops = data["stops"]
-    stops[0] |= {"mark": "S", "time": clock_text(totals["depart_s"])}
-    has_end = len(stops) > len(driven.orders) + 1
-    if has_end:
-        is_back_at_start = stops[-1]["at"] == stops[0]["at"]
-        stops[-1] |= {"mark": "S" if is_back_at_start else "E", "time": clock_text(totals["finish_s"])}
-    for index, position in enumerate(driven.orders):
-        order = solution.order_sheet.orders[position]
-        stop = stops[index + 1]
-        # A driver needs the address as the customer gave it, even where the map has only its street.
-        address = order.stop if isinstance(order.stop, str) else stop["label"]
-        stop |= {
-            "mark": str(index + 1),
-            "label": order.title,
-            "address": "" if address == order.title else address,
-            "time": clock_text(driven.times.arrive_s[index]),
-            "totals": _timing_text(solution, vehicle, index),
-            "columns": _other_cells(solution.order_sheet, position) if with_columns else [],
-        }
-    return data | {
-        "name": str(totals["vehicle"]),
-        "totals": _totals_text(totals),
-        "distance": format_distance(driven.route.distance_m, solution.units),
-        "duration": format_duration(driven.route.duration_s),
-        "travel": TRAVEL.get(driven.route.profile, driven.route.profile),
-        "weight": ROUND_PX,
-    }
-
-
-def _timing_text(solution: Solution, vehicle: int, index: int) -> str:
-    """Return what a driver must know of the time at a stop, besides the arrival."""
-    driven = solution.assignment[vehicle]
-    order = driven.orders[index]
-    facts = []
-    if driven.times.waits_s[index] >= MIN_REPORTED_WAIT_S:
-        facts.append(f"Wait until {clock_text(driven.times.start_s[index])}")
-    if window := window_text(*solution.demands.windows_s[order]):
-        facts.append(f"Window {window}")
-    if solution.demands.service_s[order]:
-        facts.append(f"Leave {clock_text(driven.times.leave_s[index])}")
-    return " · ".join(facts)
-
-
-def _totals_text(totals: dict[str, Any]) -> str:
-    facts = ["1 order" if totals["orders"] == 1 else f"{totals['orders']:,} orders"]
-    if totals["load"]:
-        of_capacity = "" if totals["capacity"] is None else f" of {totals['capacity']:,.10g}"
-        facts.append(f"load {totals['load']:,.10g}{of_capacity}")
-    facts.append(window_text(totals["depart_s"], totals["finish_s"]))
-    return " · ".join(facts)
-
-
-def _other_cells(orders: OrderSheet, position: int) -> list[dict[str, str]]:
-    """Return the cells of an order's row that its page does not already show as title, address or window."""
-    order = orders.orders[position]
-    cells = orders.sheet.rows[position].cells
-    parts = stop_parts(orders.sheet.header)
-    shown = {*orders.columns["id"], *orders.columns["window"]}
-    shown.update(column for part in ("lat", "lon", "coordinates") for column in parts.get(part, ()))
-    address = text_of(order.stop)
-    shown.update(column for column in chain(*parts.values()) if text_of(cells[column]).strip() in address)
-    customer = order.title.removeprefix(f"{order.id} ")
-
-    others = []
-    for column, (heading, cell) in enumerate(zip(orders.sheet.header, cells, strict=True)):
-        text = f"{cell:%H:%M}" if isinstance(cell, datetime.time) else text_of(cell)
-        is_shape = hasattr(cell, "geom_type")
-        if not (column in shown or is_blank(cell) or is_shape or text.strip() == customer):
-            others.append({"name": heading, "label": text})
-    return others

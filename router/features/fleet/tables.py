@@ -1,35 +1,47 @@
-"""Reading a fleet's two tables: the orders and the vehicles."""
+"""Reading a fleet's two tables: the orders and the vehicles. `loads.py` reads their sizes and capacities."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
-from datetime import timedelta
-from typing import Any, NamedTuple, TypeAlias
+import re
+from collections.abc import Hashable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 from router.core.errors import InputError
-from router.tables import words
-from router.tables.cells import (
-    SECONDS_IN,
-    Quantity,
-    TimesOfDay,
-    WeeklyTime,
-    date_and_time,
-    duration_s,
-    is_blank,
-    moment_in,
-    quantity_in,
-    text_of,
-    window_ends,
-    with_years_first,
+from router.features.fleet.columns import (
+    NO,
+    NO_WINDOW,
+    YES,
+    AmountColumn,
+    Column,
+    DayColumn,
+    NamedDay,
+    Window,
+    WindowColumns,
+    holds_yes_or_no,
+    time_column,
 )
-from router.tables.columns import Parts, find_column, find_parts, folded, refuse_twins, words_in
-from router.tables.options import TableLike
+from router.features.fleet.loads import LoadColumn, load_columns
+from router.tables import words
+from router.tables.cells import number_in, text_of
+from router.tables.columns import Named, Parts, find_parts, folded
+from router.tables.options import STOP_OPTIONS, Input, TableLike
 from router.tables.reading import read_table
 from router.tables.sheet import Row, Sheet
-from router.tables.stops import StopColumns, holds_stop, read_stops, row_titles, shared_areas, stop_of
+from router.tables.stops import (
+    NO_STOP,
+    NOWHERE,
+    TITLES,
+    StopColumns,
+    holds_stop,
+    refuse_unused,
+    shared_areas,
+    stop_of,
+    stop_parts,
+)
 
 MAX_ORDERS = 3000
 MAX_VEHICLES = 500
-MAX_AMOUNT = 1e12
+NO_ORDERS = "There are no orders. Give a table with a row for each."
 
 # The usual names of the columns. The likeliest comes first. Case, spaces and a unit in brackets do not count.
 ORDER_IDS = (
@@ -50,24 +62,41 @@ LATEST = (
     "duetime closes before until spätestens schichtende auplustard fim"
 )
 WINDOWS = (
-    "window timewindow deliverywindow slot timeslot deliveryslot shift hours zeitfenster schicht horário"
+    "window windows timewindow timewindows deliverywindow deliverywindows slot timeslot deliveryslot "
+    "openinghours zeitfenster"
 )
+# Beside an earliest or a latest time, these hold something else, such as "early" or "8".
+MAYBE_WINDOWS = "shift hours workinghours shifthours schicht horário"
 # These name times in some tables, and places or dates in others. Their cells decide.
 MAYBE_EARLIEST = "from start open von ab de desde"
 MAYBE_LATEST = "to end finish close due by bis ende até"
-SIZES = (
-    "size weight weightkg kg load demand quantity qty amount units parcels packages boxes crates pallets "
-    "volume gewicht menge poids peso quantidade"
-)
-CAPACITIES = (
-    f"capacity capacitykg capacityt cap payload maxload maxweight kapazität nutzlast capacidade {SIZES}"
-)
 SERVICE_TIMES = (
     "servicemin serviceminutes servicemins service servicetime servicetimemin serviceduration services "
     "serviceseconds stopmin stoptime duration durationmin minutes mins dwell unloading "
     "standzeit dauer serviço"
 )
 PROFILES = "profile vehicletype type kind profil typ perfil tipo"
+DAYS = (
+    "date day deliverydate deliveryday servicedate shiftdate datum lieferdatum liefertag jour data fecha dia"
+)
+SKILLS = (
+    "skills skill requiredskills skillsrequired skillsneeded requires requirements needs equipment "
+    "capabilities ausstattung"
+)
+FIXED_VEHICLES = (
+    "vehicle vehicleid fixedvehicle assignedvehicle van assignedvan truck fahrzeug véhicule veículo"
+)
+PRIORITIES = "priority prio priorität priorité prioridade prioridad"
+PICKUP_WINDOWS = "pickupwindow fromwindow collectionwindow"
+RELOADS = "reloads maxreloads reload"
+RELOAD_TIMES = "reloadmin reloadminutes reloadtime"
+BREAK_TIMES = (
+    "breakmin breakmins breakminutes breakduration breaklength break lunchmin lunchbreak lunch pause"
+)
+BREAK_WINDOWS = "breakwindow lunchwindow breakbetween breaktime pausenfenster"
+MAX_STOPS = "maxstops maximumstops stoplimit maxdrops maxorders maxdeliveries maxjobs"
+# The roles of the place where an order is picked up, as in from_lat.
+PICKUPS = ("from", "pickup", "collect", "collectfrom", "collection", "pickupfrom", "origin", "von", "abhol")
 # The roles of a vehicle's stops, as in start_lat.
 STARTS = ("start", "from", "origin", "von")
 DEPOTS = ("depot", "base", "garage", "warehouse", "lager", "armazem")
@@ -75,33 +104,39 @@ ENDS = ("end", "to", "finish", "destination", "ende", "ziel")
 
 # What cells may say.
 OPEN_ENDS = ("open", "any", "anywhere", "last", "laststop")
-LOAD_UNITS = {
-    **dict.fromkeys(("t", "tonne", "tonnes", "ton", "tons"), "t"),
-    **dict.fromkeys(("kg", "kgs"), "kg"),
-    **dict.fromkeys(("lb", "lbs"), "lb"),
-    **dict.fromkeys(("l", "litres", "liters"), "l"),
-    **{unit: unit for unit in ("g", "m3", "pallets", "parcels", "boxes", "crates")},
+NO_CHOICE = ("", "any", "none", *NO[:3])
+PRIORITY_WORDS = {
+    **dict.fromkeys(("urgent", "critical"), 2),
+    **dict.fromkeys(("high", *YES), 1),
+    **dict.fromkeys(("", "normal", "medium", "standard", *NO), 0),
+    "low": -1,
 }
-SERVICE_UNITS_S = SECONDS_IN | {"m": 60}  # in a service time, "m" cannot mean metres
 BUILT_IN_PROFILES = {
     **dict.fromkeys(("van", "transporter", "pkw", "carrinha"), "car"),
     **dict.fromkeys(("truck", "hgv", "lkw", "camion", "camiao"), "lorry"),
     **dict.fromkeys(("bicycle", "cargobike"), "bike"),
 }
 
-# An earliest and a latest time. Each is None if it is not given, a timedelta from midnight if it is a time of
-# day, and otherwise the cell itself, which may name a day.
-Window: TypeAlias = Sequence[Any]
-
 
 class Order(NamedTuple):
     id: Hashable
-    title: str  # its id, with the customer's name if there is one
-    stop: Any
-    size: float = 0
-    window: Window = (None, None)
+    customer: str  # empty if the table names none
+    stop: Any = NOWHERE
+    spans: Sequence[Window] = (NO_WINDOW,)
     service_s: float = 0
+    pickup: Any = None  # None if it is loaded at the vehicle's start
+    pickup_spans: Sequence[Window] = (NO_WINDOW,)
+    skills: Sequence[str] = ()
+    vehicle: str = ""  # the only one that may serve it
+    priority: float = 0
+    day: NamedDay | None = None
     problem: str = ""  # why its row cannot be read
+
+    @property
+    def title(self) -> str:
+        """Its id and customer. An id that is a number is called one, or it would read as a stop's number."""
+        name = f"Order {self.id}" if str(self.id)[0].isdigit() else str(self.id)
+        return f"{self.customer} ({name})" if self.customer else name
 
 
 class Vehicle(NamedTuple):
@@ -109,9 +144,15 @@ class Vehicle(NamedTuple):
     row_name: str  # how a message names it
     start: Any
     end: Any  # None if it ends at its last stop
-    capacity: float
     shift: Window
     profile: str  # empty for that of the map
+    skills: Sequence[str]
+    max_stops: float
+    reloads: float
+    reload_s: float
+    break_s: float
+    break_window: Window
+    day: NamedDay | None
 
     @property
     def built_in_profile(self) -> str:
@@ -122,52 +163,92 @@ class Vehicle(NamedTuple):
 class OrderSheet(NamedTuple):
     sheet: Sheet
     orders: list[Order]
-    load_units: set[str]
-    columns: dict[str, list[int]]  # for each meaning, such as "size", the columns that were read as it
+    loads: list[LoadColumn]
+    columns: dict[str, list[int]]  # for each meaning, such as "window", the columns that were read as it
 
 
 class VehicleSheet(NamedTuple):
     sheet: Sheet
     vehicles: list[Vehicle]
-    load_units: set[str]
+    loads: list[LoadColumn]
     columns: dict[str, list[int]]
 
 
 def read_orders(table: TableLike) -> OrderSheet:
     """Read every row. One that makes no sense gets a `problem`, and holds up no other."""
-    if _is_empty_list(table) or not (stops := read_stops(table)).stops:
-        raise InputError("There are no orders. Give a table with a row for each.")
-    sheet = stops.sheet
+    given = Input.of(table)
+    named = Named(given.address, given.lat, given.lon).check()
+
+    def place_parts(header: Sequence[str]) -> Parts:
+        parts = stop_parts(header, named)
+        return parts if holds_stop(parts) or any(named) else parts | find_parts(header, words.TO)
+
+    wanted = named.wanted("address, or lat and lon") + "."
+    if _is_empty_list(table):
+        raise InputError(NO_ORDERS)
+    sheet = read_table(given, lambda header: holds_stop(place_parts(header)), wanted, STOP_OPTIONS)
+    if not sheet.rows:
+        raise InputError(NO_ORDERS)
     if len(sheet.rows) > MAX_ORDERS:
         raise InputError(
             f"A plan takes up to {MAX_ORDERS:,} orders, not {len(sheet.rows):,}. Split them by area."
         )
-    id_column = _Column(sheet, ORDER_IDS)
-    sizes = _AmountColumn(sheet, SIZES)
-    service_times = _AmountColumn(sheet, SERVICE_TIMES)
-    windows = _WindowColumns(sheet)
-    ids = _unique_ids(sheet, id_column)
-    titles = row_titles(sheet, list(map(str, ids)))
+    id_column = Column(sheet, ORDER_IDS)
+    customers = Column(sheet, " ".join(map(folded, TITLES)))
+    service_times = AmountColumn(sheet, SERVICE_TIMES)
+    windows = _window_columns(sheet)
+    pickup_windows = _span_column(sheet, PICKUP_WINDOWS)
+    skills = Column(sheet, SKILLS)
+    fixed_vehicles = Column(sheet, FIXED_VEHICLES)
+    priorities = Column(sheet, PRIORITIES)
+    days = DayColumn(sheet, DAYS)
+    # "From" may hold times, and "Pickup" may say yes or no. Those are hidden from the search for places.
+    header = _without(sheet.header, windows.used)
+    if not holds_stop(parts := place_parts(header)):
+        raise InputError(f"{sheet.source} has times, but needs a place in {wanted}")
+    places = StopColumns(sheet, parts)
+    flags = [index for index in range(len(header)) if holds_yes_or_no(sheet.column(index))]
+    pickup_parts = find_parts(_without(header, [*places.known, *flags]), PICKUPS)
+    pickups = StopColumns(sheet, pickup_parts if holds_stop(pickup_parts) else {})
+    refuse_unused(sheet, [places, pickups], ["address"])
 
     orders = []
-    for index, row in enumerate(sheet.rows):
-        order = Order(ids[index], titles[index], stops.stops[index], problem=stops.problems.get(index, ""))
+    for index, order_id in enumerate(_unique_ids(sheet, id_column)):
+        row = sheet.rows[index]
+        customer = "" if customers.used == id_column.used else text_of(customers.cell(row)).strip()
+        order = Order(order_id, customer)
         try:
-            size = sizes.amount(row)
-            service_s = _service_s(service_times, row)
+            if (stop := _stop_in(row, places)) is None:
+                raise InputError(NO_STOP)
+            order = order._replace(stop=stop)
+            pickup = _stop_in(row, pickups)
+            vehicle = fixed_vehicles.text(row)
             order = order._replace(
-                size=size.number if size else 0, window=windows.window(index), service_s=service_s
+                spans=windows.spans(index),
+                service_s=service_times.seconds(row),
+                pickup=None if isinstance(pickup, str) and folded(pickup) in DEPOTS else pickup,
+                pickup_spans=pickup_windows.spans(index),
+                skills=_skills_in(skills.text(row)),
+                vehicle="" if vehicle.lower() in ("any", "none") else vehicle,
+                priority=_priority_in(priorities, row),
+                day=days.day(index),
             )
         except InputError as error:
-            order = order._replace(problem=order.problem or str(error))
+            order = order._replace(problem=str(error))
         orders.append(order)
     columns = {
         "id": id_column.used,
-        "size": sizes.used,
+        "place": sorted(places.known),
         "service time": service_times.used,
         "window": windows.used,
+        "pickup": sorted(pickups.known),
+        "pickup window": pickup_windows.used if pickups.known else [],
+        "skills": skills.used,
+        "vehicle": fixed_vehicles.used,
+        "priority": priorities.used,
+        "day": days.used,
     }
-    return OrderSheet(sheet, orders, sizes.load_units(), columns)
+    return OrderSheet(sheet, orders, load_columns(sheet, set(chain(*columns.values()))), columns)
 
 
 def read_vehicles(table: TableLike) -> VehicleSheet:
@@ -177,18 +258,24 @@ def read_vehicles(table: TableLike) -> VehicleSheet:
         raise InputError("There are no vehicles. Give a table with a row for each.")
     if len(sheet.rows) > MAX_VEHICLES:
         raise InputError(f"A plan takes up to {MAX_VEHICLES:,} vehicles, not {len(sheet.rows):,}.")
-    id_column = _Column(sheet, VEHICLE_IDS)
-    capacities = _AmountColumn(sheet, CAPACITIES)
-    profiles = _Column(sheet, PROFILES)
-    shifts = _WindowColumns(sheet)
+    id_column = Column(sheet, VEHICLE_IDS)
+    profiles = Column(sheet, PROFILES)
+    shifts = _window_columns(sheet)
+    skills = Column(sheet, SKILLS)
+    max_stops = AmountColumn(sheet, MAX_STOPS)
+    reloads = AmountColumn(sheet, RELOADS)
+    reload_times = AmountColumn(sheet, RELOAD_TIMES)
+    break_times = AmountColumn(sheet, BREAK_TIMES)
+    break_windows = _span_column(sheet, BREAK_WINDOWS)
+    days = DayColumn(sheet, DAYS)
     # "Start" and "End" may be times or places. Those that hold times are hidden from the search for places.
-    header = ["" if index in shifts.used else name for index, name in enumerate(sheet.header)]
+    header = _without(sheet.header, shifts.used)
     if not _has_start(header):
         raise InputError(f"{sheet.source} has times, but needs a place in {wanted}")
     end_parts = find_parts(header, ENDS)
     starts = StopColumns(sheet, shared_areas(header) | _start_parts(header))
     ends = StopColumns(sheet, shared_areas(header) | end_parts)
-    end_columns = [column for columns in end_parts.values() for column in columns]
+    end_columns = list(chain(*end_parts.values()))
 
     vehicles = []
     for index, vehicle_id in enumerate(_unique_ids(sheet, id_column)):
@@ -202,20 +289,69 @@ def read_vehicles(table: TableLike) -> VehicleSheet:
                 end = None
             elif (end := _stop_in(row, ends)) is None:
                 end = start
-            amount = capacities.amount(row)
-            shift = shifts.window(index)
+            vehicle = Vehicle(
+                id=vehicle_id,
+                row_name=row_name,
+                start=start,
+                end=end,
+                shift=shifts.span(index),
+                profile=text_of(profiles.cell(row)).strip(),
+                skills=_skills_in(skills.text(row)),
+                max_stops=max_stops.count(row, math.inf),
+                reloads=reloads.count(row, 0),
+                reload_s=reload_times.seconds(row),
+                break_s=break_times.seconds(row),
+                break_window=break_windows.span(index),
+                day=days.day(index),
+            )
+            if vehicle.break_window != NO_WINDOW and break_times.cell(row) is None:
+                raise InputError("Its break has a window but no length. Give that as break_min.")
         except InputError as error:
             raise InputError(f"{row_name}: {error}") from None
-        capacity = amount.number if amount else math.inf
-        profile = text_of(profiles.cell(row)).strip()
-        vehicles.append(Vehicle(vehicle_id, row_name, start, end, capacity, shift, profile))
+        vehicles.append(vehicle)
     columns = {
         "id": id_column.used,
-        "capacity": capacities.used,
+        "place": sorted(starts.known | ends.known),
         "profile": profiles.used,
         "shift": shifts.used,
+        "skills": skills.used,
+        "most stops": max_stops.used,
+        "reloads": reloads.used + reload_times.used,
+        "break": break_times.used + break_windows.used,
+        "day": days.used,
     }
-    return VehicleSheet(sheet, vehicles, capacities.load_units(), columns)
+    return VehicleSheet(sheet, vehicles, load_columns(sheet, set(chain(*columns.values()))), columns)
+
+
+def _window_columns(sheet: Sheet) -> WindowColumns:
+    earliest = time_column(sheet, EARLIEST, MAYBE_EARLIEST)
+    latest = time_column(sheet, LATEST, MAYBE_LATEST)
+    names = WINDOWS if earliest.used or latest.used else f"{WINDOWS} {MAYBE_WINDOWS}"
+    return WindowColumns(sheet, earliest, latest, Column(sheet, names))
+
+
+def _span_column(sheet: Sheet, names: str) -> WindowColumns:
+    absent = Column(sheet, "")
+    return WindowColumns(sheet, absent, absent, Column(sheet, names))
+
+
+def _without(header: Sequence[str], hidden: Sequence[int]) -> list[str]:
+    return ["" if index in hidden else name for index, name in enumerate(header)]
+
+
+def _skills_in(text: str) -> list[str]:
+    """Split a text such as "cold, tail lift". A list in a Python table reads as such a text too."""
+    parts = (part.strip(" '\"[](){}") for part in re.split(r"[,;/|+&\n]| and ", text))
+    return [part for part in parts if folded(part) not in NO_CHOICE]
+
+
+def _priority_in(column: Column, row: Row) -> float:
+    text = column.text(row)
+    if (number := number_in(text)) is not None:
+        return number
+    if text.lower() not in PRIORITY_WORDS:
+        raise InputError(f"The {column.name} {text!r:.40} is not a number, nor high, normal or low.")
+    return PRIORITY_WORDS[text.lower()]
 
 
 def _is_empty_list(table: TableLike) -> bool:
@@ -239,58 +375,7 @@ def _stop_in(row: Row, columns: StopColumns) -> Any:
     return stop
 
 
-class _Column:
-    """The column that has one of some names. If the table has none, every cell counts as blank."""
-
-    def __init__(self, sheet: Sheet, names: str) -> None:
-        self.index = find_column(sheet.header, names.split())
-        self.used = [] if self.index is None else [self.index]
-        self.name = "" if self.index is None else sheet.header[self.index]
-        refuse_twins(sheet, self.used)
-
-    def cell(self, row: Row) -> Any:
-        """Return a row's cell, or None if it is blank."""
-        if self.index is None or is_blank(row.cells[self.index]):
-            return None
-        return row.cells[self.index]
-
-    def limit(self, row: Row) -> Any:
-        """Return `cell` where a blank means "no limit". A formula that failed must not pass for that."""
-        text = "" if self.index is None else text_of(row.cells[self.index]).strip()
-        if text in words.FORMULA_ERRORS:
-            raise InputError(f"A cell holds the spreadsheet error {text}. Mend it, or leave it empty.")
-        return self.cell(row)
-
-
-class _AmountColumn(_Column):
-    """A column of numbers from 0 up, each perhaps with its unit."""
-
-    def __init__(self, sheet: Sheet, names: str) -> None:
-        super().__init__(sheet, names)
-        self._decimal_mark = "" if self.index is None else sheet.decimal_mark(self.index)
-        self._units_read: set[str] = set()
-
-    def amount(self, row: Row) -> Quantity | None:
-        if (cell := self.limit(row)) is None:
-            return None
-        try:
-            amount = quantity_in(cell, self._decimal_mark)
-        except InputError as doubt:
-            raise InputError(f"The {self.name} {doubt}") from None
-        if amount is None or isinstance(cell, bool):
-            raise InputError(f"The {self.name} {text_of(cell)!r:.40} is not a number.")
-        if not 0 <= amount.number <= MAX_AMOUNT:
-            raise InputError(f"The {self.name} {text_of(cell)!r:.40} is not a number from 0 to a trillion.")
-        self._units_read.add(amount.unit)
-        return amount
-
-    def load_units(self) -> set[str]:
-        """Return the units of load that are named in the heading, or in the cells that have been read."""
-        named = (*words_in(self.name), *self._units_read)
-        return {LOAD_UNITS[word] for word in named if word in LOAD_UNITS}
-
-
-def _unique_ids(sheet: Sheet, column: _Column) -> list[Hashable]:
+def _unique_ids(sheet: Sheet, column: Column) -> list[Hashable]:
     """Return an id for each row. One that is missing or repeated gets the row's number."""
     ids: dict[Hashable, None] = {}
     for row in sheet.rows:
@@ -303,78 +388,3 @@ def _unique_ids(sheet: Sheet, column: _Column) -> list[Hashable]:
             given = f"{given} (row {row.number})"
         ids[given] = None
     return list(ids)
-
-
-def _service_s(column: _AmountColumn, row: Row) -> float:
-    """Return a service time. Its unit is the one in the cell, else the one in the heading, else minutes."""
-    cell = column.limit(row)
-    if (seconds := duration_s(cell)) is not None:
-        return max(seconds, 0)
-    if (amount := column.amount(row)) is None:
-        return 0
-    unit = amount.unit or next((word for word in words_in(column.name) if word in SERVICE_UNITS_S), "min")
-    if unit not in SERVICE_UNITS_S:
-        raise InputError(f"The {column.name} {text_of(cell)!r:.40} is not in minutes.")
-    return amount.number * SERVICE_UNITS_S[unit]
-
-
-class _WindowColumns:
-    """The columns of an earliest and a latest time, or the one that has both, as in 08:00-12:00."""
-
-    def __init__(self, sheet: Sheet) -> None:
-        earliest = _time_column(sheet, EARLIEST, MAYBE_EARLIEST)
-        latest = _time_column(sheet, LATEST, MAYBE_LATEST)
-        both = _Column(sheet, "" if earliest.used or latest.used else WINDOWS)
-        self.used = earliest.used + latest.used + both.used
-
-        # All cells are gathered before any is read, since they settle each other's dates and fractions.
-        cells: list[Any] = []
-        self._errors: dict[int, InputError] = {}
-        for index, row in enumerate(sheet.rows):
-            try:
-                if (window := both.limit(row)) is not None:
-                    cells += [end or None for end in window_ends(window)]
-                else:
-                    cells += [earliest.limit(row), latest.limit(row)]
-            except InputError as error:
-                self._errors[index] = error
-                cells += [None, None]
-        self._cells = with_years_first(cells)
-        self._times = TimesOfDay(cells)
-
-    def window(self, index: int) -> Window:
-        """Return the window of the row at this position, or raise the reason why it cannot be read."""
-        if index in self._errors:
-            raise self._errors[index]
-        window = []
-        for cell in self._cells[2 * index : 2 * index + 2]:
-            seconds = self._times.seconds(cell)
-            window.append(cell if seconds is None else timedelta(seconds=seconds))
-        return window
-
-
-def _time_column(sheet: Sheet, sure_names: str, maybe_names: str) -> _Column:
-    """Return the column with a sure name, or else one with a doubtful name if it mostly holds times."""
-    sure = _Column(sheet, sure_names)
-    if sure.used:
-        return sure
-    for name in maybe_names.split():
-        index = find_column(sheet.header, [name])
-        if index is not None and _are_mostly_times(sheet.column(index)):
-            return _Column(sheet, name)
-    return sure
-
-
-def _are_mostly_times(column: Iterable[Any]) -> bool:
-    cells = with_years_first([cell for cell in column if not is_blank(cell)])
-    times = TimesOfDay(cells)
-
-    def is_time(cell: Any) -> bool:
-        try:
-            if times.seconds(cell) is not None:
-                return True
-        except InputError:
-            return True  # it is a time, though which one is in doubt
-        return isinstance(moment_in(cell), WeeklyTime) or date_and_time(text_of(cell).strip()) is not None
-
-    return bool(cells) and 2 * sum(map(is_time, cells)) >= len(cells)

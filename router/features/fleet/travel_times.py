@@ -14,7 +14,8 @@ from router.engine.engine import Engine
 from router.engine.placing import NO_STOP, SnapOptions, keep_to_kerb
 from router.engine.stops import Stops, no_route
 from router.engine.trip import TimedTrip, Trip
-from router.features.fleet.problem import Day, FleetProblem, StopTimes, stop_times
+from router.features.fleet.problem import Day, FleetProblem
+from router.features.fleet.rules import Timetable, break_from, service_start_s, timetable, timetable_with
 from router.route.result import Route
 from router.search.graph import FORWARD, NONE
 from router.traffic.clock import Clock, frozen
@@ -28,12 +29,12 @@ CLOSURE_STEP_S = HOUR_S // 2  # at this interval
 
 
 class VehicleRoute(NamedTuple):
-    """One vehicle's orders in driving order, with its route and the times that follow from it."""
+    """One vehicle's sequence of sites, with its route and the times that follow from it."""
 
-    orders: tuple[int, ...]
+    sequence: tuple[int, ...]
     route: Route
-    legs_s: Array  # one into each order, and one to the end, which is 0 for an open end
-    times: StopTimes
+    legs_s: Array  # one into each site, and one to the end, which is 0 for an open end
+    times: Timetable
 
 
 @dataclasses.dataclass(eq=False)
@@ -53,38 +54,6 @@ class TripWithStays(TimedTrip):
         return leg
 
 
-class Sites:
-    """The rows of every matrix: first the orders, then the distinct starts and ends, and last `anywhere`.
-
-    Attributes:
-        stops: Each site but the last, as the user gave it.
-        ends: For each vehicle, the sites at which it starts and ends.
-        anywhere: The site of all open ends. It is no distance from any other.
-    """
-
-    def __init__(self, problem: FleetProblem) -> None:
-        self.stops = [order.stop for order in problem.orders]
-        self.ends = np.full((len(problem.vehicles), 2), NONE)
-        # A depot is one site as a start and another as an end, since only an arrival keeps to the kerb.
-        site_of: dict[tuple[int, str], int] = {}
-        for index, vehicle in enumerate(problem.vehicles):
-            for which_end, stop in enumerate((vehicle.start, vehicle.end)):
-                if stop is None:
-                    continue
-                key = (which_end, repr(stop))
-                if key not in site_of:
-                    site_of[key] = len(self.stops)
-                    self.stops.append(stop)
-                self.ends[index, which_end] = site_of[key]
-        self.anywhere = len(self.stops)
-        self.ends[self.ends == NONE] = self.anywhere
-
-    def path(self, vehicle: int, orders: Sequence[int]) -> list[int]:
-        """Return the sites of a vehicle that serves these orders, from its start to its end."""
-        start, end = self.ends[vehicle].tolist()
-        return [start, *orders, end]
-
-
 class TravelTimes:
     """The times between the sites, for the vehicles that share one profile.
 
@@ -100,14 +69,13 @@ class TravelTimes:
         self,
         engine: Engine,
         problem: FleetProblem,
-        sites: Sites,
         vehicles: list[int],
         snap: SnapOptions,
         threads: int,
     ) -> None:
         self.engine = engine
         self._problem = problem
-        self._sites = sites
+        self._sites = sites = problem.sites
         self._snap = snap
         self._threads = threads
         self.paces = dict.fromkeys(vehicles, 1.0)
@@ -125,9 +93,9 @@ class TravelTimes:
                     raise error.restated(f"{problem.vehicles[vehicle].row_name}: {error}")
 
         durations_s, distances_m = matrix_engine.table(self.stops.records, self.stops.records, self._threads)
-        self.durations_s = self._for_search(durations_s)
+        self.durations_s = _for_search(durations_s)
         by_distance = engine.network.info.metric == "distance"
-        self.costs = self._for_search(distances_m) if by_distance else self.durations_s
+        self.costs = _for_search(distances_m) if by_distance else self.durations_s
         for vehicle in vehicles:
             start, end = sites.ends[vehicle].tolist()
             if np.isinf(self.durations_s[start, end]):
@@ -163,7 +131,9 @@ class TravelTimes:
         working_s = (begins_s.min(), np.minimum(ends_s, begins_s + CLOSURE_HORIZON_S).max())
         # A depot is needed all day, and an order from when its window opens until service may end.
         needed_s = np.tile(working_s, (len(stops), 1))
-        needed_s[: len(demands.sizes)] = demands.windows_s + np.outer(demands.service_s, (0, 1))
+        for site in np.flatnonzero(demands.order_at != NONE):
+            spans_s = demands.spans_s[site]
+            needed_s[site] = spans_s[0][0], spans_s[-1][1] + demands.service_s[site]
         _move_to_open_streets(
             self.engine, stops, needed_s.clip(*working_s), self._problem.day, self._snap, self._threads
         )
@@ -176,42 +146,60 @@ class TravelTimes:
             stops.records[starts] = undirected
         return stops
 
-    def _for_search(self, matrix: Array) -> Array:
-        """Add the site `anywhere` to a matrix, and cut off the orders that cannot be read or placed."""
-        padded = np.pad(np.where(np.isnan(matrix), np.inf, matrix), (0, 1))
-        unreadable = list(self._problem.unreadable)
-        padded[unreadable] = np.inf
-        padded[:, unreadable] = np.inf
-        return padded
-
     def why_no_route(self, start: int, end: int) -> str:
         return str(no_route(self.engine.network, self.stops.take([start, end]), 0))
 
-    def drive(self, vehicle: int, orders: tuple[int, ...]) -> VehicleRoute:
-        """Route a vehicle through its orders, or raise a NoRouteError whose `leg` has no route."""
-        path = [site for site in self._sites.path(vehicle, orders) if site != self._sites.anywhere]
-        stops = self.stops.take(path)
-        trip: Trip = self._timed_trip(vehicle, orders, stops) if self.is_timed else self.engine.route(stops)
-        legs_s = np.append(trip.legs["duration_ms"] / 1000, 0)[: len(orders) + 1]
-        times = stop_times(self._problem.demands, vehicle, orders, legs_s)
-        if self.is_timed:
-            stays_s = (times.leave_s - times.arrive_s[:-1])[: len(trip.legs) - 1]
-            trip = TripWithStays(**vars(trip), stays_s=stays_s)
-        return VehicleRoute(orders, Route(trip), legs_s, times)
+    def drive(self, vehicle: int, sequence: tuple[int, ...], expected: Timetable) -> VehicleRoute:
+        """Route a vehicle through its sites, or raise a NoRouteError whose `leg` has no route.
 
-    def _timed_trip(self, vehicle: int, orders: Sequence[int], stops: Stops) -> Trip:
+        It leaves as in the `expected` timetable, and takes its break at the same stop if that still suits.
+        """
+        demands = self._problem.demands
+        path = [site for site in self._sites.path(vehicle, sequence) if site != self._sites.anywhere]
+        stops = self.stops.take(path)
+        if not self.is_timed:
+            trip = self.engine.route(stops)
+            legs_s = _legs_s(trip, sequence)
+            times = timetable(demands, vehicle, sequence, legs_s, expected.depart_s)
+            return VehicleRoute(sequence, Route(trip), legs_s, times)
+        driven = self._drive_by_clock(vehicle, sequence, stops, expected)
+        best = timetable(demands, vehicle, sequence, driven.legs_s, expected.depart_s)
+        must_move_break = (best.rest is None) != (expected.rest is None) or not driven.times.is_on_time
+        if must_move_break and best.break_leg != expected.break_leg:
+            return self._drive_by_clock(vehicle, sequence, stops, best)
+        return driven
+
+    def _drive_by_clock(
+        self, vehicle: int, sequence: tuple[int, ...], stops: Stops, expected: Timetable
+    ) -> VehicleRoute:
         demands = self._problem.demands
         day = self._problem.day
 
         def leave_ms(leg: int, arrive_ms: int) -> int:
-            """Return when the vehicle leaves the end of a leg, after any wait and the service."""
-            if leg == len(orders):
+            """Return when the vehicle leaves the end of a leg, after any wait, the service and any break."""
+            if leg == len(sequence):
                 return arrive_ms
-            opens_ms = 1000 * (day.midnight_s + demands.windows_s[orders[leg], 0])
-            return round(float(max(arrive_ms, opens_ms) + 1000 * demands.service_s[orders[leg]]))
+            arrive_s = round(arrive_ms / 1000 - day.midnight_s, 3)
+            site = sequence[leg]
+            leave_s = service_start_s(demands.spans_s[site], arrive_s) + float(demands.service_s[site])
+            if leg + 1 == expected.break_leg:
+                leave_s = break_from(demands, vehicle, leg + 1, leave_s).end_s
+            return round(1000 * (day.midnight_s + leave_s))
 
-        depart = day.moment(demands.shifts_s[vehicle, 0])
-        return timed_trip(self.engine, stops, depart, FORWARD, leave_ms=leave_ms)
+        trip = timed_trip(self.engine, stops, day.moment(expected.depart_s), FORWARD, leave_ms=leave_ms)
+        legs_s = _legs_s(trip, sequence)
+        times = timetable_with(demands, vehicle, sequence, legs_s, expected.depart_s, expected.break_leg)
+        stays_s = (times.set_off_s[1:] - times.arrive_s[:-1])[: len(trip.legs) - 1]
+        return VehicleRoute(sequence, Route(TripWithStays(**vars(trip), stays_s=stays_s)), legs_s, times)
+
+
+def _legs_s(trip: Trip, sequence: Sequence[int]) -> Array:
+    return np.append(trip.legs["duration_ms"] / 1000, 0)[: len(sequence) + 1]
+
+
+def _for_search(matrix: Array) -> Array:
+    """Add the site `anywhere` to a matrix, and make the legs that have no route infinite."""
+    return np.pad(np.where(np.isnan(matrix), np.inf, matrix), (0, 1))
 
 
 def _with_traffic_of(engine: Engine, moment: datetime) -> Engine:

@@ -16,9 +16,9 @@ from browser import opened
 from command import run
 from drawing import Drawing
 from router import Input, InputError, OutsideMapError, Router
-from router.features.fleet import planning
 from router.features.fleet.problem import Day
-from router.features.fleet.tables import read_orders, read_vehicles
+from router.features.fleet.search import Search
+from router.features.fleet.tables import read_vehicles
 from router.traffic.calendar import Calendar
 
 DEPOT, SHOP, CAFE = "Bulevardi 14", "Unioninkatu 45", "Annankatu 1"
@@ -58,7 +58,8 @@ def check(plan, orders, vans):
         visits, legs = [v for v in plan.visits if v.vehicle == van["id"]], plan.routes[van["id"]].legs
         assert len(legs) == len(visits) + (van.get("end") != "open")
         assert sum(by_id[visit.order]["size"] for visit in visits) <= van["capacity"] + 1e-9
-        now = seconds_of(van["earliest"])
+        (now,) = (each["depart_s"] for each in plan.as_dict()["vehicles"] if each["vehicle"] == van["id"])
+        assert now >= seconds_of(van["earliest"])
         for visit, leg in zip(visits, legs, strict=False):
             order = by_id[visit.order]
             assert (leg.stops[1].lat, leg.stops[1].lon) == (order["lat"], order["lon"])
@@ -66,7 +67,7 @@ def check(plan, orders, vans):
                 midnight = leg.depart.replace(hour=0, minute=0, second=0, microsecond=0)
                 assert (leg.depart - midnight).total_seconds() == pytest.approx(now, abs=0.01)
             start = max(now + leg.duration_s, seconds_of(order["earliest"]))
-            assert visit[2:] == pytest.approx((now + leg.duration_s, start, start + 60), abs=0.01)
+            assert visit[2:5] == pytest.approx((now + leg.duration_s, start, start + 60), abs=0.01)
             assert visit.start_s <= seconds_of(order["latest"])
             now = start + 60
         assert now + sum(leg.duration_s for leg in legs[len(visits) :]) <= seconds_of(van["latest"]) + 0.01
@@ -82,7 +83,7 @@ def test_every_limit_holds_on_the_drawn_routes(sample, seed, side, when):
 
 
 def test_each_leg_has_the_traffic_of_its_hour_unless_the_router_is_frozen(sample):
-    orders, van = [{"id": 1, "address": SHOP, "earliest": "17:30"}], VAN | {"earliest": "03:00"}
+    orders, van = [{"id": 1, "address": SHOP, "service_min": 14.5 * 60}], VAN | {"earliest": "03:00"}
     route = sample.fleet(orders, [van], 0.1).routes["van"]
     out, back = route.legs
     assert out.duration_s == pytest.approx(sample.route(DEPOT, SHOP, depart="03:00").duration_s, rel=0.2)
@@ -155,7 +156,9 @@ def test_a_night_shift_passes_midnight(sample):
         {"id": 2, "address": CAFE, "window": "23-0:30"},
     ]
     plan = sample.fleet(orders, [VAN | {"earliest": "22:00", "latest": "06:00"}], 0.1)
-    assert [(visit.order, visit.start_s / 3600) for visit in plan.visits] == [(2, 23), (1, 25)]
+    assert [visit.order for visit in plan.visits] == [2, 1]
+    assert 23 <= plan.visits[0].start_s / 3600 <= 24.5
+    assert 25 <= plan.visits[1].start_s / 3600 <= 26
 
 
 @pytest.mark.parametrize(
@@ -170,9 +173,10 @@ def test_times_as_people_write_them(sample, cell):
 
 
 def test_a_spreadsheets_fraction_of_a_day_is_a_time(sample):
-    plan = sample.fleet([{"address": SHOP, "earliest": 0.45}], [VAN | {"earliest": 0.35}], 0.1)
-    assert plan.as_dict()["vehicles"][0]["depart_s"] == seconds_of("8:24")
-    assert plan.visits[0].start_s == seconds_of("10:48")
+    orders = [{"address": CAFE, "latest": 0.36}, {"address": SHOP, "earliest": 0.45}]
+    plan = sample.fleet(orders, [VAN | {"earliest": 0.35}], 0.1)
+    assert plan.as_dict()["vehicles"][0]["depart_s"] in range(seconds_of("8:24"), seconds_of("8:30"))
+    assert plan.visits[1].start_s == seconds_of("10:48")
 
 
 def test_a_plan_can_be_pickled(sample):
@@ -225,7 +229,7 @@ def test_the_command_writes_the_one_file_that_save_writes(sample, tmp_path):
         ({"vehicles": [VAN | {"capacity": "big"}]}, InputError, r"row 1 \(vehicle van\): The capacity 'big'"),
         ({"vehicles": [VAN | {"latest": "late"}]}, InputError, "row 1.*Cannot read 'late'"),
         ({"vehicles": [VAN | {"end": (61, 25)}]}, OutsideMapError, "row 1"),
-        ({"vehicles": [VAN | {"capacity (t)": 1}]}, InputError, "in kg and t"),
+        ({"vehicles": [VAN | {"pallets": 1}]}, InputError, "have 'size', but.*only 'pallets'"),
         ({"seconds": 0}, InputError, "seconds"),
         ({"others": ["lorry"]}, InputError, "list of routers"),
     ],
@@ -236,14 +240,14 @@ def test_bad_input_is_named(sample, change, error, words):
 
 
 def test_ctrl_c_returns_a_plan_that_holds(sample, monkeypatch):
-    search = planning.search
+    run_search = Search.run
 
-    def interrupted(demands, travel, start, should_stop):
+    def interrupted(search, should_stop):
         signal.raise_signal(signal.SIGINT)
         assert should_stop()
-        return search(demands, travel, start, should_stop)
+        return run_search(search, should_stop)
 
-    monkeypatch.setattr(planning, "search", interrupted)
+    monkeypatch.setattr(Search, "run", interrupted)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     plan = sample.fleet(*tight_day(4), seconds=1000)
     assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
@@ -296,11 +300,11 @@ def untidy_plan(tmp_path_factory):
 def test_the_command_turns_untidy_sheets_into_a_folder(untidy_plan):
     sheets = openpyxl.load_workbook(untidy_plan / "plan.xlsx")
     visit = dict(zip(*sheets["Visits"].values, strict=True))
-    assert (visit["order"], visit["start"], visit["leave"]) == (7, datetime.time(9), datetime.time(9, 5))
+    assert (visit["order"], f"{visit['start']:%H:%M}", f"{visit['leave']:%H:%M}") == (7, "09:00", "09:05")
     assert visit["Note"].strip() == HOSTILE
     assert "no address" in sheets["Unassigned"]["C2"].value
     names = ElementTree.parse(untidy_plan / "driver-a.gpx").findall("{*}wpt/{*}name")
-    assert names[1].text.startswith("1. 7: Unioninkatu 45")
+    assert names[1].text.startswith("1. Order 7: Unioninkatu 45")
 
 
 def test_the_pages_show_the_times_and_the_users_own_text(untidy_plan, browser):
@@ -308,7 +312,7 @@ def test_the_pages_show_the_times_and_the_users_own_text(untidy_plan, browser):
     with opened(browser, untidy_plan / "driver-a.html") as page:
         page.emulate_media(media="print")
         stop = page.locator(".sr-sheet .sr-visits li").nth(1).inner_text()
-        assert all(text in stop for text in (f"{visit['arrive']:%H:%M}", "Wait until 09:00", HOSTILE))
+        assert all(text in stop for text in (f"{visit['arrive']:%H:%M}", "Window 09:00–10:30", HOSTILE))
     with opened(browser, untidy_plan / "overview.html") as page:
         page.locator(".sr-choice").click()
         assert page.locator(".sr-visits li").count() == 3
@@ -346,7 +350,7 @@ def test_a_failed_formula_is_not_taken_for_no_limit(column):
     plan = city.fleet(orders, [VAN], seconds=0.1)
     assert "#N/A" in plan.unassigned["a"] and [visit.order for visit in plan.visits] == ["b"]
     with pytest.raises(InputError, match=r"vehicle van.*#REF!"):
-        city.fleet(orders, [VAN | {"capacity": "#REF!"}])
+        city.fleet([{"address": SHOP, "size": 1}], [VAN | {"capacity": "#REF!"}])
 
 
 def test_a_further_profile_beside_a_prepared_map_is_named_with_other(tmp_path):
@@ -358,13 +362,3 @@ def test_a_further_profile_beside_a_prepared_map_is_named_with_other(tmp_path):
     command = "fleet", orders, vans, "--network", car, "--seconds", 0.1
     assert "--other" in run(*command).err
     assert "1 of 1 orders" in run(*command, "--other", lorry).out
-
-
-def test_max_weight_is_a_capacity():
-    assert read_vehicles([VAN | {"Max weight": 1000}]).vehicles[0].capacity == 1000
-
-
-def test_a_size_with_a_point_beside_decimal_commas_is_in_doubt():
-    doubtful, plain = read_orders([{"address": SHOP, "size": size} for size in ("1.200", "3,5")]).orders
-    assert "thousands or decimals" in doubtful.problem
-    assert plain.size == 3.5
