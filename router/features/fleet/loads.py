@@ -53,42 +53,18 @@ UNITS = {
     )
     for word in listed.split()
 }
-CAPACITY_WORDS = {
-    "capacity",
-    "cap",
-    "max",
-    "maximum",
-    "limit",
-    "payload",
-    "kapazitat",
-    "nutzlast",
-    "capacidade",
-}
+LIMIT_WORDS = {"max", "maximum", "limit"}
+CAPACITY_WORDS = {"capacity", "cap", "payload", "kapazitat", "nutzlast", "capacidade"}
 SIZE_WORDS = {"size", "load", "demand", "amount"}
 FILLERS = {
     "total", "gross", "brutto", "bruto", "order", "shipment", "delivery", "cargo", "van", "vehicle", "truck",
-    "no", "nr", "num", "number", "count", "anzahl", "of", "in", "spaces", "places", "positions", "roll", "euro",
+    "no", "nr", "num", "number", "count", "anzahl", "of", "in", "spaces", "places", "positions", "roll",
 }  # fmt: skip
 # A heading with one of these words is no load, as in "price per kg" and "PO box".
-OTHER_WORDS = {
-    "per",
-    "price",
-    "cost",
-    "rate",
-    "value",
-    "id",
-    "ref",
-    "type",
-    "class",
-    "code",
-    "po",
-    "tare",
-    "empty",
-}
+OTHER_WORDS = {"per", "price", "cost", "rate", "value", "id", "ref", "type", "class", "code", "po", "tare"}
+LOAD_WORDS = {*KIND_OF_WORD, *UNITS, *CAPACITY_WORDS, *SIZE_WORDS}
 # Headings are also written as one word, such as "maxweight" or "capacitykg".
-_KNOWN = "|".join(
-    sorted({*KIND_OF_WORD, *UNITS, *CAPACITY_WORDS, *SIZE_WORDS, "total"}, key=len, reverse=True)
-)
+_KNOWN = "|".join(sorted(LOAD_WORDS, key=len, reverse=True))
 _RUN_TOGETHER = re.compile(rf"(max|total)?({_KNOWN})({_KNOWN})?")
 
 
@@ -105,8 +81,8 @@ class LoadColumn(AmountColumn):
     def __init__(self, sheet: Sheet, index: int) -> None:
         super().__init__(sheet, index)
         heading = _heading_words(self.name)
-        self.is_limit = not CAPACITY_WORDS.isdisjoint(heading)
-        self.narrowed_by = set(heading) - {*KIND_OF_WORD, *UNITS, *CAPACITY_WORDS, *SIZE_WORDS, *FILLERS}
+        self.is_limit = not (CAPACITY_WORDS | LIMIT_WORDS).isdisjoint(heading)
+        self.narrowed_by = set(heading) - LOAD_WORDS - LIMIT_WORDS - FILLERS
         in_cells = set()
         for row in sheet.rows:
             with suppress(InputError):  # `number` reports it
@@ -167,10 +143,7 @@ def load_columns(sheet: Sheet, taken: Collection[int]) -> list[LoadColumn]:
     found = []
     for index, name in enumerate(sheet.header):
         heading = set(_heading_words(name))
-        names_load = _kind_among(heading) or heading & (
-            SIZE_WORDS | (CAPACITY_WORDS - {"max", "maximum", "limit"})
-        )
-        if index in taken or not names_load or heading & OTHER_WORDS:
+        if index in taken or not heading & LOAD_WORDS or heading & OTHER_WORDS:
             continue
         column = LoadColumn(sheet, index)
         if not column.narrowed_by or (column.kind and _are_mostly_numbers(sheet.column(index))):

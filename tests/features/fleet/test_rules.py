@@ -1,4 +1,4 @@
-"""Every rule of a day holds on a plan's visits and routes, by a check that shares no code with the planner."""
+"""Every rule of a day holds on a plan's visits and routes, by a check apart from the planner's own."""
 
 import random
 
