@@ -4,10 +4,11 @@ import json
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, Literal, TypeAlias
 
 import platformdirs
 import xxhash
@@ -28,7 +29,7 @@ def cache_folder(chosen: PathLike | None = None) -> Path:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` once the block has succeeded."""
     target = Path(path).expanduser().resolve()
-    draft = target.parent / f".{target.name[:40]}.{secrets.token_hex(4)}{DRAFT_SUFFIX}"
+    draft = _hidden_beside(target, DRAFT_SUFFIX)
     try:
         draft.touch(exist_ok=False)
         try:
@@ -38,11 +39,62 @@ def replacing(path: PathLike) -> Iterator[Path]:
             with draft.open("rb+") as written:
                 # Otherwise a power cut could leave an empty file under the new name.
                 os.fsync(written.fileno())
-            os.replace(draft, target)
+            _replace(draft, target)
         finally:
-            draft.unlink(missing_ok=True)
+            remove_file(draft)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+
+
+def _hidden_beside(path: Path, suffix: str) -> Path:
+    return path.parent / f".{path.name[:40]}.{secrets.token_hex(4)}{suffix}"
+
+
+# Other systems let a file be renamed, replaced or removed while it is open or mapped. Windows allows renaming
+# and removing only if every user of the file has agreed, and replacing never. The next three functions make
+# up for that.
+
+_WINDOWS_SHARE_ALL = 7  # FILE_SHARE_READ, FILE_SHARE_WRITE and FILE_SHARE_DELETE
+
+
+def open_shared(path: Path, mode: Literal["rb", "rb+"]) -> BinaryIO:
+    """Open an existing file so that `replacing` and `remove_file` work on it, even while it is mapped."""
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        access = _winapi.GENERIC_READ | (_winapi.GENERIC_WRITE if mode == "rb+" else 0)
+        handle = _winapi.CreateFile(str(path), access, _WINDOWS_SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0)
+        return open(msvcrt.open_osfhandle(handle, os.O_NOINHERIT), mode)
+    return path.open(mode)
+
+
+def remove_file(path: Path) -> None:
+    """Remove a file if it exists. On Windows, one that is mapped goes when its last user lets go of it."""
+    try:
+        path.unlink(missing_ok=True)
+    except PermissionError:
+        if sys.platform != "win32":
+            raise
+        path.chmod(0o600)  # Windows also refuses to remove a read-only file
+        os.close(os.open(path, os.O_RDONLY | os.O_TEMPORARY))
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Put a draft in the target's place. On Windows, a target that is open is first moved aside."""
+    try:
+        os.replace(draft, target)
+    except PermissionError:
+        if sys.platform != "win32" or not target.is_file():
+            raise
+        old = target.rename(_hidden_beside(target, ".old"))
+        try:
+            draft.rename(target)
+        except BaseException:
+            old.rename(target)
+            raise
+        with suppress(OSError):
+            remove_file(old)
 
 
 def check_prepared_name(path: PathLike) -> None:

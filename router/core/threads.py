@@ -1,5 +1,6 @@
 """Spreading short kernel calls over threads."""
 
+import gc
 import os
 import threading
 import weakref
@@ -14,6 +15,8 @@ from router.core.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+SELDOM_OBJECTS = 100_000  # how many new objects set off a collection; Python's own threshold is 700 or 2,000
 
 
 def thread_count(threads: Any) -> int:
@@ -41,6 +44,20 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """Hold back the garbage collector, which every thread waits for, while many lasting objects are made."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < SELDOM_OBJECTS:  # It is off, or held back already, perhaps by another thread.
+        yield
+        return
+    gc.set_threshold(SELDOM_OBJECTS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class Lock:

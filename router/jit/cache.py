@@ -1,133 +1,45 @@
-"""Keeping compiled kernels on disk, under digests of the code that they were compiled from.
+"""Keeping compiled kernels on disk, and finding those that came with the package.
 
 Numba's own cache misses a change to a callee in another file, ignores a folder that it cannot write to, and
 keeps an index that two processes can corrupt. Here each kernel and set of argument types has one file, whose
-name covers all that went into it. So a file is never stale, and there is no index.
-
-The digests change with what the code does, and not with comments or layout. `module_digest` gives cached maps
-the same kind of key.
+name covers all the code that went into it. So a file is never stale, and there is no index. The folder's name
+covers the compiler and the processor, so code that does not fit is never looked at.
 """
 
-import ast
-import json
 import os
 import pickle
 import platform
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+import sysconfig
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import llvmlite.binding
 import numba
-import numpy as np
 import xxhash
 from numba.core import serialize, types
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 from router.core.errors import InputError
 from router.core.files import PACKAGE, cache_folder, replacing
 from router.core.progress import announce
+from router.core.threads import collecting_seldom
+from router.jit.digests import function_digest
 
-DATA_SUFFIXES = (".toml", ".tsv")  # data files that count as part of the modules in their folder
-
-
-def function_digest(function: Any) -> str:
-    """Return a digest of a function and of every function and constant that it reaches by name."""
-    return xxhash.xxh3_128_hexdigest(repr(_described(function, set())).encode())
-
-
-def _described(value: Any, seen: set[Any]) -> Any:
-    """Return plain data that changes whenever the value would compile differently. `seen` stops recursion."""
-    # Numba keeps the Python behind a kernel in `py_func`, and that behind an intrinsic in `_defn`.
-    value = getattr(value, "py_func", getattr(value, "_defn", value))
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.shape, value.tobytes()
-    if isinstance(value, tuple):
-        return [_described(item, seen) for item in value]
-    if not callable(value) or not hasattr(value, "__qualname__"):
-        return value.__name__ if isinstance(value, ModuleType) else repr(value)
-    name = value.__module__, value.__qualname__, getattr(value, "_fields", ())
-    is_ours = isinstance(value, FunctionType) and (not seen or _is_ours(value.__module__))
-    if not is_ours or value in seen:
-        return name
-    seen.add(value)
-    return name, _described(value.__defaults__, seen), _code(value.__code__, value, seen), vars(value)
-
-
-def _code(code: CodeType, function: FunctionType, seen: set[Any]) -> Any:
-    """Describe a function's bytecode, its constants, and the globals that it refers to."""
-    constants = [
-        _code(constant, function, seen) if isinstance(constant, CodeType) else constant
-        for constant in code.co_consts
-        if constant != function.__doc__
-    ]
-    reached = [function.__globals__[name] for name in code.co_names if name in function.__globals__]
-    modules = [vars(each) for each in reached if isinstance(each, ModuleType) and _is_ours(each.__name__)]
-    reached += [module[name] for module in modules for name in code.co_names if name in module]
-    return code.co_code, code.co_names, constants, _described(tuple(reached), seen)
-
-
-def _is_ours(module: str) -> bool:
-    return module.startswith(f"{PACKAGE.name}.")
-
-
-def module_digest(module: str, memo_folder: Path) -> str:
-    """Return a digest of a module, of all that it imports from this package, and of the tables beside them.
-
-    Comments, docstrings and layout do not count. Parsing takes a fifth of a second, so the result is noted
-    in `memo_folder`, with a digest of the plain bytes that it holds for.
-    """
-    memo = memo_folder / f"{module}.json"
-    with suppress(OSError, ValueError, TypeError):
-        names, plain, digest = json.loads(memo.read_bytes())
-        if _bytes_digest([PACKAGE / name for name in names]) == plain:
-            return str(digest)
-
-    trees = _imported_trees(module)
-    folders = {path.parent for path in trees}
-    tables = sorted(path for folder in folders for path in folder.iterdir() if path.suffix in DATA_SUFFIXES)
-    meaning = [ast.dump(trees[path]) for path in sorted(trees)], _bytes_digest(tables)
-    digest = xxhash.xxh3_128_hexdigest(repr(meaning).encode())
-    paths = [*sorted(trees), *tables]
-    with suppress(OSError, InputError):
-        memo_folder.mkdir(parents=True, exist_ok=True)
-        with replacing(memo) as draft:
-            names = [path.relative_to(PACKAGE).as_posix() for path in paths]
-            draft.write_text(json.dumps([names, _bytes_digest(paths), digest]), encoding="utf-8")
-    return digest
-
-
-def _bytes_digest(paths: list[Path]) -> str:
-    return xxhash.xxh3_128_hexdigest(b"\0".join(path.read_bytes() for path in paths))
-
-
-def _imported_trees(module: str) -> dict[Path, ast.Module]:
-    """Parse a module and all that it imports from this package, and leave out their docstrings."""
-    trees: dict[Path, ast.Module] = {}
-    pending = [_path_of(module)]
-    while pending:
-        if (path := pending.pop()) in trees:
-            continue
-        # If a module has moved, this raises, so it cannot be missed.
-        trees[path] = ast.parse(path.read_bytes())
-        for node in ast.walk(trees[path]):
-            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
-                del node.body[0]
-            if isinstance(node, ast.ImportFrom) and node.module and _is_ours(node.module):
-                named = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-                pending += filter(Path.is_file, map(_path_of, named))
-    return trees
-
-
-def _path_of(module: str) -> Path:
-    return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
-
+SUFFIX = ".nbc"
+MAX_WAIT_S = 300  # for another process that is compiling the same kernel, and may have been suspended
+# What code for x86-64-v3 may use, by LLVM's names. Most processors made since 2015 have it all.
+X86_64_V3 = (
+    *("cx16", "popcnt", "sahf", "sse3", "sse4.1", "sse4.2", "ssse3"),
+    *("avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave"),
+)
 
 # Never fork while another thread holds the compiler's lock: the child would wait for it for ever.
 if hasattr(os, "register_at_fork"):
@@ -138,15 +50,49 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+def processor_level() -> str:
+    """Return LLVM's name for a family of processors that includes this one, and whose code is as fast."""
+    features = llvmlite.binding.get_host_cpu_features()
+    return "x86-64-v3" if all(map(features.get, X86_64_V3)) else "generic"
+
+
+def _shipped_folder() -> Path:
+    """Return where a wheel holds its kernels, if it was built for this Python, numba and processor level."""
+    # Such as ".cpython-311-x86_64-linux-gnu.so", which names all that an extension module depends on.
+    python = sysconfig.get_config_var("EXT_SUFFIX").split(".")[1]
+    name = f"{python}-{processor_level()}-numba-{numba.__version__}-llvmlite-{llvmlite.__version__}"
+    return PACKAGE / "compiled" / (f"{name}-checked" if numba.config.BOUNDSCHECK else name)
+
+
 def _kernel_folder() -> Path:
-    """Return the folder for this compiler on this machine."""
+    """Return the cache's folder for this compiler on this machine."""
     machine = platform.machine(), llvmlite.binding.get_host_cpu_features().flatten()
     compiler = sys.version, numba.__version__, numba.config.BOUNDSCHECK
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels")
     return root / xxhash.xxh3_64_hexdigest(repr((machine, compiler)).encode())
 
 
+SHIPPED_FOLDER = _shipped_folder()
 KERNEL_FOLDER = _kernel_folder()
+
+
+def has_any_kernel() -> bool:
+    """Tell whether any kernel has been compiled that fits this machine."""
+    return any(any(folder.glob(f"*{SUFFIX}")) for folder in (SHIPPED_FOLDER, KERNEL_FOLDER))
+
+
+class CachedKernel(CPUDispatcher):  # type: ignore[misc]
+    """What `numba.njit` returns, but with our cache. Of processes that share it, only one compiles."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions={"nopython": True, "boundscheck": None, **options})
+        self._cache = KernelCache(function, options)
+
+    def compile(self, signature: tuple[Any, ...]) -> Any:
+        if compiled := self.overloads.get(signature):
+            return compiled.entry_point
+        with global_compiler_lock, collecting_seldom(), self._cache.sole_right_to_compile(signature):
+            return super().compile(signature)
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -155,24 +101,48 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self._function = function
         self._options = options
+        self._names: dict[Any, str] = {}
+
+    @contextmanager
+    def sole_right_to_compile(self, signature: Any) -> Iterator[None]:
+        """If the kernel has no file, wait for any process that is making it, and make later ones wait."""
+        with ExitStack() as locks:
+            if not any(map(os.path.exists, self._paths(signature))):
+                from filelock import FileLock
+
+                announce_compiling()
+                with suppress(OSError, NotImplementedError):  # with no lock, work may only be done twice
+                    KERNEL_FOLDER.mkdir(parents=True, exist_ok=True)
+                    lock = FileLock(KERNEL_FOLDER / f"{self._name(signature)}.lock", MAX_WAIT_S)
+                    locks.enter_context(lock)
+            yield
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        with suppress(Exception):  # unpickling damaged bytes can raise anything
-            return CompileResult._rebuild(context, *pickle.loads(self._path(signature).read_bytes()))
+        # Compiled code needs only numba's runtime. Its own cache loads the whole compiler, which takes 0.3 s.
+        rtsys.initialize(context)
+        for path in self._paths(signature):
+            with suppress(Exception):  # unpickling damaged bytes can raise anything
+                return CompileResult._rebuild(context, *pickle.loads(path.read_bytes()))
         announce_compiling()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        # The annotation is a listing of the source, with its path on this machine.
+        content = serialize.dumps(compiled._replace(type_annotation=None)._reduce())
         with suppress(OSError, InputError):
             KERNEL_FOLDER.mkdir(parents=True, exist_ok=True)
-            with replacing(self._path(signature)) as draft:
-                draft.write_bytes(serialize.dumps(compiled._reduce()))
+            with replacing(KERNEL_FOLDER / f"{self._name(signature)}{SUFFIX}") as draft:
+                draft.write_bytes(content)
 
-    def _path(self, signature: Any) -> Path:
-        key = function_digest(self._function), self._options, [*map(_layout, signature)]
-        digest = xxhash.xxh3_128_hexdigest(repr(key).encode())
-        return KERNEL_FOLDER / f"{self._function.__name__}-{digest}.nbc"
+    def _paths(self, signature: Any) -> list[Path]:
+        return [folder / f"{self._name(signature)}{SUFFIX}" for folder in (SHIPPED_FOLDER, KERNEL_FOLDER)]
+
+    def _name(self, signature: Any) -> str:
+        if signature not in self._names:
+            key = function_digest(self._function), self._options, [*map(_layout, signature)]
+            digest = xxhash.xxh3_128_hexdigest(repr(key).encode())
+            self._names[signature] = f"{self._function.__name__}-{digest}"
+        return self._names[signature]
 
 
 def _layout(kind: Any) -> Any:
@@ -189,4 +159,6 @@ def _layout(kind: Any) -> Any:
 @cache
 def announce_compiling() -> None:
     """Say why nothing seems to happen, once in a process."""
-    announce("Compiling kernels that have not been used before. This happens once, and takes some seconds.")
+    announce(
+        "Compiling kernels for their first use, which takes some seconds. `router compile` does them all."
+    )

@@ -19,7 +19,8 @@ from numba.extending import intrinsic, models, register_jitable, register_model
 
 from router.core.arrays import Array
 from router.core.geometry import flat_distance_m, lon_scale, wrapped
-from router.jit.cache import KernelCache
+from router.jit.cache import CachedKernel
+from router.jit.compiler import HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,9 +30,7 @@ KERNELS: list[Any] = []
 
 def kernel(function: Function, **options: bool) -> Function:
     """Compile a function that Python calls, when it is first called."""
-    compiled = numba.njit(**OPTIONS | options)(function)
-    # This is how cache=True sets up numba's own cache.
-    compiled._cache = KernelCache(function, OPTIONS | options)
+    compiled = CachedKernel(function, OPTIONS | options)
     KERNELS.append(compiled)
     return cast(Function, compiled)
 
@@ -57,14 +56,16 @@ def bind(compiled: Any, *fixed: Any, like: tuple[Any, ...] = ()) -> Callable[...
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, register_jitable(**OPTIONS)(function))
+    return cast(Function, register_jitable(pipeline_class=HelperCompiler, **OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Compile a small helper into each of its callers."""
     # This makes its callers' digests change if it becomes a plain helper.
     vars(function)["is_inlined"] = True
-    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+    return cast(
+        Function, register_jitable(pipeline_class=HelperCompiler, forceinline=True, **OPTIONS)(function)
+    )
 
 
 def pasted(function: Function) -> Function:

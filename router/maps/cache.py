@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from router.core.errors import InputError
-from router.core.files import STAMPS
+from router.core.files import STAMPS, remove_file
 
 # The names of our entries, by subfolder. No other file is touched, since a user may choose a folder that
 # holds other things too.
@@ -30,7 +30,7 @@ class CacheEntry(NamedTuple):
             if self.path.is_dir() and not self.path.is_symlink():
                 shutil.rmtree(self.path)
             else:
-                self.path.unlink(missing_ok=True)
+                remove_file(self.path)
         except OSError as error:
             raise InputError(f"Cannot remove {self.path}: {error.strerror}.") from error
 

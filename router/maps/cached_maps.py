@@ -12,11 +12,12 @@ from typing import Any
 import xxhash
 
 from router.core.errors import InputError, MapFileError
-from router.core.files import CacheRecord, stamp_of
+from router.core.files import CacheRecord, remove_file, stamp_of
 from router.core.progress import Progress
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation
-from router.jit.cache import KERNEL_FOLDER, module_digest
+from router.jit.cache import KERNEL_FOLDER
+from router.jit.digests import module_digest
 from router.maps.cache import ENTRY_NAMES
 from router.maps.prepared import Prepared
 from router.search.ch.query import Hierarchy
@@ -125,7 +126,7 @@ class CachedMap:
         old = str(recorded.get("entry"))
         if old != self.path.name and re.fullmatch(ENTRY_NAMES["maps"], old):
             with contextlib.suppress(OSError):
-                self.path.with_name(old).unlink()
+                remove_file(self.path.with_name(old))
 
     def _digest_contents(self) -> dict[str, Any]:
         """Return the source files' digest and stamps. Files with unchanged stamps are not read."""

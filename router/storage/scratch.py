@@ -8,6 +8,7 @@ memory only where it has been written.
 import ctypes
 import math
 import mmap
+import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -89,7 +90,8 @@ def untouched(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """
     count = math.prod(shape)
     size = max(count * np.dtype(dtype).itemsize, 1)
-    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)  # private, so a forked child gets its own
+    # The pages are private, so that a forked child gets its own. Windows would charge twice for those.
+    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY if hasattr(os, "fork") else mmap.ACCESS_WRITE)
     if hasattr(mmap, "MADV_NOHUGEPAGE"):
         with suppress(OSError):  # a system that has no huge pages refuses the advice
             pages.madvise(mmap.MADV_NOHUGEPAGE)

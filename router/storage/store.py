@@ -6,13 +6,10 @@ A large file is mapped into memory, so that it opens at once and processes share
 import copy
 import json
 import math
-import mmap
 import os
 import shutil
 import struct
-import sys
 import tempfile
-import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -25,57 +22,11 @@ from numpy.typing import DTypeLike
 
 from router.core.arrays import CACHE_LINE, Array, Strings, aligned
 from router.core.errors import MapFileError
-from router.core.files import CacheRecord, PathLike, cache_folder, replacing, stamp_of
+from router.core.files import CacheRecord, PathLike, cache_folder, open_shared, replacing, stamp_of
 from router.core.progress import Progress
 from router.core.version import VERSION
+from router.storage.mapping import MappedFile
 from router.storage.packed import BLOCK, PackedNumbers
-
-_NO_RESERVE = 0x4000  # Linux's flag; without it, a file larger than the machine's memory is refused
-
-
-class MappedFile:
-    """A file whose bytes are mapped as `content`. The mapping is private, so changes never reach the file."""
-
-    def __init__(self, descriptor: int, path: Path) -> None:
-        self._descriptor = os.dup(descriptor)
-        self._path = path
-        weakref.finalize(self, os.close, self._descriptor)
-        self._as_mapped = self._state()
-        self.content = self._map()
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """Unpickle as None. A pickled map carries copies of its arrays, so it needs no file."""
-        return type(None), ()
-
-    def require_unchanged(self) -> None:
-        """Refuse to go on if the file has been written over, which changes the arrays under the kernels.
-
-        A file that is replaced or deleted does no harm: the old one lives on while it is mapped.
-        """
-        if self._state() != self._as_mapped:
-            raise MapFileError(f"{self._path} was written over while it was open. Open it again.")
-
-    def copy_of(self, array: Array) -> Array:
-        """Return a copy of an array. If it lies in this file, the copy takes memory only where it is changed.
-
-        That copy is mapped from the file again, so it would lack any change made to the original in place.
-        """
-        start = array.ctypes.data - self.content.ctypes.data
-        if not 0 <= start < len(self.content):
-            return array.copy()
-        return self._map()[start : start + array.nbytes].view(array.dtype)
-
-    def _state(self) -> tuple[int, int]:
-        status = os.fstat(self._descriptor)
-        return status.st_size, status.st_mtime_ns
-
-    def _map(self) -> Array:
-        if sys.platform == "linux":
-            mapped = mmap.mmap(self._descriptor, self._as_mapped[0], mmap.MAP_PRIVATE | _NO_RESERVE)
-        else:
-            mapped = mmap.mmap(self._descriptor, self._as_mapped[0], access=mmap.ACCESS_COPY)
-        return np.frombuffer(mapped, np.uint8)
-
 
 MAGIC = b"\x89ROUTER\n"
 FORMAT_VERSION = 2
@@ -104,7 +55,7 @@ def named_arrays(sections: Sections) -> dict[str, Array]:
 
 def is_prepared(path: Path) -> bool:
     """Tell whether a file is meant to be a `.router` file, by its first bytes or its name."""
-    with path.open("rb") as file:
+    with open_shared(path, "rb") as file:
         return file.read(len(MAGIC)) == MAGIC or path.suffix.lower() == ".router"
 
 
@@ -169,7 +120,7 @@ class Writer:
 def writing(path: PathLike, facts: Mapping[str, Any], cache_dir: PathLike | None = None) -> Iterator[Writer]:
     """Yield a writer whose file takes the place of `path` once the block has succeeded."""
     target = Path(path).expanduser()
-    with replacing(path) as draft, draft.open("wb+") as file:
+    with replacing(path) as draft, open_shared(draft, "rb+") as file:
         writer = Writer(file, target, facts)
         yield writer
         writer.finish()
@@ -215,7 +166,7 @@ def _mapped(file: BinaryIO, path: Path) -> MappedFile:
 @contextmanager
 def reading(path: Path, cache_dir: PathLike | None = None) -> Iterator["Reader"]:
     """Yield a reader of a file. If the block succeeds, a large one counts as checked until it changes."""
-    with path.open("rb") as file:
+    with open_shared(path, "rb") as file:
         status = os.fstat(file.fileno())
         mapped = _mapped(file, path) if status.st_size >= MAPPED_FROM_BYTES else None
         if mapped:

@@ -1,5 +1,7 @@
 """Files that are large enough to be mapped, and the cache's entries for files that change."""
 
+import gc
+import mmap
 import os
 import pickle
 import signal
@@ -9,6 +11,7 @@ import weakref
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -204,3 +207,34 @@ def test_what_is_written_is_freed_before_the_contraction(tmp_path, monkeypatch):
     )
     city.prepare(save_as=tmp_path / "city.router")
     assert held == [None] and city.route(*TRIP, algorithm="ch").cost == cost
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such limit")
+def test_scenarios_use_up_no_file_descriptors(large):
+    city = Router.open(large)
+    city.scenario(closed="Kaisaniemenkatu").route(*TRIP)
+    before = psutil.Process().num_fds()
+    kept = [city.scenario(closed="Kaisaniemenkatu").route(*TRIP) for _ in range(5)]
+    assert psutil.Process().num_fds() <= before
+    assert len({route.cost for route in kept}) == 1
+
+
+def test_a_copy_maps_its_own_bytes_and_lets_go_of_them(large):
+    network = Router.open(large)._engine.network
+    edges = network.streets.edges
+    copy = network.copy_of(edges)
+    assert np.array_equal(copy, edges) and not np.shares_memory(copy, edges)
+    assert copy.base.nbytes < edges.nbytes + mmap.ALLOCATIONGRANULARITY
+    pages = weakref.ref(copy.base)
+    del copy
+    assert pages() is None
+
+
+def test_a_map_is_saved_over_the_file_that_it_is_mapped_from(large, sample):
+    city = Router.open(large)
+    city.prepare(3, hierarchy=False).save(large)
+    assert Router.open(large).info()["landmarks"] == 3
+    assert city.route(*TRIP).cost == sample.route(*TRIP).cost
+    del city
+    gc.collect()
+    assert {path.name for path in large.parent.iterdir()} == {"cache", large.name}
