@@ -271,7 +271,8 @@ def test_a_failed_stop_is_named_and_the_next_click_mends_it(planner, cities):
         expect_route(page, cities["foot"].route("Bulevardi 999", END))
 
         page.fill("#from", "xyzzy qwv")
-        page.mouse.click(640, 300)
+        is_on_a_route = "x => document.elementFromPoint(x, 300).matches('.leaflet-interactive')"
+        page.mouse.click(next(x for x in range(640, 800, 20) if not page.evaluate(is_on_a_route, x)), 300)
         expect(page.locator("#from")).to_have_value(re.compile(r"60\.\d+, 24\.\d+"))
         expect_route(page, cities["foot"].route(trip_in(page)["from"], END))
 
