@@ -111,9 +111,8 @@ def _accuracies(given: Any, count: int | None) -> Array:
 
 
 def _in_order(trace: Trace, accuracy_m: Array) -> tuple[Array, Array]:
-    """Return a FIX for each fix that has a position, in order of time, and the row that each was."""
+    """Return a FIX for each fix that has a position, piece by piece in order of time, and the row of each."""
     points = trace.points
-    times_s = trace.times_s
     if trace.problem:
         raise InputError(trace.problem)
     if len(points) > MAX_FIXES:
@@ -123,12 +122,24 @@ def _in_order(trace: Trace, accuracy_m: Array) -> tuple[Array, Array]:
         raise InputError(
             f"A trace needs at least two fixes with a latitude and a longitude in degrees, not {len(rows)}."
         )
-    if times_s is not None:
-        times_s = times_s[rows]
-        if not (times_s[1:] > times_s[:-1]).all():
-            rows, times_s = _sorted_by_time(points, rows, times_s)
+    if not trace.breaks:
+        return _piece_in_order(trace, rows, accuracy_m)
+    # Each piece is sorted by itself, since two tracks of a file may have been recorded at the same time.
+    rows_of = np.split(rows, rows.searchsorted(trace.breaks))
+    pieces = [_piece_in_order(trace, own, accuracy_m) for own in rows_of if len(own)]
+    pieces.sort(key=lambda piece: np.nan_to_num(piece[0]["time_s"][0], nan=np.inf))
+    for number, (fixes, _) in enumerate(pieces):
+        fixes["piece"] = number
+    all_fixes, all_rows = zip(*pieces, strict=True)
+    return np.concatenate(all_fixes, dtype=FIX), np.concatenate(all_rows)
+
+
+def _piece_in_order(trace: Trace, rows: Array, accuracy_m: Array) -> tuple[Array, Array]:
+    times_s = None if trace.times_s is None else trace.times_s[rows]
+    if times_s is not None and not (times_s[1:] > times_s[:-1]).all():
+        rows, times_s = _sorted_by_time(trace.points, rows, times_s)
     fixes = np.zeros(len(rows), FIX)
-    fixes["lat"], fixes["lon"] = points[rows].T
+    fixes["lat"], fixes["lon"] = trace.points[rows].T
     fixes["time_s"] = np.nan if times_s is None else times_s
     fixes["accuracy_m"] = accuracy_m[rows] if accuracy_m.ndim else accuracy_m
     return fixes, rows

@@ -18,14 +18,15 @@ from router.search.graph import NONE
 
 # Fixes and their roles
 
-# The first four fields are inputs, and the matcher fills in the rest. Fixes are in order of time. In a trace
-# without times, `time_s` is NaN.
+# The first five fields are inputs, and the matcher fills in the rest. The fixes of a piece are together, in
+# order of time. In a trace without times, `time_s` is NaN.
 FIX = np.dtype(
     [
         ("lat", "<f8"),
         ("lon", "<f8"),
         ("time_s", "<f8"),
         ("accuracy_m", "<f8"),
+        ("piece", "<i8"),  # the match breaks between two pieces of a trace
         ("road_lat", "<f8"),
         ("road_lon", "<f8"),
         ("along_cm", "<i8"),  # from the start of its stretch
@@ -87,16 +88,16 @@ def _is_spike(fixes: Array, index: int) -> bool:
 
 @kernel
 def assign_roles(fixes: Array) -> None:
-    """Give each fix its role, and mark it as not yet matched. The first and the last are always steps."""
+    """Give each fix its role, and mark it as not yet matched. The ends of a piece are always steps."""
     last_step = 0
     for index, fix in enumerate(fixes):
         fix.road_lat = np.nan
         fix.road_lon = np.nan
         fix.stretch = NONE
         fix.role = STEP
-        if index == 0 or index == len(fixes) - 1:
-            continue
-        if straight_m(fixes[last_step], fix) < max(STEP_SIGMAS * fix.accuracy_m, MIN_STEP_M):
+        if index == 0 or index == len(fixes) - 1 or fixes[index - 1].piece != fixes[index + 1].piece:
+            last_step = index
+        elif straight_m(fixes[last_step], fix) < max(STEP_SIGMAS * fix.accuracy_m, MIN_STEP_M):
             fix.role = FOLLOWER
         else:
             fix.role = SPIKE if _is_spike(fixes, index) else STEP

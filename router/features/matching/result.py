@@ -22,7 +22,8 @@ from router.features.matching.stretches import (
     observed_columns,
     speeds_kmh,
 )
-from router.features.matching.traces import Epoch, Trace
+from router.features.matching.times import Epoch
+from router.features.matching.traces import Trace
 from router.graph.network import Network
 from router.output.gpx import add_point, add_track, gpx_text, new_gpx
 from router.output.lines import pack, pack_line, pixels

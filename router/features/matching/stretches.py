@@ -11,7 +11,7 @@ from router.engine.seeds import LEG
 from router.engine.snapping import STOP
 from router.engine.stops import Stops
 from router.engine.trip import PIECE, Trip, piece_shapes
-from router.features.matching.traces import Epoch
+from router.features.matching.times import Epoch
 from router.graph.network import Network
 from router.graph.streets import edge_of, is_against
 from router.output.table import Table

@@ -1,22 +1,18 @@
 """The traces that users give, as arrays, tables or GPS files."""
 
-import datetime
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
-from xml.etree import ElementTree
+from typing import Any, NamedTuple
 
-import fitdecode
-import gpxpy
-import gpxpy.gpx
 import numpy as np
 
-from router.core.arrays import Array
+from router.core.arrays import Array, offsets
 from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.geometry import great_circle_m
-from router.tables.cells import decimal_mark_of, number_in, timestamp_in, with_years_first
+from router.features.matching.gps_files import Track, format_of, read_tracks
+from router.features.matching.times import Epoch, read_times, run_on, spans_clock_change, unix_times
+from router.tables.cells import number_in
 from router.tables.columns import UNNAMED, Named, find_column, find_parts, refuse_twins
 from router.tables.options import Input
 from router.tables.reading import is_table, read_table
@@ -25,17 +21,12 @@ from router.tables.stops import stop_parts
 from router.tables.trips import dated_cells
 
 MAX_FIXES = 1_000_000  # in one trace
-GPS_FILES = (".gpx", ".fit")
 TIME_NAMES = "time timestamp datetime time_s recorded_at gps_time utc time_utc ts t seconds zeit date"
-TRIP_NAMES = "trip trip_id trace trace_id track track_id journey journey_id ride_id vehicle vehicle_id"
+TRIP_NAMES = (
+    "trip trip_id trace trace_id track track_id track_fid journey journey_id ride_id vehicle vehicle_id"
+)
 WANTED = "lat and lon, and perhaps time and trip."
-MIN_UNIX_TIME_S = 1e8  # a smaller number counts from a start of the user's own
-UNIX_EPOCH = datetime.datetime(1970, 1, 1)
-
-# What times count from: 1970 in UTC, 1970 on the wall clock at the map, or a start of the user's own.
-Epoch = Literal["utc", "wall", "own"]
-EPOCH_WORDS: dict[Epoch, str] = {"utc": "a date and a zone", "wall": "a date and no zone", "own": "no date"}
-Track: TypeAlias = list[tuple[float, float, datetime.datetime | None]]  # each fix's lat, lon and time
+APART_M = 50  # Pieces of a file whose ends are further apart than this are not joined up.
 
 
 class Trace(NamedTuple):
@@ -44,17 +35,20 @@ class Trace(NamedTuple):
     epoch: Epoch = "own"
     problem: str = ""  # why its times cannot be used
     file: PathLike | None = None  # where it was read from; no output may replace that
+    # The rows that begin a new *piece*. Nothing was recorded of the way to there from the row before.
+    breaks: tuple[int, ...] = ()
 
     def take(self, rows: Array) -> "Trace":
+        """Return some rows of a trace that is in one piece."""
         return self._replace(
             points=self.points[rows], times_s=None if self.times_s is None else self.times_s[rows]
         )
 
-
-class Times(NamedTuple):
-    seconds: Array | None  # None if every one is missing
-    epoch: Epoch
-    problems: dict[int, str]  # why a time cannot be read, by its position
+    def in_unix_time(self) -> "Trace":
+        """Return the trace with Unix times, if its times are those of a wall clock."""
+        if self.epoch != "wall" or self.times_s is None:
+            return self
+        return self._replace(times_s=unix_times(self.times_s, self.points), epoch="utc")
 
 
 def read_trace(fixes: Any, times: Any = None) -> Trace:
@@ -75,7 +69,7 @@ def read_trace(fixes: Any, times: Any = None) -> Trace:
     seconds, epoch, problems = read_times(times)
     if problems:
         raise InputError(f"times[{min(problems)}]: {problems[min(problems)]}")
-    return Trace(trace.points, seconds, epoch, file=trace.file)
+    return _with_running_times([trace._replace(times_s=seconds, epoch=epoch, problem="")])[0]
 
 
 def read_traces(source: Any) -> dict[Hashable, Trace]:
@@ -88,7 +82,7 @@ def read_traces(source: Any) -> dict[Hashable, Trace]:
     given = Input.of(source)
     if given.file is not None and is_gps_file(given):
         given.refuse_other_options(())
-        tracks = _read_tracks(Path(given.file).expanduser())
+        tracks = read_tracks(Path(given.file).expanduser())
         return {name: _trace_of(track, given.file) for name, track in tracks.items()}
     columns = _columns_of_frame(source) or _columns_of_table(given)
     if not len(columns.lat):
@@ -108,15 +102,40 @@ def read_traces(source: Any) -> dict[Hashable, Trace]:
     for row, problem in sorted(times.problems.items()):
         if (trip := int(trip_of[row])) not in problem_of:
             problem_of[trip] = columns.in_row(row, problem)
-    return {
-        name: whole.take(rows_of[trip])._replace(problem=problem_of.get(trip, ""))
-        for name, trip in numbers.items()
-    }
+    traces = [
+        whole.take(rows)._replace(problem=problem_of.get(trip, "")) for trip, rows in enumerate(rows_of)
+    ]
+    return dict(zip(numbers, _with_running_times(traces), strict=True))
+
+
+def _with_running_times(traces: list[Trace]) -> list[Trace]:
+    """Return the trips of one table with times that do not jump at midnight or when the clocks change."""
+    timed = [(trace, trace.times_s) for trace in traces if trace.times_s is not None]
+    if timed and traces[0].epoch == "own":
+        return [trace._replace(times_s=run_on(times_s)) for trace, times_s in timed]
+    if any(trace.epoch == "wall" and spans_clock_change(times_s, trace.points) for trace, times_s in timed):
+        return [trace.in_unix_time() for trace in traces]  # all of them, since they share a column
+    return traces
 
 
 def _trace_of(track: Track, file: PathLike) -> Trace:
-    times = read_times([time for _, _, time in track])
-    return Trace(_points([(lat, lon) for lat, lon, _ in track]), times.seconds, times.epoch, file=file)
+    """Return a track as a trace that breaks between segments, unless they are as close as its fixes are."""
+    fixes = [fix for segment in track for fix in segment]
+    points = _points([(fix.lat, fix.lon) for fix in fixes])
+    times = read_times([fix.time for fix in fixes])
+    starts = offsets(list(map(len, track)))[1:-1]
+    breaks: tuple[int, ...] = ()
+    if len(starts):
+        moves_m = _moves_m(points)
+        within_m = np.delete(moves_m, starts - 1)
+        usual_m = np.median(within_m if len(within_m) else moves_m)
+        breaks = tuple(starts[moves_m[starts - 1] > max(APART_M, 2 * usual_m)].tolist())
+    return Trace(points, times.seconds, times.epoch, file=file, breaks=breaks)
+
+
+def _moves_m(points: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(great_circle_m(*points[:-1].T, *points[1:].T))
 
 
 def _refuse_days(trace: Trace, rows: Array, trips: Array) -> None:
@@ -126,10 +145,8 @@ def _refuse_days(trace: Trace, rows: Array, trips: Array) -> None:
     """
     if trace.epoch != "own" or trace.times_s is None:
         return
-    points = trace.points[rows]
-    with np.errstate(invalid="ignore"):
-        moves_m = great_circle_m(*points[:-1].T, *points[1:].T)
-        steps_s = abs(np.diff(trace.times_s[rows]))
+    moves_m = _moves_m(trace.points[rows])
+    steps_s = abs(np.diff(trace.times_s[rows]))
     moves = (moves_m > 0) & (steps_s > 0) & (np.diff(trips) == 0)
     if moves.any() and np.median(steps_s[moves]) < 0.1 and np.median(moves_m[moves] / steps_s[moves]) > 5000:
         raise InputError(
@@ -140,18 +157,28 @@ def _refuse_days(trace: Trace, rows: Array, trips: Array) -> None:
 
 def is_gps_file(given: Any) -> bool:
     file = Input.of(given).file
-    return file is not None and Path(file).suffix.lower() in GPS_FILES
+    return file is not None and format_of(file) is not None
 
 
 def _joined(traces: list[Trace]) -> Trace:
-    """Return the tracks of a file as one trace, which has times only if every track has."""
+    """Return the tracks of a file as one trace, which has times only if every track has.
+
+    It breaks wherever a track does not begin at the end of the one before.
+    """
     if len(traces) == 1:
         return traces[0]
     points = np.concatenate([trace.points for trace in traces])
+    moves_m = _moves_m(points)
+    breaks: list[int] = []
+    for trace, start in zip(traces, offsets([len(each.points) for each in traces]).tolist(), strict=False):
+        if start and moves_m[start - 1] > APART_M:
+            breaks.append(start)
+        breaks += [start + row for row in trace.breaks]
+    joined = Trace(points, file=traces[0].file, breaks=tuple(breaks))
     times = [trace.times_s for trace in traces if trace.times_s is not None]
     if len(times) < len(traces):
-        return Trace(points, file=traces[0].file)
-    return traces[0]._replace(points=points, times_s=np.concatenate(times))
+        return joined
+    return joined._replace(times_s=np.concatenate(times), epoch=traces[0].epoch)
 
 
 def _points(given: Any) -> Array:
@@ -168,7 +195,7 @@ def _points(given: Any) -> Array:
             return points.reshape(-1, 2)
     except (TypeError, ValueError, AttributeError, OverflowError):
         pass
-    raise InputError(f"Fixes must be (lat, lon) rows, a table, or a GPX or FIT file, not {given!r:.60}.")
+    raise InputError(f"Fixes must be (lat, lon) rows, a table, or a GPX, TCX or FIT file, not {given!r:.60}.")
 
 
 class _Columns(NamedTuple):
@@ -225,135 +252,3 @@ def _degrees(cells: Any) -> Array:
         return np.asarray(cells, np.float64)
     except (TypeError, ValueError):
         return np.array([number_in(cell) for cell in cells], np.float64)
-
-
-def read_times(times: Any) -> Times:
-    """Return times as seconds from one epoch, with NaN for each that is missing or cannot be read."""
-    has_zone = getattr(getattr(times, "dtype", None), "tz", None) is not None
-    if has_zone:
-        cells = np.asarray(times, "datetime64[us]")  # pandas converts these to UTC
-    else:
-        cells = np.asarray(times, None if hasattr(times, "dtype") else object)
-    if cells.ndim != 1:
-        raise InputError("times must be a list of seconds or datetimes, with one for each fix.")
-    epoch: Epoch = "own"
-    problems: dict[int, str] = {}
-    if cells.dtype.kind == "M":
-        seconds = (cells - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-        epoch = "utc" if has_zone else "wall"
-    elif cells.dtype.kind == "m":
-        seconds = cells / np.timedelta64(1, "s")
-    elif cells.dtype.kind in "fiu":
-        seconds = cells.astype(np.float64)
-    else:
-        seconds, epoch, problems = _read_cells(cells.tolist())
-
-    seconds = np.where(np.isfinite(seconds), seconds, np.nan)
-    if np.isnan(seconds).all():
-        return Times(None, "own", problems)
-    if epoch == "own" and np.nanmedian(seconds) > MIN_UNIX_TIME_S:
-        # Unix times also come in ms, µs and ns. Divide each by the power of 1000 that makes it seconds.
-        seconds = seconds / 1000 ** (np.log10(np.fmax(seconds / MIN_UNIX_TIME_S, 1)) // 3)
-        epoch = "utc"
-    return Times(seconds, epoch, problems)
-
-
-def _read_cells(cells: list[Any]) -> tuple[Array, Epoch, dict[int, str]]:
-    """Return the seconds, the epoch of most cells, and the problems. A time of another epoch is a problem."""
-    decimal_mark = decimal_mark_of(cells)
-    moments: dict[int, tuple[float, Epoch]] = {}
-    problems = {}
-    for row, cell in enumerate(with_years_first(cells)):
-        try:
-            if moment := _seconds_and_epoch(cell, decimal_mark):
-                moments[row] = moment
-        except InputError as problem:
-            problems[row] = str(problem)
-
-    counts = Counter(own_epoch for _, own_epoch in moments.values())
-    epoch: Epoch = max(counts, key=counts.__getitem__) if counts else "own"
-    seconds = np.full(len(cells), np.nan)
-    for row, (own_seconds, own_epoch) in moments.items():
-        if own_epoch == epoch:
-            seconds[row] = own_seconds
-        else:
-            problems[row] = (
-                f"The times are of several kinds: {cells[row]!r:.60} has {EPOCH_WORDS[own_epoch]}, "
-                f"and most have {EPOCH_WORDS[epoch]}."
-            )
-    return seconds, epoch, problems
-
-
-def _seconds_and_epoch(cell: Any, decimal_mark: str) -> tuple[float, Epoch] | None:
-    """Return a fix's time, or None if its cell is blank. Raise an InputError if the cell is no time."""
-    time = timestamp_in(cell, decimal_mark)
-    if isinstance(time, datetime.datetime):
-        return (time.timestamp(), "utc") if time.tzinfo else ((time - UNIX_EPOCH).total_seconds(), "wall")
-    return None if time is None else (time, "own")
-
-
-# GPX and FIT files
-
-MAX_GPS_FILE_BYTES = 100_000_000
-DEGREES_PER_SEMICIRCLE = 180 / 2**31
-
-
-def _read_tracks(path: Path) -> dict[str, Track]:
-    """Return the fixes of each track, by a name that no other has."""
-    try:
-        if path.stat().st_size > MAX_GPS_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_GPS_FILE_BYTES // 10**6} MB. Split it.")
-        return _read_fit(path) if path.suffix.lower() == ".fit" else _read_gpx(path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-
-
-def _read_gpx(path: Path) -> dict[str, Track]:
-    """Read the recorded tracks or, if the file has none, its planned routes."""
-    try:
-        # The XML parser honours the encoding that a file declares, which gpxpy takes to be UTF-8.
-        root = ElementTree.fromstring(path.read_bytes().lstrip())
-        for element in root.iter():
-            element.tag = element.tag.rpartition("}")[2]
-        gpx = gpxpy.parse(ElementTree.tostring(root, encoding="unicode"))
-    except (ElementTree.ParseError, gpxpy.gpx.GPXException, ValueError, LookupError) as error:
-        raise InputError(f"{path} is damaged, or is not a GPX file: {error!s:.100}.") from error
-    recorded = [(track.name, [*track.walk(only_points=True)]) for track in gpx.tracks]
-    planned = [(route.name, route.points) for route in gpx.routes]
-    lines = [line for line in recorded if line[1]] or [line for line in planned if line[1]]
-    if not lines:
-        instead = ", only waypoints" if gpx.waypoints else ""
-        raise InputError(f"{path} holds no track{instead}. Export the recorded activity or track.")
-    tracks: dict[str, Track] = {}
-    for number, (given, points) in enumerate(lines, 1):
-        name = given or f"Track {number}"
-        while name in tracks:
-            name = f"{name} ({number})"
-        tracks[name] = [(point.latitude, point.longitude, _in_utc(point.time)) for point in points]
-    return tracks
-
-
-def _in_utc(time: datetime.datetime | None) -> datetime.datetime | None:
-    """GPX's times are in UTC unless they say otherwise."""
-    return time.replace(tzinfo=datetime.UTC) if time and not time.tzinfo else time
-
-
-def _read_fit(path: Path) -> dict[str, Track]:
-    track: Track = []
-    try:
-        with fitdecode.FitReader(
-            path, check_crc=fitdecode.CrcCheck.RAISE, error_handling=fitdecode.ErrorHandling.IGNORE
-        ) as frames:
-            for frame in frames:
-                if frame.frame_type == fitdecode.FIT_FRAME_DATA and frame.name == "record":
-                    lat, lon, time = (
-                        frame.get_value(name, fallback=None)
-                        for name in ("position_lat", "position_long", "timestamp")
-                    )
-                    if lat is not None and lon is not None:
-                        track.append((lat * DEGREES_PER_SEMICIRCLE, lon * DEGREES_PER_SEMICIRCLE, time))
-    except (fitdecode.FitError, ValueError, LookupError, TypeError, AssertionError) as error:
-        raise InputError(f"{path} is damaged, or is not a FIT file: {error!s:.100}.") from error
-    if not track:
-        raise InputError(f"{path} holds no track. It may be of settings, or of an activity indoors.")
-    return {path.stem: track}

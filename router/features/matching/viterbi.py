@@ -123,6 +123,8 @@ def _must_break(fixes: Array, last: int, index: int, off_map_steps: int) -> bool
     """Tell whether too little is known of the path from the last layer's fix to this one."""
     fix = fixes[index]
     before = fixes[index - 1]
+    if fix.piece != fixes[last].piece:
+        return True
     # Without times the difference is NaN, and "not less" then holds.
     if off_map_steps >= OFF_MAP_STEPS and not fix.time_s - fixes[last].time_s < OFF_MAP_S:
         return True

@@ -1,6 +1,7 @@
 """Traces in and matches out: files, the command, the page and OSRM's service."""
 
 import csv
+import gzip
 import json
 import pickle
 import struct
@@ -14,6 +15,7 @@ import pytest
 from browser import opened
 from command import run
 from router import Input, InputError
+from router.features.matching import gps_files
 from serving import get, serving
 
 START = pd.Timestamp("2027-01-11T08:00:00Z")
@@ -51,7 +53,23 @@ def fit_of(frame):
     return whole + struct.pack("<H", fitdecode.utils.compute_crc(whole))
 
 
+def tcx_of(frame):
+    points = "".join(
+        f"<Trackpoint><Time>{time:%FT%T}.000Z</Time><Position><LatitudeDegrees>{lat}</LatitudeDegrees>"
+        f"<LongitudeDegrees>{lon}</LongitudeDegrees></Position></Trackpoint><Trackpoint/>"
+        for time, lat, lon in frame.itertuples(index=False)
+    )
+    return (
+        '   <?xml version="1.0"?><TrainingCenterDatabase xmlns="garmin"><Activities><Activity>'
+        f"<Lap><Track>{points}</Track></Lap></Activity></Activities></TrainingCenterDatabase>"
+    ).encode()
+
+
 FILES = {
+    "ride.tcx": tcx_of,
+    "ride.tcx.gz": lambda frame: gzip.compress(tcx_of(frame)),
+    "ride.GPX.GZ": lambda frame: gzip.compress(gpx_of(frame)),
+    "ride.fit.gz": lambda frame: gzip.compress(fit_of(frame)),
     "plain.gpx": gpx_of,
     "latin.GPX": lambda frame: gpx_of(frame, "iso-8859-1"),
     "wide.gpx": lambda frame: gpx_of(frame, "utf-16"),
@@ -76,6 +94,8 @@ def test_every_kind_of_file_gives_the_same_match(sample, frame, tmp_path, name):
     [
         ("a.gpx", lambda _: b'<gpx><wpt lat="1" lon="2"/></gpx>', "no track, only waypoints"),
         ("a.gpx", lambda frame: gpx_of(frame)[:-40], "damaged"),
+        ("a.gpx.gz", lambda frame: gzip.compress(gpx_of(frame))[:-40], "damaged"),
+        ("a.tcx", lambda frame: tcx_of(frame[:0]), "no track"),
         ("a.fit", lambda frame: fit_of(frame[:0]), "no track"),
         ("a.fit", lambda frame: fit_of(frame)[:-40], "damaged"),
         ("a.csv", lambda _: b"a,b\n1,2\n", "lat and lon"),
@@ -204,3 +224,69 @@ def test_times_that_count_days_are_refused_however_short_the_trips(sample, frame
     rows = frame[:3].assign(trip=[1, 1, 2], time=[46400.3542, 46400.3543, 46400.6])
     with pytest.raises(InputError, match="count days"):
         sample.matches(rows)
+
+
+def points_of(fixes, tag="trkpt", first_s=None):
+    times = [
+        "" if first_s is None else f"<time>{START + pd.Timedelta(seconds=first_s + 10 * row):%FT%TZ}</time>"
+        for row in range(len(fixes))
+    ]
+    return "".join(
+        f'<{tag} lat="{a}" lon="{b}">{time}</{tag}>' for (a, b), time in zip(fixes, times, strict=True)
+    )
+
+
+@pytest.mark.parametrize("between", ["</trkseg><trkseg>", "</trkseg></trk><trk><trkseg>"])
+@pytest.mark.parametrize("starts_s", [(None, None), (0, 200), (0, 0), (500, 0)])
+def test_no_travel_is_invented_between_tracks_or_segments(sample, fixes, tmp_path, between, starts_s):
+    pieces = fixes[:10], fixes[-10:]
+    body = between.join(points_of(each, first_s=at) for each, at in zip(pieces, starts_s, strict=True))
+    (tmp_path / "a.gpx").write_text(f"<gpx><trk><trkseg>{body}</trkseg></trk></gpx>")
+    found = sample.match(tmp_path / "a.gpx")
+    assert len(found.routes) == 2 and not found.left_out
+    assert found.distance_m == pytest.approx(sum(sample.match(each).distance_m for each in pieces), abs=5)
+
+
+def test_tracks_that_meet_are_one_stretch(sample, fixes, tmp_path):
+    body = "".join(f"<trk><trkseg>{points_of(each)}</trkseg></trk>" for each in (fixes[:11], fixes[10:]))
+    (tmp_path / "a.gpx").write_text(f"<gpx>{body}</gpx>")
+    assert len(sample.match(tmp_path / "a.gpx").routes) == 1
+
+
+def test_a_garmin_route_keeps_its_shape(sample, fixes, tmp_path):
+    shape = f'<extensions><g:RoutePointExtension xmlns:g="garmin">{points_of(fixes[1:-1], "g:rpt")}'
+    first = points_of(fixes[:1], "rtept", 99).replace(
+        "</rtept>", f"{shape}</g:RoutePointExtension></extensions></rtept>"
+    )
+    (tmp_path / "a.gpx").write_text(f"<gpx><rte>{first}{points_of(fixes[-1:], 'rtept', 0)}</rte></gpx>")
+    assert np.array_equal(sample.match(tmp_path / "a.gpx").points, sample.match(fixes).points)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("start", "form"),
+    [
+        ("2027-01-11 21:58Z", "%T"),  # midnight in Helsinki
+        ("2027-03-28 00:58Z", "%F %T"),  # the clocks go forward
+        ("2027-10-31 00:58Z", "%F %T"),  # and back
+    ],
+)
+def test_a_ride_runs_on_where_the_clock_jumps(sample, frame, start, form, order):
+    times = (frame.time - START + pd.Timestamp(start)).dt.tz_convert("Europe/Helsinki")
+    found = sample.match(frame.assign(time=times.dt.strftime(form))[::order])
+    assert [route.observed_s for route in found.routes] == [10 * (len(frame) - 1)]
+    assert found.distance_m == sample.match(frame).distance_m
+    assert form == "%T" or found.to_frame()["time"][0] == pd.Timestamp(start)
+
+
+@pytest.mark.parametrize("start", ["2027-03-28 02:58", "2027-03-28 03:58", "2027-10-31 03:58"])
+def test_times_that_ignore_a_change_of_the_clocks_are_left_alone(sample, frame, start):
+    found = sample.match(frame.assign(time=frame.time - START + pd.Timestamp(start)))
+    assert [route.observed_s for route in found.routes] == [10 * (len(frame) - 1)]
+
+
+def test_a_packed_file_is_held_to_the_limit_once_unpacked(sample, frame, tmp_path, monkeypatch):
+    monkeypatch.setattr(gps_files, "MAX_FILE_BYTES", 10_000)
+    (tmp_path / "a.gpx.gz").write_bytes(gzip.compress(gpx_of(frame).ljust(10_001)))
+    with pytest.raises(InputError, match="over the limit"):
+        sample.match(tmp_path / "a.gpx.gz")
