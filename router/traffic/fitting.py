@@ -10,6 +10,10 @@ normal prior with some *spread*, so a small group with few trips stays close to 
 in.
 
 The data are *spans*: whole trips, or parts of traces of about a minute.
+
+No one's trips may be read from the map. So a group gets an effect only if several *journeys* use it, where
+all the trips between the same two places are one journey. And a journey does not count toward the streets
+near its own ends, or someone who drives from home to many places would still show where they live.
 """
 
 from collections.abc import Iterator
@@ -35,8 +39,8 @@ from router.graph.sections import (
 from router.graph.streets import FERRY, directed_edge, edge_of, is_against
 from router.traffic.week import middles_km
 
-# A group needs this many trips to get an effect, so that no single trip can be read from the map.
-MIN_TRIPS = 5
+MIN_JOURNEYS = 5  # that a group needs to get an effect
+SMALL_GROUPINGS = ("block", "way", "edge")  # those that could show where a trip ends
 ROUNDS = 90  # iterations of the optimiser, in each of its two stages
 PACES = (0.25, 8)  # the least and the greatest pace
 MAX_STRENGTH = (LEVELS - 1) / FULL_LEVEL
@@ -72,13 +76,22 @@ class Sample(NamedTuple):
     """The spans that are learnt from, with a row for each."""
 
     light_s: Any  # a sparse matrix of each span's time in light traffic on each directed edge
+    near_ends_s: Any  # the same, for only the edges near the ends of the span's trip
     trips: Array  # the trip of each span, numbered from 0
+    journeys: Array  # the journey of each span
     hours: Array  # the hour of the week at each span's middle
     observed_s: Array
 
     def take(self, rows: Array) -> "Sample":
         trips = np.unique(self.trips[rows], return_inverse=True)[1]
-        return Sample(self.light_s[rows], trips, self.hours[rows], self.observed_s[rows])
+        return Sample(
+            self.light_s[rows],
+            self.near_ends_s[rows],
+            trips,
+            self.journeys[rows],
+            self.hours[rows],
+            self.observed_s[rows],
+        )
 
     def expected_s(self, fitted: Fitted) -> Array:
         """Return the time of each span along its own streets."""
@@ -92,12 +105,19 @@ def fit(network: Network, prior: Traffic, sample: Sample) -> Fitted:
     used = np.unique(sample.light_s.indices)
     by_trip = _ones(sample.trips, np.arange(len(sample.trips)), (sample.trips.max() + 1, len(sample.trips)))
     groups = dict(_edge_groups(network, prior))
-    edge_trips = by_trip @ sample.light_s
-    paces = _effects([(groups[name], spread) for name, spread in PACE.items()], edge_trips)
-    both_ways = {name: groups[name] for name in STRENGTH} | {"way": groups["way"] // 2}
-    regions = _effects([(groups["region"], REGION_STRENGTH)], edge_trips)
-    local = _effects([(both_ways[name], spread) for name, spread in STRENGTH.items()], edge_trips)
-    strengths = sparse.hstack([regions, local], format="csr")
+    both_ways = groups | {"way": groups["way"] // 2}
+    edges = _by_journey(sample) @ sample.light_s
+    near_ends = _by_journey(sample) @ sample.near_ends_s
+
+    def effects_on_edges(keys: dict[str, Array], spreads: dict[str, float]) -> list[Any]:
+        return [
+            _effects(keys[name], spread, edges, near_ends if name in SMALL_GROUPINGS else None)
+            for name, spread in spreads.items()
+        ]
+
+    paces = sparse.hstack(effects_on_edges(groups, PACE), format="csr")
+    regions = _effects(groups["region"], REGION_STRENGTH, edges)
+    strengths = sparse.hstack([regions, *effects_on_edges(both_ways, STRENGTH)], format="csr")
     model = _Model(prior, sample, used, paces[used], strengths[used], by_trip)
     # Fit in two stages: first with the local strengths held fixed, then with the week held fixed. If both
     # were free, the optimiser would inflate the delays, so that smaller effects on the strength, which the
@@ -152,19 +172,26 @@ def _edge_groups(network: Network, prior: Traffic) -> Iterator[tuple[str, Array]
     yield "edge", directed
 
 
-def _effects(groupings: list[tuple[Array, float]], trips: Any) -> Any:
-    """Return the matrix that turns effects, in units of their spreads, into each item's total effect.
+def _by_journey(sample: Sample) -> Any:
+    """Return the matrix that adds up the spans of each journey."""
+    count = len(sample.journeys)
+    return _ones(sample.journeys, np.arange(count), (sample.journeys.max() + 1, count))
 
-    An item is a directed edge or an hour. Each grouping gives a key for each item, and a spread. `trips` is a
-    sparse matrix with a row for each trip, which is not zero at the items that the trip uses.
+
+def _effects(keys: Array, spread: float, uses: Any, ends: Any = None) -> Any:
+    """Return the matrix that turns a grouping's effects, in units of its spread, into each item's effect.
+
+    An item is a directed edge or an hour, and its key names its group. `uses` is a sparse matrix with a row
+    for each journey, which is above zero at the items that it uses. `ends` is the same for the items near its
+    ends, and the journey does not count toward the groups of those.
     """
-    blocks = []
-    for keys, spread in groupings:
-        distinct, group = np.unique(keys, return_inverse=True)
-        members = _ones(np.arange(len(keys)), group, (len(keys), len(distinct)))
-        counts = np.bincount((trips @ members).tocsr().indices, minlength=len(distinct))
-        blocks.append(spread * members[:, np.flatnonzero(counts >= MIN_TRIPS)])
-    return sparse.hstack(blocks, format="csr")
+    distinct, group = np.unique(keys, return_inverse=True)
+    members = _ones(np.arange(len(keys)), group, (len(keys), len(distinct)))
+    counts = ((uses @ members) > 0).sum(axis=0)
+    if ends is not None:
+        counts -= ((ends @ members) > 0).sum(axis=0)
+    is_all = len(distinct) == 1  # a group that holds everything shows no place and no hour
+    return spread * members[:, np.flatnonzero((counts >= MIN_JOURNEYS) | is_all)]
 
 
 def _hour_groups() -> list[tuple[Array, float]]:
@@ -207,8 +234,9 @@ class _Model:
             (np.append(1 - share, share), (np.tile(rows, 2), np.concatenate(cells))),
             (len(rows), prior.weeks.size),
         )
-        self._delays = _effects(
-            _hour_groups(), sparse.hstack([by_trip] * len(KINDS), format="csr") @ self._when
+        hours = sparse.hstack([_by_journey(sample)] * len(KINDS), format="csr") @ self._when
+        self._delays = sparse.hstack(
+            [_effects(keys, spread, hours) for keys, spread in _hour_groups()], format="csr"
         )
         self._trips_s = np.bincount(sample.trips, sample.observed_s)
         light_s = sample.light_s.sum(axis=1)

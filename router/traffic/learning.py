@@ -6,14 +6,15 @@ kind into `Observations`. The second fits them with fitting.py: start reading at
 
 import dataclasses
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, spatial
 
 from router.core.arrays import Array, offsets, records
 from router.core.errors import InputError, NoRouteError
+from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.core.progress import Progress
 from router.engine.engine import Engine
 from router.engine.placing import DEFAULT_SNAP
@@ -21,6 +22,8 @@ from router.engine.stops import Stops
 from router.engine.trip import Trip, piece_shapes
 from router.features.matching.matcher import Matcher
 from router.features.matching.traces import Trace, is_gps_file, read_traces
+from router.graph.network import Network
+from router.graph.streets import edge_of
 from router.maps.prepared import Prepared
 from router.search.graph import FORWARD, UNREACHABLE
 from router.tables.cells import SECONDS_IN, duration_s, quantity_in
@@ -73,7 +76,7 @@ def read_observations(engine: Engine, calendar: Calendar, source: Any, threads: 
     is_traces = is_gps_file(source) or (hasattr(source, "columns") and not has_ends(header_of(source)))
     if not is_traces and has_ends((table := read_table(source, is_header, WANTED)).header):
         return _of_ends(engine, calendar, table, threads)
-    return _of_traces(engine, calendar, read_traces(source), threads)
+    return _of_traces(engine, read_traces(source), threads)
 
 
 def _of_ends(engine: Engine, calendar: Calendar, table: Sheet, threads: int) -> Observations:
@@ -164,9 +167,9 @@ def _durations_s(sheet: Sheet, column: int, unit_s: int | None) -> Array:
     return durations_s
 
 
-def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], threads: int) -> Observations:
+def _of_traces(engine: Engine, traces: dict[Any, Trace], threads: int) -> Observations:
     """Match traces to the streets, and cut them into trips and spans."""
-    traces = {name: _in_unix_time(calendar, trace) for name, trace in traces.items()}
+    traces = {name: trace.in_unix_time() for name, trace in traces.items()}
     if all(trace.problem for trace in traces.values()):
         raise InputError(next(iter(traces.values())).problem)
     if all(trace.epoch == "own" for trace in traces.values()):
@@ -200,15 +203,6 @@ def _of_traces(engine: Engine, calendar: Calendar, traces: dict[Any, Trace], thr
     )
 
 
-def _in_unix_time(calendar: Calendar, trace: Trace) -> Trace:
-    """Return a trace with Unix times, if its times are those of the map's wall clock."""
-    if trace.epoch != "wall" or trace.times_s is None or np.isnan(trace.times_s).all():
-        return trace
-    first_s = float(np.nanmin(trace.times_s))
-    shift_s = calendar.read(datetime.fromtimestamp(first_s, UTC).replace(tzinfo=None)).timestamp() - first_s
-    return trace._replace(times_s=trace.times_s + shift_s, epoch="utc")
-
-
 MIN_TRIPS = 10
 HELD_BACK_SHARE = 0.1
 MAX_ROUTED = 500  # At most this many trips are routed for one measure of the error.
@@ -218,6 +212,10 @@ MAX_ALLOWANCE = 1.15  # the most by which all times are raised because drivers m
 MIN_LIGHT_S = 10  # A trip that would take less than this in light traffic is left out.
 # A trip whose time, divided by that in light traffic, lies outside this range is taken for a mistake.
 RATIOS = (0.2, 10)
+SAME_PLACE_M = 300  # Two ends that are this close, both northward and eastward, may be one person's.
+NEAR_END_S = (
+    30  # A trip is near its end for this long, in light traffic, after it starts and before it stops.
+)
 
 
 def learn(engine: Engine, table: Any, threads: int) -> Prepared:
@@ -225,7 +223,7 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
     clock = Clock.of(engine)
     old = engine.network
     observed = read_observations(engine, clock.calendar, table, threads)
-    sample = _sample(clock.calendar, observed, len(old.turns.directed_edges))
+    sample = _sample(clock.calendar, observed, old)
     trips = _plausible(sample, observed.given)
     order = np.random.default_rng(0).permutation(trips)
     held, rest = np.split(order, [min(int(HELD_BACK_SHARE * len(trips)), MAX_ROUTED)])
@@ -259,14 +257,57 @@ def learn(engine: Engine, table: Any, threads: int) -> Prepared:
     return dataclasses.replace(new, network=dataclasses.replace(new.network, info=info))
 
 
-def _sample(calendar: Calendar, observed: Observations, directed_count: int) -> Sample:
+def _sample(calendar: Calendar, observed: Observations, network: Network) -> Sample:
     spans = observed.spans
     parts = observed.parts
-    places = parts["span"], parts["edge"]
-    light_s = sparse.csr_array((parts["light_ms"].clip(1) / 1000, places), (len(spans), directed_count))
+    numbers, trips = np.unique(spans["trip"], return_inverse=True)
+    trip_of_part = trips[parts["span"]]
+    first_part = offsets(np.bincount(trip_of_part, minlength=len(numbers)))
+    clock_s = offsets(parts["light_ms"]) / 1000
+    since_start_s = clock_s[:-1] - clock_s[first_part[trip_of_part]]
+    until_end_s = clock_s[first_part[trip_of_part + 1]] - clock_s[1:]
+
+    def by_span_and_edge(some: Array) -> Any:
+        shape = len(spans), len(network.turns.directed_edges)
+        return sparse.csr_array((some["light_ms"].clip(1) / 1000, (some["span"], some["edge"])), shape)
+
+    ends = observed.ends.records.reshape(-1, 2)[numbers]
     middles_s = spans["start_s"] + spans["observed_s"].clip(0, 24 * 3600) / 2
-    hours = np.array([calendar.hour_of_week(middle_s) for middle_s in middles_s.tolist()])
-    return Sample(light_s, np.unique(spans["trip"], return_inverse=True)[1], hours, spans["observed_s"])
+    return Sample(
+        light_s=by_span_and_edge(parts),
+        near_ends_s=by_span_and_edge(parts[np.minimum(since_start_s, until_end_s) < NEAR_END_S]),
+        trips=trips,
+        journeys=_journeys(network, ends, parts["edge"], first_part)[trips],
+        hours=np.array([calendar.hour_of_week(middle_s) for middle_s in middles_s.tolist()]),
+        observed_s=spans["observed_s"],
+    )
+
+
+def _journeys(network: Network, ends: Array, edges: Array, first_edge: Array) -> Array:
+    """Number the trips so that those between the same two places, in either direction, share a number.
+
+    `ends` has two STOPs for each trip, and `first_edge` says where its directed `edges` begin. The two places
+    of a round trip are its start and its furthest point.
+    """
+    streets = network.streets
+    south, _, north, _ = network.bounds
+    scale = METRES_PER_DEGREE * np.array([1, lon_scale((south + north) / 2)])
+    places_m = np.stack((ends["lat"], ends["lon"]), axis=-1) * scale
+    is_round = (abs(places_m[:, 0] - places_m[:, 1]) <= SAME_PLACE_M).all(axis=1)
+    for trip in np.flatnonzero(is_round & (np.diff(first_edge) > 0)).tolist():
+        own = edge_of(edges[first_edge[trip] : first_edge[trip + 1]])
+        passed_m = streets.coordinates(streets.edges["first_point"][own]) * scale
+        places_m[trip, 1] = passed_m[np.hypot(*(passed_m - places_m[trip, 0]).T).argmax()]
+
+    # The tree holds each trip twice: as it went, and the other way round.
+    count = len(places_m)
+    tree = spatial.KDTree(np.concatenate((places_m, places_m[:, ::-1])).reshape(-1, 4))
+    journeys = np.full(count, -1)
+    for trip in range(count):
+        if journeys[trip] < 0:
+            alike = np.array(tree.query_ball_point(tree.data[trip], SAME_PLACE_M, p=np.inf)) % count
+            journeys[alike[journeys[alike] < 0]] = trip
+    return journeys
 
 
 def _plausible(sample: Sample, given: int) -> Array:

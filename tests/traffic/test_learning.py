@@ -60,19 +60,46 @@ def test_trips_teach_their_hours_despite_outliers_and_the_file_keeps_them(sample
     assert learnt.route(*ends).duration_s == pytest.approx(1.3 * sample.route(*ends).duration_s, rel=0.2)
 
 
-def test_no_street_shows_a_trip_that_few_made(sample, trips):
-    """Streets that were driven once differ from the others only as their class and area do."""
-    usual = pd.concat([trips[:1]] * 30)
-    rare = trips[1:2].assign(duration_s=2 * trips.duration_s[1])
+def paces(sample, table):
+    """Return the factor by which learning changes each directed edge, or NaN if it is too short to tell."""
     before, after = (
-        city._engine.network.turns.directed_edges for city in (sample, sample.learn(pd.concat([usual, rare])))
+        city._engine.network.turns.directed_edges["duration_ms"] for city in (sample, sample.learn(table))
     )
-    once, often = (set(route._trip.edges.tolist()) for route in sample.routes(trips.iloc[[1, 0], :4]))
-    paces = after["duration_ms"] / before["duration_ms"].clip(1)
-    is_long = before["duration_ms"] > 3000
-    never = np.setdiff1d(np.flatnonzero(is_long), [*once, *often])
-    own = [edge for edge in once - often if is_long[edge]]
-    assert own and all(np.isclose(paces[never], paces[edge], atol=5e-4).any() for edge in own)
+    return np.where(before > 3000, after / before.clip(1), np.nan)
+
+
+def standing_out(sample, table, edges):
+    """Return those of the edges whose pace no undriven edge has."""
+    found = paces(sample, table)
+    driven = np.concatenate([route._trip.edges for route in sample.routes(table.iloc[:, :4])])
+    undriven = np.delete(found, driven)
+    edges = [edge for edge in edges if found[edge] > 0]
+    assert edges
+    return [edge for edge in edges if not np.isclose(undriven, found[edge], atol=5e-4).any()]
+
+
+def slow_trips(sample, pairs):
+    table = pd.DataFrame([(*a, *b) for a, b in pairs], columns=["from_lat", "from_lon", "to_lat", "to_lon"])
+    return table.assign(depart=MONDAY, duration_s=3 * sample.routes(table).duration_s)
+
+
+HOME, WORK = np.array((60.1652, 24.9385)), np.array((60.1745, 24.9505))
+
+
+def test_no_street_shows_a_commuter_who_parks_here_and_there(sample, trips):
+    shifts = np.random.default_rng(0).uniform(-4e-4, 4e-4, (16, 2, 2))
+    pairs = [(HOME + a, WORK + b)[:: (-1) ** day] for day, (a, b) in enumerate(shifts)]
+    table = slow_trips(sample, pairs)
+    edges = np.concatenate([route._trip.edges for route in sample.routes(table.iloc[:, :4])])
+    assert not standing_out(sample, table, np.unique(edges))
+    assert np.nanmedian(paces(sample, table)) > 1.5  # the level is learnt all the same
+
+
+def test_a_home_is_not_shown_by_trips_to_many_places_but_the_roads_beyond_are_learnt(sample, trips):
+    table = slow_trips(sample, [(HOME, end) for end in trips.iloc[:80, 2:4].to_numpy()])
+    routes = [route._trip.edges for route in sample.routes(table.iloc[:, :4])]
+    assert not standing_out(sample, table, np.unique(np.concatenate([edges[:3] for edges in routes])))
+    assert standing_out(sample, table, np.unique(np.concatenate(routes)))
 
 
 def test_traces_teach_too(sample, trips, unseen):
