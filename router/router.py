@@ -699,8 +699,8 @@ class Router:
         """Find the streets that a GPS trace followed.
 
         Args:
-            fixes: Up to 1,000,000 (lat, lon) rows, a table with `lat`, `lon` and perhaps `time`, or a GPX or
-                FIT file.
+            fixes: Up to 1,000,000 (lat, lon) rows, a table with `lat`, `lon` and perhaps `time`, or a GPX,
+                TCX or FIT file.
             times: Seconds or datetimes, one for each fix. They set the order, and rule out impossible speeds.
             accuracy_m: How far a fix typically is off, as a standard deviation. One number, or one for each.
 

@@ -21,7 +21,8 @@ MORE = "And {} more, which --json lists."
 def match(
     streets: MapOptions,
     file: Annotated[
-        Path, Argument(metavar="FILE", help="GPX, FIT, or a table with lat, lon and perhaps time and trip.")
+        Path,
+        Argument(metavar="FILE", help="GPX, TCX, FIT, or a table with lat, lon, and perhaps time and trip."),
     ],
     accuracy: Annotated[float, Option(metavar="METRES", help="How far a fix typically is off.")] = 10,
     output: Annotated[Path | None, output_option(TRAVELLED_FORMATS)] = None,

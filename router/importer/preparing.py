@@ -18,6 +18,7 @@ from shapely.geometry.base import BaseGeometry
 from router.core.area import rings_of
 from router.core.errors import InputError, MapFileError
 from router.core.geometry import E7
+from router.core.progress import announce
 from router.core.threads import thread_count
 from router.geocode.geocoder import Geocoder
 from router.graph.extract import Extract
@@ -97,6 +98,11 @@ def prepare_file(
     is_whole = not (area or downloaded or cut_ends or extent.is_stated())
     del extent, inventory  # their temporary files are the largest
     network = from_osm.build_network(extract, profile, metric, elevation)
+    if profile.is_vehicle and not extract.relations.are_restrictions().any():
+        announce(
+            f"{extract.name} has no turn restrictions, so routes may take banned turns. If the area has "
+            "some, they were filtered out, or the file was cut short: they come last in it."
+        )
     network = replace(
         network, info=replace(network.info, coverage=coverage, cut_ends=cut_ends, is_whole=is_whole)
     )

@@ -1,6 +1,6 @@
 """Batches of OSM objects: every format of file is read as these, and they are gathered into columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast
@@ -35,10 +35,17 @@ class FileBlocks(NamedTuple):
     blocks: list[Block]
     box: list[float] | None = None  # the south, west, north and east that the file states
     timestamp_s: int = 0  # the moment at which its data was current, or 0 if it does not say
+    # For each kind that has any, the sorted ids of the objects that JOSM marks as changed or deleted.
+    edits: Mapping[type, Array] = {}
 
 
 def history_error(path: Path) -> MapFileError:
     return MapFileError(f"{path} is a history or change file, not a map. {HISTORY_ADVICE}")
+
+
+def unsupported_error(path: Path, reason: str) -> MapFileError:
+    """Return the error for a file that is whole, so that fetching it again would not help."""
+    return MapFileError(f"{path} cannot be read as OSM data: {reason}.")
 
 
 class Vocabulary:

@@ -6,6 +6,7 @@ of the file. A file's format is told by its content, since names often mislead.
 
 import bz2
 import gzip
+import lzma
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +24,7 @@ from router.core.errors import MapFileError, RouterError
 from router.core.progress import Progress
 from router.graph.extract import KINDS, MISSING, Nodes, Relations, Ways, positions_in
 from router.importer.osm.batches import HISTORY_ADVICE, Block, FileBlocks, Kind, Objects, is_ascending
-from router.importer.osm.pbf import is_pbf, open_pbf
+from router.importer.osm.pbf import is_pbf, open_pbf, zstd
 from router.importer.osm.text_formats import XmlReader, read_overpass_json
 from router.storage.scratch import Column, spilled
 
@@ -33,7 +34,7 @@ MAX_EXPANSION = 100  # OSM XML packs about tenfold
 ALWAYS_UNPACKED_BYTES = 32 << 20
 # What reading raises when the data is not what its format says.
 _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, OverflowError)
-_BAD_ENCODING = (ExpatError, RecursionError, zlib.error, LZ4BlockError)
+_BAD_ENCODING = (ExpatError, RecursionError, zlib.error, lzma.LZMAError, LZ4BlockError, zstd.ZstdError)
 
 
 ALL_KINDS = (Nodes, Ways, Relations)  # in the order of KINDS
@@ -115,6 +116,7 @@ class OsmFile:
         opened = open_blocks(path)
         self.box = opened.box
         self.timestamp_s = opened.timestamp_s
+        self.edits = opened.edits
         self.has_points_on_ways = False
         self.blocks: dict[type, list[Block]] = defaultdict(list)  # those with objects of each kind
         columns: dict[type, tuple[Column, Column, Column]] = {
@@ -154,6 +156,12 @@ class OsmFile:
 
     def holds(self, kind: type, ids: Array) -> Array:
         return positions_in(self.listings[kind].ids, ids) >= 0
+
+    def has_edited(self, kind: type, ids: Array) -> Array:
+        """Tell which of these objects the file marks as changed or deleted by its user."""
+        if kind not in self.edits:
+            return np.zeros(len(ids), np.bool_)
+        return positions_in(self.edits[kind], ids) >= 0
 
     def versions(self, kind: type, ids: Array) -> Array:
         """Return the version of each of these objects, which the file must hold."""
@@ -202,12 +210,13 @@ class Inventory:
         )
         for one, other in combinations(files, 2):
             _refuse_shared_drafts(one, other)
+            _refuse_rival_edits(one, other)
 
     def best(self, kind: type, ids: Array) -> tuple[Array, Array]:
         """Return the number of the file with the best copy of each object, or NO_FILE, and its row there.
 
         The best copy has the highest version. If versions are equal or missing, it is that of the newest
-        file.
+        file. A user's edit outranks any version, since an editor leaves that as it was.
         """
         rows = positions_in(self.files[0].listings[kind].ids, ids)
         owners = np.where(rows >= 0, 0, NO_FILE)
@@ -221,7 +230,20 @@ class Inventory:
                 is_better[shared] = (to_beat > 0) & (listing.versions[own_rows[shared]] > to_beat)
             owners[is_better] = number
             rows[is_better] = own_rows[is_better]
+        for number, file in enumerate(self.files):
+            if kind in file.edits:
+                is_edited = file.has_edited(kind, ids)
+                rows[is_edited] = positions_in(file.listings[kind].ids, ids[is_edited])
+                owners[is_edited] = np.where(rows[is_edited] >= 0, number, NO_FILE)
         return owners, rows
+
+    def is_edited_elsewhere(self, file: OsmFile, objects: Objects) -> Array:
+        """Tell which of a file's objects another file marks as changed or deleted."""
+        is_edited = np.zeros(len(objects), np.bool_)
+        for other in self.files:
+            if other is not file:
+                is_edited |= other.has_edited(type(objects), objects.ids)
+        return is_edited
 
     def is_best_copy(self, file: OsmFile, objects: Objects) -> Array:
         """Tell for each of a file's objects whether this copy is the one that the map uses."""
@@ -246,4 +268,15 @@ def _refuse_shared_drafts(one: OsmFile, other: OsmFile) -> None:
             raise MapFileError(
                 f"{one.path} and {other.path} use the same negative ids, which may stand for different "
                 "objects. Merge them in the editor that made them, and open the result."
+            )
+
+
+def _refuse_rival_edits(one: OsmFile, other: OsmFile) -> None:
+    """Refuse two files that both edit an object, unless both delete it. One edit would be lost."""
+    for kind, ids in one.edits.items():
+        is_kept = one.holds(kind, ids) | other.holds(kind, ids)
+        if len(rivals := ids[is_kept & other.has_edited(kind, ids)]):
+            raise MapFileError(
+                f"{one.path} and {other.path} both edit {KINDS[ALL_KINDS.index(kind)]}{rivals[0]}. "
+                "Merge them in JOSM, and open the result."
             )

@@ -65,7 +65,9 @@ def _deleted_roads(ways: Ways, newer: OsmFile, older: OsmFile) -> Array:
     road_classes = ways.tags.column("highway")
     is_current = (road_classes > 0) & newer.holds(Ways, ways.ids)
     # A file that was filtered says nothing of the classes of road that it has none of.
-    is_unknown = np.isin(road_classes, road_classes[is_current]) & ~is_current & older.holds(Ways, ways.ids)
+    is_unknown = (
+        np.isin(road_classes, road_classes[is_current]) & ~is_current & _are_published(older, Ways, ways.ids)
+    )
     cells = np.unique(np.concatenate([np.unique(_cells(some)) for some in ways.in_blocks(is_current)]))
     shifted_cells = [cells + north * _ROW + east for north, east in product((-1, 0, 1), repeat=2)]
     inner_cells = cells[np.all([positions_in(cells, beside) >= 0 for beside in shifted_cells], axis=0)]
@@ -90,6 +92,12 @@ def _deleted_roads(ways: Ways, newer: OsmFile, older: OsmFile) -> Array:
     return ways.ids.searchsorted(
         np.union1d(enclosed.ids[enclosed.count_in_each(leads_on) == 0], duplicates.ids[is_replaced])
     )
+
+
+def _are_published(file: OsmFile, kind: type, ids: Array) -> Array:
+    """Tell which objects a file holds as OSM had them. What its user drew or changed is never outdated."""
+    is_published: Array = file.holds(kind, ids) & (ids >= 0) & ~file.has_edited(kind, ids)
+    return is_published
 
 
 def _cells(ways: Ways) -> Array:
@@ -124,7 +132,8 @@ def _are_deleted_restrictions(relations: Relations, newer: OsmFile, older: OsmFi
     members = relations.members
     is_unknown_way = (members["kind"] == KINDS.index("w")) & ~newer.holds(Ways, members["id"])
     has_all_ways = np.diff(offsets(is_unknown_way)[relations.first]) == 0
-    is_deleted: Array = is_restriction & ~is_current & has_all_ways & older.holds(Relations, relations.ids)
+    is_deleted: Array = is_restriction & ~is_current & has_all_ways
+    is_deleted &= _are_published(older, Relations, relations.ids)
     return is_deleted & (is_restriction & is_current).any()
 
 

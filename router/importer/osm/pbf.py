@@ -5,13 +5,16 @@ Libraries hand each to Python as an object, which takes many times longer than a
 map. `Messages` instead reads one field of thousands of messages at a time, as an array.
 """
 
+import lzma
 import os
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import lz4.block
 import numpy as np
@@ -20,8 +23,13 @@ from router.core.arrays import Array, Strings, from_zigzag, offsets, ranges, rec
 from router.core.errors import MapFileError
 from router.core.geometry import E7
 from router.graph.extract import KINDS, MEMBER, MISSING, TAG, Nodes, Relations, TagTable, Ways
-from router.importer.osm.batches import Batch, Block, FileBlocks, Objects, history_error
+from router.importer.osm.batches import Batch, Block, FileBlocks, Objects, history_error, unsupported_error
 from router.jit.kernels import inlined, kernel, signed
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
 
 # The payload of a field is data[start:end], whether it is a number, a list of numbers, a text or a message.
 FIELD = np.dtype([("message", "i8"), ("number", "i8"), ("start", "i8"), ("end", "i8")])
@@ -30,8 +38,8 @@ MALFORMED = -1
 
 
 # The numbers of the fields that are read, by message.
-BLOB_HEADER = SimpleNamespace(datasize=3)
-BLOB = SimpleNamespace(raw=1, raw_size=2, zlib_data=3, lz4_data=6)
+BLOB_HEADER = SimpleNamespace(type=1, datasize=3)
+BLOB = SimpleNamespace(raw=1, raw_size=2, zlib_data=3, lzma_data=4, bzip2_data=5, lz4_data=6, zstd_data=7)
 HEADER = SimpleNamespace(bbox=1, required_features=4, timestamp=32)
 BBOX = SimpleNamespace(left=1, right=2, top=3, bottom=4)
 BLOCK = SimpleNamespace(stringtable=1, groups=2, granularity=17, lat_offset=19, lon_offset=20)
@@ -46,7 +54,12 @@ RELATION = SimpleNamespace(roles=8, memids=9, types=10)
 
 MAX_HEADER_BYTES = 64 << 10  # these two limits are the format's own
 MAX_BLOCK_BYTES = 32 << 20
-KNOWN_FEATURES = {b"OsmSchema-V0.6", b"DenseNodes", b"LocationsOnWays"}
+KNOWN_FEATURES = {b"OsmSchema-V0.6", b"DenseNodes", b"LocationsOnWays", b"Sort.Type_then_ID"}
+DECOMPRESSORS: dict[int, Callable[[], Any]] = {
+    BLOB.zlib_data: zlib.decompressobj,
+    BLOB.lzma_data: lzma.LZMADecompressor,
+    BLOB.zstd_data: zstd.ZstdDecompressor,
+}
 NANODEGREES_PER_E7 = 100
 
 
@@ -171,19 +184,22 @@ def _read_varints(data: Array, spans: Array, values: Array, counts: Array) -> in
 
 def is_pbf(head: bytes) -> bool:
     """Tell whether a file that begins with these bytes is PBF."""
-    return head[4:15] == b"\x0a\x09OSMHeader"
+    return head[:2] == b"\0\0" and b"\x0a\x09OSMHeader" in head
 
 
 def open_pbf(path: Path) -> FileBlocks:
     """Find a file's blocks. Raises MapFileError if it is cut short, or holds history."""
-    first, *others = _blobs(path)
-    header = _unpacked(path, *first)
+    blobs: dict[bytes, list[tuple[int, int]]] = {b"OSMHeader": [], b"OSMData": []}
+    for kind, start, size in _blobs(path):
+        if kind in blobs:  # the format lets writers add blocks of their own, which readers skip
+            blobs[kind].append((start, size))
+    header = _unpacked(path, *blobs[b"OSMHeader"][0])
     features = set(header.payloads(HEADER.required_features))
     if b"HistoricalInformation" in features:
         raise history_error(path)
     if unknown := features - KNOWN_FEATURES:
-        raise ValueError(f"it needs the feature {min(unknown).decode()!r}")
-    blocks: list[Block] = [partial(_load, path, *blob) for blob in others]
+        raise unsupported_error(path, f"it needs the feature {min(unknown).decode()!r}")
+    blocks: list[Block] = [partial(_load, path, *blob) for blob in blobs[b"OSMData"]]
     bbox = header.children(HEADER.bbox)
     box = [
         nanodegrees // NANODEGREES_PER_E7 / E7
@@ -193,21 +209,23 @@ def open_pbf(path: Path) -> FileBlocks:
     return FileBlocks(blocks, box or None, int(header.numbers(HEADER.timestamp)[0]))
 
 
-def _blobs(path: Path) -> Iterator[tuple[int, int]]:
-    """Yield where each packed block starts, and its size. The chain must end at the file's last byte."""
+def _blobs(path: Path) -> Iterator[tuple[bytes, int, int]]:
+    """Yield each packed block's type, start and size. The chain must end at the file's last byte."""
     size = path.stat().st_size
     with path.open("rb") as file:
         while (start := file.tell()) < size:
             header = file.read(min(int.from_bytes(file.read(4)), MAX_HEADER_BYTES))
             blob_bytes = 0
             with suppress(ValueError):
-                blob_bytes = int(Messages.of(header).numbers(BLOB_HEADER.datasize)[0])
+                fields = Messages.of(header)
+                (kind,) = fields.payloads(BLOB_HEADER.type)
+                blob_bytes = int(fields.numbers(BLOB_HEADER.datasize)[0])
             if not 0 < blob_bytes <= min(size - file.tell(), MAX_BLOCK_BYTES):
                 raise MapFileError(
                     f"{path} cannot be read as OSM data: it is cut short or blank after byte {start:,} "
                     f"of {size:,}. Download or copy it again."
                 )
-            yield file.tell(), blob_bytes
+            yield kind, file.tell(), blob_bytes
             file.seek(blob_bytes, os.SEEK_CUR)
 
 
@@ -217,16 +235,19 @@ def _unpacked(path: Path, start: int, size: int) -> Messages:
         blob = Messages.of(file.read(size))
     if raw := blob.payloads(BLOB.raw):
         return Messages.of(raw[0])
-    if packed := blob.payloads(BLOB.zlib_data):
-        inflater = zlib.decompressobj()
-        data = inflater.decompress(packed[0], MAX_BLOCK_BYTES)
-        _require(inflater.eof)
-        return Messages.of(data)
+    for number, new_decompressor in DECOMPRESSORS.items():
+        if packed := blob.payloads(number):
+            decompressor = new_decompressor()
+            data = decompressor.decompress(packed[0], MAX_BLOCK_BYTES)
+            _require(decompressor.eof)
+            return Messages.of(data)
     if packed := blob.payloads(BLOB.lz4_data):
         raw_size = int(blob.numbers(BLOB.raw_size)[0])
         _require(0 < raw_size <= MAX_BLOCK_BYTES)
         return Messages.of(lz4.block.decompress(packed[0], raw_size))
-    raise ValueError("a block is blank, or packed with neither zlib nor lz4")
+    if blob.payloads(BLOB.bzip2_data):
+        raise unsupported_error(path, "its blocks are packed with bzip2, not with zlib, lz4, lzma or zstd")
+    raise ValueError("a block is blank")
 
 
 def _require(holds: object) -> None:

@@ -242,7 +242,9 @@ class _SecondPass:
         for batch in file.objects(Ways, self.progress):
             is_wanted = batch.tags.has(*WAY_KEYS) | are_walkways(batch.tags) | is_land(batch.tags)
             is_wanted |= is_place(batch.tags) | is_wall_or_hall(batch.tags)
-            ways = batch.subset(is_wanted | (positions_in(outline_ids, batch.ids) >= 0))
+            is_wanted |= positions_in(outline_ids, batch.ids) >= 0
+            # Such a way is no spare copy either: what the user cut off must stay off.
+            ways = batch.subset(is_wanted & ~self.inventory.is_edited_elsewhere(file, batch))
             self.inventory.locate(ways)
             completeness = completeness.with_ways(ways)
             if self.clipper:

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
@@ -15,10 +16,11 @@ from router.core.arrays import Array, Numbering, offsets
 from router.core.errors import MapFileError
 from router.core.geometry import E7
 from router.graph.extract import MEMBER, MISSING, Nodes, Relations, Tags, TagTable, Ways
-from router.importer.osm.batches import Batch, FileBlocks, Objects, history_error
+from router.importer.osm.batches import Batch, FileBlocks, Objects, history_error, unsupported_error
 from router.storage.scratch import Column
 
 TYPES = ("node", "way", "relation")  # in the order of KINDS
+CLASSES = dict(zip(TYPES, (Nodes, Ways, Relations), strict=True))
 BATCH_SIZE = 8000
 NOWHERE = (MISSING, MISSING)
 
@@ -98,8 +100,8 @@ def _refuse_remark(path: Path, remark: str) -> None:
 class XmlReader:
     """Reads OSM XML piece by piece.
 
-    It skips objects that JOSM marks as deleted, and Overpass's own elements such as <area> and <count>. It
-    refuses history files, and replies in which Overpass reports an error.
+    It notes the objects that JOSM marks as changed or deleted, and skips the deleted ones, as it does
+    Overpass's own elements such as <area>. It refuses history files, and replies that report an error.
     """
 
     def __init__(self, path: Path) -> None:
@@ -109,6 +111,8 @@ class XmlReader:
         self._kind = ""  # of the last object that began; empty before the first
         self._element = _Element(0, 0, {}, [], [])
         self._remark: list[str] = []
+        self._edited_ids: dict[type, list[int]] = defaultdict(list)
+        self._no_value: str | None = None  # what the file's writer puts for a tag that an object lacks
         self._parser = expat.ParserCreate()
         self._parser.StartElementHandler = self._start_root
         self._parser.EntityDeclHandler = self._refuse_entity
@@ -119,18 +123,22 @@ class XmlReader:
     def finish(self) -> FileBlocks:
         self._parser.Parse(b"", True)
         del self._parser  # its handlers refer back to this reader, which would keep the spool alive
-        return self._spool.finish(self._box)
+        edits = {kind: np.unique(np.array(ids, np.int64)) for kind, ids in self._edited_ids.items()}
+        return self._spool.finish(self._box)._replace(edits=edits)
 
     def _refuse_entity(self, *_: object) -> NoReturn:
-        raise ValueError("it declares XML entities, which can expand without bound")
+        raise unsupported_error(self._path, "it declares XML entities, which can expand without bound")
 
     def _start_root(self, name: str, attributes: dict[str, str]) -> None:
         if name == "osmChange":
             raise history_error(self._path)
         if name != "osm":
-            raise ValueError(f"its top element is <{name}>, not <osm>")
-        if attributes.get("version", "0.6") != "0.6":
-            raise ValueError(f"it is of version {attributes['version']}, not 0.6")
+            raise unsupported_error(self._path, f"its top element is <{name}>, not <osm>")
+        # Writers put all sorts of versions: OSMnx 1.x says "1". Only these had ways made of segments.
+        if attributes.get("version") in ("0.3", "0.4"):
+            raise unsupported_error(self._path, f"it is of version {attributes['version']}, not 0.6")
+        if attributes.get("generator", "").startswith("OSMnx"):
+            self._no_value = "nan"
         self._parser.StartElementHandler = self._start
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
@@ -139,17 +147,20 @@ class XmlReader:
                 self._element.parts.append(int(attributes["ref"]))
                 self._element.points_e7.append(_point_e7(attributes))
         elif name == "tag":
-            self._element.tags[attributes.get("k", "")] = attributes.get("v", "")
+            if (value := attributes.get("v", "")) != self._no_value:
+                self._element.tags[attributes.get("k", "")] = value
         elif name == "member":
             if self._kind == "relation":
                 member = attributes["ref"], attributes.get("role", ""), attributes["type"]
                 self._element.parts.append(member)
         elif name in ("changeset", "area", "count") or attributes.get("action") == "delete":
+            self._note_edit(name, attributes)
             self._kind = "ignored"
             self._element = _Element(0, 0, {}, [], [])
         elif name == "action" or attributes.get("visible") == "false":
             raise history_error(self._path)
         elif name in TYPES:
+            self._note_edit(name, attributes)
             self._kind = name
             self._element = self._spool.add(name, attributes["id"], attributes.get("version", 0))
             if name == "node":
@@ -160,6 +171,10 @@ class XmlReader:
         elif name == "remark":
             self._parser.CharacterDataHandler = self._remark.append
             self._parser.EndElementHandler = self._end_remark
+
+    def _note_edit(self, name: str, attributes: dict[str, str]) -> None:
+        if "action" in attributes and name in CLASSES:
+            self._edited_ids[CLASSES[name]].append(int(attributes["id"]))
 
     def _end_remark(self, _name: str) -> None:
         _refuse_remark(self._path, "".join(self._remark))

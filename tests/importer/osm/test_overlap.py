@@ -174,3 +174,42 @@ def test_what_cannot_be_joined_is_refused(tmp_path):
         prepare_file(paths, CAR, "time")
     with pytest.raises(InputError, match="not a file"):
         Router.open([])
+
+
+@pytest.mark.parametrize("extract_version", ["0", "1", "5"])
+def test_what_was_edited_in_josm_counts_whatever_the_versions(extract_version, tmp_path):
+    turns = [("abc", "c", "cd", "restriction=no_straight_on")]
+    extract = edition(Drawing(ROW, {"abc": "", "cd": "", "de": "", "ef": ""}, turns=turns), [1, 2, 3, 4])
+    edits = copy.deepcopy(extract)
+    for item in extract.iterfind("*[@id]"):
+        item.set("version", extract_version)
+    shortened, shut, moved = map(edits.find, ("way[@id='1']", "way[@id='3']", "node[@id='4']"))
+    shortened.remove(shortened.find("nd"))
+    SubElement(shut, "tag", k="access", v="no")
+    moved.set("lat", "50.5")
+    for item in (shortened, shut, moved):
+        item.set("action", "modify")
+    for name in ("way[@id='4']", "node[@id='1']", "node[@id='6']", "relation"):
+        edits.find(name).set("action", "delete")
+
+    found = merged(tmp_path, extract, edits)
+    assert shapes(found) == {1: [2, 3], 2: [3, 4], 3: [4, 5]} and not len(found.relations)
+    assert found.ways.tags.has("access").tolist() == [False, False, True]
+    assert found.ways.points_e7[3, 0] == 505_000_000
+    with pytest.raises(MapFileError, match="both edit"):
+        merged(tmp_path, edits, edits)
+
+
+def test_a_file_may_hold_nothing_but_a_deletion(tmp_path):
+    extract, edits = edition(Drawing(ROW, {"ab": "", "bc": ""}), [1, 2]), Element("osm")
+    SubElement(edits, "way", id="2", version="1", action="delete")
+    network = prepare_file([write(extract, tmp_path / "a"), write(edits, tmp_path / "b")], CAR, "time")[0]
+    assert network.streets.ways["id"].tolist() == [1]
+
+
+def test_a_road_drawn_on_older_data_is_not_taken_for_deleted(tmp_path):
+    rows = ["abcdefg", "hijklmn", "opqrstu", "vwxyzAB", "CDEFGHI"]
+    picture, ways = "\n".join(rows), dict.fromkeys(rows, "")
+    old = edition(Drawing(picture, ways | {"ry": ""}, step_m=170), [1, 2, 3, 4, 5, -1])
+    new = edition(Drawing(picture, ways, step_m=170), range(1, 6), ["w1"])
+    assert -1 in merged(tmp_path, old, new).ways.ids

@@ -4,6 +4,7 @@ import bz2
 import copy
 import gzip
 import json
+import lzma
 import math
 import random
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
@@ -16,6 +17,7 @@ from drawing import Drawing, read_osm
 from router import MapFileError, Router
 from router.core.area import as_area
 from router.graph.extract import MISSING
+from router.importer.osm import pbf as pbf_format
 from router.maps.opening import SAMPLE
 
 TOWN = Drawing(
@@ -292,10 +294,55 @@ def test_a_pbf_cut_short_is_refused(block, extra_bytes, tmp_path):
         open_bytes(pbf[: block_starts(pbf)[block] + extra_bytes], tmp_path)
 
 
-def test_a_pbf_cut_just_before_its_relations_shows_that_it_has_none(tmp_path):
+def test_a_pbf_cut_just_before_its_relations_shows_that_it_has_none(tmp_path, capsys):
     """The format has no end mark, so this is a valid file."""
     pbf = as_pbf(TOWN.element(), tmp_path)
     assert open_bytes(pbf[: block_starts(pbf)[2]], tmp_path).info()["restrictions_applied"] == 0
+    assert "has no turn restrictions" in capsys.readouterr().err
+    open_bytes(pbf, tmp_path)
+    assert "turn restrictions" not in capsys.readouterr().err
+
+
+def field(number, payload):
+    return bytes([number << 3 | 2, len(payload) & 127 | 128, len(payload) >> 7]) + payload
+
+
+def framed(kind, blob):
+    header = bytes([10, len(kind), *kind, 24, len(blob) & 127 | 128, len(blob) >> 7])
+    return len(header).to_bytes(4) + header + blob
+
+
+def repacked(folder, number, compress):
+    """Return the town as PBF with blocks packed in another way, each after a block of an unknown type."""
+    path = folder / "raw"
+    path.write_bytes(as_pbf(TOWN.element(), folder))
+    return b"".join(
+        framed(b"Index", b"\xff")
+        + framed(kind, field(number, compress(pbf_format._unpacked(path, *place).data.tobytes())))
+        for kind, *place in pbf_format._blobs(path)
+    )
+
+
+@pytest.mark.parametrize(("number", "compress"), [(4, lzma.compress), (7, pbf_format.zstd.compress)])
+def test_other_packings_and_unknown_blocks_give_the_same_route(number, compress, expected, tmp_path):
+    assert summary(open_bytes(repacked(tmp_path, number, compress), tmp_path)) == expected
+
+
+def test_a_whole_file_that_cannot_be_read_is_not_called_cut_short(tmp_path):
+    for content, cause in ((repacked(tmp_path, 5, bz2.compress), "bzip2"), (b"<gpx/>", "<gpx>")):
+        with pytest.raises(MapFileError, match=cause) as refusal:
+            open_bytes(content, tmp_path)
+        assert "again" not in str(refusal.value)
+
+
+def test_xml_from_osmnx_1_gives_the_same_route(expected, tmp_path):
+    osm = TOWN.element()
+    osm.attrib.update(version="1", generator="OSMnx")
+    for way in osm.iter("way"):
+        if way.find("tag[@k='name']") is None:
+            SubElement(way, "tag", k="name", v="nan")
+    city = open_bytes(as_xml(osm), tmp_path)
+    assert summary(city) == expected and "nan" not in {step.name for step in TOWN.route(city, "ac").steps}
 
 
 FORMATS = {
