@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ from router.output.table import Table, columns_of, listed_shapes
 from router.profiles.countries import units_at
 from router.search.graph import BACKWARD, FORWARD
 
+MAX_TIMES = 100
 CLEARANCE_DEG = 1e-6  # between one outline and the next, so that rounding cannot make them cross
 
 
@@ -206,8 +208,12 @@ def _holding(outer: BaseGeometry, inner: BaseGeometry) -> BaseGeometry:
 
 def _read_minutes(minutes: Any) -> list[float]:
     given = (
-        list(minutes) if isinstance(minutes, Iterable) and not isinstance(minutes, str | bytes) else [minutes]
+        list(islice(minutes, MAX_TIMES + 1))
+        if isinstance(minutes, Iterable) and not isinstance(minutes, str | bytes)
+        else [minutes]
     )
+    if len(given) > MAX_TIMES:
+        raise InputError(f"minutes may hold {MAX_TIMES} times, and this has more. Give fewer.")
     if not given or not all(map(is_length_of_time, given)):
         raise InputError(
             f"minutes must be one or more numbers above 0, such as 5 and 10, not {minutes!r:.60}."

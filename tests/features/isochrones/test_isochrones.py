@@ -125,6 +125,11 @@ def test_bad_minutes_are_refused(sample, minutes):
         sample.isochrones(HOME, minutes)
 
 
+def test_too_many_times_are_refused_at_once(sample):
+    with pytest.raises(RouterError, match="may hold 100 times"):
+        sample.isochrones(HOME, range(1, 10**12))
+
+
 def test_a_place_off_the_map_is_refused(sample):
     with pytest.raises(OutsideMapError):
         sample.isochrones((0, 0))
