@@ -25,7 +25,16 @@ ASSETS = {
 LEAFLET = Path(__file__).parent / "vendor" / "leaflet"
 MAX_ZOOM = 19
 
-ROUTE_ASSETS = ("route.css", "lines.js", "view.js", "stops.js", "route.js")
+ROUTE_ASSETS = (
+    "palette.js",
+    "route.css",
+    "lines.js",
+    "view.js",
+    "tooltip.js",
+    "labels.js",
+    "stops.js",
+    "route.js",
+)
 STEP_ASSETS = ("steps.css", "steps.js")
 PAGE_ASSETS = (
     *ROUTE_ASSETS,
@@ -43,7 +52,7 @@ PAGE_ASSETS = (
     "print.js",
     "page.js",
 )
-LIST_ASSETS = (*PAGE_ASSETS, "many.css", "many.js", "painted.js")
+LIST_ASSETS = (*PAGE_ASSETS, "many.css", "many.js", "painted.js", "dots.js")
 TRAVEL = {
     "car": "by car",
     "bike": "by bike",
@@ -53,7 +62,6 @@ TRAVEL = {
 }
 MAX_DOTS = 250_000
 MAX_PLAIN_DOTS = 2000  # how many are listed by name where scripts do not run
-DOT_COLOUR = "#1f66b5"
 
 
 class Page(NamedTuple):
@@ -96,9 +104,9 @@ def dots_page(title: str, names: list[str], points: Array, notes: Sequence[str],
     around = stop_points(points, network)
     words = {"title": title, "summary": f"{len(points):,} on the map.", "notes": list(notes), "travel": ""}
     dots = packed_points(points, np.zeros(len(points), int), around[0, 1])
-    data = words | {"names": names, "legend": [{"colour": DOT_COLOUR}], "dots": dots}
+    data = words | {"names": names, "dots": dots}
     plain = words | {"places": [{"name": name} for name in names[:MAX_PLAIN_DOTS]]}
-    return list_page(title, "dots.js", "showDots", data, around, network, plain)
+    return list_page(title, "places.js", "showPlaces", data, around, network, plain)
 
 
 def packed_points(points: Array, tags: Array, middle_lon: float) -> str:

@@ -8,13 +8,6 @@ window.StreetRouter = {
     return node;
   },
 
-  // A few words on the map, which let clicks through.
-  tag(at, text, className = "") {
-    const html = StreetRouter.element("span", className, text);
-    const icon = L.divIcon({ className: "sr-tag", iconSize: [0, 0], html });
-    return L.marker(at, { icon, interactive: false, keyboard: false });
-  },
-
   pane(map, name, zIndex) {
     if (!map.getPane(name)) Object.assign(map.createPane(name).style, { zIndex, pointerEvents: "none" });
     return name;

@@ -1,22 +1,25 @@
-// The page of many dots in bands of colour, for places and for access. A dot's tag is its band.
+// Painting very many dots, and finding the one under the pointer. A dot is an unpacked line of one point.
 (() => {
-  const { notesSection, unpack } = StreetRouter;
-  const { heading, item, list, show } = StreetRouter.many;
-  const { addPainted, extentOf, keyRow } = StreetRouter.painted;
-  const FEW = 1000;
-  const INK = "#111418";
+  const { palette, toLatLng } = StreetRouter;
+  const FEW_DOTS = 1000;
 
-  const time = (seconds) => (seconds < 0 ? "no route" : `${(seconds / 60).toFixed(1)} min`);
+  const placeOf = ({ left, top }) => toLatLng(left, top);
+
+  // Few dots are large at any zoom. Many are small from afar, or they would merge.
+  const radiusOf = (count, zoom) => (count <= FEW_DOTS ? 5.5 : Math.min(1.1 * (zoom - 12.5), 6));
 
   // Dots that would lie on one another are drawn once, and small ones as squares, which is far quicker.
-  function stamp(context, view, dots, radius, colour, rim, rimWidth) {
-    const step = Math.max(1, Math.floor(radius / 1.5));
-    const [columns, rows] = [Math.ceil(view.size.x / step), Math.ceil(view.size.y / step)];
+  function stamp(context, view, dots, { radius, colour, rim = palette.paper, rimWidth = radius > 4 ? 1 : 0 }) {
+    const cellPx = Math.max(1, Math.floor(radius / 1.5));
+    const columns = Math.ceil(view.size.x / cellPx);
+    const rows = Math.ceil(view.size.y / cellPx);
     const taken = new Uint8Array(columns * rows);
     Object.assign(context, { fillStyle: colour, strokeStyle: rim, lineWidth: rimWidth });
     for (const { left, top } of dots) {
-      const [x, y] = [left * view.scale - view.origin.x, top * view.scale - view.origin.y];
-      const [column, row] = [Math.floor(x / step), Math.floor(y / step)];
+      const x = left * view.scale - view.origin.x;
+      const y = top * view.scale - view.origin.y;
+      const column = Math.floor(x / cellPx);
+      const row = Math.floor(y / cellPx);
       if (column < 0 || column >= columns || row < 0 || row >= rows || taken[row * columns + column]) continue;
       taken[row * columns + column] = 1;
       if (radius < 3 && !rimWidth) {
@@ -30,56 +33,18 @@
     }
   }
 
+  // Returns the position of the dot that is nearest to a point and within reach of it, or -1.
   function closest(dots, { x, y }, reach) {
-    let [found, least] = [-1, reach * reach];
+    let found = -1;
+    let least = reach * reach;
     dots.forEach(({ left, top }, index) => {
       const square = (left - x) ** 2 + (top - y) ** 2;
-      if (square < least) [found, least] = [index, square];
+      if (square >= least) return;
+      found = index;
+      least = square;
     });
     return found;
   }
 
-  function showDots(map, data) {
-    const { legend, names, seconds, before, siteNames } = data;
-    const [dots, sites] = [unpack(data.dots), unpack(data.sites ?? "")];
-    const bands = legend.map((_, band) => dots.filter(({ tag }) => tag === band));
-
-    function paint(context, view) {
-      const radius = dots.length <= FEW ? 5.5 : Math.min(1.1 * (view.zoom - 12.5), 6);
-      bands.forEach((band, i) => stamp(context, view, band, radius, legend[i].colour, "#fff", +(radius > 4)));
-      stamp(context, view, sites, sites.length > 200 && view.zoom < 15 ? 2.5 : 4.5, "#fff", INK, 2);
-    }
-
-    function describe(point, reach) {
-      const site = closest(sites, point, reach / 2);
-      if (site >= 0) return [siteNames[sites[site].tag]];
-      const at = closest(dots, point, reach);
-      if (at < 0 || !seconds) return at >= 0 && [names[at]];
-      return [
-        names[at],
-        seconds[at] < 0 ? "No route" : `${time(seconds[at])}: ${siteNames[data.nearest[at]]}`,
-        before && `Before: ${time(before[at])}`,
-        `Within ${data.minutes} min: ${data.within[at].toLocaleString("en")}`,
-      ];
-    }
-
-    const dot = { width: "12px", height: "12px", borderRadius: "50%", boxSizing: "border-box" };
-    const key = legend
-      .filter(({ totals }) => totals)
-      .map(({ name, colour, totals }) => keyRow({ ...dot, background: colour }, name, totals));
-    if (sites.length) {
-      key.push(keyRow({ ...dot, border: `2px solid ${INK}` }, "Destinations", sites.length.toLocaleString("en")));
-    }
-    show(
-      map,
-      data,
-      extentOf(dots.length <= FEW && sites.length <= FEW ? [...dots, ...sites] : dots),
-      heading(data.title, data.way ? `${data.way}, ${data.travel}. ${data.summary}` : data.summary),
-      notesSection(data.notes),
-      key.length > 0 && list([...key, ...data.failures.map((failure) => item(failure))]),
-    );
-    addPainted(map, "sr-dots", paint, describe);
-  }
-
-  Object.assign(StreetRouter, { showDots });
+  StreetRouter.dots = { FEW_DOTS, closest, placeOf, radiusOf, stamp };
 })();

@@ -1,20 +1,20 @@
-// The sheets of land.py: water, green and railways, in paler shades of openstreetmap.org's colours.
+// The sheets of land.py: water, green and railways.
 (() => {
-  const { CanvasLayer, pane, stroke, unpack } = StreetRouter;
-  const WATER = "#b3d6e3";
+  const { CanvasLayer, palette, pane, stroke, unpack } = StreetRouter;
+  const { land } = palette;
 
   // In the order of painting. A line's `width` is in pixels at zoom 15; `from` is the first zoom with it.
   const STYLES = {
-    beyond: { fill: "#e7e9e9" },
-    park: { fill: "#d5eccb" },
-    wood: { fill: "#c5dfb8" },
-    beach: { fill: "#f8eec8" },
-    sea: { fill: WATER },
-    water: { fill: WATER },
-    stream: { colour: WATER, width: 1.2, from: 13.5 },
-    river: { colour: WATER, width: 4, from: 8 },
-    siding: { colour: "#bdbdbd", width: 0.8, from: 13.5 },
-    railway: { colour: "#a3a3a3", width: 2.2, from: 8, dashedFrom: 14 },
+    beyond: { fill: land.beyond },
+    park: { fill: land.park },
+    wood: { fill: land.wood },
+    beach: { fill: land.beach },
+    sea: { fill: land.water },
+    water: { fill: land.water },
+    stream: { colour: land.water, width: 1.2, from: 13.5 },
+    river: { colour: land.water, width: 4, from: 8 },
+    siding: { colour: land.siding, width: 0.8, from: 13.5 },
+    railway: { colour: land.railway, width: 2.2, from: 8, dashedFrom: 14 },
   };
 
   // Returns the sheets, coarsest first, each with its boxes and its lines by kind.
@@ -86,6 +86,6 @@
     const paths = view.paths(lines);
     const wide = Math.max(0.7, width * 1.3 ** (Math.min(view.zoom, 17) - 15));
     stroke(context, paths, colour, wide);
-    if (view.zoom >= dashedFrom) stroke(context, paths, "#fff", wide * 0.45, { dash: [7, 7], cap: "butt" });
+    if (view.zoom >= dashedFrom) stroke(context, paths, palette.paper, wide * 0.45, { dash: [7, 7], cap: "butt" });
   }
 })();

@@ -39,5 +39,18 @@
     return Array.from({ length: xy.length / 2 }, (_, i) => toLatLng(xy[2 * i], xy[2 * i + 1]));
   }
 
-  Object.assign(StreetRouter, { LINE_ZOOM, unpack, toLatLng, toLatLngs });
+  // Returns an unpacked line of one point.
+  function dotAt(latlng) {
+    const { x, y } = L.CRS.EPSG3857.latLngToPoint(L.latLng(latlng), LINE_ZOOM);
+    return { xy: [x, y], left: x, top: y, right: x, bottom: y };
+  }
+
+  // Returns the bounds of one or more unpacked lines.
+  function boundsOf(lines) {
+    const box = L.bounds([]);
+    for (const { left, top, right, bottom } of lines) box.extend([left, top]).extend([right, bottom]);
+    return L.latLngBounds(toLatLng(box.min.x, box.min.y), toLatLng(box.max.x, box.max.y));
+  }
+
+  Object.assign(StreetRouter, { LINE_ZOOM, boundsOf, dotAt, unpack, toLatLng, toLatLngs });
 })();

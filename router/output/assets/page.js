@@ -19,12 +19,24 @@
     Object.assign(L.control({ position: "bottomright" }), { onAdd: wholeButton }).addTo(map);
     const imperial = map.options.units === "imperial";
     L.control.scale({ imperial, metric: !imperial }).addTo(map);
+    StreetRouter.zoomAboutSubject(map);
     StreetRouter.addPrinting(map);
+    StreetRouter.labels.placersOf(map); // labels move first, since street names keep clear of them
   }
 
-  // Call this once the view is set, or the streets are painted twice.
+  function addClosures(map, closures) {
+    const panel = map.getContainer().querySelector(".sr-panel");
+    const above = panel.querySelector(":scope > .sr-notes") ?? panel.firstChild;
+    above.after(StreetRouter.closuresSection(map, closures));
+    StreetRouter.showWhole(map); // the panel has grown
+    StreetRouter.closuresLayer(map, closures).addTo(map);
+  }
+
+  // Call this once the view is set, or the streets are painted twice. `avoid` holds the result's unpacked
+  // lines: street names keep clear of them, and the zoom buttons close in on them.
   function addStreets(map, streets, avoid = []) {
-    if (streets.closures) StreetRouter.closuresLayer(map, streets.closures).addTo(map);
+    if (streets.closures) addClosures(map, streets.closures);
+    if (avoid.length) StreetRouter.setSubject(map, avoid);
     const kinds = readStreets(streets);
     const land = StreetRouter.readLand(streets.land);
     new StreetRouter.LandLayer(land).addTo(map);
@@ -41,8 +53,10 @@
       sections.reverse();
       if (steps) steps.open = false;
     }
-    addPanel(map, totalsSection(route), StreetRouter.heightsSection(map, route), ...sections, steps);
+    const heights = StreetRouter.heightsSection(map, route);
+    addPanel(map, totalsSection(route), heights, ...sections, steps);
     addRoute(map, { route, fit: true });
+    if (heights) heights.layer.addTo(map);
     addStreets(map, streets, unpack(route.line));
   }
 

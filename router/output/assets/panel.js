@@ -23,7 +23,7 @@
       const name = element("button", "sr-name", stop.label);
       name.addEventListener("click", () => {
         map.fire("sr-stop-chosen", { latlng: L.latLng(stop.at) });
-        map.setView(stop.at, Math.max(map.getZoom(), 17));
+        StreetRouter.showPlace(map, stop.at);
       });
       const address = stop.address && element("p", "sr-address", stop.address);
       const note = stop.note && element("p", "sr-stop-note", stop.note);

@@ -1,13 +1,9 @@
-// A route's line and stops, from the data of route/page.py.
+// A route's line and stops, from the data of route/result.py.
 (() => {
-  const { CREDIT, element, frame, stopsLayer, toLatLngs, unpack } = StreetRouter;
-  const COLOURS = ["#1f66e5", "#9333c9", "#0b8f80", "#e0590b", "#c2185b", "#55606e"];
+  const { CREDIT, bindTip, frame, nthColour, palette, stopsLayer, toLatLngs, unpack } = StreetRouter;
   const routeCounts = new WeakMap();
   const ARROW_GAP_PX = 110;
   const ARROW_PX = 3.6;
-
-  // The nth of any number of colours, no two alike. Past the chosen ones, hues are a golden angle apart.
-  const nthColour = (n) => COLOURS[n] ?? `hsl(${(n * 137.5 - 60) % 360} 75% ${n % 2 ? 42 : 30}%)`;
 
   function* chevrons(points) {
     let ahead = ARROW_GAP_PX / 2;
@@ -36,30 +32,23 @@
   const arrowsLayer = (points, color) =>
     L.featureGroup([
       new Arrows(points, { color, weight: 5 }),
-      new Arrows(points, { color: "#fff", weight: 2, className: "sr-arrows" }),
+      new Arrows(points, { color: palette.paper, weight: 2, className: "sr-arrows" }),
     ]);
 
-  // `shift` is in degrees of longitude; `withNotes` is for a map that has no panel to hold the stops' notes.
-  function routeLayer(
-    route,
-    { colour = COLOURS[0], weight = route.weight ?? 6, casing = 3.5, shift = 0, withNotes = false } = {},
-  ) {
+  // `shift` is in degrees of longitude. `withNotes` is for a map that has no panel to hold the stops' notes.
+  function routeLayer(route, options = {}) {
+    const { colour = palette.route, weight = route.weight ?? 6, casing = 3.5, shift = 0 } = options;
+    const { withNotes = false, withNames, withBadges } = options;
     const moved = (point) => L.latLng(L.latLng(point).lat, L.latLng(point).lng + shift);
     const points = toLatLngs(unpack(route.line)[0]).map(moved);
     const stops = route.stops.map((stop) => ({ ...stop, at: moved(stop.at), road: moved(stop.road) }));
-    const summary = element(
-      "div",
-      "sr-summary",
-      element("b", "", `${route.duration} · ${route.distance} ${route.travel}`),
-      ...route.notes.map((note) => element("div", "", note)),
-    );
-    const outline = L.polyline(points, { color: "#fff", weight: weight + casing, interactive: false });
+    const outline = L.polyline(points, { color: palette.paper, weight: weight + casing, interactive: false });
     const line = L.polyline(points, { color: colour, weight, className: "sr-route" });
-    line.bindTooltip(summary, { sticky: true });
+    bindTip(line, [`${route.duration} · ${route.distance} ${route.travel}`, ...route.notes]);
     [outline, line].forEach(L.stamp); // a group paints in order of id, and the arrows must come last
     const arrows = casing ? [arrowsLayer(points, colour)] : []; // a hairline has no room for them
-    const parts = [outline, line, ...arrows, stopsLayer(stops, points, { colour, withNotes })];
-    return L.featureGroup(parts, { attribution: CREDIT });
+    const pins = stopsLayer(stops, points, { colour, withNotes, withNames, withBadges });
+    return L.featureGroup([outline, line, ...arrows, pins], { attribution: CREDIT });
   }
 
   // Adds a route to any map, in the next colour.
@@ -74,5 +63,5 @@
     return layer.addTo(map);
   }
 
-  Object.assign(StreetRouter, { addRoute, arrowsLayer, nthColour, routeLayer });
+  Object.assign(StreetRouter, { addRoute, arrowsLayer, routeLayer });
 })();

@@ -1,6 +1,6 @@
-// The panel's list of directions, from step_data in route/page.py.
+// The panel's list of directions, from step_data in route/result.py.
 (() => {
-  const { element } = StreetRouter;
+  const { element, palette, showPlace } = StreetRouter;
   const PHONE_PX = 600;
   const ARROW_DEG = { straight: 0, slight: 45, plain: 90, sharp: 135, uturn: 180 };
   const SIGNS = { depart: "●", arrive: "◉", roundabout: "○" };
@@ -22,19 +22,11 @@
     return element("span", "sr-instruction", ...nodes);
   }
 
-  // Centres a point in the part of the map that the panel leaves free.
-  function show(map, at, panel) {
-    const zoom = Math.max(map.getZoom(), 17);
-    const isAbove = panel && panel.offsetWidth > map.getSize().x / 2;
-    const covered = isAbove ? [0, panel.offsetHeight] : [panel?.offsetWidth ?? 0, 0];
-    map.setView(map.unproject(map.project(at, zoom).subtract(L.point(covered).divideBy(2)), zoom), zoom);
-  }
-
   // A page that replaces the section calls its clear() first, to take the mark off the map.
   function stepsSection(map, { steps, stops = [] }) {
     if (!steps?.length) return false;
-    const style = { className: "sr-step-mark", radius: 11, weight: 3, color: "#16181d", interactive: false };
-    const mark = L.circleMarker([0, 0], { ...style, fillColor: "#ffd43b", fillOpacity: 0.6 });
+    const style = { className: "sr-step-mark", radius: 11, weight: 3, color: palette.ink, interactive: false };
+    const mark = L.circleMarker([0, 0], { ...style, fillColor: palette.highlight, fillOpacity: 0.6 });
     const clear = () => {
       mark.remove();
       section.querySelector("[aria-current]")?.removeAttribute("aria-current");
@@ -51,7 +43,7 @@
         if (isSecondClick) return StreetRouter.showWhole(map);
         button.setAttribute("aria-current", "step");
         mark.setLatLng(step.at).addTo(map);
-        show(map, step.at, section.closest(".sr-panel"));
+        showPlace(map, step.at);
       });
       return element("li", "", button);
     });

@@ -1,11 +1,13 @@
 // The stops of a route: a badge at each, its name, and a connector from the house to the road.
 (() => {
-  const { element } = StreetRouter;
-  const SIDES = ["sr-above", "sr-below"];
-  const MOST_BADGES = 3; // side by side, on one marker
-  const MOST_NAMES = 12; // with more stops in view, their names would hide the route
+  const { element, palette } = StreetRouter;
+  const { CENTRED, beside, boxAround, placeLabels, placeWith, sizeOf } = StreetRouter.labels;
+  const MAX_BADGES = 3; // side by side, on one marker
+  const MAX_NAMES = 12; // with more stops in view, only the ends are named
+  const PX2_PER_MOVED_BADGE = 4500; // with less of the map for each stop, badges on leaders would hide the route
   const MIN_SHOWN_DOUBT_M = 50; // a stop that may be further off than this gets a circle of that radius
-  const BADGE_GAP_PX = { sparse: 1, dense: 10 };
+  const NAME_GAPS_PX = [21, 30];
+  const SPOT_PX = L.point(6, 6);
 
   // A tour that returns to its start has the same mark at both ends.
   function badge(stops, index) {
@@ -14,75 +16,60 @@
     return element("span", `sr-badge ${role}`, mark);
   }
 
-  const overlap = (a, b, gap = 0) =>
-    a.left < b.right + gap && b.left < a.right + gap && a.top < b.bottom + gap && b.top < a.bottom + gap;
-
-  // Stops in one place, such as the two ends of a round trip, share a marker.
+  // Stops in one place, such as the two ends of a round trip, share a pin.
   function byPlace(stops) {
     const places = new Map();
     stops.forEach(({ at }, index) => places.set(String(at), [...(places.get(String(at)) ?? []), index]));
     return [...places.values()];
   }
 
-  function marker(stops, indices, withNotes) {
+  // A pin is a spot at the stops' place, and the badges and the name that stand on it or near it.
+  function pinOf(stops, indices, withNotes) {
     const distinct = (field) => [...new Set(indices.map((index) => stops[index][field]).filter(Boolean))];
     const notes = withNotes ? distinct("note").map((note) => element("small", "", note)) : [];
-    const label = element("div", "sr-label", element("span", "", distinct("label").join(" / ")), ...notes);
+    const name = element("div", "sr-label", element("span", "", distinct("label").join(" / ")), ...notes);
     const visits = indices.filter((index) => !index || stops[index].mark !== stops[0].mark);
-    const shown = visits.length > MOST_BADGES ? visits.slice(0, 1) : visits;
+    const shown = visits.length > MAX_BADGES ? visits.slice(0, 1) : visits;
     const more = shown !== visits && element("span", "sr-badge sr-more", `+${visits.length - 1}`);
     const badges = element("div", "sr-badges", ...shown.map((index) => badge(stops, index)), more);
-    const html = element("div", "", badges, label);
-    const icon = L.divIcon({ className: "sr-stop", iconSize: [0, 0], html });
-    return L.marker(stops[indices[0]].at, { icon, keyboard: false, riseOnHover: true, zIndexOffset: 1000 });
+    const leader = element("i", "sr-leader");
+    const node = element("div", "", leader, element("i", "sr-spot"), badges, name);
+    const icon = L.divIcon({ className: "sr-stop", iconSize: [0, 0], html: node });
+    const marker = L.marker(stops[indices[0]].at, { icon, keyboard: false, zIndexOffset: 1000 });
+    return { marker, node, leader, badges, name, isEnd: Boolean(badges.querySelector(".sr-start, .sr-end")) };
   }
 
-  // Shrinks to a dot each stop whose badge would touch one before it, and returns the others.
-  function thin(nodes, gap) {
-    for (const node of nodes) node.classList.remove("sr-dot");
-    const boxes = nodes.map((node) => node.querySelector(".sr-badges").getBoundingClientRect());
-    const taken = [];
-    return nodes.filter((node, index) => {
-      const isEnd = node.querySelector(".sr-start, .sr-end");
-      const fits = isEnd || !taken.some((other) => overlap(boxes[index], other, gap));
-      if (fits) taken.push(boxes[index]);
-      else node.classList.add("sr-dot");
-      return fits;
-    });
-  }
-
-  // Puts each name on the side that the route leaves free, inside the window. One that has no room is
-  // shown on hover.
-  function arrange(map, routePoints, ownLabels) {
-    const view = map.getContainer().getBoundingClientRect();
-    const boxes = (nodes) => [...nodes].map((node) => node.getBoundingClientRect());
-    const others = map.getContainer().querySelectorAll(
-      ".sr-stop:not(.sr-dot) .sr-badges, .sr-label:not(.sr-crowded), .leaflet-control-zoom",
-    );
-    const taken = boxes([...others].filter((node) => !ownLabels.includes(node)));
-    const line = routePoints.map((point) => map.latLngToContainerPoint(point).add([view.left, view.top]));
-    const covered = (box) => {
-      const bounds = L.bounds([box.left, box.top], [box.right, box.bottom]);
-      return line.slice(1).reduce((sum, point, i) => {
-        const inside = L.LineUtil.clipSegment(line[i], point, bounds);
-        return sum + (inside ? inside[0].distanceTo(inside[1]) : 0);
-      }, 0);
-    };
-    for (const label of ownLabels) {
-      label.classList.remove("sr-crowded"); // or it has no size
-      label.style.marginLeft = 0;
-      const { left, right } = label.getBoundingClientRect();
-      const nudge = Math.max(0, view.left + 6 - left) - Math.max(0, right + 6 - view.right);
-      if (Math.abs(nudge) < (right - left) / 2) label.style.marginLeft = `${nudge}px`;
-      const [best] = SIDES.map((side) => {
-        label.className = `sr-label ${side}`;
-        return { side, box: label.getBoundingClientRect() };
-      })
-        .filter(({ box }) => !taken.some((other) => overlap(box, other)))
-        .sort((a, b) => covered(a.box) - covered(b.box));
-      label.className = `sr-label ${best ? best.side : "sr-above sr-crowded"}`;
-      if (best) taken.push(best.box);
+  // Each badge stands on its spot if there is room, and else beside it on a leader. Among very many stops,
+  // those with no room on their spots show when they are hovered or chosen.
+  function placeBadges(room, pins) {
+    const displaced = pins.filter(({ badges, point }) => !room.place(badges, point, CENTRED));
+    const { x, y } = StreetRouter.freeArea(room.map).getSize();
+    const mayMove = pins.length * PX2_PER_MOVED_BADGE <= x * y || pins.length <= MAX_NAMES;
+    for (const { point } of displaced) room.take(point, SPOT_PX);
+    for (const pin of displaced) {
+      if (!mayMove && !pin.isEnd) continue;
+      const offset = room.placeOnLeader(pin.badges, pin.leader, pin.point);
+      if (offset) pin.offset = offset;
     }
+  }
+
+  // A name stands beside its badge where it covers none of the route. With no such place, it shows when its
+  // stop is hovered or chosen.
+  function placeName(room, { name, badges, point, offset }, line, isChosen) {
+    const size = sizeOf(name);
+    const coversRoute = (tried) => {
+      const box = boxAround(point.add(tried), size);
+      return line.some((end, index) => index && L.LineUtil.clipSegment(line[index - 1], end, box));
+    };
+    const widening = L.point(Math.max(badges.offsetWidth - badges.offsetHeight, 0), 0);
+    const offsets = beside(size.add(widening), NAME_GAPS_PX).map((each) => {
+      // Near the edge of the map, a name slides along to stay whole.
+      const { min, max } = boxAround(point.add(offset).add(each), size);
+      const slide = Math.max(room.bounds.min.x - min.x + 1, 0) - Math.max(max.x + 1 - room.bounds.max.x, 0);
+      return each.add(offset).add([slide, 0]);
+    });
+    const clear = offsets.filter((tried) => !coversRoute(tried));
+    room.place(name, point, isChosen ? [...clear, ...offsets] : clear);
   }
 
   // The view is fitted before the layers are added, when Leaflet's own circle cannot yet tell its bounds.
@@ -92,59 +79,63 @@
     return circle;
   }
 
-  // Without `withNames`, a name shows only for the stop that is hovered or chosen.
-  function stopsLayer(stops, routePoints, { colour, withNotes, withNames = true }) {
-    const dotted = { color: "#4b5563", weight: 2, dashArray: "1 5", interactive: false };
-    const ring = {
-      color: colour,
-      weight: 2.5,
-      radius: 4,
-      fillColor: "#fff",
-      fillOpacity: 1,
-      interactive: false,
-    };
-    const markers = byPlace(stops).map((indices) => marker(stops, indices, withNotes));
-    const rings = stops.map(({ road }) => L.circleMarker(road, ring));
+  // Without `withNames`, a name shows only for the stop that is hovered or chosen. Without `withBadges`, the
+  // page draws its own on the stops' spots.
+  function stopsLayer(stops, routePoints, { colour, withNotes, withNames = true, withBadges = true }) {
+    const dotted = { color: palette.via, weight: 2, dashArray: "1 5", interactive: false };
+    const ring = { color: colour, weight: 2.5, radius: 4, fillColor: palette.paper, fillOpacity: 1 };
+    const pins = byPlace(stops).map((indices) => pinOf(stops, indices, withNotes));
+    const rings = stops.map(({ road }) => L.circleMarker(road, { ...ring, interactive: false }));
     const layer = L.featureGroup([
       ...stops.filter(({ doubt_m }) => doubt_m > MIN_SHOWN_DOUBT_M).map((stop) => doubtCircle(stop, dotted)),
       ...stops.map(({ at, road }) => L.polyline([at, road], { ...dotted, className: "sr-connector" })),
       ...rings,
-      ...markers,
+      ...pins.map(({ marker }) => marker),
     ]);
-    return layer.on("add", ({ target: { _map: map } }) => {
-      let chosen;
-      const labelOf = (node) => node.querySelector(".sr-label");
-      const rank = (node) => (node === chosen ? 0 : node.querySelector(".sr-start, .sr-end") ? 1 : 2);
-      const update = () => {
-        const nodes = markers.map((each) => each.getElement());
-        const view = map.getBounds();
-        const inView = new Set(nodes.filter((_, index) => view.contains(markers[index].getLatLng())));
-        const isDense = inView.size > MOST_NAMES;
-        for (const node of nodes) {
-          node.classList.toggle("sr-dense", isDense);
-          node.classList.toggle("sr-picked", node === chosen);
-          labelOf(node).className = "sr-label sr-above sr-crowded";
+    let chosen;
+    let inView = []; // in the order in which they choose their room
+
+    function badges(room) {
+      for (const pin of pins) {
+        pin.point = room.pointOf(pin.marker.getLatLng());
+        pin.offset = L.point(0, 0);
+      }
+      const rank = (pin) => (pin === chosen ? 0 : pin.isEnd ? 1 : 2);
+      inView = pins.filter(({ point }) => room.bounds.contains(point)).sort((a, b) => rank(a) - rank(b));
+      const isDense = inView.length > MAX_NAMES;
+      for (const pin of pins) {
+        pin.node.classList.toggle("sr-dense", isDense);
+        pin.marker.getElement().classList.toggle("sr-picked", pin === chosen);
+        pin.leader.style.width = 0;
+        for (const label of [pin.badges, pin.name]) {
+          label.classList.add("sr-crowded");
+          label.style.translate = "";
         }
-        for (const each of rings) each.setStyle({ stroke: !isDense, fill: !isDense });
-        nodes.sort((a, b) => rank(a) - rank(b));
-        const whole = thin(nodes, isDense ? BADGE_GAP_PX.dense : BADGE_GAP_PX.sparse);
-        const hasRoom = (node) => rank(node) < 2 || (!isDense && inView.has(node));
-        const named = whole.filter((node) => node === chosen || (withNames && hasRoom(node)));
-        arrange(map, routePoints, named.map(labelOf));
-      };
-      const choose = ({ latlng }) => {
-        chosen = markers.find((each) => each.getLatLng().equals(latlng))?.getElement();
-        update();
-      };
-      const events = { moveend: update, "sr-stop-chosen": choose };
-      map.on(events);
-      for (const each of markers) each.on("click", choose);
-      layer.once("remove", () => {
-        map.off(events);
-        for (const each of markers) each.off("click", choose);
-      });
-      update();
+      }
+      for (const each of rings) each.setStyle({ stroke: !isDense, fill: !isDense });
+      if (withBadges) placeBadges(room, inView);
+      else for (const pin of inView) room.take(pin.point, sizeOf(pin.badges));
+    }
+
+    function names(room) {
+      const line = L.LineUtil.simplify(routePoints.map((point) => room.pointOf(point)), 1);
+      for (const pin of inView) {
+        const isWanted = withNames && (pin.isEnd || inView.length <= MAX_NAMES);
+        if (isWanted || pin === chosen) placeName(room, pin, line, pin === chosen);
+      }
+    }
+
+    function choose({ latlng }) {
+      chosen = pins.find(({ marker }) => marker.getLatLng().equals(latlng));
+      placeLabels(layer._map);
+    }
+
+    for (const { marker } of pins) marker.on("click", () => choose({ latlng: marker.getLatLng() }));
+    layer.on("add", ({ target: { _map: map } }) => {
+      map.on("sr-stop-chosen", choose);
+      layer.once("remove", () => map.off("sr-stop-chosen", choose));
     });
+    return placeWith(layer, { badges, names });
   }
 
   Object.assign(StreetRouter, { badge, stopsLayer });

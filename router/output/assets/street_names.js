@@ -1,22 +1,23 @@
 // The names of places, and of streets along straight stretches. A name is drawn whole rather than letter by
 // letter round a bend, which would break scripts whose letters join.
 (() => {
-  const { CanvasLayer, pane } = StreetRouter;
+  const { CanvasLayer, palette, pane } = StreetRouter;
   const CELL_PX = 6;
   const STEP_PX = 24; // between the places tried along a street
   const REPEAT_PX = 320; // between two labels of one name
   const MAX_BEND_PX = 3.5;
   const BESIDE_PX = 17; // a name moves this far aside where the route covers its street
+  const PLACED_LABELS = ":is(.sr-label, .sr-badges, .sr-tag span):not(.sr-crowded)";
   const PLACE_MARGIN_PX = 12;
   const PLACE_SHIFTS_PX = [0, -18, 18, -34, 34]; // up or down, to keep clear of the route
 
   // Each kind of place, in the order in which they choose their room, and the zooms that show it.
   const PLACES = {
-    city: { font: "600 16px", colour: "#333", from: 0, to: 15 },
-    town: { font: "600 13px", colour: "#444", from: 8.5, to: 16 },
-    suburb: { font: "500 13px", colour: "#6b6b6b", from: 11.5, to: 17 },
-    village: { font: "500 12px", colour: "#555", from: 11, to: 17 },
-    neighbourhood: { font: "italic 12px", colour: "#777", from: 14.5, to: 18 },
+    city: { font: "600 16px", colour: palette.land.townName, from: 0, to: 15 },
+    town: { font: "600 13px", colour: palette.land.townName, from: 8.5, to: 16 },
+    suburb: { font: "500 13px", colour: palette.land.districtName, from: 11.5, to: 17 },
+    village: { font: "500 12px", colour: palette.land.townName, from: 11, to: 17 },
+    neighbourhood: { font: "italic 12px", colour: palette.land.districtName, from: 14.5, to: 18 },
   };
 
   // The parts of the canvas that are taken.
@@ -81,7 +82,7 @@
     context.restore();
   }
 
-  // `avoid` holds unpacked lines that no name may touch. Names also keep clear of the stops.
+  // `avoid` holds unpacked lines that no name may touch. Names also keep clear of all labels.
   // `land` holds the sheets whose places are named.
   StreetRouter.StreetNameLayer = CanvasLayer.extend({
     options: { className: "sr-street-names", avoid: [], land: [] },
@@ -99,7 +100,7 @@
       Object.assign(context, {
         textAlign: "center",
         textBaseline: "middle",
-        strokeStyle: "rgba(255, 255, 255, 0.9)",
+        strokeStyle: palette.halo,
         lineWidth: 3,
         lineJoin: "round",
       });
@@ -108,14 +109,14 @@
         for (let i = 1; i < points.length; i++) avoided.take(points[i - 1], points[i], 0);
       }
       const corner = context.canvas.getBoundingClientRect();
-      for (const node of this._map.getContainer().querySelectorAll(".sr-label, .sr-badges")) {
+      for (const node of this._map.getContainer().querySelectorAll(PLACED_LABELS)) {
         const { x, y, width, height } = node.getBoundingClientRect();
         const left = L.point(x - corner.x, y - corner.y + height / 2);
         labels.take(left, left.add([width, 0]), 2);
       }
       const family = getComputedStyle(context.canvas).fontFamily;
       this.namePlaces(context, view, family, avoided, labels);
-      Object.assign(context, { font: `${view.zoom < 16.5 ? 11 : 12.5}px ${family}`, fillStyle: "#5c574e" });
+      Object.assign(context, { font: `${view.zoom < 16.5 ? 11 : 12.5}px ${family}`, fillStyle: palette.land.streetName });
       const written = new Map();
       for (const line of this.candidates(view)) {
         const others = written.get(line.name) ?? [];

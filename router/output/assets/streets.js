@@ -1,6 +1,6 @@
 // The streets of backdrop.py, styled by kind.
 (() => {
-  const { CanvasLayer, pane, stroke, unpack } = StreetRouter;
+  const { CanvasLayer, palette, pane, stroke, unpack } = StreetRouter;
   const [TUNNEL, GROUND, BRIDGE] = [0, 1, 2];
   const LEVELS = 3;
   const WIDTH_ZOOMS = [10, 13, 15, 17, 19];
@@ -8,41 +8,19 @@
   const WIDEST_THIN_PX = 1.3; // or minor streets would look heavier than the cased ones beside them
 
   // `widths` are pixels at WIDTH_ZOOMS; `from` and `named` are the zooms at which it and its name appear.
-  const WHITE = { fill: "#ffffff", casing: "#d2cdc3", thin: "#d3cec4" };
-  const ORANGE = { fill: "#fbc98a", casing: "#dba15c", thin: "#e8ad66" };
+  const { streets } = palette;
   const STYLES = {
-    path: { thin: "#b8aa96", dash: [4, 2], widths: [0.3, 0.5, 0.8, 1.4, 2.1], from: 13.5, named: 17 },
-    cycleway: { thin: "#86b79a", dash: [5, 2], widths: [0.3, 0.6, 1, 1.5, 2.1], from: 12.5, named: 17 },
-    track: { thin: "#c4b08d", dash: [6, 3], widths: [0.3, 0.5, 0.9, 1.4, 2.1], from: 12.5, named: 16.5 },
-    service: { ...WHITE, thin: "#dcd8cf", widths: [0.3, 0.5, 1.2, 4, 10], from: 13, named: 17 },
-    street: { ...WHITE, widths: [0.4, 0.9, 3.4, 10, 24], from: 0, named: 14.75 },
-    ferry: { thin: "#6fa3cf", dash: [7, 5], widths: [1, 1.2, 1.5, 2, 2.1], from: 0, named: 11 },
-    link: { ...ORANGE, widths: [0.5, 1.2, 3.2, 8, 20], from: 0, named: 17 },
-    tertiary: {
-      ...WHITE,
-      casing: "#c6c0b4",
-      thin: "#c4beb1",
-      widths: [0.6, 1.8, 5, 12, 28],
-      from: 0,
-      named: 14,
-    },
-    secondary: {
-      fill: "#fff8dc",
-      casing: "#d3c493",
-      thin: "#cfc08f",
-      widths: [0.8, 2.6, 5.6, 13, 30],
-      from: 0,
-      named: 13,
-    },
-    primary: {
-      fill: "#ffe9ad",
-      casing: "#d9b96e",
-      thin: "#dfbf72",
-      widths: [1.1, 3, 6.2, 14, 32],
-      from: 0,
-      named: 12,
-    },
-    motorway: { ...ORANGE, widths: [1.5, 3.4, 6.2, 14, 32], from: 0, named: 11 },
+    path: { ...streets.path, dash: [4, 2], widths: [0.3, 0.5, 0.8, 1.4, 2.1], from: 13.5, named: 17 },
+    cycleway: { ...streets.cycleway, dash: [5, 2], widths: [0.3, 0.6, 1, 1.5, 2.1], from: 12.5, named: 17 },
+    track: { ...streets.track, dash: [6, 3], widths: [0.3, 0.5, 0.9, 1.4, 2.1], from: 12.5, named: 16.5 },
+    service: { ...streets.service, widths: [0.3, 0.5, 1.2, 4, 10], from: 13, named: 17 },
+    street: { ...streets.street, widths: [0.4, 0.9, 3.4, 10, 24], from: 0, named: 14.75 },
+    ferry: { ...streets.ferry, dash: [7, 5], widths: [1, 1.2, 1.5, 2, 2.1], from: 0, named: 11 },
+    link: { ...streets.motorway, widths: [0.5, 1.2, 3.2, 8, 20], from: 0, named: 17 },
+    tertiary: { ...streets.tertiary, widths: [0.6, 1.8, 5, 12, 28], from: 0, named: 14 },
+    secondary: { ...streets.secondary, widths: [0.8, 2.6, 5.6, 13, 30], from: 0, named: 13 },
+    primary: { ...streets.primary, widths: [1.1, 3, 6.2, 14, 32], from: 0, named: 12 },
+    motorway: { ...streets.motorway, widths: [1.5, 3.4, 6.2, 14, 32], from: 0, named: 11 },
   };
 
   function widthAt({ widths }, zoom) {

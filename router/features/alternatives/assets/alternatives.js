@@ -1,8 +1,8 @@
-// The page for alternative routes, from the data of page.py.
+// The page for alternative routes, from the data of result.py.
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
   const { stepsSection, stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;
-  const { arrowsLayer, notesSection, nthColour, showWhole } = StreetRouter;
+  const { arrowsLayer, bindTip, heightsSection, hillsText, notesSection, nthColour, palette, showWhole } = StreetRouter;
 
   function showAlternatives(map, { routes, note, streets }) {
     addControls(map);
@@ -11,13 +11,12 @@
     const sharedNotes = routes[0].notes.filter((each) => routes.every(({ notes }) => notes.includes(each)));
     const choices = routes.map((route, index) => {
       const color = nthColour(index);
-      const casing = L.polyline(points[index], { color: "#fff", interactive: false });
+      const casing = L.polyline(points[index], { color: palette.paper, interactive: false });
       const line = L.polyline(points[index], { color, className: "sr-route", attribution: CREDIT });
-      const tip = element("b", "", `Route ${index + 1}: ${route.duration} · ${route.distance}`);
-      line.bindTooltip(tip, { sticky: true });
+      bindTip(line, [`Route ${index + 1}: ${route.duration} · ${route.distance}`, hillsText(route)]);
       const swatch = element("i", "", String(index + 1));
       swatch.style.background = color;
-      const remarks = [route.via && `via ${route.via}`, ...route.notes].filter(
+      const remarks = [route.via && `via ${route.via}`, hillsText(route), ...route.notes].filter(
         (remark) => remark && !sharedNotes.includes(remark),
       );
       const row = element(
@@ -33,9 +32,11 @@
         showWhole(map);
       });
       line.on("click", () => choose(index));
-      return { casing, line, row, arrows: arrowsLayer(points[index], color) };
+      const heights = heightsSection(map, route, points[index]);
+      return { casing, line, row, heights, arrows: arrowsLayer(points[index], color) };
     });
 
+    const profile = element("div");
     let directions = stepsSection(map, routes[0]);
     directions.open = false; // the page is for choosing first
 
@@ -45,9 +46,13 @@
       directions.clear();
       directions.replaceWith(next);
       directions = next;
-      choices.forEach(({ casing, line, row, arrows }, index) => {
-        if (index === chosen) arrows.addTo(map);
-        else arrows.remove();
+      profile.replaceChildren(choices[chosen].heights || "");
+      StreetRouter.setSubject(map, [lines[chosen]]);
+      choices.forEach(({ casing, line, row, heights, arrows }, index) => {
+        for (const layer of heights ? [arrows, heights.layer] : [arrows]) {
+          if (index === chosen) layer.addTo(map);
+          else layer.remove();
+        }
         const weight = index === chosen ? 7 : 4;
         casing.setStyle({ weight: weight + 3 });
         line.setStyle({ weight });
@@ -66,6 +71,7 @@
       element("header", "sr-totals", element("h1", "", heading), element("p", "", travel)),
       element("div", "sr-legend", ...choices.map(({ row }) => row)),
       note && element("p", "sr-reason", note),
+      profile,
       notesSection(sharedNotes),
       stopsSection(map, { stops, legs: [] }),
       directions,

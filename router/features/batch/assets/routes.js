@@ -1,20 +1,19 @@
-// The page of many routes, from the data of page.py.
+// The page of many routes, from the data of result.py.
 (() => {
-  const { arrowsLayer, element, fit, notesSection, toLatLngs, unpack } = StreetRouter;
-  const { BLUE, DOT, counted, heading, item, list, mark, show } = StreetRouter.many;
-  const [ORANGE, GREEN, RED] = ["#e0590b", "#13834b", "#d52f2f"];
-  const MOST_AVOIDED = 200; // keeping street names off more routes than this would slow each pan
+  const { arrowsLayer, bindTip, fit, notesSection, palette, toLatLngs, unpack } = StreetRouter;
+  const { DOT, counted, heading, item, list, mark, show } = StreetRouter.many;
+  const MAX_AVOIDED = 200; // keeping street names off more routes than this would slow each pan
 
   function showRoutes(map, data) {
     const { trips } = data;
-    const usual = { color: BLUE, weight: 4, opacity: 0.6, className: "sr-route" };
+    const usual = { color: palette.route, weight: 4, opacity: 0.6, className: "sr-route" };
     const shapes = trips.map(({ line }) => line && unpack(line)[0]);
     const lines = shapes.map((shape) => shape && L.polyline(toLatLngs(shape), usual));
     const found = lines.filter(Boolean);
     // An end is the larger, so that it shows around another trip's start.
     const dot = (at, style) => L.circleMarker(at, { ...DOT, ...style, interactive: false });
-    const ends = lines.map((line) => line && dot(line.getLatLngs().at(-1), { fillColor: RED, radius: 6.5 }));
-    const starts = lines.map((line) => line && dot(line.getLatLngs()[0], { fillColor: GREEN, radius: 4.5 }));
+    const ends = lines.map((line) => line && dot(line.getLatLngs().at(-1), { fillColor: palette.end, radius: 6.5 }));
+    const starts = lines.map((line) => line && dot(line.getLatLngs()[0], { fillColor: palette.start, radius: 4.5 }));
     const reveal = (index) => {
       choose(index);
       fit(map, lines[index].getBounds());
@@ -23,27 +22,31 @@
     let arrows;
     function choose(index) {
       for (const line of found) line.setStyle(usual);
-      lines[index].setStyle({ color: ORANGE, weight: 6, opacity: 1 });
+      lines[index].setStyle({ color: palette.chosen, weight: 6, opacity: 1 });
       for (const layers of [lines, ends, starts]) layers[index].bringToFront();
       arrows?.remove();
-      arrows = arrowsLayer(lines[index].getLatLngs(), ORANGE).addTo(map);
+      arrows = arrowsLayer(lines[index].getLatLngs(), palette.chosen).addTo(map);
       mark(items, index);
+      StreetRouter.setSubject(map, [shapes[index]]);
     }
     lines.forEach((line, index) => {
       const { name, totals } = trips[index];
       if (!line) return;
-      line.bindTooltip(() => element("div", "sr-summary", `${name}: ${totals}`), { sticky: true });
-      line.on("click", () => choose(index));
+      bindTip(line, [name, totals]).on("click", () => {
+        choose(index);
+        items[index].scrollIntoView({ block: "nearest" });
+      });
     });
     const failed = items.filter((_, index) => !lines[index]);
     const failures = failed.length ? `${failed.length.toLocaleString("en")} failed. ` : "";
     show(
       map,
-      { ...data, avoid: found.length > MOST_AVOIDED ? [] : shapes.filter(Boolean) },
+      { ...data, avoid: found.length > MAX_AVOIDED ? [] : shapes.filter(Boolean) },
       [...found, ...ends, ...starts].filter(Boolean),
       heading(counted(trips.length, "trip"), `${failures}Routes ${data.travel} run from green to red.`),
       notesSection(data.notes),
-      list([...failed, ...items.filter((_, index) => lines[index])]),
+      list(failed, { title: "Failed" }),
+      list(items.filter((_, index) => lines[index]), { title: failed.length ? "Found" : "" }),
     );
   }
 

@@ -1,21 +1,10 @@
-// The page of page.py: a layer and a table row for each search.
+// The page of result.py: a layer and a table row for each search.
 (() => {
-  const { CanvasLayer, element, fit, frame, pane, routeLayer, stroke, toLatLng, unpack } = StreetRouter;
+  const { CanvasLayer, boundsOf, element, fit, frame, palette, pane, routeLayer, stroke, unpack } = StreetRouter;
   const { addControls, addPanel, addStreets, notesSection, stopsSection } = StreetRouter;
 
-  // Forward, then backward. Smaller searches lie on top of larger ones, so they have the darker colours.
-  const COLOURS = {
-    dijkstra: ["#f5a63c"],
-    astar: ["#2fae82"],
-    alt: ["#2450d8"],
-    "bidirectional-dijkstra": ["#f2705b", "#e98fc0"],
-    "bidirectional-astar": ["#7fae1b", "#1fb3cc"],
-    "bidirectional-alt": ["#7a22c9", "#d1167a"],
-    ch: ["#064e47", "#7a3505"],
-  };
-  const OTHER_COLOURS = ["#0b6b63", "#8a4b14"];
   const coloursOf = ({ algorithm, twoSided }) => {
-    const colours = COLOURS[algorithm] ?? OTHER_COLOURS;
+    const colours = palette.searches[algorithm] ?? palette.searches.other;
     return twoSided ? [colours[0], colours.at(-1)] : [colours[0]];
   };
 
@@ -37,13 +26,6 @@
     const largest = Math.max(...searches.map(({ settled }) => settled));
     const boldness = Math.min(2.2, ((largest + 1) / (search.settled + 1)) ** 0.3);
     return new SearchLayer({ ...options, sides, boldness });
-  }
-
-  function boundsOf(lines) {
-    const bounds = L.latLngBounds([]);
-    for (const line of lines)
-      bounds.extend(toLatLng(line.left, line.top)).extend(toLatLng(line.right, line.bottom));
-    return bounds;
   }
 
   function landmarksLayer(landmarks) {
@@ -90,9 +72,9 @@
     const { route, streets, explored, searches, landmarks, costHeading, note } = data;
     const lines = unpack(explored.lines);
     const layers = searches.map((_, index) => searchLayer(map, searches, index, lines));
-    const line = routeLayer(route, { colour: "#16181d", weight: 1.5, casing: 0 });
+    const line = routeLayer(route, { colour: palette.ink, weight: 1.5, casing: 0, withNames: false });
     const marks = landmarksLayer(landmarks);
-    const searched = boundsOf(lines).extend(line.getBounds());
+    const searched = boundsOf([...lines, ...unpack(route.line)]).extend(line.getBounds());
     const everything = L.latLngBounds(landmarks).extend(searched);
 
     addControls(map);
