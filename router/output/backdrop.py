@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from router.core.arrays import Array
+from router.graph.info import avoided_flags
 from router.graph.land import KINDS, LEVEL_ZOOMS, UNITS_PX, Land
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, CLOSED, MINOR_RANK, TUNNEL, Streets, road_rank
@@ -73,30 +74,50 @@ def _blocks(land: Land, level: int, boxes: Array) -> Array:
     return np.unique(np.concatenate([np.empty(0, int), *(land.blocks_in(level, box) for box in in_world)]))
 
 
-# The streets that a scenario closes, for assets/closures.js.
+# The streets that a scenario closes or avoids, for assets/closures.js.
 
-MAX_CLOSED_EDGES = 5000
+MAX_CLOSED_EDGES = 5000  # of each of the two
 MIN_ZOOM_FOR_MINOR_ROADS = 11  # or a view of a whole country would read every street
+MAX_SURROUNDED_CLOSURES = 12  # a saved page has the streets around this many closed ones
+SURROUNDINGS_PX = 3000
 
 
 def has_closures(network: Network) -> bool:
-    return bool(network.info.scenario.closed)
+    return bool(network.info.scenario.closed or network.info.scenario.avoided)
+
+
+def _closed_and_avoided(network: Network, edges: Array) -> tuple[Array, Array]:
+    """Return those of the edges that are closed for themselves, and those closed as a kind of road."""
+    flags = network.streets.edges["flags"][edges]
+    is_avoided = flags & avoided_flags(network.info.scenario.avoided) > 0
+    is_closed = (flags & CLOSED > 0) & ~is_avoided & bool(network.info.scenario.closed)
+    return edges[is_closed], edges[is_avoided]
 
 
 def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any] | None:
-    """Return those of these edges that are closed, up to a limit. A line's tag is its place in `names`."""
+    """Return the first of these edges that are closed or avoided. A closed line's tag is its place in `names`."""
     if not has_closures(network):
         return None
     streets = network.streets
-    closed = edges[streets.edges["flags"][edges] & CLOSED > 0][:MAX_CLOSED_EDGES]
-    texts, tags = np.unique(streets.ways["name"][streets.edges["way"][closed]], return_inverse=True)
-    # One flag marks both the streets that are closed and the kinds of road that are avoided.
-    also_avoids = bool(network.info.scenario.avoided)
+    closed, avoided = _closed_and_avoided(network, edges)
+    is_cut = max(len(closed), len(avoided)) > MAX_CLOSED_EDGES
+    closed = closed[:MAX_CLOSED_EDGES]
+    avoided = avoided[:MAX_CLOSED_EDGES]
+    texts, tags = np.unique(edge_tags(streets, closed) // STYLES, return_inverse=True)
     return {
-        "word": "Closed or avoided" if also_avoids else "Closed",
         "names": [streets.texts[text] for text in texts.tolist()],
         "lines": pack_edges(streets, closed, tags, middle_lon),
+        "avoided": pack_edges(streets, avoided, np.zeros(len(avoided), int), middle_lon),
+        "avoidedKinds": ", ".join(network.info.scenario.avoided),
+        "isCut": is_cut,
     }
+
+
+def _all_closed(network: Network) -> Array:
+    """Return the edges that a scenario closes by name, id or area, wherever they are."""
+    if not network.info.scenario.closed:
+        return np.empty(0, np.int64)
+    return _closed_and_avoided(network, np.flatnonzero(network.streets.edges["flags"] & CLOSED))[0]
 
 
 def closures_in(network: Network, box: list[float], zoom: float, middle_lon: float) -> dict[str, Any] | None:
@@ -166,8 +187,20 @@ def backdrop(
     streets = network.streets
     edges = _edges_around(network, line, window, budget_bytes // MIN_BYTES_PER_EDGE)
 
-    starts = pixels(streets.coordinates(streets.edges["first_point"][edges]), middle_lon)
-    away_px, _ = KDTree(_evenly_along(line, SPACING_PX)).query(starts, eps=0.2)
+    def starts_px(edges: Array) -> Array:
+        return pixels(streets.coordinates(streets.edges["first_point"][edges]), middle_lon)
+
+    # The reader can go to a closed street however far off it lies, so it needs its own surroundings.
+    closed = _all_closed(network)
+    _, first_of_street = np.unique(edge_tags(streets, closed) // STYLES, return_index=True)
+    sights = starts_px(closed[first_of_street[:MAX_SURROUNDED_CLOSURES]])
+    for sight in sights:
+        corners = np.array([sight - SURROUNDINGS_PX, sight + SURROUNDINGS_PX])
+        edges = np.union1d(edges, edges_between(network, corners, min(RANK_WEIGHTS)))
+    if len(closed):
+        edges = np.union1d(edges, closed)
+
+    away_px, _ = KDTree(np.vstack((_evenly_along(line, SPACING_PX), sights))).query(starts_px(edges), eps=0.2)
     ranked = edges[np.argsort(away_px / weights(streets, edges), kind="stable")]
     described = within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
     return described | {"closures": closures(network, ranked, middle_lon), "land": land}

@@ -168,10 +168,10 @@ def tile_layer(tiles: Any) -> folium.TileLayer:
 # data makes one line of its WORDS. Its SENTENCES, its notes and the dicts and lists inside it follow below.
 
 WORDS = (
-    *("heading", "mark", "name", "label", "title", "address", "instruction", "time", "duration"),
+    *("heading", "mark", "name", "label", "title", "address", "instruction", "value", "time", "duration"),
     *("distance", "size", "totals", "travel"),
 )
-SENTENCES = ("summary", "note", "problem")
+SENTENCES = ("way", "summary", "note", "problem")
 DRAWN_ONLY = ("streets", "legs")
 HEADINGS = {"steps": "Directions", "origins": "Origins", "destinations": "Destinations"}
 STYLE = """<style>
@@ -202,6 +202,8 @@ def _outline(data: dict[str, Any]) -> str:
 
     parts = [f"<p>{escaped(line)}</p>" for line in (" · ".join(texts(WORDS)), *texts(SENTENCES)) if line]
     parts += [f"<p><em>{escaped(note)}</em></p>" for note in data.get("notes") or ()]
+    if data.get("total", 0) > len(data.get("rows", ())):
+        parts.append(f"<p>The first {len(data['rows']):,} of {data['total']:,}.</p>")
     for name, value in data.items():
         if name in DRAWN_ONLY:
             continue

@@ -3,9 +3,9 @@
 Nothing here needs folium, so a result can describe its page in its own file. `folium_map.py` draws it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -61,7 +61,10 @@ TRAVEL = {
     "wheelchair": "by wheelchair",
 }
 MAX_DOTS = 250_000
+MAX_LISTED_ROWS = 1000
 MAX_PLAIN_DOTS = 2000  # how many are listed by name where scripts do not run
+
+Item = TypeVar("Item")
 
 
 class Page(NamedTuple):
@@ -96,6 +99,15 @@ def list_page(
     data = travel | data | {"streets": backdrop(network, line, points), "centre": points[0].tolist()}
     assets = (*LIST_ASSETS, script)
     return Page(title, units_at(*points[0]), function, data, assets, plain and travel | plain)
+
+
+def cut_list(heading: str, items: Sequence[Item], row_of: Callable[[Item], dict[str, Any]]) -> dict[str, Any]:
+    """Return rows for the first of some items, and their `total`, by which the page says that it has not all."""
+    return {
+        "heading": heading,
+        "rows": [row_of(item) for item in items[:MAX_LISTED_ROWS]],
+        "total": len(items),
+    }
 
 
 def dots_page(title: str, names: list[str], points: Array, notes: Sequence[str], network: Network) -> Page:

@@ -9,12 +9,15 @@ from router.core.arrays import Array, offsets, ranges
 from router.core.geometry import great_circle_m
 from router.core.notes import Note
 from router.core.units import IMPERIAL, METRES_PER_FOOT, format_distance
-from router.engine.trip import Trip, piece_shapes
+from router.engine.trip import TimedTrip, Trip, piece_shapes
 from router.graph.sections import STEEP, Heights
 from router.graph.streets import directed_edge, edge_of, is_against
+from router.route.notes import road_name
 
 MIN_CLIMB_M = 4  # a smaller rise between two falls, or fall between two rises, may well be noise
 CHART_POINTS = 300
+SLOPE_RUN_M = 100  # slopes are means over this far, since over less the heights' errors would rule
+MIN_NAMED_SLOPE_PERCENT = 3
 
 
 class HeightProfile:
@@ -100,7 +103,56 @@ class HeightProfile:
             "high_m": round(float(self.heights_m.max()), 1),
             "length_m": round(self.along_m[-1]),
             "heights_m": np.interp(along_m, self.along_m, self.heights_m).round(1).tolist(),
+            "slopes_percent": self._slopes_percent(along_m).round().astype(int).tolist(),
+            "stretches": self._steepest() + self._pushed(),
         }
+
+    def _runs_m(self, middles_m: Array) -> tuple[Array, Array]:
+        """Return where the run around each distance starts and ends. Near an end, it slides to fit."""
+        length_m = self.along_m[-1]
+        run_m = min(SLOPE_RUN_M, length_m)
+        from_m = (middles_m - run_m / 2).clip(0, length_m - run_m)
+        return from_m, from_m + run_m
+
+    def _slopes_percent(self, middles_m: Array) -> Array:
+        from_m, to_m = self._runs_m(middles_m)
+        rises_m = np.interp(to_m, self.along_m, self.heights_m) - np.interp(
+            from_m, self.along_m, self.heights_m
+        )
+        slopes_percent: Array = 100 * rises_m / (to_m - from_m).clip(min=1)
+        return slopes_percent
+
+    def _steepest(self) -> list[dict[str, Any]]:
+        """Return the steepest climb and the steepest descent, unless they are gentle."""
+        # The heights are straight between samples, so the steepest run starts or ends at one.
+        middles_m = np.concatenate((self.along_m - SLOPE_RUN_M / 2, self.along_m + SLOPE_RUN_M / 2))
+        slopes_percent = self._slopes_percent(middles_m)
+        from_m, to_m = self._runs_m(middles_m)
+        stretches = []
+        for kind, signed in (("climb", slopes_percent), ("descent", -slopes_percent)):
+            run = signed.argmax()
+            if (percent := round(signed[run])) >= MIN_NAMED_SLOPE_PERCENT:
+                stretches.append(self._stretch(kind, from_m[run], to_m[run]) | {"percent": percent})
+        return stretches
+
+    def _pushed(self) -> list[dict[str, Any]]:
+        """Return the stretches along which a bicycle is pushed, longest first."""
+        trip = self._trip
+        if isinstance(trip, TimedTrip):
+            is_pushed = np.isin(trip.pieces["edge"], trip.passages["edge"][trip.passages["pushed"] > 0])
+        else:
+            is_pushed = trip.network.turns.directed_edges["pushed"][trip.pieces["edge"]] > 0
+        # The rider gets off and on again by turns.
+        changes = np.flatnonzero(np.diff(is_pushed, prepend=False, append=False))
+        spans_m = sorted(
+            self._piece_starts_m[changes].reshape(-1, 2).tolist(), key=lambda span: span[0] - span[1]
+        )
+        return [self._stretch("pushed", from_m, to_m) for from_m, to_m in spans_m]
+
+    def _stretch(self, kind: str, from_m: float, to_m: float) -> dict[str, Any]:
+        piece = self._piece_starts_m[1:-1].searchsorted((from_m + to_m) / 2)
+        street = road_name(self._trip, int(self._trip.pieces["edge"][piece]), "")
+        return {"kind": kind, "from_m": round(from_m), "to_m": round(to_m), "street": street}
 
 
 def distances_along_m(points: Array) -> Array:

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
+from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.core.notes import Note
@@ -25,7 +27,7 @@ from router.geocode.locating import StopLike
 from router.graph.network import Network
 from router.output import geojson
 from router.output.backdrop import backdrop
-from router.output.lines import marker_points, pack, pixels
+from router.output.lines import marker_points, pack, pack_line, pixels
 from router.output.page import PAGE_ASSETS, Page, travel_words
 from router.output.result import ListResult
 from router.output.table import Table, columns_of, listed_shapes
@@ -34,6 +36,8 @@ from router.search.graph import BACKWARD, FORWARD
 
 MAX_TIMES = 100
 CLEARANCE_DEG = 1e-6  # between one outline and the next, so that rounding cannot make them cross
+LABEL_GRID = 80  # a band's label may stand on a grid of this many points each way
+MAX_LABEL_PLACES = 300
 
 
 @dataclasses.dataclass(frozen=True)
@@ -139,7 +143,10 @@ class Isochrones(ListResult[Isochrone]):
                 "road": road,
             },
             "notes": [note for note in self.notes if note.kind != "stop"],  # that is shown under the stop
-            "areas": [_area_data(area, origin.road_lon) for area in self],
+            "areas": [
+                _area_data(area, self[index - 1] if index else None, origin.road_lon)
+                for index, area in enumerate(self)
+            ],
             "streets": backdrop(network, spokes, ends),
         }
         title = f"Travel time {'to' if self.toward else 'from'} {origin.label}"
@@ -152,14 +159,28 @@ class Isochrones(ListResult[Isochrone]):
         return f"<Isochrones {'to' if self.toward else 'from'} {self.origin.label}: {times} min{cut}>"
 
 
-def _area_data(area: Isochrone, middle_lon: float) -> dict[str, str]:
+def _area_data(area: Isochrone, inner: Isochrone | None, middle_lon: float) -> dict[str, str]:
     rings = shapely.get_rings(shapely.get_parts(area.polygon))
     xy = pixels(shapely.get_coordinates(rings)[:, ::-1], middle_lon)
     return {
         "time": f"{area.minutes:g} min",
         "size": area.size,
         "rings": pack(xy, shapely.get_num_coordinates(rings), np.zeros(len(rings), np.int64)),
+        "labelPlaces": pack_line(_deep_inside(area.polygon, inner and inner.polygon), middle_lon),
     }
+
+
+def _deep_inside(outer: BaseGeometry, inner: BaseGeometry | None) -> Array:
+    """Return (lat, lon) rows in the band between two areas, those furthest from its edges first."""
+    west, south, east, north = outer.bounds
+    lons, lats = np.meshgrid(np.linspace(west, east, LABEL_GRID), np.linspace(south, north, LABEL_GRID))
+    is_inside = shapely.contains_xy(outer, lons, lats) & ~shapely.intersects_xy(inner, lons, lats)
+    points = np.column_stack((lats[is_inside], lons[is_inside]))
+    rims = shapely.segmentize(shapely.boundary([outer, inner]), (north - south) / LABEL_GRID)
+    to_square = (1, lon_scale(north))
+    depths, _ = KDTree(shapely.get_coordinates(rims)[:, ::-1] * to_square).query(points * to_square)
+    deepest: Array = points[np.argsort(-depths, kind="stable")[:MAX_LABEL_PLACES]]
+    return deepest
 
 
 def find_isochrones(

@@ -10,20 +10,15 @@ import numpy as np
 from router.core.arrays import Array, offsets, ranges
 from router.core.errors import InputError, RouterError
 from router.core.notes import Note
+from router.features.loads.page import LoadsPage, amount_text
 from router.graph.network import Network
-from router.graph.streets import KEEPS_LEFT, edge_of, is_against
-from router.output.lines import pack, pixels
-from router.output.page import Page, list_page, stop_points
+from router.graph.streets import edge_of, is_against
+from router.output.page import Page, cut_list
 from router.output.result import Result
 from router.output.table import Column, Table, lines_of
 from router.tables.arguments import Given
 
 MAX_DRAWN_EDGES = 150_000
-MAX_LISTED_STREETS = 10
-
-
-def amount_text(amount: float) -> str:
-    return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:.3g}"
 
 
 class _OnStreets(Result):
@@ -45,10 +40,10 @@ class _OnStreets(Result):
     def _inputs(self) -> list[object]:
         return [self._given.file]
 
-    def _street_names(self) -> list[str]:
+    def _street_names(self, edge_ids: Array) -> list[str]:
         self._network.require_unchanged()
         streets = self._network.streets
-        ways = streets.ways[streets.edges["way"][edge_of(self.edge_ids)]]
+        ways = streets.ways[streets.edges["way"][edge_of(edge_ids)]]
         text = cache(streets.texts.__getitem__)
         return [text(name) or text(ref) for name, ref in ways[["name", "ref"]].tolist()]
 
@@ -61,7 +56,7 @@ class _OnStreets(Result):
         return points[order], counts
 
     def _table(self) -> Table:
-        names = self._street_names()
+        names = self._street_names(self.edge_ids)
         streets = self._network.streets
         edges = streets.edges[edge_of(self.edge_ids)]
         columns: dict[str, Column] = {
@@ -77,46 +72,34 @@ class _OnStreets(Result):
             table = table.styled_like(self._given.sheet)
         return table.with_scenario(self._network.info.scenario.changes)
 
+    @abstractmethod
+    def _failures(self) -> dict[str, dict[int, RouterError]]:
+        """Return the pairs that are on no street, under a heading for each kind."""
+
     def _page(self) -> Page:
-        """The page draws each direction of a street as wide as its amount."""
-        names = self._street_names()
-        before = self._amounts().get("before")
-        heaviest = np.argsort(-np.abs(self.load), kind="stable")[:MAX_DRAWN_EDGES]
-        drawn = np.sort(heaviest)
-        notes: list[str] = list(self.notes)
+        drawn = np.sort(np.argsort(-np.abs(self.load), kind="stable")[:MAX_DRAWN_EDGES])
+        failures = {heading: problems for heading, problems in self._failures().items() if problems}
+        # The page lists the pairs that are left out, so its notes only count them.
+        notes: list[str] = [note for note in self.notes if note.kind != "left_out"]
+        notes += [
+            f"{heading}: {len(problems):,}. They are listed below." for heading, problems in failures.items()
+        ]
         if len(drawn) < len(self.load):
             notes.append(
                 f"The map has the {len(drawn):,} heaviest of {len(self.load):,} edges. A table has them all."
             )
+        titles = self._given.titles
 
-        # A street is listed by its heaviest edge; in a change, once for its rise and once for its fall.
-        busiest: dict[tuple[str, bool], dict[str, Any]] = {}
-        for row in heaviest.tolist():
-            rises = bool(self.load[row] > 0)
-            if names[row] and (names[row], rises) not in busiest and len(busiest) < MAX_LISTED_STREETS:
-                sign = "+" if before is not None and rises else ""
-                busiest[names[row], rises] = {
-                    "name": names[row],
-                    "totals": sign + amount_text(self.load[row]),
-                    "line": int(drawn.searchsorted(row)),
-                }
+        def row(problem: tuple[int, RouterError]) -> dict[str, Any]:
+            pair, error = problem
+            return {"name": titles[pair] if titles else f"Pair {pair}", "problem": str(error)}
 
-        points, counts = self._lines(self.edge_ids[drawn])
-        around = stop_points(points, self._network)
-        # A line's tag is twice the position of its name, plus one where traffic keeps left.
-        distinct_names, name_of = np.unique([names[row] for row in drawn.tolist()], return_inverse=True)
-        keeps_left = self._network.streets.edges["flags"][edge_of(self.edge_ids[drawn])] & KEEPS_LEFT > 0
-        title = "Loads" if before is None else "Change in loads"
-        words = {"title": title, "summary": self.summary, "notes": notes, "busiest": list(busiest.values())}
-        data = words | {
-            "lines": pack(pixels(points, around[0, 1]), counts, 2 * name_of + keeps_left)
-            if len(drawn)
-            else "",
-            "names": distinct_names.tolist(),
-            "loads": [float(f"{amount:.7g}") for amount in self.load[drawn].tolist()],
-            "before": None if before is None else before[drawn].round(2).tolist(),
-        }
-        return list_page(title, "loads.js", "showLoads", data, around, self._network, words)
+        lists = [cut_list(heading, sorted(problems.items()), row) for heading, problems in failures.items()]
+        edge_ids = self.edge_ids[drawn]
+        names = self._street_names(edge_ids)
+        page = LoadsPage(self._network, edge_ids, names, self.load[drawn], *self._lines(edge_ids))
+        before = self._amounts().get("before")
+        return page.page(self.summary, notes, None if before is None else before[drawn], lists)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.summary}>"
@@ -155,6 +138,9 @@ class Loads(_OnStreets):
         pairs = "1 pair" if routed == 1 else f"{routed:,} pairs"
         return f"{pairs}{weight} found a route. The heaviest load is {heaviest}."
 
+    def _failures(self) -> dict[str, dict[int, RouterError]]:
+        return {"Pairs left out": self.problems}
+
     def on(self, edge_ids: Array) -> Array:
         """Return the load of each of these directed edges, which is 0 for one that is not in use."""
         rows = self.edge_ids.searchsorted(edge_ids)
@@ -176,9 +162,13 @@ class Loads(_OnStreets):
         before_load = before.on(edge_ids)
         # The same weights, added in another order, may differ in their last digits.
         differs = ~np.isclose(after_load, before_load, rtol=1e-12, atol=0)
-        notes = self.notes + [
-            Note("before", f"Before: {note}") for note in before.notes if note not in self.notes
-        ]
+        notes = [note for note in self.notes if note.kind != "left_out"]
+        gone = (note for note in before.notes if note not in notes and note.kind != "left_out")
+        notes += [Note("before", f"Before: {note}") for note in gone]
+        for heading, problems in _failures_of_change(before, self).items():
+            if problems:
+                text = f"{heading}: {len(problems):,}, such as: {problems[min(problems)]}"
+                notes.append(Note("left_out", text))
         return LoadChange(
             edge_ids[differs],
             (after_load - before_load)[differs],
@@ -226,3 +216,19 @@ class LoadChange(_OnStreets):
             "before": self.before.on(self.edge_ids),
             "after": self.after.on(self.edge_ids),
         }
+
+    def _failures(self) -> dict[str, dict[int, RouterError]]:
+        return _failures_of_change(self.before, self.after)
+
+
+def _failures_of_change(before: Loads, after: Loads) -> dict[str, dict[int, RouterError]]:
+    """Sort the failed pairs by when they failed. One that failed before keeps the reason that it had then."""
+    if before.pair_count != after.pair_count:  # these are other pairs, and their positions mean nothing
+        return {"Pairs left out before": before.problems, "Pairs left out after": after.problems}
+    was = before.problems
+    now = after.problems
+    return {
+        "Pairs that lose their route": {pair: now[pair] for pair in now if pair not in was},
+        "Pairs that gain a route": {pair: was[pair] for pair in was if pair not in now},
+        "Pairs left out both before and after": {pair: was[pair] for pair in was if pair in now},
+    }

@@ -118,6 +118,7 @@ class Matrix(Result):
         for unit, cells in (("seconds", self.duration_s), ("metres", self.distance_m)):
             data[unit] = np.where(np.isfinite(cells), cells, -1).round().astype(np.int64).tolist()
         data["notes"] = list(self.notes)
+        data["noRouteCount"] = int(np.isinf(self.duration_s).sum())
         plain = _in_words(data, units_at(*points[0]))
         return list_page("Travel times", "matrix.js", "showMatrix", data, points, network, plain)
 

@@ -21,9 +21,7 @@
 
     function paint(context, view) {
       const radius = radiusOf(dots.length, view.zoom);
-      for (const band of data.paintOrder) {
-        stamp(context, view, dotsByBand[band], { radius, colour: colourOf(bands[band]) });
-      }
+      bands.forEach((band, index) => stamp(context, view, dotsByBand[index], { radius, colour: colourOf(band) }));
       stamp(context, view, sites, { ...SITE, radius: sites.length > MANY_SITES && view.zoom < 15 ? 2.5 : 4.5 });
     }
 

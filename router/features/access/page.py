@@ -1,0 +1,264 @@
+"""The page of an access or of its change: origins as dots in bands of colour, and lists of the worst off.
+
+Amounts come in the reader's unit, such as minutes. inf is no route, and NaN an origin that was not placed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array
+from router.features.stop_list import StopList
+from router.output.page import MAX_DOTS, Page, check_room, cut_list, list_page, packed_points, stop_points
+
+MAX_MARKED_DESTINATIONS = 2000  # more than this would hide the origins
+MAX_NAMED_DESTINATIONS = 3  # in the heading
+MAX_BANDS_PAST_LIMIT = 6
+MAX_BANDS_OF_CHANGE = 4  # of losses, and of gains
+# Bands past the limit end at these multiples of it. Bands of change end at these round amounts.
+LIMIT_MULTIPLES = np.outer(2.0 ** np.arange(16), (1.5, 2)).ravel()
+ROUND_AMOUNTS = np.outer(10.0 ** np.arange(7), (1, 2, 5)).ravel()
+
+
+def share_text(share: float) -> str:
+    """Return a percentage, which is never rounded to 0% or 100% unless it is exactly that."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+class Band(NamedTuple):
+    """A row of the key. `colour` names one of palette.js, or a scale there with a `share` of the way along."""
+
+    name: str
+    colour: str
+    share: float = 0
+    is_change: bool = False
+
+
+@dataclass(frozen=True)
+class AccessPage:
+    """What both pages show. Each array has an entry for each origin.
+
+    Attributes:
+        amounts: How far its nearest destination is, in the `unit`.
+        sought: What the destinations are, if they are the map's own places.
+    """
+
+    origins: StopList
+    destinations: StopList
+    nearest: Array
+    amounts: Array
+    within: Array
+    limit: float
+    unit: str
+    toward: bool
+    sought: str
+    summary: str
+    notes: Sequence[str]
+
+    def of_access(self, title: str) -> Page:
+        amounts = self.amounts
+        longest = amounts[np.isfinite(amounts)].max(initial=0)
+        past_limit = _spread(self.limit * LIMIT_MULTIPLES, 0, longest, MAX_BANDS_PAST_LIMIT - 1)
+        edges = [self.limit / 2, self.limit, *past_limit, max(longest, self.limit)]
+        names = self._band_names(edges)
+        bands = [Band(names[0], "blue", 0.7), Band(names[1], "blue", 0.1)]
+        bands += _along_scale(names[2:], "heat")
+        bands.append(Band("No route", "ink"))
+        band_of = np.searchsorted(edges, amounts)  # inf lies past the last edge, in the band of no route
+        lists = [
+            self._streets("Worst-served streets", amounts, amounts > self.limit, "over the limit"),
+            self._cut_off("No route", np.isinf(amounts)),
+        ]
+        return self._page(title, bands, band_of, lists, {})
+
+    def of_change(self, before: Array, change: Array) -> Page:
+        """`change` is 0 where it is too small to count."""
+        is_loss = np.isfinite(change) & (change > 0)
+        is_gain = np.isfinite(change) & (change < 0)
+        bands = [Band("No change", "faint")]
+        band_of = np.zeros(len(change), int)
+        summary = self.summary
+        for is_counted, word, scale in ((is_gain, "less", "blue"), (is_loss, "more", "heat")):
+            if not is_counted.any():
+                continue
+            sizes = np.abs(change[is_counted])
+            edges = [
+                *_spread(ROUND_AMOUNTS, sizes.max() / 30, sizes.max(), MAX_BANDS_OF_CHANGE - 1),
+                sizes.max(),
+            ]
+            band_of[is_counted] = len(bands) + np.searchsorted(edges, sizes)
+            bands += _along_scale(
+                [f"{name} {word}" for name in self._band_names(edges)], scale, is_change=True
+            )
+            who = "losers need" if word == "more" else "winners need"
+            summary += f" The {who} {self._text(sizes.mean())} {word} on average, and up to {self._text(sizes.max())}."
+        for infinity, name, colour in (
+            (-np.inf, "A route at last", "start"),
+            (np.inf, "No route any more", "ink"),
+        ):
+            band_of[change == infinity] = len(bands)
+            bands.append(Band(name, colour, is_change=True))
+        lists = [
+            self._streets("Greatest losses", np.where(is_loss, change, np.nan), is_loss, "worse off", "+"),
+            self._cut_off("No route any more", change == np.inf),
+            self._streets("Greatest gains", np.where(is_gain, -change, np.nan), is_gain, "better off", "−"),
+            self._cut_off("No route before or after", np.isinf(self.amounts) & np.isinf(before)),
+        ]
+        more = {"before": _listed(before[self._shown]), "summary": summary}
+        return self._page("Change in access", bands, band_of, lists, more)
+
+    @cached_property
+    def _shown(self) -> Array:
+        """The origins that get a dot. Sorted by edge, neighbours are together, and their points pack smaller."""
+        check_room(len(self.amounts), MAX_DOTS, "points")
+        placed = np.flatnonzero(~np.isnan(self.amounts))
+        shown: Array = placed[np.argsort(self.origins.stops.records["edge"][placed], kind="stable")]
+        return shown
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """The name of each dot."""
+        titles = self.origins.titles()
+        return [titles[origin] for origin in self._shown.tolist()]
+
+    @cached_property
+    def _street_names(self) -> list[str]:
+        """The street of each dot: that of its address, or else the one that it is on."""
+        stops = self.origins.stops
+        stops.network.require_unchanged()
+        streets = stops.network.streets
+        ways = streets.ways[streets.edges["way"][stops.records["edge"][self._shown]]]
+        text = cache(streets.texts.__getitem__)
+        places = (stops.places[origin] for origin in self._shown.tolist())
+        return [
+            (place and place.street) or text(name) or text(ref) or f"Way {way_id}"
+            for place, (name, ref, way_id) in zip(places, ways[["name", "ref", "id"]].tolist(), strict=True)
+        ]
+
+    def _text(self, amount: float) -> str:
+        return f"{amount:,.1f} {self.unit}"
+
+    def _band_names(self, edges: Sequence[float]) -> list[str]:
+        """Return a name for the band that ends at each edge. The last edge is an amount, and is rounded up."""
+        ends = [f"{edge:,g}" for edge in (*edges[:-1], np.ceil(10 * edges[-1]) / 10)]
+        return [
+            f"Up to {ends[0]} {self.unit}",
+            *(f"{low} to {high} {self.unit}" for low, high in pairwise(ends)),
+        ]
+
+    def _streets(self, heading: str, amounts: Array, is_counted: Array, counted: str, sign: str = "") -> Any:
+        """Return a list of the streets by their greatest amount. A row leads to the origin that has it."""
+        amounts = amounts[self._shown]
+        dots = np.flatnonzero(np.isfinite(amounts))
+        dots_by_street: dict[str, list[int]] = {}
+        for dot in dots[np.argsort(-amounts[dots], kind="stable")].tolist():
+            dots_by_street.setdefault(self._street_names[dot], []).append(dot)
+
+        def row(street: str) -> dict[str, Any]:
+            own = dots_by_street[street]
+            count = int(is_counted[self._shown[own]].sum())
+            totals = f"{count:,} origin{'s' * (count > 1)} {counted}" if count else ""
+            return {
+                "name": street,
+                "value": sign + self._text(amounts[own[0]]),
+                "totals": totals,
+                "dot": own[0],
+            }
+
+        return cut_list(heading, list(dots_by_street), row)
+
+    def _cut_off(self, heading: str, is_listed: Array) -> Any:
+        def row(dot: int) -> dict[str, Any]:
+            street = self._street_names[dot]
+            return {
+                "name": self._names[dot],
+                "title": "" if street in self._names[dot] else street,
+                "dot": dot,
+            }
+
+        return cut_list(heading, np.flatnonzero(is_listed[self._shown]).tolist(), row)
+
+    def _destination_words(self) -> str:
+        """Return words such as "the nearest of 12 destinations in schools.csv"."""
+        count = len(self.destinations.stops)
+        if count <= MAX_NAMED_DESTINATIONS:
+            return ("the nearest of " if count > 1 else "") + " and ".join(self.destinations.titles())
+        if self.sought:
+            return f"the nearest of {count:,} places with {self.sought}"
+        file = self.destinations.given.file
+        return f"the nearest of {count:,} destinations" + (f" in {Path(file).name}" if file else "")
+
+    def _page(
+        self, title: str, bands: list[Band], band_of: Array, lists: list[Any], more: dict[str, Any]
+    ) -> Page:
+        shown = self._shown
+        counts = np.bincount(band_of[shown], minlength=len(bands)).tolist()
+        key = [
+            {
+                "name": band.name,
+                "value": f"{count:,} · {share_text(count / len(shown))}" if count else "",
+                "colour": band.colour,
+                "share": band.share,
+                "isChange": band.is_change,
+            }
+            for band, count in zip(bands, counts, strict=True)
+        ]
+        titles = {"origin": self.origins.titles(), "destination": self.destinations.titles()}
+        failures = cut_list(
+            "Left out",
+            self.origins.problems + self.destinations.problems,
+            lambda problem: {"name": titles[problem.role][problem.position], "problem": str(problem.error)},
+        )
+        network = self.origins.stops.network
+        points = self.origins.points()[shown]
+        around = stop_points(points, network)
+        sites = self.destinations.points()
+        marked = np.flatnonzero(~np.isnan(sites[:, 0]))
+        site_count = len(marked)
+        if site_count > MAX_MARKED_DESTINATIONS:
+            marked = marked[:0]
+        # The page gets the names only of destinations that are marked or are some origin's nearest.
+        named, renumbered = np.unique(np.append(self.nearest[shown], marked), return_inverse=True)
+        data = {
+            "title": title,
+            "way": f"{'From' if self.toward else 'To'} {self._destination_words()}",
+            "summary": self.summary,
+            "notes": list(self.notes),
+            "bands": key,
+            "lists": [each for each in (*lists, failures) if each["total"]],
+            "preposition": "from" if self.toward else "to",
+            "unit": self.unit,
+            "limit": f"{self.limit:,g} {self.unit}",
+            "names": self._names,
+            "amounts": _listed(self.amounts[shown]),
+            "within": self.within[shown].round(2).tolist(),
+            "nearest": renumbered[: len(shown)].tolist(),
+            "siteCount": site_count,
+            "siteNames": [titles["destination"][site] for site in named.tolist()],
+            "sites": packed_points(sites[marked], renumbered[len(shown) :], around[0, 1]),
+            "dots": packed_points(points, band_of[shown], around[0, 1]),
+        } | more
+        plain = data | {"bands": [row for row in key if row["value"]]}
+        return list_page(f"Access: {title}", "access.js", "showAccess", data, around, network, plain)
+
+
+def _spread(ladder: Array, low: float, high: float, count: int) -> list[float]:
+    """Return at most `count` rungs of a rising ladder, evenly spread over those between two amounts."""
+    rungs = ladder[(ladder > low) & (ladder < high)]
+    chosen = np.linspace(0, len(rungs) - 1, min(count, len(rungs))).round().astype(int)
+    return list(rungs[chosen])
+
+
+def _along_scale(names: list[str], scale: str, is_change: bool = False) -> list[Band]:
+    shares = np.linspace(0.15, 1, max(len(names), 3)).tolist()
+    return [Band(name, scale, share, is_change) for name, share in zip(names, shares, strict=False)]
+
+
+def _listed(amounts: Array) -> list[float | None]:
+    """Return amounts for the script, with None for no route."""
+    return np.where(np.isfinite(amounts), amounts.round(1), np.array(None)).tolist()  # type: ignore[no-any-return]
