@@ -181,7 +181,7 @@ def test_maps(browser, sample, tmp_path):
         assert page.locator(".sr-route").last.get_attribute("stroke-opacity") == "1"
     with opened(browser, tmp_path / "matrix.html") as page:
         assert "<b>Depot</b>" in page.inner_text(".sr-chosen")
-        assert page.locator("li", has_text="Shop").locator(".sr-time").inner_text().endswith(" min")
+        assert page.locator("li", has_text="Shop").locator(".sr-value").inner_text().endswith(" min")
         before = page.locator(".sr-destination").first.get_attribute("fill")
         page.get_by_role("button", name="Shop").click()
         assert page.locator(".sr-destination").first.get_attribute("fill") != before

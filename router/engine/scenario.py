@@ -15,30 +15,15 @@ from router.core.units import MS_PER_CM_AT_1_KMH
 from router.engine.closures import edges_named
 from router.engine.stops import unknown_to
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
-from router.graph.info import Change
+from router.graph.info import Change, avoided_flags
 from router.graph.network import Network
 from router.graph.sections import UserGraph
-from router.graph.streets import CLOSED, FERRY, MOTORWAY, STEPS, TOLL, TUNNEL, UNPAVED, directed_edge
+from router.graph.streets import CLOSED, UNPAVED, directed_edge
 from router.graph.turns import TurnGraph
 from router.maps.prepared import Prepared
 from router.profiles.travel import DIRECTIONS
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 
-AVOIDABLE = {
-    "toll": TOLL,
-    "ferry": FERRY,
-    "motorway": MOTORWAY,
-    "steps": STEPS,
-    "unpaved": UNPAVED,
-    "tunnel": TUNNEL,
-}
-_PLURALS = {
-    "tolls": "toll",
-    "ferries": "ferry",
-    "motorways": "motorway",
-    "tunnels": "tunnel",
-    "stairs": "steps",
-}
 SPEEDS_KMH = (0.1, 500)
 CUT_OFF_WITHIN_M = 5000  # Only streets within this distance of a closure are checked for being cut off by it.
 NO_EDGES = np.empty(0, np.int64)
@@ -100,7 +85,7 @@ def _changes(avoid: list[Any], closed: list[Any], speeds: Mapping[Any, float]) -
 def _edges_to_close(prepared: Prepared, avoid: list[Any], closed: list[Any]) -> Array:
     network = prepared.network
     found = [NO_EDGES]
-    if flags := _avoided_flags(avoid):
+    if flags := avoided_flags(avoid):
         if flags & UNPAVED and network.info.profile_digest is not None:
             raise InputError(
                 "This map was saved by a release that kept no surfaces, so it cannot avoid unpaved roads. "
@@ -196,16 +181,6 @@ def _name(item: Any) -> str:
     if isinstance(item, str):
         return item
     return f"way {item}" if _is_way_id(item) else "an area"
-
-
-def _avoided_flags(avoid: list[Any]) -> int:
-    flags = 0
-    for given in avoid:
-        name = str(given).strip().lower()
-        if (flag := AVOIDABLE.get(_PLURALS.get(name, name))) is None:
-            raise InputError(f"Cannot avoid {given!r}. Choose from: {', '.join(AVOIDABLE)}.")
-        flags |= flag
-    return flags
 
 
 def _edges_of_ways(network: Network, way_ids: list[int]) -> tuple[Array, Array]:

@@ -12,12 +12,29 @@ from router.core.arrays import Array, offsets
 from router.core.errors import InputError
 from router.core.geometry import METRES_PER_DEGREE, lon_scale, wrapped
 from router.graph.profile import Profile
+from router.graph.streets import FERRY, MOTORWAY, STEPS, TOLL, TUNNEL, UNPAVED
 from router.storage.store import Reader, Sections
 
 # How far outside the covered area a stop may lie. A house just beyond the outermost street is still served by
 # it. Further out, its own street is probably missing from the map.
 MARGIN_M = 200
 MAX_PAIRS = 1 << 18  # how many pairs of a point and a segment are measured at once, to bound memory
+# The kinds of road that a scenario can avoid, and the flag of each.
+AVOIDABLE = {
+    "toll": TOLL,
+    "ferry": FERRY,
+    "motorway": MOTORWAY,
+    "steps": STEPS,
+    "unpaved": UNPAVED,
+    "tunnel": TUNNEL,
+}
+_PLURALS = {
+    "tolls": "toll",
+    "ferries": "ferry",
+    "motorways": "motorway",
+    "tunnels": "tunnel",
+    "stairs": "steps",
+}
 RIM_M = 100  # A road that was clipped to a box has its last node about this near to the box's rim.
 MAIN_ROADS = ("motorway", "trunk", "primary")
 THROUGH_ROADS = (*MAIN_ROADS, "secondary", "tertiary")
@@ -281,3 +298,14 @@ def dropped_arrays(ids_by_reason: Mapping[str, Any]) -> dict[str, Array]:
     """Return a file's section of dropped restrictions: all their ids, and where each reason's ids begin."""
     groups = [np.asarray(ids, np.int64) for ids in ids_by_reason.values()]
     return {"ids": np.concatenate([np.empty(0, np.int64), *groups]), "first": offsets(list(map(len, groups)))}
+
+
+def avoided_flags(avoid: Sequence[Any]) -> int:
+    """Return the flags of the edges that these kinds of road have."""
+    flags = 0
+    for given in avoid:
+        name = str(given).strip().lower()
+        if (flag := AVOIDABLE.get(_PLURALS.get(name, name))) is None:
+            raise InputError(f"Cannot avoid {given!r}. Choose from: {', '.join(AVOIDABLE)}.")
+        flags |= flag
+    return flags

@@ -95,7 +95,7 @@ def _closed_and_avoided(network: Network, edges: Array) -> tuple[Array, Array]:
 
 
 def closures(network: Network, edges: Array, middle_lon: float) -> dict[str, Any] | None:
-    """Return the first of these edges that are closed or avoided. A closed line's tag is its place in `names`."""
+    """Return those of these edges that are closed or avoided. A closed line's tag is its place in `names`."""
     if not has_closures(network):
         return None
     streets = network.streets

@@ -102,7 +102,7 @@ def list_page(
 
 
 def cut_list(heading: str, items: Sequence[Item], row_of: Callable[[Item], dict[str, Any]]) -> dict[str, Any]:
-    """Return rows for the first of some items, and their `total`, by which the page says that it has not all."""
+    """Return rows for the first of some items, and their `total`, so that a page can say it has not all."""
     return {
         "heading": heading,
         "rows": [row_of(item) for item in items[:MAX_LISTED_ROWS]],

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from router.engine.scenario import AVOIDABLE
+from router.graph.info import AVOIDABLE
 from router.server.query import (
     Choice,
     Choices,

@@ -106,7 +106,7 @@ def test_a_matrix_lists_its_destinations_and_a_tap_gives_the_time(sample, show):
         page.locator(".sr-destination").first.click()
         expect(page.locator(".leaflet-tooltip")).to_contain_text(format_distance(matrix.distance_m[0, 0]))
         expect(page.locator(".sr-chosen .sr-name")).to_have_text("A")
-        page.locator(".sr-time").nth(1).click()
+        page.locator(".sr-value").nth(1).click()
         expect(page.locator(".sr-chosen .sr-name")).to_have_text("B")
         assert_prints_whole(page)
 

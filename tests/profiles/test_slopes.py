@@ -140,6 +140,6 @@ def test_the_page_shows_a_profile_that_points_at_the_map(browser, hilly, tmp_pat
     with opened(browser, tmp_path / "ride.html") as page:
         assert f"↑ {route.ascent_m:.0f} m ↓ {route.descent_m:.0f} m" in page.inner_text(".sr-heights")
         page.hover(".sr-heights svg")
-        height_m, where = page.inner_text(".sr-heights span").split(" m at ")
+        height_m, where = page.inner_text(".sr-reading").split(",")[0].split(" m at ")
         assert (int(height_m), where) == (pytest.approx(600, abs=1), "1.0 km")
         assert page.locator(".sr-height-mark").count() == 1

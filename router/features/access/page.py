@@ -31,7 +31,7 @@ def share_text(share: float) -> str:
 
 
 class Band(NamedTuple):
-    """A row of the key. `colour` names one of palette.js, or a scale there with a `share` of the way along."""
+    """A row of the key. `colour` names one in palette.js, or a scale there, of which `share` picks one."""
 
     name: str
     colour: str
@@ -83,7 +83,8 @@ class AccessPage:
         bands = [Band("No change", "faint")]
         band_of = np.zeros(len(change), int)
         summary = self.summary
-        for is_counted, word, scale in ((is_gain, "less", "blue"), (is_loss, "more", "heat")):
+        sides = ((is_gain, "Gains", "less", "blue"), (is_loss, "Losses", "more", "heat"))
+        for is_counted, noun, word, scale in sides:
             if not is_counted.any():
                 continue
             sizes = np.abs(change[is_counted])
@@ -95,8 +96,8 @@ class AccessPage:
             bands += _along_scale(
                 [f"{name} {word}" for name in self._band_names(edges)], scale, is_change=True
             )
-            who = "losers need" if word == "more" else "winners need"
-            summary += f" The {who} {self._text(sizes.mean())} {word} on average, and up to {self._text(sizes.max())}."
+            mean = self._text(sizes.mean())
+            summary += f" {noun}: {mean} on average, and {self._text(sizes.max())} at most."
         for infinity, name, colour in (
             (-np.inf, "A route at last", "start"),
             (np.inf, "No route any more", "ink"),
@@ -114,7 +115,7 @@ class AccessPage:
 
     @cached_property
     def _shown(self) -> Array:
-        """The origins that get a dot. Sorted by edge, neighbours are together, and their points pack smaller."""
+        """The origins that get a dot. Sorted by edge, they lie near one another and pack smaller."""
         check_room(len(self.amounts), MAX_DOTS, "points")
         placed = np.flatnonzero(~np.isnan(self.amounts))
         shown: Array = placed[np.argsort(self.origins.stops.records["edge"][placed], kind="stable")]
@@ -144,7 +145,7 @@ class AccessPage:
         return f"{amount:,.1f} {self.unit}"
 
     def _band_names(self, edges: Sequence[float]) -> list[str]:
-        """Return a name for the band that ends at each edge. The last edge is an amount, and is rounded up."""
+        """Return a name for the band that ends at each edge. The last edge is rounded up."""
         ends = [f"{edge:,g}" for edge in (*edges[:-1], np.ceil(10 * edges[-1]) / 10)]
         return [
             f"Up to {ends[0]} {self.unit}",

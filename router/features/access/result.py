@@ -1,9 +1,7 @@
-"""What each origin can reach, and how that changes: as figures, as rows, and as dots in bands of colour."""
+"""What each origin can reach, and how that changes, as figures and as rows. `page.py` makes their map."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -12,22 +10,13 @@ from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.notes import Note
 from router.engine.stops import Stops
+from router.features.access.page import AccessPage, share_text
 from router.features.stop_list import Problem, StopList, named_lists
-from router.output.page import MAX_DOTS, Page, check_room, list_page, packed_points, stop_points
+from router.output.page import Page
 from router.output.result import Result
 from router.output.table import Column, Picked, Table, point_shapes
 
 NOTICEABLE_S = 1  # a smaller change counts as none
-MAX_MARKED_DESTINATIONS = 2000  # more than this would hide the origins
-MAX_LISTED_PROBLEMS = 50
-# Blue against orange, which those who confuse red and green can tell apart.
-DARK_BLUE = "#1f66b5"
-BLUE = "#74b3dd"
-GREY = "#b4bac2"
-ORANGE = "#f5a142"
-RED = "#d9480f"
-PURPLE = "#7a1a4e"
-BLACK = "#22262b"
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,17 +93,23 @@ class Access(Result):
         }
         return _origins_table(origins, measures, self.within)
 
+    def _page_maker(self, summary: str, notes: list[Note]) -> AccessPage:
+        return AccessPage(
+            *self._lists,
+            nearest=self.nearest,
+            amounts=self.duration_s / 60,
+            within=self.within,
+            limit=self.minutes,
+            unit="min",
+            toward=self.toward,
+            sought=self._sought,
+            summary=summary,
+            notes=notes,
+        )
+
     def _page(self) -> Page:
-        steps = self.minutes * np.array([0.5, 1, 1.5, 2])
-        titles = [
-            f"Up to {steps[0]:g} min",
-            *(f"{low:g} to {high:g} min" for low, high in pairwise(steps)),
-            f"Over {steps[-1]:g} min",
-            "No route",
-        ]
-        legend = list(zip(titles, (DARK_BLUE, BLUE, ORANGE, RED, PURPLE, BLACK), strict=True))
-        bands = np.searchsorted(60 * steps, self.duration_s) + np.isinf(self.duration_s)
-        return _origins_page(f"{share_text(self.share_within)} in {self.minutes:g} min", self, bands, legend)
+        title = f"{share_text(self.share_within)} in {self.minutes:g} min"
+        return self._page_maker(self.summary, self.notes).of_access(title)
 
     def __sub__(self, before: "Access") -> "AccessChange":
         if not isinstance(before, Access):
@@ -202,26 +197,9 @@ class AccessChange(Result):
         return _origins_table(self.after._lists[0], measures, self.within)
 
     def _page(self) -> Page:
-        seconds = self.duration_s
-        step_min = self.after.minutes / 5
-        legend = [  # in the order of drawing, so that what changes lies on top
-            ("No change", GREY),
-            (f"Up to {step_min:g} min quicker", BLUE),
-            (f"Over {step_min:g} min quicker", DARK_BLUE),
-            (f"Up to {step_min:g} min longer", ORANGE),
-            (f"Over {step_min:g} min longer", RED),
-            ("No route any more", BLACK),
-        ]
-        step_s = 60 * step_min
-        tests = [
-            seconds == np.inf,
-            seconds > step_s,
-            seconds >= NOTICEABLE_S,
-            seconds < -step_s,
-            seconds <= -NOTICEABLE_S,
-        ]
-        bands = np.select(tests, [5, 4, 3, 2, 1], 0)
-        return _origins_page("Change in access", self, bands, legend)
+        change_s = np.where(np.abs(self.duration_s) < NOTICEABLE_S, 0, self.duration_s)
+        page = self.after._page_maker(self.summary, self.notes)
+        return page.of_change(self.before.duration_s / 60, change_s / 60)
 
     def __repr__(self) -> str:
         return f"<AccessChange: {self.summary}>"
@@ -229,11 +207,6 @@ class AccessChange(Result):
 
 def minutes_text(seconds: float) -> str:
     return f"{seconds / 60:,.1f} min" if math.isfinite(seconds) else "no route"
-
-
-def share_text(share: float) -> str:
-    """Return a percentage, which is never rounded to 0% or 100% unless it is exactly that."""
-    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
 
 
 def _origins_table(origins: StopList, measures: dict[str, Column], within: Array) -> Table:
@@ -255,52 +228,3 @@ def _origins_table(origins: StopList, measures: dict[str, Column], within: Array
         columns["found"], columns["note"] = origins.labels_and_notes()
     table = Table(columns, point_shapes(points)).with_user_columns(sheet)
     return table.with_scenario(origins.stops.network.info.scenario.changes)
-
-
-def _origins_page(
-    title: str, result: Access | AccessChange, bands: Array, legend: Sequence[tuple[str, str]]
-) -> Page:
-    """Return a page with a dot for each origin. Its band is its row of the `legend`: a name and a colour."""
-    access = result.after if isinstance(result, AccessChange) else result
-    origins, destinations = access._lists
-    check_room(len(access.origins), MAX_DOTS, "points")
-    shown = np.flatnonzero(~np.isnan(result.duration_s))
-    # Sorting by edge puts neighbours together, and short steps between points pack smaller.
-    shown = shown[np.argsort(access.origins.records["edge"][shown], kind="stable")]
-    titles = {"origin": origins.titles(), "destination": destinations.titles()}
-    counts = np.bincount(bands[shown], minlength=len(legend)).tolist()
-    rows = [
-        {"name": name, "colour": colour, "totals": count and f"{count:,} · {share_text(count / len(shown))}"}
-        for (name, colour), count in zip(legend, counts, strict=True)
-    ]
-    failures = [
-        {"name": titles[role][position], "problem": str(error)}
-        for role, position, error in access.problems[:MAX_LISTED_PROBLEMS]
-    ]
-    words = {"title": title, "summary": result.summary, "notes": result.notes, "failures": failures}
-
-    def whole_seconds(side: Access) -> Any:
-        return np.nan_to_num(side.duration_s[shown], posinf=-1).round().astype(np.int64).tolist()
-
-    network = access.origins.network
-    points = origins.points()[shown]
-    around = stop_points(points, network)
-    sites = destinations.points()
-    marked = np.flatnonzero(~np.isnan(sites[:, 0]) & (len(sites) <= MAX_MARKED_DESTINATIONS))
-    # The page gets the names only of destinations that are marked or are some origin's nearest.
-    named, renumbered = np.unique(np.append(access.nearest[shown], marked), return_inverse=True)
-    data = words | {
-        "legend": rows,
-        "way": "From the nearest destination" if access.toward else "To the nearest destination",
-        "minutes": access.minutes,
-        "names": [titles["origin"][row] for row in shown.tolist()],
-        "seconds": whole_seconds(access),
-        "before": whole_seconds(result.before) if isinstance(result, AccessChange) else None,
-        "within": access.within[shown].round(2).tolist(),
-        "nearest": renumbered[: len(shown)].tolist(),
-        "siteNames": [titles["destination"][site] for site in named.tolist()],
-        "sites": packed_points(sites[marked], renumbered[len(shown) :], around[0, 1]),
-        "dots": packed_points(points, bands[shown], around[0, 1]),
-    }
-    plain = words | {"legend": [row for row in rows if row["totals"]]}
-    return list_page(f"Access: {title}", "dots.js", "showDots", data, around, network, plain)

@@ -1,4 +1,4 @@
-"""The page of loads or of their change: each direction of a street as wide as its amount, and ranked lists."""
+"""The page of loads or of their change: each direction as wide as its amount, and lists of streets."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -46,7 +46,7 @@ class LoadsPage:
         self._headings = np.rint(self._bearings_rad / (np.pi / 2)).astype(int) % len(HEADINGS)
 
     def page(self, summary: str, notes: Sequence[str], before: Array | None, failures: list[Any]) -> Page:
-        """Return the page of the loads or, given those `before`, of their change. `failures` are more lists."""
+        """Return the page of the loads or, given those `before`, of their change, with lists of `failures`."""
         if before is None:
             title = "Loads"
             ranked = [self._streets("Busiest streets, both ways together", self._load, "")]
@@ -87,7 +87,7 @@ class LoadsPage:
         return opposites
 
     def _other_carriageways(self, halves: Array) -> tuple[Array, Array]:
-        """Pair each of these one-way lines with the nearest of them that has its name and runs the other way."""
+        """Pair each of these one-way lines with the nearest that has its name and runs the other way."""
         owners = np.arange(len(self._counts)).repeat(self._counts)
         lines = np.asarray(shapely.linestrings(self._xy, indices=owners))
         middles = shapely.line_interpolate_point(lines[halves], 0.5, normalized=True)

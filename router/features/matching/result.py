@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,8 +13,10 @@ import numpy as np
 from router.core.arrays import Array, offsets
 from router.core.errors import RouterError
 from router.core.notes import Note
+from router.core.times import DAY_S
 from router.core.units import IMPERIAL, KMH_PER_MPH, format_distance, format_duration
 from router.engine.trip import piece_shapes
+from router.features.matching.model import FIX
 from router.features.matching.stretches import (
     OBSERVATION,
     MatchedRoute,
@@ -26,8 +29,8 @@ from router.features.matching.times import Epoch
 from router.features.matching.traces import Trace
 from router.graph.network import Network
 from router.output.gpx import add_point, add_track, gpx_text, new_gpx
-from router.output.lines import pack, pack_line, pixels
-from router.output.page import Page, check_room, list_page, stop_points
+from router.output.lines import marker_points, pack, pixels
+from router.output.page import Page, check_room, cut_list, list_page, packed_points, stop_points
 from router.output.result import Result
 from router.output.table import Table, line_shapes
 from router.output.writers import TRAVELLED_ENDINGS, write_table, write_text
@@ -178,12 +181,12 @@ class Match(_MatchResult):
         return {None: self}
 
     def _page(self) -> Page:
-        page = _MatchPage(self._network, [self])
+        page = _MatchPage(self._network, self._by_trip, self._fixes["stretch"])
         items = [
-            page.item(f"Stretch {number}", route.observations, _totals_text(route, page.units))
+            page.item(f"Stretch {number}", route.observations, route.distance_m, route.confidence)
             for number, route in enumerate(self.routes, 1)
         ]
-        return page.finished(items, self.notes)
+        return page.finished("", items, [], _without_row_numbers(self.notes))
 
     def __repr__(self) -> str:
         stretches = "1 stretch" if len(self._stretches) == 1 else f"{len(self._stretches):,} stretches"
@@ -253,12 +256,23 @@ class Matches(_MatchResult, Mapping[Any, Match | RouterError]):
 
     def _page(self) -> Page:
         check_room(len(self.found), MAX_MAP_TRIPS, "trips")
-        page = _MatchPage(self._network, list(self.found.values()))
-        items = [{"name": f"Trip {trip}", "problem": str(problem)} for trip, problem in self.problems.items()]
-        for trip, match in self.found.items():
-            distance = format_distance(match.distance_m, page.units)
-            items.append(page.item(f"Trip {trip}", match.observations, distance, " ".join(match.notes)))
-        return page.finished(items, self._network.notes)
+        # A trip is as doubtful as its worst stretch.
+        confidences = {
+            trip: min(match._stretches["confidence"].tolist(), default=0)
+            for trip, match in self.found.items()
+        }
+        matches = {trip: self.found[trip] for trip in sorted(confidences, key=confidences.__getitem__)}
+        fix_counts = [len(match._fixes) for match in matches.values()]
+        page = _MatchPage(self._network, matches, np.arange(len(matches)).repeat(fix_counts))
+        items = []
+        for trip, match in matches.items():
+            notes = [note for note in _without_row_numbers(match.notes) if note not in self._network.notes]
+            if match.left_out:
+                notes.append(f"Left out {len(match.left_out):,} of {len(match.points):,} fixes.")
+            item = page.item(f"Trip {trip}", match.observations, match.distance_m, confidences[trip])
+            items.append(item | {"note": " ".join(notes)})
+        failures = [{"name": f"Trip {trip}", "problem": str(error)} for trip, error in self.problems.items()]
+        return page.finished("Trips, most doubtful first", items, failures, self.notes)
 
     def __repr__(self) -> str:
         return f"<Matches: {len(self.found):,} found, {len(self.problems):,} failed>"
@@ -336,23 +350,24 @@ def _gpx_times(route: MatchedRoute, epoch: Epoch) -> list[str | None]:
 
 
 class _MatchPage:
-    """Makes the page of some matches, on which all lines share one scale of speed."""
+    """Makes the page of some matches, on which all lines share one scale of speed.
 
-    def __init__(self, network: Network, matches: list[Match]) -> None:
+    `item_of_fix` says, for the fixes of all matches end to end, which entry of the panel each belongs to.
+    """
+
+    def __init__(self, network: Network, matches: ByTrip, item_of_fix: Array) -> None:
         self._network = network
         self._matches = matches
-        self._matched = np.empty((0, 2))
-        self._left_out = np.empty((0, 2))
-        if matches:
-            fixes = np.concatenate([match._fixes for match in matches])
-            positions = np.column_stack((fixes["lat"], fixes["lon"]))
-            self._matched = positions[fixes["stretch"] != NONE]
-            self._left_out = positions[fixes["stretch"] == NONE]
-        self._points = stop_points(_thinned(self._matched if len(self._matched) else self._left_out), network)
+        self._item_of_fix = item_of_fix
+        fixes = np.concatenate([np.empty(0, FIX), *(match._fixes for match in matches.values())])
+        self._positions = np.column_stack((fixes["lat"], fixes["lon"]))
+        self._is_matched = fixes["stretch"] != NONE
+        in_view = self._positions[self._is_matched] if self._is_matched.any() else self._positions
+        self._points = stop_points(_thinned(in_view), network)
         self._middle_lon = float(self._points[0, 1])
-        self.units = units_at(*self._points[0])
-        self._kmh_per_unit = KMH_PER_MPH if self.units == IMPERIAL else 1
-        speeds = np.concatenate([[], *(self._speeds(match.observations) for match in matches)])
+        self._units = units_at(*self._points[0])
+        self._kmh_per_unit = KMH_PER_MPH if self._units == IMPERIAL else 1
+        speeds = np.concatenate([[], *(self._speeds(match.observations) for match in matches.values())])
         speeds = speeds[np.isfinite(speeds)]
         # The scale ends at the multiple of 5 above the 95th percentile, so that outliers do not flatten it.
         self._top_speed = 5 * int(np.percentile(speeds, 95) // 5 + 1) if len(speeds) else 0
@@ -360,36 +375,99 @@ class _MatchPage:
     def _speeds(self, observations: Array) -> Array:
         return speeds_kmh(observations) / self._kmh_per_unit
 
-    def item(self, name: str, observations: Array, totals: str, note: str = "") -> dict[str, Any]:
+    def item(self, name: str, observations: Array, distance_m: float, confidence: float) -> dict[str, Any]:
         """Return an entry of the panel, with its edges and the band of speed of each."""
         lines = ""
+        totals = [format_distance(distance_m, self._units)]
         if len(observations):
             points, first = piece_shapes(self._network, observations)
             bands = SPEED_BANDS * self._speeds(observations) // (self._top_speed or 1)
             bands = np.nan_to_num(bands.clip(max=SPEED_BANDS - 1), nan=NONE).astype(np.int64)
             lines = pack(pixels(points, self._middle_lon), np.diff(first), bands)
-        return {"name": name, "totals": totals, "note": note, "lines": lines}
+            if observed_s := np.nansum(observations["observed_s"]):
+                totals.append(format_duration(observed_s))
+        return {
+            "name": name,
+            "value": f"confidence {confidence:.2f}",
+            "totals": " · ".join(totals),
+            "lines": lines,
+        }
 
-    def finished(self, items: list[dict[str, Any]], notes: list[Note]) -> Page:
-        fix_count = len(self._matched) + len(self._left_out)
+    def finished(
+        self, heading: str, items: list[dict[str, Any]], failures: list[dict[str, str]], notes: Sequence[str]
+    ) -> Page:
+        matches = self._matches.values()
+        runs = [(trip, run) for trip, match in self._matches.items() for run in _left_out_runs(match)]
+        fix_count = sum(len(match.points) for match in matches)
+        has_no_times = bool(matches) and all(match._trace.times_s is None for match in matches)
         data = {
-            "title": format_distance(sum(match.distance_m for match in self._matches), self.units),
-            "summary": f"{len(self._matched):,} of {fix_count:,} fixes matched",
-            "notes": notes,
+            "title": format_distance(sum(match.distance_m for match in matches), self._units),
+            "summary": f"{self._is_matched.sum():,} of {fix_count:,} fixes matched",
+            "note": "The fixes have no times, so there are no speeds to show." if has_no_times else "",
+            "notes": list(notes),
+            "itemsTitle": heading,
             "items": items,
+            "gaps": cut_list("Left out", runs, lambda run: self._gap(*run)),
+            "failures": failures,
             "bands": SPEED_BANDS,
             "topSpeed": self._top_speed,
-            "speedUnit": "mph" if self.units == IMPERIAL else "km/h",
-            "kept": pack_line(_thinned(self._matched), self._middle_lon),
-            "leftOut": pack_line(_thinned(self._left_out), self._middle_lon),
+            "speedUnit": "mph" if self._units == IMPERIAL else "km/h",
+            "kept": self._packed_fixes(self._is_matched),
+            "leftOut": self._packed_fixes(~self._is_matched),
         }
         return list_page("Match", "match.js", "showMatch", data, self._points, self._network)
+
+    def _packed_fixes(self, is_wanted: Array) -> str:
+        fixes = _thinned(np.flatnonzero(is_wanted))
+        return packed_points(self._positions[fixes], self._item_of_fix[fixes], self._middle_lon)
+
+    def _gap(self, trip: Hashable, rows: list[int]) -> dict[str, Any]:
+        """Return an entry for a run of left-out fixes. It says when they were, or else how far along."""
+        match = self._matches[trip]
+        trace = match._trace
+        if trace.times_s is not None and np.isfinite(trace.times_s[rows]).all():
+            when = _clock_text(trace, trace.times_s[rows])
+        else:
+            before = match.points[: rows[0]]
+            along_m = distances_along_m(before[~np.isnan(before[:, 0])])[-1]
+            when = f"After {format_distance(along_m, self._units)}"
+        reason = match.left_out[rows[0]]
+        at = None if reason == "no position" else marker_points(trace.points[rows[:1]], self._middle_lon)[0]
+        return {
+            "name": when if trip is None else f"Trip {trip}: {when}",
+            "value": "1 fix" if len(rows) == 1 else f"{len(rows):,} fixes",
+            "totals": reason.capitalize(),
+            "at": None
+            if reason == "no position"
+            else marker_points(trace.points[rows[:1]], self._middle_lon)[0],
+        }
 
 
 def _thinned(points: Array) -> Array:
     return points[:: len(points) // MAX_MAP_FIXES + 1]
 
 
-def _totals_text(route: MatchedRoute, units: str) -> str:
-    time = [] if math.isnan(route.observed_s) else [format_duration(route.observed_s)]
-    return " · ".join([format_distance(route.distance_m, units), *time, f"confidence {route.confidence:.2f}"])
+def _without_row_numbers(notes: list[Note]) -> list[str]:
+    """Return the notes but for those on fixes left out, which the page lists by time and place."""
+    return [note for note in notes if note.kind != "left_out"]
+
+
+def _left_out_runs(match: Match) -> list[list[int]]:
+    """Return the rows of each run of neighbouring fixes that are left out for one reason."""
+    runs: list[list[int]] = []
+    for row, reason in sorted(match.left_out.items()):
+        if match.left_out.get(row - 1) == reason:
+            runs[-1].append(row)
+        else:
+            runs.append([row])
+    return runs
+
+
+def _clock_text(trace: Trace, times_s: Array) -> str:
+    """Return the span of some of a trace's times: by the clock, or from its start if it has no dates."""
+    ends_s = sorted({round(times_s.min()), round(times_s.max())})
+    if trace.epoch == "own":
+        start_s = round(np.nanmin(np.asarray(trace.times_s)))
+        return " to ".join(str(timedelta(seconds=end_s - start_s)) for end_s in ends_s) + " from the start"
+    clocks = (f"{datetime.min + timedelta(seconds=end_s % DAY_S):%H:%M:%S}" for end_s in ends_s)
+    return " to ".join(clocks) + (" UTC" if trace.epoch == "utc" else "")

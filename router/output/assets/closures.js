@@ -32,7 +32,10 @@
 
   // Returns the key for the panel. A click on a closed street shows it, however far away it is.
   function closuresSection(map, closures) {
-    const streets = closedStreets(closures).map(({ name, parts }) => ({ name: name || "an unnamed way", parts }));
+    const streets = closedStreets(closures).map(({ name, parts }) => ({
+      name: name || "an unnamed way",
+      parts,
+    }));
     const all = { name: `${streets.length} streets`, parts: streets.flatMap(({ parts }) => parts) };
     const buttons = (streets.length > MAX_NAMED ? [all] : streets).map(({ name, parts }) => {
       const button = element("button", "sr-link sr-goes", name);
@@ -44,7 +47,8 @@
       "div",
       "sr-closures",
       listed.length > 0 && element("p", "", element("i", "sr-closed-sample"), "Closed: ", ...listed),
-      closures.avoided && element("p", "", element("i", "sr-avoided-sample"), `Avoided: ${closures.avoidedKinds}`),
+      closures.avoided &&
+        element("p", "", element("i", "sr-avoided-sample"), `Avoided: ${closures.avoidedKinds}`),
       closures.isCut && element("p", "", "There are too many to draw, so the furthest are left off."),
     );
   }

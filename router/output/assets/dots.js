@@ -9,7 +9,12 @@
   const radiusOf = (count, zoom) => (count <= FEW_DOTS ? 5.5 : Math.min(1.1 * (zoom - 12.5), 6));
 
   // Dots that would lie on one another are drawn once, and small ones as squares, which is far quicker.
-  function stamp(context, view, dots, { radius, colour, rim = palette.paper, rimWidth = radius > 4 ? 1 : 0 }) {
+  function stamp(
+    context,
+    view,
+    dots,
+    { radius, colour, rim = palette.paper, rimWidth = radius > 4 ? 1 : 0 },
+  ) {
     const cellPx = Math.max(1, Math.floor(radius / 1.5));
     const columns = Math.ceil(view.size.x / cellPx);
     const rows = Math.ceil(view.size.y / cellPx);
@@ -20,7 +25,8 @@
       const y = top * view.scale - view.origin.y;
       const column = Math.floor(x / cellPx);
       const row = Math.floor(y / cellPx);
-      if (column < 0 || column >= columns || row < 0 || row >= rows || taken[row * columns + column]) continue;
+      if (column < 0 || column >= columns || row < 0 || row >= rows || taken[row * columns + column])
+        continue;
       taken[row * columns + column] = 1;
       if (radius < 3 && !rimWidth) {
         context.fillRect(Math.round(x) - 1, Math.round(y) - 1, 3, 3);

@@ -75,7 +75,13 @@
     const bars = stretches.map(({ kind, from_m, to_m }) => {
       const width = Math.max((last * (to_m - from_m)) / length_m, last / 100);
       const x = Math.min((last * from_m) / length_m, last - width);
-      return shape("rect", { x, width, y: kind === "pushed" ? 95 : 89, height: 5, fill: STRETCHES[kind].colour });
+      return shape("rect", {
+        x,
+        width,
+        y: kind === "pushed" ? 95 : 89,
+        height: 5,
+        fill: STRETCHES[kind].colour,
+      });
     });
     const attributes = { viewBox: `0 0 ${last} 100`, preserveAspectRatio: "none" };
     return shape("svg", attributes, ...areas, shape("polyline", { points: outline.join(" ") }), ...bars);
@@ -94,7 +100,13 @@
       const { left, width } = chart.getBoundingClientRect();
       moveTo((last * (clientX - left)) / width);
     }
-    Object.assign(chart, { role: "slider", tabIndex: 0, ariaValueMin: 0, ariaValueMax: last, ariaValueNow: 0 });
+    Object.assign(chart, {
+      role: "slider",
+      tabIndex: 0,
+      ariaValueMin: 0,
+      ariaValueMax: last,
+      ariaValueNow: 0,
+    });
     chart.addEventListener("pointerdown", follow);
     chart.addEventListener("pointermove", follow);
     // A finger leaves as soon as it has tapped, so its reading stays.
@@ -129,13 +141,20 @@
       layer.addLayer(bindTip(line, [`${title}: ${amount}`, where]));
       const places = slice((from_m + to_m) / 2, to_m).slice(0, 1);
       labels.push({ text: sign ? `${sign} ${amount}` : "Push", places, colour, gap: 9 });
-      const button = element("button", "", swatch(colour), element("b", "", `${title}: ${amount}`), ` ${where}`);
+      const button = element(
+        "button",
+        "",
+        swatch(colour),
+        element("b", "", `${title}: ${amount}`),
+        ` ${where}`,
+      );
       button.addEventListener("click", () => fit(map, line.getBounds()));
       return element("li", "", button);
     });
     layer.addLayer(labelsLayer(labels.slice(0, MAX_LISTED_STRETCHES)));
     const others = rows.splice(MAX_LISTED_STRETCHES).length;
-    if (others) rows.push(element("li", "", swatch(palette.pushed), `And ${others} more to push, all shorter.`));
+    if (others)
+      rows.push(element("li", "", swatch(palette.pushed), `And ${others} more to push, all shorter.`));
     return { rows, layer };
   }
 

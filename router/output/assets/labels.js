@@ -20,7 +20,8 @@
   const TURNS = { badges: 0, tags: 1, names: 2 };
 
   const sizeOf = (node) => L.point(node.offsetWidth, node.offsetHeight);
-  const boxAround = (middle, size) => L.bounds(middle.subtract(size.divideBy(2)), middle.add(size.divideBy(2)));
+  const boxAround = (middle, size) =>
+    L.bounds(middle.subtract(size.divideBy(2)), middle.add(size.divideBy(2)));
 
   // Returns offsets from a point to the middle of a label that stands beside it: on each side, for each gap.
   function beside(size, gaps) {

@@ -86,6 +86,7 @@
     const paths = view.paths(lines);
     const wide = Math.max(0.7, width * 1.3 ** (Math.min(view.zoom, 17) - 15));
     stroke(context, paths, colour, wide);
-    if (view.zoom >= dashedFrom) stroke(context, paths, palette.paper, wide * 0.45, { dash: [7, 7], cap: "butt" });
+    if (view.zoom >= dashedFrom)
+      stroke(context, paths, palette.paper, wide * 0.45, { dash: [7, 7], cap: "butt" });
   }
 })();

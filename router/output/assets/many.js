@@ -38,7 +38,10 @@
     if (!items.length) return false;
     const rows = element("ol", shown ? "sr-list" : "sr-list sr-printed-whole");
     for (const row of items) rows.append(row);
-    const search = Object.assign(element("input", "sr-search-box"), { type: "search", placeholder: "Search" });
+    const search = Object.assign(element("input", "sr-search-box"), {
+      type: "search",
+      placeholder: "Search",
+    });
     search.ariaLabel = title ? `Search in ${title}` : "Search the list";
     const status = Object.assign(element("span", shown ? "" : "sr-screen-only"), { role: "status" });
     const more = element("button", "sr-link sr-screen-only", "Show more");

@@ -25,7 +25,13 @@
   // A page that replaces the section calls its clear() first, to take the mark off the map.
   function stepsSection(map, { steps, stops = [] }) {
     if (!steps?.length) return false;
-    const style = { className: "sr-step-mark", radius: 11, weight: 3, color: palette.ink, interactive: false };
+    const style = {
+      className: "sr-step-mark",
+      radius: 11,
+      weight: 3,
+      color: palette.ink,
+      interactive: false,
+    };
     const mark = L.circleMarker([0, 0], { ...style, fillColor: palette.highlight, fillOpacity: 0.6 });
     const clear = () => {
       mark.remove();

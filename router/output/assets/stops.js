@@ -118,7 +118,10 @@
     }
 
     function names(room) {
-      const line = L.LineUtil.simplify(routePoints.map((point) => room.pointOf(point)), 1);
+      const line = L.LineUtil.simplify(
+        routePoints.map((point) => room.pointOf(point)),
+        1,
+      );
       for (const pin of inView) {
         const isWanted = withNames && (pin.isEnd || inView.length <= MAX_NAMES);
         if (isWanted || pin === chosen) placeName(room, pin, line, pin === chosen);

@@ -116,7 +116,10 @@
       }
       const family = getComputedStyle(context.canvas).fontFamily;
       this.namePlaces(context, view, family, avoided, labels);
-      Object.assign(context, { font: `${view.zoom < 16.5 ? 11 : 12.5}px ${family}`, fillStyle: palette.land.streetName });
+      Object.assign(context, {
+        font: `${view.zoom < 16.5 ? 11 : 12.5}px ${family}`,
+        fillStyle: palette.land.streetName,
+      });
       const written = new Map();
       for (const line of this.candidates(view)) {
         const others = written.get(line.name) ?? [];

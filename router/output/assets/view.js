@@ -111,5 +111,14 @@
     if (bounds.isValid()) fit(map, bounds);
   }
 
-  Object.assign(StreetRouter, { fit, frame, freeArea, setSubject, setWhole, showPlace, showWhole, zoomAboutSubject });
+  Object.assign(StreetRouter, {
+    fit,
+    frame,
+    freeArea,
+    setSubject,
+    setWhole,
+    showPlace,
+    showWhole,
+    zoomAboutSubject,
+  });
 })();

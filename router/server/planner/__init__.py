@@ -8,7 +8,7 @@ from starlette.routing import BaseRoute, Route
 
 from router.core.errors import InputError
 from router.engine.engine import ALGORITHMS
-from router.engine.scenario import AVOIDABLE
+from router.graph.info import AVOIDABLE
 from router.output.backdrop import closures_in
 from router.output.page import MAX_ZOOM
 from router.router import Router

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from router.engine.engine import ALGORITHMS
-from router.engine.scenario import AVOIDABLE
+from router.graph.info import AVOIDABLE
 from router.graph.profile import DRIVING
 from router.output.backdrop import has_closures
 from router.output.folium_map import tile_layer

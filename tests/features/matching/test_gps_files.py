@@ -129,7 +129,7 @@ def test_the_command_writes_each_format(sample, frame, tmp_path):
 def test_the_page_shows_speeds_and_what_is_left_out(sample, frame, tmp_path, browser):
     sample.match(frame.assign(lat=frame["lat"].mask(frame.index == 5, 61))).save(tmp_path / "match.html")
     with opened(browser, tmp_path / "match.html") as page:
-        assert "Left out 1 of" in page.inner_text(".sr-panel")
+        assert "Off the map" in page.inner_text(".sr-panel")
         assert "km/h" in page.inner_text(".sr-scale")
         assert len({line.get_attribute("stroke") for line in page.locator("path.sr-route").all()}) > 2
         page.click("text=Stretch 1")

@@ -50,26 +50,27 @@ def test_many_stops_in_one_place_share_a_small_marker(sample, browser, tmp_path)
 
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE])
-def test_crowded_stops_shrink_until_they_are_chosen(sample, browser, tmp_path, monkeypatch, size):
+def test_crowded_stops_keep_apart_and_a_chosen_one_is_named(sample, browser, tmp_path, monkeypatch, size):
     monkeypatch.setattr(tsp, "ITERATIONS", 20)
     stops = np.random.default_rng(0).uniform((60.165, 24.937), (60.172, 24.95), (120, 2))
     tour = sample.tour(stops)
     tour.save(tmp_path / "tour.html", names=[f"Shop {position}" for position in range(len(stops))])
     with opened(browser, tmp_path / "tour.html", size) as page:
-        boxes = page.locator(".sr-stop:not(.sr-dot) .sr-badges, .sr-label:visible").evaluate_all(
+        boxes = page.locator(".sr-badges:visible, .sr-label:visible").evaluate_all(
             "(nodes) => nodes.map((node) => node.getBoundingClientRect().toJSON())"
         )
-        assert page.locator(".sr-stop").count() == len(stops) > len(boxes) > 10
+        assert page.locator(".sr-stop").count() == len(stops)
+        assert len(boxes) > 10
         for a, b in combinations(boxes, 2):
             assert max(a["left"], b["left"]) >= min(a["right"], b["right"]) or max(a["top"], b["top"]) >= min(
                 a["bottom"], b["bottom"]
             )
         assert page.locator(".sr-steps summary").bounding_box()["y"] < size[1]
 
-        visit = int(page.locator(".sr-dot .sr-badge").last.text_content()) - 1
+        visit = int(page.locator(".sr-stop .sr-badge").last.text_content()) - 1
         page.locator(".sr-name").nth(visit).click()
         page.wait_for_function(f"{THE_MAP}.getZoom() === 17 && !{THE_MAP}._animatingZoom")
-        label = page.locator(".sr-picked:not(.sr-dot) .sr-label:visible")
+        label = page.locator(".sr-picked .sr-label:visible")
         assert label.all_inner_texts() == [f"Shop {tour.order[visit]}"]
 
 

@@ -21,8 +21,13 @@
 
     function paint(context, view) {
       const radius = radiusOf(dots.length, view.zoom);
-      bands.forEach((band, index) => stamp(context, view, dotsByBand[index], { radius, colour: colourOf(band) }));
-      stamp(context, view, sites, { ...SITE, radius: sites.length > MANY_SITES && view.zoom < 15 ? 2.5 : 4.5 });
+      bands.forEach((band, index) =>
+        stamp(context, view, dotsByBand[index], { radius, colour: colourOf(band) }),
+      );
+      stamp(context, view, sites, {
+        ...SITE,
+        radius: sites.length > MANY_SITES && view.zoom < 15 ? 2.5 : 4.5,
+      });
     }
 
     function changeText(index) {
@@ -36,7 +41,9 @@
       const amount = amounts[index];
       return [
         names[index],
-        amount === null ? "No route" : `${worded(amount)} ${data.preposition} ${siteNames[data.nearest[index]]}`,
+        amount === null
+          ? "No route"
+          : `${worded(amount)} ${data.preposition} ${siteNames[data.nearest[index]]}`,
         before && changeText(index),
         `Within ${data.limit}: ${data.within[index].toLocaleString("en")}`,
       ];
@@ -69,7 +76,9 @@
     const busiestFirst = [...sites].sort((a, b) => served[b.tag] - served[a.tag]);
     const siteRows = busiestFirst.map((site) => {
       const name = siteNames[site.tag];
-      return item({ name, totals: `Nearest for ${counted(served[site.tag], "origin")}` }, () => reveal(site, [name]));
+      return item({ name, totals: `Nearest for ${counted(served[site.tag], "origin")}` }, () =>
+        reveal(site, [name]),
+      );
     });
     const labels = busiestFirst
       .slice(0, sites.length <= MAX_LABELS ? undefined : 0)

@@ -2,7 +2,8 @@
 (() => {
   const { CREDIT, addControls, addPanel, addStreets, element, frame } = StreetRouter;
   const { stepsSection, stopsLayer, stopsSection, toLatLngs, unpack } = StreetRouter;
-  const { arrowsLayer, bindTip, heightsSection, hillsText, notesSection, nthColour, palette, showWhole } = StreetRouter;
+  const { arrowsLayer, bindTip, heightsSection, hillsText, notesSection, nthColour, palette, showWhole } =
+    StreetRouter;
 
   function showAlternatives(map, { routes, note, streets }) {
     addControls(map);

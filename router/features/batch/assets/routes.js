@@ -12,8 +12,12 @@
     const found = lines.filter(Boolean);
     // An end is the larger, so that it shows around another trip's start.
     const dot = (at, style) => L.circleMarker(at, { ...DOT, ...style, interactive: false });
-    const ends = lines.map((line) => line && dot(line.getLatLngs().at(-1), { fillColor: palette.end, radius: 6.5 }));
-    const starts = lines.map((line) => line && dot(line.getLatLngs()[0], { fillColor: palette.start, radius: 4.5 }));
+    const ends = lines.map(
+      (line) => line && dot(line.getLatLngs().at(-1), { fillColor: palette.end, radius: 6.5 }),
+    );
+    const starts = lines.map(
+      (line) => line && dot(line.getLatLngs()[0], { fillColor: palette.start, radius: 4.5 }),
+    );
     const reveal = (index) => {
       choose(index);
       fit(map, lines[index].getBounds());
@@ -46,7 +50,10 @@
       heading(counted(trips.length, "trip"), `${failures}Routes ${data.travel} run from green to red.`),
       notesSection(data.notes),
       list(failed, { title: "Failed" }),
-      list(items.filter((_, index) => lines[index]), { title: failed.length ? "Found" : "" }),
+      list(
+        items.filter((_, index) => lines[index]),
+        { title: failed.length ? "Found" : "" },
+      ),
     );
   }
 

@@ -1,6 +1,7 @@
 // The page of result.py: a layer and a table row for each search.
 (() => {
-  const { CanvasLayer, boundsOf, element, fit, frame, palette, pane, routeLayer, stroke, unpack } = StreetRouter;
+  const { CanvasLayer, boundsOf, element, fit, frame, palette, pane, routeLayer, stroke, unpack } =
+    StreetRouter;
   const { addControls, addPanel, addStreets, notesSection, stopsSection } = StreetRouter;
 
   const coloursOf = ({ algorithm, twoSided }) => {

@@ -83,13 +83,19 @@
 
     function directionText(index) {
       const load = loads[index];
-      const amount = before ? `${load > 0 ? "+" : ""}${number(load)}, from ${number(before[index])}` : number(load);
+      const amount = before
+        ? `${load > 0 ? "+" : ""}${number(load)}, from ${number(before[index])}`
+        : number(load);
       return `${headingNames[headings[index]]}: ${amount}`;
     }
 
     function streetLines({ tag, index }) {
       const opposite = opposites[index];
-      return [names[tag >> 1] || "Unnamed way", directionText(index), opposite >= 0 && directionText(opposite)];
+      return [
+        names[tag >> 1] || "Unnamed way",
+        directionText(index),
+        opposite >= 0 && directionText(opposite),
+      ];
     }
 
     function describe(point, reach) {
@@ -107,7 +113,10 @@
       const width = widthOf(load);
       const style = { width: "28px", height: `${width}px`, background: colourOf(load, width) };
       const direction = load > 0 ? " more" : " less";
-      return { style: { ...style, verticalAlign: "middle" }, name: number(Math.abs(load)) + (before ? direction : "") };
+      return {
+        style: { ...style, verticalAlign: "middle" },
+        name: number(Math.abs(load)) + (before ? direction : ""),
+      };
     }
 
     function section({ heading: title, rows, total }) {
@@ -121,7 +130,10 @@
       map,
       data,
       extentOf(lines),
-      heading(data.title, `${data.summary} Trips go ${data.travel}; each direction is drawn on its own side.`),
+      heading(
+        data.title,
+        `${data.summary} Trips go ${data.travel}; each direction is drawn on its own side.`,
+      ),
       lines.length > 0 && keySection(samples.map(keyRow)),
       notesSection(data.notes),
       ...data.lists.map(section),

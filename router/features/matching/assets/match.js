@@ -1,6 +1,7 @@
 // The page of a match, or of many, from the data of result.py. A line's tag is its band of speed, or -1.
 (() => {
-  const { CanvasLayer, arrowsLayer, bindTip, element, fit, notesSection, onScale, palette, pane } = StreetRouter;
+  const { CanvasLayer, arrowsLayer, bindTip, element, fit, notesSection, onScale, palette, pane } =
+    StreetRouter;
   const { setSubject, showPlace, showWhole, toLatLngs, unpack } = StreetRouter;
   const { heading, item, list, mark, scaleBar, show } = StreetRouter.many;
   const { extentOf } = StreetRouter.painted;
@@ -17,7 +18,9 @@
       const points = lines.filter(({ tag }) => tag === band).map(toLatLngs);
       const [from, to] = [band, band + 1].map((each) => Math.round((each * topSpeed) / bands));
       const speed = band === bands - 1 ? `Over ${from} ${speedUnit}` : `${from} to ${to} ${speedUnit}`;
-      layer.addLayer(bindTip(L.polyline(points, { color, weight: 6, className: "sr-route" }), [name, band >= 0 && speed]));
+      layer.addLayer(
+        bindTip(L.polyline(points, { color, weight: 6, className: "sr-route" }), [name, band >= 0 && speed]),
+      );
     }
     return layer;
   }
@@ -34,19 +37,28 @@
 
     // Matched fixes lie under the lines, so that they never hide the colours. Those left out lie on top.
     function fixesLayer(fixes, className, zIndex, style) {
-      const Layer = CanvasLayer.extend({ paint: (context, view) => stamp(context, view, ofChosen(fixes), style) });
+      const Layer = CanvasLayer.extend({
+        paint: (context, view) => stamp(context, view, ofChosen(fixes), style),
+      });
       return new Layer({ className, pane: pane(map, className, zIndex) });
     }
     const fixLayers = [
       fixesLayer(kept, "sr-fixes", 395, { radius: 2, colour: palette.route }),
-      fixesLayer(leftOut, "sr-left-out", 410, { radius: 4, colour: palette.paper, rim: palette.end, rimWidth: 2 }),
+      fixesLayer(leftOut, "sr-left-out", 410, {
+        radius: 4,
+        colour: palette.paper,
+        rim: palette.end,
+        rimWidth: 2,
+      }),
     ];
 
     // Choosing an item fades the others. Choosing it again shows all.
     function choose(index) {
       chosen = chosen === index ? undefined : index;
       mark(items, chosen);
-      layers.forEach((layer, each) => layer.setStyle({ opacity: chosen === undefined || each === chosen ? 1 : FADED }));
+      layers.forEach((layer, each) =>
+        layer.setStyle({ opacity: chosen === undefined || each === chosen ? 1 : FADED }),
+      );
       for (const layer of fixLayers) layer._update();
       arrows?.remove();
       setSubject(map, shapes[chosen] ?? shapes.flat());
@@ -69,7 +81,7 @@
         items[index].scrollIntoView({ block: "nearest" });
       }),
     );
-    const gaps = data.gaps.map((gap) => item(gap, gap.at && (() => showPlace(map, gap.at))));
+    const gaps = data.gaps.rows.map((gap) => item(gap, gap.at && (() => showPlace(map, gap.at))));
     const rings = leftOut.length ? " Red rings are left out." : "";
     show(
       map,
@@ -81,8 +93,11 @@
       data.note && element("p", "sr-stop-note", data.note),
       notesSection(data.notes),
       list(items, { title: data.itemsTitle }),
-      list(gaps, { title: "Left out", total: data.gapCount, shown: FIRST_ROWS }),
-      list(data.failures.map((failure) => item(failure)), { title: "Not matched" }),
+      list(gaps, { title: data.gaps.heading, total: data.gaps.total, shown: FIRST_ROWS }),
+      list(
+        data.failures.map((failure) => item(failure)),
+        { title: "Not matched" },
+      ),
     );
     setSubject(map, shapes.flat());
     for (const layer of fixLayers) layer.addTo(map);

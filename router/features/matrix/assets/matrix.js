@@ -35,10 +35,13 @@
     const columnByKey = new Map(destinations.map((stop, column) => [keyOf(stop), column]));
     const columnOfOrigin = origins.map((stop) => columnByKey.get(keyOf(stop)));
     const originKeys = new Set(origins.map(keyOf));
-    const otherColumns = [...destinations.keys()].filter((column) => !originKeys.has(keyOf(destinations[column])));
+    const otherColumns = [...destinations.keys()].filter(
+      (column) => !originKeys.has(keyOf(destinations[column])),
+    );
     const stops = [...origins, ...otherColumns.map((column) => destinations[column])];
 
-    const noRoutesFrom = (row) => seconds[row].filter((each, column) => each < 0 && destinations[column].at).length;
+    const noRoutesFrom = (row) =>
+      seconds[row].filter((each, column) => each < 0 && destinations[column].at).length;
     const originItems = origins.map((origin, row) => {
       const missed = origin.at && noRoutesFrom(row);
       const totals = missed && `No route to ${counted(missed, "destination")}`;
@@ -57,14 +60,20 @@
     });
     const dots = destinations.map(({ at, name, note }, column) => {
       if (!at) return null;
-      const dot = L.circleMarker(at, { ...DOT, radius: 8, fillColor: palette.faint, className: "sr-destination" });
+      const dot = L.circleMarker(at, {
+        ...DOT,
+        radius: 8,
+        fillColor: palette.faint,
+        className: "sr-destination",
+      });
       return bindTip(dot, () => [name, tripText(column), note]);
     });
 
     function tripText(column) {
       if (chosen < 0) return "";
       if (columnOfOrigin[chosen] === column) return "The origin";
-      const length = metres[chosen][column] >= 0 ? ` · ${distance(metres[chosen][column], map.options.units)}` : "";
+      const length =
+        metres[chosen][column] >= 0 ? ` · ${distance(metres[chosen][column], map.options.units)}` : "";
       return `${time(seconds[chosen][column])}${length} from ${origins[chosen].name}`;
     }
 
@@ -78,7 +87,8 @@
       chosen = index;
       const times = seconds[index];
       const most = times.reduce((a, b) => Math.max(a, b), 1);
-      const showTime = (row, column) => (row.querySelector(".sr-value").textContent = dots[column] ? time(times[column]) : "");
+      const showTime = (row, column) =>
+        (row.querySelector(".sr-value").textContent = dots[column] ? time(times[column]) : "");
       times.forEach((each, column) => {
         const fillColor = each < 0 ? palette.faint : onScale(palette.scales.heat, each / most);
         dots[column]?.setStyle({ fillColor }).closeTooltip();
@@ -95,7 +105,12 @@
 
     const placed = stops.filter(({ at }) => at);
     const named = placed.length <= MAX_NAMED ? placed : [];
-    const labels = named.map(({ at, name }) => ({ text: name, places: [at], className: "sr-place", gap: 13 }));
+    const labels = named.map(({ at, name }) => ({
+      text: name,
+      places: [at],
+      className: "sr-place",
+      gap: 13,
+    }));
     if (chosen >= 0) choose(chosen);
     show(
       map,
@@ -107,6 +122,9 @@
       list(originItems, { title: otherItems.length ? "Origins" : "" }),
       list(otherItems, { title: "Destinations" }),
     );
-    StreetRouter.setSubject(map, placed.map(({ at }) => StreetRouter.dotAt(at)));
+    StreetRouter.setSubject(
+      map,
+      placed.map(({ at }) => StreetRouter.dotAt(at)),
+    );
   };
 })();
