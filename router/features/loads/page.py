@@ -46,7 +46,7 @@ class LoadsPage:
         self._headings = np.rint(self._bearings_rad / (np.pi / 2)).astype(int) % len(HEADINGS)
 
     def page(self, summary: str, notes: Sequence[str], before: Array | None, failures: list[Any]) -> Page:
-        """Return the page of the loads or, given those `before`, of their change, with lists of `failures`."""
+        """Return the page of loads or, given those `before`, of their change, with lists of `failures`."""
         if before is None:
             title = "Loads"
             ranked = [self._streets("Busiest streets, both ways together", self._load, "")]

@@ -437,9 +437,7 @@ class _MatchPage:
             "name": when if trip is None else f"Trip {trip}: {when}",
             "value": "1 fix" if len(rows) == 1 else f"{len(rows):,} fixes",
             "totals": reason.capitalize(),
-            "at": None
-            if reason == "no position"
-            else marker_points(trace.points[rows[:1]], self._middle_lon)[0],
+            "at": at,
         }
 
 
