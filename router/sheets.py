@@ -5,6 +5,7 @@ only the summary, and that all files are checked before the map is opened.
 """
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -25,7 +26,9 @@ from router.output.table import Table, joined, point_shapes
 from router.output.writers import ENDINGS, FORMATS, TRAVELLED_ENDINGS, check_output, check_rows, write_table
 from router.router import Router, Side
 from router.tables.arguments import Given, given_stops, given_trips
+from router.tables.lookups import Lookup, LookupColumn, lookup_heading
 from router.tables.options import Input, TableLike
+from router.tables.sheet import Sheet
 from router.tables.speeds import read_speeds
 from router.tables.stops import StopSheet, read_stops
 
@@ -227,15 +230,30 @@ def geocode(
     check_rows(target, len(given.values))
     opened = _opened(city)
     find_once = cache(lambda text: _find(opened, text))
+    sheet = given.sheet
+    stops = list(given.values)
+    address_columns = source.address
+    if sheet and (earlier := LookupColumn.find(sheet.header)):
+        address_columns = address_columns or earlier.address_columns
+        for row, lookup in enumerate(map(Lookup.read, sheet.column(earlier.position))):
+            if lookup and lookup.gave(stops[row]):
+                stops[row] = lookup.address
+        sheet = _without_found_columns(sheet, earlier)
     rows = []
-    with Progress("Finding addresses", len(given.values)) as progress:
-        for stop in given.values:
+    with Progress("Finding addresses", len(stops)) as progress:
+        for stop in stops:
             rows.append(find_once(stop) if isinstance(stop, str) else _find(opened, stop))
             progress.advance()
 
     columns = {name: [getattr(row, name) for row in rows] for name in _Found._fields}
+    columns[lookup_heading(address_columns)] = [
+        str(Lookup(stop, row.lat, row.lon))
+        if isinstance(stop, str) and row.lat is not None and row.lon is not None
+        else None
+        for stop, row in zip(stops, rows, strict=True)
+    ]
     points = np.array([(row.lat, row.lon) for row in rows], float).reshape(-1, 2)
-    write_table(Table(columns, point_shapes(points)).with_user_columns(given.sheet), target)
+    write_table(Table(columns, point_shapes(points)).with_user_columns(sheet), target)
     problems = in_rows(given, enumerate(columns["problem"]))
     notes = in_rows(given, enumerate(columns["note"]))
     input_notes = given.sheet.notes if given.sheet else []
@@ -253,6 +271,16 @@ class _Found(NamedTuple):
     note: str | None = None
     problem: str | None = None
     suggestions: str | None = None
+
+
+def _without_found_columns(sheet: Sheet, lookups: LookupColumn) -> Sheet:
+    """Return an earlier output of `geocode` without the columns that it added, which begin with its `lat`."""
+    names = [re.sub(r"_\d+$", "", name) for name in sheet.header]  # a name that clashed was given a number
+    last_of = {name: index for index, name in enumerate(names[: lookups.position]) if name in _Found._fields}
+    added = {index for index in last_of.values() if index >= last_of.get("lat", lookups.position)}
+    kept = [index for index in range(len(names)) if index not in added and index != lookups.position]
+    rows = [row._replace(cells=[row.cells[index] for index in kept]) for row in sheet.rows]
+    return replace(sheet, header=[sheet.header[index] for index in kept], rows=rows)
 
 
 def _find(city: Router, stop: Any) -> _Found:

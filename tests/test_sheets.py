@@ -185,3 +185,25 @@ def test_maps(browser, sample, tmp_path):
         before = page.locator(".sr-destination").first.get_attribute("fill")
         page.get_by_role("button", name="Shop").click()
         assert page.locator(".sr-destination").first.get_attribute("fill") != before
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ("address", A, {}),
+        ("street,no,note", "Bulevardi,14,ring twice", {}),
+        ("address,where", f"{B},{A}", {"address": "where"}),
+    ],
+)
+def test_an_edit_to_the_output_of_geocode_counts(sample, header, row, options):
+    sheets.geocode(sample, saved(f"{header}\n" + f"{row}\n" * 3), "found.csv", **options)
+    lat, lon = (round(degrees, 7) for degrees in (sample.geocode(A).lat, sample.geocode(A).lon))
+    top, same, mended, moved = Path("found.csv").read_text().splitlines()
+    mended = mended.replace("14", "12", 1)
+    moved = moved.replace("14", "12", 1).replace(str(lat), "60.17", 1)
+    edited = saved("\n".join([top, same, mended, moved]), "edited.csv")
+    assert sheets.read_stops(edited).stops == [(lat, lon), "Bulevardi 12", (60.17, lon)]
+
+    sheets.geocode(sample, edited, "again.csv")
+    assert Path("again.csv").read_text().splitlines()[:2] == [top, same]
+    assert sheets.read_stops("again.csv").stops[1][0] == round(sample.geocode("Bulevardi 12").lat, 7)

@@ -6,6 +6,7 @@ A column that could hold part of a stop is either used or refused, never silentl
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from numbers import Number
@@ -26,6 +27,7 @@ from router.tables.columns import (
     refuse_twins,
     words_in,
 )
+from router.tables.lookups import Lookup, LookupColumn
 from router.tables.options import STOP_OPTIONS, Input, OptionError, TableLike
 from router.tables.reading import read_table
 from router.tables.sheet import Row, Sheet
@@ -56,12 +58,14 @@ def shared_areas(header: Sequence[str]) -> Parts:
 class StopColumns:
     """The columns of one stop. A row's coordinates are used where it has them, and else its address.
 
+    Coordinates that `router geocode` found count only while the address is the one that it looked up.
+
     Attributes:
         parts: The columns that are used.
         known: Those and the columns that were recognised but are not needed.
         point: The columns of latitude and longitude, if there are both.
-        rows_by_address: The cells of the rows that have no coordinates. Only these depend on how the address
-            is put together, so only these can make a column doubtful.
+        rows_by_address: The cells of the rows that have no coordinates of the user's own. Only these depend
+            on how the address is put together, so only these can make a column doubtful.
     """
 
     def __init__(self, sheet: Sheet, parts: Parts) -> None:
@@ -69,6 +73,14 @@ class StopColumns:
         self.point = [parts["lat"][0], parts["lon"][0]] if {"lat", "lon"} <= parts.keys() else []
         parts = {part: list(columns) for part, columns in parts.items()}
         self.parts = parts
+        self._lookups = LookupColumn.find(sheet.header)
+        if self._lookups:
+            self.known.add(self._lookups.position)
+            names = self._lookups.address_columns
+            if names and any(self._lookup_in(row.cells) for row in sheet.rows):
+                for part in (*ADDRESS_LINES, *AREAS, "house", "number", "building"):
+                    parts.pop(part, None)
+                parts |= named_parts(sheet.header, Named(names, None, None))
         if "address" in parts or "street" in parts:
             parts.pop("place", None)  # beside an address, "location" holds a name such as "Head office"
         for part in ("lat", "lon", "coordinates"):
@@ -116,15 +128,28 @@ class StopColumns:
 
     def _has_point(self, cells: Sequence[Any]) -> bool:
         try:
-            return self._point_in(cells) is not None
+            return self._point_in(cells) is not None and not self._lookup_in(cells)
         except InputError:
             return True  # it has coordinates, though faulty ones
 
-    def _point_in(self, cells: Sequence[Any]) -> Any:
-        """Return a row's (lat, lon), a cell that gives one, or None. NA and 0,0 stand for "unknown"."""
+    def _lookup_in(self, cells: Sequence[Any]) -> Lookup | None:
+        """Return the look-up that gave a row its lat and lon, if one did."""
+        if self._lookups and (lookup := Lookup.read(cells[self._lookups.position])):
+            with suppress(InputError):
+                return lookup if lookup.gave(self._lat_and_lon_in(cells)) else None
+        return None
+
+    def _lat_and_lon_in(self, cells: Sequence[Any]) -> tuple[float, float] | None:
         texts = [text_of(cells[index]).strip() for index in self.point]
         if texts and all(map(_has_number, texts)) and (point := _point_of(texts)) != (0, 0):
             return point
+        return None
+
+    def _point_in(self, cells: Sequence[Any]) -> Any:
+        """Return a row's (lat, lon), a cell that gives one, or None. NA and 0,0 stand for "unknown"."""
+        return self._lat_and_lon_in(cells) or self._point_cell_in(cells)
+
+    def _point_cell_in(self, cells: Sequence[Any]) -> Any:
         for part in ("coordinates", *ADDRESS_LINES):
             for cell in (cells[index] for index in self.parts.get(part, ())):
                 if isinstance(cell, str):
@@ -210,12 +235,20 @@ class StopColumns:
             for text in self._texts(cells, part):
                 yield text.zfill(5) if part == "postcode" and re.fullmatch("[0-9]{1,3}", text) else text
 
+    def _text_in(self, cells: Sequence[Any]) -> str:
+        links = filter(is_link, self._texts(cells, *ADDRESS_LINES)[:1])  # a link is used alone, with no town
+        return next(links, "") or self.address_in(cells) or "".join(self._texts(cells, "coordinates"))
+
     def stop_in(self, cells: Sequence[Any]) -> Any:
         """Return a row's (lat, lon) or address, or None. A cell that is itself a stop is handed on."""
+        if lookup := self._lookup_in(cells):
+            cell = self._point_cell_in(cells)
+            text = cell if isinstance(cell, str) else self._text_in(cells)
+            if text and not lookup.was_of(text):
+                return text
         if (point := self._point_in(cells)) is not None:
             return point
-        links = filter(is_link, self._texts(cells, *ADDRESS_LINES)[:1])  # a link is used alone, with no town
-        if text := next(links, "") or self.address_in(cells) or "".join(self._texts(cells, "coordinates")):
+        if text := self._text_in(cells):
             return text
         texts = [text_of(cells[index]).strip() for index in self.point]
         return None if words.NO_VALUE.issuperset(texts) else _point_of(texts)
