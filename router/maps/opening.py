@@ -10,6 +10,7 @@ from router.core.files import PACKAGE, PathLike, cache_folder
 from router.graph.info import METRICS, MapInfo
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationLike
+from router.jit.ahead import hasten_first_route
 from router.maps.cached_maps import CachedMap
 from router.maps.format_1 import format_1_digest
 from router.maps.prepared import Prepared
@@ -53,6 +54,7 @@ def open_map(
     """
     check_metric(metric)
     sources = _sources(path)
+    hasten_first_route()
     area = None
     ground = Elevation.of(elevation, cache_dir)
     if within is not None:
