@@ -1,7 +1,7 @@
 """Small runs of every feature, which between them call every kernel with every set of types that it gets.
 
-A kernel can be compiled only once the types of its arguments are known, and running the feature is the one way
-to learn those that cannot go out of date. `compiling.py` runs each exercise in a process of its own.
+A kernel can be compiled only once the types of its arguments are known. A list of those would go out of date,
+so they are learnt by running the features. jit/ahead.py runs each exercise in a process of its own.
 
 To cover a new kernel, call its feature in one of these functions. tests/test_compiling.py names any that is
 missed.
@@ -53,7 +53,9 @@ def directions() -> None:
     engine = _one_street(16)._engine
     ends = engine.snap([(60.17, 24.94), (60.171, 24.94)])
     length_cm = engine.network.streets.edges["length_cm"][0]
-    trip = Trip.along(engine.network, ends, np.zeros(1, np.uint32), "alt", cost=0, start_cm=0, end_cm=length_cm)
+    trip = Trip.along(
+        engine.network, ends, np.zeros(1, np.uint32), "alt", cost=0, start_cm=0, end_cm=length_cm
+    )
     Route(trip).as_dict()
 
 
@@ -122,7 +124,9 @@ def _one_street(landmark_bits: int) -> Router:
         extract = read_extract(Inventory([path]), path.name, None)
     table = LandmarkTable(rows=np.empty((0, 2), ROW_TYPES[landmark_bits]), quantum=1)
     landmarks = Landmarks(vertices=np.empty(0, np.uint32), table=table, selection="avoid")
-    return Router(Prepared(build_network(extract, CAR, "time"), Geocoder(build_tables(extract, ())), landmarks))
+    return Router(
+        Prepared(build_network(extract, CAR, "time"), Geocoder(build_tables(extract, ())), landmarks)
+    )
 
 
 def _find_no_legs(city: Router) -> None:

@@ -1,7 +1,7 @@
 """Hatchling, with a hook that compiles the kernels into a wheel. ROUTER_PRECOMPILE=0 leaves them out.
 
-The wheel stays `py3-none-any`, since it works everywhere. Its machine code lies in a folder that is named after
-the Python, system, processor level and numba that it fits, and elsewhere kernels compile when first used.
+The wheel stays `py3-none-any`, since it works everywhere. Its machine code lies in a folder that is named
+after the Python, system, processor level and numba that it fits. Elsewhere, kernels compile when first used.
 
 A hook can ask for packages too, but an editable install would then fetch them as well, for nothing. That is
 why this file is also the backend.

@@ -1,4 +1,4 @@
-"""Real HTTP servers on loopback that stand in for Overpass and Nominatim.
+"""Real HTTP servers on loopback that stand in for Overpass, Nominatim and Geofabrik.
 
 A test queues replies, each a function of the request handler. The last one repeats.
 """
@@ -24,7 +24,7 @@ class Request(NamedTuple):
 
 
 def reply(body="", status=200, headers=(), length=None):
-    data = (body if isinstance(body, str) else json.dumps(body)).encode()
+    data = body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
 
     def send(handler):
         handler.send_response(status)

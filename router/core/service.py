@@ -77,8 +77,8 @@ class Service:
     interval_s: float
     advice: str
 
-    def error(self, reason: str) -> DownloadError:
-        return DownloadError(f"{self.kind} at {self.host} {reason}. {self.advice}")
+    def error(self, reason: str, kind: type[DownloadError] = DownloadError) -> DownloadError:
+        return kind(f"{self.kind} at {self.host} {reason}. {self.advice}")
 
     def ask(self, request: Callable[[], T]) -> T:
         """Make a request, and repeat it while it raises TryAgainError. A lock makes processes take turns."""

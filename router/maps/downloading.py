@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,19 +27,21 @@ from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationError, ElevationLike
 from router.maps import opening
 from router.maps.cached_maps import CachedMap
-from router.maps.overpass import fetch, query_for
+from router.maps.geofabrik import WHOLE_SHARE, Geofabrik
+from router.maps.overpass import RAN_OUT, TooHeavyError, fetch, query_for
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 from router.tables.options import TableLike
 
-MAX_AREA_KM2 = 2500
+MAX_AREA_KM2 = 2500  # the most that Overpass is asked for
+TOO_HEAVY = "too-heavy"  # an empty file in place of a reply, so that Overpass is not asked in vain again
 PLACE_MARGIN_M = 500  # Streets along a town's boundary dip in and out of it.
 STOP_MARGIN_M = 2000
 DETOUR_SHARE = 0.25  # The margin is at least this share of the distance across the stops.
 WIDENING = 2  # The margin is multiplied by this whenever a better route may lie beyond it.
 EXTRACT_ADVICE = (
-    "Download an extract, for example from https://download.geofabrik.de, and cut your area out of it with "
-    "Router.open(file, within=...) or --network FILE --within S,W,N,E."
+    "Name a region that holds it, with Router.from_place or --place. Or download an extract, and cut your "
+    "area out of it with Router.open(file, within=...) or --network FILE --within S,W,N,E."
 )
 
 Opened = tuple[Prepared, CachedMap | None, Fallback | None]
@@ -61,6 +64,7 @@ class Download:
         self.profile = find_profile(profile)
         self.metric = metric
         self.cache_dir = cache_dir
+        self.downloads = cache_folder(cache_dir) / "downloads"
         self.refresh = refresh
         self.elevation = Elevation.of(elevation, cache_dir)
         if self.elevation:
@@ -71,7 +75,7 @@ class Download:
         self.online = None if geocoder is None else self.finder
 
     def place(self, name: str) -> Opened:
-        """Open the area of a named place, such as a town."""
+        """Open a named place: from Overpass if that can send so much, and otherwise from an extract."""
         if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_TEXT_LENGTH:
             raise InputError(
                 f"{name!r:.80} is not the name of a place. Give one like 'Piedmont, California'."
@@ -91,8 +95,17 @@ class Download:
                     break
             announce(f"Matched {name!r} to {best.label}.")
             shape = best.outline() or best.box() or widened(centre, STOP_MARGIN_M)
-            _check_size(shape, repr(best.label))
-            return self._open(outlines(shape, PLACE_MARGIN_M), name, {})
+            area = outlines(shape, PLACE_MARGIN_M)
+            too_heavy = self._folder(query_for(area)) / TOO_HEAVY
+            if size_km2(area) <= MAX_AREA_KM2 and not too_heavy.exists():
+                try:
+                    return self._open(area, name, {})
+                except TooHeavyError:
+                    announce(f"{name!r} is too much for Overpass.")
+                    with suppress(OSError):
+                        too_heavy.parent.mkdir(exist_ok=True)
+                        too_heavy.touch()
+            return self._cut_from_extract(shape, area, [name, best.label])
 
     def box(self, *sides: float) -> Opened:
         return self._open(as_area(sides), "the box", {})
@@ -132,8 +145,7 @@ class Download:
         """Open an area, downloading it unless it is cached. `known` has addresses found online."""
         _check_size(area, name)
         query = query_for(area)
-        # The key leaves out the server, since all servers hold the same map.
-        folder = cache_folder(self.cache_dir) / "downloads" / xxhash.xxh3_128_hexdigest(query.encode())
+        folder = self._folder(query)
         source = next(folder.glob("*.osm.gz"), None)
         if source and not self.refresh:
             opened = self._read(source, area)
@@ -143,6 +155,28 @@ class Download:
             opened = self._fetch(query, area, source or folder / f"{stem}.osm.gz")
         return *opened, Fallback(self.online, known) if self.online or known else None
 
+    def _folder(self, query: str) -> Path:
+        """Return the folder for a query's reply. It leaves out the server, since all hold the same map."""
+        return self.downloads / xxhash.xxh3_128_hexdigest(query.encode())
+
+    def _cut_from_extract(self, place: BaseGeometry, area: BaseGeometry, names: list[str]) -> Opened:
+        """Open an area, which is a place with a margin, from the smallest extract that holds the place."""
+        region, source = Geofabrik(self.downloads).extract_for(place, names, self.refresh)
+        if (share := region.share_of(place)) < WHOLE_SHARE:
+            announce(
+                f"The extract of {region.name} covers {share:.1%} of {names[0]!r}. The rest is left out."
+            )
+        opened = opening.open_map(
+            source,
+            self.profile,
+            self.metric,
+            self.cache_dir,
+            within=area & region.shape,
+            elevation=self.elevation,
+            own_houses=self.own_houses,
+        )
+        return *opened, Fallback(self.online) if self.online else None
+
     def _read(self, source: Path, area: BaseGeometry) -> tuple[Prepared, CachedMap | None]:
         options = self.profile, self.metric, self.cache_dir
         return opening.open_map(
@@ -151,10 +185,9 @@ class Download:
 
     def _fetch(self, query: str, area: BaseGeometry, source: Path) -> tuple[Prepared, CachedMap | None]:
         """Keep a reply only once a map has been made of it, so that a bad one never replaces a good one."""
-        downloads = source.parents[1]
         try:
-            downloads.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".", dir=downloads) as scratch:
+            self.downloads.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".", dir=self.downloads) as scratch:
                 reply = Path(scratch) / source.name
                 fetch(query, reply)
                 try:
@@ -168,7 +201,7 @@ class Download:
                 _keep(reply, source)
         except OSError as error:
             raise DownloadError(
-                f"Cannot keep a download in {downloads}: {error.strerror}. Choose another cache folder."
+                f"Cannot keep a download in {self.downloads}: {error.strerror}. Choose another cache folder."
             ) from error
         return opened
 
@@ -182,7 +215,8 @@ def _keep(reply: Path, source: Path) -> None:
 def _unusable(error: MapFileError, reply: Path) -> DownloadError:
     # The message must not name the temporary file, which is about to be deleted.
     fault = str(error).replace(str(reply), "The reply")
-    return DownloadError(f"{fault} Nothing was cached. Check the area, or try later. Or: {EXTRACT_ADVICE}")
+    kind = TooHeavyError if RAN_OUT.search(fault) else DownloadError
+    return kind(f"{fault} Nothing was cached. Check the area, or try later. Or: {EXTRACT_ADVICE}")
 
 
 def _check_size(area: BaseGeometry, name: str) -> None:

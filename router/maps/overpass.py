@@ -15,6 +15,7 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from router.core.area import size_km2
+from router.core.errors import DownloadError
 from router.core.progress import Progress, announce, progress_after
 from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of, retry_after_s
 from router.profiles.doors import HALLS, STATION_DOORS, WALLS
@@ -121,6 +122,12 @@ AFTER_429_S = 30  # the pause after HTTP 429 that Overpass's operators ask for
 HEAD_BYTES = 8192  # If a reply is an error page, the message lies within this many bytes.
 _NO_AREAS = re.compile(r"runtime error: open64: [^<]*area")
 _ADVICE = "Try later, set ROUTER_OVERPASS_URL to another server, or open an OSM extract instead."
+# How Overpass says that a query needs more time or memory than it may have.
+RAN_OUT = re.compile(r"runtime error: Query (timed out|r[au]n out of memory)")
+
+
+class TooHeavyError(DownloadError):
+    """Overpass ran out of time or memory, so an extract is the better source for this area."""
 
 
 def fetch(query: str, target: Path) -> None:
@@ -133,7 +140,8 @@ def fetch(query: str, target: Path) -> None:
         announce(f"Overpass at {service.host} cannot look up the boundaries round the area. Asking without.")
         service.ask(lambda: _attempt(service, url, without_areas(query), target))
     if reason := _reason(_head(target)):
-        raise service.error(f"answered with an error{reason}")
+        kind = TooHeavyError if RAN_OUT.search(reason) else DownloadError
+        raise service.error(f"answered with an error{reason}", kind)
 
 
 def _head(reply: Path) -> str:
@@ -168,7 +176,7 @@ def _attempt(service: Service, url: str, query: str, target: Path) -> None:
         cause = error.args[0] if error.args else None
         if isinstance(error, requests.ReadTimeout) or isinstance(cause, ReadTimeoutError):
             # Do not retry: the query may still be running on the server, and a second would add to its load.
-            raise service.error(f"sent nothing for {READ_TIMEOUT_S} s") from error
+            raise service.error(f"sent nothing for {READ_TIMEOUT_S} s", TooHeavyError) from error
         if isinstance(error, requests.exceptions.ChunkedEncodingError):
             raise TryAgainError("broke off its reply") from error
         raise service.error(f"could not be reached ({type(error).__name__})") from error
@@ -198,4 +206,4 @@ def _save(service: Service, reply: "requests.Response", target: Path) -> None:
             file.write(block)
             progress.advance(len(block))
             if time.monotonic() > deadline:
-                raise service.error(f"took over {DEADLINE_S // 60} minutes")
+                raise service.error(f"took over {DEADLINE_S // 60} minutes", TooHeavyError)

@@ -100,8 +100,10 @@ def test_a_mistake_sends_nothing(mistake, services):
 
 
 def test_too_large_an_area_is_refused_with_advice(services):
-    services.nominatim.will(reply([town(shapely.box(9, 49, 11, 51))]))
-    for download in (lambda: Router.from_place("Exshire"), lambda: Router.around((50, 10), (52, 13))):
+    for download in (
+        lambda: Router.from_bbox(**BOX | {"north": 80}),
+        lambda: Router.around((50, 10), (52, 13)),
+    ):
         with pytest.raises(DownloadError, match=r"km².*extract.*within="):
             download()
     assert not services.overpass.requests
@@ -172,7 +174,7 @@ def test_a_pause_outlasts_the_process_that_was_asked_for_it(services):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["504", "cut", "remark", "empty"])
+@pytest.mark.parametrize("name", ["504", "cut", "empty"])
 def test_a_failed_refresh_keeps_the_old_data(name, services, tmp_path):
     services.nominatim.will(reply([town()]), reply([town(shapely.Point(10, 50).buffer(0.02))]))
     services.overpass.will(reply(XML), FAILURES[name][0])
