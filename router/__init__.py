@@ -116,7 +116,10 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'router' has no attribute {name!r}")
-        globals()[name] = getattr(import_module(f"router.{_MODULE_OF[name]}"), name)
+        from router.core.threads import collecting_seldom
+
+        with collecting_seldom():
+            globals()[name] = getattr(import_module(f"router.{_MODULE_OF[name]}"), name)
         return globals()[name]
 
     def __dir__() -> list[str]:

@@ -15,16 +15,20 @@ from pathlib import Path
 
 import numpy as np
 
-from router.core.errors import MissingExtraError, require
+from router.core.errors import MissingExtraError, RouterError, require
 from router.engine.snapping import STOP
 from router.engine.trip import Trip
 from router.geocode.geocoder import Geocoder
+from router.graph.streets import WELL_CONNECTED
 from router.importer.addresses.assembly import build_tables
 from router.importer.from_osm import build_network
 from router.importer.osm.inventory import Inventory
 from router.importer.osm.reading import read_extract
 from router.maps.prepared import Prepared
 from router.profiles.built_in import CAR
+from router.route.directions.maneuvers import MANEUVER
+from router.route.directions.roads import ROAD
+from router.route.directions.tidying import add_climbs
 from router.route.result import Route
 from router.router import Router
 from router.search.bounds import LandmarkTable
@@ -82,12 +86,19 @@ def hierarchy() -> None:
 
 
 def studies() -> None:
-    city = Router.sample().prepare(hierarchy=False)
+    city = Router.sample()
     city.isochrones(START, 2)
     city.access([START, END], city.places(amenity="pharmacy"))
     city.matrix([START], city.addresses()[:60])
     city.alternatives(START, END)
     city.loads([(START, END)])
+    # A trip to a street that is cut off has no route, and a kernel finds out why.
+    streets = city._engine.network.streets
+    cut_off = streets.edges[streets.edges["flags"] & WELL_CONNECTED == 0]
+    for point in streets.coordinates(cut_off["first_point"]):
+        with suppress(RouterError):
+            city.route(START, point, START)
+    add_climbs(np.empty(0, ROAD), np.empty(0, MANEUVER), np.empty(0, MANEUVER))  # for a walk over steps
 
 
 def graphs() -> None:
@@ -112,8 +123,9 @@ def _both_widths() -> Iterator[Router]:
     """Yield the sample with landmarks of each width. Costs that are far apart make them wide."""
     city = Router.sample()
     yield city
-    way_ids = np.unique(city._engine.network.streets.ways["id"]).tolist()
-    yield city.scenario(speeds=dict.fromkeys(way_ids, 200) | dict.fromkeys(way_ids[::3], 0.1))
+    # Speeding one street up is what makes a scenario choose landmarks of its own.
+    fast, *slow = city.route(START, END).way_ids
+    yield city.scenario(speeds=dict.fromkeys(slow, 0.1) | {fast: 200})
 
 
 def _one_street(landmark_bits: int) -> Router:

@@ -165,7 +165,7 @@ class Router:
         elevation: ElevationLike = None,
         addresses: TableLike | None = None,
     ) -> "Router":
-        """Download a town or district from Overpass, once, and open it.
+        """Download a place of any size, once, and open it: a town from Overpass, a country from Geofabrik.
 
         Nominatim's usage policy applies: https://operations.osmfoundation.org/policies/nominatim/
 
@@ -176,7 +176,7 @@ class Router:
 
         Raises:
             AddressNotFoundError: The geocoder does not know the name.
-            DownloadError: A service failed or refused, or the place is too large.
+            DownloadError: A service failed or refused, or no extract holds the place.
         """
         return cls(
             *cls._download(profile, metric, cache_dir, refresh, geocoder, elevation, addresses).place(name)

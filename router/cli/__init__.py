@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import re
 import signal
 import sys
@@ -46,6 +47,7 @@ for command in (
     maps.cache,
 ):
     app.command()(command)
+app.command("compile")(maps.compile_kernels)
 
 
 def _say_version(is_asked: bool) -> None:
@@ -67,6 +69,11 @@ def main(arguments: list[str] | None = None) -> None:
     # Importing numba makes many objects and little garbage. Collecting less often saves 0.3 s.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
+        # A pipe or a file would get the local code page, which holds one alphabet. A console has UTF-8.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # With line buffering, a closed pipe raises inside the command, where typer handles it quietly.
         sys.stdout.reconfigure(errors="replace", line_buffering=True)

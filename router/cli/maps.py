@@ -1,4 +1,4 @@
-"""The commands about a map as a whole: prepare, info, cache and learn."""
+"""The commands about a map as a whole: prepare, info, cache and learn. Also compile."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -139,6 +139,15 @@ def cache(
     total_mb = sum(entry.size_bytes for entry in found) / 1e6
     count = "1 entry" if len(found) == 1 else f"{len(found):,} entries"
     say(f"{count}, {total_mb:,.1f} MB, {'removed from' if clear else 'in'} {folder}")
+
+
+def compile_kernels() -> None:
+    """Compile all kernels now, on all cores, so that nothing waits for them later."""
+    from router.jit.ahead import compile_all
+
+    with progress_after(0):
+        compile_all()
+    say("All kernels are compiled.")
 
 
 @with_map_options

@@ -32,7 +32,10 @@ def _access_option(*names: str, **settings: Any) -> Any:
 def serve(
     streets: MapOptions,
     file: MapFile = None,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")] = 5000,
+    port: Annotated[
+        int | None,
+        Option(min=0, max=65535, metavar="N", help="By default 5000, or the next that is free. 0 takes any."),
+    ] = None,
     also: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Another profile's .router file; may be repeated.")
     ] = None,

@@ -23,7 +23,8 @@ from router.graph.streets import MINOR_RANK, StreetIndex, Streets, build_boxes, 
 from router.graph.turns import Permission, TimedRules, TurnGraph
 from router.search.bounds import Bound, great_circle_bound
 from router.search.landmarks import Landmarks, build_landmarks
-from router.storage.store import MappedFile, Sections
+from router.storage.mapping import MappedFile
+from router.storage.store import Sections
 
 
 @dataclass(frozen=True, eq=False)

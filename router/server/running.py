@@ -40,10 +40,17 @@ from router.server.replies import Refusal, error_reply
 SWITCH_S = 0.0005
 FINISH_S = 5  # how long requests under way may take once the server is told to stop
 CHECK_S = 0.2  # how often the first process looks for a new application
+USUAL_PORTS = range(5000, 5020)  # OSRM's is the first, which AirPlay holds on macOS
 RESTART_S = 0.2  # the pause before a worker is replaced, so that one that cannot start does not spin
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int | None) -> socket.socket:
+    """Listen on this port or, if none is named, on the first of the usual ones that is free."""
+    if port is None:
+        for usual in USUAL_PORTS:
+            with suppress(InputError):
+                return listen(host, usual)
+        port = USUAL_PORTS[0]  # for its error
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)

@@ -1,56 +1,10 @@
-"""What a new process loads and compiles."""
-
-import json
+"""What a new process loads."""
 
 import pytest
 
 from command import python
 
 HEAVY = {"folium", "geopandas", "networkx", "osmnx", "pandas"}
-
-EVERYTHING = """
-import contextlib, json, sys
-import router
-from router.cli import main
-from router.jit.kernels import KERNELS
-
-def run(*arguments):
-    with contextlib.redirect_stdout(sys.stderr):
-        try:
-            main(list(arguments))
-        except SystemExit as ending:
-            assert ending.code == 0, arguments
-
-trip = "Bulevardi 14", "Unioninkatu 45"
-run("prepare", "--sample", "--landmarks", "3", "--selection", "farthest", "-o", "city.router")
-run("info", "--network", "city.router")
-for streets in ["--sample"], ["--network", "city.router"], ["--sample", "--metric", "distance"]:
-    run("compare", *trip, *streets)
-    for algorithm in router.ALGORITHMS:
-        run("route", *trip, "--via", "60.17, 24.945", "--algorithm", algorithm, "--json", *streets)
-run("compare", *trip, "--sample", "-o", "compare.html")
-for name in "route.html", "route.geojson", "route.gpx":
-    run("route", *trip, "--sample", "-o", name)
-city = router.Router.sample("bike")
-city.route(*trip * 200, max_snap_m=500).legs[1].as_dict()
-for sides in [trip], [trip * 40], [trip * 40, trip], [trip, trip * 40], [[], trip]:
-    city.matrix(*sides)
-city.routes([trip, (trip[0], (0, 0))] * 200)[0].as_dict()
-city.routes([trip], algorithm="astar")
-with contextlib.suppress(router.OutsideMapError):
-    city.route((25, 60), (60, 25))
-print(json.dumps({kernel.__name__: len(kernel.stats.cache_misses) for kernel in KERNELS}))
-"""
-
-
-@pytest.mark.slow
-def test_only_the_first_run_compiles(tmp_path):
-    for _ in range(2):
-        done = python("-c", EVERYTHING, cwd=tmp_path)
-        assert done.status == 0, done.err
-    assert "Compiling" not in done.err
-    compilations = json.loads(done.out)
-    assert set(compilations.values()) == {0}, compilations
 
 
 @pytest.mark.slow

@@ -424,3 +424,13 @@ def test_steps_tell_their_destinations_and_exits(tmp_path):
         depart, off_ramp, _ = get(f"{base}/route/v1/car/{trip}?steps=true")["routes"][0]["legs"][0]["steps"]
     assert (off_ramp["destinations"], off_ramp["exits"]) == ("A5, B3: Basel, Kehl", "12")
     assert not {"destinations", "exits"} & depart.keys()
+
+
+def test_a_busy_default_port_leads_to_a_free_one_and_a_named_one_does_not(monkeypatch):
+    with running.listen("127.0.0.1", 0) as busy:
+        port = busy.getsockname()[1]
+        monkeypatch.setattr(running, "USUAL_PORTS", [port, 0])
+        with running.listen("127.0.0.1", None) as listener:
+            assert listener.getsockname()[1] != port
+        with pytest.raises(InputError, match="Choose another --port"):
+            running.listen("127.0.0.1", port)
