@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from router.features.tours.result import Tour
     from router.graph.profile import Profile
     from router.output.result import Result
-    from router.profiles.built_in import BIKE, CAR, FOOT, LORRY, WHEELCHAIR
+    from router.profiles.built_in import BIKE, CAR, CARGO_BIKE, EBIKE, FOOT, LORRY, WHEELCHAIR
     from router.route.directions.steps import Step
     from router.route.result import Route
     from router.router import Router
@@ -48,7 +48,9 @@ _MODULE_OF = {
     "Router": "router",
     "Input": "tables.options",
     "Profile": "graph.profile",
-    **dict.fromkeys(("BIKE", "CAR", "FOOT", "LORRY", "WHEELCHAIR"), "profiles.built_in"),
+    **dict.fromkeys(
+        ("BIKE", "CAR", "CARGO_BIKE", "EBIKE", "FOOT", "LORRY", "WHEELCHAIR"), "profiles.built_in"
+    ),
     **dict.fromkeys(("Access", "AccessChange"), "features.access.result"),
     **dict.fromkeys(("LoadChange", "Loads"), "features.loads.result"),
     "Places": "features.access.places",
@@ -71,6 +73,8 @@ __all__ = [
     "ALGORITHMS",
     "BIKE",
     "CAR",
+    "CARGO_BIKE",
+    "EBIKE",
     "FOOT",
     "LORRY",
     "WHEELCHAIR",

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from router.maps.downloading import Download
 
 Side: TypeAlias = Literal["any", "kerb"]
-Metric: TypeAlias = Literal["time", "distance"]
+Metric: TypeAlias = Literal["time", "duration", "distance"]
 Algorithm: TypeAlias = Literal[
     "auto",
     "dijkstra",
@@ -49,7 +49,9 @@ Algorithm: TypeAlias = Literal[
     "bidirectional-alt",
     "ch",
 ]
-ProfileLike: TypeAlias = Literal["car", "lorry", "bike", "foot", "wheelchair"] | Profile
+ProfileLike: TypeAlias = (
+    Literal["car", "lorry", "bike", "ebike", "cargo_bike", "foot", "wheelchair"] | Profile
+)
 StopsLike: TypeAlias = Iterable[StopLike] | TableLike | Given
 TripsLike: TypeAlias = Iterable[Sequence[StopLike]] | TableLike | Given
 Closure: TypeAlias = str | int | BaseGeometry
@@ -99,9 +101,10 @@ class Router:
 
         Args:
             path: An OSM, GraphML or `.router` file, or a list of OSM files to join into one map.
-            profile: "car" (the default), "lorry", "bike", "foot", "wheelchair" or a `Profile`. A `.router`
-                file has its own.
-            metric: What routes minimise: "time" (the default) or "distance". A `.router` file has its own.
+            profile: "car" (the default), "lorry", "bike", "ebike", "cargo_bike", "foot", "wheelchair"
+                or a `Profile`. A `.router` file has its own.
+            metric: What routes minimise: "time" (the default), which heeds the profile's dislikes;
+                "duration", for the plainly quickest route; or "distance". A `.router` file has its own.
             cache_dir: The cache's folder; by default ROUTER_CACHE, or else the user's cache folder.
             within: Keep only this box (south, west, north, east) or shapely polygon.
             geocoder: One of geopy's, or "nominatim", to ask for the addresses that the map lacks.

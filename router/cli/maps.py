@@ -102,6 +102,10 @@ def _say_facts(facts: dict[str, Any]) -> None:
         "Hierarchy": "not built" if facts["hierarchy_arcs"] is None else f"{facts['hierarchy_arcs']:,} arcs",
         "Timed rules": "{timed_rules:,}, of which {timed_rules_unreadable:,} cannot be read".format(**facts),
     }
+    if limits := facts["unreadable_limits"]:
+        lines["Size limits"] = f"{sum(limits.values()):,} cannot be read, such as {next(iter(limits))}"
+    if facts["unmatched_rules"]:
+        lines["Unmet rules"] = ", ".join(facts["unmatched_rules"])
     if facts["elevation"]:
         lines["Elevation"] = facts["elevation"]
     if facts["scenario"]:

@@ -118,11 +118,14 @@ class MapOptions:
     sample: Annotated[bool, _streets_option("--sample", help="The bundled centre of Helsinki.")] = False
     profile: Annotated[
         str | None,
-        _streets_option(metavar="NAME", help="car (the default), lorry, bike, foot or wheelchair."),
+        _streets_option(
+            metavar="NAME", help="car (the default), lorry, bike, ebike, cargo_bike, foot or wheelchair."
+        ),
     ] = None
-    metric: Annotated[str | None, _streets_option(metavar="NAME", help="time (the default) or distance.")] = (
-        None
-    )
+    metric: Annotated[
+        str | None,
+        _streets_option(metavar="NAME", help="time (the default), duration (plainly quickest) or distance."),
+    ] = None
     within: Annotated[
         str | None,
         _streets_option(

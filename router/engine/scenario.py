@@ -17,6 +17,7 @@ from router.engine.stops import unknown_to
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.info import Change, avoided_flags
 from router.graph.network import Network
+from router.graph.profile import TIME_METRICS
 from router.graph.sections import UserGraph
 from router.graph.streets import CLOSED, UNPAVED, directed_edge
 from router.graph.turns import TurnGraph
@@ -54,7 +55,7 @@ def changed(
             old, user_graph, streets.edges["flags"] & CLOSED > 0, directed_records, retimed
         )
     # Scale the cost with the duration, which keeps the profile's likes and dislikes.
-    elif old.info.metric == "time":
+    elif old.info.metric in TIME_METRICS:
         before = old.turns.directed_edges[retimed]
         slowing = durations_ms / before["duration_ms"].clip(min=1)
         directed_records["cost"][retimed] = np.ceil(before["cost"] * slowing).clip(max=UNREACHABLE)
@@ -114,7 +115,7 @@ def _reweigh(
 
     weights = graph.weights.copy()
     is_closed_now = is_closed.repeat(2)
-    if old.info.metric == "time":
+    if old.info.metric in TIME_METRICS:
         weights[retimed] = directed_records["duration_ms"][retimed] / 1000
     # The scale was chosen for the old routes, and a detour may be far longer than any of them.
     costs, scale = scaled_costs(old.streets, np.where(is_closed_now, np.inf, weights), graph.cost_per_weight)

@@ -15,7 +15,7 @@ from router.core.arrays import Array, offsets, ranges
 from router.engine.seeds import LEG
 from router.engine.snapping import AGAINST, ALONG, EITHER
 from router.graph.network import Network
-from router.graph.profile import WALKING
+from router.graph.profile import TIME_METRICS, WALKING
 from router.graph.streets import directed_edge, edge_of, is_against, reverse
 from router.search.graph import NONE, UNREACHABLE
 
@@ -92,8 +92,8 @@ def price_of_turning(network: Network) -> tuple[int, int]:
     profile = network.info.profile
     metric = network.info.metric
     duration_ms = round(1000 * profile.delays.u_turn_s)
-    penalty = math.ceil(profile.u_turn_detour_m * profile.cost_per_m(metric))
-    return penalty + (duration_ms if metric == "time" else 0), duration_ms
+    penalty = math.ceil(profile.u_turn_penalty_m(metric) * profile.cost_per_m(metric))
+    return penalty + (duration_ms if metric in TIME_METRICS else 0), duration_ms
 
 
 def _approaches(network: Network, stops: Array) -> tuple[Array, Array]:

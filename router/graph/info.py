@@ -106,7 +106,7 @@ def is_inside(box: Sequence[float], points: Array, by_m: float = 0) -> Array:
     return inside
 
 
-METRICS = ("time", "distance")
+METRICS = ("time", "duration", "distance")
 # What a user's own graph may be unable to tell.
 LACKABLE = ("coordinates", "distance_m", "duration_s")
 
@@ -238,6 +238,9 @@ class MapInfo:
     profile_digest: str | None = None  # from a file of format 1, which holds no rules but only this
     # after `learn`: how many trips were used, and the errors before and after
     learnt: dict[str, Any] | None = None
+    # How many ways and nodes have each size limit that cannot be read, and may concern the profile.
+    unreadable_limits: Mapping[str, int] = field(default_factory=dict)
+    unmatched_rules: list[str] = field(default_factory=list)  # a user's rules that nothing on the map meets
 
     def require_times(self) -> None:
         if "duration_s" in self.lacks:
@@ -282,6 +285,8 @@ class MapInfo:
             cut_ends=cut_ends,
             is_whole=bool(file.fact("is_whole", bool | None)),
             learnt=file.fact("learnt", dict | None),
+            unreadable_limits=file.fact("unreadable_limits", dict | None) or {},
+            unmatched_rules=list(map(str, file.fact("unmatched_rules", list | None) or [])),
             profile_digest=file.fact("profile_digest", str | None),
         )
         if not isinstance(profile.name, str) or any(name not in LACKABLE for name in info.lacks):

@@ -81,12 +81,17 @@ class Network:
 
     @property
     def notes(self) -> list[Note]:
-        """The notes that every result on this network carries: its scenario, and gaps in its elevation."""
+        """The notes that every result on this network carries: on its scenario, heights and profile."""
         notes = []
         if scenario := self.info.scenario:
             notes.append(Note("scenario", f"In this scenario: {'; '.join(scenario.changes)}."))
         if self.heights and self.info.profile.mode != DRIVING:
             notes += self.heights.notes
+        if self.heights:
+            notes += self.heights.credits
+        if unmatched := self.info.unmatched_rules:
+            text = f"Nothing on this map meets these rules of the profile: {', '.join(unmatched)}."
+            notes.append(Note("profile", text))
         return notes
 
     @property

@@ -2,10 +2,11 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import xxhash
 
@@ -17,6 +18,30 @@ WALKING_KMH = 4.8
 DRIVING = "driving"
 CYCLING = "cycling"
 WALKING = "walking"
+# The metrics whose costs are milliseconds. "time" adds the profile's dislikes, and "duration" does not.
+TIME_METRICS = ("time", "duration")
+
+
+# The fields that hold rules about tags.
+RULE_FIELDS = ("closed_by", "vouched_by", "relieved_by", "reluctance", "speed_caps_kmh")
+_RULE = re.compile(r"\s*([^\s<>=!]+)\s*(<=|>=|!=|<|>|=)\s*([^\s<>=][^<>=]*?)\s*")
+_BOUND = re.compile(r"-?[0-9]+(?:\.[0-9]+)?\s*(?:km/h|mph|m|cm|mm|ft|t|kg|lbs|%|°)?")
+
+
+class Rule(NamedTuple):
+    """A test of one tag, such as "highway=steps", "ford=*", "lit!=yes" or "maxspeed>30"."""
+
+    key: str
+    sign: str
+    value: str
+
+
+def read_rule(text: str) -> Rule | None:
+    """Return the parts of a rule, or None if the text is no rule."""
+    if not (match := _RULE.fullmatch(text)):
+        return None
+    rule = Rule(*match.groups())
+    return rule if rule.sign in ("=", "!=") or _BOUND.fullmatch(rule.value) else None
 
 
 def _is_number(value: object) -> bool:
@@ -44,7 +69,7 @@ class Delays:
 
 @dataclass(frozen=True)
 class Profile:
-    """A way of travelling. Road classes are `highway` values, and "key=value" stands for a tag."""
+    """A way of travelling. Road classes are `highway` values. docs/profiles.md describes every field."""
 
     name: str
     # the OSM access keys that apply, most specific first; `access` itself applies last
@@ -80,12 +105,21 @@ class Profile:
     max_kerb_m: float = math.inf
     wading_m: float = 0.5  # the deepest ford
     vouched_by: tuple[str, ...] = ()  # tags that open a way or node despite its grade, slope or surface
+    # A cyclist's power on the level, with a motor's. With None, it is what the speeds in the table take.
+    power_w: float | None = None
+    climbing_extra_w: float = 70  # what a cyclist adds to that on a climb
+    mass_kg: float = 90  # of the bicycle, its rider and its load
+    cycle_route_reluctance: float = 0.9  # multiplies a cyclist's cost on a signed cycle route
 
     def __post_init__(self) -> None:
         for name in ("modes", "closed_by", "relieved_by", "vouched_by"):
             tags = getattr(self, name)
             is_valid = isinstance(tags, tuple | list) and all(isinstance(tag, str) for tag in tags)
             self._require(is_valid and (bool(tags) or name != "modes"), name, "a list of strings", tags)
+        for name in RULE_FIELDS:
+            for rule in getattr(self, name):
+                wanted = 'made of rules such as "highway=steps" or "maxspeed>30"'
+                self._require(isinstance(rule, str) and read_rule(rule) is not None, name, wanted, rule)
         above_zero = {
             name: getattr(self, name)
             for name in (
@@ -94,6 +128,9 @@ class Profile:
                 "cornering_m_s2",
                 "max_slope_percent",
                 "max_kerb_m",
+                "mass_kg",
+                "cycle_route_reluctance",
+                *(() if self.power_w is None else ("power_w",)),
             )
         }
         for name, table in vars(self).items():
@@ -101,7 +138,7 @@ class Profile:
                 above_zero |= {f"{name}[{key!r}]": value for key, value in table.items()}
         for name, value in above_zero.items():
             self._require(_is_number(value) and value > 0, name, "a number above 0", value)
-        sizes = ("height_m", "width_m", "length_m", "weight_t", "axle_load_t", "wading_m")
+        sizes = ("height_m", "width_m", "length_m", "weight_t", "axle_load_t", "wading_m", "climbing_extra_w")
         amounts = {name: getattr(self, name) for name in (*sizes, "u_turn_detour_m", "sharp_turn_detour_m")}
         amounts |= {f"max_grades[{key!r}]": grade for key, grade in self.max_grades.items()}
         for name, value in (amounts | vars(self.delays)).items():
@@ -110,6 +147,11 @@ class Profile:
     def _require(self, holds: bool, name: str, wanted: str, value: object) -> None:
         if not holds:
             raise InputError(f"Profile {self.name!r}: {name} must be {wanted}, not {value!r}.")
+
+    @property
+    def rules(self) -> list[str]:
+        """All the rules about tags, from every field that holds them."""
+        return [rule for name in RULE_FIELDS for rule in getattr(self, name)]
 
     @property
     def is_vehicle(self) -> bool:
@@ -129,7 +171,12 @@ class Profile:
 
     def cost_per_m(self, metric: str) -> float:
         """Return the cost of a metre of residential street, which converts penalties given in metres."""
-        return 100 * (MS_PER_CM_AT_1_KMH / self.speeds_kmh.get("residential", 25) if metric == "time" else 1)
+        ms_per_cm = MS_PER_CM_AT_1_KMH / self.speeds_kmh.get("residential", 25)
+        return 100 * (ms_per_cm if metric in TIME_METRICS else 1)
+
+    def u_turn_penalty_m(self, metric: str) -> float:
+        """Return the detour that is worth making to avoid turning round in the street."""
+        return 0 if metric == "duration" else self.u_turn_detour_m
 
     def as_dict(self) -> dict[str, Any]:
         """Return the fields as data that JSON can hold."""
@@ -145,6 +192,11 @@ class Profile:
         given: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()
         }
+        # Release 0.2.0 accepted, and saved, rules that could not be read. They had no effect.
+        for name in given.keys() & RULE_FIELDS:
+            rules = given[name]
+            kept = tuple(filter(read_rule, rules))
+            given[name] = {rule: rules[rule] for rule in kept} if isinstance(rules, Mapping) else kept
         given["delays"] = Delays(**given["delays"])
         given["pushed_as"] = given["pushed_as"] and cls.from_dict(given["pushed_as"])
         return cls(**given)

@@ -24,6 +24,13 @@ from router.storage.store import Reader
 STEEP = 1048576  # an edge flag: its measured slope passes the profile's `max_slope_percent`
 # Results mention gaps in the elevation data if they cover at least this share of the streets.
 NOTABLE_SHARE = 0.01
+DOWNLOADED_TILES = "downloaded tiles"  # the `source` of heights from the public tiles, as files hold it
+TILES_CREDIT_URL = "https://github.com/tilezen/joerd/blob/master/docs/attribution.md"
+TILES_CREDIT = (
+    "Heights from Mapzen's Terrain Tiles: SRTM, 3DEP and GMTED2010 data courtesy of the U.S. Geological "
+    "Survey, ETOPO1 of NOAA, EU-DEM produced using Copernicus data funded by the European Union, and the "
+    f"national sources credited at {TILES_CREDIT_URL}."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +50,11 @@ class Heights:
             return []
         text = f"The elevation data misses {share:.0%} of this map's streets, whose hills are not counted."
         return [Note("elevation", text)]
+
+    @property
+    def credits(self) -> list[Note]:
+        """What the source of the heights requires every page and file to say."""
+        return [Note("credit", TILES_CREDIT)] if self.source[0] == DOWNLOADED_TILES else []
 
     def samples(self, edges: Array) -> tuple[Array, Array]:
         """Return the heights of these edges in metres, end to end, and how many each has."""

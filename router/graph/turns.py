@@ -9,6 +9,7 @@ Every open directed edge has one *plain* vertex. An edge inside a restriction ov
 
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -197,7 +198,7 @@ class TimedRules:
     listed: Array  # conditions, as positions in `texts` and `hours`
     states: Array
     texts: Strings  # each condition as it was tagged
-    hours: Strings  # the same in the syntax of `opening_hours`, or empty if it cannot be read
+    hours: Strings  # the same as profiles/hours.py stores it, or empty if it cannot be read
 
     def conditions(self, rule: Any) -> list[int]:
         conditions: list[int] = self.listed[rule["first_listed"] :][: rule["condition_count"]].tolist()
@@ -227,18 +228,23 @@ class TimedRules:
 
     def are_unreadable(self, rules: Array) -> Array:
         """Tell which of these rules have a condition that cannot be read."""
-        before = np.append(0, (np.diff(self.hours.first) == 0)[self.listed].cumsum())
+        return self._have_any(rules, np.diff(self.hours.first) == 0)
+
+    def _have_any(self, rules: Array, is_chosen: Array) -> Array:
+        """Tell which of these rules have any of the chosen conditions."""
+        before = np.append(0, is_chosen[self.listed].cumsum())
         first = rules["first_listed"]
         found: Array = before[first + rules["condition_count"]] > before[first]
         return found
 
     def describe(self) -> dict[str, Any]:
         rules = np.concatenate((self.edges, self.gates, self.turns))
-        pairs = zip(self.texts.tolist(), self.hours.tolist(), strict=True)
+        # The dates of school holidays are not known, so hours that name them cannot be judged either.
+        is_unknown = np.array([not hours or "SH" in hours.partition("|")[0] for hours in self.hours.tolist()])
         return {
             "timed_rules": len(rules),
-            "timed_rules_unreadable": int(self.are_unreadable(rules).sum()),
-            "unreadable_conditions": [text for text, hours in pairs if not hours],
+            "timed_rules_unreadable": int(self._have_any(rules, is_unknown).sum()),
+            "unreadable_conditions": list(dict.fromkeys(compress(self.texts.tolist(), is_unknown))),
         }
 
     def arrays(self) -> dict[str, Array | Strings]:

@@ -280,7 +280,7 @@ def build_network(
     lengths_m = graph.numbers("length")
     times_s = graph.numbers("travel_time")
     _set_lengths(streets, by_directed_edge(lengths_m, np.nan).reshape(-1, 2)[:, 0])
-    heights = measure_heights(streets, elevation) if elevation else None
+    heights = measure_heights(streets, graph.ways.tags, elevation, profile) if elevation else None
     durations_s = by_directed_edge(times_s, 0)
     durations_s = np.where(np.isnan(durations_s), _estimated_s(graph, streets, profile, heights), durations_s)
     if may_estimate and weight in METRIC_OF and graph.has_coordinates:

@@ -12,7 +12,7 @@ from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.extract import Extract, Nodes, Tags, Ways, positions_in
 from router.graph.info import MapInfo
 from router.graph.network import Network
-from router.graph.profile import DRIVING, Profile
+from router.graph.profile import DRIVING, TIME_METRICS, Profile
 from router.graph.streets import FORD, LAST_RESORT_AGAINST, LAST_RESORT_ALONG, LIFT, Streets, edge_of, reverse
 from router.graph.turns import DIRECTED_EDGE, Permission
 from router.importer.cutting import closed_exits, cut_ways
@@ -21,16 +21,25 @@ from router.importer.elevation.source import Elevation
 from router.importer.implied_ways import with_implied_ways
 from router.importer.osm.batches import gathered
 from router.importer.turn_graph import TURN, Timetable, build_turn_graph, possible_turns
-from router.profiles.access import is_ford, is_hard_crossing, node_access
+from router.profiles.access import is_ford, is_hard_crossing, is_ruled_out, node_access, unreadable_limits
 from router.profiles.conditions import Schedule
 from router.profiles.countries import mark_driving_side, way_regions
 from router.profiles.delays import LOWEST_RANK, JunctionDelays, gate_wait_s, signal_wait_s
 from router.profiles.ferries import FerryTurns
 from router.profiles.kinds import are_walkways, mark_tolls
 from router.profiles.restrictions import read_restrictions
+from router.profiles.rules import unmatched_rules
 from router.profiles.slopes import follow_slopes, shun_steep_edges
 from router.profiles.speeds import edge_speeds_kmh
-from router.profiles.travel import UNTIMED, Traversal, cost_factor, register, schedule_of, traversal_table
+from router.profiles.travel import (
+    UNTIMED,
+    Traversal,
+    cost_factor,
+    prefer_cycle_routes,
+    register,
+    schedule_of,
+    traversal_table,
+)
 from router.search.graph import UNREACHABLE
 from router.storage.scratch import Column, blocks
 
@@ -62,6 +71,7 @@ def build_network(
     by_way, schedules = traversal_table(
         extract.ways.tags.subset(roads), profile, way_regions(extract.ways, roads)
     )
+    prefer_cycle_routes(extract, roads, by_way, profile)
     is_usable = (by_way["access"] != Permission.CLOSED).any(axis=1)
     with Progress("Building the graph", 6) as progress:
         ways = gathered(extract.ways, roads[is_usable])
@@ -89,7 +99,7 @@ def build_network(
 
         keeps_left = mark_driving_side(streets, ridden, profile)
         speeds_kmh = edge_speeds_kmh(extract, streets, traversals, profile.cornering_m_s2)
-        heights = measure_heights(streets, elevation) if elevation else None
+        heights = measure_heights(streets, way_tags, elevation, profile) if elevation else None
         follow_slopes(streets, way_tags, heights, profile, traversals, speeds_kmh)
         shun_steep_edges(streets, way_tags, heights, profile, traversals)
         directed_edges = _directed_edges(streets, traversals, speeds_kmh, profile, metric)
@@ -122,6 +132,10 @@ def build_network(
             keeps_left=keeps_left,
             restrictions_applied=restrictions.applied,
             restrictions_dropped=restrictions.dropped,
+            unreadable_limits=unreadable_limits(
+                [extract.ways.tags.subset(roads[is_usable]), nodes.tags], profile
+            ),
+            unmatched_rules=unmatched_rules(profile, [extract.ways.tags.subset(roads), nodes.tags]),
         )
         network = replace(Network.of(streets, graph, info), timed=timetable.finish(), heights=heights)
         progress.advance()
@@ -189,7 +203,7 @@ def _traversal_through(tags: Tags, profile: Profile) -> Traversal:
     """Return how a node is passed. A cyclist who may not ride through may be able to push."""
     access = node_access(tags, profile)
     gets_off = tags.get("bicycle") == "dismount" or is_ford(tags) or tags.get("highway") == "elevator"
-    if access == Permission.CLOSED and profile.pushed_as and gets_off:
+    if access == Permission.CLOSED and profile.pushed_as and gets_off and not is_ruled_out(tags, profile):
         access = node_access(tags, profile.pushed_as)
     return Traversal(access)
 
@@ -217,7 +231,7 @@ def _directed_edges(
     wait_ms = 1000 * (profile.delays.ford_s * is_ford + profile.delays.lift_s * is_lift)
     duration_ms = np.ceil(length_cm * MS_PER_CM_AT_1_KMH / speeds_kmh + wait_ms)
     duration_ms *= traversals["access"] != Permission.CLOSED
-    cost = np.ceil((duration_ms if metric == "time" else length_cm) * cost_factor(traversals, metric))
+    cost = np.ceil((duration_ms if metric in TIME_METRICS else length_cm) * cost_factor(traversals, metric))
     if metric == "time":
         cost[is_ford] += round(FORD_DETOUR_M * profile.cost_per_m(metric))
     if (longest := np.maximum(cost, duration_ms)).max() >= UNREACHABLE:
@@ -252,14 +266,16 @@ def _turns(
         enters_restricted = ahead > access[arrivals]
         # A U-turn has no penalty at a dead end, which is where every way on is closed or restricted.
         has_way_on = np.isin(arrivals, arrivals[~turns_round & ~enters_restricted])
-        penalty_m = profile.u_turn_detour_m * (turns_round & has_way_on)
-        if profile.sharp_turn_detour_m:
+        penalty_m = profile.u_turn_penalty_m(metric) * (turns_round & has_way_on)
+        if profile.sharp_turn_detour_m and metric != "duration":
             is_sharp = np.abs(delays.rightward_deg(arrivals, departures)) > SHARP_TURN_DEG
             penalty_m = penalty_m + profile.sharp_turn_detour_m * (is_sharp & ~turns_round)
         is_possible, changes_boat = ferry_turns.judge(arrivals, departures)
         boarding_s = profile.delays.boarding_s * changes_boat
         durations_ms = np.rint(1000 * (delays.seconds(arrivals, departures) + boarding_s))
-        costs = np.ceil(penalty_m * profile.cost_per_m(metric)) + (durations_ms if metric == "time" else 0)
+        costs = np.ceil(penalty_m * profile.cost_per_m(metric)) + (
+            durations_ms if metric in TIME_METRICS else 0
+        )
         costs += _entry_costs(profile, metric)[ahead] * enters_restricted
         if metric == "time" and profile.mode != DRIVING:
             costs += 1000 * BOAT_WAIT_S * (delays.boards(arrivals, departures) | changes_boat)

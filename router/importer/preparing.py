@@ -79,7 +79,7 @@ def prepare_file(
             )
         if len(paths) > 1:
             raise InputError(f"{graphml} is GraphML, which cannot be joined. Compose the graphs in NetworkX.")
-        weight = "travel_time" if metric == "time" else "length"
+        weight = "length" if metric == "distance" else "travel_time"
         return prepare_graph(
             read_graphml(graphml),
             weight,

@@ -8,16 +8,19 @@ into the `Timetable`.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from router.core.arrays import Array, Strings, offsets, ranges, records
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.connectivity import components
+from router.graph.profile import TIME_METRICS
 from router.graph.streets import TIMED, Streets, edge_of, reverse
 from router.graph.turns import JUNCTION, RULE, STATE, Permission, TimedRules, TurnGraph, tabulated_delays
 from router.profiles.conditions import Condition, Schedule
+from router.profiles.hours import Locality, located
 from router.profiles.restrictions import EdgeSequence, Restrictions
 from router.profiles.travel import TRAVERSAL, UNTIMED, Traversal, cost_factor
 from router.search.graph import UNREACHABLE, Graph, build_graph
@@ -54,7 +57,8 @@ class Timetable:
         way along one.
         """
         for directed in np.flatnonzero(traversals["schedule"] != UNTIMED).tolist():
-            conditions, states, untimed = schedules[traversals["schedule"][directed]]
+            schedule = schedules[traversals["schedule"][directed]]
+            _, states, untimed = schedule
             record = directed_edges[directed]
             length_cm = self.streets.edges["length_cm"][edge_of(directed)]
             if record["access"] == Permission.CLOSED:
@@ -62,10 +66,12 @@ class Timetable:
             cost = int(record["cost"])
             duration_ms = int(record["duration_ms"])
             *factors, usual = cost_factor(np.array([*states, untimed], TRAVERSAL), self.metric).tolist()
-            self._begin("edges", directed, 0, conditions)
+            self._begin("edges", directed, 0, self._located(schedule, edge_of(directed), _strictness))
             for state, factor in zip(states, factors, strict=True):
                 new_ms = _duration_ms(duration_ms, int(length_cm), untimed, state)
-                new_cost = cost * (factor / usual) * (new_ms / duration_ms if self.metric == "time" else 1)
+                new_cost = (
+                    cost * (factor / usual) * (new_ms / duration_ms if self.metric in TIME_METRICS else 1)
+                )
                 new_cost = UNREACHABLE if state.access == Permission.CLOSED else new_cost
                 self._add_state(new_cost, new_ms, state.access, state.pushed)
             is_ever_closed = any(state.access == Permission.CLOSED for state in states)
@@ -76,22 +82,27 @@ class Timetable:
 
     def add_gates(self, schedules: dict[int, Schedule[Traversal]]) -> None:
         """Add the schedule of each of these junctions."""
-        for junction, (conditions, states, untimed) in sorted(schedules.items()):
-            self._begin("gates", junction, 0, conditions)
-            for state in (*states, untimed):
-                self._add_state(0, 0, state.access)
         edges = self.streets.edges
+        edge_at: dict[int, int] = {}
         for end in ("start", "end") if schedules else ():
-            edges["flags"][np.isin(edges[end], list(schedules))] |= TIMED
+            gated = np.flatnonzero(np.isin(edges[end], list(schedules)))
+            edges["flags"][gated] |= TIMED
+            edge_at.update(zip(edges[end][gated].tolist(), gated.tolist(), strict=True))
+        for junction, schedule in sorted(schedules.items()):
+            self._begin("gates", junction, 0, self._located(schedule, edge_at[junction], _strictness))
+            for state in (*schedule.states, schedule.untimed):
+                self._add_state(0, 0, state.access)
 
     def add_turns(self, arcs: list[tuple[int, int, Schedule[bool]]], vertex_edges: Array) -> None:
         """Add arcs, each as its two vertices and the schedule of whether it is banned."""
-        for tail, head, (conditions, bans, is_avoided) in sorted(arcs):
-            self._begin("turns", tail, head, conditions)
+        for tail, head, schedule in sorted(arcs):
+            _, bans, is_avoided = schedule
+            edge = edge_of(int(vertex_edges[tail]))
+            self._begin("turns", tail, head, self._located(schedule, edge, float))
             for is_banned in bans:
                 self._add_state(0, 0, Permission.CLOSED if is_banned else Permission.OPEN)
             self._add_state(self.penalty * is_avoided, 0, Permission.OPEN)
-            self.streets.edges["flags"][edge_of(int(vertex_edges[tail]))] |= TIMED
+            self.streets.edges["flags"][edge] |= TIMED
 
     def finish(self) -> TimedRules | None:
         if not self.states:
@@ -104,6 +115,17 @@ class Timetable:
             hours=Strings.of(condition.hours for condition in self.conditions),
         )
 
+    def _located(
+        self, schedule: Schedule[Any], edge: int, strictness: Callable[[Any], float]
+    ) -> tuple[Condition, ...]:
+        """Return a schedule's conditions, bound to the clock and the holidays at an edge."""
+        (point,) = self.streets.coordinates(self.streets.edges["first_point"][[edge]]).tolist()
+        locality = Locality.at(*point)
+        return tuple(
+            Condition(text, located(hours, locality, schedule.is_stricter_under(bit, strictness)))
+            for bit, (text, hours) in enumerate(schedule.conditions)
+        )
+
     def _begin(self, kind: str, at: int, to: int, conditions: tuple[Condition, ...]) -> None:
         if conditions not in self.first_listed:
             self.first_listed[conditions] = len(self.listed)
@@ -113,6 +135,11 @@ class Timetable:
     def _add_state(self, cost: float, duration_ms: float, access: int, pushed: bool = False) -> None:
         cost, duration_ms = (min(round(each), UNREACHABLE) for each in (cost, duration_ms))
         self.states.append((cost, duration_ms, access, pushed))
+
+
+def _strictness(traversal: Traversal) -> float:
+    """Return a number that grows as access narrows and, less so, as speed falls."""
+    return traversal.access + 0.01 / traversal.speed_kmh
 
 
 def _duration_ms(untimed_ms: int, length_cm: int, untimed: Traversal, state: Traversal) -> float:

@@ -90,10 +90,11 @@ def query_for(area: BaseGeometry) -> str:
             f'({lookups})->.areas; rel(pivot.areas)["boundary"="administrative"]["name"]->.enclosing;',
             *(f"({within(*selectors)})->.{name};" for name, selectors in _SELECTIONS.items()),
             'rel(bw.roads)["type"~"^restriction"]->.turns;',
+            'rel(bw.roads)["route"="bicycle"]->.signed;',
             f"(rel(bw.roads){_STREET}; rel(bw.features){_STREET}; rel(bn.points){_STREET};)->.streets;",
             f'(rel.shapes["type"="multipolygon"]{small}; rel.ferries{small};)->.small;',
             f"(.roads; .features; .land; way(r.small); {within('way(r.shapes)')})->.lines;",
-            "(.points; node(w.lines); .lines; .shapes; .ferries; .turns; .streets; .enclosing;);",
+            "(.points; node(w.lines); .lines; .shapes; .ferries; .turns; .signed; .streets; .enclosing;);",
             "out body;",
             # The outlines of towns and districts come without tags, or a road along one would join the map.
             'rel.enclosing["admin_level"~"^([6-9]|1[01])$"]; way(r); (._; node(w););',

@@ -256,5 +256,7 @@ class Prepared:
             "restrictions_dropped": {
                 why: list(map(int, ids)) for why, ids in info.restrictions_dropped.items()
             },
+            "unreadable_limits": dict(info.unreadable_limits),
+            "unmatched_rules": list(info.unmatched_rules),
             **(self.network.timed.describe() if self.network.timed else NO_TIMED_RULES),
         }

@@ -2,6 +2,9 @@
 
 import json
 import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -15,6 +18,26 @@ from shapely.geometry.polygon import orient
 OSM_CREDIT = "© OpenStreetMap contributors"
 OSM_COPYRIGHT_URL = "https://www.openstreetmap.org/copyright"
 CREDIT = f"{OSM_CREDIT}, {OSM_COPYRIGHT_URL}"
+_other_credits: ContextVar[tuple[str, ...]] = ContextVar("other_credits", default=())
+
+
+@contextmanager
+def crediting(notes: Iterable[str]) -> Iterator[None]:
+    """Make the files that are written meanwhile carry any credits that are among these notes."""
+    token = _other_credits.set(tuple(note for note in notes if getattr(note, "kind", "") == "credit"))
+    try:
+        yield
+    finally:
+        _other_credits.reset(token)
+
+
+def other_credits() -> tuple[str, ...]:
+    """Return the credits, beside OpenStreetMap's, of the file that is being written."""
+    return _other_credits.get()
+
+
+def credit() -> str:
+    return ". ".join((CREDIT, *other_credits()))
 
 
 def feature(geometry: dict[str, Any] | None, properties: dict[str, Any]) -> dict[str, Any]:
@@ -22,7 +45,7 @@ def feature(geometry: dict[str, Any] | None, properties: dict[str, Any]) -> dict
 
 
 def collection(features: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"type": "FeatureCollection", "attribution": CREDIT, "features": features}
+    return {"type": "FeatureCollection", "attribution": credit(), "features": features}
 
 
 def as_text(geojson: dict[str, Any]) -> str:

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from router.core.geometry import wrapped
 from router.core.text import xml_safe
-from router.output.geojson import OSM_COPYRIGHT_URL, OSM_CREDIT
+from router.output.geojson import OSM_COPYRIGHT_URL, OSM_CREDIT, other_credits
 
 NAMESPACE = "http://www.topografix.com/GPX/1/1"
 ODBL_URL = "https://opendatacommons.org/licenses/odbl/1-0/"
@@ -15,6 +15,8 @@ def new_gpx(title: str) -> Element:
     gpx = Element("gpx", version="1.1", creator="street-router", xmlns=NAMESPACE)
     metadata = SubElement(gpx, "metadata")
     _add_texts(metadata, name=title)
+    if credits := other_credits():
+        _add_texts(metadata, desc=" ".join(credits))
     _add_texts(SubElement(metadata, "copyright", author="OpenStreetMap contributors"), license=ODBL_URL)
     _add_texts(SubElement(metadata, "link", href=OSM_COPYRIGHT_URL), text=OSM_CREDIT)
     return gpx

@@ -56,6 +56,8 @@ LIST_ASSETS = (*PAGE_ASSETS, "many.css", "many.js", "painted.js", "dots.js")
 TRAVEL = {
     "car": "by car",
     "bike": "by bike",
+    "ebike": "by e-bike",
+    "cargo_bike": "by cargo bike",
     "foot": "on foot",
     "lorry": "by lorry",
     "wheelchair": "by wheelchair",

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, TypeV
 from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.units import in_units
+from router.output.geojson import crediting
 from router.output.page import Page
 from router.output.table import Table
 from router.output.writers import ENDINGS, check_output, geojson_text, write_table, write_text
@@ -116,7 +117,7 @@ class Result(ABC):
             InputError: The file cannot be written, is one of the inputs, or would pass its format's limit.
             MissingExtraError: The format needs a library that is not installed.
         """
-        with in_units(units):
+        with in_units(units), crediting(getattr(self, "notes", ())):
             result = self._presented(names, unknown)
             result._write(check_output(path, self._inputs(), self._endings), tiles)
 

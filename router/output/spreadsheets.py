@@ -20,7 +20,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.progress import Progress
 from router.core.text import xml_safe
-from router.output.geojson import CREDIT
+from router.output.geojson import credit
 from router.output.table import (
     MAX_EXACT_INTEGER,
     Column,
@@ -157,7 +157,7 @@ _STYLES = f"""<styleSheet xmlns="{_MAIN}">
 </styleSheet>"""
 _PROPERTIES = f"""<cp:coreProperties xmlns:cp="{_SCHEMAS}/package/2006/metadata/core-properties"
  xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:creator>street-router</dc:creator>
-<dc:description>{CREDIT}</dc:description></cp:coreProperties>"""
+<dc:description>{{credit}}</dc:description></cp:coreProperties>"""
 _FROZEN_HEADER = """<sheetViews><sheetView workbookViewId="0">
 <pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>"""
 
@@ -201,7 +201,7 @@ def _fixed_parts(sheet_names: list[str]) -> dict[str, str]:
         f'<Default Extension="rels" ContentType="{_CONTENT}-package.relationships+xml"/>'
         f'<Default Extension="xml" ContentType="application/xml"/>{types}</Types>',
         "_rels/.rels": _relationships(of_package),
-        "docProps/core.xml": _PROPERTIES,
+        "docProps/core.xml": _PROPERTIES.format(credit=credit()),
         "xl/workbook.xml": f'<workbook xmlns="{_MAIN}" xmlns:r="{_RELATIONS}">'
         f"<bookViews><workbookView/></bookViews><sheets>{sheets}</sheets></workbook>",
         "xl/_rels/workbook.xml.rels": _relationships(of_book),

@@ -16,7 +16,7 @@ import shapely
 
 from router.core.errors import InputError, require
 from router.core.files import PathLike, refuse_overwriting, replacing
-from router.output.geojson import CREDIT
+from router.output.geojson import credit
 from router.output.spreadsheets import row_slices, write_csv, write_xlsx
 from router.output.table import (
     Picked,
@@ -53,7 +53,7 @@ _WGS_84 = {
 def geojson_text(table: Table) -> Iterator[str]:
     """Yield a FeatureCollection in pieces, with a feature for each row."""
     names = list(table.columns)
-    yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(CREDIT)}, "features": ['
+    yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(credit())}, "features": ['
     separator = "\n"
     for rows in row_slices(table):
         shapes = table.shapes_of(rows)
@@ -84,7 +84,7 @@ def _write_geoparquet(table: Table, path: Path) -> None:
     parquet = require("pyarrow.parquet", "parquet")
     names = list(table.columns)
     fields = []
-    metadata = {"attribution": CREDIT}
+    metadata = {"attribution": credit()}
     if table.shapes:
         names = free_names(names, taken=["geometry"])
         fields = [("geometry", arrow.binary())]
@@ -134,7 +134,7 @@ def _write_geopackage(table: Table, path: Path, target: Path) -> None:
                 package,
                 layer=target.stem,
                 layer_options={"FID": key, "GEOMETRY_NAME": geometry},
-                layer_metadata={"attribution": CREDIT},
+                layer_metadata={"attribution": credit()},
             )
         except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
             raise InputError(f"Cannot write {target}: {error}") from error

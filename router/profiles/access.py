@@ -9,18 +9,30 @@ Three things decide, and the strictest answer counts:
 
 import math
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import product
 
-from router.graph.extract import Tags
-from router.graph.profile import WALKING, Profile
+import numpy as np
+
+from router.graph.extract import Tags, TagTable
+from router.graph.profile import DRIVING, HEAVY_GOODS_T, WALKING, Profile
 from router.graph.turns import Permission
 from router.profiles import values
+from router.profiles.rules import rules_met
 
 # The tags in a profile's `closed_by` that imply a legal ban, which an access tag such as `bicycle=yes` can
 # lift. Its other tags are physical obstacles.
 IMPLIED_BANS = frozenset(("motorroad=yes", "service=emergency_access", "hov=designated", "area=yes"))
+RAISED_KERB_M = 0.12
+STEP_M = 0.15
 _KERB_HEIGHTS_M = {"no": 0, "none": 0, "flush": 0, "lowered": 0.03, "rolled": 0.08}
-_KERB_HEIGHTS_M |= dict.fromkeys(("raised", "regular", "normal", "yes"), 0.12)
+_KERB_HEIGHTS_M |= dict.fromkeys(("raised", "regular", "normal", "yes"), RAISED_KERB_M)
+# The keys that give the width of a way, and of the gap at a barrier or a door.
+_WIDTH_KEYS = ("width", "est_width", "width:carriageway")
+_GAP_KEYS = ("width", "est_width", "opening", "spacing", "door:width", "entrance:width")
+MIN_JUDGED_WIDTH_M = 0.7  # a narrower traveller, such as a bicycle, overhangs the edges of any trail
+SHUT = "shut now"  # the value that `opening_hours` is given outside those hours
 
 
 # Each dimension that a limit can be set on, with the function that reads its value.
@@ -30,13 +42,16 @@ SIZES = {
 }
 # Matches a key such as "maxweight:hgv:forward". The groups are the dimension and the qualifiers.
 SIZE_KEY = re.compile(rf"max({'|'.join(SIZES)})(?:rating)?((?::\w+)*)")
+_NO_LIMIT = ("none", "no", "default", "unsigned", "no_sign", "no_indications", "unlimited", "")
+# A limit that gives no number, such as "below_default", may concern any vehicle above these sizes.
+_SURE_TO_FIT = {"height": 2.0, "width": 2.0, "length": 6.0, "weight": HEAVY_GOODS_T, "axleload": 2.5}
 # A profile that gives no axle load is taken for a laden two-axle lorry, whose drive axle bears this share of
 # its weight, up to the EU's limit.
 AXLE_SHARE = 0.64
 MAX_AXLE_LOAD_T = 11.5
 
 _ACCESS_VALUES = {
-    Permission.OPEN: "yes designated permissive official public discouraged optional_sidepath",
+    Permission.OPEN: "yes designated permissive official public discouraged optional_sidepath own_risk",
     Permission.DESTINATION: "destination customers customer delivery residents visitors",
     Permission.PRIVATE: "private permit employees staff",
     Permission.CLOSED: "no agricultural forestry emergency military restricted use_sidepath dismount "
@@ -47,7 +62,7 @@ _ACCESS_OF = {value: access for access, names in _ACCESS_VALUES.items() for valu
 _ONEWAY_OF = {
     **dict.fromkeys(("yes", "true", "1"), (True, False)),
     **dict.fromkeys(("-1", "reverse"), (False, True)),
-    **dict.fromkeys(("no", "false", "0", "alternating"), (True, True)),
+    **dict.fromkeys(("no", "false", "0", "alternating", "tolerated"), (True, True)),
     "reversible": (False, False),  # which way it runs depends on the hour
 }
 _CYCLEWAY_KEYS = ("cycleway", "cycleway:left", "cycleway:right", "cycleway:both")
@@ -56,31 +71,44 @@ _BESIDE_THE_ROAD = ("highway", "railway", "crossing", "public_transport")
 _MOTOR_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")
 
 
-def listed_tags(tags: Tags) -> set[str]:
-    """Return the tags as "key=value" texts.
-
-    A list such as "surface=sand;mud" also gives one for each value.
-    """
-    found = {f"{key}={value}" for key, value in tags.items()}
-    return found.union(
-        f"{key}={value.strip()}" for key, text in tags.items() if ";" in text for value in text.split(";")
+def is_ruled_out(tags: Tags, profile: Profile) -> bool:
+    """Tell whether a way or a node is closed even to one who gets off and pushes."""
+    width_keys = _GAP_KEYS if "barrier" in tags or "entrance" in tags or "door" in tags else _WIDTH_KEYS
+    # A walker keeps to a street's edge, so only the width of a path or a gap can stop one.
+    is_confined = (
+        profile.mode != WALKING or width_keys == _GAP_KEYS or _is_path(tags) or "highway" not in tags
+    )
+    return not rules_met(tags, profile.vouched_by) and (
+        not IMPLIED_BANS.issuperset(rules_met(tags, profile.closed_by))
+        or (is_confined and _is_too_narrow(tags, width_keys, profile))
     )
 
 
 def is_too_hard(tags: Tags, profile: Profile) -> bool:
     """Tell whether the traveller physically cannot manage a way. A tag in `vouched_by` says that they can."""
-    listed = listed_tags(tags)
-    if not listed.isdisjoint(profile.vouched_by):
-        return False
-    # Only paths are judged by width and kerb. A street's `kerb` tag is about its edge, which is not crossed.
-    is_walked_path = profile.mode == WALKING and tags.get("highway") in ("footway", "path", "cycleway")
-    return (
-        bool(listed.intersection(profile.closed_by) - IMPLIED_BANS)
+    return not rules_met(tags, profile.vouched_by) and (
+        is_ruled_out(tags, profile)
         or any(_grade(tags[key]) > limit for key, limit in profile.max_grades.items() if key in tags)
         or 100 * abs(values.stated_slope(tags.get("incline", "")) or 0) > profile.max_slope_percent
+        or (tags.get("incline") == "steep" and profile.max_slope_percent < math.inf)
         or _is_too_deep(tags, profile)
-        or (is_walked_path and (_is_too_narrow(tags, profile) or _kerb_m(tags) > profile.max_kerb_m))
+        # A street's `kerb` tag is about its edge, which is not crossed.
+        or (_is_path(tags) and _step_m(tags) > profile.max_kerb_m)
     )
+
+
+def _is_path(tags: Tags) -> bool:
+    return tags.get("highway") in ("footway", "path", "cycleway", "corridor", "elevator")
+
+
+def pavements(tags: Tags) -> Iterator[Tags]:
+    """Yield a way's tags as they are on each pavement whose own surface they give."""
+    for key in ("sidewalk", "sidewalk:both", "sidewalk:left", "sidewalk:right", "footway"):
+        is_absent = tags.get(key, tags.get("sidewalk")) in ("no", "none", "separate")
+        if f"{key}:surface" in tags and not is_absent:
+            shared = {name: tags[name] for name in tags if name not in ("smoothness", "tracktype")}
+            own = {name: tags.get(f"{key}:{name}") for name in ("surface", "smoothness", "wheelchair")}
+            yield shared | {name: value for name, value in own.items() if value}
 
 
 def is_obstacle(tags: Tags, profile: Profile) -> bool:
@@ -99,12 +127,8 @@ def is_hard_crossing(tags: Tags, profile: Profile) -> bool:
 
 
 def _is_impassable(tags: Tags, profile: Profile) -> bool:
-    listed = listed_tags(tags)
-    return listed.isdisjoint(profile.vouched_by) and (
-        bool(listed.intersection(profile.closed_by) - IMPLIED_BANS)
-        or _is_too_deep(tags, profile)
-        or _kerb_m(tags) > profile.max_kerb_m
-        or (profile.mode == WALKING and _is_too_narrow(tags, profile))
+    return not rules_met(tags, profile.vouched_by) and (
+        is_ruled_out(tags, profile) or _is_too_deep(tags, profile) or _step_m(tags) > profile.max_kerb_m
     )
 
 
@@ -125,16 +149,32 @@ def _is_too_deep(tags: Tags, profile: Profile) -> bool:
     return is_ford(tags) and (values.length_m(tags.get("depth", "")) or 0) > profile.wading_m
 
 
-def _is_too_narrow(tags: Tags, profile: Profile) -> bool:
-    return (values.length_m(tags.get("width") or tags.get("est_width", "")) or math.inf) < profile.width_m
+def _is_too_narrow(tags: Tags, keys: tuple[str, ...], profile: Profile) -> bool:
+    if profile.mode != WALKING and profile.width_m < MIN_JUDGED_WIDTH_M:
+        return False
+    measured = (key for key in keys if key in tags and not (key == "est_width" and "width" in tags))
+    return any((values.length_m(tags[key]) or math.inf) < profile.width_m for key in measured)
 
 
-def _kerb_m(tags: Tags) -> float:
-    """Return a kerb's height. One that is mapped as a barrier and not described counts as raised."""
-    if tags.get("kerb:height", "").strip() in ("0", "0 m", "0 cm"):
+def _step_m(tags: Tags) -> float:
+    """Return the height of a kerb, or of the steps at an entrance. A kerb that is not described is raised."""
+    steps = tags.get("step_count", tags.get("entrance:step_count", "0"))
+    is_kerb = tags.get("barrier") == "kerb"
+    for key in ("kerb:height", "step:height", "entrance:kerb:height", *(["height"] if is_kerb else [])):
+        if key in tags and (height_m := _kerb_height_m(tags[key])) is not None:
+            return height_m
+    kind = tags.get("kerb", "raised" if is_kerb else "no")
+    return STEP_M if steps != "0" else _KERB_HEIGHTS_M.get(kind, RAISED_KERB_M)
+
+
+def _kerb_height_m(text: str) -> float | None:
+    """Read a kerb's height. Of a range such as "2-5 cm" the top counts, and "<3 cm" is 3 cm."""
+    text = text.rpartition("-")[2].strip("<= ")
+    if re.fullmatch(r"0[.,]?0*\s*[cm]?m?", text):
         return 0
-    kind = tags.get("kerb", "raised" if tags.get("barrier") == "kerb" else "no")
-    return values.length_m(tags.get("kerb:height", "")) or _KERB_HEIGHTS_M.get(kind, 0)
+    if text.isdecimal():  # no kerb is whole metres high
+        return int(text) / 100
+    return values.length_m(text)
 
 
 # Limits on a vehicle's size and weight.
@@ -148,31 +188,74 @@ def size_of(profile: Profile, dimension: str) -> float:
 
 
 def size_access(tags: Tags, profile: Profile, direction: str = "") -> Permission:
-    """Return CLOSED if the traveller is over a limit, or DESTINATION if that limit exempts local traffic."""
+    """Return CLOSED if the traveller is over a limit.
+
+    Return DESTINATION if that limit exempts local traffic, or if one that may concern them cannot be read.
+    """
     access = Permission.OPEN
-    for key, text in tags.items():
-        match = key.startswith("max") and SIZE_KEY.fullmatch(key)
-        if not match:
-            continue
-        dimension, qualifiers = match.groups()
-        if not set(qualifiers.split(":")) <= {"", "physical", "legal", direction, *profile.modes}:
-            continue  # the limit is for other vehicles, or for the other direction
-        if dimension == "weight" and any(f"{key}:{mode}" in tags for mode in profile.modes):
-            continue  # a limit for this kind of vehicle replaces the general one
-        size = size_of(profile, dimension)
-        limits = map(SIZES[dimension], text.split(";"))
-        if any(limit is not None and size > limit for limit in limits):
-            exempts_local_traffic = "none" in (tags.get(f"{key}:destination"), tags.get(f"{key}:delivery"))
-            if not exempts_local_traffic:
-                return Permission.CLOSED
-            access = Permission.DESTINATION
+    for dimension, key, text in _binding_limits(tags, profile, direction):
+        # One lane that the traveller fits is enough, but in it they must keep every limit of a list.
+        in_lanes = (
+            max(_under_limit(limit, dimension, profile) for limit in (lane or tags.get(key, "")).split(";"))
+            for lane in text.split("|")
+        )
+        exempts_local_traffic = "none" in (tags.get(f"{key}:destination"), tags.get(f"{key}:delivery"))
+        strictest = Permission.DESTINATION if exempts_local_traffic else Permission.CLOSED
+        access = max(access, min(*in_lanes, strictest))
     return access
+
+
+def _binding_limits(tags: Tags, profile: Profile, direction: str) -> Iterator[tuple[str, str, str]]:
+    """Yield the dimension, the plain key and the value of each limit that binds the traveller.
+
+    A limit for their kind of vehicle, their direction or each lane replaces the plain one. A physical limit
+    holds beside a legal one.
+    """
+    stated = {
+        (key.partition(":")[0], frozenset(key.split(":")[1:])): (match[1], text)
+        for key, text in tags.items()
+        if key.startswith("max") and (match := SIZE_KEY.fullmatch(key))
+    }
+    for name, nature in product({name for name, _ in stated}, ("", "physical", "legal")):
+        for qualifiers in product((*profile.modes, ""), (direction, ""), ("lanes", "")):
+            if found := stated.get((name, frozenset(filter(None, (nature, *qualifiers))))):
+                yield found[0], ":".join(filter(None, (name, nature, qualifiers[0]))), found[1]
+                break
+
+
+def _under_limit(text: str, dimension: str, profile: Profile) -> Permission:
+    size = size_of(profile, dimension)
+    if _is_unreadable_limit(text, dimension):
+        return Permission.DESTINATION if size > _SURE_TO_FIT[dimension] else Permission.OPEN
+    return Permission.CLOSED if size > (SIZES[dimension](text) or math.inf) else Permission.OPEN
+
+
+def _is_unreadable_limit(text: str, dimension: str) -> bool:
+    return text.strip().lower() not in _NO_LIMIT and SIZES[dimension](text) is None
+
+
+def unreadable_limits(tables: Iterable[TagTable], profile: Profile) -> dict[str, int]:
+    """Count the objects under each size limit that may concern the traveller but gives no number."""
+    counts: Counter[str] = Counter()
+    for table in tables:
+        sets, set_of = table.distinct(SIZE_KEY.fullmatch)
+        for tags, count in zip(sets, np.bincount(set_of).tolist(), strict=True):
+            unreadable = {
+                f"{key}={text}"
+                for direction in ("forward", "backward")
+                for dimension, key, text in _binding_limits(tags, profile, direction)
+                for limit in re.split("[;|]", text)
+                if _under_limit(limit, dimension, profile) == Permission.DESTINATION
+            }
+            counts.update(dict.fromkeys(sorted(unreadable), count))
+    return dict(counts.most_common())
 
 
 def tagged_access(tags: Tags, keys: tuple[str, ...], direction: str = "") -> Permission | None:
     """Return the access given by the first of these keys that has a known value, or None if none has.
 
-    A key for this direction comes before the plain key. Of a list of values, the most permissive counts.
+    A key for this direction comes before the plain key. Of a list of values, or of the values of all the
+    lanes, the most permissive counts.
     """
     for key in keys:
         for text in (tags.get(f"{key}:{direction}"), tags.get(key)):
@@ -181,12 +264,10 @@ def tagged_access(tags: Tags, keys: tuple[str, ...], direction: str = "") -> Per
             listed = re.split(r"\s*[;,]\s*", text.lower())
             if known := [_ACCESS_OF[value] for value in listed if value in _ACCESS_OF]:
                 return min(known)
+        lanes = (tags.get(f"{key}:lanes:{direction}") or tags.get(f"{key}:lanes", "")).split("|")
+        if all(lane in _ACCESS_OF for lane in lanes):
+            return min(_ACCESS_OF[lane] for lane in lanes)
     return None
-
-
-def has_any(tags: Tags, wanted: Collection[str]) -> bool:
-    """Tell whether any of the tags is among these "key=value" texts."""
-    return any(f"{key}={value}" in wanted for key, value in tags.items())
 
 
 def can_read(key: str, value: str, profile: Profile) -> bool:
@@ -206,7 +287,7 @@ def can_read(key: str, value: str, profile: Profile) -> bool:
 
 def way_access(tags: Tags, profile: Profile, direction: str, open_by_default: bool) -> Permission:
     """Return the access to a way in one direction. One-way rules are left to `allowed_directions`."""
-    if is_too_hard(tags, profile):
+    if is_too_hard(tags, profile) or tags.get("opening_hours") == SHUT:
         return Permission.CLOSED
     return max(
         size_access(tags, profile, direction), _legal_access(tags, profile, direction, open_by_default)
@@ -222,7 +303,9 @@ def _legal_access(tags: Tags, profile: Profile, direction: str, open_by_default:
     lanes = tags.get(f"hov:lanes:{direction}") or tags.get("hov:lanes", "")
     if set(lanes.split("|")) == {"designated"}:  # every lane is for car pools
         tags = {"hov": "designated"} | tags
-    is_banned = not open_by_default or has_any(tags, IMPLIED_BANS.intersection(profile.closed_by))
+    if tags.get("service") in ("bus", "busway") and profile.mode == DRIVING:
+        tags = {"access": "no", "bus": "yes", "psv": "yes"} | tags
+    is_banned = not open_by_default or bool(rules_met(tags, IMPLIED_BANS.intersection(profile.closed_by)))
     is_motor_road = tags.get("highway") in _MOTOR_ROADS or tags.get("motorroad") == "yes"
     keys = tuple(key for key in profile.modes if not (key == "vehicle" and is_banned and is_motor_road))
     if (for_this_mode := tagged_access(tags, keys, direction)) is not None:
@@ -258,7 +341,7 @@ def _has_contraflow(tags: Tags) -> bool:
 
 def node_access(tags: Tags, profile: Profile) -> Permission:
     """Return the access through a node."""
-    if is_obstacle(tags, profile):
+    if is_obstacle(tags, profile) or tags.get("opening_hours") == SHUT:
         return Permission.CLOSED
     return max(size_access(tags, profile), _barrier_access(tags, profile))
 

@@ -216,6 +216,32 @@ BIKE = Profile(
     wading_m=0.2,
 )
 
+# A pedelec, whose motor helps up to 25 km/h. The power is that of rider and motor together.
+EBIKE = BIKE.derive("ebike", power_w=120, climbing_extra_w=230, mass_kg=105)
+
+# A laden box bicycle with a motor. It cannot be carried, or lifted round a tight barrier.
+CARGO_BIKE = BIKE.derive(
+    "cargo_bike",
+    power_w=85,
+    climbing_extra_w=230,
+    mass_kg=170,
+    width_m=0.9,
+    length_m=2.6,
+    closed_by=(
+        *BIKE.closed_by,
+        "highway=steps",
+        "cargo_bike=no",
+        *_tags("horrible very_horrible", "smoothness"),
+        *_tags("cycle_barrier motorcycle_barrier stile horse_stile kissing_gate step log", "barrier"),
+        *_tags("turnstile full-height_turnstile", "barrier"),
+    ),
+    vouched_by=("cargo_bike=yes", "cargo_bike=designated"),
+    reluctance={**_each(1.5, "sett cobblestone unhewn_cobblestone", "surface"), "highway=elevator": 5},
+    max_grades={"mtb:scale": 0, "mtb:scale:imba": 0},
+    delays={"right_angle_s": 3, "u_turn_s": 15},
+    u_turn_detour_m=100,
+)
+
 LORRY = CAR.derive(
     "lorry",
     height_m=3.8,
@@ -302,7 +328,7 @@ WHEELCHAIR = FOOT.derive(
     max_kerb_m=0.03,
 )
 
-PROFILES = {profile.name: profile for profile in (CAR, LORRY, BIKE, FOOT, WHEELCHAIR)}
+PROFILES = {profile.name: profile for profile in (CAR, LORRY, BIKE, EBIKE, CARGO_BIKE, FOOT, WHEELCHAIR)}
 
 
 def find_profile(profile: str | Profile) -> Profile:

@@ -6,35 +6,37 @@ Such a tag lists *clauses*, each a value and a condition. What a condition says 
 only to find which combination holds.
 """
 
-import operator
 import re
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from opening_hours import OpeningHours, State, validate
 
 from router.graph.extract import Tags
 from router.graph.profile import Profile
 from router.graph.turns import MAX_CONDITIONS, NEVER
 from router.profiles import values
-from router.profiles.access import SIZES, size_of
+from router.profiles.access import SHUT, SIZES, size_of
+from router.profiles.hours import AND, OUTSIDE, Locality, is_over, spans_of, standard_hours
+from router.profiles.rules import COMPARISONS
 
 WORKING_HOURS = (7, 19)  # a trip with no time given is taken to be made on a weekday between these
 SLOT_MIN = 5  # working hours are sampled every so many minutes
+# Such a trip passes a park's gate that is shut for no more than this share of working hours.
+MAX_SHUT_SHARE = 0.4
 EVERY_SLOT = -1  # as a bit set, this has all bits set
 _COMPARISON = re.compile(r"(?:max)?([a-z_:]+?)(?:rating)?\s*(<=|>=|<|>|=)\s*(.+)")
-_OPERATORS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">": operator.gt}
 _PURPOSES = r"destination|delivery|customers?|residents?|visitors?|loading"
 _WEATHER = r"wet|rain|snow|ice|fog|frost|flood\w*|high_(?:tide|water|winds?)|wind|storm"
 _OTHER_TRAVELLERS = (
     r"disabled|emergency|doctor|permit\w*|private|employees|agricultural|forestry|psv|bus|taxi|hov|hazmat\S*"
     r"|trailer|caravan|hgv|goods|motorcycle|moped|(?:stay|occupants)\s*>.*"
 )
-# The year of a date that is not written as `opening_hours` asks: 2016-04-25, 25.04.2016 or 25 Apr 2016.
-_YEAR = re.compile(r"(20\d\d)-\d\d-\d\d|(?:\d\.\d\d?\.|[a-zA-Z]{3} )(20\d\d)\b")
+_OUTSIDE_TEXT = "outside "  # begins the text of the condition that is made of `opening_hours`
+_OLD_TIME_KEYS = ("date_on", "date_off", "day_on", "day_off", "hour_on", "hour_off")
+_ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
 
 
 SUFFIX = ":conditional"
@@ -45,7 +47,7 @@ class Condition(NamedTuple):
     """The times at which a clause holds."""
 
     text: str  # as tagged, without the parts that are about the traveller; empty if it always holds
-    hours: str  # in the syntax of `opening_hours`; empty if it cannot be read
+    hours: str  # an expression of hours.py; empty if it cannot be read
 
 
 ALWAYS = Condition("", "24/7")
@@ -58,7 +60,7 @@ def read_condition(text: str, profile: Profile) -> tuple[Condition | None, bool]
     """
     times = []
     is_for_ends = False
-    parts = re.split(r"(?i)\s+and\s+", _unbracketed(text))
+    parts = re.split(r"(?i)\s+(?:and|&&?)\s+", _unbracketed(text))
     for part in filter(None, map(_unbracketed, parts)):
         words = [word.strip() for word in re.split(r"[,;]", part.lower())]
         has_the_size = _compare_size(part.lower(), profile)
@@ -79,7 +81,49 @@ def read_condition(text: str, profile: Profile) -> tuple[Condition | None, bool]
 
 def has_ended(text: str) -> bool:
     """Tell whether the dates of a condition, as a map has stored it, are over by now."""
-    return _read_times(tuple(text.split(" and ")), date.today()) is None
+    is_opening_hours = text.startswith(_OUTSIDE_TEXT)
+    return not is_opening_hours and _read_times(tuple(text.split(" and ")), date.today()) is None
+
+
+def read_opening_hours(text: str) -> Condition | None:
+    """Return the condition under which a gate or a path with these hours is shut, or None if it never is."""
+    if text.strip().removeprefix("Mo-Su ") in ("24/7", "00:00-24:00"):
+        return None
+    hours = standard_hours(text)
+    return Condition(_OUTSIDE_TEXT + text, hours and OUTSIDE + hours)
+
+
+def with_standard_keys(tags: Tags) -> Tags:
+    """Return the tags with older forms rewritten: `access:hgv` as `hgv`, and `hour_on` as a condition."""
+    tags = {key.removeprefix("access:"): tags[key] for key in tags if _is_prefixed_mode(key)} | tags
+    if not any(key in tags for key in _OLD_TIME_KEYS):
+        return tags
+    periods = []
+    for unit in ("date", "day", "hour"):
+        # Each key may list several values, as in hour_on=07:00;16:00 with hour_off=09:00;18:00.
+        ends = [tags[key].split(";") for key in (f"{unit}_on", f"{unit}_off") if key in tags]
+        if ends:
+            periods.append(",".join("-".join(map(str.strip, pair)) for pair in zip(*ends, strict=False)))
+    standard = {}
+    for key, value in tags.items():
+        is_ban = key.partition(":")[0] == "restriction" or (key in _ACCESS_KEYS and value == "no")
+        if is_ban and not key.endswith(SUFFIX) and key + SUFFIX not in tags:
+            standard[key + SUFFIX] = f"{value} @ ({' AND '.join(periods)})"
+        else:
+            standard[key] = value
+    return standard
+
+
+def _is_prefixed_mode(key: str) -> bool:
+    return key.startswith("access:") and key.split(":")[1] in (*_ACCESS_KEYS, "psv", "bus", "goods")
+
+
+def has_opening_hours(tags: Tags) -> bool:
+    """Tell whether an object has `opening_hours` that say when it can be passed, unlike a kiosk's."""
+    is_passage = any(key in tags for key in ("barrier", "entrance", "door", "highway"))
+    is_service = "amenity" in tags or "shop" in tags or tags.get("barrier") == "toll_booth"
+    is_beside_road = tags.get("highway") in ("bus_stop", "services", "rest_area", "traffic_signals")
+    return "opening_hours" in tags and is_passage and not is_service and not is_beside_road
 
 
 def _unbracketed(text: str) -> str:
@@ -95,27 +139,23 @@ def _compare_size(part: str, profile: Profile) -> bool | None:
         return None
     dimension, sign, value = match.groups()
     limit = SIZES[dimension](value)
-    return None if limit is None else bool(_OPERATORS[sign](size_of(profile, dimension), limit))
+    return None if limit is None else bool(COMPARISONS[sign](size_of(profile, dimension), limit))
 
 
 @lru_cache(maxsize=4096)
 def _read_times(parts: tuple[str, ...], today: date) -> Condition | None:
     """Return the condition that all these parts make, or None if its dates are over. Weather never holds."""
     text = " and ".join(parts)
-    hours = " ".join(parts)
     if any(re.fullmatch(rf"(?:(?:{_WEATHER})[,; ]*)+", part.lower()) for part in parts):
         return Condition(text, NEVER)
-    # The library would read a quoted comment, such as "school days", as meaning always.
-    if '"' in hours or not validate(hours):
-        years = [int(first or second) for first, second in _YEAR.findall(text)]
-        return None if years and max(years) < today.year else Condition(text, "")
-    # Hours that name a year may be over. That cannot be told here if they also depend on holidays.
-    if re.search(r"\d{4}", hours) and not re.search("[PS]H", hours):
-        calendar = OpeningHours(hours, max_interval_days=20 * 366)
-        now = datetime(*today.timetuple()[:3])
-        if calendar.is_closed(now) and calendar.next_change(now) is None:
-            return None
-    return Condition(text, hours)
+    expressions = [standard_hours(part) for part in parts]
+    if any(is_over(expression, today) for expression in expressions):
+        return None
+    if all(expressions):
+        return Condition(text, AND.join(expressions))
+    years = [int(year) for year in re.findall(r"\b20[0-3]\d\b", text)]
+    is_open_ended = re.search(r"(?i)\+|from|since|after|\bab\b|seit|-$", text)
+    return None if years and max(years) < today.year and not is_open_ended else Condition(text, "")
 
 
 def working_hour_combinations(conditions: tuple[Condition, ...]) -> list[int]:
@@ -124,11 +164,17 @@ def working_hour_combinations(conditions: tuple[Condition, ...]) -> list[int]:
     A combination is a number in which bit i is set if conditions[i] holds.
     """
     today = date.today()
-    slots_of = {0: _working_slots("24/7", today)}  # when each combination of the conditions so far occurs
+    every_slot = _working_slots("24/7", today, False)
+    slots_of = {0: every_slot}  # when each combination of the conditions so far occurs
     for bit, condition in enumerate(conditions):
         if condition.hours:
-            holds = _working_slots(condition.hours, today)
-            fails = ~holds
+            in_term = _working_slots(condition.hours, today, False)
+            in_holidays = _working_slots(condition.hours, today, "SH" in condition.hours)
+            holds = in_term | in_holidays
+            fails = ~(in_term & in_holidays)
+            is_seldom = holds.bit_count() <= MAX_SHUT_SHARE * every_slot.bit_count()
+            if condition.hours.startswith(OUTSIDE) and is_seldom:
+                holds = 0
         else:  # it cannot be read, so at any moment it may hold or not
             holds = fails = EVERY_SLOT
         without_it = {combination: slots & fails for combination, slots in slots_of.items()}
@@ -138,19 +184,16 @@ def working_hour_combinations(conditions: tuple[Condition, ...]) -> list[int]:
 
 
 @lru_cache(maxsize=1024)
-def _working_slots(hours: str, today: date) -> int:
+def _working_slots(hours: str, today: date, are_schools_shut: bool) -> int:
     """Return a bit for each slot of the coming year's working hours, set where these hours hold."""
-    start = datetime(*today.timetuple()[:3])
     days = np.datetime64(today) + np.arange(372)
     times = np.arange(60 * WORKING_HOURS[0], 60 * WORKING_HOURS[1], SLOT_MIN).astype("timedelta64[m]")
-    moments = (days[np.is_busday(days), None] + times).ravel()
-    spans = list(OpeningHours(hours).intervals(start, start + timedelta(len(days))))
-    begins = np.array([span[0] for span in spans], "datetime64[m]")
-    holds = np.array([span[2] != State.CLOSED for span in spans])
-    return int.from_bytes(np.packbits(holds[begins.searchsorted(moments, side="right") - 1]).tobytes())
-
-
-# How one way is travelled in one direction.
+    moments_s = (days[np.is_busday(days), None] + times).ravel().astype("datetime64[s]").astype(np.int64)
+    start_s = datetime.combine(today, time(), UTC).timestamp()
+    year = start_s, start_s + 86_400 * len(days)
+    spans = spans_of(hours, year, Locality(), lambda kind, _: kind == "SH" and are_schools_shut)
+    holds = np.ravel(spans).searchsorted(moments_s, side="right") % 2
+    return int.from_bytes(np.packbits(holds).tobytes())
 
 
 class Clause(NamedTuple):
@@ -169,6 +212,11 @@ class Schedule(NamedTuple, Generic[T]):
     states: list[T]  # states[n] applies while exactly those conditions hold whose bits are set in n
     untimed: T  # the state for a trip with no time given
 
+    def is_stricter_under(self, bit: int, strictness: Callable[[T], float]) -> bool:
+        """Tell whether one of the conditions hinders a traveller by holding, rather than by failing."""
+        signs = (1 if combination >> bit & 1 else -1 for combination in range(len(self.states)))
+        return sum(sign * strictness(state) for sign, state in zip(signs, self.states, strict=True)) >= 0
+
 
 def read_clauses(tags: Tags, profile: Profile, is_wanted: Callable[[str, str], bool]) -> list[Clause]:
     """Return the clauses that can hold for this traveller, and whose key and value are wanted.
@@ -185,6 +233,8 @@ def read_clauses(tags: Tags, profile: Profile, is_wanted: Callable[[str, str], b
                 condition, is_for_ends = read_condition(condition_text, profile)
                 if condition:
                     clauses.append(Clause(key, value, condition, is_for_ends))
+    if has_opening_hours(tags) and (shut := read_opening_hours(tags["opening_hours"])):
+        clauses.append(Clause("opening_hours", SHUT, shut, is_for_ends=False))
     conditions = _timed_conditions(clauses)
     if len(conditions) > MAX_CONDITIONS:
         # Each condition doubles the number of states, so the surplus is merged into one that is unreadable.

@@ -2,20 +2,18 @@
 
 Extracts rarely hold whole borders. Time zones follow borders, so a point's time zone gives its country.
 
-The tables of default rules follow the OSM wiki's "OSM tags for routing/Access restrictions" and "Default
-speed limits", and should be checked against those pages.
+The tables of default rules follow the OSM wiki's "OSM tags for routing/Access restrictions", and should
+be checked against that page.
 """
 
-import math
 from functools import cache, lru_cache
 from importlib import resources
-from typing import NamedTuple
 
 import numpy as np
 
 from router.core.arrays import Array, ranges
 from router.core.geometry import E7, bearing_deg, wrapped
-from router.core.units import IMPERIAL, KMH_PER_MPH, METRIC, asked_units
+from router.core.units import IMPERIAL, METRIC, asked_units
 from router.graph.extract import MISSING, Ways
 from router.graph.profile import Profile
 from router.graph.streets import KEEPS_LEFT, ROUNDABOUT, Streets
@@ -27,6 +25,11 @@ BRUSSELS_WKT = (
     "POLYGON ((4.402 50.913, 4.432 50.895, 4.426 50.862, 4.472 50.836, 4.447 50.808, 4.482 50.793, "
     "4.383 50.764, 4.330 50.776, 4.301 50.813, 4.244 50.820, 4.288 50.838, 4.280 50.866, 4.294 50.889, "
     "4.330 50.902, 4.378 50.897, 4.402 50.913))"
+)
+# Scotland holds lorries to lower limits. Its border is right to about ten kilometres.
+SCOTLAND_WKT = (
+    "POLYGON ((-3.06 54.98, -2.17 55.47, -2.33 55.63, -2.03 55.81, 0 56, 0 61, -9 61, -9 55.5, -6 55.4, "
+    "-5.1 54.5, -3.8 54.7, -3.06 54.98))"
 )
 
 
@@ -73,6 +76,8 @@ def way_regions(ways: Ways, rows: Array) -> Array:
     lat, lon = points_e7[belgian].T / E7
     cases = [shapely.contains_xy(shapely.from_wkt(BRUSSELS_WKT), lon, lat), lat > FLANDERS_NORTH_OF]
     regions[belgian] = np.select(cases, [b"BE-BRU", b"BE-VLG"], b"BE-WAL")
+    lat, lon = points_e7.T / E7
+    regions[(regions == b"GB") & shapely.contains_xy(shapely.from_wkt(SCOTLAND_WKT), lon, lat)] = b"GB-SCT"
     return regions
 
 
@@ -147,55 +152,6 @@ def _keeps_left(streets: Streets, ridden: Array) -> Array:
     clockwise_deg = np.bincount(country_of[edges].repeat(bend_counts), turns_deg, len(countries))
     keeps_left: Array = np.where(abs(clockwise_deg) >= ENOUGH_TURNING_DEG, clockwise_deg > 0, is_left)
     return keeps_left[country_of]
-
-
-class Limits(NamedTuple):
-    """Speed limits for cars, in km/h."""
-
-    urban: float = math.inf
-    rural: float = math.inf
-    motorway: float = math.inf
-
-
-# By country or region, under its code in ISO 3166.
-LIMITS = {
-    "AT": Limits(50, 100, 130),
-    "AU": Limits(50, 100, 110),
-    "BE": Limits(50, 90, 120),
-    "BE-BRU": Limits(30, 70, 120),
-    "BE-VLG": Limits(50, 70, 120),
-    "BE-WAL": Limits(50, 90, 120),
-    "BY": Limits(60, 90, 110),
-    "CH": Limits(50, 80, 120),
-    "CZ": Limits(50, 90, 130),
-    "DE": Limits(50, 100, math.inf),
-    "DK": Limits(50, 80, 130),
-    "ES": Limits(50, 90, 120),
-    "FI": Limits(50, 80, 120),
-    "FR": Limits(50, 80, 130),
-    "GB": Limits(30 * KMH_PER_MPH, 60 * KMH_PER_MPH, 70 * KMH_PER_MPH),
-    "GB-WLS": Limits(20 * KMH_PER_MPH, 60 * KMH_PER_MPH, 70 * KMH_PER_MPH),
-    "HU": Limits(50, 90, 130),
-    "IE": Limits(50, 80, 120),
-    "IT": Limits(50, 90, 130),
-    "JP": Limits(60, 60, 100),
-    "LU": Limits(50, 90, 130),
-    "MT": Limits(50, 80, 80),
-    "NL": Limits(50, 80, 130),
-    "NO": Limits(50, 80, 110),
-    "NZ": Limits(50, 100, 100),
-    "PL": Limits(50, 90, 140),
-    "PT": Limits(50, 90, 120),
-    "RU": Limits(60, 90, 110),
-    "SE": Limits(50, 70, 110),
-    "SK": Limits(50, 90, 130),
-}
-
-
-@cache
-def limits_in(region: str) -> Limits:
-    """Return the default limits of a region, or else of its country. Unknown ones are infinite."""
-    return LIMITS.get(region) or LIMITS.get(region[:2]) or Limits()
 
 
 @cache

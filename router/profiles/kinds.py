@@ -50,6 +50,21 @@ def are_walkways(tags: TagTable) -> Array:
     return found
 
 
+def leave_the_ground(tags: TagTable) -> Array:
+    """Tell which ways run above or below the surface that a raster measures, though no bridge or tunnel."""
+    kinds = {
+        "man_made": ("pier", "breakwater", "groyne", "quay"),
+        "floating": ("yes",),
+        "covered": ("yes", "roof", "arcade", "colonnade"),
+        "tunnel": ("building_passage",),
+        "location": ("underground", "overground"),
+        "embankment": ("yes", "both", "dyke"),
+        "cutting": ("yes", "both"),
+    }
+    found: Array = np.logical_or.reduce([tags.is_in(key, kinds[key]) for key in kinds])
+    return found
+
+
 def mark_tolls(streets: Streets, way_tags: TagTable, profile: Profile) -> None:
     """Set TOLL on the edges on which this traveller pays, and clear it on all others."""
     modes = profile.modes

@@ -13,7 +13,14 @@ from router.core.arrays import Array
 from router.graph.extract import Extract, Relation, Relations, Tags, positions_in
 from router.graph.profile import Profile
 from router.graph.streets import Streets, directed_edge, reverse
-from router.profiles.conditions import Clause, Schedule, read_clauses, tabulate, working_hour_combinations
+from router.profiles.conditions import (
+    Clause,
+    Schedule,
+    read_clauses,
+    tabulate,
+    with_standard_keys,
+    working_hour_combinations,
+)
 
 EdgeSequence: TypeAlias = tuple[int, ...]
 
@@ -62,7 +69,7 @@ def read_restrictions(
     rules = []
     for relation in relations:
         try:
-            if binding := _binding(relation.tags, profile):
+            if binding := _binding(with_standard_keys(relation.tags), profile):
                 kind, schedule = binding
                 sequences = ways.sequences(relation, "u_turn" in kind)
                 rules.append(

@@ -6,33 +6,34 @@ and else read from `incline` tags.
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from router.core.arrays import Array, offsets, ranges
 from router.core.errors import MapFileError
 from router.graph.extract import Tags, TagTable
-from router.graph.profile import CYCLING, DRIVING, Profile
+from router.graph.profile import CYCLING, DRIVING, Profile, read_rule
 from router.graph.sections import STEEP, Heights
 from router.graph.streets import CLOSED, FERRY, Streets, directed_edge, edge_of, is_against
 from router.graph.turns import Permission
 from router.profiles import values
-from router.profiles.access import listed_tags
+from router.profiles.rules import rules_met
 from router.storage.scratch import blocks
 
 UNSTATED_SLOPE = 0.05  # for incline=up
 MAX_SLOPE = 0.7  # anything steeper is an error in the data, or has steps cut into it
 
-# A touring bicycle with its rider, sitting upright.
-MASS_KG = 90
+# A touring bicycle, whose rider sits upright.
 GRAVITY_M_S2 = 9.81
 ROLLING_RESISTANCE = 0.007
 DRAG_KG_M = 0.5 * 1.2 * 0.55  # half the air's density, times the drag area
-CLIMBING_EXTRA_W = 70  # over the power that gives the profile's speed on the level
 FULL_EFFORT_SLOPE = 0.05
 TOP_DESCENT_KMH = 35  # allowing for bends and braking
 BRAKING_SLOPES = (0.12, 0.3)  # between these, a descent slows to a walk
 PUSHED_FROM_SLOPE = 0.14
+USUAL_W_KG = 1.41  # with more power for each kilogram, one rides up slopes that are steeper in proportion
+MAX_RIDDEN_SLOPE = 0.25
 PUSHING_PACE = 0.9  # as a share of a walker's
 # A cyclist would rather ride for longer than push up a hill, or slither down it.
 RELUCTANCE_BY_SLOPE = {-0.25: 5, -0.12: 1, 0.1: 1, 0.2: 4}
@@ -87,7 +88,7 @@ def follow_slopes(
                 dislike = np.interp(slopes, list(RELUCTANCE_BY_SLOPE), list(RELUCTANCE_BY_SLOPE.values()))
                 traversals["reluctance"][directed] *= np.add.reduceat(dislike, first) / counts
 
-                is_steep = slopes >= PUSHED_FROM_SLOPE
+                is_steep = slopes >= _pushed_from_slope(profile)
                 steep_share = np.add.reduceat(rides & is_steep, first, dtype=float) / counts
                 steep_rise_m = np.add.reduceat(slopes * is_steep, first) / counts
                 steep_rise_m *= streets.edges["length_cm"][edges] / 100
@@ -146,12 +147,13 @@ def _walked_kmh(level_kmh: Array, slopes: Array, is_steps: Array, profile: Profi
 
 def _ridden_kmh(level_kmh: Array, slopes: Array, profile: Profile) -> Array:
     """Return a cyclist's speed on ways that are ridden at `level_kmh` where they are level."""
-    best_kmh = min(max(profile.speeds_kmh.values()), profile.max_speed_kmh)
-    smooth_kmh = _powered_kmh(slopes, best_kmh)
+    best_kmh = _best_kmh(profile)
+    powers_w = _level_power_w(profile) + profile.climbing_extra_w * (slopes / FULL_EFFORT_SLOPE).clip(0, 1)
+    smooth_kmh = _powered_kmh(slopes, powers_w, profile.mass_kg)
     # A rough surface costs as many seconds for each metre of a climb as it does on the level.
     up_kmh = 1 / (1 / smooth_kmh + 1 / level_kmh - 1 / np.maximum(best_kmh, level_kmh))
     pushed_kmh = PUSHING_PACE * profile.walking_kmh * hiking_factor(slopes)
-    is_pushed = slopes >= PUSHED_FROM_SLOPE
+    is_pushed = slopes >= _pushed_from_slope(profile)
     up_kmh = np.minimum(np.where(is_pushed, pushed_kmh, np.maximum(up_kmh, pushed_kmh)), level_kmh)
     # Only a good road lets a bicycle run: a rough or shared way, which is slow on the level, gains little.
     gain_kmh = (smooth_kmh.clip(max=max(TOP_DESCENT_KMH, best_kmh)) - best_kmh) * (level_kmh / best_kmh) ** 4
@@ -160,12 +162,36 @@ def _ridden_kmh(level_kmh: Array, slopes: Array, profile: Profile) -> Array:
     return np.where(slopes > 0, up_kmh, down_kmh)
 
 
-def _powered_kmh(slopes: Array, level_kmh: float) -> Array:
+def pace_from_power(profile: Profile) -> float:
+    """Return the factor by which a cyclist's `power_w` changes the speeds in the profile's table."""
+    if profile.power_w is None or profile.mode != CYCLING:
+        return 1
+    return _level_kmh(profile.power_w, profile.mass_kg) / max(profile.speeds_kmh.values())
+
+
+@cache
+def _level_kmh(power_w: float, mass_kg: float) -> float:
+    return float(_powered_kmh(np.zeros(1), np.array([power_w]), mass_kg)[0])
+
+
+def _best_kmh(profile: Profile) -> float:
+    """Return a cyclist's speed on a good, level road."""
+    return min(pace_from_power(profile) * max(profile.speeds_kmh.values()), profile.max_speed_kmh)
+
+
+def _level_power_w(profile: Profile) -> float:
+    m_s = _best_kmh(profile) / 3.6
+    return profile.power_w or m_s * (profile.mass_kg * GRAVITY_M_S2 * ROLLING_RESISTANCE + DRAG_KG_M * m_s**2)
+
+
+def _pushed_from_slope(profile: Profile) -> float:
+    w_kg = (_level_power_w(profile) + profile.climbing_extra_w) / profile.mass_kg
+    return min(PUSHED_FROM_SLOPE * max(w_kg / USUAL_W_KG, 1), MAX_RIDDEN_SLOPE)
+
+
+def _powered_kmh(slopes: Array, powers_w: Array, mass_kg: float) -> Array:
     """Return the speed at which the rider's power balances gravity, rolling resistance and drag."""
-    weight_n = MASS_KG * GRAVITY_M_S2
-    level_m_s = level_kmh / 3.6
-    power_w = level_m_s * (weight_n * ROLLING_RESISTANCE + DRAG_KG_M * level_m_s**2)
-    powers_w = power_w + CLIMBING_EXTRA_W * (slopes / FULL_EFFORT_SLOPE).clip(0, 1)
+    weight_n = mass_kg * GRAVITY_M_S2
     # The power that is needed equals the rider's at exactly one speed, which is found by bisection.
     force_n = weight_n * (slopes + ROLLING_RESISTANCE) / np.hypot(1, slopes)
     m_s = np.full(len(slopes), 32.0)
@@ -183,7 +209,7 @@ def shun_steep_edges(
     """Close or penalise the edges that are steeper than the profile's `max_slope_percent`, in place."""
     if heights is None or profile.max_slope_percent == math.inf:
         return
-    keys = {"highway", "incline", *(tag.partition("=")[0] for tag in profile.vouched_by)}
+    keys = {"highway", "incline", *(rule.key for rule in map(read_rule, profile.vouched_by) if rule)}
     sets, set_of = way_tags.distinct(keys)
     is_judged_by_tags = np.array([_tags_overrule_raster(tags, profile) for tags in sets])[set_of][
         streets.edges["way"]
@@ -214,5 +240,5 @@ def _tags_overrule_raster(tags: Tags, profile: Profile) -> bool:
     return (
         tags.get("highway") == "elevator"
         or values.stated_slope(tags.get("incline", "")) is not None
-        or not listed_tags(tags).isdisjoint(profile.vouched_by)
+        or bool(rules_met(tags, profile.vouched_by))
     )

@@ -13,22 +13,33 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.progress import Progress
-from router.graph.extract import Tags, TagTable
-from router.graph.profile import DRIVING, WALKING, Profile
+from router.graph.extract import Extract, Tags, TagTable
+from router.graph.profile import CYCLING, DRIVING, WALKING, Profile
 from router.graph.turns import Permission
-from router.profiles import countries, values
-from router.profiles.access import allowed_directions, can_read, has_any, tagged_access, way_access
+from router.profiles import countries, speed_limits, values
+from router.profiles.access import (
+    allowed_directions,
+    can_read,
+    is_ruled_out,
+    pavements,
+    tagged_access,
+    way_access,
+)
 from router.profiles.conditions import (
     SUFFIX,
     Clause,
     Condition,
     Schedule,
+    has_opening_hours,
     read_clauses,
     tabulate,
+    with_standard_keys,
     working_hour_combinations,
 )
 from router.profiles.ferries import is_line, untimed_kmh
 from router.profiles.kinds import road_class_of
+from router.profiles.rules import rules_met
+from router.profiles.slopes import pace_from_power
 
 DIRECTIONS = ("forward", "backward")  # along a way's nodes, and against them
 UNTIMED = -1  # the `schedule` of a traversal that is the same at all times
@@ -38,6 +49,7 @@ LAST_RESORT_RELUCTANCE = 10
 # Built for speed, so a town around them says nothing about their limit.
 _FAST_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")
 _PATHS = ("footway", "pedestrian", "path", "cycleway")
+CYCLE_ROUTE_KEYS = ("route", "state", "signposted")  # all that `is_cycle_route` reads
 _LIMIT_KEYS = ("maxspeed", "maxspeed:type", "source:maxspeed", "zone:maxspeed", "zone:traffic")
 # No rule reads keys that begin so. Ignoring them leaves far fewer distinct sets of tags to decide.
 _IGNORED_KEYS = (
@@ -80,8 +92,7 @@ def traversal_table(
 
     Each distinct set of tags is decided once for each of the `regions` in which it occurs.
     """
-    profile_tags = (*profile.closed_by, *profile.relieved_by, *profile.reluctance, *profile.speed_caps_kmh)
-    ignored = tuple(key for key in _IGNORED_KEYS if not any(tag.startswith(key) for tag in profile_tags))
+    ignored = tuple(key for key in _IGNORED_KEYS if not any(rule.startswith(key) for rule in profile.rules))
     sets, set_of = all_tags.grouped(lambda key: not key.startswith(ignored))
     regions = np.zeros(len(set_of), "S1") if regions is None else regions
     names, region_of = np.unique(regions, return_inverse=True)
@@ -100,6 +111,25 @@ def traversal_table(
     return table.take(case_of, axis=0), schedules
 
 
+def is_cycle_route(tags: Tags) -> bool:
+    """Tell whether a relation is a cycle route that has been signed."""
+    return (
+        tags.get("route") == "bicycle" and tags.get("state") != "proposed" and tags.get("signposted") != "no"
+    )
+
+
+def prefer_cycle_routes(extract: Extract, rows: Array, traversals: Array, profile: Profile) -> None:
+    """Lower the reluctance of the ways at these rows that are ridden as part of a signed route, in place."""
+    if profile.mode != CYCLING:
+        return
+    sets, set_of = extract.relations.tags.distinct(CYCLE_ROUTE_KEYS)
+    routes = extract.relations.subset(np.array([is_cycle_route(tags) for tags in sets], np.bool_)[set_of])
+    is_signed = np.isin(extract.ways.ids[rows], routes.way_ids())
+    for network in ("lcn", "rcn", "ncn", "icn"):
+        is_signed |= extract.ways.tags.subset(rows).is_in(network, ["yes"])
+    traversals["reluctance"][is_signed[:, None] & ~traversals["pushed"]] *= profile.cycle_route_reluctance
+
+
 def cost_factor(traversals: Array, metric: str) -> Array:
     """Return the cost of a millisecond, or under `distance` of a centimetre, for each TRAVERSAL record."""
     if metric == "time":
@@ -114,12 +144,16 @@ def traversal_along(tags: Tags, profile: Profile, backward: int, region: str = "
         if is_ferry(tags):
             own = _by_ferry(tags, profile, direction)
         else:
-            own = _by_road(tags, profile, direction, region)
+            choices = (tags, *pavements(tags)) if profile.mode == WALKING else (tags,)
+            own = min(
+                (_by_road(choice, profile, direction, region) for choice in choices),
+                key=lambda each: (each.access, each.reluctance / each.speed_kmh),
+            )
         if own.access == Permission.OPEN:
             return own
         if own.access != Permission.CLOSED:
             return own._replace(reluctance=own.reluctance * RESTRICTED_RELUCTANCE)
-    if profile.pushed_as is None or is_ferry(tags):
+    if profile.pushed_as is None or is_ferry(tags) or is_ruled_out(tags, profile):
         return Traversal()
     if (tags.get("highway"), tags.get("bicycle")) == ("cycleway", "dismount"):
         tags = tags | {"highway": "path"}  # the sign invites pushing, even where cycleways ban walkers
@@ -143,7 +177,7 @@ def _by_ferry(tags: Tags, profile: Profile, direction: str) -> Traversal:
     if "motor_vehicle" in profile.modes and tags.get("ferry") in _PATHS:
         open_by_default = False
     access = way_access(tags, profile, direction, open_by_default)
-    if tags.get("bicycle") == "dismount" and "bicycle" in profile.modes:
+    if tags.get("bicycle") == "dismount" and "bicycle" in profile.modes and not is_ruled_out(tags, profile):
         access = Permission.OPEN
     return Traversal(access, untimed_kmh(tags), untimed_kmh(tags))
 
@@ -171,7 +205,7 @@ def _by_road(tags: Tags, profile: Profile, direction: str, region: str) -> Trave
 
 def _is_open_by_default(tags: Tags, profile: Profile, road_class: str, region: str) -> bool:
     """Tell whether the traveller may use this class of road in this region when no access tag says so."""
-    has_own_lane = has_any(tags, profile.relieved_by)  # such as a pavement or a cycle lane
+    has_own_lane = bool(rules_met(tags, profile.relieved_by))  # such as a pavement or a cycle lane
     if (
         road_class in ("trunk", "trunk_link")
         and profile.mode != DRIVING
@@ -190,21 +224,44 @@ def _speeds_kmh(tags: Tags, profile: Profile, direction: str, region: str) -> tu
     road_class = road_class_of(tags)
     usual_kmh = profile.speeds_kmh.get(road_class) or profile.speeds_if_allowed_kmh[road_class]
     share = profile.share_of_limit.get(road_class) or profile.share_of_limit.get("*", 1)
+    top_kmh = profile.top_speeds_kmh.get(road_class, usual_kmh)
+    pace = pace_from_power(profile) if road_class in profile.speeds_kmh else 1
+    kind = _kind_of_road(tags, road_class)
+    national = speed_limits.limits_in(region)
     limit_kmh = _limit_kmh(tags, profile, direction)
+    is_living_street = road_class == "living_street" and profile.is_vehicle
+    if limit_kmh is None and is_living_street and national.living_street < math.inf:
+        limit_kmh = national.living_street
     if limit_kmh is None or (limit_kmh == math.inf and road_class not in _FAST_ROADS):
-        limits = countries.limits_in(region)
-        if road_class in _FAST_ROADS:
-            is_divided = road_class.startswith("motorway") or tags.get("oneway") == "yes"
-            implied_kmh = limits.motorway if is_divided else limits.rural
-            speed_kmh = town_speed_kmh = min(usual_kmh, share * implied_kmh)
-        else:
-            speed_kmh = min(usual_kmh, share * limits.rural)
-            town_speed_kmh = min(speed_kmh, share * min(profile.town_limit_kmh, limits.urban))
+        speed_kmh = town_speed_kmh = min(pace * usual_kmh, share * getattr(national, kind))
+        if road_class not in _FAST_ROADS:
+            urban_kmh = national.urban
+            if _is_wide(tags):
+                urban_kmh = speed_limits.WIDE_STREET_KMH.get(region, urban_kmh)
+            town_speed_kmh = min(speed_kmh, share * min(profile.town_limit_kmh, urban_kmh))
     else:
-        speed_kmh = town_speed_kmh = min(share * limit_kmh, profile.top_speeds_kmh.get(road_class, usual_kmh))
-    listed = (f"{key}={value.strip()}" for key, text in tags.items() for value in text.split(";"))
-    cap_kmh = min(profile.max_speed_kmh, *(profile.speed_caps_kmh.get(tag, math.inf) for tag in listed))
-    return min(speed_kmh, cap_kmh), min(town_speed_kmh, cap_kmh)
+        speed_kmh = town_speed_kmh = min(share * limit_kmh, pace * top_kmh)
+    caps_kmh = [profile.speed_caps_kmh[rule] for rule in rules_met(tags, profile.speed_caps_kmh)]
+    cap_kmh = town_cap_kmh = min([profile.max_speed_kmh, *caps_kmh])
+    if not any(key.startswith("maxspeed:hgv") for key in tags):  # a sign for lorries overrules the table
+        for_goods = speed_limits.goods_limits_in(region, profile.weight_t)
+        cap_kmh = min(cap_kmh, share * getattr(for_goods, kind))
+        town_cap_kmh = cap_kmh if road_class in _FAST_ROADS else min(cap_kmh, share * for_goods.urban)
+    return min(speed_kmh, cap_kmh), min(town_speed_kmh, town_cap_kmh)
+
+
+def _kind_of_road(tags: Tags, road_class: str) -> str:
+    """Return the field of `Limits` that applies to a way outside towns."""
+    if road_class.startswith("motorway"):
+        return "motorway"
+    is_divided = tags.get("oneway") == "yes" and (road_class in _FAST_ROADS or _is_wide(tags))
+    return "dual_carriageway" if is_divided or tags.get("dual_carriageway") == "yes" else "rural"
+
+
+def _is_wide(tags: Tags) -> bool:
+    """Tell whether a way has two or more lanes in each of its directions."""
+    lanes = tags.get("lanes", "")
+    return lanes.isdecimal() and int(lanes) >= (2 if tags.get("oneway") in ("yes", "-1") else 4)
 
 
 def _limit_kmh(tags: Tags, profile: Profile, direction: str) -> float | None:
@@ -227,13 +284,8 @@ def _reluctance(tags: Tags, profile: Profile) -> float:
 
     A tag in `relieved_by` halves its excess over 1.
     """
-    factors = [
-        profile.reluctance[tag]
-        for key, value in tags.items()
-        if (tag := f"{key}={value}") in profile.reluctance
-    ]
-    worst = max(factors, default=1)
-    return (1 + worst) / 2 if has_any(tags, profile.relieved_by) else worst
+    worst = max((profile.reluctance[rule] for rule in rules_met(tags, profile.reluctance)), default=1)
+    return (1 + worst) / 2 if rules_met(tags, profile.relieved_by) else worst
 
 
 def schedule_of(tags: Tags, profile: Profile, decide: Callable[[Tags], Traversal]) -> Schedule[Traversal]:
@@ -242,7 +294,8 @@ def schedule_of(tags: Tags, profile: Profile, decide: Callable[[Tags], Traversal
     A trip with no time given gets the worst access that occurs in working hours. If that is CLOSED, but
     the way is open at some other time, such a trip may still start or end on it.
     """
-    if not any(key.endswith(SUFFIX) for key in tags):
+    tags = with_standard_keys(tags)
+    if not any(key.endswith(SUFFIX) for key in tags) and not has_opening_hours(tags):
         return Schedule((), [], decide(tags))
 
     def traversal_under(holding: list[Clause]) -> Traversal:

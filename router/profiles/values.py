@@ -6,14 +6,24 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from router.core.units import KMH_PER_MPH
-from router.profiles.countries import LIMITS
+from router.profiles.speed_limits import WALKING_KMH, limits_in
 
 _NUMBER = r"([0-9]{1,6}(?:[.,][0-9]{1,9})?)"
 _SPEED_UNITS = {"": 1, "km/h": 1, "kmh": 1, "kmph": 1, "kph": 1, "mph": KMH_PER_MPH, "knots": 1.852}
-_LENGTH_UNITS = {"": 1, "m": 1, "meters": 1, "metres": 1, "cm": 0.01}
-_WEIGHT_UNITS = {"": 1, "t": 1, "tonnes": 1, "tons": 1, "kg": 0.001, "st": 0.90718, "lbs": 0.00045359}
+_LENGTH_UNITS = {
+    **dict.fromkeys(("", "m", "meter", "meters", "metre", "metres", "mt", "mts", "м"), 1.0),
+    **dict.fromkeys(("in", "inch", "inches", '"', "″"), 0.0254),
+    "cm": 0.01,
+    "mm": 0.001,
+}
+_WEIGHT_UNITS = {
+    **dict.fromkeys(("", "t", "to", "ton", "tons", "tonne", "tonnes", "т"), 1.0),
+    **dict.fromkeys(("lb", "lbs", "pounds"), 0.00045359),
+    "kg": 0.001,
+    "st": 0.90718,
+    "lt": 1.01605,
+}
 
-WALKING_KMH = 7
 MIN_LIMIT_KMH = 3  # a lower speed limit is a mistake in the data
 # The limits that words stand for in `maxspeed`, alone ("walk") or after a country ("de:rural").
 _IMPLIED_KMH = {
@@ -32,18 +42,13 @@ _IMPLIED_KMH = {
     "nsl_dual": 70 * KMH_PER_MPH,
     "national": 60 * KMH_PER_MPH,
     "none": math.inf,
-    "ru:living_street": 20,
-    **{
-        f"{region.lower()}:{kind}": kmh for region in LIMITS for kind, kmh in LIMITS[region]._asdict().items()
-    },
-    **{f"uk:{kind}": kmh for kind, kmh in LIMITS["GB"]._asdict().items()},
-    "gb-wls:nsl_restricted": LIMITS["GB-WLS"].urban,
+    "gb-wls:nsl_restricted": limits_in("GB-WLS").urban,
 }
 
 
 def _quantity(text: str, units: dict[str, float]) -> float | None:
     """Read a number and its unit, and multiply by the unit's factor. Zero counts as unreadable."""
-    match = re.fullmatch(_NUMBER + r"\s*([a-z/]*)", text.strip().lower())
+    match = re.fullmatch(_NUMBER + r"\s*(\D*?)\.?", text.strip().lower())
     if not match or match[2] not in units:
         return None
     return float(match[1].replace(",", ".")) * units[match[2]] or None
@@ -56,8 +61,11 @@ def _one_speed_kmh(text: str) -> float | None:
         country, number = zone.groups()
         kmh_per_unit = KMH_PER_MPH if country in ("gb", "uk") else 1
         return int(number) * kmh_per_unit or None
-    without_country = text.rpartition(":")[2]
-    return _quantity(text, _SPEED_UNITS) or _IMPLIED_KMH.get(text) or _IMPLIED_KMH.get(without_country)
+    region, _, kind = text.rpartition(":")
+    national_kmh = limits_in("GB" if region == "uk" else region.upper())._asdict().get(kind, math.inf)
+    if national_kmh < math.inf or text == "de:motorway":
+        return float(national_kmh)
+    return _quantity(text, _SPEED_UNITS) or _IMPLIED_KMH.get(text) or _IMPLIED_KMH.get(kind)
 
 
 @lru_cache(maxsize=1024)
@@ -69,7 +77,8 @@ def speed_kmh(text: str) -> float | None:
 
 def length_m(text: str) -> float | None:
     """Read a length in metres, or in feet and inches."""
-    feet = rf"{_NUMBER}\s*(?:'|′|’|ft|feet)[\s-]*(?:{_NUMBER}\s*(?:\"|''|″|”|in)?)?"
+    feet = rf"{_NUMBER}\s*(?:'|′|’|ft\.?|feet|foot)[\s-]*(?:{_NUMBER}\s*(?:\"|''|″|”|in\.?|inch|inches)?)?"
+    text = re.sub(r"^(?:ca\.?|approx\.?|~)", "", text.strip().lower())
     if match := re.fullmatch(feet, text.strip()):
         whole, inches = (float(part.replace(",", ".")) for part in match.groups("0"))
         return (12 * whole + inches) * 0.0254 or None
@@ -78,7 +87,7 @@ def length_m(text: str) -> float | None:
 
 def weight_t(text: str) -> float | None:
     """Read a weight. The comma in "3,500 kg" separates thousands, and the one in "3,5" is a decimal point."""
-    return _quantity(re.sub(r",(?=[0-9]{3}\s*(?:kg|lbs))", "", text), _WEIGHT_UNITS)
+    return _quantity(re.sub(r",(?=[0-9]{3}\s*(?:kg|lb|pound))", "", text.lower()), _WEIGHT_UNITS)
 
 
 def duration_s(text: str) -> float | None:
@@ -97,10 +106,10 @@ def duration_s(text: str) -> float | None:
 
 def conditional_values(text: str) -> Iterator[tuple[str, str]]:
     """Yield each (value, condition) of "a @ (x; y); b @ z"."""
-    # Split at each semicolon that is not inside brackets.
-    for part in re.split(r";(?![^(]*\))", text):
+    # A clause begins only where a value and an "@" follow, since hours hold semicolons and commas too.
+    for part in re.split(r";(?=[^;@()]*@)|(?<=\)),(?=[^;@()]*@)", text):
         value, _, condition = part.partition("@")
-        yield value.strip(), condition.strip()
+        yield value.strip(), condition.strip("; ")
 
 
 def stated_slope(text: str) -> float | None:

@@ -20,6 +20,7 @@ from router.core.units import asked_units, format_distance, format_duration, in_
 from router.engine.plain_routes import PlainRoute
 from router.engine.seeds import totals_of
 from router.engine.trip import TimedTrip, Trip
+from router.graph.profile import TIME_METRICS
 from router.graph.streets import edge_of
 from router.output import geojson, gpx
 from router.output.backdrop import backdrop
@@ -164,7 +165,7 @@ class Route(Result):
     def weight(self) -> float:
         """The sum of a user's graph's own weights; on an OSM map, the cost in seconds or metres."""
         if (graph := self._trip.network.user_graph) is None:
-            return self.cost / (1000 if self._trip.network.info.metric == "time" else 100)
+            return self.cost / (1000 if self._trip.network.info.metric in TIME_METRICS else 100)
         edges = self._trip.pieces["edge"]
         covered_cm = self._trip.pieces["to_cm"] - self._trip.pieces["from_cm"]
         shares = covered_cm / self._trip.network.streets.edges["length_cm"][edge_of(edges)]

@@ -5,28 +5,27 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import tzfpy
-from opening_hours import OpeningHours, State, UnknownCountryError  # type: ignore[attr-defined]
 
 from router.core.errors import InputError
 from router.graph.network import Network
-from router.profiles.countries import countries_at
+from router.profiles.hours import Locality, changes
 from router.tables.cells import YEARS, WeeklyTime, moment_in, why_no_time
 
 SUNDAY = 6
 
 
 class Calendar:
-    """The time zone and the public holidays of a map, which are those of a street near its middle."""
+    """The time zone and the public holidays of a map, which are those of a street near its middle.
+
+    They serve for the times that users give, and for traffic. A timed rule has those of its own street.
+    """
 
     def __init__(self, network: Network) -> None:
         points = network.streets.points
         sample = network.streets.coordinates(slice(None, None, len(points) // 256 + 1))
         middle = sample[np.abs(sample - np.median(sample, axis=0)).sum(axis=1).argmin()]
-        self._point = lat, lon = float(middle[0]), float(middle[1])
-        self.zone = ZoneInfo(tzfpy.get_tz(lon, lat) or "UTC")
-        self._country = str(countries_at(middle[None])[0])
-        self._hours: dict[str, OpeningHours] = {}
+        self._locality = Locality.at(float(middle[0]), float(middle[1]))
+        self.zone = ZoneInfo(self._locality.zone)
         self._holidays: dict[date, bool] = {}
 
     def read(self, when: Any) -> datetime:
@@ -54,7 +53,7 @@ class Calendar:
     def _kind_of(self, day: date) -> int:
         """Return the weekday whose traffic a day has: its own, or Sunday if it is a public holiday."""
         if day not in self._holidays:
-            self._holidays[day] = self._parsed("PH").is_open(datetime.combine(day, time(12)))
+            self._holidays[day] = self._locality.is_sure_holiday(day)
         return SUNDAY if self._holidays[day] else day.weekday()
 
     def hour_of_week(self, unix_s: float) -> float:
@@ -64,20 +63,4 @@ class Calendar:
 
     def changes(self, hours: str, start_s: float, end_s: float) -> list[float]:
         """Return the Unix times in a period at which a condition begins and ceases to hold, alternately."""
-        start, end = (datetime.fromtimestamp(each, self.zone) for each in (start_s, end_s))
-        changes: list[float] = []
-        for begins, _, state, _ in self._parsed(hours).intervals(start, end):
-            holds = state != State.CLOSED
-            held_before = len(changes) % 2 == 1
-            if holds != held_before:
-                changes.append(begins.timestamp())
-        return changes
-
-    def _parsed(self, hours: str) -> OpeningHours:
-        if hours not in self._hours:
-            place: dict[str, Any] = {"timezone": self.zone, "coords": self._point, "auto_country": False}
-            try:
-                self._hours[hours] = OpeningHours(hours, country=self._country, **place)
-            except UnknownCountryError:  # the library knows no holidays there
-                self._hours[hours] = OpeningHours(hours, **place)
-        return self._hours[hours]
+        return changes(hours, start_s, end_s, self._locality)

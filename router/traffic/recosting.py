@@ -4,6 +4,7 @@ import numpy as np
 
 from router.core.arrays import Array, ranges
 from router.graph.network import Network
+from router.graph.profile import TIME_METRICS
 from router.graph.streets import TIMED, edge_of, is_against, reverse
 from router.graph.turns import Permission, TimedRules, TurnGraph, tabulated_delays
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
@@ -14,7 +15,7 @@ DELAY_STEP_MS = 100  # Turns are slowed in whole steps, so that the table of dis
 
 def cost_per_ms(network: Network) -> float:
     """Return what a further millisecond of travel costs."""
-    if network.info.metric != "time":
+    if network.info.metric not in TIME_METRICS:
         return 0.0
     return network.user_graph.cost_per_weight / 1000 if network.user_graph else 1.0
 

@@ -50,12 +50,28 @@ def test_noise_is_no_climb(tmp_path):
     assert route.duration_s == pytest.approx(4000 / 16 * 3.6, rel=0.03)
 
 
-@pytest.mark.parametrize(("tag", "rise_m"), [("bridge=yes", -80), ("tunnel=yes", 300)])
+@pytest.mark.parametrize(
+    ("tag", "rise_m"),
+    [
+        ("bridge=yes", -80),
+        ("tunnel=yes", 300),
+        ("covered=yes", 60),
+        ("man_made=pier", -9),
+        ("cutting=yes", 20),
+    ],
+)
 def test_bridges_and_tunnels_run_evenly_between_their_ends(tmp_path, tag, rise_m):
     drawing = Drawing("a    b    m    c    d", {"ab": "", "bm": tag, "mc": tag, "cd": ""})
     route = ride(tmp_path, lambda x, y: ramp(x, y) + rise_m * (abs(x - 1000) < 450), drawing)
     assert route.heights_m == pytest.approx([500, 530, 560, 590, 620], abs=0.5)
     assert (route.descent_m, route.notes) == (0, [])
+
+
+@pytest.mark.parametrize(("depth_m", "lowest_m"), [(60, 3), (8, -5)], ids=["quay", "polder"])
+def test_a_quay_keeps_off_the_sea_floor_and_a_polder_stays_low(tmp_path, depth_m, lowest_m):
+    drawing = Drawing("a    b    m    c    d", {"abmcd": ""})
+    route = ride(tmp_path, lambda x, _: 3 - np.clip((400 - abs(x - 1000)) * 0.15, 0, depth_m), drawing)
+    assert min(route.heights_m) == pytest.approx(lowest_m, abs=2)
 
 
 @pytest.mark.parametrize(("void", "declared"), [(0, 0), (-32768, None), (-9999, None), (np.nan, None)])
@@ -183,6 +199,13 @@ def test_a_tile_is_downloaded_once_and_only_if_asked_for(tiles, services, tmp_pa
     assert services.clock.waits == [17]
     assert "downloaded tiles" in run("info", tmp_path / "drawing.osm", "--elevation", "download").out
     assert "elevation" in run("cache").out
+
+
+@pytest.mark.parametrize("ending", ["html", "gpx", "geojson"])
+def test_downloaded_heights_are_credited(tiles, tmp_path, ending):
+    tiles.will(sends(TILE))
+    SOUTH_WEST.route(SOUTH_WEST.open(tmp_path, elevation=True), "ad").save(tmp_path / f"route.{ending}")
+    assert "U.S. Geological Survey" in (tmp_path / f"route.{ending}").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("answer", [reply("<html>Log in</html>"), sends(TILE[:-9]), reply(status=403)])

@@ -23,6 +23,7 @@ from router.engine.stops import Stops
 from router.engine.trip import Trip, piece_shapes
 from router.features.alternatives.result import Alternatives
 from router.geocode.locating import StopLike
+from router.graph.profile import TIME_METRICS
 from router.graph.streets import directed_edge, edge_of, is_against, reverse
 from router.graph.turns import Permission
 from router.route.result import Route
@@ -113,7 +114,7 @@ class _Candidate:
         network = self.trip.network
         shares = self.lengths_cm / network.streets.edges["length_cm"][self.edges]
         travel = shares @ self.directed_edges["cost"]
-        if network.info.metric == "time" and not network.user_graph:
+        if network.info.metric in TIME_METRICS and not network.user_graph:
             travel += self.pieces["duration_ms"].sum() - shares @ self.directed_edges["duration_ms"]
         return max(self.cost - round(float(travel)), 0)
 

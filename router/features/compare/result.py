@@ -36,7 +36,7 @@ PLAIN_NAMES = {
     "ch": "Contraction hierarchy",
 }
 SETTLED = "Settled: the pieces of street to which a search worked out the best way. Fewer means less work."
-COST_UNITS = {"time": "ms", "distance": "cm"}
+COST_UNITS = {"time": "ms", "duration": "ms", "distance": "cm"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,11 +15,13 @@ from router.core.errors import require
 from router.core.geometry import E7, cartesian_m, great_circle_m, wrapped
 from router.core.progress import Progress, announce
 from router.graph.connectivity import components
-from router.graph.extract import Ways
+from router.graph.extract import TagTable, Ways
+from router.graph.profile import Profile
 from router.graph.sections import Heights
 from router.graph.streets import BRIDGE, FERRY, MINOR_RANK, TUNNEL, Streets
-from router.importer.elevation.rasters import ground_heights, tiles_at
+from router.importer.elevation.rasters import finest_cell_m, ground_heights, tiles_at
 from router.importer.elevation.source import Elevation, ElevationError
+from router.profiles.kinds import leave_the_ground
 from router.storage.scratch import blocks, spilled
 
 # Smoothing removes bumps that are shorter than about six times the *reach*. The reach is measured in raster
@@ -27,7 +29,7 @@ from router.storage.scratch import blocks, spilled
 # than for paths, which follow the ground.
 ROAD_REACH_CELLS = 2.0
 PATH_REACH_CELLS = 1.0
-REACH_M = (25, 200)  # the reach is kept within these
+MAX_REACH_M = 200  # and the reach is no shorter than the step from one sample to the next
 WEIGHT_BY_RANK = np.array([8, 8, 6, 4, 2, 2, 1])  # where two streets meet, the greater decides the height
 LEVELLING_M = 4  # keeps the two ends of a short link at much the same height
 MIN_LINK_M = 2
@@ -35,8 +37,27 @@ GUESS_WEIGHT = 1e-3  # how much a height that was filled in counts, against one 
 BLOCK_EDGES = 30_000
 MARGIN_EDGES = 8
 
+SAMPLE_M = 25  # samples along an edge are at most this far apart
+# One short ramp can stop a wheelchair, so its map has a sample for every two cells of a fine raster.
+MIN_SAMPLE_M = 4
 
-SAMPLE_CM = 2500  # samples along an edge are at most this far apart
+# No polder lies deeper than this. Ground that does is the sea floor, except in the DEPRESSIONS.
+DEEPEST_POLDER_M = -8
+# The south, west, north and east of dry land far below sea level.
+DEPRESSIONS = {
+    "Jordan Rift": (30.3, 35.1, 33.1, 35.8),
+    "Caspian": (36.4, 44.5, 50.5, 58.5),
+    "Turpan": (42.2, 88.3, 43.1, 90.2),
+    "Qattara and Faiyum": (28.5, 24.5, 30.6, 31.2),
+    "Afar": (11.0, 39.8, 14.8, 42.55),
+    "Chotts": (33.5, 5.7, 34.7, 8.5),
+    "Salton Sink": (32.0, -116.4, 33.9, -115.2),
+    "Death Valley": (35.8, -117.3, 36.9, -116.5),
+    "Enriquillo": (18.2, -72.0, 18.7, -71.2),
+    "Lake Eyre": (-29.6, 136.5, -27.5, 138.3),
+    "San Julián": (-49.9, -68.8, -49.3, -68.0),
+    "Rhenish lignite mines": (50.8, 6.2, 51.2, 6.7),
+}
 STAGE_M = 150  # the length of the stages that `stage_nodes` cuts roads into
 
 
@@ -58,14 +79,18 @@ def stage_nodes(ways: Ways) -> Array:
     return np.concatenate(ids)
 
 
-def measure_heights(streets: Streets, elevation: Elevation) -> Heights:
+def measure_heights(streets: Streets, way_tags: TagTable, elevation: Elevation, profile: Profile) -> Heights:
     """Return the streets' heights. Raises ElevationError if the rasters cannot be read, or miss the map."""
     require("rasterio", "elevation")  # before anything is downloaded
     edges = streets.edges
     is_off_ground = edges["flags"] & (BRIDGE | TUNNEL | FERRY) > 0
+    is_off_ground |= leave_the_ground(way_tags)[edges["way"]]
+    sample_m = SAMPLE_M
+    if profile.max_slope_percent < np.inf:
+        sample_m = round(np.clip(2 * finest_cell_m(elevation.files), MIN_SAMPLE_M, SAMPLE_M))
     # An edge that is off the ground is sampled only at its ends, and slopes evenly between them.
-    counts = np.where(is_off_ground, 1, -(-edges["length_cm"] // SAMPLE_CM)) + 1
-    knots = Knots(streets, offsets(counts).astype(np.int64))
+    counts = np.where(is_off_ground, 1, -(-edges["length_cm"] // (100 * sample_m))) + 1
+    knots = Knots(streets, offsets(counts).astype(np.int64), sample_m)
     lat, lon = _positions(knots)
     on_ground = np.zeros(knots.count, np.bool_)
     on_ground[knots.of_sample[~is_off_ground.repeat(counts)]] = True
@@ -77,6 +102,9 @@ def measure_heights(streets: Streets, elevation: Elevation) -> Heights:
         files = tiles_at(lat[on_ground], lon[on_ground], elevation.tile_folder)
     ground_m, cells_m = np.full((2, knots.count), np.nan)
     ground_m[on_ground], cells_m[on_ground] = ground_heights(files, lat[on_ground], lon[on_ground])
+    is_sea_floor = _is_sea_floor(knots, ground_m, lat, lon)
+    ground_m[is_sea_floor] = np.nan
+    on_ground &= ~is_sea_floor
     is_measured = ~np.isnan(ground_m)
     if not is_measured.any():
         raise ElevationError(
@@ -105,6 +133,30 @@ def measure_heights(streets: Streets, elevation: Elevation) -> Heights:
     return heights
 
 
+def _is_sea_floor(knots: "Knots", ground_m: Array, lat: Array, lon: Array) -> Array:
+    """Tell which knots have the depth of the sea beside them for their ground, as on a quay or a causeway.
+
+    Those are the stretches below sea level that somewhere fall deeper than any polder.
+    """
+    is_deep = ground_m < DEEPEST_POLDER_M
+    for south, west, north, east in DEPRESSIONS.values():
+        is_deep &= ~((lat > south) & (lat < north) & (lon > west) & (lon < east))
+    # A map that lies wholly below sea level has no shore, and no other heights to take.
+    if not is_deep.any() or not (ground_m >= 0).any():
+        return np.zeros(knots.count, np.bool_)
+    # From a deep knot, follow the streets uphill to the shore. A polder behind the shore is not reached.
+    links = knots.links(
+        np.flatnonzero(np.logical_or.reduceat((ground_m < 0)[knots.of_sample], knots.first[:-1]))
+    )
+    tails = np.append(links.tails, links.heads)
+    heads = np.append(links.heads, links.tails)
+    rises = (ground_m[heads] > ground_m[tails]) & (ground_m[heads] < 0)
+    while len(reached := heads[rises & is_deep[tails] & ~is_deep[heads]]):
+        is_deep[reached] = True
+    is_sea_floor: Array = is_deep
+    return is_sea_floor
+
+
 class Links(NamedTuple):
     """The links of some edges, edge by edge."""
 
@@ -116,8 +168,9 @@ class Links(NamedTuple):
 
 
 class Knots:
-    def __init__(self, streets: Streets, first: Array) -> None:
-        """`first` tells where each edge's samples begin."""
+    def __init__(self, streets: Streets, first: Array, sample_m: float = SAMPLE_M) -> None:
+        """`first` tells where each edge's samples begin. They are at most `sample_m` apart."""
+        self.sample_m = sample_m
         self.streets = streets
         self.first = first
         is_inner = np.ones(first[-1], np.bool_)
@@ -192,7 +245,7 @@ def _solve(knots: Knots, edges: Array, ground_m: Array, is_measured: Array, cell
     ranks = knots.streets.ranks(links.edges)
     weights = WEIGHT_BY_RANK[ranks]
     reach_m = np.where(ranks < MINOR_RANK, ROAD_REACH_CELLS, PATH_REACH_CELLS) * cells_m[links.tails]
-    stiffness = weights * reach_m.clip(*REACH_M).astype(float) ** 4
+    stiffness = weights * reach_m.clip(knots.sample_m, MAX_REACH_M).astype(float) ** 4
 
     # A bend is the change of slope between two links that follow each other, in an edge or across a junction.
     inner = np.flatnonzero(links.edges[1:] == links.edges[:-1])
@@ -212,7 +265,7 @@ def _solve(knots: Knots, edges: Array, ground_m: Array, is_measured: Array, cell
     # A link pulls its knots toward the ground only if both were measured. Otherwise a long tunnel would hold
     # its mouth at the raster's height, which is often that of the hill above it.
     is_sure = is_measured[links.tails] & is_measured[links.heads]
-    shares = weights * lengths_m.clip(max=REACH_M[0]) / 2 * np.where(is_sure, 1, GUESS_WEIGHT)
+    shares = weights * lengths_m.clip(max=knots.sample_m) / 2 * np.where(is_sure, 1, GUESS_WEIGHT)
     trust = np.bincount(tails, shares, len(used)) + np.bincount(heads, shares, len(used))
     levelling = weights * LEVELLING_M**2 * lengths_m
     system = (

@@ -24,6 +24,7 @@ from router.core.files import replacing
 from router.core.geometry import great_circle_m
 from router.core.progress import Progress, announce
 from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of, retry_after_s
+from router.graph.sections import TILES_CREDIT_URL
 from router.importer.elevation.source import ElevationError
 from router.storage.scratch import blocks
 
@@ -38,7 +39,6 @@ FOOT_M = 0.3048
 
 
 PUBLIC_URL = "https://s3.amazonaws.com/elevation-tiles-prod/skadi"
-CREDIT_URL = "https://github.com/tilezen/joerd/blob/master/docs/attribution.md"
 MAX_TILES = 100
 TILE_BYTES = (2 * 1201**2, 2 * 3601**2)  # unpacked, at three and at one second of arc
 INTERVAL_S = 0.2
@@ -67,6 +67,15 @@ def ground_heights(files: Sequence[Path], lat: Array, lon: Array) -> tuple[Array
                     cells_m[wanted[block][known]] = cell_m
             progress.advance()
     return heights_m, cells_m
+
+
+def finest_cell_m(files: Sequence[Path]) -> float:
+    """Return the size of the smallest cells of these rasters, which is infinite if there are none."""
+    finest_m = math.inf
+    for file in files:
+        with _opened(file) as raster:
+            finest_m = min(finest_m, _cell_m(raster))
+    return finest_m
 
 
 @contextmanager
@@ -183,7 +192,7 @@ def _download(tiles: list[Path], folder: Path) -> None:
         raise DownloadError(
             f"Cannot keep a download in {folder}: {error.strerror}. Choose another cache folder."
         ) from error
-    announce(f"Asking {service.host} for elevation tiles ({len(tiles)}). Their sources: {CREDIT_URL}")
+    announce(f"Asking {service.host} for elevation tiles ({len(tiles)}). Their sources: {TILES_CREDIT_URL}")
     with Progress("Downloading heights", len(tiles)) as progress:
         for tile in tiles:
             url = base._replace(path=f"{base.path.rstrip('/')}/{tile.name[:3]}/{tile.name}").geturl()

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from router.core.errors import InputError, MapFileError
 from router.core.files import PathLike, cache_folder
+from router.graph.sections import DOWNLOADED_TILES
 
 ElevationLike: TypeAlias = PathLike | Sequence[PathLike] | bool | None
 
@@ -44,7 +45,7 @@ class Elevation:
     @property
     def name(self) -> str:
         if self.tile_folder:
-            return "downloaded tiles"
+            return DOWNLOADED_TILES
         first, *others = (file.name for file in self.files)
         return f"{first} and {len(others):,} more" if others else first
 

@@ -34,6 +34,7 @@ from router.profiles.doors import is_station_door, is_wall_or_hall
 from router.profiles.ferries import LINE_KEYS, is_line, lines_among
 from router.profiles.kinds import AREA_KEYS, are_walkways
 from router.profiles.places import is_land, is_place
+from router.profiles.travel import CYCLE_ROUTE_KEYS, is_cycle_route
 from router.storage.scratch import Column, blocks
 
 # An object with any of these keys is kept, with all its tags.
@@ -46,6 +47,10 @@ NODE_KEYS = (
     "highway",
     "barrier",
     "entrance",
+    "door",
+    "step_count",
+    "maxweightrating",
+    *(f"access:{mode}" for mode in ACCESS_KEYS[1:]),
     "addr:housenumber",
     "name",
     "ford",
@@ -214,7 +219,7 @@ class _SecondPass:
         """Gather the relations that matter, and return the ids of the ways of areas and ferries."""
         outline_ids = [np.empty(0, np.int64)]
         for batch in file.objects(Relations, self.progress):
-            sets, set_of = batch.tags.distinct(("type", *LINE_KEYS))
+            sets, set_of = batch.tags.distinct(("type", *LINE_KEYS, *CYCLE_ROUTE_KEYS))
             set_is_area = np.array([tags.get("type", "").strip() in AREA_TYPES for tags in sets], np.bool_)
             is_area = set_is_area[set_of]
             is_wanted = np.array([_concerns_roads(tags) for tags in sets], np.bool_)[set_of]
@@ -258,7 +263,12 @@ class _SecondPass:
 
 
 def _concerns_roads(tags: Tags) -> bool:
-    """Tell whether a relation is a turn restriction, a street with its houses, or a ferry."""
+    """Tell whether a relation is a turn restriction, a street with its houses, a ferry or a cycle route."""
     tags = {key: value.strip() for key, value in tags.items()}
     kind = tags.get("type", "")
-    return kind.startswith("restriction") or kind in ("associatedStreet", "street") or is_line(tags)
+    return (
+        kind.startswith("restriction")
+        or kind in ("associatedStreet", "street")
+        or is_line(tags)
+        or is_cycle_route(tags)
+    )
