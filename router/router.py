@@ -399,10 +399,10 @@ class Router:
         placed = engine.snap(stops, snap)
         if depart is None and arrive is None:
             return Route(engine.route(placed, algorithm))
-        from router.traffic.routing import read_time, trip_to_open_streets
+        from router.traffic.routing import read_time, timed_trip
 
         when = read_time(engine, depart, arrive)
-        return Route(trip_to_open_streets(engine, placed, *when, algorithm, snap))
+        return Route(timed_trip(engine, placed, *when, algorithm))
 
     def routes(
         self,
@@ -437,7 +437,7 @@ class Router:
         if depart is not None or arrive is not None:
             from router.traffic.routing import retime
 
-            retime(self._engine, found, depart, arrive, algorithm, snap, cores)
+            retime(self._engine, found, depart, arrive, algorithm, cores)
         return found
 
     def matrix(

@@ -29,12 +29,13 @@ from router.engine.legs import (
 )
 from router.engine.placing import DEFAULT_SNAP, Placer, SnapOptions, check_max_snap
 from router.engine.plain_routes import PlainRoute, PlainRouter
-from router.engine.seeds import LEG, mark_neighbours, seeds_of_stops
+from router.engine.seeds import LEG, mark_neighbours, seeds_of_stops, totals_of
 from router.engine.snapping import STOP
 from router.engine.stops import Stops, no_route
 from router.engine.trees import best_paths, candidates, cheapest_of_each
 from router.engine.trip import Trip
 from router.engine.via_stops import Turning, join
+from router.engine.walks import Walks
 from router.geocode.locating import StopLike, read_pair
 from router.graph.streets import edge_of
 from router.jit.kernels import LANES, bind, bundle
@@ -128,6 +129,7 @@ class Engine:
 
     Attributes:
         placer: Places stops in other ways than `snap` does: many at once, by bearing, or without doors.
+        walks: Finds the ways along closed streets to the stops on them; None if no street is closed.
         fallback: Is asked for the addresses that the map lacks.
         entry: The map's entry in the cache, if it has one. A hierarchy that is built later is added to it.
     """
@@ -143,6 +145,7 @@ class Engine:
         self.fallback = fallback
         self.entry = entry
         self.placer = Placer(self.network, _geocoder(prepared, fallback))
+        self.walks = Walks.of(self.network)
         self.sweep_spaces = Pool(lambda: new_space(prepared.network.turns.graph.vertex_count))
         self._loans = _new_loans(prepared)
         self._building = Lock()
@@ -178,9 +181,13 @@ class Engine:
         loans = self._loans
         loan = loans.take()
         try:
-            return loan.plain.route(self.placer, ends, max_snap_m, loan.search(algorithm), algorithm)
+            search = loan.search(algorithm)
+            if found := loan.plain.route(self.placer, self.walks, ends, max_snap_m, search, algorithm):
+                return found
         finally:
             loans.give_back(loan)
+        trip = self.route(self.snap([start, end], SnapOptions(max_snap_m)), algorithm)
+        return totals_of(trip.legs), algorithm, None, lambda: trip
 
     def table(self, sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:
         """Return the durations in seconds and distances in metres from some STOPs to others."""
@@ -212,14 +219,18 @@ class Engine:
         """Return a LEG from each STOP to its target, and their directed edges, by a chosen algorithm."""
         loans = self._loans  # Not `borrowed`, which would add a microsecond to every route.
         loan = loans.take()
-        found = loan.legs(sources, targets, algorithm)
+        if self.walks is None:
+            found = loan.legs(sources, targets, algorithm)
+        else:
+            found = self.walks.legs(sources, targets, partial(loan.legs, algorithm=algorithm))
         loans.give_back(loan)
         return found
 
     def seeds(self, stops: Array, search_side: int) -> tuple[Array, Array]:
         """Return the index at which each STOP's seeds begin, and all the seeds as MEASURED_SEEDs."""
         with self._loans.borrowed() as loan:
-            return seeds_of_stops(loan.state.edges, loan.state.turns, stops, search_side, loan.state.sources)
+            found = seeds_of_stops(loan.state.edges, loan.state.turns, stops, search_side, loan.state.sources)
+        return self.walks.add_seeds(stops, search_side, *found) if self.walks else found
 
     def settled_edges(self, ends: Stops, algorithm: str) -> list[Array]:
         """Return the edges that an algorithm settles between two stops: from the start, then from the end."""
@@ -377,6 +388,9 @@ class RowFiller:
         sources, targets = (stops, self.columns) if is_forward else (self.columns, stops)
         stride = (width, 1) if is_forward else (1, width)
         mark_neighbours(self.engine.network.streets.edges, sources, targets, durations_s.ravel(), stride)
+        if walks := self.engine.walks:
+            tables = (durations_s, distances_m) if is_forward else (durations_s.T, distances_m.T)
+            walks.mend_table(sources, targets, *tables)
 
         # Each cell that is still NaN is found as a single route.
         unknown = np.flatnonzero(np.isnan(durations_s))

@@ -15,7 +15,7 @@ from router.engine.seeds import (
     source_seeds,
     target_seeds,
 )
-from router.graph.streets import directed_edge, edge_of
+from router.graph.streets import WELL_CONNECTED, directed_edge, edge_of
 from router.graph.turns import TurnGraph, measure_turn
 from router.jit.kernels import Bundle, allocating_kernel, inlined, pasted, prefetch, unsigned
 from router.search.astar import astar
@@ -91,7 +91,9 @@ def _by_hierarchy(
 
 
 @pasted
-def _search(state: QueryState, method: Method, sources: Array, targets: Array, leg: Record) -> int:
+def _search(
+    state: QueryState, method: Method, flags: int, sources: Array, targets: Array, leg: Record
+) -> int:
     """Look for a path that is cheaper than the leg so far. Return its number of vertices, or 0 if none.
 
     The path is left in the workspace, and its totals are written to the leg.
@@ -105,19 +107,17 @@ def _search(state: QueryState, method: Method, sources: Array, targets: Array, l
         # A bound whose table is empty is switched off. Slicing keeps the types the same for every method.
         rows = state.landmarks.rows
         guide = state.guide
-        landmarks = LandmarkTable(
-            rows[: len(rows) if method.flags & LANDMARKS else 0], state.landmarks.quantum
-        )
-        ranks = guide.ranks[: len(guide.ranks) if method.flags & CH_POTENTIAL else 0]
+        landmarks = LandmarkTable(rows[: len(rows) if flags & LANDMARKS else 0], state.landmarks.quantum)
+        ranks = guide.ranks[: len(guide.ranks) if flags & CH_POTENTIAL else 0]
         bound = Bound(
             method.positions,
             landmarks,
             CHPotential(guide.upward, ranks, guide.to_go, guide.touched, guide.pending),
         )
-        if method.flags & CH_POTENTIAL:
+        if flags & CH_POTENTIAL:
             set_targets(guide, targets)
         cost, length, leg.settled = astar(
-            graph, bound, state.work, sources, targets, method.flags & BOTH_WAYS != 0, leg.cost
+            graph, bound, state.work, sources, targets, flags & BOTH_WAYS != 0, leg.cost
         )
         for vertex in path[:length]:  # Start all the loads first, so that they overlap.
             prefetch(state.turns.delays, graph.first[slot_of(vertex, FORWARD)])
@@ -155,8 +155,12 @@ def _find_leg(
     direct_edge = direct_leg(state.edges, state.turns, source, target, leg)
     source_count = source_seeds(state.edges, state.turns, source, state.sources)
     target_count = target_seeds(state.edges, state.turns, target, state.targets)
+    flags = method.flags
+    # A search from the source alone would cover the whole map before it gave up on a target that is cut off.
+    if flags & CH_POTENTIAL and not state.edges[target.edge].flags & WELL_CONNECTED:
+        flags = BOTH_WAYS | LANDMARKS
     length = _search(
-        state, method, state.sources.seeds[:source_count], state.targets.seeds[:target_count], leg
+        state, method, flags, state.sources.seeds[:source_count], state.targets.seeds[:target_count], leg
     )
     if length == 0:
         return direct_edge, 0

@@ -24,9 +24,12 @@ def trip_between_nodes(engine: Engine, start: Hashable, end: Hashable, algorithm
     try:
         trip = engine.route(Stops(network, snapped), algorithm)
     except NoRouteError:
+        trip = None
+    # A node is no door, so a closed edge is not walked to reach it.
+    if trip is None or trip.walked().any():
         raise NoRouteError(
             f"No route leads from node {start!r} to node {end!r}. Check that they are connected that way."
-        ) from None
+        )
     if network.user_graph and start != end:
         return _on_float_weights(engine, network.user_graph, trip)
     return trip

@@ -27,6 +27,7 @@ from router.engine.snapping import (
     bind_snap,
     nearest_edges,
     new_queue,
+    snap_to_main_network,
 )
 from router.engine.stops import FAR_M, Stops, uncounted_door_m, walking_s
 from router.geocode.locating import StopLike, locate
@@ -116,6 +117,7 @@ class Placer:
         self.geocode = geocode
         self._queues = Pool(lambda: new_queue(network.index))
         self._snappers = Pool(lambda: bind_snap(network.index))
+        self._open_snappers = Pool(lambda: bind_snap(network.open_index))
         self.free_m = uncounted_door_m(network)
         self.ms_per_m = 1000 * walking_s(network, 1)
 
@@ -203,9 +205,17 @@ class Placer:
         return snapped[order], owners[order]
 
     def on_streets(self, points: Array, max_snap_m: float) -> Array:
-        """Return a STOP for each (lat, lon) row, with no time counted between the point and its street."""
+        """Return a STOP on an open street for each (lat, lon) row. It has no door, so no time is counted."""
         snapped = records(STOP, len(points), lat=points[:, 0], lon=points[:, 1])
         self._snap(snapped, max_snap_m, math.inf)
+        return snapped
+
+    def on_main_network(self, points: Array, max_snap_m: float) -> Array:
+        """Return `on_streets`, passing over any number of streets that are cut off."""
+        snapped = records(STOP, len(points), lat=points[:, 0], lon=points[:, 1])
+        self._network.require_unchanged()
+        with self._queues.borrowed() as queue:
+            snap_to_main_network(self._network.open_index, queue, snapped, float(max_snap_m))
         return snapped
 
     def nearest(self, lat: float, lon: float, count: int, within_m: float) -> Array:
@@ -213,7 +223,7 @@ class Placer:
         snapped = records(STOP, count + 1, lat=lat, lon=lon)
         self._network.require_unchanged()
         with self._queues.borrowed() as queue:
-            return snapped[: nearest_edges(self._network.index, queue, snapped, float(within_m))]
+            return snapped[: nearest_edges(self._network.open_index, queue, snapped, float(within_m))]
 
     def facing(self, lat: float, lon: float, bearing_deg: float, range_deg: float, within_m: float) -> Array:
         """Return one STOP, on the nearest street that runs at about this bearing."""
@@ -310,9 +320,10 @@ class Placer:
         check_max_snap(max_snap_m)
         self._network.require_coordinates()
         self._network.require_unchanged()
-        snapper = self._snappers.take()
+        snappers = self._open_snappers if free_m == math.inf else self._snappers
+        snapper = snappers.take()
         furthest_m = snapper(snapped, max_snap_m, free_m, self.ms_per_m)
-        self._snappers.give_back(snapper)
+        snappers.give_back(snapper)
         return furthest_m
 
     def _outside_map(self, stops: Stops, index: int, max_snap_m: float) -> OutsideMapError:

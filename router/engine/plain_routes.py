@@ -18,6 +18,7 @@ from router.engine.seeds import LEG, TOTALS
 from router.engine.snapping import STOP, bind_snap
 from router.engine.stops import FAR_M, Stops, no_route
 from router.engine.trip import Trip, trace_into
+from router.engine.walks import Walks
 from router.graph.network import Network
 from router.jit.kernels import bind
 from router.search.graph import UNREACHABLE
@@ -40,6 +41,7 @@ class PlainRouter:
         self._stops, self._legs = _records(self._memory)
         self._source = self._stops[:1]
         self._target = self._stops[1:]
+        self._edges = self._stops["edge"]
         self._snap = bind_snap(network.index)
         self._directed = directed.data
         self._line = np.empty((MAX_POINTS, 2))
@@ -50,13 +52,24 @@ class PlainRouter:
         )
 
     def route(
-        self, placer: Placer, ends: tuple[float, ...], max_snap_m: float, search: LegSearch, algorithm: str
-    ) -> PlainRoute:
-        """Return the route between (lat, lon, lat, lon), or raise the reason why there is none."""
+        self,
+        placer: Placer,
+        walks: Walks | None,
+        ends: tuple[float, ...],
+        max_snap_m: float,
+        search: LegSearch,
+        algorithm: str,
+    ) -> PlainRoute | None:
+        """Return the route between (lat, lon, lat, lon), or raise the reason why there is none.
+
+        Return None if an end is at a closed street, which this path does not handle.
+        """
         self._network.require_unchanged()
         _ENDS.pack_into(self._memory, 0, *ends)
         if self._snap(self._stops, max_snap_m, placer.free_m, placer.ms_per_m) > FAR_M:
             placer.require_placed(Stops(self._network, self._stops), max_snap_m)
+        if walks and True in walks.is_near.take(self._edges).tolist():
+            return None
         _, used = search(self._source, self._target, self._legs)
         totals = TOTALS.unpack_from(self._memory, _ENDS.size)
         # Adding the two copies them, so the Trip stays valid when the scratch arrays are used again.

@@ -14,6 +14,7 @@ from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.engine.closures import edges_named
 from router.engine.stops import unknown_to
+from router.engine.walks import closed_streets
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.info import Change, avoided_flags
 from router.graph.network import Network
@@ -66,6 +67,8 @@ def changed(
     )
     turns, has_fallen = _with_edge_costs(old, directed_records, touched)
     network = dataclasses.replace(old, streets=streets, turns=turns, info=info, user_graph=user_graph)
+    if len(closed_edges):
+        network = dataclasses.replace(network, closed=closed_streets(old, old.turns, closed_edges))
     find_cut_off(network, closed_edges)
     if has_fallen:
         count = len(prepared.landmarks.vertices)
@@ -151,7 +154,7 @@ def _with_edge_costs(network: Network, directed_records: Array, touched: Array) 
 
 
 def find_cut_off(network: Network, closed_edges: Array) -> None:
-    """Clear WELL_CONNECTED on the streets that these closed edges cut off, so that stops avoid them."""
+    """Clear WELL_CONNECTED on the streets that these closed edges cut off."""
     if not len(closed_edges):
         return
     points = network.streets.shapes(closed_edges)[0]

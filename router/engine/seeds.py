@@ -33,6 +33,7 @@ STUB = np.dtype([("duration_ms", "<i4"), ("length_cm", "<i4"), ("edge", "<i4"), 
 # The way from one stop to the next. It runs along the trip's edges[first_edge : first_edge + edge_count],
 # from `start_cm` on the first to `end_cm` on the last. Its duration and length include the parts off the
 # road. `settled` counts the search's work. `turns_round` is 1 if it begins with a U-turn at its stop.
+# Its first `walked_first` and last `walked_last` edges are closed, and are covered on foot: see walks.py.
 LEG = np.dtype(
     [
         (name, "<i8")
@@ -48,6 +49,8 @@ LEG = np.dtype(
             "edge_count",
             "start_cm",
             "end_cm",
+            "walked_first",
+            "walked_last",
         )
     ]
 )
@@ -159,8 +162,9 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
         if record.vertex_count == 0 or not _may_pass(stop, edge):
             continue
         if stop.junction != NONE:
-            entry_cost = turns.entry_costs[record.access] if record.cost < UNREACHABLE else UNREACHABLE
-            count = _add(out, count, record.first_vertex, entry_cost, 0, 0, edge, 0)
+            entry_cost = turns.entry_costs[record.access]
+            if record.cost < UNREACHABLE:
+                count = _add(out, count, record.first_vertex, entry_cost, 0, 0, edge, 0)
             least_entry_cost = min(least_entry_cost, entry_cost)
             continue
         for arc in arc_range(turns.graph, slot_of(_leaving_vertex(stop, record), FORWARD)):
@@ -173,6 +177,7 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
                     out, count, vertex, max(cost, 0), duration_ms, length_cm - offset_cm, edge, offset_cm
                 )
     # A trip that starts among restricted roads is already inside, and pays no penalty to enter them.
+    # Closed exits count here too, or closing the public one would take the penalty off the others.
     if stop.junction != NONE:
         for seed in out.seeds[:count]:
             seed.cost -= least_entry_cost
@@ -189,6 +194,8 @@ def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
     for index in range(_position_count(turns, stop)):
         edge, offset_cm = _position(edges, turns, stop, BACKWARD, index)
         record = turns.directed_edges[edge]
+        if record.cost == UNREACHABLE:
+            continue
         length_cm = edges[edge_of(edge)].length_cm
         cost = part_of_edge(record.cost, 0, offset_cm, length_cm)
         duration_ms = part_of_edge(record.duration_ms, 0, offset_cm, length_cm)
@@ -264,7 +271,7 @@ def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, l
             continue
         record = turns.directed_edges[edge]
         length_cm = edges[edge_of(edge)].length_cm
-        if not _may_arrive(target, record, _leaving_vertex(source, record)):
+        if record.cost == UNREACHABLE or not _may_arrive(target, record, _leaving_vertex(source, record)):
             continue
         start_cm = _offset_cm(edges, source, edge)
         cost = part_of_edge(record.cost, start_cm, end_cm, length_cm)

@@ -85,6 +85,13 @@ class Stops(Sequence[Stop | None]):
             return repr(place.label)
         return "({}, {})".format(*(round(float(self.records[axis][index]), 7) for axis in ("lat", "lon")))
 
+    def are_cut_off(self) -> Array:
+        """Tell for each stop whether a scenario has taken its street out of the main network."""
+        edges = self.records["edge"]
+        lost = self.network.index.edges["flags"][edges] & ~self.network.streets.edges["flags"][edges]
+        is_cut_off: Array = (lost & WELL_CONNECTED > 0) & (edges != NONE)
+        return is_cut_off
+
     def described(self, index: int) -> Stop:
         """Return the `Stop` at this position, which must have been placed."""
         self.network.require_unchanged()
@@ -121,7 +128,11 @@ def _why_no_route(network: Network, ends: Stops) -> str:
             f"Cannot tell the way between two stops that both fall back to {start}. {notes} "
             "Give their coordinates."
         )
-    edges = network.streets.edges[stops["edge"]]
+    changes = "; ".join(network.info.scenario.changes)
+    if cut_off := [ends.name(index) for index in np.flatnonzero(ends.are_cut_off()).tolist()]:
+        why = f"the scenario cuts off {' and '.join(cut_off)} ({changes:.200})"
+        return f"No route by {network.info.profile.name} from {start} to {end}: {why}."
+    edges = network.index.edges[stops["edge"]]
     start_connected, end_connected = edges["flags"] & WELL_CONNECTED > 0
     if stops["passed_over"].any() and len(set(stops[["road_lat", "road_lon"]].tolist())) == 1:
         why = "the streets between them are cut off from the main network"
@@ -132,7 +143,6 @@ def _why_no_route(network: Network, ends: Stops) -> str:
         why = "no street or ferry joins the two"
     else:
         why = "one-way streets, barriers or turn bans are in the way, or it is longer than a route may be"
-    changes = "; ".join(network.info.scenario.changes)
     advice = (
         f"The scenario may be the cause ({changes:.200})."
         if changes
@@ -151,7 +161,7 @@ def _gap(network: Network, ends: Stops, cut_off: int) -> str:
     junctions = network.streets.edges["start"][[edge, ends.records["edge"][cut_off]]]
     profile = network.info.profile
     if len(set(network.turns.junctions["island"][junctions])) == 1:
-        cause = "a barrier, a one-way street or a closure"
+        cause = "a barrier or a one-way street"
     elif profile.mode == DRIVING:
         cause = f"roads that are missing, or closed to a vehicle of {profile.weight_t:g} t and this size"
     elif "highway=steps" in profile.closed_by:

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from router.core.arrays import Array, ranges
+from router.core.arrays import Array, ranges, records
 from router.engine.engine import Engine
+from router.engine.snapping import AGAINST, ALONG, STOP
 from router.engine.trees import cheapest_of_each
-from router.graph.streets import directed_edge, edge_of
+from router.engine.walks import walking_ms
+from router.graph.streets import directed_edge, edge_of, is_against
 from router.search.dijkstra import NO_CEILING
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, vertex_of
 
@@ -57,6 +59,8 @@ class StreetTimes:
         row_ceilings += (self._directed["cost"] * is_usable).max(axis=1)
         row_ceilings[own_row] = NO_CEILING
         self._costs, self._durations_ms = self._time_starts(engine, stop, is_usable, row_ceilings)
+        if engine.network.closed:
+            self._time_walkable(engine, stop, engine.network.closed.walkable["at"], own_row)
 
     @classmethod
     def within(cls, engine: Engine, stop: Array, search_side: int, limit_s: float) -> "StreetTimes":
@@ -68,7 +72,13 @@ class StreetTimes:
             is_plain = turns.directed_edges["first_vertex"][directed] == near["vertex"]
             near = near[is_plain]
             directed = directed[is_plain]
-        return cls(engine, stop, search_side, edge_of(directed), near["cost"])
+        edges = edge_of(directed)
+        ceilings = near["cost"]
+        if engine.walks:  # No search enters a closed street, so add those that a walk may reach.
+            closed = engine.walks.beside(np.append(edges, stop["edge"]))
+            edges = np.append(edges, closed)
+            ceilings = np.append(ceilings, np.zeros(len(closed), ceilings.dtype))
+        return cls(engine, stop, search_side, edges, ceilings)
 
     def _time_starts(
         self, engine: Engine, stop: Array, is_usable: Array, row_ceilings: Array
@@ -102,6 +112,40 @@ class StreetTimes:
         costs.flat[cells[best]] = paths["cost"][best]
         durations_ms.flat[cells[best]] = paths["duration_ms"][best]
         return costs, durations_ms
+
+    def _time_walkable(self, engine: Engine, stop: Array, walkable: Array, own_row: Array) -> None:
+        """Give the directed edges that only a walk can reach the times of the trips to their middles.
+
+        A stop there is reached from one of the edge's ends, so the middle's time, less half the edge at
+        walking pace, is that of the end. Their costs are taken to be their times.
+        """
+        network = engine.network
+        directed = directed_edge(self.edges[:, None], BOTH_DIRECTIONS)
+        is_closed = self._directed["cost"] == UNREACHABLE
+        is_walked = np.isin(directed, walkable) & (is_closed | np.isinf(self._costs))
+        chosen = directed[is_walked]
+        if not len(chosen):
+            return
+        lengths_cm = network.streets.edges["length_cm"][edge_of(chosen)]
+        # These points have no coordinates, and NaN equals no other stop's.
+        nowhere = dict.fromkeys(("lat", "lon", "road_lat", "road_lon"), math.nan)
+        directions = np.where(is_against(chosen), AGAINST, ALONG)
+        on_street = {"edge": edge_of(chosen), "junction": NONE, "along_cm": lengths_cm // 2}
+        middles = records(STOP, len(chosen), direction=directions, **on_street, **nowhere)
+        is_forward = self._search_side == FORWARD
+        ends = (_without_door(stop), middles) if is_forward else (middles, _without_door(stop))
+        middles_ms = 1000 * engine.table(*ends, threads=1)[0].ravel()
+        wholes_ms = walking_ms(network, chosen).clip(max=UNREACHABLE)
+        starts_ms = middles_ms - wholes_ms / 2 if is_forward else middles_ms + wholes_ms / 2
+        self._costs[is_walked] = starts_ms
+        self._durations_ms[is_walked] = starts_ms
+        self._directed["cost"][is_walked] = wholes_ms
+        self._directed["duration_ms"][is_walked] = wholes_ms
+        # On the stop's own closed edge, one direction or the other leads straight to each point.
+        is_own = is_walked[own_row] & is_closed[own_row] & (self._stop["junction"] == NONE)
+        self._is_own[own_row] |= is_own
+        self._costs[own_row] = np.where(is_own, math.inf, self._costs[own_row])
+        self._durations_ms[own_row] = np.where(is_own, math.inf, self._durations_ms[own_row])
 
     def edges_within(self, seconds: float) -> Array:
         """Return the edges on which some point may lie within this time."""
@@ -153,6 +197,10 @@ class StreetTimes:
 
 def _street_seeds(engine: Engine, stop: Array, search_side: int) -> Array:
     """Return a stop's seeds without the walk between its door and its street."""
+    return engine.seeds(_without_door(stop), search_side)[1]
+
+
+def _without_door(stop: Array) -> Array:
     on_street = stop.copy()
     on_street["off_road_ms"] = 0
-    return engine.seeds(on_street, search_side)[1]
+    return on_street

@@ -17,6 +17,7 @@ from router.core.arrays import Array, Record, offsets, ranges, records
 from router.core.geometry import E7, wrapped
 from router.engine.seeds import LEG, add_doors
 from router.engine.stops import Stops
+from router.engine.walks import walking_ms
 from router.graph.network import Network
 from router.graph.streets import TIMED, edge_of, is_against, part_of_edge, reverse
 from router.graph.turns import TurnGraph, turn_arc
@@ -174,7 +175,29 @@ class Trip:
         pieces = np.empty(len(self.edges), PIECE)
         directed = self.edges.astype(np.uint32, copy=False)
         _measure(self.network.streets.edges, self.network.turns, self.legs, directed, pieces)
+        if self.network.closed:
+            rows = self._walked_rows()
+            walked = pieces[rows]
+            usual_ms = self.network.turns.directed_edges["duration_ms"][walked["edge"]].astype(np.int64)
+            lengths_cm = self.network.streets.edges["length_cm"][edge_of(walked["edge"])]
+            slower_ms = walking_ms(self.network, walked["edge"]) - usual_ms
+            pieces["duration_ms"][rows] += slower_ms * (walked["to_cm"] - walked["from_cm"]) // lengths_cm
         return pieces
+
+    def walked(self) -> Array:
+        """Tell which `pieces` are closed, and are covered on foot to leave or reach a stop."""
+        is_walked = np.zeros(len(self.pieces), np.bool_)
+        if self.legs["walked_first"].any() or self.legs["walked_last"].any():
+            measured = self._measured_edges()
+            is_travelled = measured["to_cm"] > measured["from_cm"]
+            is_walked[:] = np.isin(np.flatnonzero(is_travelled), self._walked_rows())
+        return is_walked
+
+    def _walked_rows(self) -> Array:
+        """Return the positions among `edges` of those that are walked."""
+        legs = self.legs
+        starts = np.append(legs["first_edge"], legs["first_edge"] + legs["edge_count"] - legs["walked_last"])
+        return ranges(starts, np.append(legs["walked_first"], legs["walked_last"]))
 
 
 @kernel

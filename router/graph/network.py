@@ -12,12 +12,13 @@ from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
 from router.core.notes import Note
+from router.graph.closed import ClosedStreets
 from router.graph.connectivity import mark_main_networks, strong_components
 from router.graph.entrances import Entrances
 from router.graph.info import Coverage, MapInfo, box_rings
 from router.graph.land import Land
 from router.graph.obstacles import NO_OBSTACLES, Obstacles
-from router.graph.profile import DRIVING
+from router.graph.profile import DRIVING, TIME_METRICS
 from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph
 from router.graph.streets import MINOR_RANK, StreetIndex, Streets, build_boxes, edge_of, edges_in, is_against
 from router.graph.turns import Permission, TimedRules, TurnGraph
@@ -38,6 +39,7 @@ class Network:
     user_graph: UserGraph | None = None
     file: MappedFile | None = None  # the file, if the arrays are mapped from one
     land: Land | None = None
+    closed: ClosedStreets | None = None
     timed: TimedRules | None = None
     heights: Heights | None = None
     places: PlaceTable | None = None
@@ -106,6 +108,13 @@ class Network:
         is_light = self.info.profile.mode == DRIVING and not (self.user_graph or self.info.scenario.moment)
         return " in light traffic" if is_light else ""
 
+    @property
+    def cost_per_ms(self) -> float:
+        """What a further millisecond of travel costs."""
+        if self.info.metric not in TIME_METRICS:
+            return 0.0
+        return self.user_graph.cost_per_weight / 1000 if self.user_graph else 1.0
+
     def require_coordinates(self) -> None:
         if "coordinates" in self.info.lacks:
             raise InputError(
@@ -149,6 +158,12 @@ class Network:
 
     @cached_property
     def index(self) -> StreetIndex:
+        """The index of the unchanged map, on which a stop finds the same door in every scenario."""
+        return self.open_index._replace(edges=self.closed.unchanged_edges) if self.closed else self.open_index
+
+    @cached_property
+    def open_index(self) -> StreetIndex:
+        """The index whose flags show what a scenario has closed or cut off."""
         return StreetIndex(self.boxes, self.streets.edges, self.streets.points, *self.obstacles)
 
     @cached_property
@@ -189,6 +204,7 @@ class Network:
             "turns": self.turns.arrays(),
             "index": {"boxes": self.boxes},
             "user_graph": self.user_graph.arrays() if self.user_graph else {},
+            "closed": self.closed.arrays(self.streets) if self.closed else {},
             "timed": self.timed.arrays() if self.timed else {},
             "traffic": self.traffic.arrays() if self.traffic else {},
             "heights": self.heights.arrays() if self.heights else {},

@@ -20,6 +20,7 @@ from router.core.threads import Lock
 from router.core.version import VERSION
 from router.geocode.geocoder import Geocoder
 from router.geocode.index.tables import Tables
+from router.graph.closed import ClosedStreets
 from router.graph.entrances import Entrances
 from router.graph.info import MapInfo
 from router.graph.land import Land
@@ -183,6 +184,9 @@ class Prepared:
             network = dataclasses.replace(network, entrances=Entrances.read(file.section("entrances")))
         if file.has("traffic"):
             network = dataclasses.replace(network, traffic=Traffic.read(file.section("traffic"), streets))
+        if file.has("closed"):
+            closed = ClosedStreets.read(file.section("closed"), streets, turns)
+            network = dataclasses.replace(network, closed=closed)
         index = file.section("addresses")
         addresses = format_1.geocoder(index) if file.version == 1 else Geocoder(Tables.read(index))
         if file.has("places"):

@@ -40,6 +40,7 @@ ROAD_NOTES = {
     "lift": "Uses a lift.",
     "last_resort": "Uses a road or cycleway that is meant for other traffic, for want of a better link.",
     "pushed": "The bicycle must be pushed for part of the way.",
+    "on_foot": "A stop's street is closed or cut off, so part of the way to its door is at walking pace.",
 }
 _BECOMES: dict[int, str] = {
     Permission.OPEN: "open",
@@ -108,6 +109,7 @@ def _road_facts(trip: Trip) -> dict[str, Array]:
         "lift": has_class("elevator") | (starts_at_lift & follows_another),
         "last_resort": flags & np.where(against, LAST_RESORT_AGAINST, LAST_RESORT_ALONG) > 0,
         "pushed": pushed > 0,
+        "on_foot": trip.walked(),
     }
 
 

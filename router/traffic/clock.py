@@ -22,11 +22,13 @@ from router.core.threads import Lock, Pool, thread_count
 from router.engine.engine import Engine
 from router.engine.scenario import find_cut_off
 from router.engine.seeds import new_seeds
+from router.engine.walks import Walks, closed_streets
 from router.graph.info import Change, format_moment
-from router.graph.profile import DRIVING
+from router.graph.network import Network
+from router.graph.profile import DRIVING, WALKING
 from router.graph.sections import Traffic, kind_of, strength_of
-from router.graph.streets import CLOSED, edge_of
-from router.graph.turns import RULE, STATE
+from router.graph.streets import CLOSED, WELL_CONNECTED, edge_of
+from router.graph.turns import RULE, STATE, TimedRules
 from router.jit.kernels import Bundle, bundle
 from router.maps.prepared import Prepared
 from router.search.bounds import LandmarkTable
@@ -37,7 +39,6 @@ from router.storage.scratch import untouched
 from router.traffic.arc_costs import HOUR_MS, TimedRoads, Timetable
 from router.traffic.calendar import Calendar
 from router.traffic.recosting import (
-    cost_per_ms,
     slowed,
     with_least_costs,
     with_least_delays,
@@ -54,6 +55,7 @@ PAYS_FROM = 6  # Landmarks are built once searches have settled this many times 
 # A larger map gets no such landmarks, since building them would hold up a query for too long.
 MAX_VERTICES = 500_000
 MAX_KEPT = 4  # how many sets of floors keep their landmarks
+MAX_KEPT_RULE_SETS = 8  # how many sets of conditions keep their walks
 
 Floors: TypeAlias = tuple[float, ...]
 Tables = TypeVar("Tables")
@@ -111,6 +113,7 @@ class Clock:
         self.calendar = Calendar(network)
         self._conditions = network.timed.hours.tolist() if network.timed else []
         self._timetables = lru_cache(maxsize=256)(partial(_timetable, self.calendar, self._conditions))
+        self._walks = lru_cache(MAX_KEPT_RULE_SETS)(partial(_walks_under_rules, network))
         self._states: dict[str, Pool[Bundle[TimedState]]] = {}
         self.tight: TightBounds[Pool[Bundle[TimedState]]] = TightBounds(network.turns.graph.vertex_count)
 
@@ -140,6 +143,26 @@ class Clock:
         """Return the timetable of the weeks around a moment."""
         return self._timetables(moment_ms // WEEK_MS)
 
+    def conditions_at(self, moment_s: float) -> tuple[bool, ...]:
+        """Tell which conditions of the timed rules hold at a Unix time."""
+        return tuple(
+            bool(hours and self.calendar.changes(hours, moment_s, moment_s + 0.001))
+            for hours in self._conditions
+        )
+
+    def walks_between(self, first_ms: int, last_ms: int) -> list[Walks]:
+        """Return the walks under each set of conditions that holds between two moments."""
+        timetable = self.timetable(first_ms)
+        changes_ms = timetable.changes_ms
+        moments_ms = np.union1d(first_ms, changes_ms[(changes_ms > first_ms) & (changes_ms <= last_ms)])
+        each_condition = np.split(changes_ms, timetable.first_change[1:])[:-1]
+        # A condition holds after an odd number of its changes.
+        rule_sets = dict.fromkeys(
+            tuple(bool(own.searchsorted(moment_ms, "right") % 2) for own in each_condition)
+            for moment_ms in moments_ms.tolist()
+        )
+        return list(filter(None, map(self._walks, rule_sets)))
+
     def states(self, algorithm: str) -> Pool[Bundle[TimedState]]:
         """Return the scratch arrays that threads borrow to search by "alt" or "dijkstra"."""
         if algorithm not in self._states:
@@ -154,11 +177,7 @@ class Clock:
         """Call `find_timed_leg` with the best bound that there is."""
         timetable = self.timetable(now_ms)
         floors = None
-        if (
-            algorithm == "alt"
-            and self.network.info.profile.mode == DRIVING
-            and cost_per_ms(self.network) == 1
-        ):
+        if algorithm == "alt" and self.network.info.profile.mode == DRIVING and self.network.cost_per_ms == 1:
             floors = floors_at(self.traffic, timetable, now_ms, search_side)
         if floors and (tight := self.tight.kept.get(floors)):
             with tight.borrowed() as state:
@@ -197,7 +216,7 @@ class Clock:
         # Where distance is minimised, a wait costs as much as the distance that could be travelled in that
         # time.
         profile = network.info.profile
-        rate = cost_per_ms(network)
+        rate = network.cost_per_ms
         wait_rate = rate or profile.cost_per_m("distance") / profile.cost_per_m("time")
         traffic = self.traffic.patterns, self.traffic.weeks
         return TimedRoads(
@@ -228,44 +247,49 @@ def _timetable(calendar: Calendar, conditions: list[str], week: int) -> Timetabl
     )
 
 
+def _under_rules(network: Network, timed: TimedRules, holds: tuple[bool, ...]) -> Network:
+    """Return the network in which just these conditions hold for ever, in light traffic."""
+    turns = with_rules_applied(network, timed, np.array(holds, np.bool_))
+    ruled = dataclasses.replace(network, turns=turns, timed=None)
+    arcs = turns.graph.arcs
+    is_newly_closed = (arcs["cost"] == UNREACHABLE) & (network.turns.graph.arcs["cost"] < UNREACHABLE)
+    if not is_newly_closed.any():
+        return ruled
+    affected = np.unique(edge_of(turns.vertex_edges[vertex_of(arcs["to"][is_newly_closed])])).astype(np.int64)
+    both = turns.directed_edges.reshape(-1, 2)[affected]
+    shut = affected[((both["cost"] == UNREACHABLE) | (both["vertex_count"] == 0)).all(axis=1)]
+    streets = dataclasses.replace(network.streets, edges=network.copy_of(network.streets.edges))
+    streets.edges["flags"][shut] |= CLOSED
+    ruled = dataclasses.replace(ruled, streets=streets)
+    find_cut_off(ruled, affected)
+    # What is cut off from vehicles can still be reached on foot. What is cut off from walkers cannot.
+    if network.info.profile.mode != WALKING:
+        cut_off = np.flatnonzero(network.streets.edges["flags"] & ~streets.edges["flags"] & WELL_CONNECTED)
+        shut = np.union1d(shut, cut_off)
+    return dataclasses.replace(ruled, closed=closed_streets(network, with_least_costs(network, timed), shut))
+
+
+def _walks_under_rules(network: Network, holds: tuple[bool, ...]) -> Walks | None:
+    return Walks.of(_under_rules(network, network.timed, holds) if network.timed else network)
+
+
 def frozen(engine: Engine, moment: datetime) -> Prepared:
     """Return the scenario in which the traffic and the timed rules of one moment hold at all times."""
     clock = Clock.of(engine)
-    prepared = engine.prepared
     old = engine.network
     now_s = moment.timestamp()
-    turns = old.turns
-    streets = old.streets
+    ruled = _under_rules(old, old.timed, clock.conditions_at(now_s)) if old.timed else old
+    turns = ruled.turns
     user_graph = old.user_graph
-    if old.timed:
-        listed = old.timed.hours.tolist()
-        holds = [bool(hours and clock.calendar.changes(hours, now_s, now_s + 0.001)) for hours in listed]
-        turns = with_rules_applied(old, old.timed, np.array(holds, np.bool_))
     factors = clock.traffic.slowing(slice(None), clock.calendar.hour_of_week(now_s)).repeat(2)
     if (factors > 1).any():
         turns = slowed(old, turns, factors)
-    if user_graph and cost_per_ms(old):
+    if user_graph and old.cost_per_ms:
         user_graph = dataclasses.replace(user_graph, weights=user_graph.weights * factors)
-
-    # Flag the edges that are now closed both ways, so that no stop is placed on them.
-    before = old.turns.graph.arcs
-    after = turns.graph.arcs
-    is_newly_closed = (after["cost"] == UNREACHABLE) & (before["cost"] < UNREACHABLE)
-    affected = np.unique(edge_of(turns.vertex_edges[vertex_of(after["to"][is_newly_closed])])).astype(
-        np.int64
-    )
-    if len(affected):
-        streets = dataclasses.replace(streets, edges=old.copy_of(streets.edges))
-        both = turns.directed_edges.reshape(-1, 2)[affected]
-        is_closed = ((both["cost"] == UNREACHABLE) | (both["vertex_count"] == 0)).all(axis=1)
-        streets.edges["flags"][affected[is_closed]] |= CLOSED
     info = dataclasses.replace(
         old.info, scenario=old.info.scenario.with_changes(Change("moment", moment.isoformat()))
     )
-    network = dataclasses.replace(
-        old, streets=streets, turns=turns, info=info, user_graph=user_graph, timed=None, traffic=None
-    )
-    find_cut_off(network, affected)
-    if (after["cost"] < before["cost"]).any():
-        return prepared.recosted(network, clock.landmarks)
-    return prepared.recosted(network)
+    network = dataclasses.replace(ruled, turns=turns, info=info, user_graph=user_graph, traffic=None)
+    if (turns.graph.arcs["cost"] < old.turns.graph.arcs["cost"]).any():
+        return engine.prepared.recosted(network, clock.landmarks)
+    return engine.prepared.recosted(network)

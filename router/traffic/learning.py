@@ -36,7 +36,7 @@ from router.tables.trips import ARRIVE_NAMES, DEPART_NAMES, end_parts, time_cell
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock
 from router.traffic.fitting import Fitted, Sample, fit
-from router.traffic.recosting import cost_per_ms, slowed
+from router.traffic.recosting import slowed
 from router.traffic.routing import timed_trip
 
 # A span is a trip, or some minutes of a trace, with the seconds that it took on the streets.
@@ -333,7 +333,7 @@ def _with_times(prepared: Prepared, fitted: Fitted, threads: int) -> Prepared:
     """Return the map with the fitted paces as its light traffic, and landmarks for those."""
     old = prepared.network
     user_graph = prepared.network.user_graph
-    if user_graph and cost_per_ms(old):
+    if user_graph and old.cost_per_ms:
         user_graph = dataclasses.replace(user_graph, weights=user_graph.weights * fitted.paces)
     turns = slowed(old, old.turns, fitted.paces)
     network = dataclasses.replace(old, turns=turns, traffic=fitted.traffic, user_graph=user_graph)

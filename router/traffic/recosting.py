@@ -4,20 +4,12 @@ import numpy as np
 
 from router.core.arrays import Array, ranges
 from router.graph.network import Network
-from router.graph.profile import TIME_METRICS
 from router.graph.streets import TIMED, edge_of, is_against, reverse
 from router.graph.turns import Permission, TimedRules, TurnGraph, tabulated_delays
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 
 ROUNDING = 2  # Through rounding, the timed search may cost a delay this much lower than it exactly is.
 DELAY_STEP_MS = 100  # Turns are slowed in whole steps, so that the table of distinct delays stays small.
-
-
-def cost_per_ms(network: Network) -> float:
-    """Return what a further millisecond of travel costs."""
-    if network.info.metric not in TIME_METRICS:
-        return 0.0
-    return network.user_graph.cost_per_weight / 1000 if network.user_graph else 1.0
 
 
 def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
@@ -27,7 +19,7 @@ def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
     """
     records = turns.directed_edges.copy()
     graph = turns.graph
-    rate = cost_per_ms(network)
+    rate = network.cost_per_ms
     added_ms = np.rint(records["duration_ms"] * (factors - 1))
     records["duration_ms"] = (records["duration_ms"] + added_ms).clip(0, UNREACHABLE)
     records["cost"] = _raised(records["cost"], rate * added_ms)
@@ -114,7 +106,7 @@ def _in_states(network: Network, timed: TimedRules, states: Array) -> Array:
     usual = records[at]
     untimed = timed.untimed(timed.edges)
     pace = usual["duration_ms"] / untimed["duration_ms"].clip(1)
-    costs = (states["cost"] * (pace if cost_per_ms(network) else 1)).clip(max=UNREACHABLE - 1)
+    costs = (states["cost"] * (pace if network.cost_per_ms else 1)).clip(max=UNREACHABLE - 1)
     is_closed = (usual["cost"] == UNREACHABLE) | (states["access"] == Permission.CLOSED)
     records["cost"][at] = np.where(is_closed, UNREACHABLE, costs)
     records["duration_ms"][at] = (states["duration_ms"] * pace).clip(max=UNREACHABLE)

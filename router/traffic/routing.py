@@ -1,38 +1,47 @@
 """The best trip through some stops, for a time of departure or of arrival.
 
-A departure is searched FORWARD, leg by leg from the first. An arrival is searched BACKWARD from the last.
+A departure is searched FORWARD, leg by leg from the first. For an arrival, such departures are tried until
+one fits; a search BACKWARD from the last leg tells which to try first.
 """
 
+import math
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import datetime
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, offsets
-from router.core.errors import InputError, NoRouteError, OutsideMapError, RouterError
+from router.core.arrays import Array, offsets, records
+from router.core.errors import InputError, NoRouteError, RouterError
 from router.core.progress import Progress
 from router.core.threads import in_threads
 from router.engine.engine import Engine
-from router.engine.placing import SnapOptions
 from router.engine.seeds import LEG, add_doors, share_door
 from router.engine.snapping import EITHER
 from router.engine.stops import Stops
-from router.engine.trip import Early, TimedTrip, rules_met
+from router.engine.trip import PASSAGE, Early, TimedTrip, rules_met
 from router.engine.via_stops import Turning, allow_unknown_houses, join, price_of_turning
+from router.engine.walks import NO_WALK, Walk, Walks, far_ends, join_walks, may_walk
 from router.features.batch.result import Routes
 from router.graph.info import format_moment
 from router.route.result import Route
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
 from router.tables.cells import is_blank
+from router.traffic.arc_costs import LONGEST_WAIT_MS
 from router.traffic.calendar import Calendar
-from router.traffic.clock import Clock, frozen
+from router.traffic.clock import Clock
 
 ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
-STEP_S = 600  # To find a street that is open when a stop is reached, that time is rounded to such steps.
+MARGIN_S = 600  # A rule that changes this near to a trip in time may be what holds it up.
+SLOWEST_PACE = 2  # Traffic is assumed to make a leg at most this many times as long.
 MIN_REPORTED_EARLY_S = 1
 ROUNDING_MS = 50  # An arrival within this of the time asked for is shifted to be exactly on time.
+PRECISION_MS = (
+    1000  # Where no departure arrives just on time, the last that is in time is found to within this.
+)
+CLOSED_STEP_MS = 60_000  # how much earlier to try at first, after a departure that has no route
+MAX_LOOK_BACK_MS = 3 * LONGEST_WAIT_MS  # how far before the first guess a departure is looked for
 
 
 def read_time(engine: Engine, depart: Any, arrive: Any) -> tuple[datetime, int]:
@@ -66,25 +75,77 @@ def timed_trip(
     A trip that departs may stay at its stops. `leave_ms(leg, arrival_ms)` then gives the moment at which it
     leaves the stop at the end of that leg.
     """
-    finder = _LegFinder(
-        Clock.of(engine), _timed_algorithm(algorithm), round(1000 * moment.timestamp()), search_side
-    )
-    finder.leave_ms = leave_ms or finder.leave_ms
-    if len(stops) == 2:
-        legs, edges = finder.find_in_order(stops.records[:1], stops.records[1:])
-    else:
-        finder.estimate(allow_unknown_houses(stops.records))
-        legs, edges = join(engine.network, stops.records, finder.find_in_order, turning, finder.costs)
-    if UNREACHABLE in (costs := legs["cost"].tolist()):
+    algorithm = _timed_algorithm(algorithm)
+    moment_ms = round(1000 * moment.timestamp())
+    try:
+        if search_side == FORWARD:
+            return _LegFinder(engine, algorithm, moment_ms, FORWARD, leave_ms).trip_through(stops, turning)
+        trip = _trip_arriving(engine, stops, moment_ms, algorithm, turning)
+    except _NotOpenError as error:
         engine.route(stops, turning=turning)  # If there is no route at any time, this raises with the reason.
-        leg = costs.index(UNREACHABLE)
         verb = "leaving at" if search_side == FORWARD else "arriving by"
-        between = f"from {stops.name(leg)} to {stops.name(leg + 1)}"
-        raise NoRouteError(f"No route {between} is open, {verb} {format_moment(moment)}.", leg)
-    trip = finder.trip(stops, legs, edges)
-    if search_side == BACKWARD:
-        trip.early = _early(Clock.of(engine).calendar, trip, moment)
+        between = f"from {stops.name(error.leg)} to {stops.name(error.leg + 1)}"
+        message = f"No route {between} is open, {verb} {format_moment(moment)}: a timed rule closes the way."
+        raise NoRouteError(message, error.leg) from None
+    trip.early = _early(Clock.of(engine).calendar, trip, moment)
     return trip
+
+
+class _NotOpenError(Exception):
+    """One leg of a trip has no route at the time when it would be made."""
+
+    def __init__(self, leg: int) -> None:
+        self.leg = leg
+
+
+def _trip_arriving(
+    engine: Engine, stops: Stops, wanted_ms: int, algorithm: str, turning: Turning
+) -> TimedTrip:
+    """Return the trip of a departure that arrives just at this moment or, if none does, shortly before.
+
+    It is always the trip that a search from its departure finds, so whoever leaves when told arrives when
+    told. A backward search only gives the first departure to try: it may pick another of two routes that cost
+    about the same, and it knows no walks. The next is moved by as much as the last arrived early or late.
+    Once there is one of each, the span between them is halved whenever such a move does not help.
+    """
+    try:
+        backward = _LegFinder(engine, algorithm, wanted_ms, BACKWARD).trip_through(stops, turning)
+        depart_ms = round(1000 * backward.depart.timestamp())
+    except _NotOpenError:
+        depart_ms = wanted_ms - int(engine.route(stops, turning=turning).legs["duration_ms"].sum())
+    earliest_ms = depart_ms - MAX_LOOK_BACK_MS
+    best = None
+    failure = _NotOpenError(len(stops) - 2)
+    in_time_ms = -math.inf  # the latest departure that is known to arrive in time
+    late_ms = math.inf  # the earliest that is known not to
+    last_spare_ms = math.inf
+    boost = 1
+    while late_ms - in_time_ms > PRECISION_MS and late_ms > earliest_ms:
+        try:
+            trip = _LegFinder(engine, algorithm, depart_ms, FORWARD).trip_through(stops, turning)
+            spare_ms = wanted_ms - depart_ms - int(trip.legs["duration_ms"].sum())
+        except _NotOpenError as error:
+            failure = error
+            spare_ms = -CLOSED_STEP_MS
+        if abs(spare_ms) < ROUNDING_MS:
+            trip.depart = trip.after(spare_ms / 1000)
+            trip.passages["left_ms"] += spare_ms
+            return trip
+        if spare_ms > 0:
+            best = trip if spare_ms <= LONGEST_WAIT_MS else None
+            in_time_ms = depart_ms
+        else:
+            late_ms = depart_ms
+        # The arrival does not follow the departure while the trip waits, or where it jumps to another route.
+        is_closing_in = abs(spare_ms) <= last_spare_ms / 2
+        last_spare_ms = abs(spare_ms)
+        boost = boost if is_closing_in else 2 * boost
+        depart_ms = max(depart_ms + boost * spare_ms, earliest_ms)
+        if late_ms - in_time_ms < math.inf and not (is_closing_in and in_time_ms < depart_ms < late_ms):
+            depart_ms = round((in_time_ms + late_ms) / 2)
+    if best is None:
+        raise failure
+    return best
 
 
 def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | None:
@@ -103,7 +164,7 @@ def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | Non
         met_s = passed_s[met.piece if met.kind == "road" else met.piece + 1]
         readable = filter(None, (timed.hours[condition] for condition in timed.conditions(met.rule)))
         for hours in readable:
-            for change_s in calendar.changes(hours, start_s - STEP_S, wanted.timestamp()):
+            for change_s in calendar.changes(hours, start_s - MARGIN_S, wanted.timestamp()):
                 if change_s >= start_s - MIN_REPORTED_EARLY_S:
                     changes.append((abs(change_s - met_s), change_s, met))
     if not changes:
@@ -112,50 +173,20 @@ def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | Non
     return Early(by_s, met, datetime.fromtimestamp(change_s, calendar.zone))
 
 
-def trip_to_open_streets(
-    engine: Engine, stops: Stops, moment: datetime, search_side: int, algorithm: str, snap: SnapOptions
-) -> TimedTrip:
-    """Return `timed_trip`, with any stop whose street is then closed moved to the nearest that is open."""
-    try:
-        return timed_trip(engine, stops, moment, search_side, algorithm)
-    except NoRouteError as error:
-        if engine.network.timed is None:
-            raise
-        with suppress(OutsideMapError, NoRouteError):
-            for moved in _placings(engine, stops, moment, search_side, snap._replace(kerb=False)):
-                moved[1:] = engine.placer.as_arrivals(moved[1:], snap)
-                moved_stops = Stops(engine.network, moved, stops.places)
-                with suppress(NoRouteError):
-                    return timed_trip(engine, moved_stops, moment, search_side, algorithm)
-        raise error from None
+def _passages(walk: Walk, start_ms: int) -> Array:
+    """Return a PASSAGE for each edge of a walk that begins at this moment."""
+    shares = np.cumsum(walk.parts_cm) / walk.length_cm if walk.length_cm else 1
+    return records(
+        PASSAGE, len(walk.edges), edge=walk.edges, left_ms=start_ms + np.rint(walk.duration_ms * shares)
+    )
 
 
-def _placings(
-    engine: Engine, stops: Stops, moment: datetime, search_side: int, snap: SnapOptions
-) -> Iterator[Array]:
-    """Yield two other placings of the STOPs to try.
+class _StreetLeg(NamedTuple):
+    """A leg between the points at which its stops meet the street."""
 
-    The first is on the streets that are open at the given moment. The second is on those that are open at
-    about the time when each stop is reached.
-    """
-    points = stops.records[["lat", "lon"]].tolist()
-    given = [place or point for place, point in zip(stops.places, points, strict=True)]
-    at_moment = Engine(frozen(engine, moment))
-    placed = at_moment.snap(given, snap)
-    yield placed.records.copy()
-    # Round each stop's time away from the given moment, so a street that has only just closed counts as
-    # closed.
-    moved = placed.records.copy()
-    trip = at_moment.route(placed)
-    reached_s = offsets(trip.legs["duration_ms"]) / 1000
-    apart_s = reached_s if search_side == FORWARD else reached_s[-1] - reached_s
-    steps = np.ceil(apart_s / STEP_S).astype(np.int64) + (apart_s > 0)
-    for step in np.unique(steps[steps > 0]).tolist():
-        then_s = moment.timestamp() + step * (STEP_S if search_side == FORWARD else -STEP_S)
-        then = Engine(frozen(engine, datetime.fromtimestamp(then_s, moment.tzinfo)))
-        rows = np.flatnonzero(steps == step)
-        moved[rows] = then.snap([given[row] for row in rows.tolist()], snap).records
-    yield moved
+    leg: Array  # an array of one LEG
+    passages: Array  # empty if there is no route
+    start_ms: int
 
 
 class _TimedLeg(NamedTuple):
@@ -171,37 +202,100 @@ class _TimedLeg(NamedTuple):
 class _LegFinder:
     """Finds the legs of one trip. Each starts when the one before it ends or, BACKWARD, the reverse."""
 
-    def __init__(self, clock: Clock, algorithm: str, moment_ms: int, search_side: int) -> None:
-        self._clock = clock
+    def __init__(
+        self,
+        engine: Engine,
+        algorithm: str,
+        moment_ms: int,
+        search_side: int,
+        leave_ms: Callable[[int, int], int] | None = None,
+    ) -> None:
+        self._engine = engine
+        self._clock = Clock.of(engine)
         self._algorithm = algorithm
         self._moment_ms = moment_ms
         self._search_side = search_side
         self._found: list[_TimedLeg] = []
         self._estimates_ms: list[int] = []
-        self.leave_ms: Callable[[int, int], int] = lambda _leg, end_ms: end_ms
+        self._leave_ms = leave_ms or (lambda _leg, end_ms: end_ms)
+
+    def trip_through(self, stops: Stops, turning: Turning) -> TimedTrip:
+        """Return the best trip through the stops, or raise _NotOpenError."""
+        if len(stops) == 2:
+            legs, edges = self.find_in_order(stops.records[:1], stops.records[1:])
+        else:
+            self.estimate(allow_unknown_houses(stops.records))
+            legs, edges = join(self._engine.network, stops.records, self.find_in_order, turning, self.costs)
+        if UNREACHABLE in (costs := legs["cost"].tolist()):
+            raise _NotOpenError(costs.index(UNREACHABLE))
+        return self.trip(stops, legs, edges)
+
+    def _on_open_streets(self, ends: Array, now_ms: int) -> _StreetLeg:
+        leg = np.zeros(1, LEG)
+        leaves_ms, passages = self._clock.find_leg(ends, now_ms, self._search_side, self._algorithm, leg)
+        return _StreetLeg(leg, passages, round(leaves_ms))
+
+    def _on_streets(self, ends: Array, now_ms: int) -> _StreetLeg:
+        """Find a leg between two STOPs. If it has to wait or has no route, walking is tried too."""
+        found = self._on_open_streets(ends, now_ms)
+        is_held_up = not len(found.passages) or found.passages["wait_ms"].any()
+        closures = self._engine.walks
+        is_at_closure = closures and closures.is_near[ends["edge"]].any()
+        if self._search_side == BACKWARD or not (is_held_up or is_at_closure):
+            return found
+        untimed = self._engine.legs(ends[:1], ends[1:], self._engine.choose("auto"))[0][0]
+        if untimed["cost"] == UNREACHABLE:
+            return found
+        # What closes just after the trip leaves, or just before it arrives, also cuts a stop off.
+        last_ms = now_ms + SLOWEST_PACE * int(untimed["duration_ms"]) + MARGIN_S * 1000
+        candidates = [found, *self._with_walks(ends, now_ms, self._clock.walks_between(now_ms, last_ms))]
+        return min(
+            candidates, key=lambda each: each.passages["left_ms"][-1] if len(each.passages) else math.inf
+        )
+
+    def _with_walks(self, ends: Array, now_ms: int, rule_sets: list[Walks]) -> Iterator[_StreetLeg]:
+        """Yield the cheapest leg that begins or ends with a walk, and the walks all the way."""
+        source, target = ends
+        if not may_walk(source, target):
+            return
+        leaving = [NO_WALK, *(walk for walks in rule_sets for walk in walks.of_stop(source, FORWARD))]
+        arriving = [NO_WALK, *(walk for walks in rule_sets for walk in walks.of_stop(target, BACKWARD))]
+        network = self._engine.network
+        best = None
+        for first, last in list(product(dict.fromkeys(leaving), dict.fromkeys(arriving)))[1:]:
+            start = far_ends(network, ends[:1], [first], FORWARD)
+            end = far_ends(network, ends[1:], [last], BACKWARD)
+            middle = self._on_open_streets(
+                np.concatenate((start, end), dtype=ends.dtype), now_ms + first.duration_ms
+            )
+            cost = int(middle.leg["cost"][0]) + first.cost + last.cost
+            if cost < (best.leg["cost"][0] if best else UNREACHABLE):
+                join_walks(middle.leg[0], first, last)
+                left_ms = int(middle.passages["left_ms"][-1])
+                parts = (_passages(first, now_ms), middle.passages, _passages(last, left_ms))
+                best = _StreetLeg(middle.leg, np.concatenate(parts, dtype=PASSAGE), now_ms)
+        if best:
+            yield best
+        for walk in filter(None, (walks.between(source, target) for walks in rule_sets)):
+            leg = np.zeros(1, LEG)
+            join_walks(leg[0], walk, NO_WALK)
+            yield _StreetLeg(leg, _passages(walk, now_ms), now_ms)
 
     def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _TimedLeg:
         """Find a leg between two arrays of one STOP each. `turn_ms` is for a U-turn at its start."""
         ends = np.concatenate((source, target), dtype=source.dtype)
         start, end = ends
-        leg = np.zeros(1, LEG)
         before_street_ms = int(start["off_road_ms"]) + turn_ms
         after_street_ms = int(end["off_road_ms"])
         is_forward = self._search_side == FORWARD
         now_ms = moment_ms + before_street_ms if is_forward else moment_ms - after_street_ms
-        leaves_ms, passages = self._clock.find_leg(ends, now_ms, self._search_side, self._algorithm, leg)
+        leg, passages, street_ms = self._on_streets(ends, now_ms)
         record = leg[0]
         if not len(passages) or (record["length_cm"] == 0 and share_door(start, end)):
             passages["left_ms"] = moment_ms
             return _TimedLeg(leg, passages, moment_ms, moment_ms, moment_ms)
         add_doors(start, end, record)
-        street_ms = round(leaves_ms)
         left_ms = int(passages["left_ms"][-1])
-        if not is_forward and abs(now_ms - left_ms) < ROUNDING_MS:
-            # Only rounding parts this arrival from the one asked for, so shift the leg to meet it exactly.
-            passages["left_ms"] += now_ms - left_ms
-            street_ms += now_ms - left_ms
-            left_ms = now_ms
         return _TimedLeg(leg, passages, street_ms - before_street_ms, street_ms, left_ms + after_street_ms)
 
     def find_in_order(self, sources: Array, targets: Array) -> tuple[Array, Array]:
@@ -219,7 +313,9 @@ class _LegFinder:
             found = self._find(
                 sources[index : index + 1], targets[index : index + 1], moment_ms, turns_ms[index]
             )
-            moment_ms = self.leave_ms(index, found.end_ms) if self._search_side == FORWARD else found.start_ms
+            moment_ms = (
+                self._leave_ms(index, found.end_ms) if self._search_side == FORWARD else found.start_ms
+            )
             self._found.append(found)
         if self._search_side == BACKWARD:
             self._found.reverse()
@@ -250,10 +346,8 @@ class _LegFinder:
         moment_ms = self._found[0].start_ms
         depart = datetime.fromtimestamp(moment_ms / 1000, self._clock.calendar.zone)
         for index, (leg, found) in enumerate(zip(legs, self._found, strict=True)):
-            # A trip that must reach a stop early, to get through a gate before it closes, waits at that stop.
-            found.passages["wait_ms"][0] += found.start_ms - moment_ms
             leg["duration_ms"] = found.end_ms - moment_ms
-            moment_ms = self.leave_ms(index, found.end_ms)
+            moment_ms = self._leave_ms(index, found.end_ms)
             durations_ms.append(np.diff(np.append(found.street_ms, found.passages["left_ms"])))
         passages = np.concatenate(
             [found.passages for found in self._found], dtype=self._found[0].passages.dtype
@@ -270,9 +364,7 @@ class _LegFinder:
         )
 
 
-def retime(
-    engine: Engine, routes: Routes, depart: Any, arrive: Any, algorithm: str, snap: SnapOptions, threads: int
-) -> None:
+def retime(engine: Engine, routes: Routes, depart: Any, arrive: Any, algorithm: str, threads: int) -> None:
     """Find again, by the clock, each of these routes that has a time. A bad time fails only its own trip."""
     departures = _time_for_each(engine, depart, len(routes))
     arrivals = _time_for_each(engine, arrive, len(routes))
@@ -287,9 +379,7 @@ def retime(
         assert isinstance(untimed, Route)
         try:
             moment, search_side = read_time(engine, departures[pair], arrivals[pair])
-            return Route(
-                trip_to_open_streets(engine, untimed._trip.stops, moment, search_side, algorithm, snap)
-            )
+            return Route(timed_trip(engine, untimed._trip.stops, moment, search_side, algorithm))
         except RouterError as error:
             return error.with_traceback(None)
 

@@ -56,7 +56,7 @@ def test_a_closed_street_leaves_its_crossings_open(closed, tmp_path):
     city = drawn.open(tmp_path).scenario(closed=[closed])
     assert drawn.spell(drawn.route(city, "ad")) == "abefcd"
     assert drawn.spell(drawn.route(city, "gh")) == "gmh"
-    assert 3 not in drawn.route(city, "1d").way_ids
+    assert drawn.spell(drawn.route(city, "1d")) == "befcd"
     with pytest.raises(NoRouteError):
         drawn.route(city, "ah")
 
@@ -135,7 +135,9 @@ def test_routes_and_matrices_stay_exact(speeds_kmh, monkeypatch):
     assert city.info()["hierarchy_arcs"] is None
     wanted = city.routes(pairs, algorithm="dijkstra")
     assert len(wanted.problems) < 15 and (wanted.duration_s != sample.routes(pairs).duration_s).sum() > 15
-    assert not {way for route in wanted for way in getattr(route, "way_ids", ())} & set(closed)
+    for route in wanted:
+        if isinstance(route, router.Route) and set(route.way_ids) & set(closed):
+            assert "on_foot" in [note.kind for note in route.notes]
     for algorithm in router.ALGORITHMS:
         costs = (
             [getattr(route, "cost", None) for route in found]
@@ -202,10 +204,10 @@ def test_speeds_must_be_given_by_way(sample):
         sample.scenario(speeds=[30])
 
 
-def test_a_map_with_every_street_closed_has_no_street_at_any_distance(tmp_path):
+def test_a_map_with_every_street_closed_is_walked(tmp_path):
     street = Drawing("a b", {"ab": ""})
-    with pytest.raises(router.OutsideMapError):
-        street.open(tmp_path).scenario(closed=1).route(*street.points.values(), max_snap_m=np.inf)
+    route = street.open(tmp_path).scenario(closed=1).route(*street.points.values())
+    assert route.duration_s == pytest.approx(200 * 3.6 / router.CAR.walking_kmh, abs=1)
 
 
 def test_each_of_several_areas_closes_its_streets_and_must_touch_one(tmp_path):
@@ -213,7 +215,7 @@ def test_each_of_several_areas_closes_its_streets_and_must_touch_one(tmp_path):
     city = street.open(tmp_path)
     first, last = (shapely.Point(street.points[mark][::-1]).buffer(1e-4) for mark in "13")
     route = city.scenario(closed=[first, last]).route(street.points["a"], street.points["d"])
-    assert street.spell(route) == "bc"
+    assert route._trip.walked().tolist() == [True, False, True]
     for areas in ([shapely.box(1, 2, 3, 4)], [first, shapely.box(1, 2, 3, 4), last]):
         with pytest.raises(InputError, match=r"lat 2\.0000, lon 1\.0000, touches no street"):
             city.scenario(closed=areas)

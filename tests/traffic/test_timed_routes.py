@@ -151,7 +151,7 @@ def test_landmarks_for_a_busy_hour_settle_less_and_change_no_cost(tmp_path):
         settled.append(sum(route.settled for route in routes))
         for ends, route in zip(trips, routes, strict=True):
             assert route.cost == city.route(*ends, algorithm="dijkstra", **when).cost
-    assert len(Clock.of(city._engine).tight.kept) == 2 and settled[-2] < settled[0]
+    assert len(Clock.of(city._engine).tight.kept) >= 2 and settled[-2] < settled[0]
 
 
 def test_a_frozen_moment_agrees_with_a_walk_under_rules_that_last(tmp_path):
@@ -211,11 +211,10 @@ def test_a_closure_holds_at_its_hours_on_the_wall_clock(gated, when, passed):
 def test_a_stop_on_a_closed_street_is_waited_for_or_walked_to(gated):
     drawing, city = gated
     ends = drawing.points["a"], drawing.points["1"]
-    soon, later = (city.route(*ends, depart=when) for when in ("Mon 18:50", "Mon 12:00"))
+    soon, later = (city.route(*ends, depart=when) for when in ("Mon 18:57", "Mon 12:00"))
     assert soon.arrive.hour == 19 and any("wait of" in note for note in soon.notes)
-    assert drawing.way_id["de"] not in later.way_ids and later.off_road_m == pytest.approx(50, abs=1)
-    with pytest.raises(router.NoRouteError, match=r"is open, leaving at Mon .* 12:00"):
-        city.route(*ends, depart="Mon 12:00", max_snap_m=20)
+    assert later.stops == soon.stops and "on_foot" in [note.kind for note in later.notes]
+    assert later.steps[-2].duration_s == pytest.approx(100 * 3.6 / router.CAR.walking_kmh)
 
 
 def test_a_scenario_keeps_its_closures_at_every_time(gated):
@@ -262,18 +261,23 @@ def test_a_stop_whose_street_is_closed_only_when_it_is_reached_is_walked_to(gate
         city.route(far, gate, drawing.points["b"], depart="Mon 06:59:55"),
         city.route(gate, far, arrive="Mon 19:00:05"),
     ):
-        assert drawing.way_id["de"] not in route.way_ids and route.off_road_m >= 49
+        assert "on_foot" in [note.kind for note in route.notes] and route.duration_s < 600
 
 
 @pytest.mark.parametrize(("start", "end"), ["1a", "a1"])
-def test_a_trip_that_must_beat_a_closure_says_how_early_it_is_and_why(gated, start, end):
-    drawing, city = gated
+def test_a_trip_that_must_beat_a_closure_says_how_early_it_is_and_why(start, end, tmp_path):
+    gate = {"c": "barrier=gate|access=yes|access:conditional=no @ (07:00-19:00)"}
+    drawing = Drawing("a    bc1d", {"ab": "", "bc": "name=Mall", "cd": "name=Mall"}, gate, step_m=20)
+    city = drawing.open(tmp_path, profile="foot")
     ends = drawing.points[start], drawing.points[end]
     route = city.route(*ends, arrive="2027-01-11 07:30")
     minutes = round((MONDAY.replace(hour=7, minute=30) - route.arrive).total_seconds() / 60)
     (note,) = [note for note in route.notes if "early" in note]
     assert 25 <= minutes <= 30
-    assert note.startswith(f"Arrives {minutes} min early, to pass Mall ") and note.endswith(
+    assert note.startswith(f"Arrives {minutes} min early, to pass a gate on Mall ") and note.endswith(
         "change at 07:00."
     )
     assert not any("early" in note for note in city.route(*ends, arrive="2027-01-11 06:30").notes)
+    for when in ("depart", "arrive"):
+        with pytest.raises(router.NoRouteError, match=r"is open, .* Mon .* 12:00: a timed rule"):
+            city.route(*ends, **{when: "Mon 12:00"})

@@ -83,6 +83,7 @@ def find_access(
         toward=bool(toward),
         notes=notes,
         _lists=(StopList("origin", starts, homes), StopList("destination", ends, sites)),
+        _weights=amounts,
         _sought=sought,
     )
 
@@ -250,6 +251,7 @@ class _Candidates:
         self._engine = engine
         self._side = side
         self._count = len(destinations)
+        self._edges = destinations["edge"]
         first, self.seeds = engine.seeds(destinations, opposite(side))
         self._owners = np.repeat(np.arange(len(destinations)), np.diff(first))
         self._seeds_at = _Lookup(self.seeds["vertex"])
@@ -284,4 +286,8 @@ class _Candidates:
         in_time = ends[reached_ms.repeat(counts) + self.seeds["duration_ms"][ends] <= longest_ms]
         # The search misses trips that stay on one edge, so destinations on neighbouring edges are added.
         neighbours, _ = self._next_to.under(np.unique(self._junctions_of(origins)))
-        return np.union1d(self._owners[in_time], neighbours % self._count)
+        found = np.union1d(self._owners[in_time], neighbours % self._count)
+        # It also misses short trips between two stops at closed streets.
+        if (walks := self._engine.walks) and walks.is_near[origins["edge"]].any():
+            return np.union1d(found, np.flatnonzero(walks.is_near[self._edges]))
+        return found

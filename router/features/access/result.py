@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +16,11 @@ from router.features.stop_list import Problem, StopList, named_lists
 from router.output.page import Page
 from router.output.result import Result
 from router.output.table import Column, Picked, Table, point_shapes
+from router.search.graph import UNREACHABLE
 
 NOTICEABLE_S = 1  # a smaller change counts as none
+CUT_OFF = "The scenario cuts it off."
+_PLACING = ["lat", "lon", "edge", "along_cm", "direction"]  # the fields of a STOP that decide its routes
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,7 @@ class Access(Result):
     toward: bool
     notes: list[Note]
     _lists: tuple[StopList, StopList]
+    _weights: Array  # of the destinations
     _sought: str = ""  # what the destinations are, if they are the map's own places
 
     @property
@@ -85,13 +90,13 @@ class Access(Result):
         return replace(self, _lists=named_lists(self._lists, names))
 
     def _table(self) -> Table:
-        origins, destinations = self._lists
+        destinations = self._lists[1]
         measures: dict[str, Column] = {
             "nearest": self.nearest,
             "nearest_name": Picked([*destinations.titles(), None], self.nearest),  # -1 picks the None
             "duration_s": self.duration_s,
         }
-        return _origins_table(origins, measures, self.within)
+        return _origins_table(self, measures, self.within)
 
     def _page_maker(self, summary: str, notes: list[Note]) -> AccessPage:
         return AccessPage(
@@ -140,6 +145,9 @@ class AccessChange(Result):
 
     In its table, `duration_s` and `within` are the changes.
 
+    It reports no gain that was open before. A closure can force a route that is quicker but less liked, as
+    through side streets. That counts as no change, and so does the reverse when the street reopens.
+
     Attributes:
         before, after: The two sides.
     """
@@ -147,10 +155,31 @@ class AccessChange(Result):
     before: Access
     after: Access
 
+    @cached_property
+    def _after(self) -> Access:
+        """`after` without its gains that were open before, and its losses that can still be avoided."""
+        before = self.before
+        after = self.after
+        duration_s = after.duration_s
+        within = after.within
+        if _offers_all_of(before, after):
+            duration_s = np.where(
+                _has_nearest_of(before, after), np.maximum(duration_s, before.duration_s), duration_s
+            )
+            if _has_same_destinations(before, after):
+                within = np.minimum(within, before.within)
+        elif _offers_all_of(after, before):
+            duration_s = np.where(
+                _has_nearest_of(after, before), np.minimum(duration_s, before.duration_s), duration_s
+            )
+            if _has_same_destinations(before, after):
+                within = np.maximum(within, before.within)
+        return replace(after, duration_s=duration_s, within=within)
+
     @property
     def duration_s(self) -> Array:
         """How much longer each takes: inf for a route lost, -inf for one gained, NaN if not placed."""
-        after = self.after.duration_s
+        after = self._after.duration_s
         before = self.before.duration_s
         change: Array = np.subtract(after, before, out=np.zeros(len(after)), where=after != before)
         return change
@@ -158,7 +187,7 @@ class AccessChange(Result):
     @property
     def within(self) -> Array:
         """How many more destinations, or how much more weight, each has within the limit."""
-        return np.where(np.isnan(self.duration_s), 0, self.after.within - self.before.within)
+        return np.where(np.isnan(self.duration_s), 0, self._after.within - self.before.within)
 
     @property
     def notes(self) -> list[Note]:
@@ -173,7 +202,7 @@ class AccessChange(Result):
         """Who gains and who loses, in words."""
         change = self.duration_s
         before = self.before
-        after = self.after
+        after = self._after
         return (
             f"Of {int((~np.isnan(change)).sum()):,} origins, "
             f"{int((change >= NOTICEABLE_S).sum()):,} take longer "
@@ -191,25 +220,63 @@ class AccessChange(Result):
     def _table(self) -> Table:
         measures: dict[str, Column] = {
             "before_s": self.before.duration_s,
-            "after_s": self.after.duration_s,
+            "after_s": self._after.duration_s,
             "duration_s": self.duration_s.round(3),
         }
-        return _origins_table(self.after._lists[0], measures, self.within)
+        return _origins_table(self.after, measures, self.within)
 
     def _page(self) -> Page:
         change_s = np.where(np.abs(self.duration_s) < NOTICEABLE_S, 0, self.duration_s)
-        page = self.after._page_maker(self.summary, self.notes)
+        page = self._after._page_maker(self.summary, self.notes)
         return page.of_change(self.before.duration_s / 60, change_s / 60)
 
     def __repr__(self) -> str:
         return f"<AccessChange: {self.summary}>"
 
 
+def _offers_all_of(one: Access, other: Access) -> bool:
+    """Tell whether one result's map has every route of the other's, just as quick, for the same origins."""
+    ours = one.origins.network
+    theirs = other.origins.network
+    if (
+        ours.turns is theirs.turns
+        or ours.info.metric != theirs.info.metric
+        or ours.info.profile.name != theirs.info.profile.name
+    ):
+        return False
+    ours.require_unchanged()
+    theirs.require_unchanged()
+    if not np.array_equal(ours.turns.graph.arcs["to"], theirs.turns.graph.arcs["to"]):
+        return False
+    is_open = theirs.turns.graph.arcs["cost"] < UNREACHABLE
+    return bool(
+        np.array_equal(one.origins.records[_PLACING], other.origins.records[_PLACING])
+        and (ours.turns.graph.arcs["cost"][is_open] < UNREACHABLE).all()
+        and (ours.turns.turn_ms(is_open) <= theirs.turns.turn_ms(is_open)).all()
+        and (ours.turns.directed_edges["duration_ms"] <= theirs.turns.directed_edges["duration_ms"]).all()
+    )
+
+
+def _has_nearest_of(one: Access, other: Access) -> Array:
+    """Tell for each origin whether its nearest destination in the other result is also among this one's."""
+    ours = set(one.destinations.records[_PLACING].tolist())
+    is_shared = [stop in ours for stop in other.destinations.records[_PLACING].tolist()]
+    has_nearest: Array = np.append(is_shared, False)[other.nearest]  # -1 picks the False
+    return has_nearest
+
+
+def _has_same_destinations(one: Access, other: Access) -> bool:
+    return np.array_equal(one._weights, other._weights) and np.array_equal(
+        one.destinations.records[_PLACING], other.destinations.records[_PLACING]
+    )
+
+
 def minutes_text(seconds: float) -> str:
     return f"{seconds / 60:,.1f} min" if math.isfinite(seconds) else "no route"
 
 
-def _origins_table(origins: StopList, measures: dict[str, Column], within: Array) -> Table:
+def _origins_table(access: Access, measures: dict[str, Column], within: Array) -> Table:
+    origins = access._lists[0]
     sheet = origins.given.sheet
     points = origins.points()
     reasons = origins.reasons()
@@ -223,7 +290,10 @@ def _origins_table(origins: StopList, measures: dict[str, Column], within: Array
     columns["within"] = [
         None if why else amount for why, amount in zip(reasons, within.tolist(), strict=True)
     ]
-    columns["problem"] = reasons
+    is_cut_off = np.isinf(access.duration_s) & access.origins.are_cut_off()
+    columns["problem"] = [
+        CUT_OFF if is_cut else why for why, is_cut in zip(reasons, is_cut_off.tolist(), strict=True)
+    ]
     if sheet:
         columns["found"], columns["note"] = origins.labels_and_notes()
     table = Table(columns, point_shapes(points)).with_user_columns(sheet)

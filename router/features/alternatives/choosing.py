@@ -21,6 +21,7 @@ from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
 from router.engine.stops import Stops
 from router.engine.trip import Trip, piece_shapes
+from router.engine.walks import NO_WALK, Walk
 from router.features.alternatives.result import Alternatives
 from router.geocode.locating import StopLike
 from router.graph.profile import TIME_METRICS
@@ -110,12 +111,14 @@ class _Candidate:
 
     @cached_property
     def penalty(self) -> int:
-        """The part of the cost that is for entering restricted roads and for turning round."""
+        """The part of the cost that is for entering restricted roads, turning round, and closed streets."""
         network = self.trip.network
         shares = self.lengths_cm / network.streets.edges["length_cm"][self.edges]
+        is_open = ~self.trip.walked()
+        shares *= is_open
         travel = shares @ self.directed_edges["cost"]
         if network.info.metric in TIME_METRICS and not network.user_graph:
-            travel += self.pieces["duration_ms"].sum() - shares @ self.directed_edges["duration_ms"]
+            travel += self.pieces["duration_ms"] @ is_open - shares @ self.directed_edges["duration_ms"]
         return max(self.cost - round(float(travel)), 0)
 
     @cached_property
@@ -153,6 +156,7 @@ class Plateaus:
     def __init__(self, engine: Engine, ends: Stops, max_cost: int) -> None:
         self._network = engine.network
         self._ends = ends
+        self._walks = engine.walks
         self._sources = engine.seeds(ends.records[:1], FORWARD)[1]
         self._targets = engine.seeds(ends.records[1:], BACKWARD)[1]
         self._corridor = engine.corridor(self._sources, self._targets, max_cost)
@@ -198,13 +202,31 @@ class Plateaus:
         last = _cheapest_seed(self._targets, path[-1])
         start, end = self._ends.records
         edges = self._network.turns.vertex_edges[path]
-        start_cm = 0
-        if start["junction"] == NONE:  # from mid-street, the search begins after the first edge
+        leaving = self._walk_of(first, start, FORWARD)
+        arriving = self._walk_of(last, end, BACKWARD)
+        start_cm = leaving.start_cm
+        # From mid-street, the search begins after the first edge.
+        if start["junction"] == NONE and not leaving.edges:
             rest_cm = first["length_cm"] - start["off_road_cm"]
             start_cm = self._network.streets.edges["length_cm"][start["edge"]] - rest_cm
             edges = np.insert(edges, 0, self._first_edge(path[0], start_cm))
-        leg = {"cost": cost, "start_cm": start_cm, "end_cm": last["length_cm"] - end["off_road_cm"]}
+        leg = {
+            "cost": cost,
+            "start_cm": start_cm,
+            "end_cm": arriving.end_cm if arriving.edges else last["length_cm"] - end["off_road_cm"],
+            "walked_first": len(leaving.edges),
+            "walked_last": len(arriving.edges),
+        }
+        edges = np.array([*leaving.edges, *edges, *arriving.edges], edges.dtype)
         return Trip.along(self._network, self._ends, edges, "plateaus", settled=self._corridor.settled, **leg)
+
+    def _walk_of(self, seed: Record, stop: Record, side: int) -> Walk:
+        """Return the walk along closed streets that a seed stands for, or NO_WALK."""
+        if walks := self._walks:
+            for walk in walks.of_stop(stop, side):
+                if walks.seed(stop, walk, side) == seed.item():
+                    return walk
+        return NO_WALK
 
     def _first_edge(self, onto: int, start_cm: int) -> int:
         """Return the directed edge on which the start lies `start_cm` along, and that leads to a vertex."""

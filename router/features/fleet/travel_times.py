@@ -1,7 +1,7 @@
 """How long the vehicles of one profile take: estimated in a matrix for the search, then routed leg by leg."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -14,18 +14,16 @@ from router.engine.engine import Engine
 from router.engine.placing import NO_STOP, SnapOptions, keep_to_kerb
 from router.engine.stops import Stops, no_route
 from router.engine.trip import TimedTrip, Trip
-from router.features.fleet.problem import Day, FleetProblem
+from router.features.fleet.problem import FleetProblem
 from router.features.fleet.rules import Timetable, break_from, service_start_s, timetable, timetable_with
 from router.route.result import Route
-from router.search.graph import FORWARD, NONE
+from router.search.graph import FORWARD
 from router.traffic.clock import Clock, frozen
 from router.traffic.routing import timed_trip
 
 TRAFFIC_HOURS = 9  # a shift's traffic is averaged over at most this many of its first hours
 SAMPLED_EDGES = 2000  # for that average
 PACE_STEP = 0.1  # paces are rounded to this, so that shifts with similar traffic share a matrix
-CLOSURE_HORIZON_S = 12 * HOUR_S  # closures are looked for this far into a shift,
-CLOSURE_STEP_S = HOUR_S // 2  # at this interval
 
 
 class VehicleRoute(NamedTuple):
@@ -86,7 +84,7 @@ class TravelTimes:
             if self.is_timed:
                 matrix_engine = _with_traffic_of(engine, typical_moment)
 
-        self.stops = self._placed(vehicles)
+        self.stops = self._placed()
         for vehicle in vehicles:
             for site in sites.ends[vehicle].tolist():
                 if error := self.stops.problems.get(site):
@@ -123,20 +121,9 @@ class TravelTimes:
         self.is_timed = bool(slowing.max() > 1) or network.timed is not None
         return day.moment(distinct_s[typical])
 
-    def _placed(self, vehicles: list[int]) -> Stops:
-        """Put each site on a street that is open whenever a vehicle may need it."""
+    def _placed(self) -> Stops:
+        """Put each site on its street."""
         stops = self.engine.placer.each(self._sites.stops, self._snap, self._threads, NO_STOP)
-        demands = self._problem.demands
-        begins_s, ends_s = demands.shifts_s[vehicles].T
-        working_s = (begins_s.min(), np.minimum(ends_s, begins_s + CLOSURE_HORIZON_S).max())
-        # A depot is needed all day, and an order from when its window opens until service may end.
-        needed_s = np.tile(working_s, (len(stops), 1))
-        for site in np.flatnonzero(demands.order_at != NONE):
-            spans_s = demands.spans_s[site]
-            needed_s[site] = spans_s[0][0], spans_s[-1][1] + demands.service_s[site]
-        _move_to_open_streets(
-            self.engine, stops, needed_s.clip(*working_s), self._problem.day, self._snap, self._threads
-        )
         # Houses that the map lacks may fall back to one point of their street. Take them to be 0 m apart.
         stops.records["stand_in"] = 0
         if self._snap.kerb:  # a vehicle may leave its start in either direction
@@ -206,38 +193,3 @@ def _with_traffic_of(engine: Engine, moment: datetime) -> Engine:
     """Return an engine with a moment's traffic but no timed closures, since those may not last a shift."""
     network = dataclasses.replace(engine.network, timed=None)
     return Engine(frozen(Engine(dataclasses.replace(engine.prepared, network=network)), moment))
-
-
-def _move_to_open_streets(
-    engine: Engine, stops: Stops, needed_s: Array, day: Day, snap: SnapOptions, threads: int
-) -> None:
-    """Move each stop off a street that a timed rule closes while the stop is needed.
-
-    A stop is placed again for each set of rules that it meets, and keeps the place furthest from its door.
-    The driver walks from there. `needed_s` has each stop's first and last time.
-    """
-    records = stops.records
-    for moment, times_s in _rule_sets(engine, day, needed_s.min(), needed_s.max()):
-        meets = (needed_s[:, :1] - CLOSURE_STEP_S < times_s) & (times_s < needed_s[:, 1:] + CLOSURE_STEP_S)
-        chosen = np.flatnonzero(meets.any(axis=1) & (records["edge"] != NONE))
-        points = records[["lat", "lon"]][chosen].tolist()
-        given = [stops.places[index] or point for index, point in zip(chosen.tolist(), points, strict=True)]
-        moved = Engine(frozen(engine, moment)).placer.each(given, snap, threads, NO_STOP).records
-        is_further = (moved["edge"] != NONE) & (moved["snap_m"] > records["snap_m"][chosen])
-        records[chosen[is_further]] = moved[is_further]
-
-
-def _rule_sets(engine: Engine, day: Day, first_s: float, last_s: float) -> Iterator[tuple[datetime, Array]]:
-    """For each set of timed rules that hold together, yield one such moment and all the sampled times."""
-    if (timed := engine.network.timed) is None:
-        return
-    times_s = np.arange(first_s, last_s + CLOSURE_STEP_S, CLOSURE_STEP_S)
-    unix_s = day.midnight_s + times_s
-    # A row for each rule, after one of zeros in case there is no rule.
-    holds: list[Array] = [np.zeros(len(times_s))]
-    for hours in filter(None, timed.hours.tolist()):
-        changes_s = day.calendar.changes(hours, unix_s[0], unix_s[-1] + 1)
-        holds.append(np.searchsorted(changes_s, unix_s, side="right") % 2)  # after an odd number of changes
-    _, firsts, set_of = np.unique(holds, axis=1, return_index=True, return_inverse=True)
-    for number, first in enumerate(firsts):
-        yield day.moment(times_s[first]), times_s[set_of.ravel() == number]

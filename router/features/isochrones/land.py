@@ -54,7 +54,7 @@ class ReachedLand:
 
     def _with_land(self, edges: Array, reached: Array) -> Array:
         """Return the edges that land can belong to: those on the surface that a stop could be put on."""
-        flags = self._streets.edges["flags"][edges]
+        flags = self._network.index.edges["flags"][edges]
         is_used = (flags & WELL_CONNECTED > 0) | np.isin(edges, reached)
         claiming: Array = edges[is_used & (flags & (CLOSED | FERRY | TUNNEL) == 0)]
         return claiming

@@ -59,9 +59,7 @@ def find_loads(engine: Engine, pairs: Any, weights: Any, snap: SnapOptions, thre
                 if times := given.times:
                     from router.traffic.routing import retime
 
-                    retime(
-                        engine, routes, times["depart"][rows], times["arrive"][rows], "auto", snap, threads
-                    )
+                    retime(engine, routes, times["depart"][rows], times["arrive"][rows], "auto", threads)
             problems |= {count + pair: problem for pair, problem in routes.problems.items()}
             own[list(routes.problems)] = 0
             tally.add(*routes._edge_runs(), own)

@@ -109,7 +109,7 @@ class MatchWorkspace(NamedTuple):
 
 def new_match_workspace(network: Network, model: Model) -> MatchWorkspace:
     return MatchWorkspace(
-        index=network.index,
+        index=network.open_index,
         turns=network.turns,
         model=model,
         queue=new_queue(network.index),

@@ -14,7 +14,9 @@ from router.engine.engine import Engine
 from router.engine.placing import DEFAULT_MAX_SNAP_M, keep_to_kerb
 from router.engine.snapping import STOP
 from router.engine.stops import Stops
-from router.search.graph import NONE
+from router.graph.info import Coverage, box_rings
+from router.graph.streets import WELL_CONNECTED
+from router.search.graph import NONE, UNREACHABLE
 from router.server import limits, options
 from router.server.osrm.lines import location, read_coordinates
 from router.server.query import ForEach, Indices, Query
@@ -128,7 +130,7 @@ class Call:
         return Stops(self.engine.network, stops)
 
     def snapped_or_far(self) -> tuple[Array, Array]:
-        """Return a STOP for each coordinate, and which of them are far from any street.
+        """Return a STOP for each coordinate, and which of them are off the map and far from any street.
 
         A far one is put on the nearest street, however distant. As in OSRM, it is refused instead if the
         request gave it a radius or a bearing. So is a request in which all are far.
@@ -148,6 +150,11 @@ class Call:
             stops = placer.on_streets(self.points, self.radiuses_m[0])
         else:
             stops = np.concatenate(list(map(placer.on_streets, self.points[:, None], self.radiuses_m)))
+        edges = stops["edge"].tolist()
+        flags = self.engine.network.streets.edges["flags"]
+        if NONE in edges or not all(flags.item(edge) & WELL_CONNECTED for edge in edges):
+            self._move_to_main_network(stops)
+        stops["passed_over"] = 0  # Two coordinates that end up at one point are 0 m apart, as in OSRM.
         for approach in {"curb", "opposite"}.intersection(self._approaches):
             is_chosen = np.array(self._approaches) == approach
             chosen = stops[is_chosen]
@@ -159,6 +166,30 @@ class Call:
                 lat, lon = self.points[index]
                 stops[index] = placer.facing(lat, lon, bearing_deg, range_deg, self.radiuses_m[index])[0]
         return stops
+
+    def _move_to_main_network(self, stops: Array) -> None:
+        """Move the STOPs that are on cut-off streets, or on the map but near no street, as OSRM does.
+
+        There is no limit to how far, unless the request gives a radius. Stops that all lie on one small
+        network stay there.
+        """
+        network = self.engine.network
+        is_placed = stops["edge"] != NONE
+        is_on_main = is_placed & (network.streets.edges["flags"][stops["edge"]] & WELL_CONNECTED > 0)
+        if is_placed.all() and not is_on_main.any() and self._are_joined(stops):
+            return
+        is_off_map = Coverage.of(box_rings(network.bounds)).is_well_outside(stops["lat"], stops["lon"])
+        radiuses = self.for_each(options.RADIUSES)
+        for index in np.flatnonzero(~is_on_main & (is_placed | ~is_off_map)).tolist():
+            within_m = self.radiuses_m[index] if radiuses[index] else UNLIMITED_M
+            moved = self.engine.placer.on_main_network(self.points[[index]], within_m)[0]
+            if moved["edge"] != NONE:
+                stops[index] = moved
+
+    def _are_joined(self, stops: Array) -> bool:
+        """Tell whether a round trip can pass all these STOPs."""
+        legs, _ = self.engine.legs(stops, np.roll(stops, 1), self.engine.choose("auto"))
+        return bool((legs["cost"] < UNREACHABLE).all())
 
     def no_segment(self, index: int) -> Refusal:
         south, west, north, east = self.engine.network.bounds

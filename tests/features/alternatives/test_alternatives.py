@@ -82,7 +82,8 @@ def test_alternatives_keep_their_promises(profile, metric, closed):
             assert length_m(segments(a) & segments(b)) <= 0.701 * min(a.distance_m, b.distance_m)
         for route in routes[1:]:
             offered += 1
-            assert set(pairwise(route._trip.edges)) <= turns
+            first, last = route._trip.legs[["walked_first", "walked_last"]][0].tolist()
+            assert set(pairwise(route._trip.edges[first : len(route._trip.edges) - last])) <= turns
             assert route.coordinates[[0, -1]] == pytest.approx(best.coordinates[[0, -1]], abs=1e-6)
             pieces, (leg,) = route._trip.pieces, route._trip.legs
             assert route.off_road_m == best.off_road_m

@@ -93,7 +93,7 @@ def test_each_leg_has_the_traffic_of_its_hour_unless_the_router_is_frozen(sample
     assert night.fleet(orders, [van], 0.1).duration_s == night.route(DEPOT, SHOP, DEPOT).duration_s
 
 
-def test_a_stop_on_a_street_that_closes_is_served_from_an_open_one(tmp_path):
+def test_a_stop_on_a_street_that_closes_is_served_on_foot(tmp_path):
     zone = "motor_vehicle:conditional=no @ (11:00-18:00)"
     town = Drawing("a b c\n\n  1\n  d", {"abc": "", "bd": zone})
     orders = [
@@ -102,7 +102,9 @@ def test_a_stop_on_a_street_that_closes_is_served_from_an_open_one(tmp_path):
     ]
     plan = town.open(tmp_path).fleet(orders, [VAN | {"start": town.points["a"]}], 0.1)
     assert [visit.order for visit in plan.visits] == ["early", "late"]
-    assert [round(stop.snap_m, -1) for stop in plan.routes["van"].stops[1:3]] == [0, 200]
+    route = plan.routes["van"]
+    assert [round(stop.snap_m) for stop in route.stops[1:3]] == [0, 0]
+    assert ["on_foot" in [note.kind for note in leg.notes] for leg in route.legs] == [False, False, True]
 
 
 def test_a_lorry_and_a_van_each_keep_to_their_own_streets(tmp_path):

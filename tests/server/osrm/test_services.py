@@ -136,11 +136,22 @@ def test_exclude(town):
     )
 
 
+def test_a_point_on_a_cut_off_street_snaps_to_the_main_network_unless_all_are_on_it(town):
+    table = town("table", "a3xd")
+    assert None not in [cell for row in table["durations"] for cell in row]
+    assert [round(each["distance"]) for each in table["sources"]] == [0, 500, 400, 0]
+    assert town("route", "a3")["routes"][0]["distance"] == pytest.approx(600, abs=1)
+    assert town("route", "x3")["routes"][0]["distance"] == pytest.approx(100, abs=1)
+
+
 def test_what_cannot_be_reached(town):
-    assert town("route", "da3")["message"] == "No legal route leads from coordinate 1 to coordinate 2."
-    assert (refusal := town("trip", "a3d"))["code"] == "NoTrips" and "coordinate 1 " in refusal["message"]
-    assert town("table", "a3")["durations"] == [[0, None], [None, 0]]
-    table = town("table", "a3", "fallback_speed=10&scale_factor=2&annotations=duration,distance&sources=0")
+    message = town("route", "da3", "radiuses=;;50")["message"]
+    assert message == "No legal route leads from coordinate 1 to coordinate 2."
+    refusal = town("trip", "a3d", "radiuses=;50;")
+    assert refusal["code"] == "NoTrips" and "coordinate 1 " in refusal["message"]
+    assert town("table", "a3", "radiuses=;50")["durations"] == [[0, None], [None, 0]]
+    options = "fallback_speed=10&scale_factor=2&annotations=duration,distance&sources=0&radiuses=;50"
+    table = town("table", "a3", options)
     assert table["fallback_speed_cells"] == [[0, 1]]
     assert (table["distances"][0][1], table["durations"][0][1]) == pytest.approx((1100, 220), abs=0.5)
 
