@@ -32,7 +32,8 @@ EDGE = np.dtype(
 )
 POINT = np.dtype([("lat_e7", "<i4"), ("lon_e7", "<i4"), ("along_cm", "<i4")])
 # All but the id are indices into Streets.texts. The class is the `highway` value, or "ferry". `signposted`
-# has up to three lines: the sign along the way, the sign against it, and the number of the exit at its start.
+# has up to five lines: the sign along the way, the sign against it, the number of the exit at its start, and
+# all the road numbers on each of the two signs.
 WAY = np.dtype([("id", "<i8"), ("road_class", "<u4"), ("name", "<u4"), ("ref", "<u4"), ("signposted", "<u4")])
 
 # The bits of an edge's `flags`. Files hold these values, so they never change.

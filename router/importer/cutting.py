@@ -39,6 +39,7 @@ from router.profiles.kinds import (
     kind_flags,
     looks_like_exit,
     road_class_of,
+    signed_numbers,
     signpost,
 )
 from router.profiles.travel import is_ferry
@@ -238,7 +239,8 @@ def signposts(ways: Ways, nodes: Nodes | None, texts: Numbering) -> Array:
         rows.tolist(), ways.tags.subset(rows).dicts((*SIGN_KEYS, "oneway", "ref")), strict=True
     ):
         exit_number = " ".join((tags.get("junction:ref") or exit_numbers.get(row, "")).split())
-        lines = signpost(tags, "forward"), signpost(tags, "backward"), exit_number
+        lines = [signpost(tags, "forward"), signpost(tags, "backward"), exit_number]
+        lines += [" / ".join(signed_numbers(tags, direction)) for direction in ("forward", "backward")]
         numbers[row] = texts["\n".join(lines).rstrip("\n")]
     return numbers
 

@@ -111,17 +111,25 @@ def is_square(tags: Tags) -> bool:
 
 
 def signpost(tags: Tags, direction: str) -> str:
-    """Return the destinations on a way's sign in one direction, joined by semicolons, road numbers first."""
+    """Return the destinations on a way's sign in one direction, joined by semicolons, road numbers first.
+
+    The way's own number is left out, since directions name that anyway.
+    """
+    numbers = [number for number in signed_numbers(tags, direction) if number != tags.get("ref")]
+    places = _signed(tags, "destination", direction) or _signed(tags, "destination:street", direction)
+    return ";".join(filter(None, (" / ".join(numbers), *places)))
+
+
+def signed_numbers(tags: Tags, direction: str) -> list[str]:
+    """Return all the road numbers on a way's sign in one direction."""
+    return _signed(tags, "destination:ref", direction)
+
+
+def _signed(tags: Tags, key: str, direction: str) -> list[str]:
     # A tag that names no direction is for the way's main direction of travel.
     is_main = (direction == "backward") == (tags.get("oneway") == "-1")
-
-    def read(key: str) -> list[str]:
-        text = tags.get(f"{key}:{direction}") or (tags.get(key, "") if is_main else "")
-        return [" ".join(words) for part in text.split(";") if (words := part.split()) not in ([], ["none"])]
-
-    numbers = [number for number in read("destination:ref") if number != tags.get("ref")]
-    places = read("destination") or read("destination:street")
-    return ";".join(filter(None, (" / ".join(numbers), *places)))
+    text = tags.get(f"{key}:{direction}") or (tags.get(key, "") if is_main else "")
+    return [" ".join(words) for part in text.split(";") if (words := part.split()) not in ([], ["none"])]
 
 
 def looks_like_exit(tags: Tags) -> bool:

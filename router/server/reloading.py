@@ -83,7 +83,7 @@ def reload(server: Server, changed: list[Path], make_app: Callable[[], Starlette
             app = make_app()
             if lost := server.app.state.profiles - app.state.profiles:
                 raise RouterError(f"The profile {min(lost)!r} would no longer be served.")
-            server.app = app
+            server.serve_instead(app)
     except Exception as error:  # whatever went wrong, the old maps still work
         reason = error if isinstance(error, RouterError) else repr(error)
         announce(f"{names} changed, but the old data is still served. {reason}")

@@ -92,9 +92,9 @@ class Server(uvicorn.Server):
     """
 
     def __init__(self, app: Starlette, log_requests: bool = False) -> None:
-        self.app = app
+        self.serve_instead(app)
         self.reloading = threading.Lock()
-        express = (lambda: None) if log_requests else (lambda: self.app.state.express)
+        express = (lambda: None) if log_requests else (lambda: self._express)
         config = uvicorn.Config(
             partial(_logged, self._answer) if log_requests else self._answer,
             interface="asgi3",
@@ -108,6 +108,10 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=FINISH_S,
         )
         super().__init__(config)
+
+    def serve_instead(self, app: Starlette) -> None:
+        self._express = app.state.express
+        self.app = app
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Run the application, and answer 503 to a request that is cancelled because the server is stopping.

@@ -415,8 +415,8 @@ def test_steps_tell_their_destinations_and_exits(tmp_path):
     motorway, ramp = "highway=motorway", "highway=motorway_link|oneway=yes"
     ways = {
         "abc": motorway,
-        "bd": f"{ramp}|junction:ref=12",
-        "de": f"{ramp}|destination:ref=A5;B3|destination=Basel;Kehl",
+        "bd": f"{ramp}|ref=A5|junction:ref=12",
+        "de": f"{ramp}|ref=A5|destination:ref=A5;B3|destination=Basel;Kehl",
     }
     drawing = Drawing("a   b   c\n        d   e", ways)
     trip = ";".join(f"{lon},{lat}" for lat, lon in map(drawing.points.get, "ae"))

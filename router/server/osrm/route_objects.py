@@ -4,7 +4,6 @@ The option `waypoints` can make a coordinate *silent*: the route passes through 
 One of OSRM's legs may then span several of ours, which are called its *parts* here.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise, starmap
@@ -26,8 +25,6 @@ from router.server.osrm.lines import geometries, geometry, joined, simplified
 from router.server.query import Query
 
 Shape = tuple[Array, Array]  # as from `Trip.shape`: the line, and the map's point at each of its rows
-# What begins a sign's text if it has road numbers, such as "A 5 / B 37" or "I 95 North".
-_ROAD_NUMBERS = re.compile(r"[A-Z]{0,4}[a-z]?[ -]?[0-9]+[A-Za-z]?\b")
 
 
 def exact_shape(leg: Trip) -> Shape:
@@ -122,16 +119,16 @@ def _add_signs(steps: list[dict[str, Any]], guidance: Guidance, texts: Strings) 
 @lru_cache(4096)
 def _sign_texts(signposted: str) -> tuple[str, str, str]:
     """Return a WAY's destinations along it and against it, and its exits, as OSRM writes them."""
-    along, against, exits, *_ = f"{signposted}\n\n".split("\n")
-    return _destinations(along), _destinations(against), "; ".join(map(str.strip, exits.split(";")))
+    along, against, exits, numbers_along, numbers_against, *_ = signposted.split("\n") + [""] * 4
+    exits = "; ".join(map(str.strip, exits.split(";")))
+    return _destinations(along, numbers_along), _destinations(against, numbers_against), exits
 
 
-def _destinations(sign: str) -> str:
-    """Turn "A 5 / A 6;Basel;Karlsruhe" into "A 5, A 6: Basel, Karlsruhe"."""
-    first, *places = sign.split(";")
-    if not _ROAD_NUMBERS.match(first):
-        return ", ".join([first, *places])
-    return ": ".join(filter(None, (first.replace(" / ", ", "), ", ".join(places))))
+def _destinations(sign: str, numbers: str) -> str:
+    """Return a sign as "A 5, A 6: Basel, Karlsruhe". Its own text may begin with some of its numbers."""
+    roads = numbers.split(" / ")
+    places = [part for part in sign.split(";") if not set(part.split(" / ")).issubset(roads)]
+    return ": ".join(filter(None, (", ".join(roads), ", ".join(places))))
 
 
 def _intersection(where: tuple[float, float], kind: int, back: int, ahead: int) -> dict[str, Any]:
