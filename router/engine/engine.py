@@ -45,7 +45,7 @@ from router.search.astar import lightest_path
 from router.search.bounds import NO_POSITIONS, Bound
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.ch.rphast import descent_to, new_space, sweep
-from router.search.ch.transit import transit_table
+from router.search.ch.transit import NO_TRANSIT, transit_table
 from router.search.dijkstra import NO_CEILING, Corridor, corridor
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite, side_of, vertex_of
 from router.search.workspace import settled_slots
@@ -118,7 +118,7 @@ class _Loan:
         method = Method(
             flags=flags,
             positions=self._network.great_circle.positions if flags & GREAT_CIRCLE else NO_POSITIONS,
-            transit=self._transit() if flags & HIERARCHY else None,
+            transit=self._transit() if flags & HIERARCHY else NO_TRANSIT,
         )
         self._searches[algorithm] = bind(find_legs, bundle((self.state, method)), like=(STOP, STOP, LEG))
         return self._searches[algorithm]

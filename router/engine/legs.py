@@ -20,7 +20,7 @@ from router.graph.turns import TurnGraph, measure_turn
 from router.jit.kernels import Bundle, allocating_kernel, inlined, pasted, prefetch, unsigned
 from router.search.astar import astar
 from router.search.bounds import Bound, CHPotential, LandmarkTable, new_potential, set_targets
-from router.search.ch.query import Hierarchy, HierarchyPath, search_hierarchy
+from router.search.ch.query import Hierarchy, search_hierarchy
 from router.search.graph import FORWARD, NONE, UNREACHABLE, cheapest_arc, slot_of
 from router.search.workspace import Workspace, max_seeds, new_workspace
 from router.storage.scratch import untouched
@@ -34,11 +34,11 @@ CH_POTENTIAL = 16
 
 
 class Method(NamedTuple):
-    """A way to search, with the tables that only it needs. Tables that it does not need are empty or None."""
+    """A way to search, with the tables that only it needs. Tables that it does not need are empty."""
 
     flags: int
     positions: Array  # for GREAT_CIRCLE
-    transit: Array | None  # for HIERARCHY; with None, the hierarchy's search is not even compiled
+    transit: Array  # for HIERARCHY
 
 
 # `find_legs`, bound to a state and a method.
@@ -80,16 +80,6 @@ def _stub_of(ends: Seeds, count: int, vertex: int) -> Record:
     return ends.stubs[best]
 
 
-@inlined
-def _by_hierarchy(
-    state: QueryState, transit: Array | None, sources: Array, targets: Array, best: int
-) -> HierarchyPath:
-    """Search the hierarchy. If the method has none, a `vertex_count` of NONE hands over to A*."""
-    if transit is None:
-        return HierarchyPath(cost=best, vertex_count=NONE, settled=0, duration_ms=0, length_cm=0)
-    return search_hierarchy(state.hierarchy, transit, state.work, sources, targets, best)
-
-
 @pasted
 def _search(
     state: QueryState, method: Method, flags: int, sources: Array, targets: Array, leg: Record
@@ -100,10 +90,14 @@ def _search(
     """
     graph = state.turns.graph
     path = state.work.path
-    cost, length, leg.settled, duration_ms, length_cm = _by_hierarchy(
-        state, method.transit, sources, targets, leg.cost
-    )
-    if length == NONE:
+    cost = leg.cost
+    length = NONE
+    duration_ms = length_cm = 0
+    if flags & HIERARCHY:
+        cost, length, leg.settled, duration_ms, length_cm = search_hierarchy(
+            state.hierarchy, method.transit, state.work, sources, targets, leg.cost
+        )
+    if length == NONE:  # There is no hierarchy, or it leaves this path to A*.
         # A bound whose table is empty is switched off. Slicing keeps the types the same for every method.
         rows = state.landmarks.rows
         guide = state.guide

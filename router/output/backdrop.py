@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from router.core.arrays import Array
 from router.graph.info import avoided_flags
@@ -134,6 +133,7 @@ BUDGET_BYTES = 2_000_000
 REACH = 2.0
 MIN_REACH_PX = 6_000  # half of a wide screen, at the closest opening zoom
 SPACING_PX = 500  # distance to the subject is measured to points this far apart along it
+FEW_PAIRS = 1_000_000  # so many distances take far less time than importing SciPy's tree
 FIRST_CORRIDOR_PX = 16_000  # how far from the subject minor roads are looked for at first
 MAX_BOXES = 200  # a corridor along the subject is made of at most this many boxes
 LAND_SHARE = 0.25  # of the budget, at most
@@ -200,7 +200,7 @@ def backdrop(
     if len(closed):
         edges = np.union1d(edges, closed)
 
-    away_px, _ = KDTree(np.vstack((_evenly_along(line, SPACING_PX), sights))).query(starts_px(edges), eps=0.2)
+    away_px = _to_nearest_px(starts_px(edges), np.vstack((_evenly_along(line, SPACING_PX), sights)))
     ranked = edges[np.argsort(away_px / weights(streets, edges), kind="stable")]
     described = within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
     return described | {"closures": closures(network, ranked, middle_lon), "land": land}
@@ -254,6 +254,16 @@ def weights(streets: Streets, edges: Array) -> Array:
 
 def _along_px(xy: Array) -> Array:
     return np.concatenate(([0], np.cumsum(np.hypot(*np.diff(xy, axis=0).T))))
+
+
+def _to_nearest_px(points: Array, others: Array) -> Array:
+    """Return about how far each point lies from the nearest of the others."""
+    if len(points) * len(others) <= FEW_PAIRS:
+        squares = sum(np.subtract.outer(points[:, axis], others[:, axis]) ** 2 for axis in range(2))
+        return np.asarray(np.sqrt(np.min(squares, axis=1)))
+    from scipy.spatial import KDTree
+
+    return np.asarray(KDTree(others).query(points, eps=0.2)[0])
 
 
 def _evenly_along(xy: Array, spacing_px: float) -> Array:

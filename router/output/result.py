@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, TypeV
 
 from router.core.errors import InputError
 from router.core.files import PathLike
+from router.core.threads import collecting_seldom
 from router.core.units import in_units
 from router.output.geojson import crediting
 from router.output.page import Page
@@ -60,7 +61,8 @@ class Result(ABC):
     def _write(self, path: Path, tiles: Any) -> None:
         """Write a file whose name has passed its checks."""
         if path.suffix.lower() == ".html":
-            from router.output.folium_map import draw, html_of
+            with collecting_seldom():
+                from router.output.folium_map import draw, html_of
 
             write_text(html_of(draw(self._page(), tiles)), path)
         else:

@@ -25,6 +25,7 @@ from router.search.workspace import UNSEEN, Workspace, cost_of, touch
 
 TRANSIT_SHARE = 1 / 32  # the share of all ranks that are transit ranks
 MAX_TRANSIT_RANKS = 1400  # The table then takes 8 MB, and a few milliseconds to fill.
+NO_TRANSIT = np.empty((0, 0), np.int32)
 
 
 def transit_table(upward: Graph) -> Array:
