@@ -233,7 +233,7 @@ def geocode(
     sheet = given.sheet
     stops = list(given.values)
     address_columns = source.address
-    if sheet and (earlier := LookupColumn.find(sheet.header)):
+    if sheet and (earlier := LookupColumn.find(sheet)):
         address_columns = address_columns or earlier.address_columns
         for row, lookup in enumerate(map(Lookup.read, sheet.column(earlier.position))):
             if lookup and lookup.gave(stops[row]):

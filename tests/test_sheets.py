@@ -192,6 +192,7 @@ def test_maps(browser, sample, tmp_path):
     [
         ("address", A, {}),
         ("street,no,note", "Bulevardi,14,ring twice", {}),
+        ("address,Looked up", f"{A},yes", {}),
         ("address,where", f"{B},{A}", {"address": "where"}),
     ],
 )
@@ -201,7 +202,7 @@ def test_an_edit_to_the_output_of_geocode_counts(sample, header, row, options):
     top, same, mended, moved = Path("found.csv").read_text().splitlines()
     mended = mended.replace("14", "12", 1)
     moved = moved.replace("14", "12", 1).replace(str(lat), "60.17", 1)
-    edited = saved("\n".join([top, same, mended, moved]), "edited.csv")
+    edited = saved("\n".join([top.replace("looked_up", "Looked Up"), same, mended, moved]), "edited.csv")
     assert sheets.read_stops(edited).stops == [(lat, lon), "Bulevardi 12", (60.17, lon)]
 
     sheets.geocode(sample, edited, "again.csv")

@@ -6,12 +6,12 @@ address is mended, and only this record can tell that it was.
 
 import math
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from router.tables.cells import text_of
+from router.tables.sheet import Sheet
 
-_HEADING = re.compile(r"looked_up(?: \((.+)\))?", re.IGNORECASE)
+_HEADING = re.compile(r"looked[ _-]?up(?: ?\((.+)\))?(?:_[0-9]+)?", re.IGNORECASE)
 _CELL = re.compile(r"(.+) @ (-?[0-9]+\.[0-9]+), (-?[0-9]+\.[0-9]+)", re.DOTALL)
 SAME_POINT_DEG = 1e-5  # allows for a spreadsheet that saves fewer decimals
 
@@ -45,9 +45,13 @@ class LookupColumn(NamedTuple):
     address_columns: str | None  # as the user named them, if they did
 
     @classmethod
-    def find(cls, header: Sequence[str]) -> "LookupColumn | None":
-        found = ((position, _HEADING.fullmatch(name.strip())) for position, name in enumerate(header))
-        return next((cls(position, heading[1]) for position, heading in found if heading), None)
+    def find(cls, sheet: Sheet) -> "LookupColumn | None":
+        """Return the column, if the sheet has it. A user's own column of that name holds no look-up."""
+        for position, name in enumerate(sheet.header):
+            heading = _HEADING.fullmatch(name.strip())
+            if heading and any(map(Lookup.read, sheet.column(position))):
+                return cls(position, heading[1])
+        return None
 
 
 def lookup_heading(address_columns: str | None) -> str:

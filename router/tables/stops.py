@@ -73,7 +73,7 @@ class StopColumns:
         self.point = [parts["lat"][0], parts["lon"][0]] if {"lat", "lon"} <= parts.keys() else []
         parts = {part: list(columns) for part, columns in parts.items()}
         self.parts = parts
-        self._lookups = LookupColumn.find(sheet.header)
+        self._lookups = LookupColumn.find(sheet)
         if self._lookups:
             self.known.add(self._lookups.position)
             names = self._lookups.address_columns
