@@ -68,7 +68,6 @@ WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the 
 # The same for a profile that cannot take every path. Its cut-off streets lie behind steps and the like.
 PAST_BARRED_EXTRA_M = 20
 PUBLIC_EXTRA_M = 300  # how much further it is worth going to reach a large place from a public road
-OFF_PLATFORM_EXTRA_M = 100  # how much further it is worth going from a platform so as to cross no track
 DRIVEWAY_WITHIN_M = 25  # A driveway that is a house's nearest street, and this near, is its own.
 AT_ENTRANCE_M = 2  # A street that is this near to an entrance leads to it.
 OWN_STREET_EXTRA_M = 100  # how much further it is worth going to reach the street that an address names
@@ -277,13 +276,14 @@ def _avoid_obstacles(index: StreetIndex, queue: Array, stop: Record, max_snap_m:
     obstacle = obstacle_on_walk(index, queue, stop)
     if obstacle == NO_OBSTACLE:
         return
-    if obstacle == RAILWAY and is_between_tracks(index, queue, stop):
-        # A platform has a bridge or a subway, even where the profile's map does not.
-        _choose_street(index, queue, stop, min(stop.snap_m + OFF_PLATFORM_EXTRA_M, max_snap_m), True)
-        if stop.edge == NONE:
-            _choose_street(index, queue, stop, max_snap_m, False)
+    # A platform has a bridge or a subway, even where the profile's map does not. What has an address may be a
+    # house between two lines, so a clear walk is sought for it first.
+    is_on_platform = obstacle == RAILWAY and is_between_tracks(index, queue, stop)
+    if is_on_platform and stop.name_key == 0:
         return
     _choose_street(index, queue, stop, max_snap_m, True)
+    if stop.edge == NONE and is_on_platform:
+        _choose_street(index, queue, stop, max_snap_m, False)
     if stop.edge == NONE:
         stop.obstacle = obstacle
 

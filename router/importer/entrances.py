@@ -32,6 +32,7 @@ MAX_RADIUS_M = 5000  # A larger one is a region, such as a national park.
 PATCH_E7 = E7 // 5
 HALL_MARGIN_E7 = E7 // 20  # A terminal may lie this far outside the patch of its airport.
 ON_OUTLINE_M = 0.5
+PORCH_M = 3  # A main door may lie this far outside its site.
 STREET_WITHIN_M = 400  # how far from a site its public street is sought
 OWN_STREET_WITHIN_M = 40  # A site or a door that is this near to the street of its address is on that street.
 STATION_WITHIN_M = 200  # from a station's point to its hall and its doors
@@ -43,6 +44,7 @@ DOOR_PENALTIES_M = {Door.MAIN: 0, Door.TO_TRAINS: 100, Door.TO_SUBWAY: 100, Door
 INNER_MAIN_PENALTY_M = 250  # less the radius of its building, since the largest is the main one
 OWN_STREET_PENALTY_M = 450
 CROSSING_PENALTY_M = 420
+DRIVE_PENALTY_M = 400
 FRONTAGE_PENALTY_M = 600
 PRIVATE_PENALTY_M = 400
 OFF_OWN_STREET_PENALTY_M = 100
@@ -55,6 +57,7 @@ SITE = np.dtype(
         ("key", "<i8"),
         ("kind", "u1"),
         ("is_own", "?"),  # False for a hall that lies in the next patch
+        ("is_building", "?"),
         ("radius_m", "<f8"),
         ("name_key", "<u4"),  # of the street in its address, or 0
         ("middle", "O"),
@@ -207,8 +210,8 @@ class _Patch:
     def entrances(self) -> tuple[Array, Array, Array]:
         """Return the columns of `Entrances` for the patch's own sites."""
         found = np.concatenate((self._doors_on_outlines(), self._inner_doors(), self._station_doors()))
-        found = np.concatenate((found, self._crossings(), self._own_streets()))
-        found = np.concatenate((found, self._frontages(found)))
+        found = np.concatenate((found, self._own_streets()))
+        found = np.concatenate((found, self._crossings(), self._frontages(found)))
         found = self._with_halls(found)
         found = self._ranked(found[self.sites["is_own"][found["site"]]])
         xy = shapely.get_coordinates(found["point"])
@@ -239,13 +242,13 @@ class _Patch:
         return self._at_doors(sites[is_way_in], doors[is_way_in])
 
     def _inner_doors(self) -> Array:
-        """Return the main doors of the buildings within each campus."""
-        campuses = np.flatnonzero((self.sites["kind"] == Site.CAMPUS) & ~self.is_point)
-        which, doors = self.door_tree.query(self.sites["shape"][campuses], "contains")
+        """Return the main doors within each campus or hall, which may be those of a wing or a porch."""
+        has_wings = np.isin(self.sites["kind"], (Site.CAMPUS, *HALLS)) & ~self.is_point
+        sites, doors = self._near(has_wings, self.door_tree, PORCH_M)
         is_main = self.doors["kind"][doors] == Door.MAIN
         building_radii_m = np.zeros(len(self.doors))
         np.maximum.at(building_radii_m, self._on_outlines[1], self.sites["radius_m"][self._on_outlines[0]])
-        found = self._at_doors(campuses[which[is_main]], doors[is_main])
+        found = self._at_doors(sites[is_main], doors[is_main])
         found["penalty_m"] += np.maximum(INNER_MAIN_PENALTY_M - building_radii_m[doors[is_main]], 0)
         return found
 
@@ -264,8 +267,11 @@ class _Patch:
         lines, _, tree = self._streets
         which, streets = tree.query(self.rims[grounds], "intersects")
         shared = shapely.intersection(self.rims[grounds[which]], lines[streets])
-        xy, pairs = shapely.get_coordinates(shared, return_index=True)
-        return _candidates(grounds[which[pairs]], np.asarray(shapely.points(xy)), CROSSING_PENALTY_M, False)
+        # An outline is often drawn on the street that runs along it. Such a street does not lead in.
+        is_across = shapely.length(shared) == 0
+        xy, pairs = shapely.get_coordinates(shared[is_across], return_index=True)
+        sites = grounds[which[is_across][pairs]]
+        return _candidates(sites, np.asarray(shapely.points(xy)), CROSSING_PENALTY_M, False)
 
     @cached_property
     def _by_own_street(self) -> tuple[Array, Array]:
@@ -286,14 +292,20 @@ class _Patch:
         return self._facing(sites[nearest], streets[nearest], OWN_STREET_PENALTY_M)
 
     def _frontages(self, found: Array) -> Array:
-        """Return a candidate for each large site that has none: its side on the nearest public street."""
+        """Return the side on the nearest public street, for each large site with no door and no own street.
+
+        On a campus that street is often a drive up to its buildings, and is better than the gate.
+        """
         is_wanted = self.is_large & (~self.is_point | (self.sites["kind"] == Site.TERMINAL))
         sites = np.setdiff1d(np.flatnonzero(is_wanted), found["site"])
         lines, _, tree = self._streets
         which, streets = tree.query_nearest(self.sites["middle"][sites], all_matches=False)
-        return self._facing(sites[which], lines[streets], FRONTAGE_PENALTY_M)
+        is_campus = self.sites["kind"][sites[which]] == Site.CAMPUS
+        return self._facing(
+            sites[which], lines[streets], np.where(is_campus, DRIVE_PENALTY_M, FRONTAGE_PENALTY_M)
+        )
 
-    def _facing(self, sites: Array, streets: Array, penalty_m: float) -> Array:
+    def _facing(self, sites: Array, streets: Array, penalty_m: Array | float) -> Array:
         """Return the point of each site that faces its street, where that comes nearest to its middle."""
         on_streets = shapely.get_point(shapely.shortest_line(streets, self.sites["middle"][sites]), 0)
         points = shapely.get_point(shapely.shortest_line(self.sites["shape"][sites], on_streets), 0)
@@ -311,7 +323,7 @@ class _Patch:
             (is_airport & ~self.is_point, kinds == Site.TERMINAL, OWN_STREET_WITHIN_M),
             (is_airport & self.is_point, kinds == Site.TERMINAL, TERMINAL_WITHIN_M),
             (kinds == Site.STATION, kinds == Site.STATION_HALL, STATION_WITHIN_M),
-            ((kinds == Site.CAMPUS) & self.is_point, ~self.is_point & (kinds != Site.GROUNDS), 0),
+            ((kinds == Site.CAMPUS) & self.is_point, self.sites["is_building"], 0),
         )
         inherited = [found[:0]]
         for is_guest, is_hall, within_m in links:
@@ -337,9 +349,9 @@ class _Patch:
         rivals = np.flatnonzero(np.bincount(sites)[sites] > 1)
         walks_m = np.full(len(rivals), float(STREET_WITHIN_M))
         (which, _), metres = self._streets[2].query_nearest(
-            found["point"][rivals], STREET_WITHIN_M, return_distance=True, all_matches=False
+            found["point"][rivals], return_distance=True, all_matches=False
         )
-        walks_m[which] = metres
+        walks_m[which] = np.minimum(metres, STREET_WITHIN_M)
         penalties_m[rivals] += walks_m
 
         found = found[np.lexsort((penalties_m, sites))]
@@ -397,6 +409,7 @@ class _Patch:
             sites["key"] = site_keys(middles_e7)
             sites["kind"] = chosen["kind"]
             sites["is_own"] = is_own
+            sites["is_building"] = tags.has("building")
             sites["radius_m"] = radii_m
             sites["name_key"] = np.array([name_key(tags.texts[text]) for text in texts.tolist()])[text_of]
             sites["middle"] = self._points(middles_e7)

@@ -11,18 +11,20 @@ from router.core.errors import InputError, MapFileError
 from router.core.geometry import E7
 from router.core.notes import Note
 from router.core.place import Place
-from router.geocode.index.records import Source
+from router.geocode.index.records import Source, cells_of
 from router.geocode.index.tables import Tables
-from router.geocode.match.houses import address_label, nearest_house
+from router.geocode.match.houses import address_label
+from router.graph.entrances import site_keys
+from router.graph.extract import positions_in
 from router.graph.network import Network
 from router.maps.prepared import Prepared
 from router.output.page import Page, dots_page
 from router.output.result import Result
 from router.output.table import Table, point_shapes
 from router.profiles.places import DETAIL_KEYS, PLACE_VALUES
+from router.search.graph import NONE
 
 MAX_SUGGESTED = 8
-ROUNDING_M = 0.8  # how far the table of places may have moved a point
 
 
 class Places(list[Place], Result):
@@ -76,12 +78,12 @@ def find_places(prepared: Prepared, tags: Mapping[str, Any]) -> Places:
     chosen = np.flatnonzero(is_chosen)
     counts = np.diff(first)[chosen]
     rows = ranges(first[chosen], counts)
+    points, streets = _at_their_addresses(prepared.addresses.tables, table.points(rows))
     places = [
-        _at_its_address(
-            prepared.addresses.tables, lat, lon, name or _kind_name(kinds[kind], [*wanted, *keys])
-        )
-        for (lat, lon), name, kind in zip(
-            table.points(rows).tolist(),
+        Place(lat, lon, name or _kind_name(kinds[kind], [*wanted, *keys]), "place", street)
+        for (lat, lon), street, name, kind in zip(
+            points.tolist(),
+            streets,
             map(prepared.addresses.tables.texts.__getitem__, table.names[rows].tolist()),
             chosen.repeat(counts).tolist(),
             strict=True,
@@ -95,14 +97,31 @@ def find_places(prepared: Prepared, tags: Mapping[str, Any]) -> Places:
     return Places(places, title, notes, network)
 
 
-def _at_its_address(tables: Tables, lat: float, lon: float, label: str) -> Place:
-    """Return a place. One that is also a house takes the house's exact point and street, and so its door."""
-    if found := nearest_house(tables, (round(lat * E7), round(lon * E7)), ROUNDING_M):
-        street, house = found
-        return Place(
-            house.lat / E7, house.lon / E7, label, "place", tables.texts[tables.feature(street).name]
-        )
-    return Place(lat, lon, label, "place")
+def _at_their_addresses(tables: Tables, points: Array) -> tuple[Array, list[str]]:
+    """Return the places' points and streets. One that is also a house takes the house's, and so its door.
+
+    The table of places rounds its points, so a place and a house are one if they round to the same.
+    """
+    points_e7 = np.rint(points * E7).astype(np.int64)
+    cells = np.unique(cells_of(*points_e7.T))
+    first = tables.cells.searchsorted(cells)
+    counts = tables.cells.searchsorted(cells, "right") - first
+    near = np.unique(tables.cell_streets[ranges(first, counts)])
+    by_street = [tables.houses_of(street) for street in near.tolist()]
+    if not by_street:
+        return points, [""] * len(points)
+    houses = np.concatenate(by_street)
+    mapped = np.flatnonzero(houses["source"] == Source.SPELT_OUT.value)
+    houses_e7 = np.column_stack((houses["lat"], houses["lon"]))
+    keys, first_with_key = np.unique(site_keys(houses_e7[mapped]), return_index=True)
+    found = positions_in(keys, site_keys(points_e7))
+    is_house = found >= 0
+    rows = mapped[first_with_key[found[is_house]]]
+    points_e7[is_house] = houses_e7[rows]
+    streets = np.full(len(points), NONE)
+    streets[is_house] = near.repeat(list(map(len, by_street)))[rows]
+    name = cache(lambda street: "" if street == NONE else tables.texts[tables.feature(street).name])
+    return points_e7 / E7, list(map(name, streets.tolist()))
 
 
 def _values(key: str, given: Any, keys: list[str]) -> list[str] | None:
