@@ -44,6 +44,7 @@ DOOR_PENALTIES_M = {Door.MAIN: 0, Door.TO_TRAINS: 100, Door.TO_SUBWAY: 100, Door
 INNER_MAIN_PENALTY_M = 250  # less the radius of its building, since the largest is the main one
 OWN_STREET_PENALTY_M = 450
 CROSSING_PENALTY_M = 420
+STREET_END_PENALTY_M = 520
 DRIVE_PENALTY_M = 400
 FRONTAGE_PENALTY_M = 600
 PRIVATE_PENALTY_M = 400
@@ -196,7 +197,7 @@ class _Patch:
         self.is_point = shapely.get_dimensions(self.sites["shape"]) == 0
         self.is_large |= self.is_point
         self.rims = np.where(self.is_point, self.sites["shape"], shapely.boundary(self.sites["shape"]))
-        shapely.prepare(self.rims)
+        shapely.prepare([self.rims, self.sites["shape"]])
 
         left, bottom, right, top = shapely.total_bounds([shapely.Point(0, 0), *self.rims])
         corners_m = np.add([(left, bottom), (right, top)], [[-STREET_WITHIN_M], [STREET_WITHIN_M]])
@@ -271,7 +272,13 @@ class _Patch:
         is_across = shapely.length(shared) == 0
         xy, pairs = shapely.get_coordinates(shared[is_across], return_index=True)
         sites = grounds[which[is_across][pairs]]
-        return _candidates(sites, np.asarray(shapely.points(xy)), CROSSING_PENALTY_M, False)
+        streets = lines[streets[is_across][pairs]]
+        points = np.asarray(shapely.points(xy))
+        # A street that ends at the outline may be a side street, with a fence opposite.
+        along_m = shapely.line_locate_point(streets, points) + np.array([[-PORCH_M], [PORCH_M]])
+        beside = shapely.line_interpolate_point(streets, along_m.clip(0))
+        leads_in = shapely.contains(self.sites["shape"][sites], beside).any(axis=0)
+        return _candidates(sites, points, np.where(leads_in, CROSSING_PENALTY_M, STREET_END_PENALTY_M), False)
 
     @cached_property
     def _by_own_street(self) -> tuple[Array, Array]:
@@ -300,12 +307,12 @@ class _Patch:
         sites = np.setdiff1d(np.flatnonzero(is_wanted), found["site"])
         lines, _, tree = self._streets
         which, streets = tree.query_nearest(self.sites["middle"][sites], all_matches=False)
-        is_campus = self.sites["kind"][sites[which]] == Site.CAMPUS
-        return self._facing(
-            sites[which], lines[streets], np.where(is_campus, DRIVE_PENALTY_M, FRONTAGE_PENALTY_M)
-        )
+        sides = self._facing(sites[which], lines[streets], FRONTAGE_PENALTY_M)
+        is_drive = shapely.distance(sides["point"], lines[streets]) < ON_OUTLINE_M
+        sides["penalty_m"][is_drive & (self.sites["kind"][sides["site"]] == Site.CAMPUS)] = DRIVE_PENALTY_M
+        return sides
 
-    def _facing(self, sites: Array, streets: Array, penalty_m: Array | float) -> Array:
+    def _facing(self, sites: Array, streets: Array, penalty_m: float) -> Array:
         """Return the point of each site that faces its street, where that comes nearest to its middle."""
         on_streets = shapely.get_point(shapely.shortest_line(streets, self.sites["middle"][sites]), 0)
         points = shapely.get_point(shapely.shortest_line(self.sites["shape"][sites], on_streets), 0)
