@@ -160,10 +160,13 @@ def _next_leaf(
         if index.boxes[number].is_leaf:
             return number, size
         for child in contents_of(index.boxes[number]):
-            distance_m = box_distance_m(index.boxes[child], lat_e7, lon_e7, east_scale)
+            box = index.boxes[child]
+            if max(box.south - lat_e7, lat_e7 - box.north) * METRES_PER_E7 >= within_m:
+                continue  # Latitude alone rules out many boxes, and is cheaper than their distance.
+            distance_m = box_distance_m(box, lat_e7, lon_e7, east_scale)
             if distance_m < within_m:
                 size = heap.push(queue, size, heap.entry(int(10 * distance_m), child))
-                _prefetch_contents(index, index.boxes[child])
+                _prefetch_contents(index, box)
     return NONE, size
 
 

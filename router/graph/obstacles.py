@@ -1,7 +1,8 @@
 """What the straight walk between a door and its street may not cross or stand in for.
 
 Obstacles are lines, cut into pieces of a few points. Each piece is a leaf of an R-tree like that of the
-streets, and the leaf's `rank` is its kind. Few walks come near any leaf, so most tests end high in the tree.
+streets, and the leaf's `rank` is its kind. Most walks are short and end on an edge that is IN_THE_CLEAR,
+and need no look at the tree.
 """
 
 import math
@@ -30,6 +31,12 @@ PLATFORM_M = 25.0  # the widest space between the tracks of one station
 BARRED_EXTRA_M = 20.0
 STEPS_HALF_WIDTH_M = 1.5
 PAVEMENT_M = 3.0  # Steps that leave the street beside a walk's end are no part of the walk.
+
+IN_THE_CLEAR = 67108864  # an edge flag: no obstacle lies within CLEARANCE_M
+SHORT_WALK_M = 50.0
+CLEARANCE_M = (
+    2 * SHORT_WALK_M - BARRED_EXTRA_M
+)  # the furthest from its street that a short walk can be barred
 
 
 class Obstacles(NamedTuple):
@@ -64,6 +71,8 @@ def obstacle_on_walk(index: StreetIndex, scratch: Array, stop: Record) -> int:
 
     The end of `scratch` is overwritten: one cell for each of the obstacles' boxes.
     """
+    if stop.snap_m <= SHORT_WALK_M and index.edges[stop.edge].flags & IN_THE_CLEAR:
+        return NO_OBSTACLE
     return _obstacle_towards(index, scratch, stop, 1.0)
 
 

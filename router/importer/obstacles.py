@@ -4,11 +4,13 @@ import numpy as np
 import shapely
 
 from router.core.arrays import Array, offsets, ranges, records
-from router.core.geometry import METRES_PER_E7, hilbert_order
-from router.graph.extract import Extract, Ways, positions_in
+from router.core.geometry import E7, METRES_PER_E7, hilbert_order, lon_scale
+from router.graph.extract import BLOCK_OBJECTS, Extract, Ways, positions_in
 from router.graph.network import Network
 from router.graph.obstacles import (
     BARRED_WAY,
+    CLEARANCE_M,
+    IN_THE_CLEAR,
     NO_OBSTACLE,
     NO_OBSTACLES,
     OBSTACLE_POINT,
@@ -24,11 +26,13 @@ from router.profiles.built_in import FOOT
 from router.profiles.countries import way_regions
 from router.profiles.doors import are_on_the_ground, obstacle_kinds
 from router.profiles.travel import traversal_table
+from router.storage.scratch import blocks
 
 SEGMENTS_PER_LEAF = FAN_OUT - 1  # A box holds at most FAN_OUT items, and those of a leaf are points.
 
 
 def build_obstacles(extract: Extract, network: Network) -> Obstacles:
+    """Return the obstacles, and set IN_THE_CLEAR on the network's edges that are far from them all."""
     ways = extract.ways
     kinds = obstacle_kinds(ways.tags)
     if network.info.profile.mode == WALKING:
@@ -37,7 +41,11 @@ def build_obstacles(extract: Extract, network: Network) -> Obstacles:
     chosen = np.flatnonzero(kinds != NO_OBSTACLE)
     pieces = [_pieces(some, kinds[positions_in(ways.ids, some.ids)]) for some in ways.in_blocks(chosen)]
     points_e7, counts, piece_kinds = map(np.concatenate, zip(*pieces, strict=True))
-    return _indexed(points_e7, counts, piece_kinds) if len(counts) else NO_OBSTACLES
+    if not len(counts):
+        return NO_OBSTACLES
+    obstacles = _indexed(points_e7, counts, piece_kinds)
+    _mark_clear_edges(network, obstacles)
+    return obstacles
 
 
 def _barred_ways(ways: Ways, network: Network) -> Array:
@@ -75,3 +83,22 @@ def _indexed(points_e7: Array, counts: Array, kinds: Array) -> Obstacles:
     for field, coordinates in {"south": lat, "west": lon, "north": lat, "east": lon}.items():
         leaves[field] = OUTERMOST[field].reduceat(coordinates, first)
     return Obstacles(tree_above(leaves), records(OBSTACLE_POINT, len(lat), lat_e7=lat, lon_e7=lon))
+
+
+def _mark_clear_edges(network: Network, obstacles: Obstacles) -> None:
+    """Compare the leaves of the two R-trees. An edge that is left unmarked only costs a closer look."""
+    lines = obstacles.boxes[obstacles.boxes["is_leaf"] == 1]
+    tree = shapely.STRtree(shapely.box(lines["west"], lines["south"], lines["east"], lines["north"]))
+    leaves = network.boxes[network.boxes["is_leaf"] == 1]
+    tall_e7 = CLEARANCE_M / METRES_PER_E7
+    for block in blocks(len(leaves), BLOCK_OBJECTS):
+        some = leaves[block]
+        wide_e7 = tall_e7 / lon_scale(some["north"] / E7)
+        west = some["west"] - wide_e7
+        east = some["east"] + wide_e7
+        is_clear = (west > -180 * E7) & (east < 180 * E7)
+        is_clear[tree.query(shapely.box(west, some["south"] - tall_e7, east, some["north"] + tall_e7))[0]] = (
+            False
+        )
+        clear = some[is_clear]
+        network.streets.edges["flags"][ranges(clear["first"], clear["count"])] |= IN_THE_CLEAR
