@@ -3,8 +3,8 @@
 Kernels see each stop as a STOP record, and users as a `Stop`. `Stops` holds the records, and makes a `Stop`
 when one is asked for.
 
-A stop's *door* is the point that was asked for. A trip covers the straight way between door and street at
-walking pace.
+A stop's *door* is the point that was asked for, or the entrance of the place that was. A trip covers the
+straight way between door and street at walking pace.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ from router.core.errors import InputError, NoRouteError, RouterError
 from router.core.place import Place, Stop
 from router.core.units import format_distance
 from router.engine.snapping import new_queue, snap_to_main_network
+from router.graph.entrances import OF_LARGE_PLACE
 from router.graph.network import Network
 from router.graph.profile import DRIVING, WALKING
 from router.graph.streets import WELL_CONNECTED
@@ -104,7 +105,9 @@ class Stops(Sequence[Stop | None]):
             far = f"It is {distance} from the street."
         if place:
             note = f"{place.note} {far}".strip()
-            return Stop(place.label, **where, precision=place.precision, note=note, doubt_m=place.doubt_m)
+            # The doubt of a large place is its size, which no longer matters at its entrance.
+            doubt_m = 0.0 if record["entrance"] == OF_LARGE_PLACE else place.doubt_m
+            return Stop(place.label, **where, precision=place.precision, note=note, doubt_m=doubt_m)
         # A point that is far from its street is not on it, and does not take its name.
         names = (self.network.streets.text(record["edge"], field) for field in ("name", "ref") if not far)
         label = next(filter(None, names), f"{where['lat']:.5f}, {where['lon']:.5f}")

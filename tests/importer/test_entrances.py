@@ -80,7 +80,15 @@ c                   d
         "ghijg": AREA + "aeroway=terminal",
     }
     town = Drawing(picture, ways, {"m": "entrance=yes", "g": "entrance=main"}, step_m=50)
-    assert end_of(town.open(tmp_path), town, "Town Airport") == ("m", "1")
+    city = town.open(tmp_path)
+    assert end_of(city, town, "Town Airport") == ("m", "1")
+    assert city.route(town.points["a"], "Town Airport").stops[-1].doubt_m == 0
+
+
+def test_a_map_with_no_public_street_has_entrances(tmp_path):
+    ways = {"ab": "access=private", "pmqrnsp": AREA + "amenity=hospital|name=Mercy Hospital"}
+    town = Drawing(HOSPITAL, ways, {"m": "entrance=main", "n": "entrance=yes"}, step_m=30)
+    assert end_of(town.open(tmp_path), town, "Mercy Hospital") == ("m", "2")
 
 
 def test_a_station_is_reached_at_its_hall(tmp_path):
