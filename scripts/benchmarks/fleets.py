@@ -50,7 +50,7 @@ def made_day(bench: Bench, count: int, has_rules: bool) -> tuple[Demands, Matric
         spans_s=[[(opens, closes)] for opens, closes in windows_s.tolist()]
         + [[ANY_TIME]] * (pickup_count + 1),
         service_s=np.append(np.full(depot, 240.0), 0),
-        capacities=np.full((vehicles, load_count), 90.0 if has_rules else 110.0),
+        capacities=np.full((vehicles, load_count), 110.0),
         shifts_s=np.tile(SHIFT_S, (vehicles, 1)).astype(float),
         max_stops=np.full(vehicles, np.inf),
         max_reloads=np.zeros(vehicles),
