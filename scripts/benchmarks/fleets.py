@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import chain
 
 import numpy as np
 
 from benchmarks.harness import Bench, Figure, package_folder, require
 from benchmarks.queries import prepared_city
 from router.features.fleet.rules import ANY_TIME, Demands, broken_cargo_rule, broken_time_rule, timetable
-from router.features.fleet.search import Matrices, Search
+from router.features.fleet.search import WAITING_SHARE, Matrices, Search
 from router.search.graph import NONE
 
 # Each day's number of orders, whether it has the further rules, and how hard VROOM tries. Its searches share
@@ -104,6 +105,13 @@ def by_vroom(demands: Demands, travel: Matrices, level: int) -> Rounds:
     return [jobs["id"][jobs["vehicle_id"] == vehicle].tolist() for vehicle in range(len(demands.capacities))]
 
 
+def by_router(demands: Demands, travel: Matrices, cpu_s: float) -> Rounds:
+    began = time.process_time()
+    search = Search(demands, travel)
+    search.run(lambda: time.process_time() - began >= (1 - WAITING_SHARE) * cpu_s, counts_waiting=False)
+    return search.run(lambda: time.process_time() - began >= cpu_s, counts_waiting=True)
+
+
 def checked_totals(
     demands: Demands, travel: Matrices, rounds: Rounds, checks_breaks: bool
 ) -> tuple[int, float]:
@@ -129,8 +137,10 @@ def race(demands: Demands, travel: Matrices, level: int) -> Figure:
     began = time.process_time()
     theirs = by_vroom(demands, travel, level)
     their_s = time.process_time() - began
+    # Driving can be compared only for the same orders, so we leave out any that VROOM did.
+    is_served = np.isin(np.arange(len(demands.sizes)), list(chain(*theirs)))
     began = time.process_time()
-    ours = Search(demands, travel).run(lambda: time.process_time() - began >= their_s)
+    ours = by_router(demands._replace(allowed=demands.allowed & is_served[:, None]), travel, their_s)
     our_s = time.process_time() - began
     our_count, our_driving_s = checked_totals(demands, travel, ours, checks_breaks=True)
     # VROOM may take a break in the middle of a leg, which our rules do not allow.

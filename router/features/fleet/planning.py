@@ -20,7 +20,7 @@ from router.features.fleet.problem import FleetProblem
 from router.features.fleet.reasons import why_unassigned
 from router.features.fleet.result import Plan
 from router.features.fleet.rules import Demands
-from router.features.fleet.search import DRIVING_COST, Search
+from router.features.fleet.search import DRIVING_COST, WAITING_SHARE, Search
 from router.features.fleet.solution import Solution
 from router.features.fleet.tables import OrderSheet, Vehicle, VehicleSheet, read_orders, read_vehicles
 from router.features.fleet.travel_times import TravelTimes
@@ -142,8 +142,11 @@ def _best_assignment(dispatcher: Dispatcher, seconds: float, interrupted: thread
     best: Assignment = {}
     with Progress("Planning", seconds) as progress:
         for number, share in enumerate(SEARCH_SHARES):
-            should_stop = _timer(share * seconds, interrupted, progress)
-            sequences = search.run(should_stop)
+            round_s = share * seconds
+            if number == 1:
+                search.run(_timer((1 - WAITING_SHARE) * round_s, interrupted, progress), counts_waiting=False)
+                round_s *= WAITING_SHARE
+            sequences = search.run(_timer(round_s, interrupted, progress), counts_waiting=number > 0)
             driven = dispatcher.drive_all(dict(enumerate(sequences)))
             if number == 0:
                 dispatcher.calibrate(driven)

@@ -35,6 +35,12 @@ USUAL_LEG_S = 300
 PATIENCE_PER_ORDER = 100
 # A new plan is accepted if it beats the one of this many steps ago. A short search needs a short history.
 HISTORY_LENGTH = 50
+# Each step moves up to so many stops, and tries each beside so many others. Both are about half of PyVRP's
+# own, since in a search of seconds many small steps get further than a few thorough ones.
+MAX_PERTURBATIONS = 12
+NEIGHBOUR_COUNT = 25
+# Counting the hours on duty halves the speed of the search, so only this last share of its time does.
+WAITING_SHARE = 0.25
 
 
 class Matrices(NamedTuple):
@@ -86,6 +92,7 @@ class Search:
         )
         # The least prize outweighs any detour and any wait, so no order is left out to save either.
         openings_s = [spans[-1][0] - self._zero_s for spans in demands.spans_s]
+        self._may_wait = max(openings_s) > 0
         longest_stay_s = min(max(*openings_s, 0) + 2 * demands.service_s.max(), HORIZON_S)
         self._prizes = _prizes(demands.priorities, 10 * longest_leg + longest_stay_s * TICKS_PER_S)
         self._max_stops = np.where(demands.max_stops < self._first_depot, demands.max_stops, math.inf)
@@ -93,15 +100,18 @@ class Search:
         # A route has at most two legs for each stop, with reloads. Their cost stays below half of this.
         self._stop_cost = math.ceil(4 * (limited.max() + 1) * longest_leg) if len(limited) else 0
 
-    def run(self, should_stop: Callable[[], bool]) -> list[list[int]]:
+    def run(self, should_stop: Callable[[], bool], counts_waiting: bool) -> list[list[int]]:
         """Return each vehicle's sequence of sites."""
         pyvrp = self._pyvrp
         sequences: list[list[int]] = [[] for _ in self._demands.capacities]
         if not self._clients and not self._shipments:
             return sequences
-        problem, vehicles_by_type = self._problem_data()
+        problem, vehicles_by_type = self._problem_data(counts_waiting and self._may_wait)
         random = pyvrp.RandomNumberGenerator(seed=0)
-        improve = pyvrp.search.LocalSearch(problem, random, pyvrp.search.compute_neighbours(problem))
+        neighbourhood = pyvrp.search.NeighbourhoodParams(num_neighbours=NEIGHBOUR_COUNT)
+        neighbours = pyvrp.search.compute_neighbours(problem, neighbourhood)
+        perturb = pyvrp.search.PerturbationManager(pyvrp.search.PerturbationParams(1, MAX_PERTURBATIONS))
+        improve = pyvrp.search.LocalSearch(problem, random, neighbours, perturb)
         for operator in pyvrp.search.OPERATORS:
             if operator.supports(problem):
                 improve.add_operator(operator(problem))
@@ -137,7 +147,7 @@ class Search:
         pickup, delivery = self._demands.sites_of(self._shipments[index].order)
         return pickup if activity.is_pickup() else delivery
 
-    def _problem_data(self) -> tuple[Any, list[list[int]]]:
+    def _problem_data(self, counts_waiting: bool) -> tuple[Any, list[list[int]]]:
         """Return PyVRP's data, and the vehicles of each of its types."""
         pyvrp = self._pyvrp
         service = self._ticks(self._demands.service_s).tolist()
@@ -164,13 +174,13 @@ class Search:
         locations = [pyvrp.Location(0, 0) for _ in service]  # the search reads only the matrices
         depot_sites = range(self._first_depot, len(service))
         depots = [pyvrp.Depot(site, service_duration=service[site]) for site in depot_sites]
-        types, vehicles_by_type = self._vehicle_types(capacities)
+        types, vehicles_by_type = self._vehicle_types(capacities, counts_waiting)
         data = pyvrp.ProblemData(
             locations, clients, depots, types, *self._whole_matrices(), groups, shipments
         )
         return data, vehicles_by_type
 
-    def _vehicle_types(self, capacities: list[list[int]]) -> tuple[list[Any], list[list[int]]]:
+    def _vehicle_types(self, capacities: list[list[int]], counts_waiting: bool) -> tuple[list[Any], list[list[int]]]:
         """Vehicles that are alike in every way are one type, which spares the search from trying each."""
         demands = self._demands
         traits_by_key = {}
@@ -185,7 +195,7 @@ class Search:
                 "tw_early": early,
                 "tw_late": late,
                 "profile": int(self._matrices.matrix_of[vehicle]),
-                "unit_duration_cost": 1,
+                "unit_duration_cost": int(counts_waiting),
             }
             if demands.max_reloads[vehicle]:
                 traits["reload_depots"] = [int(demands.reload_sites[vehicle]) - self._first_depot]

@@ -244,10 +244,10 @@ def test_bad_input_is_named(sample, change, error, words):
 def test_ctrl_c_returns_a_plan_that_holds(sample, monkeypatch):
     run_search = Search.run
 
-    def interrupted(search, should_stop):
+    def interrupted(search, should_stop, counts_waiting):
         signal.raise_signal(signal.SIGINT)
         assert should_stop()
-        return run_search(search, should_stop)
+        return run_search(search, should_stop, counts_waiting)
 
     monkeypatch.setattr(Search, "run", interrupted)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -151,7 +151,7 @@ def test_every_rule_holds_on_a_made_day(sample, seed):
 def test_a_solver_that_ignores_the_rules_cannot_spoil_a_plan(sample, monkeypatch, seed):
     orders, vans = made_day(seed, 12)
 
-    def careless(search, should_stop):
+    def careless(search, should_stop, counts_waiting):
         sites = np.flatnonzero(search._demands.order_at >= 0).tolist()
         random.Random(seed).shuffle(sites)
         return [sites[index::3] for index in range(3)]

@@ -1,89 +1,135 @@
-// A plan's overview and its drivers' pages, from the data of solution.py.
+// A plan's overview and its drivers' pages, from the data of pages.py.
 (() => {
-  const { addControls, addPanel, addRoute, addStreets, element, fit, notesSection } = StreetRouter;
-  const { nthColour, routeLayer, stepsSection, stopsSection, toLatLngs, unpack } = StreetRouter;
-  const { DOT, counted, heading, item, list, show } = StreetRouter.many;
-  const RED = "#d52f2f";
-  const tip = (text) => () => element("div", "sr-summary", text);
+  const { bindTip, element, fit, notesSection, nthColour, palette, routeLayer } = StreetRouter;
+  const { stepsSection, stopsSection, toLatLngs, unpack } = StreetRouter;
+  const { DOT, counted, heading, item, list, mark, show, subheading } = StreetRouter.many;
+  // Phones open this in their navigator. Nothing is sent until the link is tapped.
+  const NAVIGATOR = "https://www.google.com/maps/dir/?api=1&destination=";
+
+  const link = (kind, text, attributes) => Object.assign(element("a", kind, text), attributes);
+  const isDepot = (stop) => stop.mark === "S" || stop.mark === "E";
+  const driving = (route) => `${route.distance}, ${route.duration} ${route.travel}`;
+
+  function withClass(node, name) {
+    node.classList.add(name);
+    return node;
+  }
+
+  // One of the user's own cells, in which each telephone number can be tapped.
+  function cell({ name, parts }) {
+    const shown = parts.map(([text, dial]) => (dial ? link("sr-phone", text, { href: `tel:${dial}` }) : text));
+    return element("span", "", element("i", "", name && `${name}: `), ...shown);
+  }
 
   // A route's list of stops, with the time and the order's details at each.
   function visitsSection(map, route) {
-    const section = stopsSection(map, route);
-    section.classList.add("sr-visits");
-    route.stops.forEach(({ time, totals, columns = [] }, index) => {
+    const section = withClass(stopsSection(map, route), "sr-visits");
+    route.stops.forEach(({ time, totals, summary, navigate, columns = [] }, index) => {
       const words = section.children[index].lastChild;
-      const cells = columns.map(({ name, label }) =>
-        element("span", "", element("i", "", name && `${name}: `), label),
-      );
+      withClass(words.firstChild, "sr-goes");
       words.prepend(element("b", "sr-arrival", time));
       if (totals) words.append(element("p", "sr-timing", totals));
-      if (cells.length) words.append(element("p", "sr-cells", ...cells));
+      if (columns.length) words.append(element("p", "sr-cells", ...columns.map(cell)));
+      if (navigate) {
+        const target = { href: NAVIGATOR + navigate, target: "_blank", rel: "noreferrer" };
+        words.append(link("sr-navigate sr-screen-only", "Navigate", target));
+      }
+      if (summary) words.append(element("p", "sr-break", summary));
     });
     return section;
   }
 
   function showDriver(map, { route, streets }) {
-    addControls(map);
     const steps = stepsSection(map, route);
-    if (steps) Object.assign(steps, { open: false }).classList.add("sr-screen-only");
-    const driving = `${route.distance}, ${route.duration} ${route.travel}`;
-    const title = heading(route.name, `${route.totals} · ${driving}`);
-    addPanel(map, title, notesSection(route.notes), steps, visitsSection(map, route));
-    addRoute(map, { route, fit: true });
-    addStreets(map, streets, unpack(route.line));
+    if (steps) withClass(steps, "sr-screen-only").open = false;
+    const title = heading(route.name, `${route.totals} · ${driving(route)}`);
+    const sections = [title, visitsSection(map, route), steps, notesSection(route.notes)];
+    const line = unpack(route.line);
+    StreetRouter.setSubject(map, line);
+    show(map, { streets, avoid: line }, [routeLayer(route)], ...sections);
+    // On a phone the stops fill the screen at first. This button then gives the map back.
+    map.getContainer().querySelector(".sr-grow").click();
   }
 
-  function dutyLayer(duty, color) {
-    const line = L.polyline(toLatLngs(unpack(duty.line)[0]), { color, weight: 3, className: "sr-route" });
-    line.bindTooltip(tip(`${duty.name}: ${duty.totals}`), { sticky: true });
-    const dots = duty.stops.map(({ at, mark, label, time }) => {
-      const style = mark === "S" || mark === "E" ? { fillColor: "#1c2027", radius: 8 } : { fillColor: color };
-      return L.circleMarker(at, { ...DOT, ...style }).bindTooltip(tip(`${duty.name}, ${time}: ${label}`));
+  function vehicleLayer(route, color) {
+    const line = L.polyline(toLatLngs(unpack(route.line)[0]), { color, weight: 3, className: "sr-route" });
+    bindTip(line, [route.name, route.totals]);
+    const dots = route.stops.map((stop) => {
+      const style = isDepot(stop) ? { fillColor: palette.ink, radius: 8 } : { fillColor: color };
+      const dot = L.circleMarker(stop.at, { ...DOT, ...style });
+      bindTip(dot, [stop.label, `${route.name}, ${stop.time}`]);
+      return dot;
     });
     return L.featureGroup([line, ...dots]);
   }
 
+  function unassignedRing({ at, name, problem }) {
+    const style = { color: palette.end, weight: 3, fillColor: palette.paper, fillOpacity: 1, radius: 6 };
+    const ring = L.circleMarker(at, { ...style, className: "sr-unassigned" });
+    bindTip(ring, [name, problem]);
+    return ring;
+  }
+
   function showFleet(map, data) {
     const { vehicles, unassigned } = data;
-    const layers = vehicles.map((duty, index) => dutyLayer(duty, nthColour(index)));
+    const layers = vehicles.map((route, index) => vehicleLayer(route, nthColour(index)));
     let chosen, numbered, visits;
-    // Choosing a vehicle numbers its stops and fades the others. Choosing it again shows all.
+
+    // Choosing a vehicle numbers its stops and fades the others. Choosing none shows all.
     function choose(index) {
-      chosen = chosen === index ? undefined : index;
+      chosen = index;
       numbered?.remove();
       visits?.remove();
-      const opacity = chosen === undefined ? 1 : 0.2;
+      const opacity = index === undefined ? 1 : 0.2;
       for (const layer of layers) layer.setStyle({ opacity, fillOpacity: opacity });
-      items.forEach((each, at) => each.classList.toggle("sr-chosen", at === chosen));
-      if (chosen === undefined) return StreetRouter.showWhole(map);
+      mark(vehicleRows, index);
+      if (index === undefined) return;
       numbered = routeLayer(vehicles[index], { colour: nthColour(index) }).addTo(map);
-      visits = visitsSection(map, vehicles[index]);
+      visits = withClass(visitsSection(map, vehicles[index]), "sr-screen-only");
       visits.addEventListener("click", (event) => event.stopPropagation());
-      items[index].append(visits);
-      items[index].scrollIntoView({ block: "start" });
+      vehicleRows[index].append(visits);
+    }
+
+    function toggle(index) {
+      choose(chosen === index ? undefined : index);
+      if (chosen === undefined) return StreetRouter.showWhole(map);
+      vehicleRows[index].scrollIntoView({ block: "start" });
       fit(map, numbered.getBounds());
     }
-    const items = vehicles.map((duty, index) => {
-      const totals = `${duty.distance}, ${duty.duration} ${duty.travel}`;
-      const row = item({ name: duty.name, title: duty.totals, totals }, () => choose(index));
-      row.prepend(element("span", "sr-swatch"));
-      row.firstChild.style.background = nthColour(index);
-      layers[index].on("click", () => choose(index));
-      return row;
+
+    function goToStop(index, { at }) {
+      choose(index);
+      map.fire("sr-stop-chosen", { latlng: L.latLng(at) });
+      StreetRouter.showPlace(map, at);
+    }
+
+    const vehicleRows = vehicles.map((route, index) => {
+      layers[index].on("click", () => toggle(index));
+      const words = { name: route.name, title: route.totals, totals: driving(route) };
+      return item({ ...words, colour: nthColour(index) }, () => toggle(index));
     });
-    const ring = { color: RED, weight: 3, fillColor: "#fff", fillOpacity: 1, radius: 6, className: "sr-unassigned" };
-    const rings = unassigned
-      .filter(({ at }) => at)
-      .map(({ at, name, problem }) => L.circleMarker(at, ring).bindTooltip(tip(`${name}: ${problem}`)));
-    const subheading = (text) => element("li", "", element("h2", "", text));
-    const failures = unassigned.length && `${counted(unassigned.length, "order")} not served`;
-    const rows = [
-      ...items,
-      ...(failures ? [subheading(`${failures} (red rings)`), ...unassigned.map((order) => item(order))] : []),
-      element("li", "", notesSection(data.notes)),
-    ];
+    // These rows show only when the search finds them.
+    const stopRows = vehicles.flatMap((route, index) =>
+      route.stops
+        .filter((stop) => !isDepot(stop))
+        .map((stop) => {
+          const where = { title: stop.address, totals: `${route.name}, stop ${stop.mark}` };
+          const words = { name: stop.label, value: stop.time, colour: nthColour(index), ...where };
+          const row = item(words, () => goToStop(index, stop));
+          return withClass(row, "sr-found-stop");
+        }),
+    );
+    const failures = unassigned.length > 0 && `${counted(unassigned.length, "order")} not served`;
+    const failureRows = failures ? [subheading(`${failures} (red rings)`), ...unassigned.map((each) => item(each))] : [];
+    const listing = list([...stopRows, ...vehicleRows, ...failureRows], { shown: Infinity, isSearched: true });
+    listing.querySelector("input").placeholder = "Search for an order or a vehicle";
+    const printed = vehicles.map((route) =>
+      element("section", "sr-printed-stops", element("h2", "", route.name), visitsSection(map, route)),
+    );
     const warning = failures && element("p", "sr-left-over", `${failures}: see below the vehicles.`);
-    show(map, data, [...layers, ...rings], heading(data.heading, data.totals), warning, list(rows));
+    const rings = unassigned.filter(({ at }) => at).map(unassignedRing);
+    const title = heading(data.heading, data.totals);
+    show(map, data, [...layers, ...rings], title, warning, listing, notesSection(data.notes), ...printed);
   }
 
   Object.assign(StreetRouter, { showDriver, showFleet });
