@@ -28,7 +28,7 @@ PHONE_WORDS = {
     "phone", "telephone", "tel", "mobile", "mob", "cell", "contact", "telefon", "telefone", "telefono",
     "handy", "telemovel", "puhelin", "phonenumber", "telefonnummer", "whatsapp",
 }  # fmt: skip
-_PHONE_NUMBER = re.compile(r"\+?\(?\d(?:[ ().\-/]{0,2}\d){5,14}(?!\d)")
+_PHONE_NUMBER = re.compile(r"((?<!\d)\+?\(?\d(?:[ ().\-/]{0,2}\d){5,14}(?!\d))")
 # The last word of a heading such as weight_kg.
 LABEL_UNITS = {"kg": "kg", "t": "t", "lb": "lb", "m3": "m³", "l": "l", "min": "min", "mins": "min"}
 
@@ -189,7 +189,7 @@ def _other_cells(solution: Solution, position: int) -> list[dict[str, Any]]:
         text = f"{cell:%H:%M}" if isinstance(cell, datetime.time) else text_of(cell)
         if not (column in shown or is_blank(cell) or text.strip() == order.customer):
             others.append(
-                {"name": plain_label(heading), "label": text, "phones": phone_numbers(heading, text)}
+                {"name": plain_label(heading), "label": text, "parts": dialled_parts(heading, text)}
             )
     return others
 
@@ -203,12 +203,12 @@ def plain_label(heading: str) -> str:
     return label[:1].upper() + label[1:]
 
 
-def phone_numbers(heading: str, text: str) -> list[tuple[int, int, str]]:
-    """Return where each telephone number begins and ends in a cell's text, and what to dial."""
+def dialled_parts(heading: str, text: str) -> list[tuple[str, str]]:
+    """Cut a cell's text into parts, each with what to dial if it is a telephone number."""
     holds_phones = not PHONE_WORDS.isdisjoint(words_in(heading))
-    return [
+    parts = []
+    for index, part in enumerate(_PHONE_NUMBER.split(text)):
+        is_phone = index % 2 == 1 and (holds_phones or part.startswith("+"))
         # The "(0)" of "+44 (0)20 ..." is dialled only without the country's code.
-        (found.start(), found.end(), re.sub(r"(?<=.)\(0\)|[^+\d]", "", found[0]))
-        for found in _PHONE_NUMBER.finditer(text)
-        if holds_phones or found[0].startswith("+")
-    ]
+        parts.append((part, re.sub(r"(?<=.)\(0\)|[^+\d]", "", part) if is_phone else ""))
+    return parts

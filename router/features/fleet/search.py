@@ -180,7 +180,9 @@ class Search:
         )
         return data, vehicles_by_type
 
-    def _vehicle_types(self, capacities: list[list[int]], counts_waiting: bool) -> tuple[list[Any], list[list[int]]]:
+    def _vehicle_types(
+        self, capacities: list[list[int]], counts_waiting: bool
+    ) -> tuple[list[Any], list[list[int]]]:
         """Vehicles that are alike in every way are one type, which spares the search from trying each."""
         demands = self._demands
         traits_by_key = {}

@@ -34,7 +34,8 @@
   // its first rows, and says so. Paper gets every row that the search finds.
   //   total: How many rows the result has, if the page holds fewer.
   //   shown: How many rows show at first. Given this, paper too gets only those that show.
-  function list(items, { title, total = items.length, shown } = {}) {
+  //   isSearched: Whether it has a search box even if it is short.
+  function list(items, { title, total = items.length, shown, isSearched } = {}) {
     if (!items.length) return false;
     const rows = element("ol", shown ? "sr-list" : "sr-list sr-printed-whole");
     for (const row of items) rows.append(row);
@@ -74,7 +75,7 @@
       "section",
       "sr-listing",
       title && element("h2", "", title),
-      items.length >= MIN_SEARCHED_ROWS && search,
+      (isSearched || items.length >= MIN_SEARCHED_ROWS) && search,
       rows,
       element("p", "sr-cut", status, more, cut),
     );

@@ -12,7 +12,7 @@ import geopandas
 import openpyxl
 import pytest
 
-from browser import opened
+from browser import PHONE, opened
 from command import run
 from drawing import Drawing
 from router import Input, InputError, OutsideMapError, Router
@@ -285,8 +285,8 @@ def untidy_plan(tmp_path_factory):
     book = openpyxl.Workbook()
     for row in [
         ["Monday"],
-        ["Order No", "Address", "Weight (kg)", "From", "To", "Service time", "Note"],
-        [7, SHOP, "2,5", datetime.time(9), "10.30", "5 min", f" {HOSTILE}"],
+        ["Order No", "Address", "Weight (kg)", "From", "To", "Service time", "Note", "phone_no"],
+        [7, SHOP, "2,5", datetime.time(9), "10.30", "5 min", f" {HOSTILE}", "+44 (0)1633 496001"],
         [8, "Nowhere Lane 9", 1],
     ]:
         book.active.append(row)
@@ -315,10 +315,31 @@ def test_the_pages_show_the_times_and_the_users_own_text(untidy_plan, browser):
         page.emulate_media(media="print")
         stop = page.locator(".sr-sheet .sr-visits li").nth(1).inner_text()
         assert all(text in stop for text in (f"{visit['arrive']:%H:%M}", "Window 09:00–10:30", HOSTILE))
+    with opened(browser, untidy_plan / "driver-a.html", PHONE) as page:
+        stop = page.locator(".sr-visits li").nth(1)
+        assert stop.locator(".sr-name").inner_text() == "Order 7"
+        assert "Phone no: " in stop.inner_text()
+        assert stop.locator(".sr-phone").get_attribute("href") == "tel:+441633496001"
+        assert "destination=60.17" in stop.locator(".sr-navigate").get_attribute("href")
+        assert page.locator(".sr-panel").bounding_box()["height"] > 0.45 * PHONE[1]
     with opened(browser, untidy_plan / "overview.html") as page:
-        page.locator(".sr-choice").click()
-        assert page.locator(".sr-visits li").count() == 3
         assert "no address" in page.locator(".sr-failure").inner_text()
+        assert not page.locator(".sr-found-stop").is_visible()
+        page.locator(".sr-search-box").fill("order 7")
+        assert "../a, stop 1" in page.locator(".sr-found-stop:visible").inner_text()
+        page.locator(".sr-search-box").fill("")
+        page.locator(".sr-choice:visible").click()
+        assert page.locator(".sr-visits li:visible").count() == 3
+        page.emulate_media(media="print")
+        assert page.locator(".sr-sheet .sr-printed-stops li:visible").count() == 3
+
+
+def test_the_pages_of_a_folder_share_one_backdrop(sample, tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr("router.features.fleet.pages.backdrop", lambda *_: made.append(1) or {})
+    vans = [VAN | {"id": name, "max_stops": 1} for name in "ab"]
+    sample.fleet([{"address": SHOP}, {"address": CAFE}], vans, 0.1).save(tmp_path)
+    assert (len(list(tmp_path.glob("*.html"))), len(made)) == (3, 1)
 
 
 def test_a_window_that_names_its_day_is_not_moved_to_the_night_after(sample):

@@ -44,9 +44,7 @@
     if (steps) withClass(steps, "sr-screen-only").open = false;
     const title = heading(route.name, `${route.totals} · ${driving(route)}`);
     const sections = [title, visitsSection(map, route), steps, notesSection(route.notes)];
-    const line = unpack(route.line);
-    StreetRouter.setSubject(map, line);
-    show(map, { streets, avoid: line }, [routeLayer(route)], ...sections);
+    show(map, { streets, avoid: unpack(route.line) }, [routeLayer(route)], ...sections);
     // On a phone the stops fill the screen at first. This button then gives the map back.
     map.getContainer().querySelector(".sr-grow").click();
   }
