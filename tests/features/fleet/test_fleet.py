@@ -331,6 +331,7 @@ def test_the_pages_show_the_times_and_the_users_own_text(untidy_plan, browser):
         page.locator(".sr-choice:visible").click()
         assert page.locator(".sr-visits li:visible").count() == 3
         page.emulate_media(media="print")
+        page.locator(".sr-sheet").wait_for()
         assert page.locator(".sr-sheet .sr-printed-stops li:visible").count() == 3
 
 
