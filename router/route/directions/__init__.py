@@ -5,7 +5,8 @@
 2. `maneuvers.py` judges each junction, and finds where the traveller must be told something.
 3. `tidying.py` joins the maneuvers that a traveller takes as one, and drops needless ones.
 4. `guidance.py` runs those stages, and measures the travel between the maneuvers.
-5. `wording.py` puts each maneuver into English, and `steps.py` makes the public `Step` objects.
+5. `steps.py` folds changes of name into the step before, and makes the public `Step` objects. `wording.py`
+   words them, from the sentences that phrases/ holds for each language.
 
 The first four are kernels. The server's OSRM replies need no words, and stop after them.
 """

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,23 +12,27 @@ import numpy as np
 from router.core.arrays import Array, Record
 from router.core.geometry import bearing_deg
 from router.core.place import Stop
-from router.core.units import format_distance
 from router.engine.stops import FAR_M
 from router.engine.trip import Trip
 from router.graph.profile import WALKING
-from router.profiles.countries import units_at
 from router.route.directions.course import MODES
 from router.route.directions.guidance import Cue, Guidance, guidance_of
-from router.route.directions.maneuvers import MODIFIERS, TYPES, U_TURN
+from router.route.directions.maneuvers import MODIFIERS, NEW_NAME, TYPES, U_TURN
+from router.route.directions.roads import is_named
 from router.route.directions.wording import (
     Maneuver,
     NamedCourse,
+    Road,
     arrival,
+    distance_words,
     instruction,
     shown_name,
+    standing_start,
     turning_round,
     walk,
 )
+
+MAX_LATER_ROADS = 3  # how many of a road's later names an instruction gives
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +70,7 @@ class Step:
         """The distance to print beside the instruction; empty where there is none, or the words give it."""
         if self.type == "arrive" or self._states_distance:
             return ""
-        return format_distance(self.distance_m, units_at(*self.location))
+        return distance_words(self.distance_m, *self.location)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the step's attributes as plain values, ready for JSON."""
@@ -97,11 +102,18 @@ def _on_streets(leg: Trip, index: int, goal: Stop) -> Iterator[Step]:
     line, passed = leg.shape()
     texts = leg.network.streets.texts
     guidance = guidance_of(leg, line, passed)
-    cues = list(map(Cue._make, guidance.cues.tolist()))
-    words = _instructions(guidance, cues, NamedCourse(guidance.course, texts)) or ["Start here"]
+    course = NamedCourse(guidance.course, texts)
+    *travelled, arriving = map(Cue._make, guidance.cues.tolist())
+    if len(course):
+        folded = list(_folded(guidance, travelled, course))
+        cues = [*(cue for cue, _ in folded), arriving]
+        words = [instruction(course, maneuver) for _, maneuver in folded]
+    else:
+        cues = [*travelled, arriving]
+        words = [standing_start()]
     if cues[0].modifier == U_TURN:
         words[0] = turning_round(words[0])
-    words.append(arrival(goal.label, MODIFIERS[cues[-1].modifier]))
+    words.append(arrival(goal.label, MODIFIERS[arriving.modifier]))
     for cue, said in zip(cues, words, strict=True):
         own = line[cue.first_row : cue.last_row + 1]
         yield Step(
@@ -123,17 +135,46 @@ def _on_streets(leg: Trip, index: int, goal: Stop) -> Iterator[Step]:
         )
 
 
-def _instructions(guidance: Guidance, cues: list[Cue], course: NamedCourse) -> list[str]:
-    """Return the words for each maneuver. The last cue, the arrival, has none."""
+def _folded(guidance: Guidance, cues: list[Cue], course: NamedCourse) -> Iterator[tuple[Cue, Maneuver]]:
+    """Yield each maneuver that asks for something, with a cue that lasts until the next such one.
+
+    A mere change of name asks for nothing, and becomes part of the step before it.
+    """
     starts, ontos, roads = (guidance.maneuvers[name].tolist() for name in ("at", "onto", "road"))
-    ends = [*starts[1:], len(course)]
-    words = []
-    for cue, at, onto, road, end in zip(cues, starts, ontos, roads, ends, strict=False):
-        kind = TYPES[cue.type]
-        modifier = MODIFIERS[cue.modifier] or ""
-        maneuver = Maneuver(at, onto, end, course[road], kind, modifier, cue.exit, cue.bearing_after)
-        words.append(instruction(course, maneuver))
-    return words
+    starts.append(len(course))
+    told = [
+        index
+        for index, cue in enumerate(cues)
+        if cue.type != NEW_NAME or course.climbs[starts[index]]  # steps and lifts are always told
+    ]
+    for first, end in pairwise([*told, len(cues)]):
+        cue = cues[first]
+        if end > first + 1:
+            cue = cue._replace(
+                length_cm=sum(each.length_cm for each in cues[first:end]),
+                duration_ms=sum(each.duration_ms for each in cues[first:end]),
+                last_row=cues[end - 1].last_row,
+            )
+        renamed = [(course[roads[index]], cues[index].length_cm) for index in range(first + 1, end)]
+        maneuver = Maneuver(
+            at=starts[first],
+            onto=ontos[first],
+            end=starts[end],
+            road=course[roads[first]],
+            type=TYPES[cue.type],
+            modifier=MODIFIERS[cue.modifier] or "",
+            exit=cue.exit,
+            heading=cue.bearing_after,
+            later_roads=_worth_naming(renamed),
+        )
+        yield cue, maneuver
+
+
+def _worth_naming(renamed: list[tuple[Road, int]]) -> list[Road]:
+    """Choose among roads with their lengths: the longest, and the last, on which the next maneuver is met."""
+    named = [(road, length_cm) for road, length_cm in renamed if is_named(road)]
+    longest = sorted(range(len(named) - 1), key=lambda index: -named[index][1])[: MAX_LATER_ROADS - 1]
+    return [road for index, (road, _) in enumerate(named) if index in longest or index == len(named) - 1]
 
 
 def _from_door(steps: list[Step], stop: Stop, snapped: Record) -> list[Step]:

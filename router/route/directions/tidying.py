@@ -72,7 +72,7 @@ def tidy(stretches: Array, found: Array, spellings: Spellings) -> int:
             found[count] = maneuver
             count += 1
     for index in range(count):
-        _recognise_u_turn(
+        _follow_slip_road(
             stretches, found[index], found[index + 1].at if index + 1 < count else len(stretches)
         )
     return count
@@ -93,19 +93,31 @@ def _takes_next_name(stretches: Array, maneuver: Record, gap_m: float) -> bool:
 
 
 @inlined
-def _recognise_u_turn(stretches: Array, maneuver: Record, end: int) -> None:
-    """Recognise a slip road that leads round to the other carriageway, with no choice on the way."""
+def _follow_slip_road(stretches: Array, maneuver: Record, end: int) -> None:
+    """Tell a turn by a short slip road, with no choice on the way, by its whole angle and the road it reaches.
+
+    A slip road leaves at a slight angle, however far round it then leads.
+    """
     at = maneuver.at
-    if _is_turn_or_fork(maneuver) and stretches[at].is_link and not stretches[at - 1].is_link:
-        onto = past_links(stretches, at, end)
-        is_back = (
-            is_same(stretches[onto], stretches[at - 1])
-            and abs(angle_between(stretches, at, onto)) > SHARP_DEG
-        )
-        if is_back and stretches[onto].start_m - stretches[at].start_m < SLIP_M:
-            maneuver.onto = maneuver.road = onto
-            maneuver.type = CONTINUE
-            maneuver.modifier = U_TURN
+    if not _is_turn_or_fork(maneuver) or maneuver.modifier == U_TURN:
+        return
+    onto = past_links(stretches, maneuver.onto, end)
+    if onto == maneuver.onto or stretches[onto].start_m - stretches[at].start_m >= SLIP_M:
+        return
+    angle = angle_between(stretches, at, onto)
+    stays = is_same(stretches[onto], stretches[at - 1])
+    if stays and abs(angle) > SHARP_DEG and not stretches[at - 1].is_link:
+        maneuver.onto = maneuver.road = onto
+        maneuver.type = CONTINUE
+        maneuver.modifier = U_TURN
+    # One that leaves to the right and swings left is still told by the side on which it leaves.
+    elif abs(angle) >= SLIGHT_DEG and angle * (maneuver.modifier - STRAIGHT) > 0:
+        maneuver.modifier = modifier_of(angle)
+        if maneuver.type != END_OF_ROAD:
+            maneuver.type = CONTINUE if stays else TURN
+        if not stretches[maneuver.road].is_signed:  # a sign says more than a name
+            maneuver.onto = onto
+            maneuver.road = max(maneuver.road, onto)
 
 
 @helper

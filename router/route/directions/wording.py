@@ -1,9 +1,13 @@
-"""Maneuvers in English."""
+"""Maneuvers in words. This file chooses the sentence, and phrases/ holds it in each language."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import tomllib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from router.core.arrays import Array, Strings
+from router.core.language import asked_language
 from router.core.place import Stop
 from router.core.units import format_distance
 from router.profiles.countries import units_at
@@ -22,24 +26,28 @@ from router.route.directions.maneuvers import past_links
 from router.route.directions.roads import is_named, is_same
 
 COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
-UNNAMED = {
-    "footway": "the footpath",
-    "path": "the path",
-    "cycleway": "the cycle path",
-    "bridleway": "the bridleway",
-    "steps": "the steps",
-    "elevator": "the lift",
-    "track": "the track",
-    "pedestrian": "the pedestrian street",
-    "service": "the service road",
-    "corridor": "the corridor",
-    "platform": "the platform",
-    "motorway": "the motorway",
-}
 PATHS = ("footway", "path", "cycleway", "bridleway", "steps", "corridor", "platform")
-VESSELS = {ON_FERRY: "the ferry", ON_TRAIN: "the car train"}
-CLIMBS = {BY_STEPS: "the steps", BY_LIFT: "the lift"}
+# The classes of road that the phrases have words for.
+KINDS = (*PATHS, "elevator", "track", "pedestrian", "service", "motorway")
+VESSELS = {ON_FERRY: "ferry", ON_TRAIN: "train"}
+CLIMBS = {BY_STEPS: "steps", BY_LIFT: "lift"}
 MAX_DESTINATIONS = 3
+PHRASES = Path(__file__).parent / "phrases"
+
+
+@cache
+def phrases_of(language: str) -> dict[str, Any]:
+    return tomllib.loads((PHRASES / f"{language}.toml").read_text("utf-8"))
+
+
+def _say(group: str, key: str, **slots: object) -> str:
+    """Return a phrase of the language that is asked for, with its slots filled."""
+    return str(phrases_of(asked_language())[group][key].format_map(slots))
+
+
+def _around(group: str, key: str, sentence: str, **slots: object) -> str:
+    """Return a phrase that holds another sentence."""
+    return _say(group, key, sentence=sentence, clause=sentence[0].lower() + sentence[1:], **slots)
 
 
 class Road(NamedTuple):
@@ -122,135 +130,171 @@ class Maneuver(NamedTuple):
     modifier: str
     exit: int
     heading: int
+    later_roads: Sequence[Road]  # those that the step goes on along, with no maneuver
 
 
 def instruction(course: NamedCourse, maneuver: Maneuver) -> str:
-    """Return the words for a maneuver, with any steps, lift, ford or toll before the next one."""
+    """Return the words for a maneuver, with any new names, steps, lift, ford or toll before the next one."""
     at = maneuver.at
-    end = maneuver.end
     road = maneuver.road
     words = _maneuver_words(course, maneuver)
+    told_climbs = {"steps": {BY_STEPS}, "elevator": {BY_LIFT}}.get(road.road_class, set())
     if at and course.climbs[at] and course[at].mode == course[at - 1].mode:
         if course.climbs[at] == BY_LIFT:
-            is_onward = road.road_class != "elevator"
-            words = "Take the lift" + (f", then {words[0].lower()}{words[1:]}" if is_onward else "")
+            words = _around("take", "lift" if road.road_class == "elevator" else "lift_then", words)
+            told_climbs.add(BY_LIFT)
         elif maneuver.type in ("notification", "new name"):
-            words = f"Take {_description(course[at])}"
-    met = [CLIMBS[climb] for climb in dict.fromkeys(course.climbs[at:end]) if climb]
-    words += "".join(f", by {climb}" for climb in met if climb not in words)  # unless already mentioned
+            words = _say("take", "steps", name=_in_brackets(course[at].name))
+            told_climbs = {BY_STEPS}
+    words = _with_later_roads(words, maneuver)
+    for climb in dict.fromkeys(course.climbs[at : maneuver.end]):
+        if climb and climb not in told_climbs:
+            words = _around("ahead", CLIMBS[climb], words)
     marks = 0
-    for each in course.marks[at:end]:
+    for each in course.marks[at : maneuver.end]:
         marks |= each
     if marks & HAS_FORD:
-        words += ", through a ford"
+        words = _around("ahead", "ford", words)
     was_on_toll_road = at > 0 and course.marks[at - 1] & HAS_TOLL
     if marks & HAS_TOLL and not was_on_toll_road and not road.is_ferry:
-        words += " (toll)"
+        words = _around("ahead", "toll", words)
     return words
+
+
+def _with_later_roads(words: str, maneuver: Maneuver) -> str:
+    """Add the names that the road takes later. Its number is not repeated."""
+    ref = maneuver.road.ref
+    names = (road.name if road.name and road.ref == ref else _label(road) for road in maneuver.later_roads)
+    if not (distinct := list(dict.fromkeys(names))):
+        return words
+    *earlier, last = distinct
+    return _around("ahead", "roads" if earlier else "road", words, roads=", ".join(earlier), road=last)
 
 
 def _maneuver_words(course: NamedCourse, maneuver: Maneuver) -> str:
     here = course[maneuver.at]
     road = maneuver.road
-    modifier = maneuver.modifier
-    what = _description(road)
-    toward = _toward(course, maneuver)
-    compass = COMPASS[round(maneuver.heading / 45) % 8]
-    if not (toward or is_named(road) or here.mode == DRIVE or maneuver.type == "depart"):
-        toward = f", heading {compass}"  # among unnamed paths, nothing else tells one from another
-    is_across = road.is_square and here.mode != DRIVE
-    onto = f" {'across' if is_across else 'onto'} {what}{toward}" if what else toward
-    side = modifier.rpartition(" ")[2]
     if here.mode in VESSELS:
-        return f"Take {VESSELS[here.mode]} {_label(road)}".strip()
+        return _say("take", VESSELS[here.mode], name=f" {_label(road)}".rstrip())
+    compass = _say("compass", COMPASS[round(maneuver.heading / 45) % 8])
+    toward = _toward(course, maneuver)
+    if not (toward or is_named(road) or here.mode == DRIVE or maneuver.type == "depart"):
+        # Among unnamed paths, nothing else tells one from another.
+        toward = _say("parts", "heading", compass=compass)
+    is_across = road.is_square and here.mode != DRIVE
+    onto, on = _road_parts(road, is_across)
+    onto_named = onto if is_named(road) else ""
+    modifier = maneuver.modifier.replace(" ", "_")
+    side = modifier.rpartition("_")[2]
+    if maneuver.type == "depart":
+        key = "push" if here.mode == PUSH else "travel"
+        return _say("depart", key, compass=compass, on=on, toward=toward)
+    behind = course[maneuver.at - 1]
+    turn = _say("turn", modifier, onto=onto, toward=toward)
     match maneuver.type:
-        case "depart":
-            start = "Push your bicycle" if here.mode == PUSH else "Head"
-            on = "across" if is_across else "on"
-            where = f" {on} {what}" if what else ""
-            return f"{start} {compass}{where}{toward}"
-        case "notification" if course[maneuver.at - 1].mode != here.mode:
-            return _change_of_mode(course[maneuver.at - 1].mode, here.mode, _turn(modifier) + onto)
+        case "notification" if behind.mode != here.mode:
+            return _change_of_mode(behind.mode, here.mode, turn)
         case "roundabout" if maneuver.exit:
-            return f"At the roundabout, take the {_ordinal(maneuver.exit)} exit{onto}"
+            return _say("roundabout", "exit", ordinal=_ordinal(maneuver.exit), onto=onto, toward=toward)
         case "roundabout":
-            return "Enter the roundabout"
+            return _say("roundabout", "enter")
         case "exit roundabout":
-            return f"Leave the roundabout{onto}"
-        case "on ramp" | "off ramp":
-            ramp = "Take the ramp" if maneuver.type == "on ramp" else "Take the exit"
-            if maneuver.type == "off ramp" and here.exit_number:
-                ramp = f"Take exit {' / '.join(listed(here.exit_number))}"
-            where = " ahead" if side == "straight" else f" on the {side}"
-            return ramp + where + (onto if is_named(road) else toward)
+            return _say("roundabout", "leave", onto=onto, toward=toward)
+        case "off ramp" if here.exit_number:
+            number = " / ".join(listed(here.exit_number))
+            return _say("numbered_exit", side, number=number, onto=onto_named, toward=toward)
+        case "off ramp":
+            return _say("off_ramp", side, onto=onto_named, toward=toward)
+        case "on ramp":
+            return _say("on_ramp", side, onto=onto_named, toward=toward)
         case "merge":
-            return f"Merge {side}{onto}"
-        case "fork" if road.is_link and not is_named(road):
-            return f"Keep {side}{toward}"
+            return _say("merge", side, onto=onto, toward=toward)
+        case "fork" if is_same(road, behind) and not is_across:
+            return _say("fork", f"stay_{side}", on=on, toward=toward)
         case "fork":
-            stays = is_same(road, course[maneuver.at - 1])
-            return f"Keep {side} to stay on {what}{toward}" if stays else f"Keep {side}{onto}"
+            return _say("fork", side, onto=onto_named if road.is_link else onto, toward=toward)
         case "end of road":
-            ending = "path" if course[maneuver.at - 1].road_class in PATHS else "road"
-            return f"At the end of the {ending}, {_turn(modifier).lower()}{onto}"
-        case "continue" if modifier != "uturn" and what and not is_across:
-            return f"{_turn(modifier)} to stay on {what}"
+            return _around("end_of", "path" if behind.road_class in PATHS else "road", turn)
+        case "continue" if modifier != "uturn" and on and not is_across:
+            return _say("stay", modifier, on=on)
         case _:
-            return _turn(modifier) + onto
+            return turn
+
+
+def standing_start() -> str:
+    return _say("depart", "nowhere")
 
 
 def turning_round(departure: str) -> str:
-    return f"Make a U-turn and {departure[0].lower()}{departure[1:]}"
+    return _around("depart", "turn_round", departure)
 
 
 def walk(stop: Stop, goal: str) -> str:
-    return f"Walk {format_distance(stop.snap_m, units_at(stop.lat, stop.lon))} to {goal or 'the street'}"
+    distance = distance_words(stop.snap_m, stop.lat, stop.lon)
+    return _say("walk", "named" if goal else "street", distance=distance, goal=goal)
 
 
 def arrival(label: str, side: str | None) -> str:
-    return f"Arrive at {label or 'your stop'}" + (f", on the {side}" if side else "")
+    words = _say("arrive", "named" if label else "unnamed", goal=label)
+    return _around("arrive", side, words) if side else words
 
 
-def _turn(modifier: str) -> str:
-    if modifier.startswith("slight"):
-        return modifier.replace("slight", "Bear")
-    return {"straight": "Continue", "uturn": "Make a U-turn"}.get(modifier, f"Turn {modifier}")
+def distance_words(metres: float, lat: float, lon: float) -> str:
+    """Return a distance in the units of a place, with the language's own separators."""
+    numbers = phrases_of(asked_language())["numbers"]
+    separators = {ord("."): numbers["decimal"], ord(","): numbers["thousands"]}
+    return format_distance(metres, units_at(lat, lon)).translate(separators)
 
 
 def _change_of_mode(old: int, new: int, turn: str) -> str:
-    turn = turn[0].lower() + turn[1:]
-    if old in VESSELS:
-        return f"Leave {VESSELS[old]} and {turn}" + (", pushing your bicycle" if new == PUSH else "")
-    return f"Get off and push your bicycle: {turn}" if new == PUSH else f"Ride again: {turn}"
+    if old not in VESSELS:
+        return _around("bicycle", "push" if new == PUSH else "ride", turn)
+    words = _around("leave", VESSELS[old], turn)
+    return _around("bicycle", "pushing", words) if new == PUSH else words
 
 
 def _label(road: Road) -> str:
     """Return a road's name and number as they are printed, or "" if it has neither."""
     ref = " / ".join(listed(road.ref))
     if ref.isdigit() and not road.name:
-        return f"road {ref}"
+        return _say("parts", "numbered_road", number=ref)
     return f"{road.name} ({ref})" if road.name and ref and ref != road.name else road.name or ref
 
 
-def _description(road: Road) -> str:
-    """Return what to call a road: its label, or else its kind, such as "the footpath". It may be empty."""
-    if road.road_class == "steps" and road.name:
-        return f"the steps ({road.name})"
-    if label := _label(road):
-        return label
+def _in_brackets(name: str) -> str:
+    return f" ({name})" if name else ""
+
+
+def _road_parts(road: Road, is_across: bool) -> tuple[str, str]:
+    """Return the words for going onto a road and for being on it. They are empty if it has no name or kind."""
+    label = _label(road)
+    if is_across:
+        across = _say("parts", "across" if label else "across_square", road=label)
+        return across, across
+    if not (kind := _kind(road, label)):
+        return "", ""
+    forms = phrases_of(asked_language())["roads"][kind]
+    slots = {"road": label, "name": _in_brackets(road.name)}
+    return forms["onto"].format_map(slots), forms["on"].format_map(slots)
+
+
+def _kind(road: Road, label: str) -> str:
+    """Return a road's key among the phrases' roads, or "" for a plain street with no name."""
+    if road.road_class == "steps":
+        return "steps"
+    if label:
+        return "named"
     if road.is_square and road.road_class in ("pedestrian", "footway"):
-        return "the square"
+        return "square"
     if road.is_ring:
-        return "the roundabout"
+        return "roundabout"
     if road.is_link:
-        return "the slip road"
-    return UNNAMED.get(road.road_class, "")
+        return "link"
+    return road.road_class if road.road_class in KINDS else ""
 
 
 def _toward(course: NamedCourse, maneuver: Maneuver) -> str:
-    """Return " toward …" with the destinations on the signs, or with the named road that an unnamed one
-    meets.
-    """
+    """Return " toward …" with the destinations on the signs, or the named road that an unnamed one meets."""
     road = maneuver.road
     start = maneuver.onto
     end = maneuver.end
@@ -259,11 +303,11 @@ def _toward(course: NamedCourse, maneuver: Maneuver) -> str:
     if road.is_link:
         signs += [course[at].signposted for at in range(start, end) if course[at].is_link]
     if sign := next(filter(None, map(listed, signs)), None):
-        return " toward " + ", ".join(sign[:MAX_DESTINATIONS])
-    if is_named(road):
+        return _say("parts", "toward", goal=", ".join(sign[:MAX_DESTINATIONS]))
+    if is_named(road) or maneuver.later_roads:
         return ""
     if end < len(course) and course[end].is_ferry:
-        return f" toward {VESSELS[course[end].mode]}"
+        return _say("parts", f"toward_{VESSELS[course[end].mode]}")
     met = (
         [course[past_links(course, start, len(course))]]
         if road.is_link
@@ -273,7 +317,7 @@ def _toward(course: NamedCourse, maneuver: Maneuver) -> str:
     # A platform's name, such as "A", would not help anyone find the way.
     named = (each for each in met if is_named(each) and each.road_class != "platform")
     goal = next((each for each in named if not is_same(each, behind)), None)
-    return f" toward {_label(goal)}" if goal else ""
+    return _say("parts", "toward", goal=_label(goal)) if goal else ""
 
 
 def _met_latest_first(course: NamedCourse, start: int, end: int) -> Iterator[Road]:
@@ -284,6 +328,5 @@ def _met_latest_first(course: NamedCourse, start: int, end: int) -> Iterator[Roa
 
 
 def _ordinal(number: int) -> str:
-    if number % 100 in (11, 12, 13):
-        return f"{number}th"
-    return str(number) + {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    irregular = phrases_of(asked_language())["numbers"]["irregular_ordinals"]
+    return str(irregular.get(str(number)) or _say("numbers", "ordinal", number=number))
