@@ -15,6 +15,7 @@ from typer.core import TyperArgument, TyperGroup
 import router
 from router.core.errors import InputError
 from router.core.files import refuse_overwriting
+from router.core.language import in_language
 from router.core.units import in_units
 
 if TYPE_CHECKING:
@@ -159,6 +160,9 @@ class MapOptions:
         str | None,
         Option(metavar="NAME", help="metric or imperial, in text and maps. By default, the country's."),
     ] = None
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="Of the directions: en, de, fr, es, it or pt.")
+    ] = None
 
     height_m: Annotated[str | None, _size_option("height", "METRES")] = None
     width_m: Annotated[str | None, _size_option("width", "METRES")] = None
@@ -277,7 +281,7 @@ def with_map_options(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         if output := given.get("output"):
             refuse_overwriting(output, (value for name, value in given.items() if name != "output"))
-        with in_units(given["units"]):
+        with in_units(given["units"]), in_language(given["language"]):
             command(MapOptions(**{name: given.pop(name) for name in shared}), **given)
 
     parameters = [*own, *shared.values()]

@@ -71,9 +71,8 @@ def say_route(found: "Route", steps: bool = False) -> None:
         say("")
         width = len(str(len(found.steps)))
         for number, step in enumerate(found.steps, 1):
-            onward = f" ({step.distance_label})" if step.distance_label else ""
             time = f"{step.time:%H:%M} " if step.time else ""
-            say(f"{number:>{width}}. {time}{step.instruction}{onward}")
+            say(f"{number:>{width}}. {time}{step._line()}")
 
 
 @with_map_options

@@ -22,7 +22,7 @@ _asked: ContextVar[str] = ContextVar("language", default=ENGLISH)
 
 @contextmanager
 def in_language(language: str | None) -> Iterator[None]:
-    """Word all directions in this language: a code, such as "de" or "de-AT", or a name. None changes nothing."""
+    """Word all directions in a language, such as "de", "de-AT" or "German". None changes nothing."""
     token = _asked.set(_asked.get() if language is None else _code_of(language))
     try:
         yield

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, TypeV
 
 from router.core.errors import InputError
 from router.core.files import PathLike
+from router.core.language import in_language
 from router.core.threads import collecting_seldom
 from router.core.units import in_units
 from router.output.geojson import crediting
@@ -71,7 +72,9 @@ class Result(ABC):
     def _presented(self, names: Any, unknown: Iterable[str]) -> Self:
         """Return the result as the options of `map` and `save` ask for it."""
         for option in unknown:
-            raise InputError(f"There is no option {option!r}. The options are tiles, units and names.")
+            raise InputError(
+                f"There is no option {option!r}. The options are tiles, units, language and names."
+            )
         result = self._reworded()
         return result if names is None else result._named(names)
 
@@ -83,20 +86,29 @@ class Result(ABC):
         """Return its rows with their shapes, as a GeoDataFrame."""
         return self._table().to_gdf()
 
-    def map(self, *, tiles: Any = None, units: Units | None = None, names: Any = None, **unknown: Any) -> Map:
+    def map(
+        self,
+        *,
+        tiles: Any = None,
+        units: Units | None = None,
+        language: str | None = None,
+        names: Any = None,
+        **unknown: Any,
+    ) -> Map:
         """Return a folium map.
 
         Args:
             tiles: A background: a provider's name, a URL or a tile layer. Without it, the map needs no
                 network.
             units: How distances are worded. By default, as in the map's country.
+            language: That of any directions: "en", "de", "fr", "es", "it" or "pt".
             names: Your name for each stop of a tour, or for each of many trips. A matrix or an access takes
                 a pair: the origins' names and the destinations', either of which may be None.
             unknown: Any other option is an InputError.
         """
         from router.output.folium_map import draw
 
-        with in_units(units):
+        with in_units(units), in_language(language):
             return draw(self._presented(names, unknown)._page(), tiles)
 
     def save(
@@ -105,6 +117,7 @@ class Result(ABC):
         *,
         tiles: Any = None,
         units: Units | None = None,
+        language: str | None = None,
         names: Any = None,
         **unknown: Any,
     ) -> None:
@@ -113,13 +126,13 @@ class Result(ABC):
         Args:
             path: A .html map, or the rows as .csv, .xlsx, .parquet, .geoparquet, .geojson or .gpkg. What is
                 travelled also saves as .gpx.
-            tiles, units, names, unknown: As in `map`.
+            tiles, units, language, names, unknown: As in `map`.
 
         Raises:
             InputError: The file cannot be written, is one of the inputs, or would pass its format's limit.
             MissingExtraError: The format needs a library that is not installed.
         """
-        with in_units(units), crediting(getattr(self, "notes", ())):
+        with in_units(units), in_language(language), crediting(getattr(self, "notes", ())):
             result = self._presented(names, unknown)
             result._write(check_output(path, self._inputs(), self._endings), tiles)
 

@@ -14,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 
 from router.core.arrays import Array
+from router.core.language import ENGLISH, asked_language, in_language
 from router.core.notes import Note
 from router.core.place import Stop
 from router.core.units import asked_units, format_distance, format_duration, in_units
@@ -117,10 +118,11 @@ class Route(Result):
         return units_at(*self._trip.stops.records[["lat", "lon"]][0].tolist())
 
     def _reworded(self) -> Self:
-        """Return a copy that words its stops, steps and notes again, in the units then asked for."""
+        """Return a copy that words its stops, steps and notes again, as they are then asked for."""
         fresh = copy.copy(self)
+        vars(fresh).pop("steps", None)
         if asked_units():
-            for name in ("stops", "legs", "steps", "notes"):
+            for name in ("stops", "legs", "notes"):
                 vars(fresh).pop(name, None)
         return fresh
 
@@ -201,6 +203,16 @@ class Route(Result):
         steps = trip_steps(self._trip, self.stops)
         return with_times(self._trip, steps) if isinstance(self._trip, TimedTrip) else steps
 
+    def directions(self, language: str = ENGLISH, units: Units | None = None) -> list[str]:
+        """Return a line of text for each step, with its distance.
+
+        Args:
+            language: "en", "de", "fr", "es", "it" or "pt".
+            units: How distances are worded. By default, as in the map's country.
+        """
+        with in_language(language), in_units(units):
+            return [step._line() for step in self._reworded().steps]
+
     @cached_property
     def restricted(self) -> list[str]:
         """Which of "destination" and "private" the roads and gates at the route's ends are."""
@@ -238,6 +250,7 @@ class Route(Result):
         *,
         tiles: Any = None,
         units: Units | None = None,
+        language: str | None = None,
         names: Any = None,
         **unknown: Any,
     ) -> Map:
@@ -245,13 +258,13 @@ class Route(Result):
 
         Args:
             onto: A folium map to draw on, and to return.
-            tiles, units, names, unknown: As in `Result.map`.
+            tiles, units, language, names, unknown: As in `Result.map`.
         """
         if onto is None:
-            return super().map(tiles=tiles, units=units, names=names, **unknown)
+            return super().map(tiles=tiles, units=units, language=language, names=names, **unknown)
         from router.output.folium_map import add_route
 
-        with in_units(units):
+        with in_units(units), in_language(language):
             return add_route(onto, self._presented(names, unknown)._page_data(), tiles)
 
     def _table(self) -> Table:
@@ -373,7 +386,7 @@ def step_data(route: Route) -> list[dict[str, Any]]:
     places = marker_points(locations, float(route.coordinates[0, 1]))
     return [
         {name: getattr(step, name) for name in ("instruction", "type", "modifier", "exit")}
-        | {"distance": step.distance_label, "at": at}
+        | {"distance": step.distance_label, "at": at, "language": asked_language()}
         for step, at in zip(route.steps, places, strict=True)
     ]
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from router.core.errors import InputError
 from router.core.files import PathLike, refuse_overwriting, replacing
+from router.core.language import in_language
 from router.core.progress import Progress
 from router.core.units import in_units
 from router.features.fleet.pages import Pages
@@ -100,6 +101,7 @@ class Plan(Result):
         *,
         tiles: Any = None,
         units: Units | None = None,
+        language: str | None = None,
         names: Any = None,
         **unknown: Any,
     ) -> Map:
@@ -111,12 +113,12 @@ class Plan(Result):
         from router.output.folium_map import draw
 
         if vehicle is None:
-            return super().map(tiles=tiles, units=units, names=names, **unknown)
+            return super().map(tiles=tiles, units=units, language=language, names=names, **unknown)
         if vehicle not in self.routes:
             raise InputError(
                 f"The plan has no route for {vehicle!r:.40}, only for {list(self.routes)!s:.200}."
             )
-        with in_units(units):
+        with in_units(units), in_language(language):
             solution = self._presented(names, unknown)._solution
             return draw(Pages(solution).driver(self._vehicle_with_id[vehicle]), tiles)
 
@@ -126,6 +128,7 @@ class Plan(Result):
         *,
         tiles: Any = None,
         units: Units | None = None,
+        language: str | None = None,
         names: Any = None,
         **unknown: Any,
     ) -> None:
@@ -134,7 +137,7 @@ class Plan(Result):
         An earlier plan in that folder is replaced whole or not at all. A name with an ending gives one file,
         as for any result: .xlsx is the workbook, and .geojson has the routes as well as the orders.
         """
-        with in_units(units):
+        with in_units(units), in_language(language):
             plan = self._presented(names, unknown)
             target = check_plan_output(path, self._inputs())
             if _names_folder(path):

@@ -72,6 +72,9 @@ class Step:
             return ""
         return distance_words(self.distance_m, *self.location)
 
+    def _line(self) -> str:
+        return f"{self.instruction} ({self.distance_label})" if self.distance_label else self.instruction
+
     def as_dict(self) -> dict[str, Any]:
         """Return the step's attributes as plain values, ready for JSON."""
         plain = dict(vars(self))
@@ -145,7 +148,8 @@ def _folded(guidance: Guidance, cues: list[Cue], course: NamedCourse) -> Iterato
     told = [
         index
         for index, cue in enumerate(cues)
-        if cue.type != NEW_NAME or course.climbs[starts[index]]  # steps and lifts are always told
+        # Where steps or a lift begin or end, the traveller is told even if the way leads straight on.
+        if cue.type != NEW_NAME or course.climbs[starts[index]] or course.climbs[starts[index] - 1]
     ]
     for first, end in pairwise([*told, len(cues)]):
         cue = cues[first]

@@ -94,7 +94,7 @@ def _takes_next_name(stretches: Array, maneuver: Record, gap_m: float) -> bool:
 
 @inlined
 def _follow_slip_road(stretches: Array, maneuver: Record, end: int) -> None:
-    """Tell a turn by a short slip road, with no choice on the way, by its whole angle and the road it reaches.
+    """Tell a turn by a short slip road, with no choice on the way, by its whole angle and its end.
 
     A slip road leaves at a slight angle, however far round it then leads.
     """

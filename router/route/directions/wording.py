@@ -266,7 +266,7 @@ def _in_brackets(name: str) -> str:
 
 
 def _road_parts(road: Road, is_across: bool) -> tuple[str, str]:
-    """Return the words for going onto a road and for being on it. They are empty if it has no name or kind."""
+    """Return the words for going onto a road and for being on it. An unnamed street has none."""
     label = _label(road)
     if is_across:
         across = _say("parts", "across" if label else "across_square", road=label)

@@ -42,6 +42,12 @@ def assert_adds_up(route):
         np.testing.assert_allclose(ends, [step.location for step in own[1:]], rtol=0, atol=1e-7)
 
 
+def later_names(steps):
+    """Return the names that the only step goes on along."""
+    depart, _ = steps
+    return depart.instruction.partition(", then follow ")[2]
+
+
 def test_a_turn_has_its_road_and_bearings(steps):
     ways = {"abc": "name=High Street", "bd": "name=Mill Lane|ref=B 7;E 4"}
     depart, turn, arrive = steps("a b c\n\n  d", ways, "ad")
@@ -54,7 +60,7 @@ def test_a_turn_has_its_road_and_bearings(steps):
 
 def test_bends_splits_and_flickers_are_silent(steps):
     ways = {"ab": "name=A", "bc": "name=Bridge", "cd": "name=A", "de": "name=A", "ef": "name=B"}
-    assert said(steps("a    bc    d\n\n\n\n\n           e     f", ways, "af", 10)) == ["Continue onto B"]
+    assert later_names(steps("a    bc    d\n\n\n\n\n           e     f", ways, "af", 10)) == "B"
 
 
 @pytest.mark.parametrize(("south", "number"), [("", 2), ("oneway=-1", 1), ("access=private", 1)])
@@ -87,13 +93,13 @@ def test_ramps_give_their_side_and_sign(steps, row, side):
 
 def test_a_respelled_name_or_number_is_the_same_road(steps):
     ways = {"ab": "ref=IP1", "bc": "ref=IP 1", "cd": "name=Triq Diċembru", "de": "name=Triq Dicembru"}
-    assert said(steps("a b c d e", ways, "ae")) == ["Continue onto Triq Diċembru"]
+    assert later_names(steps("a b c d e", ways, "ae")) == "Triq Diċembru"
 
 
 def test_streets_that_differ_by_a_letter_are_two_roads(steps):
     picture, ways = "a b c\n\n  d e", {"ab": "name=Rua A", "bc": "name=Rua E", "bd": "name=Rua E"}
     assert said(steps(picture, ways, "ad")) == ["Turn right onto Rua E"]
-    assert said(steps(picture, ways, "ac")) == ["Continue onto Rua E"]
+    assert later_names(steps(picture, ways, "ac")) == "Rua E"
     assert said(steps(picture, ways | {"bd": "name=Rúa a"}, "ad")) == ["Turn right to stay on Rúa a"]
 
 
@@ -136,6 +142,7 @@ def test_unnamed_paths_say_where_they_lead(steps, street, hint):
 @pytest.mark.parametrize("profile", ["car", "bike", "foot"])
 def test_steps_add_up_on_the_sample(profile):
     city, rng, checked = Router.sample(profile), random.Random(1), 0
+    instructions = []
     south, west, north, east = city.info()["bounds"]
     for _ in range(30):
         a, b, c = ((rng.uniform(south, north), rng.uniform(west, east)) for _ in range(3))
@@ -145,7 +152,9 @@ def test_steps_add_up_on_the_sample(profile):
             continue
         assert_adds_up(route)
         checked += 1
+        instructions += [step.instruction for step in route.steps]
     assert checked > 15
+    assert sum(text.startswith("Continue") for text in instructions) < 0.15 * len(instructions)
 
 
 def test_a_route_of_no_length_departs_and_arrives(sample):
@@ -164,7 +173,7 @@ def test_a_networkx_graph_has_steps_if_it_has_coordinates():
         graph.add_node(node, x=x, y=y)
     route = Router.from_networkx(graph).route_nodes(1, 3)
     assert_adds_up(route)
-    assert [(step.name, step.distance_m) for step in route.steps] == [("A", 700), ("B", 1100), ("B", 0)]
+    assert [(step.name, step.distance_m) for step in route.steps] == [("A", 1800), ("B", 0)]
 
 
 def test_steps_take_no_memory_in_proportion_to_the_map(sample):
@@ -186,15 +195,42 @@ def test_steps_take_no_memory_in_proportion_to_the_map(sample):
     [
         (
             ("name=Rua do Doutor Silva", "name=Rua Dr. Silva", "name=Rua Doutor Silva", "name=Rua Nova"),
-            ["Rua Nova"],
+            "Rua Nova",
         ),
-        (("ref=A 1;E 80", "ref=E80/IP 2", "ref=IP 2", "ref=IP 20"), ["IP 20"]),
+        (("ref=A 1;E 80", "ref=E80/IP 2", "ref=IP 2", "ref=IP 20"), "IP 20"),
         (
             ("name=Oberstraße|ref=B 3", "ref=B 3", "name=Unterweg|ref=B 3", "name=Markt|ref=B 3"),
-            ["Markt (B 3)"],
+            "Markt",
         ),
     ],
 )
 def test_a_road_keeps_its_identity_through_spellings_and_numbers(steps, roads, expected):
     ways = dict(zip(("ab", "bc", "cd", "de"), roads, strict=True))
-    assert said(steps("a b c d e", ways, "ae")) == [f"Continue onto {name}" for name in expected]
+    assert later_names(steps("a b c d e", ways, "ae")) == expected
+
+
+def test_changes_of_name_fold_into_the_step_before(steps):
+    names = {"ab": "A", "bc": "Long", "cd": "Short", "de": "Longer", "ef": "Last", "fg": "Last", "fh": "Side"}
+    ways = {way: f"name={name}" for way, name in names.items()} | {"cd": "name=Short|toll=yes"}
+    depart, turn, _ = steps("a b   c d     e f g\n\n                h", ways, "ah")
+    assert depart.instruction == "Head east on A, then follow Long, Longer and Last (toll)"
+    assert (depart.name, turn.instruction) == ("A", "Turn right onto Side")
+
+
+@pytest.mark.parametrize(
+    ("link", "expected"),
+    [
+        ("ref=B 1", "Turn right onto Side (B 1)"),
+        ("", "Turn right onto Side (B 1)"),
+        ("ref=B 1|destination=Jülich", "Turn right onto B 1 toward Jülich"),
+    ],
+)
+def test_a_turn_by_a_slip_road_has_its_whole_angle(steps, link, expected):
+    picture = "a        b    c      d\n\n\n              e\n\n\n\n\n\n              f"
+    ways = {
+        "abcd": "highway=primary|name=Main|ref=B 1",
+        "be": f"highway=primary_link{ONE_WAY}|{link}".rstrip("|"),
+        "cef": "highway=primary|name=Side|ref=B 1",
+    }
+    _, turn, _ = steps(picture, ways, "af", 10)
+    assert (turn.modifier, turn.instruction) == ("right", expected)
