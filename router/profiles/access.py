@@ -211,6 +211,8 @@ def _binding_limits(tags: Tags, profile: Profile, direction: str) -> Iterator[tu
     A limit for their kind of vehicle, their direction or each lane replaces the plain one. A physical limit
     holds beside a legal one.
     """
+    if tags.get("barrier") == "height_restrictor" and not any(key.startswith("maxheight") for key in tags):
+        yield "height", "barrier", "height_restrictor"  # a limit with no number
     stated = {
         (key.partition(":")[0], frozenset(key.split(":")[1:])): (match[1], text)
         for key, text in tags.items()
@@ -238,7 +240,7 @@ def unreadable_limits(tables: Iterable[TagTable], profile: Profile) -> dict[str,
     """Count the objects under each size limit that may concern the traveller but gives no number."""
     counts: Counter[str] = Counter()
     for table in tables:
-        sets, set_of = table.distinct(SIZE_KEY.fullmatch)
+        sets, set_of = table.distinct(lambda key: key == "barrier" or SIZE_KEY.fullmatch(key))
         for tags, count in zip(sets, np.bincount(set_of).tolist(), strict=True):
             unreadable = {
                 f"{key}={text}"

@@ -162,28 +162,35 @@ class Locality(NamedTuple):
         return cls(tzfpy.get_tz(lon, lat) or "UTC", " ".join(regions), point)
 
     def is_sure_holiday(self, day: date) -> bool:
-        return all(self._holiday_in_each_region(day))
+        country, *regions = self.regions.split() or [""]
+        return all(day in (_holidays(country, region, day.year) or ()) for region in regions or ["-"])
 
     def may_be_holiday(self, day: date) -> bool:
-        return any(self._holiday_in_each_region(day))
-
-    def _holiday_in_each_region(self, day: date) -> list[bool]:
-        # Where no holidays are known, any day may be one and none is sure.
-        return [day in days for days in _public_holidays(self.regions, day.year)] or [True, False]
+        """Where the region is not known, any region's holiday may be one. So may any day in no country."""
+        country, *regions = self.regions.split() or [""]
+        if _holidays(country, "-", day.year) is None:
+            return True
+        possible = regions or ["-", *_regions_of(country)]
+        return any(day in (_holidays(country, region, day.year) or ()) for region in possible)
 
 
 @cache
-def _public_holidays(regions: str, year: int) -> list[frozenset[date]]:
-    """Return a year's holidays in each of a `Locality`'s regions, or no sets if its country's are unknown."""
+def _regions_of(country: str) -> tuple[str, ...]:
+    import holidays
+
+    return tuple(holidays.country_holidays(country).subdivisions)
+
+
+@cache
+def _holidays(country: str, region: str, year: int) -> frozenset[date] | None:
+    """Return a year's public holidays, or None if they are unknown. The region "-" has the nation's."""
     import holidays  # slow to load, and only a trip with a time needs it
 
-    country, _, named = regions.partition(" ")
     try:
-        known = holidays.country_holidays(country).subdivisions
+        subdivision = region if region in _regions_of(country) else None
     except NotImplementedError:
-        return []
-    chosen = [region if region in known else None for region in named.split() or known or ["-"]]
-    return [frozenset(holidays.country_holidays(country, subdiv=region, years=year)) for region in chosen]
+        return None
+    return frozenset(holidays.country_holidays(country, subdiv=subdivision, years=year))
 
 
 def located(expression: str, locality: Locality, holds_in_doubt: bool) -> str:

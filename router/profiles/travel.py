@@ -105,10 +105,21 @@ def traversal_table(
         for row, tags in enumerate(sets.subset(case_sets)):
             region = names[case_regions[row]].decode()
             for backward in range(len(DIRECTIONS)):
+                if backward and _is_same_both_ways(tags, profile):
+                    table[row, 1] = table[row, 0]
+                    continue
                 decide = partial(traversal_along, profile=profile, backward=backward, region=region)
                 table[row, backward] = register(schedule_of(tags, profile, decide), schedules)
             progress.advance()
     return table.take(case_of, axis=0), schedules
+
+
+def _is_same_both_ways(tags: Tags, profile: Profile) -> bool:
+    """Tell whether nothing about a way depends on the direction, so that it need be decided only once."""
+    keys = " ".join(tags)
+    if any(word in keys for word in ("oneway", "conveying", *DIRECTIONS)):
+        return False
+    return all(allowed_directions(tags, profile))
 
 
 def is_cycle_route(tags: Tags) -> bool:

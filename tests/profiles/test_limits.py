@@ -96,6 +96,10 @@ def test_national_speed_limits(profile, region, tags, limit_kmh):
     assert along(tags, profile, region).town_speed_kmh == pytest.approx(0.9 * limit_kmh, abs=0.01)
 
 
+def test_a_height_bar_with_no_number_keeps_out_only_tall_vehicles():
+    assert [node_access({"barrier": "height_restrictor"}, each) for each in (CAR, LORRY)] == [OPEN, ENDS]
+
+
 def test_a_limit_is_named_by_its_country():
     assert [values.speed_kmh(text) for text in ("FR:living_street", "ES:urban", "RU:urban")] == [20, 30, 60]
 
