@@ -81,13 +81,12 @@ def fleet(
 
     # All that can be checked without a map comes first, since preparing one may take long.
     check_seconds(seconds)
-    if day is not None:
-        read_day(day, "day")
+    chosen_day = None if day is None else read_day(day, "day")
     require("pyvrp", "tour")
     if output:
         check_plan_output(output, [orders, vehicles, streets.speeds])
-    order_sheet = read_orders(Input(orders, address=address, lat=lat, lon=lon, encoding=encoding))
-    vehicle_sheet = read_vehicles(Input(vehicles, encoding=encoding))
+    order_sheet = read_orders(Input(orders, address=address, lat=lat, lon=lon, encoding=encoding), chosen_day)
+    vehicle_sheet = read_vehicles(Input(vehicles, encoding=encoding), chosen_day)
 
     city, *others = _open_maps(streets, other or [], order_sheet.orders, vehicle_sheet.vehicles)
     plan = city.fleet(order_sheet, vehicle_sheet, seconds, others, day=day, side=side, threads=threads)

@@ -187,10 +187,22 @@ def _are_mostly_times(column: Iterable[Any]) -> bool:
 class DayColumn(Column):
     """A column that says on which day each row is due."""
 
-    def __init__(self, sheet: Sheet, names: str) -> None:
+    def __init__(self, sheet: Sheet, names: str, chosen: NamedDay | None) -> None:
         super().__init__(sheet, names)
         self._rows = sheet.rows
-        self._cells = with_years_first([self.cell(row) for row in sheet.rows])
+        cells = [self.cell(row) for row in sheet.rows]
+        # Dates such as 03/04/2027 are tried both ways round, each beside a date that has only that order.
+        readings = [with_years_first([*cells, sure])[:-1] for sure in ("13/01/2027", "01/13/2027")]
+        self._cells = with_years_first(cells)
+        if self._cells not in readings:
+            fitting = [each for each in readings if chosen and chosen in map(day_in, each)]
+            if len(fitting) != 1:
+                doubtful = next(cell for cell, *both in zip(cells, *readings, strict=True) if both[0] != both[1])
+                raise InputError(
+                    f"{sheet.source}: the {self.name} {doubtful!r:.40} could have its day or its month first. "
+                    "Put the year first, as in 2027-01-11, or name the day in that way with day= or --day."
+                )
+            self._cells = fitting[0]
 
     def day(self, index: int) -> NamedDay | None:
         if self.limit(self._rows[index]) is None:

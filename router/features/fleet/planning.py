@@ -49,9 +49,9 @@ def find_plan(
     check_seconds(seconds)
     require("pyvrp", "tour")
     engines[0].network.require_coordinates()
-    order_sheet = orders if isinstance(orders, OrderSheet) else read_orders(orders)
-    vehicle_sheet = vehicles if isinstance(vehicles, VehicleSheet) else read_vehicles(vehicles)
     chosen_day = None if day is None else read_day(day, "day")
+    order_sheet = orders if isinstance(orders, OrderSheet) else read_orders(orders, chosen_day)
+    vehicle_sheet = vehicles if isinstance(vehicles, VehicleSheet) else read_vehicles(vehicles, chosen_day)
     problem = FleetProblem(order_sheet, vehicle_sheet, Calendar(engines[0].network), chosen_day)
     vehicle_engines = [_engine_of(vehicle, engines) for vehicle in problem.vehicles]
     travel_times = {}

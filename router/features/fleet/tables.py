@@ -114,7 +114,9 @@ PRIORITY_WORDS = {
 BUILT_IN_PROFILES = {
     **dict.fromkeys(("van", "transporter", "pkw", "carrinha"), "car"),
     **dict.fromkeys(("truck", "hgv", "lkw", "camion", "camiao"), "lorry"),
-    **dict.fromkeys(("bicycle", "cargobike"), "bike"),
+    "bicycle": "bike",
+    "ebike": "ebike",
+    "cargobike": "cargo_bike",
 }
 
 
@@ -174,7 +176,7 @@ class VehicleSheet(NamedTuple):
     columns: dict[str, list[int]]
 
 
-def read_orders(table: TableLike) -> OrderSheet:
+def read_orders(table: TableLike, day: NamedDay | None = None) -> OrderSheet:
     """Read every row. One that makes no sense gets a `problem`, and holds up no other."""
     given = Input.of(table)
     named = Named(given.address, given.lat, given.lon).check()
@@ -201,7 +203,7 @@ def read_orders(table: TableLike) -> OrderSheet:
     skills = Column(sheet, SKILLS)
     fixed_vehicles = Column(sheet, FIXED_VEHICLES)
     priorities = Column(sheet, PRIORITIES)
-    days = DayColumn(sheet, DAYS)
+    days = DayColumn(sheet, DAYS, day)
     # "From" may hold times, and "Pickup" may say yes or no. Those are hidden from the search for places.
     header = _without(sheet.header, windows.used)
     if not holds_stop(parts := place_parts(header)):
@@ -251,7 +253,7 @@ def read_orders(table: TableLike) -> OrderSheet:
     return OrderSheet(sheet, orders, load_columns(sheet, set(chain(*columns.values()))), columns)
 
 
-def read_vehicles(table: TableLike) -> VehicleSheet:
+def read_vehicles(table: TableLike, day: NamedDay | None = None) -> VehicleSheet:
     """Read every row. A bad one is an error, since leaving it out would change the whole plan."""
     wanted = "start: an address, or start_lat and start_lon."
     if _is_empty_list(table) or not (sheet := read_table(table, _has_start, wanted)).rows:
@@ -267,7 +269,7 @@ def read_vehicles(table: TableLike) -> VehicleSheet:
     reload_times = AmountColumn(sheet, RELOAD_TIMES)
     break_times = AmountColumn(sheet, BREAK_TIMES)
     break_windows = _span_column(sheet, BREAK_WINDOWS)
-    days = DayColumn(sheet, DAYS)
+    days = DayColumn(sheet, DAYS, day)
     # "Start" and "End" may be times or places. Those that hold times are hidden from the search for places.
     header = _without(sheet.header, shifts.used)
     if not _has_start(header):

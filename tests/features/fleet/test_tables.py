@@ -15,7 +15,7 @@ MONDAY = datetime.date(2027, 1, 11)
 @pytest.fixture
 def read(sample):
     def problem(orders, vans=({},), day=None):
-        orders = read_orders([{"address": "A Street 1"} | order for order in orders])
+        orders = read_orders([{"address": "A Street 1"} | order for order in orders], day)
         vans = read_vehicles([{"start": "B Street 2"} | van for van in vans])
         return FleetProblem(orders, vans, Calendar(sample._engine.network), day)
 
@@ -26,7 +26,7 @@ def read(sample):
     ("order", "van", "pairs"),
     [
         ({"weight": 4}, {"Max weight": 9}, [(4, 9)]),
-        ({"size": 4}, {"payload_kg": 9}, [(4, 9)]),
+        ({"size": "1,250.5"}, {"payload_kg": "2.000,5"}, [(1250.5, 2000.5)]),
         ({"pallets": 4}, {"capacity": 9}, [(4, 9)]),
         ({"pallets": 4}, {"payload": 1000, "pallets": 6}, [(4, 6)]),
         ({"Weight (kg)": 400}, {"capacity (t)": 1}, [(0.4, 1)]),
@@ -82,6 +82,13 @@ def test_two_days_are_refused_unless_one_is_chosen(read, days):
     ):
         assert problem.day.date == MONDAY
         assert list(problem.excluded) == [1]
+
+
+def test_a_date_in_doubt_is_settled_only_by_the_chosen_day(read):
+    orders = [{"date": "11/01/2027"}, {"date": "12/01/2027"}]
+    with pytest.raises(InputError, match="'11/01/2027' could have its day or its month first"):
+        read(orders)
+    assert read(orders, day=MONDAY).excluded == {1: "It is for another day, Tuesday 2027-01-12."}
 
 
 def test_a_weekday_chooses_among_dates_and_a_roster(read):
