@@ -55,6 +55,7 @@ _UNIT = r"[^\W\d_](?:[^\W\d_]|[/ ])*(?:(?<=[mM])3)?\.?"
 _NUMBER_AND_UNIT = re.compile(rf"(?P<digits>.*?)\s*(?P<unit>{_UNIT})?", re.DOTALL)
 _SPACE_BETWEEN_THOUSANDS = re.compile(r"(?<=\d)[\s'’](?=\d{3}\b)")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
+_WITH_BOTH_MARKS = re.compile(r"[-+]?[1-9]\d{0,2}(?:(?P<thousands>[.,])\d{3})+(?!(?P=thousands))[.,]\d+")
 _WITH_MARK = re.compile(r"[-+]?\d*(?P<mark>[.,])\d+")
 
 
@@ -116,7 +117,10 @@ def _digits_and_unit(text: str) -> tuple[str, str]:
         text = text.strip()[:MAX_QUANTITY_LENGTH]
     parts = _NUMBER_AND_UNIT.fullmatch(unicodedata.normalize("NFKC", text).strip().lstrip("'"))
     assert parts is not None  # the pattern matches any text
-    return _SPACE_BETWEEN_THOUSANDS.sub("", parts["digits"]), parts["unit"] or ""
+    digits = _SPACE_BETWEEN_THOUSANDS.sub("", parts["digits"])
+    if both := _WITH_BOTH_MARKS.fullmatch(digits):
+        digits = digits.replace(both["thousands"], "")
+    return digits, parts["unit"] or ""
 
 
 # Durations and times of day

@@ -197,7 +197,9 @@ class DayColumn(Column):
         if self._cells not in readings:
             fitting = [each for each in readings if chosen and chosen in map(day_in, each)]
             if len(fitting) != 1:
-                doubtful = next(cell for cell, *both in zip(cells, *readings, strict=True) if both[0] != both[1])
+                doubtful = next(
+                    cell for cell, *both in zip(cells, *readings, strict=True) if both[0] != both[1]
+                )
                 raise InputError(
                     f"{sheet.source}: the {self.name} {doubtful!r:.40} could have its day or its month first. "
                     "Put the year first, as in 2027-01-11, or name the day in that way with day= or --day."
