@@ -201,7 +201,7 @@ class DayColumn(Column):
                     cell for cell, *both in zip(cells, *readings, strict=True) if both[0] != both[1]
                 )
                 raise InputError(
-                    f"{sheet.source}: the {self.name} {doubtful!r:.40} could have its day or its month first. "
+                    f"{sheet.source}: the {self.name} {doubtful!r:.40} may have its day or its month first. "
                     "Put the year first, as in 2027-01-11, or name the day in that way with day= or --day."
                 )
             self._cells = fitting[0]

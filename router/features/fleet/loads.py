@@ -63,6 +63,8 @@ FILLERS = {
 # A heading with one of these words is no load, as in "price per kg" and "PO box".
 OTHER_WORDS = {"per", "price", "cost", "rate", "value", "id", "ref", "type", "class", "code", "po", "tare"}
 LOAD_WORDS = {*KIND_OF_WORD, *UNITS, *CAPACITY_WORDS, *SIZE_WORDS}
+# "Parcel no" names one parcel, where "No of parcels" counts them.
+_NUMBERS_ONE = re.compile(r"(?i)[^\Ws_][ _-]*(?:#|(?<![a-z])(?:no|nr|number))\.?\s*$")
 # Headings are also written as one word, such as "maxweight" or "capacitykg".
 _KNOWN = "|".join(sorted(LOAD_WORDS, key=len, reverse=True))
 _RUN_TOGETHER = re.compile(rf"(max|total)?({_KNOWN})({_KNOWN})?")
@@ -143,18 +145,20 @@ def load_columns(sheet: Sheet, taken: Collection[int]) -> list[LoadColumn]:
     found = []
     for index, name in enumerate(sheet.header):
         heading = set(_heading_words(name))
-        if index in taken or not heading & LOAD_WORDS or heading & OTHER_WORDS:
+        if index in taken or not heading & LOAD_WORDS or heading & OTHER_WORDS or _NUMBERS_ONE.search(name):
             continue
         column = LoadColumn(sheet, index)
-        if not column.narrowed_by or (column.kind and _are_mostly_numbers(sheet.column(index))):
+        # A sure name with bad cells is reported. "Items" or "Parcel notes" may well hold words.
+        is_sure = not column.narrowed_by and (column.is_limit or column.kind in ("", "weight", "volume"))
+        if is_sure or (column.kind and not _are_mostly_words(sheet.column(index))):
             found.append(column)
     # Beside another load, an "amount" is money.
     return [each for each in found if _heading_words(each.name) != ["amount"]] or found
 
 
-def _are_mostly_numbers(column: Sequence[object]) -> bool:
+def _are_mostly_words(column: Sequence[object]) -> bool:
     texts = [text_of(cell).strip() for cell in column if not is_blank(cell)]
-    return 2 * sum(text[0].isdigit() for text in texts) > len(texts)
+    return 2 * sum(text[0].isalpha() for text in texts) > len(texts)
 
 
 class Load(NamedTuple):
@@ -213,10 +217,9 @@ def pair_loads(sizes: list[LoadColumn], capacities: list[LoadColumn], orders: Sh
     paired = [each for load in loads for each in load.sizes]
     unpaired = [each for each in sizes if each not in paired and each.kind not in held]
     if len(unpaired) == 1:
-        (size,) = unpaired
-        partners = [each for each in spare if not (each.kind and size.kind)]
+        partners = [each for each in spare if not (each.kind and unpaired[0].kind)]
         if len(partners) == 1:
-            return [*loads, Load([size], partners[0])]
+            loads.append(Load([unpaired.pop()], partners[0]))
     if unpaired:
         listed = " and ".join(repr(each.name) for each in unpaired)
         limits = " and ".join(repr(each.name) for each in capacities)
@@ -224,4 +227,4 @@ def pair_loads(sizes: list[LoadColumn], capacities: list[LoadColumn], orders: Sh
             f"The orders have {listed}, but the vehicles have no capacity of that kind, only {limits}. Give "
             f"the vehicles a column {unpaired[-1].name!r}, empty for no limit, or remove the orders'."
         )
-    return loads
+    return sorted(loads, key=lambda load: ["", *KINDS].index(load.sizes[0].kind))

@@ -63,7 +63,10 @@ def find_plan(
 
     with _interruptible() as interrupted:
         assignment = _best_assignment(dispatcher, seconds, interrupted)
-        assignment = {vehicle: dispatcher.leave_later(vehicle, each) for vehicle, each in assignment.items()}
+        with Progress("Departures", len(assignment)) as progress:
+            for vehicle, driven in assignment.items():
+                assignment[vehicle] = dispatcher.leave_later(vehicle, driven)
+                progress.advance()
         _check(dispatcher, assignment)
         reasons = {
             order: why_unassigned(dispatcher, assignment, order) for order in dispatcher.unserved(assignment)

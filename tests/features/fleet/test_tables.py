@@ -32,8 +32,9 @@ def read(sample):
         ({"Weight (kg)": 400}, {"capacity (t)": 1}, [(0.4, 1)]),
         ({"size": "1.5 t"}, {"maxweightkg": 900, "weight": 3.5}, [(1500, 900)]),
         ({"Vol. m³": 2, "Gewicht": 5}, {"Nutzlast": 7, "capacity_l": 3000}, [(5, 7), (2000, 3000)]),
-        ({"kg": 5, "m3": 2}, {"capacity": 7, "capacity_m3": 3}, [(2, 3), (5, 7)]),
+        ({"kg": 5, "m3": 2}, {"capacity": 7, "capacity_m3": 3}, [(5, 7), (2, 3)]),
         ({"chilled pallets": 2, "dry pallets": 3}, {"Pallet spaces": 6}, [(5, 6)]),
+        ({"No. of parcels": 5, "Parcel no": 4711, "Items": "milk"}, {"capacity": 6}, [(5, 6)]),
         ({"weight": 5, "net weight": 4, "price per kg": 2, "amount": 99}, {"payload": 6}, [(5, 6)]),
     ],
 )
@@ -86,7 +87,7 @@ def test_two_days_are_refused_unless_one_is_chosen(read, days):
 
 def test_a_date_in_doubt_is_settled_only_by_the_chosen_day(read):
     orders = [{"date": "11/01/2027"}, {"date": "12/01/2027"}]
-    with pytest.raises(InputError, match="'11/01/2027' could have its day or its month first"):
+    with pytest.raises(InputError, match="'11/01/2027' may have its day or its month first"):
         read(orders)
     assert read(orders, day=MONDAY).excluded == {1: "It is for another day, Tuesday 2027-01-12."}
 
