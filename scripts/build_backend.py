@@ -40,7 +40,7 @@ class CompileKernels(BuildHookInterface):
         if subprocess.run([sys.executable, "-c", COMPILE, self._scratch.name], cwd=self.root).returncode:
             self.app.display_warning("The kernels could not be compiled now. They will be when first used.")
         else:
-            build_data["force_include"][self._scratch.name] = "router/compiled"
+            build_data["force_include"][os.path.join(self._scratch.name, "router")] = "router"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()

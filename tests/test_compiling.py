@@ -68,19 +68,26 @@ def test_the_exercises_reach_every_kernel_and_no_feature_needs_more(tmp_path):
     assert json.loads(done.out) == [[], []], "Call these kernels' features in router/exercises.py."
 
 
+FIRST_ROUTE = """
+from router import Router
+from router.jit.kernels import KERNELS
+Router.sample().route("Bulevardi 14", "Unioninkatu 45").save("route.html")
+print(*(kernel.__name__ for kernel in KERNELS if kernel.signatures))
+"""
+
+
 @pytest.mark.slow
-def test_a_second_run_compiles_nothing(tmp_path):
-    for _ in range(2):
-        command = "-m", "router", "route", "Bulevardi 14", "Unioninkatu 45", "--sample", "-o", "route.html"
-        done = python(*command, cwd=tmp_path, ROUTER_CACHE=str(tmp_path))
-    assert (done.status, "Compiling" in done.err) == (0, False)
+def test_a_second_run_needs_no_kernel_that_the_first_did_not(tmp_path):
+    first, second = (python("-c", FIRST_ROUTE, cwd=tmp_path, ROUTER_CACHE=str(tmp_path)) for _ in range(2))
+    assert "find_legs" in second.out
+    assert set(second.out.split()) <= set(first.out.split())
+    assert "Compiling" not in second.err
 
 
 BUILD = """
 import pathlib, router.jit.ahead as ahead
 ahead.EXERCISES = ["one_kernel"]
-pathlib.Path("router/compiled").mkdir()
-ahead.compile_for_wheel(pathlib.Path("router/compiled"))
+ahead.compile_for_wheel(pathlib.Path("installed"))
 """
 ONE_KERNEL = """
 import numpy as np
@@ -94,7 +101,11 @@ assert tree_from(build_graph(2, *np.array([[0], [1], [5]]))[0], 0, 0).costs[1] =
 def test_a_wheels_kernels_are_used_unless_they_do_not_fit(tmp_path):
     shutil.copytree(cache.PACKAGE, tmp_path / "router", ignore=shutil.ignore_patterns("compiled", "data"))
     (tmp_path / "router" / "exercises.py").write_text(ONE_KERNEL)
-    settings = {"cwd": tmp_path, "PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    settings = {
+        "cwd": tmp_path,
+        "PYTHONPATH": str(tmp_path / "installed"),
+        "NUMBA_CACHE_DIR": str(tmp_path / "kernels"),
+    }
     built = python("-c", BUILD, **settings)
     assert built.status == 0, built.err
     assert python("-c", ONE_KERNEL, **settings) == (0, "", "")
@@ -106,10 +117,10 @@ def test_a_wheels_kernels_are_used_unless_they_do_not_fit(tmp_path):
 def test_a_processor_that_lacks_a_feature_is_of_another_level(lacking, monkeypatch):
     features = dict.fromkeys(cache.X86_64_V3, True)
     monkeypatch.setattr(llvmlite.binding, "get_host_cpu_features", lambda: features)
-    fitting = cache._shipped_folder()
+    fitting = cache._shipped_path()
     assert "x86-64-v3" in fitting.name
     features[lacking] = False
-    assert cache._shipped_folder() != fitting
+    assert cache._shipped_path() != fitting
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ from typing import IO, Any
 from router.core.errors import RouterError
 from router.core.progress import Progress
 from router.core.threads import thread_count
-from router.jit.cache import KERNEL_FOLDER, SHIPPED_FOLDER, SUFFIX, has_any_kernel, processor_level
+from router.jit.cache import KERNEL_FOLDER, SHIPPED_PATH, SUFFIX, has_any_kernel, processor_level
 
 # The longest come first, and those that need the search's kernel last.
 EXERCISES = (
@@ -58,16 +58,16 @@ def compile_all() -> None:
 
 
 def compile_for_wheel(target: Path) -> None:
-    """Compile every kernel for this processor's level, into the subfolder of `target` where it is sought."""
+    """Compile every kernel for this processor's level, into a folder that stands for the wheel's root."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     with tempfile.TemporaryDirectory() as scratch:
         environment["NUMBA_CACHE_DIR"] = scratch
         environment["NUMBA_CPU_NAME"] = processor_level()
         environment["NUMBA_CPU_FEATURES"] = ""  # otherwise numba adds all of this processor's own
         _run_exercises(environment)
-        (target / SHIPPED_FOLDER.name).mkdir()
+        (target / SHIPPED_PATH).mkdir(parents=True)
         for kernel in Path(scratch).rglob(f"*{SUFFIX}"):
-            shutil.move(kernel, target / SHIPPED_FOLDER.name)
+            shutil.move(kernel, target / SHIPPED_PATH)
 
 
 def _require_writable_cache() -> None:

@@ -56,12 +56,24 @@ def processor_level() -> str:
     return "x86-64-v3" if all(map(features.get, X86_64_V3)) else "generic"
 
 
-def _shipped_folder() -> Path:
+def _shipped_path() -> Path:
     """Return where a wheel holds its kernels, if it was built for this Python, numba and processor level."""
     # Such as ".cpython-311-x86_64-linux-gnu.so", which names all that an extension module depends on.
     python = sysconfig.get_config_var("EXT_SUFFIX").split(".")[1]
     name = f"{python}-{processor_level()}-numba-{numba.__version__}-llvmlite-{llvmlite.__version__}"
-    return PACKAGE / "compiled" / (f"{name}-checked" if numba.config.BOUNDSCHECK else name)
+    return Path(PACKAGE.name, "compiled", name)
+
+
+def _shipped_folders() -> list[Path]:
+    """Return the folders of kernels that came in a wheel, and that fit.
+
+    A script that runs in a clone imports the clone's package, though a wheel of it may be installed. That
+    wheel's kernels serve too, as far as their code is the same.
+    """
+    if numba.config.BOUNDSCHECK or numba.config.CPU_NAME:  # other machine code is asked for
+        return []
+    folders = dict.fromkeys(Path(root).absolute() / SHIPPED_PATH for root in (PACKAGE.parent, *sys.path))
+    return list(filter(os.path.isdir, folders))
 
 
 def _kernel_folder() -> Path:
@@ -72,13 +84,14 @@ def _kernel_folder() -> Path:
     return root / xxhash.xxh3_64_hexdigest(repr((machine, compiler)).encode())
 
 
-SHIPPED_FOLDER = _shipped_folder()
+SHIPPED_PATH = _shipped_path()
 KERNEL_FOLDER = _kernel_folder()
+_FOLDERS = [*_shipped_folders(), KERNEL_FOLDER]
 
 
 def has_any_kernel() -> bool:
     """Tell whether any kernel has been compiled that fits this machine."""
-    return any(any(folder.glob(f"*{SUFFIX}")) for folder in (SHIPPED_FOLDER, KERNEL_FOLDER))
+    return any(any(folder.glob(f"*{SUFFIX}")) for folder in _FOLDERS)
 
 
 class CachedKernel(CPUDispatcher):  # type: ignore[misc]
@@ -135,7 +148,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
                 draft.write_bytes(content)
 
     def _paths(self, signature: Any) -> list[Path]:
-        return [folder / f"{self._name(signature)}{SUFFIX}" for folder in (SHIPPED_FOLDER, KERNEL_FOLDER)]
+        return [folder / f"{self._name(signature)}{SUFFIX}" for folder in _FOLDERS]
 
     def _name(self, signature: Any) -> str:
         if signature not in self._names:

@@ -91,14 +91,17 @@ class CachedMap:
             raise MapFileError(f"{names} changed while it was being read. Open it again once it is complete.")
 
     def keep(self, prepared: Prepared) -> Prepared:
-        """Write the map to the cache and return it. A large one is mapped from there, to free memory."""
+        """Write the map to the cache, and return it as a later run will read it.
+
+        A large one is then mapped, which frees memory. A small one is checked, so a later run need not
+        compile the kernels of the checks.
+        """
         # Failing to write is no error: the next run only has to prepare the map again.
         with contextlib.suppress(OSError, InputError, MapFileError):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             prepared.write(self.path, self._folder)
             self._replace_older_entry()
-            if self.path.stat().st_size >= store.MAPPED_FROM_BYTES:
-                return Prepared.read(self.path, self._folder)
+            return Prepared.read(self.path, self._folder)
         return prepared
 
     def add_hierarchy(self, hierarchy: Hierarchy) -> None:
