@@ -145,8 +145,8 @@ class AccessPage:
         return f"{amount:,.1f} {self.unit}"
 
     def _band_names(self, edges: Sequence[float]) -> list[str]:
-        """Return a name for the band that ends at each edge. The last edge is rounded up."""
-        ends = [f"{edge:,g}" for edge in (*edges[:-1], np.ceil(10 * edges[-1]) / 10)]
+        """Return a name for the band that ends at each edge. The last edge is a measured amount."""
+        ends = [f"{edge:,g}" for edge in (*edges[:-1], round(edges[-1], 1))]
         return [
             f"Up to {ends[0]} {self.unit}",
             *(f"{low} to {high} {self.unit}" for low, high in pairwise(ends)),
@@ -250,7 +250,7 @@ class AccessPage:
 
 def _spread(ladder: Array, low: float, high: float, count: int) -> list[float]:
     """Return at most `count` rungs of a rising ladder, evenly spread over those between two amounts."""
-    rungs = ladder[(ladder > low) & (ladder < high)]
+    rungs = ladder[(ladder > low) & (1.1 * ladder < high)]  # a rung just under the top would leave a sliver
     chosen = np.linspace(0, len(rungs) - 1, min(count, len(rungs))).round().astype(int)
     return list(rungs[chosen])
 

@@ -53,8 +53,8 @@ class LoadsPage:
         else:
             title = "Change in loads"
             ranked = [
-                self._streets("Greatest rises", self._load.clip(min=0), "+"),
-                self._streets("Greatest falls", (-self._load).clip(min=0), "−"),
+                self._streets("Greatest rises, both ways together", self._load.clip(min=0), "+"),
+                self._streets("Greatest falls, both ways together", (-self._load).clip(min=0), "−"),
             ]
         # A line's tag is twice the position of its name, plus one where traffic keeps left.
         keeps_left = self._network.streets.edges["flags"][edge_of(self._edge_ids)] & KEEPS_LEFT > 0

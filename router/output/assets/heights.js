@@ -17,9 +17,9 @@
     })),
   ];
   const STRETCHES = {
-    climb: { title: "Steepest climb", sign: "↑", colour: palette.chosen },
-    descent: { title: "Steepest descent", sign: "↓", colour: palette.scales.blue[2] },
-    pushed: { title: "Push the bicycle", colour: palette.pushed },
+    climb: { title: "Steepest climb", sign: "↑", colour: palette.scales.heat[3], weight: 9 },
+    descent: { title: "Steepest descent", sign: "↓", colour: palette.scales.blue[2], weight: 9 },
+    pushed: { title: "Push the bicycle", colour: palette.ink, weight: 5, dashArray: "1 8" },
   };
   const MAX_LISTED_STRETCHES = 5;
 
@@ -133,11 +133,12 @@
     const layer = L.layerGroup();
     const labels = [];
     const rows = stretches.map(({ kind, from_m, to_m, percent, street }) => {
-      const { title, sign, colour } = STRETCHES[kind];
+      const { title, sign, colour, weight, dashArray } = STRETCHES[kind];
       const amount = sign ? `${percent}%` : distance(to_m - from_m);
-      const where = `${street ? `on ${street}, ` : ""}after ${distance(from_m)}`;
+      const when = from_m ? `after ${distance(from_m)}` : "at the start";
+      const where = street ? `on ${street}, ${when}` : when;
       const points = slice(from_m, to_m);
-      const line = L.polyline(points, { color: colour, weight: 6, className: `sr-${kind}` });
+      const line = L.polyline(points, { color: colour, weight, dashArray, className: `sr-${kind}` });
       layer.addLayer(bindTip(line, [`${title}: ${amount}`, where]));
       const places = slice((from_m + to_m) / 2, to_m).slice(0, 1);
       labels.push({ text: sign ? `${sign} ${amount}` : "Push", places, colour, gap: 9 });
@@ -153,8 +154,7 @@
     });
     layer.addLayer(labelsLayer(labels.slice(0, MAX_LISTED_STRETCHES)));
     const others = rows.splice(MAX_LISTED_STRETCHES).length;
-    if (others)
-      rows.push(element("li", "", swatch(palette.pushed), `And ${others} more to push, all shorter.`));
+    if (others) rows.push(element("li", "", swatch(palette.ink), `And ${others} more to push, all shorter.`));
     return { rows, layer };
   }
 

@@ -14,7 +14,7 @@
     [1, 1],
     [-1, 1],
   ];
-  const LEADER_LENGTHS_PX = [12, 24, 38, 54];
+  const LEADER_LENGTHS_PX = [12, 24, 38, 54, 72, 92];
   const CENTRED = [L.point(0, 0)];
   // Who chooses first.
   const TURNS = { badges: 0, tags: 1, names: 2 };
@@ -39,14 +39,19 @@
       this.map = map;
       this.bounds = L.bounds([EDGE_PX, EDGE_PX], map.getSize().subtract([EDGE_PX, EDGE_PX]));
       const { x, y } = map.getContainer().getBoundingClientRect();
-      this.taken = [...map.getContainer().querySelectorAll(".leaflet-control")].map((control) => {
+      this.controls = [...map.getContainer().querySelectorAll(".leaflet-control")].map((control) => {
         const { left, top, right, bottom } = control.getBoundingClientRect();
         return L.bounds([left - x, top - y], [right - x, bottom - y]);
       });
+      this.taken = [...this.controls];
     }
 
     pointOf(latlng) {
       return this.map.latLngToContainerPoint(latlng);
+    }
+
+    isInSight(point) {
+      return this.bounds.contains(point) && !this.controls.some((control) => control.contains(point));
     }
 
     isFree(point, size) {
@@ -117,9 +122,9 @@
 
   function placeTag(room, { node, leader, marker, places, gap }) {
     const offsets = gap ? beside(sizeOf(node), [gap]) : CENTRED;
-    const inView = places.filter((place) => room.isFree(room.pointOf(place), L.point(0, 0)));
+    const inView = places.filter((place) => room.isInSight(room.pointOf(place)));
     leader.style.width = 0;
-    const found = (gap ? places : inView).find((place) => room.place(node, room.pointOf(place), offsets));
+    const found = inView.find((place) => room.place(node, room.pointOf(place), offsets));
     marker.setLatLng(found ?? inView[0] ?? places[0]);
     node.classList.toggle("sr-crowded", !found);
     if (!found && inView.length) room.placeOnLeader(node, leader, room.pointOf(inView[0]));

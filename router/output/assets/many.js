@@ -1,8 +1,9 @@
 // The one list, and what else the pages with long lists share. Their data comes from `list_page` in page.py.
 (() => {
-  const { CREDIT, addControls, addPanel, addStreets, element, frame, palette } = StreetRouter;
+  const { CREDIT, addControls, addPanel, addStreets, element, frame, notesSection, palette } = StreetRouter;
   const DOT = { color: palette.paper, weight: 1.5, fillOpacity: 1, radius: 5 };
   const ROWS_PER_STEP = 50;
+  const MAX_UNFOLDED_CHARACTERS = 140;
   const MIN_SEARCHED_ROWS = 13;
 
   const number = (count) => count.toLocaleString("en");
@@ -81,6 +82,18 @@
     );
   }
 
+  // Returns the notes. Where they are long enough to push the lists out of sight, all but the first are folded.
+  function briefNotes(notes) {
+    const [first, ...others] = notes;
+    if (!others.length || notes.join("").length <= MAX_UNFOLDED_CHARACTERS) return notesSection(notes);
+    const title = element("summary", "sr-screen-only", counted(others.length, "more note"));
+    const section = notesSection([first]);
+    section.append(
+      element("li", "", element("details", "", title, ...others.map((note) => element("p", "", note)))),
+    );
+    return section;
+  }
+
   // Marks one row as chosen, or none.
   function mark(items, chosen) {
     items.forEach((row, index) => row.classList.toggle("sr-chosen", index === chosen));
@@ -124,5 +137,5 @@
     addStreets(map, streets, avoid);
   }
 
-  StreetRouter.many = { DOT, counted, heading, item, list, mark, scaleBar, show, subheading };
+  StreetRouter.many = { DOT, briefNotes, counted, heading, item, list, mark, scaleBar, show, subheading };
 })();

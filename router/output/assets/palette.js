@@ -25,7 +25,6 @@
     end: "#d52f2f",
     closed: "#c4161c",
     avoided: "#6b5b95",
-    pushed: "#9333c9",
   };
 
   // A scale lists colours from least to most. Blue stands against orange, which those who confuse red and

@@ -101,7 +101,7 @@
         pin.offset = L.point(0, 0);
       }
       const rank = (pin) => (pin === chosen ? 0 : pin.isEnd ? 1 : 2);
-      inView = pins.filter(({ point }) => room.bounds.contains(point)).sort((a, b) => rank(a) - rank(b));
+      inView = pins.filter(({ point }) => room.isInSight(point)).sort((a, b) => rank(a) - rank(b));
       const isDense = inView.length > MAX_NAMES;
       for (const pin of pins) {
         pin.node.classList.toggle("sr-dense", isDense);

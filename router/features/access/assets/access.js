@@ -1,7 +1,7 @@
 // The page of an access or of its change, from the data of page.py. An origin's tag is its band.
 (() => {
-  const { labelsLayer, notesSection, onScale, palette, setSubject, showPlace, unpack } = StreetRouter;
-  const { counted, heading, item, list, show } = StreetRouter.many;
+  const { labelsLayer, onScale, palette, setSubject, showPlace, unpack } = StreetRouter;
+  const { briefNotes, counted, heading, item, list, show } = StreetRouter.many;
   const { addPainted, extentOf, keySection } = StreetRouter.painted;
   const { FEW_DOTS, closest, placeOf, radiusOf, stamp } = StreetRouter.dots;
   const MAX_LABELS = 20;
@@ -100,7 +100,7 @@
       extentOf(subject),
       heading(data.title, `${data.way}, ${data.travel}. ${data.summary}`),
       keySection(key),
-      notesSection(data.notes),
+      briefNotes(data.notes),
       ...data.lists.map(originList),
       list(siteRows, { title: "Destinations", total: data.siteCount, shown: FIRST_ROWS }),
     );

@@ -1,7 +1,7 @@
 // The page of loads, from the data of page.py. A line's tag is twice its name's number, plus 1 to keep left.
 (() => {
-  const { notesSection, onScale, palette, setSubject, showPlace, stroke, toLatLngs, unpack } = StreetRouter;
-  const { heading, item, list, show } = StreetRouter.many;
+  const { onScale, palette, setSubject, showPlace, stroke, toLatLngs, unpack } = StreetRouter;
+  const { briefNotes, heading, item, list, show } = StreetRouter.many;
   const { addPainted, extentOf, keySection } = StreetRouter.painted;
   const MANY_LINES = 5000; // among more than this the thin ones are pale, or they would merge into one blot
   const WIDEST_PX = 7;
@@ -132,10 +132,10 @@
       extentOf(lines),
       heading(
         data.title,
-        `${data.summary} Trips go ${data.travel}; each direction is drawn on its own side.`,
+        `${data.summary} Trips go ${data.travel}. A load is for one direction, and is drawn on its side.`,
       ),
       lines.length > 0 && keySection(samples.map(keyRow)),
-      notesSection(data.notes),
+      briefNotes(data.notes),
       ...data.lists.map(section),
     );
     setSubject(map, lines);

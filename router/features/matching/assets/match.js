@@ -25,6 +25,16 @@
     return layer;
   }
 
+  // Returns the points of each unbroken run of lines.
+  function joined(lines) {
+    const runs = [];
+    for (const points of lines.map(toLatLngs)) {
+      if (runs.at(-1)?.at(-1).equals(points[0])) runs.at(-1).push(...points.slice(1));
+      else runs.push(points);
+    }
+    return runs;
+  }
+
   StreetRouter.showMatch = (map, data) => {
     const shapes = data.items.map(({ lines }) => unpack(lines));
     const layers = data.items.map((each, index) => tripLayer(each, shapes[index], data));
@@ -64,7 +74,7 @@
       setSubject(map, shapes[chosen] ?? shapes.flat());
       if (chosen === undefined) return;
       layers[chosen].bringToFront();
-      arrows = arrowsLayer(shapes[chosen].map(toLatLngs), palette.via).addTo(map);
+      arrows = arrowsLayer(joined(shapes[chosen]), palette.via).addTo(map);
     }
 
     function reveal(index) {

@@ -40,15 +40,10 @@
     );
     const stops = [...origins, ...otherColumns.map((column) => destinations[column])];
 
-    const noRoutesFrom = (row) =>
-      seconds[row].filter((each, column) => each < 0 && destinations[column].at).length;
-    const originItems = origins.map((origin, row) => {
-      const missed = origin.at && noRoutesFrom(row);
-      const totals = missed && `No route to ${counted(missed, "destination")}`;
-      return item({ ...origin, totals }, () => choose(row));
-    });
+    const originItems = origins.map((origin, row) => item(origin, () => choose(row)));
     const otherItems = otherColumns.map((column) => item(destinations[column], () => reveal(column)));
     const current = element("b", "sr-origin-name");
+    const missed = element("small");
     const longest = element("span");
 
     const ring = { color: palette.route, weight: 2, radius: 12, fillOpacity: 0, className: "sr-origin" };
@@ -87,8 +82,9 @@
       chosen = index;
       const times = seconds[index];
       const most = times.reduce((a, b) => Math.max(a, b), 1);
-      const showTime = (row, column) =>
-        (row.querySelector(".sr-value").textContent = dots[column] ? time(times[column]) : "");
+      function showTime(row, column) {
+        row.querySelector(".sr-value").textContent = dots[column] ? time(times[column]) : "";
+      }
       times.forEach((each, column) => {
         const fillColor = each < 0 ? palette.faint : onScale(palette.scales.heat, each / most);
         dots[column]?.setStyle({ fillColor }).closeTooltip();
@@ -99,6 +95,8 @@
       });
       otherColumns.forEach((column, row) => showTime(otherItems[row], column));
       current.textContent = `From ${origins[index].name}`;
+      const missedCount = times.filter((each, column) => each < 0 && dots[column]).length;
+      missed.textContent = missedCount ? ` No route to ${counted(missedCount, "destination")}, in grey.` : "";
       longest.textContent = time(most);
       mark(originItems, index);
     }
@@ -117,8 +115,8 @@
       data,
       [...rings, ...dots, labelsLayer(labels)].filter(Boolean),
       heading("Travel times", summary(data, stops)),
+      element("div", "sr-current", current, missed, scaleBar(palette.scales.heat, "0", longest)),
       notesSection(data.notes),
-      element("div", "sr-current", current, scaleBar(palette.scales.heat, "0", longest)),
       list(originItems, { title: otherItems.length ? "Origins" : "" }),
       list(otherItems, { title: "Destinations" }),
     );
