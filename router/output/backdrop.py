@@ -90,6 +90,8 @@ def _closed_and_avoided(network: Network, edges: Array) -> tuple[Array, Array]:
     flags = network.streets.edges["flags"][edges]
     is_avoided = flags & avoided_flags(network.info.scenario.avoided) > 0
     is_closed = (flags & CLOSED > 0) & ~is_avoided & bool(network.info.scenario.closed)
+    if network.closed:  # the profile closes some edges itself, such as those too steep for it
+        is_closed &= network.closed.unchanged_edges["flags"][edges] & CLOSED == 0
     return edges[is_closed], edges[is_avoided]
 
 

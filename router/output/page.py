@@ -99,6 +99,7 @@ def list_page(
     line = np.vstack((points[:1], points[:: len(points) // 100 + 1]))
     travel = {"travel": travel_words(network)}
     data = travel | data | {"streets": backdrop(network, line, points), "centre": points[0].tolist()}
+    data["credits"] = [note for note in network.notes if note.kind == "credit"]
     assets = (*LIST_ASSETS, script)
     return Page(title, units_at(*points[0]), function, data, assets, plain and travel | plain)
 

@@ -21,6 +21,7 @@
     descent: { title: "Steepest descent", sign: "↓", colour: palette.scales.blue[2], weight: 9 },
     pushed: { title: "Push the bicycle", colour: palette.ink, weight: 5, dashArray: "1 8" },
   };
+  const MAX_LABELS = 3;
   const MAX_LISTED_STRETCHES = 5;
 
   function shape(tag, attributes, ...children) {
@@ -152,7 +153,7 @@
       button.addEventListener("click", () => fit(map, line.getBounds()));
       return element("li", "", button);
     });
-    layer.addLayer(labelsLayer(labels.slice(0, MAX_LISTED_STRETCHES)));
+    layer.addLayer(labelsLayer(labels.slice(0, MAX_LABELS)));
     const others = rows.splice(MAX_LISTED_STRETCHES).length;
     if (others) rows.push(element("li", "", swatch(palette.ink), `And ${others} more to push, all shorter.`));
     return { rows, layer };

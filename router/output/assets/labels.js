@@ -14,7 +14,7 @@
     [1, 1],
     [-1, 1],
   ];
-  const LEADER_LENGTHS_PX = [12, 24, 38, 54, 72, 92];
+  const TAG_LEADERS_PX = [12, 24]; // longer ones would spread a web of lines over the result
   const CENTRED = [L.point(0, 0)];
   // Who chooses first.
   const TURNS = { badges: 0, tags: 1, names: 2 };
@@ -74,9 +74,9 @@
       return offset;
     }
 
-    // Places a label further off, with a `leader` line back to its point.
-    placeOnLeader(node, leader, point) {
-      const offset = this.place(node, point, beside(sizeOf(node), LEADER_LENGTHS_PX));
+    // Places a label further off, by one of these lengths, with a `leader` line back to its point.
+    placeOnLeader(node, leader, point, lengthsPx) {
+      const offset = this.place(node, point, beside(sizeOf(node), lengthsPx));
       if (!offset) return undefined;
       leader.style.width = `${Math.hypot(offset.x, offset.y)}px`;
       leader.style.rotate = `${Math.atan2(offset.y, offset.x)}rad`;
@@ -127,7 +127,7 @@
     const found = inView.find((place) => room.place(node, room.pointOf(place), offsets));
     marker.setLatLng(found ?? inView[0] ?? places[0]);
     node.classList.toggle("sr-crowded", !found);
-    if (!found && inView.length) room.placeOnLeader(node, leader, room.pointOf(inView[0]));
+    if (!found && inView.length) room.placeOnLeader(node, leader, room.pointOf(inView[0]), TAG_LEADERS_PX);
   }
 
   // Returns a layer of a few words at each of some places, which lets clicks through. Earlier labels choose

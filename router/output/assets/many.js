@@ -83,15 +83,13 @@
   }
 
   // Returns the notes. Where they are long enough to push the lists out of sight, all but the first are folded.
-  function briefNotes(notes) {
-    const [first, ...others] = notes;
+  // A credit for data always shows.
+  function briefNotes({ notes, credits }) {
+    const [first, ...others] = notes.filter((note) => !credits.includes(note));
     if (!others.length || notes.join("").length <= MAX_UNFOLDED_CHARACTERS) return notesSection(notes);
     const title = element("summary", "sr-screen-only", counted(others.length, "more note"));
-    const section = notesSection([first]);
-    section.append(
-      element("li", "", element("details", "", title, ...others.map((note) => element("p", "", note)))),
-    );
-    return section;
+    const details = element("details", "", title, ...others.map((note) => element("p", "", note)));
+    return notesSection([first, details, ...credits]);
   }
 
   // Marks one row as chosen, or none.

@@ -7,6 +7,7 @@
   const PX2_PER_MOVED_BADGE = 4500; // with less of the map for each stop, badges on leaders would hide the route
   const MIN_SHOWN_DOUBT_M = 50; // a stop that may be further off than this gets a circle of that radius
   const NAME_GAPS_PX = [21, 30];
+  const LEADERS_PX = [12, 24, 38, 54, 72, 92];
   const SPOT_PX = L.point(6, 6);
 
   // A tour that returns to its start has the same mark at both ends.
@@ -48,7 +49,7 @@
     for (const { point } of displaced) room.take(point, SPOT_PX);
     for (const pin of displaced) {
       if (!mayMove && !pin.isEnd) continue;
-      const offset = room.placeOnLeader(pin.badges, pin.leader, pin.point);
+      const offset = room.placeOnLeader(pin.badges, pin.leader, pin.point, LEADERS_PX);
       if (offset) pin.offset = offset;
     }
   }

@@ -100,7 +100,7 @@
       extentOf(subject),
       heading(data.title, `${data.way}, ${data.travel}. ${data.summary}`),
       keySection(key),
-      briefNotes(data.notes),
+      briefNotes(data),
       ...data.lists.map(originList),
       list(siteRows, { title: "Destinations", total: data.siteCount, shown: FIRST_ROWS }),
     );

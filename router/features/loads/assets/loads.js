@@ -135,7 +135,7 @@
         `${data.summary} Trips go ${data.travel}. A load is for one direction, and is drawn on its side.`,
       ),
       lines.length > 0 && keySection(samples.map(keyRow)),
-      briefNotes(data.notes),
+      briefNotes(data),
       ...data.lists.map(section),
     );
     setSubject(map, lines);
