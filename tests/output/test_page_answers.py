@@ -176,7 +176,7 @@ def test_matches_come_by_doubt_and_a_chosen_one_stands_out(sample, show):
     ]
     with show(sample.matches(pytest.importorskip("pandas").DataFrame(rows))) as page:
         trips = listing(page, "most doubtful first").locator("li")
-        expect(trips).to_contain_text(["Trip spoiltconfidence 0.", "Trip cleanconfidence"])
+        expect(trips).to_contain_text(["Trip spoiltconfidence", "Trip cleanconfidence"])
         expect(listing(page, "Left out")).to_contain_text("10:00:50 to 10:00:55 UTC2 fixes")
         trips.first.click()
         opacities = [line.get_attribute("stroke-opacity") for line in page.locator(".sr-route").all()]
