@@ -20,6 +20,7 @@ MAX_MARKED_DESTINATIONS = 2000  # more than this would hide the origins
 MAX_NAMED_DESTINATIONS = 3  # in the heading
 MAX_BANDS_PAST_LIMIT = 6
 MAX_BANDS_OF_CHANGE = 4  # of losses, and of gains
+MIN_BAND_SHARE = 0.03  # of the greatest change; no band ends sooner
 # Bands past the limit end at these multiples of it. Bands of change end at these round amounts.
 LIMIT_MULTIPLES = np.outer(2.0 ** np.arange(16), (1.5, 2)).ravel()
 ROUND_AMOUNTS = np.outer(10.0 ** np.arange(7), (1, 2, 5)).ravel()
@@ -82,35 +83,34 @@ class AccessPage:
         is_gain = np.isfinite(change) & (change < 0)
         bands = [Band("No change", "faint")]
         band_of = np.zeros(len(change), int)
-        summary = self.summary
-        sides = ((is_gain, "Gains", "less", "blue"), (is_loss, "Losses", "more", "heat"))
+        sentences = []
+        sides = ((is_loss, "Losses", "more", "heat"), (is_gain, "Gains", "less", "blue"))
         for is_counted, noun, word, scale in sides:
             if not is_counted.any():
                 continue
             sizes = np.abs(change[is_counted])
+            greatest = sizes.max()
             edges = [
-                *_spread(ROUND_AMOUNTS, sizes.max() / 30, sizes.max(), MAX_BANDS_OF_CHANGE - 1),
-                sizes.max(),
+                *_spread(ROUND_AMOUNTS, MIN_BAND_SHARE * greatest, greatest, MAX_BANDS_OF_CHANGE - 1),
+                greatest,
             ]
+            names = [f"{name} {word}" for name in self._band_names(edges)]
             band_of[is_counted] = len(bands) + np.searchsorted(edges, sizes)
-            bands += _along_scale(
-                [f"{name} {word}" for name in self._band_names(edges)], scale, is_change=True
+            bands += _along_scale(names, scale, is_change=True)
+            sentences.append(
+                f"{noun}: {self._text(sizes.mean())} on average, {self._text(greatest)} at most."
             )
-            mean = self._text(sizes.mean())
-            summary += f" {noun}: {mean} on average, and {self._text(sizes.max())} at most."
-        for infinity, name, colour in (
-            (-np.inf, "A route at last", "start"),
-            (np.inf, "No route any more", "ink"),
-        ):
-            band_of[change == infinity] = len(bands)
-            bands.append(Band(name, colour, is_change=True))
+        band_of[change == -np.inf] = len(bands)
+        bands.append(Band("A route at last", "start", is_change=True))
+        band_of[change == np.inf] = len(bands)
+        bands.append(Band("No route any more", "ink", is_change=True))
         lists = [
             self._streets("Greatest losses", np.where(is_loss, change, np.nan), is_loss, "worse off", "+"),
             self._cut_off("No route any more", change == np.inf),
             self._streets("Greatest gains", np.where(is_gain, -change, np.nan), is_gain, "better off", "−"),
             self._cut_off("No route before or after", np.isinf(self.amounts) & np.isinf(before)),
         ]
-        more = {"before": _listed(before[self._shown]), "summary": summary}
+        more = {"before": _listed(before[self._shown]), "summary": " ".join([*sentences, self.summary])}
         return self._page("Change in access", bands, band_of, lists, more)
 
     @cached_property

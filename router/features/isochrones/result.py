@@ -166,7 +166,7 @@ def _area_data(area: Isochrone, inner: Isochrone | None, middle_lon: float) -> d
         "time": f"{area.minutes:g} min",
         "size": area.size,
         "rings": pack(xy, shapely.get_num_coordinates(rings), np.zeros(len(rings), np.int64)),
-        "labelPlaces": pack_line(_deep_inside(area.polygon, inner and inner.polygon), middle_lon),
+        "labelPlaces": pack_line(_deep_inside(area.polygon, inner.polygon if inner else None), middle_lon),
     }
 
 

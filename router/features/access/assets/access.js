@@ -7,10 +7,20 @@
   const MAX_LABELS = 20;
   const MANY_SITES = 200;
   const FIRST_ROWS = 10;
+  const GREAT_SHARE = 1 / 3;
   const SITE = { colour: palette.paper, rim: palette.ink, rimWidth: 2 };
 
   // A band names one of the palette's colours, or a scale and a share of the way along it.
   const colourOf = ({ colour, share }) => palette[colour] ?? onScale(palette.scales[colour], share);
+
+  // Returns the origins that lose or gain a route, and those whose change comes near to the greatest.
+  function greatestChanges(dots, { bands, amounts, before }) {
+    const sizes = amounts.map((amount, index) =>
+      amount === null || before[index] === null ? Infinity : Math.abs(amount - before[index]),
+    );
+    const most = sizes.filter(Number.isFinite).reduce((a, b) => Math.max(a, b), 0);
+    return dots.filter(({ tag }, index) => bands[tag].isChange && sizes[index] >= GREAT_SHARE * most);
+  }
 
   StreetRouter.showAccess = (map, data) => {
     const { bands, names, amounts, before, siteNames, unit } = data;
@@ -90,10 +100,11 @@
       const value = data.siteCount.toLocaleString("en");
       key.push({ style: { border: `2px solid ${palette.ink}` }, name: "Destinations", value });
     }
-    // A change opens on the origins that it touches.
+    // A change opens on the greatest changes, since slight ones may lie all over the map.
     const changed = dots.filter(({ tag }) => bands[tag].isChange);
+    const greatest = before ? greatestChanges(dots, data) : [];
     const everything = dots.length <= FEW_DOTS && sites.length <= FEW_DOTS ? [...dots, ...sites] : dots;
-    const subject = changed.length ? changed : everything;
+    const subject = greatest.length ? greatest : everything;
     show(
       map,
       data,
@@ -106,6 +117,7 @@
     );
     labelsLayer(labels).addTo(map);
     setSubject(map, subject);
+    if (changed.length) StreetRouter.setWhole(map, StreetRouter.boundsOf(changed));
     const openTip = addPainted(map, "sr-dots", paint, describe);
   };
 })();
