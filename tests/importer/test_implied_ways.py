@@ -57,7 +57,7 @@ SQUARE = "  p     q\n\n    x y\na b     c d\n    w z\n\n  s     r"
 def test_a_square_is_crossed_on_foot_but_not_by_car(go):
     drawing = Drawing(SQUARE, {"ab": "", "cd": "", "bpqcrsb": "highway=pedestrian|area=yes|name=Corn"})
     route = go(drawing, "ad", "foot")
-    assert (drawing.spell(route), said(route)) == ("abcd", ["Continue across Corn"])
+    assert (drawing.spell(route), route.steps[0].instruction) == ("abcd", "Head east, then follow Corn")
     with pytest.raises(NoRouteError):
         go(drawing, "ad")
 

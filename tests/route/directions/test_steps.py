@@ -230,7 +230,7 @@ def test_a_turn_by_a_slip_road_has_its_whole_angle(steps, link, expected):
     ways = {
         "abcd": "highway=primary|name=Main|ref=B 1",
         "be": f"highway=primary_link{ONE_WAY}|{link}".rstrip("|"),
-        "cef": "highway=primary|name=Side|ref=B 1",
+        "cef": "highway=primary|name=Side|ref=B 1" + ONE_WAY,
     }
     _, turn, _ = steps(picture, ways, "af", 10)
     assert (turn.modifier, turn.instruction) == ("right", expected)
