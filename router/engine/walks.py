@@ -13,13 +13,14 @@ As elsewhere, the side is FORWARD for leaving a stop and BACKWARD for reaching i
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from itertools import product
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from router.core.arrays import Array, Record, offsets, ranges, records
 from router.engine.seeds import LEG, add_doors, share_door
-from router.engine.snapping import AGAINST, ALONG, EITHER
+from router.engine.snapping import AGAINST, ALONG, EITHER, STOP
 from router.graph.closed import PENALTY, ClosedStreets
 from router.graph.connectivity import components
 from router.graph.network import Network
@@ -43,7 +44,8 @@ from router.search.graph import (
     vertex_of,
 )
 
-MAX_KEPT_SEARCHES = 50_000
+MAX_KEPT_STOPS = 20_000  # how many stops keep their walks, since a job asks for them again and again
+MAX_KEPT_TREES = 256
 
 
 def closed_streets(old: Network, turns: TurnGraph, edges: Array) -> ClosedStreets:
@@ -212,7 +214,8 @@ class _WalkGraph:
         self.reach_cm = to_main_cm(self._steps, leads_to_main)
         open_steps = np.flatnonzero((self._near != NONE) & (far != NONE) & ~is_closed_turn)
         self.needs_no_walk = np.isfinite(to_main_cm(open_steps, leads_to_main & ~is_closed_turn))
-        self.exits = lru_cache(MAX_KEPT_SEARCHES)(self._find_exits)
+        self.exits = lru_cache(MAX_KEPT_STOPS)(self._find_exits)
+        self.kept_tree = lru_cache(MAX_KEPT_TREES)(self.tree)
 
     def nodes_of(self, vertices: Any) -> Array:
         """Return the node of each vertex, or NONE for one that is not walkable."""
@@ -257,6 +260,23 @@ def _rows_in(sorted_values: Array, wanted: Any) -> Array:
     return np.where(sorted_values.take(rows, mode="clip") == wanted, rows, NONE)
 
 
+class _Spot(NamedTuple):
+    """The fields of a STOP that decide its walks."""
+
+    edge: int
+    junction: int
+    along_cm: int
+    direction: int
+    copy: int
+
+    @classmethod
+    def of(cls, stop: Record) -> "_Spot":
+        return cls(*_SPOT_FIELDS(stop.item()))
+
+
+_SPOT_FIELDS = itemgetter(*map((STOP.names or ()).index, _Spot._fields))
+
+
 class _Foothold(NamedTuple):
     """A stop's position on one walkable node, with the part of that edge that lies outward from the stop."""
 
@@ -274,6 +294,8 @@ class Walks:
     def __init__(self, network: Network, closed: ClosedStreets) -> None:
         self._network = network
         self._closed = closed
+        self._walks = lru_cache(MAX_KEPT_STOPS)(self._find_walks)
+        self._footholds = lru_cache(MAX_KEPT_STOPS)(self._find_footholds)
 
     @classmethod
     def of(cls, network: Network) -> "Walks | None":
@@ -300,6 +322,9 @@ class Walks:
 
     def of_stop(self, stop: Record, search_side: int) -> list[Walk]:
         """Return the walks from a STOP to open vertices or, for BACKWARD, from those to the STOP."""
+        return self._walks(_Spot.of(stop), search_side)
+
+    def _find_walks(self, stop: _Spot, search_side: int) -> list[Walk]:
         walks = []
         for hold in self._footholds(stop, search_side):
             graph = self._graphs[search_side]
@@ -317,21 +342,19 @@ class Walks:
                     walks.append(Walk(*totals, edges, parts_cm, 0, hold.offset_cm))
         return walks
 
-    def _footholds(self, stop: Record, search_side: int) -> list[_Foothold]:
-        if stop["edge"] == NONE or not self.is_near[stop["edge"]]:
+    def _find_footholds(self, stop: _Spot, search_side: int) -> list[_Foothold]:
+        if stop.edge == NONE or not self.is_near[stop.edge]:
             return []
         turns = self._network.turns
         graph = self._graphs[search_side]
-        positions = list(
-            self._positions(stop, search_side, stop["junction"], stop["direction"], stop["copy"])
-        )
+        positions = list(self._positions(stop, search_side))
         nodes = graph.nodes_of([vertex for vertex, _ in positions]).tolist()
         if all(node == NONE for node in nodes):
             return []
         is_stranded = self._is_stranded(stop, search_side)
         # As in `source_seeds`, a trip from a junction pays to enter a stricter road than the freest there.
         entry_costs = [0] * len(positions)
-        if search_side == FORWARD and stop["junction"] != NONE:
+        if search_side == FORWARD and stop.junction != NONE:
             access = turns.directed_edges["access"][turns.vertex_edges[[vertex for vertex, _ in positions]]]
             entries = turns.entry_costs[access] * (access != Permission.CLOSED)
             entry_costs = (entries - entries.min()).tolist()
@@ -346,48 +369,44 @@ class Walks:
                 )
         return holds
 
-    def _positions(
-        self, stop: Record, search_side: int, junction: int, direction: int, copy: int
-    ) -> Iterator[tuple[int, int]]:
+    def _positions(self, stop: _Spot, search_side: int) -> Iterator[tuple[int, int]]:
         """Yield each vertex on which a trip may leave or reach the stop, with the stop's offset on it."""
         turns = self._network.turns
         lengths_cm = self._network.streets.edges["length_cm"]
-        if junction != NONE:
-            record = turns.junctions[junction]
+        if stop.junction != NONE:
+            record = turns.junctions[stop.junction]
             exits = turns.exits[record["first_exit"] :][: record["exit_count"]].tolist()
             if search_side == FORWARD:
                 offsets_cm = dict.fromkeys(exits, 0)
             else:
                 offsets_cm = {reverse(each): lengths_cm.item(edge_of(each)) for each in exits}
         else:
-            edge = int(stop["edge"])
+            edge = stop.edge
             offsets_cm = {}
-            if direction != AGAINST:
-                offsets_cm[directed_edge(edge, 0)] = int(stop["along_cm"])
-            if direction != ALONG:
-                offsets_cm[directed_edge(edge, 1)] = lengths_cm.item(edge) - int(stop["along_cm"])
+            if stop.direction != AGAINST:
+                offsets_cm[directed_edge(edge, 0)] = stop.along_cm
+            if stop.direction != ALONG:
+                offsets_cm[directed_edge(edge, 1)] = lengths_cm.item(edge) - stop.along_cm
         for directed, offset_cm in offsets_cm.items():
             first, count = turns.directed_edges[["first_vertex", "vertex_count"]][directed].tolist()
             vertices = range(first, first + count)
-            if copy or search_side == FORWARD:
-                vertices = vertices[max(copy - 1, 0) :][:1]
+            if stop.copy or search_side == FORWARD:
+                vertices = vertices[max(stop.copy - 1, 0) :][:1]
             for vertex in vertices:
                 yield vertex, offset_cm
 
-    def _is_stranded(self, stop: Record, search_side: int) -> bool:
+    def _is_stranded(self, stop: _Spot, search_side: int) -> bool:
         """Tell whether a stop has no open edge to leave or be reached by, or only those that lead nowhere.
 
         An approach (see via_stops.py) is judged as the stop that it was split from.
         """
         turns = self._network.turns
         graph = self._graphs[search_side]
-        junction = stop["junction"]
-        direction = stop["direction"]
-        if stop["copy"]:
-            edge = self._network.streets.edges[stop["edge"]]
-            junction = {0: edge["start"], edge["length_cm"]: edge["end"]}.get(stop["along_cm"], NONE)
-            direction = EITHER
-        vertices = [vertex for vertex, _ in self._positions(stop, search_side, junction, direction, 0)]
+        if stop.copy:
+            edge = self._network.streets.edges[stop.edge]
+            junction = {0: edge["start"], edge["length_cm"]: edge["end"]}.get(stop.along_cm, NONE)
+            stop = stop._replace(junction=junction, direction=EITHER, copy=0)
+        vertices = [vertex for vertex, _ in self._positions(stop, search_side)]
         nodes = graph.nodes_of(vertices)
         is_open = turns.directed_edges["cost"][turns.vertex_edges[vertices]] < UNREACHABLE
         return not np.where(nodes == NONE, is_open, graph.needs_no_walk[nodes]).any()
@@ -398,9 +417,9 @@ class Walks:
         """Return the quickest walk all the way from one STOP to another, along one closed stretch."""
         if not may_walk(source, target):
             return None
-        ends = self._footholds(target, BACKWARD)
+        ends = self._footholds(_Spot.of(target), BACKWARD)
         best = None
-        for start in self._footholds(source, FORWARD) if ends else ():
+        for start in self._footholds(_Spot.of(source), FORWARD) if ends else ():
             graph = self._graphs[FORWARD]
             tree, rows, totals = self._walks_from(start, np.array(ends))
             for end, row, (cost, duration_ms, _) in zip(ends, rows.tolist(), totals.tolist(), strict=True):
@@ -427,7 +446,8 @@ class Walks:
         limits_cm = np.where(is_stranded, parts[:, 2] + backward.reach_cm[nodes], 0)
         if start.is_stranded:
             limits_cm += start.length_cm + graph.reach_cm[start.node]
-        tree = graph.tree(start.node, (limits_cm + graph.wholes[nodes, 2]).max())
+        # The tree's size is rounded up to a power of two, so that neighbours can share it.
+        tree = graph.kept_tree(start.node, 2 ** np.ceil(np.log2((limits_cm + graph.wholes[nodes, 2]).max())))
         rows = _rows_in(tree.nodes, nodes)
         totals = np.array(start[2:5]) + tree.totals[rows] - graph.wholes[nodes] + parts
         is_allowed = (is_stranded | start.is_stranded) & (totals[:, 2] >= 0) & (totals[:, 2] <= limits_cm)
@@ -514,7 +534,7 @@ class Walks:
         near_columns = np.flatnonzero(self.is_near[targets["edge"]]).tolist() if len(near_rows) else []
         holds = []
         for column in near_columns:
-            holds += [(column, hold) for hold in self._footholds(targets[column], BACKWARD)]
+            holds += [(column, hold) for hold in self._footholds(_Spot.of(targets[column]), BACKWARD)]
             vertices = [walk.vertex for walk in self.of_stop(targets[column], BACKWARD)]
             for edge in edge_of(self._network.turns.vertex_edges[vertices]).tolist():
                 durations_s[near_rows[sources["edge"][near_rows] == edge], column] = np.nan
@@ -526,7 +546,7 @@ class Walks:
         for row in near_rows.tolist():
             source = sources[row]
             is_apart = (doors["road_lat"] != source["road_lat"]) | (doors["road_lon"] != source["road_lon"])
-            for start in self._footholds(source, FORWARD):
+            for start in self._footholds(_Spot.of(source), FORWARD):
                 _, rows, totals = self._walks_from(start, ends)
                 walks_s = (totals[:, 1] + source["off_road_ms"] + doors["off_road_ms"]) / 1000
                 walks_m = (totals[:, 2] + source["off_road_cm"] + doors["off_road_cm"]) / 100
