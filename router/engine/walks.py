@@ -225,7 +225,8 @@ class _WalkGraph:
         """Return the shortest walks from a node to all whose far ends lie within this distance of its own."""
         from scipy.sparse.csgraph import dijkstra
 
-        distances_cm, before = dijkstra(self._links, indices=node, limit=limit_cm, return_predecessors=True)
+        found = dijkstra(self._links, indices=[node], limit=limit_cm, return_predecessors=True)
+        distances_cm, before = (rows[0] for rows in found)
         nodes = np.flatnonzero(distances_cm < np.inf)
         is_child = nodes != node
         parent_nodes = np.where(is_child, before[nodes], node).astype(np.int64)
