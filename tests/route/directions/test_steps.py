@@ -231,6 +231,7 @@ def test_a_turn_by_a_slip_road_has_its_whole_angle(steps, link, expected):
         "abcd": "highway=primary|name=Main|ref=B 1",
         "be": f"highway=primary_link{ONE_WAY}|{link}".rstrip("|"),
         "cef": "highway=primary|name=Side|ref=B 1" + ONE_WAY,
+        "fa": ONE_WAY[1:],
     }
     _, turn, _ = steps(picture, ways, "af", 10)
     assert (turn.modifier, turn.instruction) == ("right", expected)
