@@ -365,7 +365,8 @@ class _Patch:
         is_best = np.diff(found["site"], prepend=-1) != 0
         found = found[is_best | ~found["is_last_resort"]]
         squares = np.column_stack((found["site"], shapely.get_coordinates(found["point"]) // SAME_ENTRANCE_M))
-        return found[np.sort(np.unique(squares, axis=0, return_index=True)[1])]
+        _, best_in_square = np.unique(squares, axis=0, return_index=True)
+        return found.take(np.sort(best_in_square))
 
     def _are_on_own_street(self, found: Array) -> Array:
         sites, streets = self._by_own_street

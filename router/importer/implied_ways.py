@@ -237,7 +237,7 @@ def _covered_by(hurdles: Sequence[Hurdle], ground: BaseGeometry, origin_e7: Arra
 def _drop_lines_over(shapes: Array, xy: Array, sight_m: Array) -> None:
     """Set to 0 the length of each sight line that touches one of the shapes."""
     ones, others = np.nonzero(np.triu(sight_m))
-    lines = shapely.linestrings(np.stack((xy[ones], xy[others]), axis=1))
+    lines = np.asarray(shapely.linestrings(np.stack((xy[ones], xy[others]), axis=1)))
     _, blocked = shapely.STRtree(lines).query(shapes, "intersects")
     sight_m[ones[blocked], others[blocked]] = 0
     sight_m[others[blocked], ones[blocked]] = 0
