@@ -31,11 +31,13 @@ from router.tables.cells import is_blank
 from router.traffic.arc_costs import LONGEST_WAIT_MS
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock
+from router.traffic.recosting import with_least_costs
 
 ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
 MARGIN_S = 600  # A rule that changes this near to a trip in time may be what holds it up.
 SLOWEST_PACE = 2  # Traffic is assumed to make a leg at most this many times as long.
 MIN_REPORTED_EARLY_S = 1
+MANY_STOPS = 25  # A trip with so many is first tried without the clock.
 ROUNDING_MS = 50  # An arrival within this of the time asked for is shifted to be exactly on time.
 PRECISION_MS = (
     1000  # Where no departure arrives just on time, the last that is in time is found to within this.
@@ -76,6 +78,8 @@ def timed_trip(
     leaves the stop at the end of that leg.
     """
     algorithm = _timed_algorithm(algorithm)
+    if len(stops) >= MANY_STOPS:
+        _refuse_if_never_joined(engine, stops, turning)
     moment_ms = round(1000 * moment.timestamp())
     try:
         if search_side == FORWARD:
@@ -89,6 +93,20 @@ def timed_trip(
         raise NoRouteError(message, error.leg) from None
     trip.early = _early(Clock.of(engine).calendar, trip, moment)
     return trip
+
+
+def _refuse_if_never_joined(engine: Engine, stops: Stops, turning: Turning) -> None:
+    """Raise NoRouteError if a trip has no route at any time. That is quick to find without the clock."""
+    network = engine.network
+    try:
+        engine.route(stops, turning=turning)
+    except NoRouteError:
+        if network.timed is None:
+            raise
+        is_shut = network.turns.graph.arcs["cost"] == UNREACHABLE
+        is_always_shut = with_least_costs(network, network.timed).graph.arcs["cost"] == UNREACHABLE
+        if is_always_shut[is_shut].all():
+            raise
 
 
 class _NotOpenError(Exception):
@@ -313,6 +331,8 @@ class _LegFinder:
             found = self._find(
                 sources[index : index + 1], targets[index : index + 1], moment_ms, turns_ms[index]
             )
+            if found.leg["cost"][0] == UNREACHABLE:
+                raise _NotOpenError(index)
             moment_ms = (
                 self._leave_ms(index, found.end_ms) if self._search_side == FORWARD else found.start_ms
             )

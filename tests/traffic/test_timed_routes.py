@@ -281,3 +281,13 @@ def test_a_trip_that_must_beat_a_closure_says_how_early_it_is_and_why(start, end
     for when in ("depart", "arrive"):
         with pytest.raises(router.NoRouteError, match=r"is open, .* Mon .* 12:00: a timed rule"):
             city.route(*ends, **{when: "Mon 12:00"})
+
+
+@pytest.mark.parametrize("rule", ["", "motor_vehicle:conditional=no @ (Mo 07:00-08:00)"])
+def test_a_long_trip_with_no_route_is_refused_before_any_timed_search(rule, tmp_path, monkeypatch):
+    drawing = Drawing("a b c d", {"ab": rule, "bc": "", "cd": "oneway=yes"})
+    city = drawing.open(tmp_path)
+    monkeypatch.setattr("router.traffic.clock.Clock.find_leg", None)
+    with pytest.raises(router.NoRouteError) as refusal:
+        city.route(*map(drawing.points.get, "ab" * 20 + "da"), depart="Tue 12:00")
+    assert refusal.value.leg == 40
