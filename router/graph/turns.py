@@ -240,7 +240,9 @@ class TimedRules:
     def describe(self) -> dict[str, Any]:
         rules = np.concatenate((self.edges, self.gates, self.turns))
         # The dates of school holidays are not known, so hours that name them cannot be judged either.
-        is_unknown = np.array([not hours or "SH" in hours.partition("|")[0] for hours in self.hours.tolist()])
+        is_unknown = np.array(
+            [not hours or "SH" in hours.partition("\t")[0] for hours in self.hours.tolist()]
+        )
         return {
             "timed_rules": len(rules),
             "timed_rules_unreadable": int(self._have_any(rules, is_unknown).sum()),

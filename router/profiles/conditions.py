@@ -153,7 +153,7 @@ def _read_times(parts: tuple[str, ...], today: date) -> Condition | None:
         return None
     if all(expressions):
         return Condition(text, AND.join(expressions))
-    years = [int(year) for year in re.findall(r"\b20[0-3]\d\b", text)]
+    years = [int(year) for year in re.findall(r"\b20[1-9]\d\b", text)]
     is_open_ended = re.search(r"(?i)\+|from|since|after|\bab\b|seit|-$", text)
     return None if years and max(years) < today.year and not is_open_ended else Condition(text, "")
 

@@ -1,12 +1,12 @@
 """Times as mappers write them, and the moments at which they hold in a place.
 
-A map stores each condition's times as one text, `EXPRESSION|ZONE|REGIONS|POINT|DOUBT`:
+A map stores each condition's times as one text of five fields, with tabs between them:
 
 - The expression is in the syntax of `opening_hours`. Parts that must all hold are joined by " && ", and a
   leading "!" stands for all other times.
 - The time zone is that of the street. The regions are those whose public holidays may apply there, and the
   point is where the sun rises and sets. Both are empty unless the expression needs them.
-- On a day that may or may not be a holiday, the condition is taken to hold if DOUBT is "holds".
+- On a day that may or may not be a holiday, the condition is taken to hold if the last field is "holds".
 
 Files of release 0.2.0 hold the expression alone.
 """
@@ -86,6 +86,7 @@ def _tidied(text: str) -> str:
     text = re.sub(rf"\b(\d\d?)\.{month}\.(20\d\d)\b", lambda on: standard_date(*on.groups()[::-1]), text)
     text = re.sub(r" ?- ?(?!\d+ days?)", "-", text)
     text = re.sub(rf"(?<![:\d])(\d\d?) ({_MONTH}) (20\d\d)\b", r"\3 \2 \1", text)
+    text = re.sub(r"\b([01]\d)([0-5]\d)-([0-2]\d)([0-5]\d)\b", r"\1:\2-\3:\4", text)
     # A range of dates that gives no day runs from the first of a month, or to the last.
     text = re.sub(rf"(20\d\d {_MONTH})(?=-20\d\d {_MONTH})", r"\1 01", text)
     text = re.sub(rf"({_MONTH} \d\d?-(?:20\d\d )?{_MONTH})(?! \d\d?\b(?!:))", r"\1 31", text)
@@ -200,7 +201,7 @@ def located(expression: str, locality: Locality, holds_in_doubt: bool) -> str:
     regions = locality.regions if "PH" in expression else ""
     point = locality.point if re.search("sunrise|sunset|dawn|dusk", expression) else ""
     doubt = "holds" if holds_in_doubt and _HOLIDAY.search(expression) else ""
-    return "|".join((expression, locality.zone, regions, point, doubt))
+    return "\t".join((expression, locality.zone, regions, point, doubt))
 
 
 def changes(hours: str, start_s: float, end_s: float, elsewhere: Locality) -> list[float]:
@@ -208,7 +209,7 @@ def changes(hours: str, start_s: float, end_s: float, elsewhere: Locality) -> li
 
     `elsewhere` is the locality of hours that state none.
     """
-    expression, *stated = hours.split("|")
+    expression, *stated = hours.split("\t")
     locality = Locality(*stated[:3]) if stated else elsewhere
     holds_in_doubt = not stated or stated[-1] == "holds"
     # No calendar of school holidays is at hand, so any day may be one.
