@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from router.features.matching.result import Match, Matches
     from router.features.matrix.on_disk import StoredMatrix
     from router.features.matrix.result import Matrix
+    from router.features.streets import Streets, TripEdges
     from router.features.tours.result import Tour
     from router.graph.profile import Profile
     from router.output.result import Result
@@ -66,6 +67,7 @@ _MODULE_OF = {
     "Routes": "features.batch.result",
     "Step": "route.directions.steps",
     "StoredMatrix": "features.matrix.on_disk",
+    **dict.fromkeys(("Streets", "TripEdges"), "features.streets"),
     "Tour": "features.tours.result",
 }
 
@@ -111,7 +113,9 @@ __all__ = [
     "Step",
     "Stop",
     "StoredMatrix",
+    "Streets",
     "Tour",
+    "TripEdges",
     "Visit",
 ]
 

@@ -518,6 +518,22 @@ class Router:
 
         return find_isochrones(self._engine, origin, minutes, toward, SnapOptions(max_snap_m))
 
+    def streets(self, tags: str | Iterable[str] = ()) -> "router.Streets":
+        """Return a row for each edge in each direction of travel, with its line and any of its way's tags.
+
+        Args:
+            tags: OSM keys, such as ["maxspeed", "lit"]. Each becomes a column of text, or None where absent.
+
+        Returns:
+            `Streets`. Routes, loads and matches have the same `edge_id`, and `scenario` takes costs by it.
+
+        Raises:
+            MapFileError: Tags are asked of a file from an earlier release, which kept none.
+        """
+        from router.features.streets import Streets
+
+        return Streets(self._engine.network, tags)
+
     def places(self, **tags: str | bool | Sequence[str]) -> "router.Places":
         """Return the map's places that have all these OSM tags, named or not. An area stands at its middle.
 

@@ -36,6 +36,7 @@ for command in (
     sheets.batch,
     sheets.matrix,
     trips.isochrone,
+    studies.streets,
     studies.access,
     studies.loads,
     trips.alternatives,

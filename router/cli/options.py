@@ -41,6 +41,9 @@ Side = Annotated[
     Literal["any", "kerb"],
     Option(case_sensitive=False, help="kerb arrives with each stop on the vehicle's own side."),
 ]
+Tags = Annotated[
+    str, Option(metavar="KEYS", help="OSM tags to add as columns of the edges, such as surface,lit.")
+]
 FORMATS = "a .html map, .csv, .xlsx, .parquet, .geojson or .gpkg"
 TRAVELLED_FORMATS = "a .html map, .gpx, .csv, .xlsx, .parquet, .geojson or .gpkg"
 
@@ -288,6 +291,11 @@ def with_map_options(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def read_keys(text: str) -> list[str]:
+    """Return the OSM keys that `--tags` was given."""
+    return [key.strip() for key in text.split(",") if key.strip()]
 
 
 def read_area(text: str) -> Any:

@@ -1,4 +1,4 @@
-"""The commands access and loads, each of which can also give the change that a scenario makes."""
+"""The commands streets, access and loads. The last two can also give the change that a scenario makes."""
 
 import math
 from collections.abc import Callable
@@ -36,6 +36,19 @@ Change = Annotated[
 MAX_LISTED_PROBLEMS = 50
 ADDRESSES = "addresses"
 STOPS = f"a spreadsheet, tags such as amenity=pharmacy, or `{ADDRESSES}` for the map's houses"
+
+
+@with_map_options
+def streets(
+    streets: MapOptions, output: Annotated[Path, output_option(FORMATS)], tags: options.Tags = ""
+) -> None:
+    """Save every street, by edge and direction, with its OSM tags."""
+    from router.output.writers import check_output
+
+    check_output(output)
+    found = streets.open().streets(options.read_keys(tags))
+    found.save(output)
+    say(f"Saved {len(found):,} directed edges as {output}.", *found.notes)
 
 
 @with_map_options

@@ -19,7 +19,7 @@ from router.graph.info import Coverage, MapInfo, box_rings
 from router.graph.land import Land
 from router.graph.obstacles import NO_OBSTACLES, Obstacles
 from router.graph.profile import DRIVING, TIME_METRICS
-from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph
+from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph, WayTags
 from router.graph.streets import MINOR_RANK, StreetIndex, Streets, build_boxes, edge_of, edges_in, is_against
 from router.graph.turns import Permission, TimedRules, TurnGraph
 from router.search.bounds import Bound, great_circle_bound
@@ -43,6 +43,7 @@ class Network:
     timed: TimedRules | None = None
     heights: Heights | None = None
     places: PlaceTable | None = None
+    tags: WayTags | None = None
     obstacles: Obstacles = NO_OBSTACLES
     entrances: Entrances | None = None
     traffic: Traffic | None = None  # learnt traffic; with None, the built-in week applies
@@ -210,6 +211,7 @@ class Network:
             "heights": self.heights.arrays() if self.heights else {},
             "land": self.land.arrays() if self.land else {},
             "places": self.places.arrays() if self.places else {},
+            "tags": self.tags.arrays() if self.tags else {},
             "obstacles": self.obstacles.arrays(),
             "entrances": self.entrances.arrays() if self.entrances else {},
             **self.info.sections(),

@@ -1,4 +1,4 @@
-"""Four optional parts of a map: heights, traffic, places, and a user's own graph.
+"""Optional parts of a map: heights, traffic, places, tags, and a user's own graph.
 
 Each is one section of a `.router` file. `arrays` gives what is written, and `read` checks it on the way back.
 """
@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -16,9 +17,10 @@ import numpy as np
 from router.core.arrays import Array, Strings, offsets, ranges
 from router.core.errors import InputError
 from router.core.notes import Note
+from router.graph.extract import TagTable
 from router.graph.streets import Streets
 from router.jit.kernels import inlined
-from router.storage.packed import PackedNumbers
+from router.storage.packed import PackedNumbers, PackedTexts
 from router.storage.store import Reader
 
 STEEP = 1048576  # an edge flag: its measured slope passes the profile's `max_slope_percent`
@@ -181,6 +183,41 @@ class PlaceTable:
             file.require(set(map(type, texts)) <= {str} and len(first) == len(kinds) + 1, "catalogue")
             file.require(first[-1] == count and (np.diff(first) >= 0).all(), "catalogue")
         return table
+
+
+TAG_SEPARATOR = "\0"  # OSM allows it in no key or value
+STREET_KEYS = ("name", "ref")  # `Streets.ways` holds these, and without them many more ways share their tags
+
+
+@dataclass(frozen=True, eq=False)
+class WayTags:
+    """The OSM tags of each of `Streets.ways`. Ways with the same tags share one *set*."""
+
+    set_of: PackedNumbers  # each way's position in `sets`
+    sets: PackedTexts  # keys and values in turn, with TAG_SEPARATOR between them
+
+    @classmethod
+    def of(cls, tags: TagTable) -> "WayTags":
+        sets, set_of = tags.grouped(lambda key: key not in STREET_KEYS)
+        texts = (TAG_SEPARATOR.join(chain.from_iterable(each.items())) for each in sets)
+        return cls(PackedNumbers.of(set_of), PackedTexts.of(texts))
+
+    def distinct(self, ways: Array) -> tuple[list[dict[str, str]], Array]:
+        """Return the sets that these ways have, and each way's position among them."""
+        used, positions = np.unique(self.set_of[ways], return_inverse=True)
+        texts = (self.sets[number].split(TAG_SEPARATOR) for number in used.tolist())
+        return [dict(zip(each[::2], each[1::2], strict=False)) for each in texts], positions
+
+    def arrays(self) -> dict[str, Array | PackedNumbers]:
+        return {"set_of": self.set_of, **self.sets.arrays("sets")}
+
+    @classmethod
+    def read(cls, file: Reader, streets: Streets) -> "WayTags":
+        tags = cls(file.packed("set_of", len(streets.ways)), PackedTexts.read(file, "sets"))
+        if file.needs_check:
+            set_of = np.asarray(tags.set_of)
+            file.require(((set_of >= 0) & (set_of < len(tags.sets))).all(), "set_of")
+        return tags
 
 
 @dataclass(frozen=True, eq=False)

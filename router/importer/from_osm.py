@@ -13,6 +13,7 @@ from router.graph.extract import Extract, Nodes, Tags, Ways, positions_in
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import DRIVING, TIME_METRICS, Profile
+from router.graph.sections import WayTags
 from router.graph.streets import FORD, LAST_RESORT_AGAINST, LAST_RESORT_ALONG, LIFT, Streets, edge_of, reverse
 from router.graph.turns import DIRECTED_EDGE, Permission
 from router.importer.cutting import closed_exits, cut_ways
@@ -106,6 +107,7 @@ def build_network(
         entry_costs = _entry_costs(profile, metric)
         timetable = Timetable(streets, metric, int(entry_costs[Permission.DESTINATION]))
         timetable.add_edges(traversals, schedules, directed_edges)
+        tags = WayTags.of(way_tags)
         del traversals, speeds_kmh, way_tags
         progress.advance()
 
@@ -137,7 +139,9 @@ def build_network(
             ),
             unmatched_rules=unmatched_rules(profile, [extract.ways.tags.subset(roads), nodes.tags]),
         )
-        network = replace(Network.of(streets, graph, info), timed=timetable.finish(), heights=heights)
+        network = replace(
+            Network.of(streets, graph, info), timed=timetable.finish(), heights=heights, tags=tags
+        )
         progress.advance()
     return network
 

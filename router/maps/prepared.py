@@ -26,7 +26,7 @@ from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
 from router.graph.obstacles import Obstacles
-from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph
+from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph, WayTags
 from router.graph.streets import Streets, read_boxes
 from router.graph.turns import NO_TIMED_RULES, TimedRules, TurnGraph
 from router.maps import format_1
@@ -178,6 +178,8 @@ class Prepared:
         network = Network(streets, turns, MapInfo.read(file), boxes, user_graph)
         if file.has("land"):
             network = dataclasses.replace(network, land=Land.read(file.section("land")))
+        if file.has("tags"):
+            network = dataclasses.replace(network, tags=WayTags.read(file.section("tags"), streets))
         if file.has("obstacles"):
             network = dataclasses.replace(network, obstacles=Obstacles.read(file.section("obstacles")))
         if file.has("entrances"):

@@ -33,7 +33,7 @@ class Picked:
     def __len__(self) -> int:
         return len(self.positions)
 
-    def __getitem__(self, rows: slice) -> "Picked":
+    def __getitem__(self, rows: slice | Array) -> "Picked":
         return Picked(self.values, self.positions[rows])
 
 

@@ -1,17 +1,20 @@
 """Edges as rows of a table, and a map's streets as a graph for NetworkX and OSMnx."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import shapely
 
-from router.core.arrays import Array, records
-from router.core.errors import require
+from router.core.arrays import Array, offsets, ranges, records
+from router.core.errors import InputError, MapFileError, require
 from router.engine.trip import PIECE, piece_shapes
 from router.graph.network import Network
-from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL, edge_of, is_against, reverse
+from router.graph.sections import STREET_KEYS
+from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL, Streets, edge_of, is_against, reverse
 from router.graph.turns import Permission
-from router.output.table import Column, Table
+from router.output.table import Column, Picked, Table, cells_of, convert
 
 CRS = "epsg:4326"
 
@@ -24,27 +27,81 @@ def piece_lines(network: Network, pieces: Array) -> Array:
     return np.asarray(lines)
 
 
-def way_columns(network: Network, directed: Array) -> dict[str, list[Any]]:
+def directed_shapes(network: Network, directed: Array) -> tuple[Array, Array]:
+    """Return the (lat, lon) rows of whole edges in the direction of travel, and how many each has."""
+    network.require_coordinates()
+    points, counts = network.streets.shapes(edge_of(directed))
+    steps = ranges(np.zeros_like(counts), counts)
+    backwards = (offsets(counts)[1:] - 1).repeat(counts) - steps
+    order = np.where(is_against(directed).repeat(counts), backwards, np.arange(len(points)))
+    return points[order], counts
+
+
+def way_columns(network: Network, directed: Array) -> dict[str, Any]:
     """Return the id, name, number and class of each directed edge's OSM way."""
+    network.require_unchanged()
     streets = network.streets
-    ways = streets.ways[streets.edges["way"][edge_of(directed)]]
-    texts = {
-        field: [streets.texts[text] or None for text in ways[field].tolist()]
-        for field in ("name", "ref", "road_class")
+    ways = streets.edges["way"][edge_of(directed)]
+    texts = {field: _texts(streets, ways, field) for field in ("name", "ref", "road_class")}
+    return {"way_id": streets.ways["id"][ways], **texts}
+
+
+def _texts(streets: Streets, ways: Array, field: str) -> Picked:
+    used, positions = np.unique(streets.ways[field][ways], return_inverse=True)
+    return Picked([streets.texts[text] or None for text in used.tolist()], positions)
+
+
+def tag_columns(network: Network, directed: Array, tags: str | Iterable[str]) -> dict[str, Picked]:
+    """Return a column for each key: its value on each directed edge's way, or None."""
+    keys = list(tags) if isinstance(tags, Iterable) and not isinstance(tags, str) else [tags]
+    if not all(isinstance(key, str) and key for key in keys):
+        raise InputError(f'tags must be OSM keys, such as ["surface", "lit"], not {tags!r:.60}.')
+    if not keys:
+        return {}
+    if network.user_graph:
+        raise InputError("A map that was made from a graph has no OSM tags. Open an OSM file instead.")
+    if network.tags is None:
+        raise MapFileError(
+            "This map was saved by a release that kept no tags. Prepare it again from the OSM file."
+        )
+    network.require_unchanged()
+    ways = network.streets.edges["way"][edge_of(directed)]
+    used, way_of = np.unique(ways, return_inverse=True)
+    sets, set_of = network.tags.distinct(used)
+    return {
+        key: _texts(network.streets, ways, key)
+        if key in STREET_KEYS
+        else Picked([each.get(key) for each in sets], set_of[way_of])
+        for key in keys
     }
-    return {"way_id": ways["id"].tolist(), **texts}
 
 
-def edge_table(network: Network, pieces: Array) -> Table:
-    """Return a row for each PIECE of a trip."""
+def with_tags(table: Table, tags: Mapping[str, Picked]) -> Table:
+    """Return a table that has the `way_columns`, with the tags that are not among those."""
+    return table.with_columns({key: column for key, column in tags.items() if key not in STREET_KEYS})
+
+
+def edge_table(network: Network, pieces: Array, tags: Mapping[str, Picked]) -> Table:
+    """Return a row for each PIECE of a trip, with its `tag_columns`."""
     columns: dict[str, Column] = {
         **way_columns(network, pieces["edge"]),
         "leg": pieces["leg"],
         "distance_m": (pieces["to_cm"] - pieces["from_cm"]) / 100,
         "duration_s": pieces["duration_ms"] / 1000,
+        "edge_id": pieces["edge"],
     }
     table = Table(columns, lambda rows: piece_lines(network, pieces[rows]))
-    return table.with_scenario(network.info.scenario.changes)
+    return with_tags(table, tags).with_scenario(network.info.scenario.changes)
+
+
+def metres_by_tag(network: Network, pieces: Array, tag: str) -> dict[str | None, float]:
+    """Return the length of the PIECEs by a tag's value, longest first."""
+    column = tag_columns(network, pieces["edge"], [tag])[tag]
+    lengths_cm = np.bincount(column.positions, pieces["to_cm"] - pieces["from_cm"])
+    totals_cm: Counter[str | None] = Counter()
+    for value, length_cm in zip(column.values, lengths_cm.tolist(), strict=True):
+        totals_cm[value] += length_cm
+    return {value: length_cm / 100 for value, length_cm in totals_cm.most_common()}
 
 
 def street_graph(network: Network) -> Any:
@@ -69,7 +126,7 @@ def street_graph(network: Network) -> Any:
     edges = streets.edges[edge_of(directed)]
     length_m = edges["length_cm"] / 100
     time_s = directed_edges["duration_ms"][directed] / 1000
-    ways = way_columns(network, directed)
+    ways = {name: convert(column, cells_of) for name, column in way_columns(network, directed).items()}
     columns = {
         "osmid": ways["way_id"],
         "highway": ways["road_class"],

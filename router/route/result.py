@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
@@ -32,7 +32,7 @@ from router.output.table import Table
 from router.output.writers import TRAVELLED_ENDINGS, write_text
 from router.profiles.countries import units_at
 from router.route.directions.steps import Step, trip_steps
-from router.route.exports import edge_table
+from router.route.exports import edge_table, metres_by_tag, tag_columns
 from router.route.heights import HeightProfile
 from router.route.notes import restrictions, road_notes, times_in_words, with_times
 from router.search.graph import NONE
@@ -267,8 +267,29 @@ class Route(Result):
         with in_units(units), in_language(language):
             return add_route(onto, self._presented(names, unknown)._page_data(), tiles)
 
+    def to_gdf(self, tags: str | Iterable[str] = ()) -> Any:
+        """Return its rows with their shapes, as a GeoDataFrame. `edge_id` is that of `Router.streets`.
+
+        Args:
+            tags: OSM keys. With any, there is a row for each edge, and a column for each key.
+        """
+        return (self._table() if isinstance(tags, tuple) and not tags else self._edge_table(tags)).to_gdf()
+
+    def breakdown(self, tag: str) -> dict[str | None, float]:
+        """Return its metres on the streets by an OSM tag's value, longest first. None is for no value.
+
+        Args:
+            tag: A key, such as "surface".
+        """
+        return metres_by_tag(self._trip.network, self._trip.pieces, tag)
+
     def _table(self) -> Table:
-        return edge_table(self._trip.network, self._trip.pieces)
+        return self._edge_table(())
+
+    def _edge_table(self, tags: str | Iterable[str]) -> Table:
+        network = self._trip.network
+        pieces = self._trip.pieces
+        return edge_table(network, pieces, tag_columns(network, pieces["edge"], tags))
 
     def _page_data(self) -> dict[str, Any]:
         return route_data(self)

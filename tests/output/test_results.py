@@ -45,6 +45,8 @@ CALLS = {
     "AccessChange": lambda city: closed(city).access("stops.csv", [B]) - city.access("stops.csv", [B]),
     "Loads": lambda city: city.loads("trips.csv"),
     "LoadChange": lambda city: closed(city).loads("trips.csv") - city.loads("trips.csv"),
+    "Streets": lambda city: city.streets(["surface", "lit"]),
+    "TripEdges": lambda city: city.routes("trips.csv").edges("surface"),
     "Places": lambda city: city.places(amenity="pharmacy"),
     "Match": lambda city: city.match(fixes(city)),
     "Matches": lambda city: city.matches(
@@ -61,6 +63,7 @@ COMMANDS = {
     "Isochrones": ["isochrone", A, "--minutes", "1,2"],
     "Tour": ["tour", "stops.csv"],
     "Access": ["access", "--from", "stops.csv", "--to", "amenity=pharmacy"],
+    "Streets": ["streets", "--tags", "surface,lit"],
     "Loads": ["loads", "trips.csv"],
     "LoadChange": ["loads", "trips.csv", "--close", "Bulevardi", "--change"],
 }

@@ -2,17 +2,18 @@
 
 import copy
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, overload
 
 import numpy as np
 
-from router.core.arrays import Array
+from router.core.arrays import Array, offsets
 from router.core.errors import InputError, NoRouteError, RouterError
 from router.core.units import asked_units, format_distance, format_duration
 from router.engine.stops import Stops
 from router.engine.trip import Trip, trace
+from router.features.streets import TripEdges
 from router.graph.network import Network
 from router.graph.streets import edge_of
 from router.output.lines import pack_line
@@ -114,6 +115,28 @@ class Routes(Result, Sequence[Route | RouterError]):
     def destinations(self) -> Stops:
         """Where each pair's end met the road, or None."""
         return self._stops[1::2]
+
+    def edges(self, tags: str | Iterable[str] = ()) -> TripEdges:
+        """Return a result with a row for each edge of each trip.
+
+        Args:
+            tags: OSM keys, each of which becomes a column.
+        """
+        # All the pairs are measured at once, as the legs of one trip.
+        legs = self._legs.copy()
+        legs["first_edge"] = offsets(legs["edge_count"])[:-1]
+        directed = np.concatenate([np.empty(0, np.uint32), *self._edge_blocks])
+        pieces = Trip(self._network, self._stops, legs, directed, self._algorithm).pieces
+        pieces = pieces.compress(~np.isin(pieces["leg"], [*self.problems, *self._own_routes]))
+        pairs = pieces["leg"].copy()
+        pieces["leg"] = 0
+        if self._own_routes:
+            own = [route._trip.pieces for route in self._own_routes.values()]
+            pairs = np.append(pairs, np.repeat(list(self._own_routes), [len(each) for each in own]))
+            order = pairs.argsort(kind="stable")
+            pairs = pairs[order]
+            pieces = np.concatenate([pieces, *own])[order]
+        return TripEdges(self._network, pairs, pieces, self._given, tags)
 
     def _edge_runs(self) -> tuple[Array, Array, Array]:
         """Return directed edges, and where each pair's run of them starts and ends.

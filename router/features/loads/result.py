@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from router.core.arrays import Array, offsets, ranges
+from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.core.notes import Note
 from router.features.loads.page import LoadsPage, amount_text
@@ -16,6 +16,7 @@ from router.graph.streets import edge_of, is_against
 from router.output.page import Page, cut_list
 from router.output.result import Result
 from router.output.table import Column, Table, lines_of
+from router.route.exports import directed_shapes
 from router.tables.arguments import Given
 
 MAX_DRAWN_EDGES = 150_000
@@ -47,14 +48,6 @@ class _OnStreets(Result):
         text = cache(streets.texts.__getitem__)
         return [text(name) or text(ref) for name, ref in ways[["name", "ref"]].tolist()]
 
-    def _lines(self, edge_ids: Array) -> tuple[Array, Array]:
-        """Return the (lat, lon) rows of some edges in the direction of travel, and how many each has."""
-        points, counts = self._network.streets.shapes(edge_of(edge_ids))
-        steps = ranges(np.zeros_like(counts), counts)
-        backwards = (offsets(counts)[1:] - 1).repeat(counts) - steps
-        order = np.where(is_against(edge_ids).repeat(counts), backwards, np.arange(len(points)))
-        return points[order], counts
-
     def _table(self) -> Table:
         names = self._street_names(self.edge_ids)
         streets = self._network.streets
@@ -67,7 +60,7 @@ class _OnStreets(Result):
             "length_m": edges["length_cm"] / 100,
             **self._amounts(),
         }
-        table = Table(columns, lambda rows: lines_of(*self._lines(self.edge_ids[rows])))
+        table = Table(columns, lambda rows: lines_of(*directed_shapes(self._network, self.edge_ids[rows])))
         if self._given.file:
             table = table.styled_like(self._given.sheet)
         return table.with_scenario(self._network.info.scenario.changes)
@@ -97,7 +90,9 @@ class _OnStreets(Result):
         lists = [cut_list(heading, sorted(problems.items()), row) for heading, problems in failures.items()]
         edge_ids = self.edge_ids[drawn]
         names = self._street_names(edge_ids)
-        page = LoadsPage(self._network, edge_ids, names, self.load[drawn], *self._lines(edge_ids))
+        page = LoadsPage(
+            self._network, edge_ids, names, self.load[drawn], *directed_shapes(self._network, edge_ids)
+        )
         before = self._amounts().get("before")
         return page.page(self.summary, notes, None if before is None else before[drawn], lists)
 

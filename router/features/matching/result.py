@@ -310,6 +310,7 @@ def _edge_table(network: Network, matches: ByTrip, times_as_text: bool) -> Table
         "distance_m": (observations["to_cm"] - observations["from_cm"]) / 100,
         "duration_s": observations["duration_ms"] / 1000,
         **observed_columns(observations, epoch),
+        "edge_id": observations["edge"].astype(np.int64),
     }
     if times_as_text:
         columns["observed_s"] = columns["observed_s"].round(3)

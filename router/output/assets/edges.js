@@ -1,0 +1,70 @@
+// The page of features/streets.py. A line's tag is its name's number × the count of values + its value's.
+(() => {
+  const { notesSection, nthColour, palette, setSubject, stroke, unpack } = StreetRouter;
+  const { heading, show } = StreetRouter.many;
+  const { addPainted, extentOf, keySection } = StreetRouter.painted;
+  const LINES_PER_PATH = 100; // browsers are slow to stroke a very long path
+
+  function pathsOf(lines, { scale, origin }) {
+    const paths = [];
+    lines.forEach(({ xy }, index) => {
+      if (index % LINES_PER_PATH === 0) paths.push(new Path2D());
+      for (let i = 0; i < xy.length; i += 2) {
+        paths.at(-1)[i ? "lineTo" : "moveTo"](xy[i] * scale - origin.x, xy[i + 1] * scale - origin.y);
+      }
+    });
+    return paths;
+  }
+
+  function closest(lines, point, reach) {
+    let found;
+    let least = reach;
+    for (const line of lines) {
+      const { xy, left, right, top, bottom } = line;
+      if (Math.max(left - point.x, point.x - right, top - point.y, point.y - bottom) > reach) continue;
+      for (let i = 2; i < xy.length; i += 2) {
+        const ends = [L.point(xy[i - 2], xy[i - 1]), L.point(xy[i], xy[i + 1])];
+        const apart = L.LineUtil.pointToSegmentDistance(point, ...ends);
+        if (apart >= least) continue;
+        found = line;
+        least = apart;
+      }
+    }
+    return found;
+  }
+
+  StreetRouter.showEdges = (map, data) => {
+    const { coloured, key, lengthsKm, names, values } = data;
+    const lines = unpack(data.lines);
+    const valueOf = (line) => line.tag % values.length;
+    const groups = coloured.map((value, index) => ({
+      name: values[value],
+      colour: nthColour(index),
+      km: lengthsKm[value],
+      lines: [],
+    }));
+    const otherKm = lengthsKm.reduce((sum, km, value) => sum + (coloured.includes(value) ? 0 : km), 0);
+    const other = { name: "other", colour: palette.muted, km: otherKm, lines: [] };
+    for (const line of lines) (groups[coloured.indexOf(valueOf(line))] ?? other).lines.push(line);
+    if (other.lines.length) groups.push(other);
+
+    function paint(context, view) {
+      const width = Math.min(Math.max(view.zoom - 12, 1), 4);
+      for (const group of groups) stroke(context, pathsOf(view.visible(group.lines), view), group.colour, width);
+    }
+
+    function describe(point, reach) {
+      const line = closest(lines, point, reach);
+      return line && [names[Math.floor(line.tag / values.length)], `${key}: ${values[valueOf(line)]}`];
+    }
+
+    const rows = groups.map(({ name, colour, km }) => ({
+      name,
+      style: { width: "28px", height: "4px", background: colour, verticalAlign: "middle" },
+      value: `${km.toLocaleString("en", { maximumFractionDigits: 1 })} km`,
+    }));
+    show(map, data, extentOf(lines), heading(data.title, data.summary), keySection(rows), notesSection(data.notes));
+    setSubject(map, lines);
+    addPainted(map, "sr-edges", paint, describe);
+  };
+})();
