@@ -119,7 +119,7 @@ def _heading_words(name: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", name)
     plain = re.sub(r"(?i)m\^?3|cubic[ _]met\w+", " cbm ", plain)
     plain = re.sub(r"(?i)ft\^?3|cu(bic)?[ _.]+f(ee)?t", " cuft ", plain)
-    found = []
+    found: list[str] = []
     for word in words_in(plain):
         parts = _RUN_TOGETHER.fullmatch(word)
         found += filter(None, parts.groups()) if parts else [word]

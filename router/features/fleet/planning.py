@@ -171,10 +171,11 @@ def _rank(demands: Demands, assignment: Assignment) -> tuple[list[float], float]
     served = [order for driven in assignment.values() for order in demands.orders_in(driven.sequence)]
     cost = 0.0
     for _, route, _, times in assignment.values():
-        if route._trip.network.info.metric == "distance":
-            cost += route.distance_m
-        else:  # a wait at the first stop is saved by leaving later
-            cost += DRIVING_COST * route.duration_s + times.finish_s - times.depart_s - times.waits_s[0]
+        # A wait at the first stop is saved by leaving later.
+        on_duty_s = times.finish_s - times.depart_s - times.waits_s[0]
+        by_distance = route._trip.network.info.metric == "distance"
+        units_per_s = route.distance_m / (route.duration_s or 1) if by_distance else 1
+        cost += (DRIVING_COST * route.duration_s + on_duty_s) * units_per_s
     return [*sorted(-demands.priorities[served]), math.inf], cost
 
 

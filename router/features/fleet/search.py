@@ -153,7 +153,7 @@ class Search:
         service = self._ticks(self._demands.service_s).tolist()
         amounts, capacities = _whole_loads(self._demands, [*self._clients, *self._shipments])
 
-        clients = []
+        clients: list[Any] = []
         client_counts = np.bincount([job.order for job in self._clients], minlength=1)
         group_of = {order: group for group, order in enumerate(np.flatnonzero(client_counts > 1).tolist())}
         groups = [pyvrp.ClientGroup(required=False) for _ in group_of]
