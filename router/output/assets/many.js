@@ -32,20 +32,21 @@
   }
 
   // Returns a section with these rows, or false if there are none. A long one has a search box, shows only
-  // its first rows, and says so. Paper gets every row that the search finds.
+  // its first rows, and says so.
   //   total: How many rows the result has, if the page holds fewer.
-  //   shown: How many rows show at first. Given this, paper too gets only those that show.
+  //   shown: How many rows show at first.
+  //   printsAll: Unless it is set, a list with `shown` prints only the rows that show.
   //   isSearched: Whether it has a search box even if it is short.
-  function list(items, { title, total = items.length, shown, isSearched } = {}) {
+  function list(items, { title, total = items.length, shown, printsAll = !shown, isSearched } = {}) {
     if (!items.length) return false;
-    const rows = element("ol", shown ? "sr-list" : "sr-list sr-printed-whole");
+    const rows = element("ol", printsAll ? "sr-list sr-printed-whole" : "sr-list");
     for (const row of items) rows.append(row);
     const search = Object.assign(element("input", "sr-search-box"), {
       type: "search",
       placeholder: "Search",
     });
     search.ariaLabel = title ? `Search in ${title}` : "Search the list";
-    const status = Object.assign(element("span", shown ? "" : "sr-screen-only"), { role: "status" });
+    const status = Object.assign(element("span", printsAll ? "sr-screen-only" : ""), { role: "status" });
     const more = element("button", "sr-link sr-screen-only", "Show more");
     const held = `This page holds only the first ${number(items.length)} of ${number(total)}.`;
     const cut = total > items.length && small(`${held} Save the result as a table for all.`);

@@ -2,6 +2,7 @@
 (() => {
   const { arrowsLayer, bindTip, fit, notesSection, palette, toLatLngs, unpack } = StreetRouter;
   const { DOT, counted, heading, item, list, mark, show } = StreetRouter.many;
+  const FIRST_FAILURES = 3; // more would push the routes' own list out of sight
   const MAX_AVOIDED = 200; // keeping street names off more routes than this would slow each pan
 
   function showRoutes(map, data) {
@@ -49,7 +50,7 @@
       [...found, ...ends, ...starts].filter(Boolean),
       heading(counted(trips.length, "trip"), `${failures}Routes ${data.travel} run from green to red.`),
       notesSection(data.notes),
-      list(failed, { title: "Failed" }),
+      list(failed, { title: "Failed", shown: FIRST_FAILURES, printsAll: true }),
       list(
         items.filter((_, index) => lines[index]),
         { title: failed.length ? "Found" : "" },
