@@ -3,6 +3,7 @@
   const { element, freeArea } = StreetRouter;
   const GAP_PX = 14; // from the point that it describes
   const MARGIN_PX = 4; // from the edge of the free area
+  const BUTTONS_PX = 46; // from the right edge, where the zoom buttons would cover it
 
   const clamp = (value, min, max) => Math.max(min, Math.min(value, max));
 
@@ -17,7 +18,7 @@
       const above = point.y - GAP_PX - node.offsetHeight;
       const top = above >= min.y + MARGIN_PX ? above : point.y + GAP_PX;
       const corner = L.point(
-        clamp(point.x - node.offsetWidth / 2, min.x + MARGIN_PX, max.x - MARGIN_PX - node.offsetWidth),
+        clamp(point.x - node.offsetWidth / 2, min.x + MARGIN_PX, max.x - BUTTONS_PX - node.offsetWidth),
         clamp(top, min.y + MARGIN_PX, max.y - MARGIN_PX - node.offsetHeight),
       );
       L.DomUtil.setPosition(node, this._map.containerPointToLayerPoint(corner.round()));
