@@ -98,6 +98,7 @@ class Writer:
         if self._file.tell() < MAPPED_FROM_BYTES:
             return None
         content = MappedFile(self._file.fileno(), self._path).content
+        self._file.seek(0, os.SEEK_END)  # on Windows, mapping a file rewinds it
         return Reader(
             self._path, content, FORMAT_VERSION, json.loads(self._manifest_text()), needs_check=False
         )
