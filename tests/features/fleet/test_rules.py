@@ -138,6 +138,7 @@ def check_cargo(visits, van, by_id):
     assert not on_board
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_every_rule_holds_on_a_made_day(sample, seed):
     orders, vans = made_day(seed)
@@ -147,6 +148,7 @@ def test_every_rule_holds_on_a_made_day(sample, seed):
     assert len(orders) - len(plan.unassigned) >= 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_solver_that_ignores_the_rules_cannot_spoil_a_plan(sample, monkeypatch, seed):
     orders, vans = made_day(seed, 12)
