@@ -11,16 +11,18 @@ from playwright.sync_api import expect
 from browser import PHONE, painted_share
 from drawing import Drawing
 from router import AmbiguousAddressError, Router
-from router.core.units import format_distance
+from router.core.units import format_distance, format_duration
 from router.output.lines import WORLD_PX, pixels
 from router.output.page import LEAFLET
 from router.server.planner import atlas, trips
+from router.server.planner.settings import OWN
 from serving import fetch, get, serving
 
 START, END, OTHER = "Bulevardi 14", "Unioninkatu 45", "Fabianinkatu 12"
 HOSTILE = "Evil </script><img src=x onerror=alert(1)> `${a}` &amp \"'<!--"
 WORLD = f"0,0,{WORLD_PX},{WORLD_PX}"
 WINDOW = (900, 560)  # small, since Chromium paints it without a GPU
+SMALL_PHONE = (320, 568)
 LADDER = """
 a1--b----c--2d
     |    |
@@ -44,7 +46,7 @@ def url(cities):
 @pytest.fixture
 def planner(browser, url):
     @contextmanager
-    def visit(start="", end="", base=url, size=WINDOW, tiles=False, **trip):
+    def visit(start="", end="", base=url, size=WINDOW, tiles=False, touch=False, **trip):
         """Yield the page once it is drawn. Fail on a script's error, or a request to any other server."""
         problems = []
 
@@ -57,7 +59,7 @@ def planner(browser, url):
             if message.type == "error" and not re.search("status of 400|ERR_FAILED", message.text):
                 problems.append(message.text)
 
-        with browser.new_context(viewport={"width": size[0], "height": size[1]}) as context:
+        with browser.new_context(viewport={"width": size[0], "height": size[1]}, has_touch=touch) as context:
             context.route(re.compile(f"^(?!{re.escape(base)}/)"), stop)
             if tiles:
                 context.route("**/tiles/**", lambda route: route.fulfill(path=LEAFLET / "images/layers.png"))
@@ -341,6 +343,125 @@ def test_a_turned_phone_refits_and_folds_and_a_hung_request_is_told(planner):
         expect(page.locator("#from")).to_have_value(END)
         page.clock.fast_forward(6000)
         expect(page.locator(".sr-results [role=alert]")).to_contain_text("taking a long time")
+
+
+def stops_in(page):
+    return [box.input_value() for box in page.locator(".sr-field input").all()]
+
+
+def test_stops_are_reordered_by_mouse_keyboard_and_touch(planner, cities):
+    with planner(START, END, via=OTHER, touch=True) as page:
+        handles = page.get_by_role("button", name="Move")
+        drag(page, middle_of(handles.nth(2)), middle_of(handles.nth(0)))
+        route = cities["car"].route(END, START, OTHER)
+        expect_route(page, route)
+        expect(page.locator(".sr-legs b")).to_have_text(
+            [format_duration(leg.duration_s) for leg in route.legs]
+        )
+
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("ArrowDown")  # past the end
+        expect_route(page, cities["car"].route(START, OTHER, END))
+        expect(handles.nth(2)).to_be_focused()
+
+        screen = page.context.new_cdp_session(page)
+        first, second = (dict(zip("xy", middle_of(handles.nth(row)), strict=True)) for row in (0, 1))
+        for kind, points in (("touchStart", [first]), ("touchMove", [second]), ("touchEnd", [])):
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        expect_route(page, cities["car"].route(OTHER, START, END))
+        assert stops_in(page) == [OTHER, START, END]
+
+
+def test_what_is_avoided_outlasts_another_profile_and_explored_says_what_it_leaves_out(planner):
+    with planner(START, END, via=OTHER, avoid="motorway", when="depart") as page:
+        page.get_by_role("radio", name="Foot").check()
+        expect(page.locator(".sr-avoid summary")).to_have_text("Avoid")
+        page.get_by_role("radio", name="Car").check()
+        expect(page.locator(".sr-avoid summary")).to_have_text("Avoiding motorways")
+        page.get_by_label("Explored").check()
+        expect(page.locator(".sr-notes")).to_contain_text("the stops on the way, the time and what you avoid")
+
+
+# Returns a point of the window so many pixels beside a path, where it is furthest from another.
+BESIDE = """([selector, other, gap]) => {
+    const along = (path) => Array.from({ length: 200 }, (_, index) =>
+        path.getPointAtLength((index / 200) * path.getTotalLength()).matrixTransform(path.getScreenCTM()));
+    const [points, others] = [selector, other].map((each) => along(document.querySelector(each)));
+    const away = points.map((a) => Math.min(...others.map((b) => Math.hypot(a.x - b.x, a.y - b.y))));
+    const { x, y } = points[away.indexOf(Math.max(...away))];
+    return [x + gap, y + gap];
+}"""
+
+
+def test_a_tap_near_a_route_or_on_a_label_moves_no_stop(planner, cities):
+    with planner(START, END, profile="foot", touch=True) as page:
+        page.touchscreen.tap(*page.evaluate(BESIDE, [".sr-alternative", ".sr-route", 6]))
+        expect(page.get_by_role("status")).to_contain_text("Route 2 of")
+        second = cities["foot"].alternatives(START, END)[1]
+        figures = f"{format_duration(second.duration_s)}, {format_distance(second.distance_m)}"
+        expect(page.get_by_role("status")).to_contain_text(figures)
+        page.touchscreen.tap(*page.evaluate(BESIDE, [".sr-route", ".sr-alternative", 0]))
+        page.touchscreen.tap(*middle_of(page.locator(".sr-label:visible").first))
+        page.get_by_role("button", name="Hide the panel").click()  # a click that was waiting would count now
+        expect(page.locator(".sr-fold")).to_contain_text(figures)
+        assert trip_in(page) == {"from": START, "to": END, "profile": "foot", "route": "2"}
+
+
+def test_saving_just_after_typing_saves_the_new_trip(planner):
+    with planner(START, END, route="2") as page:
+        page.fill("#to", OTHER)
+        page.press("#to", "Escape")
+        with page.expect_download() as saved:
+            page.get_by_role("button", name="Save as GPX").click()
+        assert f"{START} to {OTHER}" in saved.value.path().read_text("utf-8")
+
+
+def test_a_time_is_read_as_written_and_typing_one_is_one_step_back(planner, url):
+    with planner(START, END, when="arrive", day="tuesday", time="9:00") as page:
+        expect(page.locator(".sr-totals")).to_contain_text(re.compile(r"Tue 08:5\d to 09:00"))
+        page.get_by_label("Time", exact=True).focus()
+        page.keyboard.type("1045")
+        expect(page.locator(".sr-totals")).to_contain_text("to 10:45")
+        page.go_back()
+        expect(page.locator(".sr-totals")).to_contain_text("to 09:00")
+        for written, time in (("5.30 PM", "17:30"), ("12am", "00:00"), ("930", "09:30"), ("25:00", "08:30")):
+            page.goto(f"{url}/#{urlencode({'when': 'depart', 'time': written})}")
+            expect(page.get_by_label("Time", exact=True)).to_have_value(time)
+
+
+def test_a_start_that_is_cut_off_is_named_in_sight_and_the_next_click_moves_it(planner, tmp_path):
+    drawing = Drawing(LADDER, {"abcd": "", "befc": "", "gh": ""})
+    island, end = ("{}, {}".format(*drawing.points[mark]) for mark in "32")
+    with serving(drawing.open(tmp_path)) as base, planner(island, end, base, size=SMALL_PHONE) as page:
+        expect(page.get_by_role("alert")).to_contain_text("Start is cut off")
+        expect_in_sight(page, ".sr-results .sr-problem")
+        expect(page.locator("#from")).to_have_attribute("aria-invalid", "true")
+        page.mouse.click(160, 340)
+        expect(page.locator("#from")).not_to_have_value(island)
+        assert trip_in(page)["to"] == end
+
+
+def expect_in_sight(page, selector):
+    """Expect something to be whole in the panel, and above the button at its foot."""
+    expect(page.locator(selector)).to_be_in_viewport(ratio=1)
+    box = page.locator(selector).bounding_box()
+    assert box["y"] + box["height"] <= page.locator(".sr-fold").bounding_box()["y"]
+
+
+def test_the_smallest_phone_shows_the_answer_however_long_the_form(planner):
+    with planner(START, END, size=SMALL_PHONE, when="depart", touch=True) as page:
+        for selector in ("#from", ".sr-totals"):
+            expect_in_sight(page, selector)
+        page.get_by_role("button", name="Options").tap()
+        page.get_by_role("radio", name="Foot").tap()
+        expect(page.locator(".sr-totals")).to_contain_text("on foot")
+        expect_in_sight(page, ".sr-totals")
+
+
+def test_the_planner_takes_its_colours_from_the_palette():
+    colour = re.compile(r"#[0-9a-f]{3,8}\b|\b(rgba?|hsla?)\(")
+    assert not [file.name for file in OWN.iterdir() if colour.search(file.read_text("utf-8"))]
 
 
 def test_the_api_page_does_not_colour_replies_and_takes_a_slash(url):

@@ -9,7 +9,7 @@ from router.core.units import format_distance
 from router.features.alternatives.result import why_first
 from router.features.compare.result import PLAIN_NAMES, SETTLED, Exploration
 from router.geocode.locating import locate
-from router.graph.streets import Streets
+from router.graph.streets import WELL_CONNECTED, Streets
 from router.output.backdrop import weights
 from router.output.folium_map import html_of
 from router.output.lines import degrees, pack, pixels
@@ -41,12 +41,20 @@ def _found(city: Router, stops: list[str], times: dict[str, Any]) -> tuple[list[
     return list(found), found.via
 
 
+def _no_route(city: Router, stops: list[str], leg: int) -> dict[str, Any]:
+    """Return which leg has no route, and which stop is to blame if only one of its ends is cut off."""
+    edges = city._engine.snap(stops).records["edge"][leg : leg + 2]
+    is_cut_off = city._engine.network.streets.edges["flags"][edges] & WELL_CONNECTED == 0
+    cut_off = leg + int(is_cut_off.argmax()) if is_cut_off.sum() == 1 else None
+    return {"noRoute": {"leg": leg, "cutOff": cut_off}}
+
+
 def routes(city: Router, stops: list[str], times: dict[str, Any]) -> dict[str, Any]:
     """Return the routes through the stops; where there is none, which leg lacks one."""
     try:
         found, roads = _found(city, stops, times)
     except NoRouteError as error:
-        return {"routes": [], "noRouteLeg": error.leg}
+        return _no_route(city, stops, error.leg)
     pairs = zip(found, roads, strict=True)
     return {
         "routes": [
@@ -67,7 +75,10 @@ def file(city: Router, stops: list[str], times: dict[str, Any], rank: int, kind:
 
 def explored(city: Router, start: str, end: str, algorithm: str, middle_lon: float) -> dict[str, Any]:
     """Return how much every algorithm settled, and the streets that one of them did."""
-    comparison = city.compare(start, end)
+    try:
+        comparison = city.compare(start, end)
+    except NoRouteError as error:
+        return _no_route(city, [start, end], error.leg)
     [chosen] = (row for row in comparison.rows if row.algorithm == algorithm)
     streets = city._engine.network.streets
     settled = [edges for row in comparison.rows for edges in (row.forward_edges, row.backward_edges)]

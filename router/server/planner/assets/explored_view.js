@@ -1,12 +1,14 @@
 // The streets that one algorithm settled, beside every algorithm's count.
 import { radio } from "./controls.js";
+import { lineAt } from "./pointer.js";
+import { requireRoute } from "./problems.js";
 import { ask } from "./server.js";
 import { onMap } from "./world.js";
 
-const { CanvasLayer, element, notesSection, pane, routeLayer, stroke, unpack } = StreetRouter;
+const { CanvasLayer, element, notesSection, palette, pane, routeLayer, stroke, unpack } = StreetRouter;
 const SIDES = [
-  { name: "From the start", colour: "#2fae82" },
-  { name: "From the destination", colour: "#f2705b" },
+  { name: "From the start", colour: palette.searches.astar[0] },
+  { name: "From the destination", colour: palette.searches["bidirectional-dijkstra"][0] },
 ];
 const FEW_LINES = 2000; // a search that hardly strays from the route is drawn bolder, to show beside it
 
@@ -36,8 +38,20 @@ function key({ name, colour }) {
   return element("li", "", swatch, name);
 }
 
-export async function exploredView(map, { from, to, profile, algorithm }, signal, { change }) {
-  const reply = await ask("planner/explored", { from, to, profile, algorithm }, signal);
+// The algorithms are compared on one plain search. Returns any note on what that leaves out.
+function leftOut({ via, when, avoid }) {
+  const parts = [
+    via.some(Boolean) && "the stops on the way",
+    when !== "any" && "the time",
+    avoid && "what you avoid",
+  ];
+  const listed = new Intl.ListFormat("en-GB").format(parts.filter(Boolean));
+  return listed ? [`This search leaves out ${listed}, so its route may differ from your trip's.`] : [];
+}
+
+export async function exploredView(map, trip, signal, { change }) {
+  const { from, to, profile, algorithm } = trip;
+  const reply = requireRoute(await ask("planner/explored", { from, to, profile, algorithm }, signal));
   const { route, searches } = reply;
   const lines = unpack(reply.lines);
   const sides = SIDES.map((side, index) => ({ ...side, lines: lines.filter(({ tag }) => tag === index) }));
@@ -49,22 +63,26 @@ export async function exploredView(map, { from, to, profile, algorithm }, signal
   });
   const start = route.stops[0].road;
   const shift = onMap(map, start).lng - start[1];
-  const line = routeLayer(route, { colour: "#16181d", weight: 2, casing: 0, shift });
+  const line = routeLayer(route, { colour: palette.ink, weight: 2, casing: 0, shift, withBadges: false });
   // One view holds every algorithm's search, so that their sizes can be compared.
   const bounds = line.getBounds().extend(reply.bounds);
   const chosen = searches.find((search) => search.algorithm === algorithm);
   const totals = element("p", "", `${route.duration} · ${route.distance} ${route.travel}`);
+  const count = `${chosen.name} settled ${chosen.settled.toLocaleString("en")} pieces of street.`;
+  const polylines = line.getLayers().filter((part) => part instanceof L.Polyline);
   const thinned = reply.thinned ? ["This search is drawn without some minor streets."] : [];
   return {
     kind: "explored",
     sections: [
       element("header", "sr-totals sr-heading", element("h1", "", "What the search explored"), totals),
+      notesSection(leftOut(trip)),
       table(searches, algorithm, change),
       element("p", "sr-meaning", reply.note),
       element("ul", "sr-key", ...sides.filter((side) => side.lines.length).map(key)),
       notesSection([...route.notes, ...thinned]),
     ],
-    summary: `${chosen.name} settled ${chosen.settled.toLocaleString("en")} pieces of street.`,
+    summary: [count, ...leftOut(trip)].join(" "),
+    takesClick: (click) => lineAt(click, polylines) >= 0,
     layer: L.layerGroup([settled, line]),
     bounds,
     avoid: unpack(route.line),

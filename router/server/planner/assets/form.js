@@ -1,9 +1,10 @@
 // The top of the panel: the stops, the profile, the view and what to avoid.
 import { addressBox } from "./address_box.js";
 import { button, segments, withAttributes } from "./controls.js";
+import { orderHandle } from "./ordering.js";
 import { ask } from "./server.js";
 import { timeControl } from "./time_control.js";
-import { MINUTES, stopsOf } from "./trip.js";
+import { MINUTES, avoidedBy, reordered, stopsOf } from "./trip.js";
 
 const { badge, element } = StreetRouter;
 const VIEWS = Object.entries({ route: "Route", reach: "Reach", explored: "Explored" });
@@ -11,6 +12,17 @@ const DIRECTIONS = Object.entries({ false: "From here", true: "To here" });
 const KINDS = { toll: "Tolls", ferry: "Ferries", motorway: "Motorways", tunnel: "Tunnels" };
 const capitalised = (name) => name[0].toUpperCase() + name.slice(1);
 const kindName = (kind) => KINDS[kind] ?? capitalised(kind);
+const kindNames = (kinds) => kinds.split(",").map(kindName).join(", ").toLowerCase();
+
+// The choices below the stops, in a line. It stands for them where a small screen folds them away.
+function choicesInWords(trip, profile) {
+  const avoided = avoidedBy(trip, profile);
+  const words = [capitalised(trip.profile), capitalised(trip.view)];
+  if (trip.view === "explored") return words.join(" · ");
+  if (trip.when !== "any") words.push(`${trip.when} ${trip.day} ${trip.time}`);
+  if (avoided) words.push(`no ${kindNames(avoided)}`);
+  return words.join(" · ");
+}
 
 function avoidChoices(profiles, change) {
   const boxes = [...new Set(profiles.flatMap(({ avoidable }) => avoidable))].map((value) =>
@@ -22,13 +34,14 @@ function avoidChoices(profiles, change) {
   const node = element("details", "sr-avoid", title, element("div", "sr-screen-only", ...labels));
   node.addEventListener("change", () => change({ avoid: checked().join() }));
   node.show = (trip) => {
-    const { avoidable } = profiles.find(({ name }) => name === trip.profile);
+    const profile = profiles.find(({ name }) => name === trip.profile);
+    const avoided = avoidedBy(trip, profile);
     for (const box of boxes) {
       box.checked = trip.avoid.split(",").includes(box.value);
-      box.parentNode.hidden = !avoidable.includes(box.value);
+      box.parentNode.hidden = !profile.avoidable.includes(box.value);
     }
-    title.textContent = trip.avoid ? `Avoiding ${checked().map(kindName).join(", ").toLowerCase()}` : "Avoid";
-    node.classList.toggle("sr-screen-only", !trip.avoid);
+    title.textContent = avoided ? `Avoiding ${kindNames(avoided)}` : "Avoid";
+    node.classList.toggle("sr-screen-only", !avoided);
     node.hidden = trip.view === "explored";
   };
   return node;
@@ -56,7 +69,18 @@ export function tripForm({ profiles, maxVia }, { current, change, setStop }) {
     const remove = () => change(stopsOf(current()).find((stop) => stop.id === id).removed);
     const cross =
       removed && withAttributes(button("sr-remove", remove, "×"), { "aria-label": `Remove ${title}` });
-    return { box, node: element("div", "sr-end-row", element("span"), box.node, cross) };
+    const node = element("div", "sr-end-row", box.node, cross);
+    const handle = orderHandle(node, title, { rows: () => shownRows().map((row) => row.node), onMove: move });
+    node.prepend(handle);
+    return { box, handle, node };
+  }
+
+  const shownRows = () => stopsOf(current()).map(({ id }) => rows.get(id));
+
+  // The rows stay where they are and exchange their texts, so the focus has to follow the stop.
+  function move(from, to) {
+    change(reordered(current(), from, to));
+    shownRows()[to].handle.focus();
   }
 
   function reverse() {
@@ -86,14 +110,17 @@ export function tripForm({ profiles, maxVia }, { current, change, setStop }) {
   const avoid = avoidChoices(profiles, change);
   const when = timeControl(profiles, change);
 
-  const node = element(
-    "div",
-    "sr-form",
-    element("div", "sr-ends", list, swap),
-    element("div", "sr-modes sr-screen-only", ...Object.values(groups)),
-    when,
-    element("div", "sr-extras", avoid, add),
+  const modes = element("div", "sr-modes sr-screen-only", ...Object.values(groups));
+  const choices = element("div", "sr-choices", modes, when, element("div", "sr-extras", avoid, add));
+  const chosen = element("span");
+  const unfold = button(
+    "sr-unfold sr-screen-only",
+    () => unfold.setAttribute("aria-expanded", unfold.getAttribute("aria-expanded") === "false"),
+    element("b", "", "Options"),
+    chosen,
   );
+  unfold.setAttribute("aria-expanded", false);
+  const node = element("div", "sr-form", element("div", "sr-ends", list, swap), unfold, choices);
 
   function show(trip) {
     const stops = stopsOf(trip);
@@ -105,10 +132,14 @@ export function tripForm({ profiles, maxVia }, { current, change, setStop }) {
         rows.set(stop.id, made);
       }
       const row = rows.get(stop.id);
-      row.node.firstChild.replaceWith(withAttributes(badge(stops, index), { "aria-hidden": true }));
+      row.handle.replaceChildren(badge(stops, index));
+      row.handle.disabled = stops.length <= 2; // two stops have the swap button
+      row.handle.setAttribute("aria-hidden", row.handle.disabled);
       row.box.show(stop.text);
     });
     for (const group of [...Object.values(groups), when, avoid]) group.show(trip);
+    const profile = profiles.find(({ name }) => name === trip.profile);
+    chosen.textContent = choicesInWords(trip, profile);
     swap.hidden = trip.view === "reach";
     groups.minutes.hidden = groups.toward.hidden = trip.view !== "reach";
     add.hidden = trip.view !== "route" || trip.via.length >= maxVia;

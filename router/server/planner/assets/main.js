@@ -4,16 +4,16 @@ import { addClosures } from "./closed.js";
 import { exploredView } from "./explored_view.js";
 import { tripForm } from "./form.js";
 import { addPins } from "./pins.js";
-import { onSingleClick, pointerAtRest } from "./pointer.js";
+import { isOverLabel, onSingleClick, pointerAtRest } from "./pointer.js";
 import { candidateDots, problemSection } from "./problems.js";
 import { reachView } from "./reach_view.js";
 import { resultsArea } from "./results.js";
 import { routeView } from "./route_view.js";
 import { ask, signalSource } from "./server.js";
-import { stopsOf, tripStore } from "./trip.js";
+import { avoidedBy, stopsOf, tripStore } from "./trip.js";
 import { onMap } from "./world.js";
 
-const { LINE_ZOOM, addControls, addPanel, element, fit, setWhole, showWhole } = StreetRouter;
+const { LINE_ZOOM, addControls, addPanel, element, fit, setSubject, setWhole, showWhole } = StreetRouter;
 const VIEWS = { route: routeView, reach: reachView, explored: exploredView };
 const SLOW_MS = 400;
 const HUNG_MS = 5000;
@@ -65,10 +65,11 @@ const pins = addPins(map, {
   onDrop: (id, text) => (text ? setStop(id, text, { keepView: true }) : draw()),
 });
 let lookedUp = Promise.resolve([]); // the stops of the newest trip
+let isComplete = false; // every stop of the trip that is shown has its place
 
 function change(changes, options) {
   const isOtherTrip = ["from", "via", "to", "profile", "avoid", "when"].some((name) => name in changes);
-  store.write(isOtherTrip ? { ...changes, route: "1" } : changes);
+  store.write(isOtherTrip ? { ...changes, route: "1" } : changes, options);
   draw(options);
 }
 
@@ -79,6 +80,12 @@ function setStop(id, text, options) {
 
 function profileOf(trip) {
   return settings.profiles.find(({ name }) => name === trip.profile);
+}
+
+// The trip as the server is asked for it.
+function askedTrip() {
+  const trip = store.read();
+  return { ...trip, avoid: avoidedBy(trip, profileOf(trip)) };
 }
 
 function hint({ from, to, view }) {
@@ -104,21 +111,26 @@ async function resultOf(trip, stops, signal) {
   }
   if (!stops[0].at || !stops.at(-1).at) return { sections: [hint(trip)] };
   const used = stops.filter(({ at }) => at); // a stop on the way may still be empty
-  return VIEWS[trip.view](map, trip, signal, {
+  return VIEWS[trip.view](map, askedTrip(), signal, {
     change,
+    current: askedTrip,
+    retell: results.retell,
     stops: used,
     remember: store.write,
     keepClearOf: backdrop.keepClearOf,
     travel: profileOf(trip).travel + (trip.when === "any" ? profileOf(trip).trafficAssumed : ""),
   }).catch((error) => {
-    if (error.code === "NoRoute") error.message = noRoute(trip, used.slice(error.leg ?? 0));
-    return { sections: [problemSection(error, actions)], isProblem: true };
+    const cutOff = used[error.cutOff];
+    if (error.code === "NoRoute") error.message = noRoute(askedTrip(), used.slice(error.leg ?? 0), cutOff);
+    return { sections: [problemSection(error, actions)], isProblem: true, cutOff };
   });
 }
 
-function noRoute(trip, [from, to]) {
-  const advice = trip.avoid ? "Avoid less, or move one of them." : "Move one of them to another street.";
-  return `There is no route ${profileOf(trip).travel} from ${from.title} to ${to.title}. ${advice}`;
+function noRoute(trip, [from, to], cutOff) {
+  const why = cutOff ? `: ${cutOff.title} is cut off from the main streets` : "";
+  const move = cutOff ? "Click the map to move it" : "Move one of them to another street";
+  const advice = trip.avoid ? `${move}, or avoid less.` : `${move}.`;
+  return `There is no route ${profileOf(trip).travel} from ${from.title} to ${to.title}${why}. ${advice}`;
 }
 
 // Returns the result's own bounds, else those of the stops that are on the map, else the whole map's.
@@ -162,7 +174,13 @@ async function draw({ keepView = false } = {}) {
   const result = await resultOf(trip, stops, signal);
   timers.forEach(clearTimeout);
   if (!(await isCurrent())) return;
+  if (result.cutOff) {
+    result.cutOff.error = { code: "CutOff" };
+    form.box(result.cutOff.id).remark(result.cutOff);
+  }
+  isComplete = stops.every((stop) => stop.text && !stop.error);
   results.show(result);
+  setSubject(map, result.avoid ?? []);
   const whole = boundsOf(result, stops);
   setWhole(map, whole);
   if (!keepView) showWhole(map);
@@ -171,11 +189,15 @@ async function draw({ keepView = false } = {}) {
   closures.show(profileOf(trip));
 }
 
-// A click sets the first stop that failed, else the first that is empty, else the last.
-onSingleClick(map, async (text) => {
-  const stops = await lookedUp;
-  const failed = stops.find(({ error }) => error && !error.isTemporary && error.name !== "AbortError");
-  setStop((failed ?? stops.find((stop) => !stop.text) ?? stops.at(-1)).id, text, { keepView: true });
+// A click sets the first stop that failed, else the first that is empty, else the last. But one on a route or
+// a label replaces no stop that is in order.
+onSingleClick(map, {
+  isTaken: (click) => isComplete && (results.takesClick(click) || isOverLabel(click.originalEvent)),
+  async onClick(text) {
+    const stops = await lookedUp;
+    const failed = stops.find(({ error }) => error && !error.isTemporary && error.name !== "AbortError");
+    setStop((failed ?? stops.find((stop) => !stop.text) ?? stops.at(-1)).id, text, { keepView: true });
+  },
 });
 addEventListener("popstate", () => draw());
 form.show(store.read());

@@ -2,7 +2,7 @@
 import { button, withAttributes } from "./controls.js";
 import { onMap } from "./world.js";
 
-const { element } = StreetRouter;
+const { bindTip, element, palette } = StreetRouter;
 const MAX_CHOICES = 12;
 const MAX_DOTS = 100;
 
@@ -16,6 +16,12 @@ function wording({ code, message, candidates, suggestions, how, swapped }, { tit
   if (code !== "AddressNotFound") return `${title}: ${message}`;
   const advice = suggestions?.length ? "Did you mean:" : "Type another, or click the map.";
   return `${title}: the map has no address “${text}”. ${advice}`;
+}
+
+// Returns a reply, or throws if it says that there is no route.
+export function requireRoute(reply) {
+  if (reply.noRoute) throw Object.assign(new Error(), { code: "NoRoute" }, reply.noRoute);
+  return reply;
 }
 
 // `stop` is the one at fault, if one is.
@@ -37,10 +43,10 @@ export function problemSection(error, { change, setStop }, stop) {
 
 // Places that share a name are easier to tell apart as dots on the map than by their labels.
 export function candidateDots(map, { id, error: { candidates = [] } }, setStop) {
-  const style = { radius: 8, color: "#fff", fillColor: "#1f66e5", fillOpacity: 1, className: "sr-candidate" };
-  return candidates.slice(0, MAX_DOTS).map(({ lat, lon, label }) =>
-    L.circleMarker(onMap(map, [lat, lon]), { ...style, bubblingMouseEvents: false })
-      .bindTooltip(element("b", "", label))
-      .on("click", () => setStop(id, label)),
-  );
+  const style = { radius: 8, color: palette.paper, fillColor: palette.route, fillOpacity: 1 };
+  return candidates.slice(0, MAX_DOTS).map(({ lat, lon, label }) => {
+    const options = { ...style, className: "sr-candidate", bubblingMouseEvents: false };
+    const dot = L.circleMarker(onMap(map, [lat, lon]), options);
+    return bindTip(dot, [label]).on("click", () => setStop(id, label));
+  });
 }

@@ -3,9 +3,9 @@ import { ask } from "./server.js";
 import { timeOf } from "./trip.js";
 import { onMap } from "./world.js";
 
-const { element, notesSection } = StreetRouter;
+const { element, notesSection, palette } = StreetRouter;
 // From dark blue to light green, so that the order shows without telling hues apart.
-const COLOURS = ["hsl(245 70% 38%)", "hsl(178 70% 43%)", "hsl(110 70% 48%)"];
+const COLOURS = palette.scales.distance;
 
 export async function reachView(map, trip, signal, { travel }) {
   const { from: origin, toward, profile, avoid } = trip;

@@ -24,6 +24,15 @@ export function resultsArea(map) {
   }
   setFolded(false);
 
+  // A long form may push the answer out of the panel. Scroll to it, but not away from the keyboard's place.
+  function reveal() {
+    const focused = document.activeElement;
+    if (node.contains(focused)) return;
+    node.firstElementChild?.scrollIntoView({ block: "nearest" });
+    const isAtWork = focused.matches(".sr-form :focus-visible") && !shown.isProblem;
+    if (isAtWork) focused.scrollIntoView({ block: "nearest" });
+  }
+
   return {
     node,
     spoken,
@@ -34,6 +43,15 @@ export function resultsArea(map) {
       node.setAttribute("aria-busy", true);
       map.getContainer().classList.add("sr-waiting");
     },
+
+    // Gives the result a new summary, such as that of the alternative that is now chosen.
+    retell(summary) {
+      shown.summary = spoken.textContent = summary;
+      setFolded(isFolded);
+    },
+
+    // Offers the result a click on the map, and tells whether it was meant for the result.
+    takesClick: (event) => Boolean(shown.takesClick?.(event)),
 
     show(result) {
       const focused = node.contains(document.activeElement) && document.activeElement;
@@ -49,6 +67,7 @@ export function resultsArea(map) {
       setFolded(isFolded && !result.isProblem);
       // The control that asked for this result has been replaced; the keyboard keeps its place.
       if (focused) (document.getElementById(focused.id) ?? node).focus();
+      if (result.summary || result.isProblem) reveal();
     },
   };
 }

@@ -18,7 +18,9 @@ export function timeControl(profiles, change) {
     time: withAttributes(element("input"), { type: "time", "aria-label": "Time" }),
   };
   for (const [name, field] of Object.entries(fields)) {
-    field.addEventListener("change", () => field.value && change({ [name]: field.value }));
+    let edit; // names one visit to the field
+    field.addEventListener("focus", () => (edit = `${name} ${Date.now()}`));
+    field.addEventListener("change", () => field.value && change({ [name]: field.value }, { edit }));
   }
   const node = element("div", "sr-when sr-screen-only", ...Object.values(fields));
   node.show = (trip) => {

@@ -7,6 +7,26 @@ const USUAL_TIME = "08:30";
 // The option that tells the server when a trip is made, if it has a time.
 export const timeOf = ({ when, day, time }) => (when === "any" ? {} : { [when]: `${day} ${time}` });
 
+// The kinds of road to avoid that a profile can meet. The trip keeps the others too, for the next profile.
+export const avoidedBy = (trip, { avoidable }) =>
+  avoidable.filter((kind) => trip.avoid.split(",").includes(kind)).join();
+
+// The changes that move a route's stop from one position to another, counting from its start.
+export function reordered({ from, via, to }, oldIndex, newIndex) {
+  const texts = [from, ...via, to];
+  texts.splice(newIndex, 0, ...texts.splice(oldIndex, 1));
+  return { from: texts[0], via: texts.slice(1, -1), to: texts.at(-1) };
+}
+
+// Returns "09:00" for a time as people write it in a link, such as "9:00", "9", "9.00", "0900" or "9 am".
+function clockTime(text) {
+  const [, hour, minute = "00", half] =
+    /^(\d\d?)[:.h]?([0-5]\d)?(?::[0-5]\d)?\s*(?:([ap])m)?$/.exec(text.toLowerCase()) ?? [];
+  if (!hour || hour > (half ? 12 : 23)) return undefined;
+  const hours = half ? (hour % 12) + (half === "p" ? 12 : 0) : hour;
+  return `${String(hours).padStart(2, "0")}:${minute}`;
+}
+
 // The stops that a trip's view uses, in order. Each has the `id` of its box, and `changed(text)` gives the
 // changes to the trip that set it.
 export function stopsOf(trip) {
@@ -39,6 +59,7 @@ export function tripStore({ profiles, algorithms, maxVia }) {
     day: DAYS,
     time: [USUAL_TIME],
   };
+  const avoidable = [...new Set(profiles.flatMap((profile) => profile.avoidable))];
   const tidy = (text) => (text ?? "").replace(/[\r\n]/g, " ").trim();
 
   function read() {
@@ -46,12 +67,13 @@ export function tripStore({ profiles, algorithms, maxVia }) {
     const via = given.getAll("via").slice(0, maxVia).map(tidy);
     const trip = { from: tidy(given.get("from")), via, to: tidy(given.get("to")) };
     for (const [name, values] of Object.entries(choices)) {
-      trip[name] = values.includes(given.get(name)) ? given.get(name) : values[0];
+      const text = tidy(given.get(name)).toLowerCase();
+      const wanted = name === "day" ? text.slice(0, 3) : text;
+      trip[name] = values.find((value) => value.toLowerCase() === wanted) ?? values[0];
     }
-    const { avoidable, hasClock } = profiles.find(({ name }) => name === trip.profile);
-    if (/^([01]\d|2[0-3]):[0-5]\d$/.test(given.get("time"))) trip.time = given.get("time");
-    if (!hasClock) trip.when = "any";
-    trip.avoid = avoidable.filter((kind) => given.get("avoid")?.split(",").includes(kind)).join();
+    trip.time = clockTime(tidy(given.get("time"))) ?? USUAL_TIME;
+    if (!profiles.find(({ name }) => name === trip.profile).hasClock) trip.when = "any";
+    trip.avoid = avoidedBy({ avoid: tidy(given.get("avoid")) }, { avoidable });
     return trip;
   }
 
@@ -63,10 +85,13 @@ export function tripStore({ profiles, algorithms, maxVia }) {
     return `#${new URLSearchParams(stated)}`.replaceAll("%2C", ",");
   }
 
-  // Each change is a step that Back undoes.
-  function write(changes) {
+  // Each change is a step that Back undoes. Successive changes with the same `edit`, such as the digits of a
+  // time, are one step.
+  function write(changes, { edit } = {}) {
     const fragment = fragmentOf({ ...read(), ...changes });
-    if (fragment !== fragmentOf(read())) history.pushState(null, "", fragment);
+    if (fragment === fragmentOf(read())) return;
+    if (edit && history.state?.edit === edit) history.replaceState({ edit }, "", fragment);
+    else history.pushState({ edit }, "", fragment);
   }
 
   return { read, write };
