@@ -1,6 +1,7 @@
 """The commands about one journey: route, compare, isochrone, alternatives and tour."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -71,7 +72,7 @@ def say_route(found: "Route", steps: bool = False) -> None:
         say("")
         width = len(str(len(found.steps)))
         for number, step in enumerate(found.steps, 1):
-            time = f"{step.time:%H:%M} " if step.time else ""
+            time = f"{step.time + timedelta(seconds=30):%H:%M} " if step.time else ""  # the nearest minute
             say(f"{number:>{width}}. {time}{step._line()}")
 
 

@@ -16,12 +16,13 @@ online.py asks a service instead, if the user allows one. docs/geocoder.md follo
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
 from router.core.arrays import Array, Strings
 from router.core.errors import AddressNotFoundError, AmbiguousAddressError, InputError
-from router.core.geometry import E7
+from router.core.geometry import E7, flat_distance_m
 from router.core.place import Place
 from router.core.text import MAX_TEXT_LENGTH
 from router.geocode.index.records import Rank
@@ -38,6 +39,7 @@ MAX_LISTED = 5  # suggestions, and candidates named in a message
 MAX_TOLD_APART = 30  # further candidates are told apart by their coordinates alone
 NEXT_DOOR_M = 60
 NEARBY_M = 300
+SAME_PLACE_M = 100  # a suggestion's label may find a point this far from the one that prompted it
 MISSING_HOUSE = (Found.ESTIMATE, Found.OUT_OF_RANGE, Found.NUMBERED_PLACE)
 
 
@@ -102,7 +104,10 @@ class Geocoder:
         return self._place(found, "", self._with_town(found, found.label))
 
     def suggest(self, prefix: str, limit: int = 8) -> list[Place]:
-        """Return up to `limit` places for partly typed text. Raises InputError as `find` does."""
+        """Return up to `limit` places for partly typed text. `find` gives each one's point for its label.
+
+        Raises InputError as `find` does.
+        """
         search = Search(self.tables, _checked(prefix))
         is_whole = "," in prefix and len(search.answers()) == 1  # its town would be lost by completing it
         texts = list(islice(completions(search), 4 * max(limit, 0)))
@@ -111,11 +116,23 @@ class Geocoder:
             if len(places) >= limit:
                 break
             answers = Search(self.tables, text).answers()
-            for answer, place in zip(
-                answers, self._told_apart(answers, text, limit - len(places)), strict=True
-            ):
-                places.setdefault((place.lat, place.lon, answer.label), place)
-        return list(places.values())[:limit]
+            room = limit - len(places)
+            for answer, place in zip(answers[:room], self._told_apart(answers, text, room), strict=False):
+                if found := self._found_again(place, answer):
+                    places.setdefault((found.lat, found.lon, answer.label), found)
+        return list(places.values())
+
+    def _found_again(self, place: Place, answer: Candidate) -> Place | None:
+        """Return a suggestion as it is found when it is chosen, or None if no label leads back to it."""
+        near = near_qualifier(answer.point)
+        for label in dict.fromkeys((place.label, place.label.removesuffix(near) + near)):
+            try:
+                found = self.find(label)
+            except (AddressNotFoundError, AmbiguousAddressError, InputError):
+                continue
+            if flat_distance_m(place.lat, place.lon, found.lat, found.lon) <= SAME_PLACE_M:
+                return replace(place, label=label, lat=found.lat, lon=found.lon)
+        return None
 
     def arrays(self) -> dict[str, Array | Strings | PackedNumbers]:
         return self.tables.arrays()

@@ -1,5 +1,6 @@
 """What a traveller should know about a trip's roads: tolls, ferries, gates, and rules that hold at times."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate
@@ -221,9 +222,18 @@ def with_times(trip: TimedTrip, steps: list[Step]) -> list[Step]:
 
 
 def times_in_words(trip: TimedTrip, duration_s: float) -> str:
-    """Return what follows a route's duration in a line of text, such as ", Mon 08:30 to 08:41"."""
-    depart = trip.depart
-    arrive = trip.after(duration_s)
+    """Return what follows a route's duration in a line of text, such as ", Mon 08:30 to 08:41".
+
+    The two times differ by the duration as it is printed. So only one is rounded, and the other follows from
+    it. That is the one nearer to a whole minute, as a time that was asked for is.
+    """
+    whole_s = 60 * round(duration_s / 60)
+    depart_s = trip.depart.timestamp()
+    shifts_s = (-math.remainder(depart_s, 60), -math.remainder(depart_s + duration_s, 60))
+    shift_s = shifts_s[0] if abs(shifts_s[0]) <= abs(shifts_s[1]) else shifts_s[1] + duration_s - whole_s
+    # Half a minute is added because printing cuts the seconds off.
+    depart = trip.after(shift_s + 30)
+    arrive = trip.after(shift_s + 30 + whole_s)
     if arrive.date() == depart.date():
         return f", {depart:%a %H:%M} to {arrive:%H:%M}"
     return f", {depart:%a %H:%M} to {arrive:%a %H:%M}"

@@ -248,6 +248,15 @@ def test_reverse(towns):
         towns.reverse(10, 50)
 
 
+@pytest.mark.parametrize("text", ["Kasarmit 12", "R-kio", "Bulevardi 999", "Mannerh", "Rauta"])
+def test_a_suggestion_is_found_where_it_was_suggested(sample, text):
+    places = sample._engine.prepared.addresses.suggest(text)
+    assert places
+    for place in places:
+        found = sample.geocode(place.label)
+        assert (found.lat, found.lon) == (place.lat, place.lon)
+
+
 def test_suggestions_for_partly_typed_text(towns):
     assert [place.label for place in towns.suggest("jüli", 5)] == ["Jülicher Straße, Ashby"]
     assert [place.label for place in towns.suggest("Hilton Cl 6", 5)] == ["6 Hilton Close, Ashby"]

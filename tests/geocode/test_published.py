@@ -91,6 +91,7 @@ def test_a_house_that_may_be_over_a_kilometre_off_is_refused_and_its_street_sugg
     with pytest.raises(AddressNotFoundError, match="within 1,000 m") as caught:
         town.find("7 Long Lane")
     assert caught.value.suggestions == ["Long Lane"]
+    assert "7 Long Lane" not in [place.label for place in town.suggest("7 Long La")]
     assert town.find("Long Lane").doubt_m > 1000
 
 

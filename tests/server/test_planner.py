@@ -351,7 +351,7 @@ def stops_in(page):
 
 def test_stops_are_reordered_by_mouse_keyboard_and_touch(planner, cities):
     with planner(START, END, via=OTHER, touch=True) as page:
-        handles = page.get_by_role("button", name="Move")
+        handles = page.locator(".sr-handle")
         drag(page, middle_of(handles.nth(2)), middle_of(handles.nth(0)))
         route = cities["car"].route(END, START, OTHER)
         expect_route(page, route)

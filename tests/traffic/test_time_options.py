@@ -33,6 +33,15 @@ def test_commands_take_a_time_or_say_that_traffic_is_light(sample):
     assert areas == json.loads(json.dumps(sample.at(RUSH).isochrones(START, 2).as_dict()))
 
 
+@pytest.mark.parametrize("end", ["depart", "arrive"])
+def test_printed_times_differ_by_the_printed_duration(sample, end):
+    for goal in (END, "Fabianinkatu 12", "Annankatu 20", "Kaivokatu 1"):
+        route = sample.route(START, goal, **{end: "Mon 16:50"})
+        minutes = round(route.duration_s / 60)
+        first = 50 if end == "depart" else 50 - minutes
+        assert route._traffic_suffix == f", Mon 16:{first} to 16:{first + minutes}"
+
+
 def test_each_row_of_a_sheet_has_its_own_time(sample, tmp_path):
     times = [f"{RUSH},", f",{RUSH}", ",", "soon,"]
     (tmp_path / "in.csv").write_text(

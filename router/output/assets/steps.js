@@ -42,6 +42,7 @@
       const isAtStop = step.type === "arrive" && stops.length > 2;
       const icon = isAtStop ? StreetRouter.badge(stops, ++reached) : sign(step);
       const text = instruction(step.instruction);
+      text.lang = step.language; // for a screen reader's voice
       const button = element("button", "sr-step", icon, text, element("small", "", step.distance));
       button.addEventListener("click", () => {
         const isSecondClick = button.hasAttribute("aria-current");
