@@ -561,31 +561,44 @@ class Router:
         self,
         origins: StopsLike,
         destinations: StopsLike,
-        minutes: float = 10,
+        minutes: float | None = None,
         weights: float | str | Iterable[float] | None = None,
         *,
+        metres: float | None = None,
+        origin_weights: float | str | Iterable[float] | None = None,
         toward: bool = False,
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
         threads: int | None = None,
     ) -> "router.Access":
-        """Find each origin's nearest destination, and how many lie within a time, by the times of `matrix`.
+        """Find each origin's nearest destination, and how many lie within a limit, by the trips of `matrix`.
 
         Args:
             origins, destinations: Up to 5 million stops each, such as `addresses()` and `places(...)`.
-            minutes: The time within which destinations are counted. The nearest may lie beyond it.
+            minutes: The time within which destinations are counted; by default 10. The nearest may lie beyond it.
             weights: What to add up instead: a number for each destination, one for all, or a column's name.
+            metres: A distance, in place of `minutes`. The nearest is then the one that is least far.
+            origin_weights: How much each origin counts in the share and the median, such as its people.
+                They are given as `weights` are.
             toward: Time the trips to the origins, as of an ambulance, and not from them.
             max_snap_m: As in `route`.
             threads: How many to use; by default all cores.
 
         Returns:
-            An `Access`, with `nearest`, `duration_s` and `within` for each origin. Two of them subtract.
+            An `Access`, with `nearest`, `duration_s`, `distance_m` and `within` for each origin. Two subtract.
         """
         from router.features.access.measuring import find_access
 
-        cores = thread_count(threads)
         return find_access(
-            self._engine, origins, destinations, minutes, weights, toward, SnapOptions(max_snap_m), cores
+            self._engine,
+            origins,
+            destinations,
+            minutes=minutes,
+            metres=metres,
+            weights=weights,
+            origin_weights=origin_weights,
+            toward=toward,
+            snap=SnapOptions(max_snap_m),
+            threads=thread_count(threads),
         )
 
     def loads(

@@ -57,10 +57,18 @@ def access(
     destinations: Annotated[str, Option("--to", metavar="STOPS", help=f"The destinations: {STOPS}.")],
     output: Annotated[Path, output_option(FORMATS)],
     origins: Annotated[str, Option("--from", metavar="STOPS", help="The origins, likewise.")] = ADDRESSES,
-    minutes: Annotated[float, Option(metavar="N", help="Count the destinations within this time.")] = 10,
+    minutes: Annotated[
+        float | None, Option(metavar="N", help="Count the destinations within this time; by default 10.")
+    ] = None,
+    metres: Annotated[
+        float | None, Option(metavar="N", help="Count those within this distance instead.")
+    ] = None,
     toward: Annotated[bool, Option("--toward", help="Time the trips to the origins, not from them.")] = False,
     change: Change = False,
     weights: Annotated[str | None, column_option("--weights", "the destinations' sizes, to add up")] = None,
+    origin_weights: Annotated[
+        str | None, column_option("--origin-weights", "the origins' people, for the share and the median")
+    ] = None,
     from_address: Annotated[str | None, column_option("--from-address", "the origins' addresses")] = None,
     from_lat: Annotated[str | None, column_option("--from-lat", "their latitudes")] = None,
     from_lon: Annotated[str | None, column_option("--from-lon", "their longitudes")] = None,
@@ -71,29 +79,39 @@ def access(
     threads: Threads = None,
     as_json: Json = False,
 ) -> None:
-    """Find each origin's nearest destination, and how many lie within some minutes."""
-    from router.features.access.measuring import check_minutes
+    """Find each origin's nearest destination, and how many lie within some minutes or metres."""
+    from router.features.access.measuring import read_limit
     from router.output.writers import check_output
     from router.sheets import summary_of_stops
 
     _check_change(streets, change)
     check_output(output)
-    check_minutes(minutes)
+    read_limit(minutes, metres)
     starts_on = _stops(origins, address=from_address, lat=from_lat, lon=from_lon, encoding=encoding)
     ends_on = _stops(destinations, address=to_address, lat=to_lat, lon=to_lon, encoding=encoding)
     city, before = _maps(streets, change)
     question = starts_on(city), ends_on(city), minutes, weights
-    after = city.access(*question, toward=toward, threads=threads)
-    result = after - before.access(*question, toward=toward, threads=threads) if before else after
+    named: dict[str, Any] = {
+        "metres": metres,
+        "origin_weights": origin_weights,
+        "toward": toward,
+        "threads": threads,
+    }
+    after = city.access(*question, **named)
+    result = after - before.access(*question, **named) if before else after
     result.save(output)
 
-    failed = sum(not math.isfinite(seconds) for seconds in after.duration_s.tolist())
+    failed = int((after.nearest < 0).sum())
     summary = summary_of_stops(city, output, len(after.origins), failed, after._lists[::-1])
     if not as_json:
         told_below = ("left_out", "scenario")
         say(result.summary, *(note for note in after.notes if note.kind not in told_below))
-    median_s = after.median_s if math.isfinite(after.median_s) else None
-    figures = {"summary": result.summary, "median_s": median_s, "share_within": after.share_within}
+    medians = {"median_s": after.median_s, "median_m": after.median_m}
+    figures = {
+        "summary": result.summary,
+        **{name: median if math.isfinite(median) else None for name, median in medians.items()},
+        "share_within": after.share_within,
+    }
     lists_all = len(summary.problems) <= MAX_LISTED_PROBLEMS
     say_summary(summary, "Origins", as_json, "with a destination", lists_all, figures)
 

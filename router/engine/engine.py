@@ -32,7 +32,7 @@ from router.engine.plain_routes import PlainRoute, PlainRouter
 from router.engine.seeds import LEG, mark_neighbours, seeds_of_stops, totals_of
 from router.engine.snapping import STOP
 from router.engine.stops import Stops, no_route
-from router.engine.trees import best_paths, candidates, cheapest_of_each
+from router.engine.trees import DURATION, Measure, best_paths, candidates, cheapest_of_each
 from router.engine.trip import Trip
 from router.engine.via_stops import Turning, join
 from router.engine.walks import Walks
@@ -203,11 +203,12 @@ class Engine:
             state = loan.state
             return best_paths(state.edges, state.turns, state.work, seeds, search_side, goals, ceilings)
 
-    def near(self, seeds: Array, search_side: int, limit_ms: float) -> Array:
-        """Return the vertices that may lie within a time of the seeds, as SEEDs whose costs are ceilings."""
+    def near(self, seeds: Array, search_side: int, limit: float, measure: Measure = DURATION) -> Array:
+        """Return the vertices that may lie within so many ms or cm, as SEEDs whose costs are ceilings."""
         self.network.require_unchanged()
+        budget = self.network.turns.budget(self.network.streets.edges, limit, measure.is_length)
         with self._loans.borrowed() as loan:
-            return candidates(loan.state.turns, loan.state.work, seeds, search_side, limit_ms)
+            return candidates(loan.state.turns, loan.state.work, seeds, search_side, budget)
 
     def corridor(self, sources: Array, targets: Array, max_cost: int) -> Corridor:
         """Return the vertices of all paths between these seeds that cost at most this much."""

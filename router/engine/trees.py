@@ -2,15 +2,19 @@
 
 The time to a vertex is that of its cheapest route, which need not be its quickest. So finding all that lies
 within a time takes two steps. `candidates` lists the vertices that might, each with a ceiling on its cost.
-`best_paths` then finds their true cheapest routes.
+`best_paths` then finds their true cheapest routes. The same holds for a distance.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from router.core.arrays import Array, records
+from router.core.errors import InputError
+from router.graph.info import MapInfo
 from router.graph.turns import TurnGraph, measure_turn
 from router.jit.kernels import allocating_kernel, inlined, signed
-from router.search.dijkstra import Frontier, clear, grow_to
+from router.search.dijkstra import Budget, Frontier, clear, grow_to
 from router.search.graph import (
     FORWARD,
     NONE,
@@ -28,13 +32,44 @@ from router.search.workspace import SETTLED, Workspace, cost_of, settled_slots
 PATH = np.dtype([(name, "<i8") for name in ("cost", "duration_ms", "length_cm", "seed")])
 
 
-def candidates(turns: TurnGraph, work: Workspace, seeds: Array, search_side: int, limit_ms: float) -> Array:
-    """Return as SEEDs every vertex whose cheapest path takes at most this long, and some more.
+class Measure(NamedTuple):
+    """What a user's limit is set on: the duration of the best route, or its length."""
+
+    is_length: bool
+    argument: str  # the name of the argument that gives the limit
+    unit: str  # that argument's unit, as it is shown
+    unit_size: int  # that unit, in seconds or metres
+    field: str  # the field of a PATH or a MEASURED_SEED
+    scale: int  # how many of the field's units make a second or a metre
+
+    def require(self, info: MapInfo) -> None:
+        """Raise InputError if the map is of a user's graph that lacks this measure."""
+        if not self.is_length:
+            info.require_times()
+        elif "distance_m" in info.lacks:
+            raise InputError("This graph has no lengths. Give its edges a `length` in metres.")
+
+
+DURATION = Measure(False, "minutes", "min", unit_size=60, field="duration_ms", scale=1000)
+LENGTH = Measure(True, "metres", "m", unit_size=1, field="length_cm", scale=100)
+
+
+def chosen_limit(minutes: Any, metres: Any, default_minutes: Any) -> tuple[Measure, Any]:
+    """Return which of these two arguments a user gave, and its value, which is not yet checked."""
+    if metres is None:
+        return DURATION, default_minutes if minutes is None else minutes
+    if minutes is not None:
+        raise InputError("Give minutes or metres, not both.")
+    return LENGTH, metres
+
+
+def candidates(turns: TurnGraph, work: Workspace, seeds: Array, search_side: int, budget: Budget) -> Array:
+    """Return as SEEDs every vertex whose cheapest path is within the budget, and some more.
 
     The search extends no path beyond the limit. So each cost is that of some path, and may not be the least.
     """
     clear(work, 0)
-    Frontier(turns.graph, work, search_side, seeds).settle_in_time(turns.timing(limit_ms), seeds)
+    Frontier(turns.graph, work, search_side, seeds).settle_within(budget, seeds)
     slots = settled_slots(work)
     return records(SEED, len(slots), vertex=vertex_of(slots), cost=UNREACHABLE - work.labels["saving"][slots])
 

@@ -17,7 +17,7 @@ import numpy as np
 from router.core.arrays import Array, Strings, offsets
 from router.graph.streets import Streets, edge_of
 from router.jit.kernels import inlined, kernel, signed
-from router.search.dijkstra import LONGEST_MS, Timing
+from router.search.dijkstra import MAX_SPENT, Budget
 from router.search.graph import (
     FORWARD,
     MEASURE,
@@ -71,10 +71,17 @@ class TurnGraph(NamedTuple):
         """Return how long the turns of these entries of graph.arcs take."""
         return self.delays_ms[self.delays[arcs]]
 
-    def timing(self, limit_ms: float) -> Timing:
-        """Return the arcs' durations, for a search that goes no further than this time."""
-        limit_ms = int(min(limit_ms, LONGEST_MS))
-        return Timing(self.directed_edges, self.vertex_edges, self.delays, self.delays_ms, limit_ms)
+    def budget(self, edges: Array, limit: float, is_length: bool) -> Budget:
+        """Return the budget of a search that goes no further than so many milliseconds or centimetres."""
+        return Budget(
+            items=self.directed_edges,
+            item_pairs=edges,
+            vertex_items=self.vertex_edges,
+            delays=self.delays,
+            delays_ms=self.delays_ms,
+            is_length=is_length,
+            limit=int(min(limit, MAX_SPENT)),
+        )
 
     def measures(self, edges: Array) -> Array:
         """Return the MEASURE of every entry of graph.arcs."""

@@ -32,7 +32,7 @@ from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset, s
 
 # A goal's *ceiling* is the highest cost at which the caller still needs a path to it.
 NO_CEILING = UNREACHABLE - 1
-LONGEST_MS = np.iinfo(np.int32).max  # the longest duration that a label can hold
+MAX_SPENT = np.iinfo(np.int32).max  # the greatest duration or length that a label can hold
 FIRST_ROUND = 256  # how many vertices the first round settles; later rounds settle more
 # In each round, the search from the goals may settle a quarter as many vertices as the main one.
 LOOKING_BACK = 4
@@ -53,15 +53,20 @@ class Corridor(NamedTuple):
     settled: int
 
 
-class Timing(NamedTuple):
-    """How long each arc takes, for a search that is limited by time: its tail's time plus its own delay."""
+class Budget(NamedTuple):
+    """A limit on a search's duration or length, and how much of it each arc spends.
+
+    An arc takes its tail's time plus its own delay, and is as long as its tail.
+    """
 
     items: Array  # records with a `duration_ms`
+    item_pairs: Array  # records with a `length_cm`: row n is that of items 2n and 2n + 1
     vertex_items: Array  # for each vertex, its row of `items`
     delays: Array  # for each entry of graph.arcs, its row of `delays_ms`
     delays_ms: Array
-    limit_ms: int
-    replaces_cost: bool = False  # whether the search minimises the duration, in place of the cost
+    is_length: bool  # whether the limit is in centimetres, and not in milliseconds
+    limit: int
+    replaces_cost: bool = False  # whether the search minimises what is spent, in place of the cost
 
 
 class Frontier:
@@ -81,25 +86,25 @@ class Frontier:
         """No vertex that is still to be settled costs less than this."""
         return heap.key_of(int(self._work.queues[self._side, 0])) if self.size else UNREACHABLE
 
-    def settle_quickest(self, timing: Timing) -> None:
-        """Settle all that any path reaches within the time limit. Seeds and labels then hold durations."""
-        timing = timing._replace(replaces_cost=True)
+    def settle_by_any_path(self, budget: Budget) -> None:
+        """Settle all that any path reaches within the budget. Seeds and labels then hold what is spent."""
+        budget = budget._replace(replaces_cost=True)
         self.size = _settle(
-            self._graph, timing, self._work, self._side, self.size, timing.limit_ms, ANY, UNREACHABLE
+            self._graph, budget, self._work, self._side, self.size, budget.limit, ANY, UNREACHABLE
         )
 
-    def settle_in_time(self, timing: Timing, seeds: Array) -> None:
-        """Settle vertices by cost, extending only those paths that are still within the time limit.
+    def settle_within(self, budget: Budget, seeds: Array) -> None:
+        """Settle vertices by cost, extending only those paths that are still within the budget.
 
-        `seeds` are the MEASURED_SEEDs that the frontier was made of. Each label's `extra` holds its duration.
+        `seeds` are the MEASURED_SEEDs that the frontier was made of. A label's `extra` holds what is spent.
         """
         labels = self._work.labels
         slots = slot_of(seeds["vertex"], self._side)
         # Reversed, so that the first of several equally cheap seeds on a vertex is written last.
         used = np.flatnonzero(seeds["cost"] == UNREACHABLE - labels["saving"][slots])[::-1]
-        labels["extra"][slots[used]] = seeds["duration_ms"][used]
+        labels["extra"][slots[used]] = seeds["length_cm" if budget.is_length else "duration_ms"][used]
         self.size = _settle(
-            self._graph, timing, self._work, self._side, self.size, UNREACHABLE, ANY, UNREACHABLE
+            self._graph, budget, self._work, self._side, self.size, UNREACHABLE, ANY, UNREACHABLE
         )
 
     def settle(self, limit: int, rule: int, max_settled: int = UNREACHABLE) -> None:
@@ -175,36 +180,38 @@ def _push_seeds(work: Workspace, side: int, seeds: Array) -> int:
 
 
 @inlined
-def _relax_timed(graph: Graph, timing: Timing, work: Workspace, size: int, slot: int, index: int) -> int:
-    """Relax one arc of a settled slot in a search that is limited by time. Return the queue's size."""
+def _relax_within(graph: Graph, budget: Budget, work: Workspace, size: int, slot: int, index: int) -> int:
+    """Relax one arc of a settled slot in a search that has a budget. Return the queue's size."""
     label = work.labels[slot]
     arc = graph.arcs[index]
     side = side_of(slot)
-    if timing.replaces_cost:
+    if budget.replaces_cost:
         if arc.cost == UNREACHABLE:
             return size
         return relax(
-            work, side, size, signed(arc.to), cost_of(label) + _arc_ms(graph, timing, slot, index), slot
+            work, side, size, signed(arc.to), cost_of(label) + _spent_on(graph, budget, slot, index), slot
         )
     cost = cost_of(label) + arc.cost
-    if label.extra > timing.limit_ms or cost >= cost_of(work.labels[arc.to]):
+    if label.extra > budget.limit or cost >= cost_of(work.labels[arc.to]):
         return size
-    work.labels[arc.to].extra = min(label.extra + _arc_ms(graph, timing, slot, index), LONGEST_MS)
+    work.labels[arc.to].extra = min(label.extra + _spent_on(graph, budget, slot, index), MAX_SPENT)
     return relax(work, side, size, signed(arc.to), cost, slot)
 
 
 @inlined
-def _arc_ms(graph: Graph, timing: Timing, slot: int, index: int) -> int:
-    """Return how long one of a slot's arcs takes."""
+def _spent_on(graph: Graph, budget: Budget, slot: int, index: int) -> int:
+    """Return how much of the budget one of a slot's arcs spends."""
     tail = vertex_of(slot) if side_of(slot) == FORWARD else vertex_of(graph.arcs[index].to)
-    tail_ms = timing.items[timing.vertex_items[tail]].duration_ms
-    return signed(tail_ms + timing.delays_ms[timing.delays[index]])
+    if budget.is_length:
+        return signed(budget.item_pairs[signed(budget.vertex_items[tail]) >> 1].length_cm)
+    tail_ms = budget.items[budget.vertex_items[tail]].duration_ms
+    return signed(tail_ms + budget.delays_ms[budget.delays[index]])
 
 
 @kernel
 def _settle(
     graph: Graph,
-    timing: Timing | None,
+    budget: Budget | None,
     work: Workspace,
     side: int,
     size: int,
@@ -215,7 +222,7 @@ def _settle(
     """Run Dijkstra's algorithm on one side's queue, and return the queue's new size.
 
     It stops when the queue is empty, the least key passes `limit`, or `max_settled` vertices are settled.
-    Numba compiles a version without `timing`, which pays nothing for it.
+    Numba compiles a version without `budget`, which pays nothing for it.
     """
     queue = work.queues[side]
     while size > 0 and max_settled > 0 and heap.key_of(queue[0]) <= limit:
@@ -233,10 +240,10 @@ def _settle(
         for index in arc_range(graph, slot):
             arc = graph.arcs[index]
             prefetch(graph.arcs, graph.first[arc.to])
-            if timing is None:
+            if budget is None:
                 size = relax(work, side, size, signed(arc.to), cost + arc.cost, slot)
             else:
-                size = _relax_timed(graph, timing, work, size, slot, index)
+                size = _relax_within(graph, budget, work, size, slot, index)
     return size
 
 

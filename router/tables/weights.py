@@ -19,22 +19,22 @@ class Weights(NamedTuple):
     problems: dict[int, str]
 
 
-def given_weights(weights: Any, what: str, count: int | None = None) -> Array:
-    """Return a caller's numbers, one for each `what`."""
+def given_weights(weights: Any, what: str, count: int | None = None, argument: str = "weights") -> Array:
+    """Return a caller's numbers, one for each `what`. Messages call them by the name of their `argument`."""
     if isinstance(weights, str):
-        raise InputError(f"weights={weights!r:.60} names a column, but the {what}s are not a table.")
+        raise InputError(f"{argument}={weights!r:.60} names a column, but the {what}s are not a table.")
     try:
         values = np.asarray(weights if hasattr(weights, "__len__") else list(weights), np.float64)
     except (TypeError, ValueError, OverflowError):
         values = np.empty((0, 0))
     if values.ndim != 1:
         raise InputError(
-            f"weights must be a number for each {what}, or a column's name, not {weights!r:.60}."
+            f"{argument} must be a number for each {what}, or a column's name, not {weights!r:.60}."
         )
     if count not in (None, len(values)):
         raise InputError(f"Give a weight for each of the {count:,} {what}s, not {len(values):,}.")
     if len(bad := np.flatnonzero(~np.isfinite(values) | (values < 0))):
-        raise InputError(f"weights[{bad[0]}] is {values[bad[0]]}. A weight must be a number, 0 or more.")
+        raise InputError(f"{argument}[{bad[0]}] is {values[bad[0]]}. A weight must be a number, 0 or more.")
     return values
 
 

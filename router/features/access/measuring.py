@@ -1,8 +1,10 @@
-"""Each origin's nearest destination, and those within a time, with no full matrix.
+"""Each origin's nearest destination, and those within a time or a distance, with no full matrix.
 
 One search from all destinations finds the cheapest for each origin. Another may be quicker, since a cost
 counts penalties and leaves out the walk to the door, so its time only bounds the answer. Neighbouring origins
 then share a small table, of just the destinations that may lie within that bound or within the limit.
+
+A limit on distance works in the same way. An *amount* is in seconds or in metres, whichever the limit is on.
 """
 
 import math
@@ -21,7 +23,8 @@ from router.core.times import is_length_of_time
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
 from router.engine.stops import Stops
-from router.engine.trees import cheapest_of_each
+from router.engine.trees import Measure, cheapest_of_each, chosen_limit
+from router.features.access.page import weight_text
 from router.features.access.places import Places
 from router.features.access.result import Access
 from router.features.stop_list import StopList
@@ -35,42 +38,61 @@ MAX_STOPS = 5_000_000  # on each side
 ORIGINS_PER_TABLE = 512
 DESTINATIONS_PER_TABLE = 2048
 SAMPLED_TABLES = 8
-ANSWER = np.dtype([("nearest", "<i8"), ("duration_s", "<f8"), ("within", "<f8")])
+DEFAULT_MINUTES = 10
+ANSWER = np.dtype([("nearest", "<i8"), ("duration_s", "<f8"), ("distance_m", "<f8"), ("within", "<f8")])
 
 
-def check_minutes(minutes: Any) -> float:
-    if not is_length_of_time(minutes):
-        raise InputError(f"minutes must be one number above 0, such as 10, not {minutes!r:.60}.")
-    return float(minutes)
+def read_limit(minutes: Any, metres: Any) -> tuple[Measure, float]:
+    """Return what the user's limit is on, and its size in the unit in which it was given."""
+    measure, limit = chosen_limit(minutes, metres, DEFAULT_MINUTES)
+    if not is_length_of_time(limit):
+        example = 500 if measure.is_length else DEFAULT_MINUTES
+        raise InputError(
+            f"{measure.argument} must be one number above 0, such as {example}, not {limit!r:.60}."
+        )
+    return measure, float(limit)
 
 
 def find_access(
     engine: Engine,
     origins: Any,
     destinations: Any,
-    minutes: float,
+    *,
+    minutes: Any,
+    metres: Any,
     weights: Any,
+    origin_weights: Any,
     toward: bool,
     snap: SnapOptions,
     threads: int,
 ) -> Access:
     network = engine.network
-    minutes = check_minutes(minutes)
-    network.info.require_times()
+    measure, limit = read_limit(minutes, metres)
+    measure.require(network.info)
     starts = _listed(origins, "origins")
     ends = _listed(destinations, "destinations")
-    weighed_ends, amounts = _weighed(ends, weights)
-    homes = engine.placer.each(starts.values, snap, threads)
+    weighed_starts, people = _weighed(starts, origin_weights, "origin", "origin_weights")
+    weighed_ends, sizes = _weighed(ends, weights, "destination", "weights")
+    homes = engine.placer.each(weighed_starts, snap, threads)
     sites = engine.placer.each(weighed_ends, snap, threads)
     for role, stops in (("origin", homes), ("destination", sites)):
         if len(stops.problems) == len(stops):
             raise InputError(f"No {role} could be placed. The first: {stops.problems[0]}")
+    people_left_out = float(people[list(homes.problems)].sum())
+    if not np.delete(people, list(homes.problems)).any():
+        raise InputError("Every origin that could be placed has a weight of 0, so there is no share to give.")
 
     entrances, owners = engine.placer.at_every_entrance(sites, snap)
-    measurer = _Measurer(engine, entrances, owners, amounts, 60 * minutes, BACKWARD if toward else FORWARD)
+    side = BACKWARD if toward else FORWARD
+    measurer = _Measurer(engine, entrances, owners, sizes, measure, measure.unit_size * limit, side)
     answers = measurer.answers(homes.records, threads)
     nearest = answers["nearest"].copy()
     notes = network.notes + _left_out(homes, sites)
+    if origin_weights is not None and people_left_out:
+        text = f"The origins that were left out weigh {weight_text(people_left_out)}, which no figure counts."
+        notes.append(Note("weights", text))
+    for lacking in {"duration_s", "distance_m"}.intersection(network.info.lacks):
+        answers[lacking] = np.nan
     sought = ""
     if isinstance(ends.values, Places):
         notes += _near_the_edge(homes, sites, nearest)
@@ -78,12 +100,16 @@ def find_access(
     return Access(
         nearest=nearest,
         duration_s=answers["duration_s"].copy(),
+        distance_m=answers["distance_m"].copy(),
         within=answers["within"].astype(np.int64 if weights is None else np.float64),
-        minutes=minutes,
+        minutes=None if measure.is_length else limit,
+        metres=limit if measure.is_length else None,
+        origin_weights=None if origin_weights is None else people,
         toward=bool(toward),
         notes=notes,
         _lists=(StopList("origin", starts, homes), StopList("destination", ends, sites)),
-        _weights=amounts,
+        _weights=sizes,
+        _weighed_by=origin_weights if isinstance(origin_weights, str) else "weight",
         _sought=sought,
     )
 
@@ -98,11 +124,11 @@ def _listed(stops: Any, what: str) -> Given:
     return given
 
 
-def _weighed(destinations: Given, weights: Any) -> tuple[Any, Array]:
-    """Return the destinations' stops and their weights. A row whose weight cannot be read is its error."""
-    stops = destinations.values
-    if isinstance(weights, str) and destinations.sheet:
-        amounts, problems = column_weights(destinations.sheet, weights)
+def _weighed(given: Given, weights: Any, role: str, argument: str) -> tuple[Any, Array]:
+    """Return the stops and their weights. A row whose weight cannot be read is its error."""
+    stops = given.values
+    if isinstance(weights, str) and given.sheet:
+        amounts, problems = column_weights(given.sheet, weights)
         if problems:
             stops = list(stops)
             for row, problem in problems.items():
@@ -111,7 +137,7 @@ def _weighed(destinations: Given, weights: Any) -> tuple[Any, Array]:
         return stops, amounts
     if weights is None or isinstance(weights, Real):
         weights = np.full(len(stops), 1 if weights is None else weights)
-    return stops, given_weights(weights, "destination", len(stops))
+    return stops, given_weights(weights, role, len(stops), argument).copy()
 
 
 def _left_out(homes: Stops, sites: Stops) -> list[Note]:
@@ -145,37 +171,46 @@ class _Measurer:
     """
 
     def __init__(
-        self, engine: Engine, entrances: Array, owners: Array, weights: Array, limit_s: float, side: int
+        self,
+        engine: Engine,
+        entrances: Array,
+        owners: Array,
+        weights: Array,
+        measure: Measure,
+        limit: float,
+        side: int,
     ) -> None:
         self._engine = engine
         self._entrances = entrances
         self._owners = owners
         self._weights = weights
-        self._limit_s = limit_s
+        self._measure = measure
+        self._amount = "distance_m" if measure.is_length else "duration_s"  # the field of an ANSWER
+        self._limit = limit
         self._side = side
-        self._candidates = _Candidates(engine, entrances, side)
+        self._candidates = _Candidates(engine, entrances, measure, side)
 
     def answers(self, origins: Array, threads: int) -> Array:
         """Return an ANSWER for each STOP."""
-        cheapest_s = self._time_to_cheapest(origins)
-        bounds_s = np.fmax(cheapest_s, self._limit_s)
+        cheapest = self._amount_to_cheapest(origins)
+        bounds = np.fmax(cheapest, self._limit)
         # Edges are in Hilbert order, so sorting by edge groups nearby origins.
         in_order = np.argsort(origins["edge"], kind="stable")
         in_order = in_order[origins["edge"][in_order] != NONE]
         groups = np.array_split(in_order, math.ceil(len(in_order) / ORIGINS_PER_TABLE))
 
         def candidates(group: Array) -> Array:
-            return self._candidates.within(origins[group], bounds_s[group])
+            return self._candidates.within(origins[group], bounds[group])
 
         def answer(group: Array) -> Array:
             found = self._answers_among(origins[group], candidates(group))
-            # The real trip may be slower than the bound, if it stays on one edge or is another route of the
-            # same cost. Those origins are measured again, with the time that was found as their bound.
-            is_unsure = (found["duration_s"] > bounds_s[group]) & ~np.isnan(cheapest_s[group])
+            # The real trip may be longer than the bound, if it stays on one edge or is another route of the
+            # same cost. Those origins are measured again, with the amount that was found as their bound.
+            is_unsure = (found[self._amount] > bounds[group]) & ~np.isnan(cheapest[group])
             if is_unsure.any():
                 unsure = origins[group[is_unsure]]
                 found[is_unsure] = self._answers_among(
-                    unsure, self._candidates.within(unsure, found["duration_s"][is_unsure])
+                    unsure, self._candidates.within(unsure, found[self._amount][is_unsure])
                 )
             return found
 
@@ -183,7 +218,7 @@ class _Measurer:
             sampled = groups[:: len(groups) // SAMPLED_TABLES + 1]
             trees = np.mean([min(len(group), len(candidates(group))) for group in sampled]) * len(groups)
             self._engine.expect(local_trees=float(trees), threads=threads)
-        answers = np.full(len(origins), np.array((NONE, np.nan, 0), ANSWER))
+        answers = np.full(len(origins), np.array((NONE, np.nan, np.nan, 0), ANSWER))
         with Progress("Access", len(groups)) as progress:
             for group, found in zip(
                 groups, in_threads(answer, groups, min(threads, len(groups))), strict=True
@@ -192,37 +227,42 @@ class _Measurer:
                 progress.advance()
         return answers
 
-    def _time_to_cheapest(self, origins: Array) -> Array:
-        """Return the seconds between each origin and the destination that costs least, or NaN."""
+    def _amount_to_cheapest(self, origins: Array) -> Array:
+        """Return the amount between each origin and the destination that costs least, or NaN."""
         first, ends = self._engine.seeds(origins, self._side)
         goals, goal_of = np.unique(ends["vertex"], return_inverse=True)
         ceilings = np.full(len(goals), NO_CEILING)
         paths = self._engine.tree(self._candidates.seeds, opposite(self._side), goals, ceilings)[goal_of]
         owners = np.repeat(np.arange(len(origins)), np.diff(first))
         best = cheapest_of_each(owners, paths["cost"] + ends["cost"])
-        seconds = np.full(len(origins), np.nan)
-        seconds[owners[best]] = (paths["duration_ms"] + ends["duration_ms"])[best] / 1000
-        return seconds
+        field = self._measure.field
+        amounts = np.full(len(origins), np.nan)
+        amounts[owners[best]] = (paths[field] + ends[field])[best] / self._measure.scale
+        return amounts
 
     def _answers_among(self, origins: Array, chosen: Array) -> Array:
         """Return the origins' ANSWERs among some entrances. In a tie, the first is the nearest."""
-        found = np.full(len(origins), np.array((NONE, np.inf, 0), ANSWER))
+        found = np.full(len(origins), np.array((NONE, np.inf, np.inf, 0), ANSWER))
         # A table holds all the chosen entrances of a destination, so that it is counted once.
         firsts = np.flatnonzero(np.diff(self._owners[chosen], prepend=NONE))
         for some in np.split(chosen, firsts[::DESTINATIONS_PER_TABLE])[1:]:
             with progress_after(math.inf):
                 if self._side == FORWARD:
-                    seconds = self._engine.table(origins, self._entrances[some], 1)[0]
+                    seconds, metres = self._engine.table(origins, self._entrances[some], 1)
                 else:
-                    seconds = self._engine.table(self._entrances[some], origins, 1)[0].T
+                    seconds, metres = (
+                        each.T for each in self._engine.table(self._entrances[some], origins, 1)
+                    )
+            amounts = metres if self._measure.is_length else seconds
+            least = amounts.argmin(axis=1)
+            rows = np.flatnonzero(amounts[np.arange(len(origins)), least] < found[self._amount])
+            found["nearest"][rows] = self._owners[some[least[rows]]]
+            found["duration_s"][rows] = seconds[rows, least[rows]]
+            found["distance_m"][rows] = metres[rows, least[rows]]
             destinations, columns = np.unique(self._owners[some], return_index=True)
             if len(destinations) < len(some):
-                seconds = np.minimum.reduceat(seconds, columns, axis=1)
-            least_s = seconds.min(axis=1)
-            is_nearer = least_s < found["duration_s"]
-            found["nearest"][is_nearer] = destinations[seconds.argmin(axis=1)[is_nearer]]
-            found["duration_s"][is_nearer] = least_s[is_nearer]
-            found["within"] += np.einsum("ij,j->i", seconds <= self._limit_s, self._weights[destinations])
+                amounts = np.minimum.reduceat(amounts, columns, axis=1)
+            found["within"] += np.einsum("ij,j->i", amounts <= self._limit, self._weights[destinations])
         return found
 
 
@@ -241,13 +281,14 @@ class _Lookup:
 
 
 class _Candidates:
-    """Finds the destinations that may lie within some time of a group of origins. Threads may share it.
+    """Finds the destinations that may lie within some amount of a group of origins. Threads may share it.
 
-    It searches by time alone. A trip takes its cheapest route, which is never quicker than that, so no
+    It searches by that measure alone. A trip takes its cheapest route, which is never shorter, so no
     destination that matters is missed. `side` is FORWARD if trips start at the origins.
     """
 
-    def __init__(self, engine: Engine, destinations: Array, side: int) -> None:
+    def __init__(self, engine: Engine, destinations: Array, measure: Measure, side: int) -> None:
+        self._measure = measure
         self._engine = engine
         self._side = side
         self._count = len(destinations)
@@ -264,29 +305,29 @@ class _Candidates:
         edges = self._engine.network.streets.edges[stops["edge"]]
         return np.append(edges["start"], edges["end"]).astype(np.int64)
 
-    def within(self, origins: Array, limits_s: Array) -> Array:
+    def within(self, origins: Array, amounts: Array) -> Array:
         """Return the rising positions of all destinations within any origin's limit, and of a few more."""
-        if 1000 * limits_s.max() >= NO_CEILING - 1:
+        if self._measure.scale * amounts.max() >= NO_CEILING - 1:
             return np.arange(self._count)
         network = self._engine.network
-        limits_ms = (1000 * limits_s).astype(np.int64) + 1
+        field = self._measure.field
+        limits = (self._measure.scale * amounts).astype(np.int64) + 1
         first, seeds = self._engine.seeds(origins, self._side)
         # An origin with a shorter limit starts later by the difference, so one search has one limit for all.
-        longest_ms = int(limits_ms.max())
-        start_ms = seeds["duration_ms"] + np.repeat(longest_ms - limits_ms, np.diff(first))
-        starts = records(SEED, len(seeds), vertex=seeds["vertex"], cost=start_ms.clip(0, UNREACHABLE))
+        longest = int(limits.max())
+        spent = seeds[field] + np.repeat(longest - limits, np.diff(first))
+        starts = records(SEED, len(seeds), vertex=seeds["vertex"], cost=spent.clip(0, UNREACHABLE))
         with self._workspaces.borrowed() as work:
             clear(work, 0)
-            Frontier(network.turns.graph, work, self._side, starts).settle_quickest(
-                network.turns.timing(longest_ms)
-            )
+            budget = network.turns.budget(network.streets.edges, longest, self._measure.is_length)
+            Frontier(network.turns.graph, work, self._side, starts).settle_by_any_path(budget)
             slots = settled_slots(work)
-            reached_ms = UNREACHABLE - work.labels["saving"][slots].astype(np.int64)
+            reached = UNREACHABLE - work.labels["saving"][slots].astype(np.int64)
         ends, counts = self._seeds_at.under(vertex_of(slots).astype(np.int64))
-        in_time = ends[reached_ms.repeat(counts) + self.seeds["duration_ms"][ends] <= longest_ms]
+        in_reach = ends[reached.repeat(counts) + self.seeds[field][ends] <= longest]
         # The search misses trips that stay on one edge, so destinations on neighbouring edges are added.
         neighbours, _ = self._next_to.under(np.unique(self._junctions_of(origins)))
-        found = np.union1d(self._owners[in_time], neighbours % self._count)
+        found = np.union1d(self._owners[in_reach], neighbours % self._count)
         # It also misses short trips between two stops at closed streets.
         if (walks := self._engine.walks) and walks.is_near[origins["edge"]].any():
             return np.union1d(found, np.flatnonzero(walks.is_near[self._edges]))

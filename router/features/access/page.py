@@ -31,6 +31,19 @@ def share_text(share: float) -> str:
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
 
 
+def amount_text(amount: float, unit: str) -> str:
+    return f"{amount:,.{_decimals(unit)}f} {unit}"
+
+
+def weight_text(weight: float) -> str:
+    """Return a count of origins or of people. Only a small one shows its fraction."""
+    return f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
+
+
+def _decimals(unit: str) -> int:
+    return 0 if unit == "m" else 1
+
+
 class Band(NamedTuple):
     """A row of the key. `colour` names one in palette.js, or a scale there, of which `share` picks one."""
 
@@ -46,6 +59,7 @@ class AccessPage:
 
     Attributes:
         amounts: How far its nearest destination is, in the `unit`.
+        weights: How much it counts, or None if all count alike. `weighed_by` is their name.
         sought: What the destinations are, if they are the map's own places.
     """
 
@@ -54,6 +68,8 @@ class AccessPage:
     nearest: Array
     amounts: Array
     within: Array
+    weights: Array | None
+    weighed_by: str
     limit: float
     unit: str
     toward: bool
@@ -97,9 +113,9 @@ class AccessPage:
             names = [f"{name} {word}" for name in self._band_names(edges)]
             band_of[is_counted] = len(bands) + np.searchsorted(edges, sizes)
             bands += _along_scale(names, scale, is_change=True)
-            sentences.append(
-                f"{noun}: {self._text(sizes.mean())} on average, {self._text(greatest)} at most."
-            )
+            if (weights := self._counted[is_counted]).any():
+                mean = float(np.average(sizes, weights=weights))
+                sentences.append(f"{noun}: {self._text(mean)} on average, {self._text(greatest)} at most.")
         band_of[change == -np.inf] = len(bands)
         bands.append(Band("A route at last", "start", is_change=True))
         band_of[change == np.inf] = len(bands)
@@ -110,7 +126,10 @@ class AccessPage:
             self._streets("Greatest gains", np.where(is_gain, -change, np.nan), is_gain, "better off", "−"),
             self._cut_off("No route before or after", np.isinf(self.amounts) & np.isinf(before)),
         ]
-        more = {"before": _listed(before[self._shown]), "summary": " ".join([*sentences, self.summary])}
+        more = {
+            "before": _listed(before[self._shown], self.unit),
+            "summary": " ".join([*sentences, self.summary]),
+        }
         return self._page("Change in access", bands, band_of, lists, more)
 
     @cached_property
@@ -120,6 +139,11 @@ class AccessPage:
         placed = np.flatnonzero(~np.isnan(self.amounts))
         shown: Array = placed[np.argsort(self.origins.stops.records["edge"][placed], kind="stable")]
         return shown
+
+    @cached_property
+    def _counted(self) -> Array:
+        """How much each origin counts."""
+        return np.ones(len(self.amounts)) if self.weights is None else self.weights
 
     @cached_property
     def _names(self) -> list[str]:
@@ -142,11 +166,11 @@ class AccessPage:
         ]
 
     def _text(self, amount: float) -> str:
-        return f"{amount:,.1f} {self.unit}"
+        return amount_text(amount, self.unit)
 
     def _band_names(self, edges: Sequence[float]) -> list[str]:
         """Return a name for the band that ends at each edge. The last edge is a measured amount."""
-        ends = [f"{edge:,g}" for edge in (*edges[:-1], round(edges[-1], 1))]
+        ends = [f"{edge:,g}" for edge in (*edges[:-1], round(edges[-1], _decimals(self.unit)))]
         return [
             f"Up to {ends[0]} {self.unit}",
             *(f"{low} to {high} {self.unit}" for low, high in pairwise(ends)),
@@ -155,15 +179,17 @@ class AccessPage:
     def _streets(self, heading: str, amounts: Array, is_counted: Array, counted: str, sign: str = "") -> Any:
         """Return a list of the streets by their greatest amount. A row leads to the origin that has it."""
         amounts = amounts[self._shown]
-        dots = np.flatnonzero(np.isfinite(amounts))
+        weights = self._counted[self._shown]
+        dots = np.flatnonzero(np.isfinite(amounts) & (weights > 0))
         dots_by_street: dict[str, list[int]] = {}
         for dot in dots[np.argsort(-amounts[dots], kind="stable")].tolist():
             dots_by_street.setdefault(self._street_names[dot], []).append(dot)
 
         def row(street: str) -> dict[str, Any]:
             own = dots_by_street[street]
-            count = int(is_counted[self._shown[own]].sum())
-            totals = f"{count:,} origin{'s' * (count > 1)} {counted}" if count else ""
+            count = weights[own] @ is_counted[self._shown[own]]
+            noun = f" origin{'s' * int(count > 1)}" if self.weights is None else ""
+            totals = f"{weight_text(count)}{noun} {counted}" if count else ""
             return {
                 "name": street,
                 "value": sign + self._text(amounts[own[0]]),
@@ -198,16 +224,17 @@ class AccessPage:
         self, title: str, bands: list[Band], band_of: Array, lists: list[Any], more: dict[str, Any]
     ) -> Page:
         shown = self._shown
-        counts = np.bincount(band_of[shown], minlength=len(bands)).tolist()
+        counts = np.bincount(band_of[shown], self._counted[shown], len(bands)).tolist()
+        has_dots = np.isin(range(len(bands)), band_of[shown]).tolist()
         key = [
             {
                 "name": band.name,
-                "value": f"{count:,} · {share_text(count / len(shown))}" if count else "",
+                "value": f"{weight_text(count)} · {share_text(count / sum(counts))}" if is_used else "",
                 "colour": band.colour,
                 "share": band.share,
                 "isChange": band.is_change,
             }
-            for band, count in zip(bands, counts, strict=True)
+            for band, count, is_used in zip(bands, counts, has_dots, strict=True)
         ]
         titles = {"origin": self.origins.titles(), "destination": self.destinations.titles()}
         failures = cut_list(
@@ -236,8 +263,10 @@ class AccessPage:
             "unit": self.unit,
             "limit": f"{self.limit:,g} {self.unit}",
             "names": self._names,
-            "amounts": _listed(self.amounts[shown]),
+            "amounts": _listed(self.amounts[shown], self.unit),
             "within": self.within[shown].round(2).tolist(),
+            "weights": None if self.weights is None else self.weights[shown].round(2).tolist(),
+            "weighedBy": self.weighed_by,
             "nearest": renumbered[: len(shown)].tolist(),
             "siteCount": site_count,
             "siteNames": [titles["destination"][site] for site in named.tolist()],
@@ -260,6 +289,6 @@ def _along_scale(names: list[str], scale: str, is_change: bool = False) -> list[
     return [Band(name, scale, share, is_change) for name, share in zip(names, shares, strict=False)]
 
 
-def _listed(amounts: Array) -> list[float | None]:
+def _listed(amounts: Array, unit: str) -> list[float | None]:
     """Return amounts for the script, with None for no route."""
-    return np.where(np.isfinite(amounts), amounts.round(1), np.array(None)).tolist()  # type: ignore[no-any-return]
+    return np.where(np.isfinite(amounts), amounts.round(_decimals(unit)), np.array(None)).tolist()  # type: ignore[no-any-return]

@@ -11,14 +11,15 @@ from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.notes import Note
 from router.engine.stops import Stops
-from router.features.access.page import AccessPage, share_text
+from router.engine.trees import DURATION, LENGTH, Measure
+from router.features.access.page import AccessPage, amount_text, share_text, weight_text
 from router.features.stop_list import Problem, StopList, named_lists
 from router.output.page import Page
 from router.output.result import Result
 from router.output.table import Column, Picked, Table, point_shapes
 from router.search.graph import UNREACHABLE
 
-NOTICEABLE_S = 1  # a smaller change counts as none
+NOTICEABLE = 1  # a change of under so many seconds or metres counts as none
 CUT_OFF = "The scenario cuts it off."
 _PLACING = ["lat", "lon", "edge", "along_cm", "direction"]  # the fields of a STOP that decide its routes
 
@@ -30,21 +31,28 @@ class Access(Result):
     As a table it has a row for each origin, after your own columns. Its map takes 250,000 origins.
 
     Attributes:
-        nearest: The position of the destination that takes least time, or -1.
-        duration_s: That time, from door to door; inf for no route, and NaN for an origin not placed.
-        within: How many destinations, or how much of their weight, lie within `minutes`.
+        nearest: The position of the destination that takes least time or, with `metres`, is least far; or -1.
+        duration_s, distance_m: The trip to it, from door to door; inf for no route, and NaN for an origin
+            that was not placed.
+        within: How many destinations, or how much of their weight, lie within the limit.
+        minutes, metres: The limit. One of them is None.
+        origin_weights: How much each origin counts in the median and the share; None if all count alike.
         toward: Whether trips run from the destinations to the origins.
         notes: The changes of a scenario, what was left out, and whether the map's edge may matter.
     """
 
     nearest: Array
     duration_s: Array
+    distance_m: Array
     within: Array
-    minutes: float
+    minutes: float | None
+    metres: float | None
+    origin_weights: Array | None
     toward: bool
     notes: list[Note]
     _lists: tuple[StopList, StopList]
     _weights: Array  # of the destinations
+    _weighed_by: str = "weight"  # what the origins' weights are called
     _sought: str = ""  # what the destinations are, if they are the map's own places
 
     @property
@@ -64,24 +72,77 @@ class Access(Result):
 
     @property
     def median_s(self) -> float:
-        """The median time of the origins that were placed. One with no route counts as the longest."""
-        return float(np.nanmedian(self.duration_s))
+        """The median time of the placed origins, by their weights. One with no route counts as the longest."""
+        return self._median(self.duration_s)
+
+    @property
+    def median_m(self) -> float:
+        """The median distance, likewise."""
+        return self._median(self.distance_m)
 
     @property
     def share_within(self) -> float:
-        """The share of the origins that were placed which have a destination within `minutes`."""
-        return float(np.mean(self.duration_s[~np.isnan(self.duration_s)] <= 60 * self.minutes))
+        """The share of the placed origins, by their weights, which have a destination within the limit."""
+        is_within = self._amounts <= self._measure.unit_size * self._limit
+        return float(self._counted[is_within].sum() / self._counted[self._is_placed].sum())
 
     @property
     def summary(self) -> str:
         """The share within the limit and the median, in words."""
-        count = len(self.origins) - len(self.origins.problems)
-        cut_off = int(np.isinf(self.duration_s).sum())
         summary = (
-            f"{share_text(self.share_within)} of {count:,} origins are within {self.minutes:g} min of "
-            f"{self._sought or 'a destination'}. Median: {minutes_text(self.median_s)}."
+            f"{self._by_weight}{share_text(self.share_within)} of {self._total_text(self._is_placed)}"
+            f"{'' if self._by_weight else ' origins'} are within {self._limit_text} of "
+            f"{self._sought or 'a destination'}. Median: {self._median_text}."
         )
-        return f"{summary} With no route: {cut_off:,}." if cut_off else summary
+        is_cut_off = np.isinf(self._amounts)
+        return f"{summary} With no route: {self._total_text(is_cut_off)}." if is_cut_off.any() else summary
+
+    @property
+    def _measure(self) -> Measure:
+        return DURATION if self.metres is None else LENGTH
+
+    @property
+    def _limit(self) -> float:
+        """The limit, in minutes or in metres."""
+        return self.minutes or self.metres or 0
+
+    @property
+    def _amounts(self) -> Array:
+        """The seconds or the metres, whichever the limit is on."""
+        return self.distance_m if self._measure.is_length else self.duration_s
+
+    @property
+    def _is_placed(self) -> Array:
+        return ~np.isnan(self._amounts)
+
+    @property
+    def _counted(self) -> Array:
+        """How much each origin counts."""
+        return np.ones(len(self.nearest)) if self.origin_weights is None else self.origin_weights
+
+    def _median(self, amounts: Array) -> float:
+        """With whole weights, this is the median of the amounts when each is repeated that often."""
+        counts = self._is_placed & (self._counted > 0)
+        order = np.argsort(amounts[counts])
+        so_far = self._counted[counts][order].cumsum()
+        middles = [so_far.searchsorted(so_far[-1] / 2, side) for side in ("left", "right")]  # type: ignore[call-overload]
+        return float(amounts[counts][order[middles]].mean())
+
+    @property
+    def _by_weight(self) -> str:
+        return "" if self.origin_weights is None else f"By {self._weighed_by}, "
+
+    @property
+    def _limit_text(self) -> str:
+        return f"{self._limit:,g} {self._measure.unit}"
+
+    @property
+    def _median_text(self) -> str:
+        median = self._median(self._amounts) / self._measure.unit_size
+        return amount_text(median, self._measure.unit) if math.isfinite(median) else "no route"
+
+    def _total_text(self, is_chosen: Array) -> str:
+        return weight_text(self._counted[is_chosen].sum())
 
     def _inputs(self) -> list[object]:
         return [each.given.file for each in self._lists]
@@ -95,6 +156,7 @@ class Access(Result):
             "nearest": self.nearest,
             "nearest_name": Picked([*destinations.titles(), None], self.nearest),  # -1 picks the None
             "duration_s": self.duration_s,
+            "distance_m": self.distance_m,
         }
         return _origins_table(self, measures, self.within)
 
@@ -102,10 +164,12 @@ class Access(Result):
         return AccessPage(
             *self._lists,
             nearest=self.nearest,
-            amounts=self.duration_s / 60,
+            amounts=self._amounts / self._measure.unit_size,
             within=self.within,
-            limit=self.minutes,
-            unit="min",
+            weights=self.origin_weights,
+            weighed_by=self._weighed_by,
+            limit=self._limit,
+            unit=self._measure.unit,
             toward=self.toward,
             sought=self._sought,
             summary=summary,
@@ -113,7 +177,7 @@ class Access(Result):
         )
 
     def _page(self) -> Page:
-        title = f"{share_text(self.share_within)} in {self.minutes:g} min"
+        title = f"{share_text(self.share_within)} in {self._limit_text}"
         return self._page_maker(self.summary, self.notes).of_access(title)
 
     def __sub__(self, before: "Access") -> "AccessChange":
@@ -127,11 +191,16 @@ class Access(Result):
                 "One result times the trips from the origins, and the other those toward them. "
                 "Give both the same toward."
             )
-        if self.minutes != before.minutes:
+        if (self.minutes, self.metres) != (before.minutes, before.metres):
             raise InputError(
-                f"One result counts within {self.minutes:g} min and the other within {before.minutes:g}."
+                f"One result counts within {self._limit_text} and the other within {before._limit_text}."
             )
-        if (np.isnan(self.duration_s) | np.isnan(before.duration_s)).all():
+        is_in_both = self._is_placed & before._is_placed
+        if not np.array_equal(self._counted, before._counted):
+            raise InputError(
+                "The two results weigh their origins differently. Give both the same origin_weights."
+            )
+        if not is_in_both.any():
             raise InputError("No origin is placed in both results.")
         return AccessChange(before, self)
 
@@ -143,7 +212,7 @@ class Access(Result):
 class AccessChange(Result):
     """One `Access` less another, for the same origins.
 
-    In its table, `duration_s` and `within` are the changes.
+    In its table, `within` and `duration_s` (or with `metres`, `distance_m`) are the changes.
 
     It reports no gain that was open before. A closure can force a route that is quicker but less liked, as
     through side streets. That counts as no change, and so does the reverse when the street reopens.
@@ -160,34 +229,40 @@ class AccessChange(Result):
         """`after` without its gains that were open before, and its losses that can still be avoided."""
         before = self.before
         after = self.after
-        duration_s = after.duration_s
-        within = after.within
         if _offers_all_of(before, after):
-            duration_s = np.where(
-                _has_nearest_of(before, after), np.maximum(duration_s, before.duration_s), duration_s
-            )
-            if _has_same_destinations(before, after):
-                within = np.minimum(within, before.within)
+            was_open = _has_nearest_of(before, after)
+            bound_trip, bound_within = np.maximum, np.minimum
         elif _offers_all_of(after, before):
-            duration_s = np.where(
-                _has_nearest_of(after, before), np.minimum(duration_s, before.duration_s), duration_s
-            )
-            if _has_same_destinations(before, after):
-                within = np.maximum(within, before.within)
-        return replace(after, duration_s=duration_s, within=within)
+            was_open = _has_nearest_of(after, before)
+            bound_trip, bound_within = np.minimum, np.maximum
+        else:
+            return after
+        is_like_for_like = _has_same_destinations(before, after)
+        return replace(
+            after,
+            duration_s=np.where(was_open, bound_trip(after.duration_s, before.duration_s), after.duration_s),
+            distance_m=np.where(was_open, bound_trip(after.distance_m, before.distance_m), after.distance_m),
+            within=bound_within(after.within, before.within) if is_like_for_like else after.within,
+        )
 
     @property
     def duration_s(self) -> Array:
         """How much longer each takes: inf for a route lost, -inf for one gained, NaN if not placed."""
-        after = self._after.duration_s
-        before = self.before.duration_s
-        change: Array = np.subtract(after, before, out=np.zeros(len(after)), where=after != before)
-        return change
+        return _difference(self._after.duration_s, self.before.duration_s)
+
+    @property
+    def distance_m(self) -> Array:
+        """How much further each goes, likewise."""
+        return _difference(self._after.distance_m, self.before.distance_m)
+
+    @property
+    def _amounts(self) -> Array:
+        return _difference(self._after._amounts, self.before._amounts)
 
     @property
     def within(self) -> Array:
         """How many more destinations, or how much more weight, each has within the limit."""
-        return np.where(np.isnan(self.duration_s), 0, self._after.within - self.before.within)
+        return np.where(np.isnan(self._amounts), 0, self._after.within - self.before.within)
 
     @property
     def notes(self) -> list[Note]:
@@ -200,15 +275,17 @@ class AccessChange(Result):
     @property
     def summary(self) -> str:
         """Who gains and who loses, in words."""
-        change = self.duration_s
+        change = self._amounts
         before = self.before
         after = self._after
+        total = after._total_text(~np.isnan(change))
+        of_all = f"{after._by_weight}of {total}" if after._by_weight else f"Of {total} origins"
+        lose, gain = ("go further", "go less far") if after.metres else ("take longer", "are quicker")
         return (
-            f"Of {int((~np.isnan(change)).sum()):,} origins, "
-            f"{int((change >= NOTICEABLE_S).sum()):,} take longer "
-            f"and {int((change <= -NOTICEABLE_S).sum()):,} are quicker. Within {after.minutes:g} min: "
+            f"{of_all}, {after._total_text(change >= NOTICEABLE)} {lose} "
+            f"and {after._total_text(change <= -NOTICEABLE)} {gain}. Within {after._limit_text}: "
             f"{share_text(before.share_within)} before, {share_text(after.share_within)} after. "
-            f"Median: {minutes_text(before.median_s)} before, {minutes_text(after.median_s)} after."
+            f"Median: {before._median_text} before, {after._median_text} after."
         )
 
     def _inputs(self) -> list[object]:
@@ -218,17 +295,17 @@ class AccessChange(Result):
         return replace(self, after=self.after._named(names))
 
     def _table(self) -> Table:
-        measures: dict[str, Column] = {
-            "before_s": self.before.duration_s,
-            "after_s": self._after.duration_s,
-            "duration_s": self.duration_s.round(3),
-        }
+        by_time = ("before_s", "after_s", "duration_s")
+        names = ("before_m", "after_m", "distance_m") if self.after.metres else by_time
+        columns = (self.before._amounts, self._after._amounts, self._amounts.round(3))
+        measures: dict[str, Column] = dict(zip(names, columns, strict=True))
         return _origins_table(self.after, measures, self.within)
 
     def _page(self) -> Page:
-        change_s = np.where(np.abs(self.duration_s) < NOTICEABLE_S, 0, self.duration_s)
+        change = np.where(np.abs(self._amounts) < NOTICEABLE, 0, self._amounts)
+        unit_size = self.after._measure.unit_size
         page = self._after._page_maker(self.summary, self.notes)
-        return page.of_change(self.before.duration_s / 60, change_s / 60)
+        return page.of_change(self.before._amounts / unit_size, change / unit_size)
 
     def __repr__(self) -> str:
         return f"<AccessChange: {self.summary}>"
@@ -271,8 +348,10 @@ def _has_same_destinations(one: Access, other: Access) -> bool:
     )
 
 
-def minutes_text(seconds: float) -> str:
-    return f"{seconds / 60:,.1f} min" if math.isfinite(seconds) else "no route"
+def _difference(after: Array, before: Array) -> Array:
+    """Subtract, with 0 where neither has a route."""
+    change: Array = np.subtract(after, before, out=np.zeros(len(after)), where=after != before)
+    return change
 
 
 def _origins_table(access: Access, measures: dict[str, Column], within: Array) -> Table:
@@ -286,11 +365,13 @@ def _origins_table(access: Access, measures: dict[str, Column], within: Array) -
             columns.pop(heading.strip().casefold(), None)
     if origins.names:
         columns["name"] = origins.names
+    if access.origin_weights is not None and access._weighed_by not in (sheet.header if sheet else ()):
+        columns["weight"] = access.origin_weights
     columns |= measures
     columns["within"] = [
         None if why else amount for why, amount in zip(reasons, within.tolist(), strict=True)
     ]
-    is_cut_off = np.isinf(access.duration_s) & access.origins.are_cut_off()
+    is_cut_off = np.isinf(access._amounts) & access.origins.are_cut_off()
     columns["problem"] = [
         CUT_OFF if is_cut else why for why, is_cut in zip(reasons, is_cut_off.tolist(), strict=True)
     ]

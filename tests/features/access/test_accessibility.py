@@ -141,3 +141,54 @@ def test_the_command_keeps_untidy_rows(sample, tmp_path):
     assert bad["problem"]
     assert bad["within"] == bad["duration_s"] == ""
     assert "input" in run("access", "--sample", "--to", sites, "-o", sites).err
+
+
+@pytest.mark.parametrize("toward", [False, True])
+def test_access_by_distance_is_that_of_the_matrix(sample, toward, monkeypatch):
+    monkeypatch.setattr(measuring, "ORIGINS_PER_TABLE", 8)
+    homes, sites = ([(each.lat, each.lon) for each in sample.addresses()[::step]] for step in (13, 31))
+    matrix = sample.matrix(sites, homes) if toward else sample.matrix(homes, sites)
+    metres, seconds = (table.T if toward else table for table in (matrix.distance_m, matrix.duration_s))
+    found = sample.access(homes, sites, metres=400, toward=toward)
+    assert found.distance_m == pytest.approx(np.nanmin(metres, axis=1))
+    assert found.duration_s == pytest.approx(seconds[np.arange(len(homes)), found.nearest])
+    assert found.within.tolist() == (metres <= 400).sum(axis=1).tolist()
+    assert 0 < found.share_within == np.mean(found.distance_m <= 400) < 1
+    assert "within 400 m" in found.summary
+
+
+def test_an_origin_with_a_weight_counts_as_that_many(sample):
+    homes, sites = sample.addresses()[:240:20], sample.places(amenity="pharmacy")
+    people = np.arange(len(homes)) ** 2
+    rows = [{"lat": home.lat, "lon": home.lon, "people": n} for home, n in zip(homes, people, strict=True)]
+    each = sample.access(np.repeat([(home.lat, home.lon) for home in homes], people, axis=0), sites, 1.5)
+    found = sample.access([*rows, rows[0] | {"people": None}], sites, 1.5, origin_weights="people")
+    assert (found.share_within, found.median_s) == pytest.approx((each.share_within, each.median_s))
+    assert found.share_within != sample.access(rows, sites, 1.5).share_within
+    assert f"of {people.sum()} are" in found.summary
+    assert [problem.position for problem in found.problems] == [len(rows)]
+    assert found._page().data["weights"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"minutes": 5, "metres": 500}, "not both"),
+        ({"metres": -1}, "metres must be"),
+        ({"origin_weights": [0]}, "weight of 0"),
+        ({"origin_weights": [-1]}, r"origin_weights\[0\]"),
+        ({"origin_weights": "people"}, "origins are not a table"),
+    ],
+)
+def test_bad_limits_and_origin_weights_are_refused(sample, options, message):
+    with pytest.raises(InputError, match=message):
+        sample.access(["Bulevardi 14"], ["Annankatu 1"], **options)
+
+
+def test_the_command_gives_the_change_for_people_by_distance(tmp_path):
+    homes, out = tmp_path / "homes.csv", tmp_path / "change.csv"
+    homes.write_text("address,people\nBulevardi 14,120\nUnioninkatu 45,30\n")
+    stops = "--from", homes, "--origin-weights", "people", "--to", "amenity=pharmacy", "--metres", "500"
+    printed = run("access", "--sample", *stops, "--close", "Mannerheimintie", "--change", "-o", out).out
+    assert printed.startswith("By people, of 150,")
+    assert "before_m,after_m,distance_m" in out.read_text()

@@ -23,7 +23,7 @@
   }
 
   StreetRouter.showAccess = (map, data) => {
-    const { bands, names, amounts, before, siteNames, unit } = data;
+    const { bands, names, amounts, before, siteNames, unit, weights } = data;
     const dots = unpack(data.dots);
     const sites = unpack(data.sites);
     const dotsByBand = bands.map((_, band) => dots.filter(({ tag }) => tag === band));
@@ -55,6 +55,7 @@
           ? "No route"
           : `${worded(amount)} ${data.preposition} ${siteNames[data.nearest[index]]}`,
         before && changeText(index),
+        weights && `${data.weighedBy}: ${weights[index].toLocaleString("en")}`,
         `Within ${data.limit}: ${data.within[index].toLocaleString("en")}`,
       ];
     }
@@ -82,11 +83,15 @@
     }
 
     const served = siteNames.map(() => 0);
-    data.nearest.forEach((site, index) => (served[site] += amounts[index] === null ? 0 : 1));
+    data.nearest.forEach((site, index) => {
+      if (amounts[index] !== null) served[site] += weights ? weights[index] : 1;
+    });
+    const whom = (total) =>
+      weights ? `${total.toLocaleString("en", { maximumFractionDigits: 1 })} by ${data.weighedBy}` : counted(total, "origin");
     const busiestFirst = [...sites].sort((a, b) => served[b.tag] - served[a.tag]);
     const siteRows = busiestFirst.map((site) => {
       const name = siteNames[site.tag];
-      return item({ name, totals: `Nearest for ${counted(served[site.tag], "origin")}` }, () =>
+      return item({ name, totals: `Nearest for ${whom(served[site.tag])}` }, () =>
         reveal(site, [name]),
       );
     });
