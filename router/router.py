@@ -65,9 +65,9 @@ class Router:
         route = city.route("Bulevardi 14", "Unioninkatu 45")
         route.save("route.html")
 
-    A *stop* is an address, a (lat, lon) pair, the text "lat, lon", a `Place` or a shapely Point. Many stops
-    are a list of those, an N × 2 array or a table: a DataFrame, a GeoDataFrame, a list of dicts or a file.
-    To name a table's columns or its encoding, wrap it in an `Input`.
+    A *stop* is an address, a (lat, lon) pair, the text "lat, lon", a `Place`, or a shapely Point or
+    Polygon. Many stops are a list of those, an N × 2 array or a table: a DataFrame, a GeoDataFrame, a list
+    of dicts or a file. To name a table's columns or its encoding, wrap it in an `Input`.
 
     What the calls return is a `Result`, with `notes`, `map()`, `to_frame()`, `to_gdf()` and `save(path)`.
 
@@ -574,7 +574,7 @@ class Router:
 
         Args:
             origins, destinations: Up to 5 million stops each, such as `addresses()` and `places(...)`.
-            minutes: The time within which destinations are counted; by default 10. The nearest may lie beyond it.
+            minutes: The time within which destinations count; by default 10. The nearest may lie beyond it.
             weights: What to add up instead: a number for each destination, one for all, or a column's name.
             metres: A distance, in place of `minutes`. The nearest is then the one that is least far.
             origin_weights: How much each origin counts in the share and the median, such as its people.
@@ -584,7 +584,7 @@ class Router:
             threads: How many to use; by default all cores.
 
         Returns:
-            An `Access`, with `nearest`, `duration_s`, `distance_m` and `within` for each origin. Two subtract.
+            An `Access`, with `nearest`, `duration_s`, `distance_m` and `within` by origin. Two subtract.
         """
         from router.features.access.measuring import find_access
 

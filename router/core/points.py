@@ -1,12 +1,20 @@
-"""Reading points as people paste them: in degrees, as WKT, or as a link to a map. No request is made."""
+"""Reading points as people paste them: in degrees, as WKT, or as a link to a map. No request is made.
+
+A polygon may be given in place of a point, and stands for its middle.
+"""
 
 import re
+from typing import Any
 from urllib.parse import parse_qsl, unquote_plus
+
+import numpy as np
+import shapely
 
 from router.core.errors import InputError
 
 Point = tuple[float, float]
 MAX_LINK_LENGTH = 4000
+POLYGONS = ("Polygon", "MultiPolygon")
 
 _MARKS = str.maketrans("−–º˚′’‘´″“”，\u00a0", "--°°''''\"\"\", ")
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e-?[0-9]+)?|nan|-?inf"
@@ -28,6 +36,8 @@ _WORDED = re.compile(r"(?!lat|lon|lng|poi|sri|nan|inf)[^\W\d]{3}", re.I)
 _MAY_BE_ANGLES = re.compile(r"""[-+0-9NSEWOdm°'".,;:/ ]{5,80}""", re.I)
 _LABELLED = re.compile(r"""\b(lat|lon|lng)[a-z]*["']?\s*[:=]?\s*(""" + _NUMBER + ")°?", re.I)
 _WKT = re.compile(r"(?:SRID=(\d+); ?)?POINT ?Z?M? ?\( ?(\S+) (\S+?)(?: [-+.\d]+){0,2} ?\)", re.I)
+_WKT_POLYGON = re.compile(r"\s*(?:SRID=4326; ?)?((?:MULTI)?POLYGON ?Z?M? ?\(.*)", re.I | re.S)
+_WKT_LINE = re.compile(r"\s*(?:SRID=\d+; ?)?(?:MULTI)?LINESTRING ?Z?M? ?\(", re.I)
 _LINK = re.compile(
     r"geo:|https?://|www\.|(?:maps\.(?:app\.)?)?(?:google|goo|openstreetmap|osm)\.[a-z.]+/", re.I
 )
@@ -47,7 +57,26 @@ def read_point(text: str) -> Point | str:
         if len(text) > MAX_LINK_LENGTH:
             raise InputError(f"The link {text[:40]!r}... is longer than {MAX_LINK_LENGTH:,} characters.")
         return _in_link(text.strip().strip("<>"))
+    if wkt := _WKT_POLYGON.match(text):
+        polygon = shapely.from_wkt(wkt[1], on_invalid="ignore")
+        if polygon is None or polygon.is_empty:
+            raise InputError(f"The polygon {text[:40]!r}... is cut short, or is not closed.")
+        middle = middle_of(polygon)
+        return middle.y, middle.x
+    if _WKT_LINE.match(text):
+        raise InputError("The geometry is a line, not a point or a polygon.")
     return _written_out(text) or text
+
+
+def middle_of(shapes: Any) -> Any:
+    """Return the shapely Point that stands for a shape, or an array with one for each of many.
+
+    It is the centroid, unless that lies outside, as it does for a ring or for a district round a bay.
+    """
+    middles = np.array(shapely.centroid(shapes))
+    is_outside = ~shapely.intersects(shapes, middles)
+    shapely.point_on_surface(shapes, out=middles, where=is_outside)
+    return middles[()]
 
 
 def read_angle(text: str, hemispheres: str) -> float | None:

@@ -9,6 +9,7 @@ from router.core.arrays import Array
 from router.core.errors import InputError, RouterError
 from router.engine.stops import Stops
 from router.output.result import checked_names
+from router.output.table import Shapes, listed_shapes, point_shapes
 from router.tables.arguments import Given
 
 Role: TypeAlias = Literal["origin", "destination"]
@@ -48,6 +49,14 @@ class StopList:
         points = np.column_stack((self.stops.records["lat"], self.stops.records["lon"]))
         points[list(self.stops.problems)] = np.nan
         return points
+
+    def shapes(self) -> Shapes:
+        """Return each stop's point or, if the user's table gave a polygon for it, that polygon."""
+        points = point_shapes(self.points())
+        if not (sheet := self.given.sheet) or not sheet.polygons:
+            return points
+        pairs = zip(sheet.rows, points(slice(None)), strict=True)
+        return listed_shapes([sheet.polygons.get(row.number, point) for row, point in pairs])
 
     def reasons(self) -> list[str | None]:
         """Return why each stop could not be placed, or None."""

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from shapely import Point
+from shapely import MultiPolygon, Point, Polygon
 
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.place import Place, Stop
-from router.core.points import read_point
+from router.core.points import POLYGONS, middle_of, read_point
 from router.core.text import MAX_TEXT_LENGTH
 
-StopLike: TypeAlias = str | Sequence[float] | Array | Place | Stop | Point
+StopLike: TypeAlias = str | Sequence[float] | Array | Place | Stop | Point | Polygon | MultiPolygon
 PAIRS = frozenset((tuple, list, np.ndarray))  # the types of a stop that can only be a (lat, lon)
 
 
@@ -35,6 +35,8 @@ def locate(stop: Any, geocode: Callable[[str], Place]) -> tuple[float, float, Pl
         pair = stop.lat, stop.lon
     elif getattr(stop, "geom_type", "") == "Point" and not stop.is_empty:
         pair = stop.y, stop.x
+    elif getattr(stop, "geom_type", "") in POLYGONS and not stop.is_empty:
+        pair = middle_of(stop).coords[0][::-1]
     else:
         pair = () if isinstance(stop, set | frozenset | dict | bytes) else stop
     return *read_pair(pair, stop), place
@@ -48,7 +50,9 @@ def read_pair(pair: Any, stop: Any = None) -> tuple[float, float]:
         lon = float(lon)
     except (TypeError, ValueError, OverflowError):
         given = f"{pair if stop is None else stop!r:.80}"
-        raise InputError(f"{given} is not a stop. Give an address, a (lat, lon) pair or a Point.") from None
+        raise InputError(
+            f"{given} is not a stop. Give an address, a (lat, lon) pair, a Point or a Polygon."
+        ) from None
     if not (-90.0 <= lat <= 90.0 and -180.0 <= lon <= 180.0):
         swapped = " They look swapped: the order is (lat, lon)." if abs(lon) <= 90 < abs(lat) <= 180 else ""
         raise InputError(

@@ -7,7 +7,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import shapely
+
 from router.core.errors import InputError, require
+from router.core.points import POLYGONS, middle_of
+from router.tables.columns import find_parts
 from router.tables.options import OptionError
 from router.tables.sheet import HeaderTest, Row, Sheet, check_size
 from router.tables.workbooks import check_unpacked_size
@@ -56,7 +61,7 @@ def from_frame(frame: Any, source: str = SOURCE) -> Sheet:
     shapes = geometry_of(frame)
     if shapes is None:
         return sheet
-    return _with_points(sheet, [getattr(shape, "__geo_interface__", None) for shape in shapes])
+    return _with_points(sheet, [each if isinstance(each, shapely.Geometry) else None for each in shapes])
 
 
 def read_geojson(path: Path) -> Sheet:
@@ -69,32 +74,41 @@ def read_geojson(path: Path) -> Sheet:
             for each in features
         ]
         check_size(path, len(records), len(records) * len(set().union(*records)))
-        sheet = _with_points(from_dicts(records, str(path)), [each["geometry"] for each in features])
+        sheet = from_dicts(records, str(path))
+        shapes = [_shape_of(each["geometry"]) for each in features]
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        shapely.errors.ShapelyError,
+    ) as error:
         where = f" (line {error.lineno}: {error.msg})" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(
             f"{path} is not a GeoJSON file of features{where}. Save it again, or as CSV."
         ) from error
     # These systems are all in degrees, and agree with WGS 84 to within a metre or two.
-    has_points = any(each["geometry"] and "Point" in each["geometry"]["type"] for each in features)
-    if has_points and not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system):
-        _to_degrees(sheet, system)
-    return sheet
+    if any(map(_is_stop, shapes)) and not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system):
+        shapes = _in_degrees(shapes, system, sheet.source)
+    return _with_points(sheet, shapes)
 
 
-def _to_degrees(sheet: Sheet, system: str) -> None:
-    """Convert the points that `_with_points` has put in the last two columns."""
+def _shape_of(geometry: Any) -> Any:
+    """Return a GeoJSON geometry as a shapely shape, or None if there is none."""
+    return shapely.geometry.shape(geometry) if geometry else None
+
+
+def _in_degrees(shapes: list[Any], system: str, source: str) -> list[Any]:
     pyproj = require("pyproj", "gis")
     try:
         transformer = pyproj.Transformer.from_crs(system, 4326, always_xy=True)
-        for _, cells, _ in sheet.rows:
-            if cells[-1] is not None:
-                cells[-1], cells[-2] = transformer.transform(cells[-1], cells[-2])
-    except (pyproj.exceptions.ProjError, TypeError) as error:
+        return list(shapely.transform(shapes, lambda xy: np.column_stack(transformer.transform(*xy.T))))
+    except pyproj.exceptions.ProjError as error:
         raise InputError(
-            f"Cannot convert {sheet.source} from the system {system!r:.60}. Save it in WGS 84 (EPSG:4326)."
+            f"Cannot convert {source} from the system {system!r:.60}. Save it in WGS 84 (EPSG:4326)."
         ) from error
 
 
@@ -105,21 +119,31 @@ def _with_nested_as_json(properties: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _is_stop(shape: Any) -> bool:
+    return shape is not None and shape.geom_type in ("Point", "MultiPoint", *POLYGONS)
+
+
 def _with_points(sheet: Sheet, shapes: Sequence[Any]) -> Sheet:
-    """Add the GeoJSON points as the columns lat and lon. Columns with those names get a prefix."""
-    if not any(shape and shape["type"] in ("Point", "MultiPoint") for shape in shapes):
+    """Add each shape's point, or a polygon's middle, as the columns lat and lon.
+
+    Columns that have those names get a prefix. But beside polygons they are used, since the user may know a
+    better middle, such as that of the people.
+    """
+    kinds = [shape.geom_type if shape else "" for shape in shapes]
+    pairs = zip(sheet.rows, shapes, kinds, strict=True)
+    sheet.polygons = {row.number: shape for row, shape, kind in pairs if kind in POLYGONS}
+    has_own_middles = {"lat", "lon"} <= find_parts(sheet.header, ("",)).keys()
+    if not ({"Point", "MultiPoint"} & set(kinds) or (sheet.polygons and not has_own_middles)):
         return sheet
+    middles = middle_of(np.array([shape or None for shape in shapes], object))
+    points = np.column_stack((shapely.get_y(middles), shapely.get_x(middles))).tolist()
     own = [f"given_{name}" if name.strip().lower() in ("lat", "lon") else name for name in sheet.header]
     rows = []
-    for row, shape in zip(sheet.rows, shapes, strict=True):
-        kind, position = (shape["type"], shape.get("coordinates")) if shape else ("Point", None)
-        if kind == "MultiPoint" and position and len(position) == 1:
-            kind = "Point"
-            position = position[0]
-        point = [position[1], position[0]] if kind == "Point" and position else [None, None]
-        problem = "" if kind == "Point" else f"The geometry is a {kind}, not a point."
-        rows.append(Row(row.number, [*row.cells, *point], problem))
-    return Sheet(sheet.source, [*own, "lat", "lon"], rows)
+    for row, shape, kind, point in zip(sheet.rows, shapes, kinds, points, strict=True):
+        is_one = kind in ("Point", *POLYGONS) or (kind == "MultiPoint" and len(shape.geoms) == 1)
+        problem = f"The geometry is a {kind}, not a point or a polygon." if kind and not is_one else ""
+        rows.append(Row(row.number, [*row.cells, *(point if is_one else (None, None))], problem))
+    return Sheet(sheet.source, [*own, "lat", "lon"], rows, polygons=sheet.polygons)
 
 
 # Parquet, GeoPackage and Shapefile, in any coordinate system
@@ -150,12 +174,18 @@ def read_layers(path: Path, is_header: HeaderTest, encoding: str) -> Sheet:
     options = {} if encoding == "utf-8" else {"encoding": encoding}  # a Shapefile may name its own
     try:
         layers = {}
+        of_polygons = set()
         for source in _gdal_paths(path):
             for name, shape_type in pyogrio.list_layers(source):
                 about = pyogrio.read_info(source, layer=name, **options)
-                header = [*about["fields"], *(("lat", "lon") if _may_hold_points(shape_type) else ())]
+                header = [*about["fields"], *(("lat", "lon") if _may_hold_stops(shape_type) else ())]
                 layers[name] = source, header, about["features"]
+                if "Polygon" in (shape_type or ""):
+                    of_polygons.add(name)
         fitting = [name for name, (_, header, _) in layers.items() if is_header(header)]
+        # Beside a layer of points, polygons are likely to be a boundary.
+        if path.stem not in fitting:
+            fitting = [name for name in fitting if name not in of_polygons] or fitting
         if len(fitting) > 1 and path.stem not in fitting:
             raise InputError(f"{path} has such columns in the layers {fitting}. Save one of them on its own.")
         if not layers:
@@ -173,8 +203,8 @@ def read_layers(path: Path, is_header: HeaderTest, encoding: str) -> Sheet:
     return sheet
 
 
-def _may_hold_points(shape_type: str | None) -> bool:
-    return shape_type is not None and ("Point" in shape_type or shape_type == "Unknown")
+def _may_hold_stops(shape_type: str | None) -> bool:
+    return shape_type is not None and any(kind in shape_type for kind in ("Point", "Polygon", "Unknown"))
 
 
 def _gdal_paths(path: Path) -> list[str]:

@@ -35,6 +35,7 @@ class Sheet:
     decimal: str = "."
     bom: bool = False
     notes: list[str] = field(default_factory=list)
+    polygons: dict[int, Any] = field(default_factory=dict)  # those of a GIS layer, by the number of the row
 
     def in_row(self, position: int, remark: object) -> str:
         """Return a remark after the name of the row at this position, as its reader would find it."""

@@ -13,7 +13,7 @@ from numbers import Number
 from typing import Any
 
 from router.core.errors import InputError
-from router.core.points import is_link, read_angle, read_point
+from router.core.points import POLYGONS, is_link, read_angle, read_point
 from router.tables import words
 from router.tables.cells import count_filled, number_in, text_of
 from router.tables.columns import (
@@ -157,6 +157,8 @@ class StopColumns:
                         return cell.strip()
                 elif hasattr(cell, "geom_type"):
                     if cell.geom_type == "Point" and not cell.is_empty and (cell.x or cell.y):
+                        return cell
+                    if cell.geom_type in POLYGONS and not cell.is_empty:
                         return cell
                 elif not isinstance(cell, Number | None):
                     return cell  # an object such as a tuple or a Place

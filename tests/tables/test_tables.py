@@ -165,7 +165,7 @@ def test_frames_of_numbers_stay_arrays():
 
 
 def test_points_of_geojson_and_frames_are_stops(sample):
-    shapes = [shapely.Point(P[::-1]), shapely.Point(Q[::-1]), shapely.box(24, 60, 25, 61), None]
+    shapes = [shapely.Point(P[::-1]), shapely.Point(Q[::-1]), shapely.LineString([P, Q]), None]
     frame = geopandas.GeoDataFrame({"name": list("abcd"), "lat": 0, "lon": 0}, geometry=shapes, crs=4326)
     for source in (saved(frame.to_json(drop_id=True), "in.geojson"), frame.to_crs(3067)):
         sheet = read_stops(source)

@@ -16,7 +16,7 @@ from router.features.access.page import AccessPage, amount_text, share_text, wei
 from router.features.stop_list import Problem, StopList, named_lists
 from router.output.page import Page
 from router.output.result import Result
-from router.output.table import Column, Picked, Table, point_shapes
+from router.output.table import Column, Picked, Table
 from router.search.graph import UNREACHABLE
 
 NOTICEABLE = 1  # a change of under so many seconds or metres counts as none
@@ -72,7 +72,7 @@ class Access(Result):
 
     @property
     def median_s(self) -> float:
-        """The median time of the placed origins, by their weights. One with no route counts as the longest."""
+        """The median time of the placed origins, by their weights. No route counts as the longest."""
         return self._median(self.duration_s)
 
     @property
@@ -377,5 +377,5 @@ def _origins_table(access: Access, measures: dict[str, Column], within: Array) -
     ]
     if sheet:
         columns["found"], columns["note"] = origins.labels_and_notes()
-    table = Table(columns, point_shapes(points)).with_user_columns(sheet)
+    table = Table(columns, origins.shapes()).with_user_columns(sheet)
     return table.with_scenario(origins.stops.network.info.scenario.changes)
