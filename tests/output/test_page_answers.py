@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 
 from browser import THE_MAP, opened
 from drawing import Drawing
-from router.output.page import ASSETS, MAX_LISTED_ROWS
+from router.core.files import PACKAGE
+from router.output.page import MAX_LISTED_ROWS
 from terrain import write_raster
 
 SMALL_PHONE = (320, 568)
@@ -60,7 +61,8 @@ def listing(page, title):
 
 def test_only_the_palette_spells_colours():
     colour = re.compile(r"#[0-9a-f]{3,8}\b|\b(rgba?|hsla?)\(")
-    assert [name for name, path in ASSETS.items() if colour.search(path.read_text("utf-8"))] == ["palette.js"]
+    assets = PACKAGE.glob("**/assets/*")
+    assert [path.name for path in assets if colour.search(path.read_text("utf-8"))] == ["palette.js"]
 
 
 def test_heights_name_the_steepest_and_the_pushed_stretch_and_follow_finger_and_keys(show, tmp_path):

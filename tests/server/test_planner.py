@@ -15,7 +15,6 @@ from router.core.units import format_distance, format_duration
 from router.output.lines import WORLD_PX, pixels
 from router.output.page import LEAFLET
 from router.server.planner import atlas, trips
-from router.server.planner.settings import OWN
 from serving import fetch, get, serving
 
 START, END, OTHER = "Bulevardi 14", "Unioninkatu 45", "Fabianinkatu 12"
@@ -457,11 +456,6 @@ def test_the_smallest_phone_shows_the_answer_however_long_the_form(planner):
         page.get_by_role("radio", name="Foot").tap()
         expect(page.locator(".sr-totals")).to_contain_text("on foot")
         expect_in_sight(page, ".sr-totals")
-
-
-def test_the_planner_takes_its_colours_from_the_palette():
-    colour = re.compile(r"#[0-9a-f]{3,8}\b|\b(rgba?|hsla?)\(")
-    assert not [file.name for file in OWN.iterdir() if colour.search(file.read_text("utf-8"))]
 
 
 def test_the_api_page_does_not_colour_replies_and_takes_a_slash(url):

@@ -54,6 +54,13 @@ def course_of(network: Network, pieces: Array) -> Course:
     return Course(roads[: len(pieces)], roads[len(pieces) :])
 
 
+def put_on_foot(course: Course, is_walked: Array) -> None:
+    """Change the mode of the stretches that a closure makes a driver or a cyclist walk."""
+    modes = course.stretches["mode"]
+    modes[is_walked & (modes == DRIVE)] = WALK
+    modes[is_walked & (modes == CYCLE)] = PUSH
+
+
 @inlined
 def turn_deg(before: float, after: float) -> float:
     """Return the angle from one bearing to another, from -180 to 180."""

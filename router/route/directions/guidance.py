@@ -9,7 +9,7 @@ from router.engine.stops import Stops
 from router.engine.trip import Trip
 from router.graph.streets import reverse
 from router.jit.kernels import helper, inlined, kernel
-from router.route.directions.course import MODES, Course, bearing_of, course_of, turn_deg
+from router.route.directions.course import MODES, Course, bearing_of, course_of, put_on_foot, turn_deg
 from router.route.directions.maneuvers import (
     ARRIVE,
     DEPART,
@@ -63,6 +63,8 @@ def guidance_of(leg: Trip, line: Array, passed: Array) -> Guidance:
     totals = leg.legs[0]
     if len(pieces):
         course = course_of(network, pieces)
+        if totals["walked_first"] or totals["walked_last"]:
+            put_on_foot(course, leg.walked())
         told = _maneuvers(course, network.streets.texts)
         ends = leg.stops.records
         cues = np.zeros(len(told) + 1, CUE)

@@ -14,7 +14,7 @@ from router.core.geometry import bearing_deg
 from router.core.place import Stop
 from router.engine.stops import FAR_M
 from router.engine.trip import Trip
-from router.graph.profile import WALKING
+from router.graph.profile import DRIVING, WALKING
 from router.route.directions.course import MODES
 from router.route.directions.guidance import Cue, Guidance, guidance_of
 from router.route.directions.maneuvers import MODIFIERS, NEW_NAME, TYPES, U_TURN
@@ -105,7 +105,7 @@ def _on_streets(leg: Trip, index: int, goal: Stop) -> Iterator[Step]:
     line, passed = leg.shape()
     texts = leg.network.streets.texts
     guidance = guidance_of(leg, line, passed)
-    course = NamedCourse(guidance.course, texts)
+    course = NamedCourse(guidance.course, texts, is_driven=leg.network.info.profile.mode == DRIVING)
     *travelled, arriving = map(Cue._make, guidance.cues.tolist())
     if len(course):
         folded = list(_folded(guidance, travelled, course))

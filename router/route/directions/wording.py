@@ -20,6 +20,7 @@ from router.route.directions.course import (
     ON_FERRY,
     ON_TRAIN,
     PUSH,
+    WALK,
     Course,
 )
 from router.route.directions.maneuvers import past_links
@@ -84,7 +85,8 @@ def shown_name(name: str) -> str:
 class NamedCourse:
     """A course whose stretches are given as `Road`s. Each is looked up on first use, since most never are."""
 
-    def __init__(self, course: Course, texts: Strings) -> None:
+    def __init__(self, course: Course, texts: Strings, is_driven: bool) -> None:
+        self.is_driven = is_driven  # so any walk along it is forced by a closure
         self._course = course
         self._texts = texts
         self._read = dict[int, Road]()
@@ -188,7 +190,8 @@ def _maneuver_words(course: NamedCourse, maneuver: Maneuver) -> str:
     side = modifier.rpartition("_")[2]
     if maneuver.type == "depart":
         key = "push" if here.mode == PUSH else "travel"
-        return _say("depart", key, compass=compass, on=on, toward=toward)
+        words = _say("depart", key, compass=compass, on=on, toward=toward)
+        return _around("vehicle", "leave", words) if course.is_driven and here.mode == WALK else words
     behind = course[maneuver.at - 1]
     turn = _say("turn", modifier, onto=onto, toward=toward)
     match maneuver.type:
@@ -247,6 +250,8 @@ def distance_words(metres: float, lat: float, lon: float) -> str:
 
 
 def _change_of_mode(old: int, new: int, turn: str) -> str:
+    if {old, new} == {DRIVE, WALK}:
+        return _around("vehicle", "leave" if new == WALK else "drive", turn)
     if old not in VESSELS:
         return _around("bicycle", "push" if new == PUSH else "ride", turn)
     words = _around("leave", VESSELS[old], turn)

@@ -124,6 +124,17 @@ def test_a_ferry_is_boarded_and_left(steps):
     assert [step.mode for step in found] == ["driving", "ferry", "driving", "driving"]
 
 
+def test_a_driver_is_told_where_a_closed_street_is_walked(tmp_path):
+    ways = {"ab": "name=High Street", "bcd": "name=Mall", "aefb": "name=Ring"}
+    drawing = Drawing("a   b c d\n\ne   f", ways)
+    city = drawing.open(tmp_path).scenario(closed=drawing.way_id["bcd"])
+    there, back = (city.route(*map(drawing.points.get, ends)).steps for ends in ("ac", "ca"))
+    assert said(there) == ["The way is closed to vehicles, so go on foot: continue onto Mall"]
+    assert back[0].instruction == "The way is closed to vehicles, so go on foot: head west on Mall"
+    assert said(back) == ["Drive from here: continue onto High Street"]
+    assert [step.mode for step in back] == ["walking", "driving", "driving"]
+
+
 def test_pushing_a_bicycle_is_announced(steps):
     found = steps("a b c d", {"ab": "", "bc": "highway=footway", "cd": ""}, "ad", profile="bike")
     assert [step.mode for step in found] == ["cycling", "pushing bike", "cycling", "cycling"]

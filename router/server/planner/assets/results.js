@@ -28,7 +28,7 @@ export function resultsArea(map) {
   function reveal() {
     const focused = document.activeElement;
     if (node.contains(focused)) return;
-    node.firstElementChild?.scrollIntoView({ block: "nearest" });
+    (node.querySelector("[role=alert]") ?? node.firstElementChild)?.scrollIntoView({ block: "nearest" });
     const isAtWork = focused.matches(".sr-form :focus-visible") && !shown.isProblem;
     if (isAtWork) focused.scrollIntoView({ block: "nearest" });
   }
