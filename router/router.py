@@ -31,7 +31,7 @@ from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 from router.route.result import Route
 from router.tables.arguments import Given, given_trips
-from router.tables.options import TableLike
+from router.tables.options import Frame, TableLike
 
 if TYPE_CHECKING:
     from router.geocode.online import Fallback
@@ -768,24 +768,36 @@ class Router:
     def scenario(
         self,
         avoid: str | Iterable[str] = (),
-        closed: Closure | Iterable[Closure] = (),
+        closed: Closure | Iterable[Closure] | Frame = (),
         speeds: Mapping[Any, float] | None = None,
+        *,
+        factors: Mapping[int, float] | TableLike | None = None,
+        penalties_s: Mapping[int, float] | TableLike | None = None,
     ) -> "Router":
         """Return a router with some changes, leaving this one as it is. Its results name the changes.
 
         Args:
             avoid: Any of "toll", "ferry", "motorway", "steps", "unpaved" and "tunnel".
-            closed: Streets ("Via Roma" or "Via Roma, Bresso"), OSM way ids and shapely polygons.
+            closed: Streets ("Via Roma" or "Via Roma, Bresso"), OSM way ids and shapely polygons; or a
+                frame with `edge_id`, `way_id` or polygons.
             speeds: km/h by way id, or for one direction by (way id, "forward" or "backward").
+            factors: What to multiply costs by: a dict or Series by the `edge_id` of `streets`, or a table
+                with `factor` and one of `edge_id`, `way_id` and a geometry. Durations stay true.
+            penalties_s: Seconds to add to costs, likewise. A table's column is `penalty_s`.
 
         Raises:
-            InputError: The map has no such street or way, or no street in a polygon.
+            InputError: The map has no such street or edge, none of the ways, or no street in a polygon; or
+                a factor is not a number above 0.
             AmbiguousAddressError: Several separate streets have a name; see its `candidates`.
         """
         from router.engine.scenario import changed
+        from router.engine.weighting import weighted
 
-        speeds = {} if speeds is None else speeds
-        prepared = changed(self._engine.prepared, avoid, closed, speeds, thread_count(None))
+        prepared = changed(
+            self._engine.prepared, avoid, closed, {} if speeds is None else speeds, thread_count(None)
+        )
+        if factors is not None or penalties_s is not None:
+            prepared = weighted(prepared, factors, penalties_s)
         return type(self)(prepared, None, self._engine.fallback)
 
     def at(self, when: When) -> "Router":

@@ -75,6 +75,7 @@ def batch(
     depart: Any = None,
     arrive: Any = None,
     side: Side = "any",
+    edge_tags: list[str] | None = None,
     encoding: str = "utf-8",
     threads: int | None = None,
 ) -> Summary:
@@ -87,6 +88,7 @@ def batch(
         from_address, from_lat, from_lon, to_address, to_lat, to_lon: Columns that lack the usual names.
         depart, arrive: The time for each row that has none in a column `depart` or `arrive`.
         side: As for `Router.route`.
+        edge_tags: If given, even empty, write `Routes.edges` with these tags instead.
         encoding: That of a CSV file.
         threads: How many to use; by default all cores.
 
@@ -121,7 +123,7 @@ def batch(
 
     opened = _opened(city)
     routes = opened.routes(given, depart=depart, arrive=arrive, side=side, threads=threads)
-    routes.save(target)
+    (routes if edge_tags is None else routes.edges(edge_tags)).save(target)
     return Summary(
         output=target,
         trips=count,

@@ -84,7 +84,7 @@ def fleet(
     chosen_day = None if day is None else read_day(day, "day")
     require("pyvrp", "tour")
     if output:
-        check_plan_output(output, [orders, vehicles, streets.speeds])
+        check_plan_output(output, [orders, vehicles, streets.speeds, streets.factors, streets.penalties])
     order_sheet = read_orders(Input(orders, address=address, lat=lat, lon=lon, encoding=encoding), chosen_day)
     vehicle_sheet = read_vehicles(Input(vehicles, encoding=encoding), chosen_day)
 

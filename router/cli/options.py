@@ -189,6 +189,13 @@ class MapOptions:
     speeds: Annotated[Path | None, _change_option(metavar="FILE", help="A sheet of way ids and speeds.")] = (
         None
     )
+    factors: Annotated[
+        Path | None,
+        _change_option(metavar="FILE", help="Multiply costs: a table of factor by edge_id, way_id or shape."),
+    ] = None
+    penalties: Annotated[
+        Path | None, _change_option(metavar="FILE", help="Add seconds to costs: such a table of penalty_s.")
+    ] = None
 
     depart: Annotated[
         str | None,
@@ -218,15 +225,22 @@ class MapOptions:
         when = self.arrive if self.depart is None else self.depart
         return city if when is None else city.at(when)
 
+    @property
+    def has_scenario(self) -> bool:
+        return bool(self.avoid or self.close or self.speeds or self.factors or self.penalties)
+
+    def without_scenario(self) -> "MapOptions":
+        return replace(self, avoid=None, close=None, speeds=None, factors=None, penalties=None)
+
     def _scenario(self, city: "Router") -> "Router":
-        if not (self.avoid or self.close or self.speeds):
+        if not self.has_scenario:
             return city
-        avoid = [kind for given in self.avoid or () for kind in given.split(",")]
-        if self.speeds is None:
-            return city.scenario(avoid, map(read_closure, self.close or ()))
         from router.tables.speeds import read_speeds
 
-        return city.scenario(avoid, map(read_closure, self.close or ()), read_speeds(self.speeds))
+        avoid = [kind for given in self.avoid or () for kind in given.split(",")]
+        closed = map(read_closure, self.close or ())
+        speeds = read_speeds(self.speeds) if self.speeds else None
+        return city.scenario(avoid, closed, speeds, factors=self.factors, penalties_s=self.penalties)
 
     def unchanged(self, *stops: str, keep: bool = True) -> "Router":
         """Open the streets that were named, with no scenario and no time."""

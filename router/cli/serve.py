@@ -100,7 +100,8 @@ def serve(
 
 def _other_files(streets: MapOptions) -> list[Path]:
     """Return the files that the options name, apart from maps. Some options take either a file or a word."""
-    given = (streets.speeds, streets.addresses, streets.within, streets.elevation, *(streets.close or ()))
+    tables = (streets.speeds, streets.factors, streets.penalties, streets.addresses)
+    given = (*tables, streets.within, streets.elevation, *(streets.close or ()))
     return [Path(each) for each in given if each and os.path.exists(os.path.expanduser(each))]
 
 
@@ -128,6 +129,8 @@ def _cities(streets: MapOptions, also: list[Path]) -> list["Router"]:
             streets,
             close=[text for text in closed if city in (knowing[text] or cities)],
             speeds=None if index else streets.speeds,  # a driver's speeds are not a walker's
+            factors=None if index else streets.factors,
+            penalties=None if index else streets.penalties,
         ).changed(city)
         for index, city in enumerate(cities)
     ]

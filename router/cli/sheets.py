@@ -44,6 +44,8 @@ def batch(
     to_lat: options.ToLatColumn = None,
     to_lon: options.ToLonColumn = None,
     side: Side = "any",
+    edges: Annotated[bool, Option("--edges", help="Write a row for each edge of each trip.")] = False,
+    tags: options.Tags = "",
     encoding: Encoding = "utf-8",
     threads: Threads = None,
     as_json: Json = False,
@@ -64,6 +66,7 @@ def batch(
         depart=streets.depart,
         arrive=streets.arrive,
         side=side,
+        edge_tags=options.read_keys(tags) if edges or tags else None,
         encoding=encoding,
         threads=threads,
     )

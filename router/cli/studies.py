@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -208,14 +207,14 @@ def loads(
 
 
 def _check_change(streets: MapOptions, change: bool) -> None:
-    if change and not (streets.avoid or streets.close or streets.speeds):
+    if change and not streets.has_scenario:
         raise InputError(
-            "--change compares a scenario with the map as it is. Add --close, --avoid or --speeds."
+            "--change compares a scenario with the map as it is. Add --close, --avoid, --speeds, "
+            "--factors or --penalties."
         )
 
 
 def _maps(streets: MapOptions, change: bool) -> "tuple[Router, Router | None]":
     """Return the map with its scenario and, if the change is asked for, that without, at one hour."""
     unchanged = streets.unchanged()
-    without_scenario = replace(streets, avoid=None, close=None, speeds=None)
-    return streets.changed(unchanged), without_scenario.changed(unchanged) if change else None
+    return streets.changed(unchanged), streets.without_scenario().changed(unchanged) if change else None

@@ -22,11 +22,13 @@ from router.cli.options import (
     Tiles,
     To,
     output_option,
+    read_keys,
     with_map_options,
 )
 from router.cli.output import say, say_json, say_saved, say_stop, say_table, summary_line
 from router.core.errors import InputError
 from router.core.progress import announce
+from router.core.units import format_distance
 from router.tables.options import Input
 
 if TYPE_CHECKING:
@@ -43,6 +45,9 @@ def route(
     ] = None,
     side: Side = "any",
     algorithm: Annotated[str, Option(metavar="NAME", help="One of those that `compare` lists.")] = "auto",
+    breakdown: Annotated[
+        str, Option(metavar="KEYS", help="Give its length by the values of OSM tags, such as surface,lit.")
+    ] = "",
     output: Annotated[Path | None, output_option(TRAVELLED_FORMATS)] = None,
     tiles: Tiles = None,
     as_json: Json = False,
@@ -53,12 +58,22 @@ def route(
     stops = start, *(via or ()), end
     city = streets.at_any_time().open(*stops)
     found = city.route(*stops, depart=streets.depart, arrive=streets.arrive, side=side, algorithm=search)
+    metres_by_key = {key: found.breakdown(key) for key in read_keys(breakdown)}
     if output:
         found.save(output, tiles=tiles)
     if as_json:
-        say_json(found.as_dict())
+        pairs_by_key = {key: list(metres.items()) for key, metres in metres_by_key.items()}
+        say_json(found.as_dict() | ({"breakdown": pairs_by_key} if pairs_by_key else {}))
     else:
         say_route(found, steps=True)
+        for key, metres in metres_by_key.items():
+            say("", f"By {key}:")
+            say(
+                *(
+                    f"  {value or 'not tagged'}: {format_distance(m, found.units)}"
+                    for value, m in metres.items()
+                )
+            )
     if output:
         say_saved(output)
 

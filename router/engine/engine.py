@@ -70,6 +70,7 @@ ALGORITHMS = tuple(METHODS)
 ROUTES_PER_CONTRACTION = 15_000
 TREES_PER_CONTRACTION = 200
 LOCAL_TREES_PER_CONTRACTION = 1500
+WEIGHTED_SLOWDOWN = 20  # A user's factors weaken the bounds, so a route takes about this many times as long.
 
 
 class _Loan:
@@ -278,6 +279,8 @@ class Engine:
         Returns:
             Whether the map now has a hierarchy.
         """
+        if self.network.weighting:
+            routes *= WEIGHTED_SLOWDOWN
         contractions = (
             routes / ROUTES_PER_CONTRACTION
             + trees / TREES_PER_CONTRACTION

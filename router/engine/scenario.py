@@ -13,19 +13,21 @@ from router.core.errors import InputError
 from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.engine.closures import edges_named
-from router.engine.stops import unknown_to
+from router.engine.overlay import edges_of_ways, require_edge_ids
 from router.engine.walks import closed_streets
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.info import Change, avoided_flags
 from router.graph.network import Network
 from router.graph.profile import TIME_METRICS
 from router.graph.sections import UserGraph
-from router.graph.streets import CLOSED, UNPAVED, directed_edge
+from router.graph.streets import CLOSED, UNPAVED, directed_edge, edge_of
 from router.graph.turns import TurnGraph
 from router.maps.prepared import Prepared
 from router.profiles.travel import DIRECTIONS
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
+from router.tables.records import geometry_of
 
+MAX_NAMED = 5  # A scenario counts more closed streets, ways or areas than this, and does not name them.
 SPEEDS_KMH = (0.1, 500)
 CUT_OFF_WITHIN_M = 5000  # Only streets within this distance of a closure are checked for being cut off by it.
 NO_EDGES = np.empty(0, np.int64)
@@ -40,14 +42,17 @@ def changed(
     """
     old = prepared.network
     avoid = _listed(avoid)
-    closed = _listed(closed)
     old.require_unchanged()
-    closed_edges = _edges_to_close(prepared, avoid, closed)
+    avoided_edges = _edges_to_avoid(old, avoid)
+    closed_edges, closures = _edges_to_close(prepared, closed)
+    closed_edges = np.union1d(avoided_edges, closed_edges)
+    retimed, durations_ms, retimings = _new_durations(old, speeds)
+    if not (avoid or closures or retimings):
+        return prepared
     streets = dataclasses.replace(old.streets, edges=old.copy_of(old.streets.edges))
     streets.edges["flags"][closed_edges] |= CLOSED
 
     directed_records = old.copy_of(old.turns.directed_edges)
-    retimed, durations_ms = _new_durations(old, speeds)
     directed_records["duration_ms"][retimed] = durations_ms
     touched = np.union1d(retimed, _both_ways(closed_edges))
     user_graph = old.user_graph
@@ -59,12 +64,13 @@ def changed(
     elif old.info.metric in TIME_METRICS:
         before = old.turns.directed_edges[retimed]
         slowing = durations_ms / before["duration_ms"].clip(min=1)
-        directed_records["cost"][retimed] = np.ceil(before["cost"] * slowing).clip(max=UNREACHABLE)
+        penalties = np.floor(old.weighting.extras[retimed]) if old.weighting else 0
+        costs = np.ceil((before["cost"] - penalties) * slowing + penalties)
+        directed_records["cost"][retimed] = costs.clip(0, UNREACHABLE)
     directed_records["cost"][_both_ways(closed_edges)] = UNREACHABLE
 
-    info = dataclasses.replace(
-        old.info, scenario=old.info.scenario.with_changes(*_changes(avoid, closed, speeds))
-    )
+    changes = [*(Change("avoided", str(name)) for name in avoid), *closures, *retimings]
+    info = dataclasses.replace(old.info, scenario=old.info.scenario.with_changes(*changes))
     turns, has_fallen = _with_edge_costs(old, directed_records, touched)
     network = dataclasses.replace(old, streets=streets, turns=turns, info=info, user_graph=user_graph)
     if len(closed_edges):
@@ -77,32 +83,52 @@ def changed(
     return prepared.recosted(network)
 
 
-def _changes(avoid: list[Any], closed: list[Any], speeds: Mapping[Any, float]) -> list[Change]:
-    """Return the records by which a scenario remembers these arguments."""
-    changes = [Change("avoided", str(name)) for name in avoid]
-    changes += [Change("closed", _name(item)) for item in closed]
-    if way_ids := {key[0] if isinstance(key, tuple) else key for key, _ in speeds.items()}:
-        changes.append(Change("speeds", str(len(way_ids))))
-    return changes
+def _edges_to_avoid(network: Network, avoid: list[Any]) -> Array:
+    flags = avoided_flags(avoid)
+    if flags & UNPAVED and network.info.profile_digest is not None:
+        raise InputError(
+            "This map was saved by a release that kept no surfaces, so it cannot avoid unpaved roads. "
+            "Prepare it again from the OSM file."
+        )
+    return np.flatnonzero(network.streets.edges["flags"] & flags) if flags else NO_EDGES
 
 
-def _edges_to_close(prepared: Prepared, avoid: list[Any], closed: list[Any]) -> Array:
+def _edges_to_close(prepared: Prepared, closed: Any) -> tuple[Array, list[Change]]:
+    """Return the edges that the argument `closed` means, and the records by which a scenario remembers it."""
     network = prepared.network
-    found = [NO_EDGES]
-    if flags := avoided_flags(avoid):
-        if flags & UNPAVED and network.info.profile_digest is not None:
-            raise InputError(
-                "This map was saved by a release that kept no surfaces, so it cannot avoid unpaved roads. "
-                "Prepare it again from the OSM file."
-            )
-        found.append(np.flatnonzero(network.streets.edges["flags"] & flags))
-    found.append(_edges_of_ways(network, [item for item in closed if _is_way_id(item)])[0])
-    found += [
-        edges_named(network, prepared.addresses.tables, item) for item in closed if isinstance(item, str)
-    ]
-    if areas := [item for item in closed if not (isinstance(item, str) or _is_way_id(item))]:
+    columns = getattr(closed, "columns", ())
+    if "edge_id" in columns:
+        edge_ids = np.asarray(closed["edge_id"], np.int64)
+        require_edge_ids(network, edge_ids)
+        edges = np.unique(edge_of(edge_ids))
+        return edges, _closures(["an edge"] * len(edges), "edges")
+    if "way_id" in columns:
+        closed = closed["way_id"]
+    elif (shapes := geometry_of(closed)) is not None:
+        closed = shapes
+    elif len(columns):
+        raise InputError("A table of what is closed needs edge_id, way_id or polygons.")
+    items = _listed(closed)
+    names = list(dict.fromkeys(item for item in items if isinstance(item, str)))
+    areas = [item for item in items if not (isinstance(item, str) or _is_way_id(item))]
+    edges, way_ids, passed_over = edges_of_ways(network, [item for item in items if _is_way_id(item)])
+    found = [edges, *(edges_named(network, prepared.addresses.tables, name) for name in names)]
+    if areas:
         found.append(_edges_touching(network, areas))
-    return np.unique(np.concatenate(found))
+    changes = [
+        *_closures(names, "streets"),
+        *_closures([f"way {way_id}" for way_id in np.unique(way_ids).tolist()], "ways"),
+        *_closures(["an area"] * len(areas), "areas"),
+        *passed_over,
+    ]
+    return np.concatenate(found), changes
+
+
+def _closures(names: list[str], plural: str) -> list[Change]:
+    """Return a record for each of a few things that are closed, or one that counts many."""
+    if len(names) > MAX_NAMED or len(set(names)) < len(names):
+        return [Change("closed", f"{len(names):,} {plural}")]
+    return [Change("closed", name) for name in names]
 
 
 def _both_ways(edges: Array) -> Array:
@@ -120,6 +146,8 @@ def _reweigh(
     is_closed_now = is_closed.repeat(2)
     if old.info.metric in TIME_METRICS:
         weights[retimed] = directed_records["duration_ms"][retimed] / 1000
+        if old.weighting:
+            weights[retimed] = old.weighting.applied(weights[retimed], retimed)
     # The scale was chosen for the old routes, and a detour may be far longer than any of them.
     costs, scale = scaled_costs(old.streets, np.where(is_closed_now, np.inf, weights), graph.cost_per_weight)
     directed_records["cost"] = np.where(is_closed_now, UNREACHABLE, costs)
@@ -180,27 +208,6 @@ def _is_way_id(item: Any) -> bool:
     return isinstance(item, Integral) and not isinstance(item, bool)
 
 
-def _name(item: Any) -> str:
-    """Return how a scenario names something that is closed."""
-    if isinstance(item, str):
-        return item
-    return f"way {item}" if _is_way_id(item) else "an area"
-
-
-def _edges_of_ways(network: Network, way_ids: list[int]) -> tuple[Array, Array]:
-    """Return the edges of these ways, and the id of each one's way."""
-    streets = network.streets
-    if not way_ids:
-        return NO_EDGES, NO_EDGES
-    is_wanted = np.isin(streets.ways["id"], [way_id for way_id in way_ids if abs(way_id) < 1 << 63])
-    edges = np.flatnonzero(is_wanted.take(streets.edges["way"]))
-    ids = streets.ways["id"][streets.edges["way"][edges]]
-    if unknown := sorted(set(way_ids) - set(ids.tolist())):
-        others = f" (nor {len(unknown) - 1:,} more of those given)" if len(unknown) > 1 else ""
-        raise unknown_to(network, f"way {unknown[0]}{others}", "Take its id from a route's way_ids.")
-    return edges, ids
-
-
 def _edges_touching(network: Network, areas: list[Any]) -> Array:
     """Return the edges that touch any of these polygons, whose x is longitude."""
     import shapely
@@ -225,8 +232,8 @@ def _edges_touching(network: Network, areas: list[Any]) -> Array:
     return edges
 
 
-def _new_durations(network: Network, speeds: Mapping[Any, float]) -> tuple[Array, Array]:
-    """Return the usable directed edges whose speed is set, and their durations."""
+def _new_durations(network: Network, speeds: Mapping[Any, float]) -> tuple[Array, Array, list[Change]]:
+    """Return the usable directed edges whose speed is set, their durations, and the records of that."""
     if not hasattr(speeds, "items"):
         raise InputError(f"speeds must be a dict of km/h by way ids, not {speeds!r:.60}.")
     by_way: dict[int, list[float]] = {}
@@ -244,7 +251,7 @@ def _new_durations(network: Network, speeds: Mapping[Any, float]) -> tuple[Array
             if direction not in DIRECTIONS:
                 raise InputError(f'A direction is "forward" or "backward", not {direction!r:.40}.')
             by_way.setdefault(way_id, [math.nan, math.nan])[DIRECTIONS.index(direction)] = float(kmh)
-    edges, way_ids = _edges_of_ways(network, list(by_way))
+    edges, way_ids, passed_over = edges_of_ways(network, list(by_way))
     speeds_kmh = np.array([by_way[way_id] for way_id in way_ids.tolist()], np.float64).ravel()
     lengths_cm = network.streets.edges["length_cm"][edges].repeat(2)
     durations_ms = np.ceil(lengths_cm / speeds_kmh * MS_PER_CM_AT_1_KMH).clip(max=UNREACHABLE)
@@ -252,4 +259,5 @@ def _new_durations(network: Network, speeds: Mapping[Any, float]) -> tuple[Array
     directed_edges = network.turns.directed_edges
     usable = (directed_edges["vertex_count"][directed] > 0) & (directed_edges["cost"][directed] < UNREACHABLE)
     usable &= ~np.isnan(speeds_kmh)
-    return directed[usable], durations_ms[usable]
+    changes = [Change("speeds", str(len(np.unique(way_ids)))), *passed_over] if by_way else []
+    return directed[usable], durations_ms[usable], changes

@@ -56,7 +56,7 @@ def closed_streets(old: Network, turns: TurnGraph, edges: Array) -> ClosedStreet
     found = turns.directed_edges[directed]
     was_open = (found["vertex_count"] > 0) & (found["cost"] < UNREACHABLE)
     found = found[was_open]
-    penalties = np.ceil(found["cost"] - old.cost_per_ms * found["duration_ms"])
+    penalties = np.ceil(found["cost"] - old.rates(directed[was_open]) * found["duration_ms"])
     walkable = records(PENALTY, len(found), at=directed[was_open], penalty=penalties)
 
     vertices = ranges(found["first_vertex"], found["vertex_count"])
@@ -66,8 +66,9 @@ def closed_streets(old: Network, turns: TurnGraph, edges: Array) -> ClosedStreet
     touches = np.isin(tails[owners], vertices) | np.isin(vertex_of(graph.arcs["to"][arcs]), vertices)
     is_kept = touches & (graph.arcs["cost"][arcs] < UNREACHABLE)
     arcs = arcs[is_kept]
-    edge_costs = turns.directed_edges["cost"][turns.vertex_edges[tails[owners[is_kept]]]]
-    penalties = np.ceil(graph.arcs["cost"][arcs] - edge_costs - old.cost_per_ms * turns.turn_ms(arcs))
+    left = turns.vertex_edges[tails[owners[is_kept]]]
+    edge_costs = turns.directed_edges["cost"][left]
+    penalties = np.ceil(graph.arcs["cost"][arcs] - edge_costs - old.rates(left) * turns.turn_ms(arcs))
     earlier = old.closed or ClosedStreets.none(old.streets)
     return earlier.with_more(walkable, records(PENALTY, len(arcs), at=arcs, penalty=penalties))
 
@@ -171,7 +172,7 @@ class _WalkGraph:
         self.directed = turns.vertex_edges[self.vertices].astype(np.int64)
         durations_ms = walking_ms(network, self.directed)
         penalties = closed.walkable["penalty"].repeat(found["vertex_count"])
-        costs = penalties + np.ceil(network.cost_per_ms * durations_ms).astype(np.int64)
+        costs = penalties + np.ceil(network.rates(self.directed) * durations_ms).astype(np.int64)
         lengths_cm = network.streets.edges["length_cm"][edge_of(self.directed)]
         self.wholes = np.column_stack((costs, durations_ms, lengths_cm))
 
@@ -182,7 +183,8 @@ class _WalkGraph:
         self._near = self.nodes_of(near)
         far = self.nodes_of(self._far_vertices)
         turns_ms = turns.turn_ms(arcs).astype(np.int64)
-        turn_costs = closed.turns["penalty"] + np.ceil(network.cost_per_ms * turns_ms).astype(np.int64)
+        rates = network.rates(turns.vertex_edges[tails])
+        turn_costs = closed.turns["penalty"] + np.ceil(rates * turns_ms).astype(np.int64)
         self._turns = np.column_stack((turn_costs, turns_ms, np.zeros_like(turns_ms)))
 
         far_edges = turns.vertex_edges[self._far_vertices]

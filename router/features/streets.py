@@ -6,7 +6,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.graph.network import Network
-from router.graph.streets import CLOSED, edge_of, is_against
+from router.graph.streets import edge_of, is_against
 from router.output.lines import pack_edges
 from router.output.page import Page, check_room, list_page, stop_points
 from router.output.result import Result
@@ -73,7 +73,8 @@ class Streets(_EdgeRows):
     """A row for each edge, in each direction that the profile may travel it.
 
     The columns are `edge_id`, `way_id`, `name`, `ref`, `road_class`, `direction`, `length_m`, `duration_s`
-    and the tags. A line runs in the direction of travel. The map is coloured by the first tag.
+    and the tags. A line runs in the direction of travel. The map is coloured by the first tag. A scenario
+    with its own costs adds each edge's `factor` and `penalty_s`.
 
     Attributes:
         edge_ids: Each row's `edge_id`. An id holds for one prepared map and all its scenarios.
@@ -85,10 +86,7 @@ class Streets(_EdgeRows):
     def __init__(self, network: Network, tags: str | Iterable[str]) -> None:
         """This is for the package's own use. Call `Router.streets` instead."""
         network.require_unchanged()
-        # What a scenario closes keeps its rows, since a trip may walk along it to a door.
-        is_usable = (network.index.edges["flags"] & CLOSED == 0).repeat(2)
-        is_usable &= network.turns.directed_edges["vertex_count"] > 0
-        super().__init__(network, np.flatnonzero(is_usable), tags)
+        super().__init__(network, np.flatnonzero(network.is_usable), tags)
 
     def _table(self) -> Table:
         network = self._network
@@ -100,6 +98,8 @@ class Streets(_EdgeRows):
             "length_m": network.streets.edges["length_cm"][edge_of(edge_ids)] / 100,
             "duration_s": network.turns.directed_edges["duration_ms"][edge_ids] / 1000,
         }
+        if weighting := network.weighting:
+            columns |= {"factor": weighting.factors[edge_ids], "penalty_s": weighting.penalties_s[edge_ids]}
         table = Table(columns, lambda rows: lines_of(*directed_shapes(network, edge_ids[rows])))
         return with_tags(table, self._tags).with_scenario(network.info.scenario.changes)
 

@@ -111,7 +111,9 @@ METRICS = ("time", "duration", "distance")
 LACKABLE = ("coordinates", "distance_m", "duration_s")
 
 
-ChangeKind: TypeAlias = Literal["closed", "avoided", "speeds", "moment"]
+ChangeKind: TypeAlias = Literal[
+    "closed", "avoided", "speeds", "moment", "factors", "penalties", "capped", "unknown_ways", "unused_shapes"
+]
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 # Files of release 0.2.0 and earlier hold a scenario only as sentences, in exactly these forms. The patterns
@@ -127,8 +129,8 @@ _RELEASED_SENTENCES: dict[ChangeKind, str] = {
 class Change(NamedTuple):
     """One way in which a scenario differs from the map that it was made from.
 
-    `subject` is the name of what is closed, the kind of road that is avoided, the number of ways that have
-    other speeds, or the moment in ISO 8601.
+    `subject` is the name of what is closed, the kind of road that is avoided, or the moment in ISO 8601. For
+    the other kinds it is a number of ways, edges or shapes.
     """
 
     kind: ChangeKind
@@ -145,7 +147,20 @@ class Change(NamedTuple):
                 return f"other speeds on {int(self.subject):,} ways"
             case "moment":
                 return f"the traffic and rules of {format_moment(datetime.fromisoformat(self.subject))}"
+            case "factors":
+                return f"factors on {self._counted('edge')}"
+            case "penalties":
+                return f"penalties on {self._counted('edge')}"
+            case "capped":
+                return f"costs capped on {self._counted('edge')}"
+            case "unknown_ways":
+                return f"passed over {self._counted('way')} that the map lacks"
+            case "unused_shapes":
+                return f"passed over {self._counted('shape')} away from the streets"
         raise ValueError(f"unknown kind of change {self.kind!r}")
+
+    def _counted(self, noun: str) -> str:
+        return f"1 {noun}" if self.subject == "1" else f"{int(self.subject):,} {noun}s"
 
     @classmethod
     def of_released_sentence(cls, sentence: str) -> "Change":

@@ -19,8 +19,17 @@ from router.graph.info import Coverage, MapInfo, box_rings
 from router.graph.land import Land
 from router.graph.obstacles import NO_OBSTACLES, Obstacles
 from router.graph.profile import DRIVING, TIME_METRICS
-from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph, WayTags
-from router.graph.streets import MINOR_RANK, StreetIndex, Streets, build_boxes, edge_of, edges_in, is_against
+from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph, WayTags, Weighting
+from router.graph.streets import (
+    CLOSED,
+    MINOR_RANK,
+    StreetIndex,
+    Streets,
+    build_boxes,
+    edge_of,
+    edges_in,
+    is_against,
+)
 from router.graph.turns import Permission, TimedRules, TurnGraph
 from router.search.bounds import Bound, great_circle_bound
 from router.search.landmarks import Landmarks, build_landmarks
@@ -44,6 +53,7 @@ class Network:
     heights: Heights | None = None
     places: PlaceTable | None = None
     tags: WayTags | None = None
+    weighting: Weighting | None = None
     obstacles: Obstacles = NO_OBSTACLES
     entrances: Entrances | None = None
     traffic: Traffic | None = None  # learnt traffic; with None, the built-in week applies
@@ -111,10 +121,21 @@ class Network:
 
     @property
     def cost_per_ms(self) -> float:
-        """What a further millisecond of travel costs."""
+        """What a further millisecond of travel costs, before any factor."""
         if self.info.metric not in TIME_METRICS:
             return 0.0
         return self.user_graph.cost_per_weight / 1000 if self.user_graph else 1.0
+
+    def rates(self, directed: Array | slice) -> Array | float:
+        """Return what a further millisecond costs on these directed edges, or at the turns after them."""
+        return self.cost_per_ms * self.weighting.scales[directed] if self.weighting else self.cost_per_ms
+
+    @cached_property
+    def is_usable(self) -> Array:
+        """For each directed edge, whether the profile may ever travel it on the unchanged map."""
+        is_open = (self.index.edges["flags"] & CLOSED == 0).repeat(2)
+        is_usable: Array = is_open & (self.turns.directed_edges["vertex_count"] > 0)
+        return is_usable
 
     def require_coordinates(self) -> None:
         if "coordinates" in self.info.lacks:
@@ -212,6 +233,7 @@ class Network:
             "land": self.land.arrays() if self.land else {},
             "places": self.places.arrays() if self.places else {},
             "tags": self.tags.arrays() if self.tags else {},
+            "weighting": self.weighting.arrays() if self.weighting else {},
             "obstacles": self.obstacles.arrays(),
             "entrances": self.entrances.arrays() if self.entrances else {},
             **self.info.sections(),

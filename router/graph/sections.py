@@ -1,4 +1,4 @@
-"""Optional parts of a map: heights, traffic, places, tags, and a user's own graph.
+"""Optional parts of a map: heights, traffic, places, tags, a user's own costs, and a user's own graph.
 
 Each is one section of a `.router` file. `arrays` gives what is written, and `read` checks it on the way back.
 """
@@ -218,6 +218,58 @@ class WayTags:
             set_of = np.asarray(tags.set_of)
             file.require(((set_of >= 0) & (set_of < len(tags.sets))).all(), "set_of")
         return tags
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """A scenario's factors and penalties, which its turn graph's costs already include.
+
+    A directed edge costs `(plain cost * factor + penalty_s * cost_per_s) / unit`. The factor also applies to
+    the time of the turn at its end, and to any delay by traffic. On a user's graph, this holds of weights.
+    """
+
+    factors: Array  # for each directed edge
+    penalties_s: Array
+    cost_per_s: float = 0.0
+    unit: float = 1.0
+    strictness: float = 1.0  # the factor on the penalties for entering restricted roads
+
+    @classmethod
+    def neutral(cls, directed_count: int) -> "Weighting":
+        return cls(np.ones(directed_count), np.zeros(directed_count))
+
+    @cached_property
+    def scales(self) -> Array:
+        return self.factors / self.unit
+
+    @cached_property
+    def extras(self) -> Array:
+        return self.penalties_s * (self.cost_per_s / self.unit)
+
+    def applied(self, plain_costs: Array, directed: Array | slice = slice(None)) -> Array:
+        """Return what these directed edges cost, given what they would without this weighting."""
+        costs: Array = plain_costs * self.scales[directed] + self.extras[directed]
+        return costs
+
+    def removed(self, costs: Array, directed: Array | slice = slice(None)) -> Array:
+        """Undo `applied`."""
+        plain_costs: Array = (costs - self.extras[directed]) / self.scales[directed]
+        return plain_costs
+
+    def arrays(self) -> dict[str, Array]:
+        numbers = np.array([self.cost_per_s, self.unit, self.strictness])
+        return {"factors": self.factors, "penalties_s": self.penalties_s, "numbers": numbers}
+
+    @classmethod
+    def read(cls, file: Reader, streets: Streets) -> "Weighting":
+        factors = file.array("factors", "<f8", 2 * len(streets.edges))
+        penalties_s = file.array("penalties_s", "<f8", len(factors))
+        numbers = file.array("numbers", "<f8", 3)
+        if file.needs_check:
+            file.require(((factors > 0) & (factors < np.inf)).all(), "factors")
+            file.require(((penalties_s >= 0) & (penalties_s < np.inf)).all(), "penalties_s")
+            file.require(np.isfinite(numbers).all() and numbers[0] >= 0 and numbers[1:].min() > 0, "numbers")
+        return cls(factors, penalties_s, *numbers.tolist())
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
 from router.graph.obstacles import Obstacles
-from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph, WayTags
+from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph, WayTags, Weighting
 from router.graph.streets import Streets, read_boxes
 from router.graph.turns import NO_TIMED_RULES, TimedRules, TurnGraph
 from router.maps import format_1
@@ -180,6 +180,9 @@ class Prepared:
             network = dataclasses.replace(network, land=Land.read(file.section("land")))
         if file.has("tags"):
             network = dataclasses.replace(network, tags=WayTags.read(file.section("tags"), streets))
+        if file.has("weighting"):
+            weighting = Weighting.read(file.section("weighting"), streets)
+            network = dataclasses.replace(network, weighting=weighting)
         if file.has("obstacles"):
             network = dataclasses.replace(network, obstacles=Obstacles.read(file.section("obstacles")))
         if file.has("entrances"):

@@ -166,8 +166,10 @@ class Route(Result):
     @cached_property
     def weight(self) -> float:
         """The sum of a user's graph's own weights; on an OSM map, the cost in seconds or metres."""
-        if (graph := self._trip.network.user_graph) is None:
-            return self.cost / (1000 if self._trip.network.info.metric in TIME_METRICS else 100)
+        network = self._trip.network
+        if (graph := network.user_graph) is None:
+            unit = network.weighting.unit if network.weighting else 1
+            return self.cost * unit / (1000 if network.info.metric in TIME_METRICS else 100)
         edges = self._trip.pieces["edge"]
         covered_cm = self._trip.pieces["to_cm"] - self._trip.pieces["from_cm"]
         shares = covered_cm / self._trip.network.streets.edges["length_cm"][edge_of(edges)]

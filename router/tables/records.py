@@ -91,7 +91,7 @@ def read_geojson(path: Path) -> Sheet:
             f"{path} is not a GeoJSON file of features{where}. Save it again, or as CSV."
         ) from error
     # These systems are all in degrees, and agree with WGS 84 to within a metre or two.
-    if any(map(_is_stop, shapes)) and not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system):
+    if any(shapes) and not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system):
         shapes = _in_degrees(shapes, system, sheet.source)
     return _with_points(sheet, shapes)
 
@@ -119,10 +119,6 @@ def _with_nested_as_json(properties: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _is_stop(shape: Any) -> bool:
-    return shape is not None and shape.geom_type in ("Point", "MultiPoint", *POLYGONS)
-
-
 def _with_points(sheet: Sheet, shapes: Sequence[Any]) -> Sheet:
     """Add each shape's point, or a polygon's middle, as the columns lat and lon.
 
@@ -130,8 +126,11 @@ def _with_points(sheet: Sheet, shapes: Sequence[Any]) -> Sheet:
     better middle, such as that of the people.
     """
     kinds = [shape.geom_type if shape else "" for shape in shapes]
-    pairs = zip(sheet.rows, shapes, kinds, strict=True)
+    pairs = list(zip(sheet.rows, shapes, kinds, strict=True))
     sheet.polygons = {row.number: shape for row, shape, kind in pairs if kind in POLYGONS}
+    sheet.other_shapes = {
+        row.number: shape for row, shape, kind in pairs if kind not in ("", "Point", *POLYGONS)
+    }
     has_own_middles = {"lat", "lon"} <= find_parts(sheet.header, ("",)).keys()
     if not ({"Point", "MultiPoint"} & set(kinds) or (sheet.polygons and not has_own_middles)):
         return sheet
@@ -143,7 +142,9 @@ def _with_points(sheet: Sheet, shapes: Sequence[Any]) -> Sheet:
         is_one = kind in ("Point", *POLYGONS) or (kind == "MultiPoint" and len(shape.geoms) == 1)
         problem = f"The geometry is a {kind}, not a point or a polygon." if kind and not is_one else ""
         rows.append(Row(row.number, [*row.cells, *(point if is_one else (None, None))], problem))
-    return Sheet(sheet.source, [*own, "lat", "lon"], rows, polygons=sheet.polygons)
+    return Sheet(
+        sheet.source, [*own, "lat", "lon"], rows, polygons=sheet.polygons, other_shapes=sheet.other_shapes
+    )
 
 
 # Parquet, GeoPackage and Shapefile, in any coordinate system

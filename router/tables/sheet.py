@@ -36,6 +36,7 @@ class Sheet:
     bom: bool = False
     notes: list[str] = field(default_factory=list)
     polygons: dict[int, Any] = field(default_factory=dict)  # those of a GIS layer, by the number of the row
+    other_shapes: dict[int, Any] = field(default_factory=dict)  # likewise its lines, and any groups of shapes
 
     def in_row(self, position: int, remark: object) -> str:
         """Return a remark after the name of the row at this position, as its reader would find it."""

@@ -1,15 +1,20 @@
-"""A table of speeds by way."""
+"""Tables of figures for streets: speeds by way, and factors or penalties by edge, way or shape."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
+import shapely
+
+from router.core.arrays import Array
 from router.core.errors import InputError
 from router.tables import words
-from router.tables.cells import quantity_in, text_of
-from router.tables.columns import find_column, folded, refuse_twins, words_in
-from router.tables.options import TableLike
-from router.tables.reading import read_table
+from router.tables.cells import number_in, quantity_in, text_of
+from router.tables.columns import find_column, find_parts, folded, refuse_twins, words_in
+from router.tables.options import Input, TableLike
+from router.tables.reading import is_table, read_table
+from router.tables.records import SOURCE, geometry_of, header_of
 from router.tables.sheet import Row, Sheet
 
 _SPEED_WORDS = set(words.SPEEDS.split())
@@ -113,3 +118,214 @@ def _speed_column(sheet: Sheet) -> int:
             "Name it speed_kmh, speed_mph or speed (m/s)."
         )
     return choice[0]
+
+
+# Factors and penalties
+
+BOTH_DIRECTIONS = -1
+_DIRECTIONS = {"": BOTH_DIRECTIONS, "both": BOTH_DIRECTIONS, "forward": 0, "backward": 1}
+_VAGUE_WAYS = ("osm_id", "id")  # Beside a geometry, such a column may number anything.
+_PLACES = "edge_id, way_id or a geometry"
+MAX_AMOUNT = 1e100  # Within this and its inverse, no product of factors overflows.
+
+
+class Measure(NamedTuple):
+    """A kind of amount that a scenario takes."""
+
+    argument: str
+    columns: tuple[str, ...]
+    neutral: float
+    least: float
+    advice: str
+
+
+FACTOR = Measure(
+    "factors", ("factor", "factors"), 1.0, 1 / MAX_AMOUNT, "a factor: a number above 0, with 1 for no change"
+)
+PENALTY = Measure(
+    "penalties_s", ("penalty_s", "penalties_s", "penalty"), 0.0, 0.0, "a penalty: seconds, from 0 up"
+)
+
+
+class Amounts(NamedTuple):
+    """A user's factors or penalties. Rows that name the same id have the same value."""
+
+    measure: Measure
+    by: Literal["edge_id", "way_id", "geometry"]
+    places: Array  # ids, or shapely shapes in degrees
+    directions: Array  # of a way: 0 along it, 1 against it, or BOTH_DIRECTIONS
+    values: Array
+
+
+def read_amounts(given: Any, measure: Measure) -> Amounts:
+    """Read a table, or a mapping or Series by edge id. A bad row is an error, as among speeds."""
+    if isinstance(given, Input) and not given.file:
+        given = given.table
+    if hasattr(given, "iloc") and hasattr(given, "columns"):
+        return _frame_amounts(given, measure)
+    if is_table(given) or isinstance(given, str):
+        return _sheet_amounts(given, measure)
+    if not hasattr(given, "items"):
+        raise InputError(
+            f"{measure.argument} must be a dict or Series by edge_id, or a table with {measure.columns[0]} "
+            f"and {_PLACES}, not {given!r:.60}."
+        )
+    is_series = hasattr(given, "iloc")
+    keys = given.index.to_numpy() if is_series else _array(list(given))
+    cells = given.to_numpy() if is_series else _array(list(given.values()))
+    by: Any = "way_id" if is_series and given.index.name == "way_id" else "edge_id"
+    return _amounts(measure, by, keys, None, cells, ".", lambda row, why: f"{by} {keys[row]}: {why}")
+
+
+def _array(cells: list[Any]) -> Array:
+    """Return an array of numbers if the cells are all of one such type, and otherwise one of objects."""
+    types = set(map(type, cells))
+    is_numeric = len(types) == 1 and types <= {int, float, np.int64, np.float64}
+    return np.array(cells) if is_numeric else np.fromiter(cells, object, len(cells))
+
+
+def _value_column(header: Sequence[str], measure: Measure) -> int | None:
+    """Unlike `find_column`, this does not pass over a unit in brackets, as in "penalty (min)"."""
+    names = [folded(name) for name in header]
+    return next((names.index(name) for name in map(folded, measure.columns) if name in names), None)
+
+
+def _id_column(header: Sequence[str], has_shapes: bool) -> tuple[Any, int | None]:
+    if (column := find_column(header, ["edge_id"])) is not None:
+        return "edge_id", column
+    column = find_column(header, [name for name in words.WAYS if not (has_shapes and name in _VAGUE_WAYS)])
+    return "geometry" if column is None else "way_id", column
+
+
+def _frame_amounts(frame: Any, measure: Measure) -> Amounts:
+    """Read a frame by its columns. A `Sheet` would take seconds for a row on every edge of a city."""
+    if frame.index.name in ("edge_id", "way_id") and frame.index.name not in frame.columns:
+        frame = frame.reset_index()
+    header = header_of(frame)
+    has_shapes = hasattr(type(frame), "total_bounds")
+    value_column = _value_column(header, measure)
+    by, id_column = _id_column(header, has_shapes or "geometry" in header)
+    if value_column is None or (id_column is None and not has_shapes):
+        return _sheet_amounts(frame, measure)
+    refuse_twins(Sheet(SOURCE, header), [each for each in (value_column, id_column) if each is not None])
+    keys = np.asarray(geometry_of(frame) if id_column is None else frame.iloc[:, id_column])
+    direction_column = find_column(header, ["direction"])
+    directions = None if direction_column is None else frame.iloc[:, direction_column].fillna("")
+    cells = frame.iloc[:, value_column].to_numpy()
+    return _amounts(
+        measure, by, keys, directions, cells, ".", lambda row, why: f"{SOURCE}, row {row + 1}: {why}"
+    )
+
+
+def _sheet_amounts(table: TableLike, measure: Measure) -> Amounts:
+    wanted = f"{measure.columns[0]} and {_PLACES}."
+    sheet = read_table(
+        table, lambda header: _value_column(header, measure) is not None, wanted, errors="replace"
+    )
+    value_column = _value_column(sheet.header, measure)
+    assert value_column is not None
+    shapes = _shapes_of(sheet)
+    by, id_column = _id_column(sheet.header, shapes is not None)
+    refuse_twins(sheet, [each for each in (value_column, id_column) if each is not None])
+    if id_column is not None:
+        keys = _array(sheet.column(id_column))
+    elif shapes is not None:
+        keys = shapes
+    else:
+        raise InputError(f"{sheet.source} has the columns {sheet.header!s:.300}, but needs {wanted}")
+    for position, row in enumerate(sheet.rows):
+        if row.problem and row.number not in sheet.other_shapes:  # That one is merely no stop.
+            raise InputError(sheet.in_row(position, row.problem))
+    direction_column = find_column(sheet.header, ["direction"])
+    directions = None if direction_column is None else sheet.column(direction_column)
+    cells = _array(sheet.column(value_column))
+    return _amounts(measure, by, keys, directions, cells, sheet.decimal_mark(value_column), sheet.in_row)
+
+
+def _shapes_of(sheet: Sheet) -> Array | None:
+    """Return each row's shape, from a GIS file, a column `geometry`, or lat and lon. Else return None."""
+    of_layer = sheet.polygons | sheet.other_shapes
+    geometry = find_column(sheet.header, ["geometry", "wkt"])
+    parts = find_parts(sheet.header, ("",))
+    has_points = "lat" in parts and "lon" in parts
+    if not (of_layer or has_points or geometry is not None):
+        return None
+
+    def shape_in(row: Row) -> Any:
+        if row.number in of_layer:
+            return of_layer[row.number]
+        if geometry is not None:
+            cell = row.cells[geometry]
+            return cell if shapely.is_geometry(cell) else shapely.from_wkt(text_of(cell), on_invalid="ignore")
+        point = [number_in(row.cells[parts[axis][0]]) for axis in ("lon", "lat")] if has_points else [None]
+        return None if None in point else shapely.Point(np.array(point))
+
+    return np.fromiter(map(shape_in, sheet.rows), object, len(sheet.rows))
+
+
+def _amounts(
+    measure: Measure,
+    by: Any,
+    keys: Array,
+    directions: Any,
+    cells: Array,
+    decimal_mark: str,
+    in_row: Callable[[int, object], str],
+) -> Amounts:
+    """Check the columns of a table. `in_row` words a problem in one of its rows."""
+
+    def each(read: Callable[[Any], Any], column: Any, dtype: type) -> Array:
+        found: Array = np.empty(len(column), dtype)
+        for row, cell in enumerate(column):
+            try:
+                found[row] = read(cell)
+            except InputError as problem:
+                raise InputError(in_row(row, problem)) from None
+        return found
+
+    def refuse_first(is_bad: Array, problem: Callable[[int], str]) -> None:
+        for row in np.flatnonzero(is_bad)[:1].tolist():
+            raise InputError(in_row(row, problem(row)))
+
+    is_numeric = cells.dtype.kind in "iuf"
+    values = (
+        cells.astype(float) if is_numeric else each(lambda cell: _number(cell, decimal_mark), cells, float)
+    )
+    is_valid = (values >= measure.least) & (values <= MAX_AMOUNT)
+    refuse_first(~is_valid, lambda row: f"{str(cells[row])!r:.40} is not {measure.advice}.")
+    sides = np.full(len(keys), BOTH_DIRECTIONS)
+    if by == "geometry":
+        refuse_first(shapely.is_missing(keys) | shapely.is_empty(keys), lambda _: "it has no geometry.")
+        is_finite = np.isfinite(shapely.bounds(keys)).all(axis=1)
+        refuse_first(~is_finite, lambda _: "its geometry lies outside its coordinate system.")
+        return Amounts(measure, by, keys, sides, values)
+
+    ids = keys.astype(np.int64) if keys.dtype.kind in "iu" else each(_id, keys, np.int64)
+    if by == "way_id" and directions is not None:
+        sides = each(_direction, directions, np.int64)
+    order = np.lexsort((ids, sides))
+    is_repeat = (np.diff(ids[order]) == 0) & (np.diff(sides[order]) == 0)
+    differs = np.zeros(len(ids), np.bool_)
+    differs[order[1:]] = is_repeat & (np.diff(values[order]) != 0)
+    refuse_first(differs, lambda row: f"{by} {ids[row]} has another {measure.columns[0]} further up.")
+    return Amounts(measure, by, ids, sides, values)
+
+
+def _number(cell: Any, decimal_mark: str) -> float:
+    """Return a cell's number, or NaN if it has none, or has a unit other than seconds."""
+    if isinstance(cell, str) and "e" in cell.lower() and (scientific := number_in(cell)) is not None:
+        return scientific
+    found = None if isinstance(cell, bool | np.bool_) else quantity_in(cell, decimal_mark)
+    return found.number if found and found.unit in ("", "s") else np.nan
+
+
+def _id(cell: Any) -> int:
+    if (found := _WAY_ID.fullmatch(text_of(cell).strip().lower())) is None:
+        raise InputError(f"{text_of(cell)!r:.40} is not an id.")
+    return int(found[1])
+
+
+def _direction(cell: Any) -> int:
+    if (direction := _DIRECTIONS.get(folded(text_of(cell)))) is None:
+        raise InputError(f"the direction {cell!r:.40} is none of forward, backward and both.")
+    return direction

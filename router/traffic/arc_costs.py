@@ -41,6 +41,8 @@ class TimedRoads(NamedTuple):
     is_unreadable: Array  # for each condition, whether its hours could not be read
     cost_per_ms: float  # what a further millisecond of travel costs
     wait_cost_per_ms: float
+    scales: Array  # these two are those of a Weighting, or empty
+    extras: Array
 
 
 class Timetable(NamedTuple):
@@ -71,6 +73,12 @@ def slowing(roads: TimedRoads, timetable: Timetable, directed: int, now_ms: floa
     earlier = roads.weeks[kind, timetable.hours[before]]
     later = roads.weeks[kind, timetable.hours[before + 1]]
     return float(1 + strength_of(pattern) * (earlier + (later - earlier) * (since - before)))
+
+
+@inlined
+def rate_of(roads: TimedRoads, directed: int) -> float:
+    """Return what a further millisecond costs on a directed edge."""
+    return float(roads.cost_per_ms * roads.scales[directed] if len(roads.scales) else roads.cost_per_ms)
 
 
 @inlined
@@ -141,8 +149,11 @@ def edge_state(roads: TimedRoads, timetable: Timetable, directed: int, now_ms: f
             cost = min(cost, roads.states[other].cost)
     # A scenario or learning may have changed the edge's duration. Its states change by the same factor.
     pace = record.duration_ms / max(roads.states[_untimed(rule)].duration_ms, 1)
+    paced_cost = cost * (pace if roads.cost_per_ms else 1.0)
+    if len(roads.scales):
+        paced_cost = min(paced_cost * roads.scales[directed] + roads.extras[directed], UNREACHABLE - 1)
     return EdgeState(
-        cost=int(cost * (pace if roads.cost_per_ms else 1.0)),
+        cost=int(paced_cost),
         duration_ms=int(state.duration_ms * pace),
         access=signed(state.access),
         pushed=signed(state.pushed),
@@ -275,7 +286,7 @@ def travel_edge(
         taken_ms += turn_ms * factor
         entered_ms = now_ms - taken_ms
     cost = part_of_edge(cost, from_cm, to_cm, length_cm)
-    cost += int(roads.cost_per_ms * (taken_ms - light_ms - turn_ms))
+    cost += int(rate_of(roads, directed) * (taken_ms - light_ms - turn_ms))
     return max(cost, 0), now_ms + taken_ms if search_side == FORWARD else entered_ms
 
 

@@ -26,7 +26,7 @@ from router.engine.walks import Walks, closed_streets
 from router.graph.info import Change, format_moment
 from router.graph.network import Network
 from router.graph.profile import DRIVING, WALKING
-from router.graph.sections import Traffic, kind_of, strength_of
+from router.graph.sections import Traffic, Weighting, kind_of, strength_of
 from router.graph.streets import CLOSED, WELL_CONNECTED, edge_of
 from router.graph.turns import RULE, STATE, TimedRules
 from router.jit.kernels import Bundle, bundle
@@ -177,7 +177,8 @@ class Clock:
         """Call `find_timed_leg` with the best bound that there is."""
         timetable = self.timetable(now_ms)
         floors = None
-        if algorithm == "alt" and self.network.info.profile.mode == DRIVING and self.network.cost_per_ms == 1:
+        is_cost_time = self.network.cost_per_ms == 1 and not self.network.weighting
+        if algorithm == "alt" and self.network.info.profile.mode == DRIVING and is_cost_time:
             floors = floors_at(self.traffic, timetable, now_ms, search_side)
         if floors and (tight := self.tight.kept.get(floors)):
             with tight.borrowed() as state:
@@ -219,9 +220,9 @@ class Clock:
         rate = network.cost_per_ms
         wait_rate = rate or profile.cost_per_m("distance") / profile.cost_per_m("time")
         traffic = self.traffic.patterns, self.traffic.weeks
-        return TimedRoads(
-            network.streets.edges, network.turns, *traffic, *rules, is_unreadable, rate, wait_rate
-        )
+        weighting = network.weighting or Weighting.neutral(0)
+        costs = rate, wait_rate / weighting.unit, weighting.scales, weighting.extras
+        return TimedRoads(network.streets.edges, network.turns, *traffic, *rules, is_unreadable, *costs)
 
 
 def _new_state(roads: TimedRoads, landmarks: LandmarkTable) -> Bundle[TimedState]:

@@ -19,15 +19,15 @@ def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
     """
     records = turns.directed_edges.copy()
     graph = turns.graph
-    rate = network.cost_per_ms
     added_ms = np.rint(records["duration_ms"] * (factors - 1))
     records["duration_ms"] = (records["duration_ms"] + added_ms).clip(0, UNREACHABLE)
-    records["cost"] = _raised(records["cost"], rate * added_ms)
+    records["cost"] = _raised(records["cost"], network.rates(slice(None)) * added_ms)
     along = turns.vertex_edges[_ends(graph.slots(), graph.arcs["to"])[0]]
     turns_ms = turns.delays_ms[turns.delays]
     waited_ms = np.trunc(turns_ms * (factors[along] - 1) / DELAY_STEP_MS + 0.5 * (factors[along] > 1))
     waited_ms *= DELAY_STEP_MS
-    rise = records["cost"][along] - turns.directed_edges["cost"][along] + np.ceil(rate * waited_ms)
+    rise = records["cost"][along] - turns.directed_edges["cost"][along]
+    rise = rise + np.ceil(network.rates(along) * waited_ms)
     costs = np.maximum(_raised(graph.arcs["cost"], rise), records["cost"][along])
     delays = tabulated_delays((turns_ms + waited_ms).clip(0, UNREACHABLE).astype(np.int32))
     return turns._replace(graph=graph.with_costs(costs), directed_edges=records, **delays)
@@ -106,7 +106,10 @@ def _in_states(network: Network, timed: TimedRules, states: Array) -> Array:
     usual = records[at]
     untimed = timed.untimed(timed.edges)
     pace = usual["duration_ms"] / untimed["duration_ms"].clip(1)
-    costs = (states["cost"] * (pace if network.cost_per_ms else 1)).clip(max=UNREACHABLE - 1)
+    costs = states["cost"] * (pace if network.cost_per_ms else 1)
+    if network.weighting:
+        costs = network.weighting.applied(costs, at)
+    costs = costs.clip(max=UNREACHABLE - 1)
     is_closed = (usual["cost"] == UNREACHABLE) | (states["access"] == Permission.CLOSED)
     records["cost"][at] = np.where(is_closed, UNREACHABLE, costs)
     records["duration_ms"][at] = (states["duration_ms"] * pace).clip(max=UNREACHABLE)

@@ -29,6 +29,7 @@ from router.traffic.arc_costs import (
     edge_state,
     gate_access,
     is_timed,
+    rate_of,
     slowing,
     travel_edge,
     when_open,
@@ -250,7 +251,8 @@ def _search(
                     roads, timetable, tail, head, arc, signed(0), now_ms, search_side
                 )
             else:  # No rule applies, so only traffic matters. This is a quicker form of `cross_arc`.
-                light_ms = turns.directed_edges[own if search_side == FORWARD else next_to].duration_ms
+                along = own if search_side == FORWARD else next_to
+                light_ms = turns.directed_edges[along].duration_ms
                 light_ms += turns.delays_ms[turns.delays[arc]]
                 if search_side == FORWARD:
                     then_ms = now_ms + light_ms * factor
@@ -258,7 +260,8 @@ def _search(
                     then_ms = now_ms
                     for _ in range(4 if light_ms > LONG_ARC_MS else 2):
                         then_ms = now_ms - light_ms * slowing(roads, timetable, next_to, then_ms)
-                cost = graph.arcs[arc].cost + int(roads.cost_per_ms * (abs(then_ms - now_ms) - light_ms))
+                delay_ms = abs(then_ms - now_ms) - light_ms
+                cost = graph.arcs[arc].cost + int(rate_of(roads, along) * delay_ms)
             size = _reach(state, goals, search_side, size, to, so_far + cost, slot, then_ms)
     return found, found_ms
 

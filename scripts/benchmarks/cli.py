@@ -47,6 +47,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "search": searches.search_alone,
     "threads": threads.two_threads,
     "scenario": scenarios.closure,
+    "factors": scenarios.factors,
     "serve": serving.beside_osrm,
     "workers": serving.two_workers,
     "soak": serving.soak,

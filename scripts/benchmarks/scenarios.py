@@ -1,17 +1,19 @@
-"""The section on closing a street, beside OSRM's way to do it: multi-level Dijkstra and osrm-customize."""
+"""The sections on closures and new costs, beside OSRM's way: multi-level Dijkstra and osrm-customize."""
 
 import random
+import time
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import osmium
 
 from benchmarks.checks import require_alike
 from benchmarks.harness import Bench, Figure, duration, require
-from benchmarks.osrm_peer import CustomisableOsrm, Segment
+from benchmarks.osrm_peer import CustomisableOsrm, Segment, run_tool
 from benchmarks.queries import prepared_city, read_route, routable_trips
 from benchmarks.timing import timed
 
@@ -90,3 +92,34 @@ def closure(bench: Bench) -> Iterator[Figure]:
     matrix_at("Mon 07:00")  # The first moment that is asked for works out the map's clock.
     moments_s = [timed(partial(matrix_at, when))[0] for when in MOMENTS]
     yield Figure(f"A moment's traffic and {SIDE} × {SIDE} matrix", duration(median(moments_s)))
+
+
+def factors(bench: Bench) -> Iterator[Figure]:
+    """A new factor for every edge and a first route, against osrm-customize alone, in CPU time."""
+    import pandas as pd
+
+    city = prepared_city(bench.extract, bench.scratch)
+    edge_ids = city.streets().edge_ids
+    generator = np.random.default_rng(bench.seed)
+    ours_s = []
+    for trip in routable_trips(bench)[: 1 + 3 * bench.repeats]:
+        given = pd.Series(generator.uniform(0.5, 3, len(edge_ids)), edge_ids)
+        start_s = time.process_time()
+        weighted = city.scenario(factors=given)
+        read_route(weighted, *trip)
+        ours_s.append(time.process_time() - start_s)
+        exact = weighted.route(*trip, algorithm="dijkstra")
+        require(weighted.route(*trip).cost == exact.cost, f"the route of {trip} is not the cheapest")
+    our_s = median(ours_s[1:])  # The first loads the kernels.
+
+    # OSRM is given no file of speeds to read, which can only favour it.
+    osrm = CustomisableOsrm(bench.extract, bench.kept, bench.scratch)
+    osrm.reset()
+    their_s = median(run_tool("customize", osrm.base) for _ in range(bench.repeats))
+    yield Figure(
+        "A factor on every edge and first route, speed-up over osrm-customize",
+        f"{their_s / our_s:.1f}×",
+        "≥ 10×",
+        10 * our_s <= their_s,
+        f"router {duration(our_s)}, osrm-customize {duration(their_s)}; {len(edge_ids):,} directed edges",
+    )

@@ -317,6 +317,7 @@ def _offers_all_of(one: Access, other: Access) -> bool:
     theirs = other.origins.network
     if (
         ours.turns is theirs.turns
+        or ours.weighting is not theirs.weighting  # other costs change which routes are taken, for real
         or ours.info.metric != theirs.info.metric
         or ours.info.profile.name != theirs.info.profile.name
     ):

@@ -118,7 +118,8 @@ class _Candidate:
         shares *= is_open
         travel = shares @ self.directed_edges["cost"]
         if network.info.metric in TIME_METRICS and not network.user_graph:
-            travel += self.pieces["duration_ms"] @ is_open - shares @ self.directed_edges["duration_ms"]
+            turns_ms = self.pieces["duration_ms"] * is_open - shares * self.directed_edges["duration_ms"]
+            travel += np.sum(turns_ms * network.rates(self.pieces["edge"]))
         return max(self.cost - round(float(travel)), 0)
 
     @cached_property

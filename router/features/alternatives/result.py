@@ -107,6 +107,8 @@ def why_first(routes: Sequence[Route]) -> str:
     if format_duration(best.duration_s) == format_duration(quickest_s):
         return ""
     info = best._trip.network.info
+    if best._trip.network.weighting:
+        return "The first route is not the quickest, because of the scenario's factors and penalties."
     if info.metric == "duration":
         return "The first route is not the quickest, because it keeps off roads that are meant for others."
     if info.metric != "time":

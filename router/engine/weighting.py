@@ -1,0 +1,202 @@
+"""Making a scenario with the user's own costs: factors and penalties on directed edges.
+
+The turn graph gets the new costs, so searches need to know nothing of them. Durations do not change.
+
+Two things are adjusted along with them. The penalty for entering a restricted road grows as much as a detour
+can, so that no factor makes a private road a short cut. And if a route could then cost more than a search can
+count, all costs are divided by one number, the *unit*.
+"""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from router.core.arrays import Array, aligned
+from router.core.errors import InputError
+from router.core.geometry import great_circle_m
+from router.engine.overlay import on_edges
+from router.graph.closed import ClosedStreets
+from router.graph.info import Change
+from router.graph.network import Network
+from router.graph.profile import TIME_METRICS
+from router.graph.sections import Weighting
+from router.graph.streets import edge_of, is_against, reverse
+from router.graph.turns import Permission, TurnGraph
+from router.jit.kernels import kernel, signed
+from router.maps.prepared import Prepared
+from router.search.bounds import LandmarkTable
+from router.search.graph import FORWARD, UNREACHABLE, arc_range, side_of, vertex_of
+from router.search.landmarks import Landmarks
+from router.tables.speeds import FACTOR, PENALTY, read_amounts
+
+# No factor counts for more than this many times the median one, and no penalty for more than so many seconds
+# at that median. Beyond that, the unit would round away the differences between ordinary streets.
+MAX_SPREAD = 10_000
+MAX_PENALTY_S = 100_000
+MIN_TYPICAL_SCALE = 0.01  # If most factors are smaller, the unit falls below 1, for the same reason.
+EDGES_PER_DETOUR = 100
+ENTRIES_PER_ROUTE = 8  # Costs leave room for this many penalties for entering a road that is for access only.
+# With more of its edges changed, a scenario is searched faster by landmarks than by its map's hierarchy.
+MAX_GUIDED_SHARE = 0.1
+
+
+def weighted(prepared: Prepared, factors: Any, penalties_s: Any) -> Prepared:
+    """Return the map with these further factors and penalties. Either may be None."""
+    old = prepared.network
+    old.require_unchanged()
+    before = old.weighting or Weighting.neutral(len(old.turns.directed_edges))
+    after, changes = _with_more(old, before, factors, penalties_s)
+    user_graph = old.user_graph
+    entry_costs = old.turns.entry_costs
+    old_costs = old.turns.directed_edges["cost"]
+    if user_graph:
+        from router.graph.scaling import scaled_costs  # SciPy is slow to import
+
+        weights = after.applied(before.removed(user_graph.weights))
+        open_weights = np.where(old_costs < UNREACHABLE, weights, np.inf)
+        costs, scale = scaled_costs(old.streets, open_weights)
+        user_graph = dataclasses.replace(user_graph, weights=weights, cost_per_weight=scale)
+    else:
+        plain_costs = before.removed(old_costs)
+        plain_entry_costs = entry_costs * before.unit / before.strictness
+        after = _fitted(old, after, plain_costs, plain_entry_costs[Permission.DESTINATION])
+        # The small addition keeps a cost that has not changed from being rounded down.
+        costs = np.floor(after.applied(plain_costs) + 1e-6)
+        entry_costs = np.rint(plain_entry_costs * after.strictness / after.unit).astype(entry_costs.dtype)
+
+    records = old.turns.directed_edges.copy()
+    costs = costs.clip(np.minimum(old_costs, 1), UNREACHABLE - 1)
+    records["cost"] = np.where(old_costs < UNREACHABLE, costs, UNREACHABLE)
+    graph = old.turns.graph._replace(arcs=old.turns.graph.arcs.copy())
+    turns = old.turns._replace(graph=graph, directed_edges=records, entry_costs=entry_costs)
+    entry_rises = np.empty(len(graph.arcs), np.int32)
+    rate_rises = old.cost_per_ms * (after.scales - before.scales)
+    least_ratio = _recost_arcs(old.streets.edges, old.turns, turns, rate_rises, entry_rises)
+
+    info = dataclasses.replace(old.info, scenario=old.info.scenario.with_changes(*changes))
+    network = dataclasses.replace(old, turns=turns, info=info, user_graph=user_graph, weighting=after)
+    if old.closed:
+        closed = _reweighted_closures(old.closed, old, network, entry_rises)
+        network = dataclasses.replace(network, closed=closed)
+    if least_ratio >= 1 and np.mean(records["cost"] != old_costs) <= MAX_GUIDED_SHARE:
+        return prepared.recosted(network)
+    return prepared.recosted(network, _shrunk(prepared.landmarks, least_ratio))
+
+
+def _with_more(
+    network: Network, before: Weighting, factors: Any, penalties_s: Any
+) -> tuple[Weighting, list[Change]]:
+    """Return the weighting with the user's arguments added, and the records of those."""
+    all_factors = before.factors
+    all_penalties_s = before.penalties_s
+    cost_per_s = before.cost_per_s
+    changes = []
+    if factors is not None:
+        more, passed_over = on_edges(network, read_amounts(factors, FACTOR))
+        all_factors = all_factors * more
+        changes += [Change("factors", str(np.count_nonzero(more != 1))), *passed_over]
+    if penalties_s is not None:
+        more, passed_over = on_edges(network, read_amounts(penalties_s, PENALTY))
+        all_penalties_s = all_penalties_s + more
+        cost_per_s = _cost_per_s(network)
+        changes += [Change("penalties", str(np.count_nonzero(more))), *passed_over]
+
+    typical = np.median(all_factors[network.is_usable])
+    is_capped = (all_factors > MAX_SPREAD * typical) | (all_penalties_s > MAX_PENALTY_S * max(typical, 1))
+    if capped := np.count_nonzero(is_capped & network.is_usable):
+        changes.append(Change("capped", str(capped)))
+    all_factors = all_factors.clip(typical / MAX_SPREAD**2, MAX_SPREAD * typical)
+    all_penalties_s = all_penalties_s.clip(max=MAX_PENALTY_S * max(typical, 1))
+    return Weighting(all_factors, all_penalties_s, cost_per_s), changes
+
+
+def _cost_per_s(network: Network) -> float:
+    """Return what a second of penalty costs. By distance, it is the way that the profile covers in one."""
+    metric = network.info.metric
+    profile = network.info.profile
+    if metric in TIME_METRICS:
+        return 1.0 if network.user_graph else 1000.0
+    if metric != "distance":
+        raise InputError(f"Seconds cannot be added to the weight {metric!r}. Use factors instead.")
+    metres = 1000 / profile.cost_per_m("time")
+    return metres if network.user_graph else metres * profile.cost_per_m("distance")
+
+
+def _fitted(network: Network, weighting: Weighting, plain_costs: Array, entry_cost: float) -> Weighting:
+    """Return the weighting with its `strictness` and `unit` chosen."""
+    is_open = network.is_usable & (network.turns.directed_edges["cost"] < UNREACHABLE)
+    factors = weighting.factors[network.is_usable]
+    worst_penalties = np.sort(weighting.extras[weighting.extras > 0])[-EDGES_PER_DETOUR:].sum()
+    all_rises = (weighting.applied(plain_costs) - plain_costs).clip(min=0).sum(where=is_open)
+    # A detour that cost as much as an entry now costs at most this many times as much. Both terms bound that.
+    strictness = min(factors.max() + worst_penalties / entry_cost, 1 + all_rises / entry_cost)
+    info = network.info
+    across = 2 * great_circle_m(*network.bounds) * info.profile.cost_per_m(info.metric)
+    costliest = strictness * min(across + ENTRIES_PER_ROUTE * entry_cost, UNREACHABLE / 2)
+    unit = max(costliest / UNREACHABLE, min(np.median(factors) / MIN_TYPICAL_SCALE, 1))
+    return dataclasses.replace(weighting, strictness=float(strictness), unit=float(unit))
+
+
+@kernel
+def _recost_arcs(
+    edges: Array, old: TurnGraph, new: TurnGraph, rate_rises: Array, entry_rises: Array
+) -> float:
+    """Set the new graph's arcs from its edges, and return the least ratio of a new cost to an old, up to 1.
+
+    `rate_rises` says, for each directed edge, how much more a millisecond at the turn after it now costs.
+    `entry_rises` gets the rise in each arc's entry penalty, by the rule in graph/turns.py.
+    """
+    least_ratio = 1.0
+    for slot in range(len(old.graph.first) - 1):
+        own = signed(old.vertex_edges[vertex_of(slot)])
+        for arc in arc_range(old.graph, slot):
+            other = signed(old.vertex_edges[vertex_of(old.graph.arcs[arc].to)])
+            here, there = (own, other) if side_of(slot) == FORWARD else (other, own)
+            ahead = signed(old.directed_edges[there].access)
+            if there != reverse(here):
+                edge = edges[edge_of(here)]
+                ahead = max(ahead, signed(old.junctions[edge.start if is_against(here) else edge.end].access))
+            is_entry = ahead > old.directed_edges[here].access
+            entry_rises[arc] = new.entry_costs[ahead] - old.entry_costs[ahead] if is_entry else 0
+
+            old_cost = signed(old.graph.arcs[arc].cost)
+            if old_cost == UNREACHABLE:
+                continue
+            turn_cost = old_cost - old.directed_edges[here].cost + entry_rises[arc]
+            turn_cost += int(rate_rises[here] * old.delays_ms[old.delays[arc]])
+            cost = min(new.directed_edges[here].cost + max(turn_cost, 0), UNREACHABLE - 1)
+            cost = max(cost, min(old_cost, 1))
+            new.graph.arcs[arc].cost = cost
+            if cost < least_ratio * old_cost:
+                least_ratio = cost / old_cost
+    return least_ratio
+
+
+def _reweighted_closures(
+    closed: ClosedStreets, old: Network, new: Network, entry_rises: Array
+) -> ClosedStreets:
+    """Return the closures with the costs that the closed streets would now have."""
+    assert new.weighting
+    before = old.weighting or Weighting.neutral(len(old.turns.directed_edges))
+    old_scale, new_scale = (each.user_graph.cost_per_weight if each.user_graph else 1 for each in (old, new))
+    walkable = closed.walkable.copy()
+    plain = before.removed(walkable["penalty"] / old_scale, walkable["at"])
+    walkable["penalty"] = np.ceil(new.weighting.applied(plain, walkable["at"]) * new_scale)
+    turns = closed.turns.copy()
+    turns["penalty"] = (turns["penalty"] + entry_rises[turns["at"]]).clip(min=0)
+    return dataclasses.replace(closed, walkable=walkable, turns=turns)
+
+
+def _shrunk(landmarks: Landmarks, ratio: float) -> Landmarks:
+    """Return landmarks whose bound is consistent where each arc costs at least `ratio` times what it did."""
+    if ratio >= 1:
+        return landmarks
+    rows, quantum = landmarks.table
+    shrunk_quantum = quantum * ratio * (1 - 1e-9)
+    if shrunk_quantum >= 1:
+        return dataclasses.replace(landmarks, table=LandmarkTable(rows, int(shrunk_quantum)))
+    # Rounding the rows down adds less than 1 to a difference, so that stays within a whole cost.
+    divisor = min(int(1 / shrunk_quantum) + 1, np.iinfo(rows.dtype).max)
+    smaller = np.floor_divide(rows, divisor, out=aligned(rows.shape, rows.dtype))
+    return dataclasses.replace(landmarks, table=LandmarkTable(smaller, 1))
