@@ -366,7 +366,8 @@ class _Patch:
         found = found[is_best | ~found["is_last_resort"]]
         squares = np.column_stack((found["site"], shapely.get_coordinates(found["point"]) // SAME_ENTRANCE_M))
         _, best_in_square = np.unique(squares, axis=0, return_index=True)
-        return found.take(np.sort(best_in_square))
+        chosen: Array = found[np.sort(best_in_square)]
+        return chosen
 
     def _are_on_own_street(self, found: Array) -> Array:
         sites, streets = self._by_own_street

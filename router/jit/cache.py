@@ -72,7 +72,8 @@ def _shipped_folders() -> list[Path]:
     """
     if numba.config.BOUNDSCHECK or numba.config.CPU_NAME:  # other machine code is asked for
         return []
-    folders = dict.fromkeys(Path(root).absolute() / SHIPPED_PATH for root in (PACKAGE.parent, *sys.path))
+    roots = [PACKAGE.parent, *map(Path, sys.path)]
+    folders = dict.fromkeys(root.absolute() / SHIPPED_PATH for root in roots)
     return list(filter(os.path.isdir, folders))
 
 

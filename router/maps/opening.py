@@ -35,7 +35,7 @@ def open_map(
     profile: str | Profile | None,
     metric: str | None,
     cache_dir: PathLike | None,
-    within: "AreaLike | None" = None,
+    within: "AreaLike | BaseGeometry | None" = None,
     downloaded: "BaseGeometry | None" = None,
     keep: bool = True,
     elevation: ElevationLike | Elevation = None,

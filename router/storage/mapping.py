@@ -84,4 +84,4 @@ else:
         pages = (ctypes.c_uint8 * size).from_address(address)
         # At exit, other threads may still be reading the pages.
         weakref.finalize(pages, _LIBC.munmap, address, size).atexit = False
-        return np.frombuffer(pages, np.uint8)
+        return np.ctypeslib.as_array(pages)

@@ -13,8 +13,9 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import xxhash
@@ -174,7 +175,7 @@ def reading(path: Path, cache_dir: PathLike | None = None) -> Iterator["Reader"]
             content = mapped.content
         else:
             content = aligned((status.st_size,), np.uint8)
-            content = content[: file.readinto(content.data)]
+            content = content[: cast(BufferedReader, file).readinto(content.data)]
         has_changed = stamp_of(os.fstat(file.fileno())) != stamp_of(status)
     version, checksum = _header(path, content)
     needs_check = not mapped or has_changed or _check_record(path, cache_dir).read() != _passed(status)
