@@ -194,6 +194,15 @@ class Engine:
         """Return the durations in seconds and distances in metres from some STOPs to others."""
         return _fill_table(self, sources, targets, threads)
 
+    def to_minimise(self, stops: Array, durations_s: Array, distances_m: Array, threads: int) -> Array:
+        """Return the table by which to order some STOPs, given the `table` between them.
+
+        That is the map's metric, without the profile's dislikes, unless the user has set costs of their own.
+        """
+        if self.network.weighting:
+            return _fill_table(self, stops, stops, threads, of_costs=True)[0]
+        return distances_m if self.network.info.metric == "distance" else durations_s
+
     def tree(self, seeds: Array, search_side: int, goals: Array, ceilings: Array) -> Array:
         """Return the best PATH from any MEASURED_SEED to each goal vertex or, for BACKWARD, from each goal.
 
@@ -332,15 +341,17 @@ LEGS_PER_CALL = 64
 CELLS_PER_CALL = 64_000
 
 
-def _fill_table(engine: Engine, sources: Array, targets: Array, threads: int) -> tuple[Array, Array]:
-    """Return the durations and distances between stops that are already snapped."""
+def _fill_table(
+    engine: Engine, sources: Array, targets: Array, threads: int, of_costs: bool = False
+) -> tuple[Array, Array]:
+    """Return the durations, or costs, and the distances between stops that are already snapped."""
     # A further row costs much more than a further column. So a tall table is filled in transposed, searching
     # backward from the targets.
     search_side = BACKWARD if len(sources) > 4 * len(targets) else FORWARD
     rows, columns = (sources, targets) if search_side == FORWARD else (targets, sources)
     durations_s = np.empty((len(rows), len(columns)))
     distances_m = np.empty((len(rows), len(columns)))
-    filler = RowFiller(engine, len(rows), columns, search_side)
+    filler = RowFiller(engine, len(rows), columns, search_side, of_costs)
     # Nearby stops have nearby edge numbers, and share most of their search.
     neighbours_together = np.argsort(rows["edge"])
 
@@ -358,19 +369,30 @@ def _fill_table(engine: Engine, sources: Array, targets: Array, threads: int) ->
 
 
 class RowFiller:
-    """Fills in rows against fixed columns. The rows' stops are the sources if `search_side` is FORWARD."""
+    """Fills in rows against fixed columns. The rows' stops are the sources if `search_side` is FORWARD.
 
-    def __init__(self, engine: Engine, row_count: int, columns: Array, search_side: int) -> None:
+    With `of_costs`, each path's cost is added up and reported as if it were its duration in milliseconds.
+    """
+
+    def __init__(
+        self, engine: Engine, row_count: int, columns: Array, search_side: int, of_costs: bool = False
+    ) -> None:
         self.engine = engine
         self.columns = columns
         self.search_side = search_side
-        self.first_seed, self.seeds = engine.seeds(columns, opposite(search_side))
+        self.of_costs = of_costs
+        self.field = "cost" if of_costs else "duration_ms"
+        self.first_seed, self.seeds = self._seeds(columns, opposite(search_side))
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
         self.uses_hierarchy = engine.expect(trees=trees)
         if not self.uses_hierarchy:
             return
         self.hierarchy = engine.hierarchy()
+        if of_costs:
+            measures = self.hierarchy.measures.copy()
+            measures["duration_ms"] = self.hierarchy.upward.arcs["cost"]
+            self.hierarchy = self.hierarchy._replace(measures=measures)
         with engine.sweep_spaces.borrowed() as space:
             self.descent = descent_to(
                 self.hierarchy, self.first_seed, self.seeds, opposite(search_side), space
@@ -392,7 +414,10 @@ class RowFiller:
         sources, targets = (stops, self.columns) if is_forward else (self.columns, stops)
         stride = (width, 1) if is_forward else (1, width)
         mark_neighbours(self.engine.network.streets.edges, sources, targets, durations_s.ravel(), stride)
-        if walks := self.engine.walks:
+        walks = self.engine.walks
+        if walks and self.of_costs:
+            durations_s[np.ix_(walks.is_near[stops["edge"]], walks.is_near[self.columns["edge"]])] = np.nan
+        elif walks:
             tables = (durations_s, distances_m) if is_forward else (durations_s.T, distances_m.T)
             walks.mend_table(sources, targets, *tables)
 
@@ -405,7 +430,7 @@ class RowFiller:
             ends = sources.take(source_positions), targets.take(target_positions)
             legs, _ = self.engine.legs(*ends, algorithm)
             is_found = legs["cost"] < UNREACHABLE
-            durations_s[cells] = np.where(is_found, legs["duration_ms"] / 1000, np.inf)
+            durations_s[cells] = np.where(is_found, legs[self.field] / 1000, np.inf)
             distances_m[cells] = np.where(is_found, legs["length_cm"] / 100, np.inf)
 
         unplaced_rows = np.flatnonzero(stops["edge"] == NONE)
@@ -414,8 +439,14 @@ class RowFiller:
             table[unplaced_rows] = np.nan
             table[:, unplaced_columns] = np.nan
 
+    def _seeds(self, stops: Array, search_side: int) -> tuple[Array, Array]:
+        first_seed, seeds = self.engine.seeds(stops, search_side)
+        if self.of_costs:
+            seeds["duration_ms"] = seeds["cost"]
+        return first_seed, seeds
+
     def _by_sweep(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
-        seeds = self.engine.seeds(stops, self.search_side)
+        seeds = self._seeds(stops, self.search_side)
         with self.engine.sweep_spaces.borrowed() as space:
             sweep(self.hierarchy, *seeds, self.search_side, self.descent, space, durations_s, distances_m)
 
@@ -430,5 +461,5 @@ class RowFiller:
             paths = self.engine.tree(seeds, self.search_side, ends["vertex"], ceilings)
             best = cheapest_of_each(column_of_end, paths["cost"] + ends["cost"])
             columns = column_of_end[best]
-            durations_s[row, columns] = (paths["duration_ms"] + ends["duration_ms"])[best] / 1000
+            durations_s[row, columns] = (paths[self.field] + ends[self.field])[best] / 1000
             distances_m[row, columns] = (paths["length_cm"] + ends["length_cm"])[best] / 100

@@ -53,10 +53,14 @@ def join(
     costs = price(*ends, owner[tails]) if price else find_legs(*ends)[0]["cost"]
 
     turn_cost, turn_ms = price_of_turning(network)
+    turn_costs = np.full(len(approaches), turn_cost)
+    if network.weighting:  # A turn takes the factor of the edge by which it is reached.
+        arriving = directed_edge(approaches["edge"], approaches["direction"] == AGAINST)
+        turn_costs = np.ceil(turn_cost * network.weighting.scales[arriving]).astype(np.int64)
     wanted = stops["direction"][owner]
     may_arrive = (wanted == EITHER) | (wanted == approaches["direction"])
     may_turn = (stops["junction"][owner] == NONE) & (approaches["copy"] == 1) & (turning == "paid")
-    chain = _Chain(first.tolist(), approaches["direction"].tolist(), may_turn.tolist(), turn_cost)
+    chain = _Chain(first.tolist(), approaches["direction"].tolist(), may_turn.tolist(), turn_costs.tolist())
     usable = (costs < UNREACHABLE) & may_arrive[heads]
     for tail, head, cost in zip(*(column[usable].tolist() for column in (tails, heads, costs)), strict=True):
         chain.relax(int(owner[tail]), tail, head, cost)
@@ -68,7 +72,7 @@ def join(
     arrivals, departures = chain.best()
     legs, edges = find_legs(approaches.take(departures), approaches.take(arrivals[1:]))
     turned = departures != arrivals[:-1]
-    legs["cost"] += turn_cost * turned
+    legs["cost"] += turn_costs[arrivals[:-1]] * turned
     legs["duration_ms"] += turn_ms * turned
     legs["turns_round"] = turned | _turns_at_junction(network, legs, edges)
     return legs, edges
@@ -147,11 +151,13 @@ def _turns_at_junction(network: Network, legs: Array, edges: Array) -> Array:
 class _Chain:
     """Finds the least cost of arriving by each approach. `relax` must get the legs in order of travel."""
 
-    def __init__(self, first: list[int], directions: list[int], may_turn: list[bool], turn_cost: int) -> None:
+    def __init__(
+        self, first: list[int], directions: list[int], may_turn: list[bool], turn_costs: list[int]
+    ) -> None:
         self._first = first
         self._directions = directions
         self._may_turn = may_turn
-        self._turn_cost = turn_cost
+        self._turn_costs = turn_costs
         self._costs = [0.0] + [math.inf] * (first[-1] - 1)
         # For each approach, those by which the best trip to it reaches and leaves the stop before.
         self._before: dict[int, tuple[int, int]] = {}
@@ -164,7 +170,7 @@ class _Chain:
                 is_turn = (
                     self._may_turn[departure] and self._directions[arrival] != self._directions[departure]
                 )
-                cost += self._turn_cost if is_turn else math.inf
+                cost += self._turn_costs[arrival] if is_turn else math.inf
             if cost < self._costs[head]:
                 self._costs[head] = cost
                 self._before[head] = (arrival, departure)

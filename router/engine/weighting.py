@@ -22,11 +22,11 @@ from router.graph.network import Network
 from router.graph.profile import TIME_METRICS
 from router.graph.sections import Weighting
 from router.graph.streets import edge_of, is_against, reverse
-from router.graph.turns import Permission, TurnGraph
+from router.graph.turns import Permission, TimedRules, TurnGraph
 from router.jit.kernels import kernel, signed
 from router.maps.prepared import Prepared
 from router.search.bounds import LandmarkTable
-from router.search.graph import FORWARD, UNREACHABLE, arc_range, side_of, vertex_of
+from router.search.graph import BACKWARD, FORWARD, UNREACHABLE, arc_range, side_of, slot_of, vertex_of
 from router.search.landmarks import Landmarks
 from router.tables.speeds import FACTOR, PENALTY, read_amounts
 
@@ -71,11 +71,14 @@ def weighted(prepared: Prepared, factors: Any, penalties_s: Any) -> Prepared:
     graph = old.turns.graph._replace(arcs=old.turns.graph.arcs.copy())
     turns = old.turns._replace(graph=graph, directed_edges=records, entry_costs=entry_costs)
     entry_rises = np.empty(len(graph.arcs), np.int32)
-    rate_rises = old.cost_per_ms * (after.scales - before.scales)
-    least_ratio = _recost_arcs(old.streets.edges, old.turns, turns, rate_rises, entry_rises)
+    timed, ban_counts = _timed_bans(old, entry_costs[Permission.DESTINATION])
+    growths = after.scales / before.scales
+    least_ratio = _recost_arcs(old.streets.edges, old.turns, turns, growths, ban_counts, entry_rises)
 
     info = dataclasses.replace(old.info, scenario=old.info.scenario.with_changes(*changes))
-    network = dataclasses.replace(old, turns=turns, info=info, user_graph=user_graph, weighting=after)
+    network = dataclasses.replace(
+        old, turns=turns, timed=timed, info=info, user_graph=user_graph, weighting=after
+    )
     if old.closed:
         closed = _reweighted_closures(old.closed, old, network, entry_rises)
         network = dataclasses.replace(network, closed=closed)
@@ -138,14 +141,33 @@ def _fitted(network: Network, weighting: Weighting, plain_costs: Array, entry_co
     return dataclasses.replace(weighting, strictness=float(strictness), unit=float(unit))
 
 
+def _timed_bans(network: Network, entry_cost: int) -> tuple[TimedRules | None, Array]:
+    """Return the timed rules with a new penalty for entry, and how often each arc pays it for a timed ban.
+
+    A trip with no time avoids a turn that is banned at some hours, as it does a road for access only.
+    """
+    graph = network.turns.graph
+    counts = np.zeros(len(graph.arcs), np.uint8)
+    timed = network.timed
+    if timed is None:
+        return None, counts
+    bans = timed.turns[timed.untimed(timed.turns)["cost"] > 0]
+    for search_side, own, other in ((FORWARD, "at", "to"), (BACKWARD, "to", "at")):
+        arcs, owners = graph.arcs_of(slot_of(bans[own].astype(np.int64), search_side))
+        np.add.at(counts, arcs[vertex_of(graph.arcs["to"][arcs]) == bans[other][owners]], 1)
+    states = timed.states.copy()
+    states["cost"][bans["first_state"] + (1 << bans["condition_count"])] = entry_cost
+    return dataclasses.replace(timed, states=states), counts
+
+
 @kernel
 def _recost_arcs(
-    edges: Array, old: TurnGraph, new: TurnGraph, rate_rises: Array, entry_rises: Array
+    edges: Array, old: TurnGraph, new: TurnGraph, growths: Array, ban_counts: Array, entry_rises: Array
 ) -> float:
     """Set the new graph's arcs from its edges, and return the least ratio of a new cost to an old, up to 1.
 
-    `rate_rises` says, for each directed edge, how much more a millisecond at the turn after it now costs.
-    `entry_rises` gets the rise in each arc's entry penalty, by the rule in graph/turns.py.
+    An arc's cost has the terms that graph/turns.py lists. The turn's own cost is multiplied by the `growths`
+    of the edge before it. `entry_rises` gets the rise in each arc's penalties for entry and for timed bans.
     """
     least_ratio = 1.0
     for slot in range(len(old.graph.first) - 1):
@@ -158,14 +180,18 @@ def _recost_arcs(
                 edge = edges[edge_of(here)]
                 ahead = max(ahead, signed(old.junctions[edge.start if is_against(here) else edge.end].access))
             is_entry = ahead > old.directed_edges[here].access
-            entry_rises[arc] = new.entry_costs[ahead] - old.entry_costs[ahead] if is_entry else 0
+            old_entry = signed(ban_counts[arc]) * old.entry_costs[Permission.DESTINATION.value]
+            new_entry = signed(ban_counts[arc]) * new.entry_costs[Permission.DESTINATION.value]
+            if is_entry:
+                old_entry += old.entry_costs[ahead]
+                new_entry += new.entry_costs[ahead]
+            entry_rises[arc] = new_entry - old_entry
 
             old_cost = signed(old.graph.arcs[arc].cost)
             if old_cost == UNREACHABLE:
                 continue
-            turn_cost = old_cost - old.directed_edges[here].cost + entry_rises[arc]
-            turn_cost += int(rate_rises[here] * old.delays_ms[old.delays[arc]])
-            cost = min(new.directed_edges[here].cost + max(turn_cost, 0), UNREACHABLE - 1)
+            turn_cost = max(old_cost - old.directed_edges[here].cost - old_entry, 0) * growths[here]
+            cost = int(min(new.directed_edges[here].cost + turn_cost + new_entry + 0.5, UNREACHABLE - 1))
             cost = max(cost, min(old_cost, 1))
             new.graph.arcs[arc].cost = cost
             if cost < least_ratio * old_cost:

@@ -225,7 +225,7 @@ class Weighting:
     """A scenario's factors and penalties, which its turn graph's costs already include.
 
     A directed edge costs `(plain cost * factor + penalty_s * cost_per_s) / unit`. The factor also applies to
-    the time of the turn at its end, and to any delay by traffic. On a user's graph, this holds of weights.
+    the cost of the turn at its end, and to any delay by traffic. On a user's graph, this holds of weights.
     """
 
     factors: Array  # for each directed edge

@@ -1,6 +1,7 @@
 """Factors and penalties: where they land, that searches stay exact, and that times stay true."""
 
 import json
+from itertools import pairwise, permutations
 
 import geopandas as gpd
 import networkx as nx
@@ -12,6 +13,9 @@ import shapely
 from command import run
 from drawing import Drawing
 from router import ALGORITHMS, InputError, Router
+from router.engine.street_times import StreetTimes
+from router.search.graph import FORWARD, NONE, UNREACHABLE
+from serving import get, serving
 
 PICTURE = """
 a b   m   c d
@@ -138,6 +142,17 @@ def test_no_cost_makes_a_private_road_a_short_cut_or_loses_a_route(tmp_path, pro
     assert (drawn.spell(route), route.duration_s) == ("abmcd", drawn.route(city, "ad").duration_s)
 
 
+def test_no_factor_makes_a_timed_ban_a_short_cut(tmp_path):
+    ban = "bm", "m", "mc", "restriction:conditional=no_straight_on @ (07:00-09:00)"
+    drawn = Drawing(PICTURE, WAYS, turns=[ban])
+    changed = drawn.open(tmp_path).scenario(factors=[{"way_id": 5, "factor": 500}])
+    assert drawn.spell(drawn.route(changed, "ad")) == "abefcd"
+    ends = drawn.points["a"], drawn.points["d"]
+    for route in (changed.route(*ends, depart="Mon 12:00"), changed.at("Mon 12:00").route(*ends)):
+        assert drawn.spell(route) == "abmcd"
+        assert route.weight < 2 * route.duration_s
+
+
 def test_factors_penalties_and_speeds_add_up_in_any_order(tmp_path):
     city = TOWN.open(tmp_path, metric="duration")
     edge = int(TOWN.route(city, "bm").to_gdf().edge_id[0])
@@ -212,6 +227,101 @@ def test_random_costs_are_exact_and_leave_durations_true(seed, least, most, tmp_
         exact = each.routes(trips, algorithm="dijkstra")
         assert each.routes(trips)._legs["cost"].tolist() == exact._legs["cost"].tolist()
         assert each.matrix(*zip(*trips, strict=True)).duration_s.diagonal() == pytest.approx(exact.duration_s)
+
+
+def random_study(seed, profile, stop_count):
+    """Return the sample with random costs, and some stops that all have routes to each other."""
+    city = Router.sample(profile)
+    generator = np.random.default_rng(seed)
+    edge_ids = city.streets().edge_ids
+    factors = pd.Series(np.exp(generator.uniform(-2, 3, len(edge_ids))), edge_ids)
+    changed = city.scenario(factors=factors, penalties_s=dict.fromkeys(edge_ids[::7], 60))
+    houses = city.addresses()
+    points = [(houses[n].lat, houses[n].lon) for n in generator.choice(len(houses), 2 * stop_count, False)]
+    round_trips_s = (
+        city.matrix(points, points[:1]).duration_s[:, 0] + city.matrix(points[:1], points).duration_s[0]
+    )
+    return (
+        city,
+        changed,
+        [point for point, s in zip(points, round_trips_s, strict=True) if s < np.inf][:stop_count],
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "profile"), [(1, "car"), (2, "foot")])
+def test_every_query_agrees_with_the_route(seed, profile):
+    _, changed, stops = random_study(seed, profile, 12)
+    start, *others = stops
+    best = [changed.route(start, other, algorithm="dijkstra") for other in others]
+    seconds = np.array([route.duration_s for route in best])
+    limit_s = np.median(seconds) + 1
+
+    access = changed.access([start], others, minutes=limit_s / 60)
+    assert (access.duration_s[0], access.within[0]) == pytest.approx((seconds.min(), sum(seconds <= limit_s)))
+    times = StreetTimes.within(changed._engine, best[0]._trip.stops.records[:1], FORWARD, 2 * limit_s)
+    for route in (route for route in best if route.duration_s < 2 * limit_s):
+        ends = route._trip.stops.records
+        share = ends["along_cm"][1:] / changed._engine.network.streets.edges["length_cm"][ends["edge"][1:]]
+        on_streets_s = route.duration_s - ends["off_road_ms"].sum() / 1000
+        if ends["junction"][1] == NONE:
+            assert times.at(ends["edge"][1:], share)[0] == pytest.approx(on_streets_s, abs=0.1)
+
+    pairs = [(start, other) for other in others]
+    travelled = changed.routes(pairs).edges().to_frame().edge_id
+    assert travelled.tolist() == [edge for route in best for edge in route.to_gdf().edge_id]
+    assert (
+        changed.loads(pairs).to_frame().set_index("edge_id").load.to_dict()
+        == travelled.value_counts().to_dict()
+    )
+    with serving(changed) as url:
+        for other, route in zip(others, best, strict=True):
+            assert changed.alternatives(start, other)[0].cost == route.cost
+            timed = [
+                changed.route(start, other, arrive="Mon 08:00", algorithm=name)
+                for name in ("auto", "dijkstra")
+            ]
+            assert timed[0].cost == timed[1].cost
+            found = get(f"{url}/route/v1/{profile}/{start[1]},{start[0]};{other[1]},{other[0]}")["routes"][0]
+            assert found["weight"] == pytest.approx(route.weight, abs=0.06)
+
+
+@pytest.mark.slow
+def test_a_tour_takes_the_order_that_costs_least():
+    city, changed, stops = random_study(3, "foot", 6)
+    weights = {pair: changed.route(*(stops[n] for n in pair)).weight for pair in permutations(range(6), 2)}
+    least = min(sum(map(weights.get, pairwise((0, *order, 0)))) for order in permutations(range(1, 6)))
+    assert changed.tour(stops).weight == pytest.approx(least)
+    assert changed.tour(stops).order != city.tour(stops).order
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("closed", [(), "Bulevardi"])
+def test_a_table_of_costs_is_that_of_single_routes(closed):
+    _, changed, stops = random_study(4, "car", 55)
+    changed = changed.scenario(closed=closed)
+    records = changed._engine.snap([*stops, "Bulevardi 14", "Bulevardi 7"]).records
+    ends = records.repeat(len(records)), np.tile(records, len(records))
+    costs = np.array(
+        [
+            changed._engine.legs(one[None], other[None], "alt")[0]["cost"][0]
+            for one, other in zip(*ends, strict=True)
+        ]
+    )
+    expected = np.where(costs < UNREACHABLE, costs / 1000, np.inf).reshape(len(records), -1)
+    for each in (changed, changed.prepare()):
+        assert each._engine.to_minimise(records, None, None, 1) == pytest.approx(expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("factor", [0.13, 37.7])
+def test_one_factor_on_every_edge_changes_no_route(factor):
+    city, _, stops = random_study(5, "car", 16)
+    changed = city.scenario(factors=dict.fromkeys(city.streets().edge_ids.tolist(), factor))
+    assert changed.route(*stops).way_ids == city.route(*stops).way_ids
+    for pair in pairwise(stops):
+        usual, scaled = ([route.way_ids for route in each.alternatives(*pair)] for each in (city, changed))
+        assert scaled == usual
 
 
 def test_the_weight_is_the_sum_of_factors_times_seconds():

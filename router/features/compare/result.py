@@ -82,7 +82,7 @@ class Comparison(Result):
     def cost_heading(self) -> str:
         """The title of a column of costs, with their unit. A user's own weights have none that we know."""
         network = self.route._trip.network
-        unit = COST_UNITS.get(network.info.metric) if network.user_graph is None else None
+        unit = None if network.user_graph or network.weighting else COST_UNITS.get(network.info.metric)
         return f"Cost ({unit})" if unit else "Cost"
 
     def as_dict(self) -> dict[str, Any]:

@@ -173,8 +173,10 @@ def _rank(demands: Demands, assignment: Assignment) -> tuple[list[float], float]
     for _, route, _, times in assignment.values():
         # A wait at the first stop is saved by leaving later.
         on_duty_s = times.finish_s - times.depart_s - times.waits_s[0]
-        by_distance = route._trip.network.info.metric == "distance"
-        units_per_s = route.distance_m / (route.duration_s or 1) if by_distance else 1
+        network = route._trip.network
+        units_per_s = 1.0
+        if network.weighting or network.info.metric == "distance":
+            units_per_s = (route.weight if network.weighting else route.distance_m) / (route.duration_s or 1)
         cost += (DRIVING_COST * route.duration_s + on_duty_s) * units_per_s
     return [*sorted(-demands.priorities[served]), math.inf], cost
 

@@ -58,7 +58,7 @@ class TravelTimes:
     Attributes:
         stops: The sites, placed on this profile's streets.
         durations_s: A matrix for the typical traffic of these vehicles' shifts.
-        costs: The matrix to minimise: the durations, or the distances if that is the map's metric.
+        costs: The matrix to minimise: the durations, the distances or the user's own costs.
         paces: For each of the vehicles, the factor by which its own shift is slower than `durations_s`.
         is_timed: Whether a leg's time depends on when it is driven.
     """
@@ -92,8 +92,8 @@ class TravelTimes:
 
         durations_s, distances_m = matrix_engine.table(self.stops.records, self.stops.records, self._threads)
         self.durations_s = _for_search(durations_s)
-        by_distance = engine.network.info.metric == "distance"
-        self.costs = _for_search(distances_m) if by_distance else self.durations_s
+        costs = matrix_engine.to_minimise(self.stops.records, durations_s, distances_m, self._threads)
+        self.costs = self.durations_s if costs is durations_s else _for_search(costs)
         for vehicle in vehicles:
             start, end = sites.ends[vehicle].tolist()
             if np.isinf(self.durations_s[start, end]):

@@ -50,7 +50,7 @@ def tour_through(
     """Return the tour of stops that are all placed. An end that is None is free."""
     records = allow_unknown_houses(placed.records)
     durations_s, distances_m = engine.table(records, records, thread_count(threads))
-    costs = distances_m if engine.network.info.metric == "distance" else durations_s
+    costs = engine.to_minimise(records, durations_s, distances_m, thread_count(threads))
     order = best_order(costs, round_trip, first, last)
     visits = order + order[:1] if round_trip else order
     if problems := _stops_cut_off(engine, placed, costs, visits):
