@@ -92,6 +92,7 @@ def studies() -> None:
     city.matrix([START], city.addresses()[:60])
     city.alternatives(START, END)
     city.loads([(START, END)])
+    city.scenario(closed="Bulevardi").route(START, "Bulevardi 5")
     city.scenario(factors={int(city.streets().edge_ids[0]): 2})
     # A trip to a street that is cut off has no route, and a kernel finds out why.
     streets = city._engine.network.streets

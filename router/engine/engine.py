@@ -383,6 +383,7 @@ class RowFiller:
         self.of_costs = of_costs
         self.field = "cost" if of_costs else "duration_ms"
         self.first_seed, self.seeds = self._seeds(columns, opposite(search_side))
+        self.column_walks = engine.walks and engine.walks.of_stops(columns, opposite(search_side))
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
         self.uses_hierarchy = engine.expect(trees=trees)
@@ -417,9 +418,12 @@ class RowFiller:
         walks = self.engine.walks
         if walks and self.of_costs:
             durations_s[np.ix_(walks.is_near[stops["edge"]], walks.is_near[self.columns["edge"]])] = np.nan
-        elif walks:
-            tables = (durations_s, distances_m) if is_forward else (durations_s.T, distances_m.T)
-            walks.mend_table(sources, targets, *tables)
+        elif walks and self.column_walks:
+            row_walks = walks.of_stops(stops, self.search_side)
+            if is_forward:
+                walks.mend_table(row_walks, self.column_walks, durations_s, distances_m)
+            else:
+                walks.mend_table(self.column_walks, row_walks, durations_s.T, distances_m.T)
 
         # Each cell that is still NaN is found as a single route.
         unknown = np.flatnonzero(np.isnan(durations_s))

@@ -82,13 +82,13 @@ def _offset_cm(edges: Array, stop: Record, directed: int) -> int:
 
 
 @inlined
-def _position_count(turns: TurnGraph, stop: Record) -> int:
+def position_count(turns: TurnGraph, stop: Record) -> int:
     """Return by how many directed edges a stop can be left: two in mid-street, or a junction's exits."""
     return 2 if stop.junction == NONE else signed(turns.junctions[stop.junction].exit_count)
 
 
 @inlined
-def _position(edges: Array, turns: TurnGraph, stop: Record, search_side: int, index: int) -> tuple[int, int]:
+def position(edges: Array, turns: TurnGraph, stop: Record, search_side: int, index: int) -> tuple[int, int]:
     """Return the nth directed edge by which a trip may leave the stop, and the stop's offset on it.
 
     For BACKWARD, it is an edge by which a trip may reach the stop.
@@ -103,13 +103,13 @@ def _position(edges: Array, turns: TurnGraph, stop: Record, search_side: int, in
 
 
 @inlined
-def _may_pass(stop: Record, edge: int) -> bool:
+def may_pass(stop: Record, edge: int) -> bool:
     """Tell whether the stop may be passed on this directed edge."""
     return bool(stop.direction == EITHER or stop.direction == (AGAINST if is_against(edge) else ALONG))
 
 
 @inlined
-def _leaving_vertex(stop: Record, record: Record) -> int:
+def leaving_vertex(stop: Record, record: Record) -> int:
     """Return the vertex on which a trip leaves the stop: the plain one, unless the stop names a copy."""
     return signed(record.first_vertex) + max(stop.copy - 1, 0)
 
@@ -155,11 +155,11 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
     """
     count = 0
     least_entry_cost = UNREACHABLE
-    for index in range(_position_count(turns, stop)):
-        edge, offset_cm = _position(edges, turns, stop, FORWARD, index)
+    for index in range(position_count(turns, stop)):
+        edge, offset_cm = position(edges, turns, stop, FORWARD, index)
         record = turns.directed_edges[edge]
         length_cm = edges[edge_of(edge)].length_cm
-        if record.vertex_count == 0 or not _may_pass(stop, edge):
+        if record.vertex_count == 0 or not may_pass(stop, edge):
             continue
         if stop.junction != NONE:
             entry_cost = turns.entry_costs[record.access]
@@ -167,7 +167,7 @@ def source_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
                 count = _add(out, count, record.first_vertex, entry_cost, 0, 0, edge, 0)
             least_entry_cost = min(least_entry_cost, entry_cost)
             continue
-        for arc in arc_range(turns.graph, slot_of(_leaving_vertex(stop, record), FORWARD)):
+        for arc in arc_range(turns.graph, slot_of(leaving_vertex(stop, record), FORWARD)):
             cost = turns.graph.arcs[arc].cost - part_of_edge(record.cost, 0, offset_cm, length_cm)
             duration_ms = record.duration_ms + turns.delays_ms[turns.delays[arc]]
             duration_ms -= part_of_edge(record.duration_ms, 0, offset_cm, length_cm)
@@ -191,8 +191,8 @@ def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
     They are all the vertices of the stop's directed edges, each with the cost from there to the stop.
     """
     count = 0
-    for index in range(_position_count(turns, stop)):
-        edge, offset_cm = _position(edges, turns, stop, BACKWARD, index)
+    for index in range(position_count(turns, stop)):
+        edge, offset_cm = position(edges, turns, stop, BACKWARD, index)
         record = turns.directed_edges[edge]
         if record.cost == UNREACHABLE:
             continue
@@ -200,7 +200,7 @@ def target_seeds(edges: Array, turns: TurnGraph, stop: Record, out: Seeds) -> in
         cost = part_of_edge(record.cost, 0, offset_cm, length_cm)
         duration_ms = part_of_edge(record.duration_ms, 0, offset_cm, length_cm)
         for vertex in range(record.first_vertex, record.first_vertex + record.vertex_count):
-            if _may_pass(stop, edge) and _may_arrive(stop, record, vertex):
+            if may_pass(stop, edge) and _may_arrive(stop, record, vertex):
                 count = _add(out, count, vertex, cost, duration_ms, offset_cm, edge, offset_cm)
     return count
 
@@ -265,13 +265,13 @@ def direct_leg(edges: Array, turns: TurnGraph, source: Record, target: Record, l
         leg.start_cm = source.along_cm
         leg.end_cm = source.along_cm
         return int(directed_edge(source.edge, 0))
-    for index in range(_position_count(turns, target) if source.junction == NONE else 0):
-        edge, end_cm = _position(edges, turns, target, BACKWARD, index)
-        if edge_of(edge) != source.edge or not (_may_pass(source, edge) and _may_pass(target, edge)):
+    for index in range(position_count(turns, target) if source.junction == NONE else 0):
+        edge, end_cm = position(edges, turns, target, BACKWARD, index)
+        if edge_of(edge) != source.edge or not (may_pass(source, edge) and may_pass(target, edge)):
             continue
         record = turns.directed_edges[edge]
         length_cm = edges[edge_of(edge)].length_cm
-        if record.cost == UNREACHABLE or not _may_arrive(target, record, _leaving_vertex(source, record)):
+        if record.cost == UNREACHABLE or not _may_arrive(target, record, leaving_vertex(source, record)):
             continue
         start_cm = _offset_cm(edges, source, edge)
         cost = part_of_edge(record.cost, start_cm, end_cm, length_cm)

@@ -8,7 +8,7 @@ from router.core.arrays import Array, ranges, records
 from router.engine.engine import Engine
 from router.engine.snapping import AGAINST, ALONG, STOP
 from router.engine.trees import cheapest_of_each
-from router.engine.walks import walking_ms
+from router.engine.walk_graph import walking_ms
 from router.graph.streets import directed_edge, edge_of, is_against
 from router.search.dijkstra import NO_CEILING
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, vertex_of

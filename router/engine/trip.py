@@ -17,7 +17,7 @@ from router.core.arrays import Array, Record, offsets, ranges, records
 from router.core.geometry import E7, wrapped
 from router.engine.seeds import LEG, add_doors
 from router.engine.stops import Stops
-from router.engine.walks import walking_ms
+from router.engine.walk_graph import walking_ms
 from router.graph.network import Network
 from router.graph.streets import TIMED, edge_of, is_against, part_of_edge, reverse
 from router.graph.turns import TurnGraph, turn_arc

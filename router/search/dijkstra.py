@@ -208,8 +208,8 @@ def _spent_on(graph: Graph, budget: Budget, slot: int, index: int) -> int:
     return signed(tail_ms + budget.delays_ms[budget.delays[index]])
 
 
-@kernel
-def _settle(
+@inlined
+def settle(
     graph: Graph,
     budget: Budget | None,
     work: Workspace,
@@ -245,6 +245,9 @@ def _settle(
             else:
                 size = _relax_within(graph, budget, work, size, slot, index)
     return size
+
+
+_settle = kernel(settle)  # the same, for Python to call
 
 
 # Landmarks need whole-graph trees, many at once, with the order in which vertices were settled. These have a

@@ -5,7 +5,7 @@ one fits; a search BACKWARD from the last leg tells which to try first.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import product
 from typing import Any, NamedTuple
@@ -22,9 +22,11 @@ from router.engine.snapping import EITHER
 from router.engine.stops import Stops
 from router.engine.trip import PASSAGE, Early, TimedTrip, rules_met
 from router.engine.via_stops import Turning, allow_unknown_houses, join, price_of_turning
-from router.engine.walks import NO_WALK, Walk, Walks, far_ends, join_walks, may_walk
+from router.engine.walks import NO_WALK, Walk, Walks, far_ends, join_walks, legs_on_foot, may_walk
 from router.features.batch.result import Routes
 from router.graph.info import format_moment
+from router.graph.network import Network
+from router.graph.streets import edge_of
 from router.route.result import Route
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
 from router.tables.cells import is_blank
@@ -191,12 +193,20 @@ def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | Non
     return Early(by_s, met, datetime.fromtimestamp(change_s, calendar.zone))
 
 
-def _passages(walk: Walk, start_ms: int) -> Array:
+def _passages(network: Network, walk: Walk, start_ms: int) -> Array:
     """Return a PASSAGE for each edge of a walk that begins at this moment."""
-    shares = np.cumsum(walk.parts_cm) / walk.length_cm if walk.length_cm else 1
-    return records(
-        PASSAGE, len(walk.edges), edge=walk.edges, left_ms=start_ms + np.rint(walk.duration_ms * shares)
-    )
+    record = walk.record[0]
+    lengths_cm = network.streets.edges["length_cm"][edge_of(walk.edges)]
+    walked_cm = np.minimum(lengths_cm.cumsum(dtype=np.int64) - record["start_cm"], record["length_cm"])
+    shares = walked_cm / record["length_cm"] if record["length_cm"] else 1
+    left_ms = start_ms + np.rint(record["duration_ms"] * shares)
+    return records(PASSAGE, len(walk.edges), edge=walk.edges, left_ms=left_ms)
+
+
+def _distinct(walks: Iterable[Walk]) -> list[Walk]:
+    """Return NO_WALK and these walks. One that several sets of rules share is listed once."""
+    by_course = {(walk.record["vertex"].item(), *walk.edges.tolist()): walk for walk in walks}
+    return [NO_WALK, *by_course.values()]
 
 
 class _StreetLeg(NamedTuple):
@@ -273,31 +283,37 @@ class _LegFinder:
 
     def _with_walks(self, ends: Array, now_ms: int, rule_sets: list[Walks]) -> Iterator[_StreetLeg]:
         """Yield the cheapest leg that begins or ends with a walk, and the walks all the way."""
-        source, target = ends
-        if not may_walk(source, target):
+        source = ends[:1]
+        target = ends[1:]
+        if not may_walk(source, target)[0]:
             return
-        leaving = [NO_WALK, *(walk for walks in rule_sets for walk in walks.of_stop(source, FORWARD))]
-        arriving = [NO_WALK, *(walk for walks in rule_sets for walk in walks.of_stop(target, BACKWARD))]
         network = self._engine.network
+        firsts: list[Walk] = []
+        lasts: list[Walk] = []
+        wholes: list[Walk] = []
+        only_pair = np.zeros(1, np.int64)
+        for walks in rule_sets:
+            leaving = walks.of_stops(source, FORWARD)
+            arriving = walks.of_stops(target, BACKWARD)
+            firsts += walks.traced(leaving.walks, FORWARD)
+            lasts += walks.traced(arriving.walks, BACKWARD)
+            wholes += walks.traced(walks.between(leaving, arriving, only_pair, only_pair), FORWARD)
         best = None
-        for first, last in list(product(dict.fromkeys(leaving), dict.fromkeys(arriving)))[1:]:
-            start = far_ends(network, ends[:1], [first], FORWARD)
-            end = far_ends(network, ends[1:], [last], BACKWARD)
-            middle = self._on_open_streets(
-                np.concatenate((start, end), dtype=ends.dtype), now_ms + first.duration_ms
-            )
-            cost = int(middle.leg["cost"][0]) + first.cost + last.cost
-            if cost < (best.leg["cost"][0] if best else UNREACHABLE):
-                join_walks(middle.leg[0], first, last)
-                left_ms = int(middle.passages["left_ms"][-1])
-                parts = (_passages(first, now_ms), middle.passages, _passages(last, left_ms))
-                best = _StreetLeg(middle.leg, np.concatenate(parts, dtype=PASSAGE), now_ms)
+        for first, last in list(product(_distinct(firsts), _distinct(lasts)))[1:]:
+            start = far_ends(network, source, first.record, FORWARD)
+            end = far_ends(network, target, last.record, BACKWARD)
+            drive_ms = now_ms + first.record["duration_ms"].item()
+            middle = self._on_open_streets(np.concatenate((start, end), dtype=ends.dtype), drive_ms)
+            join_walks(middle.leg, first.record, last.record)
+            if middle.leg["cost"][0] < (best.leg["cost"][0] if best else UNREACHABLE):
+                before = _passages(network, first, now_ms)
+                after = _passages(network, last, int(middle.passages["left_ms"][-1]))
+                passages = np.concatenate((before, middle.passages, after), dtype=PASSAGE)
+                best = _StreetLeg(middle.leg, passages, now_ms)
         if best:
             yield best
-        for walk in filter(None, (walks.between(source, target) for walks in rule_sets)):
-            leg = np.zeros(1, LEG)
-            join_walks(leg[0], walk, NO_WALK)
-            yield _StreetLeg(leg, _passages(walk, now_ms), now_ms)
+        for walk in wholes:
+            yield _StreetLeg(legs_on_foot(walk.record), _passages(network, walk, now_ms), now_ms)
 
     def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _TimedLeg:
         """Find a leg between two arrays of one STOP each. `turn_ms` is for a U-turn at its start."""

@@ -203,30 +203,33 @@ class Plateaus:
         last = _cheapest_seed(self._targets, path[-1])
         start, end = self._ends.records
         edges = self._network.turns.vertex_edges[path]
-        leaving = self._walk_of(first, start, FORWARD)
-        arriving = self._walk_of(last, end, BACKWARD)
-        start_cm = leaving.start_cm
+        leaving = self._walk_of(first, self._ends.records[:1], FORWARD)
+        arriving = self._walk_of(last, self._ends.records[1:], BACKWARD)
+        start_cm = leaving.record["start_cm"][0]
+        end_cm = (
+            arriving.record["end_cm"][0] if len(arriving.edges) else last["length_cm"] - end["off_road_cm"]
+        )
         # From mid-street, the search begins after the first edge.
-        if start["junction"] == NONE and not leaving.edges:
+        if start["junction"] == NONE and not len(leaving.edges):
             rest_cm = first["length_cm"] - start["off_road_cm"]
             start_cm = self._network.streets.edges["length_cm"][start["edge"]] - rest_cm
             edges = np.insert(edges, 0, self._first_edge(path[0], start_cm))
         leg = {
             "cost": cost,
             "start_cm": start_cm,
-            "end_cm": arriving.end_cm if arriving.edges else last["length_cm"] - end["off_road_cm"],
+            "end_cm": end_cm,
             "walked_first": len(leaving.edges),
             "walked_last": len(arriving.edges),
         }
-        edges = np.array([*leaving.edges, *edges, *arriving.edges], edges.dtype)
+        edges = np.concatenate((leaving.edges, edges, arriving.edges))
         return Trip.along(self._network, self._ends, edges, "plateaus", settled=self._corridor.settled, **leg)
 
-    def _walk_of(self, seed: Record, stop: Record, side: int) -> Walk:
+    def _walk_of(self, seed: Record, stop: Array, side: int) -> Walk:
         """Return the walk along closed streets that a seed stands for, or NO_WALK."""
         if walks := self._walks:
-            for walk in walks.of_stop(stop, side):
-                if walks.seed(stop, walk, side) == seed.item():
-                    return walk
+            found = walks.of_stops(stop, side)
+            if matching := walks.traced(found.walks[walks.seeds(found, side) == seed], side):
+                return matching[0]
         return NO_WALK
 
     def _first_edge(self, onto: int, start_cm: int) -> int:

@@ -1,0 +1,373 @@
+"""The graph of a map's closed streets, and the kernels that find walks on it. walks.py joins those to trips.
+
+Its *nodes* number the walkable vertices of the turn graph. A stop has a *foothold* on each node by which it
+may be left or reached. From there, Dijkstra's algorithm grows a tree of the shortest walks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from router.core.arrays import Array, Record, offsets, ranges, records
+from router.engine.seeds import leaving_vertex, may_pass, position, position_count
+from router.graph.closed import ClosedStreets
+from router.graph.extract import positions_in
+from router.graph.network import Network
+from router.graph.profile import WALKING
+from router.graph.streets import WELL_CONNECTED, edge_of, part_of_edge, reverse
+from router.graph.turns import Permission, TurnGraph
+from router.jit.kernels import allocating_kernel, helper, inlined, kernel, signed
+from router.search.dijkstra import ANY, NO_CEILING, Frontier, settle
+from router.search.graph import (
+    BACKWARD,
+    FORWARD,
+    NONE,
+    SEED,
+    UNREACHABLE,
+    Graph,
+    build_graph,
+    cheapest_arc,
+    slot_of,
+    vertex_of,
+)
+from router.search.workspace import SETTLED, Workspace, new_workspace, relax, reset
+
+_CLOSED = int(Permission.CLOSED)
+_TOTALS = [("cost", "<i8"), ("duration_ms", "<i8"), ("length_cm", "<i8")]
+# A way on foot between a stop and an open vertex, with the turn there, or between two stops.
+WALK = np.dtype(
+    [
+        *_TOTALS,
+        ("stop", "<i8"),  # its position among those that were given
+        ("vertex", "<i8"),  # the first after a walk from a stop, the last before one to a stop, or else NONE
+        ("start_cm", "<i8"),  # where it begins on its first edge
+        ("end_cm", "<i8"),  # where it ends on its last
+        ("edge_count", "<i8"),
+        ("root", "<i8"),  # the node at its stop
+        ("tip", "<i8"),  # the node at its other end
+    ]
+)
+# A stop's position on a node. The totals are those of the part of that edge which lies outward from the stop.
+# A stop `is_stranded` if it has no open way to or from the main network.
+FOOTHOLD = np.dtype([*_TOTALS, ("stop", "<i8"), ("node", "<i8"), ("offset_cm", "<i8"), ("is_stranded", "?")])
+# The totals of a node are those of its whole edge. `reach_cm` is how far it is beyond that to the first
+# junction of the main network. A node `is_joined` if open turns lead there, so that it needs no walk.
+_NODE = np.dtype([*_TOTALS, ("edge", "<i8"), ("reach_cm", "<i8"), ("is_joined", "?")], align=True)
+# A turn from a node to a vertex that is further from the stop.
+_TURN = np.dtype([("node", "<i8"), ("vertex", "<i8"), ("cost", "<i8"), ("duration_ms", "<i8")])
+# The shortest walk from the root of a tree to the far end of a node. It leaves out the root's own edge.
+_BRANCH = np.dtype([*_TOTALS, ("edge_count", "<i8")])
+
+
+class WalkGraph(NamedTuple):
+    """The walkable part of the turn graph, as one side sees it: FORWARD here leads away from the stop."""
+
+    search_side: int
+    vertices: Array  # of each node, rising
+    nodes: Array
+    steps: Graph  # the turns between nodes; each costs the length of the node that it enters
+    step_turns: Array  # a _TURN for each entry of steps.arcs
+    first_exit: (
+        Array  # a node's closed turns onto open edges are exits[first_exit[node] : first_exit[node + 1]]
+    )
+    exits: Array
+
+
+class WalkTree(NamedTuple):
+    """One thread's scratch, which holds the shortest walks from one node."""
+
+    work: Workspace
+    branches: Array  # one for each node
+
+
+class Pairs(NamedTuple):
+    """Pairs of a source and a target, in the order of their sources."""
+
+    first: Array  # a source's pairs are first[source] to first[source + 1]
+    targets: Array  # of each pair
+    first_end: Array  # the same as `first`, for a target's footholds
+
+
+def walking_ms(network: Network, directed: Array) -> Array:
+    """Return how long it takes to walk these directed edges. That is never quicker than their usual time."""
+    usual_ms: Array = network.turns.directed_edges["duration_ms"][directed].astype(np.int64)
+    profile = network.info.profile
+    if profile.mode == WALKING:
+        return usual_ms
+    lengths_cm = network.streets.edges["length_cm"][edge_of(directed)]
+    on_foot_ms: Array = np.ceil(lengths_cm * (36 / profile.walking_kmh)).astype(np.int64)
+    return np.maximum(on_foot_ms, usual_ms)
+
+
+def new_tree(closed: ClosedStreets, graph: WalkGraph) -> WalkTree:
+    count = len(graph.nodes)
+    return WalkTree(new_workspace(count, len(closed.turns)), np.empty(count, _BRANCH))
+
+
+def walk_graph(network: Network, closed: ClosedStreets, search_side: int) -> WalkGraph:
+    turns = network.turns
+    graph = turns.graph
+    found = turns.directed_edges[closed.walkable["at"]]
+    vertices = ranges(found["first_vertex"], found["vertex_count"])
+    count = len(vertices)
+    directed = turns.vertex_edges[vertices].astype(np.int64)
+    nodes = records(_NODE, count, edge=directed, duration_ms=walking_ms(network, directed))
+    nodes["length_cm"] = network.streets.edges["length_cm"][edge_of(directed)]
+    penalties = closed.walkable["penalty"].repeat(found["vertex_count"])
+    nodes["cost"] = penalties + np.ceil(network.rates(directed) * nodes["duration_ms"])
+
+    arcs = closed.turns["at"]
+    tails = vertex_of(graph.first.searchsorted(arcs, "right") - 1)
+    heads = vertex_of(graph.arcs["to"][arcs])
+    near_vertices, far_vertices = (tails, heads) if search_side == FORWARD else (heads, tails)
+    near = positions_in(vertices, near_vertices)
+    far = positions_in(vertices, far_vertices)
+    each_turn = records(_TURN, len(arcs), node=near, vertex=far_vertices, duration_ms=turns.turn_ms(arcs))
+    rates = network.rates(turns.vertex_edges[tails])
+    each_turn["cost"] = closed.turns["penalty"] + np.ceil(rates * each_turn["duration_ms"])
+
+    def graph_of(is_chosen: Array) -> tuple[Graph, Array]:
+        return build_graph(count, near[is_chosen], far[is_chosen], nodes["length_cm"][far[is_chosen]])
+
+    is_inner = (near != NONE) & (far != NONE)
+    # A walk turns round only at a dead end. Otherwise both directions could end at one junction.
+    is_u_turn = turns.vertex_edges[heads] == reverse(turns.vertex_edges[tails])
+    is_step = is_inner & ~(is_u_turn & np.isin(tails, tails[~is_u_turn]))
+    steps, step_rows = graph_of(is_step)
+
+    far_edges = turns.vertex_edges[far_vertices]
+    is_open_turn = graph.arcs["cost"][arcs] < UNREACHABLE
+    leads_to_open = (near != NONE) & (turns.directed_edges["cost"][far_edges] < UNREACHABLE)
+    leads_to_main = leads_to_open & (network.streets.edges["flags"][edge_of(far_edges)] & WELL_CONNECTED > 0)
+    nodes["reach_cm"] = _distances_cm(steps, near[leads_to_main])
+    open_steps, _ = graph_of(is_inner & is_open_turn)
+    nodes["is_joined"] = _distances_cm(open_steps, near[leads_to_main & is_open_turn]) < UNREACHABLE
+
+    exits = each_turn[leads_to_open & ~is_open_turn]
+    exits = exits[exits["node"].argsort(kind="stable")]
+    first_exit = offsets(np.bincount(exits["node"], minlength=count))
+    return WalkGraph(search_side, vertices, nodes, steps, each_turn[is_step][step_rows], first_exit, exits)
+
+
+def _distances_cm(steps: Graph, goals: Array) -> Array:
+    """Return how far it is from each node to the nearest of these, or UNREACHABLE."""
+    work = new_workspace(steps.vertex_count, len(steps.arcs))
+    Frontier(steps, work, BACKWARD, records(SEED, len(goals), vertex=goals)).settle(NO_CEILING, ANY)
+    distances_cm: Array = UNREACHABLE - work.labels["saving"][BACKWARD::2]
+    return distances_cm
+
+
+@helper
+def _grow(graph: WalkGraph, tree: WalkTree, root: int, limit_cm: int) -> None:
+    """Fill in the branches of all nodes whose far ends lie within this distance of the root's."""
+    work = tree.work
+    reset(work, 0)
+    size = relax(work, FORWARD, 0, slot_of(root, FORWARD), 0, NONE)
+    settle(graph.steps, None, work, FORWARD, size, min(limit_cm, NO_CEILING), ANY, UNREACHABLE)
+    branch = tree.branches[root]
+    branch.cost = branch.duration_ms = branch.length_cm = branch.edge_count = 0
+    # All steps into a node cost the same, so its first parent is its last, and was touched before it.
+    for slot in work.touched[2 : 1 + work.touched[0]]:
+        parent = signed(work.labels[slot].parent)
+        turn = graph.step_turns[cheapest_arc(graph.steps, parent, signed(slot))]
+        node = graph.nodes[vertex_of(slot)]
+        before = tree.branches[vertex_of(parent)]
+        branch = tree.branches[vertex_of(slot)]
+        branch.cost = before.cost + turn.cost + node.cost
+        branch.duration_ms = before.duration_ms + turn.duration_ms + node.duration_ms
+        branch.length_cm = before.length_cm + node.length_cm
+        branch.edge_count = before.edge_count + 1
+
+
+@inlined
+def _is_in(tree: WalkTree, node: int) -> bool:
+    return bool(tree.work.labels[slot_of(node, FORWARD)].state == SETTLED)
+
+
+@inlined
+def _node_of(graph: WalkGraph, vertex: int) -> int:
+    """Return the node of a vertex, or NONE if it is not walkable."""
+    node = int(np.searchsorted(graph.vertices, vertex))
+    return node if node < len(graph.vertices) and graph.vertices[node] == vertex else NONE
+
+
+@inlined
+def _vertices_at(stop: Record, record: Record, search_side: int) -> range:
+    """Return the vertices of a DIRECTED_EDGE on which a trip may leave or reach the stop."""
+    end = signed(record.first_vertex) + record.vertex_count
+    first = leaving_vertex(stop, record)
+    return range(first, min(first + 1, end) if stop.copy or search_side == FORWARD else end)
+
+
+@helper
+def _is_stranded(edges: Array, turns: TurnGraph, graph: WalkGraph, stop: Record) -> bool:
+    """Tell whether a stop has no open edge to leave or be reached by, or only those that lead nowhere."""
+    for index in range(position_count(turns, stop)):
+        directed, _ = position(edges, turns, stop, graph.search_side, index)
+        record = turns.directed_edges[directed]
+        if not may_pass(stop, directed):
+            continue
+        for vertex in _vertices_at(stop, record, graph.search_side):
+            node = _node_of(graph, vertex)
+            if record.cost < UNREACHABLE if node == NONE else graph.nodes[node].is_joined:
+                return False
+    return True
+
+
+@inlined
+def _entry_cost(turns: TurnGraph, stop: Record, directed: int) -> int:
+    """Return what a trip from a junction pays to enter a stricter road than the freest there."""
+    junction = turns.junctions[stop.junction]
+    own = turns.directed_edges[directed].access
+    own_cost = least_cost = 0 if own == _CLOSED else signed(turns.entry_costs[own])
+    for other in turns.exits[junction.first_exit : junction.first_exit + junction.exit_count]:
+        record = turns.directed_edges[other]
+        if record.vertex_count > 0:
+            least_cost = min(least_cost, 0 if record.access == _CLOSED else turns.entry_costs[record.access])
+    return own_cost - least_cost
+
+
+@allocating_kernel
+def find_footholds(edges: Array, turns: TurnGraph, graph: WalkGraph, stops: Array, judged: Array) -> Array:
+    """Return the FOOTHOLDs of some STOPs. Each is stranded if its counterpart in `judged` is."""
+    is_forward = graph.search_side == FORWARD
+    holds = np.empty(2 * len(stops), FOOTHOLD)
+    count = 0
+    for number, stop in enumerate(stops):
+        is_stranded = _is_stranded(edges, turns, graph, judged[number])
+        for index in range(position_count(turns, stop)):
+            directed, offset_cm = position(edges, turns, stop, graph.search_side, index)
+            for vertex in _vertices_at(stop, turns.directed_edges[directed], graph.search_side):
+                node = _node_of(graph, vertex)
+                if node == NONE or not may_pass(stop, directed):
+                    continue
+                if count == len(holds):
+                    holds = np.concatenate((holds, holds))
+                hold = holds[count]
+                count += 1
+                whole = graph.nodes[node]
+                from_cm, to_cm = (offset_cm, whole.length_cm) if is_forward else (0, offset_cm)
+                hold.cost = part_of_edge(whole.cost, from_cm, to_cm, whole.length_cm)
+                if is_forward and stop.junction != NONE:
+                    hold.cost += _entry_cost(turns, stop, directed)
+                hold.duration_ms = part_of_edge(whole.duration_ms, from_cm, to_cm, whole.length_cm)
+                hold.length_cm = to_cm - from_cm
+                hold.stop = number
+                hold.node = node
+                hold.offset_cm = offset_cm
+                hold.is_stranded = is_stranded
+    return holds[:count]
+
+
+@inlined
+def _set_walk(walk: Record, hold: Record, tree: WalkTree, tip: int) -> None:
+    """Make a WALK lead from a foothold to the far end of a node in its tree."""
+    branch = tree.branches[tip]
+    walk.cost = hold.cost + branch.cost
+    walk.duration_ms = hold.duration_ms + branch.duration_ms
+    walk.length_cm = hold.length_cm + branch.length_cm
+    walk.edge_count = 1 + branch.edge_count
+    walk.stop = hold.stop
+    walk.root = hold.node
+    walk.tip = tip
+
+
+@allocating_kernel
+def find_exits(graph: WalkGraph, tree: WalkTree, holds: Array) -> Array:
+    """Return a WALK from each foothold to each open edge, up to the first junction of the main network."""
+    walks = np.empty(len(holds), WALK)
+    count = 0
+    root = NONE
+    exits = graph.exits[:0]
+    for hold in holds[np.argsort(holds.node, kind="mergesort")]:
+        if not hold.is_stranded and hold.length_cm > 0:
+            continue
+        if hold.node != root:
+            root = hold.node
+            _grow(graph, tree, root, graph.nodes[root].reach_cm)
+            reached = [vertex_of(slot) for slot in tree.work.touched[1 : 1 + tree.work.touched[0]]]
+            first = graph.first_exit
+            rows = [
+                row for node in reached if _is_in(tree, node) for row in range(first[node], first[node + 1])
+            ]
+            exits = graph.exits[np.array(rows)]
+        for turn in exits:
+            # A stop at an open junction walks nowhere, but may turn off the closed edge that it came by.
+            if not hold.is_stranded and turn.node != root:
+                continue
+            if count == len(walks):
+                walks = np.concatenate((walks, walks))
+            walk = walks[count]
+            count += 1
+            _set_walk(walk, hold, tree, turn.node)
+            walk.cost += turn.cost
+            walk.duration_ms += turn.duration_ms
+            walk.vertex = turn.vertex
+            walk.start_cm = hold.offset_cm if graph.search_side == FORWARD else 0
+            walk.end_cm = graph.nodes[turn.node].length_cm if graph.search_side == FORWARD else hold.offset_cm
+    return walks[:count]
+
+
+@inlined
+def _allowance_cm(graph: WalkGraph, hold: Record) -> int:
+    """Return how far a foothold's stop has to walk in any case, to or from the main network."""
+    return signed(hold.length_cm + graph.nodes[hold.node].reach_cm) if hold.is_stranded else 0
+
+
+@kernel
+def find_whole_walks(
+    graphs: tuple[WalkGraph, WalkGraph],
+    tree: WalkTree,
+    starts: Array,
+    ends: Array,
+    pairs: Pairs,
+    walks: Array,
+) -> None:
+    """Give each pair the quickest WALK from one of its source's footholds to one of its target's.
+
+    It may be as long as their two allowances together, so that it passes at most one open junction.
+    Starts on one node share a tree if they follow each other.
+    """
+    graph, backward = graphs
+    furthest_cm = 0
+    for end in ends:
+        furthest_cm = max(furthest_cm, _allowance_cm(backward, end) + graph.nodes[end.node].length_cm)
+    root = NONE
+    for start in starts:
+        if start.node != root:
+            root = start.node
+            _grow(graph, tree, root, graph.nodes[root].length_cm + graph.nodes[root].reach_cm + furthest_cm)
+        for pair in range(pairs.first[start.stop], pairs.first[start.stop + 1]):
+            target = pairs.targets[pair]
+            for end in ends[pairs.first_end[target] : pairs.first_end[target + 1]]:
+                if not (start.is_stranded or end.is_stranded) or not _is_in(tree, end.node):
+                    continue
+                # The branch runs on past the target, to the end of its edge.
+                branch = tree.branches[end.node]
+                whole = graph.nodes[end.node]
+                length_cm = start.length_cm + branch.length_cm - whole.length_cm + end.length_cm
+                duration_ms = start.duration_ms + branch.duration_ms - whole.duration_ms + end.duration_ms
+                is_allowed = 0 <= length_cm <= _allowance_cm(graph, start) + _allowance_cm(backward, end)
+                walk = walks[pair]
+                if is_allowed and (walk.edge_count == 0 or duration_ms < walk.duration_ms):
+                    _set_walk(walk, start, tree, end.node)
+                    walk.cost += end.cost - whole.cost
+                    walk.duration_ms = duration_ms
+                    walk.length_cm = length_cm
+                    walk.start_cm = start.offset_cm
+                    walk.end_cm = end.offset_cm
+
+
+@kernel
+def trace(graph: WalkGraph, tree: WalkTree, walks: Array, directed: Array) -> None:
+    """Write the directed edges of some WALKs end to end, each in the order of travel."""
+    first = 0
+    for walk in walks:
+        if walk.edge_count > 0:
+            _grow(graph, tree, walk.root, walk.length_cm + graph.nodes[walk.tip].length_cm)
+        slot = slot_of(walk.tip, FORWARD)
+        for step in range(walk.edge_count):
+            index = walk.edge_count - 1 - step if graph.search_side == FORWARD else step
+            directed[first + index] = graph.nodes[vertex_of(slot)].edge
+            slot = signed(tree.work.labels[slot].parent)
+        first += walk.edge_count
