@@ -50,7 +50,7 @@ def edges_named(network: Network, tables: Tables, text: str) -> Array:
     Raises AmbiguousAddressError if several streets fit, and InputError if none does.
     """
     streets = network.streets
-    words, near = split_near(text[:MAX_TEXT_LENGTH])
+    words, near = split_near(tables, text[:MAX_TEXT_LENGTH])
     named = _named_in_index(network, tables, words, near)
     # Road numbers are in no index, so the whole map is read only for a text that may be one.
     may_be_number = "," not in text and (len(text) <= SHORT_REF or any(map(str.isdigit, text)))
@@ -203,7 +203,7 @@ def _towns(tables: Tables, street: Street) -> set[int]:
 def _streets_called(tables: Tables, names: list[str]) -> list[int]:
     """Return the streets of the index that go by any of these names."""
     keys = ["".join(spelling) for name in names for spelling in name_spellings(name)]
-    known = {spelling.name for found in tables.index.look_up(keys).values() for spelling in found}
+    known = {spelling.name for key in keys for spelling in tables.index.look_up(key)}
     return tables.streets_among(
         sorted({feature for name in known for feature in tables.features_named(name)})
     )

@@ -15,28 +15,29 @@ online.py asks a service instead, if the user allows one. docs/geocoder.md follo
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from router.core.arrays import Array, Strings
 from router.core.errors import AddressNotFoundError, AmbiguousAddressError, InputError
 from router.core.geometry import E7, flat_distance_m
 from router.core.place import Place
 from router.core.text import MAX_TEXT_LENGTH
-from router.geocode.index.records import Rank
+from router.geocode.index.records import Rank, metres
 from router.geocode.index.tables import Tables
 from router.geocode.match.houses import MAX_DOUBT_M, address_label, house_label, nearest_house
 from router.geocode.match.score import Fit, Found, Method
 from router.geocode.match.search import NO_FEATURE, Candidate, Search
 from router.geocode.match.suggestions import alternatives, completions
-from router.geocode.parse.query import Label, Part, near_qualifier
+from router.geocode.parse.query import Label, Part, features_called, near_qualifier
 from router.storage.packed import PackedNumbers
 
 REVERSE_WITHIN_M = 1000
 MAX_LISTED = 5  # suggestions, and candidates named in a message
 MAX_TOLD_APART = 30  # further candidates are told apart by their coordinates alone
+NEIGHBOURS_TRIED = 8  # for a name to tell a candidate by
 NEXT_DOOR_M = 60
 NEARBY_M = 300
 SAME_PLACE_M = 100  # a suggestion's label may find a point this far from the one that prompted it
@@ -72,7 +73,9 @@ class Geocoder:
         search = Search(self.tables, _checked(text))
         answers = search.answers()
         if len(answers) == 1:
-            near = near_qualifier(answers[0].point) if search.near else ""
+            near = text[
+                len(search.text) :
+            ].rstrip()  # such as " near Town Hall", without which it is ambiguous
             return self._place(answers[0], text, self._with_town(answers[0], answers[0].label) + near)
         if answers:
             raise ambiguity(text, self._told_apart(answers, text), "places", search.is_cut_short)
@@ -175,8 +178,11 @@ class Geocoder:
         uses = Counter(label for labels in choices for label in labels)
         places = []
         for position, answer in enumerate(answers):
-            labels = choices[position] if position < min(limit, MAX_TOLD_APART) else []
-            for label in (label for label in labels if uses[label] == 1):
+            labels: Iterable[str] = ()
+            if position < min(limit, MAX_TOLD_APART):
+                own = (label for label in choices[position] if uses[label] == 1)
+                labels = chain(own, self._labels_by_neighbours(answer))
+            for label in labels:
                 again = Search(self.tables, label).answers()
                 if len(again) == 1 and _is_same_answer(again[0], answer):
                     places.append(self._place(answer._replace(point=again[0].point), text, label))
@@ -211,6 +217,21 @@ class Geocoder:
         if not address:
             labels.insert(0, answer.label)
         return list(dict.fromkeys(self._with_town(answer, label) for label in labels))
+
+    def _labels_by_neighbours(self, answer: Candidate) -> Iterator[str]:
+        """Yield labels such as "Mill Road near Town Hall", the best known and nearest neighbour first."""
+        tables = self.tables
+        remoteness = {}
+        for feature in tables.features_around(answer.point):
+            facts = tables.feature(feature)
+            if feature != answer.feature and facts.rank <= Rank.VENUE:
+                apart_m = metres(answer.point, tables.spots_of(feature)[0].point)
+                # A longer street or a larger place is known from further off.
+                remoteness[tables.texts[facts.name]] = apart_m / (facts.radius_m + NEARBY_M)
+        names = sorted(remoteness, key=remoteness.__getitem__)[:NEIGHBOURS_TRIED]
+        for name in names:
+            if len(features_called(tables, name)) == 1:
+                yield f"{self._with_town(answer, answer.label)} near {name}"
 
 
 def require_placed(text: str, place: Place) -> Place:

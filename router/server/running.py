@@ -50,7 +50,7 @@ def listen(host: str, port: int | None) -> socket.socket:
         for usual in USUAL_PORTS:
             with suppress(InputError):
                 return listen(host, usual)
-        port = USUAL_PORTS[0]  # for its error
+        port = USUAL_PORTS[0]  # all are taken, so try the first again to report why
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)

@@ -48,6 +48,11 @@ def city(tmp_path_factory):
         ("Hotel Quux, Ellevej 10, 2. sal, Østerbro, København", "B", "hotel quux"),
         ("Fort St. Elmo, Grand Waterfront, København, Denmark", "F", "Waterfront"),
         ("Fort St. Elmo, Ellevej 99, København", "F", ""),
+        ("Ellevej 10, 2100 København, Tel. +45 3312 4455", "B", ""),
+        ("Ellevej 10 | København (410) 732-6400", "B", ""),
+        ("Ellevej 10, Postboks 8000, 2100 København", "B", ""),
+        ("Ellevej, n.º 10, København", "B", ""),
+        ("Se do No, Ellevej 10, København", "B", "Passed over 'se do no'"),
         ("København", "L", ""),
         ("København station", "V", "Read"),
         ("Schloss København", "S", "Read"),
@@ -114,3 +119,45 @@ def test_a_town_known_from_one_house_chooses_the_nearest_namesake(tmp_path):
     assert len(candidates(town, "Rua das Flores")) == 3
     with pytest.raises(AddressNotFoundError):
         town.find("Rua das Flores 69, 1200-195 Lisboa")
+
+
+def test_a_confused_street_type_needs_a_town_or_postcode_that_agrees(city):
+    place = city.find("Ellegade 10, 2100 København")
+    assert is_at(place, CITY, "B")
+    assert "as 'Ellevej 10'" in place.note
+    for text in ("Ellegade 10", "Ellegade 10, Aarhus", "Elleplads 10, København"):
+        with pytest.raises(AddressNotFoundError):
+            city.find(text)
+
+
+def test_a_street_with_the_typed_type_is_never_given_up_for_its_sibling(tmp_path):
+    ways = {"ab": "name=Mill Road", "cd": "name=Mill Lane"}
+    town = index(tmp_path, Drawing("a b\n\nc d\n h", ways, {"h": house("Mill Lane", "7", city="Ashby")}))
+    assert town.find("7 Mill Road, Ashby").street == "Mill Road"
+
+
+def test_a_village_beyond_the_map_is_known_by_the_road_to_it(tmp_path):
+    ways = {"ab": "name=High Street", "cd": "name=Elmton Road"}
+    centre = {"city": "Ashby", "suburb": "Centre", "postcode": "NP20 1GL"}
+    nodes = {"h": house("High Street", "7", **centre), "i": house("Elmton Road", "2", **centre)}
+    town = index(tmp_path, Drawing("a b       c d\n h         i", ways, nodes, step_m=100))
+    with pytest.raises(AddressNotFoundError):
+        town.find("7 High Street, Elmton, Ashby")
+    for text in ("7 High Street, Old Quarter", "7 High Street, Elmton, NP20 1GL", "2 Elmton Road, Elmton"):
+        assert town.find(f"{text}, Ashby").precision == "house"
+
+
+def test_without_towns_a_sign_or_a_like_postcode_confirms_and_neighbours_tell_apart(tmp_path):
+    ways = dict.fromkeys(("ab", "ef"), "name=Rua das Flores") | {
+        "bc": "name=Rua Alta",
+        "fg": "name=Rua Baixa",
+    }
+    nodes = {"h": house("Rua Alta", "1", postcode="4450-100"), "s": "name=Leça|railway=station"}
+    drawing = Drawing("habc" + " " * 150 + "efg s", ways, nodes, step_m=100)
+    town = index(tmp_path, drawing)
+    assert town.find("Rua das Flores 69, 4454-265 Quux").lon < drawing.points["c"][1]
+    assert town.find("Rua das Flores 69, Leça").lon > drawing.points["c"][1]
+    with pytest.raises(AddressNotFoundError):
+        town.find("Rua das Flores 69, 4700-123 Braga")
+    labels = candidates(town, "Rua das Flores")
+    assert labels == ["Rua das Flores near Rua Baixa", "Rua das Flores, 4450-100"]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from xml.etree.ElementTree import tostring
 
 import pytest
@@ -60,6 +61,24 @@ def test_a_place_is_downloaded_once_with_its_bans_barriers_and_addresses(service
     assert search.agent == query.agent == f"street-router/{router.__version__}"
     assert (query.method, query.path) == ("POST", "/api/interpreter")
     assert outline_asked(query).covers(shapely.Point(10, 50).buffer(0.012))
+
+
+@pytest.mark.parametrize("how", ["place", "box", "around"])
+def test_a_list_of_houses_joins_a_download_and_is_neither_sent_nor_kept_for_others(how, services):
+    lat, lon = TOWN.points["b"]
+    houses = [{"street": "High Street", "number": "7701", "lat": lat, "lon": lon}]
+    download = {
+        "place": partial(Router.from_place, "Exton"),
+        "box": partial(Router.from_bbox, **BOX),
+        "around": partial(Router.around, TOWN.points["a"], TOWN.points["c"]),
+    }[how]
+    services.nominatim.will(reply([town()]))
+    services.overpass.will(reply(XML))
+    assert download(addresses=houses).geocode("7701 High Street").precision == "house"
+    assert download().geocode("7701 High Street").missing_number == "7701"
+    assert download(addresses=houses).geocode("7701 High Street").precision == "house"
+    (query,) = services.overpass.requests
+    assert "High Street" not in query.fields["data"]
 
 
 def test_no_text_reaches_the_query_or_a_path(services, tmp_path):

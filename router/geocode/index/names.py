@@ -4,6 +4,7 @@ A name has several *spellings*, which are numbered from the shortest. Each is fi
 its keys. A hash only proposes a spelling, whose words then confirm it.
 """
 
+import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
@@ -24,6 +25,8 @@ BATCH = 4096  # spellings hashed at once
 MAX_USES = 4000  # of a word, for its spellings to be narrowed down by another word
 MAX_READ = 400  # words that more spellings share do not tell which name is meant
 
+_DOUBLED = re.compile(r"(.)(?=\1)")
+
 
 class Spelling(NamedTuple):
     words: list[str]
@@ -42,8 +45,13 @@ def any_order_key(words: Sequence[str]) -> str:
     return loose_key(words) or exact_key(words)
 
 
-def _hashed(keys: Sequence[str]) -> Array:
+def _hash(key: str) -> int:
     """Doubled letters count as one, so that a search for slips need not try doubling each."""
+    return xxh32_intdigest(f"{_DOUBLED.sub('', key)}.".encode(errors="replace"))
+
+
+def _hashed(keys: Sequence[str]) -> Array:
+    """Return the `_hash` of each key. For hundreds of keys this is several times as quick."""
     letters = np.frombuffer(".\n".join(["", *keys]).encode("utf-32-le", "replace"), "<u4")
     single = letters[1:][letters[1:] != letters[:-1]].tobytes().decode("utf-32-le")
     lines = f"{single}.".encode().split(b"\n")[1:]
@@ -102,7 +110,7 @@ class Names:
         return Spelling(self.spellings[row].split(), self.spelt_names[row])
 
     def proposed(self, keys: Sequence[str]) -> list[Spelling]:
-        """Return the spellings filed under any of these keys, and perhaps a few others."""
+        """Return the spellings filed under any of very many keys, and perhaps a few others."""
         hashes = _hashed(keys)
         starts = self.hashes.searchsorted(hashes).tolist()
         ends = self.hashes.searchsorted(hashes, "right").tolist()
@@ -112,14 +120,18 @@ class Names:
                 rows.update(self.hashed_spellings[start:end].tolist())
         return [self.spelling(row) for row in sorted(rows)]
 
-    def look_up(
-        self, keys: Sequence[str], key_of: Callable[[Sequence[str]], str] = exact_key
-    ) -> dict[str, list[Spelling]]:
-        """Return the spellings of each key that has any."""
-        found: dict[str, list[Spelling]] = {}
-        for spelling in self.proposed(keys):
-            if (key := key_of(spelling.words)) in keys:
-                found.setdefault(key, []).append(spelling)
+    def look_up(self, key: str, key_of: Callable[[Sequence[str]], str] = exact_key) -> list[Spelling]:
+        """Return the spellings that have this key."""
+        hashes = self.hashes.data
+        found: list[Spelling] = []
+        wanted = _hash(key)
+        at = bisect_left(hashes, wanted)
+        while at < len(hashes) and hashes[at] == wanted:
+            spelling = self.spelling(self.hashed_spellings.item(at))
+            # A spelling is filed twice under one hash if its two keys differ by a doubled letter.
+            if key_of(spelling.words) == key and spelling not in found[-1:]:
+                found.append(spelling)
+            at += 1
         return found
 
     def has_word(self, word: str) -> bool:

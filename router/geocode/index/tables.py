@@ -16,6 +16,7 @@ from router.core.arrays import Array, Strings, ranges
 from router.geocode.index.names import Names
 from router.geocode.index.records import (
     AREA_KEY,
+    COARSE_E7,
     CROSSING,
     FEATURE,
     HOUSE,
@@ -199,6 +200,12 @@ class Tables:
         numbers = np.array(features)
         near: list[int] = numbers[may_reach(self.whereabouts.take(numbers), boxes, reach_m)].tolist()
         return near
+
+    def features_around(self, point: Point) -> list[int]:
+        """Return the features whose middles lie in the coarse cell of a point. This reads all whereabouts."""
+        in_row = np.flatnonzero(self.whereabouts["row"] == point[0] // COARSE_E7)
+        features: list[int] = in_row[self.whereabouts["column"][in_row] == point[1] // COARSE_E7].tolist()
+        return features
 
     def spots_of(self, feature: int) -> list[Spot]:
         rows = self.spots.rows(self.parts[feature][0], self.parts[feature + 1][0])

@@ -39,6 +39,10 @@ METRES_PER_NUMBER = 4.5  # along a street whose own houses do not tell
 METRES_PER_BLOCK_NUMBER = 1.2  # where each block begins a new hundred, as in America
 BLOCK_NUMBERS_FROM = 400
 MAX_METRES_PER_NUMBER = 25
+# The two sides of a street are often out of step, and the more so the longer it is. A neighbour on the other
+# side adds the *slack* to the doubt: this share of the doubt of the street's middle, up to a limit.
+SLACK_SHARE = 0.7
+MAX_SLACK_M = 350
 MIN_BASELINE_M = 25  # two houses that are nearer to each other do not show the direction of numbering
 
 # In a grid, parallel streets share their numbering.
@@ -185,22 +189,26 @@ def _by_own_houses(number: int, houses: Array, shape: Array, middle: Estimate) -
     houses = houses[houses["leading"].argsort(kind="stable")]
     numbers = houses["leading"]
     points = offsets_m(houses, middle.point)
+    slack_m = min(SLACK_SHARE * middle.doubt_m, MAX_SLACK_M)
     if (numbers == number).any():  # 12 for 12a
         same = points[numbers == number]
         offset = same[0]
         doubt_m = MIN_DOUBT_M + np.abs(same - offset).max()
         neighbours: tuple[int, ...] = (number,)
     elif numbers[0] < number < numbers[-1]:
-        offset, doubt_m, neighbours = _interpolate(number, numbers, points)
+        offset, doubt_m, neighbours = _interpolate(number, numbers, points, slack_m)
     else:
-        offset, doubt_m, neighbours = _extrapolate(number, numbers, points, offsets_m(shape, middle.point))
+        course = offsets_m(shape, middle.point)
+        offset, doubt_m, neighbours = _extrapolate(number, numbers, points, course, slack_m)
         if doubt_m > 2 * middle.doubt_m + 2 * MIN_DOUBT_M:
             return middle
         doubt_m = min(doubt_m, abs(offset) + middle.doubt_m + MIN_DOUBT_M)
     return Estimate(moved(middle.point, offset), float(doubt_m), neighbours)
 
 
-def _interpolate(number: int, numbers: Array, points: Array) -> tuple[complex, float, tuple[int, ...]]:
+def _interpolate(
+    number: int, numbers: Array, points: Array, slack_m: float
+) -> tuple[complex, float, tuple[int, ...]]:
     """Return the offset, doubt and neighbours of a number within the range of the sorted `numbers`."""
     is_same_side = numbers % 2 == number % 2
     options = []
@@ -212,16 +220,15 @@ def _interpolate(number: int, numbers: Array, points: Array) -> tuple[complex, f
             gap = points[high] - points[low]
             # The error is greatest halfway between the neighbours.
             doubt_m = 1.5 * MIN_DOUBT_M + abs(gap) * np.sqrt(share * (1 - share))
-            # The two sides of a street are often out of step.
             for row, weight in ((low, 1 - share), (high, share)):
                 if not is_same_side[row]:
-                    doubt_m += weight * (80 + 0.7 * min(number, 150))
+                    doubt_m += weight * (MIN_DOUBT_M + slack_m + 0.7 * min(number, 150))
             options.append((points[low] + share * gap, doubt_m, (int(numbers[low]), int(numbers[high]))))
     return min(options, key=lambda option: option[1])
 
 
 def _extrapolate(
-    number: int, numbers: Array, points: Array, shape: Array
+    number: int, numbers: Array, points: Array, shape: Array, slack_m: float
 ) -> tuple[complex, float, tuple[int, ...]]:
     """Return the offset, doubt and neighbour of a number outside the range of the sorted `numbers`."""
     if number < numbers[0]:
@@ -246,9 +253,10 @@ def _extrapolate(
     ahead = np.append(0, ahead[np.abs(ahead).argsort()])
     walk_m = steps * rate_m
     offset = last + np.interp(walk_m, np.abs(ahead), ahead)
-    doubt_m = 2 * MIN_DOUBT_M + walk_m * (1 if has_direction else 3.5)
+    # One house shows neither the direction nor the pace of the numbering.
+    doubt_m = 2 * MIN_DOUBT_M + (walk_m if has_direction else 3.5 * walk_m + 0.3 * slack_m)
     if (number - numbers[-1]) % 2:
-        doubt_m += 2 * MIN_DOUBT_M
+        doubt_m += MIN_DOUBT_M + slack_m
     return complex(offset), doubt_m, (int(numbers[-1]),)
 
 

@@ -12,7 +12,7 @@ from router.geocode.index.names import Spelling, any_order_key
 from router.geocode.index.records import Rank
 from router.geocode.index.tables import Tables
 from router.geocode.match.score import REFUSED, Method, text_penalty
-from router.geocode.match.typos import corrected_names
+from router.geocode.match.typos import compound_type, corrected_names
 from router.geocode.parse import regions
 from router.geocode.parse.query import Label, Query, Span
 from router.geocode.parse.tokens import Token, is_unspaced, loose_key, words_of
@@ -75,11 +75,9 @@ def open_spans(query: Query) -> list[Span]:
 def reordered_matches(query: Query, span: Span) -> Iterator[NameMatch]:
     """Match the same words in another order, perhaps with other particles."""
     for spelling in query.spellings(span)[:SPELLINGS_TRIED]:
-        words = set(spelling) - lists.PARTICLES
-        key = any_order_key(spelling)
-        for known in query.tables.index.look_up([key], any_order_key).get(key, ()):
-            if set(known.words) - lists.PARTICLES == words and known.name not in query.names.get(span, ()):
-                yield NameMatch(span, Method.REORDERED, query.tables.features_named(known.name))
+        for name in _names_in_any_order(query.tables, spelling):
+            if name not in query.names.get(span, ()):
+                yield NameMatch(span, Method.REORDERED, query.tables.features_named(name))
 
 
 def mistyped_matches(query: Query, span: Span) -> Iterator[NameMatch]:
@@ -89,6 +87,37 @@ def mistyped_matches(query: Query, span: Span) -> Iterator[NameMatch]:
     slips = corrected_names(query.tables, query.spellings(span))
     if names := [name for name in slips if slips[name] == min(slips.values())]:
         yield NameMatch(span, Method.MISTYPED, _features(query.tables, names))
+
+
+def other_type_matches(query: Query, span: Span) -> Iterator[NameMatch]:
+    """Match the streets that differ in their type alone, unless a street has the name as it is typed."""
+    tables = query.tables
+    spellings = query.spellings(span)[:SPELLINGS_TRIED]
+    if any(_streets_spelt(tables, spelling) for spelling in spellings):
+        return
+    others = (other for spelling in spellings for other in _with_other_types(spelling))
+    if streets := {street for other in others for street in _streets_spelt(tables, other)}:
+        yield NameMatch(span, Method.OTHER_TYPE, sorted(streets))
+
+
+def _with_other_types(spelling: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """Yield a name with each type that people confuse with its own, be that a word or the end of one."""
+    for at in {0, len(spelling) - 1}:
+        word = spelling[at]
+        own_type = compound_type(word) or word
+        for other in lists.CONFUSED_TYPES.get(own_type, ()):
+            yield *spelling[:at], word.removesuffix(own_type) + other, *spelling[at + 1 :]
+
+
+def _streets_spelt(tables: Tables, spelling: tuple[str, ...]) -> list[int]:
+    return tables.streets_among(_features(tables, _names_in_any_order(tables, spelling)))
+
+
+def _names_in_any_order(tables: Tables, spelling: tuple[str, ...]) -> list[int]:
+    """Return the names that have these words and no others, apart from particles."""
+    words = set(spelling) - lists.PARTICLES
+    found = tables.index.look_up(any_order_key(spelling), any_order_key)
+    return [known.name for known in found if set(known.words) - lists.PARTICLES == words]
 
 
 def _features(tables: Tables, names: list[int]) -> list[int]:
@@ -271,6 +300,8 @@ def _short_form(typed: list[_Word], mapped: list[_Word], follows_number: bool) -
     is_type_first = words[0] in lists.STREET_TYPES or not said.isdisjoint(lists.UNMAPPED_TYPES)
     if added == [typed[0].forms[0]] and added[0] in lists.STREET_TYPES:  # "Calle Gran Vía" for Gran Vía
         return Method.GUESSED if not (is_type_first or omitted) else None
+    if added == [typed[-1].forms[0]] and added[0] in _ENGLISH_TYPES:  # "Broadway St" for Broadway
+        return None if omitted or not lists.STREET_TYPES.isdisjoint(words) else Method.OTHER_TYPE
     if added:  # only a forename, as in "Via Giuseppe Verdi" for Via Verdi
         are_forenames = all(map(_is_telling, added)) and typed[-1] not in extra
         return Method.GUESSED if is_type_first and are_forenames and not (lacking or types) else None
@@ -377,7 +408,7 @@ def _proposed_places(
 
     # A town's name is in too many others to propose them all, so the two narrower searches come first.
     key = loose_key(query.spellings(span)[0])
-    found = index.look_up([key], any_order_key).get(key, [])
+    found = index.look_up(key, any_order_key)
     found += index.having([uses(forms) for forms in typed])
     if 0 < len(telling) < len(typed):
         found += index.having([uses(forms) for forms in telling])

@@ -11,7 +11,7 @@ postcode in the text that the map confirms. Otherwise "7 Mill Road, Manchester" 
 """
 
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from functools import cached_property
 from statistics import mode
 from typing import NamedTuple
@@ -20,7 +20,9 @@ import numpy as np
 
 from router.core import words as lists
 from router.core.arrays import Array
-from router.geocode.index.records import GUESSED_TOWN, Feature, Membership, Point, Rank, box_gaps_m
+from router.geocode.index.names import any_order_key
+from router.geocode.index.records import GUESSED_TOWN, Feature, Membership, Point, Rank, box_gaps_m, metres
+from router.geocode.index.tables import FEW
 from router.geocode.match.typos import is_mistyped_town
 from router.geocode.parse import regions
 from router.geocode.parse.query import UNEXPLAINED, Label, Parse, Part, Query
@@ -30,7 +32,7 @@ REFUSED = 100
 TIE = 3
 
 
-class Method(Enum):
+class Method(IntEnum):
     """How a name was matched."""
 
     EXACT = auto()
@@ -40,9 +42,10 @@ class Method(Enum):
     BY_POSTCODE = auto()  # "7, NP20 1GL", with no street at all
     GUESSED = auto()  # "Griffin" for Griffin Street
     MISTYPED = auto()
+    OTHER_TYPE = auto()  # "Griffin Road" for Griffin Street
 
 
-class Found(Enum):
+class Found(IntEnum):
     """What a candidate is."""
 
     HOUSE = auto()  # one that the map has
@@ -66,11 +69,13 @@ class Fit(Enum):
     LIKELY = auto()  # a postcode that the map lacks, which begins like those of the town
     # Where the map names no town at all, it may know the typed one from a few houses some way off.
     PLAUSIBLE = auto()  # a postcode like those of the surroundings
+    SIGNED = auto()  # a motorway exit, a station or another place nearby bears the name
     CENTRAL = auto()  # within 2 km of what is known of the town
     OUTER = auto()  # within 5 km
     OUTLYING = auto()  # within 10 km
     UNJUDGED = auto()  # the map cannot tell
     NEIGHBOUR = auto()  # not here, but close enough for people to mix them up
+    DOWN_THE_ROAD = auto()  # a place that the map knows only from the road to it, which is elsewhere
     ELSEWHERE = auto()
 
 
@@ -84,6 +89,7 @@ NAME_PENALTY = {
     Method.BY_POSTCODE: 14,
     Method.GUESSED: 20,
     Method.MISTYPED: 26,
+    Method.OTHER_TYPE: 30,
 }
 FOUND_PENALTY = {
     Found.HOUSE: 0,
@@ -99,15 +105,17 @@ FIT_PENALTY = {
     Fit.INSIDE: 4,
     Fit.NEAR: 3,
     Fit.LIKELY: 4,
+    Fit.SIGNED: 4,
     Fit.RESPELT: 6,
     Fit.UNJUDGED: 8,
-    Fit.PLAUSIBLE: 10,
+    Fit.PLAUSIBLE: 8,
     Fit.NEAR_TOWN: 18,  # more than an ESTIMATE: the street in the typed town beats the house in the next
     Fit.SAME_TOWN: 20,
     Fit.CENTRAL: 22,
     Fit.OUTER: 26,
     Fit.OUTLYING: 30,
     Fit.NEIGHBOUR: 32,
+    Fit.DOWN_THE_ROAD: 32,
     Fit.ELSEWHERE: REFUSED,
 }
 UNIT_PENALTY = 1
@@ -130,8 +138,10 @@ RANK_IMPORTANCE = {
 }
 LARGE_M = 150  # a place of this radius is one step more important, as is one that Wikidata knows
 
-NEEDING_SUPPORT = frozenset((Fit.LIKELY, Fit.UNJUDGED, Fit.NEIGHBOUR))
+NEEDING_SUPPORT = frozenset((Fit.LIKELY, Fit.UNJUDGED, Fit.NEIGHBOUR, Fit.DOWN_THE_ROAD))
 SUPPORTING = frozenset(Fit) - NEEDING_SUPPORT - {Fit.ELSEWHERE}
+CLOSE = frozenset((Fit.MATCH, Fit.INSIDE, Fit.NEAR))
+DISAGREEING = frozenset((Fit.NEAR_TOWN, Fit.SAME_TOWN, Fit.OUTLYING, Fit.NEIGHBOUR, Fit.DOWN_THE_ROAD))
 _SILENT = (Label.UNIT, Label.REMARK, Label.VENUE)  # these say nothing of where an address is
 _COMMON_WORDS = lists.GENERIC_WORDS | lists.INSEPARABLE | lists.COMPASS
 LOCATING = (Label.TOWN, Label.DISTRICT, Label.POSTCODE)
@@ -183,6 +193,7 @@ class Scorer:
         self.text_penalty = text_penalty(parse)
         self.judged = [part for part in parse.parts if part.label not in _SILENT]
         self._extents: dict[frozenset[int], Array] = {}
+        self._named_after: dict[Part, tuple[list[int], list[int]]] = {}
 
     def score(self, method: Method, found: Found, fits: Sequence[Fit]) -> int:
         """Return a candidate's score. A whole street or a named place adds its `feature_penalty`."""
@@ -193,8 +204,10 @@ class Scorer:
         if method is Method.EXACT and self._may_be_surname():
             score += SURNAME_PENALTY
         # In "Lipva, 4, Dubice" the first word is a mistyped street, though the village numbers houses too.
-        is_village = parse.name in self.query.areas and self.query.is_break(parse.name[0])
-        if parse.number and is_village and any(part.span < parse.name for part in self._passed_over()):
+        if parse.number and parse.parts and self._is_village_after_unknown_words():
+            return REFUSED
+        # Griffin Road may be real and off the map, so the text must place it here and nowhere else.
+        if method is Method.OTHER_TYPE and not (self._is_supported(fits) and DISAGREEING.isdisjoint(fits)):
             return REFUSED
         if found in (Found.HOUSE, Found.JUNCTION):
             return score
@@ -214,14 +227,14 @@ class Scorer:
             return 0
         if not NEEDING_SUPPORT.isdisjoint(fits) and not self._is_supported(fits):
             return REFUSED
+        pairs = list(zip([part.label for part in self.judged], fits, strict=True))
+        confirmed = {label for label, fit in pairs if fit in CLOSE} - {Label.REGION}
         # Only a close fit of another part outweighs the name of the next town.
-        for part, fit in zip(self.judged, fits, strict=True):
-            if (
-                fit is Fit.NEIGHBOUR
-                and part.label is Label.TOWN
-                and not self._is_supported(fits, closely=True)
-            ):
-                return REFUSED
+        if (Label.TOWN, Fit.NEIGHBOUR) in pairs and not confirmed:
+            return REFUSED
+        # A village's post goes by way of its town, so the town's name does not outweigh the village's.
+        if Fit.DOWN_THE_ROAD in fits and confirmed <= {Label.TOWN}:
+            return REFUSED
         # A street has no address of its own, so to be inside a town is all that it can do.
         return sum(FIT_PENALTY[fit] for fit in fits if found is Found.HOUSE or fit is not Fit.INSIDE)
 
@@ -272,10 +285,14 @@ class Scorer:
             bonus = min(bonus, 1)
         return min(importance + bonus + lists.KIND_WEIGHTS.get(kind, 0), MAX_IMPORTANCE)
 
-    def _is_supported(self, fits: Sequence[Fit], closely: bool = False) -> bool:
-        wanted = (Fit.MATCH, Fit.INSIDE, Fit.NEAR) if closely else SUPPORTING
+    def _is_supported(self, fits: Sequence[Fit]) -> bool:
         pairs = zip(self.judged, fits, strict=True)
-        return any(fit in wanted and part.label is not Label.REGION for part, fit in pairs)
+        return any(fit in SUPPORTING and part.label is not Label.REGION for part, fit in pairs)
+
+    def _is_village_after_unknown_words(self) -> bool:
+        name = self.parse.name
+        is_village = name in self.query.areas and self.query.is_break(name[0])
+        return is_village and any(part.span < name for part in self._passed_over())
 
     def _may_be_surname(self) -> bool:
         start, end = self.parse.name
@@ -334,12 +351,32 @@ class Scorer:
         if part.label is Label.COUNTY:
             return self._county_fit(part, locality)
         if not part.areas:
-            return Fit.UNJUDGED
+            return self._unknown_fit(part, point, locality)
         fit = self._town_fit(part, point, locality, members)
         # Some house always has the country in its addr:city.
         if fit is Fit.ELSEWHERE and regions.countries().get(part.text, set()) & self.query.countries:
             return Fit.UNJUDGED
         return fit
+
+    def _unknown_fit(self, part: Part, point: Point, locality: int) -> Fit:
+        """Judge what may be a town or district that the map lacks, by the things that are named after it."""
+        if part.label is not Label.UNKNOWN or part.span < self.parse.name:
+            return Fit.UNJUDGED
+        if part not in self._named_after:
+            self._named_after[part] = _named_after(self.query, part)
+        tables = self.tables
+        places, roads = self._named_after[part]
+
+        def gap_m(feature: int) -> float:
+            return metres(point, tables.spots_of(feature)[0].point) - tables.feature(feature).radius_m
+
+        if any(gap_m(place) <= NEIGHBOUR_M for place in places) and self._names_no_town(point, locality):
+            return Fit.SIGNED
+        # The map names the district here, so it would have this one too, if that were not beyond its edge.
+        _, _, district, _ = tables.own_areas(locality)
+        if district and roads and not places and all(gap_m(road) > NEXT_DOOR_M for road in roads):
+            return Fit.DOWN_THE_ROAD
+        return Fit.UNJUDGED
 
     def _town_fit(self, part: Part, point: Point, locality: int, members: dict[int, int]) -> Fit:
         """Judge a town or district of the map that the locality is not in."""
@@ -403,11 +440,10 @@ class Scorer:
             return Fit.PLAUSIBLE if self._names_no_town(point, locality) else Fit.NEIGHBOUR
         in_town = self._postcodes(town)
         on_map = self._postcodes(0)
-        is_likely = typed[:POSTCODE_START] in in_town.starts
         shares_initial = any(start[0] == typed[0] for start in on_map.starts)
         if shares_initial and len(typed) == on_map.length and self._names_no_town(point, locality):
-            return Fit.PLAUSIBLE
-        if is_likely:
+            return Fit.PLAUSIBLE if typed[:POSTCODE_START] in self._starts_around(point) else Fit.UNJUDGED
+        if typed[:POSTCODE_START] in in_town.starts:
             return Fit.LIKELY
         is_distant = (town and in_town.size >= TELLING_POSTCODES) or (on_map.size and not shares_initial)
         return Fit.ELSEWHERE if is_distant else Fit.UNJUDGED
@@ -418,6 +454,13 @@ class Scorer:
             return False
         localities = self.tables.localities
         return not (box_gaps_m(localities[localities["town"] > 0], point) <= NEXT_DOOR_M).any()
+
+    def _starts_around(self, point: Point) -> set[str]:
+        """Return how the postcodes begin that the map has within OUTLYING_M of a point."""
+        localities = self.tables.localities
+        codes = np.unique(localities["postcode"][box_gaps_m(localities, point) <= OUTLYING_M])
+        sample = codes[:: len(codes) // SAMPLED_POSTCODES + 1].tolist()
+        return {self._postcode_key(code)[:POSTCODE_START] for code in sample}
 
     def _postcode_key(self, postcode: int) -> str:
         return "".join(words_of(self.tables.texts[postcode]))
@@ -481,6 +524,22 @@ class Scorer:
             known = {word.removesuffix("kreis") for word in self.tables.area_words}
             return Fit.UNJUDGED if name <= known else Fit.ELSEWHERE
         return Fit.UNJUDGED
+
+
+def _named_after(query: Query, part: Part) -> tuple[list[int], list[int]]:
+    """Return the places that are called just as the part is, and the roads that lead to it."""
+    tables = query.tables
+    named = [one for name in query.names.get(part.span, ()) for one in tables.features_named(name)]
+    places = [feature for feature in named if tables.rank(feature) != Rank.STREET]
+    typed = query.spellings(part.span)[0]
+    key = any_order_key(typed)
+    roads = []
+    for spelling in tables.index.look_up(key, any_order_key):
+        added = set(spelling.words).difference(typed, lists.PARTICLES)
+        if added and added <= lists.LEADING_TYPES:
+            roads += tables.streets_among(tables.features_named(spelling.name))
+    # A common name says nothing of where one of its bearers lies.
+    return ([], []) if len(places) + len(roads) > FEW else (places, roads)
 
 
 def _without_postal_district(words: list[str]) -> list[str]:

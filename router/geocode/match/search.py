@@ -76,6 +76,7 @@ INEXACT_MATCHERS = (
     (Method.SHORTENED, names.shortened_matches),
     (Method.PARTIAL, names.partial_matches),
     (Method.MISTYPED, names.mistyped_matches),
+    (Method.OTHER_TYPE, names.other_type_matches),
 )
 
 
@@ -102,8 +103,8 @@ class Search:
 
     def __init__(self, tables: Tables, text: str) -> None:
         self.tables = tables
-        words, self.near = split_near(text)
-        self.query = Query(tables, words)
+        self.text, self.near = split_near(tables, text)
+        self.query = Query(tables, self.text)
         self.name_matches: list[NameMatch] = []
         self.is_cut_short = False  # the map may have more answers than were found
         self.is_misplaced = False  # a name was found, but not where the text puts it
@@ -114,8 +115,9 @@ class Search:
         """Return the distinct places that fit best, the likeliest first: none, one, or several that tie."""
         query = self.query
         self._try(names.exact_matches(query))
-        for area in query.areas.values():
-            self._try_area(area)
+        if self._limit >= FOUND_PENALTY[Found.AREA]:
+            for area in query.areas.values():
+                self._try_area(area)
         if self._limit >= NAME_PENALTY[Method.REORDERED]:
             self._try_junctions()
             spans = names.open_spans(query)
@@ -227,7 +229,7 @@ class Search:
     ) -> Candidate:
         fits = scorer.fits(point, locality)
         score = scorer.score(method, found, fits)
-        evidence = tuple(zip(scorer.judged, fits, strict=True))
+        evidence = tuple(zip(scorer.judged, fits, strict=True)) if fits else ()
         return Candidate(
             score, point, locality, feature, label, precision, found, method, evidence, scorer.parse
         )
@@ -288,7 +290,9 @@ class Search:
         tables = self.tables
         if tables.rank(address.feature) != Rank.STREET:
             return address
-        for part in (part for part in parse.parts if part.label in UNEXPLAINED):
+        unexplained = [part for part in parse.parts if part.label in UNEXPLAINED]
+        # Where the text opens with a venue, a place that follows the address only describes its surroundings.
+        for part in [part for part in unexplained if part.span < parse.name] or unexplained:
             named = [
                 one for name in self.query.names.get(part.span, ()) for one in tables.features_named(name)
             ]

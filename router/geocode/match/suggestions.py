@@ -114,7 +114,7 @@ def _names_with(tables: Tables, tokens: list[Token]) -> list[int]:
     fitting = filter(fits, map(index.spelling, rows))
     # The name may be one word, and is offered first if it is typed whole.
     joined = map(index.spelling, index.using([index.words_starting(typed)[:MAX_NAMES]]))
-    whole = index.look_up([typed]).get(typed, [])
+    whole = index.look_up(typed)
     found = [*whole, *islice(fitting, MAX_NAMES), *(one for one in joined if one.key.startswith(typed))]
 
     def weight(spelling: Spelling) -> tuple[int, ...]:

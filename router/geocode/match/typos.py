@@ -94,10 +94,11 @@ def _two_slips_from(key: str) -> list[str]:
 
 def _telling_letters(words: Sequence[str]) -> int:
     telling = [word for word in words if word not in lists.STREET_TYPES]
-    return sum(len(word) - len(_compound_type(word)) for word in telling)
+    return sum(len(word) - len(compound_type(word)) for word in telling)
 
 
-def _compound_type(word: str) -> str:
+def compound_type(word: str) -> str:
+    """Return the street type that a word ends with, as "Hauptstraße" does, or ""."""
     return next((ending for ending in lists.COMPOUND_TYPES if word.endswith(ending)), "")
 
 
@@ -144,7 +145,7 @@ def _keeps_meaning(tables: Tables, typed: Sequence[str], meant: Sequence[str]) -
         if word in lists.STREET_TYPES or tables.index.has_word(word):
             return False
         if not is_swap:
-            if _compound_type(word) not in meant_key:
+            if compound_type(word) not in meant_key:
                 return False
             # Hilton and Milton are two names.
             is_short = _telling_letters([word]) < LETTERS_FOR_A_WRONG_INITIAL

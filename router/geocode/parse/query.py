@@ -39,7 +39,16 @@ _POSTCODE = re.compile(
     r"|[a-z]{1,2}-[0-9]{4,5}|[a-z]{3} ?[0-9]{4}(?#Malta)|ad[0-9]{3}(?#Andorra)"
 )
 _FIVE_DIGITS = re.compile("#([0-9]{3})#?([0-9]{2})")
-_NEAR = re.compile(r"\bnear (-?[0-9]{1,2}\.[0-9]+), ?(-?[0-9]{1,3}\.[0-9]+)\s*$", re.IGNORECASE)
+_LAT_LON = re.compile(r"(-?[0-9]{1,2}\.[0-9]+), ?(-?[0-9]{1,3}\.[0-9]+)")
+_NEAR = re.compile(r" near (?!.* near )", re.IGNORECASE)
+# A telephone number is known by a word before it, by its country's code, or by the American grouping.
+_TELEPHONE = re.compile(
+    rf"(?:\b(?:{'|'.join(lists.TELEPHONE_WORDS)})[.: ]+[+(]?|\+)[0-9][0-9 ()./-]{{5,}}[0-9]"
+    r"|(?:\([0-9]{3}\) ?|\b[0-9]{3}[.-])[0-9]{3}[.-][0-9]{4}\b",
+    re.IGNORECASE,
+)
+_TELEPHONE_DIGITS = re.compile("[0-9][0-9 ()./-]{5}")  # much quicker to rule out
+_SEPARATORS = re.compile(" [-|·•] ")
 _UNIT_LABELS = lists.FLAT_WORDS | lists.DOOR_WORDS
 _NUMBER_LABELS = _UNIT_LABELS | lists.NUMBERED_REMARKS
 _UNIT_WORDS = _UNIT_LABELS | lists.LONE_DOOR_WORDS | lists.FLOOR_NAMES | lists.POSTAL_DISTRICTS
@@ -86,11 +95,28 @@ def near_qualifier(point: Point) -> str:
     return f" near {point[0] / E7:.6f}, {point[1] / E7:.6f}"
 
 
-def split_near(text: str) -> tuple[str, Point | None]:
-    """Return the text without its `near_qualifier`, and the point that this gives."""
-    if near := _NEAR.search(text):
-        return text[: near.start()], (round(float(near[1]) * E7), round(float(near[2]) * E7))
-    return text, None
+def split_near(tables: Tables, text: str) -> tuple[str, Point | None]:
+    """Return the text without an ending such as "near Town Hall", and the point that this gives.
+
+    The ending is a `near_qualifier`, or a name that just one street or place of the map has.
+    """
+    if not (joint := _NEAR.search(text)):
+        return text, None
+    start = text[: joint.start()]
+    ending = text[joint.end() :].strip()
+    if typed := _LAT_LON.fullmatch(ending):
+        return start, (round(float(typed[1]) * E7), round(float(typed[2]) * E7))
+    named = features_called(tables, ending)
+    if len(named) != 1 or features_called(tables, text):
+        return text, None
+    return start, tables.spots_of(named[0])[0].point
+
+
+def features_called(tables: Tables, text: str) -> list[int]:
+    """Return the streets and places whose name is exactly this text."""
+    query = Query(tables, text)
+    names = query.names.get((0, len(query.tokens)), ())
+    return sorted({feature for name in names for feature in tables.features_named(name)})
 
 
 class Query:
@@ -98,13 +124,26 @@ class Query:
 
     def __init__(self, tables: Tables, text: str) -> None:
         self.tables = tables
+        if _TELEPHONE_DIGITS.search(text):
+            text = _TELEPHONE.sub(",", text)  # its digits would pass for postcodes
         tokens = tokens_of(text)
         self.tokens = tokens if len(tokens) <= MAX_TOKENS else []
-        self.names: dict[Span, list[int]] = {}
-        self.areas: dict[Span, Part] = {}
+        self._keys = self._keys_of_spans()
+        self.names = self._look_up_names()
         self._numbered: dict[Span, list[Parse]] = {}
         self._plain: dict[Span, Parse] = {}
-        self._look_up_spans()
+
+    @cached_property
+    def areas(self) -> dict[Span, Part]:
+        """The spans that name a town, district, postcode or region. A bare address never asks for them."""
+        called = self.tables.areas_called([key for keys in self._keys.values() for key in keys])
+        areas = {}
+        for span, keys in self._keys.items():
+            if not called.keys().isdisjoint(keys):
+                found = [area for key in keys for area in called.get(key, ())]
+                if area := self._area(span, found):
+                    areas[span] = area
+        return areas
 
     def spans(self) -> Iterator[Span]:
         """Yield the runs of tokens that might be a name. Only one that opens the text may hold a comma."""
@@ -122,7 +161,9 @@ class Query:
 
     def is_break(self, at: int) -> bool:
         """Tell whether a comma, a bracket, a spaced dash or an end of the text comes before this token."""
-        return at in (0, len(self.tokens)) or self.tokens[at].after_comma or " - " in self.tokens[at].gap
+        return (
+            at in (0, len(self.tokens)) or self.tokens[at].after_comma or _is_separator(self.tokens[at].gap)
+        )
 
     @cached_property
     def joints(self) -> list[Span]:
@@ -177,35 +218,45 @@ class Query:
                 end = at + 1
         return end
 
-    def _look_up_spans(self) -> None:
+    def _keys_of_spans(self) -> dict[Span, list[str]]:
+        """Return the keys under which the index may hold each span."""
         keys_of: dict[Span, list[str]] = {}
         for start, end in self.spans():
-            stems = keys_of.get((start, end - 1), [""])
-            keys = [stem + form for stem in stems for form in self.tokens[end - 1].forms]
-            keys_of[start, end] = keys[:MAX_SPELLINGS]
+            forms = self.tokens[end - 1].forms
+            if end - start == 1:
+                keys_of[start, end] = list(forms)
+            else:
+                stems = keys_of[start, end - 1]
+                keys_of[start, end] = [stem + form for stem in stems for form in forms][:MAX_SPELLINGS]
         for keys in keys_of.values():
             keys += lists.EXONYMS.get(keys[0], ())
             if keys[0][0] == "#" and (code := _FIVE_DIGITS.fullmatch(keys[0])):
                 keys[:] = f"#{code[1]}{code[2]}", f"#{code[1]}#{code[2]}"  # "120 00" is "12000"
                 if self.tables.postcode_digits == 3:  # a table's reader pads them with zeros
                     keys.append(f"#{(code[1] + code[2]).removeprefix('00')}")
-        every_key = [key for keys in keys_of.values() for key in keys]
-        spelt = self.tables.index.look_up(every_key)
-        called = self.tables.areas_called(every_key)
-        for span, keys in keys_of.items():
-            if not spelt.keys().isdisjoint(keys):
-                self.names[span] = sorted({spelling.name for key in keys for spelling in spelt.get(key, ())})
-            if not called.keys().isdisjoint(keys):
-                self._add_area(span, [area for key in keys for area in called.get(key, ())])
+        return keys_of
 
-    def _add_area(self, span: Span, found: list[tuple[int, int]]) -> None:
+    def _look_up_names(self) -> dict[Span, list[int]]:
+        names = {}
+        look_up = self.tables.index.look_up
+        for span, keys in self._keys.items():
+            found: set[int] = set()
+            for key in keys:
+                for spelling in look_up(key):
+                    found.add(spelling.name)
+            if found:
+                names[span] = sorted(found)
+        return names
+
+    def _area(self, span: Span, found: list[tuple[int, int]]) -> Part | None:
+        """Return the part for a span that the index has as these pairs of role and area."""
         roles, areas = zip(*found, strict=True)
         text = self.words(span)
         # A stray letter or number in some addr:city must not swallow units and house numbers.
         if len(text) < (self.tables.postcode_digits or 4 if text.isdigit() else 2) and text.isascii():
-            return
+            return None
         role = Role.POSTCODE if Role.POSTCODE in roles and any(map(str.isdigit, text)) else min(roles)
-        self.areas[span] = Part(Label[Role(role).name], span, text, frozenset(areas))
+        return Part(Label[Role(role).name], span, text, frozenset(areas))
 
     def _numbers_beside(self, name: Span) -> Iterator[tuple[Span, Span, str]]:
         """Yield each house number beside the name: its span, the span of both together, and its key."""
@@ -235,7 +286,8 @@ class Query:
     def _continues_number(self, at: int) -> bool:
         token = self.tokens[at]
         is_last_letter = len(token.word) == 1 and token.word.isalpha() and self.is_break(at + 1)
-        return token.gap in ("", "-", "/") or (is_last_letter and not token.after_comma)
+        is_numbered_part = at > 0 and self.tokens[at - 1].word in lists.NUMBER_PARTS  # the 2 of "корп. 2"
+        return token.gap in ("", "-", "/") or is_numbered_part or (is_last_letter and not token.after_comma)
 
     def _may_be_postcode(self, digits: Span, name: Span) -> bool:
         """Tell whether a number is as likely a postcode, as in "Bulevardi, 33100" but not "3310 Mill Rd"."""
@@ -340,7 +392,11 @@ class Query:
             return [Part(Label.VENUE, span, text)]
         if is_street:
             return [Part(Label.STREET, span, text)]
-        return self._regions(span, words) or [Part(Label.UNKNOWN, span, text)]
+        found = self._regions(span, words)
+        # "Sé do Porto" is a venue, though its words are also the codes of two countries and a county.
+        if not found or (is_leading and len(found) > 1 and not is_unspaced(text)):
+            return [Part(Label.UNKNOWN, span, text)]
+        return found
 
     def _is_attached(self, span: Span, name: Span, has_number: bool) -> bool:
         """Tell whether words make this name another, as in "Jersey Mill Road" and "Mill Road North"."""
@@ -390,6 +446,10 @@ class Query:
         if in_county or has_title:
             return [Part(Label.COUNTY, span, " ".join(words), codes=frozenset(in_county))]
         return []
+
+
+def _is_separator(gap: str) -> bool:
+    return len(gap) > 2 and _SEPARATORS.search(gap) is not None
 
 
 def is_street_type(word: str) -> bool:

@@ -23,6 +23,7 @@ _ORDINAL = re.compile(r"(?<=[0-9])(?:st|nd|rd|er|ere|eme|-(?:я|и|ая|ыи|о�
 _CONTRACTION = re.compile(rf"\b(?:{'|'.join(map(re.escape, lists.CONTRACTIONS))})\b")
 _JAPANESE_BLOCK = re.compile(r"([一二三四五六七八九]|[0-9]+)(?:丁目|番地?(?=[0-9]|$)|号$)")
 _REGISTER_NUMBER = re.compile(r"\bc\. ?p\.(?= ?[0-9])")  # the Czech "č. p." before a house number
+_NUMERO = re.compile(r"\bn\. ?o(?=\.? ?[0-9])")  # "n.º", once it is folded
 _UNSPACED_POSTCODE = re.compile(r"\b([a-z]{1,2}[0-9]{1,2})([0-9][a-z]{2})\b")
 _KANJI_DIGITS = str.maketrans("一二三四五六七八九", "123456789")
 _SHORT_ENDINGS = tuple(lists.SHORT_ENDINGS)
@@ -55,7 +56,9 @@ def words_of(text: str, keyboard: bool = True) -> list[str]:
 
 def tokens_of(text: str) -> list[Token]:
     text = _normal(text.replace("½", " 1/2"), keyboard=True).translate(_DASHES)
-    text = _UNSPACED_POSTCODE.sub(r"\1 \2", _REGISTER_NUMBER.sub("cp ", text))
+    if "." in text:
+        text = _NUMERO.sub("no", _REGISTER_NUMBER.sub("cp ", text))
+    text = _UNSPACED_POSTCODE.sub(lambda found: f"{found[1]} {found[2]}", text)
     tokens = []
     end = 0
     for found in _WORD.finditer(text):

@@ -12,7 +12,8 @@ from router.search.graph import BACKWARD, FORWARD, NONE, opposite, side_of, slot
 # Each arc is stored as two links, one at each of its ends. `middle` is the vertex that a shortcut skips, or
 # NONE for an original arc. `hops` counts the original arcs that it stands for.
 LINK = np.dtype([("to", "<u4"), ("cost", "<i4"), ("middle", "<i4"), ("hops", "<i4")])
-LOOSE_LINK = np.dtype([("slot", "<u4"), *LINK.descr])  # a link that is in no list, and so names its slot
+# A link outside the graph, as in a batch that is to be added. `slot` says whose list it belongs in.
+LOOSE_LINK = np.dtype([("slot", "<u4"), *LINK.descr])
 LIST = np.dtype([("first", "<u4"), ("count", "<i2"), ("capacity", "<i2")])
 MAX_DEGREE = (1 << 14) - 1
 MAX_LINKS = (1 << 31) - 1
