@@ -52,6 +52,10 @@ class OutsideMapError(RouterError):
     """A stop is too far from every usable street."""
 
 
+class BehindObstacleError(NoRouteError, OutsideMapError):
+    """An obstacle parts a stop from every street. So it cannot be placed, and it has no route."""
+
+
 class AddressNotFoundError(RouterError):
     """The map has no such address; `suggestions` holds similar ones that it has."""
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from router.core.arrays import Array, ranges, records
-from router.core.errors import DownloadError, InputError, OutsideMapError, RouterError
+from router.core.errors import BehindObstacleError, DownloadError, InputError, OutsideMapError, RouterError
 from router.core.geometry import E7, bearing_deg, wrapped
 from router.core.place import Place
 from router.core.progress import Progress
@@ -35,6 +35,7 @@ from router.graph import obstacles
 from router.graph.network import Network
 from router.graph.profile import WALKING
 from router.graph.streets import KEEPS_LEFT, WELL_CONNECTED
+from router.graph.turns import Permission
 from router.profiles.countries import units_at
 from router.search.graph import NONE
 
@@ -80,7 +81,7 @@ def keep_to_kerb(network: Network, stops: Array, opposite: bool = False) -> None
     traveller is on foot.
     """
     chosen = np.flatnonzero((stops["edge"] != NONE) & (stops["junction"] == NONE))
-    is_two_way = _open_directions(network, stops[chosen]).all(axis=1)
+    is_two_way = _are_two_way(network, stops[chosen])
     chosen = chosen[is_two_way & (stops["snap_m"][chosen] >= ON_THE_LINE_M)]
     if network.info.profile.mode == WALKING or not len(chosen):
         return
@@ -102,11 +103,13 @@ def facing(network: Network, stops: Array, bearing: float, range_deg: float) -> 
     return found.compress(fits.any(axis=1))
 
 
-def _open_directions(network: Network, stops: Array) -> Array:
-    """Return two flags for each stop: whether its edge can be ridden along its way, and against it."""
+def _are_two_way(network: Network, stops: Array) -> Array:
+    """Tell which stops are on a street that can be ridden both ways, and that no timed rule makes one-way."""
     directed_edges = network.turns.directed_edges.reshape(-1, 2)[stops["edge"]]
-    is_open: Array = (directed_edges["vertex_count"] > 0) & (directed_edges["pushed"] == 0)
-    return is_open
+    may_ride = (directed_edges["vertex_count"] > 0) & (directed_edges["pushed"] == 0)
+    is_shut = directed_edges["access"] == Permission.CLOSED
+    found: Array = may_ride.all(axis=1) & (is_shut[:, 0] == is_shut[:, 1])
+    return found
 
 
 class Placer:
@@ -158,6 +161,7 @@ class Placer:
         Callers may skip this if all the stops are within FAR_M of a street.
         """
         self._drop_outside(stops.records, max_snap_m)
+        self._try_other_entrances(stops, max_snap_m)
         if NONE in (edges := stops.records["edge"].tolist()):
             raise self._outside_map(stops, edges.index(NONE), max_snap_m)
 
@@ -176,6 +180,7 @@ class Placer:
 
         starts = range(0, len(stops), STOPS_PER_CALL)
         list(in_threads(snap_from, starts, min(threads, len(starts))))
+        self._try_other_entrances(stops, snap.max_snap_m)
         not_found = list(stops.problems)
         snapped["edge"][not_found] = NONE
         snapped["junction"][not_found] = NONE
@@ -191,12 +196,7 @@ class Placer:
 
         A stop with no entrances stands for itself.
         """
-        positions, first, counts = self._entrance_rows(stops)
-        owners = positions.repeat(counts - 1)
-        further = stops.records[owners]
-        further["direction"] = EITHER
-        self._set_doors(further, np.arange(len(further)), ranges(first + 1, counts - 1))
-        self._snap_doors(further, snap.max_snap_m)
+        further, owners = self._further_entrances(stops, snap.max_snap_m)
         owners = np.append(np.arange(len(stops)), owners)
         snapped = np.concatenate((stops.records, self.as_arrivals(further, snap)))
         order = owners.argsort(kind="stable")
@@ -293,6 +293,25 @@ class Placer:
         positions, first, _ = self._entrance_rows(stops)
         self._set_doors(stops.records, positions, first)
 
+    def _further_entrances(self, stops: Stops, max_snap_m: float) -> tuple[Array, Array]:
+        """Return a snapped STOP for each entrance but a stop's best, and the position of that stop."""
+        positions, first, counts = self._entrance_rows(stops)
+        owners = positions.repeat(counts - 1)
+        further = stops.records[owners]
+        further["direction"] = EITHER
+        self._set_doors(further, np.arange(len(further)), ranges(first + 1, counts - 1))
+        self._snap_doors(further, max_snap_m)
+        return further, owners
+
+    def _try_other_entrances(self, stops: Stops, max_snap_m: float) -> None:
+        """Move each stop whose entrance is behind an obstacle, such as steps, to the best that is not."""
+        blocked = np.flatnonzero(stops.records["obstacle"] != obstacles.NO_OBSTACLE)
+        if len(blocked):
+            further, owners = self._further_entrances(stops.take(blocked.tolist()), max_snap_m)
+            is_placed = further["edge"] != NONE
+            mended, best = np.unique(owners[is_placed], return_index=True)
+            stops.records[blocked[mended]] = further[is_placed][best]
+
     def _set_doors(self, snapped: Array, positions: Array, rows: Array) -> None:
         if len(rows) and (entrances := self._network.entrances):
             snapped["lat"][positions] = entrances.points["lat_e7"][rows] / E7
@@ -341,9 +360,10 @@ class Placer:
             outside = format_distance(-coverage.depth_m(lat, lon)[0], units)
             return OutsideMapError(f"{stops.name(index)} lies {outside} outside {info.source}. {advice}")
         if words := _OBSTACLE_WORDS.get(int(stops.records["obstacle"][index])):
-            return OutsideMapError(
+            return BehindObstacleError(
                 f"{stops.name(index)} cannot be reached by {info.profile.name}: the way from the nearest "
-                f"street would {words}. Move the stop, or try another profile."
+                f"street would {words}. Move the stop, or try another profile.",
+                leg=max(index - 1, 0),
             )
         how_far = (
             f"more than {format_distance(max_snap_m, units)} from any" if max_snap_m < np.inf else "near no"

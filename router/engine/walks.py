@@ -122,7 +122,7 @@ class Walks:
 
     def of_stops(self, stops: Array, search_side: int) -> StopWalks:
         """Return the walks from some STOPs to open vertices or, for BACKWARD, from those to the STOPs."""
-        near = np.flatnonzero(self.is_near[stops["edge"]])
+        (near,) = self.is_near[stops["edge"]].nonzero()
         if not len(near):
             return StopWalks(stops, np.empty(0, FOOTHOLD), np.empty(0, WALK))
         edges = self._network.streets.edges
@@ -172,11 +172,13 @@ class Walks:
         self, sources: Array, targets: Array, search: Callable[[Array, Array], tuple[Array, Array]]
     ) -> tuple[Array, Array]:
         """Return a LEG from each STOP to its target and their edges, given a search on the open streets."""
+        is_walkable = self.is_near[sources["edge"]] | self.is_near[targets["edge"]]
+        if is_walkable.any():
+            is_walkable &= may_walk(sources, targets)
+        if not is_walkable.any():
+            return search(sources, targets)
         leaving = self.of_stops(sources, FORWARD)
         arriving = self.of_stops(targets, BACKWARD)
-        if not len(leaving.footholds) and not len(arriving.footholds):
-            return search(sources, targets)
-        is_walkable = may_walk(sources, targets)
         firsts, lasts = _combinations(leaving.walks, arriving.walks, is_walkable)
         pairs = firsts["stop"]
         starts = far_ends(self._network, sources.take(pairs), firsts, FORWARD)

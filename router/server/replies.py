@@ -8,6 +8,7 @@ from starlette.responses import Response
 from router.core.errors import (
     AddressNotFoundError,
     AmbiguousAddressError,
+    BehindObstacleError,
     MapFileError,
     MissingExtraError,
     NoRouteError,
@@ -18,6 +19,7 @@ from router.core.errors import (
 CODES = {
     AddressNotFoundError: "AddressNotFound",
     AmbiguousAddressError: "AmbiguousAddress",
+    BehindObstacleError: "NoRoute",
     MapFileError: "Unavailable",
     MissingExtraError: "NotImplemented",
     NoRouteError: "NoRoute",

@@ -26,7 +26,8 @@ from router.engine.walks import NO_WALK, Walk, Walks, far_ends, join_walks, legs
 from router.features.batch.result import Routes
 from router.graph.info import format_moment
 from router.graph.network import Network
-from router.graph.streets import edge_of
+from router.graph.streets import edge_of, reverse
+from router.graph.turns import Permission
 from router.route.result import Route
 from router.search.graph import BACKWARD, FORWARD, UNREACHABLE
 from router.tables.cells import is_blank
@@ -249,14 +250,30 @@ class _LegFinder:
 
     def trip_through(self, stops: Stops, turning: Turning) -> TimedTrip:
         """Return the best trip through the stops, or raise _NotOpenError."""
+        placed = self._with_either_kerb(stops.records)
         if len(stops) == 2:
-            legs, edges = self.find_in_order(stops.records[:1], stops.records[1:])
+            legs, edges = self.find_in_order(placed[:1], placed[1:])
         else:
-            self.estimate(allow_unknown_houses(stops.records))
-            legs, edges = join(self._engine.network, stops.records, self.find_in_order, turning, self.costs)
+            self.estimate(allow_unknown_houses(placed))
+            legs, edges = join(self._engine.network, placed, self.find_in_order, turning, self.costs)
         if UNREACHABLE in (costs := legs["cost"].tolist()):
             raise _NotOpenError(costs.index(UNREACHABLE))
         return self.trip(stops, legs, edges)
+
+    def _with_either_kerb(self, stops: Array) -> Array:
+        """Return the STOPs, with no direction for those whose street is one-way at the trip's moment."""
+        timed = self._clock.network.timed
+        if timed is None or not any(stops["direction"].tolist()):
+            return stops
+        rules = timed.edges[np.isin(edge_of(timed.edges["at"]), stops["edge"])]
+        if not len(rules):
+            return stops
+        states = timed.when(rules, np.array(self._clock.conditions_at(self._moment_ms / 1000), np.bool_))
+        shut = rules["at"][(states["access"] == Permission.CLOSED) | (states["pushed"] > 0)]
+        one_way = edge_of(shut[~np.isin(reverse(shut), shut)])
+        freed = stops.copy()
+        freed["direction"][np.isin(stops["edge"], one_way)] = EITHER
+        return freed
 
     def _on_open_streets(self, ends: Array, now_ms: int) -> _StreetLeg:
         leg = np.zeros(1, LEG)
@@ -298,10 +315,10 @@ class _LegFinder:
             firsts += walks.traced(leaving.walks, FORWARD)
             lasts += walks.traced(arriving.walks, BACKWARD)
             wholes += walks.traced(walks.between(leaving, arriving, only_pair, only_pair), FORWARD)
+        starts = [(walk, far_ends(network, source, walk.record, FORWARD)) for walk in _distinct(firsts)]
+        goals = [(walk, far_ends(network, target, walk.record, BACKWARD)) for walk in _distinct(lasts)]
         best = None
-        for first, last in list(product(_distinct(firsts), _distinct(lasts)))[1:]:
-            start = far_ends(network, source, first.record, FORWARD)
-            end = far_ends(network, target, last.record, BACKWARD)
+        for (first, start), (last, end) in list(product(starts, goals))[1:]:
             drive_ms = now_ms + first.record["duration_ms"].item()
             middle = self._on_open_streets(np.concatenate((start, end), dtype=ends.dtype), drive_ms)
             join_walks(middle.leg, first.record, last.record)

@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 import router
-from router import NoRouteError, OutsideMapError
+from router import NoRouteError
 from tests.drawing import Drawing
 
 PATH = "highway=footway"
@@ -57,7 +57,7 @@ def test_a_door_with_no_clear_walk_says_why_also_from_a_saved_map(tmp_path):
     town = Drawing("  a   b\nr       s\n    1", {"ab": "", "rs": "highway=|waterway=river"}, step_m=10)
     town.open(tmp_path).save(tmp_path / "town.router")
     city = router.Router.open(tmp_path / "town.router")
-    with pytest.raises(OutsideMapError, match="would cross a river"):
+    with pytest.raises(NoRouteError, match="would cross a river"):
         city.route(town.points["a"], town.points["1"])
     # OSRM's API goes from street to street, so nobody walks.
     assert city._engine.placer.on_streets(np.array([town.points["1"]]), 1000)["edge"][0] == 0
@@ -74,7 +74,7 @@ def test_a_point_on_a_platform_keeps_its_nearest_street(tmp_path):
 def test_the_walk_stands_in_for_no_way_that_a_wheelchair_cannot_take(tmp_path, between, goal):
     town = Drawing("a" + " " * 30 + "b   c  d", {"ab": PATH, "bc": between, "cd": PATH}, step_m=10)
     assert town.open(tmp_path, profile="foot").route(town.points["a"], town.points[goal]).off_road_m < 1
-    with pytest.raises((NoRouteError, OutsideMapError), match=r"steps|rough"):
+    with pytest.raises(NoRouteError, match=r"steps|rough"):
         town.open(tmp_path, profile="wheelchair").route(town.points["a"], town.points[goal])
 
 
@@ -82,8 +82,19 @@ def test_a_short_flight_of_steps_stops_a_wheelchair_but_not_at_the_house_next_do
     town = Drawing("a     b     c\n\n      d  1", {"abc": PATH, "bd": "highway=steps"}, step_m=4)
     city = town.open(tmp_path, profile="wheelchair")
     assert stop_at(city, town.points["1"]).snap_m == pytest.approx(8, abs=0.5)
-    with pytest.raises(OutsideMapError, match="take steps"):
+    with pytest.raises(NoRouteError, match="take steps"):
         city.route(town.points["a"], town.points["d"])
+
+
+def test_a_wheelchair_takes_the_side_door_where_the_main_one_has_steps(tmp_path):
+    picture = "a   b       c\n\n  p m     n q\n  s         r"
+    house = "highway=|building=yes|addr:street=Elm Road|addr:housenumber=1"
+    ways = {"abc": "name=Elm Road", "bm": "highway=steps", "pmnqrsp": house}
+    town = Drawing(picture, ways, {"m": "entrance=main", "n": "entrance=yes"}, step_m=4)
+    for profile, door in (("foot", "m"), ("wheelchair", "n")):
+        city = town.open(tmp_path, profile=profile)
+        for stop in (stop_at(city, "1 Elm Road"), city.route(town.points["a"], "1 Elm Road").stops[1]):
+            assert (stop.lat, stop.lon) == pytest.approx(town.points[door], abs=1e-6)
 
 
 def test_a_rough_path_behind_a_house_does_not_part_it_from_its_own_street(tmp_path):

@@ -75,6 +75,10 @@ def test_a_stop_that_is_cut_off_has_no_route_and_says_why(works):
     with pytest.raises(router.NoRouteError, match=r"the scenario cuts off \(49.99.*High Street closed"):
         works.route(home, shop)
     assert works.matrix([home, shop]).duration_s.tolist() == [[0, math.inf], [math.inf, 0]]
+    matrix = works.matrix([home, shop])
+    problems = matrix.to_frame().problem.dropna().tolist()
+    assert problems == ["The scenario cuts off the origin.", "The scenario cuts off the destination."]
+    assert [note.kind for note in matrix.notes].count("cut_off") == 2
     assert works.access([home], [shop]).to_frame().problem.tolist() == ["The scenario cuts it off."]
 
 
@@ -193,6 +197,18 @@ def test_a_stop_behind_a_timed_gate_is_reached_on_foot_unless_waiting_is_quicker
     if not waits:
         assert route.duration_s == pytest.approx(400 / WALKING_M_S + 200 / 7, abs=30)
         assert city.at(depart).matrix(stops).duration_s[0, 1] == pytest.approx(route.duration_s, abs=2)
+
+
+@pytest.mark.parametrize(("depart", "is_one_way"), [("2027-01-11 08:00", True), ("2027-01-11 20:00", False)])
+def test_either_kerb_will_do_while_a_street_is_one_way(depart, is_one_way, tmp_path):
+    ways = {"ab": "", "bc": "oneway:conditional=yes @ (07:00-10:00)", "cdeb": ""}
+    drawn = Drawing("    1\na b   c\n  e   d", ways, step_m=40)
+    city = drawn.open(tmp_path)
+    stops = drawn.points["a"], drawn.points["1"]
+    shortest_m = city.route(*stops).distance_m
+    for route in (city.route(*stops, depart=depart, side="kerb"), city.at(depart).route(*stops, side="kerb")):
+        assert (route.distance_m == pytest.approx(shortest_m)) == is_one_way
+        assert "on_foot" not in [note.kind for note in route.notes]
 
 
 def test_a_quicker_route_that_was_open_before_is_no_gain(tmp_path):

@@ -25,7 +25,13 @@ MAX_TABLE_CELLS = 25_000_000
 MAX_LAYER_CELLS = 5_000_000  # each is a shapely line
 MAX_MAP_CELLS = 250_000
 MAX_PLAIN_CELLS = 2500  # how many are put in words, for a reader whose page runs no scripts
-NO_ROUTE = "No route joins these stops."
+# Why a pair has no route, if a scenario cuts off neither stop, the origin, the destination, or both.
+NO_ROUTE = (
+    "No route joins these stops.",
+    "The scenario cuts off the origin.",
+    "The scenario cuts off the destination.",
+    "The scenario cuts off both stops.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +43,7 @@ class Matrix(Result):
 
     Attributes:
         duration_s, distance_m: The two arrays, from door to door.
-        notes: The changes of a scenario.
+        notes: The changes of a scenario, and how many stops it cuts off.
     """
 
     duration_s: Array
@@ -78,14 +84,18 @@ class Matrix(Result):
         from_labels, from_notes = origins.labels_and_notes()
         to_labels, to_notes = destinations.labels_and_notes()
         problems = _of_both_ends(origins.reasons(), destinations.reasons(), starts, ends)
-        problems.positions[np.isinf(self.duration_s).ravel()] = len(problems.values)
+        no_route = np.flatnonzero(np.isinf(self.duration_s))
+        cut_ends = (
+            self.origins.are_cut_off()[starts[no_route]] + 2 * self.destinations.are_cut_off()[ends[no_route]]
+        )
+        problems.positions[no_route] = len(problems.values) + cut_ends
         columns: dict[str, Column] = {
             "origin": _names(origins, starts),
             "destination": _names(destinations, ends),
             "distance_m": self.distance_m.ravel(),
             "duration_s": self.duration_s.ravel(),
             "note": _of_both_ends(from_notes, to_notes, starts, ends),
-            "problem": Picked([*problems.values, NO_ROUTE], problems.positions),
+            "problem": Picked([*problems.values, *NO_ROUTE], problems.positions),
             "from_found": Picked(from_labels, starts),
             "to_found": Picked(to_labels, ends),
         }
@@ -136,7 +146,23 @@ def find_matrix(engine: Engine, origins: Any, destinations: Any, snap: SnapOptio
     rows, columns = place_both(engine, starts, ends, snap, threads)
     targets = engine.placer.as_arrivals(columns.stops.records, snap)
     duration_s, distance_m = engine.table(rows.stops.records, targets, threads)
-    return Matrix(duration_s, distance_m, engine.network.notes, (rows, columns))
+    notes = engine.network.notes + _cut_off_notes(rows, columns, duration_s)
+    return Matrix(duration_s, distance_m, notes, (rows, columns))
+
+
+def _cut_off_notes(origins: StopList, destinations: StopList, duration_s: Array) -> list[Note]:
+    """Say how many stops lack a route because a scenario cuts them off."""
+    notes = []
+    for stops, by_stop in ((origins, duration_s), (destinations, duration_s.T)):
+        if stops.stops.network.closed:
+            cut_off = np.flatnonzero(stops.stops.are_cut_off())
+            if lacking := [stop for stop in cut_off.tolist() if np.isinf(by_stop[stop]).any()]:
+                text = (
+                    f"The scenario cuts off {len(lacking):,} of {len(by_stop):,} {stops.role}s, "
+                    f"such as {stops.stops.name(lacking[0])}."
+                )
+                notes.append(Note("cut_off", text))
+    return notes
 
 
 def read_both(origins: Any, destinations: Any) -> tuple[Given, Given]:
