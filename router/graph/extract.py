@@ -82,8 +82,12 @@ class TagTable:
 
     def is_in(self, key: str, values: Collection[str]) -> Array:
         """Tell which objects have one of these values for a key."""
-        column = self.column(key)
-        return np.isin(column, [text for text in np.unique(column).tolist() if self.texts[text] in values])
+        found = np.full(len(self), "" in values)
+        for block, owners, pairs in self._matching([key]):
+            texts, text_of = np.unique(pairs["value"], return_inverse=True)
+            is_wanted = np.array([self.texts[text] in values for text in texts.tolist()], np.bool_)
+            found[block][owners] = is_wanted[text_of]
+        return found
 
     def dicts(self, keys: Keys) -> Iterator[Tags]:
         """Yield a dict for each object, with only the chosen keys."""
@@ -101,8 +105,12 @@ class TagTable:
         set_of = np.empty(len(self), np.int32)
         for block, owners, pairs in self._matching(keys):
             data = pairs.tobytes()
-            first = (_first(block, owners) * TAG.itemsize).tolist()
-            set_of[block] = [numbers.setdefault(data[a:b], len(numbers)) for a, b in pairwise(first)]
+            first = _first(block, owners) * TAG.itemsize
+            has_tags = np.diff(first) > 0
+            if not has_tags.all():
+                set_of[block] = numbers.setdefault(b"", len(numbers))
+            spans = pairwise([*first[:-1][has_tags].tolist(), len(data)])
+            set_of[block][has_tags] = [numbers.setdefault(data[a:b], len(numbers)) for a, b in spans]
         counts = np.fromiter(map(len, numbers), np.int32, len(numbers)) // TAG.itemsize
         pairs = np.frombuffer(b"".join(numbers), TAG)
         return replace(self, starts=offsets(counts)[:-1], counts=counts, pairs=pairs), set_of
@@ -110,12 +118,17 @@ class TagTable:
     def _matching(self, keys: Keys) -> Iterator[tuple[slice, Array, Array]]:
         """For each block of objects, yield its slice, each chosen tag's object within it, and those tags."""
         chooses = keys if callable(keys) else set(keys).__contains__
-        is_chosen = np.array([bool(chooses(key)) for key in self.keys], np.bool_)
+        is_chosen = np.fromiter(map(chooses, self.keys), np.bool_, len(self.keys))
         for block in blocks(len(self), BLOCK_OBJECTS):
-            counts = self.counts[block]
-            pairs = self.pairs.take(ranges(self.starts[block], counts))
+            starts = self.starts[block]
+            first = offsets(self.counts[block])
+            # The tags of a whole table lie end to end, and need not be gathered.
+            if len(starts) and np.array_equal(starts - starts[0], first[:-1]):
+                pairs = self.pairs[starts[0] : starts[0] + first[-1]]
+            else:
+                pairs = self.pairs.take(ranges(starts, self.counts[block]))
             chosen = np.flatnonzero(is_chosen.take(pairs["key"]))
-            yield block, np.repeat(np.arange(len(counts)), counts)[chosen], pairs.take(chosen)
+            yield block, first.searchsorted(chosen, "right") - 1, pairs.take(chosen)
 
     def _as_dicts(self, pairs: Array, first: Array) -> Iterable[Tags]:
         used, which = np.unique(pairs["value"], return_inverse=True)
