@@ -67,6 +67,9 @@ AT_JUNCTION_CM = 50  # A stop this near to an end of its edge is put on the junc
 WELL_CONNECTED_EXTRA_M = 150  # how much further it is worth going to reach the main network
 # The same for a profile that cannot take every path. Its cut-off streets lie behind steps and the like.
 PAST_BARRED_EXTRA_M = 20
+# The same for a walker from a house beside a named street. That street is cut off where the map ends, and a
+# longer line would lead through the neighbours' gardens.
+PAST_NAMED_EXTRA_M = 50
 PUBLIC_EXTRA_M = 300  # how much further it is worth going to reach a large place from a public road
 DRIVEWAY_WITHIN_M = 25  # A driveway that is a house's nearest street, and this near, is its own.
 AT_ENTRANCE_M = 2  # A street that is this near to an entrance leads to it.
@@ -241,9 +244,19 @@ def _has_own_approach(index: StreetIndex, stop: Record) -> bool:
     return bool(index.edges[stop.edge].flags & DRIVEWAY and stop.snap_m <= DRIVEWAY_WITHIN_M)
 
 
+@inlined
+def _main_network_extra_m(index: StreetIndex, stop: Record, is_on_foot: bool) -> int:
+    """Return how much further than to its own, cut-off street a stop may go to reach the main network."""
+    if has_barred_ways(index):
+        return PAST_BARRED_EXTRA_M
+    if is_on_foot and stop.name_key != 0 and index.edges[stop.edge].name_key != 0:
+        return PAST_NAMED_EXTRA_M
+    return WELL_CONNECTED_EXTRA_M
+
+
 @helper
 def _choose_street(
-    index: StreetIndex, queue: Array, stop: Record, max_snap_m: float, is_careful: bool
+    index: StreetIndex, queue: Array, stop: Record, max_snap_m: float, is_on_foot: bool, is_careful: bool
 ) -> None:
     """Move the stop to the nearest street, or to a better one that is not much further, or to NONE."""
     stop.edge = NONE
@@ -258,8 +271,7 @@ def _choose_street(
         unwanted |= TUNNEL  # nobody walks to a tunnel from the ground above it
         _move_to_nearest(index, queue, stop, max_snap_m, 0, unwanted, 0, is_careful)
     if not index.edges[stop.edge].flags & WELL_CONNECTED:
-        extra_m = PAST_BARRED_EXTRA_M if has_barred_ways(index) else WELL_CONNECTED_EXTRA_M
-        reach_m = min(stop.snap_m + extra_m, max_snap_m)
+        reach_m = min(stop.snap_m + _main_network_extra_m(index, stop, is_on_foot), max_snap_m)
         _move_to_nearest(index, queue, stop, reach_m, WELL_CONNECTED, unwanted, 0, is_careful)
         stop.passed_over = index.edges[stop.edge].flags & WELL_CONNECTED != 0
     edge = index.edges[stop.edge]
@@ -274,7 +286,9 @@ def _choose_street(
 
 
 @inlined
-def _avoid_obstacles(index: StreetIndex, queue: Array, stop: Record, max_snap_m: float) -> None:
+def _avoid_obstacles(
+    index: StreetIndex, queue: Array, stop: Record, max_snap_m: float, is_on_foot: bool
+) -> None:
     """If a placed stop's walk is forbidden, choose among the streets to which it is not."""
     obstacle = obstacle_on_walk(index, queue, stop)
     if obstacle == NO_OBSTACLE:
@@ -284,9 +298,9 @@ def _avoid_obstacles(index: StreetIndex, queue: Array, stop: Record, max_snap_m:
     is_on_platform = obstacle == RAILWAY and is_between_tracks(index, queue, stop)
     if is_on_platform and stop.name_key == 0:
         return
-    _choose_street(index, queue, stop, max_snap_m, True)
+    _choose_street(index, queue, stop, max_snap_m, is_on_foot, True)
     if stop.edge == NONE and is_on_platform:
-        _choose_street(index, queue, stop, max_snap_m, False)
+        _choose_street(index, queue, stop, max_snap_m, is_on_foot, False)
     if stop.edge == NONE:
         stop.obstacle = obstacle
 
@@ -297,16 +311,17 @@ def snap_stops(
 ) -> float:
     """Place each stop. Return the greatest distance from one to its street, or infinity if one has none.
 
-    The way from door to street counts only beyond its first `free_m`, and takes `ms_per_m`.
-    If `free_m` is infinite, nobody goes that way, so obstacles do not matter.
+    The way from door to street counts only beyond its first `free_m`, which is 0 on foot, and takes
+    `ms_per_m`. If `free_m` is infinite, nobody goes that way, so obstacles do not matter.
     """
+    is_on_foot = free_m == 0
     furthest_m = 0.0
     for stop in stops:
         stop.junction = NONE
         stop.obstacle = NO_OBSTACLE
-        _choose_street(index, queue, stop, max_snap_m, False)
+        _choose_street(index, queue, stop, max_snap_m, is_on_foot, False)
         if stop.edge != NONE and free_m < math.inf:
-            _avoid_obstacles(index, queue, stop, max_snap_m)
+            _avoid_obstacles(index, queue, stop, max_snap_m, is_on_foot)
         if stop.edge == NONE:
             furthest_m = math.inf
             continue

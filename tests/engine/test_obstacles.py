@@ -106,6 +106,14 @@ def test_a_rough_path_behind_a_house_does_not_part_it_from_its_own_street(tmp_pa
     )
 
 
+@pytest.mark.parametrize(("profile", "walk_m"), [("foot", 20), ("car", 100)])
+def test_a_walker_does_not_leave_a_cut_off_street_through_the_gardens(tmp_path, profile, walk_m):
+    house = {"h": "addr:street=Elm Road|addr:housenumber=1"}
+    town = Drawing("  c d\n   h\n\n\n\n\na        b", {"ab": "", "cd": "name=Elm Road"}, house, step_m=20)
+    stop = stop_at(town.open(tmp_path, profile=profile), "1 Elm Road")
+    assert stop.snap_m == pytest.approx(walk_m, abs=0.5)
+
+
 def test_no_walk_crosses_a_winding_river(tmp_path):
     picture = """
 a              b

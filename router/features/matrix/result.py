@@ -85,10 +85,9 @@ class Matrix(Result):
         to_labels, to_notes = destinations.labels_and_notes()
         problems = _of_both_ends(origins.reasons(), destinations.reasons(), starts, ends)
         no_route = np.flatnonzero(np.isinf(self.duration_s))
-        cut_ends = (
-            self.origins.are_cut_off()[starts[no_route]] + 2 * self.destinations.are_cut_off()[ends[no_route]]
-        )
-        problems.positions[no_route] = len(problems.values) + cut_ends
+        from_cut_off = self.origins.are_cut_off()[starts[no_route]]
+        to_cut_off = self.destinations.are_cut_off()[ends[no_route]]
+        problems.positions[no_route] = len(problems.values) + from_cut_off + 2 * to_cut_off
         columns: dict[str, Column] = {
             "origin": _names(origins, starts),
             "destination": _names(destinations, ends),
