@@ -15,7 +15,7 @@ from router.engine.snapping import EITHER
 from router.engine.stops import Stops, no_route
 from router.engine.via_stops import allow_unknown_houses
 from router.features.tours.result import Tour
-from router.features.tours.tsp import best_order, require_solver
+from router.features.tours.tsp import best_order
 from router.tables.arguments import Given, given_stops
 
 MAX_TOUR_STOPS = 1000
@@ -29,7 +29,6 @@ def find_tour(
     if not 2 <= count <= MAX_TOUR_STOPS:
         advice = "Add a stop." if count < 2 else "Split them into several tours."
         raise InputError(f"A tour takes from 2 to {MAX_TOUR_STOPS:,} stops, not {count:,}. {advice}")
-    require_solver(count)
     placed = engine.placer.each(given.values, snap, threads)
     if placed.problems:
         raise _blamed(placed.problems, count, given)
