@@ -81,6 +81,7 @@ def hierarchy() -> None:
         with tempfile.TemporaryDirectory() as folder:
             city.save(Path(folder) / "city.router")
             Router.open(Path(folder) / "city.router")
+        city.alternatives(START, END)
         closed = city.scenario(closed="Mannerheimintie")
         closed.prepare().matrix(city.addresses()[:60])
 
@@ -91,6 +92,8 @@ def studies() -> None:
     city.access([START, END], city.places(amenity="pharmacy"))
     city.matrix([START], city.addresses()[:60])
     city.alternatives(START, END)
+    city.tour([START, END, START])
+    city.tour(city.addresses()[:20], round_trip=False)
     city.loads([(START, END)])
     city.scenario(closed="Bulevardi").route(START, "Bulevardi 5")
     city.scenario(factors={int(city.streets().edge_ids[0]): 2})

@@ -5,7 +5,8 @@ The last part of this module fills in the tables.
 """
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from router.engine.legs import (
     LANDMARKS,
     LegSearch,
     Method,
+    QueryState,
     find_legs,
     new_query_state,
 )
@@ -46,9 +48,10 @@ from router.search.bounds import NO_POSITIONS, Bound
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
 from router.search.ch.rphast import descent_to, new_space, sweep
 from router.search.ch.transit import NO_TRANSIT, transit_table
-from router.search.dijkstra import NO_CEILING, Corridor, corridor
+from router.search.dijkstra import NO_CEILING
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite, side_of, vertex_of
 from router.search.workspace import settled_slots
+from router.storage.scratch import untouched
 
 if TYPE_CHECKING:
     from router.geocode.online import Fallback
@@ -85,6 +88,11 @@ class _Loan:
         self._network = network
         self._transit = transit
         self._searches: dict[str, LegSearch] = {}
+
+    @cached_property
+    def marks(self) -> Array:
+        """A number for each edge, and then for each junction."""
+        return untouched((len(self.state.edges) + len(self.state.turns.junctions),), np.int64)
 
     @cached_property
     def plain(self) -> PlainRouter:
@@ -220,11 +228,12 @@ class Engine:
         with self._loans.borrowed() as loan:
             return candidates(loan.state.turns, loan.state.work, seeds, search_side, budget)
 
-    def corridor(self, sources: Array, targets: Array, max_cost: int) -> Corridor:
-        """Return the vertices of all paths between these seeds that cost at most this much."""
+    @contextmanager
+    def scratch(self) -> Iterator[tuple[QueryState, Array]]:
+        """Lend a feature's own kernels the state of a search, and `marks`, which they must leave all 0."""
         self.network.require_unchanged()
         with self._loans.borrowed() as loan:
-            return corridor(loan.state.turns.graph, loan.state.work, sources, targets, max_cost)
+            yield loan.state, loan.marks
 
     def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
         """Return a LEG from each STOP to its target, and their directed edges, by a chosen algorithm."""

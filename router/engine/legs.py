@@ -70,7 +70,7 @@ def new_query_state(
 
 
 @inlined
-def _stub_of(ends: Seeds, count: int, vertex: int) -> Record:
+def stub_of(ends: Seeds, count: int, vertex: int) -> Record:
     """Return the stub of the cheapest seed on this vertex, which is the one that the search used."""
     best = 0
     for index in range(count):
@@ -158,8 +158,8 @@ def _find_leg(
     )
     if length == 0:
         return direct_edge, 0
-    first = _stub_of(state.sources, source_count, state.work.path[0])
-    last = _stub_of(state.targets, target_count, state.work.path[length - 1])
+    first = stub_of(state.sources, source_count, state.work.path[0])
+    last = stub_of(state.targets, target_count, state.work.path[length - 1])
     leg.start_cm = first.offset_cm
     leg.end_cm = last.offset_cm
     leg.duration_ms += first.duration_ms + last.duration_ms

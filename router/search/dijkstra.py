@@ -28,7 +28,7 @@ from router.search.graph import (
     slot_of,
     vertex_of,
 )
-from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset, settled_slots
+from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset
 
 # A goal's *ceiling* is the highest cost at which the caller still needs a path to it.
 NO_CEILING = UNREACHABLE - 1
@@ -42,15 +42,6 @@ LOOKING_BACK = 4
 # UNCLAIMED: those that the other side has not settled.
 # MEETING: those whose costs on the two sides add up to no more than the limit.
 ANY, UNCLAIMED, MEETING = range(3)
-
-
-class Corridor(NamedTuple):
-    """The vertices of all paths within some cost, and on them a tree from each end."""
-
-    vertices: Array  # in rising order
-    costs: Array  # a row for each side: the cost from the sources, and the cost to the targets
-    parents: Array  # a row for each side, of positions in `vertices`; NONE at a seed
-    settled: int
 
 
 class Budget(NamedTuple):
@@ -140,8 +131,8 @@ def grow_to(graph: Graph, work: Workspace, seeds: Array, side: int, goals: Array
     tree.settle(limit, MEETING)
 
 
-def corridor(graph: Graph, work: Workspace, sources: Array, targets: Array, limit: int) -> Corridor:
-    """Return every vertex on a path from a source seed to a target seed that costs at most `limit`."""
+def grow_corridor(graph: Graph, work: Workspace, sources: Array, targets: Array, limit: int) -> None:
+    """Settle on both sides every vertex on a path between the seeds that costs at most `limit`."""
     clear(work, 0)
     limit = min(limit, NO_CEILING)
     ahead = Frontier(graph, work, FORWARD, sources)
@@ -153,16 +144,6 @@ def corridor(graph: Graph, work: Workspace, sources: Array, targets: Array, limi
         max_settled += max_settled // 2
     ahead.settle(limit, MEETING)
     behind.settle(limit, MEETING)
-
-    slots = settled_slots(work)
-    vertices = np.sort(vertex_of(slots[side_of(slots) == FORWARD]))
-    labels = work.labels[slot_of(vertices, np.array([[FORWARD], [BACKWARD]]))]
-    costs = UNREACHABLE - labels["saving"].astype(np.int64)
-    is_within = costs.sum(axis=0) <= limit
-    vertices = vertices[is_within]
-    parents = labels["parent"][:, is_within]
-    positions = np.where(parents == NONE, NONE, np.searchsorted(vertices, vertex_of(parents)))
-    return Corridor(vertices=vertices, costs=costs[:, is_within], parents=positions, settled=len(slots))
 
 
 @kernel

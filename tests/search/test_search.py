@@ -13,11 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kernels import Heap, Searcher
+from router.jit.kernels import kernel
 from router.search import dijkstra
-from router.search.dijkstra import corridor, grow_to, tree_from
-from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, slot_of
+from router.search.ch.contraction import contract
+from router.search.ch.query import NO_HIERARCHY
+from router.search.dijkstra import grow_corridor, grow_to, tree_from
+from router.search.graph import BACKWARD, FORWARD, MEASURE, SEED, UNREACHABLE, slot_of
 from router.search.landmarks import SELECTIONS
-from router.search.workspace import SETTLED
+from router.search.plateaus import find_plateaus, via_path
+from router.search.workspace import SETTLED, new_workspace
 
 BOUNDS = ("zero", "great-circle", *SELECTIONS)
 COSTS = {
@@ -153,17 +157,44 @@ def test_a_corridor_holds_just_the_paths_within_the_limit(case, slack):
     limit = min(int(costs.sum(axis=0).min()) + slack, UNREACHABLE - 1)
 
     with patch.object(dijkstra, "FIRST_ROUND", 2):
-        found = corridor(case.searcher.graph, case.searcher.work, *(np.array(e, SEED) for e in ends), limit)
+        grow_corridor(case.searcher.graph, case.searcher.work, *(np.array(e, SEED) for e in ends), limit)
 
-    assert found.vertices.tolist() == np.flatnonzero(costs.sum(axis=0) <= limit).tolist()
-    assert found.costs.tolist() == costs[:, found.vertices].tolist()
-    for side in (FORWARD, BACKWARD):
-        for vertex, cost, parent in zip(found.vertices, found.costs[side], found.parents[side], strict=True):
-            if parent == NONE:
-                assert (vertex, cost) in ends[side]
-            else:
-                link = (found.vertices[parent], vertex)[:: 1 if side == FORWARD else -1]
-                assert (*link, cost - found.costs[side, parent]) in case.arcs
+    found = UNREACHABLE - case.searcher.work.labels["saving"].reshape(-1, 2).T.astype(np.int64)
+    is_within = costs.sum(axis=0) <= limit
+    assert (found.sum(axis=0) <= limit).tolist() == is_within.tolist()
+    assert found[:, is_within].tolist() == costs[:, is_within].tolist()
+
+
+compiled_via_path = kernel(via_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_contracted", [False, True])
+@given(case=cases, slack=st.sampled_from([0, 2, 900, UNREACHABLE]), min_span=st.sampled_from([0, 2, 500]))
+def test_a_plateaus_path_has_no_detour_smaller_than_its_span(is_contracted, case, slack, min_span):
+    graph, ends = case.searcher.graph, (case.seeds(), case.seeds())
+    hierarchy = contract(graph, lambda: np.zeros(len(graph.arcs), MEASURE)) if is_contracted else NO_HIERARCHY
+    work = new_workspace(case.size, max(len(graph.arcs), len(hierarchy.upward.arcs)))
+    via_costs = np.sum([case.true_costs(ends[side], side) for side in (FORWARD, BACKWARD)], axis=0)
+    limit = min(int(via_costs.min()) + slack, UNREACHABLE - 1)
+    sources, targets = (np.array(seeds, SEED) for seeds in ends)
+
+    costs = []
+    for via in find_plateaus(graph, hierarchy, work, sources, targets, limit, min_span):
+        cost, length = compiled_via_path(hierarchy, work, sources, via)
+        costs.append(cost)
+        assert cost == via_costs[hierarchy.ranks.tolist().index(via) if is_contracted else via] <= limit
+        if length < 0:
+            continue
+        path = work.path[:length].tolist()
+        assert case.path_cost(ends[0], path, ends[1]) == cost
+        for start, vertex in enumerate(path):
+            least = case.true_costs([(vertex, 0)], FORWARD)
+            for end in range(start + 1, length):
+                part = case.path_cost([(vertex, 0)], path[start : end + 1], [(path[end], 0)])
+                assert part >= min_span or part == least[path[end]]
+    if min_span == 0 and via_costs.min() <= limit:
+        assert min(costs) == via_costs.min()
 
 
 def test_a_gate_does_not_make_a_search_settle_all_that_is_cheaper():
@@ -176,9 +207,9 @@ def test_a_gate_does_not_make_a_search_settle_all_that_is_cheaper():
     assert searcher.work.labels["state"][slot_of(house, FORWARD)] == SETTLED
     assert searcher.work.touched[0] < 1000
 
-    found = corridor(searcher.graph, searcher.work, start, np.array([(house, 0)], SEED), penalty + 9)
-    assert found.vertices.tolist() == [*range(8), house]
-    assert found.settled < 1000
+    grow_corridor(searcher.graph, searcher.work, start, np.array([(house, 0)], SEED), penalty + 9)
+    assert searcher.work.labels["state"][slot_of(house, FORWARD)] == SETTLED
+    assert searcher.work.touched[0] < 1000
 
 
 @given(st.lists(st.none() | st.integers(-UNREACHABLE, 2 * UNREACHABLE) | st.integers(-2, 2), min_size=30))

@@ -1,45 +1,80 @@
 """Choosing routes that really differ from the best one, and that someone might take.
 
-A tree of best paths is grown from each end of the trip. A plateau is a stretch that both trees share. The
-route over it is the best one up to the plateau's end, and the best from its start, so a long plateau means a
-route with no small detour in it. Those routes are the candidates. See Abraham, Delling, Goldberg and Werneck,
-"Alternative Routes in Road Networks", 2013.
+The candidates are the routes over long plateaus, which search/plateaus.py lists with the most promising
+first. Each is kept if it differs from those kept before, and is as sensible as the best route.
+
+Where the best route walks along closed streets at either end, all the others keep those walks.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from router.core.arrays import Array, Record
 from router.core.errors import InputError
-from router.core.geometry import cartesian_m
+from router.core.geometry import E7, METRES_PER_E7, lon_scale
 from router.engine.engine import Engine
+from router.engine.legs import stub_of
 from router.engine.placing import SnapOptions
-from router.engine.stops import Stops
-from router.engine.trip import Trip, piece_shapes
-from router.engine.walks import NO_WALK, Walk
+from router.engine.seeds import Seeds, source_seeds, target_seeds
+from router.engine.snapping import AGAINST, ALONG
+from router.engine.trip import Trip
 from router.features.alternatives.result import Alternatives
 from router.geocode.locating import StopLike
 from router.graph.profile import TIME_METRICS
-from router.graph.streets import directed_edge, edge_of, is_against, reverse
-from router.graph.turns import Permission
+from router.graph.streets import east_of, edge_of, is_against, part_of_edge
+from router.graph.turns import Permission, TurnGraph, turn_arc
+from router.jit.kernels import helper, inlined, kernel, signed, unsigned
 from router.route.result import Route
-from router.search.graph import BACKWARD, FORWARD, NONE, vertex_of
+from router.search.ch.query import Hierarchy
+from router.search.dijkstra import NO_CEILING
+from router.search.graph import NONE
+from router.search.plateaus import find_plateaus, via_path
+from router.search.workspace import Workspace
 
 MAX_STRETCH = 1.4  # times the best route's cost
 MAX_SHARED = 0.7  # of the shorter of two routes
 MIN_PLATEAU = 0.1  # of the best route's cost
 TRIES_PER_ROUTE = 30
-ROUNDING = 8  # how far a cost may be off from rounding, where a trip covers part of an edge
-# Going up one side of a divided road and back down the other passes no junction twice, so it is
-# told by its shape: points STEP_M apart that lie within ALONGSIDE_M of each other and head opposite ways.
-STEP_M = 20
-ALONGSIDE_M = 40
-MAX_DOUBLED_M = 120  # a slip road or a hairpin bend does this much
+ROUNDING = 8  # how far a cost may be off from rounding at its ends; a scenario adds up to 1 for each edge
+# Going up one side of a divided road and back down the other passes no junction twice, so it is told by its
+# shape: points a step apart along the route, which lie alongside each other and head opposite ways.
+STEP_CM = 2000
+MAX_STEPS = 250  # A longer route takes longer steps, since its long plateau rules out any small detour.
+ALONGSIDE_STEPS = 2
+MAX_DOUBLED_STEPS = 6  # a slip road or a hairpin bend does this much
+OPPOSED = -0.8  # Two headings are opposite if the cosine between them is less than this.
+NO_SCALES = np.empty(0)
+
+
+class _Map(NamedTuple):
+    """What the kernels read of the map."""
+
+    edges: Array
+    points: Array
+    turns: TurnGraph
+    turn_cost_per_ms: float
+    scales: Array  # a scenario's factor on that, for the turns after each directed edge; else empty
+
+
+class _Routes(NamedTuple):
+    """The best route, then the others that are kept, then the candidate; and scratch arrays to judge them."""
+
+    legs: Array  # a LEG for each
+    directed: Array  # their directed edges, end to end
+    marks: Array  # a number for each edge and then for each junction, all 0 between uses
+    steps: Array  # points along a route, as (north, east) rows
+
+
+class _Survey(NamedTuple):
+    """What lies along a route. Its duration and length leave out the doors, and count walks as driven."""
+
+    duration_ms: int
+    length_cm: int
+    restricted_cm: int
+    penalty: int  # the part of the cost that is for entering restricted roads, turning round, and walks
 
 
 def find_alternatives(
@@ -54,196 +89,329 @@ def find_alternatives(
     if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
         raise InputError(f"count must be a whole number of routes, 1 or more, not {count!r:.60}.")
     route = Route(engine.route(engine.snap(ends, snap)))
-    return Alternatives([route, *other_routes(engine, route, count - 1)])
+    return Alternatives([route, *other_routes(engine, route, int(count) - 1)])
 
 
 def other_routes(engine: Engine, best: Route, count: int) -> list[Route]:
     """Return up to `count` alternatives to a best route of one leg, cheapest first."""
-    trips = _others(engine, _Candidate(best._trip), count) if count and best.cost else []
-    return [Route(trip) for trip in trips]
+    trip = best._trip
+    leg = trip.legs[0]
+    if not count or not best.cost or leg["walked_first"] + leg["walked_last"] == leg["edge_count"]:
+        return []
+    network = engine.network
+    streets = _Map(
+        edges=network.streets.edges,
+        points=network.streets.points,
+        turns=network.turns,
+        turn_cost_per_ms=float(network.info.metric in TIME_METRICS and not network.user_graph),
+        scales=network.weighting.scales if network.weighting else NO_SCALES,
+    )
+    ends, walks_cost = _open_ends(engine, trip)
+    with engine.scratch() as (state, marks):
+        state.directed[: len(trip.edges)] = trip.edges
+        source_count, target_count, penalty = _begin(
+            streets, ends, state.sources, state.targets, trip.legs, state.directed
+        )
+        sources = Seeds(state.sources.seeds[:source_count], state.sources.stubs)
+        targets = Seeds(state.targets.seeds[:target_count], state.targets.stubs)
+        # A penalty that every route pays, such as for a gate at one end, must not buy a longer detour.
+        unpenalised = best.cost - penalty
+        max_cost = min(best.cost + int((MAX_STRETCH - 1) * unpenalised), NO_CEILING) - walks_cost
+        min_span = int(MIN_PLATEAU * unpenalised)
+        vias = find_plateaus(
+            network.turns.graph, state.hierarchy, state.work, sources.seeds, targets.seeds, max_cost, min_span
+        )
+        vias = vias[: TRIES_PER_ROUTE * count]
+        legs = trip.legs.repeat(1 + min(count, len(vias)))
+        routes = _Routes(legs, state.directed, marks, np.empty((MAX_STEPS + 1, 2)))
+        kept, used = _choose(
+            streets, state.hierarchy, state.work, ends, sources, targets, walks_cost, vias, routes
+        )
+        directed = state.directed[:used].copy()
+    others = []
+    for index in range(1, kept):
+        leg = legs[index]
+        edges = directed[leg["first_edge"] :][: leg["edge_count"]]
+        leg["first_edge"] = 0
+        others.append(Route(Trip(network, trip.stops, legs[index : index + 1], edges, "plateaus")))
+    return sorted(others, key=lambda route: route.cost)
 
 
-def _others(engine: Engine, best: "_Candidate", count: int) -> list[Trip]:
-    # A penalty that every route pays, such as for a gate at one end, must not buy a longer detour.
-    unpenalised = best.cost - best.penalty
-    plateaus = Plateaus(engine, best.trip.stops, best.cost + int((MAX_STRETCH - 1) * unpenalised))
-    chosen = [best]
-    for tries, trip in enumerate(plateaus.trips(MIN_PLATEAU * unpenalised)):
-        candidate = _Candidate(trip)
-        if all(map(candidate.differs_from, chosen)) and candidate.is_as_sensible_as(best):
-            chosen.append(candidate)
-        if len(chosen) > count or tries >= TRIES_PER_ROUTE * count:
+def _open_ends(engine: Engine, trip: Trip) -> tuple[Array, int]:
+    """Return the two STOPs between which a trip is on open streets, and the cost of its walks beyond them."""
+    leg = trip.legs[0]
+    if not leg["walked_first"] and not leg["walked_last"]:
+        return trip.stops.records, 0
+    ends = trip.stops.records.copy()
+    for end, walked, is_last in ((ends[0], leg["walked_first"], False), (ends[1], leg["walked_last"], True)):
+        if walked:
+            directed = int(trip.edges[-1 - walked if is_last else walked])
+            length_cm = engine.network.streets.edges["length_cm"][edge_of(directed)]
+            end["edge"] = edge_of(directed)
+            end["junction"] = NONE
+            end["direction"] = AGAINST if is_against(directed) else ALONG
+            end["along_cm"] = 0 if is_against(directed) == is_last else length_cm
+    between, _ = engine.legs(ends[:1], ends[1:], engine.choose("auto"))
+    return ends, int(leg["cost"] - between["cost"][0])
+
+
+@kernel
+def _begin(
+    streets: _Map, ends: Array, sources: Seeds, targets: Seeds, legs: Array, directed: Array
+) -> tuple[int, int, int]:
+    """Write the seeds of both ends. Return their numbers, and the penalty that the best route pays."""
+    source_count = source_seeds(streets.edges, streets.turns, ends[0], sources)
+    target_count = target_seeds(streets.edges, streets.turns, ends[1], targets)
+    return source_count, target_count, _survey(streets, legs[0], directed).penalty
+
+
+@kernel
+def _choose(
+    streets: _Map,
+    hierarchy: Hierarchy,
+    work: Workspace,
+    ends: Array,
+    sources: Seeds,
+    targets: Seeds,
+    walks_cost: int,
+    vias: Array,
+    routes: _Routes,
+) -> tuple[int, int]:
+    """Judge the route over each via vertex in turn. Return how many routes and edges are kept, with the best.
+
+    All the legs begin as copies of the best route's.
+    """
+    best = routes.legs[0]
+    best_survey = _survey(streets, best, routes.directed)
+    _, best_revisits = _mark(streets, routes, best)
+    _unmark(streets, routes, best)
+    kept = 1
+    used = best.edge_count
+    for via in vias:
+        if kept == len(routes.legs):
             break
-    return [candidate.trip for candidate in sorted(chosen[1:], key=lambda candidate: candidate.cost)]
+        cost, length = via_path(hierarchy, work, sources.seeds, via)
+        if length == NONE or used + length + best.edge_count >= len(routes.directed):
+            continue
+        leg = routes.legs[kept]
+        leg.cost = cost + walks_cost
+        leg.settled = work.touched[0]
+        leg.first_edge = used
+        _lay_out(streets.turns, ends[0], sources, targets, work.path[:length], routes, leg)
+        length_cm, revisits = _mark(streets, routes, leg)
+        is_fresh = revisits <= best_revisits and _differs_from_all(streets, routes, kept, length_cm)
+        _unmark(streets, routes, leg)
+        if not is_fresh:
+            continue
+        survey = _survey(streets, leg, routes.directed)
+        if _is_as_sensible(streets, routes, leg, survey, best_survey):
+            # The doors and the walks are the best route's, so only the difference needs measuring.
+            leg.duration_ms = best.duration_ms + survey.duration_ms - best_survey.duration_ms
+            leg.length_cm = best.length_cm + survey.length_cm - best_survey.length_cm
+            kept += 1
+            used += leg.edge_count
+    return kept, used
 
 
-class _Candidate:
-    """A trip, with the measures by which it is judged."""
-
-    def __init__(self, trip: Trip) -> None:
-        self.trip = trip
-        self.pieces = trip.pieces
-        self.cost = int(trip.legs["cost"][0])
-        self.edges = edge_of(self.pieces["edge"])
-        self.lengths_cm = self.pieces["to_cm"] - self.pieces["from_cm"]
-        self.directed_edges = trip.network.turns.directed_edges[self.pieces["edge"]]
-
-    def differs_from(self, other: "_Candidate") -> bool:
-        shared = set(self.ground).intersection(other.ground)
-        shared_cm = max(each.lengths_cm @ [edge in shared for edge in each.ground] for each in (self, other))
-        return bool(shared_cm <= MAX_SHARED * min(self.lengths_cm.sum(), other.lengths_cm.sum()))
-
-    def is_as_sensible_as(self, best: "_Candidate") -> bool:
-        """Allow gates, private roads, U-turns and loops only as far as the best route needs them too."""
-        return (
-            self.penalty <= best.penalty + ROUNDING
-            and self.restricted_cm <= MAX_STRETCH * best.restricted_cm
-            and self.revisited <= best.revisited
-            and self.doubled_m <= best.doubled_m + MAX_DOUBLED_M
-        )
-
-    @cached_property
-    def ground(self) -> list[tuple[int, int, int]]:
-        """Each edge as its junctions and length, so that ways which overlap count as the same ground."""
-        edges = self.trip.network.streets.edges[self.edges]
-        ends = np.sort([edges["start"], edges["end"]], axis=0).tolist()
-        return list(zip(*ends, edges["length_cm"].tolist(), strict=True))
-
-    @cached_property
-    def penalty(self) -> int:
-        """The part of the cost that is for entering restricted roads, turning round, and closed streets."""
-        network = self.trip.network
-        shares = self.lengths_cm / network.streets.edges["length_cm"][self.edges]
-        is_open = ~self.trip.walked()
-        shares *= is_open
-        travel = shares @ self.directed_edges["cost"]
-        if network.info.metric in TIME_METRICS and not network.user_graph:
-            turns_ms = self.pieces["duration_ms"] * is_open - shares * self.directed_edges["duration_ms"]
-            travel += np.sum(turns_ms * network.rates(self.pieces["edge"]))
-        return max(self.cost - round(float(travel)), 0)
-
-    @cached_property
-    def restricted_cm(self) -> int:
-        return int(self.lengths_cm[self.directed_edges["access"] != Permission.OPEN].sum())
-
-    @cached_property
-    def revisited(self) -> set[tuple[str, int]]:
-        """The junctions and edges that it passes more than once."""
-        edges = self.trip.network.streets.edges[self.edges]
-        tails = np.where(is_against(self.pieces["edge"]), edges["end"], edges["start"])
-        left = tails[self.pieces["from_cm"] == 0]
-        junctions = [*left.tolist(), int(self.trip.stops.records["junction"][1])]
-        visits = Counter([*(("junction", j) for j in junctions), *(("edge", e) for e in self.edges.tolist())])
-        return {place for place, times in visits.items() if times > 1}
-
-    @cached_property
-    def doubled_m(self) -> int:
-        """How far it runs back alongside itself."""
-        line = cartesian_m(*piece_shapes(self.trip.network, self.pieces)[0].T)
-        along_m = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
-        marks_m = np.arange(0, along_m[-1], STEP_M)
-        if len(marks_m) < 2:
-            return 0
-        points: Array = np.column_stack([np.interp(marks_m, along_m, axis) for axis in line.T])
-        headings = np.diff(points, axis=0) / STEP_M
-        earlier, later = KDTree(points[:-1]).query_pairs(ALONGSIDE_M, output_type="ndarray").T
-        is_opposed = (headings[earlier] * headings[later]).sum(axis=1) < -0.8
-        return STEP_M * len(np.unique(later[is_opposed]))
+@helper
+def _lay_out(
+    turns: TurnGraph, start: Record, sources: Seeds, targets: Seeds, path: Array, routes: _Routes, leg: Record
+) -> None:
+    """Write a candidate's edges: the best route's first walk, then the path, then its last walk."""
+    best = routes.legs[0]
+    first = stub_of(sources, len(sources.seeds), path[0])
+    last = stub_of(targets, len(targets.seeds), path[-1])
+    directed = routes.directed[leg.first_edge :]
+    count = 0
+    for edge in routes.directed[: best.walked_first]:
+        directed[count] = edge
+        count += 1
+    if start.junction == NONE:  # From mid-street, the search begins after the first edge.
+        directed[count] = first.edge
+        count += 1
+    for vertex in path:
+        directed[count] = turns.vertex_edges[vertex]
+        count += 1
+    for edge in routes.directed[best.edge_count - best.walked_last : best.edge_count]:
+        directed[count] = edge
+        count += 1
+    leg.edge_count = count
+    leg.start_cm = best.start_cm if best.walked_first else first.offset_cm
+    leg.end_cm = best.end_cm if best.walked_last else last.offset_cm
 
 
-class Plateaus:
-    """The plateaus of all trips between two stops that cost at most `max_cost`."""
-
-    def __init__(self, engine: Engine, ends: Stops, max_cost: int) -> None:
-        self._network = engine.network
-        self._ends = ends
-        self._walks = engine.walks
-        self._sources = engine.seeds(ends.records[:1], FORWARD)[1]
-        self._targets = engine.seeds(ends.records[1:], BACKWARD)[1]
-        self._corridor = engine.corridor(self._sources, self._targets, max_cost)
-
-    def trips(self, min_plateau_cost: float) -> Iterator[Trip]:
-        """Yield a trip over each plateau that is long enough. Cheap trips with long plateaus come first."""
-        turns = self._network.turns
-        vertices = self._corridor.vertices
-        from_start, to_end = self._corridor.costs
-        firsts, lasts = self._plateaus()
-        # A vertex stands for the start of its edge, so the last edge counts too, as far as the trip goes.
-        last_edge_costs = turns.directed_edges["cost"][turns.vertex_edges[vertices[lasts]]]
-        spans = from_start[lasts] - from_start[firsts] + np.minimum(last_edge_costs, to_end[lasts])
-        is_long = spans >= min_plateau_cost
-        lasts = lasts[is_long]
-        spans = spans[is_long]
-        totals = from_start + to_end
-        for last in lasts[np.argsort(2 * totals[lasts] - spans, kind="stable")].tolist():
-            path = self._to_root(last, FORWARD)[::-1] + self._to_root(last, BACKWARD)[1:]
-            yield self._trip(vertices[path], int(totals[last]))
-
-    def _plateaus(self) -> tuple[Array, Array]:
-        """Return the positions in the corridor of each plateau's first and last vertex."""
-        before, after = self._corridor.parents
-        positions = np.arange(len(before))
-        is_first = (before == NONE) | (after[before] != positions)
-        is_last = (after == NONE) | (before[after] != positions)
-        # Each pass doubles how far back along its plateau a vertex points.
-        firsts = np.where(is_first, positions, before)
-        while not np.array_equal(further := firsts[firsts], firsts):
-            firsts = further
-        return firsts[is_last], positions[is_last]
-
-    def _to_root(self, position: int, side: int) -> list[int]:
-        path = [position]
-        parents = self._corridor.parents[side]
-        while (position := parents.item(position)) != NONE:
-            path.append(position)
-        return path
-
-    def _trip(self, path: Array, cost: int) -> Trip:
-        first = _cheapest_seed(self._sources, path[0])
-        last = _cheapest_seed(self._targets, path[-1])
-        start, end = self._ends.records
-        edges = self._network.turns.vertex_edges[path]
-        leaving = self._walk_of(first, self._ends.records[:1], FORWARD)
-        arriving = self._walk_of(last, self._ends.records[1:], BACKWARD)
-        start_cm = leaving.record["start_cm"][0]
-        end_cm = (
-            arriving.record["end_cm"][0] if len(arriving.edges) else last["length_cm"] - end["off_road_cm"]
-        )
-        # From mid-street, the search begins after the first edge.
-        if start["junction"] == NONE and not len(leaving.edges):
-            rest_cm = first["length_cm"] - start["off_road_cm"]
-            start_cm = self._network.streets.edges["length_cm"][start["edge"]] - rest_cm
-            edges = np.insert(edges, 0, self._first_edge(path[0], start_cm))
-        leg = {
-            "cost": cost,
-            "start_cm": start_cm,
-            "end_cm": end_cm,
-            "walked_first": len(leaving.edges),
-            "walked_last": len(arriving.edges),
-        }
-        edges = np.concatenate((leaving.edges, edges, arriving.edges))
-        return Trip.along(self._network, self._ends, edges, "plateaus", settled=self._corridor.settled, **leg)
-
-    def _walk_of(self, seed: Record, stop: Array, side: int) -> Walk:
-        """Return the walk along closed streets that a seed stands for, or NO_WALK."""
-        if walks := self._walks:
-            found = walks.of_stops(stop, side)
-            if matching := walks.traced(found.walks[walks.seeds(found, side) == seed], side):
-                return matching[0]
-        return NO_WALK
-
-    def _first_edge(self, onto: int, start_cm: int) -> int:
-        """Return the directed edge on which the start lies `start_cm` along, and that leads to a vertex."""
-        turns = self._network.turns
-        stop = self._ends.records[0]
-        along: int = directed_edge(int(stop["edge"]), False)
-        if start_cm == stop["along_cm"] and turns.directed_edges["vertex_count"][along] > 0:
-            arcs, _ = turns.graph.leaving(turns.directed_edges["first_vertex"][[along]])
-            if onto in vertex_of(turns.graph.arcs["to"][arcs]):
-                return along
-        return reverse(along)
+@inlined
+def _piece(streets: _Map, leg: Record, directed: Array, index: int) -> tuple[int, int, int]:
+    """Return a leg's nth directed edge, and from where to where it is travelled."""
+    edge = signed(directed[unsigned(leg.first_edge + index)])
+    from_cm = leg.start_cm if index == 0 else 0
+    to_cm = leg.end_cm if index == leg.edge_count - 1 else streets.edges[edge_of(edge)].length_cm
+    return edge, from_cm, to_cm
 
 
-def _cheapest_seed(seeds: Array, vertex: int) -> Record:
-    on_vertex = seeds[seeds["vertex"] == vertex]
-    return on_vertex[on_vertex["cost"].argmin()]
+@helper
+def _survey(streets: _Map, leg: Record, directed: Array) -> _Survey:
+    turns = streets.turns
+    duration_ms = length_cm = restricted_cm = 0
+    travel_cost = 0.0
+    for index in range(leg.edge_count):
+        edge, from_cm, to_cm = _piece(streets, leg, directed, index)
+        record = turns.directed_edges[edge]
+        whole_cm = signed(streets.edges[edge_of(edge)].length_cm)
+        turn_ms = 0
+        if index + 1 < leg.edge_count:
+            arc = turn_arc(turns, edge, signed(directed[leg.first_edge + index + 1]))
+            turn_ms = 0 if arc == NONE else turns.delays_ms[turns.delays[arc]]
+        cost = signed(record.cost)
+        edge_ms = signed(record.duration_ms)
+        if to_cm - from_cm < whole_cm:
+            cost = part_of_edge(cost, from_cm, to_cm, whole_cm)
+            edge_ms = part_of_edge(edge_ms, from_cm, to_cm, whole_cm)
+        duration_ms += edge_ms + turn_ms
+        length_cm += to_cm - from_cm
+        if record.access != Permission.OPEN:
+            restricted_cm += to_cm - from_cm
+        if leg.walked_first <= index < leg.edge_count - leg.walked_last:
+            scale = streets.scales[edge] if len(streets.scales) else 1.0
+            travel_cost += cost + turn_ms * streets.turn_cost_per_ms * scale
+    return _Survey(duration_ms, length_cm, restricted_cm, max(leg.cost - round(travel_cost), 0))
+
+
+@helper
+def _mark(streets: _Map, routes: _Routes, leg: Record) -> tuple[int, int]:
+    """Mark how much a route covers of each edge, and the junctions that it passes.
+
+    Returns its length, and how often it comes back to an edge or a junction.
+    """
+    junction_marks = routes.marks[len(streets.edges) :]
+    length_cm = revisits = 0
+    for index in range(leg.edge_count):
+        directed, from_cm, to_cm = _piece(streets, leg, routes.directed, index)
+        edge = streets.edges[edge_of(directed)]
+        tail, head = (edge.end, edge.start) if is_against(directed) else (edge.start, edge.end)
+        if from_cm == 0:
+            junction_marks[tail] = 1
+        if to_cm > from_cm:
+            length_cm += to_cm - from_cm
+            revisits += routes.marks[edge_of(directed)] > 0
+            routes.marks[edge_of(directed)] += to_cm - from_cm
+        if to_cm == edge.length_cm:
+            revisits += junction_marks[head]
+            junction_marks[head] = 1
+    return length_cm, revisits
+
+
+@helper
+def _unmark(streets: _Map, routes: _Routes, leg: Record) -> None:
+    junction_marks = routes.marks[len(streets.edges) :]
+    for directed in routes.directed[leg.first_edge : leg.first_edge + leg.edge_count]:
+        edge = streets.edges[edge_of(directed)]
+        routes.marks[edge_of(directed)] = 0
+        junction_marks[edge.start] = 0
+        junction_marks[edge.end] = 0
+
+
+@helper
+def _differs_from_all(streets: _Map, routes: _Routes, kept: int, length_cm: int) -> bool:
+    """Tell whether the marked route, which is so long, shares little enough with each that is kept."""
+    for other in routes.legs[:kept]:
+        other_cm = shared_cm = 0
+        for index in range(other.edge_count):
+            directed, from_cm, to_cm = _piece(streets, other, routes.directed, index)
+            marked_cm = _marked_cm(streets, routes.marks, edge_of(directed))
+            other_cm += to_cm - from_cm
+            if marked_cm and to_cm > from_cm:
+                shared_cm += max(marked_cm, to_cm - from_cm)
+        if shared_cm > MAX_SHARED * min(length_cm, other_cm):
+            return False
+    return True
+
+
+@inlined
+def _marked_cm(streets: _Map, marks: Array, index: int) -> int:
+    """Return how much of an edge is marked. Ways may overlap, so one with the same ends and length counts."""
+    edge = streets.edges[index]
+    junction_marks = marks[len(streets.edges) :]
+    marked_cm: int = marks[index]
+    if not marked_cm and junction_marks[edge.start] and junction_marks[edge.end]:
+        junction = streets.turns.junctions[edge.start]
+        for leaving in streets.turns.exits[junction.first_exit : junction.first_exit + junction.exit_count]:
+            other = streets.edges[edge_of(leaving)]
+            head = other.start if is_against(leaving) else other.end
+            if head == edge.end and other.length_cm == edge.length_cm:
+                marked_cm += marks[edge_of(leaving)]
+    return marked_cm
+
+
+@inlined
+def _is_as_sensible(streets: _Map, routes: _Routes, leg: Record, survey: _Survey, best: _Survey) -> bool:
+    """Allow gates, private roads and turning back only as far as the best route needs them too."""
+    rounding = ROUNDING + max(leg.edge_count, routes.legs[0].edge_count)
+    if survey.penalty > best.penalty + rounding or survey.restricted_cm > MAX_STRETCH * best.restricted_cm:
+        return False
+    step_cm = max(STEP_CM, max(survey.length_cm, best.length_cm) // MAX_STEPS + 1)
+    excess = _doubled_steps(streets, routes, leg, step_cm) - MAX_DOUBLED_STEPS
+    return excess <= 0 or excess <= _doubled_steps(streets, routes, routes.legs[0], step_cm)
+
+
+@helper
+def _doubled_steps(streets: _Map, routes: _Routes, leg: Record, step_cm: int) -> int:
+    """Count the steps on which a route runs back alongside itself."""
+    steps = routes.steps
+    count = 0
+    for later in range(1, _take_steps(streets, routes, leg, step_cm) - 1):
+        earlier = later - 1
+        while earlier >= 0:
+            north = steps[later, 0] - steps[earlier, 0]
+            east = steps[later, 1] - steps[earlier, 1]
+            if north * north + east * east <= ALONGSIDE_STEPS**2 and _cosine(steps, earlier, later) < OPPOSED:
+                count += 1
+                break
+            # Each point is within one step of the next, so those just before a far one are far too.
+            earlier -= max(int(max(abs(north), abs(east))) - ALONGSIDE_STEPS, 1)
+    return count
+
+
+@inlined
+def _cosine(steps: Array, a: int, b: int) -> float:
+    """Return the cosine between the headings of two steps, or less in size if either is round a bend."""
+    north: float = (steps[a + 1, 0] - steps[a, 0]) * (steps[b + 1, 0] - steps[b, 0])
+    east: float = (steps[a + 1, 1] - steps[a, 1]) * (steps[b + 1, 1] - steps[b, 1])
+    return north + east
+
+
+@helper
+def _take_steps(streets: _Map, routes: _Routes, leg: Record, step_cm: int) -> int:
+    """Write a route's point at every step to routes.steps, on a flat map in units of a step. Count them."""
+    points = streets.points
+    origin = points[streets.edges[edge_of(routes.directed[leg.first_edge])].first_point]
+    north_scale = 100 * METRES_PER_E7 / step_cm
+    east_scale = north_scale * lon_scale(origin.lat_e7 / E7)
+    count = 0
+    ahead_cm = 0  # how far into the piece the next step ends
+    for index in range(leg.edge_count):
+        directed, from_cm, to_cm = _piece(streets, leg, routes.directed, index)
+        edge = streets.edges[edge_of(directed)]
+        while from_cm + ahead_cm < to_cm:
+            along_cm = edge.length_cm - from_cm - ahead_cm if is_against(directed) else from_cm + ahead_cm
+            north_e7, east_e7 = _point_along(points, edge, along_cm, origin)
+            routes.steps[count, 0] = north_scale * north_e7
+            routes.steps[count, 1] = east_scale * east_e7
+            count += 1
+            ahead_cm += step_cm
+        ahead_cm -= to_cm - from_cm
+    return count
+
+
+@inlined
+def _point_along(points: Array, edge: Record, along_cm: int, origin: Record) -> tuple[float, float]:
+    """Return how far north and east of the origin, in 1e-7 degrees, an edge is so far from its start."""
+    index = signed(edge.first_point) + 1
+    while index < edge.last_point and points[index].along_cm < along_cm:
+        index += 1
+    before = points[index - 1]
+    after = points[index]
+    share = (along_cm - before.along_cm) / max(after.along_cm - before.along_cm, 1)
+    north_e7 = before.lat_e7 - origin.lat_e7 + share * (after.lat_e7 - before.lat_e7)
+    east_e7 = east_of(before.lon_e7, origin.lon_e7) + share * east_of(after.lon_e7, before.lon_e7)
+    return north_e7, east_e7

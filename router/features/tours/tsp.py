@@ -24,10 +24,8 @@ NO_PATH = 1 << 60  # dearer than any loop, yet safe to add a leg to
 
 KICKS_PER_STOP = 30  # a count rather than a time, so that a slower machine finds the same order
 KICKS_PER_CALL = 1000
-KICK_SPAN = 30  # A kick stays within this many consecutive stops.
+KICK_SPAN = 100  # A kick stays within this many consecutive stops.
 NEIGHBOURS = 8  # A move is tried only if it joins a stop to one of this many nearest.
-# The search goes on from a loop that is worse than the best by up to this share of a mean leg.
-TOLERANCE = 0.5
 
 
 def best_order(
@@ -142,7 +140,7 @@ def _good_order(loop: Array) -> list[int]:
     kicks = _random_kicks(count)
     with Progress("Ordering stops", len(kicks)) as progress:
         for first in range(0, len(kicks), KICKS_PER_CALL):
-            _iterate(search, kicks[first : first + KICKS_PER_CALL], TOLERANCE)
+            _iterate(search, kicks[first : first + KICKS_PER_CALL])
             progress.advance(KICKS_PER_CALL)
     order: list[int] = (np.roll(search.best, -search.best.argmin())[1:] - 1).tolist()
     return order
@@ -158,7 +156,7 @@ def _random_kicks(count: int) -> Array:
 
 
 @kernel
-def _iterate(search: _Search, kicks: Array, tolerance: float) -> None:
+def _iterate(search: _Search, kicks: Array) -> None:
     """Kick the kept order and improve it again, once for each kick, and record the best order seen."""
     count = len(search.kept)
     best_cost = _loop_cost(search.costs, search.best)
@@ -170,7 +168,8 @@ def _iterate(search: _Search, kicks: Array, tolerance: float) -> None:
         if cost < best_cost:
             best_cost = cost
             _copy(order, search.best)
-        if cost <= best_cost + tolerance * best_cost / count:
+        # Going on from a loop that is worse by up to a mean leg lets the search leave a deep local optimum.
+        if cost <= best_cost + best_cost // count:
             _copy(order, search.kept)
 
 

@@ -102,7 +102,7 @@ class HierarchyPath(NamedTuple):
 
 
 @inlined
-def _is_stalled(upward: Graph, work: Workspace, slot: int, cost: int) -> bool:
+def is_stalled(upward: Graph, work: Workspace, slot: int, cost: int) -> bool:
     """Stall on demand: if coming down from a higher vertex is cheaper, no best path climbs through here."""
     cheapest = cost
     for index in arc_range(upward, opposite(slot)):
@@ -188,7 +188,7 @@ def _climb(
             if through < best:
                 best = through
                 meeting = vertex_of(slot)
-            if cost >= best or _is_stalled(upward, work, slot, cost):
+            if cost >= best or is_stalled(upward, work, slot, cost):
                 continue
             for index in arc_range(upward, slot):
                 arc = upward.arcs[unsigned(index)]
@@ -201,7 +201,7 @@ def _climb(
 
 
 @inlined
-def _arc_between(upward: Graph, tail: int, head: int) -> int:
+def arc_between(upward: Graph, tail: int, head: int) -> int:
     """Return the arc from one rank to another, which the lower of them holds, or NONE."""
     side = FORWARD if tail < head else BACKWARD
     return cheapest_arc(upward, slot_of(min(tail, head), side), slot_of(max(tail, head), side))
@@ -217,10 +217,22 @@ def widest_gap_of(hierarchy: Hierarchy) -> int:
 def first_half(hierarchy: Hierarchy, arc: int, start: int) -> int:
     """Return a shortcut's first half, by scanning from `start` for the arc that comes from its tail."""
     upward = hierarchy.upward
-    tail, _ = _ends(_slot_holding(upward, arc), upward.arcs[arc].to)
+    tail, _ = _ends(slot_holding(upward, arc), upward.arcs[arc].to)
     while start + 1 < arc and upward.arcs[start].to != slot_of(tail, BACKWARD):
         start += 1
     return start
+
+
+@inlined
+def halves_of(hierarchy: Hierarchy, shortcut: int) -> tuple[int, int]:
+    """Return the two arcs that a shortcut stands for, in the order of travel."""
+    packed = signed(hierarchy.halves[unsigned(shortcut)])
+    widest_gap = widest_gap_of(hierarchy)
+    second = packed >> hierarchy.gap_bits
+    first = second + (packed & widest_gap)
+    if packed & widest_gap == widest_gap:
+        first = first_half(hierarchy, shortcut, first)
+    return first, second
 
 
 @inlined
@@ -236,7 +248,6 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
     following = work.queues[1]
     pending = work.path
     halves = hierarchy.halves
-    widest_gap = widest_gap_of(hierarchy)
     done = 0
     waiting = count
     for link in range(count):
@@ -252,10 +263,7 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
             continue
         if waiting + 2 >= len(pending):
             return NONE
-        second = packed >> hierarchy.gap_bits
-        first = second + (packed & widest_gap)
-        if packed & widest_gap == widest_gap:
-            first = first_half(hierarchy, arcs[link], first)
+        first, second = halves_of(hierarchy, arcs[link])
         prefetch(halves, first)
         prefetch(halves, second)
         arcs[link] = first
@@ -273,6 +281,30 @@ def _unpack(hierarchy: Hierarchy, work: Workspace, count: int) -> int:
     return count + 1
 
 
+@inlined
+def unpack_path(hierarchy: Hierarchy, work: Workspace, sources: Array, meeting: int) -> tuple[int, int, int]:
+    """Write to work.path the vertices of the path that the labels' parents give through a rank.
+
+    Returns their number, or NONE if they do not fit, and the path's duration and length.
+    """
+    # Reuse the queue: first for the path's ranks, then for the arcs between them.
+    steps = work.queues[FORWARD]
+    step_count = trace_path(work, meeting, steps) - 1
+    start = steps[0]
+    duration_ms = length_cm = 0
+    for step in range(step_count):
+        arc = arc_between(hierarchy.upward, steps[step], steps[step + 1])
+        steps[step] = arc
+        duration_ms += hierarchy.measures[arc].duration_ms
+        length_cm += hierarchy.measures[arc].length_cm
+        prefetch(hierarchy.halves, arc)
+    length = _unpack(hierarchy, work, step_count)
+    for seed in sources:
+        if hierarchy.ranks[seed.vertex] == start:
+            work.path[0] = seed.vertex
+    return length, duration_ms, length_cm
+
+
 @helper
 def search_hierarchy(
     hierarchy: Hierarchy, transit: Array, work: Workspace, sources: Array, targets: Array, best: int
@@ -288,20 +320,7 @@ def search_hierarchy(
     meeting = meeting if top == NONE else top
     length = duration_ms = length_cm = 0
     if meeting != NONE:
-        # Reuse the queue: first for the path's ranks, then for the arcs between them.
-        steps = work.queues[FORWARD]
-        step_count = trace_path(work, meeting, steps) - 1
-        start = steps[0]
-        for step in range(step_count):
-            arc = _arc_between(hierarchy.upward, steps[step], steps[step + 1])
-            steps[step] = arc
-            duration_ms += hierarchy.measures[arc].duration_ms
-            length_cm += hierarchy.measures[arc].length_cm
-            prefetch(hierarchy.halves, arc)
-        length = _unpack(hierarchy, work, step_count)
-        for seed in sources:
-            if hierarchy.ranks[seed.vertex] == start:
-                work.path[0] = seed.vertex
+        length, duration_ms, length_cm = unpack_path(hierarchy, work, sources, meeting)
         if max(duration_ms, length_cm) >= UNREACHABLE:
             length = NONE
     return HierarchyPath(
@@ -318,7 +337,7 @@ def _ends(slot: int, to: int) -> tuple[int, int]:
 
 
 @inlined
-def _slot_holding(upward: Graph, arc: int) -> int:
+def slot_holding(upward: Graph, arc: int) -> int:
     """Return the slot whose list contains this arc, by binary search."""
     low = 0
     high = len(upward.first) - 1
@@ -345,10 +364,10 @@ def _pack_halves(hierarchy: Hierarchy, wide: Array) -> None:
             if wide[arc].second == NO_HALF:
                 hierarchy.halves[arc] = half if half < 0 else NO_HALF
                 continue
-            skipped = signed(ranks[~half]) if half < 0 else vertex_of(_slot_holding(upward, half))
+            skipped = signed(ranks[~half]) if half < 0 else vertex_of(slot_holding(upward, half))
             tail, head = _ends(slot, upward.arcs[arc].to)
-            first = _arc_between(upward, tail, skipped)
-            second = _arc_between(upward, skipped, head)
+            first = arc_between(upward, tail, skipped)
+            second = arc_between(upward, skipped, head)
             if NONE < second < first and ~wide[arc].second < len(ranks):
                 gap = min(first - second, widest_gap_of(hierarchy))
                 hierarchy.halves[arc] = (second << hierarchy.gap_bits) + gap

@@ -21,7 +21,10 @@ WAYS = "  e         f\na1b         c2d3p\n\n  g         h\n\n\n\n\n\n\n\n\n\n  i
 def spelt(folder, ends="ad", changes=None, **options):
     ways = {"ab": "", "bc": "", "cd": "", "befc": "", "bghc": "", "gijh": "", "dp": "access=private"}
     town = Drawing(WAYS, ways | (changes or {}), **options)
-    return [town.spell(route) for route in town.open(folder).alternatives(*map(town.points.get, ends), 5)]
+    city, stops = town.open(folder), [town.points[end] for end in ends]
+    plain = [town.spell(route) for route in city.alternatives(*stops, 5)]
+    assert [town.spell(route) for route in city.prepare().alternatives(*stops, 5)] == plain
+    return plain
 
 
 def test_near_equals_are_offered_best_first(tmp_path):
@@ -40,17 +43,17 @@ def test_a_penalty_at_the_end_buys_no_short_cut_and_no_long_detour(tmp_path, obs
     assert spelt(tmp_path, "ap", **obstacle) == ["abcdp", "abghcdp"]
 
 
-def test_up_and_back_down_a_divided_road_is_no_alternative(tmp_path, monkeypatch):
-    picture = "\n".join([" cd", *[""] * 30, "abef"])
+@pytest.mark.parametrize(("gap", "count"), [(1, 1), (5, 2)])
+def test_up_and_back_down_a_divided_road_is_no_alternative(tmp_path, gap, count):
+    between = " " * (gap - 1)
+    picture = "\n".join([f" c{between}d", *[""] * 30, f"ab{between}ef"])
     ways = {"ab": "", "ef": "", "be": "", "bcde": "oneway=yes|highway=primary|maxspeed=100"}
     town = Drawing(picture, ways, step_m=20)
-    city, at = town.open(tmp_path).scenario(speeds={town.way_id["be"]: 1.6}), town.points
+    city, at = town.open(tmp_path).scenario(speeds={town.way_id["be"]: 1.6 * gap}), town.points
     best = city.route(at["a"], at["f"])
     assert town.spell(best) == "abef"
     assert city.route(at["a"], at["c"], at["f"]).cost < 1.4 * best.cost
-    assert len(city.alternatives(at["a"], at["f"])) == 1
-    monkeypatch.setattr("router.features.alternatives.choosing.MAX_DOUBLED_M", 10_000)
-    assert len(city.alternatives(at["a"], at["f"])) == 2
+    assert len(city.alternatives(at["a"], at["f"])) == count
 
 
 def segments(route):
@@ -65,8 +68,11 @@ def length_m(shared):
     ("profile", "metric", "closed"),
     [("car", "time", ()), ("car", "distance", "Mannerheimintie"), ("bike", "time", ()), ("foot", "time", ())],
 )
-def test_alternatives_keep_their_promises(profile, metric, closed):
+@pytest.mark.parametrize("is_prepared", [False, True])
+def test_alternatives_keep_their_promises(profile, metric, closed, is_prepared):
     city, offered = Router.sample(profile, metric).scenario(closed=closed), 0
+    if is_prepared:
+        city.prepare()
     arcs = city._engine.network.turns.graph.arc_list()
     edge_of = city._engine.network.turns.vertex_edges
     turns = {(edge_of[a], edge_of[b]) for a, b, cost in zip(*arcs, strict=True) if cost < UNREACHABLE}
@@ -86,6 +92,9 @@ def test_alternatives_keep_their_promises(profile, metric, closed):
             assert set(pairwise(route._trip.edges[first : len(route._trip.edges) - last])) <= turns
             assert route.coordinates[[0, -1]] == pytest.approx(best.coordinates[[0, -1]], abs=1e-6)
             pieces, (leg,) = route._trip.pieces, route._trip.legs
+            assert route._trip._measured_edges()["duration_ms"].sum() == pytest.approx(
+                leg["duration_ms"] - leg["off_road_ms"], abs=2
+            )
             assert route.off_road_m == best.off_road_m
             assert leg["off_road_ms"] == best._trip.legs["off_road_ms"][0]
             assert (pieces["duration_ms"].sum() + leg["off_road_ms"]) / 1000 == route.duration_s
@@ -95,8 +104,23 @@ def test_alternatives_keep_their_promises(profile, metric, closed):
     assert offered >= 5
 
 
-def test_a_graph_of_your_own_has_alternatives():
-    routes = Router.from_networkx(grid(8)).alternatives((50, 10), (50.007, 10.007))
+def test_a_walk_along_a_closed_street_begins_or_ends_every_route(tmp_path):
+    town = Drawing(WAYS, {"ab": "", "bc": "", "cd": "", "befc": "", "bghc": "", "dp": ""})
+    city = town.open(tmp_path).scenario(closed=[town.way_id["dp"]])
+    for ends in ("ap", "pa"):
+        routes = city.alternatives(*map(town.points.get, ends))
+        for route, (name, middle) in zip(routes, {"": "b", "ef": "e", "gh": "g"}.items(), strict=True):
+            assert town.spell(route) == f"ab{name}cdp"[:: 1 if ends == "ap" else -1]
+            through = city.route(*map(town.points.get, (ends[0], middle, ends[1])))
+            assert (route.cost, route.duration_s) == pytest.approx(
+                (through.cost, through.duration_s), abs=0.01
+            )
+
+
+@pytest.mark.parametrize("is_prepared", [False, True])
+def test_a_graph_of_your_own_has_alternatives(is_prepared):
+    city = Router.from_networkx(grid(8))
+    routes = (city.prepare() if is_prepared else city).alternatives((50, 10), (50.007, 10.007))
     assert len(routes) == 3
     assert all(len(set(route.node_ids)) == len(route.node_ids) for route in routes)
 

@@ -1,7 +1,6 @@
 """Tours, held against every permutation."""
 
 import json
-import sys
 from itertools import pairwise, permutations
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 from command import run
 from drawing import Drawing
-from router import AddressNotFoundError, InputError, MissingExtraError, NoRouteError, OutsideMapError, Router
+from router import AddressNotFoundError, InputError, NoRouteError, OutsideMapError, Router
 from router.features.tours import tsp
 from router.features.tours.tsp import best_order
 
@@ -49,8 +48,15 @@ def test_the_solver_finds_the_exact_order_of_a_small_tour(sample, monkeypatch):
     assert sample.tour(scattered(14)).duration_s == pytest.approx(exact.duration_s)
 
 
-def test_a_large_tour_is_repeatable(sample, monkeypatch):
-    monkeypatch.setattr(tsp, "ITERATIONS", 200)
+@pytest.mark.parametrize("count", [9, 13])
+def test_the_solver_pays_for_each_leg_in_its_own_direction(monkeypatch, count):
+    tables = np.random.default_rng(count).integers(1, 100, (5, count + 1, count + 1)).astype(float)
+    exact = [total(costs, best_order(costs), True) for costs in tables]
+    monkeypatch.setattr(tsp, "MAX_EXACT_STOPS", 3)
+    assert [total(costs, best_order(costs), True) for costs in tables] == exact
+
+
+def test_a_large_tour_is_repeatable(sample):
     stops = scattered(60)
     tour = sample.tour(stops, round_trip=False)
     assert sorted(tour.order) == list(range(60)) and (tour.order[0], tour.order[-1]) == (0, 59)
@@ -58,8 +64,7 @@ def test_a_large_tour_is_repeatable(sample, monkeypatch):
     assert tour.duration_s < sample.route(*stops).duration_s / 2
 
 
-def test_the_solver_keeps_to_the_only_legal_order(monkeypatch):
-    monkeypatch.setattr(tsp, "ITERATIONS", 50)
+def test_the_solver_keeps_to_the_only_legal_order():
     along = np.random.default_rng(0).permutation(40).astype(float)
     costs = np.where(along >= along[:, None], along - along[:, None], np.inf)
     assert best_order(costs, False, None) == np.argsort(along).tolist()
@@ -95,13 +100,6 @@ def test_bad_stops_are_named(sample):
     for count in (0, 1, 1001):
         with pytest.raises(InputError, match="from 2 to 1,000 stops"):
             sample.tour(scattered(count))
-
-
-def test_only_large_tours_need_the_extra(sample, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyvrp", None)
-    assert len(sample.tour(scattered(16)).order) == 16
-    with pytest.raises(MissingExtraError, match="tour"):
-        sample.tour(scattered(17))
 
 
 def test_the_command_takes_addresses(sample):
