@@ -769,7 +769,7 @@ class Router:
         self,
         avoid: str | Iterable[str] = (),
         closed: Closure | Iterable[Closure] | Frame = (),
-        speeds: Mapping[Any, float] | None = None,
+        speeds: Mapping[Any, float] | TableLike | None = None,
         *,
         factors: Mapping[int, float] | TableLike | None = None,
         penalties_s: Mapping[int, float] | TableLike | None = None,
@@ -780,7 +780,8 @@ class Router:
             avoid: Any of "toll", "ferry", "motorway", "steps", "unpaved" and "tunnel".
             closed: Streets ("Via Roma" or "Via Roma, Bresso"), OSM way ids and shapely polygons; or a
                 frame with `edge_id`, `way_id` or polygons.
-            speeds: km/h by way id, or for one direction by (way id, "forward" or "backward").
+            speeds: km/h by way id, or for one direction by (way id, "forward" or "backward"); or a
+                table with `way_id` and `speed_kmh`.
             factors: What to multiply costs by: a dict or Series by the `edge_id` of `streets`, or a table
                 with `factor` and one of `edge_id`, `way_id` and a geometry. Durations stay true.
             penalties_s: Seconds to add to costs, likewise. A table's column is `penalty_s`.

@@ -100,6 +100,11 @@ def test_a_pages_commands_run(page, monkeypatch):
         assert not outcome.status, (words, outcome.err)
 
 
+def test_no_recipe_is_over_fifteen_lines():
+    recipes = blocks(ROOT / "docs" / "recipes.md", "python")
+    assert max(len(code.splitlines()) for code in recipes) <= 15
+
+
 def test_the_servers_paths_answer():
     paths = re.findall(
         r"^\| `(/\S+)`", (ROOT / "docs" / "server.md").read_text(encoding="utf-8"), re.MULTILINE

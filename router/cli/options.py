@@ -235,12 +235,9 @@ class MapOptions:
     def _scenario(self, city: "Router") -> "Router":
         if not self.has_scenario:
             return city
-        from router.tables.speeds import read_speeds
-
         avoid = [kind for given in self.avoid or () for kind in given.split(",")]
         closed = map(read_closure, self.close or ())
-        speeds = read_speeds(self.speeds) if self.speeds else None
-        return city.scenario(avoid, closed, speeds, factors=self.factors, penalties_s=self.penalties)
+        return city.scenario(avoid, closed, self.speeds, factors=self.factors, penalties_s=self.penalties)
 
     def unchanged(self, *stops: str, keep: bool = True) -> "Router":
         """Open the streets that were named, with no scenario and no time."""

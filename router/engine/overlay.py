@@ -37,6 +37,8 @@ def on_edges(network: Network, amounts: Amounts) -> tuple[Array, list[Change]]:
     if not len(amounts.places):
         return values, passed_over
     if amounts.by == "edge_id":
+        if amounts.may_be_row_numbers:
+            _refuse_row_numbers(network, amounts)
         require_edge_ids(network, amounts.places)
         values[amounts.places] = amounts.values
     elif amounts.by == "way_id":
@@ -52,6 +54,17 @@ def on_edges(network: Network, amounts: Amounts) -> tuple[Array, list[Change]]:
         passed_over = _Overlay(network, amounts).fill(values)
     values[~network.is_usable] = amounts.measure.neutral
     return values, passed_over
+
+
+def _refuse_row_numbers(network: Network, amounts: Amounts) -> None:
+    """Raise InputError if the ids could be row numbers of `streets()`, and would then mean other edges."""
+    id_of_row = np.flatnonzero(network.is_usable)
+    rows = amounts.places
+    if rows.min() >= 0 and rows.max() < len(id_of_row) and (id_of_row[rows] != rows).any():
+        raise InputError(
+            f"The index of the {amounts.measure.argument} may hold row numbers, which are not edge ids. Take "
+            'the column after set_index("edge_id"), or name the index with rename_axis("edge_id").'
+        )
 
 
 def require_edge_ids(network: Network, edge_ids: Array) -> None:
@@ -131,8 +144,12 @@ class _Overlay:
 
     def fill(self, values: Array) -> list[Change]:
         """Write the directed edges' amounts, and return a record of any rows that meet no street."""
-        is_point = shapely.get_dimensions(self._shapes) == POINTS
-        by_edge, used = self._of_lines_and_areas(np.flatnonzero(~is_point))
+        dimensions = shapely.get_dimensions(self._shapes)
+        is_point = dimensions == POINTS
+        # Most cells of a fine grid lie between the streets, which their boxes alone can tell.
+        is_near = dimensions == LINES
+        is_near[self._tree.query(self._shapes)[0]] = True
+        by_edge, used = self._of_lines_and_areas(np.flatnonzero(is_near & ~is_point))
         values.reshape(-1, 2)[self._edges] = by_edge[:, None]
         points, directed = self._of_points(np.flatnonzero(is_point))
         (np.multiply if self._is_factor else np.add).at(values, directed, self._values[points])

@@ -25,7 +25,9 @@ from router.graph.turns import TurnGraph
 from router.maps.prepared import Prepared
 from router.profiles.travel import DIRECTIONS
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
+from router.tables.reading import is_table
 from router.tables.records import geometry_of
+from router.tables.speeds import read_speeds, with_ids_as_columns
 
 MAX_NAMED = 5  # A scenario counts more closed streets, ways or areas than this, and does not name them.
 SPEEDS_KMH = (0.1, 500)
@@ -33,9 +35,7 @@ CUT_OFF_WITHIN_M = 5000  # Only streets within this distance of a closure are ch
 NO_EDGES = np.empty(0, np.int64)
 
 
-def changed(
-    prepared: Prepared, avoid: Any, closed: Any, speeds: Mapping[Any, float], threads: int
-) -> Prepared:
+def changed(prepared: Prepared, avoid: Any, closed: Any, speeds: Any, threads: int) -> Prepared:
     """Return the map with these roads avoided, these streets closed, and these speeds set.
 
     It keeps the map's landmarks if costs have only risen, and otherwise gets new ones.
@@ -46,7 +46,9 @@ def changed(
     avoided_edges = _edges_to_avoid(old, avoid)
     closed_edges, closures = _edges_to_close(prepared, closed)
     closed_edges = np.union1d(avoided_edges, closed_edges)
-    retimed, durations_ms, retimings = _new_durations(old, speeds)
+    retimed, durations_ms, retimings = _new_durations(
+        old, read_speeds(speeds) if is_table(speeds) else speeds
+    )
     if not (avoid or closures or retimings):
         return prepared
     streets = dataclasses.replace(old.streets, edges=old.copy_of(old.streets.edges))
@@ -96,6 +98,10 @@ def _edges_to_avoid(network: Network, avoid: list[Any]) -> Array:
 def _edges_to_close(prepared: Prepared, closed: Any) -> tuple[Array, list[Change]]:
     """Return the edges that the argument `closed` means, and the records by which a scenario remembers it."""
     network = prepared.network
+    if hasattr(closed, "iloc") and hasattr(closed, "columns"):
+        closed = with_ids_as_columns(closed)
+    elif getattr(closed, "name", None) == "edge_id":  # Any other column of numbers holds way ids.
+        closed = closed.to_frame()
     columns = getattr(closed, "columns", ())
     if "edge_id" in columns:
         edge_ids = np.asarray(closed["edge_id"], np.int64)
@@ -235,7 +241,7 @@ def _edges_touching(network: Network, areas: list[Any]) -> Array:
 def _new_durations(network: Network, speeds: Mapping[Any, float]) -> tuple[Array, Array, list[Change]]:
     """Return the usable directed edges whose speed is set, their durations, and the records of that."""
     if not hasattr(speeds, "items"):
-        raise InputError(f"speeds must be a dict of km/h by way ids, not {speeds!r:.60}.")
+        raise InputError(f"speeds must be a dict of km/h by way ids, or a table, not {speeds!r:.60}.")
     by_way: dict[int, list[float]] = {}
     # A speed for one direction overrules one for the whole way.
     for key, kmh in sorted(speeds.items(), key=lambda item: isinstance(item[0], tuple)):

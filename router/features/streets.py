@@ -6,6 +6,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.graph.network import Network
+from router.graph.sections import Weighting
 from router.graph.streets import edge_of, is_against
 from router.output.lines import pack_edges
 from router.output.page import Page, check_room, list_page, stop_points
@@ -16,6 +17,7 @@ from router.tables.arguments import Given
 
 MAX_DRAWN_EDGES = 300_000
 MAX_COLOURS = 8  # Rarer values share one more.
+AMOUNT_CLASSES = 6  # More distinct factors or penalties than this are drawn as so many ranges.
 
 
 class _EdgeRows(Result):
@@ -38,12 +40,16 @@ class _EdgeRows(Result):
         edges, rows = np.unique(edge_of(self.edge_ids), return_index=True)
         check_room(len(edges), MAX_DRAWN_EDGES, "edges")
         ways = way_columns(network, self.edge_ids[rows])
-        key = next(iter(self._tags), "road_class")
-        column = self._tags[key][rows] if self._tags else ways[key]
-        values, value_of = _distinct(column, "not tagged")
+        weighting = None if self._tags else network.weighting
+        if weighting:
+            key, values, value_of = _amount_classes(weighting, edges)
+        else:
+            key = next(iter(self._tags), "road_class")
+            values, value_of = _distinct(self._tags[key][rows] if self._tags else ways[key], "not tagged")
         names, name_of = _distinct(ways["name"], "Unnamed way")
         lengths_km = np.bincount(value_of, streets.edges["length_cm"][edges]) / 100_000
         points = stop_points(streets.coordinates(streets.edges["first_point"][edges]), network)
+        longest_first = np.argsort(-lengths_km, kind="stable")
         data = {
             "title": self._title,
             "summary": f"{lengths_km.sum():,.1f} km of streets, by {key}.",
@@ -51,7 +57,8 @@ class _EdgeRows(Result):
             "key": key,
             "values": values,
             "lengthsKm": lengths_km.round(1).tolist(),
-            "coloured": np.argsort(-lengths_km, kind="stable")[:MAX_COLOURS].tolist(),
+            "isRising": weighting is not None,
+            "coloured": list(range(len(values))) if weighting else longest_first[:MAX_COLOURS].tolist(),
             "names": names,
             "lines": pack_edges(streets, edges, name_of * len(values) + value_of, points[0, 1]),
         }
@@ -69,12 +76,36 @@ def _distinct(column: Picked, absent: str) -> tuple[list[str], Array]:
     return distinct[used].tolist(), positions
 
 
+def _amount_classes(weighting: Weighting, edges: Array) -> tuple[str, list[str], Array]:
+    """Return which of a scenario's amounts to draw, its classes in rising order, and each edge's class.
+
+    An edge has the greater amount of its two directions.
+    """
+    has_factors = (weighting.factors != 1).any()
+    key, neutral = ("factor", 1) if has_factors else ("penalty_s", 0)
+    both_ways = (weighting.factors if has_factors else weighting.penalties_s).reshape(-1, 2)[edges]
+    # A direction that has no amount must not hide a factor below 1 on the other.
+    amounts = np.where(both_ways == neutral, both_ways[:, ::-1], both_ways).max(axis=1)
+    classes = amounts
+    if len(np.unique(amounts)) > AMOUNT_CLASSES:
+        spaced = np.geomspace if has_factors else np.linspace
+        starts = spaced(amounts.min(), amounts.max(), AMOUNT_CLASSES, endpoint=False)
+        classes = starts.searchsorted(amounts, "right")
+    class_of = np.unique(classes, return_inverse=True)[1]
+    names = []
+    for number in range(class_of.max() + 1):
+        members = amounts[class_of == number]
+        least, most = (f"{float(f'{amount:.3g}'):,g}" for amount in (members.min(), members.max()))
+        names.append(least if least == most else f"{least} to {most}")
+    return key, names, class_of
+
+
 class Streets(_EdgeRows):
     """A row for each edge, in each direction that the profile may travel it.
 
     The columns are `edge_id`, `way_id`, `name`, `ref`, `road_class`, `direction`, `length_m`, `duration_s`
     and the tags. A line runs in the direction of travel. The map is coloured by the first tag. A scenario
-    with its own costs adds each edge's `factor` and `penalty_s`.
+    with its own costs adds each edge's `factor` and `penalty_s`, which colour the map if no tag does.
 
     Attributes:
         edge_ids: Each row's `edge_id`. An id holds for one prepared map and all its scenarios.

@@ -155,6 +155,7 @@ class Amounts(NamedTuple):
     places: Array  # ids, or shapely shapes in degrees
     directions: Array  # of a way: 0 along it, 1 against it, or BOTH_DIRECTIONS
     values: Array
+    may_be_row_numbers: bool = False  # The ids are the unnamed index of what looks like a frame's column.
 
 
 def read_amounts(given: Any, measure: Measure) -> Amounts:
@@ -174,7 +175,9 @@ def read_amounts(given: Any, measure: Measure) -> Amounts:
     keys = given.index.to_numpy() if is_series else _array(list(given))
     cells = given.to_numpy() if is_series else _array(list(given.values()))
     by: Any = "way_id" if is_series and given.index.name == "way_id" else "edge_id"
-    return _amounts(measure, by, keys, None, cells, ".", lambda row, why: f"{by} {keys[row]}: {why}")
+    amounts = _amounts(measure, by, keys, None, cells, ".", lambda row, why: f"{by} {keys[row]}: {why}")
+    is_column = is_series and (given.name is not None or hasattr(given.index, "step"))
+    return amounts._replace(may_be_row_numbers=is_column and given.index.name is None)
 
 
 def _array(cells: list[Any]) -> Array:
@@ -197,10 +200,15 @@ def _id_column(header: Sequence[str], has_shapes: bool) -> tuple[Any, int | None
     return "geometry" if column is None else "way_id", column
 
 
+def with_ids_as_columns(frame: Any) -> Any:
+    """Return a pandas frame in which an index of edge or way ids has become a column."""
+    is_of_ids = frame.index.name in ("edge_id", "way_id") and frame.index.name not in frame.columns
+    return frame.reset_index() if is_of_ids else frame
+
+
 def _frame_amounts(frame: Any, measure: Measure) -> Amounts:
     """Read a frame by its columns. A `Sheet` would take seconds for a row on every edge of a city."""
-    if frame.index.name in ("edge_id", "way_id") and frame.index.name not in frame.columns:
-        frame = frame.reset_index()
+    frame = with_ids_as_columns(frame)
     header = header_of(frame)
     has_shapes = hasattr(type(frame), "total_bounds")
     value_column = _value_column(header, measure)

@@ -109,6 +109,30 @@ def test_many_ways_are_counted(sample):
     assert sample.scenario(closed=ways.to_frame()).info()["scenario"] == ["107 ways closed"]
 
 
+def test_the_columns_of_streets_serve_as_they_are(sample):
+    streets = sample.streets().to_frame().assign(factor=2.0, speed_kmh=7)[100:140]
+    edges = f"{len(set(streets.edge_id // 2))} edges closed"
+    for closed in (streets, streets.edge_id, streets.set_index("edge_id")):
+        assert sample.scenario(closed=closed).info()["scenario"] == [edges]
+    slowed = sample.scenario(speeds=streets).streets().to_frame()[100:140]
+    assert (3.6 * slowed.length_m / slowed.duration_s).tolist() == pytest.approx([7] * 40, rel=0.01)
+    with pytest.raises(InputError, match="row numbers"):
+        sample.scenario(factors=streets.factor)
+
+
+@pytest.mark.parametrize(
+    ("amounts", "key", "classes"),
+    [
+        ({"factors": [{"way_id": 1, "direction": "forward", "factor": 0.5}]}, "factor", ["0.5", "1"]),
+        ({"penalties_s": [{"way_id": 1, "penalty_s": 1500}]}, "penalty_s", ["0", "1,500"]),
+    ],
+)
+def test_the_map_of_streets_shows_the_amounts(town, amounts, key, classes):
+    html = town.scenario(**amounts).streets().map().get_root().render()
+    assert f"by {key}." in html
+    assert json.dumps(classes, separators=(",", ":")) in html
+
+
 @pytest.mark.parametrize(
     ("change", "said"),
     [
