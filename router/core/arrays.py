@@ -46,17 +46,6 @@ def from_zigzag(stored: Array) -> Array:
     return numbers
 
 
-def five_bit_digits(numbers: Array) -> Array:
-    """Return signed numbers as polylines encode them: five bits a byte, with 32 added if more follow."""
-    unsigned = zigzag(numbers)
-    rest = unsigned[:, None] >> np.arange(0, int(unsigned.max(initial=1)).bit_length(), 5)
-    needed = rest > 0
-    needed[:, 0] = True
-    rest = rest[needed]
-    digits: Array = np.minimum(rest, rest & 31 | 32).astype(np.uint8)
-    return digits
-
-
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Return an empty array that begins on a cache line, so that its rows span as few lines as possible."""
     size = np.dtype(dtype).itemsize * math.prod(shape)

@@ -5,6 +5,7 @@ way's own direction. A *directed edge* is an edge in one direction of travel.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from router.core.arrays import Array, Record, Strings, offsets, ranges, records
 from router.core.geometry import E7, METRES_PER_E7, bearing_deg, wrapped
-from router.jit.kernels import inlined, signed
+from router.jit.kernels import inlined, kernel, signed
 from router.search.graph import UNREACHABLE
 from router.storage.packed import PackedNumbers
 from router.storage.store import Reader
@@ -94,7 +95,8 @@ class Streets:
 
     def coordinates(self, points: Array | slice = slice(None)) -> Array:
         """Return (lat, lon) rows for these points."""
-        chosen = self.points[points]
+        # For records, `take` is several times as fast as indexing.
+        chosen = self.points[points] if isinstance(points, slice) else self.points.take(points)
         degrees: Array = np.column_stack((chosen["lat_e7"], chosen["lon_e7"])) / E7
         return degrees
 
@@ -125,8 +127,14 @@ class Streets:
 
     def ranks(self, edges: Array | slice) -> Array:
         """Return the `road_rank` of each of these edges."""
-        classes, which = np.unique(self.ways["road_class"][self.edges["way"][edges]], return_inverse=True)
-        return np.array([road_rank(self.texts[text]) for text in classes.tolist()], np.uint8)[which]
+        return self.by_class(edges, road_rank)
+
+    def by_class(self, edges: Array | slice, number_of: Callable[[str], int]) -> Array:
+        """Return a small number for each of these edges, which depends on its `road_class` alone."""
+        texts = self.ways["road_class"][self.edges["way"][edges]]
+        classes = np.unique(texts)
+        numbers = np.array([number_of(self.texts[text]) for text in classes.tolist()], np.uint8)
+        return numbers[classes.searchsorted(texts)]
 
     def text(self, edge: int, field: str) -> str:
         """Return an edge's `name`, `ref`, `road_class` or `signposted`."""
@@ -315,29 +323,75 @@ def read_boxes(file: Reader, item_count: int) -> Array:
 
 def edges_in(boxes: Array, streets: Streets, box: tuple[float, ...], max_rank: int = MINOR_RANK) -> Array:
     """Return the edges whose bounding boxes touch (south, west, north, east), which may reach past 180°."""
-    south, west, north, east = box
-    middle = (west + east) / 2
-    half_width = (east - west) / 2
-    inside = np.array([len(boxes) - 1])
-    while True:
-        level = boxes[inside]
-        wests = level["west"] / E7
-        easts = level["east"] / E7
-        touches = np.abs(wrapped((wests + easts) / 2 - middle)) <= half_width + (easts - wests) / 2
-        touches &= (level["north"] / E7 >= south) & (level["south"] / E7 <= north)
-        level = level[touches & (level["rank"] <= max_rank)]
-        inside = ranges(level["first"], level["count"])
-        if level["is_leaf"].all():
-            break
-    if max_rank < MINOR_RANK:
-        inside = inside[streets.ranks(inside) <= max_rank]
-    if not len(inside):
-        return inside
-    points, counts = streets.shapes(inside)
-    lat = points[:, 0]
-    across = wrapped(points[:, 1] - middle)
-    first = offsets(counts)[:-1]
-    touches = (np.maximum.reduceat(lat, first) >= south) & (np.minimum.reduceat(lat, first) <= north)
-    touches &= np.maximum.reduceat(across, first) >= -half_width
-    touches &= np.minimum.reduceat(across, first) <= half_width
-    return inside.compress(touches)
+    south, west, north, east = map(float, box)
+    view = _View(south, north, (west + east) / 2, (east - west) / 2)
+    # Only the start of each of these arrays is ever touched.
+    pending = np.empty(len(boxes), np.int64)
+    found = np.empty(len(streets.edges), np.int64)
+    count = _find_edges_in(boxes, streets.edges, streets.points, view, int(max_rank), pending, found)
+    edges = found[:count].copy()
+    return edges if max_rank >= MINOR_RANK else edges[streets.ranks(edges) <= max_rank]
+
+
+class _View(NamedTuple):
+    """A box in degrees, in a form that may reach across 180°."""
+
+    south: float
+    north: float
+    middle_lon: float
+    half_width: float
+
+
+@kernel
+def _find_edges_in(
+    boxes: Array, edges: Array, points: Array, view: _View, max_rank: int, pending: Array, found: Array
+) -> int:
+    """Write, in order, the edges in view whose leaves hold a road of this rank, and return their number."""
+    count = 0
+    pending[0] = len(boxes) - 1
+    depth = 1
+    while depth > 0:
+        depth -= 1
+        box = boxes[pending[depth]]
+        if box.rank > max_rank or not _is_box_in(view, box):
+            continue
+        if box.is_leaf:
+            for edge in contents_of(box):
+                if _is_edge_in(view, edges[edge], points):
+                    found[count] = edge
+                    count += 1
+        else:
+            for child in range(box.count - 1, -1, -1):  # so that the first is on top of the stack
+                pending[depth] = signed(box.first) + child
+                depth += 1
+    return count
+
+
+@inlined
+def _is_box_in(view: _View, box: Record) -> bool:
+    west = box.west / E7
+    east = box.east / E7
+    is_across = abs(wrapped((west + east) / 2 - view.middle_lon)) <= view.half_width + (east - west) / 2
+    return bool(is_across and box.north / E7 >= view.south and box.south / E7 <= view.north)
+
+
+@inlined
+def _is_edge_in(view: _View, edge: Record, points: Array) -> bool:
+    """Tell whether an edge's bounding box touches the view. Mostly its first point settles that."""
+    south = west = math.inf
+    north = east = -math.inf
+    for point in points[edge.first_point : signed(edge.last_point) + 1]:
+        lat = point.lat_e7 / E7
+        across = wrapped(point.lon_e7 / E7 - view.middle_lon)
+        south = min(south, lat)
+        north = max(north, lat)
+        west = min(west, across)
+        east = max(east, across)
+        if (
+            north >= view.south
+            and south <= view.north
+            and east >= -view.half_width
+            and west <= view.half_width
+        ):
+            return True
+    return False

@@ -124,8 +124,8 @@ def _all_closed(network: Network) -> Array:
 def closures_in(network: Network, box: list[float], zoom: float, middle_lon: float) -> dict[str, Any] | None:
     """Return the `closures` in a view: left, top, right and bottom, in pixels."""
     (north, west), (south, east) = degrees(np.clip(box, -WORLD_PX, 2 * WORLD_PX).reshape(2, 2))
-    min_rank = MINOR_RANK if zoom >= MIN_ZOOM_FOR_MINOR_ROADS else road_rank("primary")
-    return closures(network, network.edges_in(south, west, north, east, min_rank), middle_lon)
+    max_rank = MINOR_RANK if zoom >= MIN_ZOOM_FOR_MINOR_ROADS else road_rank("primary")
+    return closures(network, network.edges_in(south, west, north, east, max_rank), middle_lon)
 
 
 # The streets behind a saved page.
@@ -196,11 +196,9 @@ def backdrop(
     closed = _all_closed(network)
     _, first_of_street = np.unique(edge_tags(streets, closed) // STYLES, return_index=True)
     sights = starts_px(closed[first_of_street[:MAX_SURROUNDED_CLOSURES]])
-    for sight in sights:
-        corners = np.array([sight - SURROUNDINGS_PX, sight + SURROUNDINGS_PX])
-        edges = np.union1d(edges, edges_between(network, corners, min(RANK_WEIGHTS)))
     if len(closed):
-        edges = np.union1d(edges, closed)
+        boxes = (np.array([sight - SURROUNDINGS_PX, sight + SURROUNDINGS_PX]) for sight in sights)
+        edges = _union([edges, closed, *(edges_between(network, box, MINOR_RANK) for box in boxes)])
 
     away_px = _to_nearest_px(starts_px(edges), np.vstack((_evenly_along(line, SPACING_PX), sights)))
     ranked = edges[np.argsort(away_px / weights(streets, edges), kind="stable")]
@@ -219,10 +217,10 @@ def _land_extents(line: Array, middle: Array, reach: float) -> list[Array]:
     return [np.hstack((middles - half_px, middles + half_px)) for middles, half_px in parts]
 
 
-def edges_between(network: Network, corners: Array, min_rank: int) -> Array:
-    """Return the edges of at least a rank between a top left and a bottom right corner, in pixels."""
+def edges_between(network: Network, corners: Array, max_rank: int) -> Array:
+    """Return the edges up to a rank between a top left and a bottom right corner, in pixels."""
     (north, west), (south, east) = degrees(corners)
-    return network.edges_in(south, west, north, east, min_rank)
+    return network.edges_in(south, west, north, east, max_rank)
 
 
 def _edges_around(network: Network, line: Array, window: Array, enough: int) -> Array:
@@ -243,9 +241,15 @@ def _edges_around(network: Network, line: Array, window: Array, enough: int) -> 
                 found.append(edges_between(network, corners.clip(*window), rank))
         if len(found) == 1:  # the narrowest corridor covers the window
             return found[0]
-        if len(edges := np.unique(np.concatenate(found))) > enough:
+        if len(edges := _union(found)) > enough:
             return edges
         corridor_px *= 2
+
+
+def _union(parts: Sequence[Array]) -> Array:
+    """Return the distinct edges, in order. With so many, the hashing of `np.unique` is ten times slower."""
+    edges = np.sort(np.concatenate(parts))
+    return edges.compress(np.diff(edges, prepend=-1) > 0)
 
 
 def weights(streets: Streets, edges: Array) -> Array:
@@ -276,14 +280,12 @@ def _evenly_along(xy: Array, spacing_px: float) -> Array:
 
 
 def _kinds(streets: Streets, edges: Array) -> Array:
-    classes, inverse = np.unique(streets.ways["road_class"][streets.edges["way"][edges]], return_inverse=True)
-    kinds = [KIND_OF_CLASS.get(streets.texts[text], OTHER_KIND) for text in classes]
-    return np.array(kinds, np.int64)[inverse]
+    return streets.by_class(edges, lambda name: KIND_OF_CLASS.get(name, OTHER_KIND))
 
 
 def edge_tags(streets: Streets, edges: Array) -> Array:
     """Return text * STYLES + style for each edge, where the text is its name or else its number."""
-    ways = streets.ways[streets.edges["way"][edges]]
+    ways = streets.ways.take(streets.edges["way"][edges])
     is_named = streets.texts.first[ways["name"] + 1] > streets.texts.first[ways["name"]]
     texts = np.where(is_named, ways["name"], ways["ref"]).astype(np.int64)
     flags = streets.edges["flags"][edges]

@@ -114,8 +114,10 @@ def add_call(
 def script_json(data: Any) -> str:
     """Return JSON that cannot end its <script>, nor open a tag of Jinja if the page is used as a template."""
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
-    # Outside a string, a brace is followed by a quote or a closing brace; so these only match inside one.
-    return re.sub(r"[<>&]|\{(?=[{%#])", lambda found: f"\\u{ord(found[0]):04x}", text)
+    for character in "<>&":
+        text = text.replace(character, f"\\u{ord(character):04x}")
+    # Outside a string, a brace is followed by a quote or a closing brace; so this only matches inside one.
+    return re.sub(r"\{(?=[{%#])", r"\\u007b", text)
 
 
 def html_of(page: folium.Map) -> str:

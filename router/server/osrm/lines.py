@@ -12,6 +12,7 @@ import numpy as np
 
 from router.core.arrays import Array, from_zigzag
 from router.jit.kernels import inlined, kernel, unsigned
+from router.output.lines import douglas_peucker
 from router.server.query import NUMBER
 from router.server.replies import Refusal
 
@@ -139,38 +140,12 @@ def simplified(lines: list[Array]) -> Array:
     kept = np.empty_like(line)
     for depth, end in enumerate(accumulate(len(each) - 1 for each in lines), 1):
         pending[len(lines) - depth] = end
-    return kept[: _douglas_peucker(line, pending, len(lines), kept)]
-
-
-@inlined
-def _furthest(line: Array, start: int, end: int, min_square: float) -> int:
-    """Return the row between `start` and `end` that lies furthest from the segment that joins them.
-
-    Return `end` if no row's squared distance exceeds `min_square`.
-    """
-    lat = line[start, 0]
-    lon = line[start, 1]
-    north = line[end, 0] - lat
-    east = line[end, 1] - lon
-    per_square = 1 / (north * north + east * east + 1e-30)
-    found = end
-    for row in range(start + 1, end):
-        y = line[unsigned(row), 0] - lat
-        x = line[unsigned(row), 1] - lon
-        share = min(max((y * north + x * east) * per_square, 0.0), 1.0)
-        square = (y - share * north) ** 2 + (x - share * east) ** 2
-        if square > min_square:
-            found = row
-            min_square = square
-    return found
+    return kept[: _overview(line, pending, len(lines), kept)]
 
 
 @kernel
-def _douglas_peucker(line: Array, pending: Array, depth: int, kept: Array) -> int:
-    """Copy the rows that matter to `kept`, and return their number.
-
-    `pending` is a stack of the rows ahead that are known to matter, with the nearest on top.
-    """
+def _overview(line: Array, pending: Array, depth: int, kept: Array) -> int:
+    """Call `douglas_peucker` with a tolerance that suits the line's extent."""
     south = north = line[0, 0]
     west = east = line[0, 1]
     for row in range(len(line)):
@@ -180,19 +155,4 @@ def _douglas_peucker(line: Array, pending: Array, depth: int, kept: Array) -> in
         east = max(east, line[row, 1])
     # A line across the 180th meridian seems to span the world, and would shrink to its ends.
     tolerance = max(north - south, east - west) / OVERVIEW_PX if east - west <= 180 else 0.0
-    start = 0
-    count = 1
-    kept[0, 0] = line[0, 0]
-    kept[0, 1] = line[0, 1]
-    while depth > 0:
-        furthest = _furthest(line, start, pending[depth - 1], tolerance * tolerance)
-        if furthest == pending[depth - 1]:
-            kept[count, 0] = line[furthest, 0]
-            kept[count, 1] = line[furthest, 1]
-            start = furthest
-            count = count + 1
-            depth = depth - 1
-        else:
-            pending[depth] = furthest
-            depth += 1
-    return count
+    return douglas_peucker(line, pending, depth, tolerance, kept)

@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import shapely
 
 from router.core.arrays import Array, offsets, ranges
 from router.graph.network import Network
@@ -31,7 +30,6 @@ ENOUGH_EDGES = 30_000  # a view of a larger map takes in lesser roads until it h
 KEPT_VIEWS = 8
 MAX_LINES = 50_000
 MAX_POINTS = 150_000
-EDGES_AT_ONCE = 20_000  # bounds shapely's memory. Edges lie in Hilbert order, so a run of them is compact.
 MINOR_FROM_ZOOM = 13  # further out, the page paints no paths, tracks or service roads
 # These three are in pixels of the screen.
 DETAIL_PX = 2  # points closer together than this are dropped
@@ -67,13 +65,14 @@ class Atlas:
 
     def __init__(self, streets: Streets, edges: Array, middle_lon: float) -> None:
         self._streets = streets
-        runs = np.split(edges, range(EDGES_AT_ONCE, len(edges), EDGES_AT_ONCE))
-        joined = (_joined(streets, run, middle_lon) for run in runs)
-        xy, counts, boxes, tags = map(np.concatenate, zip(*joined, strict=True))
+        xy, counts, tags = joined_edges(streets, edges, edge_tags(streets, edges), middle_lon)
+        boxes = np.hstack(
+            [outermost.reduceat(xy, offsets(counts)[:-1]) for outermost in (np.minimum, np.maximum)]
+        )
         spans = np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T)
         weights = WEIGHTS[tags % len(STREET_KINDS)]
         order = np.lexsort((-spans, -weights))
-        self._lines = Lines(xy, counts).take(order)
+        self._lines = Lines(xy.astype(np.int32), counts).take(order)
         self._tags = tags[order]
         self._spans = spans[order]
         self._box_edges = boxes[order].T.copy()
@@ -133,10 +132,3 @@ class Atlases:
             if len(edges) >= ENOUGH_EDGES:
                 break
         return Atlas(network.streets, edges, self._middle_lon) if len(edges) else None
-
-
-def _joined(streets: Streets, edges: Array, middle_lon: float) -> tuple[Array, ...]:
-    """Return the joined edges' points, counts of points, boxes and tags."""
-    lines, tags = joined_edges(streets, edges, edge_tags(streets, edges), middle_lon)
-    xy = shapely.get_coordinates(lines).astype(np.int32)
-    return xy, shapely.get_num_coordinates(lines), shapely.bounds(lines), tags
