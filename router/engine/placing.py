@@ -36,6 +36,7 @@ from router.graph.network import Network
 from router.graph.profile import WALKING
 from router.graph.streets import KEEPS_LEFT, WELL_CONNECTED
 from router.graph.turns import Permission
+from router.jit.kernels import bind
 from router.profiles.countries import units_at
 from router.search.graph import NONE
 
@@ -121,6 +122,9 @@ class Placer:
         self._queues = Pool(lambda: new_queue(network.index))
         self._snappers = Pool(lambda: bind_snap(network.index))
         self._open_snappers = Pool(lambda: bind_snap(network.open_index))
+        self._finders = Pool(
+            lambda: bind(nearest_edges, network.open_index, new_queue(network.index), like=(STOP, 0.0))
+        )
         self.free_m = uncounted_door_m(network)
         self.ms_per_m = 1000 * walking_s(network, 1)
 
@@ -220,10 +224,14 @@ class Placer:
 
     def nearest(self, lat: float, lon: float, count: int, within_m: float) -> Array:
         """Return a STOP on each of the nearest edges, nearest first, even those that are cut off."""
-        snapped = records(STOP, count + 1, lat=lat, lon=lon)
+        memory = bytearray(STOP.itemsize)
+        _LAT_LON.pack_into(memory, 0, lat, lon)
+        snapped = np.ndarray(count + 1, STOP, memory * (count + 1))
         self._network.require_unchanged()
-        with self._queues.borrowed() as queue:
-            return snapped[: nearest_edges(self._network.open_index, queue, snapped, float(within_m))]
+        finder = self._finders.take()
+        found = finder(snapped, float(within_m))
+        self._finders.give_back(finder)
+        return snapped[:found]
 
     def facing(self, lat: float, lon: float, bearing_deg: float, range_deg: float, within_m: float) -> Array:
         """Return one STOP, on the nearest street that runs at about this bearing."""

@@ -143,7 +143,7 @@ class Network:
                 "This graph's nodes have no x and y. Route on it with route_nodes, and read node_ids."
             )
 
-    def node_names(self, points: Array) -> list[Any]:
+    def node_names(self, points: Array | slice) -> list[Any]:
         """Return these points' OSM ids or, on a user's graph, the nodes that are among them."""
         ids: list[int] = self.streets.node_ids[points].tolist()
         return [self.user_graph.nodes[index] for index in ids if index >= 0] if self.user_graph else ids

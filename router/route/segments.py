@@ -1,19 +1,22 @@
 """Segments: the straight lines between the points of a leg's shape. OSRM's annotations describe each."""
 
+from bisect import bisect_left
+
 import numpy as np
 
-from router.core.arrays import Array, Record
+from router.core.arrays import Array
 from router.engine.trip import Trip
 from router.graph.streets import Streets, edge_of, is_against, reverse
+from router.jit.kernels import kernel
 from router.search.graph import NONE
 
 
-def points_around(streets: Streets, stop: Record) -> Array:
-    """Return the two points between which a STOP lies, in its edge's direction."""
-    edge = streets.edges[stop["edge"]]
-    inner_cm = streets.points["along_cm"][edge["first_point"] + 1 : edge["last_point"]]
-    around: Array = int(edge["first_point"]) + np.searchsorted(inner_cm, stop["along_cm"]) + np.arange(2)
-    return around
+def points_around(streets: Streets, edge: int, along_cm: int) -> slice:
+    """Return the two points between which a place on an edge lies, in the edge's direction."""
+    first = streets.edges["first_point"].item(edge)
+    inner_cm = streets.points["along_cm"][first + 1 : streets.edges["last_point"].item(edge)]
+    before = first + bisect_left(inner_cm, along_cm)
+    return slice(before, before + 2)
 
 
 def segment_points(leg: Trip, passed: Array) -> Array:
@@ -22,30 +25,47 @@ def segment_points(leg: Trip, passed: Array) -> Array:
     for end in (0, -1):
         if points[end] == NONE:
             is_backward = len(leg.pieces) > 0 and is_against(leg.pieces["edge"][end])
-            around = points_around(leg.network.streets, leg.stops.records[end])
-            points[end] = around[-1 - end if is_backward else end]
+            stops = leg.stops.records
+            around = points_around(leg.network.streets, stops["edge"].item(end), stops["along_cm"].item(end))
+            points[end] = (around.start, around.stop - 1)[-1 - end if is_backward else end]
     return points
 
 
 def segment_measures(leg: Trip, passed: Array) -> tuple[Array, Array]:
     """Return each segment's metres and seconds. The wait at a junction is spread over the edge before it."""
     streets = leg.network.streets
-    pieces = leg.pieces
-    if not len(pieces):
-        distances_m, durations_s = np.zeros((2, len(passed) - 1))
+    distances_m = np.zeros(len(passed) - 1)
+    durations_s = np.zeros(len(passed) - 1)
+    if len(leg.pieces):
+        shape = passed, leg.piece_rows(passed), *_untravelled_segments(leg)
+        _measure_segments(streets.edges, streets.points, leg.pieces, *shape, distances_m, durations_s)
+    else:
         durations_s[:1] = (leg.legs["duration_ms"] - leg.legs["off_road_ms"]) / 1000
-        return distances_m, durations_s
-    rows = leg.piece_rows(passed)
-    counts = rows[1:] - rows[:-1]
-    origins_cm = streets.edges["length_cm"][edge_of(pieces["edge"])] * is_against(pieces["edge"])
-    from_cm = np.abs(streets.points["along_cm"][passed[:-1]] - origins_cm.repeat(counts))
-    before, after = _untravelled_segments(leg)
-    from_cm[: before + 1] = pieces["from_cm"][0]
-    from_cm[len(from_cm) - after :] = pieces["to_cm"][-1]
-    to_cm = np.append(from_cm[1:], 0)
-    to_cm[rows[1:] - 1] = pieces["to_cm"]
-    ms_per_cm = pieces["duration_ms"] / (pieces["to_cm"] - pieces["from_cm"])
-    return (to_cm - from_cm) / 100, (to_cm - from_cm) * ms_per_cm.repeat(counts) / 1000
+    return distances_m, durations_s
+
+
+@kernel
+def _measure_segments(
+    edges: Array,
+    points: Array,
+    pieces: Array,
+    passed: Array,
+    piece_rows: Array,
+    untravelled_before: int,
+    untravelled_after: int,
+    distances_m: Array,
+    durations_s: Array,
+) -> None:
+    for index, piece in enumerate(pieces):
+        origin_cm = edges[edge_of(piece.edge)].length_cm * is_against(piece.edge)
+        ms_per_cm = piece.duration_ms / (piece.to_cm - piece.from_cm)
+        from_cm = piece.from_cm
+        end_row = min(piece_rows[index + 1], len(distances_m) - untravelled_after)
+        for row in range(max(piece_rows[index], untravelled_before), end_row):
+            to_cm = piece.to_cm if row + 1 == end_row else abs(points[passed[row + 1]].along_cm - origin_cm)
+            distances_m[row] = (to_cm - from_cm) / 100
+            durations_s[row] = (to_cm - from_cm) * ms_per_cm / 1000
+            from_cm = to_cm
 
 
 def _untravelled_segments(leg: Trip) -> tuple[int, int]:

@@ -22,6 +22,7 @@ from router.graph.streets import CLOSED, FERRY, WELL_CONNECTED
 from router.route.directions.maneuvers import MANEUVER
 from router.route.directions.roads import ROAD
 from router.route.directions.tidying import add_climbs
+from router.route.segments import segment_measures
 from router.router import Router
 from router.server import guards, limits, openapi, options, osrm, planner
 from router.server.guards import Guard
@@ -108,7 +109,9 @@ def warm_up(city: Router) -> None:
     city._engine.placer.nearest(ends[0, 0], ends[0, 1], 1, 1)
     for start, end in (ends, ends[::-1]):  # the street may be one-way
         with suppress(RouterError):
-            city.route(start, end).as_dict()
+            route = city.route(start, end)
+            route.as_dict()
+            segment_measures(route._trip, route._trip.shape()[1])
             city.isochrones(start, 0.1)
     geometry(simplified([ends]), "polyline")
     # The queries above miss two kernels: one for routes with steps or a lift, and one for when no route

@@ -1,4 +1,4 @@
-"""One connection to the server: uvicorn's HTTP, with limits, and with small routes answered at once."""
+"""One connection to the server: uvicorn's HTTP, with limits, and with small requests answered at once."""
 
 import asyncio
 import re
@@ -14,17 +14,17 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResp
 from router.server import limits
 from router.server.guards import HEADERS, Hosts
 from router.server.limits import REQUEST_BYTES
+from router.server.osrm import SERVICES
 from router.server.osrm.call import Call
-from router.server.osrm.services import route
 from router.server.replies import to_json
 from router.server.site import Site
 
 MAX_EXPRESS_BYTES = 4000
 PIECE_BYTES = 1000  # the parser is fed so many at a time
-# The groups are the profile, the coordinates, the query and the header lines. The ranges are printable ASCII
-# without the space, '"' and "#", and in the coordinates also without "?".
+# The groups are the service, the profile, the coordinates, the query and the header lines. The ranges are
+# printable ASCII without the space, '"' and "#", and in the coordinates also without "?".
 _REQUEST = re.compile(
-    rb"GET /route/v1/(\w++)/([!$->@-~]++)(?:\?([!$-~]*+))? HTTP/1\.1\r\n(.*)\r\n", re.DOTALL
+    rb"GET /(route|nearest)/v1/(\w++)/([!$->@-~]++)(?:\?([!$-~]*+))? HTTP/1\.1\r\n(.*)\r\n", re.DOTALL
 )
 _HEADER_LINES = re.compile(rb"(?:[\w-]++:[ -~]*+\r\n)++")
 # With these, a request has a body or asks for more than a reply.
@@ -36,7 +36,7 @@ _KEEP_OPEN, _CLOSE = b"", b"connection: close\r\n"  # a reply's Connection heade
 
 
 class Express:
-    """Answers a plain request for a small route straight from its bytes, without the ASGI application.
+    """Answers a plain request for a small route or the nearest street from its bytes, without ASGI.
 
     A request's way through uvicorn and Starlette takes longer than its route does. So the plainest request is
     recognised whole, and given the reply that the application would give. All else, every refusal included,
@@ -52,11 +52,14 @@ class Express:
         """If the bytes are one plain request, return its reply and whether the connection then closes."""
         if len(data) > MAX_EXPRESS_BYTES or not (request := _REQUEST.fullmatch(data)):
             return None
-        profile, coordinates, query, headers = request.groups(b"")
+        service, profile, coordinates, query, headers = request.groups(b"")
         if (connection := self._connection_header(headers)) is None:
             return None
         try:
-            job = route(Call(self._site, "route", profile.decode(), unquote(coordinates.decode()), query))
+            name = service.decode()
+            job = SERVICES[name](
+                Call(self._site, name, profile.decode(), unquote(coordinates.decode()), query)
+            )
             if job.queue:
                 return None
             body = to_json(job.work())

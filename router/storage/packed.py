@@ -3,23 +3,25 @@
 Numbers are stored as differences from the row before, with the sign in the lowest bit. All their lowest
 bytes come first, column by column, then all their second bytes, and so on, which zlib packs well.
 
-Format 2 has two layouts of this. PackedNumbers holds 64-bit numbers that are seldom read, in raw deflate
-streams. PackedTable and PackedTexts hold the address index in zlib streams, and keep recent blocks unpacked.
+Format 2 has two layouts of this. PackedNumbers holds 64-bit numbers in raw deflate streams. PackedTable and
+PackedTexts hold the address index in zlib streams. All keep recent blocks unpacked.
 """
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from router.core.arrays import Array, from_zigzag, offsets, zigzag
+from router.core.arrays import Array, offsets, zigzag
+from router.jit.kernels import kernel, signed, unsigned
 
 BLOCK = 256  # of PackedNumbers; a larger block packs a little better, and takes longer to read one from
 BLOCK_ROWS = 128  # of PackedTable and PackedTexts
 KEPT_BLOCKS = 512  # of each table, unpacked
+KEPT_NUMBER_BLOCKS = 4096  # of each PackedNumbers; 8 MB, which holds all the node ids of a large city
 MAX_BLOCK_BYTES = 1 << 26  # a damaged block must not unpack without end
 TEXT_END = b"\xff"  # UTF-8 never uses this byte
 
@@ -49,13 +51,25 @@ def _to_planes(rows: Array) -> bytes:
 
 def _from_planes(raw: bytes, integer: np.dtype[Any], columns: int) -> Array:
     """Undo `_to_planes`. Raises ValueError if the bytes make no whole rows."""
-    planes = np.frombuffer(raw, np.uint8).reshape(integer.itemsize, -1)
-    interleaved = np.empty((planes.shape[1], integer.itemsize), np.uint8)
-    for place, plane in enumerate(planes):
-        interleaved[:, place] = plane
-    steps = from_zigzag(interleaved.view(integer).reshape(columns, -1))
-    rows: Array = steps.cumsum(axis=1, dtype=integer).T.copy()
+    count, rest = divmod(len(raw), columns * integer.itemsize)
+    if rest:
+        raise ValueError("The bytes make no whole rows.")
+    rows = np.empty((count, columns), integer)
+    _add_up_steps(np.frombuffer(raw, np.uint8), rows)
     return rows
+
+
+@kernel
+def _add_up_steps(planes: Array, rows: Array) -> None:
+    count, columns = rows.shape
+    for column in range(columns):
+        total = 0
+        for row in range(count):
+            stored = 0
+            for place in range(rows.itemsize):
+                stored |= signed(planes[unsigned((place * columns + column) * count + row)]) << 8 * place
+            total += signed(unsigned(stored) >> unsigned(1)) ^ -(stored & 1)
+            rows[row, column] = total
 
 
 class PackedNumbers:
@@ -65,6 +79,7 @@ class PackedNumbers:
         self.first = first
         self.data = data
         self._count = count
+        self._kept: dict[int, Array] = {}
 
     @classmethod
     def of(cls, numbers: "Array | PackedNumbers") -> "PackedNumbers":
@@ -81,30 +96,47 @@ class PackedNumbers:
         return self._count
 
     def __getitem__(self, positions: Any) -> Any:
-        """Return the numbers at a position, or at an array of them."""
-        blocks, within = np.divmod(positions, BLOCK)
-        wanted, which = np.unique(blocks, return_inverse=True)
-        unpacked = np.zeros((len(wanted), BLOCK), np.int64)
-        for row, block in zip(unpacked, wanted.tolist(), strict=True):
-            numbers = self._block(block)
-            row[: len(numbers)] = numbers
-        return unpacked[which, within]
+        """Return the numbers at a position, at an array of them, or in a slice that has no step."""
+        if isinstance(positions, slice):
+            start, end, _ = positions.indices(self._count)
+            blocks = range(start // BLOCK, (end - 1) // BLOCK + 1)
+            return _joined([self._block(number) for number in blocks])[start % BLOCK :][: end - start]
+        numbers, within = np.divmod(positions, BLOCK)
+        wanted = np.unique(numbers)
+        unpacked = _joined([self._block(number) for number in wanted.tolist()])
+        return unpacked[wanted.searchsorted(numbers) * BLOCK + within]
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
-        return np.concatenate([np.empty(0, np.int64), *map(self._block, range(len(self.first) - 1))])
+        return _joined([self._unpacked(number) for number in range(len(self.first) - 1)])
 
     def is_whole(self) -> bool:
         """Tell whether every block unpacks to as many numbers as it should."""
         sizes = [min(self._count - start, BLOCK) for start in range(0, self._count, BLOCK)]
         try:
-            return [len(self._block(block)) for block in range(len(self.first) - 1)] == sizes
+            return [len(self._unpacked(number)) for number in range(len(self.first) - 1)] == sizes
         except (zlib.error, ValueError):
             return False
 
-    def _block(self, block: int) -> Array:
-        packed = self.data[self.first[block] : self.first[block + 1]].data
+    def _block(self, number: int) -> Array:
+        return _kept_block(self._kept, number, self._unpacked, KEPT_NUMBER_BLOCKS)
+
+    def _unpacked(self, number: int) -> Array:
+        packed = self.data[self.first[number] : self.first[number + 1]].data
         raw = zlib.decompressobj(wbits=-9).decompress(packed, 8 * BLOCK)
         return _from_planes(raw, np.dtype("<i8"), 1).ravel()
+
+
+def _joined(blocks: list[Array]) -> Array:
+    return np.concatenate(blocks) if blocks else np.empty(0, np.int64)
+
+
+def _kept_block(kept: dict[int, Block], number: int, unpack: Callable[[int], Block], most: int) -> Block:
+    """Return a block, and keep it unpacked among at most so many."""
+    if (block := kept.get(number)) is None:
+        if len(kept) >= most:
+            kept.clear()
+        block = kept[number] = unpack(number)
+    return block
 
 
 class _Blocks(Generic[Block]):
@@ -127,11 +159,7 @@ class _Blocks(Generic[Block]):
         return self._decoded(zlib.decompressobj().decompress(stream.data, MAX_BLOCK_BYTES))
 
     def _block(self, number: int) -> Block:
-        if (block := self._kept.get(number)) is None:
-            if len(self._kept) >= KEPT_BLOCKS:
-                self._kept.clear()
-            block = self._kept[number] = self._unpacked(number)
-        return block
+        return _kept_block(self._kept, number, self._unpacked, KEPT_BLOCKS)
 
     def _checked_blocks(self, file: _File, name: str) -> Iterator[Any]:
         """Yield every block, and refuse the file unless each unpacks to its number of rows."""

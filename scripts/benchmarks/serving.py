@@ -22,6 +22,8 @@ SOAK_CONNECTIONS = 64
 SOAK_TURNS = 6
 SOAK_TURN_S = 10
 MAX_GROWTH_MB = 5
+# The speed-ups over osrm-routed that are aimed at. For any other request, the aim is to take at most its time.
+TARGETS = {"route": 2, "route with steps": 1.2}
 
 
 def path_of(service: str, points: Iterable[Point], options: str = "") -> str:
@@ -66,7 +68,11 @@ def race(bench: Bench, servers: Sequence[Server], paths: list[str], connections:
 
 def beside_osrm(bench: Bench) -> Iterator[Figure]:
     """The server's CPU time for a request over HTTP, beside osrm-routed's."""
-    works = works_of(bench)
+    trips = bench.many_trips(TRIPS)
+    works = works_of(bench) | {
+        "route with annotations": [path_of("route", trip, "&annotations=true") for trip in trips],
+        "nearest": [path_of("nearest", trip[:1]) for trip in trips],
+    }
     base = OsrmPeer(bench.extract, bench.kept).base
     quietly = ("--ip", "127.0.0.1", "--threads", "1", "--verbosity", "ERROR")
     with our_server(bench) as ours, started(program("routed"), base, *quietly) as theirs:
@@ -77,7 +83,8 @@ def beside_osrm(bench: Bench) -> Iterator[Figure]:
             [each["routes"][0]["distance"] if "routes" in each else 0 for each in side] for side in replies
         )
         require_alike("osrm-routed's lengths", *lengths)
-        for (name, paths), target in zip(works.items(), (2, 1.2, 1), strict=True):
+        for name, paths in works.items():
+            target = TARGETS.get(name, 1)
             our, their = race(bench, (ours, theirs), paths, 8)
             yield Figure(
                 f"HTTP {name}, speed-up over osrm-routed",

@@ -25,7 +25,14 @@ from router.server.site import Site
 
 UNLIMITED_M = 3e7  # further than any two places are apart
 MIN_RADIUS_M = 0.1  # coordinates with six decimals are no more exact
-_WAYPOINT_FIELDS = itemgetter(*map((STOP.names or ()).index, ("edge", "road_lat", "road_lon", "snap_m")))
+
+
+def stop_fields(*names: str) -> Callable[[tuple[Any, ...]], Any]:
+    """Return what picks these fields from a STOP that is a tuple, which is far quicker than from a record."""
+    return itemgetter(*map((STOP.names or ()).index, names))
+
+
+_WAYPOINT_FIELDS = stop_fields("edge", "road_lat", "road_lon", "snap_m")
 
 
 class Job(NamedTuple):

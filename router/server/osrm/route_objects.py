@@ -227,7 +227,7 @@ def _annotation(
         "duration": lambda: durations_s.round(2),
         "speed": lambda: (distances_m / np.where(durations_s > 0, durations_s, np.inf)).round(1),
         "weight": lambda: (per_m * distances_m + per_s * durations_s).round(2),
-        "datasources": lambda: [0] * len(distances_m),
+        "datasources": lambda: np.zeros(len(distances_m), np.uint8),
     }
     annotation = {name: facts[name]() for name in options.SEGMENT_FACTS if name in wanted}
     if "datasources" in wanted:

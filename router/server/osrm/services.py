@@ -23,7 +23,7 @@ from router.route.result import Route
 from router.route.segments import points_around
 from router.search.graph import NONE
 from router.server import limits, options
-from router.server.osrm.call import Call, Job
+from router.server.osrm.call import Call, Job, stop_fields
 from router.server.osrm.route_objects import Output, route_object
 from router.server.replies import Refusal, to_json
 from router.traffic.routing import read_time, timed_trip
@@ -37,6 +37,7 @@ TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "fre
 
 
 CANDIDATES = 512  # with a bearing, `nearest` chooses among this many of the nearest streets, as a route does
+_POSITION_FIELDS = stop_fields("edge", "along_cm", "direction")
 
 DEFAULT_ACCURACY_M = 5.0
 GAP_INTERVALS = 10  # with gaps=split, a silence of more than this many usual intervals ends a matching
@@ -68,7 +69,7 @@ def route(call: Call) -> Job:
         return Job(work, call.site.heavy)
     if others or is_timed or call.excluded or count > FEW_STOPS:
         return Job(work, call.site.medium)
-    if "nodes" in output.annotations or call.bearings:
+    if call.bearings:
         return Job(work, call.site.light)
     return Job(work, None)  # handing it to a thread would take as long as doing it
 
@@ -178,7 +179,7 @@ def nearest(call: Call) -> Job:
 
     def work() -> dict[str, Any]:
         network = call.engine.network
-        lat, lon = call.points[0]
+        lat, lon = call.points[0].tolist()
         stops = call.engine.placer.nearest(
             lat, lon, CANDIDATES if call.bearings else count, call.radiuses_m[0]
         )
@@ -187,12 +188,15 @@ def nearest(call: Call) -> Job:
         if not len(stops):
             raise call.no_segment(0)
         waypoints = call.waypoints(stops)
-        for waypoint, stop in zip(waypoints, stops, strict=True):
-            nodes = network.node_names(points_around(network.streets, stop))
-            waypoint["nodes"] = nodes[::-1] if stop["direction"] == AGAINST else nodes
+        for waypoint, stop in zip(waypoints, stops.tolist(), strict=True):
+            edge, along_cm, direction = _POSITION_FIELDS(stop)
+            nodes = network.node_names(points_around(network.streets, edge, along_cm))
+            waypoint["nodes"] = nodes[::-1] if direction == AGAINST else nodes
         return call.answer({}, waypoints=waypoints)
 
-    return Job(work, call.site.medium if call.excluded else call.site.light)
+    if call.excluded:
+        return Job(work, call.site.medium)
+    return Job(work, call.site.light if call.bearings or count > FEW_STOPS else None)
 
 
 def match(call: Call) -> Job:
