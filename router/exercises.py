@@ -88,6 +88,7 @@ def hierarchy() -> None:
 
 def studies() -> None:
     city = Router.sample()
+    city.route(START, END)._page()
     city.isochrones(START, 2)
     city.access([START, END], city.places(amenity="pharmacy"))
     city.matrix([START], city.addresses()[:60])

@@ -19,6 +19,7 @@ from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.info import Change, avoided_flags
 from router.graph.network import Network
 from router.graph.profile import TIME_METRICS
+from router.graph.recosting import landmarks_for_any_time
 from router.graph.sections import UserGraph
 from router.graph.streets import CLOSED, UNPAVED, directed_edge, edge_of
 from router.graph.turns import TurnGraph
@@ -81,7 +82,7 @@ def changed(prepared: Prepared, avoid: Any, closed: Any, speeds: Any, threads: i
     if has_fallen:
         count = len(prepared.landmarks.vertices)
         selection = prepared.landmarks.selection
-        return prepared.recosted(network, network.landmarks(count, selection, threads))
+        return prepared.recosted(network, landmarks_for_any_time(network, count, selection, threads))
     return prepared.recosted(network)
 
 

@@ -25,6 +25,7 @@ from router.graph.extract import Extract
 from router.graph.info import box_rings
 from router.graph.network import Network
 from router.graph.profile import Profile
+from router.graph.recosting import landmarks_for_any_time
 from router.importer import from_networkx, from_osm
 from router.importer.addresses.assembly import build_tables
 from router.importer.addresses.own import OwnHouses
@@ -161,7 +162,7 @@ def _geocoder(extract: Extract, network: Network, own_houses: OwnHouses | None) 
 
 def _with_landmarks(network: Network, addresses: Geocoder) -> Built:
     count = default_landmark_count(network.turns.graph.vertex_count)
-    return network, addresses, network.landmarks(count, "avoid", thread_count(None))
+    return network, addresses, landmarks_for_any_time(network, count, "avoid", thread_count(None))
 
 
 def refuse_if_too_large(paths: Sequence[Path], is_cut: bool) -> None:

@@ -26,6 +26,7 @@ from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
 from router.graph.obstacles import Obstacles
+from router.graph.recosting import landmarks_for_any_time
 from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph, WayTags, Weighting
 from router.graph.streets import Streets, read_boxes
 from router.graph.turns import NO_TIMED_RULES, TimedRules, TurnGraph
@@ -212,7 +213,9 @@ class Prepared:
         check_landmark_options(count, selection)
         if (len(self.landmarks.vertices), self.landmarks.selection) == (count, selection):
             return self
-        return dataclasses.replace(self, landmarks=self.network.landmarks(count, selection, threads))
+        return dataclasses.replace(
+            self, landmarks=landmarks_for_any_time(self.network, count, selection, threads)
+        )
 
     def recosted(self, network: Network, landmarks: Landmarks | None = None) -> "Prepared":
         """Return the map of a network that has this one's graph with other costs.

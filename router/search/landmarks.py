@@ -47,6 +47,10 @@ class Landmarks:
     table: LandmarkTable
     selection: str
 
+    def hold_for(self, graph: Graph) -> bool:
+        """Tell whether their bound is valid on a graph that has their own one's vertices, and other costs."""
+        return _is_consistent(graph, self.table)
+
     def arrays(self) -> dict[str, Array]:
         scale = records(SCALE, 1, quantum=self.table.quantum, bits=8 * self.table.rows.itemsize)
         return {"vertices": self.vertices, "rows": self.table.rows, "scale": scale}

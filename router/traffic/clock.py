@@ -26,6 +26,13 @@ from router.engine.walks import Walks, closed_streets
 from router.graph.info import Change, format_moment
 from router.graph.network import Network
 from router.graph.profile import DRIVING, WALKING
+from router.graph.recosting import (
+    landmarks_for_any_time,
+    slowed,
+    with_least_costs,
+    with_least_delays,
+    with_rules_applied,
+)
 from router.graph.sections import Traffic, Weighting, kind_of, strength_of
 from router.graph.streets import CLOSED, WELL_CONNECTED, edge_of
 from router.graph.turns import RULE, STATE, TimedRules
@@ -38,12 +45,6 @@ from router.search.workspace import max_seeds, new_workspace
 from router.storage.scratch import untouched
 from router.traffic.arc_costs import HOUR_MS, TimedRoads, Timetable
 from router.traffic.calendar import Calendar
-from router.traffic.recosting import (
-    slowed,
-    with_least_costs,
-    with_least_delays,
-    with_rules_applied,
-)
 from router.traffic.search import TimedState, find_timed_leg
 from router.traffic.week import typical_traffic
 
@@ -128,16 +129,12 @@ class Clock:
 
     @cached_property
     def landmarks(self) -> Landmarks:
-        """Landmarks whose bound holds at every time: the map's own, unless a timed rule can lower a cost."""
+        """Landmarks whose bound holds at every time. A map's own do, unless 0.2.0 or earlier prepared it."""
         network = self.network
         own = self._own_landmarks
-        if network.timed is None:
+        if network.timed is None or own.hold_for(with_least_costs(network, network.timed).graph):
             return own
-        turns = with_least_costs(network, network.timed)
-        if (turns.graph.arcs["cost"] >= network.turns.graph.arcs["cost"]).all():
-            return own
-        lowest = dataclasses.replace(network, turns=turns)
-        return lowest.landmarks(len(own.vertices), own.selection, thread_count(None))
+        return landmarks_for_any_time(network, len(own.vertices), own.selection, thread_count(None))
 
     def timetable(self, moment_ms: int) -> Timetable:
         """Return the timetable of the weeks around a moment."""

@@ -23,6 +23,7 @@ from router.engine.trip import Trip, piece_shapes
 from router.features.matching.matcher import Matcher
 from router.features.matching.traces import Trace, is_gps_file, read_traces
 from router.graph.network import Network
+from router.graph.recosting import landmarks_for_any_time, slowed
 from router.graph.streets import edge_of
 from router.maps.prepared import Prepared
 from router.search.graph import FORWARD, UNREACHABLE
@@ -36,7 +37,6 @@ from router.tables.trips import ARRIVE_NAMES, DEPART_NAMES, end_parts, time_cell
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock
 from router.traffic.fitting import Fitted, Sample, fit
-from router.traffic.recosting import slowed
 from router.traffic.routing import timed_trip
 
 # A span is a trip, or some minutes of a trace, with the seconds that it took on the streets.
@@ -339,7 +339,7 @@ def _with_times(prepared: Prepared, fitted: Fitted, threads: int) -> Prepared:
     network = dataclasses.replace(old, turns=turns, traffic=fitted.traffic, user_graph=user_graph)
     count = len(prepared.landmarks.vertices)
     selection = prepared.landmarks.selection
-    return prepared.recosted(network, network.landmarks(count, selection, threads))
+    return prepared.recosted(network, landmarks_for_any_time(network, count, selection, threads))
 
 
 def _routed_ratios(engine: Engine, observed: Observations, trips: Array) -> Array:

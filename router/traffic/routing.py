@@ -26,6 +26,7 @@ from router.engine.walks import NO_WALK, Walk, Walks, far_ends, join_walks, legs
 from router.features.batch.result import Routes
 from router.graph.info import format_moment
 from router.graph.network import Network
+from router.graph.recosting import with_least_costs
 from router.graph.streets import edge_of, reverse
 from router.graph.turns import Permission
 from router.route.result import Route
@@ -34,7 +35,6 @@ from router.tables.cells import is_blank
 from router.traffic.arc_costs import LONGEST_WAIT_MS
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock
-from router.traffic.recosting import with_least_costs
 
 ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
 MARGIN_S = 600  # A rule that changes this near to a trip in time may be what holds it up.

@@ -153,6 +153,7 @@ def test_packed_numbers_come_back(numbers, repeats):
     assert packed.is_whole()
     assert np.array_equal(np.asarray(packed), plain)
     assert np.array_equal(packed[some], plain[some])
+    assert np.array_equal(packed[repeats : 3 * repeats + 2], plain[repeats : 3 * repeats + 2])
 
 
 def test_prepare_writes_one_file(tmp_path, monkeypatch):

@@ -262,6 +262,12 @@ def test_minor_streets_far_from_the_route_are_dropped_first(tmp_path):
     assert not {"Street 1", "Street 39"} & set(thinned["names"])
 
 
+def test_a_closure_outside_the_window_has_its_own_streets_around_it(tmp_path):
+    city, corner = grid(tmp_path, 41), np.array([(9.965, 19.965), (9.966, 19.965)])
+    assert "Street 38" not in backdrop(city._engine.network, corner, corner)["names"]
+    assert "Street 38" in backdrop(city.scenario(closed="Street 39")._engine.network, corner, corner)["names"]
+
+
 def test_a_backdrop_reads_far_streets_only_while_it_has_room(tmp_path, monkeypatch):
     network, middle_row = grid(tmp_path, 41)._engine.network, np.array([(10.0, 19.96), (10.0, 20.04)])
     whole, read, edges_in = backdrop(network, middle_row, middle_row), set(), type(network).edges_in

@@ -142,6 +142,22 @@ def test_the_bound_changes_no_cost_and_steps_add_up(metric, tmp_path):
         assert min(step.duration_s for step in route.steps) >= 0
 
 
+def test_a_saved_map_has_landmarks_for_every_hour_and_an_older_one_gets_them(tmp_path):
+    ways = {"ab": f"maxspeed=100|{GATE}", "acdb": "maxspeed=10", "ea": "", "bf": ""}
+    drawing = Drawing("eabf\n cd", ways)
+    drawing.open(tmp_path).save(tmp_path / "town.router")
+    saved = router.Router.open(tmp_path / "town.router")
+    prepared = saved._engine.prepared
+    untimed = prepared.network.landmarks(16, "avoid", 1)
+    older = router.Router(dataclasses.replace(prepared, landmarks=untimed))
+    assert Clock.of(saved._engine).landmarks is prepared.landmarks
+    assert Clock.of(older._engine).landmarks is not untimed
+    ends = drawing.points["e"], drawing.points["f"]
+    at_night = saved.route(*ends, depart="Mon 23:00", algorithm="dijkstra").cost
+    assert at_night < saved.route(*ends).cost
+    assert [city.route(*ends, depart="Mon 23:00").cost for city in (saved, older)] == [at_night] * 2
+
+
 def test_landmarks_for_a_busy_hour_settle_less_and_change_no_cost(tmp_path):
     drawing, _ = random_town(5, ("no", "destination", "oneway", "gate", "turn", "limit"))
     city, settled = drawing.open(tmp_path), []

@@ -1,5 +1,7 @@
 """Making a turn graph with other costs: with its edges slowed, or its timed rules in other states."""
 
+import dataclasses
+
 import numpy as np
 
 from router.core.arrays import Array, ranges
@@ -7,6 +9,7 @@ from router.graph.network import Network
 from router.graph.streets import TIMED, edge_of, is_against, reverse
 from router.graph.turns import Permission, TimedRules, TurnGraph, tabulated_delays
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
+from router.search.landmarks import Landmarks
 
 ROUNDING = 2  # Through rounding, the timed search may cost a delay this much lower than it exactly is.
 DELAY_STEP_MS = 100  # Turns are slowed in whole steps, so that the table of distinct delays stays small.
@@ -70,7 +73,7 @@ def with_rules_applied(network: Network, timed: TimedRules, holds: Array) -> Tur
 
 
 def with_least_costs(network: Network, timed: TimedRules) -> TurnGraph:
-    """Return a turn graph whose costs are a lower bound for every time."""
+    """Return a turn graph whose costs are a lower bound for every time, and for no time."""
     turns = network.turns
     arcs = _TimedArcs(network, timed)
     records = _in_states(network, timed, _extreme(timed, timed.edges, np.minimum))
@@ -82,7 +85,17 @@ def with_least_costs(network: Network, timed: TimedRules) -> TurnGraph:
     strictest[timed.edges["at"]] = _extreme(timed, timed.edges, np.maximum)["access"]
     ahead = arcs.ahead(new)
     entry_costs = np.where(ahead > strictest[arcs.here], turns.entry_costs[ahead], 0)
-    return arcs.with_costs(new, arcs.bare + records["cost"][arcs.here] + entry_costs)
+    return arcs.with_costs(
+        new, np.minimum(arcs.bare + records["cost"][arcs.here] + entry_costs, arcs.untimed)
+    )
+
+
+def landmarks_for_any_time(network: Network, count: int, selection: str, threads: int) -> Landmarks:
+    """Return landmarks on each arc's least cost, which serve searches with and without a time."""
+    network.require_unchanged()
+    if network.timed:
+        network = dataclasses.replace(network, turns=with_least_costs(network, network.timed))
+    return network.landmarks(count, selection, threads)
 
 
 def _extreme(timed: TimedRules, rules: Array, pick: np.ufunc) -> Array:
@@ -123,6 +136,7 @@ class _TimedArcs:
 
     Attributes:
         here, there: The directed edges that each leaves and enters.
+        untimed: Each one's cost when no time is given.
         bare: The cost of each one's turn, without any term that a rule decides.
     """
 
@@ -146,7 +160,8 @@ class _TimedArcs:
         self.there = turns.vertex_edges[heads]
         left = edges[edge_of(self.here)]
         self._junctions = np.where(is_against(self.here), left["start"], left["end"])
-        bare = graph.arcs["cost"][entries].astype(np.int64) - turns.directed_edges["cost"][self.here]
+        self.untimed = graph.arcs["cost"][entries].astype(np.int64)
+        bare = self.untimed - turns.directed_edges["cost"][self.here]
         bare -= self.entry_costs(turns)
         bare -= self.of_turns(timed.untimed(timed.turns)["cost"])
         self.bare = bare.clip(0)
