@@ -22,7 +22,7 @@ SOAK_CONNECTIONS = 64
 SOAK_TURNS = 6
 SOAK_TURN_S = 10
 MAX_GROWTH_MB = 5
-# The speed-ups over osrm-routed that are aimed at. For any other request, the aim is to take at most its time.
+# The speed-ups over osrm-routed that are aimed at. Any other request should take at most its time.
 TARGETS = {"route": 2, "route with steps": 1.2}
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from statistics import median
 from typing import Any
 
-from benchmarks.harness import time_each
+from benchmarks.harness import Figure, duration, time_each
 
 # Contenders take turns, so that a noisy spell slows them all. Each turn is a block of this many queries, so
 # that each contender runs with warm CPU caches.
@@ -50,3 +50,20 @@ def median_calls(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict
     with frozen_heap():
         turns = [{name: timed(call)[0] for name, call in calls.items()} for _ in range(rounds)]
     return {name: median(turn[name] for turn in turns) for name in calls}
+
+
+def over_floor(
+    name: str,
+    ours: Callable[[], object],
+    floor_name: str,
+    floor: Callable[[], object],
+    limit: float,
+    rounds: int,
+) -> Figure:
+    """Return our time for a job over that of its *floor*: other code that does only the core of the job."""
+    ours()  # The first calls load kernels and modules.
+    floor()
+    seconds = median_calls({"router": ours, floor_name: floor}, rounds)
+    ratio = seconds["router"] / seconds[floor_name]
+    detail = "; ".join(f"{side} {duration(time)}" for side, time in seconds.items())
+    return Figure(f"{name}, times the floor", f"{ratio:.1f}×", f"≤ {limit}×", ratio <= limit, detail)
