@@ -8,7 +8,7 @@ parse/   Cuts the text into tokens. Given a run of them as the name, it finds th
          labels every other part: town, postcode, country, floor, remark, unknown.
 match/   names.py finds the features that a run of words may name: exactly, shortened, in part or mistyped.
          search.py makes a *candidate* of each, and houses.py places a house that the map lacks.
-         score.py adds up each candidate's penalties. All weights and every reason to refuse are there.
+         score.py adds up each candidate's penalties. search.py merges the winners that are one place.
 
 The lowest score wins. This file turns the outcome into a Place or an error, and words its label and note.
 online.py asks a service instead, if the user allows one. docs/geocoder.md follows an address through.

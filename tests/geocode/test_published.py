@@ -161,3 +161,27 @@ def test_without_towns_a_sign_or_a_like_postcode_confirms_and_neighbours_tell_ap
         town.find("Rua das Flores 69, 4700-123 Braga")
     labels = candidates(town, "Rua das Flores")
     assert labels == ["Rua das Flores near Rua Baixa", "Rua das Flores, 4450-100"]
+
+
+def test_a_stub_does_not_stand_for_the_long_street_beside_it(tmp_path):
+    ways = {"abcde": "name=Rua de Santa Luzia", "fg": "name=Rua Santa Luzia"}
+    nodes = {"h": house("Rua Nova", "1", city="Porto"), "i": house("Rua Nova", "3", city="Maia")}
+    drawing = Drawing("a     b     c     d     e" + " " * 90 + "i\nfg h", ways, nodes, step_m=50)
+    assert index(tmp_path, drawing).find("Rua Santa Luzia 84, Porto").doubt_m < 1000
+
+
+def test_the_town_after_a_village_may_be_ten_kilometres_off(tmp_path):
+    nodes = {"h": house("Mill Road", "7", city="Elmton"), "t": house("High Street", "1", city="Ashby")}
+    town = index(tmp_path, Drawing("ab      cd\nh       t", {"ab": "", "cd": ""}, nodes, step_m=1000))
+    assert town.find("7 Mill Road, Elmton, Ashby").precision == "house"
+    with pytest.raises(AddressNotFoundError):
+        town.find("7 Mill Road, Ashby")
+
+
+def test_a_house_across_the_street_leaves_a_doubt_that_grows_with_the_street(tmp_path):
+    nodes = {"h": house("Long Lane", "2"), "i": house("Long Lane", "12")}
+    drawing = Drawing("a          b          c\nh  i   x", {"abc": "name=Long Lane"}, nodes, step_m=50)
+    town = index(tmp_path, drawing)
+    across = town.find("5 Long Lane")
+    assert great_circle_m(across.lat, across.lon, *drawing.points["x"]) < across.doubt_m
+    assert town.find("6 Long Lane").doubt_m < 150

@@ -1,1 +1,1 @@
-"""The address index that both stages read. The importer builds it, and a `.router` file holds it."""
+"""The address index that parsing and matching read. The importer builds it, and a `.router` file holds it."""

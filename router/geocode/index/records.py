@@ -53,7 +53,7 @@ class Membership(IntEnum):
 
     NONE = 0
     NEAR = 2  # the area is the nearest city, though a village is nearer or an address names another town
-    WITHIN = 3  # though its address names another town
+    WITHIN = 3  # inside the area, though its address names another town
     OWN = 4
 
 
@@ -80,7 +80,7 @@ class House(NamedTuple):
     lat: int
     lon: int
     locality: int
-    leading: int  # the number without its letter or further parts, itself and not as a text
+    leading: int  # 12 for "12a"; unlike the next three, this is no position in the texts
     key: int  # the number in its one spelling
     number: int  # as mapped
     street: int  # as mapped

@@ -1,6 +1,7 @@
 """The address index's tables, as the prepared file holds them. records.py explains their rows.
 
-No call here reads more of a table than its question concerns, so that a lookup costs the same on any map.
+A call reads only the rows that its question concerns, unless it says otherwise, so that a lookup costs the
+same on any map.
 """
 
 from bisect import bisect_left, bisect_right
@@ -121,13 +122,15 @@ class Hints:
 
 @dataclass(frozen=True, eq=False)
 class Tables:
+    """The index. A *name* leads to the features that bear it, and a feature to its spots and houses."""
+
     texts: PackedTexts
     index: Names
     names: PackedTable  # with one more row, at which the last name's features end
     bearers: PackedTable  # the features of each name
     features: PackedTable
-    whereabouts: Array  # of each feature
-    parts: PackedTable  # of each feature, with one more row at which the last one's end
+    whereabouts: Array  # each feature's cell of the coarse grid, and its rank
+    parts: PackedTable  # where each feature's spots, houses and crossings begin, and then where they all end
     spots: PackedTable
     houses: PackedTable
     crossings: PackedTable

@@ -102,6 +102,8 @@ def other_type_matches(query: Query, span: Span) -> Iterator[NameMatch]:
 
 def _with_other_types(spelling: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     """Yield a name with each type that people confuse with its own, be that a word or the end of one."""
+    if lists.STREET_TYPES.issuperset(spelling):
+        return
     for at in {0, len(spelling) - 1}:
         word = spelling[at]
         own_type = compound_type(word) or word
@@ -278,7 +280,13 @@ def _align(typed: list[_Word], mapped: list[_Word]) -> tuple[list[_Word], list[i
 
 
 def _short_form(typed: list[_Word], mapped: list[_Word], follows_number: bool) -> Method | None:
-    """Return how surely the typed words mean this street, or None if they mean another."""
+    """Return how surely the typed words mean this street, or None if they mean another.
+
+    The name's last telling word, its *surname*, must be typed: the Verdi of Via Giuseppe Verdi, or the
+    Emanuele before the *regnal* number of Corso Vittorio Emanuele II. The rest depends on the words that only
+    the text has (`added`), and on the telling words (`lacking`) and street types (`types`) that only the
+    name has.
+    """
     words = [word.forms[0] for word in mapped]
     telling = [at for at, word in enumerate(words) if _is_telling(word)]
     if not telling:

@@ -1,4 +1,4 @@
-"""The score. Every choice between answers, and every refusal, follows from this file.
+"""The score: what each piece of evidence costs a candidate, and which evidence refuses it.
 
 A candidate's score is a sum of penalties, so 0 is perfect:
 
@@ -8,6 +8,9 @@ The lowest score wins. Candidates within TIE of it are rivals, and the text is a
 or more is no answer. Only evidence of another place costs that much: another town, state or country, or a
 distant postcode. What the map merely cannot judge costs little, but needs *support*: a town, district or
 postcode in the text that the map confirms. Otherwise "7 Mill Road, Manchester" would be found on any map.
+
+Two rules are not here. search.py says which rivals are one place, and geocoder.py refuses a missing house
+whose doubt is too great.
 """
 
 from collections.abc import Sequence
@@ -151,7 +154,7 @@ LOCATING = (Label.TOWN, Label.DISTRICT, Label.POSTCODE)
 NEXT_DOOR_M = 60  # a point without a town or postcode has that of its neighbours
 NEAR_M = 500  # people disagree by about this much on where a town or district ends
 NEIGHBOUR_TOWN_M = 1000
-NEIGHBOUR_M = 5000  # for a district, a postcode, or the city that follows a village
+NEIGHBOUR_M = 5000  # for a district, a postcode, or a town whose edge the map does not give
 CENTRAL_M = 2000
 OUTLYING_M = 10_000
 POSTCODE_START = 2  # the postcodes of one town share so many of their first characters
@@ -286,6 +289,7 @@ class Scorer:
         return min(importance + bonus + lists.KIND_WEIGHTS.get(kind, 0), MAX_IMPORTANCE)
 
     def _is_supported(self, fits: Sequence[Fit]) -> bool:
+        """Tell whether the map confirms any town, district or postcode of the text. A country is too wide."""
         pairs = zip(self.judged, fits, strict=True)
         return any(fit in SUPPORTING and part.label is not Label.REGION for part, fit in pairs)
 
@@ -295,12 +299,14 @@ class Scorer:
         return is_village and any(part.span < name for part in self._passed_over())
 
     def _may_be_surname(self) -> bool:
+        """Tell whether the text is like "Via Verdi 2", which may be short for a street of another town."""
         start, end = self.parse.name
         if end - start != 2 or not self.parse.number or not self.tables.hints.has_several_towns:
             return False
         return self.query.tokens[start].forms[0] in lists.STREET_TYPES
 
     def _passed_over(self) -> list[Part]:
+        """Return the parts that are neither an area nor plainly a unit or a remark."""
         return [part for part in self.parse.parts if part.label in UNEXPLAINED]
 
     def _names_smaller_area(self, area: Part) -> bool:
@@ -399,10 +405,13 @@ class Scorer:
             return Fit.NEAR_TOWN
         if gap_m <= OUTLYING_M and self._names_no_town(point, locality):
             return Fit.CENTRAL if gap_m <= CENTRAL_M else Fit.OUTER if gap_m <= NEIGHBOUR_M else Fit.OUTLYING
-        is_uncertain = part.is_secondary or not self.tables.town(locality) or is_guessed
-        return (
-            Fit.NEIGHBOUR if gap_m <= (NEIGHBOUR_M if is_uncertain else NEIGHBOUR_TOWN_M) else Fit.ELSEWHERE
-        )
+        if part.is_secondary:  # the post town or municipality that follows a village
+            reach_m = OUTLYING_M
+        elif is_guessed or not self.tables.town(locality):
+            reach_m = NEIGHBOUR_M
+        else:
+            reach_m = NEIGHBOUR_TOWN_M
+        return Fit.NEIGHBOUR if gap_m <= reach_m else Fit.ELSEWHERE
 
     def _respells_town(self, part: Part, locality: int) -> bool:
         """Tell whether words mean the locality's town, as "Ashbi" does Ashby and "Gaia" Vila Nova de Gaia."""

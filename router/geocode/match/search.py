@@ -61,7 +61,7 @@ AT_ADDRESS_M = 100  # a venue is at any address this near to its outline
 OWN_ADDRESS_M = 2000  # and at its own address from so much further off
 MAX_POSTCODE_RADIUS_M = 2000  # in a larger postcode, a number alone cannot tell a house
 MAX_POSTCODE_LOCALITIES = 64
-ABROAD_M = 50_000  # where a quarter of an area lies so far from the rest, its name is that of two places
+NAMESAKE_AREA_M = 50_000  # if a quarter of an area lies so far from the rest, two areas share the name
 
 # When two candidates are one answer. Distances between features are from outline to outline.
 SAME_POINT_M = 10  # for houses on streets of different names
@@ -168,6 +168,7 @@ class Search:
                     self._try_parse(match, scorer)
 
     def _try_parse(self, match: NameMatch, scorer: Scorer) -> None:
+        """Add a name's features or, if a number was typed, their mapped houses and then their estimates."""
         tables = self.tables
         features = self._shortlist(match.features, scorer)
         is_many = len(features) > MAX_CANDIDATES and not self.near and not len(scorer.search_area[0])
@@ -390,8 +391,8 @@ class Search:
         middles, radii_m = _circles(tables, localities)
         origin: Point = middles.item(middles["lat"].argsort()[len(middles) // 2])[:2]
         points = offsets_m(middles, origin)
-        is_abroad = np.abs(points) > ABROAD_M
-        for chosen in (~is_abroad, is_abroad) if is_abroad.mean() >= 0.25 else (~is_abroad,):
+        is_far = np.abs(points) > NAMESAKE_AREA_M
+        for chosen in (~is_far, is_far) if is_far.mean() >= 0.25 else (~is_far,):
             # A locality of one mistagged house has no size, and so next to no say.
             mean = np.average(points[chosen], weights=radii_m[chosen] + 1)
             apart_m = np.abs(points[chosen] - mean)
@@ -521,8 +522,15 @@ def _merged(group: list[Candidate]) -> Candidate:
     if len(group) == 1 or best.precision == "place" or best.found is Found.JUNCTION:
         return best
     peers = [one for one in group if (one.precision, one.source) == (best.precision, best.source)]
+
+    def covering_m(one: Candidate) -> float:
+        return max(metres(one.point, peer.point) + peer.doubt_m for peer in peers)
+
     if best.found is Found.HOUSE:
         best = min(peers, key=lambda one: (one.score, sum(metres(one.point, peer.point) for peer in peers)))
     elif best.precision == "interpolated":
         return best
-    return best._replace(doubt_m=max(metres(best.point, peer.point) + peer.doubt_m for peer in peers))
+    else:  # a stub must not stand for the long street that it adjoins
+        adjoining = [one for one in peers if metres(one.point, best.point) <= one.doubt_m + best.doubt_m]
+        best = min(adjoining, key=covering_m)
+    return best._replace(doubt_m=covering_m(best))

@@ -331,7 +331,11 @@ class Query:
             gaps = [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
             others = [part for gap in gaps for part in self._labelled(gap, name, taken)]
             if known and any(part.label in UNEXPLAINED for part in others):
-                if end <= name[0]:  # such as "Hotel Porto Palácio"
+                # The town is only a word of "Hotel Porto Palácio" before the name, or of "Ashby Road".
+                has_code = any(part.label is Label.POSTCODE for part in known)
+                if end <= name[0] or (
+                    not has_code and any(part.text in lists.STREET_TYPES for part in others)
+                ):
                     parts += self._labelled(segment, name, taken)
                     continue
                 known = [part._replace(is_secondary=True) for part in known]
