@@ -41,6 +41,8 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "prepare": preparation.from_osm,  # before the others that need OSRM, which use what it leaves
     "open": preparation.reopen,
     "ch": routes.whole_route,
+    "choices": routes.alternatives,
+    "tour": routes.tours,
     "matrix": matrices.matrix,
     "files": outputs.matrix_files,
     "frame": outputs.frame,
@@ -52,6 +54,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "access": access.beside_pandarm,
     "fleet": fleets.beside_vroom,
     "search": searches.search_alone,
+    "plain": searches.beside_plain_hierarchy,
     "threads": threads.two_threads,
     "scenario": scenarios.closure,
     "factors": scenarios.factors,
@@ -88,7 +91,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="+",
         choices=SECTIONS,
         metavar="SECTION",
-        help=f"default: all that suit the file, but {', '.join(PORTO_ONLY)} on Porto alone",
+        help=f"default: all but plain that suit the file, and {', '.join(PORTO_ONLY)} on Porto alone",
     )
     parser.add_argument("--trips", type=positive, default=200, help="random trips (default: 200)")
     parser.add_argument("--repeats", type=positive, default=3, help="runs of each timing (default: 3)")
@@ -122,7 +125,7 @@ def chosen_sections(only: list[str] | None, extract: Path) -> list[str]:
         return [name for name in SECTIONS if name in only]
     if extract.suffix == ".router":
         return ["across"]
-    sections = [name for name in SECTIONS if name != "across"]
+    sections = [name for name in SECTIONS if name not in ("across", "plain")]
     if agreement.main_street_points(extract):
         return sections
     print(f"Left out, since their targets are set for Porto: {', '.join(PORTO_ONLY)}\n")
@@ -138,6 +141,7 @@ def versions() -> Iterator[str]:
         "osrm-bindings",
         "pyvalhalla",
         "routingkit-cch",
+        "ch-router",
         "fastmm",
         "pandarm",
     ):

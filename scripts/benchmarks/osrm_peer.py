@@ -80,6 +80,23 @@ class OsrmPeer:
         found = reply["routes"][0]
         return found["duration"], found["distance"], found["geometry"]
 
+    def alternatives(self, origin: Point, destination: Point) -> list[Any]:
+        """Return the full shapes of up to three routes."""
+        parameters = self.osrm.RouteParameters(
+            coordinates=[origin[::-1], destination[::-1]],
+            number_of_alternatives=2,
+            overview="full",
+            generate_hints=False,
+        )
+        return [route["geometry"] for route in self.engine.Route(parameters)["routes"]]
+
+    def tour_order(self, stops: Sequence[Point]) -> list[int]:
+        parameters = self.osrm.TripParameters(
+            coordinates=[stop[::-1] for stop in stops], generate_hints=False
+        )
+        places = [waypoint["waypoint_index"] for waypoint in self.engine.Trip(parameters)["waypoints"]]
+        return sorted(range(len(stops)), key=places.__getitem__)
+
     def table(self, origins: Sequence[Point], destinations: Sequence[Point]) -> Any:
         """Return OSRM's own object, since turning it into Python lists is no part of the search."""
         points = [point[::-1] for point in (*origins, *destinations)]
