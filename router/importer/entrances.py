@@ -214,6 +214,7 @@ class _Patch:
         found = np.concatenate((found, self._own_streets()))
         found = np.concatenate((found, self._crossings(), self._frontages(found)))
         found = self._with_halls(found)
+        found = np.concatenate((found, self._bare_stations(found)))
         found = self._ranked(found[self.sites["is_own"][found["site"]]])
         xy = shapely.get_coordinates(found["point"])
         lat, lon = (self._origin_e7 + xy[:, ::-1] / self._m_per_e7).T
@@ -311,6 +312,11 @@ class _Patch:
         is_drive = shapely.distance(sides["point"], lines[streets]) < ON_OUTLINE_M
         sides["penalty_m"][is_drive & (self.sites["kind"][sides["site"]] == Site.CAMPUS)] = DRIVE_PENALTY_M
         return sides
+
+    def _bare_stations(self, found: Array) -> Array:
+        """Return the middle of each station with no other candidate, to be reached from a public road."""
+        stations = np.setdiff1d(np.flatnonzero(np.isin(self.sites["kind"], STATIONS)), found["site"])
+        return _candidates(stations, self.sites["middle"][stations], 0, True)
 
     def _facing(self, sites: Array, streets: Array, penalty_m: float) -> Array:
         """Return the point of each site that faces its street, where that comes nearest to its middle."""

@@ -174,3 +174,9 @@ a w   e b
     town = Drawing(picture, ways, step_m=20)
     route = town.open(tmp_path, profile="wheelchair").route(town.points["a"], town.points["b"])
     assert route.distance_m == pytest.approx(160 if is_straight else 240, abs=1)
+
+
+def test_a_station_with_no_hall_is_reached_from_a_public_road(tmp_path):
+    station = {"s": "railway=station|name=Halt Lane End"}
+    town = Drawing("a   1   b\n\n    s\nc       d", {"ab": "", "acd": "access=private"}, station, step_m=20)
+    assert end_of(town.open(tmp_path), town, "Halt Lane End") == ("s", "1")
