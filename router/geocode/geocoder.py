@@ -73,9 +73,8 @@ class Geocoder:
         search = Search(self.tables, _checked(text))
         answers = search.answers()
         if len(answers) == 1:
-            near = text[
-                len(search.text) :
-            ].rstrip()  # such as " near Town Hall", without which it is ambiguous
+            # The label keeps an ending such as " near Town Hall", without which it may be ambiguous.
+            near = text.removeprefix(search.text).rstrip()
             return self._place(answers[0], text, self._with_town(answers[0], answers[0].label) + near)
         if answers:
             raise ambiguity(text, self._told_apart(answers, text), "places", search.is_cut_short)

@@ -82,9 +82,8 @@ def house_label(tables: Tables, house: House) -> str:
 def houses_numbered(tables: Tables, street: int, number: str) -> list[House]:
     """Return the street's houses that have exactly this number."""
     rows = tables.houses_of(street)
-    houses = [
-        House._make(rows.item(row)) for row in (rows["leading"] == leading(number)).nonzero()[0].tolist()
-    ]
+    (alike,) = (rows["leading"] == leading(number)).nonzero()
+    houses = [House._make(rows.item(row)) for row in alike.tolist()]
     texts = tables.texts
     found = [house for house in houses if texts[house.key] == number]
     if not found and "/" in number:  # a Czech double number, typed with the street's own first

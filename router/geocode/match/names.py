@@ -38,12 +38,8 @@ class NameMatch(NamedTuple):
 
 
 def exact_matches(query: Query) -> list[NameMatch]:
-    matches = []
-    for span, names in query.names.items():
-        # A gate may be called "13", but that is a house number unless it stands first and alone.
-        if not query.words(span).isdigit() or (span[0] == 0 and query.is_break(span[1])):
-            matches.append(NameMatch(span, Method.EXACT, _features(query.tables, names)))
-    return matches
+    tables = query.tables
+    return [NameMatch(span, Method.EXACT, _features(tables, names)) for span, names in query.names.items()]
 
 
 def open_spans(query: Query) -> list[Span]:

@@ -157,7 +157,9 @@ class Search:
         matches = list(found)
         self.name_matches += matches
         numbered = [(match, parse) for match in matches for parse in self.query.numbered_parses(match.span)]
-        for match, parse in sorted(numbered, key=lambda pair: text_penalty(pair[1])):
+        if len(numbered) > 1:
+            numbered.sort(key=lambda pair: text_penalty(pair[1]))
+        for match, parse in numbered:
             if NAME_PENALTY[match.method] + text_penalty(parse) <= self._limit:
                 self._try_parse(match, Scorer(self.query, parse))
         for match in matches:

@@ -161,9 +161,10 @@ class Query:
 
     def is_break(self, at: int) -> bool:
         """Tell whether a comma, a bracket, a spaced dash or an end of the text comes before this token."""
-        return (
-            at in (0, len(self.tokens)) or self.tokens[at].after_comma or _is_separator(self.tokens[at].gap)
-        )
+        if at in (0, len(self.tokens)):
+            return True
+        token = self.tokens[at]
+        return token.after_comma or (len(token.gap) > 2 and _SEPARATORS.search(token.gap) is not None)
 
     @cached_property
     def joints(self) -> list[Span]:
@@ -240,6 +241,11 @@ class Query:
         names = {}
         look_up = self.tables.index.look_up
         for span, keys in self._keys.items():
+            start, end = span
+            # A gate may be called "13", but that is a house number unless it stands first and alone.
+            is_number = end - start == 1 and self.tokens[start].word.isdigit()
+            if is_number and (start > 0 or not self.is_break(end)):
+                continue
             found: set[int] = set()
             for key in keys:
                 for spelling in look_up(key):
@@ -333,9 +339,8 @@ class Query:
             if known and any(part.label in UNEXPLAINED for part in others):
                 # The town is only a word of "Hotel Porto Palácio" before the name, or of "Ashby Road".
                 has_code = any(part.label is Label.POSTCODE for part in known)
-                if end <= name[0] or (
-                    not has_code and any(part.text in lists.STREET_TYPES for part in others)
-                ):
+                has_type = any(part.text in lists.STREET_TYPES for part in others)
+                if end <= name[0] or (has_type and not has_code):
                     parts += self._labelled(segment, name, taken)
                     continue
                 known = [part._replace(is_secondary=True) for part in known]
@@ -450,10 +455,6 @@ class Query:
         if in_county or has_title:
             return [Part(Label.COUNTY, span, " ".join(words), codes=frozenset(in_county))]
         return []
-
-
-def _is_separator(gap: str) -> bool:
-    return len(gap) > 2 and _SEPARATORS.search(gap) is not None
 
 
 def is_street_type(word: str) -> bool:
