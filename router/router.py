@@ -497,26 +497,59 @@ class Router:
 
     def isochrones(
         self,
-        origin: StopLike,
-        minutes: float | Iterable[float] = (5, 10),
+        origins: StopLike | StopsLike,
+        minutes: float | Iterable[float] | None = None,
         *,
+        metres: float | Iterable[float] | None = None,
         toward: bool = False,
         max_snap_m: float = DEFAULT_MAX_SNAP_M,
+        threads: int | None = None,
     ) -> "router.Isochrones":
-        """Find the areas that are reached from a stop within some times.
+        """Find the areas within some times or distances of one stop, or of each of many.
 
         Args:
-            origin: A stop.
-            minutes: One time or several.
-            toward: Time the trips to the stop, and not from it.
+            origins: A stop, or up to 10,000. Among many, one that cannot be placed holds up no other.
+            minutes: One time or several; by default 5 and 10.
+            metres: One distance or several, in place of `minutes`.
+            toward: Take the trips to the stops, and not from them.
             max_snap_m: As in `route`.
+            threads: How many to use; by default all cores.
 
         Returns:
-            An `Isochrone` for each time, shortest first. One that reaches the map's edge is `cut_off`.
+            For each origin, an `Isochrone` for each limit, smallest first. One that reaches the map's edge is
+            `cut_off`.
         """
         from router.features.isochrones.result import find_isochrones
 
-        return find_isochrones(self._engine, origin, minutes, toward, SnapOptions(max_snap_m))
+        snap = SnapOptions(max_snap_m)
+        return find_isochrones(self._engine, origins, minutes, metres, toward, snap, thread_count(threads))
+
+    def loop(
+        self,
+        start: StopLike,
+        distance_m: float | None = None,
+        duration_s: float | None = None,
+        seed: int = 0,
+        *,
+        max_snap_m: float = DEFAULT_MAX_SNAP_M,
+    ) -> Route:
+        """Find a round trip of about some length or time, which travels little of its way twice.
+
+        Args:
+            start: The stop at which it begins and ends.
+            distance_m, duration_s: One of them.
+            seed: Each whole number from 0 up gives another loop, and always the same one.
+            max_snap_m: As in `route`.
+
+        Returns:
+            A `Route`. It has a note if it misses the size by over 5%, or if over a tenth is travelled twice.
+
+        Raises:
+            NoRouteError: No loop was found that comes within half of that size.
+        """
+        from router.features.loop import find_loop
+
+        return find_loop(self._engine, start, distance_m, duration_s, seed, SnapOptions(max_snap_m))
 
     def streets(self, tags: str | Iterable[str] = ()) -> "router.Streets":
         """Return a row for each edge in each direction of travel, with its line and any of its way's tags.

@@ -1,6 +1,7 @@
-"""The commands streets, access and loads. The last two can also give the change that a scenario makes."""
+"""The commands streets, isochrone, access and loads. The last two can give a scenario's change."""
 
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,17 +16,18 @@ from router.cli.options import (
     MapOptions,
     Side,
     Threads,
+    Tiles,
     column_option,
     output_option,
     with_map_options,
 )
-from router.cli.output import say
+from router.cli.output import say, say_json, say_saved, say_stop, say_table
 from router.cli.sheets import say_summary
 from router.core.errors import InputError
 from router.tables.options import Input
 
 if TYPE_CHECKING:
-    from router import Router
+    from router import Isochrones, Router
 
 Change = Annotated[
     bool, Option("--change", help="Give the difference that the scenario makes.", rich_help_panel="Scenario")
@@ -48,6 +50,86 @@ def streets(
     found = streets.open().streets(options.read_keys(tags))
     found.save(output)
     say(f"Saved {len(found):,} directed edges as {output}.", *found.notes)
+
+
+@with_map_options
+def isochrone(
+    streets: MapOptions,
+    origins: Annotated[
+        list[str], Argument(metavar="FROM...", help=f'One or more addresses or "lat, lon"; or {STOPS}.')
+    ],
+    minutes: Annotated[
+        str | None, Option(metavar="LIST", help="Travel times, with commas between; by default 5,10.")
+    ] = None,
+    metres: Annotated[str | None, Option(metavar="LIST", help="Distances instead, likewise.")] = None,
+    toward: Annotated[bool, Option("--toward", help="Take trips to the place, not from it.")] = False,
+    address: options.AddressColumn = None,
+    lat: options.LatColumn = None,
+    lon: options.LonColumn = None,
+    encoding: Encoding = "utf-8",
+    threads: Threads = None,
+    output: Annotated[Path | None, output_option(FORMATS)] = None,
+    tiles: Tiles = None,
+    as_json: Json = False,
+) -> None:
+    """Find the areas within some travel times or distances of one place or many."""
+    from router.features.isochrones.result import read_limits
+    from router.output.writers import check_output
+    from router.tables.reading import is_table
+
+    limits = {
+        "minutes": _numbers(minutes, "--minutes", "5,10"),
+        "metres": _numbers(metres, "--metres", "400,800"),
+    }
+    read_limits(**limits)
+    if output:
+        check_output(output)
+    first = origins[0]
+    is_tags = re.fullmatch(r"[\w:]+ ?=.*", first) and not first.upper().startswith("SRID")
+    if len(origins) == 1 and (is_table(first) or is_tags or first.strip().lower() == ADDRESSES):
+        stops_on = _stops(first, address=address, lat=lat, lon=lon, encoding=encoding)
+        city = streets.open()
+        stops = stops_on(city)
+    elif address or lat or lon:
+        raise InputError(
+            "--address, --lat and --lon name a file's columns. Give one file, or leave them out."
+        )
+    else:
+        city = streets.open(*origins)
+        stops = origins if len(origins) > 1 else first
+    found = city.isochrones(stops, **limits, toward=toward, threads=threads)
+    if output:
+        found.save(output, tiles=tiles)
+    if as_json:
+        say_json(found.as_dict())
+    else:
+        _say_isochrones(found)
+    if output:
+        say_saved(output)
+
+
+def _numbers(text: str | None, option: str, example: str) -> list[float] | None:
+    try:
+        return None if text is None else [float(word) for word in text.split(",")]
+    except ValueError:
+        raise InputError(f"Cannot read {option} {text!r:.60}. Give numbers, such as {example}.") from None
+
+
+def _say_isochrones(found: "Isochrones") -> None:
+    from router.sheets import in_rows
+
+    lead = "To" if found.toward else "From"
+    if found._is_single:
+        say_stop(lead, found.origin)
+    else:
+        say(f"{lead} the nearest of {len(found.origins) - len(found.problems):,} places")
+    network = found.origins.network
+    traffic = network.traffic_suffix if found[0].metres is None else ""
+    rows = [(area.limit, area.size) for area in found.merged]
+    say_table([(f"By {found.profile}{traffic}{network.terrain_suffix}", "Area"), *rows])
+    say(*(note for note in found.notes if note.kind != "stop"))
+    problems = in_rows(found._sites.given, sorted(found.origins.problems.items()))
+    say(*(f"  {problem}" for problem in problems[:MAX_LISTED_PROBLEMS]))
 
 
 @with_map_options

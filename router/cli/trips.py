@@ -1,4 +1,4 @@
-"""The commands about one journey: route, compare, isochrone, alternatives and tour."""
+"""The commands about one journey: route, compare, alternatives, tour and loop."""
 
 import os
 from datetime import timedelta
@@ -119,38 +119,6 @@ def compare(
 
 
 @with_map_options
-def isochrone(
-    streets: MapOptions,
-    origin: From,
-    minutes: Annotated[str, Option(metavar="LIST", help="Travel times, with commas between.")] = "5,10",
-    toward: Annotated[bool, Option("--toward", help="Time trips to the place, not from it.")] = False,
-    output: Annotated[Path | None, output_option(FORMATS)] = None,
-    tiles: Tiles = None,
-    as_json: Json = False,
-) -> None:
-    """Find the areas within some travel times of a place."""
-    try:
-        limits = [float(word) for word in minutes.split(",")]
-    except ValueError:
-        raise InputError(f"Cannot read --minutes {minutes!r:.60}. Give numbers, such as 5,10.") from None
-    _check_output(output)
-    city = streets.open(origin)
-    found = city.isochrones(origin, limits, toward=toward)
-    if output:
-        found.save(output, tiles=tiles)
-    if as_json:
-        say_json(found.as_dict())
-    else:
-        say_stop("To" if toward else "From", found.origin)
-        network = city._engine.network
-        rows = [(f"{area.minutes:g} min", area.size) for area in found]
-        say_table([(f"By {found.profile}{network.traffic_suffix}{network.terrain_suffix}", "Area"), *rows])
-        say(*(note for note in found.notes if note.kind != "stop"))
-    if output:
-        say_saved(output)
-
-
-@with_map_options
 def alternatives(
     streets: MapOptions,
     start: From,
@@ -229,6 +197,40 @@ def tour(
         for index, stop in enumerate(found._named_stops()):
             say_stop(f"{index % len(found.order) + 1:>4}  ", stop, found.legs[index - 1] if index else None)
         say(f"{len(found.order)} stops: {summary_line(found)}", *found.notes)
+    if output:
+        say_saved(output)
+
+
+@with_map_options
+def loop(
+    streets: MapOptions,
+    start: From,
+    km: Annotated[float | None, Option(metavar="N", help="About how long it should be.")] = None,
+    minutes: Annotated[float | None, Option(metavar="N", help="Or about how long it should take.")] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Each number gives another loop.")] = 0,
+    output: Annotated[Path | None, output_option(TRAVELLED_FORMATS)] = None,
+    tiles: Tiles = None,
+    as_json: Json = False,
+) -> None:
+    """Find a round walk or ride of some length or time."""
+    from router.features.loop import MAX_DISTANCE_M, MAX_DURATION_S
+
+    if (km is None) == (minutes is None):
+        raise InputError("Give either --km or --minutes.")
+    for name, size, most in (
+        ("--km", km, MAX_DISTANCE_M // 1000),
+        ("--minutes", minutes, MAX_DURATION_S // 60),
+    ):
+        if size is not None and not 0 < size <= most:
+            raise InputError(f"{name} must be above 0 and at most {most:,}, not {size:g}.")
+    _check_output(output, is_travelled=True)
+    found = streets.open(start).loop(start, km and 1000 * km, minutes and 60 * minutes, seed)
+    if output:
+        found.save(output, tiles=tiles)
+    if as_json:
+        say_json(found.as_dict())
+    else:
+        say_route(found, steps=True)
     if output:
         say_saved(output)
 

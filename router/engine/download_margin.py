@@ -1,6 +1,6 @@
 """Judging whether a download is too small: whether a trip might do better on streets beyond its rim."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -26,33 +26,59 @@ class Exits(NamedTuple):
     shares: Array  # how far along its edge each point lies, from 0 to 1
 
 
-# `_likely_exits` reads the whole map, so its result is kept.
-_likely_exits_of: WeakKeyDictionary[Network, Array] = WeakKeyDictionary()
+class _ExitIndex:
+    """Which of a map's points are exits. Unpacking node ids is slow, so each edge is examined once."""
+
+    def __init__(self, streets: Streets) -> None:
+        self.is_examined = np.zeros(len(streets.edges), np.bool_)
+        self.has_exit = np.zeros(len(streets.edges), np.bool_)
+        self.is_exit = np.zeros(len(streets.points), np.bool_)
+
+    def examine(self, network: Network, edges: Array) -> None:
+        streets = network.streets
+        if network.info.cut_ends is None:  # The guess reads the whole map.
+            edges = np.arange(len(streets.edges))
+            exits = _likely_exits(streets, network.bounds)
+        else:
+            exits = _cut_points(streets, _points_of(streets, edges)[0], network.info.cut_ends)
+        self.is_exit[exits] = True
+        points, owners = _points_of(streets, edges)
+        self.has_exit[owners[self.is_exit[points]]] = True
+        self.is_examined[edges] = True  # Set last, since another thread may be reading.
+
+
+_exit_indexes: WeakKeyDictionary[Network, _ExitIndex] = WeakKeyDictionary()
 
 
 def exits_on(network: Network, edges: Array) -> Exits:
     """Return the exits that lie on these edges."""
     streets = network.streets
-    cut_ends = network.info.cut_ends
-    counts = streets.point_counts(edges)
-    points = ranges(streets.edges["first_point"][edges], counts)
-    edges = edges.repeat(counts)
-    if cut_ends is None:
-        if network not in _likely_exits_of:
-            _likely_exits_of[network] = _likely_exits(streets, network.bounds)
-        is_exit = np.isin(points, _likely_exits_of[network])
-    else:
-        way_ids, cut_ids = np.reshape(cut_ends, (-1, 2)).T
-        node_ids = streets.node_ids[points]
-        is_near = np.isin(cut_ids, node_ids)
-        if is_near.any():
-            # A cut counts only if this profile may use its way. The way's edge there need not be on the map.
-            is_near[is_near] = np.isin(way_ids[is_near], streets.ways["id"])
-        is_exit = np.isin(node_ids, cut_ids[is_near])
-    points = points[is_exit]
-    edges = edges[is_exit]
+    index = _exit_indexes.get(network) or _exit_indexes.setdefault(network, _ExitIndex(streets))
+    if len(new := edges[~index.is_examined[edges]]):
+        index.examine(network, new)
+    points, edges = _points_of(streets, edges[index.has_exit[edges]])
+    edges = edges[index.is_exit[points]]
+    points = points[index.is_exit[points]]
     shares = streets.points["along_cm"][points] / streets.edges["length_cm"][edges]
     return Exits(points=points, edges=edges, shares=shares)
+
+
+def _points_of(streets: Streets, edges: Array) -> tuple[Array, Array]:
+    """Return all the points of these edges, and the edge of each."""
+    counts = streets.point_counts(edges)
+    return ranges(streets.edges["first_point"][edges], counts), edges.repeat(counts)
+
+
+def _cut_points(streets: Streets, points: Array, cut_ends: Any) -> Array:
+    """Return those of the points at which the map records that a way was cut."""
+    way_ids, cut_ids = np.reshape(cut_ends, (-1, 2)).T
+    node_ids = streets.node_ids[points]
+    is_near = np.isin(cut_ids, node_ids)
+    if is_near.any():
+        # A cut counts only if this profile may use its way. The way's edge there need not be on the map.
+        is_near[is_near] = np.isin(way_ids[is_near], streets.ways["id"])
+    cut: Array = points[np.isin(node_ids, cut_ids[is_near])]
+    return cut
 
 
 def _likely_exits(streets: Streets, box: tuple[float, ...]) -> Array:

@@ -13,7 +13,7 @@ from router.core.arrays import Array, records
 from router.core.errors import InputError
 from router.graph.info import MapInfo
 from router.graph.turns import TurnGraph, measure_turn
-from router.jit.kernels import allocating_kernel, inlined, signed
+from router.jit.kernels import allocating_kernel, inlined, kernel, signed
 from router.search.dijkstra import Budget, Frontier, clear, grow_to
 from router.search.graph import (
     FORWARD,
@@ -90,10 +90,16 @@ def best_paths(
 
 def cheapest_of_each(groups: Array, costs: Array) -> Array:
     """Return the index of the least cost in each numbered group, where that is below UNREACHABLE."""
-    by_cost = np.lexsort((costs, groups))
-    best = by_cost[np.diff(groups[by_cost], prepend=NONE) > 0]
-    reached: Array = best[costs[best] < UNREACHABLE]
-    return reached
+    best = np.full(int(groups.max(initial=NONE)) + 1, NONE)
+    _keep_cheapest(groups.astype(np.int64), costs.astype(np.int64), best)
+    return best.compress(best != NONE)
+
+
+@kernel
+def _keep_cheapest(groups: Array, costs: Array, best: Array) -> None:
+    for index, group in enumerate(groups):
+        if costs[index] < (UNREACHABLE if best[group] == NONE else costs[best[group]]):
+            best[group] = index
 
 
 @inlined

@@ -13,7 +13,6 @@ import shapely
 from numpy.typing import ArrayLike
 from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
-from shapely.geometry.polygon import orient
 
 OSM_CREDIT = "© OpenStreetMap contributors"
 OSM_COPYRIGHT_URL = "https://www.openstreetmap.org/copyright"
@@ -79,11 +78,17 @@ def _cut_at_180(positions: list[list[float]]) -> list[list[list[float]]]:
     return parts
 
 
-def multi_polygon(shape: BaseGeometry) -> dict[str, Any]:
-    """Return a MultiPolygon, cut at the 180th meridian, whose outer rings run anticlockwise."""
+def as_multi_polygon(shape: BaseGeometry) -> shapely.MultiPolygon:
+    """Return an area as a MultiPolygon, cut at the 180th meridian, whose outer rings run anticlockwise."""
     shapes = [shape]
     if shape.bounds[0] < -180 or shape.bounds[2] > 180:
         shapes = [translate(shape, laps) & shapely.box(-180, -90, 180, 90) for laps in (-360, 0, 360)]
-    parts = [orient(part) for part in shapely.get_parts(shapes) if part.area]
+    parts = shapely.get_parts(shapes)
+    return shapely.multipolygons(shapely.orient_polygons(parts[shapely.area(parts) > 0]))
+
+
+def multi_polygon(shape: BaseGeometry) -> dict[str, Any]:
+    """Return `as_multi_polygon` as GeoJSON."""
+    parts = shapely.get_parts(as_multi_polygon(shape))
     rings = [[shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(part)] for part in parts]
     return {"type": "MultiPolygon", "coordinates": rings}

@@ -55,6 +55,7 @@ class Route(Result):
 
     _endings = TRAVELLED_ENDINGS
     _make_trip: Callable[[], Trip]
+    _own_notes: tuple[Note, ...] = ()  # those of the feature that made it
 
     def __init__(self, trip: Trip) -> None:
         self._trip = trip
@@ -110,7 +111,10 @@ class Route(Result):
     @property
     def title(self) -> str:
         """Its first and last stop, in words."""
-        return f"{self.stops[0].label} to {self.stops[-1].label}"
+        first = self.stops[0]
+        last = self.stops[-1]
+        is_loop = len(self.stops) == 2 and first == last and self.distance_m > self.off_road_m
+        return f"Loop from {first.label}" if is_loop else f"{first.label} to {last.label}"
 
     @property
     def units(self) -> str:
@@ -224,7 +228,7 @@ class Route(Result):
     def notes(self) -> list[Note]:
         """What a traveller should know before setting off: of the scenario, the stops and the roads."""
         of_stops = (Note("stop", f"{stop.label}: {stop.note}") for stop in self.stops if stop.note)
-        return [*self._trip.network.notes, *dict.fromkeys(of_stops), *self._road_notes()]
+        return [*self._trip.network.notes, *dict.fromkeys(of_stops), *self._own_notes, *self._road_notes()]
 
     def _road_notes(self) -> list[Note]:
         of_heights = self._height_profile.notes(self.units) if self._height_profile else []

@@ -121,6 +121,7 @@ def grow_to(graph: Graph, work: Workspace, seeds: Array, side: int, goals: Array
         tree_slots = int(work.touched[0])
         # The part of a wanted path that lies beyond the settled vertices costs at most this much.
         rest = limit - tree.least_key
+        ends = ends.compress(work.labels["state"][slot_of(ends["vertex"], side)] != SETTLED)
         back = Frontier(graph, work, opposite(side), ends)
         back.settle(rest, UNCLAIMED, max_settled // LOOKING_BACK)
         if back.least_key > rest:

@@ -148,7 +148,7 @@ def _own_routes(site: Site) -> list[BaseRoute]:
         limits.at_most(limits.MINUTES, max(minutes), "minutes")
         when = query.given(options.DEPART)
         return await site.heavy(
-            request, lambda: site.at(city, when).isochrones(origin, minutes, toward=toward).__geo_interface__
+            request, lambda: site.isochrones(site.at(city, when), origin, minutes, toward)
         )
 
     async def health(request: Request) -> Response:

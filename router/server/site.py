@@ -18,6 +18,7 @@ from router.core.threads import thread_count
 from router.router import Router
 from router.server import limits
 from router.server.replies import Refusal, json_reply
+from router.tables.reading import is_table
 from router.traffic.clock import Clock
 
 CLIENT_LEFT = 499  # nginx's status for a reply that nobody reads
@@ -109,6 +110,11 @@ class Site:
         minute_s = Clock.of(city._engine).calendar.read(when).timestamp() // 60 * 60
         with self._changing:
             return self._at(city, minute_s)
+
+    def isochrones(self, city: Router, origin: str, minutes: Any, toward: bool) -> dict[str, Any]:
+        """Return the areas as GeoJSON. A client's "a.csv" is an address, and never a file of the server's."""
+        stop = city.geocode(origin) if is_table(origin) else origin
+        return city.isochrones(stop, minutes, toward=toward).__geo_interface__
 
     async def light(self, request: Request, work: Callable[[], Any]) -> Response:
         """Reply with the result of work that takes a few milliseconds."""

@@ -65,6 +65,11 @@ def test_isochrone(city, url):
     assert get(f"{url}/isochrone?origin=Bulevardi+14&minutes=1e99")["code"] == "TooBig"
 
 
+def test_an_origin_is_never_read_as_a_file(url, tmp_path):
+    (tmp_path / "own.csv").write_text("address\nBulevardi 14\n")
+    assert "features" not in get(f"{url}/isochrone?origin={tmp_path.as_posix()}/own.csv")
+
+
 def test_every_example_in_the_description_works(url):
     assert list(get(f"{url}/health")["profiles"]) == ["car"]
     paths = get(f"{url}/openapi.json")["paths"]

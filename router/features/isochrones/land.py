@@ -1,179 +1,468 @@
-"""From times along streets to the land that they serve.
+"""From times along streets to the land that they serve. The same holds for distances.
 
-Each cell of a grid belongs to its nearest street, reached or not, much as a stop there would be snapped. Its
-time is that street's, and the walk from there to its middle.
+A point belongs to its nearest street, reached or not, much as a stop there would be snapped. Its *amount* is
+that street's, and the walk from there. One grid serves several limits:
+
+1. The streets are cut into straight segments, and each cell near one notes which is nearest.
+2. Each cell gets a *band*: the number of limits that its amount exceeds.
+3. The outline of a band crosses the line between each two neighbouring cells of which just one is inside. The
+   crossing is found from the two cells' segments, so an outline is much finer than the grid.
+4. `outlines.py` joins the crossings into polygons.
+
+Positions are in cells: x is the column, and y the row.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import contourpy
 import numpy as np
 import shapely
 from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
-from router.core.arrays import Array, Record, ranges
-from router.core.geometry import METRES_PER_DEGREE, lon_scale, wrapped
-from router.engine.stops import off_road_m, walking_s
-from router.engine.street_times import StreetTimes
+from router.core.arrays import Array, Record
+from router.core.geometry import E7, METRES_PER_E7, lon_scale
+from router.engine.stops import off_road_m, uncounted_door_m, walking_s
+from router.engine.street_times import EdgeTable, StreetTimes, best_at
+from router.features.isochrones.outlines import Crossings, Outliner, crossings_of
 from router.graph.network import Network
-from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED
+from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, east_of
+from router.jit.kernels import inlined, kernel, signed, unsigned
+from router.search.graph import NONE
 
 MARGIN_M = 50  # land further from its street is left out, which also keeps areas off open water
 CORRIDOR_M = 12  # likewise for a motorway or a bridge, which nobody can step off
+# On a coarse grid these two grow, so that a street's cells always join up.
+MIN_MARGIN_CELLS = 1.0
+MIN_CORRIDOR_CELLS = 0.55
 COURTYARD_M2 = 40_000  # land beyond the margin still counts if streets enclose no more of it than this
-SCOUTING_M = 50  # the spacing of a first, coarse sample of the streets, which sets the size of the grid
-MAX_GRID_CELLS = 600_000
-MIN_CELL_M = 5
-TOLERANCE_CELLS = 0.25  # how far simplifying may move the outline
-# Heights on either side of the outline stay in this range, so that it passes at least 0.3 cells from each
-# cell's middle. That is more than the tolerance, so simplifying moves no cell in or out.
-MIN_HEIGHT = 0.15
-MAX_HEIGHT = 0.35
+SCOUTING_M = 50  # the spacing of the points along the streets that set the size of the grid
+
+# A grid has about GRID_CELLS, but more if they would be wider than USUAL_CELL_M, and fewer if narrower than
+# MIN_CELL_M. Much wider cells cannot tell a town's streets apart.
+GRID_CELLS = 180_000
+MAX_GRID_CELLS = 1_000_000
+USUAL_CELL_M = 24
+MIN_CELL_M = 13
+# A limit that is less than this share of a grid's largest gets a finer grid.
+MIN_SHARE_OF_GRID = 0.25
+STRAIGHT_CELLS = 0.08  # how far a street's point may lie from the segment that passes it over
+MAX_PASSED_OVER = 6  # how many points one segment may pass over
+STROKE_CELLS = 6  # a long segment is painted in parts of this length, since each part paints a whole box
+BISECTIONS = 4  # each halves the doubt about where an outline crosses between two cells
+CLEARANCE_DEG = 1e-6  # between the outlines of two grids, so that rounding cannot make them cross
+
+# A straight part of an edge, from (x, y) to (x + dx, y + dy), and from `share` to `share + d_share` of the
+# edge's length. `row` is that of the edge in the EdgeTable, or NONE.
+SEGMENT = np.dtype(
+    [(name, "<f4") for name in ("x", "y", "dx", "dy", "share", "d_share")]
+    + [("row", "<i4"), ("is_corridor", "<i4")]
+)
+# A cell's *claim* has its squared distance from a segment in its high bits, and that segment's index in its
+# low 32. So the least claim is that of the nearest segment.
+CLAIM_SCALE = 1024
+NO_CLAIM = np.iinfo(np.int64).max
+RIM = 1  # the number of the first patch of unclaimed cells, which holds the grid's rim and is not enclosed
 
 
-class _Samples(NamedTuple):
-    xy_m: Array  # east and north of the stop
-    seconds: Array
-    flags: Array
+class _Plane(NamedTuple):
+    """A flat map, on which a point of the Earth lies at (x, y)."""
+
+    lat_e7: float
+    lon_e7: float
+    x: float
+    y: float
+    x_per_e7: float
+    y_per_e7: float
+
+    def degrees(self, xy: Array) -> Array:
+        """Return (lon, lat) rows."""
+        from_origin_e7 = (xy - (self.x, self.y)) / (self.x_per_e7, self.y_per_e7)
+        lon_lat: Array = (from_origin_e7 + np.array([self.lon_e7, self.lat_e7])) / E7
+        return lon_lat
+
+
+class _Grid(NamedTuple):
+    claims: Array  # for each cell; NO_CLAIM for one that is no street's land
+    segments: Array
+    table: EdgeTable
+    margin: float  # MARGIN_M, in cells
+    corridor: float
+    free_walk: float  # how many cells of the walk from a street are not counted
+    walk_per_cell: float  # the amount that each further cell adds
 
 
 class ReachedLand:
-    """The land that is served by the streets round one stop."""
+    """The land that is served by the streets round one stop.
+
+    Attributes:
+        start: The seconds or metres of the walk between the stop and its street.
+    """
 
     def __init__(self, network: Network, times: StreetTimes, stop: Record) -> None:
         self._network = network
-        self._streets = network.streets
         self._times = times
-        self.start_s = float(self._walk_s(stop["snap_m"]))  # the walk between the stop and its street
-        self._origin = np.array([stop["road_lon"], stop["road_lat"]])
-        self._m_per_degree = METRES_PER_DEGREE * np.array([lon_scale(stop["road_lat"]), 1])
-        self._door_m = wrapped(np.array([stop["lon"], stop["lat"]]) - self._origin) * self._m_per_degree
+        self._stop = stop
+        self._walk_per_m = 1.0 if times.measure.is_length else float(walking_s(network, 1))
+        self.start = float(off_road_m(network, stop["snap_m"])) * self._walk_per_m
 
-    def _with_land(self, edges: Array, reached: Array) -> Array:
-        """Return the edges that land can belong to: those on the surface that a stop could be put on."""
-        flags = self._network.index.edges["flags"][edges]
-        is_used = (flags & WELL_CONNECTED > 0) | np.isin(edges, reached)
-        claiming: Array = edges[is_used & (flags & (CLOSED | FERRY | TUNNEL) == 0)]
-        return claiming
+    def areas(self, limits: Sequence[float]) -> list[BaseGeometry]:
+        """Return the area within each of some rising seconds or metres. Each contains those before it."""
+        amounts = (np.array(limits, float) - self.start) * self._times.measure.scale
+        plane, shape, cell_m = self._lay_out(amounts[-1])
+        finer = [limit for limit in limits if limit < MIN_SHARE_OF_GRID * limits[-1] and cell_m > MIN_CELL_M]
+        outer = self._trace(plane, shape, cell_m, amounts[len(finer) :])
+        if not finer:
+            return outer
+        # Outlines from two grids may cross. A mitre keeps one point for each corner, where any other join
+        # would double them with every area.
+        areas = self.areas(finer)
+        for area in outer:
+            areas.append(shapely.union(area, areas[-1].buffer(CLEARANCE_DEG, join_style="mitre")))
+        return areas
 
-    def _walk_s(self, from_street_m: Array) -> Array:
-        seconds: Array = walking_s(self._network, off_road_m(self._network, from_street_m))
-        return seconds
+    def _plane(self, cell_m: float, x: float, y: float) -> _Plane:
+        """Return the plane on which the stop's door lies at (x, y)."""
+        lat = float(self._stop["lat"])
+        per_e7 = METRES_PER_E7 / cell_m
+        return _Plane(lat * E7, float(self._stop["lon"]) * E7, x, y, per_e7 * float(lon_scale(lat)), per_e7)
 
-    def within(self, seconds: float) -> BaseGeometry:
-        """Return the area reached in this time, with x as longitude."""
-        seconds -= self.start_s
-        reached_edges = self._times.edges_within(seconds)
-        scouts = self._sample(self._with_land(reached_edges, reached_edges), SCOUTING_M)
-        reached = np.vstack((scouts.xy_m[scouts.seconds <= seconds], (0, 0), self._door_m))
-        cell_m = max(math.sqrt(np.prod(np.ptp(reached, axis=0) + 4 * MARGIN_M) / MAX_GRID_CELLS), MIN_CELL_M)
-        border_m = SCOUTING_M + 4 * max(MARGIN_M, cell_m)
-        low = np.floor((reached.min(axis=0) - border_m) / cell_m).astype(np.int64)
-        high = np.ceil((reached.max(axis=0) + border_m) / cell_m).astype(np.int64)
+    def _lay_out(self, limit: float) -> tuple[_Plane, tuple[int, int], float]:
+        """Return the plane, shape and cell width of a grid that holds all the land within a limit."""
+        streets = self._network.streets
+        edges = self._times.edges
+        rows = np.flatnonzero(self._network.index.edges["flags"][edges] & (FERRY | TUNNEL) == 0)
+        snap_m = self._stop["snap_m"]
+        box_m = np.array([[-snap_m, -snap_m], [snap_m, snap_m]])
+        in_metres = self._plane(1.0, 0.0, 0.0)
+        _widen(streets.edges, streets.points, edges[rows], rows, self._times.table, in_metres, limit, box_m)
+        area_m2 = np.prod(box_m[1] - box_m[0] + 4 * MARGIN_M)
+        cell_m = min(math.sqrt(area_m2 / GRID_CELLS), USUAL_CELL_M)
+        cell_m = float(max(cell_m, math.sqrt(area_m2 / MAX_GRID_CELLS), MIN_CELL_M))
+        border_m = SCOUTING_M + 2 * MARGIN_M + 3 * cell_m
+        low = np.floor((box_m[0] - border_m) / cell_m)
+        high = np.ceil((box_m[1] + border_m) / cell_m)
+        width, height = (high - low + 1).astype(int).tolist()
+        return self._plane(cell_m, *(-low).tolist()), (height, width), cell_m
 
-        def degrees(cells: Array) -> Array:
-            lon_lat: Array = self._origin + cells * cell_m / self._m_per_degree
-            return lon_lat
+    def _segments(self, plane: _Plane, shape: tuple[int, int]) -> Array:
+        """Return the SEGMENTs that land can belong to: those on the surface that a stop could be put on."""
+        network = self._network
+        streets = network.streets
+        (west, south), (east, north) = plane.degrees(np.array([(0, 0), shape[::-1]]))
+        edges = network.edges_in(south, west, north, east)
+        rows = self._times.rows_of(edges)
+        flags = network.index.edges["flags"][edges]
+        is_used = (flags & WELL_CONNECTED > 0) | (rows != NONE)
+        chosen = is_used & (flags & (CLOSED | FERRY | TUNNEL) == 0)
+        edges = edges[chosen]
+        segments = np.empty(streets.point_counts(edges).sum() - len(edges), SEGMENT)
+        return segments[: _cut(streets.edges, streets.points, edges, rows[chosen], plane, segments)]
 
-        (west, south), (east, north) = degrees(np.array([low, high]))
-        near = self._network.edges_in(south, west, north, east)
-        samples = self._sample(self._with_land(near, reached_edges), 0.8 * cell_m)
-        columns, rows = high - low + 1
-        at = (samples.xy_m / cell_m - low)[:, ::-1]
-        cells = _paint((rows, columns), at, seconds - samples.seconds, samples.flags, cell_m, self._walk_s)
-        cells[-low[1], -low[0]] |= seconds >= 0
-        # The stop itself is reached, however short the time.
-        column, row = np.floor(self._door_m / cell_m).astype(np.int64) - low
-        cells[row : row + 2, column : column + 2] = True
-        return shapely.transform(outline(cells), lambda xy: degrees(xy + low))
+    def _trace(
+        self, plane: _Plane, shape: tuple[int, int], cell_m: float, limits: Array
+    ) -> list[BaseGeometry]:
+        grid = _Grid(
+            claims=np.full(shape, NO_CLAIM),
+            segments=self._segments(plane, shape),
+            table=self._times.table,
+            margin=max(MARGIN_M / cell_m, MIN_MARGIN_CELLS),
+            corridor=max(CORRIDOR_M / cell_m, MIN_CORRIDOR_CELLS),
+            free_walk=uncounted_door_m(self._network) / cell_m,
+            walk_per_cell=self._walk_per_m * cell_m * self._times.measure.scale,
+        )
+        _claim_land(grid)
+        patches, count = ndimage.label(grid.claims == NO_CLAIM)
+        _claim_courtyards(grid, patches, np.zeros(count + 1, np.int64), int(COURTYARD_M2 / cell_m**2))
+        bands = np.full(shape, len(limits), np.uint8)
+        _fill_bands(grid, limits, bands)
+        bands[int(plane.y), int(plane.x)] = 0  # The stop itself is reached, however small the limit.
 
-    def _sample(self, edges: Array, spacing_m: float) -> _Samples:
-        """Return points spread evenly along each of these edges."""
-        if not len(edges):
-            return _Samples(np.empty((0, 2)), np.empty(0), np.empty(0, np.uint32))
-        streets = self._streets
-        lengths_cm = streets.edges["length_cm"][edges].astype(np.int64)
-        counts = np.ceil(lengths_cm / (100 * spacing_m)).astype(np.int64)
-        owner = np.repeat(np.arange(len(edges)), counts)
-        shares = (ranges(np.zeros_like(counts), counts) + 0.5) / counts[owner]
-
-        start_cm, line_cm, coordinates = streets.as_one_line(edges)
-        line_m = wrapped(coordinates[:, ::-1] - self._origin) * self._m_per_degree
-        wanted_cm = start_cm[owner] + shares * lengths_cm[owner]
-        xy_m = np.column_stack([np.interp(wanted_cm, line_cm, axis) for axis in line_m.T])
-        return _Samples(xy_m, self._times.at(edges[owner], shares), streets.edges["flags"][edges][owner])
-
-
-def _paint(
-    shape: tuple[int, int],
-    at: Array,
-    left_s: Array,
-    flags: Array,
-    cell_m: float,
-    walk_s: Callable[[Array], Array],
-) -> Array:
-    """Return which cells are reached, given street points at fractional (row, column) and their time left."""
-    rows, columns = np.rint(at).astype(np.int64).T
-    on_grid = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
-    cell = rows * shape[1] + columns
-    is_corridor = flags & (MOTORWAY | BRIDGE) > 0
-
-    def marked(chosen: Array) -> Array:
-        grid = np.zeros(shape, np.bool_)
-        grid.flat[cell[chosen & on_grid]] = True
-        return grid
-
-    # Where streets share a cell, the one nearest its middle decides.
-    ground = on_grid & ~is_corridor
-    off_middle = np.hypot(at[:, 0] - rows, at[:, 1] - columns)
-    least = np.full(shape[0] * shape[1], np.inf)
-    np.minimum.at(least, cell[ground], off_middle[ground])
-    has_street = marked(ground)
-    deciding = np.flatnonzero(ground & (off_middle <= least.take(cell, mode="clip")))
-    decider = np.zeros(shape, np.int64)
-    painted = np.zeros(shape, np.bool_)
-    decider.flat[cell[deciding]] = deciding
-    if has_street.any():
-        away, nearest = ndimage.distance_transform_edt(~has_street, return_indices=True)
-        # Cells far from any street count only in a small patch that streets enclose, such as a courtyard.
-        is_remote = away > max(MARGIN_M / cell_m, 1)
-        patches, _ = ndimage.label(is_remote)
-        is_land = np.bincount(patches.ravel()) * cell_m**2 <= COURTYARD_M2
-        is_land[patches[marked(is_corridor)]] = False  # what a bridge spans is likely to be water
-        # A patch that touches the grid's border is not enclosed.
-        is_land[patches[[0, -1]]] = False
-        is_land[patches[:, [0, -1]]] = False
-        land = np.nonzero(is_land[patches] | ~is_remote)
-        points = decider[nearest[0][land], nearest[1][land]]
-        painted[land] = walk_s(cell_m * np.hypot(*(at[points].T - land))) <= left_s[points]
-
-    # Motorways and bridges serve no land, and show only as narrow strips.
-    corridors = marked(is_corridor & (left_s >= 0))
-    if widening := int(CORRIDOR_M / cell_m):
-        corridors = ndimage.binary_dilation(corridors, iterations=widening)
-    cells: Array = painted | (corridors & ~has_street)
-    return cells
+        outliner = Outliner(shape)
+        areas = []
+        for band in reversed(range(len(limits))):
+            crossings = crossings_of(bands <= band)
+            shares = np.empty(len(crossings.inner))
+            _place_crossings(grid, limits[band], crossings, shares)
+            areas.append(outliner.area(crossings, shares, plane.degrees))
+        return areas[::-1]
 
 
-def outline(cells: Array) -> BaseGeometry:
-    """Outline the true cells by marching squares. In the area, x is the column and y the row."""
-    inside = np.pad(cells, 1)
-    # The outline is the zero contour of the blurred cells, which rounds off their steps.
-    blurred = ndimage.uniform_filter(inside.astype(np.float32), 3) - 0.5
-    heights = np.where(inside, blurred.clip(min=MIN_HEIGHT), blurred.clip(max=-MIN_HEIGHT))
-    heights = heights.clip(-MAX_HEIGHT, MAX_HEIGHT)
-    # Two cells that touch only at a corner are joined if their square's mean height is above zero. Without
-    # that, a thin road that runs diagonally would fall into beads.
-    is_even = (inside[:-1, :-1] == inside[1:, 1:]) & (inside[:-1, 1:] == inside[1:, :-1])
-    rows, columns = np.nonzero(is_even & (inside[:-1, :-1] != inside[:-1, 1:]))
-    saddles = rows[:, None] + (0, 0, 1, 1), columns[:, None] + (0, 1, 0, 1)
-    heights[saddles] = np.where(inside[saddles], 0.2, -0.19)
-    rings = contourpy.contour_generator(z=heights, line_type="Separate").lines(0)
-    if not rings:
-        return shapely.Polygon()
-    lines = shapely.multilinestrings([shapely.linestrings(np.asarray(ring) - 1) for ring in rings])
-    area: BaseGeometry = shapely.build_area(shapely.simplify(lines, TOLERANCE_CELLS))
-    return area if area.is_valid else area.buffer(0)
+@inlined
+def _position(plane: _Plane, point: Record) -> tuple[float, float]:
+    x = plane.x + east_of(point.lon_e7, plane.lon_e7) * plane.x_per_e7
+    return x, plane.y + (point.lat_e7 - plane.lat_e7) * plane.y_per_e7
+
+
+@kernel
+def _widen(
+    edges: Array,
+    points: Array,
+    chosen: Array,
+    rows: Array,
+    table: EdgeTable,
+    plane: _Plane,
+    limit: float,
+    box: Array,
+) -> None:
+    """Widen a box of two (x, y) corners to hold all that is within the limit on some edges."""
+    for index, row in enumerate(rows):
+        edge = edges[chosen[index]]
+        for point in range(signed(edge.first_point), signed(edge.last_point)):
+            from_x, from_y = _position(plane, points[point])
+            to_x, to_y = _position(plane, points[point + 1])
+            from_cm = points[point].along_cm
+            length_cm = points[point + 1].along_cm - from_cm
+            steps = length_cm // (100 * SCOUTING_M) + 1
+            for step in range(steps + 1):
+                part = step / steps
+                x = from_x + part * (to_x - from_x)
+                y = from_y + part * (to_y - from_y)
+                if box[0, 0] <= x <= box[1, 0] and box[0, 1] <= y <= box[1, 1]:
+                    continue
+                if best_at(table, row, (from_cm + part * length_cm) / edge.length_cm)[1] <= limit:
+                    box[0, 0] = min(box[0, 0], x)
+                    box[0, 1] = min(box[0, 1], y)
+                    box[1, 0] = max(box[1, 0], x)
+                    box[1, 1] = max(box[1, 1], y)
+
+
+@kernel
+def _cut(edges: Array, points: Array, chosen: Array, rows: Array, plane: _Plane, segments: Array) -> int:
+    """Write the SEGMENTs of some edges, and return how many there are."""
+    count = 0
+    for index, row in enumerate(rows):
+        edge = edges[chosen[index]]
+        start = signed(edge.first_point)
+        while start < edge.last_point:
+            end = start + 1
+            while end < min(edge.last_point, start + MAX_PASSED_OVER) and _is_straight(
+                plane, points, start, end + 1
+            ):
+                end += 1
+            line = _line_between(plane, points[start], points[end])
+            segment = segments[count]
+            segment.x = line.x
+            segment.y = line.y
+            segment.dx = line.dx
+            segment.dy = line.dy
+            segment.share = points[start].along_cm / edge.length_cm
+            segment.d_share = (points[end].along_cm - points[start].along_cm) / edge.length_cm
+            segment.row = row
+            segment.is_corridor = edge.flags & (MOTORWAY | BRIDGE) > 0
+            count += 1
+            start = end
+    return count
+
+
+@inlined
+def _is_straight(plane: _Plane, points: Array, start: int, end: int) -> bool:
+    line = _line_between(plane, points[start], points[end])
+    worst = 0.0
+    for point in range(start + 1, end):
+        x, y = _position(plane, points[point])
+        worst = max(worst, _nearest_on(line, x, y)[0])
+    return worst <= STRAIGHT_CELLS**2
+
+
+class _Line(NamedTuple):
+    """A SEGMENT's place. Unlike a record, this stays in registers while a loop writes to an array."""
+
+    x: float
+    y: float
+    dx: float
+    dy: float
+    per_length2: float
+
+
+@inlined
+def _line(x: float, y: float, dx: float, dy: float) -> _Line:
+    # The small term serves a line of no length.
+    return _Line(x, y, dx, dy, 1 / (dx * dx + dy * dy + 1e-12))
+
+
+@inlined
+def _line_of(segment: Record) -> _Line:
+    return _line(segment.x, segment.y, segment.dx, segment.dy)
+
+
+@inlined
+def _line_between(plane: _Plane, start: Record, end: Record) -> _Line:
+    x, y = _position(plane, start)
+    end_x, end_y = _position(plane, end)
+    return _line(x, y, end_x - x, end_y - y)
+
+
+@inlined
+def _nearest_on(line: _Line, x: float, y: float) -> tuple[float, float]:
+    """Return the squared distance from a point to a line, and at what share of the line it is nearest."""
+    east = x - line.x
+    north = y - line.y
+    part = min(max((east * line.dx + north * line.dy) * line.per_length2, 0.0), 1.0)
+    return (east - part * line.dx) ** 2 + (north - part * line.dy) ** 2, part
+
+
+@inlined
+def _distance2(segment: Record, x: float, y: float) -> float:
+    return _nearest_on(_line_of(segment), x, y)[0]
+
+
+@inlined
+def _claim(distance2: float, segment: int) -> int:
+    return signed(distance2 * CLAIM_SCALE) << 32 | segment
+
+
+@inlined
+def _claimant(claim: int) -> int:
+    return claim & 0xFFFFFFFF
+
+
+@inlined
+def _amount_at(grid: _Grid, segment: Record, x: float, y: float) -> float:
+    """Return the amount at a point that is reached from this segment."""
+    if segment.row == NONE:
+        return math.inf
+    distance2, part = _nearest_on(_line_of(segment), x, y)
+    amount = best_at(grid.table, unsigned(segment.row), segment.share + part * segment.d_share)[1]
+    return amount + max(math.sqrt(distance2) - grid.free_walk, 0.0) * grid.walk_per_cell
+
+
+@inlined
+def _strokes(segment: Record) -> int:
+    return int((abs(segment.dx) + abs(segment.dy)) / STROKE_CELLS) + 1
+
+
+@inlined
+def _cells_near(start: float, step: float, stroke: int, reach: float, size: int) -> range:
+    """Return the rows or columns within reach of one stroke of a segment. The grid's rim is left out."""
+    low = start + min(stroke * step, (stroke + 1) * step) - reach
+    high = low + abs(step) + 2 * reach
+    return range(int(max(low, 0.0)) + 1, min(int(max(high, 0.0)) + 1, size - 1))
+
+
+@kernel
+def _claim_land(grid: _Grid) -> None:
+    """Give each cell to its nearest segment, if that is within the margin. Corridors serve no land."""
+    claims = grid.claims
+    height, width = claims.shape
+    for index, segment in enumerate(grid.segments):
+        if segment.is_corridor:
+            continue
+        line = _line_of(segment)
+        strokes = _strokes(segment)
+        for stroke in range(strokes):
+            columns = _cells_near(segment.x, segment.dx / strokes, stroke, grid.margin, width)
+            for y in _cells_near(segment.y, segment.dy / strokes, stroke, grid.margin, height):
+                for x in columns:
+                    cell = unsigned(y), unsigned(x)
+                    claims[cell] = min(claims[cell], _claim(_nearest_on(line, x, y)[0], index))
+    furthest = _claim(grid.margin**2, len(grid.segments))
+    for y in range(height):
+        for x in range(width):
+            claims[y, x] = claims[y, x] if claims[y, x] <= furthest else NO_CLAIM
+
+
+@kernel
+def _claim_courtyards(grid: _Grid, patches: Array, sizes: Array, max_cells: int) -> None:
+    """Give each cell of a small patch of unclaimed cells to the nearest of its neighbours' segments.
+
+    `patches` numbers those patches from 1, and `sizes` has a zero for each number.
+    """
+    claims = grid.claims
+    height, width = claims.shape
+    for y in range(height):
+        for x in range(width):
+            if patches[y, x] > RIM:
+                sizes[patches[y, x]] += 1
+    sizes[: RIM + 1] = max_cells + 1
+    for segment in grid.segments:
+        # What a bridge spans is likely to be water.
+        steps = int(abs(segment.dx) + abs(segment.dy)) + 1 if segment.is_corridor else 0
+        for step in range(steps):
+            x = round(segment.x + segment.dx * step / steps)
+            y = round(segment.y + segment.dy * step / steps)
+            if 0 <= x < width and 0 <= y < height:
+                sizes[patches[y, x]] = max_cells + 1
+    # One sweep spreads claims north and east, and the other south and west.
+    for back in (-1, 1):
+        for y in range(height) if back < 0 else range(height - 1, -1, -1):
+            for x in range(width) if back < 0 else range(width - 1, -1, -1):
+                if sizes[unsigned(patches[unsigned(y), unsigned(x)])] > max_cells:
+                    continue
+                for claim in (claims[y, x + back], claims[y + back, x]):
+                    if claim != NO_CLAIM:
+                        distance2 = _distance2(grid.segments[_claimant(claim)], x, y)
+                        claims[y, x] = min(claims[y, x], _claim(distance2, _claimant(claim)))
+
+
+@inlined
+def _band_of(limits: Array, amount: float) -> int:
+    band = 0
+    for limit in limits:
+        band += amount > limit
+    return band
+
+
+@kernel
+def _fill_bands(grid: _Grid, limits: Array, bands: Array) -> None:
+    """Write the band of each claimed cell. Then draw the corridors, and give them the cells they gain."""
+    claims = grid.claims
+    height, width = claims.shape
+    for y in range(height):
+        for x in range(width):
+            if claims[y, x] != NO_CLAIM:
+                bands[y, x] = _band_of(limits, _amount_at(grid, grid.segments[_claimant(claims[y, x])], x, y))
+    # A cell that another street runs through stays that street's.
+    on_street = _claim(MIN_CORRIDOR_CELLS**2, 0)
+    for index, segment in enumerate(grid.segments):
+        if not segment.is_corridor or segment.row == NONE:
+            continue
+        strokes = _strokes(segment)
+        for stroke in range(strokes):
+            columns = _cells_near(segment.x, segment.dx / strokes, stroke, grid.corridor, width)
+            for y in _cells_near(segment.y, segment.dy / strokes, stroke, grid.corridor, height):
+                for x in columns:
+                    if claims[y, x] < on_street or _distance2(segment, x, y) > grid.corridor**2:
+                        continue
+                    band = _band_of(limits, _amount_at(grid, segment, x, y))
+                    if band < bands[y, x]:
+                        bands[y, x] = band
+                        claims[y, x] = on_street + index
+
+
+@kernel
+def _place_crossings(grid: _Grid, limit: float, crossings: Crossings, shares: Array) -> None:
+    """Write at what share of the way from its inner cell to its outer one each crossing lies."""
+    width = grid.claims.shape[1]
+    for index in range(len(shares)):
+        y, x = divmod(crossings.inner[index], width)
+        outer_y, outer_x = divmod(crossings.outer[index], width)
+        claim = grid.claims[y, x]
+        outer_claim = grid.claims[outer_y, outer_x]
+        if claim == NO_CLAIM:  # This is the stop's own cell, far from any street.
+            shares[index] = 0.0
+            continue
+        own = grid.segments[_claimant(claim)]
+        other = own if outer_claim == NO_CLAIM else grid.segments[_claimant(outer_claim)]
+        low = 0.0
+        high = 1.0
+        if outer_claim == NO_CLAIM or own.is_corridor:
+            # The land ends between the two cells. If its end is in time, that is the crossing.
+            reach = grid.corridor if own.is_corridor else grid.margin
+            near = math.sqrt(_distance2(own, x, y))
+            far = math.sqrt(_distance2(own, outer_x, outer_y))
+            high = (reach - near) / (far - near) if near < reach < far else 0.5
+            if _amount_at(grid, own, x + high * (outer_x - x), y + high * (outer_y - y)) <= limit:
+                shares[index] = high
+                continue
+        for _ in range(BISECTIONS):
+            middle = (low + high) / 2
+            at_x = x + middle * (outer_x - x)
+            at_y = y + middle * (outer_y - y)
+            is_own = _distance2(own, at_x, at_y) <= _distance2(other, at_x, at_y)
+            if _amount_at(grid, own if is_own else other, at_x, at_y) <= limit:
+                low = middle
+            else:
+                high = middle
+        shares[index] = (low + high) / 2

@@ -1,10 +1,12 @@
-"""The areas within some travel times of a stop. `land.py` turns times on the streets into areas."""
+"""The areas within some travel times or distances of one stop or many. `land.py` draws each."""
 
 import dataclasses
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import islice
-from typing import Any
+from numbers import Number
+from typing import Any, Self
 
 import numpy as np
 import shapely
@@ -15,44 +17,57 @@ from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.core.notes import Note
-from router.core.place import Stop
+from router.core.progress import Progress
+from router.core.threads import in_threads
 from router.core.times import is_length_of_time
 from router.core.units import format_area
 from router.engine.download_margin import exits_on
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
 from router.engine.street_times import StreetTimes
+from router.engine.trees import Measure, chosen_limit
 from router.features.isochrones.land import ReachedLand
-from router.geocode.locating import StopLike
-from router.graph.network import Network
+from router.features.stop_list import StopList
 from router.output import geojson
 from router.output.backdrop import backdrop
 from router.output.lines import marker_points, pack, pack_line, pixels
-from router.output.page import PAGE_ASSETS, Page, travel_words
-from router.output.result import ListResult
+from router.output.page import PAGE_ASSETS, Page, cut_list, list_page, packed_points, travel_words
+from router.output.result import ListResult, checked_names
 from router.output.table import Table, columns_of, listed_shapes
 from router.profiles.countries import units_at
 from router.search.graph import BACKWARD, FORWARD
+from router.tables.arguments import Given, given_stops
+from router.tables.reading import is_table
 
-MAX_TIMES = 100
-CLEARANCE_DEG = 1e-6  # between one outline and the next, so that rounding cannot make them cross
+DEFAULT_MINUTES = (5, 10)
+MAX_LIMITS = 100
+MAX_ORIGINS = 10_000
 LABEL_GRID = 80  # a band's label may stand on a grid of this many points each way
 MAX_LABEL_PLACES = 300
+OUTLINE_DETAIL = 300  # on a page of many origins, each one's own outline is true to this part of its width
 
 
 @dataclasses.dataclass(frozen=True)
 class Isochrone:
-    """The area within one travel time.
+    """The area within one travel time or distance.
 
     Attributes:
-        minutes: The travel time.
+        minutes, metres: The limit. The other one is None.
         polygon: A shapely Polygon or MultiPolygon, with longitude as x.
-        cut_off: Whether the map's edge is reached in that time. The true area is then at least this one.
+        cut_off: Whether the map's edge is reached within the limit. The true area is then at least this one.
+        origin_index: The position of its origin among those given; None for an area of them all.
     """
 
-    minutes: float
+    minutes: float | None
     polygon: BaseGeometry = dataclasses.field(repr=False)
     cut_off: bool = False
+    metres: float | None = None
+    origin_index: int | None = 0
+
+    @property
+    def limit(self) -> str:
+        """The limit in words, such as "5 min" or "800 m"."""
+        return f"{self.minutes:g} min" if self.metres is None else f"{self.metres:,.10g} m"
 
     @property
     def area_km2(self) -> float:
@@ -66,74 +81,141 @@ class Isochrone:
         size = format_area(self.area_km2, units_at(lat, lon))
         return f"at least {size}" if self.cut_off else size
 
+    def _properties(self) -> dict[str, Any]:
+        names = ("minutes" if self.metres is None else "metres", "area_km2", "cut_off", "size")
+        return {name: getattr(self, name) for name in names}
+
     @property
     def __geo_interface__(self) -> dict[str, Any]:
-        geometry = geojson.multi_polygon(self.polygon)  # one type for all suits a GIS layer
-        names = ("minutes", "area_km2", "cut_off", "size")
-        return geojson.feature(geometry, {name: getattr(self, name) for name in names})
+        return geojson.feature(geojson.multi_polygon(self.polygon), self._properties())
 
 
 class Isochrones(ListResult[Isochrone]):
-    """An `Isochrone` for each time, shortest first. Each contains those before it.
+    """For each origin in turn, an `Isochrone` for each limit, smallest first. Each contains those before it.
 
     Attributes:
-        origin: The stop that times are counted from or, if `toward` is set, to.
-        toward: Whether trips end at the origin.
+        origins: The stops that trips start from or, if `toward` is set, end at. One that could not be placed
+            is None, and has no areas.
+        origin: The first of those that was placed.
+        problems: Why origins could not be placed.
+        toward: Whether trips end at the origins.
         profile: The name of the profile that was timed.
-        notes: What the reader should know: a scenario's changes, the origin's note, and areas cut off.
+        notes: What the reader should know: a scenario's changes, origins in doubt, and areas cut off.
     """
 
-    def __init__(self, areas: list[Isochrone], origin: Stop, toward: bool, network: Network) -> None:
-        super().__init__(areas)
-        self.origin = origin
+    def __init__(
+        self, areas: dict[int, list[Isochrone]], sites: StopList, is_single: bool, toward: bool
+    ) -> None:
+        super().__init__([area for own in areas.values() for area in own])
+        self._by_origin = areas
+        self._sites = sites
+        self._is_single = is_single
+        self._network = sites.stops.network
+        self.origins = sites.stops
+        self.origin = sites.stops.described(next(iter(areas)))
+        self.problems = sites.problems
         self.toward = toward
-        self._network = network
-        self.profile = str(network.info.profile.name)
-        self.notes = list(network.notes)
-        if origin.note:
-            self.notes.append(Note("stop", origin.note))
-        if cut := [area.minutes for area in areas if area.cut_off]:
-            text = (
-                f"The map's edge is reached within {cut[0]:g} min, so from there on areas are cut off: "
-                "each is at least the size given. Use a larger map for the whole."
-            )
+        self.profile = str(self._network.info.profile.name)
+        self.notes = list(self._network.notes)
+        if is_single and self.origin.note:
+            self.notes.append(Note("stop", self.origin.note))
+        if self.problems:
+            part = f"{len(self.problems):,} of {len(self.origins):,} origins"
+            self.notes.append(Note("left_out", f"Left out {part}, which are listed as problems."))
+        if cut := [area for area in self if area.cut_off]:
+            what = f"is reached within {cut[0].limit}, so from there on areas are cut off"
+            if not is_single:
+                what = f"cuts off areas of {len({area.origin_index for area in cut}):,} of the origins"
+            text = f"The map's edge {what}: each is at least the size given. Use a larger map for the whole."
             self.notes.append(Note("map_edge", text))
+
+    @cached_property
+    def merged(self) -> list[Isochrone]:
+        """For each limit, the area that is within it of any origin."""
+        return [
+            dataclasses.replace(
+                areas[0],
+                polygon=shapely.union_all([area.polygon for area in areas]),
+                cut_off=any(area.cut_off for area in areas),
+                origin_index=None,
+            )
+            for areas in zip(*self._by_origin.values(), strict=True)
+        ]
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
-        features = (area.__geo_interface__ for area in self)
+        shared = {"toward": self.toward, "profile": self.profile, "notes": list(self.notes)}
+        areas = [area._properties() | {"polygon": geojson.multi_polygon(area.polygon)} for area in self]
+        if self._is_single:
+            return {"origin": dataclasses.asdict(self.origin), **shared, "isochrones": areas}
         return {
-            "origin": dataclasses.asdict(self.origin),
-            "toward": self.toward,
-            "profile": self.profile,
-            "notes": list(self.notes),
-            "isochrones": [feature["properties"] | {"polygon": feature["geometry"]} for feature in features],
+            "origins": [stop and dataclasses.asdict(stop) for stop in self.origins],
+            "errors": self._sites.reasons(),
+            **shared,
+            "isochrones": [
+                {"origin_index": area.origin_index} | data for area, data in zip(self, areas, strict=True)
+            ],
         }
+
+    def _inputs(self) -> Iterable[object]:
+        return [self._sites.given.file] if self._sites.given.file else []
+
+    def _named(self, names: Any) -> Self:
+        if self._is_single:
+            return super()._named(names)
+        sites = dataclasses.replace(self._sites, names=checked_names(names, len(self.origins), "origins"))
+        return type(self)(self._by_origin, sites, self._is_single, self.toward)
+
+    def _rows(self) -> Iterator[tuple[int, Isochrone | None]]:
+        """Yield each area with its origin's position. An origin that was not placed has one empty row."""
+        for index in range(len(self.origins)):
+            for area in self._by_origin.get(index) or [None]:
+                yield index, area
 
     def _table(self) -> Table:
-        features = [area.__geo_interface__ for area in self]
-        shared = {
-            "origin": self.origin.label,
-            "toward": self.toward,
-            "profile": self.profile,
-            "notes": self.notes,
-        }
-        columns = columns_of([feature["properties"] | shared for feature in features])
-        shapes = [shapely.geometry.shape(feature["geometry"]) for feature in features]
-        return Table(columns, listed_shapes(shapes))
+        labels, notes = self._sites.labels_and_notes()
+        names = self._sites.names or labels
+        errors = self._sites.reasons()
+        blank = dict.fromkeys(self[0]._properties())
+        shared = {"toward": self.toward, "profile": self.profile, "notes": self.notes}
+        records = []
+        shapes = []
+        positions = []
+        for index, area in self._rows():
+            record = (area._properties() if area else blank) | {"origin": names[index]} | shared
+            if not self._is_single:
+                record |= {"origin_index": index, "origin_note": notes[index], "error": errors[index]}
+            records.append(record)
+            shapes.append(
+                area and geojson.as_multi_polygon(area.polygon)
+            )  # one type for all suits a GIS layer
+            positions.append(index)
+        table = Table(columns_of(records), listed_shapes(shapes))
+        return table.with_user_columns(self._sites.given.sheet, np.array(positions))
+
+    @property
+    def _way(self) -> str:
+        """Words such as "Travel time from", to go before the origin's name."""
+        return f"{'Travel time' if self[0].metres is None else 'Distance'} {'to' if self.toward else 'from'}"
+
+    @property
+    def _travel(self) -> str:
+        return travel_words(self._network) + (self._network.traffic_suffix if self[0].metres is None else "")
 
     def _page(self) -> Page:
-        """The page has a band of colour for each time."""
+        """The page has a band of colour for each limit."""
+        if not self._is_single:
+            return self._page_of_many()
         origin = self.origin
-        network = self._network
         ends = np.array([(origin.lat, origin.lon), (origin.road_lat, origin.road_lon)])
         at, road = marker_points(ends, origin.road_lon)
         # The backdrop keeps the streets nearest to a line. Spokes from the stop to the rim cover the area.
         rim = shapely.get_coordinates(self[-1].polygon.convex_hull)[:, ::-1]
         spokes = np.insert(rim, np.arange(len(rim)), ends[1], axis=0)
+        measured = "Time" if self[0].metres is None else "Distance"
         data = {
-            "heading": "Time to get here" if self.toward else "Time from here",
-            "travel": travel_words(network) + network.traffic_suffix,
+            "heading": f"{measured} to get here" if self.toward else f"{measured} from here",
+            "travel": self._travel,
             "stop": {
                 "mark": "A",
                 "label": origin.label,
@@ -144,30 +226,79 @@ class Isochrones(ListResult[Isochrone]):
             },
             "notes": [note for note in self.notes if note.kind != "stop"],  # that is shown under the stop
             "areas": [
-                _area_data(area, self[index - 1] if index else None, origin.road_lon)
-                for index, area in enumerate(self)
+                _area_data(area, origin.road_lon)
+                | {"labelPlaces": pack_line(_deep_inside(area.polygon, inner), origin.road_lon)}
+                for area, inner in zip(self, [None, *(area.polygon for area in self)], strict=False)
             ],
-            "streets": backdrop(network, spokes, ends),
+            "streets": backdrop(self._network, spokes, ends),
         }
-        title = f"Travel time {'to' if self.toward else 'from'} {origin.label}"
         assets = (*PAGE_ASSETS, "legend.css", "isochrones.js")
+        title = f"{self._way} {origin.label}"
         return Page(title, units_at(origin.lat, origin.lon), "showIsochrones", data, assets)
 
+    def _page_of_many(self) -> Page:
+        """The bands are those of all origins together. An origin's own outlines show when it is chosen."""
+        titles = self._sites.titles()
+        placed = list(self._by_origin)
+        points = self._sites.points()[placed]
+        middle_lon = float(points[0, 1])
+
+        def site_row(index: int) -> dict[str, Any]:
+            areas = self._by_origin[index]
+            _, south, _, north = areas[-1].polygon.bounds
+            tolerance = (north - south) / OUTLINE_DETAIL
+            shells = (shapely.get_exterior_ring(shapely.get_parts(area.polygon)) for area in areas)
+            return {
+                "name": titles[index],
+                "totals": " · ".join(f"{area.limit}: {area.size}" for area in areas),
+                "note": self.origins.described(index).note,
+                "outlines": [_packed(shapely.simplify(rings, tolerance), middle_lon) for rings in shells],
+            }
+
+        title = (
+            f"{self._way} the nearest of {len(placed):,} places"
+            if len(placed) > 1
+            else f"{self._way} {titles[placed[0]]}"
+        )
+        words = {"title": title, "travel": self._travel, "notes": list(self.notes)}
+        data = words | {
+            "areas": [_area_data(area, middle_lon) for area in self.merged],
+            "names": [titles[index] for index in placed],
+            "dots": packed_points(points, np.zeros(len(placed), int), middle_lon),
+            "sites": cut_list("Places", placed, site_row),
+            "problems": cut_list(
+                "Left out",
+                self.problems,
+                lambda each: {"name": titles[each.position], "problem": str(each.error)},
+            ),
+        }
+        rim = shapely.get_coordinates(self.merged[-1].polygon.convex_hull)[:, ::-1]
+        summary = " ".join(f"Within {area.limit}: {area.size}." for area in self.merged)
+        plain = words | {
+            "summary": summary,
+            "places": [{"name": row["name"]} for row in data["sites"]["rows"]],
+        }
+        page = list_page(
+            title, "isochrones.js", "showManyIsochrones", data, np.vstack((points, rim)), self._network, plain
+        )
+        return page._replace(assets=("legend.css", *page.assets))
+
     def __repr__(self) -> str:
-        times = ", ".join(f"{area.minutes:g}" for area in self)
-        cut = ", cut off" if self[-1].cut_off else ""
-        return f"<Isochrones {'to' if self.toward else 'from'} {self.origin.label}: {times} min{cut}>"
+        own = next(iter(self._by_origin.values()))
+        limits = ", ".join([*(area.limit.split()[0] for area in own[:-1]), own[-1].limit])
+        name = self.origin.label if self._is_single else f"{len(self.origins):,} origins"
+        cut = ", cut off" if any(area.cut_off for area in self) else ""
+        return f"<Isochrones {'to' if self.toward else 'from'} {name}: {limits}{cut}>"
 
 
-def _area_data(area: Isochrone, inner: Isochrone | None, middle_lon: float) -> dict[str, str]:
+def _area_data(area: Isochrone, middle_lon: float) -> dict[str, str]:
     rings = shapely.get_rings(shapely.get_parts(area.polygon))
+    return {"time": area.limit, "size": area.size, "rings": _packed(rings, middle_lon)}
+
+
+def _packed(rings: Any, middle_lon: float) -> str:
     xy = pixels(shapely.get_coordinates(rings)[:, ::-1], middle_lon)
-    return {
-        "time": f"{area.minutes:g} min",
-        "size": area.size,
-        "rings": pack(xy, shapely.get_num_coordinates(rings), np.zeros(len(rings), np.int64)),
-        "labelPlaces": pack_line(_deep_inside(area.polygon, inner.polygon if inner else None), middle_lon),
-    }
+    return pack(xy, shapely.get_num_coordinates(rings), np.zeros(len(rings), np.int64))
 
 
 def _deep_inside(outer: BaseGeometry, inner: BaseGeometry | None) -> Array:
@@ -184,59 +315,93 @@ def _deep_inside(outer: BaseGeometry, inner: BaseGeometry | None) -> Array:
 
 
 def find_isochrones(
-    engine: Engine, origin: StopLike, minutes: float | Iterable[float], toward: bool, snap: SnapOptions
+    engine: Engine, origins: Any, minutes: Any, metres: Any, toward: bool, snap: SnapOptions, threads: int
 ) -> Isochrones:
-    """Return the areas within these times from the origin or, if `toward` is set, to it.
+    """Return the areas within these limits from the origins or, if `toward` is set, to them.
 
     Raises:
-        InputError: A time is not a number above 0, or the map has no travel times.
-        RouterError: The origin cannot be placed, as for `Router.route`.
+        InputError: A limit is not a number above 0, or the map lacks what it is a limit on.
+        RouterError: No origin can be placed, as for `Router.route`.
     """
+    measure, limits = read_limits(minutes, metres)
+    is_single = _is_one_stop(origins)
+    given = Given([origins]) if is_single else given_stops(origins, "origins")
+    count = len(given.values)
+    if not count:
+        raise InputError(" ".join(["There are no origins.", *getattr(given.values, "notes", ())]))
+    if count > MAX_ORIGINS:
+        raise InputError(
+            f"{count:,} origins are over the limit of {MAX_ORIGINS:,}. Take a part at a time, or use access."
+        )
+    stops = engine.snap(given.values, snap) if is_single else engine.placer.each(given.values, snap, threads)
+    if len(stops.problems) == count:
+        raise InputError(f"No origin could be placed. The first: {stops.problems[0]}")
+    measure.require(engine.network.info)
+
+    def areas_of(index: int) -> list[Isochrone]:
+        return _areas(engine, stops.records, index, BACKWARD if toward else FORWARD, measure, limits)
+
+    placed = [index for index in range(count) if index not in stops.problems]
+    areas = {}
+    with Progress("Isochrones", len(placed)) as progress:
+        for index, own in zip(placed, in_threads(areas_of, placed, min(threads, len(placed))), strict=True):
+            areas[index] = own
+            progress.advance()
+    return Isochrones(areas, StopList("origin", given, stops), is_single, bool(toward))
+
+
+def _areas(
+    engine: Engine, stops: Array, index: int, search_side: int, measure: Measure, limits: list[float]
+) -> list[Isochrone]:
+    """Return the areas of one of some STOPs."""
     network = engine.network
-    limits = _read_minutes(minutes)
-    placed = engine.snap([origin], snap)
-    stops = placed.records
-    network.info.require_times()
-
-    times = StreetTimes.within(engine, stops, BACKWARD if toward else FORWARD, 60 * limits[-1])
-    land = ReachedLand(network, times, stops[0])
-    # An area is cut off if there is time to reach a street that leaves the map.
+    stop = stops[index : index + 1]
+    amounts = [measure.unit_size * limit for limit in limits]
+    times = StreetTimes.within(engine, stop, search_side, amounts[-1], measure)
+    land = ReachedLand(network, times, stop[0])
+    # An area is cut off if a street that leaves the map is reached within its limit.
     exits = exits_on(network, times.edges)
-    leaving_s = times.at(exits.edges, exits.shares).min(initial=math.inf)
-    if network.coverage.is_well_outside(stops["road_lat"], stops["road_lon"])[0]:
-        leaving_s = 0  # beside a road that has left the area, the side streets are missing
-    areas: list[Isochrone] = []
-    traced = None
-    for limit in limits:
-        before = traced
-        traced = land.within(60 * limit)
-        if not areas:
-            polygon = traced
-        elif traced == before:
-            polygon = areas[-1].polygon
-        else:
-            polygon = _holding(traced, areas[-1].polygon)
-        cut_off = bool(land.start_s + leaving_s <= 60 * limit)
-        areas.append(Isochrone(limit, polygon, cut_off))
-    return Isochrones(areas, placed.described(0), bool(toward), network)
+    leaving = times.at(exits.edges, exits.shares).min(initial=math.inf)
+    if network.coverage.is_well_outside(stop["road_lat"], stop["road_lon"])[0]:
+        leaving = 0  # beside a road that has left the area, the side streets are missing
+    return [
+        Isochrone(
+            minutes=None if measure.is_length else limit,
+            metres=limit if measure.is_length else None,
+            polygon=polygon,
+            cut_off=bool(land.start + leaving <= amount),
+            origin_index=index,
+        )
+        for limit, amount, polygon in zip(limits, amounts, land.areas(amounts), strict=True)
+    ]
 
 
-def _holding(outer: BaseGeometry, inner: BaseGeometry) -> BaseGeometry:
-    """Return `outer`, grown to contain `inner`. Each is traced on a grid of its own, so they may cross."""
-    # A mitre keeps one point for each corner, where any other join would double them with every area.
-    return shapely.union(outer, inner.buffer(CLEARANCE_DEG, join_style="mitre"))
+def _is_one_stop(given: Any) -> bool:
+    """Tell one stop from a list or a table of them. A pair of numbers is a point, even if they are text."""
+    if is_table(given) or hasattr(given, "geometry") or isinstance(given, Given | Iterator):
+        return False
+    if isinstance(given, str | bytes | dict | set) or not isinstance(given, Iterable):
+        return True
+    first = list(islice(given, 2))
+    return bool(first) and all(_is_number(item) for item in first)
 
 
-def _read_minutes(minutes: Any) -> list[float]:
-    given = (
-        list(islice(minutes, MAX_TIMES + 1))
-        if isinstance(minutes, Iterable) and not isinstance(minutes, str | bytes)
-        else [minutes]
+def _is_number(item: Any) -> bool:
+    return isinstance(item, Number) or (
+        isinstance(item, str) and item.strip(" +-").replace(".", "", 1).isdigit()
     )
-    if len(given) > MAX_TIMES:
-        raise InputError(f"minutes may hold {MAX_TIMES} times, and this has more. Give fewer.")
+
+
+def read_limits(minutes: Any, metres: Any) -> tuple[Measure, list[float]]:
+    """Return what the user's limits are on, and their distinct sizes in order, in the user's unit."""
+    measure, limits = chosen_limit(minutes, metres, DEFAULT_MINUTES)
+    is_list = isinstance(limits, Iterable) and not isinstance(limits, str | bytes)
+    given = list(islice(limits, MAX_LIMITS + 1)) if is_list else [limits]
+    noun, example = ("distances", "400 and 800") if measure.is_length else ("times", "5 and 10")
+    if len(given) > MAX_LIMITS:
+        raise InputError(f"{measure.argument} may hold {MAX_LIMITS} {noun}, and this has more. Give fewer.")
     if not given or not all(map(is_length_of_time, given)):
         raise InputError(
-            f"minutes must be one or more numbers above 0, such as 5 and 10, not {minutes!r:.60}."
+            f"{measure.argument} must be one or more numbers above 0, such as {example}, not {limits!r:.60}."
         )
-    return [int(each) if each.is_integer() else each for each in sorted(set(map(float, given)))]
+    return measure, [int(each) if each.is_integer() else each for each in sorted(set(map(float, given)))]

@@ -84,7 +84,7 @@ def routes(site: Site) -> list[BaseRoute]:
 
         def work() -> Any:
             fixed = site.at(site.avoiding(city, kinds), query.given(DEPART) or query.given(ARRIVE))
-            return fixed.isochrones(origin, minutes, toward=toward).__geo_interface__
+            return site.isochrones(fixed, origin, minutes, toward)
 
         return await site.heavy(request, work)
 

@@ -8,15 +8,17 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis.extra.numpy import arrays
+from hypothesis.strategies import floats, integers
 
 from browser import opened
 from command import run
 from drawing import Drawing
 from router import OutsideMapError, Router, RouterError
-from router.features.isochrones.land import outline
+from router.features.isochrones.outlines import Outliner, crossings_of
 from trips import TOWN, scattered
 
 HOME = "Bulevardi 14"
+OTHER = "Unioninkatu 45"
 
 
 def holds(area, point):
@@ -101,16 +103,97 @@ def test_water_and_the_side_of_a_motorway_stay_clear(tmp_path):
     assert [mark for mark in "12345" if holds(area, town.points[mark])] == ["3", "4", "5"]
 
 
-@given(arrays(np.bool_, (7, 9)))
-def test_an_outline_holds_just_its_cells(cells):
-    area, (rows, columns) = outline(cells), np.indices(cells.shape)
-    assert area.is_valid
-    assert np.array_equal(shapely.contains_xy(area, columns, rows), cells)
+def outlines(bands, shares):
+    """Return the outlines of the cells below 3, 2 and 1, on a grid with an empty rim."""
+    bands = np.pad(bands, 1, constant_values=3)
+    outliner = Outliner(bands.shape)
+    each = (crossings_of(bands < band) for band in (3, 2, 1))
+    return [outliner.area(one, np.resize(shares, len(one.inner)), lambda xy: xy - 1) for one in each]
 
 
-def test_a_diagonal_road_stays_in_one_piece():
-    for cells in np.eye(9, dtype=np.bool_), np.eye(9, dtype=np.bool_)[::-1]:
-        assert outline(cells).geom_type == "Polygon"
+@given(arrays(np.uint8, (7, 9), elements=integers(0, 3)), arrays(float, 11, elements=floats(0, 1)))
+def test_outlines_are_valid_and_nested_and_hold_just_their_cells(bands, shares):
+    bands[3, 3] = 0
+    areas = outlines(bands, shares)
+    rows, columns = np.indices(bands.shape)
+    for band, area in zip((3, 2, 1), areas, strict=True):
+        assert area.is_valid
+        assert np.array_equal(shapely.contains_xy(area, columns, rows), bands < band)
+    assert all(outer.covers(inner) for outer, inner in pairwise(areas))
+
+
+def test_a_diagonal_road_stays_in_one_piece_with_few_corners():
+    for cells in np.eye(30), np.eye(30)[::-1]:
+        area = outlines(np.where(cells, 0, 3), [0.5])[0]
+        assert area.geom_type == "Polygon"
+        assert len(area.exterior.coords) < 10
+
+
+def test_limits_far_apart_are_each_drawn_finely_and_still_nested(tmp_path):
+    town = Drawing("a 1 2" + " " * 90 + "b" + "\n" * 60 + " " * 95 + "c", {"ab": "", "bc": ""}, step_m=100)
+    city, at = town.open(tmp_path), town.points
+    near, far = city.isochrones(at["a"], metres=[230, 30_000])
+    assert [mark for mark in "12" if holds(near, at[mark])] == ["1"]
+    assert holds(far, at["c"])
+    assert far.polygon.covers(near.polygon)
+
+
+@pytest.mark.parametrize("toward", [False, True])
+@pytest.mark.parametrize("profile", ["car", "foot"])
+def test_distances_are_those_of_the_matrix(profile, toward):
+    city = Router.sample(profile)
+    points = doorsteps(city)
+    metres = (city.matrix(points, [HOME]) if toward else city.matrix([HOME], points)).distance_m.ravel()
+    areas = city.isochrones(HOME, metres=[500, 1000], toward=toward)
+    assert [(area.minutes, area.limit) for area in areas] == [(None, "500 m"), (None, "1,000 m")]
+    assert areas.to_frame()["metres"].tolist() == [500, 1000]
+    for area in areas:
+        assert 0.02 < (metres <= area.metres).mean() < 0.97
+        assert (shapely.contains_xy(area.polygon, *points.T[::-1]) == (metres <= area.metres)).mean() >= 0.96
+    with pytest.raises(RouterError, match="not both"):
+        city.isochrones(HOME, 5, metres=500)
+
+
+SHOPS = [
+    {"shop": "A", "address": HOME},
+    {"shop": "B", "address": "Nowhere 1"},
+    {"shop": "C", "address": OTHER},
+]
+
+
+def test_many_origins_have_the_areas_of_each_alone_and_keep_their_rows(sample):
+    areas = sample.isochrones(SHOPS, [1, 2])
+    alone = [*sample.isochrones(HOME, [1, 2]), *sample.isochrones(OTHER, [1, 2])]
+    assert [area.polygon for area in areas] == [area.polygon for area in alone]
+    assert [area.origin_index for area in areas] == [0, 0, 2, 2]
+    assert [problem.position for problem in areas.problems] == [1]
+    assert areas.merged[1].polygon.equals(alone[1].polygon | alone[3].polygon)
+    table = areas.to_gdf()
+    assert table["shop"].tolist() == list("AABCC")
+    assert table["error"].notna().tolist() == table.geometry.isna().tolist() == [0, 0, 1, 0, 0]
+
+
+@pytest.mark.parametrize("point", [(60.165, 24.94), ["60.165", "24.94"], np.array([60.165, 24.94])])
+def test_a_pair_of_numbers_is_one_origin(sample, point):
+    assert len(sample.isochrones(point, 1)) == 1
+    assert len(sample.isochrones([point, point], 1)) == 2
+
+
+def test_the_command_takes_a_file_of_origins(tmp_path):
+    (tmp_path / "shops.csv").write_text(f"shop,address\nA,{HOME}\nB,Nowhere 1\nC,{OTHER}\n")
+    ran = run("isochrone", tmp_path / "shops.csv", "--sample", "--metres", "300", "-o", tmp_path / "out.csv")
+    assert "the nearest of 2 places" in ran.out
+    assert "Nowhere 1" in ran.out
+    assert (tmp_path / "out.csv").read_text().startswith("shop,address,metres,area_km2")
+
+
+def test_the_map_of_many_outlines_the_one_that_is_chosen(browser, sample, tmp_path):
+    sample.isochrones(SHOPS, [1, 2]).save(tmp_path / "areas.html")
+    with opened(browser, tmp_path / "areas.html") as page:
+        assert page.locator(".sr-band").count() == 2
+        assert page.locator(".sr-failure").count() == 1
+        page.locator(".sr-choice").last.click()
+        assert page.locator(".sr-own-outline").count() == 2
 
 
 def test_times_are_sorted_and_the_shortest_still_has_an_area(sample):
