@@ -16,6 +16,7 @@ from http.client import HTTPConnection
 from itertools import combinations
 from urllib.parse import quote, urlencode, urlsplit
 
+import numpy as np
 import psutil
 import pytest
 import shapely
@@ -102,7 +103,7 @@ def test_the_api_page_works_offline(browser, url):
         lambda asked: not asked.startswith(url), lambda route: (elsewhere.append(route), route.abort())
     )
     page.goto(f"{url}/docs")
-    page.get_by_text("The nearest streets").click()
+    page.get_by_text("The nearest streets").first.click()
     with page.expect_response(re.compile("/nearest/")) as reply:
         page.get_by_role("button", name="Execute").click()
     assert reply.value.json()["code"] == "Ok" and not elsewhere
@@ -367,7 +368,14 @@ def test_no_small_route_waits_for_a_kernel():
             rare = streets.edges[(streets.edges["flags"] & flag > 0) == is_set][:200]
             starts = [f"{lon},{lat}" for lat, lon in streets.coordinates(rare["first_point"])]
             urls = [f"{base}route/v1/{profile}/{start};{TRIP};{start}?steps=true" for start in starts]
-            assert wanted in {get(url)["code"] for url in urls}
+            # Without a radius, a stop on a street that is cut off moves to the main network.
+            urls += [f"{url}&radiuses=1;;;1" for url in urls]
+            urls += [
+                f"{base}route/v1/{profile}/{TRIP}?annotations=true",
+                f"{base}nearest/v1/{profile}/{starts[0]}",
+            ]
+            codes = {get(url)["code"] for url in urls}
+            assert wanted in codes and "InternalError" not in codes
 
 
 ENDLESS_WORK = """
@@ -405,7 +413,10 @@ def test_a_scenario_fits_each_profile(city, tmp_path):
     with command(*options) as (_, base):
         for profile, changed in expected.items():
             reply = get(f"{base}route/v1/{profile}/{TRIP}")
-            on_streets = [(stop.road_lat, stop.road_lon) for stop in changed.route(*ends).stops]
+            # OSRM's API puts a stop on the nearest street that is open.
+            on_streets = changed._engine.placer.on_streets(np.array(ends), 100.0)[
+                ["road_lat", "road_lon"]
+            ].tolist()
             assert reply["routes"][0]["duration"] == round(changed.route(*on_streets).duration_s, 1)
             assert reply["scenario"] == changed.info()["scenario"]
     assert "no street 'Nowhere'" in run("serve", "--sample", "--port", 0, "--close", "Nowhere").err
