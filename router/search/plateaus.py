@@ -14,7 +14,7 @@ Where a function here says "vertex", a hierarchy has a rank.
 import numpy as np
 
 from router.core.arrays import Array
-from router.jit.kernels import helper, inlined, kernel, prefetch, signed, unsigned
+from router.jit.kernels import helper, inlined, kernel, signed, unsigned
 from router.search import heap
 from router.search.ch.query import (
     NO_HIERARCHY,
@@ -114,15 +114,12 @@ def _settle_from_above(upward: Graph, work: Workspace, slot: int) -> None:
             arc = upward.arcs[unsigned(index)]
             higher = opposite(signed(arc.to))
             above = work.labels[unsigned(higher)]
-            if arc.cost >= cost:
-                continue
-            if above.state != SETTLED:
-                prefetch(upward.arcs, upward.first[unsigned(opposite(higher))])
-                stack[unsigned(size)] = higher
-                size += 1
-            elif cost_of(above) + arc.cost < cost:
-                cost = cost_of(above) + arc.cost
-                parent = higher
+            # As in the hierarchy's own search, this has no branches for the processor to mispredict.
+            through = cost_of(above) + arc.cost
+            parent += (higher - parent) * (through < cost)
+            cost = min(cost, through)
+            stack[unsigned(size)] = higher
+            size += (above.state != SETTLED) & (arc.cost <= cost)
         if size == size_before:
             if label.saving == 0:
                 touch(work, slot)

@@ -42,7 +42,7 @@ ROUNDING = 8  # how far a cost may be off from rounding at its ends; a scenario 
 # Going up one side of a divided road and back down the other passes no junction twice, so it is told by its
 # shape: points a step apart along the route, which lie alongside each other and head opposite ways.
 STEP_CM = 2000
-MAX_STEPS = 250  # A longer route takes longer steps, since its long plateau rules out any small detour.
+MAX_STEPS = 125  # A longer route takes longer steps, since its long plateau rules out any small detour.
 ALONGSIDE_STEPS = 2
 MAX_DOUBLED_STEPS = 6  # a slip road or a hairpin bend does this much
 OPPOSED = -0.8  # Two headings are opposite if the cosine between them is less than this.
@@ -130,9 +130,9 @@ def other_routes(engine: Engine, best: Route, count: int) -> list[Route]:
         directed = state.directed[:used].copy()
     others = []
     for index in range(1, kept):
-        leg = legs[index]
-        edges = directed[leg["first_edge"] :][: leg["edge_count"]]
-        leg["first_edge"] = 0
+        first = legs[index]["first_edge"]
+        legs[index]["first_edge"] = 0
+        edges = directed[first : first + legs[index]["edge_count"]]
         others.append(Route(Trip(network, trip.stops, legs[index : index + 1], edges, "plateaus")))
     return sorted(others, key=lambda route: route.cost)
 
