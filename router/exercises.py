@@ -81,7 +81,6 @@ def hierarchy() -> None:
         with tempfile.TemporaryDirectory() as folder:
             city.save(Path(folder) / "city.router")
             Router.open(Path(folder) / "city.router")
-        city.alternatives(START, END)
         closed = city.scenario(closed="Mannerheimintie")
         closed.prepare().matrix(city.addresses()[:60])
 

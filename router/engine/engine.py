@@ -8,7 +8,7 @@ import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -39,6 +39,7 @@ from router.engine.trip import Trip
 from router.engine.via_stops import Turning, join
 from router.engine.walks import Walks
 from router.geocode.locating import StopLike, read_pair
+from router.graph.network import Network
 from router.graph.streets import edge_of
 from router.jit.kernels import LANES, bind, bundle
 from router.maps.cached_maps import CachedMap
@@ -51,10 +52,11 @@ from router.search.ch.transit import NO_TRANSIT, transit_table
 from router.search.dijkstra import NO_CEILING
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite, side_of, vertex_of
 from router.search.workspace import settled_slots
-from router.storage.scratch import untouched
 
 if TYPE_CHECKING:
     from router.geocode.online import Fallback
+
+Searcher = TypeVar("Searcher")
 
 METHODS = {
     "dijkstra": 0,
@@ -85,14 +87,10 @@ class _Loan:
         hierarchy = prepared.hierarchy or NO_HIERARCHY
         guide = prepared.guide or NO_HIERARCHY
         self.state = new_query_state(network.streets.edges, network.turns, hierarchy, guide, landmarks)
+        self.searchers: dict[object, Any] = {}  # what `Engine.borrowed` has made, by its kind
         self._network = network
         self._transit = transit
         self._searches: dict[str, LegSearch] = {}
-
-    @cached_property
-    def marks(self) -> Array:
-        """A number for each edge, and then for each junction."""
-        return untouched((len(self.state.edges) + len(self.state.turns.junctions),), np.int64)
 
     @cached_property
     def plain(self) -> PlainRouter:
@@ -229,11 +227,15 @@ class Engine:
             return candidates(loan.state.turns, loan.state.work, seeds, search_side, budget)
 
     @contextmanager
-    def scratch(self) -> Iterator[tuple[QueryState, Array]]:
-        """Lend a feature's own kernels the state of a search, and `marks`, which they must leave all 0."""
+    def borrowed(self, kind: Callable[[Network, QueryState], Searcher]) -> Iterator[Searcher]:
+        """Lend a feature's own searcher, which is made once for each set of scratch arrays that it shares."""
         self.network.require_unchanged()
-        with self._loans.borrowed() as loan:
-            yield loan.state, loan.marks
+        loans = self._loans
+        loan = loans.take()
+        if kind not in loan.searchers:
+            loan.searchers[kind] = kind(self.network, loan.state)
+        yield loan.searchers[kind]
+        loans.give_back(loan)
 
     def legs(self, sources: Array, targets: Array, algorithm: str) -> tuple[Array, Array]:
         """Return a LEG from each STOP to its target, and their directed edges, by a chosen algorithm."""

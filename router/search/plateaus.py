@@ -11,13 +11,10 @@ found are exact: the true cost of any rank follows from the ranks above it, and 
 Where a function here says "vertex", a hierarchy has a rank.
 """
 
-import numpy as np
-
-from router.core.arrays import Array
-from router.jit.kernels import helper, inlined, kernel, signed, unsigned
+from router.core.arrays import Array, Record
+from router.jit.kernels import helper, inlined, pasted, signed, unsigned
 from router.search import heap
 from router.search.ch.query import (
-    NO_HIERARCHY,
     Hierarchy,
     arc_between,
     halves_of,
@@ -25,7 +22,6 @@ from router.search.ch.query import (
     slot_holding,
     unpack_path,
 )
-from router.search.dijkstra import grow_corridor
 from router.search.graph import (
     BACKWARD,
     FORWARD,
@@ -42,26 +38,41 @@ from router.search.workspace import SETTLED, Workspace, cost_of, relax, reset, s
 PRECISION = 0.03  # On a hierarchy, each end of a plateau may be put short by this share of its path's cost.
 
 
+@pasted
 def find_plateaus(
-    graph: Graph,
     hierarchy: Hierarchy,
     work: Workspace,
     sources: Array,
     targets: Array,
     max_cost: int,
     min_span: int,
-) -> Array:
-    """Return a vertex of each plateau that spans `min_span` or more, on a path of at most `max_cost`.
+    found: Array,
+) -> int:
+    """Fill the heap `found` with a vertex of each plateau, cheap paths with long plateaus first. Count them.
 
-    Cheap paths with long plateaus come first. `via_path` reads them from the workspace.
+    Each spans at least `min_span`, on a path of at most `max_cost` that `via_path` reads from the workspace.
+    With an empty hierarchy, `grow_corridor` must have been run up to `max_cost`.
     """
-    if hierarchy is NO_HIERARCHY:
-        grow_corridor(graph, work, sources, targets, max_cost)
-    else:
+    if len(hierarchy.ranks):
         _climb(hierarchy, work, sources, targets, max_cost)
-    count = _list_plateaus(hierarchy, work, max_cost, min_span)
-    entries = np.sort(work.queues[BACKWARD, :count])
-    return entries.astype(np.uint32)  # the low half of each, which is its item
+    count = 0
+    for reached in work.touched[1 : work.touched[0] + 1]:
+        via = vertex_of(reached)
+        if _mark_of(work, via).extra or cost_of(work.labels[reached]) > max_cost:
+            continue
+        cost = _via_cost(hierarchy, work, signed(reached))
+        if cost > max_cost:
+            continue
+        _mark_of(work, via).extra = 1
+        first = _follow_plateau(hierarchy, work, slot_of(via, FORWARD), cost)
+        last = _follow_plateau(hierarchy, work, slot_of(via, BACKWARD), cost)
+        # The costs before and after the plateau may add up to this much.
+        allowed = cost - min_span
+        before = _cost_beyond(hierarchy, work, first, cost, allowed - _parent_cost(work, last))
+        after = _cost_beyond(hierarchy, work, last, cost, allowed - before)
+        if before + after <= allowed:
+            count = heap.push(found, count, heap.entry(cost + before + after, via))
+    return count
 
 
 @inlined
@@ -73,7 +84,7 @@ def via_path(hierarchy: Hierarchy, work: Workspace, sources: Array, via: int) ->
     return cost, unpack_path(hierarchy, work, sources, via)[0]
 
 
-@kernel
+@helper
 def _climb(hierarchy: Hierarchy, work: Workspace, sources: Array, targets: Array, max_cost: int) -> None:
     """Run Dijkstra's algorithm up the hierarchy from each end. A label's cost may still be too high."""
     reset(work, 0)
@@ -141,31 +152,10 @@ def _via_cost(hierarchy: Hierarchy, work: Workspace, slot: int) -> int:
     return _true_cost(hierarchy, work, slot) + _true_cost(hierarchy, work, opposite(slot))
 
 
-@kernel
-def _list_plateaus(hierarchy: Hierarchy, work: Workspace, max_cost: int, min_span: int) -> int:
-    """Write the plateaus to work.queues[BACKWARD], as heap entries of badness and vertex, and count them.
-
-    A forward label's `extra` is 1 once its vertex has been counted to a plateau.
-    """
-    count = 0
-    for reached in work.touched[1 : work.touched[0] + 1]:
-        via = vertex_of(reached)
-        if work.labels[slot_of(via, FORWARD)].extra or cost_of(work.labels[reached]) > max_cost:
-            continue
-        cost = _via_cost(hierarchy, work, signed(reached))
-        if cost > max_cost:
-            continue
-        work.labels[slot_of(via, FORWARD)].extra = 1
-        first = _follow_plateau(hierarchy, work, slot_of(via, FORWARD), cost)
-        last = _follow_plateau(hierarchy, work, slot_of(via, BACKWARD), cost)
-        # The costs before and after the plateau may add up to this much.
-        allowed = cost - min_span
-        before = _cost_beyond(hierarchy, work, first, cost, allowed - _parent_cost(work, last))
-        after = _cost_beyond(hierarchy, work, last, cost, allowed - before)
-        if before + after <= allowed:
-            work.queues[BACKWARD, count] = heap.entry(cost + before + after, via)
-            count += 1
-    return count
+@inlined
+def _mark_of(work: Workspace, vertex: int) -> Record:
+    """Return the label whose `extra` is 1 once the vertex has been counted to a plateau."""
+    return work.labels[slot_of(vertex, FORWARD)]
 
 
 @helper
@@ -176,7 +166,7 @@ def _follow_plateau(hierarchy: Hierarchy, work: Workspace, slot: int, cost: int)
     """
     while work.labels[slot].parent != NONE:
         parent = signed(work.labels[slot].parent)
-        mark = work.labels[slot_of(vertex_of(parent), FORWARD)]
+        mark = _mark_of(work, vertex_of(parent))
         if mark.extra or _via_cost(hierarchy, work, parent) != cost:
             break
         mark.extra = 1

@@ -168,6 +168,11 @@ def test_a_corridor_holds_just_the_paths_within_the_limit(case, slack):
 compiled_via_path = kernel(via_path)
 
 
+@kernel
+def compiled_plateaus(hierarchy, work, sources, targets, max_cost, min_span, found):
+    return find_plateaus(hierarchy, work, sources, targets, max_cost, min_span, found)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("is_contracted", [False, True])
 @given(case=cases, slack=st.sampled_from([0, 2, 900, UNREACHABLE]), min_span=st.sampled_from([0, 2, 500]))
@@ -179,8 +184,12 @@ def test_a_plateaus_path_has_no_detour_smaller_than_its_span(is_contracted, case
     limit = min(int(via_costs.min()) + slack, UNREACHABLE - 1)
     sources, targets = (np.array(seeds, SEED) for seeds in ends)
 
-    costs = []
-    for via in find_plateaus(graph, hierarchy, work, sources, targets, limit, min_span):
+    if not is_contracted:
+        grow_corridor(graph, work, sources, targets, limit)
+    found, costs = np.zeros(case.size, np.int64), []
+    for via in found[: compiled_plateaus(hierarchy, work, sources, targets, limit, min_span, found)] % (
+        1 << 32
+    ):
         cost, length = compiled_via_path(hierarchy, work, sources, via)
         costs.append(cost)
         assert cost == via_costs[hierarchy.ranks.tolist().index(via) if is_contracted else via] <= limit

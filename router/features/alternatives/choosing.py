@@ -16,23 +16,26 @@ from router.core.arrays import Array, Record
 from router.core.errors import InputError
 from router.core.geometry import E7, METRES_PER_E7, lon_scale
 from router.engine.engine import Engine
-from router.engine.legs import stub_of
+from router.engine.legs import QueryState, stub_of
 from router.engine.placing import SnapOptions
-from router.engine.seeds import Seeds, source_seeds, target_seeds
-from router.engine.snapping import AGAINST, ALONG
+from router.engine.seeds import LEG, Seeds, source_seeds, target_seeds
+from router.engine.snapping import AGAINST, ALONG, STOP
 from router.engine.trip import Trip
 from router.features.alternatives.result import Alternatives
 from router.geocode.locating import StopLike
+from router.graph.network import Network
 from router.graph.profile import TIME_METRICS
 from router.graph.streets import east_of, edge_of, is_against, part_of_edge
 from router.graph.turns import Permission, TurnGraph, turn_arc
-from router.jit.kernels import helper, inlined, kernel, signed, unsigned
+from router.jit.kernels import Bundle, allocating_kernel, bind, bundle, helper, inlined, signed, unsigned
 from router.route.result import Route
-from router.search.ch.query import Hierarchy
-from router.search.dijkstra import NO_CEILING
+from router.search import heap
+from router.search.ch.query import NO_HIERARCHY, Hierarchy
+from router.search.dijkstra import NO_CEILING, grow_corridor
 from router.search.graph import NONE
 from router.search.plateaus import find_plateaus, via_path
 from router.search.workspace import Workspace
+from router.storage.scratch import untouched
 
 MAX_STRETCH = 1.4  # times the best route's cost
 MAX_SHARED = 0.7  # of the shorter of two routes
@@ -42,30 +45,40 @@ ROUNDING = 8  # how far a cost may be off from rounding at its ends; a scenario 
 # Going up one side of a divided road and back down the other passes no junction twice, so it is told by its
 # shape: points a step apart along the route, which lie alongside each other and head opposite ways.
 STEP_CM = 2000
-MAX_STEPS = 125  # A longer route takes longer steps, since its long plateau rules out any small detour.
+MAX_STEPS = 200  # A longer route takes longer steps, since its long plateau rules out any small detour.
 ALONGSIDE_STEPS = 2
 MAX_DOUBLED_STEPS = 6  # a slip road or a hairpin bend does this much
 OPPOSED = -0.8  # Two headings are opposite if the cosine between them is less than this.
-NO_SCALES = np.empty(0)
+MAX_ROUTES = 1000  # far more than can differ from each other
 
 
-class _Map(NamedTuple):
-    """What the kernels read of the map."""
+class _State(NamedTuple):
+    """What the kernels read of the map, and one thread's scratch arrays."""
 
     edges: Array
     points: Array
     turns: TurnGraph
     turn_cost_per_ms: float
     scales: Array  # a scenario's factor on that, for the turns after each directed edge; else empty
-
-
-class _Routes(NamedTuple):
-    """The best route, then the others that are kept, then the candidate; and scratch arrays to judge them."""
-
-    legs: Array  # a LEG for each
-    directed: Array  # their directed edges, end to end
-    marks: Array  # a number for each edge and then for each junction, all 0 between uses
+    hierarchy: Hierarchy
+    work: Workspace
+    sources: Seeds
+    targets: Seeds
+    plateaus: Array  # a heap
+    directed: Array  # the edges of the best route, then of the others that are kept, then of the candidate
+    edge_marks: Array  # how much of each edge the marked route covers
+    junction_marks: Array  # 1 for each junction that the marked route passes
     steps: Array  # points along a route, as (north, east) rows
+
+
+class _Question(NamedTuple):
+    """The numbers of seeds, and the limits on the paths between them."""
+
+    source_count: int
+    target_count: int
+    walks_cost: int  # what a route costs beyond its path
+    max_cost: int
+    min_span: int
 
 
 class _Survey(NamedTuple):
@@ -95,46 +108,16 @@ def find_alternatives(
 def other_routes(engine: Engine, best: Route, count: int) -> list[Route]:
     """Return up to `count` alternatives to a best route of one leg, cheapest first."""
     trip = best._trip
-    leg = trip.legs[0]
-    if not count or not best.cost or leg["walked_first"] + leg["walked_last"] == leg["edge_count"]:
+    if not count or not best.cost or (engine.walks and _is_all_walked(trip.legs[0])):
         return []
-    network = engine.network
-    streets = _Map(
-        edges=network.streets.edges,
-        points=network.streets.points,
-        turns=network.turns,
-        turn_cost_per_ms=float(network.info.metric in TIME_METRICS and not network.user_graph),
-        scales=network.weighting.scales if network.weighting else NO_SCALES,
-    )
-    ends, walks_cost = _open_ends(engine, trip)
-    with engine.scratch() as (state, marks):
-        state.directed[: len(trip.edges)] = trip.edges
-        source_count, target_count, penalty = _begin(
-            streets, ends, state.sources, state.targets, trip.legs, state.directed
-        )
-        sources = Seeds(state.sources.seeds[:source_count], state.sources.stubs)
-        targets = Seeds(state.targets.seeds[:target_count], state.targets.stubs)
-        # A penalty that every route pays, such as for a gate at one end, must not buy a longer detour.
-        unpenalised = best.cost - penalty
-        max_cost = min(best.cost + int((MAX_STRETCH - 1) * unpenalised), NO_CEILING) - walks_cost
-        min_span = int(MIN_PLATEAU * unpenalised)
-        vias = find_plateaus(
-            network.turns.graph, state.hierarchy, state.work, sources.seeds, targets.seeds, max_cost, min_span
-        )
-        vias = vias[: TRIES_PER_ROUTE * count]
-        legs = trip.legs.repeat(1 + min(count, len(vias)))
-        routes = _Routes(legs, state.directed, marks, np.empty((MAX_STEPS + 1, 2)))
-        kept, used = _choose(
-            streets, state.hierarchy, state.work, ends, sources, targets, walks_cost, vias, routes
-        )
-        directed = state.directed[:used].copy()
-    others = []
-    for index in range(1, kept):
-        first = legs[index]["first_edge"]
-        legs[index]["first_edge"] = 0
-        edges = directed[first : first + legs[index]["edge_count"]]
-        others.append(Route(Trip(network, trip.stops, legs[index : index + 1], edges, "plateaus")))
-    return sorted(others, key=lambda route: route.cost)
+    ends, walks_cost = _open_ends(engine, trip) if engine.walks else (trip.stops.records, 0)
+    with engine.borrowed(_Chooser) as chooser:
+        others = chooser.others(trip, ends, walks_cost, min(count, MAX_ROUTES))
+    return sorted(map(Route, others), key=lambda route: route.cost)
+
+
+def _is_all_walked(leg: Record) -> bool:
+    return bool(leg["walked_first"] + leg["walked_last"] == leg["edge_count"])
 
 
 def _open_ends(engine: Engine, trip: Trip) -> tuple[Array, int]:
@@ -155,84 +138,133 @@ def _open_ends(engine: Engine, trip: Trip) -> tuple[Array, int]:
     return ends, int(leg["cost"] - between["cost"][0])
 
 
-@kernel
-def _begin(
-    streets: _Map, ends: Array, sources: Seeds, targets: Seeds, legs: Array, directed: Array
-) -> tuple[int, int, int]:
-    """Write the seeds of both ends. Return their numbers, and the penalty that the best route pays."""
-    source_count = source_seeds(streets.edges, streets.turns, ends[0], sources)
-    target_count = target_seeds(streets.edges, streets.turns, ends[1], targets)
-    return source_count, target_count, _survey(streets, legs[0], directed).penalty
+class _Chooser:
+    """One thread's scratch arrays, with the kernels bound to them. Passing each would add a quarter."""
+
+    def __init__(self, network: Network, query: QueryState) -> None:
+        turns = network.turns
+        self._state = _State(
+            edges=query.edges,
+            points=network.streets.points,
+            turns=turns,
+            turn_cost_per_ms=float(network.info.metric in TIME_METRICS and not network.user_graph),
+            scales=network.weighting.scales if network.weighting else np.empty(0),
+            hierarchy=query.hierarchy,
+            work=query.work,
+            sources=query.sources,
+            targets=query.targets,
+            plateaus=untouched((turns.graph.vertex_count + heap.SPARE,), np.int64),
+            directed=query.directed,
+            edge_marks=untouched((len(query.edges),), np.int32),
+            junction_marks=untouched((len(turns.junctions),), np.uint8),
+            steps=np.empty((MAX_STEPS + 1, 2)),
+        )
+        bundled = bundle(self._state)
+        self._ask = bind(_ask, bundled, like=(STOP, LEG, 0))
+        self._choose = bind(_choose, bundled, like=(STOP, LEG, _Question(0, 0, 0, 0, 0)))
+
+    def others(self, best: Trip, ends: Array, walks_cost: int, count: int) -> list[Trip]:
+        """Return up to `count` trips that differ from the best one between its open `ends`."""
+        state = self._state
+        state.directed[: len(best.edges)] = best.edges
+        legs = best.legs.repeat(1 + count)
+        question = self._ask(ends, legs, walks_cost)
+        if state.hierarchy is NO_HIERARCHY:
+            sources = state.sources.seeds[: question.source_count]
+            targets = state.targets.seeds[: question.target_count]
+            grow_corridor(state.turns.graph, state.work, sources, targets, question.max_cost)
+        kept = self._choose(ends, legs, question)
+        first_edges = legs["first_edge"].tolist()
+        edge_counts = legs["edge_count"].tolist()
+        legs["first_edge"] = 0
+        trips = []
+        for index in range(1, kept):
+            edges = state.directed[first_edges[index] : first_edges[index] + edge_counts[index]].copy()
+            trips.append(Trip(best.network, best.stops, legs[index : index + 1], edges, "plateaus"))
+        return trips
 
 
-@kernel
-def _choose(
-    streets: _Map,
-    hierarchy: Hierarchy,
-    work: Workspace,
-    ends: Array,
-    sources: Seeds,
-    targets: Seeds,
-    walks_cost: int,
-    vias: Array,
-    routes: _Routes,
-) -> tuple[int, int]:
-    """Judge the route over each via vertex in turn. Return how many routes and edges are kept, with the best.
+@allocating_kernel
+def _ask(bundled: Bundle[_State], ends: Array, legs: Array, walks_cost: int) -> _Question:
+    """Write the seeds of both ends, and work out the limits from the best route."""
+    state = bundled.contents
+    best = legs[0]
+    # A penalty that every route pays, such as for a gate at one end, must not buy a longer detour.
+    unpenalised = best.cost - _survey(state, best).penalty
+    return _Question(
+        source_count=source_seeds(state.edges, state.turns, ends[0], state.sources),
+        target_count=target_seeds(state.edges, state.turns, ends[1], state.targets),
+        walks_cost=walks_cost,
+        max_cost=min(best.cost + int((MAX_STRETCH - 1) * unpenalised), NO_CEILING) - walks_cost,
+        min_span=int(MIN_PLATEAU * unpenalised),
+    )
 
-    All the legs begin as copies of the best route's.
+
+@allocating_kernel
+def _choose(bundled: Bundle[_State], ends: Array, legs: Array, question: _Question) -> int:
+    """Judge the route over each plateau in turn, and return how many routes are kept, with the best.
+
+    `legs` begins as copies of the best route's LEG, and gets one for each route that is kept.
     """
-    best = routes.legs[0]
-    best_survey = _survey(streets, best, routes.directed)
-    _, best_revisits = _mark(streets, routes, best)
-    _unmark(streets, routes, best)
+    state = bundled.contents
+    work = state.work
+    sources = state.sources.seeds[: question.source_count]
+    targets = state.targets.seeds[: question.target_count]
+    size = find_plateaus(
+        state.hierarchy, work, sources, targets, question.max_cost, question.min_span, state.plateaus
+    )
+    best = legs[0]
+    best_survey = _survey(state, best)
+    _, best_revisits = _mark(state, best)
+    _unmark(state, best)
     kept = 1
     used = best.edge_count
-    for via in vias:
-        if kept == len(routes.legs):
-            break
-        cost, length = via_path(hierarchy, work, sources.seeds, via)
-        if length == NONE or used + length + best.edge_count >= len(routes.directed):
+    for _ in range(min(size, TRIES_PER_ROUTE * (len(legs) - 1))):
+        cost, length = via_path(state.hierarchy, work, sources, heap.item_of(state.plateaus[0]))
+        size = heap.pop(state.plateaus, size)
+        if length == NONE or used + length + best.edge_count >= len(state.directed):
             continue
-        leg = routes.legs[kept]
-        leg.cost = cost + walks_cost
+        leg = legs[kept]
+        leg.cost = cost + question.walks_cost
         leg.settled = work.touched[0]
         leg.first_edge = used
-        _lay_out(streets.turns, ends[0], sources, targets, work.path[:length], routes, leg)
-        length_cm, revisits = _mark(streets, routes, leg)
-        is_fresh = revisits <= best_revisits and _differs_from_all(streets, routes, kept, length_cm)
-        _unmark(streets, routes, leg)
+        _lay_out(state, question, ends[0], work.path[:length], best, leg)
+        length_cm, revisits = _mark(state, leg)
+        is_fresh = revisits <= best_revisits and _differs_from_all(state, legs[:kept], length_cm)
+        _unmark(state, leg)
         if not is_fresh:
             continue
-        survey = _survey(streets, leg, routes.directed)
-        if _is_as_sensible(streets, routes, leg, survey, best_survey):
+        survey = _survey(state, leg)
+        if _is_as_sensible(state, leg, survey, best, best_survey):
             # The doors and the walks are the best route's, so only the difference needs measuring.
             leg.duration_ms = best.duration_ms + survey.duration_ms - best_survey.duration_ms
             leg.length_cm = best.length_cm + survey.length_cm - best_survey.length_cm
-            kept += 1
             used += leg.edge_count
-    return kept, used
+            kept += 1
+            if kept == len(legs):
+                break
+    return kept
 
 
 @helper
 def _lay_out(
-    turns: TurnGraph, start: Record, sources: Seeds, targets: Seeds, path: Array, routes: _Routes, leg: Record
+    state: _State, question: _Question, start: Record, path: Array, best: Record, leg: Record
 ) -> None:
     """Write a candidate's edges: the best route's first walk, then the path, then its last walk."""
-    best = routes.legs[0]
-    first = stub_of(sources, len(sources.seeds), path[0])
-    last = stub_of(targets, len(targets.seeds), path[-1])
-    directed = routes.directed[leg.first_edge :]
+    first = stub_of(state.sources, question.source_count, path[0])
+    last = stub_of(state.targets, question.target_count, path[-1])
+    directed = state.directed[leg.first_edge :]
     count = 0
-    for edge in routes.directed[: best.walked_first]:
+    for edge in state.directed[: best.walked_first]:
         directed[count] = edge
         count += 1
     if start.junction == NONE:  # From mid-street, the search begins after the first edge.
         directed[count] = first.edge
         count += 1
     for vertex in path:
-        directed[count] = turns.vertex_edges[vertex]
+        directed[count] = state.turns.vertex_edges[vertex]
         count += 1
-    for edge in routes.directed[best.edge_count - best.walked_last : best.edge_count]:
+    for edge in state.directed[best.edge_count - best.walked_last : best.edge_count]:
         directed[count] = edge
         count += 1
     leg.edge_count = count
@@ -241,26 +273,26 @@ def _lay_out(
 
 
 @inlined
-def _piece(streets: _Map, leg: Record, directed: Array, index: int) -> tuple[int, int, int]:
+def _piece(state: _State, leg: Record, index: int) -> tuple[int, int, int]:
     """Return a leg's nth directed edge, and from where to where it is travelled."""
-    edge = signed(directed[unsigned(leg.first_edge + index)])
+    edge = signed(state.directed[unsigned(leg.first_edge + index)])
     from_cm = leg.start_cm if index == 0 else 0
-    to_cm = leg.end_cm if index == leg.edge_count - 1 else streets.edges[edge_of(edge)].length_cm
+    to_cm = leg.end_cm if index == leg.edge_count - 1 else state.edges[edge_of(edge)].length_cm
     return edge, from_cm, to_cm
 
 
 @helper
-def _survey(streets: _Map, leg: Record, directed: Array) -> _Survey:
-    turns = streets.turns
+def _survey(state: _State, leg: Record) -> _Survey:
+    turns = state.turns
     duration_ms = length_cm = restricted_cm = 0
     travel_cost = 0.0
     for index in range(leg.edge_count):
-        edge, from_cm, to_cm = _piece(streets, leg, directed, index)
+        edge, from_cm, to_cm = _piece(state, leg, index)
         record = turns.directed_edges[edge]
-        whole_cm = signed(streets.edges[edge_of(edge)].length_cm)
+        whole_cm = signed(state.edges[edge_of(edge)].length_cm)
         turn_ms = 0
         if index + 1 < leg.edge_count:
-            arc = turn_arc(turns, edge, signed(directed[leg.first_edge + index + 1]))
+            arc = turn_arc(turns, edge, signed(state.directed[leg.first_edge + index + 1]))
             turn_ms = 0 if arc == NONE else turns.delays_ms[turns.delays[arc]]
         cost = signed(record.cost)
         edge_ms = signed(record.duration_ms)
@@ -272,53 +304,51 @@ def _survey(streets: _Map, leg: Record, directed: Array) -> _Survey:
         if record.access != Permission.OPEN:
             restricted_cm += to_cm - from_cm
         if leg.walked_first <= index < leg.edge_count - leg.walked_last:
-            scale = streets.scales[edge] if len(streets.scales) else 1.0
-            travel_cost += cost + turn_ms * streets.turn_cost_per_ms * scale
+            scale = state.scales[edge] if len(state.scales) else 1.0
+            travel_cost += cost + turn_ms * state.turn_cost_per_ms * scale
     return _Survey(duration_ms, length_cm, restricted_cm, max(leg.cost - round(travel_cost), 0))
 
 
 @helper
-def _mark(streets: _Map, routes: _Routes, leg: Record) -> tuple[int, int]:
+def _mark(state: _State, leg: Record) -> tuple[int, int]:
     """Mark how much a route covers of each edge, and the junctions that it passes.
 
     Returns its length, and how often it comes back to an edge or a junction.
     """
-    junction_marks = routes.marks[len(streets.edges) :]
     length_cm = revisits = 0
     for index in range(leg.edge_count):
-        directed, from_cm, to_cm = _piece(streets, leg, routes.directed, index)
-        edge = streets.edges[edge_of(directed)]
+        directed, from_cm, to_cm = _piece(state, leg, index)
+        edge = state.edges[edge_of(directed)]
         tail, head = (edge.end, edge.start) if is_against(directed) else (edge.start, edge.end)
         if from_cm == 0:
-            junction_marks[tail] = 1
+            state.junction_marks[tail] = 1
         if to_cm > from_cm:
             length_cm += to_cm - from_cm
-            revisits += routes.marks[edge_of(directed)] > 0
-            routes.marks[edge_of(directed)] += to_cm - from_cm
+            revisits += state.edge_marks[edge_of(directed)] > 0
+            state.edge_marks[edge_of(directed)] += to_cm - from_cm
         if to_cm == edge.length_cm:
-            revisits += junction_marks[head]
-            junction_marks[head] = 1
+            revisits += state.junction_marks[head]
+            state.junction_marks[head] = 1
     return length_cm, revisits
 
 
 @helper
-def _unmark(streets: _Map, routes: _Routes, leg: Record) -> None:
-    junction_marks = routes.marks[len(streets.edges) :]
-    for directed in routes.directed[leg.first_edge : leg.first_edge + leg.edge_count]:
-        edge = streets.edges[edge_of(directed)]
-        routes.marks[edge_of(directed)] = 0
-        junction_marks[edge.start] = 0
-        junction_marks[edge.end] = 0
+def _unmark(state: _State, leg: Record) -> None:
+    for directed in state.directed[leg.first_edge : leg.first_edge + leg.edge_count]:
+        edge = state.edges[edge_of(directed)]
+        state.edge_marks[edge_of(directed)] = 0
+        state.junction_marks[edge.start] = 0
+        state.junction_marks[edge.end] = 0
 
 
 @helper
-def _differs_from_all(streets: _Map, routes: _Routes, kept: int, length_cm: int) -> bool:
+def _differs_from_all(state: _State, kept: Array, length_cm: int) -> bool:
     """Tell whether the marked route, which is so long, shares little enough with each that is kept."""
-    for other in routes.legs[:kept]:
+    for other in kept:
         other_cm = shared_cm = 0
         for index in range(other.edge_count):
-            directed, from_cm, to_cm = _piece(streets, other, routes.directed, index)
-            marked_cm = _marked_cm(streets, routes.marks, edge_of(directed))
+            directed, from_cm, to_cm = _piece(state, other, index)
+            marked_cm = _marked_cm(state, edge_of(directed))
             other_cm += to_cm - from_cm
             if marked_cm and to_cm > from_cm:
                 shared_cm += max(marked_cm, to_cm - from_cm)
@@ -328,38 +358,38 @@ def _differs_from_all(streets: _Map, routes: _Routes, kept: int, length_cm: int)
 
 
 @inlined
-def _marked_cm(streets: _Map, marks: Array, index: int) -> int:
+def _marked_cm(state: _State, index: int) -> int:
     """Return how much of an edge is marked. Ways may overlap, so one with the same ends and length counts."""
-    edge = streets.edges[index]
-    junction_marks = marks[len(streets.edges) :]
-    marked_cm: int = marks[index]
-    if not marked_cm and junction_marks[edge.start] and junction_marks[edge.end]:
-        junction = streets.turns.junctions[edge.start]
-        for leaving in streets.turns.exits[junction.first_exit : junction.first_exit + junction.exit_count]:
-            other = streets.edges[edge_of(leaving)]
+    edge = state.edges[index]
+    marked_cm: int = state.edge_marks[index]
+    if not marked_cm and state.junction_marks[edge.start] and state.junction_marks[edge.end]:
+        junction = state.turns.junctions[edge.start]
+        for leaving in state.turns.exits[junction.first_exit : junction.first_exit + junction.exit_count]:
+            other = state.edges[edge_of(leaving)]
             head = other.start if is_against(leaving) else other.end
             if head == edge.end and other.length_cm == edge.length_cm:
-                marked_cm += marks[edge_of(leaving)]
+                marked_cm += state.edge_marks[edge_of(leaving)]
     return marked_cm
 
 
 @inlined
-def _is_as_sensible(streets: _Map, routes: _Routes, leg: Record, survey: _Survey, best: _Survey) -> bool:
+def _is_as_sensible(state: _State, leg: Record, survey: _Survey, best: Record, best_survey: _Survey) -> bool:
     """Allow gates, private roads and turning back only as far as the best route needs them too."""
-    rounding = ROUNDING + max(leg.edge_count, routes.legs[0].edge_count)
-    if survey.penalty > best.penalty + rounding or survey.restricted_cm > MAX_STRETCH * best.restricted_cm:
+    if survey.penalty > best_survey.penalty + ROUNDING + max(leg.edge_count, best.edge_count):
         return False
-    step_cm = max(STEP_CM, max(survey.length_cm, best.length_cm) // MAX_STEPS + 1)
-    excess = _doubled_steps(streets, routes, leg, step_cm) - MAX_DOUBLED_STEPS
-    return excess <= 0 or excess <= _doubled_steps(streets, routes, routes.legs[0], step_cm)
+    if survey.restricted_cm > MAX_STRETCH * best_survey.restricted_cm:
+        return False
+    step_cm = max(STEP_CM, max(survey.length_cm, best_survey.length_cm) // MAX_STEPS + 1)
+    excess = _doubled_steps(state, leg, step_cm) - MAX_DOUBLED_STEPS
+    return excess <= 0 or excess <= _doubled_steps(state, best, step_cm)
 
 
 @helper
-def _doubled_steps(streets: _Map, routes: _Routes, leg: Record, step_cm: int) -> int:
+def _doubled_steps(state: _State, leg: Record, step_cm: int) -> int:
     """Count the steps on which a route runs back alongside itself."""
-    steps = routes.steps
+    steps = state.steps
     count = 0
-    for later in range(1, _take_steps(streets, routes, leg, step_cm) - 1):
+    for later in range(1, _take_steps(state, leg, step_cm) - 1):
         earlier = later - 1
         while earlier >= 0:
             north = steps[later, 0] - steps[earlier, 0]
@@ -381,22 +411,22 @@ def _cosine(steps: Array, a: int, b: int) -> float:
 
 
 @helper
-def _take_steps(streets: _Map, routes: _Routes, leg: Record, step_cm: int) -> int:
-    """Write a route's point at every step to routes.steps, on a flat map in units of a step. Count them."""
-    points = streets.points
-    origin = points[streets.edges[edge_of(routes.directed[leg.first_edge])].first_point]
+def _take_steps(state: _State, leg: Record, step_cm: int) -> int:
+    """Write a route's point at every step to state.steps, on a flat map in units of a step. Count them."""
+    points = state.points
+    origin = points[state.edges[edge_of(state.directed[leg.first_edge])].first_point]
     north_scale = 100 * METRES_PER_E7 / step_cm
     east_scale = north_scale * lon_scale(origin.lat_e7 / E7)
     count = 0
     ahead_cm = 0  # how far into the piece the next step ends
     for index in range(leg.edge_count):
-        directed, from_cm, to_cm = _piece(streets, leg, routes.directed, index)
-        edge = streets.edges[edge_of(directed)]
+        directed, from_cm, to_cm = _piece(state, leg, index)
+        edge = state.edges[edge_of(directed)]
         while from_cm + ahead_cm < to_cm:
             along_cm = edge.length_cm - from_cm - ahead_cm if is_against(directed) else from_cm + ahead_cm
             north_e7, east_e7 = _point_along(points, edge, along_cm, origin)
-            routes.steps[count, 0] = north_scale * north_e7
-            routes.steps[count, 1] = east_scale * east_e7
+            state.steps[count, 0] = north_scale * north_e7
+            state.steps[count, 1] = east_scale * east_e7
             count += 1
             ahead_cm += step_cm
         ahead_cm -= to_cm - from_cm
