@@ -701,7 +701,6 @@ class Router:
 
         Raises:
             RouterError: That which `route` would, beginning with the number of the stop at fault.
-            MissingExtraError: There are over 16 stops, and PyVRP is not installed.
         """
         from router.features.tours.planning import find_tour
 
