@@ -67,10 +67,8 @@ class WalkGraph(NamedTuple):
     nodes: Array
     steps: Graph  # the turns between nodes; each costs the length of the node that it enters
     step_turns: Array  # a _TURN for each entry of steps.arcs
-    first_exit: (
-        Array  # a node's closed turns onto open edges are exits[first_exit[node] : first_exit[node + 1]]
-    )
-    exits: Array
+    first_exit: Array  # where each node's `exits` begin
+    exits: Array  # a _TURN for each closed turn onto an open edge
 
 
 class WalkTree(NamedTuple):
@@ -105,6 +103,7 @@ def new_tree(closed: ClosedStreets, graph: WalkGraph) -> WalkTree:
 
 
 def walk_graph(network: Network, closed: ClosedStreets, search_side: int) -> WalkGraph:
+    """Return the graph of the walks from stops or, for BACKWARD, of those to stops."""
     turns = network.turns
     graph = turns.graph
     found = turns.directed_edges[closed.walkable["at"]]
@@ -155,6 +154,9 @@ def _distances_cm(steps: Graph, goals: Array) -> Array:
     Frontier(steps, work, BACKWARD, records(SEED, len(goals), vertex=goals)).settle(NO_CEILING, ANY)
     distances_cm: Array = UNREACHABLE - work.labels["saving"][BACKWARD::2]
     return distances_cm
+
+
+# Kernels
 
 
 @helper
@@ -274,12 +276,15 @@ def _set_walk(walk: Record, hold: Record, tree: WalkTree, tip: int) -> None:
 
 @allocating_kernel
 def find_exits(graph: WalkGraph, tree: WalkTree, holds: Array) -> Array:
-    """Return a WALK from each foothold to each open edge, up to the first junction of the main network."""
+    """Return a WALK from each foothold to each open edge, up to the first junction of the main network.
+
+    Footholds on one node share a tree if they follow each other.
+    """
     walks = np.empty(len(holds), WALK)
     count = 0
     root = NONE
     exits = graph.exits[:0]
-    for hold in holds[np.argsort(holds.node, kind="mergesort")]:
+    for hold in holds:
         if not hold.is_stranded and hold.length_cm > 0:
             continue
         if hold.node != root:

@@ -131,8 +131,8 @@ class Walks:
         holds = find_footholds(edges, self._network.turns, graph, chosen, _unsplit(edges, chosen))
         holds["stop"] = near[holds["stop"]]
         with self._trees.borrowed() as tree:
-            walks = find_exits(graph, tree, holds)
-        return StopWalks(stops, holds, walks.take(walks["stop"].argsort(kind="stable")))
+            walks = find_exits(graph, tree, _sorted_by("node", holds))
+        return StopWalks(stops, holds, _sorted_by("stop", walks))
 
     def between(self, leaving: StopWalks, arriving: StopWalks, sources: Array, targets: Array) -> Array:
         """Return the quickest WALK all the way along one closed stretch for each pair, or an empty one.
@@ -148,9 +148,8 @@ class Walks:
                 targets=targets,
                 first_end=ends["stop"].searchsorted(np.arange(len(arriving.stops) + 1)),
             )
-            starts = starts.take(starts["node"].argsort(kind="stable"))
             with self._trees.borrowed() as tree:
-                find_whole_walks(self._graphs, tree, starts, ends, pairs, walks)
+                find_whole_walks(self._graphs, tree, _sorted_by("node", starts), ends, pairs, walks)
         return walks
 
     def edges_of(self, walks: Array, search_side: int) -> Array:
@@ -278,6 +277,10 @@ class Walks:
         return found
 
 
+def _sorted_by(field: str, rows: Array) -> Array:
+    return rows.take(rows[field].argsort(kind="stable"))
+
+
 def _unsplit(edges: Array, stops: Array) -> Array:
     """Return the STOPs with each approach (see via_stops.py) put back as the stop that it was split from."""
     if not len(rows := np.flatnonzero(stops["copy"])):
@@ -311,7 +314,7 @@ def _combinations(leaving: Array, arriving: Array, is_walkable: Array) -> tuple[
 
     def choices(walks: Array) -> Array:
         found = np.concatenate((no_walks(len(is_walkable)), walks[is_walkable[walks["stop"]]]), dtype=WALK)
-        return found.take(found["stop"].argsort(kind="stable"))
+        return _sorted_by("stop", found)
 
     firsts = choices(leaving)
     lasts = choices(arriving)
