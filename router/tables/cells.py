@@ -113,6 +113,8 @@ def decimal_mark_of(column: Iterable[Any], otherwise: str = ".") -> str:
 
 
 def _digits_and_unit(text: str) -> tuple[str, str]:
+    if text.isascii() and text.replace(".", "", 1).isdigit():  # Most cells are, and the patterns are slow.
+        return text[:MAX_QUANTITY_LENGTH], ""
     if len(text) > MAX_QUANTITY_LENGTH:
         text = text.strip()[:MAX_QUANTITY_LENGTH]
     parts = _NUMBER_AND_UNIT.fullmatch(unicodedata.normalize("NFKC", text).strip().lstrip("'"))

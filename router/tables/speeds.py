@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -187,6 +188,14 @@ def _array(cells: list[Any]) -> Array:
     return np.array(cells) if is_numeric else np.fromiter(cells, object, len(cells))
 
 
+def _plain_numbers(cells: list[Any], dtype: type) -> Array:
+    """Like `_array`, but read text at once if it is all numbers as a program writes them."""
+    if set(map(type, cells)) == {str}:
+        with suppress(ValueError, OverflowError):
+            return np.array(cells, dtype)
+    return _array(cells)
+
+
 def _value_column(header: Sequence[str], measure: Measure) -> int | None:
     """Unlike `find_column`, this does not pass over a unit in brackets, as in "penalty (min)"."""
     names = [folded(name) for name in header]
@@ -236,7 +245,7 @@ def _sheet_amounts(table: TableLike, measure: Measure) -> Amounts:
     by, id_column = _id_column(sheet.header, shapes is not None)
     refuse_twins(sheet, [each for each in (value_column, id_column) if each is not None])
     if id_column is not None:
-        keys = _array(sheet.column(id_column))
+        keys = _plain_numbers(sheet.column(id_column), np.int64)
     elif shapes is not None:
         keys = shapes
     else:
@@ -246,8 +255,10 @@ def _sheet_amounts(table: TableLike, measure: Measure) -> Amounts:
             raise InputError(sheet.in_row(position, row.problem))
     direction_column = find_column(sheet.header, ["direction"])
     directions = None if direction_column is None else sheet.column(direction_column)
-    cells = _array(sheet.column(value_column))
-    return _amounts(measure, by, keys, directions, cells, sheet.decimal_mark(value_column), sheet.in_row)
+    decimal_mark = sheet.decimal_mark(value_column)
+    column = sheet.column(value_column)
+    cells = _plain_numbers(column, np.float64) if decimal_mark == "." else _array(column)
+    return _amounts(measure, by, keys, directions, cells, decimal_mark, sheet.in_row)
 
 
 def _shapes_of(sheet: Sheet) -> Array | None:
@@ -303,8 +314,11 @@ def _amounts(
     refuse_first(~is_valid, lambda row: f"{str(cells[row])!r:.40} is not {measure.advice}.")
     sides = np.full(len(keys), BOTH_DIRECTIONS)
     if by == "geometry":
-        refuse_first(shapely.is_missing(keys) | shapely.is_empty(keys), lambda _: "it has no geometry.")
-        is_finite = np.isfinite(shapely.bounds(keys)).all(axis=1)
+        refuse_first(
+            shapely.is_missing(keys) | shapely.is_empty(keys),
+            lambda _: "its geometry, or its lat or lon, is missing or cannot be read.",
+        )
+        is_finite = np.isfinite(shapely.bounds(keys).sum(axis=1))
         refuse_first(~is_finite, lambda _: "its geometry lies outside its coordinate system.")
         return Amounts(measure, by, keys, sides, values)
 

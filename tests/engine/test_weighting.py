@@ -320,6 +320,14 @@ def test_a_tour_takes_the_order_that_costs_least():
 
 
 @pytest.mark.slow
+def test_a_fleet_takes_the_order_that_costs_least():
+    _, changed, stops = random_study(3, "foot", 6)
+    orders = [{"lat": lat, "lon": lon} for lat, lon in stops[1:]]
+    plan = changed.fleet(orders, [{"id": "Cart", "start": "{}, {}".format(*stops[0])}], seconds=0.2)
+    assert plan.routes["Cart"].weight == pytest.approx(changed.tour(stops).weight, rel=0.02)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("closed", [(), "Bulevardi"])
 def test_a_table_of_costs_is_that_of_single_routes(closed):
     _, changed, stops = random_study(4, "car", 55)
