@@ -71,6 +71,7 @@ def beside_osrm(bench: Bench) -> Iterator[Figure]:
     trips = bench.many_trips(TRIPS)
     works = works_of(bench) | {
         "route with annotations": [path_of("route", trip, "&annotations=true") for trip in trips],
+        "route with alternatives": [path_of("route", trip, "&alternatives=true") for trip in trips],
         "nearest": [path_of("nearest", trip[:1]) for trip in trips],
     }
     base = OsrmPeer(bench.extract, bench.kept).base
