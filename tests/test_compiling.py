@@ -63,7 +63,9 @@ print(json.dumps([unreached, [name for name in needed if needed[name] > exercise
 @pytest.mark.slow
 def test_the_exercises_reach_every_kernel_and_no_feature_needs_more(tmp_path):
     tests = Path(__file__).parent
-    done = python("-c", EXERCISES_THEN_FEATURES, tests, tests / "output", cwd=tmp_path)
+    done = python(
+        "-c", EXERCISES_THEN_FEATURES, tests, tests / "output", cwd=tmp_path, ROUTER_CACHE=str(tmp_path)
+    )
     assert done.status == 0, done.err
     assert json.loads(done.out) == [[], []], "Call these kernels' features in router/exercises.py."
 
