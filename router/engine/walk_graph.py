@@ -97,8 +97,9 @@ def walking_ms(network: Network, directed: Array) -> Array:
     return np.maximum(on_foot_ms, usual_ms)
 
 
-def new_tree(closed: ClosedStreets, graph: WalkGraph) -> WalkTree:
-    count = len(graph.nodes)
+def new_tree(network: Network, closed: ClosedStreets) -> WalkTree:
+    """Return scratch space for searching the walk graph of either side."""
+    count = int(network.turns.directed_edges["vertex_count"][closed.walkable["at"]].sum())
     return WalkTree(new_workspace(count, len(closed.turns)), np.empty(count, _BRANCH))
 
 

@@ -95,7 +95,7 @@ class Walks:
     def __init__(self, network: Network, closed: ClosedStreets) -> None:
         self._network = network
         self._closed = closed
-        self._trees = Pool(lambda: new_tree(closed, self._graphs[FORWARD]))
+        self._trees = Pool(lambda: new_tree(network, closed))
 
     @classmethod
     def of(cls, network: Network) -> "Walks | None":

@@ -404,7 +404,7 @@ def test_ctrl_c_does_not_wait_for_slow_work():
 def test_a_scenario_fits_each_profile(city, tmp_path):
     ends, walker = [(60.1652, 24.9385), (60.1745, 24.9505)], Router.sample("foot")
     driven = set(city._engine.network.streets.ways["id"].tolist())
-    footpath = next(way for way in walker.route(*ends).way_ids if way not in driven)
+    footpath = next(way for way in walker.route(*ends).way_ids[2:] if way not in driven)
     speeds = dict.fromkeys(city.route(*ends).way_ids, 100)
     rows = "".join(f"{way},{kmh},Töölö\n" for way, kmh in speeds.items())
     (tmp_path / "speeds.csv").write_text(f"way_id,speed_kmh,district\n{rows}", "cp1252")
