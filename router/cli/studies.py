@@ -77,7 +77,7 @@ def isochrone(
     from router.output.writers import check_output
     from router.tables.reading import is_table
 
-    limits = {
+    limits: dict[str, Any] = {
         "minutes": _numbers(minutes, "--minutes", "5,10"),
         "metres": _numbers(metres, "--metres", "400,800"),
     }

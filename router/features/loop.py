@@ -181,7 +181,7 @@ class _LoopSearch:
         each = np.split(pieces, np.searchsorted(pieces["leg"], (VIAS + 1) * np.arange(1, len(stops))))
         return [
             self._judged(_without_spurs(self._network, own if is_whole else own[:0]))
-            for own, is_whole in zip(each, is_routed, strict=True)
+            for own, is_whole in zip(each, np.ravel(is_routed), strict=True)
         ]
 
     def _judged(self, pieces: Array) -> _Candidate:

@@ -111,10 +111,12 @@ class Route(Result):
     @property
     def title(self) -> str:
         """Its first and last stop, in words."""
-        first = self.stops[0]
-        last = self.stops[-1]
-        is_loop = len(self.stops) == 2 and first == last and self.distance_m > self.off_road_m
-        return f"Loop from {first.label}" if is_loop else f"{first.label} to {last.label}"
+        first = self.stops[0].label
+        return f"Loop from {first}" if self._is_loop else f"{first} to {self.stops[-1].label}"
+
+    @property
+    def _is_loop(self) -> bool:
+        return len(self.stops) == 2 and self.stops[0] == self.stops[1] and self.distance_m > self.off_road_m
 
     @property
     def units(self) -> str:
@@ -389,7 +391,7 @@ def route_data(route: Route) -> dict[str, Any]:
         mark = ascii_uppercase[index] if len(route.stops) <= len(ascii_uppercase) else str(index + 1)
         stops.append(
             {
-                "mark": mark,
+                "mark": "A" if route._is_loop else mark,
                 "label": stop.label,
                 "note": stop.note,
                 "doubt_m": stop.doubt_m,

@@ -1,4 +1,4 @@
-"""The section on access: from every address to the pharmacies on foot, beside pandarm."""
+"""The sections on what is within reach: access beside pandarm, and isochrones beside Valhalla."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -6,8 +6,11 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import shapely
 
 from benchmarks.harness import Bench, Figure, duration, package_folder, require
+from benchmarks.queries import prepared_city
+from benchmarks.valhalla_peer import ValhallaPeer
 from router.core.arrays import Array
 from router.core.geometry import lon_scale
 
@@ -17,6 +20,10 @@ if TYPE_CHECKING:
 LIMIT_S = 600
 FURTHEST_S = 3600  # pandarm looks for the nearest only so far
 CHECKED_ORIGINS = 40
+MINUTES = (5, 10, 15)
+ISOCHRONE_ORIGINS = 10
+DOORS = 10_000
+DOOR_SCATTER_DEG = 0.000135  # 15 m
 
 
 def beside_pandarm(bench: Bench) -> Iterator[Figure]:
@@ -59,6 +66,37 @@ def beside_pandarm(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "Access, speed-up over pandarm", f"{theirs_s / ours_s:.1f}×", "> 1×", ours_s < theirs_s, detail
     )
+
+
+def isochrones(bench: Bench) -> Iterator[Figure]:
+    """The areas within 5, 10 and 15 minutes by car, against Valhalla, and how true they are to a matrix."""
+    city = prepared_city(bench.extract, bench.scratch)
+    valhalla = ValhallaPeer(bench.extract, bench.kept)
+    origins = [origin for origin, _ in bench.trips[:ISOCHRONE_ORIGINS]]
+
+    def ours() -> list[Any]:
+        return [city.isochrones(origin, MINUTES) for origin in origins]
+
+    def theirs() -> list[str]:
+        return [valhalla.isochrones(origin, MINUTES) for origin in origins]
+
+    found = ours()
+    require(all("Polygon" in reply for reply in theirs()), "Valhalla gave no polygons")
+    turns = [(_cpu_s(ours)[0], _cpu_s(theirs)[0]) for _ in range(bench.repeats)]
+    ours_s, theirs_s = np.median(turns, axis=0) / len(origins)
+    detail = f"CPU: router {duration(ours_s)}, Valhalla {duration(theirs_s)}"
+    ratio = ours_s / theirs_s
+    yield Figure("Isochrones, times Valhalla's", f"{ratio:.2f}×", "≤ 1×", ratio <= 1, detail)
+
+    streets = city._engine.network.streets
+    random = np.random.default_rng(bench.seed)
+    doors = streets.coordinates(random.choice(streets.edges["first_point"], DOORS))
+    doors += random.normal(0, DOOR_SCATTER_DEG, doors.shape)
+    is_reached = city.matrix(origins, doors, threads=1).duration_s[:, None] <= 60 * np.array(MINUTES)[:, None]
+    is_inside = [[shapely.contains_xy(area.polygon, *doors.T[::-1]) for area in areas] for areas in found]
+    wrong = (is_reached != np.array(is_inside)).sum(axis=(0, 2)) / is_reached.sum(axis=(0, 2))
+    detail = "; ".join(f"{minutes} min {share:.1%}" for minutes, share in zip(MINUTES, wrong, strict=True))
+    yield Figure("Doors on the wrong side, of those reached", f"{wrong.max():.1%}", detail=detail)
 
 
 def _cpu_s(call: Callable[[], Any]) -> tuple[float, Any]:

@@ -52,6 +52,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "timed": clock.first_timed_route,
     "match": matching.beside_peers,
     "access": access.beside_pandarm,
+    "isochrones": access.isochrones,
     "fleet": fleets.beside_vroom,
     "search": searches.search_alone,
     "plain": searches.beside_plain_hierarchy,

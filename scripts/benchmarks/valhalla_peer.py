@@ -78,6 +78,11 @@ class ValhallaPeer:
         stops = {"sources": locations(origins), "targets": locations(destinations)}
         return str(self.actor.matrix(json.dumps(stops | {"costing": "auto", "verbose": False})))
 
+    def isochrones(self, origin: Point, minutes: Sequence[int]) -> str:
+        """Return the polygons, largest first, as GeoJSON that is not yet parsed."""
+        request = {"locations": locations([origin]), "contours": [{"time": each} for each in minutes]}
+        return str(self.actor.isochrone(json.dumps(request | {"costing": "auto", "polygons": True})))
+
     def match(self, fixes: Any, times_s: Any, accuracy_m: float) -> str:
         """Return the matched shape, as JSON that is not yet parsed."""
         timed = zip(locations(fixes.tolist()), times_s.tolist(), strict=True)

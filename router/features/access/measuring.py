@@ -32,6 +32,7 @@ from router.search.dijkstra import NO_CEILING, Frontier, clear
 from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, opposite, vertex_of
 from router.search.workspace import new_workspace, settled_slots
 from router.tables.arguments import Given, given_stops
+from router.tables.columns import folded
 from router.tables.weights import column_weights, given_weights
 
 MAX_STOPS = 5_000_000  # on each side
@@ -93,9 +94,10 @@ def find_access(
         notes.append(Note("weights", text))
     for lacking in {"duration_s", "distance_m"}.intersection(network.info.lacks):
         answers[lacking] = np.nan
+    weighed_by = _name_of_weights(starts, origin_weights)
     sought = ""
     if isinstance(ends.values, Places):
-        notes += _near_the_edge(homes, sites, nearest)
+        notes += _near_the_edge(homes, sites, nearest, None if origin_weights is None else people, weighed_by)
         sought = ends.values.title
     return Access(
         nearest=nearest,
@@ -109,7 +111,7 @@ def find_access(
         notes=notes,
         _lists=(StopList("origin", starts, homes), StopList("destination", ends, sites)),
         _weights=sizes,
-        _weighed_by=origin_weights if isinstance(origin_weights, str) else "weight",
+        _weighed_by=weighed_by,
         _sought=sought,
     )
 
@@ -151,15 +153,26 @@ def _left_out(homes: Stops, sites: Stops) -> list[Note]:
     ]
 
 
-def _near_the_edge(homes: Stops, sites: Stops, nearest: Array) -> list[Note]:
+def _name_of_weights(given: Given, weights: Any) -> str:
+    """Return the heading of the column that the user named, as the table spells it."""
+    if not isinstance(weights, str) or not given.sheet:
+        return "weight"
+    return next((name for name in given.sheet.header if folded(name) == folded(weights)), weights)
+
+
+def _near_the_edge(
+    homes: Stops, sites: Stops, nearest: Array, people: Array | None, weighed_by: str
+) -> list[Note]:
     """Warn of origins that are nearer to the map's edge than to their place, since it has none beyond."""
     if homes.network.info.is_whole or not (nearest != NONE).any():
         return []
     start = homes.records[nearest != NONE]
     end = sites.records[nearest[nearest != NONE]]
     apart_m = great_circle_m(start["lat"], start["lon"], end["lat"], end["lon"])
-    count = int((homes.network.coverage.depth_m(start["lat"], start["lon"]) < apart_m).sum())
-    note = f"For {count:,} origins the map ends before their destination, so a nearer one may lie outside."
+    is_in_doubt = homes.network.coverage.depth_m(start["lat"], start["lon"]) < apart_m
+    count = is_in_doubt.sum() if people is None else people[nearest != NONE][is_in_doubt].sum()
+    whom = f"For {count:,} origins" if people is None else f"By {weighed_by}, for {weight_text(count)}"
+    note = f"{whom} the map ends before their destination, so a nearer one may lie outside."
     return [Note("map_edge", note)] if count else []
 
 

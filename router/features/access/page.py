@@ -177,7 +177,10 @@ class AccessPage:
         ]
 
     def _streets(self, heading: str, amounts: Array, is_counted: Array, counted: str, sign: str = "") -> Any:
-        """Return a list of the streets by their greatest amount. A row leads to the origin that has it."""
+        """Return a list of the streets by their greatest amount. A row leads to the origin that has it.
+
+        With weights, the streets with the most people counted come first, and not the remotest hut.
+        """
         amounts = amounts[self._shown]
         weights = self._counted[self._shown]
         dots = np.flatnonzero(np.isfinite(amounts) & (weights > 0))
@@ -185,19 +188,25 @@ class AccessPage:
         for dot in dots[np.argsort(-amounts[dots], kind="stable")].tolist():
             dots_by_street.setdefault(self._street_names[dot], []).append(dot)
 
+        counted_weights = weights * is_counted[self._shown]
+        counts = {street: float(counted_weights[own].sum()) for street, own in dots_by_street.items()}
+        streets = list(counts) if self.weights is None else sorted(counts, key=lambda street: -counts[street])
+
         def row(street: str) -> dict[str, Any]:
             own = dots_by_street[street]
-            count = weights[own] @ is_counted[self._shown[own]]
-            noun = f" origin{'s' * int(count > 1)}" if self.weights is None else ""
-            totals = f"{weight_text(count)}{noun} {counted}" if count else ""
+            count = counts[street]
+            if self.weights is None:
+                totals = f"{weight_text(count)} origin{'s' * (count > 1)} {counted}"
+            else:
+                totals = f"{self.weighed_by} {counted}: {weight_text(count)}"
             return {
                 "name": street,
                 "value": sign + self._text(amounts[own[0]]),
-                "totals": totals,
+                "totals": totals if count else "",
                 "dot": own[0],
             }
 
-        return cut_list(heading, list(dots_by_street), row)
+        return cut_list(heading, streets, row)
 
     def _cut_off(self, heading: str, is_listed: Array) -> Any:
         def row(dot: int) -> dict[str, Any]:

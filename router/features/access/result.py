@@ -125,7 +125,7 @@ class Access(Result):
         counts = self._is_placed & (self._counted > 0)
         order = np.argsort(amounts[counts])
         so_far = self._counted[counts][order].cumsum()
-        middles = [so_far.searchsorted(so_far[-1] / 2, side) for side in ("left", "right")]  # type: ignore[call-overload]
+        middles = [so_far.searchsorted(so_far[-1] / 2, side) for side in ("left", "right")]
         return float(amounts[counts][order[middles]].mean())
 
     @property
@@ -229,6 +229,8 @@ class AccessChange(Result):
         """`after` without its gains that were open before, and its losses that can still be avoided."""
         before = self.before
         after = self.after
+        bound_trip: np.ufunc
+        bound_within: np.ufunc
         if _offers_all_of(before, after):
             was_open = _has_nearest_of(before, after)
             bound_trip, bound_within = np.maximum, np.minimum

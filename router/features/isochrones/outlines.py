@@ -11,7 +11,7 @@ Cells are numbered row by row. In a position, x is the column and y the row.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -99,15 +99,15 @@ class Outliner:
         ring_counts = ring_counts[ring_counts > 0]
         layout = offsets(sizes[rings]), offsets(ring_counts), np.array([0, len(ring_counts)])
         corners = corners.take(ranges(offsets(sizes)[rings], sizes[rings]), axis=0)
-        area: BaseGeometry = shapely.from_ragged_array(shapely.GeometryType.MULTIPOLYGON, corners, layout)[0]
-        return shapely.get_geometry(area, 0) if len(ring_counts) == 1 else area
+        area = shapely.from_ragged_array(shapely.GeometryType.MULTIPOLYGON, corners, layout)[0]
+        whole: BaseGeometry = area.geoms[0] if len(ring_counts) == 1 else area
+        return whole
 
 
 @inlined
-def _line_between(cell: Array, neighbour: Array) -> Array:
+def _line_between(cell: Any, neighbour: Any) -> Any:
     """Number the line between two cells: each cell has one along its row, and one to the next row."""
-    line: Array = 2 * np.minimum(cell, neighbour) + (np.abs(cell - neighbour) > 1)
-    return line
+    return 2 * np.minimum(cell, neighbour) + (np.abs(cell - neighbour) > 1)
 
 
 @kernel
@@ -141,7 +141,7 @@ def _find_rings(
             order[count] = crossing
             count += 1
             across = outer - inner
-            ahead = across * width if abs(across) == 1 else -1 if across > 0 else 1
+            ahead = across * width if abs(across) == 1 else -across // width  # a quarter turn to the left
             # Turning right comes first. That joins cells which touch at a corner, as a thin road's do.
             if crossings.is_inside[outer + ahead]:
                 inner = outer + ahead

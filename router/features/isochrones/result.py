@@ -169,8 +169,10 @@ class Isochrones(ListResult[Isochrone]):
     def _rows(self) -> Iterator[tuple[int, Isochrone | None]]:
         """Yield each area with its origin's position. An origin that was not placed has one empty row."""
         for index in range(len(self.origins)):
-            for area in self._by_origin.get(index) or [None]:
-                yield index, area
+            if index in self._by_origin:
+                yield from ((index, area) for area in self._by_origin[index])
+            else:
+                yield index, None
 
     def _table(self) -> Table:
         labels, notes = self._sites.labels_and_notes()
@@ -260,7 +262,7 @@ class Isochrones(ListResult[Isochrone]):
             if len(placed) > 1
             else f"{self._way} {titles[placed[0]]}"
         )
-        words = {"title": title, "travel": self._travel, "notes": list(self.notes)}
+        words: dict[str, Any] = {"title": title, "travel": self._travel, "notes": list(self.notes)}
         data = words | {
             "areas": [_area_data(area, middle_lon) for area in self.merged],
             "names": [titles[index] for index in placed],

@@ -170,6 +170,16 @@ def test_an_origin_with_a_weight_counts_as_that_many(sample):
     assert found._page().data["weights"]
 
 
+def test_a_weighed_page_lists_first_the_street_where_most_people_are_too_far(sample):
+    rows = [{"address": "Bulevardi 14", "People": 7}, {"address": "Unioninkatu 45", "People": 7}]
+    for crowded in rows:
+        weighed = [row | {"People": 500} if row is crowded else row for row in rows]
+        found = sample.access(weighed, ["Annankatu 1"], metres=10, origin_weights="people")
+        first = found._page().data["lists"][0]["rows"][0]
+        assert (first["name"], first["totals"]) == (crowded["address"][:-3], "People over the limit: 500")
+    assert "weight" not in found.to_frame()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
