@@ -110,6 +110,7 @@ def warm_up(city: Router) -> None:
     for start, end in (ends, ends[::-1]):  # the street may be one-way
         with suppress(RouterError):
             route = city.route(start, end)
+            city.alternatives(start, end)
             route.as_dict()
             segment_measures(route._trip, route._trip.shape()[1])
             city.isochrones(start, 0.1)

@@ -67,7 +67,7 @@ def ask(address, data):
         (request(headers="Host: maps.example\r\nHost: localhost"), False),
         (request(headers="Accept: */*"), False),
         (request(headers="Host: localhost\r\nContent-Length: 0"), False),
-        (request(f"/route/v1/car/{TRIP}?alternatives=true"), False),
+        (request(f"/route/v1/car/{TRIP}?alternatives=true"), True),
         (request(f"/route/v1/car/{TRIP}?steps=maybe"), False),
         (request(f"/route/v1/car/{TRIP}?steps=true#end"), False),
         (request(f"/route/v1/boat/{TRIP}"), False),

@@ -67,7 +67,7 @@ def route(call: Call) -> Job:
 
     if count > (2 if is_timed else MANY_STOPS):
         return Job(work, call.site.heavy)
-    if others or is_timed or call.excluded or count > FEW_STOPS:
+    if is_timed or call.excluded or count > FEW_STOPS or (others and not call.engine.prepared.hierarchy):
         return Job(work, call.site.medium)
     if call.bearings:
         return Job(work, call.site.light)
