@@ -58,12 +58,15 @@ def weighted(prepared: Prepared, factors: Any, penalties_s: Any) -> Prepared:
         costs, scale = scaled_costs(old.streets, open_weights)
         user_graph = dataclasses.replace(user_graph, weights=weights, cost_per_weight=scale)
     else:
-        plain_costs = before.removed(old_costs)
+        is_wrong_way = _against_timed_one_ways(old)
+        travel_costs = (old_costs - is_wrong_way * entry_costs[Permission.DESTINATION]).clip(min=0)
+        plain_costs = before.removed(travel_costs)
         plain_entry_costs = entry_costs * before.unit / before.strictness
         after = _fitted(old, after, plain_costs, plain_entry_costs[Permission.DESTINATION])
         # The small addition keeps a cost that has not changed from being rounded down.
         costs = np.floor(after.applied(plain_costs) + 1e-6)
         entry_costs = np.rint(plain_entry_costs * after.strictness / after.unit).astype(entry_costs.dtype)
+        costs += is_wrong_way * entry_costs[Permission.DESTINATION]
 
     records = old.turns.directed_edges.copy()
     costs = costs.clip(np.minimum(old_costs, 1), UNREACHABLE - 1)
@@ -139,6 +142,17 @@ def _fitted(network: Network, weighting: Weighting, plain_costs: Array, entry_co
     costliest = strictness * min(across + ENTRIES_PER_ROUTE * entry_cost, UNREACHABLE / 2)
     unit = max(costliest / UNREACHABLE, min(np.median(factors) / MIN_TYPICAL_SCALE, 1))
     return dataclasses.replace(weighting, strictness=float(strictness), unit=float(unit))
+
+
+def _against_timed_one_ways(network: Network) -> Array:
+    """Tell which directed edges hold the penalty for entry in their own cost; see `Timetable.add_edges`."""
+    access = network.turns.directed_edges["access"]
+    is_wrong_way = np.zeros(len(access), np.bool_)
+    if timed := network.timed:
+        at = timed.edges["at"].astype(np.int64)
+        for rule in timed.edges[access[at] > access[reverse(at)]]:
+            is_wrong_way[rule["at"]] = Permission.CLOSED in timed.timed_states(rule)["access"]
+    return is_wrong_way
 
 
 def _timed_bans(network: Network, entry_cost: int) -> tuple[TimedRules | None, Array]:

@@ -177,6 +177,16 @@ def test_no_factor_makes_a_timed_ban_a_short_cut(tmp_path):
         assert route.weight < 2 * route.duration_s
 
 
+def test_no_factor_starts_a_trip_against_a_timed_one_way(tmp_path):
+    drawn = Drawing(PICTURE, WAYS | {"bm": "oneway:conditional=yes @ (07:00-09:00)"})
+    changed = drawn.open(tmp_path)
+    start = tuple((0.2 * xy("b") + 0.8 * xy("m"))[::-1])
+    for way, factor in ((3, 0.01), (5, 20), (3, 100), (5, 20)):
+        changed = changed.scenario(factors=[{"way_id": way, "factor": factor}])
+        assert drawn.spell(changed.route(start, drawn.points["a"])) == "mcfeba"
+    assert drawn.spell(changed.route(start, drawn.points["a"], depart="Mon 12:00")) == "ba"
+
+
 def test_factors_penalties_and_speeds_add_up_in_any_order(tmp_path):
     city = TOWN.open(tmp_path, metric="duration")
     edge = int(TOWN.route(city, "bm").to_gdf().edge_id[0])
