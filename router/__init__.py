@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from router.features.matrix.on_disk import StoredMatrix
     from router.features.matrix.result import Matrix
     from router.features.streets import Streets, TripEdges
-    from router.features.tours.result import Tour
+    from router.features.tours.tour import Tour
     from router.graph.profile import Profile
     from router.output.result import Result
     from router.profiles.built_in import BIKE, CAR, CARGO_BIKE, EBIKE, FOOT, LORRY, WHEELCHAIR
@@ -68,7 +68,7 @@ _MODULE_OF = {
     "Step": "route.directions.steps",
     "StoredMatrix": "features.matrix.on_disk",
     **dict.fromkeys(("Streets", "TripEdges"), "features.streets"),
-    "Tour": "features.tours.result",
+    "Tour": "features.tours.tour",
 }
 
 __all__ = [

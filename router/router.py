@@ -702,7 +702,7 @@ class Router:
         Raises:
             RouterError: That which `route` would, beginning with the number of the stop at fault.
         """
-        from router.features.tours.planning import find_tour
+        from router.features.tours.tour import find_tour
 
         return find_tour(
             self._engine,

@@ -18,7 +18,7 @@ from router.engine.via_stops import Turning
 from router.features.alternatives.choosing import other_routes
 from router.features.matching.matcher import MAX_ACCURACY_M, Matcher
 from router.features.matching.traces import Trace
-from router.features.tours.planning import tour_through
+from router.features.tours.tour import tour_through
 from router.route.result import Route
 from router.route.segments import points_around
 from router.search.graph import NONE
