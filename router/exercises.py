@@ -135,7 +135,7 @@ def _both_widths() -> Iterator[Router]:
 
 
 def _one_street(landmark_bits: int) -> Router:
-    """Return a map that needs no kernel to make: it is read from XML, and its table of landmarks is empty."""
+    """Return a map that needs no large kernel: it is read from XML, and its table of landmarks is empty."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "street.osm"
         path.write_text(ONE_STREET, encoding="utf-8")

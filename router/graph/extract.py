@@ -14,6 +14,7 @@ import numpy as np
 
 from router.core.arrays import Array, Numbering, Strings, offsets, ranges
 from router.core.geometry import E7
+from router.jit.kernels import kernel, unsigned
 from router.storage.scratch import blocks
 
 Tags: TypeAlias = dict[str, str]
@@ -112,7 +113,7 @@ class TagTable:
             spans = pairwise([*first[:-1][has_tags].tolist(), len(data)])
             set_of[block][has_tags] = [numbers.setdefault(data[a:b], len(numbers)) for a, b in spans]
         counts = np.fromiter(map(len, numbers), np.int32, len(numbers)) // TAG.itemsize
-        pairs = np.frombuffer(b"".join(numbers), TAG)
+        pairs = np.frombuffer(bytearray().join(numbers), TAG)  # writable, or a kernel would compile again
         return replace(self, starts=offsets(counts)[:-1], counts=counts, pairs=pairs), set_of
 
     def _matching(self, keys: Keys) -> Iterator[tuple[slice, Array, Array]]:
@@ -120,15 +121,12 @@ class TagTable:
         chooses = keys if callable(keys) else set(keys).__contains__
         is_chosen = np.fromiter(map(chooses, self.keys), np.bool_, len(self.keys))
         for block in blocks(len(self), BLOCK_OBJECTS):
-            starts = self.starts[block]
-            first = offsets(self.counts[block])
-            # The tags of a whole table lie end to end, and need not be gathered.
-            if len(starts) and np.array_equal(starts - starts[0], first[:-1]):
-                pairs = self.pairs[starts[0] : starts[0] + first[-1]]
-            else:
-                pairs = self.pairs.take(ranges(starts, self.counts[block]))
-            chosen = np.flatnonzero(is_chosen.take(pairs["key"]))
-            yield block, first.searchsorted(chosen, "right") - 1, pairs.take(chosen)
+            starts = self.starts[block].astype(np.int64)
+            counts = self.counts[block].astype(np.int64)
+            owners = np.empty(counts.sum(), np.int64)
+            pairs = np.empty(len(owners), TAG)
+            found = _choose_tags(is_chosen, self.pairs, starts, counts, owners, pairs)
+            yield block, owners[:found], pairs[:found]
 
     def _as_dicts(self, pairs: Array, first: Array) -> Iterable[Tags]:
         used, which = np.unique(pairs["value"], return_inverse=True)
@@ -136,6 +134,21 @@ class TagTable:
         keys = [self.keys[key] for key in pairs["key"].tolist()]
         values = [texts[text] for text in which.tolist()]
         return (dict(zip(keys[a:b], values[a:b], strict=True)) for a, b in pairwise(first.tolist()))
+
+
+@kernel
+def _choose_tags(
+    is_chosen: Array, pairs: Array, starts: Array, counts: Array, owners: Array, chosen: Array
+) -> int:
+    """Write the tags whose keys are chosen, with the object that each belongs to, and return their number."""
+    found = 0
+    for owner in range(len(starts)):
+        for index in range(starts[owner], starts[owner] + counts[owner]):
+            if is_chosen[pairs[unsigned(index)].key]:
+                owners[found] = owner
+                chosen[found] = pairs[unsigned(index)]
+                found += 1
+    return found
 
 
 def _first(block: slice, owners: Array) -> Array:

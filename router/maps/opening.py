@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from router.core.errors import InputError, MapFileError
 from router.core.files import PACKAGE, PathLike, cache_folder
+from router.core.threads import collecting_seldom
 from router.graph.info import METRICS, MapInfo
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationLike
@@ -87,9 +88,10 @@ def open_map(
     if prepared := entry.read():
         return prepared, entry if keep else None
 
-    from router.importer.preparing import prepare_file
+    with collecting_seldom():
+        from router.importer.preparing import prepare_file
 
-    prepared = Prepared(*prepare_file(sources, rules, metric, area, downloaded, ground, own_houses))
+        prepared = Prepared(*prepare_file(sources, rules, metric, area, downloaded, ground, own_houses))
     entry.require_same_sources()
     return (entry.keep(prepared), entry) if keep else (prepared, None)
 

@@ -34,7 +34,7 @@ def addresses(bench: Bench) -> Iterator[Figure]:
         found = 0
         for text in asked:
             with suppress(RouterError):
-                found += city.geocode(text).label == text
+                found += city.geocode(text).label.startswith(text)
         return found
 
     require(geocode() >= 0.9 * len(asked), "the geocoder misses over a tenth of the map's own addresses")

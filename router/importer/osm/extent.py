@@ -202,7 +202,8 @@ class _FileExtent:
 
 def _corners(points: Array) -> list[Array]:
     """Return the south-west and north-east corners of the points, if there are any."""
-    return [points.min(axis=0), points.max(axis=0)] if len(points) else []
+    columns = np.ascontiguousarray(points.T)  # NumPy reduces narrow rows far more slowly
+    return [columns.min(axis=1), columns.max(axis=1)] if len(points) else []
 
 
 def _is_plausible(box: Sequence[float]) -> bool:
