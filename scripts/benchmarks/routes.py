@@ -1,6 +1,6 @@
 """The sections on whole routes by the hierarchy: one route, its alternatives, and tours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -103,7 +103,10 @@ def tours(bench: Bench) -> Iterator[Figure]:
         costs = city.matrix(stops).duration_s
         orders = city.tour(stops).order, osrm.tour_order(stops)
         our_s, their_s = (costs[order, np.roll(order, -1)].sum() for order in orders)
-        calls = {"router": partial(city.tour, stops), "OSRM": partial(osrm.tour_order, stops)}
+        calls: dict[str, Callable[[], object]] = {
+            "router": partial(city.tour, stops),
+            "OSRM": partial(osrm.tour_order, stops),
+        }
         rows.append((*median_calls(calls, bench.repeats).values(), our_s / their_s))
     ours, theirs, share = np.median(rows, axis=0)
     detail = f"router {duration(ours)}; OSRM {duration(theirs)}"

@@ -50,7 +50,8 @@ def city_pairs(bench: Bench) -> tuple[BareGraph, Pairs]:
     """Return the turn graph, and the vertices nearest to the ends of the trips."""
     graph = turn_graph(open_city(bench.extract))
     connected = graph.connected()
-    _, nearest = KDTree(graph.points[connected]).query(bench.many_trips(max(SIDE, bench.trip_count)))
+    ends = np.array(bench.many_trips(max(SIDE, bench.trip_count)))
+    _, nearest = KDTree(graph.points[connected]).query(ends)
     return graph, [(source, target) for source, target in connected[nearest].tolist()]
 
 
