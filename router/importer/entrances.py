@@ -23,8 +23,7 @@ from router.graph.extract import KINDS, MISSING, Extract, TagTable, positions_in
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, DRIVEWAY, FERRY, MOTORWAY, PUBLIC, TUNNEL, edge_of
 from router.graph.turns import Permission
-from router.importer.addresses.outlines import centres, outlines, placed_ways
-from router.importer.clipped_areas import enclosed
+from router.importer.outlines import centres, enclosed, outlines, placed_ways
 from router.profiles.doors import Door, Site, door_kinds, site_kinds
 
 LARGE_RADIUS_M = 50  # A smaller site is entered only by a door that is mapped.

@@ -29,7 +29,6 @@ from router.profiles.delays import LOWEST_RANK, JunctionDelays, gate_wait_s, sig
 from router.profiles.ferries import FerryTurns
 from router.profiles.kinds import are_walkways, mark_tolls
 from router.profiles.restrictions import read_restrictions
-from router.profiles.rules import unmatched_rules
 from router.profiles.slopes import follow_slopes, shun_steep_edges
 from router.profiles.speeds import edge_speeds_kmh
 from router.profiles.travel import (
@@ -41,6 +40,7 @@ from router.profiles.travel import (
     schedule_of,
     traversal_table,
 )
+from router.profiles.values import unmatched_rules
 from router.search.graph import UNREACHABLE
 from router.storage.scratch import Column, blocks
 

@@ -24,8 +24,8 @@ from router.core.progress import Progress
 from router.graph.extract import MISSING, TAG, Extract, Tags, TagTable, Ways, positions_in
 from router.graph.obstacles import STEPS_HALF_WIDTH_M
 from router.graph.profile import DRIVING, Profile
-from router.importer.addresses.outlines import unbroken_lines
 from router.importer.osm.batches import Gatherer
+from router.importer.outlines import unbroken_lines
 from router.profiles.doors import WALLS, are_on_the_ground
 from router.profiles.ferries import lines_among, tags_on_lines, way_ids_of
 from router.profiles.kinds import AREA_KEYS, SQUARE_KEYS, is_square

@@ -18,8 +18,7 @@ from router.core.progress import Progress
 from router.graph.extract import MISSING, Extract, Relation, Ways, positions_in
 from router.graph.info import MapInfo
 from router.graph.land import BLOCK, CELL_BITS, KINDS, UNITS_PX, Land, row_key
-from router.importer.addresses.outlines import unbroken_lines
-from router.importer.clipped_areas import clipped_area, enclosed, polygons_in, sea
+from router.importer.outlines import clipped_area, enclosed, polygons_in, sea, unbroken_lines
 from router.output.lines import WORLD_PX, pack, pixels
 from router.profiles.places import NO_KIND, SETTLEMENT_KINDS, is_dry_road, land_kinds
 from router.storage.scratch import blocks

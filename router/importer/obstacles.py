@@ -21,7 +21,7 @@ from router.graph.obstacles import (
 from router.graph.profile import WALKING
 from router.graph.streets import BOX, FAN_OUT, OUTERMOST, tree_above
 from router.graph.turns import Permission
-from router.importer.addresses.outlines import unbroken_lines
+from router.importer.outlines import unbroken_lines
 from router.profiles.built_in import FOOT
 from router.profiles.countries import way_regions
 from router.profiles.doors import are_on_the_ground, obstacle_kinds

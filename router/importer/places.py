@@ -10,7 +10,7 @@ from router.core.arrays import Array, Strings, offsets, records
 from router.core.geometry import E7
 from router.graph.extract import BLOCK_OBJECTS, Extract, TagTable
 from router.graph.sections import UNITS_PER_DEGREE, PlaceTable
-from router.importer.addresses.outlines import centres, outlines, placed_ways
+from router.importer.outlines import centres, outlines, placed_ways
 from router.profiles.places import DETAIL_KEYS, PLACE_KEYS, PLACE_VALUES, is_place
 from router.storage.packed import PackedNumbers, PackedTexts
 from router.storage.scratch import Column, blocks

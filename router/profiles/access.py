@@ -19,7 +19,7 @@ from router.graph.extract import Tags, TagTable
 from router.graph.profile import DRIVING, HEAVY_GOODS_T, WALKING, Profile
 from router.graph.turns import Permission
 from router.profiles import values
-from router.profiles.rules import rules_met
+from router.profiles.values import rules_met
 
 # The tags in a profile's `closed_by` that imply a legal ban, which an access tag such as `bicycle=yes` can
 # lift. Its other tags are physical obstacles.

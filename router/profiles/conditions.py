@@ -20,7 +20,7 @@ from router.graph.turns import MAX_CONDITIONS, NEVER
 from router.profiles import values
 from router.profiles.access import SHUT, SIZES, size_of
 from router.profiles.hours import AND, OUTSIDE, Locality, is_over, spans_of, standard_hours
-from router.profiles.rules import COMPARISONS
+from router.profiles.values import COMPARISONS
 
 WORKING_HOURS = (7, 19)  # a trip with no time given is taken to be made on a weekday between these
 SLOT_MIN = 5  # working hours are sampled every so many minutes

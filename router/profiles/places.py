@@ -1,8 +1,16 @@
-"""The tags of what lies beside the roads: places that people go to, and the land that pages draw."""
+"""The tags of what lies beside the roads.
+
+In order: places that people go to, the land that pages draw, and the names and addresses that the geocoder
+looks up.
+"""
+
+import re
+from functools import lru_cache
 
 import numpy as np
 
 from router.core.arrays import Array
+from router.geocode.index.records import Rank
 from router.graph.extract import Tags, TagTable
 from router.graph.land import KINDS
 
@@ -102,3 +110,87 @@ def _land_kind(tags: Tags) -> int:
     if kind is None or (kind != "sea" and (is_hidden or tags.get("location") == "underground")):
         return NO_KIND
     return KINDS.index("siding" if kind == "railway" and "service" in tags else kind)
+
+
+# Names, addresses and kinds of venue, for the address index.
+
+_NAME_KEY = re.compile(r"(?:(?:alt|short|official|loc|int)_)?name(?::[a-z]{2,3}(?:[-_]\w+)?)?|brand")
+_NAME_SEPARATOR = re.compile(r";| / ")
+
+NOT_STREETS = {"bus_stop", "platform", "elevator", "services", "rest_area", "proposed", "corridor"}
+_VENUE_KEYS = ("amenity", "tourism", "shop", "leisure", "historic", "office", "place", "aeroway", "building")
+SIGHTS = {
+    "aerodrome", "attraction", "castle", "department_store", "hospital", "mall", "museum", "park",
+    "place_of_worship", "square", "stadium", "theatre", "townhall", "university", "zoo",
+}  # fmt: skip
+MINOR_KINDS = {
+    "artwork", "atm", "bicycle_parking", "bicycle_rental", "car_sharing", "charging_station", "information",
+    "parking", "parking_entrance", "post_box", "shelter", "taxi", "toilets", "vending_machine",
+}  # fmt: skip
+# These carry a name for miles, so they are no place to go to.
+_LONG_KEYS = ("railway", "waterway", "power", "route", "boundary")
+# These are named after what they lead to.
+_ROADSIDE_KEYS = ("highway", "entrance", "barrier", "traffic_sign")
+_KEYS_OF_KINDS = {*_VENUE_KEYS, *_LONG_KEYS, *_ROADSIDE_KEYS, "public_transport"}  # all that `kind_of` reads
+ADDRESS_KEYS = ("addr:city", "addr:suburb", "addr:postcode", "addr:state", "addr:country", "addr:place")
+NUMBER_KEYS = ("addr:housenumber", "addr:block_number", "addr:conscriptionnumber", "addr:streetnumber")
+STREET_KEYS = ("addr:street", "addr:place", "addr:quarter", "addr:neighbourhood", "addr:hamlet")
+
+
+@lru_cache(maxsize=4096)
+def is_name_key(key: str) -> bool:
+    return bool(_NAME_KEY.fullmatch(key))
+
+
+def names_in(tags: Tags) -> list[str]:
+    """Return every name that the object goes by. A bilingual name counts whole and in its halves."""
+    names = [value for key, value in tags.items() if is_name_key(key)]
+    return names + [
+        part for name in names if ";" in name or " / " in name for part in _NAME_SEPARATOR.split(name)
+    ]
+
+
+def is_venue_key(key: str) -> bool:
+    """Tell whether a key may bear on a venue's names, address or kind."""
+    return key in _KEYS_OF_KINDS or key == "wikidata" or key.startswith("addr:") or is_name_key(key)
+
+
+def street_of(tags: Tags) -> str:
+    """Return what a house is numbered along: a street, a hamlet, or a Japanese neighbourhood."""
+    return (
+        tags.get("addr:street")
+        or tags.get("addr:place")
+        or tags.get("addr:quarter", "") + tags.get("addr:neighbourhood", "")
+        or tags.get("addr:hamlet", "")
+    )
+
+
+def kind_of(tags: Tags, is_node: bool) -> tuple[str, Rank] | None:
+    """Return the kind and rank of a named object, or None if it is no place."""
+    if tags.get("place") in SETTLEMENT_KINDS:
+        return tags["place"], Rank.SETTLEMENT
+    if tags.get("railway") in ("subway_entrance", "train_station_entrance"):
+        return "station", Rank.MINOR
+    if tags.get("aeroway") == "aerodrome":
+        return "aerodrome", Rank.SIGHT
+    if tags.get("amenity") in ("bus_station", "ferry_terminal"):
+        return tags["amenity"], Rank.SIGHT
+    if (
+        tags.get("railway") in ("station", "halt")
+        or tags.get("public_transport") == "station"
+        or tags.get("building") == "train_station"
+    ):
+        return "station", Rank.STATION
+    if "public_transport" in tags or tags.get("highway") == "bus_stop" or tags.get("railway") == "platform":
+        return "stop", Rank.MINOR
+    if "railway" in tags and is_node:
+        return "stop" if tags["railway"] == "tram_stop" else "station", Rank.MINOR
+    if tags.get("highway") == "pedestrian" and not is_node:  # a multipolygon, since a way is a street
+        return "square", Rank.SIGHT
+    for key in _VENUE_KEYS:
+        if key in tags:
+            kind = key if tags[key] == "yes" else tags[key]
+            return kind, Rank.SIGHT if kind in SIGHTS else Rank.MINOR if kind in MINOR_KINDS else Rank.VENUE
+    if not is_node and any(key in tags for key in _LONG_KEYS):
+        return None
+    return "", Rank.MINOR if any(key in tags for key in _ROADSIDE_KEYS) else Rank.VENUE

@@ -18,7 +18,7 @@ from router.graph.sections import STEEP, Heights
 from router.graph.streets import CLOSED, FERRY, Streets, directed_edge, edge_of, is_against
 from router.graph.turns import Permission
 from router.profiles import values
-from router.profiles.rules import rules_met
+from router.profiles.values import rules_met
 from router.storage.scratch import blocks
 
 UNSTATED_SLOPE = 0.05  # for incline=up

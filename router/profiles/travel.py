@@ -38,8 +38,8 @@ from router.profiles.conditions import (
 )
 from router.profiles.ferries import is_line, untimed_kmh
 from router.profiles.kinds import road_class_of
-from router.profiles.rules import rules_met
 from router.profiles.slopes import pace_from_power
+from router.profiles.values import rules_met
 
 DIRECTIONS = ("forward", "backward")  # along a way's nodes, and against them
 UNTIMED = -1  # the `schedule` of a traversal that is the same at all times

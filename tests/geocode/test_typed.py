@@ -6,7 +6,7 @@ from test_geocode import candidates, house, index, is_at, read_back
 from drawing import Drawing
 from router import AddressNotFoundError, AmbiguousAddressError
 from router.geocode.index.records import Rank
-from router.importer.addresses.tags import kind_of
+from router.profiles.places import kind_of
 
 MARKS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 OAKBY = {"city": "Oakby", "postcode": "NP20 9ZZ", "state": "Wales", "country": "GB"}

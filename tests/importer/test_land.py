@@ -12,8 +12,8 @@ from drawing import Drawing, parse_tags
 from router import Router
 from router.core.errors import MapFileError
 from router.graph.land import KINDS, UNITS_PX
-from router.importer.clipped_areas import clipped_area, sea
 from router.importer.land import Packer
+from router.importer.outlines import clipped_area, sea
 from router.importer.preparing import prepare_file
 from router.maps.opening import SAMPLE
 from router.maps.overpass import query_for

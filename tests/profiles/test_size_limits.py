@@ -14,8 +14,8 @@ from router.profiles import values
 from router.profiles.access import node_access
 from router.profiles.conditions import read_condition, read_opening_hours, with_standard_keys
 from router.profiles.hours import Locality, changes, is_over, located, standard_hours
-from router.profiles.rules import rules_met
 from router.profiles.travel import traversal_along
+from router.profiles.values import rules_met
 
 OPEN, ENDS, CLOSED = Permission.OPEN, Permission.DESTINATION, Permission.CLOSED
 AACHEN, HAMBURG, LONDON, EDINBURGH = (50.77, 6.08), (53.55, 10.0), (51.41, -0.07), (55.95, -3.19)

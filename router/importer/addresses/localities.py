@@ -12,8 +12,8 @@ from router.core.geometry import E7, cartesian_m
 from router.geocode.index.records import GUESSED_TOWN, LOCALITY, MEMBER, Membership, Role
 from router.graph.extract import Extract, Tags
 from router.importer.addresses.objects import Address, Objects
-from router.importer.addresses.outlines import outline, outlines
-from router.importer.addresses.tags import ADDRESS_KEYS, names_in
+from router.importer.outlines import outline, outlines
+from router.profiles.places import ADDRESS_KEYS, names_in
 from router.storage.scratch import Column, blocks
 
 # How far a place node's name reaches, in metres. An object takes the nearest node of each layer.

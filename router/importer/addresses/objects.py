@@ -18,9 +18,9 @@ from router.core.progress import Progress
 from router.geocode.index.records import FEATURE, HOUSE, Feature, Rank, Source
 from router.geocode.parse.tokens import leading, mapped_numbers, numbers_between
 from router.graph.extract import BLOCK_OBJECTS, KINDS, Extract, Keys, Tags, TagTable, Ways, positions_in
-from router.importer.addresses.outlines import centres, outlines, placed_ways
 from router.importer.addresses.own import OwnHouse
-from router.importer.addresses.tags import (
+from router.importer.outlines import centres, outlines, placed_ways
+from router.profiles.places import (
     ADDRESS_KEYS,
     NOT_STREETS,
     NUMBER_KEYS,

@@ -13,7 +13,7 @@ from router.geocode.index.records import FEATURE, Rank
 from router.geocode.parse.tokens import name_spellings
 from router.graph.extract import Ways, positions_in
 from router.importer.addresses.objects import Objects, StreetWays
-from router.importer.addresses.outlines import placed_ways
+from router.importer.outlines import placed_ways
 from router.storage.packed import PackedTexts
 from router.storage.scratch import blocks, spilled
 
