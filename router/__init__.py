@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from router.features.access.places import Places
     from router.features.access.result import Access, AccessChange
     from router.features.alternatives.result import Alternatives
-    from router.features.batch.result import Routes
-    from router.features.compare.result import Comparison
+    from router.features.batch import Routes
+    from router.features.compare import Comparison
     from router.features.fleet.result import Plan, Visit
     from router.features.isochrones.result import Isochrone, Isochrones
-    from router.features.loads.result import LoadChange, Loads
+    from router.features.loads import LoadChange, Loads
     from router.features.matching.result import Match, Matches
     from router.features.matrix.on_disk import StoredMatrix
     from router.features.matrix.result import Matrix
@@ -53,10 +53,10 @@ _MODULE_OF = {
         ("BIKE", "CAR", "CARGO_BIKE", "EBIKE", "FOOT", "LORRY", "WHEELCHAIR"), "profiles.built_in"
     ),
     **dict.fromkeys(("Access", "AccessChange"), "features.access.result"),
-    **dict.fromkeys(("LoadChange", "Loads"), "features.loads.result"),
+    **dict.fromkeys(("LoadChange", "Loads"), "features.loads"),
     "Places": "features.access.places",
     "Alternatives": "features.alternatives.result",
-    "Comparison": "features.compare.result",
+    "Comparison": "features.compare",
     **dict.fromkeys(("Isochrone", "Isochrones"), "features.isochrones.result"),
     "Match": "features.matching.result",
     "Matches": "features.matching.result",
@@ -64,7 +64,7 @@ _MODULE_OF = {
     **dict.fromkeys(("Plan", "Visit"), "features.fleet.result"),
     "Result": "output.result",
     "Route": "route.result",
-    "Routes": "features.batch.result",
+    "Routes": "features.batch",
     "Step": "route.directions.steps",
     "StoredMatrix": "features.matrix.on_disk",
     **dict.fromkeys(("Streets", "TripEdges"), "features.streets"),

@@ -21,7 +21,7 @@ from router.engine.engine import Engine
 from router.engine.nodes import trip_between_nodes
 from router.engine.placing import DEFAULT_MAX_SNAP_M, SnapOptions
 from router.engine.via_stops import MAX_ROUTE_STOPS
-from router.features.batch.routing import find_routes
+from router.features.batch import find_routes
 from router.geocode.locating import PAIRS, StopLike, locate
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationLike
@@ -655,7 +655,7 @@ class Router:
         Returns:
             `Loads`. A pair that fails is among its `problems`, and holds up no other. Two of them subtract.
         """
-        from router.features.loads.counting import find_loads
+        from router.features.loads import find_loads
 
         return find_loads(
             self._engine, pairs, weights, SnapOptions.of(side, max_snap_m), thread_count(threads)
@@ -889,7 +889,7 @@ class Router:
         Returns:
             A `Comparison`, whose `rows` tell what each algorithm settled and how long it took.
         """
-        from router.features.compare.result import compare
+        from router.features.compare import compare
 
         return compare(self._engine, (start, end), SnapOptions(max_snap_m))
 

@@ -17,7 +17,7 @@ import numpy as np
 from router.core.errors import AddressNotFoundError, DownloadError, InputError, RouterError
 from router.core.files import PathLike
 from router.core.progress import Progress
-from router.features.batch.result import MAX_MAP_ROUTES
+from router.features.batch import MAX_MAP_ROUTES
 from router.features.matrix.result import MAX_MAP_CELLS
 from router.features.stop_list import StopList
 from router.geocode.locating import locate

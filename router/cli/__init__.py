@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from router.cli import fleet, maps, match, serve, sheets, studies, trips
+from router.cli import fleet, maps, serve, sheets, studies, trips
 from router.cli.options import PlainHelp
 from router.core.errors import RouterError
 from router.core.text import one_line
@@ -43,7 +43,7 @@ for command in (
     trips.tour,
     trips.loop,
     fleet.fleet,
-    match.match,
+    trips.match,
     maps.learn,
     serve.serve,
     maps.cache,

@@ -1,4 +1,4 @@
-"""The commands about one journey: route, compare, alternatives, tour and loop."""
+"""The commands that give routes: route, compare, alternatives, tour, loop and match."""
 
 import os
 from datetime import timedelta
@@ -25,14 +25,17 @@ from router.cli.options import (
     read_keys,
     with_map_options,
 )
-from router.cli.output import say, say_json, say_saved, say_stop, say_table, summary_line
-from router.core.errors import InputError
+from router.cli.output import say, say_json, say_saved, say_some, say_stop, say_table, summary_line
+from router.core.errors import InputError, RouterError
 from router.core.progress import announce
 from router.core.units import format_distance
 from router.tables.options import Input
 
 if TYPE_CHECKING:
-    from router import Route
+    from router import Match, Matches, Route
+
+MAX_LISTED = 10  # of a match's stretches, or of the trips that could not be matched
+MORE = "And {} more, which --json lists."
 
 
 @with_map_options
@@ -241,3 +244,62 @@ def _check_output(output: Path | None, is_travelled: bool = False) -> None:
 
     if output:
         check_output(output, endings=TRAVELLED_ENDINGS if is_travelled else ENDINGS)
+
+
+@with_map_options
+def match(
+    streets: MapOptions,
+    file: Annotated[
+        Path,
+        Argument(metavar="FILE", help="GPX, TCX, FIT, or a table with lat, lon, and perhaps time and trip."),
+    ],
+    accuracy: Annotated[float, Option(metavar="METRES", help="How far a fix typically is off.")] = 10,
+    output: Annotated[Path | None, output_option(TRAVELLED_FORMATS)] = None,
+    tiles: Tiles = None,
+    as_json: Json = False,
+) -> None:
+    """Find the streets that GPS traces followed."""
+    from router.features.matching.result import Match
+    from router.features.matching.traces import read_traces
+
+    # The files are checked first, since preparing a map may take long.
+    _check_output(output, is_travelled=True)
+    traces: Any = read_traces(file)  # `matches` takes these in place of the file
+    city = streets.open()
+    result: Match | Matches
+    if len(traces) == 1:
+        (trace,) = traces.values()
+        result = city.match(trace, accuracy_m=accuracy)
+        if not result.routes:
+            raise RouterError(" ".join(result.notes))
+    else:
+        result = city.matches(traces, accuracy_m=accuracy)
+        if not result.found:
+            raise RouterError(f"No trip could be matched. {next(iter(result.problems.values()))}")
+    if output:
+        result.save(output, tiles=tiles)
+    if as_json:
+        say_json(result.as_dict())
+    elif isinstance(result, Match):
+        _say_match(result)
+    else:
+        _say_matches(result)
+    if output:
+        say_saved(output)
+
+
+def _say_match(found: "Match") -> None:
+    say(f"Matched {len(found.points) - len(found.left_out):,} of {len(found.points):,} fixes")
+    stretches = [
+        f"{route.title}: {format_distance(route.distance_m, route.units)}, confidence {route.confidence:.2f}"
+        for route in found.routes
+    ]
+    say_some(stretches, MAX_LISTED, MORE)
+    say(*found.notes)
+
+
+def _say_matches(matches: "Matches") -> None:
+    found = list(matches.found.values())
+    distance = format_distance(sum(each.distance_m for each in found), found[0].units)
+    say(f"Matched {len(found):,} of {len(matches):,} trips, {distance} in all", *matches.notes)
+    say_some([f"Trip {trip}: {why}" for trip, why in matches.problems.items()], MAX_LISTED, MORE)

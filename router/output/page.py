@@ -18,9 +18,12 @@ from router.output.backdrop import backdrop
 from router.output.lines import pack, pixels
 from router.profiles.countries import units_at
 
-# A feature keeps its scripts and styles in its own assets/. Pages ask for them by name, so no two share one.
+# A feature keeps its scripts and styles in the assets/ beside it. Pages ask for them by name, so no two may
+# share one.
 ASSETS = {
-    path.name: path for folder in ("output", "features/*") for path in PACKAGE.glob(f"{folder}/assets/*")
+    path.name: path
+    for folder in ("output", "features", "features/*")
+    for path in PACKAGE.glob(f"{folder}/assets/*")
 }
 LEAFLET = Path(__file__).parent / "vendor" / "leaflet"
 MAX_ZOOM = 19

@@ -23,7 +23,7 @@ from router.engine.stops import Stops
 from router.engine.trip import PASSAGE, Early, TimedTrip, rules_met
 from router.engine.via_stops import Turning, allow_unknown_houses, join, price_of_turning
 from router.engine.walks import NO_WALK, Walk, Walks, far_ends, join_walks, legs_on_foot, may_walk
-from router.features.batch.result import Routes
+from router.features.batch import Routes
 from router.graph.info import format_moment
 from router.graph.network import Network
 from router.graph.recosting import with_least_costs

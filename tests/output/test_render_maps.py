@@ -14,7 +14,7 @@ from router import ALGORITHMS, Router
 from router.core.errors import InputError
 from router.core.place import Place
 from router.core.units import format_distance, format_duration
-from router.features.compare.result import PLAIN_NAMES, Comparison
+from router.features.compare import PLAIN_NAMES, Comparison
 from router.output.backdrop import backdrop
 from router.output.folium_map import html_of
 from router.output.page import LEAFLET

@@ -7,7 +7,7 @@ import numpy as np
 from router.core.errors import InputError, NoRouteError, OutsideMapError
 from router.core.units import format_distance
 from router.features.alternatives.result import why_first
-from router.features.compare.result import PLAIN_NAMES, SETTLED, Exploration
+from router.features.compare import PLAIN_NAMES, SETTLED, Exploration
 from router.geocode.locating import locate
 from router.graph.streets import WELL_CONNECTED, Streets
 from router.output.backdrop import weights

@@ -1,4 +1,4 @@
-// The page of many routes, from the data of result.py.
+// The page of many routes, from the data of batch.py.
 (() => {
   const { arrowsLayer, bindTip, fit, notesSection, palette, toLatLngs, unpack } = StreetRouter;
   const { DOT, counted, heading, item, list, mark, show } = StreetRouter.many;

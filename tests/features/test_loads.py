@@ -11,13 +11,12 @@ from browser import THE_MAP, opened, painted_share
 from command import run
 from drawing import Drawing
 from router import InputError, Route, Router
-from router.features.loads import counting
 
 A, B, C = "Bulevardi 14", "Unioninkatu 45", "Annankatu 1"
 
 
 def test_loads_are_the_sums_of_the_routes(sample, monkeypatch):
-    monkeypatch.setattr(counting, "TRIPS_PER_BATCH", 64)
+    monkeypatch.setattr("router.features.loads.TRIPS_PER_BATCH", 64)
     random, streets = np.random.default_rng(2), sample._engine.network.streets
     stops = [*sample.addresses()[::20], *map(tuple, streets.coordinates(streets.edges["first_point"][::20]))]
     pairs = [(stops[a], stops[b]) for a, b in random.integers(len(stops), size=(300, 2))]

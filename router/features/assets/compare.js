@@ -1,4 +1,4 @@
-// The page of result.py: a layer and a table row for each search.
+// The page of compare.py: a layer and a table row for each search.
 (() => {
   const { CanvasLayer, boundsOf, element, fit, frame, palette, pane, routeLayer, stroke, unpack } =
     StreetRouter;

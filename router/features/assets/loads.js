@@ -1,4 +1,4 @@
-// The page of loads, from the data of page.py. A line's tag is twice its name's number, plus 1 to keep left.
+// The page of loads, from the data of loads.py. A line's tag is twice its name's number, plus 1 to keep left.
 (() => {
   const { onScale, palette, setSubject, showPlace, stroke, toLatLngs, unpack } = StreetRouter;
   const { briefNotes, heading, item, list, show } = StreetRouter.many;

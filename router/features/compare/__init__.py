@@ -1,1 +1,0 @@
-"""What each algorithm explores on one trip."""

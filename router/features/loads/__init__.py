@@ -1,1 +1,0 @@
-"""How many trips use each street."""
