@@ -28,6 +28,7 @@ FILES = {
     "vehicles.csv": "id,start\nVan,Bulevardi 14\n",
     "trips.csv": "from,to\nBulevardi 14,Unioninkatu 45\n",
     "city.geojson": json.dumps(BOX),
+    "grid.geojson": json.dumps({"type": "Feature", "geometry": BOX, "properties": {"people": 90}}),
 }
 
 

@@ -17,7 +17,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
@@ -51,7 +50,7 @@ STRAIGHT_CELLS = 0.08  # how far a street's point may lie from the segment that 
 MAX_PASSED_OVER = 6  # how many points one segment may pass over
 STROKE_CELLS = 6  # a long segment is painted in parts of this length, since each part paints a whole box
 BISECTIONS = 4  # each halves the doubt about where an outline crosses between two cells
-CLEARANCE_DEG = 1e-6  # between the outlines of two grids, so that rounding cannot make them cross
+CLEARANCE_DEG = 1e-9  # between the outlines of two grids, so that rounding cannot make them cross
 
 # A straight part of an edge, from (x, y) to (x + dx, y + dy), and from `share` to `share + d_share` of the
 # edge's length. `row` is that of the edge in the EdgeTable, or NONE.
@@ -112,14 +111,10 @@ class ReachedLand:
         amounts = (np.array(limits, float) - self.start) * self._times.measure.scale
         plane, shape, cell_m = self._lay_out(amounts[-1])
         finer = [limit for limit in limits if limit < MIN_SHARE_OF_GRID * limits[-1] and cell_m > MIN_CELL_M]
-        outer = self._trace(plane, shape, cell_m, amounts[len(finer) :])
-        if not finer:
-            return outer
-        # Outlines from two grids may cross. A mitre keeps one point for each corner, where any other join
-        # would double them with every area.
-        areas = self.areas(finer)
-        for area in outer:
-            areas.append(shapely.union(area, areas[-1].buffer(CLEARANCE_DEG, join_style="mitre")))
+        areas = self._trace(plane, shape, cell_m, amounts[len(finer) :])
+        # Outlines from two grids may cross, so each finer area is cut to the next.
+        for area in reversed(self.areas(finer) if finer else []):
+            areas.insert(0, _cut_to(area, areas[0]))
         return areas
 
     def _plane(self, cell_m: float, x: float, y: float) -> _Plane:
@@ -187,6 +182,13 @@ class ReachedLand:
             _place_crossings(grid, limits[band], crossings, shares)
             areas.append(outliner.area(crossings, shares, plane.degrees))
         return areas[::-1]
+
+
+def _cut_to(area: BaseGeometry, outer: BaseGeometry) -> BaseGeometry:
+    """Return the part of an area that lies clearly within another."""
+    # Shrinking is slow, so only the part nearby is shrunk. A mitre keeps one point for each corner.
+    nearby = outer & area.envelope.buffer(1000 * CLEARANCE_DEG, join_style="mitre")
+    return area & nearby.buffer(-CLEARANCE_DEG, join_style="mitre")
 
 
 @inlined

@@ -288,7 +288,7 @@ class Isochrones(ListResult[Isochrone]):
     def __repr__(self) -> str:
         own = next(iter(self._by_origin.values()))
         limits = ", ".join([*(area.limit.split()[0] for area in own[:-1]), own[-1].limit])
-        name = self.origin.label if self._is_single else f"{len(self.origins):,} origins"
+        name = self.origin.label if len(self.origins) == 1 else f"{len(self.origins):,} origins"
         cut = ", cut off" if any(area.cut_off for area in self) else ""
         return f"<Isochrones {'to' if self.toward else 'from'} {name}: {limits}{cut}>"
 
