@@ -1,13 +1,23 @@
-"""The wall clock at a map: reading times, and telling when holidays fall and conditions hold."""
+"""What time it is at a map, and what traffic is usual then.
+
+`Calendar` reads users' times, and tells when holidays fall and conditions hold. `typical_traffic` gives the
+built-in week, which is drawn from one city's taxis and is no forecast.
+"""
 
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import product
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from router.core.arrays import Array
 from router.core.errors import InputError
+from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.graph.network import Network
+from router.graph.profile import DRIVING
+from router.graph.sections import FAST, MAIN, MINOR, Traffic, patterns_of
+from router.graph.streets import FERRY, MINOR_RANK
 from router.profiles.hours import Locality, changes
 from router.tables.cells import YEARS, WeeklyTime, moment_in, why_no_time
 
@@ -64,3 +74,70 @@ class Calendar:
     def changes(self, hours: str, start_s: float, end_s: float) -> list[float]:
         """Return the Unix times in a period at which a condition begins and ceases to hold, alternately."""
         return changes(hours, start_s, end_s, self._locality)
+
+
+# The built-in week
+
+# The time that traffic adds on a main road in a dense town, in percent, at half past each hour.
+WEEKDAY = (12, 10, 8, 8, 8, 8, 14, 36, 70, 66, 56, 55, 53, 48, 58, 62, 64, 76, 78, 64, 42, 32, 28, 22)
+WEEKEND = (18, 16, 14, 12, 10, 10, 12, 14, 20, 28, 36, 42, 43, 38, 40, 46, 46, 44, 40, 40, 38, 33, 32, 28)
+SHARES = {FAST: 0.5, MAIN: 1.0, MINOR: 0.85}  # how much of that time each kind of road gets
+
+# How built-up a place is, is judged by the length of streets in a square of cells around it. Traffic has no
+# strength at the country's density, and full strength at the town's.
+CELL_KM = 0.5
+REACH = 2  # how many cells the square reaches in each direction
+COUNTRY_KM_PER_KM2 = 2.5
+TOWN_KM_PER_KM2 = 11
+MIN_AREA_KM2 = 2
+
+
+def typical_traffic(network: Network) -> Traffic:
+    """Return the built-in week for a map. It slows only motor vehicles, and no ferry."""
+    streets = network.streets
+    ranks = streets.ranks(slice(None))
+    kinds = np.select([ranks == 0, ranks <= 3], [FAST, MAIN], MINOR)
+    strengths = np.zeros(len(ranks))
+    if network.info.profile.mode == DRIVING:
+        is_road = streets.edges["flags"] & FERRY == 0
+        density = _km_per_km2(network, is_road & (ranks < MINOR_RANK))
+        strengths = np.interp(density, (COUNTRY_KM_PER_KM2, TOWN_KM_PER_KM2), (0, 1)) * is_road
+    week = np.array(5 * WEEKDAY + 2 * WEEKEND) / 100
+    return Traffic(patterns_of(kinds, strengths), np.outer(list(SHARES.values()), week))
+
+
+def middles_km(network: Network) -> Array:
+    """Return each edge's middle in kilometres north and east of (0, 0), at the map's own scale."""
+    streets = network.streets
+    south, _, north, _ = network.bounds
+    ends = (streets.coordinates(streets.edges[end]) for end in ("first_point", "last_point"))
+    middles: Array = sum(ends) / 2 * _km_per_degree((south + north) / 2)
+    return middles
+
+
+def _km_per_degree(lat: float) -> Array:
+    metres = [METRES_PER_DEGREE, METRES_PER_DEGREE * lon_scale(lat)]
+    return np.array([each / 1000 for each in metres])
+
+
+def _km_per_km2(network: Network, is_counted: Array) -> Array:
+    """Return the density of the counted edges around each edge."""
+    south, west, north, east = network.bounds
+    rows, columns = np.floor(middles_km(network) / CELL_KM).astype(np.int64).T
+    cells, first, cell_of = np.unique((rows << 32) + columns, return_index=True, return_inverse=True)
+    side_km = (2 * REACH + 1) * CELL_KM
+    own_km = np.bincount(
+        cell_of, (network.streets.edges["length_cm"] / 100_000).clip(max=CELL_KM) * is_counted
+    )
+    around_km = np.zeros(len(cells))
+    for up, across in product(range(-REACH, REACH + 1), repeat=2):
+        wanted = cells + (up << 32) + across
+        found = cells.searchsorted(wanted).clip(max=len(cells) - 1)
+        around_km += own_km[found] * (cells[found] == wanted)
+    # Divide only by the part of each square that is on the map: what lies beyond is unknown, not empty.
+    scale = _km_per_degree((south + north) / 2)
+    centres = (np.column_stack((rows[first], columns[first])) + 0.5) * CELL_KM
+    lows = np.maximum(centres - side_km / 2, scale * (south, west))
+    highs = np.minimum(centres + side_km / 2, scale * (north, east))
+    density: Array = around_km / (highs - lows).prod(axis=1).clip(MIN_AREA_KM2)
+    return density[cell_of]

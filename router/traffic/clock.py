@@ -44,9 +44,8 @@ from router.search.landmarks import Landmarks
 from router.search.workspace import max_seeds, new_workspace
 from router.storage.scratch import untouched
 from router.traffic.arc_costs import HOUR_MS, TimedRoads, Timetable
-from router.traffic.calendar import Calendar
+from router.traffic.calendar import Calendar, typical_traffic
 from router.traffic.search import TimedState, find_timed_leg
-from router.traffic.week import typical_traffic
 
 WEEK_MS = 7 * 24 * HOUR_MS
 WEEKS_AROUND = 2  # A timetable reaches this many weeks each way, which is longer than any leg.

@@ -37,7 +37,7 @@ from router.graph.sections import (
     strength_of,
 )
 from router.graph.streets import FERRY, directed_edge, edge_of, is_against
-from router.traffic.week import middles_km
+from router.traffic.calendar import middles_km
 
 MIN_JOURNEYS = 5  # that a group needs to get an effect
 SMALL_GROUPINGS = ("block", "way", "edge")  # those that could show where a trip ends
