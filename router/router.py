@@ -16,7 +16,7 @@ from router.core.errors import InputError
 from router.core.files import PathLike, check_prepared_name
 from router.core.place import Place
 from router.core.threads import thread_count
-from router.core.times import When
+from router.core.units import When
 from router.engine.engine import Engine
 from router.engine.nodes import trip_between_nodes
 from router.engine.placing import DEFAULT_MAX_SNAP_M, SnapOptions

@@ -26,11 +26,10 @@ from router.output.table import Table, joined, point_shapes
 from router.output.writers import ENDINGS, FORMATS, TRAVELLED_ENDINGS, check_output, check_rows, write_table
 from router.router import Router, Side
 from router.tables.arguments import Given, given_stops, given_trips
-from router.tables.lookups import Lookup, LookupColumn, lookup_heading
 from router.tables.options import Input, TableLike
 from router.tables.sheet import Sheet
 from router.tables.speeds import read_speeds
-from router.tables.stops import StopSheet, read_stops
+from router.tables.stops import Lookup, LookupColumn, StopSheet, lookup_heading, read_stops
 
 __all__ = ["StopSheet", "Summary", "batch", "geocode", "matrix", "read_speeds", "read_stops"]
 

@@ -9,9 +9,14 @@ import router
 from router.cli.options import Json, MapFile, MapOptions, output_option, with_map_options
 from router.cli.output import say, say_json, say_saved, say_table
 from router.core.errors import InputError, RouterError
-from router.core.files import cache_folder, check_prepared_name, refuse_overwriting
+from router.core.files import (
+    cache_entries,
+    cache_folder,
+    check_prepared_name,
+    forget_files,
+    refuse_overwriting,
+)
 from router.core.progress import progress_after
-from router.maps.cache import entries, forget_files
 
 EXAMPLE_IDS = 3
 SPEED_UPS = {"landmarks", "landmark_selection", "hierarchy_arcs"}  # facts that change no route
@@ -128,7 +133,7 @@ def cache(
 ) -> None:
     """List or clear what is cached."""
     folder = cache_folder()
-    found = list(entries(folder, kinds or []))
+    found = list(cache_entries(folder, kinds or []))
     for entry in found if clear else ():
         entry.remove()
     if clear and "maps" in (kinds or ["maps"]):

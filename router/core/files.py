@@ -1,14 +1,15 @@
-"""Files: the cache folder and its records, and writing that never loses an old file or an input."""
+"""Files: writing that never loses an old file or an input, and the cache folder with its entries."""
 
 import json
 import os
+import re
 import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, TypeAlias
+from typing import Any, BinaryIO, Literal, NamedTuple, TypeAlias
 
 import platformdirs
 import xxhash
@@ -18,11 +19,6 @@ from router.core.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 PACKAGE = Path(__file__).parents[1]
 DRAFT_SUFFIX = ".part"
-
-
-def cache_folder(chosen: PathLike | None = None) -> Path:
-    folder = chosen or os.environ.get("ROUTER_CACHE") or platformdirs.user_cache_dir("street-router")
-    return Path(folder).expanduser().absolute()
 
 
 @contextmanager
@@ -121,7 +117,23 @@ def _is_same_file(output: PathLike, given: PathLike) -> bool:
     return False
 
 
-STAMPS = "stamps"  # the cache's subfolder for CacheRecords
+# The cache
+
+STAMPS = "stamps"  # the subfolder for CacheRecords
+# The names of our entries, by subfolder. No other file is touched, since a user may choose a folder that
+# holds other things too.
+ENTRY_NAMES = {
+    "maps": r"[\w-]+-[0-9a-f]{32}\.router",
+    "downloads": r"[0-9a-f]{32}",
+    "elevation": r"[NS][0-9]{2}[EW][0-9]{3}\.hgt\.gz",
+    "geocoder": r"[0-9a-f]{32}\.json",
+    "kernels": r"[0-9a-f]{16}",
+}
+
+
+def cache_folder(chosen: PathLike | None = None) -> Path:
+    folder = chosen or os.environ.get("ROUTER_CACHE") or platformdirs.user_cache_dir("street-router")
+    return Path(folder).expanduser().absolute()
 
 
 def stamp_of(status: os.stat_result) -> list[int]:
@@ -151,3 +163,38 @@ class CacheRecord:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(self._path) as draft:
                 draft.write_text(json.dumps(record), encoding="utf-8")
+
+
+class CacheEntry(NamedTuple):
+    """A file or folder that `router cache` lists, and can clear."""
+
+    kind: str
+    path: Path
+    size_bytes: int
+
+    def remove(self) -> None:
+        try:
+            if self.path.is_dir() and not self.path.is_symlink():
+                shutil.rmtree(self.path)
+            else:
+                remove_file(self.path)
+        except OSError as error:
+            raise InputError(f"Cannot remove {self.path}: {error.strerror}.") from error
+
+
+def cache_entries(folder: Path, kinds: list[str]) -> Iterator[CacheEntry]:
+    """Yield the cache's entries of these kinds, or of all kinds if none is named."""
+    if unknown := set(kinds) - ENTRY_NAMES.keys():
+        raise InputError(f"The cache has no {min(unknown)!r}. Choose from: {', '.join(ENTRY_NAMES)}.")
+    for kind in kinds or ENTRY_NAMES:
+        for path in sorted((folder / kind).glob("*")):
+            if re.fullmatch(ENTRY_NAMES[kind], path.name):
+                files = filter(Path.is_file, (path, *path.rglob("*")))
+                yield CacheEntry(kind, path, sum(file.stat().st_size for file in files))
+
+
+def forget_files(folder: Path) -> None:
+    """Remove the cache's records of which files have been read and checked."""
+    for path in (folder / STAMPS).glob("*.json"):
+        if re.fullmatch("[0-9a-f]{32}", path.stem):
+            CacheEntry(STAMPS, path, 0).remove()

@@ -1,11 +1,19 @@
-"""Distances and times as people read them."""
+"""Units of distance and time, and figures as people read them. `tables/cells.py` reads what people write."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import datetime
+from numbers import Real
+from typing import Any, TypeAlias
 
 from router.core.errors import InputError
 
+When: TypeAlias = datetime | str | float  # a moment as a caller may give it
+
+HOUR_S = 3600
+DAY_S = 86_400
 MS_PER_CM_AT_1_KMH = 36
 METRES_PER_FOOT = 0.3048
 METRES_PER_MILE = 1609.344
@@ -15,6 +23,11 @@ IMPERIAL = "imperial"
 _NAMES = {METRIC: METRIC, "km": METRIC, IMPERIAL: IMPERIAL, "mi": IMPERIAL, "miles": IMPERIAL}
 
 _asked: ContextVar[str | None] = ContextVar("units", default=None)
+
+
+def is_length_of_time(given: Any) -> bool:
+    """Tell whether a caller's minutes or seconds are a finite number above 0."""
+    return isinstance(given, Real) and not isinstance(given, bool) and 0 < float(given) < math.inf
 
 
 @contextmanager

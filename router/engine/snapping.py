@@ -14,8 +14,8 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.geometry import E7, METRES_PER_E7, flat_distance_m, lon_scale
-from router.graph.entrances import NO_ENTRANCE, OF_LARGE_PLACE
 from router.graph.obstacles import NO_OBSTACLE, RAILWAY, has_barred_ways, is_between_tracks, obstacle_on_walk
+from router.graph.sections import NO_ENTRANCE, OF_LARGE_PLACE
 from router.graph.streets import (
     CLOSED,
     DRIVEWAY,

@@ -17,9 +17,9 @@ from router.core.errors import InputError, NoRouteError, RouterError
 from router.core.place import Place, Stop
 from router.core.units import format_distance
 from router.engine.snapping import new_queue, snap_to_main_network
-from router.graph.entrances import OF_LARGE_PLACE
 from router.graph.network import Network
 from router.graph.profile import DRIVING, WALKING
+from router.graph.sections import OF_LARGE_PLACE
 from router.graph.streets import WELL_CONNECTED
 from router.profiles.countries import units_at
 from router.search.graph import NONE

@@ -10,10 +10,10 @@ import numpy as np
 
 from router.core.arrays import Array, Record, offsets, ranges, records
 from router.engine.seeds import leaving_vertex, may_pass, position, position_count
-from router.graph.closed import ClosedStreets
 from router.graph.extract import positions_in
 from router.graph.network import Network
 from router.graph.profile import WALKING
+from router.graph.sections import ClosedStreets
 from router.graph.streets import WELL_CONNECTED, edge_of, part_of_edge, reverse
 from router.graph.turns import Permission, TurnGraph
 from router.jit.kernels import allocating_kernel, helper, inlined, kernel, signed

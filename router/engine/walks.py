@@ -32,9 +32,9 @@ from router.engine.walk_graph import (
     trace,
     walk_graph,
 )
-from router.graph.closed import PENALTY, ClosedStreets
 from router.graph.connectivity import components
 from router.graph.network import Network
+from router.graph.sections import PENALTY, ClosedStreets
 from router.graph.streets import FERRY, directed_edge, edge_of, is_against
 from router.graph.turns import TurnGraph
 from router.jit.kernels import kernel

@@ -16,11 +16,10 @@ from router.core.arrays import Array, aligned
 from router.core.errors import InputError
 from router.core.geometry import great_circle_m
 from router.engine.overlay import on_edges
-from router.graph.closed import ClosedStreets
 from router.graph.info import Change
 from router.graph.network import Network
 from router.graph.profile import TIME_METRICS
-from router.graph.sections import Weighting
+from router.graph.sections import ClosedStreets, Weighting
 from router.graph.streets import edge_of, is_against, reverse
 from router.graph.turns import Permission, TimedRules, TurnGraph
 from router.jit.kernels import kernel, signed

@@ -33,8 +33,7 @@ from router.output.table import Column, Table, lines_of
 from router.route.exports import directed_shapes
 from router.search.graph import NONE
 from router.storage.scratch import untouched
-from router.tables.arguments import Given, given_trips
-from router.tables.weights import column_weights, flow_column, given_weights
+from router.tables.arguments import Given, column_weights, flow_column, given_trips, given_weights
 
 # The results
 

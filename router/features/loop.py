@@ -17,8 +17,7 @@ from router.core.arrays import Array, records
 from router.core.errors import InputError, NoRouteError
 from router.core.geometry import METRES_PER_DEGREE, lon_scale, wrapped
 from router.core.notes import Note
-from router.core.times import is_length_of_time
-from router.core.units import format_distance, format_duration
+from router.core.units import format_distance, format_duration, is_length_of_time
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
 from router.engine.snapping import AGAINST, ALONG, STOP

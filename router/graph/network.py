@@ -12,14 +12,21 @@ from router.core.arrays import Array
 from router.core.errors import InputError, OutsideMapError
 from router.core.geometry import E7, cartesian_m
 from router.core.notes import Note
-from router.graph.closed import ClosedStreets
 from router.graph.connectivity import mark_main_networks, strong_components
-from router.graph.entrances import Entrances
 from router.graph.info import Coverage, MapInfo, box_rings
 from router.graph.land import Land
 from router.graph.obstacles import NO_OBSTACLES, Obstacles
 from router.graph.profile import DRIVING, TIME_METRICS
-from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph, WayTags, Weighting
+from router.graph.sections import (
+    ClosedStreets,
+    Entrances,
+    Heights,
+    PlaceTable,
+    Traffic,
+    UserGraph,
+    WayTags,
+    Weighting,
+)
 from router.graph.streets import (
     CLOSED,
     MINOR_RANK,

@@ -1,4 +1,4 @@
-"""Optional parts of a map: heights, traffic, places, tags, a user's own costs, and a user's own graph.
+"""Optional parts of a map: heights, traffic, places, entrances, tags, a scenario's changes, a user's graph.
 
 Each is one section of a `.router` file. `arrays` gives what is written, and `read` checks it on the way back.
 """
@@ -14,11 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from router.core.arrays import Array, Strings, offsets, ranges
+from router.core.arrays import Array, Strings, offsets, ranges, records
 from router.core.errors import InputError
+from router.core.geometry import E7
 from router.core.notes import Note
 from router.graph.extract import TagTable
 from router.graph.streets import Streets
+from router.graph.turns import TurnGraph
 from router.jit.kernels import inlined
 from router.storage.packed import PackedNumbers, PackedTexts
 from router.storage.store import Reader
@@ -185,6 +187,51 @@ class PlaceTable:
         return table
 
 
+# What a door is the entrance of. Files hold these numbers.
+NO_ENTRANCE, OF_HOUSE, OF_LARGE_PLACE = range(3)
+ENTRANCE = np.dtype([("lat_e7", "<i4"), ("lon_e7", "<i4")])
+
+
+def site_keys(points_e7: Array) -> Array:
+    """Return the number under which each site is filed, given the (lat, lon) rows of their middles."""
+    lat, lon = np.rint(points_e7 * (UNITS_PER_DEGREE / E7)).astype(np.int64).T
+    keys: Array = (lat << 32) + lon
+    return keys
+
+
+@dataclass(frozen=True, eq=False)
+class Entrances:
+    """Where houses and large places are entered: a row for each entrance, in order of site.
+
+    A *site* is a house or a place that has entrances. Its first row is the one that suits the profile best.
+    It is filed under its middle, rounded as the table of places rounds it, so the geocoder, `places` and
+    `addresses` all find it by the point that they already give.
+    """
+
+    sites: Array  # `site_keys`
+    points: Array  # ENTRANCE records
+    kinds: Array  # OF_HOUSE or OF_LARGE_PLACE
+
+    def of_sites(self, lat: Array, lon: Array) -> tuple[Array, Array]:
+        """Return the first row of the site whose middle is at each point, and how many rows it has, or 0."""
+        keys = site_keys(np.rint(np.column_stack((lat, lon)) * E7))
+        first = self.sites.searchsorted(keys)
+        return first, self.sites.searchsorted(keys, "right") - first
+
+    def arrays(self) -> dict[str, Array]:
+        return dict(vars(self))
+
+    @classmethod
+    def read(cls, file: Reader) -> "Entrances":
+        sites = file.array("sites", "<i8")
+        points = file.array("points", ENTRANCE, len(sites))
+        if file.needs_check:
+            file.require((sites[:-1] <= sites[1:]).all(), "sites")
+            for field, limit in (("lat_e7", 90 * E7), ("lon_e7", 180 * E7)):
+                file.require(((-limit <= points[field]) & (points[field] <= limit)).all(), "points")
+        return cls(sites, points, file.array("kinds", "u1", len(sites), below=OF_LARGE_PLACE + 1))
+
+
 TAG_SEPARATOR = "\0"  # OSM allows it in no key or value
 STREET_KEYS = ("name", "ref")  # `Streets.ways` holds these, and without them many more ways share their tags
 
@@ -218,6 +265,58 @@ class WayTags:
             set_of = np.asarray(tags.set_of)
             file.require(((set_of >= 0) & (set_of < len(tags.sets))).all(), "set_of")
         return tags
+
+
+# `at` is a directed edge, or for a turn an entry of graph.arcs in a FORWARD slot. `penalty` is its old cost
+# less the cost of its old duration, which stays true when traffic later changes that duration.
+PENALTY = np.dtype([("at", "<u4"), ("penalty", "<i8")])
+_OLD_FLAGS = np.dtype([("at", "<u4"), ("flags", "<u4")])
+
+
+@dataclass(frozen=True, eq=False)
+class ClosedStreets:
+    """What a scenario remembers of the streets that it closes, so that a stop on one can keep its door.
+
+    In a scenario's turn graph, closed edges and the turns on and off them cost UNREACHABLE, so no search
+    passes. A trip that begins or ends there still has to walk along them (see engine/walks.py), at no less
+    than their old cost. So their old costs are kept here.
+    """
+
+    unchanged_edges: Array  # the streets' EDGEs with the flags that they had before any closure
+    walkable: Array  # a PENALTY for each directed edge that may be walked, sorted
+    turns: Array  # a PENALTY for each turn from or onto those edges, sorted
+
+    def with_more(self, walkable: Array, turns: Array) -> "ClosedStreets":
+        """Return these closures with further PENALTYs. An edge or a turn keeps the first that it got."""
+        return ClosedStreets(
+            self.unchanged_edges, _merged(self.walkable, walkable), _merged(self.turns, turns)
+        )
+
+    @classmethod
+    def none(cls, streets: Streets) -> "ClosedStreets":
+        return cls(streets.edges, np.empty(0, PENALTY), np.empty(0, PENALTY))
+
+    def arrays(self, streets: Streets) -> dict[str, Array]:
+        flags = self.unchanged_edges["flags"]
+        changed = np.flatnonzero(flags != streets.edges["flags"])
+        old_flags = records(_OLD_FLAGS, len(changed), at=changed, flags=flags[changed])
+        return {"old_flags": old_flags, "walkable": self.walkable, "turns": self.turns}
+
+    @classmethod
+    def read(cls, file: Reader, streets: Streets, turns: TurnGraph) -> "ClosedStreets":
+        old_flags = file.array("old_flags", _OLD_FLAGS, below={"at": len(streets.edges)})
+        unchanged_edges = streets.edges.copy()
+        unchanged_edges["flags"][old_flags["at"]] = old_flags["flags"]
+        return cls(unchanged_edges, np.empty(0, PENALTY), np.empty(0, PENALTY)).with_more(
+            file.array("walkable", PENALTY, below={"at": len(turns.directed_edges)}),
+            file.array("turns", PENALTY, below={"at": len(turns.graph.arcs)}),
+        )
+
+
+def _merged(earlier: Array, later: Array) -> Array:
+    both = np.concatenate((earlier, later))
+    merged: Array = both[np.unique(both["at"], return_index=True)[1]]
+    return merged
 
 
 @dataclass(frozen=True, eq=False)

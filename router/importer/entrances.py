@@ -18,9 +18,9 @@ from router.core.geometry import E7, METRES_PER_E7, lon_scale, wrapped
 from router.core.progress import Progress
 from router.core.text import name_key
 from router.graph.connectivity import are_main, strong_components
-from router.graph.entrances import ENTRANCE, OF_HOUSE, OF_LARGE_PLACE, Entrances, site_keys
 from router.graph.extract import KINDS, MISSING, Extract, TagTable, positions_in
 from router.graph.network import Network
+from router.graph.sections import ENTRANCE, OF_HOUSE, OF_LARGE_PLACE, Entrances, site_keys
 from router.graph.streets import BRIDGE, DRIVEWAY, FERRY, MOTORWAY, PUBLIC, TUNNEL, edge_of
 from router.graph.turns import Permission
 from router.importer.outlines import centres, enclosed, outlines, placed_ways

@@ -12,13 +12,12 @@ from typing import Any
 import xxhash
 
 from router.core.errors import InputError, MapFileError
-from router.core.files import CacheRecord, remove_file, stamp_of
+from router.core.files import ENTRY_NAMES, CacheRecord, remove_file, stamp_of
 from router.core.progress import Progress
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation
 from router.jit.cache import KERNEL_FOLDER
 from router.jit.digests import module_digest
-from router.maps.cache import ENTRY_NAMES
 from router.maps.prepared import Prepared
 from router.search.ch.query import Hierarchy
 from router.storage import store

@@ -20,14 +20,21 @@ from router.core.threads import Lock
 from router.core.version import VERSION
 from router.geocode.geocoder import Geocoder
 from router.geocode.index.tables import Tables
-from router.graph.closed import ClosedStreets
-from router.graph.entrances import Entrances
 from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
 from router.graph.obstacles import Obstacles
 from router.graph.recosting import landmarks_for_any_time
-from router.graph.sections import Heights, PlaceTable, Traffic, UserGraph, WayTags, Weighting
+from router.graph.sections import (
+    ClosedStreets,
+    Entrances,
+    Heights,
+    PlaceTable,
+    Traffic,
+    UserGraph,
+    WayTags,
+    Weighting,
+)
 from router.graph.streets import Streets, read_boxes
 from router.graph.turns import NO_TIMED_RULES, TimedRules, TurnGraph
 from router.maps import format_1

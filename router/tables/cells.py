@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from router.core.errors import InputError
-from router.core.times import DAY_S, HOUR_S
+from router.core.units import DAY_S, HOUR_S
 from router.tables import words
 
 # Text

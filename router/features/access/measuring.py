@@ -19,7 +19,7 @@ from router.core.geometry import great_circle_m
 from router.core.notes import Note
 from router.core.progress import Progress, progress_after
 from router.core.threads import Pool, in_threads
-from router.core.times import is_length_of_time
+from router.core.units import is_length_of_time
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
 from router.engine.stops import Stops
@@ -31,9 +31,8 @@ from router.features.stop_list import StopList
 from router.search.dijkstra import NO_CEILING, Frontier, clear
 from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, opposite, vertex_of
 from router.search.workspace import new_workspace, settled_slots
-from router.tables.arguments import Given, given_stops
+from router.tables.arguments import Given, column_weights, given_stops, given_weights
 from router.tables.columns import folded
-from router.tables.weights import column_weights, given_weights
 
 MAX_STOPS = 5_000_000  # on each side
 ORIGINS_PER_TABLE = 512

@@ -14,9 +14,9 @@ from router.core.place import Place
 from router.geocode.index.records import Source, cells_of
 from router.geocode.index.tables import Tables
 from router.geocode.match.houses import address_label
-from router.graph.entrances import site_keys
 from router.graph.extract import positions_in
 from router.graph.network import Network
+from router.graph.sections import site_keys
 from router.maps.prepared import Prepared
 from router.output.page import Page, dots_page
 from router.output.result import Result

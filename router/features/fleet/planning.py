@@ -11,7 +11,7 @@ from typing import Any
 from router.core.errors import InputError, require
 from router.core.notes import Note
 from router.core.progress import Progress, announce
-from router.core.times import is_length_of_time
+from router.core.units import is_length_of_time
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
 from router.features.fleet.columns import read_day

@@ -13,7 +13,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.notes import Note
-from router.core.times import DAY_S, HOUR_S
+from router.core.units import DAY_S, HOUR_S
 from router.features.fleet.columns import YES, NamedDay, Window, holds_yes_or_no
 from router.features.fleet.loads import Load, pair_loads
 from router.features.fleet.rules import ANY_TIME, Demands, Span

@@ -11,8 +11,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.notes import Note
 from router.core.place import Stop
-from router.core.times import DAY_S
-from router.core.units import format_distance, format_duration
+from router.core.units import DAY_S, format_distance, format_duration
 from router.engine.stops import Stops
 from router.features.fleet.dispatch import Assignment
 from router.features.fleet.loads import Load

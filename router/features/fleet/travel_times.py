@@ -9,7 +9,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import NoRouteError
-from router.core.times import HOUR_S
+from router.core.units import HOUR_S
 from router.engine.engine import Engine
 from router.engine.placing import NO_STOP, SnapOptions, keep_to_kerb
 from router.engine.stops import Stops, no_route

@@ -19,8 +19,7 @@ from router.core.geometry import METRES_PER_DEGREE, lon_scale
 from router.core.notes import Note
 from router.core.progress import Progress
 from router.core.threads import in_threads
-from router.core.times import is_length_of_time
-from router.core.units import format_area
+from router.core.units import format_area, is_length_of_time
 from router.engine.download_margin import exits_on
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions

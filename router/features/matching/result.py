@@ -13,8 +13,7 @@ import numpy as np
 from router.core.arrays import Array, offsets
 from router.core.errors import RouterError
 from router.core.notes import Note
-from router.core.times import DAY_S
-from router.core.units import IMPERIAL, KMH_PER_MPH, format_distance, format_duration
+from router.core.units import DAY_S, IMPERIAL, KMH_PER_MPH, format_distance, format_duration
 from router.engine.trip import piece_shapes
 from router.features.matching.model import FIX
 from router.features.matching.stretches import (

@@ -9,7 +9,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import InputError
-from router.core.times import DAY_S, HOUR_S
+from router.core.units import DAY_S, HOUR_S
 from router.tables.cells import decimal_mark_of, timestamp_in, with_years_first
 
 QUARTER_S = 900  # Clocks are changed only at whole quarters of an hour.
