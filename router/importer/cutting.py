@@ -224,8 +224,8 @@ def _flags(tags: Tags) -> int:
 def signposts(ways: Ways, nodes: Nodes | None, texts: Numbering) -> Array:
     """Return each way's `signposted` text, as a number in `texts`.
 
-    The text has up to three lines: the sign along the way, the sign against it, and the number of the
-    motorway exit at which the way begins.
+    The text has up to five lines: the sign along the way, the sign against it, the number of the motorway
+    exit at which the way begins, and the road numbers on each of the two signs.
     """
     exit_numbers: dict[int, str] = {}
     if nodes is not None:

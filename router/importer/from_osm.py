@@ -36,7 +36,7 @@ from router.profiles.travel import (
     Traversal,
     cost_factor,
     prefer_cycle_routes,
-    register,
+    register_schedule,
     schedule_of,
     traversal_table,
 )
@@ -155,7 +155,7 @@ class NodeRules:
         self.schedules = list[Schedule[Traversal]]()
         rules = []
         for tags in sets:
-            traversal = register(
+            traversal = register_schedule(
                 schedule_of(tags, profile, partial(_traversal_through, profile=profile)), self.schedules
             )
             wait_s = signal_wait_s(tags, profile.delays) or gate_wait_s(tags, profile.delays)

@@ -155,9 +155,7 @@ class _Builder:
 
 
 def _pixels(points_e7: Array) -> Array:
-    """Return points as pixels. Longitude 180 is kept at the right edge, or a shape there would span the
-    world.
-    """
+    """Return points as pixels. Longitude 180 stays at the right edge, so that no shape spans the world."""
     return pixels((points_e7 / E7).clip(max=180 - 1 / E7), 0)
 
 
@@ -233,9 +231,7 @@ class Packer:
         return Land(np.array(rows, np.int64), np.array(list(blocks), BLOCK), first, content)
 
     def _add(self, level: int, shapes: Array, kinds: Array, names: Array | None = None) -> None:
-        """Pack shapes into blocks. Each goes by its corner into the smallest size of grid cell that it fits
-        in.
-        """
+        """Pack shapes into blocks. Each goes, by its corner, into the smallest grid cell that is as large."""
         if not len(shapes):
             return
         boxes = shapely.bounds(shapes).astype(np.int64)

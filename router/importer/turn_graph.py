@@ -50,11 +50,10 @@ class Timetable:
     def add_edges(
         self, traversals: Array, schedules: Sequence[Schedule[Traversal]], directed_edges: Array
     ) -> None:
-        """Add the timed directed edges. Those that run against a timed one-way also get the penalty in their
-        cost.
+        """Add the timed directed edges.
 
-        The usual penalty is paid on turning into an edge, so it would not stop a trip from starting the wrong
-        way along one.
+        One that runs against a timed one-way also gets the penalty in its own cost. The usual penalty is paid
+        on turning into an edge, so it would not stop a trip from starting the wrong way along one.
         """
         for directed in np.flatnonzero(traversals["schedule"] != UNTIMED).tolist():
             schedule = schedules[traversals["schedule"][directed]]

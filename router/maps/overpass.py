@@ -18,7 +18,8 @@ from router.core.area import size_km2
 from router.core.errors import DownloadError
 from router.core.progress import Progress, announce, progress_after
 from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of, retry_after_s
-from router.profiles.doors import HALLS, STATION_DOORS, WALLS
+from router.profiles.access import STATION_DOORS
+from router.profiles.doors import HALLS, WALLS
 from router.profiles.kinds import WALKWAYS
 from router.profiles.places import LAND_KINDS, PLACE_KEYS, PLACE_VALUES
 

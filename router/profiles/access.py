@@ -66,14 +66,21 @@ _ONEWAY_OF = {
     "reversible": (False, False),  # which way it runs depends on the hour
 }
 _CYCLEWAY_KEYS = ("cycleway", "cycleway:left", "cycleway:right", "cycleway:both")
-# On these nodes an access tag is about the crossing or the stop, not about the road through it.
-_BESIDE_THE_ROAD = ("highway", "railway", "crossing", "public_transport")
+STATION_DOORS = ("train_station_entrance", "subway_entrance")  # values of `railway`
+# A node with one of these keys is a crossing, a stop or a place, unless it has one of the values listed here.
+_BESIDE_THE_ROAD = {
+    "highway": ("elevator", "steps", "ford"),
+    "railway": STATION_DOORS,
+    "amenity": ("ferry_terminal", "parking_entrance"),
+    **dict.fromkeys(("crossing", "public_transport", "shop", "tourism"), ()),
+}
+_GAPS = ("barrier", "entrance", "door")  # a node with one of these keys must be passed through
 _MOTOR_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")
 
 
 def is_ruled_out(tags: Tags, profile: Profile) -> bool:
     """Tell whether a way or a node is closed even to one who gets off and pushes."""
-    width_keys = _GAP_KEYS if "barrier" in tags or "entrance" in tags or "door" in tags else _WIDTH_KEYS
+    width_keys = _GAP_KEYS if any(key in tags for key in _GAPS) else _WIDTH_KEYS
     # A walker keeps to a street's edge, so only the width of a path or a gap can stop one.
     is_confined = (
         profile.mode != WALKING or width_keys == _GAP_KEYS or _is_path(tags) or "highway" not in tags
@@ -111,13 +118,25 @@ def pavements(tags: Tags) -> Iterator[Tags]:
             yield shared | {name: value for name, value in own.items() if value}
 
 
+def _is_beside_road(tags: Tags) -> bool:
+    """Tell whether a node's tags describe something that can be passed by, such as a bus stop or a cafe.
+
+    Its `wheelchair=no` or `access=private` then says nothing of the way through it.
+    """
+    is_gap = any(key in tags for key in _GAPS) or is_ford(tags)
+    return not is_gap and any(
+        key in tags and tags[key] not in passed_through for key, passed_through in _BESIDE_THE_ROAD.items()
+    )
+
+
 def is_obstacle(tags: Tags, profile: Profile) -> bool:
     """Tell whether a node physically stops the traveller on every way through it."""
-    # The tags of a crossing or a bus stop describe something beside the road, which can be passed by.
-    is_beside_road = tags.get("highway") not in (None, "elevator", "steps", "ford") or any(
-        key in tags for key in ("crossing", "public_transport", "railway")
-    )
-    return ("barrier" in tags or not is_beside_road) and _is_impassable(tags, profile)
+    if _is_beside_road(tags):
+        # Only a rule that names its very kind, such as "railway=level_crossing", closes such a node.
+        is_named = any(f"{key}={tags.get(key)}" in profile.closed_by for key in _BESIDE_THE_ROAD)
+        if not is_named or is_hard_crossing(tags, profile):
+            return False
+    return _is_impassable(tags, profile)
 
 
 def is_hard_crossing(tags: Tags, profile: Profile) -> bool:
@@ -253,6 +272,9 @@ def unreadable_limits(tables: Iterable[TagTable], profile: Profile) -> dict[str,
     return dict(counts.most_common())
 
 
+# The law.
+
+
 def tagged_access(tags: Tags, keys: tuple[str, ...], direction: str = "") -> Permission | None:
     """Return the access given by the first of these keys that has a known value, or None if none has.
 
@@ -278,7 +300,8 @@ def can_read(key: str, value: str, profile: Profile) -> bool:
     Only such a value in a `:conditional` tag may replace the plain tag while its condition holds.
     """
     kind = key.partition(":")[0]
-    if kind in ("access", *profile.modes, *(profile.pushed_as.modes if profile.pushed_as else ())):
+    pushing_modes = profile.pushed_as.modes if profile.pushed_as else ()
+    if kind in ("access", "goods", *profile.modes, *pushing_modes):
         return tagged_access({key: value}, (key,)) is not None
     if kind == "oneway":
         return value.lower() in _ONEWAY_OF
@@ -292,8 +315,20 @@ def way_access(tags: Tags, profile: Profile, direction: str, open_by_default: bo
     if is_too_hard(tags, profile) or tags.get("opening_hours") == SHUT:
         return Permission.CLOSED
     return max(
-        size_access(tags, profile, direction), _legal_access(tags, profile, direction, open_by_default)
+        size_access(tags, profile, direction),
+        _legal_access(tags, profile, direction, open_by_default),
+        _goods_access(tags, profile, direction),
     )
+
+
+def _goods_access(tags: Tags, profile: Profile, direction: str = "") -> Permission:
+    """Return what a `goods` tag leaves to a lorry, if there is no `hgv` tag.
+
+    The key is for light goods vehicles. So it opens nothing to a lorry, but a ban on them binds it too.
+    """
+    if "hgv" not in profile.modes or tagged_access(tags, ("hgv",), direction) is not None:
+        return Permission.OPEN
+    return tagged_access(tags, ("goods",), direction) or Permission.OPEN
 
 
 def _legal_access(tags: Tags, profile: Profile, direction: str, open_by_default: bool) -> Permission:
@@ -345,14 +380,14 @@ def node_access(tags: Tags, profile: Profile) -> Permission:
     """Return the access through a node."""
     if is_obstacle(tags, profile) or tags.get("opening_hours") == SHUT:
         return Permission.CLOSED
-    return max(size_access(tags, profile), _barrier_access(tags, profile))
+    if _is_beside_road(tags):
+        return size_access(tags, profile)
+    return max(size_access(tags, profile), _barrier_access(tags, profile), _goods_access(tags, profile))
 
 
 def _barrier_access(tags: Tags, profile: Profile) -> Permission:
     """Return the legal access through a node: by its access tags, or else by its kind of barrier."""
     barrier = tags.get("barrier")
-    if barrier is None and tags.get("highway") != "elevator" and any(key in tags for key in _BESIDE_THE_ROAD):
-        return Permission.OPEN
     for_this_mode = tagged_access(tags, profile.modes)
     tagged = tagged_access(tags, ("access",)) if for_this_mode is None else for_this_mode
     if tags.get("locked") == "yes" and for_this_mode is None and tagged in (None, Permission.OPEN):

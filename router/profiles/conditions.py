@@ -19,6 +19,7 @@ from router.graph.profile import Profile
 from router.graph.turns import MAX_CONDITIONS, NEVER
 from router.profiles import values
 from router.profiles.access import SHUT, SIZES, size_of
+from router.profiles.ferries import is_line
 from router.profiles.hours import AND, OUTSIDE, Locality, is_over, spans_of, standard_hours
 from router.profiles.values import COMPARISONS
 
@@ -36,8 +37,7 @@ _OTHER_TRAVELLERS = (
 )
 _OUTSIDE_TEXT = "outside "  # begins the text of the condition that is made of `opening_hours`
 _OLD_TIME_KEYS = ("date_on", "date_off", "day_on", "day_off", "hour_on", "hour_off")
-_ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
-
+ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "goods", "bicycle", "foot")
 
 SUFFIX = ":conditional"
 T = TypeVar("T")
@@ -86,7 +86,7 @@ def has_ended(text: str) -> bool:
 
 
 def read_opening_hours(text: str) -> Condition | None:
-    """Return the condition under which a gate or a path with these hours is shut, or None if it never is."""
+    """Return when a gate, path or ferry with these hours is shut, or None if it never is."""
     if text.strip().removeprefix("Mo-Su ") in ("24/7", "00:00-24:00"):
         return None
     hours = standard_hours(text)
@@ -106,7 +106,7 @@ def with_standard_keys(tags: Tags) -> Tags:
             periods.append(",".join("-".join(map(str.strip, pair)) for pair in zip(*ends, strict=False)))
     standard = {}
     for key, value in tags.items():
-        is_ban = key.partition(":")[0] == "restriction" or (key in _ACCESS_KEYS and value == "no")
+        is_ban = key.partition(":")[0] == "restriction" or (key in ACCESS_KEYS and value == "no")
         if is_ban and not key.endswith(SUFFIX) and key + SUFFIX not in tags:
             standard[key + SUFFIX] = f"{value} @ ({' AND '.join(periods)})"
         else:
@@ -115,12 +115,12 @@ def with_standard_keys(tags: Tags) -> Tags:
 
 
 def _is_prefixed_mode(key: str) -> bool:
-    return key.startswith("access:") and key.split(":")[1] in (*_ACCESS_KEYS, "psv", "bus", "goods")
+    return key.startswith("access:") and key.split(":")[1] in (*ACCESS_KEYS, "psv", "bus")
 
 
 def has_opening_hours(tags: Tags) -> bool:
     """Tell whether an object has `opening_hours` that say when it can be passed, unlike a kiosk's."""
-    is_passage = any(key in tags for key in ("barrier", "entrance", "door", "highway"))
+    is_passage = any(key in tags for key in ("barrier", "entrance", "door", "highway")) or is_line(tags)
     is_service = "amenity" in tags or "shop" in tags or tags.get("barrier") == "toll_booth"
     is_beside_road = tags.get("highway") in ("bus_stop", "services", "rest_area", "traffic_signals")
     return "opening_hours" in tags and is_passage and not is_service and not is_beside_road

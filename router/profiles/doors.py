@@ -9,13 +9,12 @@ from router.graph.extract import Tags, TagTable
 from router.graph.obstacles import MOTORWAY, NO_OBSTACLE, RAILWAY, RIVER
 from router.graph.profile import WALKING, Profile
 from router.graph.turns import Permission
-from router.profiles.access import node_access
+from router.profiles.access import STATION_DOORS, node_access
 from router.profiles.built_in import FOOT
 from router.profiles.places import is_place
 
 WALLS = ("wall", "retaining_wall", "city_wall", "fence", "hedge")  # values of `barrier`
 HALLS = ("train_station", "terminal")  # values of `building`, which are kept even with no name
-STATION_DOORS = ("train_station_entrance", "subway_entrance")  # values of `railway`
 
 # Trams and light railways are left out, since they run in streets and are crossed anywhere.
 _OBSTACLES = {

@@ -50,8 +50,8 @@ def are_walkways(tags: TagTable) -> Array:
     return found
 
 
-def leave_the_ground(tags: TagTable) -> Array:
-    """Tell which ways run above or below the surface that a raster measures, though no bridge or tunnel."""
+def are_raised_or_sunk(tags: TagTable) -> Array:
+    """Tell which ways run above or below a raster's surface, other than bridges and tunnels."""
     kinds = {
         "man_made": ("pier", "breakwater", "groyne", "quay"),
         "floating": ("yes",),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from router.core.units import KMH_PER_MPH
 from router.graph.profile import HEAVY_GOODS_T
 
-WALKING_KMH = 7
+WALKING_PACE_KMH = 7  # what a law means by walking pace
 
 # After a row's codes come the limits for cars, in the order of the fields of `Limits`. After the bar come
 # those for goods vehicles of over 3.5 t without a trailer, which have none for living streets. "80/60>7.5"
@@ -211,4 +211,4 @@ def _limit_kmh(cell: str, kmh_per_unit: float, weight_t: float) -> float:
         lower, above_t = step.split(">")
         if weight_t > float(above_t):
             limit = lower
-    return {"-": math.inf, "walk": WALKING_KMH}.get(limit) or float(limit) * kmh_per_unit
+    return {"-": math.inf, "walk": WALKING_PACE_KMH}.get(limit) or float(limit) * kmh_per_unit

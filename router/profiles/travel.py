@@ -109,7 +109,7 @@ def traversal_table(
                     table[row, 1] = table[row, 0]
                     continue
                 decide = partial(traversal_along, profile=profile, backward=backward, region=region)
-                table[row, backward] = register(schedule_of(tags, profile, decide), schedules)
+                table[row, backward] = register_schedule(schedule_of(tags, profile, decide), schedules)
             progress.advance()
     return table.take(case_of, axis=0), schedules
 
@@ -187,10 +187,12 @@ def _by_ferry(tags: Tags, profile: Profile, direction: str) -> Traversal:
     open_by_default = allows("motorcar", "motor_vehicle") or not is_for_smaller
     if "motor_vehicle" in profile.modes and tags.get("ferry") in _PATHS:
         open_by_default = False
+    if tags.get("bicycle") == "dismount":  # nobody rides on board anyway
+        tags = tags | {"bicycle": "yes"}
     access = way_access(tags, profile, direction, open_by_default)
-    if tags.get("bicycle") == "dismount" and "bicycle" in profile.modes and not is_ruled_out(tags, profile):
-        access = Permission.OPEN
-    return Traversal(access, untimed_kmh(tags), untimed_kmh(tags))
+    if access == Permission.CLOSED:
+        return Traversal()
+    return Traversal(access, untimed_kmh(tags), untimed_kmh(tags), _reluctance(tags, profile))
 
 
 def _by_road(tags: Tags, profile: Profile, direction: str, region: str) -> Traversal:
@@ -330,7 +332,7 @@ def schedule_of(tags: Tags, profile: Profile, decide: Callable[[Tags], Traversal
     return Schedule(conditions, states, untimed)
 
 
-def register(schedule: Schedule[Traversal], schedules: list[Schedule[Traversal]]) -> Traversal:
+def register_schedule(schedule: Schedule[Traversal], schedules: list[Schedule[Traversal]]) -> Traversal:
     """Return a schedule's untimed traversal.
 
     If it has conditions, append it to `schedules` and note its index.

@@ -13,7 +13,7 @@ from router.core.units import KMH_PER_MPH
 from router.graph.extract import Tags, TagTable
 from router.graph.profile import Profile, Rule, read_rule
 from router.profiles.built_in import PROFILES
-from router.profiles.speed_limits import WALKING_KMH, limits_in
+from router.profiles.speed_limits import WALKING_PACE_KMH, limits_in
 
 _NUMBER = r"([0-9]{1,6}(?:[.,][0-9]{1,9})?)"
 _SPEED_UNITS = {"": 1, "km/h": 1, "kmh": 1, "kmph": 1, "kph": 1, "mph": KMH_PER_MPH, "knots": 1.852}
@@ -40,8 +40,8 @@ _IMPLIED_KMH = {
     "expressway": 110,
     "motorroad": 100,
     "motorway": 130,
-    "living_street": WALKING_KMH,
-    "walk": WALKING_KMH,
+    "living_street": WALKING_PACE_KMH,
+    "walk": WALKING_PACE_KMH,
     "bicycle_road": 30,
     "cyclestreet": 30,
     "nsl_restricted": 30 * KMH_PER_MPH,

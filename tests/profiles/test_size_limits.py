@@ -172,6 +172,8 @@ PAGES = {
     "no brackets": shortcut("motor_vehicle:conditional=no @ Fr 16:00-24:00; Sa,Su 00:00-24:00"),
     "hour_on": shortcut("motor_vehicle=no|hour_on=07:00|hour_off=09:00"),
     "low": shortcut("maxheight=below_default"),
+    "ferry": shortcut("highway=|route=ferry|duration=1|opening_hours=06:00-22:00")
+    | {"picture": "a bmc d" + "\n" * 30 + "  e f"},
 }
 
 
@@ -190,6 +192,9 @@ def atlas(tmp_path_factory):
         ("gate", "foot", "Sat 12:00", True),
         ("shut in school holidays", "car", "Tue 12:00", False),
         ("open in school holidays", "car", "Tue 12:00", False),
+        ("ferry", "car", None, True),
+        ("ferry", "car", "Tue 12:00", True),
+        ("ferry", "car", "Tue 23:00", False),
         ("no brackets", "car", "Sat 12:00", False),
         ("no brackets", "car", "Tue 12:00", True),
         ("hour_on", "car", "Tue 07:30", False),

@@ -81,6 +81,15 @@ NODES = [
     (WHEELCHAIR, "barrier=stile|foot=yes", Permission.CLOSED),
     (WHEELCHAIR, "highway=elevator|wheelchair=no", Permission.CLOSED),
     (WHEELCHAIR, "highway=bus_stop|wheelchair=no", Permission.OPEN),
+    (WHEELCHAIR, "amenity=atm|wheelchair=no", Permission.OPEN),
+    (WHEELCHAIR, "tourism=viewpoint|wheelchair=no", Permission.OPEN),
+    (WHEELCHAIR, "shop=books|entrance=yes|wheelchair=no", Permission.CLOSED),
+    (WHEELCHAIR, "railway=subway_entrance|wheelchair=no", Permission.CLOSED),
+    (WHEELCHAIR, "amenity=ferry_terminal|wheelchair=no", Permission.CLOSED),
+    (FOOT, "amenity=toilets|access=customers", Permission.OPEN),
+    (CAR, "amenity=parking_entrance|access=private", Permission.PRIVATE),
+    (CAR, "railway=level_crossing", Permission.OPEN),
+    (CAR.derive(closed_by=("railway=level_crossing",)), "railway=level_crossing", Permission.CLOSED),
     (CAR, "ford=yes|depth=1", Permission.CLOSED),
 ]
 RAISED = "highway=crossing|kerb=raised"

@@ -118,16 +118,19 @@ def _crossings(
 
 
 def _bearers(objects: Objects, pieces: Pieces, street_count: int) -> tuple[Array, Array, Array]:
-    """Return the text of each name, and the name and the feature of each bearing, in that order."""
+    """Return the distinct names' texts, and two columns that pair each name with each feature that has it.
+
+    In those columns, a name is its position among the distinct ones.
+    """
     (ways, way_names), (venues, venue_names) = objects.way_names.T, objects.venue_names.T
-    bearings = [
+    named = [
         (way_names, pieces.street_of_way[ways]),
         (objects.houses["street"], pieces.street_of_house),
         (venue_names, venues + street_count),
     ]
     pairs = [
         np.unique(texts[block].astype(np.int64) << 32 | features[block])
-        for texts, features in bearings
+        for texts, features in named
         for block in blocks(len(texts))
     ]
     distinct = np.unique(np.concatenate(pairs))

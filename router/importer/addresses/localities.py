@@ -23,7 +23,8 @@ PLACE_LAYERS = (
     {"borough": 3_000, "suburb": 2_000},
     {"quarter": 1_000, "neighbourhood": 700},
 )
-LAST_REGION_LEVEL, LAST_TOWN_LEVEL = 5, 8  # of admin_level
+LAST_REGION_LEVEL = 5  # of admin_level
+LAST_TOWN_LEVEL = 8
 BOUNDARY_KINDS = ("administrative", "census", "ceremonial")
 FEW_PLACES = 256  # up to here, trying each is quicker than importing a k-d tree
 _POSTCODE_START = re.compile(r"(\w{2,5})[ -]\w+")
@@ -36,7 +37,11 @@ class Boundary(NamedTuple):
 
 
 class Localities:
-    """The distinct surroundings of the items. `of_item` and `village` have a value for each item."""
+    """A *locality* is one combination of address tags, enclosing boundaries and nearest place nodes.
+
+    `table` has a record for each, and `members` lists the areas that each lies in. For each item, `of_item`
+    gives its locality, and `village` the name of the nearest settlement that reaches it.
+    """
 
     def __init__(self, extract: Extract, objects: Objects, texts: Numbering) -> None:
         self._texts = texts

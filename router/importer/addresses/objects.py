@@ -1,7 +1,8 @@
 """Gathering an extract's streets, houses and named places into columns, a block of objects at a time.
 
 An *item* is anything with a point and an address: the ways of streets first, then nodes, ways, areas and
-interpolated houses. Houses and venues name their item.
+interpolated houses. A *venue* is a named place. Each house and venue refers to its item. A *text* is the
+number of a string in the index's table of strings, where 0 is the empty one.
 """
 
 from array import array
@@ -13,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from router.core.arrays import Array, Numbering, offsets, ranges, records
-from router.core.geometry import E7
+from router.core.geometry import E7, lon_scale
 from router.core.progress import Progress
 from router.geocode.index.records import FEATURE, HOUSE, Feature, Rank, Source
 from router.geocode.parse.tokens import leading, mapped_numbers, numbers_between
@@ -299,7 +300,7 @@ class _Gatherer:
         nodes = positions_in(self.extract.nodes.ids, lines.node_ids)
         for tags, (start, end) in zip(lines.tags, pairwise(lines.first.tolist()), strict=True):
             points = lines.points_e7[start:end].astype(float)
-            steps = np.diff(points, axis=0) * (1, np.cos(np.radians(points[0, 0] / E7)))
+            steps = np.diff(points, axis=0) * (1, lon_scale(points[0, 0] / E7))
             along = np.append(0, np.hypot(*steps.T).cumsum())
             for first, last in pairwise(self._numbered_ends(nodes[start:end].tolist(), along.tolist())):
                 merged = tags | last.tags | first.tags
@@ -326,7 +327,7 @@ class _End(NamedTuple):
     """A numbered node on an interpolation line."""
 
     along: float
-    ids: Array  # its own alone
+    ids: Array  # holds only the node's own id
     tags: Tags
     key: str
 
@@ -351,7 +352,7 @@ class _AssociatedStreets:
     """The streets of the houses that associatedStreet and street relations list."""
 
     def __init__(self, extract: Extract, texts: Numbering) -> None:
-        self.names: dict[int, str] = {}  # by text
+        self.names: dict[int, str] = {}  # each street's name, by its number in `texts`
         ways = extract.ways
         relations = extract.relations
         members = array("q")

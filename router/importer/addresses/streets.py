@@ -8,7 +8,7 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from router.core.arrays import Array, Numbering, offsets, ranges, records
-from router.core.geometry import E7, METRES_PER_E7, great_circle_m
+from router.core.geometry import E7, METRES_PER_E7, great_circle_m, lon_scale
 from router.geocode.index.records import FEATURE, Rank
 from router.geocode.parse.tokens import name_spellings
 from router.graph.extract import Ways, positions_in
@@ -37,7 +37,7 @@ class Pieces:
         self.street_of_house = self._street[way_count:]
 
     def _shapes(self, pieces: Array) -> tuple[Array, Array]:
-        """Return all the points of these pieces, and before them the position in `pieces` of each."""
+        """Return two arrays about all the points of these pieces: the position in `pieces`, and the point."""
         ways = np.flatnonzero(pieces < self._way_count)
         houses = np.flatnonzero(pieces >= self._way_count)
         starts = self._ways.first[pieces[ways]]
@@ -57,7 +57,10 @@ class Pieces:
         return spilled(is_first.cumsum(dtype=np.int32)[first_piece] - 1)
 
     def streets(self, localities: Array) -> tuple[Array, Array, Array]:
-        """Return the streets, and the item and street of each spot: one in every locality that they pass."""
+        """Return the streets' FEATURE records, and the item and the street of each spot.
+
+        A street has a *spot* in each locality that it passes: the piece there that is nearest to its middle.
+        """
         tables = [np.empty(0, FEATURE)]
         spots = [np.empty(0, np.int64)]
         for pieces in _batches(self._street):
@@ -112,7 +115,7 @@ def join_pieces(piece: Array, points: Array, names: Array, villages: Array) -> A
     name = names[piece]
     degrees = points / E7
     middles = [np.rint(np.bincount(name, axis) / np.bincount(name).clip(1))[name] for axis in degrees.T]
-    east = (degrees[:, 1] - middles[1]) * np.cos(np.radians(middles[0]))
+    east = (degrees[:, 1] - middles[1]) * lon_scale(middles[0])
     flat_m = np.column_stack((degrees[:, 0], east)) * E7 * METRES_PER_E7
     links = np.hstack(
         [_links(piece, flat_m, names, CELL_M), _links(piece, flat_m, local_names, VILLAGE_CELL_M)]

@@ -21,7 +21,7 @@ from router.graph.sections import Heights
 from router.graph.streets import BRIDGE, FERRY, MINOR_RANK, TUNNEL, Streets
 from router.importer.elevation.rasters import finest_cell_m, ground_heights, tiles_at
 from router.importer.elevation.source import Elevation, ElevationError
-from router.profiles.kinds import leave_the_ground
+from router.profiles.kinds import are_raised_or_sunk
 from router.storage.scratch import blocks, spilled
 
 # Smoothing removes bumps that are shorter than about six times the *reach*. The reach is measured in raster
@@ -84,7 +84,7 @@ def measure_heights(streets: Streets, way_tags: TagTable, elevation: Elevation, 
     require("rasterio", "elevation")  # before anything is downloaded
     edges = streets.edges
     is_off_ground = edges["flags"] & (BRIDGE | TUNNEL | FERRY) > 0
-    is_off_ground |= leave_the_ground(way_tags)[edges["way"]]
+    is_off_ground |= are_raised_or_sunk(way_tags)[edges["way"]]
     sample_m = SAMPLE_M
     if profile.max_slope_percent < np.inf:
         sample_m = round(np.clip(2 * finest_cell_m(elevation.files), MIN_SAMPLE_M, SAMPLE_M))
@@ -168,6 +168,8 @@ class Links(NamedTuple):
 
 
 class Knots:
+    """The knot of each sample. Junctions keep their own numbers, and inner samples follow them."""
+
     def __init__(self, streets: Streets, first: Array, sample_m: float = SAMPLE_M) -> None:
         """`first` tells where each edge's samples begin. They are at most `sample_m` apart."""
         self.sample_m = sample_m
@@ -236,7 +238,9 @@ def smoothed(knots: Knots, ground_m: Array, is_measured: Array, cells_m: Array) 
     return heights_m
 
 
-def _solve(knots: Knots, edges: Array, ground_m: Array, is_measured: Array, cells_m: Array) -> Any:
+def _solve(
+    knots: Knots, edges: Array, ground_m: Array, is_measured: Array, cells_m: Array
+) -> tuple[Array, Array]:
     """Return the knots of these edges, and their smoothed heights."""
     links = knots.links(edges)
     used, ends = np.unique([links.tails, links.heads], return_inverse=True)

@@ -4,6 +4,7 @@ There are two passes, and each holds one block in memory at a time. The first (i
 files hold. The second keeps the objects that matter: relations, then nodes, then ways with their points.
 """
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ from router.graph.extract import (
 from router.importer.osm.batches import Gatherer, Vocabulary, gathered
 from router.importer.osm.inventory import Inventory, OsmFile
 from router.importer.osm.overlap import reconciled
+from router.profiles.conditions import ACCESS_KEYS
 from router.profiles.doors import is_station_door, is_wall_or_hall
 from router.profiles.ferries import LINE_KEYS, is_line, lines_among
 from router.profiles.kinds import AREA_KEYS, are_walkways
@@ -38,7 +40,6 @@ from router.profiles.travel import CYCLE_ROUTE_KEYS, is_cycle_route
 from router.storage.scratch import Column, blocks
 
 # An object with any of these keys is kept, with all its tags.
-ACCESS_KEYS = ("access", "vehicle", "motor_vehicle", "motorcar", "hgv", "bicycle", "foot")
 SIZE_KEYS = ("maxheight", "maxheight:physical", "maxwidth", "maxwidth:physical", "maxlength", "maxweight")
 RULE_KEYS = tuple(
     key + when for key in (*SIZE_KEYS, "maxaxleload", *ACCESS_KEYS) for when in ("", ":conditional")
@@ -131,8 +132,7 @@ class Clipper:
         return ways.subset(ways.count_in_each(is_inside) > 0)
 
     def relations_kept(self, relations: Relations, nodes: Nodes, ways: Ways) -> Array:
-        """Return the positions of the relations with a member that was kept, and of boundaries round the
-        area.
+        """Return the positions of the relations that have a kept member, or that enclose the area.
 
         A boundary round the area has no member inside it, but addresses may end in its name.
         """
@@ -169,14 +169,17 @@ class Clipper:
         self._outline_boxes_e7.append(np.hstack(corners))
 
 
-def read_extract(inventory: Inventory, name: str, area: BaseGeometry | None) -> Extract:
+def read_extract(
+    inventory: Inventory, name: str, area: BaseGeometry | None, node_keys: Collection[str] = ()
+) -> Extract:
     """Return what the files hold within an area, or everywhere, with their overlap merged.
 
+    Nodes with any of `node_keys` are kept, besides those that every map needs.
     Raises MapFileError if a file is damaged, if the area has no streets, or if the disk is full.
     """
     block_count = sum(len(blocks) for file in inventory.files for blocks in file.blocks.values())
     with Progress(f"Reading {name}", block_count) as progress:
-        extract = _SecondPass(inventory, area, progress).extract(name)
+        extract = _SecondPass(inventory, area, node_keys, progress).extract(name)
     if area is not None and not extract.ways.tags.has("highway").any():
         west, south, east, north = area.bounds
         raise MapFileError(f"{name} has no streets in lat {south} to {north}, lon {west} to {east}. {ORDER}")
@@ -184,7 +187,10 @@ def read_extract(inventory: Inventory, name: str, area: BaseGeometry | None) -> 
 
 
 class _SecondPass:
-    def __init__(self, inventory: Inventory, area: BaseGeometry | None, progress: Progress) -> None:
+    def __init__(
+        self, inventory: Inventory, area: BaseGeometry | None, node_keys: Collection[str], progress: Progress
+    ) -> None:
+        self.node_keys = (*NODE_KEYS, *node_keys)
         self.inventory = inventory
         self.progress = progress
         self.clipper = None if area is None else Clipper(area)
@@ -192,8 +198,7 @@ class _SecondPass:
         self.nodes = Gatherer(Nodes)
         self.ways = Gatherer(Ways)
         self.relations = Gatherer(Relations)
-        # Each file's copies of the roads whose best copy is in another file. They may reach further than that
-        # one.
+        # Each file's copies of the roads whose best copy is in another file. A spare may reach further.
         self.spare_roads = {file: Gatherer(Ways) for file in inventory.files}
 
     def extract(self, name: str) -> Extract:
@@ -234,7 +239,7 @@ class _SecondPass:
     def read_nodes(self, file: OsmFile) -> None:
         for batch in file.objects(Nodes, self.progress):
             nodes = batch.subset(
-                batch.tags.has(*NODE_KEYS) | is_place(batch.tags) | is_station_door(batch.tags)
+                batch.tags.has(*self.node_keys) | is_place(batch.tags) | is_station_door(batch.tags)
             )
             is_wanted = self.inventory.is_best_copy(file, nodes)
             if self.clipper:
@@ -248,7 +253,7 @@ class _SecondPass:
             is_wanted = batch.tags.has(*WAY_KEYS) | are_walkways(batch.tags) | is_land(batch.tags)
             is_wanted |= is_place(batch.tags) | is_wall_or_hall(batch.tags)
             is_wanted |= positions_in(outline_ids, batch.ids) >= 0
-            # Such a way is no spare copy either: what the user cut off must stay off.
+            # A way that another file edits is no spare either, or what the user cut off would return.
             ways = batch.subset(is_wanted & ~self.inventory.is_edited_elsewhere(file, batch))
             self.inventory.locate(ways)
             completeness = completeness.with_ways(ways)
