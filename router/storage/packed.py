@@ -99,8 +99,10 @@ class PackedNumbers:
         """Return the numbers at a position, at an array of them, or in a slice that has no step."""
         if isinstance(positions, slice):
             start, end, _ = positions.indices(self._count)
-            blocks = range(start // BLOCK, (end - 1) // BLOCK + 1)
-            return _joined([self._block(number) for number in blocks])[start % BLOCK :][: end - start]
+            number, place = divmod(start, BLOCK)
+            if start < end and place + end - start <= BLOCK:
+                return self._block(number)[place : place + end - start]
+            positions = np.arange(start, end)
         numbers, within = np.divmod(positions, BLOCK)
         wanted = np.unique(numbers)
         unpacked = _joined([self._block(number) for number in wanted.tolist()])
