@@ -4,7 +4,6 @@ The module has three parts: tracing a trip's shape, the `Trip` with its *pieces*
 travels), and the `TimedTrip`, which also knows when it passes each edge.
 """
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -294,21 +293,29 @@ def rules_met(trip: Trip) -> list[RuleMet]:
     legs = trip.pieces["leg"]
     if (timed := network.timed) is None:
         return []
-    met = []
-    for piece in np.flatnonzero(network.streets.edges["flags"][edge_of(directed)] & TIMED).tolist():
-        here = int(directed[piece])
-        met += [RuleMet(piece, "road", rule) for rule in _rules_at(timed.edges, here)]
-        if piece + 1 == len(directed) or legs[piece + 1] != legs[piece]:
-            continue
-        if (after := int(directed[piece + 1])) != reverse(here):
-            junction = network.streets.edges["start" if is_against(here) else "end"][edge_of(here)]
-            met += [RuleMet(piece, "gate", rule) for rule in _rules_at(timed.gates, junction)]
-        met += [
-            RuleMet(piece, "turn", rule)
-            for rule in _rules_at(timed.turns, _vertex(network.turns, directed, piece))
-            if network.turns.vertex_edges[rule["to"]] == after
-        ]
-    return met
+    pieces = np.flatnonzero(network.streets.edges["flags"][edge_of(directed)] & TIMED)
+    if not len(pieces):
+        return []
+    met = [RuleMet(piece, "road", rule) for piece, rule in _rules_at(timed.edges, pieces, directed[pieces])]
+
+    # A gate or a turn is met only where the leg goes on.
+    pieces = pieces[pieces + 1 < len(directed)]
+    pieces = pieces[legs[pieces + 1] == legs[pieces]]
+    through = pieces[directed[pieces + 1] != reverse(directed[pieces])]
+    edges = network.streets.edges.take(edge_of(directed[through]))
+    junctions = np.where(is_against(directed[through]), edges["start"], edges["end"])
+    met += [RuleMet(piece, "gate", rule) for piece, rule in _rules_at(timed.gates, through, junctions)]
+
+    left = network.turns.directed_edges.take(directed[pieces])
+    vertices = left["first_vertex"]
+    for row in np.flatnonzero(left["vertex_count"] > 1).tolist():
+        vertices[row] = _vertex(network.turns, directed, pieces[row])
+    met += [
+        RuleMet(piece, "turn", rule)
+        for piece, rule in _rules_at(timed.turns, pieces, vertices)
+        if network.turns.vertex_edges[rule["to"]] == directed[piece + 1]
+    ]
+    return sorted(met, key=lambda each: each.piece)
 
 
 def only_timed(trip: Trip, kind: str) -> list[int]:
@@ -318,7 +325,7 @@ def only_timed(trip: Trip, kind: str) -> list[int]:
     """
     if (timed := trip.network.timed) is None:
         return []
-    rules = [met.rule for met in rules_met(trip) if met.kind == kind]
+    rules = {met.rule.item(): met.rule for met in rules_met(trip) if met.kind == kind}.values()  # each once
     return [
         int(rule["at"])
         for rule in rules
@@ -326,9 +333,12 @@ def only_timed(trip: Trip, kind: str) -> list[int]:
     ]
 
 
-def _rules_at(rules: Array, at: int) -> Iterator[Any]:
-    # `searchsorted` would first copy the whole column, which is not contiguous.
-    return iter(rules[bisect_left(rules["at"], at) : bisect_right(rules["at"], at)])
+def _rules_at(rules: Array, pieces: Array, places: Array) -> Iterator[tuple[int, Any]]:
+    """Pair each piece with each of the rules that are at its place."""
+    at = rules["at"].astype(np.int64)
+    first = at.searchsorted(places)
+    counts = at.searchsorted(places, "right") - first
+    return zip(pieces.repeat(counts).tolist(), rules.take(ranges(first, counts)), strict=True)
 
 
 def _vertex(turns: TurnGraph, directed: Array, piece: int) -> int:

@@ -55,7 +55,7 @@ def road_notes(trip: Trip) -> list[Note]:
     """Return the notes on a trip's roads, its timed rules and its waits."""
     notes = [Note(kind, ROAD_NOTES[kind]) for kind, holds in _road_facts(trip).items() if holds.any()]
     if trip.network.timed is not None:
-        notes += _timed_notes(trip, trip.network.timed, rules_met(trip))
+        notes += _timed_notes(trip, _with_effects(trip, trip.network.timed))
     if isinstance(trip, TimedTrip):
         notes += _wait_notes(trip)
     return notes
@@ -70,12 +70,11 @@ def road_notes_by_leg(trip: Trip) -> dict[int, list[Note]]:
         for leg in np.unique(legs[holds]).tolist():
             notes.setdefault(leg, []).append(note)
     if trip.network.timed is not None:
-        met_by_leg: dict[int, list[RuleMet]] = {}
-        for met in rules_met(trip):
-            if met.kind != "turn" or legs[met.piece] == legs[met.piece + 1]:
-                met_by_leg.setdefault(int(legs[met.piece]), []).append(met)
+        met_by_leg: dict[int, list[tuple[RuleMet, str]]] = {}
+        for met, effects in _with_effects(trip, trip.network.timed):
+            met_by_leg.setdefault(int(legs[met.piece]), []).append((met, effects))
         for leg, met_here in met_by_leg.items():
-            notes.setdefault(leg, []).extend(_timed_notes(trip, trip.network.timed, met_here))
+            notes.setdefault(leg, []).extend(_timed_notes(trip, met_here))
     return notes
 
 
@@ -143,11 +142,20 @@ def _untimed_permissions(trip: Trip) -> tuple[Array, Array]:
     return of_roads, of_gates
 
 
-def _timed_notes(trip: Trip, timed: TimedRules, rules: Iterable[RuleMet]) -> list[Note]:
+def _with_effects(trip: Trip, timed: TimedRules) -> Iterator[tuple[RuleMet, str]]:
+    """Yield each rule that the trip meets, with its effects in words. Many legs may meet the same rule."""
+    worded: dict[tuple[int, ...], str] = {}
+    for met in rules_met(trip):
+        if (rule := met.rule.item()) not in worded:
+            worded[rule] = "; ".join(_effects(timed, met))
+        yield met, worded[rule]
+
+
+def _timed_notes(trip: Trip, rules: Iterable[tuple[RuleMet, str]]) -> list[Note]:
     """Return a note for each timed rule. Streets under the same rule share one."""
     places_by_effect: dict[str, list[str]] = {}
-    for met in rules:
-        places_by_effect.setdefault("; ".join(_effects(timed, met)), []).append(_place_of(trip, met))
+    for met, effects in rules:
+        places_by_effect.setdefault(effects, []).append(_place_of(trip, met))
     notes = []
     for effects, places in places_by_effect.items():
         names = list(dict.fromkeys(places))
