@@ -134,7 +134,8 @@ class Streets:
         texts = self.ways["road_class"][self.edges["way"][edges]]
         classes = np.unique(texts)
         numbers = np.array([number_of(self.texts[text]) for text in classes.tolist()], np.uint8)
-        return numbers[classes.searchsorted(texts)]
+        found: Array = numbers[classes.searchsorted(texts)]
+        return found
 
     def text(self, edge: int, field: str) -> str:
         """Return an edge's `name`, `ref`, `road_class` or `signposted`."""
