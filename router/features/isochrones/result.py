@@ -262,11 +262,12 @@ class Isochrones(ListResult[Isochrone]):
             else f"{self._way} {titles[placed[0]]}"
         )
         words: dict[str, Any] = {"title": title, "travel": self._travel, "notes": list(self.notes)}
+        sites = cut_list("Places", placed, site_row)
         data = words | {
             "areas": [_area_data(area, middle_lon) for area in self.merged],
             "names": [titles[index] for index in placed],
             "dots": packed_points(points, np.zeros(len(placed), int), middle_lon),
-            "sites": cut_list("Places", placed, site_row),
+            "sites": sites,
             "problems": cut_list(
                 "Left out",
                 self.problems,
@@ -277,7 +278,7 @@ class Isochrones(ListResult[Isochrone]):
         summary = " ".join(f"Within {area.limit}: {area.size}." for area in self.merged)
         plain = words | {
             "summary": summary,
-            "places": [{"name": row["name"]} for row in data["sites"]["rows"]],
+            "places": [{"name": row["name"]} for row in sites["rows"]],
         }
         page = list_page(
             title, "isochrones.js", "showManyIsochrones", data, np.vstack((points, rim)), self._network, plain
