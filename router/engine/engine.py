@@ -350,6 +350,7 @@ LEGS_PER_TREE = 50  # how many routes by ALT take as long as one tree over the w
 
 LEGS_PER_CALL = 64
 CELLS_PER_CALL = 64_000
+CALLS_PER_THREAD = 3
 
 
 def _fill_table(
@@ -362,7 +363,7 @@ def _fill_table(
     rows, columns = (sources, targets) if search_side == FORWARD else (targets, sources)
     durations_s = np.empty((len(rows), len(columns)))
     distances_m = np.empty((len(rows), len(columns)))
-    filler = RowFiller(engine, len(rows), columns, search_side, of_costs)
+    filler = RowFiller(engine, len(rows), columns, search_side, of_costs, threads)
     # Nearby stops have nearby edge numbers, and share most of their search.
     neighbours_together = np.argsort(rows["edge"])
 
@@ -386,7 +387,7 @@ class RowFiller:
     """
 
     def __init__(
-        self, engine: Engine, row_count: int, columns: Array, search_side: int, of_costs: bool = False
+        self, engine: Engine, row_count: int, columns: Array, search_side: int, of_costs: bool, threads: int
     ) -> None:
         self.engine = engine
         self.columns = columns
@@ -410,7 +411,9 @@ class RowFiller:
                 self.hierarchy, self.first_seed, self.seeds, opposite(search_side), space
             )
         # Take enough rows that Python's overhead is small, but few enough that the threads finish together.
-        batches = min(row_count // (16 * LANES), CELLS_PER_CALL // (LANES * len(columns) + 1))
+        batches = min(
+            row_count // (CALLS_PER_THREAD * threads * LANES), CELLS_PER_CALL // (LANES * len(columns) + 1)
+        )
         self.rows_per_call = LANES * max(batches, 1)
 
     def fill(self, stops: Array, durations_s: Array, distances_m: Array) -> None:

@@ -10,13 +10,14 @@ import numpy as np
 
 from router.core.arrays import Array, Record, offsets, ranges, records
 from router.engine.seeds import leaving_vertex, may_pass, position, position_count
+from router.engine.snapping import EITHER, STOP
 from router.graph.extract import positions_in
 from router.graph.network import Network
 from router.graph.profile import WALKING
 from router.graph.sections import ClosedStreets
 from router.graph.streets import WELL_CONNECTED, edge_of, part_of_edge, reverse
 from router.graph.turns import Permission, TurnGraph
-from router.jit.kernels import allocating_kernel, helper, inlined, kernel, signed
+from router.jit.kernels import Bundle, allocating_kernel, helper, inlined, signed
 from router.search.dijkstra import ANY, NO_CEILING, Frontier, settle
 from router.search.graph import (
     BACKWARD,
@@ -35,11 +36,12 @@ from router.search.workspace import SETTLED, Workspace, new_workspace, relax, re
 _CLOSED = int(Permission.CLOSED)
 _TOTALS = [("cost", "<i8"), ("duration_ms", "<i8"), ("length_cm", "<i8")]
 # A way on foot between a stop and an open vertex, with the turn there, or between two stops.
+# One of all zeros is *empty*, and stands for not walking.
 WALK = np.dtype(
     [
         *_TOTALS,
         ("stop", "<i8"),  # its position among those that were given
-        ("vertex", "<i8"),  # the first after a walk from a stop, the last before one to a stop, or else NONE
+        ("vertex", "<i8"),  # the first after a walk from a stop, or the last before one to a stop
         ("start_cm", "<i8"),  # where it begins on its first edge
         ("end_cm", "<i8"),  # where it ends on its last
         ("edge_count", "<i8"),
@@ -76,6 +78,16 @@ class WalkTree(NamedTuple):
 
     work: Workspace
     branches: Array  # one for each node
+
+
+class WalkState(NamedTuple):
+    """All that one thread needs to find walks."""
+
+    edges: Array
+    turns: TurnGraph
+    is_near: Array  # see `Walks.is_near`
+    graphs: tuple[WalkGraph, WalkGraph]  # one for each side
+    tree: WalkTree
 
 
 class Pairs(NamedTuple):
@@ -230,14 +242,38 @@ def _entry_cost(turns: TurnGraph, stop: Record, directed: int) -> int:
     return own_cost - least_cost
 
 
+@inlined
+def _unsplit(edges: Array, stop: Record) -> None:
+    """If a STOP is an approach (see via_stops.py), turn it back into the stop that it was split from."""
+    if stop.copy:
+        edge = edges[stop.edge]
+        stop.junction = NONE
+        if stop.along_cm == edge.length_cm:
+            stop.junction = edge.end
+        elif stop.along_cm == 0:
+            stop.junction = edge.start
+        stop.direction = EITHER
+        stop.copy = 0
+
+
 @allocating_kernel
-def find_footholds(edges: Array, turns: TurnGraph, graph: WalkGraph, stops: Array, judged: Array) -> Array:
-    """Return the FOOTHOLDs of some STOPs. Each is stranded if its counterpart in `judged` is."""
-    is_forward = graph.search_side == FORWARD
-    holds = np.empty(2 * len(stops), FOOTHOLD)
+def find_footholds(bundled: Bundle[WalkState], stops: Array, search_side: int) -> Array:
+    """Return the FOOTHOLDs of some STOPs, in the stops' order."""
+    state = bundled.contents
+    edges = state.edges
+    turns = state.turns
+    graph = state.graphs[search_side]
+    is_forward = search_side == FORWARD
+    holds = np.empty(2, FOOTHOLD)
+    judged = np.empty(1, STOP)
     count = 0
     for number, stop in enumerate(stops):
-        is_stranded = _is_stranded(edges, turns, graph, judged[number])
+        if not state.is_near[stop.edge]:
+            continue
+        # An approach is not stranded if its stop has an open way by another.
+        judged[0] = stop
+        _unsplit(edges, judged[0])
+        is_stranded = _is_stranded(edges, turns, graph, judged[0])
         for index in range(position_count(turns, stop)):
             directed, offset_cm = position(edges, turns, stop, graph.search_side, index)
             for vertex in _vertices_at(stop, turns.directed_edges[directed], graph.search_side):
@@ -276,41 +312,32 @@ def _set_walk(walk: Record, hold: Record, tree: WalkTree, tip: int) -> None:
 
 
 @allocating_kernel
-def find_exits(graph: WalkGraph, tree: WalkTree, holds: Array) -> Array:
-    """Return a WALK from each foothold to each open edge, up to the first junction of the main network.
-
-    Footholds on one node share a tree if they follow each other.
-    """
+def find_exits(bundled: Bundle[WalkState], holds: Array, search_side: int) -> Array:
+    """Return a WALK from each foothold to each open edge, up to the first junction of the main network."""
+    graph = bundled.contents.graphs[search_side]
+    tree = bundled.contents.tree
     walks = np.empty(len(holds), WALK)
     count = 0
-    root = NONE
-    exits = graph.exits[:0]
     for hold in holds:
         if not hold.is_stranded and hold.length_cm > 0:
             continue
-        if hold.node != root:
-            root = hold.node
-            _grow(graph, tree, root, graph.nodes[root].reach_cm)
-            reached = [vertex_of(slot) for slot in tree.work.touched[1 : 1 + tree.work.touched[0]]]
-            first = graph.first_exit
-            rows = [
-                row for node in reached if _is_in(tree, node) for row in range(first[node], first[node + 1])
-            ]
-            exits = graph.exits[np.array(rows)]
-        for turn in exits:
-            # A stop at an open junction walks nowhere, but may turn off the closed edge that it came by.
-            if not hold.is_stranded and turn.node != root:
+        # A stop at an open junction walks nowhere, but may turn off the closed edge that it came by.
+        _grow(graph, tree, hold.node, graph.nodes[hold.node].reach_cm if hold.is_stranded else 0)
+        for slot in tree.work.touched[1 : 1 + tree.work.touched[0]]:
+            node = vertex_of(slot)
+            if not _is_in(tree, node) or not (hold.is_stranded or node == hold.node):
                 continue
-            if count == len(walks):
-                walks = np.concatenate((walks, walks))
-            walk = walks[count]
-            count += 1
-            _set_walk(walk, hold, tree, turn.node)
-            walk.cost += turn.cost
-            walk.duration_ms += turn.duration_ms
-            walk.vertex = turn.vertex
-            walk.start_cm = hold.offset_cm if graph.search_side == FORWARD else 0
-            walk.end_cm = graph.nodes[turn.node].length_cm if graph.search_side == FORWARD else hold.offset_cm
+            for turn in graph.exits[graph.first_exit[node] : graph.first_exit[node + 1]]:
+                if count == len(walks):
+                    walks = np.concatenate((walks, walks))
+                walk = walks[count]
+                count += 1
+                _set_walk(walk, hold, tree, node)
+                walk.cost += turn.cost
+                walk.duration_ms += turn.duration_ms
+                walk.vertex = turn.vertex
+                walk.start_cm = hold.offset_cm if search_side == FORWARD else 0
+                walk.end_cm = graph.nodes[node].length_cm if search_side == FORWARD else hold.offset_cm
     return walks[:count]
 
 
@@ -320,32 +347,45 @@ def _allowance_cm(graph: WalkGraph, hold: Record) -> int:
     return signed(hold.length_cm + graph.nodes[hold.node].reach_cm) if hold.is_stranded else 0
 
 
-@kernel
+@inlined
+def _ends_of(pairs: Pairs, pair: int) -> range:
+    """Return the rows of the footholds of a pair's target."""
+    target = pairs.targets[pair]
+    return range(pairs.first_end[target], pairs.first_end[target + 1])
+
+
+@allocating_kernel
 def find_whole_walks(
-    graphs: tuple[WalkGraph, WalkGraph],
-    tree: WalkTree,
-    starts: Array,
-    ends: Array,
-    pairs: Pairs,
-    walks: Array,
+    bundled: Bundle[WalkState], starts: Array, ends: Array, pairs: Pairs, walks: Array
 ) -> None:
     """Give each pair the quickest WALK from one of its source's footholds to one of its target's.
 
     It may be as long as their two allowances together, so that it passes at most one open junction.
     Starts on one node share a tree if they follow each other.
     """
-    graph, backward = graphs
-    furthest_cm = 0
-    for end in ends:
-        furthest_cm = max(furthest_cm, _allowance_cm(backward, end) + graph.nodes[end.node].length_cm)
+    graph, backward = bundled.contents.graphs
+    tree = bundled.contents.tree
     root = NONE
+    grown_cm = 0
     for start in starts:
-        if start.node != root:
+        own_pairs = range(pairs.first[start.stop], pairs.first[start.stop + 1])
+        # A tree measures from the end of the start's edge to the end of the target's.
+        spare_cm = _allowance_cm(graph, start) - start.length_cm
+        limit_cm = NONE
+        for pair in own_pairs:
+            for row in _ends_of(pairs, pair):
+                end = ends[row]
+                beyond_cm = graph.nodes[end.node].length_cm - end.length_cm
+                limit_cm = max(limit_cm, spare_cm + _allowance_cm(backward, end) + beyond_cm)
+        if limit_cm == NONE:
+            continue
+        if start.node != root or limit_cm > grown_cm:
             root = start.node
-            _grow(graph, tree, root, graph.nodes[root].length_cm + graph.nodes[root].reach_cm + furthest_cm)
-        for pair in range(pairs.first[start.stop], pairs.first[start.stop + 1]):
-            target = pairs.targets[pair]
-            for end in ends[pairs.first_end[target] : pairs.first_end[target + 1]]:
+            grown_cm = limit_cm
+            _grow(graph, tree, root, limit_cm)
+        for pair in own_pairs:
+            for row in _ends_of(pairs, pair):
+                end = ends[row]
                 if not (start.is_stranded or end.is_stranded) or not _is_in(tree, end.node):
                     continue
                 # The branch runs on past the target, to the end of its edge.
@@ -364,16 +404,23 @@ def find_whole_walks(
                     walk.end_cm = end.offset_cm
 
 
-@kernel
-def trace(graph: WalkGraph, tree: WalkTree, walks: Array, directed: Array) -> None:
-    """Write the directed edges of some WALKs end to end, each in the order of travel."""
-    first = 0
-    for walk in walks:
-        if walk.edge_count > 0:
-            _grow(graph, tree, walk.root, walk.length_cm + graph.nodes[walk.tip].length_cm)
-        slot = slot_of(walk.tip, FORWARD)
-        for step in range(walk.edge_count):
-            index = walk.edge_count - 1 - step if graph.search_side == FORWARD else step
-            directed[first + index] = graph.nodes[vertex_of(slot)].edge
-            slot = signed(tree.work.labels[slot].parent)
-        first += walk.edge_count
+@helper
+def write_edges(graph: WalkGraph, tree: WalkTree, walk: Record, directed: Array, first: int) -> int:
+    """Write a WALK's directed edges from index `first` on, in the order of travel. Return the next index."""
+    if walk.edge_count > 0:
+        _grow(graph, tree, walk.root, walk.length_cm + graph.nodes[walk.tip].length_cm)
+    slot = slot_of(walk.tip, FORWARD)
+    for step in range(walk.edge_count):
+        index = walk.edge_count - 1 - step if graph.search_side == FORWARD else step
+        directed[first + index] = graph.nodes[vertex_of(slot)].edge
+        slot = signed(tree.work.labels[slot].parent)
+    return first + signed(walk.edge_count)
+
+
+@allocating_kernel
+def edges_of(bundled: Bundle[WalkState], walk: Record, search_side: int) -> Array:
+    """Return the directed edges of a WALK. One between two stops counts as FORWARD."""
+    state = bundled.contents
+    directed = np.empty(walk.edge_count, np.uint32)
+    write_edges(state.graphs[search_side], state.tree, walk, directed, signed(0))
+    return directed

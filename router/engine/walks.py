@@ -16,28 +16,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array, offsets, ranges, records
+from router.core.arrays import Array, Record, ranges, records
 from router.core.threads import Pool
-from router.engine.seeds import LEG, add_doors
-from router.engine.snapping import AGAINST, ALONG, EITHER
+from router.engine.seeds import LEG, add_doors, share_door
+from router.engine.snapping import AGAINST, ALONG, EITHER, STOP
 from router.engine.walk_graph import (
     FOOTHOLD,
     WALK,
     Pairs,
-    WalkGraph,
+    WalkState,
+    edges_of,
     find_exits,
     find_footholds,
     find_whole_walks,
     new_tree,
-    trace,
     walk_graph,
+    write_edges,
 )
 from router.graph.connectivity import components
 from router.graph.network import Network
 from router.graph.sections import PENALTY, ClosedStreets
 from router.graph.streets import FERRY, directed_edge, edge_of, is_against
 from router.graph.turns import TurnGraph
-from router.jit.kernels import kernel
+from router.jit.kernels import Bundle, allocating_kernel, bundle, inlined, signed
 from router.search.graph import BACKWARD, FORWARD, MEASURED_SEED, NONE, UNREACHABLE, slot_of, vertex_of
 
 
@@ -75,18 +76,13 @@ class StopWalks(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """One WALK with its directed edges."""
+    """A WALK with its directed edges."""
 
-    record: Array  # an array of one WALK
+    record: Record
     edges: Array
 
 
-def no_walks(count: int) -> Array:
-    """Return an empty WALK for each of so many stops."""
-    return records(WALK, count, stop=np.arange(count), vertex=NONE)
-
-
-NO_WALK = Walk(no_walks(1), np.empty(0, np.uint32))
+NO_WALK = Walk(np.zeros(1, WALK)[0], np.empty(0, np.uint32))
 
 
 class Walks:
@@ -95,7 +91,6 @@ class Walks:
     def __init__(self, network: Network, closed: ClosedStreets) -> None:
         self._network = network
         self._closed = closed
-        self._trees = Pool(lambda: new_tree(network, closed))
 
     @classmethod
     def of(cls, network: Network) -> "Walks | None":
@@ -116,30 +111,29 @@ class Walks:
         return is_near
 
     @cached_property
-    def _graphs(self) -> tuple[WalkGraph, WalkGraph]:
+    def _states(self) -> Pool[Bundle[WalkState]]:
+        """The walk graphs, with scratch space for each thread. They are made when a stop first needs them."""
         network = self._network
-        return walk_graph(network, self._closed, FORWARD), walk_graph(network, self._closed, BACKWARD)
+        closed = self._closed
+        graphs = walk_graph(network, closed, FORWARD), walk_graph(network, closed, BACKWARD)
+        shared = network.streets.edges, network.turns, self.is_near, graphs
+        return Pool(lambda: bundle(WalkState(*shared, new_tree(network, closed))))
 
     def of_stops(self, stops: Array, search_side: int) -> StopWalks:
         """Return the walks from some STOPs to open vertices or, for BACKWARD, from those to the STOPs."""
-        (near,) = self.is_near[stops["edge"]].nonzero()
-        if not len(near):
+        stops = np.ascontiguousarray(stops)
+        if not np.count_nonzero(self.is_near.take(stops["edge"])):
             return StopWalks(stops, np.empty(0, FOOTHOLD), np.empty(0, WALK))
-        edges = self._network.streets.edges
-        graph = self._graphs[search_side]
-        chosen = stops.take(near)
-        holds = find_footholds(edges, self._network.turns, graph, chosen, _unsplit(edges, chosen))
-        holds["stop"] = near[holds["stop"]]
-        with self._trees.borrowed() as tree:
-            walks = find_exits(graph, tree, _sorted_by("node", holds))
-        return StopWalks(stops, holds, _sorted_by("stop", walks))
+        with self._states.borrowed() as state:
+            holds = find_footholds(state, stops, search_side)
+            return StopWalks(stops, holds, find_exits(state, holds, search_side))
 
     def between(self, leaving: StopWalks, arriving: StopWalks, sources: Array, targets: Array) -> Array:
         """Return the quickest WALK all the way along one closed stretch for each pair, or an empty one.
 
         The pairs are given by the positions of their stops, with the sources rising.
         """
-        walks = no_walks(len(sources))
+        walks = np.zeros(len(sources), WALK)
         starts = leaving.footholds
         ends = arriving.footholds
         if len(starts) and len(ends):
@@ -148,22 +142,17 @@ class Walks:
                 targets=targets,
                 first_end=ends["stop"].searchsorted(np.arange(len(arriving.stops) + 1)),
             )
-            with self._trees.borrowed() as tree:
-                find_whole_walks(self._graphs, tree, _sorted_by("node", starts), ends, pairs, walks)
+            by_node = starts.take(starts["node"].argsort(kind="stable"))
+            with self._states.borrowed() as state:
+                find_whole_walks(state, by_node, ends, pairs, walks)
         return walks
-
-    def edges_of(self, walks: Array, search_side: int) -> Array:
-        """Return the directed edges of some WALKs, end to end. One between two stops counts as FORWARD."""
-        directed = np.empty(walks["edge_count"].sum(), np.uint32)
-        if len(directed):
-            with self._trees.borrowed() as tree:
-                trace(self._graphs[search_side], tree, walks, directed)
-        return directed
 
     def traced(self, walks: Array, search_side: int) -> list[Walk]:
         """Return each of these WALKs that is not empty, with its edges."""
-        chosen = walks[walks["edge_count"] > 0]
-        return [Walk(record, self.edges_of(record, search_side)) for record in chosen[:, None]]
+        if not len(chosen := walks[walks["edge_count"] > 0]):
+            return []
+        with self._states.borrowed() as state:
+            return [Walk(walk, edges_of(state, walk, search_side)) for walk in chosen]
 
     # What the engine's queries need
 
@@ -171,44 +160,17 @@ class Walks:
         self, sources: Array, targets: Array, search: Callable[[Array, Array], tuple[Array, Array]]
     ) -> tuple[Array, Array]:
         """Return a LEG from each STOP to its target and their edges, given a search on the open streets."""
-        is_walkable = self.is_near[sources["edge"]] | self.is_near[targets["edge"]]
-        if is_walkable.any():
-            is_walkable &= may_walk(sources, targets)
-        if not is_walkable.any():
-            return search(sources, targets)
         leaving = self.of_stops(sources, FORWARD)
         arriving = self.of_stops(targets, BACKWARD)
-        firsts, lasts = _combinations(leaving.walks, arriving.walks, is_walkable)
-        pairs = firsts["stop"]
-        starts = far_ends(self._network, sources.take(pairs), firsts, FORWARD)
-        ends = far_ends(self._network, targets.take(pairs), lasts, BACKWARD)
-        middles, middle_edges = search(starts, ends)
-        join_walks(middles, firsts, lasts)
-        first_rows = pairs.searchsorted(np.arange(len(sources)))
-        best = np.lexsort((middles["cost"], pairs))[first_rows]
-        legs = middles.take(best)
-        firsts = firsts.take(best)
-        lasts = lasts.take(best)
-
-        pairs = np.flatnonzero(is_walkable)
-        wholes = self.between(leaving, arriving, pairs, pairs)
-        driven_ms = np.where(legs["cost"] < UNREACHABLE, legs["duration_ms"], np.inf)[pairs]
-        is_quicker = (wholes["edge_count"] > 0) & (wholes["duration_ms"] < driven_ms)
-        if len(on_foot := pairs[is_quicker]):
-            firsts[on_foot] = wholes[is_quicker]
-            lasts[on_foot] = NO_WALK.record
-            legs[on_foot] = legs_on_foot(wholes[is_quicker])
-
-        legs["settled"] = np.add.reduceat(middles["settled"], first_rows)
-        _add_all_doors(np.ascontiguousarray(sources), np.ascontiguousarray(targets), legs)
-        driven = legs["edge_count"] - firsts["edge_count"] - lasts["edge_count"]
-        edges = _interleaved(
-            (self.edges_of(firsts, FORWARD), firsts["edge_count"]),
-            (middle_edges[ranges(legs["first_edge"], driven)], driven),
-            (self.edges_of(lasts, BACKWARD), lasts["edge_count"]),
-        )
-        legs["first_edge"] = offsets(legs["edge_count"])[:-1]
-        return legs, edges
+        if not (len(leaving.footholds) or len(arriving.footholds)):
+            return search(sources, targets)
+        sources = leaving.stops
+        targets = arriving.stops
+        each = np.arange(len(sources))
+        wholes = self.between(leaving, arriving, each, each)
+        with self._states.borrowed() as state:
+            choices, starts, ends = _list_choices(state, sources, targets, leaving.walks, arriving.walks)
+            return _keep_best(state, sources, targets, choices, *search(starts, ends), wholes)
 
     def seeds(self, found: StopWalks, search_side: int) -> Array:
         """Return the MEASURED_SEED at the open end of each walk."""
@@ -277,103 +239,159 @@ class Walks:
         return found
 
 
-def _sorted_by(field: str, rows: Array) -> Array:
-    return rows.take(rows[field].argsort(kind="stable"))
+# Joining walks to legs. Timed trips call the first four functions from Python, so those name fields by text.
 
 
-def _unsplit(edges: Array, stops: Array) -> Array:
-    """Return the STOPs with each approach (see via_stops.py) put back as the stop that it was split from."""
-    if not len(rows := np.flatnonzero(stops["copy"])):
-        return stops
-    whole = stops.copy()
-    own = edges[stops["edge"][rows]]
-    along_cm = stops["along_cm"][rows]
-    whole["junction"][rows] = NONE
-    whole["junction"][rows[along_cm == 0]] = own["start"][along_cm == 0]
-    whole["junction"][rows[along_cm == own["length_cm"]]] = own["end"][along_cm == own["length_cm"]]
-    whole["direction"][rows] = EITHER
-    whole["copy"][rows] = 0
-    return whole
+@inlined
+def may_walk(source: Record, target: Record) -> bool:
+    """Tell whether a walk can matter to a leg. Between STOPs at one point, `direct_leg` mostly decides."""
+    if source["road_lat"] != target["road_lat"] or source["road_lon"] != target["road_lon"]:
+        return True
+    is_unknown = share_door(source, target) and source["stand_in"] != target["stand_in"]
+    may_go_round = source["direction"] != EITHER or target["copy"] > 0
+    return bool(may_go_round and not is_unknown)
 
 
-# Joining walks to legs
-
-
-def may_walk(sources: Array, targets: Array) -> Array:
-    """Tell whether a walk can matter to each leg. Between stops at one point, `direct_leg` mostly decides."""
-    is_apart = (sources["road_lat"] != targets["road_lat"]) | (sources["road_lon"] != targets["road_lon"])
-    share_door = (sources["lat"] == targets["lat"]) & (sources["lon"] == targets["lon"])
-    is_unknown = share_door & (sources["stand_in"] != targets["stand_in"])
-    may_go_round = (sources["direction"] != EITHER) | (targets["copy"] > 0)
-    found: Array = is_apart | (may_go_round & ~is_unknown)
-    return found
-
-
-def _combinations(leaving: Array, arriving: Array, is_walkable: Array) -> tuple[Array, Array]:
-    """Return each pairing of a leg's first WALK, or none, with its last, or none. They come leg by leg."""
-
-    def choices(walks: Array) -> Array:
-        found = np.concatenate((no_walks(len(is_walkable)), walks[is_walkable[walks["stop"]]]), dtype=WALK)
-        return _sorted_by("stop", found)
-
-    firsts = choices(leaving)
-    lasts = choices(arriving)
-    starts = lasts["stop"].searchsorted(firsts["stop"])
-    counts = lasts["stop"].searchsorted(firsts["stop"], "right") - starts
-    return firsts.repeat(counts), lasts.take(ranges(starts, counts))
-
-
-def far_ends(network: Network, stops: Array, walks: Array, search_side: int) -> Array:
-    """Return the STOPs moved to the open ends of their WALKs, and without their doors."""
-    moved = stops.copy()
-    moved["off_road_cm"] = 0
-    moved["off_road_ms"] = 0
-    if not len(rows := np.flatnonzero(walks["vertex"] != NONE)):
-        return moved
-    vertices = walks["vertex"][rows]
-    directed = network.turns.vertex_edges[vertices].astype(np.int64)
+@inlined
+def move_to_far_end(edges: Array, turns: TurnGraph, stop: Record, walk: Record, search_side: int) -> None:
+    """Take a STOP's door away, and move it to the open end of its WALK, unless that is empty."""
+    stop["off_road_cm"] = 0
+    stop["off_road_ms"] = 0
+    if walk["edge_count"] == 0:
+        return
+    directed = signed(turns.vertex_edges[walk["vertex"]])
     is_at_way_end = is_against(directed) == (search_side == FORWARD)
-    moved["edge"][rows] = edge_of(directed)
-    moved["junction"][rows] = NONE
-    moved["along_cm"][rows] = is_at_way_end * network.streets.edges["length_cm"][edge_of(directed)]
-    moved["direction"][rows] = np.where(is_against(directed), AGAINST, ALONG)
-    moved["copy"][rows] = 1 + vertices - network.turns.directed_edges["first_vertex"][directed]
-    moved["passed_over"][rows] = 0
-    return moved
+    stop["edge"] = edge_of(directed)
+    stop["junction"] = NONE
+    stop["along_cm"] = edges[edge_of(directed)]["length_cm"] if is_at_way_end else 0
+    stop["direction"] = AGAINST if is_against(directed) else ALONG
+    stop["copy"] = 1 + walk["vertex"] - turns.directed_edges[directed]["first_vertex"]
+    stop["passed_over"] = 0
 
 
-def join_walks(legs: Array, firsts: Array, lasts: Array) -> None:
-    """Extend each LEG by the WALKs at its ends."""
-    legs["start_cm"] = np.where(firsts["edge_count"], firsts["start_cm"], legs["start_cm"])
-    legs["end_cm"] = np.where(lasts["edge_count"], lasts["end_cm"], legs["end_cm"])
-    legs["cost"] = np.minimum(legs["cost"] + firsts["cost"] + lasts["cost"], UNREACHABLE)
-    for total in ("duration_ms", "length_cm", "edge_count"):
-        legs[total] += firsts[total] + lasts[total]
-    legs["walked_first"] = firsts["edge_count"]
-    legs["walked_last"] = lasts["edge_count"]
+@inlined
+def join_walks(leg: Record, first: Record, last: Record) -> None:
+    """Extend a LEG by the WALKs at its ends."""
+    if first["edge_count"] > 0:
+        leg["start_cm"] = first["start_cm"]
+    if last["edge_count"] > 0:
+        leg["end_cm"] = last["end_cm"]
+    leg["cost"] = min(leg["cost"] + first["cost"] + last["cost"], UNREACHABLE)
+    leg["duration_ms"] += first["duration_ms"] + last["duration_ms"]
+    leg["length_cm"] += first["length_cm"] + last["length_cm"]
+    leg["edge_count"] += first["edge_count"] + last["edge_count"]
+    leg["walked_first"] = first["edge_count"]
+    leg["walked_last"] = last["edge_count"]
 
 
-def legs_on_foot(walks: Array) -> Array:
-    """Return a LEG for each WALK between two stops."""
-    fields = ("cost", "duration_ms", "length_cm", "edge_count", "start_cm", "end_cm")
-    legs = records(
-        LEG, len(walks), walked_first=walks["edge_count"], **{name: walks[name] for name in fields}
-    )
-    legs["cost"] = np.minimum(legs["cost"], UNREACHABLE)
-    return legs
+@inlined
+def put_on_foot(leg: Record, whole: Record) -> None:
+    """Make a LEG consist of a WALK between its two stops."""
+    leg["cost"] = min(whole["cost"], UNREACHABLE)
+    leg["duration_ms"] = whole["duration_ms"]
+    leg["length_cm"] = whole["length_cm"]
+    leg["edge_count"] = whole["edge_count"]
+    leg["start_cm"] = whole["start_cm"]
+    leg["end_cm"] = whole["end_cm"]
+    leg["walked_first"] = whole["edge_count"]
+    leg["walked_last"] = 0
 
 
-def _interleaved(*parts: tuple[Array, Array]) -> Array:
-    """Return each leg's edges in turn, given for each part of the legs all its edges and each leg's count."""
-    counts = np.column_stack([counts for _, counts in parts])
-    part_of_each = np.tile(np.arange(len(parts)), len(counts)).repeat(counts.ravel())
-    edges = np.empty(len(part_of_each), np.uint32)
-    for index, (directed, _) in enumerate(parts):
-        edges[part_of_each == index] = directed
-    return edges
+@inlined
+def _rows_of(walks: Array, stop: int, is_wanted: bool) -> tuple[int, int]:
+    """Return where one stop's WALKs begin and how many there are, or 0 if they are not wanted."""
+    first = signed(np.searchsorted(walks["stop"], stop))
+    return first, signed(np.searchsorted(walks["stop"], stop + 1)) - first if is_wanted else 0
 
 
-@kernel
-def _add_all_doors(sources: Array, targets: Array, legs: Array) -> None:
+@allocating_kernel
+def _list_choices(
+    bundled: Bundle[WalkState], sources: Array, targets: Array, leaving: Array, arriving: Array
+) -> tuple[Array, Array, Array]:
+    """Return every leg's *choices*, and for each the two STOPs between which to search.
+
+    A choice is a row of two WALKs, one for each side, which may be empty. The first's `stop` is the number of
+    the leg. They come leg by leg, and each leg's begin with the one that has no walk at all.
+    """
+    state = bundled.contents
+    count = 0
+    for leg in range(len(sources)):
+        is_wanted = may_walk(sources[leg], targets[leg])
+        count += (1 + _rows_of(leaving, leg, is_wanted)[1]) * (1 + _rows_of(arriving, leg, is_wanted)[1])
+    choices = np.zeros((count, 2), WALK)
+    starts = np.empty(count, STOP)
+    ends = np.empty(count, STOP)
+    row = 0
+    for leg in range(len(sources)):
+        is_wanted = may_walk(sources[leg], targets[leg])
+        leaving_from, leaving_count = _rows_of(leaving, leg, is_wanted)
+        arriving_from, arriving_count = _rows_of(arriving, leg, is_wanted)
+        for first in range(NONE, leaving_count):
+            for last in range(NONE, arriving_count):
+                choice = choices[row]
+                choice[FORWARD].stop = leg
+                if first != NONE:
+                    choice[FORWARD] = leaving[leaving_from + first]
+                if last != NONE:
+                    choice[BACKWARD] = arriving[arriving_from + last]
+                starts[row] = sources[leg]
+                ends[row] = targets[leg]
+                move_to_far_end(state.edges, state.turns, starts[row], choice[FORWARD], signed(FORWARD))
+                move_to_far_end(state.edges, state.turns, ends[row], choice[BACKWARD], signed(BACKWARD))
+                row += 1
+    return choices, starts, ends
+
+
+@allocating_kernel
+def _keep_best(
+    bundled: Bundle[WalkState],
+    sources: Array,
+    targets: Array,
+    choices: Array,
+    middles: Array,
+    middle_edges: Array,
+    wholes: Array,
+) -> tuple[Array, Array]:
+    """Return the best LEG from each source to its target, and their directed edges.
+
+    `middles` has the LEG that was found for each choice, and `wholes` each leg's WALK all the way.
+    """
+    state = bundled.contents
+    legs = np.empty(len(sources), LEG)
+    kept = np.empty((len(sources), 2), WALK)
+    row = 0
+    edge_count = 0
     for index in range(len(legs)):
-        add_doors(sources[index], targets[index], legs[index])
+        best = row
+        settled = 0
+        while row < len(choices) and choices[row, FORWARD].stop == index:
+            join_walks(middles[row], choices[row, FORWARD], choices[row, BACKWARD])
+            settled += middles[row].settled
+            if middles[row].cost < middles[best].cost:
+                best = row
+            row += 1
+        legs[index] = middles[best]
+        kept[index, FORWARD] = choices[best, FORWARD]
+        kept[index, BACKWARD] = choices[best, BACKWARD]
+        leg = legs[index]
+        whole = wholes[index]
+        is_quicker = leg.cost == UNREACHABLE or whole.duration_ms < leg.duration_ms
+        if whole.edge_count > 0 and is_quicker and may_walk(sources[index], targets[index]):
+            put_on_foot(leg, whole)
+            kept[index, FORWARD] = whole
+            kept[index, BACKWARD].edge_count = 0
+        leg.settled = settled
+        add_doors(sources[index], targets[index], leg)
+        edge_count += leg.edge_count
+
+    directed = np.empty(edge_count, np.uint32)
+    used = 0
+    for index, leg in enumerate(legs):
+        driven = middle_edges[leg.first_edge :][: leg.edge_count - leg.walked_first - leg.walked_last]
+        leg.first_edge = used
+        used = write_edges(state.graphs[FORWARD], state.tree, kept[index, FORWARD], directed, used)
+        for edge in driven:
+            directed[used] = edge
+            used += 1
+        used = write_edges(state.graphs[BACKWARD], state.tree, kept[index, BACKWARD], directed, used)
+    return legs, directed

@@ -22,7 +22,7 @@ from router.engine.snapping import EITHER
 from router.engine.stops import Stops
 from router.engine.trip import PASSAGE, Early, TimedTrip, rules_met
 from router.engine.via_stops import Turning, allow_unknown_houses, join, price_of_turning
-from router.engine.walks import NO_WALK, Walk, Walks, far_ends, join_walks, legs_on_foot, may_walk
+from router.engine.walks import NO_WALK, Walk, Walks, join_walks, may_walk, move_to_far_end, put_on_foot
 from router.features.batch import Routes
 from router.graph.info import format_moment
 from router.graph.network import Network
@@ -196,7 +196,7 @@ def _early(calendar: Calendar, trip: TimedTrip, wanted: datetime) -> Early | Non
 
 def _passages(network: Network, walk: Walk, start_ms: int) -> Array:
     """Return a PASSAGE for each edge of a walk that begins at this moment."""
-    record = walk.record[0]
+    record = walk.record
     lengths_cm = network.streets.edges["length_cm"][edge_of(walk.edges)]
     walked_cm = np.minimum(lengths_cm.cumsum(dtype=np.int64) - record["start_cm"], record["length_cm"])
     shares = walked_cm / record["length_cm"] if record["length_cm"] else 1
@@ -302,7 +302,7 @@ class _LegFinder:
         """Yield the cheapest leg that begins or ends with a walk, and the walks all the way."""
         source = ends[:1]
         target = ends[1:]
-        if not may_walk(source, target)[0]:
+        if not may_walk(*ends):
             return
         network = self._engine.network
         firsts: list[Walk] = []
@@ -315,13 +315,14 @@ class _LegFinder:
             firsts += walks.traced(leaving.walks, FORWARD)
             lasts += walks.traced(arriving.walks, BACKWARD)
             wholes += walks.traced(walks.between(leaving, arriving, only_pair, only_pair), FORWARD)
-        starts = [(walk, far_ends(network, source, walk.record, FORWARD)) for walk in _distinct(firsts)]
-        goals = [(walk, far_ends(network, target, walk.record, BACKWARD)) for walk in _distinct(lasts)]
         best = None
-        for (first, start), (last, end) in list(product(starts, goals))[1:]:
-            drive_ms = now_ms + first.record["duration_ms"].item()
-            middle = self._on_open_streets(np.concatenate((start, end), dtype=ends.dtype), drive_ms)
-            join_walks(middle.leg, first.record, last.record)
+        # The first pairing has no walk at either end.
+        for first, last in list(product(_distinct(firsts), _distinct(lasts)))[1:]:
+            far_ends = ends.copy()
+            move_to_far_end(network.streets.edges, network.turns, far_ends[0], first.record, FORWARD)
+            move_to_far_end(network.streets.edges, network.turns, far_ends[1], last.record, BACKWARD)
+            middle = self._on_open_streets(far_ends, now_ms + first.record["duration_ms"].item())
+            join_walks(middle.leg[0], first.record, last.record)
             if middle.leg["cost"][0] < (best.leg["cost"][0] if best else UNREACHABLE):
                 before = _passages(network, first, now_ms)
                 after = _passages(network, last, int(middle.passages["left_ms"][-1]))
@@ -330,7 +331,9 @@ class _LegFinder:
         if best:
             yield best
         for walk in wholes:
-            yield _StreetLeg(legs_on_foot(walk.record), _passages(network, walk, now_ms), now_ms)
+            leg = np.zeros(1, LEG)
+            put_on_foot(leg[0], walk.record)
+            yield _StreetLeg(leg, _passages(network, walk, now_ms), now_ms)
 
     def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _TimedLeg:
         """Find a leg between two arrays of one STOP each. `turn_ms` is for a U-turn at its start."""
