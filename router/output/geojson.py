@@ -84,7 +84,7 @@ def as_multi_polygon(shape: BaseGeometry) -> shapely.MultiPolygon:
     if shape.bounds[0] < -180 or shape.bounds[2] > 180:
         shapes = [translate(shape, laps) & shapely.box(-180, -90, 180, 90) for laps in (-360, 0, 360)]
     parts = shapely.get_parts(shapes)
-    return shapely.multipolygons(shapely.orient_polygons(parts[shapely.area(parts) > 0]))
+    return shapely.MultiPolygon(list(shapely.orient_polygons(parts[shapely.area(parts) > 0])))
 
 
 def multi_polygon(shape: BaseGeometry) -> dict[str, Any]:
