@@ -240,4 +240,5 @@ def _street_seeds(engine: Engine, stop: Array, search_side: int) -> Array:
 def _without_door(stop: Array) -> Array:
     on_street = stop.copy()
     on_street["off_road_ms"] = 0
+    on_street["off_road_cm"] = 0
     return on_street
