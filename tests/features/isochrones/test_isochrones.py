@@ -3,6 +3,7 @@
 import json
 from itertools import pairwise
 
+import contourpy
 import numpy as np
 import pytest
 import shapely
@@ -14,7 +15,7 @@ from browser import opened
 from command import run
 from drawing import Drawing
 from router import OutsideMapError, Router, RouterError
-from router.features.isochrones.outlines import Outliner, crossings_of
+from router.features.isochrones.outlines import TOLERANCE, Outliner, crossings_of
 from trips import TOWN, scattered
 
 HOME = "Bulevardi 14"
@@ -120,6 +121,14 @@ def test_outlines_are_valid_and_nested_and_hold_just_their_cells(bands, shares):
         assert area.is_valid
         assert np.array_equal(shapely.contains_xy(area, columns, rows), bands < band)
     assert all(outer.covers(inner) for outer, inner in pairwise(areas))
+
+
+@given(arrays(np.uint8, (7, 9), elements=integers(0, 3)))
+def test_an_outline_stays_near_a_contouring_librarys(bands):
+    bands[3, 3] = 0
+    contours = contourpy.contour_generator(z=np.pad(bands < 3, 1).astype(float)).lines(0.5)
+    corners = shapely.points(np.concatenate(contours) - 1)
+    assert shapely.distance(corners, outlines(bands, [0.5])[0].boundary).max() <= TOLERANCE + 1e-9
 
 
 def test_a_diagonal_road_stays_in_one_piece_with_few_corners():
