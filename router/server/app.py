@@ -24,7 +24,7 @@ from router.route.directions.roads import ROAD
 from router.route.directions.tidying import add_climbs
 from router.route.segments import segment_measures
 from router.router import Router
-from router.server import guards, limits, openapi, options, osrm, planner
+from router.server import guards, openapi, options, osrm, planner
 from router.server.guards import Guard
 from router.server.osrm.lines import geometry, simplified
 from router.server.protocol import Express
@@ -143,10 +143,8 @@ def _own_routes(site: Site) -> list[BaseRoute]:
         query = Query(request.scope["query_string"], options.SERVICES["isochrone"].options)
         city = site.city(query.given(options.PROFILE))
         origin = query[options.ORIGIN]
-        minutes = query[options.MINUTES]
+        minutes = options.isochrone_minutes(query)
         toward = query[options.TOWARD]
-        limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
-        limits.at_most(limits.MINUTES, max(minutes), "minutes")
         when = query.given(options.DEPART)
         return await site.heavy(
             request, lambda: site.isochrones(site.at(city, when), origin, minutes, toward)

@@ -8,8 +8,7 @@ from swagger_ui_bundle import swagger_ui_path
 
 import router
 from router.graph.streets import WELL_CONNECTED, Streets
-from router.server import limits
-from router.server.options import SERVICES
+from router.server.options import MAX_COORDINATES, SERVICES
 from router.server.query import Option
 from router.server.replies import json_reply
 from router.server.site import Site
@@ -49,7 +48,7 @@ def description(site: Site) -> dict[str, Any]:
     for name, service in SERVICES.items():
         path = f"/{name}"
         parameters = [_query_parameter(option) for option in service.options]
-        if max_count := limits.COORDINATES.get(name):
+        if max_count := MAX_COORDINATES.get(name):
             path += "/v1/{profile}/{coordinates}"
             example = _example_coordinates(site.city(None)._engine.network.streets, min(max_count, 2))
             text = f"`lon,lat;lon,lat`, `polyline(…)` or `polyline6(…)`; at most {max_count:,}."

@@ -1,4 +1,4 @@
-"""Each service and its options, declared once. Requests are read by these, and OpenAPI shows them."""
+"""Each service, with its options and limits. Requests are read by these, and OpenAPI shows them."""
 
 from typing import Any, NamedTuple
 
@@ -13,8 +13,18 @@ from router.server.query import (
     Numbers,
     Option,
     Positive,
+    Query,
     Text,
 )
+from router.server.replies import at_most
+
+# How much one request may ask for.
+MAX_COORDINATES = {"route": 500, "table": 2000, "nearest": 1, "trip": 100, "match": 2000}
+MAX_TABLE_CELLS = 1_000_000
+MAX_NEAREST = 100
+MAX_ALTERNATIVES = 3
+MAX_ISOCHRONES = 6
+MAX_MINUTES = 10_000
 
 # All of OSRM's services take these.
 RADIUSES = ForEach(
@@ -96,6 +106,14 @@ SUGGEST = Flag("suggest", "Lists what unfinished text may mean.", "false")
 ORIGIN = Text("origin", "An address, or `lat, lon`.", required=True)
 MINUTES = Numbers("minutes", "Travel times, joined by commas.", "5,10")
 TOWARD = Flag("toward", "Counts the time to the origin, not from it.", "false")
+
+
+def isochrone_minutes(query: Query) -> list[float]:
+    """Return a request's travel times, or refuse them if they are too many or too long."""
+    minutes = query[MINUTES]
+    at_most(MAX_ISOCHRONES, len(minutes), "values of minutes")
+    at_most(MAX_MINUTES, max(minutes), "minutes")
+    return minutes
 
 
 class Service(NamedTuple):

@@ -11,14 +11,14 @@ from urllib.parse import unquote
 from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
-from router.server import limits
 from router.server.guards import HEADERS, Hosts
-from router.server.limits import REQUEST_BYTES
 from router.server.osrm import SERVICES
 from router.server.osrm.call import Call
 from router.server.replies import to_json
 from router.server.site import Site
 
+MAX_REQUEST_BYTES = 64_000  # the URL and headers together; the HTTP parser reads no URL past 65,535
+STALLED_S = 10  # how long a client may take over a request, or leave a reply unread
 MAX_EXPRESS_BYTES = 4000
 PIECE_BYTES = 1000  # the parser is fed so many at a time
 # The groups are the service, the profile, the coordinates, the query and the header lines. The ranges are
@@ -114,7 +114,7 @@ class Protocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.flow = _Flow(transport, self._unparsed)
-        self._watch = self.loop.call_later(limits.STALLED_S, self._drop_if_stalled, (0, 0))
+        self._watch = self.loop.call_later(STALLED_S, self._drop_if_stalled, (0, 0))
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._watch.cancel()
@@ -145,7 +145,7 @@ class Protocol(HttpToolsProtocol):
         progress = self._reply_count, unsent_bytes
         is_working = self._unanswered and not self._unanswered[0].more_body and not unsent_bytes
         if is_working or progress != progress_before:
-            self._watch = self.loop.call_later(limits.STALLED_S, self._drop_if_stalled, progress)
+            self._watch = self.loop.call_later(STALLED_S, self._drop_if_stalled, progress)
         else:
             self.transport.abort()  # closing would wait until the client had read everything
 
@@ -167,9 +167,11 @@ class Protocol(HttpToolsProtocol):
             piece = bytes(self._unparsed[:PIECE_BYTES])
             del self._unparsed[:PIECE_BYTES]
             self._head_bytes += len(piece)
-            if self._head_bytes > REQUEST_BYTES:
+            if self._head_bytes > MAX_REQUEST_BYTES:
                 advice = "Send the coordinates as polyline(…), or by POST."
-                self._refuse("TooBig", f"A URL and its headers may have {REQUEST_BYTES:,} bytes. {advice}")
+                self._refuse(
+                    "TooBig", f"A URL and its headers may have {MAX_REQUEST_BYTES:,} bytes. {advice}"
+                )
             else:
                 super().data_received(piece)
 

@@ -43,6 +43,12 @@ class Refusal(RouterError):
         self.code = code
 
 
+def at_most(limit: int, count: float, what: str) -> None:
+    """Refuse a request that asks for more than a limit."""
+    if count > limit:
+        raise Refusal("TooBig", f"A request may have {limit:,} {what}, and this has {count:,.10g}.")
+
+
 def to_json(content: Any) -> bytes:
     """Return content as JSON. It may hold numpy arrays. Infinity and NaN become null."""
     return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -16,14 +16,12 @@ from router.core.errors import InputError
 from router.core.progress import progress_after
 from router.core.threads import thread_count
 from router.router import Router
-from router.server import limits
 from router.server.replies import Refusal, json_reply
 from router.tables.reading import is_table
 from router.traffic.clock import Clock
 
 CLIENT_LEFT = 499  # nginx's status for a reply that nobody reads
-
-
+KEPT_SCENARIOS = 3  # how many maps are kept for the option exclude, and how many for depart
 ALIASES = {"driving": "car", "cycling": "bike", "bicycle": "bike", "walking": "foot", "walk": "foot"}
 
 
@@ -77,8 +75,8 @@ class Site:
         if not self.cities:
             raise InputError("There is no map to serve. Give at least one.")
         self.tiles = tiles
-        self._avoiding = lru_cache(limits.KEPT_SCENARIOS)(Router.scenario)
-        self._at = lru_cache(limits.KEPT_SCENARIOS)(Router.at)
+        self._avoiding = lru_cache(KEPT_SCENARIOS)(Router.scenario)
+        self._at = lru_cache(KEPT_SCENARIOS)(Router.at)
         self._changing = threading.Lock()
         # Slow work queues apart from quick work, so it cannot hold that up.
         self._light = Queue()

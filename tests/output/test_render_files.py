@@ -16,12 +16,12 @@ import router
 from router.core.arrays import Array
 from router.core.place import Stop
 from router.output.folium_map import script_json
-from router.output.gpx import NAMESPACE
 from router.output.lines import within_budget
 from router.output.page import ASSETS
+from router.output.writers import GPX_NAMESPACE
 from router.route.result import Route, route_geojson, route_gpx
 
-GPX = {"": NAMESPACE}
+GPX = {"": GPX_NAMESPACE}
 
 
 @dataclass
@@ -85,7 +85,7 @@ def test_gpx_follows_the_order_of_its_schema():
     gpx = ElementTree.fromstring(route_gpx(trip((60.1, 24.9), (60.2, 25.0))).encode())
 
     def children(path: str) -> list[str]:
-        return [child.tag.removeprefix(f"{{{NAMESPACE}}}") for child in gpx.findall(f"{path}/*", GPX)]
+        return [child.tag.removeprefix(f"{{{GPX_NAMESPACE}}}") for child in gpx.findall(f"{path}/*", GPX)]
 
     assert gpx.get("version") == "1.1"
     assert children(".") == ["metadata", "wpt", "wpt", "trk"]

@@ -27,10 +27,10 @@ from router import InputError, Router
 from router.engine.engine import Engine
 from router.graph.streets import STEPS, WELL_CONNECTED
 from router.profiles.built_in import CAR
-from router.server import create_app, limits, running
+from router.server import create_app, running
 from router.server.options import SERVICES
 from router.server.protocol import Protocol
-from router.server.site import Site
+from router.server.site import KEPT_SCENARIOS, Site
 from serving import fetch, get, serving
 
 TRIP = "24.9385,60.1652;24.9505,60.1745"
@@ -167,7 +167,7 @@ def test_a_head_without_end_is_cut_off(url):
 
 @pytest.mark.parametrize("sent", [b"", b"GET /health HTTP/1.1\r\nHost: loc"])
 def test_a_client_that_never_asks_is_dropped(url, monkeypatch, sent):
-    monkeypatch.setattr(limits, "STALLED_S", 0.2)
+    monkeypatch.setattr("router.server.protocol.STALLED_S", 0.2)
     with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=30) as connection:
         connection.sendall(sent)
         assert connection.recv(1) == b""
@@ -175,7 +175,7 @@ def test_a_client_that_never_asks_is_dropped(url, monkeypatch, sent):
 
 @pytest.mark.slow
 def test_a_client_that_never_reads_is_dropped(url, monkeypatch):
-    monkeypatch.setattr(limits, "STALLED_S", 0.5)
+    monkeypatch.setattr("router.server.protocol.STALLED_S", 0.5)
     dropped, lost = threading.Event(), Protocol.connection_lost
     path = f"/table/v1/car/{';'.join([TRIP] * 500)}?annotations=duration,distance"  # over 10 MB of reply
     with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=60) as connection:
@@ -198,7 +198,7 @@ def test_a_client_may_wait_for_slow_work(url, monkeypatch):
         time.sleep(1)
         raise InputError("Worth the wait.")
 
-    monkeypatch.setattr(limits, "STALLED_S", 0.3)
+    monkeypatch.setattr("router.server.protocol.STALLED_S", 0.3)
     monkeypatch.setattr(Router, "geocode", slowly)
     assert get(f"{url}/geocode?q=here")["message"] == "Worth the wait."
 
@@ -210,7 +210,7 @@ def test_few_maps_with_excluded_roads_are_kept(city):
     ]
     maps = [weakref.ref(site.avoiding(site.city("car"), kinds)) for kinds in choices]
     gc.collect()
-    assert sum(kept() is not None for kept in maps) == limits.KEPT_SCENARIOS < len(choices)
+    assert sum(kept() is not None for kept in maps) == KEPT_SCENARIOS < len(choices)
     assert site.avoiding(site.city("car"), choices[-1]) is maps[-1]()
 
 

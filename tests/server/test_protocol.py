@@ -9,7 +9,6 @@ import pytest
 
 from router import Router
 from router.engine.engine import Engine
-from router.server import limits
 from router.server.protocol import Express, Protocol
 from serving import serving
 
@@ -104,7 +103,7 @@ def test_replies_keep_the_order_of_their_requests(address, monkeypatch):
 
 @pytest.mark.slow
 def test_a_busy_connection_stays_open_and_an_idle_one_does_not(address, at_once, monkeypatch):
-    monkeypatch.setattr(limits, "STALLED_S", 1)
+    monkeypatch.setattr("router.server.protocol.STALLED_S", 1)
     with socket.create_connection(address, timeout=30) as connection:
         for _ in range(8):
             connection.sendall(request())
@@ -116,7 +115,7 @@ def test_a_busy_connection_stays_open_and_an_idle_one_does_not(address, at_once,
 def test_a_client_that_is_dropped_with_several_requests_unanswered_is_no_failure(monkeypatch, capfd):
     tabulate = Engine.table
     with serving(Router.sample()) as base:
-        monkeypatch.setattr(limits, "STALLED_S", 0.1)
+        monkeypatch.setattr("router.server.protocol.STALLED_S", 0.1)
         monkeypatch.setattr(Protocol, "_drop_if_stalled", lambda self, _: self.transport.abort())
         monkeypatch.setattr(
             Engine, "table", lambda *given, **named: time.sleep(0.3) or tabulate(*given, **named)
@@ -144,7 +143,7 @@ def test_requests_sent_ahead_are_all_answered_but_few_are_held(address, monkeypa
 
 
 def test_a_client_that_never_sends_its_body_is_dropped(address, monkeypatch):
-    monkeypatch.setattr(limits, "STALLED_S", 0.1)
+    monkeypatch.setattr("router.server.protocol.STALLED_S", 0.1)
     head = b"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n"
     with socket.create_connection(address, timeout=30) as connection:
         connection.sendall(b"POST /route/v1/car HTTP/1.1\r\n" + head)

@@ -27,12 +27,19 @@ from router.features.matching.stretches import (
 from router.features.matching.times import Epoch
 from router.features.matching.traces import Trace
 from router.graph.network import Network
-from router.output.gpx import add_point, add_track, gpx_text, new_gpx
 from router.output.lines import marker_points, pack, pixels
 from router.output.page import Page, check_room, cut_list, list_page, packed_points, stop_points
 from router.output.result import Result
 from router.output.table import Table, line_shapes
-from router.output.writers import TRAVELLED_ENDINGS, write_table, write_text
+from router.output.writers import (
+    TRAVELLED_ENDINGS,
+    add_point,
+    add_track,
+    gpx_text,
+    new_gpx,
+    write_table,
+    write_text,
+)
 from router.profiles.countries import units_at
 from router.route.exports import way_columns
 from router.route.heights import distances_along_m

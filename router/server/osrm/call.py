@@ -17,10 +17,10 @@ from router.engine.stops import Stops
 from router.graph.info import Coverage, box_rings
 from router.graph.streets import WELL_CONNECTED
 from router.search.graph import NONE, UNREACHABLE
-from router.server import limits, options
+from router.server import options
 from router.server.osrm.lines import location, read_coordinates
 from router.server.query import ForEach, Indices, Query
-from router.server.replies import Refusal
+from router.server.replies import Refusal, at_most
 from router.server.site import Site
 
 UNLIMITED_M = 3e7  # further than any two places are apart
@@ -64,7 +64,7 @@ class Call:
             raise Refusal("InvalidOptions", "The service nearest takes one coordinate.")
         if service != "nearest" and count < 2:
             raise Refusal("InvalidOptions", f"The service {service} takes at least two coordinates.")
-        limits.at_most(limits.COORDINATES[service], count, "coordinates")
+        at_most(options.MAX_COORDINATES[service], count, "coordinates")
         if query[options.SNAPPING] == "any":
             raise Refusal("NotImplemented", "The option snapping=any is not supported. Leave it out.")
 

@@ -22,10 +22,10 @@ from router.features.tours.tour import tour_through
 from router.route.result import Route
 from router.route.segments import points_around
 from router.search.graph import NONE
-from router.server import limits, options
+from router.server import options
 from router.server.osrm.call import Call, Job, stop_fields
 from router.server.osrm.route_objects import Output, route_object
-from router.server.replies import Refusal, to_json
+from router.server.replies import Refusal, at_most, to_json
 from router.traffic.routing import read_time, timed_trip
 
 # These sizes decide which queue a request goes to.
@@ -50,7 +50,7 @@ def route(call: Call) -> Job:
     turning = TURNING[query[options.CONTINUE_STRAIGHT]]
     waypoints = waypoint_indices(call)
     others = query[options.ALTERNATIVES]
-    limits.at_most(limits.ALTERNATIVES, others, "alternatives")
+    at_most(options.MAX_ALTERNATIVES, others, "alternatives")
     times = query.given(options.DEPART), query.given(options.ARRIVE)
     is_timed = times != (None, None)
 
@@ -126,7 +126,7 @@ def table(call: Call) -> Job:
     query = call.query
     rows = call.indices(options.SOURCES)
     columns = call.indices(options.DESTINATIONS)
-    limits.at_most(limits.TABLE_CELLS, len(rows) * len(columns), "cells")
+    at_most(options.MAX_TABLE_CELLS, len(rows) * len(columns), "cells")
     if not (wanted := query[options.TABLES]):
         raise options.TABLES.misread("", "duration, distance or both")
     speed_m_s = query.given(options.FALLBACK_SPEED)
@@ -175,7 +175,7 @@ def _rows_json(values: Array) -> orjson.Fragment:
 def nearest(call: Call) -> Job:
     if (count := call.query[options.NUMBER]) < 1:
         raise Refusal("InvalidOptions", "The option number must be at least 1.")
-    limits.at_most(limits.NEAREST, count, "results")
+    at_most(options.MAX_NEAREST, count, "results")
 
     def work() -> dict[str, Any]:
         network = call.engine.network

@@ -12,13 +12,12 @@ from router.graph.info import AVOIDABLE
 from router.output.backdrop import closures_in
 from router.output.page import MAX_ZOOM
 from router.router import Router
-from router.server import limits
-from router.server.options import ARRIVE, DEPART, MINUTES, ORIGIN, PROFILE, TOWARD, Q
+from router.server.options import ARRIVE, DEPART, MINUTES, ORIGIN, PROFILE, TOWARD, Q, isochrone_minutes
 from router.server.planner import trips
 from router.server.planner.atlas import Atlases
 from router.server.planner.settings import MAX_VIA, file_routes, page_settings
 from router.server.query import Choice, Choices, Count, Number, Numbers, Option, Query, Text
-from router.server.replies import json_reply
+from router.server.replies import at_most, json_reply
 from router.server.site import Site
 
 BOX = Numbers("box")
@@ -76,11 +75,9 @@ def routes(site: Site) -> list[BaseRoute]:
     async def get_reach(request: Request) -> Response:
         query, city = _read(site, request, ORIGIN, MINUTES, TOWARD, AVOID, DEPART, ARRIVE)
         origin = query[ORIGIN]
-        minutes = query[MINUTES]
+        minutes = isochrone_minutes(query)
         toward = query[TOWARD]
         kinds = query[AVOID]
-        limits.at_most(limits.ISOCHRONES, len(minutes), "values of minutes")
-        limits.at_most(limits.MINUTES, max(minutes), "minutes")
 
         def work() -> Any:
             fixed = site.at(site.avoiding(city, kinds), query.given(DEPART) or query.given(ARRIVE))
@@ -127,5 +124,5 @@ def _times(query: Query) -> dict[str, Any]:
 
 def _stops(query: Query) -> list[str]:
     via = query[VIA].split("\n") if query[VIA] else []
-    limits.at_most(MAX_VIA, len(via), "stops on the way")
+    at_most(MAX_VIA, len(via), "stops on the way")
     return [query[FROM], *via, query[TO]]

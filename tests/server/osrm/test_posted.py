@@ -6,7 +6,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from router.server import limits
+from router.server.osrm import MAX_BODY_BYTES
 from serving import get, serving
 
 POINTS = [[24.94118, 60.16577], [24.94303, 60.16523]]
@@ -46,8 +46,8 @@ def test_the_reply_is_that_of_a_get(url, service, members, query):
 
 def test_a_body_may_be_longer_than_a_url(url):
     body = json.dumps({"coordinates": POINTS}).encode()
-    assert post(f"{url}/route/v1/car/", body.ljust(limits.BODY_BYTES))["code"] == "Ok"
-    assert post(f"{url}/route/v1/car/", body.ljust(limits.BODY_BYTES + 1))["code"] == "TooBig"
+    assert post(f"{url}/route/v1/car/", body.ljust(MAX_BODY_BYTES))["code"] == "Ok"
+    assert post(f"{url}/route/v1/car/", body.ljust(MAX_BODY_BYTES + 1))["code"] == "TooBig"
 
 
 @pytest.mark.parametrize(
