@@ -1,8 +1,11 @@
 """Maps that are downloaded once, then opened from the cache."""
 
+import gzip
+import os
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -147,9 +150,8 @@ class Download:
         query = query_for(area)
         folder = self._folder(query)
         source = next(folder.glob("*.osm.gz"), None)
-        if source and not self.refresh:
-            opened = self._read(source, area)
-        else:
+        opened = self._read_cached(source, area) if source and not self.refresh else None
+        if opened is None:
             announce(f"Downloading {name} ({size_km2(area):,.1f} km²).")
             stem = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40] or "place"
             opened = self._fetch(query, area, source or folder / f"{stem}.osm.gz")
@@ -183,6 +185,15 @@ class Download:
             source, *options, downloaded=area, elevation=self.elevation, own_houses=self.own_houses
         )
 
+    def _read_cached(self, source: Path, area: BaseGeometry) -> tuple[Prepared, CachedMap | None] | None:
+        """Open a reply that was kept. Return None if it has been damaged since, and must be fetched again."""
+        try:
+            return self._read(source, area)
+        except MapFileError:
+            if _unpacks(source):
+                raise
+            return None
+
     def _fetch(self, query: str, area: BaseGeometry, source: Path) -> tuple[Prepared, CachedMap | None]:
         """Keep a reply only once a map has been made of it, so that a bad one never replaces a good one."""
         try:
@@ -210,6 +221,15 @@ def _keep(reply: Path, source: Path) -> None:
     source.parent.mkdir(exist_ok=True)
     with replacing(source) as draft:
         shutil.move(reply, draft)
+
+
+def _unpacks(reply: Path) -> bool:
+    """Tell whether a gzipped file has some content, and its right checksum."""
+    try:
+        with gzip.open(reply) as file:
+            return file.seek(0, os.SEEK_END) > 0
+    except (OSError, EOFError, zlib.error):
+        return False
 
 
 def _unusable(error: MapFileError, reply: Path) -> DownloadError:

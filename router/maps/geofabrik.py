@@ -1,7 +1,8 @@
 """Finding and downloading the smallest of Geofabrik's extracts that holds a place.
 
 A download grows in a file that is named after the checksum that it should have, so a later attempt adds
-only to a part of the same file. It gets the extract's own name once it has that checksum.
+only to a part of the same file. It gets the extract's own name once it has that checksum. A *seal* beside it
+keeps the checksum, so that a later change to the file is found out too.
 """
 
 import hashlib
@@ -18,8 +19,8 @@ import xxhash
 from shapely.errors import ShapelyError
 from shapely.geometry.base import BaseGeometry
 
-from router.core.errors import DownloadError
-from router.core.files import DRAFT_SUFFIX, replacing
+from router.core.errors import DownloadError, InputError
+from router.core.files import DRAFT_SUFFIX, replacing, stamp_of
 from router.core.progress import Progress, announce, progress_after
 from router.core.service import USER_AGENT, Service, TryAgainError, endpoint, host_of, retry_after_s
 
@@ -28,13 +29,14 @@ if TYPE_CHECKING:
 
 PUBLIC_URL = "https://download.geofabrik.de"
 INDEX = "index-v1.json"
+SEAL = "seal.json"
 TIMEOUT_S = 60
 BLOCK_BYTES = 1 << 16
 # An extract holds a place if it has this share of its area, since both outlines are simplified.
 WHOLE_SHARE = 0.999
 # An extract that has the place's name needs less, since it may leave out territorial waters.
 NAMESAKE_SHARE = 0.5
-_ADVICE = "Try again, which goes on where it stopped, or set ROUTER_GEOFABRIK_URL to a mirror."
+_ADVICE = "Try again, or set ROUTER_GEOFABRIK_URL to a mirror. A download that broke off is resumed."
 
 
 class Region(NamedTuple):
@@ -63,7 +65,7 @@ class Geofabrik:
         if not refresh:
             with suppress(OSError, ValueError):
                 region = _smallest_holding(_regions(index.read_bytes()), place, names)
-                if region and self._file(region).exists():
+                if region and _is_sound(self._file(region)):
                     return region, self._file(region)
         try:
             region = _smallest_holding(self._fetch_index(index), place, names)
@@ -101,13 +103,14 @@ class Geofabrik:
     def _fetch_extract(self, region: Region, refresh: bool) -> None:
         """Make one attempt. Only one process at a time gets here, so another may have done the work."""
         file = self._file(region)
-        if file.exists() and not refresh:
+        if not refresh and _is_sound(file):
             return
         # A mirror's index still names Geofabrik's own server.
         url = self._url + region.url.removeprefix(PUBLIC_URL) if _is_public(region.url) else region.url
         checksum = self._checksum(url)
         if file.exists() and _md5(file) == checksum:
             announce(f"The extract of {region.name} is up to date.")
+            _seal(file, checksum)
             return
         part = file.with_name(f"{checksum}{DRAFT_SUFFIX}")
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -124,6 +127,7 @@ class Geofabrik:
             raise TryAgainError(reason) if is_resumed else self._service.error(reason)
         with replacing(file) as draft:
             os.replace(part, draft)
+        _seal(file, found)
 
     def _checksum(self, url: str) -> str:
         if found := re.match(rb"[0-9a-f]{32}\b", self._get(f"{url}.md5", stream=False).content.lower()):
@@ -189,6 +193,26 @@ class Geofabrik:
 
 def _is_public(url: str) -> bool:
     return url.startswith(f"{PUBLIC_URL}/")
+
+
+def _seal(extract: Path, checksum: str) -> None:
+    """Note that an extract has this checksum for as long as it has its present stamp."""
+    with suppress(InputError), replacing(extract.with_name(SEAL)) as draft:
+        draft.write_text(json.dumps([checksum, stamp_of(extract.stat())]), encoding="utf-8")
+
+
+def _is_sound(extract: Path) -> bool:
+    """Tell whether an extract is there, and is still as it was downloaded. An unchanged one is not read."""
+    try:
+        checksum, stamp = json.loads(extract.with_name(SEAL).read_bytes())
+        if stamp == stamp_of(extract.stat()):
+            return True
+    except (OSError, ValueError, TypeError):
+        return False
+    if _md5(extract) != checksum:
+        return False
+    _seal(extract, checksum)
+    return True
 
 
 def _md5(path: Path) -> str:

@@ -81,6 +81,16 @@ def test_a_list_of_houses_joins_a_download_and_is_neither_sent_nor_kept_for_othe
     assert "High Street" not in query.fields["data"]
 
 
+@pytest.mark.parametrize("left", [0, 100, -4])
+def test_a_kept_reply_that_is_cut_short_is_fetched_again(left, services, tmp_path):
+    services.overpass.will(reply(XML))
+    edges = Router.from_bbox(**BOX).info()["edges"]
+    (saved,) = tmp_path.rglob("*.osm.gz")
+    saved.write_bytes(saved.read_bytes()[:left])
+    assert Router.from_bbox(**BOX).info()["edges"] == edges
+    assert len(services.overpass.requests) == 2
+
+
 def test_no_text_reaches_the_query_or_a_path(services, tmp_path):
     name = '../Zzz"]; out meta; //'
     services.nominatim.will(reply([town() | {"display_name": name}]))

@@ -154,6 +154,17 @@ def test_a_refresh_fetches_only_a_newer_file_and_a_bad_one_leaves_the_old(mirror
     assert downloads(mirror) == 2
 
 
+def test_a_kept_extract_is_fetched_again_only_if_it_has_changed(mirror, tmp_path):
+    edges = Router.from_place("Uusimaa").info()["edges"]
+    extract = next(tmp_path.rglob("*.pbf"))
+    extract.touch()  # as when the cache is copied to another machine
+    Router.from_place("Uusimaa")
+    assert len(mirror.requests) == 3
+    extract.write_bytes(PBF[:-1000])
+    assert Router.from_place("Uusimaa").info()["edges"] == edges
+    assert downloads(mirror) == 2
+
+
 def test_a_disk_without_room_is_found_out_first(mirror, monkeypatch):
     full = shutil.disk_usage(".")._replace(free=9)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
