@@ -4,6 +4,8 @@ A polygon may be given in place of a point, and stands for its middle.
 """
 
 import re
+from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 from urllib.parse import parse_qsl, unquote_plus
 
@@ -77,6 +79,16 @@ def middle_of(shapes: Any) -> Any:
     is_outside = ~shapely.intersects(shapes, middles)
     shapely.point_on_surface(shapes, out=middles, where=is_outside)
     return middles[()]
+
+
+def polygon_middles(texts: Iterable[str]) -> dict[str, Point]:
+    """Return the point that `read_point` gives for each sound polygon among these texts, all at once."""
+    wkts = {text: wkt[1] for text in texts if (wkt := _WKT_POLYGON.match(text))}
+    polygons = shapely.from_wkt(np.array(list(wkts.values()), object), on_invalid="ignore")
+    is_sound = np.isfinite(shapely.area(polygons)) & ~shapely.is_empty(polygons)
+    middles = middle_of(polygons[is_sound])
+    points = zip(shapely.get_y(middles).tolist(), shapely.get_x(middles).tolist(), strict=True)
+    return dict(zip(compress(wkts, is_sound), points, strict=True))
 
 
 def read_angle(text: str, hemispheres: str) -> float | None:

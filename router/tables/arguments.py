@@ -10,10 +10,12 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.files import PathLike
+from router.core.points import POLYGONS, middle_of
 from router.tables import words
 from router.tables.cells import decimal_mark_of, quantity_in, text_of
 from router.tables.columns import Parts, find_column, folded, refuse_twins, words_in
@@ -115,12 +117,17 @@ def _listed(items: Any, what: str) -> Any:
 def _stops_by_column(frame: Any) -> Any:
     """Return the stops of a frame or a GeoSeries, or None if the table must be read cell by cell."""
     is_frame = hasattr(frame, "columns")
-    if (shapes := geometry_of(frame)) is not None:
-        if hasattr(shapes, "geom_type") and ((shapes.geom_type == "Point") & ~shapes.is_empty).all():
-            points = np.column_stack((shapes.y, shapes.x))
+    if (shapes := getattr(frame, "geometry", None)) is not None:
+        # Beside polygons, a frame may have columns with better middles.
+        kinds = ["Point"] if is_frame else ["Point", *POLYGONS]
+        if hasattr(shapes, "geom_type") and (shapes.geom_type.isin(kinds) & ~shapes.is_empty).all():
+            middles = np.asarray(geometry_of(frame))
+            if not is_frame:
+                middles = middle_of(middles)
+            points = np.column_stack((shapely.get_y(middles), shapely.get_x(middles)))
             if points.any(axis=1).all() or not is_frame:  # a frame's row at 0,0 may have an address
                 return points
-        return None if is_frame else list(shapes)
+        return None if is_frame else list(geometry_of(frame))
     if not is_frame:
         return None
     header = header_of(frame)

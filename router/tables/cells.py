@@ -66,6 +66,10 @@ class Quantity(NamedTuple):
 
 def number_in(cell: Any) -> float | None:
     """Read a number that cannot have thousands, such as a latitude. Either decimal mark will do."""
+    if isinstance(cell, float):
+        return float(cell) if math.isfinite(cell) else None
+    if isinstance(cell, str) and _NUMBER.fullmatch(cell):  # Most cells need no tidying.
+        return float(cell)
     text = unicodedata.normalize("NFKC", text_of(cell)).strip().lstrip("'")
     text = text.replace("−", "-").replace(",", ".")
     return float(text) if _NUMBER.fullmatch(text) else None

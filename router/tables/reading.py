@@ -9,6 +9,7 @@ from typing import Any
 
 from router.core.errors import InputError
 from router.core.files import PathLike
+from router.core.threads import collecting_seldom
 from router.tables import words
 from router.tables.cells import count_filled, number_in, text_of
 from router.tables.csv_input import read_csv
@@ -37,6 +38,7 @@ def is_table(given: Any) -> bool:
     return isinstance(given, Input | os.PathLike) or hasattr(given, "columns")
 
 
+@collecting_seldom()
 def read_table(
     table_like: TableLike,
     is_header: HeaderTest,
@@ -134,6 +136,7 @@ def _totals_in(sheet: Sheet) -> list[int]:
     found: list[int] = []
     data_rows: list[Row] = []
     section_start = 0  # the first of `data_rows` since the last subtotal
+    columns = [_RunningSums(data_rows, index) for index in range(len(sheet.header))]
     for position, row in enumerate(sheet.rows):
         first = next((index for index, cell in enumerate(row.cells) if cell not in (None, "")), 0)
         text = row.cells[first] if row.cells else None
@@ -141,8 +144,10 @@ def _totals_in(sheet: Sheet) -> list[int]:
             others = [index for index in range(first + 1, len(row.cells)) if count_filled([row.cells[index]])]
             is_last = position == len(sheet.rows) - 1
             is_mean = not label["sum"]
-            groups = (data_rows[section_start:], data_rows)
-            sums_up = all(any(_sums_up(row, index, above, is_mean) for above in groups) for index in others)
+            sums_up = all(
+                any(columns[index].is_summed_by(row, start, is_mean) for start in (section_start, 0))
+                for index in others
+            )
             if sums_up and (others or is_last):
                 found.append(position)
                 section_start = len(data_rows)
@@ -151,14 +156,28 @@ def _totals_in(sheet: Sheet) -> list[int]:
     return found
 
 
-def _sums_up(row: Row, column: int, above: list[Row], is_mean: bool) -> bool:
-    """Tell whether a cell is a formula, or equals its column's sum, mean or count when that is rounded."""
-    text = text_of(row.cells[column]).strip()
-    if (stated := number_in(text)) is None:
-        return text.startswith("=") or text == "-"
-    numbers = [number for each in above if (number := number_in(each.cells[column])) is not None]
-    expected = math.fsum(numbers)
-    if is_mean and numbers:
-        expected /= len(numbers)
-    decimals = len(text.replace(",", ".").partition(".")[2])
-    return stated == len(above) or math.isclose(stated, expected, rel_tol=1e-6, abs_tol=10.0**-decimals / 2)
+class _RunningSums:
+    """The sums down one column of a growing list of rows. Each row is read once, and only if it is needed."""
+
+    def __init__(self, rows: list[Row], column: int) -> None:
+        self._rows = rows
+        self._column = column
+        self._sums = [0.0]  # of the numbers before each row
+        self._counts = [0]  # of those numbers
+
+    def is_summed_by(self, row: Row, start: int, is_mean: bool) -> bool:
+        """Tell whether a row has a formula, or the rounded sum, mean or count of the rows from `start` on."""
+        text = text_of(row.cells[self._column]).strip()
+        if (stated := number_in(text)) is None:
+            return text.startswith("=") or text == "-"
+        if stated == len(self._rows) - start:
+            return True
+        for unread in self._rows[len(self._sums) - 1 :]:
+            number = number_in(unread.cells[self._column])
+            self._sums.append(self._sums[-1] + (number or 0))
+            self._counts.append(self._counts[-1] + (number is not None))
+        expected = self._sums[-1] - self._sums[start]
+        if is_mean:
+            expected /= max(self._counts[-1] - self._counts[start], 1)
+        decimals = len(text.replace(",", ".").partition(".")[2])
+        return math.isclose(stated, expected, rel_tol=1e-6, abs_tol=10.0**-decimals / 2)

@@ -10,14 +10,21 @@ from typing import Any
 import numpy as np
 import shapely
 
+from router.core.arrays import Array
 from router.core.errors import InputError, require
 from router.core.points import POLYGONS, middle_of
-from router.tables.columns import find_parts
+from router.tables.cells import number_in
+from router.tables.columns import find_parts, spellings
 from router.tables.options import OptionError
 from router.tables.sheet import HeaderTest, Row, Sheet, check_size
 from router.tables.workbooks import check_unpacked_size
 
 SOURCE = "The table"  # what messages call a table that is not a file
+# The name of each of shapely's numbers for a kind of shape. A missing shape has the number -1.
+_KINDS = (
+    *("Point", "LineString", "LinearRing", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon"),
+    *("GeometryCollection", ""),
+)
 
 
 def from_dicts(records: Sequence[Mapping[Any, Any]], source: str = SOURCE) -> Sheet:
@@ -49,19 +56,24 @@ def from_frame(frame: Any, source: str = SOURCE) -> Sheet:
         return from_dicts(frame.to_dicts(), source)
     if not hasattr(frame, "iloc"):
         raise InputError("This frame is not one of pandas. Convert it, as with to_pandas() or to_dicts().")
+    if hasattr(type(frame), "to_crs") and getattr(frame, "crs", None) is not None:
+        frame = frame.to_crs(4326)
     header = header_of(frame)
     columns = []
     for index in range(len(header)):
         column = frame.iloc[:, index]
-        if getattr(column.array, "crs", None) is not None:
-            column = column.array.to_crs(4326)
-        columns.append([None if gap else cell for cell, gap in zip(column, column.isna(), strict=True)])
+        gaps = column.isna().tolist()
+        if getattr(column.array, "crs", None) is not None:  # a frame may have several columns of shapes
+            column = np.asarray(column.array.to_crs(4326))
+        columns.append([None if gap else cell for cell, gap in zip(column.tolist(), gaps, strict=True)])
     rows = [Row(number, list(cells)) for number, cells in enumerate(zip(*columns, strict=True), 1)]
     sheet = Sheet(source, header, rows)
     shapes = geometry_of(frame)
     if shapes is None:
         return sheet
-    return _with_points(sheet, [each if isinstance(each, shapely.Geometry) else None for each in shapes])
+    return _with_points(
+        sheet, [each if isinstance(each, shapely.Geometry) else None for each in np.asarray(shapes)]
+    )
 
 
 def read_geojson(path: Path) -> Sheet:
@@ -91,7 +103,7 @@ def read_geojson(path: Path) -> Sheet:
             f"{path} is not a GeoJSON file of features{where}. Save it again, or as CSV."
         ) from error
     # These systems are all in degrees, and agree with WGS 84 to within a metre or two.
-    if any(shapes) and not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system):
+    if not re.search(r"(CRS84|\b4326|\b4258|\b4269)$", system) and any(shapes):
         shapes = _in_degrees(shapes, system, sheet.source)
     return _with_points(sheet, shapes)
 
@@ -125,16 +137,17 @@ def _with_points(sheet: Sheet, shapes: Sequence[Any]) -> Sheet:
     Columns that have those names get a prefix. But beside polygons they are used, since the user may know a
     better middle, such as that of the people.
     """
-    kinds = [shape.geom_type if shape else "" for shape in shapes]
+    filled = np.fromiter(shapes, object, len(shapes))
+    filled[shapely.is_empty(filled)] = None
+    kinds = [_KINDS[number] for number in shapely.get_type_id(filled).tolist()]
     pairs = list(zip(sheet.rows, shapes, kinds, strict=True))
     sheet.polygons = {row.number: shape for row, shape, kind in pairs if kind in POLYGONS}
     sheet.other_shapes = {
         row.number: shape for row, shape, kind in pairs if kind not in ("", "Point", *POLYGONS)
     }
-    has_own_middles = {"lat", "lon"} <= find_parts(sheet.header, ("",)).keys()
-    if not ({"Point", "MultiPoint"} & set(kinds) or (sheet.polygons and not has_own_middles)):
+    if not ({"Point", "MultiPoint"} & set(kinds) or (sheet.polygons and not _has_own_middles(sheet, filled))):
         return sheet
-    middles = middle_of(np.array([shape or None for shape in shapes], object))
+    middles = middle_of(filled)
     points = np.column_stack((shapely.get_y(middles), shapely.get_x(middles))).tolist()
     own = [f"given_{name}" if name.strip().lower() in ("lat", "lon") else name for name in sheet.header]
     rows = []
@@ -145,6 +158,22 @@ def _with_points(sheet: Sheet, shapes: Sequence[Any]) -> Sheet:
     return Sheet(
         sheet.source, [*own, "lat", "lon"], rows, polygons=sheet.polygons, other_shapes=sheet.other_shapes
     )
+
+
+def _has_own_middles(sheet: Sheet, shapes: Array) -> bool:
+    """Tell whether a layer of polygons has columns of latitude and longitude.
+
+    A grid's x and y are often metres, or the numbers of its columns and rows. So these two names count only
+    if some row's point lies within the layer's box.
+    """
+    parts = find_parts(sheet.header, ("",))
+    if not {"lat", "lon"} <= parts.keys():
+        return False
+    columns = parts["lon"][0], parts["lat"][0]
+    if [spellings(sheet.header[index])[1] for index in columns] != ["x", "y"]:
+        return True
+    x, y = (np.array(list(map(number_in, sheet.column(index))), float) for index in columns)
+    return bool(shapely.intersects_xy(shapely.box(*shapely.total_bounds(shapes)), x, y).any())
 
 
 # Parquet, GeoPackage and Shapefile, in any coordinate system

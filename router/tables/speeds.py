@@ -54,7 +54,7 @@ def read_speeds(path: TableLike) -> dict[Any, float]:
             if row.problem:
                 raise InputError(row.problem)
             way = text_in(row, way_column)
-            key = _key(way, folded(text_in(row, direction_column)))
+            key = _speed_key(way, text_in(row, direction_column))
             unit = folded(text_in(row, unit_column)) or usual_unit
             speed_kmh = _speed_kmh(row.cells[speed_column], decimal_mark, unit)
             if speeds.setdefault(key, speed_kmh) != speed_kmh:
@@ -64,14 +64,9 @@ def read_speeds(path: TableLike) -> dict[Any, float]:
     return speeds
 
 
-def _key(way: str, direction: str) -> int | tuple[int, str]:
-    if (way_id := _WAY_ID.fullmatch(way)) is None:
-        raise InputError(f"{way!r:.40} is not a way id.")
-    if direction in ("", "both"):
-        return int(way_id[1])
-    if direction not in ("forward", "backward"):
-        raise InputError(f"the direction {direction!r:.40} is none of forward, backward and both.")
-    return int(way_id[1]), direction
+def _speed_key(way: str, direction: str) -> int | tuple[int, str]:
+    way_id = _id(way, "a way id")
+    return way_id if _direction(direction) == BOTH_DIRECTIONS else (way_id, folded(direction))
 
 
 def _speed_kmh(cell: Any, decimal_mark: str, usual_unit: str) -> float:
@@ -341,9 +336,9 @@ def _number(cell: Any, decimal_mark: str) -> float:
     return found.number if found and found.unit in ("", "s") else np.nan
 
 
-def _id(cell: Any) -> int:
+def _id(cell: Any, what: str = "an id") -> int:
     if (found := _WAY_ID.fullmatch(text_of(cell).strip().lower())) is None:
-        raise InputError(f"{text_of(cell)!r:.40} is not an id.")
+        raise InputError(f"{text_of(cell)!r:.40} is not {what}.")
     return int(found[1])
 
 

@@ -13,7 +13,8 @@ from numbers import Number
 from typing import Any, NamedTuple
 
 from router.core.errors import InputError
-from router.core.points import POLYGONS, is_link, read_angle, read_point
+from router.core.points import POLYGONS, is_link, polygon_middles, read_angle, read_point
+from router.core.threads import collecting_seldom
 from router.tables import words
 from router.tables.cells import count_filled, number_in, text_of
 from router.tables.columns import (
@@ -143,6 +144,9 @@ class StopColumns:
                 parts[part] = parts[part][:1]
         refuse_twins(sheet, chain(*parts.values()))
 
+        # Polygons in WKT are slow to read one by one.
+        written = (cell for index in parts.get("coordinates", ()) for cell in sheet.column(index))
+        self._middles = polygon_middles(cell.strip() for cell in written if isinstance(cell, str))
         self.rows_by_address = [row.cells for row in sheet.rows if not self._has_point(row.cells)]
         if places := parts.get("place"):
             # Beside "from", a column "start" may hold times. It is a second place only if it has addresses.
@@ -195,10 +199,16 @@ class StopColumns:
         return None
 
     def _lat_and_lon_in(self, cells: Sequence[Any]) -> tuple[float, float] | None:
-        texts = [text_of(cells[index]).strip() for index in self.point]
-        if texts and all(map(_has_number, texts)) and (point := _point_of(texts)) != (0, 0):
-            return point
-        return None
+        if not self.point:
+            return None
+        lat = number_in(cells[self.point[0]])
+        lon = number_in(cells[self.point[1]])
+        if lat is None or lon is None:  # They are blank, faulty, or angles such as 60°10'N.
+            texts = [text_of(cells[index]).strip() for index in self.point]
+            if not all(map(_has_number, texts)):
+                return None
+            lat, lon = _point_of(texts)
+        return (lat, lon) if lat or lon else None
 
     def _point_in(self, cells: Sequence[Any]) -> Any:
         """Return a row's (lat, lon), a cell that gives one, or None. NA and 0,0 stand for "unknown"."""
@@ -208,8 +218,9 @@ class StopColumns:
         for part in ("coordinates", *ADDRESS_LINES):
             for cell in (cells[index] for index in self.parts.get(part, ())):
                 if isinstance(cell, str):
-                    if _gives_point(cell, is_address=part in ADDRESS_LINES):
-                        return cell.strip()
+                    text = cell.strip()
+                    if text in self._middles or _gives_point(text, is_address=part in ADDRESS_LINES):
+                        return text
                 elif hasattr(cell, "geom_type"):
                     if cell.geom_type == "Point" and not cell.is_empty and (cell.x or cell.y):
                         return cell
@@ -304,7 +315,7 @@ class StopColumns:
             if text and not lookup.was_of(text):
                 return text
         if (point := self._point_in(cells)) is not None:
-            return point
+            return self._middles.get(point, point) if isinstance(point, str) else point
         if text := self._text_in(cells):
             return text
         texts = [text_of(cells[index]).strip() for index in self.point]
@@ -421,6 +432,7 @@ class StopSheet:
         ]
 
 
+@collecting_seldom()
 def read_stops(
     path: TableLike,
     address: str | None = None,

@@ -43,6 +43,23 @@ def test_the_tables_own_middles_are_used(sample):
     assert doors(sample.matrix(own).origins) == pytest.approx(MIDDLES[::-1])
 
 
+@pytest.mark.parametrize("ending", ["gpkg", "frame"])
+@pytest.mark.parametrize(
+    ("x", "y", "wanted"),
+    [
+        ([385_600, 386_100], [6_671_800, 6_672_100], MIDDLES),
+        ([0, 1], [3, 3], MIDDLES),
+        (MIDDLES[::-1, 1], MIDDLES[::-1, 0], MIDDLES[::-1]),
+    ],
+    ids=["metres", "numbers of cells", "degrees"],
+)
+def test_a_grids_x_and_y_are_its_middles_only_if_they_are_degrees(sample, tmp_path, ending, x, y, wanted):
+    given = GRID.assign(X=x, Y=y).to_crs(3067)
+    if ending != "frame":
+        given.to_file(given := tmp_path / f"grid.{ending}")
+    assert doors(sample.matrix(given).origins) == pytest.approx(wanted, abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("text", "why"), [(CELLS[0].wkt[:60], "cut short"), (CELLS[0].boundary.wkt, "a line")]
 )
