@@ -63,8 +63,7 @@ class Strings:
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Strings":
         encoded = [text.encode(errors="replace") for text in texts]
-        # A file's arrays are writable. This one must be too, or numba would compile each kernel a second
-        # time.
+        # A file's arrays are writable. This one must be too, or numba would compile each kernel twice.
         utf8 = bytearray().join(encoded)
         return cls(offsets([len(text) for text in encoded]), np.frombuffer(utf8, np.uint8))
 

@@ -251,7 +251,7 @@ class MapInfo:
     # True if the source states no area and cuts no road, so that no street is known to be missing.
     is_whole: bool = False
     profile_digest: str | None = None  # from a file of format 1, which holds no rules but only this
-    # after `learn`: how many trips were used, and the errors before and after
+    # On a map from `learn`: how many trips were used, and the errors before and after.
     learnt: dict[str, Any] | None = None
     # How many ways and nodes have each size limit that cannot be read, and may concern the profile.
     unreadable_limits: Mapping[str, int] = field(default_factory=dict)

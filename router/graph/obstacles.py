@@ -34,9 +34,8 @@ PAVEMENT_M = 3.0  # Steps that leave the street beside a walk's end are no part 
 
 IN_THE_CLEAR = 67108864  # an edge flag: no obstacle lies within CLEARANCE_M
 SHORT_WALK_M = 50.0
-CLEARANCE_M = (
-    2 * SHORT_WALK_M - BARRED_EXTRA_M
-)  # the furthest from its street that a short walk can be barred
+# The furthest from a street that an obstacle can lie, and still forbid a short walk to it.
+CLEARANCE_M = 2 * SHORT_WALK_M - BARRED_EXTRA_M
 
 
 class Obstacles(NamedTuple):

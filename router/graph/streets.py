@@ -37,7 +37,8 @@ POINT = np.dtype([("lat_e7", "<i4"), ("lon_e7", "<i4"), ("along_cm", "<i4")])
 # all the road numbers on each of the two signs.
 WAY = np.dtype([("id", "<i8"), ("road_class", "<u4"), ("name", "<u4"), ("ref", "<u4"), ("signposted", "<u4")])
 
-# The bits of an edge's `flags`. Files hold these values, so they never change.
+# The bits of an edge's `flags`. Files hold these values, so they never change. Two more are defined
+# beside their use: STEEP in sections.py, and IN_THE_CLEAR in obstacles.py.
 FERRY = 1
 MOTORWAY = 2
 TUNNEL = 4

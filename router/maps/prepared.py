@@ -5,12 +5,12 @@ repairing the hierarchy of the map that the scenario was made from.
 """
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from router.geocode.index.tables import Tables
 from router.graph.info import MapInfo
 from router.graph.land import Land
 from router.graph.network import Network
-from router.graph.obstacles import Obstacles
+from router.graph.obstacles import NO_OBSTACLES, Obstacles
 from router.graph.recosting import landmarks_for_any_time
 from router.graph.sections import (
     ClosedStreets,
@@ -43,6 +43,8 @@ from router.search.ch.query import Hierarchy
 from router.search.ch.repair import repair
 from router.search.landmarks import Landmarks, check_landmark_options, default_landmark_count
 from router.storage import store
+
+Section = TypeVar("Section")
 
 # An *effort* is the time that getting a hierarchy takes, as a share of the time of a contraction. A repair
 # takes MIN_EFFORT if one arc has changed and MAX_EFFORT if all have. In between, it grows about as the cube
@@ -181,36 +183,34 @@ class Prepared:
             file = format_1.as_format_2(file)
         streets = Streets.read(file.section("streets"))
         turns = TurnGraph.read(file.section("turns"), streets)
-        user_graph = UserGraph.read(file.section("user_graph"), streets) if file.has("user_graph") else None
-        boxes = read_boxes(file.section("index"), len(streets.edges))
-        network = Network(streets, turns, MapInfo.read(file), boxes, user_graph)
-        if file.has("land"):
-            network = dataclasses.replace(network, land=Land.read(file.section("land")))
-        if file.has("tags"):
-            network = dataclasses.replace(network, tags=WayTags.read(file.section("tags"), streets))
-        if file.has("weighting"):
-            weighting = Weighting.read(file.section("weighting"), streets)
-            network = dataclasses.replace(network, weighting=weighting)
-        if file.has("obstacles"):
-            network = dataclasses.replace(network, obstacles=Obstacles.read(file.section("obstacles")))
-        if file.has("entrances"):
-            network = dataclasses.replace(network, entrances=Entrances.read(file.section("entrances")))
-        if file.has("traffic"):
-            network = dataclasses.replace(network, traffic=Traffic.read(file.section("traffic"), streets))
-        if file.has("closed"):
-            closed = ClosedStreets.read(file.section("closed"), streets, turns)
-            network = dataclasses.replace(network, closed=closed)
         index = file.section("addresses")
         addresses = format_1.geocoder(index) if file.version == 1 else Geocoder(Tables.read(index))
-        if file.has("places"):
-            places = PlaceTable.read(file.section("places"), len(addresses.tables.texts))
-            network = dataclasses.replace(network, places=places)
+
+        def optional(name: str, read: Callable[..., Section], *context: Any) -> Section | None:
+            return read(file.section(name), *context) if file.has(name) else None
+
+        # Asking for the address tables would pack those of format 1, which has no places.
+        text_count = len(addresses.tables.texts) if file.has("places") else 0
+        network = Network(
+            streets=streets,
+            turns=turns,
+            info=MapInfo.read(file),
+            boxes=read_boxes(file.section("index"), len(streets.edges)),
+            user_graph=optional("user_graph", UserGraph.read, streets),
+            file=file.mapped,
+            land=optional("land", Land.read),
+            closed=optional("closed", ClosedStreets.read, streets, turns),
+            timed=optional("timed", TimedRules.read, turns),
+            heights=optional("heights", Heights.read, streets),
+            places=optional("places", PlaceTable.read, text_count),
+            tags=optional("tags", WayTags.read, streets),
+            weighting=optional("weighting", Weighting.read, streets),
+            obstacles=optional("obstacles", Obstacles.read) or NO_OBSTACLES,
+            entrances=optional("entrances", Entrances.read),
+            traffic=optional("traffic", Traffic.read, streets),
+        )
         landmarks = Landmarks.read(file.section("landmarks"), turns.graph)
-        vertex_count = turns.graph.vertex_count
-        hierarchy = Hierarchy.read(file.section("hierarchy"), vertex_count) if file.has("hierarchy") else None
-        heights = Heights.read(file.section("heights"), streets) if file.has("heights") else None
-        timed = TimedRules.read(file.section("timed"), turns) if file.has("timed") else None
-        network = dataclasses.replace(network, file=file.mapped, timed=timed, heights=heights)
+        hierarchy = optional("hierarchy", Hierarchy.read, turns.graph.vertex_count)
         return cls(network, addresses, landmarks, hierarchy)
 
     def with_landmarks(self, count: int | None, selection: str, threads: int) -> "Prepared":

@@ -1,5 +1,6 @@
-"""One best-first search, of which A*, Dijkstra's algorithm and the rest are settings; and a test of
-heuristics.
+"""One best-first search, of which A*, Dijkstra's algorithm and others are settings.
+
+`check_heuristic` uses it to compare a heuristic with the true costs.
 """
 
 import math
@@ -21,8 +22,8 @@ class Priority(NamedTuple):
 
     f: Callable[[float, float], float] = lambda g, h: g + h
     g: Callable[[Path], float] = lambda path: path.cost
-    # Whether a better path to a node replaces the first. An inconsistent heuristic can find a costly one
-    # first.
+    # Whether a better path to a node replaces the first. With an inconsistent heuristic, the first may be
+    # a costly one.
     reopens: bool = True
 
 

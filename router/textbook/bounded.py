@@ -97,9 +97,7 @@ class _Branch:
     waiting: dict[int, float] | None = None  # once expanded: each absent child's f, by index
 
     def rank(self) -> tuple[float, int, int]:
-        """Return the sort key. Of equal f the deepest comes first, so a path is finished before it is
-        forgotten.
-        """
+        """Return the sort key. Of equal f the deepest is first, so a path is finished and not forgotten."""
         return self.f, -self.path.steps, -self.serial
 
     def outdoes(self, other: "_Branch") -> bool:
