@@ -77,7 +77,7 @@ class WalkTree(NamedTuple):
     """One thread's scratch, which holds the shortest walks from one node."""
 
     work: Workspace
-    branches: Array  # one for each node
+    branches: Array  # one for each node, filled in by `_measure_branch` where it is needed
 
 
 class WalkState(NamedTuple):
@@ -174,17 +174,30 @@ def _distances_cm(steps: Graph, goals: Array) -> Array:
 
 @helper
 def _grow(graph: WalkGraph, tree: WalkTree, root: int, limit_cm: int) -> None:
-    """Fill in the branches of all nodes whose far ends lie within this distance of the root's."""
+    """Settle all nodes whose far ends lie within this distance of the root's."""
     work = tree.work
     reset(work, 0)
     size = relax(work, FORWARD, 0, slot_of(root, FORWARD), 0, NONE)
     settle(graph.steps, None, work, FORWARD, size, min(limit_cm, NO_CEILING), ANY, UNREACHABLE)
     branch = tree.branches[root]
     branch.cost = branch.duration_ms = branch.length_cm = branch.edge_count = 0
-    # All steps into a node cost the same, so its first parent is its last, and was touched before it.
-    for slot in work.touched[2 : 1 + work.touched[0]]:
-        parent = signed(work.labels[slot].parent)
-        turn = graph.step_turns[cheapest_arc(graph.steps, parent, signed(slot))]
+    work.labels[slot_of(root, FORWARD)].extra = 1
+
+
+@inlined
+def _measure_branch(graph: WalkGraph, tree: WalkTree, tip: int) -> None:
+    """Fill in the _BRANCH of a node in the tree. A label's `extra` is 1 once that is done."""
+    labels = tree.work.labels
+    stack = tree.work.path
+    parent = slot_of(tip, FORWARD)
+    depth = 0
+    while labels[parent].extra == 0:
+        stack[depth] = parent
+        depth += 1
+        parent = signed(labels[parent].parent)
+    for index in range(depth - 1, -1, -1):
+        slot = signed(stack[index])
+        turn = graph.step_turns[cheapest_arc(graph.steps, parent, slot)]
         node = graph.nodes[vertex_of(slot)]
         before = tree.branches[vertex_of(parent)]
         branch = tree.branches[vertex_of(slot)]
@@ -192,6 +205,8 @@ def _grow(graph: WalkGraph, tree: WalkTree, root: int, limit_cm: int) -> None:
         branch.duration_ms = before.duration_ms + turn.duration_ms + node.duration_ms
         branch.length_cm = before.length_cm + node.length_cm
         branch.edge_count = before.edge_count + 1
+        labels[slot].extra = 1
+        parent = slot
 
 
 @inlined
@@ -313,20 +328,29 @@ def _set_walk(walk: Record, hold: Record, tree: WalkTree, tip: int) -> None:
 
 @allocating_kernel
 def find_exits(bundled: Bundle[WalkState], holds: Array, search_side: int) -> Array:
-    """Return a WALK from each foothold to each open edge, up to the first junction of the main network."""
+    """Return a WALK from each foothold to each open edge, up to the first junction of the main network.
+
+    Footholds on one node share a tree if they follow each other.
+    """
     graph = bundled.contents.graphs[search_side]
     tree = bundled.contents.tree
     walks = np.empty(len(holds), WALK)
     count = 0
+    root = NONE
     for hold in holds:
         if not hold.is_stranded and hold.length_cm > 0:
             continue
-        # A stop at an open junction walks nowhere, but may turn off the closed edge that it came by.
-        _grow(graph, tree, hold.node, graph.nodes[hold.node].reach_cm if hold.is_stranded else 0)
-        for slot in tree.work.touched[1 : 1 + tree.work.touched[0]]:
+        if hold.node != root:
+            root = hold.node
+            _grow(graph, tree, root, graph.nodes[root].reach_cm)
+        # A stop at an open junction walks nowhere, but may turn off the closed edge that it came by. So it
+        # takes only the root, which was touched first.
+        node_count = signed(tree.work.touched[0]) if hold.is_stranded else 1
+        for slot in tree.work.touched[1 : 1 + node_count]:
             node = vertex_of(slot)
-            if not _is_in(tree, node) or not (hold.is_stranded or node == hold.node):
+            if graph.first_exit[node] == graph.first_exit[node + 1] or not _is_in(tree, node):
                 continue
+            _measure_branch(graph, tree, node)
             for turn in graph.exits[graph.first_exit[node] : graph.first_exit[node + 1]]:
                 if count == len(walks):
                     walks = np.concatenate((walks, walks))
@@ -388,6 +412,7 @@ def find_whole_walks(
                 end = ends[row]
                 if not (start.is_stranded or end.is_stranded) or not _is_in(tree, end.node):
                     continue
+                _measure_branch(graph, tree, end.node)
                 # The branch runs on past the target, to the end of its edge.
                 branch = tree.branches[end.node]
                 whole = graph.nodes[end.node]

@@ -126,7 +126,10 @@ class Walks:
             return StopWalks(stops, np.empty(0, FOOTHOLD), np.empty(0, WALK))
         with self._states.borrowed() as state:
             holds = find_footholds(state, stops, search_side)
-            return StopWalks(stops, holds, find_exits(state, holds, search_side))
+            if len(stops) == 1:
+                return StopWalks(stops, holds, find_exits(state, holds, search_side))
+            walks = find_exits(state, _sorted_by("node", holds), search_side)
+        return StopWalks(stops, holds, _sorted_by("stop", walks))
 
     def between(self, leaving: StopWalks, arriving: StopWalks, sources: Array, targets: Array) -> Array:
         """Return the quickest WALK all the way along one closed stretch for each pair, or an empty one.
@@ -142,9 +145,8 @@ class Walks:
                 targets=targets,
                 first_end=ends["stop"].searchsorted(np.arange(len(arriving.stops) + 1)),
             )
-            by_node = starts.take(starts["node"].argsort(kind="stable"))
             with self._states.borrowed() as state:
-                find_whole_walks(state, by_node, ends, pairs, walks)
+                find_whole_walks(state, _sorted_by("node", starts), ends, pairs, walks)
         return walks
 
     def traced(self, walks: Array, search_side: int) -> list[Walk]:
@@ -237,6 +239,10 @@ class Walks:
         is_met = np.isin(junctions, np.union1d(streets["start"][edges], streets["end"][edges]))
         found: Array = walkable[np.isin(labels[tails], labels[is_met])].astype(np.int64)
         return found
+
+
+def _sorted_by(field: str, rows: Array) -> Array:
+    return rows.take(rows[field].argsort(kind="stable"))
 
 
 # Joining walks to legs. Timed trips call the first four functions from Python, so those name fields by text.
