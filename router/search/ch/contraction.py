@@ -24,17 +24,20 @@ from router.core.errors import InputError
 from router.core.progress import Progress
 from router.core.threads import in_threads, thread_count
 from router.jit.kernels import inlined, kernel, signed
-from router.search.ch.contractor import CONTRACTED, UNKNOWN, VERTEX, contract_below
-from router.search.ch.query import HALVES, NO_HALF, Hierarchy
-from router.search.ch.remaining import (
+from router.search.ch.contractor import (
+    CONTRACTED,
     LOOSE_LINK,
     MAX_LINKS,
     TOO_DENSE,
+    UNKNOWN,
+    VERTEX,
     Remaining,
     both_slots,
+    contract_below,
     link_range,
     renumbered,
 )
+from router.search.ch.query import HALVES, NO_HALF, Hierarchy
 from router.search.graph import (
     ARC,
     BACKWARD,

@@ -6,8 +6,8 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.jit.kernels import helper, inlined, kernel, signed, unsigned
+from router.search.ch.contractor import both_slots
 from router.search.ch.query import Hierarchy, first_half, gap_bits_of, widest_gap_of
-from router.search.ch.remaining import both_slots
 from router.search.graph import (
     ARC,
     BACKWARD,

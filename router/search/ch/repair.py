@@ -37,9 +37,9 @@ from router.jit.kernels import (
     where_less,
 )
 from router.search import heap
+from router.search.ch.contractor import MAX_LINKS, both_slots
 from router.search.ch.draft import Draft, offer, recost
 from router.search.ch.query import Hierarchy
-from router.search.ch.remaining import MAX_LINKS, both_slots
 from router.search.graph import (
     BACKWARD,
     FORWARD,
