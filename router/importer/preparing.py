@@ -24,7 +24,7 @@ from router.geocode.geocoder import Geocoder
 from router.graph.extract import Extract
 from router.graph.info import box_rings
 from router.graph.network import Network
-from router.graph.profile import Profile, read_rule
+from router.graph.profile import Profile
 from router.graph.recosting import landmarks_for_any_time
 from router.importer import from_networkx, from_osm
 from router.importer.addresses.assembly import build_tables
@@ -39,6 +39,7 @@ from router.importer.osm.inventory import UNPACKERS, Inventory, reporting_damage
 from router.importer.osm.pbf import is_pbf
 from router.importer.osm.reading import read_extract
 from router.importer.places import build_places
+from router.profiles.values import keys_of
 from router.search.landmarks import Landmarks, default_landmark_count
 
 Built: TypeAlias = tuple[Network, Geocoder, Landmarks]
@@ -93,8 +94,9 @@ def prepare_file(
 
     refuse_if_too_large(paths, is_cut=area is not None)
     inventory = Inventory(paths)
-    closing_keys = {rule.key for rule in map(read_rule, profile.closed_by) if rule}
-    extract = read_extract(inventory, " + ".join(path.name for path in paths), area, closing_keys)
+    extract = read_extract(
+        inventory, " + ".join(path.name for path in paths), area, keys_of(profile.closed_by)
+    )
     extent = Extent(extract, inventory)
     coverage, cut_ends = _where_it_ends(extent, area, downloaded)
     is_whole = not (area or downloaded or cut_ends or extent.is_stated())

@@ -74,13 +74,13 @@ _BESIDE_THE_ROAD = {
     "amenity": ("ferry_terminal", "parking_entrance"),
     **dict.fromkeys(("crossing", "public_transport", "shop", "tourism"), ()),
 }
-_GAPS = ("barrier", "entrance", "door")  # a node with one of these keys must be passed through
+_GAPS = frozenset(("barrier", "entrance", "door"))  # a node with one of these keys must be passed through
 _MOTOR_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")
 
 
 def is_ruled_out(tags: Tags, profile: Profile) -> bool:
     """Tell whether a way or a node is closed even to one who gets off and pushes."""
-    width_keys = _GAP_KEYS if any(key in tags for key in _GAPS) else _WIDTH_KEYS
+    width_keys = _WIDTH_KEYS if _GAPS.isdisjoint(tags) else _GAP_KEYS
     # A walker keeps to a street's edge, so only the width of a path or a gap can stop one.
     is_confined = (
         profile.mode != WALKING or width_keys == _GAP_KEYS or _is_path(tags) or "highway" not in tags
@@ -123,7 +123,7 @@ def _is_beside_road(tags: Tags) -> bool:
 
     Its `wheelchair=no` or `access=private` then says nothing of the way through it.
     """
-    is_gap = any(key in tags for key in _GAPS) or is_ford(tags)
+    is_gap = not _GAPS.isdisjoint(tags) or is_ford(tags)
     return not is_gap and any(
         key in tags and tags[key] not in passed_through for key, passed_through in _BESIDE_THE_ROAD.items()
     )
@@ -285,11 +285,11 @@ def tagged_access(tags: Tags, keys: tuple[str, ...], direction: str = "") -> Per
         for text in (tags.get(f"{key}:{direction}"), tags.get(key)):
             if not text:
                 continue
-            listed = re.split(r"\s*[;,]\s*", text.lower())
+            listed = map(str.strip, text.lower().replace(",", ";").split(";"))
             if known := [_ACCESS_OF[value] for value in listed if value in _ACCESS_OF]:
                 return min(known)
-        lanes = (tags.get(f"{key}:lanes:{direction}") or tags.get(f"{key}:lanes", "")).split("|")
-        if all(lane in _ACCESS_OF for lane in lanes):
+        by_lane = tags.get(f"{key}:lanes:{direction}") or tags.get(f"{key}:lanes")
+        if by_lane and _ACCESS_OF.keys() >= set(lanes := by_lane.split("|")):
             return min(_ACCESS_OF[lane] for lane in lanes)
     return None
 

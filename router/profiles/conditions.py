@@ -20,15 +20,17 @@ from router.graph.turns import MAX_CONDITIONS, NEVER
 from router.profiles import values
 from router.profiles.access import SHUT, SIZES, size_of
 from router.profiles.ferries import is_line
-from router.profiles.hours import AND, OUTSIDE, Locality, is_over, spans_of, standard_hours
+from router.profiles.hours import AND, OUTSIDE, WEEKDAYS, Locality, is_over, spans_of, standard_hours
 from router.profiles.values import COMPARISONS
 
 WORKING_HOURS = (7, 19)  # a trip with no time given is taken to be made on a weekday between these
+WEEKS_AHEAD = 53
 SLOT_MIN = 5  # working hours are sampled every so many minutes
 # Such a trip passes a park's gate that is shut for no more than this share of working hours.
 MAX_SHUT_SHARE = 0.4
 EVERY_SLOT = -1  # as a bit set, this has all bits set
 _COMPARISON = re.compile(r"(?:max)?([a-z_:]+?)(?:rating)?\s*(<=|>=|<|>|=)\s*(.+)")
+_WEEKLY = re.compile(rf"(?:{'|'.join(WEEKDAYS)}|[PS]H|off|24/7|\d\d:\d\d|[-,;!& ])*")
 _PURPOSES = r"destination|delivery|customers?|residents?|visitors?|loading"
 _WEATHER = r"wet|rain|snow|ice|fog|frost|flood\w*|high_(?:tide|water|winds?)|wind|storm"
 _OTHER_TRAVELLERS = (
@@ -186,14 +188,16 @@ def working_hour_combinations(conditions: tuple[Condition, ...]) -> list[int]:
 @lru_cache(maxsize=1024)
 def _working_slots(hours: str, today: date, are_schools_shut: bool) -> int:
     """Return a bit for each slot of the coming year's working hours, set where these hours hold."""
-    days = np.datetime64(today) + np.arange(372)
+    # Hours that name no dates repeat every week, so one week of them is worked out and then repeated.
+    weeks = 1 if _WEEKLY.fullmatch(hours) else WEEKS_AHEAD
+    days = np.datetime64(today) + np.arange(7 * weeks)
     times = np.arange(60 * WORKING_HOURS[0], 60 * WORKING_HOURS[1], SLOT_MIN).astype("timedelta64[m]")
     moments_s = (days[np.is_busday(days), None] + times).ravel().astype("datetime64[s]").astype(np.int64)
     start_s = datetime.combine(today, time(), UTC).timestamp()
-    year = start_s, start_s + 86_400 * len(days)
-    spans = spans_of(hours, year, Locality(), lambda kind, _: kind == "SH" and are_schools_shut)
+    period = start_s, start_s + 86_400 * len(days)
+    spans = spans_of(hours, period, Locality(), lambda kind, _: kind == "SH" and are_schools_shut)
     holds = np.ravel(spans).searchsorted(moments_s, side="right") % 2
-    return int.from_bytes(np.packbits(holds).tobytes())
+    return int.from_bytes(np.packbits(np.tile(holds, WEEKS_AHEAD // weeks)).tobytes())
 
 
 class Clause(NamedTuple):

@@ -13,12 +13,12 @@ import numpy as np
 from router.core.arrays import Array, offsets, ranges
 from router.core.errors import MapFileError
 from router.graph.extract import Tags, TagTable
-from router.graph.profile import CYCLING, DRIVING, Profile, read_rule
+from router.graph.profile import CYCLING, DRIVING, Profile
 from router.graph.sections import STEEP, Heights
 from router.graph.streets import CLOSED, FERRY, Streets, directed_edge, edge_of, is_against
 from router.graph.turns import Permission
 from router.profiles import values
-from router.profiles.values import rules_met
+from router.profiles.values import keys_of, rules_met
 from router.storage.scratch import blocks
 
 UNSTATED_SLOPE = 0.05  # for incline=up
@@ -209,7 +209,7 @@ def shun_steep_edges(
     """Close or penalise the edges that are steeper than the profile's `max_slope_percent`, in place."""
     if heights is None or profile.max_slope_percent == math.inf:
         return
-    keys = {"highway", "incline", *(rule.key for rule in map(read_rule, profile.vouched_by) if rule)}
+    keys = {"highway", "incline", *keys_of(profile.vouched_by)}
     sets, set_of = way_tags.distinct(keys)
     is_judged_by_tags = np.array([_tags_overrule_raster(tags, profile) for tags in sets])[set_of][
         streets.edges["way"]

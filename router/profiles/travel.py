@@ -39,7 +39,7 @@ from router.profiles.conditions import (
 from router.profiles.ferries import is_line, untimed_kmh
 from router.profiles.kinds import road_class_of
 from router.profiles.slopes import pace_from_power
-from router.profiles.values import rules_met
+from router.profiles.values import keys_of, rules_met
 
 DIRECTIONS = ("forward", "backward")  # along a way's nodes, and against them
 UNTIMED = -1  # the `schedule` of a traversal that is the same at all times
@@ -51,19 +51,14 @@ _FAST_ROADS = ("motorway", "motorway_link", "trunk", "trunk_link")
 _PATHS = ("footway", "pedestrian", "path", "cycleway")
 CYCLE_ROUTE_KEYS = ("route", "state", "signposted")  # all that `is_cycle_route` reads
 _LIMIT_KEYS = ("maxspeed", "maxspeed:type", "source:maxspeed", "zone:maxspeed", "zone:traffic")
-# No rule reads keys that begin so. Ignoring them leaves far fewer distinct sets of tags to decide.
-_IGNORED_KEYS = (
-    "name",
-    "ref",
-    "addr:",
-    "tiger:",
-    "wiki",
-    "note",
-    "destination",
-    "old_",
-    "alt_",
-    "created_by",
-)
+# Nothing here reads the keys that begin with these words, unless a profile names them. Ignoring them leaves
+# far fewer distinct sets of tags to decide.
+_UNREAD = """
+name ref addr: tiger: wiki note destination old_ alt_ int_ loc_ short_ official_ created_by source check_date
+description fixme FIXME postal_code operator mapillary lit layer level bridge tunnel covered toll turn: change
+parking placement lane_markings traffic_sign overtaking handrail tactile_paving crossing horse noexit
+"""
+_UNREAD_BY_DRIVERS = "sidewalk cycleway footway segregated ramp"
 
 
 class Traversal(NamedTuple):
@@ -92,8 +87,7 @@ def traversal_table(
 
     Each distinct set of tags is decided once for each of the `regions` in which it occurs.
     """
-    ignored = tuple(key for key in _IGNORED_KEYS if not any(rule.startswith(key) for rule in profile.rules))
-    sets, set_of = all_tags.grouped(lambda key: not key.startswith(ignored))
+    sets, set_of = all_tags.grouped(_reads(profile))
     regions = np.zeros(len(set_of), "S1") if regions is None else regions
     names, region_of = np.unique(regions, return_inverse=True)
     # A case is a set of tags in a region, packed into one number.
@@ -112,6 +106,17 @@ def traversal_table(
                 table[row, backward] = register_schedule(schedule_of(tags, profile, decide), schedules)
             progress.advance()
     return table.take(case_of, axis=0), schedules
+
+
+def _reads(profile: Profile) -> Callable[[str], bool]:
+    """Return a test of whether a key can make a difference to how this profile travels a way."""
+    unread = _UNREAD.split()
+    if profile.mode == DRIVING and not profile.pushed_as:
+        unread += _UNREAD_BY_DRIVERS.split()
+    named = list(_LIMIT_KEYS)
+    for each in filter(None, (profile, profile.pushed_as)):
+        named += [*each.modes, *each.max_grades, *keys_of(each.rules)]
+    return lambda key: not key.startswith(tuple(unread)) or key.startswith(tuple(named))
 
 
 def _is_same_both_ways(tags: Tags, profile: Profile) -> bool:

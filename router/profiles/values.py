@@ -140,8 +140,15 @@ COMPARISONS: dict[str, Callable[[float, float], bool]] = {
 }
 
 
+def keys_of(rules: Iterable[str]) -> list[str]:
+    """Return the keys that these rules test."""
+    return list(_by_key(tuple(rules)))
+
+
 def rules_met(tags: Tags, rules: Collection[str]) -> list[str]:
     """Return those of the rules that these tags meet. No rule is met by an object that lacks its key."""
+    if not rules:
+        return []
     by_key = _by_key(tuple(rules))
     return [text for key in by_key.keys() & tags.keys() for text in _met_by(by_key[key], tags[key])]
 
@@ -189,7 +196,7 @@ def unmatched_rules(profile: Profile, tables: Iterable[TagTable]) -> list[str]:
     built_in = {rule for each in PROFILES.values() for rule in each.rules}
     unmatched = [rule for rule in dict.fromkeys(profile.rules) if rule not in built_in]
     for table in tables:
-        for key in {rule.key for rule in map(read_rule, unmatched) if rule}:
+        for key in keys_of(unmatched):
             met = {rule for tags in table.distinct([key])[0] for rule in rules_met(tags, unmatched)}
             unmatched = [rule for rule in unmatched if rule not in met]
     return unmatched

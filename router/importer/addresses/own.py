@@ -1,7 +1,9 @@
 """A user's own list of houses, which fills the gaps in the map's: `addresses=`."""
 
+import json
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ from router.core.errors import InputError
 from router.core.points import read_point
 from router.core.progress import announce
 from router.core.text import MAX_TEXT_LENGTH, one_line
+from router.core.threads import collecting_seldom
 from router.geocode.parse.tokens import mapped_numbers
 from router.tables import words
 from router.tables.cells import number_in, text_of
@@ -45,6 +48,7 @@ class OwnHouse(NamedTuple):
 class OwnHouses:
     """The usable rows of a table of houses. Reading it tells the user of the others on stderr."""
 
+    @collecting_seldom()
     def __init__(self, table: TableLike) -> None:
         sheet = read_table(table, lambda header: _columns(header) is not None, WANTED)
         columns = _columns(sheet.header) or {}
@@ -66,7 +70,7 @@ class OwnHouses:
         self._report(problems)
 
     def digest(self) -> bytes:
-        return xxhash.xxh3_128_digest(ascii(list(map(tuple, self.rows))).encode())
+        return xxhash.xxh3_128_digest(json.dumps(list(self.rows)).encode())
 
     def within(self, bounds: Sequence[float]) -> list[OwnHouse]:
         """Return the houses in a map's box of south, west, north and east. Raises InputError if none is."""
@@ -141,7 +145,12 @@ def _point(cells: dict[str, Any]) -> tuple[float, float]:
 
 
 def _text(cell: Any) -> str:
-    text = " ".join(one_line(text_of(cell)).split())[:MAX_TEXT_LENGTH]
+    return _tidied(text_of(cell))
+
+
+@lru_cache(maxsize=4096)  # a list repeats each street, town and number many times
+def _tidied(text: str) -> str:
+    text = " ".join(one_line(text).split())[:MAX_TEXT_LENGTH]
     return "" if text in words.NO_VALUE else text
 
 
@@ -155,6 +164,7 @@ def _lowest(levels: Any) -> str:
     return _text(values[-1]) if len(values) > 1 else ""  # a lone level is the state
 
 
+@lru_cache(maxsize=4096)
 def _in_title_case(name: str) -> str:
     """Official lists are often in capitals, which would shout in labels."""
     return " ".join(map(str.capitalize, name.split())) if name.isupper() else name
