@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     versions: Array  # 0 where the file gives none
 
 
-# A block of a file is a function that loads its batches. Each pass calls it again, so none stays in memory.
+# A block of a file is a function that loads its batches. Each pass calls it again, to save memory.
 Block: TypeAlias = Callable[[], list[Batch]]
 
 

@@ -11,6 +11,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -32,6 +33,8 @@ UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2
 _PIECE_BYTES = 1 << 20
 MAX_EXPANSION = 100  # OSM XML packs about tenfold
 ALWAYS_UNPACKED_BYTES = 32 << 20
+# Files that are this small in all are decoded only once, and stay in memory for the second pass.
+KEPT_IN_MEMORY_BYTES = 5 << 20
 # What reading raises when the data is not what its format says.
 _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, OverflowError)
 _BAD_ENCODING = (ExpatError, RecursionError, zlib.error, lzma.LZMAError, LZ4BlockError, zstd.ZstdError)
@@ -111,9 +114,11 @@ class Listing(NamedTuple):
 class OsmFile:
     """One file, after the first pass. Making it raises MapFileError if it is damaged or holds history."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, keeps_batches: bool) -> None:
         self.path = path
         opened = open_blocks(path)
+        if keeps_batches:
+            opened = opened._replace(blocks=[cache(block) for block in opened.blocks])
         self.box = opened.box
         self.timestamp_s = opened.timestamp_s
         self.edits = opened.edits
@@ -200,7 +205,8 @@ class Inventory:
     """The files of one map, the newest first. Of an object that several hold, the latest version counts."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        files = [OsmFile(path) for path in paths]
+        is_small = sum(map(_size_bytes, paths)) <= KEPT_IN_MEMORY_BYTES
+        files = [OsmFile(path, keeps_batches=is_small) for path in paths]
         are_dated = all(file.timestamp_s for file in files)
         # OSM numbers nodes as they are made, so the highest id dates a file that states no date.
         self.files = sorted(
@@ -256,6 +262,11 @@ class Inventory:
         for number, file in enumerate(self.files):
             entries = np.flatnonzero(owners == number)
             ways.points_e7[entries] = file.listings[Nodes].points_e7.take(rows[entries], axis=0)
+
+
+def _size_bytes(path: Path) -> int:
+    with reporting_damage(path):
+        return path.stat().st_size
 
 
 def _refuse_shared_drafts(one: OsmFile, other: OsmFile) -> None:

@@ -1,7 +1,8 @@
 """Reading OSM files into an Extract, whatever the order of their objects.
 
-There are two passes, and each holds one block in memory at a time. The first (inventory.py) lists what the
-files hold. The second keeps the objects that matter: relations, then nodes, then ways with their points.
+There are two passes, and each holds one block of a large file in memory at a time. The first (inventory.py)
+lists what the files hold. The second keeps the objects that matter: relations, then nodes, then ways with
+their points.
 """
 
 from collections.abc import Collection

@@ -84,7 +84,7 @@ def test_two_halves_make_the_whole(trimmed, whole, tmp_path):
 
     def on_the_seam(network):
         ends = np.isin(network.streets.node_ids, [node for _, node in network.info.cut_ends])
-        lat, lon = network.streets.coordinates(ends).T
+        lat, lon = network.streets.coordinates(np.flatnonzero(ends)).T
         return int(((abs(lon - 24.944) < 0.002) & (abs(lat - 60.17) < 0.003)).sum())
 
     assert on_the_seam(network) == on_the_seam(whole) < on_the_seam(prepare_file([west], CAR, "time")[0])
