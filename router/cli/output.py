@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from router.core.text import one_line
 from router.core.units import format_distance, format_duration
+from router.graph.profile import by_profile
 
 if TYPE_CHECKING:
     from router.core.place import Stop
@@ -43,7 +44,7 @@ def totals(route: "Route") -> str:
 
 def summary_line(route: "Route") -> str:
     """Return words such as "1.2 km, 4 min by car in light traffic"."""
-    return f"{totals(route)} by {route.profile}{route._hills_suffix}{route._traffic_suffix}"
+    return f"{totals(route)} {by_profile(route.profile)}{route._hills_suffix}{route._traffic_suffix}"
 
 
 def say_stop(lead: str, stop: "Stop", leg: "Route | None" = None) -> None:

@@ -33,7 +33,7 @@ from router.engine.stops import FAR_M, Stops, uncounted_door_m, walking_s
 from router.geocode.locating import StopLike, locate
 from router.graph import obstacles
 from router.graph.network import Network
-from router.graph.profile import WALKING
+from router.graph.profile import WALKING, by_profile
 from router.graph.streets import KEEPS_LEFT, WELL_CONNECTED
 from router.graph.turns import Permission
 from router.jit.kernels import bind
@@ -369,8 +369,8 @@ class Placer:
             return OutsideMapError(f"{stops.name(index)} lies {outside} outside {info.source}. {advice}")
         if words := _OBSTACLE_WORDS.get(int(stops.records["obstacle"][index])):
             return BehindObstacleError(
-                f"{stops.name(index)} cannot be reached by {info.profile.name}: the way from the nearest "
-                f"street would {words}. Move the stop, or try another profile.",
+                f"{stops.name(index)} cannot be reached {by_profile(info.profile.name)}: the way from the "
+                f"nearest street would {words}. Move the stop, or try another profile.",
                 leg=max(index - 1, 0),
             )
         how_far = (

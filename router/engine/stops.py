@@ -18,7 +18,7 @@ from router.core.place import Place, Stop
 from router.core.units import format_distance
 from router.engine.snapping import new_queue, snap_to_main_network
 from router.graph.network import Network
-from router.graph.profile import DRIVING, WALKING
+from router.graph.profile import DRIVING, WALKING, by_profile
 from router.graph.sections import OF_LARGE_PLACE
 from router.graph.streets import WELL_CONNECTED
 from router.profiles.countries import units_at
@@ -134,7 +134,7 @@ def _why_no_route(network: Network, ends: Stops) -> str:
     changes = "; ".join(network.info.scenario.changes)
     if cut_off := [ends.name(index) for index in np.flatnonzero(ends.are_cut_off()).tolist()]:
         why = f"the scenario cuts off {' and '.join(cut_off)} ({changes:.200})"
-        return f"No route by {network.info.profile.name} from {start} to {end}: {why}."
+        return f"No route {by_profile(network.info.profile.name)} from {start} to {end}: {why}."
     edges = network.index.edges[stops["edge"]]
     start_connected, end_connected = edges["flags"] & WELL_CONNECTED > 0
     if stops["passed_over"].any() and len(set(stops[["road_lat", "road_lon"]].tolist())) == 1:
@@ -151,7 +151,7 @@ def _why_no_route(network: Network, ends: Stops) -> str:
         if changes
         else "Move the stop, or try another profile or a larger map."
     )
-    return f"No route by {network.info.profile.name} from {start} to {end}: {why}. {advice}"
+    return f"No route {by_profile(network.info.profile.name)} from {start} to {end}: {why}. {advice}"
 
 
 def _gap(network: Network, ends: Stops, cut_off: int) -> str:

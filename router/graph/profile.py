@@ -44,6 +44,11 @@ def read_rule(text: str) -> Rule | None:
     return rule if rule.sign in ("=", "!=") or _BOUND.fullmatch(rule.value) else None
 
 
+def by_profile(name: str) -> str:
+    """Return how a profile travels, as a sentence says it: "by cargo bike", or "on foot"."""
+    return {"foot": "on foot", "ebike": "by e-bike"}.get(name, f"by {name.replace('_', ' ')}")
+
+
 def _is_number(value: object) -> bool:
     return isinstance(value, Real)
 

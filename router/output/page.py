@@ -14,6 +14,7 @@ from router.core.errors import InputError
 from router.core.files import PACKAGE
 from router.core.place import Stop
 from router.graph.network import Network
+from router.graph.profile import by_profile
 from router.output.backdrop import backdrop
 from router.output.lines import pack, pixels
 from router.profiles.countries import units_at
@@ -56,15 +57,6 @@ PAGE_ASSETS = (
     "page.js",
 )
 LIST_ASSETS = (*PAGE_ASSETS, "many.css", "many.js", "painted.js", "dots.js")
-TRAVEL = {
-    "car": "by car",
-    "bike": "by bike",
-    "ebike": "by e-bike",
-    "cargo_bike": "by cargo bike",
-    "foot": "on foot",
-    "lorry": "by lorry",
-    "wheelchair": "by wheelchair",
-}
 MAX_DOTS = 250_000
 MAX_LISTED_ROWS = 1000
 MAX_PLAIN_DOTS = 2000  # how many are listed by name where scripts do not run
@@ -136,8 +128,7 @@ def packed_points(points: Array, tags: Array, middle_lon: float) -> str:
 
 def travel_words(network: Network) -> str:
     """Return words such as "by bike on level ground"."""
-    profile = network.info.profile.name
-    return TRAVEL.get(profile, profile) + network.terrain_suffix
+    return by_profile(network.info.profile.name) + network.terrain_suffix
 
 
 def check_room(count: int, limit: int, what: str) -> None:

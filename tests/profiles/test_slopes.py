@@ -128,7 +128,7 @@ def test_the_command_tells_of_the_climb_or_that_it_is_unknown(tmp_path):
     drawing = Drawing(KILOMETRE, {"ab": ""})
     ends = [f"{lat}, {lon}" for lat, lon in drawing.points.values()]
     trip = ["route", *ends, "--network", drawing.write(tmp_path), "--profile"]
-    assert "by bike on level ground" in run(*trip, "bike").out
+    assert "by cargo bike on level ground" in run(*trip, "cargo_bike").out
     assert "level" not in run(*trip, "car").out
     raster = write_raster(tmp_path / "ramp.tif", ramp)
     assert "by bike, 60 m up and 0 m down" in run(*trip, "bike", "--elevation", raster).out

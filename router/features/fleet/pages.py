@@ -12,9 +12,10 @@ from router.core.units import format_distance, format_duration
 from router.features.fleet.problem import clock_text, window_text
 from router.features.fleet.solution import Call, Solution
 from router.graph.network import Network
+from router.graph.profile import by_profile
 from router.output.backdrop import backdrop
 from router.output.lines import marker_points
-from router.output.page import LIST_ASSETS, TRAVEL, Page, stop_points
+from router.output.page import LIST_ASSETS, Page, stop_points
 from router.route.result import ROUND_PX, route_data, step_data
 from router.search.graph import NONE
 from router.tables.cells import is_blank, text_of
@@ -137,7 +138,7 @@ def _vehicle_data(solution: Solution, vehicle: int, for_driver: bool) -> dict[st
         "totals": _totals_text(solution, vehicle),
         "distance": format_distance(route.distance_m, solution.units),
         "duration": format_duration(route.duration_s),
-        "travel": TRAVEL.get(route.profile, route.profile),
+        "travel": by_profile(route.profile),
         "weight": ROUND_PX,
     }
 

@@ -10,11 +10,11 @@ from starlette.routing import Route
 
 from router.engine.engine import ALGORITHMS
 from router.graph.info import AVOIDABLE
-from router.graph.profile import DRIVING
+from router.graph.profile import DRIVING, by_profile
 from router.output.backdrop import has_closures
 from router.output.folium_map import tile_layer
 from router.output.lines import degrees, pixels
-from router.output.page import ASSETS, LEAFLET, PAGE_ASSETS, TRAVEL
+from router.output.page import ASSETS, LEAFLET, PAGE_ASSETS
 from router.profiles.countries import units_at
 from router.router import Router
 from router.server.site import Site
@@ -38,7 +38,7 @@ def page_settings(site: Site) -> dict[str, Any]:
         "profiles": [
             {
                 "name": name,
-                "travel": TRAVEL.get(name, name) + city._engine.network.terrain_suffix,
+                "travel": by_profile(name) + city._engine.network.terrain_suffix,
                 "scenario": city._engine.network.info.scenario.changes,
                 "hasClock": city._engine.network.info.scenario.moment is None,
                 "trafficAssumed": city._engine.network.traffic_suffix,
