@@ -110,7 +110,7 @@ def may_gain_outside(prepared: Prepared, points: Array) -> bool:
     """
     engine = Engine(prepared)
     network = prepared.network
-    streets = prepared.network.streets
+    streets = network.streets
     stops = engine.placer.on_streets(points, DEFAULT_MAX_SNAP_M)
     stops = stops[stops["edge"] != NONE]
     exits = exits_on(network, np.arange(len(streets.edges)))

@@ -347,10 +347,9 @@ def _new_loans(prepared: Prepared) -> Pool[_Loan]:
 
 
 LEGS_PER_TREE = 50  # how many routes by ALT take as long as one tree over the whole map
-
 LEGS_PER_CALL = 64
 CELLS_PER_CALL = 64_000
-CALLS_PER_THREAD = 3
+CALLS_PER_THREAD = 3  # at least, so that the threads finish at about the same time
 
 
 def _fill_table(
@@ -410,7 +409,7 @@ class RowFiller:
             self.descent = descent_to(
                 self.hierarchy, self.first_seed, self.seeds, opposite(search_side), space
             )
-        # Take enough rows that Python's overhead is small, but few enough that the threads finish together.
+        # Take as many rows at once as the limits allow, so that Python's overhead is small.
         batches = min(
             row_count // (CALLS_PER_THREAD * threads * LANES), CELLS_PER_CALL // (LANES * len(columns) + 1)
         )

@@ -245,7 +245,8 @@ def _sorted_by(field: str, rows: Array) -> Array:
     return rows.take(rows[field].argsort(kind="stable"))
 
 
-# Joining walks to legs. Timed trips call the first four functions from Python, so those name fields by text.
+# Joining walks to legs. Timed trips call the first four functions from Python, where a record's fields can be
+# read only as record["name"].
 
 
 @inlined

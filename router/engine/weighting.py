@@ -129,7 +129,10 @@ def _cost_per_s(network: Network) -> float:
 
 
 def _fitted(network: Network, weighting: Weighting, plain_costs: Array, entry_cost: float) -> Weighting:
-    """Return the weighting with its `strictness` and `unit` chosen."""
+    """Return the weighting with its `strictness` and `unit` chosen.
+
+    The strictness multiplies the penalties for entry, and the unit then divides every cost.
+    """
     is_open = network.is_usable & (network.turns.directed_edges["cost"] < UNREACHABLE)
     factors = weighting.factors[network.is_usable]
     worst_penalties = np.sort(weighting.extras[weighting.extras > 0])[-EDGES_PER_DETOUR:].sum()
@@ -137,6 +140,7 @@ def _fitted(network: Network, weighting: Weighting, plain_costs: Array, entry_co
     # A detour that cost as much as an entry now costs at most this many times as much. Both terms bound that.
     strictness = min(factors.max() + worst_penalties / entry_cost, 1 + all_rises / entry_cost)
     info = network.info
+    # The costliest route crosses the map twice and pays for several entries. Its cost must still fit.
     across = 2 * great_circle_m(*network.bounds) * info.profile.cost_per_m(info.metric)
     costliest = strictness * min(across + ENTRIES_PER_ROUTE * entry_cost, UNREACHABLE / 2)
     unit = max(costliest / UNREACHABLE, min(np.median(factors) / MIN_TYPICAL_SCALE, 1))

@@ -116,8 +116,9 @@ def middles_km(network: Network) -> Array:
 
 
 def _km_per_degree(lat: float) -> Array:
-    metres = [METRES_PER_DEGREE, METRES_PER_DEGREE * lon_scale(lat)]
-    return np.array([each / 1000 for each in metres])
+    """Return the length of a degree of latitude, and of one of longitude."""
+    lengths: Array = np.array([METRES_PER_DEGREE, METRES_PER_DEGREE * lon_scale(lat)]) / 1000
+    return lengths
 
 
 def _km_per_km2(network: Network, is_counted: Array) -> Array:

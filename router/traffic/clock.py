@@ -204,14 +204,13 @@ class Clock:
 
     def _roads(self) -> TimedRoads:
         network = self.network
-        timed = self.network.timed
+        timed = network.timed
         no_rules = np.empty(0, RULE)
         rules = (no_rules, no_rules, no_rules, np.empty(0, "<u4"), np.empty(0, STATE))
         if timed:
             rules = (timed.edges, timed.gates, timed.turns, timed.listed, timed.states)
         is_unreadable = np.array([not hours for hours in self._conditions], np.bool_)
-        # Where distance is minimised, a wait costs as much as the distance that could be travelled in that
-        # time.
+        # Where distance is minimised, a wait costs as much as the way that could be covered meanwhile.
         profile = network.info.profile
         rate = network.cost_per_ms
         wait_rate = rate or profile.cost_per_m("distance") / profile.cost_per_m("time")

@@ -178,9 +178,8 @@ def _of_traces(engine: Engine, traces: dict[Any, Trace], threads: int) -> Observ
     observed = Matcher.of(engine).matches(dated, ACCURACY_M, threads).observations
     observed = observed[np.isfinite(observed["observed_s"])]
     is_parked = observed["observed_s"] - observed["duration_ms"] / 1000 > PARKED_S
-    is_first = np.append(True, (np.diff(observed["trip"]) != 0) | (np.diff(observed["stretch"]) != 0))[
-        : len(observed)
-    ]
+    is_first = np.ones(len(observed), np.bool_)
+    is_first[1:] = (np.diff(observed["trip"]) != 0) | (np.diff(observed["stretch"]) != 0)
     # A vehicle that is logged all day makes a new trip after each stop.
     _, starts, trips = np.unique(
         (is_first | is_parked).cumsum()[~is_parked], return_index=True, return_inverse=True
@@ -203,6 +202,8 @@ def _of_traces(engine: Engine, traces: dict[Any, Trace], threads: int) -> Observ
     )
 
 
+# Learning from the observations
+
 MIN_TRIPS = 10
 HELD_BACK_SHARE = 0.1
 MAX_ROUTED = 500  # At most this many trips are routed for one measure of the error.
@@ -213,9 +214,8 @@ MIN_LIGHT_S = 10  # A trip that would take less than this in light traffic is le
 # A trip whose time, divided by that in light traffic, lies outside this range is taken for a mistake.
 RATIOS = (0.2, 10)
 SAME_PLACE_M = 300  # Two ends that are this close, both northward and eastward, may be one person's.
-NEAR_END_S = (
-    30  # A trip is near its end for this long, in light traffic, after it starts and before it stops.
-)
+# A trip is near its end for this long, in light traffic, after it starts and before it stops.
+NEAR_END_S = 30
 
 
 def learn(engine: Engine, table: Any, threads: int) -> Prepared:
@@ -332,7 +332,7 @@ def _plausible(sample: Sample, given: int) -> Array:
 def _with_times(prepared: Prepared, fitted: Fitted, threads: int) -> Prepared:
     """Return the map with the fitted paces as its light traffic, and landmarks for those."""
     old = prepared.network
-    user_graph = prepared.network.user_graph
+    user_graph = old.user_graph
     if user_graph and old.cost_per_ms:
         user_graph = dataclasses.replace(user_graph, weights=user_graph.weights * fitted.paces)
     turns = slowed(old, old.turns, fitted.paces)

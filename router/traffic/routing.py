@@ -42,9 +42,8 @@ SLOWEST_PACE = 2  # Traffic is assumed to make a leg at most this many times as 
 MIN_REPORTED_EARLY_S = 1
 MANY_STOPS = 25  # A trip with so many is first tried without the clock.
 ROUNDING_MS = 50  # An arrival within this of the time asked for is shifted to be exactly on time.
-PRECISION_MS = (
-    1000  # Where no departure arrives just on time, the last that is in time is found to within this.
-)
+# Where no departure arrives just on time, the last one that is in time is found to within this.
+PRECISION_MS = 1000
 CLOSED_STEP_MS = 60_000  # how much earlier to try at first, after a departure that has no route
 MAX_LOOK_BACK_MS = 3 * LONGEST_WAIT_MS  # how far before the first guess a departure is looked for
 
@@ -130,8 +129,7 @@ def _trip_arriving(
     Once there is one of each, the span between them is halved whenever such a move does not help.
     """
     try:
-        backward = _LegFinder(engine, algorithm, wanted_ms, BACKWARD).trip_through(stops, turning)
-        depart_ms = round(1000 * backward.depart.timestamp())
+        depart_ms = _LegFinder(engine, algorithm, wanted_ms, BACKWARD).departure_ms(stops, turning)
     except _NotOpenError:
         depart_ms = wanted_ms - int(engine.route(stops, turning=turning).legs["duration_ms"].sum())
     earliest_ms = depart_ms - MAX_LOOK_BACK_MS
@@ -140,7 +138,7 @@ def _trip_arriving(
     in_time_ms = -math.inf  # the latest departure that is known to arrive in time
     late_ms = math.inf  # the earliest that is known not to
     last_spare_ms = math.inf
-    boost = 1
+    boost = 1  # how many times the spare time the departure is moved by
     while late_ms - in_time_ms > PRECISION_MS and late_ms > earliest_ms:
         try:
             trip = _LegFinder(engine, algorithm, depart_ms, FORWARD).trip_through(stops, turning)
@@ -250,6 +248,14 @@ class _LegFinder:
 
     def trip_through(self, stops: Stops, turning: Turning) -> TimedTrip:
         """Return the best trip through the stops, or raise _NotOpenError."""
+        return self.trip(stops, *self._best_legs(stops, turning))
+
+    def departure_ms(self, stops: Stops, turning: Turning) -> int:
+        """Return when the best trip through the stops leaves, or raise _NotOpenError."""
+        self._best_legs(stops, turning)
+        return self._found[0].start_ms
+
+    def _best_legs(self, stops: Stops, turning: Turning) -> tuple[Array, Array]:
         placed = self._with_either_kerb(stops.records)
         if len(stops) == 2:
             legs, edges = self.find_in_order(placed[:1], placed[1:])
@@ -258,7 +264,7 @@ class _LegFinder:
             legs, edges = join(self._engine.network, placed, self.find_in_order, turning, self.costs)
         if UNREACHABLE in (costs := legs["cost"].tolist()):
             raise _NotOpenError(costs.index(UNREACHABLE))
-        return self.trip(stops, legs, edges)
+        return legs, edges
 
     def _with_either_kerb(self, stops: Array) -> Array:
         """Return the STOPs, with no direction for those whose street is one-way at the trip's moment."""
