@@ -67,6 +67,7 @@ def clock() -> None:
     for city in _both_widths():
         city.route(START, END, depart="Mon 08:30").as_dict()
         city.route(START, END, arrive="Mon 08:30")
+    Router.sample().scenario(closed="Bulevardi").route(START, "Bulevardi 5", depart="Mon 08:30")
 
 
 def matching() -> None:
