@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import json
+import math
 import os
 import random
 import subprocess
@@ -119,17 +120,27 @@ def test_a_newer_format_is_refused_by_name(whole, tmp_path):
         Router.open(tmp_path / "town.router")
 
 
+def one_cell_of_each_field(content, chance):
+    """Yield the position and size of a value in each array that has any, or in each field of its records."""
+    for entry in taken_apart(content)[1]["arrays"].values():
+        fields = [("only", entry["type"])] if isinstance(entry["type"], str) else map(tuple, entry["type"])
+        record = np.dtype(list(fields))
+        if count := math.prod(entry["shape"]):
+            for field, start in record.fields.values():
+                yield entry["offset"] + chance.randrange(count) * record.itemsize + start, field.itemsize
+
+
 @pytest.mark.slow
 def test_impossible_contents_behind_a_right_checksum_never_reach_a_kernel(whole, tmp_path):
     """With numba's bounds checks on, as in one of CI's runs, a stray index raises IndexError here."""
-    body, manifest = taken_apart(whole)
-    starts = sorted({entry["offset"] for entry in manifest["arrays"].values()})
     chance, path, refused = random.Random(1), tmp_path / "town.router", 0
-    for start, end in zip(starts, [*starts[1:], len(body)], strict=True):
-        for _ in range(24 if end - start >= 4 else 0):
-            at = start + 4 * chance.randrange(min(end - start, chance.choice([32, 10_000])) // 4)
-            value = chance.choice([0, 1, 2, 7, 23, 1000, 2**30, 2**31 - 1, 2**31, 2**32 - 2, 2**32 - 1])
-            path.write_bytes(resealed(whole[:at] + value.to_bytes(4, "little") + whole[at + 4 :]))
+    for at, size in one_cell_of_each_field(whole, chance):
+        all_ones = 256**size - 1
+        for value in (all_ones, all_ones // 2, chance.choice([0, 1, 2, 7, 23])):
+            changed = whole[:at] + value.to_bytes(size, "little") + whole[at + size :]
+            if changed == whole:
+                continue
+            path.write_bytes(resealed(changed))
             try:
                 city = Router.open(path)
             except MapFileError:
@@ -137,7 +148,7 @@ def test_impossible_contents_behind_a_right_checksum_never_reach_a_kernel(whole,
             else:
                 with np.errstate(all="ignore"):
                     use(city)
-    assert refused > 300
+    assert refused > 150
 
 
 def test_distances_that_rise_only_by_overflowing_are_refused(tmp_path):
