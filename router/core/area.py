@@ -1,5 +1,6 @@
 """Parts of the world to download or to cut out. Shapes are shapely's, so x is the longitude."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ AreaLike: TypeAlias = Sequence[float] | Polygon | MultiPolygon
 
 OUTLINE_TOLERANCE_M = 10
 MAX_OUTLINE_POINTS = 200
+DETAIL_SHARE = 0.05  # Detail within this share of the margin is dropped before a shape is widened.
 ORDER = "A box is (south, west, north, east), and a polygon has x = lon, y = lat."
 
 
@@ -73,8 +75,14 @@ def rings_of(shape: BaseGeometry) -> list[list[list[float]]]:
 
 def outlines(shape: BaseGeometry, margin_m: float) -> MultiPolygon:
     """Widen a shape and fill its holes. The margin grows until the outline is short enough for a query."""
+    # A country's border needs a wide margin in any case, and the narrow ones are the slowest to try.
+    margin_m = max(margin_m, 1000 * math.sqrt(size_km2(shape)) / MAX_OUTLINE_POINTS)
     while True:
+        # Widening takes minutes if a country's border has detail that is far finer than the margin.
+        shape = shape.simplify(DETAIL_SHARE * margin_m / METRES_PER_DEGREE)
         parts = [Polygon(p.exterior) for p in shapely.get_parts(widened(shape, margin_m)) if p.area]
-        if sum(len(part.exterior.coords) for part in parts) <= MAX_OUTLINE_POINTS:
+        excess = sum(len(part.exterior.coords) for part in parts) / MAX_OUTLINE_POINTS
+        if excess <= 1:
             return MultiPolygon(list(shapely.get_parts(shapely.union_all(parts))))
-        margin_m *= 1.5
+        # A smooth curve needs half as many points for four times the margin.
+        margin_m *= max(1.5, math.sqrt(excess))

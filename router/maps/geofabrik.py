@@ -249,6 +249,7 @@ def _smallest_holding(regions: list[Region], place: BaseGeometry, names: list[st
     for wanted in (place, mainland):
         for region in by_size:
             needed = NAMESAKE_SHARE if region.name.casefold() in namesakes else WHOLE_SHARE
-            if region.share_of(wanted) >= needed:
+            is_large_enough = region.shape.area >= needed * wanted.area  # far quicker to tell than the share
+            if is_large_enough and region.share_of(wanted) >= needed:
                 return region
     return None

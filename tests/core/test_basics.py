@@ -4,7 +4,9 @@ import pickle
 
 import numpy as np
 import pytest
+import shapely
 
+from router.core.area import MAX_OUTLINE_POINTS, outlines
 from router.core.errors import NoRouteError
 from router.core.geometry import flat_distance_m, great_circle_m
 
@@ -22,3 +24,16 @@ def test_a_restated_error_keeps_its_type_and_leaves_the_original_alone():
     assert type(restated) is NoRouteError
     assert (str(restated), restated.leg, restated.position) == ("Stop 4: No route.", 2, 3)
     assert (str(error), dict(error.problems)) == ("No route.", {})
+
+
+@pytest.mark.parametrize("radius", [0.1, 3])
+def test_a_short_outline_holds_all_of_a_jagged_border(radius):
+    angles = np.linspace(0, 2 * np.pi, 5000, endpoint=False)
+    reach = radius * (
+        1 + 0.1 * np.sin(7 * angles) + 0.02 * np.sin(90 * angles) + 0.002 * np.sin(900 * angles)
+    )
+    country = shapely.Polygon(np.column_stack((10 + reach * np.cos(angles), 50 + reach * np.sin(angles))))
+    place = country | shapely.Point(15, 50).buffer(0.0001)
+    outline = outlines(place, 500)
+    assert outline.covers(place) and outline.area < 1.3 * place.area
+    assert shapely.get_num_coordinates(outline) <= MAX_OUTLINE_POINTS
