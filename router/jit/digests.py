@@ -65,7 +65,8 @@ def module_digest(module: str, memo_folder: Path) -> str:
     Comments, docstrings and layout do not count. Parsing takes a fifth of a second, so the result is noted
     in `memo_folder`, with a digest of the plain bytes that it holds for.
     """
-    memo = memo_folder / f"{module}.json"
+    # Several copies of the package may share the folder, so each has a memo of its own.
+    memo = memo_folder / f"{module}-{xxhash.xxh3_64_hexdigest(bytes(PACKAGE))}.json"
     with suppress(OSError, ValueError, TypeError):
         names, plain, digest = json.loads(memo.read_bytes())
         if _bytes_digest([PACKAGE / name for name in names]) == plain:
