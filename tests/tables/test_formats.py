@@ -15,6 +15,7 @@ from command import run
 from drawing import Drawing
 from router import InputError, sheets
 from router.tables import arguments
+from router.tables.reading import read_table
 from router.tables.stops import read_stops
 from router.tables.trips import read_trips
 
@@ -191,3 +192,18 @@ def test_every_bad_row_is_told(command):
     path = saved(f"id,address\n1,{A}\n2,\n" + "".join(f"{row},Qwxzy {row}\n" for row in range(7)))
     outcome = run(command[0], path, *command[1:], "--sample")
     assert [row for row in range(2, 12) if f"row {row}:" in outcome.out + outcome.err] == [*range(3, 11)]
+
+
+def test_rows_that_are_only_called_total_stay_among_subtotals():
+    sales = [
+        ("Esso", 10.5),
+        ("Total", 20.5),
+        ("Subtotal", 31),
+        ("Total", 7.5),
+        ("Shell", 4),
+        ("Subtotal", 11.5),
+    ]
+    sales += [("Mean", 10.625), ("Grand total", 42.5)]
+    rows = [{"name": name, "sales": amount} for name, amount in sales]
+    sheet = read_table(rows, lambda header: True, "")
+    assert [row.number for row in sheet.rows if row.problem] == [3, 6, 7, 8]
