@@ -34,7 +34,7 @@ def test_loops_are_legal_and_of_the_size_and_each_seed_has_its_own(profile, size
     city = Router.sample(profile)
     loops = [city.loop(HOME, **{size: wanted}, seed=seed) for seed in range(6)]
     assert np.median([abs(getattr(loop, size) / wanted - 1) for loop in loops]) <= 0.05
-    assert len({tuple(loop.node_ids) for loop in loops}) >= 4
+    assert len({tuple(loop.node_ids) for loop in loops}) >= 5  # by car, the sample has few
     assert city.loop(HOME, **{size: wanted}, seed=3).node_ids == loops[3].node_ids
     twice = []
     for loop in loops:
@@ -45,7 +45,7 @@ def test_loops_are_legal_and_of_the_size_and_each_seed_has_its_own(profile, size
         assert loop._trip.pieces["duration_ms"].sum() == pytest.approx(on_streets_ms, abs=2)
         segments = np.sort(np.column_stack((loop.node_ids[:-1], loop.node_ids[1:])))
         twice.append(1 - len(np.unique(segments, axis=0)) / len(segments))
-    assert np.median(twice) <= 0.1
+    assert max(twice) <= 0.1
 
 
 BLOCK = "a 1 b   e\n\n\n\nd   c   f"
@@ -60,6 +60,16 @@ def test_a_loop_keeps_to_one_way_streets_and_leaves_out_spurs(tmp_path):
         assert loop.coordinates[1].tolist() == pytest.approx(town.points["b"])
     assert [note.kind for note in pickle.loads(pickle.dumps(loop)).notes] == ["loop"]
     assert loop.title.startswith("Loop from")
+
+
+def test_a_spur_that_ends_in_a_ring_is_left_out(tmp_path):
+    plan = "a 1 b   ef\n        hg\n\n\nd   c"
+    ways = {"ab": "", "bc": "", "cd": "", "da": "", "be": "", "efghe": "oneway=yes"}
+    town = Drawing(plan, ways, step_m=100)
+    city = town.open(tmp_path)
+    for seed in range(4):
+        # With the spur it would be just this long, and over a quarter of it would be travelled twice.
+        assert city.loop(town.points["1"], 2800, seed=seed).distance_m == pytest.approx(1600, rel=0.01)
 
 
 @pytest.mark.parametrize("tags", ["access=private", "access=destination"])
