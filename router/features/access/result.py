@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from shapely.geometry.base import BaseGeometry
 
 from router.core.arrays import Array
 from router.core.errors import InputError
@@ -18,6 +19,7 @@ from router.output.page import Page
 from router.output.result import Result
 from router.output.table import Column, Picked, Table
 from router.search.graph import UNREACHABLE
+from router.tables.sheet import Sheet
 
 NOTICEABLE = 1  # a change of under so many seconds or metres counts as none
 CUT_OFF = "The scenario cuts it off."
@@ -195,12 +197,11 @@ class Access(Result):
             raise InputError(
                 f"One result counts within {self._limit_text} and the other within {before._limit_text}."
             )
-        is_in_both = self._is_placed & before._is_placed
         if not np.array_equal(self._counted, before._counted):
             raise InputError(
                 "The two results weigh their origins differently. Give both the same origin_weights."
             )
-        if not is_in_both.any():
+        if not (self._is_placed & before._is_placed).any():
             raise InputError("No origin is placed in both results.")
         return AccessChange(before, self)
 
@@ -358,6 +359,7 @@ def _difference(after: Array, before: Array) -> Array:
 
 
 def _origins_table(access: Access, measures: dict[str, Column], within: Array) -> Table:
+    """Return a row for each origin: the user's own columns, its place, the measures, and any problem."""
     origins = access._lists[0]
     sheet = origins.given.sheet
     points = origins.points()
@@ -381,4 +383,15 @@ def _origins_table(access: Access, measures: dict[str, Column], within: Array) -
     if sheet:
         columns["found"], columns["note"] = origins.labels_and_notes()
     table = Table(columns, origins.shapes()).with_user_columns(sheet)
+    if sheet and _has_shapes_as_cells(sheet):
+        own = {name: column for name, column in table.columns.items() if name != "geometry"}
+        table = replace(table, columns=own)
     return table.with_scenario(origins.stops.network.info.scenario.changes)
+
+
+def _has_shapes_as_cells(sheet: Sheet) -> bool:
+    """Tell whether the column `geometry` only repeats the rows' shapes, as a GeoDataFrame's does."""
+    if "geometry" not in sheet.header or sheet.other_shapes:
+        return False
+    cells = sheet.column(sheet.header.index("geometry"))
+    return all(isinstance(cell, BaseGeometry | None) for cell in cells)

@@ -202,3 +202,16 @@ def test_the_command_gives_the_change_for_people_by_distance(tmp_path):
     printed = run("access", "--sample", *stops, "--close", "Mannerheimintie", "--change", "-o", out).out
     assert printed.startswith("By people, of 150,")
     assert "before_m,after_m,distance_m" in out.read_text()
+
+
+@pytest.mark.parametrize("radius_m", [0, 20])
+def test_a_frame_comes_back_with_its_shapes_once(sample, radius_m):
+    geopandas = pytest.importorskip("geopandas")
+    points = geopandas.GeoSeries.from_xy([24.94, 24.945], [60.166, 60.168], crs=4326).to_crs(3067)
+    homes = geopandas.GeoDataFrame(
+        {"people": [3, 4]}, geometry=points.buffer(radius_m) if radius_m else points
+    )
+    back = sample.access(homes, ["Bulevardi 14"]).to_gdf()
+    assert [name for name in back if name.startswith("geometry")] == ["geometry"]
+    assert back["people"].tolist() == [3, 4]
+    assert back.geom_equals_exact(homes.to_crs(4326), 1e-6).all()
