@@ -58,7 +58,7 @@ def test_lines_have_the_language_and_units_asked_for_and_leave_the_route_as_it_w
 def test_pages_and_the_command_take_a_language(sample, tmp_path, capsys):
     page = tmp_path / "page.html"
     for result in (sample.route(*ENDS), sample.alternatives(*ENDS), sample.tour([*ENDS, "Fabianinkatu 12"])):
-        for language, words in (("it", "Arrivi a"), (None, "Arrive at")):
+        for language, words in (("it", "Sei a destinazione"), (None, "Arrive at")):
             result.save(page, language=language)
             assert words in page.read_text("utf-8")
         assert "Chegou a" in result.map(language="pt").get_root().render()
