@@ -187,9 +187,8 @@ class Isochrones(ListResult[Isochrone]):
             if not self._is_single:
                 record |= {"origin_index": index, "origin_note": notes[index], "error": errors[index]}
             records.append(record)
-            shapes.append(
-                area and geojson.as_multi_polygon(area.polygon)
-            )  # one type for all suits a GIS layer
+            # A GIS layer wants one type of shape in all its rows.
+            shapes.append(area and geojson.as_multi_polygon(area.polygon))
             positions.append(index)
         table = Table(columns_of(records), listed_shapes(shapes))
         return table.with_user_columns(self._sites.given.sheet, np.array(positions))

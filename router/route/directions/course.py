@@ -43,7 +43,7 @@ class Course(NamedTuple):
     """Two arrays of ROADs. The first stretch has no side roads, and its `bearing_before` means nothing."""
 
     stretches: Array  # one for each of the leg's pieces
-    side_roads: Array  # a stretch's are sides[first_side_road:end_side_road]
+    side_roads: Array  # a stretch's are side_roads[first_side_road:end_side_road]
 
 
 def course_of(network: Network, pieces: Array) -> Course:

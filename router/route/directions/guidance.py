@@ -86,11 +86,11 @@ def _maneuvers(course: Course, texts: Strings) -> Array:
     """
     stretches = course.stretches
     found = np.empty(len(stretches), MANEUVER)
-    spellings: Spellings | None = Spellings.unknown(
-        2 * len(stretches)
-    )  # `tidy` asks at most twice a maneuver
+    # `tidy` asks at most twice for each maneuver.
+    spellings: Spellings | None = Spellings.unknown(2 * len(stretches))
     while spellings:
-        kept = found[: tidy(stretches, found[: find_maneuvers(course, found)], spellings)]
+        untidy = found[: find_maneuvers(course, found)]
+        kept = found[: tidy(stretches, untidy, spellings)]
         spellings = spellings.answered(texts)
     if not np.count_nonzero(stretches["climb"]):
         return kept

@@ -40,14 +40,12 @@ UNMODIFIED, U_TURN, SHARP_LEFT, LEFT, SLIGHT_LEFT, STRAIGHT, SLIGHT_RIGHT, RIGHT
 STRAIGHT_DEG = 25
 SLIGHT_DEG = 50
 SHARP_DEG = 140
+CLEAR_DEG = 20  # a road that is this much straighter than another is the one that people follow
 
 # `at`, `onto` and `road` are indices of stretches. The maneuver begins where `at` begins, is complete on
 # reaching `onto`, and takes its name from `road`. They differ at a roundabout, and where several turns were
 # joined into one. `exit` is the number of a roundabout's exit, or 0.
 MANEUVER = np.dtype([(name, "<i8") for name in ("at", "onto", "road", "type", "modifier", "exit")])
-
-
-CLEAR_DEG = 20  # a road that is this much straighter than another is the one that people follow
 
 
 @inlined
@@ -236,10 +234,10 @@ def _on_square(old: Record, new: Record, is_same_road: bool) -> tuple[int, int]:
 
 @inlined
 def _merge(new: Record, side_roads: Array) -> tuple[int, int]:
-    """Judge the end of a slip road. It is a merge if it runs into a fast road and there is no other way to
-    go.
+    """Judge the end of a slip road.
 
-    One merges toward the side on which that road comes up from behind.
+    It is a merge if it runs into a fast road and there is no other way to go. One merges toward the side on
+    which that road comes up from behind.
     """
     behind = 0.0
     for side_road in side_roads:

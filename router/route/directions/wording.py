@@ -86,7 +86,7 @@ class NamedCourse:
     """A course whose stretches are given as `Road`s. Each is looked up on first use, since most never are."""
 
     def __init__(self, course: Course, texts: Strings, is_driven: bool) -> None:
-        self.is_driven = is_driven  # so any walk along it is forced by a closure
+        self.is_driven = is_driven  # if so, only a closure makes the traveller walk a stretch
         self._course = course
         self._texts = texts
         self._read = dict[int, Road]()
