@@ -22,11 +22,11 @@ from router.graph.streets import CLOSED, FERRY, WELL_CONNECTED
 from router.route.directions.maneuvers import MANEUVER
 from router.route.directions.roads import ROAD
 from router.route.directions.tidying import add_climbs
-from router.route.segments import segment_measures
 from router.router import Router
 from router.server import guards, openapi, options, osrm, planner
 from router.server.guards import Guard
 from router.server.osrm.lines import geometry, simplified
+from router.server.osrm.route_objects import segment_measures
 from router.server.protocol import Express
 from router.server.query import Query
 from router.server.replies import Refusal, error_reply, json_reply

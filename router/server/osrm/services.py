@@ -20,11 +20,10 @@ from router.features.matching.matcher import MAX_ACCURACY_M, Matcher
 from router.features.matching.traces import Trace
 from router.features.tours.tour import tour_through
 from router.route.result import Route
-from router.route.segments import points_around
 from router.search.graph import NONE
 from router.server import options
 from router.server.osrm.call import Call, Job, stop_fields
-from router.server.osrm.route_objects import Output, route_object
+from router.server.osrm.route_objects import Output, points_around, route_object
 from router.server.replies import Refusal, at_most, to_json
 from router.traffic.routing import read_time, timed_trip
 

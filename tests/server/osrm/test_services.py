@@ -15,9 +15,9 @@ from drawing import Drawing
 from router import Router
 from router.core.geometry import great_circle_m
 from router.engine.trip import Trip
-from router.route.segments import segment_measures
 from router.server.options import SERVICES
 from router.server.osrm.lines import OVERVIEW_PX, geometry, joined, read_coordinates, simplified
+from router.server.osrm.route_objects import segment_measures
 from serving import get, serving
 
 POINTS = [(60.1652, 24.9385), (60.1745, 24.9505), (60.1699, 24.9451), (60.1668, 24.9498)]
