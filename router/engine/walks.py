@@ -364,7 +364,7 @@ def _keep_best(
     `middles` has the LEG that was found for each choice, and `wholes` each leg's WALK all the way.
     """
     state = bundled.contents
-    legs = np.empty(len(sources), LEG)
+    legs: Array = np.empty(len(sources), LEG)
     kept = np.empty((len(sources), 2), WALK)
     row = 0
     edge_count = 0

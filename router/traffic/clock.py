@@ -206,18 +206,27 @@ class Clock:
         network = self.network
         timed = network.timed
         no_rules = np.empty(0, RULE)
-        rules = (no_rules, no_rules, no_rules, np.empty(0, "<u4"), np.empty(0, STATE))
-        if timed:
-            rules = (timed.edges, timed.gates, timed.turns, timed.listed, timed.states)
-        is_unreadable = np.array([not hours for hours in self._conditions], np.bool_)
         # Where distance is minimised, a wait costs as much as the way that could be covered meanwhile.
         profile = network.info.profile
         rate = network.cost_per_ms
         wait_rate = rate or profile.cost_per_m("distance") / profile.cost_per_m("time")
-        traffic = self.traffic.patterns, self.traffic.weeks
         weighting = network.weighting or Weighting.neutral(0)
-        costs = rate, wait_rate / weighting.unit, weighting.scales, weighting.extras
-        return TimedRoads(network.streets.edges, network.turns, *traffic, *rules, is_unreadable, *costs)
+        return TimedRoads(
+            edges=network.streets.edges,
+            turns=network.turns,
+            patterns=self.traffic.patterns,
+            weeks=self.traffic.weeks,
+            edge_rules=timed.edges if timed else no_rules,
+            gate_rules=timed.gates if timed else no_rules,
+            turn_rules=timed.turns if timed else no_rules,
+            listed=timed.listed if timed else np.empty(0, "<u4"),
+            states=timed.states if timed else np.empty(0, STATE),
+            is_unreadable=np.array([not hours for hours in self._conditions], np.bool_),
+            cost_per_ms=rate,
+            wait_cost_per_ms=wait_rate / weighting.unit,
+            scales=weighting.scales,
+            extras=weighting.extras,
+        )
 
 
 def _new_state(roads: TimedRoads, landmarks: LandmarkTable) -> Bundle[TimedState]:
