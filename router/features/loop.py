@@ -238,7 +238,7 @@ class _LoopSearch:
         stops = np.concatenate((vias, self._start))
 
         # A row of `visits` holds the positions of one candidate's stops. Each distinct leg is routed once.
-        tables = np.arange(len(points)).reshape(options.shape).tolist()
+        tables = np.arange(len(points)).reshape(options.shape)
         home = [len(points)]
         visits = np.array([choice for table in tables for choice in product(home, *table, home)])
         pairs, legs_of = np.unique(visits[:, :-1] * len(stops) + visits[:, 1:], return_inverse=True)
@@ -259,7 +259,7 @@ class _LoopSearch:
         _measure_loops(self._parts(pieces), first, legs_of, float(max_spur), scratch, kept, totals)
         is_routed = (trip.legs["cost"] < UNREACHABLE)[legs_of].all(axis=1)
         totals["is_allowed"] &= is_routed
-        return [self._candidate(pieces, rows, own) for rows, own in zip(kept, totals.tolist(), strict=True)]
+        return [self._candidate(pieces, rows, totals.item(index)) for index, rows in enumerate(kept)]
 
     def _parts(self, pieces: Array) -> Array:
         """Return a PART for each PIECE."""
@@ -287,7 +287,8 @@ class _LoopSearch:
             east_m=east_m,
         )
 
-    def _candidate(self, pieces: Array, kept: Array, totals: tuple[Any, ...]) -> _Candidate:
+    def _candidate(self, pieces: Array, kept: Array, totals: Any) -> _Candidate:
+        """Judge one row of TOTALS, which is given as a tuple."""
         part_count, length_cm, twice_cm, is_allowed, on_streets, area_m2 = totals
         if not length_cm:
             return _Candidate(pieces, kept[:0], 0, 0.0, 1.0, math.inf)
