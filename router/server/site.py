@@ -9,12 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
+import orjson
 from starlette.requests import Request
 from starlette.responses import Response
 
 from router.core.errors import InputError
 from router.core.progress import progress_after
 from router.core.threads import thread_count
+from router.output.writers import geojson_text
 from router.router import Router
 from router.server.replies import Refusal, json_reply
 from router.tables.reading import is_table
@@ -102,26 +104,28 @@ class Site:
             return self._avoiding(city, tuple(sorted(kinds)))
 
     def at(self, city: Router, when: str | None) -> Router:
-        """Return a map that is fixed at the minute of this time, if one is given. Few are kept."""
+        """Return a map that is fixed at the minute of this time, if one is given. Only a few are kept."""
         if when is None:
             return city
         minute_s = Clock.of(city._engine).calendar.read(when).timestamp() // 60 * 60
         with self._changing:
             return self._at(city, minute_s)
 
-    def isochrones(self, city: Router, origin: str, minutes: Any, toward: bool) -> dict[str, Any]:
+    def isochrones(self, city: Router, origin: str, minutes: Any, toward: bool) -> orjson.Fragment:
         """Return the areas as GeoJSON. A client's "a.csv" is an address, and never a file of the server's."""
         stop = city.geocode(origin) if is_table(origin) else origin
-        return city.isochrones(stop, minutes, toward=toward).__geo_interface__
+        areas = city.isochrones(stop, minutes, toward=toward)
+        # The text goes out as it is. Parsing it, only to write it again, would double the time.
+        return orjson.Fragment("".join(geojson_text(areas._table())))
 
     async def light(self, request: Request, work: Callable[[], Any]) -> Response:
         """Reply with the result of work that takes a few milliseconds."""
         return await self._light.reply(work)
 
     async def medium(self, request: Request, work: Callable[[], Any]) -> Response:
-        """The same for tens of milliseconds, with someone waiting at a screen."""
+        """Reply with the result of work that takes tens of milliseconds."""
         return await self._medium.reply_if_awaited(request, work)
 
     async def heavy(self, request: Request, work: Callable[[], Any]) -> Response:
-        """The same for work that may take seconds."""
+        """Reply with the result of work that may take seconds."""
         return await self._heavy.reply_if_awaited(request, work)

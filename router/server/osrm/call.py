@@ -57,9 +57,9 @@ class Call:
     def __init__(self, site: Site, service: str, profile: str, coordinates: str, query_string: bytes) -> None:
         self.site = site
         self._city = site.city(profile)
-        self.points = read_coordinates(coordinates)
+        self.lats, self.lons = read_coordinates(coordinates)
         self.query = query = _query(service, query_string)
-        count = len(self.points)
+        self.count = count = len(self.lats)
         if service == "nearest" and count > 1:
             raise Refusal("InvalidOptions", "The service nearest takes one coordinate.")
         if service != "nearest" and count < 2:
@@ -76,6 +76,8 @@ class Call:
         self.excluded = query[options.EXCLUDE]
         # A route is timed as it goes. The other services use the map as it is at the moment of departure.
         self.fixed_at = None if service == "route" else query.given(options.DEPART)
+        if not self.excluded and self.fixed_at is None:
+            self.engine = self._city._engine  # the usual case, which needs no copy of the map
         self._has_hints = query[options.GENERATE_HINTS]
         self._skips_waypoints = query[options.SKIP_WAYPOINTS]
 
@@ -91,21 +93,21 @@ class Call:
 
     def for_each(self, option: ForEach) -> list[str]:
         """Return an option's text for each coordinate. It is empty where the request gives none."""
-        values = self.query[option] or [""] * len(self.points)
-        if len(values) != len(self.points):
+        values = self.query[option] or [""] * self.count
+        if len(values) != self.count:
             raise Refusal(
                 "InvalidOptions",
-                f"The option {option.name} has {len(values):,} values for {len(self.points):,} coordinates.",
+                f"The option {option.name} has {len(values):,} values for {self.count:,} coordinates.",
             )
         return values
 
     def indices(self, option: Indices) -> list[int]:
         """Return the coordinates that an option lists; by default all."""
         if (indices := self.query[option]) is None:
-            return list(range(len(self.points)))
-        if max(indices) >= len(self.points):
+            return list(range(self.count))
+        if max(indices) >= self.count:
             raise Refusal(
-                "InvalidOptions", f"The option {option.name} takes indices from 0 to {len(self.points) - 1}."
+                "InvalidOptions", f"The option {option.name} takes indices from 0 to {self.count - 1}."
             )
         return indices
 
@@ -125,8 +127,14 @@ class Call:
             raise Refusal("InvalidOptions", "The option radiuses takes no number below 0.")
         return min(max(radius_m, MIN_RADIUS_M), UNLIMITED_M)
 
+    @property
+    def points(self) -> Array:
+        """The coordinates as (lat, lon) rows. Each use makes a new array."""
+        return np.array((self.lats, self.lons)).T
+
     @cached_property
     def engine(self) -> Engine:
+        """The map without the excluded roads, and fixed at any time of departure."""
         return self.site.at(self.site.avoiding(self._city, self.excluded), self.fixed_at)._engine
 
     def snapped(self) -> Stops:
@@ -170,7 +178,8 @@ class Call:
         # A bearing overrules a side of the street, since it tells which way a vehicle is really moving.
         for index, (bearing_deg, range_deg) in self.bearings.items():
             if range_deg < 180:
-                lat, lon = self.points[index]
+                lat = self.lats[index]
+                lon = self.lons[index]
                 stops[index] = placer.facing(lat, lon, bearing_deg, range_deg, self.radiuses_m[index])[0]
         return stops
 
@@ -187,9 +196,10 @@ class Call:
             return
         is_off_map = Coverage.of(box_rings(network.bounds)).is_well_outside(stops["lat"], stops["lon"])
         radiuses = self.for_each(options.RADIUSES)
+        points = self.points
         for index in np.flatnonzero(~is_on_main & (is_placed | ~is_off_map)).tolist():
             within_m = self.radiuses_m[index] if radiuses[index] else UNLIMITED_M
-            moved = self.engine.placer.on_main_network(self.points[[index]], within_m)[0]
+            moved = self.engine.placer.on_main_network(points[[index]], within_m)[0]
             if moved["edge"] != NONE:
                 stops[index] = moved
 
@@ -208,18 +218,24 @@ class Call:
         )
 
     def waypoints(self, stops: Array) -> list[dict[str, Any]]:
-        streets = self.engine.network.streets
-        waypoints = []
-        for edge, lat, lon, snap_m in map(_WAYPOINT_FIELDS, stops.tolist()):
-            name = streets.text(edge, "name")
-            distance_m = round(100 * snap_m) / 100
-            waypoints.append({"name": name, "location": location(lat, lon), "distance": distance_m})
-            if self._has_hints:
-                waypoints[-1]["hint"] = ""
-        return waypoints
+        return [self.waypoint(stop) for stop in stops.tolist()]
+
+    def waypoint(self, stop: tuple[Any, ...]) -> dict[str, Any]:
+        """Return a STOP, which is given as a tuple, in OSRM's shape."""
+        edge, lat, lon, snap_m = _WAYPOINT_FIELDS(stop)
+        waypoint = {
+            "name": self.engine.network.streets.text(edge, "name"),
+            "location": location(lat, lon),
+            "distance": round(100 * snap_m) / 100,
+        }
+        if self._has_hints:
+            waypoint["hint"] = ""
+        return waypoint
 
     def answer(self, results: dict[str, Any], **waypoints: list[dict[str, Any]]) -> dict[str, Any]:
-        answer = {"code": "Ok", **results, **({} if self._skips_waypoints else waypoints)}
+        answer = {"code": "Ok", **results}
+        if not self._skips_waypoints:
+            answer.update(waypoints)
         if changes := self._city._engine.network.info.scenario.changes:
             answer["scenario"] = changes
         return answer

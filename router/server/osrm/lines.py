@@ -1,5 +1,4 @@
-"""Points and lines as OSRM reads and writes them: as pairs, polylines or GeoJSON, and simplified for
-overviews.
+"""Points and lines as OSRM reads and writes them: pairs, polylines, GeoJSON and simplified overviews.
 
 Arrays hold (lat, lon) rows, as everywhere else. Only the text has lon first.
 """
@@ -20,16 +19,15 @@ _PAIRS = re.compile(f"{NUMBER},{NUMBER}(?:;{NUMBER},{NUMBER})*+")
 # A number is up to six characters that say "more follow", and one that does not.
 _ENCODED_NUMBER = "[_-~]{0,6}[?-^]"
 _POLYLINE = re.compile(rf"polyline(6?)\(((?:(?:{_ENCODED_NUMBER}){{2}})++)\)")
-FIRST_CHARACTER = 63
-
-
+FIRST_CHARACTER = 63  # "?", which stands for 0 in a polyline
 OVERVIEW_PX = 500  # a simplified line is right to a pixel on a map of about this size
 MAX_CHARACTERS = 6  # of one number in a polyline
 _ONE_PART = np.zeros(1, np.int64)
 _SPACE = ord(" ")  # separates polylines, since it never occurs in one
 
 
-def read_coordinates(text: str) -> Array:
+def read_coordinates(text: str) -> tuple[list[float], list[float]]:
+    """Return the latitudes and the longitudes of a request's pairs or polyline."""
     text = text.removesuffix(".json")
     if _PAIRS.fullmatch(text):
         numbers = list(map(float, text.replace(";", ",").split(",")))
@@ -48,7 +46,7 @@ def read_coordinates(text: str) -> Array:
                 f"Coordinate {index} is not on Earth: lon comes first and lies from -180 to 180, "
                 "and lat from -90 to 90.",
             )
-    return np.array((lats, lons)).T
+    return lats, lons
 
 
 def _decode(text: str) -> Array:

@@ -34,7 +34,6 @@ FEW_FIXES = 100
 LIGHT_CELLS = 10_000
 TURNING: dict[str, Turning] = {"default": "paid", "true": "never", "false": "free"}  # by continue_straight
 
-
 CANDIDATES = 512  # with a bearing, `nearest` chooses among this many of the nearest streets, as a route does
 _POSITION_FIELDS = stop_fields("edge", "along_cm", "direction")
 
@@ -44,8 +43,8 @@ GAP_INTERVALS = 10  # with gaps=split, a silence of more than this many usual in
 
 def route(call: Call) -> Job:
     query = call.query
-    count = len(call.points)
-    output = Output.of(call.query)
+    count = call.count
+    output = Output.of(query)
     turning = TURNING[query[options.CONTINUE_STRAIGHT]]
     waypoints = waypoint_indices(call)
     others = query[options.ALTERNATIVES]
@@ -76,10 +75,10 @@ def route(call: Call) -> Job:
 def waypoint_indices(call: Call) -> list[int]:
     """Return the indices of the coordinates that are not silent."""
     indices = call.indices(options.WAYPOINTS)
-    if indices[0] != 0 or indices[-1] != len(call.points) - 1 or indices != sorted(set(indices)):
+    if indices[0] != 0 or indices[-1] != call.count - 1 or indices != sorted(set(indices)):
         raise Refusal(
             "InvalidValue",
-            f"The option waypoints takes rising indices from 0 that end with {len(call.points) - 1}.",
+            f"The option waypoints takes rising indices from 0 that end with {call.count - 1}.",
         )
     return indices
 
@@ -97,7 +96,7 @@ def _best_route(call: Call, turning: Turning, depart: str | None, arrive: str | 
 
 def trip(call: Call) -> Job:
     query = call.query
-    count = len(call.points)
+    count = call.count
     output = Output.of(call.query)
     is_round = query[options.ROUNDTRIP]
     first = 0 if query[options.SOURCE] == "first" else None
@@ -164,9 +163,7 @@ def table(call: Call) -> Job:
 
 
 def _rows_json(values: Array) -> orjson.Fragment:
-    """Return a table as JSON. It is written in parts, since orjson holds the GIL and would block other
-    requests.
-    """
+    """Return a table as JSON, written in parts: orjson holds the GIL, and would block other requests."""
     parts = np.array_split(np.ascontiguousarray(values), min(values.size // LIGHT_CELLS, len(values)) or 1)
     return orjson.Fragment(b"[%b]" % b",".join(to_json(part)[1:-1] for part in parts))
 
@@ -178,19 +175,19 @@ def nearest(call: Call) -> Job:
 
     def work() -> dict[str, Any]:
         network = call.engine.network
-        lat, lon = call.points[0].tolist()
-        stops = call.engine.placer.nearest(
-            lat, lon, CANDIDATES if call.bearings else count, call.radiuses_m[0]
-        )
+        wanted = CANDIDATES if call.bearings else count
+        stops = call.engine.placer.nearest(call.lats[0], call.lons[0], wanted, call.radiuses_m[0])
         if call.bearings and len(stops):
             stops = facing(network, stops, *call.bearings[0])[:count]
         if not len(stops):
             raise call.no_segment(0)
-        waypoints = call.waypoints(stops)
-        for waypoint, stop in zip(waypoints, stops.tolist(), strict=True):
+        waypoints = []
+        for stop in stops.tolist():
             edge, along_cm, direction = _POSITION_FIELDS(stop)
             nodes = network.node_names(points_around(network.streets, edge, along_cm))
+            waypoint = call.waypoint(stop)
             waypoint["nodes"] = nodes[::-1] if direction == AGAINST else nodes
+            waypoints.append(waypoint)
         return call.answer({}, waypoints=waypoints)
 
     if call.excluded:
@@ -200,7 +197,7 @@ def nearest(call: Call) -> Job:
 
 def match(call: Call) -> Job:
     output = Output.of(call.query)
-    count = len(call.points)
+    count = call.count
     times_s = _timestamps(call)
     accuracies_m = _accuracies_m(call)
     waypoints = set(waypoint_indices(call))
@@ -213,7 +210,8 @@ def match(call: Call) -> Job:
         starts += (np.flatnonzero(intervals_s > GAP_INTERVALS * usual_s) + 1).tolist()
 
     def work() -> dict[str, Any]:
-        trace = Trace(call.points, times_s)
+        points = call.points
+        trace = Trace(points, times_s)
         matchings = list[dict[str, Any]]()
         tracepoints: list[Any] = [None] * count
         for start, end in pairwise([*starts, count]):
@@ -229,9 +227,9 @@ def match(call: Call) -> Job:
                 rows = (start + found._rows_of(number)).tolist()
                 route, indices = stretch._with_stop_at_each_fix()
                 stops = route._trip.stops.records[indices]
-                lat, lon = call.points[rows].T
+                lat, lon = points[rows].T
                 stops["snap_m"] = great_circle_m(lat, lon, stops["lat"], stops["lon"])
-                ends: list[int] = []
+                ends: list[int] = []  # the route's stops that are waypoints, and so end its legs
                 for row, index, point in zip(rows, indices, call.waypoints(stops), strict=True):
                     place = None
                     if row in waypoints:

@@ -212,7 +212,7 @@ def test_polylines_are_read_as_they_are_written(points):
     line = np.array(points)
     encoded = geometry(line, "polyline6")
     assert np.array(decode_polyline6(encoded))[:, ::-1] == pytest.approx(line, abs=1e-6)
-    assert read_coordinates(f"polyline6({encoded})") == pytest.approx(line, abs=1e-6)
+    assert np.transpose(read_coordinates(f"polyline6({encoded})")) == pytest.approx(line, abs=1e-6)
 
 
 def test_coordinates_as_a_polyline(url):
