@@ -436,9 +436,19 @@ def test_a_start_that_is_cut_off_is_named_in_sight_and_the_next_click_moves_it(p
         expect(page.get_by_role("alert")).to_contain_text("Start is cut off")
         expect_in_sight(page, ".sr-results .sr-problem")
         expect(page.locator("#from")).to_have_attribute("aria-invalid", "true")
+        for pin in page.locator(".sr-pin").all():
+            expect(pin).to_be_in_viewport(ratio=1)
         page.mouse.click(160, 340)
         expect(page.locator("#from")).not_to_have_value(island)
         assert trip_in(page)["to"] == end
+
+
+def test_a_stop_behind_an_obstacle_is_told_why(planner, tmp_path):
+    drawing = Drawing("  a2  b\nr       s\n    1", {"ab": "", "rs": "highway=|waterway=river"}, step_m=10)
+    start, end = ("{}, {}".format(*drawing.points[mark]) for mark in "12")
+    with serving(drawing.open(tmp_path)) as base, planner(start, end, base) as page:
+        expect(page.get_by_role("alert")).to_contain_text(re.compile("Start: .* cross a river"))
+        expect(page.locator(".sr-pin")).to_have_count(2)
 
 
 def expect_in_sight(page, selector):

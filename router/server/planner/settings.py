@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from folium.utilities import camelize
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -22,7 +23,6 @@ from router.server.site import Site
 SAMPLED_POINTS = 1000  # that choose the opening view; reading all of a large map's would be slow
 OUTLYING_SHARE = 0.02  # a ferry may run far beyond the town, and must not set the opening view
 MAX_VIA = 24  # with the two ends that makes 26 stops, which are lettered A to Z
-
 
 OWN = Path(__file__).parent / "assets"
 SHARED = (*PAGE_ASSETS, "base.js", "compare.css", "legend.css")  # with the saved maps
@@ -73,13 +73,8 @@ def _tiles(given: str) -> dict[str, Any]:
     layer = tile_layer(given)
     return {
         "url": layer.tiles,
-        "options": {_camel_case(name): value for name, value in layer.options.items()},
+        "options": {camelize(name): value for name, value in layer.options.items()},
     }
-
-
-def _camel_case(name: str) -> str:
-    first, *others = name.split("_")
-    return first + "".join(map(str.capitalize, others))
 
 
 def file_routes() -> list[Route]:

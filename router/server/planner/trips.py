@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from router.core.errors import InputError, NoRouteError, OutsideMapError
+from router.core.errors import BehindObstacleError, InputError, NoRouteError, OutsideMapError
 from router.core.units import format_distance
 from router.features.alternatives.result import why_first
 from router.features.compare import PLAIN_NAMES, SETTLED, Exploration
@@ -110,10 +110,15 @@ def _settled_lines(streets: Streets, search: Exploration, middle_lon: float) -> 
 
 
 def stop(city: Router, text: str) -> dict[str, Any]:
-    """Return where a stop is, and the note for its box; or, for one that is far from the streets, `far`."""
+    """Return where a stop is, with the note for its box.
+
+    One that is too far from the streets has `far` instead, and one behind an obstacle has an `error`.
+    """
     lat, lon, place = locate(text, city.geocode)
     try:
         note = city.route(place or (lat, lon), place or (lat, lon)).stops[0].note
+    except BehindObstacleError as error:
+        return {"at": [lat, lon], "error": {"message": str(error)}}
     except OutsideMapError:
         may_be_swapped = place is None and abs(lon) <= 90 and _is_on_map(city, lon, lat)
         swapped = f"{lon}, {lat}" if may_be_swapped else None

@@ -91,7 +91,9 @@ export function addressBox(id, title, { suggest, onEnter, onLeave }) {
     if (event.isComposing) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     // The arrow keys cycle through the suggestions and back to the typed text, whose index is -1.
-    if (step && places.length) activate(((active + step + places.length + 2) % (places.length + 1)) - 1);
+    const last = places.length - 1;
+    const next = active + step;
+    if (step && places.length) activate(next > last ? -1 : next < -1 ? last : next);
     else if (step) open();
     else if (event.key === "Enter") enter(places[active]?.label ?? input.value.trim());
     else if (event.key === "Escape") close();

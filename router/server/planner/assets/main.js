@@ -129,14 +129,14 @@ async function resultOf(trip, stops, signal) {
 function noRoute(trip, [from, to], cutOff) {
   const why = cutOff ? `: ${cutOff.title} is cut off from the main streets` : "";
   const move = cutOff ? "Click the map to move it" : "Move one of them to another street";
-  const advice = trip.avoid ? `${move}, or avoid less.` : `${move}.`;
+  const advice = trip.avoid && trip.view !== "explored" ? `${move}, or avoid less.` : `${move}.`;
   return `There is no route ${profileOf(trip).travel} from ${from.title} to ${to.title}${why}. ${advice}`;
 }
 
 // Returns the result's own bounds, else those of the stops that are on the map, else the whole map's.
 function boundsOf(result, stops) {
   if (result.bounds?.isValid()) return result.bounds;
-  const placed = stops.filter(({ at, error }) => at && !error).map(({ at }) => onMap(map, at));
+  const placed = stops.filter(({ at, far }) => at && !far).map(({ at }) => onMap(map, at));
   return placed.length ? L.latLngBounds(placed).pad(1) : L.latLngBounds(settings.bounds);
 }
 
