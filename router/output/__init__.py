@@ -1,1 +1,1 @@
-"""Routes as Folium maps, GeoJSON and GPX. Only the map modules import folium, which is slow to load."""
+"""Results as tables, files and maps. Only folium_map.py imports folium, which is slow to load."""

@@ -31,7 +31,7 @@ def land_around(network: Network, extents: Sequence[Array], budget_bytes: int) -
     covers the largest extent that the budget allows. Each coarser level is added only for a larger one.
     """
     sheets: list[dict[str, Any]] = []
-    covered = len(extents)
+    covered = len(extents)  # the largest extent that has a sheet so far
     for level in range(len(UNITS_PX)):
         for number, boxes in enumerate(extents[:covered]):
             # A third of the budget is held back for as long as a coarser level may follow.
@@ -86,7 +86,7 @@ def has_closures(network: Network) -> bool:
 
 
 def _closed_and_avoided(network: Network, edges: Array) -> tuple[Array, Array]:
-    """Return those of the edges that are closed for themselves, and those closed as a kind of road."""
+    """Return those of the edges that a scenario closes, and those of a kind of road that it avoids."""
     flags = network.streets.edges["flags"][edges]
     is_avoided = flags & avoided_flags(network.info.scenario.avoided) > 0
     is_closed = (flags & CLOSED > 0) & ~is_avoided & bool(network.info.scenario.closed)
@@ -123,12 +123,12 @@ def _all_closed(network: Network) -> Array:
 
 def closures_in(network: Network, box: list[float], zoom: float, middle_lon: float) -> dict[str, Any] | None:
     """Return the `closures` in a view: left, top, right and bottom, in pixels."""
-    (north, west), (south, east) = degrees(np.clip(box, -WORLD_PX, 2 * WORLD_PX).reshape(2, 2))
+    corners = np.clip(box, -WORLD_PX, 2 * WORLD_PX).reshape(2, 2)
     max_rank = MINOR_RANK if zoom >= MIN_ZOOM_FOR_MINOR_ROADS else road_rank("primary")
-    return closures(network, network.edges_in(south, west, north, east, max_rank), middle_lon)
+    return closures(network, edges_between(network, corners, max_rank), middle_lon)
 
 
-# The streets behind a saved page.
+# The streets behind a saved page. Its *subject* is the line, such as a route, that they must surround.
 
 BUDGET_BYTES = 2_000_000
 # Streets reach this many times the size of the subject from its middle, which fills a window of any shape.
@@ -142,8 +142,8 @@ LAND_SHARE = 0.25  # of the budget, at most
 LAND_REACH = 8  # land reaches this many times as far as streets, since it still shows when zoomed out
 LAND_CORRIDOR_PX = 4_000
 
-# Each kind has a style in assets/streets.js, a weight, and its OSM classes.
-# A kind of weight 3 is kept three times as far from the subject.
+# Each kind of street has a weight and its OSM classes here, and a style in assets/streets.js. When the budget
+# runs out, a kind of weight 3 is kept three times as far from the subject as one of weight 1.
 STREET_KINDS = {
     "path": (1, "path footway steps corridor bridleway platform elevator"),
     "cycleway": (1, "cycleway"),
@@ -195,12 +195,12 @@ def backdrop(
     # The reader can go to a closed street however far off it lies, so it needs its own surroundings.
     closed = _all_closed(network)
     _, first_of_street = np.unique(edge_tags(streets, closed) // STYLES, return_index=True)
-    sights = starts_px(closed[first_of_street[:MAX_SURROUNDED_CLOSURES]])
+    closed_px = starts_px(closed[first_of_street[:MAX_SURROUNDED_CLOSURES]])
     if len(closed):
-        boxes = (np.array([sight - SURROUNDINGS_PX, sight + SURROUNDINGS_PX]) for sight in sights)
+        boxes = (np.array([xy - SURROUNDINGS_PX, xy + SURROUNDINGS_PX]) for xy in closed_px)
         edges = _union([edges, closed, *(edges_between(network, box, MINOR_RANK) for box in boxes)])
 
-    away_px = _to_nearest_px(starts_px(edges), np.vstack((_evenly_along(line, SPACING_PX), sights)))
+    away_px = _to_nearest_px(starts_px(edges), np.vstack((_evenly_along(line, SPACING_PX), closed_px)))
     ranked = edges[np.argsort(away_px / weights(streets, edges), kind="stable")]
     described = within_budget(ranked, budget_bytes, lambda kept: _describe(streets, kept, middle_lon))
     return described | {"closures": closures(network, ranked, middle_lon), "land": land}

@@ -133,7 +133,7 @@ def _partners(keys: Array) -> Array:
 
 @kernel
 def _join(edges: Array, partners: Array, is_joined: Array, points: Array, counts: Array) -> int:
-    """Write each line's points, and return the number of them all. Its count goes to its lowest edge.
+    """Write the lines' points, and return their total. A line's count goes to `counts[its lowest edge]`.
 
     Directed edges here are numbered among `edges`. Partners are two that leave one junction and are joined.
     """
@@ -150,7 +150,7 @@ def _join(edges: Array, partners: Array, is_joined: Array, points: Array, counts
             is_joined[edge_of(directed)] = True
             edge = edges[edge_of(directed)]
             steps = signed(edge.last_point) - edge.first_point
-            for step in range(steps + 1):  # The first point replaces the last of the edge before.
+            for step in range(steps + 1):  # its first point replaces the last of the edge before
                 points[last + step] = edge.first_point + (steps - step if is_against(directed) else step)
             last += steps
             directed = partners[reverse(directed)]
@@ -161,7 +161,7 @@ def _join(edges: Array, partners: Array, is_joined: Array, points: Array, counts
 
 @kernel
 def _simplify_each(xy: Array, counts: Array, pending: Array, kept: Array) -> int:
-    """Copy the points that matter to `kept`, lower `counts` to match, and return the number of them all."""
+    """Copy the points that matter to `kept`, lower `counts` to match, and return their total."""
     first = 0
     total = 0
     for line in range(len(counts)):

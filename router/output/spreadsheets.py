@@ -201,7 +201,7 @@ def _fixed_parts(sheet_names: list[str]) -> dict[str, str]:
         f'<Default Extension="rels" ContentType="{_CONTENT}-package.relationships+xml"/>'
         f'<Default Extension="xml" ContentType="application/xml"/>{types}</Types>',
         "_rels/.rels": _relationships(of_package),
-        "docProps/core.xml": _PROPERTIES.format(credit=credit()),
+        "docProps/core.xml": _PROPERTIES.format(credit=escape(credit())),
         "xl/workbook.xml": f'<workbook xmlns="{_MAIN}" xmlns:r="{_RELATIONS}">'
         f"<bookViews><workbookView/></bookViews><sheets>{sheets}</sheets></workbook>",
         "xl/_rels/workbook.xml.rels": _relationships(of_book),

@@ -33,8 +33,6 @@ from router.server.replies import Refusal, error_reply, json_reply
 from router.server.site import Site
 
 WARM_UP_EDGES = 1000  # the street to warm up on is chosen among the map's first so many edges
-
-
 LOCAL_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 
 
@@ -85,7 +83,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 async def _refuse_path(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    # A GET is refused its method only on a path that ends where its coordinates should begin.
+    # A GET gets 405 only if its coordinates are missing, since that path is a POST's. That is a bad URL.
     if error.status_code == 405 and request.method != "GET":
         reply = error_reply(Refusal("InvalidMethod", "Use GET or, for OSRM's services, POST."))
         reply.headers.update(error.headers or {})
@@ -115,8 +113,7 @@ def warm_up(city: Router) -> None:
             segment_measures(route._trip, route._trip.shape()[1])
             city.isochrones(start, 0.1)
     geometry(simplified([ends]), "polyline")
-    # The queries above miss two kernels: one for routes with steps or a lift, and one for when no route
-    # exists.
+    # The queries above miss two kernels: one for routes with stairs or a lift, and one for a cut-off stop.
     add_climbs(np.empty(0, ROAD), np.empty(0, MANEUVER), np.empty(0, MANEUVER))
     snap_to_main_network(network.index, new_queue(network.index), np.empty(0, STOP), MAIN_NETWORK_WITHIN_M)
 

@@ -1,8 +1,4 @@
-"""What every request passes through.
-
-`Guard` adds the safety headers for browsers, and logs failures without users' data. `HostCheck` turns away
-requests that call the server by a name that it does not answer to.
-"""
+"""What every request passes through: safety headers for browsers, and a check of the server's name."""
 
 import logging
 import re
@@ -19,13 +15,14 @@ from router.server.replies import Refusal, error_reply
 POLICY = b"default-src 'self'; img-src * data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
 HEADERS = [(b"content-security-policy", POLICY), (b"x-content-type-options", b"nosniff")]
 
-
 ANY = "*"
 DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"(\*\.)?[a-z0-9_.-]+|\[[0-9a-f:.]+\]")
 
 
 class Guard:
+    """Adds HEADERS to every reply, and turns a failure into a 500 whose log quotes no request."""
+
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
@@ -85,8 +82,7 @@ class Hosts:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = set(map(host_name, names))
         if "127.0.0.1" in self._names:
-            # VROOM calls this machine 0.0.0.0. Allowing that is safe: DNS rebinding needs a name, not an
-            # address.
+            # VROOM calls this machine 0.0.0.0. That is safe to allow, since DNS rebinding needs a name.
             self._names.add("0.0.0.0")
         self._endings = tuple(name.removeprefix(ANY) for name in self._names if name.startswith(ANY))
 
@@ -100,6 +96,8 @@ class Hosts:
 
 
 class HostCheck:
+    """Refuses a request whose Host header is not one of the `hosts`."""
+
     def __init__(self, app: ASGIApp, hosts: Hosts) -> None:
         self.app = app
         self._hosts = hosts

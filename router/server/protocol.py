@@ -38,8 +38,8 @@ _KEEP_OPEN, _CLOSE = b"", b"connection: close\r\n"  # a reply's Connection heade
 class Express:
     """Answers a plain request for a small route or the nearest street from its bytes, without ASGI.
 
-    A request's way through uvicorn and Starlette takes longer than its route does. So the plainest request is
-    recognised whole, and given the reply that the application would give. All else, every refusal included,
+    Uvicorn and Starlette take longer over a request than finding a small route does. So one pattern matches
+    the usual request, which gets the reply that the application would give. All else, every refusal included,
     is left to the application.
     """
 
@@ -57,9 +57,8 @@ class Express:
             return None
         try:
             name = service.decode()
-            job = SERVICES[name](
-                Call(self._site, name, profile.decode(), unquote(coordinates.decode()), query)
-            )
+            call = Call(self._site, name, profile.decode(), unquote(coordinates.decode()), query)
+            job = SERVICES[name](call)
             if job.queue:
                 return None
             body = to_json(job.work())
@@ -168,10 +167,8 @@ class Protocol(HttpToolsProtocol):
             del self._unparsed[:PIECE_BYTES]
             self._head_bytes += len(piece)
             if self._head_bytes > MAX_REQUEST_BYTES:
-                advice = "Send the coordinates as polyline(…), or by POST."
-                self._refuse(
-                    "TooBig", f"A URL and its headers may have {MAX_REQUEST_BYTES:,} bytes. {advice}"
-                )
+                limit = f"A URL and its headers may have {MAX_REQUEST_BYTES:,} bytes."
+                self._refuse("TooBig", f"{limit} Send the coordinates as polyline(…), or by POST.")
             else:
                 super().data_received(piece)
 

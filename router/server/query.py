@@ -104,9 +104,9 @@ class Choices(Option[frozenset[str]]):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Count(Option[int]):
-    words: Mapping[str, int] = field(
-        default_factory=dict
-    )  # words that stand for a count, such as "true" for 1
+    """A whole number, or one of the `words` that stand for one, such as "true" for 1."""
+
+    words: Mapping[str, int] = field(default_factory=dict)
 
     def read(self, text: str) -> int:
         return self.words[text] if text in self.words else self.count(text)

@@ -35,8 +35,7 @@ from router.server.app import LOCAL_HOSTS
 from router.server.protocol import Protocol
 from router.server.replies import Refusal, error_reply
 
-# How long a busy thread may hold the GIL while a small route waits for it. Python's default is ten times
-# this.
+# How long a busy thread may hold the GIL while a small route waits for it. Python's default is 5 ms.
 SWITCH_S = 0.0005
 FINISH_S = 5  # how long requests under way may take once the server is told to stop
 CHECK_S = 0.2  # how often the first process looks for a new application

@@ -1,4 +1,4 @@
-// The sheets of land.py: water, green and railways.
+// The sheets of land from backdrop.py: water, parks, woods and railways.
 (() => {
   const { CanvasLayer, palette, pane, stroke, unpack } = StreetRouter;
   const { land } = palette;
