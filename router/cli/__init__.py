@@ -1,6 +1,7 @@
 """The `router` command: text in, text and JSON out."""
 
 import atexit
+import errno
 import gc
 import io
 import os
@@ -89,9 +90,18 @@ def main(arguments: list[str] | None = None) -> None:
     except OptionError as error:
         _fail(error.for_command(_flags_of(given[0])))
     except (RouterError, OSError) as error:
+        if _is_closed_windows_pipe(error):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again at exit.
+            sys.exit(1)
         _fail(str(error))
     except MemoryError:
         _fail("This needs more memory than there is. Use a smaller map (--within) or fewer stops.")
+
+
+def _is_closed_windows_pipe(error: Exception) -> bool:
+    """Windows reports a closed pipe as an invalid argument, so typer does not know it for one."""
+    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and error.filename is None
+    return sys.platform == "win32" and is_invalid and not sys.stdout.isatty()
 
 
 def _flags_of(command: str) -> dict[str, str]:

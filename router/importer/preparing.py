@@ -193,7 +193,10 @@ def memory_limit_bytes() -> int:
     """Return the machine's memory with its swap, or the limit of this process's container if that is less."""
     import psutil
 
-    return int(min([psutil.virtual_memory().total + psutil.swap_memory().total, *_cgroup_limits()]))
+    total = psutil.virtual_memory().total
+    with suppress(RuntimeError):  # Windows tells of its swap by performance counters, which may be disabled.
+        total += psutil.swap_memory().total
+    return int(min([total, *_cgroup_limits()]))
 
 
 def _cgroup_limits() -> Iterator[int]:

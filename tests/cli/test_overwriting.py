@@ -36,6 +36,7 @@ def assert_refused(message, *arguments):
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command[0])
 @pytest.mark.parametrize("option", ["--close", "--within", "--speeds", "--network"])
+@pytest.mark.posix
 def test_no_command_replaces_an_input(command, option):
     Path("area.geojson").write_text(shapely.to_geojson(shapely.box(24.94, 60.17, 24.941, 60.171)))
     os.symlink("area.geojson", "soft.geojson")

@@ -251,6 +251,7 @@ def test_every_result_of_a_scenario_names_its_changes(sample, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.posix
 def test_a_child_forked_while_a_thread_builds_the_hierarchy_builds_its_own(tmp_path, monkeypatch):
     city, contract = BLOCK.open(tmp_path, cache_dir=tmp_path), prepared.contract
     building, forked = threading.Event(), threading.Event()

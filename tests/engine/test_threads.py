@@ -1,6 +1,5 @@
 """One router shared by threads, and long work ended by Ctrl-C."""
 
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -114,7 +113,7 @@ for threads in 1, 2:
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform == "win32", reason="os.kill cannot send Ctrl-C there")
+@pytest.mark.posix
 def test_ctrl_c_ends_long_work_and_leaves_the_router_right(sample, tmp_path):
     status, out, err = python(
         "-c", INTERRUPTED, str(Path(__file__).parents[1]), str(DEADLINE_S), cwd=tmp_path

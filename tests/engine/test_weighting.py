@@ -265,7 +265,8 @@ def test_random_costs_are_exact_and_leave_durations_true(seed, least, most, tmp_
 
 def random_study(seed, profile, stop_count):
     """Return the sample with random costs, and some stops that all have routes to each other."""
-    city = Router.sample(profile)
+    # Another test may have left a hierarchy in the cache, and alternatives depend on whether there is one.
+    city = Router.sample(profile).prepare(hierarchy=False)
     generator = np.random.default_rng(seed)
     edge_ids = city.streets().edge_ids
     factors = pd.Series(np.exp(generator.uniform(-2, 3, len(edge_ids))), edge_ids)

@@ -3,6 +3,7 @@
 import shutil
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from router import MapFileError, Router
@@ -46,3 +47,12 @@ def test_too_little_disk_is_refused(within, country, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=90_000_000))
     with pytest.raises(MapFileError, match=r"temporary files.*90 MB free.*TMPDIR"):
         Router.open(country, within=within)
+
+
+def test_memory_is_known_where_swap_is_not(monkeypatch):
+    def disabled():
+        raise RuntimeError("Performance counters may be disabled.")
+
+    monkeypatch.setattr("psutil.swap_memory", disabled)
+    monkeypatch.setattr(preparing, "_cgroup_limits", list)
+    assert preparing.memory_limit_bytes() == psutil.virtual_memory().total

@@ -48,6 +48,7 @@ def checks(monkeypatch):
     return found
 
 
+@pytest.mark.posix
 def test_a_mapped_file_gives_the_same_answers(large, sample):
     city = Router.open(large)
     assert city._engine.network.file is not None
@@ -63,6 +64,7 @@ def test_saving_while_preparing_gives_the_same_file(large, tmp_path):
     assert (tmp_path / "other.router").read_bytes() == large.read_bytes()
 
 
+@pytest.mark.posix
 def test_a_file_is_checked_once_and_again_when_it_has_changed(large, checks):
     content, copy = large.read_bytes(), large.with_name("copy.router")
     copy.write_bytes(content)
@@ -77,6 +79,7 @@ def test_a_file_is_checked_once_and_again_when_it_has_changed(large, checks):
             Router.open(copy)
 
 
+@pytest.mark.posix
 def test_a_mapped_file_that_is_written_over_reaches_no_kernel(large):
     city = Router.open(large)
     route, works = city.route(*TRIP), city.scenario(closed="Kaisaniemenkatu")
@@ -164,6 +167,7 @@ def test_prepare_writes_one_file(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_a_prepare_that_is_told_to_stop_leaves_nothing(sample, tmp_path):
     program = f"""import time
 from router.cli import main

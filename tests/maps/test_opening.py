@@ -82,6 +82,7 @@ def test_the_cache_is_where_the_environment_says(tmp_path, monkeypatch):
     assert len(entries(tmp_path / "cache")) == 1
 
 
+@pytest.mark.posix
 def test_the_cache_notices_an_edit_that_keeps_size_and_date(tmp_path):
     durations_s = []
     for limit in (10, 20):

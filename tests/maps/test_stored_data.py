@@ -265,6 +265,7 @@ def test_the_same_source_gives_the_same_file_in_every_process(tmp_path):
 
 @pytest.mark.parametrize("name", ["city.osm.pbf", "city.osm"])
 @pytest.mark.slow
+@pytest.mark.posix
 def test_no_room_for_temporary_files_is_one_error(name, sample, tmp_path):
     with osmium.SimpleWriter(tmp_path / name) as writer:
         osmium.apply(SAMPLE, writer)

@@ -299,6 +299,7 @@ def command(*options, program=("-m", "router")):
         (("--log-requests", "--profile", "foot", "--workers", "2"), signal.SIGTERM, ["foot"]),
     ],
 )
+@pytest.mark.posix
 def test_the_command_logs_only_if_asked_and_stops_cleanly(options, ending, profiles):
     with command(*options) as (child, base):
         assert base.startswith("http://127.0.0.1:") and list(get(f"{base}health")["profiles"]) == profiles
@@ -311,6 +312,7 @@ def test_the_command_logs_only_if_asked_and_stops_cleanly(options, ending, profi
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_workers_share_the_connections_and_are_replaced():
     with command("--profile", "car", "--workers", "2") as (child, base):
         expected, parent = get(f"{base}route/v1/car/{TRIP}?steps=true"), psutil.Process(child.pid)
@@ -330,6 +332,7 @@ def test_workers_share_the_connections_and_are_replaced():
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_a_worker_that_is_held_up_does_not_hold_up_the_others():
     with command("--profile", "car", "--workers", "2") as (child, base):
         assert get(f"{base}health") == get(f"{base}health")
@@ -388,6 +391,7 @@ router.cli.main()
 
 
 @pytest.mark.slow
+@pytest.mark.posix
 def test_ctrl_c_does_not_wait_for_slow_work():
     with (
         command("--profile", "car", program=("-c", ENDLESS_WORK)) as (child, base),

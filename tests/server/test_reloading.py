@@ -61,7 +61,7 @@ def test_a_map_of_another_profile_is_not_taken_up(sample, tmp_path, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("workers", ["1", "2"])
+@pytest.mark.parametrize("workers", ["1", pytest.param("2", marks=pytest.mark.posix)])
 def test_the_command_takes_up_good_files_and_passes_over_bad_ones(sample, tmp_path, workers):
     live, speeds = tmp_path / "live.router", tmp_path / "speeds.csv"
     sample.save(live)
