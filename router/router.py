@@ -785,7 +785,8 @@ class Router:
         """Match many GPS traces. One that fails holds up no other.
 
         Args:
-            table: A row for each fix, with `trip`, `time`, `lat` and `lon`; or a GPX file of several tracks.
+            table: A row for each fix, with `trip`, `time`, `lat` and `lon`; a GPX file of several tracks;
+                or a folder of GPX, TCX or FIT files, of which each is a trip.
             threads: How many to use; by default all cores.
             accuracy_m: As in `match`.
 

@@ -251,7 +251,10 @@ def match(
     streets: MapOptions,
     file: Annotated[
         Path,
-        Argument(metavar="FILE", help="GPX, TCX, FIT, or a table with lat, lon, and perhaps time and trip."),
+        Argument(
+            metavar="FILE",
+            help="GPX, TCX or FIT, a folder of those, or a table with lat, lon, time and trip.",
+        ),
     ],
     accuracy: Annotated[float, Option(metavar="METRES", help="How far a fix typically is off.")] = 10,
     output: Annotated[Path | None, output_option(TRAVELLED_FORMATS)] = None,

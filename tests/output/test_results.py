@@ -22,11 +22,8 @@ CREDIT = "OpenStreetMap contributors"
 FILES = {
     "stops.csv": f"name;address;note\nDepot;{A};x\nShop;{B};y\nCafé;{C};=1+1\n",
     "trips.csv": f"id,from,to,note\n007,{A},{B},x\n008,{C},Nowhere Lane 5,y\n009,{C},{B},=1+1\n",
+    "vans.csv": f"id,start\nVan,{A}\n",
 }
-
-
-def fixes(city):
-    return city.route(A, B).coordinates[::4]
 
 
 def closed(city):
@@ -40,7 +37,7 @@ CALLS = {
     "Alternatives": lambda city: city.alternatives(A, B),
     "Isochrones": lambda city: city.isochrones(A, [1.0, 2.0]),
     "Tour": lambda city: city.tour("stops.csv"),
-    "Plan": lambda city: city.fleet("stops.csv", [{"id": "Van", "start": A}], seconds=0.2),
+    "Plan": lambda city: city.fleet("stops.csv", "vans.csv", seconds=5),
     "Access": lambda city: city.access("stops.csv", city.places(amenity="pharmacy")),
     "AccessChange": lambda city: closed(city).access("stops.csv", [B]) - city.access("stops.csv", [B]),
     "Loads": lambda city: city.loads("trips.csv"),
@@ -48,10 +45,8 @@ CALLS = {
     "Streets": lambda city: city.streets(["surface", "lit"]),
     "TripEdges": lambda city: city.routes("trips.csv").edges("surface"),
     "Places": lambda city: city.places(amenity="pharmacy"),
-    "Match": lambda city: city.match(fixes(city)),
-    "Matches": lambda city: city.matches(
-        [{"trip": 1, "time": 8 * row, "lat": lat, "lon": lon} for row, (lat, lon) in enumerate(fixes(city))]
-    ),
+    "Match": lambda city: city.match("fixes.csv"),
+    "Matches": lambda city: city.matches("rides.csv"),
     "Comparison": lambda city: city.compare(A, B),
 }
 TRAVELLED = ("Route", "Routes", "Alternatives", "Tour", "Plan", "Match", "Matches")
@@ -66,14 +61,21 @@ COMMANDS = {
     "Streets": ["streets", "--tags", "surface,lit"],
     "Loads": ["loads", "trips.csv"],
     "LoadChange": ["loads", "trips.csv", "--close", "Bulevardi", "--change"],
+    "Plan": ["fleet", "stops.csv", "vans.csv"],
+    "Match": ["match", "fixes.csv"],
+    "Matches": ["match", "rides.csv"],
 }
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, sample):
     folder = tmp_path_factory.mktemp("results")
     for name, text in FILES.items():
         (folder / name).write_text(text, encoding="utf-8")
+    fixes = pd.DataFrame(sample.route(A, B).coordinates[::4], columns=["lat", "lon"])
+    fixes.to_csv(folder / "fixes.csv", index=False)
+    rides = pd.concat(fixes.assign(trip=trip, time=8 * fixes.index) for trip in (1, 2))
+    rides.to_csv(folder / "rides.csv", index=False)
     return folder
 
 
@@ -177,6 +179,12 @@ def test_a_command_writes_what_its_call_saves(kind, ending, result_of):
     assert not outcome.status, outcome.err
     result_of(kind).save(f"call.{ending}")
     assert Path(f"command.{ending}").read_bytes() == Path(f"call.{ending}").read_bytes()
+
+
+def test_compare_writes_what_its_call_saves_but_for_the_timings(result_of):
+    assert not run("compare", A, B, "--sample", "-o", "command.csv").status
+    written = pd.read_csv("command.csv").drop(columns="time_ms")
+    assert written.to_dict() == result_of("Comparison").to_frame().drop(columns="time_ms").to_dict()
 
 
 def test_a_frame_keeps_its_columns_and_their_types(sample):

@@ -28,8 +28,8 @@ from router.tables.sheet import Row, Sheet
 MAX_AMOUNT = 1e12
 MAX_SPANS = 10  # in one window
 STAY_UNITS_S = SECONDS_IN | {"m": 60}  # in the length of a stay, "m" cannot mean metres
-YES = ("yes", "y", "true", "x", "1", "ja", "oui", "sim", "si")
-NO = ("no", "n", "false", "0", "nein", "non", "nao")
+YES = ("yes", "y", "true", "x", "1", "ja", "wahr", "oui", "vrai", "sim", "si", "✓", "✔")
+NO = ("no", "n", "false", "0", "nein", "falsch", "non", "faux", "nao")
 
 # An earliest and a latest time. Each is None if it is not given, a timedelta from midnight if it is a time of
 # day, and otherwise the cell itself, which may name a day.
@@ -62,6 +62,13 @@ class Column:
 
     def text(self, row: Row) -> str:
         return text_of(self.limit(row)).strip().lstrip("'")
+
+    def says_yes(self, row: Row) -> bool:
+        """Read a cell of a column of yes and no. A blank is no."""
+        text = self.text(row)
+        if text and _answer_in(text) not in (*YES, *NO):
+            raise InputError(f"The {self.name} {text!r:.40} is neither yes nor no.")
+        return _answer_in(text) in YES
 
 
 class AmountColumn(Column):
@@ -104,9 +111,19 @@ class AmountColumn(Column):
         return amount.number * STAY_UNITS_S[unit]
 
 
-def holds_yes_or_no(column: Iterable[Any]) -> bool:
-    texts = {folded(text_of(cell)) for cell in column if not is_blank(cell)}
-    return bool(texts) and texts <= {*YES, *NO}
+def holds_yes_or_no(column: Iterable[Any], only: bool = False) -> bool:
+    """Tell whether at least half of the filled cells say yes or no, or with `only` all of them.
+
+    A count such as 0, 1, 2 is no such column.
+    """
+    answers = [_answer_in(text_of(cell)) for cell in column if not is_blank(cell)]
+    others = [answer for answer in answers if answer not in (*YES, *NO)]
+    max_others = 0 if only else len(answers) // 2
+    return bool(answers) and len(others) <= max_others and not any(map(str.isdigit, others))
+
+
+def _answer_in(text: str) -> str:
+    return folded(text) or text.strip()[:1]  # folding drops a tick
 
 
 class WindowColumns:

@@ -83,6 +83,7 @@ class Pages:
         solution = self._solution
         route = solution.assignment[vehicle].route._reworded()
         described = _vehicle_data(solution, vehicle, for_driver=True)
+        described["name"] = solution.title(described["name"])  # so that no one drives yesterday's page
         described["steps"] = step_data(route)
         described["notes"] = [
             *(note for note in solution.notes if note.kind == "traffic"),

@@ -14,12 +14,12 @@ from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.notes import Note
 from router.core.units import DAY_S, HOUR_S
-from router.features.fleet.columns import YES, NamedDay, Window, holds_yes_or_no
+from router.features.fleet.columns import Column, NamedDay, Window, holds_yes_or_no
 from router.features.fleet.loads import Load, pair_loads
 from router.features.fleet.rules import ANY_TIME, Demands, Span
 from router.features.fleet.tables import Order, OrderSheet, Vehicle, VehicleSheet
 from router.search.graph import NONE
-from router.tables.cells import WEEKDAYS, WeeklyTime, count_filled, moment_in, text_of
+from router.tables.cells import WEEKDAYS, WeeklyTime, count_filled, moment_in
 from router.tables.columns import find_column, folded
 from router.tables.sheet import Sheet
 from router.traffic.calendar import Calendar
@@ -132,7 +132,7 @@ class FleetProblem:
     Attributes:
         loads: The kinds of load, one for each column of the sizes and capacities in `demands`.
         is_working: For each vehicle, whether it works on the plan's day.
-        excluded: Why no vehicle may serve an order, wherever it is. Its row may be unreadable, for one.
+        excluded: The orders that no vehicle may serve wherever they are, with reasons such as a bad cell.
         notes: How the tables were read, and what was assumed.
     """
 
@@ -353,27 +353,43 @@ def _with_flags_as_skills(orders: OrderSheet, vehicles: VehicleSheet) -> tuple[O
     taken = {*chain(*orders.columns.values()), *(each.index for each in orders.loads)}
     offered = set().union(*(_offered(vehicle.skills) for vehicle in vehicles.vehicles))
 
-    def flagged(rows: Sequence[Any], sheet: Sheet, column: int, skill: str) -> list[Any]:
-        return [
-            each._replace(skills=[*each.skills, skill]) if folded(text_of(cell)) in YES else each
-            for each, cell in zip(rows, sheet.column(column), strict=True)
-        ]
-
-    def with_skills(columns: dict[str, list[int]], column: int) -> dict[str, list[int]]:
-        return columns | {"skills": [*columns["skills"], column]}
-
     for column, name in enumerate(orders.sheet.header):
         if column in taken or not holds_yes_or_no(orders.sheet.column(column)):
             continue
         twin = find_column(vehicles.sheet.header, [name])
+        # The added "no" lets an empty column count: then no vehicle has the skill.
         if twin is not None and holds_yes_or_no([*vehicles.sheet.column(twin), "no"]):
-            skilled = flagged(vehicles.vehicles, vehicles.sheet, twin, folded(name))
-            vehicles = vehicles._replace(vehicles=skilled, columns=with_skills(vehicles.columns, twin))
+            vehicles = _offering(vehicles, Column(vehicles.sheet, twin), folded(name))
         elif folded(name) not in offered:
             continue
-        needy = flagged(orders.orders, orders.sheet, column, name)
-        orders = orders._replace(orders=needy, columns=with_skills(orders.columns, column))
+        orders = _needing(orders, Column(orders.sheet, column))
     return orders, vehicles
+
+
+def _offering(table: VehicleSheet, flags: Column, skill: str) -> VehicleSheet:
+    """Give a skill to each vehicle that says yes."""
+    vehicles = []
+    for vehicle, row in zip(table.vehicles, table.sheet.rows, strict=True):
+        try:
+            added = [skill] if flags.says_yes(row) else []
+        except InputError as error:
+            raise InputError(f"{vehicle.row_name}: {error}") from None
+        vehicles.append(vehicle._replace(skills=[*vehicle.skills, *added]))
+    columns = table.columns | {"skills": table.columns["skills"] + flags.used}
+    return table._replace(vehicles=vehicles, columns=columns)
+
+
+def _needing(table: OrderSheet, flags: Column) -> OrderSheet:
+    """Make each order that says yes need the column's skill. One that says something else gets a problem."""
+    orders = []
+    for order, row in zip(table.orders, table.sheet.rows, strict=True):
+        try:
+            added = [flags.name] if flags.says_yes(row) else []
+            orders.append(order._replace(skills=[*order.skills, *added]))
+        except InputError as error:
+            orders.append(order._replace(problem=order.problem or str(error)))
+    columns = table.columns | {"skills": table.columns["skills"] + flags.used}
+    return table._replace(orders=orders, columns=columns)
 
 
 def _merged(spans_s: Iterable[Span]) -> list[Span]:

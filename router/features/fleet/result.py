@@ -19,6 +19,7 @@ from router.features.fleet.solution import (
     order_table,
     workbook_tables,
 )
+from router.output.geojson import crediting
 from router.output.page import Page
 from router.output.result import Map, Result, Units
 from router.output.spreadsheets import write_xlsx
@@ -137,7 +138,7 @@ class Plan(Result):
         An earlier plan in that folder is replaced whole or not at all. A name with an ending gives one file,
         as for any result: .xlsx is the workbook, and .geojson has the routes as well as the orders.
         """
-        with in_units(units), in_language(language):
+        with in_units(units), in_language(language), crediting(self.notes):
             plan = self._presented(names, unknown)
             target = check_plan_output(path, self._inputs())
             if _names_folder(path):

@@ -263,9 +263,8 @@ def _cuts(demands: Demands) -> list[_Cut]:
         last_s = min(closes_s, ends_s - length_s) - usual_service_s
         if not length_s or ends_s <= opens_s:
             cuts.append(_Cut())
-        elif (
-            ends_s < opens_s + length_s
-        ):  # the break does not fit, so the vehicle must have finished before it
+        elif ends_s < opens_s + length_s:
+            # The break does not fit, so the vehicle must have finished before it.
             cuts.append(_Cut(opens_s, ends_s - opens_s))
         elif first_s <= last_s:
             cuts.append(_Cut((first_s + last_s) / 2, length_s))

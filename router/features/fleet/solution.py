@@ -19,7 +19,7 @@ from router.features.fleet.problem import clock_text
 from router.features.fleet.rules import Demands, VisitKind
 from router.features.fleet.tables import OrderSheet, VehicleSheet
 from router.graph.network import Network
-from router.output.table import Table, columns_of, lines_of, listed_shapes, point_shapes
+from router.output.table import Table, columns_of, free_names, lines_of, listed_shapes, point_shapes
 from router.profiles.countries import units_at
 from router.route.result import tracks_gpx
 from router.search.graph import NONE
@@ -199,10 +199,10 @@ def order_table(solution: Solution, with_routes: bool = False) -> Table:
         route_shapes = lines_of(np.vstack(lines), np.array([len(line) for line in lines]))
         shapes = listed_shapes([*route_shapes, *shapes(slice(None))])
         rows = [*map(solution.totals, solution.assignment), *rows]
-        positions = [-1] * len(lines) + positions
+        positions = [NONE] * len(lines) + positions
     table = _table_of(rows, [*VISIT_COLUMNS, "problem"])
     table = replace(table, shapes=shapes).with_scenario(solution.network.info.scenario.changes)
-    return table.with_user_columns(solution.order_sheet.sheet, np.array(positions), first=False)
+    return _with_orders(table, solution, positions)
 
 
 def workbook_tables(solution: Solution) -> dict[str, Table]:
@@ -222,15 +222,26 @@ def workbook_tables(solution: Solution) -> dict[str, Table]:
         for index, each in enumerate(vehicles.vehicles)
     ]
     return {
-        "Visits": _table_of(visit_rows, ["vehicle", "stop", "order", "kind"]).with_user_columns(
-            orders.sheet, np.array([call.order for call, _ in visits], int), first=False
+        "Visits": _with_orders(
+            _table_of(visit_rows, ["vehicle", "stop", "order", "kind"]),
+            solution,
+            [call.order for call, _ in visits],
         ),
-        "Unassigned": _table_of(unassigned, ["order", "row", "reason"]).with_user_columns(
-            orders.sheet, np.array(list(solution.reasons), int), first=False
+        "Unassigned": _with_orders(
+            _table_of(unassigned, ["order", "row", "reason"]), solution, list(solution.reasons)
         ),
         "Vehicles": _table_of(totals, ["vehicle"]).with_user_columns(vehicles.sheet, first=False),
         "Notes": Table({"note": [solution.summary, *map(str, solution.notes)]}),
     }
+
+
+def _with_orders(table: Table, solution: Solution, orders: Sequence[int]) -> Table:
+    """Add the user's columns of each row's order. If they have a `vehicle`, ours becomes `served_by`."""
+    sheet = solution.order_sheet.sheet
+    if free_names(["vehicle"], taken=sheet.header) != ["vehicle"]:
+        columns = {"served_by" if name == "vehicle" else name: cells for name, cells in table.columns.items()}
+        table = replace(table, columns=columns)
+    return table.with_user_columns(sheet, np.array(orders, int), first=False)
 
 
 def _table_of(rows: Sequence[dict[str, Any]], first_columns: Sequence[str]) -> Table:

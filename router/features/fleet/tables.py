@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from router.core.errors import InputError
+from router.core.units import HOUR_S
 from router.features.fleet.columns import (
     NO,
     NO_WINDOW,
@@ -41,6 +42,7 @@ from router.tables.stops import (
 
 MAX_ORDERS = 3000
 MAX_VEHICLES = 500
+MIN_BREAK_CLOCK_S = 5 * HOUR_S  # a break of "0:45" is a length, but one of "12:00" is a time of day
 NO_ORDERS = "There are no orders. Give a table with a row for each."
 
 # The usual names of the columns. The likeliest comes first. Case, spaces and a unit in brackets do not count.
@@ -209,7 +211,7 @@ def read_orders(table: TableLike, day: NamedDay | None = None) -> OrderSheet:
     if not holds_stop(parts := place_parts(header)):
         raise InputError(f"{sheet.source} has times, but needs a place in {wanted}")
     places = StopColumns(sheet, parts)
-    flags = [index for index in range(len(header)) if holds_yes_or_no(sheet.column(index))]
+    flags = [index for index in range(len(header)) if holds_yes_or_no(sheet.column(index), only=True)]
     pickup_parts = find_parts(_without(header, [*places.known, *flags]), PICKUPS)
     pickups = StopColumns(sheet, pickup_parts if holds_stop(pickup_parts) else {})
     refuse_unused(sheet, [places, pickups], ["address"])
@@ -308,6 +310,11 @@ def read_vehicles(table: TableLike, day: NamedDay | None = None) -> VehicleSheet
             )
             if vehicle.break_window != NO_WINDOW and break_times.cell(row) is None:
                 raise InputError("Its break has a window but no length. Give that as break_min.")
+            if vehicle.break_s >= MIN_BREAK_CLOCK_S and ":" in break_times.text(row):
+                raise InputError(
+                    f"The {break_times.name} {break_times.text(row)!r:.40} looks like a time of day. "
+                    "Give the break's length as break_min, and when it may begin as break_window."
+                )
         except InputError as error:
             raise InputError(f"{row_name}: {error}") from None
         vehicles.append(vehicle)

@@ -38,6 +38,14 @@ def format_of(path: PathLike) -> str | None:
     return ending if ending in FORMATS else None
 
 
+def gps_files_in(folder: Path) -> list[Path]:
+    """Return a folder's own GPS files by name, but for hidden ones such as the ._ files of macOS."""
+    files = sorted(path for path in folder.iterdir() if format_of(path) and not path.name.startswith("."))
+    if not files:
+        raise InputError(f"The folder {folder} holds no GPX, TCX or FIT file.")
+    return files
+
+
 def read_tracks(path: Path) -> dict[str, Track]:
     """Return each track that has fixes, by a name that no other has. None has an empty segment."""
     kind = format_of(path)
@@ -135,7 +143,11 @@ def _tcx_fixes(track: Element) -> list[Fix]:
 
 def _moment(text: str | None) -> datetime | None:
     """Return a time, or None if it cannot be read. It is in UTC unless it says otherwise."""
-    time: datetime | None = TIME_TYPE.from_string(text.strip()) if text else None
+    text = (text or "").strip()
+    try:
+        time: datetime | None = datetime.fromisoformat(text)
+    except ValueError:
+        time = TIME_TYPE.from_string(text)  # It is far slower, but also takes times such as 2027-1-5T8:00:00.
     return time.replace(tzinfo=UTC) if time and not time.tzinfo else time
 
 

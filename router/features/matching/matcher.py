@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from router.core.arrays import Array
+from router.core.arrays import Array, offsets
 from router.core.errors import InputError, NoRouteError, OutsideMapError, RouterError
 from router.core.progress import Progress
 from router.core.threads import Pool, in_threads
@@ -19,6 +19,7 @@ from router.features.matching.transitions import new_match_workspace
 from router.features.matching.viterbi import Trellis, advance
 from router.graph.network import Network
 from router.jit.kernels import bundle
+from router.search.graph import NONE
 
 MAX_ACCURACY_M = 200
 TRIPS_PER_TASK = 16
@@ -63,7 +64,8 @@ class Matcher:
             for task, found in zip(tasks, done, strict=True):
                 outcomes += found
                 progress.advance(sum(len(trace.points) for trace in task))
-        return Matches(self.network, dict(zip(traces, outcomes, strict=True)))
+        files = {trace.file for trace in listed}
+        return Matches(self.network, dict(zip(traces, outcomes, strict=True)), files)
 
     def _match(self, trace: Trace, accuracy_m: Array, progress: Progress | None) -> Match:
         fixes, rows = _in_order(trace, accuracy_m)
@@ -84,6 +86,7 @@ class Matcher:
             progress.advance(len(trace.points) - done)
         if not len(stretches) and fixes["is_off_map"].all():
             raise self._outside_map(float(fixes["lat"][0]), float(fixes["lon"][0]))
+        _doubt_fixes_off_map(stretches, fixes)
         return Match(self.network, trace, fixes, rows, stretches, parts)
 
     def _outside_map(self, lat: float, lon: float) -> OutsideMapError:
@@ -99,6 +102,15 @@ class Matcher:
 
 
 _matchers: WeakKeyDictionary[Engine, Matcher] = WeakKeyDictionary()
+
+
+def _doubt_fixes_off_map(stretches: Array, fixes: Array) -> None:
+    """Lower each stretch's confidence by its share of fixes with no street near. The model skips those."""
+    if fixes["is_off_map"].any():
+        counts_before = offsets(fixes["is_off_map"] & (fixes["stretch"] == NONE))
+        first = stretches["first_fix"]
+        end = stretches["last_fix"] + 1
+        stretches["confidence"] *= 1 - (counts_before[end] - counts_before[first]) / (end - first)
 
 
 def _accuracies(given: Any, count: int | None) -> Array:

@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +46,7 @@ from router.route.exports import way_columns
 from router.route.heights import distances_along_m
 from router.search.graph import NONE
 from router.tables.cells import text_of
+from router.tables.sheet import Row
 
 MAX_RUNS_NAMED = 8  # a note lists this many runs of fixes that are left out
 MAX_MAP_TRIPS = 1_000
@@ -70,9 +72,6 @@ class _MatchResult(Result):
     @abstractmethod
     def _by_trip(self) -> ByTrip: ...
 
-    def _inputs(self) -> Iterable[object]:
-        return {match._trace.file for match in self._by_trip.values()}
-
     def _table(self) -> Table:
         return _edge_table(self._network, self._by_trip, times_as_text=False)
 
@@ -89,8 +88,8 @@ class _MatchResult(Result):
 class Match(_MatchResult):
     """The streets that a GPS trace followed.
 
-    It has a row for each edge travelled, with its `stretch`, `time`, `observed_s` and `speed_kmh`. Its map
-    shows the fixes beside the match, which is coloured by speed.
+    It has a row for each edge travelled, with its `stretch`, `time`, `observed_s` and `speed_kmh`, and any
+    other columns of your table. Its map shows the fixes beside the match, which is coloured by speed.
 
     Attributes:
         distance_m: The length of all its `routes`.
@@ -182,6 +181,27 @@ class Match(_MatchResult):
         """Return the rows of the trace whose fixes lie on a stretch, in order of time."""
         return np.compress(self._fixes["stretch"] == stretch, self._rows)
 
+    def _rows_at_edges(self) -> Array:
+        """Return a row of the trace for each observation: that of the last fix before its edge's middle."""
+        fixes = self._fixes[self._fixes["stretch"] != NONE]
+        rows = self._rows[self._fixes["stretch"] != NONE]
+        seen = self.observations
+        # Lay the stretches end to end, with a gap between each two, so that one search serves them all.
+        starts_cm = offsets(self._stretches["length_cm"] + 1)
+        middles_cm = starts_cm[seen["stretch"]] + seen["along_cm"] + (seen["to_cm"] - seen["from_cm"]) // 2
+        fixes_cm = starts_cm[fixes["stretch"]] + fixes["along_cm"]
+        at_edges: Array = rows[fixes_cm.searchsorted(middles_cm, "right") - 1]
+        return at_edges
+
+    @property
+    def _confidence(self) -> float:
+        """That of its worst stretch, or its share of matched fixes if that is less."""
+        worst = min(self._stretches["confidence"].tolist(), default=0)
+        return float(min(worst, (self._fixes["stretch"] != NONE).mean()))
+
+    def _inputs(self) -> Iterable[object]:
+        return [self._trace.file]
+
     @property
     def _by_trip(self) -> ByTrip:
         return {None: self}
@@ -210,8 +230,11 @@ class Matches(_MatchResult, Mapping[Any, Match | RouterError]):
         found, problems: The matches alone, and the errors alone.
     """
 
-    def __init__(self, network: Network, outcomes: dict[Hashable, Match | RouterError]) -> None:
+    def __init__(
+        self, network: Network, outcomes: dict[Hashable, Match | RouterError], files: Collection[object]
+    ) -> None:
         self._network = network
+        self._files = files
         self._outcomes = outcomes
         self.found = {trip: each for trip, each in outcomes.items() if isinstance(each, Match)}
         self.problems = {trip: each for trip, each in outcomes.items() if isinstance(each, RouterError)}
@@ -256,17 +279,16 @@ class Matches(_MatchResult, Mapping[Any, Match | RouterError]):
             trips.append({"trip": str(trip), **described})
         return {"trips": trips}
 
+    def _inputs(self) -> Iterable[object]:
+        return self._files
+
     @property
     def _by_trip(self) -> ByTrip:
         return self.found
 
     def _page(self) -> Page:
         check_room(len(self.found), MAX_MAP_TRIPS, "trips")
-        # A trip is as doubtful as its worst stretch.
-        confidences = {
-            trip: min(match._stretches["confidence"].tolist(), default=0)
-            for trip, match in self.found.items()
-        }
+        confidences = {trip: match._confidence for trip, match in self.found.items()}
         matches = {trip: self.found[trip] for trip in sorted(confidences, key=confidences.__getitem__)}
         fix_counts = [len(match._fixes) for match in matches.values()]
         page = _MatchPage(self._network, matches, np.arange(len(matches)).repeat(fix_counts))
@@ -324,7 +346,22 @@ def _edge_table(network: Network, matches: ByTrip, times_as_text: bool) -> Table
         if epoch != "own":
             columns["time"] = iso_times(observations["enter_s"], epoch)
     points, first = piece_shapes(network, observations)
-    return Table(columns, line_shapes(points, np.diff(first))).with_scenario(network.info.scenario.changes)
+    table = Table(columns, line_shapes(points, np.diff(first))).with_scenario(network.info.scenario.changes)
+    return _with_other_columns(table, matches.values())
+
+
+def _with_other_columns(table: Table, matches: Collection[Match]) -> Table:
+    """Add the user's other columns. One whose name is also ours, such as speed_kmh, gets `fix_` first."""
+    carried = [(match._trace.others, match) for match in matches if match._trace.others]
+    if not carried:
+        return table
+    sheet = carried[0][0].sheet
+    if not sheet.header:
+        return table.styled_like(sheet)
+    cells = np.concatenate([others.cells[match._rows_at_edges()] for others, match in carried])
+    header = [f"fix_{name}" if name.strip().casefold() in table.columns else name for name in sheet.header]
+    rows = [Row(number, own) for number, own in enumerate(cells.tolist())]
+    return table.with_user_columns(replace(sheet, header=header, rows=rows), first=False)
 
 
 def _gpx(matches: ByTrip) -> str:

@@ -1,6 +1,7 @@
 """The traces that users give, as arrays, tables or GPS files."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,13 +11,15 @@ from router.core.arrays import Array, offsets
 from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.geometry import great_circle_m
-from router.features.matching.gps_files import Track, format_of, read_tracks
+from router.core.progress import Progress
+from router.features.matching.gps_files import Track, format_of, gps_files_in, read_tracks
 from router.features.matching.times import Epoch, read_times, run_on, spans_clock_change, unix_times
 from router.tables.cells import number_in
 from router.tables.columns import UNNAMED, Named, find_column, find_parts, refuse_twins
 from router.tables.options import Input
 from router.tables.reading import is_table, read_table
 from router.tables.records import SOURCE, geometry_of, header_of
+from router.tables.sheet import Sheet
 from router.tables.stops import stop_parts
 from router.tables.trips import dated_cells
 
@@ -29,19 +32,29 @@ WANTED = "lat and lon, and perhaps time and trip."
 APART_M = 50  # Pieces of a file whose ends are further apart than this are not joined up.
 
 
+class OtherColumns(NamedTuple):
+    """The columns of a table of fixes that matching does not read, which its result carries along."""
+
+    sheet: Sheet  # their headings and the file's style; it has no rows
+    cells: Array  # objects, with a row for each fix
+
+
 class Trace(NamedTuple):
     points: Array  # (lat, lon) rows, with NaN where a fix has no position
     times_s: Array | None = None  # NaN where a fix has no time
     epoch: Epoch = "own"
-    problem: str = ""  # why its times cannot be used
+    problem: str = ""  # why its file or its times cannot be read
     file: PathLike | None = None  # where it was read from; no output may replace that
     # The rows that begin a new *piece*. Nothing was recorded of the way to there from the row before.
     breaks: tuple[int, ...] = ()
+    others: OtherColumns | None = None
 
     def take(self, rows: Array) -> "Trace":
         """Return some rows of a trace that is in one piece."""
         return self._replace(
-            points=self.points[rows], times_s=None if self.times_s is None else self.times_s[rows]
+            points=self.points[rows],
+            times_s=None if self.times_s is None else self.times_s[rows],
+            others=self.others and self.others._replace(cells=self.others.cells[rows]),
         )
 
     def in_unix_time(self) -> "Trace":
@@ -58,7 +71,7 @@ def read_trace(fixes: Any, times: Any = None) -> Trace:
     elif is_gps_file(fixes) or is_table(fixes) or isinstance(fixes, str):
         traces = read_traces(fixes)
         if len(traces) > 1 and not is_gps_file(fixes):
-            raise InputError(f"The table holds {len(traces):,} trips. Use matches, or give one trip's rows.")
+            raise InputError(f"There are {len(traces):,} trips. Use matches, or give one trip alone.")
         trace = _joined(list(traces.values()))
     else:
         trace = Trace(_points(fixes))
@@ -73,13 +86,16 @@ def read_trace(fixes: Any, times: Any = None) -> Trace:
 
 
 def read_traces(source: Any) -> dict[Hashable, Trace]:
-    """Return each trip of a table, or each track of a GPS file, in the order of their first fixes.
+    """Return each trip of a table, each track of a GPS file, or each GPS file of a folder.
 
-    A time that cannot be read is the `problem` of its own trip alone.
+    A time, or a folder's file, that cannot be read is the `problem` of its own trip alone.
     """
     if isinstance(source, dict) and source and all(isinstance(trace, Trace) for trace in source.values()):
         return source
     given = Input.of(source)
+    if given.file is not None and Path(given.file).expanduser().is_dir() and not is_table(str(given.file)):
+        given.refuse_other_options(())
+        return _traces_of_folder(Path(given.file).expanduser())
     if given.file is not None and is_gps_file(given):
         given.refuse_other_options(())
         tracks = read_tracks(Path(given.file).expanduser())
@@ -89,7 +105,7 @@ def read_traces(source: Any) -> dict[Hashable, Trace]:
         raise InputError(f"The table is empty. It needs rows with {WANTED}")
     points = np.column_stack((_degrees(columns.lat), _degrees(columns.lon)))
     times = read_times([] if columns.time is None else columns.time)
-    whole = Trace(points, times.seconds, times.epoch, file=given.file)
+    whole = Trace(points, times.seconds, times.epoch, file=given.file, others=columns.others)
 
     # Number the trips as they first appear, and group the rows by those numbers.
     numbers: dict[Hashable, int] = {}
@@ -106,6 +122,19 @@ def read_traces(source: Any) -> dict[Hashable, Trace]:
         whole.take(rows)._replace(problem=problem_of.get(trip, "")) for trip, rows in enumerate(rows_of)
     ]
     return dict(zip(numbers, _with_running_times(traces), strict=True))
+
+
+def _traces_of_folder(folder: Path) -> dict[Hashable, Trace]:
+    files = gps_files_in(folder)
+    traces: dict[Hashable, Trace] = {}
+    with Progress("Reading", len(files)) as progress:
+        for file in files:
+            try:
+                traces[file.name] = read_trace(file)
+            except InputError as error:
+                traces[file.name] = Trace(np.empty((0, 2)), problem=str(error), file=file)
+            progress.advance()
+    return traces
 
 
 def _with_running_times(traces: list[Trace]) -> list[Trace]:
@@ -205,6 +234,7 @@ class _Columns(NamedTuple):
     lon: Any
     time: Any
     trip: Any
+    others: OtherColumns
     in_row: Callable[[int, str], str]  # as `Sheet.in_row`
 
 
@@ -229,7 +259,13 @@ def _columns_of_frame(frame: Any) -> _Columns | None:
     lat, lon, time, trip = (None if index is None else frame.iloc[:, index] for index in found)
     if trip is not None:
         trip = trip.astype(object).where(trip.notna(), None).tolist()
-    return _Columns(lat, lon, time, trip, lambda position, remark: f"{SOURCE}, row {position + 1}: {remark}")
+    unread = _unread_columns(header, found)
+    rest = frame.iloc[:, unread]
+    cells = np.where(rest.notna(), rest.astype(object), None)
+    others = OtherColumns(Sheet(SOURCE, [header[index] for index in unread]), cells)
+    return _Columns(
+        lat, lon, time, trip, others, lambda position, remark: f"{SOURCE}, row {position + 1}: {remark}"
+    )
 
 
 def _columns_of_table(table: Input) -> _Columns:
@@ -244,7 +280,17 @@ def _columns_of_table(table: Input) -> _Columns:
     lat, lon, time, trip = (None if index is None else sheet.column(index) for index in found)
     if found[2] is not None:
         time = dated_cells(sheet, found[2])
-    return _Columns(lat, lon, time, trip, sheet.in_row)
+    unread = _unread_columns(sheet.header, found)
+    cells = np.empty((len(sheet.rows), len(unread)), object)
+    for position, index in enumerate(unread):
+        cells[:, position] = np.fromiter(sheet.column(index), object)
+    others = OtherColumns(replace(sheet, header=[sheet.header[index] for index in unread], rows=[]), cells)
+    return _Columns(lat, lon, time, trip, others, sheet.in_row)
+
+
+def _unread_columns(header: Sequence[str], found: Sequence[int | None]) -> list[int]:
+    """Return the other columns, but for the shapes and one with no heading, such as a saved frame's index."""
+    return [index for index, name in enumerate(header) if index not in found and name not in ("", "geometry")]
 
 
 def _degrees(cells: Any) -> Array:

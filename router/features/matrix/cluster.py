@@ -19,9 +19,9 @@ from router.engine.engine import Engine
 from router.features.matrix.folder import Block, encode, store
 from router.maps.prepared import Prepared
 
-# What runs on a Dask worker.
-
 distributed = require("distributed", "dask")
+
+# What runs on a Dask worker.
 
 _opening = threading.Lock()
 

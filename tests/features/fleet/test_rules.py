@@ -1,10 +1,12 @@
 """Every rule of a day holds on a plan's visits and routes, by a check apart from the planner's own."""
 
+import datetime
 import random
 
 import numpy as np
 import pytest
 
+from router import InputError, Note
 from router.features.fleet import planning
 from router.features.fleet.dispatch import Dispatcher
 
@@ -225,3 +227,32 @@ def test_a_second_van_spares_the_first_a_long_wait(sample):
 def test_an_order_that_is_left_out_names_the_rule(sample, order, van, words):
     plan = sample.fleet([{"id": 1, "address": SHOP} | order], [VAN | van], 0.1)
     assert words in plan.unassigned[1]
+
+
+def test_one_odd_cell_does_not_switch_a_column_of_yes_and_no_off(sample):
+    answers = {"a": "yes", "b": "✓", "c": "no", "d": "ask Jo", "e": "#N/A"}
+    orders = [{"id": name, "address": SHOP, "chilled": answer} for name, answer in answers.items()]
+    plan = sample.fleet(orders, [VAN | {"chilled": "no"}], seconds=0.2)
+    assert [visit.order for visit in plan.visits] == ["c"]
+    assert "neither yes nor no" in plan.unassigned["d"] and "#N/A" in plan.unassigned["e"]
+    with pytest.raises(InputError, match=r"vehicle van.*neither yes nor no"):
+        sample.fleet(orders, [VAN | {"chilled": "broken"}], seconds=0.2)
+
+
+def test_a_time_of_day_is_not_taken_for_the_length_of_a_break(sample):
+    with pytest.raises(InputError, match="looks like a time of day"):
+        sample.fleet([{"address": SHOP}], [VAN | {"lunch": datetime.time(12, 30)}], seconds=0.2)
+
+
+def test_beside_a_fixed_vehicle_the_plans_own_is_served_by(sample):
+    orders = [{"address": SHOP, "vehicle": "van"}, {"address": CAFE, "vehicle": ""}]
+    frame = sample.fleet(orders, [VAN], seconds=0.2).to_frame()
+    assert frame["served_by"].tolist() == ["van", "van"]
+    assert (frame["vehicle"] == "van").sum() == 1
+
+
+def test_a_plans_files_carry_the_credits_among_its_notes(sample, tmp_path):
+    plan = sample.fleet([{"address": SHOP}], [VAN], seconds=0.2)
+    plan.notes.append(Note("credit", "Heights by a survey"))
+    plan.save(tmp_path / "plan.geojson")
+    assert "Heights by a survey" in (tmp_path / "plan.geojson").read_text(encoding="utf-8")

@@ -290,3 +290,37 @@ def test_a_packed_file_is_held_to_the_limit_once_unpacked(sample, frame, tmp_pat
     (tmp_path / "a.gpx.gz").write_bytes(gzip.compress(gpx_of(frame).ljust(10_001)))
     with pytest.raises(InputError, match="over the limit"):
         sample.match(tmp_path / "a.gpx.gz")
+
+
+def test_each_file_of_a_folder_is_a_trip_and_none_is_overwritten(sample, frame, tmp_path):
+    (tmp_path / "a.gpx.gz").write_bytes(gzip.compress(gpx_of(frame)))
+    (tmp_path / "b.fit").write_bytes(fit_of(frame))
+    for name in ("bad.gpx", "._a.gpx.gz", "notes.txt"):
+        (tmp_path / name).write_text("no track")
+    matches = sample.matches(tmp_path)
+    assert list(matches) == ["a.gpx.gz", "b.fit", "bad.gpx"]
+    assert matches["a.gpx.gz"].distance_m == sample.match(frame).distance_m
+    assert "damaged" in str(matches.problems["bad.gpx"])
+    with pytest.raises(InputError, match="overwrite"):
+        matches.save(tmp_path / "bad.gpx")
+
+
+@pytest.mark.parametrize("as_table", [pd.DataFrame, lambda rows: rows.to_dict("records")])
+def test_each_edge_keeps_the_other_columns_of_the_fix_before_it(sample, frame, as_table):
+    trips = [frame.assign(trip=name, driver=name, number=frame.index, speed_kmh=-1) for name in "AB"]
+    rows = sample.matches(as_table(pd.concat(trips)[::-1])).to_frame()
+    assert rows["driver"].tolist() == rows["trip"].tolist()
+    assert set(rows["fix_speed_kmh"]) == {-1} and rows["speed_kmh"].min() > 0
+    middles_s = (rows["time"] - START).dt.total_seconds() + rows["observed_s"] / 2
+    assert (rows["number"] - middles_s // 10).abs().max() <= 1
+
+
+def test_fixes_off_the_map_lower_the_confidence(sample, frame):
+    clean = sample.match(frame)
+    strayed = frame.copy()
+    strayed.loc[[5, 12], "lat"] = 61
+    (route,) = sample.match(strayed).routes
+    assert route.confidence == pytest.approx(clean.routes[0].confidence * (1 - 2 / len(frame)), abs=0.02)
+    cut_short = frame.copy()
+    cut_short.loc[[0, 1], "lat"] = 61
+    assert sample.match(cut_short)._confidence == pytest.approx(1 - 2 / len(frame))
