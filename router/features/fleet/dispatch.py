@@ -9,12 +9,13 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice, pairwise
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from router.core.arrays import Array
 from router.core.errors import NoRouteError
+from router.core.threads import in_threads
 from router.features.fleet.problem import FleetProblem
 from router.features.fleet.rules import Timetable, broken_cargo_rule, broken_time_rule, timetable
 from router.features.fleet.search import Matrices
@@ -34,15 +35,26 @@ KEPT_MARGIN_S = 600  # leaving later brings no stop nearer than this to the clos
 MAX_LOST_S = 60  # nor does it delay the finish by more than this
 
 
+class _Draft(NamedTuple):
+    """A vehicle's sequence, with its legs' driven times where they are known, and else estimates."""
+
+    sequence: tuple[int, ...]
+    legs_s: Array
+    times: Timetable
+
+
 class Dispatcher:
     """Drives the vehicles' sequences, and keeps the estimates that the search works on.
 
     Attributes:
         travel_times: Those of each vehicle's profile.
         matrices: The estimates. They are corrected in place as routes are driven.
+        untried: The orders that were still waiting for `insert_left_over` when its time ran out.
     """
 
-    def __init__(self, problem: FleetProblem, travel_times: Sequence[TravelTimes]) -> None:
+    def __init__(self, problem: FleetProblem, travel_times: Sequence[TravelTimes], threads: int) -> None:
+        self._threads = threads
+        self.untried: set[int] = set()
         self.problem = problem
         self.demands = problem.demands
         self.sites = problem.sites
@@ -60,11 +72,9 @@ class Dispatcher:
 
     def drive_all(self, sequences: Mapping[int, Sequence[int]]) -> Assignment:
         """Drive each vehicle's sequence, late or not."""
-        assignment = {}
-        for vehicle, sequence in sequences.items():
-            if driven := self._drive_reachable(vehicle, sequence):
-                assignment[vehicle] = driven
-        return assignment
+        threads = min(self._threads, len(sequences))
+        routes = in_threads(lambda each: self._drive_reachable(*each), list(sequences.items()), threads)
+        return {vehicle: driven for vehicle, driven in zip(sequences, routes, strict=True) if driven}
 
     def calibrate(self, assignment: Assignment) -> None:
         """Shift all estimates so that they are right on average for the legs that were driven."""
@@ -112,6 +122,33 @@ class Dispatcher:
                 feasible[vehicle] = driven
         return feasible
 
+    def insert_where_estimates_fit(self, assignment: Assignment, should_stop: Callable[[], bool]) -> None:
+        """Add the unserved orders for which the estimates show room and time, higher priorities first.
+
+        Driving is slow, so each vehicle is driven only once it has all its new orders.
+        """
+        demands = self.demands
+        drafts = [self._draft(vehicle, assignment.get(vehicle)) for vehicle in range(len(self.travel_times))]
+        changed = {}
+        for order in sorted(self.unserved(assignment), key=lambda order: -demands.priorities[order]):
+            if should_stop():
+                break
+            allowed = {
+                vehicle: drafts[vehicle] for vehicle in np.flatnonzero(demands.allowed[order]).tolist()
+            }
+            if found := self._best_fit(allowed, order):
+                vehicle, drafts[vehicle] = found
+                changed[vehicle] = drafts[vehicle].sequence
+        for vehicle, driven in self.made_feasible(self.drive_all(changed)).items():
+            before = assignment[vehicle].sequence if vehicle in assignment else ()
+            if demands.service_rank(driven.sequence) < demands.service_rank(before):
+                assignment[vehicle] = driven
+
+    def seems_to_fit(self, assignment: Assignment, order: int, vehicles: Sequence[int]) -> bool:
+        """Tell whether, by the estimates, one of these vehicles has room and time for an order."""
+        drafts = {vehicle: self._draft(vehicle, assignment.get(vehicle)) for vehicle in vehicles}
+        return self._best_fit(drafts, order) is not None
+
     def insert_left_over(self, assignment: Assignment, should_stop: Callable[[], bool]) -> None:
         """Add unserved orders wherever driving shows that they fit, even if the estimates say otherwise.
 
@@ -123,8 +160,10 @@ class Dispatcher:
                 if priorities[order] != priority or order in self.problem.excluded:
                     continue
                 if should_stop():
-                    return
-                if not self._insert(assignment, order, np.flatnonzero(self.demands.allowed[order]).tolist()):
+                    self.untried.add(order)
+                elif not self._insert(
+                    assignment, order, np.flatnonzero(self.demands.allowed[order]).tolist()
+                ):
                     self._displace(assignment, order)
 
     def leave_later(self, vehicle: int, driven: VehicleRoute) -> VehicleRoute:
@@ -236,17 +275,37 @@ class Dispatcher:
             worst = late
         return self._without(sequence, [worst])
 
+    def _draft(self, vehicle: int, driven: VehicleRoute | None) -> _Draft:
+        if driven:
+            return _Draft(driven.sequence, driven.legs_s, driven.times)
+        idle_s = np.zeros(1)
+        return _Draft((), idle_s, timetable(self.demands, vehicle, (), idle_s))
+
+    def _best_fit(self, drafts: Mapping[int, _Draft], order: int) -> tuple[int, _Draft] | None:
+        """Return the vehicle that the estimates let take an order with least detour, and its new draft."""
+        places = [
+            (detour_s, vehicle, sequence)
+            for vehicle, draft in drafts.items()
+            for (late_s, detour_s), sequence in self._places(vehicle, *draft, order)
+            if late_s == 0
+        ]
+        for _, vehicle, sequence in sorted(places)[:MAX_INSERTIONS_ESTIMATED]:
+            if draft := self._changed(vehicle, drafts[vehicle], sequence, share_of_estimate=1):
+                return vehicle, draft
+        return None
+
     def _insert(self, assignment: Assignment, order: int, vehicles: Sequence[int]) -> bool:
         """Give an order to one of these vehicles, and tell whether that could be done."""
+        drafts = {vehicle: self._draft(vehicle, assignment.get(vehicle)) for vehicle in vehicles}
         places = [
             (rank, vehicle, sequence)
-            for vehicle in vehicles
-            for rank, sequence in self._insertions(vehicle, assignment.get(vehicle), order)
+            for vehicle, draft in drafts.items()
+            for rank, sequence in self._places(vehicle, *draft, order)
         ]
         promising = (
             (vehicle, sequence)
             for _, vehicle, sequence in sorted(places)[:MAX_INSERTIONS_ESTIMATED]
-            if self._may_hold(vehicle, sequence, assignment.get(vehicle))
+            if self._changed(vehicle, drafts[vehicle], sequence, MIN_SHARE_OF_ESTIMATE)
         )
         for vehicle, sequence in islice(promising, MAX_INSERTIONS_DRIVEN):
             with suppress(NoRouteError):
@@ -284,24 +343,18 @@ class Dispatcher:
         times = timetable(self.demands, vehicle, sequence, legs_s)
         return next(self._places(vehicle, tuple(sequence), legs_s, times, order), None) is not None
 
-    def _may_hold(self, vehicle: int, sequence: Sequence[int], before: VehicleRoute | None) -> bool:
-        """Tell whether a changed sequence keeps all rules if its new legs are as quick as may be hoped."""
+    def _changed(
+        self, vehicle: int, before: _Draft, sequence: tuple[int, ...], share_of_estimate: float
+    ) -> _Draft | None:
+        """Return a new sequence's draft, if it keeps all rules when its new legs take this share of time."""
         if broken_cargo_rule(self.demands, vehicle, sequence):
-            return False
-        legs_s = MIN_SHARE_OF_ESTIMATE * self.estimated_legs_s(vehicle, sequence)
-        if before:
-            known_s = dict(
-                zip(pairwise(self.sites.path(vehicle, before.sequence)), before.legs_s, strict=True)
-            )
-            for leg, ends in enumerate(pairwise(self.sites.path(vehicle, sequence))):
-                legs_s[leg] = known_s.get(ends, legs_s[leg])
-        return timetable(self.demands, vehicle, sequence, legs_s).is_on_time
-
-    def _insertions(self, vehicle: int, driven: VehicleRoute | None, order: int) -> Iterator[Insertion]:
-        if driven:
-            return self._places(vehicle, driven.sequence, driven.legs_s, driven.times, order)
-        idle_s = np.zeros(1)
-        return self._places(vehicle, (), idle_s, timetable(self.demands, vehicle, (), idle_s), order)
+            return None
+        legs_s = share_of_estimate * self.estimated_legs_s(vehicle, sequence)
+        known_s = dict(zip(pairwise(self.sites.path(vehicle, before.sequence)), before.legs_s, strict=True))
+        for leg, ends in enumerate(pairwise(self.sites.path(vehicle, sequence))):
+            legs_s[leg] = known_s.get(ends, legs_s[leg])
+        times = timetable(self.demands, vehicle, sequence, legs_s)
+        return _Draft(sequence, legs_s, times) if times.is_on_time else None
 
     def _places(
         self, vehicle: int, sequence: tuple[int, ...], legs_s: Array, times: Timetable, order: int

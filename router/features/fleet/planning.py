@@ -1,6 +1,5 @@
 """From tables of orders and vehicles to a plan."""
 
-import math
 import signal
 import threading
 import time
@@ -11,6 +10,7 @@ from typing import Any
 from router.core.errors import InputError, require
 from router.core.notes import Note
 from router.core.progress import Progress, announce
+from router.core.threads import in_threads
 from router.core.units import is_length_of_time
 from router.engine.engine import Engine
 from router.engine.placing import SnapOptions
@@ -31,7 +31,7 @@ from router.traffic.clock import Clock, frozen
 # Each search's share of the time. The first shows how far off the matrices are, the second does most of the
 # work, and the others run only while some route turns out to be late.
 SEARCH_SHARES = (0.15, 0.65, 0.05, 0.05, 0.05, 0.05)
-# The further time for inserting the orders that are left over.
+# The further time for each of the two ways of inserting the orders that are left over.
 INSERTION_SHARE = 0.2
 MIN_INSERTION_S = 1
 
@@ -59,13 +59,15 @@ def find_plan(
         users = [vehicle for vehicle, own in enumerate(vehicle_engines) if own is engine]
         at_moment = _at_same_moment(engine, engines[0])
         travel_times[engine] = TravelTimes(at_moment, problem, users, snap, threads)
-    dispatcher = Dispatcher(problem, [travel_times[engine] for engine in vehicle_engines])
+    dispatcher = Dispatcher(problem, [travel_times[engine] for engine in vehicle_engines], threads)
 
     with _interruptible() as interrupted:
         assignment = _best_assignment(dispatcher, seconds, interrupted)
         with Progress("Departures", len(assignment)) as progress:
-            for vehicle, driven in assignment.items():
-                assignment[vehicle] = dispatcher.leave_later(vehicle, driven)
+            routes = list(assignment.items())
+            later = in_threads(lambda each: dispatcher.leave_later(*each), routes, min(threads, len(routes)))
+            for (vehicle, _), driven in zip(routes, later, strict=True):
+                assignment[vehicle] = driven
                 progress.advance()
         _check(dispatcher, assignment)
         reasons = {
@@ -161,6 +163,7 @@ def _best_assignment(dispatcher: Dispatcher, seconds: float, interrupted: thread
             if interrupted.is_set() or (number > 0 and lost_no_order):
                 break
         insertion_s = max(INSERTION_SHARE * seconds, MIN_INSERTION_S)
+        dispatcher.insert_where_estimates_fit(best, _timer(insertion_s, interrupted, progress))
         dispatcher.insert_left_over(best, _timer(insertion_s, interrupted, progress))
         progress.advance(seconds)
     return best
@@ -168,7 +171,7 @@ def _best_assignment(dispatcher: Dispatcher, seconds: float, interrupted: thread
 
 def _rank(demands: Demands, assignment: Assignment) -> tuple[list[float], float]:
     """Return a key that is least for the best plan: by the orders served, highest first, then cost."""
-    served = [order for driven in assignment.values() for order in demands.orders_in(driven.sequence)]
+    sites = [site for driven in assignment.values() for site in driven.sequence]
     cost = 0.0
     for _, route, _, times in assignment.values():
         # A wait at the first stop is saved by leaving later.
@@ -178,7 +181,7 @@ def _rank(demands: Demands, assignment: Assignment) -> tuple[list[float], float]
         if network.weighting or network.info.metric == "distance":
             units_per_s = (route.weight if network.weighting else route.distance_m) / (route.duration_s or 1)
         cost += (DRIVING_COST * route.duration_s + on_duty_s) * units_per_s
-    return [*sorted(-demands.priorities[served]), math.inf], cost
+    return demands.service_rank(sites), cost
 
 
 def _timer(seconds: float, interrupted: threading.Event, progress: Progress) -> Callable[[], bool]:

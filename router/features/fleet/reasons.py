@@ -38,10 +38,17 @@ def why_unassigned(dispatcher: Dispatcher, assignment: Assignment, order: int) -
     problem = dispatcher.problem
     if reason := problem.excluded.get(order):
         return reason
+    vehicles = np.flatnonzero(problem.demands.allowed[order]).tolist()
     obstacles = [
         _obstacle_alone(dispatcher, order, vehicle) or _obstacle_among(problem, assignment, order, vehicle)
-        for vehicle in np.flatnonzero(problem.demands.allowed[order]).tolist()
+        for vehicle in vehicles
     ]
+    # A lack of time is assumed when nothing else is in the way, which holds only if the order was tried.
+    hurried = [
+        vehicle for vehicle, each in zip(vehicles, obstacles, strict=True) if each.failed == _Check.TIME_LEFT
+    ]
+    if order in dispatcher.untried and dispatcher.seems_to_fit(assignment, order, hurried):
+        return "It seems to fit, but the search ran out of time before it was placed. Allow more seconds."
     nearest = max(obstacles, key=lambda obstacle: (obstacle.failed, obstacle.nearness))
     if nearest.failed < _Check.STOPS_LEFT:
         reasons = [nearest.reason]

@@ -54,6 +54,10 @@ class Demands(NamedTuple):
     def orders_in(self, sequence: Sequence[int]) -> list[int]:
         return [site for site in sequence if site < len(self.sizes)]
 
+    def service_rank(self, sequence: Sequence[int]) -> list[float]:
+        """Return a key that is less for more orders of the highest priority, then of the next, and so on."""
+        return [*sorted(-self.priorities[self.orders_in(sequence)]), math.inf]
+
     def stop_count(self, sequence: Sequence[int]) -> int:
         return int((self.order_at[list(sequence)] != NONE).sum())
 

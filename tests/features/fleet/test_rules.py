@@ -256,3 +256,14 @@ def test_a_plans_files_carry_the_credits_among_its_notes(sample, tmp_path):
     plan.notes.append(Note("credit", "Heights by a survey"))
     plan.save(tmp_path / "plan.geojson")
     assert "Heights by a survey" in (tmp_path / "plan.geojson").read_text(encoding="utf-8")
+
+
+def test_orders_that_the_search_missed_are_inserted_or_not_blamed_on_a_rule(sample, monkeypatch):
+    orders = [{"id": index, "address": address} for index, address in enumerate([SHOP, CAFE] * 3)]
+    monkeypatch.setattr(planning.Search, "run", lambda *_, **__: [[]])
+    with monkeypatch.context() as patch:
+        patch.setattr(Dispatcher, "insert_left_over", lambda *_: None)
+        assert not sample.fleet(orders, [VAN], seconds=50).unassigned
+    monkeypatch.setattr(planning, "_timer", lambda *_: lambda: True)
+    reasons = sample.fleet(orders, [VAN]).unassigned
+    assert len(reasons) == 6 and all("ran out of time" in reason for reason in reasons.values())
