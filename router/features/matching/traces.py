@@ -261,7 +261,7 @@ def _columns_of_frame(frame: Any) -> _Columns | None:
         trip = trip.astype(object).where(trip.notna(), None).tolist()
     unread = _unread_columns(header, found)
     rest = frame.iloc[:, unread]
-    cells = np.where(rest.notna(), rest.astype(object), None)
+    cells = rest.astype(object).where(rest.notna(), None).to_numpy(object)
     others = OtherColumns(Sheet(SOURCE, [header[index] for index in unread]), cells)
     return _Columns(
         lat, lon, time, trip, others, lambda position, remark: f"{SOURCE}, row {position + 1}: {remark}"
