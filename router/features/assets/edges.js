@@ -2,7 +2,7 @@
 (() => {
   const { notesSection, nthColour, onScale, palette, setSubject, stroke, unpack } = StreetRouter;
   const { heading, show } = StreetRouter.many;
-  const { addPainted, extentOf, keySection } = StreetRouter.painted;
+  const { addPainted, closest, extentOf, keySection } = StreetRouter.painted;
   const LINES_PER_PATH = 100; // browsers are slow to stroke a very long path
   const STRAY_SHARE = 0.005; // The view leaves out this share of the lines on each side, such as a far ferry.
 
@@ -15,23 +15,6 @@
       }
     });
     return paths;
-  }
-
-  function closest(lines, point, reach) {
-    let found;
-    let least = reach;
-    for (const line of lines) {
-      const { xy, left, right, top, bottom } = line;
-      if (Math.max(left - point.x, point.x - right, top - point.y, point.y - bottom) > reach) continue;
-      for (let i = 2; i < xy.length; i += 2) {
-        const ends = [L.point(xy[i - 2], xy[i - 1]), L.point(xy[i], xy[i + 1])];
-        const apart = L.LineUtil.pointToSegmentDistance(point, ...ends);
-        if (apart >= least) continue;
-        found = line;
-        least = apart;
-      }
-    }
-    return found;
   }
 
   function withoutStrays(lines) {

@@ -2,7 +2,7 @@
 (() => {
   const { onScale, palette, setSubject, showPlace, stroke, toLatLngs, unpack } = StreetRouter;
   const { briefNotes, heading, item, list, show } = StreetRouter.many;
-  const { addPainted, extentOf, keySection } = StreetRouter.painted;
+  const { addPainted, closest, extentOf, keySection } = StreetRouter.painted;
   const MANY_LINES = 5000; // among more than this the thin ones are pale, or they would merge into one blot
   const WIDEST_PX = 7;
   const THINNEST_PX = 0.75;
@@ -24,26 +24,6 @@
       if (i) path.lineTo(x, y);
       else path.moveTo(x, y);
     }
-  }
-
-  // Returns the line nearest to a point. Of a street's two directions, that is the one drawn on its side.
-  function closest(lines, point, reach) {
-    let found;
-    let least = reach;
-    for (const line of lines) {
-      const { xy, left, right, top, bottom } = line;
-      if (Math.max(left - point.x, point.x - right, top - point.y, point.y - bottom) > reach) continue;
-      for (let i = 2; i < xy.length; i += 2) {
-        const a = L.point(xy[i - 2], xy[i - 1]);
-        const b = L.point(xy[i], xy[i + 1]);
-        const isRight = (b.x - a.x) * (point.y - a.y) > (b.y - a.y) * (point.x - a.x);
-        const apart = L.LineUtil.pointToSegmentDistance(point, a, b) + (isRight === line.side > 0 ? 0 : 0.5);
-        if (apart >= least) continue;
-        found = line;
-        least = apart;
-      }
-    }
-    return found;
   }
 
   StreetRouter.showLoads = (map, data) => {

@@ -31,5 +31,27 @@
     );
   }
 
-  StreetRouter.painted = { addPainted, extentOf, keySection };
+  // Returns the line nearest to a point. Where a street's two directions each have a `side`, 1 for right
+  // or -1 for left, that is the one drawn on the point's side.
+  function closest(lines, point, reach) {
+    let found;
+    let least = reach;
+    for (const line of lines) {
+      const { xy, left, right, top, bottom } = line;
+      if (Math.max(left - point.x, point.x - right, top - point.y, point.y - bottom) > reach) continue;
+      for (let i = 2; i < xy.length; i += 2) {
+        const a = L.point(xy[i - 2], xy[i - 1]);
+        const b = L.point(xy[i], xy[i + 1]);
+        const isRight = (b.x - a.x) * (point.y - a.y) > (b.y - a.y) * (point.x - a.x);
+        const isOtherSide = line.side && isRight !== line.side > 0;
+        const apart = L.LineUtil.pointToSegmentDistance(point, a, b) + (isOtherSide ? 0.5 : 0);
+        if (apart >= least) continue;
+        found = line;
+        least = apart;
+      }
+    }
+    return found;
+  }
+
+  StreetRouter.painted = { addPainted, closest, extentOf, keySection };
 })();
