@@ -14,7 +14,7 @@ from router.jit import ahead, cache
 # Runs the exercises, and then uses every feature in other ways. It prints the kernels that were not reached,
 # and those that were needed again with other types.
 EXERCISES_THEN_FEATURES = """
-import contextlib, importlib, json, pkgutil, sys
+import contextlib, importlib, json, pathlib, pkgutil, sys
 import numpy as np
 import router, router.exercises
 from router.jit.ahead import EXERCISES
@@ -32,10 +32,9 @@ for module in pkgutil.walk_packages(router.__path__, "router."):
 exercised = signatures()
 
 sys.path[:0] = sys.argv[1:]
-from test_results import A, B, C, CALLS, FILES, fixes
+from test_results import A, B, C, CALLS, write_inputs
 
-for name, text in FILES.items():
-    open(name, "w", encoding="utf-8").write(text)
+write_inputs(pathlib.Path(), router.Router.sample())
 store.MAPPED_FROM_BYTES = 1
 router.Router.sample().prepare(3, selection="farthest", save_as="city.router")
 stored = router.Router.open("city.router")
@@ -51,7 +50,8 @@ for city in stored, stored.scenario("tunnel", "Unioninkatu"), router.Router.samp
     city.isochrones(A, 1, toward=True)
     for sides in [(A, C) * 30], [(A, C) * 30, [A]], [[], [A]]:
         city.matrix(*sides)
-stored.match(np.asfortranarray(fixes(stored), np.float32), accuracy_m=np.float32(8))
+fixes = np.asfortranarray(stored.route(A, B).coordinates[::4], np.float32)
+stored.match(fixes, accuracy_m=np.float32(8))
 stored.learn([{"from": A, "to": B, "depart": "Mon 08:30", "duration_s": 400 + row} for row in range(12)])
 
 needed = signatures()

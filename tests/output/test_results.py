@@ -67,15 +67,19 @@ COMMANDS = {
 }
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory, sample):
-    folder = tmp_path_factory.mktemp("results")
+def write_inputs(folder, sample):
     for name, text in FILES.items():
         (folder / name).write_text(text, encoding="utf-8")
     fixes = pd.DataFrame(sample.route(A, B).coordinates[::4], columns=["lat", "lon"])
     fixes.to_csv(folder / "fixes.csv", index=False)
     rides = pd.concat(fixes.assign(trip=trip, time=8 * fixes.index) for trip in (1, 2))
     rides.to_csv(folder / "rides.csv", index=False)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, sample):
+    folder = tmp_path_factory.mktemp("results")
+    write_inputs(folder, sample)
     return folder
 
 

@@ -9,7 +9,6 @@ import pytest
 from browser import DESKTOP, PHONE, THE_MAP, opened
 from command import run
 from router import InputError
-from router.features.tours import tsp
 
 STOPS = [(60.1699, 24.9384), (60.166, 24.95), (60.17, 24.945), (60.165, 24.94)]
 NAMES = ["Depot", "<img src=x> {{7*7}}", "Café", "School"]
@@ -50,8 +49,7 @@ def test_many_stops_in_one_place_share_a_small_marker(sample, browser, tmp_path)
 
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE])
-def test_crowded_stops_keep_apart_and_a_chosen_one_is_named(sample, browser, tmp_path, monkeypatch, size):
-    monkeypatch.setattr(tsp, "ITERATIONS", 20)
+def test_crowded_stops_keep_apart_and_a_chosen_one_is_named(sample, browser, tmp_path, size):
     stops = np.random.default_rng(0).uniform((60.165, 24.937), (60.172, 24.95), (120, 2))
     tour = sample.tour(stops)
     tour.save(tmp_path / "tour.html", names=[f"Shop {position}" for position in range(len(stops))])
