@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import threading
 import weakref
 from collections import deque
@@ -16,7 +17,7 @@ from router.core.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-SELDOM_OBJECTS = 100_000  # how many new objects set off a collection; Python's own threshold is 700 or 2,000
+SELDOM_OBJECTS = 300_000  # how many new objects set off a collection; Python's own threshold is 700 or 2,000
 
 
 def thread_count(threads: Any) -> int:
@@ -53,10 +54,16 @@ def collecting_seldom() -> Iterator[None]:
     if not 0 < usual[0] < SELDOM_OBJECTS:  # It is off, or held back already, perhaps by another thread.
         yield
         return
+    module_count = len(sys.modules)
     gc.set_threshold(SELDOM_OBJECTS)
     try:
         yield
     finally:
+        # What an import makes lasts for good. These two calls move it straight to the oldest generation,
+        # which spares examining it twice on the way. A program that freezes objects itself is left alone.
+        if len(sys.modules) > module_count and not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()
         gc.set_threshold(*usual)
 
 

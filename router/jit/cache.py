@@ -135,8 +135,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
         # Compiled code needs only numba's runtime. Its own cache loads the whole compiler, which takes 0.3 s.
         rtsys.initialize(context)
         for path in self._paths(signature):
-            with suppress(Exception):  # unpickling damaged bytes can raise anything
-                return CompileResult._rebuild(context, *pickle.loads(path.read_bytes()))
+            with suppress(Exception), path.open("rb") as file:  # unpickling damaged bytes can raise anything
+                return CompileResult._rebuild(context, *_KernelUnpickler(file).load())
         announce_compiling()
         return None
 
@@ -157,6 +157,20 @@ class KernelCache(NullCache):  # type: ignore[misc]
             digest = xxhash.xxh3_128_hexdigest(repr(key).encode())
             self._names[signature] = f"{self._function.__name__}-{digest}"
         return self._names[signature]
+
+
+class _KernelUnpickler(pickle.Unpickler):
+    """Reads a kernel without importing numba's implementation of arrays, which takes 50 ms.
+
+    Each of numba's own functions within a kernel has an *environment*, which names its module. Machine code
+    never reads that module's globals, so any other module will do.
+    """
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if name != "_rebuild_env":
+            return found
+        return lambda home, *rest: found("numba" if home == "numba.np.arrayobj" else home, *rest)
 
 
 def _layout(kind: Any) -> Any:
