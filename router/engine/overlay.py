@@ -113,7 +113,8 @@ class _Overlay:
         shapes = amounts.places
         self._rows = np.arange(len(shapes))  # each simple shape's row in the table
         while (shapely.get_type_id(shapes) >= shapely.GeometryType.MULTIPOINT).any():
-            shapes, whole = shapely.get_parts(shapes, return_index=True)
+            # A frame may lend a read-only array, which shapely 2.1 cannot take apart.
+            shapes, whole = shapely.get_parts(shapes.copy(), return_index=True)
             self._rows = self._rows[whole]
         self._shapes = shapely.transform(shapes, self._in_metres)
         self._values = amounts.values[self._rows]
