@@ -11,7 +11,6 @@ from router.graph.turns import Permission, TimedRules, TurnGraph, tabulated_dela
 from router.search.graph import FORWARD, UNREACHABLE, opposite, side_of, slot_of, vertex_of
 from router.search.landmarks import Landmarks
 
-ROUNDING = 2  # Through rounding, the timed search may cost a delay this much lower than it exactly is.
 DELAY_STEP_MS = 100  # Turns are slowed in whole steps, so that the table of distinct delays stays small.
 
 
@@ -36,12 +35,15 @@ def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
     return turns._replace(graph=graph.with_costs(costs), directed_edges=records, **delays)
 
 
-def with_least_delays(turns: TurnGraph, delays: Array) -> TurnGraph:
-    """Return a graph whose costs are a lower bound while each directed edge has at least this delay."""
+def with_least_delays(turns: TurnGraph, delays: Array, margin: int = 2) -> TurnGraph:
+    """Return a graph whose costs are a lower bound while each directed edge has at least this delay.
+
+    Each arc's rise is less by `margin`, since the timed search rounds delays down.
+    """
     graph = turns.graph
     along = turns.vertex_edges[_ends(graph.slots(), graph.arcs["to"])[0]]
     light_ms = turns.directed_edges["duration_ms"][along].astype(np.int64) + turns.delays_ms[turns.delays]
-    added = (np.floor(light_ms * delays[along]) - ROUNDING).clip(0)
+    added = (np.floor(light_ms * delays[along]) - margin).clip(0)
     return turns._replace(graph=graph.with_costs(_raised(graph.arcs["cost"], added)))
 
 

@@ -13,7 +13,9 @@ Goldberg and Harrelson, "Computing the Shortest Path: A* Search Meets Graph Theo
 "avoid" is from Goldberg and Werneck, "Computing Point-to-Point Shortest Paths from External Memory" (2005).
 """
 
+import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -50,6 +52,17 @@ class Landmarks:
     def hold_for(self, graph: Graph) -> bool:
         """Tell whether their bound is valid on a graph that has their own one's vertices, and other costs."""
         return _is_consistent(graph, self.table)
+
+    def table_for(self, graph: Graph, growth: float, threads: int) -> LandmarkTable:
+        """Return their table, with rows of the same type, for costs about `growth` times as high."""
+        rows = aligned(self.table.rows.shape, self.table.rows.dtype)
+        quantum = min(math.ceil(growth * self.table.quantum), UNREACHABLE // _cap_of(rows))
+        rounded = _in_quanta(graph, quantum)
+        starts = product(self.vertices.tolist(), (BACKWARD, FORWARD))
+        trees = in_threads(lambda start: tree_from(rounded, *start), starts, threads)
+        for index in range(len(self.vertices)):
+            _put_columns(rows, index, next(trees), next(trees))
+        return LandmarkTable(rows=rows, quantum=quantum)
 
     def arrays(self) -> dict[str, Array]:
         scale = records(SCALE, 1, quantum=self.table.quantum, bits=8 * self.table.rows.itemsize)
@@ -107,12 +120,22 @@ def build_landmarks(graph: Graph, candidates: Array, count: int, selection: str,
             if selection == "avoid" and index + 1 < len(roots):
                 starts.append((roots[index + 1], FORWARD))
             trees = in_threads(lambda start: tree_from(rounded, *start), starts, min(threads, len(starts)))
-            rows[:, 2 * index] = next(trees).costs.clip(max=cap)
-            rows[:, 2 * index + 1] = cap - next(trees).costs.clip(max=cap)
+            _put_columns(rows, index, next(trees), next(trees))
             root_trees = list(trees)
             progress.advance()
     table = LandmarkTable(rows=rows, quantum=quantum)
     return Landmarks(vertices=np.array(chosen, np.uint32), table=table, selection=selection)
+
+
+def _cap_of(rows: Array) -> int:
+    return CAPS[8 * rows.itemsize]
+
+
+def _put_columns(rows: Array, index: int, to_landmark: Tree, from_landmark: Tree) -> None:
+    """Fill in the two columns of the nth landmark."""
+    cap = _cap_of(rows)
+    rows[:, 2 * index] = to_landmark.costs.clip(max=cap)
+    rows[:, 2 * index + 1] = cap - from_landmark.costs.clip(max=cap)
 
 
 def _scale(graph: Graph, candidates: Array, root: int) -> tuple[int, int]:
