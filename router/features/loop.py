@@ -29,7 +29,7 @@ from router.engine.trees import DURATION, LENGTH, Measure
 from router.engine.trip import Trip
 from router.engine.via_stops import join
 from router.geocode.locating import StopLike
-from router.graph.streets import FERRY, PUBLIC, edge_of, is_against
+from router.graph.streets import FERRY, THROUGH, edge_of, is_against
 from router.graph.turns import Permission
 from router.jit.kernels import inlined, kernel
 from router.profiles.countries import units_at
@@ -267,8 +267,9 @@ class _LoopSearch:
         directed = pieces["edge"]
         edges = streets.edges.take(edge_of(directed))
         is_open = self._network.turns.directed_edges["access"][directed] == Permission.OPEN
-        if (edges["flags"] & PUBLIC).any():  # A user's graph, or a file from an earlier release, marks none.
-            is_open &= edges["flags"] & PUBLIC > 0
+        # A path that is reached only by restricted roads, as on a campus, counts as one of them.
+        if (edges["flags"] & THROUGH).any():  # A user's graph, or a file from an earlier release, marks none.
+            is_open &= edges["flags"] & THROUGH > 0
         points = np.where(is_against(directed), edges["last_point"], edges["first_point"])
         north_m, east_m = (wrapped(streets.coordinates(points) - self._centre) * self._m_per_degree).T
         lengths_cm = pieces["to_cm"] - pieces["from_cm"]

@@ -62,6 +62,7 @@ LAST_RESORT_ALONG = 4194304  # along its way, the edge is meant for other traffi
 LAST_RESORT_AGAINST = 8388608  # the same, against its way
 DRIVEWAY = 16777216
 PUBLIC = 33554432  # part of a main network without its private roads and gates
+THROUGH = 134217728  # the same, without its roads and gates for local access either
 
 MINOR_RANK = 6  # service roads, tracks and paths
 _RANKS = {"motorway": 0, "trunk": 0, "primary": 1, "secondary": 2, "tertiary": 3}

@@ -21,7 +21,7 @@ from router.graph.connectivity import are_main, strong_components
 from router.graph.extract import KINDS, MISSING, Extract, TagTable, positions_in
 from router.graph.network import Network
 from router.graph.sections import ENTRANCE, OF_HOUSE, OF_LARGE_PLACE, Entrances, site_keys
-from router.graph.streets import BRIDGE, DRIVEWAY, FERRY, MOTORWAY, PUBLIC, TUNNEL, edge_of
+from router.graph.streets import BRIDGE, DRIVEWAY, FERRY, MOTORWAY, PUBLIC, THROUGH, TUNNEL, edge_of
 from router.graph.turns import Permission
 from router.importer.outlines import centres, enclosed, outlines, placed_ways
 from router.profiles.doors import Door, Site, door_kinds, site_kinds
@@ -73,7 +73,10 @@ STATIONS = (Site.STATION, Site.SUBWAY_STATION)
 
 
 def mark_approaches(extract: Extract, network: Network) -> None:
-    """Set DRIVEWAY on driveways, and PUBLIC on the main network's edges that need no private road or gate."""
+    """Set DRIVEWAY on driveways, and PUBLIC and THROUGH on the main network's edges that anyone can reach.
+
+    The way to a PUBLIC edge takes no private road or gate. That to a THROUGH edge takes no restricted one.
+    """
     streets = network.streets
     turns = network.turns
     flags = streets.edges["flags"]
@@ -81,8 +84,9 @@ def mark_approaches(extract: Extract, network: Network) -> None:
     flags[(positions_in(driveways, streets.ways["id"]) >= 0)[streets.edges["way"]]] |= DRIVEWAY
     heads = np.column_stack((streets.edges["end"], streets.edges["start"])).ravel()
     access = np.maximum(turns.directed_edges["access"], turns.junctions["access"][heads])
-    labels, lengths = strong_components(streets, turns, (access < Permission.PRIVATE)[turns.vertex_edges])
-    flags[edge_of(turns.vertex_edges[are_main(labels, lengths)[labels]])] |= PUBLIC
+    for flag, strictest in ((PUBLIC, Permission.DESTINATION), (THROUGH, Permission.OPEN)):
+        labels, lengths = strong_components(streets, turns, (access <= strictest)[turns.vertex_edges])
+        flags[edge_of(turns.vertex_edges[are_main(labels, lengths)[labels]])] |= flag
 
 
 def build_entrances(extract: Extract, network: Network) -> Entrances | None:

@@ -83,6 +83,14 @@ def test_a_loop_has_no_business_on_a_restricted_road(tmp_path, tags):
         assert not city.loop(town.points["1"], 2400, seed=seed).restricted
 
 
+@pytest.mark.parametrize("tags", ["access=private", "access=destination"])
+def test_a_loop_may_start_on_an_open_path_behind_a_restricted_road(tmp_path, tags):
+    plan = "f1e a   b\n\n\n\n    d   c"
+    town = Drawing(plan, {"ab": "", "bc": "", "cd": "", "da": "", "ae": tags, "ef": ""}, step_m=100)
+    loop = town.open(tmp_path, profile="foot").loop(town.points["1"], 2200)
+    assert loop.distance_m == pytest.approx(2200, rel=0.01)
+
+
 def test_a_loop_keeps_off_closed_streets_and_may_start_on_one(sample):
     closed = sample.scenario(closed=["Mannerheimintie", "Bulevardi"])
     loop = closed.loop(HOME, 2500)
