@@ -40,6 +40,10 @@ _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError
 _BAD_ENCODING = (ExpatError, RecursionError, zlib.error, lzma.LZMAError, LZ4BlockError, zstd.ZstdError)
 
 
+# osmium and osmosis put this many objects into each block of a PBF file, except the last of each kind.
+FULL_BLOCK_OBJECTS = 8000
+MAX_STRAY_NODES = 100  # A whole file may have this many nodes that have no tags and belong to no way.
+
 ALL_KINDS = (Nodes, Ways, Relations)  # in the order of KINDS
 NO_FILE = -1
 
@@ -147,6 +151,7 @@ class OsmFile:
             kind: self._sorted(Listing(*(column.finish() for column in columns[kind])), letter)
             for kind, letter in zip(ALL_KINDS, KINDS, strict=True)
         }
+        self._refuse_lost_ways()
 
     def objects(self, kind: type[Kind], progress: Progress) -> Iterator[Kind]:
         """Read the objects of one kind again, batch by batch."""
@@ -173,6 +178,31 @@ class OsmFile:
         listing = self.listings[kind]
         versions: Array = listing.versions[listing.ids.searchsorted(ids)]
         return versions
+
+    def _refuse_lost_ways(self) -> None:
+        """Raise MapFileError if the file was cut between two blocks of ways, as when its writer is killed.
+
+        PBF has no end mark. But such a file has no relations, which come last, and only full blocks of ways.
+        A whole file may be like that by chance, so the proof is that the lost ways' nodes are left over.
+        """
+        way_count = len(self.listings[Ways].ids)
+        if self.blocks[Relations] or not way_count or way_count % FULL_BLOCK_OBJECTS:
+            return
+        with self.path.open("rb") as file:
+            if not is_pbf(file.peek()):
+                return
+        node_ids = self.listings[Nodes].ids
+        is_used = np.zeros(len(node_ids) + 1, np.bool_)  # A node that the file lacks marks the last entry.
+        with Progress(f"Checking {self.path.name}", len(self.blocks[Nodes] + self.blocks[Ways])) as progress:
+            for nodes in self.objects(Nodes, progress):
+                is_used[positions_in(node_ids, nodes.ids[nodes.tags.counts > 0])] = True
+            for ways in self.objects(Ways, progress):
+                is_used[positions_in(node_ids, ways.node_ids)] = True
+        if (stray_count := np.count_nonzero(~is_used[:-1])) > MAX_STRAY_NODES:
+            raise MapFileError(
+                f"{self.path} is cut short: it ends after {way_count:,} ways, and {stray_count:,} of its "
+                "nodes belong to none of them. Download or export it again."
+            )
 
     def _sorted(self, listing: Listing, letter: str) -> Listing:
         """Put a listing in order. An object that is listed twice counts once."""

@@ -386,6 +386,21 @@ def test_a_pbf_that_ends_with_a_full_block_of_ways_opens(tmp_path):
     assert len(read_osm(tmp_path / "copy.pbf").ways) == ways_in_a_block
 
 
+def test_a_pbf_cut_between_two_blocks_of_ways_is_refused(tmp_path):
+    path = tmp_path / "long.osm.pbf"
+    way_count = 8200  # a full block, and a part of another
+    with osmium.SimpleWriter(path) as writer:
+        for node in range(1, way_count + 2):
+            writer.add_node(osmium.osm.mutable.Node(id=node, location=(node / 1e4, 50)))
+        for way in range(1, way_count + 1):
+            writer.add_way(osmium.osm.mutable.Way(id=way, nodes=[way, way + 1], tags={"highway": "road"}))
+    assert len(read_osm(path).ways) == way_count
+    pbf = path.read_bytes()
+    path.write_bytes(pbf[: block_starts(pbf)[-1]])
+    with pytest.raises(MapFileError, match="cut short: it ends after 8,000 ways, and 200 of its nodes"):
+        read_osm(path)
+
+
 def sample_with(keeps_node, folder, drops_empty_ways=False):
     path, kept = folder / "part.osm.pbf", set()
     with osmium.SimpleWriter(path) as writer:
