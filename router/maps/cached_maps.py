@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import re
+import sys
 import time
 from collections.abc import Sequence
 from functools import cache
@@ -25,6 +26,9 @@ from router.storage import store
 # A file's times are coarse, so a file that was written just now could change again and keep the same stamp.
 # Its stamp is trusted only once it is this old.
 SETTLED_AFTER_NS = 2_000_000_000
+# On Windows `ctime` is when a file was created. An edit that keeps the size and the date then keeps the whole
+# stamp, so the source files are read every time.
+STAMPS_SHOW_EVERY_EDIT = sys.platform != "win32"
 # A map expires when roadworks on it have ended, but never sooner than this. In a whole country some roadworks
 # end every day, and preparing it again is slow.
 MAP_LASTS_S = 3600
@@ -136,7 +140,7 @@ class CachedMap:
         states = [source.stat() for source in self._sources]
         stamps = list(map(stamp_of, states))
         recorded = self._record.read()
-        if recorded.get("stamps") == stamps and "digest" in recorded:
+        if STAMPS_SHOW_EVERY_EDIT and recorded.get("stamps") == stamps and "digest" in recorded:
             return {"stamps": stamps, "digest": recorded["digest"]}
         digest = xxhash.xxh3_128(ascii([state.st_size for state in states]).encode())
         with Progress("Comparing with the cache", sum(state.st_size for state in states)) as progress:

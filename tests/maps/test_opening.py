@@ -9,6 +9,7 @@ import pytest
 
 from drawing import Drawing
 from router import ALGORITHMS, CAR, InputError, MapFileError, Router
+from router.maps import cached_maps
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
 STREET = Drawing("a b c", {"ab": "", "bc": ""})
@@ -82,8 +83,12 @@ def test_the_cache_is_where_the_environment_says(tmp_path, monkeypatch):
     assert len(entries(tmp_path / "cache")) == 1
 
 
-@pytest.mark.posix
-def test_the_cache_notices_an_edit_that_keeps_size_and_date(tmp_path):
+@pytest.mark.parametrize("as_on_windows", [False, True])
+def test_the_cache_notices_an_edit_that_keeps_size_and_date(as_on_windows, tmp_path, monkeypatch):
+    if as_on_windows:
+        monkeypatch.setattr(cached_maps, "STAMPS_SHOW_EVERY_EDIT", False)
+        monkeypatch.setattr(cached_maps, "SETTLED_AFTER_NS", -1)
+        monkeypatch.setattr(cached_maps, "stamp_of", lambda status: [status.st_size, status.st_mtime_ns])
     durations_s = []
     for limit in (10, 20):
         street = Drawing("a b", {"ab": f"maxspeed={limit}"})
