@@ -7,7 +7,6 @@ covers the compiler and the processor, so code that does not fit is never looked
 """
 
 import os
-import pickle
 import platform
 import sys
 import sysconfig
@@ -20,18 +19,17 @@ from typing import Any
 import llvmlite.binding
 import numba
 import xxhash
-from numba.core import serialize, types
+from numba.core import types
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
 
 from router.core.errors import InputError
 from router.core.files import PACKAGE, cache_folder, replacing
 from router.core.progress import announce
 from router.core.threads import collecting_seldom
 from router.jit.digests import function_digest
+from router.jit.loading import kernel_bytes, load_kernel
 
 SUFFIX = ".nbc"
 MAX_WAIT_S = 300  # for another process that is compiling the same kernel, and may have been suspended
@@ -108,6 +106,9 @@ class CachedKernel(CPUDispatcher):  # type: ignore[misc]
         with global_compiler_lock, collecting_seldom(), self._cache.sole_right_to_compile(signature):
             return super().compile(signature)
 
+    def _compilation_chain_init_hook(self) -> None:
+        """Do not look through all installed packages for extensions to numba, since kernels use none."""
+
 
 class KernelCache(NullCache):  # type: ignore[misc]
     """Loads and saves one kernel. A damaged file or a failed write only costs a compilation."""
@@ -132,17 +133,14 @@ class KernelCache(NullCache):  # type: ignore[misc]
             yield
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Compiled code needs only numba's runtime. Its own cache loads the whole compiler, which takes 0.3 s.
-        rtsys.initialize(context)
         for path in self._paths(signature):
             with suppress(Exception), path.open("rb") as file:  # unpickling damaged bytes can raise anything
-                return CompileResult._rebuild(context, *_KernelUnpickler(file).load())
+                return load_kernel(file, context)
         announce_compiling()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        # The annotation is a listing of the source, with its path on this machine.
-        content = serialize.dumps(compiled._replace(type_annotation=None)._reduce())
+        content = kernel_bytes(compiled)
         with suppress(OSError, InputError):
             KERNEL_FOLDER.mkdir(parents=True, exist_ok=True)
             with replacing(KERNEL_FOLDER / f"{self._name(signature)}{SUFFIX}") as draft:
@@ -157,20 +155,6 @@ class KernelCache(NullCache):  # type: ignore[misc]
             digest = xxhash.xxh3_128_hexdigest(repr(key).encode())
             self._names[signature] = f"{self._function.__name__}-{digest}"
         return self._names[signature]
-
-
-class _KernelUnpickler(pickle.Unpickler):
-    """Reads a kernel without importing numba's implementation of arrays, which takes 50 ms.
-
-    Each of numba's own functions within a kernel has an *environment*, which names its module. Machine code
-    never reads that module's globals, so any other module will do.
-    """
-
-    def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
-        if name != "_rebuild_env":
-            return found
-        return lambda home, *rest: found("numba" if home == "numba.np.arrayobj" else home, *rest)
 
 
 def _layout(kind: Any) -> Any:

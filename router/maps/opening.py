@@ -13,7 +13,6 @@ from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationLike
 from router.jit.ahead import hasten_first_route
 from router.maps.cached_maps import CachedMap
-from router.maps.format_1 import format_1_digest
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 from router.storage import store
@@ -157,5 +156,7 @@ def _open_prepared(
 def _was_prepared_by(info: MapInfo, profile: Profile) -> bool:
     """Compare a map's rules with a profile's. A map from a file of format 1 knows only their digest."""
     if info.profile_digest is not None:
+        from router.maps.format_1 import format_1_digest
+
         return format_1_digest(profile) == info.profile_digest
     return profile.as_dict() == info.profile.as_dict()

@@ -37,10 +37,7 @@ from router.graph.sections import (
 )
 from router.graph.streets import Streets, read_boxes
 from router.graph.turns import NO_TIMED_RULES, TimedRules, TurnGraph
-from router.maps import format_1
-from router.search.ch.contraction import contract
 from router.search.ch.query import Hierarchy
-from router.search.ch.repair import repair
 from router.search.landmarks import Landmarks, check_landmark_options, default_landmark_count
 from router.storage import store
 
@@ -96,6 +93,9 @@ class LazyHierarchy:
             return self._built
 
     def _build(self, threads: int) -> Hierarchy:
+        from router.search.ch.contraction import contract
+        from router.search.ch.repair import repair
+
         graph = self._network.turns.graph
         earlier = self._earlier
         # Repair even if the earlier map must be contracted first. For a modest change that takes only a
@@ -180,6 +180,8 @@ class Prepared:
     @classmethod
     def of_file(cls, file: store.Reader) -> "Prepared":
         if file.version == 1:
+            from router.maps import format_1
+
             file = format_1.as_format_2(file)
         streets = Streets.read(file.section("streets"))
         turns = TurnGraph.read(file.section("turns"), streets)

@@ -12,7 +12,7 @@ from command import run
 from drawing import Drawing
 from router import FOOT, NoRouteError, OutsideMapError, Router
 from router.core.geometry import great_circle_m
-from router.maps import prepared
+from router.search.ch import contraction
 
 WALKING_M_S = 4.8 / 3.6
 # 1 lies 40 m off the street, 2 lies 200 m off it and 3 lies 120 m off it. x and y only widen the map.
@@ -253,7 +253,7 @@ def test_every_result_of_a_scenario_names_its_changes(sample, tmp_path):
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.posix
 def test_a_child_forked_while_a_thread_builds_the_hierarchy_builds_its_own(tmp_path, monkeypatch):
-    city, contract = BLOCK.open(tmp_path, cache_dir=tmp_path), prepared.contract
+    city, contract = BLOCK.open(tmp_path, cache_dir=tmp_path), contraction.contract
     building, forked = threading.Event(), threading.Event()
 
     def slow_in_a_thread(*arguments):
@@ -265,7 +265,7 @@ def test_a_child_forked_while_a_thread_builds_the_hierarchy_builds_its_own(tmp_p
     def route():
         city.route(*map(BLOCK.points.get, "12"), algorithm="ch")
 
-    monkeypatch.setattr(prepared, "contract", slow_in_a_thread)
+    monkeypatch.setattr(contraction, "contract", slow_in_a_thread)
     thread = threading.Thread(target=route)
     thread.start()
     assert building.wait(60)

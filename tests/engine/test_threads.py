@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from command import python
 from router import Router
-from router.maps import prepared
+from router.search.ch import contraction
 from trips import cells, scattered, table
 
 DEADLINE_S = 60
@@ -31,7 +31,7 @@ def test_threads_share_a_router_while_its_hierarchy_is_built(tmp_path, monkeypat
     city = Router.sample(cache_dir=tmp_path)
     points = scattered(city, 8)
     expected, pairs = table(city, points, points), [(a, b) for a in points for b in points]
-    builds, has_begun, may_end, contract = [], threading.Event(), threading.Event(), prepared.contract
+    builds, has_begun, may_end, contract = [], threading.Event(), threading.Event(), contraction.contract
 
     def held_up(*arguments):
         builds.append(arguments)
@@ -44,7 +44,7 @@ def test_threads_share_a_router_while_its_hierarchy_is_built(tmp_path, monkeypat
         assert_array_equal(cells(city.matrix(points, threads=2)), expected)
         assert_array_equal(cells(city.routes(pairs, algorithm=algorithm, threads=2)), expected.reshape(-1, 2))
 
-    monkeypatch.setattr(prepared, "contract", held_up)
+    monkeypatch.setattr(contraction, "contract", held_up)
     with ThreadPoolExecutor(6) as pool:
         try:
             waiting = [pool.submit(ask, "ch") for _ in range(3)]

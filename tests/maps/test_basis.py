@@ -12,7 +12,7 @@ import shapely
 
 from router import Router
 from router.engine.placing import SnapOptions
-from router.maps import prepared
+from router.search.ch import contraction, repair
 from router.search.graph import UNREACHABLE
 
 
@@ -21,12 +21,12 @@ def built(monkeypatch):
     """The names of the builders, as each is called."""
     calls = []
 
-    def watch(name):
-        build = getattr(prepared, name)
-        monkeypatch.setattr(prepared, name, lambda *arguments: calls.append(name) or build(*arguments))
+    def watch(module, name):
+        build = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *arguments: calls.append(name) or build(*arguments))
 
-    watch("contract")
-    watch("repair")
+    watch(contraction, "contract")
+    watch(repair, "repair")
     return calls
 
 
@@ -102,7 +102,7 @@ def test_closures_of_a_map_without_a_hierarchy_share_one_contraction(built):
 
 
 def test_a_scenario_contracts_if_the_old_ranks_will_not_do(city, built, monkeypatch):
-    monkeypatch.setattr(prepared, "repair", lambda *_: None)
+    monkeypatch.setattr(repair, "repair", lambda *_: None)
     assert_is_exact(CHANGES["a way"](city))
     assert built == ["contract"]
 

@@ -22,7 +22,6 @@ from drawing import Drawing
 from router import InputError, MapFileError, Router
 from router.graph.connectivity import mark_main_networks, unmark_cut_off
 from router.graph.streets import WELL_CONNECTED, Streets
-from router.maps import prepared
 from router.maps.opening import SAMPLE
 from router.search.ch import contraction
 from router.storage import store
@@ -171,8 +170,8 @@ def test_prepare_writes_one_file(tmp_path, monkeypatch):
 def test_a_prepare_that_is_told_to_stop_leaves_nothing(sample, tmp_path):
     program = f"""import time
 from router.cli import main
-from router.maps import prepared
-prepared.contract = lambda *_: print(flush=True) or time.sleep(100)
+from router.search.ch import contraction
+contraction.contract = lambda *_: print(flush=True) or time.sleep(100)
 main(["prepare", {str(SAMPLE)!r}, "--metric", "distance", "-o", {str(tmp_path / "city.router")!r}])"""
     settings = os.environ | {"ROUTER_CACHE": str(tmp_path / "cache"), "TMPDIR": str(tmp_path)}
     root = Path(router.__file__).parents[1]
@@ -207,9 +206,8 @@ def test_what_is_written_is_freed_before_the_contraction(tmp_path, monkeypatch):
     monkeypatch.setattr(contraction, "LARGE_GRAPH_VERTICES", 1)
     city = Router.open(SAMPLE, cache_dir=tmp_path, keep=False)
     cost, landmarks, held = city.route(*TRIP).cost, weakref.ref(city._engine.prepared.landmarks), []
-    monkeypatch.setattr(
-        prepared, "contract", lambda *given: held.append(landmarks()) or contraction.contract(*given)
-    )
+    contract = contraction.contract
+    monkeypatch.setattr(contraction, "contract", lambda *given: held.append(landmarks()) or contract(*given))
     city.prepare(save_as=tmp_path / "city.router")
     assert held == [None] and city.route(*TRIP, algorithm="ch").cost == cost
 
