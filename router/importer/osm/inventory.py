@@ -24,7 +24,7 @@ from router.core.arrays import Array
 from router.core.errors import MapFileError, RouterError
 from router.core.progress import Progress
 from router.graph.extract import KINDS, MISSING, Nodes, Relations, Ways, positions_in
-from router.importer.osm.batches import HISTORY_ADVICE, Block, FileBlocks, Kind, Objects, is_ascending
+from router.importer.osm.batches import HISTORY_ADVICE, Batch, Block, FileBlocks, Kind, Objects, is_ascending
 from router.importer.osm.pbf import is_pbf, open_pbf, zstd
 from router.importer.osm.text_formats import XmlReader, read_overpass_json
 from router.storage.scratch import Column, spilled
@@ -40,7 +40,7 @@ _DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError
 _BAD_ENCODING = (ExpatError, RecursionError, zlib.error, lzma.LZMAError, LZ4BlockError, zstd.ZstdError)
 
 
-# osmium and osmosis put this many objects into each block of a PBF file, except the last of each kind.
+# osmium and osmosis put this many objects into each block of a PBF file, for as long as there are enough.
 FULL_BLOCK_OBJECTS = 8000
 MAX_STRAY_NODES = 100  # A whole file may have this many nodes that have no tags and belong to no way.
 
@@ -131,6 +131,7 @@ class OsmFile:
         columns: dict[type, tuple[Column, Column, Column]] = {
             kind: (Column(np.int64), Column(np.int32), Column(np.int32, 2)) for kind in ALL_KINDS
         }
+        batches: list[Batch] = []
         with Progress(f"Scanning {path.name}", len(opened.blocks)) as progress:
             for block in opened.blocks:
                 with reporting_damage(path):
@@ -151,7 +152,8 @@ class OsmFile:
             kind: self._sorted(Listing(*(column.finish() for column in columns[kind])), letter)
             for kind, letter in zip(ALL_KINDS, KINDS, strict=True)
         }
-        self._refuse_lost_ways()
+        if sum(len(batch.objects) for batch in batches) == FULL_BLOCK_OBJECTS:  # those of the last block
+            self._refuse_lost_ways()
 
     def objects(self, kind: type[Kind], progress: Progress) -> Iterator[Kind]:
         """Read the objects of one kind again, batch by batch."""
@@ -182,11 +184,11 @@ class OsmFile:
     def _refuse_lost_ways(self) -> None:
         """Raise MapFileError if the file was cut between two blocks of ways, as when its writer is killed.
 
-        PBF has no end mark. But such a file has no relations, which come last, and only full blocks of ways.
+        PBF has no end mark. But such a file has no relations, which come last, and its last block is full.
         A whole file may be like that by chance, so the proof is that the lost ways' nodes are left over.
         """
         way_count = len(self.listings[Ways].ids)
-        if self.blocks[Relations] or not way_count or way_count % FULL_BLOCK_OBJECTS:
+        if self.blocks[Relations] or not way_count:
             return
         with self.path.open("rb") as file:
             if not is_pbf(file.peek()):
