@@ -99,20 +99,38 @@ class Stops(Sequence[Stop | None]):
         record = self.records[index]
         place = self.places[index]
         where = {name: float(record[name]) for name in ("lat", "lon", "snap_m", "road_lat", "road_lon")}
-        far = ""
-        if where["snap_m"] > FAR_M:
-            distance = format_distance(where["snap_m"], units_at(where["lat"], where["lon"]))
-            far = f"It is {distance} from the street."
+        label, note = self._in_words(place, record["edge"], where["lat"], where["lon"], where["snap_m"])
+        if not place:
+            return Stop(label, **where, note=note)
+        # The doubt of a large place is its size, which no longer matters at its entrance.
+        doubt_m = 0.0 if record["entrance"] == OF_LARGE_PLACE else place.doubt_m
+        return Stop(label, **where, precision=place.precision, note=note, doubt_m=doubt_m)
+
+    def labels_and_notes(self) -> tuple[list[str | None], list[str | None]]:
+        """Return each stop's label and note, without making a `Stop`. Either may be None."""
+        self.network.require_unchanged()
+        fields = (self.records[name].tolist() for name in ("edge", "lat", "lon", "snap_m"))
+        labels: list[str | None] = []
+        notes: list[str | None] = []
+        for place, edge, lat, lon, snap_m in zip(self.places, *fields, strict=True):
+            label, note = (None, None) if edge == NONE else self._in_words(place, edge, lat, lon, snap_m)
+            labels.append(label)
+            notes.append(note or None)
+        return labels, notes
+
+    def _in_words(
+        self, place: Place | None, edge: int, lat: float, lon: float, snap_m: float
+    ) -> tuple[str, str]:
+        """Return the label and the note of a stop that has been placed."""
+        far = (
+            f"It is {format_distance(snap_m, units_at(lat, lon))} from the street." if snap_m > FAR_M else ""
+        )
         if place:
-            note = f"{place.note} {far}".strip()
-            # The doubt of a large place is its size, which no longer matters at its entrance.
-            doubt_m = 0.0 if record["entrance"] == OF_LARGE_PLACE else place.doubt_m
-            return Stop(place.label, **where, precision=place.precision, note=note, doubt_m=doubt_m)
+            return place.label, f"{place.note} {far}".strip()
         # A point that is far from its street is not on it, and does not take its name.
-        names = (self.network.streets.text(record["edge"], field) for field in ("name", "ref") if not far)
-        label = next(filter(None, names), f"{where['lat']:.5f}, {where['lon']:.5f}")
-        label = " / ".join(map(str.strip, label.split(";")))
-        return Stop(label, **where, precision=None, note=far)
+        streets = self.network.streets
+        name = "" if far else streets.text(edge, "name") or streets.text(edge, "ref")
+        return " / ".join(map(str.strip, name.split(";"))) if name else f"{lat:.5f}, {lon:.5f}", far
 
 
 def no_route(network: Network, through: Stops, leg: int) -> NoRouteError:

@@ -6,7 +6,7 @@ asked for, so that totals alone cost nothing.
 
 import copy
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from numbers import Real
 from pathlib import Path
@@ -35,6 +35,7 @@ from router.output.result import Result, checked_names
 from router.output.table import Column, Table, joined, lines_of
 from router.output.writers import TRAVELLED_ENDINGS, write_text
 from router.profiles.countries import units_at
+from router.route.heights import legs_with_notes
 from router.route.notes import road_notes_by_leg
 from router.route.result import Route, tracks_gpx
 from router.search.graph import UNREACHABLE
@@ -190,7 +191,20 @@ class Routes(Result, Sequence[Route | RouterError]):
         return self._names or self._given.titles or [f"Trip {pair}" for pair in range(len(self))]
 
     def _found(self) -> dict[int, Route]:
-        return {pair: route._reworded() for pair, route in enumerate(self) if isinstance(route, Route)}
+        """Return the routes by their pairs. Their roads are examined together, which is much quicker."""
+        found = {pair: route._reworded() for pair, route in enumerate(self) if isinstance(route, Route)}
+        for first, block in self._blocks():
+            notes = road_notes_by_leg(block)
+            for leg in range(len(block.legs)):
+                if first + leg in found and first + leg not in self._own_routes:
+                    found[first + leg]._street_notes = notes.get(leg, [])
+        return found
+
+    def _blocks(self) -> Iterator[tuple[int, Trip]]:
+        """Yield each block's first pair, and its routes as if they were the legs of one trip."""
+        for first, edges in zip(itertools.count(0, self._legs_per_block), self._edge_blocks):
+            legs = self._legs[first : first + self._legs_per_block]
+            yield first, Trip(self._network, self._stops, legs, edges, self._algorithm)
 
     def _table(self) -> Table:
         sheet = self._given.sheet
@@ -228,19 +242,19 @@ class Routes(Result, Sequence[Route | RouterError]):
 
     def _describe_stops(self) -> dict[str, Column]:
         vias = {pair: route._reworded().stops[1:-1] for pair, route in self._own_routes.items()}
-        from_labels = []
-        to_labels = []
-        notes = []
-        for pair, (start, end) in enumerate(zip(self.origins, self.destinations, strict=True)):
-            from_labels.append(start.label if start else None)
-            to_labels.append(end.label if end else None)
-            roles = [("From", start), *(("Via", via) for via in vias.get(pair, ())), ("To", end)]
-            notes.append(joined(*(f"{role}: {stop.note}" for role, stop in roles if stop and stop.note)))
-        columns: dict[str, Column] = {"from_found": from_labels}
+        labels, notes = self._stops.labels_and_notes()
+        columns: dict[str, Column] = {"from_found": labels[::2]}
         if any(vias.values()):
-            labels = {pair: joined(*(via.label for via in stops)) for pair, stops in vias.items()}
-            columns["via_found"] = self._spread(labels)
-        return columns | {"to_found": to_labels, "note": notes}
+            via_labels = {pair: joined(*(via.label for via in stops)) for pair, stops in vias.items()}
+            columns["via_found"] = self._spread(via_labels)
+        via_notes = {
+            pair: joined(*(f"Via: {via.note}" for via in stops if via.note)) for pair, stops in vias.items()
+        }
+        of_pairs = [
+            joined(start and f"From: {start}", via_notes.get(pair), end and f"To: {end}")
+            for pair, (start, end) in enumerate(zip(notes[::2], notes[1::2], strict=True))
+        ]
+        return columns | {"to_found": labels[1::2], "note": of_pairs}
 
     def _off_road_m(self) -> Array:
         metres: Array = self._legs["off_road_cm"] / 100
@@ -250,17 +264,16 @@ class Routes(Result, Sequence[Route | RouterError]):
         return metres
 
     def _road_notes(self) -> dict[int, str | None]:
-        """Return the notes on each pair's roads. A block's legs are examined together, as if of one trip."""
+        """Return the notes on each pair's roads."""
         notes: dict[int, str | None] = {}
-        if self._network.heights:  # the notes on heights need each route's own profile
-            one_by_one = self._found()
-        else:
-            one_by_one = self._own_routes
-            for first, edges in zip(itertools.count(0, self._legs_per_block), self._edge_blocks):
-                legs = self._legs[first : first + self._legs_per_block]
-                block = Trip(self._network, self._stops, legs, edges, self._algorithm)
-                notes |= {first + leg: joined(*own) for leg, own in road_notes_by_leg(block).items()}
-        notes |= {pair: joined(*route._road_notes()) for pair, route in one_by_one.items()}
+        one_by_one = set(self._own_routes)
+        for first, block in self._blocks():
+            notes |= {first + leg: joined(*own) for leg, own in road_notes_by_leg(block).items()}
+            if heights := self._network.heights:
+                one_by_one.update(first + leg for leg in legs_with_notes(block, heights))
+        for pair in one_by_one:
+            if isinstance(route := self[pair], Route):
+                notes[pair] = joined(*route._road_notes())
         return {pair: text for pair, text in notes.items() if pair not in self.problems}
 
     def _lines(self, rows: slice) -> Array:

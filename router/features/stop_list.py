@@ -65,9 +65,7 @@ class StopList:
 
     def labels_and_notes(self) -> tuple[list[str | None], list[str | None]]:
         """Return what each stop was taken to be, and its note. Either may be None."""
-        stops = list(self.stops)
-        labels = [stop.label if stop else None for stop in stops]
-        return labels, [stop.note if stop and stop.note else None for stop in stops]
+        return self.stops.labels_and_notes()
 
 
 def named_lists(lists: tuple[StopList, StopList], names: Any) -> tuple[StopList, StopList]:

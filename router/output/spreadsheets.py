@@ -1,73 +1,22 @@
-"""Writing tables as CSV and as Excel workbooks, in which text stays text.
-
-Both are written here and not by a library, since those convert one cell at a time and take twenty times as
-long. Each column of a slice of rows is turned into text at once, and the rows are then only joined.
-"""
+"""Writing tables as CSV and as Excel workbooks, in which text stays text."""
 
 import datetime
-import operator
+import html
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
-from functools import cache
-from itertools import repeat
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
-from xml.sax.saxutils import escape, quoteattr
 
-import numpy as np
-
-from router.core.arrays import Array
-from router.core.progress import Progress
 from router.core.text import xml_safe
 from router.output.geojson import credit
-from router.output.table import (
-    MAX_EXACT_INTEGER,
-    Column,
-    CsvStyle,
-    Picked,
-    Table,
-    cell_text,
-    cells_of,
-    convert,
-    is_numeric,
-)
-
-ROWS_AT_ONCE = 50_000
+from router.output.rows import Spelling, rows_as_text
+from router.output.table import MAX_EXACT_INTEGER, Table, cell_text, listed_cells
 
 # Text that a spreadsheet program would run as a formula.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 # Signed numbers, points and telephone numbers begin like a formula, but cannot call any function.
 _HARMLESS = re.compile(r" *(?:-[\d .,°%]*(?:[eE][-+]?\d+|[,;] ?-[\d.,]+)?|\+[\d .,()-]*)")
-
-
-def row_slices(table: Table) -> Iterator[slice]:
-    """Yield the rows a slice at a time, so that memory stays bounded, and show the progress."""
-    with Progress("Writing", len(table)) as progress:
-        for start in range(0, len(table), ROWS_AT_ONCE):
-            stop = min(start + ROWS_AT_ONCE, len(table))
-            yield slice(start, stop)
-            progress.advance(stop - start)
-
-
-def _number_texts(numbers: Array, decimal: str = ".") -> list[str]:
-    """Return each number in its shortest form, and "" for one that is not finite."""
-    # Printing a float is slow. Times and lengths are whole thousandths, which print as an integer and one of
-    # a thousand endings.
-    is_small = (numbers >= 0) & (numbers < 1e12)
-    thousandths = np.rint(np.where(is_small, numbers, 0).astype(float) * 1000).astype(np.int64)
-    wholes, fractions = np.divmod(thousandths, 1000)
-    texts = list(map(operator.add, map(str, wholes.tolist()), _endings(decimal)[fractions].tolist()))
-    others = np.flatnonzero(~is_small | (thousandths / 1000 != numbers))
-    for row, number in zip(others.tolist(), cells_of(numbers[others]), strict=True):
-        texts[row] = cell_text(number, decimal)
-    return texts
-
-
-@cache
-def _endings(decimal: str) -> Array:
-    """Return what follows the whole part for each number of thousandths: "", ".001" and so on."""
-    return np.array(["", *(f"{decimal}{number:03}".rstrip("0") for number in range(1, 1000))], object)
 
 
 def defused(text: str) -> str:
@@ -76,50 +25,18 @@ def defused(text: str) -> str:
 
 
 def write_csv(table: Table, path: Path) -> None:
-    style = table.csv_style
-    with path.open("w", encoding="utf-8-sig" if style.has_bom else "utf-8", newline="") as file:
-        file.write(style.separator.join(_csv_fields(table.header, style)) + "\r\n")
-        columns = _with_picked_joined(list(table.columns.values()), style)
-        for rows in row_slices(table):
-            fields = [_fields_of_rows(column[rows], style) for column in columns]
-            file.write("\r\n".join(map(style.separator.join, zip(*fields, strict=True))))
-            file.write("\r\n")
+    separator, decimal, has_bom = table.csv_style
+    needs_quotes = re.compile(f'["\r\n{re.escape(separator)}]').search
 
+    def field(cell: Any) -> str:
+        text = defused(cell_text(cell, decimal))
+        return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
-def _fields_of_rows(column: Any, style: CsvStyle) -> Any:
-    if isinstance(column, Picked):  # its values are fields already
-        return np.asarray(column.values)[column.positions].tolist()
-    return _csv_fields(column, style)
-
-
-def _with_picked_joined(columns: list[Column], style: CsvStyle) -> list[Column]:
-    """Turn the values of each `Picked` column into CSV fields, and join neighbours that pick the same rows.
-
-    A matrix repeats all of an origin's own columns in many rows. They are then joined once, not in each.
-    """
-    joined: list[Column] = []
-    for column in columns:
-        if isinstance(column, Picked):
-            fields = _csv_fields(column.values, style)
-            last = joined[-1] if joined else None
-            if (
-                isinstance(last, Picked)
-                and last.positions is column.positions
-                and len(last.values) == len(fields)
-            ):
-                fields = list(map(style.separator.join, zip(last.values, fields, strict=True)))
-                joined.pop()
-            column = Picked(np.array(fields, object), column.positions)
-        joined.append(column)
-    return joined
-
-
-def _csv_fields(column: Any, style: CsvStyle) -> list[str]:
-    if is_numeric(column) and style.decimal != style.separator:
-        return _number_texts(column, style.decimal)
-    needs_quotes = re.compile(f'["\r\n{re.escape(style.separator)}]').search
-    texts = [defused(cell_text(cell, style.decimal)) for cell in cells_of(column)]
-    return ['"' + text.replace('"', '""') + '"' if needs_quotes(text) else text for text in texts]
+    spelling = Spelling(field, decimal=None if decimal == separator else decimal)
+    closings = [separator] * (len(table.columns) - 1) + ["\r\n"]
+    with path.open("w", encoding="utf-8-sig" if has_bom else "utf-8", newline="") as file:
+        file.write(separator.join(map(field, table.header)) + "\r\n")
+        file.writelines(rows_as_text(table, spelling, closings))
 
 
 # A workbook is a zip file of XML parts (ECMA-376). All but its sheets are fixed, or nearly so.
@@ -188,7 +105,7 @@ def _fixed_parts(sheet_names: list[str]) -> dict[str, str]:
         f'<Override PartName="/{part}" ContentType="{kind}"/>' for part, kind in content_types.items()
     )
     sheets = "".join(
-        f'<sheet name={quoteattr(name)} sheetId="{number}" r:id="rId{number}"/>'
+        f'<sheet name="{html.escape(name)}" sheetId="{number}" r:id="rId{number}"/>'
         for number, name in enumerate(sheet_names, 1)
     )
     of_package = {
@@ -201,7 +118,7 @@ def _fixed_parts(sheet_names: list[str]) -> dict[str, str]:
         f'<Default Extension="rels" ContentType="{_CONTENT}-package.relationships+xml"/>'
         f'<Default Extension="xml" ContentType="application/xml"/>{types}</Types>',
         "_rels/.rels": _relationships(of_package),
-        "docProps/core.xml": _PROPERTIES.format(credit=escape(credit())),
+        "docProps/core.xml": _PROPERTIES.format(credit=html.escape(credit(), quote=False)),
         "xl/workbook.xml": f'<workbook xmlns="{_MAIN}" xmlns:r="{_RELATIONS}">'
         f"<bookViews><workbookView/></bookViews><sheets>{sheets}</sheets></workbook>",
         "xl/_rels/workbook.xml.rels": _relationships(of_book),
@@ -219,31 +136,28 @@ def _relationships(kinds: Mapping[str, str]) -> str:
 
 def _write_sheet(table: Table, part: IO[bytes]) -> None:
     """Cells carry no addresses, so each follows the one before it, and an empty one is written too."""
-    header = "".join(_xlsx_cells(table.header))
+    header = "".join(map(_xlsx_cell, table.header))
     start = f'{_XML}<worksheet xmlns="{_MAIN}">{_FROZEN_HEADER}<cols>{_widths(table)}</cols><sheetData>'
     part.write(f'{start}<row r="1">{header}</row>'.encode())
-    for rows in row_slices(table):
-        openings = [f'<row r="{number}">' for number in range(rows.start + 2, rows.stop + 2)]
-        columns = [convert(column[rows], _xlsx_cells) for column in table.columns.values()]
-        lines = zip(openings, *columns, repeat("</row>"), strict=False)
-        part.write("".join(map("".join, lines)).encode())
+
+    def openings(rows: slice) -> list[str]:
+        return [f'<row r="{number}">' for number in range(rows.start + 2, rows.stop + 2)]
+
+    spelling = Spelling(_xlsx_cell, before_number="<c><v>", after_number="</v></c>")
+    closings = [""] * (len(table.columns) - 1) + ["</row>"]
+    for text in rows_as_text(table, spelling, closings, openings):
+        part.write(text.encode())
     part.write(b"</sheetData></worksheet>")
 
 
 def _widths(table: Table) -> str:
     elements = []
     for number, (heading, column) in enumerate(zip(table.header, table.columns.values(), strict=True), 1):
-        cells = [heading, *convert(column[:MEASURED_ROWS], cells_of)]
+        cells = [heading, *listed_cells(column[:MEASURED_ROWS])]
         longest = max(len(cell_text(cell) if isinstance(cell, list) else str(cell)) for cell in cells)
         width = min(max(longest + 2, MIN_WIDTH), MAX_WIDTH)
         elements.append(f'<col min="{number}" max="{number}" width="{width}" customWidth="1"/>')
     return "".join(elements)
-
-
-def _xlsx_cells(column: Any) -> list[str]:
-    if is_numeric(column):
-        return [f"<c><v>{text}</v></c>" if text else "<c/>" for text in _number_texts(column)]
-    return [_xlsx_cell(cell) for cell in cells_of(column)]
 
 
 def _xlsx_cell(cell: Any) -> str:
@@ -260,7 +174,7 @@ def _xlsx_cell(cell: Any) -> str:
     # A cell of this type is never run. The quoted style keeps it so after the user has edited it.
     quoted = f' s="{_QUOTED}"' if _FORMULA.match(text) else ""
     spaced = ' xml:space="preserve"' if text != text.strip() else ""
-    return f'<c t="inlineStr"{quoted}><is><t{spaced}>{escape(text)}</t></is></c>'
+    return f'<c t="inlineStr"{quoted}><is><t{spaced}>{html.escape(text, quote=False)}</t></is></c>'
 
 
 def _in_days(cell: Any) -> tuple[int, float] | None:

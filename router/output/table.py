@@ -219,23 +219,6 @@ def lines_of(points: Array, counts: Array) -> Array:
     return lines
 
 
-def convert(column: Column, convert_all: Callable[[Any], list[Any]]) -> list[Any]:
-    """Return what a function of many cells makes of a column. It sees a `Picked` value only once."""
-    if not isinstance(column, Picked):
-        return convert_all(column)
-    used, positions = _used_values(column)
-    converted: list[Any] = _objects(convert_all(used))[positions].tolist()
-    return converted
-
-
-def _used_values(column: Picked) -> tuple[Array | Sequence[Any], Array]:
-    """Return no more values than there are rows, so that a slice of a long column is quick to convert."""
-    if len(column.values) <= len(column):
-        return column.values, column.positions
-    used, positions = np.unique(column.positions, return_inverse=True)
-    return [column.values[index] for index in used.tolist()], positions
-
-
 def _objects(cells: Sequence[Any]) -> Array:
     """Return an array of objects. Unlike np.array, this leaves a cell that is a list as one cell."""
     return np.fromiter(cells, object, len(cells))
@@ -253,6 +236,14 @@ def cells_of(column: Array | Sequence[Any]) -> list[Any]:
         return list(numbers)
     cells = column.tolist() if isinstance(column, np.ndarray) else column
     return [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in cells]
+
+
+def listed_cells(column: Column) -> list[Any]:
+    """Return the `cells_of` any column, a `Picked` one too."""
+    if not isinstance(column, Picked):
+        return cells_of(column)
+    cells: list[Any] = _objects(cells_of(column.values))[column.positions].tolist()
+    return cells
 
 
 def cell_text(cell: Any, decimal: str = ".") -> str:

@@ -10,27 +10,16 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 import shapely
 
 from router.core.errors import InputError, require
 from router.core.files import PathLike, refuse_overwriting, replacing
-from router.core.geometry import wrapped
-from router.core.text import xml_safe
-from router.output.geojson import OSM_COPYRIGHT_URL, OSM_CREDIT, credit, other_credits
-from router.output.spreadsheets import row_slices, write_csv, write_xlsx
-from router.output.table import (
-    Picked,
-    Table,
-    cell_text,
-    cells_of,
-    convert,
-    free_names,
-    is_numeric,
-    of_one_type,
-)
+from router.output.geojson import credit
+from router.output.rows import Spelling, row_slices, rows_as_text
+from router.output.spreadsheets import write_csv, write_xlsx
+from router.output.table import Picked, Table, cell_text, free_names, is_numeric, of_one_type
 
 SHEET_NAME = "Results"
 # EPSG:4326 as PROJJSON, which is how GeoParquet names a coordinate system.
@@ -55,20 +44,28 @@ _WGS_84 = {
 
 def geojson_text(table: Table) -> Iterator[str]:
     """Yield a FeatureCollection in pieces, with a feature for each row."""
-    names = list(table.columns)
-    yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(credit())}, "features": ['
-    separator = "\n"
-    for rows in row_slices(table):
+    encode = json.JSONEncoder(default=cell_text).encode
+    first_key, *other_keys = (f"{encode(name)}: " for name in table.columns)
+
+    def value(cell: Any) -> str:
+        return repr(cell) if type(cell) in (int, float) else encode(cell)  # the same text, but sooner
+
+    def openings(rows: slice) -> list[str]:
         shapes = table.shapes_of(rows)
         # Seven decimals are a centimetre. Areas are not rounded, since that could make them invalid.
         rounded = shapely.transform(shapes, lambda points: points.round(7))
         geometries = shapely.to_geojson(np.where(shapely.get_dimensions(shapes) == 2, shapes, rounded))
-        columns = [convert(column[rows], cells_of) for column in table.columns.values()]
-        for geometry, *cells in zip(geometries, *columns, strict=True):
-            properties = json.dumps(dict(zip(names, cells, strict=True)), default=cell_text)
-            yield f'{separator}{{"type": "Feature", "geometry": {geometry or "null"}, '
-            yield f'"properties": {properties}}}'
-            separator = ",\n"
+        texts = [
+            f',\n{{"type": "Feature", "geometry": {geometry or "null"}, "properties": {{{first_key}'
+            for geometry in geometries.tolist()
+        ]
+        if rows.start == 0:
+            texts[0] = texts[0].removeprefix(",")
+        return texts
+
+    closings = [*(f", {key}" for key in other_keys), "}}"]
+    yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(credit())}, "features": ['
+    yield from rows_as_text(table, Spelling(value, no_decimals=".0"), closings, openings)
     yield "\n]}\n"
 
 
@@ -136,6 +133,7 @@ def _write_geopackage(table: Table, path: Path, target: Path) -> None:
                 frame,
                 package,
                 layer=target.stem,
+                use_arrow=True,  # twice as fast
                 layer_options={"FID": key, "GEOMETRY_NAME": geometry},
                 layer_metadata={"attribution": credit()},
             )
@@ -158,54 +156,13 @@ FORMATS = {
         lambda table, draft, _: _write_parquet(table, draft), 25_000_000, ("pyarrow",), "parquet"
     ),
     ".geojson": Format(lambda table, draft, _: _write_geojson(table, draft), 5_000_000),
-    ".gpkg": Format(_write_geopackage, 5_000_000, ("geopandas", "pyogrio"), "gis"),
+    ".gpkg": Format(_write_geopackage, 5_000_000, ("geopandas", "pyogrio", "pyarrow"), "gis"),
     ".geoparquet": Format(
         lambda table, draft, _: _write_geoparquet(table, draft), 25_000_000, ("pyarrow",), "parquet"
     ),
 }
 ENDINGS = (".html", *FORMATS)  # what every result can be saved as
 TRAVELLED_ENDINGS = (*ENDINGS, ".gpx")
-
-
-# GPX 1.1 holds no table, so a result builds its own file from these parts: waypoints, and tracks of segments.
-
-GPX_NAMESPACE = "http://www.topografix.com/GPX/1/1"
-ODBL_URL = "https://opendatacommons.org/licenses/odbl/1-0/"
-
-
-def new_gpx(title: str) -> Element:
-    # The schema fixes the order of each element's children.
-    gpx = Element("gpx", version="1.1", creator="street-router", xmlns=GPX_NAMESPACE)
-    metadata = SubElement(gpx, "metadata")
-    _add_texts(metadata, name=title)
-    if credits := other_credits():
-        _add_texts(metadata, desc=" ".join(credits))
-    _add_texts(SubElement(metadata, "copyright", author="OpenStreetMap contributors"), license=ODBL_URL)
-    _add_texts(SubElement(metadata, "link", href=OSM_COPYRIGHT_URL), text=OSM_CREDIT)
-    return gpx
-
-
-def add_track(gpx: Element, name: str, description: str, profile: str, segment_count: int) -> list[Element]:
-    """Add a track, and return its empty segments."""
-    track = SubElement(gpx, "trk")
-    _add_texts(track, name=name, desc=description, type=profile)
-    return [SubElement(track, "trkseg") for _ in range(segment_count)]
-
-
-def add_point(parent: Element, tag: str, lat: float, lon: float, **texts: str) -> None:
-    # The schema allows -180 but not 180, which rounding alone could produce.
-    _add_texts(SubElement(parent, tag, lat=f"{lat:.7f}", lon=f"{wrapped(round(lon, 7)):.7f}"), **texts)
-
-
-def gpx_text(gpx: Element) -> str:
-    indent(gpx)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(gpx, encoding="unicode")}\n'
-
-
-def _add_texts(parent: Element, **texts: str) -> None:
-    for tag, text in texts.items():
-        if text:
-            SubElement(parent, tag).text = xml_safe(text)
 
 
 # Checking a file's name, and writing it whole or not at all.

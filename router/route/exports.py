@@ -14,7 +14,7 @@ from router.graph.network import Network
 from router.graph.sections import STREET_KEYS
 from router.graph.streets import BRIDGE, ROUNDABOUT, TUNNEL, Streets, edge_of, is_against, reverse
 from router.graph.turns import Permission
-from router.output.table import Column, Picked, Table, cells_of, convert
+from router.output.table import Column, Picked, Table, listed_cells
 
 CRS = "epsg:4326"
 
@@ -126,7 +126,7 @@ def street_graph(network: Network) -> Any:
     edges = streets.edges[edge_of(directed)]
     length_m = edges["length_cm"] / 100
     time_s = directed_edges["duration_ms"][directed] / 1000
-    ways = {name: convert(column, cells_of) for name, column in way_columns(network, directed).items()}
+    ways = {name: listed_cells(column) for name, column in way_columns(network, directed).items()}
     columns = {
         "osmid": ways["way_id"],
         "highway": ways["road_class"],

@@ -155,6 +155,13 @@ class HeightProfile:
         return {"kind": kind, "from_m": round(from_m), "to_m": round(to_m), "street": street}
 
 
+def legs_with_notes(trip: Trip, heights: Heights) -> list[int]:
+    """Return the legs whose own `HeightProfile` would have notes, which is quicker than making each."""
+    edges = edge_of(trip.pieces["edge"])
+    is_noted = (heights.is_guessed[edges] > 0) | (trip.network.streets.edges["flags"][edges] & STEEP > 0)
+    return list(np.unique(trip.pieces["leg"][is_noted]).tolist())
+
+
 def distances_along_m(points: Array) -> Array:
     return np.append(0, great_circle_m(*points[:-1].T, *points[1:].T).cumsum())
 

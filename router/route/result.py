@@ -23,13 +23,13 @@ from router.engine.seeds import totals_of
 from router.engine.trip import TimedTrip, Trip
 from router.graph.profile import TIME_METRICS
 from router.graph.streets import edge_of
-from router.output import geojson
+from router.output import geojson, gpx
 from router.output.backdrop import backdrop
 from router.output.lines import marker_points, pack_line
 from router.output.page import Page, stop_points, travel_words
 from router.output.result import Map, Result, Units
 from router.output.table import Table
-from router.output.writers import TRAVELLED_ENDINGS, add_point, add_track, gpx_text, new_gpx, write_text
+from router.output.writers import TRAVELLED_ENDINGS, write_text
 from router.profiles.countries import units_at
 from router.route.directions.steps import Step, trip_steps
 from router.route.exports import edge_table, metres_by_tag, tag_columns
@@ -234,7 +234,12 @@ class Route(Result):
 
     def _road_notes(self) -> list[Note]:
         of_heights = self._height_profile.notes(self.units) if self._height_profile else []
-        return [*of_heights, *road_notes(self._trip)]
+        return [*of_heights, *self._street_notes]
+
+    @cached_property
+    def _street_notes(self) -> list[Note]:
+        """Those of its road notes that are not on heights. `Routes` sets them, for many routes at once."""
+        return road_notes(self._trip)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain data, as `--json` prints them."""
@@ -366,19 +371,15 @@ def route_gpx(route: Route) -> str:
 
 def tracks_gpx(title: str, tracks: Sequence[tuple[str, Route]], stops: Sequence[Stop] = ()) -> str:
     """Return GPX with a waypoint for each stop, and for each named route a track with a segment per leg."""
-    document = new_gpx(title)
-    for stop in stops:
-        add_point(document, "wpt", stop.lat, stop.lon, name=stop.label, desc=stop.note)
+    parts = [gpx.waypoint(stop.lat, stop.lon, stop.label, stop.note) for stop in stops]
     for name, route in tracks:
         route._trip.network.require_coordinates()
         totals = f"{format_distance(route.distance_m, route.units)}, {format_duration(route.duration_s)}"
         description = " ".join([f"{totals}{route._hills_suffix}.", *route.notes])
-        segments = add_track(document, name, description, route.profile, len(route.legs))
-        for segment, leg in zip(segments, route.legs, strict=True):
-            for index, (lat, lon) in enumerate(leg.coordinates.tolist()):
-                height = "" if leg.heights_m is None else f"{leg.heights_m[index]:.2f}"
-                add_point(segment, "trkpt", lat, lon, ele=height)
-    return gpx_text(document)
+        legs = route.legs if len(route.stops) > 2 else [route]
+        segments = (gpx.segment(leg.coordinates, leg.heights_m) for leg in legs)
+        parts.append(gpx.track(name, description, route.profile, segments))
+    return gpx.document(title, parts)
 
 
 def route_data(route: Route) -> dict[str, Any]:

@@ -16,9 +16,9 @@ import router
 from router.core.arrays import Array
 from router.core.place import Stop
 from router.output.folium_map import script_json
+from router.output.gpx import GPX_NAMESPACE
 from router.output.lines import within_budget
 from router.output.page import ASSETS
-from router.output.writers import GPX_NAMESPACE
 from router.route.result import Route, route_geojson, route_gpx
 
 GPX = {"": GPX_NAMESPACE}

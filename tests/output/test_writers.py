@@ -61,7 +61,7 @@ def test_a_workbook_keeps_each_type(tmp_path):
 
 @pytest.mark.parametrize("count", [0, 7])
 def test_slices_of_rows_join_up_in_every_format(count, tmp_path, monkeypatch):
-    monkeypatch.setattr(spreadsheets, "ROWS_AT_ONCE", 3)
+    monkeypatch.setattr("router.output.rows.ROWS_AT_ONCE", 3)
     rows = np.arange(count)
     names = [None, "b", "c", "d", "e", "f", "g"]
     columns = {"row": rows, "name": Picked(names, rows), "late": [None, None, None, None, 4, 5, 6.5][:count]}

@@ -28,19 +28,12 @@ from router.features.matching.stretches import (
 from router.features.matching.times import Epoch
 from router.features.matching.traces import Trace
 from router.graph.network import Network
+from router.output import gpx
 from router.output.lines import marker_points, pack, pixels
 from router.output.page import Page, check_room, cut_list, list_page, packed_points, stop_points
 from router.output.result import Result
 from router.output.table import Table, line_shapes
-from router.output.writers import (
-    TRAVELLED_ENDINGS,
-    add_point,
-    add_track,
-    gpx_text,
-    new_gpx,
-    write_table,
-    write_text,
-)
+from router.output.writers import TRAVELLED_ENDINGS, write_table, write_text
 from router.profiles.countries import units_at
 from router.route.exports import way_columns
 from router.route.heights import distances_along_m
@@ -366,16 +359,13 @@ def _with_other_columns(table: Table, matches: Collection[Match]) -> Table:
 
 def _gpx(matches: ByTrip) -> str:
     """Return a track for each match, with a segment for each stretch."""
-    gpx = new_gpx("Match")
+    tracks = []
     for trip, match in matches.items():
         name = "Match" if trip is None else text_of(trip)
-        profile = match._network.info.profile.name
-        segments = add_track(gpx, name, " ".join(match.notes), profile, len(match.routes))
-        for segment, route in zip(segments, match.routes, strict=True):
-            times = _gpx_times(route, match._trace.epoch)
-            for (lat, lon), time in zip(route.coordinates.tolist(), times, strict=True):
-                add_point(segment, "trkpt", lat, lon, time=time or "")
-    return gpx_text(gpx)
+        epoch = match._trace.epoch
+        segments = (gpx.segment(route.coordinates, times=_gpx_times(route, epoch)) for route in match.routes)
+        tracks.append(gpx.track(name, " ".join(match.notes), match._network.info.profile.name, segments))
+    return gpx.document("Match", tracks)
 
 
 def _gpx_times(route: MatchedRoute, epoch: Epoch) -> list[str | None]:
