@@ -203,9 +203,10 @@ class Engine:
     def to_minimise(self, stops: Array, durations_s: Array, distances_m: Array, threads: int) -> Array:
         """Return the table by which to order some STOPs, given the `table` between them.
 
-        That is the map's metric, without the profile's dislikes, unless the user has set costs of their own.
+        That is the map's metric, without the profile's dislikes, unless the user has set costs of their own:
+        in a scenario, or as the weight of a graph.
         """
-        if self.network.weighting:
+        if self.network.weighting or self.network.user_graph:
             return _fill_table(self, stops, stops, threads, of_costs=True)[0]
         return distances_m if self.network.info.metric == "distance" else durations_s
 
