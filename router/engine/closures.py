@@ -38,6 +38,7 @@ class Street(NamedTuple):
 class _Named(NamedTuple):
     """The edges that have one name. If the text also gives a place, only those that may lie there."""
 
+    name: str
     edges: Array
     features: list[int]
     scorer: Scorer  # scores how well a street fits the words after the name, such as a town
@@ -51,14 +52,14 @@ def edges_named(network: Network, tables: Tables, text: str) -> Array:
     """
     streets = network.streets
     words, near = split_near(tables, text[:MAX_TEXT_LENGTH])
-    named = _named_in_index(network, tables, words, near)
+    # The index of a user's graph has only the first name of each edge.
+    named = None if network.user_graph else _named_in_index(network, tables, words, near)
     # Road numbers are in no index, so the whole map is read only for a text that may be one.
     may_be_number = "," not in text and (len(text) <= SHORT_REF or any(map(str.isdigit, text)))
     if (may_be_number or not named) and len(numbered := _edges_numbered(streets, text)):
         return np.union1d(numbered, _edges_called(streets, text))
-    if not (named := named or _named_anywhere(streets, tables, words)):
+    if not (named := named or _named_anywhere(network, tables, words)):
         raise unknown_to(network, f"street {text!r:.120}", _advice(streets, words))
-    name = streets.text(named.edges[0], "name")
     rivals = _separate(streets, tables, named.edges, named.features)
     chosen = _within(tables, rivals, named.scorer)
     if near and chosen:
@@ -66,7 +67,7 @@ def edges_named(network: Network, tables: Tables, text: str) -> Array:
         chosen = [chosen[np.argmin(apart_m)]] if min(apart_m) <= NEAR_POINT_M else []
     if len(chosen) == 1 and not named.is_cut_short:
         return chosen[0].edges
-    candidates = [_candidate(streets, tables, name, street, rivals) for street in chosen or rivals]
+    candidates = [_candidate(streets, tables, named.name, street, rivals) for street in chosen or rivals]
     if chosen:
         raise ambiguity(text, candidates, "separate streets", named.is_cut_short)
     raise unknown_to(network, f"street {text!r:.120}", _did_you_mean([place.label for place in candidates]))
@@ -88,9 +89,8 @@ def _named_in_index(network: Network, tables: Tables, words: str, near: Point | 
         features = features[:SAMPLE] if is_cut_short else _shortlist(tables, features, scorer, near)
         nearby = np.unique(np.concatenate([_edges_around(network, tables, feature) for feature in features]))
         if len(edges := nearby[network.streets.edges["name_key"][nearby] == name_key(name)]):
-            return _Named(
-                edges, _features(network.streets, tables, edges, among=features), scorer, is_cut_short
-            )
+            features = _features(network.streets, tables, edges, among=features)
+            return _Named(network.streets.text(edges[0], "name"), edges, features, scorer, is_cut_short)
     return None
 
 
@@ -115,12 +115,27 @@ def _edges_around(network: Network, tables: Tables, feature: int) -> Array:
     return network.edges_in((lat - tall) / E7, (lon - wide) / E7, (lat + tall) / E7, (lon + wide) / E7)
 
 
-def _named_anywhere(streets: Streets, tables: Tables, words: str) -> _Named | None:
+def _named_anywhere(network: Network, tables: Tables, words: str) -> _Named | None:
     """Read every edge, for a ferry or a spelling that the address index does not have."""
+    streets = network.streets
     for name, ending in _splits(words):
-        if len(edges := _edges_called(streets, name)) and (scorer := _scorer(tables, name, ending)):
-            return _Named(edges, _features(streets, tables, edges), scorer)
+        own = _edges_called(streets, name)
+        edges = np.union1d(own, _edges_also_called(network, name))
+        if not len(edges) or not (scorer := _scorer(tables, name, ending)):
+            continue
+        if not len(own):
+            return _Named(name, edges, [], scorer)
+        return _Named(streets.text(own[0], "name"), edges, _features(streets, tables, own), scorer)
     return None
+
+
+def _edges_also_called(network: Network, name: str) -> Array:
+    """Return the edges of a user's graph that list this name after their first."""
+    if not network.user_graph or name_key(name) == name_key(""):
+        return np.empty(0, np.int64)
+    merged = network.user_graph.merged_name_keys
+    edges: Array = merged["edge"][merged["value"] == name_key(name)]
+    return edges
 
 
 def _edges_called(streets: Streets, name: str) -> Array:

@@ -82,15 +82,22 @@ def require_edge_ids(network: Network, edge_ids: Array) -> None:
 def edges_of_ways(network: Network, way_ids: Sequence[int] | Array) -> tuple[Array, Array, list[Change]]:
     """Return the edges of these ways, the id of each one's way, and a record of any ways that the map lacks.
 
-    Raises InputError if it lacks them all.
+    Raises InputError if it lacks them all. An edge of a user's graph comes once for each of these ways that
+    was merged into it.
     """
     streets = network.streets
     wanted = set(way_ids.tolist() if isinstance(way_ids, np.ndarray) else way_ids)
     if not wanted:
         return np.empty(0, np.int64), np.empty(0, np.int64), []
-    is_wanted = np.isin(streets.ways["id"], [way_id for way_id in wanted if abs(way_id) < 1 << 63])
+    possible = [way_id for way_id in wanted if abs(way_id) < 1 << 63]
+    is_wanted = np.isin(streets.ways["id"], possible)
     edges = np.flatnonzero(is_wanted.take(streets.edges["way"]))
     ids = streets.ways["id"][streets.edges["way"][edges]]
+    if network.user_graph:
+        merged = network.user_graph.merged_way_ids
+        merged = merged[np.isin(merged["value"], possible)]
+        edges = np.append(merged["edge"], edges)
+        ids = np.append(merged["value"], ids)
     if not len(edges):
         others = f" (nor {len(wanted) - 1:,} more of those given)" if len(wanted) > 1 else ""
         raise unknown_to(network, f"way {min(wanted)}{others}", "Take its id from a route's way_ids.")

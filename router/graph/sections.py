@@ -371,6 +371,11 @@ class Weighting:
         return cls(factors, penalties_s, *numbers.tolist())
 
 
+# OSMnx merges a chain of ways into one edge, and lists all their ids and names. The streets hold only the
+# first of each. A MERGED record has a further one, so that a scenario which names it finds the edge.
+MERGED = np.dtype([("edge", "<i8"), ("value", "<i8")])
+
+
 @dataclass(frozen=True, eq=False)
 class UserGraph:
     """What is kept of a user's own NetworkX graph, beside the streets that were made from it."""
@@ -379,6 +384,8 @@ class UserGraph:
     nodes: Sequence[Hashable]
     weights: Array  # the user's own weight of each directed edge
     cost_per_weight: float  # an edge's cost is its weight times this, rounded down
+    merged_way_ids: Array  # MERGED records
+    merged_name_keys: Array  # MERGED records, each with the `name_key` of a name
 
     @cached_property
     def index_of(self) -> dict[Hashable, int]:
@@ -388,6 +395,8 @@ class UserGraph:
         numbers: dict[str, Array | Strings] = {
             "weights": self.weights,
             "scale": np.array([self.cost_per_weight]),
+            "merged.way_ids": self.merged_way_ids,
+            "merged.name_keys": self.merged_name_keys,
         }
         if all(isinstance(node, Integral) and abs(int(node)) < 1 << 63 for node in self.nodes):
             return numbers | {"nodes": np.array(self.nodes, np.int64)}
@@ -406,4 +415,8 @@ class UserGraph:
         if file.needs_check:
             file.require(np.asarray(streets.node_ids).max() < len(nodes), "nodes")
             file.require((weights >= 0).all() and 0 < scale[0] < np.inf, "weights")
-        return cls(nodes, weights, float(scale[0]))
+        way_ids = name_keys = np.empty(0, MERGED)
+        if file.has("merged"):
+            way_ids = file.array("merged.way_ids", MERGED, below={"edge": len(streets.edges)})
+            name_keys = file.array("merged.name_keys", MERGED, below={"edge": len(streets.edges)})
+        return cls(nodes, weights, float(scale[0]), way_ids, name_keys)

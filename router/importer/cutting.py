@@ -46,7 +46,7 @@ from router.profiles.travel import is_ferry
 from router.search.graph import UNREACHABLE
 from router.storage.scratch import Column, blocks, spilled
 
-# All the keys that `_flags` reads.
+# All the keys that `flags_of` reads.
 _FLAG_KEYS = (
     *("highway", "tunnel", "bridge", "toll", "toll:motorcar", "junction"),
     *KIND_KEYS,
@@ -154,7 +154,7 @@ def assemble(
     way_table["signposted"] = signposts(ways, nodes, texts)
     name_keys = np.array([name_key(text) for text in texts], np.uint32)
     sets, set_of = ways.tags.distinct(_FLAG_KEYS)
-    way_flags = np.array([_flags(tags) for tags in sets], np.uint32)[set_of]
+    way_flags = np.array([flags_of(tags) for tags in sets], np.uint32)[set_of]
     edges = records(
         EDGE,
         len(order),
@@ -206,7 +206,7 @@ def _describe(ways: Ways) -> tuple[Array, Numbering]:
     return table, texts
 
 
-def _flags(tags: Tags) -> int:
+def flags_of(tags: Tags) -> int:
     """Return the flags that a way's tags give to each of its edges."""
     applies = {
         FERRY: is_ferry(tags),

@@ -19,16 +19,17 @@ import shapely
 from router.core.arrays import Array, offsets, records
 from router.core.errors import InputError, MapFileError, require
 from router.core.geometry import E7
+from router.core.text import name_key
 from router.core.units import MS_PER_CM_AT_1_KMH
 from router.graph.extract import Tags, TagTable, Ways
 from router.graph.info import MapInfo
 from router.graph.network import Network
 from router.graph.profile import Profile
 from router.graph.scaling import scaled_costs
-from router.graph.sections import Heights, UserGraph
-from router.graph.streets import CLOSED, Streets, reverse
+from router.graph.sections import MERGED, Heights, UserGraph
+from router.graph.streets import CLOSED, MOTORWAY, STEPS, Streets, reverse
 from router.graph.turns import DIRECTED_EDGE, Permission
-from router.importer.cutting import assemble
+from router.importer.cutting import assemble, flags_of
 from router.importer.elevation.measuring import measure_heights
 from router.importer.elevation.source import Elevation
 from router.importer.turn_graph import TURN, build_turn_graph, possible_turns
@@ -131,7 +132,7 @@ def read_graph(graph: Any) -> GraphEdges:
         ]
         points_e7 = _lat_lon_e7(np.array(points), graph.graph.get("crs"))
     attributes: list[dict[str, Any]] = [edges[along][2] if along != NO_EDGE else {} for along, _ in edge_of]
-    ids = np.array([_way_id(data) for data in attributes], np.int64)
+    ids = np.array([_way_id(_first(data.get("osmid"))) for data in attributes], np.int64)
     located = np.zeros((first[-1], 2), np.int32) if points_e7 is None else points_e7
     ways = Ways(
         ids=ids,
@@ -156,7 +157,7 @@ def _rounded(length: Any) -> Any:
 
 def _values(value: Any) -> frozenset[str]:
     """Return an attribute's values as a set, since an edge and its reverse may order them differently."""
-    return frozenset(map(str, value if isinstance(value, list | tuple | set) else [value]))
+    return frozenset(map(str, _listed(value)))
 
 
 def _positions(graph: Any) -> list[tuple[float, float]]:
@@ -196,21 +197,23 @@ def _lat_lon_e7(points: Array, crs: Any) -> Array | None:
     return None
 
 
+def _listed(value: Any) -> list[Any]:
+    """Return an attribute's values. An edge that OSMnx simplified lists those of all the ways it merged."""
+    return list(value) if isinstance(value, list | tuple | set) else [value]
+
+
 def _first(value: Any) -> Any:
-    """Return an attribute's first value.
-
-    An edge that OSMnx simplified lists those of all the ways it merged.
-    """
-    return next(iter(value), None) if isinstance(value, list | tuple | set) else value
+    return next(iter(_listed(value)), None)
 
 
-def _way_id(data: dict[str, Any]) -> int:
-    way_id = _first(data.get("osmid"))
+def _way_id(way_id: Any) -> int:
     return int(way_id) if isinstance(way_id, Integral) and abs(int(way_id)) < 1 << 63 else 0
 
 
 def _tags(data: dict[str, Any]) -> Tags:
     tags = {key: str(value) for key in TAGS if isinstance(value := _first(data.get(key)), str | Integral)}
+    if "ref" in tags:  # as OSM writes the numbers of a road that has several
+        tags["ref"] = ";".join(map(str, _listed(data["ref"])))
     return {"highway": "road"} | tags
 
 
@@ -270,6 +273,7 @@ def build_network(
     streets = assemble(
         ways, np.arange(len(ways)), ways.first[:-1], ways.first[1:] - 1, ways.node_ids, ways.points_e7
     ).streets
+    _mark_merged_kinds(graph, streets)
     edge_of = graph.edge_of[streets.edges["way"]].ravel()
 
     def by_directed_edge(values: Array, otherwise: float) -> Array:
@@ -323,8 +327,32 @@ def build_network(
         open_junctions,
         np.zeros(len(Permission)),
     )
-    network = Network.of(streets, turns, info, UserGraph(graph.nodes, weights, cost_per_weight))
-    return replace(network, heights=heights)
+    user_graph = UserGraph(graph.nodes, weights, cost_per_weight, *_merged_ids_and_names(graph, streets))
+    return replace(Network.of(streets, turns, info, user_graph), heights=heights)
+
+
+def _further_values(graph: GraphEdges, streets: Streets, attribute: str) -> list[tuple[int, Any]]:
+    """Return each value of an attribute but the first, with the edge of the streets that has it."""
+    own_edges = graph.edge_of[streets.edges["way"], 0].tolist()
+    return [
+        (edge, value)
+        for edge, own in enumerate(own_edges)
+        if own != NO_EDGE
+        for value in _listed(graph.edges[own][2].get(attribute))[1:]
+    ]
+
+
+def _merged_ids_and_names(graph: GraphEdges, streets: Streets) -> tuple[Array, Array]:
+    """Return MERGED records of the further way ids, and of the further names."""
+    way_ids = [(edge, _way_id(value)) for edge, value in _further_values(graph, streets, "osmid")]
+    name_keys = [(edge, name_key(str(value))) for edge, value in _further_values(graph, streets, "name")]
+    return np.array(way_ids, MERGED), np.array(name_keys, MERGED)
+
+
+def _mark_merged_kinds(graph: GraphEdges, streets: Streets) -> None:
+    """Flag each edge of which any part is steps or a motorway, so that a scenario can avoid it."""
+    for edge, road_class in _further_values(graph, streets, "highway"):
+        streets.edges["flags"][edge] |= flags_of({"highway": str(road_class)}) & (STEPS | MOTORWAY)
 
 
 def _set_lengths(streets: Streets, lengths_m: Array) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import random
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import networkx as nx
 import numpy as np
@@ -196,3 +196,54 @@ def test_a_stop_on_a_two_way_graphml_edge_can_leave_either_way(tmp_path):
 def test_a_route_without_coordinates_cannot_be_saved(name, tmp_path):
     with pytest.raises(InputError, match="no x and y"):
         Router.from_networkx(nx.path_graph(3), None).route_nodes(0, 2).save(tmp_path / name)
+
+
+def square(*edges):
+    """Return a graph of four corners, and the point of each."""
+    corners = {"a": (0, 0), "b": (0, 0.01), "c": (0.01, 0.01), "d": (0.01, 0)}
+    graph = nx.MultiGraph(crs="epsg:4326")
+    graph.add_nodes_from((node, {"y": lat, "x": lon}) for node, (lat, lon) in corners.items())
+    graph.add_edges_from(edges)
+    return graph, list(corners.values())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"closed": "Mill Road"},
+        {"closed": "Hidden Lane"},
+        {"closed": "B2"},
+        {"closed": 2},
+        {"closed": 3},
+        {"avoid": "steps"},
+        {"avoid": "motorway"},
+        {"speeds": {3: 1}},
+        {"factors": [{"way_id": 3, "factor": 10}]},
+    ],
+    ids=str,
+)
+def test_a_scenario_finds_a_merged_edge_by_any_of_its_values(change, tmp_path):
+    merged = {
+        "osmid": [1, 2, 3],
+        "name": ["High Street", "Mill Road", "Hidden Lane"],
+        "ref": ["B1", "B2"],
+        "highway": ["primary", "steps", "motorway"],
+    }
+    graph, _ = square(
+        ("a", "b", {"travel_time": 100, **merged}),
+        ("b", "c", {"travel_time": 100, "osmid": 2, "name": "Mill Road"}),
+        ("a", "d", {"travel_time": 100, "osmid": 4}),
+        ("d", "b", {"travel_time": 100, "osmid": 5}),
+    )
+    Router.from_networkx(graph).save(tmp_path / "city.router")
+    city = Router.open(tmp_path / "city.router")
+    assert city.route_nodes("a", "b").node_ids == ["a", "b"]
+    assert city.scenario(**change).route_nodes("a", "b").node_ids == ["a", "d", "b"]
+
+
+def test_a_tour_minimises_the_graphs_own_weight():
+    risks = {"ab": 5, "bc": 8, "cd": 5, "da": 8, "ac": 5, "bd": 5}  # the quickest tour is round the edge
+    graph, stops = square(*((*ends, {"risk": risk}) for ends, risk in risks.items()))
+    city = Router.from_networkx(graph, weight="risk")
+    weights = [city.route(stops[0], *order, stops[0]).weight for order in permutations(stops[1:])]
+    assert city.tour(stops).weight == min(weights) == 20
