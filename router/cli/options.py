@@ -117,7 +117,7 @@ class MapOptions:
     ] = None
     place: Annotated[
         str | None,
-        _streets_option(metavar="NAME", help="A town or district, found by Nominatim and downloaded once."),
+        _streets_option(metavar="NAME", help="A town or country, found by Nominatim and downloaded once."),
     ] = None
     sample: Annotated[bool, _streets_option("--sample", help="The bundled centre of Helsinki.")] = False
     profile: Annotated[
