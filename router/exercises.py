@@ -89,7 +89,7 @@ def hierarchy() -> None:
 def studies() -> None:
     city = Router.sample()
     city.route(START, END)._page()
-    city.isochrones(START, 2)
+    _ = city.isochrones(START, 2).__geo_interface__
     city.loop(START, 2000)
     city.access([START, END], city.places(amenity="pharmacy"))
     city.matrix([START], city.addresses()[:60])

@@ -29,7 +29,7 @@ from router.engine.via_stops import MAX_ROUTE_STOPS
 from router.features.streets import TripEdges
 from router.graph.network import Network
 from router.graph.streets import edge_of
-from router.output.lines import pack_line
+from router.output.lines import pack, pixels
 from router.output.page import Page, check_room, list_page, stop_points
 from router.output.result import Result, checked_names
 from router.output.table import Column, Table, joined, lines_of
@@ -217,7 +217,7 @@ class Routes(Result, Sequence[Route | RouterError]):
         columns["problem"] = self._spread({pair: str(error) for pair, error in self.problems.items()})
         columns["off_road_m"] = self._off_road_m()
         columns["road_note"] = self._spread(self._road_notes())
-        table = Table(columns, self._lines).with_user_columns(sheet)
+        table = Table(columns, lambda rows: lines_of(*self._coordinates(rows))).with_user_columns(sheet)
         return table.with_scenario(self._network.info.scenario.changes)
 
     def _spread(self, cells: Mapping[int, Any]) -> list[Any]:
@@ -276,8 +276,8 @@ class Routes(Result, Sequence[Route | RouterError]):
                 notes[pair] = joined(*route._road_notes())
         return {pair: text for pair, text in notes.items() if pair not in self.problems}
 
-    def _lines(self, rows: slice) -> Array:
-        """Return the shapely lines of some pairs, without making a `Route` of each."""
+    def _coordinates(self, rows: slice) -> tuple[Array, Array]:
+        """Return the (lat, lon) rows of some pairs' routes, end to end, and how many each has."""
         self._network.require_coordinates()
         self._network.require_unchanged()
         streets = self._network.streets
@@ -294,7 +294,7 @@ class Routes(Result, Sequence[Route | RouterError]):
                 lines.append(
                     trace(streets.edges, streets.points, ends, self._legs[pair : pair + 1], edges)[0]
                 )
-        return lines_of(np.concatenate([no_line, *lines]), np.array([len(line) for line in lines], int))
+        return np.concatenate([no_line, *lines]), np.array([len(line) for line in lines], int)
 
     def _page(self) -> Page:
         """The page draws the routes that were found, and its panel also lists the trips that failed."""
@@ -311,9 +311,10 @@ class Routes(Result, Sequence[Route | RouterError]):
                 "title": route.title,
                 "totals": f"{format_duration(route.duration_s)} · {format_distance(route.distance_m, units)}",
                 "note": " ".join(note for note in route.notes if note not in self.notes),
-                "line": pack_line(route.coordinates, points[0, 1]),
             }
-        data = {"trips": trips, "notes": self.notes}
+        coordinates, counts = self._coordinates(slice(None))
+        lines = pack(pixels(coordinates, points[0, 1]), counts[counts > 0], np.flatnonzero(counts))
+        data = {"trips": trips, "lines": lines, "notes": self.notes}
         return list_page("Trips", "routes.js", "showRoutes", data, points, network)
 
     def _write(self, path: Path, tiles: Any) -> None:

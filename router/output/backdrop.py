@@ -230,20 +230,31 @@ def _edges_around(network: Network, line: Array, window: Array, enough: int) -> 
     corridors widen until they hold enough, so a route across a country does not read its every lane.
     """
     corridor_px = max(FIRST_CORRIDOR_PX, _along_px(line)[-1] / MAX_BOXES)
-    while True:
+    half_window_px = np.ptp(window, axis=0).max() / 2
+    while len(network.streets.edges) > enough and corridor_px * RANK_WEIGHTS[MINOR_RANK] < half_window_px:
         found = []
         for rank, weight in sorted(RANK_WEIGHTS.items(), reverse=True):
-            if corridor_px * weight >= np.ptp(window, axis=0).max() / 2:
+            if corridor_px * weight >= half_window_px:
                 found.append(edges_between(network, window, rank))  # this includes all greater roads
                 break
-            for middle in _evenly_along(line, corridor_px * weight):
-                corners = np.array([middle - corridor_px * weight, middle + corridor_px * weight])
-                found.append(edges_between(network, corners.clip(*window), rank))
-        if len(found) == 1:  # the narrowest corridor covers the window
-            return found[0]
+            boxes = _corridor(line, corridor_px * weight)
+            found += [edges_between(network, corners.clip(*window), rank) for corners in boxes]
         if len(edges := _union(found)) > enough:
             return edges
         corridor_px *= 2
+    return edges_between(network, window, MINOR_RANK)
+
+
+def _corridor(line: Array, reach_px: float) -> list[Array]:
+    """Return the corners of boxes that reach so far from a line.
+
+    A line through scattered stops crosses itself often. One box round it all is then less to read.
+    """
+    middles = _evenly_along(line, reach_px)
+    whole = np.array([middles.min(axis=0) - reach_px, middles.max(axis=0) + reach_px])
+    if np.prod(whole[1] - whole[0]) <= len(middles) * (2 * reach_px) ** 2:
+        return [whole]
+    return [np.array([middle - reach_px, middle + reach_px]) for middle in middles]
 
 
 def _union(parts: Sequence[Array]) -> Array:

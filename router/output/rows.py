@@ -1,7 +1,7 @@
 """The rows of a table as text, for CSV, a workbook's XML and GeoJSON.
 
-Libraries write one cell at a time, which takes twenty times as long. Here each distinct value is spelled
-once. A column of a slice of rows becomes one or two arrays of such *pieces*, and one join makes the text.
+Libraries write one cell at a time, which takes twenty times as long. Here the rows are put together from
+*pieces*: some texts, each spelled once, and which of them each row takes.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -10,12 +10,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from router.core.arrays import Array
+from router.core.arrays import Array, Strings, offsets
 from router.core.progress import Progress
+from router.jit.kernels import kernel, unsigned
 from router.output.table import Picked, Table, cells_of, is_numeric
 
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 10_000  # their text stays in the processor's cache
 MAX_SPLIT_NUMBER = 1e12  # below this, a float holds every thousandth
+
+
+class _Piece(NamedTuple):
+    """A part of each row. That of row i is `texts[picks[i]]`."""
+
+    texts: Strings
+    picks: Array
 
 
 class Spelling(NamedTuple):
@@ -37,80 +45,101 @@ def row_slices(table: Table) -> Iterator[slice]:
             progress.advance(stop - start)
 
 
-def rows_as_text(
+def rows_in_utf8(
     table: Table,
     spelling: Spelling,
     closings: Sequence[str],
     openings: Callable[[slice], Sequence[str]] | None = None,
-) -> Iterator[str]:
+) -> Iterator[bytes]:
     """Yield the text of each slice of rows.
 
     Args:
         closings: For each column, what follows its cell.
         openings: Returns what begins each row of a slice.
     """
-    columns = _with_picked_spelled(table, spelling, closings)
+    columns = list(zip(table.columns.values(), closings, strict=True))
+    picked_texts = {
+        index: Strings.of(_spelled(column.values, spelling, closing))
+        for index, (column, closing) in enumerate(columns)
+        if isinstance(column, Picked)
+    }
     for rows in row_slices(table):
-        pieces: list[Any] = [openings(rows)] if openings else []
-        for column, closing in columns:
-            if isinstance(column, Picked):
-                pieces.append(np.take(column.values, column.positions[rows]))
-            elif is_numeric(column) and spelling.decimal:
-                pieces += _number_pieces(column[rows], spelling, closing)
+        each_row = np.arange(rows.stop - rows.start)
+        pieces = [_Piece(Strings.of(openings(rows)), each_row)] if openings else []
+        for index, (column, closing) in enumerate(columns):
+            cells: Any = column[rows]
+            if isinstance(cells, Picked):
+                picks = cells.positions.astype(np.int64)
+                picks[picks < 0] += len(cells.values)
+                pieces.append(_Piece(picked_texts[index], picks))
+            elif is_numeric(cells) and spelling.decimal:
+                pieces += _number_pieces(cells, spelling, closing)
             else:
-                pieces.append(_spelled(column[rows], spelling, closing))
-        in_order = np.empty((rows.stop - rows.start, len(pieces)), object)
-        for index, piece in enumerate(pieces):
-            in_order[:, index] = piece
-        yield "".join(in_order.ravel().tolist())
+                pieces.append(_Piece(Strings.of(_spelled(cells, spelling, closing)), each_row))
+        yield _joined(pieces)
 
 
-def _spelled(cells: Any, spelling: Spelling, closing: str) -> Array:
+def _spelled(cells: Any, spelling: Spelling, closing: str) -> list[str]:
     blank = spelling.cell(None) + closing
-    texts = [blank if cell is None else spelling.cell(cell) + closing for cell in cells_of(cells)]
-    return np.array(texts, object)
+    return [blank if cell is None else spelling.cell(cell) + closing for cell in cells_of(cells)]
 
 
-def _with_picked_spelled(table: Table, spelling: Spelling, closings: Sequence[str]) -> list[tuple[Any, str]]:
-    """Return each column with its closing. The values of a `Picked` one are pieces already.
+def _number_pieces(numbers: Array, spelling: Spelling, closing: str) -> list[_Piece]:
+    """Return three pieces: the thousands, the rest of the whole part, and the decimals.
 
-    Neighbours that pick the same rows become one column, since a matrix repeats all of an origin's own
-    columns in many rows.
-    """
-    columns: list[tuple[Any, str]] = []
-    for column, closing in zip(table.columns.values(), closings, strict=True):
-        if isinstance(column, Picked):
-            pieces = _spelled(column.values, spelling, closing)
-            last = columns[-1][0] if columns else None
-            is_alike = isinstance(last, Picked) and last.positions is column.positions
-            if is_alike and len(columns[-1][0].values) == len(pieces):
-                pieces = columns.pop()[0].values + pieces
-            column = Picked(pieces, column.positions)
-        columns.append((column, closing))
-    return columns
-
-
-def _number_pieces(numbers: Array, spelling: Spelling, closing: str) -> tuple[Array, Array]:
-    """Return the two pieces of each number: its whole part, and the rest.
-
-    Printing a float is slow. But times and lengths are whole thousandths, so they have one of a thousand
-    endings, and many share their whole part. Any other number is spelled by itself.
+    Printing a float is slow. But times and lengths are whole thousandths, so each of those pieces is one of a
+    few texts. Any other number is spelled by itself, as its first piece.
     """
     is_small = (numbers >= 0) & (numbers < MAX_SPLIT_NUMBER)
     thousandths = np.rint(np.where(is_small, numbers, 0).astype(float) * 1000).astype(np.int64)
-    wholes, fractions = np.divmod(thousandths, 1000)
-    distinct, positions = np.unique(wholes, return_inverse=True)
-    heads = np.array([f"{spelling.before_number}{whole}" for whole in distinct.tolist()], object)[positions]
-    no_decimals = spelling.no_decimals if numbers.dtype.kind == "f" else ""
-    tails = _endings(spelling.decimal, no_decimals, spelling.after_number + closing)[fractions]
+    wholes, decimals = np.divmod(thousandths, 1000)
+    thousands, units = np.divmod(wholes, 1000)
+    units += 1000 * (thousands > 0)
+    distinct, starts = np.unique(thousands, return_inverse=True)
+    start_texts = [f"{spelling.before_number}{each or ''}" for each in distinct.tolist()]
+
     others = np.flatnonzero(~is_small | (thousandths / 1000 != numbers))
-    heads[others] = _spelled(numbers[others], spelling, closing)
-    tails[others] = ""
-    return heads, tails
+    starts[others] = len(start_texts) + np.arange(len(others))
+    start_texts += _spelled(numbers[others], spelling, closing)
+    no_decimals = spelling.no_decimals if numbers.dtype.kind == "f" else ""
+    decimal_texts = _decimal_texts(spelling.decimal, no_decimals, spelling.after_number + closing)
+    units[others] = len(_UNIT_TEXTS) - 1
+    decimals[others] = len(decimal_texts) - 1
+    return [
+        _Piece(Strings.of(start_texts), starts),
+        _Piece(_UNIT_TEXTS, units),
+        _Piece(decimal_texts, decimals),
+    ]
+
+
+# The numbers below 1,000 as they stand alone, then as they follow thousands. The last text is empty.
+_UNIT_TEXTS = Strings.of([*map(str, range(1000)), *(f"{number:03}" for number in range(1000)), ""])
 
 
 @lru_cache(64)
-def _endings(decimal: str, no_decimals: str, closing: str) -> Array:
-    """Return what follows the whole part for each number of thousandths, such as ".001", with a closing."""
-    endings = [no_decimals, *(f"{decimal}{number:03}".rstrip("0") for number in range(1, 1000))]
-    return np.array([ending + closing for ending in endings], object)
+def _decimal_texts(decimal: str, no_decimals: str, closing: str) -> Strings:
+    """Return what follows the whole part for each number of thousandths. The last text is empty."""
+    texts = [no_decimals, *(f"{decimal}{number:03}".rstrip("0") for number in range(1, 1000))]
+    return Strings.of([*(text + closing for text in texts), ""])
+
+
+def _joined(pieces: Sequence[_Piece]) -> bytes:
+    """Return the rows that these pieces make, end to end."""
+    # Unlike the kernel, `take` checks that each pick is in range.
+    first = offsets(sum(texts.first[1:].take(picks) - texts.first.take(picks) for texts, picks in pieces))
+    joined = np.empty(first[-1], np.uint8)
+    for texts, picks in pieces:
+        _append(texts.first, texts.utf8, picks, first, joined)
+    return joined.tobytes()
+
+
+@kernel
+def _append(first: Array, utf8: Array, picks: Array, ends: Array, joined: Array) -> None:
+    """Copy each row's text to where the row ends so far, and move that end on."""
+    for row, pick in enumerate(picks):
+        start = first[pick]
+        size = first[pick + 1] - start
+        end = ends[row]
+        for offset in range(size):
+            joined[unsigned(end + offset)] = utf8[unsigned(start + offset)]
+        ends[row] = end + size

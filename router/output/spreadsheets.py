@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from router.core.text import xml_safe
 from router.output.geojson import credit
-from router.output.rows import Spelling, rows_as_text
+from router.output.rows import Spelling, rows_in_utf8
 from router.output.table import MAX_EXACT_INTEGER, Table, cell_text, listed_cells
 
 # Text that a spreadsheet program would run as a formula.
@@ -34,9 +34,10 @@ def write_csv(table: Table, path: Path) -> None:
 
     spelling = Spelling(field, decimal=None if decimal == separator else decimal)
     closings = [separator] * (len(table.columns) - 1) + ["\r\n"]
-    with path.open("w", encoding="utf-8-sig" if has_bom else "utf-8", newline="") as file:
-        file.write(separator.join(map(field, table.header)) + "\r\n")
-        file.writelines(rows_as_text(table, spelling, closings))
+    header = separator.join(map(field, table.header)) + "\r\n"
+    with path.open("wb") as file:
+        file.write(header.encode("utf-8-sig" if has_bom else "utf-8"))
+        file.writelines(rows_in_utf8(table, spelling, closings))
 
 
 # A workbook is a zip file of XML parts (ECMA-376). All but its sheets are fixed, or nearly so.
@@ -145,8 +146,7 @@ def _write_sheet(table: Table, part: IO[bytes]) -> None:
 
     spelling = Spelling(_xlsx_cell, before_number="<c><v>", after_number="</v></c>")
     closings = [""] * (len(table.columns) - 1) + ["</row>"]
-    for text in rows_as_text(table, spelling, closings, openings):
-        part.write(text.encode())
+    part.writelines(rows_in_utf8(table, spelling, closings, openings))
     part.write(b"</sheetData></worksheet>")
 
 

@@ -17,7 +17,7 @@ import shapely
 from router.core.errors import InputError, require
 from router.core.files import PathLike, refuse_overwriting, replacing
 from router.output.geojson import credit
-from router.output.rows import Spelling, row_slices, rows_as_text
+from router.output.rows import Spelling, row_slices, rows_in_utf8
 from router.output.spreadsheets import write_csv, write_xlsx
 from router.output.table import Picked, Table, cell_text, free_names, is_numeric, of_one_type
 
@@ -65,7 +65,7 @@ def geojson_text(table: Table) -> Iterator[str]:
 
     closings = [*(f", {key}" for key in other_keys), "}}"]
     yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(credit())}, "features": ['
-    yield from rows_as_text(table, Spelling(value, no_decimals=".0"), closings, openings)
+    yield from map(bytes.decode, rows_in_utf8(table, Spelling(value, no_decimals=".0"), closings, openings))
     yield "\n]}\n"
 
 

@@ -8,7 +8,8 @@
   function showRoutes(map, data) {
     const { trips } = data;
     const usual = { color: palette.route, weight: 4, opacity: 0.6, className: "sr-route" };
-    const shapes = trips.map(({ line }) => line && unpack(line)[0]);
+    const shapes = trips.map(() => null);
+    for (const shape of unpack(data.lines)) shapes[shape.tag] = shape;
     const lines = shapes.map((shape) => shape && L.polyline(toLatLngs(shape), usual));
     const found = lines.filter(Boolean);
     // An end is the larger, so that it shows around another trip's start.
