@@ -5,12 +5,11 @@ wholly inside or outside every one of them.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import shapely
 
-from router.core.arrays import Array, ranges
+from router.core.arrays import Array, offsets, ranges
 from router.core.errors import InputError
 from router.core.geometry import METRES_PER_DEGREE, lon_scale, wrapped
 from router.engine.stops import unknown_to
@@ -25,6 +24,7 @@ JUNCTION_M = 5  # A point this near to an edge's end belongs to the junction the
 LINE_REACH_M = 10  # A street follows a line if it is this near,
 MIN_COSINE = 0.7  # and heads the same way to within 45°.
 MIN_SPAN_M = 0.5  # A shorter span only grazes a shape.
+TOUCH_SHARE = 1e-9  # Lines touch if they fail to by this share of their length, which is a rounding error.
 # Shapes' dimensions.
 POINTS = 0
 LINES = 1
@@ -134,7 +134,9 @@ class _Overlay:
             raise self._misses_the_map()
         points, counts = network.streets.shapes(self._edges)
         owners = np.repeat(np.arange(len(counts)), counts)
-        self._lines = np.asarray(shapely.linestrings(self._in_metres(points[:, ::-1]), indices=owners))
+        self._points = self._in_metres(points[:, ::-1])
+        self._first_point = offsets(counts)
+        self._lines = np.asarray(shapely.linestrings(self._points, indices=owners))
         self._lengths_m = shapely.length(self._lines)
         self._tree = shapely.STRtree(self._lines)
 
@@ -154,9 +156,9 @@ class _Overlay:
         """Write the directed edges' amounts, and return a record of any rows that meet no street."""
         dimensions = shapely.get_dimensions(self._shapes)
         is_point = dimensions == POINTS
-        # Most cells of a fine grid lie between the streets, which their boxes alone can tell.
+        # Most cells of a fine grid lie between the streets.
         is_near = dimensions == LINES
-        is_near[self._tree.query(self._shapes)[0]] = True
+        is_near[self._tree.query(self._shapes, "intersects")[0]] = True
         by_edge, used = self._of_lines_and_areas(np.flatnonzero(is_near & ~is_point))
         values.reshape(-1, 2)[self._edges] = by_edge[:, None]
         points, directed = self._of_points(np.flatnonzero(is_point))
@@ -236,17 +238,41 @@ class _Overlay:
         rings = shapely.get_rings(shapely.get_parts(areas))
         corners, ring_of = shapely.get_coordinates(rings, return_index=True)
         # An outline may have very many corners, so each of its sides is looked up by itself.
-        sides: Any = shapely.linestrings(np.stack((corners[:-1], corners[1:]), axis=1)[np.diff(ring_of) == 0])
-        side, edge = self._tree.query(sides, "intersects")
-        met, pair = shapely.get_coordinates(
-            shapely.intersection(sides[side], self._lines[edge]), return_index=True
-        )
-        cuts_m = shapely.line_locate_point(self._lines[edge[pair]], shapely.points(met))
+        sides = np.stack((corners[:-1], corners[1:]), axis=1)[np.diff(ring_of) == 0]
+        side, edge = self._tree.query(shapely.linestrings(sides), "intersects")
+        cut_edges, cuts_m = self._crossings(sides[side], edge)
         every_edge = np.arange(len(self._edges))
-        edges = np.concatenate((every_edge, edge[pair], every_edge))
+        edges = np.concatenate((every_edge, cut_edges, every_edge))
         at_m = np.concatenate((np.zeros(len(every_edge)), cuts_m, self._lengths_m))
         order = np.lexsort((at_m, edges))
         edges = edges[order]
         at_m = at_m[order]
         starts = np.flatnonzero((np.diff(edges) == 0) & (np.diff(at_m) > 0))
         return edges[starts], at_m[starts], at_m[starts + 1]
+
+    def _crossings(self, sides: Array, edges: Array) -> tuple[Array, Array]:
+        """Return the edge, and the metres along it, of each point at which a side meets the edge beside it.
+
+        Shapely's intersections would take ten times as long. Points are complex numbers here.
+        """
+        points = self._points @ (1, 1j)
+        steps = np.diff(points)
+        along_m = np.append(0, np.abs(steps).cumsum())
+        first = self._first_point[edges]
+        step_counts = self._first_point[edges + 1] - first - 1
+        step = ranges(first, step_counts)
+        pair = np.arange(len(edges)).repeat(step_counts)
+
+        # Turn and scale the plane so that the side runs from 0 to 1 along the real axis.
+        start, end = (sides @ (1, 1j)).T
+        with np.errstate(divide="ignore", invalid="ignore"):  # of parallel lines, and those of no length
+            turn = (1 / (end - start))[pair]
+            here = (points[step] - start[pair]) * turn
+            onward = steps[step] * turn
+            share_of_step = -here.imag / onward.imag
+            share_of_side = here.real + share_of_step * onward.real
+        meets = np.maximum(np.abs(share_of_step - 0.5), np.abs(share_of_side - 0.5)) <= 0.5 + TOUCH_SHARE
+        step = step[meets]
+        pair = pair[meets]
+        at_m = along_m[step] - along_m[first[pair]] + share_of_step[meets] * np.abs(steps[step])
+        return edges[pair], at_m.clip(0, self._lengths_m[edges[pair]])

@@ -70,6 +70,13 @@ def test_shapes_in_any_system_count_where_they_lie(town, shapes, expected):
     assert by_way(town.scenario(factors=table), "factor") == both_ways
 
 
+def test_an_area_counts_on_a_street_each_time_that_it_passes(tmp_path):
+    there_and_back = Drawing(PICTURE, {"ab": "", "bmb": ""}).open(tmp_path)
+    table = gpd.GeoDataFrame({"factor": [3]}, geometry=[box(0.1, 0.35)], crs=4326)
+    rows = there_and_back.scenario(factors=table).streets().to_frame()
+    assert set(rows.factor[rows.way_id == 2].round(2)) == {2}
+
+
 def test_a_point_at_a_junction_is_paid_once(town):
     lat, lon = TOWN.points["m"]
     changed = town.scenario(penalties_s=[{"lat": lat, "lon": lon, "penalty_s": 5}])
