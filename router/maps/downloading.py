@@ -152,6 +152,8 @@ class Download:
         source = next(folder.glob("*.osm.gz"), None)
         opened = self._read_cached(source, area) if source and not self.refresh else None
         if opened is None:
+            if self.own_houses:
+                self.own_houses.read()
             announce(f"Downloading {name} ({size_km2(area):,.1f} km²).")
             stem = "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40] or "place"
             opened = self._fetch(query, area, source or folder / f"{stem}.osm.gz")

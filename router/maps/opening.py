@@ -76,7 +76,7 @@ def open_map(
         rules = find_profile(profile or "car")
         metric = metric or "time"
         contents = b"/".join(shape.wkb if shape else b"" for shape in (area, downloaded))
-        contents += own_houses.digest() if own_houses else b""
+        contents += own_houses.digest if own_houses else b""
         entry = CachedMap(
             cache_folder(cache_dir), sources, rules, metric, contents, downloaded is not None, ground
         )
@@ -87,6 +87,8 @@ def open_map(
     if prepared := entry.read():
         return prepared, entry if keep else None
 
+    if own_houses:
+        own_houses.read()
     with collecting_seldom():
         from router.importer.preparing import prepare_file
 

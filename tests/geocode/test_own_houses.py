@@ -24,7 +24,8 @@ def is_at_the_house(place):
 
 
 @pytest.fixture
-def listed(tmp_path):
+def listed(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROUTER_CACHE", str(tmp_path / "cache"))  # A cached map tells of no bad rows.
     (tmp_path / "houses.csv").write_text(OPEN_ADDRESSES)
     return tmp_path / "houses.csv"
 
@@ -47,6 +48,18 @@ def test_the_cache_keeps_each_list_to_itself(tmp_path):
         rows = [{"street": "North Mill Road", "house number": 7, "lat": lat, "lon": lon}]
         assert TOWN.open(tmp_path, addresses=rows).geocode("7 N Mill Rd").lon == pytest.approx(lon, abs=1e-6)
     assert TOWN.open(tmp_path).geocode("7 N Mill Rd").missing_number == "7"
+
+
+def test_a_file_is_read_again_only_when_it_has_changed(tmp_path, listed, capsys):
+    TOWN.open(tmp_path, addresses=listed)
+    assert "Left out" in capsys.readouterr().err
+    assert is_at_the_house(TOWN.open(tmp_path, addresses=listed).geocode("7 N Mill Rd"))
+    assert "Left out" not in capsys.readouterr().err
+    listed.write_text(OPEN_ADDRESSES.replace(",7,", ",8,"))
+    assert is_at_the_house(TOWN.open(tmp_path, addresses=listed).geocode("8 N Mill Rd"))
+    listed.unlink()
+    with pytest.raises(InputError, match="Cannot read"):
+        TOWN.open(tmp_path, addresses=listed)
 
 
 def test_overture_s_geoparquet_works_as_it_comes(tmp_path):

@@ -2,7 +2,10 @@
 
 import json
 import math
+import os
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +21,7 @@ from router.geocode.parse.tokens import mapped_numbers
 from router.tables import words
 from router.tables.cells import number_in, text_of
 from router.tables.columns import find_column, find_parts
-from router.tables.options import TableLike
+from router.tables.options import Input, TableLike
 from router.tables.reading import read_table
 
 WANTED = "a street, a house number, and lat and lon (or points as its geometry)."
@@ -46,47 +49,63 @@ class OwnHouse(NamedTuple):
 
 
 class OwnHouses:
-    """The usable rows of a table of houses. Reading it tells the user of the others on stderr."""
+    """The usable rows of a table of houses. Reading it tells the user of the others on stderr.
+
+    A file's rows are read only if a map has to be prepared. Its bytes are enough to find a cached one.
+
+    Attributes:
+        digest: Differs between any two lists of different houses.
+    """
+
+    def __init__(self, table: TableLike) -> None:
+        self._table = Input.of(table)
+        self._rows: dict[OwnHouse, int] = {}  # each house once, since lists repeat it for each of its flats
+        self._file_digest = _digest_of_file(self._table)
+        if self._file_digest is None:
+            self.read()
+        self.digest = self._file_digest or xxhash.xxh3_128_digest(json.dumps(list(self._rows)).encode())
 
     @collecting_seldom()
-    def __init__(self, table: TableLike) -> None:
-        sheet = read_table(table, lambda header: _columns(header) is not None, WANTED)
+    def read(self) -> None:
+        """Read the rows, unless that is done. Call this before long work, so that a bad table stops it."""
+        if self._rows:
+            return
+        sheet = read_table(self._table, lambda header: _columns(header) is not None, WANTED)
         columns = _columns(sheet.header) or {}
-        self.source = Path(sheet.source).name
-        self.rows: dict[OwnHouse, int] = {}  # each house once, since lists repeat it for each of its flats
+        self._source = Path(sheet.source).name
+        if _digest_of_file(self._table) != self._file_digest:
+            raise InputError(f"{self._source} changed while the map was being opened. Open it again.")
         problems = []
         for row in sheet.rows:
             try:
                 if row.problem:
                     raise InputError(row.problem)
                 house = _house({part: row.cells[column] for part, column in columns.items()})
-                self.rows.setdefault(house, row.number)
+                self._rows.setdefault(house, row.number)
             except InputError as problem:
                 problems.append((row.number, str(problem)))
-        if not self.rows:
-            raise InputError(f"{self.source} holds no usable house. {_named(problems)}".strip())
+        if not self._rows:
+            raise InputError(f"{self._source} holds no usable house. {_named(problems)}".strip())
         for note in sheet.notes:
             announce(note)
         self._report(problems)
 
-    def digest(self) -> bytes:
-        return xxhash.xxh3_128_digest(json.dumps(list(self.rows)).encode())
-
     def within(self, bounds: Sequence[float]) -> list[OwnHouse]:
         """Return the houses in a map's box of south, west, north and east. Raises InputError if none is."""
+        self.read()
         south, west, north, east = bounds
         inside = []
         problems = []
-        for house, number in self.rows.items():
+        for house, number in self._rows.items():
             is_level = south - MARGIN_DEGREES <= house.lat <= north + MARGIN_DEGREES
             if is_level and west - MARGIN_DEGREES <= house.lon <= east + MARGIN_DEGREES:
                 inside.append(house)
             else:
                 problems.append((number, "It lies outside the map."))
         if not inside:
-            first = next(iter(self.rows))
+            first = next(iter(self._rows))
             raise InputError(
-                f"No house of {self.source} lies on the map. The first is at lat {first.lat}, "
+                f"No house of {self._source} lies on the map. The first is at lat {first.lat}, "
                 f"lon {first.lon}: check that these are not swapped."
             )
         self._report(problems)
@@ -95,7 +114,22 @@ class OwnHouses:
     def _report(self, problems: list[tuple[int, str]]) -> None:
         if problems:
             rows = "1 row" if len(problems) == 1 else f"{len(problems):,} rows"
-            announce(f"Left out {rows} of {self.source}. {_named(problems)}")
+            announce(f"Left out {rows} of {self._source}. {_named(problems)}")
+
+
+def _digest_of_file(table: Input) -> bytes | None:
+    """Return a digest of a table's file and of how it is read, or None if no one file holds all of it."""
+    # A Shapefile has its columns in other files, and a GeoPackage may have its latest changes in one.
+    if table.file is None or (path := Path(table.file).expanduser()).suffix.lower() in (".shp", ".gpkg"):
+        return None
+    if not os.path.isfile(path):
+        return None
+    digest = xxhash.xxh3_128(ascii(replace(table, table=path.name)).encode())
+    with suppress(OSError), path.open("rb") as file:  # Reading the table will name any such error.
+        while block := file.read(1 << 20):
+            digest.update(block)
+        return digest.digest()
+    return None
 
 
 def _named(problems: list[tuple[int, str]]) -> str:
