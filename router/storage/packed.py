@@ -8,7 +8,8 @@ PackedTexts hold the address index in zlib streams. All keep recent blocks unpac
 """
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Generic, Protocol, Self, TypeVar
 
@@ -120,7 +121,10 @@ class PackedNumbers:
             return False
 
     def _block(self, number: int) -> Array:
-        return _kept_block(self._kept, number, self._unpacked, KEPT_NUMBER_BLOCKS)
+        block = self._kept.get(number)
+        return (
+            _keep(self._kept, number, self._unpacked(number), KEPT_NUMBER_BLOCKS) if block is None else block
+        )
 
     def _unpacked(self, number: int) -> Array:
         packed = self.data[self.first[number] : self.first[number + 1]].data
@@ -132,12 +136,11 @@ def _joined(blocks: list[Array]) -> Array:
     return np.concatenate(blocks) if blocks else np.empty(0, np.int64)
 
 
-def _kept_block(kept: dict[int, Block], number: int, unpack: Callable[[int], Block], most: int) -> Block:
-    """Return a block, and keep it unpacked among at most so many."""
-    if (block := kept.get(number)) is None:
-        if len(kept) >= most:
-            kept.clear()
-        block = kept[number] = unpack(number)
+def _keep(kept: dict[int, Block], number: int, block: Block, most: int) -> Block:
+    """Keep an unpacked block among at most so many, and return it."""
+    if len(kept) >= most:
+        kept.clear()
+    kept[number] = block
     return block
 
 
@@ -161,7 +164,8 @@ class _Blocks(Generic[Block]):
         return self._decoded(zlib.decompressobj().decompress(stream.data, MAX_BLOCK_BYTES))
 
     def _block(self, number: int) -> Block:
-        return _kept_block(self._kept, number, self._unpacked, KEPT_BLOCKS)
+        block = self._kept.get(number)
+        return _keep(self._kept, number, self._unpacked(number), KEPT_BLOCKS) if block is None else block
 
     def _checked_blocks(self, file: _File, name: str) -> Iterator[Any]:
         """Yield every block, and refuse the file unless each unpacks to its number of rows."""
@@ -219,6 +223,15 @@ class PackedTexts(_Blocks[list[bytes]]):
         number, place = divmod(int(row), BLOCK_ROWS)
         return self._block(number)[place].decode(errors="replace")
 
+    def count_before(self, text: str) -> int:
+        """Return how many texts of a sorted list come before this one. UTF-8 sorts as the texts do."""
+        wanted = text.encode(errors="replace")
+        numbers = range(len(self._first) - 1)
+        number = bisect_left(numbers, wanted, key=lambda number: self._block(number)[-1])
+        if number == len(numbers):
+            return len(self)
+        return number * BLOCK_ROWS + bisect_left(self._block(number), wanted)
+
     def around(self, row: int, blocks: int) -> set[str]:
         """Return the distinct texts in a row's block and in so many on either side."""
         middle = row // BLOCK_ROWS
@@ -260,6 +273,12 @@ class PackedTable(_Blocks[Array]):
         """Return a row as a tuple, or as a number if the table has no fields."""
         number, place = divmod(int(row), BLOCK_ROWS)
         return self._block(number).item(place)
+
+    def with_next(self, row: int) -> list[Any]:
+        """Return a row and the next. Where a field tells where a run starts, the next row's is its end."""
+        number, place = divmod(int(row), BLOCK_ROWS)
+        block = self._block(number)
+        return [block.item(place), block.item(place + 1) if place + 1 < BLOCK_ROWS else self[row + 1]]
 
     def rows(self, start: int, end: int) -> Array:
         """Return the rows from `start` up to `end`."""

@@ -17,7 +17,7 @@ from router.geocode.index.records import SPOT
 from router.geocode.index.tables import Tables
 from router.importer.addresses.assembly import build_tables
 from router.storage import store
-from router.storage.packed import PackedTable
+from router.storage.packed import PackedTable, PackedTexts
 
 
 def house(street, number, **more):
@@ -328,6 +328,15 @@ def test_an_impossible_array_is_refused(towns, tmp_path, name):
 def test_packed_rows_come_back_as_they_were(values, start, count):
     table = np.resize(np.array(values, "<i4"), 3 * (start + count)).view(SPOT)
     assert PackedTable.of(table).rows(start, start + count).tolist() == table[start:].tolist()
+
+
+def test_packed_rows_are_found_across_blocks():
+    numbers = PackedTable.of(np.arange(300, dtype="<i4"))
+    assert all(numbers.with_next(row) == [row, row + 1] for row in range(299))
+    words = sorted(["a", "ab", "b", "ß", "渋", "𠮷"] * 64)
+    texts = PackedTexts.of(words)
+    for word in ("", *words[::64], "aa", "b\0", "\uffff", "\U0010ffff"):
+        assert texts.count_before(word) == sum(other < word for other in words)
 
 
 def test_the_spellings_of_a_street_share_a_key():

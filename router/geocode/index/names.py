@@ -6,7 +6,7 @@ its keys. A hash only proposes a spelling, whose words then confirm it.
 
 import re
 from array import array
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -139,15 +139,14 @@ class Names:
 
     def word_uses(self, word: str) -> range:
         """Return the positions in `words` of this word."""
-        first = bisect_left(self.words, word)
+        first = self.words.count_before(word)
         if first == len(self.words) or self.words[first] != word:
             return range(0)
-        return range(first, bisect_right(self.words, word, first))
+        return range(first, self.words.count_before(word + "\0"))
 
     def words_starting(self, start: str) -> range:
         """Return the positions in `words` of those that begin so."""
-        first = bisect_left(self.words, start)
-        return range(first, bisect_left(self.words, start + "\U0010ffff", first))
+        return range(self.words.count_before(start), self.words.count_before(start + "\U0010ffff"))
 
     def using(self, positions: Iterable[range]) -> list[int]:
         """Return the spellings that have the words at these positions, the shortest first."""

@@ -163,15 +163,13 @@ class Tables:
         return self.texts[text]
 
     def features_named(self, name: int) -> list[int]:
-        _, start = self.names[name]
-        _, end = self.names[name + 1]
+        (_, start), (_, end) = self.names.with_next(name)
         features: list[int] = self.bearers.rows(start, end).tolist()
         return features
 
     def first_rank(self, name: int) -> int:
         """Return the best rank among a name's first few features."""
-        _, start = self.names[name]
-        _, end = self.names[name + 1]
+        (_, start), (_, end) = self.names.with_next(name)
         return min(map(self.rank, self.bearers.rows(start, min(end, start + 3)).tolist()), default=0)
 
     def feature(self, feature: int) -> Feature:
@@ -211,14 +209,16 @@ class Tables:
         return features
 
     def spots_of(self, feature: int) -> list[Spot]:
-        rows = self.spots.rows(self.parts[feature][0], self.parts[feature + 1][0])
-        return list(map(Spot._make, rows.tolist()))
+        (start, _, _), (end, _, _) = self.parts.with_next(feature)
+        return list(map(Spot._make, self.spots.rows(start, end).tolist()))
 
     def houses_of(self, feature: int) -> Array:
-        return self.houses.rows(self.parts[feature][1], self.parts[feature + 1][1])
+        (_, start, _), (_, end, _) = self.parts.with_next(feature)
+        return self.houses.rows(start, end)
 
     def crossings_of(self, feature: int) -> Array:
-        return self.crossings.rows(self.parts[feature][2], self.parts[feature + 1][2])
+        (_, _, start), (_, _, end) = self.parts.with_next(feature)
+        return self.crossings.rows(start, end)
 
     def shape_of(self, feature: int) -> Array:
         """Return all that the index knows of a feature's shape: its spots, crossings and houses, as SPOTs."""
@@ -241,7 +241,8 @@ class Tables:
         return areas
 
     def town(self, locality: int) -> int:
-        return self.own_areas(locality)[0]
+        town: int = self.localities.item(locality)[0]
+        return town
 
     def memberships(self, locality: int) -> dict[int, int]:
         """Return a locality's Membership of each area around it."""

@@ -31,7 +31,7 @@ SAME_HOUSE_M = 500  # a campus or a works repeats its address on buildings this 
 MAX_DOUBT_M = 1000  # a house that may be further off than this is not placed at all
 SURE_M = 150  # an estimate with less doubt needs no second opinion from the streets around it
 POSTCODE_REACH_M = 100  # a street's points this near to a postcode's houses are its stretch in that postcode
-SEARCH_RADII_M = (60, 300)  # a short look around mostly finds the nearest house
+SEARCH_RADII_M = (30, 300)  # a short look around mostly finds the nearest house
 
 # These were fitted on maps from which nine houses in ten were removed.
 MIN_DOUBT_M = 40
