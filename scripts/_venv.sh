@@ -3,9 +3,9 @@
 venv=$root/.venv
 export ROUTER_CACHE="${ROUTER_CACHE:-$root/cache}"
 
-# ensure_venv base|dev [PIP_OPTION...]: install the project in .venv unless it is there and current.
+# ensure_venv base|dev: install the project in .venv unless it is there and current.
 ensure_venv() {
-    if [ $# -eq 1 ] && is_installed "$1"; then
+    if is_installed "$1"; then
         return
     fi
     # The subshell holds the lock, and keeps the install off the real command's stdin and stdout.
@@ -13,8 +13,8 @@ ensure_venv() {
         if command -v flock >/dev/null; then
             flock 9 || true # some network file systems have no locks
         fi
-        if [ $# -gt 1 ] || ! is_installed "$1"; then
-            install_project "$@"
+        if ! is_installed "$1"; then
+            install_project "$1"
         fi
     ) 9<"$root/scripts/_venv.sh" </dev/null >&2
 }
@@ -60,14 +60,8 @@ show_progress() {
     echo
 }
 
-install_project() {
-    level=$1
-    shift
-    target='.[excel,server]'
-    [ "$level" = base ] || target=".[$level]"
-    cd "$root"
-    echo "Installing router and its dependencies in $venv. Later runs skip this."
-
+# Leave .venv with a working pip, and marked as half installed until `finish_install`.
+begin_install() {
     if ! is_reusable; then
         python=$(find_python)
         if ! "$python" -m venv --clear "$venv"; then
@@ -75,12 +69,27 @@ install_project() {
             exit 1
         fi
     fi
-
     fingerprint >"$venv/.installing"
+}
+
+# finish_install base|dev
+finish_install() {
+    cp "$venv/.installing" "$venv/.installed-base"
+    mv "$venv/.installing" "$venv/.installed-$1"
+}
+
+install_project() {
+    level=$1
+    target='.[excel,server]'
+    [ "$level" = base ] || target=".[$level]"
+    cd "$root"
+    echo "Installing router and its dependencies in $venv. Later runs skip this."
+
+    begin_install
     log=$venv/install.log
     rm -f "$venv/.pip-succeeded" # a pipeline's status is that of its last command, so pip leaves a mark
     {
-        "$venv/bin/python" -u -m pip install --disable-pip-version-check "$@" --editable "$target" 2>&1 &&
+        "$venv/bin/python" -u -m pip install --disable-pip-version-check --editable "$target" 2>&1 &&
             : >"$venv/.pip-succeeded"
     } | tee "$log" | show_progress
     if [ ! -e "$venv/.pip-succeeded" ]; then
@@ -88,6 +97,5 @@ install_project() {
         echo "The install failed; pip's reason is above. The next run starts it again."
         exit 1
     fi
-    cp "$venv/.installing" "$venv/.installed-base"
-    mv "$venv/.installing" "$venv/.installed-$level"
+    finish_install "$level"
 }
