@@ -1,17 +1,16 @@
 """What a map needs to answer queries for a given time. It is worked out when a time is first given.
 
-In busy hours, landmarks on the costs of light traffic give a poor bound. But throughout the hour after a
-given moment, each kind of road has at least some delay: its *floor*. Landmarks on costs with that delay give
-a tight bound to any search that stays within the hour. They are built only once searches under the same
-floors have done about as much work as building them takes, so they can at worst about double the total time.
+The exception is the landmarks' table for the week's peak delays, which `search.py` explains. It is built
+only once searches have done about as much work as building it takes, so it can at worst about double the
+total time.
 """
 
 import dataclasses
-from collections import Counter
+import math
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property, lru_cache, partial
-from typing import Generic, TypeAlias, TypeVar
+from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,7 +20,8 @@ from router.core.errors import InputError
 from router.core.threads import Lock, Pool, thread_count
 from router.engine.engine import Engine
 from router.engine.scenario import find_cut_off
-from router.engine.seeds import new_seeds
+from router.engine.seeds import LEG, new_seeds
+from router.engine.snapping import STOP
 from router.engine.walks import Walks, closed_streets
 from router.graph.info import Change, format_moment
 from router.graph.network import Network
@@ -36,63 +36,27 @@ from router.graph.recosting import (
 from router.graph.sections import Traffic, Weighting, kind_of, strength_of
 from router.graph.streets import CLOSED, WELL_CONNECTED, edge_of
 from router.graph.turns import RULE, STATE, TimedRules
-from router.jit.kernels import Bundle, bundle
+from router.jit.kernels import bind, bundle
 from router.maps.prepared import Prepared
 from router.search.bounds import LandmarkTable
-from router.search.graph import FORWARD, UNREACHABLE, vertex_of
+from router.search.graph import FORWARD, SEED, UNREACHABLE, vertex_of
 from router.search.landmarks import Landmarks
 from router.search.workspace import max_seeds, new_workspace
 from router.storage.scratch import untouched
 from router.traffic.arc_costs import HOUR_MS, TimedRoads, Timetable
 from router.traffic.calendar import Calendar, typical_traffic
-from router.traffic.search import TimedState, find_timed_leg
+from router.traffic.search import PEAK_MARGIN, TimedState, find_timed_leg
 
 WEEK_MS = 7 * 24 * HOUR_MS
 WEEKS_AROUND = 2  # A timetable reaches this many weeks each way, which is longer than any leg.
 
-FLOOR_STEP = 0.05  # Floors are rounded down to multiples of this, so that many moments share them.
-PAYS_FROM = 6  # Landmarks are built once searches have settled this many times the map's vertices.
-# A larger map gets no such landmarks, since building them would hold up a query for too long.
+PAYS_FROM = 6  # The peak's table is built once searches have settled this many times the map's vertices.
+# A larger map gets no such table, since building it would hold up a query for too long.
 MAX_VERTICES = 500_000
-MAX_KEPT = 4  # how many sets of floors keep their landmarks
 MAX_KEPT_RULE_SETS = 8  # how many sets of conditions keep their walks
 
-Floors: TypeAlias = tuple[float, ...]
-Tables = TypeVar("Tables")
-
-
-def floors_at(traffic: Traffic, timetable: Timetable, now_ms: float, search_side: int) -> Floors:
-    """Return each kind of road's least delay in the hour after this moment or, BACKWARD, the hour before."""
-    from_hours = (now_ms - timetable.start_ms) / HOUR_MS - (0 if search_side == FORWARD else 1)
-    first, share = divmod(from_hours, 1)
-    three_hours = timetable.hours[int(first) :][:3]
-    floors = []
-    # Delays are linear between hourly values, so the least lies at an end of the hour or at the value within.
-    for before, middle, after in traffic.weeks.take(three_hours, axis=1).tolist():
-        least = min(before + (middle - before) * share, middle, middle + (after - middle) * share)
-        floors.append(least // FLOOR_STEP * FLOOR_STEP)
-    return tuple(floors)
-
-
-class TightBounds(Generic[Tables]):
-    """Counts the work of searches under each set of floors, and keeps tables for those that are worth it."""
-
-    def __init__(self, vertex_count: int) -> None:
-        self._vertex_count = vertex_count
-        self._lock = Lock()
-        self._settled: Counter[Floors] = Counter()
-        self.kept: dict[Floors, Tables] = {}
-
-    def count(self, floors: Floors, settled: int, build: Callable[[Floors], Tables]) -> None:
-        """Note the work of a search that had no tables, and build them if they have become worth it."""
-        self._settled[floors] += settled
-        is_due = self._settled[floors] > PAYS_FROM * self._vertex_count
-        if is_due and any(floors) and self._vertex_count <= MAX_VERTICES:
-            self._settled[floors] = 0
-            with self._lock:
-                newest = list(self.kept.items())[1 - MAX_KEPT :]
-                self.kept = dict([*newest, (floors, self.kept.get(floors) or build(floors))])
-
+# `find_timed_leg`, bound to one thread's scratch arrays.
+TimedSearch: TypeAlias = Callable[[Timetable, Array, Array, float, int, int, Array], tuple[float, Array]]
 
 _clocks: "WeakKeyDictionary[Engine, Clock]" = WeakKeyDictionary()
 
@@ -114,8 +78,15 @@ class Clock:
         self._conditions = network.timed.hours.tolist() if network.timed else []
         self._timetables = lru_cache(maxsize=256)(partial(_timetable, self.calendar, self._conditions))
         self._walks = lru_cache(MAX_KEPT_RULE_SETS)(partial(_walks_under_rules, network))
-        self._states: dict[str, Pool[Bundle[TimedState]]] = {}
-        self.tight: TightBounds[Pool[Bundle[TimedState]]] = TightBounds(network.turns.graph.vertex_count)
+        self._searches: dict[str, Pool[TimedSearch]] = {}
+        self._building = Lock()
+        vertex_count = network.turns.graph.vertex_count
+        is_cost_time = network.cost_per_ms == 1 and not network.weighting
+        has_use_for_peak = (
+            network.info.profile.mode == DRIVING and is_cost_time and vertex_count <= MAX_VERTICES
+        )
+        # How many more vertices are to be settled before the peak's table is built.
+        self._settled_until_peak = PAYS_FROM * vertex_count if has_use_for_peak else math.inf
 
     @classmethod
     def of(cls, engine: Engine) -> "Clock":
@@ -159,48 +130,55 @@ class Clock:
         )
         return list(filter(None, map(self._walks, rule_sets)))
 
-    def states(self, algorithm: str) -> Pool[Bundle[TimedState]]:
-        """Return the scratch arrays that threads borrow to search by "alt" or "dijkstra"."""
-        if algorithm not in self._states:
-            rows, quantum = (self.landmarks if algorithm == "alt" else self._own_landmarks).table
-            table = LandmarkTable(rows if algorithm == "alt" else rows[:0], quantum)
-            self._states[algorithm] = Pool(partial(_new_state, self._roads(), table))
-        return self._states[algorithm]
-
     def find_leg(
-        self, ends: Array, now_ms: int, search_side: int, algorithm: str, legs: Array
+        self,
+        source: Array,
+        target: Array,
+        now_ms: int,
+        search_side: int,
+        algorithm: str,
+        limit: int,
+        leg: Array,
     ) -> tuple[float, Array]:
-        """Call `find_timed_leg` with the best bound that there is."""
-        timetable = self.timetable(now_ms)
-        floors = None
-        is_cost_time = self.network.cost_per_ms == 1 and not self.network.weighting
-        if algorithm == "alt" and self.network.info.profile.mode == DRIVING and is_cost_time:
-            floors = floors_at(self.traffic, timetable, now_ms, search_side)
-        if floors and (tight := self.tight.kept.get(floors)):
-            with tight.borrowed() as state:
-                found = find_timed_leg(state, timetable, ends, float(now_ms), search_side, legs)
-            # A cost is at least the duration, so the search stayed within the hour for which the bound holds.
-            if legs["cost"][0] <= HOUR_MS:
-                return found
-            floors = None
-        with self.states(algorithm).borrowed() as state:
-            found = find_timed_leg(state, timetable, ends, float(now_ms), search_side, legs)
-        if floors and legs["cost"][0] <= HOUR_MS:
-            self.tight.count(floors, int(legs["settled"][0]), self._tight_states)
+        """Call `find_timed_leg`, to search by "alt" or "dijkstra"."""
+        searches = self._searches.get(algorithm) or self._first_searches(algorithm)
+        search = searches.take()
+        found = search(self.timetable(now_ms), source, target, float(now_ms), search_side, limit, leg)
+        searches.give_back(search)
+        if self._settled_until_peak < math.inf and algorithm == "alt":
+            self._settled_until_peak -= leg["settled"].item()
+            if self._settled_until_peak < 0:
+                self._use_peak_landmarks()
         return found
 
-    def _tight_states(self, floors: Floors) -> Pool[Bundle[TimedState]]:
-        """Build landmarks for these floors, and return the scratch arrays for searches that use them."""
-        network = self.network
-        own = self._own_landmarks
-        patterns = self.traffic.patterns
-        delays = (strength_of(patterns) * np.array(floors)[kind_of(patterns)]).repeat(2)
-        turns = with_least_delays(
-            with_least_costs(network, network.timed) if network.timed else network.turns, delays
-        )
-        busy = dataclasses.replace(network, turns=turns)
-        landmarks = busy.landmarks(len(own.vertices), own.selection, thread_count(None))
-        return Pool(partial(_new_state, self._roads(), landmarks.table))
+    def _first_searches(self, algorithm: str) -> Pool[TimedSearch]:
+        with self._building:
+            if algorithm not in self._searches:
+                table = (
+                    self.landmarks.table if algorithm == "alt" else _without_rows(self._own_landmarks.table)
+                )
+                self._searches[algorithm] = self._new_searches(table, _without_rows(table))
+            return self._searches[algorithm]
+
+    def _use_peak_landmarks(self) -> None:
+        """Build the table for the week's peak delays, unless another thread has done so."""
+        with self._building:
+            if self._settled_until_peak == math.inf:
+                return
+            network = self.network
+            patterns = self.traffic.patterns
+            delays = strength_of(patterns) * self.traffic.weeks.max(axis=1)[kind_of(patterns)]
+            least = with_least_costs(network, network.timed) if network.timed else network.turns
+            graph = with_least_delays(least, delays.repeat(2), PEAK_MARGIN).graph
+            table = self.landmarks.table_for(graph, 1 + delays.mean(), thread_count(None))
+            self._searches["alt"] = self._new_searches(self.landmarks.table, table)
+            self._settled_until_peak = math.inf
+
+    def _new_searches(self, landmarks: LandmarkTable, peak_landmarks: LandmarkTable) -> Pool[TimedSearch]:
+        weeks = self.traffic.weeks
+        peaks = weeks.max(axis=1, keepdims=True)
+        shares = np.divide(weeks, peaks, out=np.ones_like(weeks), where=peaks > 0).min(axis=0)
+        return Pool(partial(_new_search, self._roads(), landmarks, peak_landmarks, shares))
 
     def _roads(self) -> TimedRoads:
         network = self.network
@@ -229,13 +207,32 @@ class Clock:
         )
 
 
-def _new_state(roads: TimedRoads, landmarks: LandmarkTable) -> Bundle[TimedState]:
+def _without_rows(table: LandmarkTable) -> LandmarkTable:
+    """Return a table that is switched off. It keeps its type, so that no kernel is compiled again."""
+    return table._replace(rows=table.rows[:0])
+
+
+def _new_search(
+    roads: TimedRoads, landmarks: LandmarkTable, peak_landmarks: LandmarkTable, peak_shares: Array
+) -> TimedSearch:
     count = roads.turns.graph.vertex_count
     work = new_workspace(count, len(roads.turns.graph.arcs))
-    moments_ms = untouched((count,), np.float64)
-    sources = new_seeds(max_seeds(count))
-    targets = new_seeds(max_seeds(count))
-    return bundle(TimedState(roads, landmarks, work, moments_ms, sources, targets))
+    state = TimedState(
+        roads=roads,
+        landmarks=landmarks,
+        peak_landmarks=peak_landmarks,
+        peak_shares=peak_shares,
+        peak_goal_rows=np.empty_like(work.goal_rows),
+        work=work,
+        moments_ms=untouched((count,), np.float64),
+        sources=new_seeds(max_seeds(count)),
+        targets=new_seeds(max_seeds(count)),
+        goals=untouched((max_seeds(count),), SEED),
+    )
+    any_timetable = Timetable(0.0, np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float64))
+    return bind(
+        find_timed_leg, bundle(state), like=(any_timetable, STOP, STOP, 0.0, FORWARD, UNREACHABLE, LEG)
+    )
 
 
 def _timetable(calendar: Calendar, conditions: list[str], week: int) -> Timetable:

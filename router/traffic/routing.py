@@ -5,7 +5,7 @@ one fits; a search BACKWARD from the last leg tells which to try first.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import product
 from typing import Any, NamedTuple
@@ -202,6 +202,11 @@ def _passages(network: Network, walk: Walk, start_ms: int) -> Array:
     return records(PASSAGE, len(walk.edges), edge=walk.edges, left_ms=left_ms)
 
 
+def _end_to_end(parts: Sequence[Array]) -> Array:
+    """Join arrays of one kind of record. `np.concatenate` is far slower, as it compares their fields."""
+    return np.frombuffer(bytearray().join(part.tobytes() for part in parts), parts[0].dtype)
+
+
 def _distinct(walks: Iterable[Walk]) -> list[Walk]:
     """Return NO_WALK and these walks. One that several sets of rules share is listed once."""
     by_course = {(walk.record["vertex"].item(), *walk.edges.tolist()): walk for walk in walks}
@@ -281,34 +286,39 @@ class _LegFinder:
         freed["direction"][np.isin(stops["edge"], one_way)] = EITHER
         return freed
 
-    def _on_open_streets(self, ends: Array, now_ms: int) -> _StreetLeg:
+    def _on_open_streets(
+        self, source: Array, target: Array, now_ms: int, limit: int = UNREACHABLE
+    ) -> _StreetLeg:
         leg = np.zeros(1, LEG)
-        leaves_ms, passages = self._clock.find_leg(ends, now_ms, self._search_side, self._algorithm, leg)
+        leaves_ms, passages = self._clock.find_leg(
+            source, target, now_ms, self._search_side, self._algorithm, limit, leg
+        )
         return _StreetLeg(leg, passages, round(leaves_ms))
 
-    def _on_streets(self, ends: Array, now_ms: int) -> _StreetLeg:
+    def _on_streets(self, source: Array, target: Array, now_ms: int) -> _StreetLeg:
         """Find a leg between two STOPs. If it has to wait or has no route, walking is tried too."""
-        found = self._on_open_streets(ends, now_ms)
-        is_held_up = not len(found.passages) or found.passages["wait_ms"].any()
+        found = self._on_open_streets(source, target, now_ms)
+        is_held_up = not len(found.passages) or np.count_nonzero(found.passages["wait_ms"])
         closures = self._engine.walks
-        is_at_closure = closures and closures.is_near[ends["edge"]].any()
+        is_at_closure = closures and (closures.is_near[source["edge"]] or closures.is_near[target["edge"]])
         if self._search_side == BACKWARD or not (is_held_up or is_at_closure):
             return found
-        untimed = self._engine.legs(ends[:1], ends[1:], self._engine.choose("auto"))[0][0]
+        untimed = self._engine.legs(source, target, self._engine.choose("auto"))[0][0]
         if untimed["cost"] == UNREACHABLE:
             return found
         # What closes just after the trip leaves, or just before it arrives, also cuts a stop off.
         last_ms = now_ms + SLOWEST_PACE * int(untimed["duration_ms"]) + MARGIN_S * 1000
-        candidates = [found, *self._with_walks(ends, now_ms, self._clock.walks_between(now_ms, last_ms))]
+        rule_sets = self._clock.walks_between(now_ms, last_ms)
+        candidates = [found, *self._with_walks(source, target, now_ms, rule_sets)]
         return min(
             candidates, key=lambda each: each.passages["left_ms"][-1] if len(each.passages) else math.inf
         )
 
-    def _with_walks(self, ends: Array, now_ms: int, rule_sets: list[Walks]) -> Iterator[_StreetLeg]:
+    def _with_walks(
+        self, source: Array, target: Array, now_ms: int, rule_sets: list[Walks]
+    ) -> Iterator[_StreetLeg]:
         """Yield the cheapest leg that begins or ends with a walk, and the walks all the way."""
-        source = ends[:1]
-        target = ends[1:]
-        if not may_walk(*ends):
+        if not may_walk(source[0], target[0]):
             return
         network = self._engine.network
         firsts: list[Walk] = []
@@ -322,17 +332,21 @@ class _LegFinder:
             lasts += walks.traced(arriving.walks, BACKWARD)
             wholes += walks.traced(walks.between(leaving, arriving, only_pair, only_pair), FORWARD)
         best = None
-        # The first pairing has no walk at either end.
-        for first, last in list(product(_distinct(firsts), _distinct(lasts)))[1:]:
-            far_ends = ends.copy()
-            move_to_far_end(network.streets.edges, network.turns, far_ends[0], first.record, FORWARD)
-            move_to_far_end(network.streets.edges, network.turns, far_ends[1], last.record, BACKWARD)
-            middle = self._on_open_streets(far_ends, now_ms + first.record["duration_ms"].item())
+        limit = UNREACHABLE
+        # The first pairing has no walk at either end. A search that finds no route covers the whole map
+        # unless it has a limit, so the pairings that walk at both ends, and are surest to have one, go first.
+        for first, last in list(product(_distinct(firsts), _distinct(lasts)))[:0:-1]:
+            start = source.copy()
+            end = target.copy()
+            move_to_far_end(network.streets.edges, network.turns, start[0], first.record, FORWARD)
+            move_to_far_end(network.streets.edges, network.turns, end[0], last.record, BACKWARD)
+            middle = self._on_open_streets(start, end, now_ms + first.record["duration_ms"].item(), limit)
             join_walks(middle.leg[0], first.record, last.record)
-            if middle.leg["cost"][0] < (best.leg["cost"][0] if best else UNREACHABLE):
+            if middle.leg["cost"][0] < limit:
+                limit = middle.leg["cost"].item() + 1  # Of pairings that cost the same, the earliest is kept.
                 before = _passages(network, first, now_ms)
                 after = _passages(network, last, int(middle.passages["left_ms"][-1]))
-                passages = np.concatenate((before, middle.passages, after), dtype=PASSAGE)
+                passages = _end_to_end((before, middle.passages, after))
                 best = _StreetLeg(middle.leg, passages, now_ms)
         if best:
             yield best
@@ -343,13 +357,13 @@ class _LegFinder:
 
     def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _TimedLeg:
         """Find a leg between two arrays of one STOP each. `turn_ms` is for a U-turn at its start."""
-        ends = np.concatenate((source, target), dtype=source.dtype)
-        start, end = ends
+        start = source[0]
+        end = target[0]
         before_street_ms = int(start["off_road_ms"]) + turn_ms
         after_street_ms = int(end["off_road_ms"])
         is_forward = self._search_side == FORWARD
         now_ms = moment_ms + before_street_ms if is_forward else moment_ms - after_street_ms
-        leg, passages, street_ms = self._on_streets(ends, now_ms)
+        leg, passages, street_ms = self._on_streets(source, target, now_ms)
         record = leg[0]
         if not len(passages) or (record["length_cm"] == 0 and share_door(start, end)):
             passages["left_ms"] = moment_ms
@@ -381,10 +395,12 @@ class _LegFinder:
             self._found.append(found)
         if self._search_side == BACKWARD:
             self._found.reverse()
-        legs = np.concatenate([found.leg for found in self._found], dtype=LEG)
-        counts = [len(found.passages) for found in self._found]
-        legs["edge_count"] = counts
-        legs["first_edge"] = offsets(counts)[:-1]
+        legs = _end_to_end([found.leg for found in self._found])
+        first_edge = 0
+        for leg, found in zip(legs, self._found, strict=True):
+            leg["first_edge"] = first_edge
+            leg["edge_count"] = len(found.passages)
+            first_edge += len(found.passages)
         return legs, np.concatenate([found.passages["edge"] for found in self._found]).astype(np.uint32)
 
     def estimate(self, stops: Array) -> None:
@@ -404,25 +420,19 @@ class _LegFinder:
 
     def trip(self, stops: Stops, legs: Array, edges: Array) -> TimedTrip:
         """Return the trip made of the legs that `find_in_order` found last."""
-        durations_ms = []
         moment_ms = self._found[0].start_ms
         depart = datetime.fromtimestamp(moment_ms / 1000, self._clock.calendar.zone)
+        passages = _end_to_end([found.passages for found in self._found])
+        # An edge is entered as the one before it is left, but a leg's first as the leg reaches the street.
+        entered_ms = np.empty(len(passages), np.int64)
+        entered_ms[1:] = passages["left_ms"][:-1]
         for index, (leg, found) in enumerate(zip(legs, self._found, strict=True)):
             leg["duration_ms"] = found.end_ms - moment_ms
             moment_ms = self._leave_ms(index, found.end_ms)
-            durations_ms.append(np.diff(np.append(found.street_ms, found.passages["left_ms"])))
-        passages = np.concatenate(
-            [found.passages for found in self._found], dtype=self._found[0].passages.dtype
-        )
+            entered_ms[leg["first_edge"]] = found.street_ms
+        durations_ms = passages["left_ms"] - entered_ms
         return TimedTrip(
-            self._clock.network,
-            stops,
-            legs,
-            edges,
-            self._algorithm,
-            depart,
-            passages,
-            np.concatenate(durations_ms),
+            self._clock.network, stops, legs, edges, self._algorithm, depart, passages, durations_ms
         )
 
 
@@ -446,7 +456,7 @@ def retime(engine: Engine, routes: Routes, depart: Any, arrive: Any, algorithm: 
             return error.with_traceback(None)
 
     if timed:
-        Clock.of(engine).states(_timed_algorithm(algorithm))  # Make its tables once, and not in every thread.
+        _timed_algorithm(algorithm)  # A wrong one fails the whole call, and not each trip.
     with Progress("Routes by the clock", len(timed)) as progress:
         for pair, outcome in zip(timed, in_threads(find, timed, threads), strict=True):
             routes._put(pair, outcome)

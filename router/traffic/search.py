@@ -5,6 +5,10 @@ The bound is that of landmarks on each arc's least cost (Nannicini, Delling, Lib
 source, and an arrival BACKWARD from the target. The path is then travelled forward once more, to time each
 edge.
 
+In busy hours that bound is poor, so a map may have a second table, for the week's *peak* delays. While every
+road has at least some *share* of its peak delay, an arc costs at least that blend of its two costs. So the
+same blend of the two bounds is a bound too, and one further table serves every hour.
+
 Constants are passed as `signed(0)`, since numba would compile a function again for each literal value.
 """
 
@@ -19,10 +23,11 @@ from router.engine.trip import PASSAGE
 from router.graph.streets import edge_of
 from router.jit.kernels import Bundle, allocating_kernel, helper, inlined, prefetch, signed
 from router.search import heap
-from router.search.bounds import LandmarkTable, landmark_bound
+from router.search.bounds import LandmarkTable, landmark_bounds, set_goal_rows
 from router.search.graph import FORWARD, NONE, UNREACHABLE, arc_range, cheapest_arc, slot_of, vertex_of
 from router.search.workspace import BOUNDED, SETTLED, UNSEEN, Workspace, cost_of, reset, set_path, touch
 from router.traffic.arc_costs import (
+    HOUR_MS,
     TimedRoads,
     Timetable,
     cross_arc,
@@ -37,6 +42,15 @@ from router.traffic.arc_costs import (
 
 FIRST_SEED = -2  # See `_reach`. NONE is -1.
 LONG_ARC_MS = 10_000
+DAY_MS = 24 * HOUR_MS
+ROUNDING = 2  # Through rounding, a timed search may cost an arc this much lower than it exactly is.
+MIN_SHARE = 0.1  # A lesser share of the peak delays counts as none.
+PEAK_MARGIN = round(
+    ROUNDING / MIN_SHARE
+)  # The peak's costs are so much lower, for any blend to allow for that.
+# A leg is expected to cost at most so many times its bound at the peak, and so much more.
+EXPECTED_PER_BOUND = 1.25
+EXPECTED_EXTRA_MS = 300_000
 
 
 class TimedState(NamedTuple):
@@ -44,10 +58,14 @@ class TimedState(NamedTuple):
 
     roads: TimedRoads
     landmarks: LandmarkTable  # with no rows, the search is Dijkstra's
+    peak_landmarks: LandmarkTable  # with no rows, only `landmarks` are used
+    peak_shares: Array  # for each hour of the week, the least share of its peak delay that any road has
+    peak_goal_rows: Array  # as `work.goal_rows` are for `landmarks`
     work: Workspace
     moments_ms: Array  # when the best path so far enters each vertex
     sources: Seeds
     targets: Seeds
+    goals: Array  # the SEEDs at which the search may end, each with a cost that is a bound at any time
 
 
 @inlined
@@ -145,11 +163,53 @@ def _along_one_edge(
     return first + cost + last, other_ms
 
 
+@helper
+def _least_share(state: TimedState, timetable: Timetable, first_ms: float, last_ms: float) -> float:
+    """Return the share of its peak delay that every road has at all times between two moments."""
+    first = (first_ms - timetable.start_ms) / HOUR_MS
+    last = (last_ms - timetable.start_ms) / HOUR_MS
+    least = 1.0
+    # Delays are linear between hourly values, so an hour's least lies at an end of the part that is used.
+    for hour in range(int(first), int(last) + 1):
+        earlier = state.peak_shares[timetable.hours[hour]]
+        later = state.peak_shares[timetable.hours[hour + 1]]
+        used = max(first - hour, 0.0) if later > earlier else min(last - hour, 1.0)
+        least = min(least, earlier + (later - earlier) * used)
+    return least if least >= MIN_SHARE else 0.0
+
+
+@helper
+def _set_goals(state: TimedState, ends: Seeds, count: int) -> None:
+    """Make one end's seeds the goals. Traffic only adds to a seed's cost, but a timed rule may lower it."""
+    roads = state.roads
+    for index in range(count):
+        seed = ends.seeds[index]
+        own = signed(roads.turns.vertex_edges[seed.vertex])
+        has_rule = is_timed(roads, own) or is_timed(roads, signed(ends.stubs[index].edge))
+        state.goals[index].vertex = seed.vertex
+        state.goals[index].cost = 0 if has_rule else max(seed.cost - ROUNDING, 0)
+    goals = state.goals[:count]
+    set_goal_rows(state.landmarks, goals, goals, state.work.goal_rows)
+    set_goal_rows(state.peak_landmarks, goals, goals, state.peak_goal_rows)
+
+
+@inlined
+def _bound(state: TimedState, search_side: int, share: float, vertex: int) -> int:
+    """Bound the cost between a vertex and the far stop, while each road has this share of its peak delay."""
+    if len(state.landmarks.rows) == 0:
+        return 0
+    bound = landmark_bounds(state.landmarks, state.work.goal_rows, vertex)[search_side]
+    if share:
+        at_peak = landmark_bounds(state.peak_landmarks, state.peak_goal_rows, vertex)[search_side]
+        bound += math.floor(share * (at_peak - bound))
+    return bound
+
+
 @inlined
 def _reach(
     state: TimedState,
-    goals: Array,
     search_side: int,
+    share: float,
     size: int,
     slot: int,
     cost: int,
@@ -167,13 +227,8 @@ def _reach(
         return size
     if label.state == UNSEEN:
         touch(state.work, slot)
-        least = UNREACHABLE if len(state.landmarks.rows) else 0
-        for index in range(len(goals) if least else 0):
-            goal = signed(goals[index].vertex)
-            start, end = (vertex, goal) if search_side == FORWARD else (goal, vertex)
-            least = min(least, landmark_bound(state.landmarks, start, end))
         label.state = BOUNDED
-        label.extra = least
+        label.extra = _bound(state, search_side, share, vertex)
     set_path(label, cost, parent)
     state.moments_ms[vertex] = now_ms
     prefetch(state.roads.turns.graph.arcs, state.roads.turns.graph.first[slot])
@@ -189,9 +244,11 @@ def _search(
     goals: Array,
     now_ms: float,
     search_side: int,
+    share: float,
+    limit: int,
     leg: Record,
 ) -> tuple[int, float]:
-    """Look for a path that is cheaper than the leg so far, and write its cost to the leg.
+    """Look for a path that is cheaper than the limit and the leg so far, and write its cost to the leg.
 
     Returns the index of the goal seed at which it ends, or NONE, and the moment at that end's stop.
     """
@@ -206,21 +263,14 @@ def _search(
     found_ms = now_ms
     for index in range(len(starts)):
         cost, then_ms = _to_stop(state, timetable, source, search_side == FORWARD, index, now_ms, search_side)
-        size = _reach(
-            state,
-            goals,
-            search_side,
-            size,
-            slot_of(signed(starts[index].vertex), search_side),
-            cost,
-            FIRST_SEED - index,
-            then_ms,
-        )
-    while size > 0 and heap.key_of(queue[0]) < leg.cost:
+        slot = slot_of(signed(starts[index].vertex), search_side)
+        size = _reach(state, search_side, share, size, slot, cost, FIRST_SEED - index, then_ms)
+    while size > 0 and heap.key_of(queue[0]) < min(leg.cost, limit):
         slot = heap.item_of(queue[0])
         for arc in arc_range(graph, slot):  # Start these loads now, so that they overlap with the pop.
             prefetch(labels, graph.arcs[arc].to)
             prefetch(state.landmarks.rows, vertex_of(graph.arcs[arc].to))
+            prefetch(state.peak_landmarks.rows, vertex_of(graph.arcs[arc].to))
         size = heap.pop(queue, size)
         if labels[slot].state == SETTLED:
             continue
@@ -235,11 +285,11 @@ def _search(
                 cost, then_ms = _to_stop(
                     state, timetable, source, search_side != FORWARD, index, now_ms, search_side
                 )
-                if so_far + cost < leg.cost:
+                if so_far + cost < min(leg.cost, limit):
                     leg.cost = so_far + cost
                     found = index
                     found_ms = then_ms
-        factor = slowing(roads, timetable, own, now_ms)
+        factor = slowing(roads, timetable, own, now_ms) if search_side == FORWARD else 1.0
         for arc in arc_range(graph, slot):
             to = signed(graph.arcs[arc].to)
             if labels[to].state == SETTLED:
@@ -262,8 +312,41 @@ def _search(
                         then_ms = now_ms - light_ms * slowing(roads, timetable, next_to, then_ms)
                 delay_ms = abs(then_ms - now_ms) - light_ms
                 cost = graph.arcs[arc].cost + int(rate_of(roads, along) * delay_ms)
-            size = _reach(state, goals, search_side, size, to, so_far + cost, slot, then_ms)
+            size = _reach(state, search_side, share, size, to, so_far + cost, slot, then_ms)
     return found, found_ms
+
+
+@helper
+def _search_with_best_bound(
+    state: TimedState,
+    timetable: Timetable,
+    source: Record,
+    starts: Array,
+    goals: Array,
+    now_ms: float,
+    search_side: int,
+    limit: int,
+    leg: Record,
+) -> tuple[int, float]:
+    """Call `_search` with the share that holds for as long as the leg is expected to take.
+
+    A map has peak landmarks only if a cost is at least the duration. So a search that is limited to a cost
+    stays within as much time. If the leg costs more, it is searched again with no share.
+    """
+    share = 0.0
+    own_limit = limit
+    if len(state.peak_landmarks.rows) and len(starts):
+        at_peak = starts[0].cost + _bound(state, search_side, 1.0, signed(starts[0].vertex))
+        span_ms = min(int(EXPECTED_PER_BOUND * at_peak) + EXPECTED_EXTRA_MS, DAY_MS)
+        first_ms = now_ms if search_side == FORWARD else now_ms - span_ms
+        share = _least_share(state, timetable, first_ms, first_ms + span_ms)
+        own_limit = min(span_ms, limit) if share else limit
+    while True:
+        found = _search(state, timetable, source, starts, goals, now_ms, search_side, share, own_limit, leg)
+        if leg.cost <= own_limit or own_limit == limit:
+            return found
+        share = 0.0
+        own_limit = limit
 
 
 @helper
@@ -340,18 +423,21 @@ def _travel(
 def find_timed_leg(
     bundled: Bundle[TimedState],
     timetable: Timetable,
-    stops: Array,
+    sources: Array,
+    targets: Array,
     now_ms: float,
     search_side: int,
+    limit: int,
     legs: Array,
 ) -> tuple[float, Array]:
     """Fill in the cost, length and ends of a LEG between two STOPs, from street to street.
 
-    Return when it leaves, and its PASSAGEs. A leg with no route costs UNREACHABLE.
+    Each array has one record. Return when the leg leaves, and its PASSAGEs. A leg with no route costs
+    UNREACHABLE. One that would cost `limit` or more is not searched for.
     """
     state = bundled.contents
-    source = stops[0]
-    target = stops[1]
+    source = sources[0]
+    target = targets[0]
     leg = legs[0]
     roads = state.roads
     edges = state.roads.edges
@@ -365,10 +451,19 @@ def find_timed_leg(
         cost, other_ms = _along_one_edge(roads, timetable, direct, leg, now_ms, search_side)
         leg.cost = min(cost, UNREACHABLE)
         leaves_ms = min(now_ms, other_ms)
-    sources = state.sources.seeds[: source_seeds(edges, turns, source, state.sources)]
-    targets = state.targets.seeds[: target_seeds(edges, turns, target, state.targets)]
-    starts, goals = (sources, targets) if search_side == FORWARD else (targets, sources)
-    goal, other_ms = _search(state, timetable, source, starts, goals, now_ms, search_side, leg)
+    source_count = source_seeds(edges, turns, source, state.sources)
+    target_count = target_seeds(edges, turns, target, state.targets)
+    if search_side == FORWARD:
+        starts = state.sources.seeds[:source_count]
+        goals = state.goals[:target_count]
+        _set_goals(state, state.targets, target_count)
+    else:
+        starts = state.targets.seeds[:target_count]
+        goals = state.goals[:source_count]
+        _set_goals(state, state.sources, source_count)
+    goal, other_ms = _search_with_best_bound(
+        state, timetable, source, starts, goals, now_ms, search_side, limit, leg
+    )
     if goal != NONE:
         length, start = _trace(state.work, signed(goals[goal].vertex), search_side)
         passages = np.zeros(length + (source.junction == NONE), PASSAGE)

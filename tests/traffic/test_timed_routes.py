@@ -167,7 +167,7 @@ def test_landmarks_for_a_busy_hour_settle_less_and_change_no_cost(tmp_path):
         settled.append(sum(route.settled for route in routes))
         for ends, route in zip(trips, routes, strict=True):
             assert route.cost == city.route(*ends, algorithm="dijkstra", **when).cost
-    assert len(Clock.of(city._engine).tight.kept) >= 2 and settled[-2] < settled[0]
+    assert settled[-2] < settled[0]
 
 
 def test_a_frozen_moment_agrees_with_a_walk_under_rules_that_last(tmp_path):
