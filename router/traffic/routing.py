@@ -7,7 +7,7 @@ one fits; a search BACKWARD from the last leg tells which to try first.
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import product
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +41,7 @@ MARGIN_S = 600  # A rule that changes this near to a trip in time may be what ho
 SLOWEST_PACE = 2  # Traffic is assumed to make a leg at most this many times as long.
 MIN_REPORTED_EARLY_S = 1
 MANY_STOPS = 25  # A trip with so many is first tried without the clock.
+TRIPS_PER_CALL = 8  # A thread takes so many of a batch at once.
 ROUNDING_MS = 50  # An arrival within this of the time asked for is shifted to be exactly on time.
 # Where no departure arrives just on time, the last one that is in time is found to within this.
 PRECISION_MS = 1000
@@ -355,14 +356,17 @@ class _LegFinder:
             put_on_foot(leg[0], walk.record)
             yield _StreetLeg(leg, _passages(network, walk, now_ms), now_ms)
 
+    def _on_street_at(self, door_ms: Any, before_street_ms: Any, after_street_ms: Any) -> Any:
+        """Return the moment at which a leg's search begins, given that at the door. Arrays will do too."""
+        return door_ms + before_street_ms if self._search_side == FORWARD else door_ms - after_street_ms
+
     def _find(self, source: Array, target: Array, moment_ms: int, turn_ms: int = 0) -> _TimedLeg:
         """Find a leg between two arrays of one STOP each. `turn_ms` is for a U-turn at its start."""
         start = source[0]
         end = target[0]
         before_street_ms = int(start["off_road_ms"]) + turn_ms
         after_street_ms = int(end["off_road_ms"])
-        is_forward = self._search_side == FORWARD
-        now_ms = moment_ms + before_street_ms if is_forward else moment_ms - after_street_ms
+        now_ms = self._on_street_at(moment_ms, before_street_ms, after_street_ms)
         leg, passages, street_ms = self._on_streets(source, target, now_ms)
         record = leg[0]
         if not len(passages) or (record["length_cm"] == 0 and share_door(start, end)):
@@ -412,9 +416,11 @@ class _LegFinder:
 
     def costs(self, sources: Array, targets: Array, legs: Array) -> Array:
         """Return the cost from each source to its target, at the time estimated for its leg."""
+        doors_ms = np.take(self._estimates_ms, legs)
+        moments_ms = self._on_street_at(doors_ms, sources["off_road_ms"], targets["off_road_ms"])
         found = (
-            self._find(sources[index : index + 1], targets[index : index + 1], self._estimates_ms[leg])
-            for index, leg in enumerate(legs.tolist())
+            self._on_streets(sources[index : index + 1], targets[index : index + 1], now_ms)
+            for index, now_ms in enumerate(moments_ms.tolist())
         )
         return np.array([each.leg["cost"][0] for each in found], np.int64)
 
@@ -457,8 +463,10 @@ def retime(engine: Engine, routes: Routes, depart: Any, arrive: Any, algorithm: 
 
     if timed:
         _timed_algorithm(algorithm)  # A wrong one fails the whole call, and not each trip.
+    blocks = (timed[first : first + TRIPS_PER_CALL] for first in range(0, len(timed), TRIPS_PER_CALL))
+    outcomes = chain.from_iterable(in_threads(lambda block: list(map(find, block)), blocks, threads))
     with Progress("Routes by the clock", len(timed)) as progress:
-        for pair, outcome in zip(timed, in_threads(find, timed, threads), strict=True):
+        for pair, outcome in zip(timed, outcomes, strict=True):
             routes._put(pair, outcome)
             progress.advance()
 

@@ -182,19 +182,20 @@ def timetable_with(
     arrivals_s = []
     starts_s = []
     leaves_s = []
+    driving_s = legs_s.tolist()
+    service_s = demands.service_s[list(sequence)].tolist()
     for leg, site in enumerate(sequence):
-        arrivals_s.append(round(now_s + float(legs_s[leg]), 3))
+        arrivals_s.append(round(now_s + driving_s[leg], 3))
         starts_s.append(service_start_s(demands.spans_s[site], arrivals_s[-1]))
-        now_s = starts_s[-1] + float(demands.service_s[site])
+        now_s = starts_s[-1] + service_s[leg]
         leaves_s.append(now_s)
         if leg + 1 == break_leg:
             rest = break_from(demands, vehicle, leg + 1, now_s)
             now_s = rest.end_s
-    arrive_s = np.array([*arrivals_s, round(now_s + float(legs_s[-1]), 3)])
+    arrive_s = np.array([*arrivals_s, round(now_s + driving_s[-1], 3)])
     deadlines_s = [*(demands.spans_s[site][-1][1] for site in sequence), ends_s]
-    # An impossible leg with no deadline gives inf - inf. That counts as late.
-    with np.errstate(invalid="ignore"):
-        late_s = np.nan_to_num(arrive_s - deadlines_s, nan=math.inf, posinf=math.inf, neginf=-math.inf)
+    # After an impossible leg the vehicle is late, even where there is no deadline.
+    late_s = arrive_s - np.where(arrive_s < math.inf, deadlines_s, 0)
     if rest and rest.start_s > break_closes_s:  # the stop before the break is to blame
         blamed = max(rest.leg - 1, 0)
         late_s[blamed] = max(late_s[blamed], rest.start_s - break_closes_s)
