@@ -17,7 +17,7 @@ from router.core.errors import InputError
 from router.core.files import PathLike
 from router.core.points import POLYGONS, middle_of
 from router.tables import words
-from router.tables.cells import decimal_mark_of, quantity_in, text_of
+from router.tables.cells import decimal_mark_of, plain_numbers, quantity_in, text_of
 from router.tables.columns import Parts, find_column, folded, refuse_twins, words_in
 from router.tables.options import Input
 from router.tables.reading import is_label_of_totals, is_table
@@ -57,6 +57,11 @@ class Given:
         if self._sheet is None and self._frame is not None:
             self._sheet = from_frame(self._frame)
         return self._sheet
+
+    @property
+    def table(self) -> Any:
+        """The `sheet`, or the frame if its cells have not been read. It serves for reading one column."""
+        return self._frame if self._sheet is None else self._sheet
 
     @cached_property
     def names(self) -> list[str] | None:
@@ -215,19 +220,20 @@ def given_weights(weights: Any, what: str, count: int | None = None, argument: s
     return values
 
 
-def _header(table: Any) -> list[str]:
+def column_names(table: Any) -> list[str]:
+    """Return the header of a Sheet or a frame."""
     return table.header if isinstance(table, Sheet) else header_of(table)
 
 
 def flow_column(table: Any) -> str | None:
     """Return the name of the column of a Sheet or a frame that says how many trips each row stands for."""
-    column = find_column(_header(table), FLOW_NAMES)
-    return None if column is None else _header(table)[column]
+    column = find_column(column_names(table), FLOW_NAMES)
+    return None if column is None else column_names(table)[column]
 
 
 def column_weights(table: Any, name: str) -> Weights:
     """Read a column of a Sheet or a frame."""
-    header = _header(table)
+    header = column_names(table)
     column = header.index(name) if name in header else find_column(header, [name])
     if column is None:
         raise InputError(f"There is no column {name!r:.60} of weights. The columns are {header!s:.300}.")
@@ -252,6 +258,8 @@ def column_weights(table: Any, name: str) -> Weights:
 
 def _numbers(cells: Any, name: str, decimal_mark: str) -> Array:
     """Return each cell's number, or NaN if it holds anything else."""
+    if decimal_mark == "." and (numbers := plain_numbers(cells)) is not None:
+        return numbers
     try:
         quantities = [quantity_in(cell, decimal_mark) for cell in cells]
     except InputError as doubt:

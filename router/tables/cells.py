@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from router.core.arrays import Array
 from router.core.errors import InputError
 from router.core.units import DAY_S, HOUR_S
 from router.tables import words
@@ -50,6 +51,7 @@ def is_blank(cell: Any) -> bool:
 
 MAX_QUANTITY_LENGTH = 100  # characters; it bounds the time that the patterns below can take
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_NOT_OF_A_NUMBER = re.compile("[^-+0-9.eE ]")
 # A unit is letters, perhaps with slashes and spaces. The only digit that it may have is that of "m3".
 _UNIT = r"[^\W\d_](?:[^\W\d_]|[/ ])*(?:(?<=[mM])3)?\.?"
 _NUMBER_AND_UNIT = re.compile(rf"(?P<digits>.*?)\s*(?P<unit>{_UNIT})?", re.DOTALL)
@@ -73,6 +75,15 @@ def number_in(cell: Any) -> float | None:
     text = unicodedata.normalize("NFKC", text_of(cell)).strip().lstrip("'")
     text = text.replace("−", "-").replace(",", ".")
     return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def plain_numbers(cells: Sequence[Any], dtype: type = float) -> Array | None:
+    """Read a whole column at once, if its texts are all numbers as a program writes them. Else None."""
+    if set(map(type, cells)) == {str} and not _NOT_OF_A_NUMBER.search("".join(cells)):
+        with suppress(ValueError, OverflowError):
+            numbers: Array = np.array(cells, dtype)
+            return numbers if np.isfinite(numbers).all() else None
+    return None
 
 
 def quantity_in(cell: Any, decimal_mark: str) -> Quantity | None:

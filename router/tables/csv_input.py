@@ -84,13 +84,16 @@ def _rows(lines: list[str], separator: str) -> Iterator[Row]:
             for cells in reader:
                 # People type a space between a separator and an opening quote. Only such a row is read again
                 # with those spaces skipped, so that the cells of other rows stay as they are.
-                if any(cell.startswith(' "') and cell.count('"') in (1, 2) for cell in cells):
+                text = "".join(cells)
+                if ' "' in text and any(
+                    cell.startswith(' "') and cell.count('"') in (1, 2) for cell in cells
+                ):
                     row_lines = lines[start : first + reader.line_num]
                     if not any(' ""' in line for line in row_lines):
                         cells = next(csv.reader(row_lines, delimiter=separator, skipinitialspace=True))
                 start = first + reader.line_num
                 number += 1
-                if count_filled(cells):
+                if text.strip():
                     yield Row(number, cells)
         except csv.Error:
             line = lines[start].rstrip("\r\n")

@@ -117,10 +117,18 @@ _LABEL_OF_TOTALS = re.compile(
 
 def _without_fillers(rows: list[Row]) -> list[Row]:
     """Leave out the rows that have no letter or digit, and a first row that only gives the units."""
-    rows = [row for row in rows if any(_LETTER_OR_DIGIT.search(text_of(cell)) for cell in row.cells)]
+    rows = [row for row in rows if any(map(_LETTER_OR_DIGIT.search, map(text_of, row.cells)))]
     first = rows[0].cells if rows else []
     has_units = count_filled(first) > 1 and all(_UNIT.fullmatch(text_of(cell)) for cell in first)
     return rows[1:] if has_units else rows
+
+
+def _first_filled(cells: Sequence[Any]) -> int:
+    """Return the position of the first cell that is not empty, or 0."""
+    for index, cell in enumerate(cells):
+        if cell not in (None, ""):
+            return index
+    return 0
 
 
 def is_label_of_totals(cell: object) -> bool:
@@ -138,7 +146,7 @@ def _totals_in(sheet: Sheet) -> list[int]:
     section_start = 0  # the first of `data_rows` since the last subtotal
     columns = [_RunningSums(data_rows, index) for index in range(len(sheet.header))]
     for position, row in enumerate(sheet.rows):
-        first = next((index for index, cell in enumerate(row.cells) if cell not in (None, "")), 0)
+        first = _first_filled(row.cells)
         text = row.cells[first] if row.cells else None
         if data_rows and isinstance(text, str) and (label := _LABEL_OF_TOTALS.fullmatch(text)):
             others = [index for index in range(first + 1, len(row.cells)) if count_filled([row.cells[index]])]

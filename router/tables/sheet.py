@@ -85,5 +85,6 @@ def fill_sheet(sheet: Sheet, rows: Iterable[Row]) -> Sheet:
         check_size(sheet.source, len(sheet.rows), len(sheet.rows) * width)
     sheet.header += [""] * (width - len(sheet.header))
     for row in sheet.rows:
-        row.cells.extend([None] * (width - len(row.cells)))
+        if len(row.cells) < width:
+            row.cells.extend([None] * (width - len(row.cells)))
     return sheet

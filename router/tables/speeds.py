@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import shapely
 from router.core.arrays import Array
 from router.core.errors import InputError
 from router.tables import words
-from router.tables.cells import number_in, quantity_in, text_of
+from router.tables.cells import number_in, plain_numbers, quantity_in, text_of
 from router.tables.columns import find_column, find_parts, folded, refuse_twins, words_in
 from router.tables.options import Input, TableLike
 from router.tables.reading import is_table, read_table
@@ -183,12 +182,9 @@ def _array(cells: list[Any]) -> Array:
     return np.array(cells) if is_numeric else np.fromiter(cells, object, len(cells))
 
 
-def _plain_numbers(cells: list[Any], dtype: type) -> Array:
-    """Like `_array`, but read text at once if it is all numbers as a program writes them."""
-    if set(map(type, cells)) == {str}:
-        with suppress(ValueError, OverflowError):
-            return np.array(cells, dtype)
-    return _array(cells)
+def _array_read_as(cells: list[Any], dtype: type) -> Array:
+    numbers = plain_numbers(cells, dtype)
+    return _array(cells) if numbers is None else numbers
 
 
 def _value_column(header: Sequence[str], measure: Measure) -> int | None:
@@ -240,7 +236,7 @@ def _sheet_amounts(table: TableLike, measure: Measure) -> Amounts:
     by, id_column = _id_column(sheet.header, shapes is not None)
     refuse_twins(sheet, [each for each in (value_column, id_column) if each is not None])
     if id_column is not None:
-        keys = _plain_numbers(sheet.column(id_column), np.int64)
+        keys = _array_read_as(sheet.column(id_column), np.int64)
     elif shapes is not None:
         keys = shapes
     else:
@@ -252,7 +248,7 @@ def _sheet_amounts(table: TableLike, measure: Measure) -> Amounts:
     directions = None if direction_column is None else sheet.column(direction_column)
     decimal_mark = sheet.decimal_mark(value_column)
     column = sheet.column(value_column)
-    cells = _plain_numbers(column, np.float64) if decimal_mark == "." else _array(column)
+    cells = _array_read_as(column, np.float64) if decimal_mark == "." else _array(column)
     return _amounts(measure, by, keys, directions, cells, decimal_mark, sheet.in_row)
 
 

@@ -16,7 +16,7 @@ from router.core.errors import InputError
 from router.core.points import POLYGONS, is_link, polygon_middles, read_angle, read_point
 from router.core.threads import collecting_seldom
 from router.tables import words
-from router.tables.cells import count_filled, number_in, text_of
+from router.tables.cells import count_filled, number_in, plain_numbers, text_of
 from router.tables.columns import (
     UNNAMED,
     Named,
@@ -147,7 +147,10 @@ class StopColumns:
         # Polygons in WKT are slow to read one by one.
         written = (cell for index in parts.get("coordinates", ()) for cell in sheet.column(index))
         self._middles = polygon_middles(cell.strip() for cell in written if isinstance(cell, str))
-        self.rows_by_address = [row.cells for row in sheet.rows if not self._has_point(row.cells)]
+        self._rows = sheet.rows
+        self._plain_points = self._plain_points_of(sheet)
+        unsettled = [] if self._plain_points else sheet.rows
+        self.rows_by_address = [row.cells for row in unsettled if not self._has_point(row.cells)]
         if places := parts.get("place"):
             # Beside "from", a column "start" may hold times. It is a second place only if it has addresses.
             places[1:] = [
@@ -167,6 +170,22 @@ class StopColumns:
         for index in sorted(numbers, key=lambda index: index - 1 not in lines):
             if "house" not in parts and self._numbers_houses(sheet, index, lines):
                 parts["house"] = [index]
+
+    def _plain_points_of(self, sheet: Sheet) -> list[tuple[float, float]]:
+        """Return each row's (lat, lon) if all rows have their own, as plain numbers. Else return nothing."""
+        if not self.point or self._lookups:
+            return []
+        lat, lon = (plain_numbers(sheet.column(index)) for index in self.point)
+        if lat is None or lon is None or ((lat == 0) & (lon == 0)).any():
+            return []
+        return list(zip(lat.tolist(), lon.tolist(), strict=True))
+
+    def stops(self) -> list[Any]:
+        """Return the `stop_of` each row."""
+        if not self._plain_points:
+            return [stop_of(row, self) for row in self._rows]
+        pairs = zip(self._rows, self._plain_points, strict=True)
+        return [InputError(row.problem) if row.problem else point for row, point in pairs]
 
     def _holds_numbers(self, column: int) -> bool:
         """Tell whether a column has a cell such as 14 or 14a in a row whose street has no number."""
@@ -448,7 +467,7 @@ def read_stops(
     sheet = read_table(given, lambda header: holds_stop(stop_parts(header, named)), wanted, STOP_OPTIONS)
     columns = StopColumns(sheet, stop_parts(sheet.header, named))
     refuse_unused(sheet, [columns], ["address"])
-    found = [InputError(NO_STOP) if (stop := stop_of(row, columns)) is None else stop for row in sheet.rows]
+    found = [InputError(NO_STOP) if stop is None else stop for stop in columns.stops()]
     problems = {index: str(stop) for index, stop in enumerate(found) if isinstance(stop, InputError)}
     stops = [NOWHERE if index in problems else stop for index, stop in enumerate(found)]
     return StopSheet(sheet, stops, row_names(sheet, columns), [row.number for row in sheet.rows], problems)
@@ -470,11 +489,12 @@ def stop_of(row: Row, columns: StopColumns) -> Any:
 def row_names(sheet: Sheet, columns: StopColumns | None = None) -> list[str]:
     """Return each row's id or name, else its address, else its number."""
     label = find_column(sheet.header, words.LABELS)
+    addresses = columns if columns and not columns.parts.keys().isdisjoint(ADDRESS_LINES) else None
     names = []
     for row in sheet.rows:
         name = "" if label is None else text_of(row.cells[label]).strip()
-        if not name and columns:
-            name = columns.address_in(row.cells)
+        if not name and addresses:
+            name = addresses.address_in(row.cells)
         names.append(name or f"row {row.number}")
     return names
 

@@ -28,7 +28,6 @@ from router.tables.stops import (
     holds_stop,
     refuse_unused,
     shared_areas,
-    stop_of,
 )
 
 
@@ -69,10 +68,9 @@ def trips_in(sheet: Sheet, start: Named = UNNAMED, end: Named = UNNAMED) -> Trip
 
     labels = ["From", *["Via"] * (len(columns) - 2), "To"]
     found = TripSheet(sheet, [], {})
-    for index, row in enumerate(sheet.rows):
+    for index, (row, *given) in enumerate(zip(sheet.rows, *(each.stops() for each in columns), strict=True)):
         stops = []
-        for label, each in zip(labels, columns, strict=True):
-            stop = stop_of(row, each)
+        for label, stop in zip(labels, given, strict=True):
             if isinstance(stop, InputError) or (stop is None and label != "Via"):
                 found.problems.setdefault(index, row.problem or f"{label}: {stop or NO_STOP}")
                 stops.append(NOWHERE)

@@ -130,10 +130,12 @@ class Inputs:
         return [" ".join(words) for words in names]
 
     def own_houses(self, count: int) -> Any:
-        """Return a list of houses beside the named streets, numbered along each."""
+        """Return houses beside the named streets, numbered along each. They depend on the seed alone."""
         streets = self.city.streets().to_gdf().dropna(subset="name").query("name != ''")
+        if streets.empty:
+            raise LackingError("the map has no named streets")
         rng = np.random.default_rng(self.bench.seed)
-        chosen = streets.iloc[sorted(self.some(list(range(len(streets))), count, "named streets"))]
+        chosen = streets.iloc[np.sort(rng.integers(len(streets), size=count))]
         beside = shapely.line_interpolate_point(chosen.geometry.values, rng.random(count), normalized=True)
         lon, lat = (shapely.get_coordinates(beside) + rng.normal(0, ASIDE_DEGREES, (count, 2))).round(7).T
         numbers = chosen.groupby("name").cumcount().to_numpy() + 1

@@ -81,12 +81,14 @@ def own_houses(made: Inputs, count: int) -> Job:
 
 
 def own_houses_again(made: Inputs, count: int) -> Job:
+    """The command of `own_houses` has left this map in the cache."""
     from router import Router
 
     houses = made.file(made.own_houses(count))
-    call = partial(Router.open, made.bench.extract, addresses=houses)
-    call()
-    return Job(call, ["info", made.bench.extract, "--addresses", houses])
+    return Job(
+        lambda: Router.open(made.bench.extract, addresses=houses),
+        ["info", made.bench.extract, "--addresses", houses],
+    )
 
 
 def entrances(made: Inputs, count: int) -> Job:
@@ -302,7 +304,7 @@ def send(server: Server, requests: Sequence[Request]) -> None:
 def times_of(job: Job, server: Server, warms_up: bool) -> tuple[float | None, float | None, float | None]:
     call_s = command_s = http_s = None
     if job.call:
-        with frozen_heap(), redirect_stderr(StringIO()):
+        with frozen_heap(), redirect_stderr(StringIO()):  # Progress bars would break up the table.
             call_s = cpu_s(job.call, time.process_time, warms_up)
     if job.command:
         before_s = children_cpu_seconds()

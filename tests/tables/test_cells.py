@@ -9,6 +9,8 @@ from router.tables.cells import (
     TimesOfDay,
     date_and_time,
     duration_s,
+    number_in,
+    plain_numbers,
     quantity_in,
     time_of_day_s,
     window_ends,
@@ -144,3 +146,10 @@ def test_learning_refuses_a_duration_that_may_have_thousands(sample):
     trip = {"from": (60.1652, 24.9385), "to": (60.1745, 24.9505), "depart": "2027-01-11 08:30"}
     with pytest.raises(InputError, match=r"row 2: '1,100' may have thousands"):
         sample.learn([trip | {"duration_s": "900"}, trip | {"duration_s": "1,100"}])
+
+
+@pytest.mark.parametrize("odd", ["", "1,5", "1_000", "nan", "1e999", "1 200", "1.2.3", None, 2.5])
+def test_a_column_is_read_at_once_only_if_every_cell_is_plain(odd):
+    plain = ["60.1652", "-3", "+.5", " 2e-05"]
+    assert plain_numbers(plain).tolist() == list(map(number_in, plain))
+    assert plain_numbers([*plain, odd]) is None

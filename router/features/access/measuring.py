@@ -31,7 +31,7 @@ from router.features.stop_list import StopList
 from router.search.dijkstra import NO_CEILING, Frontier, clear
 from router.search.graph import BACKWARD, FORWARD, NONE, SEED, UNREACHABLE, opposite, vertex_of
 from router.search.workspace import new_workspace, settled_slots
-from router.tables.arguments import Given, column_weights, given_stops, given_weights
+from router.tables.arguments import Given, column_names, column_weights, given_stops, given_weights
 from router.tables.columns import folded
 
 MAX_STOPS = 5_000_000  # on each side
@@ -128,8 +128,8 @@ def _listed(stops: Any, what: str) -> Given:
 def _weighed(given: Given, weights: Any, role: str, argument: str) -> tuple[Any, Array]:
     """Return the stops and their weights. A row whose weight cannot be read is its error."""
     stops = given.values
-    if isinstance(weights, str) and given.sheet:
-        amounts, problems = column_weights(given.sheet, weights)
+    if isinstance(weights, str) and given.table is not None:
+        amounts, problems = column_weights(given.table, weights)
         if problems:
             stops = list(stops)
             for row, problem in problems.items():
@@ -154,9 +154,9 @@ def _left_out(homes: Stops, sites: Stops) -> list[Note]:
 
 def _name_of_weights(given: Given, weights: Any) -> str:
     """Return the heading of the column that the user named, as the table spells it."""
-    if not isinstance(weights, str) or not given.sheet:
+    if not isinstance(weights, str) or given.table is None:
         return "weight"
-    return next((name for name in given.sheet.header if folded(name) == folded(weights)), weights)
+    return next((name for name in column_names(given.table) if folded(name) == folded(weights)), weights)
 
 
 def _near_the_edge(

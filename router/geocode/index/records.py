@@ -216,7 +216,9 @@ def may_reach(whereabouts: Array, boxes: Array, reach_m: float) -> Array:
     around = np.concatenate((cells[:, :2].min(axis=0), cells[:, 2:].max(axis=0)))
     chosen = touch(np.arange(len(whereabouts)), around[None])
     if len(chosen) > 16:
-        chosen = touch(chosen, np.unique(cells, axis=0))
+        # Each box is made one number, since those are sorted many times as fast as rows are.
+        distinct = np.unique(cells.astype(np.int16, order="C").view(np.int64))
+        chosen = touch(chosen, distinct.view(np.int16).reshape(-1, 4).astype(np.int64))
     reaches = np.zeros(len(whereabouts), bool)
     reaches[chosen] = True
     return reaches
