@@ -37,7 +37,7 @@ from router.engine.stops import Stops, no_route
 from router.engine.trees import DURATION, Measure, best_paths, candidates, cheapest_of_each
 from router.engine.trip import Trip
 from router.engine.via_stops import Turning, join
-from router.engine.walks import Walks
+from router.engine.walks import StopWalks, Walks
 from router.geocode.locating import StopLike, read_pair
 from router.graph.network import Network
 from router.graph.streets import edge_of
@@ -249,11 +249,16 @@ class Engine:
         loans.give_back(loan)
         return found
 
-    def seeds(self, stops: Array, search_side: int) -> tuple[Array, Array]:
-        """Return the index at which each STOP's seeds begin, and all the seeds as MEASURED_SEEDs."""
+    def seeds(self, stops: Array, search_side: int, walks: StopWalks | None = None) -> tuple[Array, Array]:
+        """Return the index at which each STOP's seeds begin, and all the seeds as MEASURED_SEEDs.
+
+        A caller that has already found the stops' `walks` may pass them.
+        """
         with self._loans.borrowed() as loan:
             found = seeds_of_stops(loan.state.edges, loan.state.turns, stops, search_side, loan.state.sources)
-        return self.walks.add_seeds(stops, search_side, *found) if self.walks else found
+        if self.walks is None:
+            return found
+        return self.walks.add_seeds(walks or self.walks.of_stops(stops, search_side), search_side, *found)
 
     def settled_edges(self, ends: Stops, algorithm: str) -> list[Array]:
         """Return the edges that an algorithm settles between two stops: from the start, then from the end."""
@@ -394,8 +399,8 @@ class RowFiller:
         self.search_side = search_side
         self.of_costs = of_costs
         self.field = "cost" if of_costs else "duration_ms"
-        self.first_seed, self.seeds = self._seeds(columns, opposite(search_side))
-        self.column_walks = engine.walks and engine.walks.of_stops(columns, opposite(search_side))
+        self.column_walks = engine.walks.of_stops(columns, opposite(search_side)) if engine.walks else None
+        self.first_seed, self.seeds = self._seeds(columns, opposite(search_side), self.column_walks)
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
         self.uses_hierarchy = engine.expect(trees=trees)
@@ -418,8 +423,10 @@ class RowFiller:
 
     def fill(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
         """Fill in a row of each contiguous table for each stop."""
+        walks = self.engine.walks
+        row_walks = walks.of_stops(stops, self.search_side) if walks else None
         if self.uses_hierarchy:
-            self._by_sweep(stops, durations_s, distances_m)
+            self._by_sweep(stops, row_walks, durations_s, distances_m)
         elif len(self.columns) > LEGS_PER_TREE:
             self._by_tree(stops, durations_s, distances_m)
         else:
@@ -429,11 +436,9 @@ class RowFiller:
         sources, targets = (stops, self.columns) if is_forward else (self.columns, stops)
         stride = (width, 1) if is_forward else (1, width)
         mark_neighbours(self.engine.network.streets.edges, sources, targets, durations_s.ravel(), stride)
-        walks = self.engine.walks
         if walks and self.of_costs:
             durations_s[np.ix_(walks.is_near[stops["edge"]], walks.is_near[self.columns["edge"]])] = np.nan
-        elif walks and self.column_walks:
-            row_walks = walks.of_stops(stops, self.search_side)
+        elif walks and row_walks and self.column_walks:
             if is_forward:
                 walks.mend_table(row_walks, self.column_walks, durations_s, distances_m)
             else:
@@ -457,14 +462,16 @@ class RowFiller:
             table[unplaced_rows] = np.nan
             table[:, unplaced_columns] = np.nan
 
-    def _seeds(self, stops: Array, search_side: int) -> tuple[Array, Array]:
-        first_seed, seeds = self.engine.seeds(stops, search_side)
+    def _seeds(self, stops: Array, search_side: int, walks: StopWalks | None) -> tuple[Array, Array]:
+        first_seed, seeds = self.engine.seeds(stops, search_side, walks)
         if self.of_costs:
             seeds["duration_ms"] = seeds["cost"]
         return first_seed, seeds
 
-    def _by_sweep(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
-        seeds = self._seeds(stops, self.search_side)
+    def _by_sweep(
+        self, stops: Array, walks: StopWalks | None, durations_s: Array, distances_m: Array
+    ) -> None:
+        seeds = self._seeds(stops, self.search_side, walks)
         with self.engine.sweep_spaces.borrowed() as space:
             sweep(self.hierarchy, *seeds, self.search_side, self.descent, space, durations_s, distances_m)
 

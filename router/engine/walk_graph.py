@@ -4,6 +4,7 @@ Its *nodes* number the walkable vertices of the turn graph. A stop has a *footho
 may be left or reached. From there, Dijkstra's algorithm grows a tree of the shortest walks.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from router.graph.sections import ClosedStreets
 from router.graph.streets import WELL_CONNECTED, edge_of, part_of_edge, reverse
 from router.graph.turns import Permission, TurnGraph
 from router.jit.kernels import Bundle, allocating_kernel, helper, inlined, signed
+from router.search import heap
 from router.search.dijkstra import ANY, NO_CEILING, Frontier, settle
 from router.search.graph import (
     BACKWARD,
@@ -34,6 +36,8 @@ from router.search.graph import (
 from router.search.workspace import SETTLED, Workspace, new_workspace, relax, reset
 
 _CLOSED = int(Permission.CLOSED)
+NODES_PER_ROUND = 8  # A tree that grows towards one node settles so many before it looks for it again.
+ROUNDING_MS = 3  # by how much a walk's parts of edges may be rounded down, together
 _TOTALS = [("cost", "<i8"), ("duration_ms", "<i8"), ("length_cm", "<i8")]
 # A way on foot between a stop and an open vertex, with the turn there, or between two stops.
 # One of all zeros is *empty*, and stands for not walking.
@@ -71,6 +75,7 @@ class WalkGraph(NamedTuple):
     step_turns: Array  # a _TURN for each entry of steps.arcs
     first_exit: Array  # where each node's `exits` begin
     exits: Array  # a _TURN for each closed turn onto an open edge
+    least_ms_per_cm: float  # no walk is quicker than this
 
 
 class WalkTree(NamedTuple):
@@ -158,7 +163,9 @@ def walk_graph(network: Network, closed: ClosedStreets, search_side: int) -> Wal
     exits = each_turn[leads_to_open & ~is_open_turn]
     exits = exits[exits["node"].argsort(kind="stable")]
     first_exit = offsets(np.bincount(exits["node"], minlength=count))
-    return WalkGraph(search_side, vertices, nodes, steps, each_turn[is_step][step_rows], first_exit, exits)
+    step_turns = each_turn[is_step][step_rows]
+    least_ms_per_cm = float((nodes["duration_ms"] / nodes["length_cm"].clip(1)).min(initial=math.inf))
+    return WalkGraph(search_side, vertices, nodes, steps, step_turns, first_exit, exits, least_ms_per_cm)
 
 
 def _distances_cm(steps: Graph, goals: Array) -> Array:
@@ -172,16 +179,31 @@ def _distances_cm(steps: Graph, goals: Array) -> Array:
 # Kernels
 
 
-@helper
-def _grow(graph: WalkGraph, tree: WalkTree, root: int, limit_cm: int) -> None:
-    """Settle all nodes whose far ends lie within this distance of the root's."""
+@inlined
+def _plant(tree: WalkTree, root: int) -> int:
+    """Begin a new tree, and return the size of its queue."""
     work = tree.work
     reset(work, 0)
     size = relax(work, FORWARD, 0, slot_of(root, FORWARD), 0, NONE)
-    settle(graph.steps, None, work, FORWARD, size, min(limit_cm, NO_CEILING), ANY, UNREACHABLE)
     branch = tree.branches[root]
     branch.cost = branch.duration_ms = branch.length_cm = branch.edge_count = 0
     work.labels[slot_of(root, FORWARD)].extra = 1
+    return size
+
+
+@helper
+def _grow(graph: WalkGraph, tree: WalkTree, size: int, limit_cm: int, goal: int) -> int:
+    """Settle the nodes whose far ends lie within this distance of the root's, and return the queue's size.
+
+    It stops soon after the node `goal`, unless that is NONE.
+    """
+    work = tree.work
+    limit_cm = min(limit_cm, NO_CEILING)
+    while size > 0 and heap.key_of(work.queues[FORWARD, 0]) <= limit_cm:
+        if goal != NONE and _is_in(tree, goal):
+            break
+        size = settle(graph.steps, None, work, FORWARD, size, limit_cm, ANY, NODES_PER_ROUND)
+    return size
 
 
 @inlined
@@ -342,7 +364,7 @@ def find_exits(bundled: Bundle[WalkState], holds: Array, search_side: int) -> Ar
             continue
         if hold.node != root:
             root = hold.node
-            _grow(graph, tree, root, graph.nodes[root].reach_cm)
+            _grow(graph, tree, _plant(tree, root), graph.nodes[root].reach_cm, signed(NONE))
         # A stop at an open junction walks nowhere, but may turn off the closed edge that it came by. So it
         # takes only the root, which was touched first.
         node_count = signed(tree.work.touched[0]) if hold.is_stranded else 1
@@ -371,13 +393,6 @@ def _allowance_cm(graph: WalkGraph, hold: Record) -> int:
     return signed(hold.length_cm + graph.nodes[hold.node].reach_cm) if hold.is_stranded else 0
 
 
-@inlined
-def _ends_of(pairs: Pairs, pair: int) -> range:
-    """Return the rows of the footholds of a pair's target."""
-    target = pairs.targets[pair]
-    return range(pairs.first_end[target], pairs.first_end[target + 1])
-
-
 @allocating_kernel
 def find_whole_walks(
     bundled: Bundle[WalkState], starts: Array, ends: Array, pairs: Pairs, walks: Array
@@ -390,37 +405,35 @@ def find_whole_walks(
     graph, backward = bundled.contents.graphs
     tree = bundled.contents.tree
     root = NONE
-    grown_cm = 0
+    size = 0
     for start in starts:
-        own_pairs = range(pairs.first[start.stop], pairs.first[start.stop + 1])
-        # A tree measures from the end of the start's edge to the end of the target's.
-        spare_cm = _allowance_cm(graph, start) - start.length_cm
-        limit_cm = NONE
-        for pair in own_pairs:
-            for row in _ends_of(pairs, pair):
-                end = ends[row]
-                beyond_cm = graph.nodes[end.node].length_cm - end.length_cm
-                limit_cm = max(limit_cm, spare_cm + _allowance_cm(backward, end) + beyond_cm)
-        if limit_cm == NONE:
-            continue
-        if start.node != root or limit_cm > grown_cm:
+        if start.node != root:
             root = start.node
-            grown_cm = limit_cm
-            _grow(graph, tree, root, limit_cm)
-        for pair in own_pairs:
-            for row in _ends_of(pairs, pair):
+            size = _plant(tree, root)
+        for pair in range(pairs.first[start.stop], pairs.first[start.stop + 1]):
+            walk = walks[pair]
+            target = pairs.targets[pair]
+            for row in range(pairs.first_end[target], pairs.first_end[target + 1]):
                 end = ends[row]
-                if not (start.is_stranded or end.is_stranded) or not _is_in(tree, end.node):
+                if not (start.is_stranded or end.is_stranded):
+                    continue
+                longest_cm = _allowance_cm(graph, start) + _allowance_cm(backward, end)
+                if walk.edge_count > 0 and graph.least_ms_per_cm > 0:  # A longer one cannot be quicker.
+                    longest_cm = min(
+                        longest_cm, int((walk.duration_ms + ROUNDING_MS) / graph.least_ms_per_cm)
+                    )
+                # A branch runs from the end of the start's edge to the end of the target's.
+                whole = graph.nodes[end.node]
+                ends_cm = start.length_cm - whole.length_cm + end.length_cm
+                if not _is_in(tree, end.node):
+                    size = _grow(graph, tree, size, longest_cm - ends_cm, end.node)
+                if not _is_in(tree, end.node):
                     continue
                 _measure_branch(graph, tree, end.node)
-                # The branch runs on past the target, to the end of its edge.
                 branch = tree.branches[end.node]
-                whole = graph.nodes[end.node]
-                length_cm = start.length_cm + branch.length_cm - whole.length_cm + end.length_cm
+                length_cm = branch.length_cm + ends_cm
                 duration_ms = start.duration_ms + branch.duration_ms - whole.duration_ms + end.duration_ms
-                is_allowed = 0 <= length_cm <= _allowance_cm(graph, start) + _allowance_cm(backward, end)
-                walk = walks[pair]
-                if is_allowed and (walk.edge_count == 0 or duration_ms < walk.duration_ms):
+                if 0 <= length_cm <= longest_cm and (walk.edge_count == 0 or duration_ms < walk.duration_ms):
                     _set_walk(walk, start, tree, end.node)
                     walk.cost += end.cost - whole.cost
                     walk.duration_ms = duration_ms
@@ -433,7 +446,7 @@ def find_whole_walks(
 def write_edges(graph: WalkGraph, tree: WalkTree, walk: Record, directed: Array, first: int) -> int:
     """Write a WALK's directed edges from index `first` on, in the order of travel. Return the next index."""
     if walk.edge_count > 0:
-        _grow(graph, tree, walk.root, walk.length_cm + graph.nodes[walk.tip].length_cm)
+        _grow(graph, tree, _plant(tree, walk.root), signed(NO_CEILING), walk.tip)
     slot = slot_of(walk.tip, FORWARD)
     for step in range(walk.edge_count):
         index = walk.edge_count - 1 - step if graph.search_side == FORWARD else step

@@ -192,9 +192,10 @@ class Walks:
         seeds["length_cm"] = np.minimum(lengths_cm, UNREACHABLE)
         return seeds
 
-    def add_seeds(self, stops: Array, search_side: int, first: Array, seeds: Array) -> tuple[Array, Array]:
+    def add_seeds(
+        self, found: StopWalks, search_side: int, first: Array, seeds: Array
+    ) -> tuple[Array, Array]:
         """Return what `seeds_of_stops` gave, with a further seed for each walk."""
-        found = self.of_stops(stops, search_side)
         if not len(owners := found.walks["stop"]):
             return first, seeds
         seeds = np.insert(seeds, first[1:][owners], self.seeds(found, search_side))
