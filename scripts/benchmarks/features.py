@@ -5,14 +5,14 @@ writes its result. HTTP is the server's own time, for all the requests that the 
 """
 
 import json
+import math
 import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, redirect_stderr, suppress
+from contextlib import closing, suppress
 from functools import partial
 from http.client import HTTPConnection
-from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -304,7 +304,7 @@ def send(server: Server, requests: Sequence[Request]) -> None:
 def times_of(job: Job, server: Server, warms_up: bool) -> tuple[float | None, float | None, float | None]:
     call_s = command_s = http_s = None
     if job.call:
-        with frozen_heap(), redirect_stderr(StringIO()):  # Progress bars would break up the table.
+        with frozen_heap():
             call_s = cpu_s(job.call, time.process_time, warms_up)
     if job.command:
         before_s = children_cpu_seconds()
@@ -333,9 +333,15 @@ def row(title: str, *seconds: float | None) -> Figure:
 
 def table(bench: Bench) -> Iterator[Figure]:
     """The CPU time of each feature on a small and a large input: by call, by command and over HTTP."""
+    from router.core.progress import progress_after
+
+    with progress_after(math.inf):  # Bars would break up the table.
+        yield from rows(Inputs(bench))
+
+
+def rows(made: Inputs) -> Iterator[Figure]:
     from router import Router
 
-    made = Inputs(bench)
     served = made.saved(made.city)
     yield Figure("CPU time", f"{'call':>11}{'command':>11}{'HTTP':>11}")
     with started(sys.executable, "-m", "router", "serve", served) as server:
@@ -346,6 +352,6 @@ def table(bench: Bench) -> Iterator[Figure]:
                 yield row(title.format(large), *times_of(job_of(made, large), server, warms_up=False))
             except LackingError as reason:
                 yield Figure(title.format(large), f"left out: {reason}")
-        part = made.saved(Router.open(bench.extract, within=made.middle(5), keep=False).prepare())
+        part = made.saved(Router.open(made.bench.extract, within=made.middle(5), keep=False).prepare())
         for percent, new in ((5, part), (100, made.city_file)):
             yield row(f"Taking up {percent}% as a changed map", None, None, taking_up_s(server, served, new))

@@ -10,6 +10,7 @@ import numpy as np
 
 from router.core import words as lists
 from router.core.arrays import Array
+from router.core.geometry import E7, METRES_PER_E7, flat_distance_m
 from router.geocode.index.records import (
     GUESSED_TOWN,
     HOUSE,
@@ -17,7 +18,6 @@ from router.geocode.index.records import (
     Point,
     Source,
     box_gaps_m,
-    margins,
     metres,
     moved,
     offsets_m,
@@ -26,6 +26,7 @@ from router.geocode.index.tables import Tables
 from router.geocode.match.score import Scorer
 from router.geocode.parse.query import Label
 from router.geocode.parse.tokens import leading, words_of
+from router.jit.kernels import kernel
 
 SAME_HOUSE_M = 500  # a campus or a works repeats its address on buildings this far apart
 MAX_DOUBT_M = 1000  # a house that may be further off than this is not placed at all
@@ -99,18 +100,28 @@ def nearest_house(tables: Tables, point: Point, within_m: float) -> tuple[int, H
         streets = tables.streets_around(point, reach_m)
         by_street = [tables.houses_of(street) for street in streets]
         houses = np.frombuffer(b"".join([some.tobytes() for some in by_street]), HOUSE)
-        tall, _ = margins(point, reach_m)
-        is_near = (np.abs(houses["lat"] - point[0]) <= tall) & (houses["source"] == Source.SPELT_OUT.value)
-        rows = is_near.nonzero()[0]
-        apart_m = np.abs(offsets_m(houses.take(rows), point))
-        if len(rows) and apart_m.min() <= reach_m:
-            row = int(rows[apart_m.argmin()])
+        if (row := _nearest_row(houses, *point, float(reach_m))) >= 0:
             house = House._make(houses.item(row))
             for street, some in zip(streets, by_street, strict=True):
                 row -= len(some)
                 if row < 0:
                     return street, house
     return None
+
+
+@kernel
+def _nearest_row(houses: Array, lat_e7: int, lon_e7: int, reach_m: float) -> int:
+    """Return the first row of the nearest house whose number is spelt out, or -1 if none is within reach."""
+    nearest = -1
+    least_m = reach_m
+    for row in range(len(houses)):
+        house = houses[row]
+        if house.source == Source.SPELT_OUT.value and abs(house.lat - lat_e7) * METRES_PER_E7 <= reach_m:
+            apart_m = flat_distance_m(lat_e7 / E7, lon_e7 / E7, house.lat / E7, house.lon / E7)
+            if apart_m < least_m:
+                nearest = row
+                least_m = apart_m
+    return nearest
 
 
 def place_missing_house(scorer: Scorer, street: int) -> tuple[Estimate, int]:

@@ -61,7 +61,7 @@ def tokens_of(text: str) -> list[Token]:
     text = _UNSPACED_POSTCODE.sub(lambda found: f"{found[1]} {found[2]}", text)
     tokens = []
     end = 0
-    for found in _WORD.finditer(text):
+    for found in (_ASCII_WORD if text.isascii() else _WORD).finditer(text):
         word = found[0]
         forms = forms_of(word)
         if len(word) > 4 and text.startswith(".", found.end()):
