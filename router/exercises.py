@@ -90,6 +90,7 @@ def studies() -> None:
     city = Router.sample()
     city.route(START, END)._page()
     _ = city.isochrones(START, 2).__geo_interface__
+    city.reverse(START)
     city.loop(START, 2000)
     city.access([START, END], city.places(amenity="pharmacy"))
     city.matrix([START], city.addresses()[:60])
