@@ -59,6 +59,10 @@ class Strings:
     def __init__(self, first: Array, utf8: Array) -> None:
         self.first = first
         self.utf8 = utf8
+        self._bytes = utf8.data  # Making this view takes longer than decoding a string.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Strings, (self.first, self.utf8)
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Strings":
@@ -71,7 +75,7 @@ class Strings:
         return len(self.first) - 1
 
     def __getitem__(self, index: int) -> str:
-        return str(self.utf8.data[self.first.item(index) : self.first.item(index + 1)], "utf-8", "replace")
+        return str(self._bytes[self.first.item(index) : self.first.item(index + 1)], "utf-8", "replace")
 
     def tolist(self) -> list[str]:
         utf8 = self.utf8.tobytes()

@@ -3,9 +3,9 @@
 import math
 import struct
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ _OBSTACLE_WORDS = {
     obstacles.MOTORWAY: "cross a motorway",
 }
 _NUMBERS = (float, int, np.number)
-_LAT_LON = struct.Struct("<dd")  # the first two fields of a STOP
+_LAT_LON = struct.Struct(f"<dd{STOP.itemsize - 16}x")  # a STOP that holds only `lat` and `lon`
 
 
 class SnapOptions(NamedTuple):
@@ -208,15 +208,15 @@ class Placer:
         order = order[is_placed[order]]
         return snapped[order], owners[order]
 
-    def on_streets(self, points: Array, max_snap_m: float) -> Array:
-        """Return a STOP on an open street for each (lat, lon) row. It has no door, so no time is counted."""
-        snapped = records(STOP, len(points), lat=points[:, 0], lon=points[:, 1])
+    def on_streets(self, points: Iterable[Sequence[float]], max_snap_m: float) -> Array:
+        """Return a STOP on an open street for each (lat, lon) pair. It has no door, so no time is counted."""
+        snapped = _stops_at(points)
         self._snap(snapped, max_snap_m, math.inf)
         return snapped
 
     def on_main_network(self, points: Array, max_snap_m: float) -> Array:
         """Return `on_streets`, passing over any number of streets that are cut off."""
-        snapped = records(STOP, len(points), lat=points[:, 0], lon=points[:, 1])
+        snapped = _stops_at(points)
         self._network.require_unchanged()
         with self._queues.borrowed() as queue:
             snap_to_main_network(self._network.open_index, queue, snapped, float(max_snap_m))
@@ -224,9 +224,7 @@ class Placer:
 
     def nearest(self, lat: float, lon: float, count: int, within_m: float) -> Array:
         """Return a STOP on each of the nearest edges, nearest first, even those that are cut off."""
-        memory = bytearray(STOP.itemsize)
-        _LAT_LON.pack_into(memory, 0, lat, lon)
-        snapped = np.ndarray(count + 1, STOP, memory * (count + 1))
+        snapped = np.ndarray(count + 1, STOP, bytearray(_LAT_LON.pack(lat, lon)) * (count + 1))
         self._network.require_unchanged()
         finder = self._finders.take()
         found = finder(snapped, float(within_m))
@@ -359,7 +357,7 @@ class Placer:
         info = self._network.info
         coverage = self._network.coverage
         may_be_swapped = stops.places[index] is None and abs(lon) <= 90
-        if may_be_swapped and self.on_streets(np.array([(lon, lat)]), max_snap_m)["edge"][0] != NONE:
+        if may_be_swapped and self.on_streets([(lon, lat)], max_snap_m)["edge"][0] != NONE:
             advice = f"Swapped, it would fit: the order is (lat, lon), so try ({lon}, {lat})."
         else:
             advice = f"{coverage.describe()} Move the stop, or use a map that covers it."
@@ -385,6 +383,12 @@ class Placer:
 def check_max_snap(max_snap_m: Any) -> None:
     if not (isinstance(max_snap_m, _NUMBERS) and max_snap_m > 0):
         raise InputError(f"max_snap_m must be a number above 0, not {max_snap_m!r}.")
+
+
+def _stops_at(points: Iterable[Sequence[float]]) -> Array:
+    """Return a STOP for each (lat, lon). For a few records, struct is quicker than NumPy."""
+    memory = bytearray().join(starmap(_LAT_LON.pack, points))
+    return np.ndarray(len(memory) // STOP.itemsize, STOP, memory)
 
 
 def _record_address(record: Any, place: Place) -> None:

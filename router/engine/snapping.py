@@ -29,8 +29,10 @@ from router.graph.streets import (
     box_distance_m,
     contents_of,
     east_of,
+    overlaps,
+    window_around,
 )
-from router.jit.kernels import bind, helper, inlined, kernel, prefetch, signed, unsigned
+from router.jit.kernels import bind, helper, inlined, kernel, pasted, prefetch, signed, unsigned
 from router.search import heap
 from router.search.graph import NONE, UNREACHABLE
 from router.storage.scratch import untouched
@@ -156,6 +158,7 @@ def _next_leaf(
     """Return the leaf that is next nearest (NONE if none is within reach), and the queue's size."""
     lat_e7 = stop.lat * E7
     lon_e7 = stop.lon * E7
+    window = window_around(lat_e7, lon_e7, east_scale, within_m)
     # The queue's keys are distances in whole decimetres.
     while size > 0 and heap.key_of(queue[0]) <= 10 * within_m:
         number = heap.item_of(queue[0])
@@ -163,9 +166,9 @@ def _next_leaf(
         if index.boxes[number].is_leaf:
             return number, size
         for child in contents_of(index.boxes[number]):
-            box = index.boxes[child]
-            if max(box.south - lat_e7, lat_e7 - box.north) * METRES_PER_E7 >= within_m:
-                continue  # Latitude alone rules out many boxes, and is cheaper than their distance.
+            box = index.boxes[unsigned(child)]
+            if not overlaps(box, window):
+                continue
             distance_m = box_distance_m(box, lat_e7, lon_e7, east_scale)
             if distance_m < within_m:
                 size = heap.push(queue, size, heap.entry(int(10 * distance_m), child))
@@ -285,7 +288,7 @@ def _choose_street(
         _move_to_nearest(index, queue, stop, reach_m, needed, unwanted, signed(stop.name_key), is_careful)
 
 
-@inlined
+@pasted
 def _avoid_obstacles(
     index: StreetIndex, queue: Array, stop: Record, max_snap_m: float, is_on_foot: bool
 ) -> None:

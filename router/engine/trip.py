@@ -19,7 +19,7 @@ from router.engine.stops import Stops
 from router.engine.walk_graph import walking_ms
 from router.graph.network import Network
 from router.graph.streets import TIMED, edge_of, is_against, part_of_edge, reverse
-from router.graph.turns import TurnGraph, turn_arc
+from router.graph.turns import TurnGraph, prefetch_turns, turn_arc
 from router.jit.kernels import helper, inlined, kernel, prefetch, signed, unsigned
 from router.search.graph import NONE, vertex_of
 
@@ -201,6 +201,7 @@ class Trip:
 
 @kernel
 def _measure(edges: Array, turns: TurnGraph, legs: Array, directed: Array, pieces: Array) -> None:
+    prefetch_turns(turns, directed)
     for number, leg in enumerate(legs):
         last = leg.first_edge + leg.edge_count - 1
         for index in range(leg.first_edge, last + 1):

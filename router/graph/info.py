@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,13 +56,22 @@ class Coverage:
             raise ValueError("a ring is not a list of points")
         return cls(np.concatenate([np.stack((line[:-1], line[1:]), axis=1) for line in lines]))
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[float, ...]:
         """South, west, north and east."""
         return (*self.segments.min(axis=(0, 1)).tolist(), *self.segments.max(axis=(0, 1)).tolist())
 
+    @cached_property
+    def is_box(self) -> bool:
+        starts = self.segments[:, 0]
+        return len(starts) == 4 and bool((starts == self.segments[:, 1]).any(axis=1).all())
+
     def is_well_outside(self, lat: Any, lon: Any) -> Array:
         """Tell, for each point, whether it lies more than MARGIN_M outside."""
+        south, west, north, east = self.bounds
+        is_beyond = np.array((lat < south) | (lat > north) | (lon < west) | (lon > east), ndmin=1)
+        if self.is_box and not np.count_nonzero(is_beyond):  # the usual case, which needs no distances
+            return is_beyond
         return self.depth_m(lat, lon) < -MARGIN_M
 
     def depth_m(self, lat: Any, lon: Any) -> Array:
@@ -89,9 +99,8 @@ class Coverage:
         return depth_m
 
     def describe(self) -> str:
-        is_box = len(self.segments) == 4 and (self.segments[:, 0] == self.segments[:, 1]).any(axis=1).all()
         box = "lat {0:.3f} to {2:.3f}, lon {1:.3f} to {3:.3f}".format(*self.bounds)
-        return f"The map covers {box}." if is_box else f"The map covers an area within {box}."
+        return f"The map covers {box}." if self.is_box else f"The map covers an area within {box}."
 
 
 def box_rings(box: Sequence[float]) -> list[list[list[float]]]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from router.core.arrays import Array, Record
 from router.core.geometry import E7, METRES_PER_E7, lon_scale
-from router.graph.streets import BOX, StreetIndex, box_distance_m, contents_of, east_of, read_boxes
-from router.jit.kernels import helper, inlined, signed
+from router.graph.streets import BOX, StreetIndex, contents_of, east_of, overlaps, read_boxes, window_around
+from router.jit.kernels import helper, inlined, signed, unsigned
 from router.storage.store import Reader
 
 # Files hold these numbers. The first two kinds are ways that a walker can take and the map's profile cannot.
@@ -64,7 +64,7 @@ def has_barred_ways(index: StreetIndex) -> bool:
     return len(boxes) > 0 and bool(boxes[len(boxes) - 1].rank <= BARRED_WAY)
 
 
-@inlined
+@helper
 def obstacle_on_walk(index: StreetIndex, scratch: Array, stop: Record) -> int:
     """Return the kind of an obstacle that forbids a placed STOP's walk, or NO_OBSTACLE.
 
@@ -75,7 +75,7 @@ def obstacle_on_walk(index: StreetIndex, scratch: Array, stop: Record) -> int:
     return _obstacle_towards(index, scratch, stop, 1.0)
 
 
-@inlined
+@helper
 def is_between_tracks(index: StreetIndex, scratch: Array, stop: Record) -> bool:
     """Tell whether a STOP whose walk crosses a railway has another close behind it, as on a platform."""
     return _obstacle_towards(index, scratch, stop, -PLATFORM_M / stop.snap_m) == RAILWAY
@@ -89,6 +89,7 @@ def _obstacle_towards(index: StreetIndex, scratch: Array, stop: Record, share: f
     if len(boxes) == 0 or walk_m <= 2 * ON_LINE_M:
         return NO_OBSTACLE
     east_scale = lon_scale(stop.lat)
+    window = window_around(stop.lat * E7, stop.lon * E7, east_scale, walk_m)
     # An address says which street its door faces, so a barred way behind the house does not matter.
     is_own_street = stop.name_key != 0 and stop.name_key == index.edges[stop.edge].name_key
     road = share * _from_door(stop, stop.road_lat * E7, stop.road_lon * E7, east_scale)
@@ -98,12 +99,11 @@ def _obstacle_towards(index: StreetIndex, scratch: Array, stop: Record, share: f
     while size > 0:
         size -= 1
         box = boxes[stack[size]]
-        if box_distance_m(box, stop.lat * E7, stop.lon * E7, east_scale) > walk_m:
-            continue
         if not box.is_leaf:
+            # Each child is written, and counted only if it is near. A branch would often be mispredicted.
             for child in contents_of(box):
-                stack[size] = child
-                size += 1
+                stack[unsigned(size)] = child
+                size += overlaps(boxes[unsigned(child)], window)
             continue
         for point in range(signed(box.first) + 1, signed(box.first) + box.count):
             a = index.obstacle_points[point - 1]

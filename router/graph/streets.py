@@ -7,7 +7,7 @@ way's own direction. A *directed edge* is an edge in one direction of travel.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -239,6 +239,7 @@ BOX = np.dtype(
 EDGES_PER_LEAF = 4
 FAN_OUT = 6
 FULL_CIRCLE_E7 = 360 * E7
+Window: TypeAlias = tuple[int, int, int, int]  # south, west, north and east, in the units of a BOX
 OUTERMOST = {"south": np.minimum, "west": np.minimum, "north": np.maximum, "east": np.maximum}
 
 
@@ -264,6 +265,24 @@ def box_distance_m(box: Record, lat_e7: float, lon_e7: float, east_scale: float)
     north = max(box.south - lat_e7, lat_e7 - box.north, 0.0)
     east = max(abs(east_of((box.west + box.east) / 2, lon_e7)) - (box.east - box.west) / 2, 0.0) * east_scale
     return METRES_PER_E7 * math.sqrt(north * north + east * east)
+
+
+@inlined
+def window_around(lat_e7: float, lon_e7: float, east_scale: float, within_m: float) -> Window:
+    """Return a window that holds all that is this near to a point. Near 180°, it goes round the Earth."""
+    tall_e7 = min(within_m / METRES_PER_E7 + 2, float(FULL_CIRCLE_E7))  # with a margin for rounding
+    wide_e7 = tall_e7 / east_scale
+    if abs(lon_e7) + wide_e7 > FULL_CIRCLE_E7 / 2:
+        wide_e7 = float(FULL_CIRCLE_E7)
+    return int(lat_e7 - tall_e7), int(lon_e7 - wide_e7), int(lat_e7 + tall_e7), int(lon_e7 + wide_e7)
+
+
+@inlined
+def overlaps(box: Record, window: Window) -> bool:
+    """Tell whether a box touches a window. This takes far less time than its distance, and has no branch."""
+    south, west, north, east = window
+    # The sign bit is set if any of the four differences is negative.
+    return bool((north - box.south) | (box.north - south) | (east - box.west) | (box.east - west) >= 0)
 
 
 @inlined

@@ -16,7 +16,7 @@ import numpy as np
 
 from router.core.arrays import Array, Strings, offsets
 from router.graph.streets import Streets, edge_of
-from router.jit.kernels import inlined, kernel, signed
+from router.jit.kernels import inlined, kernel, prefetch, signed
 from router.search.dijkstra import MAX_SPENT, Budget
 from router.search.graph import (
     FORWARD,
@@ -153,6 +153,20 @@ def turn_arc(turns: TurnGraph, directed: int, onto: int) -> int:
         if turns.vertex_edges[vertex_of(turns.graph.arcs[arc].to)] == onto:
             return arc
     return NONE
+
+
+@inlined
+def prefetch_turns(turns: TurnGraph, directed: Array) -> None:
+    """Ask at once for the arcs that leave these directed edges, so that the waits for memory overlap."""
+    for edge in directed:
+        prefetch(turns.directed_edges, edge)
+    for edge in directed:
+        prefetch(turns.graph.first, slot_of(signed(turns.directed_edges[edge].first_vertex), FORWARD))
+        prefetch(turns.vertex_edges, turns.directed_edges[edge].first_vertex)
+    for edge in directed:
+        arc = turns.graph.first[slot_of(signed(turns.directed_edges[edge].first_vertex), FORWARD)]
+        prefetch(turns.graph.arcs, arc)
+        prefetch(turns.delays, arc)
 
 
 @inlined

@@ -106,7 +106,10 @@ def helper(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small helper into each of its callers."""
+    """Compile a small helper into each of its callers.
+
+    Numba also inlines all that it calls, even a `helper`, and compiles that again for the purpose.
+    """
     # This makes its callers' digests change if it becomes a plain helper.
     vars(function)["is_inlined"] = True
     return cast(

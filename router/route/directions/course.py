@@ -93,9 +93,11 @@ def _leaving_bearing(edge: Record, directed: int, points: Array) -> float:
 
 
 @inlined
-def _junction_before(edges: Array, turns: TurnGraph, directed: int) -> Record:
+def _exits_before(edges: Array, turns: TurnGraph, directed: int) -> range:
+    """Return the positions in `turns.exits` of the junction at which a directed edge begins."""
     edge = edges[edge_of(directed)]
-    return turns.junctions[edge.end if is_against(directed) else edge.start]
+    junction = turns.junctions[edge.end if is_against(directed) else edge.start]
+    return range(signed(junction.first_exit), signed(junction.first_exit) + junction.exit_count)
 
 
 @inlined
@@ -125,6 +127,21 @@ def _describe_travel(flags: int, mode: int, is_first: bool, stretch: Record) -> 
         stretch.climb = BY_STEPS
 
 
+@inlined
+def _prefetch_junctions(edges: Array, points: Array, ways: Array, turns: TurnGraph, pieces: Array) -> None:
+    """Ask at once for the roads that leave each piece's first junction, so that the waits overlap."""
+    for piece in pieces:
+        for position in _exits_before(edges, turns, piece.edge):
+            prefetch(edges, edge_of(turns.exits[position]))
+            prefetch(turns.directed_edges, turns.exits[position])
+    for piece in pieces:
+        for position in _exits_before(edges, turns, piece.edge):
+            leaving = turns.exits[position]
+            edge = edges[edge_of(leaving)]
+            prefetch(ways, edge.way)
+            prefetch(points, edge.last_point if is_against(leaving) else edge.first_point)
+
+
 @allocating_kernel
 def _survey(
     edges: Array,
@@ -139,8 +156,8 @@ def _survey(
     """Return a ROAD for each of a leg's pieces, followed by their side roads."""
     room = len(pieces)
     for piece in pieces:
-        room += _junction_before(edges, turns, piece.edge).exit_count
-        prefetch(ways, edges[edge_of(piece.edge)].way)
+        room += len(_exits_before(edges, turns, piece.edge))
+    _prefetch_junctions(edges, points, ways, turns, pieces)
     roads = np.zeros(room, ROAD)
     used = len(pieces)
     along_cm = 0
@@ -162,8 +179,7 @@ def _survey(
         here.angle = turn_deg(here.bearing_before, here.bearing_after)
         here.turns_back = taken == reverse(arrival)
         here.first_side_road = used - len(pieces)
-        junction = _junction_before(edges, turns, taken)
-        for position in range(signed(junction.first_exit), signed(junction.first_exit) + junction.exit_count):
+        for position in _exits_before(edges, turns, taken):
             other = signed(turns.exits[position])
             if other != taken and other != reverse(arrival):
                 side_road = roads[used]

@@ -38,7 +38,10 @@ class Spellings(NamedTuple):
         """Return what the kernel should be run again with, or None if all that it asked about differ."""
         asked = self.asked[1 : 1 + self.asked[0]].tolist()
         alike = [pair for pair in asked if _share_a_name(texts[pair >> 32], texts[pair & 0xFFFF_FFFF])]
-        return Spellings(np.append(self.alike, alike), np.zeros_like(self.asked)) if alike else None
+        if not alike:
+            return None
+        self.asked[0] = 0
+        return Spellings(np.array(self.alike.tolist() + alike, np.int64), self.asked)
 
 
 @helper

@@ -89,7 +89,7 @@ class NamedCourse:
         self.is_driven = is_driven  # if so, only a closure makes the traveller walk a stretch
         self._course = course
         self._texts = texts
-        self._read = dict[int, Road]()
+        self._read: dict[int, Road] = {}
         self.marks: list[int] = course.stretches["marks"].tolist()
         self.climbs: list[int] = course.stretches["climb"].tolist()
 

@@ -70,7 +70,7 @@ class Call:
 
         self.bearings: dict[int, tuple[float, float]] = {}
         self.radiuses_m = [DEFAULT_MAX_SNAP_M] * count
-        self._approaches = list[str]()
+        self._approaches: list[str] = []
         if query[options.BEARINGS] or query[options.RADIUSES] or query[options.APPROACHES]:
             self._read_coordinate_options()
         self.excluded = query[options.EXCLUDE]
@@ -162,7 +162,7 @@ class Call:
     def _snap(self) -> Array:
         placer = self.engine.placer
         if len(set(self.radiuses_m)) == 1:
-            stops = placer.on_streets(self.points, self.radiuses_m[0])
+            stops = placer.on_streets(zip(self.lats, self.lons, strict=True), self.radiuses_m[0])
         else:
             stops = np.concatenate(list(map(placer.on_streets, self.points[:, None], self.radiuses_m)))
         edges = stops["edge"].tolist()
@@ -170,18 +170,24 @@ class Call:
         if NONE in edges or not all(flags.item(edge) & WELL_CONNECTED for edge in edges):
             self._move_to_main_network(stops)
         stops["passed_over"] = 0  # Two coordinates that end up at one point are 0 m apart, as in OSRM.
+        if self._approaches or self.bearings:
+            self._set_directions(stops)
+        return stops
+
+    def _set_directions(self, stops: Array) -> None:
+        """Make the STOPs heed the options approaches and bearings."""
         for approach in {"curb", "opposite"}.intersection(self._approaches):
             is_chosen = np.array(self._approaches) == approach
             chosen = stops[is_chosen]
             keep_to_kerb(self.engine.network, chosen, opposite=approach == "opposite")
             stops[is_chosen] = chosen
+        placer = self.engine.placer
         # A bearing overrules a side of the street, since it tells which way a vehicle is really moving.
         for index, (bearing_deg, range_deg) in self.bearings.items():
             if range_deg < 180:
                 lat = self.lats[index]
                 lon = self.lons[index]
                 stops[index] = placer.facing(lat, lon, bearing_deg, range_deg, self.radiuses_m[index])[0]
-        return stops
 
     def _move_to_main_network(self, stops: Array) -> None:
         """Move the STOPs that are on cut-off streets, or on the map but near no street, as OSRM does.
@@ -218,7 +224,7 @@ class Call:
         )
 
     def waypoints(self, stops: Array) -> list[dict[str, Any]]:
-        return [self.waypoint(stop) for stop in stops.tolist()]
+        return list(map(self.waypoint, stops.tolist()))
 
     def waypoint(self, stop: tuple[Any, ...]) -> dict[str, Any]:
         """Return a STOP, which is given as a tuple, in OSRM's shape."""
@@ -236,6 +242,6 @@ class Call:
         answer = {"code": "Ok", **results}
         if not self._skips_waypoints:
             answer.update(waypoints)
-        if changes := self._city._engine.network.info.scenario.changes:
-            answer["scenario"] = changes
+        if (scenario := self._city._engine.network.info.scenario).history:
+            answer["scenario"] = scenario.changes
         return answer

@@ -39,8 +39,8 @@ def read_coordinates(text: str) -> tuple[list[float], list[float]]:
         raise Refusal(
             "InvalidQuery", f"Cannot read {text!r:.60}. Write lon,lat;lon,lat, polyline(…) or polyline6(…)."
         )
-    for index, lat in enumerate(lats):
-        if abs(lat) > 90 or abs(lons[index]) > 180:
+    for index in range(len(lats)):
+        if not (-90.0 <= lats[index] <= 90.0 and -180.0 <= lons[index] <= 180.0):
             raise Refusal(
                 "InvalidValue",
                 f"Coordinate {index} is not on Earth: lon comes first and lies from -180 to 180, "

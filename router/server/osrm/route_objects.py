@@ -56,10 +56,10 @@ def directions(runs: list[tuple[Trip, Shape]], kind: str, per_m: float, per_s: f
             arrival = steps.pop()["maneuver"]
             cues[["type", "modifier", "bearing_before"]][0] = CONTINUE, U_TURN, arrival["bearing_before"]
         starts = cues["first_row"].copy()
-        places = ((line.take(starts, axis=0) * 1e6).round() / 1e6).tolist()
+        places = (np.rint(line.take(starts, axis=0) * 1e6) / 1e6).tolist()
         for cue, (lat, lon), part in zip(cues.tolist(), places, geometries(line, starts, kind), strict=True):
             steps.append(_step(cue, (lon, lat), part, texts, per_m, per_s))
-        if guidance.course.stretches["signposted"].any():
+        if np.count_nonzero(guidance.course.stretches["signposted"]):
             _add_signs(steps[-len(cues) : -1], guidance, texts)
     for step in steps:
         if called := step["name"] or step.get("ref"):
@@ -172,12 +172,16 @@ def route_object(route: Route, output: Output, waypoints: Sequence[int] | None =
     parts = [route] if len(route._trip.legs) == 1 else route.legs
     has_lines = output.overview != "false" or output.has_steps or output.annotations
     shapes = [exact_shape(part._trip) for part in parts] if has_lines else []
-    found = _totals(route.distance_m, route.duration_s, route.weight)
-    found["weight_name"] = "distance" if route._trip.network.info.metric == "distance" else "routability"
-    found["legs"] = [
+    legs = [
         _leg_object(parts[start:end], shapes[start:end], output)
         for start, end in pairwise(waypoints or range(len(parts) + 1))
     ]
+    if len(parts) == 1:  # Its leg has its totals, and rounding them is slow.
+        found = {name: legs[0][name] for name in ("distance", "duration", "weight")}
+    else:
+        found = _totals(route.distance_m, route.duration_s, route.weight)
+    found["weight_name"] = "distance" if route._trip.network.info.metric == "distance" else "routability"
+    found["legs"] = legs
     if output.overview in ("simplified", "full"):
         lines = [line for line, _ in shapes]
         line = joined(lines) if output.overview == "full" else simplified(lines)
