@@ -13,18 +13,18 @@ Positions are in cells: x is the column, and y the row.
 """
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
-from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from router.core.arrays import Array, Record
 from router.core.geometry import E7, METRES_PER_E7, lon_scale
 from router.engine.stops import off_road_m, uncounted_door_m, walking_s
 from router.engine.street_times import EdgeTable, StreetTimes, best_at
-from router.features.isochrones.outlines import Crossings, Outliner, crossings_of
+from router.features.isochrones.outlines import Crossings, Outliner
 from router.graph.network import Network
 from router.graph.streets import BRIDGE, CLOSED, FERRY, MOTORWAY, TUNNEL, WELL_CONNECTED, east_of
 from router.jit.kernels import inlined, kernel, signed, unsigned
@@ -44,8 +44,11 @@ GRID_CELLS = 180_000
 MAX_GRID_CELLS = 1_000_000
 USUAL_CELL_M = 24
 MIN_CELL_M = 13
-# A limit that is less than this share of a grid's largest gets a finer grid.
-MIN_SHARE_OF_GRID = 0.25
+# A small area is less true on the grid of a large one, but a grid of its own takes half as long again. By its
+# share of the largest limit, a limit always gets one, or gets one if that would be much finer, or never does.
+ALWAYS_FINER_SHARE = 0.25
+NEVER_FINER_SHARE = 0.5
+MUCH_FINER = 0.6  # the ratio of the cells' widths
 STRAIGHT_CELLS = 0.08  # how far a street's point may lie from the segment that passes it over
 MAX_PASSED_OVER = 6  # how many points one segment may pass over
 STROKE_CELLS = 6  # a long segment is painted in parts of this length, since each part paints a whole box
@@ -58,11 +61,17 @@ SEGMENT = np.dtype(
     [(name, "<f4") for name in ("x", "y", "dx", "dy", "share", "d_share")]
     + [("row", "<i4"), ("is_corridor", "<i4")]
 )
-# A cell's *claim* has its squared distance from a segment in its high bits, and that segment's index in its
-# low 32. So the least claim is that of the nearest segment.
-CLAIM_SCALE = 1024
-NO_CLAIM = np.iinfo(np.int64).max
-RIM = 1  # the number of the first patch of unclaimed cells, which holds the grid's rim and is not enclosed
+# A cell's *claim* has its squared distance from a segment in its high bits, and that segment's index in the
+# rest. So the least claim is that of the nearest segment.
+CLAIM_AT_MARGIN = 1 << 30
+NO_CLAIM = np.iinfo(np.int32).max
+LANES = 8  # the processor paints this many cells of a row at once, as long as all numbers have 32 bits
+# What is known of an unclaimed cell: nothing yet, that it is in a small patch which streets enclose, or not.
+UNSEEN, COURTYARD, OPEN = range(3)
+
+# Numba widens any other number to 64 bits, and with it the whole sum that it is in.
+_float32 = cast(Callable[[float], float], np.float32)
+_int32 = cast(Callable[[float], int], np.int32)
 
 
 class _Plane(NamedTuple):
@@ -85,6 +94,7 @@ class _Plane(NamedTuple):
 class _Grid(NamedTuple):
     claims: Array  # for each cell; NO_CLAIM for one that is no street's land
     segments: Array
+    index_mask: int  # the bits of a claim that hold a segment's index
     table: EdgeTable
     margin: float  # MARGIN_M, in cells
     corridor: float
@@ -110,7 +120,15 @@ class ReachedLand:
         """Return the area within each of some rising seconds or metres. Each contains those before it."""
         amounts = (np.array(limits, float) - self.start) * self._times.measure.scale
         plane, shape, cell_m = self._lay_out(amounts[-1])
-        finer = [limit for limit in limits if limit < MIN_SHARE_OF_GRID * limits[-1] and cell_m > MIN_CELL_M]
+
+        def shares_grid(index: int) -> bool:
+            if limits[index] < ALWAYS_FINER_SHARE * limits[-1]:
+                return cell_m <= MIN_CELL_M
+            if limits[index] > NEVER_FINER_SHARE * limits[-1] or MUCH_FINER * cell_m < MIN_CELL_M:
+                return True
+            return self._lay_out(amounts[index])[2] > MUCH_FINER * cell_m
+
+        finer = limits[: bisect_left(range(len(limits)), True, key=shares_grid)]
         areas = self._trace(plane, shape, cell_m, amounts[len(finer) :])
         # Outlines from two grids may cross, so each finer area is cut to the next.
         for area in reversed(self.areas(finer) if finer else []):
@@ -158,9 +176,11 @@ class ReachedLand:
     def _trace(
         self, plane: _Plane, shape: tuple[int, int], cell_m: float, limits: Array
     ) -> list[BaseGeometry]:
+        segments = self._segments(plane, shape)
         grid = _Grid(
-            claims=np.full(shape, NO_CLAIM),
-            segments=self._segments(plane, shape),
+            claims=np.full(shape, NO_CLAIM, np.int32),
+            segments=segments,
+            index_mask=(1 << len(segments).bit_length()) - 1,
             table=self._times.table,
             margin=max(MARGIN_M / cell_m, MIN_MARGIN_CELLS),
             corridor=max(CORRIDOR_M / cell_m, MIN_CORRIDOR_CELLS),
@@ -168,8 +188,9 @@ class ReachedLand:
             walk_per_cell=self._walk_per_m * cell_m * self._times.measure.scale,
         )
         _claim_land(grid)
-        patches, count = ndimage.label(grid.claims == NO_CLAIM)
-        _claim_courtyards(grid, patches, np.zeros(count + 1, np.int64), int(COURTYARD_M2 / cell_m**2))
+        patches = np.full(shape, OPEN, np.uint8)
+        patches[1:-1, 1:-1] = UNSEEN
+        _claim_courtyards(grid, patches, np.empty(int(COURTYARD_M2 / cell_m**2) + 1, np.int64))
         bands = np.full(shape, len(limits), np.uint8)
         _fill_bands(grid, limits, bands)
         bands[int(plane.y), int(plane.x)] = 0  # The stop itself is reached, however small the limit.
@@ -177,7 +198,7 @@ class ReachedLand:
         outliner = Outliner(shape)
         areas = []
         for band in reversed(range(len(limits))):
-            crossings = crossings_of(bands <= band)
+            crossings = outliner.crossings(bands <= band)
             shares = np.empty(len(crossings.inner))
             _place_crossings(grid, limits[band], crossings, shares)
             areas.append(outliner.area(crossings, shares, plane.degrees))
@@ -281,7 +302,7 @@ class _Line(NamedTuple):
 @inlined
 def _line(x: float, y: float, dx: float, dy: float) -> _Line:
     # The small term serves a line of no length.
-    return _Line(x, y, dx, dy, 1 / (dx * dx + dy * dy + 1e-12))
+    return _Line(x, y, dx, dy, _float32(1) / (dx * dx + dy * dy + _float32(1e-12)))
 
 
 @inlined
@@ -301,8 +322,10 @@ def _nearest_on(line: _Line, x: float, y: float) -> tuple[float, float]:
     """Return the squared distance from a point to a line, and at what share of the line it is nearest."""
     east = x - line.x
     north = y - line.y
-    part = min(max((east * line.dx + north * line.dy) * line.per_length2, 0.0), 1.0)
-    return (east - part * line.dx) ** 2 + (north - part * line.dy) ** 2, part
+    part = min(max((east * line.dx + north * line.dy) * line.per_length2, _float32(0)), _float32(1))
+    east -= part * line.dx
+    north -= part * line.dy
+    return east * east + north * north, part
 
 
 @inlined
@@ -311,13 +334,16 @@ def _distance2(segment: Record, x: float, y: float) -> float:
 
 
 @inlined
-def _claim(distance2: float, segment: int) -> int:
-    return signed(distance2 * CLAIM_SCALE) << 32 | segment
+def _claim(grid: _Grid, distance2: float, segment: int) -> int:
+    """Return a segment's claim to a cell, which is NO_CLAIM beyond the margin."""
+    scaled = _float32(distance2) * _float32(CLAIM_AT_MARGIN / grid.margin**2)
+    claim = _int32(scaled) & ~grid.index_mask | segment
+    return _int32(claim) if scaled <= _float32(CLAIM_AT_MARGIN) else _int32(NO_CLAIM)
 
 
 @inlined
-def _claimant(claim: int) -> int:
-    return claim & 0xFFFFFFFF
+def _claimant(grid: _Grid, claim: int) -> int:
+    return unsigned(claim & grid.index_mask)
 
 
 @inlined
@@ -355,47 +381,80 @@ def _claim_land(grid: _Grid) -> None:
         strokes = _strokes(segment)
         for stroke in range(strokes):
             columns = _cells_near(segment.x, segment.dx / strokes, stroke, grid.margin, width)
+            # Painting more cells does no harm, and whole groups of them are quickest.
+            count = min((len(columns) + LANES - 1) // LANES * LANES, width - 1 - columns.start)
             for y in _cells_near(segment.y, segment.dy / strokes, stroke, grid.margin, height):
-                for x in columns:
-                    cell = unsigned(y), unsigned(x)
-                    claims[cell] = min(claims[cell], _claim(_nearest_on(line, x, y)[0], index))
-    furthest = _claim(grid.margin**2, len(grid.segments))
-    for y in range(height):
-        for x in range(width):
-            claims[y, x] = claims[y, x] if claims[y, x] <= furthest else NO_CLAIM
+                for offset in range(count):
+                    x = _float32(columns.start) + _float32(_int32(offset))
+                    distance2, _ = _nearest_on(line, x, _float32(y))
+                    cell = unsigned(y), unsigned(columns.start + offset)
+                    claims[cell] = min(claims[cell], _claim(grid, distance2, index))
+
+
+@inlined
+def _mark_patch(claims: Array, patches: Array, start: int, found: Array) -> None:
+    """Mark the UNSEEN cell of this number, and unclaimed cells that it leads to, as COURTYARD or OPEN.
+
+    The search gives up at an OPEN cell, or when `found` is full, so a large patch is marked bit by bit.
+    """
+    width = claims.shape[1]
+    found[0] = start
+    patches.flat[start] = COURTYARD
+    count = 1
+    for index in range(len(found)):
+        if index == count:
+            return
+        for step in (-1, -width, 1, width):
+            cell = found[index] + step
+            if patches.flat[cell] == OPEN or count == len(found):
+                for each in found[:count]:
+                    patches.flat[each] = OPEN
+                return
+            if patches.flat[cell] == UNSEEN and claims.flat[cell] == NO_CLAIM:
+                patches.flat[cell] = COURTYARD
+                found[count] = cell
+                count += 1
 
 
 @kernel
-def _claim_courtyards(grid: _Grid, patches: Array, sizes: Array, max_cells: int) -> None:
+def _claim_courtyards(grid: _Grid, patches: Array, found: Array) -> None:
     """Give each cell of a small patch of unclaimed cells to the nearest of its neighbours' segments.
 
-    `patches` numbers those patches from 1, and `sizes` has a zero for each number.
+    `patches` is OPEN along the rim and UNSEEN within. A small patch has fewer cells than `found`.
     """
     claims = grid.claims
     height, width = claims.shape
-    for y in range(height):
-        for x in range(width):
-            if patches[y, x] > RIM:
-                sizes[patches[y, x]] += 1
-    sizes[: RIM + 1] = max_cells + 1
     for segment in grid.segments:
         # What a bridge spans is likely to be water.
         steps = int(abs(segment.dx) + abs(segment.dy)) + 1 if segment.is_corridor else 0
         for step in range(steps):
             x = round(segment.x + segment.dx * step / steps)
             y = round(segment.y + segment.dy * step / steps)
-            if 0 <= x < width and 0 <= y < height:
-                sizes[patches[y, x]] = max_cells + 1
+            if 0 <= x < width and 0 <= y < height and claims[y, x] == NO_CLAIM:
+                patches[y, x] = OPEN
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            at = unsigned(y), unsigned(x)
+            if claims[at] != NO_CLAIM or patches[at] != UNSEEN:
+                continue
+            if patches[unsigned(y - 1), unsigned(x)] == OPEN:  # Most cells are, and need no search.
+                patches[at] = OPEN
+            else:
+                _mark_patch(claims, patches, y * width + x, found)
     # One sweep spreads claims north and east, and the other south and west.
     for back in (-1, 1):
         for y in range(height) if back < 0 else range(height - 1, -1, -1):
             for x in range(width) if back < 0 else range(width - 1, -1, -1):
-                if sizes[unsigned(patches[unsigned(y), unsigned(x)])] > max_cells:
+                if patches[unsigned(y), unsigned(x)] != COURTYARD:
                     continue
-                for claim in (claims[y, x + back], claims[y + back, x]):
-                    if claim != NO_CLAIM:
-                        distance2 = _distance2(grid.segments[_claimant(claim)], x, y)
-                        claims[y, x] = min(claims[y, x], _claim(distance2, _claimant(claim)))
+                least = math.inf
+                for claim in (claims[y, x], claims[y, x + back], claims[y + back, x]):
+                    if claim == NO_CLAIM:
+                        continue
+                    distance2 = _distance2(grid.segments[_claimant(grid, claim)], x, y)
+                    if distance2 < least:
+                        least = distance2
+                        claims[y, x] = CLAIM_AT_MARGIN | claim & grid.index_mask
 
 
 @inlined
@@ -414,9 +473,10 @@ def _fill_bands(grid: _Grid, limits: Array, bands: Array) -> None:
     for y in range(height):
         for x in range(width):
             if claims[y, x] != NO_CLAIM:
-                bands[y, x] = _band_of(limits, _amount_at(grid, grid.segments[_claimant(claims[y, x])], x, y))
+                segment = grid.segments[_claimant(grid, claims[y, x])]
+                bands[y, x] = _band_of(limits, _amount_at(grid, segment, x, y))
     # A cell that another street runs through stays that street's.
-    on_street = _claim(MIN_CORRIDOR_CELLS**2, 0)
+    on_street = _claim(grid, MIN_CORRIDOR_CELLS**2, 0)
     for index, segment in enumerate(grid.segments):
         if not segment.is_corridor or segment.row == NONE:
             continue
@@ -445,8 +505,8 @@ def _place_crossings(grid: _Grid, limit: float, crossings: Crossings, shares: Ar
         if claim == NO_CLAIM:  # This is the stop's own cell, far from any street.
             shares[index] = 0.0
             continue
-        own = grid.segments[_claimant(claim)]
-        other = own if outer_claim == NO_CLAIM else grid.segments[_claimant(outer_claim)]
+        own = grid.segments[_claimant(grid, claim)]
+        other = own if outer_claim == NO_CLAIM else grid.segments[_claimant(grid, outer_claim)]
         low = 0.0
         high = 1.0
         if outer_claim == NO_CLAIM or own.is_corridor:

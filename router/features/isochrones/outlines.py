@@ -11,14 +11,14 @@ Cells are numbered row by row. In a position, x is the column and y the row.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from router.core.arrays import Array, offsets, ranges
-from router.jit.kernels import inlined, kernel
+from router.core.arrays import Array, Record, offsets
+from router.jit.kernels import inlined, kernel, unsigned
 from router.search.graph import NONE
 
 # These three are shares of the way from one cell to the next.
@@ -27,23 +27,22 @@ CLEARANCE = 0.06  # between a gate and a cell's middle
 NESTING_GAP = 0.0005  # between one outline and the next; a hundred of them must fit in CLEARANCE
 
 
+# A gate runs from (x, y) + low * (dx, dy), on the ring's left, to the same with `high`. `passed` is the share
+# at which it would have a corner and, once the ring is straightened, where that passes it. `line` numbers the
+# line that it lies on: each cell has one along its row, and one to the next row.
+GATE = np.dtype(
+    [(name, "<f4") for name in ("x", "y", "dx", "dy", "low", "high", "passed")] + [("line", "<i4")]
+)
+
+
 class Crossings(NamedTuple):
-    """The pairs of neighbouring cells that an outline separates. Those within rows come first, in order."""
+    """The pairs of neighbouring cells that an outline separates, in the order that its rings pass them."""
 
     is_inside: Array  # for each cell; false all along the grid's rim
     inner: Array
     outer: Array
-
-
-def crossings_of(is_inside: Array) -> Crossings:
-    cells = is_inside.ravel()
-    width = is_inside.shape[1]
-    in_rows = np.flatnonzero(cells[:-1] != cells[1:])
-    in_columns = np.flatnonzero(cells[:-width] != cells[width:])
-    first = np.append(in_rows, in_columns)
-    second = np.append(in_rows + 1, in_columns + width)
-    is_first = cells[first]
-    return Crossings(cells, np.where(is_first, first, second), np.where(is_first, second, first))
+    first: Array  # ring r passes the crossings first[r] : first[r + 1]
+    shells: Array  # ring r is the ring shells[r], or a hole in it
 
 
 class Outliner:
@@ -51,125 +50,120 @@ class Outliner:
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self._width = shape[1]
-        # For each line between two cells, its position among the last area's crossings, or NONE.
-        self._crossing_at = np.full(2 * shape[0] * shape[1], NONE, np.int32)
-        self._lines = np.empty(0, np.int64)  # the line of each of those crossings
-        self._passed = np.empty(0)  # at what share the last outline passed each of its crossings
+        size = shape[0] * shape[1]
+        self._ring_at = np.empty(size, np.int32)  # the ring that crosses between each cell and the next
+        self._was_inside = np.ones(size, np.bool_)  # the cells of the last area
+        self._passed_at = np.empty(2 * size, np.float32)  # the `passed` of each line that its outline crossed
         self._floor = CLEARANCE
+
+    def crossings(self, is_inside: Array) -> Crossings:
+        cells = is_inside.ravel()
+        width = self._width
+        in_rows = np.flatnonzero(cells[:-1] != cells[1:])
+        count = len(in_rows) + np.count_nonzero(cells[:-width] != cells[width:])
+        inner, outer, first, shells = np.empty((4, count), np.int64)
+        self._ring_at[in_rows] = NONE
+        ring_count = _find_rings(Crossings(cells, inner, outer, first, shells), width, in_rows, self._ring_at)
+        return Crossings(cells, inner, outer, first[: ring_count + 1], shells[:ring_count])
 
     def area(self, crossings: Crossings, shares: Array, project: Callable[[Array], Array]) -> BaseGeometry:
         """Return the polygon whose outline passes near these shares of the way from inner cells to outer.
 
         `project` turns (x, y) rows into the polygon's coordinates.
         """
-        count = len(shares)
-        lines = _line_between(crossings.inner, crossings.outer)
-        # A line that the last outline did not cross lies wholly within it.
-        ceilings = np.append(self._passed, 1.0)[self._crossing_at[lines]] - NESTING_GAP
+        gates = np.empty(len(shares), GATE)
         self._floor -= NESTING_GAP
-        highs = np.minimum((shares + TOLERANCE).clip(max=1 - CLEARANCE), ceilings)
-        lows = np.minimum(shares - TOLERANCE, highs - TOLERANCE / 2).clip(min=self._floor)
-        self._crossing_at[self._lines] = NONE
-        self._lines = lines
-        self._crossing_at[lines] = np.arange(count)
-
-        order = np.empty(count, np.int64)
-        first = np.empty(count + 1, np.int64)
-        shells = np.empty(count, np.int64)
-        ring_of = np.full(count, NONE)
-        ring_count = _find_rings(crossings, self._width, self._crossing_at, ring_of, order, first, shells)
-        first = first[: ring_count + 1]
-        shells = shells[:ring_count]
-
-        inner = crossings.inner[order]
-        across = crossings.outer[order] - inner
-        y = inner // self._width
-        dy = np.sign(across) * (np.abs(across) > 1)
-        gates = _Gates(inner - y * self._width, y, across - dy * self._width, dy, lows[order], highs[order])
-        passed = shares.clip(lows + (highs - lows) / 4, highs - (highs - lows) / 4)[order]
-        corners = np.empty((count + ring_count, 2))
-        sizes = np.empty(ring_count, np.int64)
-        corners = project(corners[: _straighten(gates, first, passed, corners, sizes)])
-        self._passed = np.empty(count)
-        self._passed[order] = passed
-
+        _set_gates(crossings, shares, self._width, self._was_inside, self._passed_at, self._floor, gates)
         # A shell was found before its holes, so a stable sort puts it first among them.
-        rings = np.argsort(shells, kind="stable")
-        ring_counts = np.bincount(shells)
-        ring_counts = ring_counts[ring_counts > 0]
-        layout = offsets(sizes[rings]), offsets(ring_counts), np.array([0, len(ring_counts)])
-        corners = corners.take(ranges(offsets(sizes)[rings], sizes[rings]), axis=0)
-        area = shapely.from_ragged_array(shapely.GeometryType.MULTIPOLYGON, corners, layout)[0]
-        whole: BaseGeometry = area.geoms[0] if len(ring_counts) == 1 else area
-        return whole
+        rings = crossings.shells.argsort(kind="stable")
+        corners = np.empty((len(gates) + len(rings), 2))
+        first_corners = np.zeros(len(rings) + 1, np.int64)
+        _straighten(gates, crossings.first, rings, corners, first_corners)
+        self._was_inside = crossings.is_inside
+        self._passed_at[gates["line"]] = gates["passed"]
 
-
-@inlined
-def _line_between(cell: Any, neighbour: Any) -> Any:
-    """Number the line between two cells: each cell has one along its row, and one to the next row."""
-    return 2 * np.minimum(cell, neighbour) + (np.abs(cell - neighbour) > 1)
+        ring_counts = np.bincount(crossings.shells)
+        layout = [first_corners, offsets(ring_counts[ring_counts > 0])]
+        kind = shapely.GeometryType.POLYGON
+        if len(layout[1]) > 2:
+            kind = shapely.GeometryType.MULTIPOLYGON
+            layout.append(np.array([0, len(layout[1]) - 1]))
+        area: BaseGeometry = shapely.from_ragged_array(kind, project(corners[: first_corners[-1]]), layout)[0]
+        return area
 
 
 @kernel
-def _find_rings(
-    crossings: Crossings,
-    width: int,
-    crossing_at: Array,
-    ring_of: Array,
-    order: Array,
-    first: Array,
-    shells: Array,
-) -> int:
-    """Follow each ring with the inside on its left, and return how many rings there are.
+def _find_rings(crossings: Crossings, width: int, in_rows: Array, ring_at: Array) -> int:
+    """Follow each ring with the inside on its left, write its crossings, and return how many rings there are.
 
-    Ring r passes the crossings order[first[r] : first[r + 1]]. It is the ring shells[r], or a hole in it.
+    `in_rows` are the cells, in order, with a crossing between them and the next. Their `ring_at` is NONE.
     """
+    is_inside = crossings.is_inside
     count = 0
     ring = 0
-    for start in range(len(order)):
-        if ring_of[start] != NONE:
+    for index, start in enumerate(in_rows):
+        if ring_at[start] != NONE:
             continue
-        inner = crossings.inner[start]
-        outer = crossings.outer[start]
         # A ring is first met within a row. If the row leaves the area there, the ring is a hole, in the part
         # that the row entered at the crossing before.
-        shells[ring] = shells[ring_of[start - 1]] if inner < outer else ring
-        first[ring] = count
-        crossing = start
-        while ring_of[crossing] == NONE:
-            ring_of[crossing] = ring
-            order[count] = crossing
+        is_hole = is_inside[start]
+        crossings.shells[ring] = crossings.shells[ring_at[in_rows[index - 1]]] if is_hole else ring
+        crossings.first[ring] = count
+        inner = start if is_hole else start + 1
+        across = 1 if is_hole else -1  # the step from the inner cell to the outer
+        ahead = across * width  # a quarter turn to the left of that
+        while True:
+            if abs(across) == 1:
+                if ring_at[min(inner, inner + across)] != NONE:
+                    break
+                ring_at[min(inner, inner + across)] = ring
+            crossings.inner[count] = inner
+            crossings.outer[count] = inner + across
             count += 1
-            across = outer - inner
-            ahead = across * width if abs(across) == 1 else -across // width  # a quarter turn to the left
             # Turning right comes first. That joins cells which touch at a corner, as a thin road's do.
-            if crossings.is_inside[outer + ahead]:
-                inner = outer + ahead
-            elif crossings.is_inside[inner + ahead]:
+            if is_inside[unsigned(inner + across + ahead)]:
+                inner += across + ahead
+                across, ahead = -ahead, across
+            elif is_inside[unsigned(inner + ahead)]:
                 inner += ahead
-                outer += ahead
             else:
-                outer = inner + ahead
-            crossing = crossing_at[_line_between(inner, outer)]
+                across, ahead = ahead, -across
         ring += 1
-    first[ring] = count
+    crossings.first[ring] = count
     return ring
 
 
-class _Gates(NamedTuple):
-    """Gate i runs from (x, y) + lows[i] * (dx, dy), on the ring's left, to the same with highs[i]."""
-
-    x: Array
-    y: Array
-    dx: Array
-    dy: Array
-    lows: Array
-    highs: Array
+@kernel
+def _set_gates(
+    crossings: Crossings,
+    shares: Array,
+    width: int,
+    was_inside: Array,
+    passed_at: Array,
+    floor: float,
+    gates: Array,
+) -> None:
+    """Put a GATE round each crossing's share, above the floor and short of where the last outline passed."""
+    for index, share in enumerate(shares):
+        gate = gates[index]
+        inner = crossings.inner[index]
+        outer = crossings.outer[index]
+        is_in_row = abs(outer - inner) == 1
+        gate.y, gate.x = divmod(inner, width)
+        gate.dx = (outer - inner) * is_in_row
+        gate.dy = np.sign(outer - inner) * (not is_in_row)
+        gate.line = 2 * min(inner, outer) + (not is_in_row)
+        # A line that the last outline did not cross lies wholly within it.
+        ceiling = 1.0 if was_inside[outer] else passed_at[gate.line]
+        gate.high = min(share + TOLERANCE, 1 - CLEARANCE, ceiling - NESTING_GAP)
+        gate.low = max(min(share - TOLERANCE, gate.high - TOLERANCE / 2), floor)
+        quarter = (gate.high - gate.low) / 4
+        gate.passed = min(max(share, gate.low + quarter), gate.high - quarter)
 
 
 @inlined
-def _on_gate(gates: _Gates, gate: int, share: float) -> complex:
-    return complex(gates.x[gate] + share * gates.dx[gate], gates.y[gate] + share * gates.dy[gate])
+def _on_gate(gate: Record, share: float) -> complex:
+    return complex(gate.x + share * gate.dx, gate.y + share * gate.dy)
 
 
 @inlined
@@ -179,44 +173,38 @@ def _turn(start: complex, end: complex) -> float:
 
 
 @kernel
-def _straighten(gates: _Gates, first: Array, passed: Array, corners: Array, sizes: Array) -> int:
-    """Write the corners of closed rings that pass through all their gates, and return how many there are.
-
-    `passed` gives the share at which each gate would have a corner, and is changed to where the ring passes.
-    """
+def _straighten(gates: Array, first: Array, rings: Array, corners: Array, first_corners: Array) -> None:
+    """Write the corners of closed rings that pass through all their GATEs, in the order of `rings`."""
     count = 0
-    for ring in range(len(sizes)):
-        start = first[ring]
-        end = first[ring + 1]
-        before = count
-        gate = start
-        while gate < end:
-            corner = _on_gate(gates, gate, passed[gate])
+    for index, ring in enumerate(rings):
+        own = gates[first[ring] : first[ring + 1]]
+        at = 0
+        while at < len(own):
+            corner = _on_gate(own[at], own[at].passed)
             corners[count, 0] = corner.real
             corners[count, 1] = corner.imag
             count += 1
             # Go on to the last gate that is in sight through all those before it.
-            last = gate + 1
+            last = at + 1
             left = 0j
             right = 0j
-            while last < end:
-                to_left = _on_gate(gates, last, gates.lows[last]) - corner
-                to_right = _on_gate(gates, last, gates.highs[last]) - corner
+            while last < len(own):
+                to_left = _on_gate(own[last], own[last].low) - corner
+                to_right = _on_gate(own[last], own[last].high) - corner
                 left = to_left if _turn(left, to_left) <= 0 else left
                 right = to_right if _turn(right, to_right) >= 0 else right
-                following = last + 1 if last + 1 < end else start
-                side = _on_gate(gates, following, passed[following]) - corner
+                following = own[last + 1 if last + 1 < len(own) else 0]
+                side = _on_gate(following, following.passed) - corner
                 if _turn(side, left) <= 0 or _turn(side, right) >= 0:
                     break
                 last += 1
-            following = last if last < end else start
-            side = _on_gate(gates, following, passed[following]) - corner
-            for between in range(gate + 1, last):
-                across = complex(gates.dx[between], gates.dy[between])
-                passed[between] = _turn(corner - _on_gate(gates, between, 0.0), side) / _turn(across, side)
-            gate = last
-        corners[count, 0] = corners[before, 0]
-        corners[count, 1] = corners[before, 1]
+            following = own[last if last < len(own) else 0]
+            side = _on_gate(following, following.passed) - corner
+            for between in own[at + 1 : last]:
+                across = complex(between.dx, between.dy)
+                between.passed = _turn(corner - _on_gate(between, 0.0), side) / _turn(across, side)
+            at = last
+        corners[count, 0] = corners[first_corners[index], 0]
+        corners[count, 1] = corners[first_corners[index], 1]
         count += 1
-        sizes[ring] = count - before
-    return count
+        first_corners[index + 1] = count

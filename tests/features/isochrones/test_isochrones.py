@@ -15,7 +15,7 @@ from browser import opened
 from command import run
 from drawing import Drawing
 from router import OutsideMapError, Router, RouterError
-from router.features.isochrones.outlines import TOLERANCE, Outliner, crossings_of
+from router.features.isochrones.outlines import TOLERANCE, Outliner
 from trips import TOWN, scattered
 
 HOME = "Bulevardi 14"
@@ -104,11 +104,28 @@ def test_water_and_the_side_of_a_motorway_stay_clear(tmp_path):
     assert [mark for mark in "12345" if holds(area, town.points[mark])] == ["3", "4", "5"]
 
 
+@pytest.mark.parametrize(("side_m", "is_filled"), [(280, True), (320, False)])
+def test_a_block_is_filled_if_4_hectares_or_less_lie_beyond_the_margin(tmp_path, side_m, is_filled):
+    block = Drawing("a b\n 1 \nc d", dict.fromkeys(("ab", "bd", "dc", "ca"), ""), step_m=side_m / 2)
+    (area,) = block.open(tmp_path).isochrones(block.points["a"], 30)
+    assert holds(area, block.points["1"]) == is_filled
+
+
+def test_a_small_area_on_a_grid_of_its_own_is_cut_to_the_large_one(tmp_path):
+    town = Drawing("a b     c\n\nd e     f", dict.fromkeys(("abc", "def", "ad", "be", "cf"), ""), step_m=3000)
+    city, start = town.open(tmp_path), town.points["a"]
+    (alone,) = city.isochrones(start, 12)
+    small, large = city.isochrones(start, [12, 36])
+    assert large.polygon.covers(small.polygon) and small.polygon.is_valid
+    assert alone.polygon.buffer(1e-8).covers(small.polygon)
+    assert small.polygon.area > 0.9 * alone.polygon.area
+
+
 def outlines(bands, shares):
     """Return the outlines of the cells below 3, 2 and 1, on a grid with an empty rim."""
     bands = np.pad(bands, 1, constant_values=3)
     outliner = Outliner(bands.shape)
-    each = (crossings_of(bands < band) for band in (3, 2, 1))
+    each = (outliner.crossings(bands < band) for band in (3, 2, 1))
     return [outliner.area(one, np.resize(shares, len(one.inner)), lambda xy: xy - 1) for one in each]
 
 
