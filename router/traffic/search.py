@@ -49,7 +49,7 @@ PEAK_MARGIN = round(
     ROUNDING / MIN_SHARE
 )  # The peak's costs are so much lower, for any blend to allow for that.
 # A leg is expected to cost at most so many times its bound at the peak, and so much more.
-EXPECTED_PER_BOUND = 1.25
+EXPECTED_PER_BOUND = 2
 EXPECTED_EXTRA_MS = 300_000
 
 
@@ -337,7 +337,7 @@ def _search_with_best_bound(
     own_limit = limit
     if len(state.peak_landmarks.rows) and len(starts):
         at_peak = starts[0].cost + _bound(state, search_side, 1.0, signed(starts[0].vertex))
-        span_ms = min(int(EXPECTED_PER_BOUND * at_peak) + EXPECTED_EXTRA_MS, DAY_MS)
+        span_ms = min(EXPECTED_PER_BOUND * at_peak + EXPECTED_EXTRA_MS, DAY_MS)
         first_ms = now_ms if search_side == FORWARD else now_ms - span_ms
         share = _least_share(state, timetable, first_ms, first_ms + span_ms)
         own_limit = min(span_ms, limit) if share else limit
