@@ -35,7 +35,7 @@ def slowed(network: Network, turns: TurnGraph, factors: Array) -> TurnGraph:
     return turns._replace(graph=graph.with_costs(costs), directed_edges=records, **delays)
 
 
-def with_least_delays(turns: TurnGraph, delays: Array, margin: int = 2) -> TurnGraph:
+def with_least_delays(turns: TurnGraph, delays: Array, margin: int) -> TurnGraph:
     """Return a graph whose costs are a lower bound while each directed edge has at least this delay.
 
     Each arc's rise is less by `margin`, since the timed search rounds delays down.

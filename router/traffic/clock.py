@@ -6,7 +6,6 @@ total time.
 """
 
 import dataclasses
-import math
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property, lru_cache, partial
@@ -80,13 +79,13 @@ class Clock:
         self._walks = lru_cache(MAX_KEPT_RULE_SETS)(partial(_walks_under_rules, network))
         self._searches: dict[str, Pool[TimedSearch]] = {}
         self._building = Lock()
-        vertex_count = network.turns.graph.vertex_count
-        is_cost_time = network.cost_per_ms == 1 and not network.weighting
-        has_use_for_peak = (
-            network.info.profile.mode == DRIVING and is_cost_time and vertex_count <= MAX_VERTICES
+        self._settled = 0  # by the searches that lacked the peak's table
+        self._awaits_peak = (
+            network.info.profile.mode == DRIVING
+            and network.cost_per_ms == 1
+            and not network.weighting
+            and network.turns.graph.vertex_count <= MAX_VERTICES
         )
-        # How many more vertices are to be settled before the peak's table is built.
-        self._settled_until_peak = PAYS_FROM * vertex_count if has_use_for_peak else math.inf
 
     @classmethod
     def of(cls, engine: Engine) -> "Clock":
@@ -145,9 +144,9 @@ class Clock:
         search = searches.take()
         found = search(self.timetable(now_ms), source, target, float(now_ms), search_side, limit, leg)
         searches.give_back(search)
-        if self._settled_until_peak < math.inf and algorithm == "alt":
-            self._settled_until_peak -= leg["settled"].item()
-            if self._settled_until_peak < 0:
+        if self._awaits_peak and algorithm == "alt":
+            self._settled += leg["settled"].item()
+            if self._settled > PAYS_FROM * self.network.turns.graph.vertex_count:
                 self._use_peak_landmarks()
         return found
 
@@ -161,10 +160,11 @@ class Clock:
             return self._searches[algorithm]
 
     def _use_peak_landmarks(self) -> None:
-        """Build the table for the week's peak delays, unless another thread has done so."""
+        """Build the table for the week's peak delays, once. Meanwhile other threads search without it."""
         with self._building:
-            if self._settled_until_peak == math.inf:
+            if not self._awaits_peak:
                 return
+            self._awaits_peak = False
             network = self.network
             patterns = self.traffic.patterns
             delays = strength_of(patterns) * self.traffic.weeks.max(axis=1)[kind_of(patterns)]
@@ -172,7 +172,6 @@ class Clock:
             graph = with_least_delays(least, delays.repeat(2), PEAK_MARGIN).graph
             table = self.landmarks.table_for(graph, 1 + delays.mean(), thread_count(None))
             self._searches["alt"] = self._new_searches(self.landmarks.table, table)
-            self._settled_until_peak = math.inf
 
     def _new_searches(self, landmarks: LandmarkTable, peak_landmarks: LandmarkTable) -> Pool[TimedSearch]:
         weeks = self.traffic.weeks

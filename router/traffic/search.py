@@ -42,15 +42,14 @@ from router.traffic.arc_costs import (
 
 FIRST_SEED = -2  # See `_reach`. NONE is -1.
 LONG_ARC_MS = 10_000
-DAY_MS = 24 * HOUR_MS
 ROUNDING = 2  # Through rounding, a timed search may cost an arc this much lower than it exactly is.
 MIN_SHARE = 0.1  # A lesser share of the peak delays counts as none.
-PEAK_MARGIN = round(
-    ROUNDING / MIN_SHARE
-)  # The peak's costs are so much lower, for any blend to allow for that.
-# A leg is expected to cost at most so many times its bound at the peak, and so much more.
+# An arc's cost at the peak is lowered by this, so that even the least share of it allows for the rounding.
+PEAK_MARGIN = round(ROUNDING / MIN_SHARE)
+# A leg is expected to cost at most so many times its bound at the peak, and so much more, but not over a day.
 EXPECTED_PER_BOUND = 2
 EXPECTED_EXTRA_MS = 300_000
+MAX_EXPECTED_MS = 24 * HOUR_MS
 
 
 class TimedState(NamedTuple):
@@ -337,7 +336,7 @@ def _search_with_best_bound(
     own_limit = limit
     if len(state.peak_landmarks.rows) and len(starts):
         at_peak = starts[0].cost + _bound(state, search_side, 1.0, signed(starts[0].vertex))
-        span_ms = min(EXPECTED_PER_BOUND * at_peak + EXPECTED_EXTRA_MS, DAY_MS)
+        span_ms = min(EXPECTED_PER_BOUND * at_peak + EXPECTED_EXTRA_MS, MAX_EXPECTED_MS)
         first_ms = now_ms if search_side == FORWARD else now_ms - span_ms
         share = _least_share(state, timetable, first_ms, first_ms + span_ms)
         own_limit = min(span_ms, limit) if share else limit

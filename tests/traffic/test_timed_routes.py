@@ -14,6 +14,7 @@ import pytest
 
 import router
 from drawing import Drawing
+from router.graph.sections import Traffic, patterns_of
 from router.traffic.clock import Clock
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -168,6 +169,22 @@ def test_landmarks_for_a_busy_hour_settle_less_and_change_no_cost(tmp_path):
         for ends, route in zip(trips, routes, strict=True):
             assert route.cost == city.route(*ends, algorithm="dijkstra", **when).cost
     assert settled[-2] < settled[0]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_bound_for_busy_hours_holds_while_traffic_rises_and_falls_steeply(seed, tmp_path):
+    drawing, _ = random_town(seed, ("no", "destination", "gate", "limit"))
+    prepared, rng = drawing.open(tmp_path)._engine.prepared, np.random.default_rng(seed)
+    count = len(prepared.network.streets.edges)
+    weeks = np.tile([0, 8], 84) * rng.uniform(0.7, 1, (3, 168))
+    traffic = Traffic(patterns_of(rng.integers(3, size=count), rng.random(count) ** 2), weeks)
+    network = dataclasses.replace(prepared.network, traffic=traffic)
+    city = router.Router(dataclasses.replace(prepared, network=network))
+    Clock.of(city._engine)._use_peak_landmarks()
+    for start, end, _ in random_trips(drawing, seed, 100):
+        ends = near(drawing.points[start], rng), near(drawing.points[end], rng)
+        when = {"depart": MONDAY + timedelta(hours=rng.uniform(7, 10))}
+        assert city.route(*ends, **when).cost == city.route(*ends, algorithm="dijkstra", **when).cost
 
 
 def test_a_frozen_moment_agrees_with_a_walk_under_rules_that_last(tmp_path):
