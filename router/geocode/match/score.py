@@ -121,6 +121,7 @@ FIT_PENALTY = {
     Fit.DOWN_THE_ROAD: 32,
     Fit.ELSEWHERE: REFUSED,
 }
+OUTSIDE_TOWN_PENALTY = FIT_PENALTY[Fit.INSIDE]  # the least that a house pays if it `is_outside_town`
 UNIT_PENALTY = 1
 REMARK_PENALTY = 4
 VENUE_PENALTY = 12  # for unknown words before the name; of two names, the first is the likelier answer
@@ -323,6 +324,11 @@ class Scorer:
             return []
         members = self.tables.memberships(locality)
         return [self._fit(part, point, locality, members) for part in self.judged]
+
+    def is_outside_town(self, locality: int) -> bool:
+        """Tell whether the text names a town that has nothing to do with this locality."""
+        members = self.tables.memberships(locality)
+        return any(part.label is Label.TOWN and part.areas.isdisjoint(members) for part in self.judged)
 
     def extent(self, part: Part) -> Array:
         """Return the records of the localities that are known to lie in a part's areas."""

@@ -42,6 +42,7 @@ from router.geocode.match.score import (
     FOUND_PENALTY,
     LOCATING,
     NAME_PENALTY,
+    OUTSIDE_TOWN_PENALTY,
     REFUSED,
     TIE,
     Fit,
@@ -179,18 +180,27 @@ class Search:
             self._add_all(found, scorer, is_many)
             return
         streets = tables.streets_among(features)
+        least = NAME_PENALTY[match.method] + scorer.text_penalty
         unnumbered = []
 
         def mapped_houses() -> Iterator[Candidate]:
+            # Houses outside the typed town are slow to judge, and one inside it mostly rules them out.
+            has_choice = len(streets) > 1 and not is_many
+            outside = []
             for street in streets:
                 houses = houses_numbered(tables, street, scorer.parse.number)
                 if not houses:
                     unnumbered.append(street)
                 for house in houses:
-                    yield self._house(match.method, scorer, street, house)
+                    if has_choice and scorer.is_outside_town(house.locality):
+                        outside.append((street, house))
+                    else:
+                        yield self._house(match.method, scorer, street, house)
+            if least + OUTSIDE_TOWN_PENALTY <= self._limit:
+                yield from (self._house(match.method, scorer, *each) for each in outside)
 
         self._add_all(mapped_houses(), scorer, is_many)
-        if NAME_PENALTY[match.method] + scorer.text_penalty + FOUND_PENALTY[Found.ESTIMATE] <= self._limit:
+        if least + FOUND_PENALTY[Found.ESTIMATE] <= self._limit:
             self._add_all(
                 (self._estimate(match.method, scorer, street) for street in unnumbered), scorer, is_many
             )
