@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -209,8 +210,11 @@ class Tables:
         return features
 
     def spots_of(self, feature: int) -> list[Spot]:
+        return list(map(Spot._make, self._spot_rows(feature).tolist()))
+
+    def _spot_rows(self, feature: int) -> Array:
         (start, _, _), (end, _, _) = self.parts.with_next(feature)
-        return list(map(Spot._make, self.spots.rows(start, end).tolist()))
+        return self.spots.rows(start, end)
 
     def houses_of(self, feature: int) -> Array:
         (_, start, _), (_, end, _) = self.parts.with_next(feature)
@@ -222,10 +226,17 @@ class Tables:
 
     def shape_of(self, feature: int) -> Array:
         """Return all that the index knows of a feature's shape: its spots, crossings and houses, as SPOTs."""
-        points: list[tuple[int, ...]] = [*self.spots_of(feature)]
-        for rows in (self.crossings_of(feature), self.houses_of(feature)):
-            points += rows[list(Spot._fields)].tolist()
-        return np.array(points, SPOT)
+        runs = self._spot_rows(feature), self.crossings_of(feature), self.houses_of(feature)
+        # Each of these records begins with the fields of a spot.
+        columns = [run.view(INTEGER).reshape(-1, len(run.dtype))[:, : len(SPOT)] for run in runs]
+        return np.concatenate(columns).view(SPOT).ravel()
+
+    def houses_on(self, streets: list[int]) -> tuple[Array, list[int]]:
+        """Return the houses of some streets, and the row at which each street's begin and the last's end."""
+        by_street = [self.houses_of(street) for street in streets]
+        # NumPy is slow to join arrays of records.
+        houses = np.frombuffer(b"".join([some.tobytes() for some in by_street]), HOUSE)
+        return houses, [0, *accumulate(map(len, by_street))]
 
     def streets_around(self, point: Point, reach_m: float) -> list[int]:
         """Return every street that may have a house this near."""

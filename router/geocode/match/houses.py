@@ -3,6 +3,7 @@
 An estimate is worked out in a flat plane around the street, with points as complex numbers of metres.
 """
 
+from bisect import bisect_right
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from router.core.arrays import Array
 from router.core.geometry import E7, METRES_PER_E7, flat_distance_m
 from router.geocode.index.records import (
     GUESSED_TOWN,
-    HOUSE,
     House,
     Point,
     Source,
@@ -98,14 +98,9 @@ def nearest_house(tables: Tables, point: Point, within_m: float) -> tuple[int, H
     """Return the nearest house whose number the map spells out, and before it its street."""
     for reach_m in [*(radius_m for radius_m in SEARCH_RADII_M if radius_m < within_m), within_m]:
         streets = tables.streets_around(point, reach_m)
-        by_street = [tables.houses_of(street) for street in streets]
-        houses = np.frombuffer(b"".join([some.tobytes() for some in by_street]), HOUSE)
+        houses, first = tables.houses_on(streets)
         if (row := _nearest_row(houses, *point, float(reach_m))) >= 0:
-            house = House._make(houses.item(row))
-            for street, some in zip(streets, by_street, strict=True):
-                row -= len(some)
-                if row < 0:
-                    return street, house
+            return streets[bisect_right(first, row) - 1], House._make(houses.item(row))
     return None
 
 
@@ -133,10 +128,11 @@ def place_missing_house(scorer: Scorer, street: int) -> tuple[Estimate, int]:
     facts = tables.feature(street)
     name = tables.texts[facts.name]
     whole = tables.shape_of(street)
-    in_town = _in_town(scorer, whole)
-    shape = whole[np.isin(whole["locality"], in_town)]
+    shape = whole
     houses = tables.houses_of(street)
-    houses = houses[np.isin(houses["locality"], in_town)]
+    if in_town := _in_town(scorer, whole):
+        shape = whole[np.isin(whole["locality"], in_town)]
+        houses = houses[np.isin(houses["locality"], in_town)]
     middle = _middle_of(shape)
     if len(shape) == len(whole):  # the known points miss a dead end, which the radius does not
         reach_m = facts.radius_m - metres(middle.point, tables.spots_of(street)[0].point) / 2
@@ -158,18 +154,18 @@ def place_missing_house(scorer: Scorer, street: int) -> tuple[Estimate, int]:
 
 
 def _in_town(scorer: Scorer, shape: Array) -> list[int]:
-    """Return the localities of a street that lie in the typed town, or all of them if none does."""
-    localities: list[int] = np.unique(shape["locality"]).tolist()
+    """Return the localities of a street that lie in the typed town, or none if the town narrows nothing."""
+    localities = set(shape["locality"].tolist())
     town = next((part.areas for part in scorer.judged if part.label is Label.TOWN), None)
     if town is None or len({scorer.tables.town(locality) for locality in localities}) < 2:
-        return localities
+        return []
     # Only an address or a boundary shows that a part of the street is in another town.
     kept = []
     for locality in localities:
         members = scorer.tables.memberships(locality)
         if GUESSED_TOWN in members or not town.isdisjoint(members):
             kept.append(locality)
-    return kept or localities
+    return kept
 
 
 def _narrowed_by_postcode(scorer: Scorer, shape: Array, estimate: Estimate) -> Estimate:
@@ -279,23 +275,22 @@ def _by_grid(tables: Tables, street: int, number: int, shape: Array) -> Estimate
         return None
     course = course / axis  # now the real part runs along the street, and the imaginary part across it
     course = course[course.real.argsort()]
-    numbers = []
-    along_m = []
-    street_count = 0
-    for other in tables.streets_around(origin, np.abs(course).max() + GRID_REACH_M):
-        houses = tables.houses_of(other)
-        points = offsets_m(houses, origin) / axis
-        is_beside = np.abs(points - points.real.clip(course[0].real, course[-1].real)) <= GRID_REACH_M
-        if (
-            is_beside.any()
-            and abs((_direction(offsets_m(tables.shape_of(other), origin)) / axis).real) > 0.95
-        ):
-            numbers += houses["leading"][is_beside].tolist()
-            along_m += points.real[is_beside].tolist()
-            street_count += other != street
-    if street_count < MIN_GRID_STREETS:
+    others = tables.streets_around(origin, np.abs(course).max() + GRID_REACH_M)
+    houses, first = tables.houses_on(others)
+    streets = np.repeat(others, np.diff(first))
+    points = offsets_m(houses, origin) / axis
+    is_beside = np.abs(points - points.real.clip(course[0].real, course[-1].real)) <= GRID_REACH_M
+    parallel = [
+        other
+        for other in np.unique(streets[is_beside]).tolist()
+        if abs((_direction(offsets_m(tables.shape_of(other), origin)) / axis).real) > 0.95
+    ]
+    if len(set(parallel) - {street}) < MIN_GRID_STREETS:
         return None
-    if (fitted := _fit_numbering(np.array(numbers), np.array(along_m), number)) is None:
+    is_used = is_beside & np.isin(streets, parallel)
+    if (
+        fitted := _fit_numbering(houses["leading"][is_used].astype(int), points.real[is_used], number)
+    ) is None:
         return None
     position_m, doubt_m = fitted
     beyond_m = max(course[0].real - position_m, position_m - course[-1].real, 0)

@@ -25,6 +25,7 @@ MAX_BRANCHES = 50  # a name with more places is a chain's, and is not found by a
 
 _BESIDE_NAMES = lists.FLAT_WORDS | lists.NUMBER_MARKS | {"sn", "snc"}
 _OPTIONAL = lists.PARTICLES | lists.TITLES  # the text or the map may have these without the other
+_UNTELLING = _OPTIONAL.union(lists.STREET_TYPES, lists.COMPASS)
 _INSEPARABLE = lists.INSEPARABLE.union(lists.CONTRASTS, lists.SHORT_CONTRASTS)
 _KIND_ENDINGS = tuple(lists.ANY_KIND_WORD)
 _ENGLISH_TYPES = lists.TYPES_AFTER_NAME - {"boulevard"}
@@ -221,9 +222,7 @@ def _with_compound_split(words: list[_Word]) -> list[_Word]:
 
 def _is_telling(word: str) -> bool:
     """Tell whether a word helps to tell one street from another."""
-    return len(word) > 1 and not any(
-        word in words for words in (_OPTIONAL, lists.STREET_TYPES, lists.COMPASS)
-    )
+    return len(word) > 1 and word not in _UNTELLING
 
 
 def _anchors(words: list[_Word]) -> list[set[str]]:
