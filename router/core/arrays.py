@@ -15,7 +15,8 @@ CACHE_LINE = 64
 
 def offsets(counts: ArrayLike) -> Array:
     """Return `first`, such that group i of the given sizes lies at first[i]:first[i + 1]."""
-    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+    first = np.concatenate(([0], counts), axis=None, dtype=np.int64, casting="unsafe")
+    return first.cumsum(out=first)
 
 
 def ranges(starts: Array, counts: Array) -> Array:

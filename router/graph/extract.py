@@ -184,8 +184,23 @@ def positions_in(sorted_ids: Array, ids: Array) -> Array:
     """Return the position of each id among the sorted ones, or -1 where it is not there."""
     if not len(sorted_ids):
         return np.full(len(ids), -1)
-    positions = sorted_ids.searchsorted(ids).clip(max=len(sorted_ids) - 1)
-    return np.where(sorted_ids[positions] == ids, positions, -1)
+    positions = np.zeros(len(ids), np.int64)
+    _bisect_each(np.require(sorted_ids, np.int64, "CW"), np.require(ids, np.int64, "CW"), positions)
+    return positions
+
+
+@kernel
+def _bisect_each(sorted_ids: Array, ids: Array, positions: Array) -> None:
+    """Fill in zeroed `positions`. All the searches take each step together, so none waits for its last."""
+    size = len(sorted_ids)  # Each id's first row, if it has one, is among so many from its position on.
+    while size > 1:
+        half = size // 2
+        for index in range(len(ids)):
+            positions[index] += half * (sorted_ids[unsigned(positions[index] + half - 1)] < ids[index])
+        size -= half
+    for index in range(len(ids)):
+        if sorted_ids[positions[index]] != ids[index]:
+            positions[index] = -1
 
 
 @dataclass(frozen=True, eq=False)

@@ -200,7 +200,8 @@ class _Patch:
         self.is_point = shapely.get_dimensions(self.sites["shape"]) == 0
         self.is_large |= self.is_point
         self.rims = np.where(self.is_point, self.sites["shape"], shapely.boundary(self.sites["shape"]))
-        shapely.prepare([self.rims, self.sites["shape"]])
+        # Preparing an outline pays only if it is long. Most are those of houses.
+        shapely.prepare([self.rims[self.is_large], self.sites["shape"][self.is_large]])
 
         left, bottom, right, top = shapely.total_bounds([shapely.Point(0, 0), *self.rims])
         corners_m = np.add([(left, bottom), (right, top)], [[-STREET_WITHIN_M], [STREET_WITHIN_M]])
@@ -230,8 +231,11 @@ class _Patch:
     @cached_property
     def _on_outlines(self) -> Array:
         """Two rows: sites, and the doors on their outlines."""
-        pairs: Array = self.door_tree.query(self.rims, "dwithin", ON_OUTLINE_M)
-        return pairs
+        boxes = shapely.box(*(shapely.bounds(self.rims) + ON_OUTLINE_M * np.array([-1, -1, 1, 1])).T)
+        sites, doors = pairs = self.door_tree.query(boxes)
+        return pairs.compress(
+            shapely.dwithin(self.rims[sites], self.door_points[doors], ON_OUTLINE_M), axis=1
+        )
 
     def _at_doors(self, sites: Array, doors: Array) -> Array:
         penalties_m = np.array([DOOR_PENALTIES_M.get(kind, 0) for kind in Door])[self.doors["kind"][doors]]

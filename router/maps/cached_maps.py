@@ -54,6 +54,7 @@ class CachedMap:
     ) -> None:
         rasters = elevation.files if elevation else ()
         self._folder = folder
+        self._held: Prepared | None = None  # the map as it was read from the entry
         self._sources = [*sources, *rasters]
         self._options = (
             [source.name for source in sources],
@@ -82,6 +83,7 @@ class CachedMap:
         except (OSError, MapFileError):
             return None
         self._replace_older_entry()
+        self._held = prepared
         return prepared
 
     def require_same_sources(self) -> None:
@@ -101,15 +103,20 @@ class CachedMap:
         """
         # Failing to write is no error: the next run only has to prepare the map again.
         with contextlib.suppress(OSError, InputError, MapFileError):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            prepared.write(self.path, self._folder)
-            self._replace_older_entry()
-            return Prepared.read(self.path, self._folder)
-        return prepared
+            self._write(prepared)
+            self._held = Prepared.read(self.path, self._folder)
+        return self._held or prepared
 
     def add_hierarchy(self, hierarchy: Hierarchy) -> None:
-        if prepared := self.read():
-            self.keep(dataclasses.replace(prepared, hierarchy=hierarchy))
+        """Write the map again with its hierarchy, unless the entry has gone or expired."""
+        with contextlib.suppress(OSError, InputError, MapFileError):
+            if self._held and self.path.exists() and not self._has_expired(self._held):
+                self._write(dataclasses.replace(self._held, hierarchy=hierarchy))
+
+    def _write(self, prepared: Prepared) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        prepared.write(self.path, self._folder)
+        self._replace_older_entry()
 
     def _has_expired(self, prepared: Prepared) -> bool:
         """Tell whether the map is old enough to be replaced, and has a dated closure that has ended."""

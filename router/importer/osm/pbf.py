@@ -24,7 +24,7 @@ from router.core.errors import MapFileError
 from router.core.geometry import E7
 from router.graph.extract import KINDS, MEMBER, MISSING, TAG, Nodes, Relations, TagTable, Ways
 from router.importer.osm.batches import Batch, Block, FileBlocks, Objects, history_error, unsupported_error
-from router.jit.kernels import inlined, kernel, signed
+from router.jit.kernels import inlined, kernel, signed, unsigned
 
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
@@ -72,6 +72,7 @@ class Messages:
         field_count = _checked(_list_fields(data, spans, np.empty(0, FIELD)))
         self._fields = np.empty(field_count, FIELD)
         _list_fields(data, spans, self._fields)
+        self._numbers = self._fields["number"].copy()  # which are compared far sooner when they lie together
 
     @classmethod
     def of(cls, data: bytes) -> "Messages":
@@ -83,7 +84,7 @@ class Messages:
 
     def spans(self, number: int) -> Array:
         """Return a FIELD record for each time that the field occurs."""
-        return self._fields.take(np.flatnonzero(self._fields["number"] == number))
+        return self._fields.take(np.flatnonzero(self._numbers == number))
 
     def children(self, number: int) -> "Messages":
         return Messages(self.data, self.spans(number))
@@ -107,9 +108,9 @@ class Messages:
 
     def sums(self, number: int) -> tuple[Array, Array]:
         """Like `lists`, for a field that stores each number as its difference from the one before."""
-        steps, counts = self.lists(number)
-        totals = offsets(from_zigzag(steps))
-        return totals[1:] - np.repeat(totals[offsets(counts)[:-1]], counts), counts
+        values, counts = self.lists(number)
+        _add_up(values, counts)
+        return values, counts
 
 
 def _checked(count: int) -> int:
@@ -180,6 +181,18 @@ def _read_varints(data: Array, spans: Array, values: Array, counts: Array) -> in
             return MALFORMED
         counts[spans[index].message] += count - before
     return count
+
+
+@kernel
+def _add_up(values: Array, counts: Array) -> None:
+    """Replace each list of differences by its running totals. A difference's lowest bit is its sign."""
+    start = 0
+    for count in counts:
+        total = 0
+        for at in range(start, start + count):
+            total += signed(unsigned(values[at]) >> unsigned(1)) ^ -(values[at] & 1)
+            values[at] = total
+        start += count
 
 
 def is_pbf(head: bytes) -> bool:
