@@ -251,9 +251,9 @@ class _Overlay:
         return edges[starts], at_m[starts], at_m[starts + 1]
 
     def _crossings(self, sides: Array, edges: Array) -> tuple[Array, Array]:
-        """Return the edge, and the metres along it, of each point at which a side meets the edge beside it.
+        """Return the edge, and the metres along it, of each point at which `sides[i]` meets `edges[i]`.
 
-        Shapely's intersections would take ten times as long. Points are complex numbers here.
+        Shapely's intersections would take several times as long. Points are complex numbers here.
         """
         points = self._points @ (1, 1j)
         steps = np.diff(points)

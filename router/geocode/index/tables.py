@@ -227,9 +227,9 @@ class Tables:
     def shape_of(self, feature: int) -> Array:
         """Return all that the index knows of a feature's shape: its spots, crossings and houses, as SPOTs."""
         runs = self._spot_rows(feature), self.crossings_of(feature), self.houses_of(feature)
-        # Each of these records begins with the fields of a spot.
-        columns = [run.view(INTEGER).reshape(-1, len(run.dtype))[:, : len(SPOT)] for run in runs]
-        return np.concatenate(columns).view(SPOT).ravel()
+        # Each of these records is a row of integers that begins with the fields of a spot.
+        numbers: list[Array] = [run[:, None].view(INTEGER) for run in runs]
+        return np.concatenate([rows[:, : len(Spot._fields)] for rows in numbers]).ravel().view(SPOT)
 
     def houses_on(self, streets: list[int]) -> tuple[Array, list[int]]:
         """Return the houses of some streets, and the row at which each street's begin and the last's end."""
