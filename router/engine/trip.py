@@ -162,6 +162,11 @@ class Trip:
         pieces = self._measured_edges()
         return pieces[: _keep_travelled(self.legs, pieces)]
 
+    @cached_property
+    def timed_rules(self) -> list["RuleMet"]:
+        """Its `rules_met`, which several of its notes need."""
+        return rules_met(self)
+
     def piece_rows(self, passed: Array) -> Array:
         """For a trip of one leg, return the row of its `shape` where each piece begins, then the last row."""
         rows = np.empty(len(self.pieces) + 1, np.int64)
@@ -326,7 +331,7 @@ def only_timed(trip: Trip, kind: str) -> list[int]:
     """
     if (timed := trip.network.timed) is None:
         return []
-    rules = {met.rule.item(): met.rule for met in rules_met(trip) if met.kind == kind}.values()  # each once
+    rules = {met.rule.item(): met.rule for met in trip.timed_rules if met.kind == kind}.values()  # each once
     return [
         int(rule["at"])
         for rule in rules

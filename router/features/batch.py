@@ -5,7 +5,6 @@ asked for, so that totals alone cost nothing.
 """
 
 import copy
-import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from numbers import Real
@@ -42,6 +41,7 @@ from router.search.graph import UNREACHABLE
 from router.tables.arguments import Given
 
 MAX_MAP_ROUTES = 5_000
+LEGS_AT_ONCE = 1024  # how many routes have their roads examined together
 TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 
 
@@ -137,11 +137,7 @@ class Routes(Result, Sequence[Route | RouterError]):
         Args:
             tags: OSM keys, each of which becomes a column.
         """
-        # All the pairs are measured at once, as the legs of one trip.
-        legs = self._legs.copy()
-        legs["first_edge"] = offsets(legs["edge_count"])[:-1]
-        directed = np.concatenate([np.empty(0, np.uint32), *self._edge_blocks])
-        pieces = Trip(self._network, self._stops, legs, directed, self._algorithm).pieces
+        pieces = self._as_trip(0, len(self._edge_blocks)).pieces
         pieces = pieces.compress(~np.isin(pieces["leg"], [*self.problems, *self._own_routes]))
         pairs = pieces["leg"].copy()
         pieces["leg"] = 0
@@ -193,18 +189,25 @@ class Routes(Result, Sequence[Route | RouterError]):
     def _found(self) -> dict[int, Route]:
         """Return the routes by their pairs. Their roads are examined together, which is much quicker."""
         found = {pair: route._reworded() for pair, route in enumerate(self) if isinstance(route, Route)}
-        for first, block in self._blocks():
-            notes = road_notes_by_leg(block)
-            for leg in range(len(block.legs)):
+        for first, trip in self._as_trips():
+            notes = road_notes_by_leg(trip)
+            for leg in range(len(trip.legs)):
                 if first + leg in found and first + leg not in self._own_routes:
                     found[first + leg]._street_notes = notes.get(leg, [])
         return found
 
-    def _blocks(self) -> Iterator[tuple[int, Trip]]:
-        """Yield each block's first pair, and its routes as if they were the legs of one trip."""
-        for first, edges in zip(itertools.count(0, self._legs_per_block), self._edge_blocks):
-            legs = self._legs[first : first + self._legs_per_block]
-            yield first, Trip(self._network, self._stops, legs, edges, self._algorithm)
+    def _as_trip(self, first_block: int, last_block: int) -> Trip:
+        """Return the routes of a range of blocks as the legs of one trip, to be measured all at once."""
+        legs = self._legs[first_block * self._legs_per_block : last_block * self._legs_per_block].copy()
+        legs["first_edge"] = offsets(legs["edge_count"])[:-1]
+        directed = np.concatenate([np.empty(0, np.uint32), *self._edge_blocks[first_block:last_block]])
+        return Trip(self._network, self._stops, legs, directed, self._algorithm)
+
+    def _as_trips(self) -> Iterator[tuple[int, Trip]]:
+        """Yield all the routes as trips of a bounded size, each with the pair that is its first leg."""
+        step = max(LEGS_AT_ONCE // self._legs_per_block, 1)
+        for block in range(0, len(self._edge_blocks), step):
+            yield block * self._legs_per_block, self._as_trip(block, block + step)
 
     def _table(self) -> Table:
         sheet = self._given.sheet
@@ -267,10 +270,10 @@ class Routes(Result, Sequence[Route | RouterError]):
         """Return the notes on each pair's roads."""
         notes: dict[int, str | None] = {}
         one_by_one = set(self._own_routes)
-        for first, block in self._blocks():
-            notes |= {first + leg: joined(*own) for leg, own in road_notes_by_leg(block).items()}
+        for first, trip in self._as_trips():
+            notes |= {first + leg: joined(*own) for leg, own in road_notes_by_leg(trip).items()}
             if heights := self._network.heights:
-                one_by_one.update(first + leg for leg in legs_with_notes(block, heights))
+                one_by_one.update(first + leg for leg in legs_with_notes(trip, heights))
         for pair in one_by_one:
             if isinstance(route := self[pair], Route):
                 notes[pair] = joined(*route._road_notes())

@@ -12,6 +12,7 @@ from router.core.text import xml_safe
 from router.output.geojson import credit
 from router.output.rows import Spelling, rows_in_utf8
 from router.output.table import MAX_EXACT_INTEGER, Table, cell_text, listed_cells
+from router.tables.cells import text_of
 
 # Text that a spreadsheet program would run as a formula.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -29,7 +30,7 @@ def write_csv(table: Table, path: Path) -> None:
     needs_quotes = re.compile(f'["\r\n{re.escape(separator)}]').search
 
     def field(cell: Any) -> str:
-        text = defused(cell_text(cell, decimal))
+        text = text_of(cell, decimal) if type(cell) is float else defused(cell_text(cell, decimal))
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
     spelling = Spelling(field, decimal=None if decimal == separator else decimal)

@@ -11,7 +11,7 @@ import numpy as np
 from router.core.arrays import Array
 from router.core.notes import Note
 from router.core.units import format_duration
-from router.engine.trip import RuleMet, TimedTrip, Trip, only_timed, rules_met
+from router.engine.trip import RuleMet, TimedTrip, Trip, only_timed
 from router.graph.streets import (
     FERRY,
     FORD,
@@ -145,7 +145,7 @@ def _untimed_permissions(trip: Trip) -> tuple[Array, Array]:
 def _with_effects(trip: Trip, timed: TimedRules) -> Iterator[tuple[RuleMet, str]]:
     """Yield each rule that the trip meets, with its effects in words. Many legs may meet the same rule."""
     worded: dict[tuple[int, ...], str] = {}
-    for met in rules_met(trip):
+    for met in trip.timed_rules:
         if (rule := met.rule.item()) not in worded:
             worded[rule] = "; ".join(_effects(timed, met))
         yield met, worded[rule]
