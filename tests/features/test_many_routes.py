@@ -1,13 +1,16 @@
 """`routes` gives what `route` would, pair by pair."""
 
-from itertools import product
+from itertools import permutations, product
 
+import gpxpy
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from drawing import Drawing
 from router import ALGORITHMS, AddressNotFoundError, InputError, NoRouteError, OutsideMapError, RouterError
+from terrain import ramp, write_raster
 from trips import TOWN, cells, scattered, totals
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
@@ -96,3 +99,22 @@ def test_a_column_of_numbers_can_name_what_a_map_shows(sample, tmp_path):
     for result, names in ((sample.routes([(START, END)]), ids), (sample.matrix([START]), (ids, ids))):
         result.save(path, names=names)
         assert '"name":"4711"' in path.read_text(encoding="utf-8")
+
+
+def test_files_have_each_routes_own_notes_and_heights(tmp_path, monkeypatch):
+    monkeypatch.setattr("router.features.batch.LEGS_AT_ONCE", 3)
+    road = Drawing("a       b   c       d", {"ab": "", "bc": "", "cd": "ford=yes"})
+    with_void = write_raster(
+        tmp_path / "ground.tif", lambda x, y: np.where(abs(x - 1000) < 90, np.nan, ramp(x, y))
+    )
+    city = road.open(tmp_path, profile="bike", elevation=with_void)
+    pairs = list(permutations(road.points.values(), 2))
+    routes = city.routes(pairs, algorithm="dijkstra")
+    singles = [city.route(*pair) for pair in pairs]
+    expected = [[note for note in route.notes if note not in routes.notes] for route in singles]
+    assert len(set(map(tuple, expected))) >= 4
+    assert routes.to_frame()["road_note"].fillna("").tolist() == [" | ".join(notes) for notes in expected]
+    routes.save(tmp_path / "routes.gpx")
+    for track, route in zip(gpxpy.parse((tmp_path / "routes.gpx").read_bytes()).tracks, singles, strict=True):
+        assert track.description.endswith(" ".join(["down.", *route.notes]))
+        assert [point.elevation for point in track.segments[0].points] == route.heights_m.tolist()

@@ -38,6 +38,24 @@ def test_csv_gives_back_every_text_and_number(tmp_path_factory, rows, style):
     ]
 
 
+@given(
+    st.lists(
+        st.tuples(st.text(), NUMBERS, st.integers(-(2**63), 2**63 - 1) | st.integers(0, 10**7)), min_size=1
+    )
+)
+def test_geojson_spells_properties_as_the_json_module_does(rows):
+    texts, floats, integers = zip(*rows, strict=True)
+    table = Table({'a "text"': list(texts), "float": np.array(floats) + 0.0, "integer": np.array(integers)})
+    lines = "".join(writers.geojson_text(table)).split("\n")[1:-2]
+    for line, (text, number, integer) in zip(lines, rows, strict=True):
+        properties = {
+            'a "text"': text,
+            "float": number + 0.0 if np.isfinite(number) else None,
+            "integer": integer,
+        }
+        assert line.rstrip(",") == json.dumps({"type": "Feature", "geometry": None, "properties": properties})
+
+
 def test_a_workbook_keeps_each_type(tmp_path):
     moment = datetime.datetime(2027, 3, 1, 8, 30, 15)
     kept = [
