@@ -223,6 +223,18 @@ def when_open(
 
 
 @helper
+def opens_by(
+    roads: TimedRoads, timetable: Timetable, tail: int, head: int, now_ms: float, by_ms: float
+) -> bool:
+    """Tell whether the arc from tail to head may be open at some time from one moment to a later one."""
+    while math.isnan(when_open(roads, timetable, tail, head, now_ms, signed(FORWARD))):
+        now_ms += LONGEST_WAIT_MS
+        if now_ms >= by_ms:
+            return False
+    return True
+
+
+@helper
 def _under_limits(
     roads: TimedRoads,
     timetable: Timetable,

@@ -44,7 +44,7 @@ from router.search.workspace import max_seeds, new_workspace
 from router.storage.scratch import untouched
 from router.traffic.arc_costs import HOUR_MS, TimedRoads, Timetable
 from router.traffic.calendar import Calendar, typical_traffic
-from router.traffic.search import PEAK_MARGIN, TimedState, find_timed_leg
+from router.traffic.search import PEAK_MARGIN, Limits, TimedState, find_timed_leg
 
 WEEK_MS = 7 * 24 * HOUR_MS
 WEEKS_AROUND = 2  # A timetable reaches this many weeks each way, which is longer than any leg.
@@ -55,7 +55,7 @@ MAX_VERTICES = 500_000
 MAX_KEPT_RULE_SETS = 8  # how many sets of conditions keep their walks
 
 # `find_timed_leg`, bound to one thread's scratch arrays.
-TimedSearch: TypeAlias = Callable[[Timetable, Array, Array, float, int, int, Array], tuple[float, Array]]
+TimedSearch: TypeAlias = Callable[[Timetable, Array, Array, float, int, Limits, Array], tuple[float, Array]]
 
 _clocks: "WeakKeyDictionary[Engine, Clock]" = WeakKeyDictionary()
 
@@ -136,13 +136,13 @@ class Clock:
         now_ms: int,
         search_side: int,
         algorithm: str,
-        limit: int,
+        limits: Limits,
         leg: Array,
     ) -> tuple[float, Array]:
         """Call `find_timed_leg`, to search by "alt" or "dijkstra"."""
         searches = self._searches.get(algorithm) or self._first_searches(algorithm)
         search = searches.take()
-        found = search(self.timetable(now_ms), source, target, float(now_ms), search_side, limit, leg)
+        found = search(self.timetable(now_ms), source, target, float(now_ms), search_side, limits, leg)
         searches.give_back(search)
         if self._awaits_peak and algorithm == "alt":
             self._settled += leg["settled"].item()
@@ -229,9 +229,7 @@ def _new_search(
         goals=untouched((max_seeds(count),), SEED),
     )
     any_timetable = Timetable(0.0, np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float64))
-    return bind(
-        find_timed_leg, bundle(state), like=(any_timetable, STOP, STOP, 0.0, FORWARD, UNREACHABLE, LEG)
-    )
+    return bind(find_timed_leg, bundle(state), like=(any_timetable, STOP, STOP, 0.0, FORWARD, Limits(), LEG))
 
 
 def _timetable(calendar: Calendar, conditions: list[str], week: int) -> Timetable:

@@ -35,10 +35,12 @@ from router.tables.cells import is_blank
 from router.traffic.arc_costs import LONGEST_WAIT_MS
 from router.traffic.calendar import Calendar
 from router.traffic.clock import Clock
+from router.traffic.search import Limits
 
 ALGORITHMS = {"auto": "alt", "alt": "alt", "dijkstra": "dijkstra"}
 MARGIN_S = 600  # A rule that changes this near to a trip in time may be what holds it up.
 SLOWEST_PACE = 2  # Traffic is assumed to make a leg at most this many times as long.
+USUAL_LEG_MS = 3_600_000  # A leg is first searched for on the assumption that it arrives within this time.
 MIN_REPORTED_EARLY_S = 1
 MANY_STOPS = 25  # A trip with so many is first tried without the clock.
 TRIPS_PER_CALL = 8  # A thread takes so many of a batch at once.
@@ -221,6 +223,10 @@ class _StreetLeg(NamedTuple):
     passages: Array  # empty if there is no route
     start_ms: int
 
+    @property
+    def end_ms(self) -> float:
+        return float(self.passages["left_ms"][-1]) if len(self.passages) else math.inf
+
 
 class _TimedLeg(NamedTuple):
     """A leg from door to door."""
@@ -287,36 +293,48 @@ class _LegFinder:
         freed["direction"][np.isin(stops["edge"], one_way)] = EITHER
         return freed
 
-    def _on_open_streets(
-        self, source: Array, target: Array, now_ms: int, limit: int = UNREACHABLE
-    ) -> _StreetLeg:
+    def _on_open_streets(self, source: Array, target: Array, now_ms: int, limits: Limits) -> _StreetLeg:
         leg = np.zeros(1, LEG)
         leaves_ms, passages = self._clock.find_leg(
-            source, target, now_ms, self._search_side, self._algorithm, limit, leg
+            source, target, now_ms, self._search_side, self._algorithm, limits, leg
         )
         return _StreetLeg(leg, passages, round(leaves_ms))
 
     def _on_streets(self, source: Array, target: Array, now_ms: int) -> _StreetLeg:
         """Find a leg between two STOPs. If it has to wait or has no route, walking is tried too."""
-        found = self._on_open_streets(source, target, now_ms)
-        is_held_up = not len(found.passages) or np.count_nonzero(found.passages["wait_ms"])
+        if self._search_side == BACKWARD:
+            return self._on_open_streets(source, target, now_ms, Limits())
+        # With a deadline, a search for a stop that is cut off ends soon. Most legs meet this one.
+        limits = Limits(deadline_ms=float(now_ms + USUAL_LEG_MS))
+        driven = self._on_open_streets(source, target, now_ms, limits)
+        is_held_up = not len(driven.passages) or np.count_nonzero(driven.passages["wait_ms"])
         closures = self._engine.walks
         is_at_closure = closures and (closures.is_near[source["edge"]] or closures.is_near[target["edge"]])
-        if self._search_side == BACKWARD or not (is_held_up or is_at_closure):
-            return found
+        if not (is_held_up or is_at_closure):
+            return driven
+        best = self._or_walked(driven, source, target, now_ms, limits)
+        if best.end_ms <= limits.deadline_ms:
+            return best
+        limits = Limits(deadline_ms=best.end_ms)
+        if not len(driven.passages):
+            driven = self._on_open_streets(source, target, now_ms, limits)
+        return self._or_walked(driven, source, target, now_ms, limits)
+
+    def _or_walked(
+        self, driven: _StreetLeg, source: Array, target: Array, now_ms: int, limits: Limits
+    ) -> _StreetLeg:
+        """Return this leg, or one with walks if that arrives sooner."""
         untimed = self._engine.legs(source, target, self._engine.choose("auto"))[0][0]
         if untimed["cost"] == UNREACHABLE:
-            return found
+            return driven
         # What closes just after the trip leaves, or just before it arrives, also cuts a stop off.
         last_ms = now_ms + SLOWEST_PACE * int(untimed["duration_ms"]) + MARGIN_S * 1000
         rule_sets = self._clock.walks_between(now_ms, last_ms)
-        candidates = [found, *self._with_walks(source, target, now_ms, rule_sets)]
-        return min(
-            candidates, key=lambda each: each.passages["left_ms"][-1] if len(each.passages) else math.inf
-        )
+        candidates = [driven, *self._with_walks(source, target, now_ms, limits, rule_sets)]
+        return min(candidates, key=lambda each: each.end_ms)
 
     def _with_walks(
-        self, source: Array, target: Array, now_ms: int, rule_sets: list[Walks]
+        self, source: Array, target: Array, now_ms: int, limits: Limits, rule_sets: list[Walks]
     ) -> Iterator[_StreetLeg]:
         """Yield the cheapest leg that begins or ends with a walk, and the walks all the way."""
         if not may_walk(source[0], target[0]):
@@ -333,18 +351,17 @@ class _LegFinder:
             lasts += walks.traced(arriving.walks, BACKWARD)
             wholes += walks.traced(walks.between(leaving, arriving, only_pair, only_pair), FORWARD)
         best = None
-        limit = UNREACHABLE
-        # The first pairing has no walk at either end. A search that finds no route covers the whole map
-        # unless it has a limit, so the pairings that walk at both ends, and are surest to have one, go first.
+        # The first pairing has no walk at either end. Those that walk at both ends are surest to have a
+        # route, so they go first, and limit the searches for the others.
         for first, last in list(product(_distinct(firsts), _distinct(lasts)))[:0:-1]:
             start = source.copy()
             end = target.copy()
             move_to_far_end(network.streets.edges, network.turns, start[0], first.record, FORWARD)
             move_to_far_end(network.streets.edges, network.turns, end[0], last.record, BACKWARD)
-            middle = self._on_open_streets(start, end, now_ms + first.record["duration_ms"].item(), limit)
+            middle = self._on_open_streets(start, end, now_ms + first.record["duration_ms"].item(), limits)
             join_walks(middle.leg[0], first.record, last.record)
-            if middle.leg["cost"][0] < limit:
-                limit = middle.leg["cost"].item() + 1  # Of pairings that cost the same, the earliest is kept.
+            if (cost := middle.leg["cost"].item()) < limits.cost:
+                limits = limits._replace(cost=cost + 1)  # Of equally cheap pairings, the earliest is kept.
                 before = _passages(network, first, now_ms)
                 after = _passages(network, last, int(middle.passages["left_ms"][-1]))
                 passages = _end_to_end((before, middle.passages, after))

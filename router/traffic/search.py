@@ -9,6 +9,10 @@ In busy hours that bound is poor, so a map may have a second table, for the week
 road has at least some *share* of its peak delay, an arc costs at least that blend of its two costs. So the
 same blend of the two bounds is a bound too, and one further table serves every hour.
 
+A search for a stop that timed rules cut off would cover the whole map. So a departure with a *deadline* also
+*looks back* from its goals, now and then, along all arcs that open before the deadline. If that comes to an
+end without meeting the search, no route arrives in time.
+
 Constants are passed as `signed(0)`, since numba would compile a function again for each literal value.
 """
 
@@ -24,7 +28,17 @@ from router.graph.streets import edge_of
 from router.jit.kernels import Bundle, allocating_kernel, helper, inlined, prefetch, signed
 from router.search import heap
 from router.search.bounds import LandmarkTable, landmark_bounds, set_goal_rows
-from router.search.graph import FORWARD, NONE, UNREACHABLE, arc_range, cheapest_arc, slot_of, vertex_of
+from router.search.graph import (
+    BACKWARD,
+    FORWARD,
+    NONE,
+    UNREACHABLE,
+    arc_range,
+    cheapest_arc,
+    opposite,
+    slot_of,
+    vertex_of,
+)
 from router.search.workspace import BOUNDED, SETTLED, UNSEEN, Workspace, cost_of, reset, set_path, touch
 from router.traffic.arc_costs import (
     HOUR_MS,
@@ -34,6 +48,7 @@ from router.traffic.arc_costs import (
     edge_state,
     gate_access,
     is_timed,
+    opens_by,
     rate_of,
     slowing,
     travel_edge,
@@ -42,6 +57,7 @@ from router.traffic.arc_costs import (
 
 FIRST_SEED = -2  # See `_reach`. NONE is -1.
 LONG_ARC_MS = 10_000
+LOOK_BACK_EVERY = 8  # how many vertices a search settles for each one that it looks back from
 ROUNDING = 2  # Through rounding, a timed search may cost an arc this much lower than it exactly is.
 MIN_SHARE = 0.1  # A lesser share of the peak delays counts as none.
 # An arc's cost at the peak is lowered by this, so that even the least share of it allows for the rounding.
@@ -50,6 +66,13 @@ PEAK_MARGIN = round(ROUNDING / MIN_SHARE)
 EXPECTED_PER_BOUND = 2
 EXPECTED_EXTRA_MS = 300_000
 MAX_EXPECTED_MS = 24 * HOUR_MS
+
+
+class Limits(NamedTuple):
+    """Which legs are of no use to the caller. Such a leg may be reported as having no route."""
+
+    cost: int = UNREACHABLE  # those that cost this or more
+    deadline_ms: float = math.inf  # those that arrive later; only for FORWARD
 
 
 class TimedState(NamedTuple):
@@ -234,6 +257,38 @@ def _reach(
     return heap.push(state.work.queues[0], size, heap.entry(cost + label.extra, slot))
 
 
+@inlined
+def _stack(work: Workspace, count: int, slot: int) -> int:
+    """Mark a BACKWARD slot as one to look back from, and return how many are waiting."""
+    if work.labels[slot].state != UNSEEN:
+        return count
+    touch(work, slot)
+    work.labels[slot].state = SETTLED
+    work.queues[BACKWARD, count] = slot
+    return count + 1
+
+
+@inlined
+def _look_back(state: TimedState, timetable: Timetable, count: int, now_ms: float, deadline_ms: float) -> int:
+    """Look back from one slot. Return how many are waiting, or NONE if the search has reached its vertex."""
+    roads = state.roads
+    graph = roads.turns.graph
+    count -= 1
+    slot = state.work.queues[BACKWARD, count]
+    if state.work.labels[opposite(slot)].state != UNSEEN:
+        return NONE
+    head = vertex_of(slot)
+    has_rule = is_timed(roads, signed(roads.turns.vertex_edges[head]))
+    for arc in arc_range(graph, slot):
+        to = signed(graph.arcs[arc].to)
+        is_open = graph.arcs[arc].cost < UNREACHABLE
+        if is_open and (has_rule or is_timed(roads, signed(roads.turns.vertex_edges[vertex_of(to)]))):
+            is_open = opens_by(roads, timetable, vertex_of(to), head, now_ms, deadline_ms)
+        if is_open:
+            count = _stack(state.work, count, to)
+    return count
+
+
 @helper
 def _search(
     state: TimedState,
@@ -244,10 +299,10 @@ def _search(
     now_ms: float,
     search_side: int,
     share: float,
-    limit: int,
+    limits: Limits,
     leg: Record,
 ) -> tuple[int, float]:
-    """Look for a path that is cheaper than the limit and the leg so far, and write its cost to the leg.
+    """Look for a path within the limits that is cheaper than the leg so far. Write its cost to the leg.
 
     Returns the index of the goal seed at which it ends, or NONE, and the moment at that end's stop.
     """
@@ -264,7 +319,13 @@ def _search(
         cost, then_ms = _to_stop(state, timetable, source, search_side == FORWARD, index, now_ms, search_side)
         slot = slot_of(signed(starts[index].vertex), search_side)
         size = _reach(state, search_side, share, size, slot, cost, FIRST_SEED - index, then_ms)
-    while size > 0 and heap.key_of(queue[0]) < min(leg.cost, limit):
+    start_ms = now_ms
+    waiting = NONE  # how many slots there are to look back from, or NONE if that is of no use
+    if len(roads.states) and limits.deadline_ms < math.inf and leg.cost == UNREACHABLE:
+        waiting = 0
+        for goal in goals:
+            waiting = _stack(state.work, waiting, slot_of(signed(goal.vertex), BACKWARD))
+    while size > 0 and waiting != 0 and heap.key_of(queue[0]) < min(leg.cost, limits.cost):
         slot = heap.item_of(queue[0])
         for arc in arc_range(graph, slot):  # Start these loads now, so that they overlap with the pop.
             prefetch(labels, graph.arcs[arc].to)
@@ -275,6 +336,8 @@ def _search(
             continue
         labels[slot].state = SETTLED
         leg.settled += 1
+        if waiting != NONE and leg.settled % LOOK_BACK_EVERY == 0:
+            waiting = _look_back(state, timetable, waiting, start_ms, limits.deadline_ms)
         vertex = vertex_of(slot)
         so_far = cost_of(labels[slot])
         now_ms = state.moments_ms[vertex]
@@ -284,10 +347,11 @@ def _search(
                 cost, then_ms = _to_stop(
                     state, timetable, source, search_side != FORWARD, index, now_ms, search_side
                 )
-                if so_far + cost < min(leg.cost, limit):
+                if so_far + cost < min(leg.cost, limits.cost):
                     leg.cost = so_far + cost
                     found = index
                     found_ms = then_ms
+                    waiting = NONE
         factor = slowing(roads, timetable, own, now_ms) if search_side == FORWARD else 1.0
         for arc in arc_range(graph, slot):
             to = signed(graph.arcs[arc].to)
@@ -324,7 +388,7 @@ def _search_with_best_bound(
     goals: Array,
     now_ms: float,
     search_side: int,
-    limit: int,
+    limits: Limits,
     leg: Record,
 ) -> tuple[int, float]:
     """Call `_search` with the share that holds for as long as the leg is expected to take.
@@ -333,19 +397,20 @@ def _search_with_best_bound(
     stays within as much time. If the leg costs more, it is searched again with no share.
     """
     share = 0.0
-    own_limit = limit
+    own = limits
     if len(state.peak_landmarks.rows) and len(starts):
         at_peak = starts[0].cost + _bound(state, search_side, 1.0, signed(starts[0].vertex))
         span_ms = min(EXPECTED_PER_BOUND * at_peak + EXPECTED_EXTRA_MS, MAX_EXPECTED_MS)
         first_ms = now_ms if search_side == FORWARD else now_ms - span_ms
         share = _least_share(state, timetable, first_ms, first_ms + span_ms)
-        own_limit = min(span_ms, limit) if share else limit
+        if share:
+            own = Limits(min(span_ms, limits.cost), limits.deadline_ms)
     while True:
-        found = _search(state, timetable, source, starts, goals, now_ms, search_side, share, own_limit, leg)
-        if leg.cost <= own_limit or own_limit == limit:
+        found = _search(state, timetable, source, starts, goals, now_ms, search_side, share, own, leg)
+        if leg.cost <= own.cost or own.cost == limits.cost:
             return found
         share = 0.0
-        own_limit = limit
+        own = limits
 
 
 @helper
@@ -426,13 +491,13 @@ def find_timed_leg(
     targets: Array,
     now_ms: float,
     search_side: int,
-    limit: int,
+    limits: Limits,
     legs: Array,
 ) -> tuple[float, Array]:
     """Fill in the cost, length and ends of a LEG between two STOPs, from street to street.
 
     Each array has one record. Return when the leg leaves, and its PASSAGEs. A leg with no route costs
-    UNREACHABLE. One that would cost `limit` or more is not searched for.
+    UNREACHABLE.
     """
     state = bundled.contents
     source = sources[0]
@@ -461,7 +526,7 @@ def find_timed_leg(
         goals = state.goals[:source_count]
         _set_goals(state, state.sources, source_count)
     goal, other_ms = _search_with_best_bound(
-        state, timetable, source, starts, goals, now_ms, search_side, limit, leg
+        state, timetable, source, starts, goals, now_ms, search_side, limits, leg
     )
     if goal != NONE:
         length, start = _trace(state.work, signed(goals[goal].vertex), search_side)

@@ -14,8 +14,11 @@ import pytest
 
 import router
 from drawing import Drawing
+from router.engine.seeds import LEG
 from router.graph.sections import Traffic, patterns_of
+from router.search.graph import FORWARD, UNREACHABLE
 from router.traffic.clock import Clock
+from router.traffic.search import Limits
 
 BERLIN = ZoneInfo("Europe/Berlin")
 MONDAY = datetime(2027, 1, 11, tzinfo=BERLIN)
@@ -248,6 +251,31 @@ def test_a_stop_on_a_closed_street_is_waited_for_or_walked_to(gated):
     assert soon.arrive.hour == 19 and any("wait of" in note for note in soon.notes)
     assert later.stops == soon.stops and "on_foot" in [note.kind for note in later.notes]
     assert later.steps[-2].duration_s == pytest.approx(100 * 3.6 / router.CAR.walking_kmh)
+
+
+def test_a_search_for_a_stop_that_is_cut_off_does_not_cover_the_map(tmp_path):
+    drawing, _ = random_town(0, ("none",))
+    drawing.ways |= dict.fromkeys(("DJ", "IJ"), GATE)
+    engine = drawing.open(tmp_path)._engine
+    ends = engine.snap([drawing.points["a"], drawing.points["J"]]).records
+    noon_ms = round(1000 * MONDAY.replace(hour=12).timestamp())
+    legs = np.zeros(2, LEG)
+    for leg, limits in zip(
+        (legs[:1], legs[1:]), (Limits(), Limits(deadline_ms=noon_ms + 3.6e6)), strict=True
+    ):
+        Clock.of(engine).find_leg(ends[:1], ends[1:], noon_ms, FORWARD, "alt", limits, leg)
+    assert (legs["cost"] == UNREACHABLE).all() and legs["settled"][1] < legs["settled"][0] / 4
+
+
+@pytest.mark.parametrize("profile", ["car", "foot"])
+def test_a_street_that_opens_during_a_long_trip_is_travelled(profile, tmp_path):
+    marks = string.ascii_letters[:40]
+    ways = {marks[n : n + 2]: f"maxspeed=5|name={n}" for n in range(39)}
+    ways[marks[-2:]] += "|access:conditional=no @ (07:00-19:00)"
+    drawing = Drawing(marks, ways, step_m=300)
+    city = drawing.open(tmp_path, profile=profile)
+    route = city.route(drawing.points["a"], drawing.points[marks[-1]], depart="Mon 17:30")
+    assert route.duration_s > 5400 and "on_foot" not in [note.kind for note in route.notes]
 
 
 def test_a_scenario_keeps_its_closures_at_every_time(gated):
