@@ -78,10 +78,12 @@ class Strings:
     def __getitem__(self, index: int) -> str:
         return str(self._bytes[self.first.item(index) : self.first.item(index + 1)], "utf-8", "replace")
 
+    def take(self, indices: Array) -> list[str]:
+        spans = zip(self.first[:-1][indices].tolist(), self.first[1:][indices].tolist(), strict=True)
+        return [str(self._bytes[start:end], "utf-8", "replace") for start, end in spans]
+
     def tolist(self) -> list[str]:
-        utf8 = self.utf8.tobytes()
-        first = self.first.tolist()
-        return [utf8[first[i] : first[i + 1]].decode(errors="replace") for i in range(len(self))]
+        return self.take(np.arange(len(self)))
 
 
 class Numbering(dict[str, int]):

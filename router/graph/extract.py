@@ -86,7 +86,7 @@ class TagTable:
         found = np.full(len(self), "" in values)
         for block, owners, pairs in self._matching([key]):
             texts, text_of = np.unique(pairs["value"], return_inverse=True)
-            is_wanted = np.array([self.texts[text] in values for text in texts.tolist()], np.bool_)
+            is_wanted = np.array([text in values for text in self.texts.take(texts)], np.bool_)
             found[block][owners] = is_wanted[text_of]
         return found
 
@@ -130,7 +130,7 @@ class TagTable:
 
     def _as_dicts(self, pairs: Array, first: Array) -> Iterable[Tags]:
         used, which = np.unique(pairs["value"], return_inverse=True)
-        texts = [self.texts[text] for text in used.tolist()]
+        texts = self.texts.take(used)
         keys = [self.keys[key] for key in pairs["key"].tolist()]
         values = [texts[text] for text in which.tolist()]
         return (dict(zip(keys[a:b], values[a:b], strict=True)) for a, b in pairwise(first.tolist()))
@@ -185,7 +185,9 @@ def positions_in(sorted_ids: Array, ids: Array) -> Array:
     if not len(sorted_ids):
         return np.full(len(ids), -1)
     positions = np.zeros(len(ids), np.int64)
-    _bisect_each(np.require(sorted_ids, np.int64, "CW"), np.require(ids, np.int64, "CW"), positions)
+    # Arrays of one type need only one compiled kernel.
+    sorted_ids, ids = (np.require(each, np.int64, ["CONTIGUOUS", "WRITEABLE"]) for each in (sorted_ids, ids))
+    _bisect_each(sorted_ids, ids, positions)
     return positions
 
 

@@ -18,7 +18,7 @@ from router.core.geometry import E7, METRES_PER_E7, lon_scale, wrapped
 from router.core.progress import Progress
 from router.core.text import name_key
 from router.graph.connectivity import are_main, strong_components
-from router.graph.extract import KINDS, MISSING, Extract, TagTable, positions_in
+from router.graph.extract import KINDS, MISSING, Extract, TagTable, Ways, positions_in
 from router.graph.network import Network
 from router.graph.sections import ENTRANCE, OF_HOUSE, OF_LARGE_PLACE, Entrances, site_keys
 from router.graph.streets import BRIDGE, DRIVEWAY, FERRY, MOTORWAY, PUBLIC, THROUGH, TUNNEL, edge_of
@@ -125,16 +125,21 @@ def _listed_sites(extract: Extract, door_ids: Array) -> Array:
         lat, lon = points_e7.T
         return records(LISTED, len(rows), type=osm_type, row=rows, kind=kinds[rows], lat=lat, lon=lon)
 
+    def have_doors(some: Ways) -> Array:
+        return some.count_in_each(positions_in(door_ids, some.node_ids) >= 0) > 0
+
     kinds = site_kinds(extract.nodes.tags)
     rows = np.flatnonzero(np.isin(kinds, (Site.CAMPUS, Site.AIRPORT, Site.TERMINAL, *STATIONS)))
     parts = [listed(NODE, rows, kinds, extract.nodes.points_e7[rows])]
 
     kinds = site_kinds(ways.tags)
-    for some in map(placed_ways, ways.in_blocks(kinds != Site.NONE)):
-        if len(some):
+    for block in ways.in_blocks(kinds != Site.NONE):
+        # Most are houses with no door, which are dropped before they are measured.
+        may_be_large = kinds[positions_in(ways.ids, block.ids)] > Site.HOUSE
+        if len(some := placed_ways(block.subset(may_be_large | have_doors(block)))):
             rows = positions_in(ways.ids, some.ids)
             middles_e7, radii_m = centres(some.points_e7, some.first)
-            is_wanted = some.count_in_each(positions_in(door_ids, some.node_ids) >= 0) > 0
+            is_wanted = have_doors(some)
             is_wanted |= (kinds[rows] > Site.CAMPUS) | (
                 (kinds[rows] > Site.HOUSE) & (radii_m >= LARGE_RADIUS_M)
             )

@@ -60,7 +60,8 @@ def centres(points: Array, first: Array) -> tuple[Array, Array]:
     counts = np.diff(first)
     # Measured from each run's first point, so that a run may cross the 180th meridian.
     origins = points[first[:-1]].astype(np.int64)
-    away = (points - np.repeat(origins, counts, axis=0) + 180 * E7) % (360 * E7) - 180 * E7
+    away = points - np.repeat(origins, counts, axis=0)
+    away -= (away + 180 * E7) // (360 * E7) * (360 * E7)  # NumPy's remainder is many times as slow
     middles = origins + np.add.reduceat(away, first[:-1]) // counts[:, None]
     middles[:, 1] = (middles[:, 1] + 180 * E7) % (360 * E7) - 180 * E7
     sides = np.maximum.reduceat(away, first[:-1]) - np.minimum.reduceat(away, first[:-1])

@@ -89,8 +89,7 @@ class PackedNumbers:
         blocks = []
         for start in range(0, len(numbers), BLOCK):
             column = np.asarray(numbers[start : start + BLOCK], "<i8").reshape(-1, 1)
-            # Only runs of one byte are worth finding here, and small tables are quicker to set up.
-            compressor = zlib.compressobj(wbits=-9, memLevel=5, strategy=zlib.Z_RLE)
+            compressor = zlib.compressobj(wbits=-9, memLevel=6)  # Larger tables only take longer to clear.
             blocks.append(compressor.compress(_to_planes(column)) + compressor.flush())
         data = np.frombuffer(b"".join(blocks), np.uint8)
         return cls(offsets([len(block) for block in blocks]), data, len(numbers))

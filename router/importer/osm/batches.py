@@ -78,10 +78,8 @@ class Vocabulary:
     def _numbers(self, texts: Strings, local: Array) -> Array:
         """Return the extract's number for each of these numbers in a batch's own `texts`."""
         used = np.flatnonzero(np.bincount(local))
-        utf8 = texts.utf8.tobytes()
-        spans = zip(texts.first[used].tolist(), texts.first[used + 1].tolist(), strict=True)
         numbers = np.zeros(len(texts), np.uint32)
-        numbers[used] = [self._texts[utf8[a:b].decode(errors="replace").strip()] for a, b in spans]
+        numbers[used] = [self._texts[text.strip()] for text in texts.take(used)]
         return numbers[local]
 
 

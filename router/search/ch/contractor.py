@@ -297,7 +297,7 @@ def _with_room(state: _State) -> _State:
         if used + wanted <= len(array):
             return array
         larger = np.empty((used + wanted + len(array) // 2, *array.shape[1:]), array.dtype)
-        larger[:used] = array[:used]
+        larger[:used].view(np.uint8)[:] = array[:used].view(np.uint8)  # records are copied far more slowly
         return larger
 
     counts = state.counts[0]

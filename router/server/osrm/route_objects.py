@@ -107,6 +107,8 @@ def _add_signs(steps: list[dict[str, Any]], guidance: Guidance, texts: Strings) 
     roads = guidance.maneuvers["road"].tolist()
     ends = [*guidance.maneuvers["at"][1:].tolist(), len(signs)]
     for step, road, end in zip(steps, roads, ends, strict=True):
+        if not (signs[road] or are_links[road]):
+            continue
         # A ramp's sign is often mapped on a later part of it, so look along it up to the next maneuver.
         for at in range(road, max(end, road + 1)):
             if signs[at]:
