@@ -248,12 +248,12 @@ def posted_table(made: Inputs, count: int) -> Job:
 
 # Each feature's title, with a place for the size; what makes its job; and its small and its large size.
 FEATURES: tuple[tuple[str, Callable[[Inputs, int], Job], int, int], ...] = (
-    ("{:,} postal addresses", partial(geocoding, Inputs.letters), 10, 2000),
-    ("{:,} missing houses", partial(geocoding, Inputs.missing_houses), 10, 2000),
-    ("{:,} visitors' names", partial(geocoding, Inputs.visitors_names), 10, 500),
+    ("{:,} postal addresses", partial(geocoding, Inputs.letters), 10, 1000),
+    ("{:,} missing houses", partial(geocoding, Inputs.missing_houses), 10, 300),
+    ("{:,} visitors' names", partial(geocoding, Inputs.visitors_names), 10, 300),
     ("Opening with {:,} own houses", own_houses, 100, 100_000),
     ("Opening again with {:,} own houses", own_houses_again, 100, 100_000),
-    ("{:,} routes to entrances", entrances, 10, 500),
+    ("{:,} routes to entrances", entrances, 10, 200),
     ("{:,} routes from closed streets", closed_stops, 10, 2000),
     ("Streets with {} of their tags", streets, 1, len(TAGS)),
     ("Breakdown of a route by {} stops", breakdown, 2, 200),
@@ -340,18 +340,18 @@ def table(bench: Bench) -> Iterator[Figure]:
 
 
 def rows(made: Inputs) -> Iterator[Figure]:
-    from router import Router
+    from router import NoRouteError, Router
 
     served = made.saved(made.city)
     yield Figure("CPU time", f"{'call':>11}{'command':>11}{'HTTP':>11}")
     with started(sys.executable, "-m", "router", "serve", served) as server:
         for title, job_of, small, large in FEATURES:
-            try:
-                # The small input loads the kernels and modules for both.
-                yield row(title.format(small), *times_of(job_of(made, small), server, warms_up=True))
-                yield row(title.format(large), *times_of(job_of(made, large), server, warms_up=False))
-            except LackingError as reason:
-                yield Figure(title.format(large), f"left out: {reason}")
+            for size in (small, large):
+                try:
+                    # The small input loads the kernels and modules for both.
+                    yield row(title.format(size), *times_of(job_of(made, size), server, size == small))
+                except (LackingError, NoRouteError) as reason:
+                    yield Figure(title.format(size), "left out", detail=str(reason))
         part = made.saved(Router.open(made.bench.extract, within=made.middle(5), keep=False).prepare())
         for percent, new in ((5, part), (100, made.city_file)):
             yield row(f"Taking up {percent}% as a changed map", None, None, taking_up_s(server, served, new))
