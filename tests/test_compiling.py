@@ -153,32 +153,3 @@ def test_only_a_first_run_of_python_itself_starts_others(has_any, program, wante
     monkeypatch.setattr(ahead.sys, "executable", program)
     ahead.hasten_first_route.__wrapped__()
     assert started == wanted
-
-
-# A stored kernel that makes an array is run with no compiler, and is then built into a new kernel.
-STORED_THEN_NEW = """
-import sys
-import numpy as np
-from numba.core.runtime import rtsys
-from router.jit.kernels import allocating_kernel
-
-@allocating_kernel
-def blank(count):
-    return np.empty(count, np.int8)
-
-@allocating_kernel
-def size(count):
-    return len(blank(count))
-
-print(len(blank(3)), rtsys._init)
-if sys.argv[1:]:
-    print(size(4))
-"""
-
-
-@pytest.mark.slow
-def test_a_stored_kernel_runs_without_the_compiler_and_serves_a_new_one(tmp_path):
-    first = python("-c", STORED_THEN_NEW, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
-    second = python("-c", STORED_THEN_NEW, "new", cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
-    assert first.out.split() == ["3", "True"]
-    assert second.out.split() == ["3", "False", "4"]

@@ -101,7 +101,7 @@ class Stops(Sequence[Stop | None]):
         where = {name: float(record[name]) for name in ("lat", "lon", "snap_m", "road_lat", "road_lon")}
         label, note = self._in_words(place, record["edge"], where["lat"], where["lon"], where["snap_m"])
         if not place:
-            return Stop(label, **where, note=note)
+            return Stop(label, **where, precision=None, note=note)
         # The doubt of a large place is its size, which no longer matters at its entrance.
         doubt_m = 0.0 if record["entrance"] == OF_LARGE_PLACE else place.doubt_m
         return Stop(label, **where, precision=place.precision, note=note, doubt_m=doubt_m)

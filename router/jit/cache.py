@@ -7,6 +7,7 @@ covers the compiler and the processor, so code that does not fit is never looked
 """
 
 import os
+import pickle
 import platform
 import sys
 import sysconfig
@@ -19,17 +20,18 @@ from typing import Any
 import llvmlite.binding
 import numba
 import xxhash
-from numba.core import types
+from numba.core import serialize, types
 from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 from router.core.errors import InputError
 from router.core.files import PACKAGE, cache_folder, replacing
 from router.core.progress import announce
 from router.core.threads import collecting_seldom
 from router.jit.digests import function_digest
-from router.jit.loading import kernel_bytes, load_kernel
 
 SUFFIX = ".nbc"
 MAX_WAIT_S = 300  # for another process that is compiling the same kernel, and may have been suspended
@@ -133,14 +135,17 @@ class KernelCache(NullCache):  # type: ignore[misc]
             yield
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Compiled code needs only numba's runtime. Its own cache loads the whole compiler, which takes 0.3 s.
+        rtsys.initialize(context)
         for path in self._paths(signature):
             with suppress(Exception), path.open("rb") as file:  # unpickling damaged bytes can raise anything
-                return load_kernel(file, context)
+                return CompileResult._rebuild(context, *_KernelUnpickler(file).load())
         announce_compiling()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        content = kernel_bytes(compiled)
+        # The annotation is a listing of the source, with its path on this machine.
+        content = serialize.dumps(compiled._replace(type_annotation=None)._reduce())
         with suppress(OSError, InputError):
             KERNEL_FOLDER.mkdir(parents=True, exist_ok=True)
             with replacing(KERNEL_FOLDER / f"{self._name(signature)}{SUFFIX}") as draft:
@@ -155,6 +160,20 @@ class KernelCache(NullCache):  # type: ignore[misc]
             digest = xxhash.xxh3_128_hexdigest(repr(key).encode())
             self._names[signature] = f"{self._function.__name__}-{digest}"
         return self._names[signature]
+
+
+class _KernelUnpickler(pickle.Unpickler):
+    """Reads a kernel without importing numba's implementations of arrays and lists, which take 60 ms.
+
+    Each of numba's own functions within a kernel has an *environment*, which names its module. Machine code
+    never reads that module's globals, so any other module will do.
+    """
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if name != "_rebuild_env":
+            return found
+        return lambda home, *rest: found("numba" if home.startswith("numba.") else home, *rest)
 
 
 def _layout(kind: Any) -> Any:
