@@ -18,10 +18,8 @@ from router.core.place import Place
 from router.core.threads import thread_count
 from router.core.units import When
 from router.engine.engine import Engine
-from router.engine.nodes import trip_between_nodes
 from router.engine.placing import DEFAULT_MAX_SNAP_M, SnapOptions
 from router.engine.via_stops import MAX_ROUTE_STOPS
-from router.features.batch import find_routes
 from router.geocode.locating import PAIRS, StopLike, locate
 from router.graph.profile import Profile
 from router.importer.elevation.source import Elevation, ElevationLike
@@ -30,12 +28,14 @@ from router.maps.cached_maps import CachedMap
 from router.maps.prepared import Prepared
 from router.profiles.built_in import find_profile
 from router.route.result import Route
-from router.tables.arguments import Given, given_trips
 from router.tables.options import Frame, TableLike
 
 if TYPE_CHECKING:
     from router.geocode.online import Fallback
     from router.maps.downloading import Download
+    from router.tables.arguments import Given
+else:
+    Given = Any  # so that annotations resolve without loading the readers of tables
 
 Side: TypeAlias = Literal["any", "kerb"]
 Metric: TypeAlias = Literal["time", "duration", "distance"]
@@ -427,6 +427,9 @@ class Router:
         Returns:
             For each trip its `Route` or the error that `route` would raise, and arrays of their totals.
         """
+        from router.features.batch import find_routes
+        from router.tables.arguments import given_trips
+
         cores = thread_count(threads)
         snap = SnapOptions.of(side, max_snap_m)
         given = given_trips(pairs)
@@ -877,6 +880,8 @@ class Router:
             OutsideMapError: A node is on no street of the map.
             NoRouteError: No route joins the two.
         """
+        from router.engine.nodes import trip_between_nodes
+
         return Route(trip_between_nodes(self._engine, start, end, algorithm))
 
     def compare(

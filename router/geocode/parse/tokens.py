@@ -5,7 +5,7 @@ The importer files the map's names by these same functions, so released files de
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice, product
 from typing import NamedTuple, TypeAlias
 
@@ -17,7 +17,6 @@ Forms: TypeAlias = tuple[str, ...]  # what one written word may stand for, the l
 MAX_SPELLINGS = 24
 _UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff"  # scripts without spaces: each sign counts as a word
 _MARKS = "\u0900-\u0963\u0981-\u0dff\u0e31-\u0e4e"  # with the vowel signs that \w leaves out
-_WORD = re.compile(rf"[0-9]+(?:th\b)?|[{_UNSPACED}]|(?:[^\W_0-9{_UNSPACED}]+|[{_MARKS}]+)+")
 _ASCII_WORD = re.compile(r"[a-z]+|[0-9]+(?:th\b)?")
 _ORDINAL = re.compile(r"(?<=[0-9])(?:st|nd|rd|er|ere|eme|-(?:я|и|ая|ыи|ои))\b")
 _CONTRACTION = re.compile(rf"\b(?:{'|'.join(map(re.escape, lists.CONTRACTIONS))})\b")
@@ -30,14 +29,23 @@ _SHORT_ENDINGS = tuple(lists.SHORT_ENDINGS)
 _DASHES = str.maketrans("‐‑‒–—−⁄、\n[]", "------/,,()")
 _PARTING = frozenset(",;()")
 
-is_unspaced = re.compile(f"[{_UNSPACED}]").search
-
 
 class Token(NamedTuple):
     word: str
     gap: str  # the spaces and punctuation before it
     forms: Forms
     after_comma: bool  # or after a bracket or semicolon
+
+
+@cache
+def _unicode_word() -> re.Pattern[str]:
+    """Patterns with whole scripts in them are slow to compile, and most text never needs them."""
+    return re.compile(rf"[0-9]+(?:th\b)?|[{_UNSPACED}]|(?:[^\W_0-9{_UNSPACED}]+|[{_MARKS}]+)+")
+
+
+def is_unspaced(text: str) -> bool:
+    """Tell whether a text has a sign of a script without spaces."""
+    return not text.isascii() and re.search(f"[{_UNSPACED}]", text) is not None
 
 
 def _normal(text: str, keyboard: bool) -> str:
@@ -51,7 +59,7 @@ def _normal(text: str, keyboard: bool) -> str:
 
 def words_of(text: str, keyboard: bool = True) -> list[str]:
     text = _normal(text, keyboard)
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
+    return (_ASCII_WORD if text.isascii() else _unicode_word()).findall(text)
 
 
 def tokens_of(text: str) -> list[Token]:
@@ -61,7 +69,7 @@ def tokens_of(text: str) -> list[Token]:
     text = _UNSPACED_POSTCODE.sub(lambda found: f"{found[1]} {found[2]}", text)
     tokens = []
     end = 0
-    for found in (_ASCII_WORD if text.isascii() else _WORD).finditer(text):
+    for found in (_ASCII_WORD if text.isascii() else _unicode_word()).finditer(text):
         word = found[0]
         forms = forms_of(word)
         if len(word) > 4 and text.startswith(".", found.end()):
