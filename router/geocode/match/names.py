@@ -289,8 +289,6 @@ def _short_form(typed: list[_Word], mapped: list[_Word], follows_number: bool) -
     has_regnal_number = len(telling) > 1 and words[telling[-1]][0] in "ivx" and _value(words[telling[-1]])
     regnal = telling.pop() if has_regnal_number else -1
     surnames = {telling[-1], telling[0]} if words[telling[0]] in lists.KNOWN_BY_FIRST_NAME else {telling[-1]}
-    if not any(_is_same(word, mapped[at]) for at in surnames for word in typed):
-        return None  # Most names fail here, and need not be aligned.
     extra, omitted = _align(typed, mapped)
     if surnames.issubset(omitted):
         return None
