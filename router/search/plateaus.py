@@ -18,10 +18,10 @@ from router.search.ch.query import (
     Hierarchy,
     arc_between,
     halves_of,
-    is_stalled,
     slot_holding,
     unpack_path,
 )
+from router.search.ch.transit import is_stalled
 from router.search.graph import (
     BACKWARD,
     FORWARD,

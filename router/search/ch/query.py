@@ -13,7 +13,7 @@ import numpy as np
 
 from router.core.arrays import Array
 from router.jit.kernels import helper, inlined, kernel, pasted, prefetch, signed, unsigned
-from router.search.ch.transit import cross_transit, lowest_transit_rank
+from router.search.ch.transit import cross_transit, is_stalled, lowest_transit_rank
 from router.search.graph import (
     ARC,
     BACKWARD,
@@ -99,16 +99,6 @@ class HierarchyPath(NamedTuple):
     settled: int  # how many slots it reached
     duration_ms: int
     length_cm: int
-
-
-@inlined
-def is_stalled(upward: Graph, work: Workspace, slot: int, cost: int) -> bool:
-    """Stall on demand: if coming down from a higher vertex is cheaper, no best path climbs through here."""
-    cheapest = cost
-    for index in arc_range(upward, opposite(slot)):
-        arc = upward.arcs[unsigned(index)]
-        cheapest = min(cheapest, cost_of(work.labels[unsigned(opposite(arc.to))]) + arc.cost)
-    return cheapest < cost
 
 
 @inlined

@@ -17,6 +17,7 @@ from router.search.graph import (
     UNREACHABLE,
     Graph,
     arc_range,
+    opposite,
     side_of,
     slot_of,
     vertex_of,
@@ -71,12 +72,28 @@ def lowest_transit_rank(upward: Graph, table: Array) -> int:
 
 
 @inlined
-def _list_access(work: Workspace, lowest: int, side: int, found: Array) -> int:
+def is_stalled(upward: Graph, work: Workspace, slot: int, cost: int) -> bool:
+    """Stall on demand: if coming down from a higher vertex is cheaper, no best path climbs through here."""
+    cheapest = cost
+    for index in arc_range(upward, opposite(slot)):
+        arc = upward.arcs[unsigned(index)]
+        cheapest = min(cheapest, cost_of(work.labels[unsigned(opposite(arc.to))]) + arc.cost)
+    return cheapest < cost
+
+
+@inlined
+def _list_access(upward: Graph, work: Workspace, lowest: int, side: int, found: Array) -> int:
     """Write one side's access ranks to `found` as heap entries of cost and row, and count them."""
-    count = 0
+    reached = 0
     for slot in work.touched[1 : work.touched[0] + 1]:
-        found[unsigned(count)] = heap.entry(cost_of(work.labels[slot]), vertex_of(slot) - lowest)
-        count += (vertex_of(slot) >= lowest) & (side_of(slot) == side)
+        found[unsigned(reached)] = slot
+        reached += (vertex_of(slot) >= lowest) & (side_of(slot) == side)
+    # Leaving out the stalled ones spares many reads of the table, which is too large for a core's cache.
+    count = 0
+    for slot in found[:reached]:
+        cost = cost_of(work.labels[unsigned(slot)])
+        found[unsigned(count)] = heap.entry(cost, vertex_of(slot) - lowest)
+        count += not is_stalled(upward, work, slot, cost)
     return count
 
 
@@ -91,8 +108,8 @@ def cross_transit(upward: Graph, table: Array, work: Workspace, best: int) -> tu
     start = end = NONE
     entries = work.queues[FORWARD]  # The search has finished, so its queues can be reused.
     exits = work.queues[BACKWARD]
-    exits = exits[: _list_access(work, lowest, signed(BACKWARD), exits)]
-    entries = entries[: _list_access(work, lowest, signed(FORWARD), entries)]
+    exits = exits[: _list_access(upward, work, lowest, signed(BACKWARD), exits)]
+    entries = entries[: _list_access(upward, work, lowest, signed(FORWARD), entries)]
     for entry in entries:
         for exit in exits:
             prefetch(table[heap.item_of(entry)], heap.item_of(exit))
