@@ -242,9 +242,13 @@ def column_weights(table: Any, name: str) -> Weights:
         cells: Any = table.column(column)
         values = _numbers(cells, name, table.decimal_mark(column))
     else:
-        cells = np.asarray(table[table.columns[column]].to_numpy())
-        is_numeric = cells.dtype.kind in "fiu"
-        values = cells.astype(np.float64) if is_numeric else _numbers(cells, name, decimal_mark_of(cells))
+        series = table[table.columns[column]]
+        cells = np.asarray(series.to_numpy())
+        if cells.dtype.kind in "fiu":
+            values = cells.astype(np.float64)
+        else:
+            cells = series.to_list()  # as a Sheet holds them; NumPy would call a duration a number
+            values = _numbers(cells, name, decimal_mark_of(cells))
     bad = np.flatnonzero(~np.isfinite(values) | (values < 0))
     values[bad] = 0
     problems = {

@@ -50,7 +50,7 @@ def is_blank(cell: Any) -> bool:
 # Numbers
 
 MAX_QUANTITY_LENGTH = 100  # characters; it bounds the time that the patterns below can take
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _NOT_OF_A_NUMBER = re.compile("[^-+0-9.eE ]")
 # A unit is letters, perhaps with slashes and spaces. The only digit that it may have is that of "m3".
 _UNIT = r"[^\W\d_](?:[^\W\d_]|[/ ])*(?:(?<=[mM])3)?\.?"
@@ -68,13 +68,14 @@ class Quantity(NamedTuple):
 
 def number_in(cell: Any) -> float | None:
     """Read a number that cannot have thousands, such as a latitude. Either decimal mark will do."""
-    if isinstance(cell, float):
-        return float(cell) if math.isfinite(cell) else None
-    if isinstance(cell, str) and _NUMBER.fullmatch(cell):  # Most cells need no tidying.
-        return float(cell)
-    text = unicodedata.normalize("NFKC", text_of(cell)).strip().lstrip("'")
-    text = text.replace("−", "-").replace(",", ".")
-    return float(text) if _NUMBER.fullmatch(text) else None
+    is_tidy = isinstance(cell, float) or (isinstance(cell, str) and _NUMBER.fullmatch(cell))  # Most are.
+    if not is_tidy:
+        text = unicodedata.normalize("NFKC", text_of(cell)).strip().lstrip("'")
+        cell = text.replace("−", "-").replace(",", ".")
+        if not _NUMBER.fullmatch(cell):
+            return None
+    number = float(cell)
+    return number if math.isfinite(number) else None
 
 
 def plain_numbers(cells: Sequence[Any], dtype: type = float) -> Array | None:

@@ -2,9 +2,11 @@
 
 from datetime import datetime, time, timedelta
 
+import pandas as pd
 import pytest
 
 from router import InputError
+from router.tables.arguments import column_weights
 from router.tables.cells import (
     TimesOfDay,
     date_and_time,
@@ -16,6 +18,7 @@ from router.tables.cells import (
     window_ends,
     with_years_first,
 )
+from router.tables.records import from_frame
 from router.tables.sheet import Row, Sheet
 
 
@@ -150,6 +153,19 @@ def test_learning_refuses_a_duration_that_may_have_thousands(sample):
 
 @pytest.mark.parametrize("odd", ["", "1,5", "1_000", "nan", "1e999", "1 200", "1.2.3", None, 2.5])
 def test_a_column_is_read_at_once_only_if_every_cell_is_plain(odd):
-    plain = ["60.1652", "-3", "+.5", " 2e-05"]
+    plain = ["60.1652", "-3", "+.5", " 2e-05", "1.5e-007", "1E100"]
     assert plain_numbers(plain).tolist() == list(map(number_in, plain))
     assert plain_numbers([*plain, odd]) is None
+
+
+def test_a_number_that_no_float_holds_is_none():
+    assert number_in("1e999") is None
+    assert number_in("9" * 400) is None
+
+
+def test_a_frames_weights_are_the_same_by_column_and_by_cell():
+    frame = pd.DataFrame({"is_open": [True, False], "wait": pd.to_timedelta([1, 2], "s")})
+    for table in (frame, from_frame(frame)):
+        assert column_weights(table, "is_open").values.tolist() == [1, 0]
+        with pytest.raises(InputError, match="holds no weights"):
+            column_weights(table, "wait")
