@@ -27,13 +27,17 @@ class _Piece(NamedTuple):
 
 
 class Spelling(NamedTuple):
-    """How a format writes a cell. The fields after the first repeat what it does to a plain number."""
+    """How a format writes a cell.
+
+    `cell` can write any cell. The other fields describe what it makes of a number, so that a whole column of
+    numbers can be written without calling it.
+    """
 
     cell: Callable[[Any], str]
     before_number: str = ""
     after_number: str = ""
     decimal: str | None = "."  # None if only `cell` can write a number
-    no_decimals: str = ""  # what ends a float that is whole
+    whole_ending: str = ""  # what follows a float that is whole, such as ".0"
 
 
 def row_slices(table: Table) -> Iterator[slice]:
@@ -70,7 +74,7 @@ def rows_in_utf8(
             cells: Any = column[rows]
             if isinstance(cells, Picked):
                 picks = cells.positions.astype(np.int64)
-                picks[picks < 0] += len(cells.values)
+                picks[picks < 0] += len(cells.values)  # a negative position counts from the end
                 pieces.append(_Piece(picked_texts[index], picks))
             elif is_numeric(cells) and spelling.decimal:
                 pieces += _number_pieces(cells, spelling, closing)
@@ -88,25 +92,26 @@ def _number_pieces(numbers: Array, spelling: Spelling, closing: str) -> list[_Pi
     """Return three pieces: the thousands, the rest of the whole part, and the decimals.
 
     Printing a float is slow. But times and lengths are whole thousandths, so each of those pieces is one of a
-    few texts. Any other number is spelled by itself, as its first piece.
+    few texts: 12034.5 is "12", "034" and ".5". Any other number is spelled by itself as its first piece, and
+    its other two are empty.
     """
     is_small = (numbers >= 0) & (numbers < MAX_SPLIT_NUMBER)
     thousandths = np.rint(np.where(is_small, numbers, 0).astype(float) * 1000).astype(np.int64)
     wholes, decimals = np.divmod(thousandths, 1000)
     thousands, units = np.divmod(wholes, 1000)
-    units += 1000 * (thousands > 0)
-    distinct, starts = np.unique(thousands, return_inverse=True)
+    units += 1000 * (thousands > 0)  # picks the text with leading zeros
+    distinct, start_picks = np.unique(thousands, return_inverse=True)
     start_texts = [f"{spelling.before_number}{each or ''}" for each in distinct.tolist()]
 
     others = np.flatnonzero(~is_small | (thousandths / 1000 != numbers))
-    starts[others] = len(start_texts) + np.arange(len(others))
+    start_picks[others] = len(start_texts) + np.arange(len(others))
     start_texts += _spelled(numbers[others], spelling, closing)
-    no_decimals = spelling.no_decimals if numbers.dtype.kind == "f" else ""
-    decimal_texts = _decimal_texts(spelling.decimal, no_decimals, spelling.after_number + closing)
+    whole_ending = spelling.whole_ending if numbers.dtype.kind == "f" else ""
+    decimal_texts = _decimal_texts(spelling.decimal, whole_ending, spelling.after_number + closing)
     units[others] = len(_UNIT_TEXTS) - 1
     decimals[others] = len(decimal_texts) - 1
     return [
-        _Piece(Strings.of(start_texts), starts),
+        _Piece(Strings.of(start_texts), start_picks),
         _Piece(_UNIT_TEXTS, units),
         _Piece(decimal_texts, decimals),
     ]
@@ -117,19 +122,20 @@ _UNIT_TEXTS = Strings.of([*map(str, range(1000)), *(f"{number:03}" for number in
 
 
 @lru_cache(64)
-def _decimal_texts(decimal: str, no_decimals: str, closing: str) -> Strings:
+def _decimal_texts(decimal: str, whole_ending: str, closing: str) -> Strings:
     """Return what follows the whole part for each number of thousandths. The last text is empty."""
-    texts = [no_decimals, *(f"{decimal}{number:03}".rstrip("0") for number in range(1, 1000))]
+    texts = [whole_ending, *(f"{decimal}{number:03}".rstrip("0") for number in range(1, 1000))]
     return Strings.of([*(text + closing for text in texts), ""])
 
 
 def _joined(pieces: Sequence[_Piece]) -> bytes:
     """Return the rows that these pieces make, end to end."""
     # Unlike the kernel, `take` checks that each pick is in range.
-    first = offsets(sum(texts.first[1:].take(picks) - texts.first.take(picks) for texts, picks in pieces))
-    joined = np.empty(first[-1], np.uint8)
+    sizes = sum(texts.first[1:].take(picks) - texts.first.take(picks) for texts, picks in pieces)
+    ends = offsets(sizes)  # Each row is empty so far, so it ends where it starts.
+    joined = np.empty(ends[-1], np.uint8)
     for texts, picks in pieces:
-        _append(texts.first, texts.utf8, picks, first, joined)
+        _append(texts.first, texts.utf8, picks, ends, joined)
     return joined.tobytes()
 
 

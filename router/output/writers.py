@@ -48,7 +48,8 @@ def geojson_text(table: Table) -> Iterator[str]:
     first_key, *other_keys = (f"{encode(name)}: " for name in table.columns)
 
     def value(cell: Any) -> str:
-        return repr(cell) if type(cell) in (int, float) else encode(cell)  # the same text, but sooner
+        # For a number, `repr` gives the same text as `encode`, and is quicker.
+        return repr(cell) if type(cell) in (int, float) else encode(cell)
 
     def openings(rows: slice) -> list[str]:
         shapes = table.shapes_of(rows)
@@ -65,7 +66,7 @@ def geojson_text(table: Table) -> Iterator[str]:
 
     closings = [*(f", {key}" for key in other_keys), "}}"]
     yield f'{{"type": "FeatureCollection", "attribution": {json.dumps(credit())}, "features": ['
-    yield from map(bytes.decode, rows_in_utf8(table, Spelling(value, no_decimals=".0"), closings, openings))
+    yield from map(bytes.decode, rows_in_utf8(table, Spelling(value, whole_ending=".0"), closings, openings))
     yield "\n]}\n"
 
 
@@ -200,7 +201,13 @@ def write_table(table: Table, path: Path) -> None:
     """Write the file whole or not at all, in the format that its ending names."""
     check_rows(path, len(table))
     with replacing(path) as draft:
-        FORMATS[path.suffix.lower()].write(table, draft, path)
+        try:
+            FORMATS[path.suffix.lower()].write(table, draft, path)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"Cannot write {path}: {error.object!r:.60} is not valid Unicode. "
+                "Read your table again, in the encoding that it was saved in."
+            ) from error
 
 
 def write_text(text: str, path: Path) -> None:

@@ -133,3 +133,11 @@ def test_a_folder_is_replaced_whole_or_not_at_all(failing_move, tmp_path, monkey
         with pytest.raises(InputError, match="open in another program"):
             write()
         assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("ending", [".parquet", ".gpkg"])
+def test_text_that_is_not_unicode_is_named_and_leaves_no_file(tmp_path, ending):
+    table = Table({"name": ["Caf\udce9"]}, point_shapes(np.ones((1, 2))))
+    with pytest.raises(InputError, match=r"Caf.udce9' is not valid Unicode"):
+        write_table(table, tmp_path / f"out{ending}")
+    assert not list(tmp_path.iterdir())
