@@ -187,7 +187,7 @@ class Routes(Result, Sequence[Route | RouterError]):
         return self._names or self._given.titles or [f"Trip {pair}" for pair in range(len(self))]
 
     def _found(self) -> dict[int, Route]:
-        """Return the routes by their pairs. Their roads are examined together, which is much quicker."""
+        """Return the routes by their pairs, with the notes on their streets found for all at once."""
         found = {pair: route._reworded() for pair, route in enumerate(self) if isinstance(route, Route)}
         for first, trip in self._as_trips():
             notes = road_notes_by_leg(trip)

@@ -56,7 +56,8 @@ def segment(coordinates: Array, heights_m: Array | None = None, times: Sequence[
         columns.append(np.array([f"        <time>{time}</time>\n" if time else "" for time in times], object))
         children += "%s"
     point = '      <trkpt lat="%.7f" lon="%.7f"' + (f">\n{children}      </trkpt>\n" if children else " />\n")
-    points = point * len(coordinates) % tuple(np.column_stack(columns).ravel().tolist())
+    # The template is repeated for every point, and filled in at once.
+    points = (point * len(coordinates)) % tuple(np.column_stack(columns).ravel().tolist())
     return f"    <trkseg>\n{points}    </trkseg>\n"
 
 

@@ -54,7 +54,7 @@ class Table:
     """What a result saves, in any format but a map.
 
     Attributes:
-        columns: Each column by its name. All have one length.
+        columns: Each column by its name. There is at least one, and all have one length.
         shapes: The rows' shapes: see `point_shapes`, `line_shapes` and `listed_shapes`.
         csv_style: That of the user's own file, so that the output opens as the input did.
         headings: What the user wrote above a column that had to be renamed, since it was blank or repeated.

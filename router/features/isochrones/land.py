@@ -44,8 +44,9 @@ GRID_CELLS = 180_000
 MAX_GRID_CELLS = 1_000_000
 USUAL_CELL_M = 24
 MIN_CELL_M = 13
-# A small area is less true on the grid of a large one, but a grid of its own takes half as long again. By its
-# share of the largest limit, a limit always gets one, or gets one if that would be much finer, or never does.
+# A small area is less true on the grid of a large one, but a grid of its own adds about half to the time.
+# A limit below the first of these shares of the largest limit gets its own grid, and one above the second
+# does not. Between them, it gets one if the cells would be much finer.
 ALWAYS_FINER_SHARE = 0.25
 NEVER_FINER_SHARE = 0.5
 MUCH_FINER = 0.6  # the ratio of the cells' widths
@@ -63,7 +64,7 @@ SEGMENT = np.dtype(
 )
 # A cell's *claim* has its squared distance from a segment in its high bits, and that segment's index in the
 # rest. So the least claim is that of the nearest segment.
-CLAIM_AT_MARGIN = 1 << 30
+CLAIM_AT_MARGIN = 1 << 30  # distances are scaled so that the margin comes to this
 NO_CLAIM = np.iinfo(np.int32).max
 LANES = 8  # the processor paints this many cells of a row at once, as long as all numbers have 32 bits
 # What is known of an unclaimed cell: nothing yet, that it is in a small patch which streets enclose, or not.
@@ -128,6 +129,7 @@ class ReachedLand:
                 return True
             return self._lay_out(amounts[index])[2] > MUCH_FINER * cell_m
 
+        # The limits rise, so all that come before the first to share this grid need a finer one.
         finer = limits[: bisect_left(range(len(limits)), True, key=shares_grid)]
         areas = self._trace(plane, shape, cell_m, amounts[len(finer) :])
         # Outlines from two grids may cross, so each finer area is cut to the next.

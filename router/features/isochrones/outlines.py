@@ -27,9 +27,10 @@ CLEARANCE = 0.06  # between a gate and a cell's middle
 NESTING_GAP = 0.0005  # between one outline and the next; a hundred of them must fit in CLEARANCE
 
 
-# A gate runs from (x, y) + low * (dx, dy), on the ring's left, to the same with `high`. `passed` is the share
-# at which it would have a corner and, once the ring is straightened, where that passes it. `line` numbers the
-# line that it lies on: each cell has one along its row, and one to the next row.
+# A gate lies on the line from the inner cell (x, y) to the outer one (x + dx, y + dy). It runs from the share
+# `low` of that way, on the ring's left, to the share `high`. `passed` is the share at which the ring goes
+# through it: at first the best place for a corner, and after straightening the true place. `line` numbers the
+# line: each cell has one to the next cell in its row, and one to the next row.
 GATE = np.dtype(
     [(name, "<f4") for name in ("x", "y", "dx", "dy", "low", "high", "passed")] + [("line", "<i4")]
 )
@@ -54,9 +55,10 @@ class Outliner:
         self._ring_at = np.empty(size, np.int32)  # the ring that crosses between each cell and the next
         self._was_inside = np.ones(size, np.bool_)  # the cells of the last area
         self._passed_at = np.empty(2 * size, np.float32)  # the `passed` of each line that its outline crossed
-        self._floor = CLEARANCE
+        self._floor = CLEARANCE  # the least `low`; it sinks with each area, to leave room within the last
 
     def crossings(self, is_inside: Array) -> Crossings:
+        """Return the crossings of the outline round the cells that are inside."""
         cells = is_inside.ravel()
         width = self._width
         in_rows = np.flatnonzero(cells[:-1] != cells[1:])

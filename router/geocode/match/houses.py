@@ -288,9 +288,8 @@ def _by_grid(tables: Tables, street: int, number: int, shape: Array) -> Estimate
     if len(set(parallel) - {street}) < MIN_GRID_STREETS:
         return None
     is_used = is_beside & np.isin(streets, parallel)
-    if (
-        fitted := _fit_numbering(houses["leading"][is_used].astype(int), points.real[is_used], number)
-    ) is None:
+    fitted = _fit_numbering(houses["leading"][is_used].astype(int), points.real[is_used], number)
+    if fitted is None:
         return None
     position_m, doubt_m = fitted
     beyond_m = max(course[0].real - position_m, position_m - course[-1].real, 0)
