@@ -85,9 +85,9 @@ class TagTable:
         """Tell which objects have one of these values for a key."""
         found = np.full(len(self), "" in values)
         for block, owners, pairs in self._matching([key]):
-            texts, text_of = np.unique(pairs["value"], return_inverse=True)
+            texts = np.unique(pairs["value"])
             is_wanted = np.array([text in values for text in self.texts.take(texts)], np.bool_)
-            found[block][owners] = is_wanted[text_of]
+            found[block][owners] = positions_in(texts[is_wanted], pairs["value"]) >= 0
         return found
 
     def dicts(self, keys: Keys) -> Iterator[Tags]:
@@ -144,10 +144,10 @@ def _choose_tags(
     found = 0
     for owner in range(len(starts)):
         for index in range(starts[owner], starts[owner] + counts[owner]):
-            if is_chosen[pairs[unsigned(index)].key]:
-                owners[found] = owner
-                chosen[found] = pairs[unsigned(index)]
-                found += 1
+            # Each tag is written, and counted only if it is chosen. A branch would often be mispredicted.
+            owners[unsigned(found)] = owner
+            chosen[unsigned(found)] = pairs[unsigned(index)]
+            found += is_chosen[pairs[unsigned(index)].key]
     return found
 
 
