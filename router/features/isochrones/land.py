@@ -255,17 +255,26 @@ def _widen(
 
 @kernel
 def _cut(edges: Array, points: Array, chosen: Array, rows: Array, plane: _Plane, segments: Array) -> int:
-    """Write the SEGMENTs of some edges, and return how many there are."""
+    """Write the SEGMENTs of some edges, and return how many there are.
+
+    Each edge is cut from its western end. So two opposite edges on one line give the very same segments, and
+    the first gets all their land. Otherwise rounding errors would deal it out cell by cell.
+    """
     count = 0
     for index, row in enumerate(rows):
         edge = edges[chosen[index]]
         start = signed(edge.first_point)
-        while start < edge.last_point:
-            end = start + 1
-            while end < min(edge.last_point, start + MAX_PASSED_OVER) and _is_straight(
-                plane, points, start, end + 1
-            ):
-                end += 1
+        last = signed(edge.last_point)
+        step = 1
+        if _position(plane, points[last]) < _position(plane, points[start]):
+            start, last = last, start
+            step = -1
+        while start != last:
+            end = start + step
+            while end != last and abs(end - start) < MAX_PASSED_OVER:
+                if not _is_straight(plane, points, start, end + step):
+                    break
+                end += step
             line = _line_between(plane, points[start], points[end])
             segment = segments[count]
             segment.x = line.x
@@ -273,7 +282,7 @@ def _cut(edges: Array, points: Array, chosen: Array, rows: Array, plane: _Plane,
             segment.dx = line.dx
             segment.dy = line.dy
             segment.share = points[start].along_cm / edge.length_cm
-            segment.d_share = (points[end].along_cm - points[start].along_cm) / edge.length_cm
+            segment.d_share = points[end].along_cm / edge.length_cm - segment.share
             segment.row = row
             segment.is_corridor = edge.flags & (MOTORWAY | BRIDGE) > 0
             count += 1
@@ -285,7 +294,7 @@ def _cut(edges: Array, points: Array, chosen: Array, rows: Array, plane: _Plane,
 def _is_straight(plane: _Plane, points: Array, start: int, end: int) -> bool:
     line = _line_between(plane, points[start], points[end])
     worst = 0.0
-    for point in range(start + 1, end):
+    for point in range(min(start, end) + 1, max(start, end)):
         x, y = _position(plane, points[point])
         worst = max(worst, _nearest_on(line, x, y)[0])
     return worst <= STRAIGHT_CELLS**2

@@ -4,6 +4,7 @@ import json
 from itertools import pairwise
 
 import contourpy
+import networkx as nx
 import numpy as np
 import pytest
 import shapely
@@ -260,3 +261,16 @@ def test_the_map_has_a_band_for_each_time(browser, sample, tmp_path):
     with opened(browser, tmp_path / "areas.html") as page:
         assert page.locator(".sr-band").count() == 2
         assert page.locator(".sr-legend b").all_inner_texts() == ["1 min", "2 min"]
+
+
+def test_two_edges_on_one_line_do_not_fray_an_area():
+    """The directions of this street have different names, so they stay two one-way edges."""
+    graph = nx.MultiDiGraph(crs="epsg:4326")
+    for node in range(5):
+        graph.add_node(node, x=10 + node * 0.0031, y=-16.8 + node * 0.0027)
+    for node in range(4):
+        graph.add_edge(node, node + 1, length=450, travel_time=60, name="Out")
+        graph.add_edge(node + 1, node, length=450, travel_time=60, name="Back")
+    (area,) = Router.from_networkx(graph).isochrones((-16.8, 10), 1.9)
+    assert area.polygon.geom_type == "Polygon"
+    assert not area.polygon.interiors
