@@ -80,12 +80,7 @@ class Clock:
         self._searches: dict[str, Pool[TimedSearch]] = {}
         self._building = Lock()
         self._settled = 0  # by the searches that lacked the peak's table
-        self._awaits_peak = (
-            network.info.profile.mode == DRIVING
-            and network.cost_per_ms == 1
-            and not network.weighting
-            and network.turns.graph.vertex_count <= MAX_VERTICES
-        )
+        self._awaits_peak = _suits_peak_landmarks(network)
 
     @classmethod
     def of(cls, engine: Engine) -> "Clock":
@@ -176,6 +171,7 @@ class Clock:
     def _new_searches(self, landmarks: LandmarkTable, peak_landmarks: LandmarkTable) -> Pool[TimedSearch]:
         weeks = self.traffic.weeks
         peaks = weeks.max(axis=1, keepdims=True)
+        # A kind of road that is never delayed has all of its peak delay at every hour.
         shares = np.divide(weeks, peaks, out=np.ones_like(weeks), where=peaks > 0).min(axis=0)
         return Pool(partial(_new_search, self._roads(), landmarks, peak_landmarks, shares))
 
@@ -204,6 +200,22 @@ class Clock:
             scales=weighting.scales,
             extras=weighting.extras,
         )
+
+
+def _suits_peak_landmarks(network: Network) -> bool:
+    """Tell whether a table for the peak delays would help on this map, and be a true bound.
+
+    The search tells from a leg's cost which hours it may reach. So nothing may cost less than its duration,
+    as a road does whose reluctance is below 1.
+    """
+    profile = network.info.profile
+    return (
+        profile.mode == DRIVING
+        and network.cost_per_ms == 1
+        and not network.weighting
+        and min(profile.reluctance.values(), default=1) >= 1
+        and network.turns.graph.vertex_count <= MAX_VERTICES
+    )
 
 
 def _without_rows(table: LandmarkTable) -> LandmarkTable:

@@ -304,7 +304,7 @@ class _LegFinder:
         """Find a leg between two STOPs. If it has to wait or has no route, walking is tried too."""
         if self._search_side == BACKWARD:
             return self._on_open_streets(source, target, now_ms, Limits())
-        # With a deadline, a search for a stop that is cut off ends soon. Most legs meet this one.
+        # With a deadline, a search for a stop that is cut off ends soon. Most legs arrive by this one.
         limits = Limits(deadline_ms=float(now_ms + USUAL_LEG_MS))
         driven = self._on_open_streets(source, target, now_ms, limits)
         is_held_up = not len(driven.passages) or np.count_nonzero(driven.passages["wait_ms"])
@@ -315,6 +315,7 @@ class _LegFinder:
         best = self._or_walked(driven, source, target, now_ms, limits)
         if best.end_ms <= limits.deadline_ms:
             return best
+        # The deadline may have hidden a leg that arrives after it, but sooner than the best so far.
         limits = Limits(deadline_ms=best.end_ms)
         if not len(driven.passages):
             driven = self._on_open_streets(source, target, now_ms, limits)
@@ -351,9 +352,10 @@ class _LegFinder:
             lasts += walks.traced(arriving.walks, BACKWARD)
             wholes += walks.traced(walks.between(leaving, arriving, only_pair, only_pair), FORWARD)
         best = None
-        # The first pairing has no walk at either end. Those that walk at both ends are surest to have a
-        # route, so they go first, and limit the searches for the others.
-        for first, last in list(product(_distinct(firsts), _distinct(lasts)))[:0:-1]:
+        pairings = list(product(_distinct(firsts), _distinct(lasts)))[1:]  # The first has no walk at all.
+        # The last ones walk at both ends, and are surest to have a route. So they are tried first, and their
+        # cost limits the searches for the others.
+        for first, last in reversed(pairings):
             start = source.copy()
             end = target.copy()
             move_to_far_end(network.streets.edges, network.turns, start[0], first.record, FORWARD)
@@ -361,7 +363,7 @@ class _LegFinder:
             middle = self._on_open_streets(start, end, now_ms + first.record["duration_ms"].item(), limits)
             join_walks(middle.leg[0], first.record, last.record)
             if (cost := middle.leg["cost"].item()) < limits.cost:
-                limits = limits._replace(cost=cost + 1)  # Of equally cheap pairings, the earliest is kept.
+                limits = limits._replace(cost=cost + 1)  # A tie goes to the pairing that is tried later.
                 before = _passages(network, first, now_ms)
                 after = _passages(network, last, int(middle.passages["left_ms"][-1]))
                 passages = _end_to_end((before, middle.passages, after))
@@ -478,8 +480,9 @@ def retime(engine: Engine, routes: Routes, depart: Any, arrive: Any, algorithm: 
         except RouterError as error:
             return error.with_traceback(None)
 
-    if timed:
-        _timed_algorithm(algorithm)  # A wrong one fails the whole call, and not each trip.
+    if timed:  # A wrong algorithm, or a map that takes no time, fails the whole call and not each trip.
+        _timed_algorithm(algorithm)
+        Clock.of(engine)
     blocks = (timed[first : first + TRIPS_PER_CALL] for first in range(0, len(timed), TRIPS_PER_CALL))
     outcomes = chain.from_iterable(in_threads(lambda block: list(map(find, block)), blocks, threads))
     with Progress("Routes by the clock", len(timed)) as progress:

@@ -58,7 +58,7 @@ from router.traffic.arc_costs import (
 FIRST_SEED = -2  # See `_reach`. NONE is -1.
 LONG_ARC_MS = 10_000
 LOOK_BACK_EVERY = 8  # how many vertices a search settles for each one that it looks back from
-ROUNDING = 2  # Through rounding, a timed search may cost an arc this much lower than it exactly is.
+ROUNDING = 2  # Rounding may make an arc this much cheaper in a timed search than it exactly is.
 MIN_SHARE = 0.1  # A lesser share of the peak delays counts as none.
 # An arc's cost at the peak is lowered by this, so that even the least share of it allows for the rounding.
 PEAK_MARGIN = round(ROUNDING / MIN_SHARE)
@@ -195,8 +195,8 @@ def _least_share(state: TimedState, timetable: Timetable, first_ms: float, last_
     for hour in range(int(first), int(last) + 1):
         earlier = state.peak_shares[timetable.hours[hour]]
         later = state.peak_shares[timetable.hours[hour + 1]]
-        used = max(first - hour, 0.0) if later > earlier else min(last - hour, 1.0)
-        least = min(least, earlier + (later - earlier) * used)
+        lowest_at = max(first - hour, 0.0) if later > earlier else min(last - hour, 1.0)
+        least = min(least, earlier + (later - earlier) * lowest_at)
     return least if least >= MIN_SHARE else 0.0
 
 
@@ -259,7 +259,10 @@ def _reach(
 
 @inlined
 def _stack(work: Workspace, count: int, slot: int) -> int:
-    """Mark a BACKWARD slot as one to look back from, and return how many are waiting."""
+    """Stack a BACKWARD slot to look back from, unless it has been seen. Return the stack's new size.
+
+    A FORWARD search leaves the BACKWARD labels and queue free, so they hold the marks and the stack.
+    """
     if work.labels[slot].state != UNSEEN:
         return count
     touch(work, slot)
@@ -270,7 +273,7 @@ def _stack(work: Workspace, count: int, slot: int) -> int:
 
 @inlined
 def _look_back(state: TimedState, timetable: Timetable, count: int, now_ms: float, deadline_ms: float) -> int:
-    """Look back from one slot. Return how many are waiting, or NONE if the search has reached its vertex."""
+    """Look back from the stack's top slot. Return the stack's new size, or NONE on meeting the search."""
     roads = state.roads
     graph = roads.turns.graph
     count -= 1
@@ -320,12 +323,12 @@ def _search(
         slot = slot_of(signed(starts[index].vertex), search_side)
         size = _reach(state, search_side, share, size, slot, cost, FIRST_SEED - index, then_ms)
     start_ms = now_ms
-    waiting = NONE  # how many slots there are to look back from, or NONE if that is of no use
+    stacked = NONE  # how many slots there are to look back from, or NONE while it does not look back
     if len(roads.states) and limits.deadline_ms < math.inf and leg.cost == UNREACHABLE:
-        waiting = 0
+        stacked = 0
         for goal in goals:
-            waiting = _stack(state.work, waiting, slot_of(signed(goal.vertex), BACKWARD))
-    while size > 0 and waiting != 0 and heap.key_of(queue[0]) < min(leg.cost, limits.cost):
+            stacked = _stack(state.work, stacked, slot_of(signed(goal.vertex), BACKWARD))
+    while size > 0 and stacked != 0 and heap.key_of(queue[0]) < min(leg.cost, limits.cost):
         slot = heap.item_of(queue[0])
         for arc in arc_range(graph, slot):  # Start these loads now, so that they overlap with the pop.
             prefetch(labels, graph.arcs[arc].to)
@@ -336,8 +339,8 @@ def _search(
             continue
         labels[slot].state = SETTLED
         leg.settled += 1
-        if waiting != NONE and leg.settled % LOOK_BACK_EVERY == 0:
-            waiting = _look_back(state, timetable, waiting, start_ms, limits.deadline_ms)
+        if stacked != NONE and leg.settled % LOOK_BACK_EVERY == 0:
+            stacked = _look_back(state, timetable, stacked, start_ms, limits.deadline_ms)
         vertex = vertex_of(slot)
         so_far = cost_of(labels[slot])
         now_ms = state.moments_ms[vertex]
@@ -351,7 +354,7 @@ def _search(
                     leg.cost = so_far + cost
                     found = index
                     found_ms = then_ms
-                    waiting = NONE
+                    stacked = NONE
         factor = slowing(roads, timetable, own, now_ms) if search_side == FORWARD else 1.0
         for arc in arc_range(graph, slot):
             to = signed(graph.arcs[arc].to)
@@ -393,24 +396,24 @@ def _search_with_best_bound(
 ) -> tuple[int, float]:
     """Call `_search` with the share that holds for as long as the leg is expected to take.
 
-    A map has peak landmarks only if a cost is at least the duration. So a search that is limited to a cost
-    stays within as much time. If the leg costs more, it is searched again with no share.
+    A map has peak landmarks only if nothing on it costs less than its duration. So a search that is limited
+    to a cost stays within as many milliseconds. If the leg costs more, it is searched again with no share.
     """
     share = 0.0
-    own = limits
+    tried = limits
     if len(state.peak_landmarks.rows) and len(starts):
         at_peak = starts[0].cost + _bound(state, search_side, 1.0, signed(starts[0].vertex))
         span_ms = min(EXPECTED_PER_BOUND * at_peak + EXPECTED_EXTRA_MS, MAX_EXPECTED_MS)
         first_ms = now_ms if search_side == FORWARD else now_ms - span_ms
         share = _least_share(state, timetable, first_ms, first_ms + span_ms)
         if share:
-            own = Limits(min(span_ms, limits.cost), limits.deadline_ms)
+            tried = Limits(min(span_ms, limits.cost), limits.deadline_ms)
     while True:
-        found = _search(state, timetable, source, starts, goals, now_ms, search_side, share, own, leg)
-        if leg.cost <= own.cost or own.cost == limits.cost:
+        found = _search(state, timetable, source, starts, goals, now_ms, search_side, share, tried, leg)
+        if leg.cost <= tried.cost or tried.cost == limits.cost:
             return found
         share = 0.0
-        own = limits
+        tried = limits
 
 
 @helper

@@ -190,6 +190,30 @@ def test_the_bound_for_busy_hours_holds_while_traffic_rises_and_falls_steeply(se
         assert city.route(*ends, **when).cost == city.route(*ends, algorithm="dijkstra", **when).cost
 
 
+def test_a_liked_road_is_chosen_by_the_traffic_of_its_own_hour_however_many_routes_came_before(tmp_path):
+    # Liked roads cost a fiftieth of their time. The shorter way on from c is jammed, but not by the time c is
+    # reached.
+    ways = dict.fromkeys(("ab", "bc", "cd", "de", "ef", "cg", "gh", "he"), "maxspeed=20")
+    drawing = Drawing("ab" + " " * 80 + "cdef\n" + " " * 82 + "g h", ways, step_m=1000)
+    liking = dataclasses.replace(router.CAR, reluctance={"highway=residential": 0.02})
+    prepared = drawing.open(tmp_path, profile=liking)._engine.prepared
+    streets = prepared.network.streets
+    is_jammed = streets.ways["id"][streets.edges["way"]] == drawing.way_id["de"]
+    weeks = np.tile(np.arange(168) < 10, (3, 1)) * 2.0
+    traffic = Traffic(patterns_of(np.zeros(len(is_jammed), int), is_jammed * 1.0), weeks)
+    network = dataclasses.replace(prepared.network, traffic=traffic)
+    city = router.Router(dataclasses.replace(prepared, network=network))
+    ends = drawing.points["a"], drawing.points["f"]
+    routes = [city.route(*ends, depart=MONDAY.replace(hour=8)) for _ in range(30)]
+    assert {drawing.spell(route) for route in routes} == {"abcdef"}
+
+
+def test_a_map_that_takes_no_time_refuses_a_whole_batch(gated):
+    drawing, city = gated
+    with pytest.raises(router.InputError, match="fixed at"):
+        city.at("Mon 08:30").routes([(drawing.points["a"], drawing.points["d"])], depart=["Mon 09:00"])
+
+
 def test_a_frozen_moment_agrees_with_a_walk_under_rules_that_last(tmp_path):
     drawing, _ = random_town(3, ("no", "destination", "oneway", "gate"))
     for tags in (drawing.ways, drawing.nodes):
