@@ -50,6 +50,8 @@ _STANDARD_WORDS = {
 _TIME = r"(\d\d?)(?:[:.h](\d\d))?\s?(am|pm|h)?"
 # The groups are the kind of holiday, an offset in days, and the weekdays on which it must fall.
 _HOLIDAY = re.compile(rf"([PS]H)(?: ?([-+]\d+) days?)?(?: ({_DAY}(?:[-,]{_DAY})*))?")
+# Weekdays such as "Su" or "Sa[1]" that only a space parts from a holiday. The "+Su" of a date is no such day.
+_BEFORE_HOLIDAY = re.compile(rf"((?<![-+]){_DAY}(?:-{_DAY})?(?:\[[^]]*\](?: ?[-+]\d+ ?days?)?)?) (?=[PS]H)")
 
 Span: TypeAlias = tuple[float, float]  # from one Unix time to another
 IsHoliday: TypeAlias = Callable[[str, date], bool]  # takes "PH" or "SH", and a day
@@ -92,6 +94,8 @@ def _tidied(text: str) -> str:
     text = re.sub(rf"({_MONTH} \d\d?-(?:20\d\d )?{_MONTH})(?! \d\d?\b(?!:))", r"\1 31", text)
     not_after_a_date = rf"(?<![\d:\[])(?<!{_MONTH} )(?<!week )"
     text = re.sub(rf"{not_after_a_date}{_TIME}-{_TIME}(?![\d:]| {_MONTH}\b(?!-))", _standard_times, text)
+    # A rule of bare times would replace all the rules before it, but in "07:00-09:00; 16:00-18:00" it adds.
+    text = re.sub(r"(?<=:\d\d) ?; ?(?=\d\d:[-\d:, ]+(?:;|$))", ",", text)
     return " ".join(re.sub(rf"({_DAY}|[PS]H), (?={_DAY}|[PS]H)", r"\1,", text).split()).strip(";, ")
 
 
@@ -109,7 +113,7 @@ def is_over(expression: str, today: date) -> bool:
     now = datetime.combine(today, time())
     for part in expression.split(AND):
         if re.search(r"\d{4}", part):
-            calendar = OpeningHours(_HOLIDAY.sub("Mo", part), max_interval_days=20 * 366)
+            calendar = OpeningHours(_reworded(part, lambda holiday: "Mo"), max_interval_days=20 * 366)
             if calendar.is_closed(now) and calendar.next_change(now) is None:
                 return True
     return False
@@ -267,7 +271,12 @@ def _without_holidays(part: str, day: date, is_holiday: IsHoliday) -> str:
         unconcerned = day + timedelta(3)
         return ",".join(WEEKDAYS[each.weekday()] for each in days or [unconcerned])
 
-    return _HOLIDAY.sub(weekdays, part)
+    return _reworded(part, weekdays)
+
+
+def _reworded(part: str, weekdays: Callable[[re.Match[str]], str]) -> str:
+    """Put weekdays in place of each holiday. "Su PH" means both, and two weekdays need a comma for that."""
+    return _HOLIDAY.sub(weekdays, _BEFORE_HOLIDAY.sub(r"\1,", part))
 
 
 @lru_cache(maxsize=4096)

@@ -1,5 +1,6 @@
 """Limits, hours and rules in the forms that mappers and users write, and those that cannot be read."""
 
+import random
 from datetime import date, datetime
 from xml.etree.ElementTree import SubElement, tostring
 from zoneinfo import ZoneInfo
@@ -152,11 +153,34 @@ def holds(expression, place, when, in_doubt=True):
         ("Mo-Fr 07:00-09:00; SH off", AACHEN, "2028-08-01 08:00", "2028-08-01 10:00"),
         ("Mo-Fr 07:00-09:00 || Sa", AACHEN, "2028-11-04 12:00", "2028-11-05 08:00"),
         ("SH Mo-Fr", AACHEN, "2028-11-07 08:00", "2028-11-05 08:00"),
+        ("07:00-09:00; Su PH off", AACHEN, "2028-11-02 08:00", "2028-11-01 08:00"),
+        ("07:00-09:00; Su PH off", AACHEN, "2028-11-04 08:00", "2028-11-05 08:00"),
+        ("Sa[1] PH", AACHEN, "2028-11-04 08:00", "2028-11-11 08:00"),
+        ("07:30-09:00; 13:00-16:00; Su PH Off", AACHEN, "2028-11-07 08:00", "2028-11-07 10:00"),
+        ("Mo-Fr 07:00-09:00; 16:00-18:00", AACHEN, "2028-11-07 08:00", "2028-11-05 17:00"),
+        ("07:00-19:00; 12:00-13:00 off", AACHEN, "2028-11-07 08:00", "2028-11-07 12:30"),
     ],
 )
 def test_when_a_closure_holds(text, place, held, not_held):
     hours = read_condition(text, CAR)[0].hours
     assert [holds(hours, place, when) for when in (held, not_held)] == [True, False]
+
+
+def test_any_hours_that_are_read_can_be_worked_out():
+    selectors = (
+        "PH|SH|PH +1 day|Su|Mo-Fr|Sa,Su|Sa[1]|Su[1] -1 day|Dec 25 +Su|easter -2 days|2028|22:00-06:00|off"
+    )
+    draw = random.Random(1)
+    read = 0
+    for _ in range(1000):
+        first, *others = draw.choices(selectors.split("|"), k=3)
+        text = first + "".join(draw.choice((" ", " ", ",", "; ")) + other for other in others)
+        if hours := standard_hours(text):
+            read += 1
+            is_over(hours, date(2027, 1, 1))
+            moments = changes(located(hours, Locality(), True), 1.8e9, 1.8e9 + 86_400, Locality())
+            assert moments == sorted(moments), text
+    assert read > 200
 
 
 def test_a_gate_is_shut_outside_its_hours():
