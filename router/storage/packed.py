@@ -165,8 +165,10 @@ class _Blocks(Generic[Block]):
         return self._decoded(zlib.decompressobj().decompress(stream.data, MAX_BLOCK_BYTES))
 
     def _block(self, number: int) -> Block:
-        block = self._kept.get(number)
-        return _keep(self._kept, number, self._unpacked(number), KEPT_BLOCKS) if block is None else block
+        try:
+            return self._kept[number]
+        except KeyError:
+            return _keep(self._kept, number, self._unpacked(number), KEPT_BLOCKS)
 
     def _checked_blocks(self, file: _File, name: str) -> Iterator[Any]:
         """Yield every block, and refuse the file unless each unpacks to its number of rows."""
@@ -221,8 +223,7 @@ class PackedTexts(_Blocks[list[bytes]]):
         return raw.split(TEXT_END)[:-1]
 
     def __getitem__(self, row: int) -> str:
-        number, place = divmod(int(row), BLOCK_ROWS)
-        return self._block(number)[place].decode(errors="replace")
+        return self._block(row // BLOCK_ROWS)[row % BLOCK_ROWS].decode("utf-8", "replace")
 
     def count_before(self, text: str) -> int:
         """Return how many texts of a sorted list come before this one. UTF-8 sorts as the texts do."""
@@ -272,8 +273,7 @@ class PackedTable(_Blocks[Array]):
 
     def __getitem__(self, row: int) -> Any:
         """Return a row as a tuple, or as a number if the table has no fields."""
-        number, place = divmod(int(row), BLOCK_ROWS)
-        return self._block(number).item(place)
+        return self._block(row // BLOCK_ROWS).item(row % BLOCK_ROWS)
 
     def with_next(self, row: int) -> list[Any]:
         """Return a row and the next. Where a field tells where a run starts, the next row's is its end."""

@@ -38,9 +38,9 @@ class NameMatch(NamedTuple):
     omitted_words: int = 0  # of a place's name
 
 
-def exact_matches(query: Query) -> list[NameMatch]:
-    tables = query.tables
-    return [NameMatch(span, Method.EXACT, _features(tables, names)) for span, names in query.names.items()]
+def exact_matches(query: Query, spans: Iterable[Span]) -> list[NameMatch]:
+    named = [(span, query.names_in(span)) for span in spans]
+    return [NameMatch(span, Method.EXACT, _features(query.tables, names)) for span, names in named if names]
 
 
 def open_spans(query: Query) -> list[Span]:

@@ -221,7 +221,7 @@ class Scorer:
         if method is Method.GUESSED and not parse.number:  # "Newport Castle" is not Castle Street
             return REFUSED
         # Only the map's own house shows that "33100" is no postcode, or that the 2 of "15, 2" is no floor.
-        if parse.may_be_postcode or ";" in parse.number or " " in parse.number:
+        if ";" in parse.number or " " in parse.number or self.query.may_be_postcode(parse.digits, parse.name):
             return REFUSED
         return score
 

@@ -115,7 +115,11 @@ class Search:
     def answers(self) -> list[Candidate]:
         """Return the distinct places that fit best, the likeliest first: none, one, or several that tie."""
         query = self.query
-        self._try(names.exact_matches(query))
+        # A street's whole name, with a number that the street has, needs no other reading.
+        bare = query.bare_spans()
+        self._try(names.exact_matches(query, bare))
+        if self._limit > TIE:
+            self._try(names.exact_matches(query, [span for span in query.names if span not in bare]))
         if self._limit >= FOUND_PENALTY[Found.AREA]:
             for area in query.areas.values():
                 self._try_area(area)

@@ -20,7 +20,6 @@ from router.geocode.index.tables import Tables
 from router.geocode.parse import regions
 from router.geocode.parse.tokens import (
     MAX_NUMBER_TOKENS,
-    MAX_SPELLINGS,
     is_unspaced,
     number_key,
     spellings,
@@ -87,7 +86,7 @@ class Parse(NamedTuple):
     name: Span
     number: str  # as `number_key` spells it, or empty
     parts: tuple[Part, ...]
-    may_be_postcode: bool = False  # the number is shaped like one, and stands where one would
+    digits: Span = (0, 0)  # where the number stands, if there is one
 
 
 def near_qualifier(point: Point) -> str:
@@ -115,7 +114,7 @@ def split_near(tables: Tables, text: str) -> tuple[str, Point | None]:
 def features_called(tables: Tables, text: str) -> list[int]:
     """Return the streets and places whose name is exactly this text."""
     query = Query(tables, text)
-    names = query.names.get((0, len(query.tokens)), ())
+    names = query.names_in((0, len(query.tokens))) if query.tokens else ()
     return sorted({feature for name in names for feature in tables.features_named(name)})
 
 
@@ -128,17 +127,33 @@ class Query:
             text = _TELEPHONE.sub(",", text)  # its digits would pass for postcodes
         tokens = tokens_of(text)
         self.tokens = tokens if len(tokens) <= MAX_TOKENS else []
-        self._keys = self._keys_of_spans()
-        self.names = self._look_up_names()
+        self._named: dict[Span, list[int]] = {}
         self._numbered: dict[Span, list[Parse]] = {}
         self._plain: dict[Span, Parse] = {}
 
     @cached_property
+    def names(self) -> dict[Span, list[int]]:
+        """The spans that are exactly a name of the map, and those names."""
+        return {span: names for span in self.spans() if (names := self.names_in(span))}
+
+    def names_in(self, span: Span) -> list[int]:
+        """Return the names of the map that a span is exactly."""
+        if span not in self._named:
+            start, end = span
+            # A gate may be called "13", but that is a house number unless it stands first and alone.
+            is_number = end - start == 1 and self.tokens[start].word.isdigit()
+            keys = () if is_number and (start > 0 or not self.is_break(end)) else self._keys(span)
+            look_up = self.tables.index.look_up
+            self._named[span] = sorted({spelling.name for key in keys for spelling in look_up(key)})
+        return self._named[span]
+
+    @cached_property
     def areas(self) -> dict[Span, Part]:
         """The spans that name a town, district, postcode or region. A bare address never asks for them."""
-        called = self.tables.areas_called([key for keys in self._keys.values() for key in keys])
+        keys_of = {span: self._keys(span) for span in self.spans()}
+        called = self.tables.areas_called([key for keys in keys_of.values() for key in keys])
         areas = {}
-        for span, keys in self._keys.items():
+        for span, keys in keys_of.items():
             if not called.keys().isdisjoint(keys):
                 found = [area for key in keys for area in called.get(key, ())]
                 if area := self._area(span, found):
@@ -153,8 +168,20 @@ class Query:
                     break
                 yield start, end
 
+    def bare_spans(self) -> list[Span]:
+        """Return the spans that leave nothing over but a house number, at one end of the text."""
+        tokens = self.tokens
+        spans = []
+        for at in range(1, len(tokens)):
+            if tokens[at].word.isdigit() and number_key(tokens[at:]):
+                spans.append((0, at))
+            follows_number = tokens[0].word.isdigit() and number_key(tokens[:at])
+            if follows_number and not any(token.after_comma for token in tokens[at + 1 :]):
+                spans.append((at, len(tokens)))
+        return spans
+
     def spellings(self, span: Span) -> list[tuple[str, ...]]:
-        return spellings(token.forms for token in self.tokens[span[0] : span[1]])
+        return spellings([token.forms for token in self.tokens[span[0] : span[1]]])
 
     def words(self, span: Span) -> str:
         return " ".join([token.word for token in self.tokens[span[0] : span[1]]])
@@ -188,7 +215,7 @@ class Query:
         """Return a parse for each house number beside the name."""
         if name not in self._numbered:
             self._numbered[name] = [
-                Parse(name, number, self._parts(name, taken, set()), self._may_be_postcode(digits, name))
+                Parse(name, number, self._parts(name, taken, set()), digits)
                 for digits, taken, number in self._numbers_beside(name)
             ]
         return self._numbered[name]
@@ -200,7 +227,7 @@ class Query:
             numbers = (
                 digits
                 for digits, _, _ in self._numbers_beside(name)
-                if not self._may_be_postcode(digits, name)
+                if not self.may_be_postcode(digits, name)
             )
             reserved = {start for start, _ in numbers if len(self.tokens[start].word) > 3}
             self._plain[name] = Parse(name, "", self._parts(name, name, reserved))
@@ -219,40 +246,15 @@ class Query:
                 end = at + 1
         return end
 
-    def _keys_of_spans(self) -> dict[Span, list[str]]:
-        """Return the keys under which the index may hold each span."""
-        keys_of: dict[Span, list[str]] = {}
-        for start, end in self.spans():
-            forms = self.tokens[end - 1].forms
-            if end - start == 1:
-                keys_of[start, end] = list(forms)
-            else:
-                stems = keys_of[start, end - 1]
-                keys_of[start, end] = [stem + form for stem in stems for form in forms][:MAX_SPELLINGS]
-        for keys in keys_of.values():
-            keys += lists.EXONYMS.get(keys[0], ())
-            if keys[0][0] == "#" and (code := _FIVE_DIGITS.fullmatch(keys[0])):
-                keys[:] = f"#{code[1]}{code[2]}", f"#{code[1]}#{code[2]}"  # "120 00" is "12000"
-                if self.tables.postcode_digits == 3:  # a table's reader pads them with zeros
-                    keys.append(f"#{(code[1] + code[2]).removeprefix('00')}")
-        return keys_of
-
-    def _look_up_names(self) -> dict[Span, list[int]]:
-        names = {}
-        look_up = self.tables.index.look_up
-        for span, keys in self._keys.items():
-            start, end = span
-            # A gate may be called "13", but that is a house number unless it stands first and alone.
-            is_number = end - start == 1 and self.tokens[start].word.isdigit()
-            if is_number and (start > 0 or not self.is_break(end)):
-                continue
-            found: set[int] = set()
-            for key in keys:
-                for spelling in look_up(key):
-                    found.add(spelling.name)
-            if found:
-                names[span] = sorted(found)
-        return names
+    def _keys(self, span: Span) -> list[str]:
+        """Return the keys under which the index may hold a span."""
+        keys = list(map("".join, self.spellings(span)))
+        keys += lists.EXONYMS.get(keys[0], ())
+        if keys[0][0] == "#" and (code := _FIVE_DIGITS.fullmatch(keys[0])):
+            keys = [f"#{code[1]}{code[2]}", f"#{code[1]}#{code[2]}"]  # "120 00" is "12000"
+            if self.tables.postcode_digits == 3:  # a table's reader pads them with zeros
+                keys.append(f"#{(code[1] + code[2]).removeprefix('00')}")
+        return keys
 
     def _area(self, span: Span, found: list[tuple[int, int]]) -> Part | None:
         """Return the part for a span that the index has as these pairs of role and area."""
@@ -295,7 +297,7 @@ class Query:
         is_numbered_part = at > 0 and self.tokens[at - 1].word in lists.NUMBER_PARTS  # the 2 of "корп. 2"
         return token.gap in ("", "-", "/") or is_numbered_part or (is_last_letter and not token.after_comma)
 
-    def _may_be_postcode(self, digits: Span, name: Span) -> bool:
+    def may_be_postcode(self, digits: Span, name: Span) -> bool:
         """Tell whether a number is as likely a postcode, as in "Bulevardi, 33100" but not "3310 Mill Rd"."""
         start, end = digits
         text = self.words(digits)

@@ -26,7 +26,8 @@ _NUMERO = re.compile(r"\bn\. ?o(?=\.? ?[0-9])")  # "n.º", once it is folded
 _UNSPACED_POSTCODE = re.compile(r"\b([a-z]{1,2}[0-9]{1,2})([0-9][a-z]{2})\b")
 _KANJI_DIGITS = str.maketrans("一二三四五六七八九", "123456789")
 _SHORT_ENDINGS = tuple(lists.SHORT_ENDINGS)
-_DASHES = str.maketrans("‐‑‒–—−⁄、\n[]", "------/,,()")
+_PLAIN_SIGNS = dict(zip("‐‑‒–—−⁄、\n[]", "------/,,()", strict=True))
+_OTHER_SIGN = re.compile(f"[{re.escape(''.join(_PLAIN_SIGNS))}]")
 _PARTING = frozenset(",;()")
 
 
@@ -63,7 +64,8 @@ def words_of(text: str, keyboard: bool = True) -> list[str]:
 
 
 def tokens_of(text: str) -> list[Token]:
-    text = _normal(text.replace("½", " 1/2"), keyboard=True).translate(_DASHES)
+    text = _normal(text.replace("½", " 1/2"), keyboard=True)
+    text = _OTHER_SIGN.sub(lambda found: _PLAIN_SIGNS[found[0]], text)
     if "." in text:
         text = _NUMERO.sub("no", _REGISTER_NUMBER.sub("cp ", text))
     text = _UNSPACED_POSTCODE.sub(lambda found: f"{found[1]} {found[2]}", text)
@@ -72,11 +74,11 @@ def tokens_of(text: str) -> list[Token]:
     for found in (_ASCII_WORD if text.isascii() else _unicode_word()).finditer(text):
         word = found[0]
         forms = forms_of(word)
-        if len(word) > 4 and text.startswith(".", found.end()):
-            forms += tuple(word[:-1] + ending for ending in lists.DOTTED_ENDINGS.get(word[-1], ()))
         gap = text[end : found.start()]
-        tokens.append(Token(word, gap, forms, after_comma=not _PARTING.isdisjoint(gap)))
         end = found.end()
+        if text[end : end + 1] == "." and len(word) > 4:
+            forms += tuple(word[:-1] + ending for ending in lists.DOTTED_ENDINGS.get(word[-1], ()))
+        tokens.append(Token(word, gap, forms, not _PARTING.isdisjoint(gap)))
     return tokens
 
 
