@@ -393,14 +393,20 @@ BESIDE = """([selector, other, gap]) => {
 }"""
 
 
+def tap_once(page, point):
+    """Tap, and wait until a further tap could no longer make it a double one, which zooms."""
+    page.touchscreen.tap(*point)
+    page.wait_for_timeout(600)
+
+
 def test_a_tap_near_a_route_or_on_a_label_moves_no_stop(planner, cities):
     with planner(START, END, profile="foot", touch=True) as page:
-        page.touchscreen.tap(*page.evaluate(BESIDE, [".sr-alternative", ".sr-route", 6]))
+        tap_once(page, page.evaluate(BESIDE, [".sr-alternative", ".sr-route", 6]))
         expect(page.get_by_role("status")).to_contain_text("Route 2 of")
         second = cities["foot"].alternatives(START, END)[1]
         figures = f"{format_duration(second.duration_s)}, {format_distance(second.distance_m)}"
         expect(page.get_by_role("status")).to_contain_text(figures)
-        page.touchscreen.tap(*page.evaluate(BESIDE, [".sr-route", ".sr-alternative", 0]))
+        tap_once(page, page.evaluate(BESIDE, [".sr-route", ".sr-alternative", 0]))
         page.touchscreen.tap(*middle_of(page.locator(".sr-label:visible").first))
         page.get_by_role("button", name="Hide the panel").click()  # a click that was waiting would count now
         expect(page.locator(".sr-fold")).to_contain_text(figures)
