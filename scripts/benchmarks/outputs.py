@@ -26,6 +26,7 @@ def matrix_files(bench: Bench) -> Iterator[Figure]:
     """A matrix to CSV and to xlsx, against the matrix alone plus the barest writer."""
     package_folder("pyarrow")
     import pyarrow.csv
+    import pyarrow.parquet
 
     from router import sheets
 
@@ -38,8 +39,9 @@ def matrix_files(bench: Bench) -> Iterator[Figure]:
         points = [start for start, _ in bench.many_trips(side)]
         with (stops := folder / "stops.csv").open("w", newline="") as file:
             csv.writer(file).writerows([("id", "lat", "lon"), *((n, *at) for n, at in enumerate(points))])
-        sheets.matrix(city, stops, folder / "rows.csv")
-        table = pyarrow.csv.read_csv(folder / "rows.csv")
+        # Parquet keeps the stops' own columns as text, so the floor formats no more numbers than we do.
+        sheets.matrix(city, stops, folder / "rows.parquet")
+        table = pyarrow.parquet.read_table(folder / "rows.parquet")
         require(len(table) == side * side, f"the matrix has {len(table):,} rows")
         write = writing(table)
         return over_floor(
