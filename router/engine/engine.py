@@ -47,7 +47,7 @@ from router.maps.prepared import Prepared
 from router.search.astar import lightest_path
 from router.search.bounds import NO_POSITIONS, Bound
 from router.search.ch.query import NO_HIERARCHY, Hierarchy
-from router.search.ch.rphast import descent_to, new_space, sweep
+from router.search.ch.rphast import COST, LENGTH, descent_to, new_space, sweep
 from router.search.ch.transit import NO_TRANSIT, transit_table
 from router.search.dijkstra import NO_CEILING
 from router.search.graph import BACKWARD, FORWARD, NONE, UNREACHABLE, opposite, side_of, vertex_of
@@ -200,15 +200,11 @@ class Engine:
         """Return the durations in seconds and distances in metres from some STOPs to others."""
         return _fill_table(self, sources, targets, threads)
 
-    def to_minimise(self, stops: Array, durations_s: Array, distances_m: Array, threads: int) -> Array:
-        """Return the table by which to order some STOPs, given the `table` between them.
-
-        That is the map's metric, without the profile's dislikes, unless the user has set costs of their own:
-        in a scenario, or as the weight of a graph.
-        """
-        if self.network.weighting or self.network.user_graph:
-            return _fill_table(self, stops, stops, threads, of_costs=True)[0]
-        return distances_m if self.network.info.metric == "distance" else durations_s
+    def costs(self, sources: Array, targets: Array, threads: int) -> Array:
+        """Return the cost of the best leg from some STOPs to others, as floats: inf where there is none."""
+        _, hundreds = _fill_table(self, sources, targets, threads, of_costs=True)
+        costs: Array = np.rint(100 * hundreds)
+        return costs
 
     def tree(self, seeds: Array, search_side: int, goals: Array, ceilings: Array) -> Array:
         """Return the best PATH from any MEASURED_SEED to each goal vertex or, for BACKWARD, from each goal.
@@ -361,13 +357,13 @@ CALLS_PER_THREAD = 3  # at least, so that the threads finish at about the same t
 def _fill_table(
     engine: Engine, sources: Array, targets: Array, threads: int, of_costs: bool = False
 ) -> tuple[Array, Array]:
-    """Return the durations, or costs, and the distances between stops that are already snapped."""
+    """Return the two tables of a `RowFiller` between stops that are already snapped."""
     # A further row costs much more than a further column. So a tall table is filled in transposed, searching
     # backward from the targets.
     search_side = BACKWARD if len(sources) > 4 * len(targets) else FORWARD
     rows, columns = (sources, targets) if search_side == FORWARD else (targets, sources)
     durations_s = np.empty((len(rows), len(columns)))
-    distances_m = np.empty((len(rows), len(columns)))
+    hundreds = np.empty((len(rows), len(columns)))
     filler = RowFiller(engine, len(rows), columns, search_side, of_costs, threads)
     # Nearby stops have nearby edge numbers, and share most of their search.
     neighbours_together = np.argsort(rows["edge"])
@@ -376,19 +372,20 @@ def _fill_table(
         block = neighbours_together[start : start + filler.rows_per_call]
         tables = np.empty((2, len(block), len(columns)))
         filler.fill(rows.take(block), *tables)
-        durations_s[block], distances_m[block] = tables
+        durations_s[block], hundreds[block] = tables
 
     starts = range(0, len(rows) if len(columns) else 0, filler.rows_per_call)
     with Progress("Matrix", len(starts)) as progress:
         for _ in in_threads(fill_block, starts, min(threads, len(starts))):
             progress.advance()
-    return (durations_s, distances_m) if search_side == FORWARD else (durations_s.T, distances_m.T)
+    return (durations_s, hundreds) if search_side == FORWARD else (durations_s.T, hundreds.T)
 
 
 class RowFiller:
     """Fills in rows against fixed columns. The rows' stops are the sources if `search_side` is FORWARD.
 
-    With `of_costs`, each path's cost is added up and reported as if it were its duration in milliseconds.
+    One table has the durations. The other has the lengths in *hundreds* of centimetres, which are metres or,
+    with `of_costs`, the costs in hundreds.
     """
 
     def __init__(
@@ -397,20 +394,16 @@ class RowFiller:
         self.engine = engine
         self.columns = columns
         self.search_side = search_side
-        self.of_costs = of_costs
-        self.field = "cost" if of_costs else "duration_ms"
+        self.measure = COST if of_costs else LENGTH
+        self.field = "cost" if of_costs else "length_cm"
         self.column_walks = engine.walks.of_stops(columns, opposite(search_side)) if engine.walks else None
-        self.first_seed, self.seeds = self._seeds(columns, opposite(search_side), self.column_walks)
+        self.first_seed, self.seeds = engine.seeds(columns, opposite(search_side), self.column_walks)
         self.rows_per_call = 1
         trees = row_count * min(len(columns) / LEGS_PER_TREE, 1)
         self.uses_hierarchy = engine.expect(trees=trees)
         if not self.uses_hierarchy:
             return
         self.hierarchy = engine.hierarchy()
-        if of_costs:
-            measures = self.hierarchy.measures.copy()
-            measures["duration_ms"] = self.hierarchy.upward.arcs["cost"]
-            self.hierarchy = self.hierarchy._replace(measures=measures)
         with engine.sweep_spaces.borrowed() as space:
             self.descent = descent_to(
                 self.hierarchy, self.first_seed, self.seeds, opposite(search_side), space
@@ -421,14 +414,14 @@ class RowFiller:
         )
         self.rows_per_call = LANES * max(batches, 1)
 
-    def fill(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
+    def fill(self, stops: Array, durations_s: Array, hundreds: Array) -> None:
         """Fill in a row of each contiguous table for each stop."""
         walks = self.engine.walks
         row_walks = walks.of_stops(stops, self.search_side) if walks else None
         if self.uses_hierarchy:
-            self._by_sweep(stops, row_walks, durations_s, distances_m)
+            self._by_sweep(stops, row_walks, durations_s, hundreds)
         elif len(self.columns) > LEGS_PER_TREE:
-            self._by_tree(stops, durations_s, distances_m)
+            self._by_tree(stops, durations_s, hundreds)
         else:
             durations_s[:] = np.nan
         width = len(self.columns)
@@ -436,13 +429,11 @@ class RowFiller:
         sources, targets = (stops, self.columns) if is_forward else (self.columns, stops)
         stride = (width, 1) if is_forward else (1, width)
         mark_neighbours(self.engine.network.streets.edges, sources, targets, durations_s.ravel(), stride)
-        if walks and self.of_costs:
-            durations_s[np.ix_(walks.is_near[stops["edge"]], walks.is_near[self.columns["edge"]])] = np.nan
-        elif walks and row_walks and self.column_walks:
+        if walks and row_walks and self.column_walks:
             if is_forward:
-                walks.mend_table(row_walks, self.column_walks, durations_s, distances_m)
+                walks.mend_table(row_walks, self.column_walks, self.field, durations_s, hundreds)
             else:
-                walks.mend_table(self.column_walks, row_walks, durations_s.T, distances_m.T)
+                walks.mend_table(self.column_walks, row_walks, self.field, durations_s.T, hundreds.T)
 
         # Each cell that is still NaN is found as a single route.
         unknown = np.flatnonzero(np.isnan(durations_s))
@@ -453,38 +444,31 @@ class RowFiller:
             ends = sources.take(source_positions), targets.take(target_positions)
             legs, _ = self.engine.legs(*ends, algorithm)
             is_found = legs["cost"] < UNREACHABLE
-            durations_s[cells] = np.where(is_found, legs[self.field] / 1000, np.inf)
-            distances_m[cells] = np.where(is_found, legs["length_cm"] / 100, np.inf)
+            durations_s[cells] = np.where(is_found, legs["duration_ms"] / 1000, np.inf)
+            hundreds[cells] = np.where(is_found, legs[self.field] / 100, np.inf)
 
         unplaced_rows = np.flatnonzero(stops["edge"] == NONE)
         unplaced_columns = np.flatnonzero(self.columns["edge"] == NONE)
-        for table in (durations_s, distances_m):
+        for table in (durations_s, hundreds):
             table[unplaced_rows] = np.nan
             table[:, unplaced_columns] = np.nan
 
-    def _seeds(self, stops: Array, search_side: int, walks: StopWalks | None) -> tuple[Array, Array]:
-        first_seed, seeds = self.engine.seeds(stops, search_side, walks)
-        if self.of_costs:
-            seeds["duration_ms"] = seeds["cost"]
-        return first_seed, seeds
-
-    def _by_sweep(
-        self, stops: Array, walks: StopWalks | None, durations_s: Array, distances_m: Array
-    ) -> None:
-        seeds = self._seeds(stops, self.search_side, walks)
+    def _by_sweep(self, stops: Array, walks: StopWalks | None, durations_s: Array, hundreds: Array) -> None:
+        side = self.search_side
+        seeds = self.engine.seeds(stops, side, walks)
         with self.engine.sweep_spaces.borrowed() as space:
-            sweep(self.hierarchy, *seeds, self.search_side, self.descent, space, durations_s, distances_m)
+            sweep(self.hierarchy, *seeds, side, self.descent, space, self.measure, durations_s, hundreds)
 
-    def _by_tree(self, stops: Array, durations_s: Array, distances_m: Array) -> None:
+    def _by_tree(self, stops: Array, durations_s: Array, hundreds: Array) -> None:
         ends = self.seeds
         column_of_end = np.repeat(np.arange(len(self.columns)), np.diff(self.first_seed))
         ceilings = np.full(len(ends), NO_CEILING)
         durations_s[:] = np.inf
-        distances_m[:] = np.inf
+        hundreds[:] = np.inf
         for row in range(len(stops)):
             _, seeds = self.engine.seeds(stops[row : row + 1], self.search_side)
             paths = self.engine.tree(seeds, self.search_side, ends["vertex"], ceilings)
             best = cheapest_of_each(column_of_end, paths["cost"] + ends["cost"])
             columns = column_of_end[best]
-            durations_s[row, columns] = (paths[self.field] + ends[self.field])[best] / 1000
-            distances_m[row, columns] = (paths["length_cm"] + ends["length_cm"])[best] / 100
+            durations_s[row, columns] = (paths["duration_ms"] + ends["duration_ms"])[best] / 1000
+            hundreds[row, columns] = (paths[self.field] + ends[self.field])[best] / 100

@@ -7,11 +7,11 @@ approaches of neighbouring stops are all found, and dynamic programming picks th
 
 import math
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from router.core.arrays import Array, offsets, ranges
+from router.core.arrays import Array, Record, offsets, ranges
 from router.engine.seeds import LEG
 from router.engine.snapping import AGAINST, ALONG, EITHER
 from router.graph.network import Network
@@ -27,6 +27,17 @@ FindLegs: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 PriceLegs: TypeAlias = Callable[[Array, Array, Array], Array]
 
 
+class Approaches(NamedTuple):
+    """The ways to pass some stops, in the stops' order. All but `first` have an entry for each approach."""
+
+    stops: Array  # a STOP that can be passed in this way alone
+    owners: Array  # the position of the stop that was split
+    first: Array  # where each stop's approaches begin
+    may_arrive: Array  # False on the wrong side for the kerb: such an approach serves only to leave
+    turned: Array  # the approach by which a vehicle leaves after a U-turn, or NONE
+    turn_costs: Array
+
+
 def join(
     network: Network, stops: Array, find_legs: FindLegs, turning: Turning, price: PriceLegs | None = None
 ) -> tuple[Array, Array]:
@@ -36,44 +47,36 @@ def join(
     when it is made, `price(sources, targets, leg_numbers)` gives the costs.
     """
     stops = allow_unknown_houses(stops)
-    turns_freely = turning == "free" or (
-        turning == "paid" and (network.info.profile.mode == WALKING or network.user_graph is not None)
-    )
-    if turns_freely:
+    if turns_freely(network, turning):
         return find_legs(stops[:-1], stops[1:])
 
-    approaches, first = _approaches(network, stops)
+    # A vehicle has no direction until it first moves, and needs none at its last stop.
+    has_moved = np.logical_or.accumulate(~at_same_point(stops, stops[0]))
+    is_split = has_moved & (np.arange(len(stops)) < len(stops) - 1)
+    approaches = approaches_of(network, stops, is_split, turning)
     # Pair every approach of each stop (a tail) with every approach of the next stop (a head).
+    first = approaches.first
     counts = np.diff(first)
     tail_counts = np.repeat(counts[1:], counts[:-1])
     tails = np.repeat(np.arange(first[-2]), tail_counts)
     heads = ranges(np.repeat(first[1:-1], counts[:-1]), tail_counts)
-    owner = np.repeat(np.arange(len(stops)), counts)
-    ends = (approaches.take(tails), approaches.take(heads))
-    costs = price(*ends, owner[tails]) if price else find_legs(*ends)[0]["cost"]
+    ends = (approaches.stops.take(tails), approaches.stops.take(heads))
+    costs = price(*ends, approaches.owners[tails]) if price else find_legs(*ends)[0]["cost"]
 
-    turn_cost, turn_ms = price_of_turning(network)
-    turn_costs = np.full(len(approaches), turn_cost)
-    if network.weighting:  # A turn takes the factor of the edge by which it is reached.
-        arriving = directed_edge(approaches["edge"], approaches["direction"] == AGAINST)
-        turn_costs = np.ceil(turn_cost * network.weighting.scales[arriving]).astype(np.int64)
-    wanted = stops["direction"][owner]
-    may_arrive = (wanted == EITHER) | (wanted == approaches["direction"])
-    may_turn = (stops["junction"][owner] == NONE) & (approaches["copy"] == 1) & (turning == "paid")
-    chain = _Chain(first.tolist(), approaches["direction"].tolist(), may_turn.tolist(), turn_costs.tolist())
-    usable = (costs < UNREACHABLE) & may_arrive[heads]
+    chain = _Chain(approaches)
+    usable = (costs < UNREACHABLE) & approaches.may_arrive[heads]
     for tail, head, cost in zip(*(column[usable].tolist() for column in (tails, heads, costs)), strict=True):
-        chain.relax(int(owner[tail]), tail, head, cost)
+        chain.relax(tail, head, cost)
 
     if (gap := chain.first_gap()) < len(stops) - 1:
         legs = np.zeros(len(stops) - 1, LEG)
         legs["cost"][gap] = UNREACHABLE
         return legs, np.empty(0, np.uint32)
     arrivals, departures = chain.best()
-    legs, edges = find_legs(approaches.take(departures), approaches.take(arrivals[1:]))
+    legs, edges = find_legs(approaches.stops.take(departures), approaches.stops.take(arrivals[1:]))
     turned = departures != arrivals[:-1]
-    legs["cost"] += turn_costs[arrivals[:-1]] * turned
-    legs["duration_ms"] += turn_ms * turned
+    legs["cost"] += approaches.turn_costs[arrivals[:-1]] * turned
+    legs["duration_ms"] += price_of_turning(network)[1] * turned
     legs["turns_round"] = turned | _turns_at_junction(network, legs, edges)
     return legs, edges
 
@@ -100,18 +103,46 @@ def price_of_turning(network: Network) -> tuple[int, int]:
     return penalty + (duration_ms if metric in TIME_METRICS else 0), duration_ms
 
 
-def _approaches(network: Network, stops: Array) -> tuple[Array, Array]:
-    """Return the approaches as STOPs, and the index at which each stop's begin.
+def turns_freely(network: Network, turning: Turning) -> bool:
+    """Tell whether the way of leaving a stop is independent of the way of reaching it."""
+    has_no_direction = network.info.profile.mode == WALKING or network.user_graph is not None
+    return turning == "free" or (turning == "paid" and has_no_direction)
 
-    The trip's first and last stops are not split.
-    """
+
+def at_same_point(stops: Array, other: Record) -> Array:
+    """Tell for each STOP whether it meets the street where another does."""
+    is_same: Array = (stops["road_lat"] == other["road_lat"]) & (stops["road_lon"] == other["road_lon"])
+    return is_same
+
+
+def approaches_of(network: Network, stops: Array, is_split: Array, turning: Turning) -> Approaches:
+    """Return the approaches of some STOPs. A stop that is not split is its own single approach."""
+    split_stops, owners = _split(network, stops, is_split)
+    against = (split_stops["direction"] == AGAINST).astype(np.int64)
+    wanted = stops["direction"][owners]
+
+    # Only in mid-street may a vehicle turn round. It then leaves on the plain vertex of the other direction.
+    is_plain = (stops["junction"][owners] == NONE) & (split_stops["copy"] == 1) & (turning == "paid")
+    plain = np.full((len(stops), 2), NONE)
+    plain[owners[is_plain], against[is_plain]] = np.flatnonzero(is_plain)
+    turn_costs = np.full(len(owners), price_of_turning(network)[0])
+    if network.weighting:  # A turn takes the factor of the edge by which it is reached.
+        scales = network.weighting.scales[directed_edge(split_stops["edge"], against)]
+        turn_costs = np.ceil(turn_costs * scales).astype(np.int64)
+    return Approaches(
+        stops=split_stops,
+        owners=owners,
+        first=offsets(np.bincount(owners, minlength=len(stops))),
+        may_arrive=(wanted == EITHER) | (wanted == split_stops["direction"]),
+        turned=plain[owners, 1 - against],
+        turn_costs=turn_costs,
+    )
+
+
+def _split(network: Network, stops: Array, is_split: Array) -> tuple[Array, Array]:
+    """Return a STOP for each approach, and the position of the stop that it belongs to."""
     turns = network.turns
     lengths_cm = network.streets.edges["length_cm"]
-    # Stops at the very start are not split either: the vehicle has no direction until it first moves.
-    has_moved = np.logical_or.accumulate(
-        stops[["road_lat", "road_lon"]] != stops[["road_lat", "road_lon"]][0]
-    )
-    is_split = has_moved & (np.arange(len(stops)) < len(stops) - 1)
     at_junction = is_split & (stops["junction"] != NONE)
     junctions = turns.junctions[stops["junction"]]
 
@@ -137,7 +168,7 @@ def _approaches(network: Network, stops: Array) -> tuple[Array, Array]:
     approaches["along_cm"][moved] = np.where(
         is_against(directed[moved]), 0, lengths_cm[edge_of(directed[moved])]
     )
-    return approaches, offsets(np.bincount(owner, minlength=len(stops)))
+    return approaches, owner
 
 
 def _turns_at_junction(network: Network, legs: Array, edges: Array) -> Array:
@@ -151,26 +182,22 @@ def _turns_at_junction(network: Network, legs: Array, edges: Array) -> Array:
 class _Chain:
     """Finds the least cost of arriving by each approach. `relax` must get the legs in order of travel."""
 
-    def __init__(
-        self, first: list[int], directions: list[int], may_turn: list[bool], turn_costs: list[int]
-    ) -> None:
-        self._first = first
-        self._directions = directions
-        self._may_turn = may_turn
-        self._turn_costs = turn_costs
-        self._costs = [0.0] + [math.inf] * (first[-1] - 1)
+    def __init__(self, approaches: Approaches) -> None:
+        self._first = approaches.first.tolist()
+        self._owners = approaches.owners.tolist()
+        self._turned = approaches.turned.tolist()
+        self._turn_costs = approaches.turn_costs.tolist()
+        self._costs = [0.0] + [math.inf] * (len(self._owners) - 1)
         # For each approach, those by which the best trip to it reaches and leaves the stop before.
         self._before: dict[int, tuple[int, int]] = {}
 
-    def relax(self, stop: int, departure: int, head: int, leg_cost: int) -> None:
+    def relax(self, departure: int, head: int, leg_cost: int) -> None:
         """Offer a leg that leaves a stop by the approach `departure`, and reaches the next by `head`."""
+        stop = self._owners[departure]
         for arrival in range(self._first[stop], self._first[stop + 1]):
             cost = self._costs[arrival] + leg_cost
             if arrival != departure:
-                is_turn = (
-                    self._may_turn[departure] and self._directions[arrival] != self._directions[departure]
-                )
-                cost += self._turn_costs[arrival] if is_turn else math.inf
+                cost += self._turn_costs[arrival] if self._turned[arrival] == departure else math.inf
             if cost < self._costs[head]:
                 self._costs[head] = cost
                 self._before[head] = (arrival, departure)

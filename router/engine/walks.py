@@ -202,12 +202,13 @@ class Walks:
         return first + owners.searchsorted(np.arange(len(first))), seeds
 
     def mend_table(
-        self, leaving: StopWalks, arriving: StopWalks, durations_s: Array, distances_m: Array
+        self, leaving: StopWalks, arriving: StopWalks, field: str, durations_s: Array, hundreds: Array
     ) -> None:
         """Mend the cells of a table that seeds cannot decide, so that it agrees with `legs`.
 
         A walk all the way is put in where it is quicker. A source that lies on the very edge from which its
-        target's walk begins gets NaN, as in `mark_neighbours`.
+        target's walk begins gets NaN, as in `mark_neighbours`. The second table has a LEG's `field` in
+        hundreds: its "length_cm" or its "cost".
         """
         sources = leaving.stops
         targets = arriving.stops
@@ -223,11 +224,11 @@ class Walks:
         columns = np.tile(near_columns, len(near_rows))
         wholes = self.between(leaving, arriving, rows, columns)
         walks_ms = wholes["duration_ms"] + sources["off_road_ms"][rows] + targets["off_road_ms"][columns]
-        walks_cm = wholes["length_cm"] + sources["off_road_cm"][rows] + targets["off_road_cm"][columns]
+        wholes["length_cm"] += sources["off_road_cm"][rows] + targets["off_road_cm"][columns]
         is_quicker = (wholes["edge_count"] > 0) & (walks_ms / 1000 < durations_s[rows, columns])
         cells = rows[is_quicker], columns[is_quicker]
         durations_s[cells] = walks_ms[is_quicker] / 1000
-        distances_m[cells] = walks_cm[is_quicker] / 100
+        hundreds[cells] = wholes[field][is_quicker] / 100
 
     def beside(self, edges: Array) -> Array:
         """Return the walkable edges of the closed stretches that these edges meet."""

@@ -93,7 +93,7 @@ def traversal_table(
     # A case is a set of tags in a region, packed into one number.
     cases, case_of = np.unique(set_of.astype(np.int64) * len(names) + region_of, return_inverse=True)
     case_sets, case_regions = np.divmod(cases, max(len(names), 1))
-    table = np.empty((len(cases), len(DIRECTIONS)), TRAVERSAL)
+    table: Array = np.empty((len(cases), len(DIRECTIONS)), TRAVERSAL)
     schedules = list[Schedule[Traversal]]()
     with Progress("Reading the rules", len(cases)) as progress:
         for row, tags in enumerate(sets.subset(case_sets)):

@@ -89,7 +89,7 @@ def alternatives(bench: Bench) -> Iterator[Figure]:
 
 
 def tours(bench: Bench) -> Iterator[Figure]:
-    """Round trips through 50 stops, against OSRM's trip service. Both orders are timed by our matrix."""
+    """Round trips through 50 stops, against OSRM's trip service. Both orders are driven by our `route`."""
     city = prepared_city(bench.extract, bench.scratch)
     osrm = OsrmPeer(bench.extract, bench.kept)
     points = list(dict.fromkeys(origin for origin, _ in bench.many_trips(2 * TOURS * TOUR_STOPS)))
@@ -100,9 +100,10 @@ def tours(bench: Bench) -> Iterator[Figure]:
     rows = []
     for first in range(0, len(points) - TOUR_STOPS + 1, TOUR_STOPS)[:TOURS]:
         stops = points[first : first + TOUR_STOPS]
-        costs = city.matrix(stops).duration_s
         orders = city.tour(stops).order, osrm.tour_order(stops)
-        our_s, their_s = (costs[order, np.roll(order, -1)].sum() for order in orders)
+        our_s, their_s = (
+            city.route(*(stops[each] for each in [*order, order[0]])).duration_s for order in orders
+        )
         calls: dict[str, Callable[[], object]] = {
             "router": partial(city.tour, stops),
             "OSRM": partial(osrm.tour_order, stops),

@@ -358,9 +358,9 @@ def test_a_table_of_costs_is_that_of_single_routes(closed):
             for one, other in zip(*ends, strict=True)
         ]
     )
-    expected = np.where(costs < UNREACHABLE, costs / 1000, np.inf).reshape(len(records), -1)
+    expected = np.where(costs < UNREACHABLE, costs, np.inf).reshape(len(records), -1)
     for each in (changed, changed.prepare()):
-        assert each._engine.to_minimise(records, None, None, 1) == pytest.approx(expected)
+        assert each._engine.costs(records, records, 1).tolist() == expected.tolist()
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from router.core.errors import InputError
 from router.jit.kernels import LANES
 from router.search.ch import contraction, contractor, transit
 from router.search.ch.contraction import contract
-from router.search.ch.rphast import MEASURED_SEED, descent_to, new_space, sweep
+from router.search.ch.rphast import LENGTH, MEASURED_SEED, descent_to, new_space, sweep
 from router.search.graph import BACKWARD, FORWARD, MEASURE, UNREACHABLE, build_graph
 
 START, END = "Bulevardi 14", "Unioninkatu 45"
@@ -136,7 +136,7 @@ def test_a_sweep_finds_every_cost(case, side, count):
     durations_s, distances_m = np.empty((2, count, len(others)))
 
     descent = descent_to(hierarchy, *packed(others), side ^ 1, space)
-    sweep(hierarchy, *packed(batched), side, descent, space, durations_s, distances_m)
+    sweep(hierarchy, *packed(batched), side, descent, space, LENGTH, durations_s, distances_m)
 
     reaches = [case.true_costs(seeds, side ^ 1) for seeds in others if seeds]
     reaches.insert(1, [UNREACHABLE] * case.size)

@@ -15,7 +15,7 @@ from kernels import Searcher
 from router.core.arrays import records
 from router.search.ch import draft, query, repair
 from router.search.ch.contraction import contract
-from router.search.ch.rphast import MEASURED_SEED, descent_to, new_space, sweep
+from router.search.ch.rphast import LENGTH, MEASURED_SEED, descent_to, new_space, sweep
 from router.search.graph import BACKWARD, FORWARD, MEASURE, UNREACHABLE, build_graph
 
 
@@ -57,7 +57,7 @@ def assert_has_every_cost(case, hierarchy):
     stops = np.arange(case.size + 1), records(MEASURED_SEED, case.size, vertex=np.arange(case.size))
     space, (durations_s, distances_m) = new_space(case.size), np.empty((2, case.size, case.size))
     descent = descent_to(hierarchy, *stops, BACKWARD, space)
-    sweep(hierarchy, *stops, FORWARD, descent, space, durations_s, distances_m)
+    sweep(hierarchy, *stops, FORWARD, descent, space, LENGTH, durations_s, distances_m)
     costs = np.full((case.size, case.size), np.inf)
     for source, reached in nx.all_pairs_dijkstra_path_length(case.reference, cutoff=UNREACHABLE - 1):
         costs[source, list(reached)] = list(reached.values())

@@ -92,8 +92,14 @@ class TravelTimes:
 
         durations_s, distances_m = matrix_engine.table(self.stops.records, self.stops.records, self._threads)
         self.durations_s = _for_search(durations_s)
-        costs = matrix_engine.to_minimise(self.stops.records, durations_s, distances_m, self._threads)
-        self.costs = self.durations_s if costs is durations_s else _for_search(costs)
+        # A plan minimises the map's metric without the profile's dislikes, unless the user has set costs of
+        # their own: in a scenario, or as the weight of a graph.
+        network = matrix_engine.network
+        if network.weighting or network.user_graph:
+            costs = matrix_engine.costs(self.stops.records, self.stops.records, self._threads)
+            self.costs = _for_search(costs / 1000)
+        else:
+            self.costs = _for_search(distances_m) if network.info.metric == "distance" else self.durations_s
         for vehicle in vehicles:
             start, end = sites.ends[vehicle].tolist()
             if np.isinf(self.durations_s[start, end]):

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from router.core.arrays import Array
-from router.core.errors import InputError, RouterError
+from router.core.errors import InputError, NoRouteError, RouterError
 from router.core.place import Stop
 from router.core.threads import thread_count
 from router.engine.engine import Engine
@@ -19,7 +19,7 @@ from router.engine.snapping import EITHER
 from router.engine.stops import Stops, no_route
 from router.engine.trip import Trip
 from router.engine.via_stops import allow_unknown_houses
-from router.features.tours.tsp import best_order
+from router.features.tours.order import best_order
 from router.output.page import Page
 from router.output.result import checked_names
 from router.output.table import Column, Table
@@ -164,17 +164,18 @@ def tour_through(
 ) -> Tour:
     """Return the tour of stops that are all placed. An end that is None is free."""
     records = allow_unknown_houses(placed.records)
-    durations_s, distances_m = engine.table(records, records, thread_count(threads))
-    costs = engine.to_minimise(records, durations_s, distances_m, thread_count(threads))
-    order = best_order(costs, round_trip, first, last)
+    threads = thread_count(threads)
+    order = best_order(engine, records, round_trip, first, last, leaves_either_way, threads)
     visits = order + order[:1] if round_trip else order
-    if problems := _stops_cut_off(engine, placed, costs, visits):
-        raise _blamed(problems, len(costs), given)
-
     stops = placed.take(visits)
     if leaves_either_way:
         stops.records["direction"][0] = EITHER
-    return Tour(engine.route(stops), order, given)
+    try:
+        return Tour(engine.route(stops), order, given)
+    except NoRouteError:
+        if problems := _stops_cut_off(engine, placed, engine.costs(records, records, threads), visits):
+            raise _blamed(problems, len(records), given) from None
+        raise
 
 
 def _stops_cut_off(engine: Engine, placed: Stops, costs: Array, visits: list[int]) -> dict[int, RouterError]:

@@ -234,7 +234,7 @@ def _gather(descent: Descent, number: int, rows: Array, best: Paths) -> Paths:
 
 @helper
 def _descend(
-    descent: Descent, space: SweepSpace, climbed: Array, durations_s: Array, distances_m: Array
+    descent: Descent, space: SweepSpace, climbed: Array, measure: int, durations_s: Array, hundreds: Array
 ) -> None:
     """Carry the climbed rows down to the descent's stops, and fill in a row of both tables for each lane."""
     rows = space.rows
@@ -249,12 +249,12 @@ def _descend(
             duration_ms = rows[spare, DURATION, lane]
             length_cm = rows[spare, LENGTH, lane]
             if rows[spare, COST, lane] == UNREACHABLE:
-                durations_s[lane, stop] = distances_m[lane, stop] = np.inf
+                durations_s[lane, stop] = hundreds[lane, stop] = np.inf
             else:
                 durations_s[lane, stop] = (
                     duration_ms / 1000 if max(duration_ms, length_cm) < UNREACHABLE else np.nan
                 )
-                distances_m[lane, stop] = length_cm / 100
+                hundreds[lane, stop] = rows[spare, measure, lane] / 100
 
 
 @allocating_kernel
@@ -265,11 +265,13 @@ def sweep(
     side: int,
     descent: Descent,
     space: SweepSpace,
+    measure: int,
     durations_s: Array,
-    distances_m: Array,
+    hundreds: Array,
 ) -> None:
     """Fill in a row of both tables for each stop with these seeds, and a column for each of the descent's.
 
+    The second table has a `measure` in hundreds: the LENGTH, which makes metres, or the COST.
     A duration is NaN where the path's duration or length is too great to add up here.
     """
     for start in range(0, len(durations_s), LANES):
@@ -277,6 +279,6 @@ def sweep(
         count = _list_above(hierarchy, seeds[first_seed[start] : first_seed[end]], side, space)
         climbed = np.empty((count, 3, LANES), np.int32)
         _climb(hierarchy, first_seed[start : end + 1], seeds, side, space, climbed)
-        _descend(descent, space, climbed, durations_s[start:end], distances_m[start:end])
+        _descend(descent, space, climbed, measure, durations_s[start:end], hundreds[start:end])
         for rank in space.order[:count]:
             space.positions_plus_one[rank] = 0

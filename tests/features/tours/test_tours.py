@@ -1,7 +1,7 @@
 """Tours, held against every permutation."""
 
 import json
-from itertools import pairwise, permutations
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -10,50 +10,86 @@ from command import run
 from drawing import Drawing
 from router import AddressNotFoundError, InputError, NoRouteError, OutsideMapError, Router
 from router.features.tours import tsp
-from router.features.tours.tsp import best_order
 
 ADDRESSES = ["Bulevardi 14", "Unioninkatu 45", "60.1699, 24.9384", "60.17, 24.945", "60.166, 24.95"]
-
-
-def total(costs, order, round_trip):
-    return sum(costs[leg] for leg in pairwise([*order, order[0]] if round_trip else order))
-
-
-def least(costs, round_trip, first, last):
-    orders = permutations(range(len(costs)))
-    allowed = (order for order in orders if first in (None, order[0]) and last in (None, order[-1]))
-    return min(total(costs, order, round_trip) for order in allowed)
 
 
 def scattered(count):
     return np.random.default_rng(count).uniform((60.165, 24.937), (60.172, 24.95), (count, 2))
 
 
-@pytest.mark.parametrize("round_trip", [True, False])
-@pytest.mark.parametrize(("first", "last"), [(0, None), (None, None), (1, 0), (None, 1)])
-def test_small_orders_are_exact_even_with_missing_legs(round_trip, first, last):
+def route_cost(city, stops, **options):
+    try:
+        return city.route(*stops, **options).cost
+    except NoRouteError:
+        return np.inf
+
+
+@pytest.mark.parametrize(
+    ("opening", "closed", "side"),
+    [
+        ({}, (), "any"),
+        ({}, (), "kerb"),
+        ({}, ("Bulevardi", "Fabianinkatu"), "any"),
+        ({"metric": "distance"}, (), "any"),
+        ({"metric": "duration"}, (), "kerb"),
+        ({"profile": "bike"}, (), "any"),
+        ({"profile": "foot"}, (), "any"),
+    ],
+)
+@pytest.mark.parametrize(("round_trip", "keep_last"), [(True, True), (False, True), (False, False)])
+def test_no_other_order_has_a_better_route(opening, closed, side, round_trip, keep_last):
+    city = Router.sample(**opening).scenario(closed=closed)
+    junctions = [(node["y"], node["x"]) for _, node in city.to_networkx().nodes(data=True)]
     random = np.random.default_rng(0)
-    for count in [2, 3, 4, 5, 6, 7] * 3:
-        costs = random.integers(0, 100, (count, count)).astype(float)
-        costs[random.random(costs.shape) < 0.25] = np.inf
-        order = best_order(costs, round_trip, first, last)
-        assert sorted(order) == list(range(count))
-        assert first in (None, order[0]) and last in (None, order[-1])
-        assert total(costs, order, round_trip) == least(costs, round_trip, first, last)
+    options = {"round_trip": round_trip, "keep_last": keep_last, "side": side}
+    compared = 0
+    for _ in range(6):
+        # Some stops lie on junctions, and some are given twice.
+        pool = np.concatenate((random.choice(scattered(100), 5), random.choice(junctions, 3)))
+        stops = random.choice(pool, 5)
+        orders = [
+            [0, *rest, 0] if round_trip else [0, *rest]
+            for rest in permutations(range(1, 5))
+            if round_trip or not keep_last or rest[-1] == 4
+        ]
+        least = min(route_cost(city, stops[order], side=side) for order in orders)
+        if least == np.inf:
+            with pytest.raises(NoRouteError):
+                city.tour(stops, **options)
+            continue
+        tour = city.tour(stops, **options)
+        visits = tour.order + [0] * round_trip
+        assert visits in orders and tour.as_dict()["order"] == tour.order
+        assert tour.cost == least == route_cost(city, stops[visits], side=side)
+        compared += 1
+    assert compared >= 3
 
 
-def test_the_solver_finds_the_exact_order_of_a_small_tour(sample, monkeypatch):
-    exact = sample.tour(scattered(14))
+def test_a_tour_drives_on_rather_than_turn_round_for_the_nearest_stop(tmp_path):
+    """By the matrix the given order is best, but it turns round at 2."""
+    drawing = Drawing("a-2-1---3-b\n|         |\nd-------4-c", {"abcda": ""}, step_m=10)
+    city = drawing.open(tmp_path)
+    stops = [drawing.points[mark] for mark in "1234"]
+    tour = city.tour(stops, round_trip=False, keep_last=False)
+    assert tour.order == [0, 1, 3, 2]
+    times_s = city.matrix(stops).duration_s
+    assert times_s[[0, 1, 2], [1, 2, 3]].sum() < times_s[[0, 1, 3], [1, 3, 2]].sum()
+    assert tour.duration_s < city.route(*stops).duration_s
+
+
+def test_a_stop_at_the_starting_junction_leaves_the_vehicle_free_to_take_any_exit(tmp_path):
+    drawing = Drawing("a---b-1-2-c", {"ab": "highway=service", "bc": ""}, step_m=100)
+    city = drawing.open(tmp_path)
+    tour = city.tour([drawing.points[mark] for mark in "b2b1"], round_trip=False, keep_last=False)
+    assert tour.order == [0, 2, 3, 1]
+
+
+@pytest.mark.parametrize("side", ["any", "kerb"])
+def test_the_search_finds_the_exact_order_of_a_small_tour(sample, monkeypatch, side):
+    exact = sample.tour(scattered(14), side=side)
     monkeypatch.setattr(tsp, "MAX_EXACT_STOPS", 3)
-    assert sample.tour(scattered(14)).duration_s == pytest.approx(exact.duration_s)
-
-
-@pytest.mark.parametrize("count", [9, 13])
-def test_the_solver_pays_for_each_leg_in_its_own_direction(monkeypatch, count):
-    tables = np.random.default_rng(count).integers(1, 100, (5, count + 1, count + 1)).astype(float)
-    exact = [total(costs, best_order(costs), True) for costs in tables]
-    monkeypatch.setattr(tsp, "MAX_EXACT_STOPS", 3)
-    assert [total(costs, best_order(costs), True) for costs in tables] == exact
+    assert sample.tour(scattered(14), side=side).cost == exact.cost
 
 
 def test_a_large_tour_is_repeatable(sample):
@@ -62,26 +98,6 @@ def test_a_large_tour_is_repeatable(sample):
     assert sorted(tour.order) == list(range(60)) and (tour.order[0], tour.order[-1]) == (0, 59)
     assert tour.order == sample.tour(stops, round_trip=False).order
     assert tour.duration_s < sample.route(*stops).duration_s / 2
-
-
-def test_the_solver_keeps_to_the_only_legal_order():
-    along = np.random.default_rng(0).permutation(40).astype(float)
-    costs = np.where(along >= along[:, None], along - along[:, None], np.inf)
-    assert best_order(costs, False, None) == np.argsort(along).tolist()
-
-
-@pytest.mark.parametrize(("metric", "measure"), [("time", "duration_s"), ("distance", "distance_m")])
-@pytest.mark.parametrize(("round_trip", "keep_last"), [(True, True), (False, True), (False, False)])
-def test_a_tour_minimises_the_maps_metric(metric, measure, round_trip, keep_last):
-    city, stops = Router.sample(metric=metric), scattered(7)
-    tour = city.tour(stops, round_trip=round_trip, keep_last=keep_last)
-    costs = getattr(city.matrix(stops), measure)
-    last = 6 if keep_last and not round_trip else None
-    visits = tour.order + [0] * round_trip
-    assert costs[visits[:-1], visits[1:]].sum() == pytest.approx(least(costs, round_trip, 0, last), rel=1e-3)
-    route = city.route(*stops[visits])  # which also pays for driving on from each stop
-    assert (tour.cost, getattr(tour, measure)) == (route.cost, getattr(route, measure))
-    assert tour.as_dict()["order"] == tour.order
 
 
 def test_a_stop_with_no_way_back_can_only_end_a_tour(tmp_path):

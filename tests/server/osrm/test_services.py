@@ -184,22 +184,27 @@ def test_nearest_lists_streets_by_distance(town, url):
 )
 def test_a_trip_takes_the_best_order(city, url, is_round, source, destination):
     options = f"roundtrip={str(is_round).lower()}&source={source}&destination={destination}"
-    reply, durations_s = get(f"{url}/trip/v1/driving/{FOUR}?{options}"), city.matrix(POINTS).duration_s
+    reply = get(f"{url}/trip/v1/driving/{FOUR}?{options}")
+    order = tuple(np.argsort([each["waypoint_index"] for each in reply["waypoints"]]))
 
-    def duration_s(order):
-        visits = [*order, order[0]] if is_round else order
-        return durations_s[visits[:-1], visits[1:]].sum()
+    def visits(order):
+        return [POINTS[index] for index in ([*order, order[0]] if is_round else order)]
 
     allowed = [
-        order
-        for order in permutations(range(4))
-        if (source == "any" or order[0] == 0) and (destination == "any" or order[-1] == 3)
+        each
+        for each in permutations(range(4))
+        if (source == "any" or each[0] == 0) and (destination == "any" or each[-1] == 3)
     ]
-    order = tuple(np.argsort([each["waypoint_index"] for each in reply["waypoints"]]))
-    assert order in allowed and duration_s(order) == pytest.approx(min(map(duration_s, allowed)))
-    # Unlike a table's cells, the trip drives on from each stop or pays for turning round.
-    visits = [POINTS[index] for index in ([*order, order[0]] if is_round else order)]
-    assert reply["trips"] == get(f"{url}/route/v1/driving/{text_of(visits)}")["routes"]
+    assert order in allowed
+    assert reply["trips"] == get(f"{url}/route/v1/driving/{text_of(visits(order))}")["routes"]
+
+    def cost(order):
+        """A round trip with no given start is compared as a loop from its given end, or else from stop 0."""
+        if is_round and source == "any":
+            order = np.roll(order, -order.index(3 if destination == "last" else 0))
+        return city.route(*visits(order)).cost
+
+    assert cost(order) == min(map(cost, allowed))
 
 
 def test_waypoints_and_hints_can_be_left_out(url):
