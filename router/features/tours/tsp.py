@@ -23,7 +23,7 @@ MAX_EXACT_STOPS = 16  # each further stop doubles the time and the memory
 DEAREST_LEG = 10**12  # Costs are made integers; this leaves room for the penalty of a missing leg.
 NO_PATH = 1 << 62  # dearer than any loop, yet safe to add a leg to
 
-KICKS_PER_STOP = 30  # a count rather than a time, so that a slower machine finds the same order
+KICKS_PER_STOP = 20  # a count rather than a time, so that a slower machine finds the same order
 KICKS_PER_CALL = 1000
 KICK_SPAN = 100  # A kick stays within this many consecutive stops.
 NEIGHBOURS = 12  # A move is tried only if it joins a node to one of this many nearest.
@@ -158,18 +158,17 @@ def _iterate(search: _Search, kicks: Array) -> None:
     _copy(search.best, search.draft)
     _adopt_draft(search)
     best_cost = _choose_nodes(search)
-    _copy(search.order[:count], search.best)
+    _copy(search.draft, search.best)
     for kick in kicks:
         _double_bridge(search, kick)
         _descend(search)
         cost = _choose_nodes(search)
-        order = search.order[:count]
         if cost < best_cost:
             best_cost = cost
-            _copy(order, search.best)
+            _copy(search.draft, search.best)
         # Going on from a loop that is worse by up to a mean leg lets the search leave a deep local optimum.
         if cost <= best_cost + best_cost // count:
-            _copy(order, search.kept)
+            _copy(search.draft, search.kept)
 
 
 @helper
@@ -193,7 +192,7 @@ def _double_bridge(search: _Search, cuts: Array) -> None:
 
 @helper
 def _choose_nodes(search: _Search) -> int:
-    """Visit the stops in the same order by their best nodes, and return the cost of that loop.
+    """Draft the loop that visits the stops in the same order by their best nodes, and return its cost.
 
     This is a shortest path from node 0 round to node 0, found backward, one stop at a time.
     """
@@ -219,7 +218,6 @@ def _choose_nodes(search: _Search) -> int:
     for step in range(count):
         search.draft[step] = node
         node = search.successors[node]
-    _adopt_draft(search)
     loop_cost: int = onward_costs[0]
     return loop_cost
 
@@ -260,9 +258,11 @@ def _move_after(search: _Search, stop: int) -> bool:
             if costs[last, other] >= saving:
                 break
             place = _place_from(search, other, start)
-            if place > end and _try_move(search, start, end, place, False):
+            there = order[place]
+            if place > end and other == there and _try_move(search, start, end, place, False):
                 return True
-            if place >= end and order[place] != node and _try_move(search, start, end, place + 1, True):
+            may_follow = place >= end and there != node and other == search.opposites[there]
+            if may_follow and _try_move(search, start, end, place + 1, True):
                 return True
     return False
 
