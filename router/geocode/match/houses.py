@@ -83,6 +83,8 @@ def house_label(tables: Tables, house: House) -> str:
 def houses_numbered(tables: Tables, street: int, number: str) -> list[House]:
     """Return the street's houses that have exactly this number."""
     rows = tables.houses_of(street)
+    if not len(rows):  # as on most streets of a map with few addresses
+        return []
     (alike,) = (rows["leading"] == leading(number)).nonzero()
     houses = [House._make(rows.item(row)) for row in alike.tolist()]
     texts = tables.texts

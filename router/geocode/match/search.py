@@ -189,7 +189,7 @@ class Search:
 
         def mapped_houses() -> Iterator[Candidate]:
             # Houses outside the typed town are slow to judge, and one inside it mostly rules them out.
-            has_choice = len(streets) > 1 and not is_many
+            has_choice = len(streets) > 1 and bool(scorer.judged) and not is_many
             outside = []
             for street in streets:
                 houses = houses_numbered(tables, street, scorer.parse.number)
