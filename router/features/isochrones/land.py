@@ -192,7 +192,8 @@ class ReachedLand:
         _claim_land(grid)
         patches = np.full(shape, OPEN, np.uint8)
         patches[1:-1, 1:-1] = UNSEEN
-        _claim_courtyards(grid, patches, np.empty(int(COURTYARD_M2 / cell_m**2) + 1, np.int64))
+        _find_courtyards(grid, patches, np.empty(int(COURTYARD_M2 / cell_m**2) + 1, np.int64))
+        _claim_courtyards(grid, np.flatnonzero(patches == COURTYARD))
         bands = np.full(shape, len(limits), np.uint8)
         _fill_bands(grid, limits, bands)
         bands[int(plane.y), int(plane.x)] = 0  # The stop itself is reached, however small the limit.
@@ -428,8 +429,8 @@ def _mark_patch(claims: Array, patches: Array, start: int, found: Array) -> None
 
 
 @kernel
-def _claim_courtyards(grid: _Grid, patches: Array, found: Array) -> None:
-    """Give each cell of a small patch of unclaimed cells to the nearest of its neighbours' segments.
+def _find_courtyards(grid: _Grid, patches: Array, found: Array) -> None:
+    """Mark each cell of a small patch of unclaimed cells as COURTYARD.
 
     `patches` is OPEN along the rim and UNSEEN within. A small patch has fewer cells than `found`.
     """
@@ -452,20 +453,25 @@ def _claim_courtyards(grid: _Grid, patches: Array, found: Array) -> None:
                 patches[at] = OPEN
             else:
                 _mark_patch(claims, patches, y * width + x, found)
+
+
+@kernel
+def _claim_courtyards(grid: _Grid, cells: Array) -> None:
+    """Give each of these cells, whose numbers rise, to the nearest of its neighbours' segments."""
+    claims = grid.claims
+    width = claims.shape[1]
     # One sweep spreads claims north and east, and the other south and west.
     for back in (-1, 1):
-        for y in range(height) if back < 0 else range(height - 1, -1, -1):
-            for x in range(width) if back < 0 else range(width - 1, -1, -1):
-                if patches[unsigned(y), unsigned(x)] != COURTYARD:
+        for index in range(len(cells)) if back < 0 else range(len(cells) - 1, -1, -1):
+            y, x = divmod(cells[index], width)
+            least = math.inf
+            for claim in (claims[y, x], claims[y, x + back], claims[y + back, x]):
+                if claim == NO_CLAIM:
                     continue
-                least = math.inf
-                for claim in (claims[y, x], claims[y, x + back], claims[y + back, x]):
-                    if claim == NO_CLAIM:
-                        continue
-                    distance2 = _distance2(grid.segments[_claimant(grid, claim)], x, y)
-                    if distance2 < least:
-                        least = distance2
-                        claims[y, x] = CLAIM_AT_MARGIN | claim & grid.index_mask
+                distance2 = _distance2(grid.segments[_claimant(grid, claim)], x, y)
+                if distance2 < least:
+                    least = distance2
+                    claims[y, x] = CLAIM_AT_MARGIN | claim & grid.index_mask
 
 
 @inlined
