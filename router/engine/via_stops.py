@@ -46,7 +46,7 @@ def join(
     If there is no trip, the first leg that cannot be made costs UNREACHABLE. Where a leg's cost depends on
     when it is made, `price(sources, targets, leg_numbers)` gives the costs.
     """
-    stops = allow_unknown_houses(stops)
+    stops = allow_stops_at_one_point(stops)
     if turns_freely(network, turning):
         return find_legs(stops[:-1], stops[1:])
 
@@ -81,16 +81,18 @@ def join(
     return legs, edges
 
 
-def allow_unknown_houses(stops: Array) -> Array:
-    """Treat unmapped houses that fell back to one point as 0 m apart, unless every stop is at that point.
+def allow_stops_at_one_point(stops: Array) -> Array:
+    """Treat distinct places that ended up at one point as 0 m apart, unless every stop is at that point.
 
-    The way between two such houses is unknown. As a whole route, 0 m would be a wrong answer, but as a part
-    of a longer trip it is a small error.
+    They may be unmapped houses, or lie on cut-off streets and be served from the same spot. The way between
+    two such places is unknown. As a whole route, 0 m would be a wrong answer, but as a part of a longer trip
+    it is a small error.
     """
-    if not stops["stand_in"].any() or len(set(stops[["lat", "lon"]].tolist())) == 1:
+    if not (stops["stand_in"].any() or stops["passed_over"].any()) or at_same_point(stops, stops[0]).all():
         return stops
     joined = stops.copy()
     joined["stand_in"] = 0
+    joined["passed_over"] = 0
     return joined
 
 

@@ -21,7 +21,7 @@ from router.engine.seeds import LEG, add_doors, share_door
 from router.engine.snapping import EITHER
 from router.engine.stops import Stops
 from router.engine.trip import PASSAGE, Early, TimedTrip, rules_met
-from router.engine.via_stops import Turning, allow_unknown_houses, join, price_of_turning
+from router.engine.via_stops import Turning, allow_stops_at_one_point, join, price_of_turning
 from router.engine.walks import NO_WALK, Walk, Walks, join_walks, may_walk, move_to_far_end, put_on_foot
 from router.features.batch import Routes
 from router.graph.info import format_moment
@@ -272,7 +272,7 @@ class _LegFinder:
         if len(stops) == 2:
             legs, edges = self.find_in_order(placed[:1], placed[1:])
         else:
-            self.estimate(allow_unknown_houses(placed))
+            self.estimate(allow_stops_at_one_point(placed))
             legs, edges = join(self._engine.network, placed, self.find_in_order, turning, self.costs)
         if UNREACHABLE in (costs := legs["cost"].tolist()):
             raise _NotOpenError(costs.index(UNREACHABLE))

@@ -3,97 +3,89 @@
 What a leg costs depends on the direction in which the vehicle reached the stop before, so a table between
 the stops is not enough. The table is one between their approaches (see engine/via_stops.py), and tsp.py
 picks one approach of each stop along with the order.
+
+tsp.py knows only loops. So its node 0 stands for both ends of the tour: leaving it costs what leaving the
+first stop does, and entering it costs the way through any fixed stops at the end.
 """
 
 import numpy as np
 
 from router.core.arrays import Array
 from router.engine.engine import Engine
-from router.engine.snapping import EITHER
 from router.engine.via_stops import Approaches, approaches_of, at_same_point, turns_freely
 from router.features.tours.tsp import best_loop
 from router.search.graph import NONE
 
 
-def best_order(
-    engine: Engine,
-    stops: Array,
-    round_trip: bool,
-    first: int | None,
-    last: int | None,
-    leaves_either_way: bool,
-    threads: int,
-) -> list[int]:
-    """Return the position of every STOP once, from `first` to `last`. An end that is None is free.
+def good_start(engine: Engine, stops: Array, round_trip: bool, last: int | None, threads: int) -> int:
+    """Return the position of the STOP at which to start, where any may be first. Turning is not counted."""
+    if round_trip and last is None:
+        return 0
+    others = [position for position in range(len(stops)) if position != last]
+    costs = engine.costs(stops, stops, threads)
+    loop = np.pad(costs[np.ix_(others, others)], (1, 0))
+    if last is not None:
+        loop[1:, 0] = costs[others, last]
+        loop[0, 1:] = costs[last, others] if round_trip else 0
+    each = np.arange(len(loop))
+    return others[best_loop(loop, each, each)[0] - 1]
 
-    A leg with no route is used only if no order avoids it, so the caller should check the legs.
+
+def best_order(engine: Engine, start: Array, visits: Array, ending: Array, threads: int) -> list[int]:
+    """Return the positions of some STOPs, in the best order to visit them between a start and an ending.
+
+    A leg with no route is used only if no better order is found, so the caller should check the legs.
+
+    Args:
+        start: An array of one STOP.
+        ending: The STOPs that follow the visits, if any.
     """
-    if round_trip and first is None:  # a loop is as good wherever it is cut
-        if last is None:
-            return best_order(engine, stops, True, 0, None, leaves_either_way, threads)
-        return [*best_order(engine, stops, True, last, None, leaves_either_way, threads)[1:], last]
+    count = len(visits)
+    if count < 2:
+        return list(range(count))
+    approaches, owners, steps = _table(engine, np.concatenate((start, visits, ending)), count, threads)
+    nodes = np.flatnonzero((owners <= count) & approaches.may_arrive)
+    if len(np.unique(owners[nodes])) <= count:  # some stop cannot be reached at all, in any order
+        return list(range(count))
 
-    beginning = [] if first is None else [first]
-    ending = [] if last is None else [last]
-    middle = [position for position in range(len(stops)) if position not in (first, last)]
-    if len(middle) > 1:
-        listed = stops.take([*beginning, *middle, *ending, *(beginning if round_trip else [])])
-        if leaves_either_way and beginning:
-            listed["direction"][0] = EITHER
-        middle = [middle[each] for each in _best_middle(engine, listed, len(beginning), len(middle), threads)]
-    return [*beginning, *middle, *ending]
-
-
-def _best_middle(engine: Engine, stops: Array, start: int, count: int, threads: int) -> list[int]:
-    """Return the best order of stops[start : start + count], counted from 0. The others stay in place."""
-    approaches, owners, is_standing = _approaches(engine, stops, start, count)
-    steps = _steps(engine, approaches, is_standing, threads)
-    nodes = np.flatnonzero((owners >= start) & (owners < start + count) & approaches.may_arrive)
-
-    # Every kind of tour becomes a loop through an extra node 0. Leaving it costs what leaving the first stop
-    # does, and entering it costs the way through the fixed last stops. Where an end is free, that costs 0.
     to_end = np.zeros(len(owners))
-    for stop in range(len(stops) - 1, start + count - 1, -1):
-        to_end = (steps[:, owners == stop] + to_end[owners == stop]).min(axis=1)
-    loop = np.zeros((len(nodes) + 1, len(nodes) + 1))
-    loop[1:, 1:] = steps[np.ix_(nodes, nodes)]
-    loop[0, 1:] = steps[0, nodes] if start else 0
-    loop[1:, 0] = to_end[nodes]
+    for stop in range(count + len(ending), count, -1):
+        to_end = (steps[:, owners == stop] + to_end[owners == stop]).min(axis=1, initial=np.inf)
+    loop = steps[np.ix_(nodes, nodes)]
+    loop[:, 0] = to_end[nodes]
 
-    # A stretch that is driven backward passes each stop as a U-turn there would, or else as before.
-    node_of = np.zeros(len(owners) + 1, np.int64)  # 0 for what is no node; the last entry is that of NONE
-    node_of[nodes] = np.arange(1, len(loop))
-    turned = node_of[approaches.turned[nodes]]
-    opposites = np.append(0, np.where(turned, turned, node_of[nodes]))
-    return [stop - 1 for stop in best_loop(loop, np.append(0, owners[nodes] - start + 1), opposites)]
+    # A stretch that is driven backward passes each stop in the other direction, where that is allowed.
+    turned = approaches.turned[nodes]
+    opposites = nodes.searchsorted(np.where(np.isin(turned, nodes), turned, nodes))
+    return [stop - 1 for stop in best_loop(loop, owners[nodes], opposites)]
 
 
-def _approaches(engine: Engine, stops: Array, start: int, count: int) -> tuple[Approaches, Array, Array]:
-    """Return the STOPs' approaches, the position of each one's stop, and whether it is *standing*.
+def _table(engine: Engine, stops: Array, count: int, threads: int) -> tuple[Approaches, Array, Array]:
+    """Return the approaches of a start, `count` visits and an ending, their stops' positions, and the steps.
 
-    A vehicle that has not moved yet may leave a junction by any exit, with no turn. So each stop of the
-    middle that lies on a junction is listed once more, unsplit: that is its standing approach.
+    A *step* is the least cost from arriving by one approach to arriving by another.
+
+    As in `join`, a stop is not split if it is the trip's last, or if the vehicle has not moved yet. For a
+    visit at the start's own point, that depends on the order. So it is listed twice: split, and *standing*.
     """
     positions = np.arange(len(stops))
-    is_middle = (positions >= start) & (positions < start + count)
-    has_direction = not turns_freely(engine.network, "paid")
-    is_split = has_direction & (positions >= start) & (is_middle | (positions < len(stops) - 1))
-    positions = positions.repeat(1 + (is_split & is_middle & (stops["junction"] != NONE)))
-    is_standing = np.append(False, positions[1:] == positions[:-1])
-    approaches = approaches_of(
-        engine.network, stops.take(positions), is_split[positions] & ~is_standing, "paid"
-    )
-    return approaches, positions[approaches.owners], is_standing[approaches.owners]
+    is_visit = (positions > 0) & (positions <= count)
+    is_on_the_way = is_visit | ((positions > 0) & (positions < len(stops) - 1))
+    is_split = is_on_the_way & (not turns_freely(engine.network, "paid"))
+    is_twice = is_split & is_visit & at_same_point(stops, stops[0])
+    listed = positions.repeat(1 + is_twice)
+    is_second = np.append(False, listed[1:] == listed[:-1])
+    approaches = approaches_of(engine.network, stops.take(listed), is_split[listed] & ~is_second, "paid")
+    owners = listed[approaches.owners]
 
-
-def _steps(engine: Engine, approaches: Approaches, is_standing: Array, threads: int) -> Array:
-    """Return the least cost from arriving by each approach to arriving by each, with any U-turn that pays."""
-    stops = approaches.stops
-    steps = engine.costs(stops, stops, threads)
+    steps = engine.costs(approaches.stops, approaches.stops, threads)
     turning = np.flatnonzero(approaches.turned != NONE)
     after_turning = steps[approaches.turned[turning]] + approaches.turn_costs[turning, None]
     steps[turning] = np.minimum(steps[turning], after_turning)
     steps[:, ~approaches.may_arrive] = np.inf
-    has_not_moved = (stops["copy"] == 0)[:, None] & at_same_point(stops[:, None], stops[is_standing])
-    steps[:, is_standing] = np.where(has_not_moved, steps[:, is_standing], np.inf)
-    return steps
+
+    # Such a visit is made standing just if the stop before it was.
+    is_standing = is_second[approaches.owners] | (owners == 0)
+    doubled = np.flatnonzero(is_twice[owners])
+    steps[:, doubled] = np.where(is_standing[:, None] == is_standing[doubled], steps[:, doubled], np.inf)
+    return approaches, owners, steps

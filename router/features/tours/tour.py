@@ -18,8 +18,8 @@ from router.engine.placing import SnapOptions
 from router.engine.snapping import EITHER
 from router.engine.stops import Stops, no_route
 from router.engine.trip import Trip
-from router.engine.via_stops import allow_unknown_houses
-from router.features.tours.order import best_order
+from router.engine.via_stops import allow_stops_at_one_point
+from router.features.tours.order import best_order, good_start
 from router.output.page import Page
 from router.output.result import checked_names
 from router.output.table import Column, Table
@@ -163,19 +163,27 @@ def tour_through(
     threads: int | None = None,
 ) -> Tour:
     """Return the tour of stops that are all placed. An end that is None is free."""
-    records = allow_unknown_houses(placed.records)
+    records = allow_stops_at_one_point(placed.records)
     threads = thread_count(threads)
-    order = best_order(engine, records, round_trip, first, last, leaves_either_way, threads)
+    if first is None:
+        first = good_start(engine, records, round_trip, last, threads)
+    start = records[[first]]
+    if leaves_either_way:
+        start["direction"] = EITHER
+    middle = [position for position in range(len(records)) if position not in (first, last)]
+    kept_last = [] if last is None else [last]
+    ending = records[[*kept_last, first] if round_trip else kept_last]
+    ordered = [middle[each] for each in best_order(engine, start, records[middle], ending, threads)]
+    order = [first, *ordered, *kept_last]
     visits = order + order[:1] if round_trip else order
     stops = placed.take(visits)
-    if leaves_either_way:
-        stops.records["direction"][0] = EITHER
+    stops.records["direction"][0] = start["direction"][0]
     try:
         return Tour(engine.route(stops), order, given)
-    except NoRouteError:
-        if problems := _stops_cut_off(engine, placed, engine.costs(records, records, threads), visits):
-            raise _blamed(problems, len(records), given) from None
-        raise
+    except NoRouteError as error:
+        problems = _stops_cut_off(engine, placed, engine.costs(records, records, threads), visits)
+        # Each leg may have a route by itself, and yet the vehicle cannot go on from where it arrived.
+        raise _blamed(problems or {visits[error.leg + 1]: error}, len(records), given) from None
 
 
 def _stops_cut_off(engine: Engine, placed: Stops, costs: Array, visits: list[int]) -> dict[int, RouterError]:

@@ -33,7 +33,7 @@ def best_loop(costs: Array, stops: Array, opposites: Array) -> list[int]:
     """Return the stops after stop 0, in the order of the cheapest loop that visits one node of each.
 
     Args:
-        costs: From each node to each. A cost of inf is used only if no loop avoids it.
+        costs: From each node to each. A cost of inf is used only if no loop is found that avoids it.
         stops: The stop of each node, rising. Stop 0 has node 0 alone, and every other has a node or more.
         opposites: For each node, the one of its stop that is likely to serve if the loop runs the other way.
     """
@@ -42,19 +42,19 @@ def best_loop(costs: Array, stops: Array, opposites: Array) -> list[int]:
     # One missing leg outweighs any loop without one.
     scaled = costs * (DEAREST_LEG / (costs.max(where=exists, initial=0) or 1))
     whole = np.where(exists, scaled.round(), DEAREST_LEG * (count + 1)).astype(np.int64)
-    first = offsets(np.bincount(stops))
+    first_node = offsets(np.bincount(stops))
     if count <= MAX_EXACT_STOPS:
-        nodes = _exact_loop(whole, stops, first)
+        nodes = _exact_loop(whole, stops, first_node)
     else:
-        nodes = _good_loop(whole, stops, first, opposites, _legal_loop(exists, first))
+        nodes = _good_loop(whole, stops, first_node, opposites, _first_order(exists, first_node))
     order: list[int] = stops[nodes].tolist()
     return order
 
 
-def _exact_loop(costs: Array, stops: Array, first: Array) -> Array:
+def _exact_loop(costs: Array, stops: Array, first_node: Array) -> Array:
     """Return the nodes of the cheapest loop after node 0."""
     best = np.full((1 << int(stops[-1]), len(costs)), NO_PATH)
-    _held_karp(np.ascontiguousarray(costs.T), first, best)
+    _held_karp(np.ascontiguousarray(costs.T), first_node, best)
 
     # Read the loop from its end: each node is the one from which the rest of the loop is cheapest.
     backwards = []
@@ -68,17 +68,17 @@ def _exact_loop(costs: Array, stops: Array, first: Array) -> Array:
 
 
 @kernel
-def _held_karp(costs_into: Array, first: Array, best: Array) -> None:
+def _held_karp(costs_into: Array, first_node: Array, best: Array) -> None:
     """Set best[subset, node] to the least cost of a path from node 0 through the subset to that node.
 
-    A subset is a number in which each stop after stop 0 has one bit. `first` tells where its nodes begin.
+    A subset is a number in which each stop after stop 0 has one bit.
     """
     best[0, 0] = 0
     for subset in range(1, len(best)):
-        for stop in range(1, len(first) - 1):
+        for stop in range(1, len(first_node) - 1):
             bit = 1 << (stop - 1)
             if subset & bit:
-                for node in range(first[stop], first[stop + 1]):
+                for node in range(first_node[stop], first_node[stop + 1]):
                     least = NO_PATH
                     for before in range(len(costs_into)):
                         least = min(least, best[subset - bit, before] + costs_into[node, before])
@@ -90,7 +90,7 @@ class _Search(NamedTuple):
 
     costs: Array
     stops: Array  # of each node
-    first: Array  # where each stop's nodes begin
+    first_node: Array  # where each stop's nodes begin
     opposites: Array
     nearest: Array  # for each node, those of other stops that are cheapest to go to, cheapest first
     order: Array  # the loop's nodes twice over, so that a stretch which begins in the first half never wraps
@@ -104,24 +104,24 @@ class _Search(NamedTuple):
     best: Array
 
 
-def _legal_loop(exists: Array, first: Array) -> Array:
-    """Return the stops in an order that has no missing leg, if any has none.
+def _first_order(exists: Array, first_node: Array) -> Array:
+    """Return the order of the stops from which the search sets out, chosen to avoid missing legs.
 
     A stop with no way back to another reaches fewer stops, and so comes after it.
     """
-    reaches = np.logical_or.reduceat(np.logical_or.reduceat(exists, first[:-1]), first[:-1], axis=1)
+    reaches = np.logical_or.reduceat(np.logical_or.reduceat(exists, first_node[:-1]), first_node[:-1], axis=1)
     np.fill_diagonal(reaches, True)
     return np.append(0, 1 + np.argsort(-reaches[1:, 1:].sum(axis=1), kind="stable"))
 
 
-def _good_loop(costs: Array, stops: Array, first: Array, opposites: Array, start: Array) -> Array:
-    """Return the nodes of a good loop after node 0. It is no dearer than the stops in the order `start`."""
-    count = len(start)
+def _good_loop(costs: Array, stops: Array, first_node: Array, opposites: Array, given: Array) -> Array:
+    """Return the nodes of a good loop after node 0. It is no dearer than the `given` order of stops."""
+    count = len(given)
     by_cost = np.argsort(np.where(stops == stops[:, None], NO_PATH, costs), axis=1, kind="stable")
     search = _Search(
         costs=costs,
         stops=stops,
-        first=first,
+        first_node=first_node,
         opposites=opposites,
         nearest=by_cost[:, : min(NEIGHBOURS, count - 1)].copy(),
         order=np.empty(2 * count, np.int64),
@@ -131,8 +131,8 @@ def _good_loop(costs: Array, stops: Array, first: Array, opposites: Array, start
         onward_costs=np.empty(len(costs), np.int64),
         successors=np.empty(len(costs), np.int64),
         draft=np.empty(count, np.int64),
-        kept=first[start],
-        best=first[start],
+        kept=first_node[given],
+        best=first_node[given],
     )
     kicks = _random_kicks(count)
     with Progress("Ordering stops", len(kicks)) as progress:
@@ -197,16 +197,16 @@ def _choose_nodes(search: _Search) -> int:
     This is a shortest path from node 0 round to node 0, found backward, one stop at a time.
     """
     count = len(search.places)
-    first = search.first
+    first_node = search.first_node
     onward_costs = search.onward_costs
     start = search.places[0]
     onward_costs[0] = 0
     next_stop = 0
     for place in range(start + count - 1, start - 1, -1):
         stop = search.stops[search.order[place]]
-        for node in range(first[stop], first[stop + 1]):
+        for node in range(first_node[stop], first_node[stop + 1]):
             least = NO_PATH
-            for successor in range(first[next_stop], first[next_stop + 1]):
+            for successor in range(first_node[next_stop], first_node[next_stop + 1]):
                 cost = search.costs[node, successor] + onward_costs[successor]
                 if cost < least:
                     least = cost

@@ -9,7 +9,9 @@ import pytest
 from command import run
 from drawing import Drawing
 from router import AddressNotFoundError, InputError, NoRouteError, OutsideMapError, Router
+from router.engine.placing import SnapOptions
 from router.features.tours import tsp
+from router.features.tours.tour import tour_through
 
 ADDRESSES = ["Bulevardi 14", "Unioninkatu 45", "60.1699, 24.9384", "60.17, 24.945", "60.166, 24.95"]
 
@@ -83,6 +85,38 @@ def test_a_stop_at_the_starting_junction_leaves_the_vehicle_free_to_take_any_exi
     city = drawing.open(tmp_path)
     tour = city.tour([drawing.points[mark] for mark in "b2b1"], round_trip=False, keep_last=False)
     assert tour.order == [0, 2, 3, 1]
+
+
+def test_a_stop_at_the_starts_kerb_is_served_last_if_it_would_send_the_vehicle_the_wrong_way(tmp_path):
+    drawing = Drawing("a-2-----1-------------------b", {"ab": ""}, step_m=100)
+    south, north = np.add([drawing.points["1"], drawing.points["2"]], [(-1e-4, 0), (1e-4, 0)])
+    tour = drawing.open(tmp_path).tour([south, south, north], round_trip=False, keep_last=False, side="kerb")
+    assert tour.order == [0, 2, 1]
+
+
+def test_stops_on_cut_off_streets_that_are_served_from_one_point_follow_each_other(sample):
+    one, other = (60.1646984, 24.95331), (60.164224, 24.9533728)
+    with pytest.raises(NoRouteError, match="the streets between them are cut off"):
+        sample.route(one, other)
+    tour = sample.tour([one, (60.1676171, 24.9425229), other, (60.1695215, 24.9389967)], round_trip=False)
+    assert tour.order == [0, 2, 1, 3]
+    assert tour.cost == sample.route(one, (60.1676171, 24.9425229), (60.1695215, 24.9389967)).cost
+
+
+def test_a_stop_with_no_way_in_is_named_wherever_it_stands(tmp_path):
+    drawing = Drawing("s---a-1-2-3-b", {"sa": "oneway=yes", "ab": ""}, step_m=100)
+    engine = drawing.open(tmp_path)._engine
+    for marks, last in (("1s23", None), ("123s", 3)):
+        stops = engine.snap([drawing.points[mark] for mark in marks], SnapOptions(max_snap_m=5))
+        with pytest.raises(NoRouteError, match=f"^Stop {marks.index('s') + 1} of 4: No route"):
+            tour_through(engine, stops, True, 0, last)
+
+
+def test_a_stop_is_named_if_each_leg_has_a_route_but_their_chain_has_none(sample):
+    city = sample.scenario(closed=["Bulevardi", "Fabianinkatu", "Mannerheimintie", "Annankatu"])
+    stops = [(60.171117, 24.937813), (60.171258, 24.936007), (60.170944, 24.937778), (60.170902, 24.937194)]
+    with pytest.raises(NoRouteError, match=r"^Stop \d of 4: No route"):
+        city.tour(stops, round_trip=False, keep_last=False)
 
 
 @pytest.mark.parametrize("side", ["any", "kerb"])

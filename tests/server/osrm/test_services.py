@@ -1,6 +1,6 @@
 """OSRM's HTTP API, through a real server and a real client."""
 
-from itertools import permutations
+from itertools import pairwise, permutations
 from urllib.parse import quote
 
 import numpy as np
@@ -197,14 +197,14 @@ def test_a_trip_takes_the_best_order(city, url, is_round, source, destination):
     ]
     assert order in allowed
     assert reply["trips"] == get(f"{url}/route/v1/driving/{text_of(visits(order))}")["routes"]
+    costs = {each: city.route(*visits(each)).cost for each in allowed}
+    assert costs[order] == min(cost for each, cost in costs.items() if each[0] == order[0])
 
-    def cost(order):
-        """A round trip with no given start is compared as a loop from its given end, or else from stop 0."""
-        if is_round and source == "any":
-            order = np.roll(order, -order.index(3 if destination == "last" else 0))
-        return city.route(*visits(order)).cost
-
-    assert cost(order) == min(map(cost, allowed))
+    # A free start is that of the best order by the plain table.
+    stops = city._engine.snap(POINTS).records
+    table = city._engine.costs(stops, stops, 1)
+    sums = {each: sum(table[leg] for leg in pairwise(each + each[:is_round])) for each in allowed}
+    assert min(total for each, total in sums.items() if each[0] == order[0]) == min(sums.values())
 
 
 def test_waypoints_and_hints_can_be_left_out(url):
