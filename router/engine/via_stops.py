@@ -149,7 +149,7 @@ def _split(network: Network, stops: Array, is_split: Array) -> tuple[Array, Arra
     junctions = turns.junctions[stops["junction"]]
 
     # First list each stop's directed edges: all those into its junction, or the two of its own edge.
-    counts = np.select([at_junction, is_split], [junctions["exit_count"].astype(np.int64), 2], 1)
+    counts = np.where(at_junction, junctions["exit_count"], np.where(is_split, 2, 1))
     owner = np.repeat(np.arange(len(stops)), counts)
     nth = ranges(np.zeros_like(counts), counts)
     entering = reverse(turns.exits.take(junctions["first_exit"][owner] + nth, mode="clip").astype(np.int64))

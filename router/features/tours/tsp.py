@@ -234,7 +234,7 @@ def _descend(search: _Search) -> None:
                 has_moved |= _move_after(search, stop)
 
 
-@helper
+@inlined
 def _move_after(search: _Search, stop: int) -> bool:
     """Make the first move that pays and gives this stop a nearer successor. Tell whether there was one."""
     costs = search.costs
@@ -299,7 +299,7 @@ def _try_move(search: _Search, start: int, end: int, to: int, is_reversed: bool)
     return True
 
 
-@helper
+@inlined
 def _append(search: _Search, size: int, start: int, end: int, is_reversed: bool) -> int:
     """Add the stretch order[start:end] to the draft, and return the draft's new size."""
     order = search.order
@@ -313,7 +313,7 @@ def _append(search: _Search, size: int, start: int, end: int, is_reversed: bool)
     return size + end - start
 
 
-@helper
+@inlined
 def _adopt_draft(search: _Search) -> None:
     """Make the draft the current order."""
     count = len(search.draft)
