@@ -200,9 +200,9 @@ class Engine:
         """Return the durations in seconds and distances in metres from some STOPs to others."""
         return _fill_table(self, sources, targets, threads)
 
-    def costs(self, sources: Array, targets: Array, threads: int) -> Array:
-        """Return the cost of the best leg from some STOPs to others, as floats: inf where there is none."""
-        _, hundreds = _fill_table(self, sources, targets, threads, of_costs=True)
+    def costs(self, stops: Array, threads: int) -> Array:
+        """Return the cost of the best leg from each STOP to each, as floats: inf where there is none."""
+        _, hundreds = _fill_table(self, stops, stops, threads, of_costs=True)
         costs: Array = np.rint(100 * hundreds)
         return costs
 

@@ -360,7 +360,7 @@ def test_a_table_of_costs_is_that_of_single_routes(closed):
     )
     expected = np.where(costs < UNREACHABLE, costs, np.inf).reshape(len(records), -1)
     for each in (changed, changed.prepare()):
-        assert each._engine.costs(records, records, 1).tolist() == expected.tolist()
+        assert each._engine.costs(records, 1).tolist() == expected.tolist()
 
 
 @pytest.mark.slow

@@ -96,7 +96,7 @@ class TravelTimes:
         # their own: in a scenario, or as the weight of a graph.
         network = matrix_engine.network
         if network.weighting or network.user_graph:
-            costs = matrix_engine.costs(self.stops.records, self.stops.records, self._threads)
+            costs = matrix_engine.costs(self.stops.records, self._threads)
             self.costs = _for_search(costs / 1000)  # about the size of durations in seconds
         else:
             self.costs = _for_search(distances_m) if network.info.metric == "distance" else self.durations_s

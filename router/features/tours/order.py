@@ -22,7 +22,7 @@ def good_start(engine: Engine, stops: Array, round_trip: bool, last: int | None,
     if round_trip and last is None:
         return 0
     others = [position for position in range(len(stops)) if position != last]
-    costs = engine.costs(stops, stops, threads)
+    costs = engine.costs(stops, threads)
     loop = np.pad(costs[np.ix_(others, others)], (1, 0))
     if last is not None:
         loop[1:, 0] = costs[others, last]
@@ -48,6 +48,7 @@ def best_order(engine: Engine, start: Array, visits: Array, ending: Array, threa
     if len(np.unique(owners[nodes])) <= count:  # some stop cannot be reached at all, in any order
         return list(range(count))
 
+    # The cheapest way from each approach through the ending, found from its last stop backward.
     to_end = np.zeros(len(owners))
     for stop in range(count + len(ending), count, -1):
         to_end = (steps[:, owners == stop] + to_end[owners == stop]).min(axis=1, initial=np.inf)
@@ -65,12 +66,13 @@ def _table(engine: Engine, stops: Array, count: int, threads: int) -> tuple[Appr
 
     A *step* is the least cost from arriving by one approach to arriving by another.
 
-    As in `join`, a stop is not split if it is the trip's last, or if the vehicle has not moved yet. For a
-    visit at the start's own point, that depends on the order. So it is listed twice: split, and *standing*.
+    As in `join`, neither the start nor the ending's last stop is split, nor is a stop that comes before the
+    vehicle first moves. A visit at the start's own point may come before that or after. So it is listed
+    twice: split, and then whole, for a vehicle that is still *standing*.
     """
     positions = np.arange(len(stops))
     is_visit = (positions > 0) & (positions <= count)
-    is_on_the_way = is_visit | ((positions > 0) & (positions < len(stops) - 1))
+    is_on_the_way = is_visit | ((positions > count) & (positions < len(stops) - 1))
     is_split = is_on_the_way & (not turns_freely(engine.network, "paid"))
     is_twice = is_split & is_visit & at_same_point(stops, stops[0])
     listed = positions.repeat(1 + is_twice)
@@ -78,13 +80,13 @@ def _table(engine: Engine, stops: Array, count: int, threads: int) -> tuple[Appr
     approaches = approaches_of(engine.network, stops.take(listed), is_split[listed] & ~is_second, "paid")
     owners = listed[approaches.owners]
 
-    steps = engine.costs(approaches.stops, approaches.stops, threads)
+    steps = engine.costs(approaches.stops, threads)
     turning = np.flatnonzero(approaches.turned != NONE)
     after_turning = steps[approaches.turned[turning]] + approaches.turn_costs[turning, None]
     steps[turning] = np.minimum(steps[turning], after_turning)
     steps[:, ~approaches.may_arrive] = np.inf
 
-    # Such a visit is made standing just if the stop before it was.
+    # A vehicle that is still standing must take such a visit whole, and one that has moved must not.
     is_standing = is_second[approaches.owners] | (owners == 0)
     doubled = np.flatnonzero(is_twice[owners])
     steps[:, doubled] = np.where(is_standing[:, None] == is_standing[doubled], steps[:, doubled], np.inf)

@@ -181,7 +181,7 @@ def tour_through(
     try:
         return Tour(engine.route(stops), order, given)
     except NoRouteError as error:
-        problems = _stops_cut_off(engine, placed, engine.costs(records, records, threads), visits)
+        problems = _stops_cut_off(engine, placed, engine.costs(records, threads), visits)
         # Each leg may have a route by itself, and yet the vehicle cannot go on from where it arrived.
         raise _blamed(problems or {visits[error.leg + 1]: error}, len(records), given) from None
 

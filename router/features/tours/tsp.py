@@ -155,6 +155,7 @@ def _random_kicks(count: int) -> Array:
 def _iterate(search: _Search, kicks: Array) -> None:
     """Kick the kept order and improve it again, once for each kick, and record the best order seen."""
     count = len(search.kept)
+    # The order that the search sets out from has arbitrary nodes, so choose them before its cost counts.
     _copy(search.best, search.draft)
     _adopt_draft(search)
     best_cost = _choose_nodes(search)

@@ -64,6 +64,8 @@ def test_no_other_order_has_a_better_route(opening, closed, side, round_trip, ke
         visits = tour.order + [0] * round_trip
         assert visits in orders and tour.as_dict()["order"] == tour.order
         assert tour.cost == least == route_cost(city, stops[visits], side=side)
+        route = city.route(*stops[visits], side=side)
+        assert (tour.duration_s, tour.distance_m) == (route.duration_s, route.distance_m)
         compared += 1
     assert compared >= 3
 
@@ -101,6 +103,14 @@ def test_stops_on_cut_off_streets_that_are_served_from_one_point_follow_each_oth
     tour = sample.tour([one, (60.1676171, 24.9425229), other, (60.1695215, 24.9389967)], round_trip=False)
     assert tour.order == [0, 2, 1, 3]
     assert tour.cost == sample.route(one, (60.1676171, 24.9425229), (60.1695215, 24.9389967)).cost
+
+
+@pytest.mark.parametrize("last", [None, 1])
+def test_a_free_start_is_at_the_stop_that_no_other_leads_to(tmp_path, last):
+    drawing = Drawing("s-1-a-2-3-b-4-t", {"sa": "oneway=yes", "ab": "", "bt": "oneway=yes"}, step_m=200)
+    engine = drawing.open(tmp_path)._engine
+    stops = engine.snap([drawing.points[mark] for mark in "3412"], SnapOptions(max_snap_m=5))
+    assert tour_through(engine, stops, False, None, last).order == [2, 3, 0, 1]
 
 
 def test_a_stop_with_no_way_in_is_named_wherever_it_stands(tmp_path):

@@ -202,7 +202,7 @@ def test_a_trip_takes_the_best_order(city, url, is_round, source, destination):
 
     # A free start is that of the best order by the plain table.
     stops = city._engine.snap(POINTS).records
-    table = city._engine.costs(stops, stops, 1)
+    table = city._engine.costs(stops, 1)
     sums = {each: sum(table[leg] for leg in pairwise(each + each[:is_round])) for each in allowed}
     assert min(total for each, total in sums.items() if each[0] == order[0]) == min(sums.values())
 
